@@ -125,7 +125,8 @@ func (c *config) declareReleases(flags *flag.FlagSet) {
 	flags.Var(&c.JobHooks, "job-hooks", "`Which` hooks may run Jobs: none, cronjobs for those that name a labelled CronJob, or all. Apply the policy job-author before you choose all. The default is none.")
 	flags.StringVar(&c.EventWebhook, "event-webhook", "", "`URL` that receives the Events of Canaries with no event hook. EVENT_WEBHOOK_URL overrides it.")
 	flags.StringVar(&c.ClusterName, "cluster-name", "", "`Name` to give in every alert.")
-	flags.BoolVar(&c.RevertOnDeletion, "revert-on-deletion", false, "Hand the app back to its target when a Canary that has no spec.revertOnDeletion is deleted.")
+	flags.BoolVar(&c.RevertOnDeletion, "revert-on-deletion", true,
+		"Hand the app back to its target when a Canary that has no spec.revertOnDeletion is deleted.")
 	flags.IntVar(&c.MaxReleases, "max-concurrent-releases", 0, "Most `runs` that have canary pods at once. The rest queue, and namespaces take turns. 0 means any number.")
 	flags.Float64Var(&c.Queries.PerSecond, "provider-qps", 500, "Most `checks` a second to one metric provider. 0 means any number.")
 	flags.IntVar(&c.Queries.InFlight, "provider-concurrency", 64, "Most `checks` under way at one metric provider. 0 means any number.")

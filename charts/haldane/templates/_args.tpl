@@ -10,7 +10,6 @@
   "selector-labels" $v.selectorLabels
   "include-label-prefix" $v.includeLabelPrefix
   "no-cross-namespace-refs" $v.noCrossNamespaceRefs
-  "revert-on-deletion" $v.revertOnDeletion
   "kstatus-conditions" $v.kstatusConditions
   "max-concurrent-releases" (int $v.maxConcurrentReleases)
   "skip-disruption-budgets" (has "PodDisruptionBudget" ($v.rbac.omitKinds | default list))
@@ -33,6 +32,7 @@
 {{- $flags = merge $flags (dict "kubeconfig-service-mesh" (printf "/tmp/controlplane/%s" $v.controlplane.kubeconfig.key)) }}
 {{- end }}
 {{- $args := list (printf "-enable-config-tracking=%t" $v.configTracking.enabled) }}
+{{- if not $v.revertOnDeletion }}{{ $args = append $args "-revert-on-deletion=false" }}{{ end }}
 {{- range $flag, $value := $flags }}
 {{- if $value }}{{ $args = append $args (printf "-%s=%v" $flag $value) }}{{ end }}
 {{- end }}
