@@ -110,7 +110,8 @@ func (c *config) declareProcess(flags *flag.FlagSet) {
 	flags.StringVar(&c.logEncoding, "zap-encoding", "json", "Log `format`: json or console.")
 	flags.BoolVar(&c.replaceGlobals, "zap-replace-globals", false, "Make this logger zap's global one too.")
 	flags.BoolVar(&c.printVersion, "version", false, "Print the version and exit.")
-	flags.IntVar(&c.Workers, "threadiness", minWorkers, fmt.Sprintf("Canaries worked on at one moment; at least %d. It does not limit how many runs are under way.", minWorkers))
+	flags.IntVar(&c.Workers, "threadiness", minWorkers, fmt.Sprintf("Canaries worked on at one moment; at least %d. "+
+		"One that waits for a slow API request, a hook or a query is not counted.", minWorkers))
 	flags.Duration("control-loop-interval", 10*time.Second, "Has no effect: changes are seen as they happen.")
 }
 
