@@ -17,7 +17,7 @@ type app struct {
 	name            string
 	spec            spec
 	image           string
-	target, primary *model.Deployment
+	target, primary *model.Workload
 	traffic         *model.Traffic
 	// pushed lists the versions that the user has asked for, in order.
 	pushed []model.Version
@@ -57,7 +57,7 @@ func (s *sim) deploy() {
 func (s *sim) addApp(name string, spec spec) *app {
 	a := &app{
 		sim: s, name: name, spec: spec, image: s.label("v", good),
-		target: s.Deployment(name), primary: s.Deployment(name + "-primary"), traffic: s.AddTraffic(name),
+		target: s.Workload(name), primary: s.Workload(name + "-primary"), traffic: s.AddTraffic(name),
 	}
 	a.record, a.traffic.Queued = newRecord(spec), spec.pooled()
 	s.apps = append(s.apps, a)
@@ -137,7 +137,7 @@ func (a *app) ask(v model.Version) {
 func (a *app) noteSource() {
 	v := model.Version{Image: a.image}
 	if a.spec.config {
-		v.Config = model.ConfigValue(a.API.Fields(settings))
+		v.Config = model.ConfigValue(a.API.Get(settings))
 	}
 	if len(a.pushed) == 0 || a.source() != v {
 		a.Logf(user, "asks for %s in %s", v, a.name)

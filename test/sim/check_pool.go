@@ -68,7 +68,7 @@ func (a *app) checkClaim() {
 }
 
 // checkResize judges a write of the controller's to the size of either side.
-func (a *app) checkResize(c model.Change, side *model.Deployment) {
+func (a *app) checkResize(c model.Change, side *model.Workload) {
 	if c.Old == nil || c.New == nil || c.By != kube.FieldManager || a.deletedAt > 0 || !a.handedOver {
 		return
 	}

@@ -154,12 +154,13 @@ func (a *app) versionOf(t model.Template) model.Version {
 func (a *app) witness(c model.Change) {
 	a.remember()
 	switch {
+	case c.Resource == model.Pods || c.Resource == model.EndpointSlices:
 	case c.Key == a.key(model.Canaries, ""):
 		a.canaryChanged(c)
 	case c.Resource == jobResource:
 		a.jobChanged(c)
 	case c.Resource == model.ConfigMaps && c.New != nil:
-		a.copies[c.Name] = model.ConfigValue(c.New.Fields)
+		a.copies[c.Name] = model.ConfigValue(c.New)
 	case c.Resource == model.Revisions && c.New != nil && a.owns(c.New):
 		data := model.At[fields](c.New.Fields, "data")
 		a.revisions[model.At[string](data, "id")] = a.versionOf(model.TemplateOf(model.At[fields](data, "primary")))

@@ -117,7 +117,7 @@ func (a *app) canRetreat(m moment) bool {
 func mustRetreat(m moment) bool { return 2*m.primaryReady >= max(m.targetReady, 1) }
 
 // checkShrink judges a write that makes a side smaller.
-func (a *app) checkShrink(c model.Change, side *model.Deployment) {
+func (a *app) checkShrink(c model.Change, side *model.Workload) {
 	if a.spec.pooled() {
 		a.checkResize(c, side)
 		return
@@ -168,7 +168,7 @@ func (a *app) checkServed() {
 	if served.Pooled && a.primary.Ready()+a.target.Ready() > 0 {
 		return
 	}
-	for _, side := range []*model.Deployment{a.primary, a.target} {
+	for _, side := range []*model.Workload{a.primary, a.target} {
 		if !a.outageExcused && len(a.revisions) > 0 && served.Reaches(side.Name) && side.Ready() == 0 {
 			a.violate(4, "the proxy sends requests to %s, which has no ready pod", side.Name)
 		}

@@ -133,3 +133,5 @@ func (s *sim) proxyLag() time.Duration {
 	}
 	return s.Between(10*time.Millisecond, 100*time.Millisecond)
 }
+
+func (s *sim) endpointLag() time.Duration { return s.Between(time.Millisecond, 20*time.Millisecond) }

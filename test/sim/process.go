@@ -54,14 +54,14 @@ type turn struct {
 
 func (s *sim) startProcess() {
 	s.Logf("process", "starts")
-	p := &process{sim: s, watches: &model.Watches{API: s.API, Lag: s.watchLag}, queue: map[types.NamespacedName]*turn{}}
+	p := &process{sim: s, watches: model.NewWatches(s.API, s.watchLag), queue: map[types.NamespacedName]*turn{}}
 	s.process = p
 	cache := kube.NewCache(s.API.Client(kube.FieldManager, p.carry), p.watches.Start, "", p.enqueue)
 	p.reconciler = &reconcile.Reconciler{
 		Cache: cache, Since: s.Time(), Attend: p.attend, Slots: slots.New(s.limit, p.enqueue),
 		Observer: world.Observer{
 			Settings:  world.Settings{MetricsServer: "http://prometheus.invalid", SelectorLabels: []string{"app"}, TrackConfig: true, JobHooks: job.All},
-			Revisions: revision.Store{API: cache},
+			Revisions: revision.Store{API: cache}, Endpoints: p.inPlace == nil,
 		},
 		Log: func(types.NamespacedName) *zap.Logger { return zap.NewNop() },
 	}
@@ -77,7 +77,8 @@ func (s *sim) startProcess() {
 func (p *process) crash() {
 	downFor := p.Between(100*time.Millisecond, pick(p.Rand, time.Second, 5*time.Second))
 	p.Logf("process", "is killed")
-	p.dead, p.watches.Closed = true, true
+	p.dead = true
+	p.watches.Close()
 	p.distract(downFor + 5*(maxLag+queueDelay))
 	p.After(downFor, p.startProcess)
 }
@@ -114,7 +115,9 @@ func (p *process) pass(key types.NamespacedName, t *turn) {
 		if retry := 50 * time.Millisecond << min(t.errors, 9); wakeAt.IsZero() || retry < delay {
 			delay = retry
 		}
-		t.errors++
+		if t.errors++; p.failures > failures { // passes that events bring lengthen the back-off too
+			p.distract(delay)
+		}
 	}
 	if err != nil || !wakeAt.IsZero() {
 		t.later = p.After(delay, func() { p.enqueue(key) })

@@ -90,7 +90,7 @@ func play(seed uint64, trace io.Writer, edit func(*scenario)) Report {
 	edit(&s.scenario)
 	s.spec.jobs.meddle = s.spec.jobs.meddle && len(s.ambushes) > 0 // a story with no faults has none of this either
 	s.Logf("story", "%s", s.scenario)
-	s.Startup, s.Starts, s.ProxyLag = s.startup, s.starts, s.proxyLag
+	s.Startup, s.Starts, s.ProxyLag, s.EndpointLag = s.startup, s.starts, s.proxyLag, s.endpointLag
 	s.API.Watch(s.witness)
 
 	s.deploy()

@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -24,6 +23,11 @@ const (
 	Canaries        Resource = "canaries"
 	AlertProviders  Resource = "alertproviders"
 	Deployments     Resource = "deployments"
+	DaemonSets      Resource = "daemonsets"
+	Pods            Resource = "pods"
+	EndpointSlices  Resource = "endpointslices"
+	Secrets         Resource = "secrets"
+	IngressRoutes   Resource = "ingressroutes"
 	Revisions       Resource = "controllerrevisions"
 	Services        Resource = "services"
 	ConfigMaps      Resource = "configmaps"
@@ -61,11 +65,15 @@ func (o *Object) Deleting() bool { return At[string](o.Fields, "metadata", "dele
 
 // served returns a copy of the object as a client receives it.
 func (o *Object) served() *unstructured.Unstructured {
-	fields := runtime.DeepCopyJSON(o.Fields)
+	return o.withMetadata(runtime.DeepCopyJSON(o.Fields))
+}
+
+// withMetadata adds to fields what the server keeps of the object's metadata.
+func (o *Object) withMetadata(fields Fields) *unstructured.Unstructured {
 	metadata := At[Fields](fields, "metadata")
 	metadata["uid"], metadata["resourceVersion"] = o.UID, strconv.Itoa(o.version)
 	metadata["creationTimestamp"] = epoch.Add(o.Created).Format(time.RFC3339)
-	if o.Resource != Services && o.Resource != ConfigMaps {
+	if o.Resource != Services && o.Resource != ConfigMaps && o.Resource != Secrets {
 		metadata["generation"] = o.Generation
 	}
 	if o.sizedBy != "" {
@@ -86,15 +94,21 @@ type Change struct {
 
 // API stores objects, and tells watchers of each change as it is made.
 type API struct {
-	clock    *Clock
-	objects  map[Key]*Object
-	version  int
-	watchers []func(Change)
+	// Admit, if set, may alter or refuse what a Client is about to store. old is nil for a creation.
+	Admit func(r Request, old *Object, fields Fields) (Fields, error)
+
+	clock   *Clock
+	objects map[Key]*Object
+	// byUID finds owners.
+	byUID      map[string]Key
+	collecting *Timer
+	version    int
+	watchers   []func(Change)
 }
 
 // NewAPI returns an empty API server with a garbage collector.
 func NewAPI(clock *Clock) *API {
-	a := &API{clock: clock, objects: map[Key]*Object{}}
+	a := &API{clock: clock, objects: map[Key]*Object{}, byUID: map[string]Key{}}
 	a.Watch(a.collectGarbage)
 	return a
 }
@@ -138,15 +152,13 @@ func (a *API) Delete(by string, key Key) {
 	}
 }
 
-func (a *API) store(by string, key Key, fields Fields) *Object {
-	old := a.objects[key]
-	if old != nil && reflect.DeepEqual(old.Fields, fields) {
-		return old
-	}
-	a.version++
-	next := Object{Key: key, UID: fmt.Sprintf("uid-%d", a.version), Created: a.clock.Now()}
+// successor returns the object that storing fields would make.
+func (a *API) successor(by string, key Key, fields Fields) *Object {
+	old, next := a.objects[key], Object{Key: key, Created: a.clock.Now()}
 	if old != nil {
 		next = *old
+	} else {
+		next.UID = "uid-" + strconv.Itoa(a.version+1)
 	}
 	if size := At[any](fields, "spec", "replicas"); size != At[any](next.Fields, "spec", "replicas") {
 		next.sizedBy = by
@@ -156,19 +168,33 @@ func (a *API) store(by string, key Key, fields Fields) *Object {
 	if old == nil || newGeneration(key, old.Fields, fields) {
 		next.Generation++
 	}
-	next.Fields, next.version = fields, a.version
-	change := Change{Key: key, Old: old, New: &next, By: by, version: a.version}
-	a.objects[key] = &next
-	if next.Deleting() && len(At[[]any](fields, "metadata", "finalizers")) == 0 {
+	next.Fields = fields
+	return &next
+}
+
+func (a *API) store(by string, key Key, fields Fields) *Object {
+	old := a.objects[key]
+	if old != nil && reflect.DeepEqual(old.Fields, fields) {
+		return old
+	}
+	next := a.successor(by, key, fields)
+	a.version++
+	next.version = a.version
+	change := Change{Key: key, Old: old, New: next, By: by, version: a.version}
+	a.objects[key], a.byUID[next.UID] = next, key
+	if next.Deleting() && len(next.finalizers()) == 0 {
 		delete(a.objects, key)
+		delete(a.byUID, next.UID)
 		change.New = nil
 	}
 	a.logChange(change)
 	for _, watcher := range a.watchers {
 		watcher(change)
 	}
-	return &next
+	return next
 }
+
+func (o *Object) finalizers() []any { return At[[]any](o.Fields, "metadata", "finalizers") }
 
 func newGeneration(key Key, old, next Fields) bool {
 	differs := func(path ...string) bool { return !reflect.DeepEqual(At[any](old, path...), At[any](next, path...)) }
@@ -179,22 +205,4 @@ func (a *API) setStatus(by string, o *Object, status Fields) *Object {
 	fields := maps.Clone(o.Fields)
 	fields["status"] = status
 	return a.store(by, o.Key, fields)
-}
-
-// collectGarbage deletes, a moment later, whatever has lost its owner or was made for one that is gone.
-func (a *API) collectGarbage(c Change) {
-	if c.New != nil && !a.orphaned(c.New) {
-		return
-	}
-	a.clock.After(100*time.Millisecond, func() {
-		for _, o := range a.List(a.orphaned) {
-			a.Delete("gc", o.Key)
-		}
-	})
-}
-
-func (a *API) orphaned(o *Object) bool {
-	ref := At[Fields](o.Fields, "metadata", "ownerReferences", "0")
-	owner := a.objects[Key{Canaries, At[string](ref, "name")}]
-	return ref != nil && ref["kind"] != "StatefulSet" && (owner == nil || owner.UID != ref["uid"])
 }

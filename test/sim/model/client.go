@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,16 +16,19 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/utils/ptr"
 )
 
 // Request is one call to the API server.
 type Request struct {
 	Key
-	Verb string
+	// Verb is get, create, apply, patch, scale, status or delete.
+	Verb   string
+	DryRun bool
 }
 
 // Writes reports whether the request can change anything.
-func (r Request) Writes() bool { return r.Verb != "get" && r.Verb != "dry-run" }
+func (r Request) Writes() bool { return r.Verb != "get" && !r.DryRun }
 
 // Network carries a request. It may refuse to call serve, or lose its answer.
 type Network func(r Request, serve func() error) error
@@ -51,21 +56,42 @@ func (c client) Namespace(string) dynamic.ResourceInterface { return c }
 
 func (c client) key(name string) Key { return Key{Resource(c.resource.Resource), name} }
 
+func (c client) request(verb, name string, dryRun []string) Request {
+	return Request{Key: c.key(name), Verb: verb, DryRun: len(dryRun) > 0}
+}
+
 // send passes serve the stored object, which only a create or an apply may find missing.
-func (c client) send(verb, name string, serve func(*Object) (*Object, error)) (*unstructured.Unstructured, error) {
+func (c client) send(r Request, serve func(*Object) (*Object, error)) (*unstructured.Unstructured, error) {
 	var result *Object
-	err := c.network(Request{c.key(name), verb}, func() (err error) {
-		live := c.api.Get(c.key(name))
-		if live == nil && verb != "create" && verb != "apply" {
-			return apierrors.NewNotFound(c.resource, name)
+	err := c.network(r, func() (err error) {
+		live := c.api.Get(r.Key)
+		if live == nil && r.Verb != "create" && r.Verb != "apply" {
+			return apierrors.NewNotFound(c.resource, r.Name)
 		}
 		result, err = serve(live)
 		return err
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case r.Verb == "status": // its caller reads only the version, and a status is slow to copy
+		return result.withMetadata(Fields{"metadata": Fields{}}), nil
+	default:
+		return result.served(), nil
 	}
-	return result.served(), nil
+}
+
+// write stores what admission makes of an object's next fields.
+func (c client) write(r Request, fields Fields) (_ *Object, err error) {
+	if c.api.Admit != nil {
+		if fields, err = c.api.Admit(r, c.api.Get(r.Key), fields); err != nil {
+			return nil, err
+		}
+	}
+	if r.DryRun {
+		return c.api.successor(c.manager, r.Key, fields), nil
+	}
+	return c.api.store(c.manager, r.Key, fields), nil
 }
 
 // guard enforces whichever of a UID and a resource version is given.
@@ -76,46 +102,83 @@ func (c client) guard(live *Object, uid types.UID, version string) error {
 	return nil
 }
 
-func (c client) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
-	return c.send("get", name, func(live *Object) (*Object, error) { return live, nil })
+func (c client) Get(
+	_ context.Context, name string, _ metav1.GetOptions, _ ...string,
+) (*unstructured.Unstructured, error) {
+	return c.send(c.request("get", name, nil), func(live *Object) (*Object, error) { return live, nil })
 }
 
-func (c client) Create(_ context.Context, u *unstructured.Unstructured, _ metav1.CreateOptions, _ ...string) (*unstructured.Unstructured, error) {
-	return c.send("create", u.GetName(), func(live *Object) (*Object, error) {
+func (c client) Create(
+	_ context.Context, u *unstructured.Unstructured, options metav1.CreateOptions, _ ...string,
+) (*unstructured.Unstructured, error) {
+	r := c.request("create", u.GetName(), options.DryRun)
+	return c.send(r, func(live *Object) (*Object, error) {
 		if live != nil {
 			return nil, apierrors.NewAlreadyExists(c.resource, live.Name)
 		}
-		return c.api.Patch(c.manager, c.key(u.GetName()), runtime.DeepCopyJSON(u.Object)), nil
+		return c.write(r, Merge(nil, runtime.DeepCopyJSON(u.Object)))
 	})
 }
 
-// Apply is always forced, knows one applier, and treats every list as atomic.
-func (c client) Apply(_ context.Context, name string, u *unstructured.Unstructured, _ metav1.ApplyOptions, _ ...string) (*unstructured.Unstructured, error) {
-	return c.send("apply", name, func(live *Object) (*Object, error) {
-		var before Fields
-		if live != nil {
-			before = live.applied
+// Apply is always forced, knows one applier, and treats every list but the owners as atomic.
+func (c client) Apply(
+	_ context.Context, name string, u *unstructured.Unstructured, options metav1.ApplyOptions, _ ...string,
+) (*unstructured.Unstructured, error) {
+	r := c.request("apply", name, options.DryRun)
+	return c.send(r, func(live *Object) (*Object, error) {
+		if live == nil {
+			live = &Object{}
+		} else if err := c.guard(live, u.GetUID(), u.GetResourceVersion()); err != nil {
+			return nil, err
 		}
 		wanted := runtime.DeepCopyJSON(u.Object)
-		stored := c.api.Patch(c.manager, c.key(name), Replacement(before, wanted))
-		stored.applied = wanted
-		return stored, nil
+		delete(At[Fields](wanted, "metadata"), "resourceVersion")
+		patch := Replacement(live.applied, wanted)
+		if owners := appliedOwners(live, wanted); len(owners) > 0 {
+			At[Fields](patch, "metadata")["ownerReferences"] = owners
+		}
+		stored, err := c.write(r, Merge(live.Fields, patch))
+		if err == nil {
+			stored.applied = wanted
+		}
+		return stored, err
 	})
 }
 
-func (c client) UpdateStatus(_ context.Context, u *unstructured.Unstructured, _ metav1.UpdateOptions) (*unstructured.Unstructured, error) {
-	return c.send("status", u.GetName(), func(live *Object) (*Object, error) {
+// appliedOwners returns an object's owners after an apply, which leaves alone those that others added.
+func appliedOwners(live *Object, wanted Fields) (owners []any) {
+	among := func(fields, ref Fields) bool {
+		return slices.ContainsFunc(ownersOf(fields), func(other Fields) bool { return other["uid"] == ref["uid"] })
+	}
+	for _, ref := range ownersOf(wanted) {
+		owners = append(owners, ref)
+	}
+	for _, ref := range ownersOf(live.Fields) {
+		if !among(wanted, ref) && !among(live.applied, ref) {
+			owners = append(owners, ref)
+		}
+	}
+	return owners
+}
+
+func (c client) UpdateStatus(
+	_ context.Context, u *unstructured.Unstructured, options metav1.UpdateOptions,
+) (*unstructured.Unstructured, error) {
+	r := c.request("status", u.GetName(), options.DryRun)
+	return c.send(r, func(live *Object) (*Object, error) {
 		if err := c.guard(live, u.GetUID(), u.GetResourceVersion()); err != nil {
 			return nil, err
 		}
-		return c.api.setStatus(c.manager, live, Merge(nil, At[Fields](u.Object, "status"))), nil
+		fields := maps.Clone(live.Fields)
+		fields["status"] = Merge(nil, At[Fields](u.Object, "status"))
+		return c.write(r, fields)
 	})
 }
 
 func (c client) Delete(_ context.Context, name string, options metav1.DeleteOptions, _ ...string) error {
-	_, err := c.send("delete", name, func(live *Object) (*Object, error) {
-		if p := options.Preconditions; p != nil && p.UID != nil {
-			if err := c.guard(live, *p.UID, ""); err != nil {
+	_, err := c.send(c.request("delete", name, nil), func(live *Object) (*Object, error) {
+		if p := options.Preconditions; p != nil {
+			if err := c.guard(live, ptr.Deref(p.UID, ""), ptr.Deref(p.ResourceVersion, "")); err != nil {
 				return nil, err
 			}
 		}
@@ -126,28 +189,37 @@ func (c client) Delete(_ context.Context, name string, options metav1.DeleteOpti
 }
 
 // Patch serves the scale subresource too, whose patch has the form of the workload's own.
-func (c client) Patch(_ context.Context, name string, kind types.PatchType, data []byte, options metav1.PatchOptions, _ ...string) (*unstructured.Unstructured, error) {
-	if kind == types.JSONPatchType && len(options.DryRun) > 0 {
-		return c.send("dry-run", name, func(live *Object) (*Object, error) { return previewTemplate(*live, data) })
+func (c client) Patch(
+	_ context.Context, name string, kind types.PatchType, data []byte, options metav1.PatchOptions, parts ...string,
+) (*unstructured.Unstructured, error) {
+	r := c.request("patch", name, options.DryRun)
+	if slices.Contains(parts, "scale") {
+		r.Verb = "scale"
 	}
-	return c.send("patch", name, func(live *Object) (*Object, error) {
-		var patch Fields
-		if err := json.Unmarshal(data, &patch); err != nil {
+	return c.send(r, func(live *Object) (*Object, error) {
+		patch, err := asMergePatch(live, kind, data)
+		if err != nil {
 			return nil, apierrors.NewBadRequest(err.Error())
 		}
 		if err := c.guard(live, "", At[string](patch, "metadata", "resourceVersion")); err != nil {
 			return nil, err
 		}
 		delete(At[Fields](patch, "metadata"), "resourceVersion")
-		return c.api.Patch(c.manager, live.Key, patch), nil
+		return c.write(r, Merge(live.Fields, patch))
 	})
 }
 
-func previewTemplate(preview Object, data []byte) (*Object, error) {
+// asMergePatch knows one JSON patch, which replaces the template.
+func asMergePatch(live *Object, kind types.PatchType, data []byte) (patch Fields, err error) {
+	if kind != types.JSONPatchType {
+		err = json.Unmarshal(data, &patch)
+		return patch, err
+	}
 	var operations []Fields
-	if err := json.Unmarshal(data, &operations); err != nil || len(operations) != 1 || operations[0]["path"] != "/spec/template" {
+	err = json.Unmarshal(data, &operations)
+	if err != nil || len(operations) != 1 || operations[0]["path"] != "/spec/template" {
 		return nil, fmt.Errorf("the model can only replace a template, not apply %s", data)
 	}
-	preview.Fields = Merge(Merge(preview.Fields, Nest(nil, "spec", "template")), Nest(operations[0]["value"], "spec", "template"))
-	return &preview, nil
+	template := Replacement(At[Fields](live.Fields, "spec", "template"), At[Fields](operations[0], "value"))
+	return Nest(template, "spec", "template"), nil
 }

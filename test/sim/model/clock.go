@@ -58,6 +58,14 @@ func (c *Clock) After(delay time.Duration, run func()) *Timer {
 	return t
 }
 
+// pipe delivers events late, and in order. It holds the time of the last that is scheduled.
+type pipe Instant
+
+func (p *pipe) send(c *Clock, lag time.Duration, event func()) {
+	*p = max(*p, pipe(c.now+lag))
+	c.After(Instant(*p)-c.now, event)
+}
+
 // Step runs the next event, and reports whether there was one.
 func (c *Clock) Step() bool {
 	for len(c.timers) > 0 {

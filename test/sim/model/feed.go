@@ -1,9 +1,13 @@
 package model
 
 import (
+	"maps"
+	"reflect"
+	"slices"
 	"strconv"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/haldane-cd/haldane/internal/kube"
@@ -11,83 +15,187 @@ import (
 
 // Watches are the feeds of one process. Each delivers its own type's changes late and in order.
 type Watches struct {
-	API *API
 	// Lag draws the delay of one delivery.
 	Lag func(Resource) time.Duration
-	// Closed ends all deliveries.
-	Closed bool
+
+	api    *API
+	feeds  []*feed
+	closed bool
+	// downUntil is when the last outage ends.
+	downUntil Instant
+}
+
+// NewWatches returns the watches of a new process.
+func NewWatches(api *API, lag func(Resource) time.Duration) *Watches {
+	w := &Watches{api: api, Lag: lag}
+	api.Watch(func(c Change) {
+		for _, f := range w.feeds {
+			if c.Resource == f.resource && !f.relist.Pending() && (f.selects(c.Old) || f.selects(c.New)) && f.wanted() {
+				f.deliver(func() { f.update(c) })
+			}
+		}
+	})
+	return w
+}
+
+// Close ends all deliveries.
+func (w *Watches) Close() { w.closed, w.feeds = true, nil }
+
+// Break drops every watch for a while. Each feed then lists again, up to spread later, and never hears
+// of what came and went meanwhile.
+func (w *Watches) Break(lasting, spread time.Duration) {
+	clock := w.api.clock
+	w.downUntil = max(w.downUntil, clock.Now()+lasting)
+	for _, f := range w.feeds {
+		f.listAt(w.downUntil + clock.Between(0, spread))
+	}
+}
+
+// Scoped counts the feeds that are still wanted, of those that can be stopped.
+func (w *Watches) Scoped() (n int) {
+	for _, f := range w.feeds {
+		if f.done != nil && f.wanted() {
+			n++
+		}
+	}
+	return n
 }
 
 type feed struct {
-	*Watches
 	kube.Subscription
+	watches  *Watches
 	resource Resource
+	selector labels.Selector
+	done     <-chan struct{}
 	store    cache.Indexer
+	// versions holds that of each stored object. It is nil before the first list.
+	versions map[string]int
 	synced   chan struct{}
-	// busyUntil is the time of the last delivery that is scheduled.
-	busyUntil Instant
+	events   pipe
+	// relist is pending while the watch is broken.
+	relist *Timer
 }
 
 // Start is a kube.Watcher.
 func (w *Watches) Start(s kube.Subscription) kube.Feed {
+	selector, err := labels.Parse(s.Selector)
+	must(err)
 	f := &feed{
-		Watches: w, Subscription: s, resource: Resource(s.Resource.Resource),
+		Subscription: s, watches: w, resource: Resource(s.Resource.Resource), selector: selector, done: doneOf(s),
 		store: cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers), synced: make(chan struct{}),
 	}
-	listed, version := w.API.List(func(o *Object) bool { return o.Resource == f.resource }), w.API.version
-	f.deliver(func() { f.fill(listed, version) })
-	w.API.Watch(func(c Change) {
-		if c.Resource == f.resource && !w.Closed {
-			f.deliver(func() { f.update(c) })
-		}
-	})
+	w.feeds = append(slices.DeleteFunc(w.feeds, func(f *feed) bool { return !f.wanted() }), f)
+	f.listAt(w.downUntil)
 	return f
 }
 
+// doneOf returns the channel that is closed when a subscription ends, if it has one.
+func doneOf(s kube.Subscription) (done <-chan struct{}) {
+	if field := reflect.ValueOf(s).FieldByName("Done"); field.IsValid() {
+		done, _ = field.Convert(reflect.TypeOf(done)).Interface().(<-chan struct{})
+	}
+	return done
+}
+
+func (f *feed) wanted() bool {
+	select {
+	case <-f.done:
+		return false
+	default:
+		return !f.watches.closed
+	}
+}
+
+func (f *feed) selects(o *Object) bool {
+	if o == nil || o.Resource != f.resource || f.Namespace != "" && f.Namespace != Namespace {
+		return false
+	}
+	return (f.Only == "" || f.Only == o.Name) && f.selector.Matches(labelsOf(At[Fields](o.Fields, "metadata", "labels")))
+}
+
+// labelsOf shows a selector an object's labels.
+type labelsOf Fields
+
+func (l labelsOf) Has(key string) bool { return l[key] != nil }
+
+func (l labelsOf) Get(key string) string { return At[string](l, key) }
+
+func (l labelsOf) Lookup(key string) (string, bool) { return l.Get(key), l.Has(key) }
+
 func (f *feed) deliver(event func()) {
-	clock := f.API.clock
-	f.busyUntil = max(f.busyUntil, clock.Now()+f.Lag(f.resource))
-	clock.After(f.busyUntil-clock.Now(), func() {
-		if !f.Closed {
+	f.events.send(f.watches.api.clock, f.watches.Lag(f.resource), func() {
+		if f.wanted() {
 			event()
 		}
 	})
 }
 
-func (f *feed) fill(objects []*Object, version int) {
-	stored := make([]any, len(objects))
-	for i, o := range objects {
-		stored[i] = f.trim(o)
+func (f *feed) listAt(at Instant) {
+	api := f.watches.api
+	f.relist.Stop()
+	f.relist = api.clock.After(at-api.clock.Now(), func() {
+		listed, version := api.List(f.selects), api.version
+		f.deliver(func() { f.replace(listed, version) })
+	})
+}
+
+// replace makes the store hold a list, as an informer does.
+func (f *feed) replace(objects []*Object, version int) {
+	first := f.versions == nil
+	if first {
+		f.versions = map[string]int{}
 	}
-	must(f.store.Replace(stored, strconv.Itoa(version)))
-	close(f.synced)
-	for _, object := range stored {
-		f.Changed(object)
+	for _, name := range slices.Sorted(maps.Keys(f.versions)) {
+		if !slices.ContainsFunc(objects, func(o *Object) bool { return o.Name == name }) {
+			f.remove(name)
+		}
 	}
-	f.Settled()
+	for _, o := range objects {
+		if f.versions[o.Name] != o.version {
+			f.put(o)
+		}
+	}
+	if f.store.Bookmark(strconv.Itoa(version)); first {
+		close(f.synced)
+		f.Settled()
+	}
 }
 
 func (f *feed) update(c Change) {
-	old, existed, err := f.store.GetByKey(Namespace + "/" + c.Name)
-	must(err)
-	if c.New == nil {
-		must(f.store.Delete(old))
-		f.store.Bookmark(strconv.Itoa(c.version))
-		f.Changed(old)
+	if f.selects(c.New) {
+		f.put(c.New)
 		return
 	}
-	current := f.trim(c.New)
-	must(f.store.Update(current))
-	if existed {
-		f.Changed(old)
-	}
-	f.Changed(current)
+	f.remove(c.Name)
+	f.store.Bookmark(strconv.Itoa(c.version))
 }
 
-func (f *feed) trim(o *Object) any {
-	trimmed, err := f.Trim(o.served())
+func (f *feed) stored(name string) any {
+	stored, _, err := f.store.GetByKey(Namespace + "/" + name)
 	must(err)
-	return trimmed
+	return stored
+}
+
+func (f *feed) remove(name string) {
+	old := f.stored(name)
+	must(f.store.Delete(old))
+	delete(f.versions, name)
+	f.Changed(old)
+}
+
+func (f *feed) put(o *Object) {
+	old := f.stored(o.Name)
+	current, err := f.Trim(o.served())
+	must(err)
+	must(f.store.Update(current))
+	f.versions[o.Name] = o.version
+	switch {
+	case old == nil:
+		f.Changed(current)
+	case !f.Same(old, current):
+		f.Changed(old)
+		f.Changed(current)
+	}
 }
 
 func (f *feed) Store() cache.Indexer { return f.store }

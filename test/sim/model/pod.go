@@ -1,67 +1,113 @@
 package model
 
 import (
+	"encoding/base64"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 )
 
-// Version is what a pod runs: its image, and the config data that it read when it started.
-type Version struct{ Image, Config string }
+// podManager writes the objects of a Workload's pods.
+const podManager = "pods"
+
+// Version is what a pod runs: its image, and the data of the ConfigMap and the Secret that it read when it started.
+type Version struct{ Image, Config, Secret string }
 
 func (v Version) String() string {
-	if v.Config == "" {
-		return v.Image
+	text := v.Image
+	for _, data := range []string{v.Config, v.Secret} {
+		if data != "" {
+			text += "+" + data
+		}
 	}
-	return v.Image + "+" + v.Config
+	return text
 }
 
-// Pod is one pod that is not terminating.
+// Pod is one pod of a Workload.
 type Pod struct {
-	Version Version
-	Ready   bool
+	Version  Version
+	Template Template
+	Owner    *Workload
+	// Ready is false once it is told to stop.
+	Ready bool
 	// ReadyAt is when it last became ready.
 	ReadyAt Instant
 
-	owner    *Deployment
-	number   int
-	template Template
-	// blocked is true while its ConfigMap is missing.
+	name, uid string
+	// blocked is true while its ConfigMap or its Secret is missing.
 	blocked bool
 	next    *Timer
 }
 
-func (p *Pod) String() string { return fmt.Sprintf("%s/%d (%s)", p.owner.Name, p.number, p.Version) }
+func (p *Pod) String() string { return fmt.Sprintf("%s (%s)", p.name, p.Version) }
 
-// ConfigValue returns the one datum of a ConfigMap.
-func ConfigValue(configMap Fields) string { return At[string](configMap, "data", "value") }
+func (p *Pod) key() Key { return Key{Pods, p.name} }
 
-func (c *Cluster) addPod(d *Deployment) {
-	d.made++
-	p := &Pod{Version: Version{Image: d.Template.Image}, owner: d, number: d.made, template: d.Template}
-	d.Pods = append(d.Pods, p)
+// ConfigValue returns the one datum of a ConfigMap or a Secret, or "" if there is none.
+func ConfigValue(o *Object) string {
+	if o == nil {
+		return ""
+	}
+	value := At[string](o.Fields, "data", "value")
+	if o.Resource == Secrets {
+		decoded, err := base64.StdEncoding.DecodeString(value)
+		must(err)
+		return string(decoded)
+	}
+	return value
+}
+
+// ConfigData returns the fields of a ConfigMap or a Secret that has one datum.
+func ConfigData(r Resource, value string) Fields {
+	if r == Secrets {
+		value = base64.StdEncoding.EncodeToString([]byte(value))
+	}
+	return Nest(value, "data", "value")
+}
+
+// addPod gives the object a finalizer, which stands for its grace period.
+func (c *Cluster) addPod(w *Workload, t Template) {
+	w.made++
+	p := &Pod{Version: Version{Image: t.Image}, Template: t, Owner: w, name: fmt.Sprintf("%s-%d", w.Name, w.made)}
+	w.Pods = append(w.Pods, p)
+	labels := Fields{"app": w.Name}
+	if t.pool != "" {
+		labels[PoolLabel] = t.pool
+	}
+	object := readiness("False")
+	object["metadata"] = Fields{"namespace": Namespace, "name": p.name, "labels": labels}
+	if c.Grace > 0 {
+		At[Fields](object, "metadata")["finalizers"] = []any{"kubelet"}
+	}
+	p.uid = c.API.store(podManager, p.key(), object).UID
 	c.startContainer(p)
 }
 
 func (c *Cluster) startContainer(p *Pod) {
-	config := c.API.Fields(Key{ConfigMaps, p.template.ConfigMap})
-	if p.blocked = p.template.ConfigMap != "" && config == nil; p.blocked {
-		c.Logf("pod", "%s cannot start without ConfigMap %s", p, p.template.ConfigMap)
+	t := p.Template
+	config, secret := c.API.Get(Key{ConfigMaps, t.ConfigMap}), c.API.Get(Key{Secrets, t.Secret})
+	if p.blocked = t.ConfigMap != "" && config == nil || t.Secret != "" && secret == nil; p.blocked {
+		c.Logf("pod", "%s cannot start without its config, %s %s", p, t.ConfigMap, t.Secret)
 		return
 	}
-	p.Version.Config = ConfigValue(config)
+	p.Version.Config, p.Version.Secret = ConfigValue(config), ConfigValue(secret)
 	delay := c.Startup
 	if c.Rand.IntN(4) == 0 { // so that a side is sometimes only part ready
 		delay += c.Startup / 2
 	}
 	p.next = c.After(delay, func() {
-		if c.Starts(p.owner.Name, p.Version) {
+		if c.Starts(p.Owner.Name, p.Version) {
 			p.Ready, p.ReadyAt = true, c.Now()
 			c.Logf("pod", "%s is ready", p)
-			c.wakeDeployment(p.owner)
+			c.report(p, "True")
 		}
 	})
+}
+
+func (c *Cluster) report(p *Pod, ready string) {
+	c.API.Patch(podManager, p.key(), readiness(ready))
+	c.publish(p.Owner)
+	c.wakeWorkload(p.Owner)
 }
 
 // Fail kills a pod's container, which starts again after a while and reads its config afresh.
@@ -70,16 +116,43 @@ func (c *Cluster) Fail(p *Pod, downFor time.Duration) {
 	p.next.Stop()
 	p.Ready, p.blocked = false, false
 	p.next = c.After(downFor, func() { c.startContainer(p) })
-	c.wakeDeployment(p.owner)
+	c.report(p, "False")
+}
+
+// Evict deletes a pod, which its workload then replaces.
+func (c *Cluster) Evict(p *Pod) {
+	c.stop(p)
+	c.publish(p.Owner)
+	c.wakeWorkload(p.Owner)
+}
+
+func (c *Cluster) stop(p *Pod) {
+	w, isIt := p.Owner, func(other *Pod) bool { return other == p }
+	c.Logf("pod", "%s stops", p)
+	p.next.Stop()
+	p.Ready, w.Pods = false, slices.DeleteFunc(w.Pods, isIt)
+	c.API.Delete(podManager, p.key())
+	if c.Grace == 0 {
+		c.retryRefused()
+		return
+	}
+	w.stopping = append(w.stopping, p)
+	c.After(c.Grace, func() {
+		w.stopping = slices.DeleteFunc(w.stopping, isIt)
+		c.API.Patch(podManager, p.key(), Nest(nil, "metadata", "finalizers"))
+		c.publish(w)
+		c.wakeWorkload(w)
+		c.retryRefused()
+	})
 }
 
 func (c *Cluster) configChanged(change Change) {
 	if change.Old != nil {
 		return
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.deployments)) {
-		for _, p := range c.deployments[name].Pods {
-			if p.blocked && p.template.ConfigMap == change.Name {
+	for _, w := range c.workloads {
+		for _, p := range w.Pods {
+			if p.blocked && (p.Template.ConfigMap == change.Name || p.Template.Secret == change.Name) {
 				c.startContainer(p)
 			}
 		}

@@ -30,7 +30,7 @@ func queueMetric(part string, value Fields) Fields {
 func (t *Traffic) Demand() int { return t.demand }
 
 // reportQueue publishes the queue's length for each pod of a primary, as an HPA does whatever its bounds.
-func (c *Cluster) reportQueue(scaler *Object, d *Deployment) {
+func (c *Cluster) reportQueue(scaler *Object, d *Workload) {
 	app, isPrimary := strings.CutSuffix(d.Name, "-primary")
 	for _, t := range c.apps {
 		if t.App != app || !t.Queued || !isPrimary || len(d.Pods) == 0 {

@@ -72,7 +72,7 @@ func (c *Cluster) scale(key Key, s *scaling) {
 	if key.Resource == ScaledObjects {
 		c.API.Patch("keda", key, Nest(key.Name, "metadata", "labels", KEDALabel))
 	}
-	d := c.Deployment(Scales(scaler))
+	d := c.Workload(Scales(scaler))
 	c.reportQueue(scaler, d)
 	size, at := c.wantedSize(scaler, d)
 	if size >= d.Replicas {
@@ -92,7 +92,7 @@ func (c *Cluster) scale(key Key, s *scaling) {
 
 // wantedSize returns the size that a scaler wants, and the earliest time for shrinking to it.
 // That is zero when it does not even wait for the load to be stable.
-func (c *Cluster) wantedSize(scaler *Object, d *Deployment) (size int, notBefore Instant) {
+func (c *Cluster) wantedSize(scaler *Object, d *Workload) (size int, notBefore Instant) {
 	annotations := At[Fields](scaler.Fields, "metadata", "annotations")
 	if pinned, err := strconv.Atoi(At[string](annotations, PausedReplicas)); err == nil {
 		return pinned, 0

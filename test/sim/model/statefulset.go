@@ -7,14 +7,11 @@ import (
 	"time"
 )
 
-// The types that a StatefulSet brings.
-const (
-	StatefulSets Resource = "statefulsets"
-	Pods         Resource = "pods"
-)
+// StatefulSets is the type that a StatefulSet acts on.
+const StatefulSets Resource = "statefulsets"
 
-// StatefulSet is Kubernetes' controller for one StatefulSet, and the kubelet of its pods. Unlike those
-// of a Deployment, its pods are objects. A revision is named after its image.
+// StatefulSet is Kubernetes' controller for one StatefulSet, and the kubelet of its pods.
+// A revision is named after its image.
 type StatefulSet struct {
 	*Cluster
 	Key
@@ -176,7 +173,7 @@ func (s *StatefulSet) report(set *Object, members []Member, current string) {
 func (s *StatefulSet) create(set *Object, index int, revision string) {
 	name := fmt.Sprintf("%s-%d", s.Name, index+s.number("spec", "ordinals", "start"))
 	labels := maps.Clone(At[Fields](set.Fields, "spec", "template", "metadata", "labels"))
-	labels["controller-revision-hash"] = revision
+	labels["controller-revision-hash"], labels["statefulset.kubernetes.io/pod-name"] = revision, name
 	pod := s.API.Patch("kube", Key{Pods, name}, Fields{"metadata": Fields{
 		"namespace": Namespace, "name": name, "labels": labels, "finalizers": []any{"kubelet"},
 		"ownerReferences": []any{Fields{"kind": "StatefulSet", "name": s.Name, "uid": set.UID, "controller": true}},
