@@ -25,6 +25,8 @@ const (
 	homeLabel = Prefix + "canary-namespace"
 	// sealLabel ties CanaryLabel to one object's name, so that it means nothing when it is copied to another.
 	sealLabel = Prefix + "seal"
+	// leftLabel marks what a hand-back has left to a target. Like sealLabel, it is tied to the object's name.
+	leftLabel = Prefix + "left-for"
 	// OriginalAnnotation marks a user's object that a Canary has changed. It holds an Original.
 	OriginalAnnotation = Prefix + "original"
 	// appliedAnnotation is a hash of what was last applied. It shows when a field is no longer wanted.
@@ -60,10 +62,22 @@ func Borrower(o *Object) string {
 	return original.Canary
 }
 
-// Own marks u as made for c, so that it is found by c and deleted with it.
+// Own marks u as made for c, so that it is found by c and deleted with it. A Canary that is being
+// deleted is not wanted as an owner, since a foreground deletion would take it off again: see Owners.
 func Own(c *v1beta1.Canary, u *unstructured.Unstructured) {
-	u.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(c, v1beta1.SchemeGroupVersion.WithKind("Canary"))})
+	if c.DeletionTimestamp == nil {
+		u.SetOwnerReferences([]metav1.OwnerReference{controllerRef(c)})
+	}
 	u.SetLabels(Merge(u.GetLabels(), map[string]string{CanaryLabel: labelValue(c.Name), sealLabel: seal(c, u.GetName())}))
+}
+
+func controllerRef(c *v1beta1.Canary) metav1.OwnerReference {
+	return *metav1.NewControllerRef(c, v1beta1.SchemeGroupVersion.WithKind("Canary"))
+}
+
+// isNamesake reports whether a reference is to c, or to an earlier Canary of its name.
+func isNamesake(c *v1beta1.Canary, ref metav1.OwnerReference) bool {
+	return ref.Kind == "Canary" && ref.Name == c.Name
 }
 
 // SelectorOf returns the label selector of the objects that were made for c.
@@ -83,10 +97,21 @@ func home(o *Object) string { return cmp.Or(o.Labels[homeLabel], o.Namespace) }
 
 func seal(c *v1beta1.Canary, name string) string { return Hash([]string{c.Name, name}) }
 
+func leftSeal(c *v1beta1.Canary, name string) string {
+	return Hash([]string{c.Spec.TargetRef.Kind, c.Spec.TargetRef.Name, name})
+}
+
+// IsLeft reports whether an object is as a hand-back left it.
+func IsLeft(o *Object) bool { return o != nil && o.Labels[leftLabel] != "" && o.Labels[CanaryLabel] == "" }
+
 // Disown wants an object to outlive c, and to be no longer found by it.
 func Disown(r Resource, o *Object, c *v1beta1.Canary) Change {
 	metadata := map[string]any{}
-	if others := slices.DeleteFunc(slices.Clone(o.OwnerReferences), func(ref metav1.OwnerReference) bool { return ref.UID == c.UID }); len(others) < len(o.OwnerReferences) {
+	others := slices.DeleteFunc(slices.Clone(o.OwnerReferences), func(ref metav1.OwnerReference) bool {
+		target := ref.Kind == c.Spec.TargetRef.Kind && ref.Name == c.Spec.TargetRef.Name
+		return ref.UID == c.UID || target && o.Labels[CanaryLabel] != ""
+	})
+	if len(others) < len(o.OwnerReferences) {
 		metadata["ownerReferences"] = others
 	}
 	if o.Labels[CanaryLabel] == labelValue(c.Name) {
@@ -109,11 +134,17 @@ func WithoutOurs(m map[string]string) map[string]string {
 	return Merge(kept)
 }
 
-// Owns reports whether o was made for c. The labels are enough on an object with no controller,
-// since a restore from backup drops owner references.
+// Owns reports whether o was made for c, or is c's to adopt. The labels are enough on an object with no
+// controller, since a restore from backup drops owner references. They are also enough where a second owner has
+// kept the object from going with an earlier Canary of c's name.
 func Owns(c *v1beta1.Canary, o *Object) bool {
-	if owner := metav1.GetControllerOfNoCopy(o); owner != nil {
-		return owner.UID == c.UID
+	switch owner := metav1.GetControllerOfNoCopy(o); {
+	case owner == nil && IsLeft(o):
+		return o.Labels[leftLabel] == leftSeal(c, o.Name) && o.Namespace == c.Namespace
+	case owner != nil && owner.UID == c.UID:
+		return true
+	case owner != nil && (!isNamesake(c, *owner) || len(o.OwnerReferences) == 1):
+		return false
 	}
 	return o.Labels[CanaryLabel] == labelValue(c.Name) && o.Labels[sealLabel] == seal(c, o.Name) && home(o) == c.Namespace
 }
