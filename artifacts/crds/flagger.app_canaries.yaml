@@ -2906,7 +2906,8 @@ spec:
                       with other config are gone.
                     type: boolean
                   gate:
-                    description: Gate is the state of a gate that has refused.
+                    description: Gate is the state of a gate that has not let the
+                      run through at its first call.
                     type: string
                   gateHook:
                     description: GateHook is the place, from 1, of the furthest of
@@ -2947,6 +2948,23 @@ spec:
                     - readyPods
                     - replicas
                     type: object
+                  interim:
+                    description: Interim is the last round of checks, if it was made
+                      while the step waited for something else.
+                    properties:
+                      failed:
+                        description: Failed is true if it counted towards the threshold.
+                        type: boolean
+                      passed:
+                        description: Passed is true if every check passed.
+                        type: boolean
+                      time:
+                        description: Time is when it ended.
+                        format: date-time
+                        type: string
+                    required:
+                    - time
+                    type: object
                   mirror:
                     description: Mirror is true while the revision has earned a copy
                       of the requests.
@@ -2961,6 +2979,33 @@ spec:
                       pods ready in a primary that may be waking from zero.
                     format: date-time
                     type: string
+                  replies:
+                    description: Replies holds the last reply of each webhook that
+                      holds the run or is failing.
+                    items:
+                      description: HookReply is what a webhook answered, when that
+                        was no success.
+                      properties:
+                        broken:
+                          description: Broken is true if the webhook could not answer,
+                            and false if it said no.
+                          type: boolean
+                        name:
+                          description: Name is the webhook's.
+                          type: string
+                        reply:
+                          description: Reply gives the status code and the start of
+                            the body, or why there was no reply.
+                          type: string
+                        type:
+                          description: Type is the webhook's.
+                          type: string
+                      required:
+                      - name
+                      - reply
+                      - type
+                      type: object
+                    type: array
                   revision:
                     description: Revision is the id of the revision being released.
                     type: string

@@ -39,6 +39,9 @@ func (a *attendant) Want(ctx context.Context, c *v1beta1.Canary, tasks []rollout
 		if task.Hook == v1beta1.EventHook || task.Hook == v1beta1.PostRolloutHook || task.Hook == rollout.Alerts {
 			jobs[i].Pool = a.announcements
 		}
+		if task.Hook == v1beta1.RollbackHook || task.Job != nil {
+			jobs[i].Pool = a.signals
+		}
 	}
 	a.tasks.Want(ctx, jobs, func() { a.queue.Add(a.key) })
 }

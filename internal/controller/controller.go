@@ -88,7 +88,8 @@ type Controller struct {
 	identity *metrics.Identity
 	gates    *pace.Gates
 	// Announcements have a pool of their own, so that dead receivers cannot starve verdicts.
-	checks, announcements *pool.Pool
+	// So have the calls that can only end a run: rollback hooks, and questions about Jobs.
+	checks, announcements, signals *pool.Pool
 
 	// rehearsals is the queue of a standby.
 	rehearsals workqueue.TypedInterface[types.NamespacedName]
@@ -115,7 +116,7 @@ func New(ctx context.Context, config *rest.Config, opts Options, log *zap.Logger
 	c := &Controller{
 		opts: opts, log: log, events: events, clients: clients, hooks: webhook.NewClient(clients), alerts: notify.NewSender(clients),
 		gates:  &pace.Gates{Limits: opts.Queries},
-		checks: pool.New(poolSize), announcements: pool.New(poolSize),
+		checks: pool.New(poolSize), announcements: pool.New(poolSize), signals: pool.New(poolSize),
 		rehearsals: workqueue.NewTyped[types.NamespacedName](),
 		busy:       make([]atomic.Pointer[time.Time], opts.Workers),
 	}
@@ -181,6 +182,7 @@ func (c *Controller) Run(ctx context.Context) {
 	c.timers.stop()
 	c.checks.Wait()
 	c.announcements.Wait()
+	c.signals.Wait()
 }
 
 func (c *Controller) observer() world.Observer {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -12,14 +13,19 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/analysis"
 	"github.com/haldane-cd/haldane/internal/job"
+	"github.com/haldane-cd/haldane/internal/pool"
 	"github.com/haldane-cd/haldane/internal/rollout"
 	"github.com/haldane-cd/haldane/internal/webhook"
 	"github.com/haldane-cd/haldane/internal/world"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// lookPeriod is about how often evidence is gathered, with scrapes at a usual interval.
-const lookPeriod = 15 * time.Second
+const (
+	// lookPeriod is about how often evidence is gathered, with scrapes at a usual interval.
+	lookPeriod = 15 * time.Second
+	// rollbackHookPatience is how long a rollback hook may take before the next is called too.
+	rollbackHookPatience = time.Second
+)
 
 // call carries out one task.
 type call struct {
@@ -53,18 +59,18 @@ func (c call) run(ctx context.Context) (result rollout.Result) {
 	if c.Measure {
 		return c.measure(ctx)
 	}
+	if c.Hook == v1beta1.RollbackHook {
+		return rollout.Result{Hooks: c.callRollbackHooks(ctx)}
+	}
 	return rollout.Result{Hooks: c.callHooks(ctx)}
 }
 
-// measure makes a round of checks, unless a hook refuses. It runs outside the pool, so its hooks must enter that.
 func (c call) measure(ctx context.Context) (result rollout.Result) {
-	began := time.Now()
-	if len(c.canary.Hooks(c.Hook)) > 0 && !c.checks.Do(ctx, func() { result.Hooks = c.callHooks(ctx) }) {
-		return result
-	}
-	if n := len(result.Hooks); n == 0 || result.Hooks[n-1].Failure == "" {
-		result.Checks = analysis.Measure(ctx, c.clients, c.checksEvery(c.canary.Interval()), c.secret)
-	}
+	began, interval := time.Now(), c.canary.Interval()
+	result.Checks, result.Unfinished = analysis.Round{
+		Clients: c.clients, Secret: c.secret, Interval: interval,
+		Fails: func(i int, check v1beta1.CheckStatus) bool { return c.Fails(c.canary, i, check) },
+	}.Measure(ctx, c.checksEvery(interval))
 	if ctx.Err() == nil {
 		c.metrics.Round(c.canary, time.Since(began))
 	}
@@ -77,24 +83,53 @@ func (c call) checksEvery(period time.Duration) []analysis.Check {
 
 func (c call) panicked(name string, cause any) rollout.HookResult {
 	c.log.Error("Recovered from a panic", zap.Any("panic", cause))
-	return rollout.HookResult{Name: name, Failure: fmt.Sprint("internal error: ", cause)}
+	failure := fmt.Sprint("internal error: ", cause)
+	return rollout.HookResult{Name: name, Failure: failure, Reply: failure, Broken: true}
 }
 
-// callHooks calls the hooks of a type in order, until one settles the matter: for rollback hooks
-// a success, and for the others a failure. Post-rollout hooks settle nothing, so all are called.
+// callHooks calls the hooks of a type in order, until one fails. Post-rollout hooks settle nothing, so all are called.
 func (c call) callHooks(ctx context.Context) (results []rollout.HookResult) {
 	for _, hook := range c.canary.Hooks(c.Hook) {
-		result := rollout.HookResult{Name: hook.Name}
-		err := c.callHook(ctx, hook, c.payload(c.Phase, c.Revision, c.Images))
-		if err != nil {
-			result.Failure = err.Error()
-		}
-		results = append(results, result)
-		if c.Hook != v1beta1.PostRolloutHook && (err == nil) == (c.Hook == v1beta1.RollbackHook) {
+		result := c.ask(ctx, hook)
+		if results = append(results, result); result.Failure != "" && c.Hook != v1beta1.PostRolloutHook {
 			break
 		}
 	}
 	return results
+}
+
+// callRollbackHooks calls them in order, until one succeeds. One that is slow keeps no other from being heard.
+func (c call) callRollbackHooks(ctx context.Context) (results []rollout.HookResult) {
+	hooks := c.canary.Hooks(c.Hook)
+	answers := pool.Gather[rollout.HookResult]{
+		Ask:      func(ctx context.Context, i int) rollout.HookResult { return c.ask(ctx, hooks[i]) },
+		Decisive: func(_ int, r rollout.HookResult) bool { return r.Failure == "" },
+		Width:    1, Patience: rollbackHookPatience, Period: c.canary.Interval(),
+	}.Run(ctx, len(hooks))
+	for _, answer := range answers {
+		if answer != nil {
+			results = append(results, *answer)
+		}
+	}
+	return results
+}
+
+func (c call) ask(ctx context.Context, hook v1beta1.CanaryWebhook) (result rollout.HookResult) {
+	defer func() {
+		if r := recover(); r != nil {
+			result = c.panicked(hook.Name, r)
+		}
+	}()
+	result.Name = hook.Name
+	if err := c.callHook(ctx, hook, c.payload(c.Phase, c.Revision, c.Images)); err != nil {
+		result.Failure = err.Error()
+		result.Reply, result.Broken = webhook.Reply(err)
+		// Flagger's wording is the body alone, which suits only a hook that said no.
+		if code, _, _ := strings.Cut(result.Reply, ":"); result.Broken && !strings.HasPrefix(result.Failure, code) {
+			result.Failure += " (" + code + ")"
+		}
+	}
+	return result
 }
 
 // announce tells each event hook of each event. A receiver that fails is only logged.

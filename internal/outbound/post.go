@@ -39,6 +39,9 @@ type Post struct {
 type Failure struct {
 	Reason    string
 	Transient bool
+	// Status is the code of a reply that was no 2xx, and Body is the start of that reply, with no secret in it.
+	Status int
+	Body   string
 
 	retryAfter string
 }
@@ -99,7 +102,8 @@ func (p Post) attempt(ctx context.Context) *Failure {
 }
 
 func (p Post) rejection(resp *http.Response, body []byte) *Failure {
-	failed := &Failure{Reason: p.Secrets.Quote(string(body)), Transient: transientStatus(resp.StatusCode)}
+	text := p.Secrets.Quote(string(body))
+	failed := &Failure{Reason: text, Transient: transientStatus(resp.StatusCode), Status: resp.StatusCode, Body: text}
 	switch {
 	case failed.Reason == "":
 		failed.Reason = fmt.Sprintf("status %d", resp.StatusCode)

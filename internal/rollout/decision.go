@@ -3,7 +3,6 @@ package rollout
 import (
 	"time"
 
-	"github.com/haldane-cd/haldane/internal/evidence"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -92,60 +91,4 @@ const (
 type Event struct {
 	Warning bool
 	Message string
-}
-
-// TaskID names one call. The result of a task with the same id is the answer to it.
-type TaskID string
-
-// Alerts is the Hook of a Task that sends alerts.
-const Alerts v1beta1.HookType = v1beta1.AlertAnnouncement
-
-// Task is a slow call, to be made off the controller's workers.
-type Task struct {
-	ID TaskID
-	// Hook is the type of webhooks to call, in list order, or Alerts.
-	Hook v1beta1.HookType
-	// Measure asks for the metrics too, if the hooks pass.
-	Measure bool
-	// Phase, Revision and Images go in the hooks' payload.
-	Phase    v1beta1.CanaryPhase
-	Revision string
-	Images   []string
-	// Events is what event hooks or alert providers are to be told, in order.
-	Events []v1beta1.Announcement
-	// Look, if set, asks for evidence on the metrics that have compare, and for nothing else.
-	Look *evidence.Look
-	// Job, if set, is a question for the API server about the hooks' Jobs, and the task asks nothing else.
-	Job *JobQuestion
-}
-
-// Result is the answer to a Task.
-type Result struct {
-	// Hooks holds one entry for each hook that was called, or each alert that was not delivered.
-	Hooks []HookResult
-	// Checks holds one entry for each of the spec's metrics, or none if they were not measured.
-	Checks []v1beta1.CheckStatus
-	// Delivered lists the ids of the events that were dealt with.
-	Delivered []string
-	// Look is the answer to Task.Look.
-	Look *evidence.Look
-	// Job is the answer to a JobQuestion about one Job.
-	Job JobSighting
-}
-
-// HookResult is the answer of one webhook.
-type HookResult struct {
-	Name string
-	// Failure is empty if the hook succeeded.
-	Failure string
-}
-
-// refusal returns the first hook that failed.
-func (r Result) refusal() (HookResult, bool) {
-	for _, h := range r.Hooks {
-		if h.Failure != "" {
-			return h, true
-		}
-	}
-	return HookResult{}, false
 }

@@ -31,6 +31,9 @@ func (d *decision) pass(g gate) bool {
 	if len(d.canary.Hooks(g.hook)) == 0 {
 		return true
 	}
+	if run.Gate == v1beta1.GateOpen {
+		return d.judge()
+	}
 	if run.Gate == v1beta1.GateClosed && d.mayAskAgain() {
 		run.Gate = v1beta1.GateAsking
 	}
@@ -55,7 +58,12 @@ func (d *decision) pass(g gate) bool {
 		d.refuse(g, result)
 		return false
 	}
+	run.Replies = withReplies(run.Replies, g.hook, result)
 	d.announcePassed(g.title, result)
+	if d.passIsStale() {
+		run.Gate, run.GateSince, run.DueAt = v1beta1.GateOpen, nil, d.after(0)
+		return d.judge()
+	}
 	return true
 }
 
@@ -73,15 +81,20 @@ func (d *decision) refuse(g gate, result Result) {
 			d.alert(v1beta1.SeverityWarn, g.waiting, fact("Webhook", hook.Name))
 		}
 	}
+	d.noteReplies(g.hook, result)
 	if run.GateSince == nil {
 		run.GateSince = d.after(0)
 	}
 	wait := d.canary.Interval()
 	if limit := d.canary.GateTimeout(hook); limit > 0 {
 		if wait = min(wait, limit-d.now.Sub(run.GateSince.Time)); wait <= 0 {
-			d.rollBack(fmt.Sprintf("no %s within %s", g.subject, limit), "webhook "+hook.Name)
+			d.rollBack(fmt.Sprintf("no %s within %s", g.subject, limit),
+				describeReply(replyOf(g.hook, result.Hooks[place-1])))
 			return
 		}
+	}
+	if last := run.Interim; last != nil { // rounds keep their pace
+		wait = min(wait, last.Time.Add(d.canary.Interval()).Sub(d.now))
 	}
 	run.Gate, run.DueAt = v1beta1.GateClosed, d.after(wait)
 }
@@ -114,7 +127,7 @@ func (d *decision) announcePassed(title string, result Result) {
 const byHook = "manual webhook invoked"
 
 // The rollback hooks are polled beside the steps, so that they are heard while a run waits for
-// pods or a gate. A round of checks does not begin until they have had their say.
+// pods or a gate. A step's round does not begin until they have had their say, and interim rounds go on meanwhile.
 
 func (d *decision) pollsRollbackHooks() bool {
 	run := d.Status.Run
@@ -167,6 +180,7 @@ func (d *decision) hearRollbackHooks() {
 		return
 	}
 	d.Status.Run.RollbackAskedAt = d.after(0)
+	d.noteReplies(v1beta1.RollbackHook, result)
 	for _, hook := range result.Hooks {
 		if hook.Failure == "" {
 			d.warn("Rollback check %s passed", hook.Name)

@@ -214,6 +214,7 @@ func (d *decision) skip(by string) {
 		run.Steering.SkippedBy = by
 	}
 	d.lift()
+	run.Interim = nil
 	run.Steering.Skip, run.Steering.Recheck = skippable(run.Step), false
 }
 

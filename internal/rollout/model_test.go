@@ -38,6 +38,8 @@ type model struct {
 	lagging  []string
 	// refusing holds the hooks that fail and hanging those that never answer, both by name.
 	refusing, hanging map[string]bool
+	// broken holds the reply of each refusing hook that does not mean to say no.
+	broken map[string]string
 	// verdicts holds the result of each metric that does not pass.
 	verdicts      map[string]v1beta1.CheckResult
 	watchingSince time.Time
@@ -302,11 +304,21 @@ func (m *model) answer(tasks []rollout.Task) {
 	for _, task := range tasks {
 		if result, ok := m.results[task.ID]; ok {
 			results[task.ID] = result
-		} else if !m.hanging[string(task.Hook)] {
+		} else if !m.hangs(task) {
 			results[task.ID], m.calls = m.call(task), append(m.calls, task)
 		}
 	}
 	m.results = results
+}
+
+func (m *model) hangs(task rollout.Task) bool {
+	return m.hanging[string(task.Hook)] || m.hanging["look"] && task.Look != nil ||
+		m.hanging["rollout"] && m.beginsRound(task)
+}
+
+// beginsRound is true of the first task of a step's round.
+func (m *model) beginsRound(task rollout.Task) bool {
+	return task.Hook == v1beta1.RolloutHook || task.Measure && !task.Interim && m.canary.Hooks(v1beta1.RolloutHook) == nil
 }
 
 func (m *model) call(task rollout.Task) (result rollout.Result) {
@@ -322,7 +334,11 @@ func (m *model) call(task rollout.Task) (result rollout.Result) {
 	for _, hook := range m.canary.Hooks(task.Hook) {
 		m.tell("call %s", hook.Name)
 		if m.refusing[hook.Name] {
-			return rollout.Result{Hooks: append(result.Hooks, rollout.HookResult{Name: hook.Name, Failure: "no"}), Delivered: result.Delivered}
+			refusal := rollout.HookResult{Name: hook.Name, Failure: "no", Reply: "status 403: no"}
+			if reply := m.broken[hook.Name]; reply != "" {
+				refusal.Reply, refusal.Broken = reply, true
+			}
+			return rollout.Result{Hooks: append(result.Hooks, refusal), Delivered: result.Delivered}
 		}
 		result.Hooks = append(result.Hooks, rollout.HookResult{Name: hook.Name})
 	}
@@ -416,7 +432,9 @@ func (m *model) assertRestsOn(revision string, phase v1beta1.CanaryPhase) {
 
 // called returns the calls of one type of hook. A round of checks counts as a rollout call.
 func (m *model) called(hook v1beta1.HookType) []rollout.Task {
-	return slices.DeleteFunc(slices.Clone(m.calls), func(t rollout.Task) bool { return t.Hook != hook })
+	return slices.DeleteFunc(slices.Clone(m.calls), func(t rollout.Task) bool {
+		return t.Hook != hook && (hook != v1beta1.RolloutHook || !m.beginsRound(t))
+	})
 }
 
 // said counts the Events that contain text.

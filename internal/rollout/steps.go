@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -15,6 +16,7 @@ func (d *decision) advance() {
 	if d.hearRollbackHooks(); d.Status.Run != nil {
 		d.hearEvidence()
 	}
+	d.hearInterimRound()
 	for d.Status.Run != nil {
 		d.awaited = false
 		done := d.step() && d.mayStart()
@@ -32,6 +34,8 @@ func (d *decision) advance() {
 	}
 	d.askRollbackHooks()
 	d.askForEvidence()
+	d.askInterimRound()
+	d.reportReplies()
 	d.warnOfLongHold()
 	if d.Status.Run != nil && run.DueAt != nil {
 		d.reached(run.DueAt.Time)
@@ -109,6 +113,7 @@ func (d *decision) enter(step v1beta1.Step) {
 	run.Step, run.StepSince, run.HoldAlerted = step, d.after(0), false
 	run.DueAt, run.Gate, run.GateHook, run.GateSince = nil, "", 0, nil
 	run.Steering.Skip, run.Steering.Recheck = false, false
+	run.Replies = slices.DeleteFunc(run.Replies, endsWithStep)
 	run.Attempt++
 	if !before(step, v1beta1.StepStart) && before(step, v1beta1.StepPromote) {
 		d.setPhase(v1beta1.PhaseProgressing)
@@ -210,7 +215,7 @@ func (d *decision) shift(weight int32) bool {
 	run := d.Status.Run
 	if run.Weight != weight {
 		d.reserveShare(weight)
-		if !d.awaitCandidate(d.candidateFloor()) {
+		if !d.awaitCandidate(d.candidateFloor()) || d.awaitPassingRound() {
 			return false
 		}
 		switch {
@@ -243,6 +248,9 @@ func (d *decision) mirror() bool {
 
 // confirmPromotion reports whether the candidate is both ready and approved.
 func (d *decision) confirmPromotion() bool {
+	if d.Status.Run.Gate == v1beta1.GateOpen { // its rounds go on, ready or not
+		return d.pass(promotionGate) && d.awaitCandidate(d.candidateFloor())
+	}
 	if d.Status.Run.Gate != v1beta1.GateClosed && d.evidenceOwed() { // an approval may have waited through a restart
 		return false
 	}

@@ -2,7 +2,11 @@ package rollout
 
 import (
 	"slices"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haldane-cd/haldane/internal/evidence"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -15,24 +19,38 @@ func (t Task) Alarms(c *v1beta1.Canary, r Result) bool {
 		return slices.ContainsFunc(r.Look.Comparisons, func(c v1beta1.Comparison) bool { return c.Verdict == v1beta1.VerdictWorse })
 	case t.Hook == v1beta1.RollbackHook:
 		return slices.ContainsFunc(r.Hooks, func(h HookResult) bool { return h.Failure == "" })
-	case t.Measure:
-		return c.Status.FailedChecks+1 >= c.Threshold() && (refused || anyFails(c, r.Checks))
+	case t.Job != nil:
+		return r.Job.State == v1beta1.JobFailed
+	case t.Measure || t.Hook == v1beta1.RolloutHook:
+		return c.Status.FailedChecks+1 >= c.Threshold() && (refused || t.fails(c, r))
 	default:
 		return false
 	}
 }
 
-// anyFails takes a check for each of a Canary's metrics, in order.
-func anyFails(c *v1beta1.Canary, checks []v1beta1.CheckStatus) bool {
-	for i, check := range checks {
-		metric := c.Spec.Analysis.Metrics[i]
-		if check.Result == v1beta1.CheckFail ||
-			check.Result == v1beta1.CheckNoData && c.OnNoData(metric) == v1beta1.NoDataFail ||
-			check.Result == v1beta1.CheckError && c.OnError(metric) == v1beta1.ErrorFail {
-			return true
-		}
+// Overdue reports whether a time limit has run out on a run that has traffic, by the stored status alone.
+// Its next pass may then be a rollback.
+func Overdue(c *v1beta1.Canary, now time.Time) bool {
+	run := c.Status.Run
+	if run == nil || c.Status.Drain == nil {
+		return false
 	}
-	return false
+	past := func(since *metav1.MicroTime, limit time.Duration) bool {
+		return since != nil && !now.Before(since.Add(limit))
+	}
+	errorTimeout := func(m v1beta1.CanaryMetric) bool { return past(run.ErrorSince, c.ErrorTimeout(m)) }
+	gateTimeout := func(h v1beta1.CanaryWebhook) bool {
+		return c.GateTimeout(h) > 0 && past(run.GateSince, c.GateTimeout(h))
+	}
+	proofTimeout := func(t evidence.Test) bool {
+		return t.OnUnproven != v1beta1.UnprovenHold && past(run.StepSince, t.ProofTimeout)
+	}
+	manualTimeout := c.Spec.Analysis.GateTimeout.Or(0)
+	return past(run.WaitingSince, c.ProgressDeadline()) ||
+		slices.ContainsFunc(c.Spec.Analysis.Metrics, errorTimeout) ||
+		slices.ContainsFunc(c.Spec.Analysis.Webhooks, gateTimeout) ||
+		manualTimeout > 0 && run.Steering.Hold != v1beta1.HoldPaused && past(run.Steering.HeldSince, manualTimeout) ||
+		run.Step.Name == v1beta1.StepProve && slices.ContainsFunc(evidence.Tests(c), proofTimeout)
 }
 
 // Retreating reports whether the decision takes traffic off a candidate that was not promoted.

@@ -92,7 +92,11 @@ type Run struct {
 	Attempt int64 `json:"attempt,omitempty"`
 	// DueAt is when the step next checks or asks.
 	DueAt *metav1.MicroTime `json:"dueAt,omitempty"`
-	// Gate is the state of a gate that has refused.
+	// Interim is the last round of checks, if it was made while the step waited for something else.
+	Interim *InterimRound `json:"interim,omitempty"`
+	// Replies holds the last reply of each webhook that holds the run or is failing.
+	Replies []HookReply `json:"replies,omitempty"`
+	// Gate is the state of a gate that has not let the run through at its first call.
 	Gate GateState `json:"gate,omitempty"`
 	// GateHook is the place, from 1, of the furthest of that gate's webhooks to have refused.
 	GateHook int32 `json:"gateHook,omitempty"`
@@ -110,6 +114,29 @@ type Run struct {
 	RollbackAskedAt *metav1.MicroTime `json:"rollbackAskedAt,omitempty"`
 }
 
+// InterimRound is a measurement of the metrics while a run waits for a hook, for evidence or for pods.
+// It can fail the run, and cannot pass a step.
+type InterimRound struct {
+	// Time is when it ended.
+	Time metav1.MicroTime `json:"time"`
+	// Passed is true if every check passed.
+	Passed bool `json:"passed,omitempty"`
+	// Failed is true if it counted towards the threshold.
+	Failed bool `json:"failed,omitempty"`
+}
+
+// HookReply is what a webhook answered, when that was no success.
+type HookReply struct {
+	// Name is the webhook's.
+	Name string `json:"name"`
+	// Type is the webhook's.
+	Type string `json:"type"`
+	// Reply gives the status code and the start of the body, or why there was no reply.
+	Reply string `json:"reply"`
+	// Broken is true if the webhook could not answer, and false if it said no.
+	Broken bool `json:"broken,omitempty"`
+}
+
 // InPlaceProgress lets the progress deadline start afresh with each pod that becomes ready.
 type InPlaceProgress struct {
 	// Replicas is the size of the StatefulSet.
@@ -121,13 +148,15 @@ type InPlaceProgress struct {
 // Began is when the run first asked for pods, which a gate, a window or the queue may have put off for days.
 func (r *Run) Began() time.Time { return cmp.Or(r.ScaledUpAt, &r.StartedAt).Time }
 
-// GateState is the state of a gate that has refused at least once.
+// GateState is the state of a gate that has refused, or that took long to approve.
 type GateState string
 
-// A closed gate is asked again only after another round of checks has passed.
+// A closed gate is asked again only after another round of checks has passed. An open one has approved, and
+// the run waits for a round that passes.
 const (
 	GateClosed GateState = "Closed"
 	GateAsking GateState = "Asking"
+	GateOpen   GateState = "Open"
 )
 
 // Outcome is how a run ended.
