@@ -759,6 +759,14 @@ spec:
                     description: name is the scaler's name.
                     minLength: 1
                     type: string
+                  optionalTriggers:
+                    description: |-
+                      optionalTriggers lists the KEDA triggers, or HPA metrics, that may give no data for the primary.
+                      Each is given by its name or its index, and "*" stands for all. The primary keeps its size
+                      until every other one gives data.
+                    items:
+                      type: string
+                    type: array
                   primaryScalerQueries:
                     additionalProperties:
                       type: string
@@ -2050,6 +2058,10 @@ spec:
                       needs.
                     format: int32
                     type: integer
+                  idle:
+                    description: Idle is true if the app had no pods, and was given
+                      these only for the release.
+                    type: boolean
                   primary:
                     description: Primary is the number of pods that all of the traffic
                       needs.
@@ -3117,6 +3129,32 @@ spec:
                 - startedAt
                 - step
                 - strategy
+                type: object
+              scalerCheck:
+                description: ScalerCheck is present until the queries of the primary's
+                  autoscaler are seen to give data.
+                properties:
+                  dataSince:
+                    description: DataSince is when every query began to give data.
+                    format: date-time
+                    type: string
+                  finding:
+                    description: Finding says which query gave no data in time.
+                    type: string
+                  floor:
+                    description: Floor is the least number of pods.
+                    format: int32
+                    type: integer
+                  retryAt:
+                    description: RetryAt is when to ask again, if asking keeps the
+                      autoscaler from scaling up.
+                    format: date-time
+                    type: string
+                  since:
+                    description: Since is when the autoscaler was asked to show data.
+                      It is absent while it is not asked, as during a run.
+                    format: date-time
+                    type: string
                 type: object
               sessionAffinityCookie:
                 description: SessionAffinityCookie pins a client to the canary of

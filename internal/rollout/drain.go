@@ -66,19 +66,20 @@ func (d *decision) draining() string {
 // still describe the time without that traffic, and would take it down, under KEDA even to zero.
 // The interval is the user's own measure of how long metrics take.
 func (d *decision) settle() {
-	if s, limits := &d.Status, d.obs.Stable.Limits; s.Capacity != nil && limits != nil && d.stableFloor() > limits.Min {
+	s, limits := &d.Status, d.obs.Stable.Limits
+	if s.Capacity != nil && limits != nil && (d.stableFloor() > limits.Min || d.obs.Start.StableSleeps) {
 		s.Settling = &v1beta1.Settling{Floor: d.stableFloor(), Until: *d.after(min(2*d.canary.Interval(), maxSettling))}
 	}
 }
 
-// settlingFloor returns the floor that still holds from the last return of traffic, or 0.
+// settlingFloor returns the floor that holds until the stable side's scaler can be trusted with it, or 0.
 func (d *decision) settlingFloor() int32 {
-	s := &d.Status
+	s, unchecked := &d.Status, d.checkScaler()
 	if s.Settling == nil || d.obs.Stable.Limits == nil || d.reached(s.Settling.Until.Time) {
 		s.Settling = nil
-		return 0
+		return unchecked
 	}
-	return within(d.obs.Stable.Limits, s.Settling.Floor)
+	return max(within(d.obs.Stable.Limits, s.Settling.Floor), unchecked)
 }
 
 // heldTraffic says, for the message of a Canary with no run, that its traffic cannot leave the candidate.

@@ -44,10 +44,14 @@ func (d *decision) clone() bool {
 	}
 	s.Target, s.Revision = d.obs.Target, d.obs.Source.Revision
 	d.noteSource()
-	s.Capacity = &v1beta1.Capacity{Primary: max(d.obs.Candidate.Desired, 1)}
+	s.Capacity = &v1beta1.Capacity{Primary: max(d.obs.Candidate.Desired, 1), Idle: d.obs.Candidate.Desired == 0}
 	d.Intent = Intent{Revision: s.Revision, StableFloor: d.stableFloor()}
 	if !d.stableReady(s.Revision) {
 		s.Message = waitingForPods(d.obs.Stable, d.stableFloor())
+		return false
+	}
+	if scaler := d.obs.Stable.Scaler; scaler != nil && scaler.Fault != "" {
+		s.Message = "waiting for " + scaler.Name + " to scale the primary: " + d.whyUnwritten(scaler, scaler.Fault)
 		return false
 	}
 	s.Drain = &v1beta1.Drain{}

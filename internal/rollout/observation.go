@@ -16,6 +16,8 @@ type Observation struct {
 	Route             Route
 	Problems          []v1beta1.Problem
 	Orders            Orders
+	// Queries is nil unless the stable side's scaler has queries that could find no data.
+	Queries *Queries
 	// Pool is nil unless the weight is a share of the pods.
 	Pool *Pool
 	// InPlace is nil unless both sides are pods of the target itself.
@@ -90,6 +92,8 @@ type Side struct {
 	Podless bool
 	// Limits is nil when no scaler governs the side.
 	Limits *Limits
+	// Scaler is nil unless the side's scaler is observed.
+	Scaler *Scaler
 }
 
 // Limits are the bounds of a scaler.

@@ -105,7 +105,7 @@ func (keda) hpaName(s *Scaler) string {
 func (keda) isRewritten(source, clone map[string]any, _ int, metric string) bool {
 	before, after := kube.Items(source, "triggers"), kube.Items(clone, "triggers")
 	for i := range min(len(before), len(after)) {
-		feeds := metric == kedav1.CompositeMetricName || strings.HasPrefix(metric, fmt.Sprintf("s%d-", i))
+		feeds := metric == kedav1.CompositeMetricName || isOfTrigger(metric, i)
 		if feeds && !reflect.DeepEqual(before[i]["metadata"], after[i]["metadata"]) {
 			return true
 		}
@@ -207,4 +207,9 @@ func paceOf(given *autoscalingv2.HPAScalingRules, window time.Duration, rates ..
 		pace.Rates = rates
 	}
 	return pace
+}
+
+// isOfTrigger goes by the prefix that KEDA gives each trigger's metric.
+func isOfTrigger(metric string, index int) bool {
+	return strings.HasPrefix(metric, fmt.Sprintf("s%d-", index))
 }

@@ -28,6 +28,7 @@ var hpas = &kube.Type[View]{
 		return View{
 			TargetKind: spec.ScaleTargetRef.Kind, TargetName: spec.ScaleTargetRef.Name,
 			Min: ptr.Deref(spec.MinReplicas, 1), Max: spec.MaxReplicas, meter: readMeter(u, spec),
+			report: readHPAReport(u, spec),
 		}, err
 	},
 }
@@ -37,7 +38,13 @@ type hpa struct{}
 
 func (hpa) Type() *kube.Type[View] { return hpas }
 
-func (hpa) lowestMin() int32 { return 1 }
+// lowestMin allows zero where the source has it, as it can behind a feature gate.
+func (h hpa) lowestMin(source *Scaler) (int32, string) {
+	user, _ := h.limits(source)
+	return min(user.Min, 1), "use a ScaledObject"
+}
+
+func (hpa) usersSpec(source *Scaler) map[string]any { return kube.Field(source.Body(), "spec") }
 
 // raise is a minimum that we have set.
 type raise struct {

@@ -3,6 +3,7 @@ package scaler
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strconv"
 
 	kedav1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
@@ -36,6 +37,7 @@ var scaledObjects = &kube.Type[View]{
 			Min: ptr.Deref(so.Spec.MinReplicaCount, 0), Max: so.GetHPAMaxReplicas(), Idles: so.Spec.IdleReplicaCount != nil,
 			FlaggersPause: u.GetAnnotations()[kedav1.PausedReplicasAnnotation] == "0" &&
 				!kube.LastSet(u, kube.IsFlagger, "metadata", "annotations", kedav1.PausedReplicasAnnotation).IsZero(),
+			report: readKEDAReport(u),
 		}, err
 	},
 }
@@ -45,14 +47,28 @@ type keda struct{}
 
 func (keda) Type() *kube.Type[View] { return scaledObjects }
 
-func (keda) lowestMin() int32 { return 0 }
+// lowestMin keeps a copy from being refused by KEDA's webhook, since nothing could wake it.
+func (keda) lowestMin(source *Scaler) (int32, string) {
+	triggers := kube.Items(kube.Field(source.Body(), "spec"), "triggers")
+	if len(triggers) == 0 || slices.ContainsFunc(triggers, isExternal) {
+		return 0, ""
+	}
+	return 1, "add a trigger other than cpu and memory"
+}
 
-// pause is the one pause annotation that is ours.
+// isExternal reports whether KEDA measures a trigger itself, and does not leave it to the HPA.
+func isExternal(trigger map[string]any) bool {
+	return trigger["type"] != "cpu" && trigger["type"] != "memory"
+}
+
+// pause is the one pause annotation that is ours, if there is one.
 type pause struct {
 	Key   string `json:"key"`
 	Value string `json:"value"`
 	// Was is the value that it replaced, if any.
 	Was *string `json:"was,omitempty"`
+	// Floor is set while the spec holds the floor, for a KEDA that ignores the pause.
+	Floor *specFloor `json:"floor,omitempty"`
 }
 
 // usersAnnotations returns the annotations of a ScaledObject as they would be without us.
@@ -61,7 +77,7 @@ func usersAnnotations(source *Scaler) map[string]string {
 	annotations := kube.Merge(source.Annotations)
 	saved, ok := kube.ReadOriginal[pause](source.Meta())
 	delete(annotations, kube.OriginalAnnotation)
-	if ours := saved.Values; ok && annotations[ours.Key] == ours.Value {
+	if ours := saved.Values; ok && ours.Key != "" && annotations[ours.Key] == ours.Value {
 		delete(annotations, ours.Key)
 		if ours.Was != nil {
 			annotations[ours.Key] = *ours.Was
@@ -79,28 +95,53 @@ func usersView(source *Scaler) *kedav1.ScaledObject {
 
 // Hold parks with paused-replicas. On trial the scaler runs, but paused-scale-in keeps it from
 // taking away the pods that the candidate was given, even when no trigger is active.
-func (keda) Hold(canary string, source *Scaler, posture rollout.Posture, _ int32) map[string]any {
+func (k keda) Hold(canary string, source *Scaler, posture rollout.Posture, floor int32) map[string]any {
 	user := usersView(source)
-	annotations := user.Annotations
 	var ours pause
-	switch _, pinned := annotations[kedav1.PausedReplicasAnnotation]; {
+	switch _, pinned := user.Annotations[kedav1.PausedReplicasAnnotation]; {
 	case posture == rollout.Parked && !pinned:
 		ours = pause{Key: kedav1.PausedReplicasAnnotation, Value: "0"}
 	case posture == rollout.Active && !pinned && !user.NeedToPauseScaleIn():
 		ours = pause{Key: kedav1.PausedScaleInAnnotation, Value: "true"}
-	default:
-		return kube.PatchOf(source.Meta(), annotations, nil)
 	}
+	if posture == rollout.Active && ignoresScaleInPause(source) {
+		bounds, _ := k.limits(source)
+		ours.Floor = newSpecFloor(k.usersSpec(source), min(floor, bounds.Max))
+	}
+	return k.patch(canary, source, ours)
+}
+
+// patch returns the merge patch that gives a ScaledObject this hold of ours, and no other.
+func (k keda) patch(canary string, source *Scaler, ours pause) map[string]any {
+	annotations, spec := usersAnnotations(source), k.usersSpec(source)
 	if was, ok := annotations[ours.Key]; ok {
 		ours.Was = &was
 	}
-	saved := kube.Original[pause]{Canary: canary, Values: ours}
-	return kube.PatchOf(source.Meta(), kube.Merge(annotations, map[string]string{ours.Key: ours.Value, kube.OriginalAnnotation: saved.String()}), nil)
+	if ours.Key != "" {
+		annotations = kube.Merge(annotations, map[string]string{ours.Key: ours.Value})
+	}
+	if ours != (pause{}) {
+		saved := kube.Original[pause]{Canary: canary, Values: ours}
+		annotations = kube.Merge(annotations, map[string]string{kube.OriginalAnnotation: saved.String()})
+	}
+	ours.Floor.apply(spec)
+	return kube.PatchOf(source.Meta(), annotations, kube.MergePatch(kube.Field(source.Body(), "spec"), spec))
 }
 
-func (keda) limits(source *Scaler) (rollout.Limits, int32) {
+func (keda) usersSpec(source *Scaler) map[string]any {
+	spec := kube.Field(source.Body(), "spec")
+	saved, _ := kube.ReadOriginal[pause](source.Meta())
+	saved.Values.Floor.undo(spec)
+	return spec
+}
+
+func (k keda) limits(source *Scaler) (rollout.Limits, int32) {
 	pinned, _ := usersView(source).GetPausedReplicaCount() // KEDA reports a value that is no number
-	return rollout.Limits{Min: source.View.Min, Max: source.View.Max}, ptr.Deref(pinned, 0)
+	bounds := rollout.Limits{Min: source.View.Min, Max: source.View.Max}
+	if saved, _ := kube.ReadOriginal[pause](source.Meta()); saved.Values.Floor != nil {
+		bounds.Min = ptr.Deref(count(k.usersSpec(source), "minReplicaCount"), 0)
+	}
+	return bounds, ptr.Deref(pinned, 0)
 }
 
 func (k keda) clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits) []v1beta1.Problem {
@@ -112,7 +153,8 @@ func (k keda) clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits)
 	if resting, _ := p.primaryBounds(); resting.Min == 0 || spec["idleReplicaCount"] != nil {
 		graceForNewCopy(spec)
 	}
-	setBounds(spec, p.Source.View, bounds)
+	users, _ := k.limits(p.Source)
+	setBounds(spec, users, bounds)
 	nameHPA(spec, u.GetName())
 	if advanced := kube.Field(spec, "advanced"); advanced["restoreToOriginalReplicaCount"] == true {
 		advanced["restoreToOriginalReplicaCount"] = false // deleting the copy must not resize production
@@ -141,7 +183,7 @@ func (keda) inheritPauses(p Pair, u *unstructured.Unstructured) (problems []v1be
 	return problems
 }
 
-func setBounds(spec map[string]any, source View, bounds rollout.Limits) {
+func setBounds(spec map[string]any, source, bounds rollout.Limits) {
 	if bounds.Min != source.Min {
 		spec["minReplicaCount"] = int64(bounds.Min)
 	}

@@ -56,14 +56,13 @@ func (p Pair) FixedByUser() bool {
 
 func (keda) boundFields() (low, high string) { return "minReplicaCount", "maxReplicaCount" }
 
-// Pin pauses at that size, as parking does at zero, so the target never has an HPA.
-func (keda) Pin(canary string, source *Scaler, pods int32) map[string]any {
-	annotations := usersAnnotations(source)
-	if _, theirs := annotations[kedav1.PausedReplicasAnnotation]; !theirs {
-		saved := kube.Original[pause]{Canary: canary, Values: pause{Key: kedav1.PausedReplicasAnnotation, Value: strconv.Itoa(int(pods))}}
-		annotations = kube.Merge(annotations, map[string]string{saved.Values.Key: saved.Values.Value, kube.OriginalAnnotation: saved.String()})
+// Pin pauses at that size, as parking does at zero, so KEDA does not size the target by its triggers.
+func (k keda) Pin(canary string, source *Scaler, pods int32) map[string]any {
+	var ours pause
+	if _, theirs := usersAnnotations(source)[kedav1.PausedReplicasAnnotation]; !theirs {
+		ours = pause{Key: kedav1.PausedReplicasAnnotation, Value: strconv.Itoa(int(pods))}
 	}
-	return kube.PatchOf(source.Meta(), annotations, nil)
+	return k.patch(canary, source, ours)
 }
 
 func (hpa) boundFields() (low, high string) { return "minReplicas", "maxReplicas" }

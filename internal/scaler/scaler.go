@@ -25,6 +25,7 @@ var Kinds = map[string]Kind{
 // Kind is what differs between kinds of scaler.
 type Kind interface {
 	pinner
+	observer
 	// Type is the kind's cache.
 	Type() *kube.Type[View]
 	// Hold returns the merge patch that puts the user's scaler in a posture. Untouched undoes every hold.
@@ -32,8 +33,10 @@ type Kind interface {
 	// limits returns the bounds that the user's scaler sets, without our holds, and the size
 	// that the user has pinned it to, if any.
 	limits(source *Scaler) (bounds rollout.Limits, pinned int32)
-	// lowestMin is the least minimum that the kind allows.
-	lowestMin() int32
+	// lowestMin is the least minimum that a copy of source may have, and the way to a lower one.
+	lowestMin(source *Scaler) (pods int32, cure string)
+	// usersSpec returns a copy of the spec. Its bounds may still be those of our hold.
+	usersSpec(source *Scaler) map[string]any
 	// clone completes the primary's copy, which has the source's spec aimed at the primary.
 	clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits) []v1beta1.Problem
 }
@@ -47,7 +50,8 @@ type View struct {
 	// FlaggersPause is true when the pause at zero on a ScaledObject was written by Flagger.
 	FlaggersPause bool
 	// meter is nil for all but an HPA that has measured.
-	meter *meter
+	meter  *meter
+	report report
 }
 
 // Scaler is a cached scaler.
@@ -78,7 +82,7 @@ func (p Pair) Limits() (stable, candidate rollout.Limits) {
 // know about it.
 func (p Pair) Copy(floor int32) (*unstructured.Unstructured, []v1beta1.Problem) {
 	u := p.Kind.Type().New(p.Source.Namespace, p.Source.Name+workload.Suffix)
-	u.Object["spec"] = p.Source.Body()["spec"]
+	u.Object["spec"] = p.Kind.usersSpec(p.Source)
 	kube.Set(u.Object, p.Source.View.TargetName+workload.Suffix, "spec", "scaleTargetRef", "name")
 	u.SetLabels(kube.Everything.Inherit(p.Source.Labels))
 	u.SetAnnotations(kube.Everything.Inherit(p.Source.Annotations))
@@ -87,7 +91,7 @@ func (p Pair) Copy(floor int32) (*unstructured.Unstructured, []v1beta1.Problem) 
 	raised := rollout.Limits{Min: min(max(bounds.Min, floor), bounds.Max), Max: bounds.Max}
 	problems = append(problems, p.Kind.clone(p, u, raised)...)
 	if floor > 0 {
-		unstructured.RemoveNestedField(u.Object, "spec", "idleReplicaCount") // it would undercut the minimum
+		keepFloor(kube.Field(u.Object, "spec"), raised.Min)
 	}
 	kube.Own(p.Canary, u)
 	return u, problems
@@ -99,10 +103,12 @@ func (p Pair) primaryBounds() (rollout.Limits, []v1beta1.Problem) {
 	wish := ptr.Deref(p.Canary.Spec.AutoscalerRef.PrimaryScalerReplicas, v1beta1.ScalerReplicas{})
 	bounds := rollout.Limits{Min: ptr.Deref(wish.MinReplicas, source.Min), Max: ptr.Deref(wish.MaxReplicas, source.Max)}
 	var problems []v1beta1.Problem
-	if lowest := min(p.Kind.lowestMin(), source.Min); bounds.Min < lowest {
-		bounds.Min = lowest
-		problems = append(problems, problem.Notice("ScalerBounds",
-			"%s cannot scale to zero, so the primary's minimum is %d: raise primaryScalerReplicas.minReplicas, or use a ScaledObject", p.name(), lowest))
+	if lowest, cure := p.Kind.lowestMin(p.Source); bounds.Min < lowest {
+		if bounds.Min = lowest; wish.MinReplicas != nil {
+			problems = append(problems, problem.Notice("ScalerBounds",
+				"%s cannot scale to zero, so the primary's minimum is %d: raise primaryScalerReplicas.minReplicas, or %s",
+				p.name(), lowest, cure))
+		}
 	}
 	if bounds.Min > bounds.Max {
 		if wish.MaxReplicas != nil {
@@ -115,5 +121,8 @@ func (p Pair) primaryBounds() (rollout.Limits, []v1beta1.Problem) {
 	}
 	return bounds, problems
 }
+
+// CopyName names the primary's scaler for a message.
+func (p Pair) CopyName() string { return p.name() + workload.Suffix }
 
 func (p Pair) name() string { return p.Kind.Type().Describe(p.Source.Namespace, p.Source.Name) }

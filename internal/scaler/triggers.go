@@ -1,7 +1,6 @@
 package scaler
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -18,9 +17,6 @@ import (
 // SignalShared is the reason of the problem that says that both sides scale on one signal.
 const SignalShared = "ScalerSignalShared"
 
-// queryKeys are the keys of a trigger's metadata that can hold its query, likeliest first.
-var queryKeys = []string{"query", "nrql", "podSelector", "metricSelector", "expression", "filter"}
-
 // rewriteTriggers makes the triggers in a copy's spec measure the primary.
 func rewriteTriggers(p Pair, spec map[string]any) (problems []v1beta1.Problem) {
 	overrides := maps.Clone(p.Canary.Spec.AutoscalerRef.PrimaryScalerQueries)
@@ -29,16 +25,19 @@ func rewriteTriggers(p Pair, spec map[string]any) (problems []v1beta1.Problem) {
 		kind, _ := trigger["type"].(string)
 		name, _ := trigger["name"].(string)
 		if override, ok := overrides[name]; ok && name != "" {
-			kube.Set(trigger, override, "metadata", queryKey(trigger))
 			delete(overrides, name)
-			continue
+			if key := query.Key(kind, metadataOf(trigger)); key != "" {
+				kube.Set(trigger, override, "metadata", key)
+				continue
+			}
+			problems = append(problems, problem.Notice("ScalerQueryIgnored",
+				"primaryScalerQueries names %q, but that trigger of %s, of type %s, has no one query to replace: remove the entry",
+				name, p.name(), kind))
 		}
 		if p.useOwnRoute(spec, trigger) {
 			continue
 		}
-		if name == "" {
-			name = fmt.Sprintf("%d (%s)", i, kind)
-		}
+		name = labelOf(trigger, i)
 		result := query.Trigger(kind, metadataOf(trigger), p.Names)
 		for _, key := range result.Changed {
 			kube.Set(trigger, result.Metadata[key], "metadata", key)
@@ -82,11 +81,6 @@ func unusedOverrides(p Pair, overrides map[string]string) (problems []v1beta1.Pr
 			"primaryScalerQueries names %q, but %s has no trigger of that name: name the trigger, or remove the entry", name, p.name()))
 	}
 	return problems
-}
-
-func queryKey(trigger map[string]any) string {
-	metadata := kube.Field(trigger, "metadata")
-	return queryKeys[max(slices.IndexFunc(queryKeys, func(key string) bool { return metadata[key] != nil }), 0)]
 }
 
 func metadataOf(trigger map[string]any) map[string]string {

@@ -2,6 +2,7 @@ package world
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -34,13 +35,15 @@ func (w *World) scalerKinds() (kinds []scaler.Kind) {
 }
 
 // readScaler finds the target's scaler, and gives each side its bounds.
-func (w *World) readScaler() {
+func (w *World) readScaler(writes Writes) {
 	c := w.canary
 	if c.Spec.AutoscalerRef == nil || w.target == nil && w.identity.Key == "" {
 		return
 	}
 	source := w.findScaler()
 	if source == nil {
+		// The target's size is still not the user's to choose, or its replicas would resize production.
+		w.Observation.Candidate.Limits = &rollout.Limits{Max: math.MaxInt32}
 		return
 	}
 	w.scaler = &scaler.Pair{Kind: w.wantedScalerKind(), Canary: c, Source: source, Names: w.Names()}
@@ -60,6 +63,7 @@ func (w *World) readScaler() {
 	candidate.Shared = stable.Shared
 	w.Observation.Start.StableSleeps = stable.Min == 0 || source.View.Idles
 	w.Observation.Stable.Limits, w.Observation.Candidate.Limits = &stable, &candidate
+	w.readScalerReports(writes)
 }
 
 // findScaler returns the scaler that the Canary names, or reports why it cannot be used.
@@ -99,7 +103,7 @@ func (w *World) renderScalers(intent rollout.Intent) []kube.Change {
 	}
 	resource := w.scaler.Kind.Type().Resource
 	if w.primary != nil && !contested {
-		u, _ := w.scaler.Copy(intent.StableFloor)
+		u := w.scalerCopy(intent.StableFloor)
 		if intent.StableExact {
 			u = w.scaler.PinnedCopy(intent.StableFloor)
 		}

@@ -64,6 +64,8 @@ type Observer struct {
 	Revisions revision.Store
 	// Endpoints makes a side wait for its Service to list its pods. A model of a cluster has no endpoints.
 	Endpoints bool
+	// ScalerReports makes floors and traffic wait for what KEDA and HPAs report, which in a model is nothing.
+	ScalerReports bool
 }
 
 // World is everything around one Canary, as of one pass.
@@ -136,7 +138,7 @@ func (o Observer) Observe(cached *Canary, p Pass) *World {
 		func() { w.readRevisions(p.Memory, p.Now) },
 		w.readEndpoints,
 		w.readWanted,
-		w.readScaler,
+		func() { w.readScaler(p.Writes) },
 		w.readPool,
 		w.readBudgets,
 		func() { w.readTraffic(p.Memory, p.Writes) },

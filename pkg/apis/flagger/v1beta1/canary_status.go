@@ -113,6 +113,8 @@ type CanaryStatus struct {
 	Drain *Drain `json:"drain,omitempty"`
 	// Settling is present while the metrics of the primary's autoscaler catch up with its traffic.
 	Settling *Settling `json:"settling,omitempty"`
+	// ScalerCheck is present until the queries of the primary's autoscaler are seen to give data.
+	ScalerCheck *ScalerCheck `json:"scalerCheck,omitempty"`
 	// RequestedReplicas is the size last written to a target that has no autoscaler.
 	// The primary takes it at the next promotion.
 	RequestedReplicas int32 `json:"requestedReplicas,omitempty"`
@@ -234,6 +236,8 @@ type Capacity struct {
 	Baseline int32 `json:"baseline,omitempty"`
 	// Canary is the number of pods that the canary's share needs.
 	Canary int32 `json:"canary,omitempty"`
+	// Idle is true if the app had no pods, and was given these only for the release.
+	Idle bool `json:"idle,omitempty"`
 }
 
 // Drain tracks requests leaving the target's pods.
@@ -250,6 +254,20 @@ type Settling struct {
 	Floor int32 `json:"floor"`
 	// Until is when its autoscaler takes over again.
 	Until metav1.MicroTime `json:"until"`
+}
+
+// ScalerCheck holds up the primary's size while its autoscaler may be reading no data as no load.
+type ScalerCheck struct {
+	// Floor is the least number of pods.
+	Floor int32 `json:"floor,omitempty"`
+	// Since is when the autoscaler was asked to show data. It is absent while it is not asked, as during a run.
+	Since *metav1.MicroTime `json:"since,omitempty"`
+	// DataSince is when every query began to give data.
+	DataSince *metav1.MicroTime `json:"dataSince,omitempty"`
+	// RetryAt is when to ask again, if asking keeps the autoscaler from scaling up.
+	RetryAt *metav1.MicroTime `json:"retryAt,omitempty"`
+	// Finding says which query gave no data in time.
+	Finding string `json:"finding,omitempty"`
 }
 
 // AlertAnnouncement is the Hook of an Announcement that goes to alert providers.

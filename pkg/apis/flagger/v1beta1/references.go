@@ -72,6 +72,11 @@ type AutoscalerReference struct {
 	// primaryScalerQueries gives, by KEDA trigger name, the query that the primary's copy uses.
 	PrimaryScalerQueries map[string]string `json:"primaryScalerQueries,omitempty"`
 
+	// optionalTriggers lists the KEDA triggers, or HPA metrics, that may give no data for the primary.
+	// Each is given by its name or its index, and "*" stands for all. The primary keeps its size
+	// until every other one gives data.
+	OptionalTriggers []string `json:"optionalTriggers,omitempty"`
+
 	// primaryScalerReplicas replaces the replica bounds in the primary's copy.
 	PrimaryScalerReplicas *ScalerReplicas `json:"primaryScalerReplicas,omitempty"`
 }
