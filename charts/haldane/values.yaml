@@ -31,8 +31,10 @@ configTracking:
   # When false, the controller can get ConfigMaps and Secrets by name, but not list or write them.
   enabled: true
 noCrossNamespaceRefs: false
-# Hand the app back when a Canary that has no spec.revertOnDeletion is deleted. When false, its primary goes with it.
+# Hand the app back when a Canary that has no spec.revertOnDeletion is deleted. When false, its primary is deleted.
 revertOnDeletion: true
+# After an uninstall, run a Job that removes Haldane's finalizer from each Canary, so that none hangs when it is deleted.
+removeFinalizersOnUninstall: true
 # Add the conditions that make Flux wait for a release.
 kstatusConditions: false
 # Most runs that have canary pods at once. The rest queue. 0 means any number.

@@ -67,6 +67,9 @@ func start(ctx context.Context, args []string, getenv func(string) string, stdou
 	if err != nil {
 		return err
 	}
+	if c.removeFinalizers {
+		return removeFinalizers(ctx, c, log)
+	}
 	log.Info("Starting Haldane", zap.String("version", c.Version), zap.String("revision", commit), zap.String("provider", c.Provider))
 	for _, message := range c.warnings {
 		log.Warn(message)

@@ -39,6 +39,7 @@ type config struct {
 	logLevel, logEncoding string
 	replaceGlobals        bool
 	printVersion          bool
+	removeFinalizers      bool
 
 	// warnings lists the settings that have no effect.
 	warnings []string
@@ -110,6 +111,8 @@ func (c *config) declareProcess(flags *flag.FlagSet) {
 	flags.StringVar(&c.logEncoding, "zap-encoding", "json", "Log `format`: json or console.")
 	flags.BoolVar(&c.replaceGlobals, "zap-replace-globals", false, "Make this logger zap's global one too.")
 	flags.BoolVar(&c.printVersion, "version", false, "Print the version and exit.")
+	flags.BoolVar(&c.removeFinalizers, "remove-finalizers", false,
+		"Remove Haldane's finalizer from every Canary, or from those in -namespace, and exit. It is for an uninstall.")
 	flags.IntVar(&c.Workers, "threadiness", minWorkers, fmt.Sprintf("Canaries worked on at one moment; at least %d. "+
 		"One that waits for a slow API request, a hook or a query is not counted.", minWorkers))
 	flags.Duration("control-loop-interval", 10*time.Second, "Has no effect: changes are seen as they happen.")

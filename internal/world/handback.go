@@ -19,14 +19,14 @@ import (
 )
 
 const (
-	// finalizer is Flagger's, so that either controller can finish a deletion.
-	finalizer = "finalizer.flagger.app"
+	// Finalizer is Flagger's, so that either controller can finish a deletion.
+	Finalizer = "finalizer.flagger.app"
 	// restoredAnnotation marks a target that was given back a revision, as "<id>/<fingerprint>".
 	restoredAnnotation = kube.Prefix + "restored"
 )
 
 // Finalizes reports whether c's deletion waits for a hand-back.
-func Finalizes(c *v1beta1.Canary) bool { return slices.Contains(c.Finalizers, finalizer) }
+func Finalizes(c *v1beta1.Canary) bool { return slices.Contains(c.Finalizers, Finalizer) }
 
 func (w *World) wantsHandBack() bool {
 	return ptr.Deref(w.canary.Spec.RevertOnDeletion, w.RevertOnDeletion)
@@ -37,9 +37,9 @@ func (w *World) renderFinalizer(d rollout.Decision, wanted bool) []kube.Change {
 	if wanted == Finalizes(w.canary) || d.Changed {
 		return nil
 	}
-	finalizers := slices.DeleteFunc(slices.Clone(w.canary.Finalizers), func(f string) bool { return f == finalizer })
+	finalizers := slices.DeleteFunc(slices.Clone(w.canary.Finalizers), func(f string) bool { return f == Finalizer })
 	if wanted {
-		finalizers = append(finalizers, finalizer)
+		finalizers = append(finalizers, Finalizer)
 	}
 	return []kube.Change{kube.Patch(Canaries.Resource, w.meta, map[string]any{"metadata": map[string]any{"finalizers": finalizers}})}
 }

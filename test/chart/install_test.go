@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/world"
 	"github.com/haldane-cd/haldane/test/sandbox/haldane"
 )
 
@@ -155,9 +156,9 @@ func TestLifeOfARelease(t *testing.T) {
 		"get secrets shop": true, "list secrets shop": false, "get secrets default": false, "list deployments.apps ": false, "get daemonsets.apps shop": false,
 		"list leases.coordination.k8s.io shop": false,
 	})
-	assertWorks(t, "second", freezesOnlyItsNamespace)
+	assertWorks(t, "second", freezesOnlyItsNamespace, awaitsFinalizer("second"))
 
-	helm(t, "uninstall", "haldane")
+	assertUninstallLeavesNoFinalizer(t, "second")
 	assertSame(t, "what outlives the release",
 		kubectl(t, "", "get", "--namespace=shop", "canary/first", "canary/second", "deployment/first-primary", "--output=jsonpath={.items[*].metadata.name}"),
 		"first second first-primary")
@@ -165,7 +166,9 @@ func TestLifeOfARelease(t *testing.T) {
 
 	// A new release of the same name finds the CRDs to be its own.
 	upgrade(packaged, "logLevel=debug")
-	helm(t, "uninstall", "haldane")
+	kubectl(t, "", "patch", "--namespace=shop", "canary/first", "--type=merge",
+		`--patch={"metadata": {"finalizers": ["`+world.Finalizer+`"]}}`)
+	assertUninstallLeavesNoFinalizer(t, "first")
 }
 
 func TestKubernetesOwnRolesGainOurKinds(t *testing.T) {

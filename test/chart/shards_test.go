@@ -67,7 +67,7 @@ func TestShardsAreTurnedOnOnlyOverALease(t *testing.T) {
 		return err
 	}
 	must(t, upgrade("logLevel=info"))
-	defer helm(t, "uninstall", "split")
+	defer helm(t, "uninstall", "--no-hooks", "split")
 	assertFails(t, upgrade("shards={a}"), "set leaderElection.enabled")
 	assertFails(t, upgrade(sharded), "the running controller holds no Lease")
 	must(t, upgrade("leaderElection.enabled=true"))

@@ -46,7 +46,7 @@ func TestUpgradeOfAFlaggerRelease(t *testing.T) {
 			// From now on the chart upgrades the CRDs.
 			helm(t, "upgrade", "haldane", earlierChart(t), "--reset-then-reuse-values")
 			assertSame(t, "the next chart's CRD", kubectl(t, "", "get", "crd/canaries.flagger.app", "--output=jsonpath={.spec.names.categories}"), `["earlier"]`)
-			helm(t, "uninstall", "haldane")
+			uninstall(t)
 			assertSame(t, "what outlives the release", kubectl(t, "", "get", "--namespace=shop", "canary", app, "--output=name"), "canary.flagger.app/"+app+"\n")
 		})
 	}

@@ -110,6 +110,7 @@ func TestPodsAreAdmittedAtTheRestrictedLevel(t *testing.T) {
 	defaults, carried := render(t, "--set", "prometheus.install=true"), render(t, "--values", flaggerValues)
 	for name, spec := range map[string]corev1.PodSpec{
 		"the defaults":                 defaults.deployment(t, "haldane").Spec.Template.Spec,
+		"the uninstall's Job":          *find[corev1.PodSpec](t, defaults, "Job/"+uninstallJob, "spec", "template", "spec"),
 		"Prometheus":                   defaults.deployment(t, "haldane-prometheus").Spec.Template.Spec,
 		"Flagger's values":             carried.deployment(t, "delivery").Spec.Template.Spec,
 		"Flagger's, for Prometheus":    carried.deployment(t, "delivery-prometheus").Spec.Template.Spec,

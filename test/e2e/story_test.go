@@ -195,6 +195,10 @@ func (s *story) helmUninstall(t *testing.T) {
 		return nil
 	})
 	s.uninstalled = time.Now()
+	finalizers := s.kubectl(t, appNamespace, "get", "canaries", "--output=jsonpath={.items[*].metadata.finalizers}")
+	if finalizers != "" {
+		t.Errorf("the Canaries keep the finalizers %s", finalizers)
+	}
 	s.requireServing(t, "2")
 	s.requirePods(t, before)
 	s.requireNoOtherRun(t) // so the Canary and its CRD are still there

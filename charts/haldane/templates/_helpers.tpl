@@ -71,11 +71,12 @@ app.kubernetes.io/name: {{ include "haldane.name" . | trunc 52 }}-prometheus
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
-{{/* A role and its binding. Takes root, name, account, rules, and a namespace unless they are for the cluster. */}}
+{{/* A role and its binding. Takes root, name, account, rules, any annotations, and a namespace unless they are for the cluster. */}}
 {{- define "haldane.grant" }}
 {{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
 {{- $metadata := dict "name" .name "labels" (include "haldane.labels" .root | fromYaml) }}
 {{- with .namespace }}{{ $_ := set $metadata "namespace" . }}{{ end }}
+{{- with .annotations }}{{ $_ := set $metadata "annotations" . }}{{ end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}

@@ -1,0 +1,64 @@
+{{- /*
+This runs after the controller has gone, since that would put its finalizer back. Its account has gone too, so the Job
+has one of its own. Where the chart may make no role, it needs the account that you made.
+*/}}
+{{- $v := .Values }}
+{{- if and (dig "removeFinalizersOnUninstall" true $v.AsMap) (or $v.rbac.create (not $v.serviceAccount.create)) }}
+{{- $name := printf "%s-uninstall" (include "haldane.fullname" . | trunc 53 | trimSuffix "-") }}
+{{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
+{{- if $v.rbac.create }}
+{{- $first := merge (dict "helm.sh/hook-weight" "-1") $hook }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ quote $name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "haldane.labels" . | nindent 4 }}
+  annotations: {{- toYaml $first | nindent 4 }}
+{{- $rule := dict "apiGroups" (list "flagger.app") "resources" (list "canaries") "verbs" (list "get" "list" "patch") }}
+{{- include "haldane.grant" (dict "root" . "name" $name "account" $name "rules" (list $rule) "namespace" $v.namespace "annotations" $first) }}
+{{- end }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: {{ quote $name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "haldane.labels" . | nindent 4 }}
+  annotations: {{- toYaml $hook | nindent 4 }}
+spec:
+  backoffLimit: 3
+  activeDeadlineSeconds: 240
+  template:
+    metadata:
+      {{- /* A mesh's sidecar would keep the Job from ending. */}}
+      {{- $labels := dict "app.kubernetes.io/name" $name "sidecar.istio.io/inject" "false" "kuma.io/sidecar-injection" "disabled" }}
+      labels: {{- merge $labels ($v.podLabels | default dict) | toYaml | nindent 8 }}
+      annotations: {linkerd.io/inject: disabled}
+    spec:
+      restartPolicy: Never
+      serviceAccountName: {{ $v.rbac.create | ternary $name (include "haldane.account" .) | quote }}
+      {{- with $v.image.pullSecret }}
+      imagePullSecrets: [{name: {{ quote . }}}]
+      {{- end }}
+      {{- with $v.nodeSelector }}
+      nodeSelector: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with $v.tolerations }}
+      tolerations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      containers:
+        - name: uninstall
+          image: {{ include "haldane.image" . | quote }}
+          imagePullPolicy: {{ $v.image.pullPolicy }}
+          args:
+            - -remove-finalizers
+            {{- with $v.namespace }}
+            - -namespace={{ . }}
+            {{- end }}
+          {{- with $v.resources }}
+          resources: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext: {{- include "haldane.securityContext" $v.securityContext | nindent 12 }}
+{{- end }}
