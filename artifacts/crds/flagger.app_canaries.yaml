@@ -2450,8 +2450,9 @@ spec:
                   and Secrets out of revisions.
                 type: boolean
               covering:
-                description: Covering is true while the canary gets every request,
-                  matching or not, because the primary cannot serve.
+                description: |-
+                  Covering is true while the canary gets every request, because the primary cannot serve: those
+                  that do not match, and those to the app's own Service.
                 type: boolean
               drain:
                 description: Drain is present while the target's pods may still be
@@ -2879,7 +2880,7 @@ spec:
               requestedReplicas:
                 description: |-
                   RequestedReplicas is the size last written to a target that has no autoscaler.
-                  The primary takes it at the next promotion.
+                  The primary takes a larger one at once, and a smaller one at the next promotion.
                 format: int32
                 type: integer
               resources:
@@ -2977,6 +2978,10 @@ spec:
                     required:
                     - time
                     type: object
+                  makingRoom:
+                    description: MakingRoom is set when the canary is given up early,
+                      so that the primary has room for its new pods.
+                    type: boolean
                   mirror:
                     description: Mirror is true while the revision has earned a copy
                       of the requests.
@@ -3106,6 +3111,10 @@ spec:
                   unjudged:
                     description: Unjudged is set when the revision is being promoted
                       under skipAnalysis.
+                    type: boolean
+                  unrouted:
+                    description: Unrouted is set when the route has been out of place
+                      since the last round, so that the next cannot pass.
                     type: boolean
                   waitingSince:
                     description: WaitingSince is when the run began to wait for pods

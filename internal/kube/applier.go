@@ -160,6 +160,8 @@ func (a *Applier) write(ctx context.Context, c Change) (stamp, error) {
 	written, err := a.send(ctx, c)
 	vanished := apierrors.IsNotFound(err) && c.Live != nil
 	switch {
+	case errors.Is(err, ErrMet):
+		return stamp{version: c.Live.ResourceVersion, generation: c.Live.Generation}, nil
 	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), vanished, errors.Is(err, ErrStale):
 		return stamp{}, ErrStale
 	case err != nil:

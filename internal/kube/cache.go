@@ -28,6 +28,8 @@ type Cache struct {
 	namespace string
 	notify    func(types.NamespacedName)
 	interests interests
+	// selections are the watches that belong to one Canary each.
+	selections selections
 
 	mu    sync.Mutex
 	feeds map[schema.GroupVersionResource]Feed
@@ -63,6 +65,8 @@ type Subscription struct {
 	Settled func()
 	// Abandoned is to be asked after each refusal. If it is true, nobody wants the type any more, and the feed must stop.
 	Abandoned func() bool
+	// Done, if not nil, is closed when the feed must stop.
+	Done <-chan struct{}
 }
 
 // Feed is the stored objects of one type, kept up to date.

@@ -32,6 +32,13 @@ func Informers(ctx context.Context, client *wire.Client) Watcher {
 			case <-ctx.Done():
 			}
 		}()
+		go func() {
+			select {
+			case <-s.Done:
+				stop()
+			case <-ctx.Done():
+			}
+		}()
 		return i
 	}
 }

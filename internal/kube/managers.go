@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -29,6 +30,22 @@ func LastSet(u *unstructured.Unstructured, chosen func(manager string) bool, pat
 		}
 	}
 	return latest
+}
+
+// InManifest reports whether a user's server-side apply states the field of u at path.
+func InManifest(u *unstructured.Unstructured, path ...string) bool {
+	return slices.ContainsFunc(managedFields(u), func(entry map[string]any) bool {
+		manager, _ := entry["manager"].(string)
+		return IsUser(manager) && entry["operation"] == "Apply" && entry["subresource"] == nil && manages(entry, path)
+	})
+}
+
+// SetThrough reports whether a user has set the field of u at path through a subresource.
+func SetThrough(u *unstructured.Unstructured, subresource string, path ...string) bool {
+	return slices.ContainsFunc(managedFields(u), func(entry map[string]any) bool {
+		manager, _ := entry["manager"].(string)
+		return IsUser(manager) && entry["subresource"] == subresource && manages(entry, path)
+	})
 }
 
 // lastWriter returns the latest to write among the other managers that own the field of u at path.

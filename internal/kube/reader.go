@@ -17,6 +17,8 @@ type Reader struct {
 	canary  types.NamespacedName
 	read    []mark
 	warming bool
+	// selected lists the watches that it has read through Select.
+	selected []selection
 	// got holds the answer to each Get, as a *Cached.
 	got map[interest]any
 	// standIns is nil unless tombstones are to be looked behind.
@@ -29,7 +31,10 @@ func (c *Cache) Reader(canary types.NamespacedName) *Reader {
 }
 
 // Close drops the Canary's interest in whatever this pass has not read.
-func (r *Reader) Close() { r.cache.interests.retain(r.canary, r.read) }
+func (r *Reader) Close() {
+	r.cache.interests.retain(r.canary, r.read)
+	r.cache.selections.retain(r.canary, r.selected)
+}
 
 // Forget makes Close drop every interest, for a Canary that is gone.
 func (r *Reader) Forget() { r.read = nil }

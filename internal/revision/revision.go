@@ -47,6 +47,8 @@ type Revision struct {
 	Configs  []Config
 	// Reads is all the config that the source template refers to, tracked or not.
 	Reads []workload.ConfigRef
+	// TargetPorts is nil if none are on record.
+	TargetPorts workload.TargetPorts
 }
 
 // Stored is a cached revision.
@@ -71,10 +73,13 @@ func digest(u *unstructured.Unstructured) (Revision, error) {
 	number, _ := u.Object["revision"].(int64)
 	data.Selector.MatchLabels = kube.Share(data.Selector.MatchLabels)
 	r := Revision{ID: data.ID, Number: number, Primary: data.Primary.Outline(), Selector: data.Selector, Configs: data.Configs}
+	r.TargetPorts = targetPortsOf(u)
 	source := data.Source.Outline()
 	r.Sources, r.Reads = []string{source.Fingerprint}, source.Configs
-	if defaulted := u.GetAnnotations()[defaultedAnnotation]; defaulted != "" {
-		r.Sources = append(r.Sources, defaulted)
+	for _, key := range []string{defaultedAnnotation, alteredAnnotation} {
+		if alias := u.GetAnnotations()[key]; alias != "" {
+			r.Sources = append(r.Sources, alias)
+		}
 	}
 	return r, nil
 }

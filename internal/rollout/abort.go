@@ -44,7 +44,7 @@ func (d *decision) backAtRest() bool {
 func (d *decision) recreatingAfterAbort() bool {
 	last, stable := d.lastRun(), d.obs.Stable
 	aborted := d.Status.Run == nil && last.Command == v1beta1.VerbAbort && last.Outcome == v1beta1.OutcomePromotionFailed
-	return aborted && stable.Recreates && d.obs.Route.Splits && last.Revision == d.obs.Source.Revision && d.obs.Candidate.Available > 0 &&
+	return aborted && stable.Recreates && d.canCover() && last.Revision == d.obs.Source.Revision && d.obs.Candidate.Available > 0 &&
 		d.Status.Capacity != nil && d.problem(v1beta1.EffectHalt) == nil && (stable.Revision != d.Status.PromotedRevision || !stable.RolledOut)
 }
 

@@ -1,13 +1,14 @@
 package rollout
 
 import (
+	"strings"
 	"time"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// minProxyLag is the least time that proxies get to forget a pod. kube-proxy syncs at most once a second.
-const minProxyLag = 5 * time.Second
+// proxyLag is the time that proxies get to learn of a pod, or to forget one. kube-proxy syncs at most once a second.
+const proxyLag = 5 * time.Second
 
 // await holds the step for a reason that must end within the progress deadline, and fails the
 // run if it does not. stalledAt is when the workload waited for gave up by its own deadline.
@@ -24,6 +25,25 @@ func (d *decision) await(reason string, stalledAt time.Time) {
 	default:
 		d.failPromotion(reason)
 	}
+}
+
+// awaitPods is await, for the pods of a side. A person's pause says nothing of the revision, so it has no deadline.
+func (d *decision) awaitPods(side Side, size int32) {
+	if side.PausedByUser && !side.RolledOut {
+		d.Status.Message, d.Status.Run.WaitingSince, d.awaited = waitingForPods(side, size), nil, true
+		return
+	}
+	d.await(waitingForPods(side, size), side.StalledAt)
+}
+
+// writeFailure returns why an object cannot be written, if that is known.
+func (d *decision) writeFailure(object string) string {
+	for _, p := range d.obs.Problems {
+		if p.Reason == "WriteFailed" && strings.Contains(p.Message, object+":") {
+			return p.Message
+		}
+	}
+	return ""
 }
 
 // overdue runs the progress deadline's clock, and reports whether it has run out.
@@ -48,7 +68,7 @@ func (d *decision) awaitCandidate(size int32) bool {
 	if d.podsWithheld() || ready(d.obs.Candidate, size, d.canary.CanaryReadyThreshold()) {
 		return true
 	}
-	d.await(waitingForPods(d.obs.Candidate, size), d.obs.Candidate.StalledAt)
+	d.awaitPods(d.obs.Candidate, size)
 	return false
 }
 
@@ -60,7 +80,7 @@ func (d *decision) awaitOldPods() bool {
 	if candidate.Leaving == 0 || hooks == 0 || c.Spec.SkipAnalysis {
 		return true
 	}
-	if latest := d.after(max(c.Drain(), minProxyLag)); run.DueAt == nil || run.DueAt.After(latest.Time) {
+	if latest := d.after(max(c.Drain(), proxyLag)); run.DueAt == nil || run.DueAt.After(latest.Time) {
 		run.DueAt = latest
 	}
 	d.Status.Message = "waiting for the old pods of " + candidate.Name + " to leave its Service, so that hooks reach new ones"
@@ -75,7 +95,8 @@ func (d *decision) awaitStable() bool {
 	if d.stableReady(d.Status.Run.Revision) {
 		return true
 	}
-	d.await(waitingForPods(d.obs.Stable, d.stableFloor()), d.obs.Stable.StalledAt)
+	d.makeRoom()
+	d.awaitPods(d.obs.Stable, d.stableFloor())
 	return false
 }
 

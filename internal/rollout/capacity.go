@@ -15,7 +15,10 @@ func (d *decision) size() {
 	if promoting {
 		d.Intent.Revision = run.Revision
 	}
+	d.keepPaused()
 	switch {
+	case d.madeRoom():
+		d.Intent.Candidate, d.Intent.StableFloor, d.Intent.StableExact = Parked, d.stableFloor(), s.RequestedReplicas > 0
 	case s.Drain != nil || run != nil && !before(run.Step, v1beta1.StepStart) || d.leaningOnCandidate():
 		d.Intent.Candidate, d.Intent.CandidateFloor = Active, d.candidateFloor()
 		d.Intent.StableFloor = d.stableFloor()
@@ -28,7 +31,7 @@ func (d *decision) size() {
 	default:
 		s.Capacity, d.Intent.Candidate, d.Intent.StableFloor = nil, Parked, 0
 	}
-	d.Intent.StableFloor = max(d.Intent.StableFloor, d.settlingFloor())
+	d.Intent.StableFloor = max(d.Intent.StableFloor, d.settlingFloor(), d.requestedFloor())
 	if s.Rebuilding {
 		d.Intent.StableFloor = max(d.Intent.StableFloor, within(d.obs.Stable.Limits, s.PrimaryReplicas))
 	}
@@ -44,20 +47,6 @@ func (d *decision) noteStableSize() {
 		s.Rebuilding, s.PrimaryReplicas = false, stable.Desired
 	default: // a status write for every move of a scaler would cost too much
 		s.Rebuilding, s.PrimaryReplicas = false, 0
-	}
-}
-
-// noteRequestedSize remembers a size that the user gave the target, which parking would erase.
-// A smaller one counts only together with a revision: a stray kubectl scale of the parked target
-// must not shrink production at some later release.
-func (d *decision) noteRequestedSize() {
-	s, candidate, source := &d.Status, d.obs.Candidate, d.obs.Source.Revision
-	if candidate.Requested > 0 {
-		s.RequestedReplicas = candidate.Requested
-	}
-	resting := s.Run == nil && source != "" && (source == s.TakenRevision || source == s.PromotedRevision)
-	if candidate.Limits != nil || (resting || direct(s.Run)) && s.RequestedReplicas <= d.obs.Stable.Desired {
-		s.RequestedReplicas = 0
 	}
 }
 

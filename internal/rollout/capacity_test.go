@@ -64,14 +64,14 @@ func TestLoadThatGrowsEitherSideRaisesThePrimarysFloor(t *testing.T) {
 	}
 }
 
-func TestASizeGivenToTheTargetReachesThePrimaryAtPromotion(t *testing.T) {
+func TestALargerSizeAppliesAtOnceAndASmallerOneAtPromotion(t *testing.T) {
 	for name, size := range map[string]int32{"larger": 6, "smaller": 2} {
 		t.Run(name, func(t *testing.T) {
 			m := releasing(t)
 			m.candidate.set("v2", size, m.now)
 			m.candidate.requested = size
 			m.untilStep(v1beta1.StepAnalyse, 40)
-			equal(m, "the primary's size in the run", m.stable.desired, 4)
+			equal(m, "the primary's size in the run", m.stable.desired, max(size, 4))
 			m.assertRestsOn("v2", v1beta1.PhaseSucceeded)
 			equal(m, "the primary's size", m.stable.desired, size)
 		})
@@ -141,7 +141,7 @@ func TestTheCandidateServesWhileAPromotionLeavesThePrimaryNoPod(t *testing.T) {
 	m.untilStep(v1beta1.StepPromote, 0)
 	m.stable.crash()
 	m.until("all traffic on the candidate", func() bool { return m.routed == 100 })
-	equal(m, "the candidate's pods", m.candidate.available, 4)
+	m.until("the candidate at the full size", func() bool { return m.candidate.available == 4 })
 	m.stable.mend(m.now)
 	m.assertRestsOn("v2", v1beta1.PhaseSucceeded)
 }

@@ -100,6 +100,9 @@ func (d *decision) release() {
 		d.advanceAsSteered()
 	}
 	d.steer()
+	if run := d.Status.Run; run != nil && run.MakingRoom {
+		d.drained()
+	}
 	if d.Status.Run == nil {
 		d.noteRequestedSize()
 		d.drained()

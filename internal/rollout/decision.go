@@ -48,6 +48,8 @@ type Intent struct {
 	CandidateFloor int32
 	// CandidateExact makes CandidateFloor the greatest size too.
 	CandidateExact bool
+	// Pause keeps the candidate's pods as they are, whatever is pushed.
+	Pause bool
 	// Restart, if set, is a cause for which the candidate is to replace its pods, once.
 	Restart string
 	// HandBack is how far the app of a deleted Canary is to be given back.

@@ -46,12 +46,20 @@ func (d *decision) clone() bool {
 	d.noteSource()
 	s.Capacity = &v1beta1.Capacity{Primary: max(d.obs.Candidate.Desired, 1), Idle: d.obs.Candidate.Desired == 0}
 	d.Intent = Intent{Revision: s.Revision, StableFloor: d.stableFloor()}
+	if d.obs.Route.Missing != "" {
+		s.Message = d.missingService()
+		return false
+	}
 	if !d.stableReady(s.Revision) {
 		s.Message = waitingForPods(d.obs.Stable, d.stableFloor())
 		return false
 	}
 	if scaler := d.obs.Stable.Scaler; scaler != nil && scaler.Fault != "" {
 		s.Message = "waiting for " + scaler.Name + " to scale the primary: " + d.whyUnwritten(scaler, scaler.Fault)
+		return false
+	}
+	if !d.knownToProxies(d.obs.Stable) {
+		s.Message = waitingForProxies(d.obs.Stable)
 		return false
 	}
 	s.Drain = &v1beta1.Drain{}

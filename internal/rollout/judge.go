@@ -23,13 +23,17 @@ func (d *decision) judge() bool {
 		d.noteOutage()
 		return false
 	}
+	if !d.watchRoute() {
+		return false
+	}
 	if run.DueAt == nil {
 		run.DueAt = d.after(d.canary.Interval() + d.canary.Spec.Analysis.Warmup.Or(0))
 	}
 	if !d.due() || d.rollbackHooksOwed() || d.evidenceOwed() {
 		return false
 	}
-	if d.round() {
+	attempt := run.Attempt
+	if passed := d.round(); s.Run != nil && run.Attempt != attempt && d.endRoutedRound() && passed {
 		return true
 	}
 	if s.Run != nil && !d.awaited {

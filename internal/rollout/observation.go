@@ -74,6 +74,10 @@ type Side struct {
 	Desired, Pods, Available int32
 	// Unlisted counts the Available pods that the side's Service does not list yet.
 	Unlisted int32
+	// Unreachable is true when that Service is missing, or lists no ready pod at all.
+	Unreachable bool
+	// ListedAt is since when it has listed one of the side's pods. Zero is long ago.
+	ListedAt time.Time
 	// Leaving counts the pods that the side's Service still lists, and that are not among Pods.
 	Leaving int32
 	// RolledOut is true when every pod runs the side's current template.
@@ -82,10 +86,20 @@ type Side struct {
 	StalledAt time.Time
 	// Obstacle is the workload's own word on why it cannot make pods.
 	Obstacle string
+	// NoRoom is true when a quota, or the nodes, have no room for another of its pods.
+	NoRoom bool
 	// Requested is the size that a user has set, or 0 if the size is not of their choosing.
 	Requested int32
+	// RequestedInManifest is true when a deploy has stated that size.
+	RequestedInManifest bool
+	// Unpaused is true while a push would replace the side's pods, and Intent.Pause could prevent that.
+	// Paused is true while it does, and PausedByUser when a person has paused the side.
+	Unpaused, Paused, PausedByUser bool
 	// Recreates is true for a side that stops all of its pods before it starts new ones.
 	Recreates bool
+	// PortsMove is true when the stable side's next revision listens on other ports. Its Service can then
+	// lead to only the old pods or the new, so it Recreates as far as requests can tell.
+	PortsMove bool
 	// RestartedFor is the last Intent.Restart that the side has been given.
 	RestartedFor string
 	// Podless is true for a side that is only an address, and cannot be stopped or started.
@@ -116,6 +130,10 @@ type Route struct {
 	Written bool
 	// Pending is why the gateway has not accepted the route, or empty.
 	Pending string
+	// Missing names a Service that the routes need and that does not exist.
+	Missing string
+	// Covers is true when the app's own Service can be pointed at the candidate.
+	Covers bool
 	// HandedOver is true when the app's own Service leads to the stable side.
 	HandedOver bool
 }

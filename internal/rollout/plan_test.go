@@ -40,7 +40,7 @@ func TestEditsToWeightsInMidRun(t *testing.T) {
 	}{
 		"the current weight is dropped":     {v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: 20}, []int32{10, 30}, []int32{20, 30, 0}, 2},
 		"a step is added":                   {v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: 40}, []int32{20, 40, 60}, []int32{20, 40, 60, 0}, 3},
-		"the top falls below the weight":    {v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: 40}, []int32{10}, []int32{20, 40, 10, 0}, 2},
+		"the top falls below the weight":    {v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: 40}, []int32{10}, []int32{20, 40, 10, 0}, 3},
 		"lowered at the first gate":         {v1beta1.Step{Name: v1beta1.StepConfirmIncrease, Weight: 20}, []int32{5, 10}, []int32{5, 10, 0}, 2},
 		"a step is put before the gate's":   {v1beta1.Step{Name: v1beta1.StepConfirmIncrease, Weight: 40}, []int32{20, 30, 40}, []int32{20, 30, 40, 0}, 3},
 		"lowered while pods are awaited":    {v1beta1.Step{Name: v1beta1.StepShift, Weight: 40}, []int32{20, 25}, []int32{20, 25, 0}, 2},

@@ -30,7 +30,7 @@ func (d *decision) review() {
 		reason = "the target went back to the promoted revision"
 	case d.obs.Source.Revision != run.Revision:
 		reason = "a newer revision replaced it"
-	case StrategyOf(d.canary, d.obs.Route.Features) != run.Strategy, run.Weight > 0 && !d.obs.Route.Splits:
+	case StrategyOf(d.canary, d.obs.Route.Features) != run.Strategy, run.Weight > 0 && !d.obs.Route.Splits && before(run.Step, v1beta1.StepCover):
 		reason = "the strategy was changed"
 	default:
 		return

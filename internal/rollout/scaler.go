@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -51,13 +50,7 @@ func (d *decision) awaitFloor(side Side, floor int32) bool {
 
 // whyUnwritten returns the error of a write to a scaler that keeps failing, or else otherwise.
 func (d *decision) whyUnwritten(scaler *Scaler, otherwise string) string {
-	var failure string
-	for _, p := range d.obs.Problems {
-		if p.Reason == "WriteFailed" && strings.Contains(p.Message, scaler.Name+":") {
-			failure = p.Message
-		}
-	}
-	return cmp.Or(failure, otherwise)
+	return cmp.Or(d.writeFailure(scaler.Name), otherwise)
 }
 
 // targetScalerAwake reports whether a target that has been handed its traffic back can be left to its scaler.

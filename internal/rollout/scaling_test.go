@@ -26,7 +26,7 @@ func TestTrafficThatCannotLeaveAFailedCandidateIsReported(t *testing.T) {
 	m.untilStep(v1beta1.StepAnalyse, 20)
 	m.stable.crash()
 	m.untilEnd(v1beta1.OutcomeRolledBack)
-	contains(m, "the message", m.status().Message, "20% of traffic stays on Deployment shop/web until")
+	contains(m, "the message", m.status().Message, "100% of traffic stays on Deployment shop/web until")
 	m.stable.mend(m.now)
 	m.assertRestsOn("v1", v1beta1.PhaseFailed)
 }

@@ -69,6 +69,6 @@ func (s *side) observe(name string) rollout.Side {
 	return rollout.Side{
 		Name: name, Missing: s.revision == "", Revision: s.revision,
 		Desired: s.desired, Pods: s.desired, Available: s.available, RolledOut: s.available == 0 || s.running == s.revision,
-		StalledAt: s.stalledAt, Requested: s.requested, Leaving: s.leaving, Limits: s.limits, Recreates: s.recreates,
+		StalledAt: s.stalledAt, Requested: s.requested, RequestedInManifest: true, Leaving: s.leaving, Limits: s.limits, Recreates: s.recreates,
 	}
 }

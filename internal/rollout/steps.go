@@ -215,7 +215,7 @@ func (d *decision) shift(weight int32) bool {
 	run := d.Status.Run
 	if run.Weight != weight {
 		d.reserveShare(weight)
-		if !d.awaitCandidate(d.candidateFloor()) || d.awaitPassingRound() {
+		if !d.awaitCandidate(d.candidateFloor()) || d.awaitPassingRound() || !d.podsWithheld() && !d.awaitRoutable() {
 			return false
 		}
 		switch {
@@ -230,7 +230,7 @@ func (d *decision) shift(weight int32) bool {
 	}
 	d.steer()
 	if d.Status.RoutedWeight < weight {
-		return d.awaitCandidate(d.candidateFloor())
+		return d.awaitCandidate(d.candidateFloor()) && d.awaitRoutable()
 	}
 	return d.awaitRoute()
 }
@@ -238,7 +238,7 @@ func (d *decision) shift(weight int32) bool {
 // mirror sizes the candidate for a copy of the requests, routes it, and waits for the gateway.
 func (d *decision) mirror() bool {
 	d.reserveShare(d.mirrorShare())
-	if !d.awaitCandidate(d.candidateFloor()) {
+	if !d.awaitCandidate(d.candidateFloor()) || !d.awaitRoutable() {
 		return false
 	}
 	d.Status.Run.Mirror = true
@@ -265,7 +265,7 @@ func (d *decision) confirmPromotion() bool {
 // stop all of its pods at once. The revision has passed by now, so maxWeight no longer binds it.
 func (d *decision) cover() bool {
 	run := d.Status.Run
-	if !d.obs.Stable.Recreates || !d.obs.Route.Splits {
+	if !d.obs.Stable.Recreates || !d.canCover() {
 		return true
 	}
 	if !d.shift(100) {
@@ -307,7 +307,7 @@ func (d *decision) giveBack(weight int32) bool {
 func (d *decision) finalDrain() bool {
 	s := &d.Status
 	if d.steer(); s.RoutedWeight > 0 { // the stable side has broken, and there is nothing to drain until it recovers
-		d.await(waitingForPods(d.obs.Stable, d.stableFloor()), d.obs.Stable.StalledAt)
+		d.awaitPods(d.obs.Stable, d.stableFloor())
 		return false
 	}
 	if d.drained() {

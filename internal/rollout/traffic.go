@@ -17,26 +17,36 @@ func (d *decision) steer() {
 	switch {
 	case wanted > s.RoutedWeight:
 		d.reserveShare(wanted)
-		if ready(d.obs.Candidate, d.candidateFloor(), d.canary.CanaryReadyThreshold()) {
+		if d.stableLostInSplit() || d.candidateCanServe() {
 			s.RoutedWeight, s.Drain = wanted, &v1beta1.Drain{}
 		}
 	case wanted < s.RoutedWeight && d.stableCanTakeOver():
 		s.RoutedWeight = wanted
 	}
-	switch wanted := s.Run != nil && s.Run.Mirror && d.obs.Candidate.Available > 0; {
+	switch wanted := s.Run != nil && s.Run.Mirror && d.obs.Candidate.serves(); {
 	case !wanted:
 		s.Mirroring = false
-	case !s.Mirroring && ready(d.obs.Candidate, d.candidateFloor(), d.canary.CanaryReadyThreshold()):
+	case !s.Mirroring && d.candidateCanServe():
 		s.Mirroring, s.Drain = true, &v1beta1.Drain{}
 	}
-	d.liftMatch()
+	d.noteCovering()
 }
 
-// liftMatch sets analysis.match aside while the candidate stands in for the stable side. A weight
-// moves only the requests that match, and the rest would go to no pods.
-func (d *decision) liftMatch() {
+func (d *decision) candidateCanServe() bool {
+	return ready(d.obs.Candidate, d.candidateFloor(), d.canary.CanaryReadyThreshold()) && d.unroutable() == ""
+}
+
+// serves reports whether a request that is routed to the side finds a pod.
+func (s Side) serves() bool { return s.Available > 0 && !s.Unreachable }
+
+// canCover reports whether the candidate can be given every request.
+func (d *decision) canCover() bool { return d.obs.Route.Splits || d.obs.Route.Covers }
+
+// noteCovering gives the candidate every request while it stands in for the stable side. A weight
+// moves only those that pass the router and match, and the rest would go to no pods.
+func (d *decision) noteCovering() {
 	switch s := &d.Status; {
-	case s.RoutedWeight < 100 || !d.obs.Route.Matches || len(d.canary.Spec.Analysis.Match) == 0:
+	case s.RoutedWeight < 100 || !d.obs.Route.Covers && (!d.obs.Route.Matches || len(d.canary.Spec.Analysis.Match) == 0):
 		s.Covering = false
 	case d.candidateStandsIn():
 		s.Covering = true
@@ -48,10 +58,10 @@ func (d *decision) liftMatch() {
 func (d *decision) candidateStandsIn() bool {
 	run := d.Status.Run
 	if run == nil {
-		return d.leaningOnCandidate()
+		return d.leaningOnCandidate() || d.stableLostInSplit()
 	}
 	recreating := d.obs.Stable.Recreates && !before(run.Step, v1beta1.StepCover) && before(run.Step, v1beta1.StepReturn)
-	return recreating || d.promotionEmptiedStable()
+	return recreating || d.promotionEmptiedStable() || d.stableLostInSplit()
 }
 
 // route puts the routed state in the intent.
@@ -67,9 +77,9 @@ func RouteOf(s v1beta1.CanaryStatus) (weight int32, mirror bool, cookies Cookies
 
 func (d *decision) wantedWeight() int32 {
 	switch run := d.Status.Run; {
-	case d.obs.Candidate.Available == 0 || !d.obs.Route.Splits:
+	case !d.obs.Candidate.serves() || !d.canCover():
 		return 0
-	case run != nil && d.promotionEmptiedStable():
+	case d.stableLostInSplit(), run != nil && d.promotionEmptiedStable():
 		return 100
 	case run != nil:
 		return run.Weight
@@ -78,6 +88,12 @@ func (d *decision) wantedWeight() int32 {
 	default:
 		return 0
 	}
+}
+
+// stableLostInSplit is true when the stable side has no pod for its share, and the candidate has
+// traffic. However few pods that has, they do better than none. A pool's one Service needs no help.
+func (d *decision) stableLostInSplit() bool {
+	return d.Status.RoutedWeight > 0 && d.obs.Pool == nil && !d.obs.Stable.serves() && d.obs.Candidate.serves()
 }
 
 // promotionEmptiedStable is true when a promotion, this run's or the one that it repairs, has left
@@ -107,7 +123,7 @@ func (d *decision) leaningOnCandidate() bool {
 // No pods are never enough, or a repair that restarts the candidate would lose its traffic for good.
 // A side that meets its own ready threshold always can, or its promotion would never end.
 func (d *decision) stableCanTakeOver() bool {
-	if d.recreatingAfterAbort() {
+	if d.recreatingAfterAbort() || d.stableLostInSplit() || d.stableIsComingBack() {
 		return false
 	}
 	if d.pulls() { // work that is pulled can wait for more pods
@@ -118,6 +134,13 @@ func (d *decision) stableCanTakeOver() bool {
 		needed = min(needed, c.Baseline)
 	}
 	return 2*stable.Available >= max(needed, 1) || ready(stable, d.stableFloor(), d.canary.PrimaryReadyThreshold())
+}
+
+// stableIsComingBack is true until a stable side for which the candidate covers can be routed to:
+// its Service must lead to each of its pods, and the proxies must know that it has some.
+func (d *decision) stableIsComingBack() bool {
+	stable := d.obs.Stable
+	return d.Status.Covering && d.obs.Candidate.serves() && (stable.PortsMove && !stable.RolledOut || !d.knownToProxies(stable))
 }
 
 // routeWritten reports whether the routes carry the current weight. The observation is of the

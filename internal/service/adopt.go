@@ -9,6 +9,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/router"
+	"github.com/haldane-cd/haldane/internal/workload"
 )
 
 // original is what is saved on a user's Service.
@@ -17,11 +18,16 @@ type original struct {
 	Ports    []corev1.ServicePort `json:"ports"`
 	// Added holds the keys of the ports that are ours, and go when they are no longer wanted.
 	Added []string `json:"added,omitempty"`
+	// Set holds the target ports that we left it with, and Replaced the user's own where those differ.
+	Set      workload.TargetPorts `json:"set,omitempty"`
+	Replaced workload.TargetPorts `json:"replaced,omitempty"`
+	// Covered is true while we have it lead to the target.
+	Covered bool `json:"covered,omitempty"`
 }
 
-// adopt points the user's Service at the primary, changing as little as it can.
-func (s *Set) adopt() kube.Change {
-	live, selector := s.apex.View, s.apexSelector()
+// adopt points the user's Service at a side, changing as little as it can.
+func (s *Set) adopt(selector map[string]string, side Side) kube.Change {
+	live := s.apex.View
 	saved, ok := kube.ReadOriginal[original](s.apex.Meta())
 	if !ok {
 		saved.Values.Ports = live.Ports
@@ -36,7 +42,10 @@ func (s *Set) adopt() kube.Change {
 		spec["selector"] = kube.Difference(live.Selector, selector)
 	}
 	var ports []corev1.ServicePort
-	ports, saved.Values.Added = s.mergePorts(saved.Values.Added)
+	ports, saved.Values.Added = s.mergePorts(saved.Values.Added, side)
+	ports = s.retarget(ports, side)
+	saved.Values.Set, saved.Values.Replaced = s.noteTargets(ports)
+	saved.Values.Covered = s.Leads == ToTarget
 	if !reflect.DeepEqual(ports, live.Ports) {
 		spec["ports"] = s.withUnknownFields(ports)
 	}
@@ -48,10 +57,23 @@ func (s *Set) adopt() kube.Change {
 	return kube.Patch(Services.Resource, s.apex.Meta(), kube.PatchOf(s.apex.Meta(), annotations, spec))
 }
 
+// noteTargets returns the target ports that the user's Service is given, and those of theirs that these replace.
+func (s *Set) noteTargets(ports []corev1.ServicePort) (set, replaced workload.TargetPorts) {
+	set, replaced = workload.TargetPorts{}, workload.TargetPorts{}
+	for _, port := range ports {
+		key := s.keyOf(port)
+		set[key] = port.TargetPort
+		if i := find(s.apex.View.Ports, port); i >= 0 && s.usersTarget(s.apex.View.Ports[i]) != port.TargetPort {
+			replaced[key] = s.usersTarget(s.apex.View.Ports[i])
+		}
+	}
+	return set, replaced
+}
+
 // mergePorts returns the user's ports with ours among them, and the keys of those that we added.
 // A port keeps its name unless the Canary gives one, since proxies lose a port while it is renamed.
-func (s *Set) mergePorts(addedBefore []string) (ports []corev1.ServicePort, added []string) {
-	wanted, wish := s.ports(s.PrimaryPorts), s.Canary.Spec.Service
+func (s *Set) mergePorts(addedBefore []string, side Side) (ports []corev1.ServicePort, added []string) {
+	wanted, wish := s.ports(side), s.Canary.Spec.Service
 	ports = slices.DeleteFunc(slices.Clone(s.apex.View.Ports), func(p corev1.ServicePort) bool {
 		return slices.Contains(addedBefore, portKey(p)) && find(wanted, p) < 0
 	})

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -18,24 +17,30 @@ import (
 var sidecars = []string{"istio-proxy", "envoy"}
 
 // ports returns the main port, and after it the additional ones and any that are discovered.
-func (s *Set) ports(containerPorts []workload.Port) []corev1.ServicePort {
-	main := s.mainPort()
-	ports := []corev1.ServicePort{main}
-	for _, wish := range s.Canary.Spec.Service.AdditionalPorts {
-		if port := s.port(wish); find(ports, port) < 0 {
-			ports = add(ports, port)
-		}
-	}
+func (s *Set) ports(side Side) []corev1.ServicePort {
+	ports := s.retarget(s.declaredPorts(), side)
+	main := ports[0]
 	if !s.Canary.Spec.Service.PortDiscovery {
 		return ports
 	}
-	for _, p := range containerPorts {
+	for _, p := range side.Ports {
 		port := corev1.ServicePort{
 			Name:     cmp.Or(p.Name, kube.Fit("tcp-"+p.Container, fmt.Sprintf("-%d", p.Index), validation.DNS1123LabelMaxLength)),
 			Protocol: p.Protocol, Port: p.Number, TargetPort: intstr.FromInt32(p.Number),
 		}
 		isMain := p.Protocol == corev1.ProtocolTCP && (main.TargetPort == port.TargetPort || p.Name != "" && main.TargetPort.StrVal == p.Name)
 		if !isMain && !slices.Contains(sidecars, p.Container) && find(ports, port) < 0 {
+			ports = add(ports, port)
+		}
+	}
+	return ports
+}
+
+// declaredPorts returns those that the Canary names.
+func (s *Set) declaredPorts() []corev1.ServicePort {
+	ports := []corev1.ServicePort{s.mainPort()}
+	for _, wish := range s.Canary.Spec.Service.AdditionalPorts {
+		if port := s.port(wish); find(ports, port) < 0 {
 			ports = add(ports, port)
 		}
 	}
@@ -59,7 +64,7 @@ func (s *Set) port(wish v1beta1.ServicePort) corev1.ServicePort {
 		port.TargetPort = *target
 	} else if s.adopted() { // the user's Service knows better than a default where the app listens
 		if i := find(s.apex.View.Ports, port); i >= 0 {
-			port.TargetPort = s.apex.View.Ports[i].TargetPort
+			port.TargetPort = s.usersTarget(s.apex.View.Ports[i])
 		}
 	}
 	return port

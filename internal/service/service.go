@@ -3,7 +3,6 @@ package service
 
 import (
 	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -27,17 +26,24 @@ var Services = workload.Services
 
 // Set is the Services of one Canary, and what they are made from.
 type Set struct {
-	Canary   *v1beta1.Canary
-	Identity workload.Identity
-	// PrimaryPorts and TargetPorts are the container ports of each side.
-	PrimaryPorts, TargetPorts []workload.Port
-	// Both makes the apex select the pods of both sides.
-	Both bool
+	Canary          *v1beta1.Canary
+	Identity        workload.Identity
+	Primary, Target Side
+	// Leads says whose pods the apex selects.
+	Leads Leads
 
 	apex, primary, canary *Service
-	// A pass asks for each change twice. ownApex is for a Set that selects one side.
-	sides, ownApex []kube.Change
 }
+
+// Leads is where the app's own Service leads.
+type Leads int
+
+// It leads to both sides under provider replicas, and to the target while that covers for the primary.
+const (
+	ToPrimary Leads = iota
+	ToBoth
+	ToTarget
+)
 
 // Read finds the live Services.
 func (s *Set) Read(r *kube.Reader) {
@@ -56,48 +62,53 @@ func (s *Set) ReadSides(r *kube.Reader) {
 // Sides wants the Service of each side.
 func (s *Set) Sides() []kube.Change {
 	spec, name := s.Canary.Spec.Service, s.Canary.ServiceName()
-	if s.sides == nil {
-		s.sides = []kube.Change{
-			s.own(s.primary, name+workload.Suffix, s.Identity.Primary.MatchLabels, s.PrimaryPorts, spec.Primary),
-			s.own(s.canary, name+CanarySuffix, s.Identity.Target.MatchLabels, s.TargetPorts, spec.Canary),
-		}
+	return []kube.Change{
+		s.own(s.primary, name+workload.Suffix, s.Identity.Primary.MatchLabels, s.Primary, spec.Primary),
+		s.own(s.canary, name+CanarySuffix, s.Identity.Target.MatchLabels, s.Target, spec.Canary),
 	}
-	return slices.Clone(s.sides)
 }
 
-// Apex wants the app's own Service to lead to the primary.
+// Apex wants the app's own Service to lead where Leads says.
 func (s *Set) Apex() kube.Change {
+	selector, side := s.apexLead()
 	if s.adopted() {
-		return s.adopt()
+		return s.adopt(selector, side)
 	}
-	if s.ownApex != nil && !s.Both {
-		return s.ownApex[0]
-	}
-	change := s.own(s.apex, s.Canary.ServiceName(), s.apexSelector(), s.PrimaryPorts, s.Canary.Spec.Service.Apex)
-	if !s.Both {
-		s.ownApex = []kube.Change{change}
-	}
-	return change
+	return s.own(s.apex, s.Canary.ServiceName(), selector, side, s.Canary.Spec.Service.Apex)
 }
 
-func (s *Set) apexSelector() map[string]string {
-	if s.Both {
-		return map[string]string{workload.PoolLabel: s.Identity.Pool}
+func (s *Set) apexLead() (selector map[string]string, side Side) {
+	switch side = s.Primary; s.Leads {
+	case ToBoth:
+		side.TargetPorts, _ = side.TargetPorts.Shared(side.Ports, s.Target.TargetPorts, s.Target.Ports) // or no run starts
+		return map[string]string{workload.PoolLabel: s.Identity.Pool}, side
+	case ToTarget:
+		side.TargetPorts = s.Target.TargetPorts
+		return s.Identity.Target.MatchLabels, side
+	default:
+		return s.Identity.Primary.MatchLabels, side
 	}
-	return s.Identity.Primary.MatchLabels
 }
 
-// HandedOver reports whether the app's own Service leads to the primary.
+// HandedOver reports whether the app's own Service leads to the primary, or to a target that covers for it.
 func (s *Set) HandedOver() bool {
-	return s.apex != nil && (maps.Equal(s.apex.View.Selector, s.Identity.Primary.MatchLabels) || s.apex.View.Selector[workload.PoolLabel] != "")
+	if s.apex == nil {
+		return false
+	}
+	selector := s.apex.View.Selector
+	if maps.Equal(selector, s.Identity.Primary.MatchLabels) || selector[workload.PoolLabel] != "" {
+		return true
+	}
+	saved, _ := kube.ReadOriginal[original](s.apex.Meta())
+	return saved.Values.Covered && maps.Equal(selector, s.Identity.Target.MatchLabels)
 }
 
 // adopted is true when the apex is the user's.
 func (s *Set) adopted() bool { return s.apex != nil && !kube.Owns(s.Canary, s.apex.Meta()) }
 
-func (s *Set) own(live *Service, name string, selector map[string]string, containerPorts []workload.Port, meta *v1beta1.CustomMetadata) kube.Change {
+func (s *Set) own(live *Service, name string, selector map[string]string, side Side, meta *v1beta1.CustomMetadata) kube.Change {
 	wish := s.Canary.Spec.Service
-	spec := corev1.ServiceSpec{Selector: selector, Ports: s.ports(containerPorts)}
+	spec := corev1.ServiceSpec{Selector: selector, Ports: s.ports(side)}
 	if wish.TrafficDistribution != "" {
 		spec.TrafficDistribution = &wish.TrafficDistribution
 	}

@@ -55,14 +55,14 @@ func wantYAML(t *testing.T, got any, want string) {
 func TestPortDiscovery(t *testing.T) {
 	for _, target := range []string{"8080", "web"} {
 		s := newSet(t, "{port: 80, targetPort: "+target+", portDiscovery: true}")
-		wantYAML(t, s.ports([]workload.Port{
+		wantYAML(t, s.ports(Side{Ports: []workload.Port{
 			{Container: "app", Name: "web", Number: 8080, Protocol: "TCP"},
 			{Container: "app", Index: 1, Number: 9000, Protocol: "TCP"},
 			{Container: "app", Index: 2, Name: "quic", Number: 8080, Protocol: "UDP"},
 			{Container: "logs", Name: "http", Number: 2020, Protocol: "TCP"},
 			{Container: "logs", Index: 1, Name: "taken", Number: 80, Protocol: "TCP"},
 			{Container: "istio-proxy", Number: 15090, Protocol: "TCP"},
-		}), `[{name: http, port: 80, targetPort: `+target+`, protocol: TCP}, {name: tcp-app-1, port: 9000, targetPort: 9000, protocol: TCP},
+		}}), `[{name: http, port: 80, targetPort: `+target+`, protocol: TCP}, {name: tcp-app-1, port: 9000, targetPort: 9000, protocol: TCP},
 			{name: quic, port: 8080, targetPort: 8080, protocol: UDP}, {name: http-2020, port: 2020, targetPort: 2020, protocol: TCP}]`)
 	}
 }

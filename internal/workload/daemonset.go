@@ -23,9 +23,18 @@ func (daemonSet) Resize(live *Live, pods int32) kube.Change {
 	if pods == 0 {
 		selector[parkingKey] = "true"
 	}
-	return kube.Patch(daemonSets.Resource, live.Meta(), map[string]any{
+	return Edit(daemonSets.Resource, live, map[string]any{
 		"spec": map[string]any{"template": map[string]any{"spec": map[string]any{"nodeSelector": selector}}},
 	})
+}
+
+// Pause uses the strategy OnDelete, under which a new template reaches no pod that exists.
+func (daemonSet) Pause(live *Live, key string) kube.Change {
+	strategy := func(t appsv1.DaemonSetUpdateStrategyType) map[string]any {
+		return map[string]any{"updateStrategy": map[string]any{"type": string(t)}}
+	}
+	return pause(daemonSets.Resource, live, key,
+		strategy(appsv1.OnDeleteDaemonSetStrategyType), strategy(appsv1.RollingUpdateDaemonSetStrategyType))
 }
 
 func digestDaemonSet(u *unstructured.Unstructured) (Workload, error) {
@@ -47,8 +56,14 @@ func digestDaemonSet(u *unstructured.Unstructured) (Workload, error) {
 	if update := d.Spec.UpdateStrategy.RollingUpdate; update != nil {
 		w.Recreates = takesAll(update.MaxUnavailable, w.Desired, true)
 	}
-	if d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
+	onDelete := d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
+	switch w.Pause = pauseOf(u, onDelete, "spec", "updateStrategy", "type"); w.Pause {
+	case PausedByUs: // the primary takes the rest of the spec, and must not be paused
+		kube.Set(u.Object, string(appsv1.RollingUpdateDaemonSetStrategyType), "spec", "updateStrategy", "type")
+	case PausedByUser:
+		w.Pause = Unpausable
 		w.Flaw = "its pods would never take a new revision: set spec.updateStrategy.type to RollingUpdate"
+	default:
 	}
 	return w, nil
 }

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"encoding/json"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -24,6 +25,10 @@ func (deployment) Resize(live *Live, pods int32) kube.Change {
 	return kube.Scale(Deployments.Resource, live.Meta(), pods)
 }
 
+func (deployment) Pause(live *Live, key string) kube.Change {
+	return pause(Deployments.Resource, live, key, map[string]any{"paused": true}, map[string]any{"paused": nil})
+}
+
 func digestDeployment(u *unstructured.Unstructured) (Workload, error) {
 	var d appsv1.Deployment
 	w, err := digestPods(u, &d.Spec, &d.Status)
@@ -39,20 +44,35 @@ func digestDeployment(u *unstructured.Unstructured) (Workload, error) {
 	}
 	// A size that is also ours was not asked for: Argo CD applies the live value of a field that it ignores.
 	if !kube.LastSet(u, setsSizeByHand, "spec", "replicas").IsZero() && kube.LastSet(u, kube.IsHaldane, "spec", "replicas").IsZero() {
-		w.Requested = w.Desired
+		w.Requested, w.RequestedInManifest = w.Desired, statesReplicas(u, w.Desired)
 	}
-	if d.Spec.Paused {
-		w.Obstacle = "its spec.paused is set"
+	if w.Pause = pauseOf(u, d.Spec.Paused, "spec", "paused"); w.Pause == PausedByUser {
+		w.Obstacle = "it is paused: run kubectl rollout resume on it"
 	}
 	for _, c := range d.Status.Conditions {
 		switch {
 		case c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue:
-			w.Obstacle = c.Message
+			w.Obstacle, w.NoRoom = c.Message, strings.Contains(c.Message, "exceeded quota")
 		case c.Type == appsv1.DeploymentProgressing && c.Reason == "ProgressDeadlineExceeded" && observed:
 			w.StalledAt = c.LastUpdateTime.Time
 		}
 	}
 	return w, nil
+}
+
+// statesReplicas reports whether a deploy has asked for the size. It may instead be from kubectl scale,
+// from a backup that was taken in mid-run, or the 1 that Kubernetes gives a manifest which has none.
+func statesReplicas(u *unstructured.Unstructured, size int32) bool {
+	var applied struct{ Spec struct{ Replicas *int32 } }
+	switch {
+	case kube.SetThrough(u, "scale", "spec", "replicas"), u.GetGeneration() <= 1:
+		return false
+	case size > 1 || kube.InManifest(u, "spec", "replicas"):
+		return true
+	default:
+		err := json.Unmarshal([]byte(u.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &applied)
+		return err == nil && applied.Spec.Replicas != nil && *applied.Spec.Replicas == size
+	}
 }
 
 // setsSizeByHand leaves out the managers of HPAs and KEDA, whose sizes are nobody's wish.

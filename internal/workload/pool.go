@@ -22,7 +22,7 @@ func JoinPool(r kube.Resource, live *Live, pool string) kube.Change {
 			kube.Field(patch, "spec", "template", "metadata", "labels")[PoolLabel] = nil
 		}
 	}
-	return kube.Patch(r, live.Meta(), patch)
+	return Edit(r, live, patch)
 }
 
 func (t Template) pool() string { return text(kube.Field(t, "metadata", "labels"), PoolLabel) }

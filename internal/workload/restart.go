@@ -13,5 +13,5 @@ func Restart(r kube.Resource, live *Live, cause string) kube.Change {
 	if live.View.RestartedFor != cause {
 		kube.Set(patch, cause, "spec", "template", "metadata", "annotations", restartKey)
 	}
-	return kube.Patch(r, live.Meta(), patch)
+	return Edit(r, live, patch)
 }

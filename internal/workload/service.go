@@ -93,6 +93,11 @@ func (plainService) Resize(live *Live, _ int32) kube.Change {
 	return kube.Patch(Services.Resource, live.Meta(), nil)
 }
 
+// Pause has nothing to do, since the candidate is a copy.
+func (plainService) Pause(live *Live, _ string) kube.Change {
+	return kube.Patch(Services.Resource, live.Meta(), nil)
+}
+
 // ServiceCopy returns a copy of a Service that is a target, under another name.
 func ServiceCopy(c *v1beta1.Canary, target *Live, name string, inherit kube.Prefixes) *unstructured.Unstructured {
 	var k plainService

@@ -41,6 +41,8 @@ type Kind interface {
 	Primary(Clone) kube.Change
 	// Resize wants so many pods. A kind that has only all or none takes any number above 0 as all.
 	Resize(live *Live, pods int32) kube.Change
+	// Pause wants the pods with a PodsKey kept whatever happens to the template. An empty key lifts that.
+	Pause(live *Live, key string) kube.Change
 }
 
 // Live is a cached target or primary.
@@ -68,10 +70,13 @@ type Workload struct {
 	// Fixed is true when the cluster, and no scaler or user, decides the size.
 	Fixed bool
 	// Flaw is why it cannot be released, and the way out.
-	Flaw string
+	Flaw  string
+	Pause Pause
+
 	// The rest is as in rollout.Side.
 	Desired, Pods, Available, Requested int32
-	RolledOut, Recreates                bool
+	RolledOut, Recreates, NoRoom        bool
+	RequestedInManifest                 bool
 	StalledAt                           time.Time
 	RestartedFor                        string
 	Obstacle                            string

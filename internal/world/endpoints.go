@@ -1,8 +1,11 @@
 package world
 
 import (
+	"time"
+
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/rollout"
@@ -10,66 +13,124 @@ import (
 	"github.com/haldane-cd/haldane/internal/workload"
 )
 
-// endpoints counts those of a slice. A dual-stack Service lists each pod once for each family.
+// endpoints is the view of an EndpointSlice.
 type endpoints struct {
-	service, family         string
-	all, ready, terminating int32
+	service string
+	pods    []endpoint
+}
+
+type endpoint struct {
+	pod                types.UID
+	ready, terminating bool
 }
 
 // endpointSlices is the cache of the slices of our Services, whose labels they inherit.
 var endpointSlices = &kube.Type[endpoints]{
 	Resource: kube.Resource{
-		GroupVersionResource: discoveryv1.SchemeGroupVersion.WithResource("endpointslices"), Kind: "EndpointSlice", Selector: kube.CanaryLabel,
+		GroupVersionResource: discoveryv1.SchemeGroupVersion.WithResource("endpointslices"),
+		Kind:                 "EndpointSlice", Selector: kube.CanaryLabel,
 	},
 	Digest: func(u *unstructured.Unstructured) (view endpoints, _ error) {
 		defer kube.DropBody(u)
 		labels := u.GetLabels()
 		view.service = labels[discoveryv1.LabelServiceName]
-		u.SetLabels(map[string]string{kube.CanaryLabel: labels[kube.CanaryLabel]}) // one map then does for all of an app's slices
+		// One map then does for all of an app's slices.
+		u.SetLabels(map[string]string{kube.CanaryLabel: labels[kube.CanaryLabel]})
 		u.SetAnnotations(nil)
 		u.SetOwnerReferences(nil)
-		view.family, _ = u.Object["addressType"].(string)
-		for _, endpoint := range kube.Items(u.Object, "endpoints") {
-			conditions := kube.Field(endpoint, "conditions")
-			view.all++
-			if conditions["ready"] != false { // unset means ready
-				view.ready++
-			}
-			if conditions["terminating"] == true {
-				view.terminating++
-			}
+		for _, e := range kube.Items(u.Object, "endpoints") {
+			uid, _ := kube.Field(e, "targetRef")["uid"].(string)
+			conditions := kube.Field(e, "conditions")
+			view.pods = append(view.pods, endpoint{
+				pod:         types.UID(uid),
+				ready:       conditions["ready"] != false, // unset means ready
+				terminating: conditions["terminating"] == true,
+			})
 		}
 		return view, nil
 	},
 }
 
-// readEndpoints finds the pods that no proxy can know of yet, and the old ones that a proxy may still use. A workload's
-// status can be seconds ahead of its Service's endpoints, and a route written in between leads nowhere.
-func (w *World) readEndpoints() {
+// readEndpoints compares each side with what its Service lists. A workload's status can be seconds
+// ahead of the endpoints, which then still name pods that are gone, and a route leads only to those.
+func (w *World) readEndpoints(memory *Memory, now time.Time) {
+	c, obs := w.canary, &w.Observation
 	if !w.Endpoints || !w.kind.HasPods() {
 		return
 	}
-	slices := kube.List(w.reader, endpointSlices, kube.KeyOf(w.canary))
-	noteEndpoints(&w.Observation.Stable, w.canary.ServiceName()+workload.Suffix, slices)
-	noteEndpoints(&w.Observation.Candidate, w.canary.ServiceName()+service.CanarySuffix, slices)
-}
-
-// noteEndpoints goes by the workload alone where the Service has no slice: one with no pods still has an empty one.
-func noteEndpoints(side *rollout.Side, name string, slices []*kube.Cached[endpoints]) {
-	byFamily := map[string]endpoints{}
-	for _, slice := range slices {
-		if view := slice.View; view.service == name {
-			sum := byFamily[view.family]
-			byFamily[view.family] = endpoints{all: sum.all + view.all, ready: sum.ready + view.ready, terminating: sum.terminating + view.terminating}
-		}
-	}
-	if len(byFamily) == 0 {
+	pods := w.readAppPods()
+	if c.Spec.Service == nil {
 		return
 	}
-	var ready int32
-	for _, sum := range byFamily {
-		ready = max(ready, sum.ready)
-		side.Leaving = max(side.Leaving, sum.terminating, sum.all-side.Pods) // a slice that lags marks none as terminating
+	slices := kube.List(w.reader, endpointSlices, kube.KeyOf(c))
+	read := func(side *rollout.Side, suffix string) {
+		name := c.ServiceName() + suffix
+		if kube.Get(w.reader, service.Services, c.Namespace, name) == nil {
+			side.Unlisted, side.Unreachable = side.Available, true
+		} else if listed, ok := listedBy(name, slices); ok { // a cluster with no node has no slices
+			noteEndpoints(side, listed, pods.live)
+		}
 	}
-	side.Unlisted = max(side.Available-ready, 0)
+	read(&obs.Stable, workload.Suffix)
+	read(&obs.Candidate, service.CanarySuffix)
+	if pods.pending && c.Status.RoutedWeight == 0 {
+		obs.Candidate.Unlisted = obs.Candidate.Available
+	}
+	served := c.Status.PromotedRevision != "" && !c.Status.Covering
+	obs.Stable.ListedAt = memory.stableListing.follow(obs.Stable, served, now)
+	obs.Candidate.ListedAt = memory.candidateListing.follow(obs.Candidate, c.Status.RoutedWeight > 0, now)
+}
+
+// listedBy returns the entries of a Service by pod, since each address family lists a pod again.
+// It reports whether the Service has any slice: one with no pods has an empty one.
+func listedBy(name string, slices []*kube.Cached[endpoints]) (listed map[types.UID]endpoint, ok bool) {
+	listed = map[types.UID]endpoint{}
+	for _, slice := range slices {
+		if slice.View.service != name {
+			continue
+		}
+		ok = true
+		for _, e := range slice.View.pods {
+			if !listed[e.pod].ready {
+				listed[e.pod] = e
+			}
+		}
+	}
+	return listed, ok
+}
+
+// noteEndpoints matches the entries to the pods that are not terminating. If those are unknown, it counts.
+func noteEndpoints(side *rollout.Side, listed map[types.UID]endpoint, live map[types.UID]bool) {
+	var ready, current, all int32
+	for _, e := range listed {
+		stale := e.terminating || live != nil && !live[e.pod]
+		all++
+		if e.ready {
+			ready++
+		}
+		switch {
+		case stale:
+			side.Leaving++
+		case e.ready:
+			current++
+		}
+	}
+	side.Leaving = max(side.Leaving, all-side.Pods)
+	side.Unlisted, side.Unreachable = max(side.Available-current, 0), ready == 0
+}
+
+// listing follows since when a side's Service has listed one of its pods.
+type listing struct {
+	seen, listed bool
+	since        time.Time
+}
+
+// follow returns that time. It is zero for a side that was already serving when it was first seen.
+func (l *listing) follow(side rollout.Side, serving bool, now time.Time) time.Time {
+	listed := side.Available > side.Unlisted
+	if !listed || !l.listed && (l.seen || !serving) {
+		l.since = now
+	}
+	l.seen, l.listed = true, listed
+	return l.since
 }

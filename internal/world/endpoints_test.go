@@ -3,10 +3,12 @@ package world
 import (
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/rollout"
@@ -14,40 +16,39 @@ import (
 
 func TestASideIsComparedWithWhatItsServiceLists(t *testing.T) {
 	type sliceList = []*kube.Cached[endpoints]
-	slice := func(service string, family discoveryv1.AddressType, pods ...discoveryv1.EndpointConditions) *kube.Cached[endpoints] {
-		typed := discoveryv1.EndpointSlice{
-			ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{discoveryv1.LabelServiceName: service}}, AddressType: family,
-		}
-		for _, conditions := range pods {
-			typed.Endpoints = append(typed.Endpoints, discoveryv1.Endpoint{Conditions: conditions})
-		}
-		object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&typed)
+	slice := func(pods ...discoveryv1.Endpoint) *kube.Cached[endpoints] {
+		object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&discoveryv1.EndpointSlice{
+			ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{discoveryv1.LabelServiceName: "web"}}, Endpoints: pods,
+		})
 		if err != nil {
 			t.Fatal(err)
 		}
-		view, err := endpointSlices.Digest(&unstructured.Unstructured{Object: object})
-		if err != nil {
-			t.Fatal(err)
-		}
-		return &kube.Cached[endpoints]{View: view}
+		return endpointSlices.Trim(&unstructured.Unstructured{Object: object})
 	}
-	const v4, v6 = discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6
-	up, stopping := discoveryv1.EndpointConditions{}, discoveryv1.EndpointConditions{Ready: new(false), Terminating: new(true)}
+	entry := func(pod types.UID, conditions discoveryv1.EndpointConditions) discoveryv1.Endpoint {
+		return discoveryv1.Endpoint{TargetRef: &corev1.ObjectReference{UID: pod}, Conditions: conditions}
+	}
+	current, unmarked := entry("new", discoveryv1.EndpointConditions{}), entry("old", discoveryv1.EndpointConditions{})
+	stopping := entry("old", discoveryv1.EndpointConditions{Ready: new(false), Terminating: new(true)})
+	known := map[types.UID]bool{"new": true}
 	for name, c := range map[string]struct {
-		slices            sliceList
-		unlisted, leaving int32
+		slices sliceList
+		live   map[types.UID]bool
+		want   rollout.Side
 	}{
-		"only another Service has slices": {sliceList{slice("other", v4, stopping)}, 0, 0},
-		"its pod is listed":               {sliceList{slice("web", v4, up)}, 0, 0},
-		"its pod is not listed yet":       {sliceList{slice("web", v4)}, 1, 0},
-		"only an old pod is listed":       {sliceList{slice("web", v4, stopping)}, 1, 1},
-		"an old pod is in another slice":  {sliceList{slice("web", v4, up), slice("web", v4, stopping)}, 0, 1},
-		"an old pod is not marked yet":    {sliceList{slice("web", v4, up, up)}, 0, 1},
-		"both families list both":         {sliceList{slice("web", v4, up, stopping), slice("web", v6, up, stopping)}, 0, 1},
+		"its pod is listed":                 {sliceList{slice(current)}, known, rollout.Side{}},
+		"its pod is not listed yet":         {sliceList{slice()}, known, rollout.Side{Unlisted: 1, Unreachable: true}},
+		"only a stopping pod is listed":     {sliceList{slice(stopping)}, known, rollout.Side{Unlisted: 1, Leaving: 1, Unreachable: true}},
+		"only an unmarked pod is listed":    {sliceList{slice(unmarked)}, known, rollout.Side{Unlisted: 1, Leaving: 1}},
+		"an old pod is in another slice":    {sliceList{slice(current), slice(stopping)}, known, rollout.Side{Leaving: 1}},
+		"both families list both":           {sliceList{slice(current, stopping), slice(current, stopping)}, known, rollout.Side{Leaving: 1}},
+		"pods that are unknown are counted": {sliceList{slice(current, unmarked)}, nil, rollout.Side{Leaving: 1}},
 	} {
 		side := rollout.Side{Pods: 1, Available: 1}
-		if noteEndpoints(&side, "web", c.slices); side.Unlisted != c.unlisted || side.Leaving != c.leaving {
-			t.Errorf("%s: %d unlisted and %d leaving, want %d and %d", name, side.Unlisted, side.Leaving, c.unlisted, c.leaving)
+		listed, _ := listedBy("web", c.slices)
+		c.want.Pods, c.want.Available = 1, 1
+		if noteEndpoints(&side, listed, c.live); side != c.want {
+			t.Errorf("%s: got %+v, want %+v", name, side, c.want)
 		}
 	}
 }

@@ -2,6 +2,8 @@ package world
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/problem"
@@ -12,9 +14,9 @@ import (
 
 // front is the Services through which routes and clients reach the two sides.
 type front interface {
-	// Sides wants the Service of each side, and Apex wants the app's own to lead to the primary.
+	// Sides wants the Service of each side, and Apex the app's own, as a status has them.
 	Sides(v1beta1.CanaryStatus) []kube.Change
-	Apex() []kube.Change
+	Apex(v1beta1.CanaryStatus) []kube.Change
 	// Needed is what must be in place for a route to count as written.
 	Needed() []kube.Change
 	HandedOver() bool
@@ -27,12 +29,10 @@ func (w *World) readFront() front {
 		return noFront{hasPrimary: w.primary != nil}
 	}
 	if w.kind.HasPods() {
-		set := &service.Set{
-			Canary: w.canary, Identity: w.identity, Both: w.spreads(w.canary.Status.RoutedWeight),
-			TargetPorts: cmp.Or(w.target, w.primary).View.Template.Ports, PrimaryPorts: cmp.Or(w.primary, w.target).View.Template.Ports,
-		}
+		set := &service.Set{Canary: w.canary, Identity: w.identity}
 		set.Read(w.reader)
-		return podFront{set}
+		w.Observation.Route.Covers = true
+		return &podFront{Set: set, w: w, ports: w.readPorts(set)}
 	}
 	name := w.canary.ServiceName() + service.CanarySuffix
 	live := w.kind.Get(w.reader, w.canary.Namespace, name)
@@ -49,13 +49,42 @@ func (w *World) readFront() front {
 }
 
 // podFront is the three Services of a target that has pods.
-type podFront struct{ *service.Set }
+type podFront struct {
+	*service.Set
+	w     *World
+	ports ports
+	// A pass asks for each change twice, and mostly for the same Set.
+	sides, apex []kube.Change
+}
 
-func (f podFront) Sides(v1beta1.CanaryStatus) []kube.Change { return f.Set.Sides() }
+// follow arranges the Set as a status has it.
+func (f *podFront) follow(status v1beta1.CanaryStatus) {
+	primary, target := f.ports.sides(status, cmp.Or(f.w.primary, f.w.target).View.Template.Ports)
+	leads := service.ToPrimary
+	if status.Covering {
+		leads = service.ToTarget
+	} else if f.w.spreads(status.RoutedWeight) {
+		leads = service.ToBoth
+	}
+	if f.sides == nil || leads != f.Leads || !maps.Equal(primary.TargetPorts, f.Primary.TargetPorts) {
+		f.Primary, f.Target, f.Leads = primary, target, leads
+		f.sides, f.apex = f.Set.Sides(), []kube.Change{f.Set.Apex()}
+	}
+}
 
-func (f podFront) Apex() []kube.Change { return []kube.Change{f.Set.Apex()} }
+func (f *podFront) Sides(status v1beta1.CanaryStatus) []kube.Change {
+	f.follow(status)
+	return slices.Clone(f.sides)
+}
 
-func (f podFront) Needed() []kube.Change { return append(f.Set.Sides(), f.Set.Apex()) }
+func (f *podFront) Apex(status v1beta1.CanaryStatus) []kube.Change {
+	f.follow(status)
+	return slices.Clone(f.apex)
+}
+
+func (f *podFront) Needed() []kube.Change {
+	return append(f.Sides(f.Canary.Status), f.Apex(f.Canary.Status)...)
+}
 
 // serviceFront serves a target that is itself a Service. That is left alone, the primary is a
 // Service too, and the candidate is a copy of the target.
@@ -80,7 +109,7 @@ func (f serviceFront) Needed() []kube.Change {
 	return []kube.Change{kube.Patch(f.copy.Resource, f.copy.Live, nil)} // wanted as it is
 }
 
-func (serviceFront) Apex() []kube.Change { return nil }
+func (serviceFront) Apex(v1beta1.CanaryStatus) []kube.Change { return nil }
 
 func (f serviceFront) HandedOver() bool { return f.hasPrimary }
 

@@ -60,7 +60,7 @@ func (w *World) renderHandBack(d rollout.Decision) (changes []kube.Change) {
 		changes = slices.Concat(w.survivingRoutes(traffic(intent)), w.stopPulling(), w.restorePrimary(d.Status))
 	case intent.HandBack == rollout.RestoreTarget:
 		if changes = append(w.survivingRoutes(traffic(intent)), w.restoreTarget(intent.Revision)...); w.Observation.Source.Restored { // no pod starts with a rejected revision
-			changes = slices.Concat(changes, w.renderPoolLabel(intent.Candidate), w.renderRestart(intent), w.renderHold(intent), w.renderCandidateSize(intent))
+			changes = slices.Concat(changes, w.records, w.renderPause(intent), w.renderPoolLabel(intent.Candidate), w.renderRestart(intent), w.renderHold(intent), w.renderCandidateSize(intent))
 		}
 		changes = append(changes, w.restorePrimary(d.Status)...)
 	case intent.HandBack == rollout.RestoreTraffic:
@@ -77,10 +77,14 @@ func (w *World) renderHandBack(d rollout.Decision) (changes []kube.Change) {
 
 // survivingRoutes wants those of the routes that are not yet deleted.
 func (w *World) survivingRoutes(t routing) []kube.Change {
-	if w.pooled() && t.atRest() {
-		return append(w.renderRetreats(), w.narrowApex()...)
+	routes := slices.DeleteFunc(w.wantedRoutes(t), func(c kube.Change) bool { return c.Live == nil || c.Live.DeletionTimestamp != nil })
+	if w.pooled() {
+		routes = w.renderRetreats()
 	}
-	return kube.Urgently(slices.DeleteFunc(w.wantedRoutes(t), func(c kube.Change) bool { return c.Live == nil || c.Live.DeletionTimestamp != nil })...)
+	if t.atRest() {
+		routes = append(routes, w.narrowApex()...)
+	}
+	return kube.Urgently(routes...)
 }
 
 // restoreTarget gives the target the template of a revision. The user's config is not ours to

@@ -99,16 +99,6 @@ func (w *World) checkPoolLabels() {
 	}
 }
 
-// apexAt wants the app's own Service to lead to the primary, and to the candidate too if that has a share of a pool.
-func (w *World) apexAt(weight int32) []kube.Change {
-	if f, ok := w.front.(podFront); ok {
-		set := *f.Set
-		set.Both = w.spreads(weight)
-		return podFront{&set}.Apex()
-	}
-	return w.front.Apex()
-}
-
 func (w *World) spreads(weight int32) bool {
 	return weight > 0 && w.identity.Pool != "" && w.target != nil && w.target.View.Template.Pool == w.identity.Pool
 }
@@ -148,21 +138,6 @@ func (w *World) storedSides() (target, primary *workload.Live) {
 		primary = nil
 	}
 	return target, primary
-}
-
-// narrowApex takes the candidate's pods out of the app's own Service.
-func (w *World) narrowApex() (changes []kube.Change) {
-	if w.canary.Status.Pool == nil {
-		return nil
-	}
-	_, primary := w.storedSides()
-	for _, s := range kube.List(w.reader, service.Services, kube.KeyOf(w.canary)) {
-		if primary != nil && s.View.Selector[workload.PoolLabel] != "" {
-			spec := map[string]any{"selector": kube.Difference(s.View.Selector, primary.View.Selector.MatchLabels)}
-			changes = append(changes, kube.Patch(service.Services.Resource, s.Meta(), map[string]any{"spec": spec}))
-		}
-	}
-	return kube.Urgently(changes...)
 }
 
 // restorePrimary gives the primary all of the pool, and its scaler back.
@@ -211,7 +186,7 @@ func (w *World) stopPulling() (changes []kube.Change) {
 type noFront struct{ hasPrimary bool }
 
 func (noFront) Sides(v1beta1.CanaryStatus) []kube.Change { return nil }
-func (noFront) Apex() []kube.Change                      { return nil }
+func (noFront) Apex(v1beta1.CanaryStatus) []kube.Change  { return nil }
 func (noFront) Needed() []kube.Change                    { return nil }
 func (f noFront) HandedOver() bool                       { return f.hasPrimary }
 func (noFront) HandBack() []kube.Change                  { return nil }

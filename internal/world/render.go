@@ -36,8 +36,10 @@ func (w *World) Render(d rollout.Decision) []kube.Change {
 	}
 	changes := slices.Concat(w.renderTraffic(d), w.renderShelter(d.Status.PromotedRevision, intent.Revision), w.renderFinalizer(d, w.wantsHandBack()))
 	changes = slices.Concat(changes,
+		w.records,
 		w.renderCopies(d.Status),
 		w.renderPrimary(intent.Revision),
+		w.renderPause(intent),
 		w.renderPoolLabel(intent.Candidate),
 		w.renderInterceptor(intent),
 		w.renderScalers(intent), // a pause is lifted before its workload grows, and set before it shrinks

@@ -2,6 +2,7 @@ package world
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/problem"
 	"github.com/haldane-cd/haldane/internal/rollout"
 	"github.com/haldane-cd/haldane/internal/router"
+	"github.com/haldane-cd/haldane/internal/service"
 	"github.com/haldane-cd/haldane/internal/statefulset"
 	"github.com/haldane-cd/haldane/internal/workload"
 )
@@ -147,4 +149,20 @@ func (w *World) readSidesAsStored() {
 	w.kind = kind
 	read := func(name string) rollout.Side { return w.side(name, kind.Get(w.reader, stored.Namespace, name)) }
 	w.Observation.Candidate, w.Observation.Stable = read(name), read(kind.PrimaryName(&stored))
+}
+
+// narrowApex takes the candidate's pods out of the app's own Service, where a pool or a cover has put
+// them. The primary's Service has the selector and the target ports that lead back.
+func (w *World) narrowApex() (changes []kube.Change) {
+	status := w.canary.Status
+	if status.Pool == nil && status.Drain == nil || status.PromotedRevision == "" || status.HandingBack {
+		return nil
+	}
+	for _, apex := range kube.List(w.reader, service.Services, kube.KeyOf(w.canary)) {
+		primary := kube.Get(w.reader, service.Services, apex.Namespace, apex.Name+workload.Suffix)
+		if primary != nil && kube.Owns(w.canary, primary.Meta()) && !maps.Equal(apex.View.Selector, primary.View.Selector) {
+			changes = append(changes, service.LeadAs(apex, primary))
+		}
+	}
+	return kube.Urgently(changes...)
 }

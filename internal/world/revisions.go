@@ -31,6 +31,7 @@ func (w *World) readRevisions(memory *Memory, now time.Time) {
 		w.Observation.Source.Unstorable = true
 		return
 	}
+	w.readAlteredTarget()
 	w.source = revision.ReadSource(w.reader, c, w.target.View.Template, w.TrackConfig)
 	for _, name := range w.source.Missing {
 		w.report(problem.NoRun("ConfigNotFound", "%s %s/%s not found, and %s needs it: create it, or mark the reference optional",

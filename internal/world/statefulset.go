@@ -192,7 +192,8 @@ func (w *World) readSideServices() {
 	}
 	identity.Target.MatchLabels = kube.Merge(v.Selector, map[string]string{appsv1.StatefulSetRevisionLabel: v.Update})
 	identity.Primary.MatchLabels = kube.Merge(v.Selector, map[string]string{appsv1.StatefulSetRevisionLabel: v.Current})
-	w.inPlace.services = &service.Set{Canary: w.canary, Identity: identity, PrimaryPorts: v.Template.Ports, TargetPorts: v.Template.Ports}
+	side := service.Side{Ports: v.Template.Ports}
+	w.inPlace.services = &service.Set{Canary: w.canary, Identity: identity, Primary: side, Target: side}
 	w.inPlace.services.ReadSides(w.reader)
 	w.report(w.inPlace.services.Problems()...)
 }

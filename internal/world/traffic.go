@@ -12,6 +12,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/rollout"
 	"github.com/haldane-cd/haldane/internal/router"
 	"github.com/haldane-cd/haldane/internal/service"
+	"github.com/haldane-cd/haldane/internal/workload"
 )
 
 // routeTypes holds the cache of each kind of route. The view is why the gateway has not accepted it.
@@ -68,6 +69,7 @@ func (w *World) readTraffic(memory *Memory, writes Writes) {
 		w.front = w.readFront()
 		w.report(w.front.Problems()...)
 		changes, route.HandedOver = append(changes, w.front.Needed()...), w.front.HandedOver()
+		route.Missing = cmp.Or(w.missingService(workload.Suffix), w.missingService(service.CanarySuffix))
 	}
 	for _, change := range changes {
 		w.noteFlagger(change.Live)
@@ -192,15 +194,37 @@ func (w *World) renderTraffic(d rollout.Decision) (changes []kube.Change) {
 	if !d.Intent.Routed {
 		return changes
 	}
-	changes = append(changes, w.wantedRoutes(traffic(d.Intent))...)
+	changes = append(changes, w.backedRoutes(traffic(d.Intent))...)
 	if w.front == nil {
 		return kube.Urgently(changes...)
 	}
-	changes = kube.Urgently(append(changes, w.apexAt(d.Intent.Weight)...)...)
+	changes = kube.Urgently(append(changes, w.front.Apex(d.Status)...)...)
 	if w.Observation.Route.Written && !w.unroutable { // what replaces the old objects is in place
 		changes = append(changes, w.pruneTraffic(changes)...)
 	}
 	return changes
+}
+
+// backedRoutes wants no route to a Service that has not been seen to exist. Traffic still leaves by a retreat.
+func (w *World) backedRoutes(t routing) []kube.Change {
+	lacksPrimary := t.CanaryWeight < 100 && w.missingService(workload.Suffix) != ""
+	switch {
+	case !lacksPrimary && (t.atRest() || w.missingService(service.CanarySuffix) == ""):
+		return w.wantedRoutes(t)
+	case t.atRest():
+		return w.renderRetreats()
+	default:
+		return nil
+	}
+}
+
+// missingService describes the Service of a side, if the Canary needs one and it does not exist.
+func (w *World) missingService(suffix string) string {
+	c := w.canary
+	if c.Spec.Service == nil || kube.Get(w.reader, service.Services, c.Namespace, c.ServiceName()+suffix) != nil {
+		return ""
+	}
+	return service.Services.Describe(c.Namespace, c.ServiceName()+suffix)
 }
 
 // pruneTraffic deletes our Services and routes of an earlier name or provider, and gives back borrowed routes.

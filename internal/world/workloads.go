@@ -62,7 +62,9 @@ func (w *World) side(name string, live *workload.Live) rollout.Side {
 	side.Revision = live.Annotations[workload.RevisionAnnotation]
 	side.Desired, side.Pods, side.Available, side.Requested = v.Desired, v.Pods, v.Available, v.Requested
 	side.RolledOut, side.Recreates, side.StalledAt, side.Obstacle = v.RolledOut, v.Recreates, v.StalledAt, v.Obstacle
-	side.RestartedFor = v.RestartedFor
+	side.RestartedFor, side.NoRoom, side.RequestedInManifest = v.RestartedFor, v.NoRoom, v.RequestedInManifest
+	side.Unpaused, side.Paused = v.Pause == workload.Unpaused, v.Pause == workload.PausedByUs
+	side.PausedByUser = v.Pause == workload.PausedByUser
 	if v.Fixed {
 		side.Limits = &rollout.Limits{Min: v.Desired, Max: v.Desired}
 	}
@@ -119,6 +121,10 @@ func (w *World) renderPrimary(id string) []kube.Change {
 	change.Expand = func(ctx context.Context, u *unstructured.Unstructured) error {
 		data, err := w.Revisions.Open(ctx, stored)
 		w.kind.SetTemplate(u, data.Primary)
+		altered := w.Observation.Stable.Revision == id && w.primary.View.Template.Fingerprint != stored.View.Primary.Fingerprint
+		if err == nil && altered && w.kind.HasPods() {
+			return w.spareAlteredPrimary(ctx, change, u)
+		}
 		return err
 	}
 	return kube.Urgently(change)

@@ -56,6 +56,8 @@ type Memory struct {
 	// The marks are those of each side's Service, and flaggerSeenAt is when both last lost them.
 	stableMarks, candidateMarks marks
 	flaggerSeenAt               time.Time
+
+	stableListing, candidateListing listing
 }
 
 // Observer makes Worlds.
@@ -100,6 +102,8 @@ type World struct {
 	// inPlace is the same for a StatefulSet.
 	inPlace inPlace
 	jobs    jobs
+	// records keeps on the stored revisions what has been learnt of them.
+	records []kube.Change
 	// budgets keeps the primary's copy of a PodDisruptionBudget as it should be.
 	budgets []kube.Change
 	// intercepted does the same for its routes in KEDA's HTTP add-on.
@@ -136,7 +140,8 @@ func (o Observer) Observe(cached *Canary, p Pass) *World {
 		w.checkSpec,
 		func() { w.readWorkloads(p.Memory) },
 		func() { w.readRevisions(p.Memory, p.Now) },
-		w.readEndpoints,
+		w.readPause,
+		func() { w.readEndpoints(p.Memory, p.Now) },
 		w.readWanted,
 		func() { w.readScaler(p.Writes) },
 		w.readPool,

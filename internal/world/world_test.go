@@ -80,8 +80,9 @@ func hasProblem(w *World, reason string) bool {
 func TestASpecCannotPlantOurOwnRecords(t *testing.T) {
 	const apex = `apex: {labels: {haldane.dev/canary-namespace: planted},
   annotations: {team: kept, haldane.dev/retreat: planted, haldane.dev/original: planted, haldane.dev/edits: planted}}`
+	const primaryService = `{kind: Service, metadata: {namespace: shop, name: web-primary, ownerReferences: [{controller: true}]}}`
 	for _, provider := range []string{"kuma", "traefik"} {
-		w := observe(t, refusing{}, target, fmt.Sprintf(canaryOf, provider, apex, "stepWeight: 10"))
+		w := observe(t, refusing{}, target, primaryService, fmt.Sprintf(canaryOf, provider, apex, "stepWeight: 10"))
 		var kept int
 		for _, change := range w.renderTraffic(rollout.Decision{Intent: rollout.Intent{Routed: true}}) {
 			metadata := fmt.Sprint(change.Object.GetLabels(), change.Object.GetAnnotations())

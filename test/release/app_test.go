@@ -181,12 +181,8 @@ func (a *app) serve() *load.Generator {
 }
 
 // startLoad sends 40 requests a second until the test ends, from when the proxy first serves the app.
-//
-// The proxy watches routes and endpoints apart, and on a starved machine can learn of a weight before the pod
-// that it is for. So from the next push, pods are ready for a moment before they count.
 func (a *app) startLoad() *load.Generator {
 	a.t.Helper()
-	a.deployment.Spec.MinReadySeconds = max(a.deployment.Spec.MinReadySeconds, 2)
 	a.eventually(func() error {
 		outcomes := a.send(4)
 		return expect(len(outcomes.Dropped()) == 0, "the proxy does not serve the app: %v", outcomes)

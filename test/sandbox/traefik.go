@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"syscall"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -106,4 +107,11 @@ func (s *Sandbox) gatewayProgrammed(ctx context.Context) error {
 		return fmt.Errorf("the Gateway is not programmed: %v", gateway.Status.Conditions)
 	}
 	return nil
+}
+
+// SignalProxy sends Traefik a signal. SIGSTOP starves it of CPU until SIGCONT.
+func (s *Sandbox) SignalProxy(signal syscall.Signal) error {
+	s.programs.mu.Lock()
+	defer s.programs.mu.Unlock()
+	return syscall.Kill(s.programs.running[toolchain.Traefik].PID(), signal)
 }

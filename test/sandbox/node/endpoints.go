@@ -33,16 +33,20 @@ func (n *Node) setEndpoint(object *corev1.Pod, p *pod) {
 		declared: containerPorts(object), served: p.app.ports,
 		serving: p.ready(), terminating: object.DeletionTimestamp != nil,
 	}
-	if last, _ := n.endpoints.get(key); !reflect.DeepEqual(last, next) {
-		n.endpoints.put(key, next)
-		n.wakeServices(key.Namespace, last, next)
-	}
+	n.lagged(key.Namespace, func() {
+		if last, _ := n.endpoints.get(key); !reflect.DeepEqual(last, next) {
+			n.endpoints.put(key, next)
+			n.wakeServices(key.Namespace, last, next)
+		}
+	})
 }
 
 func (n *Node) removeEndpoint(key cache.ObjectName) {
-	last, _ := n.endpoints.get(key)
-	n.endpoints.delete(key)
-	n.wakeServices(key.Namespace, last, endpoint{})
+	n.lagged(key.Namespace, func() {
+		last, _ := n.endpoints.get(key)
+		n.endpoints.delete(key)
+		n.wakeServices(key.Namespace, last, endpoint{})
+	})
 }
 
 func (n *Node) wakeServices(namespace string, before, after endpoint) {

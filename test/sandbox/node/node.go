@@ -44,6 +44,7 @@ type Node struct {
 	endpoints table[endpoint]
 	published table[sliceSet]
 	hooks     table[Hook] // by namespace, with no name
+	lags      table[*lag] // likewise
 
 	cancel  context.CancelFunc
 	running sync.WaitGroup

@@ -83,6 +83,10 @@ type Run struct {
 	Weight int32 `json:"weight,omitempty"`
 	// FreshPods is set until pods that may have started with other config are gone.
 	FreshPods bool `json:"freshPods,omitempty"`
+	// MakingRoom is set when the canary is given up early, so that the primary has room for its new pods.
+	MakingRoom bool `json:"makingRoom,omitempty"`
+	// Unrouted is set when the route has been out of place since the last round, so that the next cannot pass.
+	Unrouted bool `json:"unrouted,omitempty"`
 	// Unjudged is set when the revision is being promoted under skipAnalysis.
 	Unjudged bool `json:"unjudged,omitempty"`
 	// Steering is what people have decided about the run.

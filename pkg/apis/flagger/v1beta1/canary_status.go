@@ -69,7 +69,8 @@ type CanaryStatus struct {
 	RoutedWeight int32 `json:"routedWeight,omitempty"`
 	// Mirroring is true while the canary gets a copy of the requests.
 	Mirroring bool `json:"mirroring,omitempty"`
-	// Covering is true while the canary gets every request, matching or not, because the primary cannot serve.
+	// Covering is true while the canary gets every request, because the primary cannot serve: those
+	// that do not match, and those to the app's own Service.
 	Covering bool `json:"covering,omitempty"`
 	// HandingBack is true once a deleted Canary's traffic may return to the target.
 	HandingBack bool `json:"handingBack,omitempty"`
@@ -116,7 +117,7 @@ type CanaryStatus struct {
 	// ScalerCheck is present until the queries of the primary's autoscaler are seen to give data.
 	ScalerCheck *ScalerCheck `json:"scalerCheck,omitempty"`
 	// RequestedReplicas is the size last written to a target that has no autoscaler.
-	// The primary takes it at the next promotion.
+	// The primary takes a larger one at once, and a smaller one at the next promotion.
 	RequestedReplicas int32 `json:"requestedReplicas,omitempty"`
 	// PrimaryReplicas is the size at which a deleted primary is made again. It is kept up to
 	// date only when there is no autoscaler to find that size.

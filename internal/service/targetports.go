@@ -1,0 +1,107 @@
+package service
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/workload"
+)
+
+// mainKey stands for spec.service.port, whose number may change along with its target.
+const mainKey = "main"
+
+// Side is how the pods of one revision are reached.
+type Side struct {
+	// Ports are those that its containers declare.
+	Ports []workload.Port
+	// TargetPorts outrank the wanted ones.
+	TargetPorts workload.TargetPorts
+}
+
+// Wanted returns the target ports that the Canary and the user's Service ask for now.
+func (s *Set) Wanted() workload.TargetPorts {
+	wanted := workload.TargetPorts{}
+	if s.adopted() {
+		for _, port := range s.apex.View.Ports {
+			wanted[s.keyOf(port)] = s.usersTarget(port)
+		}
+	}
+	for _, port := range s.declaredPorts() {
+		if _, theirs := wanted[s.keyOf(port)]; !theirs || s.keyOf(port) == mainKey {
+			wanted[s.keyOf(port)] = port.TargetPort
+		}
+	}
+	return wanted
+}
+
+// LivePrimary returns the target ports by which the primary is reached now.
+func (s *Set) LivePrimary() workload.TargetPorts {
+	live := workload.TargetPorts{}
+	if s.adopted() {
+		saved, _ := kube.ReadOriginal[original](s.apex.Meta())
+		maps.Copy(live, saved.Values.Set)
+	}
+	maps.Copy(live, liveTargets(s.primary))
+	return live
+}
+
+// LiveCanary is the same for the target.
+func (s *Set) LiveCanary() workload.TargetPorts { return liveTargets(s.canary) }
+
+// liveTargets reads one of our own Services, whose main port is its first.
+func liveTargets(live *Service) workload.TargetPorts {
+	if live == nil || len(live.View.Ports) == 0 {
+		return nil
+	}
+	targets := workload.TargetPorts{mainKey: live.View.Ports[0].TargetPort}
+	for _, port := range live.View.Ports[1:] {
+		targets[portKey(port)] = port.TargetPort
+	}
+	return targets
+}
+
+func (s *Set) keyOf(port corev1.ServicePort) string {
+	if port.Port == s.Canary.Spec.Service.Port && port.Protocol == corev1.ProtocolTCP {
+		return mainKey
+	}
+	return portKey(port)
+}
+
+// usersTarget returns the target that the user gave a port of their Service, which we may have replaced
+// since. Applying their manifest also puts their selector back, which shows that the live target is theirs.
+func (s *Set) usersTarget(port corev1.ServicePort) intstr.IntOrString {
+	saved, _ := kube.ReadOriginal[original](s.apex.Meta())
+	key := s.keyOf(port)
+	if theirs, ok := saved.Values.Replaced[key]; ok && saved.Values.Set[key] == port.TargetPort && s.HandedOver() {
+		return theirs
+	}
+	return port.TargetPort
+}
+
+// retarget returns ports as they reach a side.
+func (s *Set) retarget(ports []corev1.ServicePort, side Side) []corev1.ServicePort {
+	ports = slices.Clone(ports)
+	for i, port := range ports {
+		if target, ok := side.TargetPorts[s.keyOf(port)]; ok {
+			ports[i].TargetPort = target
+		}
+	}
+	return ports
+}
+
+// LeadAs wants one Service to lead to the pods that another does, on the ports that they share.
+func LeadAs(s, model *Service) kube.Change {
+	spec := map[string]any{"selector": kube.Difference(s.View.Selector, model.View.Selector)}
+	ports := slices.Clone(s.View.Ports)
+	for i := range ports {
+		if j := find(model.View.Ports, ports[i]); j >= 0 {
+			ports[i].TargetPort = model.View.Ports[j].TargetPort
+		}
+	}
+	spec["ports"] = (&Set{apex: s}).withUnknownFields(ports)
+	return kube.Patch(Services.Resource, s.Meta(), map[string]any{"spec": spec})
+}

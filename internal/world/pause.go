@@ -1,0 +1,45 @@
+package world
+
+import (
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/problem"
+	"github.com/haldane-cd/haldane/internal/rollout"
+	"github.com/haldane-cd/haldane/internal/workload"
+)
+
+// readPause comes after the revisions.
+func (w *World) readPause() {
+	if w.target == nil {
+		return
+	}
+	obs := &w.Observation
+	switch w.target.View.Pause {
+	case workload.PausedByUs:
+		// It was rolled out when it was paused. Its own status cannot say so if admission has altered its template since.
+		obs.Candidate.RolledOut = w.target.Annotations[workload.PausedAnnotation] == workload.PodsKey(w.target, obs.Source.Revision)
+	case workload.PausedByUser:
+		report := problem.NoNewRun
+		if w.canary.Status.PromotedRevision == "" && w.primary == nil && !obs.Candidate.RolledOut {
+			report = problem.NoRun // its template is not what serves, and would be cloned unjudged
+		}
+		w.report(report("TargetPaused", "%s is paused, so it starts no pods of a new template: run kubectl rollout resume deployment/%s -n %s",
+			obs.Candidate.Name, w.target.Name, w.target.Namespace))
+	default:
+	}
+}
+
+// renderPause pauses only a target that is rolled out, and lifts the pause only after any parking,
+// so that no pod starts with a template that no gate has seen.
+func (w *World) renderPause(intent rollout.Intent) []kube.Change {
+	obs := w.Observation
+	switch {
+	case w.target == nil:
+		return nil
+	case intent.Pause && obs.Candidate.RolledOut && obs.Source.Revision != "":
+		return kube.Urgently(w.kind.Pause(w.target, workload.PodsKey(w.target, obs.Source.Revision)))
+	case intent.Pause || intent.Candidate == rollout.Parked && w.target.View.Desired > 0:
+		return nil
+	default:
+		return kube.Urgently(w.kind.Pause(w.target, ""))
+	}
+}
