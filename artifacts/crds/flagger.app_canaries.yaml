@@ -2163,10 +2163,14 @@ spec:
                     reason:
                       description: Reason is the sender's note.
                       type: string
+                    restoreSecrets:
+                      description: RestoreSecrets makes undo bring back that revision's
+                        Secret data too.
+                      type: boolean
                     revision:
                       description: |-
-                        Revision is that of the run under way. With no run, it is the promoted revision for undo and
-                        promote-config, and the one last taken up for the rest.
+                        Revision is the promoted revision for undo and promote-config. For the rest it is that of the
+                        run under way, or else the one last taken up.
                       type: string
                     run:
                       description: Run is the id of the run under way, or else of
@@ -2827,8 +2831,8 @@ spec:
                 - total
                 type: object
               previousRevision:
-                description: PreviousRevision is the id of the revision that was promoted
-                  before that one.
+                description: PreviousRevision is the id of the last one promoted before
+                  it with another template or other ConfigMaps.
                 type: string
               previousSessionAffinityCookie:
                 description: PreviousSessionAffinityCookie is the canary cookie of
@@ -2893,6 +2897,39 @@ spec:
               revision:
                 description: Revision is the id of the revision that the phase describes.
                 type: string
+              rotation:
+                description: Rotation is present while changed Secret keys are on
+                  their way to the primary with no run, or were taken back.
+                properties:
+                  failed:
+                    description: Failed is the revision of an update that was taken
+                      back. It is not tried again.
+                    type: string
+                  failure:
+                    description: Failure is why the keys have not reached the primary.
+                    type: string
+                  fallback:
+                    description: |-
+                      Fallback is the revision that the primary returns to if it does not become ready.
+                      It is set while the primary is being updated.
+                    type: string
+                  from:
+                    description: From is the revision that had been taken up before
+                      the data changed.
+                    type: string
+                  since:
+                    description: Since is when that update began. The progress deadline
+                      counts from it.
+                    format: date-time
+                    type: string
+                  to:
+                    description: To is the same with the new data. The primary gets
+                      the keys in which the two differ.
+                    type: string
+                required:
+                - from
+                - to
+                type: object
               routedWeight:
                 description: 'RoutedWeight is the percentage of traffic routed to
                   the canary: of matching requests, if there is a match.'
@@ -3200,6 +3237,11 @@ spec:
                 - lease
                 - name
                 type: object
+              surging:
+                description: |-
+                  Surging is true while the primary is updated with no canary to cover for it. It then starts new
+                  pods before it stops old ones, even if the target's strategy is Recreate.
+                type: boolean
               takenRevision:
                 description: TakenRevision is the id of the revision last taken up
                   from the target.

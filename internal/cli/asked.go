@@ -93,6 +93,16 @@ func (a *asked) equal(b *asked) bool {
 	return a.named == b.named && a.template == b.template && maps.Equal(a.hashes, b.hashes)
 }
 
+// rotatedTo reports whether b differs in nothing but the data of Secrets, which is no newer push.
+func (a *asked) rotatedTo(b *asked) bool {
+	for name, hash := range a.hashes {
+		if other, ok := b.hashes[name]; !ok || other != hash && name.Kind != workload.Secret {
+			return false
+		}
+	}
+	return a.named == b.named && a.template == b.template && len(a.hashes) == len(b.hashes)
+}
+
 // is reports whether a stored revision is the one asked for.
 func (a *asked) is(r revision.Revision) bool {
 	hashes := map[workload.ConfigName]string{}

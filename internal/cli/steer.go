@@ -49,7 +49,7 @@ func newPromote(e *env) *cobra.Command {
   # Promote as soon as the canary's pods are ready, even a revision that was rolled back
   kubectl haldane promote web --full
 
-  # Give production a rotated Secret, and not the rejected image that the target holds
+  # Give production the current config, and not the rejected image that the target holds
   kubectl haldane promote web --config-only`)
 	full := cmd.Flags().Bool("full", false, "Skip every check and gate that is left")
 	configOnly := cmd.Flags().Bool("config-only", false, "Give the promoted template the current ConfigMaps and Secrets, with no analysis")
@@ -64,20 +64,13 @@ func newPromote(e *env) *cobra.Command {
 	return cmd
 }
 
-func newUndo(e *env) *cobra.Command {
-	o := &order{verb: v1beta1.VerbUndo}
-	cmd := e.steering(o, "Take production back to a stored revision, config included, with no analysis",
-		`  kubectl haldane undo web
-  kubectl haldane undo web --to-revision 5b7f49cd86`)
-	cmd.Flags().StringVar(&o.to, "to-revision", "", "The revision, as history lists it. The default is the one promoted before this one")
-	return cmd
-}
-
 // order is a command as the flags describe it.
 type order struct {
 	verb                 v1beta1.CommandVerb
 	revision, to, reason string
 	timeout              time.Duration
+	// restoreSecrets and dryRun are for undo.
+	restoreSecrets, dryRun bool
 }
 
 // steering returns a subcommand that sends an order.
@@ -93,6 +86,9 @@ func (e *env) steering(o *order, short, example string) *cobra.Command {
 		answer, err := e.send(ctx, args[0], *o)
 		if err != nil {
 			return err
+		}
+		if o.dryRun {
+			return e.print(output, answer, func() { e.printf("%s: nothing was sent, since this is a dry run\n", plain(args[0])) })
 		}
 		if answer.Warning != "" {
 			e.notef("warning: %s\n", plain(answer.Warning))
@@ -119,29 +115,21 @@ func (e *env) send(ctx context.Context, name string, o order) (answer v1beta1.Co
 		return answer, &command.RefusedError{Verb: o.verb, Reason: fmt.Sprintf(
 			"an undo has already taken revision %s out of production, and another would bring it back: name a revision with --to-revision", request.To)}
 	}
-	request.To, request.Reason = cmp.Or(o.to, request.To), o.reason
+	request.To, request.Reason, request.RestoreSecrets = cmp.Or(o.to, request.To), o.reason, o.restoreSecrets
 	// A command that is yet to be answered may make this one apply, as pause does for resume.
 	if pending, _ := canary.PendingCommand(); pending == nil {
 		if reason := rollout.Refusal(canary, request); reason != "" {
 			return answer, &command.RefusedError{Verb: o.verb, Reason: reason}
 		}
 	}
-	answer, err = command.Sender{Canaries: c.canaries, Kube: c.kube}.Send(ctx, types.NamespacedName{Namespace: canary.Namespace, Name: canary.Name}, request)
-	if record := lastVerdict(canary, o.to); err == nil && record != nil && !promoted(*record) {
-		e.notef("warning: revision %s was rolled back: %s\n", plain(o.to), plain(record.Reason))
-	}
-	return answer, err
-}
-
-// restsOnUndo is true when the previous revision is one that was undone. A second person, or a
-// script that tries again, would mean the same undo, and not its opposite.
-func restsOnUndo(c *v1beta1.Canary) bool {
-	for _, r := range slices.Backward(c.Status.History) {
-		if promoted(r) {
-			return r.Command == v1beta1.VerbUndo
+	if o.verb == v1beta1.VerbUndo {
+		preview := e.previewUndo(ctx, c, canary, request)
+		if o.dryRun {
+			return v1beta1.CommandRecord{Command: request, Message: preview}, nil
 		}
 	}
-	return false
+	sender := command.Sender{Canaries: c.canaries, Kube: c.kube}
+	return sender.Send(ctx, types.NamespacedName{Namespace: canary.Namespace, Name: canary.Name}, request)
 }
 
 // lastVerdict returns the newest run of a revision that was not withdrawn.

@@ -68,7 +68,9 @@ type waiter struct {
 	since int64
 	// running is whether the revision had a run at the last look.
 	running bool
-	said    string
+	// run is the id of its latest. That may go on with newer Secret data, as another revision.
+	run  int64
+	said string
 }
 
 func (w *waiter) await(ctx context.Context) (*verdict, error) {
@@ -108,7 +110,9 @@ func (w *waiter) look(ctx context.Context, canary *v1beta1.Canary) (_ *verdict, 
 	}
 	*canary = *latest
 	run := canary.Status.Run
-	w.running = run != nil && w.ours(run.Revision)
+	if w.running = run != nil && (w.ours(run.Revision) || run.ID == w.run); w.running {
+		w.run = run.ID
+	}
 	if v := w.judge(canary); v != nil {
 		return v, nil
 	}
@@ -131,6 +135,9 @@ func (w *waiter) identify(ctx context.Context, canary *v1beta1.Canary) (supersed
 			w.notef("warning: you may not get %s %s, so a change to it is not waited for\n", config.Kind, plain(config.Name))
 		}
 	}
+	if w.asked.rotatedTo(now) {
+		w.asked = now
+	}
 	if w.asked.named != "" {
 		w.ids = []string{w.asked.named}
 		return !w.asked.equal(now), nil
@@ -150,7 +157,7 @@ func (w *waiter) ours(id string) bool { return slices.Contains(w.ids, id) }
 func (w *waiter) judge(c *v1beta1.Canary) *verdict {
 	s := &c.Status
 	for _, r := range s.History {
-		if r.ID > w.since && w.ours(r.Revision) && r.Outcome != v1beta1.OutcomeWithdrawn {
+		if r.ID > w.since && (w.ours(r.Revision) || r.ID == w.run) && r.Outcome != v1beta1.OutcomeWithdrawn {
 			return verdictOf(r)
 		}
 	}
@@ -162,6 +169,8 @@ func (w *waiter) judge(c *v1beta1.Canary) *verdict {
 		return &verdict{Result: "Promoted", Revision: s.PromotedRevision, Message: fmt.Sprintf("the primary runs revision %s", s.PromotedRevision)}
 	case last != nil && !promoted(*last):
 		return verdictOf(*last)
+	case s.Phase == v1beta1.PhaseFailed && last == nil: // it has other Secret data than when it failed
+		return &verdict{Result: "RolledBack", Revision: s.TakenRevision, Message: s.Message, code: ExitFailed}
 	default:
 		return &verdict{
 			Result: "RolledBack", Revision: s.TakenRevision, code: ExitFailed,

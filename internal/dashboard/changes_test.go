@@ -68,10 +68,15 @@ func TestConfigMapsAreComparedAndSecretsAreNeverRead(t *testing.T) {
 	})
 }
 
-func TestUndoNamesTheSecretsThatItWouldBringBack(t *testing.T) {
-	with := func(hash string) revision.Data {
-		return revision.Data{Configs: []revision.Config{config(workload.Secret, "db", hash), config(workload.ConfigMap, "app", hash)}}
+func TestUndoSaysWhatItWouldChange(t *testing.T) {
+	with := func(id, secret, settings string) *revision.Stored {
+		return &revision.Stored{View: revision.Revision{
+			ID: id, Sources: []string{"same"},
+			Configs: []revision.Config{config(workload.ConfigMap, "app", settings), config(workload.Secret, "db", secret)},
+		}}
 	}
-	got := undoables(map[string]revision.Data{"older": with("1"), "previous": with("2"), "promoted": with("2")}, "promoted")
-	assertEqual(t, got, map[string]undoable{"older": {Secrets: []string{"db"}}, "previous": {}})
+	got := undoables(revision.Set{with("older", "1", "1"), with("rotated", "1", "2"), with("promoted", "2", "2")}, "promoted")
+	assertEqual(t, got, map[string]undoable{"older": {Changes: []string{
+		"ConfigMap app goes back to its earlier data", "Secret db keeps the data that production has now",
+	}}})
 }

@@ -3,7 +3,6 @@ package dashboard
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
@@ -28,8 +27,8 @@ type revisions struct {
 
 type undoable struct {
 	Images []string `json:"images,omitempty"`
-	// Secrets names those that would get other data than production has now.
-	Secrets []string `json:"secrets,omitempty"`
+	// Changes says what an undo to it would change.
+	Changes []string `json:"changes,omitempty"`
 }
 
 // compared returns the revision that the page is about, and the one that it replaces or has replaced.
@@ -55,15 +54,15 @@ func readRevisions(ctx context.Context, client dynamic.Interface, c *v1beta1.Can
 	if err != nil {
 		return revisions{Unread: err.Error()}
 	}
-	stored := map[string]revision.Data{}
+	stored, set := map[string]revision.Data{}, revision.Set{}
 	for i := range list.Items {
 		var data revision.Data
 		err := kube.Decode(&list.Items[i], &data, "data")
 		if trimmed := revision.Revisions.Trim(&list.Items[i]); err == nil && trimmed.Err == nil && kube.Owns(c, trimmed.Meta()) {
-			stored[data.ID] = data
+			stored[data.ID], set = data, append(set, trimmed)
 		}
 	}
-	r.Undoable = undoables(stored, c.Status.PromotedRevision)
+	r.Undoable = undoables(set, c.Status.PromotedRevision)
 	from, to := compared(c)
 	if before, after := stored[from], stored[to]; before.ID != "" && after.ID != "" {
 		r.From, r.To = from, to
@@ -72,19 +71,14 @@ func readRevisions(ctx context.Context, client dynamic.Interface, c *v1beta1.Can
 	return r
 }
 
-func undoables(stored map[string]revision.Data, promoted string) map[string]undoable {
-	all := map[string]undoable{}
-	for id, data := range stored {
-		u := undoable{Images: data.Source.Outline().Images}
-		for _, config := range data.Configs {
-			same := func(c revision.Config) bool { return c.ConfigName == config.ConfigName && c.Hash == config.Hash }
-			if config.Kind == workload.Secret && !slices.ContainsFunc(stored[promoted].Configs, same) {
-				u.Secrets = append(u.Secrets, config.Name)
-			}
+func undoables(stored revision.Set, promotedID string) map[string]undoable {
+	all, promoted := map[string]undoable{}, stored.Find(promotedID)
+	for _, r := range stored {
+		from := cmp.Or(promoted, r).View
+		if promoted == nil || !r.View.SameButForSecrets(from) { // the page brings back no Secret data
+			all[r.View.ID] = undoable{Images: r.View.Primary.Images, Changes: from.UndoChanges(r.View, false)}
 		}
-		all[id] = u
 	}
-	delete(all, promoted)
 	return all
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,6 +35,11 @@ type Content struct {
 	Tracked  bool
 	// TrackedToPull is Tracked for a pull Secret, whose type does not exempt it.
 	TrackedToPull bool
+	// Sealed is true when Haldane made it immutable, so that only admission can have altered its data.
+	Sealed bool
+	// Keys is set for a copy of a Secret, and WrittenAt, to the second, for an original.
+	Keys      Keys
+	WrittenAt time.Time
 }
 
 // ConfigTypes holds the caches of config.
@@ -59,6 +65,15 @@ func digestConfig(u *unstructured.Unstructured) (Content, error) {
 	case "", corev1.SecretTypeOpaque, corev1.SecretTypeBasicAuth, corev1.SecretTypeSSHAuth, corev1.SecretTypeTLS:
 	default:
 		content.Tracked = false
+	}
+	switch secret := u.GetKind() == string(workload.Secret); {
+	case isCopy(u):
+		content.Sealed = u.Object["immutable"] == true && !kube.LastSet(u, kube.IsHaldane, "immutable").IsZero()
+		if secret {
+			content.Keys = keysOf(u)
+		}
+	case secret:
+		content.WrittenAt = kube.LastSet(u, kube.IsUser, "data")
 	}
 	kube.DropBody(u)
 	u.SetAnnotations(nil)
@@ -89,6 +104,11 @@ func trackingKey(name workload.ConfigName) string {
 // IsFlaggers reports whether the copy has the name that Flagger gives one, and so can be overwritten.
 func (c Config) IsFlaggers() bool { return c.Copy == c.Name+workload.Suffix }
 
+// ConfigOf returns the config that a revision would have of an original as it is now.
+func ConfigOf(c *v1beta1.Canary, name workload.ConfigName, original Content) Config {
+	return Config{ConfigName: name, Hash: original.Hash, Copy: copyName(c, name, original.Hash)}
+}
+
 // copyName has the Canary's name in its hash, so two apps that read one ConfigMap share no copy.
 func copyName(c *v1beta1.Canary, name workload.ConfigName, hash string) string {
 	suffix := workload.Suffix + "-" + kube.Hash([]string{c.Name, string(name.Kind), name.Name, hash})[:10]
@@ -108,15 +128,19 @@ func (s Store) Copy(c *v1beta1.Canary, config Config, live *kube.Object) kube.Ch
 		if err != nil {
 			return err
 		}
-		for _, key := range []string{"data", "binaryData", "type"} {
-			if value, ok := original.Object[key]; ok {
-				u.Object[key] = value
-			}
-		}
-		u.Object["immutable"] = !config.IsFlaggers() // Flagger could never promote again
-		u.SetLabels(s.Inherit.Inherit(original.GetLabels()))
-		kube.Own(c, u)
+		s.fillCopy(c, config, u, original)
 		return nil
 	}
 	return change
+}
+
+func (s Store) fillCopy(c *v1beta1.Canary, config Config, u, original *unstructured.Unstructured) {
+	for _, key := range []string{"data", "binaryData", "type"} {
+		if value, ok := original.Object[key]; ok {
+			u.Object[key] = value
+		}
+	}
+	u.Object["immutable"] = !config.IsFlaggers() // Flagger could never promote again
+	u.SetLabels(s.Inherit.Inherit(original.GetLabels()))
+	kube.Own(c, u)
 }

@@ -62,7 +62,11 @@ var Revisions = &kube.Type[Revision]{
 		Selector:             kube.CanaryLabel,
 	},
 	Digest: digest,
+	Keys:   func(r *Stored) []string { return []string{NamespaceKey(r.Namespace)} },
 }
+
+// NamespaceKey is the key under which Reader.List finds the revisions of every Canary in a namespace.
+func NamespaceKey(namespace string) string { return namespace + "/" }
 
 func digest(u *unstructured.Unstructured) (Revision, error) {
 	defer kube.DropBody(u)
@@ -142,14 +146,20 @@ func (r Revision) HasTemplate(source Source) bool {
 	return slices.Contains(r.Sources, source.Template.Fingerprint)
 }
 
-// HasConfig reports whether r tracks the same config as the source, with the same data. A pull Secret
-// that r has no copy of is no difference, since Flagger made none and a takeover must restart nothing.
+// HasConfig reports whether r tracks the same config as the source, with the same data.
 func (r Revision) HasConfig(source Source) bool {
-	configs := slices.DeleteFunc(slices.Clone(source.Configs), func(c Config) bool {
-		pull := slices.ContainsFunc(source.Template.Configs, func(ref workload.ConfigRef) bool { return ref.ConfigName == c.ConfigName && ref.Pull })
-		return pull && !slices.ContainsFunc(r.Configs, func(own Config) bool { return own.ConfigName == c.ConfigName })
+	same := func(a, b Config) bool { return a.ConfigName == b.ConfigName && a.Hash == b.Hash }
+	return slices.EqualFunc(r.Configs, r.comparable(source), same)
+}
+
+// comparable returns the source's config, less any pull Secret that r has no copy of. That is no
+// difference, since Flagger made none and a takeover must restart nothing.
+func (r Revision) comparable(source Source) []Config {
+	return slices.DeleteFunc(slices.Clone(source.Configs), func(c Config) bool {
+		pull := func(ref workload.ConfigRef) bool { return ref.ConfigName == c.ConfigName && ref.Pull }
+		_, copied := ConfigNamed(r.Configs, c.ConfigName)
+		return !copied && slices.ContainsFunc(source.Template.Configs, pull)
 	})
-	return slices.EqualFunc(r.Configs, configs, func(a, b Config) bool { return a.ConfigName == b.ConfigName && a.Hash == b.Hash })
 }
 
 func (s Set) nextNumber() (n int64) {

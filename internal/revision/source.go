@@ -33,10 +33,9 @@ func ReadSource(r *kube.Reader, c *v1beta1.Canary, template workload.Outline, tr
 		case found == nil:
 			source.Absent = append(source.Absent, ref)
 		case ref.Pull && found.View.TrackedToPull: // Flagger keeps no checksum of it
-			source.Configs = append(source.Configs, Config{ref.ConfigName, found.View.Hash, copyName(c, ref.ConfigName, found.View.Hash)})
+			source.Configs = append(source.Configs, ConfigOf(c, ref.ConfigName, found.View))
 		case found.View.Tracked:
-			hash := found.View.Hash
-			source.Configs = append(source.Configs, Config{ref.ConfigName, hash, copyName(c, ref.ConfigName, hash)})
+			source.Configs = append(source.Configs, ConfigOf(c, ref.ConfigName, found.View))
 			source.Checksums = kube.Merge(source.Checksums, map[string]string{trackingKey(ref.ConfigName): found.View.Checksum})
 		}
 	}

@@ -25,13 +25,15 @@ type Orders struct {
 	PromotedImages []string
 }
 
-// Wanted is the revision that a command would give the primary.
+// Wanted is a revision that the primary would be given with no analysis.
 type Wanted struct {
 	// Revision is empty while it is yet to be stored.
 	Revision string
 	Images   []string
-	// OlderSecrets names the Secrets whose data has changed since.
-	OlderSecrets []string
+	// Secrets names those of which a rotation brings new data.
+	Secrets []string
+	// Changes and Warnings are clauses for the sender of a command.
+	Changes, Warnings []string
 	// Obstacle is why it cannot be had.
 	Obstacle string
 }
@@ -104,10 +106,10 @@ func (d *decision) refusal(command v1beta1.Command) string {
 	if d.pastReturn() {
 		return fmt.Sprintf("every pod has revision %s by now, and cannot be taken back: put the earlier template back", d.Status.Run.Revision)
 	}
-	if reason := Refusal(&now, command); reason != "" || d.Status.Run != nil {
+	if reason := Refusal(&now, command); reason != "" || d.Status.Run != nil && !isDirect(command.Verb) {
 		return reason
 	}
-	if command.Verb == v1beta1.VerbUndo || command.Verb == v1beta1.VerbPromoteConfig {
+	if isDirect(command.Verb) {
 		return cmp.Or(d.obs.Orders.Wanted, &Wanted{Obstacle: "the Canary changed as it arrived: send it again"}).Obstacle
 	}
 	if p := d.problem(v1beta1.EffectNoNewRun); p != nil && (command.Verb == v1beta1.VerbRetry || p.Effect != v1beta1.EffectNoNewRun) {
@@ -122,10 +124,9 @@ func (d *decision) refusal(command v1beta1.Command) string {
 func (d *decision) carryOut(answer *v1beta1.CommandRecord) {
 	s, command := &d.Status, answer.Command
 	switch {
-	case s.Run != nil:
-	case command.Verb == v1beta1.VerbUndo || command.Verb == v1beta1.VerbPromoteConfig:
+	case isDirect(command.Verb):
 		answer.Warning = d.beginDirect(command)
-	default:
+	case s.Run == nil:
 		d.begin()
 	}
 	run := s.Run
@@ -152,10 +153,21 @@ func (d *decision) carryOut(answer *v1beta1.CommandRecord) {
 		run.Steering.Approved = []v1beta1.Hold{v1beta1.HoldUndone}
 		answer.Message = fmt.Sprintf("revision %s is tried again, as run %d", run.Revision, run.ID)
 	case v1beta1.VerbUndo:
-		answer.Message = fmt.Sprintf("the primary goes back to revision %s (%s), with no analysis", run.Revision, strings.Join(run.Images, ", "))
+		answer.Message = describeUndo(command.To, *d.obs.Orders.Wanted)
 	case v1beta1.VerbPromoteConfig:
 		answer.Message = fmt.Sprintf("the primary gets the current config, as revision %s, with no analysis", run.Revision)
 	}
+}
+
+func describeUndo(to string, wanted Wanted) string {
+	text := "the primary goes back to revision " + to
+	if wanted.Revision != to {
+		text += ", stored as " + wanted.Revision + " with the current Secret data"
+	}
+	if text += ", with no analysis"; len(wanted.Changes) > 0 {
+		text += ": " + strings.Join(wanted.Changes, "; ")
+	}
+	return text
 }
 
 func (d *decision) acknowledge(answer v1beta1.CommandRecord) {

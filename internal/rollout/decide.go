@@ -37,6 +37,7 @@ func Decide(c *v1beta1.Canary, obs Observation, opts Options, now time.Time) Dec
 		now:      now.Truncate(time.Microsecond), // the precision of stored clocks
 	}
 	d.yieldToFlagger()
+	d.reportConfig()
 	d.noteProblems()
 	d.hearJobs()
 	d.hearOrders()
@@ -108,13 +109,15 @@ func (d *decision) release() {
 		d.drained()
 		if d.Status.Phase == v1beta1.PhaseFailed {
 			d.rest()
-			d.Status.Message += d.heldTraffic()
+			d.Status.Message += d.heldTraffic() + d.secretsBehind()
 		}
 	}
 	d.bakeCookies()
+	d.rotate()
 	d.size()
 	d.sizeAsSteered()
 	d.apportion()
+	d.sizeForRotation()
 }
 
 func (d *decision) suspend() {
@@ -137,6 +140,9 @@ func (d *decision) freeze(why string) {
 	}
 	if run := d.Status.Run; run != nil {
 		run.WaitingSince, run.ErrorSince, run.GateSince, run.StepSince, run.Steering.HeldSince = nil, nil, nil, nil, nil
+	}
+	if rotation := d.Status.Rotation; rotation != nil {
+		rotation.Since = nil
 	}
 }
 

@@ -11,6 +11,7 @@ type Observation struct {
 	// Target names the workload, as "<kind>/<name>".
 	Target string
 	Source Source
+	Config Config
 	// Stable serves the promoted revision; Candidate serves the one on trial.
 	Stable, Candidate Side
 	Route             Route

@@ -32,13 +32,17 @@ func (d *decision) advanceAsSteered() {
 
 // direct is true for a run that goes straight to the primary, since the target does not hold its revision.
 func direct(run *v1beta1.Run) bool {
-	return run != nil && (run.Steering.Override == v1beta1.VerbUndo || run.Steering.Override == v1beta1.VerbPromoteConfig)
+	return run != nil && isDirect(run.Steering.Override)
 }
 
 // beginDirect starts a run at its promotion, and returns what its sender should be warned of.
 // The revision last taken up stays so, which keeps the target from being released again.
 func (d *decision) beginDirect(command v1beta1.Command) string {
 	s, wanted := &d.Status, d.obs.Orders.Wanted
+	warnings := slices.Clone(wanted.Warnings)
+	if s.Run != nil {
+		warnings = append(warnings, d.setAside(command))
+	}
 	s.Run = &v1beta1.Run{
 		ID: d.lastRun().ID + 1, Revision: wanted.Revision, Images: wanted.Images, Unjudged: true,
 		Strategy: StrategyOf(d.canary, d.obs.Route.Features), StartedAt: *d.after(0),
@@ -51,16 +55,19 @@ func (d *decision) beginDirect(command v1beta1.Command) string {
 	s.Capacity.Baseline = cmp.Or(s.Capacity.Baseline, s.Capacity.Primary)
 	d.noteRequestedSize()
 	d.setPhase(v1beta1.PhasePromoting)
-
-	var warnings []string
-	if len(wanted.OlderSecrets) > 0 {
-		warnings = append(warnings, fmt.Sprintf("revision %s brings back older data of Secret %s: if that was rotated, follow with promote --config-only",
-			wanted.Revision, strings.Join(wanted.OlderSecrets, ", ")))
-	}
-	if d.obs.Stable.Recreates {
-		warnings = append(warnings, d.obs.Stable.Name+" stops all of its pods to update, and no canary covers for it, so requests fail until it is ready")
-	}
 	return strings.Join(warnings, "; ")
+}
+
+// setAside withdraws a held run for a direct one, and says what becomes of it. One that a person
+// has paused must not start again by itself.
+func (d *decision) setAside(command v1beta1.Command) string {
+	run := d.Status.Run
+	d.withdraw(fmt.Sprintf("it gave way to %s from %s", command.Verb, command.By))
+	if run.Steering.PausedBy != "" {
+		d.Status.TakenRevision = run.Revision
+		return fmt.Sprintf("run %d, which was paused, is withdrawn: retry starts revision %s again", run.ID, run.Revision)
+	}
+	return fmt.Sprintf("run %d is withdrawn, and revision %s starts again afterwards, with its gates", run.ID, run.Revision)
 }
 
 // sizeAsSteered amends the intent for what commands have asked.
@@ -69,6 +76,7 @@ func (d *decision) sizeAsSteered() {
 		d.Intent.Candidate, d.Intent.CandidateFloor = Parked, 0
 	}
 	d.drainBeforeRecreating()
+	d.surge()
 }
 
 // concludeSteered ends a promoted run in which a person set checks aside, and reports whether it was one.

@@ -28,8 +28,8 @@ func (d *decision) review() {
 		reason = p.Message
 	case d.obs.Source.Revision == d.Status.PromotedRevision:
 		reason = "the target went back to the promoted revision"
-	case d.obs.Source.Revision != run.Revision:
-		reason = "a newer revision replaced it"
+	case d.obs.Source.Revision != run.Revision && !d.outlastsChange():
+		reason = d.replacement()
 	case StrategyOf(d.canary, d.obs.Route.Features) != run.Strategy, run.Weight > 0 && !d.obs.Route.Splits && before(run.Step, v1beta1.StepCover):
 		reason = "the strategy was changed"
 	default:
@@ -48,6 +48,7 @@ func (d *decision) withdraw(reason string) {
 	}
 	d.event("Withdrawing revision %s of %s: %s", run.Revision, d.targetName(), reason)
 	d.end(v1beta1.OutcomeWithdrawn, reason)
+	d.Status.Message = fmt.Sprintf("revision %s was withdrawn: %s", run.Revision, reason)
 	d.Status.FailedChecks, d.Status.Checks, d.Status.Comparisons = 0, nil, nil
 	d.Status.TakenRevision = d.Status.PromotedRevision // so that the same revision can be tried again
 }
@@ -58,6 +59,9 @@ func (d *decision) takeUp() {
 	if source.Revision != "" && (source.Revision == s.TakenRevision || source.Revision == s.PromotedRevision) {
 		d.noteSource()
 		d.rest()
+		return
+	}
+	if d.rotatesAtRest() {
 		return
 	}
 	if source.Incomplete && !d.reached(source.ChangedAt.Add(absenceSettleTime)) {
@@ -95,6 +99,9 @@ func (d *decision) begin() {
 		Step:      v1beta1.Step{Name: v1beta1.StepClear},
 		FreshPods: source.NewConfig || last.Outcome == v1beta1.OutcomeWithdrawn || s.Drain != nil,
 	}
+	if d.obs.Config.Change.ofSecrets() && d.obs.Config.SecretsOnly { // a credential expires whatever the calendar says
+		s.Run.Steering.Approved = []v1beta1.Hold{v1beta1.HoldFreeze, v1beta1.HoldWindow}
+	}
 	s.FailedChecks, s.Iterations, s.Checks, s.Comparisons = 0, 0, nil, nil
 	d.noteSource()
 }
@@ -114,7 +121,10 @@ func (d *decision) succeed() {
 
 func (d *decision) recordPromotion() {
 	s, run := &d.Status, d.Status.Run
-	s.PreviousRevision, s.PromotedRevision = s.PromotedRevision, run.Revision
+	if !d.obs.Config.SecretsOnly { // an undo takes back the last change to the template or ConfigMaps
+		s.PreviousRevision = s.PromotedRevision
+	}
+	s.PromotedRevision, s.Rotation = run.Revision, nil
 	if s.Capacity != nil && s.RequestedReplicas > 0 { // a primary that was asked to shrink is not broken
 		s.Capacity.Primary = s.RequestedReplicas
 	}
@@ -154,7 +164,7 @@ func (d *decision) failPromotion(detail string) {
 // conclude ends the run with a verdict, which is owed one alert and the post-rollout hooks.
 func (d *decision) conclude(outcome v1beta1.Outcome, reason, headline string) {
 	d.end(outcome, reason)
-	d.rest()
+	d.restOn(*d.Ended)
 	severity := v1beta1.SeverityInfo
 	if d.Status.Phase == v1beta1.PhaseFailed {
 		severity = v1beta1.SeverityError
@@ -176,25 +186,6 @@ func (d *decision) end(outcome v1beta1.Outcome, reason string) {
 	}
 	s.History = append(s.History[max(0, len(s.History)+1-historyLimit):], *d.Ended)
 	s.Run, s.Iterations = nil, 0
-}
-
-// rest makes the status describe the last verdict.
-func (d *decision) rest() {
-	s := &d.Status
-	for _, r := range slices.Backward(s.History) {
-		switch r.Outcome {
-		case v1beta1.OutcomePromoted, v1beta1.OutcomeSkippedAnalysis:
-			s.Phase, s.Message = v1beta1.PhaseSucceeded, fmt.Sprintf("revision %s was promoted: %s", r.Revision, r.Reason)
-		case v1beta1.OutcomeRolledBack, v1beta1.OutcomePromotionFailed:
-			s.Phase, s.Message = v1beta1.PhaseFailed, fmt.Sprintf("revision %s was rolled back: %s", r.Revision, r.Reason)
-		case v1beta1.OutcomeWithdrawn:
-			continue
-		}
-		s.Revision = r.Revision
-		return
-	}
-	s.Phase, s.Revision = v1beta1.PhaseInitialized, s.PromotedRevision
-	s.Message = fmt.Sprintf("the primary runs revision %s", s.PromotedRevision)
 }
 
 // lastRun returns the newest entry of the history, or a zero record.

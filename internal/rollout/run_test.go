@@ -104,7 +104,7 @@ func TestAFailedRevisionIsTriedAgainOnlyAfterAnotherChange(t *testing.T) {
 	m.edit(stepWeights(50))
 	m.assertRestsOn("v1", v1beta1.PhaseFailed)
 	m.push("v1")
-	m.assertRestsOn("v1", v1beta1.PhaseFailed)
+	m.assertRestsOn("v1", v1beta1.PhaseInitialized)
 	m.push("v2")
 	m.assertRestsOn("v2", v1beta1.PhaseSucceeded)
 	equal(m, "runs", len(m.status().History), 2)
@@ -189,4 +189,21 @@ func TestHistoryKeepsTheLastTenRuns(t *testing.T) {
 	history := m.status().History
 	equal(m, "the ids at each end", []int64{history[0].ID, history[len(history)-1].ID}, []int64{3, 12})
 	equal(m, "the previous revision", m.status().PreviousRevision, "v12")
+}
+
+func TestARevertEndsTheStalledCondition(t *testing.T) {
+	m := releasing(t)
+	m.opts.KStatus, m.verdicts["errors"] = true, v1beta1.CheckFail
+	conditions := func() (all []string) {
+		for _, c := range m.status().Conditions {
+			all = append(all, fmt.Sprint(c.Type, "=", c.Status))
+		}
+		return all
+	}
+	m.settle()
+	equal(m, "the conditions", conditions(), []string{"Promoted=False", "Ready=False", "Stalled=True"})
+	m.push("v1")
+	m.settle()
+	equal(m, "the conditions", conditions(), []string{"Promoted=True", "Ready=True"})
+	equal(m, "the history", m.status().History[0].Outcome, v1beta1.OutcomeRolledBack)
 }

@@ -38,7 +38,7 @@ func TestATakeoverAtRestStartsNoRunAndKeepsFlaggersHashes(t *testing.T) {
 		"finalising":          {v1beta1.PhaseFinalising, v1beta1.PhaseSucceeded, "v1"},
 		"reverted in mid-run": {v1beta1.PhaseProgressing, v1beta1.PhaseInitialized, "v1"},
 		"failed":              {v1beta1.PhaseFailed, v1beta1.PhaseFailed, "v2"},
-		"failed and reverted": {v1beta1.PhaseFailed, v1beta1.PhaseFailed, "v1"},
+		"failed and reverted": {v1beta1.PhaseFailed, v1beta1.PhaseInitialized, "v1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := leftByFlagger(t, c.left, c.target)
@@ -109,8 +109,9 @@ func TestInheritedTrafficStaysUntilThePrimaryCanServe(t *testing.T) {
 	m.stable.crash()
 	m.elapse(time.Hour)
 	equal(m, "the weight and the target's pods", []int32{m.routed, m.candidate.available}, []int32{100, 4})
+	equal(m, "the phase", m.status().Phase, v1beta1.PhaseFailed)
 	m.stable.mend(m.now)
-	m.assertRestsOn("v1", v1beta1.PhaseFailed)
+	m.assertRestsOn("v1", v1beta1.PhaseInitialized)
 }
 
 func TestHaldaneStandsBackOnlyFromAFlaggerThatWritesWhileItWatches(t *testing.T) {

@@ -20,12 +20,12 @@ func Address(c *v1beta1.Canary, verb v1beta1.CommandVerb) v1beta1.Command {
 	if n := len(s.History); n > 0 {
 		command.Run = s.History[n-1].ID
 	}
-	switch {
-	case s.Run != nil:
+	if s.Run != nil {
 		command.Run, command.Revision = s.Run.ID, s.Run.Revision
-		if verb == v1beta1.VerbApprove || verb == v1beta1.VerbPromote {
-			command.Step, command.Hold = s.Run.Step, s.Run.Steering.Hold
-		}
+	}
+	switch {
+	case s.Run != nil && (verb == v1beta1.VerbApprove || verb == v1beta1.VerbPromote):
+		command.Step, command.Hold = s.Run.Step, s.Run.Steering.Hold
 	case verb == v1beta1.VerbUndo:
 		command.Revision, command.To = s.PromotedRevision, s.PreviousRevision
 	case verb == v1beta1.VerbPromoteConfig:
@@ -54,7 +54,7 @@ func Refusal(c *v1beta1.Canary, command v1beta1.Command) string {
 	if reason := refusalInPlace(s, command.Verb); reason != "" {
 		return reason
 	}
-	if s.Run == nil {
+	if s.Run == nil || isDirect(command.Verb) && onHold(s.Run) {
 		return cmp.Or(outdated(c, command), refusalAtRest(s, command))
 	}
 	return cmp.Or(outdated(c, command), refusalInRun(c, command.Verb))
@@ -81,7 +81,7 @@ func refusalAtRest(s *v1beta1.CanaryStatus, command v1beta1.Command) string {
 		}
 	case v1beta1.VerbUndo:
 		if command.To == "" {
-			return "no revision was promoted before this one"
+			return "no revision was promoted before this one with another template or other ConfigMaps: name one with --to-revision"
 		}
 		if command.To == s.PromotedRevision {
 			return fmt.Sprintf("the primary already runs revision %s", command.To)
@@ -97,7 +97,7 @@ func refusalInRun(c *v1beta1.Canary, verb v1beta1.CommandVerb) string {
 	run := c.Status.Run
 	switch steering := run.Steering; {
 	case verb == v1beta1.VerbAbort:
-	case verb == v1beta1.VerbRetry || verb == v1beta1.VerbUndo || verb == v1beta1.VerbPromoteConfig:
+	case verb == v1beta1.VerbRetry || isDirect(verb):
 		return fmt.Sprintf("run %d is under way: abort it, or let it end", run.ID)
 	case steering.Override != "" || !before(run.Step, v1beta1.StepCover):
 		return fmt.Sprintf("revision %s is already being promoted: only abort applies", run.Revision)
@@ -116,6 +116,17 @@ func refusalInRun(c *v1beta1.Canary, verb v1beta1.CommandVerb) string {
 		return fmt.Sprintf("run %d waits for pods or a route, which cannot be skipped", run.ID)
 	}
 	return ""
+}
+
+// isDirect is true for a command that gives the primary a revision which the target does not hold.
+func isDirect(verb v1beta1.CommandVerb) bool {
+	return verb == v1beta1.VerbUndo || verb == v1beta1.VerbPromoteConfig
+}
+
+// onHold is true for a run that waits for a person, a gate, a window or a slot, and so may wait for days.
+func onHold(run *v1beta1.Run) bool {
+	waits := run.Steering.Hold != "" || run.Steering.PausedBy != "" || run.Gate != ""
+	return waits && run.Steering.Override == "" && before(run.Step, v1beta1.StepCover)
 }
 
 // skippable is true for a step before the promotion that is a check or a gate.

@@ -34,7 +34,7 @@ func TestStepsTimeLeftAndCommandsFollowTheRun(t *testing.T) {
 		},
 		"at a gate": {
 			&v1beta1.Run{Step: v1beta1.Step{Name: v1beta1.StepConfirmIncrease, Weight: 50}, Steering: v1beta1.Steering{Hold: v1beta1.HoldWeight}},
-			seen{"Gate before 50%", 6, 60 + 5, []v1beta1.CommandVerb{"approve", "promote", "promote-full", "pause", "abort"}},
+			seen{"Gate before 50%", 6, 60 + 5, []v1beta1.CommandVerb{"approve", "promote", "promote-full", "pause", "abort", "promote-config"}},
 		},
 		"undoing": {
 			&v1beta1.Run{Step: v1beta1.Step{Name: v1beta1.StepPromote}, Steering: v1beta1.Steering{Override: v1beta1.VerbUndo}},

@@ -2,14 +2,11 @@ package world
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/haldane-cd/haldane/internal/freeze"
-	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/problem"
 	"github.com/haldane-cd/haldane/internal/revision"
 	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -23,7 +20,7 @@ func (w *World) readOrders() {
 	}
 }
 
-// readWanted finds the revision that an undo or a promote-config asks for.
+// readWanted finds the revision that an undo, a promote-config or a rotated Secret asks for.
 func (w *World) readWanted() {
 	orders, promoted := &w.Observation.Orders, w.revisions.Find(w.canary.Status.PromotedRevision)
 	if promoted != nil {
@@ -32,58 +29,37 @@ func (w *World) readWanted() {
 	switch command := orders.Command; {
 	case command == nil || rollout.Refusal(w.canary, *command) != "":
 	case command.Verb == v1beta1.VerbUndo:
-		orders.Wanted = w.earlier(command.To)
+		w.derived = nil // a command waits for nothing else to be stored
+		orders.Wanted = w.earlier(promoted, *command)
 	case command.Verb == v1beta1.VerbPromoteConfig:
+		w.derived = nil
 		orders.Wanted = w.refresh(promoted)
 	}
+	w.readConfig()
 }
 
-// earlier describes a stored revision, as one to go back to.
-func (w *World) earlier(id string) *rollout.Wanted {
-	stored := w.releasable(w.canary.Status.PromotedRevision).Find(id)
-	if stored == nil {
-		return &rollout.Wanted{Obstacle: fmt.Sprintf("revision %s is not stored with its config: choose another from the history", id)}
-	}
-	wanted := &rollout.Wanted{Revision: id, Images: stored.View.Primary.Images}
-	for _, config := range stored.View.Configs {
-		switch {
-		case !w.TrackConfig:
-		case w.configCopy(config) == nil:
-			wanted.Obstacle = fmt.Sprintf("%s %s, which revision %s reads, is gone: choose another revision", config.Kind, config.Copy, id)
-		case config.Kind == workload.Secret && !w.canCopy(config):
-			wanted.OlderSecrets = append(wanted.OlderSecrets, config.Name)
-		}
-	}
-	return wanted
-}
-
-// refresh describes the promoted template with the current config, and notes it if it is yet to be stored.
+// refresh describes the promoted template with the current config.
 func (w *World) refresh(promoted *revision.Stored) *rollout.Wanted {
 	if promoted == nil || w.target == nil {
-		return &rollout.Wanted{Obstacle: "the target or the promoted revision is gone: release a new revision"}
+		return refused("the target or the promoted revision is gone: release a new revision")
 	}
 	source := revision.ReadSource(w.reader, w.canary, promoted.View.SourceOutline(), w.TrackConfig)
-	wanted := &rollout.Wanted{Images: promoted.View.Primary.Images}
-	taken := slices.IndexFunc(source.Configs, func(config revision.Config) bool {
-		live := kube.Get(w.reader, revision.ConfigTypes[config.Kind], w.canary.Namespace, config.Copy)
-		return live != nil && (!kube.Owns(w.canary, live.Meta()) || live.View.Hash != config.Hash)
-	})
-	replaced := w.replacedConfig(promoted, source)
-	switch match := w.revisions.WithOwnCopies().Match(source); {
+	switch replaced := w.replacedConfig(promoted, source); {
 	case !w.TrackConfig:
-		wanted.Obstacle = "the controller tracks no config, so the primary reads the originals"
+		return refused("the controller tracks no config, so the primary reads the originals")
 	case len(source.Missing) > 0:
-		wanted.Obstacle = fmt.Sprintf("%s %s is not found, and the promoted template needs it: create it", source.Missing[0].Kind, source.Missing[0].Name)
+		missing := source.Missing[0]
+		return refused("%s %s is not found, and the promoted template needs it: create it", missing.Kind, missing.Name)
 	case replaced != nil:
-		wanted.Obstacle = fmt.Sprintf("%s %s, which the promoted template reads, is gone, and the target reads other config: deploy the promoted image again", replaced.Kind, replaced.Name)
+		return refused("%s %s, which the promoted template reads, is gone, and the target reads other config: "+
+			"deploy the promoted image again", replaced.Kind, replaced.Name)
 	case promoted.View.HasConfig(source):
-		wanted.Obstacle = "the primary already has the current config"
-	case taken >= 0:
-		wanted.Obstacle = fmt.Sprintf("%s %s exists and is not this Canary's copy: delete it", source.Configs[taken].Kind, source.Configs[taken].Copy)
-	case match != nil && !slices.ContainsFunc(match.View.Configs, func(c revision.Config) bool { return w.configCopy(c) == nil }):
-		wanted.Revision = match.View.ID
+		return refused("the primary already has the current config")
 	default:
-		w.refreshed = &source
+		return w.want(&revision.Derivation{From: promoted, Configs: source.Configs})
 	}
-	return wanted
+}
+
+func refused(format string, args ...any) *rollout.Wanted {
+	return &rollout.Wanted{Obstacle: fmt.Sprintf(format, args...)}
 }

@@ -1,8 +1,11 @@
 package world
 
 import (
+	"slices"
+
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/problem"
+	"github.com/haldane-cd/haldane/internal/revision"
 	"github.com/haldane-cd/haldane/internal/rollout"
 	"github.com/haldane-cd/haldane/internal/workload"
 )
@@ -16,7 +19,10 @@ func (w *World) readPause() {
 	switch w.target.View.Pause {
 	case workload.PausedByUs:
 		// It was rolled out when it was paused. Its own status cannot say so if admission has altered its template since.
-		obs.Candidate.RolledOut = w.target.Annotations[workload.PausedAnnotation] == workload.PodsKey(w.target, obs.Source.Revision)
+		// Other config makes another revision of the same pods, with which a run may go on.
+		obs.Candidate.RolledOut = slices.ContainsFunc(w.revisions, func(r *revision.Stored) bool {
+			return r.View.HasTemplate(w.source) && w.target.Annotations[workload.PausedAnnotation] == workload.PodsKey(w.target, r.View.ID)
+		})
 	case workload.PausedByUser:
 		report := problem.NoNewRun
 		if w.canary.Status.PromotedRevision == "" && w.primary == nil && !obs.Candidate.RolledOut {

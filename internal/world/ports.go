@@ -21,6 +21,8 @@ type ports struct {
 	unstored workload.TargetPorts
 	// target is for the pods that the target has.
 	target service.Side
+	// bridge, if set, is for a primary that has pods of two revisions and no canary to cover for it.
+	bridge workload.TargetPorts
 }
 
 // readPorts comes after the revisions and what a command wants.
@@ -61,6 +63,8 @@ func (w *World) readPorts(set *service.Set) ports {
 		p.target.TargetPorts = promoted.TargetPorts
 	}
 	w.checkPorts(p)
+	w.checkWantedPorts(p)
+	p.bridge = w.bridge(p)
 	return p
 }
 
@@ -108,6 +112,9 @@ func (p ports) sides(status v1beta1.CanaryStatus, declared []workload.Port) (pri
 	primary, stored := p.byRevision[id]
 	if !stored {
 		primary.TargetPorts = p.unstored
+	}
+	if p.bridge != nil {
+		primary.TargetPorts = p.bridge
 	}
 	primary.Ports = declared
 	return primary, p.target

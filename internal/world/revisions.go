@@ -46,7 +46,11 @@ func (w *World) readRevisions(memory *Memory, now time.Time) {
 	source.EditedAt = w.target.View.EditedAt
 	promoted := cmp.Or(status.PromotedRevision, w.Observation.Stable.Revision)
 	if match := w.releasable(promoted).Match(w.source, status.TakenRevision, promoted); match != nil && len(w.source.Missing) == 0 {
-		source.Revision = match.View.ID
+		if id := match.View.ID; id == promoted || id == status.TakenRevision || len(w.lostCopies(match)) == 0 {
+			source.Revision = id
+		} else { // no run starts until it has them again
+			w.derived = revision.DerivationOf(match)
+		}
 	}
 	w.checkAbsentConfig(w.revisions.Find(promoted))
 	source.Restored = source.Revision == promoted || w.wasRestored(promoted)
@@ -55,20 +59,6 @@ func (w *World) readRevisions(memory *Memory, now time.Time) {
 		source.NewTemplate, source.NewConfig = !last.View.HasTemplate(w.source), !last.View.HasConfig(w.source)
 	}
 	w.checkPromoted()
-}
-
-// checkCopyNames keeps the primary from being given, as a copy, data that was never analysed.
-// It reports whether every name is free.
-func (w *World) checkCopyNames() bool {
-	free := true
-	for _, config := range w.source.Configs {
-		t := revision.ConfigTypes[config.Kind]
-		if live := kube.Get(w.reader, t, w.canary.Namespace, config.Copy); live != nil && (!kube.Owns(w.canary, live.Meta()) || live.View.Hash != config.Hash) {
-			w.report(problem.NoRun("NameTaken", "%s exists and is not this Canary's copy of %s: delete it", t.Describe(live.Namespace, live.Name), config.Name))
-			free = false
-		}
-	}
-	return free
 }
 
 // releasable leaves out the earlier revisions that read a copy of Flagger's which no longer holds their config.
@@ -95,21 +85,12 @@ func (w *World) checkPromoted() {
 		}
 		return
 	}
-	for _, config := range promoted.View.Configs {
-		if w.TrackConfig && w.configCopy(config) == nil && !w.canCopy(config) {
+	for _, config := range w.lostCopies(promoted) {
+		if !w.canCopy(config) {
 			w.report(problem.Notice("ConfigCopyLost", "%s %s/%s is gone and its original has changed, so new pods of the primary cannot start: restore the old data in %s, or release a new revision",
 				config.Kind, c.Namespace, config.Copy, config.Name))
 		}
 	}
-}
-
-func (w *World) configCopy(config revision.Config) *kube.Object {
-	return kube.Get(w.reader, revision.ConfigTypes[config.Kind], w.canary.Namespace, config.Copy).Meta()
-}
-
-func (w *World) canCopy(config revision.Config) bool {
-	original := kube.Get(w.reader, revision.ConfigTypes[config.Kind], w.canary.Namespace, config.Name)
-	return original != nil && original.View.Hash == config.Hash
 }
 
 // NeedsRecovery reports whether the primary runs a revision that is not stored.
@@ -125,15 +106,16 @@ func (w *World) NeedsRecovery() bool {
 // Recover returns the change that stores the primary's revision again. It reads from the API server.
 func (w *World) Recover(ctx context.Context) ([]kube.Change, error) {
 	change, err := w.Revisions.Recover(ctx, w.admission(w.source), w.primary)
-	return []kube.Change{change}, err
+	return w.withOwners([]kube.Change{change}, err)
 }
 
-// Admit returns the changes that store the source as a revision. It reads from the API server.
+// Admit returns the changes that store the revision which is awaited: one that is derived from
+// another, or else the source. It reads from the API server.
 func (w *World) Admit(ctx context.Context) ([]kube.Change, error) {
-	if w.refreshed != nil {
-		return w.Revisions.Refresh(ctx, w.admission(*w.refreshed), w.revisions.Find(w.canary.Status.PromotedRevision))
+	if w.derived != nil {
+		return w.withOwners(w.Revisions.Derive(ctx, w.canary, w.revisions, w.derived, w.configCopy))
 	}
-	return w.Revisions.Admit(ctx, w.admission(w.source))
+	return w.withOwners(w.Revisions.Admit(ctx, w.admission(w.source)))
 }
 
 func (w *World) admission(source revision.Source) revision.Admission {
@@ -145,42 +127,4 @@ func (w *World) admission(source revision.Source) revision.Admission {
 		a.Copies[config.ConfigName] = w.configCopy(config)
 	}
 	return a
-}
-
-// renderCopies makes again any config copy that a revision in use has lost.
-func (w *World) renderCopies(status v1beta1.CanaryStatus) (changes []kube.Change) {
-	for _, id := range slices.Compact([]string{status.PromotedRevision, status.TakenRevision}) {
-		stored := w.revisions.Find(id)
-		if stored == nil || !w.TrackConfig {
-			continue
-		}
-		for _, config := range stored.View.Configs {
-			made := slices.ContainsFunc(changes, func(c kube.Change) bool { return c.Name == config.Copy })
-			if !made && w.configCopy(config) == nil && w.canCopy(config) {
-				changes = append(changes, w.Revisions.Copy(w.canary, config, nil))
-			}
-		}
-	}
-	return changes
-}
-
-// pruneRevisions deletes the oldest revisions, and the config copies that no other needs.
-func (w *World) pruneRevisions(status v1beta1.CanaryStatus) (changes []kube.Change) {
-	kept, surplus := w.revisions.Split(status.PromotedRevision, status.PreviousRevision, status.TakenRevision,
-		status.Revision, w.Observation.Stable.Revision, w.Observation.Source.Revision)
-	for _, r := range surplus {
-		changes = append(changes, kube.Delete(revision.Revisions.Resource, r.Meta()))
-	}
-	// Without the promoted revision there is no telling which copies old pods still read.
-	if !w.TrackConfig || kept.Find(status.PromotedRevision) == nil {
-		return changes
-	}
-	for _, kind := range []workload.ConfigKind{workload.ConfigMap, workload.Secret} {
-		for _, config := range kube.List(w.reader, revision.ConfigTypes[kind], kube.KeyOf(w.canary)) {
-			if kube.Owns(w.canary, config.Meta()) && !kept.Reads(workload.ConfigName{Kind: kind, Name: config.Name}) {
-				changes = append(changes, kube.Delete(revision.ConfigTypes[kind].Resource, config.Meta()))
-			}
-		}
-	}
-	return changes
 }

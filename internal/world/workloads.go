@@ -107,7 +107,7 @@ func (w *World) holder() string {
 // is outside the template, such as the strategy. While there is no target, the primary keeps that.
 func (w *World) renderPrimary(id string) []kube.Change {
 	stored, model := w.revisions.Find(id), cmp.Or(w.target, w.primary)
-	if stored == nil || model == nil || w.kind.HasPods() && w.identity.Key == "" {
+	if stored == nil || model == nil || w.kind.HasPods() && w.identity.Key == "" || !w.startsPods(stored) {
 		return nil
 	}
 	identity := w.identity
@@ -118,6 +118,9 @@ func (w *World) renderPrimary(id string) []kube.Change {
 		Canary: w.canary, Target: model, Primary: w.primary, Identity: identity, Inherit: w.Inherit,
 		Revision: id, Fingerprint: stored.View.Primary.Fingerprint,
 	})
+	if w.canary.Status.Surging && w.primary != nil {
+		change = workload.Surging(change, w.primary.View.Desired)
+	}
 	change.Expand = func(ctx context.Context, u *unstructured.Unstructured) error {
 		data, err := w.Revisions.Open(ctx, stored)
 		w.kind.SetTemplate(u, data.Primary)

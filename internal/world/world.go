@@ -48,6 +48,8 @@ type Memory struct {
 	source      string
 	changedAt   time.Time
 	primarySize int32
+	// madeRoomAt is when revisions were last pruned for a quota.
+	madeRoomAt time.Time
 	// routedGeneration is the last of the Canary's whose routes were seen in place.
 	routedGeneration int64
 	// refusal is why the API server rejects the routes of refusedGeneration.
@@ -90,8 +92,8 @@ type World struct {
 	revisions       revision.Set
 	source          revision.Source
 	router          router.Router
-	// refreshed is the promoted template with the current config, while a command waits for it to be stored.
-	refreshed *revision.Source
+	// derived is a stored template with other config, while that is yet to be stored.
+	derived *revision.Derivation
 	// unroutable is true when the spec yields no route that the API server takes.
 	unroutable bool
 	// front is nil while neither side says what to select, and scaler when there is none to clone.

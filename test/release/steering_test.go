@@ -11,7 +11,6 @@ import (
 	"sync"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -253,41 +252,6 @@ func (a *app) awaitServed(message string) {
 		served := a.send(6).ByMessage()
 		return expect(served[message] == 6, "served %v, want only %s", served, message)
 	})
-}
-
-func TestUndoAndConfigOnlyPromotion(t *testing.T) {
-	a := newBriskApp(t)
-	a.container().EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "token"}}}}
-	a.install(secretWithMessage("first"), a.ingressRoute("TraefikService"))
-	first := a.status().PromotedRevision
-	assertContains(t, a.pluginExits(cli.ExitFailed, "undo", "web"), "no revision was promoted before")
-	assertContains(t, a.pluginExits(cli.ExitFailed, "promote", "web", "--config-only"), "already has the current config")
-	a.push("2")
-	a.pluginExits(cli.ExitOK, "wait", "web")
-	a.apply(secretWithMessage("second"))
-	a.pluginExits(cli.ExitOK, "wait", "web")
-	assertSame(t, "the runs when wait returns from a change to config alone", len(a.liveCanary().Status.History), 2)
-
-	assertContains(t, a.pluginExits(cli.ExitFailed, "undo", "web", "--to-revision=4444444444"), "is not stored")
-	assertContains(t, a.pluginExits(cli.ExitOK, "undo", "web", "--to-revision="+first), "goes back to revision "+first, "warning:", "older data of Secret token")
-	a.awaitRun(3, v1beta1.OutcomeSkippedAnalysis)
-	a.awaitPrimary("1", 2)
-	a.awaitServed("first")
-	assertContains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "taken out of production")
-	assertContains(t, a.pluginExits(cli.ExitFailed, "undo", "web"), "another would bring it back")
-
-	a.apply(secretWithMessage("third")) // the target still has the undone image
-	a.awaitHold(4, v1beta1.HoldUndone)
-	a.pluginExits(cli.ExitOK, "abort", "web")
-	a.pluginExits(cli.ExitOK, "promote", "web", "--config-only")
-	a.awaitRun(5, v1beta1.OutcomeSkippedAnalysis)
-	a.awaitPrimary("1", 2)
-	a.awaitServed("third")
-	a.awaitParked()
-
-	a.push("1")
-	a.pluginExits(cli.ExitOK, "wait", "web")
-	assertSame(t, "the runs once the target is what the primary runs", len(a.liveCanary().Status.History), 5)
 }
 
 func TestWaitAnswersForWhatWasJustApplied(t *testing.T) {

@@ -13,7 +13,7 @@ const VERBS = {
   promote: { label: 'Skip step', effect: 'The release leaves its current step, without that step’s checks or gate.' },
   'promote-full': { label: 'Promote now', risky: true, effect: 'The revision goes to production as soon as its pods are ready. Every check and gate that is left is skipped.' },
   'promote-config': { label: 'Promote config', risky: true, effect: 'Production keeps its template, and restarts with the current ConfigMaps and Secrets. There is no analysis.' },
-  undo: { label: 'Undo', risky: true, effect: 'Production returns to this revision, config included. There is no analysis.' },
+  undo: { label: 'Undo', risky: true, effect: 'Production returns to this revision’s template and ConfigMaps, and keeps its Secret data. There is no analysis.' },
   abort: { label: 'Abort', style: 'danger', risky: true, effect: 'All traffic returns to the primary, and the revision is rolled back. It can be retried.' },
 };
 
@@ -37,7 +37,7 @@ export function confirmCommand(path, r, verb, to) {
   const form = byId('confirm').querySelector('form');
   form.reset();
   patch(byId('confirm-title'), `${label}: ${r.namespace}/${r.name}`);
-  patch(byId('confirm-text'), subject(r, command), h('p', effect), secretWarning(r, command));
+  patch(byId('confirm-text'), subject(r, command), h('p', effect), undoChanges(r, command));
   patch(form.elements.send, label);
   form.elements.send.className = risky ? 'main danger' : 'main';
   form.elements.send.disabled = false;
@@ -55,9 +55,9 @@ function subject(r, { revision, to = revision }) {
   return h('p.subject', images(r.revisions.undoable?.[to]?.images ?? side?.images), h('span.muted', ' revision ', h('code', to)));
 }
 
-function secretWarning(r, { to }) {
-  const secrets = r.revisions.undoable?.[to]?.secrets;
-  return secrets && h('p.callout.attention', `This brings back the data that it had in Secret ${secrets.join(', ')}. A credential that has since been revoked will not work.`);
+function undoChanges(r, { to }) {
+  const changes = r.revisions.undoable?.[to]?.changes;
+  return changes && h('ul', changes.map((change) => h('li', sentence(change))));
 }
 
 async function submit(form, path, command) {

@@ -37,8 +37,8 @@ type Command struct {
 	Verb CommandVerb `json:"verb"`
 	// Run is the id of the run under way, or else of the last one.
 	Run int64 `json:"run,omitempty"`
-	// Revision is that of the run under way. With no run, it is the promoted revision for undo and
-	// promote-config, and the one last taken up for the rest.
+	// Revision is the promoted revision for undo and promote-config. For the rest it is that of the
+	// run under way, or else the one last taken up.
 	Revision string `json:"revision,omitempty"`
 	// Step is the one to pass, for approve and promote.
 	// +optional
@@ -47,6 +47,8 @@ type Command struct {
 	Hold Hold `json:"hold,omitempty"`
 	// To is the revision that undo returns to.
 	To string `json:"to,omitempty"`
+	// RestoreSecrets makes undo bring back that revision's Secret data too.
+	RestoreSecrets bool `json:"restoreSecrets,omitempty"`
 	// Reason is the sender's note.
 	Reason string `json:"reason,omitempty"`
 	// By is who the sender says they are. The controller cannot verify it.

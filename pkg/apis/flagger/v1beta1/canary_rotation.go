@@ -15,6 +15,8 @@ type Rotation struct {
 	Fallback string `json:"fallback,omitempty"`
 	// Since is when that update began. The progress deadline counts from it.
 	Since *metav1.MicroTime `json:"since,omitempty"`
-	// Failure is why the update was taken back.
+	// Failed is the revision of an update that was taken back. It is not tried again.
+	Failed string `json:"failed,omitempty"`
+	// Failure is why the keys have not reached the primary.
 	Failure string `json:"failure,omitempty"`
 }

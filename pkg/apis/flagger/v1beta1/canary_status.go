@@ -63,7 +63,7 @@ type CanaryStatus struct {
 	TakenRevision string `json:"takenRevision,omitempty"`
 	// PromotedRevision is the id of the revision that the primary runs between releases.
 	PromotedRevision string `json:"promotedRevision,omitempty"`
-	// PreviousRevision is the id of the revision that was promoted before that one.
+	// PreviousRevision is the id of the last one promoted before it with another template or other ConfigMaps.
 	PreviousRevision string `json:"previousRevision,omitempty"`
 	// RoutedWeight is the percentage of traffic routed to the canary: of matching requests, if there is a match.
 	RoutedWeight int32 `json:"routedWeight,omitempty"`
@@ -98,6 +98,11 @@ type CanaryStatus struct {
 	HoldsSlot bool `json:"holdsSlot,omitempty"`
 	// UndoneImages are those that undo took out of production. A run of them waits for approval.
 	UndoneImages []string `json:"undoneImages,omitempty"`
+	// Rotation is present while changed Secret keys are on their way to the primary with no run, or were taken back.
+	Rotation *Rotation `json:"rotation,omitempty"`
+	// Surging is true while the primary is updated with no canary to cover for it. It then starts new
+	// pods before it stops old ones, even if the target's strategy is Recreate.
+	Surging bool `json:"surging,omitempty"`
 	// Aborting is true while an abort is being carried out in spite of spec.suspend.
 	Aborting bool `json:"aborting,omitempty"`
 	// Shard names the only controller that may work on this Canary. It is absent without sharding.

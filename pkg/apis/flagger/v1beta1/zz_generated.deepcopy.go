@@ -696,6 +696,11 @@ func (in *CanaryStatus) DeepCopyInto(out *CanaryStatus) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.Rotation != nil {
+		in, out := &in.Rotation, &out.Rotation
+		*out = new(Rotation)
+		(*in).DeepCopyInto(*out)
+	}
 	if in.Shard != nil {
 		in, out := &in.Shard, &out.Shard
 		*out = new(ShardClaim)
