@@ -25,7 +25,7 @@ func (e *canaryExam) checkScaler(ctx context.Context) {
 	switch status, why := condition(e.stage.Object(resource, name), string(kedav1.ConditionReady)); status {
 	case "True":
 		e.note("scaler", Pass, "KEDA says that ScaledObject %s is ready", name)
-	case "False":
+	case "False": // while the primary's queries are checked, also for one that gives no data
 		e.note("scaler", Fail, "KEDA says that ScaledObject %s is not ready: %s", name, why)
 	}
 	if _, err := e.stage.Play(c.Name); err != nil {
@@ -35,7 +35,7 @@ func (e *canaryExam) checkScaler(ctx context.Context) {
 	clients := e.clients(e.kedaNamespace)
 	for _, trigger := range rehearsal.TriggersOf(e.stage.Object(resource, name)) {
 		switch subject := "trigger " + trigger.Name; {
-		case trigger.Type == "cpu" || trigger.Type == "memory" || trigger.Type == "cron":
+		case trigger.Type == "cpu" || trigger.Type == "memory" || trigger.Type == "cron" || scaler.IsProbe(trigger.Name):
 		case trigger.Type != metrics.Prometheus:
 			e.note(subject, Skip, "only prometheus triggers are asked")
 		case trigger.AuthenticationRef != nil || trigger.Metadata["authModes"] != "":
