@@ -186,7 +186,7 @@ func (c *Controller) Run(ctx context.Context) {
 }
 
 func (c *Controller) observer() world.Observer {
-	return world.Observer{Settings: c.opts.Settings, Endpoints: true, Revisions: revision.Store{API: c.cache, Inherit: c.opts.Inherit}}
+	return world.Observer{Settings: c.opts.Settings, Endpoints: true, ScalerReports: true, Revisions: revision.Store{API: c.cache, Inherit: c.opts.Inherit}}
 }
 
 func (c *Controller) work(ctx context.Context, reconciler *reconcile.Reconciler, busy *atomic.Pointer[time.Time]) {

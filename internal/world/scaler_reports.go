@@ -12,12 +12,12 @@ import (
 
 // readScalerReports observes what the scalers do. At rest it reads no HPA of KEDA's, whose status changes all the time.
 func (w *World) readScalerReports(writes Writes) {
-	if !w.ScalerReports {
-		return
-	}
 	obs, status := &w.Observation, w.canary.Status
-	if status.Run != nil || status.Capacity != nil || status.PromotedRevision == "" {
+	if w.ScalerReports && (status.Run != nil || status.Capacity != nil || status.PromotedRevision == "") {
 		obs.Stable.Scaler, obs.Candidate.Scaler = w.scaler.ObserveCopy(w.reader), w.scaler.ObserveSource(w.reader)
+	}
+	if !w.ScalerReports && status.ScalerCheck == nil { // a model starts no check, and keeps one that it was given
+		return
 	}
 	if obs.Queries = w.scaler.Queries(w.reader, w.checksScaler()); obs.Queries == nil {
 		return

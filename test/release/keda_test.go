@@ -8,10 +8,12 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sandbox"
@@ -22,22 +24,50 @@ func init() { sandboxOptions.KEDA = true }
 // demand stands in for the Prometheus that KEDA polls. Each side has a value, and a count of its polls.
 type demand struct {
 	target, primary struct{ value, polls atomic.Int64 }
+	url             string
+	// unscraped holds the names of the metrics that have no series for the primary.
+	unscraped sync.Map
+}
+
+func (a *app) serveDemand() *demand {
+	d := &demand{}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		query, side := r.FormValue("query"), &d.target
+		metric, _, _ := strings.Cut(strings.TrimPrefix(query, "sum("), "{")
+		found := true
+		if strings.Contains(query, "web-primary") {
+			_, unscraped := d.unscraped.Load(metric)
+			side, found = &d.primary, !unscraped
+		}
+		side.polls.Add(1)
+		var result string
+		if found {
+			result = fmt.Sprintf(`{"metric":{},"value":[0,"%d"]}`, side.value.Load())
+		} else if strings.HasSuffix(query, "or vector(0)") {
+			result = `{"metric":{},"value":[0,"0"]}`
+		}
+		_, _ = fmt.Fprintf(w, `{"status":"success","data":{"resultType":"vector","result":[%s]}}`, result)
+	}))
+	a.t.Cleanup(server.Close)
+	d.url = server.URL
+	return d
+}
+
+// trigger returns one that is named after its metric, and whose query has a suffix.
+func (d *demand) trigger(metric, suffix string) string {
+	return "{name: " + metric + ", " + prometheusTrigger(d.url, "sum("+metric+`{app="web"})`+suffix)[1:]
 }
 
 // useKEDA returns a ScaledObject that KEDA polls every second, and the demand that it scales on.
 func (a *app) useKEDA(fields string) (string, *demand) {
-	d := &demand{}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		side := &d.target
-		if strings.Contains(r.FormValue("query"), "web-primary") {
-			side = &d.primary
-		}
-		side.polls.Add(1)
-		_, _ = fmt.Fprintf(w, `{"status":"success","data":{"resultType":"vector","result":[{"metric":{},"value":[0,"%d"]}]}}`, side.value.Load())
-	}))
-	a.t.Cleanup(server.Close)
-	trigger := prometheusTrigger(server.URL, `sum(hits{app="web"})`)
-	return a.useScaledObject(fields + ", pollingInterval: 1, cooldownPeriod: 1, triggers: [" + trigger + "]"), d
+	d := a.serveDemand()
+	return a.useKEDAWith(fields, d.trigger("hits", "")), d
+}
+
+func (a *app) useKEDAWith(fields string, triggers ...string) string {
+	manifest := a.useScaledObject(fields + ", pollingInterval: 1, cooldownPeriod: 1, triggers: [" + strings.Join(triggers, ", ") + "]")
+	a.canary.Spec.AutoscalerRef.OptionalTriggers = nil
+	return manifest
 }
 
 // awaitPolls returns once KEDA has polled a side three more times, and so has had its chance to act.
@@ -49,11 +79,23 @@ func (a *app) awaitPolls(polls *atomic.Int64) {
 	})
 }
 
+// kedaIsBefore compares the minor version of the operator, by the label that it gives HPAs. The sandbox's has none.
+func (a *app) kedaIsBefore(minor uint) bool {
+	a.t.Helper()
+	label := a.awaitObject(hpaKind, "keda-hpa-web-primary").GetLabels()["app.kubernetes.io/version"]
+	running, err := version.ParseGeneric(label)
+	return err == nil && running.LessThan(version.MajorMinor(2, minor))
+}
+
 func (a *app) awaitKEDAAtRest() {
 	a.t.Helper()
-	a.awaitObject(scaledObjectKind, "web", scalerParked, fieldIs("status.pausedReplicaCount", "0"))
-	a.awaitNoObject(hpaKind, "keda-hpa-web")
+	a.awaitObject(scaledObjectKind, "web", scalerParked)
+	if !a.kedaIsBefore(20) { // which may keep an HPA through a pause
+		a.awaitObject(scaledObjectKind, "web", fieldIs("status.pausedReplicaCount", "0"))
+		a.awaitNoObject(hpaKind, "keda-hpa-web")
+	}
 	a.awaitParked()
+	a.awaitStatus("the primary's queries to give data", func(s v1beta1.CanaryStatus) bool { return s.ScalerCheck == nil })
 	a.awaitObject(hpaKind, "keda-hpa-web-primary", fieldIs("spec.scaleTargetRef.name", "web-primary"))
 }
 
@@ -69,7 +111,11 @@ func TestKEDAIsResumedForARunAndPausedAfterEitherOutcome(t *testing.T) {
 	onTrial := func() {
 		t.Helper()
 		a.awaitPhase(v1beta1.PhaseWaitingPromotion)
-		a.awaitObject(hpaKind, "keda-hpa-web", fieldIs("spec.behavior.scaleDown.selectPolicy", "Disabled"))
+		if a.kedaIsBefore(18) {
+			a.awaitObject(hpaKind, "keda-hpa-web", fieldIs("spec.minReplicas", "2"))
+		} else {
+			a.awaitObject(hpaKind, "keda-hpa-web", fieldIs("spec.behavior.scaleDown.selectPolicy", "Disabled"))
+		}
 		a.awaitObject(hpaKind, "keda-hpa-web-primary", fieldIs("spec.minReplicas", "4"))
 		a.awaitPolls(&demand.target.polls)
 		a.awaitObject(deploymentKind, "web", fieldIs("status.readyReplicas", "2"))
@@ -90,6 +136,7 @@ func TestKEDAIsResumedForARunAndPausedAfterEitherOutcome(t *testing.T) {
 	a.awaitKEDAAtRest()
 	a.awaitPrimary("3", 4)
 	a.awaitObject(hpaKind, "keda-hpa-web-primary", fieldIs("spec.minReplicas", "1"))
+	a.awaitObject(scaledObjectKind, "web", fieldIs("spec.minReplicaCount", "1"), fieldIs("spec.idleReplicaCount", "0"))
 }
 
 func TestKEDAKeepsProductionUpWhenItsScaledObjectIsDeleted(t *testing.T) {
@@ -164,6 +211,7 @@ func TestKEDAAndHaldaneComeToRestTogether(t *testing.T) {
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitKEDAAtRest()
 	a.awaitEvent("Promotion completed!")
+	a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.minReplicaCount", "0"))
 	a.awaitPolls(&demand.primary.polls)
 
 	requests := func() []sandbox.Request {

@@ -17,6 +17,7 @@ import (
 // useScaledObject names a ScaledObject in the Canary, and returns its manifest, with further spec fields.
 func (a *app) useScaledObject(fields string) string {
 	a.canary.Spec.AutoscalerRef = &v1beta1.AutoscalerReference{APIVersion: "keda.sh/v1alpha1", Kind: "ScaledObject", Name: a.name}
+	a.canary.Spec.AutoscalerRef.OptionalTriggers = []string{"*"} // no KEDA runs, to see that they give data
 	if !strings.Contains(fields, "triggers:") {
 		fields += ", triggers: [" + prometheusTrigger(a.PrometheusURL, `sum(hits{app="web"})`) + "]"
 	}
