@@ -102,7 +102,9 @@ func leftSeal(c *v1beta1.Canary, name string) string {
 }
 
 // IsLeft reports whether an object is as a hand-back left it.
-func IsLeft(o *Object) bool { return o != nil && o.Labels[leftLabel] != "" && o.Labels[CanaryLabel] == "" }
+func IsLeft(o *Object) bool {
+	return o != nil && o.Labels[leftLabel] != "" && o.Labels[CanaryLabel] == ""
+}
 
 // Disown wants an object to outlive c, and to be no longer found by it.
 func Disown(r Resource, o *Object, c *v1beta1.Canary) Change {

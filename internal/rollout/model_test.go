@@ -264,6 +264,7 @@ func (m *model) obey(intent rollout.Intent) {
 		m.tell("route %d%%", m.routed)
 	}
 	m.obeyRouteOptions(intent)
+	m.candidate.paused = intent.Pause
 	if intent.HandBack != rollout.Keep {
 		m.obeyHandBack(intent)
 		return

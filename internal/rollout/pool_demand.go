@@ -70,8 +70,13 @@ func (d *decision) followDemand() {
 
 func (d *decision) followGauge(g *Gauge) {
 	pool, total, stable := d.Status.Pool, &d.Status.Capacity.Primary, d.obs.Stable
-	if g == nil || g.Pods != stable.Desired || g.Pods != stable.Pods { // it was read at another size
+	if g == nil || g.Pods != stable.Desired || g.Pods != stable.Pods && !stable.NoRoom { // it was read at another size
 		return
+	}
+	// Under a quota, the pods that exist are those that were measured, and no more can be had.
+	g = &Gauge{Pods: stable.Pods, Readings: g.Readings, Partial: g.Partial, Up: g.Up, Down: g.Down}
+	if stable.NoRoom {
+		g.Up.Rates = nil
 	}
 	if d.noteWanted(d.demand(g)); pool.Wanted == 0 {
 		return

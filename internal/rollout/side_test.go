@@ -23,7 +23,9 @@ type side struct {
 	limits    *rollout.Limits
 	requested int32
 	// leaving counts old pods that its Service still lists.
-	leaving int32
+	leaving  int32
+	listedAt time.Time
+	paused   bool
 	// recreates stops all pods before those of another revision start.
 	recreates bool
 }
@@ -69,6 +71,7 @@ func (s *side) observe(name string) rollout.Side {
 	return rollout.Side{
 		Name: name, Missing: s.revision == "", Revision: s.revision,
 		Desired: s.desired, Pods: s.desired, Available: s.available, RolledOut: s.available == 0 || s.running == s.revision,
-		StalledAt: s.stalledAt, Requested: s.requested, RequestedInManifest: true, Leaving: s.leaving, Limits: s.limits, Recreates: s.recreates,
+		StalledAt: s.stalledAt, ListedAt: s.listedAt, Paused: s.paused,
+		Requested: s.requested, RequestedInManifest: true, Leaving: s.leaving, Limits: s.limits, Recreates: s.recreates,
 	}
 }

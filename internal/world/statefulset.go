@@ -195,6 +195,11 @@ func (w *World) readSideServices() {
 	side := service.Side{Ports: v.Template.Ports}
 	w.inPlace.services = &service.Set{Canary: w.canary, Identity: identity, Primary: side, Target: side}
 	w.inPlace.services.ReadSides(w.reader)
+	if services := w.inPlace.services; v.Update != v.Current { // the template is not the old pods'
+		services.Primary.TargetPorts = services.LivePrimary()
+	} else if len(side.Ports) > 0 {
+		services.Primary.TargetPorts = services.LivePrimary().Follow(services.Wanted(), side.Ports)
+	}
 	w.report(w.inPlace.services.Problems()...)
 }
 
