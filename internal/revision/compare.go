@@ -28,7 +28,7 @@ func sameNames(a, b []Config) bool {
 
 // SameButForData reports whether the source has the template of r, and tracks the same config.
 func (r Revision) SameButForData(source Source) bool {
-	return r.HasTemplate(source) && sameNames(r.Configs, r.comparable(source))
+	return r.HasTemplate(source) && sameNames(source.withoutSynced(r.Configs), r.comparable(source))
 }
 
 // SameButForSecrets reports whether two revisions differ in nothing but the data of Secrets.

@@ -35,6 +35,8 @@ type Content struct {
 	Tracked  bool
 	// TrackedToPull is Tracked for a pull Secret, whose type does not exempt it.
 	TrackedToPull bool
+	// Synced is true for a Secret that the Secrets Store CSI driver has made.
+	Synced bool
 	// Sealed is true when Haldane made it immutable, so that only admission can have altered its data.
 	Sealed bool
 	// Keys is set for a copy of a Secret, and WrittenAt, to the second, for an original.
@@ -60,7 +62,7 @@ func digestConfig(u *unstructured.Unstructured) (Content, error) {
 	if content.Checksum = content.Hash; u.Object["binaryData"] != nil {
 		content.Checksum = checksum(u)
 	}
-	content.TrackedToPull = content.Tracked
+	content.TrackedToPull, content.Synced = content.Tracked, isSynced(u)
 	switch secretType, _ := u.Object["type"].(string); corev1.SecretType(secretType) {
 	case "", corev1.SecretTypeOpaque, corev1.SecretTypeBasicAuth, corev1.SecretTypeSSHAuth, corev1.SecretTypeTLS:
 	default:

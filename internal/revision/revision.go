@@ -149,7 +149,7 @@ func (r Revision) HasTemplate(source Source) bool {
 // HasConfig reports whether r tracks the same config as the source, with the same data.
 func (r Revision) HasConfig(source Source) bool {
 	same := func(a, b Config) bool { return a.ConfigName == b.ConfigName && a.Hash == b.Hash }
-	return slices.EqualFunc(r.Configs, r.comparable(source), same)
+	return slices.EqualFunc(source.withoutSynced(r.Configs), r.comparable(source), same)
 }
 
 // comparable returns the source's config, less any pull Secret that r has no copy of. That is no

@@ -18,6 +18,8 @@ type Source struct {
 	Missing []workload.ConfigName
 	// Absent lists the optional config that does not exist.
 	Absent []workload.ConfigRef
+	// Synced lists the Secrets that the pods bring with them. One that does not exist has no hash.
+	Synced []Config
 }
 
 // ReadSource joins a template with the config that it uses.
@@ -28,6 +30,7 @@ func ReadSource(r *kube.Reader, c *v1beta1.Canary, template workload.Outline, tr
 	}
 	for _, ref := range template.Configs {
 		switch found := kube.Get(r, ConfigTypes[ref.Kind], c.Namespace, ref.Name); {
+		case source.noteSynced(ref, found):
 		case found == nil && !ref.Optional:
 			source.Missing = append(source.Missing, ref.ConfigName)
 		case found == nil:

@@ -37,6 +37,8 @@ type ConfigRef struct {
 	Versioned bool
 	// Pull is true if it is used only to pull images.
 	Pull bool
+	// MayBeSynced is true for a Secret that one of the pods' own volumes may bring into being.
+	MayBeSynced bool
 }
 
 // versionAnnotation is where a platform puts the id of a deploy.
@@ -55,6 +57,7 @@ func (t Template) configRefs() []ConfigRef {
 		if i := slices.IndexFunc(refs, func(r ConfigRef) bool { return r.ConfigName == ref.ConfigName }); i >= 0 {
 			refs[i].Optional, refs[i].Pull = refs[i].Optional && ref.Optional, refs[i].Pull && ref.Pull
 		} else {
+			ref.MayBeSynced = ref.Kind == Secret && !ref.Pull && t.mountsSecretsStore()
 			refs = append(refs, ref)
 		}
 	})
