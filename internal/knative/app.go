@@ -75,15 +75,19 @@ func (a *App) Choose(primary string) kube.Change {
 	return a.patch(primary, a.View.Traffic, a.tagsSetAside())
 }
 
-// Split wants the latest revision to have a percentage of the traffic, and the primary the rest.
+// Split wants the candidate to have a percentage of the traffic, and the primary the rest.
 //
 // Knative applies no change to a route while any revision in it is not ready, even one at 0%. So a
 // side that is broken and has no traffic is left out, or the traffic could never leave it. For the
 // same reason, a tag on a broken revision is set aside.
 func (a *App) Split(primary string, weight int32) kube.Change {
-	latest := int64(min(max(weight, 0), 100))
+	share := int64(min(max(weight, 0), 100))
+	candidate := Target{LatestRevision: true}
+	if share > 0 { // the latest would come to mean whatever is pushed next
+		candidate = Target{RevisionName: a.candidate(), Percent: share}
+	}
 	var traffic, aside []Target
-	for _, t := range append([]Target{{LatestRevision: true, Percent: latest}, {RevisionName: primary, Percent: 100 - latest}}, a.tags()...) {
+	for _, t := range append([]Target{candidate, {RevisionName: primary, Percent: 100 - share}}, a.tags()...) {
 		switch revision := a.Revision(cmp.Or(t.RevisionName, a.View.LatestReady)); {
 		case t.Percent > 0 || revision != nil && revision.View.Ready:
 			traffic = append(traffic, t)
@@ -92,6 +96,16 @@ func (a *App) Split(primary string, weight int32) kube.Change {
 		}
 	}
 	return a.patch(primary, traffic, aside)
+}
+
+// candidate names the revision that has the first share of a split, or else the latest that is ready.
+// So it changes only once the traffic has been back on the primary.
+func (a *App) candidate() string {
+	untagged := slices.DeleteFunc(slices.Clone(a.View.Traffic), func(t Target) bool { return t.Tag != "" })
+	if len(untagged) > 0 && untagged[0].Percent > 0 && (len(untagged) > 1 || untagged[0].RevisionName != a.Primary()) {
+		return cmp.Or(untagged[0].RevisionName, a.View.LatestReady)
+	}
+	return a.View.LatestReady
 }
 
 // Release wants all the traffic to follow the latest revision again. A tag that was set aside comes

@@ -54,7 +54,6 @@ func (a *app) awaitShares(want string, checks ...objectCheck) {
 
 func TestAKnativeServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a := newKnativeApp(t)
-	a.canary.Spec.RevertOnDeletion = new(true)
 	// Of all revisions, this check passes only the second.
 	a.analysis().Metrics = []v1beta1.CanaryMetric{{Name: "errors", Threshold: 1, Query: `vector({{ if eq route "web-00002" }}0{{ else }}9{{ end }})`}}
 	versions := a.recordVersions(knativeServiceKind)
@@ -91,8 +90,8 @@ func TestAKnativeServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	}
 	assertSame(t, "the traffic", slices.Compact(story), []string{
 		"", "latest=0 web-00001=100",
-		"latest=25 web-00001=75", "latest=50 web-00001=50", "latest=50 web-00002=50", "latest=0 web-00002=100",
-		"latest=25 web-00002=75", "latest=0 web-00002=100", "latest=0 web-00001=100", "latest=100",
+		"web-00002=25 web-00001=75", "web-00002=50 web-00001=50", "web-00002=50 web-00002=50", "latest=0 web-00002=100",
+		"web-00003=25 web-00002=75", "latest=0 web-00002=100", "latest=0 web-00001=100", "latest=100",
 	})
 }
 
@@ -105,7 +104,7 @@ func TestTrafficLeavesAKnativeRevisionThatBreaks(t *testing.T) {
   {latestRevision: true, percent: 0}, {revisionName: web-00001, percent: 100}, {revisionName: web-00001, tag: first}]}}`)
 	a.pushKnative("2")
 	a.applyObject(a.canary)
-	a.awaitShares("latest=25 web-00001=75 first@web-00001=0")
+	a.awaitShares("web-00002=25 web-00001=75 first@web-00001=0")
 
 	a.patchObject(knativeRevisionKind, "web-00002", "status: {"+knativeCondition("Ready", false)+"}", "status")
 	a.awaitShares("web-00001=100 first@web-00001=0")
@@ -115,7 +114,14 @@ func TestTrafficLeavesAKnativeRevisionThatBreaks(t *testing.T) {
 		return strings.Contains(s.Message, "web-00003") && strings.HasSuffix(s.Message, "the container exits")
 	})
 	a.pushKnative("4")
-	a.awaitShares("latest=25 web-00001=75 first@web-00001=0")
+	a.awaitShares("web-00004=25 web-00001=75 first@web-00001=0")
+
+	// While nothing steers the route, a push gets none of the split.
+	a.setSuspended(true)
+	a.pushKnative("5")
+	a.awaitShares("web-00004=25 web-00001=75 first@web-00001=0", fieldIs("status.latestReadyRevisionName", "web-00005"))
+	a.setSuspended(false)
+	a.awaitShares("web-00005=25 web-00001=75 first@web-00001=0")
 
 	// A Canary that can no longer be followed takes its traffic back.
 	a.canary.Spec.TargetRef.Name = "other"
