@@ -24,6 +24,8 @@ type Observation struct {
 	// InPlace is nil unless both sides are pods of the target itself.
 	InPlace *InPlace
 	Start   Start
+	// Recovery is what the target remembers, for a Canary that has no status.
+	Recovery Recovery
 	// Provider and ConfigUntracked are the controller's settings, which clients learn from the status.
 	Provider        string
 	ConfigUntracked bool

@@ -26,9 +26,11 @@ func (d *decision) yieldToFlagger() {
 		"Flagger is still writing to this Canary or its objects, so Haldane stands back: stop Flagger, or limit it with -namespace, and then restart Haldane"))
 }
 
-// awaitsRecovery is true while there is a primary of which neither the status nor a stored revision knows.
+// awaitsRecovery is true while a restore is under way, or there is a primary of which neither the status nor a
+// stored revision knows. It is true too until the target is there, since only that can say what was rejected.
 func (d *decision) awaitsRecovery() bool {
-	return d.Status.Revision == "" && !d.obs.Stable.Missing && d.obs.Stable.Revision == ""
+	unknown := !d.obs.Stable.Missing && (d.obs.Stable.Revision == "" || d.obs.Candidate.Missing)
+	return d.Status.Revision == "" && (unknown || d.obs.Recovery.Awaited != "")
 }
 
 // awaitRecovery keeps the stored phase, from which takeOver learns what has failed and where the traffic is.
@@ -36,6 +38,11 @@ func (d *decision) awaitRecovery() {
 	why := "storing the revision that " + d.obs.Stable.Name + " runs"
 	if p := d.problem(v1beta1.EffectNoRun); p != nil {
 		why = p.Message
+	}
+	if r := d.obs.Recovery; r.Awaited != "" {
+		if why = r.Awaited; !r.Until.IsZero() {
+			d.reached(r.Until)
+		}
 	}
 	d.freeze(why)
 }
@@ -46,13 +53,14 @@ func (d *decision) awaitRecovery() {
 func (d *decision) hasWorkingPrimary() bool {
 	stillCloning := d.Status.Phase == v1beta1.PhaseInitializing && d.obs.Candidate.Desired > 0 // the primary may not be sized yet
 	targetServes := !d.obs.Route.HandedOver && (d.obs.Candidate.Available > 0 || stillCloning)
-	return d.Status.Revision == "" && d.obs.Stable.Revision != "" && (d.Status.LastPromotedSpec != "" || !targetServes)
+	initialized := d.Status.LastPromotedSpec != "" || d.obs.Recovery.Restored
+	return d.Status.Revision == "" && d.obs.Recovery.production(d.obs.Stable) != "" && (initialized || !targetServes)
 }
 
 // takeOver takes what the primary runs as the promoted revision, and reports whether it has done so.
-// A target that differs is then analysed, unless it is the one that Flagger has already rejected.
+// A target that differs is then analysed, unless it is the one that was already rejected.
 func (d *decision) takeOver() bool {
-	s, promoted, source := &d.Status, d.obs.Stable.Revision, d.obs.Source
+	s, promoted, source := &d.Status, d.obs.Recovery.production(d.obs.Stable), d.obs.Source
 	rejected := s.Phase == v1beta1.PhaseFailed && d.unchangedSinceStatus()
 	if rejected && source.Revision == "" && !source.Unstorable {
 		d.Intent = Intent{Admit: true}
@@ -63,6 +71,9 @@ func (d *decision) takeOver() bool {
 		s.TakenRevision = source.Revision
 	}
 	d.inheritTraffic()
+	if d.obs.Recovery.Promoted != "" && s.LastPromotedSpec == "" { // a status of Flagger's is newer than any record
+		d.inheritRecord()
+	}
 	d.inheritPhase(rejected)
 	d.event("Took over %s, which runs revision %s", d.obs.Stable.Name, promoted)
 	return true
@@ -78,6 +89,18 @@ func (d *decision) inheritTraffic() {
 	}
 	if s.RoutedWeight > 0 {
 		s.Capacity = &v1beta1.Capacity{Primary: max(d.obs.Stable.Desired, 1), Canary: d.obs.Candidate.Desired}
+	}
+}
+
+// inheritRecord takes from the target's record what was rejected, and production's size.
+func (d *decision) inheritRecord() {
+	s, record, stable := &d.Status, d.obs.Recovery.Record, d.obs.Stable
+	if record.Rejected != "" && record.Rejected != s.PromotedRevision {
+		s.TakenRevision = record.Rejected
+		d.inherit(record.Rejected, v1beta1.OutcomeRolledBack, "it had been rejected before the Canary's status was lost")
+	}
+	if stable.Missing || d.canary.Spec.AutoscalerRef == nil && stable.Desired < record.Replicas && d.pooled() {
+		s.Rebuilding, s.PrimaryReplicas = true, record.Replicas
 	}
 }
 

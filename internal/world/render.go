@@ -49,7 +49,7 @@ func (w *World) Render(d rollout.Decision) []kube.Change {
 	if !intent.Admit { // a revision being admitted has copies before it exists
 		changes = append(changes, w.pruneRevisions(d.Status)...)
 	}
-	return changes
+	return append(changes, w.renderRecord(d.Status, changes)...)
 }
 
 // sinceLastRun makes the end of each run a new occasion for resizes. A manifest that has replicas
