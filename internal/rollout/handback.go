@@ -68,34 +68,73 @@ func (d *decision) servingRevision() string {
 
 // restoreTarget reports whether the target is ready for all the traffic.
 func (d *decision) restoreTarget(revision string) bool {
-	s := &d.Status
-	if s.Capacity == nil {
-		s.Capacity = &v1beta1.Capacity{}
-	}
-	s.Capacity.Primary = max(s.Capacity.Primary, d.obs.Stable.Desired, s.PrimaryReplicas, 1)
-	d.reserveShare(100)
+	s, source, target := &d.Status, d.obs.Source, d.obs.Candidate
+	d.reserveProduction()
 	d.steer()
 	d.bakeCookies()
 	d.route()
-	source, target := d.obs.Source, d.obs.Candidate
-	restored := source.Revision == revision || source.Restored && s.PromotedRevision == d.canary.Status.PromotedRevision // it was observed against the stored status
-	tried := d.lastRun().Revision                                                                                        // its pods may be left, and differ only in their config
-	fresh := tried == "" || tried == s.PromotedRevision || d.restarted(d.canary.DeletionTimestamp.Time)
+	// Restored was observed against the stored status.
+	restored := source.Revision == revision || source.Restored && s.PromotedRevision == d.canary.Status.PromotedRevision
+	// The pods of a run may be left, and differ only in their config.
+	tried := d.lastRun().Revision
+	fresh := tried == "" || tried == s.PromotedRevision || s.Capacity.Baseline == 0 || d.restarted(d.canary.DeletionTimestamp.Time)
 	// Pods that are to be replaced drain first, unless the primary cannot take their traffic.
 	if (!restored || !fresh) && s.PromotedRevision != "" && s.RoutedWeight == 0 && !d.drained() {
 		d.Intent.HandBack, s.Message = ClearTarget, "draining requests from "+target.Name
 		return false
 	}
 	d.Intent.HandBack, d.Intent.Candidate, d.Intent.CandidateFloor = RestoreTarget, Active, d.candidateFloor()
+	needed := d.candidateFloor()
+	if restored && fresh && target.NoRoom {
+		needed = d.shareRoom()
+	}
 	switch {
 	case !restored:
 		s.Message = "giving " + target.Name + " the promoted revision; if that fails, " + forceDeletion
-	case !fresh || !ready(target, d.candidateFloor(), d.canary.CanaryReadyThreshold()):
-		s.Message = waitingForPods(target, d.candidateFloor()) + "; if it cannot, " + forceDeletion
+	case !fresh || !ready(target, needed, d.canary.CanaryReadyThreshold()):
+		s.Message = waitingForPods(target, needed) + "; if it cannot, " + forceDeletion
+	case target.Scaler != nil && target.Scaler.Floor < d.candidateFloor():
+		s.Message = "waiting for " + target.Scaler.Name + " to keep those pods; if it cannot, " + forceDeletion
+	case s.RoutedWeight == 0 && !d.knownToProxies(target):
+		s.Message = waitingForProxies(target)
 	default:
 		return true
 	}
 	return false
+}
+
+// reserveProduction gives the target a floor of production's size. Baseline stays 0 if the hand-back
+// found the target parked, when no pod of a run can be left.
+func (d *decision) reserveProduction() {
+	s, stable, target := &d.Status, d.obs.Stable, d.obs.Candidate
+	if s.Capacity == nil {
+		s.Capacity = &v1beta1.Capacity{}
+	}
+	s.Capacity.Primary = max(s.Capacity.Primary, stable.Desired, s.PrimaryReplicas, 1)
+	if first := d.canary.Status.Phase != v1beta1.PhaseTerminating; first && max(target.Desired, target.Pods) > 0 {
+		s.Capacity.Baseline = cmp.Or(s.Capacity.Baseline, s.Capacity.Primary)
+	}
+	d.reserveShare(100)
+}
+
+// shareRoom is for a target that has no room for all of its pods beside the primary's. The two share
+// what there is, so that about half of production's pods or more serve throughout, and the target gets the
+// rest once the primary has gone. It returns how many pods the target needs for the traffic.
+func (d *decision) shareRoom() int32 {
+	s, stable, target, full := &d.Status, d.obs.Stable, d.obs.Candidate, d.candidateFloor()
+	primaryServes := s.RoutedWeight == 0 && stable.Available > 0 && d.drained()
+	if !target.RolledOut && target.Pods > 0 && primaryServes { // a rolling update would need room too
+		d.Intent.Candidate = Parked
+	}
+	if !target.RolledOut || target.Available < target.Pods || target.Leaving > 0 {
+		return full // how much room there is does not show yet
+	}
+	half := max((s.Capacity.Primary+target.Pods)/2, 1)
+	needed := min(half, max(stable.Pods, 1), full)
+	if target.Pods < needed && half < stable.Desired {
+		d.Intent.StableFloor, d.Intent.StableExact = half, true
+	}
+	return needed
 }
 
 func (d *decision) restoreTraffic() {
@@ -105,7 +144,7 @@ func (d *decision) restoreTraffic() {
 	}
 	d.Intent = Intent{HandBack: RestoreTraffic, Candidate: Active, CandidateFloor: d.candidateFloor()}
 	s.Message = "handing traffic back to " + d.obs.Candidate.Name
-	if d.drained() {
+	if d.drained() && d.targetScalerAwake() {
 		d.letGo()
 	}
 }

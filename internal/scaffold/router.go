@@ -180,7 +180,6 @@ func (d *drafter) fromApisixRoute(u *unstructured.Unstructured) {
 func (d *drafter) fromIngressRoute(u *unstructured.Unstructured) {
 	d.useRoute(u)
 	d.Reasons["routeRefs"] = "These stay yours. Haldane points their backends for the app at its TraefikService."
-	d.spec.RevertOnDeletion, d.Reasons["revertOnDeletion"] = new(true), "Deleting the Canary gives the routes back."
 }
 
 func (d *drafter) fromHTTPProxy(u *unstructured.Unstructured) {

@@ -8,30 +8,32 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/router"
 	"github.com/haldane-cd/haldane/internal/workload"
 )
 
-// HandBack wants the app's own Service to lead to the target again. A user's Service also gets
-// back its ports and loses our annotations.
+// HandBack wants the app's own Service to lead to the target again, which by then runs what the primary
+// does. A user's Service also gets back its ports and loses our annotations.
 func (s *Set) HandBack() []kube.Change {
 	if s.apex == nil || s.adopted() && kube.Borrower(s.apex.Meta()) != s.Canary.Name && !s.HandedOver() {
 		return nil
 	}
 	live, selector := s.apex.View, s.Identity.Target.MatchLabels
-	annotations, spec := kube.Merge(s.apex.Annotations), map[string]any{}
+	ports, annotations, spec := s.retarget(live.Ports, s.Primary), kube.Merge(s.apex.Annotations), map[string]any{}
 	saved, borrowed := kube.ReadOriginal[original](s.apex.Meta())
 	if borrowed {
 		// What was found at a takeover from Flagger already led to the primary.
 		if was := saved.Values.Selector; len(was) > 0 && was[s.Identity.Key] != s.Identity.Value+workload.Suffix {
 			selector = was
 		}
-		if ports := restorePorts(live.Ports, saved.Values, s.mainPort()); !reflect.DeepEqual(ports, live.Ports) && len(ports) > 0 {
-			spec["ports"] = s.withUnknownFields(ports)
-		}
+		ports = s.restorePorts(ports, saved.Values)
 		maps.DeleteFunc(annotations, func(key, _ string) bool { return key == kube.OriginalAnnotation || router.FluxAnnotations()[key] != "" })
+	}
+	if (borrowed || s.HandedOver()) && len(ports) > 0 && !reflect.DeepEqual(ports, live.Ports) {
+		spec["ports"] = s.withUnknownFields(ports)
 	}
 	if s.HandedOver() && !maps.Equal(live.Selector, selector) {
 		spec["selector"] = kube.Difference(live.Selector, selector)
@@ -53,15 +55,27 @@ func (s *Set) InferIdentity(keys []string) {
 	}
 }
 
-// restorePorts removes the ports that we added, and undoes our changes to the main one.
-func restorePorts(live []corev1.ServicePort, saved original, main corev1.ServicePort) []corev1.ServicePort {
-	ports := slices.DeleteFunc(slices.Clone(live), func(p corev1.ServicePort) bool { return slices.Contains(saved.Added, portKey(p)) })
-	if i, j := find(ports, main), find(saved.Ports, main); i >= 0 && j >= 0 {
+// restorePorts removes the ports that we added, and undoes our changes to the main one. Its target
+// goes back only to another spelling of the same port, since the app may have moved since it was saved.
+func (s *Set) restorePorts(live []corev1.ServicePort, saved original) []corev1.ServicePort {
+	ports := slices.DeleteFunc(live, func(p corev1.ServicePort) bool { return slices.Contains(saved.Added, portKey(p)) })
+	if i, j := find(ports, s.mainPort()), find(saved.Ports, s.mainPort()); i >= 0 && j >= 0 {
 		was := saved.Ports[j]
-		ports[i].TargetPort, ports[i].AppProtocol = was.TargetPort, was.AppProtocol
+		ports[i].AppProtocol = was.AppProtocol
+		if number := s.Primary.number(was.TargetPort); number != 0 && number == s.Primary.number(ports[i].TargetPort) {
+			ports[i].TargetPort = was.TargetPort
+		}
 		if was.Name != "" {
 			ports[i].Name = was.Name
 		}
 	}
 	return ports
+}
+
+// number returns that of the container port which a target port means, or 0 if the side has none of its name.
+func (s Side) number(target intstr.IntOrString) int32 {
+	if i := slices.IndexFunc(s.Ports, func(p workload.Port) bool { return p.Name != "" && p.Name == target.StrVal }); i >= 0 {
+		return s.Ports[i].Number
+	}
+	return target.IntVal
 }

@@ -101,7 +101,7 @@ func (w *World) savedSpec(route *kube.Object) (spec map[string]any, borrowed boo
 
 // rename gives a new name to every reference in fields that has one of the old ones. Istio's are host names.
 func rename(fields map[string]any, to string, from ...string) {
-	for _, key := range []string{"name", "host"} {
+	for _, key := range []string{"name", "host", "serviceName"} {
 		if name, ok := fields[key].(string); ok && slices.Contains(from, name) {
 			fields[key] = to
 		}

@@ -2,8 +2,10 @@ package world
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
@@ -21,7 +23,8 @@ import (
 const (
 	// Finalizer is Flagger's, so that either controller can finish a deletion.
 	Finalizer = "finalizer.flagger.app"
-	// restoredAnnotation marks a target that was given back a revision, as "<id>/<fingerprint>".
+	// restoredAnnotation marks a target that was given back a revision, as "<id>/<time>/<fingerprint>".
+	// The time is that of the user's last edit to its template.
 	restoredAnnotation = kube.Prefix + "restored"
 )
 
@@ -44,35 +47,89 @@ func (w *World) renderFinalizer(d rollout.Decision, wanted bool) []kube.Change {
 	return []kube.Change{kube.Patch(Canaries.Resource, w.meta, map[string]any{"metadata": map[string]any{"finalizers": finalizers}})}
 }
 
-// renderHandBack makes nothing anew, since the garbage collector may already be at work.
-func (w *World) renderHandBack(d rollout.Decision) (changes []kube.Change) {
+// renderHandBack is Render for a Canary that is being deleted.
+func (w *World) renderHandBack(d rollout.Decision) []kube.Change {
 	intent := d.Intent
 	switch {
-	case !w.wantsHandBack(): // switching it off is a way to force the deletion, so nothing is waited for
-		return append(w.renderShelter(), w.renderFinalizer(d, false)...)
+	case !w.wantsHandBack(): // switching it off is a way to force the deletion
+		return w.thenLetGo(d, append(w.liftPause(), w.renderDeparture(nil)...))
 	case intent.Retreat:
 		return append(w.renderRetreats(), w.renderPoolRetreat(d.Status)...)
+	case intent.HandBack == rollout.LetGo:
+		return w.thenLetGo(d, w.renderLetGo(d))
 	case intent.Frozen:
-		changes = w.restorePrimary(d.Status)
+		return w.restorePrimary(d.Status)
 	case w.isKnative():
-		changes = w.renderKnative(intent)
+		return w.renderKnative(intent)
 	case intent.HandBack == rollout.ClearTarget:
-		changes = slices.Concat(w.survivingRoutes(traffic(intent)), w.stopPulling(), w.restorePrimary(d.Status))
+		return slices.Concat(w.keepServing(d), w.stopPulling(), w.restorePrimary(d.Status))
 	case intent.HandBack == rollout.RestoreTarget:
-		if changes = append(w.survivingRoutes(traffic(intent)), w.restoreTarget(intent.Revision)...); w.Observation.Source.Restored { // no pod starts with a rejected revision
-			changes = slices.Concat(changes, w.records, w.renderPause(intent), w.renderPoolLabel(intent.Candidate), w.renderRestart(intent), w.renderHold(intent), w.renderCandidateSize(intent))
-		}
-		changes = append(changes, w.restorePrimary(d.Status)...)
-	case intent.HandBack == rollout.RestoreTraffic:
-		changes = slices.Concat(w.handBackTraffic(), w.renderHold(intent), w.renderCandidateSize(intent))
+		return slices.Concat(w.keepServing(d), w.restoreTarget(intent.Revision), w.startTarget(intent), w.restorePrimary(d.Status))
 	default:
-		changes = slices.Concat(w.handBackTraffic(), w.releaseScalers(), w.releaseTarget(), w.renderShelter(), w.deleteFarRoutes())
+		return slices.Concat(w.handBackTraffic(), w.renderHold(intent), w.renderCandidateSize(intent))
 	}
-	owed := len(d.Status.Outbox) > 0
-	if intent.HandBack == rollout.LetGo && !owed && !slices.ContainsFunc(changes, func(c kube.Change) bool { return !c.Met() }) {
-		return w.renderFinalizer(d, false)
+}
+
+// thenLetGo returns changes until they are met, and then removes the finalizer. A hand-back also delivers what it owes.
+func (w *World) thenLetGo(d rollout.Decision, changes []kube.Change) []kube.Change {
+	if !allMet(changes) || len(d.Status.Outbox) > 0 && w.wantsHandBack() {
+		return changes
+	}
+	return w.renderFinalizer(d, false)
+}
+
+func allMet(changes []kube.Change) bool {
+	return !slices.ContainsFunc(changes, func(c kube.Change) bool { return !c.Met() })
+}
+
+// renderLetGo wants nothing to depend on the Canary any more. One that is frozen has taken no traffic,
+// but may have adopted the Services of routes that an earlier hand-back left.
+func (w *World) renderLetGo(d rollout.Decision) []kube.Change {
+	switch frozen := d.Intent.Frozen; {
+	case frozen && d.Status.Target == "":
+		return nil
+	case frozen && len(w.routesToLeave()) == 0:
+		return w.renderDeparture(nil)
+	case w.isKnative():
+		return w.renderKnative(d.Intent)
+	default:
+		return slices.Concat(w.handBackTraffic(), w.releaseScalers(), w.releaseTarget(), w.renderDeparture(w.toLeave()))
+	}
+}
+
+// keepServing wants the routes and Services as they are for any Canary, until the target takes over.
+func (w *World) keepServing(d rollout.Decision) []kube.Change {
+	changes := w.survivingRoutes(traffic(d.Intent))
+	if w.front == nil || w.Observation.Candidate.Podless {
+		return changes
+	}
+	changes = append(changes, kube.Urgently(w.front.Sides(d.Status)...)...)
+	for _, apex := range w.front.Apex(d.Status) {
+		written := slices.ContainsFunc(changes, func(c kube.Change) bool { return c.String() == apex.String() })
+		if !written && d.Status.PromotedRevision != "" {
+			changes = append(changes, kube.Urgently(apex)...)
+		}
 	}
 	return changes
+}
+
+// startTarget waits for the target's template, so that no pod starts with a rejected revision.
+func (w *World) startTarget(intent rollout.Intent) []kube.Change {
+	if !w.Observation.Source.Restored {
+		return nil
+	}
+	changes := slices.Concat(w.records, w.renderPause(intent), w.renderPoolLabel(intent.Candidate), w.renderRestart(intent))
+	if intent.StableExact { // the primary makes room
+		return slices.Concat(changes, w.renderScalers(intent), w.renderStableSize(intent), w.renderCandidateSize(intent))
+	}
+	return slices.Concat(changes, w.renderHold(intent), w.renderCandidateSize(intent))
+}
+
+func (w *World) liftPause() []kube.Change {
+	if w.target == nil {
+		return nil
+	}
+	return []kube.Change{w.kind.Pause(w.target, "")}
 }
 
 // survivingRoutes wants those of the routes that are not yet deleted.
@@ -113,23 +170,30 @@ func (w *World) restoreTarget(id string) []kube.Change {
 			return err
 		}
 		wanted := data.Source.WithConfig(copies)
-		kube.Set(u.Object, id+"/"+wanted.Outline().Fingerprint, "metadata", "annotations", restoredAnnotation)
+		kube.Set(u.Object, w.restoredPrefix(id)+wanted.Outline().Fingerprint, "metadata", "annotations", restoredAnnotation)
 		w.kind.SetTemplate(u, kube.MergePatch(w.kind.Template(live), wanted))
 		return nil
 	}
 	return []kube.Change{change}
 }
 
+func (w *World) restoredPrefix(id string) string {
+	return fmt.Sprintf("%s/%d/", id, w.target.View.EditedAt.Unix())
+}
+
 // wasRestored reports whether the target has the template that restoreTarget gave it, and none of
-// the user's config that this reads has moved on since.
+// the user's config that this reads has moved on since. Admission may have altered the template in that
+// write, so one of the same images counts too, until the user next edits it.
 func (w *World) wasRestored(id string) bool {
 	stored := w.revisions.Find(id)
 	movedOn := func(config revision.Config) bool {
 		read := slices.ContainsFunc(w.source.Configs, func(c revision.Config) bool { return c.ConfigName == config.ConfigName })
 		return read && w.needsCopy(config)
 	}
-	marked := w.target.Annotations[restoredAnnotation] == id+"/"+w.source.Template.Fingerprint
-	return marked && (stored == nil || !slices.ContainsFunc(stored.View.Configs, movedOn))
+	mark, template := w.target.Annotations[restoredAnnotation], w.source.Template
+	exact := strings.HasPrefix(mark, id+"/") && strings.HasSuffix(mark, "/"+template.Fingerprint)
+	altered := strings.HasPrefix(mark, w.restoredPrefix(id)) && stored != nil && slices.Equal(stored.View.Primary.Images, template.Images)
+	return (exact || altered) && (stored == nil || !slices.ContainsFunc(stored.View.Configs, movedOn))
 }
 
 // needsCopy reports whether only the revision's copy of some config still has its data.
@@ -137,8 +201,8 @@ func (w *World) needsCopy(config revision.Config) bool {
 	return w.TrackConfig && !w.canCopy(config) && w.configCopy(config) != nil
 }
 
-// handBackTraffic wants the user's Service and routes as they were. Our own go with the Canary,
-// but for those in the HTTP add-on, which outrank the user's.
+// handBackTraffic wants the user's Service and routes as they were, and our own to lead to the target.
+// Those in the HTTP add-on go at once, since they outrank the user's.
 func (w *World) handBackTraffic() (changes []kube.Change) {
 	switch {
 	case w.front != nil:
@@ -149,20 +213,15 @@ func (w *World) handBackTraffic() (changes []kube.Change) {
 		set.InferIdentity(w.SelectorLabels)
 		changes = set.HandBack()
 	}
+	if w.target != nil {
+		if changes = append(changes, w.leadRoutesToTarget()...); w.kind.HasPods() {
+			changes = append(changes, w.leadPrimaryServiceTo(w.identity.Target.MatchLabels)...)
+		}
+	}
 	for resource, route := range w.liveRoutes() {
 		changes = append(changes, w.giveBackRoute(resource, route)...)
 	}
 	return append(changes, w.pruneInterceptor(interceptor.Plan{})...)
-}
-
-// deleteFarRoutes does for routes outside the Canary's namespace what the garbage collector does for the rest.
-func (w *World) deleteFarRoutes() (changes []kube.Change) {
-	for resource, route := range w.liveRoutes() {
-		if kube.IsAfar(route) && kube.Owns(w.canary, route) {
-			changes = append(changes, kube.Delete(resource, route))
-		}
-	}
-	return changes
 }
 
 // giveBackRoute restores a route that was edited or borrowed.
@@ -191,14 +250,13 @@ func (w *World) releaseScalers() (changes []kube.Change) {
 	return changes
 }
 
-// releaseTarget removes our mark from the target, and keeps from the garbage collector the config
+// releaseTarget removes our annotations from the target, and keeps from the garbage collector the config
 // copies that it now reads.
 func (w *World) releaseTarget() (changes []kube.Change) {
 	if w.target == nil {
 		return nil
 	}
-	annotations := kube.Merge(w.target.Annotations)
-	delete(annotations, restoredAnnotation)
+	annotations := kube.WithoutOurs(w.target.Annotations)
 	changes = append(changes, kube.Patch(w.kind.Resource(), w.target.Meta(), kube.PatchOf(w.target.Meta(), annotations, nil)))
 	if !w.TrackConfig {
 		return changes

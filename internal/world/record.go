@@ -11,6 +11,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/rollout"
 	"github.com/haldane-cd/haldane/internal/service"
+	"github.com/haldane-cd/haldane/internal/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -94,12 +95,13 @@ func (w *World) lastArrival() time.Time {
 }
 
 // renderRecord wants the target's record to follow the status. It gives way to any other write to
-// the target, since only one guarded patch can succeed in a pass.
+// the target, since only one guarded patch can succeed in a pass, and to the notes of what admission made of the last.
 func (w *World) renderRecord(status v1beta1.CanaryStatus, others []kube.Change) []kube.Change {
 	if w.target == nil || status.PromotedRevision == "" {
 		return nil
 	}
-	if slices.ContainsFunc(others, func(c kube.Change) bool { return c.Live == w.target.Meta() && !c.Met() }) {
+	writesTarget := func(c kube.Change) bool { return c.Live == w.target.Meta() && !c.Met() }
+	if slices.ContainsFunc(others, writesTarget) || !allMet(w.records) {
 		return nil
 	}
 	stored, ok := w.storedRecord()
@@ -118,5 +120,5 @@ func (w *World) renderRecord(status v1beta1.CanaryStatus, others []kube.Change) 
 		text, _ := json.Marshal(wanted) // it holds only plain values
 		kube.Set(patch, string(text), "metadata", "annotations", recordAnnotation)
 	}
-	return []kube.Change{kube.Patch(w.kind.Resource(), w.target.Meta(), patch)}
+	return []kube.Change{workload.Edit(w.kind.Resource(), w.target, patch)}
 }

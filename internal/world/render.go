@@ -14,7 +14,9 @@ import (
 // No stage relies on an earlier one having worked: traffic moves only to pods that were
 // observed, and pods go only after an observed route. So traffic goes first, where a slow
 // admission webhook on workloads cannot delay a rollback.
-func (w *World) Render(d rollout.Decision) []kube.Change {
+func (w *World) Render(d rollout.Decision) []kube.Change { return w.shelter(d, w.render(d)) }
+
+func (w *World) render(d rollout.Decision) []kube.Change {
 	if w.Observation.InPlace != nil {
 		return w.renderInPlace(d)
 	}
@@ -23,7 +25,7 @@ func (w *World) Render(d rollout.Decision) []kube.Change {
 	}
 	intent := d.Intent
 	if w.canary.Spec.Suspend && !d.Status.Aborting && !halts(d.Status.Problems) && d.Status.PromotedRevision != "" { // it can still be deleted
-		return slices.Concat(w.renderShelter(d.Status.PromotedRevision), w.renderFinalizer(d, w.wantsHandBack()), w.renderShares(intent))
+		return slices.Concat(w.renderFinalizer(d, w.wantsHandBack()), w.renderShares(intent))
 	}
 	if intent.Retreat {
 		return slices.Concat(w.renderRetreats(), w.renderKnativeRetreat(), w.renderPoolRetreat(d.Status))
@@ -34,8 +36,9 @@ func (w *World) Render(d rollout.Decision) []kube.Change {
 	if w.isKnative() {
 		return append(w.renderKnative(intent), w.renderFinalizer(d, w.wantsHandBack())...)
 	}
-	changes := slices.Concat(w.renderTraffic(d), w.renderShelter(d.Status.PromotedRevision, intent.Revision), w.renderFinalizer(d, w.wantsHandBack()))
+	changes := slices.DeleteFunc(w.renderTraffic(d), func(c kube.Change) bool { return w.awaitsPrimary(c, intent) })
 	changes = slices.Concat(changes,
+		w.renderFinalizer(d, w.wantsHandBack()),
 		w.records,
 		w.renderCopies(d.Status),
 		w.renderPrimary(intent.Revision),

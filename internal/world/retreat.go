@@ -143,7 +143,7 @@ func (w *World) readSidesAsStored() {
 		return
 	}
 	kind := workload.Kinds[kindName]
-	if kind == nil || stored.Status.RoutedWeight == 0 {
+	if kind == nil || stored.Status.RoutedWeight == 0 && stored.DeletionTimestamp == nil {
 		return
 	}
 	w.kind = kind

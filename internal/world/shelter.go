@@ -3,54 +3,58 @@ package world
 import (
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/revision"
+	"github.com/haldane-cd/haldane/internal/rollout"
 	"github.com/haldane-cd/haldane/internal/workload"
 )
 
-// renderShelter makes the target a second owner of the given revisions and their config copies,
-// and of no others. A foreground deletion collects all that only the Canary owns before the
-// hand-back can begin, which would leave no promoted revision to restore.
-func (w *World) renderShelter(ids ...string) (changes []kube.Change) {
-	var sheltered revision.Set
-	if w.wantsHandBack() && w.target != nil && w.target.DeletionTimestamp == nil {
-		sheltered = slices.DeleteFunc(slices.Clone(w.revisions), func(r *revision.Stored) bool { return !slices.Contains(ids, r.View.ID) })
+// shelter gives what changes make its owners, and repairs those of the rest. A Canary that is being deleted,
+// or is Flagger's still, has none repaired, and nor has one whose target is gone: the garbage collector sees to that.
+func (w *World) shelter(d rollout.Decision, changes []kube.Change) []kube.Change {
+	owners := w.owners()
+	changes = owners.Stamp(changes)
+	ours := d.Status.Target != "" && (d.Intent.Retreat || !halts(d.Status.Problems))
+	if !ours || w.canary.DeletionTimestamp != nil || owners.Target == nil && w.wantsHandBack() {
+		return changes
 	}
-	seen := map[workload.ConfigName]bool{}
+	return append(changes, w.renderShelter(owners, changes)...)
+}
+
+// sheltered lists the objects that have owners. A Job serves no request, and what is afar can have no owner.
+func (w *World) sheltered() []kube.Made {
+	made := slices.DeleteFunc(w.reader.MadeFor(w.canary), func(m kube.Made) bool {
+		return m.Resource.Group == batchv1.GroupName || kube.IsAfar(m.Object)
+	})
 	for _, r := range w.revisions {
 		for _, config := range r.View.Configs {
-			name := workload.ConfigName{Kind: config.Kind, Name: config.Copy}
-			if !w.TrackConfig || seen[name] || w.targetReads(name) {
+			if !w.TrackConfig || !config.IsFlaggers() {
 				continue
 			}
-			if seen[name] = true; w.configCopy(config) != nil {
-				changes = append(changes, w.shelter(revision.ConfigTypes[config.Kind].Resource, w.configCopy(config), sheltered.Reads(name))...)
+			live := w.configCopy(config) // it has no label of ours to be found by
+			if live != nil && !holds(made, live) {
+				made = append(made, kube.Made{Resource: revision.ConfigTypes[config.Kind].Resource, Object: live})
 			}
 		}
-		changes = append(changes, w.shelter(revision.Revisions.Resource, r.Meta(), slices.Contains(sheltered, r))...)
+	}
+	return slices.DeleteFunc(made, func(m kube.Made) bool { return m.DeletionTimestamp != nil })
+}
+
+// renderShelter repairs the owners of what exists already: after an upgrade, a restore, or a target or
+// Canary that was made anew. It skips what other changes are about to delete.
+func (w *World) renderShelter(owners kube.Owners, others []kube.Change) (changes []kube.Change) {
+	for _, m := range w.sheltered() {
+		repair := owners.Repair(m.Resource, m.Object)
+		deleted := func(c kube.Change) bool { return c.Verb == kube.VerbDelete && c.Live.UID == m.UID }
+		if !repair.Met() && !slices.ContainsFunc(others, deleted) {
+			changes = append(changes, repair)
+		}
 	}
 	return changes
 }
 
 func (w *World) targetReads(name workload.ConfigName) bool {
 	return w.target != nil && slices.ContainsFunc(w.target.View.Template.Configs, func(r workload.ConfigRef) bool { return r.ConfigName == name })
-}
-
-// shelter wants the target among an object's owners, or not. An object that it alone has kept
-// from the garbage collector is deleted, unless the primary was spared too.
-func (w *World) shelter(r kube.Resource, o *kube.Object, wanted bool) []kube.Change {
-	target := w.canary.Spec.TargetRef
-	isTarget := func(ref metav1.OwnerReference) bool { return ref.Kind == target.Kind && ref.Name == target.Name }
-	owners, i := slices.DeleteFunc(slices.Clone(o.OwnerReferences), isTarget), slices.IndexFunc(o.OwnerReferences, isTarget)
-	switch {
-	case !wanted && i < 0, wanted && i >= 0 && o.OwnerReferences[i].UID == w.target.UID:
-		return nil
-	case wanted:
-		owners = append(owners, metav1.OwnerReference{APIVersion: w.kind.Resource().GroupVersion().String(), Kind: target.Kind, Name: target.Name, UID: w.target.UID})
-	case len(owners) == 0 && w.canary.DeletionTimestamp != nil && (w.primary == nil || w.primary.DeletionTimestamp != nil):
-		return []kube.Change{kube.Delete(r, o)}
-	}
-	return []kube.Change{kube.Patch(r, o, map[string]any{"metadata": map[string]any{"ownerReferences": owners}})}
 }

@@ -214,8 +214,8 @@ func (w *World) readInPlaceAsStored(name string) {
 func (w *World) renderInPlace(d rollout.Decision) []kube.Change {
 	intent, set, deleting := d.Intent, w.inPlace.set, w.canary.DeletionTimestamp != nil
 	switch {
-	case deleting && (!w.wantsHandBack() || intent.HandBack == rollout.LetGo && len(d.Status.Outbox) == 0):
-		return w.renderFinalizer(d, false)
+	case deleting && (!w.wantsHandBack() || intent.HandBack == rollout.LetGo):
+		return w.thenLetGo(d, w.renderLetGoInPlace(d.Status))
 	case intent.HandBack == rollout.RestoreTarget && set.View.Observed:
 		return kube.Urgently(set.Release(intent.Revision, w.Revisions.API.Fetch))
 	case deleting && (intent.HandBack == rollout.ClearTarget || intent.Retreat):
@@ -226,6 +226,21 @@ func (w *World) renderInPlace(d rollout.Decision) []kube.Change {
 		return append(w.renderPods(d), w.renderFinalizer(d, w.wantsHandBack())...)
 	}
 	return slices.Concat(w.renderPods(d), w.renderSideServices(), w.renderFinalizer(d, w.wantsHandBack()))
+}
+
+// renderLetGoInPlace leaves the primary's Service, which selects every pod from then on.
+func (w *World) renderLetGoInPlace(status v1beta1.CanaryStatus) []kube.Change {
+	switch set := w.inPlace.set; {
+	case status.Target == "":
+		return nil
+	case set == nil || !w.wantsHandBack():
+		return w.renderDeparture(nil)
+	default:
+		if changes := w.leadPrimaryServiceTo(set.View.Selector); !allMet(changes) {
+			return changes
+		}
+		return w.renderDeparture(w.servicesToLeave(workload.Suffix))
+	}
 }
 
 // renderPods wants the pods as the status has them. A frozen Canary still shuts the partition, or

@@ -223,7 +223,7 @@ func (c *candidate) assertAnotherPassWritesNoRoute() {
 	assertSame(c.t, "further writes to routes", writes()[before:], []sandbox.Request{})
 }
 
-// assertHandBackRestores deletes the Canary in mid-run. What it made must be gone, or left to the garbage collector.
+// assertHandBackRestores deletes the Canary in mid-run. What it made must be gone, or be left to the target and lead there.
 func (c *candidate) assertHandBackRestores() {
 	c.t.Helper()
 	c.deleteObject(canaryKind, c.name)
@@ -237,12 +237,22 @@ func (c *candidate) assertHandBackRestores() {
 		assertSame(c.t, "its annotations", kube.Merge(annotations), kube.Merge(was.GetAnnotations()))
 		assertSame(c.t, "its owners", live.GetOwnerReferences(), was.GetOwnerReferences())
 	}
+	var made []*unstructured.Unstructured
+	var kinds []string
 	for _, u := range c.wanted(c.form, c.canary, router.Traffic{}) {
-		if _, err := c.Get(routeKindOf(u), u.GetNamespace(), u.GetName()); err == nil {
-			continue
+		if _, err := c.Get(routeKindOf(u), u.GetNamespace(), u.GetName()); err != nil {
+			made, kinds = append(made, u), append(kinds, u.GetKind())
 		}
-		if live, err := c.live(u); err == nil && metav1.GetControllerOf(live) == nil {
-			c.t.Errorf("%s %s is left behind", u.GetKind(), u.GetName())
+	}
+	for _, u := range made {
+		live, err := c.live(u)
+		if stays := router.OutlastsCanary(u.GetKind(), kinds); stays != (err == nil) {
+			c.t.Fatalf("%s %s: want it to stay: %t, got %v", u.GetKind(), u.GetName(), stays, err)
+		}
+		if err == nil {
+			must(c.t, c.ownedBy(deploymentKind)(live))
+			c.awaitObject(serviceKind, c.name+"-canary", c.ownedBy(deploymentKind))
+			c.awaitObject(serviceKind, c.name+"-primary", fieldIs("spec.selector", "{app: "+c.name+"}"))
 		}
 	}
 }

@@ -24,7 +24,6 @@ spec:
 // installForHandBack installs an app that has a Service and config of its own, and returns once it can be deleted.
 func (a *app) installForHandBack(manifests ...string) {
 	a.t.Helper()
-	a.canary.Spec.RevertOnDeletion = new(true)
 	a.readSettings()
 	a.install(append(manifests, usersTwoPortService, settingsWithMessage("promoted"))...)
 	a.awaitObject(canaryKind, a.name, fieldIs("metadata.finalizers", "[finalizer.flagger.app]"))
@@ -137,6 +136,7 @@ func TestHandBackHoldsUpNoNamespace(t *testing.T) {
 
 func TestHandBackCanBeSwitchedOnWhileSuspendedAndOffWhileStuck(t *testing.T) {
 	a := newBriskApp(t)
+	a.canary.Spec.RevertOnDeletion = new(false)
 	a.install()
 	a.awaitParked()
 	a.canary.Spec.RevertOnDeletion = new(true)

@@ -171,8 +171,9 @@ func (a *app) awaitNeighboursRun() {
 	b.awaitRun(1, v1beta1.OutcomePromoted)
 }
 
-func TestDeletingACanaryInMidRunRemovesWhatItMade(t *testing.T) {
+func TestDeletingACanaryInMidRunWithNoHandBackRemovesWhatItMade(t *testing.T) {
 	a := newApp(t).undrained()
+	a.canary.Spec.RevertOnDeletion = new(false)
 	hooks := a.receiveHooks(v1beta1.ConfirmPromotionHook)
 	a.install()
 	a.holdAtTopWeight(hooks)

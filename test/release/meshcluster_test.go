@@ -57,7 +57,7 @@ func TestRoutesCanBeInAnotherCluster(t *testing.T) {
 	a.awaitRun(2, v1beta1.OutcomeRolledBack)
 	a.deleteObject(canaryKind, "web")
 	a.awaitNoObject(canaryKind, "web")
-	mesh.awaitVersion(proxies, "web", "was deleted", func(v objectVersion) bool { return v.deleted })
+	mesh.awaitVersion(proxies, "web", "was left to the target", func(v objectVersion) bool { return v.GetLabels()["haldane.dev/left-for"] != "" })
 
 	mesh.assertAlways(proxies, "web", fieldIs("metadata.ownerReferences", "null"))
 	var weights []any
@@ -66,7 +66,7 @@ func TestRoutesCanBeInAnotherCluster(t *testing.T) {
 			weights = append(weights, weight)
 		}
 	}
-	assertSame(t, "the canary's weights", fmt.Sprint(weights), "[0 25 50 0 25 0]")
+	assertSame(t, "the canary's weights", fmt.Sprint(weights), "[0 25 50 0 25 0 100]")
 }
 
 func canaryWeightIn(proxy *unstructured.Unstructured) any {

@@ -99,7 +99,7 @@ func TestAPlatformsAppIsPromotedBesideAnotherAndHandedBack(t *testing.T) {
 	written := shop.awaitObject(ingressRouteKind, route).Object["spec"]
 	var promote *atomic.Bool
 	text := shop.adopt(func() { promote = shop.addSwitch(v1beta1.ConfirmPromotionHook) })
-	assertContains(t, text, "provider: traefik", "name: "+route, "kind: ScaledObject", "portName: http-80-5000", "revertOnDeletion: true")
+	assertContains(t, text, "provider: traefik", "name: "+route, "kind: ScaledObject", "portName: http-80-5000")
 	blog.adopt(func() {})
 	assertSame(t, "the problems", len(shop.awaitPhase(v1beta1.PhaseInitialized).Problems), 0)
 	blog.awaitPhase(v1beta1.PhaseInitialized)

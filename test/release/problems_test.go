@@ -84,5 +84,5 @@ func TestASecondCanaryOnOneTargetWaitsForTheFirstToGo(t *testing.T) {
 
 	must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name, metav1.DeleteOptions{}))
 	assertSame(t, "the problems", second.awaitPhase(v1beta1.PhaseInitialized).Problems, nil)
-	a.awaitPrimary("2", 1)
+	a.awaitPrimary("2", 2)
 }

@@ -3,6 +3,7 @@ package release
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -77,7 +78,7 @@ func TestALostRevisionIsRecoveredFromThePrimary(t *testing.T) {
 	a.assertRunCount(1)
 }
 
-func TestACanaryThatLostItsStatusRecoversAndJudgesATargetThatDiffers(t *testing.T) {
+func TestACanaryThatLostItsStatusRecoversWhatWasPromotedAndRejected(t *testing.T) {
 	a := newBriskApp(t)
 	a.addSwitch(v1beta1.RolloutHook)
 	a.install(a.useScaledObject("minReplicaCount: 2"))
@@ -96,8 +97,10 @@ func TestACanaryThatLostItsStatusRecoversAndJudgesATargetThatDiffers(t *testing.
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
 	a.awaitParked()
+	a.backUpOnceRecorded(`"rejected"`)
 	loseStatus()
-	a.awaitPhase(v1beta1.PhaseProgressing)
+	a.awaitStatus("the old verdict", func(s v1beta1.CanaryStatus) bool { return strings.Contains(s.Message, "it had been rejected") })
+	a.push("3")
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
 	if got := a.status().PromotedRevision; got != promoted {
 		t.Errorf("the promoted revision is %s, want %s", got, promoted)

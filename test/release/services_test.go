@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -71,9 +70,7 @@ func TestTheThreeServicesFollowTheCanary(t *testing.T) {
 	a.awaitObject(serviceKind, "web-primary", fieldIs("spec.selector", "{app: web-primary}"))
 	old := a.awaitObject(serviceKind, "web-canary")
 	a.deleteObject(serviceKind, "web-canary")
-	a.awaitObject(serviceKind, "web-canary", uidIsNot(old.GetUID()), func(u *unstructured.Unstructured) error {
-		return expect(len(u.GetOwnerReferences()) == 1, "its owners are %v", u.GetOwnerReferences())
-	})
+	a.awaitObject(serviceKind, "web-canary", uidIsNot(old.GetUID()), a.ownedBy(canaryKind, deploymentKind))
 
 	wish.Port, wish.TrafficDistribution = 8000, "PreferClose"
 	a.applyObject(a.canary)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -55,8 +56,10 @@ func TestADaemonSetIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a.assertNoneDropped(traffic)
 	a.assertRunCount(2)
 
-	a.deleteObject(canaryKind, "web")
+	traffic = a.startLoad()
+	a.deleteCanary(metav1.DeletePropagationForeground)
 	a.awaitNoObject(daemonSetTargetKind, "web-primary")
+	a.assertOnlyServed(traffic, "2")
 	a.awaitObject(daemonSetTargetKind, "web", fieldIs("spec.template.spec.nodeSelector", "null"), fieldIs("status.numberReady", "1"), runsImage("app:2"))
 }
 
@@ -100,7 +103,11 @@ func TestAServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a.awaitRun(3, v1beta1.OutcomeRolledBack)
 	a.awaitServing("2")
 
-	a.deleteObject(canaryKind, "web")
+	a.patchObject(canaryKind, "web", "spec: {drainSeconds: 5}")
+	traffic := a.startLoad()
+	a.deleteCanary(metav1.DeletePropagationForeground)
 	a.awaitNoObject(serviceKind, "front-primary")
+	a.awaitNoObject(serviceKind, "front-canary")
+	a.assertOnlyServed(traffic, "2")
 	a.awaitObject(serviceKind, "web", fieldIs("spec.selector", "{app: v2}"), fieldIs("spec.type", "NodePort"), fieldIs("metadata.annotations", "null"))
 }
