@@ -22,3 +22,12 @@ func (d *decision) requestedFloor() int32 {
 	}
 	return 0
 }
+
+// warnOfIgnoredSize is for the start of a run whose deploy may have meant to shrink the app.
+func (d *decision) warnOfIgnoredSize() {
+	target, stable := d.obs.Candidate, d.obs.Stable
+	if target.Requested > 0 && target.Requested < stable.Desired && !target.RequestedInManifest && target.Limits == nil {
+		d.warn("%s keeps its %d pods, since replicas: %d on %s may not be from its manifest: scale the primary if that was meant",
+			stable.Name, stable.Desired, target.Requested, target.Name)
+	}
+}

@@ -104,6 +104,7 @@ func (d *decision) begin() {
 	}
 	s.FailedChecks, s.Iterations, s.Checks, s.Comparisons = 0, 0, nil, nil
 	d.noteSource()
+	d.warnOfIgnoredSize()
 }
 
 func (d *decision) noteSource() {

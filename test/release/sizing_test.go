@@ -69,6 +69,7 @@ func TestOnlyADeployThatStatesASmallerSizeShrinksProduction(t *testing.T) {
 	approve()
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitPrimary("2", 4)
+	a.awaitEvent("keeps its 4 pods")
 	a.awaitParked()
 
 	a.container().Image, a.deployment.Spec.Replicas = "app:3", new(int32(1))
