@@ -99,6 +99,9 @@ func (w *World) NeedsRecovery() bool {
 	if w.primary == nil || w.target == nil || w.Halted() || c.Spec.Suspend && c.DeletionTimestamp == nil || c.Status.Phase == v1beta1.PhaseTerminated {
 		return false
 	}
+	if w.Observation.Recovery.Awaited != "" { // a restore skips a revision whose name is taken
+		return false
+	}
 	// A primary that has only lost its annotation is set right from the promoted revision.
 	return w.revisions.Find(id) == nil && (id != "" || c.Status.Revision == "")
 }

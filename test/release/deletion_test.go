@@ -220,7 +220,7 @@ func TestAHandBackSharesAQuotaThatHasNoRoomForBothSides(t *testing.T) {
 			a := newApp(t)
 			a.deployment.Spec.Replicas, a.canary.Spec.DrainSeconds = new(int32(4)), new(int32(3))
 			a.stayAtHalf()
-			a.install(a.useHPA(4, 8))
+			a.install(a.useHPA(1, 8))
 			a.awaitParked()
 			a.eventually(func() error {
 				all, err := a.Client.CoreV1().Pods(a.namespace).List(t.Context(), metav1.ListOptions{})
