@@ -94,6 +94,22 @@ func run(ctx context.Context, c config, log *zap.Logger) error {
 	if err := preflight(ctx, c, cluster, log); err != nil {
 		return err
 	}
+	identity, err := newIdentity()
+	if err != nil {
+		return err
+	}
+	for {
+		if err := runTerm(ctx, c, cluster, identity, log); !errors.Is(err, errOutage) {
+			return err
+		}
+		log.Info("The API server is back, and the Lease is still ours: starting over")
+	}
+}
+
+// runTerm runs a controller with caches of its own, until ctx or its term as leader ends.
+func runTerm(ctx context.Context, c config, cluster *rest.Config, identity string, log *zap.Logger) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	// Everything but the Lease goes through connections that end with the term.
 	t, fenced := &term{now: time.Now}, rest.CopyConfig(cluster)
 	fenced.Dial = t.dial
@@ -116,11 +132,14 @@ func run(ctx context.Context, c config, log *zap.Logger) error {
 		ctrl.Run(ctx)
 		return nil
 	}
-	l, err := newLock(c.lease(), cluster, t)
+	l, err := newLock(c.lease(), identity, cluster, t)
 	if err != nil {
 		return err
 	}
-	return lead(ctx, l, ctrl, log)
+	if err = lead(ctx, l, ctrl, log); errors.Is(err, errLost) && stillHeld(ctx, l, log) {
+		return errOutage
+	}
+	return err
 }
 
 func (c config) restConfig() (*rest.Config, error) {

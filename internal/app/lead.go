@@ -3,9 +3,13 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/leaderelection"
 )
 
@@ -60,7 +64,29 @@ func lead(ctx context.Context, l lock, r replica, log *zap.Logger) error {
 		stop()
 	}()
 	if r.Run(working); ctx.Err() == nil {
-		return errors.New("lost the Lease " + l.Describe())
+		return fmt.Errorf("%w %s", errLost, l.Describe())
 	}
 	return nil
+}
+
+var (
+	errLost = errors.New("lost the Lease")
+	// errOutage ends a term after which nobody else has led. To exit would leave the next one to the kubelet's
+	// back-off, which grows for as long as the API server is away, and then to the end of this process's own Lease.
+	errOutage = errors.New("the Lease could not be renewed in time")
+)
+
+// stillHeld waits until the Lease can be read, and reports whether it names this process.
+func stillHeld(ctx context.Context, l lock, log *zap.Logger) (held bool) {
+	warn := rate.Sometimes{Interval: 30 * time.Second}
+	_ = wait.PollUntilContextCancel(ctx, pollPeriod, true, func(ctx context.Context) (bool, error) {
+		record, _, err := l.Interface.Get(ctx)
+		if err != nil && !apierrors.IsNotFound(err) {
+			warn.Do(func() { log.Warn("Stopped working until the Lease can be read again", zap.Error(err)) })
+			return false, nil
+		}
+		held = err == nil && record.HolderIdentity == l.Identity()
+		return true, nil
+	}) // it fails only when ctx ends
+	return held
 }

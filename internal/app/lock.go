@@ -11,6 +11,8 @@ import (
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"github.com/haldane-cd/haldane/internal/wire"
 )
 
 // lock is the Lease. Each write that holds it extends the term.
@@ -19,22 +21,28 @@ type lock struct {
 	term *term
 }
 
+// newIdentity names this process as a holder of the Lease.
+func newIdentity() (string, error) {
+	host, err := os.Hostname()
+	if err != nil {
+		return "", fmt.Errorf("naming this replica: %w", err)
+	}
+	return host + "_" + string(uuid.NewUUID()), nil
+}
+
 // newLock has its own client, so that a busy controller cannot starve its own renewals.
-func newLock(lease types.NamespacedName, cluster *rest.Config, t *term) (lock, error) {
+func newLock(lease types.NamespacedName, identity string, cluster *rest.Config, t *term) (lock, error) {
 	cluster = rest.CopyConfig(cluster)
 	cluster.Timeout = termLength / 3
+	wire.CheckHealth(cluster)
 	client, err := coordinationv1.NewForConfig(cluster)
 	if err != nil {
 		return lock{}, fmt.Errorf("making a client for the Lease: %w", err)
 	}
-	host, err := os.Hostname()
-	if err != nil {
-		return lock{}, fmt.Errorf("naming this replica: %w", err)
-	}
 	return lock{term: t, Interface: &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: lease.Namespace, Name: lease.Name},
 		Client:     client,
-		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
+		LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
 	}}, nil
 }
 

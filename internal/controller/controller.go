@@ -32,6 +32,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/slots"
 	"github.com/haldane-cd/haldane/internal/telemetry"
 	"github.com/haldane-cd/haldane/internal/webhook"
+	"github.com/haldane-cd/haldane/internal/worker"
 	"github.com/haldane-cd/haldane/internal/workload"
 	"github.com/haldane-cd/haldane/internal/world"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -50,8 +51,9 @@ type Options struct {
 	world.Settings
 	// Namespace is the only one served, or empty for all.
 	Namespace string
-	Workers   int
-	Shard     shard.Shard
+	// Workers is how many passes may compute, or wait for the rate limit, at once.
+	Workers int
+	Shard   shard.Shard
 	// MaxReleases is how many runs may have pods at once, or 0 for any number.
 	MaxReleases int
 	// Queries limits those to each metric provider.
@@ -97,8 +99,8 @@ type Controller struct {
 	synced []<-chan struct{}
 	// working is false on a standby.
 	working atomic.Bool
-	// busy holds, for each worker, when its current pass began.
-	busy []atomic.Pointer[time.Time]
+	// busy holds the time at which each pass under way began, by Canary.
+	busy sync.Map
 }
 
 // New starts filling the caches, which work until ctx ends. Nothing is written before Run.
@@ -118,10 +120,9 @@ func New(ctx context.Context, config *rest.Config, opts Options, log *zap.Logger
 		gates:  &pace.Gates{Limits: opts.Queries},
 		checks: pool.New(poolSize), announcements: pool.New(poolSize), signals: pool.New(poolSize),
 		rehearsals: workqueue.NewTyped[types.NamespacedName](),
-		busy:       make([]atomic.Pointer[time.Time], opts.Workers),
 	}
 	c.queue = c.lanes.newQueue()
-	c.timers.wake = c.queue.Add
+	c.timers.wake, c.lanes.standing = c.queue.Add, c.standing
 	if c.identity, err = metrics.NewIdentity(config, os.Getenv); err != nil {
 		return nil, err
 	}
@@ -172,13 +173,10 @@ func (c *Controller) Run(ctx context.Context) {
 		Since:    time.Now(), Attend: c.attend, Log: c.logFor,
 	}
 	c.working.Store(true)
+	defer c.working.Store(false)
 	c.catchUp()
 	c.log.Info("Watching Canaries")
-	var workers sync.WaitGroup
-	for i := range c.busy {
-		workers.Go(func() { c.work(ctx, reconciler, &c.busy[i]) })
-	}
-	workers.Wait()
+	c.dispatch(ctx, reconciler)
 	c.timers.stop()
 	c.checks.Wait()
 	c.announcements.Wait()
@@ -189,25 +187,32 @@ func (c *Controller) observer() world.Observer {
 	return world.Observer{Settings: c.opts.Settings, Endpoints: true, ScalerReports: true, Revisions: revision.Store{API: c.cache, Inherit: c.opts.Inherit}}
 }
 
-func (c *Controller) work(ctx context.Context, reconciler *reconcile.Reconciler, busy *atomic.Pointer[time.Time]) {
-	for {
+// dispatch gives each Canary in the queue a worker, and returns once ctx and every pass have ended.
+func (c *Controller) dispatch(ctx context.Context, reconciler *reconcile.Reconciler) {
+	workers := worker.NewPool(c.opts.Workers)
+	defer workers.Wait()
+	for w := workers.Take(ctx); w != nil; w = workers.Take(ctx) {
 		key, stopped := c.queue.Get()
 		if stopped || ctx.Err() != nil {
 			return
 		}
-		began := time.Now()
-		busy.Store(&began)
-		wakeAt, err := reconciler.Sync(ctx, key, began)
-		busy.Store(nil)
-		if err != nil && ctx.Err() == nil {
-			c.logFailure(key, err)
-			c.queue.AddRateLimited(key)
-		} else {
-			c.queue.Forget(key)
-		}
-		c.timers.set(key, wakeAt)
-		c.queue.Done(key)
+		w.Go(ctx, func(ctx context.Context) { c.work(ctx, reconciler, key) }, func() { c.queue.Add(key) })
 	}
+}
+
+func (c *Controller) work(ctx context.Context, reconciler *reconcile.Reconciler, key types.NamespacedName) {
+	began := time.Now()
+	c.busy.Store(key, began)
+	wakeAt, err := reconciler.Sync(ctx, key, began)
+	c.busy.Delete(key)
+	if err != nil && ctx.Err() == nil {
+		c.logFailure(key, err)
+		c.queue.AddRateLimited(key)
+	} else {
+		c.queue.Forget(key)
+	}
+	c.timers.set(key, wakeAt)
+	c.queue.Done(key)
 }
 
 // Ready reports whether the caches are full.
@@ -222,10 +227,10 @@ func (c *Controller) Ready() bool {
 	return true
 }
 
-// Healthy returns an error if a worker is stuck.
+// Healthy returns an error if a pass is stuck.
 func (c *Controller) Healthy() error {
-	for i := range c.busy {
-		if began := c.busy[i].Load(); began != nil && time.Since(*began) > stuckAfter {
+	for _, value := range c.busy.Range {
+		if began, _ := value.(time.Time); time.Since(began) > stuckAfter {
 			return fmt.Errorf("a pass has been running since %s", began.Format(time.RFC3339))
 		}
 	}

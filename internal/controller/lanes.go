@@ -13,10 +13,24 @@ import (
 // hurrySpan covers the passes of a rollback, some of which only wait for a cache.
 const hurrySpan = 5 * time.Second
 
-// lanes orders the workqueue: first the Canaries that may be rolling back, and then the rest, each as they came.
+// lane is a Canary's standing in the queue.
+type lane int
+
+const (
+	// The first two take turns, so that no number of Canaries without traffic keeps one with traffic from its rounds.
+	slowLane lane = iota
+	exposedLane
+	// fastLane is for the Canaries that may be rolling back, and is always served first.
+	fastLane
+)
+
+// lanes orders the workqueue. Within a lane, Canaries go as they came.
 // The workqueue calls its Queue methods one at a time.
 type lanes struct {
-	fast, slow []types.NamespacedName
+	// standing, if set, gives the lane of a Canary that is not hurried.
+	standing    func(types.NamespacedName) lane
+	waiting     [fastLane + 1][]types.NamespacedName
+	exposedNext bool
 
 	mu      sync.Mutex
 	hurried map[types.NamespacedName]int
@@ -70,31 +84,46 @@ func (l *lanes) hurries(key types.NamespacedName) bool {
 	return l.hurried[key] > 0 || l.held.Has(key)
 }
 
-func (l *lanes) Push(key types.NamespacedName) {
-	if l.hurries(key) {
-		l.fast = append(l.fast, key)
-	} else {
-		l.slow = append(l.slow, key)
+func (l *lanes) laneOf(key types.NamespacedName) lane {
+	switch {
+	case l.hurries(key):
+		return fastLane
+	case l.standing != nil:
+		return l.standing(key)
+	default:
+		return slowLane
 	}
+}
+
+func (l *lanes) Push(key types.NamespacedName) {
+	to := l.laneOf(key)
+	l.waiting[to] = append(l.waiting[to], key)
 }
 
 // Touch is called when a Canary that is waiting is added again.
 func (l *lanes) Touch(key types.NamespacedName) {
-	if !l.hurries(key) {
+	if l.laneOf(key) != fastLane {
 		return
 	}
-	if i := slices.Index(l.slow, key); i >= 0 {
-		l.slow, l.fast = slices.Delete(l.slow, i, i+1), append(l.fast, key)
+	for from := range fastLane {
+		if i := slices.Index(l.waiting[from], key); i >= 0 {
+			l.waiting[from], l.waiting[fastLane] = slices.Delete(l.waiting[from], i, i+1), append(l.waiting[fastLane], key)
+		}
 	}
 }
 
-func (l *lanes) Len() int { return len(l.fast) + len(l.slow) }
+func (l *lanes) Len() int {
+	return len(l.waiting[slowLane]) + len(l.waiting[exposedLane]) + len(l.waiting[fastLane])
+}
 
 func (l *lanes) Pop() (key types.NamespacedName) {
-	lane := &l.fast
-	if len(l.fast) == 0 {
-		lane = &l.slow
+	from := fastLane
+	if len(l.waiting[fastLane]) == 0 {
+		if from = slowLane; len(l.waiting[exposedLane]) > 0 && (l.exposedNext || len(l.waiting[slowLane]) == 0) {
+			from = exposedLane
+		}
+		l.exposedNext = from == slowLane && len(l.waiting[exposedLane]) > 0
 	}
-	key, *lane = (*lane)[0], (*lane)[1:]
+	key, l.waiting[from] = l.waiting[from][0], l.waiting[from][1:]
 	return key
 }

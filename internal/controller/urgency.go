@@ -1,9 +1,12 @@
 package controller
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/rollout"
 	"github.com/haldane-cd/haldane/internal/world"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -22,6 +25,19 @@ func (c *Controller) alarm(key types.NamespacedName) {
 	canary := kube.Peek(c.cache, world.Canaries, key)
 	if c.Working() && canary != nil && canary.View != nil && canary.View.Status.RoutedWeight > 0 {
 		c.lanes.hurry(key)
+	}
+}
+
+// standing gives the lane that a Canary's stored status calls for.
+func (c *Controller) standing(key types.NamespacedName) lane {
+	canary := kube.Peek(c.cache, world.Canaries, key)
+	switch {
+	case !c.Working() || canary == nil || canary.View == nil || canary.View.Status.Drain == nil:
+		return slowLane
+	case rollout.Overdue(canary.View, time.Now()):
+		return fastLane
+	default:
+		return exposedLane
 	}
 }
 

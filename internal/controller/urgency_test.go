@@ -5,6 +5,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
@@ -128,6 +129,28 @@ func TestANewLeaderPutsFirstWhatIsUnderWayNow(t *testing.T) {
 		c.lanes.release(types.NamespacedName{Namespace: "shop", Name: "c"})
 		if after := again(); first != "cab" || whileWarming != "ca" || after != "ac" {
 			t.Errorf("the order is %s at first, %s until a whole pass, and %s after it", first, whileWarming, after)
+		}
+	})
+}
+
+func TestRunsWithTrafficTakeTurnsWithTheRestAndGoFirstWhenOverdue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newIdle(t)
+		c.working.Store(true)
+		c.lanes.standing = c.standing
+		since := time.Now().UTC().Format(metav1.RFC3339Micro)
+		order := func() string {
+			for _, name := range []string{"a", "b", "c"} {
+				c.put("Canary", name, resting)
+			}
+			c.put("Canary", "x", exposed)
+			c.put("Canary", "z", "status: {routedWeight: 10, drain: {}, run: {waitingSince: '"+since+"'}}")
+			return c.drain()
+		}
+		early := order()
+		<-time.After(time.Hour)
+		if late := order(); early != "axbzc" || late != "zaxbc" {
+			t.Errorf("the order is %s before the progress deadline, and %s after it", early, late)
 		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
+
+	"github.com/haldane-cd/haldane/internal/wire"
 )
 
 const (
@@ -36,6 +39,10 @@ type Applier struct {
 	ledger ledger
 	// standIns is what its Canary has read in place of tombstones.
 	standIns standIns
+	// pending and status are the writes that have stalled, and statusErr is the result of the last such status.
+	pending   []*pendingWrite
+	status    *pendingWrite
+	statusErr error
 }
 
 // Applier returns a new applier, to be kept for as long as its Canary exists.
@@ -54,6 +61,7 @@ type echo struct {
 // Behind reports whether the cache is older than one of our own writes. A pass that ran then
 // could repeat the write, or undo it.
 func (a *Applier) Behind(now time.Time) bool {
+	a.collect(now)
 	for len(a.echoes) > 0 {
 		e := &a.echoes[0]
 		if e.until.IsZero() {
@@ -100,21 +108,31 @@ func (a *Applier) Invalid(c Change) error {
 	return nil
 }
 
-// Apply makes, in order, the changes that are not settled. One that fails does not stop the
-// rest, so that nothing can hold up a rollback. It returns when to try again, or zero.
+// Apply makes, in order, the changes that are not settled. One that fails or stalls does not stop
+// the rest, so that nothing can hold up a rollback. It returns when to try again, or zero.
 func (a *Applier) Apply(ctx context.Context, changes []Change, now time.Time) (retryAt time.Time) {
+	a.cancelUnwanted(changes)
 	stale := false
 	for _, c := range changes {
 		if a.Settled(c) {
 			a.ledger.settled(c)
 			continue
 		}
-		a.ledger.undo(c, now)
-		if !now.Before(a.ledger.notBefore(c)) {
-			result, err := a.write(ctx, c)
-			a.ledger.record(c, result, err, now)
-			stale = stale || errors.Is(err, ErrStale)
+		if slices.ContainsFunc(a.pending, func(p *pendingWrite) bool { return p.is(c) }) {
+			a.ledger.await(c)
+			continue
 		}
+		if a.ledger.undo(c, now); wire.Hurried(ctx) {
+			a.ledger.hasten(c)
+		}
+		if now.Before(a.ledger.notBefore(c)) {
+			continue
+		}
+		answered, err := a.start(ctx, c, now)
+		if !answered { // the rest are for the next pass, which may have a rollback to decide first
+			return now
+		}
+		stale = stale || errors.Is(err, ErrStale)
 	}
 	retryAt = a.ledger.review(changes, now)
 	if soon := now.Add(staleRetry); stale && (retryAt.IsZero() || soon.Before(retryAt)) {
@@ -131,57 +149,70 @@ func (a *Applier) Do(ctx context.Context, c Change) error {
 	if c.Met() {
 		return nil
 	}
-	_, err := a.write(ctx, c)
+	_, written, err := a.cache.write(ctx, c, a.standIns.err != nil)
+	a.expect(written)
 	return err
 }
 
 // UpdateStatus replaces the status of an object, unless the object has changed since it was cached.
 func (a *Applier) UpdateStatus(ctx context.Context, r Resource, live *Object, status map[string]any) error {
+	written, err := a.cache.writeStatus(ctx, r, live, status)
+	a.expect(written)
+	return err
+}
+
+func (c *Cache) writeStatus(ctx context.Context, r Resource, live *Object, status map[string]any) (*echo, error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	u := r.New(live.Namespace, live.Name) // the server ignores all but the status
 	u.SetResourceVersion(live.ResourceVersion)
 	u.SetUID(live.UID)
 	u.Object["status"] = status
-	written, err := updateStatus(ctx, a.cache.client.Resource(r.GroupVersionResource).Namespace(live.Namespace), u)
+	written, err := updateStatus(ctx, c.client.Resource(r.GroupVersionResource).Namespace(live.Namespace), u)
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return ErrStale
-	}
-	if err != nil {
-		return fmt.Errorf("storing the status of %s: %w", r.Describe(live.Namespace, live.Name), err)
-	}
-	a.expect(echo{resource: r.GroupVersionResource, version: written.GetResourceVersion()})
-	return nil
-}
-
-func (a *Applier) write(ctx context.Context, c Change) (stamp, error) {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	written, err := a.send(ctx, c)
-	vanished := apierrors.IsNotFound(err) && c.Live != nil
-	switch {
-	case errors.Is(err, ErrMet):
-		return stamp{version: c.Live.ResourceVersion, generation: c.Live.Generation}, nil
-	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), vanished, errors.Is(err, ErrStale):
-		return stamp{}, ErrStale
-	case err != nil:
-		return stamp{}, fmt.Errorf("cannot %s %s: %w", c.Verb, c, err)
-	case c.Verb == VerbDelete:
-		a.expect(echo{resource: c.Resource.GroupVersionResource, key: cache.NewObjectName(c.Namespace, c.Name).String(), uid: c.Live.UID})
-		return stamp{}, nil
-	default:
-		a.expect(echo{resource: c.Resource.GroupVersionResource, version: written.GetResourceVersion()})
-		return stamp{version: written.GetResourceVersion(), generation: written.GetGeneration()}, nil
-	}
-}
-
-func (a *Applier) expect(e echo) { a.echoes = append(a.echoes, e) }
-
-func (a *Applier) send(ctx context.Context, c Change) (*unstructured.Unstructured, error) {
-	if a.standIns.err != nil { // the change may be based on a tombstone
 		return nil, ErrStale
 	}
-	client := a.cache.client.Resource(c.Resource.GroupVersionResource).Namespace(c.Namespace)
+	if err != nil {
+		return nil, fmt.Errorf("storing the status of %s: %w", r.Describe(live.Namespace, live.Name), err)
+	}
+	return &echo{resource: r.GroupVersionResource, version: written.GetResourceVersion()}, nil
+}
+
+// write touches nothing of an Applier, since it may outlast its pass. blind says that the change may be
+// based on a tombstone.
+func (c *Cache) write(ctx context.Context, change Change, blind bool) (stamp, *echo, error) {
+	if blind {
+		return stamp{}, nil, ErrStale
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	written, err := change.send(ctx, c)
+	live, resource := change.Live, change.Resource.GroupVersionResource
+	vanished := apierrors.IsNotFound(err) && live != nil
+	switch {
+	case errors.Is(err, ErrMet):
+		return stamp{version: live.ResourceVersion, generation: live.Generation}, nil, nil
+	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), vanished, errors.Is(err, ErrStale):
+		return stamp{}, nil, ErrStale
+	case err != nil:
+		return stamp{}, nil, fmt.Errorf("cannot %s %s: %w", change.Verb, change, err)
+	case change.Verb == VerbDelete:
+		key := cache.NewObjectName(change.Namespace, change.Name).String()
+		return stamp{}, &echo{resource: resource, key: key, uid: live.UID}, nil
+	default:
+		version := written.GetResourceVersion()
+		return stamp{version: version, generation: written.GetGeneration()}, &echo{resource: resource, version: version}, nil
+	}
+}
+
+func (a *Applier) expect(e *echo) {
+	if e != nil {
+		a.echoes = append(a.echoes, *e)
+	}
+}
+
+func (c Change) send(ctx context.Context, to *Cache) (*unstructured.Unstructured, error) {
+	client := to.client.Resource(c.Resource.GroupVersionResource).Namespace(c.Namespace)
 	switch c.Verb {
 	case VerbDelete:
 		return nil, client.Delete(ctx, c.Name, metav1.DeleteOptions{
@@ -205,7 +236,7 @@ func (a *Applier) send(ctx context.Context, c Change) (*unstructured.Unstructure
 			return nil, err
 		}
 	}
-	a.cache.labelShard(object)
+	to.labelShard(object)
 	if c.Verb == VerbCreate {
 		return client.Create(ctx, object, metav1.CreateOptions{FieldManager: FieldManager})
 	}

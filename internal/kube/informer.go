@@ -3,34 +3,46 @@ package kube
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/haldane-cd/haldane/internal/wire"
 )
 
+var (
+	// outageBackoff paces a watch while the API server is away. An abort is not heard until the watch is back,
+	// so it stays short. client-go's own grows to a minute, and a SharedInformer takes no other.
+	outageBackoff = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 3, Cap: time.Second}
+	// refusalBackoff is for a type that is not served or not permitted, which only a person can mend.
+	refusalBackoff = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 8, Cap: 20 * time.Second}
+)
+
+// logEvery is how often a watch that keeps failing says so.
+const logEvery = 30 * time.Second
+
 // informer is a Feed from an API server.
 type informer struct {
-	cache.SharedIndexInformer
+	*store
 	refusal atomic.Pointer[error]
+	// broken is true from a request that fails until a watch is open again, which backAt is the time of.
+	broken atomic.Bool
+	backAt atomic.Pointer[time.Time]
 }
 
 // Informers returns a Watcher whose feeds run until ctx ends.
 func Informers(ctx context.Context, client *wire.Client) Watcher {
 	return func(s Subscription) Feed {
-		i := &informer{SharedIndexInformer: cache.NewSharedIndexInformerWithOptions(s.listWatch(client), &unstructured.Unstructured{},
-			cache.SharedIndexInformerOptions{Indexers: s.Indexers, ObjectDescription: s.String()})}
+		i := &informer{store: newStore(s)}
 		ctx, stop := context.WithCancel(ctx)
-		i.connect(s, stop)
-		go i.RunWithContext(ctx)
 		go func() {
-			select {
-			case <-i.Synced():
-				s.Settled()
-			case <-ctx.Done():
-			}
+			defer stop()
+			i.run(ctx, s.listWatch(client))
 		}()
 		go func() {
 			select {
@@ -43,46 +55,89 @@ func Informers(ctx context.Context, client *wire.Client) Watcher {
 	}
 }
 
-// connect ignores errors that only an informer that has started can give.
-func (i *informer) connect(s Subscription, stop func()) {
-	_ = i.SetTransform(s.transform)
-	_ = i.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *cache.Reflector, err error) {
-		if !i.HasSynced() && (errors.IsNotFound(err) || errors.IsForbidden(err)) {
-			i.refusal.Store(&err)
-			if s.Settled(); s.Abandoned() {
-				stop()
-			}
+// run lists and watches until ctx ends, or until the type is refused and nobody wants it.
+func (i *informer) run(ctx context.Context, source *cache.ListWatch) {
+	reflector := cache.NewReflectorWithOptions(i.observed(source), &unstructured.Unstructured{}, i.store,
+		cache.ReflectorOptions{Name: i.of.String(), TypeDescription: i.of.String(), Backoff: new(outageBackoff)})
+	outage, refusals := outageBackoff, refusalBackoff
+	for loggedAt := (time.Time{}); ctx.Err() == nil; {
+		began := time.Now()
+		err := reflector.ListAndWatchWithContext(ctx)
+		if err != nil && ctx.Err() == nil && time.Since(loggedAt) > logEvery {
+			cache.DefaultWatchErrorHandler(ctx, reflector, err)
+			loggedAt = time.Now()
 		}
-		cache.DefaultWatchErrorHandler(ctx, r, err)
-	})
-	_, _ = i.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc: s.Changed,
-		UpdateFunc: func(old, current any) {
-			if s.Same(old, current) {
+		if time.Since(began) > logEvery {
+			outage = outageBackoff
+		}
+		pause := &refusals
+		if !refused(err) {
+			pause, refusals = &outage, refusalBackoff
+		} else if !synced(i) {
+			i.refusal.Store(&err)
+			if i.of.Settled(); i.of.Abandoned() {
 				return
 			}
-			s.Updating(old, current)
-			s.Changed(old)
-			s.Changed(current)
-		},
-		DeleteFunc: func(stored any) {
-			if gone, ok := stored.(cache.DeletedFinalStateUnknown); ok {
-				stored = gone.Obj
-			}
-			if stored != nil {
-				s.Changed(stored)
-			}
-		},
-	})
+		}
+		select {
+		case <-time.After(pause.Step()):
+		case <-ctx.Done():
+		}
+	}
 }
 
-func (i *informer) Store() cache.Indexer { return i.GetIndexer() }
+func refused(err error) bool { return errors.IsNotFound(err) || errors.IsForbidden(err) }
 
-func (i *informer) Synced() <-chan struct{} { return i.HasSyncedChecker().Done() }
+// observed notes whether each watch could be opened. The reflector keeps some of those errors to itself.
+func (i *informer) observed(source *cache.ListWatch) *cache.ListWatch {
+	open := source.WatchFuncWithContext
+	source.WatchFuncWithContext = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+		w, err := open(ctx, options)
+		// A server that cannot stream a watch's first state says that the request is invalid, and is then listed.
+		if err != nil && !refused(err) && !errors.IsInvalid(err) && !errors.IsBadRequest(err) {
+			i.broken.Store(true)
+		} else if i.broken.Load() {
+			i.backAt.Store(new(time.Now()))
+			i.broken.Store(false)
+		}
+		return w, err
+	}
+	return source
+}
 
 func (i *informer) Refusal() error {
 	if err := i.refusal.Load(); err != nil {
 		return *err
 	}
 	return nil
+}
+
+func (i *informer) BrokenUntil(now time.Time) time.Time {
+	if i.broken.Load() {
+		return now
+	}
+	if at := i.backAt.Load(); at != nil {
+		return *at
+	}
+	return time.Time{}
+}
+
+// Breakable is a Feed whose watch can break.
+type Breakable interface {
+	// BrokenUntil returns when the watch last came back: now if it is broken, and zero if it never was.
+	BrokenUntil(now time.Time) time.Time
+}
+
+// BrokenUntil returns the latest such time of the types that are always watched.
+func (c *Cache) BrokenUntil(now time.Time) (latest time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, resource := range c.watched {
+		if feed, ok := c.feeds[resource].(Breakable); ok {
+			if at := feed.BrokenUntil(now); at.After(latest) {
+				latest = at
+			}
+		}
+	}
+	return latest
 }

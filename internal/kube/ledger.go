@@ -12,6 +12,8 @@ const (
 	freeRepairs = 3
 	// urgentRetries is how often an urgent write fails before it is paced like any other.
 	urgentRetries = 120
+	// hurriedFailures is the most that count against a write which is part of a rollback. It then waits 1 or 2 s.
+	hurriedFailures = 3
 	// memorySpan is how long a write is remembered. It outlasts the usual intervals of Flux.
 	memorySpan = 30 * time.Minute
 	// fightWindow is the least time that a write must stand for a fight to count as over.
@@ -84,6 +86,20 @@ func (l ledger) answered(c Change) bool {
 func (l ledger) settled(c Change) {
 	if e := l[keyOf(c)]; e != nil {
 		e.pending, e.err, e.failures = false, nil, 0
+	}
+}
+
+// await notes that a change is being written, so that it needs no timer.
+func (l ledger) await(c Change) {
+	if e := l.current(c); e != nil {
+		e.pending = false
+	}
+}
+
+// hasten forgets most of the back-off of a change that is part of a rollback, however long it has been failing.
+func (l ledger) hasten(c Change) {
+	if e := l.current(c); e != nil {
+		e.failures = min(e.failures, hurriedFailures)
 	}
 }
 

@@ -23,6 +23,7 @@ type listed struct {
 
 func (s Subscription) listWatch(client *wire.Client) *cache.ListWatch {
 	of := wire.Collection{GroupVersionResource: s.GroupVersionResource, Kind: s.Kind, Namespace: s.Namespace}
+	of.Narrow = s.Done != nil
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (_ runtime.Object, err error) {
 			list := &internalversion.List{}

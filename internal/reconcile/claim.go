@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -54,7 +55,7 @@ func (p pass) claim(ctx context.Context) (ours bool, wakeAt time.Time, err error
 		return p.working, time.Time{}, err
 	}
 	if p.working { // its tasks and its series go before the claim does
-		p.attendant.Dismiss()
+		p.dismiss()
 		*p.state = state{uid: p.uid, applier: p.Cache.Applier(), attendant: p.Attend(p.key)}
 	}
 	if move == shard.Take {
@@ -140,12 +141,9 @@ func (p pass) warn(message string) {
 	p.attendant.Announce(p.canary.View, rollout.Decision{Events: []rollout.Event{{Warning: true, Message: message}}})
 }
 
-// watchingSince is when this process took charge of the Canary.
+// watchingSince is when this process took charge of the Canary, or when its watches came back from an outage.
 func (p pass) watchingSince() time.Time {
-	if p.takenAt.After(p.Since) {
-		return p.takenAt
-	}
-	return p.Since
+	return slices.MaxFunc([]time.Time{p.Since, p.takenAt, p.Cache.BrokenUntil(p.now)}, time.Time.Compare)
 }
 
 // relabel brings the Canary's objects into this shard's cache, and reports whether that is yet to

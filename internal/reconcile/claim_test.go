@@ -29,7 +29,7 @@ func TestARunSurvivesRelabelsAndCrashes(t *testing.T) {
 				switch i := f.Rand.IntN(8); {
 				case i >= len(shards):
 					f.label(teams[i%len(teams)])
-				case shards[i].watches.Closed:
+				case shards[i].down:
 					shards[i] = f.start(teams[i], "team="+teams[i])
 				case f.Rand.IntN(2) == 0:
 					shards[i].kill()

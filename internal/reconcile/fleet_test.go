@@ -44,6 +44,7 @@ func newFleet(t testing.TB, seed uint64) *fleet {
 	f := &fleet{Cluster: model.NewCluster(&model.Clock{Rand: rand.New(rand.NewPCG(seed, 0))}), t: t, leases: map[string]*member{}}
 	f.Startup, f.Starts = time.Second, func(string, model.Version) bool { return true }
 	f.ProxyLag = func() time.Duration { return 0 }
+	f.EndpointLag = f.ProxyLag
 	f.API.Watch(func(c model.Change) {
 		if c.Key == web {
 			f.weights = append(f.weights, model.At[int64](c.New.Fields, "status", "routedWeight"))
@@ -104,7 +105,7 @@ func (f *fleet) readLease(_ context.Context, lease string) (shard.Record, error)
 		return shard.Record{}, nil
 	case m.released:
 		return shard.Record{Version: "released"}, nil
-	case m.watches.Closed:
+	case m.down:
 		return shard.Record{Version: fmt.Sprintf("%p", m), Holder: "pod", Duration: 15 * time.Second}, nil
 	default:
 		return shard.Record{Version: strconv.Itoa(f.requests), Holder: "pod", Duration: 15 * time.Second}, nil
@@ -115,11 +116,11 @@ func (f *fleet) readLease(_ context.Context, lease string) (shard.Record, error)
 type member struct {
 	*fleet
 	shard.Shard
-	reconciler    *Reconciler
-	watches       *model.Watches
-	timers        map[types.NamespacedName]*model.Timer
-	released      bool
-	subscriptions []kube.Subscription
+	reconciler     *Reconciler
+	watches        *model.Watches
+	timers         map[types.NamespacedName]*model.Timer
+	down, released bool
+	subscriptions  []kube.Subscription
 }
 
 func shardOf(t testing.TB, name, selector string) shard.Shard {
@@ -134,7 +135,7 @@ func shardOf(t testing.TB, name, selector string) shard.Shard {
 // start runs a shard, or with no name the unsharded controller.
 func (f *fleet) start(name, selector string) *member {
 	m := &member{fleet: f, timers: map[types.NamespacedName]*model.Timer{}}
-	m.watches = &model.Watches{API: f.API, Lag: func(model.Resource) time.Duration { return f.Between(0, 500*time.Millisecond) }}
+	m.watches = model.NewWatches(f.API, func(model.Resource) time.Duration { return f.Between(0, 500*time.Millisecond) })
 	if name == "" {
 		f.leases["lock"] = m
 	} else {
@@ -162,14 +163,14 @@ func (m *member) watch(s kube.Subscription) kube.Feed {
 	return m.watches.Start(s)
 }
 
-func (m *member) kill() { m.watches.Closed = true }
+func (m *member) kill() { m.down = true; m.watches.Close() }
 
-func (m *member) stop() { m.watches.Closed, m.released = true, true }
+func (m *member) stop() { m.kill(); m.released = true }
 
 func (m *member) enqueue(key types.NamespacedName) { m.After(time.Millisecond, func() { m.sync(key) }) }
 
 func (m *member) sync(key types.NamespacedName) {
-	if m.watches.Closed {
+	if m.down {
 		return
 	}
 	wakeAt, err := m.reconciler.Sync(context.Background(), key, m.Time())

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/kube"
@@ -19,8 +18,11 @@ import (
 	"github.com/haldane-cd/haldane/internal/world"
 )
 
-// quarantine is how long a Canary is left alone after a panic.
-const quarantine = time.Minute
+const (
+	// quarantine is how long a Canary is halted after a panic.
+	quarantine      = time.Minute
+	exposedPatience = 2 * time.Second
+)
 
 // pass is one turn of one Canary.
 type pass struct {
@@ -38,7 +40,7 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 	}
 	var storeErr error
 	if w.NeedsRecovery() {
-		if storeErr = p.storeRevision(ctx, w.Recover); storeErr == nil {
+		if storeErr = p.storeRevision(ctx, w.Recover, rollout.Exposed(p.canary.View.Status)); storeErr == nil {
 			return p.now, nil
 		}
 	}
@@ -47,19 +49,23 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 	obs.Problems, obs.Results, obs.WatchingSince = slices.Concat(obs.Problems, reported), p.attendant.Results(), p.watchingSince()
 
 	d := p.decide(obs)
-	writing := ctx
-	if d.Retreating() {
-		writing = wire.Hurry(ctx)
+	if obs.UnstoredRollback = w.UnstoredRollback(); obs.UnstoredRollback != "" && d.Ended == nil {
+		d = p.decide(obs) // only now, since a process that still has the answers tells the whole story
 	}
-	if err := p.commit(writing, d); err != nil {
-		return p.doubt.until, p.uncommitted(d, err)
+	writing := hurryIfRetreating(ctx, d)
+	if err := p.commit(writing, w, d); err != nil {
+		return p.uncommitted(ctx, w, d, err)
 	}
 	p.attendant.Want(ctx, p.canary.View, d.Tasks, w)
-	retryAt := p.applier.Apply(writing, append(w.Render(d), w.RenderJobs(d)...), p.now)
+	changes := append(w.Render(d), w.RenderJobs(d)...)
+	if !d.Changed { // or the status has just outdated its guard
+		changes = append(changes, w.ClearUnstoredRollback()...)
+	}
+	retryAt := p.applier.Apply(writing, changes, p.now)
 	switch {
 	case storeErr != nil:
 	case d.Intent.Admit:
-		storeErr = p.storeRevision(ctx, w.Admit)
+		storeErr = p.storeRevision(ctx, w.Admit, d.Retreating() && !w.Observation.Route.Written)
 	default:
 		p.storeErr = nil
 	}
@@ -69,36 +75,21 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 	return earliest(earliest(d.WakeAt, p.doubt.until), retryAt), cmp.Or(reader.Err(), storeErr)
 }
 
-// commit stores a decision's status, which authorises all else in it, and announces it.
-func (p pass) commit(ctx context.Context, d rollout.Decision) error {
-	if d.Changed {
-		if err := p.applier.UpdateStatus(ctx, world.Canaries.Resource, p.canary.Meta(), kube.Encode(&d.Status)); err != nil {
-			p.recordUnstored(d, err)
-			return err
-		}
+func hurryIfRetreating(ctx context.Context, d rollout.Decision) context.Context {
+	if d.Retreating() {
+		return wire.Hurry(ctx)
 	}
-	p.recordSlot(d)
-	p.attendant.Announce(p.canary.View, d)
-	return nil
+	return ctx
 }
 
-// uncommitted returns the error for which to try again. The API server refuses any status on a
-// Canary that its rules cannot evaluate. Only an edit mends that, and only an Event can ask for one.
-// Nor can a status say that the CRD has been replaced.
-func (p pass) uncommitted(d rollout.Decision, err error) error {
-	if errors.Is(err, kube.ErrFlaggersCRD) {
-		warning := rollout.Event{Warning: true, Message: kube.ErrFlaggersCRD.Error()}
-		p.attendant.Announce(p.canary.View, rollout.Decision{Status: p.canary.View.Status, Events: []rollout.Event{warning}})
+// storeRevision makes the writes that plan returns, in order, stopping at the first that fails. They cannot be
+// left under way, so they get little time while the candidate may have traffic to lose.
+func (p pass) storeRevision(ctx context.Context, plan func(context.Context) ([]kube.Change, error), exposed bool) error {
+	if exposed {
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, exposedPatience)
+		defer cancel()
 	}
-	if p.canary.Err == nil || !apierrors.IsInvalid(err) {
-		return err
-	}
-	p.attendant.Announce(p.canary.View, rollout.Decision{Status: p.canary.View.Status, Events: d.Events})
-	return nil
-}
-
-// storeRevision makes the writes that plan returns, in order, stopping at the first that fails.
-func (p pass) storeRevision(ctx context.Context, plan func(context.Context) ([]kube.Change, error)) error {
 	changes, err := plan(ctx)
 	for i := 0; err == nil && i < len(changes); i++ {
 		err = p.applier.Do(ctx, changes[i])
@@ -112,25 +103,30 @@ func (p pass) storeRevision(ctx context.Context, plan func(context.Context) ([]k
 // contain keeps a panic to the Canary that caused it, says so in that Canary's status, and takes its traffic back.
 func (p pass) contain(ctx context.Context, reader *kube.Reader, cause any) (wakeAt time.Time, err error) {
 	p.Log(p.key).Error("Recovered from a panic", zap.Any("panic", cause))
-	p.quietUntil, p.quietGeneration = p.now.Add(quarantine), p.canary.Generation
+	p.quietUntil, p.quietGeneration, p.panicked = p.now.Add(quarantine), p.canary.Generation, fmt.Sprint(cause)
+	return p.quarantined(ctx, reader)
+}
+
+// quarantined is the pass of a Canary that has lately panicked. It reads and writes only what a retreat needs.
+func (p pass) quarantined(ctx context.Context, reader *kube.Reader) (wakeAt time.Time, err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			wakeAt, err = p.quietUntil, fmt.Errorf("reporting a panic: %v", r)
 		}
 	}()
-	w := p.Observer.ObserveHalted(p.canary, reader,
-		problem.Halt("InternalError", "Haldane failed on this Canary (%v), and tries again every minute: please report it, with the controller's log", cause))
+	w := p.Observer.ObserveHalted(p.canary, reader, problem.Halt("InternalError",
+		"Haldane failed on this Canary (%s), and tries again every minute: please report it, with the controller's log",
+		p.panicked))
 	obs := w.Observation
 	obs.WatchingSince = p.watchingSince()
 	d := p.decide(obs)
-	if err := p.commit(ctx, d); err != nil {
-		p.quietUntil = time.Time{} // so that the next pass can report it
-		return time.Time{}, err
+	writing := hurryIfRetreating(ctx, d)
+	if err = p.commit(writing, w, d); err != nil {
+		wakeAt, err = p.uncommitted(ctx, w, d, err)
+	} else if d.Intent.Retreat {
+		wakeAt = p.applier.Apply(writing, w.Render(d), p.now)
 	}
-	if d.Intent.Retreat {
-		p.quietUntil = earliest(p.quietUntil, p.applier.Apply(ctx, w.Render(d), p.now))
-	}
-	return p.quietUntil, nil
+	return earliest(wakeAt, p.quietUntil), err
 }
 
 // earliest returns the earlier of two times, where zero is never.

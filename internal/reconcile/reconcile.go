@@ -71,12 +71,13 @@ func (r *Reconciler) Sync(ctx context.Context, key types.NamespacedName, now tim
 		return time.Time{}, nil
 	}
 	p := pass{Reconciler: r, state: s, key: key, canary: canary, now: now}
+	p.hearAnswer()
 	if ours, wakeAt, err := p.claim(ctx); !ours {
 		p.recordStored()
 		return wakeAt, err
 	}
 	if now.Before(s.quietUntil) && canary.Generation == s.quietGeneration {
-		return s.quietUntil, nil
+		return p.quarantined(ctx, reader)
 	}
 	relabelAt, behind := p.relabel(ctx)
 	if behind {

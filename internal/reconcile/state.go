@@ -22,9 +22,11 @@ type state struct {
 	// storeErr is why the last attempt to store a revision failed.
 	storeErr error
 	doubt    doubt
-	// A Canary whose pass panicked is left alone until quietUntil, or until its spec changes.
+	// A Canary whose pass panicked is halted until quietUntil, or until its spec changes.
 	quietUntil      time.Time
 	quietGeneration int64
+	panicked        string
+	storing
 	tenure
 }
 
@@ -35,7 +37,7 @@ func (r *Reconciler) stateOf(key types.NamespacedName, canary *world.Canary) *st
 	s := r.states[key]
 	gone := canary == nil || canary.Foreign() || canary.DeletionTimestamp != nil && !world.Finalizes(canary.View)
 	if s != nil && (gone || s.uid != canary.UID) {
-		s.attendant.Dismiss()
+		s.dismiss()
 		delete(r.states, key)
 		s = nil
 	}
@@ -47,6 +49,14 @@ func (r *Reconciler) stateOf(key types.NamespacedName, canary *world.Canary) *st
 		r.states[key] = s
 	}
 	return s
+}
+
+// dismiss ends all that is under way for a Canary.
+func (s *state) dismiss() {
+	s.attendant.Dismiss()
+	if s.applier.Cancel(); s.labeller != nil {
+		s.labeller.Cancel()
+	}
 }
 
 // problems words the writes that do not stick for the Canary's status.

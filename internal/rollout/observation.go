@@ -39,6 +39,8 @@ type Observation struct {
 	// WatchingSince is when this controller took charge. Time before it counts towards no
 	// deadline, since nobody was there to act.
 	WatchingSince time.Time
+	// UnstoredRollback is why the run was rolled back, if that was decided while no status could be stored.
+	UnstoredRollback string
 	// FlaggerWroteAt is when Flagger last wrote to the Canary or its objects, or zero.
 	FlaggerWroteAt time.Time
 }

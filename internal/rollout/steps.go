@@ -13,6 +13,7 @@ func (d *decision) advance() {
 	run, plan := d.Status.Run, Plan(d.canary, d.obs.Route.Features)
 	d.followWeights(plan)
 	run.Mirror = run.Mirror && mirrors(d.canary, d.obs.Route.Features)
+	d.hearUnstoredRollback()
 	if d.hearRollbackHooks(); d.Status.Run != nil {
 		d.hearEvidence()
 	}

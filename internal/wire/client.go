@@ -26,6 +26,9 @@ func New(config *rest.Config) (*Client, error) {
 	config = dynamic.ConfigFor(config)
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
 	config.NegotiatedSerializer = serializer{config.NegotiatedSerializer}
+	CheckHealth(config)
+	limits := newSeats(config.Burst)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return transport{next, limits} })
 	connections, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err

@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"math"
 	"net/http"
+	"net/http/httptrace"
 	"path"
+	"syscall"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,6 +28,8 @@ import (
 type Collection struct {
 	schema.GroupVersionResource
 	Kind, Namespace string
+	// Narrow is true of a collection that only one Canary watches.
+	Narrow bool
 }
 
 // Each lists a collection, and hands over each object as it arrives. It returns the list's own metadata.
@@ -57,8 +63,8 @@ func (c *Client) Each(ctx context.Context, of Collection, options metav1.ListOpt
 	return meta, err
 }
 
-// reconnect outlasts a connection that was cut. Any error from Watch makes an informer list everything again.
-var reconnect = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Jitter: 0.1, Steps: 8}
+// reconnect outlasts a connection that was cut. Most errors from Watch make an informer list everything again.
+var reconnect = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Jitter: 0.1, Steps: 5}
 
 // Watch is the dynamic client's, but that managedFields says nothing of the items of lists.
 func (c *Client) Watch(ctx context.Context, of Collection, options metav1.ListOptions) (watch.Interface, error) {
@@ -80,9 +86,50 @@ func (c *Client) stream(ctx context.Context, of Collection, options metav1.ListO
 	if of.Group == "" {
 		root = "api"
 	}
-	// Every pass waits for the caches, a rollback's too.
-	return c.family(of.Group).Get().AbsPath(root, of.Version).NamespaceIfScoped(of.Namespace, of.Namespace != "").Resource(of.Resource).
-		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Stream(Hurry(ctx))
+	b := hurried // every pass waits for the caches, a rollback's too
+	if of.Narrow {
+		b = narrow
+	}
+	ctx, cancel := connectWithin(context.WithValue(context.WithValue(ctx, bucketKey{}, b), streamKey{}, true), connectTimeout)
+	body, err := c.family(of.Group).Get().AbsPath(root, of.Version).NamespaceIfScoped(of.Namespace, of.Namespace != "").
+		Resource(of.Resource).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).
+		MaxRetries(0).Stream(ctx) // the reflector paces its own retries, and must know of an outage
+	if err != nil {
+		if errors.Is(context.Cause(ctx), errNoConnection) {
+			err = errNoConnection
+		}
+		cancel()
+		return nil, err
+	}
+	return closing{body, cancel}, nil
+}
+
+// connectTimeout ends a wait for a connection, whose packets an outage may be dropping while the kernel backs off.
+// The next request dials anew. The dial itself goes on, so a connection that is only slow is used by a later one.
+const connectTimeout = 2 * time.Second
+
+// errNoConnection is a refusal to the reflector, which then goes on from where it was, and does not list again.
+var errNoConnection = fmt.Errorf("no connection to the API server within %s: %w", connectTimeout, syscall.ECONNREFUSED)
+
+// connectWithin returns a context that ends if its request has to wait that long for a connection.
+func connectWithin(ctx context.Context, limit time.Duration) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	timer := time.AfterFunc(math.MaxInt64, func() { cancel(errNoConnection) })
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { timer.Reset(limit) },
+		GotConn: func(httptrace.GotConnInfo) { timer.Stop() },
+	}), func() { timer.Stop(); cancel(nil) }
+}
+
+// closing is a body that ends its request's context.
+type closing struct {
+	io.ReadCloser
+	cancel func()
+}
+
+func (c closing) Close() error {
+	defer c.cancel()
+	return c.ReadCloser.Close()
 }
 
 // events is a watch.Decoder.
@@ -107,6 +154,9 @@ func (e events) Decode() (watch.EventType, runtime.Object, error) {
 	})
 	for errors.Unwrap(err) != nil { // the watcher tells a stream that was cut from a bad one by the bare error
 		err = errors.Unwrap(err)
+	}
+	if net.IsHTTP2ConnectionLost(err) {
+		err = io.EOF
 	}
 	return watch.EventType(action), &object, err
 }

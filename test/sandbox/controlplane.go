@@ -45,7 +45,15 @@ func (s *Sandbox) startControlPlane(ctx context.Context) error {
 // RestartAPIServer kills the API server, as a crash would, and returns once another is ready at the same
 // address with the same data. Every watch breaks.
 func (s *Sandbox) RestartAPIServer(ctx context.Context) error {
-	s.programs.kill(toolchain.APIServer)
+	s.KillAPIServer()
+	return s.StartAPIServer(ctx)
+}
+
+// KillAPIServer is the first half of RestartAPIServer.
+func (s *Sandbox) KillAPIServer() { s.programs.kill(toolchain.APIServer) }
+
+// StartAPIServer is the second half.
+func (s *Sandbox) StartAPIServer(ctx context.Context) error {
 	return s.programs.run(ctx, s.apiServer())
 }
 

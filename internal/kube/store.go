@@ -1,0 +1,123 @@
+package kube
+
+import (
+	"sync"
+
+	"k8s.io/client-go/tools/cache"
+)
+
+// store is where a reflector puts the objects of one Subscription, which it tells of each change.
+type store struct {
+	of      Subscription
+	objects cache.Indexer
+	filled  chan struct{}
+	fill    sync.Once
+}
+
+var (
+	_ cache.TransformingStore      = (*store)(nil)
+	_ cache.ReflectorBookmarkStore = (*store)(nil)
+)
+
+func newStore(s Subscription) *store {
+	return &store{of: s, objects: cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers), filled: make(chan struct{})}
+}
+
+func (s *store) Store() cache.Indexer { return s.objects }
+
+func (s *store) Synced() <-chan struct{} { return s.filled }
+
+// Transformer has the reflector trim each object of a first state as it arrives.
+func (s *store) Transformer() cache.TransformFunc { return s.of.transform }
+
+func (s *store) Add(object any) error { return s.Update(object) }
+
+func (s *store) Update(object any) error {
+	return s.change(object, func(old, current any) error {
+		err := s.objects.Update(current)
+		s.tell(old, current)
+		return err
+	})
+}
+
+func (s *store) Delete(object any) error {
+	return s.change(object, func(old, last any) error {
+		err := s.objects.Delete(last)
+		if s.of.Changed(last); old != nil { // one that has left a selector may have other keys by now
+			s.of.Changed(old)
+		}
+		return err
+	})
+}
+
+// change calls apply with the stored form of an object, if there is one, and the new.
+func (s *store) change(object any, apply func(old, current any) error) error {
+	current, err := s.of.transform(object)
+	if err != nil {
+		return err
+	}
+	old, _, err := s.objects.Get(current)
+	if err != nil {
+		return err
+	}
+	return apply(old, current)
+}
+
+// Replace takes a whole list. Nobody is told until all of it is stored.
+func (s *store) Replace(list []any, version string) (err error) {
+	before := map[string]any{}
+	for _, old := range s.objects.List() {
+		before[keyFor(old)] = old
+	}
+	for i := range list {
+		if list[i], err = s.of.transform(list[i]); err != nil {
+			return err
+		}
+	}
+	if err := s.objects.Replace(list, version); err != nil {
+		return err
+	}
+	for _, current := range list {
+		key := keyFor(current)
+		s.tell(before[key], current)
+		delete(before, key)
+	}
+	for _, gone := range before {
+		s.of.Changed(gone)
+	}
+	s.fill.Do(func() {
+		close(s.filled)
+		s.of.Settled()
+	})
+	return nil
+}
+
+func (s *store) Bookmark(version string) error {
+	s.objects.Bookmark(version)
+	return nil
+}
+
+func (s *store) Resync() error { return nil }
+
+func (s *store) tell(old, current any) {
+	switch {
+	case old == nil:
+		s.of.Changed(current)
+	case sameVersion(old, current) || s.of.Same(old, current): // a list after an outage has mostly these
+	default:
+		s.of.Updating(old, current)
+		s.of.Changed(old)
+		s.of.Changed(current)
+	}
+}
+
+func sameVersion(old, current any) bool {
+	was, ok := old.(entry)
+	is, _ := current.(entry)
+	return ok && was.Meta().ResourceVersion == is.Meta().ResourceVersion && was.Meta().UID == is.Meta().UID
+}
+
+func keyFor(stored any) string {
+	key, _ := cache.MetaNamespaceKeyFunc(stored) // whatever is stored has metadata
+	return key
+}

@@ -1,0 +1,141 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/rollout"
+	"github.com/haldane-cd/haldane/internal/wire"
+	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+const (
+	// exposedRetry replaces the back-off of a failed status write while the candidate has traffic.
+	exposedRetry = time.Second
+	// markAfter is how long a rollback goes unstored before the Canary is marked with it. Most failures pass sooner.
+	markAfter = 2 * time.Second
+)
+
+// storing is how one Canary's status writes have gone.
+type storing struct {
+	// storable is true if this process has written the status, and its last write was stored.
+	storable bool
+	// failingSince is when writes began to fail or to stall, and warned is whether an Event has said so.
+	failingSince time.Time
+	warned       bool
+	// unanswered is the decision whose write is still under way.
+	unanswered *rollout.Decision
+}
+
+// commit stores a decision's status, which authorises all else in it, and announces it.
+func (p pass) commit(ctx context.Context, w *world.World, d rollout.Decision) error {
+	if p.unanswered != nil {
+		return kube.ErrUnanswered
+	}
+	if !d.Changed && !p.mustConfirm(w, d) {
+		p.failingSince, p.warned = time.Time{}, false
+		p.stored(d)
+		return nil
+	}
+	err := p.applier.StartStatus(ctx, world.Canaries.Resource, p.canary.Meta(), kube.Encode(&d.Status))
+	if errors.Is(err, kube.ErrUnanswered) {
+		p.unanswered = &d
+	}
+	p.noteWrite(d, err)
+	return err
+}
+
+// mustConfirm is true if an unchanged status is to be written before it gives the candidate traffic. This process or
+// an earlier one may have taken that traffic back, for a reason that it could not store.
+func (p pass) mustConfirm(w *world.World, d rollout.Decision) bool {
+	doubtful := !w.Observation.Route.Written || !p.failingSince.IsZero()
+	return doubtful && !p.storable && rollout.Exposed(d.Status) && !d.Intent.Frozen
+}
+
+// hearAnswer takes in the result of a write that an earlier pass left under way.
+func (p pass) hearAnswer() {
+	if err := p.applier.StatusResult(); p.unanswered != nil && !errors.Is(err, kube.ErrUnanswered) {
+		d := *p.unanswered
+		if p.unanswered = nil; err != nil && !errors.Is(err, kube.ErrStale) {
+			p.Log(p.key).Warn("The status was not stored: " + err.Error())
+		}
+		p.noteWrite(d, err)
+	}
+}
+
+func (p pass) noteWrite(d rollout.Decision, err error) {
+	if err == nil {
+		p.storing = storing{storable: true}
+		p.stored(d)
+		return
+	}
+	if p.recordUnstored(d, err); !errors.Is(err, kube.ErrStale) {
+		p.storable, p.failingSince = false, earliest(p.failingSince, p.now)
+	}
+}
+
+func (p pass) stored(d rollout.Decision) {
+	p.recordSlot(d)
+	p.attendant.Announce(p.canary.View, d)
+}
+
+// uncommitted ends a pass whose status was not stored. Of its decision, only a retreat of traffic is carried out.
+func (p pass) uncommitted(ctx context.Context, w *world.World, d rollout.Decision, err error) (time.Time, error) {
+	if errors.Is(err, kube.ErrStale) {
+		return p.doubt.until, err
+	}
+	wakeAt := earliest(p.doubt.until, p.takeBack(ctx, w, d, err))
+	switch {
+	case errors.Is(err, kube.ErrUnanswered): // its answer brings a pass
+		return earliest(wakeAt, d.WakeAt), nil
+	case errors.Is(err, kube.ErrFlaggersCRD): // no status can say that the CRD has been replaced
+		p.tell(rollout.Event{Warning: true, Message: kube.ErrFlaggersCRD.Error()})
+	case p.canary.Err != nil && apierrors.IsInvalid(err):
+		// The API server refuses any status on a Canary that its rules cannot evaluate. Only an edit mends that,
+		// and only an Event can ask for one.
+		p.tell(d.Events...)
+		return wakeAt, nil
+	}
+	return wakeAt, err
+}
+
+// takeBack takes the candidate's traffic if it must go, and returns when to look again.
+func (p pass) takeBack(ctx context.Context, w *world.World, d rollout.Decision, cause error) (wakeAt time.Time) {
+	unstored := rollout.DecideUnstored(p.canary.View, w.Observation, d, p.failingSince, p.now)
+	if !unstored.TakeBack {
+		if rollout.Exposed(p.canary.View.Status) {
+			return earliest(unstored.WakeAt, p.now.Add(exposedRetry))
+		}
+		return time.Time{}
+	}
+	if unstored.Expired {
+		p.attendant.Want(ctx, p.canary.View, nil, w)
+	}
+	changes := w.RenderTakeBack()
+	moving := slices.ContainsFunc(changes, func(c kube.Change) bool { return !c.Met() })
+	if run := d.Ended; run != nil && run.Outcome == v1beta1.OutcomeRolledBack && run.Command == "" { // an abort stays
+		if wakeAt = p.failingSince.Add(markAfter); !p.now.Before(wakeAt) {
+			changes, wakeAt = append(changes, w.RenderUnstoredRollback(run.Reason)...), time.Time{}
+		}
+	}
+	wakeAt = earliest(wakeAt, p.applier.Apply(wire.Hurry(ctx), changes, p.now))
+	if moving && !p.warned {
+		p.warned = true
+		p.tell(rollout.Event{Warning: true, Message: fmt.Sprintf("Taking all traffic back from the canary of %s.%s, "+
+			"whose status cannot be stored: %v: let the controller update canaries/status",
+			p.key.Name, p.key.Namespace, cause)})
+	}
+	return wakeAt
+}
+
+// tell emits Events for which there is no new status.
+func (p pass) tell(events ...rollout.Event) {
+	p.attendant.Announce(p.canary.View, rollout.Decision{Status: p.canary.View.Status, Events: events})
+}

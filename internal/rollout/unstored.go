@@ -1,0 +1,65 @@
+package rollout
+
+import (
+	"strings"
+	"time"
+
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// minUnjudged is how long a candidate that has failed nothing keeps its traffic, at least, with no status stored.
+const minUnjudged = 5 * time.Second
+
+// Unstored is all that may be done for a decision whose status cannot be stored.
+type Unstored struct {
+	// TakeBack asks for the candidate's traffic to go to the stable side, and for nothing else.
+	TakeBack bool
+	// Expired is true when that is for want of rounds alone. The answers that the decision had are then stale.
+	Expired bool
+	// WakeAt is when TakeBack will hold, if it does not yet.
+	WakeAt time.Time
+}
+
+// Exposed reports whether a status sends requests, or copies of them, to the candidate.
+func Exposed(s v1beta1.CanaryStatus) bool { return s.RoutedWeight > 0 || s.Mirroring }
+
+// DecideUnstored takes a decision that Decide made of c and obs, and the time since which no status could be stored.
+//
+// Traffic leaves if that decision has it leave. It also leaves a candidate that nobody can judge any more, since
+// no round can be counted: at the time when the run would have ended, had all of those rounds failed.
+func DecideUnstored(c *v1beta1.Canary, obs Observation, made Decision, since, now time.Time) Unstored {
+	stored, run := c.Status, made.Status.Run
+	switch {
+	case stored.Drain == nil && !Exposed(stored), stored.HandingBack, made.Status.HandingBack,
+		made.Intent.Frozen && !made.Intent.Retreat, Promoting(run) && Promoting(stored.Run):
+		return Unstored{}
+	case !Exposed(made.Status) && !Promoting(run):
+		return Unstored{TakeBack: true}
+	case stored.Run == nil || !before(stored.Run.Step, v1beta1.StepCover) || !Exposed(stored):
+		return Unstored{}
+	}
+	d := &decision{Decision: Decision{Status: *stored.DeepCopy()}, canary: c, obs: obs, now: now}
+	failed := made.Status.FailedChecks > stored.FailedChecks
+	patience := time.Duration(c.Threshold()-made.Status.FailedChecks) * c.Interval()
+	if d.pollsRollbackHooks() || len(stored.Comparisons) > 0 { // one answer of these ends a run
+		patience = min(patience, c.Interval())
+	}
+	if !failed {
+		patience = max(patience, minUnjudged)
+	}
+	if !d.reached(since.Add(patience)) || stored.RoutedWeight > 0 && !d.stableCanTakeOver() {
+		return Unstored{WakeAt: d.WakeAt}
+	}
+	return Unstored{TakeBack: true, Expired: !failed && made.Ended == nil}
+}
+
+// hearUnstoredRollback repeats a rollback that was decided while its status could not be stored.
+func (d *decision) hearUnstoredRollback() {
+	if reason := d.obs.UnstoredRollback; reason != "" && d.Status.Run != nil && !Promoting(d.Status.Run) {
+		cause, detail, _ := strings.Cut(reason, ": ")
+		if cause == "" {
+			cause, detail = reason, ""
+		}
+		d.rollBack(cause, detail)
+	}
+}

@@ -1,0 +1,142 @@
+// Package worker limits how many passes run at once, and keeps a slow API request from holding up anything else.
+//
+// A pass gives up its worker once a request is slow, so that other Canaries go on. A write that stalls is left
+// under way, so that its own Canary does. With no Pool, as in the simulator, nothing here starts a goroutine.
+package worker
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+)
+
+const (
+	// slowAfter is how long a request keeps its worker. A wait for the rate limit does not count, so that
+	// a controller with too much to do takes on no more.
+	slowAfter = 50 * time.Millisecond
+	// stalledAfter is how long a pass waits for a request that was made through Start.
+	stalledAfter = time.Second
+)
+
+// Pool is a number of workers.
+type Pool struct {
+	taken   chan struct{}
+	running sync.WaitGroup
+}
+
+// NewPool returns a pool of the given size.
+func NewPool(size int) *Pool { return &Pool{taken: make(chan struct{}, size)} }
+
+// Take waits for a worker, and returns nil if ctx ends first.
+func (p *Pool) Take(ctx context.Context) *Worker {
+	select {
+	case p.taken <- struct{}{}:
+		return &Worker{pool: p, release: sync.OnceFunc(func() { <-p.taken })}
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+// Wait returns when every pass has ended, and every call that one left under way.
+func (p *Pool) Wait() { p.running.Wait() }
+
+// Worker is the right to make one pass.
+type Worker struct {
+	pool    *Pool
+	release func()
+	wake    func()
+}
+
+type (
+	workerKey struct{}
+	callKey   struct{}
+)
+
+// Go makes a pass in the background. wake is called whenever a call that the pass left under way ends.
+func (w *Worker) Go(ctx context.Context, pass func(context.Context), wake func()) {
+	w.wake = wake
+	w.pool.running.Go(func() {
+		defer w.release()
+		pass(context.WithValue(ctx, workerKey{}, w))
+	})
+}
+
+// Waiting tells the pass behind ctx, if any, that a request now waits for the API server, until answered is called.
+func Waiting(ctx context.Context) (answered func()) {
+	w, ok := ctx.Value(workerKey{}).(*Worker)
+	if !ok {
+		return func() {}
+	}
+	timers := []*time.Timer{time.AfterFunc(slowAfter, w.release)}
+	if call, ok := ctx.Value(callKey{}).(*Call); ok {
+		timers = append(timers, time.AfterFunc(stalledAfter, call.stall))
+	}
+	return func() {
+		for _, timer := range timers {
+			timer.Stop()
+		}
+	}
+}
+
+// Call is work that may outlast the pass that began it.
+type Call struct {
+	// Cancel ends the work's context.
+	Cancel func()
+
+	stall func()
+	done  chan struct{}
+	err   error
+	panic any
+}
+
+// Start does work, and returns when that is done or one of its requests has stalled.
+// A panic in the work is the caller's if it comes in time, and is the Call's error otherwise.
+func Start(ctx context.Context, work func(context.Context) error) *Call {
+	ctx, cancel := context.WithCancel(ctx)
+	stalled := make(chan struct{})
+	c := &Call{Cancel: cancel, stall: sync.OnceFunc(func() { close(stalled) }), done: make(chan struct{})}
+	w, ok := ctx.Value(workerKey{}).(*Worker)
+	if !ok {
+		defer cancel()
+		c.err = work(ctx)
+		close(c.done)
+		return c
+	}
+	left := make(chan bool, 1)
+	w.pool.running.Go(func() {
+		if c.run(context.WithValue(ctx, callKey{}, c), work); <-left {
+			w.wake()
+		}
+	})
+	select {
+	case <-stalled:
+		left <- true
+	case <-c.done:
+		if left <- false; c.panic != nil {
+			panic(c.panic)
+		}
+	}
+	return c
+}
+
+func (c *Call) run(ctx context.Context, work func(context.Context) error) {
+	defer close(c.done)
+	defer c.Cancel()
+	defer func() {
+		if c.panic = recover(); c.panic != nil {
+			c.err = fmt.Errorf("internal error: %v", c.panic)
+		}
+	}()
+	c.err = work(ctx)
+}
+
+// Result returns the work's error, once it is done.
+func (c *Call) Result() (done bool, err error) {
+	select {
+	case <-c.done:
+		return true, c.err
+	default:
+		return false, nil
+	}
+}
