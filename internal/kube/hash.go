@@ -10,8 +10,15 @@ import (
 
 // Hash returns 16 hex digits of the SHA-256 of a value's JSON.
 func Hash[T any](value T) string {
-	sum := sha256.Sum256(appendJSON(make([]byte, 0, 1024), value))
-	return hex.EncodeToString(sum[:8])
+	hash, _ := Measure(value)
+	return hash
+}
+
+// Measure returns the Hash of a value, and the bytes of its JSON.
+func Measure[T any](value T) (hash string, size int) {
+	data := appendJSON(make([]byte, 0, 1024), value)
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:8]), len(data)
 }
 
 // appendJSON gives the very bytes of json.Marshal, since hashes are stored. Every pass hashes each object

@@ -40,6 +40,10 @@ type Admission struct {
 // Admit returns the changes that store the source. They must be made in order, stopping at the
 // first failure, so that a revision never exists without its config.
 func (s Store) Admit(ctx context.Context, a Admission) ([]kube.Change, error) {
+	// An id follows from the content, so this is the source as admission altered it when it was stored.
+	if r := a.Stored.Find(a.Source.newID(nil)); r != nil && !r.View.HasTemplate(a.Source) && r.View.HasConfig(a.Source) {
+		return aliasTo(r, a.Source), nil
+	}
 	template, err := s.sourceTemplate(ctx, a)
 	if err != nil {
 		return nil, err

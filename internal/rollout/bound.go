@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -16,6 +17,8 @@ const (
 	problemLimit = 20
 	// factLimit is as many fields as an alert shows.
 	factLimit = 20
+	// statusLimit is in bytes of JSON. It leaves room for the largest spec that is served.
+	statusLimit = 384 << 10
 )
 
 // boundProblems returns a copy of the gravest problems, with their messages cut to length.
@@ -60,6 +63,44 @@ func (d *decision) bound() {
 	}
 	for i := range d.Events {
 		clip(&d.Events[i].Message, textLimit)
+	}
+	for _, shed := range []func(*v1beta1.CanaryStatus){shedDetails, shedTexts, shedImages} {
+		if data, _ := json.Marshal(s); len(data) <= statusLimit { // it is plain data
+			return
+		}
+		shed(s)
+	}
+}
+
+// Each text may be within its limit and their sum not. No decision rests on what is shed then.
+
+func shedDetails(s *v1beta1.CanaryStatus) {
+	for i := range s.Checks {
+		s.Checks[i].Trail = nil
+	}
+	for i, owed := range s.Outbox {
+		s.Outbox[i].Facts = owed.Facts[:min(len(owed.Facts), 1)]
+	}
+}
+
+func shedTexts(s *v1beta1.CanaryStatus) {
+	for i := range s.Checks {
+		clip(&s.Checks[i].Message, nameLimit)
+	}
+	for i := range s.Comparisons {
+		clip(&s.Comparisons[i].Error, nameLimit)
+	}
+	for i := range s.Outbox {
+		clip(&s.Outbox[i].Message, nameLimit)
+	}
+}
+
+func shedImages(s *v1beta1.CanaryStatus) {
+	for i := range s.Outbox {
+		s.Outbox[i].Images = nil
+	}
+	for i := range s.History {
+		s.History[i].Images = nil
 	}
 }
 

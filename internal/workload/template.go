@@ -17,9 +17,11 @@ type Outline struct {
 	// Fingerprint is equal for templates that mean the same. It is never stored, so it may
 	// change between versions of the controller.
 	Fingerprint string
-	Images      []string
-	Configs     []ConfigRef
-	Ports       []Port
+	// Size is in bytes of JSON.
+	Size    int
+	Images  []string
+	Configs []ConfigRef
+	Ports   []Port
 	// Pool is the value of its PoolLabel.
 	Pool string
 }
@@ -36,7 +38,8 @@ type Port struct {
 
 // Outline summarises t.
 func (t Template) Outline() Outline {
-	o := Outline{Fingerprint: kube.Hash(t.Normal()), Configs: t.configRefs(), Pool: t.pool()}
+	o := Outline{Configs: t.configRefs(), Pool: t.pool()}
+	o.Fingerprint, o.Size = kube.Measure(t.Normal())
 	for _, container := range kube.Items(kube.Field(t, "spec"), "containers") {
 		o.Images = append(o.Images, text(container, "image"))
 		for i, port := range kube.Items(container, "ports") {

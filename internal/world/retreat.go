@@ -80,6 +80,9 @@ func isFirstWrite(c kube.Change) bool {
 
 // checkRoutable finds an edit that yields no valid route. The live routes then keep their last form, but for a retreat.
 func (w *World) checkRoutable(memory *Memory, writes Writes) {
+	if w.unroutable = w.routesTooLarge(); w.unroutable {
+		return
+	}
 	c := w.canary
 	err := router.Routable(w.router, w.routerInput(c, router.Traffic{}))
 	if c.Status.PromotedRevision == "" {

@@ -166,6 +166,7 @@ func (o Observer) Observe(cached *Canary, p Pass) *World {
 			break
 		}
 	}
+	w.checkLimits()
 	w.readJobHooks()
 	w.findReceivers() // alerts that are owed go out even from a halted Canary
 	w.readWindows()

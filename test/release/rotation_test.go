@@ -163,7 +163,9 @@ func TestASecretThatTheRejectedTemplateDroppedStillRotates(t *testing.T) {
 // awaitEndOfDeploy waits until a change to a Secret no longer counts as part of a run's deploy.
 func (a *app) awaitEndOfDeploy(run *v1beta1.Run) {
 	a.t.Helper()
-	a.eventually(func() error { return expect(time.Since(run.StartedAt.Time) > 10*time.Second, "run %d is too young", run.ID) })
+	a.eventually(func() error {
+		return expect(time.Since(run.StartedAt.Time) > 10*time.Second, "run %d is too young", run.ID)
+	})
 }
 
 func TestARotationIsNotHeldByAFreeze(t *testing.T) {
