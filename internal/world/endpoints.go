@@ -134,3 +134,9 @@ func (l *listing) follow(side rollout.Side, serving bool, now time.Time) time.Ti
 	l.seen, l.listed = true, listed
 	return l.since
 }
+
+// discountOldPorts starts the time afresh once a side that moves its ports has no old pod left.
+// Its Service lists those too, though it cannot reach them.
+func (l *listing) discountOldPorts(side rollout.Side) {
+	l.listed = l.listed && (!side.PortsMove || side.RolledOut)
+}

@@ -19,6 +19,8 @@ type ports struct {
 	byRevision map[string]service.Side
 	// unstored is for a primary whose revision is not stored.
 	unstored workload.TargetPorts
+	// running is the revision that the primary is set to run.
+	running string
 	// target is for the pods that the target has.
 	target service.Side
 	// bridge, if set, is for a primary that has pods of two revisions and no canary to cover for it.
@@ -29,6 +31,7 @@ type ports struct {
 func (w *World) readPorts(set *service.Set) ports {
 	status, source := w.canary.Status, w.Observation.Source.Revision
 	p := ports{wanted: set.Wanted(), byRevision: map[string]service.Side{}}
+	p.running = w.Observation.Stable.Revision
 	p.target = service.Side{Ports: cmp.Or(w.target, w.primary).View.Template.Ports, TargetPorts: p.wanted}
 	serving, frozen := set.LivePrimary(), w.targetPortsFrozen()
 	if frozen {
@@ -108,6 +111,8 @@ func (p ports) sides(status v1beta1.CanaryStatus, declared []workload.Port) (pri
 	id := cmp.Or(status.PromotedRevision, status.Revision)
 	if rollout.Promoting(status.Run) {
 		id = status.Run.Revision
+	} else if status.Run == nil && status.Covering { // it keeps an aborted revision until its requests have drained
+		id = cmp.Or(p.running, id)
 	}
 	primary, stored := p.byRevision[id]
 	if !stored {

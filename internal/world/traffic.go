@@ -68,6 +68,7 @@ func (w *World) readTraffic(memory *Memory, writes Writes) {
 	if w.target != nil || w.identity.Key != "" {
 		w.front = w.readFront()
 		w.report(w.front.Problems()...)
+		memory.stableListing.discountOldPorts(w.Observation.Stable)
 		changes, route.HandedOver = append(changes, w.front.Needed()...), w.front.HandedOver()
 		route.Missing = cmp.Or(w.missingService(workload.Suffix), w.missingService(service.CanarySuffix))
 	}
