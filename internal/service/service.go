@@ -33,6 +33,8 @@ type Set struct {
 	Leads Leads
 
 	apex, primary, canary *Service
+	// saved is the record on the apex, which a pass consults for each port.
+	saved original
 }
 
 // Leads is where the app's own Service leads.
@@ -49,6 +51,10 @@ const (
 func (s *Set) Read(r *kube.Reader) {
 	c := s.Canary
 	s.apex = kube.Get(r, Services, c.Namespace, c.ServiceName())
+	if s.apex != nil {
+		record, _ := kube.ReadOriginal[original](s.apex.Meta())
+		s.saved = record.Values
+	}
 	s.ReadSides(r)
 }
 
@@ -99,8 +105,7 @@ func (s *Set) HandedOver() bool {
 	if maps.Equal(selector, s.Identity.Primary.MatchLabels) || selector[workload.PoolLabel] != "" {
 		return true
 	}
-	saved, _ := kube.ReadOriginal[original](s.apex.Meta())
-	return saved.Values.Covered && maps.Equal(selector, s.Identity.Target.MatchLabels)
+	return s.saved.Covered && maps.Equal(selector, s.Identity.Target.MatchLabels)
 }
 
 // adopted is true when the apex is the user's.

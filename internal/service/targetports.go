@@ -42,8 +42,7 @@ func (s *Set) Wanted() workload.TargetPorts {
 func (s *Set) LivePrimary() workload.TargetPorts {
 	live := workload.TargetPorts{}
 	if s.adopted() {
-		saved, _ := kube.ReadOriginal[original](s.apex.Meta())
-		maps.Copy(live, saved.Values.Set)
+		maps.Copy(live, s.saved.Set)
 	}
 	maps.Copy(live, liveTargets(s.primary))
 	return live
@@ -74,9 +73,8 @@ func (s *Set) keyOf(port corev1.ServicePort) string {
 // usersTarget returns the target that the user gave a port of their Service, which we may have replaced
 // since. Applying their manifest also puts their selector back, which shows that the live target is theirs.
 func (s *Set) usersTarget(port corev1.ServicePort) intstr.IntOrString {
-	saved, _ := kube.ReadOriginal[original](s.apex.Meta())
 	key := s.keyOf(port)
-	if theirs, ok := saved.Values.Replaced[key]; ok && saved.Values.Set[key] == port.TargetPort && s.HandedOver() {
+	if theirs, ok := s.saved.Replaced[key]; ok && s.saved.Set[key] == port.TargetPort && s.HandedOver() {
 		return theirs
 	}
 	return port.TargetPort
