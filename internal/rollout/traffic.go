@@ -136,11 +136,13 @@ func (d *decision) stableCanTakeOver() bool {
 	return 2*stable.Available >= max(needed, 1) || ready(stable, d.stableFloor(), d.canary.PrimaryReadyThreshold())
 }
 
-// stableIsComingBack is true until a stable side for which the candidate covers can be routed to:
-// its Service must lead to each of its pods, and the proxies must know that it has some.
+// stableIsComingBack is true until a stable side for which the candidate covers can be routed to: it must have no
+// more pods to stop all at once, its Service must lead to each that it has, and the proxies must know of them.
 func (d *decision) stableIsComingBack() bool {
-	stable := d.obs.Stable
-	return d.Status.Covering && d.obs.Candidate.serves() && (stable.PortsMove && !stable.RolledOut || !d.knownToProxies(stable))
+	s, stable := &d.Status, d.obs.Stable
+	goingBack := stable.Recreates && !Promoting(s.Run) && stable.Revision != s.PromotedRevision
+	return s.Covering && d.obs.Candidate.serves() &&
+		(goingBack || stable.Recreates && !stable.RolledOut || !d.knownToProxies(stable))
 }
 
 // routeWritten reports whether the routes carry the current weight. The observation is of the

@@ -91,6 +91,12 @@ func (w *World) checkPorts(p ports) {
 	}
 	from, ok := p.byRevision[c.Status.PromotedRevision]
 	to, known := p.byRevision[next]
+	if n := len(c.Status.History); n > 0 && c.Status.Covering { // it may be going back from there, whatever is next
+		if last := c.Status.History[n-1]; last.Outcome == v1beta1.OutcomePromotionFailed &&
+			from.TargetPorts.Differs(p.byRevision[last.Revision].TargetPorts) {
+			obs.Stable.PortsMove, obs.Stable.Recreates = true, true
+		}
+	}
 	switch {
 	case !ok || !known || c.DeletionTimestamp != nil:
 	case from.TargetPorts.Differs(to.TargetPorts):
