@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -16,28 +15,37 @@ import (
 	"github.com/haldane-cd/haldane/internal/evidence"
 	"github.com/haldane-cd/haldane/internal/metrics"
 	"github.com/haldane-cd/haldane/internal/outbound"
+	"github.com/haldane-cd/haldane/internal/pool"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 // Gather answers a look, by counting what has been scraped since each comparison was last added to.
 // A comparison that cannot be gathered keeps its evidence, and says why in Error.
 func Gather(ctx context.Context, clients *outbound.Clients, checks []Check, secret SecretReader, look evidence.Look) evidence.Look {
-	answers := make([]v1beta1.Comparison, len(look.Comparisons))
-	var group sync.WaitGroup
-	for i, c := range look.Comparisons {
-		group.Go(func() {
-			g := gatherer{clients: clients, now: look.At}
+	gathered := pool.Gather[v1beta1.Comparison]{
+		Ask: func(ctx context.Context, i int) v1beta1.Comparison {
+			g, c := gatherer{clients: clients, now: look.At}, look.Comparisons[i]
 			gathered, err := g.gather(ctx, checks, secret, look.Run, c)
 			if gathered.Error = ""; err != nil {
 				gathered = c
 				gathered.Error = err.Error()
 			}
-			answers[i] = gathered
-		})
+			return gathered
+		},
+		Decisive: func(_ int, c v1beta1.Comparison) bool { return c.Verdict == v1beta1.VerdictWorse },
+		Width:    len(look.Comparisons), Grace: harmGrace,
+	}.Run(ctx, len(look.Comparisons))
+	answers := slices.Clone(look.Comparisons)
+	for i, c := range gathered {
+		if c != nil {
+			answers[i] = *c
+		}
 	}
-	group.Wait()
 	return look.Answer(answers)
 }
+
+// harmGrace is how long the other comparisons are waited for once one has shown harm.
+const harmGrace = time.Second
 
 // gatherer makes the queries of one look at one check.
 type gatherer struct {

@@ -14,7 +14,7 @@ type Gather[R any] struct {
 	// Width is how many parties are asked at once, in order. One that has not answered within Patience no longer counts.
 	Width    int
 	Patience time.Duration
-	// Period is how often those that have answered are asked again, while others have not.
+	// Period is how often those that have answered are asked again, while others have not. Zero means never.
 	Period time.Duration
 	// Grace is how long the others are waited for after a decisive answer.
 	Grace time.Duration
@@ -74,7 +74,9 @@ func (g Gather[R]) Run(ctx context.Context, parties int) []*R {
 		switch {
 		case settled || missing == 0:
 		case !g.Decisive(e.party, *e.answer):
-			time.AfterFunc(g.Period, func() { post(event[R]{party: e.party, again: true}) })
+			if g.Period > 0 {
+				time.AfterFunc(g.Period, func() { post(event[R]{party: e.party, again: true}) })
+			}
 		case g.Grace == 0:
 			return answers
 		default:

@@ -149,16 +149,20 @@ func TestTimeWithoutAnOwnerCountsTowardsNoDeadline(t *testing.T) {
 	f.start("b", "team=b")
 	f.label("a")
 	f.expect(v1beta1.PhaseInitialized, "a")
-	f.Startup = 25 * time.Second
+	f.Startup = time.Hour
 	f.push("app:2")
 	for f.status("run", "waitingSince") == "" {
 		f.pass(time.Second)
 	}
 	f.pass(2 * time.Second)
 	first.kill()
-	f.label("b")
-	f.Startup = time.Second
-	f.expect(v1beta1.PhaseSucceeded, "b")
+	for f.label("b"); f.status("shard", "name") != "b"; {
+		f.pass(time.Second)
+	}
+	if f.pass(5 * time.Second); f.status("phase") != string(v1beta1.PhaseProgressing) {
+		t.Errorf("half of a deadline after the change of hands: %s", f.status("message"))
+	}
+	f.expect(v1beta1.PhaseFailed, "b")
 }
 
 func TestObjectsThatCannotBeRelabelledHoldUpNoRelease(t *testing.T) {

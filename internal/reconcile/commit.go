@@ -91,7 +91,8 @@ func (p pass) uncommitted(ctx context.Context, w *world.World, d rollout.Decisio
 	if errors.Is(err, kube.ErrStale) {
 		return p.doubt.until, err
 	}
-	wakeAt := earliest(p.doubt.until, p.takeBack(ctx, w, d, err))
+	cause := fmt.Errorf("its status cannot be stored: %w: let the controller update canaries/status", err)
+	wakeAt := earliest(p.doubt.until, p.takeBack(ctx, w, d, p.failingSince, cause))
 	switch {
 	case errors.Is(err, kube.ErrUnanswered): // its answer brings a pass
 		return earliest(wakeAt, d.WakeAt), nil
@@ -107,8 +108,9 @@ func (p pass) uncommitted(ctx context.Context, w *world.World, d rollout.Decisio
 }
 
 // takeBack takes the candidate's traffic if it must go, and returns when to look again.
-func (p pass) takeBack(ctx context.Context, w *world.World, d rollout.Decision, cause error) (wakeAt time.Time) {
-	unstored := rollout.DecideUnstored(p.canary.View, w.Observation, d, p.failingSince, p.now)
+// since is when the run last could be judged.
+func (p pass) takeBack(ctx context.Context, w *world.World, d rollout.Decision, since time.Time, cause error) time.Time {
+	unstored := rollout.DecideUnstored(p.canary.View, w.Observation, d, since, p.now)
 	if !unstored.TakeBack {
 		if rollout.Exposed(p.canary.View.Status) {
 			return earliest(unstored.WakeAt, p.now.Add(exposedRetry))
@@ -118,19 +120,19 @@ func (p pass) takeBack(ctx context.Context, w *world.World, d rollout.Decision, 
 	if unstored.Expired {
 		p.attendant.Want(ctx, p.canary.View, nil, w)
 	}
+	var wakeAt time.Time
 	changes := w.RenderTakeBack()
 	moving := slices.ContainsFunc(changes, func(c kube.Change) bool { return !c.Met() })
 	if run := d.Ended; run != nil && run.Outcome == v1beta1.OutcomeRolledBack && run.Command == "" { // an abort stays
-		if wakeAt = p.failingSince.Add(markAfter); !p.now.Before(wakeAt) {
+		if wakeAt = since.Add(markAfter); !p.now.Before(wakeAt) {
 			changes, wakeAt = append(changes, w.RenderUnstoredRollback(run.Reason)...), time.Time{}
 		}
 	}
 	wakeAt = earliest(wakeAt, p.applier.Apply(wire.Hurry(ctx), changes, p.now))
 	if moving && !p.warned {
 		p.warned = true
-		p.tell(rollout.Event{Warning: true, Message: fmt.Sprintf("Taking all traffic back from the canary of %s.%s, "+
-			"whose status cannot be stored: %v: let the controller update canaries/status",
-			p.key.Name, p.key.Namespace, cause)})
+		text := fmt.Sprintf("Taking all traffic back from the canary of %s.%s, since %v", p.key.Name, p.key.Namespace, cause)
+		p.tell(rollout.Event{Warning: true, Message: text})
 	}
 	return wakeAt
 }

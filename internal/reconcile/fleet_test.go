@@ -29,7 +29,9 @@ var web = model.Key{Resource: model.Canaries, Name: "web"}
 // It fails the test if one changes an object while the claim is not its own.
 type fleet struct {
 	*model.Cluster
-	t testing.TB
+	// unlisted is a resource whose first list never comes.
+	unlisted string
+	t        testing.TB
 	// leases holds the last controller to have had each.
 	leases map[string]*member
 	// intercept may refuse a request, or act just before it.
@@ -160,6 +162,9 @@ func (f *fleet) start(name, selector string) *member {
 
 func (m *member) watch(s kube.Subscription) kube.Feed {
 	m.subscriptions = append(m.subscriptions, s)
+	if s.Resource.Resource == m.unlisted {
+		return unfilled{m.watches.Start(s)}
+	}
 	return m.watches.Start(s)
 }
 

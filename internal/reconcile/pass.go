@@ -36,11 +36,12 @@ type pass struct {
 func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 	w := p.Observer.Observe(p.canary, world.Pass{Reader: reader, Memory: &p.memory, Writes: p.applier, Now: p.now})
 	if reader.Warming() {
-		return time.Time{}, reader.Err()
+		return p.warming(ctx, reader), reader.Err()
 	}
+	p.warmingSince = time.Time{}
 	var storeErr error
 	if w.NeedsRecovery() {
-		if storeErr = p.storeRevision(ctx, w.Recover, rollout.Exposed(p.canary.View.Status)); storeErr == nil {
+		if storeErr = p.storeRevision(ctx, w, w.Recover, rollout.Exposed(p.canary.View.Status)); storeErr == nil {
 			return p.now, nil
 		}
 	}
@@ -65,7 +66,7 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 	switch {
 	case storeErr != nil:
 	case d.Intent.Admit:
-		storeErr = p.storeRevision(ctx, w.Admit, d.Retreating() && !w.Observation.Route.Written)
+		storeErr = p.storeRevision(ctx, w, w.Admit, d.Retreating() && !w.Observation.Route.Written)
 	default:
 		p.storeErr = nil
 	}
@@ -82,9 +83,12 @@ func hurryIfRetreating(ctx context.Context, d rollout.Decision) context.Context 
 	return ctx
 }
 
+// planner returns the writes that store a revision.
+type planner func(context.Context) ([]kube.Change, error)
+
 // storeRevision makes the writes that plan returns, in order, stopping at the first that fails. They cannot be
 // left under way, so they get little time while the candidate may have traffic to lose.
-func (p pass) storeRevision(ctx context.Context, plan func(context.Context) ([]kube.Change, error), exposed bool) error {
+func (p pass) storeRevision(ctx context.Context, w *world.World, plan planner, exposed bool) error {
 	if exposed {
 		var cancel func()
 		ctx, cancel = context.WithTimeout(ctx, exposedPatience)
@@ -92,7 +96,11 @@ func (p pass) storeRevision(ctx context.Context, plan func(context.Context) ([]k
 	}
 	changes, err := plan(ctx)
 	for i := 0; err == nil && i < len(changes); i++ {
-		err = p.applier.Do(ctx, changes[i])
+		if err = p.applier.Do(ctx, changes[i]); err != nil {
+			for _, deletion := range w.MakeRoom(changes[i], err, &p.memory, p.now) {
+				_ = p.applier.Do(ctx, deletion) // the quota is still reported, and the next attempt tries again
+			}
+		}
 	}
 	if p.storeErr = err; errors.Is(err, kube.ErrStale) {
 		p.storeErr = nil

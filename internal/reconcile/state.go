@@ -26,6 +26,8 @@ type state struct {
 	quietUntil      time.Time
 	quietGeneration int64
 	panicked        string
+	// warmingSince is when passes began to find a cache still filling, while the candidate had traffic.
+	warmingSince time.Time
 	storing
 	tenure
 }

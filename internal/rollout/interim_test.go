@@ -118,3 +118,14 @@ func TestTheStatusGivesAHooksReply(t *testing.T) {
 		})
 	}
 }
+
+func TestAFailingMetricRollsBackWhileEvidenceIsOwed(t *testing.T) {
+	m := comparing(t, &samples{requests: 100}, v1beta1.MetricCompare{})
+	m.hanging["look"] = true
+	m.elapse(time.Minute)
+	equal(m, "the weight", m.routed, 20)
+	m.verdicts["errors"] = v1beta1.CheckFail
+	turned := m.now
+	m.untilEnd(v1beta1.OutcomeRolledBack)
+	equal(m, "it took two intervals at most", m.now.Sub(turned) <= 2*interval, true)
+}

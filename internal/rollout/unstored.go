@@ -30,9 +30,12 @@ func Exposed(s v1beta1.CanaryStatus) bool { return s.RoutedWeight > 0 || s.Mirro
 func DecideUnstored(c *v1beta1.Canary, obs Observation, made Decision, since, now time.Time) Unstored {
 	stored, run := c.Status, made.Status.Run
 	switch {
-	case stored.Drain == nil && !Exposed(stored), stored.HandingBack, made.Status.HandingBack,
-		made.Intent.Frozen && !made.Intent.Retreat, Promoting(run) && Promoting(stored.Run):
+	case !Exposed(stored) && (stored.Drain == nil || obs.Route.Written): // there is none to take
 		return Unstored{}
+	case stored.HandingBack, made.Status.HandingBack, made.Intent.Frozen && !made.Intent.Retreat:
+		return Unstored{}
+	case Promoting(stored.Run) && (made.Ended == nil || made.Ended.Outcome != v1beta1.OutcomePromotionFailed):
+		return Unstored{} // the stored status knows no other revision than the old one to go back to
 	case !Exposed(made.Status) && !Promoting(run):
 		return Unstored{TakeBack: true}
 	case stored.Run == nil || !before(stored.Run.Step, v1beta1.StepCover) || !Exposed(stored):

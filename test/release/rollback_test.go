@@ -294,7 +294,7 @@ func testTrafficLeavesWithNoStatus(a *app, hangs bool) {
 	a.awaitServedBy("1", true)
 	for _, b := range []*app{a, healthy} {
 		b.awaitRouted(0)
-		b.awaitEvent("whose status cannot be stored")
+		b.awaitEvent("since its status cannot be stored")
 		assertSame(t, "the stored weight", b.liveCanary().Status.RoutedWeight, 50)
 	}
 	awaitMark := func(want bool) {
