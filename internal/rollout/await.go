@@ -65,7 +65,13 @@ func (d *decision) awaitCandidate(size int32) bool {
 	if d.obs.InPlace != nil {
 		return d.awaitShare()
 	}
-	if d.podsWithheld() || ready(d.obs.Candidate, size, d.canary.CanaryReadyThreshold()) {
+	if d.podsWithheld() {
+		return true
+	}
+	if !d.awaitScalers() {
+		return false
+	}
+	if ready(d.obs.Candidate, size, d.canary.CanaryReadyThreshold()) {
 		return true
 	}
 	d.awaitPods(d.obs.Candidate, size)

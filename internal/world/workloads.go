@@ -154,7 +154,7 @@ func (w *World) renderRestart(intent rollout.Intent) []kube.Change {
 // renderCandidateSize raises the target to its floor, or parks it. Idle pods do no harm, so
 // parking is urgent only when a run waits for it.
 func (w *World) renderCandidateSize(intent rollout.Intent) []kube.Change {
-	if w.target == nil {
+	if w.target == nil || w.leavesSizeToKEDA(intent) {
 		return nil
 	}
 	switch size := w.target.View.Desired; {
