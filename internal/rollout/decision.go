@@ -52,6 +52,8 @@ type Intent struct {
 	Pause bool
 	// Restart, if set, is a cause for which the candidate is to replace its pods, once.
 	Restart string
+	// NudgeAt, if set, is an occasion on which the candidate is to try again for the pods that it lacks.
+	NudgeAt time.Time
 	// HandBack is how far the app of a deleted Canary is to be given back.
 	HandBack HandBack
 }
@@ -72,6 +74,8 @@ const (
 	RestoreTarget
 	// RestoreTraffic points the user's Service and routes at the target.
 	RestoreTraffic
+	// RemovePrimary is for a target that needs the primary's room for the rest of its pods.
+	RemovePrimary
 	// LetGo releases the target's scaler, and then the Canary itself.
 	LetGo
 )

@@ -117,26 +117,6 @@ func (d *decision) reserveProduction() {
 	d.reserveShare(100)
 }
 
-// shareRoom is for a target that has no room for all of its pods beside the primary's. The two share
-// what there is, so that about half of production's pods or more serve throughout, and the target gets the
-// rest once the primary has gone. It returns how many pods the target needs for the traffic.
-func (d *decision) shareRoom() int32 {
-	s, stable, target, full := &d.Status, d.obs.Stable, d.obs.Candidate, d.candidateFloor()
-	primaryServes := s.RoutedWeight == 0 && stable.Available > 0 && d.drained()
-	if !target.RolledOut && target.Pods > 0 && primaryServes { // a rolling update would need room too
-		d.Intent.Candidate = Parked
-	}
-	if !target.RolledOut || target.Available < target.Pods || target.Leaving > 0 {
-		return full // how much room there is does not show yet
-	}
-	half := max((s.Capacity.Primary+target.Pods)/2, 1)
-	needed := min(half, max(stable.Pods, 1), full)
-	if target.Pods < needed && half < stable.Desired {
-		d.Intent.StableFloor, d.Intent.StableExact = half, true
-	}
-	return needed
-}
-
 func (d *decision) restoreTraffic() {
 	s := &d.Status
 	if !s.HandingBack {
@@ -144,7 +124,7 @@ func (d *decision) restoreTraffic() {
 	}
 	d.Intent = Intent{HandBack: RestoreTraffic, Candidate: Active, CandidateFloor: d.candidateFloor()}
 	s.Message = "handing traffic back to " + d.obs.Candidate.Name
-	if d.drained() && d.targetScalerAwake() {
+	if d.drained() && !d.awaitsRoom() && d.targetScalerAwake() {
 		d.letGo()
 	}
 }

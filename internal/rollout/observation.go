@@ -85,6 +85,8 @@ type Side struct {
 	ListedAt time.Time
 	// Leaving counts the pods that the side's Service still lists, and that are not among Pods.
 	Leaving int32
+	// OldPods counts those of Pods that have an earlier template. It is known only of a Deployment.
+	OldPods int32
 	// RolledOut is true when every pod runs the side's current template.
 	RolledOut bool
 	// StalledAt is when the workload itself declared that it makes no progress.

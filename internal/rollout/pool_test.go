@@ -148,7 +148,7 @@ func TestATotalThatAQuotaCutsShortStillFalls(t *testing.T) {
 	s := newSplit(20, 50)
 	s.obs.Stable.Pods, s.obs.Stable.Available, s.obs.Stable.NoRoom = 8, 8, true
 	s.measure(rollout.Reading{Ratio: 0.5, Whole: true}) // four pods would do
-	for range 2 { // the second comes after the HPA's window
+	for range 2 {                                       // the second comes after the HPA's window
 		s.canary.Status = rollout.Decide(s.canary, s.obs, rollout.Options{}, s.now).Status
 		s.now = s.now.Add(time.Minute)
 	}

@@ -76,6 +76,7 @@ type Workload struct {
 	// The rest is as in rollout.Side.
 	Desired, Pods, Available, Requested int32
 	RolledOut, Recreates, NoRoom        bool
+	OldPods                             int32
 	RequestedInManifest                 bool
 	StalledAt                           time.Time
 	RestartedFor                        string

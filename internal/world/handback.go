@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
@@ -26,6 +27,8 @@ const (
 	// restoredAnnotation marks a target that was given back a revision, as "<id>/<time>/<fingerprint>".
 	// The time is that of the user's last edit to its template.
 	restoredAnnotation = kube.Prefix + "restored"
+	// nudgedAnnotation holds when a target that lacked room was last made to try again.
+	nudgedAnnotation = kube.Prefix + "nudged"
 )
 
 // Finalizes reports whether c's deletion waits for a hand-back.
@@ -65,9 +68,22 @@ func (w *World) renderHandBack(d rollout.Decision) []kube.Change {
 		return slices.Concat(w.keepServing(d), w.stopPulling(), w.restorePrimary(d.Status))
 	case intent.HandBack == rollout.RestoreTarget:
 		return slices.Concat(w.keepServing(d), w.restoreTarget(intent.Revision), w.startTarget(intent), w.restorePrimary(d.Status))
+	case intent.HandBack == rollout.RemovePrimary && w.primary != nil:
+		return append(w.handBackTraffic(), kube.Delete(w.kind.Resource(), w.primary.Meta()))
 	default:
-		return slices.Concat(w.handBackTraffic(), w.renderHold(intent), w.renderCandidateSize(intent))
+		return slices.Concat(w.handBackTraffic(), w.renderHold(intent), w.renderCandidateSize(intent), w.renderNudge(intent))
 	}
+}
+
+// renderNudge relies on a Deployment passing its annotations on to its ReplicaSet, which any change wakes.
+func (w *World) renderNudge(intent rollout.Intent) []kube.Change {
+	at := intent.NudgeAt.UTC().Format(time.RFC3339)
+	if intent.NudgeAt.IsZero() || w.target.Annotations[nudgedAnnotation] == at {
+		return nil
+	}
+	patch := map[string]any{}
+	kube.Set(patch, at, "metadata", "annotations", nudgedAnnotation)
+	return []kube.Change{workload.Edit(w.kind.Resource(), w.target, patch)}
 }
 
 // thenLetGo returns changes until they are met, and then removes the finalizer. A hand-back also delivers what it owes.
@@ -122,7 +138,7 @@ func (w *World) startTarget(intent rollout.Intent) []kube.Change {
 	if intent.StableExact { // the primary makes room
 		return slices.Concat(changes, w.renderScalers(intent), w.renderStableSize(intent), w.renderCandidateSize(intent))
 	}
-	return slices.Concat(changes, w.renderHold(intent), w.renderCandidateSize(intent))
+	return slices.Concat(changes, w.renderHold(intent), w.renderCandidateSize(intent), w.renderNudge(intent))
 }
 
 func (w *World) liftPause() []kube.Change {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/kube"
@@ -89,7 +90,9 @@ func (w *World) lastArrival() time.Time {
 		times = append(times, w.primary.CreationTimestamp.Time)
 	}
 	for _, r := range w.revisions {
-		times = append(times, r.CreationTimestamp.Time)
+		if !metav1.IsControlledBy(r, w.canary) { // or we have made it ourselves
+			times = append(times, r.CreationTimestamp.Time)
+		}
 	}
 	return slices.MaxFunc(times, time.Time.Compare)
 }

@@ -62,6 +62,7 @@ func (w *World) side(name string, live *workload.Live) rollout.Side {
 	side.Revision = live.Annotations[workload.RevisionAnnotation]
 	side.Desired, side.Pods, side.Available, side.Requested = v.Desired, v.Pods, v.Available, v.Requested
 	side.RolledOut, side.Recreates, side.StalledAt, side.Obstacle = v.RolledOut, v.Recreates, v.StalledAt, v.Obstacle
+	side.OldPods = v.OldPods
 	side.RestartedFor, side.NoRoom, side.RequestedInManifest = v.RestartedFor, v.NoRoom, v.RequestedInManifest
 	side.Unpaused, side.Paused = v.Pause == workload.Unpaused, v.Pause == workload.PausedByUs
 	side.PausedByUser = v.Pause == workload.PausedByUser

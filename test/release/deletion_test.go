@@ -241,7 +241,7 @@ func TestAHandBackSharesAQuotaThatHasNoRoomForBothSides(t *testing.T) {
 			a.assertNoneDropped(traffic)
 			a.assertAlways(primary, "web-primary", func(u *unstructured.Unstructured) error {
 				size := objectVersion{Unstructured: u}.number("spec", "replicas")
-				return expect(size >= int64(c.quota/2), "the primary was set to %d pods", size)
+				return expect(size >= 2, "the primary was set to %d pods", size)
 			})
 		})
 	}

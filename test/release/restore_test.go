@@ -53,16 +53,18 @@ func (a *app) backUp() backup {
 	return b
 }
 
-// restore makes the named parts in turn. Like a backup tool, it skips an object whose name is taken, and returns those.
+// restore makes the named parts in turn. Like a backup tool, it skips an object whose name is taken, and
+// returns those. Of the sides' Services there is nothing to lose.
 func (a *app) restore(b backup, order string) (skipped []string) {
 	a.t.Helper()
 	for part := range strings.FieldsSeq(order) {
 		for _, object := range b[part] {
 			_, err := a.objects(object.kind).Create(a.t.Context(), object.DeepCopy(), metav1.CreateOptions{FieldManager: "restore"})
-			if apierrors.IsAlreadyExists(err) {
-				skipped, err = append(skipped, object.kind.Resource+"/"+object.GetName()), nil
+			if !apierrors.IsAlreadyExists(err) {
+				must(a.t, err)
+			} else if object.kind != serviceKind || object.GetName() == a.name {
+				skipped = append(skipped, object.kind.Resource+"/"+object.GetName())
 			}
-			must(a.t, err)
 		}
 		<-time.After(restoreGap)
 	}
