@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// exposedRetry replaces the back-off of a failed status write while the candidate has traffic.
+	// exposedRetry replaces the back-off of a failed status write while the candidate has traffic, or a command waits.
 	exposedRetry = time.Second
 	// markAfter is how long a rollback goes unstored before the Canary is marked with it. Most failures pass sooner.
 	markAfter = 2 * time.Second
@@ -112,7 +112,7 @@ func (p pass) uncommitted(ctx context.Context, w *world.World, d rollout.Decisio
 func (p pass) takeBack(ctx context.Context, w *world.World, d rollout.Decision, since time.Time, cause error) time.Time {
 	unstored := rollout.DecideUnstored(p.canary.View, w.Observation, d, since, p.now)
 	if !unstored.TakeBack {
-		if rollout.Exposed(p.canary.View.Status) {
+		if rollout.Exposed(p.canary.View.Status) || w.Observation.Orders.Command != nil {
 			return earliest(unstored.WakeAt, p.now.Add(exposedRetry))
 		}
 		return time.Time{}
