@@ -26,7 +26,7 @@ type Queries struct {
 	Period time.Duration
 	// Lookback is how long a query goes on finding the data of pods that are gone.
 	Lookback time.Duration
-	// Costly is true if the scaler cannot scale up while a check finds no data.
+	// Costly is true if a check that finds no data can keep the scaler from scaling up.
 	Costly bool
 }
 
@@ -105,6 +105,7 @@ func (d *decision) advanceCheck() bool {
 	if finding == "" {
 		return c.DataSince != nil
 	}
+	clip(&finding, textLimit)
 	if c.Finding = finding; q.Costly && q.Missing != "" {
 		c.Since, c.RetryAt = nil, d.after(checkRetry)
 		d.reached(c.RetryAt.Time)

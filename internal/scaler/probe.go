@@ -117,6 +117,7 @@ func (keda) queries(p Pair, wanted map[string]any, find hpaFinder) *rollout.Quer
 	live := kube.Field(p.Live.Body(), "spec")
 	triggers := kube.Items(live, "triggers")
 	q.Changed = slices.ContainsFunc(list, func(c checked) bool { return !hasQuestion(triggers, c.trigger) })
+	q.Costly = q.Costly || ptr.Deref(count(kube.Field(wanted, "fallback"), "replicas"), 0) > p.Live.View.Min
 	q.Paused = annotated(p.Live).NeedToBePausedByAnnotation()
 	probed := func(c checked) bool {
 		return c.probe == nil || c.shownBy < len(triggers) && triggers[c.shownBy]["name"] == c.probe["name"]

@@ -68,6 +68,9 @@ func (w *World) readPool() {
 		var problems []v1beta1.Problem
 		pool.Gauge, problems = w.scaler.Gauge(w.reader)
 		w.report(problems...)
+		if pool.Gauge != nil && w.doubtsScaler() {
+			pool.Gauge.Partial = true // so that the total does not fall
+		}
 	}
 }
 

@@ -37,6 +37,12 @@ func (w *World) readScalerReports(writes Writes) {
 	}
 }
 
+// doubtsScaler reports whether a query of the primary's scaler has yet to be seen to give data.
+func (w *World) doubtsScaler() bool {
+	q := w.Observation.Queries
+	return q != nil && (q.Changed || w.canary.Status.ScalerCheck != nil)
+}
+
 func (w *World) checksScaler() bool {
 	check := w.canary.Status.ScalerCheck
 	return check != nil && check.Since != nil

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	kedav1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
+
+	"github.com/haldane-cd/haldane/internal/scaler"
 )
 
 // tellClone shows the primary's ScaledObject against its source, when it appears and when its queries change.
@@ -30,9 +32,11 @@ func tellClone(was, now snapshot) (told []string) {
 	return told
 }
 
-func queries(scaler *kedav1.ScaledObject) (texts []string) {
-	for _, trigger := range scaler.Spec.Triggers {
-		texts = append(texts, strings.TrimSpace(trigger.Metadata["query"]))
+func queries(so *kedav1.ScaledObject) (texts []string) {
+	for _, trigger := range so.Spec.Triggers {
+		if !scaler.IsProbe(trigger.Name) {
+			texts = append(texts, strings.TrimSpace(trigger.Metadata["query"]))
+		}
 	}
 	return texts
 }
