@@ -63,17 +63,19 @@ func (w *World) readEndpoints(memory *Memory, now time.Time) {
 		return
 	}
 	slices := kube.List(w.reader, endpointSlices, kube.KeyOf(c))
-	read := func(side *rollout.Side, suffix string) {
+	read := func(side *rollout.Side, suffix string, live map[types.UID]bool) {
 		name := c.ServiceName() + suffix
 		if kube.Get(w.reader, service.Services, c.Namespace, name) == nil {
 			side.Unlisted, side.Unreachable = side.Available, true
 		} else if listed, ok := listedBy(name, slices); ok { // a cluster with no node has no slices
-			noteEndpoints(side, listed, pods.live)
+			noteEndpoints(side, listed, live)
 		}
 	}
-	read(&obs.Stable, workload.Suffix)
-	read(&obs.Candidate, service.CanarySuffix)
-	if pods.pending && c.Status.RoutedWeight == 0 {
+	read(&obs.Stable, workload.Suffix, pods.primary)
+	read(&obs.Candidate, service.CanarySuffix, pods.target)
+	if pods.pending && c.Status.PromotedRevision == "" {
+		obs.Stable.Unlisted = obs.Stable.Available
+	} else if pods.pending && c.Status.RoutedWeight == 0 {
 		obs.Candidate.Unlisted = obs.Candidate.Available
 	}
 	served := c.Status.PromotedRevision != "" && !c.Status.Covering

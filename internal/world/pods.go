@@ -7,13 +7,14 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/problem"
+	"github.com/haldane-cd/haldane/internal/service"
 	"github.com/haldane-cd/haldane/internal/workload"
 )
 
 // appPods is what is known of the pods of both sides.
 type appPods struct {
-	// live holds those that are not terminating. It is nil if they are not known.
-	live map[types.UID]bool
+	// primary and target hold those that are not terminating. They are nil if those are not known.
+	primary, target map[types.UID]bool
 	// pending is true while they soon will be.
 	pending bool
 }
@@ -21,7 +22,8 @@ type appPods struct {
 // readAppPods watches the app's pods for as long as it has a canary.
 func (w *World) readAppPods() appPods {
 	c, id := w.canary, w.identity
-	if c.Status.Run == nil && c.Status.Capacity == nil || c.Status.PromotedRevision == "" || id.Key == "" {
+	if c.Status.Run == nil && c.Status.Capacity == nil || c.Status.PromotedRevision == "" && !w.reusesService() ||
+		id.Key == "" {
 		return appPods{}
 	}
 	selector := fmt.Sprintf("%s in (%s,%s)", id.Key, id.Value, id.Value+workload.Suffix)
@@ -33,15 +35,30 @@ func (w *World) readAppPods() appPods {
 	if !ok {
 		return appPods{pending: err == nil}
 	}
-	pods := appPods{live: map[types.UID]bool{}}
+	pods := appPods{primary: map[types.UID]bool{}, target: map[types.UID]bool{}}
 	for _, pod := range found {
 		if pod.View.Terminating {
 			continue
 		}
-		pods.live[pod.UID] = true
+		if pod.Labels[id.Key] == id.Value {
+			pods.target[pod.UID] = true
+		} else {
+			pods.primary[pod.UID] = true
+		}
 		if pod.View.Unschedulable && kube.HasAll(pod.Labels, id.Primary.MatchLabels) {
 			w.Observation.Stable.NoRoom = true
 		}
 	}
 	return pods
+}
+
+// reusesService reports whether the primary's Service is older than the Canary. A hand-back leaves it with
+// the target's pods, which it goes on listing for a while after it is pointed at a new primary.
+func (w *World) reusesService() bool {
+	c := w.canary
+	if c.Spec.Service == nil {
+		return false
+	}
+	found := kube.Get(w.reader, service.Services, c.Namespace, c.ServiceName()+workload.Suffix)
+	return found != nil && found.CreationTimestamp.Before(&c.CreationTimestamp)
 }
