@@ -76,3 +76,14 @@ func (d *decision) endRoutedRound() bool {
 	run.Unrouted = false
 	return d.watchRoute() && routed
 }
+
+// awaitsUncover holds back a run that would replace the pods which cover for the stable side, with a revision
+// that nothing has judged. That side has the progress deadline in which to come back from the last run.
+func (d *decision) awaitsUncover() bool {
+	stable, ended := d.obs.Stable, d.lastRun().EndedAt
+	if !d.Status.Covering || !stable.Recreates || d.reached(ended.Add(d.canary.ProgressDeadline())) {
+		return false
+	}
+	d.Status.Message = "waiting for " + stable.Name + " to take its traffic back"
+	return true
+}

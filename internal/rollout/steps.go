@@ -174,6 +174,8 @@ func (d *decision) clear() bool {
 	run := d.Status.Run
 	d.steer()
 	switch {
+	case d.awaitsUncover():
+		return false
 	case d.Status.RoutedWeight > 0:
 		// The stable side cannot serve. These are the last healthy pods, and this run may be the repair.
 		return true // start replaces them, once the gate has opened

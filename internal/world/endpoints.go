@@ -69,6 +69,8 @@ func (w *World) readEndpoints(memory *Memory, now time.Time) {
 			side.Unlisted, side.Unreachable = side.Available, true
 		} else if listed, ok := listedBy(name, slices); ok { // a cluster with no node has no slices
 			noteEndpoints(side, listed, live)
+		} else if c.Status.PromotedRevision == "" && side == &obs.Stable && len(live) > 0 { // it is still being reused
+			side.Unlisted = side.Available
 		}
 	}
 	read(&obs.Stable, workload.Suffix, pods.primary)
