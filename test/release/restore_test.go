@@ -29,6 +29,7 @@ func (a *app) backUp() backup {
 	b := backup{}
 	for part, kind := range map[string]objectKind{
 		"canary": canaryKind, "revisions": revisionKind, "target": deploymentKind, "services": serviceKind, "config": configMapKind,
+		"secrets": secretKind, "scalers": scaledObjectKind,
 	} {
 		list, err := a.objects(kind).List(a.t.Context(), metav1.ListOptions{})
 		must(a.t, err)
