@@ -35,10 +35,11 @@ func (s Store) Recover(ctx context.Context, a Admission, primary *workload.Live)
 	if err != nil {
 		return kube.Change{}, err
 	}
-	target, err := s.sourceTemplate(ctx, a)
+	wholeTarget, err := s.fetchTarget(ctx, a)
 	if err != nil {
 		return kube.Change{}, err
 	}
+	target := a.Kind.Template(wholeTarget)
 	originals := map[workload.ConfigName]string{}
 	for _, found := range copies {
 		originals[workload.ConfigName{Kind: found.Kind, Name: found.Copy}] = found.Name

@@ -44,14 +44,14 @@ func (s Store) Admit(ctx context.Context, a Admission) ([]kube.Change, error) {
 	if r := a.Stored.Find(a.Source.newID(nil)); r != nil && !r.View.HasTemplate(a.Source) && r.View.HasConfig(a.Source) {
 		return aliasTo(r, a.Source), nil
 	}
-	template, err := s.sourceTemplate(ctx, a)
+	target, err := s.fetchTarget(ctx, a)
 	if err != nil {
 		return nil, err
 	}
-	if same, err := s.findDefaulted(ctx, a, template); err != nil || same != nil {
+	if same, err := s.findDefaulted(ctx, a, target); err != nil || same != nil {
 		return aliasTo(same, a.Source), err
 	}
-	return s.store(a, template), nil
+	return s.store(a, a.Kind.Template(target)), nil
 }
 
 // store returns the changes that make the config copies, and last the revision.
@@ -77,8 +77,8 @@ func (s Store) Open(ctx context.Context, r *Stored) (Data, error) {
 	return decode(u)
 }
 
-// sourceTemplate reads the target's template, and makes sure that it is the one that was observed.
-func (s Store) sourceTemplate(ctx context.Context, a Admission) (workload.Template, error) {
+// fetchTarget reads the whole target, and makes sure that its template is the one that was observed.
+func (s Store) fetchTarget(ctx context.Context, a Admission) (*unstructured.Unstructured, error) {
 	target, err := s.API.Fetch(ctx, a.Kind.Resource(), a.Canary.Namespace, a.Canary.Spec.TargetRef.Name)
 	if apierrors.IsNotFound(err) {
 		return nil, kube.ErrStale
@@ -86,17 +86,17 @@ func (s Store) sourceTemplate(ctx context.Context, a Admission) (workload.Templa
 	if err != nil {
 		return nil, err
 	}
-	template := a.Kind.Template(target)
-	if template.Outline().Fingerprint != a.Source.Template.Fingerprint {
+	if a.Kind.Template(target).Outline().Fingerprint != a.Source.Template.Fingerprint {
 		return nil, kube.ErrStale
 	}
-	return template, nil
+	return target, nil
 }
 
 // findDefaulted returns the current revision, if any, that the template differs from only by
-// defaults that an upgraded API server adds. No table can know those in advance, so the server is asked.
-func (s Store) findDefaulted(ctx context.Context, a Admission, template workload.Template) (*Stored, error) {
-	status := a.Canary.Status
+// what admission has stamped on it, or by defaults that an upgraded API server adds. No table can
+// know those in advance, so the server is asked.
+func (s Store) findDefaulted(ctx context.Context, a Admission, target *unstructured.Unstructured) (*Stored, error) {
+	status, template := a.Canary.Status, a.Kind.Template(target)
 	for _, id := range slices.Compact([]string{status.TakenRevision, status.PromotedRevision}) {
 		r := a.Stored.Find(id)
 		if r == nil || !a.Kind.HasPods() || r.View.HasTemplate(a.Source) || !slices.Equal(r.View.Primary.Images, a.Source.Template.Images) {
@@ -105,6 +105,9 @@ func (s Store) findDefaulted(ctx context.Context, a Admission, template workload
 		data, err := s.Open(ctx, r)
 		if err != nil {
 			return nil, err
+		}
+		if differsByStamps(target, template, data.Source) {
+			return r, nil
 		}
 		if !kube.Contains(map[string]any(template), map[string]any(data.Source)) {
 			continue

@@ -120,6 +120,16 @@ func testStampedTemplates(a *app) {
 	}
 	assertSame(a.t, "the primary's generation", a.awaitPrimary("2", 2).Generation, primary.Generation)
 
+	web.stayAtHalf()
+	web.applyObject(web.canary)
+	web.push("3")
+	web.awaitWeight(50)
+	web.push("2") // the stamps of that run outlast the revert
+	web.awaitRun(2, v1beta1.OutcomeWithdrawn)
+	web.awaitPhase(v1beta1.PhaseSucceeded)
+	web.awaitParked()
+	web.assertRunCount(2)
+
 	a.patchObject(deploymentKind, "web-primary", `spec: {template: {spec: {containers: [{name: app, image: "app:drifted"}]}}}`)
 	a.awaitPrimary("2", 2)
 
