@@ -19,7 +19,7 @@ func newUndo(e *env) *cobra.Command {
   kubectl haldane undo web
   kubectl haldane undo web --to-revision 5b7f49cd86 --restore-secrets`)
 	cmd.Flags().StringVar(&o.to, "to-revision", "",
-		"The revision, as history lists it. The default is the last one promoted with another template or other ConfigMaps")
+		"The revision, as history lists it. The default is the last promoted with another template or other ConfigMaps")
 	cmd.Flags().BoolVar(&o.restoreSecrets, "restore-secrets", false,
 		"Also bring back the data that Secrets had in that revision, though it may have been revoked since")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "Say what would change, and send nothing")
@@ -42,7 +42,8 @@ func (e *env) previewUndo(ctx context.Context, c *cluster, canary *v1beta1.Canar
 			e.notef("  %s\n", plain(change))
 		}
 	case len(stored) > 0:
-		e.notef("warning: cannot say what will change, since revision %s or %s is not stored\n", plain(undo.Revision), plain(undo.To))
+		e.notef("warning: cannot say what will change, since revision %s or %s is not stored\n",
+			plain(undo.Revision), plain(undo.To))
 	}
 	if record := lastVerdict(canary, undo.To); record != nil && !promoted(*record) {
 		e.notef("warning: revision %s was rolled back: %s\n", plain(undo.To), plain(record.Reason))
@@ -59,8 +60,9 @@ func restsOnUndo(c *v1beta1.Canary) bool {
 		case !promoted(r):
 		case r.Revision == c.Status.PreviousRevision:
 			return false
-		case r.Command == v1beta1.VerbUndo: // a promotion of Secret data since then leaves the previous revision as it was
-			return !slices.ContainsFunc(since, func(later v1beta1.RunRecord) bool { return !slices.Equal(later.Images, r.Images) })
+		case r.Command == v1beta1.VerbUndo: // a later promotion of Secret data leaves the previous revision alone
+			pushed := func(later v1beta1.RunRecord) bool { return !slices.Equal(later.Images, r.Images) }
+			return !slices.ContainsFunc(since, pushed)
 		default:
 			since = append(since, r)
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 func (r Revision) sameTemplate(other Revision) bool {
-	return slices.ContainsFunc(r.Sources, func(fingerprint string) bool { return slices.Contains(other.Sources, fingerprint) })
+	return slices.ContainsFunc(r.Sources, func(known string) bool { return slices.Contains(other.Sources, known) })
 }
 
 // ChangedData names the config of one kind that both have, with different data.

@@ -33,9 +33,9 @@ func (r Revision) SourceOutline() workload.Outline {
 
 // Derived returns the stored revision that d describes, or nil.
 func (s Set) Derived(d *Derivation) *Stored {
+	sameCopy := func(a, b Config) bool { return a.Kind == b.Kind && a.Copy == b.Copy }
 	is := func(r *Stored) bool {
-		return r.View.sameTemplate(d.From.View) &&
-			slices.EqualFunc(r.View.Configs, d.Configs, func(a, b Config) bool { return a.Kind == b.Kind && a.Copy == b.Copy })
+		return r.View.sameTemplate(d.From.View) && slices.EqualFunc(r.View.Configs, d.Configs, sameCopy)
 	}
 	if is(d.From) {
 		return d.From
@@ -94,7 +94,8 @@ func renames(r Revision, configs []Config) map[workload.ConfigName]string {
 	}
 	names := map[workload.ConfigName]string{}
 	for _, ref := range r.Reads {
-		names[workload.ConfigName{Kind: ref.Kind, Name: read(r.Configs, ref.ConfigName)}] = read(configs, ref.ConfigName)
+		old := workload.ConfigName{Kind: ref.Kind, Name: read(r.Configs, ref.ConfigName)}
+		names[old] = read(configs, ref.ConfigName)
 	}
 	return names
 }

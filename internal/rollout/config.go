@@ -103,8 +103,8 @@ func (d *decision) followSecrets() {
 		d.beginRotation()
 	}
 	if started(run) {
-		d.warn("%s changes more often than a run of %s lasts, so the run goes on, and the primary gets its newest data unanalysed",
-			d.obs.Config.Change, d.targetName())
+		d.warn("%s changes more often than a run of %s lasts, so the run goes on, "+
+			"and the primary gets its newest data unanalysed", d.obs.Config.Change, d.targetName())
 	} else {
 		run.FreshPods = run.FreshPods || d.obs.Candidate.Pods > 0
 	}
@@ -149,7 +149,8 @@ func (d *decision) sourceStored() bool {
 func (d *decision) reportConfig() {
 	s := &d.Status
 	var problems []v1beta1.Problem
-	if releasing := s.Run != nil || d.obs.Source.Revision != s.PromotedRevision; releasing && d.restarts() > restartLimit {
+	releasing := s.Run != nil || d.obs.Source.Revision != s.PromotedRevision
+	if releasing && d.restarts() > restartLimit {
 		problems = append(problems, problem.Notice("ConfigKeepsChanging",
 			"%s changes more often than a run lasts, and each change starts the run again: annotate it with "+
 				"flagger.app/config-tracking: disabled so that both sides share it, or use promote --full",
@@ -160,16 +161,18 @@ func (d *decision) reportConfig() {
 	}
 	if r := s.Rotation; r != nil && r.Failure != "" {
 		problems = append(problems, problem.Notice("RotationFailed",
-			"production has not taken the new Secret data, since %s: correct the Secret, or use promote --config-only", r.Failure))
+			"production has not taken the new Secret data, since %s: correct the Secret, or use promote --config-only",
+			r.Failure))
 	}
 	d.obs.Problems = slices.Concat(d.obs.Problems, problems)
 }
 
 // secretsBehind says, for the message of a Failed Canary, that Secret data was rejected with its template.
 func (d *decision) secretsBehind() string {
-	config := d.obs.Config
-	if d.Status.Phase != v1beta1.PhaseFailed || len(config.Behind) == 0 || config.SecretsOnly || d.Status.Rotation != nil {
+	s, config := &d.Status, d.obs.Config
+	if s.Phase != v1beta1.PhaseFailed || len(config.Behind) == 0 || config.SecretsOnly || s.Rotation != nil {
 		return ""
 	}
-	return "; production lacks its changes to Secret " + strings.Join(config.Behind, ", ") + ", which promote --config-only would give it"
+	return "; production lacks its changes to Secret " + strings.Join(config.Behind, ", ") +
+		", which promote --config-only would give it"
 }

@@ -43,6 +43,7 @@ func Decide(c *v1beta1.Canary, obs Observation, opts Options, now time.Time) Dec
 	d.hearOrders()
 	switch {
 	case c.DeletionTimestamp != nil:
+		d.finishRotation()
 		d.handBack()
 	case c.Spec.Suspend && !d.Status.Aborting:
 		d.suspend()

@@ -50,9 +50,10 @@ func (d *decision) restOnRevert(failure v1beta1.RunRecord) {
 	if s.PreviousRevision != "" || slices.ContainsFunc(s.History, wasPromoted) {
 		s.Phase = v1beta1.PhaseSucceeded
 	}
-	s.Message = fmt.Sprintf("the primary runs revision %s, which the target asks for; revision %s was rolled back before",
-		s.PromotedRevision, failure.Revision)
+	s.Message = fmt.Sprintf("the primary runs revision %s, which the target asks for; "+
+		"revision %s was rolled back before", s.PromotedRevision, failure.Revision)
 	if wasFailed {
+		s.Checks, s.Comparisons = nil, nil // they were of the revision that failed
 		d.event("%s is back on promoted revision %s", d.targetName(), s.PromotedRevision)
 	}
 }

@@ -53,6 +53,14 @@ func (d *decision) rotate() {
 	}
 }
 
+// finishRotation is rotate for a deleted Canary, whose target could never be handed data that starts no pod.
+func (d *decision) finishRotation() {
+	s, wanted := &d.Status, d.obs.Config.Rotated
+	if s.Rotation != nil && s.Rotation.Fallback != "" && wanted != nil && !s.HandingBack {
+		d.awaitRotation(wanted.Secrets)
+	}
+}
+
 // awaitRotation ends the rotation when the primary is ready, and takes it back at the progress deadline.
 func (d *decision) awaitRotation(secrets []string) {
 	s, r, stable := &d.Status, d.Status.Rotation, d.obs.Stable

@@ -32,7 +32,8 @@ func inKiB(size int) int { return (size + kib - 1) / kib }
 func (w *World) checkLimits() {
 	if size := sizeOf(&w.canary.Spec); size > specLimit {
 		w.report(problem.NoRun(tooLarge, "the spec of this Canary is %d KiB, and the limit is %d KiB: "+
-			"move long queries to MetricTemplates and long Jobs to CronJobs, or shorten its lists", inKiB(size), specLimit/kib))
+			"move long queries to MetricTemplates and long Jobs to CronJobs, or shorten its lists",
+			inKiB(size), specLimit/kib))
 	}
 	source, template := &w.Observation.Source, w.source.Template
 	if source.Revision != "" && source.Revision == w.canary.Status.PromotedRevision {
@@ -44,9 +45,11 @@ func (w *World) checkLimits() {
 	}
 	switch images := len(strings.Join(source.Images, "")); {
 	case template.Size > templateLimit:
-		refuse("its spec.template is %d KiB, and the limit is %d KiB: move long values to a ConfigMap", inKiB(template.Size), templateLimit/kib)
+		refuse("its spec.template is %d KiB, and the limit is %d KiB: move long values to a ConfigMap",
+			inKiB(template.Size), templateLimit/kib)
 	case images > imagesLimit:
-		refuse("the names of its images come to %d KiB, and the limit is %d KiB: shorten them", inKiB(images), imagesLimit/kib)
+		refuse("the names of its images come to %d KiB, and the limit is %d KiB: shorten them",
+			inKiB(images), imagesLimit/kib)
 	case len(w.source.Configs) > configLimit:
 		refuse("it reads %d tracked ConfigMaps and Secrets, and the limit is %d: "+
 			"add the annotation flagger.app/config-tracking: disabled to some", len(w.source.Configs), configLimit)
@@ -87,10 +90,12 @@ func (w *World) refuseLargeRoute(change kube.Change) bool {
 	const wayOut = "shorten spec.service.match or spec.analysis.match, or the route if it is your own"
 	switch {
 	case annotations > routeAnnotationsLimit:
-		w.report(problem.NoRun(tooLarge, "%s would need %d KiB of annotations to record the way back, and the limit is %d KiB: %s",
+		w.report(problem.NoRun(tooLarge,
+			"%s would need %d KiB of annotations to record the way back, and the limit is %d KiB: %s",
 			change, inKiB(annotations), routeAnnotationsLimit/kib, wayOut))
 	case len(data) > routeLimit:
-		w.report(problem.NoRun(tooLarge, "%s would be %d KiB, and the limit is %d KiB: %s", change, inKiB(len(data)), routeLimit/kib, wayOut))
+		w.report(problem.NoRun(tooLarge, "%s would be %d KiB, and the limit is %d KiB: %s",
+			change, inKiB(len(data)), routeLimit/kib, wayOut))
 	default:
 		return false
 	}

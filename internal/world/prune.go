@@ -47,7 +47,8 @@ func (w *World) needed(status v1beta1.CanaryStatus) []string {
 	if w.derived != nil {
 		ids = append(ids, w.derived.From.View.ID)
 	}
-	if obs.Config.Change != nil || obs.Source.Revision == "" && !obs.Source.NewTemplate { // it tells a rotation from a push
+	// It is what tells a rotation from a push.
+	if obs.Config.Change != nil || obs.Source.Revision == "" && !obs.Source.NewTemplate {
 		ids = append(ids, status.TakenRevision)
 	}
 	return ids
@@ -58,7 +59,7 @@ func (w *World) pruneRevisions(status v1beta1.CanaryStatus) []kube.Change {
 	kept, surplus := w.revisions.Split(append(w.needed(status), remembered(status)...)...)
 	changes := deleteRevisions(surplus)
 	for _, kind := range []workload.ConfigKind{workload.ConfigMap, workload.Secret} {
-		changes = append(changes, w.deleteUnread(kind, kept, status)...)
+		changes = append(changes, w.deleteUnread(kind, kept, status.PromotedRevision)...)
 	}
 	return changes
 }
@@ -71,9 +72,9 @@ func deleteRevisions(set revision.Set) (changes []kube.Change) {
 }
 
 // deleteUnread deletes the copies of one kind that none of kept reads.
-func (w *World) deleteUnread(kind workload.ConfigKind, kept revision.Set, status v1beta1.CanaryStatus) (changes []kube.Change) {
+func (w *World) deleteUnread(kind workload.ConfigKind, kept revision.Set, promoted string) (changes []kube.Change) {
 	// Without the promoted revision there is no telling which copies old pods still read.
-	if !w.TrackConfig || kept.Find(status.PromotedRevision) == nil {
+	if !w.TrackConfig || kept.Find(promoted) == nil {
 		return nil
 	}
 	for _, config := range kube.List(w.reader, revision.ConfigTypes[kind], kube.KeyOf(w.canary)) {
@@ -87,7 +88,8 @@ func (w *World) deleteUnread(kind workload.ConfigKind, kept revision.Set, status
 // MakeRoom returns the deletions that free a place, if a quota is why a change that stores a revision failed.
 // Old revisions go first, then those of the namespace's other Canaries, and last the one for an undo.
 func (w *World) MakeRoom(failed kube.Change, cause error, memory *Memory, now time.Time) []kube.Change {
-	overQuota := apierrors.IsForbidden(cause) && strings.Contains(cause.Error(), "exceeded quota") // it has no reason of its own
+	// The error has no reason of its own.
+	overQuota := apierrors.IsForbidden(cause) && strings.Contains(cause.Error(), "exceeded quota")
 	if !overQuota || now.Before(memory.madeRoomAt.Add(quotaLag)) {
 		return nil
 	}
@@ -100,9 +102,12 @@ func (w *World) MakeRoom(failed kube.Change, cause error, memory *Memory, now ti
 	if changes := w.freeFromNeighbours(failed.Resource); len(changes) > 0 {
 		return changes
 	}
+	if !w.Observation.Stable.RolledOut { // it may have pods of the previous revision
+		return nil
+	}
 	for _, id := range remembered(status) {
 		r := w.revisions.Find(id)
-		if r != nil && !slices.Contains(spare, r) && !slices.Contains(w.needed(status), id) && w.Observation.Stable.RolledOut {
+		if r != nil && !slices.Contains(spare, r) && !slices.Contains(w.needed(status), id) {
 			spare = append(spare, r)
 		}
 	}
@@ -119,10 +124,12 @@ func (w *World) free(resource kube.Resource, spare revision.Set) []kube.Change {
 		storing = slices.Concat(storing, w.derived.Configs)
 	}
 	for n := range len(spare) + 1 {
-		kept := slices.DeleteFunc(slices.Clone(w.revisions), func(r *revision.Stored) bool { return slices.Contains(spare[:n], r) })
-		for _, change := range w.deleteUnread(kind, kept, w.canary.Status) {
+		given := func(r *revision.Stored) bool { return slices.Contains(spare[:n], r) }
+		kept := slices.DeleteFunc(slices.Clone(w.revisions), given)
+		for _, change := range w.deleteUnread(kind, kept, w.canary.Status.PromotedRevision) {
 			if !slices.ContainsFunc(storing, func(c revision.Config) bool { return c.Copy == change.Name }) {
-				return append(deleteRevisions(spare.Reading(workload.ConfigName{Kind: kind, Name: change.Name})), change)
+				readers := spare.Reading(workload.ConfigName{Kind: kind, Name: change.Name})
+				return append(deleteRevisions(readers), change)
 			}
 		}
 	}
@@ -141,7 +148,8 @@ func (w *World) freeFromNeighbours(resource kube.Resource) []kube.Change {
 	}
 	for _, name := range slices.Compact(names) {
 		neighbour := kube.Get(w.reader, Canaries, w.canary.Namespace, name)
-		if neighbour == nil || neighbour.Foreign() || neighbour.Err != nil || neighbour.View.Status.PromotedRevision == "" {
+		if neighbour == nil || neighbour.Foreign() || neighbour.Err != nil ||
+			neighbour.View.Status.PromotedRevision == "" {
 			continue
 		}
 		all, status := sets[name].Spare(), neighbour.View.Status

@@ -38,8 +38,8 @@ func (w *World) readConfig() {
 func (w *World) amends(taken, promoted *revision.Stored) bool {
 	source := w.revisions.Find(w.Observation.Source.Revision)
 	return source != nil && slices.ContainsFunc(w.Observation.Config.Behind, func(name string) bool {
-		own := w.changedKeys(promoted, taken, name)
-		return slices.ContainsFunc(w.changedKeys(taken, source, name), func(key string) bool { return slices.Contains(own, key) })
+		own, changed := w.changedKeys(promoted, taken, name), w.changedKeys(taken, source, name)
+		return slices.ContainsFunc(changed, func(key string) bool { return slices.Contains(own, key) })
 	})
 }
 

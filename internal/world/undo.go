@@ -37,11 +37,13 @@ func (w *World) earlier(promoted *revision.Stored, undo v1beta1.Command) *rollou
 			"pass --restore-secrets to bring that back, or choose another revision with --to-revision", undo.To)
 	}
 	wanted := w.want(d)
-	wanted.Changes, wanted.Warnings = cmp.Or(promoted, stored).View.UndoChanges(stored.View, undo.RestoreSecrets), warnings
+	wanted.Changes = cmp.Or(promoted, stored).View.UndoChanges(stored.View, undo.RestoreSecrets)
+	wanted.Warnings = warnings
 	return wanted
 }
 
-// currentSecret returns production's copy of a Secret, or else one of the original. With neither, the earlier one is all there is.
+// currentSecret returns production's copy of a Secret, or else one of the original.
+// With neither, the earlier one is all there is.
 func (w *World) currentSecret(promoted *revision.Stored, earlier revision.Config) revision.Config {
 	if promoted != nil {
 		if own, read := secretOf(promoted, earlier.Name); read {
@@ -60,15 +62,17 @@ func (w *World) secretWarning(earlier, given revision.Config, promoted *revision
 		if w.currentSecret(promoted, earlier).Hash == earlier.Hash {
 			return ""
 		}
-		return fmt.Sprintf("this brings back older data of Secret %s: if that was rotated, follow with promote --config-only", earlier.Name)
+		return fmt.Sprintf("this brings back older data of Secret %s: "+
+			"if that was rotated, follow with promote --config-only", earlier.Name)
 	}
 	keys := w.keysOf(given)
-	lost := slices.DeleteFunc(slices.Sorted(maps.Keys(w.keysOf(earlier))), func(key string) bool { return keys[key] != "" })
+	kept := func(key string) bool { return keys[key] != "" }
+	lost := slices.DeleteFunc(slices.Sorted(maps.Keys(w.keysOf(earlier))), kept)
 	if keys == nil || len(lost) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Secret %s no longer has %s: if the earlier template needs that, abort, and undo with --restore-secrets",
-		earlier.Name, strings.Join(lost, ", "))
+	return fmt.Sprintf("Secret %s no longer has %s: if the earlier template needs that, "+
+		"abort, and undo with --restore-secrets", earlier.Name, strings.Join(lost, ", "))
 }
 
 // sharedPorts returns target ports that reach the pods of both the promoted revision and another, if there are any.
@@ -85,7 +89,8 @@ func (w *World) checkWantedPorts(p ports) {
 	}
 	if _, shared := w.sharedPorts(p, orders.Command.To); !shared {
 		orders.Wanted.Obstacle = fmt.Sprintf("revision %s listens on another port with another name, so requests "+
-			"would fail: deploy its manifests again and use promote --full, for which the canary covers", orders.Command.To)
+			"would fail: deploy its manifests again and use promote --full, for which the canary covers",
+			orders.Command.To)
 	}
 }
 

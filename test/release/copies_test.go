@@ -132,7 +132,9 @@ func TestCopiesAndRevisionsThatAPolicyAltersAreStillOurs(t *testing.T) {
 	a.awaitRun(2, v1beta1.OutcomeRolledBack)
 	a.setKey("MESSAGE", "second")
 	a.awaitServed("second")
-	a.awaitStatus("the end of the rotation", func(s v1beta1.CanaryStatus) bool { return s.Rotation == nil && s.Phase == v1beta1.PhaseFailed })
+	a.awaitStatus("the end of the rotation", func(s v1beta1.CanaryStatus) bool {
+		return s.Rotation == nil && s.Phase == v1beta1.PhaseFailed
+	})
 	assertSame(t, "the problems", a.liveCanary().Status.Problems, nil)
 	assertSame(t, "the revisions", len(a.generated(revisionKind)), 5)
 	a.assertRunCount(2)

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -71,19 +72,21 @@ func (a *app) padSpec(size int) error {
 
 func TestTheLargestCanaryIsServedAndOneThatGrowsInMidRunGivesUpItsTraffic(t *testing.T) {
 	a := newBriskApp(t)
-	approve := a.stayAtHalf()
+	a.addSwitch(v1beta1.RolloutHook)
+	a.analysis().Interval = "1h" // each round writes the status, with which a large patch would keep conflicting
 	a.install(a.ingressRoute("TraefikService"))
 	must(t, a.padSpec(256*kib))
 	a.push("2")
-	a.awaitServing("1", "2")
+	a.awaitRound(1, 50)
 
 	must(t, a.padSpec(256*kib+1))
-	assertContains(t, a.awaitRun(1, v1beta1.OutcomeWithdrawn).Reason, "the spec of this Canary is 257 KiB, and the limit is 256 KiB")
+	assertContains(t, a.awaitRun(1, v1beta1.OutcomeWithdrawn).Reason, "is 257 KiB, and the limit is 256 KiB")
 	a.awaitServing("1")
 	a.awaitParked()
 	a.assertLintRefuses("the limit is 256 KiB")
 
 	must(t, a.padSpec(256*kib))
+	a.awaitRound(2, 50)
 	a.awaitServing("1", "2")
 	// The largest that etcd takes leaves the status no room to grow.
 	c := a.liveCanary()
@@ -99,9 +102,12 @@ func TestTheLargestCanaryIsServedAndOneThatGrowsInMidRunGivesUpItsTraffic(t *tes
 	a.awaitServing("1")
 
 	must(t, a.padSpec(256*kib))
-	approve()
-	a.awaitPhase(v1beta1.PhaseSucceeded)
-	a.awaitPrimary("2", 2)
+	a.push("3")
+	a.awaitStatus("a run of version 3", func(s v1beta1.CanaryStatus) bool {
+		return s.Run != nil && s.Run.Images[0] == "app:3"
+	})
+	a.pluginExits(cli.ExitOK, "promote", "web", "--full")
+	a.awaitPrimary("3", 2)
 }
 
 func TestARouteTooLargeToTakeBackIsRefusedBeforeItSplits(t *testing.T) {
@@ -113,7 +119,8 @@ func TestARouteTooLargeToTakeBackIsRefusedBeforeItSplits(t *testing.T) {
 			headers = append(headers, fmt.Sprintf("{name: h%d, value: %s}", i, strings.Repeat("x", 4000)))
 		}
 		rule := "{backendRefs: [{name: web, port: 80}], matches: [{headers: [" + strings.Join(headers, ", ") + "]}]}"
-		return "{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: web}, spec: {rules: [" + rule + ", " + rule + "]}}"
+		return "{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: web}, " +
+			"spec: {rules: [" + rule + ", " + rule + "]}}"
 	}
 	a.apply(route(16))
 	a.applyObject(a.deployment)

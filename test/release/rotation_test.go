@@ -27,15 +27,18 @@ func (a *app) readToken() {
 // setKey changes one key of Secret "token".
 func (a *app) setKey(key, value string) {
 	a.t.Helper()
-	a.patchObject(secretKind, "token", fmt.Sprintf("data: {%s: %q}", key, base64.StdEncoding.EncodeToString([]byte(value))))
+	encoded := base64.StdEncoding.EncodeToString([]byte(value))
+	a.patchObject(secretKind, "token", fmt.Sprintf("data: {%s: %q}", key, encoded))
 }
 
-// awaitProduction waits until the primary has rolled out a tag with this data of Secret "token", and no rotation is under way.
+// awaitProduction waits until the primary has rolled out a tag with this data of Secret "token",
+// and no rotation is under way.
 func (a *app) awaitProduction(tag string, want map[string]string) {
 	a.t.Helper()
 	a.eventually(func() error {
 		envs := a.awaitPrimary(tag, 2).Spec.Template.Spec.Containers[0].EnvFrom
-		secret, err := a.Client.CoreV1().Secrets(a.namespace).Get(a.t.Context(), envs[len(envs)-1].SecretRef.Name, metav1.GetOptions{})
+		name := envs[len(envs)-1].SecretRef.Name
+		secret, err := a.Client.CoreV1().Secrets(a.namespace).Get(a.t.Context(), name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
@@ -203,17 +206,18 @@ func TestARotationReachesBothSidesOfARunThatWaitsForApproval(t *testing.T) {
 	a.awaitServing("1", "2")
 }
 
-// changeInEveryRun makes a change each time that a run has traffic and has taken up the last, until done holds.
-func (a *app) changeInEveryRun(change func(n string), done func(v1beta1.CanaryStatus) bool) {
+// changeInEveryRun makes a change each time that a run has traffic and has taken up the last, until three have ended.
+func (a *app) changeInEveryRun(change func(n string)) {
 	a.t.Helper()
 	var seen []string
 	a.eventually(func() error {
 		s := a.liveCanary().Status
-		if s.Run != nil && s.Run.Weight > 0 && !slices.Contains(seen, s.Run.Revision) && !done(s) {
+		done := len(s.History) >= 3
+		if s.Run != nil && s.Run.Weight > 0 && !slices.Contains(seen, s.Run.Revision) && !done {
 			seen = append(seen, s.Run.Revision)
 			change(strconv.Itoa(len(seen)))
 		}
-		return expect(done(s), "after %d changes the Canary is %s: %s", len(seen), s.Phase, s.Message)
+		return expect(done, "after %d changes the Canary is %s: %s", len(seen), s.Phase, s.Message)
 	})
 }
 
@@ -224,7 +228,7 @@ func TestAPushIsReleasedThoughASecretRotatesInEveryRun(t *testing.T) {
 	a.install(secretWithMessage("first"))
 	a.push("2")
 	waiting := a.startPlugin("wait", "web")
-	a.changeInEveryRun(func(n string) { a.setKey("MESSAGE", n) }, func(s v1beta1.CanaryStatus) bool { return len(s.History) > 2 })
+	a.changeInEveryRun(func(n string) { a.setKey("MESSAGE", n) })
 
 	assertContains(t, a.awaitRun(1, v1beta1.OutcomeWithdrawn).Reason, "Secret token")
 	a.awaitRun(3, v1beta1.OutcomePromoted)
@@ -239,11 +243,32 @@ func TestAConfigMapThatChangesInEveryRunIsNamed(t *testing.T) {
 	a.readSettings()
 	a.install(settingsWithMessage("first"))
 	a.push("2")
-	a.changeInEveryRun(func(n string) { a.apply(settingsWithMessage(n)) }, func(s v1beta1.CanaryStatus) bool { return len(s.History) > 2 })
+	a.changeInEveryRun(func(n string) { a.apply(settingsWithMessage(n)) })
 	assertContains(t, a.awaitProblem("ConfigKeepsChanging").Message, "ConfigMap settings", "config-tracking: disabled")
 
 	a.patchObject(configMapKind, "settings", "metadata: {annotations: {flagger.app/config-tracking: disabled}}")
 	a.patchObject(canaryKind, "web", "spec: {analysis: {interval: 1s}}")
 	a.awaitPhase(v1beta1.PhaseSucceeded)
 	a.awaitProblemGone("ConfigKeepsChanging")
+}
+
+func TestACanaryDeletedInARotationThatFailsIsHandedBackWithTheDataThatWorked(t *testing.T) {
+	a := newBriskApp(t)
+	a.addSwitch(v1beta1.RolloutHook)
+	a.analysis().Threshold = 1
+	a.readToken()
+	a.install(secretWithMessage("first"), a.ingressRoute("TraefikService"))
+	a.Node.Behave(a.namespace, func(_ *corev1.Pod, b *node.Behaviour) { b.NeverReady = b.Message == "wrong" })
+	a.push("2")
+	a.awaitRun(1, v1beta1.OutcomeRolledBack)
+	a.setKey("MESSAGE", "wrong")
+	a.awaitStatus("a rotation", func(s v1beta1.CanaryStatus) bool {
+		return s.Rotation != nil && s.Rotation.Fallback != ""
+	})
+
+	a.deleteObject(canaryKind, "web")
+	a.patchObject(canaryKind, "web", "spec: {progressDeadlineSeconds: 2}")
+	a.awaitNoObject(canaryKind, "web")
+	a.awaitServing("1")
+	a.awaitServed("first")
 }

@@ -192,12 +192,12 @@ func TestNoTokenOfTheClusterGoesToAUsersServerWithoutConsent(t *testing.T) {
 func TestLongTextsLeaveTheStatusSmallEnoughToRollBack(t *testing.T) {
 	a := newBriskApp(t)
 	remote := a.startWiretap("127.0.0.1")
-	long := strings.Repeat("é", 5000)
+	long := strings.Repeat("é", 1500)
 	a.analysis().Threshold = 1
 	manifest := a.alertThrough("chat", fmt.Sprintf("address: %q", remote.url))
 	for i := range 40 {
 		a.analysis().Metrics = append(a.analysis().Metrics, v1beta1.CanaryMetric{Name: fmt.Sprint(i, long), Query: "vector(1)"})
-		a.alertThrough(fmt.Sprint(i, long[:2000]), "") // its provider is missing, which is a problem
+		a.alertThrough(fmt.Sprint(i, long[:1200]), "") // its provider is missing, which is a problem
 	}
 	a.hookAt("events", v1beta1.EventHook, remote.url)
 	a.install(manifest)

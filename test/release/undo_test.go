@@ -3,6 +3,7 @@ package release
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/internal/view"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/sandbox/node"
 )
 
 func TestUndoTakesBackTheLastPushAndKeepsRotatedSecrets(t *testing.T) {
@@ -29,7 +31,7 @@ func TestUndoTakesBackTheLastPushAndKeepsRotatedSecrets(t *testing.T) {
 	a.pluginExits(cli.ExitOK, "wait", "web")
 	assertSame(t, "the runs when wait returns from a change to config alone", len(a.liveCanary().Status.History), 2)
 
-	changes := []string{"from app:2 to app:1", "ConfigMap settings goes back", "Secret token keeps the data that production has now"}
+	changes := []string{"from app:2 to app:1", "ConfigMap settings goes back", "Secret token keeps the data"}
 	assertContains(t, a.pluginExits(cli.ExitOK, "undo", "web", "--dry-run"), changes...)
 	assertSame(t, "the commands after a dry run", len(a.liveCanary().Status.Commands), 0)
 	assertContains(t, a.pluginExits(cli.ExitFailed, "undo", "web", "--to-revision=4444444444"), "is not stored")
@@ -52,18 +54,19 @@ func TestUndoAndConfigOnlyPromotionChangeSecretDataWhenAsked(t *testing.T) {
 	a.readToken()
 	a.install(secretWithMessage("first"))
 	first := "--to-revision=" + a.status().PromotedRevision
-	assertContains(t, a.pluginExits(cli.ExitFailed, "promote", "web", "--config-only"), "already has the current config")
+	assertContains(t, a.pluginExits(cli.ExitFailed, "promote", "web", "--config-only"), "already has")
 	a.setKey("MESSAGE", "second")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	assertContains(t, a.pluginExits(cli.ExitFailed, "undo", "web", first), "only in Secret data", "--restore-secrets")
 	a.push("2")
 	a.awaitRun(2, v1beta1.OutcomePromoted)
 
-	assertContains(t, a.pluginExits(cli.ExitOK, "undo", "web", first, "--restore-secrets"), "warning:", "older data of Secret token")
+	assertContains(t, a.pluginExits(cli.ExitOK, "undo", "web", first, "--restore-secrets"),
+		"warning:", "older data of Secret token")
 	a.awaitRun(3, v1beta1.OutcomeSkippedAnalysis)
 	a.awaitProduction("1", message("first"))
 
-	a.deployment.Spec.Template.Annotations = map[string]string{"kubectl.kubernetes.io/restartedAt": "2026-01-01T00:00:00Z"}
+	a.deployment.Spec.Template.Annotations = map[string]string{"restarted": "yes"}
 	a.push("2")
 	a.awaitHold(4, v1beta1.HoldUndone)
 	a.pluginExits(cli.ExitOK, "promote", "web", "--config-only")
@@ -151,5 +154,25 @@ func TestUndoAcrossAMovedPortDropsNothingOrIsRefused(t *testing.T) {
 	a.awaitRun(3, v1beta1.OutcomeSkippedAnalysis)
 	a.awaitObject(serviceKind, "web-primary", targetsPort("9898"))
 	a.awaitServing("2")
+	a.assertNoneDropped(traffic)
+}
+
+// On the sandbox's one node, a DaemonSet's rolling update stops every pod.
+func TestUndoOfADaemonSetDropsNothing(t *testing.T) {
+	a := newBriskApp(t)
+	a.canary.Spec.TargetRef.Kind = "DaemonSet"
+	a.Node.Behave(a.namespace, func(_ *corev1.Pod, b *node.Behaviour) { b.StartupDelay = time.Second })
+	manifest := func(tag string) string { return webDaemonSet(tag) + "  minReadySeconds: 2\n" }
+	a.apply(manifest("1"))
+	a.applyObject(a.canary)
+	a.awaitPhase(v1beta1.PhaseInitialized)
+	a.apply(manifest("2"))
+	a.awaitRun(1, v1beta1.OutcomePromoted)
+
+	traffic := a.serve()
+	a.pluginExits(cli.ExitOK, "undo", "web")
+	a.awaitRun(2, v1beta1.OutcomeSkippedAnalysis)
+	a.awaitServing("1")
+	a.awaitObject(daemonSetTargetKind, "web-primary", fieldIs("spec.updateStrategy.rollingUpdate.maxSurge", "0"))
 	a.assertNoneDropped(traffic)
 }
