@@ -1,5 +1,5 @@
-# Refuses to delete the CRDs of flagger.app. Deleting them deletes every Canary, and with it the
-# primary that serves the app. Apply this by hand, so that no release or sync can prune it too.
+# Refuses to delete the CRDs of flagger.app. Deleting them deletes every Canary, and any primary
+# that is still Flagger's or has no hand-back. Apply this by hand, so that no release or sync can prune it too.
 # It needs Kubernetes 1.30. See docs/migrating.md.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -17,7 +17,7 @@ spec:
     - expression: oldObject.spec.group != 'flagger.app'
       reason: Forbidden
       message: >-
-        deleting the CRDs of flagger.app deletes every Canary, and the primary that serves each app:
+        deleting the CRDs of flagger.app deletes every Canary, and may delete the primary that serves its app:
         if you mean to, first run `kubectl delete validatingadmissionpolicybinding haldane-keep-crds`
 ---
 apiVersion: admissionregistration.k8s.io/v1

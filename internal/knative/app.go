@@ -135,7 +135,8 @@ func (a *App) tagsSetAside() (aside []Target) {
 func (a *App) patch(primary string, traffic, aside []Target) kube.Change {
 	record, _ := json.Marshal(aside) // it holds only plain values
 	annotations := kube.Merge(a.Annotations, map[string]string{primaryAnnotation: primary, tagsAnnotation: string(record)})
-	if primary == "" {
+	if primary == "" { // it is handed back
+		annotations = kube.WithoutOurs(annotations)
 		delete(annotations, primaryAnnotation)
 	}
 	if len(aside) == 0 {

@@ -59,6 +59,9 @@ func changesOf(writes []*rehearsal.Write) (changes []Change) {
 				c.Object = &unstructured.Unstructured{Object: after}
 			}
 		default:
+			for _, object := range []map[string]any{before, after} { // an owner is a mark like our labels
+				delete(kube.Field(object, "metadata"), "ownerReferences")
+			}
 			if c.Verb, c.Fields = Modify, difference("", before, after); len(c.Fields) == 0 {
 				c.Verb = Mark
 			}

@@ -79,7 +79,8 @@ func (d *decision) restoreTarget(revision string) bool {
 	tried := d.lastRun().Revision
 	fresh := tried == "" || tried == s.PromotedRevision || s.Capacity.Baseline == 0 || d.restarted(d.canary.DeletionTimestamp.Time)
 	// Pods that are to be replaced drain first, unless the primary cannot take their traffic.
-	if (!restored || !fresh) && s.PromotedRevision != "" && s.RoutedWeight == 0 && !d.drained() {
+	// One that they cover for is given time to come back.
+	if (!restored || !fresh) && s.PromotedRevision != "" && (s.RoutedWeight == 0 || s.Covering && !d.handBackOverdue()) && !d.drained() {
 		d.Intent.HandBack, s.Message = ClearTarget, "draining requests from "+target.Name
 		return false
 	}
@@ -101,6 +102,15 @@ func (d *decision) restoreTarget(revision string) bool {
 		return true
 	}
 	return false
+}
+
+// handBackOverdue reports whether the hand-back has had a progress deadline under a controller.
+func (d *decision) handBackOverdue() bool {
+	began := d.canary.DeletionTimestamp.Time
+	if d.obs.WatchingSince.After(began) {
+		began = d.obs.WatchingSince
+	}
+	return d.reached(began.Add(d.canary.ProgressDeadline()))
 }
 
 // reserveProduction gives the target a floor of production's size. Baseline stays 0 if the hand-back

@@ -44,11 +44,7 @@ func (d *decision) awaitsRoom() bool {
 // nudge asks the target to try for its pods again, and reports whether there is still time to.
 // Left alone, it would notice new room only after a back-off of up to a quarter of an hour.
 func (d *decision) nudge() bool {
-	began := d.canary.DeletionTimestamp.Time
-	if d.obs.WatchingSince.After(began) {
-		began = d.obs.WatchingSince
-	}
-	if d.reached(began.Add(d.canary.ProgressDeadline())) {
+	if d.handBackOverdue() {
 		return false
 	}
 	d.Intent.NudgeAt = d.now.Truncate(nudgeInterval)

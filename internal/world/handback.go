@@ -272,6 +272,9 @@ func (w *World) releaseTarget() (changes []kube.Change) {
 	if w.target == nil {
 		return nil
 	}
+	if lift := w.liftPause(); !allMet(lift) { // without its annotation, the pause would pass for the user's
+		return lift
+	}
 	annotations := kube.WithoutOurs(w.target.Annotations)
 	changes = append(changes, kube.Patch(w.kind.Resource(), w.target.Meta(), kube.PatchOf(w.target.Meta(), annotations, nil)))
 	if !w.TrackConfig {

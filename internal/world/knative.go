@@ -80,6 +80,9 @@ func (w *World) readKnativeRevisions() {
 		obs.Stable.Revision = primary
 	}
 	obs.Source = rollout.Source{Revision: latest, NewTemplate: true, Restored: app.Runs(cmp.Or(w.canary.Status.PromotedRevision, primary))}
+	if r, ok := recordOn(app.Meta()); ok && w.canary.Status.Revision == "" {
+		obs.Recovery.Record = r.Record
+	}
 	if revision := app.Revision(latest); revision != nil {
 		obs.Source.Images, obs.Source.EditedAt = revision.View.Images, revision.CreationTimestamp.Time
 	}
@@ -152,6 +155,20 @@ func (w *World) renderKnative(intent rollout.Intent) []kube.Change {
 		change = app.Restore(intent.Revision, w.Revisions.API.Fetch)
 	}
 	return kube.Urgently(change)
+}
+
+// renderKnativeRecord keeps a record from the first rejection on, since the Service itself names the primary.
+// It waits for a pass that makes no other patch.
+func (w *World) renderKnativeRecord(status v1beta1.CanaryStatus, others []kube.Change) []kube.Change {
+	if w.knative == nil || !allMet(others) {
+		return nil
+	}
+	stored, ok := recordOn(w.knative.Meta())
+	wanted := record{Record: rollout.RecordOf(status, 0), UID: w.knative.UID}
+	if wanted.Replicas = 0; !ok && wanted.Rejected == "" {
+		return nil
+	}
+	return []kube.Change{kube.Patch(knative.Services.Resource, w.knative.Meta(), stored.patchTo(wanted))}
 }
 
 // readKnativeAsStored finds the sides of a halted Canary, unless they are another's.

@@ -109,8 +109,12 @@ func (w *World) servicesToLeave(suffixes ...string) (services []kube.Made) {
 func (w *World) toLeave() []kube.Made {
 	routes := w.routesToLeave()
 	switch {
-	case w.target == nil || !w.kind.HasPods():
+	case w.target == nil:
+		return nil
+	case !w.kind.HasPods() && len(routes) > 0 && len(w.canary.Spec.RouteRefs) == 0:
 		return routes
+	case !w.kind.HasPods(): // the user's own routes name the primary
+		return append(routes, w.servicesToLeave(workload.Suffix)...)
 	case len(routes) == 0:
 		return w.servicesToLeave("", workload.Suffix)
 	default:

@@ -32,18 +32,18 @@ type record struct {
 	UsersService bool `json:"usersService,omitempty"`
 }
 
-// storedRecord returns the target's record, if it has one that can be read.
-func (w *World) storedRecord() (r record, ok bool) {
-	if w.target == nil {
+// recordOn returns the record of a target, which may be nil, if it has one that can be read.
+func recordOn(target *kube.Object) (r record, ok bool) {
+	if target == nil {
 		return r, false
 	}
-	text, ok := w.target.Annotations[recordAnnotation]
+	text, ok := target.Annotations[recordAnnotation]
 	return r, ok && json.Unmarshal([]byte(text), &r) == nil && r.Promoted != ""
 }
 
 // readRecord returns what the target remembers for a Canary that has no status. It comes after the revisions.
 func (w *World) readRecord(now time.Time) (recovery rollout.Recovery) {
-	r, ok := w.storedRecord()
+	r, ok := recordOn(w.target.Meta())
 	restored := ok && r.UID != w.target.UID
 	if restored { // its size is the one that we had given it
 		w.Observation.Candidate.Requested = 0
@@ -107,7 +107,7 @@ func (w *World) renderRecord(status v1beta1.CanaryStatus, others []kube.Change) 
 	if slices.ContainsFunc(others, writesTarget) || !allMet(w.records) {
 		return nil
 	}
-	stored, ok := w.storedRecord()
+	stored, ok := recordOn(w.target.Meta())
 	wanted := record{Record: rollout.RecordOf(status, w.Observation.Stable.Desired), UID: w.target.UID}
 	if ok && w.target.View.Requested > 0 { // a size that came with a restore is no request, and this says so until we set another
 		wanted.UID = stored.UID
@@ -118,10 +118,15 @@ func (w *World) renderRecord(status v1beta1.CanaryStatus, others []kube.Change) 
 	if w.canary.Spec.AutoscalerRef != nil { // a write for every move of a scaler would cost too much
 		stored.Replicas = wanted.Replicas
 	}
+	return []kube.Change{workload.Edit(w.kind.Resource(), w.target, stored.patchTo(wanted))}
+}
+
+// patchTo is empty if r is the wanted record already.
+func (r record) patchTo(wanted record) map[string]any {
 	patch := map[string]any{}
-	if wanted != stored {
+	if wanted != r {
 		text, _ := json.Marshal(wanted) // it holds only plain values
 		kube.Set(patch, string(text), "metadata", "annotations", recordAnnotation)
 	}
-	return []kube.Change{workload.Edit(w.kind.Resource(), w.target, patch)}
+	return patch
 }

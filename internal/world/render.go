@@ -34,7 +34,8 @@ func (w *World) render(d rollout.Decision) []kube.Change {
 		return w.restorePrimary(d.Status) // a retreat may be waiting for its pods
 	}
 	if w.isKnative() {
-		return append(w.renderKnative(intent), w.renderFinalizer(d, w.wantsHandBack())...)
+		changes := w.renderKnative(intent)
+		return slices.Concat(changes, w.renderKnativeRecord(d.Status, changes), w.renderFinalizer(d, w.wantsHandBack()))
 	}
 	changes := slices.DeleteFunc(w.renderTraffic(d), func(c kube.Change) bool { return w.awaitsPrimary(c, intent) })
 	changes = slices.Concat(changes,

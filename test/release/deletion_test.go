@@ -308,3 +308,15 @@ func TestObjectsHaveBothOwnersFromTheirFirstVersion(t *testing.T) {
 		}
 	}
 }
+
+func TestAHandBackInMidPromotionLiftsOurPause(t *testing.T) {
+	a := newBriskApp(t)
+	a.install()
+	a.jamPods("web-primary 2")
+	a.push("2")
+	a.awaitPhase(v1beta1.PhasePromoting)
+	a.awaitObject(deploymentKind, "web", fieldIs("spec.paused", "true"))
+	a.deleteObject(canaryKind, a.name)
+	a.awaitNoObject(canaryKind, a.name)
+	a.awaitObject(deploymentKind, "web", runsImage("app:2"), fieldIs("status.readyReplicas", "2"), hasNoMarkOfOurs)
+}

@@ -68,7 +68,11 @@ func TestAKnativeServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a.pushKnative("3")
 	assertContains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "web-00003 was rolled back")
 	a.awaitRun(2, v1beta1.OutcomeRolledBack)
-	a.awaitShares("latest=0 web-00002=100", fieldIs("metadata.annotations", "{flagger.app/primary-revision: web-00002}"))
+	a.awaitShares("latest=0 web-00002=100", func(u *unstructured.Unstructured) error {
+		marks := u.GetAnnotations()
+		recorded := strings.Contains(marks["haldane.dev/record"], `"rejected":"web-00003"`)
+		return expect(recorded && marks["flagger.app/primary-revision"] == "web-00002", "the annotations are %v", marks)
+	})
 
 	_, err := a.sendCommand(rollout.Address(a.liveCanary(), v1beta1.VerbUndo))
 	must(t, err)
@@ -127,4 +131,21 @@ func TestTrafficLeavesAKnativeRevisionThatBreaks(t *testing.T) {
 	a.canary.Spec.TargetRef.Name = "other"
 	a.applyObject(a.canary)
 	a.awaitShares("latest=0 web-00001=100 first@web-00001=0")
+}
+
+func TestARejectedKnativeRevisionIsNotReleasedAgainWhenTheStatusIsLost(t *testing.T) {
+	a := newKnativeApp(t)
+	a.addSwitch(v1beta1.PreRolloutHook)
+	a.pushKnative("1")
+	a.applyObject(a.canary)
+	a.awaitPhase(v1beta1.PhaseInitialized)
+	a.pushKnative("2")
+	a.awaitRun(1, v1beta1.OutcomeRolledBack)
+	a.awaitObject(knativeServiceKind, a.name, func(u *unstructured.Unstructured) error {
+		return expect(u.GetAnnotations()["haldane.dev/record"] != "", "there is no record")
+	})
+	a.patchObject(canaryKind, a.name, "status: null", "status")
+	a.awaitStatus("the old verdict", func(s v1beta1.CanaryStatus) bool {
+		return s.Run == nil && s.TakenRevision == "web-00002" && strings.Contains(s.Message, "it had been rejected")
+	})
 }

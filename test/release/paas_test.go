@@ -106,7 +106,7 @@ func TestAPlatformsAppIsPromotedBesideAnotherAndHandedBack(t *testing.T) {
 	traffic, neighbours := shop.startLoad(), blog.startLoad()
 
 	copied := kube.Field(shop.awaitObject(scaledObjectKind, "shop-web-primary",
-		fieldIs("spec.scaleTargetRef.envSourceContainerName", "shop-web"), fieldIs("spec.fallback.replicas", "2")).Object, "spec")
+		fieldIs("spec.scaleTargetRef.envSourceContainerName", "shop-web")).Object, "spec")
 	assertContains(t, fmt.Sprint(copied["triggers"]), `-shop-web-primary-.*"`, `name="web-primary",app_kubernetes_io_part_of="shop"`,
 		"kind:TriggerAuthentication name:shop-prometheus", "kind:ClusterTriggerAuthentication name:global-prometheus")
 

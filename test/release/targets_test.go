@@ -70,6 +70,23 @@ func runsImage(image string) objectCheck {
 	}
 }
 
+func TestAHandBackLeavesTheServiceThatTheUsersRouteNames(t *testing.T) {
+	a := newApp(t)
+	a.neighbour("v1").push("1")
+	a.apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: v1}, ports: [{port: 80, targetPort: http}]}}`,
+		strings.Replace(routeToHandBack, "name: web, port", "name: web-primary, port", 1))
+	a.canary.Spec.TargetRef = v1beta1.LocalObjectReference{APIVersion: "v1", Kind: "Service", Name: "web"}
+	a.canary.Spec.Provider, a.canary.Spec.RouteRefs = "gatewayapi:v1", []v1beta1.RouteReference{{Kind: "HTTPRoute", Name: "web"}}
+	a.applyObject(a.undrained().canary)
+	a.awaitObject(canaryKind, a.name, fieldIs("status.phase", "Initialized"), fieldIs("metadata.finalizers", "[finalizer.flagger.app]"))
+	traffic := a.startLoad()
+
+	a.deleteObject(canaryKind, a.name)
+	a.awaitNoObject(serviceKind, "web-canary")
+	a.awaitObject(serviceKind, "web-primary", a.ownedBy(serviceKind))
+	a.assertOnlyServed(traffic, "1")
+}
+
 func TestAServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a := newBriskApp(t)
 	for _, tag := range []string{"1", "2", "3"} {

@@ -6,7 +6,6 @@ spec:
   provider: kuma
   metricsServer: http://prometheus.monitoring:9090
   targetRef: {apiVersion: apps/v1, kind: Deployment, name: orders}
-  revertOnDeletion: true
   service: {port: 80, targetPort: http, appProtocol: http}
   analysis:
     interval: 1m

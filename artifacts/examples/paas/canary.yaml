@@ -9,7 +9,6 @@ spec:
   autoscalerRef: {apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: shop-web}
   routeRefs:
     - {kind: IngressRoute, name: shop-web-http-80-5000}
-  revertOnDeletion: true # gives the IngressRoute back
   service: {port: 80}
   analysis:
     interval: 1m

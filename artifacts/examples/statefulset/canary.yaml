@@ -9,7 +9,6 @@ spec:
   provider: kubernetes
   targetRef: {apiVersion: apps/v1, kind: StatefulSet, name: store}
   # Without this, deleting the Canary leaves a partition that lets no pod be updated.
-  revertOnDeletion: true
   analysis:
     interval: 1m
     threshold: 2

@@ -50,7 +50,6 @@ metadata: {name: store}
 spec:
   provider: kubernetes
   targetRef: {apiVersion: apps/v1, kind: StatefulSet, name: store}
-  revertOnDeletion: true
   analysis:
     interval: 1s
     threshold: 1

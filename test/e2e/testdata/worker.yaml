@@ -38,7 +38,7 @@ spec:
   provider: replicas
   metricsServer: http://prometheus.infra:9090
   targetRef: {apiVersion: apps/v1, kind: Deployment, name: mailer}
-  autoscalerRef: {apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: mailer}
+  autoscalerRef: {apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: mailer, optionalTriggers: ["0"]}
   analysis:
     interval: 1s
     threshold: 1
