@@ -11,6 +11,7 @@ spec:
     kind: ScaledObject
     name: web
     primaryScalerQueries: {requests: 'sum(rate(requests_total{app="web-primary"}[1m]))'}
+    optionalTriggers: [errors]
     primaryScalerReplicas: {minReplicas: 0, maxReplicas: 9}
   ingressRef: {apiVersion: networking.k8s.io/v1, kind: Ingress, name: web}
   routeRef: {apiVersion: apisix.apache.org/v2, kind: ApisixRoute, name: web}
