@@ -107,7 +107,8 @@ func (l *lanes) Touch(key types.NamespacedName) {
 	}
 	for from := range fastLane {
 		if i := slices.Index(l.waiting[from], key); i >= 0 {
-			l.waiting[from], l.waiting[fastLane] = slices.Delete(l.waiting[from], i, i+1), append(l.waiting[fastLane], key)
+			l.waiting[from] = slices.Delete(l.waiting[from], i, i+1)
+			l.waiting[fastLane] = append(l.waiting[fastLane], key)
 		}
 	}
 }

@@ -200,8 +200,8 @@ func (c *Cache) write(ctx context.Context, change Change, blind bool) (stamp, *e
 		key := cache.NewObjectName(change.Namespace, change.Name).String()
 		return stamp{}, &echo{resource: resource, key: key, uid: live.UID}, nil
 	default:
-		version := written.GetResourceVersion()
-		return stamp{version: version, generation: written.GetGeneration()}, &echo{resource: resource, version: version}, nil
+		result := stamp{version: written.GetResourceVersion(), generation: written.GetGeneration()}
+		return result, &echo{resource: resource, version: result.version}, nil
 	}
 }
 

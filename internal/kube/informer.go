@@ -20,7 +20,9 @@ var (
 	// so it stays short. client-go's own grows to a minute, and a SharedInformer takes no other.
 	outageBackoff = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 3, Cap: time.Second}
 	// refusalBackoff is for a type that is not served or not permitted, which only a person can mend.
-	refusalBackoff = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 8, Cap: 20 * time.Second}
+	refusalBackoff = wait.Backoff{
+		Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 8, Cap: 20 * time.Second,
+	}
 )
 
 // logEvery is how often a watch that keeps failing says so.

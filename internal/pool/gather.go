@@ -11,7 +11,7 @@ type Gather[R any] struct {
 	Ask func(ctx context.Context, party int) R
 	// Decisive is true of an answer that settles the question.
 	Decisive func(party int, answer R) bool
-	// Width is how many parties are asked at once, in order. One that has not answered within Patience no longer counts.
+	// Width is how many parties are asked at once, in order. One that takes longer than Patience is not counted.
 	Width    int
 	Patience time.Duration
 	// Period is how often those that have answered are asked again, while others have not. Zero means never.

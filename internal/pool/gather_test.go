@@ -17,11 +17,21 @@ func TestGather(t *testing.T) {
 		grace   time.Duration
 		want    string
 	}{
-		"all are asked in order":       {[]time.Duration{no, no, no}, 0, "asked [0 1 2], got [false false false] after 0s"},
-		"a yes ends the list":          {[]time.Duration{no, 0, 0}, 0, "asked [0 1], got [false true none] after 0s"},
-		"a hang hides no later yes":    {[]time.Duration{hangs, hangs, 0}, 0, "asked [0 1 2], got [none none true] after 2s"},
-		"nor one that comes meanwhile": {[]time.Duration{15 * time.Second, hangs}, 0, "asked [0 1 0 0], got [true none] after 20s"},
-		"the rest have their grace":    {[]time.Duration{0, no, hangs}, 3 * time.Second, "asked [0 1 2], got [true false none] after 3s"},
+		"all are asked in order": {
+			[]time.Duration{no, no, no}, 0, "asked [0 1 2], got [false false false] after 0s",
+		},
+		"a yes ends the list": {
+			[]time.Duration{no, 0, 0}, 0, "asked [0 1], got [false true none] after 0s",
+		},
+		"a hang hides no later yes": {
+			[]time.Duration{hangs, hangs, 0}, 0, "asked [0 1 2], got [none none true] after 2s",
+		},
+		"nor one that comes meanwhile": {
+			[]time.Duration{15 * time.Second, hangs}, 0, "asked [0 1 0 0], got [true none] after 20s",
+		},
+		"the rest have their grace": {
+			[]time.Duration{0, no, hangs}, 3 * time.Second, "asked [0 1 2], got [true false none] after 3s",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -48,7 +58,8 @@ func TestGather(t *testing.T) {
 					}
 				}
 				synctest.Wait()
-				if story := fmt.Sprintf("asked %v, got %v after %s", asked, got, time.Since(began)); story != test.want {
+				story := fmt.Sprintf("asked %v, got %v after %s", asked, got, time.Since(began))
+				if story != test.want {
 					t.Errorf("%s; want %s", story, test.want)
 				}
 			})

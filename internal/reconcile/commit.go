@@ -109,7 +109,9 @@ func (p pass) uncommitted(ctx context.Context, w *world.World, d rollout.Decisio
 
 // takeBack takes the candidate's traffic if it must go, and returns when to look again.
 // since is when the run last could be judged.
-func (p pass) takeBack(ctx context.Context, w *world.World, d rollout.Decision, since time.Time, cause error) time.Time {
+func (p pass) takeBack(
+	ctx context.Context, w *world.World, d rollout.Decision, since time.Time, cause error,
+) time.Time {
 	unstored := rollout.DecideUnstored(p.canary.View, w.Observation, d, since, p.now)
 	if !unstored.TakeBack {
 		if rollout.Exposed(p.canary.View.Status) || w.Observation.Orders.Command != nil {
@@ -131,7 +133,8 @@ func (p pass) takeBack(ctx context.Context, w *world.World, d rollout.Decision, 
 	wakeAt = earliest(wakeAt, p.applier.Apply(wire.Hurry(ctx), changes, p.now))
 	if moving && !p.warned {
 		p.warned = true
-		text := fmt.Sprintf("Taking all traffic back from the canary of %s.%s, since %v", p.key.Name, p.key.Namespace, cause)
+		text := fmt.Sprintf("Taking all traffic back from the canary of %s.%s, since %v",
+			p.key.Name, p.key.Namespace, cause)
 		p.tell(rollout.Event{Warning: true, Message: text})
 	}
 	return wakeAt

@@ -137,7 +137,8 @@ func shardOf(t testing.TB, name, selector string) shard.Shard {
 // start runs a shard, or with no name the unsharded controller.
 func (f *fleet) start(name, selector string) *member {
 	m := &member{fleet: f, timers: map[types.NamespacedName]*model.Timer{}}
-	m.watches = model.NewWatches(f.API, func(model.Resource) time.Duration { return f.Between(0, 500*time.Millisecond) })
+	lag := func(model.Resource) time.Duration { return f.Between(0, 500*time.Millisecond) }
+	m.watches = model.NewWatches(f.API, lag)
 	if name == "" {
 		f.leases["lock"] = m
 	} else {

@@ -30,7 +30,8 @@ func (f *fleet) routesToCanary() bool {
 }
 
 func (f *fleet) abort() {
-	f.patch(web, fmt.Sprintf(`{metadata: {annotations: {%s: '{"id":1,"uid":%q,"verb":"abort","run":1,"revision":%q}'}}}`,
+	const command = `{"id":1,"uid":%q,"verb":"abort","run":1,"revision":%q}`
+	f.patch(web, fmt.Sprintf(`{metadata: {annotations: {%s: '`+command+`'}}}`,
 		v1beta1.CommandAnnotation, f.API.Get(web).UID, f.status("run", "revision")))
 }
 
@@ -47,7 +48,7 @@ func TestOnlyTheRouteIsWrittenWithNoStatus(t *testing.T) {
 		if r.Verb == "status" {
 			return errors.New("refused")
 		}
-		if r.Writes() && r.Key.Resource != model.TraefikServices {
+		if r.Writes() && r.Resource != model.TraefikServices {
 			t.Errorf("%s on %s, with no status", r.Verb, r.Key)
 		}
 		return nil
@@ -84,7 +85,8 @@ func TestTrafficLeavesWhileACacheCannotBeFilled(t *testing.T) {
 			m.kill()
 			f.unlisted = ""
 			f.start("", "")
-			f.expect(map[bool]v1beta1.CanaryPhase{true: v1beta1.PhaseFailed, false: v1beta1.PhaseSucceeded}[aborted], "")
+			outcomes := map[bool]v1beta1.CanaryPhase{true: v1beta1.PhaseFailed, false: v1beta1.PhaseSucceeded}
+			f.expect(outcomes[aborted], "")
 		})
 	}
 }

@@ -32,6 +32,7 @@ func hang(hook v1beta1.HookType) func(*model) func() {
 }
 
 func inEachWait(t *testing.T, test func(m *model, end func())) {
+	t.Helper()
 	for name, wait := range waits {
 		t.Run(name, func(t *testing.T) {
 			m := releasing(t, func(s *v1beta1.CanarySpec) { s.Analysis.Threshold, s.Analysis.ErrorTimeout = 3, "45s" })
@@ -80,11 +81,13 @@ func TestAnApprovalThatTookLongIsNotAskedForAgain(t *testing.T) {
 	m.untilStep(v1beta1.StepConfirmPromotion, 0)
 	m.verdicts["errors"] = v1beta1.CheckNoData // the load test has ended
 	m.elapse(time.Minute)
-	equal(m, "failed checks and rollout calls", []int{int(m.status().FailedChecks), len(m.called(v1beta1.RolloutHook))}, []int{0, 2})
+	equal(m, "failed checks and rollout calls",
+		[]int{int(m.status().FailedChecks), len(m.called(v1beta1.RolloutHook))}, []int{0, 2})
 	clear(m.hanging)
 	clear(m.verdicts)
 	m.untilEnd(v1beta1.OutcomePromoted)
-	equal(m, "gate and rollout calls", []int{len(m.called(v1beta1.ConfirmPromotionHook)), len(m.called(v1beta1.RolloutHook))}, []int{1, 3})
+	equal(m, "gate and rollout calls",
+		[]int{len(m.called(v1beta1.ConfirmPromotionHook)), len(m.called(v1beta1.RolloutHook))}, []int{1, 3})
 }
 
 func TestASlowHookDoesNotMakeOneIntervalCountTwice(t *testing.T) {
@@ -107,7 +110,8 @@ func TestTheStatusGivesAHooksReply(t *testing.T) {
 			m := releasing(t, hooks(hook), func(s *v1beta1.CanarySpec) { s.Analysis.Threshold = 10 })
 			m.refusing[name], m.broken = true, map[string]string{name: "status 401: token expired"}
 			m.until("a reply", func() bool { return m.status().Run != nil && len(m.status().Run.Replies) > 0 })
-			contains(m, "the message", m.status().Message, name+" webhook "+name+" is failing: status 401: token expired")
+			contains(m, "the message", m.status().Message,
+				name+" webhook "+name+" is failing: status 401: token expired")
 			if clear(m.broken); hook != v1beta1.RollbackHook {
 				m.elapse(interval)
 				contains(m, "the message", m.status().Message, name+" webhook "+name+" said no: status 403: no")

@@ -319,7 +319,8 @@ func (m *model) hangs(task rollout.Task) bool {
 
 // beginsRound is true of the first task of a step's round.
 func (m *model) beginsRound(task rollout.Task) bool {
-	return task.Hook == v1beta1.RolloutHook || task.Measure && !task.Interim && m.canary.Hooks(v1beta1.RolloutHook) == nil
+	return task.Hook == v1beta1.RolloutHook ||
+		task.Measure && !task.Interim && m.canary.Hooks(v1beta1.RolloutHook) == nil
 }
 
 func (m *model) call(task rollout.Task) (result rollout.Result) {

@@ -11,7 +11,8 @@ import (
 // unstored says what may be done if the model's next decision cannot be stored, nor could any for some time.
 func (m *model) unstored(failingFor time.Duration) rollout.Unstored {
 	obs := m.observe()
-	return rollout.DecideUnstored(m.canary, obs, rollout.Decide(m.canary, obs, m.opts, m.now), m.now.Add(-failingFor), m.now)
+	next := rollout.Decide(m.canary, obs, m.opts, m.now)
+	return rollout.DecideUnstored(m.canary, obs, next, m.now.Add(-failingFor), m.now)
 }
 
 func TestARunThatCannotBeStoredKeepsItsTrafficForItsThreshold(t *testing.T) {

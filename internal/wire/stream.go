@@ -90,7 +90,8 @@ func (c *Client) stream(ctx context.Context, of Collection, options metav1.ListO
 	if of.Narrow {
 		b = narrow
 	}
-	ctx, cancel := connectWithin(context.WithValue(context.WithValue(ctx, bucketKey{}, b), streamKey{}, true), connectTimeout)
+	ctx = context.WithValue(context.WithValue(ctx, bucketKey{}, b), streamKey{}, true)
+	ctx, cancel := connectWithin(ctx, connectTimeout)
 	body, err := c.family(of.Group).Get().AbsPath(root, of.Version).NamespaceIfScoped(of.Namespace, of.Namespace != "").
 		Resource(of.Resource).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).
 		MaxRetries(0).Stream(ctx) // the reflector paces its own retries, and must know of an outage

@@ -33,8 +33,10 @@ func TestRequestsThatHangTakeFewSeatsAndLeaveSomeForOthers(t *testing.T) {
 			}()
 		}
 		<-time.After(time.Second)
-		if want := int64(othersPerKind*leastUnit + namespaces); seated.Load() != want || stuck.Load() < namespaces*each-want {
-			t.Errorf("%d are under way, want %d; %d of the rest know that they are stuck", seated.Load(), want, stuck.Load())
+		want := int64(othersPerKind*leastUnit + namespaces)
+		if seated.Load() != want || stuck.Load() < namespaces*each-want {
+			t.Errorf("%d are under way, want %d; %d of the rest know that they are stuck",
+				seated.Load(), want, stuck.Load())
 		}
 		for of, namespace := range map[kind]string{
 			deployments: "healthy", {resource: "routes", write: true}: "0", {"deployments", true, true}: "0",

@@ -24,9 +24,12 @@ func TestOnlyASlowRequestGivesUpItsWorker(t *testing.T) {
 		pass func(context.Context)
 		want time.Duration
 	}{
-		"a slow request":  {func(ctx context.Context) { _ = request(ctx, time.Minute) }, slowAfter},
-		"the rate limit":  {func(context.Context) { <-time.After(time.Second) }, time.Second},
-		"a quick request": {func(ctx context.Context) { _ = request(ctx, time.Millisecond); <-time.After(time.Second) }, 1001 * time.Millisecond},
+		"a slow request": {func(ctx context.Context) { _ = request(ctx, time.Minute) }, slowAfter},
+		"the rate limit": {func(context.Context) { <-time.After(time.Second) }, time.Second},
+		"a quick request": {func(ctx context.Context) {
+			_ = request(ctx, time.Millisecond)
+			<-time.After(time.Second)
+		}, 1001 * time.Millisecond},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -57,7 +60,8 @@ func TestAStalledCallIsLeftAndBringsAPassWhenItEnds(t *testing.T) {
 		pool.Wait()
 		_, quickErr := quick.Result()
 		if _, err := stalled.Result(); ended != stalledAfter || woken != time.Minute || quickErr == nil || err == nil {
-			t.Errorf("the pass ended after %s and was woken after %s, with the errors %v and %v", ended, woken, quickErr, err)
+			t.Errorf("the pass ended after %s and was woken after %s, with the errors %v and %v",
+				ended, woken, quickErr, err)
 		}
 	})
 }

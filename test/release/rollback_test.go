@@ -20,7 +20,8 @@ import (
 	"github.com/haldane-cd/haldane/test/sandbox"
 )
 
-// stubMetric gives the app a metric that passes until the returned switch is on. Its server never answers the query "hang".
+// stubMetric gives the app a metric that passes until the returned switch is on.
+// Its server never answers the query "hang".
 func (a *app) stubMetric() (failing *atomic.Bool) {
 	failing = &atomic.Bool{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -30,11 +31,13 @@ func (a *app) stubMetric() (failing *atomic.Bool) {
 		} else if failing.Load() {
 			value = 100
 		}
-		_, _ = fmt.Fprintf(w, `{"status":"success","data":{"resultType":"vector","result":[{"value":[1,"%d"]}]}}`, value)
+		_, _ = fmt.Fprintf(w, `{"status":"success","data":{"resultType":"vector","result":[{"value":[1,"%d"]}]}}`,
+			value)
 	}))
 	a.t.Cleanup(server.Close)
 	a.canary.Spec.MetricsServer = server.URL
-	a.analysis().Metrics = append(a.analysis().Metrics, v1beta1.CanaryMetric{Name: "errors", Query: "errors", Threshold: 1})
+	a.analysis().Metrics = append(a.analysis().Metrics,
+		v1beta1.CanaryMetric{Name: "errors", Query: "errors", Threshold: 1})
 	return failing
 }
 
@@ -110,7 +113,8 @@ func TestAHungRollbackHookHidesNoLaterOne(t *testing.T) {
 	a.install()
 	a.push("2")
 	a.awaitCount("calls hang", calls, 1)
-	hooks.awaitCalls(v1beta1.RollbackHook, len(hooks.calls(v1beta1.RollbackHook))+1) // it says no, and must be asked again
+	// It says no, and must be asked again.
+	hooks.awaitCalls(v1beta1.RollbackHook, len(hooks.calls(v1beta1.RollbackHook))+1)
 	hooks.approve(v1beta1.RollbackHook)
 	assertContains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "manual webhook invoked: rollback")
 }
@@ -193,7 +197,8 @@ func (a *app) within(limit time.Duration, what string, await func()) {
 func TestACanarysOwnHungWriteDelaysNoRollback(t *testing.T) {
 	a := newApp(t).undrained()
 	a.deployment.Spec.Replicas, a.analysis().Threshold = new(int32(4)), 4
-	failing, gate, hung := a.stubMetric(), a.addSwitch(v1beta1.ConfirmTrafficIncreaseHook), a.obstruct("deployments/*", true)
+	failing, gate := a.stubMetric(), a.addSwitch(v1beta1.ConfirmTrafficIncreaseHook)
+	hung := a.obstruct("deployments/*", true)
 	a.analysis().Interval = "2s" // time to hang the write for the next step's pods
 	a.install()
 	gate.Store(true)
@@ -251,12 +256,14 @@ func testHungWritesDelayNoOtherRollback(a *app) {
 	hung.on.Store(true)
 	var manifests []string
 	for i := range crowd {
-		manifests = append(manifests, strings.ReplaceAll(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: NAME}, spec: {
+		manifests = append(manifests, strings.ReplaceAll(`
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: NAME}, spec: {
   replicas: 0, selector: {matchLabels: {app: NAME}},
   template: {metadata: {labels: {app: NAME}}, spec: {containers: [{name: app, image: "app:1"}]}}}}
 ---
 {apiVersion: flagger.app/v1beta1, kind: Canary, metadata: {name: NAME}, spec: {provider: replicas,
-  targetRef: {apiVersion: apps/v1, kind: Deployment, name: NAME}, analysis: {interval: 1m, threshold: 2, stepWeight: 50}}}`,
+  targetRef: {apiVersion: apps/v1, kind: Deployment, name: NAME},
+  analysis: {interval: 1m, threshold: 2, stepWeight: 50}}}`,
 			"NAME", fmt.Sprint("hung-", i)))
 	}
 	a.apply(manifests...)
@@ -323,7 +330,7 @@ func testTrafficLeavesWithNoStatus(a *app, hangs bool) {
 	a.awaitParked()
 	awaitMark(false)
 	for _, route := range routes.of(a.name) {
-		assertSame(t, "the way back from a weight for the run that failed", route.GetAnnotations()["haldane.dev/retreat"], "")
+		assertSame(t, "a weight for the run that failed", route.GetAnnotations()["haldane.dev/retreat"], "")
 	}
 }
 
@@ -343,7 +350,8 @@ func (c *cluster) testAnAbortIsHeardSoonAfterAnOutage(t *testing.T) {
 	c.KillAPIServer()
 	leader := apps["-enable-leader-election"]
 	leader.eventually(func() error {
-		return expect(strings.Contains(leader.controller.Output(), "until the Lease can be read"), "the term has not ended")
+		ended := strings.Contains(leader.controller.Output(), "until the Lease can be read")
+		return expect(ended, "the term has not ended")
 	})
 	must(t, c.StartAPIServer(t.Context()))
 
