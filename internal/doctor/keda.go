@@ -29,7 +29,8 @@ type kedaOperator struct {
 
 // findKEDA goes by the name that KEDA's chart and its manifests both give the operator.
 func findKEDA(ctx context.Context, client kubernetes.Interface) kedaOperator {
-	list, err := client.AppsV1().Deployments("").List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=keda-operator"})
+	named := metav1.ListOptions{FieldSelector: "metadata.name=keda-operator"}
+	list, err := client.AppsV1().Deployments("").List(ctx, named)
 	if err != nil || len(list.Items) == 0 {
 		return kedaOperator{}
 	}
@@ -55,14 +56,14 @@ func (o kedaOperator) judge() (Verdict, string) {
 	case !o.ready:
 		return Fail, name + " has no ready pod: see its log"
 	case o.version == nil:
-		return Warn, fmt.Sprintf("%s is ready, but neither its image nor its labels give its version: check that it is %s or later",
-			name, oldestKEDA)
+		return Warn, fmt.Sprintf("%s is ready, but neither its image nor its labels give its version: "+
+			"check that it is %s or later", name, oldestKEDA)
 	case o.version.LessThan(oldestKEDA):
 		return Fail, fmt.Sprintf("%s is at version %s, whose pauses Haldane does not know: upgrade to %s or later",
 			name, o.version, oldestKEDA)
 	case o.version.LessThan(pausesScaleIn):
-		return Pass, fmt.Sprintf("%s is ready, at version %s, so each run raises minReplicaCount on your ScaledObject and puts it back",
-			name, o.version)
+		return Pass, fmt.Sprintf("%s is ready, at version %s, "+
+			"so each run raises minReplicaCount on your ScaledObject and puts it back", name, o.version)
 	default:
 		return Pass, fmt.Sprintf("%s is ready, at version %s", name, o.version)
 	}
@@ -76,7 +77,8 @@ func (e *clusterExam) checkKEDA(ctx context.Context, operator kedaOperator) {
 	case apierrors.IsForbidden(err):
 		e.note("KEDA metrics", Skip, "you may not ask for %s", api)
 	case err != nil:
-		e.note("KEDA metrics", Warn, "%s is not served, so no HPA can read a trigger but cpu and memory: check KEDA's metrics adapter", api)
+		e.note("KEDA metrics", Warn,
+			"%s is not served, so no HPA can read a trigger but cpu and memory: check KEDA's metrics adapter", api)
 	default:
 		e.note("KEDA metrics", Pass, "%s is served", api)
 	}

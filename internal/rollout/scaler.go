@@ -32,8 +32,11 @@ func (d *decision) awaitScalers() bool {
 	if step != v1beta1.StepStart && !routes {
 		return true
 	}
+	if !d.awaitFloor(d.obs.Candidate, d.candidateFloor()) {
+		return false
+	}
 	// In a pool, the stable side is meant to give up pods.
-	return d.awaitFloor(d.obs.Candidate, d.candidateFloor()) && (!routes || d.pooled() || d.awaitFloor(d.obs.Stable, d.stableFloor()))
+	return !routes || d.pooled() || d.awaitFloor(d.obs.Stable, d.stableFloor())
 }
 
 func (d *decision) awaitFloor(side Side, floor int32) bool {

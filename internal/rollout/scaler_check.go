@@ -37,7 +37,7 @@ func (d *decision) checkScaler() int32 {
 		s.Capacity.Idle = true
 	}
 	if d.obs.Queries == nil {
-		if limits != nil || d.canary.Spec.AutoscalerRef == nil { // a scaler that is only missing may be back in a moment
+		if limits != nil || d.canary.Spec.AutoscalerRef == nil { // one that is missing may be back in a moment
 			s.ScalerCheck = nil
 		}
 		return 0

@@ -41,7 +41,8 @@ func (a *checkedApp) wantAfter(t *testing.T, span time.Duration, floor int32, fi
 		found = check.Finding
 	}
 	if a.floor != floor || found != finding {
-		t.Fatalf("at %d s the floor is %d and the finding %q, want %d and %q", a.now.Unix(), a.floor, found, floor, finding)
+		t.Fatalf("at %d s the floor is %d and the finding %q, want %d and %q",
+			a.now.Unix(), a.floor, found, floor, finding)
 	}
 }
 

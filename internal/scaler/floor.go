@@ -31,7 +31,8 @@ type specFloor struct {
 
 // newSpecFloor returns nil if the user's spec keeps that many pods as it is.
 func newSpecFloor(users map[string]any, pods int32) *specFloor {
-	f := &specFloor{MinReplicaCount: count(users, "minReplicaCount"), IdleReplicaCount: count(users, "idleReplicaCount")}
+	f := &specFloor{}
+	f.MinReplicaCount, f.IdleReplicaCount = count(users, "minReplicaCount"), count(users, "idleReplicaCount")
 	least := ptr.Deref(f.MinReplicaCount, 0)
 	f.RaisedTo = max(pods, least)
 	if fallback := count(kube.Field(users, "fallback"), "replicas"); fallback != nil && *fallback < f.RaisedTo {
@@ -62,7 +63,8 @@ func (f *specFloor) undo(spec map[string]any) {
 	if belowMin && spec["idleReplicaCount"] == nil { // KEDA refuses any other
 		setCount(spec, "idleReplicaCount", f.IdleReplicaCount)
 	}
-	if fallback := kube.Field(spec, "fallback"); f.FallbackReplicas != nil && ptr.Equal(count(fallback, "replicas"), &f.RaisedTo) {
+	fallback := kube.Field(spec, "fallback")
+	if f.FallbackReplicas != nil && ptr.Equal(count(fallback, "replicas"), &f.RaisedTo) {
 		setCount(fallback, "replicas", f.FallbackReplicas)
 	}
 }

@@ -31,8 +31,9 @@ func TestTheFloorGoesInTheSpecOnlyWhereThePauseIsIgnored(t *testing.T) {
 	const (
 		target = "scaleTargetRef: {kind: Deployment, name: web}, "
 		users  = "minReplicaCount: 1, idleReplicaCount: 0, fallback: {replicas: 2}"
+		raised = "minReplicaCount: 3, fallback: {replicas: 3}"
 	)
-	for paused, onTrial := range map[string]string{"True": users, "False": "minReplicaCount: 3, fallback: {replicas: 3}"} {
+	for paused, onTrial := range map[string]string{"True": users, "False": raised} {
 		p := newPair(t, keda{}, users, "")
 		resting, _ := p.Copy(0)
 		for range 2 { // KEDA answers the first

@@ -129,7 +129,8 @@ func (keda) queries(p Pair, wanted map[string]any, find hpaFinder) *rollout.Quer
 	if hpa, _ := find(p.Live); hpa != nil {
 		measured = hpa.View.report
 	}
-	q.Missing, q.Doubtful = missingData(list, p.Live.View.report, measured), doubtfulData(list, p.Live.View.report, measured)
+	said := p.Live.View.report
+	q.Missing, q.Doubtful = missingData(list, said, measured), doubtfulData(list, said, measured)
 	return q
 }
 

@@ -29,23 +29,30 @@ func (p Pair) seenQueries(measured report) *rollout.Queries {
 }
 
 const twoQueries = `minReplicaCount: 1, triggers: [{type: cpu}, {type: rabbitmq, metadata: {queueName: web}},
-	{type: prometheus, name: hits, metadata: {query: 'hits{app="web"}', threshold: "5"}}, {type: loki, metadata: {query: errors}}]`
+	{type: prometheus, name: hits, metadata: {query: 'hits{app="web"}', threshold: "5"}},
+	{type: loki, metadata: {query: errors}}]`
 
 func TestWhatKEDAReportsOfTheProbes(t *testing.T) {
 	const (
 		taken = `externalMetricNames: [s1-a, s2-a, s3-a, s4-a, s5-a], `
 		ready = `conditions: [{type: Ready, status: "True"}, {type: Active, status: "False"}]`
-		fails = `conditions: [{type: Ready, status: Unknown, reason: PartialTriggerError}, {type: Active, status: "True"}]`
+		fails = `conditions: [{type: Ready, status: Unknown, reason: PartialTriggerError},
+			{type: Active, status: "True"}]`
 	)
 	for name, c := range map[string]struct {
 		status, missing string
 		measured        []metricReport
 	}{
-		"all give data":       {status: taken + ready},
-		"nothing":             {missing: "KEDA has not taken up its triggers"},
-		"an earlier version":  {status: `externalMetricNames: [s1-a, s2-a, s3-a], ` + ready, missing: "KEDA has not taken up its triggers"},
-		"one fails":           {status: taken + fails, missing: "at least one of triggers hits, 3 (loki) gives no data"},
-		"the other is active": {status: taken + `triggersActivity: {s5-a: {isActive: true}}, ` + fails, missing: "there is no data from trigger hits"},
+		"all give data": {status: taken + ready},
+		"nothing":       {missing: "KEDA has not taken up its triggers"},
+		"one fails":     {status: taken + fails, missing: "at least one of triggers hits, 3 (loki) gives no data"},
+		"an earlier version": {
+			status: `externalMetricNames: [s1-a, s2-a, s3-a], ` + ready, missing: "KEDA has not taken up its triggers",
+		},
+		"the other is active": {
+			status:  taken + `triggersActivity: {s5-a: {isActive: true}}, ` + fails,
+			missing: "there is no data from trigger hits",
+		},
 		"the HPA says which": {
 			status: taken + fails, measured: []metricReport{{name: "s4-a", read: true}, {name: "s5-a"}},
 			missing: "there is no data from trigger 3 (loki)",
@@ -54,7 +61,8 @@ func TestWhatKEDAReportsOfTheProbes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := newPair(t, keda{}, twoQueries, "")
 			p.Live = withStatus(t, keda{}, p.ProbedCopy(2), c.status)
-			if q := p.seenQueries(report{metrics: c.measured}); q.Missing != c.missing || q.Changed || q.Doubtful != "" {
+			q := p.seenQueries(report{metrics: c.measured})
+			if q.Missing != c.missing || q.Changed || q.Doubtful != "" {
 				t.Errorf("it sees %+v, want only %q", q, c.missing)
 			}
 		})
@@ -85,10 +93,12 @@ func TestTriggersThatNeedNoCheck(t *testing.T) {
 }
 
 func TestAZeroThatMayBeNoDataIsDoubted(t *testing.T) {
-	p := newPair(t, keda{}, `triggers: [{type: graphite, name: a, metadata: {query: old}}]`, `primaryScalerQueries: {a: new}`)
+	p := newPair(t, keda{}, `triggers: [{type: graphite, name: a, metadata: {query: old}}]`,
+		`primaryScalerQueries: {a: new}`)
 	for active, doubted := range map[string]bool{"True": false, "False": true} {
 		p.Live = withStatus(t, keda{}, p.ProbedCopy(2),
-			`externalMetricNames: [s0-a], conditions: [{type: Ready, status: "True"}, {type: Active, status: "`+active+`"}]`)
+			`externalMetricNames: [s0-a],
+			conditions: [{type: Ready, status: "True"}, {type: Active, status: "`+active+`"}]`)
 		if q := p.seenQueries(report{}); q.Missing != "" || (q.Doubtful != "") != doubted {
 			t.Errorf("when Active is %s, it sees %+v", active, q)
 		}
@@ -99,7 +109,8 @@ func TestEachMetricOfAnHPAMustBeRead(t *testing.T) {
 	p := newPair(t, hpa{}, `maxReplicas: 9, metrics: [{resource: {name: cpu}},
 		{pods: {metric: {name: hits}, target: {averageValue: "5"}}},
 		{external: {metric: {name: lag, selector: {matchLabels: {app: web}}}, target: {value: "5"}}}]`, "")
-	const hits, lag = `{pods: {metric: {name: hits}, current: {averageValue: "0"}}}`, `{external: {metric: {name: lag}, current: {value: "1"}}}`
+	const hits = `{pods: {metric: {name: hits}, current: {averageValue: "0"}}}`
+	const lag = `{external: {metric: {name: lag}, current: {value: "1"}}}`
 	for metrics, missing := range map[string]string{
 		"":                         "there is no data from metric hits, lag",
 		"{}, " + hits + ", {}":     "there is no data from metric lag",

@@ -106,8 +106,8 @@ func (p Pair) primaryBounds() (rollout.Limits, []v1beta1.Problem) {
 	if lowest, cure := p.Kind.lowestMin(p.Source); bounds.Min < lowest {
 		if bounds.Min = lowest; wish.MinReplicas != nil {
 			problems = append(problems, problem.Notice("ScalerBounds",
-				"%s cannot scale to zero, so the primary's minimum is %d: raise primaryScalerReplicas.minReplicas, or %s",
-				p.name(), lowest, cure))
+				"%s cannot scale to zero, so the primary's minimum is %d: "+
+					"raise primaryScalerReplicas.minReplicas, or %s", p.name(), lowest, cure))
 		}
 	}
 	if bounds.Min > bounds.Max {

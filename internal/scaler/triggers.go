@@ -31,8 +31,8 @@ func rewriteTriggers(p Pair, spec map[string]any) (problems []v1beta1.Problem) {
 				continue
 			}
 			problems = append(problems, problem.Notice("ScalerQueryIgnored",
-				"primaryScalerQueries names %q, but that trigger of %s, of type %s, has no one query to replace: remove the entry",
-				name, p.name(), kind))
+				"primaryScalerQueries names %q, but that trigger of %s, of type %s, has no one query to replace: "+
+					"remove the entry", name, p.name(), kind))
 		}
 		if p.useOwnRoute(spec, trigger) {
 			continue

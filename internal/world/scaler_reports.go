@@ -33,7 +33,8 @@ func (w *World) readScalerReports(writes Writes) {
 		if check.Floor > 0 {
 			effect = fmt.Sprintf("the primary is kept at %d or more pods", min(check.Floor, obs.Stable.Limits.Max))
 		}
-		w.report(problem.Notice("ScalerNoData", "%s: %s, so %s: %s", w.scaler.CopyName(), check.Finding, effect, w.scaler.Cure()))
+		w.report(problem.Notice("ScalerNoData", "%s: %s, so %s: %s",
+			w.scaler.CopyName(), check.Finding, effect, w.scaler.Cure()))
 	}
 }
 

@@ -34,7 +34,8 @@ func TestKEDAKeepsThePrimaryUntilItsQueryGivesData(t *testing.T) {
 			deployments := a.recordVersions(deploymentKind)
 			traffic := a.serve()
 
-			assertContains(t, a.awaitProblem("ScalerNoData").Message, "no data from trigger hits", "2 or more pods", "primaryScalerQueries")
+			assertContains(t, a.awaitProblem("ScalerNoData").Message,
+				"no data from trigger hits", "2 or more pods", "primaryScalerQueries")
 			a.awaitPolls(&demand.primary.polls)
 			a.awaitPrimary("1", 2)
 			a.assertNoneDropped(traffic)
@@ -177,4 +178,26 @@ func TestKEDAFollowsEachShareOfAPool(t *testing.T) {
 	a.holdAt()
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitKEDAAtRest()
+}
+
+func TestKEDAGetsItsTargetBackOnlyOnceItSeesTheTraffic(t *testing.T) {
+	a := newBriskApp(t)
+	a.analysis().Interval = "5m" // which bounds the wait
+	manifest, demand := a.useKEDA("minReplicaCount: 0")
+	demand.target.value.Store(1)
+	demand.primary.value.Store(1)
+	a.install(manifest)
+	a.awaitObject(scaledObjectKind, "web", scalerParked)
+	a.awaitParked()
+	demand.target.value.Store(0)
+
+	a.deleteObject(canaryKind, "web")
+	a.awaitStatus("the traffic's return", func(s v1beta1.CanaryStatus) bool { return s.HandingBack && s.Drain == nil })
+	a.awaitPolls(&demand.target.polls)
+	a.awaitObject(deploymentKind, "web", fieldIs("status.readyReplicas", "2"))
+
+	demand.target.value.Store(1)
+	a.awaitNoObject(canaryKind, "web")
+	a.awaitObject(scaledObjectKind, "web", scalerRunning, fieldIs("spec.minReplicaCount", "0"))
+	a.awaitObject(deploymentKind, "web", fieldIs("status.readyReplicas", "2"))
 }

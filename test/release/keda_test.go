@@ -65,7 +65,8 @@ func (a *app) useKEDA(fields string) (string, *demand) {
 }
 
 func (a *app) useKEDAWith(fields string, triggers ...string) string {
-	manifest := a.useScaledObject(fields + ", pollingInterval: 1, cooldownPeriod: 1, triggers: [" + strings.Join(triggers, ", ") + "]")
+	manifest := a.useScaledObject(fields + ", pollingInterval: 1, cooldownPeriod: 1, " +
+		"triggers: [" + strings.Join(triggers, ", ") + "]")
 	a.canary.Spec.AutoscalerRef.OptionalTriggers = nil
 	return manifest
 }
@@ -95,7 +96,7 @@ func (a *app) awaitKEDAAtRest() {
 		a.awaitNoObject(hpaKind, "keda-hpa-web")
 	}
 	a.awaitParked()
-	a.awaitStatus("the primary's queries to give data", func(s v1beta1.CanaryStatus) bool { return s.ScalerCheck == nil })
+	a.awaitStatus("the queries to give data", func(s v1beta1.CanaryStatus) bool { return s.ScalerCheck == nil })
 	a.awaitObject(hpaKind, "keda-hpa-web-primary", fieldIs("spec.scaleTargetRef.name", "web-primary"))
 }
 

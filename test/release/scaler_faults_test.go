@@ -45,7 +45,8 @@ metadata: {name: %[1]s}
 spec: {policyName: %[1]s, validationActions: [Deny]}
 `, a.namespace))
 	a.eventually(func() error {
-		patch, dryRun := []byte(`{"metadata": {"labels": {"a": "b"}}}`), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}
+		patch := []byte(`{"metadata": {"labels": {"a": "b"}}}`)
+		dryRun := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}
 		_, err := a.objects(kind).Patch(a.t.Context(), name, types.MergePatchType, patch, dryRun)
 		return expect(err != nil && strings.Contains(err.Error(), "locked"), "an update gives %v", err)
 	})
@@ -59,7 +60,8 @@ func TestTheHandoverWaitsForThePrimarysScaler(t *testing.T) {
 	a := newBriskApp(t)
 	const hpas = "count/horizontalpodautoscalers.autoscaling"
 	a.applyObject(a.deployment)
-	a.apply(a.useHPA(2, 9), `{apiVersion: v1, kind: ResourceQuota, metadata: {name: scalers}, spec: {hard: {`+hpas+`: "1"}}}`)
+	a.apply(a.useHPA(2, 9),
+		`{apiVersion: v1, kind: ResourceQuota, metadata: {name: scalers}, spec: {hard: {`+hpas+`: "1"}}}`)
 	quotas := a.Client.CoreV1().ResourceQuotas(a.namespace)
 	a.eventually(func() error {
 		quota, err := quotas.Get(t.Context(), "scalers", metav1.GetOptions{})
@@ -100,7 +102,9 @@ func TestTheCanaryGetsNoTrafficWhileAScalerCannotBeHeld(t *testing.T) {
 			unlock := a.lockScaler(c.kind, c.locked)
 
 			a.push("2")
-			a.awaitDeployment("web", func(d *appsv1.Deployment) error { return expect(d.Status.AvailableReplicas > 0, "no pod is ready") })
+			a.awaitDeployment("web", func(d *appsv1.Deployment) error {
+				return expect(d.Status.AvailableReplicas > 0, "no pod is ready")
+			})
 			a.awaitMessageWith("waiting for", "/"+c.locked+" to keep", "scalers are locked")
 			assertSame(t, "the weights", a.statuses.weights(), []int32{0})
 
@@ -113,7 +117,8 @@ func TestTheCanaryGetsNoTrafficWhileAScalerCannotBeHeld(t *testing.T) {
 // The sandbox has no metrics API, so every metric gives nothing.
 func TestThePrimaryKeepsItsSizeWhileItsHPAsMetricGivesNothing(t *testing.T) {
 	a := newBriskApp(t)
-	const perPod = `metrics: [{type: Pods, pods: {metric: {name: requests}, target: {type: AverageValue, averageValue: "10"}}}]`
+	const perPod = `metrics: [{type: Pods, pods: {metric: {name: requests},
+		target: {type: AverageValue, averageValue: "10"}}}]`
 	a.install(strings.Replace(a.useHPA(1, 9), hpaRules, perPod, 1))
 
 	assertContains(t, a.awaitProblem("ScalerNoData").Message, "no data from metric requests", "2 or more pods")
@@ -126,16 +131,20 @@ func TestThePrimaryKeepsItsSizeWhileItsHPAsMetricGivesNothing(t *testing.T) {
 
 func TestTheCopyIsOneThatKEDATakesAndReads(t *testing.T) {
 	a := newBriskApp(t)
-	manifest := a.useScaledObject(`minReplicaCount: 2, triggers: [{type: cpu, metricType: Utilization, metadata: {value: "70"}}]`)
+	manifest := a.useScaledObject(`minReplicaCount: 2,
+		triggers: [{type: cpu, metricType: Utilization, metadata: {value: "70"}}]`)
 	a.canary.Spec.AutoscalerRef.PrimaryScalerReplicas = &v1beta1.ScalerReplicas{MinReplicas: new(int32(0))}
 	a.install(manifest)
 	a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.minReplicaCount", "1"))
 	assertContains(t, a.awaitProblem("ScalerBounds").Message, "cpu and memory")
 
-	const triggers = `[{name: stats, type: metrics-api, metadata: {url: "http://%s/load", valueLocation: load, targetValue: "5"}},
+	const triggers = `[{name: stats, type: metrics-api,
+		metadata: {url: "http://%s/load", valueLocation: load, targetValue: "5"}},
 		{name: jobs, type: rabbitmq, metadata: {queueName: jobs}}]`
 	a.apply(a.useScaledObject("minReplicaCount: 2, triggers: " + fmt.Sprintf(triggers, "stats")))
-	a.canary.Spec.AutoscalerRef.PrimaryScalerQueries = map[string]string{"stats": "http://stable-stats/load", "jobs": "other"}
+	a.canary.Spec.AutoscalerRef.PrimaryScalerQueries = map[string]string{
+		"stats": "http://stable-stats/load", "jobs": "other",
+	}
 	a.applyObject(a.canary)
 	a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.triggers", fmt.Sprintf(triggers, "stable-stats")))
 	assertContains(t, a.awaitProblem("ScalerQueryIgnored").Message, `"jobs"`, "rabbitmq")

@@ -10,9 +10,10 @@ import (
 
 // readFromSecretsStore has the app read a Secret that the Secrets Store CSI driver makes from one of its volumes.
 func (a *app) readFromSecretsStore(secret string) {
-	a.deployment.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "vault", VolumeSource: corev1.VolumeSource{CSI: &corev1.CSIVolumeSource{
+	source := corev1.VolumeSource{CSI: &corev1.CSIVolumeSource{
 		Driver: "secrets-store.csi.k8s.io", VolumeAttributes: map[string]string{"secretProviderClass": secret},
-	}}}}
+	}}
+	a.deployment.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "vault", VolumeSource: source}}
 	a.container().EnvFrom = []corev1.EnvFromSource{{
 		SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: secret}},
 	}}
@@ -21,8 +22,8 @@ func (a *app) readFromSecretsStore(secret string) {
 // syncSecret does as the driver does once a pod has the volume.
 func (a *app) syncSecret(name, message string) {
 	a.t.Helper()
-	a.apply(`{apiVersion: v1, kind: Secret, metadata: {name: ` + name + `, labels: {secrets-store.csi.k8s.io/managed: "true"}},
-		stringData: {MESSAGE: ` + message + `}}`)
+	a.apply(`{apiVersion: v1, kind: Secret, metadata: {name: ` + name + `,
+		labels: {secrets-store.csi.k8s.io/managed: "true"}}, stringData: {MESSAGE: ` + message + `}}`)
 }
 
 func TestARunStartsThePodThatBringsItsSyncedSecret(t *testing.T) {
@@ -55,6 +56,7 @@ func TestARevisionWithACopyOfASyncedSecretStandsUntilThatRotates(t *testing.T) {
 
 	a.syncSecret("vault", "second")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
-	assertSame(t, "the primary's Secret", a.awaitPrimary("1", 2).Spec.Template.Spec.Containers[0].EnvFrom[0].SecretRef.Name, "vault")
+	primary := a.awaitPrimary("1", 2)
+	assertSame(t, "the primary's Secret", primary.Spec.Template.Spec.Containers[0].EnvFrom[0].SecretRef.Name, "vault")
 	a.assertRunCount(1)
 }
