@@ -68,9 +68,11 @@ func (d *decision) draining() string {
 func (d *decision) settle() {
 	s, limits := &d.Status, d.obs.Stable.Limits
 	if s.Capacity != nil && limits != nil && (d.stableFloor() > limits.Min || d.obs.Start.StableSleeps) {
-		s.Settling = &v1beta1.Settling{Floor: d.stableFloor(), Until: *d.after(min(2*d.canary.Interval(), maxSettling))}
+		s.Settling = &v1beta1.Settling{Floor: d.stableFloor(), Until: *d.after(d.settlingTime())}
 	}
 }
+
+func (d *decision) settlingTime() time.Duration { return min(2*d.canary.Interval(), maxSettling) }
 
 // settlingFloor returns the floor that holds until the stable side's scaler can be trusted with it, or 0.
 func (d *decision) settlingFloor() int32 {

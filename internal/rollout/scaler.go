@@ -17,8 +17,9 @@ type Scaler struct {
 	Floor int32
 	// Fault is why it scales nothing, or empty.
 	Fault string
-	// Idle is true if it sees no load, and would take the side to zero but for our hold.
-	Idle bool
+	// Sleeps is true if it can take the side straight to zero, and ActiveAt is when it last saw load.
+	Sleeps   bool
+	ActiveAt time.Time
 }
 
 // trafficSteps are those that wait for the candidate in order to give it traffic.
@@ -60,5 +61,9 @@ func (d *decision) whyUnwritten(scaler *Scaler, otherwise string) string {
 // One that has yet to see that traffic would take it straight to zero, since it was not active while it was paused.
 func (d *decision) targetScalerAwake() bool {
 	scaler, settling := d.obs.Candidate.Scaler, d.Status.Settling
-	return scaler == nil || !scaler.Idle || settling == nil || d.reached(settling.Until.Time)
+	if scaler == nil || !scaler.Sleeps || settling == nil {
+		return true
+	}
+	returnedAt := settling.Until.Add(-d.settlingTime() - d.canary.Drain())
+	return scaler.ActiveAt.After(returnedAt) || d.reached(settling.Until.Time)
 }

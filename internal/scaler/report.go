@@ -2,6 +2,7 @@ package scaler
 
 import (
 	"slices"
+	"time"
 
 	kedav1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -21,8 +22,8 @@ type report struct {
 	paused bool
 	// answering is true when KEDA has polled the triggers, and none failed.
 	answering bool
-	// active is true when a trigger sees load.
-	active bool
+	// activeAt is when a trigger last saw load. The Active condition would not do, since it outlasts a pause.
+	activeAt time.Time
 	// refusal is why KEDA cannot run the ScaledObject at all.
 	refusal string
 
@@ -48,14 +49,17 @@ func readKEDAReport(u *unstructured.Unstructured) report {
 	}
 	ready, active := status.Conditions.GetReadyCondition(), status.Conditions.GetActiveCondition()
 	paused := status.Conditions.GetPausedCondition()
-	r := report{made: true, paused: paused.IsTrue(), active: active.IsTrue()}
-	r.answering = ready.IsTrue() && (r.active || active.IsFalse())
+	r := report{made: true, paused: paused.IsTrue()}
+	r.answering = ready.IsTrue() && (active.IsTrue() || active.IsFalse())
+	if status.LastActiveTime != nil {
+		r.activeAt = status.LastActiveTime.Time
+	}
 	if ready.IsFalse() && ready.Reason == checkFailed {
 		r.refusal = ready.Message
 	}
 	for _, name := range status.ExternalMetricNames {
 		// Each trigger's activity is reported from KEDA 2.19 on.
-		positive := status.TriggersActivity[name].IsActive || r.active && len(status.ExternalMetricNames) == 1
+		positive := status.TriggersActivity[name].IsActive || active.IsTrue() && len(status.ExternalMetricNames) == 1
 		r.metrics = append(r.metrics, metricReport{name: name, positive: positive})
 	}
 	return r

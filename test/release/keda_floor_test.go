@@ -194,7 +194,7 @@ func TestKEDAGetsItsTargetBackOnlyOnceItSeesTheTraffic(t *testing.T) {
 	a.deleteObject(canaryKind, "web")
 	a.awaitStatus("the traffic's return", func(s v1beta1.CanaryStatus) bool { return s.HandingBack && s.Drain == nil })
 	a.awaitPolls(&demand.target.polls)
-	a.awaitObject(deploymentKind, "web", fieldIs("status.readyReplicas", "2"))
+	assertSame(t, "the phase", a.status().Phase, v1beta1.PhaseTerminating)
 
 	demand.target.value.Store(1)
 	a.awaitNoObject(canaryKind, "web")
