@@ -17,6 +17,8 @@ import (
 type endpoints struct {
 	service string
 	pods    []endpoint
+	// writtenAt is by the API server's record, which is cut to the second.
+	writtenAt time.Time
 }
 
 type endpoint struct {
@@ -34,6 +36,7 @@ var endpointSlices = &kube.Type[endpoints]{
 		defer kube.DropBody(u)
 		labels := u.GetLabels()
 		view.service = labels[discoveryv1.LabelServiceName]
+		view.writtenAt = kube.LastSet(u, func(string) bool { return true })
 		// One map then does for all of an app's slices.
 		u.SetLabels(map[string]string{kube.CanaryLabel: labels[kube.CanaryLabel]})
 		u.SetAnnotations(nil)
@@ -81,8 +84,19 @@ func (w *World) readEndpoints(memory *Memory, now time.Time) {
 		obs.Candidate.Unlisted = obs.Candidate.Available
 	}
 	served := c.Status.PromotedRevision != "" && !c.Status.Covering
-	obs.Stable.ListedAt = memory.stableListing.follow(obs.Stable, served, now)
-	obs.Candidate.ListedAt = memory.candidateListing.follow(obs.Candidate, c.Status.RoutedWeight > 0, now)
+	obs.Stable.ListedAt = memory.stableListing.follow(obs.Stable, served, writtenAt(c.ServiceName()+workload.Suffix, slices), now)
+	obs.Candidate.ListedAt = memory.candidateListing.follow(obs.Candidate, c.Status.RoutedWeight > 0,
+		writtenAt(c.ServiceName()+service.CanarySuffix, slices), now)
+}
+
+// writtenAt returns a time after which no slice of a Service has changed, or zero if none is on record.
+func writtenAt(name string, slices []*kube.Cached[endpoints]) (latest time.Time) {
+	for _, slice := range slices {
+		if at := slice.View.writtenAt; slice.View.service == name && at.Unix() > 0 && !at.Before(latest) {
+			latest = at.Add(time.Second)
+		}
+	}
+	return latest
 }
 
 // listedBy returns the entries of a Service by pod, since each address family lists a pod again.
@@ -125,17 +139,25 @@ func noteEndpoints(side *rollout.Side, listed map[types.UID]endpoint, live map[t
 
 // listing follows since when a side's Service has listed one of its pods.
 type listing struct {
-	seen, listed bool
-	since        time.Time
+	listed        bool
+	seenAt, since time.Time
 }
 
 // follow returns that time. It is zero for a side that was already serving when it was first seen.
-func (l *listing) follow(side rollout.Side, serving bool, now time.Time) time.Time {
-	listed := side.Available > side.Unlisted
-	if !listed || !l.listed && (l.seen || !serving) {
+// Slices that are older than that say the time themselves, so that restarts cannot put it off for ever.
+func (l *listing) follow(side rollout.Side, serving bool, writtenAt, now time.Time) time.Time {
+	listed, first := side.Available > side.Unlisted, l.seenAt.IsZero()
+	if first {
+		l.seenAt = now
+	}
+	switch {
+	case listed && (l.listed || first && serving):
+	case listed && !writtenAt.IsZero() && writtenAt.Before(l.seenAt):
+		l.since = writtenAt
+	default:
 		l.since = now
 	}
-	l.seen, l.listed = true, listed
+	l.listed = listed
 	return l.since
 }
 

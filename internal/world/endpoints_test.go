@@ -2,6 +2,7 @@ package world
 
 import (
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -50,5 +51,17 @@ func TestASideIsComparedWithWhatItsServiceLists(t *testing.T) {
 		if noteEndpoints(&side, listed, c.live); side != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, side, c.want)
 		}
+	}
+}
+
+func TestARestartDoesNotStartTheWaitForProxiesAgain(t *testing.T) {
+	side, now := rollout.Side{Available: 1}, time.Unix(1000, 0)
+	var restarted, watching listing
+	if got, want := restarted.follow(side, false, now.Add(-time.Minute), now), now.Add(-time.Minute); !got.Equal(want) {
+		t.Errorf("a slice from before the restart counts from %s, want %s", got, want)
+	}
+	watching.follow(rollout.Side{}, false, time.Time{}, now)
+	if got, want := watching.follow(side, false, now.Add(time.Second), now.Add(time.Minute)), now.Add(time.Minute); !got.Equal(want) {
+		t.Errorf("a slice that arrives late counts from %s, want %s", got, want)
 	}
 }

@@ -39,10 +39,11 @@ func (w *World) readRevisions(memory *Memory, now time.Time) {
 	}
 	w.Observation.Source.Unstorable = !w.checkCopyNames() || len(w.source.Missing) > 0
 	if fingerprint := w.source.Fingerprint(); fingerprint != memory.source {
-		memory.source, memory.changedAt = fingerprint, now
+		memory.source = fingerprint
+		memory.changes.note(now)
 	}
 	source := &w.Observation.Source
-	source.Images, source.Configs, source.ChangedAt = w.source.Template.Images, w.source.Checksums, memory.changedAt
+	source.Images, source.Configs, source.ChangedAt = w.source.Template.Images, w.source.Checksums, memory.changes.settlesFrom()
 	source.EditedAt = w.target.View.EditedAt
 	promoted := cmp.Or(status.PromotedRevision, w.Observation.Stable.Revision)
 	if match := w.releasable(promoted).Match(w.source, status.TakenRevision, promoted); match != nil && len(w.source.Missing) == 0 {

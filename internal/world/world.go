@@ -46,7 +46,7 @@ type Settings struct {
 // Memory is what is carried from one pass over a Canary to the next. A restart may lose it.
 type Memory struct {
 	source      string
-	changedAt   time.Time
+	changes     changes
 	primarySize int32
 	// madeRoomAt is when revisions were last pruned for a quota.
 	madeRoomAt time.Time
