@@ -98,6 +98,8 @@ func (d *decision) restoreTarget(revision string) bool {
 		s.Message = "waiting for " + target.Scaler.Name + " to keep those pods; if it cannot, " + forceDeletion
 	case s.RoutedWeight == 0 && !d.knownToProxies(target):
 		s.Message = waitingForProxies(target)
+	case target.Podless && !d.reached(source.ChangedAt.Add(min(d.canary.Drain(), proxyLag))): // its endpoints may be the old spec's
+		s.Message = waitingForProxies(target)
 	default:
 		return true
 	}

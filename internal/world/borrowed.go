@@ -27,7 +27,9 @@ const (
 // keepSpecBeforeFlagger caches what a user's route was before Flagger overwrote it, where that is on record.
 func keepSpecBeforeFlagger(u *unstructured.Unstructured) {
 	annotations := u.GetAnnotations()
-	if annotations[kube.OriginalAnnotation] != "" || kube.LastSet(u, kube.IsFlagger, "spec").IsZero() {
+	// Flagger's fields become ours in a write of their own, after which the one that borrows the route may fail.
+	inherited := annotations[flaggersOriginal] != "" && !kube.LastSet(u, kube.IsHaldane, "spec").IsZero()
+	if annotations[kube.OriginalAnnotation] != "" || kube.LastSet(u, kube.IsFlagger, "spec").IsZero() && !inherited {
 		return
 	}
 	var applied, spec map[string]any

@@ -66,7 +66,7 @@ func TestRoutesCanBeInAnotherCluster(t *testing.T) {
 			weights = append(weights, weight)
 		}
 	}
-	assertSame(t, "the canary's weights", fmt.Sprint(weights), "[0 25 50 0 25 0 100]")
+	assertSame(t, "the canary's weights", fmt.Sprint(weights), "[0 25 50 0 25 0]")
 }
 
 func canaryWeightIn(proxy *unstructured.Unstructured) any {

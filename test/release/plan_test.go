@@ -62,7 +62,7 @@ func essence(u unstructured.Unstructured) string {
 	}
 	annotations := u.GetAnnotations()
 	delete(annotations, "deployment.kubernetes.io/revision")
-	return kube.Hash([]any{u.Object["spec"], kube.Merge(u.GetLabels()), kube.Merge(annotations)})
+	return kube.Hash([]any{u.Object["spec"], kube.Merge(u.GetLabels()), kube.Merge(annotations), u.GetOwnerReferences()})
 }
 
 func cameTrue(c plan.Change, before, after unstructured.Unstructured) error {
