@@ -33,8 +33,8 @@ configTracking:
 noCrossNamespaceRefs: false
 # Hand the app back when a Canary that has no spec.revertOnDeletion is deleted. When false, its primary is deleted.
 revertOnDeletion: true
-# After an uninstall, run a Job that removes Haldane's finalizer from each Canary, so that none hangs when it is deleted.
-removeFinalizersOnUninstall: true
+# At an uninstall, run Jobs that abort each run with traffic, and then remove Haldane's finalizer from each Canary.
+uninstallHooks: true
 # Add the conditions that make Flux wait for a release.
 kstatusConditions: false
 # Most runs that have canary pods at once. The rest queue. 0 means any number.

@@ -67,6 +67,9 @@ func start(ctx context.Context, args []string, getenv func(string) string, stdou
 	if err != nil {
 		return err
 	}
+	if c.abortRuns {
+		return abortRuns(ctx, c, log)
+	}
 	if c.removeFinalizers {
 		return removeFinalizers(ctx, c, log)
 	}

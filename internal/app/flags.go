@@ -39,7 +39,9 @@ type config struct {
 	logLevel, logEncoding string
 	replaceGlobals        bool
 	printVersion          bool
-	removeFinalizers      bool
+
+	// These run a step of an uninstall, and no controller.
+	abortRuns, removeFinalizers bool
 
 	// warnings lists the settings that have no effect.
 	warnings []string
@@ -111,6 +113,8 @@ func (c *config) declareProcess(flags *flag.FlagSet) {
 	flags.StringVar(&c.logEncoding, "zap-encoding", "json", "Log `format`: json or console.")
 	flags.BoolVar(&c.replaceGlobals, "zap-replace-globals", false, "Make this logger zap's global one too.")
 	flags.BoolVar(&c.printVersion, "version", false, "Print the version and exit.")
+	flags.BoolVar(&c.abortRuns, "abort-runs", false,
+		"Have the running controller abort each run that has traffic, in all namespaces or -namespace, and exit. It is for an uninstall.")
 	flags.BoolVar(&c.removeFinalizers, "remove-finalizers", false,
 		"Remove Haldane's finalizer from every Canary, or from those in -namespace, and exit. It is for an uninstall.")
 	flags.IntVar(&c.Workers, "threadiness", minWorkers, fmt.Sprintf("Canaries worked on at one moment; at least %d. "+

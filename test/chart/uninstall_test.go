@@ -17,9 +17,9 @@ import (
 	"github.com/haldane-cd/haldane/test/sandbox/haldane"
 )
 
-const uninstallJob = "haldane-uninstall"
+const uninstallJob, uninstallAccount = "haldane-remove-finalizers", "haldane-uninstall"
 
-// uninstall removes the release haldane, and stands in for the node that would run its hook.
+// uninstall removes the release haldane, and stands in for the node that would run its hooks.
 func uninstall(t *testing.T) {
 	t.Helper()
 	done := make(chan error, 1)
@@ -27,15 +27,25 @@ func uninstall(t *testing.T) {
 		_, err := haldane.Helm(t.Context(), cluster, "uninstall", "haldane")
 		done <- err
 	}()
+	runHook(t, "-abort-runs")
+	runHook(t, "-remove-finalizers")
+	must(t, <-done)
+}
+
+// runHook waits for the Job with an argument, runs its program under its account, and completes it.
+func runHook(t *testing.T, argument string) {
+	t.Helper()
 	jobs := cluster.Client.BatchV1().Jobs(namespace)
 	var job batchv1.Job
 	eventually(t, func() error {
 		list, err := jobs.List(t.Context(), metav1.ListOptions{LabelSelector: "app.kubernetes.io/instance=haldane"})
-		if must(t, err); len(list.Items) == 0 {
-			return fmt.Errorf("no Job is in %s", namespace)
+		must(t, err)
+		for _, job = range list.Items {
+			if job.Spec.Template.Spec.Containers[0].Args[0] == argument {
+				return nil
+			}
 		}
-		job = list.Items[0]
-		return nil
+		return fmt.Errorf("no Job has the argument %s", argument)
 	})
 	pod := job.Spec.Template.Spec
 	awaitAnswers(t, "system:serviceaccount:"+namespace+":"+pod.ServiceAccountName, map[string]bool{
@@ -44,6 +54,7 @@ func uninstall(t *testing.T) {
 	hook, err := haldane.Launch(cluster, append(pod.Containers[0].Args, "-kubeconfig", kubeconfigOf(t, pod.ServiceAccountName))...)
 	must(t, err)
 	must(t, hook.Wait())
+	assertSame(t, "whether the hook gave a warning", strings.Contains(hook.Output(), `"level":"warn"`), false)
 
 	now := metav1.Now()
 	job.Status = batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1, Conditions: []batchv1.JobCondition{
@@ -51,7 +62,6 @@ func uninstall(t *testing.T) {
 	}}
 	_, err = jobs.UpdateStatus(t.Context(), &job, metav1.UpdateOptions{})
 	must(t, err)
-	must(t, <-done)
 }
 
 // kubeconfigOf writes one that has the rights of a service account.
@@ -98,16 +108,16 @@ func assertUninstallLeavesNoFinalizer(t *testing.T, canary string) {
 	patch(`{"op": "remove", "path": "/metadata/finalizers"}`)
 
 	left := kubectl(t, "", "get", "--all-namespaces", "--output=name", "jobs,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings")
-	assertSame(t, "whether a part of the hook is left", strings.Contains(left, uninstallJob), false)
+	assertSame(t, "whether a part of the hook is left", strings.Contains(left, uninstallJob) || strings.Contains(left, uninstallAccount), false)
 }
 
 func TestTheUninstallHookFollowsTheValues(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{
-		"logLevel=info":                     uninstallJob,
-		"removeFinalizersOnUninstall=null":  uninstallJob,
-		"removeFinalizersOnUninstall=false": "",
-		"rbac.create=false":                 "",
+		"logLevel=info":        uninstallAccount,
+		"uninstallHooks=null":  uninstallAccount,
+		"uninstallHooks=false": "",
+		"rbac.create=false":    "",
 		"rbac.create=false,serviceAccount.create=false,serviceAccount.name=mine": "mine",
 	} {
 		var account string

@@ -2,9 +2,11 @@ package release
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -319,4 +321,18 @@ func TestAHandBackInMidPromotionLiftsOurPause(t *testing.T) {
 	a.deleteObject(canaryKind, a.name)
 	a.awaitNoObject(canaryKind, a.name)
 	a.awaitObject(deploymentKind, "web", runsImage("app:2"), fieldIs("status.readyReplicas", "2"), hasNoMarkOfOurs)
+}
+
+func TestAnUninstallTakesTheTrafficOffACanary(t *testing.T) {
+	a := newBriskApp(t)
+	a.stayAtHalf()
+	a.install()
+	a.push("2")
+	a.awaitRouted(50)
+	hook, err := haldane.Launch(a.Sandbox, "-abort-runs", "-namespace", a.namespace)
+	must(t, err)
+	must(t, hook.Wait())
+	route := a.awaitObject(traefikServiceKind, "web")
+	assertSame(t, "whether the route names the canary", strings.Contains(fmt.Sprint(route.Object["spec"]), "web-canary"), false)
+	a.awaitRun(1, v1beta1.OutcomeRolledBack)
 }

@@ -1,11 +1,11 @@
 {{- /*
-This runs after the controller has gone, since that would put its finalizer back. Its account has gone too, so the Job
-has one of its own. Where the chart may make no role, it needs the account that you made.
+Runs are aborted while the controller is still there. Finalizers are removed once it has gone, since it would put them
+back. Its account has gone too, so the Jobs have their own. Where the chart may make no role, they need the account that you made.
 */}}
 {{- $v := .Values }}
-{{- if and (dig "removeFinalizersOnUninstall" true $v.AsMap) (or $v.rbac.create (not $v.serviceAccount.create)) }}
+{{- if and (dig "uninstallHooks" true $v.AsMap) (or $v.rbac.create (not $v.serviceAccount.create)) }}
 {{- $name := printf "%s-uninstall" (include "haldane.fullname" . | trunc 53 | trimSuffix "-") }}
-{{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
+{{- $hook := dict "helm.sh/hook" "pre-delete,post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
 {{- if $v.rbac.create }}
 {{- $first := merge (dict "helm.sh/hook-weight" "-1") $hook }}
 apiVersion: v1
@@ -18,14 +18,16 @@ metadata:
 {{- $rule := dict "apiGroups" (list "flagger.app") "resources" (list "canaries") "verbs" (list "get" "list" "patch") }}
 {{- include "haldane.grant" (dict "root" . "name" $name "account" $name "rules" (list $rule) "namespace" $v.namespace "annotations" $first) }}
 {{- end }}
+{{- range $event, $task := dict "pre-delete" "abort-runs" "post-delete" "remove-finalizers" }}
+{{- with $ }}
 ---
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: {{ quote $name }}
+  name: {{ include "haldane.fullname" . | trunc 45 | trimSuffix "-" }}-{{ $task }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "haldane.labels" . | nindent 4 }}
-  annotations: {{- toYaml $hook | nindent 4 }}
+  annotations: {{- merge (dict "helm.sh/hook" $event) $hook | toYaml | nindent 4 }}
 spec:
   backoffLimit: 3
   activeDeadlineSeconds: 240
@@ -52,7 +54,7 @@ spec:
           image: {{ include "haldane.image" . | quote }}
           imagePullPolicy: {{ $v.image.pullPolicy }}
           args:
-            - -remove-finalizers
+            - -{{ $task }}
             {{- with $v.namespace }}
             - -namespace={{ . }}
             {{- end }}
@@ -61,4 +63,6 @@ spec:
           {{- end }}
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext: {{- include "haldane.securityContext" $v.securityContext | nindent 12 }}
+{{- end }}
+{{- end }}
 {{- end }}

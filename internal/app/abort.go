@@ -1,0 +1,76 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/haldane-cd/haldane/internal/command"
+	"github.com/haldane-cd/haldane/internal/rollout"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/pkg/client/clientset/versioned"
+)
+
+// abortTimeout bounds the wait for traffic to leave the canaries.
+const abortTimeout = time.Minute
+
+// abortRuns has the running controller take the traffic off every canary, since nobody will judge them
+// once it is gone. A promotion is left to finish. Only a warning is given if that takes too long, so that
+// a controller which does not work can still be uninstalled.
+func abortRuns(ctx context.Context, c config, log *zap.Logger) error {
+	cluster, err := c.restConfig()
+	if err != nil {
+		return err
+	}
+	var sender command.Sender
+	if sender.Kube, err = kubernetes.NewForConfig(cluster); err == nil {
+		sender.Canaries, err = versioned.NewForConfig(cluster)
+	}
+	if err != nil {
+		return fmt.Errorf("making an API client: %w", err)
+	}
+	var left []string
+	var failure error
+	err = wait.PollUntilContextTimeout(ctx, time.Second, abortTimeout, true, func(ctx context.Context) (bool, error) {
+		left, failure = abortOnce(ctx, sender, c.Namespace, log)
+		return len(left) == 0 && failure == nil, nil
+	})
+	if err != nil {
+		log.Warn("Some canaries may keep their traffic", zap.Strings("canaries", left), zap.Error(failure))
+	}
+	return nil
+}
+
+// abortOnce aborts each run that has traffic and no command pending, and names the Canaries that have yet to take theirs back.
+func abortOnce(ctx context.Context, sender command.Sender, namespace string, log *zap.Logger) (left []string, failure error) {
+	list, err := sender.Canaries.FlaggerV1beta1().Canaries(namespace).List(ctx, metav1.ListOptions{})
+	if apierrors.IsNotFound(err) { // with no CRD there is no Canary
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot list Canaries: %w", err)
+	}
+	for i := range list.Items {
+		c := &list.Items[i]
+		s, name := c.Status, types.NamespacedName{Namespace: c.Namespace, Name: c.Name}
+		if s.Drain == nil || s.Drain.Since != nil { // a drain begins once the route is seen to be back
+			continue
+		}
+		left = append(left, name.String())
+		if pending, _ := c.PendingCommand(); s.Run == nil || rollout.Promoting(s.Run) || pending != nil {
+			continue
+		}
+		log.Info("Aborting the run of Canary " + name.String())
+		if _, err := sender.Post(ctx, name, rollout.Address(c, v1beta1.VerbAbort)); err != nil {
+			failure = err
+		}
+	}
+	return left, failure
+}
