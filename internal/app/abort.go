@@ -48,8 +48,11 @@ func abortRuns(ctx context.Context, c config, log *zap.Logger) error {
 	return nil
 }
 
-// abortOnce aborts each run that has traffic and no command pending, and names the Canaries that have yet to take theirs back.
-func abortOnce(ctx context.Context, sender command.Sender, namespace string, log *zap.Logger) (left []string, failure error) {
+// abortOnce aborts each run that has traffic and no command pending.
+// It names the Canaries that have yet to take theirs back.
+func abortOnce(
+	ctx context.Context, sender command.Sender, namespace string, log *zap.Logger,
+) (left []string, failure error) {
 	list, err := sender.Canaries.FlaggerV1beta1().Canaries(namespace).List(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) { // with no CRD there is no Canary
 		return nil, nil

@@ -55,7 +55,9 @@ func removeFinalizers(ctx context.Context, c config, log *zap.Logger) error {
 }
 
 // removeFinalizer leaves the finalizers of others, so its patch is guarded by the version that it has read.
-func removeFinalizer(ctx context.Context, client metadata.ResourceInterface, canary *metav1.PartialObjectMetadata) error {
+func removeFinalizer(
+	ctx context.Context, client metadata.ResourceInterface, canary *metav1.PartialObjectMetadata,
+) error {
 	name, stale := canary.Name, false
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
 		if stale {
@@ -64,11 +66,13 @@ func removeFinalizer(ctx context.Context, client metadata.ResourceInterface, can
 			}
 		}
 		stale = true
+		others := slices.DeleteFunc(canary.Finalizers, func(f string) bool { return f == world.Finalizer })
 		patch, _ := json.Marshal(map[string]any{"metadata": map[string]any{ // it holds only strings
 			"resourceVersion": canary.ResourceVersion,
-			"finalizers":      slices.DeleteFunc(canary.Finalizers, func(f string) bool { return f == world.Finalizer }),
+			"finalizers":      others,
 		}})
-		_, err = client.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kube.FieldManager})
+		_, err = client.Patch(ctx, name, types.MergePatchType, patch,
+			metav1.PatchOptions{FieldManager: kube.FieldManager})
 		return err
 	})
 	if apierrors.IsNotFound(err) {

@@ -30,7 +30,8 @@ func (o Owners) isTarget(ref metav1.OwnerReference) bool {
 // left out of the applied hash, so a target that is made anew has nothing applied again.
 func (o Owners) Stamp(changes []Change) []Change {
 	for i := range changes {
-		if verb, expand, live := changes[i].Verb, changes[i].Expand, changes[i].Live; verb == VerbApply || verb == VerbCreate {
+		verb, expand, live := changes[i].Verb, changes[i].Expand, changes[i].Live
+		if verb == VerbApply || verb == VerbCreate {
 			changes[i].Expand = func(ctx context.Context, u *unstructured.Unstructured) (err error) {
 				if expand != nil {
 					err = expand(ctx, u)
@@ -61,7 +62,8 @@ func (o Owners) stamp(u *unstructured.Unstructured, live *Object) {
 // Repair wants a live object to have these owners, and no reference to an earlier Canary or target of the same name.
 func (o Owners) Repair(r Resource, live *Object) Change {
 	owners := slices.DeleteFunc(slices.Clone(live.OwnerReferences), func(ref metav1.OwnerReference) bool {
-		return isNamesake(o.Canary, ref) && ref.UID != o.Canary.UID || o.isTarget(ref) && (o.Target == nil || ref.UID != o.Target.UID)
+		return isNamesake(o.Canary, ref) && ref.UID != o.Canary.UID ||
+			o.isTarget(ref) && (o.Target == nil || ref.UID != o.Target.UID)
 	})
 	stale := len(owners) < len(live.OwnerReferences)
 	kept := len(owners)
@@ -90,7 +92,9 @@ func (o Owners) Leave(r Resource, live *Object, annotations map[string]string) C
 	labels := Merge(WithoutOurs(live.Labels), map[string]string{leftLabel: leftSeal(o.Canary, live.Name)})
 	kept := WithoutOurs(live.Annotations)
 	maps.DeleteFunc(kept, func(key, _ string) bool { return annotations[key] != "" })
-	metadata := map[string]any{"labels": Difference(live.Labels, labels), "annotations": Difference(live.Annotations, kept)}
+	metadata := map[string]any{
+		"labels": Difference(live.Labels, labels), "annotations": Difference(live.Annotations, kept),
+	}
 	if !IsAfar(live) {
 		others := slices.DeleteFunc(slices.Clone(live.OwnerReferences), func(ref metav1.OwnerReference) bool {
 			return isNamesake(o.Canary, ref) || o.isTarget(ref)
@@ -123,7 +127,8 @@ func (r *Reader) MadeFor(c *v1beta1.Canary) (made []Made) {
 		first := len(made)
 		objects, _ := feed.Store().ByIndex(keysIndex, key) // the index always exists
 		for _, stored := range objects {
-			if o := stored.(entry).Meta(); Owns(c, o) { //nolint:forcetypeassert // a store holds only what its type trims
+			o := stored.(entry).Meta() //nolint:forcetypeassert // a store holds only what its type trims
+			if Owns(c, o) {
 				made = append(made, Made{resources[i], o})
 			}
 		}
@@ -136,5 +141,7 @@ func (r *Reader) MadeFor(c *v1beta1.Canary) (made []Made) {
 		return cmp.Or(cmp.Compare(a.Resource.Kind, b.Resource.Kind), cmp.Compare(a.Name, b.Name),
 			cmp.Compare(a.UID, b.UID), cmp.Compare(a.Resource.Version, b.Resource.Version))
 	})
-	return slices.CompactFunc(made, func(a, b Made) bool { return a.Resource.Kind == b.Resource.Kind && a.Name == b.Name && a.UID == b.UID })
+	return slices.CompactFunc(made, func(a, b Made) bool {
+		return a.Resource.Kind == b.Resource.Kind && a.Name == b.Name && a.UID == b.UID
+	})
 }

@@ -77,10 +77,12 @@ func (d *decision) restoreTarget(revision string) bool {
 	restored := source.Revision == revision || source.Restored && s.PromotedRevision == d.canary.Status.PromotedRevision
 	// The pods of a run may be left, and differ only in their config.
 	tried := d.lastRun().Revision
-	fresh := tried == "" || tried == s.PromotedRevision || s.Capacity.Baseline == 0 || d.restarted(d.canary.DeletionTimestamp.Time)
+	fresh := tried == "" || tried == s.PromotedRevision || s.Capacity.Baseline == 0 ||
+		d.restarted(d.canary.DeletionTimestamp.Time)
 	// Pods that are to be replaced drain first, unless the primary cannot take their traffic.
 	// One that they cover for is given time to come back.
-	if (!restored || !fresh) && s.PromotedRevision != "" && (s.RoutedWeight == 0 || s.Covering && !d.handBackOverdue()) && !d.drained() {
+	if (!restored || !fresh) && s.PromotedRevision != "" &&
+		(s.RoutedWeight == 0 || s.Covering && !d.handBackOverdue()) && !d.drained() {
 		d.Intent.HandBack, s.Message = ClearTarget, "draining requests from "+target.Name
 		return false
 	}
@@ -98,8 +100,8 @@ func (d *decision) restoreTarget(revision string) bool {
 		s.Message = "waiting for " + target.Scaler.Name + " to keep those pods; if it cannot, " + forceDeletion
 	case s.RoutedWeight == 0 && !d.knownToProxies(target):
 		s.Message = waitingForProxies(target)
-	case target.Podless && !d.reached(source.ChangedAt.Add(min(d.canary.Drain(), proxyLag))): // its endpoints may be the old spec's
-		s.Message = waitingForProxies(target)
+	case target.Podless && !d.reached(source.ChangedAt.Add(min(d.canary.Drain(), proxyLag))):
+		s.Message = waitingForProxies(target) // its endpoints may be the old spec's
 	default:
 		return true
 	}

@@ -22,7 +22,8 @@ type Recovery struct {
 	Restored bool
 	// Stored is true when the record's promoted revision is.
 	Stored bool
-	// Awaited, if set, says what the restore has yet to bring. It is waited for until Until, or for ever if that is zero.
+	// Awaited, if set, says what the restore has yet to bring.
+	// It is waited for until Until, or for ever if that is zero.
 	Awaited string
 	Until   time.Time
 }

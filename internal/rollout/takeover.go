@@ -97,7 +97,8 @@ func (d *decision) inheritRecord() {
 	s, record, stable := &d.Status, d.obs.Recovery.Record, d.obs.Stable
 	if record.Rejected != "" && record.Rejected != s.PromotedRevision {
 		s.TakenRevision = record.Rejected
-		d.inherit(record.Rejected, v1beta1.OutcomeRolledBack, "it had been rejected before the Canary's status was lost")
+		d.inherit(record.Rejected, v1beta1.OutcomeRolledBack,
+			"it had been rejected before the Canary's status was lost")
 	}
 	if stable.Missing || d.canary.Spec.AutoscalerRef == nil && stable.Desired < record.Replicas && d.pooled() {
 		s.Rebuilding, s.PrimaryReplicas = true, record.Replicas

@@ -58,7 +58,9 @@ func (s *Set) InferIdentity(keys []string) {
 // restorePorts removes the ports that we added, and undoes our changes to the main one. Its target
 // goes back only to another spelling of the same port, since the app may have moved since it was saved.
 func (s *Set) restorePorts(live []corev1.ServicePort, saved original) []corev1.ServicePort {
-	ports := slices.DeleteFunc(live, func(p corev1.ServicePort) bool { return slices.Contains(saved.Added, portKey(p)) })
+	ports := slices.DeleteFunc(live, func(p corev1.ServicePort) bool {
+		return slices.Contains(saved.Added, portKey(p))
+	})
 	if i, j := find(ports, s.mainPort()), find(saved.Ports, s.mainPort()); i >= 0 && j >= 0 {
 		was := saved.Ports[j]
 		ports[i].AppProtocol = was.AppProtocol
@@ -74,7 +76,8 @@ func (s *Set) restorePorts(live []corev1.ServicePort, saved original) []corev1.S
 
 // number returns that of the container port which a target port means, or 0 if the side has none of its name.
 func (s Side) number(target intstr.IntOrString) int32 {
-	if i := slices.IndexFunc(s.Ports, func(p workload.Port) bool { return p.Name != "" && p.Name == target.StrVal }); i >= 0 {
+	i := slices.IndexFunc(s.Ports, func(p workload.Port) bool { return p.Name != "" && p.Name == target.StrVal })
+	if i >= 0 {
 		return s.Ports[i].Number
 	}
 	return target.IntVal

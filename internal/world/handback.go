@@ -67,11 +67,13 @@ func (w *World) renderHandBack(d rollout.Decision) []kube.Change {
 	case intent.HandBack == rollout.ClearTarget:
 		return slices.Concat(w.keepServing(d), w.stopPulling(), w.restorePrimary(d.Status))
 	case intent.HandBack == rollout.RestoreTarget:
-		return slices.Concat(w.keepServing(d), w.restoreTarget(intent.Revision), w.startTarget(intent), w.restorePrimary(d.Status))
+		return slices.Concat(w.keepServing(d), w.restoreTarget(intent.Revision), w.startTarget(intent),
+			w.restorePrimary(d.Status))
 	case intent.HandBack == rollout.RemovePrimary && w.primary != nil:
 		return append(w.handBackTraffic(), kube.Delete(w.kind.Resource(), w.primary.Meta()))
 	default:
-		return slices.Concat(w.handBackTraffic(), w.renderHold(intent), w.renderCandidateSize(intent), w.renderNudge(intent))
+		return slices.Concat(w.handBackTraffic(), w.renderHold(intent), w.renderCandidateSize(intent),
+			w.renderNudge(intent))
 	}
 }
 
@@ -134,9 +136,11 @@ func (w *World) startTarget(intent rollout.Intent) []kube.Change {
 	if !w.Observation.Source.Restored {
 		return nil
 	}
-	changes := slices.Concat(w.records, w.renderPause(intent), w.renderPoolLabel(intent.Candidate), w.renderRestart(intent))
+	changes := slices.Concat(w.records, w.renderPause(intent), w.renderPoolLabel(intent.Candidate),
+		w.renderRestart(intent))
 	if intent.StableExact { // the primary makes room
-		return slices.Concat(changes, w.renderScalers(intent), w.renderStableSize(intent), w.renderCandidateSize(intent))
+		return slices.Concat(changes, w.renderScalers(intent), w.renderStableSize(intent),
+			w.renderCandidateSize(intent))
 	}
 	return slices.Concat(changes, w.renderHold(intent), w.renderCandidateSize(intent), w.renderNudge(intent))
 }
@@ -186,7 +190,8 @@ func (w *World) restoreTarget(id string) []kube.Change {
 			return err
 		}
 		wanted := data.Source.WithConfig(copies)
-		kube.Set(u.Object, w.restoredPrefix(id)+wanted.Outline().Fingerprint, "metadata", "annotations", restoredAnnotation)
+		mark := w.restoredPrefix(id) + wanted.Outline().Fingerprint
+		kube.Set(u.Object, mark, "metadata", "annotations", restoredAnnotation)
 		w.kind.SetTemplate(u, kube.MergePatch(w.kind.Template(live), wanted))
 		return nil
 	}
@@ -208,7 +213,8 @@ func (w *World) wasRestored(id string) bool {
 	}
 	mark, template := w.target.Annotations[restoredAnnotation], w.source.Template
 	exact := strings.HasPrefix(mark, id+"/") && strings.HasSuffix(mark, "/"+template.Fingerprint)
-	altered := strings.HasPrefix(mark, w.restoredPrefix(id)) && stored != nil && slices.Equal(stored.View.Primary.Images, template.Images)
+	altered := strings.HasPrefix(mark, w.restoredPrefix(id)) && stored != nil &&
+		slices.Equal(stored.View.Primary.Images, template.Images)
 	return (exact || altered) && (stored == nil || !slices.ContainsFunc(stored.View.Configs, movedOn))
 }
 

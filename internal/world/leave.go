@@ -75,7 +75,8 @@ func (w *World) ownService(suffix string) *service.Service {
 	if c.Spec.Service == nil {
 		return nil
 	}
-	if s := kube.Get(w.reader, service.Services, c.Namespace, c.ServiceName()+suffix); s != nil && kube.Owns(c, s.Meta()) {
+	s := kube.Get(w.reader, service.Services, c.Namespace, c.ServiceName()+suffix)
+	if s != nil && kube.Owns(c, s.Meta()) {
 		return s
 	}
 	return nil
@@ -148,5 +149,6 @@ func (w *World) renderDeparture(left []kube.Made) (changes []kube.Change) {
 // the target's pods while a new Canary's primary has too few.
 func (w *World) awaitsPrimary(c kube.Change, intent rollout.Intent) bool {
 	isPrimarys := c.Resource == service.Services.Resource && c.Name == w.canary.ServiceName()+workload.Suffix
-	return isPrimarys && kube.IsLeft(c.Live) && !intent.Routed && w.Observation.Stable.Available < max(intent.StableFloor, 1)
+	return isPrimarys && kube.IsLeft(c.Live) && !intent.Routed &&
+		w.Observation.Stable.Available < max(intent.StableFloor, 1)
 }

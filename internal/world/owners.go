@@ -27,10 +27,13 @@ func (w *World) owners() kube.Owners {
 	if k := workload.Kinds[kind]; k != nil {
 		resource, target = k.Resource(), k.Get(w.reader, w.canary.Namespace, name).Meta()
 	} else if kind == statefulset.Sets.Kind {
-		resource, target = statefulset.Sets.Resource, kube.Get(w.reader, statefulset.Sets, w.canary.Namespace, name).Meta()
+		resource = statefulset.Sets.Resource
+		target = kube.Get(w.reader, statefulset.Sets, w.canary.Namespace, name).Meta()
 	}
 	if target != nil && target.DeletionTimestamp == nil {
-		owners.Target = &metav1.OwnerReference{APIVersion: resource.GroupVersion().String(), Kind: kind, Name: name, UID: target.UID}
+		owners.Target = &metav1.OwnerReference{
+			APIVersion: resource.GroupVersion().String(), Kind: kind, Name: name, UID: target.UID,
+		}
 	}
 	return owners
 }

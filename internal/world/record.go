@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// recordAnnotation holds a record. It is on the target, so that no restore can bring a rejected template without it.
+	// recordAnnotation holds a record. It is on the target, so no restore brings a rejected template without it.
 	recordAnnotation = kube.Prefix + "record"
 	// restoreQuietTime is how long after the last of an app's objects came back the rest are taken to be lost.
 	restoreQuietTime = 30 * time.Second
@@ -55,8 +55,8 @@ func (w *World) readRecord(now time.Time) (recovery rollout.Recovery) {
 	switch until := w.lastArrival().Add(restoreQuietTime); {
 	case !restored:
 	case w.primary == nil && !recovery.Stored: // the target's own template may be one that never passed
-		recovery.Awaited = fmt.Sprintf("%s was restored without revision %s, which production ran: restore %s or that ControllerRevision, "+
-			"or remove the annotation %s to start from the target's own template",
+		recovery.Awaited = fmt.Sprintf("%s was restored without revision %s, which production ran: "+
+			"restore %s or that ControllerRevision, or remove the annotation %s to start from the target's own template",
 			w.Observation.Candidate.Name, r.Promoted, w.Observation.Stable.Name, recordAnnotation)
 	case now.Before(until):
 		if missing := w.unrestored(r); missing != "" {
@@ -66,7 +66,8 @@ func (w *World) readRecord(now time.Time) (recovery rollout.Recovery) {
 	return recovery
 }
 
-// unrestored names an object that a whole backup has and the cluster has not. What we would make in its place is less exact.
+// unrestored names an object that a whole backup has and the cluster has not.
+// What we would make in its place is less exact.
 func (w *World) unrestored(r record) string {
 	c := w.canary
 	switch {
@@ -109,7 +110,8 @@ func (w *World) renderRecord(status v1beta1.CanaryStatus, others []kube.Change) 
 	}
 	stored, ok := recordOn(w.target.Meta())
 	wanted := record{Record: rollout.RecordOf(status, w.Observation.Stable.Desired), UID: w.target.UID}
-	if ok && w.target.View.Requested > 0 { // a size that came with a restore is no request, and this says so until we set another
+	// A size that came with a restore is no request, and the old UID says so until we set another.
+	if ok && w.target.View.Requested > 0 {
 		wanted.UID = stored.UID
 	}
 	if apex := kube.Get(w.reader, service.Services, w.canary.Namespace, w.canary.ServiceName()); apex != nil {
