@@ -56,8 +56,10 @@ func Urgently(changes ...Change) []Change {
 
 // Apply wants an object to have the given fields, and none that we gave it before and no longer want.
 func Apply(r Resource, live *Object, wanted *unstructured.Unstructured) Change {
-	wanted.SetAnnotations(Merge(wanted.GetAnnotations())) // none and an empty map must hash alike
-	wanted.SetAnnotations(Merge(wanted.GetAnnotations(), map[string]string{appliedAnnotation: Hash(wanted.Object)}))
+	if metadata := Field(wanted.Object, "metadata"); len(Field(metadata, "annotations")) == 0 {
+		delete(metadata, "annotations") // none and an empty map must hash alike
+	}
+	Set(wanted.Object, Hash(wanted.Object), "metadata", "annotations", appliedAnnotation)
 	return Change{Verb: VerbApply, Resource: r, Namespace: wanted.GetNamespace(), Name: wanted.GetName(), Live: live, Object: wanted}
 }
 

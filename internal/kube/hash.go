@@ -16,10 +16,13 @@ func Hash[T any](value T) string {
 
 // Measure returns the Hash of a value, and the bytes of its JSON.
 func Measure[T any](value T) (hash string, size int) {
-	data := appendJSON(make([]byte, 0, 1024), value)
+	data := JSON(value)
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:8]), len(data)
 }
+
+// JSON is json.Marshal for what came from JSON, or a plain struct.
+func JSON[T any](value T) []byte { return appendJSON(make([]byte, 0, 1024), value) }
 
 // appendJSON gives the very bytes of json.Marshal, since hashes are stored. Every pass hashes each object
 // that it wants, so what those are made of is written here, with no reflection.

@@ -4,7 +4,6 @@ package kube
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -138,7 +137,7 @@ func (t *Type[V]) Trim(u *unstructured.Unstructured) (c *Cached[V]) {
 	}()
 	c.View, c.Err = t.Digest(u)
 	if body := bodyOf(u); len(body) > 0 {
-		c.body, _ = json.Marshal(body) // it came from JSON
+		c.body = slices.Clone(JSON(body)) // with no spare capacity, since it is kept
 	}
 	return c
 }

@@ -65,10 +65,15 @@ func Borrower(o *Object) string {
 // Own marks u as made for c, so that it is found by c and deleted with it. A Canary that is being
 // deleted is not wanted as an owner, since a foreground deletion would take it off again: see Owners.
 func Own(c *v1beta1.Canary, u *unstructured.Unstructured) {
+	Set(u.Object, labelValue(c.Name), "metadata", "labels", CanaryLabel)
+	Set(u.Object, seal(c, u.GetName()), "metadata", "labels", sealLabel)
 	if c.DeletionTimestamp == nil {
-		u.SetOwnerReferences([]metav1.OwnerReference{controllerRef(c)})
+		ref := controllerRef(c) // SetOwnerReferences would reflect on it, for each object in each pass
+		Field(u.Object, "metadata")["ownerReferences"] = []any{map[string]any{
+			"apiVersion": ref.APIVersion, "kind": ref.Kind, "name": ref.Name, "uid": string(ref.UID),
+			"controller": true, "blockOwnerDeletion": true,
+		}}
 	}
-	u.SetLabels(Merge(u.GetLabels(), map[string]string{CanaryLabel: labelValue(c.Name), sealLabel: seal(c, u.GetName())}))
 }
 
 func controllerRef(c *v1beta1.Canary) metav1.OwnerReference {

@@ -3,6 +3,8 @@
 package scaler
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
@@ -66,7 +68,15 @@ type Pair struct {
 	Names        query.Names
 	// OwnRoutes holds the HTTP add-on's routes of which the primary gets a copy, and whether that exists yet.
 	OwnRoutes map[interceptor.Ref]bool
+
+	// plain is the copy with no floor, once Remember has made it.
+	plain    *unstructured.Unstructured
+	problems []v1beta1.Problem
 }
+
+// Remember saves making the copy with no floor again, which a pass asks for several times.
+// Nothing in the Pair may change afterwards.
+func (p *Pair) Remember() { p.plain, p.problems = p.Copy(0) }
 
 // Limits returns the bounds of each side.
 func (p Pair) Limits() (stable, candidate rollout.Limits) {
@@ -81,6 +91,9 @@ func (p Pair) Limits() (stable, candidate rollout.Limits) {
 // Copy returns the primary's scaler, which keeps at least floor pods, and what the user should
 // know about it.
 func (p Pair) Copy(floor int32) (*unstructured.Unstructured, []v1beta1.Problem) {
+	if floor == 0 && p.plain != nil {
+		return p.plain.DeepCopy(), slices.Clone(p.problems)
+	}
 	u := p.Kind.Type().New(p.Source.Namespace, p.Source.Name+workload.Suffix)
 	u.Object["spec"] = p.Kind.usersSpec(p.Source)
 	kube.Set(u.Object, p.Source.View.TargetName+workload.Suffix, "spec", "scaleTargetRef", "name")

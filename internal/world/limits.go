@@ -58,18 +58,32 @@ func (w *World) checkLimits() {
 
 // routesTooLarge reports whether the spec may yield no route that can be stored, so that traffic must
 // leave by a retreat. A route is largest when it splits, so it is measured before a run does that.
-func (w *World) routesTooLarge() bool {
+func (w *World) routesTooLarge(memory *Memory) bool {
 	c, source := w.canary, w.Observation.Source.Revision
 	reported := slices.ContainsFunc(c.Status.Problems, func(p v1beta1.Problem) bool { return p.Reason == tooLarge })
 	starting := source != c.Status.PromotedRevision && c.Status.RoutedWeight == 0
 	if !reported && !starting && c.Status.PromotedRevision != "" && c.Status.ObservedGeneration == c.Generation {
 		return false
 	}
+	measuring := routeFit{c.Generation, source}
+	if memory.routeFit == measuring && len(c.Spec.RouteRefs) == 0 { // the user's routes can grow at any time
+		return false
+	}
 	if sizeOf(&c.Spec) > specLimit {
 		return true
 	}
 	changes, _ := w.renderRoutes(routing{Traffic: router.Traffic{CanaryWeight: 50}})
-	return slices.ContainsFunc(changes, w.refuseLargeRoute)
+	if slices.ContainsFunc(changes, w.refuseLargeRoute) {
+		return true
+	}
+	memory.routeFit = measuring
+	return false
+}
+
+// routeFit names the spec and the revision whose routes were last found small enough.
+type routeFit struct {
+	generation int64
+	source     string
 }
 
 func (w *World) refuseLargeRoute(change kube.Change) bool {
@@ -78,7 +92,7 @@ func (w *World) refuseLargeRoute(change kube.Change) bool {
 		fields = change.Object.Object
 	}
 	var route map[string]any
-	data, _ := json.Marshal(fields) // it holds only JSON values
+	data := kube.JSON(fields)
 	if len(data) <= routeAnnotationsLimit || json.Unmarshal(data, &route) != nil {
 		return false
 	}

@@ -80,7 +80,7 @@ func isFirstWrite(c kube.Change) bool {
 
 // checkRoutable finds an edit that yields no valid route. The live routes then keep their last form, but for a retreat.
 func (w *World) checkRoutable(memory *Memory, writes Writes) {
-	if w.unroutable = w.routesTooLarge(); w.unroutable {
+	if w.unroutable = w.routesTooLarge(memory); w.unroutable {
 		return
 	}
 	c := w.canary

@@ -53,6 +53,7 @@ func (w *World) readScaler(writes Writes) {
 		w.report(problem.Halt("NameTaken", "%s exists and is not this Canary's: delete or rename it", w.scaler.Kind.Type().Describe(live.Namespace, live.Name)))
 	}
 	w.readInterceptor()
+	w.scaler.Remember()
 	_, problems := w.scaler.Copy(0)
 	if w.pooled() { // one signal for both sides is what a pool wants
 		problems = slices.DeleteFunc(problems, func(p v1beta1.Problem) bool { return p.Reason == scaler.SignalShared })

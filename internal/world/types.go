@@ -49,11 +49,7 @@ func decodeWhole[T any](u *unstructured.Unstructured) (*T, error) {
 	delete(rest, "spec")
 	var first error
 	for _, part := range []map[string]any{rest, {"spec": u.Object["spec"]}} {
-		data, err := json.Marshal(part)
-		if err == nil {
-			err = json.Unmarshal(data, value)
-		}
-		first = cmp.Or(first, err)
+		first = cmp.Or(first, json.Unmarshal(kube.JSON(part), value))
 	}
 	return value, first
 }

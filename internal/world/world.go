@@ -52,6 +52,7 @@ type Memory struct {
 	madeRoomAt time.Time
 	// routedGeneration is the last of the Canary's whose routes were seen in place.
 	routedGeneration int64
+	routeFit         routeFit
 	// refusal is why the API server rejects the routes of refusedGeneration.
 	refusal           error
 	refusedGeneration int64
