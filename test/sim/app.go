@@ -9,7 +9,7 @@ import (
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
-const user = "user"
+const user = model.User
 
 // app is one workload with its Canary: what its user has asked for, and what the oracle has seen of it.
 type app struct {
@@ -30,10 +30,17 @@ type app struct {
 	// status is the stored one. It times faults, and is itself checked.
 	status v1beta1.CanaryStatus
 
+	// services names its three, in the order of model.Suffixes.
+	services []string
+	// ports holds where each image listens.
+	ports map[string]port
+
 	attention attention
 	history   history
 	pool      pool
 	jobs      jobLedger
+	secrets   secrets
+	wiring    wiring
 	record
 	commands
 }
@@ -47,6 +54,7 @@ func (a *app) source() model.Version { return a.pushed[len(a.pushed)-1] }
 // deploy starts the apps as they run before they have a Canary.
 func (s *sim) deploy() {
 	s.write(settings, manifest(settings.Name, model.Nest(s.label("c", good), "data", "value")))
+	s.write(password, manifest(password.Name, model.ConfigData(model.Secrets, s.label("s", good))))
 	s.write(chat, manifest(chat.Name, fields{"spec": fields{"type": "slack", "address": "http://chat.invalid/"}}))
 	s.web = s.addApp("web", s.spec)
 	if s.neighbour != nil {
@@ -55,14 +63,21 @@ func (s *sim) deploy() {
 }
 
 func (s *sim) addApp(name string, spec spec) *app {
+	if spec.ownService = spec.ownService || spec.route != madeRoute; spec.daemonSet {
+		spec.replicas = s.Nodes
+	}
 	a := &app{
 		sim: s, name: name, spec: spec, image: s.label("v", good),
 		target: s.Workload(name), primary: s.Workload(name + "-primary"), traffic: s.AddTraffic(name),
 	}
 	a.record, a.traffic.Queued = newRecord(spec), spec.pooled()
+	for _, suffix := range model.Suffixes {
+		a.services = append(a.services, name+suffix)
+	}
+	a.ports = map[string]port{a.image: spec.port}
 	s.apps = append(s.apps, a)
 	a.noteSource()
-	s.write(a.key(model.Deployments, ""), spec.deployment(name, a.image))
+	s.write(a.key(a.spec.kind(), ""), spec.workload(name, a.image))
 	if spec.budget {
 		a.writeBudget("")
 	}
@@ -70,7 +85,10 @@ func (s *sim) addApp(name string, spec spec) *app {
 		a.writeInterceptorRoute()
 	}
 	if spec.ownService {
-		s.write(a.key(model.Services, ""), apexService(name))
+		s.write(a.key(model.Services, ""), spec.service(name))
+	}
+	if spec.route != madeRoute {
+		a.writeRoute()
 	}
 	if spec.scaler != "" {
 		s.SetDemand(a.traffic, spec.replicas)
@@ -115,6 +133,7 @@ func (a *app) push(r release) {
 	v := a.source()
 	if r.image != "" {
 		v.Image = a.label("v", r.image)
+		a.ports[v.Image] = a.nextPort()
 	}
 	if r.config != "" {
 		v.Config = a.label("c", r.config)
@@ -125,10 +144,14 @@ func (a *app) push(r release) {
 // ask makes the target and its config amount to a version.
 func (a *app) ask(v model.Version) {
 	a.image = v.Image
+	if !a.handedOver && a.target.MayStopAll() { // the push stops the pods that serve
+		a.outageExcused = true
+	}
+	a.listenOn(a.ports[v.Image])
 	if a.spec.config {
 		a.write(settings, model.Nest(v.Config, "data", "value"))
 	}
-	a.write(a.key(model.Deployments, ""), model.Nest(a.spec.template(a.name, v.Image), "spec", "template"))
+	a.write(a.key(a.spec.kind(), ""), model.Nest(a.spec.template(a.name, v.Image), "spec", "template"))
 	for _, each := range a.apps {
 		each.noteSource()
 	}
@@ -156,7 +179,9 @@ func (s *sim) starts(deployment string, v model.Version) bool {
 }
 
 // faulty reports whether a version fails its measurements.
-func (a *app) faulty(v model.Version) bool { return bad.of(v.Image) || a == a.web && bad.of(v.Config) }
+func (a *app) faulty(v model.Version) bool {
+	return bad.of(v.Image) || a == a.web && bad.of(v.Config) || a.trial(v).spoiled
+}
 
 // disturb notes that something other than the release's own course acts on the app, now and for a while.
 func (a *app) disturb(lasting time.Duration) {

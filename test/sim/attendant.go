@@ -68,7 +68,7 @@ func (t *attendant) start(c *v1beta1.Canary, task rollout.Task) {
 	}
 	call, latency := t.app.receive(c, task), t.Between(10*time.Millisecond, maxLatency)
 	if call.hung {
-		latency = hookTimeout
+		latency = t.hang()
 	}
 	t.calls[task.ID] = t.After(latency, func() {
 		if !t.dead {
@@ -76,6 +76,18 @@ func (t *attendant) start(c *v1beta1.Canary, task rollout.Task) {
 			t.enqueue(t.key)
 		}
 	})
+}
+
+// hang returns how long a call to a hook that hangs takes to fail.
+func (s *sim) hang() time.Duration {
+	if s.onHang != nil {
+		s.onHang()
+		s.onHang = nil
+	}
+	if s.patient {
+		return max(s.hooksHangUntil-s.Now(), hookTimeout)
+	}
+	return hookTimeout
 }
 
 func (t *attendant) Announce(c *v1beta1.Canary, d rollout.Decision) {

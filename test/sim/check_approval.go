@@ -16,9 +16,12 @@ func (a *app) checkPrimary(c model.Change) {
 		return
 	}
 	if c.New == nil {
-		a.violate(4, "%s is deleted", c.Key)
+		if !a.status.HandingBack { // checkSurvival judges that
+			a.violate(4, "%s is deleted", c.Key)
+		}
 		return
 	}
+	a.checkOwnConfig()
 	v := a.versionOf(a.primary.Template)
 	t, changed := a.trial(v), v != a.live
 	if changed && v == a.promoted && a.handedOver && !a.mayFailInPrimary(a.live) {
@@ -34,12 +37,15 @@ func (a *app) checkPrimary(c model.Change) {
 	case t.approved:
 	case a.skipping() && t.readyAt > 0 && a.agreed(t, v1beta1.ConfirmRolloutHook):
 	case !a.passed(t, t.passed):
-		a.violate(2, "%s is set to run %s, which has passed %d rounds and the hooks %v", a.primary.Name, v, len(t.passed), t.agreed)
+		a.violateOver(v, 2, "%s is set to run %s, which has passed %d rounds and the hooks %v",
+			a.primary.Name, v, len(t.passed), t.agreed)
 	case !a.passed(t, a.fullRounds(t)):
-		a.violate(8, "%s is promoted on %d rounds, of which only %d followed a whole interval", v, len(t.passed), len(a.fullRounds(t)))
+		a.violateOver(v, 8, "%s is promoted on %d rounds, of which only %d followed a whole interval",
+			v, len(t.passed), len(a.fullRounds(t)))
 	}
 	t.approved = true
-	if changed && a.handedOver && a.primary.Recreate && !a.grant.direct && !a.lately(func(m moment) bool { return m.primaryReady == 0 || m.targetReady > 0 }) {
+	spared := func(m moment) bool { return m.primaryReady == 0 || m.targetReady > 0 }
+	if changed && a.handedOver && a.primary.Recreate && !a.lately(spared) {
 		a.violate(4, "%s is recreated while its pods are the only ready ones", a.primary.Name)
 	}
 }
@@ -101,7 +107,7 @@ func (a *app) admitted(v model.Version) bool {
 // earned returns the greatest share of traffic that a version may have.
 func (a *app) earned(v model.Version) (share int) {
 	t := a.trial(v)
-	if t.approved || a.primary.MayStopAll() && (a.passed(t, t.passed) || a.skipping() && a.agreed(t, v1beta1.ConfirmRolloutHook)) {
+	if t.approved || a.needsCover() && (a.passed(t, t.passed) || a.skipping() && a.agreed(t, v1beta1.ConfirmRolloutHook)) {
 		return 100
 	}
 	if !a.admitted(v) {
@@ -117,22 +123,36 @@ func (a *app) earned(v model.Version) (share int) {
 	switch {
 	case !a.terms.weighted || steps == 0:
 		return 0
-	case a.lately(func(m moment) bool { return m.primaryReady == 0 }): // any share left to the primary would be lost
+	case a.lately(moment.primaryDown): // any share left to the primary would be lost
 		return 100
 	default:
 		return a.spec.ladder[steps-1]
 	}
 }
 
-// checkExposure makes sure that a pod which has come by more traffic than it has earned soon loses it.
+// checkExposure judges a pod that has come by more traffic than it has earned. A pushed image must get none at all.
+// A pod that starts with edited config, or that a DaemonSet makes for one that is lost, must soon lose it.
 func (a *app) checkExposure() {
 	route, share := a.traffic.Written, a.traffic.Written.Weight
-	i := slices.IndexFunc(a.target.Pods, func(p *model.Pod) bool {
-		return p.Ready && (share > 0 && a.earned(p.Version) < share || route.Mirrored && !a.admitted(p.Version))
+	if a.covering() {
+		share = 100
+	}
+	unearned := func(v model.Version) bool {
+		return share > 0 && a.earned(v) < share || route.Mirrored && !a.admitted(v)
+	}
+	i := slices.IndexFunc(a.target.Pods, func(p *model.Pod) bool { return p.Ready && unearned(p.Version) })
+	exposed := i >= 0 && a.handedOver && mustRetreat(a.history.last())
+	overdue := a.overdue(&a.since.unearned, exposed)
+	if !exposed {
+		return
+	}
+	p := a.target.Pods[i]
+	pushed := !slices.ContainsFunc(a.pushed, func(v model.Version) bool {
+		return v.Image == p.Version.Image && !unearned(v)
 	})
-	if a.overdue(&a.since.unearned, i >= 0 && a.handedOver && mustRetreat(a.present())) {
-		p := a.target.Pods[i]
-		a.violate(3, "pod %s has had %d%% of traffic since %.3f, and has earned %d%%", p, share, a.since.unearned.Seconds(), a.earned(p.Version))
+	if overdue || pushed && p.ReadyAt > a.splitAt && !a.podsFailed() && !a.recreated {
+		a.violateOver(p.Version, 3, "pod %s has had %d%% of traffic since %.3f, and has earned %d%%",
+			p, share, a.since.unearned.Seconds(), a.earned(p.Version))
 	}
 }
 
@@ -151,7 +171,7 @@ func (a *app) checkAborted() {
 
 // checkRetreat makes sure that a run is ended by going back to the promoted version, and by a rollback hook.
 func (a *app) checkRetreat() {
-	reverted := a.handedOver && a.source() == a.promoted && a.traffic.Written.Weight > 0
+	reverted := a.handedOver && a.source() == a.promoted && !a.rotating() && a.traffic.Written.Weight > 0
 	if a.overdue(&a.since.withdrawn, reverted && mustRetreat(a.present())) {
 		a.violate(7, "%s went back to %s at %.3f, and still has %d%% of traffic", a.name, a.promoted, a.pushedAt.Seconds(), a.weight)
 	}

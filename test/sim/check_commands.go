@@ -22,7 +22,9 @@ type commands struct {
 	cancelled model.Version
 	// overruled is the version that was asked for when a command last gave the primary another.
 	overruled model.Version
-	attending *model.Timer
+	// displacedAt is when such a command last ended a run.
+	displacedAt model.Instant
+	attending   *model.Timer
 	// unretreated is when an aborted version began to keep traffic that it should not.
 	unretreated model.Instant
 }
@@ -31,12 +33,12 @@ type commands struct {
 type grant struct {
 	run     int64
 	version model.Version
-	// all is for no checks and no gates, direct for no canary either, and unproven for no proof.
-	all, direct, unproven bool
-	lifted                []v1beta1.Hold
-	weight                int
-	paused                bool
-	pausedAtWeight        int
+	// all is for no checks and no gates, and unproven for no proof.
+	all, unproven  bool
+	lifted         []v1beta1.Hold
+	weight         int
+	paused         bool
+	pausedAtWeight int
 }
 
 // checkCommands follows each write of the status. It comes before the outcomes in that write are judged.
@@ -84,8 +86,12 @@ func (a *app) noteAccepted(answer v1beta1.CommandRecord, old v1beta1.CanaryStatu
 		return
 	default:
 	}
+	direct := answer.Verb == v1beta1.VerbUndo || answer.Verb == v1beta1.VerbPromoteConfig
+	if direct && old.Run != nil { // the run that is held gives way, and starts again
+		a.causes, a.displacedAt = a.causes+1, a.Now()
+	}
 	switch run := a.status.Run; {
-	case answer.ActedOn != answer.Run && (old.Run != nil || answer.ActedOn != answer.Run+1):
+	case answer.ActedOn != answer.Run && (old.Run != nil && !direct || answer.ActedOn != answer.Run+1):
 		a.violate(2, "%s was meant for run %d, and acts on run %d", answer.Verb, answer.Run, answer.ActedOn)
 	case run != nil && run.ID == answer.ActedOn && a.revisions[run.Revision] != v:
 		a.violate(2, "%s was meant for %s, and acts on %s", answer.Verb, v, a.revisions[run.Revision])
@@ -98,7 +104,7 @@ func (a *app) noteGrant(command v1beta1.Command, v model.Version, old v1beta1.Ca
 	switch command.Verb {
 	case v1beta1.VerbUndo, v1beta1.VerbPromoteConfig:
 		a.disturb(0)
-		g.all, g.direct, a.trial(v).approved, a.overruled = true, true, true, a.source()
+		g.all, a.trial(v).approved, a.overruled = true, true, a.source()
 	case v1beta1.VerbPromoteFull:
 		g.all, g.paused, a.trial(v).approved = true, false, true
 	case v1beta1.VerbPause:
@@ -145,7 +151,7 @@ func (a *app) noteAborted(v model.Version, id int64) {
 // covers reports whether the canary has to keep its traffic while the primary is recreated with the version before.
 func (a *app) covers() bool {
 	last := a.status.History[len(a.status.History)-1]
-	return (a.primary.Recreate || a.spec.unavailable >= a.primary.Replicas) && last.Outcome == v1beta1.OutcomePromotionFailed
+	return a.needsCover() && last.Outcome == v1beta1.OutcomePromotionFailed
 }
 
 // checkObeyed makes sure that an abort is neither left unanswered nor leaves traffic behind.
@@ -171,7 +177,7 @@ func (a *app) checkStart(old v1beta1.CanaryStatus) {
 	switch gates := a.spec.manual; {
 	case g.paused:
 		a.violate(3, "%s is started while it is paused", g.version)
-	case a.frozenAt > 0 && a.frozenAt < a.horizon() && !slices.Contains(g.lifted, v1beta1.HoldFreeze):
+	case a.frozenAt > 0 && a.frozenAt < a.horizon() && !a.secrets.alone && !slices.Contains(g.lifted, v1beta1.HoldFreeze):
 		a.violate(3, "%s is started during a freeze", g.version)
 	case gates != nil && gates.BeforeStart && len(g.lifted) == 0:
 		a.violate(3, "%s is started with no approval", g.version)
@@ -181,7 +187,8 @@ func (a *app) checkStart(old v1beta1.CanaryStatus) {
 // checkSignedRise judges a rise in weight by what people have allowed, unless the primary cannot serve.
 func (a *app) checkSignedRise(weight int) {
 	g, gates := a.grant, a.spec.manual
-	if a.status.Run == nil || g.all || slices.Contains(g.lifted, v1beta1.HoldPromotion) && !g.paused || a.lately(func(m moment) bool { return m.primaryReady == 0 }) {
+	approved := slices.Contains(g.lifted, v1beta1.HoldPromotion) && !g.paused
+	if a.status.Run == nil || g.all || approved || a.lately(moment.primaryDown) {
 		return
 	}
 	closed := func(at int32) bool { return int(at) < weight && int(at) >= g.weight }

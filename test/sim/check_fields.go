@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/workload"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
@@ -36,11 +37,11 @@ func (s *sim) checkUsersFields(c model.Change) {
 		}
 		return
 	}
-	if c.Key == s.web.key(model.Deployments, "") && s.web.deletedAt > 0 { // revertOnDeletion asks for the promoted template
+	if c.Key == s.web.key(s.web.spec.kind(), "") && s.web.deletedAt > 0 { // a hand-back sets the promoted template
 		wrote = model.Merge(wrote, model.Nest(nil, "spec", "template"))
 	}
 	if wrote != nil {
-		if path := missing(withSaved(c.New), unsized(c.Key, wrote)); path != "" {
+		if path := missing(withSaved(c.New), s.kept(c.Key, wrote)); path != "" {
 			s.violate(6, "%s loses %s, which the user wrote", c.Key, path)
 		}
 	}
@@ -50,10 +51,18 @@ func (s *sim) checkUsersFields(c model.Change) {
 	}
 }
 
-// unsized leaves out a Deployment's replicas, which parking sets. checkSize follows them to the primary.
-func unsized(key model.Key, wrote fields) fields {
-	if key.Resource == model.Deployments {
+// kept leaves out what other checks follow: replicas, which parking sets, a port that has moved, and a route's rules.
+func (s *sim) kept(key model.Key, wrote fields) fields {
+	switch key.Resource {
+	case model.Deployments:
 		return model.Merge(wrote, model.Nest(nil, "spec", "replicas"))
+	case model.TraefikServices, model.IngressRoutes, model.HTTPRoutes:
+		return model.Merge(wrote, fields{"spec": nil})
+	case model.Services:
+		if key.Name == s.web.name && s.web.wiring.moved {
+			return model.Merge(wrote, model.Nest(nil, "spec", "ports"))
+		}
+	default:
 	}
 	return wrote
 }
@@ -65,10 +74,16 @@ func withSaved(o *model.Object) fields {
 			Selector    fields
 			MinReplicas *int64
 			MaxReplicas *int64
+			Floor       *struct{ MinReplicaCount int64 }
 		}
 	}
 	_ = json.Unmarshal([]byte(model.At[string](o.Fields, "metadata", "annotations", kube.OriginalAnnotation)), &saved) // with none, nothing is put back
+	paused := model.At[any](o.Fields, "metadata", "annotations", workload.PausedAnnotation) != nil
 	switch values := saved.Values; {
+	case o.Resource == model.DaemonSets && paused:
+		return model.Merge(o.Fields, model.Nest("RollingUpdate", "spec", "updateStrategy", "type"))
+	case values.Floor != nil:
+		return model.Merge(o.Fields, model.Nest(values.Floor.MinReplicaCount, "spec", "minReplicaCount"))
 	case values.Selector != nil:
 		return model.Merge(o.Fields, model.Nest(values.Selector, "spec", "selector"))
 	case values.MaxReplicas != nil:

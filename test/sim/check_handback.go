@@ -6,12 +6,16 @@ import (
 
 // Rules 1, 2, 4, 6 and 8, for a Canary that is deleted.
 
-// checkHandBack judges the write that points the app's Service at the target again.
+// checkHandBack judges the first write that sends the app's requests to the target again.
 func (a *app) checkHandBack() {
 	a.handedOver = false
 	switch {
 	case !a.lately(func(m moment) bool {
-		return m.targetReady >= a.needs(a.history.least(a.deletedAt-reaction, primarySize), 100)
+		size := a.history.least(a.deletedAt-reaction, primarySize)
+		if a.target.RefusedAt > a.deletedAt { // the sides share what room there is
+			size /= 2
+		}
+		return m.targetReady >= a.needs(size, 100)
 	}):
 		a.violate(1, "%s's Service is handed back to %d ready pods, from a primary of %d", a.name, a.target.Ready(), a.primary.Replicas)
 	case !a.damaged && !a.lately(func(m moment) bool { return m.lead == a.promoted && m.leadReady == m.targetReady }):
@@ -23,8 +27,11 @@ func (a *app) checkHandBack() {
 func (a *app) checkDeparture(c model.Change) {
 	if !a.spec.handBack {
 		a.harm(0)
+	}
+	if !a.spec.handBack || a.abandoned {
 		return
 	}
+	a.checkRouteGivenBack()
 	if a.traffic.Written.Apex == a.primary.Name || a.target.Replicas == 0 && a.handedOver {
 		a.violate(4, "%s goes, and takes with it the primary that serves", c.Key)
 	}
@@ -32,7 +39,7 @@ func (a *app) checkDeparture(c model.Change) {
 		a.violate(8, "%s goes without delivering %v", c.Key, a.owed)
 	}
 	for _, key := range []model.Key{a.key(model.Services, ""), a.key(a.spec.scaler, "")} {
-		if path := missing(a.API.Fields(key), a.wrote[key]); path != "" {
+		if path := missing(a.API.Fields(key), a.kept(key, a.wrote[key])); path != "" {
 			a.violate(6, "%s is handed back without the user's %s", key, path)
 		}
 	}

@@ -112,6 +112,9 @@ func (a *app) checkJobsStop() {
 // checkJobsAtRest wants every outcome to have had its Job, and none to be left, since each has a TTL.
 func (a *app) checkJobsAtRest() {
 	for _, run := range a.status.History {
+		if run.ID == 0 { // it is an earlier Canary's
+			continue
+		}
 		ran := a.jobs.byOccasion[occasionOf(v1beta1.PostRolloutHook, run.ID, v1beta1.Step{})]
 		if owed := run.Outcome != v1beta1.OutcomeWithdrawn && slices.Contains(a.spec.jobs.types, v1beta1.PostRolloutHook); owed != (ran != nil) {
 			a.violate(8, "run %d ended as %s, and had the post-rollout Job %+v", run.ID, run.Outcome, ran)

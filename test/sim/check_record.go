@@ -17,7 +17,7 @@ type record struct {
 	trials map[model.Version]*trial
 	// revisions and copies hold what each stored revision and each config copy contains.
 	revisions map[string]model.Version
-	copies    map[string]string
+	copies    map[model.Key]string
 
 	// weight is the canary's in the last route that was written, and roseAt when that last rose.
 	weight   int
@@ -28,10 +28,16 @@ type record struct {
 	// splitAt is when the canary last began to get traffic, and base the size that all traffic then needed.
 	splitAt model.Instant
 	base    int
+	// primaryListedAt is since when the primary's Service has listed a pod.
+	primaryListedAt model.Instant
+	// coveredAt is when the canary last began to stand in for the primary.
+	coveredAt model.Instant
 	// splitHorizon is the horizon as of splitAt.
 	splitHorizon model.Instant
 	// handedOver is true once the primary has been given the app's traffic.
 	handedOver bool
+	// everServed stays true from then on, whatever becomes of the Canary.
+	everServed bool
 	// reachedAt is when requests were last sent to the target: by the API's objects, and by the proxy.
 	reachedAt struct{ written, served model.Instant }
 	// live is the version that was last put in the primary, and promoted the one that belongs there at rest.
@@ -39,6 +45,12 @@ type record struct {
 
 	// What the user has done, and when.
 	pushedAt, editedAt, resizedAt, skippedAt, disturbedUntil, harmedUntil model.Instant
+	// helplessUntil ends the last lapse of attention, other than a status that cannot be stored.
+	helplessUntil model.Instant
+	// starvedAt is when a quota last left a side no room that Haldane could have made.
+	starvedAt model.Instant
+	// abandoned is true while the Canary has been deleted with no controller to hand it back.
+	abandoned bool
 	// deletedAt is set from when the Canary is deleted until it is made again.
 	deletedAt model.Instant
 	// smallest is the least size or maximum that the user has ever set.
@@ -51,11 +63,11 @@ type record struct {
 	recreated bool
 
 	owed []debt
-	// lastRun is the id of the last run that ended, and runSince when the one under way began.
-	lastRun  int64
-	runSince model.Instant
+	// lastRun is the id of the last run that ended, runSince when the latest began, and endedAt when one last ended.
+	lastRun           int64
+	runSince, endedAt model.Instant
 	// since holds when each state that must not last began.
-	since struct{ unearned, withdrawn model.Instant }
+	since struct{ unearned, withdrawn, failing, aborted, uncovered model.Instant }
 }
 
 // trial is the answers that were given about one version.
@@ -73,6 +85,10 @@ type trial struct {
 	cancelled bool
 	// jobFailed is true once a Job that judges it cannot pass.
 	jobFailed bool
+	// spoiled is true once its measurements have turned bad.
+	spoiled bool
+	// void is the last answer about it that must not count, or nil.
+	void *Violation
 	// approved is true once the primary may run it.
 	approved bool
 }
@@ -90,20 +106,21 @@ type round struct {
 // terms is the least that any of an app's specs has demanded. An edit takes effect part of the
 // way through a run, so no one spec describes such a run.
 type terms struct {
-	hooks                 []v1beta1.HookType
-	weighted, blueGreen   bool
-	steps, maxSteps       int
-	iterations, threshold int
-	interval, maxInterval time.Duration
+	hooks                   []v1beta1.HookType
+	weighted, blueGreen     bool
+	steps, maxSteps         int
+	iterations              int
+	threshold, maxThreshold int
+	interval, maxInterval   time.Duration
 }
 
 func newRecord(s spec) record {
 	r := record{
 		terms:  terms{hooks: s.hooks, steps: s.steps, iterations: s.iterations, threshold: s.threshold, interval: s.interval},
-		trials: map[model.Version]*trial{}, revisions: map[string]model.Version{}, copies: map[string]string{},
+		trials: map[model.Version]*trial{}, revisions: map[string]model.Version{}, copies: map[model.Key]string{},
 		smallest: math.MaxInt,
-		// Recreate stops every pod, and so does a scaler that may go to zero.
-		outageExcused: s.recreate || s.scaler != "" && s.minPods == 0,
+		// A scaler that may go to zero stops every pod.
+		outageExcused: s.scaler != "" && s.minPods == 0,
 	}
 	if s.scaler != "" {
 		r.smallest = s.maxPods
@@ -116,6 +133,7 @@ func (t *terms) admit(s spec) {
 	t.weighted, t.blueGreen = t.weighted || s.weighted, t.blueGreen || !s.weighted
 	t.steps, t.maxSteps = min(t.steps, s.steps), max(t.maxSteps, s.steps)
 	t.iterations, t.threshold = min(t.iterations, s.iterations), min(t.threshold, s.threshold)
+	t.maxThreshold = max(t.maxThreshold, s.threshold)
 	t.interval, t.maxInterval = min(t.interval, s.interval), max(t.maxInterval, s.interval)
 }
 
@@ -144,37 +162,37 @@ func (a *app) skipping() bool { return a.spec.skip || a.skippedAt > 0 && a.skipp
 
 // versionOf returns what new pods of a primary's template would run.
 func (a *app) versionOf(t model.Template) model.Version {
-	if t.ConfigMap == settings.Name {
-		return model.Version{Image: t.Image, Config: "the user's own ConfigMap"}
-	}
-	return model.Version{Image: t.Image, Config: a.copies[t.ConfigMap]}
+	return model.Version{Image: t.Image, Config: a.copies[model.Key{Resource: model.ConfigMaps, Name: t.ConfigMap}]}
 }
 
 // witness checks one write.
 func (a *app) witness(c model.Change) {
+	before := a.history.last().route
 	a.remember()
+	a.checkSurvival(c, before)
+	a.checkGrounds(c, before)
 	switch {
-	case c.Resource == model.Pods || c.Resource == model.EndpointSlices:
 	case c.Key == a.key(model.Canaries, ""):
 		a.canaryChanged(c)
 	case c.Resource == jobResource:
 		a.jobChanged(c)
-	case c.Resource == model.ConfigMaps && c.New != nil:
-		a.copies[c.Name] = model.ConfigValue(c.New)
+	case (c.Resource == model.ConfigMaps || c.Resource == model.Secrets) && c.New != nil:
+		a.copies[c.Key] = model.ConfigValue(c.New)
 	case c.Resource == model.Revisions && c.New != nil && a.owns(c.New):
 		data := model.At[fields](c.New.Fields, "data")
 		a.revisions[model.At[string](data, "id")] = a.versionOf(model.TemplateOf(model.At[fields](data, "primary")))
-	case c.Key == a.key(model.Deployments, "-primary"):
+	case c.Key == a.key(a.spec.kind(), "-primary"):
 		a.checkPrimary(c)
 		a.checkShrink(c, a.primary)
-	case c.Key == a.key(model.Deployments, ""):
+	case c.Key == a.key(a.spec.kind(), ""):
+		a.noteStamp(c)
 		a.checkShrink(c, a.target)
 	case c.Key == a.key(a.spec.scaler, "-primary") && c.New != nil:
 		a.checkPauses(c.New, 5)
 	case c.Key == a.key(model.ScaledObjects, "") && c.By == kube.FieldManager && parked(c.New) && !parked(c.Old):
 		a.checkParking()
 	default:
-		a.checkRouting()
+		a.checkRouting(c)
 	}
 }
 
@@ -188,7 +206,13 @@ func (a *app) checkState() {
 			a.trial(p.Version).readyAt = p.ReadyAt
 		}
 	}
+	a.everServed = a.everServed || a.handedOver
+	a.noteQuota()
 	a.checkServed()
+	a.checkEndpoints()
+	a.checkRollback()
+	a.checkAbortUnstored()
+	a.checkCovered()
 	a.checkExposure()
 	if a.spec.pooled() {
 		a.checkWork()
@@ -201,6 +225,6 @@ func (a *app) checkState() {
 // noteReach keeps a time in the far future while requests reach the target, and then fixes it.
 func (a *app) noteReach(until *model.Instant, r model.Routing) {
 	if *until = min(*until, a.Now()); r.Reaches(a.name) {
-		*until = math.MaxInt64
+		*until = model.Never
 	}
 }

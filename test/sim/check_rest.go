@@ -21,6 +21,8 @@ func (s *sim) checkRest() {
 		a.checkSize()
 		a.checkPoolAtRest()
 		a.checkJobsAtRest()
+		a.checkSecretAtRest()
+		a.checkRouteAtRest()
 		a.checkBudget()
 		a.checkInterceptorAtRest()
 	}
@@ -57,16 +59,22 @@ func (a *app) checkVerdict() {
 		a.violate(9, "%s is stuck in %s: %s", a.name, status.Phase, status.Message)
 	case a.source() != a.promoted && a.source() != a.overruled && (!failed || !rejected):
 		a.violate(9, "%s asks for %s, which is neither promoted nor rejected: %s", a.name, a.source(), status.Message)
-	case len(status.Problems) > 0:
+	case slices.ContainsFunc(status.Problems, func(p v1beta1.Problem) bool { return !a.deserves(p) }):
 		a.violate(9, "%s reports %v", a.name, status.Problems)
 	case len(a.owed) > 0:
 		a.violate(8, "%s never delivers %v", a.name, a.owed)
 	}
 }
 
+// deserves reports whether a problem is one that the user has asked for.
+func (a *app) deserves(p v1beta1.Problem) bool {
+	return p.Reason == "NoHandBack" && !a.spec.handBack && a.spec.route == namedRoute
+}
+
 func (a *app) checkObjects() {
 	served := model.Routing{Apex: a.primary.Name, Primary: a.primary.Name, Canary: a.name, Routed: a.spec.provider != kubernetes && !a.spec.pooled()}
-	if a.spec.worker {
+	served.Split = a.spec.provider == traefik
+	if served.ViaApex = a.spec.route == namedRoute && a.spec.provider == gatewayAPI; a.spec.worker {
 		served = model.Routing{}
 	}
 	wrong := slices.IndexFunc(a.primary.Pods, func(p *model.Pod) bool { return !p.Ready || p.Version != a.promoted })
@@ -77,6 +85,8 @@ func (a *app) checkObjects() {
 		a.violate(2, "%s ends up set to run %s, and %s is promoted", a.primary.Name, a.versionOf(a.primary.Template), a.promoted)
 	case wrong >= 0:
 		a.violate(9, "pod %s is left, and %s is promoted", a.primary.Pods[wrong], a.promoted)
+	case a.target.Paused:
+		a.violate(9, "%s is left paused", a.name)
 	case len(a.target.Pods) > 0:
 		a.violate(9, "%s is left with %d pods", a.name, len(a.target.Pods))
 	}
@@ -117,7 +127,9 @@ func (s *sim) checkSilence() {
 	for _, a := range s.apps {
 		resting.enqueue(types.NamespacedName{Namespace: model.Namespace, Name: a.name})
 	}
-	s.settle()
+	if s.settle(); resting.watches.Scoped() > 0 {
+		s.violate(9, "%d watches of one app are left at rest", resting.watches.Scoped())
+	}
 	resting.crash()
 	s.settle()
 	if n := resting.requests - before + s.process.requests; n > 0 {

@@ -29,11 +29,14 @@ func decodeStatus(canary fields) (status v1beta1.CanaryStatus) {
 
 func (a *app) canaryChanged(c model.Change) {
 	if c.New == nil { // its successor begins afresh
+		a.abandoned = a.abandoned || a.spec.handBack && !c.Old.Deleting() // no controller had given it a finalizer
 		a.checkDeparture(c)
 		a.reapply()
 		a.status, a.owed, a.lastRun, a.causes = v1beta1.CanaryStatus{}, nil, 0, 1
 		a.commands, a.jobs = commands{}, jobLedger{}
-		a.handedOver, a.live, a.weight = false, model.Version{}, 0
+		if a.handedOver = false; !a.abandoned {
+			a.live, a.weight = model.Version{}, 0
+		}
 		return
 	}
 	old := a.status
@@ -41,8 +44,12 @@ func (a *app) canaryChanged(c model.Change) {
 	a.checkEvidence(old)
 	if a.recreated && a.deletedAt == 0 && a.status.PromotedRevision != "" { // its Service may have led to the primary all along
 		a.handedOver = true
+		if v := a.revisions[a.status.PromotedRevision]; old.PromotedRevision == "" && v == a.live {
+			a.promoted = v // it has taken over a promotion that was under way
+		}
 	}
 	if run := a.status.Run; run != nil && (old.Run == nil || old.Run.ID != run.ID) {
+		a.checkRetrial(*run)
 		a.runSince = a.Now()
 	}
 	a.checkCommands(old)
@@ -74,7 +81,7 @@ func (a *app) canaryChanged(c model.Change) {
 // checkOutcome demands a cause for how a run ended. A crash, a failed write or a stale cache is none.
 func (a *app) checkOutcome(run v1beta1.RunRecord) {
 	a.Logf("OUTCOME", "%s of %s: %s: %s", a.revisions[run.Revision], a.name, run.Outcome, run.Reason)
-	a.Outcomes, a.lastRun = append(a.Outcomes, run.Outcome), run.ID
+	a.Outcomes, a.lastRun, a.endedAt = append(a.Outcomes, run.Outcome), run.ID, a.Now()
 	if a.causes--; a.causes < 0 {
 		a.violate(8, "%s has had more runs than pushes and edits", a.name)
 	}
@@ -87,10 +94,11 @@ func (a *app) checkOutcome(run v1beta1.RunRecord) {
 	case v1beta1.OutcomePromotionFailed:
 		caused = a.mayFailInPrimary(v)
 	case v1beta1.OutcomeWithdrawn:
-		phase, caused = "", max(a.pushedAt, a.editedAt, a.deletedAt) >= min(a.runSince-reaction, a.attention.from-reaction)
+		acted := max(a.pushedAt, a.editedAt, a.deletedAt, a.secrets.rotatedAt, a.displacedAt)
+		phase, caused = "", acted >= min(a.runSince, a.attention.from)-reaction
 	}
 	if !caused {
-		a.violate(8, "the run of %s in %s ends as %s with no cause: %s", v, a.name, run.Outcome, run.Reason)
+		a.violateOver(v, 8, "the run of %s in %s ends as %s with no cause: %s", v, a.name, run.Outcome, run.Reason)
 	}
 	if phase != "" && slices.Contains(a.terms.hooks, v1beta1.PostRolloutHook) {
 		a.owed = append(a.owed, debt{v1beta1.PostRolloutHook, run.Revision + " " + string(phase)})
@@ -105,17 +113,18 @@ func (a *app) mayBeRejected(v model.Version) bool {
 	timedOut := a.lasted(t.errors, errorTimeout) || a.spec.timedGates && a.lasted(t.refusals, gateTimeout)
 	timedOut = timedOut || a.spec.timedGates && a.spec.manual != nil && a.Now()-a.runSince >= gateTimeout
 	return t.cancelled || t.jobFailed || t.failures >= a.terms.threshold || t.agreed[v1beta1.RollbackHook] > 0 || timedOut || a.podsFailed() || dead.of(v.Image) ||
-		a.spec.compare && a.faulty(v)
+		a.spec.compare && a.faulty(v) || a.during(a.target.RefusedAt)
 }
 
 func (a *app) mayFailInPrimary(v model.Version) bool {
 	return a.trial(v).cancelled || a.podsFailed() || !a.starts(a.primary.Name, v)
 }
 
-// podsFailed reports whether a fault may have taken pods from the latest run.
-func (a *app) podsFailed() bool {
-	return a.damaged || a.harmedUntil > 0 && a.harmedUntil >= a.runSince-reaction
-}
+// podsFailed reports whether a fault may have kept pods, or the way to them, from the latest run.
+func (a *app) podsFailed() bool { return a.damaged || a.during(a.harmedUntil) || a.during(a.starvedAt) }
+
+// during reports whether a time, if it is set, is no earlier than the latest run.
+func (a *app) during(t model.Instant) bool { return t > 0 && t >= a.runSince-reaction }
 
 // lasted reports whether the first of some answers is at least a limit old.
 func (a *app) lasted(answers []model.Instant, limit time.Duration) bool {

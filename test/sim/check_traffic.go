@@ -12,20 +12,29 @@ import (
 // Rules 1 and 4: where traffic may go, and when pods may.
 
 // checkRouting judges a write that moves traffic.
-func (a *app) checkRouting() {
+func (a *app) checkRouting(c model.Change) {
 	written := a.traffic.Written
 	switch {
+	case a.status.HandingBack:
+		if a.handedOver && c.By == kube.FieldManager && (written.Apex == a.name || written.Share(a.name) > a.weight) {
+			a.checkHandBack()
+		}
 	case written.Apex == "" || written.Apex == a.apex:
+	case written.Apex == a.primary.Name && a.handedOver:
+		a.checkUncover()
 	case written.Apex == a.primary.Name:
 		a.checkHandOver()
-	case a.apex == a.primary.Name:
-		a.checkHandBack()
+	case a.handedOver:
+		a.checkCover()
 	}
-	if a.apex = cmp.Or(written.Apex, a.apex); !written.Routed || !a.handedOver {
+	if a.apex = cmp.Or(written.Apex, a.apex); !written.Routed || !a.handedOver || a.overwritten(c) {
 		return
 	}
 	a.checkAudience(written)
-	if stored := int(a.status.RoutedWeight); written.Weight != a.weight && written.Weight != stored && a.hasCanary() && !a.recreated {
+	stored := int(a.status.RoutedWeight)
+	if a.process.unstored == a.name { // checkGrounds has judged it
+		a.disturb(0)
+	} else if written.Weight != a.weight && written.Weight != stored && a.hasCanary() && !a.recreated {
 		a.violate(8, "%s's weight is set to %d, and its stored status says %d", a.name, written.Weight, stored)
 	}
 	if written.Weight > a.weight {
@@ -55,7 +64,7 @@ func (a *app) checkAudience(r model.Routing) {
 // about to be recreated with a version that has passed.
 func (a *app) mayStandIn(m moment) bool {
 	t := a.trial(m.lead)
-	return !mustRetreat(m) || a.primary.MayStopAll() && (t.approved || a.skipping() || a.passed(t, t.passed))
+	return !mustRetreat(m) || a.needsCover() && (t.approved || a.skipping() || a.passed(t, t.passed))
 }
 
 // needs returns how many ready pods a share of the traffic needs, when all of it needs size.
@@ -79,12 +88,16 @@ func (a *app) checkRise(weight int) {
 		a.trial(v).approved = true // it is being promoted, and may have to cover for the primary
 	}
 	needed := a.needs(a.base, weight)
+	if a.lately(moment.primaryDown) { // few pods do better than none
+		needed, a.coveredAt = 1, a.Now()
+	}
 	switch {
 	case !a.lately(func(m moment) bool { return m.targetReady >= needed }):
 		a.violate(1, "%d%% of %s's traffic is sent to %d ready pods, and needs %d", weight, a.name, a.target.Ready(), needed)
 	case !a.lately(func(m moment) bool { return m.leadReady > 0 && a.earned(m.lead) >= weight }):
 		lead := a.present().lead
-		a.violate(3, "%d%% of %s's traffic is sent to %s, which has earned %d%%", weight, a.name, lead, a.earned(lead))
+		a.violateOver(lead, 3, "%d%% of %s's traffic is sent to %s, which has earned %d%%",
+			weight, a.name, lead, a.earned(lead))
 	}
 }
 
@@ -97,14 +110,16 @@ func (a *app) checkFall(weight int) {
 	if !a.lately(enough) {
 		a.violate(1, "%d%% of %s's traffic is sent to a primary with %d ready pods, and all of it needs %d", 100-weight, a.name, a.primary.Ready(), a.base)
 	}
-	if a.live != a.source() && a.disturbedUntil < a.splitHorizon && !a.mayBeRejected(a.source()) && !a.mayFailInPrimary(a.source()) {
-		a.violate(8, "%s's weight steps back from %d to %d with no cause", a.name, a.weight, weight)
+	calm := !a.during(a.coveredAt) && a.disturbedUntil < a.splitHorizon
+	if a.live != a.source() && calm && !a.mayBeRejected(a.source()) && !a.mayFailInPrimary(a.source()) {
+		a.violateOver(a.source(), 8, "%s's weight steps back from %d to %d with no cause", a.name, a.weight, weight)
 	}
 }
 
 // promoting reports whether the primary has been given the canary's version, and nothing has interfered.
 func (a *app) promoting() bool {
-	return a.live == a.source() && a.disturbedUntil < a.splitAt-reaction && a.attention.until < a.splitAt && a.starts(a.primary.Name, a.live) && !a.damaged
+	calm := a.disturbedUntil < a.splitAt-reaction && a.attention.until < a.splitAt && !a.damaged
+	return calm && a.live == a.source() && !a.rotating() && a.starts(a.primary.Name, a.live)
 }
 
 // canRetreat is the least that a retreat needs: half of what the traffic needs, or of what the canary has,
@@ -114,7 +129,7 @@ func (a *app) canRetreat(m moment) bool {
 }
 
 // mustRetreat is the state in which a retreat has no excuse for waiting.
-func mustRetreat(m moment) bool { return 2*m.primaryReady >= max(m.targetReady, 1) }
+func mustRetreat(m moment) bool { return 2*m.primaryReady >= max(m.targetReady, 1) && !m.primaryLost }
 
 // checkShrink judges a write that makes a side smaller.
 func (a *app) checkShrink(c model.Change, side *model.Workload) {
@@ -122,7 +137,7 @@ func (a *app) checkShrink(c model.Change, side *model.Workload) {
 		a.checkResize(c, side)
 		return
 	}
-	if c.Old == nil || c.New == nil || side.Replicas >= int(model.At[int64](c.Old.Fields, "spec", "replicas")) {
+	if c.Old == nil || c.New == nil || side.Replicas >= a.SizeOf(c.Old) {
 		return
 	}
 	share := a.traffic.Written.Share(side.Name)
@@ -142,7 +157,7 @@ func parked(scaler *model.Object) bool {
 // checkParking judges a write that takes the target's pods away.
 func (a *app) checkParking() {
 	left := a.reachedAt.written
-	if a.spec.provider == gatewayAPI && a.promoting() && !a.outageExcused {
+	if a.spec.provider == gatewayAPI && a.promoting() && !a.outageExcused && !a.during(a.coveredAt) {
 		left = a.reachedAt.served
 	}
 	inUse := slices.ContainsFunc(a.target.Pods, func(p *model.Pod) bool { return p.Ready && p.ReadyAt < min(a.reachedAt.served, a.horizon()) })
@@ -152,7 +167,7 @@ func (a *app) checkParking() {
 		a.violate(1, "%s's pods are taken away while the proxy sends them requests", a.name)
 	case inUse && a.Now()-left < drain:
 		a.violate(1, "%s's pods are taken away %s after their traffic left, and the drain is %s", a.name, a.Now()-left, drain)
-	case !a.lately(func(m moment) bool {
+	case !a.rotating() && !a.lately(func(m moment) bool {
 		return m.primaryReady > 0 || m.primarySize == 0 || m.leadReady == 0 || m.lead != a.source() || m.lead != a.live
 	}):
 		a.violate(4, "%s's pods are taken away, and are the last that run %s", a.name, a.live)
@@ -170,7 +185,7 @@ func (a *app) checkServed() {
 	}
 	for _, side := range []*model.Workload{a.primary, a.target} {
 		if !a.outageExcused && len(a.revisions) > 0 && served.Reaches(side.Name) && side.Ready() == 0 {
-			a.violate(4, "the proxy sends requests to %s, which has no ready pod", side.Name)
+			a.violate(a.outageRule(4), "the proxy sends requests to %s, which has no ready pod", side.Name)
 		}
 	}
 }

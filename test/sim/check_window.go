@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -24,8 +25,14 @@ func (t *attention) lapse(now model.Instant, lasting time.Duration) {
 // distract notes a lapse that affects every app.
 func (s *sim) distract(lasting time.Duration) {
 	for _, a := range s.apps {
-		a.attention.lapse(s.Now(), lasting)
+		a.lapse(lasting)
 	}
+}
+
+// lapse notes a time in which the controller cannot even take the app's traffic back.
+func (a *app) lapse(lasting time.Duration) {
+	a.attention.lapse(a.Now(), lasting)
+	a.helplessUntil = max(a.helplessUntil, a.Now()+lasting)
 }
 
 // distractForRetry allows for the back-off after a failed write, which doubles, and so is about
@@ -53,18 +60,32 @@ type moment struct {
 	// lead is the version of the target's oldest ready pod, and leadReady the number that run it.
 	lead      model.Version
 	leadReady int
+	// primaryLost is true while the primary cannot be given requests, whatever pods it has: its Service lists none,
+	// or the canary covers for it until the proxies know of them.
+	primaryLost bool
+	// route is what the API's objects say.
+	route model.Routing
+}
+
+// runs reports whether the target's ready pods, if it has any, all run one version.
+func (m moment) runs(v model.Version) bool {
+	return m.targetReady == 0 || m.lead == v && m.leadReady == m.targetReady
 }
 
 func primarySize(m moment) int { return m.primarySize }
 
-// history lists each moment with the time at which it began.
-type history []struct {
+// dated is a moment with the time at which it began.
+type dated struct {
 	moment
 	at model.Instant
 }
 
+// history lists each moment.
+type history []dated
+
 func (a *app) present() moment {
 	m := moment{primarySize: a.primary.Replicas, primaryReady: a.primary.Ready(), targetSize: a.target.Replicas, targetReady: a.target.Ready()}
+	m.route, m.primaryLost = a.traffic.Written, a.primaryLost()
 	for _, p := range a.target.Pods {
 		if p.Ready && (m.leadReady == 0 || p.Version == m.lead) {
 			m.lead = p.Version
@@ -78,8 +99,15 @@ func (a *app) present() moment {
 func (a *app) remember() {
 	m := a.present()
 	if n := len(a.history); n == 0 || a.history[n-1].moment != m {
-		a.history = append(a.history, history{{m, a.Now()}}...)
+		a.history = append(a.history, dated{m, a.Now()})
 	}
+}
+
+func (h history) last() moment {
+	if len(h) == 0 {
+		return moment{}
+	}
+	return h[len(h)-1].moment
 }
 
 // ever reports whether a test held at any time from since until now.
@@ -90,6 +118,12 @@ func (h history) ever(since model.Instant, test func(moment) bool) bool {
 		}
 	}
 	return false
+}
+
+// between reports whether a test held at any time after from and before to.
+func (h history) between(from, to model.Instant, test func(moment) bool) bool {
+	n, _ := slices.BinarySearchFunc(h, to, func(m dated, to model.Instant) int { return cmp.Compare(m.at, to) })
+	return from < to && h[:n].ever(from, test)
 }
 
 // least returns the lowest that a number has been from since until now.

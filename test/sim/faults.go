@@ -41,6 +41,16 @@ const (
 	DeleteService    Fault = "Service deleted"
 	DeleteConfigCopy Fault = "config copy deleted"
 	DeleteCanary     Fault = "Canary deleted"
+	Uninstall        Fault = "Canary deleted with no controller"
+	WatchOutage      Fault = "watch outage"
+	LateEndpoints    Fault = "late endpoints"
+	PodQuota         Fault = "pod quota"
+	ObjectQuota      Fault = "object quota"
+	RefusedStatus    Fault = "status refused"
+	TurnBad          Fault = "metric turns bad"
+	RotateSecret     Fault = "Secret rotated"
+	SyncRoute        Fault = "route synced"
+	PauseRollout     Fault = "rollout paused"
 )
 
 // strikes holds the faults that take effect at once. Each reports whether it found anything to strike.
@@ -52,6 +62,10 @@ var strikes = map[Fault]func(*app) bool{
 	Command: (*app).sendAny, ReplayCommand: (*app).replayCommand, Freeze: (*app).freeze,
 	DeletePrimary: (*app).deletePrimary, DeleteScalerCopy: (*app).deleteScalerCopy, DeleteRoute: (*app).deleteRoute,
 	DeleteService: (*app).deleteService, DeleteConfigCopy: (*app).deleteConfigCopy, DeleteCanary: (*app).deleteCanary,
+	Uninstall: (*app).uninstall, WatchOutage: (*app).breakWatches, LateEndpoints: (*app).slowEndpoints,
+	PodQuota: (*app).limitPods, ObjectQuota: (*app).limitAnyObjects, RefusedStatus: (*app).refuseStatus,
+	TurnBad: (*app).turnBad, RotateSecret: (*app).rotateSecret, SyncRoute: (*app).syncRoute,
+	PauseRollout: (*app).pauseRollout,
 }
 
 // Faults lists every fault. Those that are not in strikes lie in wait for a write.
@@ -68,6 +82,14 @@ type trouble struct {
 	stalledUntil             map[model.Resource]model.Instant
 
 	proxySlowUntil, providerDownUntil, hooksHangUntil model.Instant
+	endpointsSlowUntil, statusRefusedUntil            model.Instant
+	// Watches are broken until watchesDownUntil, and no request is served until serverDownUntil.
+	watchesDownUntil, serverDownUntil model.Instant
+	// scarceUntil holds when the quota on each type of object is raised.
+	scarceUntil map[model.Resource]model.Instant
+	// patient is true once hooks that hang have a long timeout. onHang is called when the next one does.
+	patient bool
+	onHang  func()
 	// frozenAt is set while the namespace is frozen.
 	frozenAt model.Instant
 }
@@ -81,10 +103,11 @@ type trap struct {
 // ambush sets off the faults that were waiting for web's phase.
 func (s *sim) ambush() {
 	s.ambushes = slices.DeleteFunc(s.ambushes, func(a ambush) bool {
-		if a.phase == s.web.status.Phase {
+		due := a.phase == s.web.status.Phase && (!a.inSplit || s.web.status.RoutedWeight > 0)
+		if due {
 			s.After(a.delay, func() { s.strike(a.fault) })
 		}
-		return a.phase == s.web.status.Phase
+		return due
 	})
 }
 
@@ -123,7 +146,19 @@ func (s *sim) springTrap(r model.Request) (fault Fault) {
 }
 
 func (s *sim) watchLag(r model.Resource) time.Duration {
-	return max(s.Between(time.Millisecond, maxLag), s.stalledUntil[r]-s.Now())
+	lag := time.Millisecond
+	if s.racy {
+		lag = s.Between(lag, maxLag)
+	}
+	return max(lag, s.stalledUntil[r]-s.Now())
+}
+
+// queueLag draws how long a Canary waits for a worker.
+func (s *sim) queueLag() time.Duration {
+	if s.racy {
+		return s.Between(time.Millisecond, queueDelay)
+	}
+	return maxLag + queueDelay - time.Millisecond
 }
 
 // proxyLag is always less than the drain, which is all that Haldane asks of a proxy with no status.
@@ -134,4 +169,9 @@ func (s *sim) proxyLag() time.Duration {
 	return s.Between(10*time.Millisecond, 100*time.Millisecond)
 }
 
-func (s *sim) endpointLag() time.Duration { return s.Between(time.Millisecond, 20*time.Millisecond) }
+func (s *sim) endpointLag() time.Duration {
+	if s.Now() < s.endpointsSlowUntil {
+		return s.Between(3*time.Second, 6*time.Second)
+	}
+	return s.Between(time.Millisecond, 20*time.Millisecond)
+}

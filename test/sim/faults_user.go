@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
@@ -47,11 +48,14 @@ func (a *app) editSpec() bool {
 
 // resize sets the target's replicas, or its scaler's bounds.
 func (a *app) resize() bool {
+	if a.spec.daemonSet {
+		return false
+	}
 	a.disturb(0)
 	if a.spec.scaler == "" {
 		a.spec.replicas, a.resizedAt = pick(a.Rand, 1, 2, 5), a.Now()
 		a.smallest = min(a.smallest, a.spec.replicas)
-		a.write(a.key(model.Deployments, ""), model.Nest(int64(a.spec.replicas), "spec", "replicas"))
+		a.write(a.key(a.spec.kind(), ""), model.Nest(int64(a.spec.replicas), "spec", "replicas"))
 		return true
 	}
 	_, high := model.BoundFields(a.spec.scaler)
@@ -66,7 +70,7 @@ func (a *app) suspend() bool {
 	}
 	lasting := pick(a.Rand, time.Second, 5*time.Second, progressDeadline+5*time.Second)
 	a.spec.suspend = true
-	a.attention.lapse(a.Now(), lasting)
+	a.lapse(lasting)
 	a.writeCanary()
 	a.After(lasting, func() {
 		if a.spec.suspend = false; a.hasCanary() {
@@ -87,7 +91,7 @@ func (a *app) deleteAny(wanted func(*model.Object) bool) bool {
 
 func (a *app) deletePrimary() bool {
 	a.harm(2 * a.startup)
-	return a.deleteAny(func(o *model.Object) bool { return o.Key == a.key(model.Deployments, "-primary") })
+	return a.deleteAny(func(o *model.Object) bool { return o.Key == a.key(a.spec.kind(), "-primary") })
 }
 
 func (a *app) deleteScalerCopy() bool {
@@ -95,13 +99,20 @@ func (a *app) deleteScalerCopy() bool {
 }
 
 func (a *app) deleteRoute() bool {
-	a.outageExcused = true
-	return a.deleteAny(func(o *model.Object) bool {
-		return o.Key == a.key(model.TraefikServices, "") || o.Key == a.key(model.HTTPRoutes, "")
-	})
+	key := spec{provider: a.spec.provider}.routeKey(a.name)
+	if a.API.Get(key) == nil || a.spec.route == borrowedRoute {
+		return false
+	}
+	if a.outageExcused = true; a.Rand.IntN(2) == 0 { // so that it stays away
+		a.limitObjects(key.Resource)
+	}
+	a.wiring.overwritten = true
+	a.remove(key)
+	return true
 }
 
 func (a *app) deleteService() bool {
+	a.disturb(0)
 	a.outageExcused = true
 	return a.deleteAny(func(o *model.Object) bool { return o.Resource == model.Services && strings.HasPrefix(o.Name, a.name) })
 }
@@ -122,7 +133,40 @@ func (a *app) deleteCanary() bool {
 	}
 	a.disturb(0)
 	a.deletedAt, a.recreated = a.Now(), true
-	a.API.Delete(user, a.key(model.Canaries, ""))
+	if a.Rand.IntN(3) == 0 {
+		a.API.DeleteInForeground(user, a.key(model.Canaries, ""))
+	} else {
+		a.API.Delete(user, a.key(model.Canaries, ""))
+	}
+	return true
+}
+
+// uninstall stops the controller, and deletes the Canary with no finalizer, as happens when the CRD goes.
+func (a *app) uninstall() bool {
+	if !a.hasCanary() || a.process.dead {
+		return false
+	}
+	a.process.stop(a.Between(time.Second, 8*time.Second))
+	a.abandoned = true
+	a.deleteCanary()
+	if a.hasCanary() {
+		a.API.Patch(user, a.key(model.Canaries, ""), model.Nest(nil, "metadata", "finalizers"))
+	}
+	return true
+}
+
+// pauseRollout is kubectl rollout pause, then mostly a push, and a resume that may come after the progress deadline.
+func (a *app) pauseRollout() bool {
+	if a.spec.daemonSet || a.target.Paused {
+		return false
+	}
+	key, lasting := a.key(model.Deployments, ""), pick(a.Rand, 3*time.Second, progressDeadline+10*time.Second)
+	a.disturb(lasting)
+	a.write(key, model.Nest(true, "spec", "paused"))
+	a.After(lasting, func() { a.write(key, model.Nest(nil, "spec", "paused")) })
+	if a.Rand.IntN(3) > 0 {
+		a.pushAgain()
+	}
 	return true
 }
 
@@ -130,12 +174,14 @@ func (a *app) deleteCanary() bool {
 func (a *app) reapply() {
 	delete(a.wrote, a.key(model.Canaries, ""))
 	a.After(a.Between(200*time.Millisecond, 5*time.Second), func() {
-		a.deletedAt = 0
 		a.ask(a.source())
+		a.deletedAt, a.abandoned = 0, false
+		a.disturb(0)
 		a.writeCanary()
 	})
 }
 
+// owns reports whether an object was made for the app's Canary.
 func (a *app) owns(o *model.Object) bool {
-	return model.At[string](o.Fields, "metadata", "ownerReferences", "0", "name") == a.name
+	return model.At[string](o.Fields, "metadata", "labels", kube.CanaryLabel) == a.name
 }

@@ -1,8 +1,11 @@
 package sim
 
 import (
+	"slices"
 	"time"
 
+	"github.com/haldane-cd/haldane/internal/rollout"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
@@ -22,7 +25,8 @@ func (a *app) crashProcess() bool {
 
 // stallWatch holds back the changes of one type that the app has.
 func (a *app) stallWatch() bool {
-	resource := pick(a.Rand, model.Canaries, model.Deployments, pick(a.Rand, a.API.List(func(*model.Object) bool { return true })...).Resource)
+	anyObject := pick(a.Rand, a.API.List(func(*model.Object) bool { return true })...)
+	resource := pick(a.Rand, model.Canaries, a.spec.kind(), anyObject.Resource)
 	lasting := a.Between(200*time.Millisecond, 4*time.Second)
 	a.Logf("FAULT", "the watch of %s stalls for %s", resource, lasting)
 	if a.stalledUntil == nil {
@@ -33,12 +37,34 @@ func (a *app) stallWatch() bool {
 	return true
 }
 
+// maxRelistDelay bounds how long a watch takes to come back after the API server has.
+const maxRelistDelay = 3 * time.Second
+
+// breakWatches drops every watch, mostly because the controller cannot reach the API server at all.
+func (a *app) breakWatches() bool {
+	lasting := pick(a.Rand, time.Second, 10*time.Second, 65*time.Second)
+	spread := pick(a.Rand, maxLag, maxRelistDelay)
+	a.watchesDownUntil = max(a.watchesDownUntil, a.Now()+lasting)
+	if lasting > 10*time.Second || a.Rand.IntN(2) == 0 {
+		a.serverDownUntil = a.watchesDownUntil
+	}
+	a.Logf("FAULT", "watches are down for %s; so is the server: %t", lasting, a.serverDownUntil > a.Now())
+	a.process.watches.Break(lasting, spread)
+	a.distract(a.watchesDownUntil - a.Now() + spread + maxLag)
+	return true
+}
+
+func (a *app) slowEndpoints() bool {
+	a.endpointsSlowUntil = a.Now() + 15*time.Second
+	return true
+}
+
 func (a *app) slowProxy() bool {
 	a.proxySlowUntil = a.Now() + 20*time.Second
 	return true
 }
 
-// failPods fails one pod of a side or all of them, briefly or for longer than the progress deadline.
+// failPods evicts or fails one pod of a side or all of them, briefly or for longer than the progress deadline.
 func (a *app) failPods() bool {
 	side := pick(a.Rand, a.target, a.primary)
 	if len(side.Pods) == 0 {
@@ -46,10 +72,14 @@ func (a *app) failPods() bool {
 	}
 	pods := side.Pods[:min(len(side.Pods), pick(a.Rand, 1, len(side.Pods)))]
 	downFor := pick(a.Rand, time.Second, 3*time.Second, 6*time.Second, progressDeadline+5*time.Second)
-	for _, p := range pods {
-		a.Fail(p, downFor)
-	}
 	a.harm(downFor + 2*a.startup)
+	for _, p := range slices.Clone(pods) {
+		if downFor == time.Second {
+			a.Evict(p)
+		} else {
+			a.Fail(p, downFor)
+		}
+	}
 	return len(pods) > 0
 }
 
@@ -76,6 +106,28 @@ func (a *app) stopProvider() bool {
 func (a *app) hangHooks() bool {
 	a.hooksHangUntil = a.Now() + a.Between(time.Second, 10*time.Second)
 	return len(a.spec.hooks) > 0
+}
+
+// turnBad makes the version asked for fail its measurements from now on. Mostly that comes with something
+// for which its rollback must not wait: a hook that hangs for long, or a status that cannot be stored.
+func (a *app) turnBad() bool {
+	t := a.trial(a.source())
+	spoil := func() {
+		a.Logf("FAULT", "%s fails from now on", a.source())
+		t.spoiled = true
+	}
+	switch a.Rand.IntN(5) {
+	case 0, 1:
+		a.hooksHangUntil, a.patient, a.onHang = a.Now()+time.Minute, true, spoil
+	case 2, 3:
+		if a.refuseStatus(); a.seen() != nil && a.Rand.IntN(4) == 0 {
+			a.send(rollout.Address(a.seen(), v1beta1.VerbAbort))
+		}
+		fallthrough
+	default:
+		spoil()
+	}
+	return true
 }
 
 func (a *app) changeDemand() bool {

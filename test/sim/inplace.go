@@ -41,6 +41,7 @@ func RunInPlace(seed uint64, trace io.Writer) Report {
 	s.set = s.AddStatefulSet(s.canary.Name, func(revision string, index int) bool {
 		return !dead.of(revision) && (index > 0 || !fragile.of(revision))
 	})
+	s.racy = true
 	s.install()
 	for range pick(r, 1, 2) {
 		s.push(pick(r, good, good, good, bad, bad, dead, fragile))

@@ -10,6 +10,7 @@ import (
 
 // The oracle refuses a second Job for one run, hook and step. This adds that none is missed.
 func TestACrashAtAnyWriteRunsEachJobOnce(t *testing.T) {
+	onlyInFirstRange(t)
 	crash := func(kind Fault, write int) Report {
 		return play(1, nil, func(s *scenario) {
 			*s = scenario{

@@ -11,10 +11,14 @@ type fields = model.Fields
 // The objects that apps share.
 var (
 	settings = model.Key{Resource: model.ConfigMaps, Name: "settings"}
+	password = model.Key{Resource: model.Secrets, Name: "password"}
 	chat     = model.Key{Resource: model.AlertProviders, Name: "chat"}
 )
 
-var scalerKinds = map[model.Resource]string{model.HPAs: "HorizontalPodAutoscaler", model.ScaledObjects: "ScaledObject"}
+var kinds = map[model.Resource]string{
+	model.HPAs: "HorizontalPodAutoscaler", model.ScaledObjects: "ScaledObject", model.Deployments: "Deployment",
+	model.DaemonSets: "DaemonSet", model.HTTPRoutes: "HTTPRoute", model.IngressRoutes: "IngressRoute",
+}
 
 // manifest has metadata that is nothing to Haldane, and that must survive it.
 func manifest(name string, body fields) fields {
@@ -27,18 +31,25 @@ func manifest(name string, body fields) fields {
 func (s spec) canary(name string) fields {
 	c := v1beta1.CanarySpec{
 		Provider: s.provider, SkipAnalysis: s.skip, Suspend: s.suspend, RevertOnDeletion: &s.handBack,
-		TargetRef:               v1beta1.LocalObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: name},
+		TargetRef:               v1beta1.LocalObjectReference{APIVersion: "apps/v1", Kind: kinds[s.kind()], Name: name},
 		ProgressDeadlineSeconds: new(int32(progressDeadline.Seconds())), DrainSeconds: new(int32(drain.Seconds())),
-		Service: &v1beta1.CanaryService{Port: 80}, Analysis: s.analysis(), ReleaseWindows: s.releaseWindows(),
+		Service:  &v1beta1.CanaryService{Port: model.ServicePort, TargetPort: s.port.target()},
+		Analysis: s.analysis(), ReleaseWindows: s.releaseWindows(),
 	}
-	if s.provider == gatewayAPI {
+	if s.handBack && s.byDefault {
+		c.RevertOnDeletion = nil
+	}
+	if s.route == namedRoute {
+		key := s.routeKey(name)
+		c.RouteRefs = []v1beta1.RouteReference{{Kind: kinds[key.Resource], Name: key.Name}}
+	} else if s.provider == gatewayAPI {
 		c.Service.GatewayRefs = []v1beta1.GatewayReference{{Name: "public"}}
 	}
 	if s.worker {
 		dropService(&c)
 	}
 	if s.scaler != "" {
-		c.AutoscalerRef = &v1beta1.AutoscalerReference{Kind: scalerKinds[s.scaler], Name: name}
+		c.AutoscalerRef = &v1beta1.AutoscalerReference{Kind: kinds[s.scaler], Name: name}
 	}
 	return manifest(name, fields{"spec": kube.Encode(&c)})
 }
@@ -87,30 +98,45 @@ func (s spec) addOptions(a *v1beta1.CanaryAnalysis) {
 	}
 }
 
-func (s spec) deployment(name, image string) fields {
-	strategy := fields{"type": "RollingUpdate", "rollingUpdate": fields{"maxSurge": int64(s.surge), "maxUnavailable": int64(s.unavailable)}}
+func (s spec) workload(name, image string) fields {
+	pace := fields{"maxSurge": int64(s.surge), "maxUnavailable": int64(s.unavailable)}
+	strategy := fields{"type": "RollingUpdate", "rollingUpdate": pace}
 	if s.recreate {
 		strategy = fields{"type": "Recreate"}
 	}
-	return manifest(name, fields{"spec": fields{
-		"replicas": int64(s.replicas), "strategy": strategy,
-		"selector": model.Nest(name, "matchLabels", "app"), "template": s.template(name, image),
-	}})
+	body := fields{"selector": model.Nest(name, "matchLabels", "app"), "template": s.template(name, image)}
+	if s.daemonSet {
+		body["updateStrategy"] = strategy
+	} else {
+		body["replicas"], body["strategy"] = int64(s.replicas), strategy
+	}
+	return manifest(name, fields{"spec": body})
 }
 
 func (s spec) template(name, image string) fields {
 	container := fields{"name": "app", "image": image, "futureField": "kept"}
+	var sources []any
 	if s.config {
-		container["envFrom"] = []any{model.Nest(settings.Name, "configMapRef", "name")}
+		sources = append(sources, model.Nest(settings.Name, "configMapRef", "name"))
+	}
+	if s.secret {
+		sources = append(sources, model.Nest(password.Name, "secretRef", "name"))
+	}
+	if sources != nil {
+		container["envFrom"] = sources
+	}
+	if s.port != (port{}) {
+		container["ports"] = []any{s.port.declaration()}
 	}
 	return fields{"metadata": model.Nest(name, "labels", "app"), "spec": fields{"containers": []any{container}}}
 }
 
-func apexService(name string) fields {
-	port := func(name string, number int64) fields {
-		return fields{"name": name, "protocol": "TCP", "port": number, "targetPort": number}
+func (s spec) service(name string) fields {
+	port := func(name string, number int64, target any) fields {
+		return fields{"name": name, "protocol": "TCP", "port": number, "targetPort": target}
 	}
-	return manifest(name, fields{"spec": fields{"selector": fields{"app": name}, "ports": []any{port("http", 80), port("admin", 9000)}}})
+	ports := []any{port("http", model.ServicePort, s.port.value()), port("admin", 9000, int64(9000))}
+	return manifest(name, fields{"spec": fields{"selector": fields{"app": name}, "ports": ports}})
 }
 
 func (s spec) autoscaler(name string) fields {

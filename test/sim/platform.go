@@ -56,7 +56,7 @@ func (a *app) checkPlatform(old v1beta1.CanaryStatus) {
 		return
 	}
 	a.editBudgets()
-	if a.spec.windows && !a.grant.allows(v1beta1.HoldWindow) && a.Time().Minute()%2 == 0 {
+	if a.spec.windows && !a.secrets.alone && !a.grant.allows(v1beta1.HoldWindow) && a.Time().Minute()%2 == 0 {
 		a.violate(3, "%s is started outside its window", a.grant.version)
 	}
 	repair := old.RoutedWeight > 0 || a.lately(func(m moment) bool { return 2*m.primaryReady < max(m.primarySize, 1) })

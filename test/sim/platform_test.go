@@ -1,9 +1,8 @@
 package sim
 
 import (
+	"io"
 	"slices"
-	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -13,38 +12,38 @@ import (
 func crowd(s *scenario) {
 	if s.spec.config, s.limit = true, 1; s.neighbour == nil {
 		s.neighbour = new(s.spec)
+		s.neighbour.secret = false
 	}
 	for i := range s.releases {
 		s.releases[i].config = good
 	}
 }
 
+var crowdStory = story{"CrowdStory", func(seed uint64, trace io.Writer) Report {
+	return play(seed, trace, func(s *scenario) {
+		s.spec.windows, s.spec.budget = seed%3 == 0, seed%2 == 0
+		crowd(s)
+	})
+}}
+
 // Few seeds have two apps, so this makes each of some stories crowded.
 func TestTwoAppsShareOneSlot(t *testing.T) {
-	var queued atomic.Int64
-	each(max(min(*seedCount, 60), *seedCount/25), func(seed int) {
-		edit := func(s *scenario) {
-			s.spec.windows, s.spec.budget = seed%3 == 0, seed%2 == 0
-			crowd(s)
-		}
-		report := play(uint64(seed), nil, edit)
-		if queued.Add(int64(report.Queued)); report.Violation != nil {
-			var trace strings.Builder
-			play(uint64(seed), &trace, edit)
-			t.Errorf("\n%s\nseed %d: %s", &trace, seed, report.Violation)
-		}
-	})
-	if queued.Load() == 0 {
+	queued := 0
+	if crowdStory.check(t, oneIn(25, 60), func(report Report) { queued += report.Queued }); queued == 0 {
 		t.Error("no run was queued")
 	}
 }
 
+func TestCrowdStory(t *testing.T) { crowdStory.replay(t) }
+
 // The write that starts a run may be stored though its reply is lost, and the cache may be slow to say so.
 func TestNoFaultAtAWriteGivesASlotTwice(t *testing.T) {
+	onlyInFirstRange(t)
 	strike := func(kind Fault, write int) Report {
 		return play(1, nil, func(s *scenario) {
 			s.spec = spec{provider: kubernetes, ladder: []int{25, 50}, iterations: 1, interval: drain, threshold: 1, readyPercent: 100, replicas: 1, surge: 1}
 			s.neighbour, s.releases, s.ambushes, s.crashKind, s.crashAt = nil, []release{{}}, nil, kind, write
+			s.scarce, s.racy = "", true
 			crowd(s)
 		})
 	}

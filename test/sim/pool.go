@@ -17,6 +17,7 @@ func RunPool(seed uint64, trace io.Writer) Report {
 
 func (s *spec) usePool(r *rand.Rand) {
 	s.provider, s.weighted, s.match, s.mirror, s.sticky = replicas, true, false, false, false
+	s.daemonSet, s.route, s.port = false, madeRoute, port{}
 	s.replicas, s.maxPods = pick(r, s.replicas, 8), pick(r, s.maxPods, 9)
 	if s.worker = r.IntN(3) > 0; s.worker {
 		s.ownService, s.compare = false, false
@@ -36,5 +37,6 @@ func (s spec) queueRules() fields {
 	if s.scaler == model.HPAs {
 		return fields{"spec": model.QueueRules()}
 	}
-	return model.Nest([]any{fields{"type": "rabbitmq", "metadata": fields{"queueName": "jobs", "value": "1"}}}, "spec", "triggers")
+	trigger := fields{"type": model.QueueTrigger, "metadata": fields{"queueName": "jobs", "value": "1"}}
+	return model.Nest([]any{trigger}, "spec", "triggers")
 }

@@ -23,12 +23,13 @@ import (
 const (
 	// maxLag bounds the lag of a healthy watch.
 	maxLag = 30 * time.Millisecond
-	// queueDelay is how long a Canary waits for a worker.
+	// queueDelay bounds how long a Canary then waits for a worker.
 	queueDelay = 25 * time.Millisecond
 )
 
 var (
 	errDead = errors.New("the process has been killed")
+	errDown = errors.New("connection refused")
 	errLost = errors.New("connection reset by peer")
 )
 
@@ -39,8 +40,10 @@ type process struct {
 	watches    *model.Watches
 	queue      map[types.NamespacedName]*turn
 	dead       bool
-	// requests counts those made, and failures those that a fault struck.
-	requests, failures int
+	// requests counts those made, failures those that a fault struck, and refusals those that a policy did.
+	requests, failures, refusals int
+	// unstored names the Canary of the pass under way, once that has failed to store its status.
+	unstored string
 	// afterPass holds checks to make when the pass under way has ended.
 	afterPass []func()
 }
@@ -55,13 +58,18 @@ type turn struct {
 func (s *sim) startProcess() {
 	s.Logf("process", "starts")
 	p := &process{sim: s, watches: model.NewWatches(s.API, s.watchLag), queue: map[types.NamespacedName]*turn{}}
-	s.process = p
+	if s.process = p; s.watchesDownUntil > s.Now() {
+		p.watches.Break(s.watchesDownUntil-s.Now(), 0)
+	}
 	cache := kube.NewCache(s.API.Client(kube.FieldManager, p.carry), p.watches.Start, "", p.enqueue)
 	p.reconciler = &reconcile.Reconciler{
 		Cache: cache, Since: s.Time(), Attend: p.attend, Slots: slots.New(s.limit, p.enqueue),
 		Observer: world.Observer{
-			Settings:  world.Settings{MetricsServer: "http://prometheus.invalid", SelectorLabels: []string{"app"}, TrackConfig: true, JobHooks: job.All},
-			Revisions: revision.Store{API: cache}, Endpoints: p.inPlace == nil,
+			Settings: world.Settings{
+				MetricsServer: "http://prometheus.invalid", SelectorLabels: []string{"app"},
+				TrackConfig: true, JobHooks: job.All, RevertOnDeletion: true,
+			},
+			Revisions: revision.Store{API: cache}, Endpoints: p.inPlace == nil, ScalerReports: true,
 		},
 		Log: func(types.NamespacedName) *zap.Logger { return zap.NewNop() },
 	}
@@ -71,11 +79,15 @@ func (s *sim) startProcess() {
 	kube.Watch(cache, revision.Revisions, nil)
 	kube.Watch(cache, freeze.Leases, nil)
 	kube.Watch(cache, revision.ConfigTypes[workload.ConfigMap], nil)
+	kube.Watch(cache, revision.ConfigTypes[workload.Secret], nil)
 }
 
 // crash kills the process. The pass under way runs on, but nothing that it does has any effect.
 func (p *process) crash() {
-	downFor := p.Between(100*time.Millisecond, pick(p.Rand, time.Second, 5*time.Second))
+	p.stop(p.Between(100*time.Millisecond, pick(p.Rand, time.Second, 5*time.Second)))
+}
+
+func (p *process) stop(downFor time.Duration) {
 	p.Logf("process", "is killed")
 	p.dead = true
 	p.watches.Close()
@@ -88,7 +100,7 @@ func (p *process) enqueue(key types.NamespacedName) {
 		p.queue[key] = &turn{}
 	}
 	if t := p.queue[key]; !t.soon.Pending() {
-		t.soon = p.After(p.Between(time.Millisecond, queueDelay), func() { p.pass(key, t) })
+		t.soon = p.After(p.queueLag(), func() { p.pass(key, t) })
 	}
 }
 
@@ -98,7 +110,7 @@ func (p *process) pass(key types.NamespacedName, t *turn) {
 	}
 	p.Passes++
 	t.later.Stop()
-	failures := p.failures
+	failures, refusals := p.failures, p.refusals
 	wakeAt, err := p.reconciler.Sync(context.Background(), key, p.Time())
 	if err == nil && p.failures == failures {
 		for _, check := range p.afterPass {
@@ -106,6 +118,7 @@ func (p *process) pass(key types.NamespacedName, t *turn) {
 		}
 	}
 	p.afterPass = nil
+	defer func() { p.unstored = "" }()
 
 	delay := wakeAt.Sub(p.Time())
 	if err == nil {
@@ -117,6 +130,8 @@ func (p *process) pass(key types.NamespacedName, t *turn) {
 		}
 		if t.errors++; p.failures > failures { // passes that events bring lengthen the back-off too
 			p.distract(delay)
+		} else if p.refusals > refusals && p.unstored != "" {
+			p.web.attention.lapse(p.Now(), delay)
 		}
 	}
 	if err != nil || !wakeAt.IsZero() {
@@ -129,7 +144,25 @@ func (p *process) carry(r model.Request, serve func() error) error {
 	if p.dead {
 		return errDead
 	}
-	p.requests++
+	if r.Writes() || !p.stamped { // a new process has to ask what admission does to a template
+		p.requests++
+	}
+	if r.Verb == "status" {
+		store := serve
+		p.unstored, serve = r.Name, func() error {
+			p.unstored = ""
+			err := store()
+			if err != nil {
+				p.unstored = r.Name
+			}
+			return err
+		}
+	}
+	if p.Now() < p.serverDownUntil {
+		p.failures++
+		p.distractForRetry()
+		return errDown
+	}
 	if !r.Writes() {
 		return serve()
 	}

@@ -50,7 +50,9 @@ func (a *app) answer(c call) (result rollout.Result) {
 		result.Delivered = append(result.Delivered, event.ID)
 	}
 	if c.Measure {
-		a.checkShares()
+		if !c.Interim { // that may come while the sizes change
+			a.checkShares()
+		}
 		check := a.measure(c, t)
 		a.Logf("metric", "for %s in %s: %s", c.version, a.name, check)
 		result.Checks = []v1beta1.CheckStatus{{Name: v1beta1.RequestSuccessRateMetric, Result: check, Message: "measured " + string(check)}}
@@ -88,18 +90,16 @@ func (a *app) measure(c call, t *trial) v1beta1.CheckResult {
 	for _, p := range a.target.Pods {
 		failing = failing || p.Ready && a.faulty(p.Version)
 	}
+	result := v1beta1.CheckPass
 	switch {
 	case a.Now() < a.providerDownUntil:
 		t.errors = append(t.errors, a.Now())
 		return v1beta1.CheckError
 	case failing:
-		t.failures++
-		return v1beta1.CheckFail
+		result = v1beta1.CheckFail
 	case !seen && a.target.Ready() == 0:
-		t.failures++
-		return v1beta1.CheckNoData
-	case seen:
-		t.passed = append(t.passed, c.round)
+		result = v1beta1.CheckNoData
 	}
-	return v1beta1.CheckPass
+	a.noteRound(c, result)
+	return result
 }

@@ -21,7 +21,16 @@ type scenario struct {
 	spec spec
 	// neighbour is the spec of an app that shares web's ConfigMap, or nil.
 	neighbour *spec
-	startup   time.Duration
+	// startup and grace are how long a container takes to become ready, and to stop.
+	startup, grace time.Duration
+	// stamped has admission put the time on each pod template that the controller writes.
+	stamped bool
+	oldKEDA bool
+	// racy has each healthy watch lag by itself, so that a pass sees part of what has just happened. Otherwise
+	// one pass sees it all, which takes fewer.
+	racy bool
+	// scarce is a type of object that a quota forbids as the Canaries are added.
+	scarce model.Resource
 	// limit is the controller's -max-concurrent-releases.
 	limit int
 	// releases are pushed in turn, each when the world has come to rest.
@@ -37,6 +46,8 @@ type ambush struct {
 	fault Fault
 	phase v1beta1.CanaryPhase
 	delay time.Duration
+	// inSplit has it wait until the canary has traffic, too.
+	inSplit bool
 }
 
 // release is a push of a new image, of new config data, or of both.
@@ -55,28 +66,46 @@ const (
 	fragile quality = "fragile"
 )
 
-func drawScenario(clock *model.Clock) scenario {
+func drawScenario(seed uint64, clock *model.Clock) scenario {
 	r := clock.Rand
 	s := scenario{spec: drawSpec(r), startup: clock.Between(300*time.Millisecond, 2*time.Second)}
+	s.grace, s.stamped = pick(r, 0, 0, 0, time.Second), r.IntN(8) == 0
+	s.oldKEDA, s.racy = r.IntN(4) == 0, r.IntN(3) == 0
 	if s.spec.config && r.IntN(6) == 0 {
 		neighbour := drawSpec(r)
-		neighbour.config, s.neighbour = true, &neighbour
+		neighbour.config, neighbour.secret, s.neighbour = true, false, &neighbour
 	}
 	for range pick(r, 1, 1, 2) {
 		s.releases = append(s.releases, drawRelease(r, s.spec.config))
 	}
-	for range pick(r, 0, 2, 3, 4, 5, 6) {
-		a := ambush{fault: pick(r, Faults...), phase: pick(r, Phases...)}
-		a.delay = clock.Between(0, pick(r, 20*time.Millisecond, time.Second, 2*time.Second))
-		if a.phase == v1beta1.PhaseProgressing { // much the longest phase
-			a.delay *= 4
+	for i := range pick(r, 0, 2, 3, 4, 5, 6) {
+		fault, phase := pick(r, Faults...), pick(r, Phases...)
+		if n := uint64(len(Faults)); i == 0 { // seeds take turns, so that few are needed to cover every pair
+			fault, phase = Faults[seed%n], Phases[seed/n%uint64(len(Phases))]
 		}
-		s.arrange(r, a)
+		s.arrange(r, drawAmbush(clock, fault, phase))
 	}
 	for range pick(r, 0, 0, 0, 1, 3) { // there are nine verbs to cover
-		s.ambushes = append(s.ambushes, ambush{Command, pick(r, Phases[2:9]...), clock.Between(0, pick(r, 20*time.Millisecond, 3*time.Second))})
+		delay := clock.Between(0, pick(r, 20*time.Millisecond, 3*time.Second))
+		s.ambushes = append(s.ambushes, ambush{fault: Command, phase: pick(r, Phases[2:9]...), delay: delay})
+	}
+	if len(s.ambushes) > 0 && r.IntN(4) == 0 { // a split is brief, and is where most is at stake
+		fault := pick(r, TurnBad, TurnBad, Push, DeleteRoute, DeleteCanary, PodQuota, WatchOutage)
+		delay := clock.Between(0, 2*time.Second)
+		s.arrange(r, ambush{fault: fault, phase: v1beta1.PhaseProgressing, delay: delay, inSplit: true})
+	}
+	if len(s.ambushes) > 0 && r.IntN(16) == 0 {
+		s.scarce = pick(r, model.Services, model.Services, model.TraefikServices, model.Revisions, model.ConfigMaps)
 	}
 	return s
+}
+
+func drawAmbush(clock *model.Clock, fault Fault, phase v1beta1.CanaryPhase) ambush {
+	delay := clock.Between(0, pick(clock.Rand, 20*time.Millisecond, time.Second, 2*time.Second))
+	if phase == v1beta1.PhaseProgressing { // much the longest phase
+		delay *= 4
+	}
+	return ambush{fault: fault, phase: phase, delay: delay}
 }
 
 // arrange adds an ambush, with whatever its phase needs in order to occur.
@@ -90,15 +119,32 @@ func (s *scenario) arrange(r *rand.Rand, a ambush) {
 	case v1beta1.PhaseTerminating:
 		s.spec.handBack = true
 		if !slices.ContainsFunc(s.ambushes, func(a ambush) bool { return a.fault == DeleteCanary }) {
-			s.ambushes = append(s.ambushes, ambush{DeleteCanary, pick(r, v1beta1.PhaseProgressing, v1beta1.PhaseSucceeded, v1beta1.PhaseFailed), 4 * a.delay})
+			phase := pick(r, v1beta1.PhaseProgressing, v1beta1.PhaseSucceeded, v1beta1.PhaseFailed)
+			s.ambushes = append(s.ambushes, ambush{fault: DeleteCanary, phase: phase, delay: 4 * a.delay})
 		}
 	case v1beta1.PhaseFailed:
 		if len(s.releases) == 1 && s.releases[0].image != bad {
 			s.releases = slices.Insert(s.releases, 0, release{image: bad})
 		}
 	}
-	if a.fault == Abort {
-		s.spec.require(v1beta1.RollbackHook)
+	s.spec.provideFor(r, a.fault)
+}
+
+// provideFor gives an app what a fault needs in order to strike it.
+func (s *spec) provideFor(r *rand.Rand, fault Fault) {
+	switch fault {
+	case Abort:
+		s.require(v1beta1.RollbackHook)
+	case TurnBad:
+		s.require(pick(r,
+			v1beta1.RollbackHook, v1beta1.RolloutHook, v1beta1.ConfirmTrafficIncreaseHook, v1beta1.ConfirmPromotionHook))
+	case RotateSecret:
+		s.secret = true
+	case SyncRoute:
+		if s.provider != kubernetes && s.route == madeRoute {
+			s.route = pick(r, borrowedRoute, namedRoute)
+		}
+	default:
 	}
 }
 
@@ -113,6 +159,8 @@ func drawRelease(r *rand.Rand, config bool) release {
 
 func (s scenario) String() string {
 	text := fmt.Sprintf("web %s, startup %s, releases %+v, ambushes %+v", s.spec.describe(), s.startup, s.releases, s.ambushes)
+	text += fmt.Sprintf(", grace %s, stamped %t, old KEDA %t, racy %t, scarce %q",
+		s.grace, s.stamped, s.oldKEDA, s.racy, s.scarce)
 	if s.neighbour != nil {
 		text += fmt.Sprintf(", neighbour %s, limit %d", s.neighbour.describe(), s.limit)
 	}

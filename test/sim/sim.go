@@ -84,18 +84,22 @@ func Run(seed uint64, trace io.Writer) Report { return play(seed, trace, func(*s
 // play lets a test edit the story first.
 func play(seed uint64, trace io.Writer, edit func(*scenario)) Report {
 	clock := &model.Clock{Rand: rand.New(rand.NewPCG(seed, 0)), Trace: trace}
-	s := &sim{Cluster: model.NewCluster(clock), scenario: drawScenario(clock), wrote: map[model.Key]model.Fields{}}
+	s := &sim{Cluster: model.NewCluster(clock), scenario: drawScenario(seed, clock), wrote: map[model.Key]model.Fields{}}
 	s.spec.jobs = drawJobs(seed)
 	drawPlatform(seed, &s.scenario)
 	edit(&s.scenario)
 	s.spec.jobs.meddle = s.spec.jobs.meddle && len(s.ambushes) > 0 // a story with no faults has none of this either
 	s.Logf("story", "%s", s.scenario)
 	s.Startup, s.Starts, s.ProxyLag, s.EndpointLag = s.startup, s.starts, s.proxyLag, s.endpointLag
+	s.Grace, s.OldKEDA, s.Nodes, s.API.Admit = s.grace, s.oldKEDA, s.spec.replicas, s.admit
 	s.API.Watch(s.witness)
 
 	s.deploy()
 	s.settle()
 	s.startProcess()
+	if s.scarce != "" {
+		s.limitObjects(s.scarce)
+	}
 	s.addCanaries()
 	s.settle()
 	for _, release := range s.releases {
@@ -129,6 +133,9 @@ func (s *sim) violate(rule int, format string, args ...any) {
 
 // witness shows the oracle each write, before anything can react to it.
 func (s *sim) witness(c model.Change) {
+	if c.Resource == model.Pods || c.Resource == model.EndpointSlices {
+		return
+	}
 	s.checkUsersFields(c)
 	for _, a := range s.apps {
 		a.witness(c)

@@ -47,9 +47,16 @@ type spec struct {
 	windows, budget bool
 	// httpAddOn puts KEDA's interceptor in front of an app that can have it.
 	httpAddOn bool
+	// byDefault leaves revertOnDeletion out of a Canary that is handed back.
+	byDefault bool
+	route     routeKind
+	// port is where the version that is asked for listens.
+	port port
 
 	replicas, surge, unavailable int
 	recreate, config, ownService bool
+	// daemonSet makes the target one, with a pod on each of so many nodes as there are replicas.
+	daemonSet, secret bool
 	// worker is true for an app with no Service.
 	worker bool
 
@@ -83,7 +90,7 @@ func drawSpec(r *rand.Rand) spec {
 		scaler: pick(r, "", model.HPAs, model.ScaledObjects), minPods: pick(r, 1, 2), maxPods: pick(r, 3, 6),
 	}
 	s.weighted = s.provider != kubernetes && !oneIn(3)
-	s.alerts, s.handBack, s.timedGates = oneIn(4), oneIn(2), oneIn(8)
+	s.alerts, s.handBack, s.byDefault, s.timedGates = oneIn(4), !oneIn(6), !oneIn(4), oneIn(8)
 	if s.timedGates && oneIn(2) {
 		s.refusals = math.MaxInt
 	}
@@ -99,8 +106,25 @@ func drawSpec(r *rand.Rand) spec {
 		}
 	}
 	s.manual = drawManualGates(r, s)
-	s.compare = oneIn(5)
+	s.compare, s.secret = oneIn(5), oneIn(6)
+	if s.provider != kubernetes {
+		s.route = pick(r, madeRoute, madeRoute, madeRoute, borrowedRoute, namedRoute)
+	}
+	if oneIn(6) {
+		s.port = port{number: 9898, name: pick(r, "", "", "http")}
+	}
+	if s.daemonSet = s.scaler == "" && oneIn(3); s.daemonSet {
+		s.recreate, s.surge, s.unavailable = false, 0, 1
+	}
 	return s
+}
+
+// kind returns the type of the target and its primary.
+func (s spec) kind() model.Resource {
+	if s.daemonSet {
+		return model.DaemonSets
+	}
+	return model.Deployments
 }
 
 func (s spec) has(hook v1beta1.HookType) bool { return slices.Contains(s.hooks, hook) }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,6 +15,9 @@ import (
 
 // Namespace holds every object.
 const Namespace = "shop"
+
+// User is the manager who applies manifests.
+const User = "user"
 
 // Resource is the plural name of a type.
 type Resource string
@@ -76,10 +80,28 @@ func (o *Object) withMetadata(fields Fields) *unstructured.Unstructured {
 	if o.Resource != Services && o.Resource != ConfigMaps && o.Resource != Secrets {
 		metadata["generation"] = o.Generation
 	}
-	if o.sizedBy != "" {
-		metadata["managedFields"] = []any{Fields{"manager": o.sizedBy, "fieldsV1": Nest(Fields{}, "f:spec", "f:replicas")}}
+	if managers := o.managers(); managers != nil {
+		metadata["managedFields"] = managers
 	}
 	return &unstructured.Unstructured{Object: fields}
+}
+
+// managers says who set a workload's size, and that a target's template is the user's but for its annotations.
+func (o *Object) managers() (entries []any) {
+	manage := func(manager string, path ...string) Fields {
+		return Fields{"manager": manager, "operation": "Apply", "fieldsV1": Nest(Fields{}, path...)}
+	}
+	if (o.Resource == Deployments || o.Resource == DaemonSets) && !strings.HasSuffix(o.Name, PrimarySuffix) {
+		entries = append(entries, manage(User, "f:spec", "f:template", "f:spec"))
+	}
+	if o.sizedBy != "" {
+		entry := manage(o.sizedBy, "f:spec", "f:replicas")
+		if o.sizedBy != User {
+			entry["operation"], entry["subresource"] = "Update", "scale"
+		}
+		entries = append(entries, entry)
+	}
+	return entries
 }
 
 // Change is a write that took effect. Old is nil for a creation, and New for a removal.

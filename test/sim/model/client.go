@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -209,7 +210,7 @@ func (c client) Patch(
 	})
 }
 
-// asMergePatch knows one JSON patch, which replaces the template.
+// asMergePatch knows one JSON patch, which replaces one object.
 func asMergePatch(live *Object, kind types.PatchType, data []byte) (patch Fields, err error) {
 	if kind != types.JSONPatchType {
 		err = json.Unmarshal(data, &patch)
@@ -217,9 +218,9 @@ func asMergePatch(live *Object, kind types.PatchType, data []byte) (patch Fields
 	}
 	var operations []Fields
 	err = json.Unmarshal(data, &operations)
-	if err != nil || len(operations) != 1 || operations[0]["path"] != "/spec/template" {
-		return nil, fmt.Errorf("the model can only replace a template, not apply %s", data)
+	if err != nil || len(operations) != 1 || operations[0]["op"] != "replace" {
+		return nil, fmt.Errorf("the model can only replace one object, not apply %s", data)
 	}
-	template := Replacement(At[Fields](live.Fields, "spec", "template"), At[Fields](operations[0], "value"))
-	return Nest(template, "spec", "template"), nil
+	path := strings.Split(At[string](operations[0], "path"), "/")[1:]
+	return Nest(Replacement(At[Fields](live.Fields, path...), At[Fields](operations[0], "value")), path...), nil
 }

@@ -6,6 +6,7 @@ import (
 	"container/heap"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"time"
 )
@@ -14,6 +15,9 @@ var epoch = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // Instant is the time since the simulation began.
 type Instant = time.Duration
+
+// Never is later than any other Instant.
+const Never Instant = math.MaxInt64
 
 // Clock runs events in the order of their times, and then of their scheduling.
 type Clock struct {

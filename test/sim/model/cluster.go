@@ -9,6 +9,8 @@ type Cluster struct {
 	API *API
 	// Startup is how long a container takes to become ready, and Grace how long it takes to stop.
 	Startup, Grace time.Duration
+	// OldKEDA is true for a KEDA that does not know PausedScaleIn.
+	OldKEDA bool
 	// Nodes is the size of a DaemonSet.
 	Nodes int
 	// Starts reports whether a version can become ready in a workload.
@@ -35,7 +37,9 @@ func NewCluster(clock *Clock) *Cluster {
 		case Deployments, DaemonSets:
 			c.workloadChanged(change)
 		case ScaledObjects, HPAs:
-			c.wakeScalers()
+			if change.By != "keda" {
+				c.wakeScalers()
+			}
 		case Services:
 			c.serviceChanged(change)
 			c.routesChanged(change)

@@ -1,12 +1,14 @@
 package model
 
-// syncDaemonSet gives each node one pod. A node's next pod waits until its last has gone.
+// syncDaemonSet gives each node one pod. Without a surge, a node's next pod waits until its last has gone.
 func (c *Cluster) syncDaemonSet(w *Workload) {
-	c.stopPods(w, len(w.Pods)-w.Replicas, anyPod)
+	if w.Replicas == 0 {
+		c.stopPods(w, len(w.Pods), anyPod)
+	}
 	if !w.Paused {
 		c.retireOutdated(w, w.Replicas-w.unavailable)
 	}
-	c.addPods(w, w.Template, w.Replicas-len(w.Pods)-len(w.stopping))
+	c.addPods(w, w.Template, min(w.Replicas-w.count(w.current), w.Replicas+w.surge-len(w.Pods)-len(w.stopping)))
 }
 
 func (w *Workload) daemonSetStatus(object *Object) Fields {

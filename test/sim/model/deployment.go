@@ -14,7 +14,7 @@ func (c *Cluster) rollOut(w *Workload) {
 			return
 		}
 	} else {
-		c.retireOutdated(w, max(w.Replicas-w.unavailable, min(w.Replicas, 1)))
+		c.retireOutdated(w, max(w.Replicas-w.unavailable, min(w.Replicas, w.surge, 1))) // one stays if a surge allows
 	}
 	c.addPods(w, w.Template, min(w.Replicas-w.count(w.current), w.Replicas+w.surge-len(w.Pods)))
 }

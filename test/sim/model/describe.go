@@ -16,7 +16,7 @@ var noise = []string{
 
 func (a *API) logChange(c Change) {
 	switch {
-	case a.clock.Trace == nil || c.Resource == EndpointSlices || c.By == podManager: // these have lines of their own
+	case a.clock.Trace == nil || c.Resource == EndpointSlices || c.By == "keda" || c.By == podManager: // noise
 	case c.New == nil:
 		a.clock.Logf(c.By, "deletes %s", c.Key)
 	case c.Old == nil:

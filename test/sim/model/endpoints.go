@@ -26,6 +26,11 @@ type service struct {
 // Endpoints returns those of a Service that the proxy knows. It learns them apart from the routes.
 func (c *Cluster) Endpoints(name string) []Endpoint { return c.service(name).learnt }
 
+// Lists reports whether the EndpointSlice of a Service has a pod that can be used.
+func (c *Cluster) Lists(name string) bool {
+	return slices.ContainsFunc(c.service(name).listed, Endpoint.Usable)
+}
+
 func (c *Cluster) service(name string) *service {
 	i := slices.IndexFunc(c.services, func(s *service) bool { return s.name == name })
 	if i < 0 {

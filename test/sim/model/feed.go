@@ -2,7 +2,6 @@ package model
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 	"time"
@@ -41,12 +40,13 @@ func NewWatches(api *API, lag func(Resource) time.Duration) *Watches {
 // Close ends all deliveries.
 func (w *Watches) Close() { w.closed, w.feeds = true, nil }
 
-// Break drops every watch for a while. Each feed then lists again, up to spread later, and never hears
+// Break drops every watch for a while. Each feed then lists again, up to spread later, and Never hears
 // of what came and went meanwhile.
 func (w *Watches) Break(lasting, spread time.Duration) {
 	clock := w.api.clock
 	w.downUntil = max(w.downUntil, clock.Now()+lasting)
 	for _, f := range w.feeds {
+		f.backAt = Never
 		f.listAt(w.downUntil + clock.Between(0, spread))
 	}
 }
@@ -54,7 +54,7 @@ func (w *Watches) Break(lasting, spread time.Duration) {
 // Scoped counts the feeds that are still wanted, of those that can be stopped.
 func (w *Watches) Scoped() (n int) {
 	for _, f := range w.feeds {
-		if f.done != nil && f.wanted() {
+		if f.Done != nil && f.wanted() {
 			n++
 		}
 	}
@@ -66,7 +66,6 @@ type feed struct {
 	watches  *Watches
 	resource Resource
 	selector labels.Selector
-	done     <-chan struct{}
 	store    cache.Indexer
 	// versions holds that of each stored object. It is nil before the first list.
 	versions map[string]int
@@ -74,6 +73,8 @@ type feed struct {
 	events   pipe
 	// relist is pending while the watch is broken.
 	relist *Timer
+	// backAt is when it last came back, and Never while it is broken.
+	backAt Instant
 }
 
 // Start is a kube.Watcher.
@@ -81,7 +82,7 @@ func (w *Watches) Start(s kube.Subscription) kube.Feed {
 	selector, err := labels.Parse(s.Selector)
 	must(err)
 	f := &feed{
-		Subscription: s, watches: w, resource: Resource(s.Resource.Resource), selector: selector, done: doneOf(s),
+		Subscription: s, watches: w, resource: Resource(s.Resource.Resource), selector: selector,
 		store: cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers), synced: make(chan struct{}),
 	}
 	w.feeds = append(slices.DeleteFunc(w.feeds, func(f *feed) bool { return !f.wanted() }), f)
@@ -89,17 +90,9 @@ func (w *Watches) Start(s kube.Subscription) kube.Feed {
 	return f
 }
 
-// doneOf returns the channel that is closed when a subscription ends, if it has one.
-func doneOf(s kube.Subscription) (done <-chan struct{}) {
-	if field := reflect.ValueOf(s).FieldByName("Done"); field.IsValid() {
-		done, _ = field.Convert(reflect.TypeOf(done)).Interface().(<-chan struct{})
-	}
-	return done
-}
-
 func (f *feed) wanted() bool {
 	select {
-	case <-f.done:
+	case <-f.Done:
 		return false
 	default:
 		return !f.watches.closed
@@ -135,7 +128,12 @@ func (f *feed) listAt(at Instant) {
 	f.relist.Stop()
 	f.relist = api.clock.After(at-api.clock.Now(), func() {
 		listed, version := api.List(f.selects), api.version
-		f.deliver(func() { f.replace(listed, version) })
+		f.deliver(func() {
+			if f.backAt == Never && !f.relist.Pending() {
+				f.backAt = api.clock.Now()
+			}
+			f.replace(listed, version)
+		})
 	})
 }
 
@@ -203,6 +201,18 @@ func (f *feed) Store() cache.Indexer { return f.store }
 func (f *feed) Synced() <-chan struct{} { return f.synced }
 
 func (f *feed) Refusal() error { return nil }
+
+// BrokenUntil makes the feed a kube.Breakable.
+func (f *feed) BrokenUntil(now time.Time) time.Time {
+	switch f.backAt {
+	case 0:
+		return time.Time{}
+	case Never:
+		return now
+	default:
+		return epoch.Add(f.backAt)
+	}
+}
 
 func must(err error) {
 	if err != nil {

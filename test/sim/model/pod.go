@@ -10,22 +10,21 @@ import (
 // podManager writes the objects of a Workload's pods.
 const podManager = "pods"
 
-// Version is what a pod runs: its image, and the data of the ConfigMap and the Secret that it read when it started.
-type Version struct{ Image, Config, Secret string }
+// Version is what a pod runs: its image, and the data of the ConfigMap that it read when it started.
+type Version struct{ Image, Config string }
 
 func (v Version) String() string {
-	text := v.Image
-	for _, data := range []string{v.Config, v.Secret} {
-		if data != "" {
-			text += "+" + data
-		}
+	if v.Config == "" {
+		return v.Image
 	}
-	return text
+	return v.Image + "+" + v.Config
 }
 
 // Pod is one pod of a Workload.
 type Pod struct {
-	Version  Version
+	Version Version
+	// Secret is the data of the Secret that it read when it started.
+	Secret   string
 	Template Template
 	Owner    *Workload
 	// Ready is false once it is told to stop.
@@ -90,7 +89,7 @@ func (c *Cluster) startContainer(p *Pod) {
 		c.Logf("pod", "%s cannot start without its config, %s %s", p, t.ConfigMap, t.Secret)
 		return
 	}
-	p.Version.Config, p.Version.Secret = ConfigValue(config), ConfigValue(secret)
+	p.Version.Config, p.Secret = ConfigValue(config), ConfigValue(secret)
 	delay := c.Startup
 	if c.Rand.IntN(4) == 0 { // so that a side is sometimes only part ready
 		delay += c.Startup / 2

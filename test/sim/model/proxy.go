@@ -15,8 +15,8 @@ type Routing struct {
 	Weight int
 	// ViaApex is true when the rest goes to the app's own Service, as in a user's route, and not to the primary's.
 	ViaApex bool
-	// Dangling is true when a user's route names a TraefikService that does not exist.
-	Dangling bool
+	// Split is true when the app has a TraefikService, and Dangling when a user's route names one and it has none.
+	Split, Dangling bool
 	// Matched limits that weight to the requests with a certain header.
 	Matched bool
 	// Mirrored is true when the canary's Service gets copies, and Pinned when a cookie leads to it.
@@ -174,11 +174,11 @@ func (r *Routing) readTraefik(app string, api *API) {
 	split := api.Fields(Key{TraefikServices, app})
 	backend := At[Fields](api.Fields(Key{IngressRoutes, app + OwnRouteSuffix}), "spec", "routes", "0", "services", "0")
 	if backend != nil && backend["kind"] != "TraefikService" {
-		r.Routed, r.ViaApex = true, true
+		r.Routed, r.ViaApex, r.Split = true, true, split != nil
 		return
 	}
 	r.Weight, r.ViaApex = canaryWeight(app, Items(split, "spec", "weighted", "services"))
-	r.Routed, r.Dangling = split != nil, backend != nil && split == nil
+	r.Routed, r.Split, r.Dangling = split != nil, split != nil, backend != nil && split == nil
 }
 
 func (r *Routing) readRules(app string, httpRoute Fields) {

@@ -8,8 +8,8 @@ import (
 // PoolLabel is in the selector of a Service that leads to both sides.
 const PoolLabel = "haldane.dev/pool"
 
-// kedasHPA begins the name of the HPA that KEDA makes for a ScaledObject. In the model it only reports.
-const kedasHPA = "keda-hpa-"
+// QueueTrigger is the type of KEDA's trigger for a queue.
+const QueueTrigger = "rabbitmq"
 
 // QueueRules is the part of an HPA's spec that scales on a queue, in which one message is one pod's work.
 func QueueRules() Fields {
@@ -38,9 +38,10 @@ func (c *Cluster) reportQueue(scaler *Object, d *Workload) {
 		}
 		key := scaler.Key
 		if key.Resource == ScaledObjects {
-			key = Key{HPAs, kedasHPA + key.Name}
-			spec := Merge(QueueRules(), Fields{"scaleTargetRef": Fields{"kind": "Deployment", "name": d.Name}})
-			c.API.Patch("keda", key, Fields{"metadata": Fields{"namespace": Namespace, "name": key.Name}, "spec": spec})
+			key.Resource, key.Name = HPAs, kedasHPA+key.Name
+		}
+		if c.API.Get(key) == nil {
+			return
 		}
 		each := fmt.Sprintf("%dm", (1000*t.demand+len(d.Pods)-1)/len(d.Pods))
 		c.API.setStatus("scaler", c.API.Get(key), Fields{

@@ -69,10 +69,10 @@ func (c *Cluster) scale(key Key, s *scaling) {
 	if scaler == nil || c.API.Get(Key{Deployments, Scales(scaler)}) == nil {
 		return
 	}
-	if key.Resource == ScaledObjects {
-		c.API.Patch("keda", key, Nest(key.Name, "metadata", "labels", KEDALabel))
-	}
 	d := c.Workload(Scales(scaler))
+	if key.Resource == ScaledObjects {
+		c.syncKEDA(scaler, d)
+	}
 	c.reportQueue(scaler, d)
 	size, at := c.wantedSize(scaler, d)
 	if size >= d.Replicas {
@@ -100,7 +100,7 @@ func (c *Cluster) wantedSize(scaler *Object, d *Workload) (size int, notBefore I
 	low, high := Bounds(scaler)
 	size = min(max(c.load(d.Name), low), high)
 	switch {
-	case scaler.Resource == HPAs && d.Replicas == 0, annotations[PausedScaleIn] == "true" && size < d.Replicas:
+	case scaler.Resource == HPAs && d.Replicas == 0, c.holdsScaleIn(scaler) && size < d.Replicas:
 		return d.Replicas, 0
 	case size == 0:
 		grace := time.Duration(At[int64](scaler.Fields, "spec", "initialCooldownPeriod")) * time.Second

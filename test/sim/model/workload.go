@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // syncDelay is how long a workload's controller takes to notice anything.
@@ -76,6 +78,9 @@ func (c *Cluster) Workload(name string) *Workload {
 // Ready counts the pods that can serve.
 func (w *Workload) Ready() int { return w.count(isReady) }
 
+// RolledOut reports whether every pod has the template.
+func (w *Workload) RolledOut() bool { return w.count(w.outdated) == 0 }
+
 // MayStopAll reports whether the strategy allows a rollout to stop every pod at once.
 func (w *Workload) MayStopAll() bool { return w.Recreate || w.unavailable >= max(w.Replicas, 1) }
 
@@ -124,6 +129,9 @@ func (c *Cluster) workloadChanged(change Change) {
 		}
 		w.Recreate, w.Paused = strategy["type"] == "Recreate", spec["paused"] == true || strategy["type"] == "OnDelete"
 		w.surge = int(At[int64](strategy, "rollingUpdate", "maxSurge"))
+		if share := intstr.FromString(At[string](strategy, "rollingUpdate", "maxSurge")); share.StrVal != "" {
+			w.surge, _ = intstr.GetScaledValueFromIntOrPercent(&share, w.Replicas, true)
+		}
 		w.unavailable = int(At[int64](strategy, "rollingUpdate", "maxUnavailable"))
 		c.wakeWorkload(w)
 		c.wakeScalers()
