@@ -65,8 +65,12 @@ sim: ## Check the safety rules on 2,000 simulated stories (SEEDS=n for another n
 	go test -vet=off -timeout 20m ./test/sim -seeds $(SEEDS)
 
 .PHONY: soak
-soak: ## Check them on 100,000
-	go test -timeout 0 -count 1 ./test/sim -seeds 100000
+soak: ## Check them on 100,000, going on from where an interrupted soak stopped (FROM=1 and TO=100000 choose the seeds)
+	test/sim/soak.sh $(or $(FROM),1) $(or $(TO),100000)
+
+.PHONY: planted
+planted: ## Plant bugs in the controller one at a time, and check that the simulator catches each
+	go test -vet=off -count 1 -timeout 1h -v ./test/sim -run Planted -planted
 
 .PHONY: test-keda
 test-keda: programs keda-operator ## Run the tests that need the real KEDA operator

@@ -1,0 +1,44 @@
+package sim
+
+var bugs = []bug{
+	{
+		name: "the target is no second owner", rule: 11, file: "world/owners.go",
+		old: "if target != nil && target.DeletionTimestamp == nil {",
+		new: "if target != nil && target.DeletionTimestamp != nil {",
+	},
+	{
+		name: "apply after a failed status write", rule: 12, file: "reconcile/pass.go",
+		old: "return p.uncommitted(ctx, w, d, err)",
+		new: "p.applier.Apply(writing, w.Render(d), p.now)\nreturn p.uncommitted(ctx, w, d, err)",
+	},
+	{
+		name: "a weight does not wait for proxies to learn of the pods", rule: 12, file: "rollout/reach.go",
+		old: "side.ListedAt.Add(min(d.canary.Drain(), proxyLag))",
+		new: "side.ListedAt",
+	},
+	{
+		name: "a round counts without its route", rule: 12, file: "rollout/reach.go",
+		old: "!run.Mirror || d.awaitRoute()",
+		new: "!run.Mirror || true",
+	},
+	{
+		name: "a run judges the pods of the run before", rule: 13, file: "rollout/run.go",
+		old: "FreshPods: source.NewConfig || last.Outcome == v1beta1.OutcomeWithdrawn || s.Drain != nil,",
+		new: "",
+	},
+	{
+		name: "no round is made while a hook hangs", rule: 14, file: "rollout/interim.go",
+		old: "ok && !measuring && d.reached(at)",
+		new: "ok && measuring && d.reached(at)",
+	},
+	{
+		name: "traffic stays while the status cannot be stored", rule: 14, file: "reconcile/commit.go",
+		old: "changes := w.RenderTakeBack()",
+		new: "changes := w.RenderTakeBack()[:0]",
+	},
+	{
+		name: "the primary takes the target's port at once", rule: 15, file: "world/ports.go",
+		old: "TargetPorts: recorded.Follow(p.wanted, declared)}",
+		new: "TargetPorts: p.wanted}",
+	},
+}
