@@ -128,6 +128,7 @@ func TestRestartsAndRest(t *testing.T) {
 	for _, app := range []*app{a, b} {
 		app.awaitRun(1, v1beta1.OutcomePromoted)
 		app.awaitParked()
+		app.awaitRecord(app.status().PromotedRevision)
 		app.awaitStatus("the primary's floor to be lifted", func(s v1beta1.CanaryStatus) bool { return s.Settling == nil })
 	}
 	assertSame(t, "the weights", a.statuses.weights(), []int32{0, 25, 50, 0})

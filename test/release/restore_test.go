@@ -80,12 +80,17 @@ func (a *app) installFour() {
 	a.install(settingsWithMessage("first"), usersTwoPortService)
 }
 
-// backUpOnceRecorded waits until the target's record has some text.
-func (a *app) backUpOnceRecorded(text string) backup {
+// awaitRecord waits until the target's record has some text. That is the last write of a run.
+func (a *app) awaitRecord(text string) {
 	a.t.Helper()
 	a.awaitObject(deploymentKind, a.name, func(u *unstructured.Unstructured) error {
 		return expect(strings.Contains(u.GetAnnotations()["haldane.dev/record"], text), "the annotations are %v", u.GetAnnotations())
 	})
+}
+
+func (a *app) backUpOnceRecorded(text string) backup {
+	a.t.Helper()
+	a.awaitRecord(text)
 	return a.backUp()
 }
 

@@ -97,7 +97,7 @@ func TestACanaryThatLostItsStatusRecoversWhatWasPromotedAndRejected(t *testing.T
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
 	a.awaitParked()
-	a.backUpOnceRecorded(`"rejected"`)
+	a.awaitRecord(`"rejected"`)
 	loseStatus()
 	a.awaitStatus("the old verdict", func(s v1beta1.CanaryStatus) bool { return strings.Contains(s.Message, "it had been rejected") })
 	a.push("3")

@@ -88,7 +88,7 @@ func TestWhatAnEarlierReleaseStoredCarriesOnWithNoPodRestarted(t *testing.T) {
 	c.runController(t)
 	for a, scaler := range apps {
 		a.awaitSheltered(configMapKind, secretKind, traefikServiceKind, scaler)
-		a.backUpOnceRecorded(stored[a].PromotedRevision)
+		a.awaitRecord(stored[a].PromotedRevision)
 		a.awaitRequests(traffic[a], 80)
 		got, was := a.liveCanary().Status, stored[a]
 		assertSame(t, "the state of "+a.namespace, []any{got.Phase, got.PromotedRevision, got.TakenRevision, got.RoutedWeight, len(got.History)},
