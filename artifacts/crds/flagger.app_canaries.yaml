@@ -2553,6 +2553,11 @@ spec:
                 description: HoldsSlot is true from the start of a run until its pods
                   are parked, under -max-concurrent-releases.
                 type: boolean
+              ignoredReplicas:
+                description: IgnoredReplicas is the last smaller size that the primary
+                  did not take, of which an Event has warned.
+                format: int32
+                type: integer
               iterations:
                 description: Iterations is the round that a blue/green run has reached.
                 format: int32

@@ -63,10 +63,12 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 		changes = append(changes, w.ClearUnstoredRollback()...)
 	}
 	retryAt := p.applier.Apply(writing, changes, p.now)
-	switch {
+	switch exposed := rollout.Exposed(d.Status) || d.Retreating() && !w.Observation.Route.Written; {
 	case storeErr != nil:
+	case d.Intent.Admit && exposed && p.now.Before(p.storeRetryAt):
+		retryAt = earliest(retryAt, p.storeRetryAt)
 	case d.Intent.Admit:
-		storeErr = p.storeRevision(ctx, w, w.Admit, d.Retreating() && !w.Observation.Route.Written)
+		storeErr = p.storeRevision(ctx, w, w.Admit, exposed)
 	default:
 		p.storeErr = nil
 	}
@@ -104,6 +106,9 @@ func (p pass) storeRevision(ctx context.Context, w *world.World, plan planner, e
 	}
 	if p.storeErr = err; errors.Is(err, kube.ErrStale) {
 		p.storeErr = nil
+	}
+	if ctx.Err() != nil { // the passes that judge the candidate must not each wait that long
+		p.storeRetryAt = p.now.Add(10 * exposedPatience)
 	}
 	return err
 }

@@ -21,7 +21,9 @@ type state struct {
 	attendant Attendant
 	// storeErr is why the last attempt to store a revision failed.
 	storeErr error
-	doubt    doubt
+	// storeRetryAt is when to try again, if that attempt hung while the candidate had traffic.
+	storeRetryAt time.Time
+	doubt        doubt
 	// A Canary whose pass panicked is halted until quietUntil, or until its spec changes.
 	quietUntil      time.Time
 	quietGeneration int64

@@ -71,7 +71,7 @@ func (d *decision) awaitCandidate(size int32) bool {
 	if !d.awaitScalers() {
 		return false
 	}
-	if ready(d.obs.Candidate, size, d.canary.CanaryReadyThreshold()) {
+	if size = d.withinRoom(size); ready(d.obs.Candidate, size, d.canary.CanaryReadyThreshold()) {
 		return true
 	}
 	d.awaitPods(d.obs.Candidate, size)

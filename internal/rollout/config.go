@@ -76,7 +76,7 @@ func (d *decision) outlastsChange() bool {
 	restless := d.restarts() >= restartLimit
 	switch {
 	case !before(run.Step, v1beta1.StepCover): // it has passed, and the new data comes next
-	case !restless && !d.heldBackRotation():
+	case !restless && !d.rotatedSinceDeploy():
 		return false
 	case !restless && !d.configSettled(), !d.sourceStored():
 	case !restless && started(run): // its pods have the old data too
@@ -89,17 +89,17 @@ func (d *decision) outlastsChange() bool {
 	return true
 }
 
-// heldBackRotation reports whether a Secret has changed behind a hold, too late to be part of the run's deploy.
-func (d *decision) heldBackRotation() bool {
+// rotatedSinceDeploy reports whether a Secret has changed too late to be part of the run's deploy.
+func (d *decision) rotatedSinceDeploy() bool {
 	run := d.Status.Run
 	deployedBy := run.StartedAt.Add(max(absenceSettleTime, d.canary.Interval()))
-	return onHold(run) && !d.obs.Config.SecretsOnly && d.obs.Source.ChangedAt.After(deployedBy)
+	return !d.obs.Config.SecretsOnly && d.obs.Source.ChangedAt.After(deployedBy)
 }
 
 // followSecrets makes the source the run's revision.
 func (d *decision) followSecrets() {
 	s, run := &d.Status, d.Status.Run
-	if d.heldBackRotation() {
+	if d.rotatedSinceDeploy() {
 		d.beginRotation()
 	}
 	if started(run) {

@@ -46,8 +46,8 @@ func (d *decision) clone() bool {
 	d.noteSource()
 	s.Capacity = &v1beta1.Capacity{Primary: max(d.obs.Candidate.Desired, 1), Idle: d.obs.Candidate.Desired == 0}
 	d.Intent = Intent{Revision: s.Revision, StableFloor: d.stableFloor()}
-	if d.obs.Route.Missing != "" {
-		s.Message = d.missingService()
+	if d.obs.Route.Unwritten != "" {
+		s.Message = d.unwrittenService()
 		return false
 	}
 	if !d.stableReady(s.Revision) {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -28,13 +29,14 @@ func (d *decision) interimDue() (time.Time, bool) {
 		return last.Time.Add(interval), true
 	case run.DueAt != nil:
 		expected = run.DueAt.Time
-	case len(d.Status.Checks) == 0: // the first round has its warmup yet to come
-		return time.Time{}, false
 	default:
 		if run.StepSince == nil {
 			run.StepSince = d.after(0)
 		}
 		expected = run.StepSince.Add(interval)
+		if len(d.Status.Checks) == 0 { // the first round has a warmup, from when its traffic came
+			expected = cmp.Or(run.WaitingSince, run.StepSince).Add(interval + d.canary.Spec.Analysis.Warmup.Or(0))
+		}
 	}
 	if expected.Before(d.obs.WatchingSince) {
 		expected = d.obs.WatchingSince

@@ -137,8 +137,8 @@ type Route struct {
 	Written bool
 	// Pending is why the gateway has not accepted the route, or empty.
 	Pending string
-	// Missing names a Service that the routes need and that does not exist.
-	Missing string
+	// Unwritten names a Service that the routes need, and that is missing or does not lead where it should.
+	Unwritten string
 	// Covers is true when the app's own Service can be pointed at the candidate.
 	Covers bool
 	// HandedOver is true when the app's own Service leads to the stable side.

@@ -15,8 +15,8 @@ func (d *decision) unroutable() string {
 	}
 	d.Intent.Pause = true
 	switch {
-	case d.obs.Route.Missing != "":
-		return d.missingService()
+	case d.obs.Route.Unwritten != "":
+		return d.unwrittenService()
 	case candidate.Unpaused:
 		return "waiting for " + candidate.Name + " to be paused, so that a push cannot reach its traffic"
 	case !d.knownToProxies(candidate):
@@ -46,9 +46,9 @@ func waitingForProxies(side Side) string {
 	return "waiting for proxies to learn of the pods of " + side.Name
 }
 
-func (d *decision) missingService() string {
-	name := d.obs.Route.Missing
-	return because("waiting for "+name+" to be made", d.writeFailure(name))
+func (d *decision) unwrittenService() string {
+	name := d.obs.Route.Unwritten
+	return because("waiting for "+name+" to be written", d.writeFailure(name))
 }
 
 // keepPaused holds the candidate's pods as they are for as long as requests can reach them. The
@@ -80,8 +80,10 @@ func (d *decision) endRoutedRound() bool {
 // awaitsUncover holds back a run that would replace the pods which cover for the stable side, with a revision
 // that nothing has judged. That side has the progress deadline in which to come back from the last run.
 func (d *decision) awaitsUncover() bool {
-	stable, ended := d.obs.Stable, d.lastRun().EndedAt
-	if !d.Status.Covering || !stable.Recreates || d.reached(ended.Add(d.canary.ProgressDeadline())) {
+	stable, last := d.obs.Stable, d.lastRun()
+	// After a failed promotion, any other side is known to be broken, and this run may be the repair.
+	mayComeBack := stable.Recreates || last.Outcome != v1beta1.OutcomePromotionFailed
+	if !d.Status.Covering || !mayComeBack || d.reached(last.EndedAt.Add(d.canary.ProgressDeadline())) {
 		return false
 	}
 	d.Status.Message = "waiting for " + stable.Name + " to take its traffic back"

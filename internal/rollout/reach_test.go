@@ -46,3 +46,50 @@ func TestTheTargetIsPausedForAsLongAsRequestsCanReachIt(t *testing.T) {
 	})
 	equal(m, "the candidate", m.last.Intent.Candidate, rollout.Parked)
 }
+
+func TestAFirstWeightThatAGatewayHasNotAcceptedIsStillMeasured(t *testing.T) {
+	m := releasing(t)
+	m.pending, m.verdicts["errors"] = "one gateway refuses the route", v1beta1.CheckFail
+	contains(m, "the reason", m.untilEnd(v1beta1.OutcomeRolledBack).Reason, "failed checks")
+}
+
+// evictStable takes every pod of the stable side, whose new ones take 15 s.
+func (m *model) evictStable() { m.stable.available, m.stable.readyAt = 0, m.now.Add(15*time.Second) }
+
+func TestACoverThatAQuotaCutsShortFailsNoRevision(t *testing.T) {
+	m := releasing(t, stepWeights(25, 50))
+	m.candidate.quota = 2
+	m.untilStep(v1beta1.StepAnalyse, 25)
+	m.evictStable()
+	m.untilEnd(v1beta1.OutcomePromoted)
+}
+
+func TestARejectedRevisionGivesUpTheRoomThatItTookToCover(t *testing.T) {
+	m := releasing(t, stepWeights(25))
+	m.untilStep(v1beta1.StepAnalyse, 25)
+	m.evictStable()
+	m.stable.quota, m.verdicts["errors"] = 1, v1beta1.CheckFail
+	m.untilEnd(v1beta1.OutcomeRolledBack)
+	m.assertRestsOn("v1", v1beta1.PhaseFailed)
+}
+
+func TestAPushWaitsForThePrimaryThatTheCanaryCoversFor(t *testing.T) {
+	m := releasing(t)
+	m.covers = true
+	m.untilStep(v1beta1.StepAnalyse, 20)
+	m.evictStable()
+	m.elapse(3 * time.Second)
+	m.push("v3")
+	m.until("the primary's return", func() bool {
+		equal(m, "the pause", m.last.Intent.Pause, true)
+		return m.routed == 0
+	})
+	m.assertRestsOn("v3", v1beta1.PhaseSucceeded)
+}
+
+func TestASmallerSizeWithNoRevisionIsRefusedAloud(t *testing.T) {
+	m := initialized(t)
+	m.candidate.desired, m.candidate.requested = 2, 2
+	m.elapse(time.Minute)
+	equal(m, "the primary's size and the warnings", []int{int(m.stable.desired), m.said("keeps its 4 pods")}, []int{4, 1})
+}

@@ -10,6 +10,14 @@ func (d *decision) noteRequestedSize() {
 	}
 	resting := s.Run == nil && source != "" && (source == s.TakenRevision || source == s.PromotedRevision)
 	scaled := candidate.Limits != nil || d.canary.Spec.AutoscalerRef != nil
+	if resting && !scaled && s.RequestedReplicas > 0 && s.RequestedReplicas < stable.Desired && s.RequestedReplicas != s.IgnoredReplicas {
+		s.IgnoredReplicas = s.RequestedReplicas
+		d.warn("%s keeps its %d pods, since replicas: %d came with no revision to promote: scale the primary if that was meant",
+			stable.Name, stable.Desired, s.RequestedReplicas)
+	}
+	if s.IgnoredReplicas >= stable.Desired {
+		s.IgnoredReplicas = 0
+	}
 	if scaled || (resting || direct(s.Run)) && s.RequestedReplicas <= stable.Desired {
 		s.RequestedReplicas = 0
 	}

@@ -1,5 +1,11 @@
 package rollout
 
+import (
+	"cmp"
+
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
 // makeRoom gives up the candidate for a promotion that has no room for its new pods, under a quota or
 // on full nodes. The stable side takes back the traffic, as it can whichever revision its pods run.
 func (d *decision) makeRoom() {
@@ -16,4 +22,21 @@ func (d *decision) makeRoom() {
 func (d *decision) madeRoom() bool {
 	s := &d.Status
 	return s.Run != nil && s.Run.MakingRoom && s.RoutedWeight == 0 && s.Drain == nil
+}
+
+// withinRoom lowers a size that the candidate has no room for to the share that its run needs. It may
+// have been grown beyond that, by its scaler or to cover for the stable side.
+func (d *decision) withinRoom(size int32) int32 {
+	run, capacity := d.Status.Run, d.Status.Capacity
+	if !d.obs.Candidate.NoRoom || run == nil || capacity == nil || run.Weight == 0 || d.sticky() || d.pooled() ||
+		!before(run.Step, v1beta1.StepCover) {
+		return size
+	}
+	return min(size, divideUp(cmp.Or(capacity.Baseline, capacity.Primary), max(run.Weight, run.Step.Weight), 100))
+}
+
+// candidateHoldsRoom is true when the stable side cannot grow until a candidate that is no longer on trial is parked.
+func (d *decision) candidateHoldsRoom() bool {
+	run := d.Status.Run
+	return d.obs.Stable.NoRoom && (!started(run) || Promoting(run))
 }

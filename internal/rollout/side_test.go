@@ -71,7 +71,7 @@ func (s *side) observe(name string) rollout.Side {
 	return rollout.Side{
 		Name: name, Missing: s.revision == "", Revision: s.revision,
 		Desired: s.desired, Pods: s.desired, Available: s.available, RolledOut: s.available == 0 || s.running == s.revision,
-		StalledAt: s.stalledAt, ListedAt: s.listedAt, Paused: s.paused,
+		StalledAt: s.stalledAt, NoRoom: s.quota > 0 && s.desired > s.quota, ListedAt: s.listedAt, Paused: s.paused,
 		Requested: s.requested, RequestedInManifest: true, Leaving: s.leaving, Limits: s.limits, Recreates: s.recreates,
 	}
 }

@@ -33,7 +33,8 @@ func (d *decision) steer() {
 }
 
 func (d *decision) candidateCanServe() bool {
-	return ready(d.obs.Candidate, d.candidateFloor(), d.canary.CanaryReadyThreshold()) && d.unroutable() == ""
+	return ready(d.obs.Candidate, d.withinRoom(d.candidateFloor()), d.canary.CanaryReadyThreshold()) &&
+		d.unroutable() == ""
 }
 
 // serves reports whether a request that is routed to the side finds a pod.
@@ -126,7 +127,7 @@ func (d *decision) stableCanTakeOver() bool {
 	if d.recreatingAfterAbort() || d.stableLostInSplit() || d.stableIsComingBack() {
 		return false
 	}
-	if d.pulls() { // work that is pulled can wait for more pods
+	if d.pulls() || d.candidateHoldsRoom() { // work that is pulled can wait for more pods
 		return d.obs.Stable.Available > 0
 	}
 	stable, needed := d.obs.Stable, min(d.stableFloor(), d.obs.Candidate.Available)

@@ -35,7 +35,11 @@ func (w *World) readPorts(set *service.Set) ports {
 	p.target = service.Side{Ports: cmp.Or(w.target, w.primary).View.Template.Ports, TargetPorts: p.wanted}
 	serving, frozen := set.LivePrimary(), w.targetPortsFrozen()
 	if frozen {
-		p.target.TargetPorts = set.LiveCanary().Follow(p.wanted, nil)
+		var declared []workload.Port // by the pods, which after a push are not the template's
+		if status.Run != nil && status.Run.Revision == source && status.Run.Weight > 0 {
+			declared = p.target.Ports
+		}
+		p.target.TargetPorts = set.LiveCanary().Follow(p.wanted, declared)
 	}
 	// Until the primary has had traffic, it follows the target in everything.
 	cloning := status.Phase == v1beta1.PhaseInitializing && status.Drain == nil && !set.HandedOver()

@@ -70,7 +70,7 @@ func (w *World) readTraffic(memory *Memory, writes Writes) {
 		w.report(w.front.Problems()...)
 		memory.stableListing.discountOldPorts(w.Observation.Stable)
 		changes, route.HandedOver = append(changes, w.front.Needed()...), w.front.HandedOver()
-		route.Missing = cmp.Or(w.missingService(workload.Suffix), w.missingService(service.CanarySuffix))
+		w.checkSides(memory, writes)
 	}
 	for _, change := range changes {
 		w.noteFlagger(change.Live)
@@ -216,6 +216,23 @@ func (w *World) backedRoutes(t routing) []kube.Change {
 		return w.renderRetreats()
 	default:
 		return nil
+	}
+}
+
+// checkSides finds a side whose Service is not yet as it is wanted. What that lists meanwhile counts for nothing.
+func (w *World) checkSides(memory *Memory, writes Writes) {
+	if !w.kind.HasPods() { // the copy of a Service has its own measure of being rolled out
+		w.Observation.Route.Unwritten = cmp.Or(w.missingService(workload.Suffix), w.missingService(service.CanarySuffix))
+		return
+	}
+	for _, side := range w.front.Sides(w.canary.Status) {
+		if writes.Settled(side) {
+			continue
+		}
+		w.Observation.Route.Unwritten = cmp.Or(w.Observation.Route.Unwritten, side.String())
+		if side.Name == w.canary.ServiceName()+service.CanarySuffix {
+			memory.candidateListing.listed = false
+		}
 	}
 }
 

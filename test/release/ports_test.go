@@ -117,3 +117,23 @@ func TestOneServiceForBothSidesNeedsAPortThatBothHave(t *testing.T) {
 	a.awaitPhase(v1beta1.PhaseSucceeded)
 	a.awaitObject(serviceKind, "web", targetsPort("8080"))
 }
+
+func TestNoTrafficGoesToACanaryServiceWhosePortCannotBeWritten(t *testing.T) {
+	a := newApp(t)
+	a.stayAtHalf()
+	a.listenOn("old", 9898, intstr.FromInt32(9898))
+	policy := a.obstruct("services", false)
+	a.install()
+	traffic := a.serve()
+
+	policy.on.Store(true)
+	a.listenOn("new", 8080, intstr.FromInt32(8080))
+	a.applyObject(a.canary)
+	a.push("2")
+	a.awaitStatus("word of the write", func(s v1beta1.CanaryStatus) bool {
+		return containsAll(s.Message, "web-canary to be written", "webhook")
+	})
+	policy.on.Store(false)
+	a.awaitServing("1", "2")
+	a.assertNoneDropped(traffic)
+}

@@ -272,3 +272,38 @@ func TestACanaryDeletedInARotationThatFailsIsHandedBackWithTheDataThatWorked(t *
 	a.awaitServing("1")
 	a.awaitServed("first")
 }
+
+func TestARotationInMidRunReachesProductionThoughTheRunFails(t *testing.T) {
+	a := newBriskApp(t)
+	a.analysis().StepWeights, a.analysis().StepWeight, a.analysis().MaxWeight = nil, 1, 100 // a long run that never waits
+	failing := a.stubMetric()
+	a.readToken()
+	a.install(secretWithMessage("first"))
+	a.push("2")
+	a.awaitEndOfDeploy(a.awaitWeight(1).Run)
+
+	a.setKey("MESSAGE", "second")
+	a.awaitRun(1, v1beta1.OutcomeWithdrawn)
+	failing.Store(true)
+	a.awaitRun(2, v1beta1.OutcomeRolledBack)
+	a.awaitProduction("1", message("second"))
+}
+
+func TestARollbackDoesNotWaitForARotationThatHangs(t *testing.T) {
+	a := newApp(t).undrained()
+	a.stayAtHalf()
+	failing := a.stubMetric()
+	a.analysis().Threshold = 5
+	a.readToken()
+	policy := a.obstruct("secrets", true)
+	a.install(secretWithMessage("first"))
+	a.exposeAtAGate()
+	a.awaitEndOfDeploy(a.status().Run)
+
+	policy.on.Store(true)
+	a.setKey("MESSAGE", "second")
+	a.awaitCount("writes hang", &policy.met, 1)
+	failing.Store(true)
+	// Each of the five rounds would otherwise wait for the webhook's 10 s, twice.
+	a.within(45*time.Second, "the rollback", func() { a.awaitRun(1, v1beta1.OutcomeRolledBack) })
+}

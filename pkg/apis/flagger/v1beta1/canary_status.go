@@ -124,6 +124,8 @@ type CanaryStatus struct {
 	// RequestedReplicas is the size last written to a target that has no autoscaler.
 	// The primary takes a larger one at once, and a smaller one at the next promotion.
 	RequestedReplicas int32 `json:"requestedReplicas,omitempty"`
+	// IgnoredReplicas is the last smaller size that the primary did not take, of which an Event has warned.
+	IgnoredReplicas int32 `json:"ignoredReplicas,omitempty"`
 	// PrimaryReplicas is the size at which a deleted primary is made again. It is kept up to
 	// date only when there is no autoscaler to find that size.
 	PrimaryReplicas int32 `json:"primaryReplicas,omitempty"`
