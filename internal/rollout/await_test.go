@@ -73,7 +73,7 @@ func TestAStepIsTimedFromWhenItsRouteIsAccepted(t *testing.T) {
 	m.elapse(time.Minute)
 	m.pending = ""
 	accepted := m.now
-	m.until("a round", func() bool { return len(m.calls) > 0 })
+	m.until("the next weight", func() bool { return m.status().Run.Step.Weight > 20 })
 	equal(m, "the step", m.now.Sub(accepted), interval)
 }
 

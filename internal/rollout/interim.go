@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -33,9 +32,11 @@ func (d *decision) interimDue() (time.Time, bool) {
 		if run.StepSince == nil {
 			run.StepSince = d.after(0)
 		}
-		expected = run.StepSince.Add(interval)
-		if len(d.Status.Checks) == 0 { // the first round has a warmup, from when its traffic came
-			expected = cmp.Or(run.WaitingSince, run.StepSince).Add(interval + d.canary.Spec.Analysis.Warmup.Or(0))
+		if expected = run.StepSince.Add(interval); run.WaitingSince != nil && run.WaitingSince.After(run.StepSince.Time) {
+			expected = run.WaitingSince.Add(interval) // its traffic has come since, and waits for a gateway
+		}
+		if len(d.Status.Checks) == 0 {
+			expected = expected.Add(d.canary.Spec.Analysis.Warmup.Or(0))
 		}
 	}
 	if expected.Before(d.obs.WatchingSince) {

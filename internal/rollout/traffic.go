@@ -18,6 +18,9 @@ func (d *decision) steer() {
 	case wanted > s.RoutedWeight:
 		d.reserveShare(wanted)
 		if d.stableLostInSplit() || d.candidateCanServe() {
+			if s.RoutedWeight == 0 && s.Run != nil && before(s.Run.Step, v1beta1.StepCover) {
+				s.Run.WaitingSince = nil // the wait for its pods is over, and one for the route begins
+			}
 			s.RoutedWeight, s.Drain = wanted, &v1beta1.Drain{}
 		}
 	case wanted < s.RoutedWeight && d.stableCanTakeOver():

@@ -131,7 +131,7 @@ func TestNoTrafficGoesToACanaryServiceWhosePortCannotBeWritten(t *testing.T) {
 	a.applyObject(a.canary)
 	a.push("2")
 	a.awaitStatus("word of the write", func(s v1beta1.CanaryStatus) bool {
-		return containsAll(s.Message, "web-canary to be written", "webhook")
+		return containsAll(s.Message, "web-canary to be written: cannot apply")
 	})
 	policy.on.Store(false)
 	a.awaitServing("1", "2")

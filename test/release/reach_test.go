@@ -83,9 +83,9 @@ func TestTrafficLeavesACanaryServiceThatCannotBeMadeAgain(t *testing.T) {
 	a.deleteObject(serviceKind, "web-canary")
 	a.awaitRouted(0)
 	a.awaitServing("1")
-	approve()
 	a.setQuota("services", 3)
 	a.awaitRouted(50)
+	approve()
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 }
 
