@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/router"
-	"github.com/haldane-cd/haldane/internal/workload"
 )
 
 // original is what is saved on a user's Service.
@@ -19,8 +19,8 @@ type original struct {
 	// Added holds the keys of the ports that are ours, and go when they are no longer wanted.
 	Added []string `json:"added,omitempty"`
 	// Set holds the target ports that we left it with, and Replaced the user's own where those differ.
-	Set      workload.TargetPorts `json:"set,omitempty"`
-	Replaced workload.TargetPorts `json:"replaced,omitempty"`
+	Set      map[string]intstr.IntOrString `json:"set,omitempty"`
+	Replaced map[string]intstr.IntOrString `json:"replaced,omitempty"`
 	// Covered is true while we have it lead to the target.
 	Covered bool `json:"covered,omitempty"`
 }
@@ -58,8 +58,8 @@ func (s *Set) adopt(selector map[string]string, side Side) kube.Change {
 }
 
 // noteTargets returns the target ports that the user's Service is given, and those of theirs that these replace.
-func (s *Set) noteTargets(ports []corev1.ServicePort) (set, replaced workload.TargetPorts) {
-	set, replaced = workload.TargetPorts{}, workload.TargetPorts{}
+func (s *Set) noteTargets(ports []corev1.ServicePort) (set, replaced map[string]intstr.IntOrString) {
+	set, replaced = map[string]intstr.IntOrString{}, map[string]intstr.IntOrString{}
 	for _, port := range ports {
 		key := s.keyOf(port)
 		set[key] = port.TargetPort
@@ -87,8 +87,10 @@ func (s *Set) mergePorts(addedBefore []string, side Side) (ports []corev1.Servic
 	}
 	main := &ports[find(ports, wanted[0])]
 	main.TargetPort = wanted[0].TargetPort
-	if wish.AppProtocol != "" {
+	if i := find(s.saved.Ports, *main); wanted[0].AppProtocol != nil {
 		main.AppProtocol = wanted[0].AppProtocol
+	} else if wish.AppProtocol != "" && i >= 0 { // it is for another revision than this side's
+		main.AppProtocol = s.saved.Ports[i].AppProtocol
 	}
 	if wish.PortName != "" && freeName(ports, wish.PortName, main.Port) == wish.PortName {
 		main.Name = wish.PortName

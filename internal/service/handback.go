@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -63,7 +64,7 @@ func (s *Set) restorePorts(live []corev1.ServicePort, saved original) []corev1.S
 	})
 	if i, j := find(ports, s.mainPort()), find(saved.Ports, s.mainPort()); i >= 0 && j >= 0 {
 		was := saved.Ports[j]
-		ports[i].AppProtocol = was.AppProtocol
+		ports[i].AppProtocol = cmp.Or(protocolOf(s.Primary.TargetPorts[mainKey]), was.AppProtocol)
 		if number := s.Primary.number(was.TargetPort); number != 0 && number == s.Primary.number(ports[i].TargetPort) {
 			ports[i].TargetPort = was.TargetPort
 		}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -19,6 +20,11 @@ var sidecars = []string{"istio-proxy", "envoy"}
 // ports returns the main port, and after it the additional ones and any that are discovered.
 func (s *Set) ports(side Side) []corev1.ServicePort {
 	ports := s.retarget(s.declaredPorts(), side)
+	for i, port := range ports {
+		if target, ok := side.TargetPorts[s.keyOf(port)]; ok {
+			ports[i].AppProtocol = protocolOf(target)
+		}
+	}
 	main := ports[0]
 	if !s.Canary.Spec.Service.PortDiscovery {
 		return ports
@@ -34,6 +40,13 @@ func (s *Set) ports(side Side) []corev1.ServicePort {
 		}
 	}
 	return ports
+}
+
+func protocolOf(target workload.TargetPort) *string {
+	if target.AppProtocol == "" {
+		return nil
+	}
+	return &target.AppProtocol
 }
 
 // declaredPorts returns those that the Canary names.

@@ -1,11 +1,13 @@
 package service
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/workload"
@@ -27,13 +29,15 @@ func (s *Set) Wanted() workload.TargetPorts {
 	wanted := workload.TargetPorts{}
 	if s.adopted() {
 		for _, port := range s.apex.View.Ports {
-			wanted[s.keyOf(port)] = s.usersTarget(port)
+			wanted[s.keyOf(port)] = workload.TargetPort{Port: s.usersTarget(port)}
 		}
 	}
 	for _, port := range s.declaredPorts() {
-		if _, theirs := wanted[s.keyOf(port)]; !theirs || s.keyOf(port) == mainKey {
-			wanted[s.keyOf(port)] = port.TargetPort
+		target := targetOf(port)
+		if theirs, ok := wanted[s.keyOf(port)]; ok && s.keyOf(port) != mainKey {
+			target.Port = theirs.Port
 		}
+		wanted[s.keyOf(port)] = target
 	}
 	return wanted
 }
@@ -42,7 +46,9 @@ func (s *Set) Wanted() workload.TargetPorts {
 func (s *Set) LivePrimary() workload.TargetPorts {
 	live := workload.TargetPorts{}
 	if s.adopted() {
-		maps.Copy(live, s.saved.Set)
+		for key, port := range s.saved.Set {
+			live[key] = workload.TargetPort{Port: port}
+		}
 	}
 	maps.Copy(live, liveTargets(s.primary))
 	return live
@@ -56,11 +62,15 @@ func liveTargets(live *Service) workload.TargetPorts {
 	if live == nil || len(live.View.Ports) == 0 {
 		return nil
 	}
-	targets := workload.TargetPorts{mainKey: live.View.Ports[0].TargetPort}
+	targets := workload.TargetPorts{mainKey: targetOf(live.View.Ports[0])}
 	for _, port := range live.View.Ports[1:] {
-		targets[portKey(port)] = port.TargetPort
+		targets[portKey(port)] = targetOf(port)
 	}
 	return targets
+}
+
+func targetOf(port corev1.ServicePort) workload.TargetPort {
+	return workload.TargetPort{Port: port.TargetPort, AppProtocol: ptr.Deref(port.AppProtocol, "")}
 }
 
 func (s *Set) keyOf(port corev1.ServicePort) string {
@@ -85,7 +95,7 @@ func (s *Set) retarget(ports []corev1.ServicePort, side Side) []corev1.ServicePo
 	ports = slices.Clone(ports)
 	for i, port := range ports {
 		if target, ok := side.TargetPorts[s.keyOf(port)]; ok {
-			ports[i].TargetPort = target
+			ports[i].TargetPort = target.Port
 		}
 	}
 	return ports
@@ -98,6 +108,7 @@ func LeadAs(s, model *Service) kube.Change {
 	for i := range ports {
 		if j := find(model.View.Ports, ports[i]); j >= 0 {
 			ports[i].TargetPort = model.View.Ports[j].TargetPort
+			ports[i].AppProtocol = cmp.Or(model.View.Ports[j].AppProtocol, ports[i].AppProtocol)
 		}
 	}
 	spec["ports"] = (&Set{apex: s}).withUnknownFields(ports)

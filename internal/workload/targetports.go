@@ -8,7 +8,13 @@ import (
 )
 
 // TargetPorts holds, for each port of an app's Services, where the pods of one revision listen.
-type TargetPorts map[string]intstr.IntOrString
+type TargetPorts map[string]TargetPort
+
+// TargetPort is a port of a pod, with what the Canary says that it speaks.
+type TargetPort struct {
+	Port        intstr.IntOrString `json:"port"`
+	AppProtocol string             `json:"appProtocol,omitempty"`
+}
 
 // Follow returns the wanted target ports, but with each of t that the pods would not be sure to answer
 // without: an edit that is meant for the next revision may arrive before that revision does.
@@ -19,11 +25,12 @@ func (t TargetPorts) Follow(wanted TargetPorts, declared []Port) TargetPorts {
 		if !ok {
 			continue
 		}
-		from, was := resolve(has, declared)
-		to, is := resolve(want, declared)
+		from, was := resolve(has.Port, declared)
+		to, is := resolve(want.Port, declared)
 		if same, mends := from == to && to != 0, is && !was; !same && !mends {
-			followed[key] = has
+			want.Port = has.Port
 		}
+		followed[key] = TargetPort{Port: want.Port, AppProtocol: has.AppProtocol}
 	}
 	return followed
 }
@@ -46,17 +53,19 @@ func (t TargetPorts) Shared(declared []Port, other TargetPorts, othersDeclared [
 		if !ok || theirs == target {
 			continue
 		}
-		mine, _ := resolve(target, declared)
-		others, _ := resolve(theirs, othersDeclared)
+		mine, _ := resolve(target.Port, declared)
+		others, _ := resolve(theirs.Port, othersDeclared)
 		named := slices.IndexFunc(declared, func(p Port) bool {
 			number, _ := resolve(intstr.FromString(p.Name), othersDeclared)
 			return p.Number == mine && p.Name != "" && number == others
 		})
 		switch {
+		case target.AppProtocol != theirs.AppProtocol:
+			return t, false
 		case mine == others && mine != 0:
-			shared[key] = intstr.FromInt32(mine)
+			shared[key] = TargetPort{intstr.FromInt32(mine), target.AppProtocol}
 		case named >= 0:
-			shared[key] = intstr.FromString(declared[named].Name)
+			shared[key] = TargetPort{intstr.FromString(declared[named].Name), target.AppProtocol}
 		default:
 			return t, false
 		}

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-func mainTarget(target string) TargetPorts { return TargetPorts{"main": intstr.Parse(target)} }
+func mainTarget(target string) TargetPorts { return TargetPorts{"main": {Port: intstr.Parse(target)}} }
 
 func TestPodsFollowOnlyATargetPortThatTheyAreSureToAnswerOn(t *testing.T) {
 	declared := []Port{{Name: "http", Number: 9898}, {Name: "admin", Number: 9000}}

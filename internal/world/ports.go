@@ -107,7 +107,7 @@ func (w *World) checkPorts(p ports) {
 		obs.Stable.PortsMove, obs.Stable.Recreates = true, true
 		waived := c.Spec.SkipAnalysis || c.Status.Run != nil && c.Status.Run.Steering.Override != ""
 		if _, shared := from.TargetPorts.Shared(from.Ports, to.TargetPorts, to.Ports); w.pooled() && !shared && !waived {
-			w.report(problem.NoRun("PortMoved", "revision %s listens on another port than the primary, and provider replicas has one Service for both: "+
+			w.report(problem.NoRun("PortMoved", "revision %s listens on another port or protocol than the primary, and provider replicas has one Service for both: "+
 				"give the port the same name in both templates, or release this revision with spec.skipAnalysis", next))
 		}
 	case next == c.Status.PromotedRevision && from.TargetPorts.Differs(p.wanted):

@@ -198,7 +198,12 @@ func (w *World) readSideServices() {
 	if services := w.inPlace.services; v.Update != v.Current { // the template is not the old pods'
 		services.Primary.TargetPorts = services.LivePrimary()
 	} else if len(side.Ports) > 0 {
-		services.Primary.TargetPorts = services.LivePrimary().Follow(services.Wanted(), side.Ports)
+		services.Primary.TargetPorts = services.Wanted()
+		for key, kept := range services.LivePrimary().Follow(services.Wanted(), side.Ports) {
+			if wanted := services.Primary.TargetPorts[key]; wanted.Port != kept.Port { // it is for a template to come
+				services.Primary.TargetPorts[key] = kept
+			}
+		}
 	}
 	w.report(w.inPlace.services.Problems()...)
 }

@@ -137,3 +137,27 @@ func TestNoTrafficGoesToACanaryServiceWhosePortCannotBeWritten(t *testing.T) {
 	a.awaitServing("1", "2")
 	a.assertNoneDropped(traffic)
 }
+
+func TestANewAppProtocolReachesThePrimaryOnlyWithItsRevision(t *testing.T) {
+	speaks := func(protocol string) objectCheck {
+		return fieldIs("spec.ports", "[{name: http, port: 80, protocol: TCP, targetPort: http"+protocol+"}]")
+	}
+	const h2c = ", appProtocol: kubernetes.io/h2c"
+	a := newBriskApp(t)
+	approve := a.stayAtHalf()
+	a.install(`{apiVersion: v1, kind: Service, metadata: {name: web},
+		spec: {selector: {app: web}, ports: [{name: http, port: 80, targetPort: http}]}}`)
+
+	a.canary.Spec.Service.AppProtocol = "kubernetes.io/h2c"
+	a.applyObject(a.canary)
+	a.push("2")
+	a.awaitPhase(v1beta1.PhaseWaitingPromotion)
+	a.awaitObject(serviceKind, "web-canary", speaks(h2c))
+	a.awaitObject(serviceKind, "web-primary", speaks(""))
+	a.awaitObject(serviceKind, "web", speaks(""))
+
+	approve()
+	a.awaitRun(1, v1beta1.OutcomePromoted)
+	a.awaitObject(serviceKind, "web-primary", speaks(h2c))
+	a.awaitObject(serviceKind, "web", speaks(h2c))
+}
