@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -14,12 +15,13 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/command"
 	"github.com/haldane-cd/haldane/internal/rollout"
+	"github.com/haldane-cd/haldane/internal/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/pkg/client/clientset/versioned"
 )
 
-// abortTimeout bounds the wait for traffic to leave the canaries.
-const abortTimeout = time.Minute
+// abortTimeout bounds the wait for the canaries to drain and be parked.
+const abortTimeout = 2 * time.Minute
 
 // abortRuns has the running controller take the traffic off every canary, since nobody will judge them
 // once it is gone. A promotion is left to finish. Only a warning is given if that takes too long, so that
@@ -39,7 +41,7 @@ func abortRuns(ctx context.Context, c config, log *zap.Logger) error {
 	var left []string
 	var failure error
 	err = wait.PollUntilContextTimeout(ctx, time.Second, abortTimeout, true, func(ctx context.Context) (bool, error) {
-		left, failure = abortOnce(ctx, sender, c.Namespace, log)
+		left, failure = abortOnce(ctx, sender, c.Namespace, left, log)
 		return len(left) == 0 && failure == nil, nil
 	})
 	if err != nil {
@@ -49,9 +51,9 @@ func abortRuns(ctx context.Context, c config, log *zap.Logger) error {
 }
 
 // abortOnce aborts each run that has traffic and no command pending.
-// It names the Canaries that have yet to take theirs back.
+// It names the Canaries that have yet to drain, or that were named before and still have their target paused.
 func abortOnce(
-	ctx context.Context, sender command.Sender, namespace string, log *zap.Logger,
+	ctx context.Context, sender command.Sender, namespace string, before []string, log *zap.Logger,
 ) (left []string, failure error) {
 	list, err := sender.Canaries.FlaggerV1beta1().Canaries(namespace).List(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) { // with no CRD there is no Canary
@@ -63,10 +65,13 @@ func abortOnce(
 	for i := range list.Items {
 		c := &list.Items[i]
 		s, name := c.Status, types.NamespacedName{Namespace: c.Namespace, Name: c.Name}
-		if s.Drain == nil || s.Drain.Since != nil { // a drain begins once the route is seen to be back
+		if s.Drain == nil && (!slices.Contains(before, name.String()) || !targetPaused(ctx, sender.Kube, c)) {
 			continue
 		}
 		left = append(left, name.String())
+		if s.RoutedWeight == 0 && !s.Mirroring {
+			continue
+		}
 		if pending, _ := c.PendingCommand(); s.Run == nil || rollout.Promoting(s.Run) || pending != nil {
 			continue
 		}
@@ -76,4 +81,19 @@ func abortOnce(
 		}
 	}
 	return left, failure
+}
+
+// targetPaused reports whether our pause is still on a Canary's target. It is lifted once the target is parked.
+func targetPaused(ctx context.Context, client kubernetes.Interface, c *v1beta1.Canary) bool {
+	var target metav1.Object
+	var err error
+	switch ref := c.Spec.TargetRef; ref.Kind {
+	case "Deployment":
+		target, err = client.AppsV1().Deployments(c.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	case "DaemonSet":
+		target, err = client.AppsV1().DaemonSets(c.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	default:
+		return false
+	}
+	return err == nil && target.GetAnnotations()[workload.PausedAnnotation] != ""
 }

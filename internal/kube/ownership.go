@@ -114,10 +114,8 @@ func IsLeft(o *Object) bool {
 // Disown wants an object to outlive c, and to be no longer found by it.
 func Disown(r Resource, o *Object, c *v1beta1.Canary) Change {
 	metadata := map[string]any{}
-	others := slices.DeleteFunc(slices.Clone(o.OwnerReferences), func(ref metav1.OwnerReference) bool {
-		target := ref.Kind == c.Spec.TargetRef.Kind && ref.Name == c.Spec.TargetRef.Name
-		return ref.UID == c.UID || target && o.Labels[CanaryLabel] != ""
-	})
+	isCanary := func(ref metav1.OwnerReference) bool { return ref.UID == c.UID }
+	others := slices.DeleteFunc(slices.Clone(o.OwnerReferences), isCanary)
 	if len(others) < len(o.OwnerReferences) {
 		metadata["ownerReferences"] = others
 	}

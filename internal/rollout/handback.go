@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -23,8 +24,8 @@ func (d *decision) handBack() {
 	case revision == "" && (halt == nil || d.obs.Stable.Missing || s.LastPromotedSpec == ""):
 		d.letGo() // nothing was taken
 		d.Intent.Frozen = true
-	case halt != nil && d.obs.Candidate.Missing && d.obs.Stable.Missing:
-		d.letGo() // nothing is left to give back, and a namespace may be waiting to go
+	case halt != nil && d.obs.Candidate.Missing && (d.obs.Stable.Missing || !d.mayHaveAnotherTarget()):
+		d.letGo() // nothing is left to give the app to, and a namespace may be waiting to go
 		d.Intent.Frozen = true
 	case halt != nil:
 		d.halt(halt.Message + "; or " + forceDeletion)
@@ -34,6 +35,13 @@ func (d *decision) handBack() {
 		d.restoreTraffic()
 	}
 	d.Intent.Revision = revision
+}
+
+// mayHaveAnotherTarget is true when a primary whose target is gone is not known to be unwanted.
+func (d *decision) mayHaveAnotherTarget() bool {
+	return slices.ContainsFunc(d.obs.Problems, func(p v1beta1.Problem) bool {
+		return p.Reason == "TargetChanged" || p.Reason == flaggerActive
+	})
 }
 
 // terminate ends the run under way. One that has begun its promotion passed, and may be all that
@@ -148,6 +156,9 @@ func (d *decision) letGo() {
 	d.Intent = Intent{HandBack: LetGo}
 	if s.Phase != v1beta1.PhaseTerminated {
 		s.Phase, s.Message = v1beta1.PhaseTerminated, cmp.Or(d.obs.Candidate.Name, "the target")+" is no longer managed"
+		for _, kept := range d.obs.KeptCopies {
+			d.warn("%s reads %s, as promoted: apply its manifest to go back to the original", d.obs.Candidate.Name, kept)
+		}
 		d.event("Terminated canary %s", d.canaryName())
 	}
 }

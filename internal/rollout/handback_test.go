@@ -106,6 +106,7 @@ func TestHandBackWithNothingToGiveBack(t *testing.T) {
 	}{
 		"the target is gone":          {func(m *model) { m.candidate = side{} }, v1beta1.PhaseTerminated},
 		"halted, with no workloads":   {func(m *model) { m.problems, m.candidate, m.stable = halt, side{}, side{} }, v1beta1.PhaseTerminated},
+		"halted, with no target":      {func(m *model) { m.problems, m.candidate = halt, side{} }, v1beta1.PhaseTerminated},
 		"halted, with a live primary": {func(m *model) { m.problems = halt }, v1beta1.PhaseTerminating},
 	} {
 		t.Run(name, func(t *testing.T) {

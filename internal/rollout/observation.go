@@ -26,6 +26,8 @@ type Observation struct {
 	Start   Start
 	// Recovery is what the target remembers, for a Canary that has no status.
 	Recovery Recovery
+	// KeptCopies names the config copies that a hand-back has made the target read.
+	KeptCopies []string
 	// Provider and ConfigUntracked are the controller's settings, which clients learn from the status.
 	Provider        string
 	ConfigUntracked bool

@@ -48,12 +48,12 @@ func (d *decision) awaitRecovery() {
 }
 
 // hasWorkingPrimary is true when the status names no revision although a primary has the
-// traffic: the Canary was Flagger's, or was restored from a backup. Once Flagger has initialized
-// it, a Service that leads to the target was only reset by a deploy, which is yet to be analysed.
+// traffic: the Canary was Flagger's, or was restored from a backup. Once it has been
+// initialized, a Service that leads to the target was only reset by a deploy, which is yet to be analysed.
 func (d *decision) hasWorkingPrimary() bool {
 	stillCloning := d.Status.Phase == v1beta1.PhaseInitializing && d.obs.Candidate.Desired > 0 // the primary may not be sized yet
 	targetServes := !d.obs.Route.HandedOver && (d.obs.Candidate.Available > 0 || stillCloning)
-	initialized := d.Status.LastPromotedSpec != "" || d.obs.Recovery.Restored
+	initialized := d.Status.LastPromotedSpec != "" || d.obs.Recovery.Promoted != ""
 	return d.Status.Revision == "" && d.obs.Recovery.production(d.obs.Stable) != "" && (initialized || !targetServes)
 }
 

@@ -38,14 +38,20 @@ var gatewayClasses = &kube.Type[[]gatewayv1.SupportedFeature]{
 	},
 }
 
-// checkGatewayMirrors stops a run from mirroring through a gateway that says it cannot. Traefik,
+// checkGatewayMirrors stops a route from mirroring through a gateway that says it cannot. Traefik,
 // for one, accepts such a route and then fails every request on it. A gateway that declares no
 // features, or that cannot be read, is trusted.
 func (w *World) checkGatewayMirrors() {
 	c := w.canary
 	abTest := rollout.StrategyOf(c, w.Observation.Route.Features) == v1beta1.StrategyAB
-	if !c.Spec.Analysis.Mirror || abTest || c.Spec.SkipAnalysis || !strings.HasPrefix(w.provider(), "gatewayapi") {
+	inRuns := c.Spec.Analysis.Mirror && !abTest && !c.Spec.SkipAnalysis
+	always := c.Spec.Service != nil && len(c.Spec.Service.Mirror) > 0 && len(c.Spec.RouteRefs) == 0
+	if !inRuns && !always || !strings.HasPrefix(w.provider(), "gatewayapi") {
 		return
+	}
+	refuse, field := problem.NoRun, "spec.analysis.mirror"
+	if always { // the route has that filter between runs too, so none may be written
+		refuse, field = problem.Halt, "spec.service.mirror"
 	}
 	mirror := gatewayv1.SupportedFeature{Name: gatewayv1.FeatureName(features.SupportHTTPRouteRequestMirror)}
 	for _, ref := range w.parentGateways() {
@@ -54,7 +60,7 @@ func (w *World) checkGatewayMirrors() {
 			continue
 		}
 		if class := kube.Get(w.reader, gatewayClasses, "", gateway.View); class != nil && len(class.View) > 0 && !slices.Contains(class.View, mirror) {
-			w.report(problem.NoRun("Unsupported", "GatewayClass %s does not support %s: remove spec.analysis.mirror", class.Name, mirror.Name))
+			w.report(refuse("Unsupported", "GatewayClass %s does not support %s: remove %s", class.Name, mirror.Name, field))
 		}
 	}
 }

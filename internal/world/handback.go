@@ -75,7 +75,7 @@ func (w *World) renderHandBack(d rollout.Decision) []kube.Change {
 		return append(w.handBackTraffic(), kube.Delete(w.kind.Resource(), w.primary.Meta()))
 	default:
 		return slices.Concat(w.handBackTraffic(), w.renderHold(intent), w.renderCandidateSize(intent),
-			w.renderNudge(intent))
+			w.dropRecord(), w.renderNudge(intent))
 	}
 }
 
@@ -218,11 +218,6 @@ func (w *World) wasRestored(id string) bool {
 	altered := strings.HasPrefix(mark, w.restoredPrefix(id)) && stored != nil &&
 		slices.Equal(stored.View.Primary.Images, template.Images)
 	return (exact || altered) && (stored == nil || !slices.ContainsFunc(stored.View.Configs, movedOn))
-}
-
-// needsCopy reports whether only the revision's copy of some config still has its data.
-func (w *World) needsCopy(config revision.Config) bool {
-	return w.TrackConfig && !w.canCopy(config) && w.configCopy(config) != nil
 }
 
 // handBackTraffic wants the user's Service and routes as they were, and our own to lead to the target.

@@ -131,7 +131,7 @@ func (w *World) renderDeparture(left []kube.Made) (changes []kube.Change) {
 		left = nil
 	}
 	for _, m := range left {
-		changes = append(changes, owners.Leave(m.Resource, m.Object, router.FluxAnnotations()))
+		changes = append(changes, w.noteLeftRoutes(owners.Leave(m.Resource, m.Object, router.FluxAnnotations()), left))
 	}
 	for resource, route := range w.liveRoutes() {
 		if kube.Owns(w.canary, route) && !holds(left, route) {

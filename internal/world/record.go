@@ -132,3 +132,13 @@ func (r record) patchTo(wanted record) map[string]any {
 	}
 	return patch
 }
+
+// dropRecord is for a target that has its traffic back. If the Canary were lost then, the next must not
+// take the primary for production.
+func (w *World) dropRecord() []kube.Change {
+	if _, ok := recordOn(w.target.Meta()); !ok {
+		return nil
+	}
+	patch := map[string]any{"metadata": map[string]any{"annotations": map[string]any{recordAnnotation: nil}}}
+	return []kube.Change{workload.Edit(w.kind.Resource(), w.target, patch)}
+}

@@ -37,7 +37,8 @@ func (w *World) render(d rollout.Decision) []kube.Change {
 		changes := w.renderKnative(intent)
 		return slices.Concat(changes, w.renderKnativeRecord(d.Status, changes), w.renderFinalizer(d, w.wantsHandBack()))
 	}
-	changes := slices.DeleteFunc(w.renderTraffic(d), func(c kube.Change) bool { return w.awaitsPrimary(c, intent) })
+	changes := w.withLeftRoutes(w.renderTraffic(d), intent.Routed)
+	changes = slices.DeleteFunc(changes, func(c kube.Change) bool { return w.awaitsPrimary(c, intent) })
 	changes = slices.Concat(changes,
 		w.renderFinalizer(d, w.wantsHandBack()),
 		w.records,

@@ -65,6 +65,7 @@ func (w *World) readTraffic(memory *Memory, writes Writes) {
 	}
 	changes, pending := w.renderRoutes(w.storedTraffic())
 	inherited := slices.ContainsFunc(changes, isFirstWrite)
+	changes = append(changes, w.redirectLeftRoutes()...)
 	if w.target != nil || w.identity.Key != "" {
 		w.front = w.readFront()
 		w.report(w.front.Problems()...)

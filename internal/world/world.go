@@ -144,6 +144,7 @@ func (o Observer) Observe(cached *Canary, p Pass) *World {
 		func() { w.readWorkloads(p.Memory) },
 		func() { w.readRevisions(p.Memory, p.Now) },
 		func() { w.Observation.Recovery = w.readRecord(p.Now) },
+		w.readKeptCopies,
 		w.readPause,
 		func() { w.readEndpoints(p.Memory, p.Now) },
 		w.readWanted,

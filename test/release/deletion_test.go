@@ -332,6 +332,8 @@ func TestAnUninstallTakesTheTrafficOffACanary(t *testing.T) {
 	hook, err := haldane.Launch(a.Sandbox, "-abort-runs", "-namespace", a.namespace)
 	must(t, err)
 	must(t, hook.Wait())
+	target := a.awaitObject(deploymentKind, "web")
+	must(t, errors.Join(fieldIs("spec.paused", "null")(target), fieldIs("spec.replicas", "0")(target)))
 	route := a.awaitObject(traefikServiceKind, "web")
 	assertSame(t, "whether the route names the canary", strings.Contains(fmt.Sprint(route.Object["spec"]), "web-canary"), false)
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)

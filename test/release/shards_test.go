@@ -110,6 +110,7 @@ func TestACanaryMovesBetweenShardsWithOneWriterAtATime(t *testing.T) {
 
 	// A restart writes nothing, and reads only the unsharded Lease besides its own.
 	a.awaitEvent("Promotion completed!")
+	a.awaitRecord(a.status().PromotedRevision)
 	must(t, shardA.Stop())
 	restarted := time.Now()
 	shardA = c.runShard(t, "a")

@@ -85,6 +85,11 @@ func TestWhatAnEarlierReleaseStoredCarriesOnWithNoPodRestarted(t *testing.T) {
 		traffic[a], pods[a], stored[a] = a.startLoad(), a.podNames(), a.liveCanary().Status
 	}
 
+	daemons, members := loadStored(t, c, "b0bbf62", "daemonset"), loadStored(t, c, "b0bbf62", "statefulset")
+	daemons.awaitObject(daemonSetTargetKind, "web-primary", fieldIs("status.numberReady", "1"))
+	members.awaitObject(statefulSetKind, "web", fieldIs("status.readyReplicas", "2"))
+	pods[daemons], pods[members] = daemons.podNames(), members.podNames()
+
 	c.runController(t)
 	for a, scaler := range apps {
 		a.awaitSheltered(configMapKind, secretKind, traefikServiceKind, scaler)
@@ -95,6 +100,16 @@ func TestWhatAnEarlierReleaseStoredCarriesOnWithNoPodRestarted(t *testing.T) {
 			[]any{was.Phase, was.PromotedRevision, was.TakenRevision, was.RoutedWeight, len(was.History)})
 		assertSame(t, "the pods of "+a.namespace, a.podNames(), pods[a])
 	}
+
+	for a, kind := range map[*app]objectKind{daemons: daemonSetTargetKind, members: statefulSetKind} {
+		a.awaitObject(serviceKind, "web-primary", a.ownedBy(canaryKind, kind))
+		a.awaitObject(canaryKind, a.name, fieldIs("metadata.finalizers", "[finalizer.flagger.app]"), fieldIs("status.phase", "Initialized"))
+		a.assertRunCount(0)
+		assertSame(t, "the pods of "+a.namespace, a.podNames(), pods[a])
+	}
+	daemons.awaitObject(daemonSetTargetKind, "web-primary", daemons.ownedBy(canaryKind, daemonSetTargetKind))
+	members.deleteObject(canaryKind, "web")
+	members.awaitObject(statefulSetKind, "web", fieldIs(partitionField, "0"))
 
 	running.pluginExits(cli.ExitOK, "approve", "web")
 	failed.deleteCanary(metav1.DeletePropagationForeground)
@@ -109,7 +124,7 @@ func TestWhatAnEarlierReleaseStoredCarriesOnWithNoPodRestarted(t *testing.T) {
 
 func (a *app) podNames() (names []string) {
 	for _, pod := range a.livePods("") {
-		names = append(names, pod.Name)
+		names = append(names, pod.Name+" "+string(pod.UID))
 	}
 	return names
 }

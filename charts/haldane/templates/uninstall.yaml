@@ -16,7 +16,8 @@ metadata:
   labels: {{- include "haldane.labels" . | nindent 4 }}
   annotations: {{- toYaml $first | nindent 4 }}
 {{- $rule := dict "apiGroups" (list "flagger.app") "resources" (list "canaries") "verbs" (list "get" "list" "patch") }}
-{{- include "haldane.grant" (dict "root" . "name" $name "account" $name "rules" (list $rule) "namespace" $v.namespace "annotations" $first) }}
+{{- $targets := dict "apiGroups" (list "apps") "resources" (list "deployments" "daemonsets") "verbs" (list "get") }}
+{{- include "haldane.grant" (dict "root" . "name" $name "account" $name "rules" (list $rule $targets) "namespace" $v.namespace "annotations" $first) }}
 {{- end }}
 {{- range $event, $task := dict "pre-delete" "abort-runs" "post-delete" "remove-finalizers" }}
 {{- with $ }}

@@ -1,0 +1,80 @@
+package world
+
+import (
+	"slices"
+
+	"github.com/haldane-cd/haldane/internal/revision"
+	"github.com/haldane-cd/haldane/internal/workload"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// needsCopy reports whether a target that is handed back must read the promoted revision's copy of some
+// config, since the original has moved on. A copy never changes again, and an old credential stops
+// working, so a Secret is read in the original unless there is something against that.
+func (w *World) needsCopy(config revision.Config) bool {
+	if !w.TrackConfig || w.canCopy(config) || w.configCopy(config) == nil {
+		return false
+	}
+	original := w.original(config)
+	if config.Kind != workload.Secret || original == nil {
+		return true
+	}
+	return w.secretLostKey(config, original.View.Hash) || w.secretWasRejected(config, original.View.Hash)
+}
+
+// secretLostKey goes by a copy of the present data, since the keys of an original are not cached.
+func (w *World) secretLostKey(promoted revision.Config, present string) bool {
+	for _, r := range w.revisions {
+		for _, config := range r.View.Configs {
+			if config.ConfigName != promoted.ConfigName || config.Hash != present {
+				continue
+			}
+			keys := w.keysOf(config)
+			for key := range w.keysOf(promoted) {
+				if keys != nil && keys[key] == "" {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// secretWasRejected reports whether a Secret's present data, or a difference that it still has, was turned down.
+func (w *World) secretWasRejected(promoted revision.Config, present string) bool {
+	status := w.canary.Status
+	hashIn := func(id string) string {
+		if r := w.revisions.Find(id); r != nil {
+			same := func(c revision.Config) bool { return c.ConfigName == promoted.ConfigName }
+			if i := slices.IndexFunc(r.View.Configs, same); i >= 0 {
+				return r.View.Configs[i].Hash
+			}
+		}
+		return ""
+	}
+	withdrawn := false
+	for _, run := range status.History {
+		failed := run.Outcome == v1beta1.OutcomeRolledBack || run.Outcome == v1beta1.OutcomePromotionFailed
+		if failed && hashIn(run.Revision) == present {
+			return true
+		}
+		withdrawn = run.Outcome == v1beta1.OutcomeWithdrawn
+	}
+	taken := hashIn(status.TakenRevision)
+	judged := status.Run == nil && !withdrawn && taken != "" && taken != promoted.Hash
+	return judged || status.Rotation != nil && status.Rotation.Failed != ""
+}
+
+// readKeptCopies names the copies that the target of a deleted Canary has been made to read.
+func (w *World) readKeptCopies() {
+	promoted := w.revisions.Find(w.canary.Status.PromotedRevision)
+	if w.canary.DeletionTimestamp == nil || promoted == nil {
+		return
+	}
+	for _, config := range promoted.View.Configs {
+		if w.targetReads(workload.ConfigName{Kind: config.Kind, Name: config.Copy}) {
+			name := string(config.Kind) + " " + config.Copy + " in place of " + config.Name
+			w.Observation.KeptCopies = append(w.Observation.KeptCopies, name)
+		}
+	}
+}
