@@ -87,6 +87,7 @@ func finalizersOf(t *testing.T, canary string) string {
 
 func awaitsFinalizer(canary string) func(*testing.T) {
 	return func(t *testing.T) {
+		t.Helper()
 		eventually(t, func() error {
 			if got := finalizersOf(t, canary); got != world.Finalizer {
 				return fmt.Errorf("the finalizers of Canary %s are %q", canary, got)

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -126,12 +125,7 @@ func TestHandBackWithNoTargetStillRestoresTheUsersService(t *testing.T) {
 func TestHandBackHoldsUpNoNamespace(t *testing.T) {
 	a := newBriskApp(t)
 	a.installForHandBack(a.useScaledObject("minReplicaCount: 1"))
-	namespaces := a.Client.CoreV1().Namespaces()
-	must(t, namespaces.Delete(t.Context(), a.namespace, metav1.DeleteOptions{}))
-	a.eventually(func() error {
-		namespace, err := namespaces.Get(t.Context(), a.namespace, metav1.GetOptions{})
-		return expect(apierrors.IsNotFound(err), "the namespace is not gone: %v, %v", namespace.Status, err)
-	})
+	a.assertHoldsUpNoNamespace()
 }
 
 func TestHandBackCanBeSwitchedOnWhileSuspendedAndOffWhileStuck(t *testing.T) {

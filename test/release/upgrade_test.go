@@ -20,11 +20,11 @@ import (
 
 var timestampPattern = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d`)
 
-// loadStored makes in a namespace the objects that an earlier release left there, as listed by its API
+// loadStored makes in a namespace the objects that release b0bbf62 left there, as listed by its API
 // server, with their statuses and field managers. The Canary is first. Their times are moved to the last minutes.
-func loadStored(t *testing.T, c *cluster, release, namespace string) *app {
+func loadStored(t *testing.T, c *cluster, namespace string) *app {
 	t.Helper()
-	text, err := os.ReadFile("testdata/" + release + "/" + namespace + ".yaml")
+	text, err := os.ReadFile("testdata/b0bbf62/" + namespace + ".yaml")
 	must(t, err)
 	const layout = "2006-01-02T15:04:05"
 	began, err := time.Parse(layout, timestampPattern.FindString(string(text)))
@@ -74,7 +74,7 @@ func (a *app) createAsStored(stored *unstructured.Unstructured) *unstructured.Un
 func TestWhatAnEarlierReleaseStoredCarriesOnWithNoPodRestarted(t *testing.T) {
 	t.Parallel()
 	c := privateCluster(t, sandbox.Options{})
-	resting, failed, running := loadStored(t, c, "b0bbf62", "resting"), loadStored(t, c, "b0bbf62", "failed"), loadStored(t, c, "b0bbf62", "running")
+	resting, failed, running := loadStored(t, c, "resting"), loadStored(t, c, "failed"), loadStored(t, c, "running")
 	resting.awaitPrimary("2", 2)
 	failed.awaitPrimary("1", 2)
 	running.awaitPrimary("1", 2)
@@ -85,7 +85,7 @@ func TestWhatAnEarlierReleaseStoredCarriesOnWithNoPodRestarted(t *testing.T) {
 		traffic[a], pods[a], stored[a] = a.startLoad(), a.podNames(), a.liveCanary().Status
 	}
 
-	daemons, members := loadStored(t, c, "b0bbf62", "daemonset"), loadStored(t, c, "b0bbf62", "statefulset")
+	daemons, members := loadStored(t, c, "daemonset"), loadStored(t, c, "statefulset")
 	daemons.awaitObject(daemonSetTargetKind, "web-primary", fieldIs("status.numberReady", "1"))
 	members.awaitObject(statefulSetKind, "web", fieldIs("status.readyReplicas", "2"))
 	pods[daemons], pods[members] = daemons.podNames(), members.podNames()
