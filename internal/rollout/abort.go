@@ -41,11 +41,14 @@ func (d *decision) backAtRest() bool {
 
 // recreatingAfterAbort is true until a stable side that stops all of its pods at once has gone back
 // from an aborted promotion. The pods that it has meanwhile are about to go, so the candidate covers.
+// One that is paused still has that promotion's pods, whatever has been pushed since.
 func (d *decision) recreatingAfterAbort() bool {
-	last, stable := d.lastRun(), d.obs.Stable
-	aborted := d.Status.Run == nil && last.Command == v1beta1.VerbAbort && last.Outcome == v1beta1.OutcomePromotionFailed
-	return aborted && stable.Recreates && d.canCover() && last.Revision == d.obs.Source.Revision && d.obs.Candidate.Available > 0 &&
-		d.Status.Capacity != nil && d.problem(v1beta1.EffectHalt) == nil && (stable.Revision != d.Status.PromotedRevision || !stable.RolledOut)
+	s, last, stable, candidate := &d.Status, d.lastRun(), d.obs.Stable, d.obs.Candidate
+	aborted := last.Command == v1beta1.VerbAbort && last.Outcome == v1beta1.OutcomePromotionFailed
+	unchanged := s.Run == nil && last.Revision == d.obs.Source.Revision ||
+		candidate.Paused && (s.Run == nil || s.Run.Step.Name == v1beta1.StepClear)
+	return aborted && unchanged && stable.Recreates && d.canCover() && candidate.Available > 0 && s.Capacity != nil &&
+		d.problem(v1beta1.EffectHalt) == nil && (stable.Revision != s.PromotedRevision || !stable.RolledOut)
 }
 
 // drainBeforeRecreating leaves such a side as it is until its requests have drained.

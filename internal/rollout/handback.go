@@ -34,7 +34,9 @@ func (d *decision) handBack() {
 	case s.HandingBack || d.restoreTarget(revision):
 		d.restoreTraffic()
 	}
-	d.Intent.Revision = revision
+	if d.Intent.Revision = revision; d.Intent.HandBack == ClearTarget {
+		d.drainBeforeRecreating()
+	}
 }
 
 // mayHaveAnotherTarget is true when a primary whose target is gone is not known to be unwanted.

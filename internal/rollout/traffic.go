@@ -17,7 +17,7 @@ func (d *decision) steer() {
 	switch {
 	case wanted > s.RoutedWeight:
 		d.reserveShare(wanted)
-		if d.stableLostInSplit() || d.candidateCanServe() {
+		if d.stableLostInSplit() || d.recreatingAfterAbort() && d.obs.Candidate.Paused || d.candidateCanServe() {
 			if s.RoutedWeight == 0 && s.Run != nil && before(s.Run.Step, v1beta1.StepCover) {
 				s.Run.WaitingSince = nil // the wait for its pods is over, and one for the route begins
 			}
@@ -61,6 +61,9 @@ func (d *decision) noteCovering() {
 
 func (d *decision) candidateStandsIn() bool {
 	run := d.Status.Run
+	if d.recreatingAfterAbort() {
+		return true
+	}
 	if run == nil {
 		return d.leaningOnCandidate() || d.stableLostInSplit()
 	}
@@ -83,7 +86,7 @@ func (d *decision) wantedWeight() int32 {
 	switch run := d.Status.Run; {
 	case !d.obs.Candidate.serves() || !d.canCover():
 		return 0
-	case d.stableLostInSplit(), run != nil && d.promotionEmptiedStable():
+	case d.stableLostInSplit(), d.recreatingAfterAbort(), run != nil && d.promotionEmptiedStable():
 		return 100
 	case run != nil:
 		return run.Weight
