@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -92,10 +93,17 @@ func (a *app) noteQuota() {
 	}
 }
 
-// noteStamp excuses the outage when a hand-back lets go of a target that stops all of its pods at once:
-// it cannot do so without a write, and admission makes any write a rollout.
-func (a *app) noteStamp(c model.Change) {
-	if a.stamped && c.By == kube.FieldManager && a.status.HandingBack && a.target.MayStopAll() {
+// noteStamp excuses the outage when admission makes a rollout of a write that changes no template, to a side that
+// serves and stops all of its pods at once. A hand-back and the end of a surge cannot do without one.
+func (a *app) noteStamp(c model.Change, side *model.Workload) {
+	if !a.stamped || c.By != kube.FieldManager || c.Old == nil || c.New == nil || !side.MayStopAll() {
+		return
+	}
+	same := func(field string) bool {
+		return reflect.DeepEqual(model.At[any](c.Old.Fields, "spec", field), model.At[any](c.New.Fields, "spec", field))
+	}
+	surged := side == a.primary && (!same("strategy") || !same("updateStrategy"))
+	if a.deletedAt > 0 || a.recreated || surged {
 		a.outageExcused = true
 	}
 }

@@ -144,8 +144,8 @@ func (a *app) push(r release) {
 // ask makes the target and its config amount to a version.
 func (a *app) ask(v model.Version) {
 	a.image = v.Image
-	if !a.handedOver && a.target.MayStopAll() { // the push stops the pods that serve
-		a.outageExcused = true
+	if serving := !a.handedOver || a.status.PromotedRevision == ""; serving && a.target.MayStopAll() {
+		a.outageExcused = true // the push stops every pod
 	}
 	a.listenOn(a.ports[v.Image])
 	if a.spec.config {

@@ -23,7 +23,8 @@ func (a *app) primaryLost() bool {
 		a.primaryListedAt = model.Never
 		return true
 	}
-	if a.covering() && a.needsCover() && !a.primary.RolledOut() { // the pods that it lists are about to go
+	// The pods that it lists have gone, or are about to.
+	if a.covering() && (!a.ListsLive(a.primary.Name) || a.needsCover() && !a.primary.RolledOut()) {
 		a.primaryListedAt = model.Never
 		return true
 	}

@@ -182,10 +182,11 @@ func (a *app) witness(c model.Change) {
 		data := model.At[fields](c.New.Fields, "data")
 		a.revisions[model.At[string](data, "id")] = a.versionOf(model.TemplateOf(model.At[fields](data, "primary")))
 	case c.Key == a.key(a.spec.kind(), "-primary"):
+		a.noteStamp(c, a.primary)
 		a.checkPrimary(c)
 		a.checkShrink(c, a.primary)
 	case c.Key == a.key(a.spec.kind(), ""):
-		a.noteStamp(c)
+		a.noteStamp(c, a.target)
 		a.checkShrink(c, a.target)
 	case c.Key == a.key(a.spec.scaler, "-primary") && c.New != nil:
 		a.checkPauses(c.New, 5)

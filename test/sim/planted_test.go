@@ -58,8 +58,9 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			if !*plant {
 				return
 			}
-			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay, ".", // it is to fail
-				"-run", "^TestSeeds$", "-seeds", strconv.Itoa(fullCount), "-until-rule", strconv.Itoa(b.rule)).CombinedOutput()
+			search := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-timeout=0", "-overlay", overlay, ".",
+				"-run", "^TestSeeds$", "-seeds", strconv.Itoa(fullCount), "-until-rule", strconv.Itoa(b.rule))
+			output, _ := search.CombinedOutput() // it is meant to fail
 			caught := regexp.MustCompile(fmt.Sprintf(`-seed (\d+): rule %d .*`, b.rule)).FindSubmatch(output)
 			if caught == nil {
 				t.Fatalf("no seed breaks rule %d:\n%s", b.rule, output[max(len(output)-4000, 0):])

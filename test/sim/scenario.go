@@ -102,8 +102,12 @@ func drawScenario(seed uint64, clock *model.Clock) scenario {
 
 func drawAmbush(clock *model.Clock, fault Fault, phase v1beta1.CanaryPhase) ambush {
 	delay := clock.Between(0, pick(clock.Rand, 20*time.Millisecond, time.Second, 2*time.Second))
-	if phase == v1beta1.PhaseProgressing { // much the longest phase
+	switch phase {
+	case v1beta1.PhaseProgressing: // much the longest phase
 		delay *= 4
+	case v1beta1.PhaseInitializing: // the handover comes at its end
+		delay += pick(clock.Rand, 0, drain+time.Second)
+	default:
 	}
 	return ambush{fault: fault, phase: phase, delay: delay}
 }
@@ -121,6 +125,10 @@ func (s *scenario) arrange(r *rand.Rand, a ambush) {
 		if !slices.ContainsFunc(s.ambushes, func(a ambush) bool { return a.fault == DeleteCanary }) {
 			phase := pick(r, v1beta1.PhaseProgressing, v1beta1.PhaseSucceeded, v1beta1.PhaseFailed)
 			s.ambushes = append(s.ambushes, ambush{fault: DeleteCanary, phase: phase, delay: 4 * a.delay})
+		}
+	case v1beta1.PhaseFinalising:
+		if last := &s.releases[len(s.releases)-1]; last.image != good || last.config == bad {
+			*last = release{image: good}
 		}
 	case v1beta1.PhaseFailed:
 		if len(s.releases) == 1 && s.releases[0].image != bad {

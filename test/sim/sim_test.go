@@ -36,11 +36,14 @@ func TestSeeds(t *testing.T) {
 	}
 }
 
+// impossible lists the faults that have already happened in a phase: the Canary is deleted, or the target is paused.
+var impossible = []Hit{{DeleteCanary, v1beta1.PhaseTerminating}, {PauseRollout, v1beta1.PhaseFinalising}}
+
 func checkCoverage(t *testing.T, hits map[Hit]int, outcomes map[v1beta1.Outcome]int) {
 	t.Helper()
 	for _, fault := range Faults {
 		for _, phase := range Phases {
-			if hit := (Hit{fault, phase}); hits[hit] == 0 && hit != (Hit{DeleteCanary, v1beta1.PhaseTerminating}) {
+			if hit := (Hit{fault, phase}); hits[hit] == 0 && !slices.Contains(impossible, hit) {
 				t.Errorf("no seed has %q in phase %s", fault, phase)
 			}
 		}

@@ -31,6 +31,11 @@ func (c *Cluster) Lists(name string) bool {
 	return slices.ContainsFunc(c.service(name).listed, Endpoint.Usable)
 }
 
+// ListsLive is Lists, but leaves out the pods that have stopped or failed since they were listed.
+func (c *Cluster) ListsLive(name string) bool {
+	return slices.ContainsFunc(c.service(name).listed, func(e Endpoint) bool { return e.Usable() && e.Pod.Ready })
+}
+
 func (c *Cluster) service(name string) *service {
 	i := slices.IndexFunc(c.services, func(s *service) bool { return s.name == name })
 	if i < 0 {
