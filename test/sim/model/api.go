@@ -223,8 +223,8 @@ func newGeneration(key Key, old, next Fields) bool {
 	return differs("spec") || differs("metadata", "deletionTimestamp") || key.Resource == Deployments && differs("metadata", "annotations")
 }
 
-func (a *API) setStatus(by string, o *Object, status Fields) *Object {
+func (a *API) setStatus(by string, o *Object, status Fields) {
 	fields := maps.Clone(o.Fields)
 	fields["status"] = status
-	return a.store(by, o.Key, fields)
+	a.store(by, o.Key, fields)
 }
