@@ -26,7 +26,11 @@ func (d *decision) drained() bool {
 		}
 		s.Drain = &v1beta1.Drain{Since: d.after(0)}
 	}
-	if d.obs.Candidate.Pods > 0 && !d.pulls() && !d.reached(s.Drain.Since.Add(d.canary.Drain())) {
+	pods := d.obs.Candidate.Pods
+	if s.HandingBack { // it is the stable side that drains
+		pods += d.obs.Stable.Pods
+	}
+	if pods > 0 && !d.pulls() && !d.reached(s.Drain.Since.Add(d.canary.Drain())) {
 		return false
 	}
 	s.Drain = nil
