@@ -1,6 +1,7 @@
 package release
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/utils/ptr"
@@ -87,8 +89,18 @@ func (a *app) neighbour(name string) *app {
 		},
 	}
 	b.statuses = b.recordStatuses()
+	a.t.Cleanup(b.suspendLeftover)
 	a.t.Cleanup(b.explainFailure)
 	return &b
+}
+
+// suspendLeftover stops a run that its test has left under way, whose rounds would slow every later test.
+func (a *app) suspendLeftover() {
+	if a.cluster == shared && a.status().Run != nil {
+		// The test may have deleted the Canary, or made it one that takes no patch.
+		_, _ = a.objects(canaryKind).Patch(context.Background(), a.name, types.MergePatchType,
+			[]byte(`{"spec": {"suspend": true}}`), metav1.PatchOptions{})
+	}
 }
 
 // container is the one in the app's manifest.
