@@ -51,6 +51,7 @@ func TestARouteThatWasLeftStillServesUnderACanaryWithAnotherProvider(t *testing.
 }
 
 func TestAHandBackKeepsAnOldSecretOnlyIfTheNewWasRejected(t *testing.T) {
+	t.Parallel()
 	for name, rejected := range map[string]bool{"on trial": false, "rejected": true} {
 		t.Run(name, func(t *testing.T) {
 			a := newBriskApp(t)

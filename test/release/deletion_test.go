@@ -79,6 +79,7 @@ func (a *app) assertOnlyServed(traffic *load.Generator, version string) {
 }
 
 func TestDeletingACanaryAndMakingItAgainFailsNoRequest(t *testing.T) {
+	t.Parallel()
 	routed := []string{"deployments/web", "services/web", "services/web-canary", "services/web-primary"}
 	unrouted := []string{"deployments/web", "services/web", "services/web-primary"}
 	for name, c := range map[string]struct {
@@ -213,6 +214,7 @@ func TestATargetThatIsMadeAnewProtectsProductionLikeTheOld(t *testing.T) {
 }
 
 func TestAHandBackSharesAQuotaThatHasNoRoomForBothSides(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		quota  int
 		midRun bool
@@ -249,6 +251,7 @@ func TestAHandBackSharesAQuotaThatHasNoRoomForBothSides(t *testing.T) {
 }
 
 func TestAHandBackKeepsThePortOfThePromotedRevision(t *testing.T) {
+	t.Parallel()
 	for _, provider := range []string{"traefik", "kubernetes"} {
 		t.Run(provider, func(t *testing.T) {
 			a := newApp(t)

@@ -21,6 +21,7 @@ var addOnCRDs = sync.OnceValue(func() error {
 
 // No interceptor runs here: the end-to-end test has that.
 func TestThePrimaryHasItsOwnRouteInTheHTTPAddOn(t *testing.T) {
+	t.Parallel()
 	for i, route := range []struct{ spec, service string }{
 		{`target: {service: web, port: 80}, rules: [{hosts: [%s]}], scalingMetric: {concurrency: {targetValue: 5}}`, "spec.target.service"},
 		{`scaleTargetRef: {name: web, service: web, port: 80}, hosts: [%s]`, "spec.scaleTargetRef.service"},

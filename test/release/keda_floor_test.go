@@ -18,6 +18,7 @@ func hasAtLeast(pods int64) objectCheck {
 }
 
 func TestKEDAKeepsThePrimaryUntilItsQueryGivesData(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ fields, suffix string }{
 		"to zero":           {fields: "minReplicaCount: 0"},
 		"idle":              {fields: "minReplicaCount: 1, idleReplicaCount: 0"},

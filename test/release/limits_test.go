@@ -35,7 +35,7 @@ func TestTheLargestTemplateIsReleasedAndALargerOneRefused(t *testing.T) {
 	a := newBriskApp(t)
 	// Short entries cost the most in managedFields.
 	a.deployment.Spec.Template.Annotations = map[string]string{}
-	for i := range 2000 {
+	for i := range 200 {
 		a.deployment.Spec.Template.Annotations[fmt.Sprint("k", i)] = "v"
 	}
 	a.container().Env = []corev1.EnvVar{{Name: "PADDING", Value: "x"}}

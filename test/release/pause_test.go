@@ -65,6 +65,7 @@ func TestAPushIntoTheSplitOfADaemonSetReplacesNoPod(t *testing.T) {
 }
 
 func TestAUsersPauseHoldsAReleasePastTheDeadline(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"web", "web-primary"} {
 		t.Run(name, func(t *testing.T) {
 			a := newBriskApp(t)

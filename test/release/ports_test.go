@@ -21,6 +21,7 @@ func targetsPort(target string) objectCheck {
 }
 
 func TestADeployThatMovesThePortFailsNoRequest(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		provider string
 		from, to intstr.IntOrString

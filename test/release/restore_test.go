@@ -133,6 +133,7 @@ func asTemplate(pod objectVersion) *unstructured.Unstructured {
 }
 
 func TestARestoreOfARunStartsItAgainAndKeepsProductionsSize(t *testing.T) {
+	t.Parallel()
 	for _, provider := range []string{"traefik", "replicas"} {
 		t.Run(provider, func(t *testing.T) {
 			source := newBriskApp(t)

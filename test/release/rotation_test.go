@@ -206,13 +206,13 @@ func TestARotationReachesBothSidesOfARunThatWaitsForApproval(t *testing.T) {
 	a.awaitServing("1", "2")
 }
 
-// changeInEveryRun makes a change each time that a run has traffic and has taken up the last, until three have ended.
+// changeInEveryRun makes a change each time that a run has traffic and has taken up the last, until it has made three.
 func (a *app) changeInEveryRun(change func(n string)) {
 	a.t.Helper()
 	var seen []string
 	a.eventually(func() error {
 		s := a.liveCanary().Status
-		done := len(s.History) >= 3
+		done := len(seen) >= 3
 		if s.Run != nil && s.Run.Weight > 0 && !slices.Contains(seen, s.Run.Revision) && !done {
 			seen = append(seen, s.Run.Revision)
 			change(strconv.Itoa(len(seen)))
@@ -223,7 +223,7 @@ func (a *app) changeInEveryRun(change func(n string)) {
 
 func TestAPushIsReleasedThoughASecretRotatesInEveryRun(t *testing.T) {
 	a := newBriskApp(t)
-	a.analysis().Interval = "4s"
+	a.analysis().Interval = "1h"
 	a.readToken()
 	a.install(secretWithMessage("first"))
 	a.push("2")
@@ -231,8 +231,9 @@ func TestAPushIsReleasedThoughASecretRotatesInEveryRun(t *testing.T) {
 	a.changeInEveryRun(func(n string) { a.setKey("MESSAGE", n) })
 
 	assertContains(t, a.awaitRun(1, v1beta1.OutcomeWithdrawn).Reason, "Secret token")
-	a.awaitRun(3, v1beta1.OutcomePromoted)
 	a.awaitEvent("Secret token changes more often than a run")
+	a.patchObject(canaryKind, "web", "spec: {analysis: {interval: 1s}}")
+	a.awaitRun(3, v1beta1.OutcomePromoted)
 	assertSame(t, "the exit code of wait", <-waiting.code, cli.ExitOK)
 	a.awaitPrimary("2", 2)
 }

@@ -80,6 +80,7 @@ func TestTheHandoverWaitsForThePrimarysScaler(t *testing.T) {
 }
 
 func TestTheCanaryGetsNoTrafficWhileAScalerCannotBeHeld(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		kind   objectKind
 		locked string
