@@ -83,6 +83,9 @@ func (w *World) readEndpoints(memory *Memory, now time.Time) {
 	} else if pods.pending && c.Status.RoutedWeight == 0 {
 		obs.Candidate.Unlisted = obs.Candidate.Available
 	}
+	if w.reader.Warming() { // what was read is incomplete, and must not be remembered
+		return
+	}
 	served := c.Status.PromotedRevision != "" && !c.Status.Covering
 	obs.Stable.ListedAt = memory.stableListing.follow(obs.Stable, served, writtenAt(c.ServiceName()+workload.Suffix, slices), now)
 	obs.Candidate.ListedAt = memory.candidateListing.follow(obs.Candidate, c.Status.RoutedWeight > 0,

@@ -227,11 +227,13 @@ func (w *World) checkSides(memory *Memory, writes Writes) {
 		return
 	}
 	for _, side := range w.front.Sides(w.canary.Status) {
-		if writes.Settled(side) {
+		// The first handover gives the target's Service no traffic, and may have to leave it as it is until then.
+		spared := w.canary.Status.PromotedRevision == "" && w.isTargetsService(side) && side.Live != nil
+		if spared || writes.Settled(side) {
 			continue
 		}
 		w.Observation.Route.Unwritten = cmp.Or(w.Observation.Route.Unwritten, side.String())
-		if side.Name == w.canary.ServiceName()+service.CanarySuffix {
+		if w.isTargetsService(side) {
 			memory.candidateListing.listed = false
 		}
 	}

@@ -23,20 +23,15 @@ func TestAVersionPushedDuringAPromotionWaitsForItsOwnGate(t *testing.T) {
 	approve.Store(true)
 	a.install()
 	traffic := a.serve()
-	a.jamPods("web-primary 2", "web 3")
+	a.jamPods("web-primary 2")
 	a.push("2")
 	a.awaitPhase(v1beta1.PhasePromoting)
 	a.awaitServing("2")
 
-	// The new pods are slower to start than the proxy is to apply a route, as real ones are.
 	approve.Store(false)
 	a.push("3")
 	a.awaitServing("1")
-	a.jamPods("web-primary 2")
-	a.awaitDeployment("web", func(d *appsv1.Deployment) error {
-		return expect(d.Status.Replicas == 2 && d.Status.UpdatedReplicas == 2 && d.Status.ReadyReplicas == 2, "the target has %+v", d.Status)
-	})
-	a.awaitServing("1")
+	a.awaitObject(deploymentKind, "web", fieldIs("spec.paused", "true"), fieldIs("status.updatedReplicas", "null"))
 
 	a.jamPods()
 	a.awaitRun(1, v1beta1.OutcomePromoted)
@@ -112,6 +107,8 @@ func TestAFixIsReleasedWhileThePrimaryHasNoHealthyPod(t *testing.T) {
 	a := newBriskApp(t)
 	promote := a.addSwitch(v1beta1.ConfirmPromotionHook)
 	promote.Store(true)
+	start := a.addSwitch(v1beta1.ConfirmRolloutHook)
+	start.Store(true)
 	a.deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 	a.container().Env = []corev1.EnvVar{{Name: "SHUTDOWN_DELAY", Value: "0"}}
 	a.install()
@@ -123,9 +120,19 @@ func TestAFixIsReleasedWhileThePrimaryHasNoHealthyPod(t *testing.T) {
 	a.awaitWeight(100)
 	a.awaitServing("2")
 
-	// Checks could not pass if the broken primary took the route down.
+	// The primary has the progress deadline in which to come back, before the fix replaces the last healthy pods.
+	start.Store(false)
 	promote.Store(false)
 	a.push("3")
+	a.awaitStatus("the wait for the primary", func(s v1beta1.CanaryStatus) bool {
+		return containsAll(s.Message, "to take its traffic back")
+	})
+	a.patchObject(canaryKind, "web", "spec: {progressDeadlineSeconds: 1}")
+	a.awaitPhase(v1beta1.PhaseWaiting)
+	a.patchObject(canaryKind, "web", "spec: {progressDeadlineSeconds: null}")
+
+	// Checks could not pass if the broken primary took the route down.
+	start.Store(true)
 	a.awaitPhase(v1beta1.PhaseWaitingPromotion)
 	a.awaitServing("3")
 	promote.Store(true)
