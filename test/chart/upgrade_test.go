@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haldane-cd/haldane/test/sandbox/haldane"
 )
 
 var (
@@ -18,6 +20,10 @@ var (
 func TestUpgradeOfAFlaggerRelease(t *testing.T) {
 	const name = "haldane-flagger"
 	crds := source(t, "artifacts/crds")
+	// Earlier tests leave Canaries with finalizers and no controller, which would hold up the deletion of the CRDs.
+	cleanUp, err := haldane.Launch(cluster, "-remove-finalizers", "-kubeconfig", cluster.Kubeconfig)
+	must(t, err)
+	must(t, cleanUp.Wait())
 	for _, serverSide := range []string{"false", "true"} {
 		t.Run("server-side="+serverSide, func(t *testing.T) {
 			kubectl(t, "", "delete", "--ignore-not-found", "--filename", crds)
