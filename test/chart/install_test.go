@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/world"
@@ -55,6 +57,28 @@ func awaitKinds(t *testing.T, kinds ...string) {
 			if !slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Kind == kind }) {
 				return fmt.Errorf("%s is not served", kind)
 			}
+		}
+		return nil
+	})
+}
+
+// deleteCRDs returns once ours are gone. The API server can drop the clean-up of a CRD whose status it is
+// still writing, and takes it up again at the next change, so those that linger are given one.
+func deleteCRDs(t *testing.T) {
+	t.Helper()
+	crds, attempt := source(t, "artifacts/crds"), 0
+	kubectl(t, "", "delete", "--ignore-not-found", "--wait=false", "--filename", crds)
+	eventually(t, func() error {
+		left := strings.Fields(kubectl(t, "", "get", "--ignore-not-found", "--output=name", "--filename", crds))
+		for _, crd := range left {
+			attempt++
+			patch := fmt.Appendf(nil, `{"metadata": {"labels": {"attempt": "%d"}}}`, attempt)
+			// It may have gone meanwhile.
+			_ = cluster.Client.Discovery().RESTClient().Patch(types.MergePatchType).
+				AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", path.Base(crd)).Body(patch).Do(t.Context())
+		}
+		if len(left) > 0 {
+			return fmt.Errorf("these are not gone: %v", left)
 		}
 		return nil
 	})
@@ -132,7 +156,7 @@ func TestLifeOfARelease(t *testing.T) {
 	// The sandbox's CRDs belong to no release, like those that Flagger's chart leaves.
 	_, err := haldane.Helm(t.Context(), cluster, "install", "haldane", packaged)
 	assertFails(t, err, "cannot be imported")
-	kubectl(t, "", "delete", "--filename", source(t, "artifacts/crds"))
+	deleteCRDs(t)
 
 	upgrade(earlierChart(t), "leaderElection.enabled=true,leaderElection.replicaCount=2,leaderElection.leaseName=own,podDisruptionBudget.enabled=true,"+
 		"prometheus.install=true,grafanaDashboard.enabled=true,slack.token=hush")

@@ -26,7 +26,7 @@ func TestUpgradeOfAFlaggerRelease(t *testing.T) {
 	must(t, cleanUp.Wait())
 	for _, serverSide := range []string{"false", "true"} {
 		t.Run("server-side="+serverSide, func(t *testing.T) {
-			kubectl(t, "", "delete", "--ignore-not-found", "--filename", crds)
+			deleteCRDs(t)
 			helm(t, "install", "--create-namespace", "haldane", *flaggerChart, "--server-side="+serverSide,
 				"--set", "meshProvider=gatewayapi:v1,serviceAccount.name=haldane,"+*flaggerSet)
 			app := "kept-" + serverSide
@@ -57,7 +57,7 @@ func TestUpgradeOfAFlaggerRelease(t *testing.T) {
 		})
 	}
 	// Other tests expect CRDs that belong to no release.
-	kubectl(t, "", "delete", "--ignore-not-found", "--filename", crds)
+	deleteCRDs(t)
 	kubectl(t, "", "apply", "--server-side", "--filename", crds)
 	awaitKinds(t, ourKinds...)
 }
