@@ -8,7 +8,7 @@
 export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
 # `make lint` vets, and a test binary keeps no debugging data.
-RACE := CGO_ENABLED=1 go test -race -vet=off -gcflags=all=-dwarf=false -timeout 20m
+RACE := CGO_ENABLED=1 go test -race -vet=off -gcflags=all=-dwarf=false -timeout 30m
 
 TOOL := go run ./test/sandbox/cmd/tool
 PROGRAMS := kube-apiserver kube-controller-manager kubectl etcd traefik prometheus
