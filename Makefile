@@ -104,7 +104,10 @@ calibrate: ## Measure the error rates of compare on 2,000 simulated releases a r
 bench-compare: programs ## Count the requests that a failing release costs, with and without compare (about 7 minutes)
 	go test -C test/release -timeout 20m -run '^$$' -bench FailedRequests -benchtime 1x
 
+# The linter caches findings by content, with the paths of the checkout that it found them in. Another checkout
+# would get those, and not see the files' nolint comments.
 .PHONY: lint
+lint: export GOLANGCI_LINT_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/golangci-lint/$(firstword $(shell pwd | cksum))
 lint: ## Run golangci-lint and go vet on all code, tests included, and actionlint on the workflows
 	linter=$$($(TOOL) golangci-lint) && "$$linter" run --allow-parallel-runners ./... && \
 		cd hack/images && "$$linter" run --allow-parallel-runners ./...
