@@ -87,7 +87,7 @@ func (d *decision) inheritTraffic() {
 	if s.Phase == v1beta1.PhasePromoting || s.Phase == v1beta1.PhaseWaitingPromotion {
 		s.RoutedWeight = 100 // the status does not say; assuming the most keeps traffic off a primary that cannot serve
 	}
-	if s.RoutedWeight > 0 {
+	if s.RoutedWeight > 0 || d.obs.Candidate.Desired > 0 { // its pods may come to be all that can serve
 		s.Capacity = &v1beta1.Capacity{Primary: max(d.obs.Stable.Desired, 1), Canary: d.obs.Candidate.Desired}
 	}
 }

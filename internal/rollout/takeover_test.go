@@ -114,6 +114,16 @@ func TestInheritedTrafficStaysUntilThePrimaryCanServe(t *testing.T) {
 	m.assertRestsOn("v1", v1beta1.PhaseInitialized)
 }
 
+func TestATakeoverKeepsTheTargetsPodsWhileThePrimaryIsBroken(t *testing.T) {
+	m := leftByFlagger(t, v1beta1.PhaseInitialized, "v1")
+	m.leftRoutingToTarget(0)
+	m.stable.crash()
+	m.elapse(time.Hour)
+	equal(m, "the weight and the target's pods", []int32{m.routed, m.candidate.available}, []int32{100, 4})
+	m.stable.mend(m.now)
+	m.assertRestsOn("v1", v1beta1.PhaseInitialized)
+}
+
 func TestHaldaneStandsBackOnlyFromAFlaggerThatWritesWhileItWatches(t *testing.T) {
 	for name, c := range map[string]struct {
 		wrote, now time.Duration
