@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -283,19 +284,17 @@ func TestAHandBackKeepsThePortOfThePromotedRevision(t *testing.T) {
 	}
 }
 
-// assertHoldsUpNoNamespace deletes the namespace, and wants the Canary gone. It does the namespace
-// controller's part itself, since on a busy cluster that can take minutes to come round to each kind.
 func (a *app) assertHoldsUpNoNamespace() {
 	a.t.Helper()
-	must(a.t, a.Client.CoreV1().Namespaces().Delete(a.t.Context(), a.namespace, metav1.DeleteOptions{}))
-	for _, kind := range []objectKind{canaryKind, revisionKind, serviceKind, deploymentKind} {
-		must(a.t, a.objects(kind).DeleteCollection(a.t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
-	}
-	a.awaitNoObject(canaryKind, a.name)
+	namespaces := a.Client.CoreV1().Namespaces()
+	must(a.t, namespaces.Delete(a.t.Context(), a.namespace, metav1.DeleteOptions{}))
+	a.eventually(func() error {
+		namespace, err := namespaces.Get(a.t.Context(), a.namespace, metav1.GetOptions{})
+		return expect(apierrors.IsNotFound(err), "the namespace is not gone: %v, %v", namespace.Status, err)
+	})
 }
 
-func TestAHaltedCanaryHoldsUpNoNamespace(t *testing.T) {
-	a := newBriskApp(t)
+func testHaltedCanaryHoldsUpNoNamespace(a *app) {
 	a.install()
 	a.awaitSheltered()
 	a.patchObject(canaryKind, a.name, "spec: {provider: appmesh}")

@@ -122,8 +122,7 @@ func TestHandBackWithNoTargetStillRestoresTheUsersService(t *testing.T) {
 	a.awaitUsersService()
 }
 
-func TestHandBackHoldsUpNoNamespace(t *testing.T) {
-	a := newBriskApp(t)
+func testHandBackHoldsUpNoNamespace(a *app) {
 	a.installForHandBack(a.useScaledObject("minReplicaCount: 1"))
 	a.assertHoldsUpNoNamespace()
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -140,17 +141,27 @@ func testStampedTemplates(a *app) {
 
 // The proxy gets no CPU from before the canary has a pod until some time after. It has to have that
 // pod in its configuration before the route comes, or it could take the two in the wrong order.
+// withoutProxy gives Traefik no CPU during do. Requests wait meanwhile.
+func (a *app) withoutProxy(do func()) {
+	a.t.Helper()
+	must(a.t, a.SignalProxy(syscall.SIGSTOP))
+	defer func() { must(a.t, a.SignalProxy(syscall.SIGCONT)) }()
+	do()
+}
+
 func testStarvedProxy(a *app) {
 	a.stayAtHalf()
 	a.install()
 	traffic := a.serve()
+	a.awaitRequests(traffic, 100) // after 2 s with no change, Traefik applies the first thing that it learns
 
-	must(a.t, a.SignalProxy(syscall.SIGSTOP))
-	a.t.Cleanup(func() { must(a.t, a.SignalProxy(syscall.SIGCONT)) })
-	a.push("2")
-	a.awaitStatus("the wait for proxies", func(s v1beta1.CanaryStatus) bool { return containsAll(s.Message, "proxies to learn") })
-	a.awaitRouted(0)
-	must(a.t, a.SignalProxy(syscall.SIGCONT))
+	a.withoutProxy(func() {
+		a.push("2")
+		a.awaitObject(deploymentKind, "web", runsImage("app:2"), fieldIs("status.readyReplicas", "1"))
+		time.Sleep(time.Second) // in which a weight that waits only for the pod would be written
+	})
+	a.awaitRequests(traffic, 160)
+	a.withoutProxy(func() { a.awaitRouted(50) })
 	a.awaitServing("1", "2")
 	a.assertNoneDropped(traffic)
 }

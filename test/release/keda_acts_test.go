@@ -4,7 +4,6 @@ package release
 
 import (
 	"errors"
-	"syscall"
 	"testing"
 	"time"
 
@@ -62,10 +61,12 @@ func TestKEDAScaledAppFailsNoRequestWhateverIsDoneToIt(t *testing.T) {
 	a.applyObject(a.canary)
 	a.push("2")
 	a.awaitPhase(v1beta1.PhaseWaiting)
-	must(t, a.SignalProxy(syscall.SIGSTOP))
-	a.patchObject(deploymentKind, "web", "spec: {paused: false}")
-	a.awaitStatus("the wait for proxies", func(s v1beta1.CanaryStatus) bool { return containsAll(s.Message, "proxies to learn") })
-	must(t, a.SignalProxy(syscall.SIGCONT))
+	a.withoutProxy(func() {
+		a.patchObject(deploymentKind, "web", "spec: {paused: false}")
+		a.awaitStatus("the wait for proxies", func(s v1beta1.CanaryStatus) bool {
+			return containsAll(s.Message, "proxies to learn")
+		})
+	})
 	a.awaitServing("1", "2")
 
 	t.Log("Every pod of the primary is evicted in the split")

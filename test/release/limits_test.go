@@ -31,11 +31,10 @@ func (a *app) assertLintRefuses(reason string) {
 	assertContains(a.t, a.inspect("lint", a.save(a.deployment, a.canary)), "TooLarge", reason, "exit 1")
 }
 
-func TestTheLargestTemplateIsReleasedAndALargerOneRefused(t *testing.T) {
-	a := newBriskApp(t)
+func testLargestTemplate(a *app) {
 	// Short entries cost the most in managedFields.
 	a.deployment.Spec.Template.Annotations = map[string]string{}
-	for i := range 200 {
+	for i := range 2000 {
 		a.deployment.Spec.Template.Annotations[fmt.Sprint("k", i)] = "v"
 	}
 	a.container().Env = []corev1.EnvVar{{Name: "PADDING", Value: "x"}}
@@ -45,7 +44,7 @@ func TestTheLargestTemplateIsReleasedAndALargerOneRefused(t *testing.T) {
 
 	a.container().Env[0].Value = strings.Repeat("x", 1+room+1)
 	a.push("2")
-	assertContains(t, a.awaitProblem("TooLarge").Message, "spec.template is 385 KiB, and the limit is 384 KiB")
+	assertContains(a.t, a.awaitProblem("TooLarge").Message, "spec.template is 385 KiB, and the limit is 384 KiB")
 	a.awaitPhase(v1beta1.PhaseWaiting)
 	a.assertRunCount(0)
 
@@ -56,6 +55,31 @@ func TestTheLargestTemplateIsReleasedAndALargerOneRefused(t *testing.T) {
 
 	a.container().Env[0].Value += strings.Repeat("x", kib) // a manifest lacks the API server's defaults
 	a.assertLintRefuses("the limit is 384 KiB")
+}
+
+func TestTooManyImagesOrConfigMapsAreRefused(t *testing.T) {
+	a := newBriskApp(t)
+	a.install()
+	pod := &a.deployment.Spec.Template.Spec
+	pod.Containers = append(pod.Containers, corev1.Container{Name: "sidecar", Image: strings.Repeat("x", 16*kib)})
+	a.push("2")
+	assertContains(t, a.awaitProblem("TooLarge").Message, "images come to 17 KiB, and the limit is 16 KiB")
+	a.assertRunCount(0)
+
+	pod.Containers = pod.Containers[:1]
+	lint := func(count int) string {
+		manifests := []any{a.deployment, a.canary}
+		a.container().EnvFrom = nil
+		for i := range count {
+			ref := corev1.LocalObjectReference{Name: fmt.Sprint("settings-", i)}
+			a.container().EnvFrom = append(a.container().EnvFrom,
+				corev1.EnvFromSource{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: ref}})
+			manifests = append(manifests, "{apiVersion: v1, kind: ConfigMap, metadata: {name: "+ref.Name+"}}")
+		}
+		return a.inspect("lint", a.save(manifests...))
+	}
+	assertContains(t, lint(256), "exit 0")
+	assertContains(t, lint(257), "reads 257 tracked ConfigMaps and Secrets, and the limit is 256", "exit 1")
 }
 
 // padSpec makes the Canary's spec so many bytes, in the metadata of its first webhook.
