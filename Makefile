@@ -57,11 +57,12 @@ sandbox: bin/demo ## Keep that cluster up for an hour, to release versions by ha
 # The longest package goes first, so that the others fill its waits.
 .PHONY: test
 test: programs $(if $(filter ./....,$(PKG)$(RUN)),sim) ## Run the simulator, and the tests with the race detector (narrow them with PKG=./test/release RUN=Promotes)
-	$(RACE) -run '$(RUN)' $(if $(filter ./...,$(PKG)),./test/release $$(go list ./... | grep -v '/test/sim$$'),$(PKG))
+	$(RACE) -run '$(RUN)' $(if $(filter ./...,$(PKG)),./test/release $$(go list ./... | grep -Ev '/(test/sim|internal/rollout)$$'),$(PKG))
 
-# A seed has one goroutine, so the race detector would only slow it down.
+# A story has one goroutine, so the race detector would only slow it down.
 .PHONY: sim
-sim: ## Check the safety rules on 2,000 simulated stories (SEEDS=n for another number)
+sim: ## Run the core's own stories, and check the safety rules on 2,000 simulated ones (SEEDS=n for another number)
+	go test -vet=off ./internal/rollout
 	go test -vet=off -timeout 20m ./test/sim -seeds $(SEEDS)
 
 .PHONY: soak

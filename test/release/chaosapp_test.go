@@ -112,6 +112,12 @@ func (a *chaosApp) live(own *app, tags []string) {
 			<-a.restarted
 			own.statuses = a.statuses
 		}
+		// Between kills a whole run can outlast one wait.
+		for _, weight := range []int32{25, 50} {
+			own.awaitStatus(fmt.Sprint("weight ", weight), func(s v1beta1.CanaryStatus) bool {
+				return len(s.History) > i || s.RoutedWeight >= weight
+			})
+		}
 		run := own.awaitRun(int64(i+1), outcome)
 		own.awaitParked()
 		own.awaitPrimary(promoted, 2)

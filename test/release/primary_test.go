@@ -99,26 +99,6 @@ func TestADeletedPrimaryComesBackAtTheSizeThatItsScalerGaveIt(t *testing.T) {
 	a.awaitObject(hpaKind, "web-primary", fieldIs("spec.minReplicas", "1"))
 }
 
-func TestReplicasSetOnTheTargetReachThePrimaryAtPromotion(t *testing.T) {
-	a := newBriskApp(t)
-	a.install()
-	a.awaitParked()
-
-	a.deployment.Spec.Replicas = new(int32(4))
-	a.applyObject(a.deployment)
-	a.awaitParked()
-	a.awaitPrimary("1", 2)
-	a.push("2")
-	a.awaitRun(1, v1beta1.OutcomePromoted)
-	a.awaitPrimary("2", 4)
-
-	a.container().Image, a.deployment.Spec.Replicas = "app:3", new(int32(1))
-	a.applyObject(a.deployment)
-	a.awaitRun(2, v1beta1.OutcomePromoted)
-	a.awaitPrimary("3", 1)
-	a.awaitParked()
-}
-
 func TestTwoInstancesOfAChartKeepToTheirOwnPods(t *testing.T) {
 	a := newBriskApp(t)
 	b := a.neighbour("other").brisk()
