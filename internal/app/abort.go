@@ -50,7 +50,7 @@ func abortRuns(ctx context.Context, c config, log *zap.Logger) error {
 	return nil
 }
 
-// abortOnce aborts each run that has traffic and no command pending.
+// abortOnce aborts each run that has started and has no command pending. One with no traffic may be about to get some.
 // It names the Canaries that have yet to drain, or that were named before and still have their target paused.
 func abortOnce(
 	ctx context.Context, sender command.Sender, namespace string, before []string, log *zap.Logger,
@@ -65,14 +65,12 @@ func abortOnce(
 	for i := range list.Items {
 		c := &list.Items[i]
 		s, name := c.Status, types.NamespacedName{Namespace: c.Namespace, Name: c.Name}
-		if s.Drain == nil && (!slices.Contains(before, name.String()) || !targetPaused(ctx, sender.Kube, c)) {
+		busy := rollout.Started(s.Run) || s.Drain != nil
+		if !busy && (!slices.Contains(before, name.String()) || !targetPaused(ctx, sender.Kube, c)) {
 			continue
 		}
 		left = append(left, name.String())
-		if s.RoutedWeight == 0 && !s.Mirroring {
-			continue
-		}
-		if pending, _ := c.PendingCommand(); s.Run == nil || rollout.Promoting(s.Run) || pending != nil {
+		if pending, _ := c.PendingCommand(); !rollout.Started(s.Run) || rollout.Promoting(s.Run) || pending != nil {
 			continue
 		}
 		log.Info("Aborting the run of Canary " + name.String())

@@ -79,7 +79,7 @@ func (d *decision) outlastsChange() bool {
 	case !restless && !d.rotatedSinceDeploy():
 		return false
 	case !restless && !d.configSettled(), !d.sourceStored():
-	case !restless && started(run): // its pods have the old data too
+	case !restless && Started(run):
 		d.beginRotation()
 		return false
 	default:
@@ -90,10 +90,11 @@ func (d *decision) outlastsChange() bool {
 }
 
 // rotatedSinceDeploy reports whether a Secret has changed too late to be part of the run's deploy.
+// A key that the deploy itself changed stays part of it, since the new value may not suit production's code.
 func (d *decision) rotatedSinceDeploy() bool {
 	run := d.Status.Run
 	deployedBy := run.StartedAt.Add(max(absenceSettleTime, d.canary.Interval()))
-	return !d.obs.Config.SecretsOnly && d.obs.Source.ChangedAt.After(deployedBy)
+	return !d.obs.Config.SecretsOnly && !d.obs.Config.Change.Amends && d.obs.Source.ChangedAt.After(deployedBy)
 }
 
 // followSecrets makes the source the run's revision.
@@ -102,7 +103,7 @@ func (d *decision) followSecrets() {
 	if d.rotatedSinceDeploy() {
 		d.beginRotation()
 	}
-	if started(run) {
+	if Started(run) {
 		d.warn("%s changes more often than a run of %s lasts, so the run goes on, "+
 			"and the primary gets its newest data unanalysed", d.obs.Config.Change, d.targetName())
 	} else {
@@ -118,7 +119,7 @@ func (d *decision) followSecrets() {
 // replacement is the reason of a run that the source has replaced.
 func (d *decision) replacement() string {
 	run, change := d.Status.Run, d.obs.Config.Change
-	if change == nil || !started(run) || onHold(run) {
+	if change == nil || !Started(run) || onHold(run) {
 		return "a newer revision replaced it"
 	}
 	return dataChanged + change.String()

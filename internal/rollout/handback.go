@@ -89,9 +89,10 @@ func (d *decision) restoreTarget(revision string) bool {
 	tried := d.lastRun().Revision
 	fresh := tried == "" || tried == s.PromotedRevision || s.Capacity.Baseline == 0 ||
 		d.restarted(d.canary.DeletionTimestamp.Time)
+	replacing := !restored || !fresh || target.Paused && !target.RolledOut // our pause may be holding a revert back
 	// Pods that are to be replaced drain first, unless the primary cannot take their traffic.
 	// One that they cover for is given time to come back.
-	if (!restored || !fresh) && s.PromotedRevision != "" &&
+	if replacing && s.PromotedRevision != "" &&
 		(s.RoutedWeight == 0 || s.Covering && !d.handBackOverdue()) && !d.drained() {
 		d.Intent.HandBack, s.Message = ClearTarget, "draining requests from "+target.Name
 		return false

@@ -69,6 +69,17 @@ func TestHandBackOfAPromotionThatTheTargetHasLeft(t *testing.T) {
 	m.assertHandsBack("v2")
 }
 
+func TestARevertThatComesWithTheDeletionReplacesNoPodBeforeTheDrain(t *testing.T) {
+	m := releasing(t)
+	m.untilStep(v1beta1.StepAnalyse, 40)
+	m.push("v1")
+	m.delete()
+	obs := m.observe()
+	obs.Candidate.Paused, obs.Candidate.RolledOut = true, false
+	intent := rollout.Decide(m.canary, obs, m.opts, m.now).Intent
+	equal(m, "the stage and the weight", []any{intent.HandBack, intent.Weight}, []any{rollout.ClearTarget, int32(0)})
+}
+
 func TestHandBackAtRest(t *testing.T) {
 	for revision, verdict := range map[string]v1beta1.CheckResult{"v2": "", "v1": v1beta1.CheckFail} {
 		t.Run(revision, func(t *testing.T) {

@@ -15,7 +15,7 @@ const wakingTime = time.Minute
 
 // Running reports whether a status has canary pods to answer for, and so counts towards the limit.
 func Running(c *v1beta1.Canary, s *v1beta1.CanaryStatus) bool {
-	return c.DeletionTimestamp == nil && (s.HoldsSlot || started(s.Run))
+	return c.DeletionTimestamp == nil && (s.HoldsSlot || Started(s.Run))
 }
 
 // Queued reports whether a status has a run that lacks only a slot.
@@ -26,7 +26,8 @@ func Queued(c *v1beta1.Canary, s *v1beta1.CanaryStatus) bool {
 	return !slices.ContainsFunc(s.Problems, func(p v1beta1.Problem) bool { return p.Effect == v1beta1.EffectHalt })
 }
 
-func started(run *v1beta1.Run) bool {
+// Started reports whether a run has asked for pods of the canary.
+func Started(run *v1beta1.Run) bool {
 	return run != nil && !before(run.Step, v1beta1.StepStart) && !direct(run)
 }
 
@@ -101,7 +102,7 @@ func (d *decision) keepSlot() {
 	switch {
 	case !d.obs.Start.Limited || d.canary.DeletionTimestamp != nil:
 		s.HoldsSlot = false
-	case started(s.Run):
+	case Started(s.Run):
 		s.HoldsSlot = true
 	case !s.HoldsSlot:
 	case !d.Intent.Frozen && s.Drain != nil:

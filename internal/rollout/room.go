@@ -38,5 +38,5 @@ func (d *decision) withinRoom(size int32) int32 {
 // candidateHoldsRoom is true when the stable side cannot grow until a candidate that is no longer on trial is parked.
 func (d *decision) candidateHoldsRoom() bool {
 	run := d.Status.Run
-	return d.obs.Stable.NoRoom && (!started(run) || Promoting(run))
+	return d.obs.Stable.NoRoom && (!Started(run) || Promoting(run))
 }

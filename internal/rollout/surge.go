@@ -19,7 +19,7 @@ func (d *decision) surge() {
 		if s.Surging = true; stable.Revision != s.Run.Revision {
 			d.Intent.Revision = s.PromotedRevision
 		}
-	case direct(s.Run) || rotating || started(s.Run):
+	case direct(s.Run) || rotating || Started(s.Run):
 	case stable.Revision == s.PromotedRevision && (stable.RolledOut || stable.Podless):
 		s.Surging = false
 	}

@@ -50,10 +50,12 @@ func (d *decision) awaitRecovery() {
 // hasWorkingPrimary is true when the status names no revision although a primary has the
 // traffic: the Canary was Flagger's, or was restored from a backup. Once it has been
 // initialized, a Service that leads to the target was only reset by a deploy, which is yet to be analysed.
+// An earlier Canary's record shows that only while its primary serves, or is being restored.
 func (d *decision) hasWorkingPrimary() bool {
 	stillCloning := d.Status.Phase == v1beta1.PhaseInitializing && d.obs.Candidate.Desired > 0 // the primary may not be sized yet
 	targetServes := !d.obs.Route.HandedOver && (d.obs.Candidate.Available > 0 || stillCloning)
-	initialized := d.Status.LastPromotedSpec != "" || d.obs.Recovery.Promoted != ""
+	recorded := d.obs.Recovery.Promoted != "" && (d.obs.Recovery.Restored || d.obs.Stable.Available > 0)
+	initialized := d.Status.LastPromotedSpec != "" || recorded
 	return d.Status.Revision == "" && d.obs.Recovery.production(d.obs.Stable) != "" && (initialized || !targetServes)
 }
 

@@ -124,6 +124,15 @@ func TestATakeoverKeepsTheTargetsPodsWhileThePrimaryIsBroken(t *testing.T) {
 	m.assertRestsOn("v1", v1beta1.PhaseInitialized)
 }
 
+func TestANewCanaryGivesNoTrafficToAnAbandonedPrimaryWithNoPods(t *testing.T) {
+	m := leftByFlagger(t, "", "v2")
+	m.canary.Status, m.handedOver, m.admitted["v2"] = v1beta1.CanaryStatus{}, false, true
+	m.stable.desired, m.stable.available, m.candidate.desired, m.candidate.available = 0, 0, 4, 4
+	obs := m.observe()
+	obs.Recovery = rollout.Recovery{Record: rollout.Record{Promoted: "v1"}, Stored: true}
+	equal(m, "the intent", rollout.Decide(m.canary, obs, m.opts, m.now).Intent, rollout.Intent{Revision: "v2", StableFloor: 4})
+}
+
 func TestHaldaneStandsBackOnlyFromAFlaggerThatWritesWhileItWatches(t *testing.T) {
 	for name, c := range map[string]struct {
 		wrote, now time.Duration

@@ -21,6 +21,8 @@ type original struct {
 	// Set holds the target ports that we left it with, and Replaced the user's own where those differ.
 	Set      map[string]intstr.IntOrString `json:"set,omitempty"`
 	Replaced map[string]intstr.IntOrString `json:"replaced,omitempty"`
+	// Protocol is the appProtocol that we gave the main port, if any.
+	Protocol *string `json:"protocol,omitempty"`
 	// Covered is true while we have it lead to the target.
 	Covered bool `json:"covered,omitempty"`
 }
@@ -45,7 +47,7 @@ func (s *Set) adopt(selector map[string]string, side Side) kube.Change {
 	ports, saved.Values.Added = s.mergePorts(saved.Values.Added, side)
 	ports = s.retarget(ports, side)
 	saved.Values.Set, saved.Values.Replaced = s.noteTargets(ports)
-	saved.Values.Covered = s.Leads == ToTarget
+	saved.Values.Protocol, saved.Values.Covered = s.ports(side)[0].AppProtocol, s.Leads == ToTarget
 	if !reflect.DeepEqual(ports, live.Ports) {
 		spec["ports"] = s.withUnknownFields(ports)
 	}
@@ -89,7 +91,7 @@ func (s *Set) mergePorts(addedBefore []string, side Side) (ports []corev1.Servic
 	main.TargetPort = wanted[0].TargetPort
 	if i := find(s.saved.Ports, *main); wanted[0].AppProtocol != nil {
 		main.AppProtocol = wanted[0].AppProtocol
-	} else if wish.AppProtocol != "" && i >= 0 { // it is for another revision than this side's
+	} else if s.saved.Protocol != nil && i >= 0 { // it was for another revision than this side's
 		main.AppProtocol = s.saved.Ports[i].AppProtocol
 	}
 	if wish.PortName != "" && freeName(ports, wish.PortName, main.Port) == wish.PortName {

@@ -108,6 +108,9 @@ func (w *World) renderLetGo(d rollout.Decision) []kube.Change {
 	switch frozen := d.Intent.Frozen; {
 	case frozen && d.Status.Target == "":
 		return nil
+	case frozen && d.Status.PromotedRevision != "" && d.Status.Target == targetOf(w.canary) && w.kind != nil:
+		// The target is gone, and the user's objects must work when it is made again.
+		return slices.Concat(w.handBackTraffic(), w.releaseScalers(), w.renderDeparture(nil))
 	case frozen && len(w.routesToLeave()) == 0:
 		return w.renderDeparture(nil)
 	case w.isKnative():

@@ -151,7 +151,11 @@ func (w *World) readSidesAsStored() {
 	}
 	w.kind = kind
 	read := func(name string) rollout.Side { return w.side(name, kind.Get(w.reader, stored.Namespace, name)) }
-	w.Observation.Candidate, w.Observation.Stable = read(name), read(kind.PrimaryName(&stored))
+	obs := &w.Observation
+	obs.Candidate, obs.Stable = read(name), read(kind.PrimaryName(&stored))
+	if kind.Served(w.reader) != nil { // what cannot be listed may be serving
+		obs.Candidate.Missing, obs.Stable.Missing = false, false
+	}
 }
 
 // narrowApex takes the candidate's pods out of the app's own Service, where a pool or a cover has put

@@ -71,4 +71,16 @@ func TestMissingRightsStopOnlyWhatNeedsThem(t *testing.T) {
 	}
 	routed.assertCloned()
 	must(t, c.Denials())
+
+	// Workloads that cannot be listed are not taken to be gone.
+	must(t, c.controller.Stop())
+	daemon.patchObject(canaryKind, "daemon", `status: {target: DaemonSet/daemon, promotedRevision: "1"}`, "status")
+	daemon.patchObject(canaryKind, "daemon", "metadata: {finalizers: [finalizer.flagger.app]}")
+	daemon.deleteObject(canaryKind, "daemon")
+	c.grantAllBut(t, map[string][]string{"daemonsets": {"list", "watch"}})
+	c.runController(t)
+	deleted := daemon.awaitStatus("the deletion", func(s v1beta1.CanaryStatus) bool {
+		return s.Phase == v1beta1.PhaseTerminating || s.Phase == v1beta1.PhaseTerminated
+	})
+	assertContains(t, deleted.Message, "may not list", "revertOnDeletion")
 }

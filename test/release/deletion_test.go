@@ -334,6 +334,11 @@ func TestAnUninstallTakesTheTrafficOffACanary(t *testing.T) {
 	a := newBriskApp(t)
 	a.stayAtHalf()
 	a.install()
+	starting := a.neighbour("starting").brisk()
+	starting.addSwitch(v1beta1.ConfirmTrafficIncreaseHook)
+	starting.install()
+	starting.push("2")
+	starting.awaitPhase(v1beta1.PhaseProgressing)
 	a.push("2")
 	a.awaitRouted(50)
 	hook, err := haldane.Launch(a.Sandbox, "-abort-runs", "-namespace", a.namespace)
@@ -344,4 +349,5 @@ func TestAnUninstallTakesTheTrafficOffACanary(t *testing.T) {
 	route := a.awaitObject(traefikServiceKind, "web")
 	assertSame(t, "whether the route names the canary", strings.Contains(fmt.Sprint(route.Object["spec"]), "web-canary"), false)
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
+	starting.awaitRun(1, v1beta1.OutcomeRolledBack)
 }

@@ -122,6 +122,19 @@ func TestHandBackWithNoTargetStillRestoresTheUsersService(t *testing.T) {
 	a.awaitUsersService()
 }
 
+func TestAHaltedCanaryWithNoTargetStillRestoresTheUsersObjects(t *testing.T) {
+	a := newBriskApp(t)
+	a.installForHandBack(a.useScaledObject("minReplicaCount: 1"))
+	a.awaitObject(scaledObjectKind, "web", scalerParked)
+	a.patchObject(canaryKind, a.name, "spec: {provider: appmesh}")
+	a.awaitProblem("Unsupported")
+	a.deleteObject(deploymentKind, "web")
+	a.deleteObject(canaryKind, "web")
+	a.awaitNoObject(canaryKind, "web")
+	a.awaitUsersService()
+	a.awaitObject(scaledObjectKind, "web", fieldIs("metadata.annotations", "null"))
+}
+
 func testHandBackHoldsUpNoNamespace(a *app) {
 	a.installForHandBack(a.useScaledObject("minReplicaCount: 1"))
 	a.assertHoldsUpNoNamespace()

@@ -139,7 +139,10 @@ func TestAPlatformsAppIsPromotedBesideAnotherAndHandedBack(t *testing.T) {
 
 func TestAPlatformsAppIsRolledBackAndUndoneAfterItsSecretsAreGone(t *testing.T) {
 	shop := newApp(t).platformApp("shop")
-	shop.adopt(func() { shop.undrained().checkSuccessRate() })
+	shop.adopt(func() {
+		shop.undrained().checkSuccessRate()
+		shop.addSwitch(v1beta1.ConfirmPromotionHook) // the first round may come before any error has a rate
+	})
 	shop.awaitPhase(v1beta1.PhaseInitialized)
 	shop.startLoad()
 

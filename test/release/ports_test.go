@@ -161,4 +161,11 @@ func TestANewAppProtocolReachesThePrimaryOnlyWithItsRevision(t *testing.T) {
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitObject(serviceKind, "web-primary", speaks(h2c))
 	a.awaitObject(serviceKind, "web", speaks(h2c))
+
+	a.canary.Spec.Service.AppProtocol = ""
+	a.applyObject(a.canary)
+	a.push("3")
+	a.awaitRun(2, v1beta1.OutcomePromoted)
+	a.awaitObject(serviceKind, "web-primary", speaks(""))
+	a.awaitObject(serviceKind, "web", speaks(""))
 }

@@ -290,6 +290,28 @@ func TestARotationInMidRunReachesProductionThoughTheRunFails(t *testing.T) {
 	a.awaitProduction("1", message("second"))
 }
 
+func TestACorrectionOfTheDeploysOwnSecretKeyStaysOutOfProduction(t *testing.T) {
+	a := newBriskApp(t)
+	a.stayAtHalf()
+	failing := a.stubMetric()
+	a.readToken()
+	a.install(secretWithMessage("first"))
+	a.setSuspended(true) // so that the two edits are one deploy
+	a.setKey("MESSAGE", "for 2")
+	a.push("2")
+	a.setSuspended(false)
+	a.awaitEndOfDeploy(a.awaitWeight(50).Run)
+
+	a.setKey("MESSAGE", "corrected for 2")
+	a.awaitRun(1, v1beta1.OutcomeWithdrawn)
+	failing.Store(true)
+	a.awaitRun(2, v1beta1.OutcomeRolledBack)
+	a.awaitProduction("1", message("first"))
+	for _, s := range a.statuses.all() {
+		assertSame(t, "whether a rotation began", s.Rotation != nil, false)
+	}
+}
+
 func TestARollbackDoesNotWaitForARotationThatHangs(t *testing.T) {
 	a := newApp(t).undrained()
 	a.stayAtHalf()

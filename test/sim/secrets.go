@@ -26,7 +26,7 @@ func (a *app) rotateSecret() bool {
 		a.After(time.Duration(i)*5*time.Second, func() {
 			a.write(password, model.ConfigData(model.Secrets, a.label("s", good)))
 			a.secrets.rotatedAt = a.Now()
-			a.disturb(0)
+			a.disturb(2 * time.Second) // for which a run goes on, in case more of a deploy is to come
 			a.causes++
 		})
 	}
