@@ -107,8 +107,10 @@ func (w *World) checkPorts(p ports) {
 		obs.Stable.PortsMove, obs.Stable.Recreates = true, true
 		waived := c.Spec.SkipAnalysis || c.Status.Run != nil && c.Status.Run.Steering.Override != ""
 		if _, shared := from.TargetPorts.Shared(from.Ports, to.TargetPorts, to.Ports); w.pooled() && !shared && !waived {
-			w.report(problem.NoRun("PortMoved", "revision %s listens on another port or protocol than the primary, and provider replicas has one Service for both: "+
-				"give the port the same name in both templates, or release this revision with spec.skipAnalysis", next))
+			w.report(problem.NoRun("PortMoved",
+				"revision %s listens on another port or protocol than the primary, and provider replicas has one "+
+					"Service for both: release it with spec.skipAnalysis, or, if only the number has moved, "+
+					"give the port the same name in both templates", next))
 		}
 	case next == c.Status.PromotedRevision && from.TargetPorts.Differs(p.wanted):
 		w.report(problem.Notice("PortPending", "%s keeps its target ports, since the new ones may be meant for a template that is yet to come: "+
