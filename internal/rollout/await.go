@@ -57,7 +57,11 @@ func (d *decision) overdue() bool {
 	if since.Before(d.obs.WatchingSince) {
 		since = d.obs.WatchingSince
 	}
-	return d.reached(since.Add(d.canary.ProgressDeadline()))
+	deadline := since.Add(d.canary.ProgressDeadline())
+	if from, until := d.obs.UnstoredFrom, d.obs.UnstoredUntil; from.Before(deadline) && until.After(since) {
+		deadline = deadline.Add(min(until.Sub(from), until.Sub(since)))
+	}
+	return d.reached(deadline)
 }
 
 // awaitCandidate reports whether the candidate is ready at the given size.

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/haldane-cd/haldane/internal/rollout"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -43,6 +44,27 @@ func TestEveryWaitEndsAtTheDeadline(t *testing.T) {
 			contains(m, "the reason", m.untilEnd(c.outcome).Reason, c.reason)
 			equal(m, "the wait", m.now.Sub(began), time.Minute)
 			m.assertRestsOn("v1", v1beta1.PhaseFailed)
+		})
+	}
+}
+
+func TestTimeInWhichNoStatusCouldBeStoredDoesNotCountTowardsTheDeadline(t *testing.T) {
+	for name, c := range map[string]struct {
+		from, until, now time.Duration
+		over             bool
+	}{
+		"within the time lost":             {10 * time.Second, 40 * time.Second, 89 * time.Second, false},
+		"beyond it":                        {10 * time.Second, 40 * time.Second, 90 * time.Second, true},
+		"lost before the wait":             {-time.Hour, 5 * time.Second, 65 * time.Second, true},
+		"the write of the rollback failed": {60 * time.Second, 70 * time.Second, 70 * time.Second, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := releasing(t, deadline(60))
+			m.candidate.failsOn = "v2"
+			m.until("the wait", func() bool { return m.status().Run != nil && m.status().Run.WaitingSince != nil })
+			began, obs := m.status().Run.WaitingSince.Time, m.observe()
+			obs.UnstoredFrom, obs.UnstoredUntil = began.Add(c.from), began.Add(c.until)
+			equal(m, "whether it is over", rollout.Decide(m.canary, obs, m.opts, began.Add(c.now)).Ended != nil, c.over)
 		})
 	}
 }
