@@ -47,8 +47,16 @@ func (d *decision) recreatingAfterAbort() bool {
 	aborted := last.Command == v1beta1.VerbAbort && last.Outcome == v1beta1.OutcomePromotionFailed
 	unchanged := s.Run == nil && last.Revision == d.obs.Source.Revision ||
 		candidate.Paused && (s.Run == nil || s.Run.Step.Name == v1beta1.StepClear)
-	return aborted && unchanged && stable.Recreates && d.canCover() && candidate.Available > 0 && s.Capacity != nil &&
+	recreates := stable.Recreates && !stable.RecreatesLater
+	return aborted && unchanged && recreates && d.canCover() && candidate.Available > 0 && s.Capacity != nil &&
 		d.problem(v1beta1.EffectHalt) == nil && (stable.Revision != s.PromotedRevision || !stable.RolledOut)
+}
+
+// coversAsPaused reports whether the candidate is to cover for such a side with the pods that it has. A pool's may
+// have been given back already, and is grown first.
+func (d *decision) coversAsPaused() bool {
+	candidate := d.obs.Candidate
+	return d.recreatingAfterAbort() && candidate.Paused && (!d.pooled() || candidate.Available >= d.candidateFloor())
 }
 
 // drainBeforeRecreating leaves such a side as it is until its requests have drained.

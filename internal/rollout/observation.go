@@ -111,6 +111,8 @@ type Side struct {
 	// PortsMove is true when the stable side's next revision listens on other ports. Its Service can then
 	// lead to only the old pods or the new, so it Recreates as far as requests can tell.
 	PortsMove bool
+	// RecreatesLater is true when Recreates is so only for the ports of a revision that the side has yet to be given.
+	RecreatesLater bool
 	// RestartedFor is the last Intent.Restart that the side has been given.
 	RestartedFor string
 	// Podless is true for a side that is only an address, and cannot be stopped or started.

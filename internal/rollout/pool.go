@@ -55,7 +55,8 @@ func (d *decision) podsWithheld() bool {
 		return false
 	}
 	run := d.Status.Run
-	if run == nil || run.Revision != d.obs.Source.Revision || before(run.Step, v1beta1.StepStart) || !before(run.Step, v1beta1.StepReturn) {
+	if run == nil || run.MakingRoom || run.Revision != d.obs.Source.Revision ||
+		before(run.Step, v1beta1.StepStart) || !before(run.Step, v1beta1.StepReturn) {
 		return true
 	}
 	return !overridden(d.canary, run).Spec.SkipAnalysis // which waives all but the proof that a pod can start

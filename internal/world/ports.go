@@ -104,6 +104,9 @@ func (w *World) checkPorts(p ports) {
 	switch {
 	case !ok || !known || c.DeletionTimestamp != nil:
 	case from.TargetPorts.Differs(to.TargetPorts):
+		n := len(c.Status.History)
+		given := rollout.Promoting(c.Status.Run) || n > 0 && c.Status.History[n-1].Revision == next
+		obs.Stable.RecreatesLater = !obs.Stable.Recreates && !given
 		obs.Stable.PortsMove, obs.Stable.Recreates = true, true
 		waived := c.Spec.SkipAnalysis || c.Status.Run != nil && c.Status.Run.Steering.Override != ""
 		if _, shared := from.TargetPorts.Shared(from.Ports, to.TargetPorts, to.Ports); w.pooled() && !shared && !waived {
