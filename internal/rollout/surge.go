@@ -1,5 +1,7 @@
 package rollout
 
+import "cmp"
+
 // No canary covers for the primary in an undo, a promote-config or a rotation. So while status.surging is set, a
 // primary that would stop all of its pods at once starts the new ones first. That asks nothing new of the
 // app, since in every run two of its revisions have pods side by side.
@@ -16,9 +18,7 @@ func (d *decision) surge() {
 	s, stable := &d.Status, d.obs.Stable
 	switch rotating := s.Rotation != nil && s.Rotation.Failure == ""; {
 	case direct(s.Run) && d.mustSurge():
-		if s.Surging = true; stable.Revision != s.Run.Revision {
-			d.Intent.Revision = s.PromotedRevision
-		}
+		s.Surging, d.Intent.Revision = true, cmp.Or(stable.Revision, s.PromotedRevision)
 	case direct(s.Run) || rotating || Started(s.Run):
 	case stable.Revision == s.PromotedRevision && (stable.RolledOut || stable.Podless):
 		s.Surging = false

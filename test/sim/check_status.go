@@ -94,7 +94,7 @@ func (a *app) checkOutcome(run v1beta1.RunRecord) {
 	case v1beta1.OutcomePromotionFailed:
 		caused = a.mayFailInPrimary(v)
 	case v1beta1.OutcomeWithdrawn:
-		acted := max(a.pushedAt, a.editedAt, a.deletedAt, a.secrets.rotatedAt, a.displacedAt)
+		acted := max(a.pushedAt, a.editedAt, a.deletedAt, a.secrets.rotatedAt+configSettling, a.displacedAt)
 		phase, caused = "", acted >= min(a.runSince, a.attention.from)-reaction
 	}
 	if !caused {

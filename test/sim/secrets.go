@@ -10,6 +10,9 @@ import (
 
 // Rules 3 and 9, for a Secret that rotates. Its data is no part of a version: no rotation is faulty.
 
+// configSettling is how long a run goes on after a change to config, in case more of a deploy is to come.
+const configSettling = 2 * time.Second
+
 // secrets is what the oracle knows of an app's Secret.
 type secrets struct {
 	rotatedAt model.Instant
@@ -26,7 +29,7 @@ func (a *app) rotateSecret() bool {
 		a.After(time.Duration(i)*5*time.Second, func() {
 			a.write(password, model.ConfigData(model.Secrets, a.label("s", good)))
 			a.secrets.rotatedAt = a.Now()
-			a.disturb(2 * time.Second) // for which a run goes on, in case more of a deploy is to come
+			a.disturb(configSettling)
 			a.causes++
 		})
 	}
