@@ -39,12 +39,16 @@ func (d *decision) size() {
 
 // noteStableSize remembers the stable side's size, so that one that is deleted comes back as large as it was.
 func (d *decision) noteStableSize() {
-	switch s, stable := &d.Status, d.obs.Stable; {
+	s, stable, size := &d.Status, d.obs.Stable, d.obs.Stable.Desired
+	if s.Pool != nil && s.Capacity != nil { // it has only its share
+		size = max(size, s.Capacity.Primary)
+	}
+	switch {
 	case stable.Missing:
-		s.Rebuilding, s.PrimaryReplicas = true, cmp.Or(stable.Desired, s.PrimaryReplicas)
+		s.Rebuilding, s.PrimaryReplicas = true, cmp.Or(size, s.PrimaryReplicas)
 	case s.Rebuilding && stable.Desired < within(stable.Limits, s.PrimaryReplicas):
 	case stable.Limits == nil:
-		s.Rebuilding, s.PrimaryReplicas = false, stable.Desired
+		s.Rebuilding, s.PrimaryReplicas = false, size
 	default: // a status write for every move of a scaler would cost too much
 		s.Rebuilding, s.PrimaryReplicas = false, 0
 	}

@@ -109,6 +109,9 @@ func (d *decision) refusal(command v1beta1.Command) string {
 	if reason := Refusal(&now, command); reason != "" || d.Status.Run != nil && !isDirect(command.Verb) {
 		return reason
 	}
+	if isDirect(command.Verb) && d.recreatingAfterAbort() && d.obs.Stable.Revision != d.Status.PromotedRevision {
+		return "the primary is about to go back from the aborted promotion: send it again in a moment"
+	}
 	if isDirect(command.Verb) {
 		return cmp.Or(d.obs.Orders.Wanted, &Wanted{Obstacle: "the Canary changed as it arrived: send it again"}).Obstacle
 	}

@@ -67,6 +67,7 @@ func (d *decision) setAside(command v1beta1.Command) string {
 		d.Status.TakenRevision = run.Revision
 		return fmt.Sprintf("run %d, which was paused, is withdrawn: retry starts revision %s again", run.ID, run.Revision)
 	}
+	d.Status.TakenRevision = d.obs.Orders.Wanted.Revision // so that even a revert to the present one is released
 	return fmt.Sprintf("run %d is withdrawn, and revision %s starts again afterwards, with its gates", run.ID, run.Revision)
 }
 

@@ -77,6 +77,11 @@ func (d *decision) takeOver() bool {
 		d.inheritRecord()
 	}
 	d.inheritPhase(rejected)
+	// The target may be covering already. Our pause shows that it has traffic, whatever it runs.
+	covers := d.leaningOnCandidate() || d.obs.Candidate.Paused && !d.obs.Stable.serves()
+	if covers && d.obs.Candidate.serves() && d.canCover() {
+		s.RoutedWeight = 100
+	}
 	d.event("Took over %s, which runs revision %s", d.obs.Stable.Name, promoted)
 	return true
 }

@@ -287,8 +287,12 @@ func (w *World) releaseTarget() (changes []kube.Change) {
 		return changes
 	}
 	for _, ref := range w.target.View.Template.Configs {
-		t := revision.ConfigTypes[ref.Kind]
-		if config := kube.Get(w.reader, t, w.canary.Namespace, ref.Name); config != nil {
+		t, owners := revision.ConfigTypes[ref.Kind], w.owners()
+		switch config := kube.Get(w.reader, t, w.canary.Namespace, ref.Name); {
+		case config == nil:
+		case owners.Target != nil && kube.Owns(w.canary, config.Meta()): // a later Canary may need a copy of that name
+			changes = append(changes, owners.Leave(t.Resource, config.Meta(), nil))
+		default:
 			changes = append(changes, kube.Disown(t.Resource, config.Meta(), w.canary))
 		}
 	}
