@@ -89,7 +89,7 @@ func (o Owners) Leave(r Resource, live *Object, annotations map[string]string) C
 	if IsLeft(live) {
 		return Patch(r, live, nil)
 	}
-	labels := Merge(WithoutOurs(live.Labels), map[string]string{leftLabel: leftSeal(o.Canary, live.Name)})
+	labels := Merge(WithoutOurs(live.Labels), map[string]string{LeftLabel: leftSeal(o.Canary, live.Name)})
 	kept := WithoutOurs(live.Annotations)
 	maps.DeleteFunc(kept, func(key, _ string) bool { return annotations[key] != "" })
 	metadata := map[string]any{

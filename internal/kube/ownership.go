@@ -25,8 +25,8 @@ const (
 	homeLabel = Prefix + "canary-namespace"
 	// sealLabel ties CanaryLabel to one object's name, so that it means nothing when it is copied to another.
 	sealLabel = Prefix + "seal"
-	// leftLabel marks what a hand-back has left to a target. Like sealLabel, it is tied to the object's name.
-	leftLabel = Prefix + "left-for"
+	// LeftLabel marks what a hand-back has left to a target. Like sealLabel, it is tied to the object's name.
+	LeftLabel = Prefix + "left-for"
 	// OriginalAnnotation marks a user's object that a Canary has changed. It holds an Original.
 	OriginalAnnotation = Prefix + "original"
 	// appliedAnnotation is a hash of what was last applied. It shows when a field is no longer wanted.
@@ -108,7 +108,7 @@ func leftSeal(c *v1beta1.Canary, name string) string {
 
 // IsLeft reports whether an object is as a hand-back left it.
 func IsLeft(o *Object) bool {
-	return o != nil && o.Labels[leftLabel] != "" && o.Labels[CanaryLabel] == ""
+	return o != nil && o.Labels[LeftLabel] != "" && o.Labels[CanaryLabel] == ""
 }
 
 // Disown wants an object to outlive c, and to be no longer found by it.
@@ -145,7 +145,7 @@ func WithoutOurs(m map[string]string) map[string]string {
 func Owns(c *v1beta1.Canary, o *Object) bool {
 	switch owner := metav1.GetControllerOfNoCopy(o); {
 	case owner == nil && IsLeft(o):
-		return o.Labels[leftLabel] == leftSeal(c, o.Name) && o.Namespace == c.Namespace
+		return o.Labels[LeftLabel] == leftSeal(c, o.Name) && o.Namespace == c.Namespace
 	case owner != nil && owner.UID == c.UID:
 		return true
 	case owner != nil && (!isNamesake(c, *owner) || len(o.OwnerReferences) == 1):

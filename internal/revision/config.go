@@ -79,7 +79,7 @@ func digestConfig(u *unstructured.Unstructured) (Content, error) {
 	}
 	kube.DropBody(u)
 	u.SetAnnotations(nil)
-	if u.GetLabels()[kube.CanaryLabel] == "" {
+	if labels := u.GetLabels(); labels[kube.CanaryLabel] == "" && labels[kube.LeftLabel] == "" {
 		u.SetLabels(nil)
 		if !isCopy(u) {
 			u.SetOwnerReferences(nil)

@@ -1,6 +1,8 @@
 package world
 
 import (
+	"slices"
+
 	"cmp"
 
 	"github.com/haldane-cd/haldane/internal/problem"
@@ -84,6 +86,20 @@ func (w *World) targetPortsFrozen() bool {
 	return status.Drain != nil && status.PromotedRevision != "" && !status.HandingBack
 }
 
+// failedPromotion returns the revision of the last run that reached the primary, if it failed there.
+func failedPromotion(status v1beta1.CanaryStatus) string {
+	for _, run := range slices.Backward(status.History) {
+		switch run.Outcome {
+		case v1beta1.OutcomeRolledBack, v1beta1.OutcomeWithdrawn:
+		case v1beta1.OutcomePromotionFailed:
+			return run.Revision
+		default:
+			return ""
+		}
+	}
+	return ""
+}
+
 // checkPorts notes that the primary's next revision listens elsewhere, and reports what cannot follow.
 func (w *World) checkPorts(p ports) {
 	c, obs := w.canary, &w.Observation
@@ -95,18 +111,14 @@ func (w *World) checkPorts(p ports) {
 	}
 	from, ok := p.byRevision[c.Status.PromotedRevision]
 	to, known := p.byRevision[next]
-	if n := len(c.Status.History); n > 0 && c.Status.Covering { // it may be going back from there, whatever is next
-		if last := c.Status.History[n-1]; last.Outcome == v1beta1.OutcomePromotionFailed &&
-			from.TargetPorts.Differs(p.byRevision[last.Revision].TargetPorts) {
-			obs.Stable.PortsMove, obs.Stable.Recreates = true, true
-		}
+	failed := failedPromotion(c.Status)
+	if failed != "" && c.Status.Covering && from.TargetPorts.Differs(p.byRevision[failed].TargetPorts) {
+		obs.Stable.PortsMove, obs.Stable.Recreates = true, true // it may be going back from there, whatever is next
 	}
 	switch {
 	case !ok || !known || c.DeletionTimestamp != nil:
 	case from.TargetPorts.Differs(to.TargetPorts):
-		n := len(c.Status.History)
-		given := rollout.Promoting(c.Status.Run) || n > 0 && c.Status.History[n-1].Revision == next
-		obs.Stable.RecreatesLater = !obs.Stable.Recreates && !given
+		obs.Stable.RecreatesLater = !obs.Stable.Recreates && !rollout.Promoting(c.Status.Run) && next != failed
 		obs.Stable.PortsMove, obs.Stable.Recreates = true, true
 		waived := c.Spec.SkipAnalysis || c.Status.Run != nil && c.Status.Run.Steering.Override != ""
 		if _, shared := from.TargetPorts.Shared(from.Ports, to.TargetPorts, to.Ports); w.pooled() && !shared && !waived {

@@ -88,7 +88,10 @@ func (a *app) checkOutcome(run v1beta1.RunRecord) {
 	v, phase, caused := a.revisions[run.Revision], v1beta1.PhaseFailed, false
 	switch run.Outcome {
 	case v1beta1.OutcomePromoted, v1beta1.OutcomeSkippedAnalysis:
-		a.promoted, phase, caused = v, v1beta1.PhaseSucceeded, a.live == v
+		// A deletion completes a promotion that has begun, even if the primary is yet to be written.
+		t := a.trial(v)
+		begun := a.deletedAt > 0 && (run.Outcome == v1beta1.OutcomeSkippedAnalysis || a.passed(t, t.passed))
+		a.promoted, phase, caused = v, v1beta1.PhaseSucceeded, a.live == v || begun
 	case v1beta1.OutcomeRolledBack:
 		caused = a.mayBeRejected(v)
 	case v1beta1.OutcomePromotionFailed:
