@@ -37,15 +37,26 @@ func (w *World) readPause() {
 // renderPause pauses only a target that is rolled out, and lifts the pause only after any parking,
 // so that no pod starts with a template that no gate has seen.
 func (w *World) renderPause(intent rollout.Intent) []kube.Change {
-	obs := w.Observation
-	switch {
+	switch id := w.revisionOfTemplate(); {
 	case w.target == nil:
 		return nil
-	case intent.Pause && obs.Candidate.RolledOut && obs.Source.Revision != "":
-		return kube.Urgently(w.kind.Pause(w.target, workload.PodsKey(w.target, obs.Source.Revision)))
+	case intent.Pause && w.Observation.Candidate.RolledOut && id != "":
+		return kube.Urgently(w.kind.Pause(w.target, workload.PodsKey(w.target, id)))
 	case intent.Pause || intent.Candidate == rollout.Parked && w.target.View.Desired > 0:
 		return nil
 	default:
 		return kube.Urgently(w.kind.Pause(w.target, ""))
 	}
+}
+
+// revisionOfTemplate names a stored revision that has the target's template, if the source or the run's is one.
+// A run may go on though its config has changed, and the source is then not stored.
+func (w *World) revisionOfTemplate() string {
+	if id, run := w.Observation.Source.Revision, w.canary.Status.Run; id != "" || run == nil {
+		return id
+	}
+	if r := w.revisions.Find(w.canary.Status.Run.Revision); r != nil && r.View.HasTemplate(w.source) {
+		return r.View.ID
+	}
+	return ""
 }

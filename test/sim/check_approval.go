@@ -172,7 +172,7 @@ func (a *app) checkAborted() {
 // checkRetreat makes sure that a run is ended by going back to the promoted version, and by a rollback hook.
 func (a *app) checkRetreat() {
 	reverted := a.handedOver && a.source() == a.promoted && !a.rotating() && a.traffic.Written.Weight > 0
-	if a.overdue(&a.since.withdrawn, reverted && mustRetreat(a.present())) {
+	if a.overdue(&a.since.withdrawn, reverted && !a.covers() && mustRetreat(a.present())) {
 		a.violate(7, "%s went back to %s at %.3f, and still has %d%% of traffic", a.name, a.promoted, a.pushedAt.Seconds(), a.weight)
 	}
 	t := a.trial(a.source())

@@ -150,8 +150,8 @@ func (a *app) noteAborted(v model.Version, id int64) {
 
 // covers reports whether the canary has to keep its traffic while the primary is recreated with the version before.
 func (a *app) covers() bool {
-	last := a.status.History[len(a.status.History)-1]
-	return a.needsCover() && last.Outcome == v1beta1.OutcomePromotionFailed
+	n := len(a.status.History)
+	return n > 0 && a.needsCover() && a.status.History[n-1].Outcome == v1beta1.OutcomePromotionFailed
 }
 
 // checkObeyed makes sure that an abort is neither left unanswered nor leaves traffic behind.

@@ -74,7 +74,8 @@ func (a *app) jobMade(o *model.Object) {
 // noteMeddling excuses what may follow from a user's deleting a Job whose verdict is not stored.
 func (a *app) noteMeddling(name string, ran *jobRun) {
 	if i := slices.IndexFunc(a.status.Jobs, func(j v1beta1.JobRecord) bool { return j.Name == name }); i >= 0 && !a.status.Jobs[i].State.Final() {
-		a.trial(ran.version).jobFailed, ran.unseen = true, a.status.Jobs[i].State == v1beta1.JobPending
+		a.trial(ran.version).jobFailed = true
+		ran.unseen = a.status.Jobs[i].State == v1beta1.JobPending || ran.madeAt >= a.horizon()
 	}
 }
 

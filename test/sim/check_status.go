@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/haldane-cd/haldane/internal/rollout"
+	"github.com/haldane-cd/haldane/internal/world"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
@@ -38,6 +39,9 @@ func (a *app) canaryChanged(c model.Change) {
 			a.live, a.weight = model.Version{}, 0
 		}
 		return
+	}
+	if c.New.Deleting() && !c.Old.Deleting() && a.spec.handBack {
+		a.abandoned = a.abandoned || !slices.Contains(model.At[[]any](c.New.Fields, "metadata", "finalizers"), any(world.Finalizer))
 	}
 	old := a.status
 	a.status = decodeStatus(c.New.Fields)
