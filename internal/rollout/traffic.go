@@ -147,7 +147,8 @@ func (d *decision) stableCanTakeOver() bool {
 // more pods to stop all at once, its Service must lead to each that it has, and the proxies must know of them.
 func (d *decision) stableIsComingBack() bool {
 	s, stable := &d.Status, d.obs.Stable
-	goingBack := stable.Recreates && !Promoting(s.Run) && stable.Revision != s.PromotedRevision
+	// One that has not gone back by the start of the next run cannot, and serves better than that run's pods.
+	goingBack := stable.Recreates && !Promoting(s.Run) && !Started(s.Run) && stable.Revision != s.PromotedRevision
 	return s.Covering && d.obs.Candidate.serves() &&
 		(goingBack || stable.Recreates && !stable.RolledOut || !d.knownToProxies(stable))
 }

@@ -62,8 +62,9 @@ func (s *sim) startProcess() {
 		p.watches.Break(s.watchesDownUntil-s.Now(), 0)
 	}
 	cache := kube.NewCache(s.API.Client(kube.FieldManager, p.carry), p.watches.Start, "", p.enqueue)
+	filledAt := s.Time().Add(max(s.watchesDownUntil-s.Now(), 0)) // a controller takes charge only then
 	p.reconciler = &reconcile.Reconciler{
-		Cache: cache, Since: s.Time(), Attend: p.attend, Slots: slots.New(s.limit, p.enqueue),
+		Cache: cache, Since: filledAt, Attend: p.attend, Slots: slots.New(s.limit, p.enqueue),
 		Observer: world.Observer{
 			Settings: world.Settings{
 				MetricsServer: "http://prometheus.invalid", SelectorLabels: []string{"app"},
