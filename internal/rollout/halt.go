@@ -11,7 +11,9 @@ import (
 func (d *decision) halt(why string) {
 	s := &d.Status
 	ours := !slices.ContainsFunc(d.obs.Problems, func(p v1beta1.Problem) bool { return p.Reason == flaggerActive })
-	if ours && (s.RoutedWeight > 0 && d.stableCanTakeOver() || s.RoutedWeight == 0 && s.Mirroring) {
+	// A halted Canary's ports are not read, so a cover lasts while the stable side has pods of two templates.
+	canReturn := d.stableCanTakeOver() && (!s.Covering || d.obs.Stable.RolledOut || !d.obs.Candidate.serves())
+	if ours && (s.RoutedWeight > 0 && canReturn || s.RoutedWeight == 0 && s.Mirroring) {
 		s.RoutedWeight, s.Mirroring, s.Covering = 0, false, false
 		if s.Run != nil {
 			d.withdraw(why)

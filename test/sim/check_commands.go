@@ -154,9 +154,15 @@ func (a *app) covers() bool {
 	return n > 0 && a.needsCover() && a.status.History[n-1].Outcome == v1beta1.OutcomePromotionFailed
 }
 
+// abortWaits reports whether the last command is an abort that has no answer.
+func (a *app) abortWaits() bool {
+	n := len(a.sent)
+	return n > 0 && a.sent[n-1].Verb == v1beta1.VerbAbort && a.sent[n-1].ID > a.answered
+}
+
 // checkObeyed makes sure that an abort is neither left unanswered nor leaves traffic behind.
 func (a *app) checkObeyed() {
-	if n := len(a.sent); n > 0 && a.sent[n-1].Verb == v1beta1.VerbAbort && a.sent[n-1].ID > a.answered && a.deletedAt == 0 && a.sentAt < a.horizon() {
+	if a.abortWaits() && a.deletedAt == 0 && a.sentAt < a.horizon() {
 		a.violate(7, "the abort sent at %.3f has no answer", a.sentAt.Seconds())
 	}
 	keeps := a.cancelled != (model.Version{}) && a.handedOver && a.traffic.Written.Weight > 0 && !a.covers() && mustRetreat(a.present())
