@@ -103,6 +103,8 @@ func (w *World) bridge(p ports) workload.TargetPorts {
 		other, goal = orders.Wanted.Revision, orders.Wanted.Revision
 	case s.Run != nil && s.Run.Steering.Override == v1beta1.VerbUndo:
 		other, goal = s.Run.Revision, s.Run.Revision
+	case rollout.Started(s.Run) && rollout.Promoting(s.Run): // a canary covers for it
+		return nil
 	case s.Surging && n > 0 && s.History[n-1].Outcome == v1beta1.OutcomePromotionFailed:
 		other, goal = s.History[n-1].Revision, s.PromotedRevision
 	default:

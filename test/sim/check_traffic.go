@@ -32,10 +32,12 @@ func (a *app) checkRouting(c model.Change) {
 	}
 	a.checkAudience(written)
 	stored := int(a.status.RoutedWeight)
+	switch {
 	// checkGrounds judges a retreat with no status. One for an abort may also come while a cache is filling.
-	if a.process.unstored == a.name || written.Weight == 0 && a.abortWaits() {
+	case a.process.unstored == a.name || written.Weight == 0 && a.abortWaits():
 		a.disturb(0)
-	} else if written.Weight != a.weight && written.Weight != stored && a.hasCanary() && !a.recreated {
+	case c.Resource == model.IngressRoutes: // it holds no weight, but may lead to the split again
+	case written.Weight != a.weight && written.Weight != stored && a.hasCanary() && !a.recreated:
 		a.violate(8, "%s's weight is set to %d, and its stored status says %d", a.name, written.Weight, stored)
 	}
 	if written.Weight > a.weight {
