@@ -109,6 +109,11 @@ func (d *decision) restoreTarget(revision string) bool {
 		s.Message = waitingForPods(target, needed) + "; if it cannot, " + forceDeletion
 	case target.Scaler != nil && target.Scaler.Floor < d.candidateFloor():
 		s.Message = "waiting for " + target.Scaler.Name + " to keep those pods; if it cannot, " + forceDeletion
+	case s.RoutedWeight == 0 && tried != "" && tried != s.PromotedRevision && d.canary.Status.Drain != nil:
+		d.drained() // until then, its Service keeps the ports of the pods that had the traffic
+		s.Message = "draining requests from " + target.Name
+	case s.RoutedWeight == 0 && d.obs.Route.Unwritten != "":
+		s.Message = d.unwrittenService() + "; if it cannot be, " + forceDeletion
 	case s.RoutedWeight == 0 && !d.knownToProxies(target):
 		s.Message = waitingForProxies(target)
 	case target.Podless && !d.reached(source.ChangedAt.Add(min(d.canary.Drain(), proxyLag))):

@@ -172,7 +172,8 @@ func (a *app) checkAborted() {
 // checkRetreat makes sure that a run is ended by going back to the promoted version, and by a rollback hook.
 func (a *app) checkRetreat() {
 	reverted := a.handedOver && a.source() == a.promoted && !a.rotating() && a.traffic.Written.Weight > 0
-	if a.overdue(&a.since.withdrawn, reverted && !a.covers() && mustRetreat(a.present())) {
+	unknown := a.stamped && a.recreated // what admission did to the template may have gone with the last Canary
+	if a.overdue(&a.since.withdrawn, reverted && !unknown && !a.covers() && mustRetreat(a.present())) {
 		a.violate(7, "%s went back to %s at %.3f, and still has %d%% of traffic", a.name, a.promoted, a.pushedAt.Seconds(), a.weight)
 	}
 	t := a.trial(a.source())

@@ -41,6 +41,7 @@ func (a *app) checkCover() {
 	switch {
 	case !a.lately(func(m moment) bool { return m.targetReady > 0 }):
 		a.violate(1, "Service %s is pointed at a canary with no ready pod", a.name)
+	case a.recreated && a.lately(moment.primaryDown):
 	case !a.lately(func(m moment) bool { return m.leadReady > 0 && a.mayStandIn(m) && a.earned(m.lead) == 100 }):
 		a.violateOver(a.present().lead, 3, "Service %s is pointed at %v, which may not stand in", a.name, a.target.Pods)
 	}
