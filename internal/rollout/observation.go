@@ -149,4 +149,6 @@ type Route struct {
 	Covers bool
 	// HandedOver is true when the app's own Service leads to the stable side.
 	HandedOver bool
+	// Covered is true when it leads to the candidate, in that side's place.
+	Covered bool
 }

@@ -77,8 +77,8 @@ func (d *decision) takeOver() bool {
 		d.inheritRecord()
 	}
 	d.inheritPhase(rejected)
-	// The target may be covering already. Our pause shows that it has traffic, whatever it runs.
-	covers := d.leaningOnCandidate() || d.obs.Candidate.Paused && !d.obs.Stable.serves()
+	// The target may have the traffic already, as our pause or the app's Service shows, whatever it runs.
+	covers := d.leaningOnCandidate() || (d.obs.Candidate.Paused || d.obs.Route.Covered) && !d.obs.Stable.serves()
 	if covers && d.obs.Candidate.serves() && d.canCover() {
 		s.RoutedWeight = 100
 	}

@@ -105,7 +105,12 @@ func (s *Set) HandedOver() bool {
 	if maps.Equal(selector, s.Identity.Primary.MatchLabels) || selector[workload.PoolLabel] != "" {
 		return true
 	}
-	return s.saved.Covered && maps.Equal(selector, s.Identity.Target.MatchLabels)
+	return s.Covered()
+}
+
+// Covered reports whether we have pointed the app's own Service at the target, in the primary's place.
+func (s *Set) Covered() bool {
+	return s.apex != nil && s.saved.Covered && maps.Equal(s.apex.View.Selector, s.Identity.Target.MatchLabels)
 }
 
 // adopted is true when the apex is the user's.

@@ -20,6 +20,8 @@ type front interface {
 	// Needed is what must be in place for a route to count as written.
 	Needed() []kube.Change
 	HandedOver() bool
+	// Covered reports whether it leads to the target instead, which covers for the primary.
+	Covered() bool
 	HandBack() []kube.Change
 	Problems() []v1beta1.Problem
 }
@@ -112,6 +114,8 @@ func (f serviceFront) Needed() []kube.Change {
 func (serviceFront) Apex(v1beta1.CanaryStatus) []kube.Change { return nil }
 
 func (f serviceFront) HandedOver() bool { return f.hasPrimary }
+
+func (serviceFront) Covered() bool { return false }
 
 func (serviceFront) HandBack() []kube.Change { return nil }
 

@@ -191,6 +191,7 @@ type noFront struct{ hasPrimary bool }
 func (noFront) Sides(v1beta1.CanaryStatus) []kube.Change { return nil }
 func (noFront) Apex(v1beta1.CanaryStatus) []kube.Change  { return nil }
 func (noFront) Needed() []kube.Change                    { return nil }
+func (noFront) Covered() bool                            { return false }
 func (f noFront) HandedOver() bool                       { return f.hasPrimary }
 func (noFront) HandBack() []kube.Change                  { return nil }
 func (noFront) Problems() []v1beta1.Problem              { return nil }

@@ -71,6 +71,7 @@ func (w *World) readTraffic(memory *Memory, writes Writes) {
 		w.report(w.front.Problems()...)
 		memory.stableListing.discountOldPorts(w.Observation.Stable)
 		changes, route.HandedOver = append(changes, w.front.Needed()...), w.front.HandedOver()
+		route.Covered = w.front.Covered()
 		w.checkSides(memory, writes)
 	}
 	for _, change := range changes {

@@ -175,6 +175,9 @@ func (p *process) carry(r model.Request, serve func() error) error {
 	p.failures++
 	if fault == CrashAfterWrite || fault == LostReply {
 		_ = serve() // whatever it answers is lost
+		if r.Verb == "status" {
+			p.unstored = r.Name // for all that the controller knows
+		}
 	}
 	if fault == CrashBeforeWrite || fault == CrashAfterWrite {
 		p.crash()
