@@ -33,7 +33,8 @@ func (a *app) canaryChanged(c model.Change) {
 		a.abandoned = a.abandoned || a.spec.handBack && !c.Old.Deleting() // no controller had given it a finalizer
 		a.checkDeparture(c)
 		a.reapply()
-		a.status, a.owed, a.lastRun, a.causes = v1beta1.CanaryStatus{}, nil, 0, 1
+		a.status, a.owed, a.lastRun = v1beta1.CanaryStatus{}, nil, 0
+		a.causes = 2 // the push that it finds, and one to spare like the first Canary's, for a deploy seen in two parts
 		a.commands, a.jobs = commands{}, jobLedger{}
 		if a.handedOver = false; !a.abandoned {
 			a.live, a.weight = model.Version{}, 0
