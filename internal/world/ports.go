@@ -116,7 +116,15 @@ func (w *World) checkPorts(p ports) {
 		obs.Stable.PortsMove, obs.Stable.Recreates = true, true // it may be going back from there, whatever is next
 	}
 	switch {
-	case !ok || !known || c.DeletionTimestamp != nil:
+	case c.DeletionTimestamp != nil: // a promotion that it has cut short may have left the primary pods of both
+		other := c.Status.PreviousRevision
+		if rollout.Promoting(c.Status.Run) {
+			other = next
+		}
+		if c.Status.Covering && other != "" && from.TargetPorts.Differs(p.byRevision[other].TargetPorts) {
+			obs.Stable.PortsMove, obs.Stable.Recreates = true, true
+		}
+	case !ok || !known:
 	case from.TargetPorts.Differs(to.TargetPorts):
 		obs.Stable.RecreatesLater = !obs.Stable.Recreates && !rollout.Promoting(c.Status.Run) && next != failed
 		obs.Stable.PortsMove, obs.Stable.Recreates = true, true

@@ -102,7 +102,7 @@ func (w *World) bridge(p ports) workload.TargetPorts {
 	case orders.Wanted != nil && orders.Wanted.Revision != "":
 		other, goal = orders.Wanted.Revision, orders.Wanted.Revision
 	case s.Run != nil && s.Run.Steering.Override == v1beta1.VerbUndo:
-		other, goal = s.Run.Revision, s.Run.Revision
+		other = s.Run.Revision // with no goal, since an abort can turn the primary round until the run ends
 	case rollout.Started(s.Run) && rollout.Promoting(s.Run): // a canary covers for it
 		return nil
 	case s.Surging && n > 0 && s.History[n-1].Outcome == v1beta1.OutcomePromotionFailed:
@@ -110,7 +110,7 @@ func (w *World) bridge(p ports) workload.TargetPorts {
 	default:
 		return nil
 	}
-	if shared, ok := w.sharedPorts(p, other); ok && (stable.Revision != goal || !stable.RolledOut) {
+	if shared, ok := w.sharedPorts(p, other); ok && (goal == "" || stable.Revision != goal || !stable.RolledOut) {
 		return shared
 	}
 	return nil

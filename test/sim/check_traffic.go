@@ -171,6 +171,8 @@ func (a *app) checkParking() {
 		a.violate(1, "%s's pods are taken away while the proxy sends them requests", a.name)
 	case inUse && a.Now()-left < drain:
 		a.violate(1, "%s's pods are taken away %s after their traffic left, and the drain is %s", a.name, a.Now()-left, drain)
+	case len(a.Outcomes) > 0 && a.Outcomes[len(a.Outcomes)-1] == v1beta1.OutcomeWithdrawn && !inUse:
+		// They have had no traffic since a run that may have replaced them, so nothing vouches for them.
 	case !a.rotating() && !a.lately(func(m moment) bool {
 		return m.primaryReady > 0 || m.primarySize == 0 || m.leadReady == 0 || m.lead != a.source() || m.lead != a.live
 	}):
