@@ -109,8 +109,8 @@ func (d *decision) restoreTarget(revision string) bool {
 		s.Message = waitingForPods(target, needed) + "; if it cannot, " + forceDeletion
 	case target.Scaler != nil && target.Scaler.Floor < d.candidateFloor():
 		s.Message = "waiting for " + target.Scaler.Name + " to keep those pods; if it cannot, " + forceDeletion
-	case s.RoutedWeight == 0 && tried != "" && tried != s.PromotedRevision && d.canary.Status.Drain != nil:
-		d.drained() // until then, its Service keeps the ports of the pods that had the traffic
+	case d.keepsTriedPorts():
+		d.drained()
 		s.Message = "draining requests from " + target.Name
 	case s.RoutedWeight == 0 && d.obs.Route.Unwritten != "":
 		s.Message = d.unwrittenService() + "; if it cannot be, " + forceDeletion
@@ -122,6 +122,14 @@ func (d *decision) restoreTarget(revision string) bool {
 		return true
 	}
 	return false
+}
+
+// keepsTriedPorts is true until the pods of a run that was not promoted have drained. The target's Service
+// keeps their ports meanwhile. A pool has no such Service.
+func (d *decision) keepsTriedPorts() bool {
+	s, tried := &d.Status, d.lastRun().Revision
+	return s.RoutedWeight == 0 && d.obs.Pool == nil && tried != "" && tried != s.PromotedRevision &&
+		d.canary.Status.Drain != nil
 }
 
 // handBackOverdue reports whether the hand-back has had a progress deadline under a controller.
