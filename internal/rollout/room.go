@@ -11,7 +11,9 @@ import (
 func (d *decision) makeRoom() {
 	run, stable := d.Status.Run, d.obs.Stable
 	blocked := stable.NoRoom && stable.Revision == run.Revision && !stable.Recreates
-	if run.MakingRoom || !blocked || d.obs.Candidate.Podless || d.obs.Candidate.Pods == 0 || !d.stableCanTakeOver() {
+	candidate := d.obs.Candidate
+	canServe := d.stableCanTakeOver() && 2*stable.Available >= min(d.stableFloor(), candidate.Available)
+	if run.MakingRoom || !blocked || candidate.Podless || candidate.Pods == 0 || !canServe {
 		return
 	}
 	run.MakingRoom, run.Weight, run.WaitingSince = true, 0, nil
