@@ -11,9 +11,7 @@ import (
 func (d *decision) makeRoom() {
 	run, stable := d.Status.Run, d.obs.Stable
 	blocked := stable.NoRoom && stable.Revision == run.Revision && !stable.Recreates
-	candidate := d.obs.Candidate
-	canServe := d.stableCanTakeOver() && 2*stable.Available >= min(d.stableFloor(), candidate.Available)
-	if run.MakingRoom || !blocked || candidate.Podless || candidate.Pods == 0 || !canServe {
+	if run.MakingRoom || !blocked || d.obs.Candidate.Podless || d.obs.Candidate.Pods == 0 || !d.stableCanTakeOver() {
 		return
 	}
 	run.MakingRoom, run.Weight, run.WaitingSince = true, 0, nil
@@ -40,5 +38,5 @@ func (d *decision) withinRoom(size int32) int32 {
 // candidateHoldsRoom is true when the stable side cannot grow until a candidate that is no longer on trial is parked.
 func (d *decision) candidateHoldsRoom() bool {
 	run := d.Status.Run
-	return d.obs.Stable.NoRoom && (!Started(run) || Promoting(run))
+	return d.obs.Stable.NoRoom && (!Started(run) || run.MakingRoom)
 }
