@@ -54,8 +54,8 @@ func (d *decision) unwrittenService() string {
 // keepPaused holds the candidate's pods as they are for as long as requests can reach them. The
 // exception is a repair: when they are the last healthy pods, its Start step has to replace them.
 func (d *decision) keepPaused() {
-	s := &d.Status
-	reached := s.RoutedWeight > 0 || s.Mirroring || s.Drain != nil && d.obs.Candidate.Paused
+	s, candidate := &d.Status, d.obs.Candidate
+	reached := s.RoutedWeight > 0 || s.Mirroring || s.Drain != nil && candidate.Paused && candidate.Desired > 0
 	repairing := s.Run != nil && s.Run.Step.Name == v1beta1.StepStart
 	d.Intent.Pause = (d.Intent.Pause || reached) && !repairing
 }
