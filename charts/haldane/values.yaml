@@ -33,7 +33,7 @@ configTracking:
 noCrossNamespaceRefs: false
 # Hand the app back when a Canary that has no spec.revertOnDeletion is deleted. When false, its primary is deleted.
 revertOnDeletion: true
-# At an uninstall, run Jobs that abort each run with traffic, and then remove Haldane's finalizer from each Canary.
+# At an uninstall, run Jobs that abort each run that has started, and then remove Haldane's finalizer from each Canary.
 uninstallHooks: true
 # Add the conditions that make Flux wait for a release.
 kstatusConditions: false

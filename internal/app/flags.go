@@ -114,7 +114,7 @@ func (c *config) declareProcess(flags *flag.FlagSet) {
 	flags.BoolVar(&c.replaceGlobals, "zap-replace-globals", false, "Make this logger zap's global one too.")
 	flags.BoolVar(&c.printVersion, "version", false, "Print the version and exit.")
 	flags.BoolVar(&c.abortRuns, "abort-runs", false,
-		"Have the running controller abort each run that has traffic, and exit. It is for an uninstall.")
+		"Have the running controller abort each run that has started, and exit. It is for an uninstall.")
 	flags.BoolVar(&c.removeFinalizers, "remove-finalizers", false,
 		"Remove Haldane's finalizer from every Canary, or from those in -namespace, and exit. It is for an uninstall.")
 	flags.IntVar(&c.Workers, "threadiness", minWorkers, fmt.Sprintf("Canaries worked on at one moment; at least %d. "+

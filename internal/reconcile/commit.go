@@ -30,8 +30,6 @@ type storing struct {
 	// failingSince is when writes began to fail or to stall, and warned is whether an Event has said so.
 	failingSince time.Time
 	warned       bool
-	// failedFrom and failedUntil bound the latest time in which they did.
-	failedFrom, failedUntil time.Time
 	// unanswered is the decision whose write is still under way.
 	unanswered *rollout.Decision
 }
@@ -42,7 +40,7 @@ func (p pass) commit(ctx context.Context, w *world.World, d rollout.Decision) er
 		return kube.ErrUnanswered
 	}
 	if !d.Changed && !p.mustConfirm(w, d) {
-		p.endFailure()
+		p.failingSince, p.warned = time.Time{}, false
 		p.stored(d)
 		return nil
 	}
@@ -74,27 +72,13 @@ func (p pass) hearAnswer() {
 
 func (p pass) noteWrite(d rollout.Decision, err error) {
 	if err == nil {
-		p.storable = true
-		p.endFailure()
+		p.storing = storing{storable: true}
 		p.stored(d)
 		return
 	}
 	if p.recordUnstored(d, err); !errors.Is(err, kube.ErrStale) {
 		p.storable, p.failingSince = false, earliest(p.failingSince, p.now)
 	}
-}
-
-// lastFailure returns the latest time in which status writes failed, which may last until now.
-func (p pass) lastFailure() (from, until time.Time) {
-	if p.failingSince.IsZero() {
-		return p.failedFrom, p.failedUntil
-	}
-	return p.failingSince, p.now
-}
-
-func (p pass) endFailure() {
-	p.failedFrom, p.failedUntil = p.lastFailure()
-	p.failingSince, p.warned = time.Time{}, false
 }
 
 func (p pass) stored(d rollout.Decision) {

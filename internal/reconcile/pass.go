@@ -48,7 +48,7 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 	reported := p.problems()
 	obs := w.Observation
 	obs.Problems, obs.Results, obs.WatchingSince = slices.Concat(obs.Problems, reported), p.attendant.Results(), p.watchingSince()
-	obs.UnstoredFrom, obs.UnstoredUntil = p.lastFailure()
+	obs.UnstoredSince = p.failingSince
 
 	d := p.decide(obs)
 	if obs.UnstoredRollback = w.UnstoredRollback(); obs.UnstoredRollback != "" && d.Ended == nil {

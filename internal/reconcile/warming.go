@@ -21,7 +21,7 @@ var errWarming = errors.New("objects that it needs cannot be listed yet, and the
 // down. Nothing can be decided, so an abort or a long wait takes the traffic back, as when no status can be stored.
 func (p pass) warming(ctx context.Context, reader *kube.Reader) (wakeAt time.Time) {
 	c := p.canary.View
-	if !rollout.Exposed(c.Status) || c.Status.Covering { // nothing shows that a cover can end
+	if !rollout.Exposed(c.Status) {
 		return time.Time{}
 	}
 	p.warmingSince = cmp.Or(p.warmingSince, p.now)

@@ -57,11 +57,12 @@ func (d *decision) overdue() bool {
 	if since.Before(d.obs.WatchingSince) {
 		since = d.obs.WatchingSince
 	}
-	deadline := since.Add(d.canary.ProgressDeadline())
-	if from, until := d.obs.UnstoredFrom, d.obs.UnstoredUntil; from.Before(deadline) && until.After(since) {
-		deadline = deadline.Add(min(until.Sub(from), until.Sub(since)))
+	// No run goes on without a status, so the first one that is stored again gives that time back.
+	if failed := d.obs.UnstoredSince; !failed.IsZero() && failed.Before(since.Add(d.canary.ProgressDeadline())) {
+		run.WaitingSince = d.after(-max(failed.Sub(since), 0).Truncate(time.Microsecond))
+		since = run.WaitingSince.Time
 	}
-	return d.reached(deadline)
+	return d.reached(since.Add(d.canary.ProgressDeadline()))
 }
 
 // awaitCandidate reports whether the candidate is ready at the given size.

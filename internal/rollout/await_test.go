@@ -49,22 +49,28 @@ func TestEveryWaitEndsAtTheDeadline(t *testing.T) {
 }
 
 func TestTimeInWhichNoStatusCouldBeStoredDoesNotCountTowardsTheDeadline(t *testing.T) {
+	type outage struct{ from, until int }
 	for name, c := range map[string]struct {
-		from, until, now time.Duration
-		over             bool
+		outages []outage
+		ends    int
 	}{
-		"within the time lost":             {10 * time.Second, 40 * time.Second, 89 * time.Second, false},
-		"beyond it":                        {10 * time.Second, 40 * time.Second, 90 * time.Second, true},
-		"lost before the wait":             {-time.Hour, 5 * time.Second, 65 * time.Second, true},
-		"the write of the rollback failed": {60 * time.Second, 70 * time.Second, 70 * time.Second, true},
+		"one outage":                   {[]outage{{10, 100}}, 150},
+		"two":                          {[]outage{{10, 100}, {120, 125}}, 155},
+		"one from before the wait":     {[]outage{{-50, 5}}, 65},
+		"the rollback's write is late": {[]outage{{60, 70}}, 70},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := releasing(t, deadline(60))
 			m.candidate.failsOn = "v2"
 			m.until("the wait", func() bool { return m.status().Run != nil && m.status().Run.WaitingSince != nil })
-			began, obs := m.status().Run.WaitingSince.Time, m.observe()
-			obs.UnstoredFrom, obs.UnstoredUntil = began.Add(c.from), began.Add(c.until)
-			equal(m, "whether it is over", rollout.Decide(m.canary, obs, m.opts, began.Add(c.now)).Ended != nil, c.over)
+			began := m.status().Run.WaitingSince.Time
+			for _, o := range c.outages {
+				obs := m.observe()
+				obs.UnstoredSince, m.now = began.Add(time.Duration(o.from)*time.Second), began.Add(time.Duration(o.until)*time.Second)
+				m.store(rollout.Decide(m.canary, obs, m.opts, m.now))
+			}
+			m.until("the rollback", func() bool { return m.status().Run == nil })
+			equal(m, "the wait", m.now.Sub(began), time.Duration(c.ends)*time.Second)
 		})
 	}
 }

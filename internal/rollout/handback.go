@@ -112,7 +112,7 @@ func (d *decision) restoreTarget(revision string) bool {
 	case d.keepsTriedPorts():
 		d.drained()
 		s.Message = "draining requests from " + target.Name
-	case s.RoutedWeight == 0 && d.obs.Route.Unwritten != "":
+	case s.RoutedWeight == 0 && d.obs.Route.Unwritten != "" && !target.Podless:
 		s.Message = d.unwrittenService() + "; if it cannot be, " + forceDeletion
 	case s.RoutedWeight == 0 && !d.knownToProxies(target):
 		s.Message = waitingForProxies(target)

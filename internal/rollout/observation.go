@@ -41,8 +41,8 @@ type Observation struct {
 	// WatchingSince is when this controller took charge. Time before it counts towards no
 	// deadline, since nobody was there to act.
 	WatchingSince time.Time
-	// UnstoredFrom and UnstoredUntil bound the latest time in which no status could be stored, and so no run go on.
-	UnstoredFrom, UnstoredUntil time.Time
+	// UnstoredSince is when status writes began to fail, or zero if the last one did not.
+	UnstoredSince time.Time
 	// UnstoredRollback is why the run was rolled back, if that was decided while no status could be stored.
 	UnstoredRollback string
 	// FlaggerWroteAt is when Flagger last wrote to the Canary or its objects, or zero.

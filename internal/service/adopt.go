@@ -91,7 +91,7 @@ func (s *Set) mergePorts(addedBefore []string, side Side) (ports []corev1.Servic
 	main.TargetPort = wanted[0].TargetPort
 	if i := find(s.saved.Ports, *main); wanted[0].AppProtocol != nil {
 		main.AppProtocol = wanted[0].AppProtocol
-	} else if s.saved.Protocol != nil && i >= 0 { // it was for another revision than this side's
+	} else if (wish.AppProtocol != "" || s.saved.Protocol != nil) && i >= 0 { // it is for another revision
 		main.AppProtocol = s.saved.Ports[i].AppProtocol
 	}
 	if wish.PortName != "" && freeName(ports, wish.PortName, main.Port) == wish.PortName {

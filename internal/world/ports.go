@@ -1,9 +1,8 @@
 package world
 
 import (
-	"slices"
-
 	"cmp"
+	"slices"
 
 	"github.com/haldane-cd/haldane/internal/problem"
 	"github.com/haldane-cd/haldane/internal/revision"

@@ -128,6 +128,9 @@ func (a *chaosApp) live(own *app, tags []string) {
 	own.awaitServing(promoted)
 	own.assertRunCount(int64(len(tags)))
 	own.t.Logf("%d requests", len(own.assertNoneDropped(traffic)))
+	// In between, the traffic may have left and come back, since no status could be stored with the API server down.
+	assertEveryWriteSeen(own.t, a.earlyRoutes)
+	assertEveryWriteSeen(own.t, a.routes.of(a.name))
 	assertWholeSteps(own.t, append(a.earlyRoutes, a.routes.of(a.name)...), weights)
 }
 
@@ -136,15 +139,19 @@ func (a *chaosApp) watchAgain() {
 	a.earlyRoutes, a.routes, a.statuses = a.routes.of(a.name), a.recordVersions(a.routeKind), a.recordStatuses()
 }
 
-// assertWholeSteps wants a route to have had exactly these weights, and each share for a whole interval.
-// The times are the API server's, so a watch that lags cannot distort them.
-func assertWholeSteps(t testing.TB, versions []objectVersion, want []int64) {
+func assertEveryWriteSeen(t testing.TB, versions []objectVersion) {
 	t.Helper()
 	for i, v := range versions[1:] {
 		if v.GetGeneration() > versions[i].GetGeneration()+1 {
 			t.Errorf("the route was written unseen after generation %d", versions[i].GetGeneration())
 		}
 	}
+}
+
+// assertWholeSteps wants a route to have had exactly these weights, and each share for a whole interval.
+// The times are the API server's, so a watch that lags cannot distort them.
+func assertWholeSteps(t testing.TB, versions []objectVersion, want []int64) {
+	t.Helper()
 	steps := slices.CompactFunc(versions, func(a, b objectVersion) bool { return a.canaryShare() == b.canaryShare() })
 	writtenAt := func(v objectVersion) time.Time {
 		return kube.LastSet(v.Unstructured, kube.IsHaldane, "spec")

@@ -34,8 +34,8 @@ var (
 
 func TestMain(m *testing.M) {
 	haldane.Become()
-	// These tests mostly wait, so ten keep two cores busy. More would only make each of them slower.
-	if err := flag.Set("test.parallel", "10"); err != nil {
+	// These tests mostly wait, so more of them can run at once than there are cores.
+	if err := flag.Set("test.parallel", "16"); err != nil {
 		panic(err)
 	}
 	code := m.Run()

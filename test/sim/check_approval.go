@@ -173,7 +173,8 @@ func (a *app) checkAborted() {
 func (a *app) checkRetreat() {
 	reverted := a.handedOver && a.source() == a.promoted && !a.rotating() && a.traffic.Written.Weight > 0
 	unknown := a.stamped && a.recreated // what admission did to the template may have gone with the last Canary
-	if a.overdue(&a.since.withdrawn, reverted && !unknown && !a.covers() && mustRetreat(a.present())) {
+	goingBack := a.covers() && a.status.Covering && a.status.Run == nil
+	if a.overdue(&a.since.withdrawn, reverted && !unknown && !goingBack && mustRetreat(a.present())) {
 		a.violate(7, "%s went back to %s at %.3f, and still has %d%% of traffic", a.name, a.promoted, a.pushedAt.Seconds(), a.weight)
 	}
 	t := a.trial(a.source())

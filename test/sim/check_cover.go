@@ -9,6 +9,11 @@ import (
 
 func (m moment) primaryDown() bool { return m.primaryReady == 0 || m.primaryLost }
 
+// inheritsCover is true for pods that had traffic under an earlier Canary, whose successor cannot know their share.
+func (a *app) inheritsCover(m moment) bool {
+	return m.primaryDown() && m.leadReady > 0 && m.lead == a.inherited
+}
+
 // needsCover reports whether a promotion leaves the primary's Service with no pod for a while.
 func (a *app) needsCover() bool { return a.primary.MayStopAll() || a.wiring.moved }
 
@@ -41,7 +46,7 @@ func (a *app) checkCover() {
 	switch {
 	case !a.lately(func(m moment) bool { return m.targetReady > 0 }):
 		a.violate(1, "Service %s is pointed at a canary with no ready pod", a.name)
-	case a.recreated && a.lately(moment.primaryDown):
+	case a.lately(a.inheritsCover):
 	case !a.lately(func(m moment) bool { return m.leadReady > 0 && a.mayStandIn(m) && a.earned(m.lead) == 100 }):
 		a.violateOver(a.present().lead, 3, "Service %s is pointed at %v, which may not stand in", a.name, a.target.Pods)
 	}

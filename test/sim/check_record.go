@@ -59,6 +59,8 @@ type record struct {
 	causes int
 	// outageExcused is true once requests may fail through no fault of Haldane's.
 	outageExcused bool
+	// inherited is what the target ran, if it had traffic when the Canary last went.
+	inherited model.Version
 	// recreated is true once the Canary has been deleted and made again.
 	recreated bool
 

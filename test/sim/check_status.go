@@ -31,6 +31,9 @@ func decodeStatus(canary fields) (status v1beta1.CanaryStatus) {
 func (a *app) canaryChanged(c model.Change) {
 	if c.New == nil { // its successor begins afresh
 		a.abandoned = a.abandoned || a.spec.handBack && !c.Old.Deleting() // no controller had given it a finalizer
+		if a.inherited = (model.Version{}); a.weight > 0 || a.mirrored || a.covering() {
+			a.inherited = a.present().lead
+		}
 		a.checkDeparture(c)
 		a.reapply()
 		a.status, a.owed, a.lastRun = v1beta1.CanaryStatus{}, nil, 0
@@ -75,7 +78,7 @@ func (a *app) canaryChanged(c model.Change) {
 	}
 	for _, run := range a.status.History {
 		if run.ID > a.lastRun {
-			a.checkOutcome(run)
+			a.checkOutcome(run, old)
 		}
 	}
 	if a == a.web {
@@ -84,7 +87,7 @@ func (a *app) canaryChanged(c model.Change) {
 }
 
 // checkOutcome demands a cause for how a run ended. A crash, a failed write or a stale cache is none.
-func (a *app) checkOutcome(run v1beta1.RunRecord) {
+func (a *app) checkOutcome(run v1beta1.RunRecord, old v1beta1.CanaryStatus) {
 	a.Logf("OUTCOME", "%s of %s: %s: %s", a.revisions[run.Revision], a.name, run.Outcome, run.Reason)
 	a.Outcomes, a.lastRun, a.endedAt = append(a.Outcomes, run.Outcome), run.ID, a.Now()
 	if a.causes--; a.causes < 0 {
@@ -95,7 +98,8 @@ func (a *app) checkOutcome(run v1beta1.RunRecord) {
 	case v1beta1.OutcomePromoted, v1beta1.OutcomeSkippedAnalysis:
 		// A deletion completes a promotion that has begun, even if the primary is yet to be written.
 		t := a.trial(v)
-		begun := a.deletedAt > 0 && (run.Outcome == v1beta1.OutcomeSkippedAnalysis || a.passed(t, t.passed))
+		begun := a.deletedAt > 0 && old.Phase == v1beta1.PhasePromoting &&
+			(run.Outcome == v1beta1.OutcomeSkippedAnalysis || a.passed(t, t.passed))
 		a.promoted, phase, caused = v, v1beta1.PhaseSucceeded, a.live == v || begun
 	case v1beta1.OutcomeRolledBack:
 		caused = a.mayBeRejected(v)

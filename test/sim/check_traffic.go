@@ -97,7 +97,7 @@ func (a *app) checkRise(weight int) {
 	switch {
 	case !a.lately(func(m moment) bool { return m.targetReady >= needed }):
 		a.violate(1, "%d%% of %s's traffic is sent to %d ready pods, and needs %d", weight, a.name, a.target.Ready(), needed)
-	case a.recreated && a.lately(moment.primaryDown): // the new Canary cannot know what it has earned
+	case a.lately(a.inheritsCover):
 	case !a.lately(func(m moment) bool { return m.leadReady > 0 && a.earned(m.lead) >= weight }):
 		lead := a.present().lead
 		a.violateOver(lead, 3, "%d%% of %s's traffic is sent to %s, which has earned %d%%",
