@@ -31,6 +31,8 @@ type fleet struct {
 	*model.Cluster
 	// unlisted is a resource whose first list never comes.
 	unlisted string
+	// endpoints has the controllers read EndpointSlices.
+	endpoints bool
 	t        testing.TB
 	// leases holds the last controller to have had each.
 	leases map[string]*member
@@ -153,6 +155,7 @@ func (f *fleet) start(name, selector string) *member {
 		Leases: &shard.Leases{Read: f.readLease, Unsharded: m.Unsharded, Now: func() time.Time { tick++; return f.Time().Add(tick) }},
 		Observer: world.Observer{
 			Settings: world.Settings{SelectorLabels: []string{"app"}, TrackConfig: true}, Revisions: revision.Store{API: cache},
+			Endpoints: f.endpoints,
 		},
 		Attend: func(key types.NamespacedName) Attendant { return &passer{member: m, key: key} },
 		Log:    func(types.NamespacedName) *zap.Logger { return zap.NewNop() },

@@ -16,6 +16,7 @@ import (
 func exposedFleet(t *testing.T) (*fleet, *member) {
 	t.Helper()
 	f := newFleet(t, 1)
+	f.endpoints = true
 	m := f.start("", "")
 	f.expect(v1beta1.PhaseInitialized, "")
 	for f.push("app:2"); !f.routesToCanary(); {
@@ -89,4 +90,24 @@ func TestTrafficLeavesWhileACacheCannotBeFilled(t *testing.T) {
 			f.expect(outcomes[aborted], "")
 		})
 	}
+}
+
+func TestACoverOutlastsAnAbortWhileThePrimaryHasNoServiceAndACacheCannotBeFilled(t *testing.T) {
+	f, m := exposedFleet(t)
+	primary := model.Key{Resource: model.Services, Name: "web-primary"}
+	f.intercept = func(_ *member, r model.Request) error {
+		if r.Writes() && r.Key == primary {
+			return errors.New("refused")
+		}
+		return nil
+	}
+	f.API.Delete("user", primary)
+	for !model.At[bool](f.API.Fields(web), "status", "covering") {
+		f.Step()
+	}
+	m.kill()
+	f.unlisted = "configmaps"
+	f.start("", "")
+	f.abort()
+	f.expectTraffic(time.Minute, true)
 }

@@ -66,18 +66,11 @@ func (w *World) readEndpoints(memory *Memory, now time.Time) {
 		return
 	}
 	slices := kube.List(w.reader, endpointSlices, kube.KeyOf(c))
-	read := func(side *rollout.Side, suffix string, live map[types.UID]bool) {
-		name := c.ServiceName() + suffix
-		if kube.Get(w.reader, service.Services, c.Namespace, name) == nil {
-			side.Unlisted, side.Unreachable = side.Available, true
-		} else if listed, ok := listedBy(name, slices); ok { // a cluster with no node has no slices
-			noteEndpoints(side, listed, live)
-		} else if c.Status.PromotedRevision == "" && side == &obs.Stable && len(live) > 0 { // it is still being reused
-			side.Unlisted = side.Available
-		}
+	known := w.readListed(&obs.Stable, workload.Suffix, slices, pods.primary)
+	if !known && c.Status.PromotedRevision == "" && len(pods.primary) > 0 { // it is still being reused
+		obs.Stable.Unlisted = obs.Stable.Available
 	}
-	read(&obs.Stable, workload.Suffix, pods.primary)
-	read(&obs.Candidate, service.CanarySuffix, pods.target)
+	w.readListed(&obs.Candidate, service.CanarySuffix, slices, pods.target)
 	if pods.pending && c.Status.PromotedRevision == "" {
 		obs.Stable.Unlisted = obs.Stable.Available
 	} else if pods.pending && c.Status.RoutedWeight == 0 {
@@ -90,6 +83,30 @@ func (w *World) readEndpoints(memory *Memory, now time.Time) {
 	obs.Stable.ListedAt = memory.stableListing.follow(obs.Stable, served, writtenAt(c.ServiceName()+workload.Suffix, slices), now)
 	obs.Candidate.ListedAt = memory.candidateListing.follow(obs.Candidate, c.Status.RoutedWeight > 0,
 		writtenAt(c.ServiceName()+service.CanarySuffix, slices), now)
+}
+
+// readListed notes what the Service of a side lists, and reports whether that is known: a cluster with no node has
+// no slices.
+func (w *World) readListed(
+	side *rollout.Side, suffix string, slices []*kube.Cached[endpoints], live map[types.UID]bool,
+) bool {
+	name := w.canary.ServiceName() + suffix
+	if kube.Get(w.reader, service.Services, w.canary.Namespace, name) == nil {
+		side.Unlisted, side.Unreachable = side.Available, true
+		return true
+	}
+	listed, ok := listedBy(name, slices)
+	if ok {
+		noteEndpoints(side, listed, live)
+	}
+	return ok
+}
+
+// readCoveredEndpoints is readEndpoints for a halted Canary. A cover must not end in a Service that leads nowhere.
+func (w *World) readCoveredEndpoints() {
+	if c := w.canary; c.Status.Covering && c.Spec.Service != nil && w.Endpoints && w.kind.HasPods() {
+		w.readListed(&w.Observation.Stable, workload.Suffix, kube.List(w.reader, endpointSlices, kube.KeyOf(c)), nil)
+	}
 }
 
 // writtenAt returns a time after which no slice of a Service has changed, or zero if none is on record.

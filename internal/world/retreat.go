@@ -156,6 +156,7 @@ func (w *World) readSidesAsStored() {
 	if kind.Served(w.reader) != nil { // what cannot be listed may be serving
 		obs.Candidate.Missing, obs.Stable.Missing = false, false
 	}
+	w.readCoveredEndpoints()
 }
 
 // narrowApex takes the candidate's pods out of the app's own Service, where a pool or a cover has put
