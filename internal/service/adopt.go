@@ -33,6 +33,8 @@ func (s *Set) adopt(selector map[string]string, side Side) kube.Change {
 	saved, ok := kube.ReadOriginal[original](s.apex.Meta())
 	if !ok {
 		saved.Values.Ports = live.Ports
+	} else {
+		s.noteUsersEdits(saved.Values.Ports)
 	}
 	saved.Canary = s.Canary.Name
 
@@ -57,6 +59,21 @@ func (s *Set) adopt(selector map[string]string, side Side) kube.Change {
 
 	annotations := kube.Merge(s.apex.Annotations, router.FluxAnnotations(), map[string]string{kube.OriginalAnnotation: saved.String()})
 	return kube.Patch(Services.Resource, s.apex.Meta(), kube.PatchOf(s.apex.Meta(), annotations, spec))
+}
+
+// noteUsersEdits brings the saved main port up to date in what the Canary leaves to the user.
+func (s *Set) noteUsersEdits(saved []corev1.ServicePort) {
+	live, wish := s.apex.View.Ports, s.Canary.Spec.Service
+	i, j := find(live, s.mainPort()), find(saved, s.mainPort())
+	if i < 0 || j < 0 {
+		return
+	}
+	if wish.AppProtocol == "" && s.saved.Protocol == nil {
+		saved[j].AppProtocol = live[i].AppProtocol
+	}
+	if wish.PortName == "" && saved[j].Name != "" {
+		saved[j].Name = live[i].Name
+	}
 }
 
 // noteTargets returns the target ports that the user's Service is given, and those of theirs that these replace.

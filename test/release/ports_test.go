@@ -139,11 +139,13 @@ func TestNoTrafficGoesToACanaryServiceWhosePortCannotBeWritten(t *testing.T) {
 	a.assertNoneDropped(traffic)
 }
 
+const h2c = ", appProtocol: kubernetes.io/h2c"
+
+func speaks(protocol string) objectCheck {
+	return fieldIs("spec.ports", "[{name: http, port: 80, protocol: TCP, targetPort: http"+protocol+"}]")
+}
+
 func TestANewAppProtocolReachesThePrimaryOnlyWithItsRevision(t *testing.T) {
-	speaks := func(protocol string) objectCheck {
-		return fieldIs("spec.ports", "[{name: http, port: 80, protocol: TCP, targetPort: http"+protocol+"}]")
-	}
-	const h2c = ", appProtocol: kubernetes.io/h2c"
 	a := newBriskApp(t)
 	approve := a.stayAtHalf()
 	a.install(`{apiVersion: v1, kind: Service, metadata: {name: web},
@@ -168,4 +170,42 @@ func TestANewAppProtocolReachesThePrimaryOnlyWithItsRevision(t *testing.T) {
 	a.awaitRun(2, v1beta1.OutcomePromoted)
 	a.awaitObject(serviceKind, "web-primary", speaks(""))
 	a.awaitObject(serviceKind, "web", speaks(""))
+}
+
+func TestAnAppProtocolThatADeployAlsoGivesTheUsersServiceWaitsForItsRevision(t *testing.T) {
+	const service = `{apiVersion: v1, kind: Service, metadata: {name: web},
+		spec: {selector: {app: web}, ports: [{name: http, port: 80, targetPort: http%s}]}}`
+	a := newBriskApp(t)
+	approve := a.stayAtHalf()
+	a.install(fmt.Sprintf(service, ""))
+
+	a.canary.Spec.Service.AppProtocol = "kubernetes.io/h2c"
+	a.applyObject(a.canary)
+	a.awaitProblem("PortPending")
+	a.apply(fmt.Sprintf(service, h2c))
+	a.push("2")
+	a.awaitPhase(v1beta1.PhaseWaitingPromotion)
+	a.awaitObject(serviceKind, "web", speaks(""))
+
+	approve()
+	a.awaitRun(1, v1beta1.OutcomePromoted)
+	a.awaitObject(serviceKind, "web", speaks(h2c))
+}
+
+func TestLaterEditsToThePortOfTheUsersServiceAreKept(t *testing.T) {
+	const service = `{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [%s]}}`
+	const edited = "{name: grpc, port: 80, protocol: TCP, targetPort: http" + h2c + "}"
+	a := newBriskApp(t)
+	a.install(fmt.Sprintf(service, "{name: http, port: 80, targetPort: http}"))
+
+	a.apply(fmt.Sprintf(service, edited))
+	a.awaitObject(serviceKind, "web", fieldIs("spec.selector", "{app: web-primary}"))
+	a.canary.Spec.Service.AppProtocol = "kubernetes.io/h2c"
+	a.applyObject(a.canary)
+	a.awaitObject(serviceKind, "web-canary", speaks(h2c))
+	a.awaitObject(serviceKind, "web", fieldIs("spec.ports", "["+edited+"]"))
+
+	a.deleteObject(canaryKind, "web")
+	a.awaitNoObject(canaryKind, "web")
+	a.awaitObject(serviceKind, "web", fieldIs("spec.ports", "["+edited+"]"), fieldIs("spec.selector", "{app: web}"))
 }

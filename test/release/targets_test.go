@@ -87,6 +87,24 @@ func TestAHandBackLeavesTheServiceThatTheUsersRouteNames(t *testing.T) {
 	a.assertOnlyServed(traffic, "1")
 }
 
+func TestAHandBackToAServiceNeedsNoCopyOfIt(t *testing.T) {
+	a := newBriskApp(t)
+	a.neighbour("v1").push("1")
+	a.apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: v1}, ports: [{port: 80, targetPort: http}]}}`)
+	a.canary.Spec.TargetRef = v1beta1.LocalObjectReference{APIVersion: "v1", Kind: "Service", Name: "web"}
+	a.useGateway()
+	policy := a.obstruct("services", false, `"name":"web"`, `"name":"web-primary"`)
+	a.applyObject(a.canary)
+	a.awaitObject(canaryKind, a.name, fieldIs("status.phase", "Initialized"), fieldIs("metadata.finalizers", "[finalizer.flagger.app]"))
+	a.awaitServing("1")
+
+	policy.on.Store(true)
+	a.deleteObject(serviceKind, "web-canary")
+	a.deleteObject(canaryKind, a.name)
+	a.awaitNoObject(canaryKind, a.name)
+	a.awaitServing("1")
+}
+
 func TestAServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a := newBriskApp(t)
 	for _, tag := range []string{"1", "2", "3"} {
