@@ -60,7 +60,7 @@ func (d *decision) overdue() bool {
 	// No run goes on without a status, so the first one that is stored again gives that time back.
 	if failed := d.obs.UnstoredSince; !failed.IsZero() && failed.Before(since.Add(d.canary.ProgressDeadline())) {
 		run.WaitingSince = d.after(-max(failed.Sub(since), 0).Truncate(time.Microsecond))
-		since = run.WaitingSince.Time
+		since, d.obs.UnstoredSince = run.WaitingSince.Time, time.Time{} // only once
 	}
 	return d.reached(since.Add(d.canary.ProgressDeadline()))
 }
