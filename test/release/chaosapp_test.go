@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/rollout"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -118,6 +119,9 @@ func (a *chaosApp) live(own *app, tags []string) {
 				return len(s.History) > i || s.RoutedWeight >= weight
 			})
 		}
+		own.awaitStatus("the end of the analysis", func(s v1beta1.CanaryStatus) bool {
+			return len(s.History) > i || rollout.Promoting(s.Run)
+		})
 		run := own.awaitRun(int64(i+1), outcome)
 		own.awaitParked()
 		own.awaitPrimary(promoted, 2)

@@ -110,7 +110,6 @@ func TestSecretsReachNothingThatOthersCanRead(t *testing.T) {
 		return strings.Replace(remote.url, "//", "//robot:"+mark+"-password@", 1) + "/" + behaviour + "/" + mark + "-in-a-long-path?key=" + mark + "-query"
 	}
 	a.container().EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "env"}}}}
-	a.analysis().OnError = v1beta1.ErrorFail
 	manifests := []string{
 		opaqueSecret("env", "", "PASSWORD: "+mark+"-env"),
 		opaqueSecret("reader", "", "token: "+mark+"-token"),
@@ -132,9 +131,13 @@ func TestSecretsReachNothingThatOthersCanRead(t *testing.T) {
 	a.analysis().Alerts[len(a.analysis().Alerts)-1].Severity = v1beta1.SeverityError // each alert to /drop takes three attempts
 	a.install(manifests...)
 	a.push("2")
-	a.awaitRun(1, v1beta1.OutcomeRolledBack)
+	// A round that has failed does not wait for its slowest check, so errors only hold the run until each has been told.
 	for _, name := range []string{"echo", "drop"} {
 		a.awaitEvent("Metric query failed for " + name)
+	}
+	a.patchObject(canaryKind, a.name, "spec: {analysis: {onError: fail}}")
+	a.awaitRun(1, v1beta1.OutcomeRolledBack)
+	for _, name := range []string{"echo", "drop"} {
 		a.awaitEvent("Post-rollout hook " + name + " failed")
 		a.awaitEvent("Alert " + name + " was not delivered")
 	}
