@@ -54,15 +54,26 @@ demo: bin/demo ## Promote a good version and roll back a bad one, on a local clu
 sandbox: bin/demo ## Keep that cluster up for an hour, to release versions by hand (takes KEDA=1 too)
 	@exec bin/demo -manual $(DEMO_FLAGS)
 
-# The longest package goes first, so that the others fill its waits.
+# The race detector triples a controller's cost, and two cores cannot carry all the release tests with it. It sees the one
+# that is hardest on the controller's goroutines, and any that are asked for by name.
+RACED_RELEASE := ^TestFaultsAndGuards$$
+SINGLE_THREADED := test/sim|internal/rollout|internal/reconcile
+
 .PHONY: test
-test: programs $(if $(filter ./....,$(PKG)$(RUN)),sim) ## Run the simulator, and the tests with the race detector (narrow them with PKG=./test/release RUN=Promotes)
-	$(RACE) -run '$(RUN)' $(if $(filter ./...,$(PKG)),./test/release $$(go list ./... | grep -Ev '/(test/sim|internal/rollout)$$'),$(PKG))
+ifeq ($(PKG) $(RUN),./... .)
+test: programs sim ## Run the simulator and the tests (narrow them with PKG=./test/release RUN=Promotes)
+	go test -vet=off -timeout 30m -skip '$(RACED_RELEASE)' ./test/release
+	$(RACE) $$(go list ./... | grep -Ev '/(test/release|$(SINGLE_THREADED))$$')
+	$(RACE) -run '$(RACED_RELEASE)' ./test/release
+else
+test: programs
+	$(RACE) -run '$(RUN)' $(PKG)
+endif
 
 # A story has one goroutine, so the race detector would only slow it down.
 .PHONY: sim
 sim: ## Run the core's own stories, and check the safety rules on 2,000 simulated ones (SEEDS=n for another number)
-	go test -vet=off ./internal/rollout
+	go test -vet=off ./internal/rollout ./internal/reconcile
 	go test -vet=off -timeout 20m ./test/sim -seeds $(SEEDS)
 
 .PHONY: soak
