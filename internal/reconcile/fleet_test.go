@@ -33,7 +33,7 @@ type fleet struct {
 	unlisted string
 	// endpoints has the controllers read EndpointSlices.
 	endpoints bool
-	t        testing.TB
+	t         testing.TB
 	// leases holds the last controller to have had each.
 	leases map[string]*member
 	// intercept may refuse a request, or act just before it.
