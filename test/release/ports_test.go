@@ -202,7 +202,7 @@ func TestLaterEditsToThePortOfTheUsersServiceAreKept(t *testing.T) {
 	a.awaitObject(serviceKind, "web", fieldIs("spec.selector", "{app: web-primary}"))
 	a.canary.Spec.Service.AppProtocol = "kubernetes.io/h2c"
 	a.applyObject(a.canary)
-	a.awaitObject(serviceKind, "web-canary", speaks(h2c))
+	a.awaitProblem("PortPending")
 	a.awaitObject(serviceKind, "web", fieldIs("spec.ports", "["+edited+"]"))
 
 	a.deleteObject(canaryKind, "web")
