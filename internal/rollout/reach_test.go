@@ -93,3 +93,15 @@ func TestASmallerSizeWithNoRevisionIsRefusedAloud(t *testing.T) {
 	m.elapse(time.Minute)
 	equal(m, "the primary's size and the warnings", []int{int(m.stable.desired), m.said("keeps its 4 pods")}, []int{4, 1})
 }
+
+func TestACanaryThatIsMakingRoomCoversForAPrimaryThatLosesItsPods(t *testing.T) {
+	m := releasing(t, stepWeights(25))
+	m.candidate.quota = 1
+	m.untilStep(v1beta1.StepAnalyse, 25)
+	m.stable.quota = 3
+	m.until("its drain", func() bool { return m.last.Status.Run.MakingRoom && m.routed == 0 })
+	m.evictStable()
+	m.until("the cover", func() bool { return m.routed == 100 })
+	m.stable.mend(m.now)
+	m.untilEnd(v1beta1.OutcomePromoted)
+}

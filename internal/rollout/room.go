@@ -21,7 +21,12 @@ func (d *decision) makeRoom() {
 // madeRoom reports whether the candidate is to be parked for that, since its requests have drained.
 func (d *decision) madeRoom() bool {
 	s := &d.Status
-	return s.Run != nil && s.Run.MakingRoom && s.RoutedWeight == 0 && s.Drain == nil
+	return s.Run != nil && s.Run.MakingRoom && s.RoutedWeight == 0 && s.Drain == nil && d.wantedWeight() == 0
+}
+
+// coversWithoutRoom is true when such a candidate is needed after all, with the pods that it has.
+func (d *decision) coversWithoutRoom() bool {
+	return d.Status.Run != nil && d.Status.Run.MakingRoom && d.unroutable() == ""
 }
 
 // withinRoom lowers a size that the candidate has no room for to the share that its run needs. It may

@@ -17,7 +17,7 @@ func (d *decision) steer() {
 	switch {
 	case wanted > s.RoutedWeight:
 		d.reserveShare(wanted)
-		if d.stableLostInSplit() || d.coversAsPaused() || d.candidateCanServe() {
+		if d.stableLostInSplit() || d.coversAsPaused() || d.coversWithoutRoom() || d.candidateCanServe() {
 			if s.RoutedWeight == 0 && s.Run != nil && before(s.Run.Step, v1beta1.StepCover) {
 				s.Run.WaitingSince = nil // the wait for its pods is over, and one for the route begins
 			}
