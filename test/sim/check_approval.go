@@ -10,6 +10,15 @@ import (
 
 // Rules 2, 3 and 7, and rule 8's steps: what a version has earned, by the answers given about it.
 
+// halfSeen reports whether v is the last push as it looks while only one of its two watches has told of it.
+func (a *app) halfSeen(v model.Version) bool {
+	if len(a.pushed) < 2 || a.pushedAt < a.horizon() {
+		return false
+	}
+	last, before := a.source(), a.pushed[len(a.pushed)-2]
+	return v == model.Version{Image: last.Image, Config: before.Config} || v == model.Version{Image: before.Image, Config: last.Config}
+}
+
 // checkPrimary judges a write to the primary.
 func (a *app) checkPrimary(c model.Change) {
 	if c.By != kube.FieldManager {
@@ -34,6 +43,8 @@ func (a *app) checkPrimary(c model.Change) {
 	switch {
 	case !a.handedOver && slices.Contains(a.pushed, v): // a first clone copies what is serving anyway
 		a.promoted = v
+	case !a.handedOver && a.halfSeen(v): // it must be replaced before it has traffic
+		return
 	case t.approved:
 	case a.skipping() && t.readyAt > 0 && a.agreed(t, v1beta1.ConfirmRolloutHook):
 	case !a.passed(t, t.passed):
