@@ -20,8 +20,9 @@ type ports struct {
 	byRevision map[string]service.Side
 	// unstored is for a primary whose revision is not stored.
 	unstored workload.TargetPorts
-	// running is the revision that the primary is set to run.
-	running string
+	// running is the revision that the primary is set to run, and rolledOut whether it has no pod of another.
+	running   string
+	rolledOut bool
 	// target is for the pods that the target has.
 	target service.Side
 	// bridge, if set, is for a primary that has pods of two revisions and no canary to cover for it.
@@ -32,7 +33,7 @@ type ports struct {
 func (w *World) readPorts(set *service.Set) ports {
 	status, source := w.canary.Status, w.Observation.Source.Revision
 	p := ports{wanted: set.Wanted(), byRevision: map[string]service.Side{}}
-	p.running = w.Observation.Stable.Revision
+	p.running, p.rolledOut = w.Observation.Stable.Revision, w.Observation.Stable.RolledOut
 	p.target = service.Side{Ports: cmp.Or(w.target, w.primary).View.Template.Ports, TargetPorts: p.wanted}
 	serving, frozen := set.LivePrimary(), w.targetPortsFrozen()
 	if frozen {
@@ -143,10 +144,15 @@ func (w *World) checkPorts(p ports) {
 // sides returns how a status has each side reached.
 func (p ports) sides(status v1beta1.CanaryStatus, declared []workload.Port) (primary, target service.Side) {
 	id := cmp.Or(status.PromotedRevision, status.Revision)
-	if rollout.Promoting(status.Run) {
+	_, known := p.byRevision[p.running]
+	switch {
+	case rollout.Promoting(status.Run):
 		id = status.Run.Revision
-	} else if status.Run == nil && status.Covering { // it keeps an aborted revision until its requests have drained
-		id = cmp.Or(p.running, id)
+	case !known:
+	case status.Covering: // it keeps an aborted revision until its requests have drained
+		id = p.running
+	case p.rolledOut && !status.HandingBack: // or for as long as it cannot go back
+		id = p.running
 	}
 	primary, stored := p.byRevision[id]
 	if !stored {

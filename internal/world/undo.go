@@ -107,6 +107,8 @@ func (w *World) bridge(p ports) workload.TargetPorts {
 		return nil
 	case s.Surging && n > 0 && s.History[n-1].Outcome == v1beta1.OutcomePromotionFailed:
 		other, goal = s.History[n-1].Revision, s.PromotedRevision
+	case s.Phase == v1beta1.PhaseTerminating && n > 0 && s.History[n-1].Command == v1beta1.VerbUndo: // it was cut short
+		other, goal = s.PreviousRevision, s.PromotedRevision
 	default:
 		return nil
 	}
