@@ -80,12 +80,24 @@ func (d *decision) endRoutedRound() bool {
 // awaitsUncover holds back a run that would replace the pods which cover for the stable side, with a revision
 // that nothing has judged. That side has the progress deadline in which to come back from the last run.
 func (d *decision) awaitsUncover() bool {
-	stable, last := d.obs.Stable, d.lastRun()
-	// After a failed promotion, any other side is known to be broken, and this run may be the repair.
-	mayComeBack := stable.Recreates || last.Outcome != v1beta1.OutcomePromotionFailed
-	if !d.Status.Covering || !mayComeBack || d.reached(last.EndedAt.Add(d.canary.ProgressDeadline())) {
+	if !d.Status.Covering || !d.stableMayComeBack() {
+		if d.canary.Status.Covering { // the next wait has a deadline of its own
+			d.Status.Run.WaitingSince = nil
+		}
 		return false
 	}
-	d.Status.Message = "waiting for " + stable.Name + " to take its traffic back"
+	d.Status.Message = "waiting for " + d.obs.Stable.Name + " to take its traffic back"
 	return true
+}
+
+func (d *decision) stableMayComeBack() bool {
+	last := d.lastRun()
+	switch failed := last.Outcome == v1beta1.OutcomePromotionFailed; {
+	case failed && !d.obs.Stable.Recreates: // it is known to be broken, and this run may be the repair
+		return false
+	case failed && last.Command == v1beta1.VerbAbort: // it cannot go back while suspended, or with no controller
+		return !d.overdue()
+	default:
+		return !d.reached(last.EndedAt.Add(d.canary.ProgressDeadline()))
+	}
 }
