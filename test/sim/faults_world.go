@@ -104,7 +104,7 @@ func (a *app) stopProvider() bool {
 }
 
 func (a *app) hangHooks() bool {
-	a.hooksHangUntil = a.Now() + a.Between(time.Second, 10*time.Second)
+	a.hooksHangUntil = max(a.hooksHangUntil, a.Now()+a.Between(time.Second, 10*time.Second))
 	return len(a.spec.hooks) > 0
 }
 
