@@ -67,7 +67,7 @@ func (d *decision) servingRevision() string {
 	switch s := d.Status; {
 	case s.PromotedRevision != "":
 		return s.PromotedRevision
-	case s.Drain != nil && s.Revision != "":
+	case (s.Drain != nil || s.HandingBack) && s.Revision != "":
 		return s.Revision
 	case d.obs.Route.HandedOver || s.HandingBack:
 		return d.obs.Stable.Revision

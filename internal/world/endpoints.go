@@ -181,8 +181,8 @@ func (l *listing) follow(side rollout.Side, serving bool, writtenAt, now time.Ti
 	return l.since
 }
 
-// discountOldPorts starts the time afresh once a side that moves its ports has no old pod left.
+// discountOldPorts starts the time afresh once a side whose ports may move has no old pod left.
 // Its Service lists those too, though it cannot reach them.
-func (l *listing) discountOldPorts(side rollout.Side) {
-	l.listed = l.listed && (!side.PortsMove || side.RolledOut)
+func (l *listing) discountOldPorts(side rollout.Side, moves bool) {
+	l.listed = l.listed && (!moves || side.RolledOut)
 }

@@ -69,7 +69,8 @@ func (w *World) readTraffic(memory *Memory, writes Writes) {
 	if w.target != nil || w.identity.Key != "" {
 		w.front = w.readFront()
 		w.report(w.front.Problems()...)
-		memory.stableListing.discountOldPorts(w.Observation.Stable)
+		memory.stableListing.discountOldPorts(w.Observation.Stable, w.Observation.Stable.PortsMove)
+		memory.candidateListing.discountOldPorts(w.Observation.Candidate, w.canary.DeletionTimestamp != nil)
 		changes, route.HandedOver = append(changes, w.front.Needed()...), w.front.HandedOver()
 		route.Covered = w.front.Covered()
 		w.checkSides(memory, writes)
