@@ -1,8 +1,8 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
-	"time"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -59,11 +59,26 @@ func (d *decision) coversAsPaused() bool {
 	return d.recreatingAfterAbort() && candidate.Paused && (!d.pooled() || candidate.Available >= d.candidateFloor())
 }
 
+// awaitsCover is true while such a side has yet to be sent back and still has requests, for the progress deadline at most.
+func (d *decision) awaitsCover() bool {
+	last := d.lastRun()
+	return d.recreatingAfterAbort() && d.obs.Stable.Revision == last.Revision &&
+		(d.Status.RoutedWeight < 100 || !d.routeWritten()) && !d.reached(last.EndedAt.Add(d.canary.ProgressDeadline()))
+}
+
 // drainBeforeRecreating leaves such a side as it is until its requests have drained.
 func (d *decision) drainBeforeRecreating() {
-	last := d.lastRun()
-	// The record's time is cut to the second.
-	if d.recreatingAfterAbort() && d.obs.Stable.Revision == last.Revision && !d.reached(last.EndedAt.Add(time.Second+d.canary.Drain())) {
-		d.Intent.Revision = last.Revision
+	drain, last := d.Status.Drain, d.lastRun()
+	switch {
+	case drain == nil:
+	case d.awaitsCover():
+		drain.CoveredSince, d.Intent.Revision = nil, last.Revision
+	case !d.recreatingAfterAbort() || d.obs.Stable.Revision != last.Revision || d.Status.RoutedWeight < 100:
+		drain.CoveredSince = nil
+	default:
+		drain.CoveredSince = cmp.Or(drain.CoveredSince, d.after(0))
+		if !d.reached(drain.CoveredSince.Add(d.canary.Drain())) {
+			d.Intent.Revision = last.Revision
+		}
 	}
 }

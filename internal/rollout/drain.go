@@ -16,8 +16,9 @@ func (d *decision) drained() bool {
 	if s.Drain == nil {
 		return true
 	}
-	if s.RoutedWeight > 0 || s.Mirroring || s.Run != nil && s.Run.Weight > 0 || !d.routeWritten() || !d.poolRestored() {
-		s.Drain = &v1beta1.Drain{}
+	if s.RoutedWeight > 0 || s.Mirroring || s.Run != nil && s.Run.Weight > 0 || !d.routeWritten() || !d.poolRestored() ||
+		d.awaitsCover() {
+		s.Drain = &v1beta1.Drain{CoveredSince: s.Drain.CoveredSince}
 		return false
 	}
 	if s.Drain.Since == nil {

@@ -2462,6 +2462,11 @@ spec:
                 description: Drain is present while the target's pods may still be
                   receiving requests.
                 properties:
+                  coveredSince:
+                    description: CoveredSince is when they were given every request,
+                      for a primary that is to be recreated after an abort.
+                    format: date-time
+                    type: string
                   since:
                     description: Since is when the route stopped sending them traffic.
                     format: date-time

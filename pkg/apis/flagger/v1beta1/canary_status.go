@@ -254,6 +254,8 @@ type Drain struct {
 	WrittenAt *metav1.MicroTime `json:"writtenAt,omitempty"`
 	// Since is when the route stopped sending them traffic.
 	Since *metav1.MicroTime `json:"since,omitempty"`
+	// CoveredSince is when they were given every request, for a primary that is to be recreated after an abort.
+	CoveredSince *metav1.MicroTime `json:"coveredSince,omitempty"`
 }
 
 // Settling holds up the primary's size for a while after traffic has come to it.
