@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"slices"
+
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
@@ -18,9 +20,22 @@ func (a *app) checkHandBack() {
 		return m.targetReady >= a.needs(size, 100)
 	}):
 		a.violate(1, "%s's Service is handed back to %d ready pods, from a primary of %d", a.name, a.target.Ready(), a.primary.Replicas)
+	case a.editedAndPutBack():
 	case !a.damaged && !a.lately(func(m moment) bool { return m.lead == a.promoted && m.leadReady == m.targetReady }):
 		a.violate(2, "%s's Service is handed back to %v, and %s is promoted", a.name, a.target.Pods, a.promoted)
 	}
+}
+
+// editedAndPutBack reports whether the target's pods differ from the promoted version only by config that the user
+// had in place for a while during the hand-back. Nothing shows afterwards which pod read it.
+func (a *app) editedAndPutBack() bool {
+	if len(a.pushed) < 3 || a.source() != a.promoted || a.pushed[len(a.pushed)-3] != a.promoted || a.pushedAt < a.deletedAt {
+		return false
+	}
+	edited := a.pushed[len(a.pushed)-2]
+	return edited.Image == a.promoted.Image && !slices.ContainsFunc(a.target.Pods, func(p *model.Pod) bool {
+		return p.Version != a.promoted && p.Version != edited
+	})
 }
 
 // checkDeparture judges what a Canary leaves behind. Without a hand-back, that is an outage of the user's choosing.
