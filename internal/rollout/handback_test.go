@@ -129,3 +129,13 @@ func TestHandBackWithNothingToGiveBack(t *testing.T) {
 		})
 	}
 }
+
+func TestAHandBackBeforeTheFirstPromotionGoesOnWithoutItsPrimary(t *testing.T) {
+	m := newModel(t)
+	m.until("the handover", func() bool { return m.handedOver })
+	m.delete()
+	m.until("traffic on the target", func() bool { return m.handedBack })
+	m.stable = side{}
+	m.until("letting go", func() bool { return m.last.Intent.HandBack == rollout.LetGo })
+	equal(m, "leaving the Services as they are", m.last.Intent.Frozen, false)
+}

@@ -32,6 +32,8 @@ type model struct {
 	// A test may set these at any time.
 	stable, candidate side
 	splits, covers    bool
+	// unwritten keeps the route from being seen in place.
+	unwritten bool
 	// pending is what the gateway says of the route.
 	pending  string
 	problems []v1beta1.Problem
@@ -158,7 +160,7 @@ func (m *model) observe() rollout.Observation {
 		Stable: m.stable.observe("Deployment shop/web-primary"), Candidate: m.candidate.observe("Deployment shop/web"),
 		Route: rollout.Route{
 			Features: rollout.Features{Splits: m.splits, Matches: m.splits, Mirrors: m.splits, Sticks: m.splits},
-			Covers:   m.covers, Written: m.written(), Pending: m.pending, HandedOver: m.handedOver,
+			Covers:   m.covers, Written: m.written() && !m.unwritten, Pending: m.pending, HandedOver: m.handedOver,
 		},
 		Problems: m.problems, Lagging: m.lagging, Results: m.results, WatchingSince: m.watchingSince, Start: m.start,
 		Jobs: m.jobs.observe(),

@@ -105,3 +105,42 @@ func TestACanaryThatIsMakingRoomCoversForAPrimaryThatLosesItsPods(t *testing.T) 
 	m.stable.mend(m.now)
 	m.untilEnd(v1beta1.OutcomePromoted)
 }
+
+// abortedWhileRecreating has aborted a promotion whose primary has the new pods, and has taken its traffic back.
+func abortedWhileRecreating(t *testing.T) *model {
+	m := initialized(t, stepWeights(25))
+	m.covers, m.stable.recreates = true, true
+	m.push("v2")
+	m.untilStep(v1beta1.StepDrain, 0)
+	m.order(v1beta1.VerbAbort)
+	return m
+}
+
+func (m *model) untilThePrimaryIsBackUnderCover() {
+	m.until("the primary's return", func() bool {
+		equal(m, "a side that serves", m.stable.available > 0 || m.routed == 100 && m.candidate.available > 0, true)
+		return m.stable.running == "v1" && m.routed == 0
+	})
+}
+
+func TestAPrimaryIsRecreatedADrainAfterItsCoverWasRouted(t *testing.T) {
+	m := abortedWhileRecreating(t)
+	m.unwritten = true
+	m.elapse(3 * m.canary.Drain())
+	equal(m, "the primary while the route cannot be written", m.stable.revision, "v2")
+	m.unwritten = false
+	routed := m.now
+	m.until("the old revision", func() bool { return m.stable.revision == "v1" })
+	equal(m, "the drain", m.now.Sub(routed), m.canary.Drain())
+	m.untilThePrimaryIsBackUnderCover()
+}
+
+func TestASuspensionUsesUpNoTimeThatARunWaitsForItsPrimary(t *testing.T) {
+	m := abortedWhileRecreating(t)
+	m.edit(func(s *v1beta1.CanarySpec) { s.Suspend = true })
+	m.push("v3")
+	m.elapse(2 * m.canary.ProgressDeadline())
+	m.edit(func(s *v1beta1.CanarySpec) { s.Suspend = false })
+	m.untilThePrimaryIsBackUnderCover()
+	m.assertRestsOn("v3", v1beta1.PhaseSucceeded)
+}
