@@ -42,6 +42,21 @@ func (s *Set) HandBack() []kube.Change {
 	return []kube.Change{kube.Patch(Services.Resource, s.apex.Meta(), kube.PatchOf(s.apex.Meta(), annotations, spec))}
 }
 
+// LeadPrimaryToTarget wants the primary's Service to lead to the target, for whatever still names it.
+func (s *Set) LeadPrimaryToTarget() []kube.Change {
+	if s.primary == nil || !kube.Owns(s.Canary, s.primary.Meta()) {
+		return nil
+	}
+	live, spec := s.primary.View, map[string]any{}
+	if changed := kube.Difference(live.Selector, s.Identity.Target.MatchLabels); len(changed) > 0 {
+		spec["selector"] = changed
+	}
+	if ports := s.retarget(live.Ports, s.Primary); !reflect.DeepEqual(ports, live.Ports) {
+		spec["ports"] = (&Set{apex: s.primary}).withUnknownFields(ports)
+	}
+	return []kube.Change{kube.Patch(Services.Resource, s.primary.Meta(), kube.PatchOf(s.primary.Meta(), s.primary.Annotations, spec))}
+}
+
 // InferIdentity works out the selectors of a target that is gone, from an apex that leads to its primary.
 func (s *Set) InferIdentity(keys []string) {
 	if s.apex == nil {

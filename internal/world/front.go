@@ -84,6 +84,17 @@ func (f *podFront) Apex(status v1beta1.CanaryStatus) []kube.Change {
 	return slices.Clone(f.apex)
 }
 
+// HandBack goes by the promoted ports, whatever the primary is left with.
+func (f *podFront) HandBack() []kube.Change {
+	status := f.Canary.Status
+	status.HandingBack, status.Covering = true, false
+	f.follow(status)
+	if f.w.target == nil {
+		return f.Set.HandBack()
+	}
+	return append(f.Set.HandBack(), f.LeadPrimaryToTarget()...)
+}
+
 func (f *podFront) Needed() []kube.Change {
 	return append(f.Sides(f.Canary.Status), f.Apex(f.Canary.Status)...)
 }

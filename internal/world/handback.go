@@ -236,9 +236,7 @@ func (w *World) handBackTraffic() (changes []kube.Change) {
 		changes = set.HandBack()
 	}
 	if w.target != nil {
-		if changes = append(changes, w.leadRoutesToTarget()...); w.kind.HasPods() {
-			changes = append(changes, w.leadPrimaryServiceTo(w.identity.Target.MatchLabels)...)
-		}
+		changes = append(changes, w.leadRoutesToTarget()...)
 	}
 	for resource, route := range w.liveRoutes() {
 		changes = append(changes, w.giveBackRoute(resource, route)...)
