@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -23,6 +24,8 @@ type original struct {
 	Replaced map[string]intstr.IntOrString `json:"replaced,omitempty"`
 	// Protocol is the appProtocol that we gave the main port, if any.
 	Protocol *string `json:"protocol,omitempty"`
+	// Name is the last name that we gave the main port, if any.
+	Name string `json:"name,omitempty"`
 	// Covered is true while we have it lead to the target.
 	Covered bool `json:"covered,omitempty"`
 }
@@ -50,6 +53,7 @@ func (s *Set) adopt(selector map[string]string, side Side) kube.Change {
 	ports = s.retarget(ports, side)
 	saved.Values.Set, saved.Values.Replaced = s.noteTargets(ports)
 	saved.Values.Protocol, saved.Values.Covered = s.ports(side)[0].AppProtocol, s.Leads == ToTarget
+	saved.Values.Name = cmp.Or(s.Canary.Spec.Service.PortName, saved.Values.Name)
 	if !reflect.DeepEqual(ports, live.Ports) {
 		spec["ports"] = s.withUnknownFields(ports)
 	}
@@ -71,7 +75,7 @@ func (s *Set) noteUsersEdits(saved []corev1.ServicePort) {
 	if wish.AppProtocol == "" && s.saved.Protocol == nil {
 		saved[j].AppProtocol = live[i].AppProtocol
 	}
-	if wish.PortName == "" && saved[j].Name != "" {
+	if wish.PortName == "" && saved[j].Name != "" && live[i].Name != s.saved.Name {
 		saved[j].Name = live[i].Name
 	}
 }
