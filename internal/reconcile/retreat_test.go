@@ -111,3 +111,14 @@ func TestACoverOutlastsAnAbortWhileThePrimaryHasNoServiceAndACacheCannotBeFilled
 	f.abort()
 	f.expectTraffic(time.Minute, true)
 }
+
+func TestACoverEndsThoughTheSpecNamesAnotherApp(t *testing.T) {
+	f, _ := exposedFleet(t)
+	primary := model.Key{Resource: model.Services, Name: "web-primary"}
+	f.API.Delete("user", primary)
+	for !model.At[bool](f.API.Fields(web), "status", "covering") || f.API.Get(primary) == nil {
+		f.Step()
+	}
+	f.patch(web, "{spec: {targetRef: {name: other}}}")
+	f.expectTraffic(time.Minute, false)
+}

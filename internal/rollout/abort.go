@@ -63,7 +63,7 @@ func (d *decision) coversAsPaused() bool {
 func (d *decision) awaitsCover() bool {
 	last := d.lastRun()
 	return d.recreatingAfterAbort() && d.obs.Stable.Revision == last.Revision &&
-		(d.Status.RoutedWeight < 100 || !d.routeWritten()) && !d.reached(last.EndedAt.Add(d.canary.ProgressDeadline()))
+		(d.Status.RoutedWeight < 100 || !d.routeWritten()) && !d.overdueSince(last.EndedAt.Time)
 }
 
 // drainBeforeRecreating leaves such a side as it is until its requests have drained.

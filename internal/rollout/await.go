@@ -65,6 +65,14 @@ func (d *decision) overdue() bool {
 	return d.reached(since.Add(d.canary.ProgressDeadline()))
 }
 
+// overdueSince reports whether a progress deadline has passed under a controller.
+func (d *decision) overdueSince(began time.Time) bool {
+	if d.obs.WatchingSince.After(began) {
+		began = d.obs.WatchingSince
+	}
+	return d.reached(began.Add(d.canary.ProgressDeadline()))
+}
+
 // awaitCandidate reports whether the candidate is ready at the given size.
 func (d *decision) awaitCandidate(size int32) bool {
 	if d.obs.InPlace != nil {

@@ -93,7 +93,7 @@ func (d *decision) restoreTarget(revision string) bool {
 	// Pods that are to be replaced drain first, unless the primary cannot take their traffic.
 	// One that they cover for is given time to come back.
 	if replacing && s.PromotedRevision != "" &&
-		(s.RoutedWeight == 0 || s.Covering && !d.handBackOverdue()) && !d.drained() {
+		(s.RoutedWeight == 0 || s.Covering && !d.overdueSince(d.canary.DeletionTimestamp.Time)) && !d.drained() {
 		d.Intent.HandBack, s.Message = ClearTarget, "draining requests from "+target.Name
 		return false
 	}
@@ -130,15 +130,6 @@ func (d *decision) keepsTriedPorts() bool {
 	s, tried := &d.Status, d.lastRun().Revision
 	return s.RoutedWeight == 0 && d.obs.Pool == nil && tried != "" && tried != s.PromotedRevision &&
 		d.canary.Status.Drain != nil
-}
-
-// handBackOverdue reports whether the hand-back has had a progress deadline under a controller.
-func (d *decision) handBackOverdue() bool {
-	began := d.canary.DeletionTimestamp.Time
-	if d.obs.WatchingSince.After(began) {
-		began = d.obs.WatchingSince
-	}
-	return d.reached(began.Add(d.canary.ProgressDeadline()))
 }
 
 // reserveProduction gives the target a floor of production's size. Baseline stays 0 if the hand-back

@@ -44,7 +44,7 @@ func (d *decision) awaitsRoom() bool {
 // nudge asks the target to try for its pods again, and reports whether there is still time to.
 // Left alone, it would notice new room only after a back-off of up to a quarter of an hour.
 func (d *decision) nudge() bool {
-	if d.handBackOverdue() {
+	if d.overdueSince(d.canary.DeletionTimestamp.Time) {
 		return false
 	}
 	d.Intent.NudgeAt = d.now.Truncate(nudgeInterval)

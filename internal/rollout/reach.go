@@ -80,7 +80,8 @@ func (d *decision) endRoutedRound() bool {
 // awaitsUncover holds back a run that would replace the pods which cover for the stable side, with a revision
 // that nothing has judged. That side has the progress deadline in which to come back from the last run.
 func (d *decision) awaitsUncover() bool {
-	if !d.Status.Covering && !d.recreatingAfterAbort() || !d.stableMayComeBack() {
+	covers := d.Status.Covering || d.Status.RoutedWeight > 0 && d.recreatingAfterAbort()
+	if waits := d.awaitsCover() || covers && d.stableMayComeBack(); !waits {
 		if d.canary.Status.RoutedWeight > 0 { // the next wait has a deadline of its own
 			d.Status.Run.WaitingSince = nil
 		}

@@ -149,7 +149,7 @@ func (d *decision) stableIsComingBack() bool {
 	s, stable := &d.Status, d.obs.Stable
 	// One that has not gone back by the start of the next run cannot, and serves better than that run's pods.
 	goingBack := stable.Recreates && !Promoting(s.Run) && !Started(s.Run) && stable.Revision != s.PromotedRevision
-	unlisted := stable.Unlisted >= stable.Available || stable.PortsMove && d.obs.Route.Unwritten != ""
+	unlisted := stable.Unlisted >= stable.Available
 	return s.Covering && d.obs.Candidate.serves() &&
 		(goingBack || stable.Recreates && !stable.RolledOut || unlisted || !d.knownToProxies(stable))
 }

@@ -1,6 +1,7 @@
 package world
 
 import (
+	"strings"
 	"time"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -66,11 +67,11 @@ func (w *World) readEndpoints(memory *Memory, now time.Time) {
 		return
 	}
 	slices := kube.List(w.reader, endpointSlices, kube.KeyOf(c))
-	known := w.readListed(&obs.Stable, workload.Suffix, slices, pods.primary)
+	known := w.readListed(&obs.Stable, c.ServiceName()+workload.Suffix, slices, pods.primary)
 	if !known && c.Status.PromotedRevision == "" && len(pods.primary) > 0 { // it is still being reused
 		obs.Stable.Unlisted = obs.Stable.Available
 	}
-	w.readListed(&obs.Candidate, service.CanarySuffix, slices, pods.target)
+	w.readListed(&obs.Candidate, c.ServiceName()+service.CanarySuffix, slices, pods.target)
 	if pods.pending && c.Status.PromotedRevision == "" {
 		obs.Stable.Unlisted = obs.Stable.Available
 	} else if pods.pending && c.Status.RoutedWeight == 0 {
@@ -88,9 +89,8 @@ func (w *World) readEndpoints(memory *Memory, now time.Time) {
 // readListed notes what the Service of a side lists, and reports whether that is known: a cluster with no node has
 // no slices.
 func (w *World) readListed(
-	side *rollout.Side, suffix string, slices []*kube.Cached[endpoints], live map[types.UID]bool,
+	side *rollout.Side, name string, slices []*kube.Cached[endpoints], live map[types.UID]bool,
 ) bool {
-	name := w.canary.ServiceName() + suffix
 	if kube.Get(w.reader, service.Services, w.canary.Namespace, name) == nil {
 		side.Unlisted, side.Unreachable = side.Available, true
 		return true
@@ -104,9 +104,17 @@ func (w *World) readListed(
 
 // readCoveredEndpoints is readEndpoints for a halted Canary. A cover must not end in a Service that leads nowhere.
 func (w *World) readCoveredEndpoints() {
-	if c := w.canary; c.Status.Covering && c.Spec.Service != nil && w.Endpoints && w.kind.HasPods() {
-		w.readListed(&w.Observation.Stable, workload.Suffix, kube.List(w.reader, endpointSlices, kube.KeyOf(c)), nil)
+	c := w.canary
+	if !c.Status.Covering || c.Spec.Service == nil || !w.Endpoints || !w.kind.HasPods() {
+		return
 	}
+	name := c.ServiceName() + workload.Suffix
+	for _, s := range kube.List(w.reader, service.Services, kube.KeyOf(c)) { // the spec may name another by now
+		if strings.HasSuffix(s.Name, workload.Suffix) && kube.Owns(c, s.Meta()) {
+			name = s.Name
+		}
+	}
+	w.readListed(&w.Observation.Stable, name, kube.List(w.reader, endpointSlices, kube.KeyOf(c)), nil)
 }
 
 // writtenAt returns a time after which no slice of a Service has changed, or zero if none is on record.

@@ -237,6 +237,8 @@ func (w *World) checkSides(memory *Memory, writes Writes) {
 		w.Observation.Route.Unwritten = cmp.Or(w.Observation.Route.Unwritten, side.String())
 		if w.isTargetsService(side) {
 			memory.candidateListing.listed = false
+		} else if stable := &w.Observation.Stable; stable.PortsMove && w.canary.Status.Covering {
+			stable.Unlisted = stable.Available // it may list them at a port that they lack
 		}
 	}
 }
