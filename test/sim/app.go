@@ -164,7 +164,7 @@ func (a *app) noteSource() {
 	}
 	if len(a.pushed) == 0 || a.source() != v {
 		a.Logf(user, "asks for %s in %s", v, a.name)
-		a.pushed, a.pushedAt = append(a.pushed, v), a.Now()
+		a.pushed, a.pushedBeforeAt, a.pushedAt = append(a.pushed, v), a.pushedAt, a.Now()
 		a.disturb(0)
 		a.causes++
 	}

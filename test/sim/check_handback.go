@@ -29,7 +29,7 @@ func (a *app) checkHandBack() {
 // editedAndPutBack reports whether the target's pods differ from the promoted version only by config that the user
 // had in place for a while during the hand-back. Nothing shows afterwards which pod read it.
 func (a *app) editedAndPutBack() bool {
-	if len(a.pushed) < 3 || a.source() != a.promoted || a.pushed[len(a.pushed)-3] != a.promoted || a.pushedAt < a.deletedAt {
+	if len(a.pushed) < 3 || a.source() != a.promoted || a.pushed[len(a.pushed)-3] != a.promoted || a.pushedBeforeAt < a.deletedAt {
 		return false
 	}
 	edited := a.pushed[len(a.pushed)-2]

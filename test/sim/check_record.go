@@ -44,7 +44,7 @@ type record struct {
 	live, promoted model.Version
 
 	// What the user has done, and when.
-	pushedAt, editedAt, resizedAt, skippedAt, disturbedUntil, harmedUntil model.Instant
+	pushedAt, pushedBeforeAt, editedAt, resizedAt, skippedAt, disturbedUntil, harmedUntil model.Instant
 	// helplessUntil ends the last lapse of attention, other than a status that cannot be stored.
 	helplessUntil model.Instant
 	// starvedAt is when a quota last left a side no room that Haldane could have made.

@@ -80,6 +80,9 @@ func (a *app) checkHandOver() {
 	if !a.lately(func(m moment) bool { return m.primaryReady >= a.needs(m.targetSize, 100) }) {
 		a.violate(1, "%s's Service is handed to a primary with %d ready pods, from a target of %d", a.name, a.primary.Ready(), a.target.Replicas)
 	}
+	if !slices.Contains(a.pushed, a.live) {
+		a.violate(2, "%s's Service is handed to a primary of %s, which nobody pushed", a.name, a.live)
+	}
 }
 
 func (a *app) checkRise(weight int) {
