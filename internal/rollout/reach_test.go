@@ -108,6 +108,7 @@ func TestACanaryThatIsMakingRoomCoversForAPrimaryThatLosesItsPods(t *testing.T) 
 
 // abortedWhileRecreating has aborted a promotion whose primary has the new pods, and has taken its traffic back.
 func abortedWhileRecreating(t *testing.T) *model {
+	t.Helper()
 	m := initialized(t, stepWeights(25))
 	m.covers, m.stable.recreates = true, true
 	m.push("v2")
