@@ -133,8 +133,9 @@ func TestAServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a.awaitObject(serviceKind, "front-primary", fieldIs("spec.selector", "{app: v2}"), fieldIs("spec.type", "ClusterIP"))
 
 	promote.Store(false)
-	abort.Store(true)
 	selectVersion("3")
+	a.awaitServing("2", "3") // or the proxy could still have the split to come, when it seems to have left it
+	abort.Store(true)
 	a.awaitRun(3, v1beta1.OutcomeRolledBack)
 	a.awaitServing("2")
 
