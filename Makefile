@@ -10,7 +10,7 @@ export GOFLAGS += -trimpath
 # `make lint` vets, and a test binary keeps no debugging data.
 RACE := CGO_ENABLED=1 go test -race -vet=off -gcflags=all=-dwarf=false -timeout 30m
 
-TOOL := go run ./test/sandbox/cmd/tool
+TOOL := go run ./test/framework/cmd/tool
 PROGRAMS := kube-apiserver kube-controller-manager kubectl etcd traefik prometheus
 DEMO_FLAGS := $(if $(filter-out 0 false,$(KEDA)),-keda)
 
@@ -59,14 +59,14 @@ sandbox: bin/demo ## Keep that cluster up for an hour, to release versions by ha
 # The race detector triples a controller's cost, and two cores cannot carry all the release tests with it. It sees the one
 # that is hardest on the controller's goroutines, and any that are asked for by name.
 RACED_RELEASE := ^TestFaultsAndGuards$$
-SINGLE_THREADED := test/sim|test/calibration|internal/rollout|internal/reconcile
+SINGLE_THREADED := test/sim|test/sim/calibration|internal/core/rollout|internal/reconcile
 
 .PHONY: test
 ifeq ($(PKG) $(RUN),./... .)
-test: programs sim ## Run the simulator and the tests (narrow them with PKG=./test/release RUN=Promotes)
-	go test -vet=off -timeout 30m -skip '$(RACED_RELEASE)' ./test/release
-	$(RACE) $$(go list ./... | grep -Ev '/(test/release|$(SINGLE_THREADED))$$')
-	$(RACE) -run '$(RACED_RELEASE)' ./test/release
+test: programs sim ## Run the simulator and the tests (narrow them with PKG=./test/integration/release RUN=Promotes)
+	go test -vet=off -timeout 30m -skip '$(RACED_RELEASE)' ./test/integration/release
+	$(RACE) $$(go list ./... | grep -Ev '/(test/integration/release|$(SINGLE_THREADED))$$')
+	$(RACE) -run '$(RACED_RELEASE)' ./test/integration/release
 else
 test: programs
 	$(RACE) -run '$(RUN)' $(PKG)
@@ -75,7 +75,7 @@ endif
 # A story has one goroutine, so the race detector would only slow it down.
 .PHONY: sim
 sim: ## Run the core's own stories, and check the safety rules on 2,000 simulated ones (SEEDS=n for another number)
-	go test -vet=off ./internal/rollout ./internal/reconcile ./test/calibration
+	go test -vet=off ./internal/core/rollout ./internal/reconcile ./test/sim/calibration
 	go test -vet=off -timeout 20m ./test/sim -seeds $(SEEDS)
 
 .PHONY: soak
@@ -98,15 +98,15 @@ fuzz: ## Run each fuzz target under Go's coverage-guided engine (takes FUZZTIME=
 
 .PHONY: test-keda
 test-keda: programs keda-operator ## Run the tests that need the real KEDA operator
-	$(RACE) -tags keda -run KEDA ./test/sandbox ./test/release
+	$(RACE) -tags keda -run KEDA ./test/framework/sandbox ./test/integration/release
 
 .PHONY: test-providers
 test-providers: ## Query a real Graphite and InfluxDB, unpacked from Debian 12's packages (needs no root)
-	go test -tags debian ./test/providers
+	go test -tags debian ./test/component/providers
 
 .PHONY: test-browser
 test-browser: programs ## Drive the dashboard in headless Chromium (needs chromium and chromedriver)
-	$(RACE) -tags browser -run Browser ./test/release
+	$(RACE) -tags browser -run Browser ./test/integration/release
 
 # The limit allows for the first run, which builds KEDA. With no package named, go test prints as it goes.
 .PHONY: e2e
@@ -119,14 +119,14 @@ bench: programs ## Measure 1,000 apps (takes FLAGGER=path, ARGO=path, SCALE=0.1 
 	bin/bench -flagger '$(FLAGGER)' -argo '$(ARGO)' -scale '$(or $(SCALE),1)' -suites '$(or $(SUITES),peers)'
 
 bench-release: programs ## Measure one release's overhead, and list its API requests
-	go test -run '^$$' -bench . -skip FailedRequests -benchtime 1x ./test/release
+	go test -run '^$$' -bench . -skip FailedRequests -benchtime 1x ./test/integration/release
 
 .PHONY: calibrate bench-compare
 calibrate: ## Measure the error rates of compare on 1,000 simulated releases a row (13 CPU-minutes; takes SCRAPE=15)
-	GOGC=400 go test -C test/calibration -timeout 1h -table -runs 1000 -scrape $(or $(SCRAPE),15)
+	GOGC=400 go test -C test/sim/calibration -timeout 1h -table -runs 1000 -scrape $(or $(SCRAPE),15)
 
 bench-compare: programs ## Count the requests that a failing release costs, with and without compare (about 8 minutes)
-	go test -C test/release -timeout 20m -run '^$$' -bench FailedRequests -benchtime 1x
+	go test -C test/integration/release -timeout 20m -run '^$$' -bench FailedRequests -benchtime 1x
 
 # The linter caches findings by content, with the paths of the checkout that it found them in. Another checkout
 # would get those, and not see the files' nolint comments.
@@ -163,7 +163,7 @@ deflake: programs ## Repeat the tests in random order until one fails, COUNT=10 
 .PHONY: bin/demo
 bin/demo:
 	@echo 'Compiling (the first time takes a few minutes)'
-	@go build -o $@ ./test/demo
+	@go build -o $@ ./hack/demo
 
 # Tests install what they lack, but inside their time limit and with their output hidden.
 .PHONY: programs keda-operator

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Regenerates the deep-copy methods, the CRDs and pkg/client from the types in pkg/apis,
-# and the roles of the chart and the Kustomize base from the table in internal/access.
+# and the roles of the chart and the Kustomize base from the table in internal/config/rbac.
 #
 # Usage: hack/generate.sh [directory]
 # With a directory, the files go there, at the same relative paths, and the checkout is left alone.

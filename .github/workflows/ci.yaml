@@ -24,7 +24,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ${{ runner.temp }}/haldane
-          key: programs-${{ hashFiles('test/sandbox/toolchain/*.go', 'hack/tools/**') }}
+          key: programs-${{ hashFiles('test/framework/toolchain/*.go', 'hack/tools/**') }}
       # The script names Debian 12's packages. The real node needs root, and a /tmp that is no overlay.
       - run: |
           docker run --rm --privileged --volume /tmp --volume "$PWD:/src" --workdir /src \

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/haldane-cd/haldane/internal/app"
+	"github.com/haldane-cd/haldane/internal/controller/manager"
 )
 
-func main() { os.Exit(app.Main()) }
+func main() { os.Exit(manager.Main()) }

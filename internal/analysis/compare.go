@@ -12,16 +12,16 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/promql/parser"
 
-	"github.com/haldane-cd/haldane/internal/evidence"
-	"github.com/haldane-cd/haldane/internal/metrics"
-	"github.com/haldane-cd/haldane/internal/outbound"
-	"github.com/haldane-cd/haldane/internal/router"
+	"github.com/haldane-cd/haldane/internal/core/compare"
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+	"github.com/haldane-cd/haldane/internal/remote/provider"
+	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 // comparison is how a check that has compare counts its two sides.
 type comparison struct {
-	test evidence.Test
+	test compare.Test
 	// sources are the places where the requests may be counted. Only the first that has series is read.
 	sources []countSource
 	// above is the spec's: in milliseconds for request-duration, and otherwise in the histogram's own unit.
@@ -47,13 +47,13 @@ func (c *comparison) byHistogram() bool { return c.sources[0].canary.buckets != 
 
 // compare completes a check whose query has compiled.
 func (c compiler) compare(check *Check) (err error) {
-	tests := evidence.Tests(c.canary)
-	i := slices.IndexFunc(tests, func(t evidence.Test) bool { return t.Index == c.index })
+	tests := compare.Tests(c.canary)
+	i := slices.IndexFunc(tests, func(t compare.Test) bool { return t.Index == c.index })
 	if i < 0 {
-		return fmt.Errorf("at most %d metrics can have compare: remove it from this one", evidence.MaxTests)
+		return fmt.Errorf("at most %d metrics can have compare: remove it from this one", compare.MaxTests)
 	}
 	compared := &comparison{test: tests[i], above: c.metric.Compare.Above}
-	switch _, hasHistory := check.provider.(metrics.History); {
+	switch _, hasHistory := check.provider.(provider.History); {
 	case check.source == fromInline:
 		return errors.New("compare cannot count requests by a query: use a MetricTemplate that has spec.compare")
 	case !hasHistory:
@@ -156,7 +156,7 @@ func (c compiler) selector(text, side string) (string, error) {
 	}
 	matchers, err := parser.NewParser(parser.Options{}).ParseMetricSelector(rendered)
 	if err != nil || len(matchers) == 0 {
-		return "", fmt.Errorf(`%s is not a plain series selector: write name{label="value"}, with no function and no range`, outbound.Secrets(nil).Quote(rendered))
+		return "", fmt.Errorf(`%s is not a plain series selector: write name{label="value"}, with no function and no range`, httpclient.Secrets(nil).Quote(rendered))
 	}
 	texts := make([]string, len(matchers))
 	for i, m := range matchers {

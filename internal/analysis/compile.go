@@ -16,10 +16,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/haldane-cd/haldane/internal/evidence"
-	"github.com/haldane-cd/haldane/internal/metrics"
-	"github.com/haldane-cd/haldane/internal/router"
-	"github.com/haldane-cd/haldane/internal/sharing"
+	"github.com/haldane-cd/haldane/internal/core/compare"
+	"github.com/haldane-cd/haldane/internal/core/sharing"
+	"github.com/haldane-cd/haldane/internal/remote/provider"
+	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -44,7 +44,7 @@ type Env struct {
 	// Sharing says which of another namespace's objects may be used.
 	Sharing sharing.Rule
 	// Object returns the kind and metadata of what a query reads in another namespace. If it is nil, none may be read.
-	Object func(metrics.Reference) (kind string, object metav1.Object, err error)
+	Object func(provider.Reference) (kind string, object metav1.Object, err error)
 }
 
 // Check is one metric, ready to be measured.
@@ -58,11 +58,11 @@ type Check struct {
 
 	source   source
 	dialect  string
-	provider metrics.Provider
+	provider provider.Provider
 	// address tells the provider from others of its type. turn, if set, waits for leave to query it.
 	address string
 	turn    func(context.Context) (leave func(), err error)
-	query   metrics.Query
+	query   provider.Query
 	// over renders the query for another window than the metric's interval.
 	over func(window time.Duration) (string, error)
 	// native renders a built-in check for native histograms. It is nil for any other.
@@ -70,7 +70,7 @@ type Check struct {
 	bounds bounds
 	metric v1beta1.CanaryMetric
 	// exposure is that of the round, and is zero outside one.
-	exposure evidence.Exposure
+	exposure compare.Exposure
 	// requests is nil for any check but a built-in one.
 	requests *requests
 	// onNoData is empty unless the spec sets it.
@@ -120,7 +120,7 @@ func (c compiler) compile() Check {
 		Name:     c.metric.Name,
 		address:  c.metricsServerAddress(),
 		bounds:   boundsOf(c.metric),
-		query:    metrics.Query{Window: c.metric.Interval.Or(defaultWindow)},
+		query:    provider.Query{Window: c.metric.Interval.Or(defaultWindow)},
 		metric:   c.metric,
 		onNoData: cmp.Or(c.metric.OnNoData, c.canary.Spec.Analysis.OnNoData),
 		subject: subject{
@@ -157,27 +157,27 @@ func (c compiler) template(check *Check) error {
 	if err != nil {
 		return err
 	}
-	provider := template.Spec.Provider
-	check.dialect, check.address = provider.Type, provider.Address+provider.Region
-	check.foreign = provider.Type != metrics.Prometheus
-	if provider.SecretRef != nil {
-		check.Secret = &types.NamespacedName{Namespace: key.Namespace, Name: provider.SecretRef.Name}
+	spec := template.Spec.Provider
+	check.dialect, check.address = spec.Type, spec.Address+spec.Region
+	check.foreign = spec.Type != provider.Prometheus
+	if spec.SecretRef != nil {
+		check.Secret = &types.NamespacedName{Namespace: key.Namespace, Name: spec.SecretRef.Name}
 	}
-	check.provider, err = metrics.New(metrics.Config{
-		Type:               provider.Type,
-		Address:            provider.Address,
-		Headers:            provider.Headers,
-		InsecureSkipVerify: provider.InsecureSkipVerify,
-		Region:             provider.Region,
-		Auth:               provider.Auth,
-		HasSecret:          provider.SecretRef != nil,
+	check.provider, err = provider.New(provider.Config{
+		Type:               spec.Type,
+		Address:            spec.Address,
+		Headers:            spec.Headers,
+		InsecureSkipVerify: spec.InsecureSkipVerify,
+		Region:             spec.Region,
+		Auth:               spec.Auth,
+		HasSecret:          spec.SecretRef != nil,
 		HasMin:             !math.IsInf(check.bounds.min, 0),
 	})
 	if err == nil {
 		err = c.using(template).render(check, template.Spec.Query)
 	}
 	if err == nil {
-		err = metrics.Validate(check.provider, check.query.Text)
+		err = provider.Validate(check.provider, check.query.Text)
 	}
 	if err == nil {
 		err = c.mayRead(template, pinReference(check))
@@ -282,8 +282,8 @@ func (c compiler) metricsServerAddress() string {
 	return cmp.Or(c.canary.Spec.MetricsServer, c.env.MetricsServer)
 }
 
-func (c compiler) metricsServer() (metrics.Provider, error) {
-	provider, err := metrics.New(metrics.Config{Type: metrics.Prometheus, Address: c.metricsServerAddress()})
+func (c compiler) metricsServer() (provider.Provider, error) {
+	provider, err := provider.New(provider.Config{Type: provider.Prometheus, Address: c.metricsServerAddress()})
 	if err != nil {
 		return nil, fmt.Errorf("%w (in spec.metricsServer, or the -metrics-server flag)", err)
 	}

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
-	"github.com/haldane-cd/haldane/internal/router"
-	"github.com/haldane-cd/haldane/internal/sharing"
+	"github.com/haldane-cd/haldane/internal/core/sharing"
+	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 

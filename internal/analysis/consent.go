@@ -8,8 +8,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/haldane-cd/haldane/internal/metrics"
-	"github.com/haldane-cd/haldane/internal/sharing"
+	"github.com/haldane-cd/haldane/internal/core/sharing"
+	"github.com/haldane-cd/haldane/internal/remote/provider"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -36,21 +36,21 @@ func (c compiler) mayUse(template *v1beta1.MetricTemplate, holds string) error {
 
 // using returns a compiler that confines variables, if the template may let the Canary do what a copy of it could not.
 func (c compiler) using(template *v1beta1.MetricTemplate) compiler {
-	provider := template.Spec.Provider
-	lends := credentialsOf(provider) != "" || metrics.ReadsNamespaces(provider.Type) || template.Labels[v1beta1.SharedLabel] == "true"
+	spec := template.Spec.Provider
+	lends := credentialsOf(spec) != "" || provider.ReadsNamespaces(spec.Type) || template.Labels[v1beta1.SharedLabel] == "true"
 	if lends && template.Namespace != c.canary.Namespace {
-		c.confineTo = provider.Type
+		c.confineTo = spec.Type
 	}
 	return c
 }
 
 // pinReference returns what a check reads from a namespace, and keeps it from reading anything else over a shorter window.
-func pinReference(check *Check) metrics.Reference {
-	provider, over := check.provider, check.over
-	pinned := metrics.ReferenceOf(provider, check.query.Text)
+func pinReference(check *Check) provider.Reference {
+	source, over := check.provider, check.over
+	pinned := provider.ReferenceOf(source, check.query.Text)
 	check.over = func(window time.Duration) (string, error) {
 		text, err := over(window)
-		if err == nil && metrics.ReferenceOf(provider, text) != pinned {
+		if err == nil && provider.ReferenceOf(source, text) != pinned {
 			return "", errReferenceMoves
 		}
 		return text, err
@@ -59,7 +59,7 @@ func pinReference(check *Check) metrics.Reference {
 }
 
 // mayRead holds what a query reads from a namespace to the rules for any other reference.
-func (c compiler) mayRead(template *v1beta1.MetricTemplate, ref metrics.Reference) error {
+func (c compiler) mayRead(template *v1beta1.MetricTemplate, ref provider.Reference) error {
 	switch own := c.canary.Namespace; {
 	case ref.Namespace == "" || ref.Namespace == own:
 		return nil
@@ -83,7 +83,7 @@ func (c compiler) mayRead(template *v1beta1.MetricTemplate, ref metrics.Referenc
 	}
 }
 
-func (c compiler) mayReadObject(ref metrics.Reference) error {
+func (c compiler) mayReadObject(ref provider.Reference) error {
 	if c.env.Object == nil {
 		return errors.New("only the controller can tell whether what the query reads is shared")
 	}

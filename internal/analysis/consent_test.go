@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/haldane-cd/haldane/internal/metrics"
+	"github.com/haldane-cd/haldane/internal/remote/provider"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -33,12 +33,12 @@ func (u use) compile(t testing.TB) Check {
 	env := testEnv()
 	env.Sharing.ControllerNamespace = "system"
 	env.Template = func(_, _ string) (*v1beta1.MetricTemplate, error) { return template, nil }
-	env.Object = func(ref metrics.Reference) (string, metav1.Object, error) {
+	env.Object = func(ref provider.Reference) (string, metav1.Object, error) {
 		labels := map[string]string{}
 		if ref.Name == "open" {
 			labels[v1beta1.SharedLabel] = "true"
 		}
-		return metrics.KeptnKinds[ref.Resource], &metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, Labels: labels}, nil
+		return provider.KeptnKinds[ref.Resource], &metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, Labels: labels}, nil
 	}
 	if u.env != nil {
 		u.env(&env)

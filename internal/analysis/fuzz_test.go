@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/haldane-cd/haldane/test/fuzz"
+	"github.com/haldane-cd/haldane/test/framework/fuzz"
 )
 
 func FuzzShortenRanges(f *testing.F) {

@@ -11,17 +11,17 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/haldane-cd/haldane/internal/evidence"
-	"github.com/haldane-cd/haldane/internal/metrics"
-	"github.com/haldane-cd/haldane/internal/outbound"
-	"github.com/haldane-cd/haldane/internal/pool"
+	"github.com/haldane-cd/haldane/internal/core/compare"
+	"github.com/haldane-cd/haldane/internal/remote/fanout"
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+	"github.com/haldane-cd/haldane/internal/remote/provider"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 // Gather answers a look, by counting what has been scraped since each comparison was last added to.
 // A comparison that cannot be gathered keeps its evidence, and says why in Error.
-func Gather(ctx context.Context, clients *outbound.Clients, checks []Check, secret SecretReader, look evidence.Look) evidence.Look {
-	gathered := pool.Gather[v1beta1.Comparison]{
+func Gather(ctx context.Context, clients *httpclient.Clients, checks []Check, secret SecretReader, look compare.Look) compare.Look {
+	gathered := fanout.Call[v1beta1.Comparison]{
 		Ask: func(ctx context.Context, i int) v1beta1.Comparison {
 			g, c := gatherer{clients: clients, now: look.At}, look.Comparisons[i]
 			gathered, err := g.gather(ctx, checks, secret, look.Run, c)
@@ -49,9 +49,9 @@ const harmGrace = time.Second
 // gatherer makes the queries of one look at one check.
 type gatherer struct {
 	*comparison
-	clients *outbound.Clients
-	history metrics.History
-	query   metrics.Query
+	clients *httpclient.Clients
+	history provider.History
+	query   provider.Query
 	now     time.Time
 }
 
@@ -69,7 +69,7 @@ func (g gatherer) gather(ctx context.Context, checks []Check, secret SecretReade
 	}
 	check := checks[i]
 	g.comparison = check.comparison
-	g.history, _ = check.provider.(metrics.History) // compare has made sure of it
+	g.history, _ = check.provider.(provider.History) // compare has made sure of it
 	if g.query, err = check.authorized(ctx, secret); err != nil {
 		return c, fmt.Errorf("reading Secret %s: %w", check.Secret, err)
 	}
@@ -95,7 +95,7 @@ func (g gatherer) gather(ctx context.Context, checks []Check, secret SecretReade
 	return g.test.Observe(c, canary, primary, g.now), nil
 }
 
-func (g gatherer) sides(ctx context.Context, c v1beta1.Comparison) (canary, primary evidence.Counters, err error) {
+func (g gatherer) sides(ctx context.Context, c v1beta1.Comparison) (canary, primary compare.Counters, err error) {
 	s, canary, primary, err := g.firstInUse(ctx, c)
 	if err == nil {
 		primary, err = g.withUnreached(ctx, primary, s.primary, c)
@@ -115,7 +115,7 @@ func (g gatherer) sides(ctx context.Context, c v1beta1.Comparison) (canary, prim
 // has series, or else the first in which the canary has.
 func (g gatherer) firstInUse(
 	ctx context.Context, c v1beta1.Comparison,
-) (_ countSource, canary, primary evidence.Counters, err error) {
+) (_ countSource, canary, primary compare.Counters, err error) {
 	sources := slices.DeleteFunc(slices.Clone(g.sources), func(s countSource) bool {
 		return g.byHistogram() && s.unit != c.Unit // the edge would mean something else
 	})
@@ -138,8 +138,8 @@ func (g gatherer) firstInUse(
 }
 
 func (g gatherer) withUnreached(
-	ctx context.Context, counters evidence.Counters, side selectors, c v1beta1.Comparison,
-) (evidence.Counters, error) {
+	ctx context.Context, counters compare.Counters, side selectors, c v1beta1.Comparison,
+) (compare.Counters, error) {
 	failed, err := g.samples(ctx, side.unreached, c)
 	counters.Total, counters.Bad = slices.Concat(counters.Total, failed), slices.Concat(counters.Bad, failed)
 	return counters, err
@@ -147,17 +147,17 @@ func (g gatherer) withUnreached(
 
 func (g gatherer) counters(
 	ctx context.Context, s countSource, side selectors, c v1beta1.Comparison,
-) (counters evidence.Counters, err error) {
+) (counters compare.Counters, err error) {
 	if side.buckets == nil {
 		// Totals come first, so a scrape that lands in between can add errors only to a window that is still open.
 		if counters.Total, err = g.samples(ctx, side.total, c); len(counters.Total) > 0 {
 			counters.Bad, err = g.samples(ctx, side.bad, c)
 		}
-		return evidence.Counters{Total: evidence.Counts(counters.Total), Bad: evidence.Counts(counters.Bad)}, err
+		return compare.Counters{Total: compare.Counts(counters.Total), Bad: compare.Counts(counters.Bad)}, err
 	}
-	wanted, above := side.buckets, evidence.NativeAbove
+	wanted, above := side.buckets, compare.NativeAbove
 	if !s.native {
-		wanted, above = nil, evidence.Above
+		wanted, above = nil, compare.Above
 		for _, buckets := range side.buckets {
 			wanted = append(wanted, atEdge(buckets, *c.Above))
 		}
@@ -171,7 +171,7 @@ func (g gatherer) counters(
 }
 
 func (g gatherer) samples(ctx context.Context, selectors []string, c v1beta1.Comparison) (all model.Matrix, _ error) {
-	from, to := evidence.Span(c, g.now)
+	from, to := compare.Span(c, g.now)
 	for _, selector := range selectors {
 		query := g.query
 		query.Text, query.Window, query.Now = selector, to.Sub(from), to

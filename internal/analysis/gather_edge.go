@@ -10,13 +10,13 @@ import (
 	"github.com/prometheus/common/model"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/haldane-cd/haldane/internal/evidence"
+	"github.com/haldane-cd/haldane/internal/core/compare"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 // durations is what one source shows of ten minutes. It has no buckets if the source has no series.
 type durations struct {
-	buckets evidence.Histogram
+	buckets compare.Histogram
 	// native is set if the buckets came from it.
 	native *model.SampleHistogram
 	unit   string
@@ -50,7 +50,7 @@ func (g gatherer) chooseEdge(ctx context.Context, c v1beta1.Comparison) (v1beta1
 	switch edges := recent.buckets.Edges(); {
 	case g.above == nil:
 		return c, fmt.Errorf("the primary has served fewer than %d requests in ten minutes, "+
-			"too few to say what is slow: set compare.above", evidence.EdgeRequests)
+			"too few to say what is slow: set compare.above", compare.EdgeRequests)
 	case len(edges) > 0:
 		return c, fmt.Errorf("compare.above is past the last bucket, which ends at %v%s: lower it",
 			edges[len(edges)-1], recent.unit)
@@ -64,7 +64,7 @@ func (d durations) edgeFrom(above float64) (edge float64, ok bool) {
 		above /= 1000
 	}
 	if d.native != nil {
-		return evidence.NativeEdgeFrom(d.native, above)
+		return compare.NativeEdgeFrom(d.native, above)
 	}
 	return d.buckets.EdgeFrom(above)
 }
@@ -104,15 +104,15 @@ func (g gatherer) durations(ctx context.Context, s countSource, at time.Time) (d
 	if s.native {
 		query.Text = "sum(" + all + ")"
 		if d.native, err = g.history.Histogram(ctx, g.clients, query); d.native != nil {
-			d.buckets = evidence.NativeHistogram(d.native)
+			d.buckets = compare.NativeHistogram(d.native)
 		}
 		return d, err
 	}
 	query.Text = "sum by (le) (" + all + ")"
 	series, err := g.history.Query(ctx, g.clients, query)
-	d.buckets = evidence.Histogram{}
+	d.buckets = compare.Histogram{}
 	for _, s := range series {
-		d.buckets[evidence.EdgeOf(s.Labels[model.BucketLabel])] += s.Value
+		d.buckets[compare.EdgeOf(s.Labels[model.BucketLabel])] += s.Value
 	}
 	return d, err
 }

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/haldane-cd/haldane/internal/metrics"
-	"github.com/haldane-cd/haldane/internal/outbound"
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+	"github.com/haldane-cd/haldane/internal/remote/provider"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -21,7 +21,7 @@ type SecretReader func(context.Context, types.NamespacedName) (map[string][]byte
 
 // Measure runs the checks side by side, and returns the raw result of each, in
 // order. A check that is invalid, or that panics, gives an Error result.
-func Measure(ctx context.Context, clients *outbound.Clients, checks []Check, secret SecretReader) []v1beta1.CheckStatus {
+func Measure(ctx context.Context, clients *httpclient.Clients, checks []Check, secret SecretReader) []v1beta1.CheckStatus {
 	statuses := make([]v1beta1.CheckStatus, len(checks))
 	var group errgroup.Group
 	group.SetLimit(maxConcurrent)
@@ -35,7 +35,7 @@ func Measure(ctx context.Context, clients *outbound.Clients, checks []Check, sec
 	return statuses
 }
 
-func (c Check) measure(ctx context.Context, clients *outbound.Clients, secret SecretReader) (status v1beta1.CheckStatus) {
+func (c Check) measure(ctx context.Context, clients *httpclient.Clients, secret SecretReader) (status v1beta1.CheckStatus) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			status = c.status(v1beta1.CheckError, c.errorMessage(fmt.Errorf("internal error: %v", cause)))
@@ -61,7 +61,7 @@ func (c Check) measure(ctx context.Context, clients *outbound.Clients, secret Se
 }
 
 // authorized returns the check's query with its credentials.
-func (c Check) authorized(ctx context.Context, secret SecretReader) (query metrics.Query, err error) {
+func (c Check) authorized(ctx context.Context, secret SecretReader) (query provider.Query, err error) {
 	if query = c.query; c.Secret == nil {
 		return query, nil
 	}
@@ -71,7 +71,7 @@ func (c Check) authorized(ctx context.Context, secret SecretReader) (query metri
 	return query, err
 }
 
-func (c Check) judge(series []metrics.Series) v1beta1.CheckStatus {
+func (c Check) judge(series []provider.Series) v1beta1.CheckStatus {
 	value := c.worst(series)
 	if math.IsNaN(value) {
 		return c.status(v1beta1.CheckNoData, c.noDataMessage(len(series)))
@@ -86,7 +86,7 @@ func (c Check) judge(series []metrics.Series) v1beta1.CheckStatus {
 
 // worst returns NaN when no series has a number. A NaN among numbers is left
 // out, since it is what a ratio gives for a pod or a route that was idle.
-func (c Check) worst(series []metrics.Series) float64 {
+func (c Check) worst(series []provider.Series) float64 {
 	worst := math.NaN()
 	for _, s := range series {
 		value := round(s.Value, judgedDigits)

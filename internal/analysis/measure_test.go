@@ -17,21 +17,21 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/haldane-cd/haldane/internal/metrics"
-	"github.com/haldane-cd/haldane/internal/outbound"
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+	"github.com/haldane-cd/haldane/internal/remote/provider"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-type providerFunc func(metrics.Query) ([]metrics.Series, error)
+type providerFunc func(provider.Query) ([]provider.Series, error)
 
-func (f providerFunc) Query(_ context.Context, _ *outbound.Clients, q metrics.Query) ([]metrics.Series, error) {
+func (f providerFunc) Query(_ context.Context, _ *httpclient.Clients, q provider.Query) ([]provider.Series, error) {
 	return f(q)
 }
 
 func answer(values ...float64) providerFunc {
-	return func(metrics.Query) (series []metrics.Series, _ error) {
+	return func(provider.Query) (series []provider.Series, _ error) {
 		for _, value := range values {
-			series = append(series, metrics.Series{Value: value})
+			series = append(series, provider.Series{Value: value})
 		}
 		return series, nil
 	}
@@ -104,11 +104,11 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestOneBadCheckSpoilsNoOther(t *testing.T) {
-	down := func(metrics.Query) ([]metrics.Series, error) { return nil, errors.New("status 503") }
+	down := func(provider.Query) ([]provider.Series, error) { return nil, errors.New("status 503") }
 	checks := []Check{
 		checkWith(t, `{name: request-duration}`, down),
 		checkWith(t, `{name: b, templateRef: {name: errors}}`, down),
-		checkWith(t, `{name: c, query: q}`, func(metrics.Query) ([]metrics.Series, error) { panic("oops") }),
+		checkWith(t, `{name: c, query: q}`, func(provider.Query) ([]provider.Series, error) { panic("oops") }),
 		checkWith(t, `{name: d, templateRef: {name: gone}}`, answer(0)),
 		checkWith(t, `{name: e, templateRef: {name: errors, namespace: ops}}`, answer(0)),
 		checkWith(t, `{name: f, query: q}`, answer(0)),
@@ -135,7 +135,7 @@ func TestOneBadCheckSpoilsNoOther(t *testing.T) {
 
 func TestChecksRunSideBySide(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		slow := checkWith(t, `{name: m, query: q}`, func(metrics.Query) ([]metrics.Series, error) {
+		slow := checkWith(t, `{name: m, query: q}`, func(provider.Query) ([]provider.Series, error) {
 			time.Sleep(time.Second) // The bubble's clock: no real time passes.
 			return nil, nil
 		})
@@ -167,7 +167,7 @@ func TestEachCheckGoesToItsOwnServerWithItsOwnCredentials(t *testing.T) {
 			Headers: map[string][]string{"X-Org": {"team"}}, SecretRef: &v1beta1.SecretReference{Name: "key"},
 		}}}, nil
 	}
-	clients := outbound.NewClients(outbound.Policy{})
+	clients := httpclient.NewClients(httpclient.Policy{})
 	secret := map[string][]byte{"token": []byte("hunter2")}
 	read := func(context.Context, types.NamespacedName) (map[string][]byte, error) { return secret, nil }
 

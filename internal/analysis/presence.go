@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/haldane-cd/haldane/internal/outbound"
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 )
 
 // NeedsSeries reports whether any of the checks is a valid built-in one.
@@ -15,7 +15,7 @@ func (c Check) needsSeries() bool { return c.requests != nil && c.Invalid == nil
 
 // MissingSeries says why the built-in checks would find nothing in a release, or nothing if they would find their
 // series. They all rest on the same ones.
-func MissingSeries(ctx context.Context, clients *outbound.Clients, checks []Check) string {
+func MissingSeries(ctx context.Context, clients *httpclient.Clients, checks []Check) string {
 	i := slices.IndexFunc(checks, Check.needsSeries)
 	if i < 0 {
 		return ""

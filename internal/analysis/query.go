@@ -3,11 +3,11 @@ package analysis
 import (
 	"cmp"
 
-	"github.com/haldane-cd/haldane/internal/metrics"
+	"github.com/haldane-cd/haldane/internal/remote/provider"
 )
 
 // Dialect is the type of the check's provider.
-func (c Check) Dialect() string { return cmp.Or(c.dialect, metrics.Prometheus) }
+func (c Check) Dialect() string { return cmp.Or(c.dialect, provider.Prometheus) }
 
 // Query is the rendered text.
 func (c Check) Query() string { return c.query.Text }

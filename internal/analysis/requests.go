@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/haldane-cd/haldane/internal/router"
+	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"time"
 
-	"github.com/haldane-cd/haldane/internal/outbound"
-	"github.com/haldane-cd/haldane/internal/pool"
+	"github.com/haldane-cd/haldane/internal/remote/fanout"
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 // Round is Measure for a run, in which a slow query hides no failure of another.
 type Round struct {
-	Clients *outbound.Clients
+	Clients *httpclient.Clients
 	Secret  SecretReader
 	// Interval is how often the checks that have answered are measured again, while others have not.
 	Interval time.Duration
@@ -24,7 +24,7 @@ var errUnfinished = errors.New("it had not answered when another check failed")
 
 // Measure returns a result for each check, and the places of those that were not waited for.
 func (r Round) Measure(ctx context.Context, checks []Check) (statuses []v1beta1.CheckStatus, unfinished []int) {
-	answers := pool.Gather[v1beta1.CheckStatus]{
+	answers := fanout.Call[v1beta1.CheckStatus]{
 		Ask: func(ctx context.Context, i int) v1beta1.CheckStatus {
 			return checks[i].measure(ctx, r.Clients, r.Secret)
 		},

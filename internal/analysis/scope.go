@@ -5,12 +5,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/haldane-cd/haldane/internal/metrics"
-	"github.com/haldane-cd/haldane/internal/pace"
+	"github.com/haldane-cd/haldane/internal/analysis/pace"
+	"github.com/haldane-cd/haldane/internal/remote/provider"
 )
 
 // As returns the checks with leave to ask as the controller, where their providers allow that.
-func As(identity *metrics.Identity, checks []Check) []Check {
+func As(identity *provider.Identity, checks []Check) []Check {
 	checks = slices.Clone(checks)
 	for i := range checks {
 		checks[i].query.Identity = identity

@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/haldane-cd/haldane/internal/outbound"
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -93,7 +93,7 @@ func explain(err error) error {
 
 // brief fits an error of text/template, which can repeat any amount of the template, into a status.
 func brief(err error) string {
-	return outbound.Secrets(nil).Quote(err.Error())
+	return httpclient.Secrets(nil).Quote(err.Error())
 }
 
 // queryBuffer stops a template whose output has no end.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/prometheus/prometheus/promql/parser"
 
-	"github.com/haldane-cd/haldane/internal/metrics"
+	"github.com/haldane-cd/haldane/internal/remote/provider"
 )
 
 // A template can pass a variable through any function before it prints it. To learn where each one lands, it is
@@ -82,7 +82,7 @@ func confine(query, dialect string, variables map[string]string, again func(temp
 	if err != nil {
 		return errVariableUntraced
 	}
-	built, from := metrics.NewQueryBuilder(dialect), 0
+	built, from := provider.NewQueryBuilder(dialect), 0
 	for _, at := range marker.FindAllStringSubmatchIndex(shape, -1) {
 		built.Write(shape[from:at[0]])
 		group := slices.IndexFunc(at[2:], func(index int) bool { return index >= 0 })
@@ -101,7 +101,7 @@ func confine(query, dialect string, variables map[string]string, again func(temp
 
 // seriesOperand returns a variable that names a series, with no matcher to scope it, where PromQL takes a number too.
 func seriesOperand(query, dialect string, variables map[string]string) (name string) {
-	if dialect != metrics.Prometheus {
+	if dialect != provider.Prometheus {
 		return ""
 	}
 	expr, err := parser.NewParser(parser.Options{}).ParseExpr(query)

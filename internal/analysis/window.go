@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/haldane-cd/haldane/internal/evidence"
-	"github.com/haldane-cd/haldane/internal/metrics"
-	"github.com/haldane-cd/haldane/internal/outbound"
+	"github.com/haldane-cd/haldane/internal/core/compare"
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+	"github.com/haldane-cd/haldane/internal/remote/provider"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -17,7 +17,7 @@ import (
 const twoScrapes = 150 * time.Second
 
 // During returns checks that cover only the time in which a revision had its traffic.
-func During(exposure evidence.Exposure, checks []Check) []Check {
+func During(exposure compare.Exposure, checks []Check) []Check {
 	checks = slices.Clone(checks)
 	for i := range checks {
 		checks[i].exposure, checks[i].query.Since = exposure, exposure.Since
@@ -28,16 +28,16 @@ func During(exposure evidence.Exposure, checks []Check) []Check {
 // measurer makes the queries of one check in one round.
 type measurer struct {
 	Check
-	clients *outbound.Clients
+	clients *httpclient.Clients
 	now     time.Time
 }
 
-func (c Check) measurer(clients *outbound.Clients) measurer {
+func (c Check) measurer(clients *httpclient.Clients) measurer {
 	m := measurer{Check: c, clients: clients, now: c.query.Now}
 	if m.now.IsZero() {
 		m.now = time.Now()
 	}
-	if settling := metrics.Settling(c.provider); settling > 0 {
+	if settling := provider.Settling(c.provider); settling > 0 {
 		m.now = m.now.Add(-settling)
 		m.query.Now = m.now
 	}
@@ -73,17 +73,17 @@ func (m measurer) ask(ctx context.Context, text string, window time.Duration) (v
 }
 
 // fetchEither asks for native histograms if the classic query gives no series, unless native is empty.
-func (m measurer) fetchEither(ctx context.Context, classic, native string) ([]metrics.Series, error) {
+func (m measurer) fetchEither(ctx context.Context, classic, native string) ([]provider.Series, error) {
 	series, err := m.fetch(ctx, classic)
 	if err == nil && len(series) == 0 && native != "" {
-		if series, err = m.fetch(ctx, native); metrics.Refused(err) { // a server that has none cannot parse it
+		if series, err = m.fetch(ctx, native); provider.Refused(err) { // a server that has none cannot parse it
 			return nil, nil
 		}
 	}
 	return series, err
 }
 
-func (m measurer) fetch(ctx context.Context, text string) ([]metrics.Series, error) {
+func (m measurer) fetch(ctx context.Context, text string) ([]provider.Series, error) {
 	query := m.query
 	query.Text = text
 	return m.provider.Query(ctx, m.clients, query)
@@ -132,11 +132,11 @@ func (c Check) keepsRanges() bool {
 }
 
 // delay is how long a provider that dates its points takes to publish the first. It leaves out earlier ones itself.
-func (c Check) delay() time.Duration { return metrics.Delay(c.provider, c.query.Text) }
+func (c Check) delay() time.Duration { return provider.Delay(c.provider, c.query.Text) }
 
 // textOver returns the query with no range that reaches back past the revision's own time.
 func (m measurer) textOver(window time.Duration) (text string, err error) {
-	if text = m.query.Text; metrics.Bucketed(m.provider) || m.keepsRanges() {
+	if text = m.query.Text; provider.Bucketed(m.provider) || m.keepsRanges() {
 		return text, nil
 	}
 	if window != m.query.Window {

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/haldane-cd/haldane/internal/evidence"
-	"github.com/haldane-cd/haldane/internal/metrics"
+	"github.com/haldane-cd/haldane/internal/core/compare"
+	"github.com/haldane-cd/haldane/internal/remote/provider"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -17,14 +17,14 @@ var now = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func ago(seconds int) time.Time { return now.Add(-time.Duration(seconds) * time.Second) }
 
-func measureDuring(t *testing.T, e evidence.Exposure, check Check) v1beta1.CheckStatus {
+func measureDuring(t *testing.T, e compare.Exposure, check Check) v1beta1.CheckStatus {
 	t.Helper()
 	return Measure(t.Context(), nil, During(e, AsOf(now, []Check{check})), nil)[0]
 }
 
 func TestAQueryCoversOnlyItsRevisionsTime(t *testing.T) {
 	// The revision has had traffic for 20 s, and the one before had it until 100 s ago.
-	e := evidence.Exposure{Since: ago(20), PrecededUntil: ago(100)}
+	e := compare.Exposure{Since: ago(20), PrecededUntil: ago(100)}
 	for _, c := range []struct{ more, query, want string }{
 		{"", "rate(x[{{ interval }}])", "rate(x[20s])"},
 		{"interval: 10s", "rate(x[{{ interval }}])", "rate(x[10s])"},
@@ -43,7 +43,7 @@ func TestAQueryCoversOnlyItsRevisionsTime(t *testing.T) {
 		{"", "WITH (y = x) rate(y[{{ interval }}])", "WITH (y = x) rate(y[20s])"},
 	} {
 		var got string
-		measureDuring(t, e, checkWith(t, fmt.Sprintf("{name: m, query: %q, %s}", c.query, c.more), func(q metrics.Query) ([]metrics.Series, error) {
+		measureDuring(t, e, checkWith(t, fmt.Sprintf("{name: m, query: %q, %s}", c.query, c.more), func(q provider.Query) ([]provider.Series, error) {
 			got = q.Text
 			return nil, nil
 		}))
@@ -55,15 +55,15 @@ func TestAQueryCoversOnlyItsRevisionsTime(t *testing.T) {
 
 func TestAResultThatIsNotTheRevisionsOwnYetIsPending(t *testing.T) {
 	const ranged, gauge = `{name: m, query: "rate(x[{{ interval }}])"`, `{name: m, query: x`
-	afterPromotion := func(age int) evidence.Exposure {
-		return evidence.Exposure{Since: ago(age), PrecededUntil: ago(age + 10)}
+	afterPromotion := func(age int) compare.Exposure {
+		return compare.Exposure{Since: ago(age), PrecededUntil: ago(age + 10)}
 	}
-	afterFailure := func(age int) evidence.Exposure {
-		return evidence.Exposure{Since: ago(age), PrecededUntil: ago(age + 10), AfterFailure: true}
+	afterFailure := func(age int) compare.Exposure {
+		return compare.Exposure{Since: ago(age), PrecededUntil: ago(age + 10), AfterFailure: true}
 	}
 	for name, c := range map[string]struct {
 		metric   string
-		exposure evidence.Exposure
+		exposure compare.Exposure
 		values   []float64
 		want     v1beta1.CheckResult
 	}{
@@ -80,7 +80,7 @@ func TestAResultThatIsNotTheRevisionsOwnYetIsPending(t *testing.T) {
 		"a rule's pass, inherited":     {gauge + ", interval: 5m}", afterPromotion(10), []float64{0}, v1beta1.CheckPending},
 		"the same after a failure":     {gauge + ", interval: 5m}", afterFailure(10), []float64{0}, v1beta1.CheckPending},
 		"a rule's own pass":            {gauge + ", interval: 5m}", afterPromotion(290), []float64{0}, v1beta1.CheckPass},
-		"one long after the last run":  {gauge + ", interval: 5m}", evidence.Exposure{Since: ago(10), PrecededUntil: ago(300)}, []float64{0}, v1beta1.CheckPass},
+		"one long after the last run":  {gauge + ", interval: 5m}", compare.Exposure{Since: ago(10), PrecededUntil: ago(300)}, []float64{0}, v1beta1.CheckPass},
 		"a gauge's pass":               {gauge + "}", afterPromotion(10), []float64{0}, v1beta1.CheckPass},
 		"a pass in a range of its own": {`{name: m, query: "rate(x[10s])", interval: 5m}`, afterPromotion(10), []float64{0}, v1beta1.CheckPass},
 		"a sum's pass, inherited":      {`{name: m, query: "increase(x[5m])", interval: 5m, thresholdRange: {min: 1}}`, afterPromotion(10), []float64{9}, v1beta1.CheckPending},
@@ -101,25 +101,25 @@ type traffic struct {
 
 var someRange = regexp.MustCompile(`\[(\d+[ms])\]`)
 
-func (f traffic) answer(check Check, query string) []metrics.Series {
+func (f traffic) answer(check Check, query string) []provider.Series {
 	for _, match := range someRange.FindAllStringSubmatch(query, -1) {
 		window, _ := time.ParseDuration(match[1])
 		requests := f.canary * window.Minutes()
 		switch primary, _ := check.requests.series.PrimaryRequests(match[1]); query {
 		case check.requests.series.CanaryRequests(match[1]):
-			return []metrics.Series{{Value: requests}}
+			return []provider.Series{{Value: requests}}
 		case primary:
-			return []metrics.Series{{Value: f.primary * window.Minutes()}}
+			return []provider.Series{{Value: f.primary * window.Minutes()}}
 		case check.requests.series.SuccessRate(match[1]):
-			return []metrics.Series{{Value: 100 - 100*f.failed/requests}}
+			return []provider.Series{{Value: 100 - 100*f.failed/requests}}
 		}
 	}
 	return nil
 }
 
 func TestABuiltInCheckNeedsEnoughRequests(t *testing.T) {
-	step := func(seconds int, weight int32) evidence.Exposure {
-		return evidence.Exposure{Since: ago(seconds), GatherSince: ago(seconds), Weight: weight, Random: weight > 0}
+	step := func(seconds int, weight int32) compare.Exposure {
+		return compare.Exposure{Since: ago(seconds), GatherSince: ago(seconds), Weight: weight, Random: weight > 0}
 	}
 	waived := step(60, 5)
 	waived.Waived = true
@@ -127,7 +127,7 @@ func TestABuiltInCheckNeedsEnoughRequests(t *testing.T) {
 	sticky.Random = false
 	for name, c := range map[string]struct {
 		more     string
-		exposure evidence.Exposure
+		exposure compare.Exposure
 		traffic  traffic
 		want     string
 	}{
@@ -149,7 +149,7 @@ func TestABuiltInCheckNeedsEnoughRequests(t *testing.T) {
 		"few, and approved":      {"", waived, traffic{canary: 3, failed: 3}, "Fail on 3"},
 	} {
 		check := checkWith(t, "{name: request-success-rate, threshold: 99, "+c.more+"}", nil)
-		check.provider = providerFunc(func(q metrics.Query) ([]metrics.Series, error) { return c.traffic.answer(check, q.Text), nil })
+		check.provider = providerFunc(func(q provider.Query) ([]provider.Series, error) { return c.traffic.answer(check, q.Text), nil })
 		s := measureDuring(t, c.exposure, check)
 		if got := fmt.Sprint(s.Result, " on ", *s.Requests, " ", s.Message); !strings.HasPrefix(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -158,13 +158,13 @@ func TestABuiltInCheckNeedsEnoughRequests(t *testing.T) {
 }
 
 func TestAFailureOfTheQueryForNativeHistogramsIsAnError(t *testing.T) {
-	check := checkWith(t, "{name: request-success-rate, threshold: 99}", func(q metrics.Query) ([]metrics.Series, error) {
+	check := checkWith(t, "{name: request-success-rate, threshold: 99}", func(q provider.Query) ([]provider.Series, error) {
 		if strings.Contains(q.Text, "histogram_count") {
 			return nil, errors.New("timeout")
 		}
 		return nil, nil
 	})
-	if got := measureDuring(t, evidence.Exposure{Since: ago(60)}, check); got.Result != v1beta1.CheckError {
+	if got := measureDuring(t, compare.Exposure{Since: ago(60)}, check); got.Result != v1beta1.CheckError {
 		t.Errorf("got %s", summary(got))
 	}
 }

@@ -11,11 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/haldane-cd/haldane/internal/knative"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/revision"
-	"github.com/haldane-cd/haldane/internal/statefulset"
-	"github.com/haldane-cd/haldane/internal/workload"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/internal/resource/workload/knative"
+	"github.com/haldane-cd/haldane/internal/resource/workload/statefulset"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 

@@ -15,14 +15,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/analysis"
-	"github.com/haldane-cd/haldane/internal/backtest"
-	"github.com/haldane-cd/haldane/internal/evidence"
-	"github.com/haldane-cd/haldane/internal/installation"
-	"github.com/haldane-cd/haldane/internal/metrics"
-	"github.com/haldane-cd/haldane/internal/reach"
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/router"
-	"github.com/haldane-cd/haldane/internal/statefulset"
+	"github.com/haldane-cd/haldane/internal/cli/backtest"
+	"github.com/haldane-cd/haldane/internal/cli/discover"
+	"github.com/haldane-cd/haldane/internal/cli/serviceproxy"
+	"github.com/haldane-cd/haldane/internal/core/compare"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/remote/provider"
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/workload/statefulset"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -49,8 +49,8 @@ func newBacktest(e *env) *cobra.Command {
 	flags, output := cmd.Flags(), bindOutput(cmd)
 	flags.StringVar(&f.from, "from", "", "Start of the range, in RFC 3339 or as an age such as 2h (default: the last run's start, or 6h with --split)")
 	flags.StringVar(&f.to, "to", "", "End of the range, likewise (default: the last run's end if --from is left out, or else now)")
-	flags.StringArrayVar(&f.forwards, reach.Flag, nil, reach.FlagUsage)
-	flags.BoolVar(&f.useSecrets, reach.SecretsFlag, false, reach.SecretsFlagUsage)
+	flags.StringArrayVar(&f.forwards, serviceproxy.Flag, nil, serviceproxy.FlagUsage)
+	flags.BoolVar(&f.useSecrets, serviceproxy.SecretsFlag, false, serviceproxy.SecretsFlagUsage)
 	flags.BoolVar(&f.split, "split", false, "Compare one half of the primary's pods with the other, over and over, to count false alarms")
 	flags.StringVar(&f.splitBy, "split-by", "", "Split as --split does, by the values of this label")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -128,9 +128,9 @@ func moment(flag, text string, now time.Time) (time.Time, error) {
 
 // analysisOf compiles the Canary's checks as the controller would, with the user's own rights.
 func (f backtestFlags) analysisOf(
-	ctx context.Context, c *cluster, controller installation.Controller, canary *v1beta1.Canary, report *backtestReport,
+	ctx context.Context, c *cluster, controller discover.Controller, canary *v1beta1.Canary, report *backtestReport,
 ) (backtest.Analysis, error) {
-	clients, err := reach.Clients(c.config, reach.Options{Namespace: controller.Namespace, Forwards: f.forwards})
+	clients, err := serviceproxy.Clients(c.config, serviceproxy.Options{Namespace: controller.Namespace, Forwards: f.forwards})
 	if err != nil {
 		return backtest.Analysis{}, err
 	}
@@ -153,7 +153,7 @@ func (f backtestFlags) analysisOf(
 	if err := f.mayAsk(checks); err != nil {
 		return backtest.Analysis{}, err
 	}
-	if len(checks) == 0 || f.split && len(evidence.Tests(canary)) == 0 {
+	if len(checks) == 0 || f.split && len(compare.Tests(canary)) == 0 {
 		return backtest.Analysis{}, errors.New("the Canary has no metric to replay: add a built-in one, or one whose MetricTemplate has spec.compare")
 	}
 	rounds := slices.DeleteFunc(rollout.Plan(canary, rollout.Features(r.Features())), func(s v1beta1.Step) bool {
@@ -169,7 +169,7 @@ func (f backtestFlags) mayAsk(checks []analysis.Check) error {
 		case check.Invalid != nil:
 			return check.Invalid
 		case check.Secret != nil && !f.useSecrets:
-			return fmt.Errorf("metric %s needs Secret %s: pass --%s to read that, and send it from here to the provider", check.Name, check.Secret, reach.SecretsFlag)
+			return fmt.Errorf("metric %s needs Secret %s: pass --%s to read that, and send it from here to the provider", check.Name, check.Secret, serviceproxy.SecretsFlag)
 		}
 	}
 	return nil
@@ -184,7 +184,7 @@ func replayableRouter(provider string) (router.Router, error) {
 
 // tryCompare turns compare on wherever it is valid, if the Canary has it nowhere, and returns those metrics' names.
 func tryCompare(c *v1beta1.Canary, env analysis.Env) (names []string) {
-	if len(evidence.Tests(c)) > 0 {
+	if len(compare.Tests(c)) > 0 {
 		return nil
 	}
 	for i := range c.Spec.Analysis.Metrics {
@@ -210,7 +210,7 @@ func (c *cluster) replayableTemplates(ctx context.Context) func(namespace, name 
 			return nil, nil
 		case err != nil:
 			return nil, err
-		case template.Spec.Provider.Type != metrics.Prometheus:
+		case template.Spec.Provider.Type != provider.Prometheus:
 			return nil, fmt.Errorf("its provider is %s, and only Prometheus can be replayed", template.Spec.Provider.Type)
 		}
 		read[namespace+"/"+name] = template
@@ -226,7 +226,7 @@ func (c *cluster) secretsOnce() analysis.SecretReader {
 		mu.Lock()
 		defer mu.Unlock()
 		if _, ok := read[key]; !ok {
-			data, err := reach.Secret(ctx, c.kube, key)
+			data, err := serviceproxy.Secret(ctx, c.kube, key)
 			if err != nil {
 				return nil, err
 			}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/haldane-cd/haldane/internal/backtest"
+	"github.com/haldane-cd/haldane/internal/cli/backtest"
 )
 
 // backtestReport has either Splits, or Release and ThresholdsAlone.

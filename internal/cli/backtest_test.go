@@ -7,13 +7,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/analysis"
-	"github.com/haldane-cd/haldane/internal/reach"
+	"github.com/haldane-cd/haldane/internal/cli/serviceproxy"
 )
 
 func TestBacktestReachesPrometheusByTheFlagsOfDoctor(t *testing.T) {
 	e := newEnv(Streams{})
 	backtest, doctor := newBacktest(e).Flags(), newDoctor(e).Flags()
-	for _, name := range []string{reach.Flag, reach.SecretsFlag, "controller-args"} {
+	for _, name := range []string{serviceproxy.Flag, serviceproxy.SecretsFlag, "controller-args"} {
 		if got, want := backtest.Lookup(name), doctor.Lookup(name); got == nil || got.Usage != want.Usage || got.Value.Type() != want.Value.Type() {
 			t.Errorf("--%s is %+v, want %+v", name, got, want)
 		}

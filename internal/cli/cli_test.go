@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/haldane-cd/haldane/internal/view"
+	"github.com/haldane-cd/haldane/internal/cli/view"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 

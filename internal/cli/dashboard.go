@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/haldane-cd/haldane/internal/dashboard"
+	"github.com/haldane-cd/haldane/internal/cli/dashboard"
 )
 
 func newDashboard(e *env) *cobra.Command {

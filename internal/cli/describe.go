@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/view"
+	"github.com/haldane-cd/haldane/internal/cli/view"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 

@@ -3,7 +3,7 @@ package cli
 import (
 	"fmt"
 
-	"github.com/haldane-cd/haldane/internal/view"
+	"github.com/haldane-cd/haldane/internal/cli/view"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 

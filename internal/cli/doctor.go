@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/haldane-cd/haldane/internal/doctor"
-	"github.com/haldane-cd/haldane/internal/reach"
+	"github.com/haldane-cd/haldane/internal/cli/doctor"
+	"github.com/haldane-cd/haldane/internal/cli/serviceproxy"
 )
 
 func newDoctor(e *env) *cobra.Command {
@@ -25,8 +25,8 @@ is asked through the API server. It exits with 1 if anything fails.`,
 	}
 	output, flags := bindOutput(cmd), bindControllerArgs(cmd, liveUsage)
 	e.bindAllNamespaces(cmd, "Check the Canaries of all namespaces")
-	cmd.Flags().StringArrayVar(&options.Forwards, reach.Flag, nil, reach.FlagUsage)
-	cmd.Flags().BoolVar(&options.UseSecrets, reach.SecretsFlag, false, reach.SecretsFlagUsage)
+	cmd.Flags().StringArrayVar(&options.Forwards, serviceproxy.Flag, nil, serviceproxy.FlagUsage)
+	cmd.Flags().BoolVar(&options.UseSecrets, serviceproxy.SecretsFlag, false, serviceproxy.SecretsFlagUsage)
 	strict := cmd.Flags().Bool("strict", false, "Fail on a warning, and on what could not be checked")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		if e.allNamespaces && len(names) > 0 {

@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/haldane-cd/haldane/internal/command"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/internal/resource/command"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/pkg/client/clientset/versioned"
 )
@@ -96,13 +96,13 @@ func (c *cluster) canary(ctx context.Context, name string) (*v1beta1.Canary, err
 }
 
 // list reads each Canary as far as it can be read. A typed client would fail them all for one that it cannot decode.
-func (c *cluster) list(ctx context.Context, selector string) (canaries []*world.Canary, _ error) {
-	list, err := c.dynamic.Resource(world.Canaries.GroupVersionResource).Namespace(c.namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+func (c *cluster) list(ctx context.Context, selector string) (canaries []*snapshot.Canary, _ error) {
+	list, err := c.dynamic.Resource(snapshot.Canaries.GroupVersionResource).Namespace(c.namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return nil, err
 	}
 	for i := range list.Items {
-		canaries = append(canaries, world.Canaries.Trim(&list.Items[i]))
+		canaries = append(canaries, snapshot.Canaries.Trim(&list.Items[i]))
 	}
 	return canaries, nil
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/haldane-cd/haldane/internal/command"
+	"github.com/haldane-cd/haldane/internal/resource/command"
 )
 
 // The exit codes.

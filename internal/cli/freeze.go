@@ -13,8 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/haldane-cd/haldane/internal/command"
-	"github.com/haldane-cd/haldane/internal/freeze"
+	"github.com/haldane-cd/haldane/internal/resource/command"
+	"github.com/haldane-cd/haldane/internal/resource/freeze"
 )
 
 // freezeState is what `freeze` and `unfreeze` print.

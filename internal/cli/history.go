@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/haldane-cd/haldane/internal/cli/view"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/revision"
-	"github.com/haldane-cd/haldane/internal/view"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 

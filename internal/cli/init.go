@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/haldane-cd/haldane/internal/router"
-	"github.com/haldane-cd/haldane/internal/scaffold"
+	"github.com/haldane-cd/haldane/internal/cli/scaffold"
+	"github.com/haldane-cd/haldane/internal/resource/router"
 )
 
 func newInit(e *env) *cobra.Command {

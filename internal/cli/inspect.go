@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/haldane-cd/haldane/internal/installation"
+	"github.com/haldane-cd/haldane/internal/cli/discover"
 )
 
 // controllerArgs is the value of --controller-args.
@@ -25,12 +25,12 @@ const liveUsage = "to add to those of its Deployment"
 func (a *controllerArgs) split() []string { return strings.Fields(strings.Join(*a, " ")) }
 
 // connectTo also finds the controllers.
-func (e *env) connectTo(ctx context.Context, args *controllerArgs) (*cluster, installation.Set, error) {
+func (e *env) connectTo(ctx context.Context, args *controllerArgs) (*cluster, discover.Set, error) {
 	c, err := e.connect()
 	if err != nil {
-		return nil, installation.Set{}, err
+		return nil, discover.Set{}, err
 	}
-	controllers, err := installation.Find(ctx, c.kube, args.split())
+	controllers, err := discover.Find(ctx, c.kube, args.split())
 	return c, controllers, err
 }
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/haldane-cd/haldane/internal/installation"
-	"github.com/haldane-cd/haldane/internal/lint"
-	"github.com/haldane-cd/haldane/internal/manifest"
+	"github.com/haldane-cd/haldane/internal/cli/discover"
+	"github.com/haldane-cd/haldane/internal/cli/lint"
+	"github.com/haldane-cd/haldane/internal/cli/manifest"
 )
 
 func newLint(e *env) *cobra.Command {
@@ -35,7 +35,7 @@ Give it the app's other manifests too. It exits with 1 if it finds an error, or 
 		if len(paths) == 0 {
 			return errors.New("name what to check: -f FILE, -f FOLDER, or -f - for the standard input")
 		}
-		controllers, err := installation.Assume(flags.split())
+		controllers, err := discover.Assume(flags.split())
 		if err != nil {
 			return err
 		}

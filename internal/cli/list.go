@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/haldane-cd/haldane/internal/view"
+	"github.com/haldane-cd/haldane/internal/cli/view"
 )
 
 func newList(e *env) *cobra.Command {

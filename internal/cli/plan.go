@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/haldane-cd/haldane/internal/manifest"
-	"github.com/haldane-cd/haldane/internal/plan"
-	"github.com/haldane-cd/haldane/internal/rehearsal"
+	"github.com/haldane-cd/haldane/internal/cli/dryrun"
+	"github.com/haldane-cd/haldane/internal/cli/manifest"
+	"github.com/haldane-cd/haldane/internal/cli/plan"
 )
 
 func newPlan(e *env) *cobra.Command {
@@ -70,7 +70,7 @@ func choosePlans(ctx context.Context, c *cluster, options *plan.Options, names [
 		options.Canaries = append(options.Canaries, types.NamespacedName{Namespace: c.namespace, Name: bareName(name)})
 	}
 	if len(options.Canaries) == 0 {
-		options.Canaries, err = rehearsal.Canaries(ctx, c.dynamic, c.namespace)
+		options.Canaries, err = dryrun.Canaries(ctx, c.dynamic, c.namespace)
 	}
 	return err
 }

@@ -8,7 +8,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/haldane-cd/haldane/internal/plan"
+	"github.com/haldane-cd/haldane/internal/cli/plan"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 

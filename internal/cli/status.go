@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/haldane-cd/haldane/internal/view"
+	"github.com/haldane-cd/haldane/internal/cli/view"
 )
 
 // refresh is how often a command that follows a release looks again.

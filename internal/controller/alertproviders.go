@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -32,7 +32,7 @@ func (p alertProvider) version() string {
 // was never there.
 type providerWatch map[v1beta1.CrossNamespaceObjectReference]alertProvider
 
-func (w providerWatch) see(receivers []world.Receiver) {
+func (w providerWatch) see(receivers []snapshot.Receiver) {
 	usable := map[v1beta1.CrossNamespaceObjectReference]*v1beta1.AlertProvider{}
 	for _, r := range receivers {
 		ref := v1beta1.CrossNamespaceObjectReference{Namespace: r.Provider.Namespace, Name: r.Provider.Name}

@@ -12,10 +12,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/haldane-cd/haldane/internal/notify"
-	"github.com/haldane-cd/haldane/internal/outbound"
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+	"github.com/haldane-cd/haldane/internal/remote/notify"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -41,7 +41,7 @@ func (c call) awaitProvider(ctx context.Context) []rollout.HookResult {
 	case <-time.After(time.Until(c.provider.awaitedUntil)):
 	case <-ctx.Done():
 	}
-	name := world.AlertProviders.Describe(c.Receiver.Provider.Namespace, c.Receiver.Provider.Name)
+	name := snapshot.AlertProviders.Describe(c.Receiver.Provider.Namespace, c.Receiver.Provider.Name)
 	why := name + " is missing or may not be used: see status.problems"
 	return []rollout.HookResult{{Name: c.Receiver.Name, Failure: why}}
 }
@@ -60,7 +60,7 @@ func outlastAbsence(resolve resolver, until time.Time) resolver {
 		if present {
 			present, until = false, time.Now().Add(absenceGrace)
 		}
-		return d, &outbound.Failure{Reason: err.Error(), Transient: time.Now().Before(until)}
+		return d, &httpclient.Failure{Reason: err.Error(), Transient: time.Now().Before(until)}
 	}
 }
 
@@ -76,7 +76,7 @@ func markOutage(err error) error {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	failing := answered && status.ErrStatus.Code >= http.StatusInternalServerError
 	if unanswered || failing || apierrors.IsTooManyRequests(err) {
-		return &outbound.Failure{Reason: err.Error(), Transient: true}
+		return &httpclient.Failure{Reason: err.Error(), Transient: true}
 	}
 	return err
 }

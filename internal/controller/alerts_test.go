@@ -14,9 +14,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/haldane-cd/haldane/internal/notify"
-	"github.com/haldane-cd/haldane/internal/outbound"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+	"github.com/haldane-cd/haldane/internal/remote/notify"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -29,7 +29,7 @@ func TestAnAlertOutlastsAnOutageButNotAMissingSecret(t *testing.T) {
 		apierrors.NewNotFound(corev1.Resource("secrets"), "chat"): false,
 		errors.New("the Secret has no key address"):               false,
 	} {
-		failure, _ := errors.AsType[*outbound.Failure](markOutage(fmt.Errorf("cannot read: %w", cause)))
+		failure, _ := errors.AsType[*httpclient.Failure](markOutage(fmt.Errorf("cannot read: %w", cause)))
 		if again := failure != nil && failure.Transient; again != want {
 			t.Errorf("after %q, another attempt: %t", cause, again)
 		}
@@ -37,15 +37,15 @@ func TestAnAlertOutlastsAnOutageButNotAMissingSecret(t *testing.T) {
 }
 
 func TestAnAlertWaitsOnlyForAProviderThatMayComeBack(t *testing.T) {
-	chat := []world.Receiver{{Provider: &v1beta1.AlertProvider{ObjectMeta: metav1.ObjectMeta{Name: "chat"}}}}
+	chat := []snapshot.Receiver{{Provider: &v1beta1.AlertProvider{ObjectMeta: metav1.ObjectMeta{Name: "chat"}}}}
 	for name, tc := range map[string]struct {
-		passes    [][]world.Receiver // a minute apart
+		passes    [][]snapshot.Receiver // a minute apart
 		age, want time.Duration
 	}{
-		"never usable":        {passes: [][]world.Receiver{nil, nil}},
-		"gone for a minute":   {passes: [][]world.Receiver{chat, nil}, want: absenceGrace - time.Minute},
-		"gone for good":       {passes: [][]world.Receiver{chat, nil, nil, nil, nil, nil, nil, nil}},
-		"gone over a restart": {passes: [][]world.Receiver{nil}, age: time.Hour, want: absenceGrace - time.Minute},
+		"never usable":        {passes: [][]snapshot.Receiver{nil, nil}},
+		"gone for a minute":   {passes: [][]snapshot.Receiver{chat, nil}, want: absenceGrace - time.Minute},
+		"gone for good":       {passes: [][]snapshot.Receiver{chat, nil, nil, nil, nil, nil, nil, nil}},
+		"gone over a restart": {passes: [][]snapshot.Receiver{nil}, age: time.Hour, want: absenceGrace - time.Minute},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			started, providers := time.Now(), providerWatch{}
@@ -74,7 +74,7 @@ func TestAnAlertWaitsOnlyForASecretThatWasThere(t *testing.T) {
 		var again []bool
 		for _, cause = range []error{missing, nil, missing, missing, missing} {
 			_, err := to(t.Context())
-			failure, _ := errors.AsType[*outbound.Failure](err)
+			failure, _ := errors.AsType[*httpclient.Failure](err)
 			again = append(again, failure != nil && failure.Transient)
 			<-time.After(absenceGrace / 2)
 		}

@@ -8,25 +8,25 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/haldane-cd/haldane/internal/controller/metrics"
+	"github.com/haldane-cd/haldane/internal/controller/taskpool"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/pool"
 	"github.com/haldane-cd/haldane/internal/reconcile"
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/telemetry"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 // lingerSpan is how long the alerts of a deleted Canary are still tried, from memory.
 const lingerSpan = 10 * time.Minute
 
-type taskJob = pool.Job[rollout.TaskID, rollout.Result]
+type taskJob = taskpool.Job[rollout.TaskID, rollout.Result]
 
 // attendant gives one Canary's tasks to the pools, and its news to Events, the log and the metrics.
 type attendant struct {
 	*Controller
 	key   types.NamespacedName
-	tasks pool.Set[rollout.TaskID, rollout.Result]
+	tasks taskpool.Set[rollout.TaskID, rollout.Result]
 	// target is the name in this Canary's series, once it has any.
 	target string
 	// uid is the Canary's, once it has had a pass.
@@ -51,7 +51,7 @@ func (a *attendant) Results() map[rollout.TaskID]rollout.Result {
 	return results
 }
 
-func (a *attendant) Want(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *world.World) {
+func (a *attendant) Want(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.World) {
 	a.passes.Inc()
 	a.lanes.release(a.key)
 	a.providers.see(w.Receivers)
@@ -113,7 +113,7 @@ func (a *attendant) Announce(c *v1beta1.Canary, d rollout.Decision) {
 			a.noted[task.ID] = true
 		}
 	}
-	a.target = telemetry.TargetName(d.Status)
+	a.target = metrics.TargetName(d.Status)
 	if d.Ended != nil {
 		a.metrics.Ended(c, *d.Ended)
 	}
@@ -134,6 +134,6 @@ func (a *attendant) Dismiss() {
 
 // deleted is false of a Canary that has only gone to another shard, which then sends its alerts.
 func (a *attendant) deleted() bool {
-	canary := kube.Peek(a.cache, world.Canaries, a.key)
+	canary := kube.Peek(a.cache, snapshot.Canaries, a.key)
 	return canary == nil || canary.UID != a.uid || canary.DeletionTimestamp != nil
 }

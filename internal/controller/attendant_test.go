@@ -4,12 +4,12 @@ import (
 	"context"
 	"testing"
 
-	"github.com/haldane-cd/haldane/internal/pool"
-	"github.com/haldane-cd/haldane/internal/rollout"
+	"github.com/haldane-cd/haldane/internal/controller/taskpool"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 )
 
 func TestAnAlertsAnswerIsNotedOnceItsDecisionIsStored(t *testing.T) {
-	a, jobs := &attendant{noted: map[rollout.TaskID]bool{}}, pool.New(1)
+	a, jobs := &attendant{noted: map[rollout.TaskID]bool{}}, taskpool.New(1)
 	refuse := func(context.Context) rollout.Result { return rollout.Result{Hooks: []rollout.HookResult{{}}} }
 	a.tasks.Want(t.Context(), []taskJob{{ID: "alert", Pool: jobs, Run: refuse}}, func() {})
 	jobs.Wait()

@@ -8,10 +8,10 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/haldane-cd/haldane/internal/access"
+	"github.com/haldane-cd/haldane/internal/config/rbac"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/router"
-	"github.com/haldane-cd/haldane/internal/wire"
+	"github.com/haldane-cd/haldane/internal/kube/client"
+	"github.com/haldane-cd/haldane/internal/resource/router"
 )
 
 // cluster is the ways to one API server.
@@ -21,11 +21,11 @@ type cluster struct {
 }
 
 func connect(ctx context.Context, config *rest.Config, namespace string) (cluster, error) {
-	client, err := wire.New(config)
+	client, err := client.New(config)
 	if err != nil {
 		return cluster{}, fmt.Errorf("making an API client: %w", err)
 	}
-	rights, err := access.NewChecker(config, access.Scope{Namespace: namespace})
+	rights, err := rbac.NewChecker(config, rbac.Scope{Namespace: namespace})
 	if err != nil {
 		return cluster{}, err
 	}

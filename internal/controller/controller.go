@@ -16,24 +16,24 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/haldane-cd/haldane/internal/analysis/pace"
+	"github.com/haldane-cd/haldane/internal/controller/metrics"
+	"github.com/haldane-cd/haldane/internal/controller/taskpool"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/fair"
-	"github.com/haldane-cd/haldane/internal/freeze"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/metrics"
-	"github.com/haldane-cd/haldane/internal/notify"
-	"github.com/haldane-cd/haldane/internal/outbound"
-	"github.com/haldane-cd/haldane/internal/pace"
-	"github.com/haldane-cd/haldane/internal/pool"
+	"github.com/haldane-cd/haldane/internal/kube/shard"
 	"github.com/haldane-cd/haldane/internal/reconcile"
-	"github.com/haldane-cd/haldane/internal/revision"
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/service"
-	"github.com/haldane-cd/haldane/internal/shard"
-	"github.com/haldane-cd/haldane/internal/slots"
-	"github.com/haldane-cd/haldane/internal/telemetry"
-	"github.com/haldane-cd/haldane/internal/webhook"
-	"github.com/haldane-cd/haldane/internal/workload"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/reconcile/concurrency"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+	"github.com/haldane-cd/haldane/internal/remote/notify"
+	"github.com/haldane-cd/haldane/internal/remote/provider"
+	"github.com/haldane-cd/haldane/internal/remote/webhook"
+	"github.com/haldane-cd/haldane/internal/resource/freeze"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
+	"github.com/haldane-cd/haldane/internal/resource/service"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -48,7 +48,7 @@ const (
 
 // Options configure a Controller.
 type Options struct {
-	world.Settings
+	snapshot.Settings
 	// Namespace is the only one served, or empty for all.
 	Namespace string
 	// Workers is how many passes of one namespace may compute, or wait for the rate limit, at once.
@@ -67,7 +67,7 @@ type Options struct {
 	// ClusterName is added to every alert.
 	ClusterName string
 	// AllowedHosts limits where Canaries, MetricTemplates and AlertProviders may point.
-	AllowedHosts outbound.Policy
+	AllowedHosts httpclient.Policy
 	KStatus      bool
 	Version      string
 }
@@ -81,17 +81,17 @@ type Controller struct {
 	lanes   lanes
 	timers  timers
 	events  *eventRecorder
-	metrics *telemetry.Recorder
+	metrics *metrics.Recorder
 	passes  prometheus.Counter
-	clients *outbound.Clients
+	clients *httpclient.Clients
 	alerts  *notify.Sender
 	hooks   *webhook.Client
 	// identity is for the metric providers that ask as the controller.
-	identity *metrics.Identity
+	identity *provider.Identity
 	gates    *pace.Gates
 	// Announcements have a pool of their own, so that dead receivers cannot starve verdicts.
 	// So have the calls that can only end a run: rollback hooks, and questions about Jobs.
-	checks, announcements, signals *pool.Pool
+	checks, announcements, signals *taskpool.Pool
 
 	// rehearsals is the queue of a standby.
 	rehearsals workqueue.TypedInterface[types.NamespacedName]
@@ -115,24 +115,24 @@ func New(ctx context.Context, config *rest.Config, opts Options, log *zap.Logger
 	if err != nil {
 		return nil, err
 	}
-	clients := outbound.NewClients(opts.AllowedHosts.
+	clients := httpclient.NewClients(opts.AllowedHosts.
 		Trust(opts.MetricsServer, opts.EventWebhook, opts.Notifier.Address).TrustProxies(opts.Notifier.Proxy))
 	c := &Controller{
 		opts: opts, log: log, events: events, clients: clients, hooks: webhook.NewClient(clients), alerts: notify.NewSender(clients),
 		gates:  &pace.Gates{Limits: opts.Queries},
-		checks: pool.New(poolSize), announcements: pool.New(poolSize), signals: pool.New(poolSize),
+		checks: taskpool.New(poolSize), announcements: taskpool.New(poolSize), signals: taskpool.New(poolSize),
 		rehearsals: workqueue.NewTyped[types.NamespacedName](),
 	}
 	c.queue = c.lanes.newQueue(opts.Workers)
 	c.timers.wake, c.lanes.standing = c.queue.Add, c.standing
-	if c.identity, err = metrics.NewIdentity(config); err != nil {
+	if c.identity, err = provider.NewIdentity(config); err != nil {
 		return nil, err
 	}
 	context.AfterFunc(ctx, c.queue.ShutDown)
 	c.cache = kube.NewCache(client, client.watch, opts.Namespace, c.enqueue)
 	c.cache.Shard, c.cache.Alarm = opts.Shard, c.alarm
-	c.metrics = telemetry.Register(registry, opts.Version, opts.Provider, c.managed)
-	c.passes = telemetry.RegisterLoop(registry, c.backlog)
+	c.metrics = metrics.Register(registry, opts.Version, opts.Provider, c.managed)
+	c.passes = metrics.RegisterLoop(registry, c.backlog)
 	c.watch()
 	return c, nil
 }
@@ -140,9 +140,9 @@ func New(ctx context.Context, config *rest.Config, opts Options, log *zap.Logger
 // watch starts the informers that nearly every Canary needs. The rest start when one first does.
 func (c *Controller) watch() {
 	c.synced = []<-chan struct{}{
-		kube.Watch(c.cache, world.Canaries, c.canaryChanged),
-		kube.Watch(c.cache, world.MetricTemplates, nil),
-		kube.Watch(c.cache, world.AlertProviders, nil),
+		kube.Watch(c.cache, snapshot.Canaries, c.canaryChanged),
+		kube.Watch(c.cache, snapshot.MetricTemplates, nil),
+		kube.Watch(c.cache, snapshot.AlertProviders, nil),
 		kube.Watch(c.cache, workload.Deployments, nil),
 		kube.Watch(c.cache, service.Services, nil),
 		kube.Watch(c.cache, revision.Revisions, nil),
@@ -170,7 +170,7 @@ func (c *Controller) Run(ctx context.Context) {
 	reconciler := &reconcile.Reconciler{
 		Cache:    c.cache,
 		Observer: c.observer(),
-		Slots:    slots.New(c.opts.MaxReleases, c.enqueue),
+		Slots:    concurrency.New(c.opts.MaxReleases, c.enqueue),
 		Leases:   c.leases(ctx),
 		Options:  rollout.Options{KStatus: c.opts.KStatus, EventReceiver: c.opts.EventWebhook != "", AlertReceiver: c.opts.Notifier.Type != ""},
 		Since:    c.since, Attend: c.attend, Log: c.logFor,
@@ -186,8 +186,8 @@ func (c *Controller) Run(ctx context.Context) {
 	c.signals.Wait()
 }
 
-func (c *Controller) observer() world.Observer {
-	return world.Observer{Settings: c.opts.Settings, Endpoints: true, ScalerReports: true, Revisions: revision.Store{API: c.cache, Inherit: c.opts.Inherit}}
+func (c *Controller) observer() snapshot.Observer {
+	return snapshot.Observer{Settings: c.opts.Settings, Endpoints: true, ScalerReports: true, Revisions: revision.Store{API: c.cache, Inherit: c.opts.Inherit}}
 }
 
 // dispatch gives each Canary in the queue a worker, and returns once ctx and every pass have ended.
@@ -255,7 +255,7 @@ func (c *Controller) managed() (canaries []*v1beta1.Canary) {
 	if !c.working.Load() {
 		return nil
 	}
-	for _, cached := range kube.All(c.cache, world.Canaries) {
+	for _, cached := range kube.All(c.cache, snapshot.Canaries) {
 		if !cached.Foreign() && c.opts.Shard.Holds(cached.View.Status.Shard) {
 			canaries = append(canaries, cached.View)
 		}

@@ -20,9 +20,9 @@ import (
 	"k8s.io/client-go/tools/record"
 	recordutil "k8s.io/client-go/tools/record/util"
 
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/fair"
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/wire"
+	"github.com/haldane-cd/haldane/internal/kube/client"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -69,7 +69,7 @@ func newEventRecorder(ctx context.Context, config *rest.Config, log *zap.Logger)
 	config = rest.CopyConfig(config)
 	config.ContentType = runtime.ContentTypeProtobuf
 	if config.QPS > 0 && config.Burst > 0 {
-		config.RateLimiter = wire.NewLimiter(config.QPS, config.Burst)
+		config.RateLimiter = client.NewLimiter(config.QPS, config.Burst)
 	}
 	client, err := corev1client.NewForConfig(config)
 	if err != nil {

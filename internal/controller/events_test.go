@@ -15,8 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/fair"
-	"github.com/haldane-cd/haldane/internal/rollout"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 

@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/haldane-cd/haldane/internal/fair"
-	"github.com/haldane-cd/haldane/internal/worker"
+	"github.com/haldane-cd/haldane/internal/kube/worker"
 )
 
 // hurrySpan covers the passes of a rollback, some of which only wait for a cache.

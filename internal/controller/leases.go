@@ -9,9 +9,9 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
-	"github.com/haldane-cd/haldane/internal/freeze"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/shard"
+	"github.com/haldane-cd/haldane/internal/kube/shard"
+	"github.com/haldane-cd/haldane/internal/resource/freeze"
 )
 
 // leases returns the judge of other controllers' claims. A shard looks at the unsharded Lease at once:

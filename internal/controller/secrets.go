@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/revision"
-	"github.com/haldane-cd/haldane/internal/workload"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
 
 // shareTokenLabel lets a provider use a Secret that holds a service account's token.

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/haldane-cd/haldane/internal/analysis"
-	"github.com/haldane-cd/haldane/internal/rollout"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 )
 
 // seriesPeriod paces the looks for series. It is long, so that those of a whole fleet do not crowd out its checks.

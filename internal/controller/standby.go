@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 )
 
 // StandBy observes each Canary, as a pass would, and goes no further. That starts the informers
@@ -34,12 +34,12 @@ func (c *Controller) rehearse(key types.NamespacedName) {
 	}()
 	reader := c.cache.Reader(key)
 	defer reader.Close()
-	canary := kube.Get(reader, world.Canaries, key.Namespace, key.Name)
+	canary := kube.Get(reader, snapshot.Canaries, key.Namespace, key.Name)
 	if canary == nil || canary.Foreign() {
 		reader.Forget()
 		return
 	}
-	c.observer().Observe(canary, world.Pass{Reader: reader, Memory: &world.Memory{}, Writes: c.cache.Applier(), Now: time.Now()})
+	c.observer().Observe(canary, snapshot.Pass{Reader: reader, Memory: &snapshot.Memory{}, Writes: c.cache.Applier(), Now: time.Now()})
 }
 
 // enqueue asks for a pass, and on a standby for a rehearsal too.

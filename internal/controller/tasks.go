@@ -12,11 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/analysis"
-	"github.com/haldane-cd/haldane/internal/job"
-	"github.com/haldane-cd/haldane/internal/pool"
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/webhook"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/internal/remote/fanout"
+	"github.com/haldane-cd/haldane/internal/remote/webhook"
+	"github.com/haldane-cd/haldane/internal/resource/job"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -35,7 +35,7 @@ type call struct {
 	log          *zap.Logger
 	metricChecks []analysis.Check
 	provider     alertProvider
-	liveRead     world.LiveRead
+	liveRead     snapshot.LiveRead
 }
 
 func (c call) run(ctx context.Context) (result rollout.Result) {
@@ -108,7 +108,7 @@ func (c call) callHooks(ctx context.Context) (results []rollout.HookResult) {
 // callRollbackHooks calls them in order, until one succeeds. One that is slow keeps no other from being heard.
 func (c call) callRollbackHooks(ctx context.Context) (results []rollout.HookResult) {
 	hooks := c.canary.Hooks(c.Hook)
-	answers := pool.Gather[rollout.HookResult]{
+	answers := fanout.Call[rollout.HookResult]{
 		Ask:      func(ctx context.Context, i int) rollout.HookResult { return c.ask(ctx, hooks[i]) },
 		Decisive: func(_ int, r rollout.HookResult) bool { return r.Failure == "" },
 		Width:    1, Patience: rollbackHookPatience, Period: c.canary.Interval(),

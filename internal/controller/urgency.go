@@ -5,14 +5,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 // canaryChanged queues a Canary, and first if it has a command to answer.
-func (c *Controller) canaryChanged(canary *world.Canary) {
+func (c *Controller) canaryChanged(canary *snapshot.Canary) {
 	key := types.NamespacedName{Namespace: canary.Namespace, Name: canary.Name}
 	if c.Working() && hasCommand(canary.View) {
 		c.lanes.hurry(key)
@@ -22,7 +22,7 @@ func (c *Controller) canaryChanged(canary *world.Canary) {
 
 // alarm hurries a Canary whose workload has bad news, if its candidate has traffic.
 func (c *Controller) alarm(key types.NamespacedName) {
-	canary := kube.Peek(c.cache, world.Canaries, key)
+	canary := kube.Peek(c.cache, snapshot.Canaries, key)
 	if c.Working() && canary != nil && canary.View != nil && canary.View.Status.RoutedWeight > 0 {
 		c.lanes.hurry(key)
 	}
@@ -30,7 +30,7 @@ func (c *Controller) alarm(key types.NamespacedName) {
 
 // standing gives the lane that a Canary's stored status calls for.
 func (c *Controller) standing(key types.NamespacedName) lane {
-	canary := kube.Peek(c.cache, world.Canaries, key)
+	canary := kube.Peek(c.cache, snapshot.Canaries, key)
 	switch {
 	case !c.Working() || canary == nil || canary.View == nil || canary.View.Status.Drain == nil:
 		return slowLane

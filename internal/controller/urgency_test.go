@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/workload"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
 
 // feed is filled by hand, and tells its subscriber what an informer would.
@@ -48,7 +48,7 @@ func newIdle(t *testing.T) idle {
 		return f
 	}, "", c.enqueue)
 	c.cache.Alarm = c.alarm
-	kube.Watch(c.cache, world.Canaries, c.canaryChanged)
+	kube.Watch(c.cache, snapshot.Canaries, c.canaryChanged)
 	kube.Watch(c.cache, workload.Deployments, nil)
 	return c
 }

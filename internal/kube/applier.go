@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
-	"github.com/haldane-cd/haldane/internal/wire"
+	"github.com/haldane-cd/haldane/internal/kube/client"
 )
 
 const (
@@ -122,7 +122,7 @@ func (a *Applier) Apply(ctx context.Context, changes []Change, now time.Time) (r
 			a.ledger.await(c)
 			continue
 		}
-		if a.ledger.undo(c, now); wire.Hurried(ctx) {
+		if a.ledger.undo(c, now); client.Hurried(ctx) {
 			a.ledger.hasten(c)
 		}
 		if now.Before(a.ledger.notBefore(c)) {

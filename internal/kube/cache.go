@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/haldane-cd/haldane/internal/shard"
+	"github.com/haldane-cd/haldane/internal/kube/shard"
 )
 
 const keysIndex = "keys"

@@ -7,7 +7,7 @@ import (
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 
-	"github.com/haldane-cd/haldane/test/fuzz"
+	"github.com/haldane-cd/haldane/test/framework/fuzz"
 )
 
 func FuzzOriginal(f *testing.F) {

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/haldane-cd/haldane/test/fuzz"
+	"github.com/haldane-cd/haldane/test/framework/fuzz"
 )
 
 func FuzzHashedBytesAreThoseOfMarshal(f *testing.F) {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/haldane-cd/haldane/internal/wire"
+	"github.com/haldane-cd/haldane/internal/kube/client"
 )
 
 var (
@@ -38,7 +38,7 @@ type informer struct {
 }
 
 // Informers returns a Watcher whose feeds run until ctx ends.
-func Informers(ctx context.Context, client *wire.Client) Watcher {
+func Informers(ctx context.Context, client *client.Client) Watcher {
 	return func(s Subscription) Feed {
 		i := &informer{store: newStore(s)}
 		ctx, stop := context.WithCancel(ctx)

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/haldane-cd/haldane/internal/wire"
+	"github.com/haldane-cd/haldane/internal/kube/client"
 )
 
 // listed is an item of a list that was trimmed as it arrived. An API server that cannot stream a
@@ -21,13 +21,13 @@ type listed struct {
 	stored any
 }
 
-func (s Subscription) listWatch(client *wire.Client) *cache.ListWatch {
-	of := wire.Collection{GroupVersionResource: s.GroupVersionResource, Kind: s.Kind, Namespace: s.Namespace}
+func (s Subscription) listWatch(api *client.Client) *cache.ListWatch {
+	of := client.Collection{GroupVersionResource: s.GroupVersionResource, Kind: s.Kind, Namespace: s.Namespace}
 	of.Narrow = s.Done != nil
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (_ runtime.Object, err error) {
 			list := &internalversion.List{}
-			list.ListMeta, err = client.Each(ctx, of, s.narrow(options), func(u *unstructured.Unstructured) {
+			list.ListMeta, err = api.Each(ctx, of, s.narrow(options), func(u *unstructured.Unstructured) {
 				item := &listed{}
 				item.Namespace, item.Name = u.GetNamespace(), u.GetName()
 				item.stored, _ = s.Trim(u) // an object that cannot be read is stored with its error
@@ -36,7 +36,7 @@ func (s Subscription) listWatch(client *wire.Client) *cache.ListWatch {
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return client.Watch(ctx, of, s.narrow(options))
+			return api.Watch(ctx, of, s.narrow(options))
 		},
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/haldane-cd/haldane/internal/shard"
-	"github.com/haldane-cd/haldane/internal/wire"
+	"github.com/haldane-cd/haldane/internal/kube/client"
+	"github.com/haldane-cd/haldane/internal/kube/shard"
 )
 
 // Resource is a type of API object.
@@ -109,7 +109,7 @@ func (o *Object) Body() map[string]any {
 	if len(o.body) == 0 {
 		return map[string]any{}
 	}
-	body, _ := wire.Fields(o.body) // it was marshalled by Trim
+	body, _ := client.Fields(o.body) // it was marshalled by Trim
 	return body
 }
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/haldane-cd/haldane/internal/worker"
+	"github.com/haldane-cd/haldane/internal/kube/worker"
 )
 
 // A write that stalls, as behind an admission webhook, is left under way. Its Canary has further passes meanwhile,

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/haldane-cd/haldane/internal/shard"
+	"github.com/haldane-cd/haldane/internal/kube/shard"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 

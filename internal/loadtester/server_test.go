@@ -13,8 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/haldane-cd/haldane/internal/outbound"
-	"github.com/haldane-cd/haldane/internal/webhook"
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+	"github.com/haldane-cd/haldane/internal/remote/webhook"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -169,7 +169,7 @@ func TestTheControllersClientIsServed(t *testing.T) {
 		Data:       map[string][]byte{"Authorization": []byte(lt.authorization)},
 	})
 	must(t, err)
-	client := webhook.NewClient(outbound.NewClients(outbound.Policy{}))
+	client := webhook.NewClient(httpclient.NewClients(httpclient.Policy{}))
 	call := func(path, revision string, m metadata, header http.Header, failure string) {
 		t.Helper()
 		p := webhook.Payload{Name: "web", Namespace: "shop", Phase: "Progressing", Checksum: revision, Revision: revision, Images: []string{"web:2"}}

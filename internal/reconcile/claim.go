@@ -9,10 +9,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/shard"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/kube/shard"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -115,7 +115,7 @@ func (p pass) confirm(ctx context.Context) (bool, error) {
 // reassign stores a claim. The watch event of that write brings the next pass.
 func (p pass) reassign(ctx context.Context, to *v1beta1.ShardClaim) error {
 	status := rollout.Reassigned(p.canary.View, to, p.now)
-	err := p.applier.UpdateStatus(ctx, world.Canaries.Resource, p.canary.Meta(), kube.Encode(&status))
+	err := p.applier.UpdateStatus(ctx, snapshot.Canaries.Resource, p.canary.Meta(), kube.Encode(&status))
 	if apierrors.IsInvalid(err) { // only an edit mends that
 		p.warn(fmt.Sprintf("no shard can claim or release this Canary: %v: correct that field", err))
 		return nil

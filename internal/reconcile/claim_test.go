@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/slots"
+	"github.com/haldane-cd/haldane/internal/reconcile/concurrency"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
@@ -93,7 +93,7 @@ func TestARunThatAnotherShardKeepsHoldsASlotOnlyUntilItEnds(t *testing.T) {
 	for f.status("phase") != string(v1beta1.PhaseProgressing) {
 		f.pass(time.Second)
 	}
-	queue := slots.New(1, func(types.NamespacedName) {})
+	queue := concurrency.New(1, func(types.NamespacedName) {})
 	f.start("b", "!legacy").reconciler.Slots = queue
 	f.pass(3 * time.Second)
 	other := types.NamespacedName{Namespace: "shop", Name: "other"}

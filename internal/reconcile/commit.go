@@ -9,10 +9,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/wire"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/kube/client"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -35,7 +35,7 @@ type storing struct {
 }
 
 // commit stores a decision's status, which authorises all else in it, and announces it.
-func (p pass) commit(ctx context.Context, w *world.World, d rollout.Decision) error {
+func (p pass) commit(ctx context.Context, w *snapshot.World, d rollout.Decision) error {
 	if p.unanswered != nil {
 		return kube.ErrUnanswered
 	}
@@ -44,7 +44,7 @@ func (p pass) commit(ctx context.Context, w *world.World, d rollout.Decision) er
 		p.stored(d)
 		return nil
 	}
-	err := p.applier.StartStatus(ctx, world.Canaries.Resource, p.canary.Meta(), kube.Encode(&d.Status))
+	err := p.applier.StartStatus(ctx, snapshot.Canaries.Resource, p.canary.Meta(), kube.Encode(&d.Status))
 	if errors.Is(err, kube.ErrUnanswered) {
 		p.unanswered = &d
 	}
@@ -54,7 +54,7 @@ func (p pass) commit(ctx context.Context, w *world.World, d rollout.Decision) er
 
 // mustConfirm is true if an unchanged status is to be written before it gives the candidate traffic. This process or
 // an earlier one may have taken that traffic back, for a reason that it could not store.
-func (p pass) mustConfirm(w *world.World, d rollout.Decision) bool {
+func (p pass) mustConfirm(w *snapshot.World, d rollout.Decision) bool {
 	doubtful := !w.Observation.Route.Written || !p.failingSince.IsZero()
 	return doubtful && !p.storable && rollout.Exposed(d.Status) && !d.Intent.Frozen
 }
@@ -87,7 +87,7 @@ func (p pass) stored(d rollout.Decision) {
 }
 
 // uncommitted ends a pass whose status was not stored. Of its decision, only a retreat of traffic is carried out.
-func (p pass) uncommitted(ctx context.Context, w *world.World, d rollout.Decision, err error) (time.Time, error) {
+func (p pass) uncommitted(ctx context.Context, w *snapshot.World, d rollout.Decision, err error) (time.Time, error) {
 	if errors.Is(err, kube.ErrStale) {
 		return p.doubt.until, err
 	}
@@ -110,7 +110,7 @@ func (p pass) uncommitted(ctx context.Context, w *world.World, d rollout.Decisio
 // takeBack takes the candidate's traffic if it must go, and returns when to look again.
 // since is when the run last could be judged.
 func (p pass) takeBack(
-	ctx context.Context, w *world.World, d rollout.Decision, since time.Time, cause error,
+	ctx context.Context, w *snapshot.World, d rollout.Decision, since time.Time, cause error,
 ) time.Time {
 	unstored := rollout.DecideUnstored(p.canary.View, w.Observation, d, since, p.now)
 	if !unstored.TakeBack {
@@ -130,7 +130,7 @@ func (p pass) takeBack(
 			changes, wakeAt = append(changes, w.RenderUnstoredRollback(run.Reason)...), time.Time{}
 		}
 	}
-	wakeAt = earliest(wakeAt, p.applier.Apply(wire.Hurry(ctx), changes, p.now))
+	wakeAt = earliest(wakeAt, p.applier.Apply(client.Hurry(ctx), changes, p.now))
 	if moving && !p.warned {
 		p.warned = true
 		text := fmt.Sprintf("Taking all traffic back from the canary of %s.%s, since %v",

@@ -14,11 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/revision"
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/shard"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/kube/shard"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
@@ -153,14 +153,14 @@ func (f *fleet) start(name, selector string) *member {
 	m.reconciler = &Reconciler{
 		Cache: cache, Since: f.Time(),
 		Leases: &shard.Leases{Read: f.readLease, Unsharded: m.Unsharded, Now: func() time.Time { tick++; return f.Time().Add(tick) }},
-		Observer: world.Observer{
-			Settings: world.Settings{SelectorLabels: []string{"app"}, TrackConfig: true}, Revisions: revision.Store{API: cache},
+		Observer: snapshot.Observer{
+			Settings: snapshot.Settings{SelectorLabels: []string{"app"}, TrackConfig: true}, Revisions: revision.Store{API: cache},
 			Endpoints: f.endpoints,
 		},
 		Attend: func(key types.NamespacedName) Attendant { return &passer{member: m, key: key} },
 		Log:    func(types.NamespacedName) *zap.Logger { return zap.NewNop() },
 	}
-	kube.Watch(cache, world.Canaries, func(c *world.Canary) { m.enqueue(types.NamespacedName{Namespace: c.Namespace, Name: c.Name}) })
+	kube.Watch(cache, snapshot.Canaries, func(c *snapshot.Canary) { m.enqueue(types.NamespacedName{Namespace: c.Namespace, Name: c.Name}) })
 	return m
 }
 
@@ -213,7 +213,7 @@ type passer struct {
 
 func (p *passer) Results() map[rollout.TaskID]rollout.Result { return p.results }
 
-func (p *passer) Want(_ context.Context, _ *v1beta1.Canary, tasks []rollout.Task, _ *world.World) {
+func (p *passer) Want(_ context.Context, _ *v1beta1.Canary, tasks []rollout.Task, _ *snapshot.World) {
 	before := p.results
 	p.results = map[rollout.TaskID]rollout.Result{}
 	for _, task := range tasks {

@@ -11,11 +11,11 @@ import (
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/haldane-cd/haldane/internal/core/problem"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/problem"
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/wire"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/kube/client"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -30,12 +30,12 @@ type pass struct {
 	*Reconciler
 	*state
 	key    types.NamespacedName
-	canary *world.Canary
+	canary *snapshot.Canary
 	now    time.Time
 }
 
 func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
-	w := p.Observer.Observe(p.canary, world.Pass{Reader: reader, Memory: &p.memory, Writes: p.applier, Now: p.now})
+	w := p.Observer.Observe(p.canary, snapshot.Pass{Reader: reader, Memory: &p.memory, Writes: p.applier, Now: p.now})
 	if reader.Warming() {
 		return p.warming(ctx, reader), reader.Err()
 	}
@@ -86,7 +86,7 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 }
 
 // rename is the whole of a pass that finds revisions under new ids. It stores the status with those.
-func (p pass) rename(ctx context.Context, w *world.World, status v1beta1.CanaryStatus) (time.Time, error) {
+func (p pass) rename(ctx context.Context, w *snapshot.World, status v1beta1.CanaryStatus) (time.Time, error) {
 	d := rollout.Decision{Status: status, Changed: true}
 	if failure := p.commit(ctx, w, d); failure != nil {
 		return p.uncommitted(ctx, w, d, failure)
@@ -96,7 +96,7 @@ func (p pass) rename(ctx context.Context, w *world.World, status v1beta1.CanaryS
 
 func hurryIfRetreating(ctx context.Context, d rollout.Decision) context.Context {
 	if d.Retreating() {
-		return wire.Hurry(ctx)
+		return client.Hurry(ctx)
 	}
 	return ctx
 }
@@ -106,7 +106,7 @@ type planner func(context.Context) ([]kube.Change, error)
 
 // storeRevision makes the writes that plan returns, in order, stopping at the first that fails. They cannot be
 // left under way, so they get little time while the candidate may have traffic to lose.
-func (p pass) storeRevision(ctx context.Context, w *world.World, plan planner, exposed bool) error {
+func (p pass) storeRevision(ctx context.Context, w *snapshot.World, plan planner, exposed bool) error {
 	if exposed {
 		var cancel func()
 		ctx, cancel = context.WithTimeout(ctx, exposedPatience)

@@ -10,11 +10,11 @@ import (
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/shard"
-	"github.com/haldane-cd/haldane/internal/slots"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/kube/shard"
+	"github.com/haldane-cd/haldane/internal/reconcile/concurrency"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -24,10 +24,10 @@ const echoPoll = 100 * time.Millisecond
 // Reconciler makes passes. Passes over different Canaries may run at once.
 type Reconciler struct {
 	Cache    *kube.Cache
-	Observer world.Observer
+	Observer snapshot.Observer
 	Options  rollout.Options
 	// Slots limits how many runs are under way. With none, any number may be.
-	Slots *slots.Queue
+	Slots *concurrency.Queue
 	// Since is when this process took charge.
 	Since time.Time
 	// Leases tells whether the claims of shards still stand. If it is nil, as in a rehearsal, they are ignored.
@@ -47,7 +47,7 @@ type Attendant interface {
 	// Results returns those of the wanted tasks that have finished.
 	Results() map[rollout.TaskID]rollout.Result
 	// Want starts each task that is new, and cancels all others. A finished task must bring another pass.
-	Want(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *world.World)
+	Want(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.World)
 	// Announce makes known the Events and the outcome of a decision that has been stored.
 	Announce(c *v1beta1.Canary, d rollout.Decision)
 	// Dismiss ends the Attendant's work, when its Canary is gone.
@@ -63,11 +63,11 @@ func (r *Reconciler) Sync(ctx context.Context, key types.NamespacedName, now tim
 	}
 	reader := r.Cache.Reader(key)
 	defer reader.Close()
-	canary := kube.Get(reader, world.Canaries, key.Namespace, key.Name)
+	canary := kube.Get(reader, snapshot.Canaries, key.Namespace, key.Name)
 	s := r.stateOf(key, canary)
 	if s == nil {
 		reader.Forget()
-		r.Slots.Record(key, slots.Claim{})
+		r.Slots.Record(key, concurrency.Claim{})
 		return time.Time{}, nil
 	}
 	p := pass{Reconciler: r, state: s, key: key, canary: canary, now: now}

@@ -6,10 +6,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/slots"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/reconcile/concurrency"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -30,18 +30,18 @@ func (r *Reconciler) countSlots() {
 	if r.Slots == nil {
 		return
 	}
-	claims := map[types.NamespacedName]slots.Claim{}
-	for _, c := range kube.All(r.Cache, world.Canaries) {
+	claims := map[types.NamespacedName]concurrency.Claim{}
+	for _, c := range kube.All(r.Cache, snapshot.Canaries) {
 		claims[types.NamespacedName{Namespace: c.Namespace, Name: c.Name}] = claimOf(c.View, &c.View.Status)
 	}
 	r.Slots.Restore(claims)
 }
 
-func claimOf(c *v1beta1.Canary, status *v1beta1.CanaryStatus) slots.Claim {
+func claimOf(c *v1beta1.Canary, status *v1beta1.CanaryStatus) concurrency.Claim {
 	if rollout.Queued(c, status) {
-		return slots.Claim{WaitingSince: status.Run.StartedAt.Time}
+		return concurrency.Claim{WaitingSince: status.Run.StartedAt.Time}
 	}
-	return slots.Claim{Holds: rollout.Running(c, status)}
+	return concurrency.Claim{Holds: rollout.Running(c, status)}
 }
 
 // decide is rollout.Decide, made anew if the run lacks only a slot and can have one.
@@ -64,7 +64,7 @@ func (p pass) decide(obs rollout.Observation) rollout.Decision {
 // recordStored leaves the Canary only the slot that its cached status holds, and no place in line.
 // That is also for one that another controller has, which could never take up an offer here.
 func (p pass) recordStored() {
-	p.Slots.Record(p.key, slots.Claim{Holds: rollout.Running(p.canary.View, &p.canary.View.Status)})
+	p.Slots.Record(p.key, concurrency.Claim{Holds: rollout.Running(p.canary.View, &p.canary.View.Status)})
 }
 
 // recordSlot follows a decision whose status is the stored one.
@@ -88,5 +88,5 @@ func (p pass) recordUnstored(d rollout.Decision, err error) {
 	if starts && !holds {
 		p.doubt = doubt{version: p.canary.ResourceVersion, until: p.now.Add(doubtSpan)}
 	}
-	p.Slots.Record(p.key, slots.Claim{Holds: holds || starts})
+	p.Slots.Record(p.key, concurrency.Claim{Holds: holds || starts})
 }

@@ -6,9 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/problem"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -17,7 +17,7 @@ import (
 type state struct {
 	uid       types.UID
 	applier   *kube.Applier
-	memory    world.Memory
+	memory    snapshot.Memory
 	attendant Attendant
 	// storeErr is why the last attempt to store a revision failed.
 	storeErr error
@@ -35,11 +35,11 @@ type state struct {
 }
 
 // stateOf returns the state of a Canary, or nil for one that is gone, another shard's, or going with no hand-back.
-func (r *Reconciler) stateOf(key types.NamespacedName, canary *world.Canary) *state {
+func (r *Reconciler) stateOf(key types.NamespacedName, canary *snapshot.Canary) *state {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := r.states[key]
-	gone := canary == nil || canary.Foreign() || canary.DeletionTimestamp != nil && !world.Finalizes(canary.View)
+	gone := canary == nil || canary.Foreign() || canary.DeletionTimestamp != nil && !snapshot.Finalizes(canary.View)
 	if s != nil && (gone || s.uid != canary.UID) {
 		s.dismiss()
 		delete(r.states, key)

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/haldane-cd/haldane/internal/core/problem"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/problem"
-	"github.com/haldane-cd/haldane/internal/rollout"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/yaml"
 
-	"github.com/haldane-cd/haldane/internal/wire"
-	"github.com/haldane-cd/haldane/test/sandbox"
+	"github.com/haldane-cd/haldane/internal/kube/client"
+	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 type bench struct {
 	subject
 	*sandbox.Sandbox
-	client     *wire.Client
+	client     *client.Client
 	prometheus *prometheus
 	log        *logbook
 	controller *sandbox.Process
@@ -47,7 +47,7 @@ func withBench(ctx context.Context, of subject, options sandbox.Options, work fu
 	defer func() { err = errors.Join(err, b.Stop()) }()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if b.client, err = wire.New(b.Config); err != nil {
+	if b.client, err = client.New(b.Config); err != nil {
 		return err
 	}
 	if b.prometheus, err = servePrometheus(ctx); err != nil {

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/haldane-cd/haldane/test/sandbox"
+	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
 // secretSize is about that of a Helm release's.

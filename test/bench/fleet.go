@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/test/sandbox"
+	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
 // unhindered lifts the client's limit where a suite has many apps to set up, and does not time that.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/wire"
+	"github.com/haldane-cd/haldane/internal/kube/client"
 )
 
 // stage is how far an app has come.
@@ -56,7 +56,7 @@ func (l *logbook) of(app types.NamespacedName) entry {
 }
 
 // follow watches until ctx ends.
-func (l *logbook) follow(ctx context.Context, client *wire.Client, of subject) {
+func (l *logbook) follow(ctx context.Context, client *client.Client, of subject) {
 	l.entries = map[types.NamespacedName]entry{}
 	watch := func(resource schema.GroupVersionResource, note func(*entry, *unstructured.Unstructured)) {
 		kube.Informers(ctx, client)(kube.Subscription{

@@ -6,7 +6,7 @@ import (
 	"os"
 	"os/exec"
 
-	"github.com/haldane-cd/haldane/test/sandbox"
+	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
 const insideEnv = "HALDANE_BENCH_INSIDE"

@@ -6,7 +6,7 @@ import (
 	"log"
 	"time"
 
-	"github.com/haldane-cd/haldane/test/sandbox"
+	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
 // measureRollbacks fails a fifth of many long releases, which together want more requests than the client's limit allows.

@@ -11,7 +11,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/haldane-cd/haldane/test/sandbox/toolchain"
+	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
 
 // No registry can have this name, so an image that was not loaded is never replaced by a stranger's.

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/haldane-cd/haldane/test/sandbox"
-	"github.com/haldane-cd/haldane/test/sandbox/toolchain"
+	"github.com/haldane-cd/haldane/test/framework/sandbox"
+	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
 
 // rivalScaler is for a workload that has one already, which only KEDA's admission webhook objects to.

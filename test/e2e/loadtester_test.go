@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
-	"github.com/haldane-cd/haldane/test/sandbox/toolchain"
+	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
 
 const (

@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/haldane-cd/haldane/test/sandbox"
-	"github.com/haldane-cd/haldane/test/sandbox/isolate"
-	"github.com/haldane-cd/haldane/test/sandbox/toolchain"
+	"github.com/haldane-cd/haldane/test/framework/isolate"
+	"github.com/haldane-cd/haldane/test/framework/sandbox"
+	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
 
 const (

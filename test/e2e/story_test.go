@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
-	"github.com/haldane-cd/haldane/test/sandbox/load"
-	"github.com/haldane-cd/haldane/test/sandbox/toolchain"
+	"github.com/haldane-cd/haldane/test/framework/load"
+	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
 
 // Rates are in requests a second. ratePerPod and maxPods are the ScaledObject's, in app.yaml.

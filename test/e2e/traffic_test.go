@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/haldane-cd/haldane/test/sandbox/load"
-	"github.com/haldane-cd/haldane/test/sandbox/toolchain"
+	"github.com/haldane-cd/haldane/test/framework/load"
+	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
 
 // The hosts of routes.yaml.

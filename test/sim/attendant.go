@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/reconcile"
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
@@ -46,7 +46,7 @@ func (t *attendant) Results() map[rollout.TaskID]rollout.Result {
 	return maps.Clone(t.results)
 }
 
-func (t *attendant) Want(_ context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *world.World) {
+func (t *attendant) Want(_ context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.World) {
 	for id, call := range t.calls {
 		if !slices.ContainsFunc(tasks, func(task rollout.Task) bool { return task.ID == id }) {
 			call.Stop()

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/workload"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 

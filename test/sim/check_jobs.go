@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/rollout"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )

@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
@@ -45,7 +45,7 @@ func (a *app) canaryChanged(c model.Change) {
 		return
 	}
 	if c.New.Deleting() && !c.Old.Deleting() && a.spec.handBack {
-		a.abandoned = a.abandoned || !slices.Contains(model.At[[]any](c.New.Fields, "metadata", "finalizers"), any(world.Finalizer))
+		a.abandoned = a.abandoned || !slices.Contains(model.At[[]any](c.New.Fields, "metadata", "finalizers"), any(snapshot.Finalizer))
 	}
 	old := a.status
 	a.status = decodeStatus(c.New.Fields)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/haldane-cd/haldane/internal/evidence"
+	"github.com/haldane-cd/haldane/internal/core/compare"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
@@ -17,12 +17,12 @@ const (
 )
 
 // gather answers a look as Prometheus would, from samples that outlast any controller.
-func (a *app) gather(c call) *evidence.Look {
+func (a *app) gather(c call) *compare.Look {
 	look, known := *c.Look, c.Look.Comparisons[0]
 	if known.Error = "the provider is down"; a.Now() >= a.providerDownUntil {
-		var windows []evidence.Window
+		var windows []compare.Window
 		for end := known.Until.Add(window); !end.After(look.At); end = end.Add(window) {
-			w := evidence.Window{End: end, Canary: v1beta1.Tally{Total: windowRequests}, Primary: v1beta1.Tally{Total: windowRequests}}
+			w := compare.Window{End: end, Canary: v1beta1.Tally{Total: windowRequests}, Primary: v1beta1.Tally{Total: windowRequests}}
 			if a.faulty(c.version) || a.bursting(end) {
 				w.Canary.Bad = windowRequests / 2
 			}

@@ -11,9 +11,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
@@ -182,7 +182,7 @@ func (s *inPlace) attend(p *process, key types.NamespacedName) inPlaceAttendant 
 	return inPlaceAttendant{&attendant{process: p, key: key, calls: map[rollout.TaskID]*model.Timer{}, results: map[rollout.TaskID]rollout.Result{}}, s}
 }
 
-func (t inPlaceAttendant) Want(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *world.World) {
+func (t inPlaceAttendant) Want(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.World) {
 	known := maps.Clone(t.calls)
 	t.attendant.Want(ctx, c, slices.DeleteFunc(slices.Clone(tasks), func(task rollout.Task) bool { return known[task.ID] == nil }), w)
 	for _, task := range tasks {

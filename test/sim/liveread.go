@@ -7,14 +7,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/rollout"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
 // startLiveRead has the controller's own code make the read that comes before a promotion.
-func (t *attendant) startLiveRead(task rollout.Task, read world.LiveRead) {
+func (t *attendant) startLiveRead(task rollout.Task, read snapshot.LiveRead) {
 	t.calls[task.ID] = t.After(maxLag/2, func() {
 		if t.dead {
 			return

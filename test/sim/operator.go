@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/haldane-cd/haldane/internal/freeze"
-	"github.com/haldane-cd/haldane/internal/rollout"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/resource/freeze"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )

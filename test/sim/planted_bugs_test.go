@@ -2,7 +2,7 @@ package sim
 
 var bugs = []bug{
 	{
-		name: "the target is no second owner", rule: 11, file: "world/owners.go",
+		name: "the target is no second owner", rule: 11, file: "reconcile/snapshot/owners.go",
 		old: "if target != nil && target.DeletionTimestamp == nil {",
 		new: "if target != nil && target.DeletionTimestamp != nil {",
 	},
@@ -12,27 +12,27 @@ var bugs = []bug{
 		new: "p.applier.Apply(writing, w.Render(d), p.now)\nreturn p.uncommitted(ctx, w, d, err)",
 	},
 	{
-		name: "a weight does not wait for proxies to learn of the pods", rule: 12, file: "rollout/reach.go",
+		name: "a weight does not wait for proxies to learn of the pods", rule: 12, file: "core/rollout/reach.go",
 		old: "side.ListedAt.Add(min(d.canary.Drain(), proxyLag))",
 		new: "side.ListedAt",
 	},
 	{
-		name: "a round counts without its route", rule: 12, file: "rollout/reach.go",
+		name: "a round counts without its route", rule: 12, file: "core/rollout/reach.go",
 		old: "!run.Mirror || d.awaitRoute()",
 		new: "!run.Mirror || true",
 	},
 	{
-		name: "a run judges the pods of the run before", rule: 13, file: "rollout/run.go",
+		name: "a run judges the pods of the run before", rule: 13, file: "core/rollout/run.go",
 		old: "FreshPods: source.NewConfig || last.Outcome == v1beta1.OutcomeWithdrawn || s.Drain != nil,",
 		new: "",
 	},
 	{
-		name: "a promotion waits for no live read", rule: 13, file: "rollout/liveread.go",
+		name: "a promotion waits for no live read", rule: 13, file: "core/rollout/liveread.go",
 		old: "!d.awaitQuietPods() || !d.awaitLiveRead()",
 		new: "!d.awaitQuietPods()",
 	},
 	{
-		name: "no round is made while a hook hangs", rule: 14, file: "rollout/interim.go",
+		name: "no round is made while a hook hangs", rule: 14, file: "core/rollout/interim.go",
 		old: "ok && !measuring && d.reached(at)",
 		new: "ok && measuring && d.reached(at)",
 	},
@@ -42,12 +42,12 @@ var bugs = []bug{
 		new: "changes := w.RenderTakeBack()[:0]",
 	},
 	{
-		name: "traffic stays while the metrics cannot be measured", rule: 14, file: "rollout/stepback.go",
+		name: "traffic stays while the metrics cannot be measured", rule: 14, file: "core/rollout/stepback.go",
 		old: "return min(back.Weight, run.Weight)",
 		new: "return max(back.Weight, run.Weight)",
 	},
 	{
-		name: "the primary takes the target's port at once", rule: 15, file: "world/ports.go",
+		name: "the primary takes the target's port at once", rule: 15, file: "reconcile/snapshot/ports.go",
 		old: "TargetPorts: recorded.Follow(p.wanted, declared)}",
 		new: "TargetPorts: p.wanted}",
 	},

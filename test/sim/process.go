@@ -8,15 +8,15 @@ import (
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/haldane-cd/haldane/internal/freeze"
-	"github.com/haldane-cd/haldane/internal/job"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/reconcile"
-	"github.com/haldane-cd/haldane/internal/revision"
-	"github.com/haldane-cd/haldane/internal/service"
-	"github.com/haldane-cd/haldane/internal/slots"
-	"github.com/haldane-cd/haldane/internal/workload"
-	"github.com/haldane-cd/haldane/internal/world"
+	"github.com/haldane-cd/haldane/internal/reconcile/concurrency"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/internal/resource/freeze"
+	"github.com/haldane-cd/haldane/internal/resource/job"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
+	"github.com/haldane-cd/haldane/internal/resource/service"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
@@ -64,9 +64,9 @@ func (s *sim) startProcess() {
 	cache := kube.NewCache(s.API.Client(kube.FieldManager, p.carry), p.watches.Start, "", p.enqueue)
 	filledAt := s.Time().Add(max(s.watchesDownUntil-s.Now(), 0)) // a controller takes charge only then
 	p.reconciler = &reconcile.Reconciler{
-		Cache: cache, Since: filledAt, Attend: p.attend, Slots: slots.New(s.limit, p.enqueue),
-		Observer: world.Observer{
-			Settings: world.Settings{
+		Cache: cache, Since: filledAt, Attend: p.attend, Slots: concurrency.New(s.limit, p.enqueue),
+		Observer: snapshot.Observer{
+			Settings: snapshot.Settings{
 				MetricsServer: "http://prometheus.invalid", SelectorLabels: []string{"app"},
 				TrackConfig: true, JobHooks: job.All, RevertOnDeletion: true,
 			},
@@ -74,7 +74,7 @@ func (s *sim) startProcess() {
 		},
 		Log: func(types.NamespacedName) *zap.Logger { return zap.NewNop() },
 	}
-	kube.Watch(cache, world.Canaries, func(c *world.Canary) { p.enqueue(types.NamespacedName{Namespace: c.Namespace, Name: c.Name}) })
+	kube.Watch(cache, snapshot.Canaries, func(c *snapshot.Canary) { p.enqueue(types.NamespacedName{Namespace: c.Namespace, Name: c.Name}) })
 	kube.Watch(cache, workload.Deployments, nil)
 	kube.Watch(cache, service.Services, nil)
 	kube.Watch(cache, revision.Revisions, nil)

@@ -1,8 +1,8 @@
 package sim
 
 import (
-	"github.com/haldane-cd/haldane/internal/evidence"
-	"github.com/haldane-cd/haldane/internal/rollout"
+	"github.com/haldane-cd/haldane/internal/core/compare"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
@@ -15,12 +15,12 @@ type call struct {
 	// hooked is false when the Canary has no hook of the task's type.
 	hooked, hung bool
 	round        round
-	tests        []evidence.Test
+	tests        []compare.Test
 }
 
 func (a *app) receive(c *v1beta1.Canary, task rollout.Task) call {
 	if task.Look != nil {
-		return call{Task: task, version: a.revisions[task.Revision], tests: evidence.Tests(c)}
+		return call{Task: task, version: a.revisions[task.Revision], tests: compare.Tests(c)}
 	}
 	hooked := len(c.Hooks(task.Hook)) > 0
 	return call{

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/haldane-cd/haldane/test/fuzz"
+	"github.com/haldane-cd/haldane/test/framework/fuzz"
 )
 
 func FuzzPendingCommand(f *testing.F) {

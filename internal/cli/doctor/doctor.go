@@ -1,0 +1,122 @@
+// Package doctor examines a live installation, and what each Canary relies on. It changes nothing,
+// and calls no webhook.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/haldane-cd/haldane/internal/cli/discover"
+	"github.com/haldane-cd/haldane/internal/cli/dryrun"
+	"github.com/haldane-cd/haldane/internal/cli/serviceproxy"
+)
+
+// Verdict is how one examination came out.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass Verdict = "pass"
+	// Warn is for what may be right, or stops no release.
+	Warn Verdict = "warn"
+	Fail Verdict = "fail"
+	// Skip is for what could not be examined from here.
+	Skip Verdict = "skip"
+)
+
+// Result is one examination. Unless it passed, its message gives the way out.
+type Result struct {
+	// Canary is namespace/name, or empty for the installation.
+	Canary  string  `json:"canary,omitempty"`
+	Subject string  `json:"subject"`
+	Verdict Verdict `json:"verdict"`
+	Message string  `json:"message"`
+}
+
+// Report has the installation's results first, and then each Canary's.
+type Report struct {
+	Results []Result `json:"results"`
+}
+
+// Count returns how many results have a verdict.
+func (r Report) Count(verdict Verdict) (n int) {
+	for _, result := range r.Results {
+		if result.Verdict == verdict {
+			n++
+		}
+	}
+	return n
+}
+
+// Options say what to examine, and how.
+type Options struct {
+	Config      *rest.Config
+	Kube        kubernetes.Interface
+	Dynamic     dynamic.Interface
+	Controllers discover.Set
+	// Namespace is empty for all. Names, if there are any, picks among its Canaries.
+	Namespace string
+	Names     []string
+	// Forwards holds the values of serviceproxy.Flag.
+	Forwards []string
+	// UseSecrets allows a check's Secret to be read, and sent to its provider.
+	UseSecrets bool
+}
+
+// chart collects the results of one Canary, or of the installation.
+type chart struct {
+	canary  string
+	results []Result
+}
+
+func (c *chart) note(subject string, verdict Verdict, format string, args ...any) {
+	c.results = append(c.results, Result{Canary: c.canary, Subject: subject, Verdict: verdict, Message: fmt.Sprintf(format, args...)})
+}
+
+// Run returns an error only if it cannot begin.
+func Run(ctx context.Context, o Options) (Report, error) {
+	if _, err := serviceproxy.Clients(o.Config, serviceproxy.Options{Forwards: o.Forwards}); err != nil {
+		return Report{}, err
+	}
+	cluster := &clusterExam{Options: o}
+	cluster.checkCRDs(ctx)
+	cluster.checkControllers(ctx)
+	cluster.checkPolicies(ctx)
+	var canaries []types.NamespacedName
+	for _, name := range o.Names {
+		canaries = append(canaries, types.NamespacedName{Namespace: o.Namespace, Name: name})
+	}
+	if len(canaries) == 0 {
+		var err error
+		if canaries, err = dryrun.Canaries(ctx, o.Dynamic, o.Namespace); err != nil && !cluster.lacksCRDs {
+			return Report{}, err
+		}
+	}
+	keda := findKEDA(ctx, o.Kube)
+	scene := func(namespace string) dryrun.Scene {
+		return dryrun.Scene{Cluster: o.Dynamic, Namespace: namespace, Settings: o.Controllers.For(namespace).Settings}
+	}
+	exams := dryrun.Tour(ctx, canaries, scene, func(stage *dryrun.Stage, name string) *canaryExam {
+		exam := &canaryExam{Options: o, chart: chart{canary: stage.Namespace + "/" + name}, stage: stage, kedaNamespace: keda.namespace}
+		exam.run(ctx, name)
+		exam.stage, exam.view = nil, dryrun.View{} // or a copy of every namespace would be held to the end
+		return exam
+	})
+	if len(o.Names) == 1 && exams[0].err != nil && !cluster.lacksCRDs {
+		return Report{}, exams[0].err
+	}
+	if slices.ContainsFunc(exams, func(e *canaryExam) bool { return e.usesKEDA }) {
+		cluster.checkKEDA(ctx, keda)
+	}
+	report := Report{Results: cluster.results}
+	for _, exam := range exams {
+		report.Results = append(report.Results, exam.results...)
+	}
+	return report, ctx.Err()
+}

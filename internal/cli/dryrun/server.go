@@ -1,0 +1,161 @@
+package dryrun
+
+import (
+	"encoding/base64"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+)
+
+// This file stands in for what the API server and the cluster's own controllers would do.
+
+// builtIn holds the groups whose objects the server fills with defaults. There, a field that an
+// apply leaves out cannot be told from one that it removes.
+var builtIn = []string{"", "apps", "autoscaling", "networking.k8s.io"}
+
+func hasDefaults(u *unstructured.Unstructured) bool {
+	return slices.Contains(builtIn, u.GroupVersionKind().Group)
+}
+
+// applied returns what the controller's server-side apply makes of an object, which may be nil.
+func applied(live, wanted *unstructured.Unstructured) *unstructured.Unstructured {
+	wanted = wanted.DeepCopy()
+	if live == nil {
+		return wanted
+	}
+	next := live.DeepCopy()
+	entries := kube.Items(kube.Field(live.Object, "metadata"), "managedFields")
+	for _, entry := range entries {
+		if manager, _ := entry["manager"].(string); kube.IsUser(manager) || entry["subresource"] != nil {
+			continue
+		}
+		for _, path := range [][]string{{"metadata", "labels"}, {"metadata", "annotations"}, {"spec"}} {
+			if path[0] != "spec" || !hasDefaults(live) {
+				owned := kube.Field(entry, strings.Split("fieldsV1 f:"+strings.Join(path, " f:"), " ")...)
+				prune(kube.Field(next.Object, path...), kube.Field(wanted.Object, path...), owned)
+			}
+		}
+	}
+	if len(entries) == 0 && !hasDefaults(live) { // it was made here, so all of it is ours
+		delete(next.Object, "spec")
+	}
+	owners := live.GetOwnerReferences()
+	for _, owner := range wanted.GetOwnerReferences() {
+		if !slices.ContainsFunc(owners, func(o metav1.OwnerReference) bool { return o.UID == owner.UID }) {
+			owners = append(owners, owner)
+		}
+	}
+	overlay(next.Object, wanted.Object)
+	next.SetOwnerReferences(owners)
+	return next
+}
+
+// prune removes the fields that are owned and no longer wanted.
+func prune(live, wanted, owned map[string]any) {
+	for key := range live {
+		if _, ours := owned["f:"+key]; !ours {
+			continue
+		}
+		inner, innerOwned := kube.Field(live, key), kube.Field(owned, "f:"+key)
+		prune(inner, kube.Field(wanted, key), innerOwned)
+		if wanted[key] == nil && (len(inner) == 0 || len(innerOwned) == 0) {
+			delete(live, key)
+		}
+	}
+}
+
+// overlay sets wanted fields. A list that has every wanted value is kept, with its defaults.
+func overlay(live, wanted map[string]any) {
+	for key, value := range wanted {
+		switch {
+		case kube.Field(live, key) != nil && kube.Field(wanted, key) != nil:
+			overlay(kube.Field(live, key), kube.Field(wanted, key))
+		case !kube.Contains(live[key], value):
+			live[key] = value
+		}
+	}
+}
+
+// withManifest returns an object, which may be nil, as it is once a user has applied a manifest to it.
+func withManifest(live, manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	m := manifest.DeepCopy()
+	delete(m.Object, "status")
+	for _, key := range []string{"uid", "resourceVersion", "generation", "managedFields", "creationTimestamp"} {
+		delete(kube.Field(m.Object, "metadata"), key)
+	}
+	complete(m)
+	if live == nil {
+		if m.GroupVersionKind().Group == "apps" && m.Object["spec"] == nil { // which the server would refuse
+			m.Object["spec"] = map[string]any{}
+		}
+		rollOut(m)
+		nameRevision(m)
+		return m
+	}
+	next := live.DeepCopy()
+	switch {
+	case !hasDefaults(m):
+		delete(next.Object, "spec")
+	case m.Object["data"] != nil:
+		delete(next.Object, "data")
+	}
+	overlay(next.Object, m.Object)
+	if template := kube.Field(next.Object, "spec", "template"); !kube.Contains(kube.Field(live.Object, "spec", "template"), template) {
+		nameRevision(next)
+		now := metav1.NewTime(time.Now())
+		next.SetManagedFields(append(next.GetManagedFields(), metav1.ManagedFieldsEntry{
+			Manager: "manifest", Time: &now, FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:template":{}}}`),
+		}))
+	}
+	return next
+}
+
+// complete adds those of the server's defaults that the controller relies on.
+func complete(m *unstructured.Unstructured) {
+	switch m.GroupVersionKind().GroupKind().String() {
+	case "Secret":
+		for key, value := range kube.Field(m.Object, "stringData") {
+			text, _ := value.(string)
+			kube.Set(m.Object, base64.StdEncoding.EncodeToString([]byte(text)), "data", key)
+		}
+		delete(m.Object, "stringData")
+	case "Service":
+		for _, port := range kube.Items(kube.Field(m.Object, "spec"), "ports") {
+			filled := map[string]any{"protocol": "TCP", "targetPort": port["port"]}
+			maps.Copy(filled, port)
+			maps.Copy(port, filled)
+		}
+	}
+}
+
+// rollOut makes a workload's pods ready at once.
+func rollOut(u *unstructured.Unstructured) {
+	if u.GroupVersionKind().Group != "apps" || kube.Field(u.Object, "spec", "template") == nil || keepsItsPods(u) {
+		return
+	}
+	pods, sized := kube.Field(u.Object, "spec")["replicas"].(int64)
+	counts := []string{"replicas", "updatedReplicas", "currentReplicas", "readyReplicas", "availableReplicas"}
+	if !sized {
+		pods = 1
+	}
+	if u.GetKind() == "DaemonSet" {
+		counts = []string{"desiredNumberScheduled", "currentNumberScheduled", "updatedNumberScheduled", "numberReady", "numberAvailable"}
+		if kube.Field(u.Object, "spec", "template", "spec", "nodeSelector")[parkingKey] != nil {
+			pods = 0
+		}
+	}
+	status := map[string]any{"observedGeneration": max(u.GetGeneration(), 1)}
+	for _, count := range counts {
+		status[count] = pods
+	}
+	u.Object["status"] = status
+}
+
+// parkingKey is the node selector that keeps a DaemonSet off every node.
+const parkingKey = "flagger.app/scale-to-zero"

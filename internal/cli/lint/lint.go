@@ -1,0 +1,151 @@
+// Package lint finds, with no cluster, what is wrong with manifests. It asks the CRDs, then the
+// controller's own observation, and then looks for traps that lie between documents.
+package lint
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/haldane-cd/haldane/internal/cli/manifest"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+)
+
+// Severity is how much a finding matters.
+type Severity string
+
+// The severities.
+const (
+	// Error is for what the API server refuses, or what stops releases.
+	Error Severity = "error"
+	// Warning is for what works, but hardly as meant.
+	Warning Severity = "warning"
+	// Note says what could not be checked, or was assumed.
+	Note Severity = "note"
+)
+
+// Finding is one thing to mend or to know.
+type Finding struct {
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+	// Template is the chart's file from which Helm rendered the object.
+	Template string   `json:"template,omitempty"`
+	Severity Severity `json:"severity"`
+	Rule     string   `json:"rule"`
+	// Object is written kind/name.
+	Object  string `json:"object,omitempty"`
+	Message string `json:"message"`
+	Fix     string `json:"fix,omitempty"`
+}
+
+// Report holds the findings by file and line.
+type Report struct {
+	Files    int       `json:"files"`
+	Objects  int       `json:"objects"`
+	Canaries int       `json:"canaries"`
+	Findings []Finding `json:"findings"`
+}
+
+// Count returns how many findings have a severity.
+func (r Report) Count(severity Severity) (n int) {
+	for _, f := range r.Findings {
+		if f.Severity == severity {
+			n++
+		}
+	}
+	return n
+}
+
+// Options hold what the files do not say.
+type Options struct {
+	Settings snapshot.Settings
+	// ProviderKnown is false if Settings.Provider is only the flag's default.
+	ProviderKnown bool
+	// Namespace is for objects that name none. If it is empty, they take that of their neighbours.
+	Namespace string
+	// Ignore lists rules whose findings are dropped.
+	Ignore []string
+}
+
+type linter struct {
+	Options
+	objects  []*object
+	findings []Finding
+	// reportBytes is the size of the findings.
+	reportBytes int
+	// err ends the run.
+	err error
+}
+
+// Run changes no document. It fails only beyond a limit, for a Namespace that is none, or when ctx ends.
+func Run(ctx context.Context, files *manifest.Set, options Options) (Report, error) {
+	if options.Namespace != "" && !isNamespace(options.Namespace) {
+		return Report{}, fmt.Errorf("%.70q is no namespace: give -n up to 63 lower-case letters, digits and hyphens",
+			options.Namespace)
+	}
+	l := &linter{Options: options, objects: place(files.Documents, options.Namespace)}
+	for _, f := range files.Faults {
+		severity := Error
+		if f.Aside {
+			severity = Warning
+		}
+		l.keep(Finding{File: f.File, Line: f.Line, Severity: severity, Rule: "Syntax", Message: f.Message, Fix: f.Fix})
+	}
+	for _, f := range files.PassedOver {
+		l.keep(Finding{
+			File: f.File, Line: f.Line, Severity: Warning, Rule: "PassedOver", Message: f.Message, Fix: f.Fix,
+		})
+	}
+	report := Report{Files: len(files.Files), Objects: len(files.Documents)}
+	for _, o := range l.objects {
+		if l.stopped(ctx) {
+			break
+		}
+		l.checkSchema(ctx, o)
+		if o.ours && o.GetKind() == canaryKind {
+			report.Canaries++
+			l.limitCanaries(o, report.Canaries)
+		}
+	}
+	l.checkRepeats()
+	l.checkCanaries(ctx)
+	if len(l.findings) == 0 && !slices.ContainsFunc(l.objects, func(o *object) bool { return o.ours }) {
+		l.keep(Finding{
+			Severity: Warning, Rule: "NothingToCheck", Message: "there is no Canary, MetricTemplate or AlertProvider in these files", Fix: "check the path",
+		})
+	}
+	if l.stopped(ctx) {
+		return Report{}, l.err
+	}
+	report.Findings = l.sorted()
+	return report, nil
+}
+
+func (l *linter) sorted() []Finding {
+	findings := append([]Finding{}, l.findings...)
+	slices.SortFunc(findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Object, b.Object), cmp.Compare(a.Message, b.Message))
+	})
+	return slices.Compact(findings)
+}
+
+// spot is a line of an object.
+type spot struct {
+	*object
+	line int
+}
+
+func (l *linter) add(at spot, severity Severity, rule, message, fix string) {
+	if l.err != nil {
+		return
+	}
+	l.keep(Finding{
+		File: at.source.File, Line: at.line, Template: at.source.Template,
+		Severity: severity, Rule: rule, Object: at.GetKind() + "/" + at.GetName(), Message: message, Fix: fix,
+	})
+}
+
+func (l *linter) warn(at spot, rule, fix, format string, args ...any) {
+	l.add(at, Warning, rule, fmt.Sprintf(format, args...), fix)
+}

@@ -1,0 +1,116 @@
+package lint
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/haldane-cd/haldane/internal/cli/discover"
+	"github.com/haldane-cd/haldane/internal/cli/manifest"
+)
+
+var update = flag.Bool("update", false, "record the golden files")
+
+func findings(t *testing.T, files *manifest.Set, ignore ...string) string {
+	t.Helper()
+	defaults, err := discover.Assume(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	report, err := Run(t.Context(), files, Options{Settings: defaults.For("").Settings, Ignore: ignore})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text strings.Builder
+	for _, f := range report.Findings {
+		fmt.Fprintf(&text, "%s:%d %s %s %s: %s\n    %s\n", f.File, f.Line, f.Severity, f.Rule, f.Object, f.Message, f.Fix)
+	}
+	return text.String()
+}
+
+func read(t *testing.T, path string) *manifest.Set {
+	t.Helper()
+	files, err := manifest.Read([]string{path}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return files
+}
+
+func add(t *testing.T, files *manifest.Set, name, text string) {
+	t.Helper()
+	if err := files.Parse(name, []byte(text)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestGolden(t *testing.T) {
+	for _, name := range []string{"schema", "controller", "traps"} {
+		path := filepath.Join("testdata", name)
+		got := findings(t, read(t, path+".yaml"))
+		if *update {
+			if err := os.WriteFile(path+".golden", []byte(got), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want, _ := os.ReadFile(path + ".golden")
+		if diff := cmp.Diff(string(want), got); diff != "" {
+			t.Errorf("%s (-want +got; -update records it):\n%s", name, diff)
+		}
+	}
+}
+
+func TestTheExamplesAreClean(t *testing.T) {
+	files := read(t, "../../../artifacts/examples")
+	// The one finding is true of any platform that writes the Service, and docs/paas.md has the remedy.
+	got := findings(t, files, "NotInFiles", "AssumedJobHooks")
+	if strings.Count(got, "artifacts/examples") != 1 || !strings.Contains(got, "warning ServiceInGit Service/shop-web") {
+		t.Error(got)
+	}
+}
+
+const (
+	canary = `{apiVersion: flagger.app/v1beta1, kind: Canary, metadata: {name: web}, spec: {provider: kubernetes, skipAnalysis: true,
+  targetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, service: {port: 80}, analysis: {interval: 1m, threshold: 1}}}`
+	deployment = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {%s selector: {matchLabels: {app: web}}, template: {}}}`
+)
+
+func TestEachFolderKeepsToItsOwnObjects(t *testing.T) {
+	files := &manifest.Set{}
+	add(t, files, "prod/canary.yaml", canary)
+	add(t, files, "prod/app/web.yaml", fmt.Sprintf(deployment, ""))
+	add(t, files, "test/canary.yaml", canary)
+	add(t, files, "test/web.yaml", fmt.Sprintf(deployment, "replicas: 1,"))
+	if got := findings(t, files); !strings.HasPrefix(got, "test/web.yaml:1 warning FixedReplicas") || strings.Count(got, "\n") != 2 {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestOddInput(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                          "NothingToCheck",
+		"just words":                "NothingToCheck",
+		canary + "\n---\n" + canary: "RepeatedObject",
+		canary + "\n---\n{kind: deployment, metadata: {name: web}}": `one whose kind is "deployment"`,
+		strings.Replace(canary, "port: 80", "port: 80.5", 1):        "port must be of type integer, not number",
+		"kind: Canary":                `apiVersion "" is not served`,
+		"apiVersion: flagger.app/v1x": `has no kind ""`,
+		"{apiVersion: flagger.app/v1beta1, kind: Canary, metadata: 3, spec: []}":             "spec must be of type object",
+		strings.Replace(canary, "{name: web}", "{name: Web}", 1):                             "metadata.name is not valid",
+		canary + "\n---\n" + fmt.Sprintf(deployment, "replicas: many,"):                      "Deployment default/web cannot be read",
+		canary + "\n---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}}":     "UnusableSelector",
+		canary + "\n---\n{apiVersion: v1, kind: Service, metadata: {name: web-primary}}":     "NotInFiles",
+		canary + "\n---\n{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, spec: [], a: 1}": "NotInFiles",
+	} {
+		files := &manifest.Set{}
+		add(t, files, "in.yaml", text)
+		if got := findings(t, files); !strings.Contains(got, want) {
+			t.Errorf("%s\ngot:\n%swant %s", text, got, want)
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haldane-cd/haldane/internal/cli/dryrun"
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
+)
+
+// Verb is what would be done to an object.
+type Verb string
+
+// The verbs.
+const (
+	Create Verb = "create"
+	Modify Verb = "modify"
+	// Mark changes only Haldane's own labels and annotations.
+	Mark   Verb = "mark"
+	Delete Verb = "delete"
+)
+
+// Change is the sum of the writes to one object.
+type Change struct {
+	Verb      Verb   `json:"verb"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	// Fields are those that Modify changes.
+	Fields []Field `json:"fields,omitempty"`
+	// Object is what Create makes. It is left out for config copies and revisions, which hold users' data.
+	Object *unstructured.Unstructured `json:"object,omitempty"`
+}
+
+// Field is one value, of any JSON type, that would change. Nil stands for none.
+type Field struct {
+	Path   string `json:"path"`
+	Before any    `json:"before"`
+	After  any    `json:"after"`
+}
+
+func changesOf(writes []*dryrun.Write) (changes []Change) {
+	for _, w := range writes {
+		c := Change{Kind: w.Resource.Kind, Namespace: w.Name.Namespace, Name: w.Name.Name}
+		switch before, after := visible(w.Before), visible(w.After); {
+		case reflect.DeepEqual(before, after):
+			continue
+		case after == nil:
+			c.Verb = Delete
+		case before == nil:
+			if c.Verb = Create; after["spec"] != nil {
+				delete(kube.Field(after, "metadata"), "ownerReferences") // a Canary that is not yet stored has no UID
+				c.Object = &unstructured.Unstructured{Object: after}
+			}
+		default:
+			for _, object := range []map[string]any{before, after} { // an owner is a mark like our labels
+				delete(kube.Field(object, "metadata"), "ownerReferences")
+			}
+			if c.Verb, c.Fields = Modify, difference("", before, after); len(c.Fields) == 0 {
+				c.Verb = Mark
+			}
+		}
+		changes = append(changes, c)
+	}
+	return changes
+}
+
+// visible leaves out what the server keeps for itself, and the data of config and revisions.
+func visible(u *unstructured.Unstructured) map[string]any {
+	if u == nil {
+		return nil
+	}
+	fields := u.DeepCopy().Object
+	for _, key := range []string{"status", "data", "binaryData"} {
+		delete(fields, key)
+	}
+	for _, key := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
+		delete(kube.Field(fields, "metadata"), key)
+	}
+	return fields
+}
+
+// difference goes down to single values, and passes over Haldane's own labels and annotations.
+func difference(path string, before, after any) (fields []Field) {
+	beforeMap, wasMap := before.(map[string]any)
+	afterMap, isMap := after.(map[string]any)
+	beforeList, _ := before.([]any)
+	afterList, _ := after.([]any)
+	switch {
+	case reflect.DeepEqual(before, after):
+	case (wasMap || before == nil) && (isMap || after == nil):
+		keys := slices.AppendSeq(slices.Collect(maps.Keys(beforeMap)), maps.Keys(afterMap))
+		slices.Sort(keys)
+		for _, key := range slices.DeleteFunc(slices.Compact(keys), kube.IsOurs) {
+			fields = append(fields, difference(pathTo(path, key), beforeMap[key], afterMap[key])...)
+		}
+	case len(beforeList) == len(afterList) && len(afterList) > 0:
+		for i := range afterList {
+			fields = append(fields, difference(fmt.Sprintf("%s[%d]", path, i), beforeList[i], afterList[i])...)
+		}
+	default:
+		fields = []Field{{Path: path, Before: before, After: after}}
+	}
+	return fields
+}
+
+func pathTo(path, key string) string {
+	if strings.ContainsAny(key, "./") {
+		return path + "[" + key + "]"
+	}
+	return strings.TrimPrefix(path+"."+key, ".")
+}
+
+func restartsPrimary(w *dryrun.Write) bool {
+	if w.Before == nil || w.After == nil || w.After.GetAnnotations()[workload.RevisionAnnotation] == "" {
+		return false
+	}
+	return len(difference("", kube.Field(w.Before.Object, "spec", "template"), kube.Field(w.After.Object, "spec", "template"))) > 0
+}

@@ -1,0 +1,154 @@
+// Package plan says what the controller would change, by rehearsing its passes.
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/haldane-cd/haldane/internal/cli/discover"
+	"github.com/haldane-cd/haldane/internal/cli/dryrun"
+	"github.com/haldane-cd/haldane/internal/cli/manifest/crd"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// Action is the gist of a plan.
+type Action string
+
+// The actions.
+const (
+	// Initialize makes the primary, and moves the app to it.
+	Initialize Action = "Initialize"
+	// TakeOver adopts a primary that Flagger made.
+	TakeOver Action = "TakeOver"
+	Update   Action = "Update"
+	None     Action = "None"
+	// Blocked is for a Canary with a problem that stops releases.
+	Blocked Action = "Blocked"
+	// Unknown is for one that could not be planned.
+	Unknown Action = "Unknown"
+)
+
+// Report is the plans of several Canaries, by namespace and name.
+type Report struct {
+	Canaries []Plan `json:"canaries"`
+}
+
+// Plan is what would become of one Canary, until it rests or a release is under way.
+type Plan struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Action    Action `json:"action"`
+	// Error says why the action is Unknown.
+	Error string `json:"error,omitempty"`
+	// Flags says whose flags were used.
+	Flags string `json:"flagsFrom"`
+	// Phase and Message are those in which the Canary would be left.
+	Phase   v1beta1.CanaryPhase `json:"phase,omitempty"`
+	Message string              `json:"message,omitempty"`
+	// RestartsPods is true if the template of an existing primary would change.
+	RestartsPods bool              `json:"restartsPods"`
+	Release      *Release          `json:"release,omitempty"`
+	Changes      []Change          `json:"changes,omitempty"`
+	Queries      []Query           `json:"scalerQueries,omitempty"`
+	Problems     []v1beta1.Problem `json:"problems,omitempty"`
+}
+
+// Release is a run that would start, or that is under way.
+type Release struct {
+	UnderWay bool             `json:"underWay"`
+	Images   []string         `json:"images,omitempty"`
+	Strategy v1beta1.Strategy `json:"strategy"`
+	// Weights are those at which it is analysed.
+	Weights []int32 `json:"weights,omitempty"`
+}
+
+// Options say what to plan.
+type Options struct {
+	Cluster     dynamic.Interface
+	Controllers discover.Set
+	Canaries    []types.NamespacedName
+	// Manifests are taken as just applied. Each has its namespace.
+	Manifests []*unstructured.Unstructured
+}
+
+// Make sends the cluster only gets and lists.
+func Make(ctx context.Context, o Options) Report {
+	scene := func(namespace string) dryrun.Scene {
+		return dryrun.Scene{Cluster: o.Cluster, Namespace: namespace, Manifests: o.Manifests, Settings: o.Controllers.For(namespace).Settings}
+	}
+	return Report{Canaries: dryrun.Tour(ctx, o.Canaries, scene, func(stage *dryrun.Stage, name string) Plan {
+		p := Plan{Namespace: stage.Namespace, Name: name, Action: Unknown, Flags: o.Controllers.For(stage.Namespace).Origin()}
+		if err := p.rehearse(ctx, stage); err != nil {
+			p.Error = err.Error()
+		}
+		return p
+	})}
+}
+
+func (p *Plan) rehearse(ctx context.Context, stage *dryrun.Stage) error {
+	if _, err := stage.Observe(p.Name); err != nil {
+		return err
+	}
+	stored := stage.Object(snapshot.Canaries.Resource, p.Name)
+	result, err := stage.Play(p.Name)
+	if err != nil {
+		return err
+	}
+	p.Phase, p.Message = result.Status.Phase, result.Status.Message
+	p.Problems = append(result.Status.Problems, refusals(ctx, stored)...) //nolint:gocritic // the status is this rehearsal's own
+	p.Changes, p.Queries, p.Release = changesOf(result.Writes), queriesOf(stage, result), releaseOf(result)
+	p.RestartsPods = slices.ContainsFunc(result.Writes, restartsPrimary)
+	p.Action = p.gist(result)
+	return nil
+}
+
+func (p *Plan) gist(result dryrun.Result) Action {
+	before := result.Before
+	switch {
+	case slices.ContainsFunc(p.Problems, func(p v1beta1.Problem) bool { return p.Effect != v1beta1.EffectNone }):
+		return Blocked
+	case len(p.Changes) == 0:
+		return None
+	case before.Canary.Status.PromotedRevision != "":
+		return Update
+	case before.Canary.Status.Revision == "" && !before.Observation.Stable.Missing && before.Observation.InPlace == nil:
+		return TakeOver
+	default:
+		return Initialize
+	}
+}
+
+func releaseOf(result dryrun.Result) *Release {
+	if result.Status.Run == nil {
+		return nil
+	}
+	c, seen := result.Before.Canary, result.Before.Observation
+	r := &Release{UnderWay: c.Status.Run != nil, Images: seen.Source.Images, Strategy: rollout.StrategyOf(c, seen.Route.Features)}
+	r.UnderWay = r.UnderWay && c.Status.Run.ID == result.Status.Run.ID
+	for _, step := range rollout.Plan(c, seen.Route.Features) {
+		if step.Name == v1beta1.StepAnalyse && step.Weight > 0 {
+			r.Weights = append(r.Weights, step.Weight)
+		}
+	}
+	r.Weights = slices.Compact(r.Weights)
+	return r
+}
+
+// refusals finds what a laxer CRD has let in. It stays stored, but could not be applied anew.
+func refusals(ctx context.Context, canary *unstructured.Unstructured) (problems []v1beta1.Problem) {
+	verdict := crd.Of(canary.GetKind()).Admit(ctx, canary)
+	for _, err := range verdict.Errors {
+		problems = append(problems, v1beta1.Problem{
+			Reason: "RefusedByCRD", Effect: v1beta1.EffectNone,
+			Message: fmt.Sprintf("Haldane's CRD keeps this Canary, but would refuse it as a new one: %v", err),
+		})
+	}
+	return problems
+}

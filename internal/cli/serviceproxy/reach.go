@@ -1,0 +1,157 @@
+// Package serviceproxy lets a program outside the cluster ask the servers that the controller asks inside it.
+//
+// An address that names a Service goes through the API server's service proxy, unless the user has
+// given another way to it. Any other address is dialled as it is, under the controller's guard.
+package serviceproxy
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+)
+
+// The flag through which a command takes Options.Forwards. Errors name it.
+const (
+	Flag      = "prometheus"
+	FlagUsage = "`[HOST=]URL` at which this machine reaches an address inside the cluster, such as a port-forward. " +
+		"Without HOST it stands for all of them, and is sent no credential. May be repeated."
+)
+
+// Options say how addresses inside the cluster are reached.
+type Options struct {
+	// Namespace is the controller's, in which a Service's bare name is looked up. It may be empty.
+	Namespace string
+	// Forwards holds the values of Flag.
+	Forwards []string
+}
+
+// Clients returns clients for metric providers. It makes no request.
+func Clients(cluster *rest.Config, options Options) (*httpclient.Clients, error) {
+	forwards, err := parseForwards(options.Forwards)
+	if err != nil {
+		return nil, err
+	}
+	proxy, err := newServiceProxy(cluster)
+	if err != nil {
+		return nil, err
+	}
+	return httpclient.NewClients(httpclient.Policy{}).Wrapped(func(direct http.RoundTripper) http.RoundTripper {
+		return transport{namespace: options.Namespace, forwards: forwards, proxy: proxy, direct: direct}
+	}), nil
+}
+
+// parseForwards returns each URL by its host, which is empty for the one that stands for all.
+func parseForwards(values []string) (map[string]*url.URL, error) {
+	forwards := map[string]*url.URL{}
+	for _, value := range values {
+		host, address, found := strings.Cut(value, "=")
+		if !found || strings.Contains(host, "/") {
+			host, address = "", value
+		}
+		to, err := httpclient.ParseURL(address)
+		if err != nil {
+			return nil, fmt.Errorf("--%s is %w, with or without HOST= in front", Flag, err)
+		}
+		forwards[strings.ToLower(host)] = to
+	}
+	return forwards, nil
+}
+
+type transport struct {
+	namespace string
+	forwards  map[string]*url.URL
+	proxy     serviceProxy
+	direct    http.RoundTripper
+}
+
+func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	send, err := t.choose(req)
+	if err != nil {
+		if req.Body != nil {
+			_ = req.Body.Close() // The contract of a RoundTripper.
+		}
+		return nil, err
+	}
+	return send(req)
+}
+
+type sender func(*http.Request) (*http.Response, error)
+
+func (t transport) choose(req *http.Request) (sender, error) {
+	host := strings.ToLower(req.URL.Hostname())
+	for _, name := range []string{strings.ToLower(req.URL.Host), host} {
+		if to := t.forwards[name]; to != nil {
+			return t.forward(to), nil
+		}
+	}
+	service, isService := ServiceOf(req.URL, t.namespace)
+	switch {
+	case !isService && !isLocal(host):
+		return t.direct.RoundTrip, nil
+	case hasCredentials(req.Header):
+		return nil, Refuse("%s takes credentials, which are sent only where you say: forward a port to it, and pass --%s %s=URL", host, Flag, host)
+	case t.forwards[""] != nil:
+		return t.forward(t.forwards[""]), nil
+	case !isService:
+		return t.direct.RoundTrip, nil
+	case service.Namespace == "":
+		return nil, Refuse("%s is a Service in the controller's namespace, which is not known: pass --%s URL", host, Flag)
+	default:
+		return func(req *http.Request) (*http.Response, error) { return t.proxy.send(service, req) }, nil
+	}
+}
+
+// forward keeps the path of the address, below that of the URL.
+func (t transport) forward(to *url.URL) sender {
+	return func(req *http.Request) (*http.Response, error) {
+		moved := retarget(req, to, "")
+		if password, ok := to.User.Password(); ok {
+			moved.SetBasicAuth(to.User.Username(), password)
+		}
+		return t.direct.RoundTrip(moved)
+	}
+}
+
+// retarget aims a request below a base URL and a prefix, which no ".." in its path can leave.
+func retarget(req *http.Request, base *url.URL, prefix string) *http.Request {
+	moved := req.Clone(req.Context())
+	moved.Host = ""
+	moved.URL = &url.URL{
+		Scheme: base.Scheme, Host: base.Host, RawQuery: req.URL.RawQuery,
+		Path: path.Join("/", base.Path, prefix, path.Join("/", req.URL.Path)),
+	}
+	return moved
+}
+
+// plainHeaders are known to hold no credential, and to mean nothing to the API server.
+var plainHeaders = []string{"Accept", "Accept-Encoding", "Content-Type", "User-Agent", "X-Scope-Orgid", "Thanos-Tenant"}
+
+func hasCredentials(header http.Header) bool {
+	for name := range header {
+		if !slices.Contains(plainHeaders, http.CanonicalHeaderKey(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// unreachableMark is in every error that is this machine's trouble, and may not be the controller's.
+const unreachableMark = "not reachable from here: "
+
+// Refuse returns an error that Unreachable finds.
+func Refuse(format string, args ...any) error {
+	return fmt.Errorf(unreachableMark+format, args...)
+}
+
+// Unreachable finds, in the message of a failed query, why it was not sent.
+func Unreachable(message string) (reason string, found bool) {
+	_, reason, found = strings.Cut(message, unreachableMark)
+	return reason, found
+}

@@ -1,0 +1,136 @@
+// Package rbac knows what the controller must be allowed to do. One table gives both the roles
+// that are shipped and the questions that a running controller puts to the API server.
+package rbac
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/haldane-cd/haldane/internal/resource/freeze"
+	"github.com/haldane-cd/haldane/internal/resource/pdb"
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/scaler"
+	"github.com/haldane-cd/haldane/internal/resource/scaler/kedahttp"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/internal/resource/workload/knative"
+	"github.com/haldane-cd/haldane/internal/resource/workload/statefulset"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// DefaultLease is Flagger's, so that the two controllers never work at once.
+const DefaultLease = "flagger-leader-election"
+
+// Need says when a right is used.
+type Need string
+
+// The needs. Without a right that its flags call for, the controller does not start.
+const (
+	Always         Need = "always"
+	ConfigTracking Need = "configTracking"
+	Election       Need = "election"
+	// Sharding is always granted, since a controller that is no shard uses it on the claims that shards have left.
+	Sharding Need = "sharding"
+	// OnDemand is for a kind that only some Canaries use. Lacking it stops those alone.
+	OnDemand Need = "onDemand"
+	// JobHooks is like OnDemand, but is granted and asked about only under -job-hooks.
+	JobHooks Need = "jobHooks"
+)
+
+func (n Need) optional() bool { return n == OnDemand || n == JobHooks }
+
+// Right is a set of verbs on one resource.
+type Right struct {
+	Need Need
+	// Kind is the name by which an installation can leave out a right that is OnDemand.
+	Kind string
+	schema.GroupResource
+	Subresource string
+	Verbs       []string
+	// Global is true for a resource that is in no namespace.
+	Global bool
+	// Named limits the right to the Lease by its name.
+	Named bool
+	// Only limits it to the objects of one fixed name.
+	Only string
+	// Selector is set if, of the watches of its resource, only the one with that selector waits for it.
+	Selector string
+}
+
+var (
+	read = []string{"get", "list", "watch"}
+	// Server-side apply takes create and patch. Changing an object's owners takes delete.
+	manage = []string{"get", "list", "watch", "create", "patch", "delete"}
+)
+
+// Rights returns the table. A new router, scaler or kind of target joins it unasked.
+func Rights() []Right {
+	ours, group := v1beta1.SchemeGroupVersion.Group, gatewayv1.GroupName
+	rights := []Right{
+		{Need: Always, GroupResource: resource(ours, "canaries"), Verbs: []string{"get", "list", "watch", "patch"}},
+		{Need: Always, GroupResource: resource(ours, "canaries"), Subresource: "status", Verbs: []string{"update"}},
+		// This lets what is made for a Canary block its deletion, where owner references are policed.
+		{Need: Always, GroupResource: resource(ours, "canaries"), Subresource: "finalizers", Verbs: []string{"update"}},
+		{Need: Always, GroupResource: resource(ours, "metrictemplates"), Verbs: read},
+		{Need: Always, GroupResource: resource(ours, "alertproviders"), Verbs: read},
+		{Need: Always, GroupResource: resource("apps", "deployments"), Verbs: manage},
+		{Need: Always, GroupResource: resource("apps", "deployments"), Subresource: "scale", Verbs: []string{"patch"}},
+		{Need: Always, GroupResource: resource("apps", "controllerrevisions"), Verbs: manage},
+		{Need: Always, GroupResource: resource("", "services"), Verbs: manage},
+		{Need: Always, GroupResource: resource("discovery.k8s.io", "endpointslices"), Verbs: read[1:]},
+		{Need: Always, GroupResource: resource("", "events"), Verbs: []string{"create", "patch"}},
+		{Need: Always, GroupResource: freeze.Leases.GroupResource(), Verbs: read[1:], Only: freeze.Name},
+		// Credentials, and the config of a primary that is adopted, are read even when none is tracked.
+		{Need: Always, GroupResource: resource("", "configmaps"), Verbs: manage[:1]},
+		{Need: Always, GroupResource: resource("", "secrets"), Verbs: manage[:1]},
+		{Need: ConfigTracking, GroupResource: resource("", "configmaps"), Verbs: manage[1:]},
+		{Need: ConfigTracking, GroupResource: resource("", "secrets"), Verbs: manage[1:]},
+		// RBAC cannot limit create by name.
+		{Need: Election, GroupResource: resource("coordination.k8s.io", "leases"), Verbs: []string{"create"}},
+		{Need: Election, GroupResource: resource("coordination.k8s.io", "leases"), Verbs: []string{"get", "update"}, Named: true},
+		// A claim can name the Lease of a shard that is gone, which no list of names would still have.
+		{Need: Sharding, GroupResource: resource("coordination.k8s.io", "leases"), Verbs: []string{"get"}},
+		// Pod health is for every kind of target, so this has no Kind to be left out by.
+		{Need: OnDemand, GroupResource: workload.Pods.GroupResource(), Verbs: read[1:]},
+		{Need: OnDemand, Kind: "Gateway", GroupResource: resource(group, "gateways"), Verbs: read},
+		{Need: OnDemand, Kind: "GatewayClass", GroupResource: resource(group, "gatewayclasses"), Verbs: read, Global: true},
+		{Need: OnDemand, Kind: "KnativeService", GroupResource: knative.Services.GroupResource(), Verbs: []string{"get", "list", "watch", "patch"}},
+		{Need: OnDemand, Kind: "KnativeRevision", GroupResource: knative.Revisions.GroupResource(), Verbs: read},
+		{Need: OnDemand, Kind: "StatefulSet", GroupResource: statefulset.Sets.GroupResource(), Verbs: []string{"get", "list", "watch", "patch"}},
+		// A pod of a StatefulSet goes back to the promoted revision only by being deleted.
+		{
+			Need: OnDemand, Kind: "StatefulSet", GroupResource: statefulset.Pods.GroupResource(),
+			Verbs: []string{"delete"}, Selector: statefulset.Pods.Selector,
+		},
+		{Need: OnDemand, Kind: pdb.Budgets.Kind, GroupResource: pdb.Budgets.GroupResource(), Verbs: manage},
+		// For the metric providers that ask the API server. Each external metric is a resource of its own.
+		{Need: OnDemand, Kind: "KeptnMetric", GroupResource: resource("metrics.keptn.sh", "keptnmetrics"), Verbs: read},
+		{Need: OnDemand, Kind: "Analysis", GroupResource: resource("metrics.keptn.sh", "analysisdefinitions"), Verbs: read},
+		{Need: OnDemand, Kind: "Analysis", GroupResource: resource("metrics.keptn.sh", "analyses"), Verbs: []string{"get", "create", "delete"}},
+		{Need: OnDemand, Kind: "ExternalMetricValue", GroupResource: resource("external.metrics.k8s.io", "*"), Verbs: []string{"list"}},
+	}
+	manages := func(kind string, r schema.GroupResource, global bool) {
+		if !slices.ContainsFunc(rights, func(known Right) bool { return known.GroupResource == r }) {
+			rights = append(rights, Right{Need: OnDemand, Kind: kind, GroupResource: r, Verbs: manage, Global: global})
+		}
+	}
+	for _, kind := range router.Kinds() {
+		manages(kind.Kind, resource(kind.Group, kind.Resource), kind.Global)
+	}
+	for _, name := range slices.Sorted(maps.Keys(scaler.Kinds)) {
+		manages(name, scaler.Kinds[name].Type().GroupResource(), false)
+	}
+	for _, kind := range kedahttp.Kinds {
+		manages(kind.Kind, kind.GroupResource(), false)
+	}
+	for _, name := range slices.Sorted(maps.Keys(workload.Kinds)) {
+		manages(name, workload.Kinds[name].Resource().GroupResource(), false)
+	}
+	return append(rights, jobRights...)
+}
+
+func resource(group, name string) schema.GroupResource {
+	return schema.GroupResource{Group: group, Resource: name}
+}

@@ -1,0 +1,112 @@
+package manager
+
+import (
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/haldane-cd/haldane/internal/remote/notify"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+)
+
+func parsed(t *testing.T, env map[string]string, args ...string) config {
+	t.Helper()
+	c, err := parse(args, func(key string) string { return env[key] }, io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func same[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func TestEveryFlaggerFlagParses(t *testing.T) {
+	c := parsed(t, nil, strings.Fields(`
+		-mesh-provider=traefik --metrics-server=http://metrics -namespace shop -selector-labels=app,tier
+		-include-label-prefix=example.com/,team -enable-config-tracking=false -no-cross-namespace-refs
+		-control-loop-interval=1s -threadiness=40 -ingress-annotations-prefix=custom -ingress-class=contour
+		-kubeconfig=file -master=https://api -kubeconfig-qps=7 -kubeconfig-burst=9 -kubeconfig-service-mesh=
+		-enable-leader-election=true -leader-election-namespace=system -port=9090
+		-log-level=info -zap-encoding=console -zap-replace-globals
+		-slack-url=http://slack -slack-token=token -slack-proxy-url=http://proxy -slack-channel=general -slack-user=bot
+		-msteams-url=http://teams -msteams-proxy-url=http://proxy -event-webhook=http://events -cluster-name=eu -version
+		-v=0 -logtostderr`)...)
+	same(t, "texts",
+		[]string{c.Provider, c.MetricsServer, c.Namespace, c.kubeconfig, c.master, c.leaderElectionNamespace, c.port, c.logLevel, c.logEncoding, c.EventWebhook},
+		[]string{"traefik", "http://metrics", "shop", "file", "https://api", "system", "9090", "info", "console", "http://events"})
+	same(t, "routing", []string{c.Routing.AnnotationsPrefix, c.Routing.IngressClass}, []string{"custom", "contour"})
+	same(t, "numbers", []int{c.Workers, c.qps, c.burst}, []int{40, 7, 9})
+	same(t, "switches", []bool{c.TrackConfig, c.NoCrossNamespaceRefs, c.leaderElection, c.replaceGlobals, c.printVersion}, []bool{false, true, true, true, true})
+	same(t, "selector labels", c.SelectorLabels, []string{"app", "tier"})
+	same(t, "prefixes", c.Inherit, kube.Prefixes{"example.com/", "team"})
+}
+
+func TestDefaultsAreFlaggersButForTheLogLevel(t *testing.T) {
+	c := parsed(t, nil)
+	same(t, "texts", []string{c.Provider, c.MetricsServer, c.Namespace, c.leaderElectionNamespace, c.port, c.logLevel, c.logEncoding},
+		[]string{"istio", "http://prometheus:9090", "", "kube-system", "8080", "info", "json"})
+	same(t, "rate limits", []int{c.qps, c.burst}, []int{100, 250})
+	same(t, "switches", []bool{c.TrackConfig, c.NoCrossNamespaceRefs, c.leaderElection, c.KStatus}, []bool{true, false, false, false})
+	same(t, "selector labels", c.SelectorLabels, []string{"app", "name", "app.kubernetes.io/name"})
+	same(t, "warnings", c.warnings, nil)
+	same(t, "workers with Flagger's default", parsed(t, nil, "-threadiness=2").Workers, minWorkers)
+}
+
+func TestTheEnvironmentOverridesAFlagUnlessItIsEmpty(t *testing.T) {
+	for env, want := range map[string]string{"http://env": "http://env", "": "http://flag"} {
+		same(t, "the receiver", parsed(t, map[string]string{"EVENT_WEBHOOK_URL": env}, "-event-webhook=http://flag").EventWebhook, want)
+	}
+}
+
+func TestTheGlobalNotifier(t *testing.T) {
+	const slack, teams = "https://slack.example/hunter2", "https://teams.example/hunter2"
+	c := parsed(t, map[string]string{"SLACK_URL": slack}, "-slack-url=https://other.example", "-slack-channel=ops")
+	same(t, "Slack", c.Notifier, notify.Destination{Type: "slack", Address: slack, Channel: "ops", Username: "flagger"})
+
+	c = parsed(t, nil, "-slack-url="+slack)
+	same(t, "Slack without a channel", c.Notifier, notify.Destination{})
+	same(t, "its warnings", c.warnings, []string{"The Slack URL has no effect without -slack-channel"})
+
+	c = parsed(t, map[string]string{"MSTEAMS_URL": teams}, "-slack-url="+slack, "-slack-channel=ops")
+	same(t, "Teams beside Slack", c.Notifier, notify.Destination{Type: "msteams", Address: teams})
+}
+
+func TestABadCommandLineStopsTheStart(t *testing.T) {
+	for args, want := range map[string]string{
+		"-no-such-flag":                 "no-such-flag",
+		"-allowed-hosts=10.0.0.0/99":    "allowed-hosts",
+		"-msteams-url=hunter2":          "msteams",
+		"-threadiness=many":             "threadiness",
+		"-enable-leader-election false": "-flag=false",
+		"-selector-labels=,":            "-selector-labels is empty",
+		"-max-concurrent-releases=-1":   "0 for no limit",
+		"-zap-encoding=xml":             "use json or console",
+		"-port=0":                       "no-such-kubeconfig",
+	} {
+		// The missing file keeps a start that should have stopped from finding a cluster.
+		err := start(t.Context(), slices.Concat([]string{"-kubeconfig", t.TempDir() + "/no-such-kubeconfig"}, strings.Fields(args)),
+			func(string) string { return "" }, io.Discard, io.Discard)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want an error with %q", args, err, want)
+		}
+	}
+}
+
+func TestVersionAndHelpNeedNoCluster(t *testing.T) {
+	for flag, want := range map[string]string{"-version": "Haldane version ", "-help": "-mesh-provider"} {
+		var out strings.Builder
+		err := start(t.Context(), []string{"-kubeconfig", t.TempDir() + "/none", flag}, func(string) string { return "" }, &out, &out)
+		if err != nil || !strings.Contains(out.String(), want) {
+			t.Errorf("%s: got %v and %q, want %q", flag, err, out.String(), want)
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"go.uber.org/zap"
+
+	"github.com/haldane-cd/haldane/internal/controller"
+)
+
+// shutdownGrace is how long requests under way may take to finish.
+const shutdownGrace = 3 * time.Second
+
+func routes(ctrl *controller.Controller, metrics prometheus.Gatherer) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
+	mux.Handle("/healthz", probe(ctrl.Healthy))
+	mux.Handle("/readyz", probe(func() error {
+		if !ctrl.Ready() {
+			return errors.New("the caches are not full yet; if this lasts, the log says what cannot be listed")
+		}
+		return nil
+	}))
+	return mux
+}
+
+func leaderGauge(ctrl *controller.Controller) prometheus.Collector {
+	opts := prometheus.GaugeOpts{Name: "haldane_leader", Help: "1 on the replica that works on Canaries, and 0 on a standby."}
+	return prometheus.NewGaugeFunc(opts, func() float64 {
+		if ctrl.Working() {
+			return 1
+		}
+		return 0
+	})
+}
+
+func probe(check func() error) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if err := check(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "OK") // nothing can be done for a prober that has gone
+	}
+}
+
+// serve listens before it returns, so that a port in use stops the start.
+func serve(ctx context.Context, c config, handler http.Handler, log *zap.Logger) (stop func(), err error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(c.bindAddress, c.port))
+	if err != nil {
+		return nil, fmt.Errorf("%w: choose another -port", err)
+	}
+	log.Info("Serving HTTP", zap.Stringer("address", listener.Addr()))
+	if c.profiles {
+		handler = withProfiles(handler)
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error("HTTP server failed", zap.Error(err))
+		}
+	}()
+	return func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			_ = server.Close() // the grace is over
+		}
+	}, nil
+}

@@ -1,0 +1,92 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/leaderelection"
+)
+
+const (
+	// A standby takes a Lease that it has seen unchanged for leaseDuration. The leader stops
+	// termLength after its last renewal, which leaves the difference for requests under way.
+	leaseDuration = 15 * time.Second
+	termLength    = 12 * time.Second
+	renewPeriod   = 2 * time.Second
+	// pollPeriod, which the elector stretches by up to 2.2, bounds a takeover after a clean stop.
+	pollPeriod = 500 * time.Millisecond
+)
+
+// replica is what a process does before and during its term. Both return when ctx ends.
+type replica interface {
+	StandBy(ctx context.Context)
+	Run(ctx context.Context)
+}
+
+// lead runs a replica while this process holds the Lease. On a clean stop the Lease is released
+// only once nothing more can be sent, so that the next leader overlaps with no write of ours.
+func lead(ctx context.Context, l lock, r replica, log *zap.Logger) error {
+	waiting, stopWaiting := context.WithCancel(ctx)
+	defer stopWaiting()
+	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
+		Lock: l, LeaseDuration: leaseDuration, RenewDeadline: termLength, RetryPeriod: pollPeriod, ReleaseOnCancel: true,
+		Callbacks: leaderelection.LeaderCallbacks{
+			OnStartedLeading: func(context.Context) { stopWaiting() },
+			OnStoppedLeading: func() {}, // the term has run out before the elector gives up
+		},
+	})
+	if err != nil {
+		return err
+	}
+	campaign, resign := context.WithCancel(context.WithoutCancel(ctx))
+	resigned := make(chan struct{})
+	go func() {
+		defer close(resigned)
+		elector.Run(campaign)
+	}()
+	defer func() { l.term.seal(); resign(); <-resigned }()
+
+	log.Info("Standing by", zap.String("lease", l.Describe()))
+	if r.StandBy(waiting); ctx.Err() != nil {
+		return nil
+	}
+	log.Info("Leading", zap.String("lease", l.Describe()))
+	working, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		l.term.await(working)
+		stop()
+	}()
+	if r.Run(working); ctx.Err() == nil {
+		return fmt.Errorf("%w %s", errLost, l.Describe())
+	}
+	return nil
+}
+
+var (
+	errLost = errors.New("lost the Lease")
+	// errOutage ends a term after which nobody else has led. To exit would leave the next one to the kubelet's
+	// back-off, which grows for as long as the API server is away, and then to the end of this process's own Lease.
+	errOutage = errors.New("the Lease could not be renewed in time")
+)
+
+// stillHeld waits until the Lease can be read, and reports whether it names this process.
+func stillHeld(ctx context.Context, l lock, log *zap.Logger) (held bool) {
+	warn := rate.Sometimes{Interval: 30 * time.Second}
+	_ = wait.PollUntilContextCancel(ctx, pollPeriod, true, func(ctx context.Context) (bool, error) {
+		record, _, err := l.Interface.Get(ctx)
+		if err != nil && !apierrors.IsNotFound(err) {
+			warn.Do(func() { log.Warn("Stopped working until the Lease can be read again", zap.Error(err)) })
+			return false, nil
+		}
+		held = err == nil && record.HolderIdentity == l.Identity()
+		return true, nil
+	}) // it fails only when ctx ends
+	return held
+}

@@ -1,0 +1,64 @@
+// Package metrics exports the flagger_* series, under Flagger's names and labels.
+package metrics
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// Recorder counts what happens to Canaries. In every series, "name" is the target's name.
+type Recorder struct {
+	duration            *prometheus.HistogramVec
+	successes, failures *prometheus.CounterVec
+}
+
+// Register adds all the series to a registry. The gauges are read from canaries at each scrape.
+func Register(registry prometheus.Registerer, version, provider string, canaries func() []*v1beta1.Canary) *Recorder {
+	outcomeLabels := []string{"name", "namespace", "deployment_strategy", "analysis_status"}
+	r := &Recorder{
+		duration: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "flagger_canary_duration_seconds", Help: "Time that one round of checks took.", Buckets: prometheus.DefBuckets,
+		}, []string{"name", "namespace"}),
+		successes: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "flagger_canary_successes_total", Help: "Runs that ended in Succeeded."}, outcomeLabels),
+		failures:  prometheus.NewCounterVec(prometheus.CounterOpts{Name: "flagger_canary_failures_total", Help: "Runs that ended in Failed."}, outcomeLabels),
+	}
+	info := prometheus.NewGauge(prometheus.GaugeOpts{
+		Name: "flagger_info", Help: "Always 1. The labels give the controller's version and default provider.",
+		ConstLabels: prometheus.Labels{"version": version, "mesh_provider": provider},
+	})
+	info.Set(1)
+	registry.MustRegister(info, r.duration, r.successes, r.failures, gauges(canaries))
+	return r
+}
+
+// Round records how long a round of checks took.
+func (r *Recorder) Round(c *v1beta1.Canary, took time.Duration) {
+	r.duration.WithLabelValues(c.Spec.TargetRef.Name, c.Namespace).Observe(took.Seconds())
+}
+
+// Ended counts a run that has ended with a verdict.
+func (r *Recorder) Ended(c *v1beta1.Canary, run v1beta1.RunRecord) {
+	count := func(counter *prometheus.CounterVec, analysis string) {
+		counter.WithLabelValues(c.Spec.TargetRef.Name, c.Namespace, string(run.Strategy), analysis).Inc()
+	}
+	switch run.Outcome {
+	case v1beta1.OutcomePromoted:
+		count(r.successes, "completed")
+	case v1beta1.OutcomeSkippedAnalysis:
+		count(r.successes, "skipped")
+	case v1beta1.OutcomeRolledBack, v1beta1.OutcomePromotionFailed:
+		count(r.failures, "completed")
+	case v1beta1.OutcomeWithdrawn:
+	}
+}
+
+// Forget drops the series of a target whose Canary is gone.
+func (r *Recorder) Forget(namespace, target string) {
+	labels := prometheus.Labels{"name": target, "namespace": namespace}
+	r.duration.Delete(labels)
+	r.successes.DeletePartialMatch(labels)
+	r.failures.DeletePartialMatch(labels)
+}

@@ -1,0 +1,52 @@
+package client
+
+import (
+	"context"
+
+	"golang.org/x/time/rate"
+	"k8s.io/client-go/util/flowcontrol"
+
+	"github.com/haldane-cd/haldane/internal/fair"
+)
+
+// bucket is a class of requests that wait for the rate limit only behind each other.
+type bucket int
+
+const (
+	ordinary bucket = iota
+	hurried
+	// narrow is for the watches that belong to one Canary each. After an outage they all come back at once.
+	narrow
+	buckets
+)
+
+type bucketKey struct{}
+
+func bucketOf(ctx context.Context) bucket {
+	b, _ := ctx.Value(bucketKey{}).(bucket)
+	return b
+}
+
+// Hurry returns a context whose requests wait only for others that hurry.
+func Hurry(ctx context.Context) context.Context { return context.WithValue(ctx, bucketKey{}, hurried) }
+
+// Hurried reports whether ctx comes from Hurry.
+func Hurried(ctx context.Context) bool { return bucketOf(ctx) == hurried }
+
+// limiter gives each bucket the whole rate limit, at which namespaces take turns.
+type limiter struct {
+	// RateLimiter completes the interface. A REST client only ever calls Wait.
+	flowcontrol.RateLimiter
+	buckets [buckets]*fair.Limiter
+}
+
+// NewLimiter returns a rate limit that is fair to the namespaces in the requests' contexts, and lets a rollback by.
+func NewLimiter(qps float32, burst int) flowcontrol.RateLimiter {
+	l := limiter{RateLimiter: flowcontrol.NewTokenBucketRateLimiter(qps, burst)}
+	for i := range l.buckets {
+		l.buckets[i] = fair.NewLimiter(rate.Limit(qps), burst)
+	}
+	return l
+}
+
+func (l limiter) Wait(ctx context.Context) error { return l.buckets[bucketOf(ctx)].Wait(ctx) }

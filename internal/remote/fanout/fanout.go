@@ -1,0 +1,89 @@
+// Package fanout makes one call to several parties.
+package fanout
+
+import (
+	"context"
+	"time"
+)
+
+// Call asks several parties one question, in such a way that one which hangs hides no other's answer.
+type Call[R any] struct {
+	// Ask must return soon after its context ends, and must not panic.
+	Ask func(ctx context.Context, party int) R
+	// Decisive is true of an answer that settles the question.
+	Decisive func(party int, answer R) bool
+	// Width is how many parties are asked at once, in order. One that takes longer than Patience is not counted.
+	Width    int
+	Patience time.Duration
+	// Period is how often those that have answered are asked again, while others have not. Zero means never.
+	Period time.Duration
+	// Grace is how long the others are waited for after a decisive answer.
+	Grace time.Duration
+}
+
+// event is a party's answer or, with none, the end of its patience or of its period.
+type event[R any] struct {
+	party  int
+	answer *R
+	again  bool
+}
+
+// Run returns each party's last answer, or nil where it has given none. It returns when all have answered,
+// when the Grace after a decisive answer is over, or when ctx ends.
+func (g Call[R]) Run(ctx context.Context, parties int) []*R {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answers, events := make([]*R, parties), make(chan event[R])
+	post := func(e event[R]) {
+		select {
+		case events <- e:
+		case <-ctx.Done():
+		}
+	}
+	line, counted := make([]int, parties), map[int]*time.Timer{}
+	for i := range line {
+		line[i] = i
+	}
+	for missing, settled := parties, false; missing > 0; {
+		for ; len(line) > 0 && len(counted) < g.Width; line = line[1:] {
+			party := line[0]
+			counted[party] = time.AfterFunc(g.Patience, func() { post(event[R]{party: party}) })
+			go func() { post(event[R]{party: party, answer: new(g.Ask(ctx, party))}) }()
+		}
+		var e event[R]
+		select {
+		case e = <-events:
+		case <-ctx.Done():
+		}
+		if ctx.Err() != nil { // the answer may be only that it was cancelled
+			return answers
+		}
+		if timer := counted[e.party]; timer != nil {
+			timer.Stop()
+			delete(counted, e.party)
+		}
+		if e.again && !settled {
+			line = append(line, e.party)
+		}
+		if e.answer == nil {
+			continue
+		}
+		if answers[e.party] == nil {
+			missing--
+		}
+		answers[e.party] = e.answer
+		switch {
+		case settled || missing == 0:
+		case !g.Decisive(e.party, *e.answer):
+			if g.Period > 0 {
+				time.AfterFunc(g.Period, func() { post(event[R]{party: e.party, again: true}) })
+			}
+		case g.Grace == 0:
+			return answers
+		default:
+			settled = true
+			time.AfterFunc(g.Grace, cancel)
+		}
+	}
+	return answers
+}

@@ -1,0 +1,67 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/google"
+
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+)
+
+const (
+	googleMonitoring = "https://monitoring.googleapis.com"
+	googleReadScope  = "https://www.googleapis.com/auth/monitoring.read"
+	// maxGoogleKey is several times a real key file. The cost of a signature grows with the cube of a key's size.
+	maxGoogleKey = 8 << 10
+)
+
+func (q Query) hasGoogleKey() bool { return q.key("serviceAccountKey") != "" }
+
+// googleToken comes from the Secret's key or, if it has none, is the controller's.
+// The caller must first make sure that this would go to Google.
+func googleToken(ctx context.Context, query Query) (string, error) {
+	switch {
+	case query.hasGoogleKey():
+		return selfSignedToken(query.Secret["serviceAccountKey"])
+	case query.Identity == nil:
+		return "", errNoIdentity
+	default:
+		return query.Identity.google.get(ctx)
+	}
+}
+
+// selfSignedToken needs no token server, so no URL in a user's file is ever called. It refuses the
+// other types of credentials file, which can name local files, programs and hosts.
+func selfSignedToken(keyFile []byte) (string, error) {
+	refusal := errors.New("the Secret's serviceAccountKey is not a service account's key: give the JSON file whose type is service_account")
+	if len(keyFile) > maxGoogleKey {
+		return "", refusal
+	}
+	source, err := google.JWTAccessTokenSourceWithScope(keyFile, googleReadScope)
+	if err != nil {
+		return "", refusal
+	}
+	token, err := source.Token()
+	if err != nil {
+		return "", refusal
+	}
+	return token.AccessToken, nil
+}
+
+// defaultGoogleToken uses the operator's Application Default Credentials, such as Workload Identity.
+func defaultGoogleToken(ctx context.Context) (string, time.Time, error) {
+	ctx = context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: exchangeTimeout})
+	source, err := google.DefaultTokenSource(ctx, "https://www.googleapis.com/auth/cloud-platform", googleReadScope)
+	var token *oauth2.Token
+	if err == nil {
+		token, err = source.Token()
+	}
+	if err != nil {
+		return "", time.Time{}, errors.New(httpclient.Secrets(nil).Quote(err.Error()))
+	}
+	return token.AccessToken, token.Expiry, nil
+}

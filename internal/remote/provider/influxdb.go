@@ -1,0 +1,162 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"regexp"
+	"time"
+
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+)
+
+// influxDB sends Flux to POST /api/v2/query, as influxdata/influxdb-client-go does. InfluxDB 3 has
+// no Flux, so a query that begins with SELECT goes as InfluxQL to GET /query, which every version serves.
+type influxDB struct {
+	server
+	hasMin bool
+}
+
+var (
+	influxQL      = regexp.MustCompile(`(?i)^(\s|--.*\n)*select\s`)
+	influxBuckets = regexp.MustCompile(`(?i)\btime\s*\(`)
+	// influxStep finds the length of the outermost query's buckets, after which only fill has parentheses.
+	influxStep  = regexp.MustCompile(`(?i)\btime\s*\(\s*(\w+)[^()]*\)[^()]*(fill\s*\([^()]*\)[^()]*)?$`)
+	influxRange = regexp.MustCompile(`(?i)\btime\s*>=?\s*now\(\)\s*-\s*(\w+)`)
+	// influxFills finds what puts a number in a bucket that is empty, as count does.
+	influxFills = regexp.MustCompile(`(?i)\bfill\s*\(\s*(-?\d|previous|value|usePrevious|column)|\bcount\s*[(),]`)
+)
+
+var influxQLRanges = rangeSyntax{
+	quoted:   regexp.MustCompile(`'(\\.|[^'\\])*'|[=!]~\s*/(\\.|[^/\\])*/|--.*|(?s:/\*.*?\*/)`),
+	anyStart: regexp.MustCompile(`(?i)\btime"?\s*[>=]`),
+	anyEnd:   regexp.MustCompile(`(?i)\btime"?\s*<`),
+	start:    regexp.MustCompile(`(?i)\btime"?\s*(>=?\s*now\(\)\s*-\s*(\w+))(\s*($|[);])|\s+[a-z])`),
+	end:      regexp.MustCompile(`(?i)\btime"?\s*(<=?\s*now\(\)(?:\s*-\s*(\w+))?)(\s*($|[);])|\s+[a-z])`),
+	length:   lengthOf,
+	fixed:    regexp.MustCompile(`(?i)[<=]\s*"?time\b`), // a start that is written the other way round
+	spell:    func(at time.Time) string { return ">= '" + at.UTC().Format(time.RFC3339Nano) + "'" },
+}
+
+func newInfluxDB(config Config) (Provider, error) {
+	s, err := newServer(config, "")
+	return influxDB{s, config.HasMin}, err
+}
+
+// influxShape is what a query in either language says about time.
+type influxShape struct {
+	// step is the length of a bucket, and back how long ago the range starts. Each is zero if it is not stated.
+	step, back time.Duration
+	bucketed   bool
+	// relative is set if shortens is.
+	relative relativeRange
+	shortens bool
+}
+
+func (i influxDB) shape(text string) influxShape {
+	shape := influxShape{
+		bucketed: influxBuckets.MatchString(text), step: longest(influxStep, text), back: longest(influxRange, text),
+	}
+	syntax := influxQLRanges
+	if !influxQL.MatchString(text) {
+		flux := fluxShapeOf(text)
+		shape, syntax = influxShape{bucketed: flux.windowed, step: flux.window, back: flux.back}, fluxRanges
+	}
+	if !shape.bucketed || shape.step > 0 { // otherwise a new start could cut the first bucket short
+		shape.relative, shape.shortens = syntax.find(text, i.hasMin)
+	}
+	return shape
+}
+
+func (i influxDB) timing(text string) timing {
+	switch shape := i.shape(text); {
+	case shape.bucketed:
+		return timing{settling: settlingIf(influxFills, text, storeSettling), span: 2*shape.step + shape.relative.lag}
+	case shape.shortens:
+		return timing{span: shape.relative.lag + storeSettling}
+	default:
+		return timing{span: shape.back}
+	}
+}
+
+func (i influxDB) Query(ctx context.Context, clients *httpclient.Clients, query Query) ([]Series, error) {
+	e, err := i.openAuthorized(clients, query)
+	if err != nil {
+		return nil, err
+	}
+	if token := query.key("token"); token != "" {
+		e.credential("Authorization", "Token ", token)
+	}
+	period := query.settled(i.timing(query.Text))
+	if shape := i.shape(query.Text); shape.shortens {
+		var begun bool
+		if query.Text, begun = shape.relative.shorten(query, max(shape.step, time.Second), storeSettling); !begun {
+			return noData(), nil
+		}
+	}
+	if influxQL.MatchString(query.Text) {
+		return queryInfluxQL(ctx, e, query, period)
+	}
+	return queryFlux(ctx, e, query, period)
+}
+
+type influxReply struct {
+	Error   string `json:"error"`
+	Results []struct {
+		Error   string         `json:"error"`
+		Series  []influxSeries `json:"series"`
+		Partial bool           `json:"partial"`
+	} `json:"results"`
+}
+
+type influxSeries struct {
+	Tags    map[string]string `json:"tags"`
+	Columns []string          `json:"columns"`
+	// Values are a time in milliseconds, and the one field.
+	Values  [][2]*number `json:"values"`
+	Partial bool         `json:"partial"`
+}
+
+func queryInfluxQL(ctx context.Context, e *exchange, query Query, period period) (series []Series, err error) {
+	answer, err := call[influxReply](ctx, e, get("query", url.Values{"q": {query.Text}, "epoch": {"ms"}}))
+	switch {
+	case err != nil:
+		return nil, err
+	case answer.Error != "":
+		return nil, e.failed(answer.Error)
+	case answer.Results == nil:
+		return nil, e.notAResult()
+	}
+	for _, result := range answer.Results {
+		if result.Error != "" {
+			return nil, e.failed(result.Error)
+		}
+		for _, s := range result.Series {
+			switch {
+			case cmp.Or(result.Partial, s.Partial):
+				return nil, errors.New("the server cut the result short: aggregate the query to fewer rows")
+			case len(s.Columns) != 2:
+				return nil, errors.New("the result has several fields: select one")
+			}
+			series = append(series, Series{Labels: s.Tags, Value: period.newest(s.points(query.Text))})
+		}
+	}
+	return series, nil
+}
+
+// points dates an aggregate by the start of its range, which for all time is 1970.
+func (s influxSeries) points(query string) []point {
+	points := make([]point, len(s.Values))
+	for i, row := range s.Values {
+		points[i] = instant(unixSeconds(row[0].float()/1000), row[1].float())
+	}
+	// With fill(none), the rows may be too few or too far apart to show how long a bucket is.
+	if step := longest(influxStep, query); step > 0 {
+		return buckets(points, step)
+	}
+	if influxBuckets.MatchString(query) {
+		return buckets(points, spacing(points))
+	}
+	return points
+}

@@ -1,0 +1,73 @@
+// Package webhook calls one hook. Which hooks are called when, and what a
+// failure means, is for the caller to decide.
+package webhook
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+const (
+	defaultTimeout = 10 * time.Second
+	// maxPause keeps one reply from stalling a release for hours.
+	maxPause = 5 * time.Minute
+)
+
+// Payload is the JSON body that a hook receives.
+type Payload struct {
+	Name      string              `json:"name"`
+	Namespace string              `json:"namespace"`
+	Phase     v1beta1.CanaryPhase `json:"phase"`
+	Checksum  string              `json:"checksum"`
+	Revision  string              `json:"revision,omitempty"`
+	Images    []string            `json:"images,omitempty"`
+	Metadata  map[string]string   `json:"metadata,omitempty"`
+}
+
+// Client calls hooks. It is safe for concurrent use.
+type Client struct {
+	clients *httpclient.Clients
+	// after times the pause between attempts.
+	after func(time.Duration) <-chan time.Time
+}
+
+// NewClient returns a client that waits in real time.
+func NewClient(clients *httpclient.Clients) *Client {
+	return &Client{clients: clients, after: time.After}
+}
+
+// Call posts p to the hook, with the hook's own metadata wherever p has no such key,
+// and returns nil once an attempt is answered with any 2xx. The header may be nil.
+//
+// When ctx ends, Call returns ctx.Err() at once. Any other error is one short line, fit
+// for an Event: it never holds a header's value, or the URL's path, query or user info.
+func (c *Client) Call(ctx context.Context, hook v1beta1.CanaryWebhook, p Payload, header http.Header) error {
+	address, err := httpclient.ParseURL(hook.URL)
+	if err != nil {
+		return fmt.Errorf("the hook's url is %w", err)
+	}
+	client, err := c.clients.For(httpclient.Route{Address: hook.URL, SkipVerify: hook.DisableTLS})
+	if err != nil {
+		return err
+	}
+	metadata := map[string]string{}
+	maps.Copy(metadata, hook.Metadata)
+	maps.Copy(metadata, p.Metadata)
+	p.Metadata = metadata
+	body, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	return httpclient.Post{
+		Client: client, URL: address, Header: header, Body: body,
+		Timeout: cmp.Or(hook.Timeout.Or(0), defaultTimeout), Retries: int(hook.Retries), MaxPause: maxPause, After: c.after,
+	}.Send(ctx)
+}

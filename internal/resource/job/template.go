@@ -1,0 +1,112 @@
+package job
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// backstop is how long after its limit Kubernetes stops a Job, should Haldane be away. Haldane goes
+// first, because Kubernetes deletes the pods, and with them the reason why they were late.
+const backstop = 30 * time.Second
+
+// Template is what a hook makes its Jobs from.
+type Template struct {
+	hook v1beta1.CanaryWebhook
+	// fields has the form of a CronJob's jobTemplate.
+	fields map[string]any
+}
+
+// Inline returns the confined template of a hook that has a Job spec of its own.
+func Inline(hook v1beta1.CanaryWebhook) (Template, error) {
+	var typed batchv1.JobSpec
+	var spec map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(hook.Job.Spec.Raw))
+	decoder.DisallowUnknownFields()
+	if err := cmp.Or(decoder.Decode(&typed), utiljson.Unmarshal(hook.Job.Spec.Raw, &spec)); err != nil {
+		return Template{}, fmt.Errorf("job.spec is not the spec of a Job (%s): correct it", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	if beyond := unconfined(spec); len(beyond) > 0 {
+		return Template{}, fmt.Errorf("a Job that is written in a Canary is confined, and may not have job.spec.%s: remove that, or put the template in a CronJob and use job.cronJobRef",
+			strings.Join(beyond, ", "))
+	}
+	if len(typed.Template.Spec.Containers) == 0 {
+		return Template{}, errors.New("job.spec.template.spec.containers is empty: add a container")
+	}
+	confine(spec)
+	return Template{hook, map[string]any{"spec": spec}}, nil
+}
+
+// FromCronJob returns the template of a CronJob, which whoever labelled it has vouched for.
+func FromCronJob(hook v1beta1.CanaryWebhook, cronJob *kube.Object) (Template, error) {
+	fields := kube.Field(cronJob.Body(), "spec", "jobTemplate")
+	if len(containers(kube.Field(fields, "spec"))) == 0 {
+		return Template{}, errors.New("has no containers: add them under spec.jobTemplate.spec.template.spec")
+	}
+	return Template{hook, fields}, nil
+}
+
+// Limit is the time that a Job has: the lesser of the hook's timeout and the template's deadline.
+func (t Template) Limit() time.Duration {
+	limit := t.hook.Timeout.Or(0)
+	if seconds, ok := kube.Field(t.fields, "spec")["activeDeadlineSeconds"].(int64); ok && seconds > 0 {
+		deadline := time.Duration(min(seconds, math.MaxInt32)) * time.Second
+		limit = min(cmp.Or(limit, deadline), deadline)
+	}
+	return cmp.Or(limit, rollout.DefaultJobLimit)
+}
+
+// PodLabels are those that the template gives its pods.
+func (t Template) PodLabels() map[string]string {
+	return (&unstructured.Unstructured{Object: kube.Field(t.fields, "spec", "template")}).GetLabels()
+}
+
+// Job returns the Job that a record stands for.
+func (t Template) Job(c *v1beta1.Canary, record v1beta1.JobRecord, env []corev1.EnvVar) *unstructured.Unstructured {
+	source := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(t.fields)}
+	spec := kube.Field(source.Object, "spec")
+	notes := map[string]string{requestedAnnotation: record.RequestedAt.UTC().Format(time.RFC3339Nano), limitAnnotation: t.Limit().String()}
+	if ttl, ok := spec["ttlSecondsAfterFinished"].(int64); ok {
+		notes[ttlAnnotation] = strconv.FormatInt(ttl, 10)
+	}
+	delete(spec, "ttlSecondsAfterFinished")
+	spec["activeDeadlineSeconds"] = int64(math.Ceil(t.Limit().Seconds() + backstop.Seconds()))
+	if t.hook.Retries > 0 || spec["backoffLimit"] == nil && spec["backoffLimitPerIndex"] == nil {
+		spec["backoffLimit"] = int64(t.hook.Retries)
+	}
+
+	u := Jobs.New(c.Namespace, record.Name)
+	u.Object["spec"] = spec
+	u.SetLabels(kube.WithoutOurs(source.GetLabels()))
+	u.SetAnnotations(kube.Merge(kube.WithoutOurs(source.GetAnnotations()), notes))
+	kube.Own(c, u)
+	maps.DeleteFunc(kube.Field(spec, "template", "metadata", "labels"), func(key string, _ any) bool { return kube.IsOurs(key) })
+	kube.Set(spec, u.GetLabels()[kube.CanaryLabel], "template", "metadata", "labels", PodLabel)
+	for _, container := range containers(spec) {
+		tell(container, env)
+	}
+	return u
+}
+
+func containers(spec map[string]any) []map[string]any {
+	pod := kube.Field(spec, "template", "spec")
+	return slices.Concat(kube.Items(pod, "initContainers"), kube.Items(pod, "containers"))
+}

@@ -1,0 +1,46 @@
+package pdb
+
+import (
+	"slices"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"pgregory.net/rapid"
+)
+
+func found(selector *metav1.LabelSelector, pod map[string]string) bool {
+	return slices.ContainsFunc(keysOf("shop", selector), func(key string) bool { return slices.Contains(keysFor("shop", pod), key) })
+}
+
+func TestEveryBudgetThatSelectsAPodIsFound(t *testing.T) {
+	label, value := rapid.SampledFrom([]string{"app", "tier", nameLabel, instanceLabel}), rapid.SampledFrom([]string{"", "a", "b"})
+	rapid.Check(t, func(t *rapid.T) {
+		pod, selector := rapid.MapOf(label, value).Draw(t, "pod"), &metav1.LabelSelector{MatchLabels: map[string]string{}}
+		for _, key := range rapid.SliceOfN(label, 0, 4).Draw(t, "selected") {
+			e := metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"c"}}
+			switch own, has := pod[key]; {
+			case has && rapid.Bool().Draw(t, "plain"):
+				selector.MatchLabels[key] = own
+			case has:
+				e.Operator, e.Values = metav1.LabelSelectorOpIn, []string{"c", own}
+			}
+			selector.MatchExpressions = append(selector.MatchExpressions, e)
+		}
+		if !selects(selector, pod) || !found(selector, pod) {
+			t.Fatalf("%v is filed under %v, and looked for under %v", selector, keysOf("shop", selector), keysFor("shop", pod))
+		}
+	})
+}
+
+func TestANeighboursBudgetIsNotRead(t *testing.T) {
+	pod := map[string]string{"app": "web", nameLabel: "web", instanceLabel: "shop", "team": "checkout"}
+	for _, labels := range []map[string]string{
+		{"app": "api", "team": "checkout"},
+		{nameLabel: "web", instanceLabel: "blog"},
+		{nameLabel: "api", instanceLabel: "shop"},
+	} {
+		if found(&metav1.LabelSelector{MatchLabels: labels}, pod) {
+			t.Errorf("a budget for %v is read", labels)
+		}
+	}
+}

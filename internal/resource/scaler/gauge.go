@@ -1,0 +1,215 @@
+package scaler
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	kedav1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+
+	"github.com/haldane-cd/haldane/internal/core/problem"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// The defaults of the HPA controller.
+const (
+	defaultTolerance  = 0.1
+	defaultDownWindow = 5 * time.Minute
+	defaultPeriod     = 15 * time.Second
+)
+
+// meter is what an HPA last measured.
+type meter struct {
+	pods    int32
+	metrics []measured
+	// partial is true when the spec has a metric that the status lacks.
+	partial bool
+	// fault is why it can measure nothing.
+	fault    string
+	up, down rollout.Pace
+}
+
+// measured is one metric, by its place in the spec and its name.
+type measured struct {
+	index int
+	name  string
+	ratio float64
+	// divided is true for one value that the HPA divides by its target's number of pods.
+	divided bool
+	// onTarget is true when the value is exactly the target.
+	onTarget bool
+}
+
+// Gauge returns what the HPA behind the primary's copy last measured, or nil.
+func (p Pair) Gauge(r *kube.Reader) (*rollout.Gauge, []v1beta1.Problem) {
+	if p.Live == nil {
+		return nil, nil
+	}
+	live := kube.Get(r, hpas, p.Live.Namespace, p.Kind.hpaName(p.Live))
+	if live == nil || live.View.meter == nil || live.View.TargetName != p.Live.View.TargetName {
+		return nil, nil
+	}
+	m := live.View.meter
+	if m.fault != "" {
+		return nil, []v1beta1.Problem{problem.Notice("DemandUnknown", "%s measures nothing (%s), so the total number of pods stays as it is: mend the metrics of %s",
+			hpas.Describe(live.Namespace, live.Name), m.fault, p.name())}
+	}
+	return p.gaugeOf(m), nil
+}
+
+func (p Pair) gaugeOf(m *meter) *rollout.Gauge {
+	g := &rollout.Gauge{Pods: m.pods, Partial: m.partial, Up: m.up, Down: m.down}
+	wanted, _ := p.Copy(0) // the live copy also differs from a source that has just been edited
+	source, clone := kube.Field(p.Source.Body(), "spec"), kube.Field(wanted.Object, "spec")
+	for _, metric := range m.metrics {
+		whole := metric.divided && !p.Kind.isRewritten(source, clone, metric.index, metric.name)
+		if whole && metric.onTarget && fallsBackOnItsSize(clone) { // it may be the primary's share, echoed
+			g.Partial = true
+		}
+		g.Readings = append(g.Readings, rollout.Reading{Ratio: metric.ratio, Whole: whole})
+	}
+	return g
+}
+
+// fallsBackOnItsSize reports whether KEDA may answer for a failing trigger with the value that keeps its target's size.
+func fallsBackOnItsSize(spec map[string]any) bool {
+	behavior, _ := kube.Field(spec, "fallback")["behavior"].(string)
+	return strings.HasPrefix(behavior, kedav1.FallbackBehaviorCurrentReplicas)
+}
+
+// CanGauge returns why no HPA can be read, if none can.
+func CanGauge(r *kube.Reader) error { return kube.Served(r, hpas) }
+
+func (hpa) hpaName(s *Scaler) string { return s.Name }
+
+func (hpa) isRewritten(source, clone map[string]any, index int, _ string) bool {
+	before, after := kube.Items(source, "metrics"), kube.Items(clone, "metrics")
+	return index < min(len(before), len(after)) && !reflect.DeepEqual(before[index], after[index])
+}
+
+func (keda) hpaName(s *Scaler) string {
+	if name, _, _ := unstructured.NestedString(s.Body(), "spec", "advanced", "horizontalPodAutoscalerConfig", "name"); name != "" {
+		return name
+	}
+	return hpaPrefix + s.Name
+}
+
+// isRewritten goes by the name, which begins with the trigger's place. The metric of scalingModifiers is made of them all.
+func (keda) isRewritten(source, clone map[string]any, _ int, metric string) bool {
+	before, after := kube.Items(source, "triggers"), kube.Items(clone, "triggers")
+	for i := range min(len(before), len(after)) {
+		feeds := metric == kedav1.CompositeMetricName || isOfTrigger(metric, i)
+		if feeds && !reflect.DeepEqual(before[i]["metadata"], after[i]["metadata"]) {
+			return true
+		}
+	}
+	return false
+}
+
+// readMeter returns nil for an HPA with no status that can be read.
+func readMeter(u *unstructured.Unstructured, spec autoscalingv2.HorizontalPodAutoscalerSpec) *meter {
+	var status autoscalingv2.HorizontalPodAutoscalerStatus
+	if kube.Decode(u, &status, "status") != nil || status.CurrentReplicas == 0 {
+		return nil
+	}
+	m := &meter{pods: status.CurrentReplicas}
+	for _, c := range status.Conditions {
+		if c.Type == autoscalingv2.ScalingActive && c.Status == corev1.ConditionFalse && c.Reason != "ScalingDisabled" {
+			m.fault = c.Reason
+			return m
+		}
+	}
+	for i := range min(len(spec.Metrics), len(status.CurrentMetrics)) {
+		if metric, ok := measure(spec.Metrics[i], status.CurrentMetrics[i]); ok {
+			metric.index = i
+			m.metrics = append(m.metrics, metric)
+		}
+	}
+	if len(m.metrics) == 0 { // it was only bringing its target within bounds
+		return nil
+	}
+	behavior := ptr.Deref(spec.Behavior, autoscalingv2.HorizontalPodAutoscalerBehavior{})
+	m.partial = len(m.metrics) < len(spec.Metrics)
+	m.up = paceOf(behavior.ScaleUp, 0, rollout.Rate{Pods: 4, Period: defaultPeriod}, rollout.Rate{Percent: 100, Period: defaultPeriod})
+	m.down = paceOf(behavior.ScaleDown, defaultDownWindow, rollout.Rate{Percent: 100, Period: defaultPeriod})
+	return m
+}
+
+// measure reports false for a metric that failed, which leaves an empty place in the status, or that has been replaced since.
+func measure(spec autoscalingv2.MetricSpec, status autoscalingv2.MetricStatus) (measured, bool) {
+	switch {
+	case spec.External != nil && status.External != nil && spec.External.Metric.Name == status.External.Metric.Name:
+		return compare(spec.External.Metric.Name, spec.External.Target, status.External.Current, true)
+	case spec.Object != nil && status.Object != nil && spec.Object.Metric.Name == status.Object.Metric.Name:
+		return compare(spec.Object.Metric.Name, spec.Object.Target, status.Object.Current, true)
+	case spec.Pods != nil && status.Pods != nil && spec.Pods.Metric.Name == status.Pods.Metric.Name:
+		return compare(spec.Pods.Metric.Name, spec.Pods.Target, status.Pods.Current, false)
+	case spec.Resource != nil && status.Resource != nil && spec.Resource.Name == status.Resource.Name:
+		return compare(string(spec.Resource.Name), spec.Resource.Target, status.Resource.Current, false)
+	case spec.ContainerResource != nil && status.ContainerResource != nil && spec.ContainerResource.Name == status.ContainerResource.Name:
+		return compare(string(spec.ContainerResource.Name), spec.ContainerResource.Target, status.ContainerResource.Current, false)
+	default:
+		return measured{}, false
+	}
+}
+
+// compare divides a value by its target. single is true for a metric that is one value, and not one for each pod.
+func compare(name string, target autoscalingv2.MetricTarget, current autoscalingv2.MetricValueStatus, single bool) (measured, bool) {
+	m := measured{name: name}
+	var value, goal float64
+	switch {
+	case target.AverageUtilization != nil && current.AverageUtilization != nil:
+		value, goal = float64(*current.AverageUtilization), float64(*target.AverageUtilization)
+	case target.AverageValue != nil && current.AverageValue != nil:
+		value, goal = current.AverageValue.AsApproximateFloat64(), target.AverageValue.AsApproximateFloat64()
+		m.onTarget = current.AverageValue.Equal(*target.AverageValue)
+		if m.divided = single; single {
+			value -= 0.001 // the HPA rounds the quotient up to a thousandth, which would ask for one pod too many
+		}
+	case target.Value != nil && current.Value != nil:
+		value, goal = current.Value.AsApproximateFloat64(), target.Value.AsApproximateFloat64()
+	}
+	if goal <= 0 {
+		return m, false
+	}
+	m.ratio = max(value/goal, 0)
+	return m, true
+}
+
+func paceOf(given *autoscalingv2.HPAScalingRules, window time.Duration, rates ...rollout.Rate) rollout.Pace {
+	rules := ptr.Deref(given, autoscalingv2.HPAScalingRules{})
+	pace := rollout.Pace{Tolerance: defaultTolerance, Window: window}
+	if rules.Tolerance != nil {
+		pace.Tolerance = rules.Tolerance.AsApproximateFloat64()
+	}
+	if seconds := rules.StabilizationWindowSeconds; seconds != nil {
+		pace.Window = time.Duration(*seconds) * time.Second
+	}
+	selected := ptr.Deref(rules.SelectPolicy, autoscalingv2.MaxChangePolicySelect)
+	if selected == autoscalingv2.DisabledPolicySelect {
+		return pace
+	}
+	for _, policy := range rules.Policies {
+		rate := rollout.Rate{Pods: policy.Value, Period: time.Duration(policy.PeriodSeconds) * time.Second}
+		if policy.Type == autoscalingv2.PercentScalingPolicy {
+			rate.Pods, rate.Percent = 0, policy.Value
+		}
+		pace.Rates = append(pace.Rates, rate)
+	}
+	if pace.Cautious = selected == autoscalingv2.MinChangePolicySelect; len(pace.Rates) == 0 {
+		pace.Rates = rates
+	}
+	return pace
+}
+
+// isOfTrigger goes by the prefix that KEDA gives each trigger's metric.
+func isOfTrigger(metric string, index int) bool {
+	return strings.HasPrefix(metric, fmt.Sprintf("s%d-", index))
+}

@@ -1,0 +1,132 @@
+package scaler
+
+import (
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
+
+	"github.com/haldane-cd/haldane/internal/core/problem"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/scaler/query"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+var hpas = &kube.Type[View]{
+	Resource: kube.Resource{GroupVersionResource: autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers"), Kind: "HorizontalPodAutoscaler"},
+	Digest: func(u *unstructured.Unstructured) (View, error) {
+		var spec autoscalingv2.HorizontalPodAutoscalerSpec
+		err := kube.Decode(u, &spec, "spec")
+		for _, owner := range u.GetOwnerReferences() {
+			if owner.Kind == scaledObjects.Kind { // KEDA passes on a ScaledObject's metadata, our marks included
+				u.SetLabels(nil)
+				u.SetAnnotations(nil)
+			}
+		}
+		return View{
+			TargetKind: spec.ScaleTargetRef.Kind, TargetName: spec.ScaleTargetRef.Name,
+			Min: ptr.Deref(spec.MinReplicas, 1), Max: spec.MaxReplicas, meter: readMeter(u, spec),
+			report: readHPAReport(u, spec),
+		}, err
+	},
+}
+
+// hpa is the HorizontalPodAutoscaler.
+type hpa struct{}
+
+func (hpa) Type() *kube.Type[View] { return hpas }
+
+// lowestMin allows zero where the source has it, as it can behind a feature gate.
+func (h hpa) lowestMin(source *Scaler) (int32, string) {
+	user, _ := h.limits(source)
+	return min(user.Min, 1), "use a ScaledObject"
+}
+
+func (hpa) usersSpec(source *Scaler) map[string]any { return kube.Field(source.Body(), "spec") }
+
+// raise is a minimum that we have set.
+type raise struct {
+	MinReplicas int32 `json:"minReplicas"`
+	RaisedTo    int32 `json:"raisedTo"`
+	// MaxReplicas is set when the maximum was brought to RaisedTo as well.
+	MaxReplicas int32 `json:"maxReplicas,omitempty"`
+}
+
+// limits takes a minimum that has changed since we raised it as the user's new one.
+func (hpa) limits(source *Scaler) (rollout.Limits, int32) {
+	bounds := rollout.Limits{Min: source.View.Min, Max: source.View.Max}
+	saved, ok := kube.ReadOriginal[raise](source.Meta())
+	if ok && saved.Values.RaisedTo == bounds.Min {
+		bounds.Min = saved.Values.MinReplicas
+	}
+	if ok && saved.Values.RaisedTo == bounds.Max && saved.Values.MaxReplicas > 0 {
+		bounds.Max = saved.Values.MaxReplicas
+	}
+	bounds.Min = min(bounds.Min, bounds.Max) // the user may have moved one bound past the saved value of the other
+	return bounds, 0
+}
+
+// Hold raises the minimum for a trial. Parking needs nothing: an HPA leaves a workload with no pods alone.
+func (h hpa) Hold(canary string, source *Scaler, posture rollout.Posture, floor int32) map[string]any {
+	user, _ := h.limits(source)
+	wanted, annotations := user.Min, kube.Merge(source.Annotations)
+	delete(annotations, kube.OriginalAnnotation)
+	if floor = min(floor, user.Max); posture == rollout.Active && floor > user.Min {
+		saved := kube.Original[raise]{Canary: canary, Values: raise{MinReplicas: user.Min, RaisedTo: floor}}
+		wanted, annotations = floor, kube.Merge(annotations, map[string]string{kube.OriginalAnnotation: saved.String()})
+	}
+	spec := map[string]any{}
+	if wanted != source.View.Min {
+		spec["minReplicas"] = wanted
+	}
+	if user.Max != source.View.Max {
+		spec["maxReplicas"] = user.Max
+	}
+	return kube.PatchOf(source.Meta(), annotations, spec)
+}
+
+func (hpa) clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits) []v1beta1.Problem {
+	spec := kube.Field(u.Object, "spec")
+	spec["minReplicas"], spec["maxReplicas"] = int64(bounds.Min), int64(bounds.Max)
+	for _, metric := range kube.Items(spec, "metrics") {
+		aimObjectAtPrimary(kube.Field(metric, "object", "describedObject"), p)
+		for _, source := range []string{"object", "pods", "external"} {
+			aimSelectorAtPrimary(kube.Field(metric, source, "metric", "selector"), p.Names)
+		}
+	}
+	problems := unusedOverrides(p, p.Canary.Spec.AutoscalerRef.PrimaryScalerQueries)
+	if len(u.GetName()) > validation.DNS1123SubdomainMaxLength {
+		problems = append(problems, problem.Halt("NameTooLong", "the name of the copy of %s would be over %d characters: shorten it",
+			p.name(), validation.DNS1123SubdomainMaxLength))
+	}
+	return problems
+}
+
+func aimObjectAtPrimary(described map[string]any, p Pair) {
+	switch kind, name := described["kind"], described["name"]; {
+	case kind == p.Source.View.TargetKind && name == p.Names.Workload:
+		described["name"] = p.Names.Workload + workload.Suffix
+	case kind == "Service" && (name == p.Names.Service && !p.Names.ApexServes || name == p.Names.Service+"-canary"):
+		described["name"] = p.Names.Service + workload.Suffix
+	}
+}
+
+func aimSelectorAtPrimary(selector map[string]any, names query.Names) {
+	labels := kube.Field(selector, "matchLabels")
+	for key, value := range labels {
+		if text, ok := value.(string); ok {
+			labels[key] = query.LabelValue(key, text, names)
+		}
+	}
+	for _, expression := range kube.Items(selector, "matchExpressions") {
+		key, _ := expression["key"].(string)
+		values, _ := expression["values"].([]any)
+		for i, value := range values {
+			if text, ok := value.(string); ok {
+				values[i] = query.LabelValue(key, text, names)
+			}
+		}
+	}
+}

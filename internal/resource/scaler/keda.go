@@ -1,0 +1,221 @@
+package scaler
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+
+	kedav1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
+
+	"github.com/haldane-cd/haldane/internal/core/problem"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+const (
+	// hpaPrefix begins the name that KEDA gives an HPA by default.
+	hpaPrefix = "keda-hpa-"
+	// defaultCooldown is KEDA's cooldownPeriod, in seconds.
+	defaultCooldown int64 = 300
+)
+
+var scaledObjects = &kube.Type[View]{
+	Resource: kube.Resource{GroupVersionResource: kedav1.GroupVersion.WithResource("scaledobjects"), Kind: "ScaledObject"},
+	Digest: func(u *unstructured.Unstructured) (View, error) {
+		var so kedav1.ScaledObject
+		err := kube.Decode(u, &so.Spec, "spec")
+		target := ptr.Deref(so.Spec.ScaleTargetRef, kedav1.ScaleTarget{})
+		return View{
+			TargetKind: cmp.Or(target.Kind, "Deployment"), TargetName: target.Name,
+			Min: ptr.Deref(so.Spec.MinReplicaCount, 0), Max: so.GetHPAMaxReplicas(), Idles: so.Spec.IdleReplicaCount != nil,
+			FlaggersPause: u.GetAnnotations()[kedav1.PausedReplicasAnnotation] == "0" &&
+				!kube.LastSet(u, kube.IsFlagger, "metadata", "annotations", kedav1.PausedReplicasAnnotation).IsZero(),
+			report: readKEDAReport(u),
+		}, err
+	},
+}
+
+// keda is KEDA's ScaledObject.
+type keda struct{}
+
+func (keda) Type() *kube.Type[View] { return scaledObjects }
+
+// lowestMin keeps a copy from being refused by KEDA's webhook, since nothing could wake it.
+func (keda) lowestMin(source *Scaler) (int32, string) {
+	triggers := kube.Items(kube.Field(source.Body(), "spec"), "triggers")
+	if len(triggers) == 0 || slices.ContainsFunc(triggers, isExternal) {
+		return 0, ""
+	}
+	return 1, "add a trigger other than cpu and memory"
+}
+
+// isExternal reports whether KEDA measures a trigger itself, and does not leave it to the HPA.
+func isExternal(trigger map[string]any) bool {
+	return trigger["type"] != "cpu" && trigger["type"] != "memory"
+}
+
+// pause is the one pause annotation that is ours, if there is one.
+type pause struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+	// Was is the value that it replaced, if any.
+	Was *string `json:"was,omitempty"`
+	// Floor is set while the spec holds the floor, for a KEDA that ignores the pause.
+	Floor *specFloor `json:"floor,omitempty"`
+}
+
+// usersAnnotations returns the annotations of a ScaledObject as they would be without us.
+// A pause whose value the user has changed since we set it is theirs.
+func usersAnnotations(source *Scaler) map[string]string {
+	annotations := kube.Merge(source.Annotations)
+	saved, ok := kube.ReadOriginal[pause](source.Meta())
+	delete(annotations, kube.OriginalAnnotation)
+	if ours := saved.Values; ok && ours.Key != "" && annotations[ours.Key] == ours.Value {
+		delete(annotations, ours.Key)
+		if ours.Was != nil {
+			annotations[ours.Key] = *ours.Was
+		}
+	}
+	if source.View.FlaggersPause { // it meant what ours does
+		delete(annotations, kedav1.PausedReplicasAnnotation)
+	}
+	return annotations
+}
+
+func usersView(source *Scaler) *kedav1.ScaledObject {
+	return &kedav1.ScaledObject{ObjectMeta: metav1.ObjectMeta{Annotations: usersAnnotations(source)}}
+}
+
+// Hold parks with paused-replicas. On trial the scaler runs, but paused-scale-in keeps it from
+// taking away the pods that the candidate was given, even when no trigger is active.
+func (k keda) Hold(canary string, source *Scaler, posture rollout.Posture, floor int32) map[string]any {
+	user := usersView(source)
+	var ours pause
+	switch _, pinned := user.Annotations[kedav1.PausedReplicasAnnotation]; {
+	case posture == rollout.Parked && !pinned:
+		ours = pause{Key: kedav1.PausedReplicasAnnotation, Value: "0"}
+	case posture == rollout.Active && !pinned && !user.NeedToPauseScaleIn():
+		ours = pause{Key: kedav1.PausedScaleInAnnotation, Value: "true"}
+	}
+	if posture == rollout.Active && ignoresScaleInPause(source) {
+		bounds, _ := k.limits(source)
+		ours.Floor = newSpecFloor(k.usersSpec(source), min(floor, bounds.Max))
+	}
+	return k.patch(canary, source, ours)
+}
+
+// patch returns the merge patch that gives a ScaledObject this hold of ours, and no other.
+func (k keda) patch(canary string, source *Scaler, ours pause) map[string]any {
+	annotations, spec := usersAnnotations(source), k.usersSpec(source)
+	if was, ok := annotations[ours.Key]; ok {
+		ours.Was = &was
+	}
+	if ours.Key != "" {
+		annotations = kube.Merge(annotations, map[string]string{ours.Key: ours.Value})
+	}
+	if ours != (pause{}) {
+		saved := kube.Original[pause]{Canary: canary, Values: ours}
+		annotations = kube.Merge(annotations, map[string]string{kube.OriginalAnnotation: saved.String()})
+	}
+	ours.Floor.apply(spec)
+	return kube.PatchOf(source.Meta(), annotations, kube.MergePatch(kube.Field(source.Body(), "spec"), spec))
+}
+
+func (keda) usersSpec(source *Scaler) map[string]any {
+	spec := kube.Field(source.Body(), "spec")
+	saved, _ := kube.ReadOriginal[pause](source.Meta())
+	saved.Values.Floor.undo(spec)
+	return spec
+}
+
+func (k keda) limits(source *Scaler) (rollout.Limits, int32) {
+	pinned, _ := usersView(source).GetPausedReplicaCount() // KEDA reports a value that is no number
+	bounds := rollout.Limits{Min: source.View.Min, Max: source.View.Max}
+	if saved, _ := kube.ReadOriginal[pause](source.Meta()); saved.Values.Floor != nil {
+		bounds.Min = ptr.Deref(count(k.usersSpec(source), "minReplicaCount"), 0)
+	}
+	return bounds, ptr.Deref(pinned, 0)
+}
+
+func (k keda) clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits) []v1beta1.Problem {
+	labels := u.GetLabels()
+	maps.DeleteFunc(labels, func(key, _ string) bool { return key == kedav1.ScaledObjectOwnerAnnotation }) // KEDA sets it
+	u.SetLabels(labels)
+
+	spec := kube.Field(u.Object, "spec")
+	if resting, _ := p.primaryBounds(); resting.Min == 0 || spec["idleReplicaCount"] != nil {
+		graceForNewCopy(spec)
+	}
+	users, _ := k.limits(p.Source)
+	setBounds(spec, users, bounds)
+	nameHPA(spec, u.GetName())
+	if advanced := kube.Field(spec, "advanced"); advanced["restoreToOriginalReplicaCount"] == true {
+		advanced["restoreToOriginalReplicaCount"] = false // deleting the copy must not resize production
+	}
+	problems := append(k.inheritPauses(p, u), rewriteTriggers(p, spec)...)
+	problems = append(problems, keepLiveQueries(p, u)...)
+	if len(u.GetName()) > validation.LabelValueMaxLength {
+		problems = append(problems, problem.Halt("NameTooLong", "the name of the copy of %s would be over KEDA's limit of %d characters: rename it to at most %d",
+			p.name(), validation.LabelValueMaxLength, validation.LabelValueMaxLength-len(workload.Suffix)))
+	}
+	return problems
+}
+
+// inheritPauses gives the copy the user's pauses, which are meant for the app, and none of ours.
+// A pause at zero is never passed on: it may be ours with its record lost, and would stop production.
+func (keda) inheritPauses(p Pair, u *unstructured.Unstructured) (problems []v1beta1.Problem) {
+	annotations := kube.Everything.Inherit(usersAnnotations(p.Source))
+	if value, ok := annotations[kedav1.PausedReplicasAnnotation]; ok {
+		if n, err := strconv.Atoi(value); err != nil || n <= 0 {
+			delete(annotations, kedav1.PausedReplicasAnnotation)
+			problems = append(problems, problem.NoNewRun("ScalerPaused",
+				"%s has a pause at zero pods that Haldane did not set, so no canary can start: remove its annotation %s", p.name(), kedav1.PausedReplicasAnnotation))
+		}
+	}
+	u.SetAnnotations(annotations)
+	return problems
+}
+
+func setBounds(spec map[string]any, source, bounds rollout.Limits) {
+	if bounds.Min != source.Min {
+		spec["minReplicaCount"] = int64(bounds.Min)
+	}
+	if bounds.Max != source.Max {
+		spec["maxReplicaCount"] = int64(bounds.Max)
+	}
+	if idle, ok := spec["idleReplicaCount"].(int64); ok && idle >= int64(bounds.Min) {
+		delete(spec, "idleReplicaCount") // KEDA wants it below the minimum
+	}
+}
+
+// nameHPA keeps the copy's HPA from having the original's name, or a default one that KEDA refuses as too long.
+func nameHPA(spec map[string]any, copyName string) {
+	path := []string{"advanced", "horizontalPodAutoscalerConfig", "name"}
+	switch name, _, _ := unstructured.NestedString(spec, path...); {
+	case name != "":
+		kube.Set(spec, kube.Fit(name, workload.Suffix, validation.LabelValueMaxLength), path...)
+	case len(hpaPrefix+copyName) > validation.LabelValueMaxLength:
+		kube.Set(spec, kube.Fit(hpaPrefix+copyName, "", validation.LabelValueMaxLength), path...)
+	}
+}
+
+// graceForNewCopy keeps KEDA from taking a new copy's workload straight to zero. KEDA skips the
+// cooldown for a ScaledObject that has never been active, and the primary's series need a few
+// scrapes to appear.
+func graceForNewCopy(spec map[string]any) {
+	if _, set := spec["initialCooldownPeriod"]; set {
+		return
+	}
+	cooldown, ok := spec["cooldownPeriod"].(int64)
+	if !ok {
+		cooldown = defaultCooldown
+	}
+	spec["initialCooldownPeriod"] = cooldown
+}

@@ -1,0 +1,101 @@
+package kedahttp
+
+import (
+	"cmp"
+	"net"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+)
+
+// A request has one route. Among the rules with its best host and longest path, the one with most headers wins,
+// then the one with most values for them, then the oldest. So an exact copy would never see a request.
+
+// commonHeaders are those that nearly every request has: clients send the first, and proxies add the second.
+var commonHeaders = []string{"User-Agent", "X-Forwarded-For"}
+
+// header matches any value if it has none.
+type header struct {
+	Name  string  `json:"name"`
+	Value *string `json:"value"`
+}
+
+// claim is a rule's bid for one host and path.
+type claim struct {
+	// key begins with a slash, as it is in no namespace: one interceptor serves them all.
+	key     string
+	headers []header
+}
+
+func claimsOf(hosts, paths []string, headers []header) (claims []claim) {
+	for _, host := range orOneEmpty(hosts) {
+		if bare, _, err := net.SplitHostPort(host); err == nil {
+			host = bare
+		}
+		for _, path := range orOneEmpty(paths) {
+			claims = append(claims, claim{key: "/" + cmp.Or(host, "*") + "/" + strings.Trim(path, "/"), headers: headers})
+		}
+	}
+	return claims
+}
+
+func orOneEmpty(list []string) []string {
+	if len(list) == 0 {
+		return []string{""}
+	}
+	return list
+}
+
+// outrank returns a copy of a rule for each common header that it does not ask for, which also asks for that.
+func outrank(rule map[string]any) (forms []map[string]any) {
+	for _, name := range commonHeaders {
+		if slices.ContainsFunc(kube.Items(rule, "headers"), func(h map[string]any) bool { has, _ := h["name"].(string); return strings.EqualFold(has, name) }) {
+			continue
+		}
+		form := runtime.DeepCopyJSON(rule)
+		headers, _ := form["headers"].([]any)
+		form["headers"] = append(headers, map[string]any{"name": name})
+		forms = append(forms, form)
+	}
+	return forms
+}
+
+// compare orders two claims on one key by their rank, with extra headers of no value added to c.
+func (c claim) compare(extra int, other claim) int {
+	return cmp.Or(cmp.Compare(len(c.headers)+extra, len(other.headers)), cmp.Compare(c.values(), other.values()))
+}
+
+func (c claim) values() (n int) {
+	for _, h := range c.headers {
+		if h.Value != nil {
+			n++
+		}
+	}
+	return n
+}
+
+// overlaps reports whether one request can match both claims.
+func (c claim) overlaps(other claim) bool {
+	return c.key == other.key && !slices.ContainsFunc(c.headers, func(ours header) bool {
+		return slices.ContainsFunc(other.headers, func(theirs header) bool {
+			return strings.EqualFold(ours.Name, theirs.Name) && ours.Value != nil && theirs.Value != nil && *ours.Value != *theirs.Value
+		})
+	})
+}
+
+// wouldRob reports whether a copy of a route could take requests that a rival now has.
+func wouldRob(route, rival *Route) bool {
+	rivalIsOlder := !route.CreationTimestamp.Before(&rival.CreationTimestamp)
+	for _, ours := range route.View.claims {
+		for _, theirs := range rival.View.claims {
+			now := ours.compare(0, theirs)
+			if ours.overlaps(theirs) && (now < 0 || now == 0 && rivalIsOlder) && ours.compare(1, theirs) >= 0 {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,141 @@
+// Package scaler clones a target's autoscaler for the primary, and holds the original while the
+// target is parked or on trial.
+package scaler
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+
+	"github.com/haldane-cd/haldane/internal/core/problem"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/scaler/kedahttp"
+	"github.com/haldane-cd/haldane/internal/resource/scaler/query"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// Kinds holds the kinds of scaler, by the name used in autoscalerRef. The reference's
+// apiVersion is not consulted: each kind is read at its current version.
+var Kinds = map[string]Kind{
+	"ScaledObject":            keda{},
+	"HorizontalPodAutoscaler": hpa{},
+}
+
+// Kind is what differs between kinds of scaler.
+type Kind interface {
+	pinner
+	observer
+	// Type is the kind's cache.
+	Type() *kube.Type[View]
+	// Hold returns the merge patch that puts the user's scaler in a posture. Untouched undoes every hold.
+	Hold(canary string, source *Scaler, posture rollout.Posture, floor int32) map[string]any
+	// limits returns the bounds that the user's scaler sets, without our holds, and the size
+	// that the user has pinned it to, if any.
+	limits(source *Scaler) (bounds rollout.Limits, pinned int32)
+	// lowestMin is the least minimum that a copy of source may have, and the way to a lower one.
+	lowestMin(source *Scaler) (pods int32, cure string)
+	// usersSpec returns a copy of the spec. Its bounds may still be those of our hold.
+	usersSpec(source *Scaler) map[string]any
+	// clone completes the primary's copy, which has the source's spec aimed at the primary.
+	clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits) []v1beta1.Problem
+}
+
+// View is what is read from any scaler. The cached body keeps its whole spec.
+type View struct {
+	TargetKind, TargetName string
+	Min, Max               int32
+	// Idles is true when it may go below Min, for want of work.
+	Idles bool
+	// FlaggersPause is true when the pause at zero on a ScaledObject was written by Flagger.
+	FlaggersPause bool
+	// meter is nil for all but an HPA that has measured.
+	meter  *meter
+	report report
+}
+
+// Scaler is a cached scaler.
+type Scaler = kube.Cached[View]
+
+// Pair is a Canary's scaler together with what its copy is made from.
+type Pair struct {
+	Kind   Kind
+	Canary *v1beta1.Canary
+	// Live is the primary's copy, or nil.
+	Source, Live *Scaler
+	Names        query.Names
+	// OwnRoutes holds the HTTP add-on's routes of which the primary gets a copy, and whether that exists yet.
+	OwnRoutes map[kedahttp.Ref]bool
+
+	// plain is the copy with no floor, once Remember has made it.
+	plain    *unstructured.Unstructured
+	problems []v1beta1.Problem
+}
+
+// Remember saves making the copy with no floor again, which a pass asks for several times.
+// Nothing in the Pair may change afterwards.
+func (p *Pair) Remember() { p.plain, p.problems = p.Copy(0) }
+
+// Limits returns the bounds of each side.
+func (p Pair) Limits() (stable, candidate rollout.Limits) {
+	candidate, pinned := p.Kind.limits(p.Source)
+	if pinned > 0 {
+		return rollout.Limits{Min: pinned, Max: pinned}, rollout.Limits{Min: pinned, Max: pinned}
+	}
+	stable, _ = p.primaryBounds()
+	return stable, candidate
+}
+
+// Copy returns the primary's scaler, which keeps at least floor pods, and what the user should
+// know about it.
+func (p Pair) Copy(floor int32) (*unstructured.Unstructured, []v1beta1.Problem) {
+	if floor == 0 && p.plain != nil {
+		return p.plain.DeepCopy(), slices.Clone(p.problems)
+	}
+	u := p.Kind.Type().New(p.Source.Namespace, p.Source.Name+workload.Suffix)
+	u.Object["spec"] = p.Kind.usersSpec(p.Source)
+	kube.Set(u.Object, p.Source.View.TargetName+workload.Suffix, "spec", "scaleTargetRef", "name")
+	u.SetLabels(kube.Everything.Inherit(p.Source.Labels))
+	u.SetAnnotations(kube.Everything.Inherit(p.Source.Annotations))
+
+	bounds, problems := p.primaryBounds()
+	raised := rollout.Limits{Min: min(max(bounds.Min, floor), bounds.Max), Max: bounds.Max}
+	problems = append(problems, p.Kind.clone(p, u, raised)...)
+	if floor > 0 {
+		keepFloor(kube.Field(u.Object, "spec"), raised.Min)
+	}
+	kube.Own(p.Canary, u)
+	return u, problems
+}
+
+// primaryBounds applies primaryScalerReplicas. Where that crosses a bound of the source, it wins.
+func (p Pair) primaryBounds() (rollout.Limits, []v1beta1.Problem) {
+	source, _ := p.Kind.limits(p.Source)
+	wish := ptr.Deref(p.Canary.Spec.AutoscalerRef.PrimaryScalerReplicas, v1beta1.ScalerReplicas{})
+	bounds := rollout.Limits{Min: ptr.Deref(wish.MinReplicas, source.Min), Max: ptr.Deref(wish.MaxReplicas, source.Max)}
+	var problems []v1beta1.Problem
+	if lowest, cure := p.Kind.lowestMin(p.Source); bounds.Min < lowest {
+		if bounds.Min = lowest; wish.MinReplicas != nil {
+			problems = append(problems, problem.Notice("ScalerBounds",
+				"%s cannot scale to zero, so the primary's minimum is %d: "+
+					"raise primaryScalerReplicas.minReplicas, or %s", p.name(), lowest, cure))
+		}
+	}
+	if bounds.Min > bounds.Max {
+		if wish.MaxReplicas != nil {
+			bounds.Min = bounds.Max
+		} else {
+			bounds.Max = bounds.Min
+		}
+		problems = append(problems, problem.Notice("ScalerBounds",
+			"primaryScalerReplicas crosses a bound of %s, so the primary is fixed at %d pods: set both minReplicas and maxReplicas", p.name(), bounds.Min))
+	}
+	return bounds, problems
+}
+
+// CopyName names the primary's scaler for a message.
+func (p Pair) CopyName() string { return p.name() + workload.Suffix }
+
+func (p Pair) name() string { return p.Kind.Type().Describe(p.Source.Namespace, p.Source.Name) }

@@ -1,0 +1,192 @@
+// Package service renders an app's three Services: its own (the apex), and one for each side.
+package service
+
+import (
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
+
+	"github.com/haldane-cd/haldane/internal/core/problem"
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// CanarySuffix ends the name of the candidate's Service.
+const CanarySuffix = "-canary"
+
+// Service is a cached Service.
+type Service = kube.Cached[workload.ServiceView]
+
+// Services is the cache of Services.
+var Services = workload.Services
+
+// Set is the Services of one Canary, and what they are made from.
+type Set struct {
+	Canary          *v1beta1.Canary
+	Identity        workload.Identity
+	Primary, Target Side
+	// Leads says whose pods the apex selects.
+	Leads Leads
+
+	apex, primary, canary *Service
+	// saved is the record on the apex, which a pass consults for each port.
+	saved original
+}
+
+// Leads is where the app's own Service leads.
+type Leads int
+
+// It leads to both sides under provider replicas, and to the target while that covers for the primary.
+const (
+	ToPrimary Leads = iota
+	ToBoth
+	ToTarget
+)
+
+// Read finds the live Services.
+func (s *Set) Read(r *kube.Reader) {
+	c := s.Canary
+	s.apex = kube.Get(r, Services, c.Namespace, c.ServiceName())
+	if s.apex != nil {
+		record, _ := kube.ReadOriginal[original](s.apex.Meta())
+		s.saved = record.Values
+	}
+	s.ReadSides(r)
+}
+
+// ReadSides is Read for a Canary that leaves the apex alone.
+func (s *Set) ReadSides(r *kube.Reader) {
+	c := s.Canary
+	s.primary = kube.Get(r, Services, c.Namespace, c.ServiceName()+workload.Suffix)
+	s.canary = kube.Get(r, Services, c.Namespace, c.ServiceName()+CanarySuffix)
+}
+
+// Sides wants the Service of each side.
+func (s *Set) Sides() []kube.Change {
+	spec, name := s.Canary.Spec.Service, s.Canary.ServiceName()
+	return []kube.Change{
+		s.own(s.primary, name+workload.Suffix, s.Identity.Primary.MatchLabels, s.Primary, spec.Primary),
+		s.own(s.canary, name+CanarySuffix, s.Identity.Target.MatchLabels, s.Target, spec.Canary),
+	}
+}
+
+// Apex wants the app's own Service to lead where Leads says.
+func (s *Set) Apex() kube.Change {
+	selector, side := s.apexLead()
+	if s.adopted() {
+		return s.adopt(selector, side)
+	}
+	return s.own(s.apex, s.Canary.ServiceName(), selector, side, s.Canary.Spec.Service.Apex)
+}
+
+func (s *Set) apexLead() (selector map[string]string, side Side) {
+	switch side = s.Primary; s.Leads {
+	case ToBoth:
+		side.TargetPorts, _ = side.TargetPorts.Shared(side.Ports, s.Target.TargetPorts, s.Target.Ports) // or no run starts
+		return map[string]string{workload.PoolLabel: s.Identity.Pool}, side
+	case ToTarget:
+		side.TargetPorts = s.Target.TargetPorts
+		return s.Identity.Target.MatchLabels, side
+	default:
+		return s.Identity.Primary.MatchLabels, side
+	}
+}
+
+// HandedOver reports whether the app's own Service leads to the primary, or to a target that covers for it.
+func (s *Set) HandedOver() bool {
+	if s.apex == nil {
+		return false
+	}
+	selector := s.apex.View.Selector
+	if maps.Equal(selector, s.Identity.Primary.MatchLabels) || selector[workload.PoolLabel] != "" {
+		return true
+	}
+	return s.Covered()
+}
+
+// Covered reports whether we have pointed the app's own Service at the target, in the primary's place.
+func (s *Set) Covered() bool {
+	return s.apex != nil && s.saved.Covered && maps.Equal(s.apex.View.Selector, s.Identity.Target.MatchLabels)
+}
+
+// adopted is true when the apex is the user's.
+func (s *Set) adopted() bool { return s.apex != nil && !kube.Owns(s.Canary, s.apex.Meta()) }
+
+func (s *Set) own(live *Service, name string, selector map[string]string, side Side, meta *v1beta1.CustomMetadata) kube.Change {
+	wish := s.Canary.Spec.Service
+	spec := corev1.ServiceSpec{Selector: selector, Ports: s.ports(side)}
+	if wish.TrafficDistribution != "" {
+		spec.TrafficDistribution = &wish.TrafficDistribution
+	}
+	if live == nil && wish.Headless || live != nil && headless(live) { // it cannot change: see Problems
+		spec.ClusterIP = corev1.ClusterIPNone
+	}
+	custom, unmanaged := ptr.Deref(meta, v1beta1.CustomMetadata{}), ptr.Deref(wish.UnmanagedMetadata, v1beta1.UnmanagedMetadata{})
+	labels := kube.Merge(kube.WithoutOurs(custom.Labels), map[string]string{s.Identity.Key: name})
+	annotations := kube.Merge(kube.WithoutOurs(custom.Annotations), router.FluxAnnotations())
+	if live != nil {
+		keepLive(labels, live.Labels, unmanaged.Labels)
+		keepLive(annotations, live.Annotations, unmanaged.Annotations)
+	}
+	u := Services.New(s.Canary.Namespace, name)
+	u.Object["spec"] = kube.Encode(&spec)
+	u.SetLabels(labels)
+	u.SetAnnotations(annotations)
+	kube.Own(s.Canary, u)
+	return kube.Apply(Services.Resource, live.Meta(), u)
+}
+
+// keepLive leaves alone those of our keys that someone else manages.
+func keepLive(wanted, live map[string]string, keys []string) {
+	for _, key := range keys {
+		if value, ok := live[key]; ok && wanted[key] != "" {
+			wanted[key] = value
+		}
+	}
+}
+
+func headless(s *Service) bool { return s.View.ClusterIP == corev1.ClusterIPNone }
+
+// CheckName returns the problem, if any, with the name of c's Services.
+func CheckName(c *v1beta1.Canary) []v1beta1.Problem {
+	name, limit := c.ServiceName(), validation.DNS1035LabelMaxLength-len(workload.Suffix)
+	switch {
+	case len(name) > limit:
+		return []v1beta1.Problem{problem.Halt("NameTooLong",
+			"Service name %s%s would be over %d characters: set spec.service.name to at most %d", name, workload.Suffix, validation.DNS1035LabelMaxLength, limit)}
+	case len(validation.IsDNS1123Label(name)) > 0:
+		return []v1beta1.Problem{problem.Halt("InvalidName",
+			"%s cannot name a Service: set spec.service.name to lower-case letters, digits and hyphens", name)}
+	}
+	return nil
+}
+
+// Problems lists what stands between the live Services and the wanted ones.
+func (s *Set) Problems() []v1beta1.Problem {
+	var problems []v1beta1.Problem
+	wish := s.Canary.Spec.Service
+	for _, live := range []*Service{s.apex, s.primary, s.canary} {
+		if live == nil {
+			continue
+		}
+		name, ours := Services.Describe(live.Namespace, live.Name), kube.Owns(s.Canary, live.Meta())
+		switch {
+		case !ours && (live != s.apex || kube.Claimed(s.Canary, live.Meta())):
+			problems = append(problems, problem.Halt("NameTaken", "%s exists and is not this Canary's: delete it, or set another spec.service.name", name))
+		case live.View.Type == corev1.ServiceTypeExternalName:
+			problems = append(problems, problem.Halt("NameTaken", "%s is of type ExternalName, which cannot lead to pods: set another spec.service.name", name))
+		case wish.Headless != headless(live) && (ours || wish.Headless):
+			problems = append(problems, problem.Notice("HeadlessUnchanged",
+				"%s does not match spec.service.headless, and a cluster IP cannot change: delete the Service to have it made again", name))
+		}
+	}
+	if s.adopted() && wish.Apex != nil && (!kube.HasAll(s.apex.Labels, wish.Apex.Labels) || !kube.HasAll(s.apex.Annotations, wish.Apex.Annotations)) {
+		problems = append(problems, problem.Notice("ApexMetadataUnused",
+			"%s is yours, so spec.service.apex does not reach it: put that metadata in its own manifest", Services.Describe(s.apex.Namespace, s.apex.Name)))
+	}
+	return problems
+}

@@ -1,0 +1,150 @@
+// Package knative reads and steers a Knative Service. Knative already keeps immutable revisions and
+// scales them, so nothing is cloned: the primary is the revision that an annotation names, and the
+// canary is the latest one.
+package knative
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+const group = "serving.knative.dev"
+
+// IsTarget reports whether a reference is to one of Knative's kinds.
+func IsTarget(ref v1beta1.LocalObjectReference) bool {
+	return strings.HasPrefix(ref.APIVersion, group+"/")
+}
+
+// Services is the cache of Knative Services.
+var Services = &kube.Type[Service]{Resource: resource("services", "Service"), Digest: digestService}
+
+// Revisions is the cache of their revisions.
+var Revisions = &kube.Type[Revision]{Resource: resource("revisions", "Revision"), Digest: digestRevision}
+
+func resource(name, kind string) kube.Resource {
+	return kube.Resource{GroupVersionResource: schema.GroupVersionResource{Group: group, Version: "v1", Resource: name}, Kind: kind}
+}
+
+// Service is the view of a Knative Service.
+type Service struct {
+	Traffic []Target
+	// Template is the fingerprint of what its next revision is made from.
+	Template string
+	// LatestCreated is the newest revision. LatestReady is the one that Knative routes to as the latest.
+	LatestCreated, LatestReady string
+	// Pending is why Knative does not yet route as Traffic says, or empty.
+	Pending string
+}
+
+// Revision is the view of a Knative Revision.
+type Revision struct {
+	// Template is the fingerprint of what it was made from.
+	Template string
+	Images   []string
+	// Ready stays true for a revision that has been scaled to zero.
+	Ready bool
+	// Obstacle and StalledAt are as in rollout.Side.
+	Obstacle  string
+	StalledAt time.Time
+}
+
+type status struct {
+	ObservedGeneration int64              `json:"observedGeneration"`
+	Conditions         []metav1.Condition `json:"conditions"`
+	LatestCreated      string             `json:"latestCreatedRevisionName"`
+	LatestReady        string             `json:"latestReadyRevisionName"`
+}
+
+func (s status) condition(name string) metav1.Condition {
+	if found := meta.FindStatusCondition(s.Conditions, name); found != nil {
+		return *found
+	}
+	return metav1.Condition{}
+}
+
+func digestService(u *unstructured.Unstructured) (Service, error) {
+	defer kube.DropBody(u)
+	var spec struct {
+		Traffic []Target `json:"traffic"`
+	}
+	var s status
+	if err := cmp.Or(kube.Decode(u, &spec, "spec"), kube.Decode(u, &s, "status")); err != nil {
+		return Service{}, err
+	}
+	view := Service{
+		Traffic: spec.Traffic, LatestCreated: s.LatestCreated, LatestReady: s.LatestReady,
+		Template: templateOf(kube.Field(u.Object, "spec", "template")).Outline().Fingerprint,
+	}
+	name := fmt.Sprintf("Knative Service %s/%s", u.GetNamespace(), u.GetName())
+	// Ready would not do: it is false for as long as the latest revision is, which a rollback does not mend.
+	switch routes := s.condition("RoutesReady"); {
+	case s.ObservedGeneration < u.GetGeneration():
+		view.Pending = name + " has a change that Knative has not seen yet"
+	case routes.Status != metav1.ConditionTrue:
+		view.Pending = fmt.Sprintf("the routes of %s are not ready: %s", name, cmp.Or(routes.Message, routes.Reason, "Knative gives no reason"))
+	}
+	return view, nil
+}
+
+// CurrentRevision names the revision that was made from a Service's template as it now is. It is empty
+// until Knative has caught up: the Service's status passes a generation before its Configuration does.
+func CurrentRevision(service *unstructured.Unstructured) (string, error) {
+	var s status
+	if err := kube.Decode(service, &s, "status"); err != nil {
+		return "", err
+	}
+	if s.ObservedGeneration < service.GetGeneration() || s.condition("ConfigurationsReady").Reason == "OutOfDate" {
+		return "", nil
+	}
+	return s.LatestCreated, nil
+}
+
+func digestRevision(u *unstructured.Unstructured) (Revision, error) {
+	defer kube.DropBody(u)
+	var s status
+	err := kube.Decode(u, &s, "status")
+	outline, ready := templateOf(u.Object).Outline(), s.condition("Ready")
+	view := Revision{Template: outline.Fingerprint, Images: outline.Images, Ready: ready.Status == metav1.ConditionTrue}
+	if !view.Ready {
+		view.Obstacle = cmp.Or(ready.Message, ready.Reason)
+	}
+	if ready.Reason == "ProgressDeadlineExceeded" {
+		view.StalledAt = ready.LastTransitionTime.Time
+	}
+	return view, err
+}
+
+// bookkeeping lists the annotations that a Revision has and its template has not.
+var bookkeeping = []string{
+	group + "/creator", group + "/lastModifier", group + "/routes", group + "/routingStateModified", corev1.LastAppliedConfigAnnotation,
+}
+
+// templateOf returns what a Revision and the template that it was made from have in common. It takes either.
+func templateOf(object map[string]any) workload.Template {
+	labels, annotations := maps.Clone(kube.Field(object, "metadata", "labels")), maps.Clone(kube.Field(object, "metadata", "annotations"))
+	maps.DeleteFunc(labels, func(key string, _ any) bool { return strings.HasPrefix(key, group+"/") })
+	for _, key := range bookkeeping {
+		delete(annotations, key)
+	}
+	metadata := map[string]any{}
+	if len(labels) > 0 {
+		metadata["labels"] = labels
+	}
+	if len(annotations) > 0 {
+		metadata["annotations"] = annotations
+	}
+	return workload.Template{"metadata": metadata, "spec": object["spec"]}
+}

@@ -1,0 +1,141 @@
+// Package statefulset releases a StatefulSet in place, since its volumes cannot be cloned.
+//
+// Kubernetes makes a pod below the partition from status.currentRevision, and any other from
+// status.updateRevision. It moves currentRevision once every pod is updated and ready, and never
+// back. So the partition is a valve: it is shut, above every pod, except while pods are being
+// updated, and a pod that is deleted behind the shut valve comes back with the promoted revision.
+// The id of a revision is Kubernetes' name for it, which pods carry in controller-revision-hash.
+package statefulset
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// Sets is the cache of StatefulSets.
+var Sets = &kube.Type[View]{
+	Resource: kube.Resource{GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("statefulsets"), Kind: "StatefulSet"},
+	Digest:   digestSet,
+}
+
+// Pods is the cache of the pods that StatefulSets have made, which can be listed by their owner.
+var Pods = &kube.Type[PodView]{
+	Resource: kube.Resource{
+		GroupVersionResource: corev1.SchemeGroupVersion.WithResource("pods"), Kind: "Pod", Selector: appsv1.StatefulSetPodNameLabel,
+	},
+	Digest: digestPod,
+	Keys: func(p *Pod) []string {
+		if owner := metav1.GetControllerOfNoCopy(p); owner != nil {
+			return []string{p.Namespace + "/" + string(owner.UID)}
+		}
+		return nil
+	},
+}
+
+// IsTarget reports whether a reference names a StatefulSet.
+func IsTarget(ref v1beta1.LocalObjectReference) bool { return ref.Kind == Sets.Kind }
+
+// View is what decisions need of a StatefulSet.
+type View struct {
+	// Replicas pods have the ordinals from Start on. The partition counts from Start too.
+	Replicas, Start int32
+	// Partition is nil if the spec has none, which means 0.
+	Partition *int32
+	// PartitionSetBy names the field manager whose manifest has a partition, if one is seen to.
+	PartitionSetBy string
+	OnDelete       bool
+	Selector       map[string]string
+	Template       workload.Outline
+	// Observed is true when the status answers the spec as it now is.
+	Observed bool
+	// Current and Update name the two revisions. They are empty until the StatefulSet has a status.
+	Current, Update string
+	// These count as the status does.
+	CurrentPods, UpdatedPods, AvailablePods int32
+}
+
+var partitionPath = []string{"spec", "updateStrategy", "rollingUpdate", "partition"}
+
+func digestSet(u *unstructured.Unstructured) (View, error) {
+	defer kube.DropBody(u)
+	v := View{Template: workload.Template(kube.Field(u.Object, "spec", "template")).Outline(), PartitionSetBy: partitionSetter(u)}
+	delete(kube.Field(u.Object, "spec"), "template")
+	delete(kube.Field(u.Object, "spec"), "volumeClaimTemplates")
+	var s appsv1.StatefulSet
+	if err := kube.Decode(u, &s); err != nil {
+		return v, err
+	}
+	v.Replicas, v.Start = ptr.Deref(s.Spec.Replicas, 1), ptr.Deref(s.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start
+	v.Partition = ptr.Deref(s.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition
+	v.OnDelete = s.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+	v.Selector = ptr.Deref(s.Spec.Selector, metav1.LabelSelector{}).MatchLabels
+	v.Observed, v.Current, v.Update = s.Status.ObservedGeneration >= s.Generation, s.Status.CurrentRevision, s.Status.UpdateRevision
+	v.CurrentPods, v.UpdatedPods, v.AvailablePods = s.Status.CurrentReplicas, s.Status.UpdatedReplicas, s.Status.AvailableReplicas
+	return v, nil
+}
+
+// partitionSetter goes by what was applied. Any other write also owns the fields that the server defaults.
+func partitionSetter(u *unstructured.Unstructured) string {
+	for _, entry := range kube.Items(kube.Field(u.Object, "metadata"), "managedFields") {
+		owned := kube.Field(entry, "fieldsV1", "f:spec", "f:updateStrategy", "f:rollingUpdate", "f:partition")
+		if manager, _ := entry["manager"].(string); owned != nil && entry["operation"] == string(metav1.ManagedFieldsOperationApply) {
+			return manager
+		}
+	}
+	var applied map[string]any
+	if json.Unmarshal([]byte(u.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &applied) == nil && HasPartition(applied) {
+		return "kubectl-client-side-apply"
+	}
+	return ""
+}
+
+// HasPartition reports whether the manifest of a StatefulSet sets one.
+func HasPartition(manifest map[string]any) bool {
+	partition, _, _ := unstructured.NestedFieldNoCopy(manifest, partitionPath...)
+	return partition != nil
+}
+
+// Pod is a cached pod.
+type Pod = kube.Cached[PodView]
+
+// PodView is all that is kept of a pod, beside its name and owner.
+type PodView struct {
+	Ordinal  int32
+	Revision string
+	Ready    bool
+}
+
+func digestPod(u *unstructured.Unstructured) (PodView, error) {
+	defer kube.DropBody(u)
+	v := PodView{Revision: u.GetLabels()[appsv1.StatefulSetRevisionLabel]}
+	u.SetLabels(nil)
+	u.SetAnnotations(nil)
+	status := kube.Field(u.Object, "status")
+	v.Ready = status["phase"] == string(corev1.PodRunning) && slices.ContainsFunc(kube.Items(status, "conditions"), func(c map[string]any) bool {
+		return c["type"] == string(corev1.PodReady) && c["status"] == string(corev1.ConditionTrue)
+	})
+	ordinal, err := strconv.ParseInt(u.GetName()[strings.LastIndex(u.GetName(), "-")+1:], 10, 32)
+	v.Ordinal = int32(ordinal)
+	return v, err
+}
+
+// TemplateRevision returns the revision that a whole StatefulSet's template amounts to, or "" while Kubernetes has yet to say.
+func TemplateRevision(u *unstructured.Unstructured) (string, error) {
+	set := Sets.Trim(u)
+	if !set.View.Observed {
+		return "", set.Err
+	}
+	return set.View.Update, set.Err
+}

@@ -1,0 +1,154 @@
+package toolchain
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"runtime"
+
+	"github.com/haldane-cd/haldane/test/framework/internal/process"
+)
+
+// goTool is a program built from a tool module of the checkout, whose go.mod pins the version.
+type goTool struct {
+	tool   Tool
+	dir    string // the tool module, relative to the checkout
+	module string
+	pkg    string // the main package, relative to module
+	local  bool   // the main package is dir itself; the cache does not notice edits to it
+	tags   string
+	cost   string
+
+	trim        func(source string) error // edits a copy of the module, which is then built in its place
+	unoptimised []string                  // package patterns
+}
+
+func (g goTool) key() (string, error) {
+	root, err := Checkout()
+	if err != nil {
+		return "", err
+	}
+	file := filepath.Join(root, g.dir, "go.mod")
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return "", err
+	}
+	version := regexp.MustCompile(`\s` + regexp.QuoteMeta(g.module) + ` (v\S+)`).FindSubmatch(text)
+	if version == nil {
+		return "", fmt.Errorf("%s pins no version of %s: add one with go get -tool", file, g.module)
+	}
+	return fmt.Sprintf("%s-%s", g.tool, version[1]), nil
+}
+
+func (g goTool) describe() string {
+	return fmt.Sprintf("Building %s from source (once; %s)", g.tool, g.cost)
+}
+
+func (g goTool) install(ctx context.Context, dir string) error {
+	root, err := Checkout()
+	if err != nil {
+		return err
+	}
+	pkg := path.Join(g.module, g.pkg)
+	if g.local {
+		pkg = "."
+	}
+	// Static and trimmed, as the Makefile builds, so that both share Go's cache.
+	args := []string{"build", "-trimpath", "-ldflags=-s -w", "-o", filepath.Join(dir, "bin", string(g.tool))}
+	if g.tags != "" {
+		args = append(args, "-tags", g.tags)
+	}
+	for _, pattern := range g.unoptimised {
+		args = append(args, "-gcflags="+pattern+"=-N -l -dwarf=false")
+	}
+	if g.trim != nil {
+		scratch := filepath.Join(dir, "src")
+		defer func() { _ = os.RemoveAll(scratch) }()
+		if err := g.copyTrimmed(ctx, filepath.Join(root, g.dir), scratch); err != nil {
+			return fmt.Errorf("trim %s: %w", g.module, err)
+		}
+		args = append(args, "-modfile", filepath.Join(scratch, "go.mod"))
+	}
+	return run(ctx, process.Spec{
+		Path: "go",
+		Args: append(args, pkg),
+		Env:  append(os.Environ(), "CGO_ENABLED=0", "GOGC=400"),
+		Dir:  filepath.Join(root, g.dir),
+		Log:  dir + ".log",
+	})
+}
+
+// copyTrimmed fills scratch with a trimmed copy of the module, and a go.mod that uses it.
+func (g goTool) copyTrimmed(ctx context.Context, toolModule, scratch string) error {
+	original, err := moduleDir(ctx, toolModule, g.module)
+	if err != nil {
+		return err
+	}
+	source := filepath.Join(scratch, "module")
+	if err := errors.Join(os.CopyFS(scratch, os.DirFS(toolModule)), os.CopyFS(source, os.DirFS(original))); err != nil {
+		return err
+	}
+	if err := g.trim(source); err != nil {
+		return err
+	}
+	edit := exec.CommandContext(ctx, "go", "mod", "edit", "-replace", g.module+"="+source, filepath.Join(scratch, "go.mod"))
+	if out, err := edit.CombinedOutput(); err != nil {
+		return fmt.Errorf("go mod edit: %s: %w", out, err)
+	}
+	return nil
+}
+
+// Checkout returns the root of the source tree that holds the working directory, or else this file.
+func Checkout() (string, error) {
+	cwd, _ := os.Getwd()
+	_, self, _, _ := runtime.Caller(0) // not absolute under -trimpath
+	for _, dir := range []string{cwd, self} {
+		for ; filepath.IsAbs(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			if _, err := os.Stat(filepath.Join(dir, "hack", "tools", "etcd", "go.mod")); err == nil {
+				return dir, nil
+			}
+		}
+	}
+	return "", errors.New("cannot find Haldane's source tree: run this from inside a checkout")
+}
+
+// ModuleDir returns the files of a Go module, at the version that the checkout's go.mod requires.
+func ModuleDir(ctx context.Context, module string) (string, error) {
+	root, err := Checkout()
+	if err != nil {
+		return "", err
+	}
+	return moduleDir(ctx, root, module)
+}
+
+// SourceDir returns the source of a tool that is built from a Go module.
+func SourceDir(ctx context.Context, tool Tool) (string, error) {
+	g, ok := sources[tool].(goTool)
+	if !ok {
+		return "", fmt.Errorf("%s is not built from source", tool)
+	}
+	root, err := Checkout()
+	if err != nil {
+		return "", err
+	}
+	return moduleDir(ctx, filepath.Join(root, g.dir), g.module)
+}
+
+func moduleDir(ctx context.Context, requirer, module string) (string, error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "go", "mod", "download", "-json", module)
+	cmd.Dir, cmd.Stderr = requirer, &stderr
+	out, runErr := cmd.Output()
+	var answer struct{ Dir, Error string }
+	if err := errors.Join(runErr, json.Unmarshal(out, &answer)); err != nil {
+		return "", fmt.Errorf("go mod download %s: %s%s: %w", module, answer.Error, &stderr, err)
+	}
+	return answer.Dir, nil
+}

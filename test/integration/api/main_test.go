@@ -1,0 +1,119 @@
+// Package api_test checks the CRDs and the generated clients against a real API server.
+package api_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/haldane-cd/haldane/test/framework/sandbox"
+)
+
+// cluster is shared by every test that leaves the CRDs alone.
+var cluster *sandbox.Sandbox
+
+func TestMain(m *testing.M) {
+	var err error
+	if cluster, err = sandbox.Start(context.Background(), sandbox.Options{ControlPlaneOnly: true}); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	code := m.Run()
+	if err := cluster.Stop(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// eventually polls until check returns nil, and fails with its last error.
+func eventually(t *testing.T, check func() error) {
+	t.Helper()
+	var last error
+	err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true,
+		func(context.Context) (bool, error) {
+			last = check()
+			return last == nil, nil
+		})
+	if err != nil {
+		t.Fatalf("%v: %v", err, last)
+	}
+}
+
+// space is a namespace that one test has to itself.
+type space struct {
+	name   string
+	client dynamic.Interface
+}
+
+func newSpace(t *testing.T, s *sandbox.Sandbox) space {
+	t.Helper()
+	namespace, err := s.Client.CoreV1().Namespaces().Create(t.Context(),
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "api-"}}, metav1.CreateOptions{})
+	must(t, err)
+	return space{name: namespace.Name, client: dynamic.NewForConfigOrDie(s.Config)}
+}
+
+func (s space) resource(object *unstructured.Unstructured) dynamic.ResourceInterface {
+	resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+	return s.client.Resource(resource).Namespace(s.name)
+}
+
+// create refuses unknown fields, as kubectl does.
+func (s space) create(t *testing.T, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	t.Helper()
+	return s.resource(object).Create(t.Context(), object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+}
+
+// try returns the server's verdict on a new object, and stores nothing.
+func (s space) try(t *testing.T, object *unstructured.Unstructured) error {
+	t.Helper()
+	_, err := s.resource(object).Create(t.Context(), object,
+		metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict, DryRun: []string{metav1.DryRunAll}})
+	return err
+}
+
+// tryApply is try by server-side apply, as Flux and Argo CD do it.
+func (s space) tryApply(t *testing.T, object *unstructured.Unstructured) error {
+	t.Helper()
+	_, err := s.resource(object).Apply(t.Context(), object.GetName(), object,
+		metav1.ApplyOptions{FieldManager: "gitops", DryRun: []string{metav1.DryRunAll}})
+	return err
+}
+
+func parse(t *testing.T, text string) map[string]any {
+	t.Helper()
+	var fields map[string]any
+	must(t, yaml.Unmarshal([]byte(text), &fields))
+	return fields
+}
+
+// readManifests returns the documents of a file in testdata.
+func readManifests(t *testing.T, name string) []*unstructured.Unstructured {
+	t.Helper()
+	text, err := os.ReadFile("testdata/" + name)
+	must(t, err)
+	var objects []*unstructured.Unstructured
+	for document := range strings.SplitSeq(string(text), "\n---\n") {
+		objects = append(objects, &unstructured.Unstructured{Object: parse(t, document)})
+	}
+	return objects
+}

@@ -1,0 +1,80 @@
+package api_test
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/haldane-cd/haldane/test/framework/sandbox"
+)
+
+// flaggerStatus has every status field that Flagger writes, with the -1 that it can leave in iterations.
+const flaggerStatus = `{phase: WaitingPromotion, canaryWeight: 0, failedChecks: 1, iterations: -1,
+	lastAppliedSpec: 5d8b7c9f64, lastPromotedSpec: 7f6c5b4d98, trackedConfigs: {configmap/web: 0123456789abcdef},
+	lastTransitionTime: "2026-01-02T03:04:05Z", sessionAffinityCookie: a=abcdefghij,
+	primarySessionAffinityCookie: b=abcdefghij, previousSessionAffinityCookie: a=jihgfedcba,
+	conditions: [{type: Promoted, status: Unknown, reason: WaitingPromotion, message: Waiting for approval.,
+		lastUpdateTime: "2026-01-02T03:04:05Z", lastTransitionTime: "2026-01-02T03:04:05Z"}]}`
+
+func TestCRDsApplyOverStoredCanaries(t *testing.T) {
+	own, err := sandbox.Start(t.Context(), sandbox.Options{ControlPlaneOnly: true})
+	must(t, err)
+	t.Cleanup(func() { must(t, own.Stop()) })
+	space := newSpace(t, own)
+
+	// This one breaks a bound, a rule on a field, and a rule on the whole spec.
+	invalid := analysis("maxWeight: 150, interval: 1m30, stepWeight: 0").object(t)
+	lax, err := os.ReadFile("testdata/lax-crd.yaml")
+	must(t, err)
+	must(t, own.Apply(t.Context(), space.name, string(lax)))
+	eventually(t, func() error { return space.try(t, invalid) })
+	before := []*unstructured.Unstructured{
+		storeWithStatus(t, space, invalid),
+		storeWithStatus(t, space, readManifests(t, "every-field.yaml")[0]),
+	}
+
+	must(t, own.Apply(t.Context(), space.name, strings.Join(crdFiles(t), "")))
+	eventually(t, func() error {
+		if err := space.try(t, invalid); !apierrors.IsInvalid(err) {
+			return errors.Join(errors.New("the lax schema is still served"), err)
+		}
+		return nil
+	})
+
+	for _, want := range before {
+		got, err := space.resource(want).Get(t.Context(), want.GetName(), metav1.GetOptions{})
+		must(t, err)
+		if diff := cmp.Diff(want.Object, got.Object); diff != "" {
+			t.Errorf("%s changed (-before +after):\n%s", want.GetName(), diff)
+		}
+	}
+
+	patch := func(body string, subresources ...string) error {
+		_, err := space.resource(invalid).Patch(t.Context(), invalid.GetName(), types.MergePatchType,
+			[]byte(body), metav1.PatchOptions{}, subresources...)
+		return err
+	}
+	// The controller and the CLI must be able to work on an object that could no longer be created.
+	must(t, patch(`{"status": {"phase": "Failed"}}`, "status"))
+	must(t, patch(`{"metadata": {"finalizers": ["finalizer.flagger.app"], "annotations": {"a": "b"}}}`))
+	// One mistake can be repaired while the others stay, but not swapped for a new one.
+	must(t, patch(`{"spec": {"analysis": {"stepWeight": 10}}}`))
+	wantRefusal(t, patch(`{"spec": {"analysis": {"maxWeight": 200}}}`), "spec.analysis.maxWeight", "or equal to 100")
+}
+
+func storeWithStatus(t *testing.T, space space, object *unstructured.Unstructured) *unstructured.Unstructured {
+	t.Helper()
+	stored, err := space.create(t, object)
+	must(t, err)
+	stored.Object["status"] = parse(t, flaggerStatus)
+	stored, err = space.resource(stored).UpdateStatus(t.Context(), stored, metav1.UpdateOptions{})
+	must(t, err)
+	return stored
+}

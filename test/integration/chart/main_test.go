@@ -1,0 +1,154 @@
+// Package chart tests the Helm chart and the Kustomize overlays on a real control plane. No pod
+// runs there, so the controller is started beside it, with the pod's arguments and account.
+package chart
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/test/framework/haldane"
+	"github.com/haldane-cd/haldane/test/framework/sandbox"
+)
+
+const namespace = sandbox.ControllerNamespace
+
+// cluster is shared. The tests that install into it are not parallel, and leave no role bound.
+var cluster *sandbox.Sandbox
+
+func TestMain(m *testing.M) {
+	haldane.Become()
+	becomeLoadTester()
+	var err error
+	if cluster, err = sandbox.Start(context.Background(), sandbox.Options{ControlPlaneOnly: true, Unprivileged: true}); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	if err := cluster.AggregateRoles(context.Background()); err != nil {
+		fmt.Fprintln(os.Stderr, errors.Join(err, cluster.Stop()))
+		os.Exit(1)
+	}
+	code := m.Run()
+	if err := errors.Join(cluster.Denials(), cluster.Stop()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func assertSame[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func assertFails(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Errorf("got %v, want an error with %q", err, text)
+	}
+}
+
+// eventually polls until check returns nil, and fails with its last error.
+func eventually(t *testing.T, check func() error) {
+	t.Helper()
+	var last error
+	err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) {
+		last = check()
+		return last == nil, nil
+	})
+	if err != nil {
+		t.Fatalf("%v: %v", err, last)
+	}
+}
+
+func source(t *testing.T, dir string) string {
+	t.Helper()
+	path, err := haldane.Source(dir)
+	must(t, err)
+	return path
+}
+
+func chart(t *testing.T) string {
+	t.Helper()
+	return source(t, "charts/haldane")
+}
+
+func helm(t *testing.T, args ...string) string {
+	t.Helper()
+	out, err := haldane.Helm(t.Context(), cluster, args...)
+	must(t, err)
+	return out
+}
+
+func kubectl(t *testing.T, input string, args ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), cluster.Kubectl, args...)
+	cmd.Env, cmd.Stdin = []string{"HOME=" + cluster.Dir, "KUBECONFIG=" + cluster.Kubeconfig}, strings.NewReader(input)
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("kubectl %s: %v: %s", strings.Join(args, " "), err, out)
+	}
+	return string(out)
+}
+
+// manifests holds objects by "Kind/name".
+type manifests map[string]*unstructured.Unstructured
+
+// render templates the chart, less its CRDs, as the release haldane.
+func render(t *testing.T, args ...string) manifests {
+	t.Helper()
+	return parse(t, helm(t, append([]string{"template", "haldane", chart(t), "--set", "crd.manage=false"}, args...)...))
+}
+
+func parse(t *testing.T, text string) manifests {
+	t.Helper()
+	m := manifests{}
+	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(text)); ; {
+		u := &unstructured.Unstructured{}
+		err := decoder.Decode(&u.Object)
+		if errors.Is(err, io.EOF) {
+			return m
+		}
+		if must(t, err); u.Object != nil {
+			m[u.GetKind()+"/"+u.GetName()] = u
+		}
+	}
+}
+
+// find returns the object under a key, or its field at path.
+func find[T any](t *testing.T, m manifests, key string, path ...string) *T {
+	t.Helper()
+	if m[key] == nil {
+		t.Fatalf("there is no %s", key)
+	}
+	value := new(T)
+	must(t, kube.Decode(m[key], value, path...))
+	return value
+}
+
+func (m manifests) deployment(t *testing.T, name string) *appsv1.Deployment {
+	t.Helper()
+	return find[appsv1.Deployment](t, m, "Deployment/"+name)
+}

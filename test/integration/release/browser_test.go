@@ -1,0 +1,206 @@
+//go:build browser
+
+package release
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/browser"
+)
+
+var screenshots = flag.String("screenshots", "", "The `directory` in which the browser tests save pictures of the page.")
+
+// tab is a browser that fails its test.
+type tab struct {
+	*browser.Browser
+	*app
+}
+
+var wide = browser.Screen{Width: 1280, Scheme: "light"}
+
+func openBrowser(t testing.TB) *browser.Browser {
+	t.Helper()
+	b, err := browser.Start(t.Context(), t.TempDir())
+	must(t, err)
+	t.Cleanup(func() {
+		complaints, err := b.Complaints() // an exception, or a breach of the Content-Security-Policy
+		if err != nil || len(complaints) > 0 {
+			t.Errorf("the console has %q (%v)", complaints, err)
+		}
+		must(t, b.Stop())
+	})
+	must(t, b.Use(wide))
+	return b
+}
+
+// see waits until the elements that match a selector show all the parts.
+func (p tab) see(selector string, parts ...string) {
+	p.t.Helper()
+	p.eventually(func() error {
+		text, err := p.Text(selector)
+		must(p.t, err)
+		return expect(hasAll(text, parts), "%s shows %q, want %q", selector, text, parts)
+	})
+}
+
+// holds waits until a JavaScript expression is true.
+func (p tab) holds(expression string) {
+	p.t.Helper()
+	p.eventually(func() error {
+		var ok bool
+		must(p.t, p.Run(&ok, "return Boolean("+expression+")"))
+		return expect(ok, "%s is false", expression)
+	})
+}
+
+func (p tab) press(keys string) {
+	p.t.Helper()
+	must(p.t, p.Type(keys))
+}
+
+// ask clicks a command's button, which opens the dialog.
+func (p tab) ask(verb v1beta1.CommandVerb) {
+	p.t.Helper()
+	p.eventually(func() error { return p.Click(fmt.Sprintf(".commands [data-verb=%s]", verb)) })
+	p.see("dialog", "shop/web")
+}
+
+func (p tab) command(verb v1beta1.CommandVerb, reason string) {
+	p.t.Helper()
+	p.ask(verb)
+	p.press(reason + browser.Enter)
+	p.holds(`!document.querySelector('dialog').open`)
+}
+
+// survey shows the page in both themes at two widths, none of which may scroll sideways.
+func (p tab) survey(name string) {
+	p.t.Helper()
+	for _, screen := range []browser.Screen{{Width: 390, Scheme: "light"}, {Width: 390, Scheme: "dark"}, {Width: 1280, Scheme: "dark"}, wide} {
+		must(p.t, p.Use(screen))
+		p.holds(fmt.Sprintf(`innerWidth === %d && document.documentElement.scrollWidth <= innerWidth`, screen.Width))
+		p.holds(fmt.Sprintf(`getComputedStyle(document.documentElement).backgroundColor.match(/\d+/)[0] < 128 === %t`, screen.Scheme == "dark"))
+		if *screenshots != "" {
+			p.holds(`!document.querySelector('#answer p')`)
+			picture, err := p.Screenshot()
+			must(p.t, err)
+			must(p.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%s-%d.png", name, screen.Scheme, screen.Width)), picture, 0o644))
+		}
+	}
+}
+
+// installShop installs an app that fails one request in fifty, with two checks and a gate.
+func installShop(t *testing.T) *app {
+	t.Helper()
+	must(t, sharedOnce())
+	must(t, shared.Apply(t.Context(), "", `{apiVersion: v1, kind: Namespace, metadata: {name: shop}}`))
+	a := newAppIn(t, shared, "shop")
+	a.deployment.Spec.Replicas = new(int32(4))
+	a.container().Env = []corev1.EnvVar{{Name: "ERROR_RATE", Value: "0.02"}}
+	a.container().EnvFrom = []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "settings"}}}}
+	*a.analysis() = v1beta1.CanaryAnalysis{
+		Interval: "2s", Threshold: 10, StepWeights: []int32{10, 25, 50}, OnNoData: v1beta1.NoDataHold,
+		ManualGates: &v1beta1.ManualGates{AtWeights: []int32{25}},
+		Metrics: []v1beta1.CanaryMetric{
+			{
+				Name: v1beta1.RequestSuccessRateMetric, Interval: "8s", ThresholdRange: &v1beta1.ThresholdRange{Min: new(90.0)},
+				Compare: &v1beta1.MetricCompare{Warmup: "0s", PromoteBelow: new(10.0)},
+			},
+			{Name: v1beta1.RequestDurationMetric, Interval: "8s", ThresholdRange: &v1beta1.ThresholdRange{Max: new(1000.0)}},
+		},
+	}
+	a.install(settings("off"))
+	a.serve()
+	return a
+}
+
+func settings(checkout string) string {
+	return fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {NEW_CHECKOUT: "%s"}}`, checkout)
+}
+
+func TestABrowserFollowsAReleaseAbortsItAndRetriesIt(t *testing.T) {
+	b := openBrowser(t)
+	a := installShop(t)
+	p, d := tab{b, a}, a.startDashboard(t)
+
+	must(t, p.Open(d.root))
+	p.see("#trouble", "The key is missing")
+	must(t, p.Open(d.address))
+	p.see(".rows", "shop/web", "Ready")
+	p.holds(`location.hash === '#/'`)
+
+	a.apply(settings("on"))
+	a.push("2")
+	p.see(".rows", "Needs approval", "25%", "app:2")
+	p.survey("list")
+	p.press("/xyz")
+	p.see(".list", "No Canary matches")
+	p.press(browser.Escape + "shop approval" + browser.Down + browser.Enter)
+	p.see(".now", "Waiting for approval to go from 25% to 50%")
+	p.holds(`document.querySelectorAll('.checks .plot:has(.bound) .point').length >= 4`) // from before the page was open
+	first := a.status().Run
+
+	p.command(v1beta1.VerbAbort, "payments are in maintenance")
+	p.see(".heading", "Aborted")
+	p.see(".side[data-key=primary]", "100%", "app:1")
+	assertSame(t, "what ended the run", a.awaitRun(first.ID, v1beta1.OutcomeRolledBack).Command, v1beta1.VerbAbort)
+	p.survey("aborted")
+
+	p.command(v1beta1.VerbRetry, "")
+	assertSame(t, "the revision retried", a.awaitHold(first.ID+1, v1beta1.HoldWeight).Run.Revision, first.Revision)
+	p.see("[aria-current=step]", "Gate before 50%")
+	p.see(".side[data-key=canary]", "25%", "app:2", "1 of 1 ready")
+	p.see(".changes", "containers[app].image", "app:1", "app:2", "ConfigMap settings: NEW_CHECKOUT")
+	p.see(".checks", "at least 90%", "at most 1,000 ms", "Pass")
+	p.see(".comparison", "Primary", "Canary", "Proof of fitness")
+	p.see(".runs", "Rolled back", "abort by", "payments are in maintenance", "retry by")
+	if *screenshots != "" { // a fuller plot makes a better picture
+		p.holds(`document.querySelector('.checks .plot').querySelectorAll('.point').length >= 8`)
+	}
+	p.survey("release")
+
+	p.refusesAnOutdatedDialogAndKeepsTextAsText()
+	p.command(v1beta1.VerbApprove, "")
+	p.see(".heading", "Promoted")
+	a.awaitPrimary("2", 4)
+	p.command(v1beta1.VerbUndo, "")
+	a.awaitPrimary("1", 4)
+	p.see(".now", "brought back by an undo")
+	p.eventually(func() error { return p.Click(".runs [data-verb=undo]") })
+	p.see("dialog", "app:2", first.Revision)
+	p.press(browser.Escape)
+
+	p.press(browser.Escape)
+	p.see(".list", "No Canary matches") // the filter is as it was left
+	d.stop()
+	p.see("#connection", "Disconnected")
+}
+
+func (p tab) refusesAnOutdatedDialogAndKeepsTextAsText() {
+	const markup = `<img src=x onerror=alert(1)><b>&amp;</b>`
+	p.ask(v1beta1.VerbApprove)
+	p.survey("dialog")
+	p.pluginExits(0, "pause", p.name, "--reason", markup)
+	p.see(".runs", markup)
+	p.holds(`!document.querySelector('main img, main b')`)
+	p.press(browser.Enter)
+	p.see("dialog", "was refused")
+	p.press(browser.Escape)
+
+	// By keyboard: the focus must outlast the updates that each round brings.
+	p.holds(`(document.querySelector('h1').focus(), true)`)
+	p.press(browser.Tab)
+	attempt := p.status().Run.Attempt
+	p.awaitStatus("two more rounds", func(s v1beta1.CanaryStatus) bool { return s.Run.Attempt > attempt+1 })
+	p.see(":focus", "Resume")
+	p.press(browser.Enter)
+	p.see("dialog", "Resume: shop/web")
+	p.press(browser.Enter)
+	p.holds(`!document.querySelector('dialog').open`)
+}

@@ -1,0 +1,258 @@
+package release
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/yaml"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/sandbox"
+)
+
+// routerCRDs makes the shared cluster serve the kinds of every router.
+var routerCRDs = sync.OnceValue(func() error {
+	var kinds []sandbox.Kind
+	for _, kind := range router.Kinds() {
+		kinds = append(kinds, sandbox.Kind(kind))
+	}
+	return shared.Serve(context.Background(), kinds)
+})
+
+// TestEveryRouterConforms holds each provider to the same promises, once for each of its files in
+// testdata/conformance: <provider>.yaml and <provider>.<variant>.yaml, with hyphens for colons.
+// A file's first document is laid over the Canary's spec, and any others are the user's own objects.
+func TestEveryRouterConforms(t *testing.T) {
+	t.Parallel()
+	for _, provider := range router.Providers() {
+		stem := strings.ReplaceAll(provider, ":", "-")
+		variants, err := filepath.Glob("testdata/conformance/" + stem + ".*.yaml")
+		must(t, err)
+		for _, file := range append(variants, "testdata/conformance/"+stem+".yaml") {
+			t.Run(strings.TrimSuffix(filepath.Base(file), ".yaml"), func(t *testing.T) {
+				c := newCandidate(t, provider, file)
+				c.assertStrategiesAreAccepted()
+				c.assertMatchesNeverWiden()
+				traffic := c.holdInMidRun()
+				c.assertDriftIsRepaired(traffic)
+				c.assertAnotherPassWritesNoRoute()
+				c.assertHandBackRestores()
+			})
+		}
+	}
+}
+
+// candidate is an app whose router is under test.
+type candidate struct {
+	*app
+	// router is the provider's, and form is the one that serves this app.
+	router, form router.Router
+	// users holds the user's objects as the API server first stored them.
+	users []*unstructured.Unstructured
+}
+
+func newCandidate(t *testing.T, provider, file string) *candidate {
+	t.Helper()
+	c := &candidate{app: newApp(t).undrained()}
+	must(t, routerCRDs())
+	c.deployment.Spec.Replicas = new(int32(1))
+	c.canary.Namespace, c.canary.Spec.Provider, c.canary.Spec.RevertOnDeletion = c.namespace, provider, new(true)
+	text, err := os.ReadFile(file)
+	if !os.IsNotExist(err) { // a router may need nothing
+		must(t, err)
+	}
+	spec, objects, _ := strings.Cut(strings.ReplaceAll(string(text), "NAMESPACE", c.namespace), "\n---\n")
+	must(t, yaml.UnmarshalStrict([]byte(spec), &c.canary.Spec))
+	c.apply(objects)
+
+	c.router, err = router.Lookup(provider)
+	must(t, err)
+	c.form = router.FormFor(c.router, c.canary, c)
+	for _, kind := range c.form.Kinds() {
+		if !kind.Global {
+			list, err := c.routes(kind, c.namespace).List(t.Context(), metav1.ListOptions{})
+			must(t, err)
+			for i := range list.Items {
+				c.users = append(c.users, &list.Items[i])
+			}
+		}
+	}
+	return c
+}
+
+// Serves and Get make a candidate the router's view of the cluster.
+func (c *candidate) Serves(router.Kind) bool { return true }
+
+func (c *candidate) Get(kind router.Kind, namespace, name string) (*unstructured.Unstructured, error) {
+	for _, u := range c.users {
+		if u.GroupVersionKind().GroupKind() == kind.GroupKind() && u.GetNamespace() == namespace && u.GetName() == name {
+			u = u.DeepCopy()
+			u.SetGroupVersionKind(kind.GroupVersionKind)
+			return u, nil
+		}
+	}
+	return nil, fmt.Errorf("%s %s/%s does not exist", kind.Kind, namespace, name)
+}
+
+func (a *app) routes(kind router.Kind, namespace string) dynamic.ResourceInterface {
+	return a.dynamic.Resource(kind.GroupVersion().WithResource(kind.Resource)).Namespace(namespace)
+}
+
+func routeKindOf(u *unstructured.Unstructured) router.Kind {
+	kinds := router.Kinds()
+	return kinds[slices.IndexFunc(kinds, func(k router.Kind) bool { return k.GroupVersionKind == u.GroupVersionKind() })]
+}
+
+func (c *candidate) clientFor(u *unstructured.Unstructured) dynamic.ResourceInterface {
+	return c.routes(routeKindOf(u), u.GetNamespace())
+}
+
+func (c *candidate) live(u *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	return c.clientFor(u).Get(c.t.Context(), u.GetName(), metav1.GetOptions{})
+}
+
+// change updates the live form of an object, as a person or another controller would.
+func (c *candidate) change(u *unstructured.Unstructured, edit func(live *unstructured.Unstructured)) {
+	c.t.Helper()
+	must(c.t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		live, err := c.live(u)
+		if err == nil {
+			edit(live)
+			_, err = c.clientFor(u).Update(c.t.Context(), live, metav1.UpdateOptions{FieldManager: "stranger"})
+		}
+		return err
+	}))
+}
+
+// shows returns an error unless an object has the spec and the annotations of the wanted one.
+func shows(got, want *unstructured.Unstructured) error {
+	return expect(kube.Contains(got.Object["spec"], want.Object["spec"]) && kube.HasAll(got.GetAnnotations(), want.GetAnnotations()),
+		"%s %s is\n%v %v\nwant\n%v %v", want.GetKind(), want.GetName(), got.GetAnnotations(), got.Object["spec"], want.GetAnnotations(), want.Object["spec"])
+}
+
+func (c *candidate) awaitRoutes(traffic router.Traffic) {
+	c.t.Helper()
+	for _, want := range c.wanted(c.form, c.canary, traffic) {
+		c.eventually(func() error {
+			live, err := c.live(want)
+			if err != nil {
+				return err
+			}
+			return shows(live, want)
+		})
+	}
+}
+
+// holdInMidRun takes the app to the first step of a run that stays there.
+func (c *candidate) holdInMidRun() (traffic router.Traffic) {
+	c.t.Helper()
+	c.analysis().Interval, c.analysis().StepWeights = "1h", []int32{30, 60}
+	if c.form.Features().Splits {
+		traffic.CanaryWeight = 30
+	} else {
+		c.useBlueGreen(2)
+	}
+	c.install()
+	assertSame(c.t, "the problems", c.status().Problems, nil)
+	c.awaitRoutes(router.Traffic{})
+	c.push("2")
+	c.awaitPhase(v1beta1.PhaseProgressing)
+	c.awaitWeight(traffic.CanaryWeight)
+	c.awaitRoutes(traffic)
+	return traffic
+}
+
+const foreignKey = "example.com/foreign"
+
+// assertDriftIsRepaired puts each route back to how it was before the run, and marks it as another controller might.
+func (c *candidate) assertDriftIsRepaired(traffic router.Traffic) {
+	c.t.Helper()
+	resting, mark := c.wanted(c.form, c.canary, router.Traffic{}), map[string]string{foreignKey: "kept"}
+	for _, u := range resting {
+		c.change(u, func(live *unstructured.Unstructured) {
+			live.Object["spec"] = u.Object["spec"]
+			live.SetAnnotations(kube.Merge(live.GetAnnotations(), u.GetAnnotations(), mark))
+			live.SetLabels(kube.Merge(live.GetLabels(), mark))
+		})
+	}
+	c.awaitRoutes(traffic)
+	for _, u := range resting {
+		live, err := c.live(u)
+		must(c.t, err)
+		must(c.t, expect(kube.HasAll(live.GetAnnotations(), mark) && kube.HasAll(live.GetLabels(), mark), "%s %s lost the foreign fields", u.GetKind(), u.GetName()))
+	}
+}
+
+// pass returns once the controller has finished a pass that began after the call. A pass stores
+// the status before it writes, so it takes a second one to show that the first is over.
+func (c *candidate) pass() {
+	c.t.Helper()
+	for range 2 {
+		was := c.status().ObservedGeneration
+		c.patchObject(canaryKind, c.name, fmt.Sprintf("spec: {progressDeadlineSeconds: %d}", 1000+was))
+		c.awaitStatus("another pass", func(s v1beta1.CanaryStatus) bool { return s.ObservedGeneration > was })
+	}
+}
+
+func (c *candidate) assertAnotherPassWritesNoRoute() {
+	c.t.Helper()
+	routes := c.wanted(c.form, c.canary, router.Traffic{})
+	writes := func() []sandbox.Request {
+		return c.requestsWhere(func(r sandbox.Request) bool {
+			return r.IsWrite() && slices.ContainsFunc(routes, func(u *unstructured.Unstructured) bool {
+				return r.Namespace == u.GetNamespace() && r.Name == u.GetName() && r.Resource == routeKindOf(u).Resource
+			})
+		})
+	}
+	c.pass()
+	before := len(writes())
+	must(c.t, expect(before > 0 || len(routes) == 0, "the audit log shows no write to a route"))
+	c.pass()
+	assertSame(c.t, "further writes to routes", writes()[before:], []sandbox.Request{})
+}
+
+// assertHandBackRestores deletes the Canary in mid-run. What it made must be gone, or be left to the target and lead there.
+func (c *candidate) assertHandBackRestores() {
+	c.t.Helper()
+	c.deleteObject(canaryKind, c.name)
+	c.awaitNoObject(canaryKind, c.name)
+	for _, was := range c.users {
+		live, err := c.live(was)
+		must(c.t, err)
+		annotations := live.GetAnnotations()
+		delete(annotations, foreignKey)
+		assertSame(c.t, "the spec of the user's "+was.GetKind(), live.Object["spec"], was.Object["spec"])
+		assertSame(c.t, "its annotations", kube.Merge(annotations), kube.Merge(was.GetAnnotations()))
+		assertSame(c.t, "its owners", live.GetOwnerReferences(), was.GetOwnerReferences())
+	}
+	var made []*unstructured.Unstructured
+	var kinds []string
+	for _, u := range c.wanted(c.form, c.canary, router.Traffic{}) {
+		if _, err := c.Get(routeKindOf(u), u.GetNamespace(), u.GetName()); err != nil {
+			made, kinds = append(made, u), append(kinds, u.GetKind())
+		}
+	}
+	for _, u := range made {
+		live, err := c.live(u)
+		if stays := router.OutlastsCanary(u.GetKind(), kinds); stays != (err == nil) {
+			c.t.Fatalf("%s %s: want it to stay: %t, got %v", u.GetKind(), u.GetName(), stays, err)
+		}
+		if err == nil {
+			must(c.t, c.ownedBy(deploymentKind)(live))
+			c.awaitObject(serviceKind, c.name+"-canary", c.ownedBy(deploymentKind))
+			c.awaitObject(serviceKind, c.name+"-primary", fieldIs("spec.selector", "{app: "+c.name+"}"))
+		}
+	}
+}

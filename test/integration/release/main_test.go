@@ -1,0 +1,82 @@
+// Package release tests the controller as a user meets it: as a process, on a sandbox cluster,
+// with requests flowing through Traefik.
+package release
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/haldane"
+	"github.com/haldane-cd/haldane/test/framework/sandbox"
+)
+
+// cluster is a sandbox with a controller that serves all of it.
+type cluster struct {
+	*sandbox.Sandbox
+	controller *haldane.Controller
+}
+
+var (
+	// sandboxOptions is changed by the build tag keda.
+	sandboxOptions = sandbox.Options{Progress: os.Stderr}
+	// shared is for the tests that keep to a namespace. The first to need it starts it.
+	shared     *cluster
+	sharedOnce = sync.OnceValue(func() (err error) {
+		shared, err = startCluster(context.Background())
+		return err
+	})
+)
+
+func TestMain(m *testing.M) {
+	haldane.Become()
+	// These tests mostly wait, so more of them can run at once than there are cores.
+	if err := flag.Set("test.parallel", "16"); err != nil {
+		panic(err)
+	}
+	code := m.Run()
+	if shared != nil {
+		if err := errors.Join(shared.controller.Stop(), shared.Denials(), shared.Stop()); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			code = 1
+		}
+	}
+	os.Exit(code)
+}
+
+// startCluster gives the controller only the chart's role, so that every test proves that role.
+func startCluster(ctx context.Context) (*cluster, error) {
+	options := sandboxOptions
+	options.Unprivileged = true
+	s, err := sandbox.Start(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := haldane.Grant(ctx, s, "jobHooks.allow=all"); err != nil {
+		return nil, errors.Join(err, s.Stop())
+	}
+	controller, err := haldane.Start(ctx, s, "-job-hooks=all", "-controller-namespace="+sandbox.ControllerNamespace)
+	if err != nil {
+		return nil, errors.Join(err, s.Stop())
+	}
+	return &cluster{Sandbox: s, controller: controller}, nil
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// expect returns an error unless ok.
+func expect(ok bool, format string, args ...any) error {
+	if ok {
+		return nil
+	}
+	return fmt.Errorf(format, args...)
+}
