@@ -100,6 +100,7 @@ func (d *decision) acceptOvertaking() {
 		s.Run.Images = d.obs.Source.Images
 	}
 	s.PreviousRevision, s.PromotedRevision, s.TakenRevision = s.PromotedRevision, revision, revision
+	s.FailedChecks, s.Checks, s.Comparisons = 0, nil, nil // they were of an earlier run
 	d.warn("Revision %s of %s is in production without having been promoted: %s", revision, d.targetName(), reason)
 	d.conclude(v1beta1.OutcomeSkippedAnalysis, reason, "Revision "+revision+" is in production without having been promoted.")
 }
