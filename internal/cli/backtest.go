@@ -156,8 +156,8 @@ func (f backtestFlags) analysisOf(
 	if len(checks) == 0 || f.split && len(compare.Tests(canary)) == 0 {
 		return backtest.Analysis{}, errors.New("the Canary has no metric to replay: add a built-in one, or one whose MetricTemplate has spec.compare")
 	}
-	rounds := slices.DeleteFunc(rollout.Plan(canary, rollout.Features(r.Features())), func(s v1beta1.Step) bool {
-		return s.Name != v1beta1.StepAnalyse && s.Name != v1beta1.StepVerify
+	rounds := slices.DeleteFunc(rollout.Plan(canary, rollout.Features(r.Features())), func(s rollout.Step) bool {
+		return !s.Analyses
 	})
 	return backtest.Analysis{Canary: canary, Checks: checks, Rounds: len(rounds), Clients: clients, Secret: c.secretsOnce()}, nil
 }

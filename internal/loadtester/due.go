@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -14,37 +15,6 @@ const (
 	// lateWindow is how long a call may be on its way after the controller has moved on.
 	lateWindow = 10 * time.Second
 )
-
-var (
-	rampHooks  = []v1beta1.HookType{v1beta1.RollbackHook, v1beta1.RolloutHook, v1beta1.ConfirmTrafficIncreaseHook}
-	roundHooks = []v1beta1.HookType{v1beta1.RollbackHook, v1beta1.RolloutHook}
-	finalHooks = []v1beta1.HookType{v1beta1.RollbackHook, v1beta1.RolloutHook, v1beta1.ConfirmPromotionHook}
-)
-
-// stepHooks holds the types of hook that internal/core/rollout can call at each step. Rounds go on behind gates and holds.
-var stepHooks = map[v1beta1.StepName][]v1beta1.HookType{
-	v1beta1.StepClear:            {v1beta1.RollbackHook},
-	v1beta1.StepConfirmRollout:   {v1beta1.RollbackHook, v1beta1.ConfirmRolloutHook},
-	v1beta1.StepStart:            {v1beta1.RollbackHook},
-	v1beta1.StepPreRollout:       {v1beta1.RollbackHook, v1beta1.PreRolloutHook},
-	v1beta1.StepConfirmIncrease:  rampHooks,
-	v1beta1.StepMirror:           roundHooks,
-	v1beta1.StepShift:            roundHooks,
-	v1beta1.StepAnalyse:          roundHooks,
-	v1beta1.StepConfirmTopWeight: rampHooks,
-	v1beta1.StepConfirmSwitch:    finalHooks,
-	v1beta1.StepSwitch:           roundHooks,
-	v1beta1.StepVerify:           roundHooks,
-	v1beta1.StepProve:            roundHooks,
-	v1beta1.StepConfirmPromotion: finalHooks,
-	v1beta1.StepCover:            {v1beta1.RollbackHook},
-	v1beta1.StepPromote:          nil,
-	v1beta1.StepReturn:           nil,
-	v1beta1.StepDrain:            nil,
-}
-
-// trafficSteps have rounds only once the run has traffic.
-var trafficSteps = []v1beta1.StepName{v1beta1.StepConfirmIncrease, v1beta1.StepMirror, v1beta1.StepShift}
 
 // blockingHolds keep a gate's hooks from being asked.
 var blockingHolds = []v1beta1.Hold{
@@ -73,8 +43,7 @@ func isAnnounced(hookType v1beta1.HookType) bool {
 // isExact is false under Flagger, and at a step of a later Haldane. Hooks are then due in case they are called.
 func (s canaryState) isExact() bool {
 	if run := s.status.Run; run != nil {
-		_, known := stepHooks[run.Step.Name]
-		return known
+		return rollout.KnownStep(run.Step.Name)
 	}
 	return !s.status.byFlagger()
 }
@@ -83,14 +52,12 @@ func (s canaryState) isDueAtStep(hookType v1beta1.HookType) bool {
 	run := s.status.Run
 	steering := run.Steering
 	switch {
-	case !slices.Contains(stepHooks[run.Step.Name], hookType), s.suspend, steering.Override != "":
+	case !rollout.CallsHook(run.Step.Name, hookType, run.Weight > 0 || run.Mirror), s.suspend, steering.Override != "":
 		return false
 	case s.skipAnalysis && hookType != v1beta1.ConfirmRolloutHook:
 		return false
-	case hookType == v1beta1.RollbackHook:
+	case hookType == v1beta1.RollbackHook, hookType == v1beta1.RolloutHook:
 		return true
-	case hookType == v1beta1.RolloutHook:
-		return run.Weight > 0 || run.Mirror || !slices.Contains(trafficSteps, run.Step.Name)
 	default:
 		held := slices.Contains(blockingHolds, steering.Hold) || steering.Hold == "" && steering.Recheck
 		return !held && !steering.Skip

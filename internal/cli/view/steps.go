@@ -27,6 +27,8 @@ type Step struct {
 	State        StepState `json:"state"`
 	// Gate is true for a step that waits for a person or a webhook.
 	Gate bool `json:"gate,omitempty"`
+
+	duration time.Duration
 }
 
 func stepsOf(c *v1beta1.Canary) (steps []Step) {
@@ -34,16 +36,18 @@ func stepsOf(c *v1beta1.Canary) (steps []Step) {
 	var approved int32
 	switched := false
 	for _, planned := range plan {
-		manual := rollout.ManualGate(c, planned, approved) != "" && !switched
+		manual := rollout.ManualGate(c, planned.Step, approved) != "" && !switched
 		if manual {
 			approved, switched = max(approved, planned.Weight), planned.Name == v1beta1.StepConfirmSwitch
 		}
-		held := run != nil && run.Step == planned && run.Steering.Hold != ""
-		step := Step{Step: planned, State: Pending, Gate: manual || held || len(c.Hooks(gateHooks[planned.Name])) > 0 && gateHooks[planned.Name] != ""}
-		if step.Title = title(c, step); step.Title == "" {
+		step := Step{Step: planned.Step, Title: planned.Title, State: Pending, duration: planned.Duration}
+		held := run != nil && run.Step == step.Step && run.Steering.Hold != ""
+		if step.Gate = manual || held || planned.Gate != "" && len(c.Hooks(planned.Gate)) > 0; step.Gate {
+			step.Title = "Gate before " + guarded(step.Step)
+		} else if step.Title == "" || step.Name == v1beta1.StepStart && startsWithFirstWeight(c) {
 			continue
 		}
-		if run != nil && rollout.Past(run, planned) {
+		if run != nil && rollout.Past(run, step.Step) {
 			step.State = Done
 		}
 		steps = append(steps, step)
@@ -54,42 +58,9 @@ func stepsOf(c *v1beta1.Canary) (steps []Step) {
 	return steps
 }
 
-var gateHooks = map[v1beta1.StepName]v1beta1.HookType{
-	v1beta1.StepConfirmRollout:   v1beta1.ConfirmRolloutHook,
-	v1beta1.StepConfirmIncrease:  v1beta1.ConfirmTrafficIncreaseHook,
-	v1beta1.StepConfirmTopWeight: v1beta1.ConfirmTrafficIncreaseHook,
-	v1beta1.StepConfirmSwitch:    v1beta1.ConfirmPromotionHook,
-	v1beta1.StepConfirmPromotion: v1beta1.ConfirmPromotionHook,
-}
-
-// title is empty for a step that is not shown.
-func title(c *v1beta1.Canary, s Step) string {
-	switch name := s.Name; {
-	case s.Gate:
-		return "Gate before " + guarded(s.Step)
-	case name == v1beta1.StepStart && c.Spec.Service == nil && provider(c) == router.ReplicasProvider && !c.Spec.SkipAnalysis:
-		return "" // a worker's first pod comes with its first weight
-	case name == v1beta1.StepStart:
-		return "Start the canary"
-	case name == v1beta1.StepPreRollout && len(c.Hooks(v1beta1.PreRolloutHook))+len(c.JobHooks(v1beta1.PreRolloutHook)) > 0:
-		return "Run the pre-rollout hooks"
-	case name == v1beta1.StepAnalyse && s.Iteration > 0:
-		return fmt.Sprintf("Analyse, round %d", s.Iteration)
-	case name == v1beta1.StepAnalyse && s.Weight == 0:
-		return "Analyse mirrored traffic"
-	case name == v1beta1.StepAnalyse, name == v1beta1.StepVerify:
-		return fmt.Sprintf("Analyse at %d%%", s.Weight)
-	case name == v1beta1.StepProve:
-		return "Wait for proof against the primary"
-	case name == v1beta1.StepPromote:
-		return "Update the primary"
-	case name == v1beta1.StepReturn && s.Weight > 0:
-		return fmt.Sprintf("Give the primary %d%%", 100-s.Weight)
-	case name == v1beta1.StepDrain:
-		return "Drain the canary"
-	default:
-		return ""
-	}
+// startsWithFirstWeight is true of a worker, whose first pod would take work at once.
+func startsWithFirstWeight(c *v1beta1.Canary) bool {
+	return c.Spec.Service == nil && provider(c) == router.ReplicasProvider && !c.Spec.SkipAnalysis
 }
 
 func guarded(s v1beta1.Step) string {
@@ -111,23 +82,14 @@ func guarded(s v1beta1.Step) string {
 
 // timeLeft adds up the timers that a run has yet to wait for.
 func timeLeft(c *v1beta1.Canary, steps []Step, now time.Time) (left time.Duration) {
-	run, warmup := c.Status.Run, c.Spec.Analysis.Warmup.Or(0)
+	run := c.Status.Run
 	for _, step := range steps {
-		var length time.Duration
-		switch step.Name { //nolint:exhaustive // the others have no timer
-		case v1beta1.StepAnalyse, v1beta1.StepVerify:
-			length, warmup = c.Interval()+warmup, 0
-		case v1beta1.StepReturn:
-			length = c.Interval()
-		case v1beta1.StepDrain:
-			length = c.Drain()
-		}
 		switch {
 		case step.State == Done:
 		case step.Step == run.Step && run.DueAt != nil:
-			left += min(length, max(run.DueAt.Sub(now), 0))
+			left += min(step.duration, max(run.DueAt.Sub(now), 0))
 		default:
-			left += length
+			left += step.duration
 		}
 	}
 	return left

@@ -3,134 +3,135 @@ package rollout
 import (
 	"cmp"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// size completes the intent of an initialized Canary from its status.
-func (d *decision) size() {
-	s, run := &d.Status, d.Status.Run
-	d.Intent.Revision = s.PromotedRevision
-	d.route()
-	promoting := run != nil && !before(run.Step, v1beta1.StepPromote)
-	if promoting {
-		d.Intent.Revision = run.Revision
+// scale completes the intent of an initialized Canary from its status.
+func (d *decision) scale() {
+	if !d.candidateInUse() {
+		d.status.Capacity = nil
 	}
-	d.keepPaused()
+	d.syncScaler()
+	d.intent = d.releaseIntent(Intent{Admit: d.out.storeRevision, Pause: d.out.pause, Restart: d.out.restart})
+}
+
+func (s state) candidateInUse() bool {
+	run := s.status.Run
+	return s.status.Drain != nil || run != nil && !before(run.Step, v1beta1.StepStart) || s.onlyCandidateCanServe()
+}
+
+// releaseIntent completes what the parts have asked for.
+func (s state) releaseIntent(intent Intent) Intent {
+	status, run, candidate := s.status, s.status.Run, s.obs.Candidate
+	intent = s.withRoute(intent)
+	if intent.Revision = status.PromotedRevision; Promoting(run) {
+		intent.Revision = run.Revision
+	}
+	// The candidate's pods stay as they are for as long as requests can reach them. The exception is a
+	// repair: when they are the last healthy pods, its Start step has to replace them.
+	reachable := Exposed(*status) || status.Drain != nil && candidate.Paused && candidate.Desired > 0
+	intent.Pause = (intent.Pause || reachable) && (run == nil || run.Step.Name != v1beta1.StepStart)
+
+	inUse := s.candidateInUse()
+	if inUse {
+		intent.StableFloor, intent.StableExact = s.stableFloor(), Promoting(run) && status.RequestedReplicas > 0
+	}
 	switch {
-	case d.madeRoom():
-		d.Intent.Candidate, d.Intent.StableFloor, d.Intent.StableExact = Parked, d.stableFloor(), s.RequestedReplicas > 0
-	case s.Drain != nil || run != nil && !before(run.Step, v1beta1.StepStart) || d.leaningOnCandidate():
-		d.Intent.Candidate, d.Intent.CandidateFloor = Active, d.candidateFloor()
-		d.Intent.StableFloor = d.stableFloor()
-		d.Intent.StableExact = promoting && s.RequestedReplicas > 0
-		if s.Capacity == nil { // the pods are only draining: keep them, and start none
-			d.Intent.Candidate = Untouched
-		}
-	case d.Intent.Admit: // a run is a moment away, and can use any pods that the user has started
-		s.Capacity, d.Intent.Candidate, d.Intent.StableFloor = nil, Untouched, 0
+	case direct(run) && status.Drain == nil, s.madeRoom(), !inUse && !intent.Admit:
+		intent.Candidate = Parked
+	case !inUse: // a run is a moment away, and can use any pods that the user has started
+	case status.Capacity == nil: // the pods are only draining: keep them, and start none
+		intent.CandidateFloor = s.candidateFloor()
 	default:
-		s.Capacity, d.Intent.Candidate, d.Intent.StableFloor = nil, Parked, 0
+		intent.Candidate, intent.CandidateFloor = Active, s.candidateFloor()
 	}
-	d.Intent.StableFloor = max(d.Intent.StableFloor, d.settlingFloor(), d.requestedFloor())
-	if s.Rebuilding {
-		d.Intent.StableFloor = max(d.Intent.StableFloor, within(d.obs.Stable.Limits, s.PrimaryReplicas))
+	intent.StableFloor = max(intent.StableFloor, s.scalerFloor())
+	if status.RequestedReplicas > s.obs.Stable.Desired {
+		intent.StableFloor = max(intent.StableFloor, status.RequestedReplicas)
 	}
+	if status.Rebuilding {
+		intent.StableFloor = max(intent.StableFloor, within(s.obs.Stable.Limits, status.PrimaryReplicas))
+	}
+	return intent
 }
 
-// noteStableSize remembers the stable side's size, so that one that is deleted comes back as large as it was.
-func (d *decision) noteStableSize() {
-	s, stable, size := &d.Status, d.obs.Stable, d.obs.Stable.Desired
-	if s.Pool != nil && s.Capacity != nil { // it has only its share
-		size = max(size, s.Capacity.Primary)
-	}
-	switch {
-	case stable.Missing:
-		s.Rebuilding, s.PrimaryReplicas = true, cmp.Or(size, s.PrimaryReplicas)
-	case s.Rebuilding && stable.Desired < within(stable.Limits, s.PrimaryReplicas):
-	case stable.Limits == nil:
-		s.Rebuilding, s.PrimaryReplicas = false, size
-	default: // a status write for every move of a scaler would cost too much
-		s.Rebuilding, s.PrimaryReplicas = false, 0
-	}
+// baselineCapacity fixes the stable side's floor at its size when a run starts.
+func (s state) baselineCapacity() *v1beta1.Capacity {
+	c := ptr.Deref(s.status.Capacity, v1beta1.Capacity{})
+	c.Primary = max(c.Primary, s.obs.Stable.Desired, 1)
+	c.Baseline = cmp.Or(c.Baseline, c.Primary)
+	return &c
 }
 
-// reserveCapacity fixes the stable side's floor at its size when the run starts.
-func (d *decision) reserveCapacity() {
-	s := &d.Status
-	if s.Capacity == nil {
-		s.Capacity = &v1beta1.Capacity{}
+// startingCapacity adds the candidate's first pods.
+func (s state) startingCapacity() *v1beta1.Capacity {
+	c, status := s.baselineCapacity(), s.status
+	if status.RoutedWeight == 0 {
+		c.Canary = 1
 	}
-	s.Capacity.Primary = max(s.Capacity.Primary, d.obs.Stable.Desired, 1)
-	s.Capacity.Baseline = cmp.Or(s.Capacity.Baseline, s.Capacity.Primary)
-	if s.RoutedWeight == 0 {
-		s.Capacity.Canary = 1
+	if status.Run.Strategy == v1beta1.StrategyBlueGreen && s.obs.Candidate.Limits == nil && status.RequestedReplicas == 0 {
+		c.Canary = max(c.Canary, c.Primary) // tests are aimed at it directly, and no scaler would grow it
 	}
-	if s.Run.Strategy == v1beta1.StrategyBlueGreen && d.obs.Candidate.Limits == nil && s.RequestedReplicas == 0 {
-		d.reserveShare(100) // tests are aimed at it directly, and no scaler would grow it
-	}
+	return c
 }
 
 // reserveShare raises the candidate's floor to what a weight needs.
 // Pinned clients add up, so under session affinity any weight may come to be all of the traffic.
-func (d *decision) reserveShare(weight int32) {
+func (d draft) reserveShare(weight int32) {
 	if d.sticky() {
 		weight = 100
 	}
-	if c := d.Status.Capacity; c != nil {
+	if c := d.status.Capacity; c != nil {
 		c.Canary = max(c.Canary, divideUp(c.Primary, weight, 100))
 	}
 }
 
-func (d *decision) mirrorShare() int32 { return cmp.Or(d.canary.Spec.Analysis.MirrorWeight, 100) }
-
-// reckonDemand raises the estimate of what all the traffic needs when a scaler has grown a side
+// followScalers raises the estimate of what all the traffic needs when a scaler has grown a side
 // past its floor. Otherwise load that rose during a run would be handed back to too few pods.
-func (d *decision) reckonDemand() {
-	c, weight := d.Status.Capacity, d.Status.RoutedWeight
-	if c == nil {
-		return
+func (s state) followScalers() *v1beta1.Capacity {
+	if s.status.Capacity == nil {
+		return nil
 	}
-	if d.pooled() {
-		d.followDemand()
-		return
-	}
-	stable, candidate := d.obs.Stable, d.obs.Candidate
-	stableGrew, candidateGrew := stable.Desired > d.stableFloor(), candidate.Desired > d.candidateFloor()
+	c, weight, stable, candidate := *s.status.Capacity, s.status.RoutedWeight, s.obs.Stable, s.obs.Candidate
 	both := stable.Desired + candidate.Desired
-	if stableGrew && d.Status.RequestedReplicas == 0 {
+	if stable.Desired > s.stableFloor() && s.status.RequestedReplicas == 0 {
 		c.Primary = stable.Desired
 		if stable.Limits != nil && !stable.Limits.Shared && weight > 0 && weight < 100 {
 			c.Primary = min(both, divideUp(stable.Desired, 100, 100-weight))
 		}
 	}
-	if candidateGrew && candidate.Limits != nil {
-		c.Canary = candidate.Desired
-		if weight > 0 && !candidate.Limits.Shared {
+	if candidate.Desired > s.candidateFloor() && candidate.Limits != nil {
+		if c.Canary = candidate.Desired; weight > 0 && !candidate.Limits.Shared {
 			c.Primary = max(c.Primary, min(both, divideUp(candidate.Desired, 100, weight)))
 		}
 	}
+	return &c
 }
 
-func (d *decision) stableFloor() int32 {
-	s := &d.Status
-	switch {
-	case s.Run != nil && !before(s.Run.Step, v1beta1.StepPromote) && s.RequestedReplicas > 0:
-		return s.RequestedReplicas
-	case s.Capacity != nil:
-		return within(d.obs.Stable.Limits, s.Capacity.Primary)
-	default:
-		return within(d.obs.Stable.Limits, 1)
+func (s state) stableFloor() int32 {
+	if Promoting(s.status.Run) && s.status.RequestedReplicas > 0 {
+		return s.status.RequestedReplicas
 	}
+	return within(s.obs.Stable.Limits, ptr.Deref(s.status.Capacity, v1beta1.Capacity{}).Primary)
 }
 
-func (d *decision) candidateFloor() int32 {
-	if d.pooled() {
-		return d.pooledFloor()
-	}
-	if c := d.Status.Capacity; c != nil {
-		return within(d.obs.Candidate.Limits, c.Canary)
-	}
-	return within(d.obs.Candidate.Limits, 1)
+func (s state) candidateFloor() int32 { return s.placement.candidateFloor(s) }
+
+// mustMakeRoom is true if a promotion has no room for its new pods, under a quota or on full nodes, until the candidate
+// is given up. The stable side then takes back the traffic, as it can whichever revision its pods run.
+func (s state) mustMakeRoom() bool {
+	run, stable, candidate := s.status.Run, s.obs.Stable, s.obs.Candidate
+	return !run.MakingRoom && stable.NoRoom && stable.Revision == run.Revision && !stable.Recreates &&
+		!candidate.Podless && candidate.Pods > 0 && s.stableCanTakeTraffic()
+}
+
+// madeRoom reports whether the candidate is to be scaled down for that, since its requests have drained.
+func (s state) madeRoom() bool {
+	status := s.status
+	return status.Run != nil && status.Run.MakingRoom && status.RoutedWeight == 0 && status.Drain == nil &&
+		s.wantedWeight() == 0
 }
 
 // within brings a floor inside a scaler's bounds. A floor is always at least one pod.
@@ -141,9 +142,8 @@ func within(l *Limits, floor int32) int32 {
 	return max(floor, 1)
 }
 
-func (d *decision) stableReady(revision string) bool {
-	stable := d.obs.Stable
-	return stable.Revision == revision && ready(stable, d.stableFloor(), d.canary.PrimaryReadyThreshold())
+func (s state) stableReady(revision string) bool {
+	return s.obs.Stable.Revision == revision && ready(s.obs.Stable, s.stableFloor(), s.canary.PrimaryReadyThreshold())
 }
 
 // ready reports whether a side has the given percentage of size pods serving its current template.

@@ -4,10 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -38,167 +34,166 @@ type Wanted struct {
 	Obstacle string
 }
 
-// hearOrders comes before all else, so that nothing stands in the way of an abort.
-func (d *decision) hearOrders() {
-	s := &d.Status
-	if s.Freeze = d.obs.Orders.Freeze.DeepCopy(); s.Freeze != nil {
-		clip(&s.Freeze.By, nameLimit)
-		clip(&s.Freeze.Reason, textLimit)
+// readCommand comes before all else, so that nothing stands in the way of an abort.
+func (d *decision) readCommand() {
+	status := d.status
+	if status.Freeze = d.obs.Orders.Freeze.DeepCopy(); status.Freeze != nil {
+		truncate(&status.Freeze.By, nameLimit)
+		truncate(&status.Freeze.Reason, textLimit)
 	}
+	status.Aborting = status.Aborting && d.canary.Spec.Suspend && !d.cleanedUp()
 	if command := d.obs.Orders.Command; command != nil {
-		d.obs.Orders.Command = bounded(*command)
-	}
-	s.Aborting = s.Aborting && d.canary.Spec.Suspend && !d.backAtRest()
-	if command := d.obs.Orders.Command; command != nil && command.Verb == v1beta1.VerbAbort {
-		d.obey()
+		if d.command = truncateCommand(*command); d.command.Verb == v1beta1.VerbAbort {
+			d.applyCommand()
+		}
 	}
 }
 
-// obey answers the pending command. Its effect and its acknowledgement are one write of the status,
+// cleanedUp reports whether nothing is left of the last run, so that a suspension can hold again.
+func (s state) cleanedUp() bool {
+	status, candidate := s.status, s.obs.Candidate
+	return !s.halted() && status.Drain == nil && status.Capacity == nil &&
+		(candidate.Podless || candidate.Desired == 0) && s.obs.Stable.Revision == status.PromotedRevision
+}
+
+// applyCommand answers the pending command. Its effect and its acknowledgement are one write of the status,
 // so a crash can neither lose nor repeat it.
-func (d *decision) obey() {
-	command := d.obs.Orders.Command
-	if command == nil {
+func (d *decision) applyCommand() {
+	if d.command == nil {
 		return
 	}
-	answer := v1beta1.CommandRecord{Command: *command, Time: metav1.NewTime(d.now.Truncate(time.Second))}
-	if answer.Message = d.refusal(*command); answer.Message != "" {
-		d.warn("Refused %s from %s: %s", command.Verb, command.By, answer.Message)
-		d.acknowledge(answer)
+	answer := v1beta1.CommandRecord{Command: *d.command, Time: d.second(), Message: d.refusal(*d.command)}
+	switch wanted := d.obs.Orders.Wanted; {
+	case answer.Message != "":
+		d.out.warn("Refused %s from %s: %s", answer.Verb, answer.By, answer.Message)
+	case wanted != nil && wanted.Revision == "":
+		d.out.storeRevision = true // the answer waits for that
 		return
+	default:
+		answer = d.execute(answer)
+		reportCommand(d.out, answer)
 	}
-	if wanted := d.obs.Orders.Wanted; wanted != nil && wanted.Revision == "" {
-		d.Intent.Admit = true // the answer waits for that
-		return
-	}
-	answer.Accepted = true
-	d.carryOut(&answer)
-	d.event("%s: %s", sent(*command), answer.Message)
-	facts := []v1beta1.Fact{fact("Command", string(command.Verb)), fact("Sent by", command.By)}
-	if command.Reason != "" {
-		facts = append(facts, fact("Reason", command.Reason))
-	}
-	if answer.Warning != "" {
-		d.warn("%s", answer.Warning)
-		facts = append(facts, fact("Warning", answer.Warning))
-	}
-	if command.Verb != v1beta1.VerbAbort { // its outcome has an alert of its own
-		d.alert(v1beta1.SeverityInfo, strings.ToUpper(answer.Message[:1])+answer.Message[1:]+".", facts...)
-	}
-	d.acknowledge(answer)
+	truncate(&answer.Message, textLimit)
+	truncate(&answer.Warning, textLimit)
+	d.status.Commands, d.command = appendLimited(d.status.Commands, answer, commandLimit), nil
 }
 
-// refuseRest answers a command that no part of the decision could hear.
-func (d *decision) refuseRest() {
-	if command := d.obs.Orders.Command; command != nil && d.refusal(*command) != "" {
-		d.obey()
+// refuseUnusedCommand answers a command that came when the Canary was in no state to take one.
+func (d *decision) refuseUnusedCommand() {
+	if d.command != nil && d.refusal(*d.command) != "" {
+		d.applyCommand()
 	}
 }
 
 // refusal judges a command by the status as it now stands, so that a run which a newer revision
-// has just withdrawn hears none.
-func (d *decision) refusal(command v1beta1.Command) string {
-	now := *d.canary
-	now.Status = d.Status
-	if !slices.Contains(Verbs, command.Verb) {
+// has just withdrawn takes none.
+func (s state) refusal(command v1beta1.Command) string {
+	now, run := *s.canary, s.status.Run
+	now.Status = *s.status
+	switch reason, p := Refusal(&now, command), s.problem(v1beta1.EffectNoNewRun); {
+	case !slices.Contains(Verbs, command.Verb):
 		return fmt.Sprintf("%q is not a command that this version of Haldane knows", command.Verb)
-	}
-	if d.pastReturn() {
-		return fmt.Sprintf("every pod has revision %s by now, and cannot be taken back: put the earlier template back", d.Status.Run.Revision)
-	}
-	if reason := Refusal(&now, command); reason != "" || d.Status.Run != nil && !isDirect(command.Verb) {
+	case s.placement.irreversible(s):
+		return "every pod has revision " + run.Revision + " by now, and cannot be taken back: put the earlier template back"
+	case reason != "" || run != nil && !isDirect(command.Verb):
 		return reason
-	}
-	if isDirect(command.Verb) && d.recreatingAfterAbort() && d.obs.Stable.Revision != d.Status.PromotedRevision {
+	case isDirect(command.Verb) && s.recreatingAfterAbort() && s.obs.Stable.Revision != s.status.PromotedRevision:
 		return "the primary is about to go back from the aborted promotion: send it again in a moment"
-	}
-	if isDirect(command.Verb) {
-		return cmp.Or(d.obs.Orders.Wanted, &Wanted{Obstacle: "the Canary changed as it arrived: send it again"}).Obstacle
-	}
-	if p := d.problem(v1beta1.EffectNoNewRun); p != nil && (command.Verb == v1beta1.VerbRetry || p.Effect != v1beta1.EffectNoNewRun) {
+	case isDirect(command.Verb):
+		return cmp.Or(s.obs.Orders.Wanted, &Wanted{Obstacle: "the Canary changed as it arrived: send it again"}).Obstacle
+	case p != nil && (command.Verb == v1beta1.VerbRetry || p.Effect != v1beta1.EffectNoNewRun):
 		return p.Message
-	}
-	if d.obs.Source.Revision != command.Revision {
+	case s.obs.Source.Revision != command.Revision:
 		return fmt.Sprintf("it was meant for revision %s, and the target has changed since", command.Revision)
+	default:
+		return ""
 	}
-	return ""
 }
 
-func (d *decision) carryOut(answer *v1beta1.CommandRecord) {
-	s, command := &d.Status, answer.Command
-	switch {
-	case isDirect(command.Verb):
-		answer.Warning = d.beginDirect(command)
-	case s.Run == nil:
-		d.begin()
+// execute carries out a command that applies, and completes its answer.
+func (d *decision) execute(answer v1beta1.CommandRecord) v1beta1.CommandRecord {
+	if isDirect(answer.Verb) {
+		answer.Warning = d.startDirectRun(answer.Command)
+	} else if d.status.Run == nil {
+		d.startRun()
 	}
-	run := s.Run
-	answer.ActedOn = run.ID
+	run := d.status.Run
+	if answer.Accepted, answer.ActedOn = true, run.ID; answer.Verb == v1beta1.VerbAbort {
+		answer.Message = d.abort(answer.Command)
+	} else {
+		*run, answer.Message = d.commanded(*run, answer.Command)
+	}
+	return answer
+}
+
+// commanded returns a run with a command applied, and what the sender is told.
+func (s state) commanded(run v1beta1.Run, command v1beta1.Command) (_ v1beta1.Run, message string) {
 	switch command.Verb {
-	case v1beta1.VerbAbort:
-		answer.Message = d.abort(command)
+	case v1beta1.VerbUndo:
+		return run, describeUndo(command.To, *s.obs.Orders.Wanted)
+	case v1beta1.VerbPromoteConfig:
+		return run, "the primary gets the current config, as revision " + run.Revision + ", with no analysis"
 	case v1beta1.VerbApprove:
-		d.lift()
-		answer.Message = fmt.Sprintf("revision %s is approved %s", run.Revision, scope(command))
+		run, message = s.approved(run), "is approved "+describeApproval(command)
 	case v1beta1.VerbPromote:
-		d.skip(command.By)
-		answer.Message = fmt.Sprintf("revision %s goes on to its next step", run.Revision)
+		run, message = s.skipped(run, command.By), "goes on to its next step"
 	case v1beta1.VerbPromoteFull:
 		run.Steering = v1beta1.Steering{Override: command.Verb, OverriddenBy: command.By}
-		answer.Message = fmt.Sprintf("revision %s is promoted with no further checks or gates, once its pods are ready", run.Revision)
+		message = "is promoted with no further checks or gates, once its pods are ready"
 	case v1beta1.VerbPause:
 		run.Steering.PausedBy = command.By
-		answer.Message = fmt.Sprintf("revision %s is paused at %d%% of traffic, and its checks go on", run.Revision, run.Weight)
+		message = fmt.Sprintf("is paused at %d%% of traffic, and its checks go on", run.Weight)
 	case v1beta1.VerbResume:
-		run.Steering.PausedBy = ""
-		answer.Message = fmt.Sprintf("revision %s is resumed", run.Revision)
+		run.Steering.PausedBy, message = "", "is resumed"
 	case v1beta1.VerbRetry:
-		run.Steering.Approved = []v1beta1.Hold{v1beta1.HoldUndone}
-		answer.Message = fmt.Sprintf("revision %s is tried again, as run %d", run.Revision, run.ID)
-	case v1beta1.VerbUndo:
-		answer.Message = describeUndo(command.To, *d.obs.Orders.Wanted)
-	case v1beta1.VerbPromoteConfig:
-		answer.Message = fmt.Sprintf("the primary gets the current config, as revision %s, with no analysis", run.Revision)
+		run.Steering.Approved, message = []v1beta1.Hold{v1beta1.HoldUndone}, fmt.Sprintf("is tried again, as run %d", run.ID)
+	case v1beta1.VerbAbort: // it ends the run
 	}
+	return run, "revision " + run.Revision + " " + message
 }
 
-func describeUndo(to string, wanted Wanted) string {
-	text := "the primary goes back to revision " + to
-	if wanted.Revision != to {
-		text += ", stored as " + wanted.Revision + " with the current Secret data"
+// approved lifts the hold that a run is at. To let it through a freeze is also to approve its start.
+func (s state) approved(run v1beta1.Run) v1beta1.Run {
+	switch hold, approved := run.Steering.Hold, slices.Clip(run.Steering.Approved); hold {
+	case "":
+	case v1beta1.HoldWeight:
+		run.Steering.ApprovedWeight = run.Step.Weight
+	case v1beta1.HoldFreeze, v1beta1.HoldUndone, v1beta1.HoldWindow:
+		run.Steering.Approved = append(approved, hold, v1beta1.HoldStart)
+	case v1beta1.HoldEvidence:
+		run.Steering.Approved, run.DueAt = append(approved, hold), s.after(0)
+	default:
+		run.Steering.Approved = append(approved, hold)
 	}
-	if text += ", with no analysis"; len(wanted.Changes) > 0 {
-		text += ": " + strings.Join(wanted.Changes, "; ")
-	}
-	return text
+	return run
 }
 
-func (d *decision) acknowledge(answer v1beta1.CommandRecord) {
-	s := &d.Status
-	clip(&answer.Message, textLimit)
-	clip(&answer.Warning, textLimit)
-	s.Commands = append(s.Commands[max(0, len(s.Commands)+1-commandLimit):], answer)
-	d.obs.Orders.Command = nil
-}
-
-// bounded cuts a command's texts to length, since the status repeats them.
-func bounded(command v1beta1.Command) *v1beta1.Command {
-	command.By = cmp.Or(command.By, "unknown")
-	for _, name := range []*string{&command.By, &command.Revision, &command.To, (*string)(&command.Verb), (*string)(&command.Hold), (*string)(&command.Step.Name)} {
-		clip(name, nameLimit)
+// skipped waives a run's current step: its hold, its webhooks and its round of checks.
+func (s state) skipped(run v1beta1.Run, by string) v1beta1.Run {
+	if run.Steering.Hold == v1beta1.HoldEvidence { // only this step is waived, and the next needs its own
+		run.Steering.Hold, run.Steering.HeldSince = "", nil
 	}
-	clip(&command.Reason, 2*nameLimit)
-	return &command
-}
-
-// sent words a command for an Event.
-func sent(command v1beta1.Command) string {
-	return fmt.Sprintf("Command %s from %s", command.Verb, sender(command))
-}
-
-func sender(command v1beta1.Command) string {
-	if command.Reason == "" {
-		return command.By
+	if run.Steering.Hold == "" || run.Steering.Recheck {
+		run.Steering.SkippedBy = by
 	}
-	return fmt.Sprintf("%s (%s)", command.By, command.Reason)
+	run.Interim, run.Steering.Skip, run.Steering.Recheck = nil, !kindOf(run.Step).required, false
+	return s.approved(run)
+}
+
+// abort fails the run at any step, and says what follows. Once the promotion has begun, the
+// primary has to go back, and the candidate may have to cover for it: that is a failed promotion.
+func (d *decision) abort(command v1beta1.Command) string {
+	status, run := d.status, d.status.Run
+	outcome, follows := v1beta1.OutcomeRolledBack, d.traits.words.aborted(d.state)
+	if Promoting(run) {
+		outcome, follows = v1beta1.OutcomePromotionFailed, "the primary goes back to revision "+status.PromotedRevision
+		if d.halted() {
+			follows += " once the problem that halts the Canary is mended"
+		}
+	}
+	d.out.warn("Rolling back %s aborted by %s", d.canaryName(), command.By)
+	status.FailedChecks, status.Aborting = 0, d.canary.Spec.Suspend
+	d.finishRun(outcome, "aborted by "+sender(command), "Aborted by "+command.By)
+	d.recordCommand(v1beta1.VerbAbort)
+	return fmt.Sprintf("revision %s is aborted, and %s", run.Revision, follows)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// Evidence is gathered beside the steps, by a chain of looks: each goes on from the answer to the one before.
+// The comparisons are made beside the steps, by a chain of looks: each goes on from the result of the one before.
 // The status holds a checkpoint of the chain, whose sums and time are stored as one. Prometheus keeps the
 // samples, so a controller that starts from the checkpoint counts the same windows, each once.
 
@@ -21,15 +21,9 @@ import (
 // usual interval so that a round's own write serves.
 const checkpointAge = 75 * time.Second
 
-// comparing reports whether evidence can still change the outcome of the run.
-func (d *decision) comparing() bool {
-	run := d.Status.Run
-	return run != nil && before(run.Step, v1beta1.StepCover) && !d.canary.Spec.SkipAnalysis
-}
-
 // comparison returns the evidence of a test in the run under way, or nil if it has not begun.
-func (d *decision) comparison(t compare.Test) *v1beta1.Comparison {
-	return byKey(d.Status.Comparisons, t.Key(d.Status.Run.ID))
+func (s state) comparison(t compare.Test) *v1beta1.Comparison {
+	return byKey(s.status.Comparisons, t.Key(s.status.Run.ID))
 }
 
 func byKey(comparisons []v1beta1.Comparison, key string) *v1beta1.Comparison {
@@ -39,140 +33,116 @@ func byKey(comparisons []v1beta1.Comparison, key string) *v1beta1.Comparison {
 	return nil
 }
 
-// openComparisons begins the tests once the canary has traffic, and drops evidence on other runs and settings.
-func (d *decision) openComparisons() {
-	var open []v1beta1.Comparison
-	for _, t := range compare.Tests(d.canary) {
-		switch c := d.comparison(t); {
-		case byKey(open, t.Key(d.Status.Run.ID)) != nil: // the same metric, listed twice
+// currentComparisons begins the tests once the canary has traffic, and drops those of other runs and settings.
+func (s state) currentComparisons() (current []v1beta1.Comparison) {
+	id := s.status.Run.ID
+	for _, t := range compare.Tests(s.canary) {
+		switch c := s.comparison(t); {
+		case byKey(current, t.Key(id)) != nil: // the same metric, listed twice
 		case c != nil:
-			open = append(open, *c)
-		case d.comparing() && d.judged() && d.exposed():
-			c := t.Begin(d.Status.Run.ID, d.now)
-			if d.lastRun().ID > 0 {
-				c.State.PrecededUntil = new(metav1.NewMicroTime(d.precededUntil()))
+			current = append(current, *c)
+		case s.canStillFail() && s.inRounds() && s.hasItsTraffic():
+			c := t.Begin(id, s.now)
+			if s.lastRun().ID > 0 {
+				c.State.PrecededUntil = new(metav1.NewMicroTime(s.precededUntil()))
 			}
-			open = append(open, c)
+			current = append(current, c)
 		}
 	}
-	d.Status.Comparisons = open
+	return current
 }
 
-func (d *decision) lookID(number int64) TaskID {
-	return TaskID(fmt.Sprintf("run-%d/look/%d/spec-%d", d.Status.Run.ID, number, d.canary.Generation))
+func (s state) lookID(number int64) TaskID {
+	return TaskID(fmt.Sprintf("run-%d/look/%d/spec-%d", s.status.Run.ID, number, s.canary.Generation))
 }
 
-// lastLook returns the newest answer that this process has on the run and the spec as they are, or nil.
-func (d *decision) lastLook() (last *compare.Look) {
-	for id, result := range d.obs.Results {
-		if look := result.Look; look != nil && id == d.lookID(look.Number) && (last == nil || look.Number > last.Number) {
+// lastLook returns the newest result that this process has on the run and the spec as they are, or nil.
+func (s state) lastLook() (last *compare.Look) {
+	for id, result := range s.obs.Results {
+		look := result.Look
+		if look != nil && id == s.lookID(look.Number) && (last == nil || look.Number > last.Number) {
 			last = look
 		}
 	}
 	return last
 }
 
-// hearEvidence takes in the last look, and rolls back on proof of harm.
-func (d *decision) hearEvidence() {
-	d.openComparisons()
-	look := d.lastLook()
-	if look == nil || !d.comparing() {
+// readLook takes in the last look, and rolls back on proof of harm.
+func (r *runner) readLook() {
+	comparisons, look := r.currentComparisons(), r.lastLook()
+	if r.status.Comparisons = comparisons; look == nil || !r.canStillFail() {
 		return
 	}
-	for i, known := range d.Status.Comparisons {
+	var caveat string
+	if !r.splitsAtRandom() { // the test takes a difference between the sides' requests for one between the sides
+		caveat = " (requests are not shared out at random, so the error rate is not guaranteed)"
+	}
+	for i, known := range comparisons {
 		seen := byKey(look.Comparisons, known.State.Key)
 		if seen == nil || seen.Until.Before(&known.Until) {
 			continue
 		}
 		c := *seen.DeepCopy()
-		c.Message = strings.TrimSuffix(c.Message, d.caveat()) + d.caveat()
-		d.Status.Comparisons[i] = c
-		if c.Error != "" && known.Error == "" {
-			d.warn("Metric %s of %s cannot be compared: %s", c.Name, d.canaryName(), c.Error)
+		c.Message = strings.TrimSuffix(c.Message, caveat) + caveat
+		if comparisons[i] = c; c.Error != "" && known.Error == "" {
+			r.out.warn("Metric %s of %s cannot be compared: %s", c.Name, r.canaryName(), c.Error)
 		}
 	}
-	for _, c := range d.Status.Comparisons {
-		if c.Verdict == v1beta1.VerdictWorse && !c.DryRun {
-			d.rollBack(fmt.Sprintf("metric %s is worse than on the primary", c.Name), c.Message)
+	worse := func(c v1beta1.Comparison) bool { return c.Verdict == v1beta1.VerdictWorse && !c.DryRun }
+	if i := slices.IndexFunc(comparisons, worse); i >= 0 {
+		r.fail(fmt.Sprintf("metric %s is worse than on the primary", comparisons[i].Name), comparisons[i].Message)
+	}
+}
+
+// requestLook keeps the last look, since a result lasts only while it is requested, and adds the next when it is due.
+func (r *runner) requestLook() {
+	if !r.canStillFail() {
+		return
+	}
+	if r.status.Comparisons = r.currentComparisons(); len(r.status.Comparisons) == 0 {
+		return
+	}
+	next := &compare.Look{Run: r.run.ID, At: r.now, Comparisons: slices.Clone(r.status.Comparisons)}
+	if last := r.lastLook(); last != nil {
+		r.out.request(Task{ID: r.lookID(last.Number), Look: last})
+		if next.Number = last.Number + 1; !r.out.waitUntil(last.Next) {
 			return
 		}
 	}
+	r.out.request(Task{ID: r.lookID(next.Number), Revision: r.run.Revision, Look: next})
 }
 
-// caveat is for when the two sides may get different kinds of request, which the test takes for a difference between them.
-func (d *decision) caveat() string {
-	if d.sharedByWeight() {
-		return ""
-	}
-	return " (requests are not shared out at random, so the error rate is not guaranteed)"
-}
-
-// askForEvidence keeps the last look, since an answer lasts only while it is asked for, and wants the next when it is due.
-func (d *decision) askForEvidence() {
-	if !d.comparing() {
-		return
-	}
-	if d.openComparisons(); len(d.Status.Comparisons) == 0 {
-		return
-	}
-	next := &compare.Look{Run: d.Status.Run.ID, At: d.now, Comparisons: slices.Clone(d.Status.Comparisons)}
-	if last := d.lastLook(); last != nil {
-		d.Tasks = append(d.Tasks, Task{ID: d.lookID(last.Number), Look: last})
-		if next.Number = last.Number + 1; !d.reached(last.Next) {
-			return
-		}
-	}
-	d.Tasks = append(d.Tasks, Task{ID: d.lookID(next.Number), Revision: d.Status.Run.Revision, Look: next})
-}
-
-// evidenceOwed is true until the looks have caught up with the present, as after a restart. Rounds wait
+// looksBehind is true until the looks have caught up with the present, as after a restart. Rounds wait
 // for that, or a run could advance past harm that is already in the samples.
-func (d *decision) evidenceOwed() bool {
+func (s state) looksBehind() bool {
 	binding := func(c v1beta1.Comparison) bool { return !c.DryRun }
-	if !slices.ContainsFunc(d.Status.Comparisons, binding) || !d.comparing() {
+	if !slices.ContainsFunc(s.status.Comparisons, binding) || !s.canStillFail() {
 		return false
 	}
-	look := d.lastLook()
+	look := s.lastLook()
 	return look == nil || !look.Next.After(look.At)
 }
 
-// holdBackEvidence takes back a change to the status that is nothing but more evidence of the same kind.
-func (d *decision) holdBackEvidence() {
-	s, stored := &d.Status, &d.canary.Status
-	noNews := func(was, is v1beta1.Comparison) bool {
+// onlyAddsEvidence is true of a status that has nothing new but more evidence of the same kind. It is not stored.
+func onlyAddsEvidence(stored *v1beta1.CanaryStatus, next v1beta1.CanaryStatus) bool {
+	alike := func(was, is v1beta1.Comparison) bool {
 		return was.State.Key == is.State.Key && was.Verdict == is.Verdict && (was.Error == "") == (is.Error == "") &&
 			was.Unmatched == is.Unmatched && (was.Suspicion == nil) == (is.Suspicion == nil) &&
 			is.Until.Sub(was.Until.Time) < checkpointAge
 	}
-	if len(s.Comparisons) == 0 || !slices.EqualFunc(stored.Comparisons, s.Comparisons, noNews) {
-		return
+	if len(next.Comparisons) == 0 || !slices.EqualFunc(stored.Comparisons, next.Comparisons, alike) {
+		return false
 	}
-	quiet := *s
-	quiet.Comparisons = stored.Comparisons
+	next.Comparisons = stored.Comparisons
 	for _, prefix := range []string{awaitingProof, awaitingApproval} {
-		if strings.HasPrefix(s.Message, prefix) && strings.HasPrefix(stored.Message, prefix) {
-			quiet.Message = stored.Message
+		if strings.HasPrefix(next.Message, prefix) && strings.HasPrefix(stored.Message, prefix) {
+			next.Message = stored.Message
 		}
 	}
-	if equality.Semantic.DeepEqual(quiet, *stored) {
-		*s = quiet
-	}
+	return equality.Semantic.DeepEqual(next, *stored)
 }
 
-// comparisonFacts gives the verdicts, for an alert.
-func comparisonFacts(comparisons []v1beta1.Comparison) (facts []v1beta1.Fact) {
-	for _, c := range comparisons {
-		name := c.Name + " against the primary"
-		if c.DryRun {
-			name += ", as a dry run"
-		}
-		facts = append(facts, fact(name, standing(&c)))
-	}
-	return facts
-}
-
-// standing says where a comparison stands.
-func standing(c *v1beta1.Comparison) string {
+func describeComparison(c *v1beta1.Comparison) string {
 	switch {
 	case c == nil:
 		return "the canary has had no traffic"

@@ -49,38 +49,29 @@ func (c *ConfigChange) String() string {
 	return "ConfigMap " + strings.Join(c.ConfigMaps, ", ")
 }
 
-// rotatesAtRest reports whether the source is a rejected or undone revision with other Secret data,
-// which starts no run. If that revision was itself no more than Secret data, new data for the same keys is its fix.
-func (d *decision) rotatesAtRest() bool {
-	s, config := &d.Status, d.obs.Config
+// onlySecretsRotated reports whether the source is a rejected or undone revision with other Secret data, which
+// starts no run. If that revision was itself no more than Secret data, new data for the same keys is its fix.
+func (s state) onlySecretsRotated() bool {
+	taken, config := s.status.TakenRevision, s.obs.Config
 	// The observation knows nothing of a run that this decision has withdrawn.
-	if !config.Change.ofSecrets() || s.TakenRevision == s.PromotedRevision || d.obs.Source.Unstorable ||
-		s.TakenRevision != d.canary.Status.TakenRevision || config.SecretsOnly && config.Change.Amends {
-		return false
-	}
-	if d.configSettled() && d.sourceStored() {
-		d.beginRotation()
-		d.noteSource()
-	}
-	d.rest()
-	return true
+	return config.Change.ofSecrets() && taken != s.status.PromotedRevision && !s.obs.Source.Unstorable &&
+		taken == s.canary.Status.TakenRevision && (!config.SecretsOnly || !config.Change.Amends)
 }
 
-// outlastsChange reports whether the run goes on although the source is no longer its revision.
-// While it does, the rest of the decision sees the two as one, since the target's pods are the run's.
-func (d *decision) outlastsChange() bool {
-	run := d.Status.Run
+// absorbSecretChange has the run go on although the source is no longer its revision, and reports whether it can.
+// The rest of the decision then sees the two as one, since the target's pods are the run's.
+func (d *decision) absorbSecretChange() bool {
+	run := d.status.Run
 	if !d.obs.Config.Change.ofSecrets() || direct(run) {
 		return false
 	}
-	restless := d.restarts() >= restartLimit
-	switch {
+	switch mayRestart := d.configRestarts() < restartLimit; {
 	case !before(run.Step, v1beta1.StepCover): // it has passed, and the new data comes next
-	case !restless && !d.rotatedSinceDeploy():
+	case mayRestart && !d.rotatedSinceDeploy():
 		return false
-	case !restless && !d.configSettled(), !d.sourceStored():
-	case !restless && Started(run):
-		d.beginRotation()
+	case mayRestart && !d.waitForConfig(), !d.storeSource():
+	case mayRestart && Started(run):
+		d.status.Rotation = d.newRotation()
 		return false
 	default:
 		d.followSecrets()
@@ -91,43 +82,42 @@ func (d *decision) outlastsChange() bool {
 
 // rotatedSinceDeploy reports whether a Secret has changed too late to be part of the run's deploy.
 // A key that the deploy itself changed stays part of it, since the new value may not suit production's code.
-func (d *decision) rotatedSinceDeploy() bool {
-	run := d.Status.Run
-	deployedBy := run.StartedAt.Add(max(absenceSettleTime, d.canary.Interval()))
-	return !d.obs.Config.SecretsOnly && !d.obs.Config.Change.Amends && d.obs.Source.ChangedAt.After(deployedBy)
+func (s state) rotatedSinceDeploy() bool {
+	deployedBy := s.status.Run.StartedAt.Add(max(absenceSettleTime, s.canary.Interval()))
+	return !s.obs.Config.SecretsOnly && !s.obs.Config.Change.Amends && s.obs.Source.ChangedAt.After(deployedBy)
 }
 
 // followSecrets makes the source the run's revision.
 func (d *decision) followSecrets() {
-	s, run := &d.Status, d.Status.Run
+	status, run := d.status, d.status.Run
 	if d.rotatedSinceDeploy() {
-		d.beginRotation()
+		status.Rotation = d.newRotation()
 	}
 	if Started(run) {
-		d.warn("%s changes more often than a run of %s lasts, so the run goes on, "+
+		d.out.warn("%s changes more often than a run of %s lasts, so the run goes on, "+
 			"and the primary gets its newest data unanalysed", d.obs.Config.Change, d.targetName())
 	} else {
 		run.FreshPods = run.FreshPods || d.obs.Candidate.Pods > 0
 	}
-	if s.Revision == run.Revision {
-		s.Revision = d.obs.Source.Revision
+	if status.Revision == run.Revision {
+		status.Revision = d.obs.Source.Revision
 	}
 	run.Revision = d.obs.Source.Revision
-	d.noteSource()
+	d.recordSource()
 }
 
-// replacement is the reason of a run that the source has replaced.
-func (d *decision) replacement() string {
-	run, change := d.Status.Run, d.obs.Config.Change
+// describeReplacement is the reason of a run that the source has replaced.
+func (s state) describeReplacement() string {
+	run, change := s.status.Run, s.obs.Config.Change
 	if change == nil || !Started(run) || onHold(run) {
 		return "a newer revision replaced it"
 	}
 	return dataChanged + change.String()
 }
 
-// restarts counts the latest runs that were withdrawn for config data, and for nothing else.
-func (d *decision) restarts() (n int) {
-	for _, r := range slices.Backward(d.Status.History) {
+// configRestarts counts the latest runs that were withdrawn for config data, and for nothing else.
+func (s state) configRestarts() (n int) {
+	for _, r := range slices.Backward(s.status.History) {
 		if r.Outcome != v1beta1.OutcomeWithdrawn || !strings.HasPrefix(r.Reason, dataChanged) {
 			break
 		}
@@ -136,42 +126,31 @@ func (d *decision) restarts() (n int) {
 	return n
 }
 
-func (d *decision) configSettled() bool {
-	return d.reached(d.obs.Source.ChangedAt.Add(configSettleTime))
-}
-
-// sourceStored reports whether the source is a stored revision, and asks for that if it is not.
-func (d *decision) sourceStored() bool {
-	d.Intent.Admit = d.Intent.Admit || d.obs.Source.Revision == ""
-	return d.obs.Source.Revision != ""
-}
-
-// reportConfig adds the problems that the status itself shows: runs that never end, and a rotation that failed.
-func (d *decision) reportConfig() {
-	s := &d.Status
-	var problems []v1beta1.Problem
-	releasing := s.Run != nil || d.obs.Source.Revision != s.PromotedRevision
-	if releasing && d.restarts() > restartLimit {
+// reportConfigProblems returns those that the status itself shows: runs that never end, and a rotation that failed.
+func reportConfigProblems(s state, out *effects) (problems []v1beta1.Problem) {
+	status := s.status
+	releasing := status.Run != nil || s.obs.Source.Revision != status.PromotedRevision
+	if releasing && s.configRestarts() > restartLimit {
 		problems = append(problems, problem.Notice("ConfigKeepsChanging",
 			"%s changes more often than a run lasts, and each change starts the run again: annotate it with "+
 				"flagger.app/config-tracking: disabled so that both sides share it, or use promote --full",
-			strings.TrimPrefix(d.lastRun().Reason, dataChanged)))
-		if !slices.Contains(s.Problems, problems[0]) {
-			d.alert(v1beta1.SeverityWarn, "Canary keeps starting again.", fact("Reason", problems[0].Message))
+			strings.TrimPrefix(s.lastRun().Reason, dataChanged)))
+		if !slices.Contains(status.Problems, problems[0]) {
+			out.alert(v1beta1.SeverityWarn, "Canary keeps starting again.", fact("Reason", problems[0].Message))
 		}
 	}
-	if r := s.Rotation; r != nil && r.Failure != "" {
+	if r := status.Rotation; r != nil && r.Failure != "" {
 		problems = append(problems, problem.Notice("RotationFailed",
 			"production has not taken the new Secret data, since %s: correct the Secret, or use promote --config-only",
 			r.Failure))
 	}
-	d.obs.Problems = slices.Concat(d.obs.Problems, problems)
+	return problems
 }
 
-// secretsBehind says, for the message of a Failed Canary, that Secret data was rejected with its template.
-func (d *decision) secretsBehind() string {
-	s, config := &d.Status, d.obs.Config
-	if s.Phase != v1beta1.PhaseFailed || len(config.Behind) == 0 || config.SecretsOnly || s.Rotation != nil {
+// describeRejectedSecrets says, for the message of a Failed Canary, that Secret data was rejected with its template.
+func (s state) describeRejectedSecrets() string {
+	config := s.obs.Config
+	if s.status.Phase != v1beta1.PhaseFailed || len(config.Behind) == 0 || config.SecretsOnly || s.status.Rotation != nil {
 		return ""
 	}
 	return "; production lacks its changes to Secret " + strings.Join(config.Behind, ", ") +

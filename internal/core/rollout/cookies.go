@@ -9,38 +9,45 @@ import (
 )
 
 // sticky reports whether clients are pinned to a side by cookie.
-func (d *decision) sticky() bool {
-	return d.canary.Spec.Analysis.SessionAffinity != nil && d.obs.Route.Sticks && StrategyOf(d.canary, d.obs.Route.Features) == v1beta1.StrategyWeighted
+func (s state) sticky() bool {
+	return s.canary.Spec.Analysis.SessionAffinity != nil && s.obs.Route.Sticks && s.strategy() == v1beta1.StrategyWeighted
 }
 
-// bakeCookies keeps a canary cookie for exactly as long as the canary has a weight. Each is new,
+func cookiesOf(s *v1beta1.CanaryStatus) Cookies {
+	return Cookies{s.SessionAffinityCookie, s.PrimarySessionAffinityCookie, s.PreviousSessionAffinityCookie}
+}
+
+func (d draft) syncCookies() {
+	s, c := d.status, d.nextCookies()
+	s.SessionAffinityCookie, s.PrimarySessionAffinityCookie = c.Canary, c.Primary
+	s.PreviousSessionAffinityCookie = c.Expired
+}
+
+// nextCookies keeps a canary cookie for exactly as long as the canary has a weight. Each is new,
 // so that a client pinned to one revision is never carried over to the next.
-func (d *decision) bakeCookies() {
-	s, affinity := &d.Status, d.canary.Spec.Analysis.SessionAffinity
-	if !d.sticky() {
-		s.SessionAffinityCookie, s.PrimarySessionAffinityCookie, s.PreviousSessionAffinityCookie = "", "", ""
-		return
+func (s state) nextCookies() Cookies {
+	if !s.sticky() {
+		return Cookies{}
 	}
-	if s.SessionAffinityCookie != "" && (s.RoutedWeight == 0 || !isNamed(s.SessionAffinityCookie, affinity.CookieName)) {
-		s.SessionAffinityCookie, s.PreviousSessionAffinityCookie = "", s.SessionAffinityCookie
+	c, affinity, routed := cookiesOf(s.status), s.canary.Spec.Analysis.SessionAffinity, s.status.RoutedWeight > 0
+	if c.Canary != "" && (!routed || !strings.HasPrefix(c.Canary, affinity.CookieName+"=")) {
+		c.Canary, c.Expired = "", c.Canary
 	}
-	if s.SessionAffinityCookie == "" && s.RoutedWeight > 0 {
-		s.SessionAffinityCookie = d.cookie(affinity.CookieName)
+	if c.Canary == "" && routed {
+		c.Canary = s.newCookie(affinity.CookieName)
 	}
-	switch name := affinity.PrimaryCookieName; {
-	case name == "":
-		s.PrimarySessionAffinityCookie = ""
-	case s.RoutedWeight > 0 && !isNamed(s.PrimarySessionAffinityCookie, name):
-		s.PrimarySessionAffinityCookie = d.cookie(name)
+	if name := affinity.PrimaryCookieName; name == "" {
+		c.Primary = ""
+	} else if routed && !strings.HasPrefix(c.Primary, name+"=") {
+		c.Primary = s.newCookie(name)
 	}
+	return c
 }
 
-func isNamed(cookie, name string) bool { return strings.HasPrefix(cookie, name+"=") }
-
-// cookie has a value of ten letters that differs from run to run. It is no secret.
-func (d *decision) cookie(name string) string {
+// newCookie has a value of ten letters that differs from run to run. It is no secret.
+func (s state) newCookie(name string) string {
 	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	sum := sha256.Sum256(fmt.Append(nil, d.canary.UID, name, d.now.UnixMicro()))
+	sum := sha256.Sum256(fmt.Append(nil, s.canary.UID, name, s.now.UnixMicro()))
 	value := sum[:10]
 	for i, b := range value {
 		value[i] = letters[int(b)%len(letters)]

@@ -1,15 +1,19 @@
 // Package rollout decides the life of a release. It is pure: it holds no client and reads no clock.
 //
-// Read it in this order: decide.go, for what outranks what; plan.go, for the steps of each
-// strategy; steps.go, for what each step waits for; traffic.go and capacity.go, for the rules
-// that every step obeys; command.go and hold.go, for the say that people have.
+// Read decide.go for what takes precedence over what, run.go for how a run begins and ends, plan.go for its steps,
+// runner.go for how it goes through them, and placement.go for how a weight becomes real.
+//
+// A function's signature says what it may do:
+//
+//   - A method of [state] is a question. It changes nothing.
+//   - A part, such as jobs or capacity, is a function of a state. It returns the fields of the status that it has
+//     decided, and adds any Events, tasks and timers to the [effects] that it is given.
+//   - Only [decision], [runner] and the [draft] that they share store those fields in the status.
 package rollout
 
 import (
-	"slices"
+	"cmp"
 	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -29,169 +33,138 @@ type Options struct {
 // The caller must store the returned status before it acts on anything else in the Decision.
 // Every effect follows from that status, so a crash between the two loses nothing.
 func Decide(c *v1beta1.Canary, obs Observation, opts Options, now time.Time) Decision {
-	d := &decision{
-		Decision: Decision{Status: *c.Status.DeepCopy()},
-		canary:   c,
-		obs:      obs,
-		opts:     opts,
-		now:      now.Truncate(time.Microsecond), // the precision of stored clocks
-	}
-	d.yieldToFlagger()
-	d.reportConfig()
-	d.noteProblems()
-	d.hearJobs()
-	d.hearOrders()
-	switch {
-	case c.DeletionTimestamp != nil:
+	s := newState(c, &obs, now.Truncate(time.Microsecond)) // the precision of stored times
+	out, status := &effects{state: s, opts: opts}, s.status
+	d := &decision{draft: draft{s, out}}
+
+	obs.Problems = collectProblems(s, out)
+	status.Problems = obs.Problems
+	status.Jobs = syncJobs(s, out)
+	d.readCommand()
+	switch halt := s.problem(v1beta1.EffectHalt); {
+	case s.deleted():
 		d.finishRotation()
-		d.handBack()
-	case c.Spec.Suspend && !d.Status.Aborting:
+		d.terminate()
+		s.placement.handBack(d)
+	case c.Spec.Suspend && !status.Aborting:
 		d.suspend()
-	case d.problem(v1beta1.EffectHalt) != nil:
-		d.halt(d.problem(v1beta1.EffectHalt).Message)
-	case d.Status.PromotedRevision != "":
-		d.release()
-	case d.obs.InPlace != nil:
-		d.initializeInPlace()
-	case d.awaitsRecovery():
-		d.awaitRecovery()
-	case !d.hasWorkingPrimary():
-		d.initialize()
-	case d.takeOver():
+	case halt != nil:
+		d.halt(halt.Message)
+	case status.PromotedRevision != "" || s.placement.initialize(d):
 		d.release()
 	}
-	d.keepSlot()
-	d.refuseRest()
-	d.tendJobs()
-	d.askForSeries()
-	d.deliver()
-	d.bound()
-	d.report()
-	return d.Decision
+	d.syncSlot(d.intent.Frozen)
+	d.refuseUnusedCommand()
+	status.Jobs = pruneJobs(s, out)
+	status.JobVetting = validateJobs(s, out)
+	status.Problems = lookForSeries(s, out)
+	delivering := out.deliver()
+	truncateStatus(status, out.events)
+	changed := d.completeStatus()
+	return Decision{
+		Status: *status, Changed: changed, Intent: d.intent, Delivering: delivering,
+		Tasks: out.tasks, Events: out.events, Ended: out.ended, WakeAt: out.wakeAt,
+	}
 }
 
-// decision is a Decision being made, with what it is made from.
+// decision takes a Canary through its life: it starts and ends runs, and puts the intent together.
 type decision struct {
-	Decision
-	canary *v1beta1.Canary
-	obs    Observation
-	opts   Options
-	now    time.Time
-
-	// awaited is whether the current step is waiting for pods or a route.
-	awaited bool
-	// owed counts the announcements made in this decision.
-	owed int
-	// blocker is why a revision cannot be taken up, when a person has to act.
+	draft
+	intent Intent
+	// command is the one that is yet to be answered.
+	command *v1beta1.Command
+	// blocker is why a revision cannot be released, when a person has to act.
 	blocker string
 }
 
-// release handles an initialized Canary. A change of revision outranks the run under way.
+// release handles an initialized Canary. A change of revision takes precedence over the run under way.
 func (d *decision) release() {
-	d.noteRequestedSize()
-	d.noteStableSize()
-	d.reckonDemand()
-	d.reviewInPlace()
-	if d.Status.Run != nil {
-		d.review()
+	status := d.status
+	d.syncReplicas()
+	d.placement.review(d)
+	if status.Run != nil {
+		d.endRun(d.reviewSource())
 	}
-	d.obey()
-	d.reviewPods()
-	if d.Status.Run == nil && !d.Status.Aborting && !d.Intent.Admit {
-		d.takeUp()
+	d.applyCommand()
+	if status.Run != nil {
+		d.endRun(d.reviewPods())
 	}
-	if d.Status.Run != nil {
-		d.advanceAsSteered()
+	if status.Run == nil && !status.Aborting && !d.out.storeRevision {
+		d.startRunIfChanged()
 	}
-	d.notePods()
-	d.steer()
-	if run := d.Status.Run; run != nil && run.MakingRoom {
-		d.drained()
+	if status.Run != nil {
+		d.endRun(advance(d.draft))
 	}
-	if d.Status.Run == nil {
-		d.noteRequestedSize()
-		d.drained()
-		if d.Status.Phase == v1beta1.PhaseFailed {
-			d.rest()
-			d.Status.Message += d.heldTraffic() + d.secretsBehind()
+	if direct(status.Run) {
+		d.syncDrain() // of what an earlier run left
+	}
+	if run := status.Run; run != nil {
+		run.TargetVersion, run.PodHealth = d.nextTargetVersion(), d.initialPodHealth()
+	}
+	d.placement.syncTraffic(d.draft)
+	switch run := status.Run; {
+	case run == nil:
+		d.syncRequestedReplicas()
+		if d.syncDrain(); status.Phase == v1beta1.PhaseFailed {
+			d.reportLastRun()
+			status.Message += d.placement.describeHeldTraffic(d.state) + d.describeRejectedSecrets()
 		}
+	case run.MakingRoom:
+		d.syncDrain()
 	}
-	d.bakeCookies()
-	d.rotate()
-	d.size()
-	d.sizeAsSteered()
-	d.apportion()
-	d.sizeForRotation()
+	d.syncCookies()
+	d.rotateSecrets()
+	d.scale()
+	d.holdStableRevision()
+	d.placement.scale(d)
+	d.intent = d.withRotation(d.intent)
 }
 
 func (d *decision) suspend() {
-	if d.Status.ObservedGeneration != d.canary.Generation {
-		d.event("skipping canary run as object is suspended")
+	if d.status.ObservedGeneration != d.canary.Generation {
+		d.out.event("skipping canary run as object is suspended")
 	}
 	d.freeze("suspended: clear spec.suspend to go on")
-	d.scaleInSuspension()
+	d.placement.scaleSuspended(d)
 }
 
-// freeze leaves every object alone. The deadlines start afresh when the Canary thaws.
-func (d *decision) freeze(why string) {
-	d.Intent = Intent{Frozen: true}
-	d.Status.Message = why
-	if d.Status.Phase == "" {
-		d.Status.Phase = v1beta1.PhaseInitializing
+// halt leaves every object alone, except to take traffic off a candidate that nobody is analysing any more.
+// While Flagger is at work, the routes are its own.
+func (d *decision) halt(why string) {
+	status, ours := d.status, !d.hasProblem(flaggerActive)
+	// A halted Canary's ports are not read, so a cover lasts while the stable side has pods of two templates.
+	canReturn := d.stableCanTakeTraffic() && (!status.Covering || d.obs.Stable.RolledOut || !d.obs.Candidate.serves())
+	d.out.requeueAt(d.stableRoutableAt())
+	if ours && (status.RoutedWeight > 0 && canReturn || status.RoutedWeight == 0 && status.Mirroring) {
+		d.clearTraffic()
+		if status.Run != nil {
+			d.endRun(withdrawn(why))
+		}
+		if d.out.ended != nil && !d.deleted() {
+			status.Phase = v1beta1.PhaseWaiting
+			d.out.alert(v1beta1.SeverityWarn, "Canary cannot be released.", fact("Reason", why))
+		}
 	}
+	d.freeze(why)
+	d.intent.Retreat = ours && !Exposed(*status)
+}
+
+// freeze leaves every object alone. The deadlines start afresh afterwards.
+func (d *decision) freeze(why string) {
+	status := d.status
+	d.intent = Intent{Frozen: true}
+	status.Message, status.Phase = why, cmp.Or(status.Phase, v1beta1.PhaseInitializing)
 	if !d.canary.Spec.Suspend {
 		d.blocker = why
 	}
-	if run := d.Status.Run; run != nil {
+	if run := status.Run; run != nil {
 		run.WaitingSince, run.GateSince, run.StepSince = nil, nil, nil
 		run.PendingSince, run.Steering.HeldSince = nil, nil
 		if !unmeasured(run) { // only a round that has an answer ends that
 			run.ErrorSince = nil
 		}
 	}
-	if rotation := d.Status.Rotation; rotation != nil {
+	if rotation := status.Rotation; rotation != nil {
 		rotation.Since = nil
 	}
-}
-
-// noteProblems stores the observed problems, and announces each when it first appears.
-func (d *decision) noteProblems() {
-	d.obs.Problems = boundProblems(slices.Concat(d.obs.Problems, d.seriesProblems()))
-	for _, p := range d.obs.Problems {
-		if !slices.Contains(d.Status.Problems, p) {
-			d.warn("%s", p.Message)
-		}
-	}
-	d.Status.Problems = d.obs.Problems
-}
-
-var effectsByGravity = []v1beta1.ProblemEffect{
-	v1beta1.EffectHalt, v1beta1.EffectNoRun, v1beta1.EffectNoNewRun, v1beta1.EffectNone,
-}
-
-// problem returns the gravest problem whose effect is at least the given one.
-func (d *decision) problem(atLeast v1beta1.ProblemEffect) *v1beta1.Problem {
-	for _, effect := range effectsByGravity[:slices.Index(effectsByGravity, atLeast)+1] {
-		for i, p := range d.obs.Problems {
-			if p.Effect == effect {
-				return &d.obs.Problems[i]
-			}
-		}
-	}
-	return nil
-}
-
-// reached reports whether t has come. If it has not, the Canary is looked at again then.
-func (d *decision) reached(t time.Time) bool {
-	if !d.now.Before(t) {
-		return true
-	}
-	if d.WakeAt.IsZero() || t.Before(d.WakeAt) {
-		d.WakeAt = t
-	}
-	return false
-}
-
-func (d *decision) after(delay time.Duration) *metav1.MicroTime {
-	return &metav1.MicroTime{Time: d.now.Add(delay)}
 }

@@ -1,134 +1,85 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// held reports whether the run stays at its step for a person. As behind a webhook's gate, the
+// hold keeps the run at its step for a person, and reports whether it does. As behind a webhook's gate, the
 // analysis goes on, and the run leaves only if the last round passed. It may end the run instead.
-func (d *decision) held() bool {
-	run := d.Status.Run
-	steering := &run.Steering
-	hold := d.hold()
-	d.noteWindow(hold)
-	if hold == "" && (d.queued() || steering.Hold == v1beta1.HoldEvidence) { // these follow the step's own work
+func (r *runner) hold() bool {
+	steering, hold := &r.run.Steering, r.currentHold()
+	r.run.WindowOpensAt = watchWindows(r.state, r.out, hold)
+	if hold == "" && (r.queued() || steering.Hold == v1beta1.HoldEvidence) { // these follow the step's own work
 		return false
 	}
 	if hold != steering.Hold {
-		steering.Hold, steering.HeldSince = hold, nil
-		d.beginHold()
+		if steering.Hold, steering.HeldSince = hold, nil; hold != "" {
+			r.beginHold()
+		}
 	}
-	if steering.Hold == "" && !steering.Recheck {
+	if hold == "" && !steering.Recheck {
 		return false
 	}
-	d.recheck()
-	if d.Status.Run == nil || steering.Hold == "" {
-		return d.Status.Run == nil || steering.Recheck
+	if r.recheck(); r.ending != nil || hold == "" {
+		return r.ending != nil || steering.Recheck
 	}
-	if !d.awaited {
-		d.Status.Message = d.holding()
+	r.explain(r.describeHold())
+	steering.HeldSince = cmp.Or(steering.HeldSince, r.after(0))
+	limit := r.canary.Spec.Analysis.GateTimeout.Or(0)
+	if isManualGate(hold) && limit > 0 && r.out.waitUntil(steering.HeldSince.Add(limit)) {
+		r.fail(fmt.Sprintf("no approval within %s", limit), "manual gate")
 	}
-	d.timeHold()
 	return true
 }
 
-// hold returns the first reason for which the current step waits for a person.
-func (d *decision) hold() v1beta1.Hold {
-	run := d.Status.Run
-	if run.Steering.Override != "" || !atThreshold(run) {
+// currentHold returns the first reason for which the current step waits for a person.
+func (s state) currentHold() v1beta1.Hold {
+	run, kind := s.status.Run, kindOf(s.status.Run.Step)
+	// A run is held only where it is about to be given more: pods, traffic or the primary.
+	if run.Steering.Override != "" || kind.gate == nil && (kind.addsTraffic == nil || !kind.addsTraffic(run)) {
 		return ""
 	}
-	if run.Steering.PausedBy != "" {
+	starting, gate := run.Step.Name == v1beta1.StepConfirmRollout, ManualGate(s.canary, run.Step, run.Steering.ApprovedWeight)
+	unapproved := func(hold v1beta1.Hold) bool { return !slices.Contains(run.Steering.Approved, hold) }
+	switch {
+	case run.Steering.PausedBy != "":
 		return v1beta1.HoldPaused
-	}
-	var holds []v1beta1.Hold
-	if run.Step.Name == v1beta1.StepConfirmRollout && d.Status.Freeze != nil {
-		holds = append(holds, v1beta1.HoldFreeze)
-	}
-	if run.Step.Name == v1beta1.StepConfirmRollout && d.bringsBackUndone() {
-		holds = append(holds, v1beta1.HoldUndone)
-	}
-	if run.Step.Name == v1beta1.StepConfirmRollout && d.outsideWindows() {
-		holds = append(holds, v1beta1.HoldWindow)
-	}
-	if gate := ManualGate(d.canary, run.Step, run.Steering.ApprovedWeight); gate != v1beta1.HoldWeight || !d.canary.Spec.SkipAnalysis {
-		holds = append(holds, gate)
-	}
-	for _, hold := range holds {
-		if !slices.Contains(run.Steering.Approved, hold) {
-			return hold
-		}
-	}
-	return ""
-}
-
-// atThreshold is true for a run that is about to be given more: pods, traffic or the primary.
-func atThreshold(run *v1beta1.Run) bool {
-	switch run.Step.Name {
-	case v1beta1.StepConfirmRollout, v1beta1.StepConfirmIncrease, v1beta1.StepConfirmTopWeight, v1beta1.StepConfirmSwitch, v1beta1.StepConfirmPromotion:
-		return true
-	case v1beta1.StepShift, v1beta1.StepSwitch:
-		return run.Weight < run.Step.Weight
-	case v1beta1.StepMirror:
-		return !run.Mirror
+	case starting && s.status.Freeze != nil && unapproved(v1beta1.HoldFreeze):
+		return v1beta1.HoldFreeze
+	case starting && s.bringsBackUndoneImage() && unapproved(v1beta1.HoldUndone):
+		return v1beta1.HoldUndone
+	case starting && s.outsideWindows() && unapproved(v1beta1.HoldWindow):
+		return v1beta1.HoldWindow
+	case (gate != v1beta1.HoldWeight || !s.canary.Spec.SkipAnalysis) && unapproved(gate):
+		return gate
 	default:
-		return false
+		return ""
 	}
 }
 
-// beginHold announces the hold that has just been set.
-func (d *decision) beginHold() {
-	run := d.Status.Run
-	switch hold := run.Steering.Hold; {
-	case hold == "":
-		return
-	case run.Step.Name == v1beta1.StepConfirmRollout:
-		d.setPhase(v1beta1.PhaseWaiting)
-	case hold == v1beta1.HoldPromotion:
-		d.setPhase(v1beta1.PhaseWaitingPromotion)
+// ManualGate returns the gate of the spec that stands in front of a step, for a run that has been
+// approved up to a weight. A gate at the last weight is the same as one before the promotion.
+func ManualGate(c *v1beta1.Canary, step v1beta1.Step, approved int32) v1beta1.Hold {
+	gates := c.Spec.Analysis.ManualGates
+	if gates == nil {
+		return ""
 	}
-	run.GateSince = nil // a webhook that is not asked is not late
-	if run.DueAt == nil && d.underAnalysis() {
-		run.DueAt = d.after(d.canary.Interval())
+	below := func(limit int32) bool {
+		return slices.ContainsFunc(gates.AtWeights, func(w int32) bool { return approved <= w && w < limit })
 	}
-	if run.Steering.Hold == v1beta1.HoldWindow {
-		d.announceWindow()
-	} else if run.Steering.Hold != v1beta1.HoldPaused { // its command has said so
-		d.warn("Halt %s advancement %s", d.canaryName(), d.holding())
-		d.alert(v1beta1.SeverityWarn, "Canary is waiting for approval.", fact("Reason", d.holding()))
-	}
-}
-
-func (d *decision) underAnalysis() bool {
-	run := d.Status.Run
-	return !d.canary.Spec.SkipAnalysis && (d.judged() || run.Weight > 0 || run.Mirror)
-}
-
-// recheck runs the rounds of checks behind a hold, and remembers whether the last one passed.
-func (d *decision) recheck() {
-	run := d.Status.Run
-	if !d.underAnalysis() {
-		run.Steering.Recheck = false
-		return
-	}
-	attempt := run.Attempt
-	if passed := d.judge(); run.Attempt != attempt {
-		run.Steering.Recheck = !passed
-	}
-}
-
-// timeHold rolls back a run that a gate of the spec has held for too long.
-func (d *decision) timeHold() {
-	steering := &d.Status.Run.Steering
-	if steering.HeldSince == nil {
-		steering.HeldSince = d.after(0)
-	}
-	limit := d.canary.Spec.Analysis.GateTimeout.Or(0)
-	if isManualGate(steering.Hold) && limit > 0 && d.reached(steering.HeldSince.Add(limit)) {
-		d.rollBack(fmt.Sprintf("no approval within %s", limit), "manual gate")
+	switch name := step.Name; {
+	case name == v1beta1.StepConfirmRollout && gates.BeforeStart:
+		return v1beta1.HoldStart
+	case (name == v1beta1.StepConfirmIncrease || name == v1beta1.StepShift) && below(step.Weight):
+		return v1beta1.HoldWeight
+	case (name == v1beta1.StepConfirmSwitch || name == v1beta1.StepConfirmPromotion) && (gates.BeforePromotion || below(101)):
+		return v1beta1.HoldPromotion
+	default:
+		return ""
 	}
 }
 
@@ -136,34 +87,59 @@ func isManualGate(hold v1beta1.Hold) bool {
 	return hold == v1beta1.HoldStart || hold == v1beta1.HoldWeight || hold == v1beta1.HoldPromotion
 }
 
-// holding says what a held run waits for.
-func (d *decision) holding() string {
-	s, run := &d.Status, d.Status.Run
-	var text string
+// beginHold reports the hold that has just been set.
+func (r *runner) beginHold() {
+	run, hold := r.run, r.run.Steering.Hold
+	if run.Step.Name == v1beta1.StepConfirmRollout {
+		r.setPhase(v1beta1.PhaseWaiting)
+	} else if hold == v1beta1.HoldPromotion {
+		r.setPhase(v1beta1.PhaseWaitingPromotion)
+	}
+	run.GateSince = nil // a webhook that is not asked is not late
+	if run.DueAt == nil && r.underAnalysis() {
+		run.DueAt = r.after(r.canary.Interval())
+	}
+	switch why := r.describeHold(); hold {
+	case v1beta1.HoldPaused: // its command has said so
+	case v1beta1.HoldWindow: // the wait is planned and needs nobody, so it is no warning
+		r.out.event("%s", r.haltMessage(why))
+		r.out.alert(v1beta1.SeverityInfo, "Canary is waiting for a release window.", fact("Reason", why))
+	default:
+		r.out.warnHalt(why)
+		r.out.alert(v1beta1.SeverityWarn, "Canary is waiting for approval.", fact("Reason", why))
+	}
+}
+
+// recheck runs the rounds of checks behind a hold, and remembers whether the last one passed.
+func (r *runner) recheck() {
+	if attempt := r.run.Attempt; !r.underAnalysis() {
+		r.run.Steering.Recheck = false
+	} else if passed := r.analyse(); r.run.Attempt != attempt {
+		r.run.Steering.Recheck = !passed
+	}
+}
+
+// describeHold says what a run waits for, in a hold that currentHold has returned.
+func (s state) describeHold() string {
+	run, text := s.status.Run, "waiting for approval"
 	switch run.Steering.Hold {
 	case v1beta1.HoldPaused:
-		text = fmt.Sprintf("paused by %s at %s: waiting for resume", run.Steering.PausedBy, d.exposure(run.Weight))
+		at := s.placement.describeWeight(s, run.Weight)
+		text = fmt.Sprintf("paused by %s at %s: waiting for resume", run.Steering.PausedBy, at)
 	case v1beta1.HoldFreeze:
-		text = "waiting for approval, since " + DescribeFreeze(*s.Freeze)
+		text += ", since " + DescribeFreeze(*s.status.Freeze)
 	case v1beta1.HoldUndone:
-		text = "waiting for approval, since this revision has an image that was undone"
+		text += ", since this revision has an image that was undone"
 	case v1beta1.HoldWindow:
-		text = d.awaitedWindow()
-	case v1beta1.HoldQueue:
-		text = queuedMessage
-	case v1beta1.HoldStart:
-		text = "waiting for approval to start"
+		text = s.describeWindow()
 	case v1beta1.HoldWeight:
-		text = fmt.Sprintf("waiting for approval to go from %d%% to %d%% of traffic", run.Weight, run.Step.Weight)
+		text += fmt.Sprintf(" to go from %d%% to %d%% of traffic", run.Weight, run.Step.Weight)
 	case v1beta1.HoldPromotion:
-		text = "waiting for approval to promote"
-	case v1beta1.HoldEvidence:
-		text = awaitingApproval + d.missingEvidence()
+		text += " to promote"
+	default:
+		text += " to start"
 	}
-	if s.FailedChecks > 0 {
-		text += fmt.Sprintf("; %d of %d failed checks", s.FailedChecks, d.canary.Threshold())
-	}
-	return text
+	return text + s.describeFailedChecks()
 }
 
 // DescribeFreeze words a freeze as a clause.
@@ -181,57 +157,23 @@ func DescribeFreeze(f v1beta1.Freeze) string {
 	return text
 }
 
-// lift approves the hold that the run is at. To let a run through a freeze is also to approve its start.
-func (d *decision) lift() {
-	run := d.Status.Run
-	switch steering := &run.Steering; steering.Hold {
-	case "":
-	case v1beta1.HoldWeight:
-		steering.ApprovedWeight = run.Step.Weight
-	case v1beta1.HoldFreeze, v1beta1.HoldUndone, v1beta1.HoldWindow:
-		steering.Approved = append(steering.Approved, steering.Hold, v1beta1.HoldStart)
-	case v1beta1.HoldEvidence:
-		steering.Approved, run.DueAt = append(steering.Approved, steering.Hold), d.after(0)
-	default:
-		steering.Approved = append(steering.Approved, steering.Hold)
+// warnOfLongHold says, once for each step, that the step has overrun by spec.analysis.holdAlertAfter.
+func (r *runner) warnOfLongHold() {
+	run, limit := r.run, r.canary.HoldAlertAfter()
+	if run.HoldAlerted || limit == 0 {
+		return
 	}
-}
-
-// scope says how far an approval goes.
-func scope(command v1beta1.Command) string {
-	switch command.Hold {
-	case v1beta1.HoldWeight:
-		return fmt.Sprintf("for %d%% of traffic", command.Step.Weight)
-	case v1beta1.HoldPromotion:
-		return "for promotion"
-	case v1beta1.HoldEvidence:
-		return "to go on with the evidence that it gets"
-	case v1beta1.HoldFreeze:
-		return "to start in spite of the freeze"
-	case v1beta1.HoldWindow:
-		return "to start outside its release windows"
-	case v1beta1.HoldQueue:
-		return "to start ahead of the queue"
-	default:
-		return "to start"
+	planned := r.queued() || run.Steering.Hold == v1beta1.HoldWindow // these waits need nobody
+	if run.StepSince = r.sinceIf(!planned, run.StepSince); planned {
+		return
 	}
-}
-
-// skip waives the current step: its hold, its webhooks and its round of checks.
-func (d *decision) skip(by string) {
-	run := d.Status.Run
-	if run.Steering.Hold == v1beta1.HoldEvidence { // only this step is waived, and the next needs its own
-		run.Steering.Hold, run.Steering.HeldSince = "", nil
+	due := run.StepSince.Add(limit)
+	if kindOf(run.Step).analyses || run.Step.Name == v1beta1.StepReturn {
+		due = due.Add(r.canary.Interval() + r.canary.Spec.Analysis.Warmup.Or(0))
 	}
-	if run.Steering.Hold == "" || run.Steering.Recheck {
-		run.Steering.SkippedBy = by
+	if run.HoldAlerted = r.out.waitUntil(due); run.HoldAlerted {
+		why := r.status.Message
+		r.out.warn("Run of %s has been held for %s: %s", r.canaryName(), limit, why)
+		r.out.alert(v1beta1.SeverityWarn, fmt.Sprintf("Canary has been held for %s.", limit), fact("Reason", why))
 	}
-	d.lift()
-	run.Interim = nil
-	run.Steering.Skip, run.Steering.Recheck = skippable(run.Step), false
-}
-
-// skipped reports whether a step that was waived is done. Nobody can waive the pods.
-func (d *decision) skipped() bool {
-	return d.Status.Run.Step.Name == v1beta1.StepConfirmRollout || d.awaitCandidate(d.candidateFloor())
 }

@@ -1,78 +1,63 @@
 package rollout
 
 import (
-	"fmt"
-
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// initialize clones the target and hands its traffic to the clone. The target serves,
-// untouched, until the clone is ready, and keeps its pods until its requests have drained.
-func (d *decision) initialize() {
-	s := &d.Status
-	s.Phase, s.RoutedWeight = v1beta1.PhaseInitializing, 0
-	if handingOver := s.Drain != nil; !handingOver && !d.clone() {
+// clone copies the target and hands its traffic to the copy. The target serves, untouched,
+// until the copy is ready, and keeps its pods until its requests have drained.
+func (d *decision) clone() {
+	status := d.status
+	status.Phase = v1beta1.PhaseInitializing
+	d.setWeight(0)
+	if handingOver := status.Drain != nil; !handingOver && !d.awaitClone() {
 		return
 	}
-	d.Intent.Revision, d.Intent.Routed = s.Revision, true
-	d.Intent.StableFloor = d.stableFloor()
-	if !d.drained() {
-		s.Message = "handing traffic over to " + d.obs.Stable.Name
+	d.intent.Revision, d.intent.Routed, d.intent.StableFloor = status.Revision, true, d.stableFloor()
+	if !d.syncDrain() {
+		status.Message = "handing traffic over to " + d.obs.Stable.Name
 		return
 	}
-	s.PromotedRevision = s.Revision
-	d.rest()
-	d.noteRequestedSize()
-	d.noteStableSize()
-	d.size()
-	d.event("Initialization done! %s", d.canaryName())
-	d.alert(v1beta1.SeverityInfo, "New "+d.canary.Spec.TargetRef.Kind+" detected, initialization completed.", d.describe()...)
+	status.PromotedRevision = status.Revision
+	d.reportLastRun()
+	d.syncReplicas()
+	d.scale()
+	reportInitialized(d.state, d.out)
 }
 
-// clone reports whether the stable side is ready for the app's traffic. Until it is, it follows
+func reportInitialized(s state, out *effects) {
+	out.event("Initialization done! %s", s.canaryName())
+	message := "New " + s.canary.Spec.TargetRef.Kind + " detected, initialization completed."
+	out.alert(v1beta1.SeverityInfo, message, s.specFacts()...)
+}
+
+// awaitClone waits for the stable side to be ready for the app's traffic. Until it is, it follows
 // the target with no analysis, so that a first revision that never starts can be replaced.
-func (d *decision) clone() bool {
-	s := &d.Status
+func (d *decision) awaitClone() bool {
+	status, stable, target := d.status, d.obs.Stable, d.obs.Candidate
 	if p := d.problem(v1beta1.EffectNoRun); p != nil {
 		d.freeze(p.Message)
 		return false
 	}
-	s.Message = "cloning " + d.obs.Candidate.Name
-	if d.obs.Source.Revision == "" {
-		d.Intent = Intent{Admit: true}
+	if status.Message = "cloning " + target.Name; d.obs.Source.Revision == "" {
+		d.intent = Intent{Admit: true}
 		return false
 	}
-	s.Target, s.Revision = d.obs.Target, d.obs.Source.Revision
-	d.noteSource()
-	s.Capacity = &v1beta1.Capacity{Primary: max(d.obs.Candidate.Desired, 1), Idle: d.obs.Candidate.Desired == 0}
-	d.Intent = Intent{Revision: s.Revision, StableFloor: d.stableFloor()}
-	if d.obs.Route.Unwritten != "" {
-		s.Message = d.unwrittenService()
-		return false
+	d.recordSource()
+	status.Target, status.Revision = d.obs.Target, d.obs.Source.Revision
+	status.Capacity = &v1beta1.Capacity{Primary: max(target.Desired, 1), Idle: target.Desired == 0}
+	d.intent = Intent{Revision: status.Revision, StableFloor: d.stableFloor()}
+	switch {
+	case d.obs.Route.Unwritten != "":
+		status.Message = d.waitingForService()
+	case !d.stableReady(status.Revision):
+		status.Message = waitingForPods(stable, d.stableFloor())
+	case stable.Scaler != nil && stable.Scaler.Fault != "":
+		status.Message = "waiting for " + stable.Scaler.Name + " to scale the primary: " + d.scalerFault(stable.Scaler)
+	case !d.out.waitUntil(d.knownToProxiesAt(stable)):
+		status.Message = waitingForProxies(stable)
+	default:
+		status.Drain = &v1beta1.Drain{}
 	}
-	if !d.stableReady(s.Revision) {
-		s.Message = waitingForPods(d.obs.Stable, d.stableFloor())
-		return false
-	}
-	if scaler := d.obs.Stable.Scaler; scaler != nil && scaler.Fault != "" {
-		s.Message = "waiting for " + scaler.Name + " to scale the primary: " + d.whyUnwritten(scaler, scaler.Fault)
-		return false
-	}
-	if !d.knownToProxies(d.obs.Stable) {
-		s.Message = waitingForProxies(d.obs.Stable)
-		return false
-	}
-	s.Drain = &v1beta1.Drain{}
-	return true
-}
-
-func waitingForPods(side Side, n int32) string {
-	text := fmt.Sprintf("waiting for %s to have %d ready pods of its current template", side.Name, n)
-	if n == 1 {
-		text = fmt.Sprintf("waiting for %s to have a ready pod of its current template", side.Name)
-	}
-	if side.Obstacle != "" {
-		text += ": " + side.Obstacle
-	}
-	return text
+	return status.Drain != nil
 }

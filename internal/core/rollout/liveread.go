@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -33,76 +34,53 @@ type LiveResult struct {
 	Pods         Pods
 }
 
-// approvePromotion is confirmPromotion, but does not ask the gate again while the live read is awaited.
-func (d *decision) approvePromotion() bool {
-	if d.Status.Run.LiveRead == nil {
-		return d.confirmPromotion()
-	}
-	return d.awaitCandidate(d.candidateFloor()) && !d.awaitPassingRound()
-}
-
-// mayPromote reports whether a step that is done may be left. Only the last before the promotion is held.
-func (d *decision) mayPromote() bool {
-	run := d.Status.Run
-	if run == nil || run.Step.Name != v1beta1.StepConfirmPromotion {
-		return true
-	}
-	if !d.unjudged() {
-		if run.LiveRead == nil {
-			run.LiveRead = &v1beta1.LiveRead{DueAt: *d.after(0)}
+// awaitConfirmation waits for the pods to be quiet, and for a live read to confirm their revision.
+func (r *runner) awaitConfirmation() bool {
+	if !r.unjudged() {
+		r.run.LiveRead = cmp.Or(r.run.LiveRead, &v1beta1.LiveRead{DueAt: *r.after(0)})
+		if failure := waitForQuietPods(r.state, r.out); failure != "" {
+			r.status.Message = fmt.Sprintf("waiting for the canary's pods to run for %s with no failure, since %s",
+				podQuietTime, failure)
+			return false
 		}
-		if !d.awaitQuietPods() || !d.awaitLiveRead() {
+		if !r.awaitLiveRead() {
 			return false
 		}
 	}
-	run.LiveRead = nil
+	r.run.LiveRead = nil
 	return true
 }
 
-// awaitLiveRead reports whether a fresh read has confirmed the revision, and asks for one until it has.
-func (d *decision) awaitLiveRead() bool {
-	run := d.Status.Run
-	read := run.LiveRead
-	result, answered := d.obs.Results[d.liveReadTask().ID]
+// awaitLiveRead requests a read until a fresh one has confirmed the revision.
+func (r *runner) awaitLiveRead() bool {
+	read := r.run.LiveRead
+	result, answered := r.obs.Results[r.liveReadTask().ID]
 	switch live := result.Live; {
-	// An answer outlasts a status that cannot be stored, and the user may have reverted since.
-	case !d.now.Before(read.DueAt.Add(liveReadLifetime)), answered && !d.obs.UnstoredSince.IsZero():
-		read.Attempt, read.DueAt = read.Attempt+1, *d.after(0)
+	// A result outlasts a status that cannot be stored, and the user may have reverted since.
+	case r.passed(read.DueAt.Add(liveReadLifetime)), answered && !r.unstoredSince.IsZero():
+		read.Attempt, read.DueAt = read.Attempt+1, *r.after(0)
 	case !answered:
 	case live.Confirmed:
 		return true
 	default:
-		read.DueAt = *d.after(min(liveReadRetry<<min(read.Attempt, 5), liveReadLifetime))
+		read.DueAt = *r.after(min(liveReadRetry<<min(read.Attempt, 5), liveReadLifetime))
 		read.Attempt, read.Failure = read.Attempt+1, live.Failure
-		if clip(&read.Failure, textLimit); live.PodsReplaced { // the last round may have measured other pods
-			run.Steering.Recheck, run.DueAt = true, d.after(d.canary.Interval())
-			d.recheck()
+		if truncate(&read.Failure, textLimit); live.PodsReplaced { // the last round may have measured other pods
+			r.run.Steering.Recheck, r.run.DueAt = true, r.after(r.canary.Interval())
+			r.recheck()
 			return false
 		}
 	}
-	d.Status.Message = because("confirming that "+d.obs.Candidate.Name+" still runs this revision", read.Failure)
-	if d.reached(read.DueAt.Time) && !d.reached(read.DueAt.Add(liveReadLifetime)) {
-		d.Tasks = append(d.Tasks, d.liveReadTask())
+	r.status.Message = because("confirming that "+r.obs.Candidate.Name+" still runs this revision", read.Failure)
+	if r.out.waitUntil(read.DueAt.Time) && !r.out.waitUntil(read.DueAt.Add(liveReadLifetime)) {
+		r.out.request(r.liveReadTask())
 	}
 	return false
 }
 
-// hearLiveRead takes what a read has found against the run, however old that is.
-func (d *decision) hearLiveRead() {
-	if d.Status.Run.LiveRead == nil || d.unjudged() {
-		return
-	}
-	live := d.obs.Results[d.liveReadTask().ID].Live
-	if live.Changed != "" {
-		d.withdraw(live.Changed + " has changed, so pods of another revision may have been judged")
-	} else if d.reviewTargetVersion(live.Pods); d.Status.Run != nil {
-		d.countPodFailures(live.Pods)
-	}
-}
-
 // liveReadTask has another id once the cache has moved, as by an edit of ours, so that the two are compared anew.
-func (d *decision) liveReadTask() Task {
-	run := d.Status.Run
-	id := fmt.Sprintf("run-%d/%s/%d/%s", run.ID, LiveRead, run.LiveRead.Attempt, d.obs.Pods.Fingerprint)
+func (s state) liveReadTask() Task {
+	run := s.status.Run
+	id := fmt.Sprintf("run-%d/%s/%d/%s", run.ID, LiveRead, run.LiveRead.Attempt, s.obs.Pods.Fingerprint)
 	return Task{ID: TaskID(id), Hook: LiveRead, Revision: run.Revision}
 }

@@ -2,40 +2,68 @@ package rollout
 
 import (
 	"slices"
+	"time"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// PlanOf returns the steps of the run under way, or else those of the next.
-func PlanOf(c *v1beta1.Canary, router Features) []v1beta1.Step {
-	plan := Plan(overridden(c, c.Status.Run), router)
-	if direct(c.Status.Run) {
-		return slices.DeleteFunc(plan, func(s v1beta1.Step) bool { return before(s, v1beta1.StepPromote) })
+// Step is a step of a plan, as clients see it.
+type Step struct {
+	v1beta1.Step
+	// Title is empty for a brief step, which counts as part of the next.
+	Title string
+	// Duration is how long it is planned to take, with any warm-up.
+	Duration time.Duration
+	// Analyses is true for a round of checks.
+	Analyses bool
+	// Gate is the type of webhook that can hold it, if any.
+	Gate v1beta1.HookType
+}
+
+// Plan returns the steps of a run of c, in order.
+func Plan(c *v1beta1.Canary, router Features) (steps []Step) {
+	warmup := c.Spec.Analysis.Warmup.Or(0)
+	for _, planned := range plan(c, router) {
+		kind := kindOf(planned)
+		step := Step{Step: planned, Duration: kind.durationOf(c, planned), Analyses: kind.analyses}
+		if kind.analyses {
+			step.Duration, warmup = step.Duration+warmup, 0
+		}
+		if kind.title != nil {
+			step.Title = kind.title(c, planned)
+		}
+		if kind.gate != nil {
+			step.Gate = kind.gate.hook
+		}
+		steps = append(steps, step)
 	}
-	return plan
+	return steps
+}
+
+// PlanOf returns the steps of the run under way, or else those of the next.
+func PlanOf(c *v1beta1.Canary, router Features) []Step {
+	run := c.Status.Run
+	return slices.DeleteFunc(Plan(overridden(c, run), router), func(s Step) bool {
+		return direct(run) && before(s.Step, v1beta1.StepPromote)
+	})
 }
 
 // Past reports whether a run is beyond a step.
 func Past(run *v1beta1.Run, step v1beta1.Step) bool { return compareSteps(run.Step, step) > 0 }
 
-// ManualGate returns the gate of the spec that stands in front of a step, for a run that has been
-// approved up to a weight. A gate at the last weight is the same as one before the promotion.
-func ManualGate(c *v1beta1.Canary, step v1beta1.Step, approved int32) v1beta1.Hold {
-	gates := c.Spec.Analysis.ManualGates
-	if gates == nil {
-		return ""
-	}
-	below := func(limit int32) bool {
-		return slices.ContainsFunc(gates.AtWeights, func(w int32) bool { return approved <= w && w < limit })
-	}
-	switch name := step.Name; {
-	case name == v1beta1.StepConfirmRollout && gates.BeforeStart:
-		return v1beta1.HoldStart
-	case (name == v1beta1.StepConfirmIncrease || name == v1beta1.StepShift) && below(step.Weight):
-		return v1beta1.HoldWeight
-	case (name == v1beta1.StepConfirmSwitch || name == v1beta1.StepConfirmPromotion) && (gates.BeforePromotion || below(101)):
-		return v1beta1.HoldPromotion
+// KnownStep reports whether this version of Haldane has steps of that name.
+func KnownStep(name v1beta1.StepName) bool { return stepOrder(name) >= 0 }
+
+// CallsHook reports whether a run can call a type of webhook at a step. Rounds go on behind gates and holds, once
+// the run has traffic.
+func CallsHook(name v1beta1.StepName, hook v1beta1.HookType, hasTraffic bool) bool {
+	switch step := (v1beta1.Step{Name: name}); hook {
+	case v1beta1.RollbackHook:
+		return between(step, v1beta1.StepClear, v1beta1.StepPromote)
+	case v1beta1.RolloutHook:
+		return between(step, v1beta1.StepConfirmIncrease, v1beta1.StepCover) && (hasTraffic || !before(step, v1beta1.StepAnalyse))
 	default:
-		return ""
+		kind := kindOf(step)
+		return hook != "" && (hook == kind.hook || kind.gate != nil && hook == kind.gate.hook)
 	}
 }

@@ -2,13 +2,80 @@ package rollout
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 // defaultIterations applies when a router that moves no traffic is given weights.
 const defaultIterations = 10
+
+// stepKind is all that is known about the steps of one name.
+type stepKind struct {
+	name v1beta1.StepName
+	// plan adds the steps that a run needs. It is nil for those that come with another kind's.
+	plan func(p *planner, name v1beta1.StepName)
+	// enter, if set, begins a step.
+	enter func(r *runner, previous v1beta1.Step)
+	// run works on a step, and reports whether it is done. It may end the run instead.
+	run func(r *runner) bool
+	// leave, if set, reports whether a step that is done may be left. No command skips it.
+	leave func(r *runner) bool
+	// duration, if set, is how long a step is planned to take.
+	duration func(c *v1beta1.Canary, step v1beta1.Step) time.Duration
+	// title words a step for people. A brief step has none, and counts as part of the next.
+	title func(c *v1beta1.Canary, step v1beta1.Step) string
+	// gate is set for a step that waits for approval, and hook for one that calls another type of webhook.
+	gate *gate
+	hook v1beta1.HookType
+	// addsTraffic, if set, reports whether a step has yet to give the candidate its traffic. A pause stops it there.
+	addsTraffic func(run *v1beta1.Run) bool
+	// routes is true if a step waits for pods in order to send them traffic, and analyses if it is a round of checks.
+	routes, analyses bool
+	// required is true if a step only waits for pods or a route, and so cannot be skipped.
+	required bool
+}
+
+// stepKinds is in the order of a run. It is set in init, since the kinds' own functions read it.
+var stepKinds []*stepKind
+
+func init() {
+	stepKinds = []*stepKind{
+		&clearStep, &confirmRolloutStep, &startStep, &preRolloutStep,
+		&confirmIncreaseStep, &mirrorStep, &shiftStep, &analyseStep, // these repeat
+		&confirmTopWeightStep, &confirmSwitchStep, &switchStep, &verifyStep, &proveStep,
+		&confirmPromotionStep, &coverStep, &promoteStep, &returnStep, &drainStep,
+	}
+}
+
+// unknownStep stands for one that a later version of Haldane has stored.
+var unknownStep = stepKind{run: func(r *runner) bool {
+	return r.fail(fmt.Sprintf("step %s is unknown to this version of Haldane", r.run.Step.Name), "")
+}}
+
+func stepOrder(name v1beta1.StepName) int {
+	return slices.IndexFunc(stepKinds, func(kind *stepKind) bool { return kind.name == name })
+}
+
+func kindOf(step v1beta1.Step) *stepKind {
+	if i := stepOrder(step.Name); i >= 0 {
+		return stepKinds[i]
+	}
+	return &unknownStep
+}
+
+func (k *stepKind) durationOf(c *v1beta1.Canary, step v1beta1.Step) time.Duration {
+	if k.duration == nil {
+		return 0
+	}
+	return k.duration(c, step)
+}
+
+func titled(title string) func(*v1beta1.Canary, v1beta1.Step) string {
+	return func(*v1beta1.Canary, v1beta1.Step) string { return title }
+}
 
 // StrategyOf returns the strategy of c under a router with the given features.
 func StrategyOf(c *v1beta1.Canary, router Features) v1beta1.Strategy {
@@ -22,39 +89,71 @@ func StrategyOf(c *v1beta1.Canary, router Features) v1beta1.Strategy {
 	}
 }
 
-// Plan returns the steps of a run of c, in order.
-func Plan(c *v1beta1.Canary, router Features) []v1beta1.Step {
-	steps := []v1beta1.Step{{Name: v1beta1.StepClear}, {Name: v1beta1.StepConfirmRollout}, {Name: v1beta1.StepStart}}
-	switch strategy := StrategyOf(c, router); {
-	case c.Spec.SkipAnalysis:
-	case strategy == v1beta1.StrategyWeighted:
-		steps = append(steps, weighted(c, router)...)
-	case strategy == v1beta1.StrategyAB:
-		steps = append(steps, abTest(c)...)
-	default:
-		steps = append(steps, blueGreen(c, router)...)
-	}
-	steps = append(steps, proving(c)...)
-	steps = append(steps, v1beta1.Step{Name: v1beta1.StepConfirmPromotion}, v1beta1.Step{Name: v1beta1.StepCover}, v1beta1.Step{Name: v1beta1.StepPromote})
-	if by := c.Spec.Analysis.StepWeightPromotion; by > 0 && !c.Spec.SkipAnalysis {
-		for w := topWeight(steps) - by; w > 0; w -= by {
-			steps = append(steps, v1beta1.Step{Name: v1beta1.StepReturn, Weight: w})
-		}
-	}
-	return append(steps, v1beta1.Step{Name: v1beta1.StepReturn}, v1beta1.Step{Name: v1beta1.StepDrain})
+// planner compiles a Canary's strategy to its steps.
+type planner struct {
+	canary *v1beta1.Canary
+	router Features
+	// strategy is empty if the analysis is skipped.
+	strategy v1beta1.Strategy
+	steps    []v1beta1.Step
 }
 
-func weighted(c *v1beta1.Canary, router Features) []v1beta1.Step {
-	steps := []v1beta1.Step{{Name: v1beta1.StepPreRollout}}
-	for i, w := range weights(c) {
-		if i == 0 && mirrors(c, router) { // the first gate lets in the copies, and their round lets in the first weight
-			steps = append(steps, v1beta1.Step{Name: v1beta1.StepConfirmIncrease}, v1beta1.Step{Name: v1beta1.StepMirror}, v1beta1.Step{Name: v1beta1.StepAnalyse})
-		} else {
-			steps = append(steps, v1beta1.Step{Name: v1beta1.StepConfirmIncrease, Weight: w})
-		}
-		steps = append(steps, v1beta1.Step{Name: v1beta1.StepShift, Weight: w}, v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: w})
+func plan(c *v1beta1.Canary, router Features) []v1beta1.Step {
+	p := &planner{canary: c, router: router, steps: make([]v1beta1.Step, 0, 2*len(stepKinds))}
+	if !c.Spec.SkipAnalysis {
+		p.strategy = StrategyOf(c, router)
 	}
-	return append(steps, v1beta1.Step{Name: v1beta1.StepConfirmTopWeight})
+	for _, kind := range stepKinds {
+		if kind.plan != nil {
+			kind.plan(p, kind.name)
+		}
+	}
+	return p.steps
+}
+
+func (p *planner) add(name v1beta1.StepName, weight int32) {
+	p.steps = append(p.steps, v1beta1.Step{Name: name, Weight: weight})
+}
+
+func (p *planner) addIf(needed bool, name v1beta1.StepName, weight int32) {
+	if needed {
+		p.add(name, weight)
+	}
+}
+
+// switches is true if the run ends with a switch of all the traffic.
+func (p *planner) switches() bool { return p.strategy == v1beta1.StrategyBlueGreen && p.router.Splits }
+
+func always(p *planner, name v1beta1.StepName) { p.add(name, 0) }
+
+// planRounds adds the rounds of checks, with the steps that bring each its traffic.
+func planRounds(p *planner, name v1beta1.StepName) {
+	mirror := mirrors(p.canary, p.router)
+	iterate := func(weight int32) {
+		for i := range iterations(p.canary) {
+			p.steps = append(p.steps, v1beta1.Step{Name: name, Weight: weight, Iteration: i + 1})
+		}
+	}
+	switch p.strategy {
+	case v1beta1.StrategyWeighted:
+		for i, weight := range weights(p.canary) {
+			if i == 0 && mirror { // the first gate lets in the copies, and their round lets in the first weight
+				p.add(v1beta1.StepConfirmIncrease, 0)
+				p.add(v1beta1.StepMirror, 0)
+				p.add(name, 0)
+			} else {
+				p.add(v1beta1.StepConfirmIncrease, weight)
+			}
+			p.add(v1beta1.StepShift, weight)
+			p.add(name, weight)
+		}
+	case v1beta1.StrategyAB: // the candidate gets all of the requests that match
+		p.add(v1beta1.StepShift, 100)
+		iterate(100)
+	case v1beta1.StrategyBlueGreen:
+		p.addIf(mirror, v1beta1.StepMirror, 0)
+		iterate(0)
+	}
 }
 
 // weights returns the rising weights of a weighted run. There is always at least one.
@@ -70,32 +169,6 @@ func weights(c *v1beta1.Canary) []int32 {
 	return append(list, top)
 }
 
-// abTest gives the candidate all of the requests that match.
-func abTest(c *v1beta1.Canary) []v1beta1.Step {
-	return append([]v1beta1.Step{{Name: v1beta1.StepPreRollout}, {Name: v1beta1.StepShift, Weight: 100}}, rounds(c, 100)...)
-}
-
-func blueGreen(c *v1beta1.Canary, router Features) []v1beta1.Step {
-	steps := []v1beta1.Step{{Name: v1beta1.StepPreRollout}}
-	if mirrors(c, router) {
-		steps = append(steps, v1beta1.Step{Name: v1beta1.StepMirror})
-	}
-	if steps = append(steps, rounds(c, 0)...); !router.Splits {
-		return steps
-	}
-	return append(steps,
-		v1beta1.Step{Name: v1beta1.StepConfirmSwitch},
-		v1beta1.Step{Name: v1beta1.StepSwitch, Weight: 100},
-		v1beta1.Step{Name: v1beta1.StepVerify, Weight: 100})
-}
-
-func rounds(c *v1beta1.Canary, weight int32) (steps []v1beta1.Step) {
-	for i := range iterations(c) {
-		steps = append(steps, v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: weight, Iteration: i + 1})
-	}
-	return steps
-}
-
 func mirrors(c *v1beta1.Canary, router Features) bool {
 	return c.Spec.Analysis.Mirror && router.Mirrors
 }
@@ -104,30 +177,29 @@ func iterations(c *v1beta1.Canary) int32 {
 	return cmp.Or(c.Spec.Analysis.Iterations, defaultIterations)
 }
 
-func topWeight(steps []v1beta1.Step) (top int32) {
-	for _, s := range steps {
-		top = max(top, s.Weight)
-	}
-	return top
+// before reports whether a run at a step has yet to reach any step of the given name.
+func before(step v1beta1.Step, name v1beta1.StepName) bool {
+	return stepOrder(step.Name) < stepOrder(name)
 }
 
-var stepOrder = []v1beta1.StepName{
-	v1beta1.StepClear, v1beta1.StepConfirmRollout, v1beta1.StepStart, v1beta1.StepPreRollout,
-	v1beta1.StepConfirmIncrease, v1beta1.StepMirror, v1beta1.StepShift, v1beta1.StepAnalyse,
-	v1beta1.StepConfirmTopWeight, v1beta1.StepConfirmSwitch, v1beta1.StepSwitch, v1beta1.StepVerify, v1beta1.StepProve,
-	v1beta1.StepConfirmPromotion, v1beta1.StepCover, v1beta1.StepPromote, v1beta1.StepReturn, v1beta1.StepDrain,
+// between reports whether a run at a step has reached the first name, and not the second.
+func between(step v1beta1.Step, from, to v1beta1.StepName) bool {
+	return !before(step, from) && before(step, to)
 }
 
-// before reports whether a run at step s has yet to reach any step of the given name.
-func before(s v1beta1.Step, name v1beta1.StepName) bool {
-	return slices.Index(stepOrder, s.Name) < slices.Index(stepOrder, name)
+// Started reports whether a run has asked for pods of the canary.
+func Started(run *v1beta1.Run) bool {
+	return run != nil && !before(run.Step, v1beta1.StepStart) && !direct(run)
 }
+
+// Promoting reports whether a run has come to give its revision to the stable side.
+func Promoting(run *v1beta1.Run) bool { return run != nil && !before(run.Step, v1beta1.StepPromote) }
 
 // compareSteps orders any two steps of one strategy, whether or not they are in the same plan.
 func compareSteps(a, b v1beta1.Step) int {
-	byName := cmp.Compare(slices.Index(stepOrder, a.Name), slices.Index(stepOrder, b.Name))
+	byName := cmp.Compare(stepOrder(a.Name), stepOrder(b.Name))
 	repeats := func(s v1beta1.Step) bool {
-		return !before(s, v1beta1.StepConfirmIncrease) && before(s, v1beta1.StepConfirmTopWeight)
+		return between(s, v1beta1.StepConfirmIncrease, v1beta1.StepConfirmTopWeight)
 	}
 	if repeats(a) && repeats(b) {
 		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Iteration, b.Iteration), byName)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -21,8 +22,8 @@ const (
 	podsPerStrayFailure = 20
 	// primaryMargin multiplies the primary's rate, since one incident does not strike all pods alike.
 	primaryMargin = 2
-	// primaryReach is how far apart the minutes of two failures may be for one incident to have caused both.
-	primaryReach = 2 * time.Minute
+	// incidentSpan is how far apart the minutes of two failures may be for one incident to have caused both.
+	incidentSpan = 2 * time.Minute
 	// primaryGrace is how much later an incident may show in the primary: the default period of a probe.
 	primaryGrace = 10 * time.Second
 	// podQuietTime is how long a promotion waits after a failure, to see whether it repeats.
@@ -30,120 +31,109 @@ const (
 )
 
 // judgesPodHealth is true from when the candidate has only pods of its own revision, until the primary gets that.
-func (d *decision) judgesPodHealth() bool {
-	run := d.Status.Run
-	return !before(run.Step, v1beta1.StepPreRollout) && !Promoting(run) && !d.unjudged()
+func (s state) judgesPodHealth() bool {
+	return between(s.status.Run.Step, v1beta1.StepPreRollout, v1beta1.StepPromote) && !s.unjudged()
 }
 
-// beginPodHealth records what the pods have done so far, so that none of it counts.
-func (d *decision) beginPodHealth() {
-	run, pods := d.Status.Run, d.obs.Pods
-	if !d.judgesPodHealth() {
-		run.PodHealth = nil
-		return
-	}
-	if run.PodHealth != nil || !pods.Known {
-		return
-	}
-	run.PodHealth = &v1beta1.PodHealth{
-		Since:          metav1.NewTime(d.now.Truncate(time.Second)),
-		Canary:         v1beta1.SideHealth{Pods: recordPods(pods.Candidate)},
-		Primary:        v1beta1.SideHealth{Pods: recordPods(pods.Stable)},
-		NewestReadyPod: newestReady(pods.Candidate, nil),
+// initialPodHealth records what the pods have done so far, so that none of it counts. It keeps a record that exists.
+func (s state) initialPodHealth() *v1beta1.PodHealth {
+	switch health, pods := s.status.Run.PodHealth, s.obs.Pods; {
+	case !s.judgesPodHealth():
+		return nil
+	case health != nil || !pods.Known:
+		return health
+	default:
+		return &v1beta1.PodHealth{
+			Since:          s.second(),
+			Canary:         v1beta1.SideHealth{Pods: recordPods(pods.Candidate)},
+			Primary:        v1beta1.SideHealth{Pods: recordPods(pods.Stable)},
+			NewestReadyPod: newestReady(pods.Candidate, nil),
+		}
 	}
 }
 
-// countPodFailures adds what is new in one look at the pods.
-func (d *decision) countPodFailures(pods Pods) {
-	health := d.Status.Run.PodHealth
-	if health == nil || !pods.Known || !d.judgesPodHealth() {
-		return
+// countPodFailures adds what is new in one observation of the pods.
+func countPodFailures(s state, out *effects, pods Pods) *v1beta1.PodHealth {
+	if s.status.Run.PodHealth == nil || !pods.Known || !s.judgesPodHealth() {
+		return s.status.Run.PodHealth
 	}
-	counter := podCounter{since: health.Since.Time, now: d.now, startedUp: d.now}
+	health := *s.status.Run.PodHealth
+	counter := podCounter{since: health.Since.Time, now: s.now, startedUp: s.now}
 	health.Primary, _ = counter.count(health.Primary, pods.Stable)
-	if counter.startedUp = (time.Time{}); health.NewestReadyPod != nil {
-		counter.startedUp = health.NewestReadyPod.Time
-	}
+	counter.startedUp = ptr.Deref(health.NewestReadyPod, metav1.Time{}).Time
 	var failure string
 	health.Canary, failure = counter.count(health.Canary, pods.Candidate)
-	health.NewestReadyPod = newestReady(pods.Candidate, health.NewestReadyPod)
-	if failure == "" {
-		return
+	if health.NewestReadyPod = newestReady(pods.Candidate, health.NewestReadyPod); failure == "" {
+		return &health
 	}
-	health.LastFailure, health.LastFailureAt = failure, d.after(0)
-	d.warn("In the canary of %s, %s", d.canaryName(), failure)
+	health.LastFailure, health.LastFailureAt = failure, s.after(0)
+	out.warn("In the canary of %s, %s", s.canaryName(), failure)
 	// Only a new failure starts this, or a side that is scaled could tip an old incident over the limit.
-	if health.ExceededAt == nil && d.podFailuresExceeded() {
-		health.ExceededAt = d.after(0)
+	if health.ExceededAt == nil && s.podFailuresExceeded(&health) {
+		health.ExceededAt = s.after(0)
 	}
+	return &health
 }
 
 // judgePodHealth rolls back a run whose failures have stayed at their limit for the primary's grace.
-func (d *decision) judgePodHealth() {
-	health := d.Status.Run.PodHealth
+func judgePodHealth(s state, out *effects) (*v1beta1.PodHealth, *ending) {
+	health, pods := s.status.Run.PodHealth, s.obs.Pods
 	switch {
-	case health == nil || health.ExceededAt == nil || !d.obs.Pods.Known || !d.judgesPodHealth():
-	case !d.podFailuresExceeded():
-		health.ExceededAt = nil
-	case d.reached(health.ExceededAt.Add(primaryGrace)):
-		d.rollBack("pods keep failing", fmt.Sprintf("the canary had %s, and the primary %s; last, %s",
-			describeHealth(health.Canary, d.obs.Pods.Candidate), describeHealth(health.Primary, d.obs.Pods.Stable),
+	case health == nil || health.ExceededAt == nil || !pods.Known || !s.judgesPodHealth():
+	case !s.podFailuresExceeded(health):
+		recovered := *health
+		recovered.ExceededAt = nil
+		return &recovered, nil
+	case out.waitUntil(health.ExceededAt.Add(primaryGrace)):
+		return health, rolledBack("pods keep failing", fmt.Sprintf("the canary had %s, and the primary %s; last, %s",
+			describeHealth(health.Canary, pods.Candidate), describeHealth(health.Primary, pods.Stable),
 			health.LastFailure))
 	}
+	return health, nil
 }
 
-// awaitQuietPods reports whether the candidate's last failure, if the primary does not explain it, is long enough ago.
-func (d *decision) awaitQuietPods() bool {
-	health := d.Status.Run.PodHealth
+// waitForQuietPods describes a recent failure of the candidate that the primary does not explain, or returns nothing.
+func waitForQuietPods(s state, out *effects) (failure string) {
+	health := s.status.Run.PodHealth
 	if health == nil {
-		return true
+		return ""
 	}
-	failure := d.lateStartupExit()
-	if health.LastFailureAt != nil && d.excessPodFailures() > 0 &&
-		(!d.reached(health.LastFailureAt.Add(podQuietTime)) || health.ExceededAt != nil) {
-		failure = health.LastFailure
-	}
-	if failure != "" {
-		d.Status.Message = fmt.Sprintf("waiting for the canary's pods to run for %s with no failure, since %s",
-			podQuietTime, failure)
-	}
-	return failure == ""
-}
-
-// lateStartupExit describes an exit that did not count, but may yet prove to be the start of a crash loop.
-func (d *decision) lateStartupExit() string {
-	for _, pod := range d.obs.Pods.Candidate {
+	for _, pod := range s.obs.Pods.Candidate { // an exit that did not count may yet be the start of a crash loop
 		if pod.exitedInStartup() && pod.restartCounts().mostSince(nil) <= startupRestarts &&
-			!d.reached(pod.StartedAt.Add(podQuietTime)) {
-			return pod.describeExit()
+			!out.waitUntil(pod.StartedAt.Add(podQuietTime)) {
+			failure = pod.describeExit()
+			break
 		}
 	}
-	return ""
+	if health.LastFailureAt != nil && s.excessPodFailures(health) > 0 &&
+		(!out.waitUntil(health.LastFailureAt.Add(podQuietTime)) || health.ExceededAt != nil) {
+		return health.LastFailure
+	}
+	return failure
 }
 
-func (d *decision) podFailuresExceeded() bool {
-	return d.excessPodFailures() >= float64(podFailureLimit+countServed(d.obs.Pods.Candidate)/podsPerStrayFailure)
+func (s state) podFailuresExceeded(health *v1beta1.PodHealth) bool {
+	return s.excessPodFailures(health) >= float64(podFailureLimit+countServed(s.obs.Pods.Candidate)/podsPerStrayFailure)
 }
 
 // excessPodFailures returns the candidate's failures, less those that the primary's explain for so many pods.
-// A failure of the primary explains only what is within reach of it, and is spent on the oldest first.
-func (d *decision) excessPodFailures() (excess float64) {
-	health, pods := d.Status.Run.PodHealth, d.obs.Pods
+// A failure of the primary explains only what is within incidentSpan of it, and is spent on the oldest first.
+func (s state) excessPodFailures(health *v1beta1.PodHealth) (excess float64) {
 	// Both sides are in parts of a failure, so that no rounding leaves an excess.
-	parts := float64(max(countServed(pods.Stable), 1))
+	parts := float64(max(countServed(s.obs.Pods.Stable), 1))
 	credit := make([]float64, len(health.Primary.Minutes))
 	for i, minute := range health.Primary.Minutes {
-		credit[i] = primaryMargin * float64(max(countServed(pods.Candidate), 1)) * failuresIn(minute)
+		credit[i] = primaryMargin * float64(max(countServed(s.obs.Pods.Candidate), 1)) * failuresIn(minute)
 	}
 	for _, minute := range health.Canary.Minutes {
 		left := parts * failuresIn(minute)
 		for i, primary := range health.Primary.Minutes {
-			if minute.Start.Sub(primary.Start.Time).Abs() <= primaryReach {
+			if minute.Start.Sub(primary.Start.Time).Abs() <= incidentSpan {
 				explained := min(left, credit[i])
 				left, credit[i] = left-explained, credit[i]-explained
 			}
 		}
-		if (podCounter{now: d.now}).counts(minute) {
+		if (podCounter{now: s.now}).counts(minute) {
 			excess += left
 		}
 	}

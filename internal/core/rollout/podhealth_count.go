@@ -137,7 +137,7 @@ func (c podCounter) failuresAt(t time.Time, restarts, flaps int32) v1beta1.PodFa
 func (c podCounter) sum(minutes []v1beta1.PodFailures) (side v1beta1.SideHealth) {
 	slices.SortFunc(minutes, func(a, b v1beta1.PodFailures) int { return a.Start.Compare(b.Start.Time) })
 	for _, minute := range minutes {
-		if failuresIn(minute) == 0 || !c.now.Before(minute.Start.Add(podFailureWindow+primaryReach)) {
+		if failuresIn(minute) == 0 || !c.now.Before(minute.Start.Add(podFailureWindow+incidentSpan)) {
 			continue
 		}
 		if c.counts(minute) {

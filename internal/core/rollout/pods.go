@@ -72,29 +72,27 @@ func (p Pod) describeExit() string {
 	return text
 }
 
-// reviewPods ends a run whose pods speak against it, or cannot speak for it. A live read is newer than the caches.
-func (d *decision) reviewPods() {
-	if d.Status.Run == nil {
-		return
+// reviewPods ends a run whose pods keep failing, or may have run another revision.
+// What a live read has found counts too, however old that is.
+func (d *decision) reviewPods() (end *ending) {
+	run := d.status.Run
+	if end = d.targetChanged(d.obs.Pods); end != nil {
+		return end
 	}
-	if d.reviewTargetVersion(d.obs.Pods); d.Status.Run == nil {
-		return
+	run.PodHealth = countPodFailures(d.state, d.out, d.obs.Pods)
+	if run.LiveRead != nil && !d.unjudged() {
+		live := d.obs.Results[d.liveReadTask().ID].Live
+		if live.Changed != "" {
+			return withdrawn(live.Changed + " has changed, so pods of another revision may have been judged")
+		}
+		if end = d.targetChanged(live.Pods); end != nil {
+			return end
+		}
+		run.PodHealth = countPodFailures(d.state, d.out, live.Pods)
 	}
-	d.countPodFailures(d.obs.Pods)
-	if d.hearLiveRead(); d.Status.Run != nil {
-		d.judgePodHealth()
-	}
-}
-
-// notePods records the state against which reviewPods measures, once the run has come far enough.
-func (d *decision) notePods() {
-	if d.Status.Run != nil {
-		d.noteTargetVersion()
-		d.beginPodHealth()
-	}
+	run.PodHealth, end = judgePodHealth(d.state, d.out)
+	return end
 }
 
 // unjudged is true for a run that is to be promoted whatever its pods do.
-func (d *decision) unjudged() bool {
-	return d.Status.Run.Unjudged || overridden(d.canary, d.Status.Run).Spec.SkipAnalysis
-}
+func (s state) unjudged() bool { return s.status.Run.Unjudged || s.skipsAnalysis() }

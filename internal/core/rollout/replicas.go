@@ -1,41 +1,65 @@
 package rollout
 
-// noteRequestedSize remembers a size that the user gave the target, which parking would erase.
+import "cmp"
+
+// syncReplicas records the sizes that users have given the two sides.
+func (d draft) syncReplicas() {
+	d.syncRequestedReplicas()
+	d.status.PrimaryReplicas, d.status.Rebuilding = d.primaryReplicas()
+}
+
+func (d draft) syncRequestedReplicas() {
+	d.status.RequestedReplicas, d.status.IgnoredReplicas = followRequestedReplicas(d.state, d.out)
+}
+
+// followRequestedReplicas returns a size that the user gave the target, which scaling it to zero would erase.
 // A larger one applies at once. A smaller one applies at the promotion of the revision that it came
-// with, so that a stray write to the parked target cannot shrink production at some later release.
-func (d *decision) noteRequestedSize() {
-	s, candidate, stable, source := &d.Status, d.obs.Candidate, d.obs.Stable, d.obs.Source.Revision
+// with, so that a stray write to the idle target cannot shrink production at some later release.
+func followRequestedReplicas(s state, out *effects) (requested, ignored int32) {
+	candidate, stable := s.obs.Candidate, s.obs.Stable
+	requested, ignored = s.status.RequestedReplicas, s.status.IgnoredReplicas
 	if candidate.Requested > stable.Desired || candidate.Requested > 0 && candidate.RequestedInManifest {
-		s.RequestedReplicas = candidate.Requested
+		requested = candidate.Requested
 	}
-	resting := s.Run == nil && source != "" && (source == s.TakenRevision || source == s.PromotedRevision)
-	scaled := candidate.Limits != nil || d.canary.Spec.AutoscalerRef != nil
-	if resting && !scaled && s.RequestedReplicas > 0 && s.RequestedReplicas < stable.Desired && s.RequestedReplicas != s.IgnoredReplicas {
-		s.IgnoredReplicas = s.RequestedReplicas
-		d.warn("%s keeps its %d pods, since replicas: %d came with no revision to promote: scale the primary if that was meant",
-			stable.Name, stable.Desired, s.RequestedReplicas)
+	idle := s.status.Run == nil && s.sourceUnchanged()
+	scaled := candidate.Limits != nil || s.canary.Spec.AutoscalerRef != nil
+	if idle && !scaled && requested > 0 && requested < stable.Desired && requested != ignored {
+		ignored = requested
+		out.warn("%s keeps its %d pods, since replicas: %d came with no revision to promote: "+
+			"scale the primary if that was meant", stable.Name, stable.Desired, requested)
 	}
-	if s.IgnoredReplicas >= stable.Desired {
-		s.IgnoredReplicas = 0
+	if ignored >= stable.Desired {
+		ignored = 0
 	}
-	if scaled || (resting || direct(s.Run)) && s.RequestedReplicas <= stable.Desired {
-		s.RequestedReplicas = 0
+	if scaled || (idle || direct(s.status.Run)) && requested <= stable.Desired {
+		requested = 0
 	}
+	return requested, ignored
 }
 
-// requestedFloor is the size to which the user has raised the app, or 0.
-func (d *decision) requestedFloor() int32 {
-	if n := d.Status.RequestedReplicas; n > d.obs.Stable.Desired {
-		return n
-	}
-	return 0
-}
-
-// warnOfIgnoredSize is for the start of a run whose deploy may have meant to shrink the app.
-func (d *decision) warnOfIgnoredSize() {
-	target, stable := d.obs.Candidate, d.obs.Stable
+// warnOfIgnoredReplicas is for the start of a run whose deploy may have meant to shrink the app.
+func warnOfIgnoredReplicas(s state, out *effects) {
+	target, stable := s.obs.Candidate, s.obs.Stable
 	if target.Requested > 0 && target.Requested < stable.Desired && !target.RequestedInManifest && target.Limits == nil {
-		d.warn("%s keeps its %d pods, since replicas: %d on %s may not be from its manifest: scale the primary if that was meant",
-			stable.Name, stable.Desired, target.Requested, target.Name)
+		out.warn("%s keeps its %d pods, since replicas: %d on %s may not be from its manifest: "+
+			"scale the primary if that was meant", stable.Name, stable.Desired, target.Requested, target.Name)
+	}
+}
+
+// primaryReplicas returns the stable side's size, so that one that is deleted comes back as large as it was.
+func (s state) primaryReplicas() (size int32, rebuilding bool) {
+	status, stable := s.status, s.obs.Stable
+	if size = stable.Desired; s.stableGaveUpPods() {
+		size = max(size, status.Capacity.Primary)
+	}
+	switch {
+	case stable.Missing:
+		return cmp.Or(size, status.PrimaryReplicas), true
+	case status.Rebuilding && stable.Desired < within(stable.Limits, status.PrimaryReplicas):
+		return status.PrimaryReplicas, true
+	case stable.Limits == nil:
+		return size, false
+	default: // a status write for every move of a scaler would cost too much
+		return 0, false
 	}
 }

@@ -28,40 +28,35 @@ func withReplies(replies []v1beta1.HookReply, hookType v1beta1.HookType, result 
 
 func replyOf(hookType v1beta1.HookType, hook HookResult) v1beta1.HookReply {
 	reply := v1beta1.HookReply{Name: hook.Name, Type: string(hookType), Reply: hook.Reply, Broken: hook.Broken}
-	clip(&reply.Name, nameLimit)
-	clip(&reply.Reply, textLimit)
+	truncate(&reply.Name, nameLimit)
+	truncate(&reply.Reply, textLimit)
 	return reply
 }
 
 // endsWithStep is true of a reply from a hook that only one step calls.
 func endsWithStep(r v1beta1.HookReply) bool { return r.Type != string(v1beta1.RollbackHook) }
 
-// noteReplies stores the replies of hooks whose failure has no Event of its own, and warns of each that breaks.
-func (d *decision) noteReplies(hookType v1beta1.HookType, result Result) {
-	run := d.Status.Run
-	replies := withReplies(run.Replies, hookType, result)
+// reportBrokenHooks is withReplies, for hooks whose failure has no Event of its own. It warns of each that breaks.
+func reportBrokenHooks(out *effects, last []v1beta1.HookReply, hookType v1beta1.HookType, result Result) []v1beta1.HookReply {
+	replies := withReplies(last, hookType, result)
 	for _, reply := range replies {
 		known := func(r v1beta1.HookReply) bool { return r.Type == reply.Type && r.Name == reply.Name && r.Broken }
-		if reply.Broken && !slices.ContainsFunc(run.Replies, known) {
-			d.warn("The %s %s", reply.Type, describeReply(reply))
+		if reply.Broken && !slices.ContainsFunc(last, known) {
+			out.warn("The %s %s", reply.Type, describeReply(reply))
 		}
 	}
-	run.Replies = replies
+	return replies
 }
 
-// reportReplies ends the message with the replies, and forgets those of hooks that are no longer called.
-func (d *decision) reportReplies() {
-	s := &d.Status
-	if s.Run == nil {
-		return
-	}
-	s.Run.Replies = slices.DeleteFunc(s.Run.Replies, func(r v1beta1.HookReply) bool {
-		hookType := v1beta1.HookType(r.Type)
-		return len(d.canary.Hooks(hookType)) == 0 || hookType == v1beta1.RollbackHook && !d.pollsRollbackHooks()
+// reportReplies ends the message with the replies, and drops those of hooks that are no longer called.
+func (r *runner) reportReplies() {
+	r.run.Replies = slices.DeleteFunc(r.run.Replies, func(reply v1beta1.HookReply) bool {
+		hookType := v1beta1.HookType(reply.Type)
+		return len(r.canary.Hooks(hookType)) == 0 || hookType == v1beta1.RollbackHook && !r.pollsRollbackHooks()
 	})
-	for _, reply := range s.Run.Replies {
-		if text := "; the " + reply.Type + " " + describeReply(reply); !strings.Contains(s.Message, text) {
-			s.Message += text
+	for _, reply := range r.run.Replies {
+		if text := "; the " + reply.Type + " " + describeReply(reply); !strings.Contains(r.status.Message, text) {
+			r.status.Message += text
 		}
 	}
 }

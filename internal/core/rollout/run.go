@@ -19,180 +19,224 @@ const (
 	historyLimit      = 10
 )
 
-// review withdraws the run under way if it no longer tries what the user asks for.
-func (d *decision) review() {
-	run := d.Status.Run
-	var reason string
+// startRunIfChanged starts a run if the source is new and nothing stands in its way.
+func (d *decision) startRunIfChanged() {
+	status, source := d.status, d.obs.Source
+	switch p := d.problem(v1beta1.EffectNoNewRun); {
+	case d.sourceUnchanged():
+		d.recordSource()
+		d.reportLastRun()
+	case d.onlySecretsRotated():
+		if d.waitForConfig() && d.storeSource() {
+			status.Rotation = d.newRotation()
+			d.recordSource()
+		}
+		d.reportLastRun()
+	case source.Incomplete && !d.out.waitUntil(source.ChangedAt.Add(absenceSettleTime)):
+	case p != nil:
+		if status.Phase != v1beta1.PhaseWaiting {
+			d.out.alert(v1beta1.SeverityWarn, "Canary cannot be released.", fact("Reason", p.Message))
+		}
+		status.Phase, status.Message, d.blocker = v1beta1.PhaseWaiting, p.Message, p.Message
+	case source.NewConfig && !source.NewTemplate && !d.waitForConfig():
+	case d.storeSource():
+		d.startRun()
+	}
+}
+
+// sourceUnchanged is true if the source is the promoted revision, or the last one that was tried.
+func (s state) sourceUnchanged() bool {
+	source := s.obs.Source.Revision
+	return source != "" && (source == s.status.TakenRevision || source == s.status.PromotedRevision)
+}
+
+func (d *decision) waitForConfig() bool {
+	return d.out.waitUntil(d.obs.Source.ChangedAt.Add(configSettleTime))
+}
+
+// storeSource asks for the source to be stored as a revision, and reports whether it is.
+func (d *decision) storeSource() bool {
+	d.out.storeRevision = d.out.storeRevision || d.obs.Source.Revision == ""
+	return d.obs.Source.Revision != ""
+}
+
+func (d *decision) recordSource() {
+	d.status.TakenRevision, d.status.TrackedConfigs = d.obs.Source.Revision, d.obs.Source.Configs
+}
+
+func (d *decision) startRun() {
+	status, source := d.status, d.obs.Source
+	if status.Phase == v1beta1.PhaseProgressing || status.Phase == v1beta1.PhaseWaitingPromotion {
+		d.out.event("New revision detected! Restarting analysis for %s", d.targetName())
+	}
+	run := d.newRun(source.Revision, source.Images, v1beta1.StepClear)
+	run.FreshPods = source.NewConfig || d.lastRun().Outcome == v1beta1.OutcomeWithdrawn || status.Drain != nil
+	// A credential expires whatever the calendar says.
+	if d.obs.Config.Change.ofSecrets() && d.obs.Config.SecretsOnly {
+		run.Steering.Approved = []v1beta1.Hold{v1beta1.HoldFreeze, v1beta1.HoldWindow}
+	}
+	d.recordSource()
+	warnOfIgnoredReplicas(d.state, d.out)
+}
+
+// newRun is the only way in which a run begins, so that none has the results of another.
+func (d *decision) newRun(revision string, images []string, step v1beta1.StepName) *v1beta1.Run {
+	d.clearResults()
+	d.status.Run = &v1beta1.Run{
+		ID: d.lastRun().ID + 1, Revision: revision, Images: images, Strategy: d.strategy(),
+		StartedAt: *d.after(0), Step: v1beta1.Step{Name: step},
+	}
+	return d.status.Run
+}
+
+func (d *decision) clearResults() {
+	d.status.FailedChecks, d.status.Iterations, d.status.Checks, d.status.Comparisons = 0, 0, nil, nil
+}
+
+// reviewSource withdraws the run under way if it no longer tries what the user asks for.
+func (d *decision) reviewSource() *ending {
+	run := d.status.Run
 	switch p := d.problem(v1beta1.EffectNoRun); {
 	case p != nil:
-		reason = p.Message
-	case d.obs.Source.Revision == d.Status.PromotedRevision:
-		reason = "the target went back to the promoted revision"
-	case d.obs.Source.Revision != run.Revision && !d.outlastsChange():
-		reason = d.replacement()
-	case StrategyOf(d.canary, d.obs.Route.Features) != run.Strategy, run.Weight > 0 && !d.obs.Route.Splits && before(run.Step, v1beta1.StepCover):
-		reason = "the strategy was changed"
+		return withdrawn(p.Message)
+	case d.obs.Source.Revision == d.status.PromotedRevision:
+		return withdrawn("the target went back to the promoted revision")
+	case d.obs.Source.Revision != run.Revision && !d.absorbSecretChange():
+		return withdrawn(d.describeReplacement())
+	case d.strategy() != run.Strategy, run.Weight > 0 && !d.obs.Route.Splits && before(run.Step, v1beta1.StepCover):
+		return withdrawn("the strategy was changed")
 	default:
-		return
+		return nil
 	}
-	d.withdraw(reason)
+}
+
+// ending is how a part has decided that the run ends. Nil means that it goes on.
+type ending struct {
+	outcome       v1beta1.Outcome
+	cause, detail string
+}
+
+func withdrawn(cause string) *ending { return &ending{v1beta1.OutcomeWithdrawn, cause, ""} }
+
+func rolledBack(cause, detail string) *ending {
+	return &ending{v1beta1.OutcomeRolledBack, cause, detail}
+}
+
+// endRun carries out an ending. The traffic leaves in this same decision, and the pods once it has drained.
+func (d *decision) endRun(e *ending) {
+	switch {
+	case e == nil:
+	case e.outcome == v1beta1.OutcomeWithdrawn:
+		d.withdraw(e.cause)
+	case e.outcome == v1beta1.OutcomeRolledBack:
+		d.rollBack(e.cause, e.detail)
+	case e.outcome == v1beta1.OutcomePromotionFailed: // which returns the stable side to the promoted revision
+		reason := "primary not ready: " + e.detail
+		d.status.FailedChecks = 0
+		d.finishRun(e.outcome, reason, "Promotion failed, "+reason)
+		d.out.warn("Promotion of %s failed, %s", d.targetName(), reason)
+	case d.status.Run.Unjudged:
+		d.recordPromotion()
+		d.out.event("Promotion completed! Canary analysis was skipped for %s", d.targetName())
+	default:
+		d.recordPromotion()
+		d.out.event("Promotion completed! %s %s", d.traits.words.promoted, d.targetName())
+	}
 }
 
 // withdraw ends the run with no verdict. A promotion that has begun is of a revision that passed,
 // so it goes on without the candidate.
 func (d *decision) withdraw(reason string) {
-	run := d.Status.Run
-	if !before(run.Step, v1beta1.StepPromote) && d.goesOnAlone() {
+	status, run := d.status, d.status.Run
+	if Promoting(run) && d.placement.promotesWithoutTarget(d.state) {
 		run.Weight = 0
 		return
 	}
-	d.event("Withdrawing revision %s of %s: %s", run.Revision, d.targetName(), reason)
-	d.end(v1beta1.OutcomeWithdrawn, reason)
-	d.Status.Message = fmt.Sprintf("revision %s was withdrawn: %s", run.Revision, reason)
-	d.Status.FailedChecks, d.Status.Checks, d.Status.Comparisons = 0, nil, nil
-	d.Status.TakenRevision = d.Status.PromotedRevision // so that the same revision can be tried again
+	d.out.event("Withdrawing revision %s of %s: %s", run.Revision, d.targetName(), reason)
+	d.recordRun(v1beta1.OutcomeWithdrawn, reason)
+	d.clearResults()
+	status.Message = fmt.Sprintf("revision %s was withdrawn: %s", run.Revision, reason)
+	status.TakenRevision = status.PromotedRevision // so that the same revision can be tried again
 }
 
-// takeUp starts a run if the source is new and nothing stands in its way.
-func (d *decision) takeUp() {
-	s, source := &d.Status, d.obs.Source
-	if source.Revision != "" && (source.Revision == s.TakenRevision || source.Revision == s.PromotedRevision) {
-		d.noteSource()
-		d.rest()
-		return
-	}
-	if d.rotatesAtRest() {
-		return
-	}
-	if source.Incomplete && !d.reached(source.ChangedAt.Add(absenceSettleTime)) {
-		return
-	}
-	if p := d.problem(v1beta1.EffectNoNewRun); p != nil {
-		if s.Phase != v1beta1.PhaseWaiting {
-			d.alert(v1beta1.SeverityWarn, "Canary cannot be released.", fact("Reason", p.Message))
-		}
-		s.Phase, s.Message, d.blocker = v1beta1.PhaseWaiting, p.Message, p.Message
-		return
-	}
-	if source.NewConfig && !source.NewTemplate && !d.reached(source.ChangedAt.Add(configSettleTime)) {
-		return
-	}
-	if source.Revision == "" {
-		d.Intent.Admit = true
-		return
-	}
-	d.begin()
-}
-
-func (d *decision) begin() {
-	s, source := &d.Status, d.obs.Source
-	last := d.lastRun()
-	if s.Phase == v1beta1.PhaseProgressing || s.Phase == v1beta1.PhaseWaitingPromotion {
-		d.event("New revision detected! Restarting analysis for %s", d.targetName())
-	}
-	s.Run = &v1beta1.Run{
-		ID:        last.ID + 1,
-		Revision:  source.Revision,
-		Images:    source.Images,
-		Strategy:  StrategyOf(d.canary, d.obs.Route.Features),
-		StartedAt: *d.after(0),
-		Step:      v1beta1.Step{Name: v1beta1.StepClear},
-		FreshPods: source.NewConfig || last.Outcome == v1beta1.OutcomeWithdrawn || s.Drain != nil,
-	}
-	if d.obs.Config.Change.ofSecrets() && d.obs.Config.SecretsOnly { // a credential expires whatever the calendar says
-		s.Run.Steering.Approved = []v1beta1.Hold{v1beta1.HoldFreeze, v1beta1.HoldWindow}
-	}
-	s.FailedChecks, s.Iterations, s.Checks, s.Comparisons = 0, 0, nil, nil
-	d.noteSource()
-	d.warnOfIgnoredSize()
-}
-
-func (d *decision) noteSource() {
-	d.Status.TakenRevision, d.Status.TrackedConfigs = d.obs.Source.Revision, d.obs.Source.Configs
-}
-
-func (d *decision) succeed() {
-	unjudged := d.Status.Run.Unjudged
-	if d.recordPromotion(); unjudged {
-		d.event("Promotion completed! Canary analysis was skipped for %s", d.targetName())
-	} else {
-		d.event("Promotion completed! %s %s", d.ifInPlace("Updated every pod of", "Scaling down"), d.targetName())
-	}
-}
-
-func (d *decision) recordPromotion() {
-	s, run := &d.Status, d.Status.Run
-	if !d.obs.Config.SecretsOnly { // an undo takes back the last change to the template or ConfigMaps
-		s.PreviousRevision = s.PromotedRevision
-	}
-	s.PromotedRevision, s.Rotation = run.Revision, nil
-	if s.Capacity != nil && s.RequestedReplicas > 0 { // a primary that was asked to shrink is not broken
-		s.Capacity.Primary = s.RequestedReplicas
-	}
-	s.RequestedReplicas = 0
-	if d.concludeSteered() {
-		return
-	}
-	if run.Unjudged {
-		d.conclude(v1beta1.OutcomeSkippedAnalysis, "spec.skipAnalysis is set", "Canary analysis was skipped, promotion finished.")
-		return
-	}
-	d.conclude(v1beta1.OutcomePromoted, "it passed its analysis"+d.withoutProof(), "Canary analysis completed successfully, promotion finished.")
-}
-
-// rollBack fails the run. Traffic leaves in this same decision, and the pods once it has drained.
 func (d *decision) rollBack(cause, detail string) {
-	d.warn("Rolling back %s %s", d.canaryName(), cause)
-	headline := strings.ToUpper(cause[:1]) + cause[1:]
+	d.out.warn("Rolling back %s %s", d.canaryName(), cause)
+	headline := capitalize(cause)
 	if cause == byHook {
 		headline = "Rolling back " + cause
 	}
-	if detail != "" {
-		cause += ": " + detail
+	d.status.FailedChecks = 0
+	d.finishRun(v1beta1.OutcomeRolledBack, because(cause, detail), headline)
+	d.out.warn("Canary failed! %s %s", d.traits.words.rollingBack, d.canaryName())
+}
+
+func capitalize(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
+
+var overrideReasons = map[v1beta1.CommandVerb]string{
+	v1beta1.VerbPromoteFull:   "promoted in full by ",
+	v1beta1.VerbPromoteConfig: "given the current config by ",
+	v1beta1.VerbUndo:          "brought back by an undo from ",
+}
+
+func (d *decision) recordPromotion() {
+	status, run := d.status, d.status.Run
+	if !d.obs.Config.SecretsOnly { // an undo takes back the last change to the template or ConfigMaps
+		status.PreviousRevision = status.PromotedRevision
 	}
-	d.Status.FailedChecks = 0
-	d.conclude(v1beta1.OutcomeRolledBack, cause, headline)
-	d.warn("Canary failed! %s %s", d.ifInPlace("Returning the updated pods of", "Scaling down"), d.canaryName())
+	status.PromotedRevision, status.Rotation, status.UndoneImages = run.Revision, nil, d.undoneImages()
+	if status.Capacity != nil && status.RequestedReplicas > 0 { // a primary that was asked to shrink is not broken
+		status.Capacity.Primary = status.RequestedReplicas
+	}
+	status.RequestedReplicas = 0
+	switch steering, reason := run.Steering, "it passed its analysis"; {
+	case steering.Override != "":
+		reason = overrideReasons[steering.Override] + steering.OverriddenBy
+		d.finishRun(v1beta1.OutcomeSkippedAnalysis, reason, fmt.Sprintf("Revision %s was %s.", run.Revision, reason))
+		d.recordCommand(steering.Override)
+	case run.Unjudged:
+		d.finishRun(v1beta1.OutcomeSkippedAnalysis, "spec.skipAnalysis is set",
+			"Canary analysis was skipped, promotion finished.")
+	default:
+		if steering.SkippedBy != "" {
+			reason += ", but for steps that " + steering.SkippedBy + " skipped"
+		}
+		d.finishRun(v1beta1.OutcomePromoted, reason+d.describeMissingProof(),
+			"Canary analysis completed successfully, promotion finished.")
+	}
 }
 
-// failPromotion fails the run, which returns the stable side to the promoted revision.
-func (d *decision) failPromotion(detail string) {
-	d.Status.FailedChecks = 0
-	d.conclude(v1beta1.OutcomePromotionFailed, "primary not ready: "+detail, "Promotion failed, primary not ready: "+detail)
-	d.warn("Promotion of %s failed, primary not ready: %s", d.targetName(), detail)
-}
-
-// conclude ends the run with a verdict, which is owed one alert and the post-rollout hooks.
-func (d *decision) conclude(outcome v1beta1.Outcome, reason, headline string) {
-	d.end(outcome, reason)
-	d.restOn(*d.Ended)
-	severity := v1beta1.SeverityInfo
-	if d.Status.Phase == v1beta1.PhaseFailed {
+// finishRun ends the run with a verdict, which gets one alert and the post-rollout hooks.
+func (d *decision) finishRun(outcome v1beta1.Outcome, reason, headline string) {
+	status, severity := d.status, v1beta1.SeverityInfo
+	d.recordRun(outcome, reason)
+	ended := *d.out.ended
+	if status.Phase, status.Revision, status.Message = describeRun(ended); status.Phase == v1beta1.PhaseFailed {
 		severity = v1beta1.SeverityError
 	}
-	d.alert(severity, headline, slices.Concat([]v1beta1.Fact{fact("Reason", reason)}, comparisonFacts(d.Status.Comparisons), checkFacts(d.Status.Checks))...)
+	d.out.alert(severity, headline, slices.Concat(
+		[]v1beta1.Fact{fact("Reason", reason)}, comparisonFacts(status.Comparisons), checkFacts(status.Checks))...)
 	if len(d.canary.Hooks(v1beta1.PostRolloutHook)) > 0 {
-		d.owe(v1beta1.PostRolloutHook, v1beta1.Announcement{})
+		d.out.announce(v1beta1.PostRolloutHook, v1beta1.Announcement{})
 	}
-	d.requestOutcomeJobs()
+	for _, hook := range d.canary.JobHooks(v1beta1.PostRolloutHook) { // nothing waits for these
+		job := d.newJob(hook, v1beta1.JobRecord{Run: ended.ID, Revision: ended.Revision, Phase: status.Phase})
+		status.Jobs = append(status.Jobs, job)
+	}
 }
 
-func (d *decision) end(outcome v1beta1.Outcome, reason string) {
-	s, run := &d.Status, d.Status.Run
-	d.Ended = &v1beta1.RunRecord{
+// recordRun moves the run to the history.
+func (d *decision) recordRun(outcome v1beta1.Outcome, reason string) {
+	status, run := d.status, d.status.Run
+	d.out.ended = &v1beta1.RunRecord{
 		ID: run.ID, Revision: run.Revision, Images: run.Images, Strategy: run.Strategy,
 		Outcome: outcome, Reason: reason,
-		StartedAt: metav1.NewTime(run.StartedAt.Truncate(time.Second)),
-		EndedAt:   metav1.NewTime(d.now.Truncate(time.Second)),
+		StartedAt: metav1.NewTime(run.StartedAt.Truncate(time.Second)), EndedAt: d.second(),
 	}
-	s.History = append(s.History[max(0, len(s.History)+1-historyLimit):], *d.Ended)
-	s.Run, s.Iterations = nil, 0
+	status.History = appendLimited(status.History, *d.out.ended, historyLimit)
+	status.Run, status.Iterations = nil, 0
 }
 
-// lastRun returns the newest entry of the history, or a zero record.
-func (d *decision) lastRun() v1beta1.RunRecord {
-	if n := len(d.Status.History); n > 0 {
-		return d.Status.History[n-1]
-	}
-	return v1beta1.RunRecord{}
+// recordCommand names the command that decided the run which has just ended.
+func (d *decision) recordCommand(verb v1beta1.CommandVerb) {
+	d.out.ended.Command, d.status.History[len(d.status.History)-1].Command = verb, verb
 }

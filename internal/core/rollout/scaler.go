@@ -3,7 +3,6 @@ package rollout
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -22,48 +21,61 @@ type Scaler struct {
 	ActiveAt time.Time
 }
 
-// trafficSteps are those that wait for the candidate in order to give it traffic.
-var trafficSteps = []v1beta1.StepName{v1beta1.StepMirror, v1beta1.StepShift, v1beta1.StepSwitch, v1beta1.StepCover}
+// maxSettling bounds how long a floor outlasts the traffic's return.
+const maxSettling = 5 * time.Minute
 
-// awaitScalers reports whether the scalers are seen to keep the floors that the step rests on.
-// Pods that are ready count for nothing while a scaler is about to take them.
-func (d *decision) awaitScalers() bool {
-	step := d.Status.Run.Step.Name
-	routes := slices.Contains(trafficSteps, step)
-	if step != v1beta1.StepStart && !routes {
-		return true
-	}
-	if !d.awaitFloor(d.obs.Candidate, d.candidateFloor()) {
-		return false
-	}
-	// In a pool, the stable side is meant to give up pods.
-	return !routes || d.pooled() || d.awaitFloor(d.obs.Stable, d.stableFloor())
+// awaitCandidateScaler is awaitScaler, in the steps that rest on the candidate's floor.
+func (r *runner) awaitCandidateScaler() bool {
+	step := r.run.Step
+	return step.Name != v1beta1.StepStart && !kindOf(step).routes || r.awaitScaler(r.obs.Candidate, r.candidateFloor())
 }
 
-func (d *decision) awaitFloor(side Side, floor int32) bool {
+// awaitScaler waits until a side's scaler is seen to keep a floor. Ready pods count for nothing while it is about
+// to take them.
+func (r *runner) awaitScaler(side Side, floor int32) bool {
 	if side.Scaler == nil || side.Scaler.Floor >= floor {
 		return true
 	}
 	reason := fmt.Sprintf("waiting for %s to keep %s at %d or more pods", side.Scaler.Name, side.Name, floor)
-	if why := d.whyUnwritten(side.Scaler, side.Scaler.Fault); why != "" {
-		reason += ": " + why
-	}
-	d.await(reason, time.Time{})
-	return false
+	return r.wait(because(reason, r.scalerFault(side.Scaler)))
 }
 
-// whyUnwritten returns the error of a write to a scaler that keeps failing, or else otherwise.
-func (d *decision) whyUnwritten(scaler *Scaler, otherwise string) string {
-	return cmp.Or(d.writeFailure(scaler.Name), otherwise)
+func (s state) scalerFault(scaler *Scaler) string {
+	return cmp.Or(s.writeFailure(scaler.Name), scaler.Fault)
 }
 
-// targetScalerAwake reports whether a target that has been handed its traffic back can be left to its scaler.
-// One that has yet to see that traffic would take it straight to zero, since it was not active while it was paused.
-func (d *decision) targetScalerAwake() bool {
-	scaler, settling := d.obs.Candidate.Scaler, d.Status.Settling
-	if scaler == nil || !scaler.Sleeps || settling == nil {
-		return true
+// settlingAfterDrain keeps the floor of a scaled stable side after traffic has come to it. Its scaler's metrics
+// still describe the time without that traffic, and would take it down, under KEDA even to zero.
+func (s state) settlingAfterDrain() *v1beta1.Settling {
+	limits := s.obs.Stable.Limits
+	if s.status.Capacity != nil && limits != nil && (s.stableFloor() > limits.Min || s.obs.Start.StableSleeps) {
+		return &v1beta1.Settling{Floor: s.stableFloor(), Until: *s.after(s.settlingTime())}
 	}
-	returnedAt := settling.Until.Add(-d.settlingTime() - d.canary.Drain())
-	return scaler.ActiveAt.After(returnedAt) || d.reached(settling.Until.Time)
+	return s.status.Settling
+}
+
+// settlingTime goes by the interval, which is the user's own measure of how long metrics take.
+func (s state) settlingTime() time.Duration { return min(2*s.canary.Interval(), maxSettling) }
+
+// syncScaler keeps the floors that hold until the stable side's scaler can be trusted with its size.
+func (d draft) syncScaler() {
+	status, stable := d.status, d.obs.Stable
+	if status.Capacity != nil && d.canary.Status.Capacity == nil && !stable.Missing && stable.Desired == 0 {
+		status.Capacity.Idle = true
+	}
+	status.ScalerCheck = checkScaler(d.state, d.out)
+	if status.Settling != nil && (stable.Limits == nil || d.out.waitUntil(status.Settling.Until.Time)) {
+		status.Settling = nil
+	}
+}
+
+// scalerFloor returns the greater of those floors, or 0.
+func (s state) scalerFloor() (floor int32) {
+	if check := s.status.ScalerCheck; check != nil && check.Floor > 0 && s.obs.Queries != nil {
+		floor = within(s.obs.Stable.Limits, check.Floor)
+	}
+	if settling := s.status.Settling; settling != nil {
+		floor = max(floor, within(s.obs.Stable.Limits, settling.Floor))
+	}
+	return floor
 }

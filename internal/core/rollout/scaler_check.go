@@ -1,7 +1,10 @@
 package rollout
 
 import (
+	"cmp"
 	"time"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -30,85 +33,71 @@ type Queries struct {
 	Costly bool
 }
 
-// checkScaler keeps status.scalerCheck, and returns the floor that it holds, or 0.
-func (d *decision) checkScaler() int32 {
-	s, limits := &d.Status, d.obs.Stable.Limits
-	if s.Capacity != nil && d.canary.Status.Capacity == nil && !d.obs.Stable.Missing && d.obs.Stable.Desired == 0 {
-		s.Capacity.Idle = true
-	}
-	if d.obs.Queries == nil {
-		if limits != nil || d.canary.Spec.AutoscalerRef == nil { // one that is missing may be back in a moment
-			s.ScalerCheck = nil
+// checkScaler returns the next status.scalerCheck.
+func checkScaler(s state, out *effects) *v1beta1.ScalerCheck {
+	if s.obs.Queries == nil {
+		if s.obs.Stable.Limits == nil && s.canary.Spec.AutoscalerRef != nil { // it may be back in a moment
+			return s.status.ScalerCheck
 		}
-		return 0
+		return nil
 	}
-	if d.startCheck(); s.ScalerCheck != nil && d.advanceCheck() {
-		s.ScalerCheck = nil
+	if check := s.restartedScalerCheck(out.ended != nil); check != nil {
+		return advanceScalerCheck(s, out, *check)
 	}
-	if s.ScalerCheck == nil || s.ScalerCheck.Floor == 0 {
-		return 0
-	}
-	return within(limits, s.ScalerCheck.Floor)
+	return nil
 }
 
-// startCheck begins a check at a handover, a promotion or an edit. An app that was idle has no size to keep,
+// restartedScalerCheck begins a check at a handover, a promotion or an edit. An app that was idle has no size to keep,
 // and a release of it changes nothing that its scaler could see.
-func (d *decision) startCheck() {
-	s, stored := &d.Status, d.canary.Status
-	promoted := s.PromotedRevision != stored.PromotedRevision
+func (s state) restartedScalerCheck(runEnded bool) *v1beta1.ScalerCheck {
+	stored := &s.canary.Status
+	promoted := s.status.PromotedRevision != stored.PromotedRevision
 	handedOver := promoted && stored.PromotedRevision == "" && stored.Revision != ""
-	floor, idle := d.obs.Stable.Desired, false
+	floor, idle := s.obs.Stable.Desired, false
 	if c := stored.Capacity; c != nil {
-		floor, idle = max(floor, c.Primary), c.Idle && floor <= within(d.obs.Stable.Limits, 1)
+		floor, idle = max(floor, c.Primary), c.Idle && floor <= within(s.obs.Stable.Limits, 1)
 	}
-	if !handedOver && !d.obs.Queries.Changed && (!promoted || d.Ended == nil || idle) {
-		return
+	if !handedOver && !s.obs.Queries.Changed && (!promoted || !runEnded || idle) {
+		return s.status.ScalerCheck
 	}
-	if s.ScalerCheck == nil {
-		s.ScalerCheck = &v1beta1.ScalerCheck{}
-	}
-	check := s.ScalerCheck
-	check.DataSince, check.RetryAt = nil, nil
-	if promoted {
+	check := ptr.Deref(s.status.ScalerCheck, v1beta1.ScalerCheck{})
+	if check.DataSince, check.RetryAt = nil, nil; promoted {
 		check.Since = nil
 	}
 	if !idle {
 		check.Floor = max(check.Floor, floor)
 	}
+	return &check
 }
 
-// advanceCheck reports whether every query has given data, for as long as it takes to be sure that the report is
-// of these queries and these pods.
-func (d *decision) advanceCheck() bool {
-	s, q, c := &d.Status, d.obs.Queries, d.Status.ScalerCheck
+// advanceScalerCheck returns nil once every query has given data, for as long as it takes to be sure that the
+// report is of these queries and these pods.
+func advanceScalerCheck(s state, out *effects, c v1beta1.ScalerCheck) *v1beta1.ScalerCheck {
+	q := s.obs.Queries
 	// During a run, the stable side has only part of the traffic, and may be about to change.
-	if s.Capacity != nil || q.Paused || c.RetryAt != nil && !d.reached(c.RetryAt.Time) {
+	if s.status.Capacity != nil || q.Paused || c.RetryAt != nil && !out.waitUntil(c.RetryAt.Time) {
 		c.Since, c.DataSince = nil, nil
-		return false
+		return &c
 	}
 	if c.Since == nil {
-		c.Since, c.RetryAt = d.after(0), nil
+		c.Since, c.RetryAt = s.after(0), nil
 	}
-	settled := c.Since.Add(min(max(2*d.canary.Interval(), q.Lookback), maxSettling))
+	settled := c.Since.Add(min(max(2*s.canary.Interval(), q.Lookback), maxSettling))
+	c.DataSince = s.sinceIf(q.Missing == "" && !q.Changed, c.DataSince)
+	if !out.waitUntil(settled.Add(q.Period)) || c.DataSince != nil && !out.waitUntil(c.DataSince.Add(q.Period)) {
+		return &c
+	}
 	finding := q.Missing
-	if finding != "" || q.Changed {
-		c.DataSince = nil
-	} else if c.DataSince == nil {
-		c.DataSince = d.after(0)
-	}
-	if !d.reached(settled.Add(q.Period)) || c.DataSince != nil && !d.reached(c.DataSince.Add(q.Period)) {
-		return false
-	}
-	if finding == "" && c.Floor > d.obs.Stable.Limits.Min {
+	if finding == "" && c.Floor > s.obs.Stable.Limits.Min {
 		finding = q.Doubtful
 	}
-	if finding == "" {
-		return c.DataSince != nil
+	if finding == "" && c.DataSince != nil {
+		return nil
 	}
-	clip(&finding, textLimit)
-	if c.Finding = finding; q.Costly && q.Missing != "" {
-		c.Since, c.RetryAt = nil, d.after(checkRetry)
-		d.reached(c.RetryAt.Time)
+	truncate(&finding, textLimit)
+	if c.Finding = cmp.Or(finding, c.Finding); q.Costly && q.Missing != "" {
+		c.Since, c.RetryAt = nil, s.after(checkRetry)
+		out.requeueAt(c.RetryAt.Time)
 	}
-	return false
+	return &c
 }

@@ -27,10 +27,10 @@ func newCheckedApp(q Queries) *checkedApp {
 
 func (a *checkedApp) elapse(span time.Duration) {
 	a.now = a.now.Add(span)
-	d := &decision{Decision: Decision{Status: *a.canary.Status.DeepCopy()}, canary: &a.canary, now: a.now}
-	d.obs.Queries, d.obs.Stable = &a.queries, Side{Desired: 5, Limits: &Limits{Max: 9}}
-	a.floor = d.checkScaler()
-	a.canary.Status, a.wakeAt = d.Status, d.WakeAt
+	s := newState(&a.canary, &Observation{Queries: &a.queries, Stable: Side{Desired: 5, Limits: &Limits{Max: 9}}}, a.now)
+	out := &effects{state: s}
+	s.status.ScalerCheck = checkScaler(s, out)
+	a.canary.Status, a.floor, a.wakeAt = *s.status, s.scalerFloor(), out.wakeAt
 }
 
 func (a *checkedApp) wantAfter(t *testing.T, span time.Duration, floor int32, finding string) {

@@ -7,8 +7,8 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// The built-in checks' series are looked for between releases, so that the status can say that they are missing
-// before a release depends on them. An answer lasts while it is asked for, so finding them costs no write and no timer.
+// The built-in checks' series are looked for between releases, so that the status can say that they are missing before
+// a release depends on them. A result lasts while it is requested, so finding them costs no write and no timer.
 
 // SeriesQuestion says how long to look for the series.
 type SeriesQuestion int
@@ -23,44 +23,45 @@ const (
 
 const seriesMissing = "SeriesMissing"
 
-// looksForSeries is true of a Canary whose primary has the traffic, and that will have its metrics judged.
-func (d *decision) looksForSeries() bool {
-	c := d.canary
-	return d.obs.NeedsSeries && !c.Spec.SkipAnalysis && !c.Spec.Suspend && c.DeletionTimestamp == nil &&
-		d.Status.PromotedRevision != "" && !Started(d.Status.Run)
+// looksForSeries is true of a Canary whose primary has the traffic, and that will have its metrics checked.
+func (s state) looksForSeries() bool {
+	return s.obs.NeedsSeries && !s.canary.Spec.SkipAnalysis && !s.canary.Spec.Suspend && !s.deleted() &&
+		s.status.PromotedRevision != "" && !Started(s.status.Run)
 }
 
-func (d *decision) seriesTask(question SeriesQuestion) Task {
-	return Task{ID: TaskID(fmt.Sprintf("series/%d/spec-%d", question, d.canary.Generation)), Series: question}
+func (s state) seriesTask(question SeriesQuestion) Task {
+	return Task{ID: TaskID(fmt.Sprintf("series/%d/spec-%d", question, s.canary.Generation)), Series: question}
 }
 
 func isSeriesMissing(p v1beta1.Problem) bool { return p.Reason == seriesMissing }
 
 // seriesProblems returns the problem of missing series, if there is one. In a run the checks speak for themselves.
-func (d *decision) seriesProblems() []v1beta1.Problem {
-	_, found := d.obs.Results[d.seriesTask(AwaitSeries).ID]
-	if !d.looksForSeries() || found {
+func (s state) seriesProblems() []v1beta1.Problem {
+	if !s.looksForSeries() {
 		return nil
 	}
-	if missing := d.obs.Results[d.seriesTask(FindSeries).ID].MissingSeries; missing != "" {
+	if _, found := s.obs.Results[s.seriesTask(AwaitSeries).ID]; found {
+		return nil
+	}
+	if missing := s.obs.Results[s.seriesTask(FindSeries).ID].MissingSeries; missing != "" {
 		return []v1beta1.Problem{{Reason: seriesMissing, Message: missing, Effect: v1beta1.EffectNone}}
 	}
-	if d.Status.ObservedGeneration != d.canary.Generation {
+	i := slices.IndexFunc(s.status.Problems, isSeriesMissing)
+	if i < 0 || s.status.ObservedGeneration != s.canary.Generation {
 		return nil
 	}
-	if i := slices.IndexFunc(d.Status.Problems, isSeriesMissing); i >= 0 {
-		return d.Status.Problems[i : i+1]
-	}
-	return nil
+	return s.status.Problems[i : i+1]
 }
 
-func (d *decision) askForSeries() {
-	switch s := &d.Status; {
-	case !d.looksForSeries():
-		s.Problems = slices.DeleteFunc(slices.Clone(s.Problems), isSeriesMissing)
-	case slices.ContainsFunc(s.Problems, isSeriesMissing):
-		d.Tasks = append(d.Tasks, d.seriesTask(AwaitSeries))
+// lookForSeries requests the search, and returns the problems that still hold.
+func lookForSeries(s state, out *effects) []v1beta1.Problem {
+	switch problems := s.status.Problems; {
+	case !s.looksForSeries():
+		return slices.DeleteFunc(slices.Clone(problems), isSeriesMissing)
+	case slices.ContainsFunc(problems, isSeriesMissing):
+		out.request(s.seriesTask(AwaitSeries))
 	default:
-		d.Tasks = append(d.Tasks, d.seriesTask(FindSeries))
+		out.request(s.seriesTask(FindSeries))
 	}
+	return s.status.Problems
 }

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -23,113 +24,103 @@ func unmeasured(run *v1beta1.Run) bool {
 	return run.StepBack != nil && run.StepBack.Reason == v1beta1.StepBackUnmeasured
 }
 
-// steppedBack reports whether the run stays at its step with less traffic. It may end the run instead.
-func (d *decision) steppedBack() bool {
-	run := d.Status.Run
+// stepBack keeps the run at its step with less traffic, and reports whether it does. It may end the run instead.
+func (r *runner) stepBack() bool {
+	run := r.run
 	if unmeasured(run) {
-		if d.comparing() && len(d.canary.Spec.Analysis.Metrics) > 0 && d.awaitProviders() {
+		if r.canStillFail() && len(r.canary.Spec.Analysis.Metrics) > 0 && !r.awaitProviders() {
 			return true
 		}
-		d.resume("its metrics no longer hold it")
-		run.JudgedSince, run.ErrorSince, run.HoldAlerted, run.StepSince = nil, nil, false, d.after(0)
+		r.resume("its metrics no longer hold it")
+		run.JudgedSince, run.ErrorSince, run.HoldAlerted, run.StepSince = nil, nil, false, r.after(0)
 	}
-	suspect := d.suspect()
+	suspect := r.worstSuspicion()
 	if suspect == nil {
-		d.resume("the signs of harm did not last")
+		r.resume("the signs of harm did not last")
 		return false
 	}
-	d.stepBackOnSuspicion(suspect)
-	d.judge() // which can only fail the run now, and whose hooks may be what sends the requests
-	if d.Status.Run != nil && !d.awaited {
-		d.Status.Message = d.stepBackMessage(suspect)
+	weight := suspect.Suspicion.Weight
+	if run.Strategy != v1beta1.StrategyWeighted || !r.traits.stepsBack { // there is no lower weight to go to
+		weight = 100
 	}
+	if run.StepBack == nil || weight < allowedWeight(run) {
+		run.StepBack = &v1beta1.StepBack{Reason: v1beta1.StepBackSuspicion, Weight: min(weight, run.Weight)}
+		r.out.warnHalt(r.describeStepBack(suspect))
+	}
+	r.analyse() // which can only fail the run now, and whose hooks may be what sends the requests
+	r.explain(r.describeStepBack(suspect))
 	return true
 }
 
 func suspected(c v1beta1.Comparison) bool { return c.Suspicion != nil && !c.DryRun }
 
-// suspect returns the comparison whose suspicion allows the least traffic, or nil.
-func (d *decision) suspect() (worst *v1beta1.Comparison) {
-	for i, c := range d.Status.Comparisons {
-		if suspected(c) && d.comparing() && (worst == nil || c.Suspicion.Weight < worst.Suspicion.Weight) {
-			worst = &d.Status.Comparisons[i]
+// worstSuspicion returns the comparison whose suspicion allows the least traffic, or nil.
+func (s state) worstSuspicion() (worst *v1beta1.Comparison) {
+	for i, c := range s.status.Comparisons {
+		if suspected(c) && s.canStillFail() && (worst == nil || c.Suspicion.Weight < worst.Suspicion.Weight) {
+			worst = &s.status.Comparisons[i]
 		}
 	}
 	return worst
 }
 
-func (d *decision) stepBackOnSuspicion(c *v1beta1.Comparison) {
-	run, weight := d.Status.Run, c.Suspicion.Weight
-	if run.Strategy != v1beta1.StrategyWeighted || d.obs.InPlace != nil { // these have no lower weight to go to
-		weight = 100
-	}
-	if run.StepBack == nil || weight < allowedWeight(run) {
-		run.StepBack = &v1beta1.StepBack{Reason: v1beta1.StepBackSuspicion, Weight: min(weight, run.Weight)}
-		d.warn("Halt %s advancement %s", d.canaryName(), d.stepBackMessage(c))
-	}
-}
-
-func (d *decision) stepBackUnmeasured(broken v1beta1.CheckStatus, lasted time.Duration) {
-	run := d.Status.Run
-	if unmeasured(run) {
-		return
-	}
-	run.StepBack, run.HoldAlerted = &v1beta1.StepBack{Reason: v1beta1.StepBackUnmeasured}, true
-	d.steer()
-	d.warn("Halt %s advancement and take its traffic away, since metric %s could not be measured for %s",
-		d.canaryName(), broken.Name, lasted)
-	d.alert(v1beta1.SeverityWarn, "Canary cannot be measured, and has no traffic until it can.",
-		fact("Reason", broken.Message))
-}
-
-// awaitProviders measures the metrics once in each interval, and reports whether a provider still fails.
-func (d *decision) awaitProviders() bool {
-	run := d.Status.Run
-	if d.steer(); d.due() {
-		task := d.measurement()
-		task.MayLackData, task.Idle = true, !Exposed(d.Status)
-		if result, ok := d.call(task); ok {
-			run.DueAt = d.after(d.canary.Interval())
-			d.weigh(task, result)
-		}
-	}
-	return d.Status.Run == nil || run.ErrorSince != nil
-}
-
-// describeStepBack sets the message of a run that waits for its providers, wherever that was decided.
-func (d *decision) describeStepBack() {
-	if run := d.Status.Run; run != nil && unmeasured(run) {
-		d.Status.Message, run.WaitingSince = "waiting with no traffic until the metrics can be measured", nil
-		if d.Status.RoutedWeight > 0 {
-			d.Status.Message = "waiting until the metrics can be measured" + d.heldTraffic()
-		}
-		for _, check := range d.Status.Checks {
-			if check.Result == v1beta1.CheckError && !check.DryRun {
-				d.Status.Message += ": " + check.Message
-				break
-			}
-		}
-	}
-}
-
-func (d *decision) stepBackMessage(c *v1beta1.Comparison) string {
-	run := d.Status.Run
-	where := "holding at " + d.exposure(run.Weight)
+func (s state) describeStepBack(c *v1beta1.Comparison) string {
+	run := s.status.Run
+	where := "holding at " + s.placement.describeWeight(s, run.Weight)
 	if weight := allowedWeight(run); weight < run.Weight {
-		where = fmt.Sprintf("stepped back from %d%% to %s", run.Weight, d.exposure(weight))
+		where = fmt.Sprintf("stepped back from %d%% to %s", run.Weight, s.placement.describeWeight(s, weight))
 	}
 	return fmt.Sprintf("%s on metric %s: %s", where, c.Name, c.Message)
 }
 
+func (r *runner) stepBackUnmeasured(broken v1beta1.CheckStatus, lasted time.Duration) {
+	r.run.StepBack, r.run.HoldAlerted = &v1beta1.StepBack{Reason: v1beta1.StepBackUnmeasured}, true
+	r.placement.syncTraffic(r.draft)
+	r.out.warnHalt(fmt.Sprintf("and take its traffic away, since metric %s could not be measured for %s",
+		broken.Name, lasted))
+	r.out.alert(v1beta1.SeverityWarn, "Canary cannot be measured, and has no traffic until it can.",
+		fact("Reason", broken.Message))
+}
+
+// awaitProviders measures the metrics once in each interval, until no provider fails.
+func (r *runner) awaitProviders() bool {
+	if r.placement.syncTraffic(r.draft); r.awaitTimer() {
+		r.startJudging()
+		task := r.metricsTask()
+		task.MayLackData, task.Idle = true, !Exposed(*r.status)
+		if result, ok := r.call(task); ok {
+			r.run.DueAt = r.after(r.canary.Interval())
+			r.recordChecks(task, result)
+		}
+	}
+	return r.ending == nil && r.run.ErrorSince == nil
+}
+
+// reportUnmeasured sets the message of a run that waits for its providers, wherever that was decided.
+func (r *runner) reportUnmeasured() {
+	status := r.status
+	if !unmeasured(r.run) {
+		return
+	}
+	status.Message, r.run.WaitingSince = "waiting with no traffic until the metrics can be measured", nil
+	if status.RoutedWeight > 0 {
+		status.Message = "waiting until the metrics can be measured" + r.placement.describeHeldTraffic(r.state)
+	}
+	broken := func(c v1beta1.CheckStatus) bool { return c.Result == v1beta1.CheckError && !c.DryRun }
+	if i := slices.IndexFunc(status.Checks, broken); i >= 0 {
+		status.Message += ": " + status.Checks[i].Message
+	}
+}
+
 // resume ends a step back, if there is one.
-func (d *decision) resume(why string) {
-	run := d.Status.Run
+func (r *runner) resume(why string) {
+	run := r.run
 	if run.StepBack == nil {
 		return
 	}
 	run.StepBack, run.DueAt, run.Interim, run.PendingSince, run.Unrouted = nil, nil, nil, nil, false
 	run.Attempt++
 	// A step that has no round of its own must not be left before there has been one at the full weight.
-	run.Steering.Recheck = !hasOwnRound(run.Step) && run.Step.Name != v1beta1.StepProve && d.underAnalysis()
-	d.event("Resuming %s at %d%%, since %s", d.canaryName(), run.Weight, why)
+	run.Steering.Recheck = !kindOf(run.Step).analyses && run.Step.Name != v1beta1.StepProve && r.underAnalysis()
+	r.out.event("Resuming %s at %d%%, since %s", r.canaryName(), run.Weight, why)
 }

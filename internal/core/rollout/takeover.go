@@ -2,163 +2,148 @@ package rollout
 
 import (
 	"maps"
-	"slices"
-	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// flaggerQuietTime is the least time without a write from Flagger after which it counts as stopped.
-const flaggerQuietTime = 10 * time.Minute
-
-const flaggerActive = "FlaggerActive"
-
-// yieldToFlagger halts the Canary while Flagger is seen to write to it. Two controllers would undo each other's steps.
-func (d *decision) yieldToFlagger() {
-	wrote := d.obs.FlaggerWroteAt
-	if !wrote.After(d.obs.WatchingSince) || d.reached(wrote.Add(max(flaggerQuietTime, 3*d.canary.Interval()))) {
-		return
-	}
-	d.obs.Problems = append(slices.Clip(d.obs.Problems), problem.Halt(flaggerActive,
-		"Flagger is still writing to this Canary or its objects, so Haldane stands back: stop Flagger, or limit it with -namespace, and then restart Haldane"))
-}
-
-// awaitsRecovery is true while a restore is under way, or there is a primary of which neither the status nor a
+// recovering is true while a restore is under way, or there is a primary of which neither the status nor a
 // stored revision knows. It is true too until the target is there, since only that can say what was rejected.
-func (d *decision) awaitsRecovery() bool {
-	unknown := !d.obs.Stable.Missing && (d.obs.Stable.Revision == "" || d.obs.Candidate.Missing)
-	return d.Status.Revision == "" && (unknown || d.obs.Recovery.Awaited != "")
+func (s state) recovering() bool {
+	unknown := !s.obs.Stable.Missing && (s.obs.Stable.Revision == "" || s.obs.Candidate.Missing)
+	return s.status.Revision == "" && (unknown || s.obs.Recovery.Awaited != "")
 }
 
 // awaitRecovery keeps the stored phase, from which takeOver learns what has failed and where the traffic is.
 func (d *decision) awaitRecovery() {
-	why := "storing the revision that " + d.obs.Stable.Name + " runs"
-	if p := d.problem(v1beta1.EffectNoRun); p != nil {
-		why = p.Message
+	switch r, p := d.obs.Recovery, d.problem(v1beta1.EffectNoRun); {
+	case r.Awaited != "":
+		d.out.requeueAt(r.Until)
+		d.freeze(r.Awaited)
+	case p != nil:
+		d.freeze(p.Message)
+	default:
+		d.freeze("storing the revision that " + d.obs.Stable.Name + " runs")
 	}
-	if r := d.obs.Recovery; r.Awaited != "" {
-		if why = r.Awaited; !r.Until.IsZero() {
-			d.reached(r.Until)
-		}
-	}
-	d.freeze(why)
 }
 
 // hasWorkingPrimary is true when the status names no revision although a primary has the
 // traffic: the Canary was Flagger's, or was restored from a backup. Once it has been
 // initialized, a Service that leads to the target was only reset by a deploy, which is yet to be analysed.
 // An earlier Canary's record shows that only while its primary serves, or is being restored.
-func (d *decision) hasWorkingPrimary() bool {
-	stillCloning := d.Status.Phase == v1beta1.PhaseInitializing && d.obs.Candidate.Desired > 0 // the primary may not be sized yet
-	targetServes := !d.obs.Route.HandedOver && (d.obs.Candidate.Available > 0 || stillCloning)
-	recorded := d.obs.Recovery.Promoted != "" && (d.obs.Recovery.Restored || d.obs.Stable.Available > 0)
-	initialized := d.Status.LastPromotedSpec != "" || recorded
-	return d.Status.Revision == "" && d.obs.Recovery.production(d.obs.Stable) != "" && (initialized || !targetServes)
+func (s state) hasWorkingPrimary() bool {
+	obs := s.obs
+	stillCloning := s.status.Phase == v1beta1.PhaseInitializing && obs.Candidate.Desired > 0 // it may not be sized yet
+	targetServes := !obs.Route.HandedOver && (obs.Candidate.Available > 0 || stillCloning)
+	recorded := obs.Recovery.Promoted != "" && (obs.Recovery.Restored || obs.Stable.Available > 0)
+	initialized := s.status.LastPromotedSpec != "" || recorded
+	return s.status.Revision == "" && obs.Recovery.production(obs.Stable) != "" && (initialized || !targetServes)
 }
 
 // takeOver takes what the primary runs as the promoted revision, and reports whether it has done so.
 // A target that differs is then analysed, unless it is the one that was already rejected.
 func (d *decision) takeOver() bool {
-	s, promoted, source := &d.Status, d.obs.Recovery.production(d.obs.Stable), d.obs.Source
-	rejected := s.Phase == v1beta1.PhaseFailed && d.unchangedSinceStatus()
-	if rejected && source.Revision == "" && !source.Unstorable {
-		d.Intent = Intent{Admit: true}
+	status, obs, promoted := d.status, d.obs, d.obs.Recovery.production(d.obs.Stable)
+	rejected := status.Phase == v1beta1.PhaseFailed && d.unchangedSinceStatus()
+	if rejected && obs.Source.Revision == "" && !obs.Source.Unstorable {
+		d.intent = Intent{Admit: true}
 		return false
 	}
-	s.Target, s.PromotedRevision, s.TakenRevision = d.obs.Target, promoted, promoted
-	if rejected && source.Revision != "" {
-		s.TakenRevision = source.Revision
+	status.Target, status.PromotedRevision, status.TakenRevision = obs.Target, promoted, promoted
+	if rejected && obs.Source.Revision != "" {
+		status.TakenRevision = obs.Source.Revision
 	}
 	d.inheritTraffic()
-	if d.obs.Recovery.Promoted != "" && s.LastPromotedSpec == "" { // a status of Flagger's is newer than any record
-		d.inheritRecord()
+	if obs.Recovery.Promoted != "" && status.LastPromotedSpec == "" { // a status of Flagger's is newer than any record
+		d.inheritRecord(obs.Recovery.Record)
 	}
 	d.inheritPhase(rejected)
 	// The target may have the traffic already, as our pause or the app's Service shows, whatever it runs.
-	covers := d.leaningOnCandidate() || (d.obs.Candidate.Paused || d.obs.Route.Covered) && !d.obs.Stable.serves()
-	if covers && d.obs.Candidate.serves() && d.canCover() {
-		s.RoutedWeight = 100
+	covers := d.onlyCandidateCanServe() || (obs.Candidate.Paused || obs.Route.Covered) && !obs.Stable.serves()
+	if covers && obs.Candidate.serves() && d.canCover() {
+		d.setWeight(100)
 	}
-	d.event("Took over %s, which runs revision %s", d.obs.Stable.Name, promoted)
+	d.out.event("Took over %s, which runs revision %s", obs.Stable.Name, promoted)
 	return true
 }
 
 // inheritTraffic assumes that the target has all the traffic that the stored status allows, so
-// that it is taken back by the rules of any retreat.
+// that it is taken back by the usual rules.
 func (d *decision) inheritTraffic() {
-	s := &d.Status
-	s.RoutedWeight, s.Drain, s.Iterations = s.CanaryWeight, &v1beta1.Drain{}, 0
-	if s.Phase == v1beta1.PhasePromoting || s.Phase == v1beta1.PhaseWaitingPromotion {
-		s.RoutedWeight = 100 // the status does not say; assuming the most keeps traffic off a primary that cannot serve
+	status := d.status
+	d.setWeight(status.CanaryWeight)
+	if status.Phase == v1beta1.PhasePromoting || status.Phase == v1beta1.PhaseWaitingPromotion {
+		d.setWeight(100) // the status does not say; assuming the most keeps traffic off a primary that cannot serve
 	}
-	if s.RoutedWeight > 0 || d.obs.Candidate.Desired > 0 { // its pods may come to be all that can serve
-		s.Capacity = &v1beta1.Capacity{Primary: max(d.obs.Stable.Desired, 1), Canary: d.obs.Candidate.Desired}
+	status.Drain, status.Iterations = &v1beta1.Drain{}, 0
+	if status.RoutedWeight > 0 || d.obs.Candidate.Desired > 0 { // its pods may come to be all that can serve
+		status.Capacity = &v1beta1.Capacity{Primary: max(d.obs.Stable.Desired, 1), Canary: d.obs.Candidate.Desired}
 	}
 }
 
 // inheritRecord takes from the target's record what was rejected, and production's size.
-func (d *decision) inheritRecord() {
-	s, record, stable := &d.Status, d.obs.Recovery.Record, d.obs.Stable
-	if record.Rejected != "" && record.Rejected != s.PromotedRevision {
-		s.TakenRevision = record.Rejected
-		d.inherit(record.Rejected, v1beta1.OutcomeRolledBack,
-			"it had been rejected before the Canary's status was lost")
+func (d *decision) inheritRecord(record Record) {
+	status := d.status
+	if record.Rejected != "" && record.Rejected != status.PromotedRevision {
+		status.TakenRevision, status.History = record.Rejected, d.inheritedHistory(record.Rejected,
+			v1beta1.OutcomeRolledBack, "it had been rejected before the Canary's status was lost")
 	}
-	if stable.Missing || d.canary.Spec.AutoscalerRef == nil && stable.Desired < record.Replicas && d.pooled() {
-		s.Rebuilding, s.PrimaryReplicas = true, record.Replicas
+	if d.placement.mustRebuild(d.state, record) {
+		status.Rebuilding, status.PrimaryReplicas = true, record.Replicas
 	}
 }
 
 // inheritPhase turns the stored phase into a history. A run that is to start again keeps its
 // phase meanwhile, or a pipeline would take the moment of rest for the end of its release.
 func (d *decision) inheritPhase(rejected bool) {
-	s, phase := &d.Status, d.Status.Phase
+	status, phase := d.status, d.status.Phase
 	switch phase {
 	case v1beta1.PhaseFailed:
-		failed := s.LastAppliedSpec // a template that is gone has only Flagger's name for it
-		if rejected && s.TakenRevision != s.PromotedRevision {
-			failed = s.TakenRevision
+		failed := status.LastAppliedSpec // a template that is gone has only Flagger's name for it
+		if rejected && status.TakenRevision != status.PromotedRevision {
+			failed = status.TakenRevision
 		}
-		d.inherit(failed, v1beta1.OutcomeRolledBack, "it had failed before Haldane took over")
+		status.History = d.inheritedHistory(failed, v1beta1.OutcomeRolledBack, "it had failed before Haldane took over")
 	case v1beta1.PhaseSucceeded, v1beta1.PhasePromoting, v1beta1.PhaseFinalising:
-		d.inherit(s.PromotedRevision, v1beta1.OutcomePromoted, "it had passed before Haldane took over")
+		status.History = d.inheritedHistory(status.PromotedRevision, v1beta1.OutcomePromoted,
+			"it had passed before Haldane took over")
 	default:
 	}
-	if d.rest(); phase == v1beta1.PhaseWaiting || phase == v1beta1.PhaseProgressing || phase == v1beta1.PhaseWaitingPromotion {
-		s.Phase, s.Message = phase, "starting again the run that was under way"
+	d.reportLastRun()
+	if phase == v1beta1.PhaseWaiting || phase == v1beta1.PhaseProgressing || phase == v1beta1.PhaseWaitingPromotion {
+		status.Phase, status.Message = phase, "starting again the run that was under way"
 	}
 }
 
 // unchangedSinceStatus reports whether the source is the one that the stored status is about.
 // Flagger's hash of the template cannot be reproduced, but it rewrites a Failed status on every
 // tick, so a template written before that is one that it has seen.
-func (d *decision) unchangedSinceStatus() bool {
-	s, source := d.canary.Status, d.obs.Source
-	if source.Revision != "" && source.Revision == d.obs.Recovery.Rejected {
+func (s state) unchangedSinceStatus() bool {
+	stored, source := &s.canary.Status, s.obs.Source
+	if source.Revision != "" && source.Revision == s.obs.Recovery.Rejected {
 		return true
 	}
-	tracked := maps.Clone(s.TrackedConfigs)
+	tracked := maps.Clone(stored.TrackedConfigs)
 	for key, tag := range source.CopyTags { // a status that was ours has these for Secrets
 		if tracked[key] == tag {
 			tracked[key] = source.Configs[key]
 		}
 	}
-	return s.LastTransitionTime != nil && source.EditedAt.Before(s.LastTransitionTime.Time) &&
+	return stored.LastTransitionTime != nil && source.EditedAt.Before(stored.LastTransitionTime.Time) &&
 		maps.Equal(tracked, source.Configs)
 }
 
-// inherit starts the history with the outcome that the stored phase stands for.
-func (d *decision) inherit(revision string, outcome v1beta1.Outcome, reason string) {
-	s, at := &d.Status, metav1.NewTime(d.now.Truncate(time.Second))
-	record := v1beta1.RunRecord{
-		Revision: revision, Strategy: StrategyOf(d.canary, d.obs.Route.Features),
-		Outcome: outcome, Reason: reason, StartedAt: at, EndedAt: at,
+// inheritedHistory has the one outcome that the stored phase stands for.
+func (s state) inheritedHistory(revision string, outcome v1beta1.Outcome, reason string) []v1beta1.RunRecord {
+	return []v1beta1.RunRecord{{
+		Revision: revision, Images: s.imagesOf(revision), Strategy: s.strategy(),
+		Outcome: outcome, Reason: reason, StartedAt: s.second(), EndedAt: s.second(),
+	}}
+}
+
+// imagesOf knows only the images of the source.
+func (s state) imagesOf(revision string) []string {
+	if revision != s.obs.Source.Revision {
+		return nil
 	}
-	if d.obs.Source.Revision == record.Revision {
-		record.Images = d.obs.Source.Images
-	}
-	s.History = []v1beta1.RunRecord{record}
+	return s.obs.Source.Images
 }

@@ -82,8 +82,8 @@ type HookResult struct {
 	Broken bool
 }
 
-// refusal returns the first hook that failed.
-func (r Result) refusal() (HookResult, bool) {
+// firstFailure returns the first hook that failed.
+func (r Result) firstFailure() (HookResult, bool) {
 	for _, h := range r.Hooks {
 		if h.Failure != "" {
 			return h, true

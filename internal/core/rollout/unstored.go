@@ -20,9 +20,6 @@ type Unstored struct {
 	WakeAt time.Time
 }
 
-// Exposed reports whether a status sends requests, or copies of them, to the candidate.
-func Exposed(s v1beta1.CanaryStatus) bool { return s.RoutedWeight > 0 || s.Mirroring }
-
 // DecideUnstored takes a decision that Decide made of c and obs, and the time since which no status could be stored.
 //
 // Traffic leaves if that decision has it leave. It also leaves a candidate that nobody can judge any more, since
@@ -41,28 +38,35 @@ func DecideUnstored(c *v1beta1.Canary, obs Observation, made Decision, since, no
 	case stored.Run == nil || !before(stored.Run.Step, v1beta1.StepCover) || !Exposed(stored):
 		return Unstored{}
 	}
-	d := &decision{Decision: Decision{Status: *stored.DeepCopy()}, canary: c, obs: obs, now: now}
+	s := newState(c, &obs, now)
 	failed := made.Status.FailedChecks > stored.FailedChecks
 	patience := time.Duration(c.Threshold()-made.Status.FailedChecks) * c.Interval()
-	if d.pollsRollbackHooks() || len(stored.Comparisons) > 0 { // one answer of these ends a run
+	if s.pollsRollbackHooks() || len(stored.Comparisons) > 0 { // one answer of these ends a run
 		patience = min(patience, c.Interval())
 	}
 	if !failed {
 		patience = max(patience, minUnjudged)
 	}
-	if !d.reached(since.Add(patience)) || stored.RoutedWeight > 0 && !d.stableCanTakeOver() {
-		return Unstored{WakeAt: d.WakeAt}
+	if at := since.Add(patience); !s.passed(at) {
+		return Unstored{WakeAt: at}
+	}
+	if at := s.stableRoutableAt(); !s.passed(at) {
+		return Unstored{WakeAt: at}
+	}
+	if stored.RoutedWeight > 0 && !s.stableCanTakeTraffic() {
+		return Unstored{}
 	}
 	return Unstored{TakeBack: true, Expired: !failed && made.Ended == nil}
 }
 
-// hearUnstoredRollback repeats a rollback that was decided while its status could not be stored.
-func (d *decision) hearUnstoredRollback() {
-	if reason := d.obs.UnstoredRollback; reason != "" && d.Status.Run != nil && !Promoting(d.Status.Run) {
-		cause, detail, _ := strings.Cut(reason, ": ")
-		if cause == "" {
-			cause, detail = reason, ""
-		}
-		d.rollBack(cause, detail)
+// unstoredRollback repeats a rollback that was decided while its status could not be stored.
+func (s state) unstoredRollback() *ending {
+	reason := s.obs.UnstoredRollback
+	if reason == "" || Promoting(s.status.Run) {
+		return nil
 	}
+	if cause, detail, _ := strings.Cut(reason, ": "); cause != "" {
+		return rolledBack(cause, detail)
+	}
+	return rolledBack(reason, "")
 }

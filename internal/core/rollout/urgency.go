@@ -13,7 +13,7 @@ import (
 // Alarms reports whether the answer to a task would take traffic back, and so should be heard before other news.
 // A provider's outage gives every run a bad answer, so one that only holds a step is no alarm.
 func (t Task) Alarms(c *v1beta1.Canary, r Result) bool {
-	_, refused := r.refusal()
+	_, refused := r.firstFailure()
 	switch {
 	case r.Look != nil:
 		return slices.ContainsFunc(r.Look.Comparisons, suspected)
@@ -39,7 +39,7 @@ func Overdue(c *v1beta1.Canary, now time.Time) bool {
 		return since != nil && !now.Before(since.Add(limit))
 	}
 	errorTimeout := func(m v1beta1.CanaryMetric) bool {
-		return c.Status.RoutedWeight > 0 && past(run.ErrorSince, min(c.ErrorTimeout(m), unwatchedLimit(c)))
+		return c.Status.RoutedWeight > 0 && past(run.ErrorSince, min(c.ErrorTimeout(m), unmeasuredLimit(c)))
 	}
 	gateTimeout := func(h v1beta1.CanaryWebhook) bool {
 		return c.GateTimeout(h) > 0 && past(run.GateSince, c.GateTimeout(h))

@@ -19,50 +19,37 @@ type Start struct {
 
 // outsideWindows is asked in every pass before the start, so a run that has waited for
 // something else meanwhile does not start late.
-func (d *decision) outsideWindows() bool {
-	if d.obs.Start.Windows == nil {
+func (s state) outsideWindows() bool {
+	if s.obs.Start.Windows == nil {
 		return false
 	}
-	open, until := d.obs.Start.Windows.At(d.now)
-	if open {
-		d.reached(until)
-	}
+	open, _ := s.obs.Start.Windows.At(s.now)
 	return !open
 }
 
-// noteWindow says when a run that waits for a window will go on, and has it looked at then.
-func (d *decision) noteWindow(hold v1beta1.Hold) {
-	run := d.Status.Run
-	if run.WindowOpensAt = nil; hold != v1beta1.HoldWindow {
-		return
+// watchWindows asks for a decision when the window of a run that has yet to start closes, or the one that it
+// waits for opens. It returns that opening.
+func watchWindows(s state, out *effects, hold v1beta1.Hold) *metav1.Time {
+	windows, run := s.obs.Start.Windows, s.status.Run
+	if windows == nil || run.Step.Name != v1beta1.StepConfirmRollout || run.Steering.Override != "" || hold == v1beta1.HoldPaused {
+		return nil
 	}
-	at, found := d.obs.Start.Windows.Opens(d.now)
-	if d.reached(at); found {
-		run.WindowOpensAt = new(metav1.NewTime(at).Rfc3339Copy())
+	if open, until := windows.At(s.now); open {
+		out.requeueAt(until)
 	}
+	if hold != v1beta1.HoldWindow {
+		return nil
+	}
+	at, found := windows.Opens(s.now)
+	if out.requeueAt(at); !found {
+		return nil
+	}
+	return new(metav1.NewTime(at).Rfc3339Copy())
 }
 
-func (d *decision) awaitedWindow() string {
-	if at := d.Status.Run.WindowOpensAt; at != nil {
-		return "waiting for the release window that opens on " + d.obs.Start.Windows.Format(at.Time)
+func (s state) describeWindow() string {
+	if at := s.status.Run.WindowOpensAt; at != nil {
+		return "waiting for the release window that opens on " + s.obs.Start.Windows.Format(at.Time)
 	}
 	return "waiting for a release window, and none is in sight: check spec.releaseWindows"
-}
-
-// announceWindow gives no warning, since the wait is planned and needs nobody.
-func (d *decision) announceWindow() {
-	d.event("Halt %s advancement %s", d.canaryName(), d.holding())
-	d.alert(v1beta1.SeverityInfo, "Canary is waiting for a release window.", fact("Reason", d.holding()))
-}
-
-// awaitedByCondition is the message of the Promoted condition while the Canary waits.
-func (d *decision) awaitedByCondition() string {
-	switch run := d.Status.Run; {
-	case d.queued():
-		return "Waiting for other releases to finish."
-	case run != nil && run.Steering.Hold == v1beta1.HoldWindow:
-		return "Waiting for a release window."
-	default:
-		return "Waiting for approval."
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -13,16 +14,15 @@ import (
 func TestTrailsKeepTheLatestReadingsWithinABudget(t *testing.T) {
 	const rounds = 50
 	for metrics, want := range map[int]int{1: trailLimit, 100: 3, 500: 0} {
-		d := &decision{now: time.Unix(0, 0)}
+		var checks []v1beta1.CheckStatus
 		round := make([]v1beta1.CheckStatus, metrics)
 		for n := range int32(rounds) {
 			for i := range round {
 				round[i] = v1beta1.CheckStatus{Name: fmt.Sprint(i), Result: v1beta1.CheckPass, Value: ptr.To(float64(n))}
 			}
-			d.now, d.Status.RoutedWeight = time.Unix(int64(n), 5), n
-			d.Status.Checks = d.withTrails(round)
+			checks = withTrails(round, checks, n, state{now: time.Unix(int64(n), 5)}.second())
 		}
-		trail := d.Status.Checks[metrics-1].Trail
+		trail := checks[metrics-1].Trail
 		if len(trail) != want || round[0].Trail != nil {
 			t.Fatalf("%d metrics have %d readings each, want %d, and the task's result untouched", metrics, len(trail), want)
 		}
@@ -31,7 +31,7 @@ func TestTrailsKeepTheLatestReadingsWithinABudget(t *testing.T) {
 				t.Errorf("reading %d is %+v, want that of round %d", i, r, n)
 			}
 		}
-		if other := d.withTrails([]v1beta1.CheckStatus{{Name: "other"}}); len(other[0].Trail) != 1 {
+		if other := withTrails([]v1beta1.CheckStatus{{Name: "other"}}, checks, 0, metav1.Time{}); len(other[0].Trail) != 1 {
 			t.Errorf("a new metric took over %d readings", len(other[0].Trail)-1)
 		}
 	}

@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -51,7 +52,8 @@ func Refusal(c *v1beta1.Canary, command v1beta1.Command) string {
 			return p.Message
 		}
 	}
-	if reason := refusalInPlace(s, command.Verb); reason != "" {
+	kind, _, _ := strings.Cut(s.Target, "/")
+	if reason := unsupportedCommands[kind][command.Verb]; reason != "" {
 		return reason
 	}
 	if s.Run == nil || isDirect(command.Verb) && onHold(s.Run) {
@@ -114,29 +116,14 @@ func refusalInRun(c *v1beta1.Canary, verb v1beta1.CommandVerb) string {
 		return fmt.Sprintf("run %d is not waiting for approval", run.ID)
 	case verb == v1beta1.VerbPromote && run.StepBack != nil:
 		return fmt.Sprintf("run %d has stepped back: let it resume, or use promote --full or abort", run.ID)
-	case verb == v1beta1.VerbPromote && steering.Hold == "" && !skippable(run.Step):
+	case verb == v1beta1.VerbPromote && steering.Hold == "" && kindOf(run.Step).required:
 		return fmt.Sprintf("run %d waits for pods or a route, which cannot be skipped", run.ID)
 	}
 	return ""
-}
-
-// isDirect is true for a command that gives the primary a revision which the target does not hold.
-func isDirect(verb v1beta1.CommandVerb) bool {
-	return verb == v1beta1.VerbUndo || verb == v1beta1.VerbPromoteConfig
 }
 
 // onHold is true for a run that waits for a person, a gate, a window or a slot, and so may wait for days.
 func onHold(run *v1beta1.Run) bool {
 	waits := run.Steering.Hold != "" || run.Steering.PausedBy != "" || run.Gate != ""
 	return waits && run.Steering.Override == "" && before(run.Step, v1beta1.StepCover)
-}
-
-// skippable is true for a step before the promotion that is a check or a gate.
-func skippable(step v1beta1.Step) bool {
-	switch step.Name {
-	case v1beta1.StepClear, v1beta1.StepStart, v1beta1.StepMirror, v1beta1.StepShift, v1beta1.StepSwitch:
-		return false
-	default:
-		return true
-	}
 }
