@@ -26,6 +26,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/reconcile"
 	"github.com/haldane-cd/haldane/internal/reconcile/concurrency"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/internal/reconcile/target"
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 	"github.com/haldane-cd/haldane/internal/remote/notify"
 	"github.com/haldane-cd/haldane/internal/remote/provider"
@@ -187,7 +188,7 @@ func (c *Controller) Run(ctx context.Context) {
 }
 
 func (c *Controller) observer() snapshot.Observer {
-	return snapshot.Observer{Settings: c.opts.Settings, Endpoints: true, ScalerReports: true, Revisions: revision.Store{API: c.cache, Inherit: c.opts.Inherit}}
+	return snapshot.Observer{Kinds: target.Kinds, Settings: c.opts.Settings, Endpoints: true, ScalerReports: true, Revisions: revision.Store{API: c.cache, Inherit: c.opts.Inherit}}
 }
 
 // dispatch gives each Canary in the queue a worker, and returns once ctx and every pass have ended.

@@ -18,6 +18,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/kube/shard"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/internal/reconcile/target"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
@@ -154,6 +155,7 @@ func (f *fleet) start(name, selector string) *member {
 		Cache: cache, Since: f.Time(),
 		Leases: &shard.Leases{Read: f.readLease, Unsharded: m.Unsharded, Now: func() time.Time { tick++; return f.Time().Add(tick) }},
 		Observer: snapshot.Observer{
+			Kinds:    target.Kinds,
 			Settings: snapshot.Settings{SelectorLabels: []string{"app"}, TrackConfig: true}, Revisions: revision.Store{API: cache},
 			Endpoints: f.endpoints,
 		},

@@ -40,12 +40,13 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 		return p.warming(ctx, reader), reader.Err()
 	}
 	p.warmingSince = time.Time{}
-	if status, ok := w.RenamedStatus(); ok {
+	revisions := w.Target()
+	if status, ok := revisions.RenamedStatus(); ok {
 		return p.rename(ctx, w, status)
 	}
 	var storeErr error
-	if w.NeedsRecovery() {
-		if storeErr = p.storeRevision(ctx, w, w.Recover, rollout.Exposed(p.canary.View.Status)); storeErr == nil {
+	if revisions.NeedsRecovery() {
+		if storeErr = p.storeRevision(ctx, w, revisions.Recover, rollout.Exposed(p.canary.View.Status)); storeErr == nil {
 			return p.now, nil
 		}
 	}
@@ -73,9 +74,9 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 	case d.Intent.Admit && exposed && p.now.Before(p.storeRetryAt):
 		retryAt = earliest(retryAt, p.storeRetryAt)
 	case d.Intent.Admit:
-		storeErr = p.storeRevision(ctx, w, w.Admit, exposed)
-	case w.NeedsReplacement(d, changes):
-		storeErr = p.storeRevision(ctx, w, w.Replace, exposed)
+		storeErr = p.storeRevision(ctx, w, revisions.Admit, exposed)
+	case revisions.NeedsReplacement(d, changes):
+		storeErr = p.storeRevision(ctx, w, revisions.Replace, exposed)
 	default:
 		p.storeErr = nil
 	}
@@ -115,7 +116,7 @@ func (p pass) storeRevision(ctx context.Context, w *snapshot.World, plan planner
 	changes, err := plan(ctx)
 	for i := 0; err == nil && i < len(changes); i++ {
 		if err = p.applier.Do(ctx, changes[i]); err != nil {
-			for _, deletion := range w.MakeRoom(changes[i], err, &p.memory, p.now) {
+			for _, deletion := range w.Target().MakeRoom(changes[i], err, &p.memory, p.now) {
 				_ = p.applier.Do(ctx, deletion) // the quota is still reported, and the next attempt tries again
 			}
 		}

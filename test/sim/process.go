@@ -12,6 +12,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/reconcile"
 	"github.com/haldane-cd/haldane/internal/reconcile/concurrency"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/internal/reconcile/target"
 	"github.com/haldane-cd/haldane/internal/resource/freeze"
 	"github.com/haldane-cd/haldane/internal/resource/job"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
@@ -66,6 +67,7 @@ func (s *sim) startProcess() {
 	p.reconciler = &reconcile.Reconciler{
 		Cache: cache, Since: filledAt, Attend: p.attend, Slots: concurrency.New(s.limit, p.enqueue),
 		Observer: snapshot.Observer{
+			Kinds: target.Kinds,
 			Settings: snapshot.Settings{
 				MetricsServer: "http://prometheus.invalid", SelectorLabels: []string{"app"},
 				TrackConfig: true, JobHooks: job.All, RevertOnDeletion: true,

@@ -15,6 +15,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/internal/reconcile/target"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -55,7 +56,7 @@ func New(ctx context.Context, scene Scene) *Stage {
 		s.addManifest(m)
 	}
 	s.cache = kube.NewCache(client{stage: s}, s.subscribe, "", func(types.NamespacedName) {})
-	s.observer = snapshot.Observer{Settings: scene.Settings, Revisions: revision.Store{API: s.cache, Inherit: scene.Settings.Inherit}}
+	s.observer = snapshot.Observer{Kinds: target.Kinds, Settings: scene.Settings, Revisions: revision.Store{API: s.cache, Inherit: scene.Settings.Inherit}}
 	return s
 }
 

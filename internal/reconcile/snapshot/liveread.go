@@ -14,8 +14,6 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
-	"github.com/haldane-cd/haldane/internal/resource/workload/knative"
-	"github.com/haldane-cd/haldane/internal/resource/workload/statefulset"
 )
 
 // API is the API server itself, with no cache. A *kube.Cache is one.
@@ -29,40 +27,22 @@ type API interface {
 // LiveRead is what the caches say that the candidate runs, to be compared with the API server's objects.
 // It may be used after its pass has ended.
 type LiveRead struct {
-	resource        kube.Resource
 	namespace, name string
-	// template is the fingerprint that templateOf gives of the cached target.
-	template   string
-	templateOf func(*unstructured.Unstructured) string
+	template        Template
 	// configs has no hash for optional config that does not exist.
 	configs []revision.Config
-	pods    podSelection
-	// updatedPods is the pattern of a StatefulSet's pods that queries are given.
-	updatedPods string
+	pods    Pods
 }
 
-// LiveRead returns the question of a rollout.LiveRead task.
-func (w *World) LiveRead() LiveRead {
-	r := LiveRead{namespace: w.canary.Namespace, name: w.canary.Spec.TargetRef.Name, pods: w.pods}
-	switch set := w.inPlace.set; {
-	case set != nil:
-		r.resource, r.template = statefulset.Sets.Resource, set.View.Template.Fingerprint
-		r.updatedPods = set.Pattern(set.View.Update)
-		r.templateOf = func(u *unstructured.Unstructured) string {
-			return statefulset.Sets.Trim(u).View.Template.Fingerprint
-		}
-	case w.knative != nil:
-		// A template that is changed and changed back leaves another latest revision.
-		latest := func(s knative.Service) string { return s.Template + "/" + s.LatestCreated }
-		r.resource, r.template = knative.Services.Resource, latest(w.knative.View)
-		r.templateOf = func(u *unstructured.Unstructured) string { return latest(knative.Services.Trim(u).View) }
-	case w.target != nil:
-		kind := w.kind
-		r.resource, r.template = kind.Resource(), w.target.View.Template.Fingerprint
-		r.templateOf = func(u *unstructured.Unstructured) string { return kind.Template(u).Outline().Fingerprint }
+// LiveRead returns the input of a rollout.LiveRead task.
+func (s *World) LiveRead() LiveRead {
+	source := s.target.Source()
+	r := LiveRead{
+		namespace: s.Canary.Namespace, name: s.Canary.Spec.TargetRef.Name,
+		template: s.target.Template(), pods: s.target.Pods(),
 	}
-	r.configs = append(r.configs, w.source.Configs...)
-	for _, ref := range w.source.Absent {
+	r.configs = append(r.configs, source.Configs...)
+	for _, ref := range source.Absent {
 		r.configs = append(r.configs, revision.Config{ConfigName: ref.ConfigName})
 	}
 	return r
@@ -81,31 +61,31 @@ func (r LiveRead) Answer(ctx context.Context, api API) rollout.LiveResult {
 	if err != nil {
 		return rollout.LiveResult{Failure: err.Error()}
 	}
-	target := r.resource.Describe(r.namespace, r.name)
-	if live.target == nil || r.templateOf(live.target.DeepCopy()) != r.template {
+	target := r.template.Resource.Describe(r.namespace, r.name)
+	if live.target == nil || r.template.FingerprintOf(live.target.DeepCopy()) != r.template.Fingerprint {
 		return rollout.LiveResult{Changed: "the template of " + target}
 	}
 	result := r.compareConfigs(live.configs)
 	var current bool
-	if result.Pods.TemplateGeneration, current = workload.TemplateGeneration(r.resource.Kind, live.target); !current {
+	if result.Pods.TemplateGeneration, current = workload.TemplateGeneration(r.template.Resource.Kind, live.target); !current {
 		result.Failure = "Kubernetes has yet to act on the last change to " + target
 	}
-	if r.updatedPods != "" && r.updatedPodsOf(live) != r.updatedPods {
+	if p := r.pods; p.Pattern != "" && p.PatternOf(live.target, live.pods, p.Watched.candidate.Value) != p.Pattern {
 		result.Failure, result.PodsReplaced = "the updated pods of "+target+" are not those that were judged", true
 	}
 	pods := make([]*kube.Cached[workload.Pod], len(live.pods))
 	for i := range live.pods {
 		pods[i] = workload.Pods.Trim(&live.pods[i])
 	}
-	result.Pods.Known = r.pods.selector != ""
-	result.Pods.Candidate, result.Pods.Stable = r.pods.sides(pods)
+	result.Pods.Known = r.pods.Watched.selector != ""
+	result.Pods.Candidate, result.Pods.Stable = r.pods.Watched.sides(pods)
 	result.Confirmed = result.Changed == "" && result.Failure == ""
 	return result
 }
 
 // fetch makes its requests at once, so that they take one round trip.
 func (r LiveRead) fetch(ctx context.Context, api API) (liveObjects, error) {
-	if r.templateOf == nil {
+	if r.template.FingerprintOf == nil {
 		return liveObjects{}, errors.New("the target is not known")
 	}
 	get := func(resource kube.Resource, name string) (*unstructured.Unstructured, error) {
@@ -119,13 +99,13 @@ func (r LiveRead) fetch(ctx context.Context, api API) (liveObjects, error) {
 	configErrs := make([]error, len(r.configs))
 	var targetErr, podsErr error
 	var requests sync.WaitGroup
-	requests.Go(func() { live.target, targetErr = get(r.resource, r.name) })
+	requests.Go(func() { live.target, targetErr = get(r.template.Resource, r.name) })
 	for i, config := range r.configs {
 		resource := revision.ConfigTypes[config.Kind].Resource
 		requests.Go(func() { live.configs[i], configErrs[i] = get(resource, config.Name) })
 	}
-	if r.pods.selector != "" {
-		options := metav1.ListOptions{LabelSelector: r.pods.selector}
+	if r.pods.Watched.selector != "" {
+		options := metav1.ListOptions{LabelSelector: r.pods.Watched.selector}
 		requests.Go(func() { live.pods, podsErr = api.Find(ctx, workload.Pods.Resource, r.namespace, options) })
 	}
 	requests.Wait()
@@ -147,18 +127,8 @@ func (r LiveRead) compareConfigs(live []*unstructured.Unstructured) (result roll
 		case content.Hash != config.Hash:
 			result.Failure = name + " has a change that has yet to reach the controller"
 		case tracked:
-			result.Pods.ConfigWrittenAt = later(result.Pods.ConfigWrittenAt, content.WrittenAt)
+			result.Pods.ConfigWrittenAt = Later(result.Pods.ConfigWrittenAt, content.WrittenAt)
 		}
 	}
 	return result
-}
-
-func (r LiveRead) updatedPodsOf(live liveObjects) string {
-	var pods []*statefulset.Pod
-	for i := range live.pods {
-		if pod := statefulset.Pods.Trim(live.pods[i].DeepCopy()); metav1.IsControlledBy(pod, live.target) {
-			pods = append(pods, pod)
-		}
-	}
-	return statefulset.New(statefulset.Sets.Trim(live.target.DeepCopy()), pods).Pattern(r.pods.candidate.value)
 }

@@ -1,63 +1,66 @@
 package snapshot
 
 import (
-	"k8s.io/apimachinery/pkg/types"
+	"cmp"
+	"fmt"
+	"slices"
 
-	"github.com/haldane-cd/haldane/internal/core/problem"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/resource/service"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
 
-// appPods is what is known of the pods of both sides.
-type appPods struct {
-	// primary and target hold those that are not terminating. They are nil if those are not known.
-	primary, target map[types.UID]bool
-	// pending is true while they soon will be.
-	pending bool
+// PodSelection finds the pods of both sides.
+type PodSelection struct {
+	// selector is empty if the pods cannot be read.
+	selector string
+	// label tells the sides apart, by the two values.
+	label             string
+	candidate, stable PodSide
 }
 
-// readAppPods watches the app's pods for as long as it has a canary.
-func (w *World) readAppPods() appPods {
-	c, id := w.canary, w.identity
-	if c.Status.Run == nil && c.Status.Capacity == nil || c.Status.PromotedRevision == "" && !w.reusesService() ||
-		id.Key == "" {
-		return appPods{}
-	}
-	found, ok, err := w.watchPods(selectPods(id.Key,
-		podSide{id.Value, c.Spec.TargetRef.Name}, podSide{id.Value + workload.Suffix, w.kind.PrimaryName(c)}))
-	if err != nil {
-		w.report(problem.Notice("PodsUnwatched",
-			"restarts are not judged, endpoints are only counted, and an old pod can pass for a new one: %v: "+
-				"let the controller list and watch pods", err))
-	}
-	if !ok {
-		return appPods{pending: err == nil}
-	}
-	pods := appPods{primary: map[types.UID]bool{}, target: map[types.UID]bool{}}
-	for _, pod := range found {
-		if pod.View.Terminating {
+// PodSide is one side's value of the label. It has a workload too, since the pods of a Job or of another app may
+// share a label.
+type PodSide struct{ Value, Workload string }
+
+// SelectPods selects the pods that have either side's value of a label.
+func SelectPods(label string, candidate, stable PodSide) PodSelection {
+	selector := fmt.Sprintf("%s in (%s,%s)", label, candidate.Value, stable.Value)
+	return PodSelection{selector: selector, label: label, candidate: candidate, stable: stable}
+}
+
+// sides returns, for each side, the pods whose health says something about their revision.
+func (s PodSelection) sides(found []*kube.Cached[workload.Pod]) (candidate, stable []rollout.Pod) {
+	byName := func(a, b *kube.Cached[workload.Pod]) int { return cmp.Compare(a.Name, b.Name) }
+	for _, p := range slices.SortedFunc(slices.Values(found), byName) {
+		if p.Err != nil || p.View.Terminating || p.View.Disrupted {
 			continue
 		}
-		if pod.Labels[id.Key] == id.Value {
-			pods.target[pod.UID] = true
-		} else {
-			pods.primary[pod.UID] = true
-		}
-		if pod.View.Unschedulable && kube.HasAll(pod.Labels, id.Primary.MatchLabels) {
-			w.Observation.Stable.NoRoom = true
+		pod := rollout.Pod{Name: p.Name, UID: p.UID, CreatedAt: p.CreationTimestamp.Time, PodStatus: p.View.Status}
+		switch (PodSide{p.Labels[s.label], p.View.Workload}) {
+		case s.candidate:
+			candidate = append(candidate, pod)
+		case s.stable:
+			stable = append(stable, pod)
 		}
 	}
-	return pods
+	return candidate, stable
 }
 
-// reusesService reports whether the primary's Service is older than the Canary. A hand-back leaves it with
-// the target's pods, which it goes on listing for a while after it is pointed at a new primary.
-func (w *World) reusesService() bool {
-	c := w.canary
-	if c.Spec.Service == nil {
-		return false
+// WatchPods is kube.Select, and adds what it finds to the observation.
+func (s *World) WatchPods(selection PodSelection) ([]*kube.Cached[workload.Pod], bool, error) {
+	found, ok, err := kube.Select(s.Reader, workload.Pods, s.Canary.Namespace, selection.selector)
+	pods := &s.Observation.Pods
+	pods.Known = ok
+	pods.Candidate, pods.Stable = selection.sides(found)
+	return found, ok, err
+}
+
+// fingerprintCandidate notes, during a run, what the candidate's pods are made from.
+func (s *World) fingerprintCandidate() {
+	if s.Canary.Status.Run != nil {
+		r := s.LiveRead()
+		s.Observation.Pods.Fingerprint = kube.Hash([]any{r.template.Fingerprint, revision.Published(r.configs), r.pods.Pattern})
 	}
-	found := kube.Get(w.reader, service.Services, c.Namespace, c.ServiceName()+workload.Suffix)
-	return found != nil && found.CreationTimestamp.Before(&c.CreationTimestamp)
 }

@@ -1,70 +1,127 @@
 package snapshot
 
 import (
+	"fmt"
 	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// Render returns everything that a decision wants of the cluster, met or not, in the order in
-// which to write it.
-//
-// No stage relies on an earlier one having worked: traffic moves only to pods that were
-// observed, and pods go only after an observed route. So traffic goes first, where a slow
-// admission webhook on workloads cannot delay a rollback.
-func (w *World) Render(d rollout.Decision) []kube.Change { return w.shelter(d, w.render(d)) }
+// Finalizer is Flagger's, so that either controller can finish a deletion.
+const Finalizer = "finalizer.flagger.app"
 
-func (w *World) render(d rollout.Decision) []kube.Change {
-	if w.Observation.InPlace != nil {
-		return w.renderInPlace(d)
+// Render returns everything that a decision wants of the cluster, met or not, in the order in which to write it.
+func (s *World) Render(d rollout.Decision) []kube.Change {
+	var changes []kube.Change
+	switch {
+	case s.Canary.DeletionTimestamp == nil:
+		changes = s.target.Release(d)
+	case !s.WantsHandBack(): // switching it off is a way to force the deletion
+		changes = s.thenLetGo(d, s.target.Abandon(d))
+	case d.Intent.HandBack == rollout.LetGo:
+		changes = s.thenLetGo(d, s.target.LetGo(d))
+	default:
+		changes = s.target.HandBack(d)
 	}
-	if w.canary.DeletionTimestamp != nil {
-		return w.renderHandBack(d)
-	}
-	intent := d.Intent
-	if w.canary.Spec.Suspend && !d.Status.Aborting && !halts(d.Status.Problems) && d.Status.PromotedRevision != "" { // it can still be deleted
-		return slices.Concat(w.renderFinalizer(d, w.wantsHandBack()), w.renderShares(intent))
-	}
-	if intent.Retreat {
-		return slices.Concat(w.renderRetreats(), w.renderKnativeRetreat(), w.renderPoolRetreat(d.Status))
-	}
-	if intent.Frozen || intent.Revision == "" {
-		return w.restorePrimary(d.Status) // a retreat may be waiting for its pods
-	}
-	if w.isKnative() {
-		changes := w.renderKnative(intent)
-		return slices.Concat(changes, w.renderKnativeRecord(d.Status, changes), w.renderFinalizer(d, w.wantsHandBack()))
-	}
-	changes := w.withLeftRoutes(w.renderTraffic(d), intent.Routed)
-	changes = slices.DeleteFunc(changes, func(c kube.Change) bool { return w.awaitsPrimary(c, intent) })
-	changes = slices.Concat(changes,
-		w.renderFinalizer(d, w.wantsHandBack()),
-		w.records,
-		w.renderCopies(d.Status),
-		w.Revisions.Witnesses(w.secrets),
-		w.renderPrimary(d.Status, intent.Revision),
-		w.renderPause(intent),
-		w.renderPoolLabel(intent.Candidate),
-		w.renderInterceptor(intent),
-		w.renderScalers(intent), // a pause is lifted before its workload grows, and set before it shrinks
-		w.renderRestart(intent),
-		sinceLastRun(d.Status, append(w.renderStableSize(intent), w.renderCandidateSize(intent)...)))
-	changes = slices.Concat(changes, w.budgets, w.renderInspections(intent.Revision))
-	if !intent.Admit { // a revision being admitted has copies before it exists
-		changes = slices.Concat(changes, w.renderMigration(), w.pruneRevisions(d.Status))
-	}
-	return append(changes, w.renderRecord(d.Status, changes)...)
+	return s.withOwners(d, changes)
 }
 
-// sinceLastRun makes the end of each run a new occasion for resizes. A manifest that has replicas
-// unparks the target at every deploy, and to park it again after each is no fight.
-func sinceLastRun(status v1beta1.CanaryStatus, changes []kube.Change) []kube.Change {
-	if n := len(status.History); n > 0 {
-		for i := range changes {
-			changes[i].Occasion = status.History[n-1].ID
-		}
+// RenderTakeBack wants the candidate to get no traffic, and wants nothing else. It goes by the stored status and
+// the live objects, as for a Canary that is halted.
+func (s *World) RenderTakeBack() []kube.Change {
+	status := s.Canary.Status
+	status.Run, status.RoutedWeight, status.Mirroring, status.Covering = nil, 0, false, false
+	return s.target.Retreat(status)
+}
+
+// Suspended reports whether spec.suspend holds a decision back. It does not hold back an abort, a retreat or the
+// first handover.
+func (s *World) Suspended(d rollout.Decision) bool {
+	return s.Canary.Spec.Suspend && !d.Status.Aborting && !Halts(d.Status.Problems) && d.Status.PromotedRevision != ""
+}
+
+// Finalizes reports whether c's deletion waits for a hand-back.
+func Finalizes(c *v1beta1.Canary) bool { return slices.Contains(c.Finalizers, Finalizer) }
+
+// WantsHandBack reports whether the app is to be given back to its target when the Canary is deleted.
+func (s *World) WantsHandBack() bool {
+	return ptr.Deref(s.Canary.Spec.RevertOnDeletion, s.RevertOnDeletion)
+}
+
+// RenderFinalizer wants the Canary to have the finalizer exactly if it wants a hand-back.
+func (s *World) RenderFinalizer(d rollout.Decision) []kube.Change {
+	return s.setFinalizer(d, s.WantsHandBack())
+}
+
+// setFinalizer waits for a pass that leaves the status alone, since its guard would fail after a status write.
+func (s *World) setFinalizer(d rollout.Decision, wanted bool) []kube.Change {
+	if wanted == Finalizes(s.Canary) || d.Changed {
+		return nil
 	}
-	return changes
+	finalizers := slices.DeleteFunc(slices.Clone(s.Canary.Finalizers), func(f string) bool { return f == Finalizer })
+	if wanted {
+		finalizers = append(finalizers, Finalizer)
+	}
+	return []kube.Change{kube.Patch(Canaries.Resource, s.Meta, map[string]any{"metadata": map[string]any{"finalizers": finalizers}})}
+}
+
+// thenLetGo returns changes until they are met, and then removes the finalizer. A hand-back also waits for its
+// pending hooks and alerts.
+func (s *World) thenLetGo(d rollout.Decision, changes []kube.Change) []kube.Change {
+	if !AllMet(changes) || d.Delivering && s.WantsHandBack() {
+		return changes
+	}
+	return s.setFinalizer(d, false)
+}
+
+// AllMet reports whether none of the changes needs a write.
+func AllMet(changes []kube.Change) bool {
+	return !slices.ContainsFunc(changes, func(c kube.Change) bool { return !c.Met() })
+}
+
+// rolledBackAnnotation is on a Canary whose run was rolled back while no status could be stored. It names the run
+// and gives the reason, so that a controller which finds the stored status ends the run, and does not resume it.
+const rolledBackAnnotation = kube.Prefix + "rolled-back"
+
+// runPrefix has the time, since run ids begin anew when a Canary is restored with no status.
+func (s *World) runPrefix() string {
+	run := s.Canary.Status.Run
+	return fmt.Sprintf("run %d of %d: ", run.ID, run.StartedAt.Unix())
+}
+
+// UnstoredRollback returns the reason that RenderUnstoredRollback left for the stored run, if any.
+func (s *World) UnstoredRollback() string {
+	if s.Canary.Status.Run == nil {
+		return ""
+	}
+	if reason, ok := strings.CutPrefix(s.Meta.Annotations[rolledBackAnnotation], s.runPrefix()); ok {
+		return reason
+	}
+	return ""
+}
+
+// RenderUnstoredRollback wants the Canary to say that its stored run was rolled back.
+func (s *World) RenderUnstoredRollback(reason string) []kube.Change {
+	if s.Canary.Status.Run == nil || s.UnstoredRollback() != "" {
+		return nil
+	}
+	return s.annotateRolledBack(s.runPrefix() + reason)
+}
+
+// ClearUnstoredRollback wants that gone, once the stored status has ended the run.
+func (s *World) ClearUnstoredRollback() []kube.Change {
+	if _, marked := s.Meta.Annotations[rolledBackAnnotation]; !marked || s.UnstoredRollback() != "" {
+		return nil
+	}
+	return s.annotateRolledBack(nil)
+}
+
+func (s *World) annotateRolledBack(value any) []kube.Change {
+	patch := map[string]any{"metadata": map[string]any{"annotations": map[string]any{rolledBackAnnotation: value}}}
+	return []kube.Change{kube.Patch(Canaries.Resource, s.Meta, patch)}
 }

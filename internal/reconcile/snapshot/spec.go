@@ -1,126 +1,174 @@
 package snapshot
 
 import (
-	"fmt"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/haldane-cd/haldane/internal/analysis"
 	"github.com/haldane-cd/haldane/internal/core/problem"
-	"github.com/haldane-cd/haldane/internal/core/sharing"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/internal/resource/router"
-	"github.com/haldane-cd/haldane/internal/resource/service"
-	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/internal/resource/scaler"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// checkSpec finds what is wrong with the Canary itself, or not supported.
-func (w *World) checkSpec() {
-	c := w.canary
-	if w.kind = workload.Kinds[c.Spec.TargetRef.Kind]; w.kind == nil {
-		w.report(problem.Halt("Unsupported", "a target of kind %s is not supported: use one of %s",
-			c.Spec.TargetRef.Kind, strings.Join(slices.Sorted(maps.Keys(workload.Kinds)), ", ")))
-	}
-	w.checkTargetKept()
-	if w.checkPool(); c.Spec.Service != nil || !w.pooled() {
-		w.report(service.CheckName(c)...)
-	}
-	var err error
-	if w.router, err = router.Lookup(w.provider()); err != nil {
-		w.report(problem.Halt("Unsupported", "%v", err))
-		return
-	}
-	w.router = router.FormFor(w.router, c, sources{w})
-	if c.Spec.Service == nil && !w.pooled() {
-		w.report(problem.Halt("NoService", "spec.service is missing: add it, with the port that the app serves on"))
-		return
-	}
-	w.checkSupport()
-}
+// The limits keep every write of a run within etcd's 1.5 MiB for an object, and the API server's
+// 256 KiB for its annotations. Sizes are of JSON. docs/api.md has the sums.
+const (
+	kib           = 1 << 10
+	specLimit     = 256 * kib
+	templateLimit = 384 * kib
+	imagesLimit   = 16 * kib
+	configLimit   = 256
+	routeLimit    = 512 * kib
+	// routeAnnotationsLimit leaves half to kubectl's record of the same spec.
+	routeAnnotationsLimit = 120 * kib
+)
 
-func (w *World) checkTargetKept() {
-	if was, now := w.canary.Status.Target, targetOf(w.canary); was != "" && was != now {
-		w.report(problem.Halt("TargetChanged",
-			"spec.targetRef was %s, whose primary may be serving: change it back, and give %s a Canary of its own", was, now))
-	}
-}
+// ReasonTooLarge is the reason of a Canary that is over one of the limits.
+const ReasonTooLarge = "TooLarge"
 
-func (w *World) checkSupport() {
-	spec := w.canary.Spec
-	w.reportUnsupported(w.router.Check(w.canary))
+func inKiB(size int) int { return (size + kib - 1) / kib }
+
+// CheckSupport reports what the spec asks for that the Routers or the controller's flags do not allow.
+func (s *World) CheckSupport() {
+	spec := s.Canary.Spec
+	for _, r := range s.Routers {
+		s.ReportUnsupported(r.Check(s.Canary))
+	}
 	switch weighted := spec.Analysis.StepWeight > 0 || len(spec.Analysis.StepWeights) > 0; {
 	case spec.SkipAnalysis || spec.Analysis.Iterations > 0:
-	case !w.router.Features().Splits:
-		w.report(problem.Notice("Unsupported",
-			"provider %s moves no traffic, so runs are blue/green with 10 iterations: set spec.analysis.iterations in place of weights", w.provider()))
+	case !s.Routers.Features().Splits:
+		s.Report(problem.Notice("Unsupported",
+			"provider %s moves no traffic, so runs are blue/green with 10 iterations: set spec.analysis.iterations in place of weights", s.ProviderName()))
 	case !weighted:
-		w.report(problem.NoRun("NoSteps", "spec.analysis has no steps: set iterations, stepWeight or stepWeights above 0"))
+		s.Report(problem.NoRun("NoSteps", "spec.analysis has no steps: set iterations, stepWeight or stepWeights above 0"))
 	}
-	if ref := spec.UpstreamRef; ref != nil && w.crossesNamespaces(ref.Namespace) {
-		w.report(problem.NoRun("CrossNamespaceRef", "spec.upstreamRef names namespace %s, which -no-cross-namespace-refs forbids: copy the Upstream to %s", ref.Namespace, w.canary.Namespace))
+	if ref := spec.UpstreamRef; ref != nil && s.CrossesNamespaces(ref.Namespace) {
+		s.Report(problem.NoRun("CrossNamespaceRef", "spec.upstreamRef names namespace %s, which -no-cross-namespace-refs forbids: copy the Upstream to %s", ref.Namespace, s.Canary.Namespace))
 	}
-	if router.ThroughInterceptor(w.router, w.canary) && w.crossesNamespaces(spec.Service.InterceptorRef.Namespace) {
-		w.report(problem.Halt("CrossNamespaceRef", "spec.service.interceptorRef names namespace %s, which -no-cross-namespace-refs forbids: name an ExternalName Service in %s",
-			spec.Service.InterceptorRef.Namespace, w.canary.Namespace))
+	if s.Routers.ThroughInterceptor(s.Canary) && s.CrossesNamespaces(spec.Service.InterceptorRef.Namespace) {
+		s.Report(problem.Halt("CrossNamespaceRef", "spec.service.interceptorRef names namespace %s, which -no-cross-namespace-refs forbids: name an ExternalName Service in %s",
+			spec.Service.InterceptorRef.Namespace, s.Canary.Namespace))
 	}
 }
 
-func (w *World) crossesNamespaces(namespace string) bool {
-	return w.NoCrossNamespaceRefs && namespace != "" && namespace != w.canary.Namespace
-}
-
-// compileChecks finds, at rest, the checks that could never give a verdict.
-func (w *World) compileChecks() {
-	c := w.analysed()
-	measuring := router.Measuring(w.router, w.Provider, c)
-	w.Checks = analysis.Compile(c, analysis.Env{
-		MetricsServer: w.MetricsServer, Provider: w.Provider, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
-		Template: w.metricTemplate,
-		Sees:     w.reader.Sees,
-		Sharing:  w.Sharing,
-		Object:   w.queriedObject,
-		Router:   measuring,
-		Sides:    w.inPlace.sides,
-	})
-	w.Observation.NeedsSeries = analysis.NeedsSeries(w.Checks)
-	invalid := problem.NoNewRun
-	if c.Spec.SkipAnalysis {
-		invalid = problem.Notice
-	}
-	for _, check := range w.Checks {
-		invalid := invalid
-		if check.DryRun() {
-			invalid = problem.Notice
-		}
-		switch secret := check.Secret; {
-		case check.Invalid != nil:
-			w.report(invalid(sharing.ReasonOr("InvalidCheck", check.Invalid), "%v", check.Invalid))
-		case secret != nil && w.lacksSecret(secret.Namespace, secret.Name):
-			w.report(invalid("InvalidCheck", "metric %s: Secret %s not found: create it, or remove the MetricTemplate's secretRef", check.Name, secret))
-		}
-	}
-	for _, hook := range c.Spec.Analysis.Webhooks {
-		if ref := hook.HeadersSecretRef; ref != nil && w.lacksSecret(c.Namespace, ref.Name) {
-			w.report(invalid("InvalidCheck", "webhook %s: Secret %s/%s not found: create it, or remove headersSecretRef", hook.Name, c.Namespace, ref.Name))
+// ReportUnsupported reports what a router has found.
+func (s *World) ReportUnsupported(found []router.Unsupported) {
+	for _, u := range found {
+		if u.Blocks {
+			s.Report(problem.NoRun("Unsupported", "%s", u.Message))
+		} else {
+			s.Report(problem.Notice("Unsupported", "%s", u.Message))
 		}
 	}
 }
 
-// lacksSecret cannot tell without config tracking, since Secrets are then not watched.
-func (w *World) lacksSecret(namespace, name string) bool {
-	return w.TrackConfig && kube.Get(w.reader, revision.ConfigTypes[workload.Secret], namespace, name) == nil
+// CrossesNamespaces reports whether -no-cross-namespace-refs forbids a reference to a namespace.
+func (s *World) CrossesNamespaces(namespace string) bool {
+	return s.NoCrossNamespaceRefs && namespace != "" && namespace != s.Canary.Namespace
 }
 
-func (w *World) metricTemplate(namespace, name string) (*v1beta1.MetricTemplate, error) {
-	if !w.reader.Sees(namespace) {
-		return nil, fmt.Errorf("the controller's -namespace flag hides namespace %s: copy the template to %s", namespace, w.canary.Namespace)
+// ScalerKind is the kind of spec.autoscalerRef. It is nil when there is none, or the kind is unknown.
+func (s *World) ScalerKind() scaler.Kind {
+	if ref := s.Canary.Spec.AutoscalerRef; ref != nil {
+		return scaler.Kinds[ref.Kind]
 	}
-	template := kube.Get(w.reader, MetricTemplates, namespace, name)
-	if template == nil {
-		return nil, nil
+	return nil
+}
+
+// ScalerKindNames lists the kinds of scaler in a fixed order.
+var ScalerKindNames = slices.Sorted(maps.Keys(scaler.Kinds))
+
+// FindScaler returns the scaler that the Canary names, or reports why it cannot be used.
+func (s *World) FindScaler() *scaler.Scaler {
+	c, ref, kind := s.Canary, s.Canary.Spec.AutoscalerRef, s.ScalerKind()
+	if kind == nil {
+		s.Report(problem.NoRun("Unsupported", "an autoscaler of kind %s is not supported: use a %s", ref.Kind, strings.Join(ScalerKindNames, " or ")))
+		return nil
 	}
-	return template.View, template.Err
+	if err := kube.Served(s.Reader, kind.Type()); err != nil {
+		s.Report(problem.NoRun("ScalerNotFound", "%v, or remove spec.autoscalerRef", err))
+		return nil
+	}
+	name := kind.Type().Describe(c.Namespace, ref.Name)
+	switch source := kube.Get(s.Reader, kind.Type(), c.Namespace, ref.Name); {
+	case source == nil:
+		s.Report(problem.NoRun("ScalerNotFound", "%s not found: create it, or remove spec.autoscalerRef", name))
+	case !s.CheckReadable(kind.Type().Resource, source.Meta()):
+	case source.View.TargetKind+"/"+source.View.TargetName != s.Observation.Target:
+		s.Report(problem.NoRun("WrongScaler", "%s scales %s/%s, not %s: correct its scaleTargetRef, or spec.autoscalerRef",
+			name, source.View.TargetKind, source.View.TargetName, s.Observation.Target))
+	default:
+		return source
+	}
+	return nil
+}
+
+// checkLimits refuses to run what is too large to be sure of. What production already runs is served on.
+func (s *World) checkLimits() {
+	if size := sizeOf(&s.Canary.Spec); size > specLimit {
+		s.Report(problem.NoRun(ReasonTooLarge, "the spec of this Canary is %d KiB, and the limit is %d KiB: "+
+			"move long queries to MetricTemplates and long Jobs to CronJobs, or shorten its lists",
+			inKiB(size), specLimit/kib))
+	}
+	source, wanted := &s.Observation.Source, s.target.Source()
+	if source.Revision != "" && source.Revision == s.Canary.Status.PromotedRevision {
+		return
+	}
+	refuse := func(format string, args ...any) {
+		source.Unstorable = true
+		s.Report(problem.NoRun(ReasonTooLarge, "%s: "+format, append([]any{s.Observation.Candidate.Name}, args...)...))
+	}
+	switch images := len(strings.Join(source.Images, "")); {
+	case wanted.Template.Size > templateLimit:
+		refuse("its spec.template is %d KiB, and the limit is %d KiB: move long values to a ConfigMap",
+			inKiB(wanted.Template.Size), templateLimit/kib)
+	case images > imagesLimit:
+		refuse("the names of its images come to %d KiB, and the limit is %d KiB: shorten them",
+			inKiB(images), imagesLimit/kib)
+	case len(wanted.Configs) > configLimit:
+		refuse("it reads %d tracked ConfigMaps and Secrets, and the limit is %d: "+
+			"add the annotation flagger.app/config-tracking: disabled to some", len(wanted.Configs), configLimit)
+	}
+}
+
+// SpecTooLarge reports whether the Canary's spec is over its limit.
+func (s *World) SpecTooLarge() bool { return sizeOf(&s.Canary.Spec) > specLimit }
+
+// CheckRouteSize refuses a run, and returns false, if a change would make a route too large to store.
+func (s *World) CheckRouteSize(change kube.Change) bool {
+	fields := change.Patch
+	if change.Object != nil {
+		fields = change.Object.Object
+	}
+	var route map[string]any
+	data := kube.JSON(fields)
+	if len(data) <= routeAnnotationsLimit || json.Unmarshal(data, &route) != nil {
+		return true
+	}
+	annotations := 0
+	for key, value := range kube.Field(route, "metadata", "annotations") {
+		text, _ := value.(string)
+		annotations += len(key) + len(text)
+	}
+	const wayOut = "shorten spec.service.match or spec.analysis.match, or the route if it is your own"
+	switch {
+	case annotations > routeAnnotationsLimit:
+		s.Report(problem.NoRun(ReasonTooLarge,
+			"%s would need %d KiB of annotations to record the way back, and the limit is %d KiB: %s",
+			change, inKiB(annotations), routeAnnotationsLimit/kib, wayOut))
+	case len(data) > routeLimit:
+		s.Report(problem.NoRun(ReasonTooLarge, "%s would be %d KiB, and the limit is %d KiB: %s",
+			change, inKiB(len(data)), routeLimit/kib, wayOut))
+	default:
+		return true
+	}
+	return false
+}
+
+func sizeOf(spec *v1beta1.CanarySpec) int {
+	data, _ := json.Marshal(spec) // it came from JSON
+	return len(data)
 }

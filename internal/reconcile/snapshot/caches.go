@@ -1,0 +1,73 @@
+package snapshot
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/shard"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// Canary is a cached Canary. If it has an Err, its view holds what could be read of it.
+type Canary = kube.Cached[*v1beta1.Canary]
+
+// Canaries is the cache of Canaries, which can be listed by target.
+var Canaries = &kube.Type[*v1beta1.Canary]{
+	Resource: kube.Resource{GroupVersionResource: v1beta1.SchemeGroupVersion.WithResource("canaries"), Kind: "Canary"},
+	Digest:   decodeWhole[v1beta1.Canary],
+	Keys:     func(c *Canary) []string { return []string{targetKey(c.View)} },
+	Stub:     stubCanary,
+}
+
+// MetricTemplates is the cache of MetricTemplates.
+var MetricTemplates = &kube.Type[*v1beta1.MetricTemplate]{
+	Resource: kube.Resource{GroupVersionResource: v1beta1.SchemeGroupVersion.WithResource("metrictemplates"), Kind: "MetricTemplate"},
+	Digest:   decodeWhole[v1beta1.MetricTemplate],
+}
+
+// AlertProviders is the cache of AlertProviders.
+var AlertProviders = &kube.Type[*v1beta1.AlertProvider]{
+	Resource: kube.Resource{GroupVersionResource: v1beta1.SchemeGroupVersion.WithResource("alertproviders"), Kind: "AlertProvider"},
+	Digest:   decodeWhole[v1beta1.AlertProvider],
+}
+
+// decodeWhole goes through JSON, which names a field that it cannot decode and still fills the
+// rest. Objects stored under Flagger's CRDs can hold such fields: a weight of 2.5, for one.
+func decodeWhole[T any](u *unstructured.Unstructured) (*T, error) {
+	defer kube.DropBody(u)
+	metadata := kube.Field(u.Object, "metadata")
+	delete(metadata, "managedFields")
+	delete(kube.Field(metadata, "annotations"), "kubectl.kubernetes.io/last-applied-configuration")
+	value := new(T)
+	// Some errors do stop the decoder, so the spec comes last: a status that was not read would be overwritten.
+	rest := maps.Clone(u.Object)
+	delete(rest, "spec")
+	var first error
+	for _, part := range []map[string]any{rest, {"spec": u.Object["spec"]}} {
+		first = cmp.Or(first, json.Unmarshal(kube.JSON(part), value))
+	}
+	return value, first
+}
+
+// targetKey leaves out the kind, whose name only the table of kinds can tell.
+func targetKey(c *v1beta1.Canary) string { return c.Namespace + "/" + c.Spec.TargetRef.Name }
+
+// stubCanary keeps only the name and the target of another shard's Canary, to find two that share a target. The API
+// server could filter by label, but a shard must also see the Canaries that it has yet to release.
+func stubCanary(u *unstructured.Unstructured, s shard.Shard) (*v1beta1.Canary, bool) {
+	var claim *v1beta1.ShardClaim
+	if lease, ok := kube.Field(u.Object, "status", "shard")["lease"].(string); ok {
+		claim = &v1beta1.ShardClaim{Lease: lease}
+	}
+	if s.Move(u.GetLabels(), claim) != shard.Ignore {
+		return nil, false
+	}
+	c := &v1beta1.Canary{}
+	c.Namespace, c.Name, c.UID = u.GetNamespace(), u.GetName(), u.GetUID()
+	_ = kube.Decode(u, &c.Spec.TargetRef, "spec", "targetRef") // its own shard reports what cannot be read
+	return c, true
+}

@@ -1,0 +1,127 @@
+package snapshot
+
+import (
+	"cmp"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/haldane-cd/haldane/internal/analysis"
+	"github.com/haldane-cd/haldane/internal/core/problem"
+	"github.com/haldane-cd/haldane/internal/core/sharing"
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/remote/provider"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/scaler/query"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// CompileChecks compiles the metrics of c, which is the Canary as its queries are to see it, and reports at rest those
+// that could never give a verdict. sides is nil unless queries tell the sides apart by the names of their pods.
+func (s *World) CompileChecks(c *v1beta1.Canary, sides *analysis.Sides) {
+	measuring := router.Measuring(s.Routers[0], s.Provider, c)
+	s.Checks = analysis.Compile(c, analysis.Env{
+		MetricsServer: s.MetricsServer, Provider: s.Provider, NoCrossNamespaceRefs: s.NoCrossNamespaceRefs,
+		Template: s.metricTemplate,
+		Sees:     s.Reader.Sees,
+		Sharing:  s.Sharing,
+		Object:   s.queriedObject,
+		Router:   measuring,
+		Sides:    sides,
+	})
+	s.Observation.NeedsSeries = analysis.NeedsSeries(s.Checks)
+	invalid := problem.NoNewRun
+	if c.Spec.SkipAnalysis {
+		invalid = problem.Notice
+	}
+	for _, check := range s.Checks {
+		invalid := invalid
+		if check.DryRun() {
+			invalid = problem.Notice
+		}
+		switch secret := check.Secret; {
+		case check.Invalid != nil:
+			s.Report(invalid(sharing.ReasonOr("InvalidCheck", check.Invalid), "%v", check.Invalid))
+		case secret != nil && s.lacksSecret(secret.Namespace, secret.Name):
+			s.Report(invalid("InvalidCheck", "metric %s: Secret %s not found: create it, or remove the MetricTemplate's secretRef", check.Name, secret))
+		}
+	}
+	for _, hook := range c.Spec.Analysis.Webhooks {
+		if ref := hook.HeadersSecretRef; ref != nil && s.lacksSecret(c.Namespace, ref.Name) {
+			s.Report(invalid("InvalidCheck", "webhook %s: Secret %s/%s not found: create it, or remove headersSecretRef", hook.Name, c.Namespace, ref.Name))
+		}
+	}
+}
+
+// lacksSecret cannot tell without config tracking, since Secrets are then not watched.
+func (s *World) lacksSecret(namespace, name string) bool {
+	return s.TrackConfig && kube.Get(s.Reader, revision.ConfigTypes[workload.Secret], namespace, name) == nil
+}
+
+func (s *World) metricTemplate(namespace, name string) (*v1beta1.MetricTemplate, error) {
+	if !s.Reader.Sees(namespace) {
+		return nil, fmt.Errorf("the controller's -namespace flag hides namespace %s: copy the template to %s", namespace, s.Canary.Namespace)
+	}
+	template := kube.Get(s.Reader, MetricTemplates, namespace, name)
+	if template == nil {
+		return nil, nil
+	}
+	return template.View, template.Err
+}
+
+// keptnTypes cache only metadata, and are watched only for a query that names another namespace.
+var keptnTypes = func() map[schema.GroupResource][]*kube.Type[struct{}] {
+	types := map[schema.GroupResource][]*kube.Type[struct{}]{}
+	for resource, kind := range provider.KeptnKinds {
+		for _, version := range provider.KeptnVersions {
+			types[resource] = append(types[resource], &kube.Type[struct{}]{
+				Resource:      kube.Resource{GroupVersionResource: resource.WithVersion(version), Kind: kind},
+				Digest:        func(u *unstructured.Unstructured) (struct{}, error) { kube.DropBody(u); return struct{}{}, nil },
+				IgnoresStatus: true,
+			})
+		}
+	}
+	return types
+}()
+
+// queriedObject returns the kind and the metadata of what a query reads.
+func (s *World) queriedObject(ref provider.Reference) (kind string, _ metav1.Object, unserved error) {
+	for _, t := range keptnTypes[ref.Resource] {
+		if err := kube.Served(s.Reader, t); err != nil {
+			unserved = cmp.Or(unserved, err)
+			continue
+		}
+		if object := kube.Get(s.Reader, t, ref.Namespace, ref.Name); object != nil {
+			return t.Kind, &object.Meta().ObjectMeta, nil
+		}
+		return "", nil, fmt.Errorf("%s not found: create it, or correct the query", t.Describe(ref.Namespace, ref.Name))
+	}
+	return "", nil, unserved
+}
+
+// Names are those by which a query can refer to the target.
+func (s *World) Names() query.Names {
+	c, pods := s.Canary, s.target.Pods()
+	labels := pods.Identity.Target.MatchLabels
+	return query.Names{
+		Namespace: c.Namespace, Workload: c.Spec.TargetRef.Name, Service: c.ServiceName(),
+		SelectorKey: pods.Identity.Key, SelectorValue: pods.Identity.Value,
+		Instance: labels[query.InstanceLabel], PartOf: labels[query.PartOfLabel],
+		ThroughTraefikService: s.ProviderName() == "traefik" && len(c.Spec.RouteRefs) > 0,
+		ApexServes:            pods.BehindApex,
+	}
+}
+
+// Secrets returns the means to read the Secrets of a template, with no stored revision known.
+func (s *World) Secrets() revision.Secrets { return revision.Secrets{Canary: s.Canary, Get: s.secret} }
+
+func (s *World) secret(name string) *kube.Cached[revision.Content] {
+	if !s.TrackConfig {
+		return nil
+	}
+	return kube.Get(s.Reader, revision.ConfigTypes[workload.Secret], s.Canary.Namespace, name)
+}

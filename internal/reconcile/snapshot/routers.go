@@ -1,0 +1,84 @@
+package snapshot
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// Routers are all that give a Canary's sides their traffic. Its methods are those of one router, for all of them.
+type Routers []router.Router
+
+// Router returns the Canary's provider, and its first router in the form that was chosen. That is nil if there is none.
+func (s *World) Router() (provider string, form router.Router) {
+	if len(s.Routers) > 0 {
+		form = s.Routers[0]
+	}
+	return s.ProviderName(), form
+}
+
+// Features are those that every router has.
+func (rs Routers) Features() router.Features {
+	all := router.Features{Splits: true, Matches: true, Mirrors: true, Sticks: true}
+	for _, r := range rs {
+		f := r.Features()
+		all.Splits, all.Matches = all.Splits && f.Splits, all.Matches && f.Matches
+		all.Mirrors, all.Sticks = all.Mirrors && f.Mirrors, all.Sticks && f.Sticks
+	}
+	return all
+}
+
+// Kinds lists the kinds of object that they use, each once.
+func (rs Routers) Kinds() (kinds []router.Kind) {
+	for _, r := range rs {
+		own := r.Kinds()
+		if len(kinds) > 0 {
+			own = slices.DeleteFunc(slices.Clone(own), func(k router.Kind) bool { return slices.Contains(kinds, k) })
+		}
+		kinds = join(kinds, own)
+	}
+	return kinds
+}
+
+// Render returns the objects of those that can render, and the first error.
+func (rs Routers) Render(in router.Input) (objects []*unstructured.Unstructured, first error) {
+	for _, r := range rs {
+		own, err := r.Render(in)
+		objects, first = join(objects, own), cmp.Or(first, err)
+	}
+	return objects, first
+}
+
+// Edits returns their edits of the user's routes, and the first error.
+func (rs Routers) Edits(in router.Input) (edits []router.Edit, first error) {
+	for _, r := range rs {
+		own, err := router.Edits(r, in)
+		edits, first = join(edits, own), cmp.Or(first, err)
+	}
+	return edits, first
+}
+
+// Routable returns why one of them can write no right route, or nil.
+func (rs Routers) Routable(in router.Input) (first error) {
+	for _, r := range rs {
+		first = cmp.Or(first, router.Routable(r, in))
+	}
+	return first
+}
+
+// ThroughInterceptor reports whether all of them lead through the interceptor of KEDA's HTTP add-on.
+func (rs Routers) ThroughInterceptor(c *v1beta1.Canary) bool {
+	return !slices.ContainsFunc(rs, func(r router.Router) bool { return !router.ThroughInterceptor(r, c) })
+}
+
+// join copies nothing for the first router, and never writes to a router's own slice.
+func join[T any](all, more []T) []T {
+	if len(all) == 0 {
+		return more
+	}
+	return slices.Concat(all, more)
+}

@@ -1,0 +1,219 @@
+// Package snapshot stands between the caches and the state machine. Observe reads the caches into what rollout.Decide
+// needs, and Render turns its intent into wanted objects. Neither makes a request.
+//
+// It holds what every Canary has: commands, checks, hooks, owners and the finalizer. All that depends on the kind of
+// target is behind the interface Target, whose implementations are in package target.
+package snapshot
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/haldane-cd/haldane/internal/analysis"
+	"github.com/haldane-cd/haldane/internal/core/problem"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/core/sharing"
+	"github.com/haldane-cd/haldane/internal/core/window"
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/freeze"
+	"github.com/haldane-cd/haldane/internal/resource/job"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// Settings are the controller's flags that bear on what is read and made.
+type Settings struct {
+	// Provider and MetricsServer serve a Canary that names none.
+	Provider, MetricsServer string
+	SelectorLabels          []string
+	// Inherit selects the labels and annotations that a primary takes from its target.
+	Inherit              kube.Prefixes
+	TrackConfig          bool
+	NoCrossNamespaceRefs bool
+	Sharing              sharing.Rule
+	// RevertOnDeletion serves a Canary that does not say.
+	RevertOnDeletion bool
+	// SkipBudgets leaves PodDisruptionBudgets unread, and so uncopied.
+	SkipBudgets bool
+	Routing     router.Settings
+	// JobHooks says which hooks may run Jobs.
+	JobHooks job.Allowance
+	// MeshApart is true when the mesh's objects are in another cluster than the Canaries.
+	MeshApart bool
+}
+
+// Observer takes snapshots.
+type Observer struct {
+	Settings
+	// Kinds is the table of target kinds, target.Kinds.
+	Kinds     []Kind
+	Revisions revision.Store
+	// Endpoints makes a side wait for its Service to list its pods. A model of a cluster has no endpoints.
+	Endpoints bool
+	// ScalerReports makes floors and traffic wait for what KEDA and HPAs report, which in a model is nothing.
+	ScalerReports bool
+}
+
+// World is everything around one Canary, as of one pass.
+type World struct {
+	// Observation lacks the results of tasks, which the caller adds.
+	Observation rollout.Observation
+	// Checks are the Canary's metrics, ready to be measured.
+	Checks []analysis.Check
+	// Receivers are those of its alerts that can be sent.
+	Receivers []Receiver
+	// Routers are set by the target. A halted Canary may have none.
+	Routers Routers
+
+	Observer
+	Canary *v1beta1.Canary
+	// Meta is the Canary as a cached object, for patches of it.
+	Meta   *kube.Object
+	Reader *kube.Reader
+
+	kind   *Kind
+	target Target
+	jobs   jobs
+}
+
+// Pass is what one observation depends on besides the Canary.
+type Pass struct {
+	Reader *kube.Reader
+	Memory *Memory
+	Writes Writes
+	Now    time.Time
+}
+
+// Writes knows what became of earlier changes.
+type Writes interface {
+	// Settled reports whether a change needs no write.
+	Settled(kube.Change) bool
+	// Contested reports whether someone keeps undoing a change.
+	Contested(kube.Change) bool
+	// Invalid returns the API server's error, if it rejected this very change as invalid.
+	Invalid(kube.Change) error
+}
+
+// Observe takes the snapshot of a Canary. The target's part stops at the first problem that halts the Canary.
+func (o Observer) Observe(cached *Canary, p Pass) *World {
+	if cached.Err != nil {
+		why := problem.Halt("Unreadable", "the Canary cannot be read: %v: correct that field", cached.Err)
+		s := o.ObserveHalted(cached, p.Reader, why)
+		s.findReceivers()
+		return s
+	}
+	s := o.begin(cached, p.Reader)
+	if s.target.Observe(p); s.Halted() {
+		s.observeStoredTarget()
+	}
+	s.fingerprintCandidate()
+	s.checkLimits()
+	s.readJobHooks()
+	s.findReceivers() // pending alerts go out even from a halted Canary
+	s.readWindows()
+	return s
+}
+
+// ObserveHalted reads only what it takes to bring traffic back, for a Canary whose spec cannot be followed.
+func (o Observer) ObserveHalted(cached *Canary, reader *kube.Reader, why v1beta1.Problem) *World {
+	s := o.begin(cached, reader)
+	s.Report(why)
+	s.observeStoredTarget()
+	return s
+}
+
+// begin chooses the target, and reads what holds for a halted Canary too.
+func (o Observer) begin(cached *Canary, reader *kube.Reader) *World {
+	c := cached.View
+	s := &World{Observer: o, Canary: c, Meta: cached.Meta(), Reader: reader}
+	obs := &s.Observation
+	obs.Target, obs.Resources = s.kindName(c.Spec.TargetRef)+"/"+c.Spec.TargetRef.Name, c.Status.Resources
+	obs.Provider, obs.ConfigUntracked = s.ProviderName(), !s.TrackConfig
+	s.setKind(s.specKind())
+	s.NoteFlagger(cached.Meta())
+	s.readCommands()
+	s.readJobs()
+	return s
+}
+
+// readCommands reads the freeze and the pending command.
+func (s *World) readCommands() {
+	orders := &s.Observation.Orders
+	orders.Freeze = freeze.Read(s.Reader, s.Canary.Namespace)
+	var err error
+	if orders.Command, err = s.Canary.PendingCommand(); err != nil {
+		s.Report(problem.Notice("InvalidCommand", "the annotation %s is ignored: %v: remove it, or send a command with kubectl haldane", v1beta1.CommandAnnotation, err))
+	}
+}
+
+// readWindows treats windows that cannot be parsed as ones that never open, for a run that is already waiting.
+func (s *World) readWindows() {
+	if s.Canary.Spec.ReleaseWindows == nil {
+		return
+	}
+	calendar, err := window.Parse(*s.Canary.Spec.ReleaseWindows)
+	if s.Observation.Start.Windows = &calendar; err != nil {
+		s.Report(problem.NoNewRun("InvalidWindow", "%v", err))
+	}
+}
+
+// RunSteps runs the steps of a target's Observe in order, until one halts the Canary.
+func (s *World) RunSteps(steps ...func()) {
+	for _, step := range steps {
+		if step(); s.Halted() {
+			return
+		}
+	}
+}
+
+// Halted reports whether a problem forbids all writes but a retreat.
+func (s *World) Halted() bool { return Halts(s.Observation.Problems) }
+
+// Halts reports whether any of the problems halts a Canary.
+func Halts(problems []v1beta1.Problem) bool {
+	return slices.ContainsFunc(problems, func(p v1beta1.Problem) bool { return p.Effect == v1beta1.EffectHalt })
+}
+
+// Report adds problems to the observation, each once.
+func (s *World) Report(problems ...v1beta1.Problem) {
+	for _, p := range problems {
+		if !slices.Contains(s.Observation.Problems, p) {
+			s.Observation.Problems = append(s.Observation.Problems, p)
+		}
+	}
+}
+
+// HasProblem reports whether the observation has a problem with that reason.
+func (s *World) HasProblem(reason string) bool {
+	return slices.ContainsFunc(s.Observation.Problems, func(p v1beta1.Problem) bool { return p.Reason == reason })
+}
+
+// CheckReadable halts the Canary over an object that could not be decoded, since nothing safe can be decided
+// around one. It returns false then. The object may be nil.
+func (s *World) CheckReadable(r kube.Resource, o *kube.Object) bool {
+	if o != nil && o.Err != nil {
+		s.Report(problem.Halt("Unreadable", "%s cannot be read: %v", r.Describe(o.Namespace, o.Name), o.Err))
+		return false
+	}
+	return true
+}
+
+// ProviderName is the Canary's provider, or else the controller's.
+func (s *World) ProviderName() string { return cmp.Or(s.Canary.Spec.Provider, s.Provider) }
+
+// NoteFlagger records Flagger's last write to an object, which may be nil.
+func (s *World) NoteFlagger(o *kube.Object) {
+	if o != nil {
+		s.Observation.FlaggerWroteAt = Later(s.Observation.FlaggerWroteAt, o.FlaggerWroteAt)
+	}
+}
+
+// Later returns the later of two times.
+func Later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,197 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haldane-cd/haldane/internal/core/problem"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// Kind is a row of the table of target kinds.
+type Kind struct {
+	// Name is the kind in status.target.
+	Name string
+	// Selects reports whether a spec asks for this kind. The first row that does is chosen, and the last must.
+	Selects func(ref v1beta1.LocalObjectReference, provider string) bool
+	// Qualifies is for a kind whose name another API group has too. It picks the references that go by Name.
+	Qualifies func(ref v1beta1.LocalObjectReference) bool
+	// Owner finds a target, to be the second owner of what is made for its Canary. It is nil if nothing is.
+	Owner func(r *kube.Reader, namespace, name string) (kube.Resource, *kube.Object)
+	// New returns the target of a snapshot, with nothing read yet.
+	New func(*World) Target
+}
+
+// Target is what a kind of workload can be asked. One is made for each pass.
+//
+// Observe and ObserveStored fill in the snapshot's Observation. The rest only answer, and the changes that they return
+// are all that is wanted, met or not, in the order in which to write them.
+type Target interface {
+	// Observe reads the target that the spec names: its two sides, its revision and its traffic. It sets the Routers,
+	// and calls CompileChecks unless the Canary is halted first.
+	Observe(Pass)
+	// ObserveStored reads what a retreat needs of the target that a halted Canary's status names.
+	ObserveStored(name string)
+
+	// Source is the template and the tracked config that would be stored as a revision, if the kind stores any.
+	Source() revision.Source
+	// Template is the target's, as cached. It is zero if the target was not found.
+	Template() Template
+	Pods() Pods
+
+	// Release carries out a decision for a Canary that is not being deleted: it parks or resumes the candidate,
+	// gives it its share, and promotes it.
+	Release(rollout.Decision) []kube.Change
+	// Retreat takes all traffic off the candidate. It goes by a status and the live objects, not by the spec.
+	Retreat(v1beta1.CanaryStatus) []kube.Change
+	// HandBack carries out the stage that the hand-back of a deleted Canary has reached.
+	HandBack(rollout.Decision) []kube.Change
+	// LetGo is its last stage, which leaves nothing that depends on the Canary. The finalizer goes once that is met.
+	LetGo(rollout.Decision) []kube.Change
+	// Abandon stands in for both if the Canary is deleted with no hand-back.
+	Abandon(rollout.Decision) []kube.Change
+
+	RevisionStore
+}
+
+// RevisionStore keeps a target's revisions. The methods that take a context read from the API server, and return
+// changes that must be written in order.
+type RevisionStore interface {
+	// Admit stores the revision that Intent.Admit asks for.
+	Admit(context.Context) ([]kube.Change, error)
+	// NeedsRecovery reports whether production runs a revision that is not stored, and Recover stores it.
+	NeedsRecovery() bool
+	Recover(context.Context) ([]kube.Change, error)
+	// NeedsReplacement reports whether a revision of an older format can be replaced after a decision and its
+	// changes, and Replace stores its successor.
+	NeedsReplacement(rollout.Decision, []kube.Change) bool
+	Replace(context.Context) ([]kube.Change, error)
+	// RenamedStatus returns the status with the ids of such successors, if it has yet to take them.
+	RenamedStatus() (v1beta1.CanaryStatus, bool)
+	// MakeRoom returns the deletions that free a place, if a quota is why one of those changes failed.
+	MakeRoom(failed kube.Change, cause error, memory *Memory, now time.Time) []kube.Change
+	// AdoptedCopies lists the config copies that revisions read, and that have no label of ours to be found by.
+	AdoptedCopies() []kube.Made
+}
+
+// Template identifies what a target's pods are made from, so that a live read can tell whether it has changed.
+type Template struct {
+	Resource    kube.Resource
+	Fingerprint string
+	// FingerprintOf gives the same of a fetched target. It is called after the pass has ended.
+	FingerprintOf func(*unstructured.Unstructured) string
+}
+
+// Pods says how to find a target's pods.
+type Pods struct {
+	// Identity is zero unless a label of the app's tells the sides apart. Selector, if any, selects both.
+	Identity workload.Identity
+	Selector map[string]string
+	// Watched selects the pods whose health is judged.
+	Watched PodSelection
+	// Pattern matches the candidate's pods, if queries are given those by name. PatternOf gives the same of a fetched
+	// target and its pods, after the pass has ended.
+	Pattern   string
+	PatternOf func(target *unstructured.Unstructured, pods []unstructured.Unstructured, revision string) string
+	// HaveServices is true if each side has a Service.
+	HaveServices bool
+	// BehindApex is true if requests reach them through the app's own Service, and not by a route.
+	BehindApex bool
+}
+
+// Memory is what a target carries from one pass over a Canary to the next. A restart may lose it.
+type Memory struct{ value any }
+
+// Recall returns the T that m holds, which starts as the zero value. Each kind of target has its own T.
+func Recall[T any](m *Memory) *T {
+	value, ok := m.value.(*T)
+	if !ok {
+		value = new(T)
+		m.value = value
+	}
+	return value
+}
+
+// Target returns the target that the snapshot renders: the spec's, or for a halted Canary the one in its status.
+func (s *World) Target() Target { return s.target }
+
+func (s *World) setKind(kind *Kind) { s.kind, s.target = kind, kind.New(s) }
+
+func (s *World) specKind() *Kind {
+	ref, provider := s.Canary.Spec.TargetRef, s.ProviderName()
+	return &s.Kinds[slices.IndexFunc(s.Kinds, func(k Kind) bool { return k.Selects(ref, provider) })]
+}
+
+// kindNamed returns nil if the table has no such row.
+func (s *World) kindNamed(name string) *Kind {
+	if i := slices.IndexFunc(s.Kinds, func(k Kind) bool { return k.Name == name }); i >= 0 && name != "" {
+		return &s.Kinds[i]
+	}
+	return nil
+}
+
+// kindName returns the kind of a reference as status.target has it.
+func (s *World) kindName(ref v1beta1.LocalObjectReference) string {
+	for _, kind := range s.Kinds {
+		if kind.Qualifies != nil && kind.Qualifies(ref) {
+			return kind.Name
+		}
+	}
+	return ref.Kind
+}
+
+// observeStoredTarget finds the two sides of a halted Canary by its status, as its spec may name others or none.
+func (s *World) observeStoredTarget() {
+	kindName, name, _ := strings.Cut(s.Canary.Status.Target, "/")
+	kind := s.kindNamed(kindName)
+	if kind == nil {
+		return
+	}
+	if kind != s.kind {
+		s.setKind(kind)
+	}
+	s.target.ObserveStored(name)
+}
+
+// CheckTargetKept halts a Canary whose spec names another target than its status.
+func (s *World) CheckTargetKept() {
+	if was, now := s.Canary.Status.Target, s.Observation.Target; was != "" && was != now {
+		s.Report(problem.Halt("TargetChanged",
+			"spec.targetRef was %s, whose primary may be serving: change it back, and give %s a Canary of its own", was, now))
+	}
+}
+
+// ReasonTargetTaken is the reason of a Canary whose target is not its own to release.
+const ReasonTargetTaken = "TargetTaken"
+
+// CheckHolder halts the Canary, and returns false, if another has its target: the one that owns the primary, which may
+// be nil, or else the oldest.
+func (s *World) CheckHolder(described string, primary *kube.Object) bool {
+	c, kind := s.Canary, s.kindName(s.Canary.Spec.TargetRef)
+	rivals := slices.DeleteFunc(kube.List(s.Reader, Canaries, targetKey(c)), func(r *Canary) bool {
+		return s.kindName(r.View.Spec.TargetRef) != kind
+	})
+	ownsPrimary := func(r *Canary) bool { return primary != nil && kube.Owns(r.View, primary) }
+	holder := c.Name
+	if i := slices.IndexFunc(rivals, ownsPrimary); i >= 0 {
+		holder = rivals[i].Name
+	} else if len(rivals) > 0 {
+		holder = slices.MinFunc(rivals, func(a, b *Canary) int {
+			return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+		}).Name
+	}
+	if holder != c.Name {
+		s.Report(problem.Halt(ReasonTargetTaken, "Canary %s/%s already releases %s: delete one of the two Canaries",
+			c.Namespace, holder, described))
+	}
+	return holder == c.Name
+}

@@ -1,0 +1,195 @@
+package clone
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/haldane-cd/haldane/internal/core/problem"
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// What others add to the primary's pod template may be an emergency fix. So it is only reported, until a promotion.
+
+const (
+	driftReason = "PrimaryDrifted"
+	// driftBudget is the bytes of a notice that may name additions. It leaves room in the status for the way out.
+	driftBudget = 400
+)
+
+// drift is what was found added to one template of the primary.
+type drift struct {
+	of driftKey
+	// added is worded for the notice, and empty if nothing was.
+	added string
+}
+
+type driftKey struct {
+	primary               types.UID
+	revision, fingerprint string
+}
+
+// alteredFrom returns the revision that the primary names, if its template is not that revision's.
+func (w *workloads) alteredFrom() *revision.Stored {
+	named := w.revisions.Find(w.Observation.Stable.Revision)
+	if named == nil || w.primary == nil || !w.kind.HasPods() ||
+		named.View.Primary.Fingerprint == w.primary.View.Template.Fingerprint {
+		return nil
+	}
+	return named
+}
+
+// editedByOthers reports whether another field manager has a part in the primary's template.
+func (w *workloads) editedByOthers() bool {
+	return !w.primary.View.EditedAt.IsZero() || !w.primary.FlaggerWroteAt.IsZero()
+}
+
+// readDrift reports additions. The cache holds no template, so each one that may have some is inspected once.
+func (w *workloads) readDrift(memory *carried) {
+	named := w.alteredFrom()
+	if named == nil || !w.editedByOthers() {
+		return
+	}
+	key := driftKey{w.primary.UID, named.View.ID, w.primary.View.Template.Fingerprint}
+	if found := memory.drift.Load(); found != nil && found.of == key {
+		if found.added != "" {
+			w.Report(problem.Notice(driftReason, "%s has more in its pod template than was promoted: %s. "+
+				"The next promotion removes that: to keep it, put it in %s",
+				w.Observation.Stable.Name, found.added, w.Observation.Candidate.Name))
+		}
+		return
+	}
+	for _, p := range w.Canary.Status.Problems {
+		if p.Reason == driftReason { // keep it until the read is done, or each restart of the controller would announce it anew
+			w.Report(p)
+		}
+	}
+	w.driftReads = append(w.driftReads, kube.Inspect(w.kind.Resource(), w.primary.Meta(),
+		func(ctx context.Context) error {
+			added, err := w.findAdditions(ctx, named)
+			if err == nil {
+				memory.drift.Store(&drift{of: key, added: describeAdditions(added)})
+			}
+			return err
+		}))
+}
+
+// renderDriftReads skips the reads if the primary is about to get another template.
+func (w *workloads) renderDriftReads(id string) []kube.Change {
+	if id != w.Observation.Stable.Revision {
+		return nil
+	}
+	return w.driftReads
+}
+
+func (w *workloads) findAdditions(ctx context.Context, named *revision.Stored) ([]kube.Addition, error) {
+	api, resource := w.Revisions.API, w.kind.Resource()
+	live, err := api.Fetch(ctx, resource, w.primary.Namespace, w.primary.Name)
+	if err != nil {
+		return nil, err
+	}
+	if w.kind.Template(live).Outline().Fingerprint != w.primary.View.Template.Fingerprint {
+		return nil, kube.ErrStale
+	}
+	data, err := w.Revisions.Open(ctx, named)
+	if err != nil {
+		return nil, err
+	}
+	added := data.Primary.Drift(live)
+	if len(added) == 0 {
+		return nil, nil
+	}
+	// A restore from backup makes its tool the manager of what admission had added, too.
+	admitted, err := api.Preview(ctx, resource, w.primary.Namespace, w.primary.Name, "/spec/template", data.Primary)
+	switch {
+	case apierrors.IsInvalid(err), apierrors.IsForbidden(err), apierrors.IsBadRequest(err):
+		return added, nil // a policy no longer allows the template without them
+	case err != nil:
+		return nil, err
+	default:
+		return w.kind.Template(admitted).Drift(live), nil
+	}
+}
+
+// describeAdditions takes them in order of their managers.
+func describeAdditions(added []kube.Addition) string {
+	var text strings.Builder
+	for i, a := range added {
+		switch {
+		case i == 0:
+			fmt.Fprintf(&text, "%q added %s", a.Manager, a.Path)
+		case text.Len()+len(a.Path) > driftBudget:
+			return fmt.Sprintf("%s; and %d more", text.String(), len(added)-i)
+		case a.Manager != added[i-1].Manager:
+			fmt.Fprintf(&text, "; %q added %s", a.Manager, a.Path)
+		default:
+			text.WriteString(", " + a.Path)
+		}
+	}
+	return text.String()
+}
+
+// replacesTemplate reports whether giving the primary a revision is a promotion that an apply would leave incomplete,
+// as it removes only the fields that are its own alone. A Secret's rotation is no promotion.
+func (w *workloads) replacesTemplate(status v1beta1.CanaryStatus, id string) bool {
+	running, promotes := w.Observation.Stable.Revision, status.Run != nil && status.Run.Revision == id
+	if w.primary == nil || !w.kind.HasPods() || running == "" || running == id || !promotes {
+		return false
+	}
+	return w.editedByOthers() || w.alteredFrom() != nil && !w.primary.View.AppliedAlone
+}
+
+// A policy's admission webhook may alter a pod template in any write, and differently each time.
+// That must be neither a push to the target nor a drift of the primary.
+
+// readAlteredTarget keeps the revisions that matched the target before our last edit matching it afterwards.
+func (w *workloads) readAlteredTarget() {
+	was, altered := workload.AlteredFrom(w.target)
+	now := w.target.View.Template.Fingerprint
+	for i, r := range w.revisions {
+		if altered && slices.Contains(r.View.Sources, was) && !slices.Contains(r.View.Sources, now) {
+			w.revisionNotes = append(w.revisionNotes, revision.NoteAltered(r, now))
+			known := *r
+			known.View.Sources = append(slices.Clip(r.View.Sources), now)
+			w.revisions[i] = &known
+		}
+	}
+}
+
+// keepAdmittedTemplate is for a primary that names the wanted revision, and has another template. If
+// admission, additions and restarts alone made the difference, u is given the live template, so that no pod is
+// replaced. It returns kube.ErrMet if nothing else differs either.
+func (w *workloads) keepAdmittedTemplate(ctx context.Context, change kube.Change, u *unstructured.Unstructured) error {
+	api, sent := w.Revisions.API, kube.Field(u.Object, "spec")
+	live, err := api.Fetch(ctx, change.Resource, change.Namespace, change.Name)
+	if err != nil {
+		return err
+	}
+	if live.GetGeneration() != w.primary.Generation {
+		return kube.ErrStale
+	}
+	w.kind.SetTemplate(u, w.kind.Template(u).WithRestartsOf(w.kind.Template(live)))
+	has, admitted := kube.Field(live.Object, "spec"), sent
+	if !kube.Contains(has, sent) {
+		preview, err := api.Preview(ctx, change.Resource, change.Namespace, change.Name, "/spec", sent)
+		if err != nil {
+			return err
+		}
+		admitted = kube.Field(preview.Object, "spec")
+	}
+	if change.WasApplied() && kube.Keeps(has, sent, admitted) {
+		return kube.ErrMet
+	}
+	if kube.Keeps(has["template"], sent["template"], admitted["template"]) {
+		w.kind.SetTemplate(u, w.kind.Template(live))
+	}
+	return nil
+}

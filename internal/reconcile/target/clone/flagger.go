@@ -1,0 +1,52 @@
+package clone
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/internal/resource/service"
+)
+
+// flaggerTickLength is the longest that Flagger is taken to need from one Service to the next.
+const flaggerTickLength = 30 * time.Second
+
+// noteIdleFlagger finds a Flagger that has nothing to release. Its only write is then to strip
+// the Services of metadata that is not its own, and a write that only removes names no field
+// manager. Nothing else does that to both sides at once.
+func (w *workloads) noteIdleFlagger(memory *carried, now time.Time) {
+	for side := range memory.metadata {
+		live := kube.Get(w.Reader, service.Services, w.Canary.Namespace, w.serviceName(side))
+		memory.metadata[side].follow(live.Meta(), now)
+	}
+	strippedAt := memory.metadata[stableSide].strippedAt
+	if strippedAt.Sub(memory.metadata[candidateSide].strippedAt).Abs() < flaggerTickLength {
+		memory.flaggerSeenAt = strippedAt
+	}
+	w.Observation.FlaggerWroteAt = snapshot.Later(w.Observation.FlaggerWroteAt, memory.flaggerSeenAt)
+}
+
+// ownMetadata follows our labels and annotations on one object.
+type ownMetadata struct {
+	// lastMarked is the object, if it had any in the last pass.
+	lastMarked types.UID
+	strippedAt time.Time
+}
+
+func (m *ownMetadata) follow(o *kube.Object, now time.Time) {
+	lastMarked := m.lastMarked
+	if m.lastMarked = ""; o == nil {
+		return
+	}
+	for key := range kube.Merge(o.Labels, o.Annotations) {
+		if kube.IsOurs(key) {
+			m.lastMarked = o.UID
+			return
+		}
+	}
+	if o.UID == lastMarked {
+		m.strippedAt = now
+	}
+}

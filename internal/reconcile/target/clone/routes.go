@@ -1,0 +1,183 @@
+package clone
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// routeTypes holds the cache of each kind of route. The view is why the gateway has not accepted it.
+var routeTypes = func() map[router.Kind]*kube.Type[string] {
+	types := map[router.Kind]*kube.Type[string]{}
+	for _, kind := range router.Kinds() {
+		types[kind] = &kube.Type[string]{
+			Resource: kube.Resource{GroupVersionResource: kind.GroupVersion().WithResource(kind.Resource), Kind: kind.Kind, Global: kind.Global},
+			Digest: func(u *unstructured.Unstructured) (string, error) {
+				keepSpecBeforeFlagger(u)
+				keepLastApplied(u)
+				return kind.Pending(u), nil
+			},
+		}
+	}
+	return types
+}()
+
+// routerKinds is computed once, since every pass goes through it.
+var routerKinds = router.Kinds()
+
+func routeKindOf(u *unstructured.Unstructured) router.Kind {
+	return routerKinds[slices.IndexFunc(routerKinds, func(k router.Kind) bool { return k.GroupVersionKind == u.GroupVersionKind() })]
+}
+
+func routeTypeOf(u *unstructured.Unstructured) *kube.Type[string] { return routeTypes[routeKindOf(u)] }
+
+// routeKinds returns the kinds that the Canary's router uses, and those that an earlier one did.
+// Each is in one version only, or an object would be taken for a leftover of itself.
+func (w *workloads) routeKinds() []router.Kind {
+	var kinds []router.Kind
+	if !w.Halted() { // or there may be no router
+		kinds = slices.Clone(w.Routers.Kinds())
+	}
+	for _, kind := range routerKinds {
+		earlier := slices.Contains(w.Canary.Status.Resources, routeTypes[kind].String()) && !slices.ContainsFunc(kinds, kind.SameObjects)
+		if earlier && kube.Served(w.Reader, routeTypes[kind]) == nil {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
+}
+
+// liveRoutes yields the routes that were made or borrowed for the Canary.
+func (w *workloads) liveRoutes(yield func(kube.Resource, *kube.Object) bool) {
+	for _, kind := range w.routeKinds() {
+		for _, route := range kube.List(w.Reader, routeTypes[kind], kube.KeyOf(w.Canary)) {
+			if !yield(routeTypes[kind].Resource, route.Meta()) {
+				return
+			}
+		}
+	}
+}
+
+// renderRoutes wants the router's objects, and says why any live one is not accepted.
+func (w *workloads) renderRoutes(t routing) (changes []kube.Change, pending string) {
+	objects := w.routesFor(t)
+	if !t.atRest() {
+		noteRetreats(objects, w.routesFor(routing{Traffic: router.Traffic{Cookies: router.Cookies{Primary: t.Cookies.Primary}}}))
+	}
+	changes, pending = w.renderEdits(w.inputFor(t))
+	for _, u := range objects {
+		kind := routeTypeOf(u)
+		live := kube.Get(w.Reader, kind, u.GetNamespace(), u.GetName())
+		switch {
+		case live == nil || kube.Owns(w.Canary, live.Meta()) || w.leftByFlagger(live.Meta()):
+			w.ownRoute(u)
+		case w.hasEdited(live.Meta()): // it is saved as the user had it
+			changes = append(changes, w.undoEdit(kind.Resource, live.Meta()))
+			continue
+		case kube.Claimed(w.Canary, live.Meta()):
+			w.Report(routeTaken(kind.Resource, live.Meta()))
+		default:
+			w.borrowRoute(u, live.Meta())
+		}
+		if live != nil {
+			pending = cmp.Or(pending, live.View)
+		}
+		changes = append(changes, kube.Apply(kind.Resource, live.Meta(), u))
+	}
+	return changes, pending
+}
+
+// leftByFlagger reports whether live is a cluster-scoped route that Flagger has written. It could give that no
+// owner, and kept nothing to restore.
+func (w *workloads) leftByFlagger(live *kube.Object) bool {
+	return live.Namespace == "" && !live.FlaggerWroteAt.IsZero() && !kube.Claimed(w.Canary, live) && kube.Borrower(live) == ""
+}
+
+func (w *workloads) ownRoute(u *unstructured.Unstructured) {
+	if u.GetNamespace() == w.Canary.Namespace && (!w.MeshApart || !router.OfMesh(routeKindOf(u).Group)) {
+		kube.Own(w.Canary, u)
+	} else {
+		kube.OwnAfar(w.Canary, u)
+	}
+}
+
+// routesFor returns the routers' objects, or nothing when the spec yields no route, which checkRoutable reports.
+func (w *workloads) routesFor(t routing) []*unstructured.Unstructured {
+	objects, _ := w.Routers.Render(w.inputFor(t))
+	for _, u := range objects {
+		u.SetLabels(kube.WithoutOurs(u.GetLabels()))
+		u.SetAnnotations(kube.WithoutOurs(u.GetAnnotations()))
+	}
+	return objects
+}
+
+func (w *workloads) inputFor(t routing) router.Input {
+	c := *w.Canary
+	if t.covering {
+		c.Spec.Analysis.Match = nil
+	}
+	return w.routerInput(&c, t.Traffic)
+}
+
+// routerInput is what the routes of a version of the Canary are rendered from.
+func (w *workloads) routerInput(c *v1beta1.Canary, t router.Traffic) router.Input {
+	return router.Input{
+		Canary: c, Traffic: t, SelectorKey: w.identity.Key, SelectorValue: w.identity.Value,
+		Ports: w.namedPorts(), Settings: w.Routing, Cluster: routerCache{w},
+	}
+}
+
+// namedPorts are those of the app's own Service, by which the user's routes may name them.
+func (w *workloads) namedPorts() map[string]int32 {
+	apex := kube.Get(w.Reader, workload.Services, w.Canary.Namespace, w.Canary.ServiceName())
+	if apex == nil {
+		return nil
+	}
+	ports := map[string]int32{}
+	for _, port := range apex.View.Ports {
+		ports[port.Name] = port.Port
+	}
+	return ports
+}
+
+// routerCache is the caches, as a router sees them.
+type routerCache struct{ *workloads }
+
+func (s routerCache) Serves(kind router.Kind) bool {
+	return kube.Served(s.Reader, routeTypes[kind]) == nil
+}
+
+func (s routerCache) Get(kind router.Kind, namespace, name string) (*unstructured.Unstructured, error) {
+	t := routeTypes[kind]
+	switch {
+	case kind.Global:
+	case s.CrossesNamespaces(namespace):
+		return nil, fmt.Errorf("%s is in another namespace, which -no-cross-namespace-refs forbids", t.Describe(namespace, name))
+	case !s.Reader.Sees(namespace):
+		return nil, fmt.Errorf("%s is hidden by the controller's -namespace flag", t.Describe(namespace, name))
+	}
+	live := kube.Get(s.Reader, t, namespace, name)
+	switch {
+	case live == nil:
+		return nil, cmp.Or(kube.Served(s.Reader, t), fmt.Errorf("%s does not exist", t.Describe(namespace, name)))
+	case live.Err != nil:
+		return nil, fmt.Errorf("%s cannot be read: %w", t.Describe(namespace, name), live.Err)
+	}
+	u := s.unedited(t.Resource, live.Meta())
+	if spec, borrowed := s.savedSpec(live.Meta()); borrowed {
+		u.Object["spec"] = spec
+	}
+	if field := kind.Credentials(u); field != "" {
+		if err := s.Sharing.Check(s.Canary.Namespace, kind.Kind, t.GroupResource().String(), u, "credentials in "+field); err != nil {
+			return nil, err
+		}
+	}
+	return u, nil
+}

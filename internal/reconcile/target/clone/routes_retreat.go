@@ -1,0 +1,81 @@
+package clone
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+)
+
+// A retreat takes all traffic off the candidate with what is stored on the live routes, and with nothing from the spec.
+
+// retreatAnnotation is on a route for as long as it leads to the candidate. It holds the merge
+// patch that takes it back to the primary, which a later spec may be too broken to render.
+const retreatAnnotation = kube.Prefix + "retreat"
+
+// retreat holds the only fields that such a patch may change.
+type retreat struct {
+	Annotations map[string]any `json:"annotations,omitempty"`
+	Spec        map[string]any `json:"spec,omitempty"`
+}
+
+// noteRetreats annotates each route with the patch that takes it back to its form at rest.
+func noteRetreats(routes, resting []*unstructured.Unstructured) {
+	for _, u := range routes {
+		i := slices.IndexFunc(resting, func(r *unstructured.Unstructured) bool {
+			return r.GetKind() == u.GetKind() && r.GetNamespace() == u.GetNamespace() && r.GetName() == u.GetName()
+		})
+		if i < 0 {
+			continue
+		}
+		way := retreat{
+			Annotations: kube.Difference(u.GetAnnotations(), resting[i].GetAnnotations()),
+			Spec:        kube.MergePatch(kube.Field(u.Object, "spec"), kube.Field(resting[i].Object, "spec")),
+		}
+		if len(way.Annotations)+len(way.Spec) > 0 {
+			text, _ := json.Marshal(way) // it holds only JSON values
+			u.SetAnnotations(kube.Merge(u.GetAnnotations(), map[string]string{retreatAnnotation: string(text)}))
+		}
+	}
+}
+
+// renderRetreats takes back to the primary every live route that leads to the candidate.
+func (w *workloads) renderRetreats() (changes []kube.Change) {
+	for resource, route := range w.liveRoutes {
+		if w.hasEdited(route) {
+			if change := w.retreatEdit(resource, route); !change.Met() {
+				changes = append(changes, change)
+			}
+			continue
+		}
+		if patch, ok := retreatPatch(route.Annotations[retreatAnnotation]); ok {
+			changes = append(changes, kube.Patch(resource, route, patch))
+		}
+	}
+	return kube.Urgently(changes...)
+}
+
+// retreatPatch reads the annotation, which the patch removes whatever it says.
+func retreatPatch(text string) (patch map[string]any, ok bool) {
+	var way retreat
+	if json.Unmarshal([]byte(text), &way) != nil {
+		return nil, false
+	}
+	annotations := map[string]any{}
+	maps.Copy(annotations, way.Annotations)
+	annotations[retreatAnnotation] = nil
+	patch = map[string]any{"metadata": map[string]any{"annotations": annotations}}
+	if len(way.Spec) > 0 {
+		patch["spec"] = way.Spec
+	}
+	return patch, true
+}
+
+// isFirstWrite reports whether a change is to a route that someone else made, as Flagger did before a takeover.
+// Such a route has no retreat, and may lead to the candidate all the same.
+func isFirstWrite(c kube.Change) bool {
+	return c.Verb == kube.VerbApply && c.Live != nil && c.Live.Labels[kube.CanaryLabel] == "" && kube.Borrower(c.Live) == ""
+}

@@ -1,0 +1,204 @@
+package clone
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/haldane-cd/haldane/internal/core/problem"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
+	"github.com/haldane-cd/haldane/internal/resource/service"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// ports says where the pods of each revision listen. The Canary names one set of target ports, which
+// is for the target's template: a deploy that moves a port must not move it for the pods that serve.
+type ports struct {
+	wanted workload.TargetPorts
+	// byRevision has an entry for each stored revision.
+	byRevision map[string]service.Side
+	// unstored is for a primary whose revision is not stored.
+	unstored workload.TargetPorts
+	// running is the revision that the primary is set to run, and rolledOut whether it has no pod of another.
+	running   string
+	rolledOut bool
+	// target is for the pods that the target has.
+	target service.Side
+	// transition, if set, is for a primary that has pods of two revisions and no canary to cover for it.
+	transition workload.TargetPorts
+}
+
+// readPorts comes after the revisions and what a command wants.
+func (w *workloads) readPorts(set *service.Set) ports {
+	status, source := w.Canary.Status, w.Observation.Source.Revision
+	p := ports{wanted: set.Wanted(), byRevision: map[string]service.Side{}}
+	p.running, p.rolledOut = w.Observation.Stable.Revision, w.Observation.Stable.RolledOut
+	p.target = service.Side{Ports: cmp.Or(w.target, w.primary).View.Template.Ports, TargetPorts: p.wanted}
+	serving, frozen := set.LivePrimary(), w.targetPortsFrozen()
+	if frozen {
+		var declared []workload.Port // by the pods, which after a push are not the template's
+		if status.Run != nil && status.Run.Revision == source && status.Run.Weight > 0 {
+			declared = p.target.Ports
+		}
+		p.target.TargetPorts = set.LiveCanary().Follow(p.wanted, declared)
+	}
+	// Until the primary has had traffic, it follows the target in everything.
+	cloning := status.Phase == v1beta1.PhaseInitializing && status.Drain == nil && !set.HandedOver()
+	p.unstored = serving.Follow(p.wanted, cmp.Or(w.primary, w.target).View.Template.Ports)
+	moved := serving.Differs(p.wanted)
+	for _, r := range w.revisions {
+		id, recorded := r.View.ID, r.View.TargetPorts
+		onTrial := status.PromotedRevision != "" && id != status.PromotedRevision
+		switch {
+		case cloning, onTrial && id == source && !frozen:
+			recorded = p.wanted
+		case recorded != nil:
+		case onTrial && id == status.TakenRevision && frozen:
+			recorded = p.target.TargetPorts
+		default:
+			recorded = serving
+		}
+		declared := r.View.Primary.Ports
+		p.byRevision[id] = service.Side{Ports: declared, TargetPorts: recorded.Follow(p.wanted, declared)}
+		moved = moved || r.View.TargetPorts != nil
+	}
+	for _, r := range w.revisions {
+		if moved && (!cloning || r.View.TargetPorts != nil) {
+			w.revisionNotes = append(w.revisionNotes, revision.NoteTargetPorts(r, p.byRevision[r.View.ID].TargetPorts))
+		}
+	}
+	if promoted, ok := p.byRevision[status.PromotedRevision]; ok && !frozen && w.Observation.Source.Restored {
+		p.target.TargetPorts = promoted.TargetPorts
+	}
+	w.checkPorts(p)
+	w.checkWantedPorts(p)
+	p.transition = w.transitionPorts(p)
+	return p
+}
+
+// targetPortsFrozen is true while requests reach the target's pods, and once a run has judged them.
+func (w *workloads) targetPortsFrozen() bool {
+	status := w.Canary.Status
+	if run := status.Run; run != nil && (run.Step.Name == v1beta1.StepStart || rollout.Promoting(run)) {
+		return rollout.Promoting(run)
+	}
+	return status.Drain != nil && status.PromotedRevision != "" && !status.HandingBack
+}
+
+// failedPromotion returns the revision of the last run that reached the primary, if it failed there.
+func failedPromotion(status v1beta1.CanaryStatus) string {
+	for _, run := range slices.Backward(status.History) {
+		switch run.Outcome {
+		case v1beta1.OutcomeRolledBack, v1beta1.OutcomeWithdrawn:
+		case v1beta1.OutcomePromotionFailed:
+			return run.Revision
+		default:
+			return ""
+		}
+	}
+	return ""
+}
+
+// checkPorts notes that the primary's next revision listens elsewhere, and reports what cannot follow.
+func (w *workloads) checkPorts(p ports) {
+	c, obs := w.Canary, &w.Observation
+	next := obs.Source.Revision
+	if run := c.Status.Run; run != nil {
+		next = run.Revision
+	} else if wanted := obs.Orders.Wanted; wanted != nil {
+		next = wanted.Revision
+	}
+	from, ok := p.byRevision[c.Status.PromotedRevision]
+	to, known := p.byRevision[next]
+	failed := failedPromotion(c.Status)
+	if failed != "" && c.Status.Covering && from.TargetPorts.Differs(p.byRevision[failed].TargetPorts) {
+		obs.Stable.PortsMove, obs.Stable.Recreates = true, true // it may be going back from there, whatever is next
+	}
+	switch {
+	case c.DeletionTimestamp != nil: // a promotion that it has cut short may have left the primary pods of both
+		other := c.Status.PreviousRevision
+		if rollout.Promoting(c.Status.Run) {
+			other = next
+		}
+		if c.Status.Covering && other != "" && from.TargetPorts.Differs(p.byRevision[other].TargetPorts) {
+			obs.Stable.PortsMove, obs.Stable.Recreates = true, true
+		}
+	case !ok || !known:
+	case from.TargetPorts.Differs(to.TargetPorts):
+		obs.Stable.RecreatesLater = !obs.Stable.Recreates && !rollout.Promoting(c.Status.Run) && next != failed
+		obs.Stable.PortsMove, obs.Stable.Recreates = true, true
+		w.Report(w.placement.portProblems(c, next, from, to)...)
+	case next == c.Status.PromotedRevision && from.TargetPorts.Differs(p.wanted):
+		w.Report(problem.Notice("PortPending", "%s keeps its target ports, since the new ones may be meant for a template that is yet to come: "+
+			"they apply from the next release, which kubectl rollout restart on the target starts", obs.Stable.Name))
+	}
+}
+
+// sides returns how a status has each side reached.
+func (p ports) sides(status v1beta1.CanaryStatus, declared []workload.Port) (primary, target service.Side) {
+	id := cmp.Or(status.PromotedRevision, status.Revision)
+	_, known := p.byRevision[p.running]
+	switch {
+	case rollout.Promoting(status.Run):
+		id = status.Run.Revision
+	case !known:
+	case status.Covering: // it keeps an aborted revision until its requests have drained
+		id = p.running
+	case p.rolledOut && !status.HandingBack: // or for as long as it cannot go back
+		id = p.running
+	}
+	primary, stored := p.byRevision[id]
+	if !stored {
+		primary.TargetPorts = p.unstored
+	}
+	if p.transition != nil {
+		primary.TargetPorts = p.transition
+	}
+	primary.Ports = declared
+	return primary, p.target
+}
+
+// sharedPorts returns target ports that reach the pods of both the promoted revision and another, if there are any.
+func (w *workloads) sharedPorts(p ports, id string) (workload.TargetPorts, bool) {
+	from, to := p.byRevision[w.Canary.Status.PromotedRevision], p.byRevision[id]
+	return from.TargetPorts.Shared(from.Ports, to.TargetPorts, to.Ports)
+}
+
+// checkWantedPorts refuses an undo in which the primary's Service could reach only the old pods or the new.
+func (w *workloads) checkWantedPorts(p ports) {
+	orders := w.Observation.Orders
+	if orders.Wanted == nil || orders.Command.Verb != v1beta1.VerbUndo {
+		return
+	}
+	if _, shared := w.sharedPorts(p, orders.Command.To); !shared {
+		orders.Wanted.Obstacle = fmt.Sprintf("revision %s listens on another port with another name, so requests "+
+			"would fail: deploy its manifests again and use promote --full, for which the canary covers",
+			orders.Command.To)
+	}
+}
+
+// transitionPorts returns the shared ports while the primary is between two revisions, in an undo or on its way back from one.
+func (w *workloads) transitionPorts(p ports) workload.TargetPorts {
+	s, stable, orders := &w.Canary.Status, w.Observation.Stable, w.Observation.Orders
+	var other, goal string
+	switch n := len(s.History); {
+	case orders.Wanted != nil && orders.Wanted.Revision != "":
+		other, goal = orders.Wanted.Revision, orders.Wanted.Revision
+	case s.Run != nil && s.Run.Steering.Override == v1beta1.VerbUndo:
+		other = s.Run.Revision // with no goal, since an abort can turn the primary round until the run ends
+	case rollout.Started(s.Run) && rollout.Promoting(s.Run): // a canary covers for it
+		return nil
+	case s.Surging && n > 0 && s.History[n-1].Outcome == v1beta1.OutcomePromotionFailed:
+		other, goal = s.History[n-1].Revision, s.PromotedRevision
+	case s.Phase == v1beta1.PhaseTerminating && n > 0 && s.History[n-1].Command == v1beta1.VerbUndo: // it was cut short
+		other, goal = s.PreviousRevision, s.PromotedRevision
+	default:
+		return nil
+	}
+	if shared, ok := w.sharedPorts(p, other); ok && (goal == "" || stable.Revision != goal || !stable.RolledOut) {
+		return shared
+	}
+	return nil
+}

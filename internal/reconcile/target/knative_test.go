@@ -1,0 +1,97 @@
+package target
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/yaml"
+
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+)
+
+// fixedFeed holds objects that never change.
+type fixedFeed struct{ store cache.Indexer }
+
+func (f fixedFeed) Store() cache.Indexer { return f.store }
+
+func (fixedFeed) Refusal() error { return nil }
+
+func (fixedFeed) Synced() <-chan struct{} {
+	done := make(chan struct{})
+	close(done)
+	return done
+}
+
+// observe returns the snapshot of Canary shop/web among some manifests.
+func observe(t *testing.T, manifests ...string) *snapshot.World {
+	t.Helper()
+	watch := func(s kube.Subscription) kube.Feed {
+		store := cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers)
+		for _, manifest := range manifests {
+			u := &unstructured.Unstructured{}
+			if err := yaml.Unmarshal([]byte(manifest), u); err != nil {
+				t.Fatal(err)
+			}
+			if u.GetKind() != s.Kind {
+				continue
+			}
+			stored, err := s.Trim(u)
+			if err = errors.Join(err, store.Add(stored)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return fixedFeed{store}
+	}
+	caches := kube.NewCache(nil, watch, "", func(types.NamespacedName) {})
+	reader := caches.Reader(types.NamespacedName{})
+	observer := snapshot.Observer{Settings: snapshot.Settings{SelectorLabels: []string{"app"}}, Kinds: Kinds}
+	pass := snapshot.Pass{Reader: reader, Memory: &snapshot.Memory{}, Writes: caches.Applier(), Now: time.Now()}
+	return observer.Observe(kube.Get(reader, snapshot.Canaries, "shop", "web"), pass)
+}
+
+// Knative applies no route that names a revision which is not ready, so such a tag would hold a rollback.
+func TestAKnativeTagIsSetAsideWhileItsRevisionIsNotReady(t *testing.T) {
+	const (
+		canary = `{kind: Canary, metadata: {namespace: shop, name: web, uid: u}, status: {promotedRevision: web-1},
+  spec: {provider: knative, targetRef: {apiVersion: serving.knative.dev/v1, kind: Service, name: web}, analysis: {stepWeight: 10}}}`
+		service = `{kind: Service, metadata: {namespace: shop, name: web, annotations: {flagger.app/primary-revision: web-1, %s}},
+  spec: {traffic: [{latestRevision: true, percent: 10}, {revisionName: web-1, percent: 90}, %s]},
+  status: {latestCreatedRevisionName: web-2, latestReadyRevisionName: web-2}}`
+		revision = `{kind: Revision, metadata: {namespace: shop, name: %s}, status: {conditions: [{type: Ready, status: %q}]}}`
+
+		tag    = `{"tag":"next","latestRevision":true,"percent":0}`
+		record = `haldane.dev/tags: '[` + tag + `]'`
+	)
+	for name, c := range map[string]struct {
+		annotation, entry, ready string
+		intent                   rollout.Intent
+		routed, recorded         bool
+	}{
+		"a rollback":           {entry: tag, ready: "False", recorded: true},
+		"ready again":          {annotation: record, ready: "True", routed: true},
+		"handed back":          {annotation: record, ready: "False", intent: rollout.Intent{HandBack: rollout.RestoreTraffic}, routed: true},
+		"the user put it back": {annotation: record, entry: tag, ready: "True", routed: true},
+	} {
+		w := observe(t, canary, fmt.Sprintf(service, c.annotation, c.entry),
+			fmt.Sprintf(revision, "web-1", "True"), fmt.Sprintf(revision, "web-2", c.ready))
+		c.intent.Routed, c.intent.Revision = true, "web-1"
+		patch := w.Target().(*knativeService).renderService(c.intent)[0].Patch
+		traffic, err := json.Marshal(kube.Field(patch, "spec")["traffic"])
+		if err != nil {
+			t.Fatal(err)
+		}
+		written, changed := kube.Field(patch, "metadata", "annotations")["haldane.dev/tags"]
+		if (strings.Count(string(traffic), `"next"`) == 1) != c.routed || !changed || (written == "["+tag+"]") != c.recorded {
+			t.Errorf("%s: the patch is %v", name, patch)
+		}
+	}
+}

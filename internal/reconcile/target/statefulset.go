@@ -1,0 +1,365 @@
+package target
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haldane-cd/haldane/internal/analysis"
+	"github.com/haldane-cd/haldane/internal/core/problem"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/service"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/internal/resource/workload/statefulset"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+var statefulSetKind = snapshot.Kind{
+	Name:    statefulset.Sets.Kind,
+	Selects: func(ref v1beta1.LocalObjectReference, _ string) bool { return statefulset.IsTarget(ref) },
+	Owner: func(r *kube.Reader, namespace, name string) (kube.Resource, *kube.Object) {
+		return statefulset.Sets.Resource, kube.Get(r, statefulset.Sets, namespace, name).Meta()
+	},
+	New: func(s *snapshot.World) snapshot.Target { return &statefulSet{World: s} },
+}
+
+// statefulSet is released in place: both sides are its own pods, and its partition gives the candidate its share.
+type statefulSet struct {
+	*snapshot.World
+	ownRevisions
+	// Each of these is nil until it has been read, and if there is none.
+	set      *statefulset.Set
+	services *service.Set
+
+	sides   analysis.Sides
+	watched snapshot.PodSelection
+}
+
+func (t *statefulSet) Observe(snapshot.Pass) {
+	t.RunSteps(
+		t.checkSpec,
+		t.readStatefulSet,
+		t.checkStatefulSet,
+		t.watchContainers,
+		t.readSideServices,
+		func() { t.CompileChecks(t.Canary, new(t.sides)) }, // a copy, since the checks outlive the pass
+	)
+}
+
+// ObserveStored reads nothing of a StatefulSet that is another Canary's.
+func (t *statefulSet) ObserveStored(name string) {
+	if !t.HasProblem(snapshot.ReasonTargetTaken) {
+		_ = t.readSides(name) // the Canary is halted already
+	}
+}
+
+func (t *statefulSet) checkSpec() {
+	c := t.Canary
+	t.Routers = snapshot.Routers{router.InPlace{Provider: t.ProviderName()}}
+	if !router.ReleasesInPlace(t.ProviderName()) {
+		t.Report(problem.Halt("Unsupported", "provider %s cannot release a StatefulSet, which has no clone to route to: set spec.provider to replicas or kubernetes", t.ProviderName()))
+		return
+	}
+	t.CheckTargetKept()
+	t.CheckSupport()
+	if c.Spec.Service != nil {
+		t.Report(service.CheckName(c)...)
+	}
+}
+
+func (t *statefulSet) readStatefulSet() {
+	c := t.Canary
+	name := statefulset.Sets.Describe(c.Namespace, c.Spec.TargetRef.Name)
+	if !t.CheckHolder(name, nil) {
+		return
+	}
+	if err := t.readSides(c.Spec.TargetRef.Name); err != nil {
+		t.Report(problem.Halt("TargetNotFound", "%v", err))
+	} else if t.set == nil && !t.Halted() {
+		t.Report(problem.NoRun("TargetNotFound", "%s not found: create it, or correct spec.targetRef", name))
+	}
+}
+
+// readSides finds the two sides among the pods of a StatefulSet. It fails if they cannot be watched.
+func (t *statefulSet) readSides(name string) error {
+	c, obs := t.Canary, &t.Observation
+	described := statefulset.Sets.Describe(c.Namespace, name)
+	obs.Stable, obs.Candidate = rollout.Side{Name: described, Podless: true, Available: 1}, rollout.Side{Name: described, Podless: true, Missing: true}
+	obs.Route, obs.ConfigUntracked = rollout.Route{Features: rollout.Features(router.InPlace{}.Features())}, true
+	obs.InPlace = &rollout.InPlace{Held: true} // until it is known not to be
+	if err := cmp.Or(kube.Served(t.Reader, statefulset.Sets), kube.Served(t.Reader, statefulset.Pods)); err != nil {
+		return err
+	}
+	switch set := statefulset.Read(t.Reader, c.Namespace, name); {
+	case set == nil:
+		obs.InPlace.Held, obs.Route.Written = false, true
+	case t.CheckReadable(statefulset.Sets.Resource, set.Meta()):
+		t.set = set
+		t.readPods(set)
+	}
+	return nil
+}
+
+func (t *statefulSet) readPods(set *statefulset.Set) {
+	obs, v, status := &t.Observation, set.View, t.Canary.Status
+	obs.Source = rollout.Source{Revision: v.Update, Images: v.Template.Images, NewTemplate: true}
+	obs.Stable.Revision, obs.Candidate.Missing, obs.Candidate.RolledOut = v.Current, false, true
+	if v.Update != v.Current {
+		obs.Candidate.Pods, obs.Candidate.Available = set.Count(v.Update)
+		obs.Candidate.Desired, obs.Candidate.Unlisted = obs.Candidate.Pods, min(set.Warming(), obs.Candidate.Available)
+	}
+	plan := set.Plan(goalOf(status))
+	obs.Route.Written = plan.Waiting == ""
+	obs.InPlace = &rollout.InPlace{
+		Size: v.Replicas, Wanted: plan.Wanted, Strays: plan.Strays, Waiting: plan.Waiting, Held: set.Held(), Unsettled: set.Unsettled(),
+	}
+	t.sides = analysis.Sides{
+		Updated: analysis.Pods{Revision: v.Update, Pattern: set.Pattern(v.Update)},
+		Stable:  analysis.Pods{Revision: v.Current, Pattern: set.Pattern(v.Current)},
+	}
+	t.Routers = snapshot.Routers{
+		router.InPlace{Provider: t.ProviderName(), Updated: t.sides.Updated.Pattern, Stable: t.sides.Stable.Pattern},
+	}
+}
+
+// goalOf returns what a status authorises the pods to run.
+func goalOf(s v1beta1.CanaryStatus) statefulset.Goal {
+	goal := statefulset.Goal{Revision: cmp.Or(s.PromotedRevision, s.Revision)}
+	switch run := s.Run; {
+	case rollout.Promoting(run):
+		goal.Revision, goal.Repair = run.Revision, run.Unjudged
+	case run != nil:
+		goal.Trial, goal.Weight = run.Revision, s.RoutedWeight
+	}
+	return goal
+}
+
+// checkStatefulSet reports what cannot be safe in place.
+func (t *statefulSet) checkStatefulSet() {
+	set := t.set
+	if set == nil {
+		return
+	}
+	if set.View.OnDelete {
+		t.Report(problem.NoRun("UnusableTarget", "%s: under OnDelete, any pod that is deleted comes back updated: set spec.updateStrategy.type to RollingUpdate", set))
+	}
+	if by := set.View.PartitionSetBy; by != "" {
+		report := problem.Notice // the partition must be kept up all the same
+		if !set.Held() {
+			report = problem.NoRun
+		}
+		t.Report(report("FixedPartition", "%s: %q applies a partition, which lets pods change ahead of their gates: remove spec.updateStrategy.rollingUpdate.partition from the manifest", set, by))
+	}
+	t.checkCurrentRevision(set)
+	t.checkAnalysable(set)
+	t.checkScaler(set)
+	for _, config := range revision.ReadSource(t.Reader, t.Secrets(), set.View.Template, t.TrackConfig).Configs {
+		t.Report(problem.Notice("ConfigUntracked",
+			"%s %s/%s is not tracked, since old and new pods of a StatefulSet read the one original: give each version its own name, and annotate it flagger.app/config-tracking: disabled",
+			config.Kind, set.Namespace, config.Name))
+	}
+}
+
+// checkCurrentRevision finds a StatefulSet whose current revision has moved with no promotion.
+func (t *statefulSet) checkCurrentRevision(set *statefulset.Set) {
+	status, v := t.Canary.Status, set.View
+	promoted := status.PromotedRevision
+	switch left, _ := set.Count(promoted); {
+	case promoted == "" || v.Current == promoted || v.Update == promoted || v.Current == goalOf(status).Revision:
+	case v.Current == "":
+		t.Report(problem.NoRun("UnusableTarget", "%s has no revision yet: if that lasts, see its status", set))
+	case left > 0:
+		t.Report(problem.NoRun("RevisionLost", "%s can no longer make pods of promoted revision %s, as happens when it is made anew with another template: put that template back, or accept %s by deleting the %d pods that still run it",
+			set, promoted, v.Current, left))
+	default:
+		t.Observation.InPlace.Overtaken = true
+	}
+}
+
+func (t *statefulSet) checkAnalysable(set *statefulset.Set) {
+	spec, target := t.Canary.Spec, t.Observation.InPlace
+	reason := "TooFewReplicas"
+	switch replicas := set.View.Replicas; {
+	case spec.Analysis.Iterations > 0:
+		reason, target.Unfit = "Unsupported", "spec.analysis.iterations tests a whole copy, which a StatefulSet cannot have: set stepWeight or stepWeights in its place"
+	case replicas < 2:
+		target.Unfit = fmt.Sprintf("%s has replicas: %d, and an analysis needs an old pod beside a new one: scale it to 2 or more, or set spec.skipAnalysis", set, replicas)
+	}
+	if target.Unfit != "" && !spec.SkipAnalysis {
+		t.Report(problem.NoNewRun(reason, "%s", target.Unfit))
+	}
+}
+
+// checkScaler only reads the scaler, which goes on sizing the one workload.
+func (t *statefulSet) checkScaler(set *statefulset.Set) {
+	if t.Canary.Spec.AutoscalerRef == nil {
+		return
+	}
+	if s := t.FindScaler(); s != nil && s.View.Min == 0 {
+		t.Report(problem.Notice("ScalesToZero", "%s can take %s to no pods, and Kubernetes then promotes its template, even a rejected one: give it a minimum of 2",
+			t.ScalerKind().Type().Describe(s.Namespace, s.Name), set))
+	}
+}
+
+// watchContainers watches the pods' containers during a run. The cache of all StatefulSets' pods leaves them out.
+func (t *statefulSet) watchContainers() {
+	set := t.set
+	if set == nil || t.Canary.Status.Run == nil || set.View.Update == set.View.Current {
+		return
+	}
+	t.watched = snapshot.SelectPods(appsv1.StatefulSetRevisionLabel,
+		snapshot.PodSide{Value: set.View.Update, Workload: set.Name}, snapshot.PodSide{Value: set.View.Current, Workload: set.Name})
+	if t.Endpoints {
+		_, _, _ = t.WatchPods(t.watched) // without the right to, readStatefulSet has halted the Canary
+	}
+}
+
+// readSideServices finds the Service of each revision's pods. The app's own spans both, and stays the user's.
+func (t *statefulSet) readSideServices() {
+	set := t.set
+	if t.Canary.Spec.Service == nil || set == nil || set.View.Current == "" {
+		return
+	}
+	v, identity := set.View, workload.Identity{Key: "app"}
+	if i := slices.IndexFunc(t.SelectorLabels, func(key string) bool { return v.Selector[key] != "" }); i >= 0 {
+		identity.Key = t.SelectorLabels[i]
+	}
+	identity.Target.MatchLabels = kube.Merge(v.Selector, map[string]string{appsv1.StatefulSetRevisionLabel: v.Update})
+	identity.Primary.MatchLabels = kube.Merge(v.Selector, map[string]string{appsv1.StatefulSetRevisionLabel: v.Current})
+	side := service.Side{Ports: v.Template.Ports}
+	t.services = &service.Set{Canary: t.Canary, Identity: identity, Primary: side, Target: side}
+	t.services.ReadSides(t.Reader)
+	if services := t.services; v.Update != v.Current { // the template is not the old pods'
+		services.Primary.TargetPorts = services.LivePrimary()
+	} else if len(side.Ports) > 0 {
+		services.Primary.TargetPorts = services.Wanted()
+		for key, kept := range services.LivePrimary().Follow(services.Wanted(), side.Ports) {
+			if wanted := services.Primary.TargetPorts[key]; wanted.Port != kept.Port { // it is for a template to come
+				services.Primary.TargetPorts[key] = kept
+			}
+		}
+	}
+	t.Report(t.services.Problems()...)
+}
+
+func (t *statefulSet) Template() snapshot.Template {
+	if t.set == nil {
+		return snapshot.Template{}
+	}
+	return snapshot.Template{
+		Resource: statefulset.Sets.Resource, Fingerprint: t.set.View.Template.Fingerprint,
+		FingerprintOf: func(u *unstructured.Unstructured) string {
+			return statefulset.Sets.Trim(u).View.Template.Fingerprint
+		},
+	}
+}
+
+func (t *statefulSet) Pods() snapshot.Pods {
+	pods := snapshot.Pods{
+		Watched: t.watched, Pattern: t.sides.Updated.Pattern, PatternOf: livePattern,
+		HaveServices: t.services != nil, BehindApex: router.ReleasesInPlace(t.ProviderName()),
+	}
+	if t.set != nil { // the sides' Services select by revision, but the app's own does not
+		pods.Selector = t.set.View.Selector
+	}
+	return pods
+}
+
+// livePattern matches those of a fetched StatefulSet's pods that run a revision.
+func livePattern(set *unstructured.Unstructured, found []unstructured.Unstructured, revision string) string {
+	var pods []*statefulset.Pod
+	for i := range found {
+		if pod := statefulset.Pods.Trim(found[i].DeepCopy()); metav1.IsControlledBy(pod, set) {
+			pods = append(pods, pod)
+		}
+	}
+	return statefulset.New(statefulset.Sets.Trim(set.DeepCopy()), pods).Pattern(revision)
+}
+
+// haltedUnread reports whether the Canary was halted before its StatefulSet was looked for.
+func (t *statefulSet) haltedUnread() bool { return t.Observation.InPlace == nil }
+
+func (t *statefulSet) Release(d rollout.Decision) []kube.Change {
+	switch {
+	case d.Status.Target == "" || t.haltedUnread():
+		return nil
+	case d.Intent.Frozen:
+		return append(t.renderPods(d), t.RenderFinalizer(d)...)
+	default:
+		return slices.Concat(t.renderPods(d), t.renderSideServices(), t.RenderFinalizer(d))
+	}
+}
+
+func (t *statefulSet) Retreat(status v1beta1.CanaryStatus) []kube.Change {
+	return t.renderPods(rollout.Decision{Status: status, Intent: rollout.Intent{Frozen: true, Retreat: true}})
+}
+
+func (t *statefulSet) HandBack(d rollout.Decision) []kube.Change {
+	switch intent := d.Intent; {
+	case intent.HandBack == rollout.RestoreTarget && t.set.View.Observed:
+		return kube.Urgently(t.set.Release(intent.Revision, t.Revisions.API.Fetch))
+	case intent.HandBack == rollout.ClearTarget || intent.Retreat:
+		return t.renderPods(d)
+	default:
+		return nil
+	}
+}
+
+// LetGo leaves the primary's Service for whatever still names it. It selects every pod from then on.
+func (t *statefulSet) LetGo(d rollout.Decision) []kube.Change {
+	if d.Status.Target == "" {
+		return nil
+	}
+	if t.set == nil {
+		return t.RenderDeparture(nil)
+	}
+	if primary := t.OwnService(workload.Suffix); primary != nil {
+		if changed := kube.Difference(primary.View.Selector, t.set.View.Selector); len(changed) > 0 {
+			patch := map[string]any{"spec": map[string]any{"selector": changed}}
+			return []kube.Change{kube.Patch(service.Services.Resource, primary.Meta(), patch)}
+		}
+	}
+	return t.RenderDeparture(t.OwnServices(workload.Suffix))
+}
+
+func (t *statefulSet) Abandon(d rollout.Decision) []kube.Change {
+	if d.Status.Target == "" && !t.haltedUnread() {
+		return nil
+	}
+	return t.RenderDeparture(nil)
+}
+
+// renderPods wants the pods as the status has them. A frozen Canary still shuts the partition, or
+// the next template would roll out with nobody watching.
+func (t *statefulSet) renderPods(d rollout.Decision) []kube.Change {
+	set := t.set
+	if set == nil || set.View.OnDelete || d.Status.PromotedRevision == "" && d.Intent.Revision == "" {
+		return nil
+	}
+	plan := set.Plan(goalOf(d.Status))
+	if d.Intent.Frozen {
+		if plan.Partition = statefulset.Shut; !d.Intent.Retreat {
+			plan.Delete = nil
+		}
+	}
+	return kube.Urgently(set.Carry(t.Canary.Name, plan)...)
+}
+
+// renderSideServices also deletes those of an earlier name, or that the spec no longer asks for.
+func (t *statefulSet) renderSideServices() (changes []kube.Change) {
+	switch {
+	case t.services != nil:
+		changes = t.services.Sides()
+	case t.Canary.Spec.Service != nil:
+		return nil
+	}
+	return append(changes, t.PruneServices(changes, nil)...)
+}
