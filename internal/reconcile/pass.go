@@ -21,11 +21,11 @@ import (
 
 const (
 	// quarantine is how long a Canary is halted after a panic.
-	quarantine      = time.Minute
-	exposedPatience = 2 * time.Second
+	quarantine          = time.Minute
+	exposedStoreTimeout = 2 * time.Second
 )
 
-// pass is one turn of one Canary.
+// pass is one reconciliation of one Canary.
 type pass struct {
 	*Reconciler
 	*state
@@ -35,62 +35,62 @@ type pass struct {
 }
 
 func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
-	w := p.Observer.Observe(p.canary, snapshot.Pass{Reader: reader, Memory: &p.memory, Writes: p.applier, Now: p.now})
+	snap := p.Observer.Observe(p.canary, snapshot.Pass{Reader: reader, Memory: &p.memory, Writes: p.applier, Now: p.now})
 	if reader.Warming() {
-		return p.warming(ctx, reader), reader.Err()
+		return p.waitForCaches(ctx, reader), reader.Err()
 	}
-	p.warmingSince = time.Time{}
-	revisions := w.Target()
+	p.cachesFillingSince = time.Time{}
+	revisions := snap.Target()
 	if status, ok := revisions.RenamedStatus(); ok {
-		return p.rename(ctx, w, status)
+		return p.storeRenamedStatus(ctx, snap, status)
 	}
 	var storeErr error
 	if revisions.NeedsRecovery() {
-		if storeErr = p.storeRevision(ctx, w, revisions.Recover, rollout.Exposed(p.canary.View.Status)); storeErr == nil {
+		if storeErr = p.storeRevision(ctx, snap, revisions.Recover, rollout.Exposed(p.canary.View.Status)); storeErr == nil {
 			return p.now, nil
 		}
 	}
 	reported := p.problems()
-	obs := w.Observation
-	obs.Problems, obs.Results, obs.WatchingSince = slices.Concat(obs.Problems, reported), p.attendant.Results(), p.watchingSince()
+	obs := snap.Observation
+	obs.Problems, obs.Results, obs.WatchingSince = slices.Concat(obs.Problems, reported), p.runner.Results(), p.watchingSince()
 	obs.UnstoredSince = p.failingSince
 
 	d := p.decide(obs)
-	if obs.UnstoredRollback = w.UnstoredRollback(); obs.UnstoredRollback != "" && d.Ended == nil {
+	if obs.UnstoredRollback = snap.UnstoredRollback(); obs.UnstoredRollback != "" && d.Ended == nil {
 		d = p.decide(obs) // only now, since a process that still has the answers tells the whole story
 	}
 	writing := hurryIfRetreating(ctx, d)
-	if err := p.commit(writing, w, d); err != nil {
-		return p.uncommitted(ctx, w, d, err)
+	if err := p.commit(writing, snap, d); err != nil {
+		return p.afterFailedCommit(ctx, snap, d, err)
 	}
-	p.attendant.Want(ctx, p.canary.View, d.Tasks, w)
-	changes := append(w.Render(d), w.RenderJobs(d)...)
+	p.runner.Want(ctx, p.canary.View, d.Tasks, snap)
+	changes := append(snap.Render(d), snap.RenderJobs(d)...)
 	if !d.Changed { // or the status has just outdated its guard
-		changes = append(changes, w.ClearUnstoredRollback()...)
+		changes = append(changes, snap.ClearUnstoredRollback()...)
 	}
 	retryAt := p.applier.Apply(writing, changes, p.now)
-	switch exposed := rollout.Exposed(d.Status) || d.Retreating() && !w.Observation.Route.Written; {
+	switch exposed := rollout.Exposed(d.Status) || d.Retreating() && !snap.Observation.Route.Written; {
 	case storeErr != nil:
 	case d.Intent.Admit && exposed && p.now.Before(p.storeRetryAt):
 		retryAt = earliest(retryAt, p.storeRetryAt)
 	case d.Intent.Admit:
-		storeErr = p.storeRevision(ctx, w, revisions.Admit, exposed)
+		storeErr = p.storeRevision(ctx, snap, revisions.Admit, exposed)
 	case revisions.NeedsReplacement(d, changes):
-		storeErr = p.storeRevision(ctx, w, revisions.Replace, exposed)
+		storeErr = p.storeRevision(ctx, snap, revisions.Replace, exposed)
 	default:
 		p.storeErr = nil
 	}
 	if !slices.Equal(reported, p.problems()) {
-		retryAt = p.now.Add(echoPoll) // to put them in the status
+		retryAt = p.now.Add(ownWritePoll) // to put them in the status
 	}
-	return earliest(earliest(d.WakeAt, p.doubt.until), retryAt), cmp.Or(reader.Err(), storeErr)
+	return earliest(earliest(d.WakeAt, p.unconfirmedStart.until), retryAt), cmp.Or(reader.Err(), storeErr)
 }
 
-// rename is the whole of a pass that finds revisions under new ids. It stores the status with those.
-func (p pass) rename(ctx context.Context, w *snapshot.World, status v1beta1.CanaryStatus) (time.Time, error) {
+// storeRenamedStatus is the whole of a pass that finds revisions under new ids. It stores the status with those.
+func (p pass) storeRenamedStatus(ctx context.Context, snap *snapshot.World, status v1beta1.CanaryStatus) (time.Time, error) {
 	d := rollout.Decision{Status: status, Changed: true}
-	if failure := p.commit(ctx, w, d); failure != nil {
-		return p.uncommitted(ctx, w, d, failure)
+	if failure := p.commit(ctx, snap, d); failure != nil {
+		return p.afterFailedCommit(ctx, snap, d, failure)
 	}
 	return p.now, nil
 }
@@ -107,16 +107,16 @@ type planner func(context.Context) ([]kube.Change, error)
 
 // storeRevision makes the writes that plan returns, in order, stopping at the first that fails. They cannot be
 // left under way, so they get little time while the candidate may have traffic to lose.
-func (p pass) storeRevision(ctx context.Context, w *snapshot.World, plan planner, exposed bool) error {
+func (p pass) storeRevision(ctx context.Context, snap *snapshot.World, plan planner, exposed bool) error {
 	if exposed {
 		var cancel func()
-		ctx, cancel = context.WithTimeout(ctx, exposedPatience)
+		ctx, cancel = context.WithTimeout(ctx, exposedStoreTimeout)
 		defer cancel()
 	}
 	changes, err := plan(ctx)
 	for i := 0; err == nil && i < len(changes); i++ {
 		if err = p.applier.Do(ctx, changes[i]); err != nil {
-			for _, deletion := range w.Target().MakeRoom(changes[i], err, &p.memory, p.now) {
+			for _, deletion := range snap.Target().MakeRoom(changes[i], err, &p.memory, p.now) {
 				_ = p.applier.Do(ctx, deletion) // the quota is still reported, and the next attempt tries again
 			}
 		}
@@ -125,15 +125,15 @@ func (p pass) storeRevision(ctx context.Context, w *snapshot.World, plan planner
 		p.storeErr = nil
 	}
 	if ctx.Err() != nil { // the passes that judge the candidate must not each wait that long
-		p.storeRetryAt = p.now.Add(10 * exposedPatience)
+		p.storeRetryAt = p.now.Add(10 * exposedStoreTimeout)
 	}
 	return err
 }
 
-// contain keeps a panic to the Canary that caused it, says so in that Canary's status, and takes its traffic back.
-func (p pass) contain(ctx context.Context, reader *kube.Reader, cause any) (wakeAt time.Time, err error) {
+// recoverPanic keeps a panic to the Canary that caused it, says so in that Canary's status, and takes its traffic back.
+func (p pass) recoverPanic(ctx context.Context, reader *kube.Reader, cause any) (wakeAt time.Time, err error) {
 	p.Log(p.key).Error("Recovered from a panic", zap.Any("panic", cause))
-	p.quietUntil, p.quietGeneration, p.panicked = p.now.Add(quarantine), p.canary.Generation, fmt.Sprint(cause)
+	p.quarantinedUntil, p.quarantinedGeneration, p.panicked = p.now.Add(quarantine), p.canary.Generation, fmt.Sprint(cause)
 	return p.quarantined(ctx, reader)
 }
 
@@ -141,22 +141,22 @@ func (p pass) contain(ctx context.Context, reader *kube.Reader, cause any) (wake
 func (p pass) quarantined(ctx context.Context, reader *kube.Reader) (wakeAt time.Time, err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			wakeAt, err = p.quietUntil, fmt.Errorf("reporting a panic: %v", r)
+			wakeAt, err = p.quarantinedUntil, fmt.Errorf("reporting a panic: %v", r)
 		}
 	}()
-	w := p.Observer.ObserveHalted(p.canary, reader, problem.Halt("InternalError",
+	snap := p.Observer.ObserveHalted(p.canary, reader, problem.Halt("InternalError",
 		"Haldane failed on this Canary (%s), and tries again every minute: please report it, with the controller's log",
 		p.panicked))
-	obs := w.Observation
+	obs := snap.Observation
 	obs.WatchingSince = p.watchingSince()
 	d := p.decide(obs)
 	writing := hurryIfRetreating(ctx, d)
-	if err = p.commit(writing, w, d); err != nil {
-		wakeAt, err = p.uncommitted(ctx, w, d, err)
+	if err = p.commit(writing, snap, d); err != nil {
+		wakeAt, err = p.afterFailedCommit(ctx, snap, d, err)
 	} else if d.Intent.Retreat {
-		wakeAt = p.applier.Apply(writing, w.Render(d), p.now)
+		wakeAt = p.applier.Apply(writing, snap.Render(d), p.now)
 	}
-	return earliest(wakeAt, p.quietUntil), err
+	return earliest(wakeAt, p.quarantinedUntil), err
 }
 
 // earliest returns the earlier of two times, where zero is never.

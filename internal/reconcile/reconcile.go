@@ -18,8 +18,8 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// echoPoll backs up the watch event that ends a wait for our own write.
-const echoPoll = 100 * time.Millisecond
+// ownWritePoll backs up the watch event that ends a wait for our own write.
+const ownWritePoll = 100 * time.Millisecond
 
 // Reconciler makes passes. Passes over different Canaries may run at once.
 type Reconciler struct {
@@ -30,7 +30,7 @@ type Reconciler struct {
 	Slots *concurrency.Queue
 	// Since is when this process took charge.
 	Since time.Time
-	// Leases tells whether the claims of shards still stand. If it is nil, as in a rehearsal, they are ignored.
+	// Leases tells whether the claims of shards still stand. If it is nil, as in a dry run, they are ignored.
 	Leases *shard.Leases
 	// Attend returns the Attendant of a Canary that is seen for the first time.
 	Attend func(types.NamespacedName) Attendant
@@ -47,7 +47,7 @@ type Attendant interface {
 	// Results returns those of the wanted tasks that have finished.
 	Results() map[rollout.TaskID]rollout.Result
 	// Want starts each task that is new, and cancels all others. A finished task must bring another pass.
-	Want(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.World)
+	Want(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, snap *snapshot.World)
 	// Announce makes known the Events and the outcome of a decision that has been stored.
 	Announce(c *v1beta1.Canary, d rollout.Decision)
 	// Dismiss ends the Attendant's work, when its Canary is gone.
@@ -59,7 +59,7 @@ type Attendant interface {
 func (r *Reconciler) Sync(ctx context.Context, key types.NamespacedName, now time.Time) (wakeAt time.Time, err error) {
 	r.counted.Do(r.countSlots)
 	if r.behind(key, now) {
-		return now.Add(echoPoll), nil
+		return now.Add(ownWritePoll), nil
 	}
 	reader := r.Cache.Reader(key)
 	defer reader.Close()
@@ -71,29 +71,30 @@ func (r *Reconciler) Sync(ctx context.Context, key types.NamespacedName, now tim
 		return time.Time{}, nil
 	}
 	p := pass{Reconciler: r, state: s, key: key, canary: canary, now: now}
-	p.hearAnswer()
+	p.collectStatusResult()
 	if ours, wakeAt, err := p.claim(ctx); !ours {
 		p.recordStored()
 		return wakeAt, err
 	}
-	if now.Before(s.quietUntil) && canary.Generation == s.quietGeneration {
+	if now.Before(s.quarantinedUntil) && canary.Generation == s.quarantinedGeneration {
 		return p.quarantined(ctx, reader)
 	}
 	relabelAt, behind := p.relabel(ctx)
 	if behind {
-		return now.Add(echoPoll), nil
+		return now.Add(ownWritePoll), nil
 	}
 	reader.LookBehindTombstones(ctx, s.applier)
 	defer func() {
 		if cause := recover(); cause != nil {
-			wakeAt, err = p.contain(ctx, reader, cause)
+			wakeAt, err = p.recoverPanic(ctx, reader, cause)
 		}
 	}()
 	wakeAt, err = p.run(ctx, reader)
 	return earliest(wakeAt, relabelAt), err
 }
 
-// behind must be asked before anything is read, or the cache could catch up in between.
+// behind reports whether the caches have yet to show the Canary's own writes.
+// It must be asked before anything is read, or the cache could catch up in between.
 func (r *Reconciler) behind(key types.NamespacedName, now time.Time) bool {
 	r.mu.Lock()
 	s := r.states[key]

@@ -16,12 +16,12 @@ import (
 // A slot is taken before the status that starts a run is written, and given up only by a pass
 // over that same Canary. No pass runs behind its own writes, so no stale cache can hand a slot out twice.
 
-// doubtSpan is how long a write whose reply was lost may take to show in the cache.
-const doubtSpan = 30 * time.Second
+// unconfirmedStartTimeout is how long a write whose reply was lost may take to show in the cache.
+const unconfirmedStartTimeout = 30 * time.Second
 
-// doubt is a start that may or may not have been stored. It keeps its slot, and is not tried
+// unconfirmedStart is a start that may or may not have been stored. It keeps its slot, and is not tried
 // again, until the Canary is seen to have moved on from the version that guarded the write.
-type doubt struct {
+type unconfirmedStart struct {
 	version string
 	until   time.Time
 }
@@ -46,15 +46,15 @@ func claimOf(c *v1beta1.Canary, status *v1beta1.CanaryStatus) concurrency.Claim 
 
 // decide is rollout.Decide, made anew if the run lacks only a slot and can have one.
 func (p pass) decide(obs rollout.Observation) rollout.Decision {
-	if p.doubt.version != p.canary.ResourceVersion || !p.now.Before(p.doubt.until) {
-		if !p.doubt.until.IsZero() {
+	if p.unconfirmedStart.version != p.canary.ResourceVersion || !p.now.Before(p.unconfirmedStart.until) {
+		if !p.unconfirmedStart.until.IsZero() {
 			p.recordStored()
 		}
-		p.doubt = doubt{}
+		p.unconfirmedStart = unconfirmedStart{}
 	}
 	obs.Start.Limited = p.Slots != nil
 	d := rollout.Decide(p.canary.View, obs, p.Options, p.now)
-	if since := claimOf(p.canary.View, &d.Status).WaitingSince; p.Slots != nil && !since.IsZero() && p.doubt.until.IsZero() && p.Slots.Take(p.key, since) {
+	if since := claimOf(p.canary.View, &d.Status).WaitingSince; p.Slots != nil && !since.IsZero() && p.unconfirmedStart.until.IsZero() && p.Slots.Take(p.key, since) {
 		obs.Start.Granted = true
 		return rollout.Decide(p.canary.View, obs, p.Options, p.now)
 	}
@@ -70,9 +70,9 @@ func (p pass) recordStored() {
 // recordSlot follows a decision whose status is the stored one.
 func (p pass) recordSlot(d rollout.Decision) {
 	if d.Changed { // its guard held, so no earlier write did
-		p.doubt = doubt{}
+		p.unconfirmedStart = unconfirmedStart{}
 	}
-	if p.doubt.until.IsZero() {
+	if p.unconfirmedStart.until.IsZero() {
 		p.Slots.Record(p.key, claimOf(p.canary.View, &d.Status))
 	}
 }
@@ -80,13 +80,13 @@ func (p pass) recordSlot(d rollout.Decision) {
 // recordUnstored follows a status that could not be written. Its Canary leaves the line until its
 // next pass, so that one which can never store a status keeps no slot from the others.
 func (p pass) recordUnstored(d rollout.Decision, err error) {
-	if p.Slots == nil || errors.Is(err, kube.ErrStale) || !p.doubt.until.IsZero() {
+	if p.Slots == nil || errors.Is(err, kube.ErrStale) || !p.unconfirmedStart.until.IsZero() {
 		return
 	}
 	c := p.canary.View
 	holds, starts := rollout.Running(c, &c.Status), rollout.Running(c, &d.Status)
 	if starts && !holds {
-		p.doubt = doubt{version: p.canary.ResourceVersion, until: p.now.Add(doubtSpan)}
+		p.unconfirmedStart = unconfirmedStart{version: p.canary.ResourceVersion, until: p.now.Add(unconfirmedStartTimeout)}
 	}
 	p.Slots.Record(p.key, concurrency.Claim{Holds: holds || starts})
 }

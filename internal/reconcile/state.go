@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -15,23 +16,23 @@ import (
 // state is what the process keeps about one Canary between passes. No outcome depends on it.
 // The queue gives a Canary to one worker at a time, so it needs no lock.
 type state struct {
-	uid       types.UID
-	applier   *kube.Applier
-	memory    snapshot.Memory
-	attendant Attendant
+	uid     types.UID
+	applier *kube.Applier
+	memory  snapshot.Memory
+	runner  Attendant
 	// storeErr is why the last attempt to store a revision failed.
 	storeErr error
 	// storeRetryAt is when to try again, if that attempt hung while the candidate had traffic.
-	storeRetryAt time.Time
-	doubt        doubt
-	// A Canary whose pass panicked is halted until quietUntil, or until its spec changes.
-	quietUntil      time.Time
-	quietGeneration int64
-	panicked        string
-	// warmingSince is when passes began to find a cache still filling, while the candidate had traffic.
-	warmingSince time.Time
-	storing
-	tenure
+	storeRetryAt     time.Time
+	unconfirmedStart unconfirmedStart
+	// A Canary whose pass panicked is halted until quarantinedUntil, or until its spec changes.
+	quarantinedUntil      time.Time
+	quarantinedGeneration int64
+	panicked              string
+	// cachesFillingSince is when passes began to find a cache still filling, while the candidate had traffic.
+	cachesFillingSince time.Time
+	statusWrites
+	claimState
 }
 
 // stateOf returns the state of a Canary, or nil for one that is gone, another shard's, or going with no hand-back.
@@ -41,7 +42,7 @@ func (r *Reconciler) stateOf(key types.NamespacedName, canary *snapshot.Canary) 
 	s := r.states[key]
 	gone := canary == nil || canary.Foreign() || canary.DeletionTimestamp != nil && !snapshot.Finalizes(canary.View)
 	if s != nil && (gone || s.uid != canary.UID) {
-		s.dismiss()
+		s.stop()
 		delete(r.states, key)
 		s = nil
 	}
@@ -49,32 +50,59 @@ func (r *Reconciler) stateOf(key types.NamespacedName, canary *snapshot.Canary) 
 		if r.states == nil {
 			r.states = map[types.NamespacedName]*state{}
 		}
-		s = &state{uid: canary.UID, applier: r.Cache.Applier(), attendant: r.Attend(key)}
+		s = &state{uid: canary.UID, applier: r.Cache.Applier(), runner: r.Attend(key)}
 		r.states[key] = s
 	}
 	return s
 }
 
-// dismiss ends all that is under way for a Canary.
-func (s *state) dismiss() {
-	s.attendant.Dismiss()
+// stop ends all that is under way for a Canary.
+func (s *state) stop() {
+	s.runner.Dismiss()
 	if s.applier.Cancel(); s.labeller != nil {
 		s.labeller.Cancel()
 	}
 }
 
-// problems words the writes that do not stick for the Canary's status.
+// problems describes, for the Canary's status, the writes that fail or are reverted.
 func (s *state) problems() (problems []v1beta1.Problem) {
 	if s.storeErr != nil {
 		problems = append(problems, problem.Notice("WriteFailed", "the revision cannot be stored: %v", s.storeErr))
 	}
-	for _, t := range append(s.applier.Troubles(), s.labelTroubles()...) {
+	for _, t := range append(s.applier.Troubles(), s.labelFailures()...) {
 		if t.Err != nil {
 			problems = append(problems, problem.Notice("WriteFailed", "%v", t.Err))
 		} else {
 			problems = append(problems, problem.Notice("Reverted", "%s: %q keeps changing %s back, so Haldane repairs it with back-off: %s",
-				t.Object, t.Writer, strings.Join(t.Fields, ", "), cure(t)))
+				t.Object, t.Writer, strings.Join(t.Fields, ", "), conflictAdvice(t)))
 		}
 	}
 	return problems
+}
+
+// conflictAdvice says how to end a conflict with the tool behind a field manager. docs/gitops.md has the same advice at length.
+func conflictAdvice(t kube.Trouble) string {
+	argo := strings.HasPrefix(t.Writer, "argocd")
+	switch {
+	case t.Replaced && argo:
+		return "it replaces the whole object: in the Argo CD Application and on the object, remove the sync option Replace=true"
+	case t.Replaced:
+		return "it replaces the whole object: have it apply the manifest instead"
+	case slices.Equal(t.Fields, []string{"/spec"}):
+		return "the object is Haldane's to write: take it out of the manifests"
+	}
+	paths := "[" + strings.Join(t.Fields, ", ") + "]"
+	rule := "have the tool ignore " + paths
+	switch {
+	case argo:
+		rule = "in the Argo CD Application, add the sync option RespectIgnoreDifferences=true, and spec.ignoreDifferences with jsonPointers " + paths
+	case t.Writer == "helm-controller":
+		rule = "in the Flux HelmRelease, add spec.driftDetection.ignore with paths " + paths
+	case t.Writer == "kustomize-controller":
+		rule = "in the Flux Kustomization, add spec.ignore (kustomize-controller 1.9 or later) with paths " + paths
+	}
+	if slices.Equal(t.Fields, []string{"/spec/replicas"}) { // the one field that a manifest is no worse without
+		return "remove that from the manifest; or " + rule + " for this object"
+	}
+	return rule + " for this object"
 }

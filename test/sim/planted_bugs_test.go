@@ -8,8 +8,8 @@ var bugs = []bug{
 	},
 	{
 		name: "apply after a failed status write", rule: 12, file: "reconcile/pass.go",
-		old: "return p.uncommitted(ctx, w, d, err)",
-		new: "p.applier.Apply(writing, w.Render(d), p.now)\nreturn p.uncommitted(ctx, w, d, err)",
+		old: "return p.afterFailedCommit(ctx, snap, d, err)",
+		new: "p.applier.Apply(writing, snap.Render(d), p.now)\nreturn p.afterFailedCommit(ctx, snap, d, err)",
 	},
 	{
 		name: "a weight does not wait for proxies to learn of the pods", rule: 12, file: "core/rollout/reach.go",
@@ -37,9 +37,9 @@ var bugs = []bug{
 		new: "ok && measuring && d.reached(at)",
 	},
 	{
-		name: "traffic stays while the status cannot be stored", rule: 14, file: "reconcile/commit.go",
-		old: "changes := w.RenderTakeBack()",
-		new: "changes := w.RenderTakeBack()[:0]",
+		name: "traffic stays while the status cannot be stored", rule: 14, file: "reconcile/status.go",
+		old: "changes := snap.RenderTakeBack()",
+		new: "changes := snap.RenderTakeBack()[:0]",
 	},
 	{
 		name: "traffic stays while the metrics cannot be measured", rule: 14, file: "core/rollout/stepback.go",
@@ -47,7 +47,7 @@ var bugs = []bug{
 		new: "return max(back.Weight, run.Weight)",
 	},
 	{
-		name: "the primary takes the target's port at once", rule: 15, file: "reconcile/snapshot/ports.go",
+		name: "the primary takes the target's port at once", rule: 15, file: "reconcile/target/clone/services_ports.go",
 		old: "TargetPorts: recorded.Follow(p.wanted, declared)}",
 		new: "TargetPorts: p.wanted}",
 	},

@@ -122,6 +122,10 @@ func (s *World) ClearUnstoredRollback() []kube.Change {
 }
 
 func (s *World) annotateRolledBack(value any) []kube.Change {
-	patch := map[string]any{"metadata": map[string]any{"annotations": map[string]any{rolledBackAnnotation: value}}}
-	return []kube.Change{kube.Patch(Canaries.Resource, s.Meta, patch)}
+	return []kube.Change{kube.Patch(Canaries.Resource, s.Meta, Annotate(rolledBackAnnotation, value))}
+}
+
+// Annotate returns a merge patch that sets an annotation, or removes it if value is nil.
+func Annotate(key string, value any) map[string]any {
+	return map[string]any{"metadata": map[string]any{"annotations": map[string]any{key: value}}}
 }

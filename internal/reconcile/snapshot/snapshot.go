@@ -50,9 +50,9 @@ type Observer struct {
 	// Kinds is the table of target kinds, target.Kinds.
 	Kinds     []Kind
 	Revisions revision.Store
-	// Endpoints makes a side wait for its Service to list its pods. A model of a cluster has no endpoints.
+	// Endpoints makes a side wait for its Service to list its pods. A dry run has no endpoints.
 	Endpoints bool
-	// ScalerReports makes floors and traffic wait for what KEDA and HPAs report, which in a model is nothing.
+	// ScalerReports makes floors and traffic wait for what KEDA and HPAs report, which in a dry run is nothing.
 	ScalerReports bool
 }
 

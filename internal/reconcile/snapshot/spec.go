@@ -48,7 +48,8 @@ func (s *World) CheckSupport() {
 	if ref := spec.UpstreamRef; ref != nil && s.CrossesNamespaces(ref.Namespace) {
 		s.Report(problem.NoRun("CrossNamespaceRef", "spec.upstreamRef names namespace %s, which -no-cross-namespace-refs forbids: copy the Upstream to %s", ref.Namespace, s.Canary.Namespace))
 	}
-	if s.Routers.ThroughInterceptor(s.Canary) && s.CrossesNamespaces(spec.Service.InterceptorRef.Namespace) {
+	intercepted := func(r router.Router) bool { return router.ThroughInterceptor(r, s.Canary) }
+	if slices.ContainsFunc(s.Routers, intercepted) && s.CrossesNamespaces(spec.Service.InterceptorRef.Namespace) {
 		s.Report(problem.Halt("CrossNamespaceRef", "spec.service.interceptorRef names namespace %s, which -no-cross-namespace-refs forbids: name an ExternalName Service in %s",
 			spec.Service.InterceptorRef.Namespace, s.Canary.Namespace))
 	}
@@ -106,7 +107,7 @@ func (s *World) FindScaler() *scaler.Scaler {
 	return nil
 }
 
-// checkLimits refuses to run what is too large to be sure of. What production already runs is served on.
+// checkLimits refuses to run what is too large to be sure of. What production already runs keeps being served.
 func (s *World) checkLimits() {
 	if size := sizeOf(&s.Canary.Spec); size > specLimit {
 		s.Report(problem.NoRun(ReasonTooLarge, "the spec of this Canary is %d KiB, and the limit is %d KiB: "+

@@ -114,7 +114,7 @@ func (t *statefulSet) readPods(set *statefulset.Set) {
 	obs.Stable.Revision, obs.Candidate.Missing, obs.Candidate.RolledOut = v.Current, false, true
 	if v.Update != v.Current {
 		obs.Candidate.Pods, obs.Candidate.Available = set.Count(v.Update)
-		obs.Candidate.Desired, obs.Candidate.Unlisted = obs.Candidate.Pods, min(set.Warming(), obs.Candidate.Available)
+		obs.Candidate.Desired, obs.Candidate.Unlisted = obs.Candidate.Pods, min(set.NotYetAvailable(), obs.Candidate.Available)
 	}
 	plan := set.Plan(goalOf(status))
 	obs.Route.Written = plan.Waiting == ""
@@ -337,7 +337,7 @@ func (t *statefulSet) Abandon(d rollout.Decision) []kube.Change {
 	return t.RenderDeparture(nil)
 }
 
-// renderPods wants the pods as the status has them. A frozen Canary still shuts the partition, or
+// renderPods wants the pods as the status has them. A frozen Canary still closes the partition, or
 // the next template would roll out with nobody watching.
 func (t *statefulSet) renderPods(d rollout.Decision) []kube.Change {
 	set := t.set
@@ -346,11 +346,11 @@ func (t *statefulSet) renderPods(d rollout.Decision) []kube.Change {
 	}
 	plan := set.Plan(goalOf(d.Status))
 	if d.Intent.Frozen {
-		if plan.Partition = statefulset.Shut; !d.Intent.Retreat {
+		if plan.Partition = statefulset.Closed; !d.Intent.Retreat {
 			plan.Delete = nil
 		}
 	}
-	return kube.Urgently(set.Carry(t.Canary.Name, plan)...)
+	return kube.Urgently(set.Apply(t.Canary.Name, plan)...)
 }
 
 // renderSideServices also deletes those of an earlier name, or that the spec no longer asks for.

@@ -13,7 +13,7 @@ const parkingKey = "flagger.app/scale-to-zero"
 var daemonSets = &kube.Type[Workload]{
 	Resource: kube.Resource{GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("daemonsets"), Kind: "DaemonSet"},
 	Digest:   digestDaemonSet,
-	Alarms:   alarms,
+	Alarms:   isUrgentChange,
 }
 
 type daemonSet struct{ podKind }
@@ -55,7 +55,7 @@ func digestDaemonSet(u *unstructured.Unstructured) (Workload, error) {
 		}
 	}
 	if update := d.Spec.UpdateStrategy.RollingUpdate; update != nil {
-		w.Recreates = takesAll(update.MaxUnavailable, w.Desired, true)
+		w.Recreates = mayStopAllPods(update.MaxUnavailable, w.Desired, true)
 	}
 	onDelete := d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
 	switch w.Pause = pauseOf(u, onDelete, "spec", "updateStrategy", "type"); w.Pause {
@@ -63,7 +63,7 @@ func digestDaemonSet(u *unstructured.Unstructured) (Workload, error) {
 		kube.Set(u.Object, string(appsv1.RollingUpdateDaemonSetStrategyType), "spec", "updateStrategy", "type")
 	case PausedByUser:
 		w.Pause = Unpausable
-		w.Flaw = "its pods would never take a new revision: set spec.updateStrategy.type to RollingUpdate"
+		w.Unusable = "its pods would never take a new revision: set spec.updateStrategy.type to RollingUpdate"
 	default:
 	}
 	return w, nil

@@ -16,7 +16,7 @@ import (
 var Deployments = &kube.Type[Workload]{
 	Resource: kube.Resource{GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("deployments"), Kind: "Deployment"},
 	Digest:   digestDeployment,
-	Alarms:   alarms,
+	Alarms:   isUrgentChange,
 }
 
 type deployment struct{ podKind }
@@ -42,7 +42,7 @@ func digestDeployment(u *unstructured.Unstructured) (Workload, error) {
 	w.RolledOut = observed && d.Status.UpdatedReplicas == d.Status.Replicas
 	w.Recreates = d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
 	if update := d.Spec.Strategy.RollingUpdate; update != nil {
-		w.Recreates = takesAll(update.MaxUnavailable, w.Desired, false)
+		w.Recreates = mayStopAllPods(update.MaxUnavailable, w.Desired, false)
 	}
 	// A size that is also ours was not asked for: Argo CD applies the live value of a field that it ignores.
 	if !kube.LastSet(u, setsSizeByHand, "spec", "replicas").IsZero() && kube.LastSet(u, kube.IsHaldane, "spec", "replicas").IsZero() {
@@ -77,7 +77,7 @@ func statesReplicas(u *unstructured.Unstructured, size int32) bool {
 	}
 }
 
-// setsSizeByHand leaves out the managers of HPAs and KEDA, whose sizes are nobody's wish.
+// setsSizeByHand leaves out the managers of HPAs and KEDA, whose sizes no user asked for.
 func setsSizeByHand(manager string) bool {
 	return kube.IsUser(manager) && manager != "kube-controller-manager" && !strings.HasPrefix(manager, "keda")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 )
@@ -36,4 +37,97 @@ func AlteredFrom(live *Live) (fingerprint string, altered bool) {
 // versionOf has more than the generation, which an edit of a DaemonSet's metadata leaves to the next push.
 func versionOf(live *Live, generation int64) string {
 	return kube.Hash(fmt.Sprint(live.UID, generation, live.View.EditedAt.Unix(), live.View.Template.Images))
+}
+
+// restartKey is an annotation on a target's pods that makes it replace them. It is no part of a revision.
+const restartKey = kube.Prefix + "restarted-for"
+
+// Restart wants a workload to replace its pods by its own update strategy, once for each cause.
+func Restart(r kube.Resource, live *Live, cause string) kube.Change {
+	patch := map[string]any{}
+	if live.View.RestartedFor != cause {
+		kube.Set(patch, cause, "spec", "template", "metadata", "annotations", restartKey)
+	}
+	return Edit(r, live, patch)
+}
+
+// PoolLabel is on the pods of both sides, where one Service has to select them all and no others.
+// A primary has it from its stored template. On a target it is no part of a revision.
+const PoolLabel = kube.Prefix + "pool"
+
+// SplitLabelValue returns the value of PoolLabel for a target.
+func SplitLabelValue(target string) string {
+	return kube.Fit(target, "", validation.LabelValueMaxLength)
+}
+
+// SetSplitLabel wants a target's pods to have that value, or no such label if it is empty.
+func SetSplitLabel(r kube.Resource, live *Live, value string) kube.Change {
+	patch := map[string]any{}
+	if live.View.Template.SplitLabel != value {
+		kube.Set(patch, value, "spec", "template", "metadata", "labels", PoolLabel)
+		if value == "" {
+			kube.Field(patch, "spec", "template", "metadata", "labels")[PoolLabel] = nil
+		}
+	}
+	return Edit(r, live, patch)
+}
+
+func (t Template) splitLabel() string { return text(kube.Field(t, "metadata", "labels"), PoolLabel) }
+
+// PausedAnnotation tells our pause of a target from the user's. It holds the PodsKey of the pods that were paused.
+const PausedAnnotation = kube.Prefix + "paused"
+
+// Pause says whether a change to a workload's template would replace its pods.
+type Pause int
+
+const (
+	// Unpausable is for a kind with no pods, and for a manifest that states the field which pauses it:
+	// applying that would lift the pause, or be refused over the conflict.
+	Unpausable Pause = iota
+	// Unpaused pods are replaced at once.
+	Unpaused
+	// PausedByUs lasts while the pods have traffic.
+	PausedByUs
+	// PausedByUser is never ours to lift.
+	PausedByUser
+)
+
+// PodsKey identifies the pods that a target has once it has rolled out a revision.
+func PodsKey(live *Live, revision string) string {
+	return kube.Hash([]string{revision, live.View.RestartedFor})
+}
+
+// pauseOf reads the pause of a workload, which is the field at path. A restore from backup makes its
+// tool the manager of our pause, but of our annotation too.
+func pauseOf(u *unstructured.Unstructured, paused bool, path ...string) Pause {
+	theirs := !kube.LastSet(u, kube.IsUser, path...).IsZero() &&
+		kube.LastSet(u, kube.IsUser, "metadata", "annotations", PausedAnnotation).IsZero()
+	switch {
+	case paused && u.GetAnnotations()[PausedAnnotation] != "" && !theirs:
+		return PausedByUs
+	case paused:
+		return PausedByUser
+	case kube.InManifest(u, path...):
+		return Unpausable
+	default:
+		return Unpaused
+	}
+}
+
+// pause wants a target paused on the pods with the given key, or free of our pause if that is empty.
+// on and off are the patches of its spec for each.
+func pause(r kube.Resource, live *Live, key string, on, off map[string]any) kube.Change {
+	annotate := func(value any) map[string]any {
+		return map[string]any{"annotations": map[string]any{PausedAnnotation: value}}
+	}
+	switch state := live.View.Pause; {
+	case key != "" && state == Unpaused:
+		return Edit(r, live, map[string]any{"metadata": annotate(key), "spec": on})
+	case key == "" && state == PausedByUs:
+		return Edit(r, live, map[string]any{"metadata": annotate(nil), "spec": off})
+	case key == "" && live.Annotations[PausedAnnotation] != "": // someone else has lifted it, or made it theirs
+		return Edit(r, live, map[string]any{"metadata": annotate(nil)})
+	default:
+		return Edit(r, live, nil)
+	}
 }

@@ -28,9 +28,9 @@ var Services = &kube.Type[ServiceView]{
 	},
 }
 
-// exposure lists the fields of a Service that belong to that one object: its addresses, and its
+// perServiceFields lists the fields of a Service that belong to that one object: its addresses, and its
 // ways in from outside. Copies of them would be refused, or would cost a load balancer.
-var exposure = []string{
+var perServiceFields = []string{
 	"clusterIPs", "ipFamilies", "ipFamilyPolicy", "externalIPs", "externalTrafficPolicy", "healthCheckNodePort",
 	"allocateLoadBalancerNodePorts", "loadBalancerClass", "loadBalancerIP", "loadBalancerSourceRanges",
 }
@@ -62,7 +62,7 @@ func (plainService) PrimaryName(c *v1beta1.Canary) string { return c.ServiceName
 func (plainService) Template(u *unstructured.Unstructured) Template {
 	t := Template{"spec": u.Object["spec"]}.Normal()
 	spec := kube.Field(t, "spec")
-	for _, key := range exposure {
+	for _, key := range perServiceFields {
 		delete(spec, key)
 	}
 	if spec["type"] != string(corev1.ServiceTypeExternalName) {
@@ -84,7 +84,7 @@ func (plainService) SetTemplate(u *unstructured.Unstructured, t Template) {
 }
 
 func (k plainService) Primary(c Clone) kube.Change {
-	change := kube.Apply(Services.Resource, c.Primary.Meta(), c.shell(Services.Resource, k.PrimaryName(c.Canary), nil))
+	change := kube.Apply(Services.Resource, c.Primary.Meta(), c.metadataOnly(Services.Resource, k.PrimaryName(c.Canary), nil))
 	change.Outdated = c.Primary != nil && c.Primary.View.Template.Fingerprint != c.Fingerprint
 	return change
 }

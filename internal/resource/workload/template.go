@@ -22,8 +22,8 @@ type Outline struct {
 	Images  []string
 	Configs []ConfigRef
 	Ports   []Port
-	// Pool is the value of its PoolLabel.
-	Pool string
+	// SplitLabel is its value of the label that both sides of a replica split share.
+	SplitLabel string
 }
 
 // Port is a port of a regular container.
@@ -38,7 +38,7 @@ type Port struct {
 
 // Outline summarises t.
 func (t Template) Outline() Outline {
-	o := Outline{Configs: t.configRefs(), Pool: t.pool()}
+	o := Outline{Configs: t.configRefs(), SplitLabel: t.splitLabel()}
 	o.Fingerprint, o.Size = kube.Measure(t.Normal())
 	for _, container := range kube.Items(kube.Field(t, "spec"), "containers") {
 		o.Images = append(o.Images, text(container, "image"))

@@ -18,14 +18,14 @@ const (
 	RevisionAnnotation = kube.Prefix + "revision"
 )
 
-// Kinds holds the kinds of target, by the name used in targetRef.
+// Kinds holds the kinds of target that are cloned, by the name used in targetRef. Each is also a row of target.Kinds.
 var Kinds = map[string]Kind{
 	"Deployment": deployment{podKind{Deployments}},
 	"DaemonSet":  daemonSet{podKind{daemonSets}},
 	"Service":    plainService{},
 }
 
-// Kind is what differs between kinds of target.
+// Kind is what differs between the kinds of target that are cloned.
 type Kind interface {
 	Resource() kube.Resource
 	// Served is as kube.Served, and Get as kube.Get.
@@ -75,9 +75,9 @@ type Workload struct {
 	TemplateGeneration int64
 	// Fixed is true when the cluster, and no scaler or user, decides the size.
 	Fixed bool
-	// Flaw is why it cannot be released, and the way out.
-	Flaw  string
-	Pause Pause
+	// Unusable is why it cannot be released, and the way out.
+	Unusable string
+	Pause    Pause
 
 	// The rest is as in rollout.Side.
 	Desired, Pods, Available, Requested int32
@@ -89,14 +89,14 @@ type Workload struct {
 	Obstacle                            string
 }
 
-// alarms is true when a workload has lost its last pod, or a target has a template that no gate has seen.
-func alarms(old, current *Live) bool {
+// isUrgentChange is true when a workload has lost its last pod, or a target has a template that no gate has seen.
+func isUrgentChange(old, current *Live) bool {
 	isTarget := current.Annotations[RevisionAnnotation] == ""
 	return old.View.Available > 0 && current.View.Available == 0 || isTarget && old.View.Template.Fingerprint != current.View.Template.Fingerprint
 }
 
-// shell returns a primary with only its metadata.
-func (c Clone) shell(r kube.Resource, name string, labels map[string]string) *unstructured.Unstructured {
+// metadataOnly returns a primary with only its metadata.
+func (c Clone) metadataOnly(r kube.Resource, name string, labels map[string]string) *unstructured.Unstructured {
 	u := r.New(c.Canary.Namespace, name)
 	u.SetLabels(kube.Merge(c.Inherit.Inherit(c.Target.Labels), labels))
 	u.SetAnnotations(kube.Merge(c.Inherit.Inherit(c.Target.Annotations), map[string]string{RevisionAnnotation: c.Revision}))

@@ -121,6 +121,5 @@ func (w *workloads) dropRecord() []kube.Change {
 	if _, ok := snapshot.RecordOn(w.target.Meta()); !ok {
 		return nil
 	}
-	patch := map[string]any{"metadata": map[string]any{"annotations": map[string]any{snapshot.RecordAnnotation: nil}}}
-	return []kube.Change{workload.Edit(w.kind.Resource(), w.target, patch)}
+	return []kube.Change{workload.Edit(w.kind.Resource(), w.target, snapshot.Annotate(snapshot.RecordAnnotation, nil))}
 }

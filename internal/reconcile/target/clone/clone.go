@@ -84,8 +84,8 @@ func newWorkloads(s *snapshot.World, kind workload.Kind) *workloads {
 	return &workloads{World: s, kind: kind, placement: placementFor(s.ProviderName()), secrets: s.Secrets()}
 }
 
-// carried is what is carried from one pass over a Canary to the next. A restart may lose it.
-type carried struct {
+// state is carried from one pass over a Canary to the next. A restart may lose it.
+type state struct {
 	source      string
 	changes     changeTimes
 	primarySize int32
@@ -93,7 +93,7 @@ type carried struct {
 	secrets map[string]string
 	// assumed holds the lost copies that are taken to have had their originals' data, until they are made again.
 	assumed []revision.Config
-	// drift is set by an inspection, which may outlast its pass.
+	// drift is set by a read of the primary, which may outlast its pass.
 	drift atomic.Pointer[drift]
 	// madeRoomAt is when revisions were last pruned for a quota.
 	madeRoomAt time.Time
@@ -111,7 +111,7 @@ type carried struct {
 
 // Observe reads in an order in which each step has what it needs from those before it.
 func (w *workloads) Observe(p snapshot.Pass) {
-	memory := snapshot.Recall[carried](p.Memory)
+	memory := snapshot.Recall[state](p.Memory)
 	w.RunSteps(
 		w.checkSpec,
 		func() { w.readWorkloads(memory) },

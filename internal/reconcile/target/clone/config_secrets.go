@@ -13,7 +13,7 @@ import (
 )
 
 // readSecrets gives the stored revisions the hashes of their Secrets, which only the copies can tell.
-func (w *workloads) readSecrets(memory *carried) {
+func (w *workloads) readSecrets(memory *state) {
 	secrets := revision.ConfigTypes[workload.Secret]
 	w.secrets.Seen = memory.secrets
 	w.joinSecrets(memory)
@@ -24,7 +24,7 @@ func (w *workloads) readSecrets(memory *carried) {
 }
 
 // joinSecrets also remembers what each copy that is kept holds, for when someone deletes it.
-func (w *workloads) joinSecrets(memory *carried) {
+func (w *workloads) joinSecrets(memory *state) {
 	seen := map[string]string{}
 	for i, r := range w.revisions {
 		w.revisions[i] = w.secrets.Join(r)
@@ -42,7 +42,7 @@ func (w *workloads) joinSecrets(memory *carried) {
 // A copy that went while no controller ran, or that a backup left out, leaves nothing to compare its original with.
 // The last revision that was made of the target had the original's data, so it is taken to have it still,
 // unless that was written since. Otherwise production could start no pod, and a rejected revision would pass for new.
-func (w *workloads) readSource(memory *carried, now time.Time) {
+func (w *workloads) readSource(memory *state, now time.Time) {
 	read := func() { w.source = revision.ReadSource(w.Reader, w.secrets, w.target.View.Template, w.TrackConfig) }
 	read()
 	defer w.reportAssumed(memory)
@@ -64,7 +64,7 @@ func (w *workloads) readSource(memory *carried, now time.Time) {
 }
 
 // reportAssumed lasts until the copy is there, so a status has announced it before any pod can read that.
-func (w *workloads) reportAssumed(memory *carried) {
+func (w *workloads) reportAssumed(memory *state) {
 	over := func(config revision.Config) bool { return w.configCopy(config) != nil || !w.canCopy(config) }
 	memory.assumed = slices.DeleteFunc(memory.assumed, over)
 	for _, config := range memory.assumed {

@@ -53,7 +53,7 @@ func (w *workloads) editedByOthers() bool {
 }
 
 // readDrift reports additions. The cache holds no template, so each one that may have some is inspected once.
-func (w *workloads) readDrift(memory *carried) {
+func (w *workloads) readDrift(memory *state) {
 	named := w.alteredFrom()
 	if named == nil || !w.editedByOthers() {
 		return
@@ -67,11 +67,7 @@ func (w *workloads) readDrift(memory *carried) {
 		}
 		return
 	}
-	for _, p := range w.Canary.Status.Problems {
-		if p.Reason == driftReason { // keep it until the read is done, or each restart of the controller would announce it anew
-			w.Report(p)
-		}
-	}
+	w.keepProblems(driftReason) // until the read is done, or each restart of the controller would announce it anew
 	w.driftReads = append(w.driftReads, kube.Inspect(w.kind.Resource(), w.primary.Meta(),
 		func(ctx context.Context) error {
 			added, err := w.findAdditions(ctx, named)

@@ -16,7 +16,7 @@ const flaggerTickLength = 30 * time.Second
 // noteIdleFlagger finds a Flagger that has nothing to release. Its only write is then to strip
 // the Services of metadata that is not its own, and a write that only removes names no field
 // manager. Nothing else does that to both sides at once.
-func (w *workloads) noteIdleFlagger(memory *carried, now time.Time) {
+func (w *workloads) noteIdleFlagger(memory *state, now time.Time) {
 	for side := range memory.metadata {
 		live := kube.Get(w.Reader, service.Services, w.Canary.Namespace, w.serviceName(side))
 		memory.metadata[side].follow(live.Meta(), now)

@@ -105,9 +105,7 @@ func (w *workloads) restoreTarget(id string) []kube.Change {
 			copies[config.ConfigName] = config.Copy
 		}
 	}
-	patch := map[string]any{}
-	kube.Set(patch, id, "metadata", "annotations", restoredAnnotation)
-	change := kube.Patch(w.kind.Resource(), w.target.Meta(), patch)
+	change := kube.Patch(w.kind.Resource(), w.target.Meta(), snapshot.Annotate(restoredAnnotation, id))
 	change.Expand = func(ctx context.Context, u *unstructured.Unstructured) error {
 		data, err := w.Revisions.Open(ctx, stored)
 		if err != nil {
@@ -136,8 +134,7 @@ func (w *workloads) restoredPrefix(id string) string {
 func (w *workloads) wasRestored(id string) bool {
 	stored := w.revisions.Find(id)
 	movedOn := func(config revision.Config) bool {
-		read := slices.ContainsFunc(w.source.Configs, func(c revision.Config) bool { return c.ConfigName == config.ConfigName })
-		return read && w.needsCopy(config)
+		return hasConfig(w.source.Configs, config.ConfigName) && w.needsCopy(config)
 	}
 	mark, template := w.target.Annotations[restoredAnnotation], w.source.Template
 	exact := strings.HasPrefix(mark, id+"/") && strings.HasSuffix(mark, "/"+template.Fingerprint)
@@ -167,9 +164,7 @@ func (w *workloads) renderRetry(intent rollout.Intent) []kube.Change {
 	if intent.NudgeAt.IsZero() || w.target.Annotations[nudgedAnnotation] == at {
 		return nil
 	}
-	patch := map[string]any{}
-	kube.Set(patch, at, "metadata", "annotations", nudgedAnnotation)
-	return []kube.Change{workload.Edit(w.kind.Resource(), w.target, patch)}
+	return []kube.Change{workload.Edit(w.kind.Resource(), w.target, snapshot.Annotate(nudgedAnnotation, at))}
 }
 
 // handBackTraffic wants the user's Service and routes as they were, and our own to lead to the target.

@@ -27,7 +27,7 @@ func (w *workloads) routesToLeave() (routes []kube.Made) {
 			routes, kinds = append(routes, kube.Made{Resource: r, Object: live}), append(kinds, r.Kind)
 		}
 	}
-	for _, u := range w.routesFor(routing{}) {
+	for _, u := range w.routeObjects(w.inputFor(routing{})) {
 		add(routeTypeOf(u).Resource, kube.Get(w.Reader, routeTypeOf(u), u.GetNamespace(), u.GetName()).Meta())
 	}
 	for resource, route := range w.liveRoutes {
@@ -46,8 +46,7 @@ func (w *workloads) leadRoutesToTarget() (changes []kube.Change) {
 	if !w.kind.HasPods() || w.Routers.ThroughInterceptor(&c) {
 		t.CanaryWeight = 0
 	}
-	objects, _ := w.Routers.Render(w.routerInput(&c, t)) // with none, the retreats below lead to the primary's Service
-	for _, u := range objects {
+	for _, u := range w.routeObjects(w.routerInput(&c, t)) { // with none, the retreats below lead to the primary's Service
 		live := kube.Get(w.Reader, routeTypeOf(u), u.GetNamespace(), u.GetName()).Meta()
 		if live == nil || kube.IsLeft(live) || !snapshot.Includes(left, live) {
 			continue
@@ -55,8 +54,6 @@ func (w *workloads) leadRoutesToTarget() (changes []kube.Change) {
 		if name := c.ServiceName(); !w.kind.HasPods() {
 			renameBackends(kube.Field(u.Object, "spec"), c.Spec.TargetRef.Name, name+workload.Suffix, name+service.CanarySuffix)
 		}
-		u.SetLabels(kube.WithoutOurs(u.GetLabels()))
-		u.SetAnnotations(kube.WithoutOurs(u.GetAnnotations()))
 		w.ownRoute(u)
 		changes = append(changes, kube.Apply(routeTypeOf(u).Resource, live, u))
 	}
@@ -156,7 +153,7 @@ func (w *workloads) redirectLeftRoutes() (changes []kube.Change) {
 	if !kube.IsLeft(s.Meta()) || json.Unmarshal([]byte(s.Annotations[leftRoutesAnnotation]), &routes) != nil {
 		return nil
 	}
-	wanted, name := w.routesFor(routing{}), w.Canary.ServiceName()
+	wanted, name := w.routeObjects(w.inputFor(routing{})), w.Canary.ServiceName()
 	for _, route := range routes {
 		i := slices.IndexFunc(routerKinds, func(k router.Kind) bool {
 			return routeTypes[k].String() == route.Resource && kube.Served(w.Reader, routeTypes[k]) == nil

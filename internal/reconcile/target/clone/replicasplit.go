@@ -49,7 +49,7 @@ func (replicaSplit) observe(w *workloads) {
 	if split.Pulls {
 		w.checkUnnamedService()
 	} else {
-		w.identity.Pool = workload.PoolOf(w.Canary.Spec.TargetRef.Name)
+		w.identity.Pool = workload.SplitLabelValue(w.Canary.Spec.TargetRef.Name)
 		w.checkSplitLabels()
 	}
 	if w.scaler == nil || w.Canary.Status.PromotedRevision == "" {
@@ -83,7 +83,7 @@ func (w *workloads) checkUnnamedService() {
 // checkSplitLabels refuses a run in which the Service could not select both sides. Labelling a primary would restart it.
 func (w *workloads) checkSplitLabels() {
 	c := w.Canary
-	if w.target != nil && w.target.View.Template.Pool != w.identity.Pool && c.DeletionTimestamp == nil {
+	if w.target != nil && w.target.View.Template.SplitLabel != w.identity.Pool && c.DeletionTimestamp == nil {
 		w.Observation.Candidate.RolledOut = false
 	}
 	refuse := problem.NoRun
@@ -91,7 +91,7 @@ func (w *workloads) checkSplitLabels() {
 		refuse = problem.Notice
 	}
 	for _, id := range []string{c.Status.PromotedRevision, w.Observation.Source.Revision} {
-		if stored := w.revisions.Find(id); stored != nil && stored.View.Primary.Pool != w.identity.Pool {
+		if stored := w.revisions.Find(id); stored != nil && stored.View.Primary.SplitLabel != w.identity.Pool {
 			w.Report(refuse("NoSharedSelector", "revision %s was stored without label %s, by which Service %s/%s selects both sides: "+
 				"release one new revision with spec.skipAnalysis, which gives the primary that label", id, workload.PoolLabel, c.Namespace, c.ServiceName()))
 			return
@@ -124,7 +124,7 @@ func (replicaSplit) apexServes(string) bool { return true }
 
 // apexLeads selects both sides only once the target's pods have the label that they share.
 func (replicaSplit) apexLeads(w *workloads, weight int32) service.Leads {
-	if weight > 0 && w.identity.Pool != "" && w.target != nil && w.target.View.Template.Pool == w.identity.Pool {
+	if weight > 0 && w.identity.Pool != "" && w.target != nil && w.target.View.Template.SplitLabel == w.identity.Pool {
 		return service.ToBoth
 	}
 	return service.ToPrimary
@@ -149,10 +149,10 @@ func (w *workloads) renderSplitLabel(candidate rollout.Posture) []kube.Change {
 	if w.Canary.DeletionTimestamp != nil {
 		wanted = ""
 	}
-	if w.target == nil || w.target.View.Template.Pool == wanted || w.target.View.Desired > 0 && (candidate != rollout.Active || wanted == "") {
+	if w.target == nil || w.target.View.Template.SplitLabel == wanted || w.target.View.Desired > 0 && (candidate != rollout.Active || wanted == "") {
 		return nil
 	}
-	return []kube.Change{workload.JoinPool(w.kind.Resource(), w.target, wanted)}
+	return []kube.Change{workload.SetSplitLabel(w.kind.Resource(), w.target, wanted)}
 }
 
 // leadApexToPrimary takes the candidate's pods out of the app's own Service, where a replica split has put them, or a

@@ -14,7 +14,7 @@ import (
 )
 
 // readRevisions finds the stored revisions, and which of them the target now is.
-func (w *workloads) readRevisions(memory *carried, now time.Time) {
+func (w *workloads) readRevisions(memory *state, now time.Time) {
 	c, status := w.Canary, w.Canary.Status
 	for _, r := range kube.List(w.Reader, revision.Revisions, kube.KeyOf(c)) {
 		if kube.Owns(c, r.Meta()) && w.CheckReadable(revision.Revisions.Resource, r.Meta()) {
@@ -71,7 +71,7 @@ func (w *workloads) releasableRevisions(promoted string) revision.Set {
 		if !config.IsFlaggers() || !w.TrackConfig {
 			return false
 		}
-		copied := kube.Get(w.Reader, revision.ConfigTypes[config.Kind], w.Canary.Namespace, config.Copy)
+		copied := w.cachedCopy(config)
 		return copied != nil && copied.View.Hash != config.Hash
 	}
 	return slices.DeleteFunc(slices.Clone(w.revisions), func(r *revision.Stored) bool {

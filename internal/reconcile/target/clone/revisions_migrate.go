@@ -34,7 +34,7 @@ type migration struct {
 }
 
 // readSuccessors keeps only one of each pair of a revision and its successor: the one that the status names.
-func (w *workloads) readSuccessors(memory *carried, now time.Time) {
+func (w *workloads) readSuccessors(memory *state, now time.Time) {
 	m, status := &w.migration, w.Canary.Status
 	for _, r := range slices.Clone(w.revisions) {
 		if r.View.Replaces == "" {
@@ -154,8 +154,7 @@ func (w *workloads) renderMigration() []kube.Change {
 		return changes
 	}
 	if w.Observation.Orders.Command == nil && len(w.revisions.Unstored(command)) > 0 { // the status has its answer
-		metadata := map[string]any{"annotations": map[string]any{v1beta1.CommandAnnotation: nil}}
-		return []kube.Change{kube.Patch(snapshot.Canaries.Resource, w.Meta, map[string]any{"metadata": metadata})}
+		return []kube.Change{kube.Patch(snapshot.Canaries.Resource, w.Meta, snapshot.Annotate(v1beta1.CommandAnnotation, nil))}
 	}
 	for _, r := range successors {
 		if r.View.Replaces == r.View.ID || !w.workloadsMention(r.View.Replaces) {

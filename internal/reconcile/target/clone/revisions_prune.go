@@ -102,7 +102,7 @@ func (w *workloads) deleteUnread(kind workload.ConfigKind, kept revision.Set, pr
 // MakeRoom returns the deletions that free a place, if a quota is why a change that stores a revision failed.
 // Old revisions go first, then those of the namespace's other Canaries, and last the one for an undo.
 func (w *workloads) MakeRoom(failed kube.Change, cause error, m *snapshot.Memory, now time.Time) []kube.Change {
-	memory := snapshot.Recall[carried](m)
+	memory := snapshot.Recall[state](m)
 	// The error has no reason of its own.
 	overQuota := apierrors.IsForbidden(cause) && strings.Contains(cause.Error(), "exceeded quota")
 	if !overQuota || now.Before(memory.madeRoomAt.Add(quotaLag)) {

@@ -67,9 +67,9 @@ func (w *workloads) liveRoutes(yield func(kube.Resource, *kube.Object) bool) {
 
 // renderRoutes wants the router's objects, and says why any live one is not accepted.
 func (w *workloads) renderRoutes(t routing) (changes []kube.Change, pending string) {
-	objects := w.routesFor(t)
+	objects := w.routeObjects(w.inputFor(t))
 	if !t.atRest() {
-		noteRetreats(objects, w.routesFor(routing{Traffic: router.Traffic{Cookies: router.Cookies{Primary: t.Cookies.Primary}}}))
+		noteRetreats(objects, w.routeObjects(w.inputFor(routing{Traffic: router.Traffic{Cookies: router.Cookies{Primary: t.Cookies.Primary}}})))
 	}
 	changes, pending = w.renderEdits(w.inputFor(t))
 	for _, u := range objects {
@@ -108,9 +108,9 @@ func (w *workloads) ownRoute(u *unstructured.Unstructured) {
 	}
 }
 
-// routesFor returns the routers' objects, or nothing when the spec yields no route, which checkRoutable reports.
-func (w *workloads) routesFor(t routing) []*unstructured.Unstructured {
-	objects, _ := w.Routers.Render(w.inputFor(t))
+// routeObjects returns the routers' objects, or nothing when the spec yields no route, which checkRoutable reports.
+func (w *workloads) routeObjects(in router.Input) []*unstructured.Unstructured {
+	objects, _ := w.Routers.Render(in)
 	for _, u := range objects {
 		u.SetLabels(kube.WithoutOurs(u.GetLabels()))
 		u.SetAnnotations(kube.WithoutOurs(u.GetAnnotations()))

@@ -20,7 +20,7 @@ import (
 )
 
 // checkRoutable finds an edit that yields no valid route. The live routes then keep their last form, but for a retreat.
-func (w *workloads) checkRoutable(memory *carried, writes snapshot.Writes) {
+func (w *workloads) checkRoutable(memory *state, writes snapshot.Writes) {
 	if w.unroutable = w.measureRoutes(memory); w.unroutable {
 		return
 	}
@@ -41,7 +41,7 @@ func (w *workloads) checkRoutable(memory *carried, writes snapshot.Writes) {
 }
 
 // trackRejection returns why the API server rejects the routes of a spec, none of which it has taken yet, and remembers that.
-func (w *workloads) trackRejection(memory *carried, writes snapshot.Writes) error {
+func (w *workloads) trackRejection(memory *state, writes snapshot.Writes) error {
 	generation := w.Canary.Generation
 	if memory.routedGeneration == generation {
 		return nil
@@ -64,7 +64,7 @@ func (w *workloads) trackRejection(memory *carried, writes snapshot.Writes) erro
 
 // measureRoutes measures the routes, and returns true if the spec may yield none that can be stored, so that traffic
 // must leave by a retreat. A route is largest when it splits, so it is measured before a run does that.
-func (w *workloads) measureRoutes(memory *carried) bool {
+func (w *workloads) measureRoutes(memory *state) bool {
 	c, source := w.Canary, w.Observation.Source.Revision
 	reported := slices.ContainsFunc(c.Status.Problems, func(p v1beta1.Problem) bool { return p.Reason == snapshot.ReasonTooLarge })
 	starting := source != c.Status.PromotedRevision && c.Status.RoutedWeight == 0

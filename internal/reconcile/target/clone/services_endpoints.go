@@ -59,7 +59,7 @@ var endpointSlices = &kube.Type[endpoints]{
 
 // readEndpoints compares each side with what its Service lists. A workload's status can be seconds
 // ahead of the endpoints, which then still name pods that are gone, and a route leads only to those.
-func (w *workloads) readEndpoints(memory *carried, now time.Time) {
+func (w *workloads) readEndpoints(memory *state, now time.Time) {
 	c, obs := w.Canary, &w.Observation
 	if !w.Endpoints || !w.kind.HasPods() {
 		return

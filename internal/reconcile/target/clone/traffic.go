@@ -33,7 +33,7 @@ func (w *workloads) storedTraffic() routing {
 }
 
 // readTraffic compares the Services and routes with what the stored weight wants.
-func (w *workloads) readTraffic(memory *carried, writes snapshot.Writes) {
+func (w *workloads) readTraffic(memory *state, writes snapshot.Writes) {
 	route := &w.Observation.Route
 	route.Features = rollout.Features(w.Routers.Features())
 	for _, kind := range w.Routers.Kinds() {
@@ -89,7 +89,7 @@ func (w *workloads) isContestedApex(c kube.Change, writes snapshot.Writes) bool 
 }
 
 // checkSideServices finds a side whose Service is not yet as it is wanted. What that lists meanwhile counts for nothing.
-func (w *workloads) checkSideServices(memory *carried, writes snapshot.Writes) {
+func (w *workloads) checkSideServices(memory *state, writes snapshot.Writes) {
 	if !w.kind.HasPods() { // the copy of a Service has its own measure of being rolled out
 		w.Observation.Route.Unwritten = cmp.Or(w.missingService(stableSide), w.missingService(candidateSide))
 		return

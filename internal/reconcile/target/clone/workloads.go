@@ -15,7 +15,7 @@ import (
 )
 
 // readWorkloads finds the target and the primary, and makes sure that they are this Canary's to change.
-func (w *workloads) readWorkloads(memory *carried) {
+func (w *workloads) readWorkloads(memory *state) {
 	c, name, primaryName := w.Canary, w.Canary.Spec.TargetRef.Name, w.kind.PrimaryName(w.Canary)
 	if err := w.kind.Served(w.Reader); err != nil {
 		w.Report(problem.Halt("TargetNotFound", "%v", err))
@@ -39,8 +39,8 @@ func (w *workloads) readWorkloads(memory *carried) {
 		}
 		return
 	}
-	if flaw := w.target.View.Flaw; flaw != "" {
-		w.Report(problem.NoRun("UnusableTarget", "%s: %s", w.Observation.Candidate.Name, flaw))
+	if reason := w.target.View.Unusable; reason != "" {
+		w.Report(problem.NoRun("UnusableTarget", "%s: %s", w.Observation.Candidate.Name, reason))
 	}
 	if !w.kind.HasPods() {
 		return
@@ -153,10 +153,15 @@ func (w *workloads) readBudgets() {
 		w.budgets = changes
 		w.Report(problems...)
 	default: // keep the stored problems while the cache fills, or each restart would write them twice
-		for _, p := range w.Canary.Status.Problems {
-			if p.Reason == pdb.Reason {
-				w.Report(p)
-			}
+		w.keepProblems(pdb.Reason)
+	}
+}
+
+// keepProblems reports again those in the status that have a reason.
+func (w *workloads) keepProblems(reason string) {
+	for _, p := range w.Canary.Status.Problems {
+		if p.Reason == reason {
+			w.Report(p)
 		}
 	}
 }
@@ -171,8 +176,7 @@ func (w *workloads) readTargetVersion() {
 		if config.Kind != workload.ConfigMap {
 			continue
 		}
-		found := kube.Get(w.Reader, revision.ConfigTypes[config.Kind], w.Canary.Namespace, config.Name)
-		if found != nil {
+		if found := w.originalConfig(config); found != nil {
 			pods.ConfigWrittenAt = snapshot.Later(pods.ConfigWrittenAt, found.View.WrittenAt)
 		}
 	}

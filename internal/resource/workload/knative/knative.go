@@ -1,4 +1,4 @@
-// Package knative reads and steers a Knative Service. Knative already keeps immutable revisions and
+// Package knative reads a Knative Service and sets its traffic. Knative already keeps immutable revisions and
 // scales them, so nothing is cloned: the primary is the revision that an annotation names, and the
 // canary is the latest one.
 package knative
@@ -127,8 +127,8 @@ func digestRevision(u *unstructured.Unstructured) (Revision, error) {
 	return view, err
 }
 
-// bookkeeping lists the annotations that a Revision has and its template has not.
-var bookkeeping = []string{
+// revisionOnlyAnnotations lists the annotations that a Revision has and its template has not.
+var revisionOnlyAnnotations = []string{
 	group + "/creator", group + "/lastModifier", group + "/routes", group + "/routingStateModified", corev1.LastAppliedConfigAnnotation,
 }
 
@@ -136,7 +136,7 @@ var bookkeeping = []string{
 func templateOf(object map[string]any) workload.Template {
 	labels, annotations := maps.Clone(kube.Field(object, "metadata", "labels")), maps.Clone(kube.Field(object, "metadata", "annotations"))
 	maps.DeleteFunc(labels, func(key string, _ any) bool { return strings.HasPrefix(key, group+"/") })
-	for _, key := range bookkeeping {
+	for _, key := range revisionOnlyAnnotations {
 		delete(annotations, key)
 	}
 	metadata := map[string]any{}

@@ -7,8 +7,8 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// Shut is the partition that lets no pod be updated, however far the StatefulSet is scaled up.
-const Shut int32 = 1_000_000
+// Closed is the partition that lets no pod be updated, however far the StatefulSet is scaled up.
+const Closed int32 = 1_000_000
 
 // Goal is what the pods should run.
 type Goal struct {
@@ -27,7 +27,7 @@ type Plan struct {
 	// Wanted is how many pods are to run the update revision, and Strays how many are yet to go back to the current one.
 	Wanted, Strays int32
 	// Waiting says what stands between the pods and the goal. It is empty once each pod has its
-	// revision, ready or not, and the partition is shut.
+	// revision, ready or not, and the partition is closed.
 	Waiting string
 }
 
@@ -42,7 +42,7 @@ func Share(replicas, weight int32) int32 {
 // Plan returns the next move. A revision that is neither the current one nor the template's is one
 // that Kubernetes cannot make pods of, so then no pod is touched.
 func (s *Set) Plan(g Goal) Plan {
-	p := Plan{Partition: Shut}
+	p := Plan{Partition: Closed}
 	if s.View.OnDelete { // no partition would keep a deleted pod from being updated
 		return p
 	}
@@ -55,22 +55,23 @@ func (s *Set) Plan(g Goal) Plan {
 	case v.Update:
 		s.planAll(&p, g.Repair)
 	}
-	if p.Waiting == "" && !s.partitionIs(Shut) {
+	if p.Waiting == "" && !s.partitionIs(Closed) {
 		p.Waiting = "waiting for the partition of " + s.String() + " to be raised"
 	}
 	return p
 }
 
-// sortOut keeps the highest of the updated pods. Any other that lacks the current revision is a stray.
+// keptAndStrays keeps the highest of the updated pods. Any other that lacks the current revision is a stray,
+// which must be rolled back.
 // So is the first pod, or scaling down could leave only updated pods, which Kubernetes would take for a promotion.
-func (s *Set) sortOut(wanted int32) (kept, strays []*Pod) {
+func (s *Set) keptAndStrays(wanted int32) (kept, strays []*Pod) {
 	for _, pod := range s.pods {
 		switch revision := pod.View.Revision; {
 		case revision == s.View.Current:
 		case revision != s.View.Update || wanted == 0:
 			strays = append(strays, pod)
-		case stopping(pod) || !s.wants(pod):
-			if !pod.View.Ready && !stopping(pod) { // it may block the scaling that is to remove it
+		case terminating(pod) || !s.inRange(pod):
+			if !pod.View.Ready && !terminating(pod) { // it may block the scaling that is to remove it
 				strays = append(strays, pod)
 			}
 		case s.index(pod) > 0 && size(kept) < wanted:
@@ -82,11 +83,11 @@ func (s *Set) sortOut(wanted int32) (kept, strays []*Pod) {
 	return kept, strays
 }
 
-// planShare returns the strays, and only then updates more pods.
+// planShare rolls back the strays, and only then updates more pods.
 func (s *Set) planShare(p *Plan) {
-	kept, strays := s.sortOut(p.Wanted)
+	kept, strays := s.keptAndStrays(p.Wanted)
 	if len(strays) > 0 {
-		s.planReturn(p, strays)
+		s.planRollback(p, strays)
 		return
 	}
 	missing := p.Wanted - size(kept)
@@ -102,42 +103,42 @@ func (s *Set) planShare(p *Plan) {
 			partition--
 		}
 	}
-	p.Partition = s.open(partition, false)
-	p.Waiting = fmt.Sprintf("waiting for %s to have %d of its %d pods updated%s", s, p.Wanted, s.View.Replicas, s.obstacle())
+	p.Partition = s.lowerPartition(partition, false)
+	p.Waiting = fmt.Sprintf("waiting for %s to have %d of its %d pods updated%s", s, p.Wanted, s.View.Replicas, s.notReadySuffix())
 }
 
-// planReturn deletes at once the strays that serve nobody, since Kubernetes would wait on them for
+// planRollback deletes at once the strays that serve nobody, since Kubernetes would wait on them for
 // ever. A ready one goes only while every pod is available.
-func (s *Set) planReturn(p *Plan, strays []*Pod) {
+func (s *Set) planRollback(p *Plan, strays []*Pod) {
 	p.Strays = size(strays)
-	p.Waiting = fmt.Sprintf("returning the updated pods of %s to revision %s, with %d to go%s", s, s.View.Current, p.Strays, s.obstacle())
+	p.Waiting = fmt.Sprintf("returning the updated pods of %s to revision %s, with %d to go%s", s, s.View.Current, p.Strays, s.notReadySuffix())
 	switch {
-	case !s.partitionIs(Shut): // they would come back updated
-	case s.whole():
+	case !s.partitionIs(Closed): // they would come back updated
+	case s.canSpareOne():
 		p.Delete = strays[len(strays)-1:]
 	default:
-		p.Delete = slices.DeleteFunc(strays, func(pod *Pod) bool { return pod.View.Ready || stopping(pod) })
+		p.Delete = slices.DeleteFunc(strays, func(pod *Pod) bool { return pod.View.Ready || terminating(pod) })
 	}
 }
 
 func (s *Set) planAll(p *Plan, repair bool) {
 	v := s.View
-	p.Wanted, p.Partition = v.Replicas, s.open(0, repair)
+	p.Wanted, p.Partition = v.Replicas, s.lowerPartition(0, repair)
 	_, ready := s.Count(v.Update)
-	p.Waiting = fmt.Sprintf("waiting for %s to update every pod, with %d of %d ready%s", s, ready, v.Replicas, s.obstacle())
-	if _, pod := s.firstGap(); repair && s.partitionIs(0) && pod != nil && !stopping(pod) && pod.View.Revision != v.Update {
+	p.Waiting = fmt.Sprintf("waiting for %s to update every pod, with %d of %d ready%s", s, ready, v.Replicas, s.notReadySuffix())
+	if _, pod := s.firstUnready(); repair && s.partitionIs(0) && pod != nil && !terminating(pod) && pod.View.Revision != v.Update {
 		p.Delete = []*Pod{pod}
 	}
 }
 
-// open returns the wanted partition, or the present one if this is no time to lower it. That takes a
+// lowerPartition returns the wanted partition, or the present one if this is no time to lower it. That takes a
 // status which names the template's revision, and pods to spare: under Parallel, Kubernetes looks
 // at none below the partition.
-func (s *Set) open(wanted int32, regardless bool) int32 {
+func (s *Set) lowerPartition(wanted int32, regardless bool) int32 {
 	stopsOne := slices.ContainsFunc(s.pods, func(p *Pod) bool {
-		return s.wants(p) && s.index(p) >= wanted && serves(p) && p.View.Revision != s.View.Update
+		return s.inRange(p) && s.index(p) >= wanted && serves(p) && p.View.Revision != s.View.Update
 	})
-	if s.View.Observed && (regardless || !stopsOne || s.whole()) {
+	if s.View.Observed && (regardless || !stopsOne || s.canSpareOne()) {
 		return wanted
 	}
 	return max(wanted, ptr.Deref(s.View.Partition, 0))
@@ -148,9 +149,9 @@ func (s *Set) partitionIs(partition int32) bool {
 	return s.View.Observed && ptr.Deref(s.View.Partition, 0) == partition
 }
 
-// obstacle names the first pod that does not serve, as the end of a sentence.
-func (s *Set) obstacle() string {
-	if gap, _ := s.firstGap(); gap < s.View.Replicas {
+// notReadySuffix names the first pod that does not serve, as the end of a sentence.
+func (s *Set) notReadySuffix() string {
+	if gap, _ := s.firstUnready(); gap < s.View.Replicas {
 		return fmt.Sprintf(": pod %s-%d is not ready", s.Name, int64(s.View.Start)+int64(gap))
 	}
 	return ""

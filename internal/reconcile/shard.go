@@ -23,23 +23,23 @@ const (
 	longestHandOver          = 30 * time.Second
 )
 
-// tenure is where this process stands with one Canary's claim.
-type tenure struct {
+// claimState is this process's state in claiming one Canary.
+type claimState struct {
 	// working is true from the first pass under a claim until the Canary is given up.
 	working bool
 	// takenAt is when a claim was last confirmed, or zero if it is older than the process.
 	takenAt time.Time
 	// unconfirmed is set between the write of a claim and the check that follows it.
-	unconfirmed *taking
-	// waitingSince is when another controller was first found in the way, and told is whether that was reported.
+	unconfirmed *pendingClaim
+	// waitingSince is when another controller was first found in the way, and reported is whether an Event has said so.
 	waitingSince time.Time
-	told         bool
-	// labeller has its own ledger, so that a label that cannot be set is paced apart from other writes.
+	reported     bool
+	// labeller is an applier of its own, so that a label that cannot be set is paced apart from other writes.
 	labeller *kube.Applier
 }
 
-// taking is a claim that has been written.
-type taking struct {
+// pendingClaim is a claim that has been written.
+type pendingClaim struct {
 	from *v1beta1.ShardClaim
 	at   time.Time
 }
@@ -55,8 +55,8 @@ func (p pass) claim(ctx context.Context) (ours bool, wakeAt time.Time, err error
 		return p.working, time.Time{}, err
 	}
 	if p.working { // its tasks and its series go before the claim does
-		p.dismiss()
-		*p.state = state{uid: p.uid, applier: p.Cache.Applier(), attendant: p.Attend(p.key)}
+		p.stop()
+		*p.state = state{uid: p.uid, applier: p.Cache.Applier(), runner: p.Attend(p.key)}
 	}
 	if move == shard.Take {
 		wakeAt, err = p.take(ctx)
@@ -78,14 +78,14 @@ func (p pass) take(ctx context.Context) (wakeAt time.Time, err error) {
 	}
 	held, err := p.Leases.Held(ctx, p.Cache.Shard.Guardian(from), p.now.Add(-poll))
 	if held {
-		if overdue && !p.told {
-			p.told = true
-			p.warn(obstacle(p.Cache.Shard, from, err))
+		if overdue && !p.reported {
+			p.reported = true
+			p.warn(claimConflict(p.Cache.Shard, from, err))
 		}
 		return p.now.Add(poll), err
 	}
 	if err = p.reassign(ctx, p.Cache.Shard.Claim()); !errors.Is(err, kube.ErrStale) { // a write that timed out may have landed
-		p.unconfirmed = &taking{from: from, at: p.Leases.Now()}
+		p.unconfirmed = &pendingClaim{from: from, at: p.Leases.Now()}
 	}
 	return time.Time{}, err
 }
@@ -95,7 +95,7 @@ func (p pass) take(ctx context.Context) (wakeAt time.Time, err error) {
 func (p pass) confirm(ctx context.Context) (bool, error) {
 	t := p.unconfirmed
 	if t == nil {
-		p.waitingSince, p.told = time.Time{}, false
+		p.waitingSince, p.reported = time.Time{}, false
 		return true, nil
 	}
 	switch held, err := p.Leases.Held(ctx, p.Cache.Shard.Guardian(t.from), t.at); {
@@ -107,7 +107,7 @@ func (p pass) confirm(ctx context.Context) (bool, error) {
 		}
 		return false, err
 	}
-	p.tenure = tenure{takenAt: p.now}
+	p.claimState = claimState{takenAt: p.now}
 	p.Log(p.key).Info("Took charge of the Canary")
 	return true, nil
 }
@@ -123,7 +123,7 @@ func (p pass) reassign(ctx context.Context, to *v1beta1.ShardClaim) error {
 	return err
 }
 
-func obstacle(s shard.Shard, claim *v1beta1.ShardClaim, err error) string {
+func claimConflict(s shard.Shard, claim *v1beta1.ShardClaim, err error) string {
 	switch {
 	case err != nil:
 		return fmt.Sprintf("cannot tell whether another controller has this Canary: %v: let the controller get that Lease", err)
@@ -138,7 +138,7 @@ func obstacle(s shard.Shard, claim *v1beta1.ShardClaim, err error) string {
 
 // warn goes to Events and the log, since the status is not ours to write.
 func (p pass) warn(message string) {
-	p.attendant.Announce(p.canary.View, rollout.Decision{Events: []rollout.Event{{Warning: true, Message: message}}})
+	p.runner.Announce(p.canary.View, rollout.Decision{Events: []rollout.Event{{Warning: true, Message: message}}})
 }
 
 // watchingSince is when this process took charge of the Canary, or when its watches came back from an outage.
@@ -162,7 +162,7 @@ func (p pass) relabel(ctx context.Context) (retryAt time.Time, behind bool) {
 	return p.labeller.Apply(ctx, changes, p.now), p.labeller.Behind(p.now)
 }
 
-func (t *tenure) labelTroubles() []kube.Trouble {
+func (t *claimState) labelFailures() []kube.Trouble {
 	if t.labeller == nil {
 		return nil
 	}

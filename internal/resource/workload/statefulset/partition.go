@@ -33,7 +33,7 @@ func (s *Set) Unsettled() string {
 	case v.Update != v.Current && ptr.Deref(v.Partition, 0) > 0:
 		return fmt.Sprintf("%s is part of the way through a rollout, which its partition holds: set that to 0, or put the template back", s)
 	default:
-		return fmt.Sprintf("waiting for every pod of %s to be ready with its template%s", s, s.obstacle())
+		return fmt.Sprintf("waiting for every pod of %s to be ready with its template%s", s, s.notReadySuffix())
 	}
 }
 
@@ -46,8 +46,8 @@ func (s *Set) Partition(canary string, partition int32) kube.Change {
 	return s.patch(kube.Merge(s.Annotations, map[string]string{kube.OriginalAnnotation: saved.String()}), &partition)
 }
 
-// Carry wants a plan carried out.
-func (s *Set) Carry(canary string, p Plan) []kube.Change {
+// Apply returns the changes that carry out a plan.
+func (s *Set) Apply(canary string, p Plan) []kube.Change {
 	changes := []kube.Change{s.Partition(canary, p.Partition)}
 	for _, pod := range p.Delete {
 		change := kube.Delete(Pods.Resource, pod.Meta())

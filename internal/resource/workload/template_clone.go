@@ -101,10 +101,7 @@ func (t Template) RestartedAs(target Template) Template {
 }
 
 func (t Template) dropAnnotation(key string) {
-	metadata := kube.Field(t, "metadata")
-	if delete(kube.Field(metadata, "annotations"), key); len(kube.Field(metadata, "annotations")) == 0 {
-		delete(metadata, "annotations")
-	}
+	removeEntry(kube.Field(t, "metadata"), "annotations", key)
 }
 
 // WithConfig returns a copy of t that reads other objects in place of some of its config.

@@ -1,6 +1,9 @@
 package workload
 
 import (
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -34,7 +37,7 @@ func (podKind) SetTemplate(u *unstructured.Unstructured, t Template) {
 
 // Primary has the target's whole spec but for its size, which is set apart so that a scaler can own it.
 func (k podKind) Primary(c Clone) kube.Change {
-	u := c.shell(k.Type.Resource, k.PrimaryName(c.Canary), map[string]string{c.Identity.Key: c.Identity.Value + Suffix})
+	u := c.metadataOnly(k.Type.Resource, k.PrimaryName(c.Canary), map[string]string{c.Identity.Key: c.Identity.Value + Suffix})
 	spec := kube.Field(c.Target.Body(), "spec")
 	delete(spec, "paused")
 	spec["selector"], spec["template"] = kube.Encode(&c.Identity.Primary), c.Fingerprint
@@ -65,8 +68,8 @@ func removeEntry(parent map[string]any, name, key string) {
 	}
 }
 
-// takesAll reports whether a rolling update may stop every pod at once, as it does on a single node.
-func takesAll(maxUnavailable *intstr.IntOrString, pods int32, roundUp bool) bool {
+// mayStopAllPods reports whether a rolling update may stop every pod at once, as it does on a single node.
+func mayStopAllPods(maxUnavailable *intstr.IntOrString, pods int32, roundUp bool) bool {
 	n, err := intstr.GetScaledValueFromIntOrPercent(maxUnavailable, int(pods), roundUp)
 	return err == nil && n >= max(int(pods), 1)
 }
@@ -77,7 +80,7 @@ func digestPods[Spec, Status any](u *unstructured.Unstructured, spec *Spec, stat
 	w.AppliedAlone = kube.AppliedAlone(u, "spec", "template")
 	fields := kube.Field(u.Object, "spec")
 	w.RestartedFor = text(kube.Field(fields, "template", "metadata", "annotations"), restartKey)
-	w.Template.Pool = Template(kube.Field(fields, "template")).pool()
+	w.Template.SplitLabel = Template(kube.Field(fields, "template")).splitLabel()
 	w.PodLabels, _, _ = unstructured.NestedStringMap(fields, "template", "metadata", "labels") // the API server takes only strings
 	delete(fields, "template")
 	if err := kube.Decode(u, spec, "spec"); err != nil {
@@ -90,4 +93,47 @@ func digestPods[Spec, Status any](u *unstructured.Unstructured, spec *Spec, stat
 	}
 	w.PodLabels, w.Selector.MatchLabels = kube.Share(w.PodLabels), kube.Share(w.Selector.MatchLabels)
 	return w, kube.Decode(u, status, "status")
+}
+
+// deploymentRevisionAnnotation is raised by the Deployment's controller, also when it returns to an earlier ReplicaSet.
+const deploymentRevisionAnnotation = "deployment.kubernetes.io/revision"
+
+// TemplateGeneration returns a number that rises with each template that a whole target rolls out, or 0 if it has
+// none. A Deployment's is not current until its controller has seen the spec.
+func TemplateGeneration(kind string, u *unstructured.Unstructured) (generation int64, current bool) {
+	key := appsv1.DeprecatedTemplateGeneration // the API server raises it in the write itself
+	if kind == "Deployment" {
+		key = deploymentRevisionAnnotation
+		observed, _, _ := unstructured.NestedInt64(u.Object, "status", "observedGeneration")
+		if observed < u.GetGeneration() {
+			return 0, false
+		}
+	}
+	generation, _ = strconv.ParseInt(u.GetAnnotations()[key], 10, 64)
+	return generation, true
+}
+
+// Surging returns the change for a primary of so many pods, with a strategy that starts new pods
+// first in place of one that would stop them all.
+func Surging(change kube.Change, pods int32) kube.Change {
+	field, surge, perNode := "strategy", any("25%"), change.Resource == daemonSets.Resource
+	if perNode {
+		field, surge = "updateStrategy", int64(1)
+	}
+	var strategy appsv1.DeploymentStrategy // a DaemonSet's has the same fields
+	if kube.Decode(change.Object, &strategy, "spec", field) != nil {
+		return change
+	}
+	var unavailable *intstr.IntOrString
+	if update := strategy.RollingUpdate; update != nil {
+		unavailable = update.MaxUnavailable
+	}
+	if strategy.Type != appsv1.RecreateDeploymentStrategyType && !mayStopAllPods(unavailable, pods, perNode) {
+		return change
+	}
+	kube.Field(change.Object.Object, "spec")[field] = map[string]any{
+		"type":          string(appsv1.RollingUpdateDeploymentStrategyType),
+		"rollingUpdate": map[string]any{"maxSurge": surge, "maxUnavailable": int64(0)},
+	}
+	return kube.Apply(change.Resource, change.Live, change.Object)
 }
