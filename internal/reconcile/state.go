@@ -80,7 +80,8 @@ func (s *state) problems() (problems []v1beta1.Problem) {
 	return problems
 }
 
-// conflictAdvice says how to end a conflict with the tool behind a field manager. docs/gitops.md has the same advice at length.
+// conflictAdvice says how to end a conflict with the tool behind a field manager. docs/gitops.md has the same advice at
+// length.
 func conflictAdvice(t kube.Trouble) string {
 	argo := strings.HasPrefix(t.Writer, "argocd")
 	switch {

@@ -21,7 +21,8 @@ import (
 const (
 	// exposedRetry replaces the back-off of a failed status write while the candidate has traffic, or a command waits.
 	exposedRetry = time.Second
-	// markRollbackAfter is how long a rollback goes unstored before the Canary is marked with it. Most failures pass sooner.
+	// markRollbackAfter is how long a rollback goes unstored before the Canary is marked with it. Most failures pass
+	// sooner.
 	markRollbackAfter = 2 * time.Second
 )
 
@@ -152,8 +153,8 @@ const cacheFillGrace = 15 * time.Second
 
 var errCachesFilling = errors.New("objects that it needs cannot be listed yet, and the controller's log says which")
 
-// waitForCaches is the pass of a Canary that needs a cache which is still filling, as behind a conversion webhook that is
-// down. Nothing can be decided, so an abort or a long wait takes the traffic back, as when no status can be stored.
+// waitForCaches is the pass of a Canary that needs a cache which is still filling, as behind a conversion webhook that
+// is down. Nothing can be decided, so an abort or a long wait takes the traffic back, as when no status can be stored.
 func (p pass) waitForCaches(ctx context.Context, reader *kube.Reader) (wakeAt time.Time) {
 	c := p.canary.View
 	if !rollout.Exposed(c.Status) {

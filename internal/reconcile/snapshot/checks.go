@@ -132,8 +132,8 @@ type Receiver struct {
 	Provider *v1beta1.AlertProvider
 }
 
-// findReceivers reports, at rest, the alerts that could never be sent. They hold up no run.
-func (s *World) findReceivers() {
+// readReceivers reports, at rest, the alerts that could never be sent. They hold up no run.
+func (s *World) readReceivers() {
 	c := s.Canary
 	for _, alert := range c.Spec.Analysis.Alerts {
 		namespace := cmp.Or(alert.ProviderRef.Namespace, c.Namespace)

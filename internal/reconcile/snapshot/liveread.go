@@ -70,7 +70,7 @@ func (r LiveRead) Answer(ctx context.Context, api API) rollout.LiveResult {
 	if result.Pods.TemplateGeneration, current = workload.TemplateGeneration(r.template.Resource.Kind, live.target); !current {
 		result.Failure = "Kubernetes has yet to act on the last change to " + target
 	}
-	if p := r.pods; p.Pattern != "" && p.PatternOf(live.target, live.pods, p.Watched.candidate.Value) != p.Pattern {
+	if p := r.pods; p.PatternOf(live.target, live.pods, p.Watched.candidate.Value) != p.Pattern {
 		result.Failure, result.PodsReplaced = "the updated pods of "+target+" are not those that were judged", true
 	}
 	pods := make([]*kube.Cached[workload.Pod], len(live.pods))

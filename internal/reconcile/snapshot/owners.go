@@ -35,7 +35,8 @@ func (s *World) Owners() kube.Owners {
 }
 
 // withOwners sets the owners of the objects that changes make, and repairs those of the rest. Nothing is repaired for a
-// Canary that is being deleted or is still Flagger's, nor for one whose target is gone: the garbage collector sees to that.
+// Canary that is being deleted or is still Flagger's, nor for one whose target is gone: the garbage collector sees to
+// that.
 func (s *World) withOwners(d rollout.Decision, changes []kube.Change) []kube.Change {
 	owners := s.Owners()
 	changes = owners.Stamp(changes)
@@ -84,8 +85,8 @@ func (s *World) RenderDeparture(left []kube.Made, deletions ...kube.Change) (cha
 		changes = append(changes, owners.Leave(m.Resource, m.Object, router.FluxAnnotations()))
 	}
 	owners.Target = nil
-	rest := slices.DeleteFunc(s.repairOwners(owners, deletions), func(c kube.Change) bool { return Includes(left, c.Live) })
-	return slices.Concat(changes, deletions, rest)
+	isLeft := func(c kube.Change) bool { return Includes(left, c.Live) }
+	return slices.Concat(changes, deletions, slices.DeleteFunc(s.repairOwners(owners, deletions), isLeft))
 }
 
 // Includes reports whether an object is in a list.

@@ -61,6 +61,7 @@ func (s *World) WatchPods(selection PodSelection) ([]*kube.Cached[workload.Pod],
 func (s *World) fingerprintCandidate() {
 	if s.Canary.Status.Run != nil {
 		r := s.LiveRead()
-		s.Observation.Pods.Fingerprint = kube.Hash([]any{r.template.Fingerprint, revision.Published(r.configs), r.pods.Pattern})
+		parts := []any{r.template.Fingerprint, revision.Published(r.configs), r.pods.Pattern}
+		s.Observation.Pods.Fingerprint = kube.Hash(parts)
 	}
 }

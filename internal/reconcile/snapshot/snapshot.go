@@ -101,7 +101,7 @@ func (o Observer) Observe(cached *Canary, p Pass) *World {
 	if cached.Err != nil {
 		why := problem.Halt("Unreadable", "the Canary cannot be read: %v: correct that field", cached.Err)
 		s := o.ObserveHalted(cached, p.Reader, why)
-		s.findReceivers()
+		s.readReceivers()
 		return s
 	}
 	s := o.begin(cached, p.Reader)
@@ -111,7 +111,7 @@ func (o Observer) Observe(cached *Canary, p Pass) *World {
 	s.fingerprintCandidate()
 	s.checkLimits()
 	s.readJobHooks()
-	s.findReceivers() // pending alerts go out even from a halted Canary
+	s.readReceivers() // pending alerts go out even from a halted Canary
 	s.readWindows()
 	return s
 }

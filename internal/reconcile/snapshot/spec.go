@@ -82,8 +82,8 @@ func (s *World) ScalerKind() scaler.Kind {
 // ScalerKindNames lists the kinds of scaler in a fixed order.
 var ScalerKindNames = slices.Sorted(maps.Keys(scaler.Kinds))
 
-// FindScaler returns the scaler that the Canary names, or reports why it cannot be used.
-func (s *World) FindScaler() *scaler.Scaler {
+// RequireScaler returns the scaler that the Canary names, or reports why it cannot be used.
+func (s *World) RequireScaler() *scaler.Scaler {
 	c, ref, kind := s.Canary, s.Canary.Spec.AutoscalerRef, s.ScalerKind()
 	if kind == nil {
 		s.Report(problem.NoRun("Unsupported", "an autoscaler of kind %s is not supported: use a %s", ref.Kind, strings.Join(ScalerKindNames, " or ")))

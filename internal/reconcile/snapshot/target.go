@@ -98,8 +98,8 @@ type Pods struct {
 	Selector map[string]string
 	// Watched selects the pods whose health is judged.
 	Watched PodSelection
-	// Pattern matches the candidate's pods, if queries are given those by name. PatternOf gives the same of a fetched
-	// target and its pods, after the pass has ended.
+	// Pattern is the expression by which queries name the candidate's pods. PatternOf gives the same of a fetched
+	// target and its pods, after the pass has ended. A kind that gives queries none sets NoPattern.
 	Pattern   string
 	PatternOf func(target *unstructured.Unstructured, pods []unstructured.Unstructured, revision string) string
 	// HaveServices is true if each side has a Service.
@@ -107,6 +107,9 @@ type Pods struct {
 	// BehindApex is true if requests reach them through the app's own Service, and not by a route.
 	BehindApex bool
 }
+
+// NoPattern is the PatternOf of an empty Pattern.
+func NoPattern(*unstructured.Unstructured, []unstructured.Unstructured, string) string { return "" }
 
 // Memory is what a target carries from one pass over a Canary to the next. A restart may lose it.
 type Memory struct{ value any }

@@ -185,7 +185,7 @@ func (t *knativeService) Template() snapshot.Template {
 }
 
 // Pods are left to Knative.
-func (*knativeService) Pods() snapshot.Pods { return snapshot.Pods{} }
+func (*knativeService) Pods() snapshot.Pods { return snapshot.Pods{PatternOf: snapshot.NoPattern} }
 
 func (t *knativeService) Release(d rollout.Decision) []kube.Change {
 	switch intent := d.Intent; {

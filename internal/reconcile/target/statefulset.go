@@ -203,7 +203,7 @@ func (t *statefulSet) checkScaler(set *statefulset.Set) {
 	if t.Canary.Spec.AutoscalerRef == nil {
 		return
 	}
-	if s := t.FindScaler(); s != nil && s.View.Min == 0 {
+	if s := t.RequireScaler(); s != nil && s.View.Min == 0 {
 		t.Report(problem.Notice("ScalesToZero", "%s can take %s to no pods, and Kubernetes then promotes its template, even a rejected one: give it a minimum of 2",
 			t.ScalerKind().Type().Describe(s.Namespace, s.Name), set))
 	}

@@ -16,7 +16,8 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// restoreQuietTime is how long after the last of an app's objects came back from a backup the rest are taken to be lost.
+// restoreQuietTime is how long after the last of an app's objects came back from a backup the rest are taken to be
+// lost.
 const restoreQuietTime = 30 * time.Second
 
 // readRecord returns what the target's record says for a Canary that has no status. It comes after the revisions.
@@ -90,8 +91,8 @@ func (w *workloads) lastCreatedAt() time.Time {
 	return slices.MaxFunc(times, time.Time.Compare)
 }
 
-// renderRecord wants the target's record to follow the status. It waits for any other write to
-// the target, since only one guarded patch can succeed in a pass, and for the revisions' notes of what admission altered.
+// renderRecord wants the target's record to follow the status. It waits for any other write to the target, since only
+// one guarded patch can succeed in a pass, and for the revisions' notes of what admission altered.
 func (w *workloads) renderRecord(status v1beta1.CanaryStatus, others []kube.Change) []kube.Change {
 	if w.target == nil || status.PromotedRevision == "" {
 		return nil

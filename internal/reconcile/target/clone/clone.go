@@ -1,5 +1,6 @@
 // Package clone releases a workload through a copy of it. The copy is the primary, which serves the promoted revision,
-// and the target's own pods are the candidate. Revisions are stored in ControllerRevisions, with copies of their config.
+// and the target's own pods are the candidate. Revisions are stored in ControllerRevisions, with copies of their
+// config.
 //
 // Start at Observe here, then Release in release.go and HandBack in handback.go. What differs between Deployments,
 // DaemonSets and Services is behind workload.Kind, and how the candidate gets its share is behind placement.
@@ -206,7 +207,7 @@ func (w *workloads) Template() snapshot.Template {
 
 func (w *workloads) Pods() snapshot.Pods {
 	return snapshot.Pods{
-		Identity: w.identity, Watched: w.watched,
+		Identity: w.identity, Watched: w.watched, PatternOf: snapshot.NoPattern,
 		HaveServices: w.services != nil, BehindApex: w.placement.apexServes(w.ProviderName()),
 	}
 }

@@ -94,7 +94,8 @@ func (w *workloads) awaitsRestoredConfig(r *revision.Stored) bool {
 	return (r.View.Restored || recovered) && (stable.Missing || stable.Desired > 0 && stable.Available == 0)
 }
 
-// lastRevisionOfTarget returns the revision that was last made of the target, as far as can be told without its Secrets.
+// lastRevisionOfTarget returns the revision that was last made of the target, as far as can be told without its
+// Secrets.
 func (w *workloads) lastRevisionOfTarget() *revision.Stored {
 	promoted := cmp.Or(w.Canary.Status.PromotedRevision, w.Observation.Stable.Revision)
 	if taken := w.revisions.Find(w.takenRevision()); taken != nil && taken.View.ID != promoted {

@@ -52,7 +52,9 @@ func (byRoute) serviceProblems(c *v1beta1.Canary) []v1beta1.Problem {
 	if c.Spec.Service != nil {
 		return nil
 	}
-	return []v1beta1.Problem{problem.Halt("NoService", "spec.service is missing: add it, with the port that the app serves on")}
+	return []v1beta1.Problem{
+		problem.Halt("NoService", "spec.service is missing: add it, with the port that the app serves on"),
+	}
 }
 
 func (byRoute) observe(*workloads) {}

@@ -13,8 +13,9 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// Release writes traffic first, where a slow admission webhook on workloads cannot delay a rollback. No stage relies
-// on an earlier one having worked: traffic moves only to pods that were observed, and pods go only after an observed route.
+// Release writes traffic first, where a slow admission webhook on workloads cannot delay a rollback. No stage relies on
+// an earlier one having worked: traffic moves only to pods that were observed, and pods go only after an observed
+// route.
 func (w *workloads) Release(d rollout.Decision) []kube.Change {
 	intent := d.Intent
 	switch {
@@ -127,8 +128,8 @@ func (w *workloads) renderCandidateSize(intent rollout.Intent) []kube.Change {
 	}
 }
 
-// withBackoffPerRun resets the back-off of resizes at the end of each run. A manifest that has replicas unparks the target
-// at every deploy, and parking it again each time is no conflict with another writer.
+// withBackoffPerRun resets the back-off of resizes at the end of each run. A manifest that has replicas unparks the
+// target at every deploy, and parking it again each time is no conflict with another writer.
 func withBackoffPerRun(status v1beta1.CanaryStatus, changes []kube.Change) []kube.Change {
 	if n := len(status.History); n > 0 {
 		for i := range changes {

@@ -80,7 +80,8 @@ func (w *workloads) checkUnnamedService() {
 	}
 }
 
-// checkSplitLabels refuses a run in which the Service could not select both sides. Labelling a primary would restart it.
+// checkSplitLabels refuses a run in which the Service could not select both sides. Labelling a primary would restart
+// it.
 func (w *workloads) checkSplitLabels() {
 	c := w.Canary
 	if w.target != nil && w.target.View.Template.SplitLabel != w.identity.Pool && c.DeletionTimestamp == nil {

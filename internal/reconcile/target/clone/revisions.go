@@ -65,7 +65,8 @@ func (w *workloads) readRevisions(memory *state, now time.Time) {
 	w.checkPromoted()
 }
 
-// releasableRevisions leaves out the earlier revisions that read a copy of Flagger's which no longer holds their config.
+// releasableRevisions leaves out the earlier revisions that read a copy of Flagger's which no longer holds their
+// config.
 func (w *workloads) releasableRevisions(promoted string) revision.Set {
 	overwritten := func(config revision.Config) bool {
 		if !config.IsFlaggers() || !w.TrackConfig {

@@ -58,7 +58,8 @@ func (w *workloads) readSuccessors(memory *state, now time.Time) {
 	w.Observation.Stable.Revision = w.revisions.Current(w.Observation.Stable.Revision)
 }
 
-// nextSuccessor describes the next revision to replace. The primary's is the last, since its id is surely in the status.
+// nextSuccessor describes the next revision to replace. The primary's is the last, since its id is surely in the
+// status.
 func (w *workloads) nextSuccessor() *revision.Derivation {
 	running := w.revisions.Find(w.Canary.Status.PromotedRevision)
 	if running == nil || len(w.migration.replaced) > 0 || !w.Observation.Stable.RolledOut ||

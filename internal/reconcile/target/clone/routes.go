@@ -65,13 +65,28 @@ func (w *workloads) liveRoutes(yield func(kube.Resource, *kube.Object) bool) {
 	}
 }
 
-// renderRoutes wants the router's objects, and says why any live one is not accepted.
-func (w *workloads) renderRoutes(t routing) (changes []kube.Change, pending string) {
+// routePlan is what the routers want for some traffic.
+type routePlan struct {
+	changes []kube.Change
+	// pending is why the gateway has not accepted one of the live routes.
+	pending string
+	// problems name the routes that are not the Canary's to write.
+	problems []v1beta1.Problem
+}
+
+// readRoutes is planRoutes for an observation, which gets its problems.
+func (w *workloads) readRoutes(t routing) routePlan {
+	plan := w.planRoutes(t)
+	w.Report(plan.problems...)
+	return plan
+}
+
+func (w *workloads) planRoutes(t routing) routePlan {
 	objects := w.routeObjects(w.inputFor(t))
 	if !t.atRest() {
 		noteRetreats(objects, w.routeObjects(w.inputFor(routing{Traffic: router.Traffic{Cookies: router.Cookies{Primary: t.Cookies.Primary}}})))
 	}
-	changes, pending = w.renderEdits(w.inputFor(t))
+	plan := w.planEdits(w.inputFor(t))
 	for _, u := range objects {
 		kind := routeTypeOf(u)
 		live := kube.Get(w.Reader, kind, u.GetNamespace(), u.GetName())
@@ -79,19 +94,19 @@ func (w *workloads) renderRoutes(t routing) (changes []kube.Change, pending stri
 		case live == nil || kube.Owns(w.Canary, live.Meta()) || w.leftByFlagger(live.Meta()):
 			w.ownRoute(u)
 		case w.hasEdited(live.Meta()): // it is saved as the user had it
-			changes = append(changes, w.undoEdit(kind.Resource, live.Meta()))
+			plan.changes = append(plan.changes, w.undoEdit(kind.Resource, live.Meta()))
 			continue
 		case kube.Claimed(w.Canary, live.Meta()):
-			w.Report(routeTaken(kind.Resource, live.Meta()))
+			plan.problems = append(plan.problems, routeTaken(kind.Resource, live.Meta()))
 		default:
 			w.borrowRoute(u, live.Meta())
 		}
 		if live != nil {
-			pending = cmp.Or(pending, live.View)
+			plan.pending = cmp.Or(plan.pending, live.View)
 		}
-		changes = append(changes, kube.Apply(kind.Resource, live.Meta(), u))
+		plan.changes = append(plan.changes, kube.Apply(kind.Resource, live.Meta(), u))
 	}
-	return changes, pending
+	return plan
 }
 
 // leftByFlagger reports whether live is a cluster-scoped route that Flagger has written. It could give that no

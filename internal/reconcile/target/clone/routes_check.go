@@ -40,13 +40,14 @@ func (w *workloads) checkRoutable(memory *state, writes snapshot.Writes) {
 	}
 }
 
-// trackRejection returns why the API server rejects the routes of a spec, none of which it has taken yet, and remembers that.
+// trackRejection returns why the API server rejects the routes of a spec, none of which it has taken yet, and remembers
+// that.
 func (w *workloads) trackRejection(memory *state, writes snapshot.Writes) error {
 	generation := w.Canary.Generation
 	if memory.routedGeneration == generation {
 		return nil
 	}
-	changes, _ := w.renderRoutes(w.storedTraffic())
+	changes := w.readRoutes(w.storedTraffic()).changes
 	if settled(changes, writes) {
 		memory.routedGeneration = generation
 		return nil
@@ -78,7 +79,7 @@ func (w *workloads) measureRoutes(memory *state) bool {
 	if w.SpecTooLarge() {
 		return true
 	}
-	changes, _ := w.renderRoutes(routing{Traffic: router.Traffic{CanaryWeight: 50}})
+	changes := w.readRoutes(routing{Traffic: router.Traffic{CanaryWeight: 50}}).changes
 	if slices.ContainsFunc(changes, func(c kube.Change) bool { return !w.CheckRouteSize(c) }) {
 		return true
 	}

@@ -143,8 +143,8 @@ func (w *workloads) giveBackRoute(resource kube.Resource, route *kube.Object) []
 	return []kube.Change{kube.Patch(resource, route, kube.PatchOf(route, annotations, spec))}
 }
 
-// renderEdits wants the user's own routes as the router has edited them, and says why any is not accepted.
-func (w *workloads) renderEdits(in router.Input) (changes []kube.Change, pending string) {
+// planEdits wants the user's own routes as the routers have edited them.
+func (w *workloads) planEdits(in router.Input) (plan routePlan) {
 	edits, _ := w.Routers.Edits(in) // it fails only where routes are not rendered
 	for _, edit := range edits {
 		t := routeTypeOf(edit.Object)
@@ -153,15 +153,15 @@ func (w *workloads) renderEdits(in router.Input) (changes []kube.Change, pending
 		case live == nil: // deleted during this pass, which brings another
 			continue
 		case kube.Owns(w.Canary, live.Meta()) || kube.Claimed(w.Canary, live.Meta()):
-			w.Report(problem.Halt("NameTaken", "%s was made for a Canary, and would go with it: name a route of your own", t.Describe(live.Namespace, live.Name)))
+			plan.problems = append(plan.problems, problem.Halt("NameTaken", "%s was made for a Canary, and would go with it: name a route of your own", t.Describe(live.Namespace, live.Name)))
 		case kube.Borrower(live.Meta()) == w.Canary.Name: // it was taken over whole before the Canary named it
-			changes = append(changes, w.giveBackRoute(t.Resource, live.Meta())...)
+			plan.changes = append(plan.changes, w.giveBackRoute(t.Resource, live.Meta())...)
 		default:
-			changes = append(changes, w.patchTo(t.Resource, live.Meta(), edit))
+			plan.changes = append(plan.changes, w.patchTo(t.Resource, live.Meta(), edit))
 		}
-		pending = cmp.Or(pending, live.View)
+		plan.pending = cmp.Or(plan.pending, live.View)
 	}
-	return changes, pending
+	return plan
 }
 
 // hasEdited reports whether the Canary has changed an object in place.

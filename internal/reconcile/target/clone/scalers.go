@@ -44,7 +44,7 @@ func (w *workloads) readScaler(writes snapshot.Writes) {
 	if c.Spec.AutoscalerRef == nil || w.target == nil && w.identity.Key == "" {
 		return
 	}
-	source := w.FindScaler()
+	source := w.RequireScaler()
 	if source == nil {
 		// The target's size is still not the user's to choose, or its replicas would resize production.
 		w.Observation.Candidate.Limits = &rollout.Limits{Max: math.MaxInt32}

@@ -91,8 +91,8 @@ func (w *workloads) readEndpoints(memory *state, now time.Time) {
 	}
 }
 
-// readSideEndpoints notes what the Service of a side lists, and reports whether that is known: a cluster with no node has
-// no slices.
+// readSideEndpoints notes what the Service of a side lists, and reports whether that is known: a cluster with no node
+// has no slices.
 func (w *workloads) readSideEndpoints(
 	side *rollout.Side, name string, slices []*kube.Cached[endpoints], live map[types.UID]bool,
 ) bool {

@@ -179,7 +179,8 @@ func (w *workloads) checkWantedPorts(p ports) {
 	}
 }
 
-// transitionPorts returns the shared ports while the primary is between two revisions, in an undo or on its way back from one.
+// transitionPorts returns the shared ports while the primary is between two revisions, in an undo or on its way back
+// from one.
 func (w *workloads) transitionPorts(p ports) workload.TargetPorts {
 	s, stable, orders := &w.Canary.Status, w.Observation.Stable, w.Observation.Orders
 	var other, goal string

@@ -48,7 +48,8 @@ func (w *workloads) readTraffic(memory *state, writes snapshot.Writes) {
 	if w.checkRoutable(memory, writes); w.Halted() {
 		return
 	}
-	changes, pending := w.renderRoutes(w.storedTraffic())
+	plan := w.readRoutes(w.storedTraffic())
+	changes, pending := plan.changes, plan.pending
 	inherited := slices.ContainsFunc(changes, isFirstWrite)
 	changes = append(changes, w.redirectLeftRoutes()...)
 	if w.target != nil || w.identity.Key != "" {
@@ -88,7 +89,8 @@ func (w *workloads) isContestedApex(c kube.Change, writes snapshot.Writes) bool 
 	return apex && w.Canary.Status.PromotedRevision != "" && writes.Contested(c)
 }
 
-// checkSideServices finds a side whose Service is not yet as it is wanted. What that lists meanwhile counts for nothing.
+// checkSideServices finds a side whose Service is not yet as it is wanted. What that lists meanwhile counts for
+// nothing.
 func (w *workloads) checkSideServices(memory *state, writes snapshot.Writes) {
 	if !w.kind.HasPods() { // the copy of a Service has its own measure of being rolled out
 		w.Observation.Route.Unwritten = cmp.Or(w.missingService(stableSide), w.missingService(candidateSide))
@@ -150,15 +152,14 @@ func (w *workloads) routesWithBackends(t routing) []kube.Change {
 	}
 }
 
-// wantedRoutes is renderRoutes, except that traffic leaves by a retreat where it cannot by a whole route.
+// wantedRoutes is planRoutes, except that traffic leaves by a retreat where it cannot by a whole route.
 func (w *workloads) wantedRoutes(t routing) []kube.Change {
 	if w.unroutable && t.atRest() {
 		if retreats := w.renderRetreats(); len(retreats) > 0 {
 			return retreats
 		}
 	}
-	changes, _ := w.renderRoutes(t)
-	return changes
+	return w.planRoutes(t).changes
 }
 
 // pruneTraffic deletes our Services and routes of an earlier name or provider, and gives back borrowed routes.
