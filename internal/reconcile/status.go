@@ -94,7 +94,7 @@ func (p pass) afterFailedCommit(ctx context.Context, snap *snapshot.World, d rol
 	if errors.Is(err, kube.ErrStale) {
 		return p.unconfirmedStart.until, err
 	}
-	cause := fmt.Errorf("its status cannot be stored: %snap: let the controller update canaries/status", err)
+	cause := fmt.Errorf("its status cannot be stored: %w: let the controller update canaries/status", err)
 	wakeAt := earliest(p.unconfirmedStart.until, p.withdrawTraffic(ctx, snap, d, p.failingSince, cause))
 	switch {
 	case errors.Is(err, kube.ErrUnanswered): // its answer brings a pass
