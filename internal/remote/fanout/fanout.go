@@ -1,4 +1,4 @@
-// Package fanout makes one call to several parties.
+// Package fanout makes one call to several parties at once, such as the webhooks of a gate.
 package fanout
 
 import (
@@ -12,7 +12,7 @@ type Call[R any] struct {
 	Ask func(ctx context.Context, party int) R
 	// Decisive is true of an answer that settles the question.
 	Decisive func(party int, answer R) bool
-	// Width is how many parties are asked at once, in order. One that takes longer than Patience is not counted.
+	// Width is how many parties are asked at once, in order. One that takes longer than Patience frees its slot.
 	Width    int
 	Patience time.Duration
 	// Period is how often those that have answered are asked again, while others have not. Zero means never.
@@ -21,7 +21,7 @@ type Call[R any] struct {
 	Grace time.Duration
 }
 
-// event is a party's answer or, with none, the end of its patience or of its period.
+// event is a party's answer or, with none, the expiry of its Patience or its Period.
 type event[R any] struct {
 	party  int
 	answer *R
@@ -40,14 +40,14 @@ func (g Call[R]) Run(ctx context.Context, parties int) []*R {
 		case <-ctx.Done():
 		}
 	}
-	line, counted := make([]int, parties), map[int]*time.Timer{}
-	for i := range line {
-		line[i] = i
+	waiting, inFlight := make([]int, parties), map[int]*time.Timer{}
+	for i := range waiting {
+		waiting[i] = i
 	}
 	for missing, settled := parties, false; missing > 0; {
-		for ; len(line) > 0 && len(counted) < g.Width; line = line[1:] {
-			party := line[0]
-			counted[party] = time.AfterFunc(g.Patience, func() { post(event[R]{party: party}) })
+		for ; len(waiting) > 0 && len(inFlight) < g.Width; waiting = waiting[1:] {
+			party := waiting[0]
+			inFlight[party] = time.AfterFunc(g.Patience, func() { post(event[R]{party: party}) })
 			go func() { post(event[R]{party: party, answer: new(g.Ask(ctx, party))}) }()
 		}
 		var e event[R]
@@ -58,12 +58,12 @@ func (g Call[R]) Run(ctx context.Context, parties int) []*R {
 		if ctx.Err() != nil { // the answer may be only that it was cancelled
 			return answers
 		}
-		if timer := counted[e.party]; timer != nil {
+		if timer := inFlight[e.party]; timer != nil {
 			timer.Stop()
-			delete(counted, e.party)
+			delete(inFlight, e.party)
 		}
 		if e.again && !settled {
-			line = append(line, e.party)
+			waiting = append(waiting, e.party)
 		}
 		if e.answer == nil {
 			continue

@@ -11,7 +11,6 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
-	"time"
 )
 
 const maxRedirects = 10
@@ -29,10 +28,10 @@ type Clients struct {
 
 // transports are kept apart, so that no checked request reuses a connection that was never checked.
 type transports struct {
-	// direct checks each address that it dials, and uses no proxy.
-	direct *http.Transport
-	// open checks nothing. It dials only the operator's own servers and proxies.
-	open *http.Transport
+	// checked checks each address that it dials, and uses no proxy.
+	checked *http.Transport
+	// unchecked dials only the operator's own servers and proxies.
+	unchecked *http.Transport
 }
 
 type (
@@ -40,14 +39,14 @@ type (
 	lookupFunc func(ctx context.Context, network, host string) ([]netip.Addr, error)
 )
 
-// NewClients returns clients that obey policy and the proxy environment variables.
+// NewClients returns clients that follow policy and the proxy environment variables.
 func NewClients(policy Policy) *Clients {
 	return newClients(policy, http.ProxyFromEnvironment, net.DefaultResolver.LookupNetIP)
 }
 
 func newClients(policy Policy, envProxy proxyFunc, lookup lookupFunc) *Clients {
 	pair := func(skipVerify bool) transports {
-		return transports{direct: newTransport(policy.dial, nil, skipVerify), open: newTransport(dialAny, envProxy, skipVerify)}
+		return transports{checked: newTransport(policy.dial, nil, skipVerify), unchecked: newTransport(dialAny, envProxy, skipVerify)}
 	}
 	return &Clients{policy: policy, verifying: pair(false), unverifying: pair(true), envProxy: envProxy, lookup: lookup}
 }
@@ -69,7 +68,7 @@ func (c *Clients) For(route Route) (*http.Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the address is %w", err)
 	}
-	g := guard{Clients: c, transports: c.verifying}
+	g := policyTransport{Clients: c, transports: c.verifying}
 	if route.SkipVerify {
 		g.transports = c.unverifying
 	}
@@ -77,7 +76,7 @@ func (c *Clients) For(route Route) (*http.Client, error) {
 		g.trustedHost = address.Host
 	}
 	if route.Proxy != "" {
-		if g.own, err = c.through(route); err != nil {
+		if g.routeProxy, err = c.proxyTransport(route); err != nil {
 			return nil, err
 		}
 	}
@@ -87,7 +86,7 @@ func (c *Clients) For(route Route) (*http.Client, error) {
 		}
 	}
 	client := &http.Client{Transport: g, CheckRedirect: checkRedirect}
-	if route.TLS.identifies() {
+	if route.TLS.hasClientCertificate() {
 		client.CheckRedirect = stayOnHost
 	}
 	if c.wrap != nil {
@@ -103,9 +102,9 @@ func (c *Clients) Wrapped(wrap func(guarded http.RoundTripper) http.RoundTripper
 	return &wrapped
 }
 
-// through keeps no connection. HTTP/2 pools them by server alone, so on a shared transport
-// one user's proxy would carry other users' requests.
-func (c *Clients) through(route Route) (*http.Transport, error) {
+// proxyTransport returns a transport for a route's own proxy. It keeps no connection: HTTP/2 pools them by server alone, so on
+// a shared transport one user's proxy would carry other users' requests.
+func (c *Clients) proxyTransport(route Route) (*http.Transport, error) {
 	proxy, err := ParseProxy(route.Proxy)
 	if err != nil {
 		return nil, fmt.Errorf("the proxy is %w", err)
@@ -160,19 +159,13 @@ func ParseProxy(raw string) (*url.URL, error) {
 	return u, nil
 }
 
-// Cause strips the URL that net/http puts in front of every error, and all that surrounds a refusal.
+// Cause strips the URL that net/http puts in front of every error, and whatever wraps a refusal by the policy.
 func Cause(err error) error {
-	if refused, ok := errors.AsType[refusal](err); ok {
+	if refused, ok := errors.AsType[refusedError](err); ok {
 		return refused
 	}
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		return wrapper.Err
 	}
 	return err
-}
-
-// WithLimit ends a context after limit, with a cause that says who was slow.
-// net/http gives that cause as the request's error.
-func WithLimit(ctx context.Context, host string, limit time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("no reply from %s within %s", host, limit))
 }

@@ -43,7 +43,7 @@ func ParsePolicy(list string) (Policy, error) {
 	return policy, nil
 }
 
-// InPod returns a policy that refuses loopback unless it is listed. A mesh's proxy takes orders there from anyone.
+// InPod returns a policy that refuses loopback unless it is listed. There, a mesh's sidecar takes commands from anyone.
 func (p Policy) InPod() Policy {
 	p.inPod = true
 	return p

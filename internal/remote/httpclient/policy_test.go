@@ -20,7 +20,7 @@ func policyOf(t *testing.T, list string) Policy {
 }
 
 func reason(err error) string {
-	if refused, ok := errors.AsType[refusal](err); ok {
+	if refused, ok := errors.AsType[refusedError](err); ok {
 		return refused.reason
 	}
 	if err != nil {
@@ -39,12 +39,12 @@ func TestReservedAddressesNeedTheirOwnEntry(t *testing.T) {
 	} {
 		to, ip := endpoint{"hook.test", 80}, netip.MustParseAddr(text)
 		for _, list := range []string{"", "hook.test", "*.test", "0.0.0.0/0, ::/0", "100.64.0.0/10,fd00::/8"} {
-			if got := reason(policyOf(t, list).check(to, ip)); got != isReserved {
+			if got := reason(policyOf(t, list).checkAddress(to, ip)); got != isReserved {
 				t.Errorf("%s under %q: %s", text, list, got)
 			}
 		}
 		own := strings.Replace(ip.WithZone("").String(), "64:ff9b::", "::ffff:", 1)
-		if err := policyOf(t, own).check(to, ip); err != nil {
+		if err := policyOf(t, own).checkAddress(to, ip); err != nil {
 			t.Errorf("%s under %q: %v", text, own, err)
 		}
 	}
@@ -61,7 +61,7 @@ func TestInAPodLoopbackNeedsItsOwnEntry(t *testing.T) {
 		{"localhost", "localhost", "::1", allowed},
 		{"", "hook.test", "10.1.2.3", allowed},
 	} {
-		if got := reason(policyOf(t, tc.list).InPod().check(endpoint{tc.host, 15000}, netip.MustParseAddr(tc.ip))); got != tc.want {
+		if got := reason(policyOf(t, tc.list).InPod().checkAddress(endpoint{tc.host, 15000}, netip.MustParseAddr(tc.ip))); got != tc.want {
 			t.Errorf("%s at %s under %q: %s", tc.host, tc.ip, tc.list, got)
 		}
 	}
@@ -102,7 +102,7 @@ func TestVerdicts(t *testing.T) {
 		}
 		policy, to := policyOf(t, tc.list), newEndpoint(host, port)
 		if err = policy.checkHost(to); err == nil {
-			err = policy.check(to, netip.MustParseAddr(tc.ip))
+			err = policy.checkAddress(to, netip.MustParseAddr(tc.ip))
 		}
 		if got := reason(err); got != tc.want {
 			t.Errorf("%s at %s under %q:\n got %s\nwant %s", tc.host, tc.ip, tc.list, got, tc.want)

@@ -3,12 +3,15 @@ package httpclient
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -69,7 +72,7 @@ func (p Post) Send(ctx context.Context) error {
 			return failed
 		}
 		select {
-		case <-p.After(min(pause(attempt, failed.retryAfter, time.Now()), p.MaxPause)):
+		case <-p.After(min(retryDelay(attempt, failed.retryAfter, time.Now()), p.MaxPause)):
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -77,7 +80,9 @@ func (p Post) Send(ctx context.Context) error {
 }
 
 func (p Post) attempt(ctx context.Context) *Failure {
-	ctx, cancel := WithLimit(ctx, p.URL.Host, p.Timeout)
+	// net/http gives the cause as the request's error.
+	tooSlow := fmt.Errorf("no reply from %s within %s", p.URL.Host, p.Timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, p.Timeout, tooSlow)
 	defer cancel()
 	resp, err := p.do(ctx)
 	if err != nil {
@@ -130,4 +135,36 @@ func (p Post) do(ctx context.Context) (*http.Response, error) {
 	maps.Copy(req.Header, p.Header)
 	req.Header.Set("Content-Type", "application/json")
 	return p.Client.Do(req)
+}
+
+const maxBackoff = 30 * time.Second
+
+func transientStatus(status int) bool {
+	return status == http.StatusTooManyRequests || (status >= 500 && status != http.StatusNotImplemented)
+}
+
+func transientError(err error) bool {
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	_, refused := errors.AsType[refusedError](err)
+	return !badCertificate && !refused && !errors.Is(err, errTooManyRedirects)
+}
+
+// retryDelay is the wait after the given attempt, counted from 1. A Retry-After
+// header, in seconds or as a date, wins over the doubling back-off.
+func retryDelay(attempt int, retryAfter string, now time.Time) time.Duration {
+	if asked, ok := RetryAfter(retryAfter, now); ok {
+		return asked
+	}
+	return min(time.Second<<min(attempt-1, 5), maxBackoff)
+}
+
+// RetryAfter reads the value of that header, and reports whether it is valid.
+func RetryAfter(value string, now time.Time) (time.Duration, bool) {
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second, true
+	}
+	if date, err := http.ParseTime(value); err == nil {
+		return max(date.Sub(now), 0), true
+	}
+	return 0, false
 }

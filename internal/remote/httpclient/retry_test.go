@@ -15,7 +15,7 @@ func TestPause(t *testing.T) {
 		"-1":                            30 * time.Second,
 		"soon":                          30 * time.Second,
 	} {
-		if got := pause(100, retryAfter, now); got != want {
+		if got := retryDelay(100, retryAfter, now); got != want {
 			t.Errorf("Retry-After %q: got %s, want %s", retryAfter, got, want)
 		}
 	}

@@ -2,9 +2,14 @@ package httpclient
 
 import (
 	"encoding/base64"
+	"encoding/json"
+	"html"
 	"net/http"
 	"net/url"
+	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 )
 
 const (
@@ -73,4 +78,86 @@ func HeaderValues(header http.Header) (secrets Secrets) {
 		}
 	}
 	return secrets
+}
+
+const (
+	// maxQuote leaves room for the rest of an Event, whose limit is 1 KiB.
+	maxQuote = 512
+	// maxScanned is how much of a text is looked at. It is more than is shown, as white space shrinks.
+	maxScanned = 8 << 10
+	// minFragment is the length at which a piece of a secret is hidden even without the rest.
+	minFragment = 12
+)
+
+// Quote returns a remote party's text as one short line of valid UTF-8 with no secret in it,
+// be the secret whole or cut short, plain or in one of the usual escapings.
+func (s Secrets) Quote(text string) string {
+	text = strings.ToValidUTF8(s.redact(text), "\uFFFD")
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	if len(text) > maxQuote {
+		text = strings.ToValidUTF8(text[:maxQuote], "") + "..."
+	}
+	return text
+}
+
+func (s Secrets) redact(text string) string {
+	hidden := s.find(text[:min(len(text), maxScanned+minFragment)])
+	var out strings.Builder
+	for i := range min(len(text), maxScanned) {
+		switch {
+		case !hidden[i]:
+			out.WriteByte(text[i])
+		case i == 0 || !hidden[i-1]:
+			out.WriteString("[redacted]")
+		}
+	}
+	return out.String()
+}
+
+// find marks the bytes of text that belong to a secret. It indexes the text, since secrets have no size limit.
+func (s Secrets) find(text string) []bool {
+	hidden := make([]bool, len(text))
+	hide := func(start, length int) {
+		for i := range length {
+			hidden[start+i] = true
+		}
+	}
+	starts := map[string][]int{}
+	for i := 0; i+minFragment <= len(text); i++ {
+		starts[text[i:i+minFragment]] = append(starts[text[i:i+minFragment]], i)
+	}
+	for _, form := range s.encodings() {
+		for i := 0; i+minFragment <= len(form); i++ {
+			for _, start := range starts[form[i:i+minFragment]] {
+				hide(start, minFragment)
+			}
+			delete(starts, form[i:i+minFragment])
+		}
+		for from := 0; len(form) < minFragment; from++ {
+			ahead := strings.Index(text[from:], form)
+			if ahead < 0 {
+				break
+			}
+			from += ahead
+			hide(from, len(form))
+		}
+	}
+	return hidden
+}
+
+// encodings returns each secret as it is, and as JSON, Go, HTML, a URL and base64 would write it.
+func (s Secrets) encodings() (forms []string) {
+	inner := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	for _, secret := range s {
+		if secret = strings.TrimSpace(secret); secret == "" {
+			continue
+		}
+		asJSON, _ := json.Marshal(secret) // No string fails.
+		forms = append(forms, secret,
+			inner(string(asJSON)), strings.ReplaceAll(inner(string(asJSON)), "/", `\/`), inner(strconv.Quote(secret)),
+			html.EscapeString(secret), url.QueryEscape(secret), url.PathEscape(secret),
+			base64.StdEncoding.EncodeToString([]byte(secret)))
+	}
+	slices.Sort(forms)
+	return slices.Compact(forms)
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
+	"errors"
 	"net"
 	"net/http"
 	"net/netip"
@@ -41,8 +43,8 @@ func dialAny(ctx context.Context, network, address string) (net.Conn, error) {
 	return (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
 }
 
-// dial judges the very address that each socket is about to connect to, so a name cannot
-// change its meaning between the check and the connection.
+// dial checks the address that each socket is about to connect to, so that a name cannot resolve differently between
+// the check and the connection.
 func (p Policy) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
@@ -55,24 +57,24 @@ func (p Policy) dial(ctx context.Context, network, address string) (net.Conn, er
 	dialer := net.Dialer{Timeout: connectTimeout, Control: func(_, resolved string, _ syscall.RawConn) error {
 		peer, err := netip.ParseAddrPort(resolved)
 		if err != nil {
-			return refusal{to, notAName}
+			return refusedError{to, notAName}
 		}
-		return p.check(to, peer.Addr())
+		return p.checkAddress(to, peer.Addr())
 	}}
 	return dialer.DialContext(ctx, network, address)
 }
 
-// guard applies the policy to every request of one Route, redirects included.
-type guard struct {
+// policyTransport applies the policy to every request of one Route, redirects included.
+type policyTransport struct {
 	*Clients
 	transports
 	// trustedHost is the host and port of the route's address, if the operator gave that address.
 	trustedHost string
-	// own goes through the route's proxy. It is nil when the route has none.
-	own *http.Transport
+	// routeProxy goes through the route's proxy. It is nil when the route has none.
+	routeProxy *http.Transport
 }
 
-func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
+func (g policyTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	transport, err := g.choose(req)
 	if err != nil {
 		if req.Body != nil {
@@ -83,20 +85,20 @@ func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
 	return transport.RoundTrip(req)
 }
 
-func (g guard) choose(req *http.Request) (*http.Transport, error) {
-	proxied := cmp.Or(g.own, g.open)
+func (g policyTransport) choose(req *http.Request) (*http.Transport, error) {
+	proxied := cmp.Or(g.routeProxy, g.unchecked)
 	if g.trustedHost != "" && req.URL.Host == g.trustedHost {
 		return proxied, nil
 	}
-	if g.own == nil {
+	if g.routeProxy == nil {
 		if proxy, err := g.envProxy(req); err != nil || proxy == nil {
-			return g.direct, err
+			return g.checked, err
 		}
 	}
 	return proxied, g.checkBehindProxy(req.Context(), req.URL)
 }
 
-// checkBehindProxy judges a host that a proxy will dial, by every address that it has here.
+// checkBehindProxy checks a host that a proxy will dial, by every address that it resolves to here.
 func (c *Clients) checkBehindProxy(ctx context.Context, u *url.URL) error {
 	port := "80"
 	if u.Scheme == "https" {
@@ -116,9 +118,73 @@ func (c *Clients) checkBehindProxy(ctx context.Context, u *url.URL) error {
 		return c.policy.checkUnresolved(to)
 	}
 	for _, ip := range ips {
-		if err := c.policy.check(to, ip); err != nil {
+		if err := c.policy.checkAddress(to, ip); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// maxPEMBytes holds any public bundle of authorities, and bounds the work that one request can ask for.
+const maxPEMBytes = 512 << 10
+
+// TLS is what one route adds to the handshake, in PEM. The fields are named after the keys of a TLS Secret.
+type TLS struct {
+	// CA is trusted besides the system's authorities.
+	CA []byte
+	// Certificate and Key identify the client.
+	Certificate, Key []byte
+}
+
+func (t TLS) hasClientCertificate() bool { return len(t.Certificate)+len(t.Key) > 0 }
+
+func (t TLS) empty() bool { return len(t.CA) == 0 && !t.hasClientCertificate() }
+
+// config builds the client's configuration. Its errors repeat nothing of the PEM data.
+func (t TLS) config(skipVerify bool) (*tls.Config, error) {
+	if len(t.CA)+len(t.Certificate)+len(t.Key) > maxPEMBytes {
+		return nil, errors.New("ca.crt, tls.crt and tls.key are larger than 512 KiB: keep only the certificates that are needed")
+	}
+	config := &tls.Config{InsecureSkipVerify: skipVerify} //nolint:gosec // Only where the user's spec asks for it.
+	if len(t.CA) > 0 {
+		var err error
+		if config.RootCAs, err = x509.SystemCertPool(); err != nil {
+			config.RootCAs = x509.NewCertPool()
+		}
+		if !config.RootCAs.AppendCertsFromPEM(t.CA) {
+			return nil, errors.New("ca.crt holds no certificate: give it in PEM")
+		}
+	}
+	if t.hasClientCertificate() {
+		pair, err := tls.X509KeyPair(t.Certificate, t.Key)
+		if err != nil {
+			return nil, errors.New("tls.crt and tls.key are not a certificate and its key: give both, in PEM, with no passphrase")
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}
+
+// withTLS returns a copy with transports of its own. They keep no connection, so that no other user's request travels
+// on one that was opened with this certificate or this CA.
+func (g policyTransport) withTLS(route Route) (policyTransport, error) {
+	config, err := route.TLS.config(route.SkipVerify)
+	if err != nil {
+		return policyTransport{}, err
+	}
+	g.transports = transports{checked: newTransport(g.policy.dial, nil, false), unchecked: newTransport(dialAny, g.envProxy, false)}
+	for _, transport := range []*http.Transport{g.checked, g.unchecked, g.routeProxy} {
+		if transport != nil {
+			transport.TLSClientConfig, transport.DisableKeepAlives = config.Clone(), true
+		}
+	}
+	return g, nil
+}
+
+// stayOnHost is checkRedirect for a client with a certificate, which would be shown to any server that asked.
+func stayOnHost(req *http.Request, via []*http.Request) error {
+	if req.URL.Host != via[0].URL.Host {
+		return errors.New("a redirect to another host is not followed with a client certificate: use that host as the address")
+	}
+	return checkRedirect(req, via)
 }

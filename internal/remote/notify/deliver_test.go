@@ -152,11 +152,11 @@ func TestFiftyRollbacksAtOnceKeepToTheServicesLimit(t *testing.T) {
 						t.Errorf("after %s it says %s", p.at, p.body)
 					}
 				}
-				<-time.After(memory)
+				<-time.After(idleQueueTTL)
 				synctest.Wait()
-				c.sender.lines.mu.Lock()
-				defer c.sender.lines.mu.Unlock()
-				if len(c.sender.lines.lines) > 0 { // which it also is if an alert that was posted still holds it
+				c.sender.queues.mu.Lock()
+				defer c.sender.queues.mu.Unlock()
+				if len(c.sender.queues.queues) > 0 { // which it also is if an alert that was posted still holds it
 					t.Error("the address is still remembered")
 				}
 			})

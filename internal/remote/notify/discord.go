@@ -46,7 +46,7 @@ var discordMarkdown = func() escaping {
 }()
 
 func discordBody(d Destination, m Message) any {
-	f := fit(m, discordMarkdown)
+	f := escapeMessage(m, discordMarkdown)
 	embed := discordEmbed{Title: f.title, Description: f.text, Color: color(m.Severity)}
 	for _, field := range f.fields {
 		embed.Fields = append(embed.Fields, discordField(field))
@@ -67,17 +67,16 @@ func discordAddress(u *url.URL) {
 	u.RawQuery = query.Encode()
 }
 
-// discordPause stands in for fixed limits, which Discord asks clients not to have. Every reply says what is left.
-//
-// https://github.com/discord/discord-api-docs: developers/topics/rate-limits.mdx
+// discordPause reads the wait from a reply. Discord asks clients not to assume fixed limits, and every reply says what
+// is left. See developers/topics/rate-limits.mdx in https://github.com/discord/discord-api-docs.
 func discordPause(header http.Header, body string) time.Duration {
 	var refusal struct {
 		RetryAfter json.Number `json:"retry_after"`
 	}
 	_ = json.Unmarshal([]byte(body), &refusal) // Any other reply asks for nothing.
-	pause := seconds(refusal.RetryAfter.String())
+	pause := parseSeconds(refusal.RetryAfter.String())
 	if header.Get("X-RateLimit-Remaining") == "0" {
-		pause = max(pause, seconds(header.Get("X-RateLimit-Reset-After")))
+		pause = max(pause, parseSeconds(header.Get("X-RateLimit-Reset-After")))
 	}
 	return pause
 }

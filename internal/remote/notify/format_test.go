@@ -45,7 +45,7 @@ func TestGolden(t *testing.T) {
 			if err := json.Indent(&indented, render(t, name, m), "", "  "); err != nil {
 				t.Fatal(err)
 			}
-			got := strings.ReplaceAll(indented.String(), joinBreaker, `\u200b`) // The same JSON, and visible in review.
+			got := strings.ReplaceAll(indented.String(), zeroWidthSpace, `\u200b`) // The same JSON, and visible in review.
 			path := filepath.Join("testdata", name+"."+occasion+".golden.json")
 			if *update {
 				if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
@@ -101,7 +101,7 @@ func wantDiscordLimits(t *testing.T, body []byte) {
 
 func TestLongFieldsGiveWayToShortOnes(t *testing.T) {
 	reason := Field{"Reason", "success rate 91.20% < 99%"}
-	f := fit(Message{Fields: append(slices.Repeat([]Field{{"Images", strings.Repeat("x", 5000)}}, 10), reason)}, nil)
+	f := escapeMessage(Message{Fields: append(slices.Repeat([]Field{{"Images", strings.Repeat("x", 5000)}}, 10), reason)}, nil)
 	if len(f.fields) != 11 || f.fields[10] != reason {
 		t.Errorf("got %d fields, the last %.40q", len(f.fields), f.fields[len(f.fields)-1])
 	}

@@ -36,15 +36,15 @@ type gchatParagraph struct {
 // A space takes 60 writes a minute, from all its webhooks together.
 //
 // https://developers.google.com/workspace/chat/limits
-var gchatLimits = []limit{{1, time.Second}}
+var gchatLimits = []rateLimit{{1, time.Second}}
 
 var (
 	gchatHTML    = escaping{'&': "&amp;", '<': "&lt;", '>': "&gt;", '\n': "<br>"}
-	gchatSummary = escaping{'<': "<" + joinBreaker}
+	gchatSummary = escaping{'<': "<" + zeroWidthSpace}
 )
 
 func gchatBody(_ Destination, m Message) any {
-	f := fit(m, gchatHTML)
+	f := escapeMessage(m, gchatHTML)
 	widgets := []gchatWidget{{gchatParagraph{`<font color="` + hexColor(m.Severity) + `"><b>` + f.title + "</b></font><br>" + f.text}}}
 	for _, field := range f.fields {
 		widgets = append(widgets, gchatWidget{gchatParagraph{"<b>" + field.Name + ":</b> " + field.Value}})

@@ -44,8 +44,8 @@ type teamsRun struct {
 	Color  string `json:"color,omitempty"`
 }
 
-// teamsFunctions disarms the two functions that a card expands in its text.
-var teamsFunctions = strings.NewReplacer("{{DATE", "{{"+joinBreaker+"DATE", "{{TIME", "{{"+joinBreaker+"TIME")
+// teamsFunctions breaks up the two functions that a card would expand in its text.
+var teamsFunctions = strings.NewReplacer("{{DATE", "{{"+zeroWidthSpace+"DATE", "{{TIME", "{{"+zeroWidthSpace+"TIME")
 
 func teamsBody(_ Destination, m Message) any {
 	run := func(text, weight, color string) teamsRun {
@@ -53,7 +53,7 @@ func teamsBody(_ Destination, m Message) any {
 	}
 	line := func(runs ...teamsRun) teamsBlock { return teamsBlock{Type: "RichTextBlock", Inlines: runs} }
 
-	f := fit(m, nil)
+	f := escapeMessage(m, nil)
 	body := []teamsBlock{line(run(f.title, "bolder", bySeverity(m.Severity, "good", "warning", "attention"))), line(run(f.text, "", ""))}
 	for _, field := range f.fields {
 		body = append(body, line(run(field.Name+": ", "bolder", ""), run(field.Value, "", "")))
@@ -67,7 +67,7 @@ func teamsBody(_ Destination, m Message) any {
 // The old connectors also have limits for the hour and the day. Those are left to their replies, as Workflows differ.
 //
 // https://learn.microsoft.com/en-us/microsoftteams/platform/webhooks-and-connectors/how-to/connectors-using
-var teamsLimits = []limit{{4, time.Second}, {60, 30 * time.Second}}
+var teamsLimits = []rateLimit{{4, time.Second}, {60, 30 * time.Second}}
 
 var teamsError = regexp.MustCompile(`Microsoft Teams endpoint returned HTTP error (\d{3})`)
 

@@ -31,10 +31,10 @@ type rocketAttachment struct {
 }
 
 // rocketLinks keeps links and mentions from forming in a client that ignores mrkdwn_in.
-var rocketLinks = escaping{']': "]" + joinBreaker, '<': "<" + joinBreaker, '@': "@" + joinBreaker}
+var rocketLinks = escaping{']': "]" + zeroWidthSpace, '<': "<" + zeroWidthSpace, '@': "@" + zeroWidthSpace}
 
 func rocketBody(d Destination, m Message) any {
-	f := fit(m, rocketLinks)
+	f := escapeMessage(m, rocketLinks)
 	message := rocketMessage{Channel: d.Channel, Alias: d.Username, Emoji: ":rocket:"}
 	for _, part := range append([]Field{{f.title, f.text}}, f.fields...) {
 		message.Attachments = append(message.Attachments, rocketAttachment{
@@ -58,14 +58,14 @@ func rocketInspect(reply []byte) *httpclient.Failure {
 }
 
 // rocketLimits is the server's default for each route of its API, in apps/meteor/server/settings/rate.ts.
-var rocketLimits = []limit{{10, time.Minute}}
+var rocketLimits = []rateLimit{{10, time.Minute}}
 
 var rocketWait = regexp.MustCompile(`You must wait (\d+) seconds`)
 
 // rocketPause reads the refusal's text. The header X-RateLimit-Reset says the same, but by the server's clock.
 func rocketPause(_ http.Header, body string) time.Duration {
 	if match := rocketWait.FindStringSubmatch(body); match != nil {
-		return seconds(match[1])
+		return parseSeconds(match[1])
 	}
 	return 0
 }

@@ -38,10 +38,10 @@ type slackStyle struct {
 }
 
 // slackSummary is for the one field that Slack does parse. Look-alike servers act on a bare @name.
-var slackSummary = escaping{'&': "&amp;", '<': "&lt;", '>': "&gt;", '@': "@" + joinBreaker, ']': "]" + joinBreaker}
+var slackSummary = escaping{'&': "&amp;", '<': "&lt;", '>': "&gt;", '@': "@" + zeroWidthSpace, ']': "]" + zeroWidthSpace}
 
 func slackBody(d Destination, m Message) any {
-	f := fit(m, nil)
+	f := escapeMessage(m, nil)
 	var runs []slackElement
 	add := func(bold, plain string) {
 		runs = append(runs, slackElement{Type: "text", Text: bold, Style: slackStyle{Bold: true}}, slackElement{Type: "text", Text: plain})
@@ -57,7 +57,7 @@ func slackBody(d Destination, m Message) any {
 }
 
 // https://docs.slack.dev/apis/web-api/rate-limits
-var slackLimits = []limit{{1, time.Second}}
+var slackLimits = []rateLimit{{1, time.Second}}
 
 var slackTransient = []string{"fatal_error", "internal_error", "request_timeout", "service_unavailable"}
 
@@ -75,6 +75,6 @@ func slackInspect(reply []byte) *httpclient.Failure {
 	if verdict.Error == "rate_limited" || verdict.Error == "ratelimited" {
 		failure.Status = http.StatusTooManyRequests
 	}
-	failure.Transient = throttled(failure) || slices.Contains(slackTransient, verdict.Error)
+	failure.Transient = isRateLimited(failure) || slices.Contains(slackTransient, verdict.Error)
 	return failure
 }

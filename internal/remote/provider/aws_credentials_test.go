@@ -76,7 +76,7 @@ func TestTheControllersAWSCredentials(t *testing.T) {
 			identity := awsIdentity(t, source, env)
 			keys, err := identity.aws.get(t.Context())
 			want := credentials.Credentials{AccessKeyID: id, SecretAccessKey: "key", SessionToken: "token"}
-			if _, left := identity.aws.held(); err != nil || left <= renewMargin || keys != want {
+			if _, left := identity.aws.cached(); err != nil || left <= renewMargin || keys != want {
 				t.Errorf("got %+v for %s, %v", keys, left, err)
 			}
 		})

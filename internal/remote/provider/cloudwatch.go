@@ -19,16 +19,13 @@ import (
 const maxCloudWatchQueries = 500
 
 // cloudWatch calls GetMetricData in the AWS JSON protocol. Its fields are those of package cloudwatch in aws/aws-sdk-go-v2.
-type cloudWatch struct {
-	region string
-	cloud
-}
+type cloudWatch struct{ Config }
 
 func newCloudWatch(config Config) (Provider, error) {
 	if !awsRegion.MatchString(config.Region) {
 		return nil, errNoRegion
 	}
-	return cloudWatch{region: config.Region, cloud: newCloud(config, "https://"+awsHost("monitoring", config.Region))}, nil
+	return cloudWatch{config}, nil
 }
 
 type metricDataQuery struct {
@@ -131,11 +128,11 @@ func (cloudWatch) timing(text string) timing {
 
 // timing waits longer for buckets of five minutes or more, since AWS publishes such metrics later.
 func (queries metricDataQueries) timing() timing {
-	step := min(queries.step(""), longestLength)
+	step := min(queries.step(""), maxDuration)
 	if step >= 5*time.Minute {
-		return timing{settling: 10 * time.Minute, span: 2 * step}
+		return timing{settling: 10 * time.Minute, firstValue: 2 * step}
 	}
-	return timing{settling: 3 * time.Minute, span: 2 * step}
+	return timing{settling: 3 * time.Minute, firstValue: 2 * step}
 }
 
 type metricDataRequest struct {
@@ -159,8 +156,8 @@ type metricDataResult struct {
 	Messages          []struct{ Code string }
 }
 
-// lacksOnlyNaN is true if arithmetic dropped points, as a ratio does for an idle minute, and nothing else is amiss.
-func (r metricDataResult) lacksOnlyNaN() bool {
+// droppedOnlyNaN is true if arithmetic dropped points, as a ratio does for an idle minute, and nothing else is amiss.
+func (r metricDataResult) droppedOnlyNaN() bool {
 	return len(r.Messages) > 0 && !slices.ContainsFunc(r.Messages, func(m struct{ Code string }) bool { return m.Code != "ArithmeticError" })
 }
 
@@ -169,20 +166,18 @@ func (c cloudWatch) Query(ctx context.Context, clients *httpclient.Clients, quer
 	if err != nil {
 		return nil, err
 	}
-	e, err := c.open(clients, query, query.hasAWSKeys())
+	e, err := openCloud(clients, c.Config, "https://"+awsHost("monitoring", c.Region), query, query.hasAWSKeys())
+	if err == nil {
+		err = e.authorizeAWS(ctx, query, "monitoring", c.Region)
+	}
 	if err != nil {
 		return nil, err
 	}
-	signer, err := newAWSSigner(ctx, query, "monitoring", c.region)
-	if err != nil {
-		return nil, err
-	}
-	e.sign, e.secrets = signer.sign, append(e.secrets, signer.secrets()...)
 	e.header.Set("X-Amz-Target", "GraniteServiceVersion20100801.GetMetricData")
 
 	// However short the window is, a few whole buckets are asked for.
 	query.Window = max(query.Window, queries.step("")/lookback*3)
-	period, begun := query.settled(queries.timing()).wholeMinutes()
+	period, begun := query.settledPeriod(queries.timing()).wholeMinutes()
 	if !begun {
 		return noData(), nil
 	}
@@ -197,7 +192,7 @@ func (c cloudWatch) Query(ctx context.Context, clients *httpclient.Clients, quer
 			points[j] = instant(unixSeconds(result.Timestamps[j]), value.float())
 		}
 		step := cmp.Or(queries.step(result.ID), spacing(points), time.Minute)
-		series[i] = Series{Labels: map[string]string{"id": result.ID, "label": result.Label}, Value: period.newest(buckets(points, step))}
+		series[i] = Series{Labels: map[string]string{"id": result.ID, "label": result.Label}, Value: period.latestValue(buckets(points, step))}
 	}
 	return series, nil
 }
@@ -232,14 +227,14 @@ func getMetricData(ctx context.Context, e *exchange, body metricDataRequest) (re
 
 func (r metricDataReply) check(e *exchange) error {
 	if len(r.Messages) > 0 {
-		return e.failed(r.Messages[0].Code + ": " + r.Messages[0].Value)
+		return e.errInReply(r.Messages[0].Code + ": " + r.Messages[0].Value)
 	}
 	if r.MetricDataResults == nil || slices.ContainsFunc(r.MetricDataResults, func(r metricDataResult) bool { return len(r.Timestamps) != len(r.Values) }) {
-		return e.notAResult()
+		return e.errNotAResult()
 	}
 	for _, result := range r.MetricDataResults {
-		if result.StatusCode != "Complete" && (result.StatusCode != "PartialData" || r.NextToken == "" && !result.lacksOnlyNaN()) {
-			return e.failed("the result of " + result.ID + " is not complete: " + result.StatusCode)
+		if result.StatusCode != "Complete" && (result.StatusCode != "PartialData" || r.NextToken == "" && !result.droppedOnlyNaN()) {
+			return e.errInReply("the result of " + result.ID + " is not complete: " + result.StatusCode)
 		}
 	}
 	return nil

@@ -22,12 +22,13 @@ func newDynatrace(config Config) (Provider, error) {
 }
 
 var (
+	dynatraceSyntax = syntax{word: wordWith(". -"), enclosures: []enclosure{enclosed(`"`, `"`, '~', wordWith("./: -"))}}
 	dynatraceFills  = regexp.MustCompile(`:default\s*\(`)
 	dynatraceRollup = regexp.MustCompile(`:rollup\s*\([^,]*,\s*(\w+)`)
 )
 
 func (dynatrace) timing(text string) timing {
-	return timing{settling: settlingIf(dynatraceFills, text, hostedSettling), reach: longest(dynatraceRollup, text)}
+	return timing{settling: settlingIfFilled(dynatraceFills, text, hostedSettling), rolling: longestDuration(dynatraceRollup, text)}
 }
 
 type dynatraceReply struct {
@@ -46,18 +47,18 @@ type dynatraceReply struct {
 
 func (d dynatrace) Query(ctx context.Context, clients *httpclient.Clients, query Query) (series []Series, err error) {
 	e, err := d.open(clients, query.certificates())
-	if err = cmp.Or(err, query.require("dynatrace_token")); err != nil {
+	if err = cmp.Or(err, query.requireKeys("dynatrace_token")); err != nil {
 		return nil, err
 	}
-	e.credential("Authorization", "Api-Token ", query.key("dynatrace_token"))
+	e.setCredential("Authorization", "Api-Token ", query.secretValue("dynatrace_token"))
 	e.header.Set("Accept", "application/json")
-	period, begun := query.settled(d.timing(query.Text)).wholeMinutes()
+	period, begun := query.settledPeriod(d.timing(query.Text)).wholeMinutes()
 	if !begun {
 		return noData(), nil
 	}
 	params := url.Values{
 		"metricSelector": {strings.TrimSpace(query.Text)}, "resolution": {"Inf"},
-		"from": {decimal(period.from.UnixMilli())}, "to": {decimal(period.to.UnixMilli())},
+		"from": {formatInt(period.from.UnixMilli())}, "to": {formatInt(period.to.UnixMilli())},
 	}
 	for {
 		page, err := call[dynatraceReply](ctx, e, get("api/v2/metrics/query", params))
@@ -65,7 +66,7 @@ func (d dynatrace) Query(ctx context.Context, clients *httpclient.Clients, query
 			return nil, err
 		}
 		if page.Result == nil {
-			return nil, e.notAResult()
+			return nil, e.errNotAResult()
 		}
 		if page.truncated() {
 			return nil, errors.New("the selector matches more data than Dynatrace will read: narrow its filter")

@@ -72,8 +72,8 @@ func (x externalMetrics) connect(clients *httpclient.Clients, query Query) (*exc
 	case x.address != nil:
 		return x.openAuthorized(clients, query)
 	case query.Secret != nil:
-		e, err := query.Identity.asBearer(query.key("token"))
-		return e, cmp.Or(err, query.require("token"))
+		e, err := query.Identity.asBearer(query.secretValue("token"))
+		return e, cmp.Or(err, query.requireKeys("token"))
 	default:
 		return query.Identity.asController()
 	}
@@ -105,7 +105,7 @@ func (x externalMetrics) Query(ctx context.Context, clients *httpclient.Clients,
 		return nil, err
 	}
 	if list.Kind != "ExternalMetricValueList" {
-		return nil, e.notAResult()
+		return nil, e.errNotAResult()
 	}
 	period, series := query.period(), make([]Series, len(list.Items))
 	for i, item := range list.Items {
@@ -114,21 +114,21 @@ func (x externalMetrics) Query(ctx context.Context, clients *httpclient.Clients,
 			return nil, err
 		}
 		if !item.Timestamp.IsZero() {
-			value = period.ending(item.Timestamp, time.Duration(item.Window)*time.Second, value)
+			value = period.valueEndingAt(item.Timestamp, time.Duration(item.Window)*time.Second, value)
 		}
 		series[i] = Series{Labels: item.Labels, Value: value}
 	}
 	return series, nil
 }
 
-// modestQuantity bounds the digits and the exponent, since quantities have arbitrary precision.
-var modestQuantity = regexp.MustCompile(`^[-+]?[0-9.]{1,64}([a-zA-Z]{0,2}|[eE][-+]?[0-9]{1,3})$`)
+// boundedQuantity bounds the digits and the exponent, since quantities have arbitrary precision.
+var boundedQuantity = regexp.MustCompile(`^[-+]?[0-9.]{1,64}([a-zA-Z]{0,2}|[eE][-+]?[0-9]{1,3})$`)
 
 func parseQuantity(text string) (float64, error) {
 	if text == "" {
 		return math.NaN(), nil
 	}
-	if !modestQuantity.MatchString(text) {
+	if !boundedQuantity.MatchString(text) {
 		return 0, errNotANumber
 	}
 	quantity, err := resource.ParseQuantity(text)

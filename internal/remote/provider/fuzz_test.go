@@ -22,7 +22,7 @@ func FuzzOnlyTheStartOfARangeMoves(f *testing.F) {
 			if !found {
 				continue
 			}
-			if r.lag < 0 || r.back <= r.lag || r.back > longestLength {
+			if r.lag < 0 || r.back <= r.lag || r.back > maxDuration {
 				t.Errorf("the range is from %s to %s ago", r.back, r.lag)
 			}
 			out, _ := r.shorten(Query{Text: in, Since: testSince, Now: testNow}, time.Second, 0)
@@ -32,7 +32,7 @@ func FuzzOnlyTheStartOfARangeMoves(f *testing.F) {
 				}
 				continue
 			}
-			if !replacesOnePiece(in, out, syntax.spell(testSince)) {
+			if !replacesOnePiece(in, out, syntax.format(testSince)) {
 				t.Errorf("more than the start changed: %q", out)
 			}
 		}
@@ -72,8 +72,8 @@ func FuzzEveryProviderReadsAnyQuery(f *testing.F) {
 			if Validate(provider, text) != nil {
 				continue
 			}
-			if p, ok := provider.(timed); ok {
-				if got := p.timing(text); min(got.settling, got.reach, got.span) < 0 || Delay(provider, text) < got.span {
+			if p, ok := provider.(bucketed); ok {
+				if got := p.timing(text); min(got.settling, got.rolling, got.firstValue) < 0 || Delay(provider, text) < got.firstValue {
 					t.Errorf("%T has the timing %+v", provider, got)
 				}
 			}

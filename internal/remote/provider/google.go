@@ -19,19 +19,22 @@ const (
 	maxGoogleKey = 8 << 10
 )
 
-func (q Query) hasGoogleKey() bool { return q.key("serviceAccountKey") != "" }
+func (q Query) hasGoogleKey() bool { return q.secretValue("serviceAccountKey") != "" }
 
-// googleToken comes from the Secret's key or, if it has none, is the controller's.
+// authorizeGoogle sets a token made from the Secret's key or, if it has none, the controller's token.
 // The caller must first make sure that this would go to Google.
-func googleToken(ctx context.Context, query Query) (string, error) {
+func (e *exchange) authorizeGoogle(ctx context.Context, query Query) (err error) {
+	var token string
 	switch {
 	case query.hasGoogleKey():
-		return selfSignedToken(query.Secret["serviceAccountKey"])
+		token, err = selfSignedToken(query.Secret["serviceAccountKey"])
 	case query.Identity == nil:
-		return "", errNoIdentity
+		err = errNoIdentity
 	default:
-		return query.Identity.google.get(ctx)
+		token, err = query.Identity.google.get(ctx)
 	}
+	e.setCredential("Authorization", "Bearer ", token)
+	return err
 }
 
 // selfSignedToken needs no token server, so no URL in a user's file is ever called. It refuses the

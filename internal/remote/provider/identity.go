@@ -6,26 +6,32 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/aws/smithy-go/aws-http-auth/credentials"
 	"golang.org/x/sync/singleflight"
 	"k8s.io/client-go/rest"
+
+	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 )
 
 var errNoIdentity = errors.New("only the controller can make this query, since it takes the controller's own credentials")
 
-// Identity is who the controller is to its API server and to its cloud. A provider may use it only at
-// an address that no template can choose, and with none of a template's headers or TLS settings.
-// It is safe for concurrent use.
+// NeedsController reports whether the message of a failed query says that no other program can make it.
+func NeedsController(message string) bool { return strings.Contains(message, errNoIdentity.Error()) }
+
+// Identity holds the controller's own credentials, for its API server and its cloud. A provider may use it only at an
+// address that no template can choose, and with none of a template's headers or TLS settings. It is safe for concurrent
+// use.
 type Identity struct {
 	apiServer *url.URL
-	// own carries the controller's credentials to the API server, and anonymous carries none.
-	own, anonymous *http.Client
+	// authenticated carries the controller's credentials to the API server, and anonymous carries none.
+	authenticated, anonymous *http.Client
 
-	aws    renewed[credentials.Credentials]
-	google renewed[string]
+	aws    credentialCache[credentials.Credentials]
+	google credentialCache[string]
 }
 
 // NewIdentity makes no request. A cloud is first asked for credentials when a query needs them.
@@ -37,9 +43,9 @@ func NewIdentity(cluster *rest.Config) (*Identity, error) {
 		return nil, fmt.Errorf("making an API client for metric providers: %w", err)
 	}
 	return &Identity{
-		apiServer: apiServer, own: own, anonymous: anonymous,
-		aws:    renewed[credentials.Credentials]{cloud: "AWS", obtain: defaultAWSCredentials},
-		google: renewed[string]{cloud: "Google", obtain: defaultGoogleToken},
+		apiServer: apiServer, authenticated: own, anonymous: anonymous,
+		aws:    credentialCache[credentials.Credentials]{cloud: "AWS", fetch: defaultAWSCredentials},
+		google: credentialCache[string]{cloud: "Google", fetch: defaultGoogleToken},
 	}, nil
 }
 
@@ -54,7 +60,7 @@ func (i *Identity) asController() (*exchange, error) {
 	if i == nil {
 		return nil, errNoIdentity
 	}
-	return newExchange(i.own, i.apiServer), nil
+	return newExchange(i.authenticated, i.apiServer), nil
 }
 
 // asBearer opens an exchange with the API server in which a user's token stands alone.
@@ -62,19 +68,33 @@ func (i *Identity) asBearer(token string) (*exchange, error) {
 	e, err := i.asController()
 	if err == nil {
 		e.client = i.anonymous
-		e.credential("Authorization", "Bearer ", token)
+		e.setCredential("Authorization", "Bearer ", token)
 	}
 	return e, err
 }
 
-// renewMargin is under the few minutes before expiry at which the clouds' agents have new credentials.
+// openCloud starts an exchange with a cloud's API, which takes either a user's keys or the controller's identity.
+// It uses the template's address, headers and TLS settings only for a query that brings its own keys.
+func openCloud(clients *httpclient.Clients, config Config, endpoint string, q Query, ownKeys bool) (*exchange, error) {
+	certificates := q.certificates()
+	if !ownKeys {
+		config, certificates = Config{}, httpclient.TLS{}
+	}
+	s, err := newServer(config, endpoint)
+	if err != nil {
+		return nil, err
+	}
+	return s.open(clients, certificates)
+}
+
+// renewMargin is how long before expiry credentials are renewed. The clouds' agents have new ones a few minutes before.
 const renewMargin = 2 * time.Minute
 
-// renewed keeps a cloud's credentials until they are about to expire. Callers share one renewal.
-type renewed[T any] struct {
+// credentialCache keeps a cloud's credentials until they are about to expire. Callers share one renewal.
+type credentialCache[T any] struct {
 	cloud string
-	// obtain may return a zero expiry, to be asked each time.
-	obtain func(context.Context) (value T, expiry time.Time, err error)
+	// fetch may return a zero expiry, to be called each time.
+	fetch func(context.Context) (value T, expiry time.Time, err error)
 
 	flight singleflight.Group
 	mu     sync.Mutex
@@ -82,14 +102,14 @@ type renewed[T any] struct {
 	expiry time.Time
 }
 
-func (r *renewed[T]) held() (value T, left time.Duration) {
+func (r *credentialCache[T]) cached() (value T, left time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.value, time.Until(r.expiry)
 }
 
-func (r *renewed[T]) get(ctx context.Context) (T, error) {
-	if value, left := r.held(); left > renewMargin {
+func (r *credentialCache[T]) get(ctx context.Context) (T, error) {
+	if value, left := r.cached(); left > renewMargin {
 		return value, nil
 	}
 	var err error
@@ -101,18 +121,18 @@ func (r *renewed[T]) get(ctx context.Context) (T, error) {
 	case <-ctx.Done():
 		err = context.Cause(ctx)
 	}
-	value, left := r.held()
+	value, left := r.cached()
 	if err != nil && left <= 0 {
 		return value, fmt.Errorf("the controller has no %s credentials: give its service account some, or put keys in a Secret: %w", r.cloud, err)
 	}
 	return value, nil
 }
 
-// renew outlives the caller that started it, since others may be waiting.
-func (r *renewed[T]) renew(ctx context.Context) error {
+// renew fetches new credentials. It outlives the caller that started it, since others may be waiting.
+func (r *credentialCache[T]) renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), exchangeTimeout)
 	defer cancel()
-	value, expiry, err := r.obtain(ctx)
+	value, expiry, err := r.fetch(ctx)
 	if err == nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()

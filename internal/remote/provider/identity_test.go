@@ -186,7 +186,7 @@ func TestCredentialsAreSharedAndRenewedInTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var issued atomic.Int64
 		var down atomic.Bool
-		tokens := renewed[int64]{obtain: func(context.Context) (int64, time.Time, error) {
+		tokens := credentialCache[int64]{fetch: func(context.Context) (int64, time.Time, error) {
 			if time.Sleep(time.Second); down.Load() {
 				return 0, time.Time{}, errors.New("the agent is down")
 			}

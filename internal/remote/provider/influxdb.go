@@ -28,15 +28,20 @@ var (
 	influxFills = regexp.MustCompile(`(?i)\bfill\s*\(\s*(-?\d|previous|value|usePrevious|column)|\bcount\s*[(),]`)
 )
 
+var influxSyntax = syntax{word: operand, enclosures: []enclosure{
+	quoted(`"`, fluxText), quoted(`'`, fluxText), enclosed(`[=!]~\s*/`, "/", '\\', regexText),
+	lineComment("(//|--)"), blockComment,
+}}
+
 var influxQLRanges = rangeSyntax{
-	quoted:   regexp.MustCompile(`'(\\.|[^'\\])*'|[=!]~\s*/(\\.|[^/\\])*/|--.*|(?s:/\*.*?\*/)`),
-	anyStart: regexp.MustCompile(`(?i)\btime"?\s*[>=]`),
-	anyEnd:   regexp.MustCompile(`(?i)\btime"?\s*<`),
-	start:    regexp.MustCompile(`(?i)\btime"?\s*(>=?\s*now\(\)\s*-\s*(\w+))(\s*($|[);])|\s+[a-z])`),
-	end:      regexp.MustCompile(`(?i)\btime"?\s*(<=?\s*now\(\)(?:\s*-\s*(\w+))?)(\s*($|[);])|\s+[a-z])`),
-	length:   lengthOf,
-	fixed:    regexp.MustCompile(`(?i)[<=]\s*"?time\b`), // a start that is written the other way round
-	spell:    func(at time.Time) string { return ">= '" + at.UTC().Format(time.RFC3339Nano) + "'" },
+	quoted:        regexp.MustCompile(`'(\\.|[^'\\])*'|[=!]~\s*/(\\.|[^/\\])*/|--.*|(?s:/\*.*?\*/)`),
+	anyStart:      regexp.MustCompile(`(?i)\btime"?\s*[>=]`),
+	anyEnd:        regexp.MustCompile(`(?i)\btime"?\s*<`),
+	start:         regexp.MustCompile(`(?i)\btime"?\s*(>=?\s*now\(\)\s*-\s*(\w+))(\s*($|[);])|\s+[a-z])`),
+	end:           regexp.MustCompile(`(?i)\btime"?\s*(<=?\s*now\(\)(?:\s*-\s*(\w+))?)(\s*($|[);])|\s+[a-z])`),
+	parseLength:   parseDuration,
+	unshortenable: regexp.MustCompile(`(?i)[<=]\s*"?time\b`), // a start that is written the other way round
+	format:        func(at time.Time) string { return ">= '" + at.UTC().Format(time.RFC3339Nano) + "'" },
 }
 
 func newInfluxDB(config Config) (Provider, error) {
@@ -56,7 +61,7 @@ type influxShape struct {
 
 func (i influxDB) shape(text string) influxShape {
 	shape := influxShape{
-		bucketed: influxBuckets.MatchString(text), step: longest(influxStep, text), back: longest(influxRange, text),
+		bucketed: influxBuckets.MatchString(text), step: longestDuration(influxStep, text), back: longestDuration(influxRange, text),
 	}
 	syntax := influxQLRanges
 	if !influxQL.MatchString(text) {
@@ -72,11 +77,11 @@ func (i influxDB) shape(text string) influxShape {
 func (i influxDB) timing(text string) timing {
 	switch shape := i.shape(text); {
 	case shape.bucketed:
-		return timing{settling: settlingIf(influxFills, text, storeSettling), span: 2*shape.step + shape.relative.lag}
+		return timing{settling: settlingIfFilled(influxFills, text, storeSettling), firstValue: 2*shape.step + shape.relative.lag}
 	case shape.shortens:
-		return timing{span: shape.relative.lag + storeSettling}
+		return timing{firstValue: shape.relative.lag + storeSettling}
 	default:
-		return timing{span: shape.back}
+		return timing{firstValue: shape.back}
 	}
 }
 
@@ -85,10 +90,10 @@ func (i influxDB) Query(ctx context.Context, clients *httpclient.Clients, query 
 	if err != nil {
 		return nil, err
 	}
-	if token := query.key("token"); token != "" {
-		e.credential("Authorization", "Token ", token)
+	if token := query.secretValue("token"); token != "" {
+		e.setCredential("Authorization", "Token ", token)
 	}
-	period := query.settled(i.timing(query.Text))
+	period := query.settledPeriod(i.timing(query.Text))
 	if shape := i.shape(query.Text); shape.shortens {
 		var begun bool
 		if query.Text, begun = shape.relative.shorten(query, max(shape.step, time.Second), storeSettling); !begun {
@@ -124,13 +129,13 @@ func queryInfluxQL(ctx context.Context, e *exchange, query Query, period period)
 	case err != nil:
 		return nil, err
 	case answer.Error != "":
-		return nil, e.failed(answer.Error)
+		return nil, e.errInReply(answer.Error)
 	case answer.Results == nil:
-		return nil, e.notAResult()
+		return nil, e.errNotAResult()
 	}
 	for _, result := range answer.Results {
 		if result.Error != "" {
-			return nil, e.failed(result.Error)
+			return nil, e.errInReply(result.Error)
 		}
 		for _, s := range result.Series {
 			switch {
@@ -139,7 +144,7 @@ func queryInfluxQL(ctx context.Context, e *exchange, query Query, period period)
 			case len(s.Columns) != 2:
 				return nil, errors.New("the result has several fields: select one")
 			}
-			series = append(series, Series{Labels: s.Tags, Value: period.newest(s.points(query.Text))})
+			series = append(series, Series{Labels: s.Tags, Value: period.latestValue(s.points(query.Text))})
 		}
 	}
 	return series, nil
@@ -152,7 +157,7 @@ func (s influxSeries) points(query string) []point {
 		points[i] = instant(unixSeconds(row[0].float()/1000), row[1].float())
 	}
 	// With fill(none), the rows may be too few or too far apart to show how long a bucket is.
-	if step := longest(influxStep, query); step > 0 {
+	if step := longestDuration(influxStep, query); step > 0 {
 		return buckets(points, step)
 	}
 	if influxBuckets.MatchString(query) {

@@ -2,11 +2,13 @@ package provider
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/csv"
 	"errors"
 	"io"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +26,7 @@ func queryFlux(ctx context.Context, e *exchange, query Query, period period) ([]
 	body := fluxRequest{Query: query.Text, Type: "flux"}
 	body.Dialect.Annotations = []string{"datatype"}
 	params := url.Values{}
-	if org := query.key("org"); org != "" {
+	if org := query.secretValue("org"); org != "" {
 		params.Set("org", org)
 	}
 	text, err := e.send(ctx, postJSON("api/v2/query", params, body))
@@ -37,7 +39,7 @@ func queryFlux(ctx context.Context, e *exchange, query Query, period period) ([]
 	}
 	shape, series := fluxShapeOf(query.Text), make([]Series, len(tables.series))
 	for i, s := range tables.series {
-		value := period.newest(shape.points(s.rows, period.to))
+		value := period.latestValue(shape.points(s.rows, period.to))
 		series[i] = Series{Labels: map[string]string{"group": s.group}, Value: value}
 	}
 	return series, nil
@@ -69,11 +71,11 @@ func (t *fluxTables) parse(text []byte) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return t.notAResult()
+			return t.errNotAResult()
 		case record[0] == "#datatype":
 			t.types, t.columns, t.index = record, nil, map[string]int{}
 		case len(record) != len(t.types):
-			return t.notAResult()
+			return t.errNotAResult()
 		case record[0] != "": // Another annotation.
 		case t.columns == nil:
 			t.columns = record
@@ -111,7 +113,7 @@ func (t *fluxTables) group(record []string) string {
 
 func (t *fluxTables) add(record []string) error {
 	if slices.Index(t.columns, "error") == 1 { // An error after the status was sent is a table of its own.
-		return t.failed(record[1])
+		return t.errInReply(record[1])
 	}
 	if !slices.Contains(t.columns, "_value") {
 		return errors.New("the result has no column _value: rename the one to judge to that")
@@ -130,4 +132,88 @@ func (t *fluxTables) add(record []string) error {
 	}
 	t.series[i].rows = append(t.series[i].rows, row)
 	return nil
+}
+
+var (
+	fluxRange       = regexp.MustCompile(`\brange\s*\([^|]*?\bstart\s*:\s*-\s*(\w+)`)
+	fluxWindowed    = regexp.MustCompile(`\b(aggregateWindow|window|timedMovingAverage)\s*\(`)
+	fluxWindow      = regexp.MustCompile(`\b(?:every|period)\s*:\s*(\w+)`)
+	fluxStampsStart = regexp.MustCompile(`\b(timeSrc|column)\s*:\s*"_start"`)
+)
+
+var fluxRanges = rangeSyntax{
+	quoted:        regexp.MustCompile(`"(\\.|[^"\\])*"|[=!]~\s*/(\\.|[^/\\])*/|//.*`),
+	anyStart:      regexp.MustCompile(`\brange\s*\(`),
+	anyEnd:        regexp.MustCompile(`\bstop\s*:`),
+	start:         regexp.MustCompile(`\brange\s*\([^|]*?\bstart\s*:\s*(-\s*(\w+))\s*[,)]`),
+	end:           regexp.MustCompile(`\bstop\s*:\s*(now\(\)|-\s*(\w+))\s*[,)]`),
+	parseLength:   parseDuration,
+	unshortenable: regexp.MustCompile(`\b(timeShift|alignTime)\s*\(|\boption\s+now\b|\._time\s*[<>]|[<>]=?\s*\w+\._time`),
+	format:        func(at time.Time) string { return at.UTC().Format(time.RFC3339Nano) },
+}
+
+// fluxShape is what the text of a query says about the time that its rows cover.
+type fluxShape struct {
+	// back is how long ago the range starts, and window how long a window is. Each is zero if it is not stated.
+	back, window time.Duration
+	windowed     bool
+	// stampsStart is true if a window is dated by its start, and not by its end.
+	stampsStart bool
+}
+
+func fluxShapeOf(text string) fluxShape {
+	shape := fluxShape{
+		window: longestDuration(fluxWindow, text), windowed: fluxWindowed.MatchString(text),
+		stampsStart: fluxStampsStart.MatchString(text),
+	}
+	if ranges := durationsIn(fluxRange, text); len(ranges) > 0 {
+		shape.back = slices.Min(ranges) // A longer one is a baseline to compare with.
+	}
+	return shape
+}
+
+// fluxRow has the columns _time, _start and _stop. Each is zero if the row lacks it.
+type fluxRow struct {
+	at, start, stop time.Time
+	value           float64
+}
+
+// clampStart moves the start of a window up to that of the range, if that is later.
+func (r fluxRow) clampStart(start time.Time) time.Time {
+	if start.Before(r.start) {
+		return r.start
+	}
+	return start
+}
+
+// points dates the rows of one series by the time whose data they hold.
+func (s fluxShape) points(rows []fluxRow, now time.Time) (points []point) {
+	stamps := make([]point, len(rows))
+	for i, row := range rows {
+		stamps[i].start = row.at
+	}
+	window := s.window
+	if window == 0 { // The last gap may be that of a window cut short.
+		window = cmp.Or(spacing(stamps[:len(stamps)-1]), spacing(stamps))
+	}
+	for _, row := range rows {
+		p := instant(row.at, row.value)
+		switch atStop := row.at.Equal(row.stop); {
+		case row.at.IsZero() || atStop && (!s.windowed || window == 0): // An aggregate of its whole table.
+			p.start, p.end = cmp.Or(row.start, now.Add(-s.back)), now
+		case !s.windowed:
+		case s.stampsStart:
+			p.end = row.at.Add(window)
+		case atStop && row.at.UnixNano()%int64(window) != 0: // The range cut this window short.
+			if len(rows) > 1 {
+				continue
+			}
+			// After last(), it is all that the query will ever give.
+			p.start, p.end = row.clampStart(row.at.Add(-time.Duration(row.at.UnixNano()%int64(window)))), now
+		default:
+			p.start = row.clampStart(row.at.Add(-window))
+		}
+		points = append(points, p)
+	}
+	return points
 }

@@ -79,22 +79,22 @@ func checkJSONPath(path string) (many bool, err error) {
 	if err != nil {
 		return false, errors.New("the query's jsonPath is malformed: " + httpclient.Secrets(nil).Quote(err.Error()))
 	}
-	branches := branchings(parsed.Root)
+	branches := countFanOuts(parsed.Root)
 	if len(parsed.Root.Nodes) != 1 || parsed.Root.Nodes[0].Type() != jsonpath.NodeList || branches > 1 {
 		return false, errors.New("the query's jsonPath is too general: use fields, indexes, and at most one wildcard, slice or filter")
 	}
 	return branches == 1, nil
 }
 
-// branchings counts the steps that select many values. A step that is not allowed counts as two.
-func branchings(node jsonpath.Node) (count int) {
+// countFanOuts counts the steps that select many values. A step that is not allowed counts as two.
+func countFanOuts(node jsonpath.Node) (count int) {
 	switch node := node.(type) {
 	case *jsonpath.ListNode:
 		for _, inner := range node.Nodes {
-			count += branchings(inner)
+			count += countFanOuts(inner)
 		}
 	case *jsonpath.FilterNode:
-		count = 1 + branchings(node.Left) + branchings(node.Right)
+		count = 1 + countFanOuts(node.Left) + countFanOuts(node.Right)
 	case *jsonpath.ArrayNode:
 		if !node.Params[1].Derived { // Only a plain index has its end derived from its start.
 			count = 1
@@ -125,7 +125,7 @@ func (j jsonEndpoint) Query(ctx context.Context, clients *httpclient.Clients, qu
 	}
 	var document any
 	if kjson.Unmarshal(body, &document) != nil { // It keeps integers, which a filter compares only with integers.
-		return nil, e.notAResult()
+		return nil, e.errNotAResult()
 	}
 	return q.find(document)
 }

@@ -102,9 +102,9 @@ func (k keptn) Query(ctx context.Context, _ *httpclient.Clients, query Query) (s
 	if err != nil {
 		return nil, err
 	}
-	ask := q.read
+	ask := q.readMetric
 	if q.analysis {
-		ask = q.analyse
+		ask = q.runAnalysis
 	}
 	for _, version := range KeptnVersions {
 		var value float64
@@ -116,11 +116,6 @@ func (k keptn) Query(ctx context.Context, _ *httpclient.Clients, query Query) (s
 		}
 	}
 	return nil, fmt.Errorf("%w (install Keptn, or correct the query's names)", err)
-}
-
-func hasStatus(err error, status int) bool {
-	failed, ok := errors.AsType[statusError](err)
-	return ok && failed.status == status
 }
 
 type keptnMetric struct {
@@ -142,8 +137,8 @@ type keptnResult struct {
 	LastUpdated time.Time `json:"lastUpdated"`
 }
 
-// last goes by the spec, since Keptn leaves behind what it wrote before storedResults was set or removed.
-func (m keptnMetric) last() keptnResult {
+// latestResult chooses by the spec, since Keptn leaves behind what it wrote before storedResults was set or removed.
+func (m keptnMetric) latestResult() keptnResult {
 	switch results := m.Status.IntervalResults; {
 	case m.Spec.Range.StoredResults == 0:
 		return m.Status.keptnResult
@@ -154,17 +149,17 @@ func (m keptnMetric) last() keptnResult {
 	}
 }
 
-func (q keptnQuery) read(ctx context.Context, e *exchange, version string, period period) (float64, error) {
+func (q keptnQuery) readMetric(ctx context.Context, e *exchange, version string, period period) (float64, error) {
 	metric, err := call[keptnMetric](ctx, e, get(q.path(version, "keptnmetrics")+q.name, nil))
 	if err != nil {
 		return 0, err
 	}
-	result := metric.last()
+	result := metric.latestResult()
 	if result.ErrMsg != "" {
 		return 0, fmt.Errorf("KeptnMetric %s/%s has an error: %s", q.namespace, q.name, e.secrets.Quote(result.ErrMsg))
 	}
 	interval := v1beta1.Duration(metric.Spec.Range.Interval).Or(0)
-	return period.ending(result.LastUpdated, interval, result.Value.float()), nil
+	return period.valueEndingAt(result.LastUpdated, interval, result.Value.float()), nil
 }
 
 type keptnAnalysis struct {
@@ -200,8 +195,8 @@ func (q keptnQuery) newAnalysis(version string) keptnAnalysis {
 	return analysis
 }
 
-// analyse gives 1 for a pass and 0 for a failure. It deletes its Analysis however it ends.
-func (q keptnQuery) analyse(ctx context.Context, e *exchange, version string, period period) (float64, error) {
+// runAnalysis gives 1 for a pass and 0 for a failure. It deletes its Analysis however it ends.
+func (q keptnQuery) runAnalysis(ctx context.Context, e *exchange, version string, period period) (float64, error) {
 	// An Analysis must not reach back before the revision's traffic.
 	if q.recent = min(q.recent, period.to.Sub(period.since).Truncate(time.Second)); q.recent <= 0 {
 		return math.NaN(), nil

@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +24,10 @@ type newRelic struct {
 	hasMin              bool
 }
 
+var nrqlSyntax = syntax{word: operand, enclosures: []enclosure{
+	quoted(`"`, bareText), quoted(`'`, bareText), quoted("`", bareText), lineComment("(//|--)"), blockComment,
+}}
+
 func newNewRelic(config Config) (Provider, error) {
 	nerdGraph, err := newServer(config, "https://api.newrelic.com")
 	insights, _ := newServer(config, "https://insights-api.newrelic.com") // Its error would be the same.
@@ -30,13 +36,13 @@ func newNewRelic(config Config) (Provider, error) {
 }
 
 func (n newRelic) Query(ctx context.Context, clients *httpclient.Clients, query Query) ([]Series, error) {
-	account, err := strconv.ParseInt(query.key("newrelic_account_id"), 10, 64)
+	account, err := strconv.ParseInt(query.secretValue("newrelic_account_id"), 10, 64)
 	if err != nil {
-		return nil, cmp.Or(query.require("newrelic_account_id"), errors.New("the Secret's newrelic_account_id is not a number: give the account's id"))
+		return nil, cmp.Or(query.requireKeys("newrelic_account_id"), errors.New("the Secret's newrelic_account_id is not a number: give the account's id"))
 	}
-	to, header, key, ask := n.nerdGraph, "Api-Key", query.key("newrelic_api_key"), askNerdGraph
+	to, header, key, ask := n.nerdGraph, "Api-Key", query.secretValue("newrelic_api_key"), queryNerdGraph
 	if key == "" {
-		to, header, key, ask = n.insights, "X-Query-Key", query.key("newrelic_query_key"), askInsights
+		to, header, key, ask = n.insights, "X-Query-Key", query.secretValue("newrelic_query_key"), queryInsights
 	}
 	if key == "" {
 		return nil, errors.New("the Secret has no newrelic_api_key or newrelic_query_key: add one of them")
@@ -45,11 +51,11 @@ func (n newRelic) Query(ctx context.Context, clients *httpclient.Clients, query 
 	if err != nil {
 		return nil, err
 	}
-	e.credential(header, "", key)
-	period := query.settled(n.timing(query.Text))
-	nrql, begun := withWindow(query, period)
+	e.setCredential(header, "", key)
+	period := query.settledPeriod(n.timing(query.Text))
+	nrql, begun := withNRQLWindow(query, period)
 	if own, ok := nrqlRanges.find(query.Text, n.hasMin); ok {
-		nrql, begun = own.shorten(query, nrqlGrain(period), hostedSettling)
+		nrql, begun = own.shorten(query, nrqlResolution(period), hostedSettling)
 	}
 	if !begun {
 		return noData(), nil
@@ -79,7 +85,7 @@ type nrqlResult struct {
 
 func (r nrqlResult) series(period period) (series []Series, err error) {
 	early := r.begin != 0 && time.UnixMilli(r.begin).Before(period.since)
-	timed := pointSets{}
+	points := pointsBySeries{}
 	for _, row := range r.rows {
 		value, err := row.fields.value()
 		switch {
@@ -91,10 +97,10 @@ func (r nrqlResult) series(period period) (series []Series, err error) {
 			}
 			series = append(series, Series{Labels: map[string]string{"facet": row.facet}, Value: value})
 		default:
-			timed[row.facet] = append(timed[row.facet], point{start: unixSeconds(row.begin), end: unixSeconds(row.end), value: value})
+			points[row.facet] = append(points[row.facet], point{start: unixSeconds(row.begin), end: unixSeconds(row.end), value: value})
 		}
 	}
-	return append(series, timed.series("facet", period)...), nil
+	return append(series, points.series("facet", period)...), nil
 }
 
 var errSeveralValues = errors.New("the result has several values in a row: select one")
@@ -125,4 +131,80 @@ func (f nrqlFields) value() (float64, error) {
 	var value number
 	err := value.UnmarshalJSON(text)
 	return float64(value), err
+}
+
+var (
+	nrqlQuoted = regexp.MustCompile("'(\\\\.|[^'\\\\])*'|`[^`]*`|(--|//).*|(?s:/\\*.*?\\*/)")
+	nrqlSince  = regexp.MustCompile(`(?i)(?:^|\s)since\s+(?:(\d+)\s*(second|minute|hour|day|week))?`)
+	nrqlUntil  = regexp.MustCompile(`(?i)(^|\s)until\s`)
+
+	nrqlUnits = map[string]time.Duration{
+		"second": time.Second, "minute": time.Minute, "hour": time.Hour,
+		"day": 24 * time.Hour, "week": 7 * 24 * time.Hour,
+	}
+)
+
+var nrqlRanges = rangeSyntax{
+	quoted:      nrqlQuoted,
+	anyStart:    regexp.MustCompile(`(?i)(^|\s)since\s`),
+	anyEnd:      nrqlUntil,
+	start:       regexp.MustCompile(`(?i)\ssince\s+((\d+\s*[a-z]+)\s+ago)\b`),
+	end:         regexp.MustCompile(`(?i)\suntil\s+(now|(\d+\s*[a-z]+)\s+ago)\b`),
+	parseLength: nrqlLength,
+	// The buckets of a TIMESERIES are dated, and another range could change their length.
+	unshortenable: regexp.MustCompile(`(?i)\s(compare\s+with|timeseries)\b`),
+	format:        func(at time.Time) string { return formatInt(at.UnixMilli()) },
+}
+
+// nrqlLength reads a length such as "2 hours". It is zero for a unit that it does not know.
+func nrqlLength(text string) time.Duration {
+	unit := strings.TrimLeft(text, "0123456789")
+	count := strings.TrimSuffix(text, unit)
+	return multiply(count, nrqlUnits[strings.TrimSuffix(strings.ToLower(strings.TrimSpace(unit)), "s")])
+}
+
+// nrqlResolution is what New Relic may round a start down to. It reads a long range of metrics from coarser rollups.
+func nrqlResolution(period period) time.Duration {
+	if period.to.Sub(period.since) > time.Hour {
+		return 5 * time.Minute
+	}
+	return time.Minute
+}
+
+// nrqlClauses is a query without its strings and comments.
+func nrqlClauses(text string) string { return nrqlQuoted.ReplaceAllString(text, " ") }
+
+// timing lets a period settle only if Haldane sets it. A count is 0 for events that are still on their way.
+func (n newRelic) timing(text string) timing {
+	if own, ok := nrqlRanges.find(text, n.hasMin); ok {
+		return timing{firstValue: 2*time.Minute + max(own.lag, hostedSettling)}
+	}
+	clauses := nrqlClauses(text)
+	if match := nrqlSince.FindStringSubmatch(clauses); match != nil {
+		return timing{firstValue: multiply(match[1], nrqlUnits[strings.ToLower(match[2])])}
+	}
+	if nrqlUntil.MatchString(clauses) {
+		return timing{}
+	}
+	return timing{settling: hostedSettling}
+}
+
+// withNRQLWindow gives the query the metric's window, or as much of it as the revision has had traffic, unless
+// it has its own. It returns false if there is none yet.
+func withNRQLWindow(query Query, period period) (string, bool) {
+	text := strings.TrimSpace(query.Text)
+	clauses := nrqlClauses(text)
+	if nrqlSince.MatchString(clauses) {
+		return text, true
+	}
+	if from := period.to.Add(-max(query.Window, time.Second)); from.After(period.from) {
+		period.from = from
+	}
+	period, begun := period.wholeMinutes()
+	// On a line of its own, so that a comment cannot swallow it.
+	text += fmt.Sprintf("\nSINCE %d", period.from.UnixMilli())
+	if !nrqlUntil.MatchString(clauses) {
+		text += fmt.Sprintf(" UNTIL %d", period.to.UnixMilli())
+	}
+	return text, begun
 }

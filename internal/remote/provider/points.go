@@ -36,8 +36,8 @@ func (q Query) period() period {
 	return p
 }
 
-// begun reports whether any of the period comes after the revision's traffic began.
-func (p period) begun() bool { return p.since.Before(p.to) }
+// hasBegun reports whether any of the period comes after the revision's traffic began.
+func (p period) hasBegun() bool { return p.since.Before(p.to) }
 
 // wholeMinutes is for a vendor that rounds a start down to the minute, which could take in
 // earlier time. It returns false until the revision's traffic has seen a minute begin.
@@ -45,7 +45,7 @@ func (p period) wholeMinutes() (period, bool) {
 	if floor := p.from.Truncate(time.Minute); floor.Before(p.since) {
 		p.from = floor.Add(time.Minute)
 	}
-	return p, p.begun() && p.from.Before(p.to)
+	return p, p.hasBegun() && p.from.Before(p.to)
 }
 
 // point is a value and the time that it covers. For an instant, start and end are the same.
@@ -56,9 +56,9 @@ type point struct {
 
 func instant(at time.Time, value float64) point { return point{start: at, end: at, value: value} }
 
-// admits reports whether a point is over, is the revision's own and has a number.
-// An instant of the present is over, whatever the server's clock says.
-func (p period) admits(candidate point) bool {
+// accepts reports whether a point is complete, covers only the revision's traffic, and has a number. A point with no
+// length counts as complete unless the period is in the past, whatever the server's clock says.
+func (p period) accepts(candidate point) bool {
 	open := candidate.end.After(p.to) && (p.past || candidate.end.After(candidate.start))
 	return !open && !math.IsNaN(candidate.value) && !candidate.start.Before(p.since)
 }
@@ -67,22 +67,22 @@ func (p period) admits(candidate point) bool {
 func (p period) latest(points []point) point {
 	best := point{value: math.NaN()}
 	for _, candidate := range points {
-		if p.admits(candidate) && !candidate.end.Before(best.end) {
+		if p.accepts(candidate) && !candidate.end.Before(best.end) {
 			best = candidate
 		}
 	}
 	return best
 }
 
-func (p period) newest(points []point) float64 { return p.latest(points).value }
+func (p period) latestValue(points []point) float64 { return p.latest(points).value }
 
-// ending is a value that was worked out at an instant, from the time before it.
-// It is over, whatever the server's clock says.
-func (p period) ending(at time.Time, length time.Duration, value float64) float64 {
-	return p.newest([]point{instant(at.Add(-length), value)})
+// valueEndingAt returns a value that was computed at an instant from the time before it, or NaN if the period does not accept
+// it. It counts as complete, whatever the server's clock says.
+func (p period) valueEndingAt(at time.Time, length time.Duration, value float64) float64 {
+	return p.latestValue([]point{instant(at.Add(-length), value)})
 }
 
-// buckets takes instants as the starts of periods that last for step.
+// buckets turns instants into buckets that start at them and last for step.
 func buckets(points []point, step time.Duration) []point {
 	for i := range points {
 		points[i].end = points[i].start.Add(step)
@@ -90,7 +90,7 @@ func buckets(points []point, step time.Duration) []point {
 	return points
 }
 
-// spacing is the least time between neighbours, or zero if there are none.
+// spacing returns the least time between neighbouring points, or zero if there are fewer than two.
 func spacing(points []point) (least time.Duration) {
 	for i := 1; i < len(points); i++ {
 		if gap := points[i].start.Sub(points[i-1].start).Abs(); gap > 0 && (least == 0 || gap < least) {
@@ -139,15 +139,15 @@ func parseNumber(text string) (float64, error) {
 
 func unixSeconds(seconds float64) time.Time { return time.UnixMilli(int64(math.Round(seconds * 1000))) }
 
-func decimal(n int64) string { return strconv.FormatInt(n, 10) }
+func formatInt(n int64) string { return strconv.FormatInt(n, 10) }
 
-// pointSets gathers points that arrive in any order, by the name of their series.
-type pointSets map[string][]point
+// pointsBySeries gathers points that arrive in any order, by the name of their series.
+type pointsBySeries map[string][]point
 
-// series gives each name as the value of label.
-func (sets pointSets) series(label string, period period) (series []Series) {
+// series returns the latest value of each series, with its name under the given label.
+func (sets pointsBySeries) series(label string, period period) (series []Series) {
 	for _, name := range slices.Sorted(maps.Keys(sets)) {
-		series = append(series, Series{Labels: map[string]string{label: name}, Value: period.newest(sets[name])})
+		series = append(series, Series{Labels: map[string]string{label: name}, Value: period.latestValue(sets[name])})
 	}
 	return series
 }

@@ -1,42 +1,51 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"net/http"
 	"net/url"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
 
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 )
 
-// maxGetQuery stays well under the 8 KiB that common proxies allow a request line.
-const maxGetQuery = 4 << 10
+const prometheusTimeout = 5 * time.Second
 
 // prometheus makes instant queries through the Prometheus HTTP API, /api/v1/query.
 type prometheus struct {
-	address *url.URL
-	headers map[string][]string
-	route   httpclient.Route
-	// cloud signs each request. It is nil without auth.
+	server
+	// rawAddress is the address as it was configured, since the operator's trust goes by that text.
+	rawAddress string
+	// cloud is how requests are signed. It is nil without auth.
 	cloud *cloudAuth
 }
+
+var promQLSyntax = syntax{word: operand, enclosures: []enclosure{
+	quoted(`"`, escapedText(`"`)), quoted(`'`, escapedText(`'`)), enclosed("`", "`", 0, rawText), lineComment("#"),
+}}
 
 func newPrometheus(config Config) (Provider, error) {
 	if config.Address == "" {
 		return nil, errors.New("the provider has no address: give the URL of Prometheus")
 	}
-	address, err := httpclient.ParseURL(config.Address)
+	s, err := newServer(config, "")
 	if err != nil {
-		return nil, fmt.Errorf("the provider's address is %w", err)
+		return nil, err
 	}
-	route := httpclient.Route{Address: config.Address, SkipVerify: config.InsecureSkipVerify}
-	cloud, err := newCloudAuth(config, address)
-	return prometheus{address: address, headers: config.Headers, route: route, cloud: cloud}, err
+	cloud, err := newCloudAuth(config, s.address)
+	return prometheus{server: s, rawAddress: config.Address, cloud: cloud}, err
 }
 
 func (p prometheus) Query(ctx context.Context, clients *httpclient.Clients, query Query) ([]Series, error) {
@@ -48,86 +57,59 @@ func (p prometheus) Query(ctx context.Context, clients *httpclient.Clients, quer
 }
 
 func (p prometheus) evaluate(ctx context.Context, clients *httpclient.Clients, query Query) (*promData, error) {
-	extra := p.wholeOnly()
+	extra := p.noPartialParams()
 	if query.Timely && extra != nil && !p.address.Query().Has("latency_offset") {
 		extra.Set("latency_offset", "1ms") // VictoriaMetrics would answer for 30 seconds ago
 	}
-	answer, secrets, err := p.ask(ctx, clients, query, extra)
-	if err == nil && answer.status == http.StatusBadRequest && len(extra) > 0 {
-		// The address may be a proxy in front of Google, which refuses them.
-		answer, secrets, err = p.ask(ctx, clients, query, nil)
+	data, err := p.tryQuery(ctx, clients, query, extra)
+	if hasStatus(err, http.StatusBadRequest) && len(extra) > 0 {
+		// The address may be a proxy in front of Google, which refuses the extra parameters.
+		return p.tryQuery(ctx, clients, query, nil)
 	}
+	return data, err
+}
+
+// Refused reports whether the server rejected the query itself, for example because it cannot parse it.
+func Refused(err error) bool {
+	return hasStatus(err, http.StatusBadRequest, http.StatusUnprocessableEntity)
+}
+
+func (p prometheus) tryQuery(
+	ctx context.Context, clients *httpclient.Clients, query Query, extra url.Values,
+) (*promData, error) {
+	e, err := p.connect(ctx, clients, query)
 	if err != nil {
 		return nil, err
 	}
-
-	var envelope promEnvelope
-	malformed := json.Unmarshal(answer.body, &envelope) != nil
-	switch {
-	case envelope.Error != "":
-		return nil, statusError{status: answer.status, host: p.address.Host, reason: secrets.Quote(envelope.Error)}
-	case answer.status != http.StatusOK:
-		return nil, statusError{status: answer.status, host: p.address.Host, reason: secrets.Quote(string(answer.body))}
-	case malformed || envelope.Status != "success":
-		return nil, fmt.Errorf("the reply from %s is not a query result: check the address", p.address.Host)
+	status, body, err := e.do(ctx, promRequest(query, extra))
+	if err != nil {
+		return nil, err
 	}
-	if reason, partial := envelope.partial(); partial {
+	var envelope promEnvelope
+	malformed := json.Unmarshal(body, &envelope) != nil
+	switch reason, partial := envelope.partial(); {
+	case envelope.Error != "" || status != http.StatusOK:
+		return nil, e.errStatus(status, cmp.Or(envelope.Error, string(body)))
+	case malformed || envelope.Status != "success":
+		return nil, e.errNotAResult()
+	case partial:
 		return nil, fmt.Errorf("the result from %s is partial: %s (check the stores behind it)",
-			p.address.Host, secrets.Quote(reason))
+			p.address.Host, e.secrets.Quote(reason))
 	}
 	return &envelope.Data, nil
 }
 
-// Refused reports whether an error is the server's refusal of the query itself, as one that it cannot parse.
-func Refused(err error) bool {
-	failed, ok := errors.AsType[statusError](err)
-	return ok && (failed.status == http.StatusBadRequest || failed.status == http.StatusUnprocessableEntity)
-}
-
-// ask also returns what must stay out of messages.
-func (p prometheus) ask(
-	ctx context.Context, clients *httpclient.Clients, query Query, extra url.Values,
-) (reply, httpclient.Secrets, error) {
-	req, err := p.request(ctx, query, extra)
-	if err != nil {
-		return reply{}, nil, err
-	}
-	client, secrets, err := p.secure(clients, req, query)
-	if err != nil {
-		return reply{}, nil, err
-	}
-	answer, err := fetch(client, req, secrets)
-	return answer, secrets, err
-}
-
-func (p prometheus) request(ctx context.Context, query Query, extra url.Values) (*http.Request, error) {
-	endpoint := p.address.JoinPath("api/v1/query")
-	params := endpoint.Query()
+func promRequest(query Query, extra url.Values) request {
+	params := url.Values{}
 	maps.Copy(params, extra)
-	method, body := http.MethodGet, ""
-	if form := "query=" + url.QueryEscape(query.Text); len(form) > maxGetQuery {
-		method, body = http.MethodPost, form
-	} else {
-		params.Set("query", query.Text)
-	}
 	if !query.Now.IsZero() {
 		params.Set("time", strconv.FormatFloat(float64(query.Now.UnixMilli())/1000, 'f', 3, 64))
 	}
-	endpoint.RawQuery = params.Encode()
-
-	req, err := http.NewRequestWithContext(ctx, method, endpoint.String(), strings.NewReader(body))
-	if err != nil {
-		return nil, httpclient.Cause(err)
+	if form := (url.Values{"query": {query.Text}}); len(form.Encode()) > maxGetQuery {
+		return postForm("api/v1/query", params, form)
 	}
-	for name, values := range p.headers {
-		for _, value := range values {
-			req.Header.Add(name, value)
-		}
-	}
-	if body != "" {
-		req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	}
-	return req, nil
+	params.Set("query", query.Text)
+	return get("api/v1/query", params)
 }
 
 type promEnvelope struct {
@@ -178,4 +160,86 @@ func (d promData) series() ([]Series, error) {
 		series[i] = Series{Labels: sample.Metric, Value: value}
 	}
 	return series, nil
+}
+
+// noPartialParams returns the parameters that have Thanos and VictoriaMetrics fail rather than leave out a store,
+// less any that the address sets. Google refuses a parameter that it does not know, and Amazon documents neither.
+func (p prometheus) noPartialParams() url.Values {
+	if p.cloud != nil && (p.cloud.managed || p.cloud.kind == authGoogle) {
+		return nil
+	}
+	params := url.Values{"partial_response": {"false"}, "deny_partial_response": {"1"}}
+	for name := range p.address.Query() {
+		params.Del(name)
+	}
+	return params
+}
+
+var (
+	// promQLAnnotation is a remark on the query, which may quote any name. Thanos can put a prefix before it.
+	promQLAnnotation = regexp.MustCompile(`^(remote query warning \(.*?\): )*PromQL (info|warning)`)
+	// dataLeftOut is what Thanos writes when a store or a remote engine fails, what Prometheus
+	// writes when a remote read does, and the plain words for it.
+	dataLeftOut = regexp.MustCompile(`fetch series for|receive series from|failed to receive any data|` +
+		`remote query error|error while processing Series|remote_read: |(?i:\b(partial|truncated)\b)`)
+)
+
+// partial reports whether the server says that it left data out, and in what words.
+func (e promEnvelope) partial() (string, bool) {
+	if e.IsPartial {
+		return "isPartial is true", true
+	}
+	for _, warning := range e.Warnings {
+		if dataLeftOut.MatchString(warning) && !promQLAnnotation.MatchString(warning) {
+			return warning, true
+		}
+	}
+	return "", false
+}
+
+// History is a Provider that keeps raw samples.
+type History interface {
+	Provider
+	// Samples returns the raw samples, over the Query.Window up to Query.Now, of the series that the selector in Query.Text matches.
+	Samples(context.Context, *httpclient.Clients, Query) (model.Matrix, error)
+	// Histogram returns the native histogram that a query sums up, or nil if it gives none.
+	Histogram(context.Context, *httpclient.Clients, Query) (*model.SampleHistogram, error)
+}
+
+func (p prometheus) Samples(ctx context.Context, clients *httpclient.Clients, query Query) (model.Matrix, error) {
+	query.Text = fmt.Sprintf("%s[%dms]", query.Text, query.Window.Milliseconds())
+	data, err := p.evaluate(ctx, clients, query)
+	if err != nil {
+		return nil, err
+	}
+	var matrix model.Matrix
+	if data.ResultType != "matrix" || json.Unmarshal(data.Result, &matrix) != nil {
+		return nil, errors.New("the result is not a range of samples: check that the address is that of a Prometheus API")
+	}
+	// VictoriaMetrics returns the mark that a failed scrape leaves, as NaN. What follows it would seem to be a reset.
+	for _, series := range matrix {
+		series.Values = slices.DeleteFunc(series.Values, func(s model.SamplePair) bool {
+			return math.IsNaN(float64(s.Value))
+		})
+	}
+	return slices.DeleteFunc(matrix, func(s *model.SampleStream) bool {
+		return len(s.Values)+len(s.Histograms) == 0
+	}), nil
+}
+
+func (p prometheus) Histogram(
+	ctx context.Context, clients *httpclient.Clients, query Query,
+) (*model.SampleHistogram, error) {
+	data, err := p.evaluate(ctx, clients, query)
+	if err != nil {
+		return nil, err
+	}
+	var vector model.Vector
+	if data.ResultType != "vector" || json.Unmarshal(data.Result, &vector) != nil {
+		return nil, errors.New("the result is not a vector: check that the address is that of a Prometheus API")
+	}
+	if len(vector) == 0 {
+		return nil, nil
+	}
+	return vector[0].Histogram, nil
 }

@@ -2,12 +2,13 @@ package provider
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"net/http"
+	"maps"
 	"net/url"
 	"regexp"
-	"slices"
+	"time"
 
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 )
@@ -51,12 +52,12 @@ func newCloudAuth(config Config, address *url.URL) (*cloudAuth, error) {
 		return nil, fmt.Errorf("auth %q is not known: use %s or %s", config.Auth, authSigV4, authGoogle)
 	}
 	if !auth.managed && !config.HasSecret {
-		return nil, auth.refusal()
+		return nil, auth.errNotManaged()
 	}
 	return auth, nil
 }
 
-func (a *cloudAuth) refusal() error {
+func (a *cloudAuth) errNotManaged() error {
 	const only = "the controller's credentials go only to "
 	if a.kind == authSigV4 {
 		return errors.New(only + "https://aps-workspaces.REGION.amazonaws.com/workspaces/ID: use that address, " +
@@ -65,49 +66,34 @@ func (a *cloudAuth) refusal() error {
 	return errors.New(only + googleMonitoring + "/v1/projects/ID/location/global/prometheus: use that address, or a Secret that has serviceAccountKey")
 }
 
-// lends says whether the query would be signed with the controller's credentials.
-func (a *cloudAuth) lends(query Query) bool {
+// usesControllerCredentials reports whether the query has no keys of its own for this cloud.
+func (a *cloudAuth) usesControllerCredentials(query Query) bool {
 	return a.kind == authSigV4 && !query.hasAWSKeys() || a.kind == authGoogle && !query.hasGoogleKey()
 }
 
-func (a *cloudAuth) sign(req *http.Request, query Query) (httpclient.Secrets, error) {
-	if a.kind == authGoogle {
-		token, err := googleToken(req.Context(), query)
-		req.Header.Set("Authorization", "Bearer "+token)
-		return httpclient.Secrets{token}, err
+// connect starts an exchange for one request, with the credentials that the query calls for.
+func (p prometheus) connect(ctx context.Context, clients *httpclient.Clients, query Query) (e *exchange, err error) {
+	e = p.prepare()
+	route := httpclient.Route{Address: p.rawAddress, SkipVerify: p.skipVerify, TLS: query.certificates()}
+	if p.cloud != nil && p.cloud.usesControllerCredentials(query) {
+		if !p.cloud.managed {
+			return nil, p.cloud.errNotManaged()
+		}
+		route = httpclient.Route{Address: p.rawAddress}
+		maps.DeleteFunc(e.header, func(name string, _ []string) bool { return name != "Content-Type" })
 	}
-	signer, err := newAWSSigner(req.Context(), query, "aps", a.region)
+	switch {
+	case p.cloud == nil:
+		err = e.authorize(query)
+	case p.cloud.kind == authGoogle:
+		err = e.authorizeGoogle(ctx, query)
+	default:
+		err = e.authorizeAWS(ctx, query, "aps", p.cloud.region)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return signer.secrets(), signer.sign(req)
-}
-
-// secure puts the credentials on a request that is otherwise complete. It returns the client to send
-// it with, and what must stay out of messages.
-func (p prometheus) secure(clients *httpclient.Clients, req *http.Request, query Query) (_ *http.Client, secrets httpclient.Secrets, err error) {
-	route := p.route
-	route.TLS = query.certificates()
-	if p.cloud != nil && p.cloud.lends(query) {
-		if !p.cloud.managed {
-			return nil, nil, p.cloud.refusal()
-		}
-		route = httpclient.Route{Address: route.Address}
-		for name := range p.headers {
-			if http.CanonicalHeaderKey(name) != "Content-Type" {
-				req.Header.Del(name)
-			}
-		}
-	}
-	if p.cloud != nil {
-		secrets, err = p.cloud.sign(req, query)
-	} else {
-		err = authorize(req.Header, query.Secret)
-		secrets = httpclient.HeaderValues(http.Header{"Authorization": req.Header["Authorization"]})
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	client, err := clients.For(route)
-	return client, slices.Concat(secrets, httpclient.Credentials(p.address), httpclient.Path(p.address), httpclient.HeaderValues(p.headers)), err
+	e.began, e.timeout = time.Now(), prometheusTimeout // The wait for credentials has its own limit.
+	e.client, err = clients.For(route)
+	return e, err
 }

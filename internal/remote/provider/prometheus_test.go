@@ -182,14 +182,12 @@ func (hung) RoundTrip(req *http.Request) (*http.Response, error) {
 	return nil, context.Cause(req.Context())
 }
 
-func TestFetchGivesUpAfterFiveSeconds(t *testing.T) {
+func TestPrometheusGivesUpAfterFiveSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://prometheus.test/", nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		start := time.Now()
-		_, err = fetch(&http.Client{Transport: hung{}}, req, nil)
+		provider, err := New(Config{Type: Prometheus, Address: "http://prometheus.test/"})
+		must(t, err)
+		start, clients := time.Now(), anywhere().Wrapped(func(http.RoundTripper) http.RoundTripper { return hung{} })
+		_, err = provider.Query(t.Context(), clients, Query{Text: "up"})
 		wantError(t, err, "no reply from prometheus.test within 5s")
 		if took := time.Since(start); took != 5*time.Second {
 			t.Errorf("gave up after %s", took)

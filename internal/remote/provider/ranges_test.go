@@ -24,7 +24,7 @@ func sentAs(t *testing.T, name, text string, now time.Time, hasMin bool) (sent s
 }
 
 func TestARangeIsShortenedToTheRevisionsTraffic(t *testing.T) {
-	since, whole, millis := stamp(testSince), stamp(minute(6)), decimal(minute(6).UnixMilli())
+	since, whole, millis := stamp(testSince), stamp(minute(6)), formatInt(minute(6).UnixMilli())
 	for _, tc := range []struct{ dialect, text, old, new string }{
 		{"flux", `range(start: -2h) |> filter(fn: (r) => r.code =~ /5../) |> count()`, "-2h", since},
 		{"flux", "// range(start: -1d)\nrange(stop: -1m, start: -1h30m) |> mean()", "-1h30m", since},

@@ -24,6 +24,10 @@ type splunk struct{ server }
 // splunkAPIHost is a realm's API host, which has a stream host beside it.
 var splunkAPIHost = regexp.MustCompile(`^(https://)api(\.([a-z0-9]+\.)?(signalfx\.com|observability\.splunkcloud\.com))\b`)
 
+var signalFlowSyntax = syntax{word: operand, enclosures: []enclosure{
+	quoted(`"""`, bareText), quoted(`'''`, bareText), quoted(`"`, bareText), quoted(`'`, bareText), lineComment("#"),
+}}
+
 func newSplunk(config Config) (Provider, error) {
 	if rest, ok := strings.CutPrefix(config.Address, "ws"); ok {
 		config.Address = "http" + rest
@@ -40,28 +44,28 @@ var (
 )
 
 func (splunk) timing(text string) timing {
-	return timing{settling: settlingIf(splunkFills, text, hostedSettling), reach: longest(splunkOver, text)}
+	return timing{settling: settlingIfFilled(splunkFills, text, hostedSettling), rolling: longestDuration(splunkOver, text)}
 }
 
 func (s splunk) Query(ctx context.Context, clients *httpclient.Clients, query Query) ([]Series, error) {
 	e, err := s.open(clients, query.certificates())
-	if err = cmp.Or(err, query.require("sf_token_key")); err != nil {
+	if err = cmp.Or(err, query.requireKeys("sf_token_key")); err != nil {
 		return nil, err
 	}
-	e.credential("X-SF-Token", "", query.key("sf_token_key"))
-	e.read = readChannel
-	period := query.settled(s.timing(query.Text))
-	if !period.begun() {
+	e.setCredential("X-SF-Token", "", query.secretValue("sf_token_key"))
+	e.read = readSignalFlowStream
+	period := query.settledPeriod(s.timing(query.Text))
+	if !period.hasBegun() {
 		return noData(), nil
 	}
 	stream, err := e.send(ctx, request{
 		method: http.MethodPost, path: "v2/signalflow/execute", contentType: "text/plain", body: []byte(query.Text),
-		params: url.Values{"start": {decimal(period.from.UnixMilli())}, "stop": {decimal(period.to.UnixMilli())}, "immediate": {"true"}},
+		params: url.Values{"start": {formatInt(period.from.UnixMilli())}, "stop": {formatInt(period.to.UnixMilli())}, "immediate": {"true"}},
 	})
 	if err != nil {
 		return nil, err
 	}
-	job := signalFlowJob{exchange: e, resolutions: map[string]time.Duration{}, found: pointSets{}}
+	job := signalFlowJob{exchange: e, resolutions: map[string]time.Duration{}, found: pointsBySeries{}}
 	if err := job.parse(string(stream)); err != nil {
 		return nil, err
 	}
@@ -70,8 +74,8 @@ func (s splunk) Query(ctx context.Context, clients *httpclient.Clients, query Qu
 
 var lastSignalFlowEvent = regexp.MustCompile(`"event"\s*:\s*"(END_OF_CHANNEL|CHANNEL_ABORT)"|^event: ?error\s*$`)
 
-// readChannel stops after a job's last event, whether or not the server then hangs up.
-func readChannel(body io.Reader) (stream []byte, err error) {
+// readSignalFlowStream stops after a job's last event, whether or not the server then hangs up.
+func readSignalFlowStream(body io.Reader) (stream []byte, err error) {
 	lines, last := bufio.NewReader(body), false
 	for {
 		line, err := lines.ReadBytes('\n')
@@ -90,7 +94,7 @@ func readChannel(body io.Reader) (stream []byte, err error) {
 type signalFlowJob struct {
 	*exchange
 	resolutions map[string]time.Duration
-	found       pointSets
+	found       pointsBySeries
 	ended       bool
 }
 
@@ -131,22 +135,22 @@ func (j *signalFlowJob) parse(stream string) error {
 	if len(j.resolutions) > 0 {
 		return errors.New("the reply was cut short: the job did not end")
 	}
-	return j.notAResult()
+	return j.errNotAResult()
 }
 
 func (j *signalFlowJob) handle(kind string, data []byte) error {
 	var event signalFlowEvent
 	switch kind {
 	case "error":
-		return j.failed(string(data))
+		return j.errInReply(string(data))
 	case "control-message", "metadata", "data", "message":
 		if json.Unmarshal(data, &event) != nil {
-			return j.notAResult()
+			return j.errNotAResult()
 		}
 	}
 	switch {
 	case event.Event == "CHANNEL_ABORT":
-		return j.failed(string(data))
+		return j.errInReply(string(data))
 	case event.Message.Code == "FIND_LIMITED_RESULT_SET":
 		return errors.New("the program matches more series than Splunk will read: narrow its filter")
 	case kind == "metadata":

@@ -20,10 +20,14 @@ var isGoogleProject = regexp.MustCompile(`^` + googleProject + `$`).MatchString
 
 // stackdriver sends MQL to Cloud Monitoring's QueryTimeSeries, in the JSON form of the messages of package
 // monitoringpb in googleapis/google-cloud-go. Google has deprecated MQL for PromQL, which is prometheus with auth google.
-type stackdriver struct{ cloud }
+type stackdriver struct{ Config }
+
+var mqlSyntax = syntax{word: operand, enclosures: []enclosure{
+	quoted(`"`, bareText), quoted(`'`, bareText), lineComment("#"),
+}}
 
 func newStackdriver(config Config) (Provider, error) {
-	return stackdriver{newCloud(config, googleMonitoring)}, config.requireSecret("project")
+	return stackdriver{config}, config.requireSecret("project")
 }
 
 var (
@@ -32,7 +36,7 @@ var (
 )
 
 func (stackdriver) timing(text string) timing {
-	return timing{settling: settlingIf(mqlFills, text, googleSettling), span: 2 * longest(mqlWindow, text)}
+	return timing{settling: settlingIfFilled(mqlFills, text, googleSettling), firstValue: 2 * longestDuration(mqlWindow, text)}
 }
 
 type mqlRequest struct {
@@ -58,29 +62,27 @@ type mqlPoint struct {
 }
 
 func (s stackdriver) Query(ctx context.Context, clients *httpclient.Clients, query Query) ([]Series, error) {
-	project := query.key("project")
+	project := query.secretValue("project")
 	if !isGoogleProject(project) {
-		return nil, cmp.Or(query.require("project"), errors.New("the Secret's project is not a project's id or number: give only that"))
+		return nil, cmp.Or(query.requireKeys("project"), errors.New("the Secret's project is not a project's id or number: give only that"))
 	}
-	e, err := s.open(clients, query, query.hasGoogleKey())
+	e, err := openCloud(clients, s.Config, googleMonitoring, query, query.hasGoogleKey())
+	if err == nil {
+		err = e.authorizeGoogle(ctx, query)
+	}
 	if err != nil {
 		return nil, err
 	}
-	token, err := googleToken(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	e.credential("Authorization", "Bearer ", token)
 
-	period, found := query.settled(s.timing(query.Text)), pointSets{}
-	window := longest(mqlWindow, query.Text)
+	period, found := query.settledPeriod(s.timing(query.Text)), pointsBySeries{}
+	window := longestDuration(mqlWindow, query.Text)
 	for body := (mqlRequest{Query: query.Text}); ; {
 		page, err := call[mqlReply](ctx, e, postJSON("v3/projects/"+project+"/timeSeries:query", nil, body))
 		if err != nil {
 			return nil, err
 		}
 		if len(page.PartialErrors) > 0 {
-			return nil, e.failed(page.PartialErrors[0].Message)
+			return nil, e.errInReply(page.PartialErrors[0].Message)
 		}
 		if err := page.addTo(found, window); err != nil {
 			return nil, err
@@ -92,7 +94,7 @@ func (s stackdriver) Query(ctx context.Context, clients *httpclient.Clients, que
 }
 
 // addTo takes the first value column. Each point holds at least the window before its end.
-func (r mqlReply) addTo(found pointSets, window time.Duration) error {
+func (r mqlReply) addTo(found pointsBySeries, window time.Duration) error {
 	for _, data := range r.TimeSeriesData {
 		labels := string(data.LabelValues)
 		points := found[labels]

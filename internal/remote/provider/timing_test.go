@@ -162,7 +162,7 @@ func TestNRQLGetsAWindow(t *testing.T) {
 		"SELECT 1 FROM a -- since it is slow":     both,
 	} {
 		young.Text = text
-		if got, begun := withWindow(young, young.period()); !begun || got != text+want {
+		if got, begun := withNRQLWindow(young, young.period()); !begun || got != text+want {
 			t.Errorf("got %q, want %q", got, text+want)
 		}
 	}

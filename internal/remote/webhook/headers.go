@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
+	"golang.org/x/net/http/httpguts"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -17,8 +17,6 @@ import (
 const HeadersLabel = "haldane.dev/webhook-headers"
 
 const maxHeaderBytes = 32 << 10
-
-var headerName = regexp.MustCompile("^[-A-Za-z0-9!#$%&'*+.^_`|~]+$")
 
 // transportHeaders describe the connection or the framing, which are not a Secret's to choose.
 var transportHeaders = []string{"Accept-Encoding", "Connection", "Expect", "Host", "Keep-Alive", "Te", "Trailer", "Transfer-Encoding", "Upgrade"}
@@ -42,11 +40,11 @@ func headers(secret *corev1.Secret) (http.Header, error) {
 		// A value read from a file often ends in a newline, which no header can carry.
 		name, value := http.CanonicalHeaderKey(key), strings.TrimRight(string(secret.Data[key]), "\r\n")
 		switch {
-		case !headerName.MatchString(name):
+		case !httpguts.ValidHeaderFieldName(name):
 			return nil, fmt.Errorf("has the key %q, which is not a header name: rename it", key)
 		case slices.Contains(transportHeaders, name) || strings.HasPrefix(name, "Content-") || strings.HasPrefix(name, "Proxy-"):
 			return nil, fmt.Errorf("has the key %s, a header that cannot be set: remove it", key)
-		case strings.ContainsFunc(value, func(r rune) bool { return (r < ' ' && r != '\t') || r == 0x7f }):
+		case !httpguts.ValidHeaderFieldValue(value):
 			return nil, fmt.Errorf("has a line break or control character in the value of %s: make it one line", key)
 		}
 		if size += len(name) + len(value); size > maxHeaderBytes {

@@ -11,27 +11,36 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 )
 
 // Prometheus is the provider type of built-in and inline checks.
 const Prometheus = "prometheus"
 
-const keptnType, externalMetricsType = "keptn", "externalmetrics"
+var providers = map[string]providerType{
+	Prometheus:        {build: newPrometheus, syntax: promQLSyntax},
+	"cloudwatch":      {build: newCloudWatch, syntax: syntax{word: wordWith("./:-")}},
+	"datadog":         {build: newDatadog, syntax: syntax{word: wordWith("./:*-")}},
+	"dynatrace":       {build: newDynatrace, syntax: dynatraceSyntax},
+	"externalmetrics": {build: newExternalMetrics, syntax: syntax{word: wordWith(".|:-")}, readsNamespaces: true},
+	"graphite":        {build: newGraphite},
+	"influxdb":        {build: newInfluxDB, syntax: influxSyntax},
+	"json":            {build: newJSONEndpoint, syntax: syntax{keepsURLEscapes: true}},
+	"keptn":           {build: newKeptn, readsNamespaces: true},
+	"newrelic":        {build: newNewRelic, syntax: nrqlSyntax},
+	"splunk":          {build: newSplunk, syntax: signalFlowSyntax},
+	"stackdriver":     {build: newStackdriver, syntax: mqlSyntax},
+}
 
-var providers = map[string]func(Config) (Provider, error){
-	Prometheus:          newPrometheus,
-	"cloudwatch":        newCloudWatch,
-	"datadog":           newDatadog,
-	"dynatrace":         newDynatrace,
-	externalMetricsType: newExternalMetrics,
-	"graphite":          newGraphite,
-	"influxdb":          newInfluxDB,
-	"json":              newJSONEndpoint,
-	keptnType:           newKeptn,
-	"newrelic":          newNewRelic,
-	"splunk":            newSplunk,
-	"stackdriver":       newStackdriver,
+// providerType is one value of a MetricTemplate's provider.type. Only build is required.
+type providerType struct {
+	build  func(Config) (Provider, error)
+	syntax syntax
+	// readsNamespaces is true if its queries have a Reference.
+	readsNamespaces bool
 }
 
 // Config says where a provider is and how to speak to it.
@@ -83,7 +92,7 @@ type Series struct {
 
 // New checks a configuration and returns its provider. It is cheap and makes no request.
 func New(config Config) (Provider, error) {
-	build, ok := providers[config.Type]
+	t, ok := providers[config.Type]
 	if !ok {
 		supported := strings.Join(slices.Sorted(maps.Keys(providers)), ", ")
 		return nil, fmt.Errorf("provider type %q is not known: use one of %s", config.Type, supported)
@@ -91,13 +100,42 @@ func New(config Config) (Provider, error) {
 	if config.Auth != "" && config.Type != Prometheus {
 		return nil, fmt.Errorf("auth is for Prometheus, and not for %s: remove it", config.Type)
 	}
-	return build(config)
+	return t.build(config)
 }
 
 // Validate finds what is wrong with a query whose form is Haldane's to parse. It makes no request.
 func Validate(provider Provider, text string) error {
 	if parser, ok := provider.(interface{ validate(string) error }); ok {
 		return parser.validate(text)
+	}
+	return nil
+}
+
+// Reference is what a query reads from a namespace of the cluster. It is zero for most providers.
+type Reference struct {
+	Namespace string
+	// Resource and Name are empty for an external metric, which is no object.
+	Resource schema.GroupResource
+	Name     string
+	// AsController is true if the query is made with the controller's rights.
+	AsController bool
+}
+
+// ReferenceOf takes a query that Validate accepts.
+func ReferenceOf(provider Provider, text string) Reference {
+	if p, ok := provider.(interface{ reference(string) Reference }); ok {
+		return p.reference(text)
+	}
+	return Reference{}
+}
+
+// ReadsNamespaces reports whether queries to a type of provider have a Reference.
+func ReadsNamespaces(provider string) bool { return providers[provider].readsNamespaces }
+
+// checkNamespace makes sure that the name cannot alter a path.
+func checkNamespace(namespace string) error {
+	if len(validation.IsDNS1123Label(namespace)) > 0 {
+		return fmt.Errorf("the query's namespace %.70q is not the name of one", namespace)
 	}
 	return nil
 }

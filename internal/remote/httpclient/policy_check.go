@@ -46,8 +46,8 @@ func newEndpoint(host, port string) endpoint {
 	return endpoint{host: canonicalName(host), port: uint16(number)}
 }
 
-// refusal is the error of a request that the policy forbids.
-type refusal struct {
+// refusedError is the error of a request that the policy forbids.
+type refusedError struct {
 	endpoint
 	reason string
 }
@@ -59,26 +59,26 @@ const (
 	notAName   = "it is neither an ASCII host name nor a plain IP address, so it cannot be checked against the controller's -allowed-hosts"
 )
 
-func (r refusal) Error() string {
+func (r refusedError) Error() string {
 	return fmt.Sprintf("host %s is refused: %s", net.JoinHostPort(r.host, strconv.Itoa(int(r.port))), r.reason)
 }
 
-// checkHost refuses what can be refused without DNS. A nil error is not yet permission.
+// checkHost refuses what can be refused without DNS. After a nil error, the resolved address must still be checked.
 func (p Policy) checkHost(to endpoint) error {
 	if ip, err := netip.ParseAddr(to.host); err == nil {
-		return p.check(to, ip)
+		return p.checkAddress(to, ip)
 	}
 	if !isName(to.host) {
-		return refusal{to, notAName}
+		return refusedError{to, notAName}
 	}
 	if !p.allowsName(to) && !slices.ContainsFunc(p.entries, func(e entry) bool { return e.network.IsValid() }) {
-		return refusal{to, notListed}
+		return refusedError{to, notListed}
 	}
 	return nil
 }
 
-// check is the verdict on a host that resolved to ip.
-func (p Policy) check(to endpoint, ip netip.Addr) error {
+// checkAddress decides whether a host that resolved to ip is allowed.
+func (p Policy) checkAddress(to endpoint, ip netip.Addr) error {
 	ip = ip.WithZone("").Unmap()
 	target := ip
 	if nat64.Contains(ip) {
@@ -87,31 +87,31 @@ func (p Policy) check(to endpoint, ip netip.Addr) error {
 	for _, network := range reserved {
 		// A wider entry, such as 0.0.0.0/0 or a pod range, covers a reserved address only by accident.
 		if network.Contains(target) && !p.allowsIP(target, to.port, network.Bits()) {
-			return refusal{to, isReserved}
+			return refusedError{to, isReserved}
 		}
 	}
 	if p.inPod && target.IsLoopback() && !p.listsLoopback(to, target) {
-		return refusal{to, isLoopback}
+		return refusedError{to, isLoopback}
 	}
 	if !p.allowsName(to) && !p.allowsIP(ip, to.port, 0) && !p.allowsIP(target, to.port, 0) {
-		return refusal{to, notListed}
+		return refusedError{to, notListed}
 	}
 	return nil
 }
 
-// listsLoopback takes no wider entry, and no other name, for leave.
+// listsLoopback reports whether loopback is listed explicitly: a wider range, or another name for it, does not count.
 func (p Policy) listsLoopback(to endpoint, ip netip.Addr) bool {
 	const widest = 8 // 127.0.0.0/8
 	return p.allowsIP(ip, to.port, widest) || to.host == "localhost" && len(p.entries) > 0 && p.allowsName(to)
 }
 
-// checkUnresolved is the verdict on a name that only a proxy can resolve.
+// checkUnresolved decides whether a name that only a proxy can resolve is allowed.
 func (p Policy) checkUnresolved(to endpoint) error {
 	if slices.Contains(metadataNames, to.host) {
-		return refusal{to, isReserved}
+		return refusedError{to, isReserved}
 	}
 	if !p.allowsName(to) {
-		return refusal{to, notListed}
+		return refusedError{to, notListed}
 	}
 	return nil
 }

@@ -17,21 +17,21 @@ const (
 	maxSummary   = 500
 
 	ellipsis = "…"
-	// joinBreaker, a zero-width space, splits markup that has no escape.
-	joinBreaker = "\u200b"
+	// zeroWidthSpace splits markup that has no escape.
+	zeroWidthSpace = "\u200b"
 )
 
 // escaping gives, for each character that means something in a markup, the text that shows it.
 type escaping map[rune]string
 
-// fitted is a Message that is escaped for one markup and cut to size. No string in it is empty.
-type fitted struct {
+// escapedMessage is a Message that is escaped for one markup and cut to size. No string in it is empty.
+type escapedMessage struct {
 	title, text string
 	fields      []Field
 }
 
-func fit(m Message, e escaping) fitted {
-	f := fitted{title: e.clip(m.Canary+"."+m.Namespace, maxTitle), text: cmp.Or(e.clip(m.Text, maxText), ellipsis)}
+func escapeMessage(m Message, e escaping) escapedMessage {
+	f := escapedMessage{title: e.clip(m.Canary+"."+m.Namespace, maxTitle), text: cmp.Or(e.clip(m.Text, maxText), ellipsis)}
 	var fields []Field
 	for _, field := range m.Fields {
 		if len(fields) < maxFields && trim(field.Name) != "" && trim(field.Value) != "" {
@@ -59,7 +59,7 @@ func (e escaping) clip(text string, limit int) string {
 	var out strings.Builder
 	var cut int
 	for _, r := range trim(text) {
-		if r != '\n' && unseen(r) {
+		if r != '\n' && isInvisible(r) {
 			r = ' '
 		}
 		out.WriteString(cmp.Or(e[r], string(r)))
@@ -74,10 +74,10 @@ func (e escaping) clip(text string, limit int) string {
 }
 
 func trim(text string) string {
-	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unseen(r) })
+	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || isInvisible(r) })
 }
 
-// unseen characters include those that reverse the text around them.
-func unseen(r rune) bool {
+// isInvisible is true of control and format characters, including those that reverse the text around them.
+func isInvisible(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
 }

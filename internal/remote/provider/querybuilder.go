@@ -1,20 +1,22 @@
 package provider
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 )
 
-// syntax is as much of a query language as it takes to tell whether a value stays where it is inserted.
+// syntax describes as much of a query language as is needed to tell whether an inserted value can alter a query's
+// structure.
 type syntax struct {
-	// word is what a value may be outside any enclosure.
-	word pattern
+	// word is what a value may be outside any enclosure. The default is plainWord.
+	word valuePattern
 	// enclosures are tried in order. There are none where strings nest, or are decoded first.
 	enclosures []enclosure
-	// decodesLate is true if a value that is escaped for a URL stays so until the query has been taken apart.
-	decodesLate bool
+	// keepsURLEscapes is true if a value that is escaped for a URL stays so until the query has been taken apart.
+	keepsURLEscapes bool
 }
 
 // enclosure is a string, a comment or a regular expression.
@@ -22,31 +24,31 @@ type enclosure struct {
 	start *regexp.Regexp
 	end   string
 	// escape keeps the next character from ending it. It is 0 if there is none.
-	escape byte
-	holds  pattern
+	escape  byte
+	allowed valuePattern
 }
 
-// pattern is a kind of value, with the way to make one.
-type pattern struct {
+// valuePattern is a set of allowed values, with advice on how to make a value one of them.
+type valuePattern struct {
 	*regexp.Regexp
 	advice string
 }
 
-func wordWith(punctuation string) pattern {
+func wordWith(punctuation string) valuePattern {
 	class := strings.ReplaceAll(regexp.QuoteMeta(punctuation), "-", `\-`)
 	advice := fmt.Sprintf("use only letters, digits and the characters %q", "_"+punctuation)
-	return pattern{regexp.MustCompile(`^[\w` + class + `]*$`), advice}
+	return valuePattern{regexp.MustCompile(`^[\w` + class + `]*$`), advice}
 }
 
-func enclosed(start, end string, escape byte, holds pattern) enclosure {
+func enclosed(start, end string, escape byte, holds valuePattern) enclosure {
 	return enclosure{regexp.MustCompile("^" + start), end, escape, holds}
 }
 
-func quoted(quote string, holds pattern) enclosure { return enclosed(quote, quote, '\\', holds) }
+func quoted(quote string, holds valuePattern) enclosure { return enclosed(quote, quote, '\\', holds) }
 
-func escapedText(quote string) pattern {
+func escapedText(quote string) valuePattern {
 	advice := `put a backslash before each ` + quote + ` and \, and remove its line breaks`
-	return pattern{regexp.MustCompile(`^([^` + quote + `\\\n]|\\.)*$`), advice}
+	return valuePattern{regexp.MustCompile(`^([^` + quote + `\\\n]|\\.)*$`), advice}
 }
 
 func lineComment(start string) enclosure { return enclosed(start, "\n", 0, plainWord) }
@@ -54,43 +56,19 @@ func lineComment(start string) enclosure { return enclosed(start, "\n", 0, plain
 var (
 	plainWord = wordWith(".-")
 	// Any other hyphen would subtract.
-	operand = pattern{
+	operand = valuePattern{
 		regexp.MustCompile(`^([\w.:]*|-?[0-9.]+(e-?[0-9]+)?)$`),
 		"it is not between quotes in the query, so make it one name or one number",
 	}
-	bareText = pattern{regexp.MustCompile("^[^\"'`\\\\\\pC]*$"), "remove its quotes, backslashes and line breaks"}
+	bareText = valuePattern{regexp.MustCompile("^[^\"'`\\\\\\pC]*$"), "remove its quotes, backslashes and line breaks"}
 	// Flux evaluates ${...} in a string.
-	fluxText = pattern{
+	fluxText = valuePattern{
 		regexp.MustCompile(`^[^"'\\${\pC]*$`), "remove its quotes, backslashes, braces, dollar signs and line breaks",
 	}
-	regexText    = pattern{regexp.MustCompile(`^[^/\\\pC]*$`), "remove its slashes, backslashes and line breaks"}
-	rawText      = pattern{regexp.MustCompile("^[^`]*$"), "remove its backquotes"}
+	regexText    = valuePattern{regexp.MustCompile(`^[^/\\\pC]*$`), "remove its slashes, backslashes and line breaks"}
+	rawText      = valuePattern{regexp.MustCompile("^[^`]*$"), "remove its backquotes"}
 	blockComment = enclosed(`/\*`, "*/", 0, plainWord)
 )
-
-// syntaxes needs no entry for a provider whose values are plain words.
-var syntaxes = map[string]syntax{
-	Prometheus: {word: operand, enclosures: []enclosure{
-		quoted(`"`, escapedText(`"`)), quoted(`'`, escapedText(`'`)), enclosed("`", "`", 0, rawText), lineComment("#"),
-	}},
-	"influxdb": {word: operand, enclosures: []enclosure{
-		quoted(`"`, fluxText), quoted(`'`, fluxText), enclosed(`[=!]~\s*/`, "/", '\\', regexText),
-		lineComment("(//|--)"), blockComment,
-	}},
-	"newrelic": {word: operand, enclosures: []enclosure{
-		quoted(`"`, bareText), quoted(`'`, bareText), quoted("`", bareText), lineComment("(//|--)"), blockComment,
-	}},
-	"splunk": {word: operand, enclosures: []enclosure{
-		quoted(`"""`, bareText), quoted(`'''`, bareText), quoted(`"`, bareText), quoted(`'`, bareText), lineComment("#"),
-	}},
-	"stackdriver": {word: operand, enclosures: []enclosure{quoted(`"`, bareText), quoted(`'`, bareText), lineComment("#")}},
-	"dynatrace":   {word: wordWith(". -"), enclosures: []enclosure{enclosed(`"`, `"`, '~', wordWith("./: -"))}},
-	"cloudwatch":  {word: wordWith("./:-")},
-	"datadog":     {word: wordWith("./:*-")},
-	"json":        {word: plainWord, decodesLate: true},
-
-	externalMetricsType: {word: wordWith(".|:-")},
-}
 
 // QueryBuilder puts a query together from its author's text, and values that may not alter its structure.
 type QueryBuilder struct {
@@ -103,10 +81,8 @@ type QueryBuilder struct {
 
 // NewQueryBuilder takes a provider's type.
 func NewQueryBuilder(provider string) *QueryBuilder {
-	s, ok := syntaxes[provider]
-	if !ok {
-		s.word = plainWord
-	}
+	s := providers[provider].syntax
+	s.word = cmp.Or(s.word, plainWord)
 	return &QueryBuilder{syntax: s}
 }
 
@@ -123,9 +99,9 @@ func (b *QueryBuilder) Insert(value string, escapedForURL bool) error {
 	allowed := b.word
 	// The scan ends past the query if an escape waits for the value's first character.
 	if b.inside != nil && b.scanned == b.query.Len() {
-		allowed = b.inside.holds
+		allowed = b.inside.allowed
 	}
-	if !allowed.MatchString(value) && (!escapedForURL || !b.decodesLate) {
+	if !allowed.MatchString(value) && (!escapedForURL || !b.keepsURLEscapes) {
 		return errors.New(allowed.advice)
 	}
 	b.Write(value)

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
@@ -20,7 +22,12 @@ const (
 	// exchangeTimeout covers every page of a query. Hosted services are slower than a Prometheus next door.
 	exchangeTimeout = 15 * time.Second
 	maxRequests     = 50
+	maxReplyBytes   = 4 << 20
+	// maxGetQuery stays well under the 8 KiB that common proxies allow a request line.
+	maxGetQuery = 4 << 10
 )
+
+var errTooLarge = fmt.Errorf("the reply is larger than %d MiB: aggregate the query to fewer series", maxReplyBytes>>20)
 
 // server is an HTTP API, as a template describes it.
 type server struct {
@@ -29,14 +36,12 @@ type server struct {
 	skipVerify bool
 }
 
-// newServer falls back on a vendor's address, if it is given one.
+// newServer uses fallback, a vendor's address, if the template has none. An empty fallback makes the address required.
 func newServer(config Config, fallback string) (server, error) {
-	if config.Address == "" {
-		if config.Address = fallback; fallback == "" {
-			return server{}, errors.New("the provider has no address: give the URL that its API is under")
-		}
+	if config.Address == "" && fallback == "" {
+		return server{}, errors.New("the provider has no address: give the URL that its API is under")
 	}
-	address, err := httpclient.ParseURL(config.Address)
+	address, err := httpclient.ParseURL(cmp.Or(config.Address, fallback))
 	if err != nil {
 		return server{}, fmt.Errorf("the provider's address is %w", err)
 	}
@@ -49,33 +54,42 @@ type exchange struct {
 	address *url.URL
 	header  http.Header
 	secrets httpclient.Secrets
-	// sign, if set, has the last word on each request.
-	sign func(*http.Request) error
-	// read takes in a body.
+	// sign, if set, is called on each request just before it is sent.
+	sign func(req *http.Request, body []byte) error
+	// read reads a reply's body.
 	read func(io.Reader) ([]byte, error)
 
-	deadline        time.Time
+	began           time.Time
+	timeout         time.Duration
 	requests, bytes int
 }
 
 func newExchange(client *http.Client, address *url.URL) *exchange {
-	return &exchange{client: client, address: address, header: http.Header{}, read: io.ReadAll, deadline: time.Now().Add(exchangeTimeout)}
+	return &exchange{
+		client: client, address: address, header: http.Header{}, read: io.ReadAll,
+		began: time.Now(), timeout: exchangeTimeout,
+	}
 }
 
-// open makes no request.
-func (s server) open(clients *httpclient.Clients, certificates httpclient.TLS) (*exchange, error) {
-	client, err := clients.For(httpclient.Route{Address: s.address.String(), SkipVerify: s.skipVerify, TLS: certificates, AnyPath: true})
-	if err != nil {
-		return nil, err
-	}
-	e := newExchange(client, s.address)
+// prepare returns an exchange that has the template's headers, and no client yet.
+func (s server) prepare() *exchange {
+	e := newExchange(nil, s.address)
 	for name, values := range s.headers {
 		for _, value := range values {
 			e.header.Add(name, value)
 		}
 	}
-	e.secrets = slices.Concat(httpclient.Credentials(s.address), httpclient.Path(s.address), httpclient.HeaderValues(s.headers))
-	return e, nil
+	e.secrets = slices.Concat(httpclient.Credentials(s.address), httpclient.Path(s.address),
+		httpclient.HeaderValues(s.headers))
+	return e
+}
+
+// open starts an exchange with the server. It makes no request.
+func (s server) open(clients *httpclient.Clients, certificates httpclient.TLS) (e *exchange, err error) {
+	e = s.prepare()
+	route := httpclient.Route{Address: s.address.String(), SkipVerify: s.skipVerify, TLS: certificates, AnyPath: true}
+	e.client, err = clients.For(route)
+	return e, err
 }
 
 // openAuthorized is open for a server that takes a bearer token or a password.
@@ -85,18 +99,6 @@ func (s server) openAuthorized(clients *httpclient.Clients, query Query) (*excha
 		return nil, err
 	}
 	return e, e.authorize(query)
-}
-
-func (e *exchange) authorize(query Query) error {
-	err := authorize(e.header, query.Secret)
-	e.secrets = append(e.secrets, httpclient.HeaderValues(http.Header{"Authorization": e.header["Authorization"]})...)
-	return err
-}
-
-// credential sets a header whose value is prefix and then a secret.
-func (e *exchange) credential(name, prefix, secret string) {
-	e.header.Set(name, prefix+secret)
-	e.secrets = append(e.secrets, secret)
 }
 
 // request is one call. Its path and parameters are added to those of the address.
@@ -116,29 +118,48 @@ func postJSON[T any](path string, params url.Values, body T) request {
 	return request{method: http.MethodPost, path: path, params: params, contentType: "application/json", body: text}
 }
 
+func postForm(path string, params, form url.Values) request {
+	const contentType = "application/x-www-form-urlencoded"
+	return request{http.MethodPost, path, params, contentType, []byte(form.Encode())}
+}
+
 // send returns the body of a 2xx reply. Any other status is a statusError.
 func (e *exchange) send(ctx context.Context, r request) ([]byte, error) {
-	if e.requests++; e.requests > maxRequests {
-		return nil, fmt.Errorf("the result has more than %d pages: aggregate the query to fewer series", maxRequests)
+	status, body, err := e.do(ctx, r)
+	if err == nil && status/100 != 2 {
+		return nil, e.errStatus(status, reasonOf(body))
 	}
-	ctx, cancel := context.WithDeadlineCause(ctx, e.deadline, fmt.Errorf("no reply from %s within %s", e.address.Host, exchangeTimeout))
+	return body, err
+}
+
+// do returns a reply of any status, within the exchange's limits of time and size.
+func (e *exchange) do(ctx context.Context, r request) (status int, body []byte, err error) {
+	if e.requests++; e.requests > maxRequests {
+		return 0, nil, fmt.Errorf("the result has more than %d pages: aggregate the query to fewer series", maxRequests)
+	}
+	tooSlow := fmt.Errorf("no reply from %s within %s", e.address.Host, e.timeout)
+	ctx, cancel := context.WithDeadlineCause(ctx, e.began.Add(e.timeout), tooSlow)
 	defer cancel()
 	req, err := e.build(ctx, r)
 	if err != nil {
-		return nil, err
+		return 0, nil, err
 	}
-	answer, err := receive(e.client, req, e.secrets, e.read)
+	resp, err := e.client.Do(req)
 	if err != nil {
-		return nil, err
+		return 0, nil, errors.New(e.secrets.Quote(httpclient.Cause(err).Error()))
 	}
-	if e.bytes += len(answer.body); e.bytes > maxReplyBytes {
-		return nil, errTooLarge
+	defer func() { _ = resp.Body.Close() }()
+	if body, err = e.read(io.LimitReader(resp.Body, maxReplyBytes+1)); err != nil {
+		return 0, nil, fmt.Errorf("the reply was cut short: %s", e.secrets.Quote(err.Error()))
 	}
-	if answer.status/100 != 2 {
-		e.secrets = append(e.secrets, answer.bearer)
-		return nil, statusError{status: answer.status, host: e.address.Host, reason: e.secrets.Quote(reasonOf(answer.body))}
+	if e.bytes += len(body); e.bytes > maxReplyBytes {
+		return 0, nil, errTooLarge
 	}
-	return answer.body, nil
+	if resp.StatusCode/100 != 2 && resp.Request != nil { // A transport may have added a token that the body repeats.
+		_, token, _ := strings.Cut(resp.Request.Header.Get("Authorization"), "Bearer ")
+		e.secrets = append(e.secrets, token)
+	}
+	return resp.StatusCode, body, nil
 }
 
 func (e *exchange) build(ctx context.Context, r request) (*http.Request, error) {
@@ -160,7 +181,7 @@ func (e *exchange) build(ctx context.Context, r request) (*http.Request, error) 
 		req.Header.Set("Content-Type", r.contentType)
 	}
 	if e.sign != nil {
-		err = e.sign(req)
+		err = e.sign(req, r.body)
 	}
 	return req, err
 }
@@ -172,18 +193,22 @@ func call[T any](ctx context.Context, e *exchange, r request) (decoded T, err er
 		return decoded, err
 	}
 	if err = json.Unmarshal(body, &decoded); err != nil && !errors.Is(err, errNotANumber) {
-		err = e.notAResult()
+		err = e.errNotAResult()
 	}
 	return decoded, err
 }
 
-func (e *exchange) notAResult() error {
+func (e *exchange) errNotAResult() error {
 	return fmt.Errorf("the reply from %s is not a query result: check the address", e.address.Host)
 }
 
-// failed reports an error that came in a 2xx reply.
-func (e *exchange) failed(reason string) error {
+// errInReply reports an error that came in a 2xx reply.
+func (e *exchange) errInReply(reason string) error {
 	return fmt.Errorf("error from %s: %s", e.address.Host, e.secrets.Quote(reason))
+}
+
+func (e *exchange) errStatus(status int, reason string) error {
+	return statusError{status: status, host: e.address.Host, reason: e.secrets.Quote(reason)}
 }
 
 // statusError is a reply other than 2xx.
@@ -211,4 +236,9 @@ func reasonOf(body []byte) string {
 		return status.Message
 	}
 	return string(body)
+}
+
+func hasStatus(err error, statuses ...int) bool {
+	failed, ok := errors.AsType[statusError](err)
+	return ok && slices.Contains(statuses, failed.status)
 }
