@@ -1,12 +1,18 @@
 package loadtester
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"slices"
+	"time"
 
 	"go.uber.org/zap"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -14,31 +20,26 @@ import (
 
 var canaryResource = v1beta1.SchemeGroupVersion.WithResource("canaries")
 
-// canaries holds a mirror for each namespace that is served, or one for all.
-type canaries map[string]*mirror[canaryState]
+// canaryCaches holds a cache for each namespace that is served, or one for all.
+type canaryCaches map[string]*watchCache[canaryState]
 
-// watchCanaries follows those of the namespaces, or of all if there are none, until ctx ends.
-func watchCanaries(ctx context.Context, client dynamic.Interface, namespaces []string, log *zap.Logger) canaries {
+// watchCanaries caches the Canaries of the namespaces, or of all if there are none, until ctx ends.
+func watchCanaries(ctx context.Context, client dynamic.Interface, namespaces []string, log *zap.Logger) canaryCaches {
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
 	}
-	all := canaries{}
-	for _, namespace := range namespaces {
-		all[namespace] = &mirror[canaryState]{
-			what: "Canaries", client: client.Resource(canaryResource).Namespace(namespace), digest: digestCanary,
+	all := canaryCaches{}
+	for namespace := range sets.New(namespaces...) {
+		all[namespace] = &watchCache[canaryState]{
+			what: "Canaries", client: client.Resource(canaryResource).Namespace(namespace), transform: parseCanary,
 		}
-	}
-	for _, m := range all {
-		go m.run(ctx, log)
+		go all[namespace].run(ctx, log)
 	}
 	return all
 }
 
-func (cs canaries) get(c canary) (canaryState, error) {
-	m := cs[metav1.NamespaceAll]
-	if m == nil {
-		m = cs[c.Namespace]
-	}
+func (cs canaryCaches) get(c canaryRef) (canaryState, error) {
+	m := cmp.Or(cs[metav1.NamespaceAll], cs[c.Namespace])
 	if m == nil {
 		return canaryState{}, refuse(http.StatusForbidden,
 			"the load tester does not serve the namespace %q: add it to the chart's canaries.namespaces", c.Namespace)
@@ -50,24 +51,15 @@ func (cs canaries) get(c canary) (canaryState, error) {
 	return state, err
 }
 
-// await is get for a Canary that may have been made a moment ago.
-func (cs canaries) await(ctx context.Context, c canary) (state canaryState, err error) {
-	err = patiently(ctx, func() (err error) {
-		state, err = cs.get(c)
-		return err
-	})
-	return state, err
-}
-
 // latest reads a Canary again after the store was read, so that an old annotation is not applied over a newer one.
-func (cs canaries) latest(c canary, state canaryState) canaryState {
+func (cs canaryCaches) latest(c canaryRef, state canaryState) canaryState {
 	if newer, err := cs.get(c); err == nil && newer.uid == state.uid {
 		return newer
 	}
 	return state
 }
 
-func (cs canaries) all() (map[types.NamespacedName]canaryState, error) {
+func (cs canaryCaches) all() (map[types.NamespacedName]canaryState, error) {
 	states := map[types.NamespacedName]canaryState{}
 	for _, m := range cs {
 		if err := m.copyTo(states); err != nil {
@@ -75,4 +67,112 @@ func (cs canaries) all() (map[types.NamespacedName]canaryState, error) {
 		}
 	}
 	return states, nil
+}
+
+// canaryState is what the load tester keeps of a Canary.
+type canaryState struct {
+	uid    string
+	hooks  []webhookSpec
+	status canaryStatus
+	// skipAnalysis and suspend are those of the spec.
+	skipAnalysis, suspend bool
+	// lastDue holds when each type of hook was last seen to be due, before this version.
+	lastDue map[v1beta1.HookType]time.Time
+	// annotations holds the last value that each switch's annotation had.
+	annotations map[switchKind]annotationValue
+}
+
+type webhookSpec struct {
+	Name     string           `json:"name"`
+	Type     v1beta1.HookType `json:"type"`
+	URL      string           `json:"url"`
+	Metadata metadata         `json:"metadata"`
+	Job      *struct{}        `json:"job"`
+}
+
+// canaryStatus names only the fields that it needs, so that a change to any other cannot stop it being read.
+type canaryStatus struct {
+	// ObservedGeneration, Run and Outbox are written by Haldane, and not by Flagger.
+	ObservedGeneration int64         `json:"observedGeneration"`
+	Run                *runStatus    `json:"run"`
+	Outbox             []outboxEntry `json:"outbox"`
+
+	Phase              v1beta1.CanaryPhase `json:"phase"`
+	LastAppliedSpec    string              `json:"lastAppliedSpec"`
+	LastTransitionTime metav1.Time         `json:"lastTransitionTime"`
+	Conditions         []struct {
+		LastTransitionTime string `json:"lastTransitionTime"`
+	} `json:"conditions"`
+}
+
+type runStatus struct {
+	StartedAt string `json:"startedAt"`
+	Step      struct {
+		Name v1beta1.StepName `json:"name"`
+	} `json:"step"`
+	Weight   int64 `json:"weight"`
+	Mirror   bool  `json:"mirror"`
+	Steering struct {
+		Hold     v1beta1.Hold `json:"hold"`
+		Recheck  bool         `json:"recheck"`
+		Skip     bool         `json:"skip"`
+		Override string       `json:"override"`
+	} `json:"steering"`
+}
+
+type outboxEntry struct {
+	Hook v1beta1.HookType `json:"hook"`
+}
+
+// parseCanary gives no hooks for a Canary that it cannot read, so nothing is done for that one.
+func parseCanary(object *unstructured.Unstructured, previous canaryState) canaryState {
+	var fields struct {
+		Spec struct {
+			Analysis struct {
+				Webhooks []webhookSpec `json:"webhooks"`
+			} `json:"analysis"`
+			SkipAnalysis bool `json:"skipAnalysis"`
+			Suspend      bool `json:"suspend"`
+		} `json:"spec"`
+		Status canaryStatus `json:"status"`
+	}
+	state := canaryState{uid: string(object.GetUID()), annotations: map[switchKind]annotationValue{}}
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &fields) == nil {
+		state.hooks, state.status = fields.Spec.Analysis.Webhooks, fields.Status
+		state.skipAnalysis, state.suspend = fields.Spec.SkipAnalysis, fields.Spec.Suspend
+	}
+	for i := range state.hooks {
+		state.hooks[i].Type = cmp.Or(state.hooks[i].Type, v1beta1.RolloutHook)
+	}
+	version, values := object.GetResourceVersion(), object.GetAnnotations()
+	if previous.uid != state.uid {
+		previous, version = canaryState{}, ""
+	}
+	state.lastDue = previous.dueUntil(time.Now())
+	for _, kind := range switchKinds {
+		value := values[kind.annotation()]
+		state.annotations[kind] = previous.annotations[kind].next(value, version, state.status.runID())
+	}
+	return state
+}
+
+func (s canaryStatus) byFlagger() bool { return s.ObservedGeneration == 0 && s.Phase != "" }
+
+// runID identifies the run under way, and is empty if there is none.
+func (s canaryStatus) runID() string {
+	if s.Run != nil {
+		return s.Run.StartedAt
+	}
+	running := []v1beta1.CanaryPhase{
+		v1beta1.PhaseWaiting, v1beta1.PhaseProgressing, v1beta1.PhaseWaitingPromotion,
+		v1beta1.PhasePromoting, v1beta1.PhaseFinalising,
+	}
+	if !s.byFlagger() || !slices.Contains(running, s.Phase) {
+		return ""
+	}
+	id := s.LastAppliedSpec + "@"
+	for _, condition := range s.Conditions { // its one condition changes when a run begins and when it ends
+		id += condition.LastTransitionTime
+	}
+	return id
 }

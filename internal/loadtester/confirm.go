@@ -19,33 +19,32 @@ var eventKeys = []string{"eventMessage", "eventType", "timestamp"}
 
 // confirmer checks a request against the Canary that it names, since anyone can send one.
 type confirmer struct {
-	canaries
+	canaryCaches
 	// hosts are the patterns for this load tester's names in a hook's url.
 	hosts []string
 }
 
-// confirmed is the hook that a call is for.
-type confirmed struct {
+// confirmedHook is the hook that a call is for.
+type confirmedHook struct {
 	// metadata is as the Canary has it, so that nothing which the caller wrote reaches a task.
 	metadata metadata
 	// gated is true if the controller reaches the hook only while the Canary's gate is open.
 	gated bool
 }
 
-// confirm passes if the controller could be making this call now.
-func (c *confirmer) confirm(ctx context.Context, to route, p payload) (hook confirmed, err error) {
-	err = patiently(ctx, func() error {
-		state, err := c.get(p.canary)
-		if err == nil {
-			hook, err = c.match(state, to, p)
+// confirm returns the Canary's hook that a request is for, if the controller could be making this call now.
+func (c *confirmer) confirm(ctx context.Context, to route, p payload) (confirmedHook, error) {
+	return retryBriefly(ctx, func() (confirmedHook, error) {
+		state, err := c.get(p.canaryRef)
+		if err != nil {
+			return confirmedHook{}, err
 		}
-		return err
+		return c.match(state, to, p)
 	})
-	return hook, err
 }
 
-// match explains a refusal by the hook that came nearest.
-func (c *confirmer) match(state canaryState, to route, p payload) (confirmed, error) {
+// match finds the hook that a request is for. If none fits, the error is about the one that came closest.
+func (c *confirmer) match(state canaryState, to route, p payload) (confirmedHook, error) {
 	var elsewhere, notDue, unsafe error
 	for i, hook := range state.hooks {
 		host, calls := hook.calls(to)
@@ -53,20 +52,20 @@ func (c *confirmer) match(state canaryState, to route, p payload) (confirmed, er
 		case !calls || !hook.sends(p.Metadata):
 		case !c.isOwnHost(host):
 			elsewhere = refuse(http.StatusForbidden, "the url of the webhook %s of Canary %s names another server: "+
-				"if that host is this load tester, add it to the chart's canaries.hosts", hook.Name, p.canary)
+				"if that host is this load tester, add it to the chart's canaries.hosts", hook.Name, p.canaryRef)
 		// A late call opens nothing, since the next step may have closed the switch.
 		case !state.isDueOrLate(hook.Type, now), to.action == openSwitch && !state.isDue(hook.Type, now):
 			notDue = refuse(http.StatusForbidden, "the %s webhook %s of Canary %s is not due: it runs only when "+
-				"a release calls for it", hook.Type, hook.Name, p.canary)
-		case to.action == openSwitch && state.whyNotOpen(i, to.kind) != "":
+				"a release calls for it", hook.Type, hook.Name, p.canaryRef)
+		case to.action == openSwitch && state.whyOpenNeedsToken(i, to.kind) != "":
 			unsafe = refuse(http.StatusUnauthorized, "the webhook %s of Canary %s needs a token to open a switch, "+
-				"since %s", hook.Name, p.canary, state.whyNotOpen(i, to.kind))
+				"since %s", hook.Name, p.canaryRef, state.whyOpenNeedsToken(i, to.kind))
 		default:
-			return confirmed{hook.Metadata, c.followsGate(state.hooks[:i], hook.Type)}, nil
+			return confirmedHook{hook.Metadata, c.followsGate(state.hooks[:i], hook.Type)}, nil
 		}
 	}
-	return confirmed{}, cmp.Or(unsafe, notDue, elsewhere, refuse(http.StatusForbidden,
-		"the Canary %s has no webhook with this path and exactly this metadata: add one to it", p.canary))
+	return confirmedHook{}, cmp.Or(unsafe, notDue, elsewhere, refuse(http.StatusForbidden,
+		"the Canary %s has no webhook with this path and exactly this metadata: add one to it", p.canaryRef))
 }
 
 // followsGate reports whether earlier hooks of a type check the gate, and leave it as they find it.
@@ -83,10 +82,10 @@ func (c *confirmer) followsGate(earlier []webhookSpec, hookType v1beta1.HookType
 	return gated
 }
 
-// whyNotOpen is empty if the controller is sure to call the due hook at that place, and to leave the switch open
-// afterwards. Only then does a stranger gain nothing by making the same call.
-func (s canaryState) whyNotOpen(place int, kind switchKind) string {
-	hookType := s.hooks[place].Type
+// whyOpenNeedsToken is empty if the controller is sure to call the due hook at that index, and to leave the switch open
+// afterwards. Only then does an anonymous caller gain nothing by making the same call.
+func (s canaryState) whyOpenNeedsToken(index int, kind switchKind) string {
+	hookType := s.hooks[index].Type
 	switch {
 	case !s.isExact():
 		return "the Canary's status does not show which hooks are being called"
@@ -96,9 +95,9 @@ func (s canaryState) whyNotOpen(place int, kind switchKind) string {
 	for i, other := range s.hooks {
 		switch _, closes := other.calls(route{kind, closeSwitch}); {
 		case other.Type != hookType:
-		case !isAnnounced(hookType) && (i < place || other.Job != nil):
+		case !isAnnounced(hookType) && (i < index || other.Job != nil):
 			return "it depends on the outcome of " + other.Name
-		case i > place && closes:
+		case i > index && closes:
 			return other.Name + " then closes it"
 		}
 	}

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// ticketHeader carries a ticket to the worker, and back to the server's orderPath.
-	ticketHeader = "Haldane-Ticket"
-	orderPath    = "/worker/order"
+	// ticketHeader carries a ticket to the worker, and back to the server's assignmentPath.
+	ticketHeader   = "Haldane-Ticket"
+	assignmentPath = "/worker/order"
 	// peerTimeout limits each wait for the other pod, short of the wait for a task.
 	peerTimeout = 5 * time.Second
 	// maxResultBytes allows for an output in which JSON escapes every byte.
@@ -27,8 +27,8 @@ const (
 type dispatcher struct {
 	workerURL string
 	client    *http.Client
-	// orders holds an order for each ticket that has been sent and is not yet redeemed.
-	orders sync.Map
+	// assignments holds one for each ticket that has been sent and is not yet redeemed.
+	assignments sync.Map
 }
 
 // newPeerClient uses no proxy, follows no redirect, and keeps no connection to a pod that may have been replaced.
@@ -51,25 +51,25 @@ func sendTicket(ctx context.Context, client *http.Client, url, ticket string) (*
 	return client.Do(request)
 }
 
-// begin has the worker start a task, which it kills when ctx ends. While either pod is being replaced a ticket can
-// go astray. One that was not redeemed has started nothing, so another is safe to send.
-func (d *dispatcher) begin(ctx context.Context, o order) (work, error) {
-	for deadline := time.Now().Add(patience); ; {
+// start has the worker start a task, which it kills when ctx ends. While either pod is being replaced, a ticket can be
+// lost. One that was not redeemed has started nothing, so another is safe to send.
+func (d *dispatcher) start(ctx context.Context, o assignment) (work, error) {
+	for deadline := time.Now().Add(cacheWait); ; {
 		ticket := rand.Text()
-		d.orders.Store(ticket, o)
-		do, err := d.offer(ctx, ticket)
-		if _, unused := d.orders.LoadAndDelete(ticket); err == nil || !unused || time.Now().After(deadline) {
+		d.assignments.Store(ticket, o)
+		do, err := d.sendToWorker(ctx, ticket)
+		if _, unused := d.assignments.LoadAndDelete(ticket); err == nil || !unused || time.Now().After(deadline) {
 			return do, err
 		}
 		select {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
-		case <-time.After(patience / 10):
+		case <-time.After(cacheWait / 10):
 		}
 	}
 }
 
-func (d *dispatcher) offer(ctx context.Context, ticket string) (work, error) {
+func (d *dispatcher) sendToWorker(ctx context.Context, ticket string) (work, error) {
 	const advice = "check that its pod is ready, and that the two pods may call each other"
 	response, err := sendTicket(ctx, d.client, d.workerURL, ticket) //nolint:bodyclose // the work closes it
 	if err != nil {
@@ -92,21 +92,21 @@ func awaitResult(body io.ReadCloser, output io.Writer) error {
 	defer func() { _ = body.Close() }()
 	var res result
 	if err := json.NewDecoder(body).Decode(&res); err != nil {
-		return killed{fmt.Errorf("the load tester lost its worker, which may have run out of memory: %w", err)}
+		return killedError{fmt.Errorf("the load tester lost its worker, which may have run out of memory: %w", err)}
 	}
 	_, _ = io.WriteString(output, res.Output) // output is in memory
 	switch {
 	case res.Killed:
-		return killed{errors.New(res.Failure)}
+		return killedError{errors.New(res.Failure)}
 	case res.Failure != "":
 		return errors.New(res.Failure)
 	}
 	return nil
 }
 
-// serveOrder redeems a ticket, once.
-func (d *dispatcher) serveOrder(w http.ResponseWriter, r *http.Request) {
-	o, found := d.orders.LoadAndDelete(r.Header.Get(ticketHeader))
+// serveAssignment redeems a ticket, once.
+func (d *dispatcher) serveAssignment(w http.ResponseWriter, r *http.Request) {
+	o, found := d.assignments.LoadAndDelete(r.Header.Get(ticketHeader))
 	if !found {
 		forbidden.write(w)
 		return

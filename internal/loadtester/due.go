@@ -59,7 +59,7 @@ func (s canaryState) isDue(hookType v1beta1.HookType, now time.Time) bool {
 	case s.status.byFlagger():
 		return s.status.isDueByFlagger(hookType, now)
 	case isAnnounced(hookType):
-		return slices.Contains(s.status.Outbox, announcement{hookType})
+		return slices.Contains(s.status.Outbox, outboxEntry{hookType})
 	default:
 		return s.status.Run != nil && (!s.isExact() || s.isDueAtStep(hookType))
 	}
@@ -106,7 +106,7 @@ func (s canaryStatus) isDueByFlagger(hookType v1beta1.HookType, now time.Time) b
 	case v1beta1.EventHook, v1beta1.ConfirmRolloutHook:
 		return true
 	default:
-		return s.run() != ""
+		return s.runID() != ""
 	}
 }
 

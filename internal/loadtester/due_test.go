@@ -19,7 +19,7 @@ func stateOf(t *testing.T, spec, status string, previous canaryState) canaryStat
 	object := &unstructured.Unstructured{}
 	text := fmt.Sprintf("metadata: {uid: a}\nspec: {%s}\nstatus: {%s}", spec, status)
 	must(t, yaml.Unmarshal([]byte(text), &object.Object))
-	return digestCanary(object, previous)
+	return parseCanary(object, previous)
 }
 
 func at(step string, more ...string) string {

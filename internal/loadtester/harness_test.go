@@ -156,7 +156,7 @@ func (lt *tester) awaitMetric(t *testing.T, line string) {
 
 // hook is the payload of a Canary in the namespace shop.
 func hook(name string, m metadata) string {
-	body, _ := json.Marshal(payload{canary: canary{name, "shop"}, Metadata: m}) // strings never fail
+	body, _ := json.Marshal(payload{canaryRef: canaryRef{name, "shop"}, Metadata: m}) // strings never fail
 	return string(body)
 }
 

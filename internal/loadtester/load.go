@@ -1,16 +1,63 @@
 package loadtester
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/net/http/httpguts"
 )
+
+const (
+	minRate, maxRate = 0.01, 1000
+	maxConcurrency   = 200
+)
+
+// loadTask reads the metadata of a task of type http, and reports all that is wrong with it.
+func loadTask(m metadata, limit time.Duration) (task, error) {
+	l := load{body: m["body"]}
+	t := task{identity: fmt.Sprintf("%q", m), logOutput: true}
+	var errs [8]error
+	l.request, errs[0] = loadRequest(m)
+	l.rate, errs[1] = m.number("rate", 10, minRate, maxRate)
+	l.duration, errs[2] = m.duration("duration", time.Minute, limit)
+	l.concurrency, errs[3] = m.count("concurrency", 10, maxConcurrency)
+	l.requestTimeout, errs[4] = m.duration("requestTimeout", 10*time.Second, limit)
+	l.keepAlive, errs[5] = m.boolean("keepAlive", true)
+	l.maxFailurePercent, errs[6] = m.number("maxFailurePercent", 0, 0, 100)
+	t.blocking, errs[7] = m.boolean("blocking", false)
+	t.start = func(ctx context.Context) (work, error) {
+		return func(output io.Writer) error { return l.run(ctx, output) }, nil
+	}
+	return t, errors.Join(errs[:]...)
+}
+
+// loadRequest quotes neither the URL nor a header in its error, which ends up in an Event.
+func loadRequest(m metadata) (*http.Request, error) {
+	request, err := http.NewRequest(strings.ToUpper(cmp.Or(m["method"], http.MethodGet)), m["url"], nil)
+	if err != nil || request.URL.Hostname() == "" || (request.URL.Scheme != "http" && request.URL.Scheme != "https") {
+		return nil, errors.New("metadata.url or metadata.method is wrong: give an http:// or https:// URL, and a method such as GET")
+	}
+	for i, line := range strings.Split(m["headers"], "\n") {
+		if line = strings.TrimSpace(line); line == "" {
+			continue
+		}
+		name, value, found := strings.Cut(line, ":")
+		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return nil, fmt.Errorf("line %d of metadata.headers is wrong: write one `Name: value` on each line", i+1)
+		}
+		request.Header.Add(name, strings.TrimLeft(value, " \t"))
+	}
+	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
+	request.Header.Set("User-Agent", cmp.Or(request.Header.Get("User-Agent"), "haldane-loadtester"))
+	return request, nil
+}
 
 // load is one request, sent again and again at a steady rate.
 type load struct {
@@ -35,19 +82,19 @@ func (l load) run(ctx context.Context, output io.Writer) error {
 		// Load goes where the hook says, and nowhere else.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	var results tally
+	var results loadResults
 	var workers sync.WaitGroup
-	turns := make(chan struct{})
+	due := make(chan struct{})
 	for range l.concurrency {
 		workers.Go(func() {
-			for range turns {
+			for range due {
 				if err := l.send(ctx, client); ctx.Err() == nil {
 					results.add(err)
 				}
 			}
 		})
 	}
-	l.pace(ctx, turns)
+	l.schedule(ctx, due)
 	workers.Wait()
 
 	_, _ = fmt.Fprintln(output, &results) // output is in memory
@@ -60,15 +107,15 @@ func (l load) run(ctx context.Context, output io.Writer) error {
 	return nil
 }
 
-// pace hands out turns, then closes the channel. Turns that no worker is free for are
-// lost, so a target that recovers from a stall is not hit with the backlog.
-func (l load) pace(ctx context.Context, turns chan<- struct{}) {
-	defer close(turns)
+// schedule sends a value for each request that is due, then closes the channel. One that no worker is free for is dropped,
+// so a target that recovers from a stall is not hit with the backlog.
+func (l load) schedule(ctx context.Context, due chan<- struct{}) {
+	defer close(due)
 	ctx, cancel := context.WithTimeout(ctx, l.duration)
 	defer cancel()
 	ticker := time.NewTicker(time.Duration(float64(time.Second) / l.rate))
 	defer ticker.Stop()
-	turns <- struct{}{}
+	due <- struct{}{}
 	for {
 		select {
 		case <-ticker.C:
@@ -76,7 +123,7 @@ func (l load) pace(ctx context.Context, turns chan<- struct{}) {
 			return
 		}
 		select {
-		case turns <- struct{}{}:
+		case due <- struct{}{}:
 		case <-ctx.Done():
 			return
 		}
@@ -89,11 +136,8 @@ func (l load) send(ctx context.Context, client *http.Client) error {
 		request.Body, request.ContentLength = io.NopCloser(strings.NewReader(l.body)), int64(len(l.body))
 	}
 	response, err := client.Do(request)
-	if withURL, is := errors.AsType[*url.Error](err); is {
-		return withURL.Err // the URL can hold credentials
-	}
 	if err != nil {
-		return err
+		return errors.Unwrap(err) // it is always a *url.Error, whose URL can hold credentials
 	}
 	defer func() { _ = response.Body.Close() }()
 	_, err = io.Copy(io.Discard, response.Body)
@@ -103,14 +147,14 @@ func (l load) send(ctx context.Context, client *http.Client) error {
 	return err
 }
 
-// tally counts outcomes. Only add is safe for concurrent use.
-type tally struct {
+// loadResults counts outcomes. Only add is safe for concurrent use.
+type loadResults struct {
 	mu           sync.Mutex
 	sent, failed int
 	lastFailure  error
 }
 
-func (t *tally) add(err error) {
+func (t *loadResults) add(err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.sent++
@@ -119,7 +163,7 @@ func (t *tally) add(err error) {
 	}
 }
 
-func (t *tally) String() string {
+func (t *loadResults) String() string {
 	text := fmt.Sprintf("%d sent, %d failed", t.sent, t.failed)
 	if t.lastFailure != nil {
 		text += fmt.Sprintf(", the last with %v", t.lastFailure)

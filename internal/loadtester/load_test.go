@@ -91,12 +91,12 @@ func TestPaceKeepsItsRateAndBuildsNoBacklog(t *testing.T) {
 	// After a stall come the turn on offer and the one tick that waited.
 	for stall, want := range map[time.Duration]int{0: 100, 5050 * time.Millisecond: 52} {
 		synctest.Test(t, func(t *testing.T) {
-			turns := make(chan struct{})
-			go load{rate: 10, duration: 9950 * time.Millisecond}.pace(t.Context(), turns)
-			<-turns
+			due := make(chan struct{})
+			go load{rate: 10, duration: 9950 * time.Millisecond}.schedule(t.Context(), due)
+			<-due
 			<-time.After(stall) // on the bubble's clock
 			got := 1
-			for range turns {
+			for range due {
 				got++
 			}
 			if got != want {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,19 +25,19 @@ var (
 	errDuplicate  = errors.New("the same task is running")
 )
 
-// killed is the error of a task that did not end by itself.
-type killed struct{ error }
+// killedError is the error of a task that did not end by itself.
+type killedError struct{ error }
 
-func (k killed) Unwrap() error { return k.error }
+func (k killedError) Unwrap() error { return k.error }
 
 // limits say how many tasks may run, and for how long.
 type limits struct {
 	capacity int
-	// shared admits a namespace's task only while it has fewer running than there are free places. One namespace
-	// can so take half, and each that follows takes half of what is left.
-	shared bool
-	// overtime is added to each task's limit, for a worker to kill it first and send its output.
-	overtime time.Duration
+	// fairShare admits a namespace's task only while it has fewer running than there are free slots. One namespace can so
+	// take half, and each that follows takes half of what is left.
+	fairShare bool
+	// grace is added to each task's time limit, so that a worker kills it first and sends its output.
+	grace time.Duration
 }
 
 // runner bounds the number and the life of tasks. It is safe for concurrent use.
@@ -84,7 +85,7 @@ func (r *runner) start(caller context.Context, t task) (wait func() (output stri
 		return nil, err
 	}
 	forgetCaller := context.AfterFunc(caller, func() { kill(errCallerGone) })
-	clock := time.AfterFunc(t.limit+r.overtime, func() {
+	clock := time.AfterFunc(t.limit+r.grace, func() {
 		kill(fmt.Errorf("killed after %v, the load tester's -timeout", t.limit))
 	})
 	release := func() {
@@ -92,7 +93,7 @@ func (r *runner) start(caller context.Context, t task) (wait func() (output stri
 		clock.Stop()
 		r.release(&t)
 	}
-	do, err := t.begin(ctx)
+	do, err := t.start(ctx)
 	if err != nil {
 		release()
 		return nil, err
@@ -114,7 +115,7 @@ func (r *runner) stop() {
 	r.idle.Wait()
 }
 
-// admit takes a place for t, which release gives back.
+// admit takes a slot for t, which release gives back.
 func (r *runner) admit(t *task) (context.Context, context.CancelCauseFunc, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -123,7 +124,7 @@ func (r *runner) admit(t *task) (context.Context, context.CancelCauseFunc, error
 	}
 	own := 0
 	for other := range r.running {
-		if t.repeats(other) {
+		if t.duplicates(other) {
 			return nil, nil, errDuplicate
 		}
 		if other.canary.Namespace == t.canary.Namespace {
@@ -133,7 +134,7 @@ func (r *runner) admit(t *task) (context.Context, context.CancelCauseFunc, error
 	switch free := r.capacity - len(r.running); {
 	case free <= 0:
 		return nil, nil, errBusy
-	case r.shared && own >= free:
+	case r.fairShare && own >= free:
 		return nil, nil, errOverShare
 	}
 	ctx, kill := context.WithCancelCause(context.Background())
@@ -157,14 +158,14 @@ func (r *runner) execute(ctx context.Context, t task, do work) (string, error) {
 	log := r.log.With(zap.Stringer("canary", t.canary), zap.String("type", t.kind))
 	log.Debug("Task started")
 
-	var output tail
+	var output tailBuffer
 	began := time.Now()
 	err := do(&output)
 	if err != nil && ctx.Err() != nil {
-		err = killed{context.Cause(ctx)}
+		err = killedError{context.Cause(ctx)}
 	}
 	outcome, level := "succeeded", zap.InfoLevel
-	if _, is := errors.AsType[killed](err); is {
+	if _, is := errors.AsType[killedError](err); is {
 		outcome, level = "killed", zap.WarnLevel
 	} else if err != nil {
 		outcome, level = "failed", zap.WarnLevel
@@ -175,4 +176,38 @@ func (r *runner) execute(ctx context.Context, t task, do work) (string, error) {
 	log.Log(level, "Task "+outcome, zap.Duration("took", time.Since(began)), zap.Error(err))
 	r.finished.WithLabelValues(t.kind, outcome).Inc()
 	return output.String(), err
+}
+
+const (
+	maxOutputBytes = 32 << 10
+	// eventBytes is about as much of a reply as fits in an Event.
+	eventBytes = 400
+)
+
+// tailBuffer keeps the last maxOutputBytes written to it, since a verdict comes last.
+type tailBuffer struct {
+	kept  []byte
+	total int64
+}
+
+func (t *tailBuffer) Write(p []byte) (int, error) {
+	t.total += int64(len(p))
+	t.kept = append(t.kept, p...)
+	t.kept = t.kept[max(0, len(t.kept)-maxOutputBytes):]
+	return len(p), nil
+}
+
+func (t *tailBuffer) String() string {
+	if dropped := t.total - int64(len(t.kept)); dropped > 0 {
+		return fmt.Sprintf("[%d bytes dropped]\n%s", dropped, t.kept)
+	}
+	return string(t.kept)
+}
+
+// tailFirst puts the end of a long output before the whole, since an Event quotes only the start of a reply.
+func tailFirst(output string) string {
+	if len(output) <= eventBytes {
+		return output
+	}
+	return "..." + strings.ToValidUTF8(output[len(output)-eventBytes:], "") + "\n\nOutput:\n" + output
 }

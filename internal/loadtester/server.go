@@ -6,10 +6,15 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/go-logr/zapr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.uber.org/zap"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
 )
 
 // server is the HTTP API. Every route takes any method.
@@ -29,13 +34,13 @@ type server struct {
 }
 
 func newServer(ctx context.Context, c config, log *zap.Logger) (*server, error) {
-	registry := newRegistry()
-	s := &server{config: c, log: log, metrics: exporter(registry), switches: newMemoryStore()}
-	// A namespace that is not confirmed is only a claim, and one that is alone has nobody to share with.
-	l := limits{capacity: c.maxTasks, shared: c.confirmHooks && len(c.canaryNamespaces) != 1}
+	registry, metrics := newMetrics()
+	s := &server{config: c, log: log, metrics: metrics, switches: newMemoryStore()}
+	// Without -confirm-hooks a caller can name any namespace, and a single namespace has nobody to share with.
+	l := limits{capacity: c.maxTasks, fairShare: c.confirmHooks && len(c.canaryNamespaces) != 1}
 	if c.workerURL != "" {
 		s.dispatcher = &dispatcher{workerURL: c.workerURL, client: newPeerClient()}
-		l.overtime = patience + 2*peerTimeout
+		l.grace = cacheWait + 2*peerTimeout
 	}
 	s.tasks = newRunner(l, log, registry)
 	if c.usesAPIServer() {
@@ -44,14 +49,11 @@ func newServer(ctx context.Context, c config, log *zap.Logger) (*server, error) 
 	return s, nil
 }
 
-func newRegistry() *prometheus.Registry {
+// newMetrics returns a registry with the runtime's series, and the handler of /metrics.
+func newMetrics() (*prometheus.Registry, http.Handler) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	return registry
-}
-
-func exporter(registry *prometheus.Registry) http.Handler {
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	return registry, promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 
 func (s *server) stop() { s.tasks.stop() }
@@ -62,15 +64,15 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		ok.write(w)
 	case path == "/metrics":
 		s.metrics.ServeHTTP(w, r)
-	case path == orderPath && s.dispatcher != nil:
-		s.dispatcher.serveOrder(w, r)
+	case path == assignmentPath && s.dispatcher != nil:
+		s.dispatcher.serveAssignment(w, r)
 	default:
-		s.answer(w, r).write(w)
+		s.handle(w, r).write(w)
 	}
 }
 
-func (s *server) answer(w http.ResponseWriter, r *http.Request) reply {
-	switch admitted, err := s.token.admits(r.Header.Get("Authorization")); {
+func (s *server) handle(w http.ResponseWriter, r *http.Request) reply {
+	switch admitted, err := s.token.accepts(r.Header.Get("Authorization")); {
 	case err != nil:
 		s.log.Warn("Refusing every caller", zap.Error(err))
 		return reply{http.StatusServiceUnavailable, "the load tester cannot read its token: see its log"}
@@ -87,7 +89,7 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request) reply {
 		return reply{http.StatusBadRequest, err.Error()}
 	}
 	if !s.namespaces.MatchString(p.Namespace) {
-		s.log.Warn("Refused a namespace outside -namespace-regexp", zap.Stringer("canary", p.canary))
+		s.log.Warn("Refused a namespace outside -namespace-regexp", zap.Stringer("canary", p.canaryRef))
 		return forbidden
 	}
 	var answer reply
@@ -100,8 +102,8 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request) reply {
 		answer, err = s.runTask(r.Context(), p)
 	}
 	if err != nil {
-		s.log.Warn("Refused a request", zap.Stringer("canary", p.canary), zap.String("from", r.RemoteAddr), zap.Error(err))
-		return failure(err)
+		s.log.Warn("Refused a request", zap.Stringer("canary", p.canaryRef), zap.String("from", r.RemoteAddr), zap.Error(err))
+		return errorReply(err)
 	}
 	return answer
 }
@@ -114,7 +116,7 @@ func (s *server) confirmTask(ctx context.Context, p payload) (metadata, error) {
 	}
 	open, err := s.isOpenForCanary(ctx, gateSwitch, p)
 	if err == nil && !open {
-		err = refuse(http.StatusForbidden, "this webhook of Canary %s follows a gate that is closed: open that first", p.canary)
+		err = refuse(http.StatusForbidden, "this webhook of Canary %s follows a gate that is closed: open that first", p.canaryRef)
 	}
 	return hook.metadata, err
 }
@@ -131,8 +133,8 @@ func (s *server) runTask(ctx context.Context, p payload) (_ reply, err error) {
 		return reply{http.StatusBadRequest, err.Error()}, nil //nolint:nilerr // it may quote metadata, so it is not logged
 	}
 	if s.dispatcher != nil {
-		o := order{Payload: payload{canary: p.canary, Metadata: p.Metadata}, Limit: t.limit}
-		t.begin = func(ctx context.Context) (work, error) { return s.dispatcher.begin(ctx, o) }
+		o := assignment{Payload: payload{canaryRef: p.canaryRef, Metadata: p.Metadata}, Limit: t.limit}
+		t.start = func(ctx context.Context) (work, error) { return s.dispatcher.start(ctx, o) }
 	}
 	if !t.blocking {
 		return accepted, s.tasks.background(t)
@@ -143,12 +145,50 @@ func (s *server) runTask(ctx context.Context, p payload) (_ reply, err error) {
 	}
 	switch output, err := wait(); {
 	case err != nil && output != "":
-		return failure(fmt.Errorf("%w: %s", err, endFirst(output))), nil
+		return errorReply(fmt.Errorf("%w: %s", err, tailFirst(output))), nil
 	case err != nil:
-		return failure(err), nil
-	case p.Metadata.asked("returnCmdOutput"):
+		return errorReply(err), nil
+	case p.Metadata.isTrue("returnCmdOutput"):
 		return reply{http.StatusOK, output}, nil
 	default:
 		return reply{status: http.StatusOK}, nil
 	}
+}
+
+// connect gives the server the parts that need the API server, which work until ctx ends. It does not wait for an
+// answer: until there is one, what depends on it is refused.
+func (s *server) connect(ctx context.Context) error {
+	klog.SetLogger(zapr.NewLogger(s.log))
+	// Each part has a client, and so a rate limit, of its own. A flood of tokens then delays no watch and no write.
+	var clients [3]dynamic.Interface
+	config, err := loadKubeconfig(s.kubeconfig)
+	for i := 0; i < len(clients) && err == nil; i++ {
+		clients[i], err = dynamic.NewForConfig(config)
+	}
+	if err != nil {
+		return fmt.Errorf("no way to the API server: run in a pod with a service account, or set -kubeconfig: %w", err)
+	}
+	var cs canaryCaches
+	if s.confirmHooks {
+		cs = watchCanaries(ctx, clients[0], s.canaryNamespaces, s.log)
+		s.confirmer, s.reviewer = &confirmer{canaryCaches: cs, hosts: s.hookHosts}, newReviewer(clients[1])
+	}
+	if s.switchesConfigMap.Name != "" {
+		s.switches = newConfigMapStore(ctx, clients[2], s.switchesConfigMap, cs, s.log)
+	}
+	return nil
+}
+
+// loadKubeconfig never falls back on the user's own kubeconfig.
+func loadKubeconfig(file string) (config *rest.Config, err error) {
+	if file == "" {
+		config, err = rest.InClusterConfig()
+	} else {
+		config, err = clientcmd.BuildConfigFromFlags("", file)
+	}
+	if err != nil {
+		return nil, err
+	}
+	config.UserAgent, config.QPS, config.Burst = "haldane-loadtester", 10, 2*reviewBurst
+	return config, nil
 }

@@ -20,7 +20,7 @@ func (s *server) setSwitch(r *http.Request, to route, p payload) (reply, error) 
 			`kubectl -n %s annotate canary %s --overwrite --field-manager=haldane-cli %s="%s $(date)"`,
 			err, p.Namespace, p.Name, to.kind.annotation(), to.action)
 	}
-	if caller == byHook { // a stranger could name another revision, and so disarm a rollback
+	if caller == byHook { // an anonymous caller could name another revision, and so disarm a rollback
 		p.Revision, p.Checksum = "", ""
 	}
 	if s.confirmer == nil {
@@ -32,18 +32,17 @@ func (s *server) setSwitch(r *http.Request, to route, p payload) (reply, error) 
 		return reply{}, err
 	}
 	s.log.Info("Switch set",
-		zap.String("route", r.URL.Path), zap.Stringer("canary", p.canary), zap.String("by", caller))
+		zap.String("route", r.URL.Path), zap.Stringer("canary", p.canaryRef), zap.String("by", caller))
 	return accepted, nil
 }
 
 func (s *server) setCanarySwitch(ctx context.Context, to route, p payload) error {
-	var state canaryState
-	err := patiently(ctx, func() (err error) {
-		state, err = s.confirmer.get(p.canary)
-		if err == nil && to == (route{rollbackSwitch, openSwitch}) && state.status.run() == "" {
-			err = refuse(http.StatusConflict, "the Canary %s has no run to roll back: ask during one", p.canary)
+	state, err := retryBriefly(ctx, func() (canaryState, error) {
+		state, err := s.confirmer.get(p.canaryRef)
+		if err == nil && to == (route{rollbackSwitch, openSwitch}) && state.status.runID() == "" {
+			err = refuse(http.StatusConflict, "the Canary %s has no run to roll back: ask during one", p.canaryRef)
 		}
-		return err
+		return state, err
 	})
 	if err != nil {
 		return err
@@ -53,7 +52,7 @@ func (s *server) setCanarySwitch(ctx context.Context, to route, p payload) error
 	writer.Lock()
 	defer writer.Unlock()
 	return s.switches.update(ctx, state.uid, func(all switches) switches {
-		return all.annotated(s.confirmer.latest(p.canary, state)).set(to, state.status.run(), p)
+		return all.withAnnotations(s.confirmer.latest(p.canaryRef, state)).set(to, state.status.runID(), p)
 	})
 }
 
@@ -66,7 +65,7 @@ func (s *server) authorizeSwitch(r *http.Request, to route, p payload) (caller s
 		return "anyone", nil
 	}
 	authorization := r.Header.Get("Authorization")
-	caller, err = s.reviewer.authorize(r.Context(), authorization, p.canary)
+	caller, err = s.reviewer.authorize(r.Context(), authorization, p.canaryRef)
 	if err == nil {
 		return caller, nil
 	}
@@ -92,24 +91,24 @@ func (s *server) checkSwitch(ctx context.Context, kind switchKind, p payload) (r
 	return forbidden, err
 }
 
-// isOpenForCanary writes nothing, however often the annotations change.
+// isOpenForCanary writes nothing, however often the annotations change. The Canary may have been made a moment ago.
 func (s *server) isOpenForCanary(ctx context.Context, kind switchKind, p payload) (bool, error) {
-	state, err := s.confirmer.await(ctx, p.canary)
+	state, err := retryBriefly(ctx, func() (canaryState, error) { return s.confirmer.get(p.canaryRef) })
 	if err != nil {
 		return false, err
 	}
 	all, err := s.switches.get(ctx, state.uid)
-	state = s.confirmer.latest(p.canary, state)
-	if all = all.annotated(state); kind == gateSwitch {
+	state = s.confirmer.latest(p.canaryRef, state)
+	if all = all.withAnnotations(state); kind == gateSwitch {
 		return all.Gate.Open, err
 	}
-	return all.Rollback.rollsBack(state.status.run(), p.revision()), err
+	return all.Rollback.rollsBack(state.status.runID(), p.revision()), err
 }
 
 func (s *server) isOpenByName(ctx context.Context, kind switchKind, p payload) (open bool, err error) {
 	err = s.switches.update(ctx, p.String(), func(all switches) switches {
 		if open = all.Gate.Open; kind == rollbackSwitch {
-			all.Rollback, open = all.Rollback.claimedByRevision(p.revision(), time.Now())
+			all.Rollback, open = all.Rollback.claim(p.revision(), time.Now())
 		}
 		return all
 	})

@@ -79,10 +79,10 @@ func TestARollbackSwitchServesOneRun(t *testing.T) {
 		"the same revision, much later": {{"a", 0, true}, {"a", repeatWindow / 2, true}, {"a", repeatWindow + 1, false}},
 		"a look by hand takes nothing":  {{"", 0, true}, {"a", time.Hour, true}, {"", time.Hour, true}, {"a", time.Hour, true}},
 	} {
-		at := position{Open: true}
+		at := switchState{Open: true}
 		for i, c := range checks {
 			var got bool
-			if at, got = at.claimedByRevision(c.revision, began.Add(c.after)); got != c.open {
+			if at, got = at.claim(c.revision, began.Add(c.after)); got != c.open {
 				t.Errorf("%s: check %d found it open: %v", name, i, got)
 			}
 		}
@@ -90,7 +90,7 @@ func TestARollbackSwitchServesOneRun(t *testing.T) {
 }
 
 func TestOpenSwitchesAreBounded(t *testing.T) {
-	all, open := positions{}, switches{Gate: position{Open: true}}
+	all, open := switchesByKey{}, switches{Gate: switchState{Open: true}}
 	for i := range maxSwitches {
 		must(t, all.set(strconv.Itoa(i), open))
 	}

@@ -1,6 +1,11 @@
 package loadtester
 
-import "time"
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+	"time"
+)
 
 // repeatWindow is how long a claim by a revision is honoured again, for a controller that lost the reply or was
 // restarted. It ends because a later run can have the same revision.
@@ -22,19 +27,19 @@ func (k switchKind) annotation() string { return "loadtester.haldane.dev/" + str
 // switches is what is stored of one Canary.
 type switches struct {
 	// Known is true once the Canary has been seen, so that an annotation made while the server is down counts.
-	Known    bool     `json:"known,omitempty"`
-	Gate     position `json:"gate,omitzero"`
-	Rollback position `json:"rollback,omitzero"`
+	Known    bool        `json:"known,omitempty"`
+	Gate     switchState `json:"gate,omitzero"`
+	Rollback switchState `json:"rollback,omitzero"`
 }
 
-func (s *switches) of(kind switchKind) *position {
+func (s *switches) of(kind switchKind) *switchState {
 	if kind == gateSwitch {
 		return &s.Gate
 	}
 	return &s.Rollback
 }
 
-// set opens or closes one of them during a run, which may be empty.
+// set opens or closes one switch. run is the run under way, or empty.
 func (s switches) set(to route, run string, p payload) switches {
 	switch at := s.of(to.kind); {
 	case to.action == closeSwitch:
@@ -47,8 +52,8 @@ func (s switches) set(to route, run string, p payload) switches {
 	return s
 }
 
-// position is the state of a switch. The zero value is closed.
-type position struct {
+// switchState is the state of one switch. The zero value is closed.
+type switchState struct {
 	Open bool `json:"open,omitempty"`
 	// Revision is the one for which a rollback switch is meant. Empty means any.
 	Revision string `json:"revision,omitempty"`
@@ -61,26 +66,29 @@ type position struct {
 	Version    string `json:"version,omitempty"`
 }
 
-func (p position) opened(run, revision string) position {
+func (p switchState) opened(run, revision string) switchState {
 	p = p.closed()
 	p.Open, p.Run, p.Revision = true, run, revision
 	return p
 }
 
-func (p position) closed() position { return position{Annotation: p.Annotation, Version: p.Version} }
+func (p switchState) closed() switchState {
+	return switchState{Annotation: p.Annotation, Version: p.Version}
+}
 
-func (p position) isForAnother(revision string) bool {
+func (p switchState) isForAnother(revision string) bool {
 	return revision != "" && p.Revision != "" && revision != p.Revision
 }
 
-// rollsBack is the check of a rollback switch. The run comes from the Canary's status, and asking changes nothing.
-func (p position) rollsBack(run, revision string) bool {
+// rollsBack reports whether a rollback switch is open for this run and revision. The run comes from the Canary's
+// status.
+func (p switchState) rollsBack(run, revision string) bool {
 	return p.Open && run != "" && p.Run == run && !p.isForAnother(revision)
 }
 
-// claimedByRevision stands in for rollsBack where Canaries are not read. The first revision to find the switch
-// open takes it, and it closes when another asks or repeatWindow is over.
-func (p position) claimedByRevision(revision string, now time.Time) (next position, open bool) {
+// claim replaces rollsBack where Canaries are not read. The first revision to find the switch open claims
+// it, and it closes when another asks or repeatWindow is over.
+func (p switchState) claim(revision string, now time.Time) (next switchState, open bool) {
 	taken := p.ClaimedAt != 0
 	switch {
 	case taken && (p.isForAnother(revision) || now.Sub(time.Unix(0, p.ClaimedAt)) > repeatWindow):
@@ -91,4 +99,67 @@ func (p position) claimedByRevision(revision string, now time.Time) (next positi
 		p.Revision, p.ClaimedAt = revision, now.UnixNano()
 	}
 	return p, true
+}
+
+// annotationValue is the last value of a switch's annotation. It outlives its removal, which a GitOps tool may do at once.
+// Each value replaces the one before, so one that keeps changing costs no more than one that changed once.
+type annotationValue struct {
+	// digest has one length, so that no value can fill the store. It is empty if there has been no value.
+	digest string
+	opens  bool
+	// version is the Canary's resource version that brought the value. It is empty for a value that was there when
+	// this process first saw the Canary, which may be of any age.
+	version string
+	// run is the one that was under way then.
+	run     string
+	removed bool
+}
+
+// next returns the state after a later version of the Canary. The value's first word is the command, and the rest only
+// makes it differ from the last.
+func (a annotationValue) next(value, version, run string) annotationValue {
+	if value == "" {
+		a.removed = true
+		return a
+	}
+	sum := sha256.Sum256([]byte(value))
+	digest := hex.EncodeToString(sum[:8])
+	if digest == a.digest && !a.removed {
+		return a
+	}
+	command, _, _ := strings.Cut(value, " ")
+	return annotationValue{digest: digest, opens: command == string(openSwitch), version: version, run: run}
+}
+
+// withAnnotation applies each value once, so that a hook can close what a person opened.
+func (p switchState) withAnnotation(a annotationValue) switchState {
+	applied := a.digest == p.Annotation && (a.version == "" || a.version == p.Version)
+	switch {
+	case a.digest == "" || applied:
+		return p
+	case a.opens:
+		return p.markApplied(a).opened(a.run, "")
+	default:
+		return p.markApplied(a).closed()
+	}
+}
+
+// markApplied records an annotation as applied, without acting on it.
+func (p switchState) markApplied(a annotationValue) switchState {
+	p.Annotation, p.Version = a.digest, a.version
+	return p
+}
+
+// withAnnotations applies a Canary's annotations. Those that a new Canary came with are only marked as applied: they may be
+// from a backup.
+func (s switches) withAnnotations(state canaryState) switches {
+	for kind, a := range state.annotations {
+		p := s.of(kind)
+		if !s.Known && a.version == "" {
+			*p = p.markApplied(a)
+		}
+		*p = p.withAnnotation(a)
+	}
+	s.Known = true
+	return s
 }

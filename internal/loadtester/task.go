@@ -6,20 +6,27 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/haldane-cd/haldane/internal/loadtester/process"
 )
 
 // task is one piece of work that a hook asks for.
 type task struct {
-	canary canary
+	canary canaryRef
 	kind   string
 	// identity tells a Canary's background tasks of one kind apart. It can hold secrets.
 	identity  string
 	blocking  bool
 	logOutput bool
-	// begin fails if the task cannot start. Otherwise its work must be called, and ends as soon as ctx does.
-	begin func(ctx context.Context) (work, error)
+	// start fails if the task cannot start. Otherwise its work must be called, and ends as soon as ctx does.
+	start func(ctx context.Context) (work, error)
 	// limit is the time after which it is killed.
 	limit time.Duration
 }
@@ -37,7 +44,7 @@ func newTask(p payload, limit time.Duration) (t task, err error) {
 	switch kind {
 	case "cmd":
 		t, err = commandTask(m, "sh", "-c", m["cmd"])
-		t.blocking, t.logOutput = false, m.asked("logCmdOutput")
+		t.blocking, t.logOutput = false, m.isTrue("logCmdOutput")
 	case "bash":
 		t, err = commandTask(m, "bash", "-c", m["cmd"])
 	case "helm", "helmv3":
@@ -51,12 +58,79 @@ func newTask(p payload, limit time.Duration) (t task, err error) {
 	default:
 		err = fmt.Errorf("metadata.type %q is unknown: use cmd, bash, helm, helmv3, kubectl or http", kind)
 	}
-	t.canary, t.kind, t.limit = p.canary, kind, limit
+	t.canary, t.kind, t.limit = p.canaryRef, kind, limit
 	return t, err
 }
 
-// repeats is true if both are the same background task of one Canary.
-func (t *task) repeats(other *task) bool {
+// duplicates is true if both are the same background task of one Canary.
+func (t *task) duplicates(other *task) bool {
 	return !t.blocking && !other.blocking &&
 		t.canary == other.canary && t.kind == other.kind && t.identity == other.identity
+}
+
+func commandTask(m metadata, args ...string) (task, error) {
+	if strings.TrimSpace(m["cmd"]) == "" {
+		return task{}, errors.New("metadata.cmd is missing: give the command to run")
+	}
+	return task{identity: m["cmd"], blocking: true, logOutput: true, start: command(args).start}, nil
+}
+
+// command is a program's name and its arguments.
+type command []string
+
+// start looks for the program at once, since a background task could not report that it is missing.
+func (c command) start(ctx context.Context) (work, error) {
+	path, err := exec.LookPath(c[0])
+	if err != nil {
+		return nil, refuse(http.StatusBadRequest,
+			"the load tester has no %s: use an image built from Dockerfile.loadtester, or a task of type http", c[0])
+	}
+	// A command that prints its environment must not put the token in a log or an Event.
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, tokenVariable+"=") })
+	return func(output io.Writer) error {
+		return process.Run(ctx, process.Command{Path: path, Args: c, Env: env}, output)
+	}, nil
+}
+
+// metadata is a hook's settings. Each getter returns its fallback for a key that is absent or empty.
+type metadata map[string]string
+
+func (m metadata) boolean(key string, fallback bool) (bool, error) {
+	if m[key] == "" {
+		return fallback, nil
+	}
+	value, err := strconv.ParseBool(m[key])
+	if err != nil {
+		return false, fmt.Errorf("metadata.%s is %q: use true or false", key, m[key])
+	}
+	return value, nil
+}
+
+// isTrue reads a boolean, and takes a stray value as false. It is for the keys that Flagger's load tester has too, where
+// such a hook works.
+func (m metadata) isTrue(key string) bool {
+	value, err := m.boolean(key, false)
+	return err == nil && value
+}
+
+func (m metadata) number(key string, fallback, least, most float64) (float64, error) {
+	return bounded(m, key, "a number", fallback, least, most, func(text string) (float64, error) { return strconv.ParseFloat(text, 64) })
+}
+
+func (m metadata) count(key string, fallback, most int) (int, error) {
+	return bounded(m, key, "a whole number", fallback, 1, most, strconv.Atoi)
+}
+
+func (m metadata) duration(key string, fallback, most time.Duration) (time.Duration, error) {
+	return bounded(m, key, "a duration", min(fallback, most), time.Millisecond, most, time.ParseDuration)
+}
+
+func bounded[T int | float64 | time.Duration](m metadata, key, kind string, fallback, least, most T, parse func(string) (T, error)) (T, error) {
+	if m[key] == "" {
+		return fallback, nil
+	}
+	if value, err := parse(m[key]); err == nil && least <= value && value <= most {
+		return value, nil
+	}
+	return 0, fmt.Errorf("metadata.%s is %q: use %s from %v to %v", key, m[key], kind, least, most)
 }

@@ -24,8 +24,8 @@ type worker struct {
 	tasks     *runner
 }
 
-// order is what the server gives for a ticket.
-type order struct {
+// assignment is the task that the server gives for a ticket.
+type assignment struct {
 	Payload payload       `json:"payload"`
 	Limit   time.Duration `json:"limit"`
 }
@@ -38,11 +38,9 @@ type result struct {
 }
 
 func newWorker(c config, log *zap.Logger) *worker {
-	return &worker{
-		serverURL: c.serverURL, client: newPeerClient(), metrics: exporter(newRegistry()),
-		// The server limits and counts tasks.
-		tasks: newRunner(limits{capacity: math.MaxInt}, log, nil),
-	}
+	_, metrics := newMetrics()
+	tasks := newRunner(limits{capacity: math.MaxInt}, log, nil) // the server limits and counts tasks
+	return &worker{serverURL: c.serverURL, client: newPeerClient(), metrics: metrics, tasks: tasks}
 }
 
 func (wk *worker) stop() { wk.tasks.stop() }
@@ -55,7 +53,7 @@ func (wk *worker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		wk.metrics.ServeHTTP(w, r)
 	default:
 		if err := wk.run(w, r); err != nil {
-			failure(err).write(w)
+			errorReply(err).write(w)
 		}
 	}
 }
@@ -82,25 +80,25 @@ func (wk *worker) run(w http.ResponseWriter, r *http.Request) error {
 	var res result
 	if res.Output, err = wait(); err != nil {
 		res.Failure = err.Error()
-		_, res.Killed = errors.AsType[killed](err)
+		_, res.Killed = errors.AsType[killedError](err)
 	}
 	_ = json.NewEncoder(w).Encode(res) // likewise
 	return nil
 }
 
-func (wk *worker) redeem(ctx context.Context, ticket string) (o order, err error) {
-	errNoOrder := refuse(http.StatusForbidden,
+func (wk *worker) redeem(ctx context.Context, ticket string) (o assignment, err error) {
+	errNoAssignment := refuse(http.StatusForbidden,
 		"this is the load tester's worker, which runs only what its server hands out: call %s", wk.serverURL)
 	if ticket == "" {
-		return o, errNoOrder
+		return o, errNoAssignment
 	}
-	response, err := sendTicket(ctx, wk.client, wk.serverURL+orderPath, ticket)
+	response, err := sendTicket(ctx, wk.client, wk.serverURL+assignmentPath, ticket)
 	if err != nil {
 		return o, refuse(http.StatusServiceUnavailable, "the worker cannot reach the server: %v", err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return o, errNoOrder
+		return o, errNoAssignment
 	}
 	if err := json.NewDecoder(response.Body).Decode(&o); err != nil {
 		return o, fmt.Errorf("the worker cannot read the server's order: %w", err)

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"fmt"
 	"os/exec"
 	"slices"
@@ -10,30 +11,27 @@ import (
 )
 
 // children are this process's own. There is one set, as there is one process.
-var children = childSet{spared: map[int]bool{}}
+var children = childSet{started: map[int]bool{}}
 
 // childSet tells the children that this process started from the orphans that it adopted.
 type childSet struct {
 	// mu is held to start, list or reap children. The kernel's list can skip a child while another is being reaped.
-	mu     sync.Mutex
-	spared map[int]bool
+	mu      sync.Mutex
+	started map[int]bool
 }
 
-// Prepare makes this process the heir of its commands' orphans, and hides its memory and environment from them.
-// From then on it must start no child but through Run.
+// Prepare makes this process adopt its commands' orphans, and hides its memory and environment from them. From then on
+// it must start no child but through Run.
 func Prepare() error {
-	if err := adoptOrphans(); err != nil {
-		return fmt.Errorf("cannot keep track of the processes of tasks: %w", err)
-	}
-	// A script that ran this program with exec may have left children to it.
-	inherited, err := listChildren()
-	if err != nil {
+	err := adoptOrphans()
+	inherited, listErr := listChildren() // a script that ran this program with exec may have left children to it
+	if err = cmp.Or(err, listErr); err != nil {
 		return fmt.Errorf("cannot keep track of the processes of tasks: %w", err)
 	}
 	children.mu.Lock()
 	defer children.mu.Unlock()
 	for _, pid := range inherited {
-		children.spared[pid] = true
+		children.started[pid] = true
 	}
 	return nil
 }
@@ -43,7 +41,7 @@ func (c *childSet) start(cmd *exec.Cmd) error {
 	defer c.mu.Unlock()
 	err := cmd.Start()
 	if err == nil {
-		c.spared[cmd.Process.Pid] = true
+		c.started[cmd.Process.Pid] = true
 	}
 	return err
 }
@@ -51,20 +49,20 @@ func (c *childSet) start(cmd *exec.Cmd) error {
 func (c *childSet) wait(cmd *exec.Cmd) {
 	if awaitExit(cmd.Process.Pid) {
 		c.mu.Lock()
-		_ = cmd.Wait() // the report is the verdict
+		_ = cmd.Wait() // the supervisor's report has the outcome
 	} else {
 		_ = cmd.Wait()
 		c.mu.Lock()
 	}
 	defer c.mu.Unlock()
-	delete(c.spared, cmd.Process.Pid)
+	delete(c.started, cmd.Process.Pid)
 }
 
-// killOrphans kills one generation after another, since the children of each fall to this process in turn. It does
-// not wait long for a process that has been killed but is stuck in the kernel.
+// killOrphans kills one generation after another, since this process adopts the children of each in turn. It does not
+// wait long for a process that has been killed but is stuck in the kernel.
 func (c *childSet) killOrphans() {
 	var last []int
-	for changed := time.Now(); time.Since(changed) < grace; {
+	for changed := time.Now(); time.Since(changed) < gracePeriod; {
 		found, err := c.killGeneration()
 		switch {
 		case err == nil && len(found) == 0:
@@ -87,7 +85,7 @@ func (c *childSet) killGeneration() (orphans []int, err error) {
 	if orphans, err = listChildren(); err != nil {
 		return nil, err
 	}
-	orphans = slices.DeleteFunc(orphans, func(pid int) bool { return c.spared[pid] })
+	orphans = slices.DeleteFunc(orphans, func(pid int) bool { return c.started[pid] })
 	for _, pid := range slices.Backward(orphans) { // the newest is the likeliest to be forking
 		_ = syscall.Kill(-pid, syscall.SIGKILL) // fails if it leads no group
 		_ = syscall.Kill(pid, syscall.SIGKILL)

@@ -12,7 +12,7 @@ import (
 // supervisorName is the name under which this program is started to be a supervisor.
 const supervisorName = "haldane-supervisor"
 
-// The descriptors that a supervisor is given, besides its lifeline on the standard input.
+// The descriptors that a supervisor is given, besides its standard input.
 const (
 	outputDescriptor = 3
 	reportDescriptor = 4
@@ -30,27 +30,27 @@ func Supervise() {
 	syscall.CloseOnExec(outputDescriptor)
 	syscall.CloseOnExec(reportDescriptor)
 	reports := json.NewEncoder(os.NewFile(reportDescriptor, "report"))
-	tell := func(failure string) { _ = reports.Encode(report{failure}) } // fails only if the parent has died
+	sendReport := func(failure string) { _ = reports.Encode(report{failure}) } // fails only if the parent has died
 
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
 	command, err := startCommand(os.Args[1], os.Args[2:])
 	if err != nil {
-		tell(err.Error())
+		sendReport(err.Error())
 		os.Exit(1)
 	}
-	released := make(chan struct{})
+	stdinClosed := make(chan struct{})
 	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin) // any end of the lifeline counts
-		close(released)
+		_, _ = io.Copy(io.Discard, os.Stdin) // an error counts as the end too
+		close(stdinClosed)
 	}()
 	for {
 		select {
 		case <-exits:
 			if status, ended := reapAll(command); ended {
-				tell(describe(status))
+				sendReport(describeExit(status))
 			}
-		case <-released:
+		case <-stdinClosed:
 			killTree(command)
 			os.Exit(0)
 		}
@@ -92,7 +92,7 @@ func reapAll(command int) (result syscall.WaitStatus, ended bool) {
 	}
 }
 
-func describe(status syscall.WaitStatus) (failure string) {
+func describeExit(status syscall.WaitStatus) (failure string) {
 	switch {
 	case status.Signaled():
 		return fmt.Sprint("signal: ", status.Signal())

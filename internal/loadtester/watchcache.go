@@ -3,6 +3,7 @@ package loadtester
 import (
 	"context"
 	"maps"
+	"math"
 	"net/http"
 	"sync"
 	"time"
@@ -12,14 +13,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 )
 
 const (
-	// patience is how long a request waits before it is refused. The controller calls a hook just after it has
-	// written the status that calls for it, which a watch may not have brought yet.
-	patience = 3 * time.Second
+	// cacheWait is how long a request waits for the cache before it is refused. The controller calls a hook just after
+	// it has written the status that calls for it, which a watch may not have brought yet.
+	cacheWait = 3 * time.Second
 	// apiTimeout limits each request to the API server but a watch.
 	apiTimeout = 15 * time.Second
 	// relistPeriod is the least time between two lists.
@@ -27,45 +29,38 @@ const (
 	pageSize     = 200
 )
 
-// mirror follows objects by a watch, so that reading them costs the API server nothing, whoever asks and however
-// often. Unlike an informer it knows when it has lost the API server, and then gives an error, not old objects.
-type mirror[T any] struct {
+// watchCache keeps objects up to date by a watch, so that reading them costs the API server nothing, whoever asks and
+// however often. Unlike an informer it knows when it has lost the API server, and then gives an error, not old objects.
+type watchCache[T any] struct {
 	// what names the objects in messages.
 	what     string
 	client   dynamic.ResourceInterface
 	selector string
-	// digest keeps what matters of an object. It is given what it last kept under that name, or the zero value.
-	digest func(object *unstructured.Unstructured, previous T) T
+	// transform returns what is kept of an object. It is given what it last kept under that name, or the zero value.
+	transform func(object *unstructured.Unstructured, previous T) T
 
 	// Only run writes what mu guards, so it reads with no lock.
 	mu      sync.RWMutex
 	objects map[types.NamespacedName]T
-	broken  error
+	lastErr error
 }
 
-// run follows the objects until ctx ends.
-func (m *mirror[T]) run(ctx context.Context, log *zap.Logger) {
-	turns := time.NewTicker(relistPeriod)
-	defer turns.Stop()
-	for {
-		if err := m.follow(ctx); err != nil && ctx.Err() == nil {
+// run keeps the cache up to date until ctx ends.
+func (m *watchCache[T]) run(ctx context.Context, log *zap.Logger) {
+	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
+		if err := m.listAndWatch(ctx); err != nil && ctx.Err() == nil {
 			m.mu.Lock()
-			if m.broken == nil {
+			defer m.mu.Unlock()
+			if m.lastErr == nil {
 				log.Warn("Refusing what depends on "+m.what+" until the API server gives them", zap.Error(err))
 			}
-			m.broken = err
-			m.mu.Unlock()
+			m.lastErr = err
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-turns.C:
-		}
-	}
+	}, relistPeriod)
 }
 
-// follow returns nil when the watch ends, as they all do. The next list shows whether something is wrong.
-func (m *mirror[T]) follow(ctx context.Context) error {
+// listAndWatch returns nil when the watch ends, as they all do. The next list shows whether something is wrong.
+func (m *watchCache[T]) listAndWatch(ctx context.Context) error {
 	objects, version, err := m.list(ctx)
 	if err != nil {
 		return err
@@ -76,14 +71,14 @@ func (m *mirror[T]) follow(ctx context.Context) error {
 	}
 	defer changes.Stop()
 	m.mu.Lock()
-	m.objects, m.broken = objects, nil
+	m.objects, m.lastErr = objects, nil
 	m.mu.Unlock()
 	for change := range changes.ResultChan() {
 		object, isObject := change.Object.(*unstructured.Unstructured)
 		if change.Type == watch.Error || !isObject {
 			break
 		}
-		digest := m.digest(object, objects[keyOf(object)])
+		digest := m.transform(object, objects[keyOf(object)])
 		m.mu.Lock()
 		if objects[keyOf(object)] = digest; change.Type == watch.Deleted {
 			delete(objects, keyOf(object))
@@ -93,7 +88,7 @@ func (m *mirror[T]) follow(ctx context.Context) error {
 	return nil
 }
 
-func (m *mirror[T]) list(ctx context.Context) (objects map[types.NamespacedName]T, version string, err error) {
+func (m *watchCache[T]) list(ctx context.Context) (objects map[types.NamespacedName]T, version string, err error) {
 	objects = map[types.NamespacedName]T{}
 	for options := (metav1.ListOptions{FieldSelector: m.selector, Limit: pageSize}); ; {
 		ctx, cancel := context.WithTimeout(ctx, apiTimeout)
@@ -104,7 +99,7 @@ func (m *mirror[T]) list(ctx context.Context) (objects map[types.NamespacedName]
 		}
 		for i := range page.Items {
 			key := keyOf(&page.Items[i])
-			objects[key] = m.digest(&page.Items[i], m.objects[key])
+			objects[key] = m.transform(&page.Items[i], m.objects[key])
 		}
 		if options.Continue = page.GetContinue(); options.Continue == "" {
 			return objects, page.GetResourceVersion(), nil
@@ -116,25 +111,25 @@ func keyOf(object *unstructured.Unstructured) types.NamespacedName {
 	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
 }
 
-func (m *mirror[T]) get(key types.NamespacedName) (object T, found bool, err error) {
+func (m *watchCache[T]) get(key types.NamespacedName) (object T, found bool, err error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	object, found = m.objects[key]
-	return object, found, m.fault()
+	return object, found, m.err()
 }
 
-func (m *mirror[T]) copyTo(objects map[types.NamespacedName]T) error {
+func (m *watchCache[T]) copyTo(objects map[types.NamespacedName]T) error {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	maps.Copy(objects, m.objects)
-	return m.fault()
+	return m.err()
 }
 
-// fault needs mu.
-func (m *mirror[T]) fault() error {
+// err says why the objects cannot be trusted, or is nil. The caller holds mu.
+func (m *watchCache[T]) err() error {
 	switch {
-	case m.broken != nil:
-		return apiFailure("read "+m.what, m.broken)
+	case m.lastErr != nil:
+		return apiFailure("read "+m.what, m.lastErr)
 	case m.objects == nil:
 		return refuse(http.StatusServiceUnavailable, "the load tester has not read %s yet: try again", m.what)
 	}
@@ -149,18 +144,16 @@ func apiFailure(action string, err error) error {
 	return refuse(http.StatusServiceUnavailable, "the load tester cannot %s: %s: %v", action, advice, err)
 }
 
-// patiently repeats a check of mirrors until it passes or patience is over, and returns its last error.
-func patiently(ctx context.Context, check func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// retryBriefly repeats a read of the caches until it succeeds or cacheWait is over, and returns its last result.
+func retryBriefly[T any](ctx context.Context, read func() (T, error)) (value T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, cacheWait)
 	defer cancel()
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, patience/10) {
-		if check() == nil {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return check()
-		case <-time.After(pause):
-		}
+	backoff := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Steps: math.MaxInt, Cap: cacheWait / 10}
+	if backoff.DelayFunc().Until(ctx, true, true, func(context.Context) (bool, error) {
+		value, err = read()
+		return err == nil, nil
+	}) != nil {
+		return read()
 	}
+	return value, nil
 }

@@ -17,8 +17,8 @@ import (
 	"time"
 )
 
-// grace is how long a supervisor gets to end by itself, and how long output is read after that.
-const grace = time.Second
+// gracePeriod is how long a supervisor gets to end by itself, and how long output is read after that.
+const gracePeriod = time.Second
 
 // Command is a program to run.
 type Command struct {
@@ -36,16 +36,16 @@ func Run(ctx context.Context, c Command, output io.Writer) error {
 		return fmt.Errorf("starting the command's supervisor: %w", err)
 	}
 	defer s.close()
-	spare := context.AfterFunc(ctx, s.stop)
-	_, _ = io.Copy(output, s.output) // the exit status is the verdict
+	cancelStop := context.AfterFunc(ctx, s.stop)
+	_, _ = io.Copy(output, s.output) // only the exit status decides
 	var result report
-	lost := json.NewDecoder(s.report).Decode(&result)
-	interrupted := !spare()
+	reportErr := json.NewDecoder(s.report).Decode(&result)
+	interrupted := !cancelStop()
 	s.stop()
 	switch {
 	case interrupted:
 		return ctx.Err()
-	case lost != nil:
+	case reportErr != nil:
 		return errors.New("killed, since the process that supervised it was killed")
 	case result.Failure != "":
 		return errors.New(result.Failure)
@@ -57,8 +57,8 @@ func Run(ctx context.Context, c Command, output io.Writer) error {
 type supervisor struct {
 	process        *os.Process
 	output, report *os.File
-	// lifeline is never written. Its closing, also by this process's death, tells the supervisor to end.
-	lifeline *os.File
+	// stdin is never written. When it closes, which this process's death also causes, the supervisor ends.
+	stdin *os.File
 	// gone is closed once the supervisor and all below it are dead.
 	gone chan struct{}
 }
@@ -69,15 +69,15 @@ func startSupervisor(c Command) (*supervisor, error) {
 		return nil, err
 	}
 	s := &supervisor{gone: make(chan struct{})}
-	var output, report, lifeline *os.File
+	var output, report, stdin *os.File
 	var errs [3]error
 	s.output, output, errs[0] = os.Pipe()
 	s.report, report, errs[1] = os.Pipe()
-	lifeline, s.lifeline, errs[2] = os.Pipe()
-	defer closeAll(output, report, lifeline) // the supervisor has its own copies
+	stdin, s.stdin, errs[2] = os.Pipe()
+	defer closeAll(output, report, stdin) // the supervisor has its own copies
 	cmd := &exec.Cmd{
 		Path: self, Args: append([]string{supervisorName, c.Path}, c.Args...), Env: c.Env,
-		Stdin: lifeline, ExtraFiles: []*os.File{output, report},
+		Stdin: stdin, ExtraFiles: []*os.File{output, report},
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true}, // out of reach of a terminal's Ctrl-C
 	}
 	if err = errors.Join(errs[:]...); err == nil {
@@ -93,7 +93,7 @@ func startSupervisor(c Command) (*supervisor, error) {
 		children.wait(cmd)
 		children.killOrphans()
 		// Another command may have been handed these pipes, and could hold them for ever.
-		deadline := time.Now().Add(grace)
+		deadline := time.Now().Add(gracePeriod)
 		_, _ = s.output.SetReadDeadline(deadline), s.report.SetReadDeadline(deadline)
 	}()
 	return s, nil
@@ -101,13 +101,13 @@ func startSupervisor(c Command) (*supervisor, error) {
 
 // stop returns once nothing of the command is left. It may be called more than once.
 func (s *supervisor) stop() {
-	closeAll(s.lifeline)
+	closeAll(s.stdin)
 	// A command can suspend its supervisor.
-	defer time.AfterFunc(grace, func() { _ = s.process.Kill() }).Stop()
+	defer time.AfterFunc(gracePeriod, func() { _ = s.process.Kill() }).Stop()
 	<-s.gone
 }
 
-func (s *supervisor) close() { closeAll(s.output, s.report, s.lifeline) }
+func (s *supervisor) close() { closeAll(s.output, s.report, s.stdin) }
 
 func closeAll(files ...*os.File) {
 	for _, file := range files {

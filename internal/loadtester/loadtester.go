@@ -28,7 +28,8 @@ import (
 const (
 	// readTimeout limits the reading of a request, not the wait for its task.
 	readTimeout = 30 * time.Second
-	// idleTimeout outlasts the controller's, so that a hook's POST, which is not sent again, never meets a closing connection.
+	// idleTimeout is longer than the controller's, so that a hook's POST, which is not sent again, never meets a
+	// closing connection.
 	idleTimeout = 2 * time.Minute
 	// shutdownGrace is how long the callers of killed tasks get to read their replies.
 	shutdownGrace = 3 * time.Second

@@ -2,7 +2,13 @@ package loadtester
 
 import (
 	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"fmt"
 	"net/http"
+	"os"
+	"strings"
 
 	"golang.org/x/time/rate"
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -14,43 +20,91 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
+const tokenVariable = "LOADTESTER_TOKEN"
+
+// token is what callers must know. The zero value admits everyone.
+type token struct{ file, fixed string }
+
+func (t token) required() bool { return t != token{} }
+
+// read goes to the file each time, so that a rotated Secret needs no restart. It takes a whole
+// Authorization value too, so that one Secret can serve the tester and a hook's headersSecretRef.
+func (t token) read() (string, error) {
+	text := t.fixed
+	if t.file != "" {
+		data, err := os.ReadFile(t.file)
+		if err != nil {
+			return "", fmt.Errorf("cannot read -token-file: %w", err)
+		}
+		text = string(data)
+	}
+	secret, _ := cutBearer(text)
+	if secret == "" {
+		return "", errors.New("the token is empty: give one, or set neither -token-file nor " + tokenVariable)
+	}
+	return secret, nil
+}
+
+// accepts checks an Authorization header. While the token cannot be read, it accepts none.
+func (t token) accepts(authorization string) (bool, error) {
+	if !t.required() {
+		return true, nil
+	}
+	secret, err := t.read()
+	if err != nil {
+		return false, err
+	}
+	offered, isBearer := cutBearer(authorization)
+	// Digests have one length, so the time taken does not give away the token's.
+	want, got := sha256.Sum256([]byte(secret)), sha256.Sum256([]byte(offered))
+	return subtle.ConstantTimeCompare(want[:], got[:]) == 1 && isBearer, nil
+}
+
+func cutBearer(text string) (secret string, found bool) {
+	text = strings.TrimSpace(text)
+	if scheme, rest, _ := strings.Cut(text, " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(rest), true
+	}
+	return text, false
+}
+
 const (
-	// Anyone can send a token, so these bound what strangers cost the API server.
+	// Anyone can send a token, so these bound what anonymous callers cost the API server.
 	reviewsPerSecond, reviewBurst = 2, 20
 	maxTokenBytes                 = 16 << 10
 )
 
 // reviewer asks the API server whether a bearer token may patch a Canary. Whoever may could remove its gates anyway.
 type reviewer struct {
-	client dynamic.Interface
-	budget *rate.Limiter
+	client  dynamic.Interface
+	limiter *rate.Limiter
 }
 
 func newReviewer(client dynamic.Interface) *reviewer {
-	return &reviewer{client: client, budget: rate.NewLimiter(reviewsPerSecond, reviewBurst)}
+	return &reviewer{client: client, limiter: rate.NewLimiter(reviewsPerSecond, reviewBurst)}
 }
 
 // authorize returns the name of the user, if that user has the right.
-func (r *reviewer) authorize(ctx context.Context, authorization string, c canary) (user string, err error) {
+func (r *reviewer) authorize(ctx context.Context, authorization string, c canaryRef) (user string, err error) {
 	secret, isBearer := cutBearer(authorization)
 	switch {
 	case !isBearer || secret == "" || len(secret) > maxTokenBytes:
 		return "", refuse(http.StatusUnauthorized, "this needs the bearer token of someone who may patch Canary %s", c)
-	case !r.budget.Allow():
+	case !r.limiter.Allow():
 		return "", refuse(http.StatusTooManyRequests, "the load tester is being sent more tokens than it may check")
 	}
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
 
 	who := authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: secret}}
-	if err := r.ask(ctx, authenticationv1.SchemeGroupVersion.WithResource("tokenreviews"), &who); err != nil {
+	if err := r.create(ctx, authenticationv1.SchemeGroupVersion.WithResource("tokenreviews"), &who); err != nil {
 		return "", err
 	}
 	if !who.Status.Authenticated {
 		return "", refuse(http.StatusUnauthorized, "the API server does not accept this token, which may have expired")
 	}
 	may := accessReview(who.Status.User, c)
-	if err := r.ask(ctx, authorizationv1.SchemeGroupVersion.WithResource("subjectaccessreviews"), &may); err != nil {
+	if err := r.create(ctx, authorizationv1.SchemeGroupVersion.WithResource("subjectaccessreviews"), &may); err != nil {
 		return "", err
 	}
 	if user = who.Status.User.Username; !may.Status.Allowed {
@@ -59,7 +113,7 @@ func (r *reviewer) authorize(ctx context.Context, authorization string, c canary
 	return user, nil
 }
 
-func accessReview(user authenticationv1.UserInfo, c canary) authorizationv1.SubjectAccessReview {
+func accessReview(user authenticationv1.UserInfo, c canaryRef) authorizationv1.SubjectAccessReview {
 	extra := map[string]authorizationv1.ExtraValue{}
 	for key, values := range user.Extra {
 		extra[key] = authorizationv1.ExtraValue(values)
@@ -73,8 +127,8 @@ func accessReview(user authenticationv1.UserInfo, c canary) authorizationv1.Subj
 	}}
 }
 
-// ask creates a review, and fills it in with the answer.
-func (r *reviewer) ask(ctx context.Context, resource schema.GroupVersionResource, review any) error {
+// create creates a review, and fills it in with the answer.
+func (r *reviewer) create(ctx context.Context, resource schema.GroupVersionResource, review any) error {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(review)
 	if err != nil {
 		return err
