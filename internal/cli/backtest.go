@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,8 +27,8 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// splitRange is how far back --split goes by default.
-const splitRange = 6 * time.Hour
+// defaultSplitRange is how far back --split goes by default.
+const defaultSplitRange = 6 * time.Hour
 
 type backtestFlags struct {
 	from, to, splitBy string
@@ -45,11 +46,11 @@ func newBacktest(e *env) *cobra.Command {
   kubectl haldane backtest web --from 2026-03-02T14:00:00Z --to 2026-03-02T14:30:00Z
   kubectl haldane backtest web --split --from 24h`,
 	}
-	f := backtestFlags{controllerArgs: bindControllerArgs(cmd, liveUsage)}
+	f := backtestFlags{controllerArgs: bindControllerArgs(cmd, addToDeploymentUsage)}
 	flags, output := cmd.Flags(), bindOutput(cmd)
 	flags.StringVar(&f.from, "from", "", "Start of the range, in RFC 3339 or as an age such as 2h (default: the last run's start, or 6h with --split)")
 	flags.StringVar(&f.to, "to", "", "End of the range, likewise (default: the last run's end if --from is left out, or else now)")
-	flags.StringArrayVar(&f.forwards, serviceproxy.Flag, nil, serviceproxy.FlagUsage)
+	flags.StringArrayVar(&f.forwards, serviceproxy.ForwardFlag, nil, serviceproxy.ForwardFlagUsage)
 	flags.BoolVar(&f.useSecrets, serviceproxy.SecretsFlag, false, serviceproxy.SecretsFlagUsage)
 	flags.BoolVar(&f.split, "split", false, "Compare one half of the primary's pods with the other, over and over, to count false alarms")
 	flags.StringVar(&f.splitBy, "split-by", "", "Split as --split does, by the values of this label")
@@ -90,14 +91,14 @@ func (f backtestFlags) run(ctx context.Context, e *env, name string) (report bac
 }
 
 func (f backtestFlags) timeRange(c *v1beta1.Canary, now time.Time) (from, to time.Time, err error) {
-	if to, err = moment("--to", cmp.Or(f.to, "0s"), now); err != nil {
+	if to, err = parseTime("--to", cmp.Or(f.to, "0s"), now); err != nil {
 		return from, to, err
 	}
 	switch history := c.Status.History; {
 	case f.from != "":
-		from, err = moment("--from", f.from, now)
+		from, err = parseTime("--from", f.from, now)
 	case f.split:
-		from = to.Add(-splitRange)
+		from = to.Add(-defaultSplitRange)
 	case len(history) == 0:
 		err = errors.New("the Canary has no run in its history: give a range with --from, or use --split")
 	default:
@@ -115,7 +116,7 @@ func (f backtestFlags) timeRange(c *v1beta1.Canary, now time.Time) (from, to tim
 	return from.UTC(), to.UTC(), err
 }
 
-func moment(flag, text string, now time.Time) (time.Time, error) {
+func parseTime(flag, text string, now time.Time) (time.Time, error) {
 	if age, err := time.ParseDuration(text); err == nil {
 		return now.Add(-age).Truncate(time.Second), nil
 	}
@@ -150,7 +151,7 @@ func (f backtestFlags) analysisOf(
 	}
 	report.Added = tryCompare(canary, env)
 	checks := analysis.Compile(canary, env)
-	if err := f.mayAsk(checks); err != nil {
+	if err := f.checkUsable(checks); err != nil {
 		return backtest.Analysis{}, err
 	}
 	if len(checks) == 0 || f.split && len(compare.Tests(canary)) == 0 {
@@ -159,11 +160,12 @@ func (f backtestFlags) analysisOf(
 	rounds := slices.DeleteFunc(rollout.Plan(canary, rollout.Features(r.Features())), func(s v1beta1.Step) bool {
 		return s.Name != v1beta1.StepAnalyse && s.Name != v1beta1.StepVerify
 	})
-	return backtest.Analysis{Canary: canary, Checks: checks, Rounds: len(rounds), Clients: clients, Secret: c.secretsOnce()}, nil
+	return backtest.Analysis{Canary: canary, Checks: checks, Rounds: len(rounds), Clients: clients, Secret: c.cachedSecrets()}, nil
 }
 
-// mayAsk wants consent for a Secret, since whoever wrote the MetricTemplate chose both it and where it goes.
-func (f backtestFlags) mayAsk(checks []analysis.Check) error {
+// checkUsable rejects an invalid check, and one that needs a Secret without --use-secrets: whoever wrote the MetricTemplate
+// chose both the Secret and where it goes.
+func (f backtestFlags) checkUsable(checks []analysis.Check) error {
 	for _, check := range checks {
 		switch {
 		case check.Invalid != nil:
@@ -218,8 +220,8 @@ func (c *cluster) replayableTemplates(ctx context.Context) func(namespace, name 
 	}
 }
 
-// secretsOnce spares the API server a read for each of a replay's many queries.
-func (c *cluster) secretsOnce() analysis.SecretReader {
+// cachedSecrets spares the API server a read for each of a replay's many queries.
+func (c *cluster) cachedSecrets() analysis.SecretReader {
 	var mu sync.Mutex
 	read := map[types.NamespacedName]map[string][]byte{}
 	return func(ctx context.Context, key types.NamespacedName) (map[string][]byte, error) {
@@ -233,5 +235,64 @@ func (c *cluster) secretsOnce() analysis.SecretReader {
 			read[key] = data
 		}
 		return read[key], nil
+	}
+}
+
+// backtestReport has either Splits, or Release and ThresholdsAlone.
+type backtestReport struct {
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
+	// Added names the metrics that were given compare for this replay.
+	Added           []string         `json:"compareAddedTo,omitempty"`
+	Release         *backtest.Trial  `json:"release,omitempty"`
+	ThresholdsAlone *backtest.Trial  `json:"thresholdsAlone,omitempty"`
+	Splits          []backtest.Trial `json:"splits,omitempty"`
+}
+
+func (e *env) printBacktest(r backtestReport) {
+	e.printf("From %s to %s", r.From.Format(time.RFC3339), r.To.Format(time.RFC3339))
+	if len(r.Added) > 0 {
+		e.printf(", with compare: {} added to %s", oneLine(strings.Join(r.Added, ", ")))
+	}
+	e.printf("\n\n")
+	if r.Release == nil {
+		e.printSplits(r.Splits)
+		return
+	}
+	if len(r.Release.Comparisons) > 0 {
+		e.printTrial("With compare", *r.Release)
+	}
+	e.printTrial("By thresholds alone", *r.ThresholdsAlone)
+}
+
+func (e *env) printSplits(trials []backtest.Trial) {
+	counts := map[backtest.Outcome]int{}
+	for _, trial := range trials {
+		if counts[trial.Outcome]++; trial.Outcome == backtest.RolledBack {
+			e.printTrial("False alarm", trial)
+		}
+	}
+	finished := len(trials) - counts[backtest.Unfinished]
+	if finished == 0 {
+		e.printTrial("No run fits in the range", trials[0])
+		return
+	}
+	share := func(outcome backtest.Outcome) string {
+		return fmt.Sprintf("%d (%.1f%%)", counts[outcome], 100*float64(counts[outcome])/float64(finished))
+	}
+	e.printf("Of %d runs of the primary against itself:\n%s", finished, e.table("  ", [][]cell{
+		cells("Promoted", share(backtest.Promoted)),
+		cells("Rolled back as worse", share(backtest.RolledBack)),
+		cells("Had no proof in time", share(backtest.Unproven)),
+	}))
+}
+
+func (e *env) printTrial(title string, trial backtest.Trial) {
+	others := map[backtest.Outcome]cell{backtest.Promoted: {"promoted", green}, backtest.Unfinished: {"undecided", yellow}}
+	outcome := cmp.Or(others[trial.Outcome], cell{"rolled back", red})
+	e.printf("%s: %s after %s, at %s: %s\n", title, e.colourize(outcome.colour, outcome.text),
+		trial.End.Sub(trial.Start).Round(time.Second), trial.End.UTC().Format(time.RFC3339), oneLine(trial.Reason))
+	for _, c := range trial.Comparisons {
+		e.printf("  %s: %s\n", oneLine(c.Name), oneLine(c.Message))
 	}
 }

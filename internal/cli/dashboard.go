@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,28 +28,24 @@ It shows every namespace, unless -n names one or you may list only that of your 
 	cmd.Flags().StringVarP(&options.Selector, "selector", "l", "", "Show only the Canaries with these labels")
 	cmd.Flags().Uint16Var(&options.Port, "port", 0, "The port to listen on; 0 is any that is free")
 	cmd.Flags().BoolVar(&options.ReadOnly, "read-only", false, "Refuse to send commands")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, err := e.connect()
-		if err != nil {
-			return err
-		}
+	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, _ []string) error {
 		options.Config, options.Context = c.config, cmp.Or(e.contextName(), c.config.Host)
 		if e.overrides.Context.Namespace != "" {
 			options.Namespace = c.namespace
 		}
-		server, err := dashboard.Listen(cmd.Context(), options)
+		server, err := dashboard.Listen(ctx, options)
 		if apierrors.IsForbidden(err) && options.Namespace != c.namespace {
-			e.notef("You may not list the Canaries of every namespace: trying %s. Name another with -n.\n", plain(c.namespace))
+			e.errorf("You may not list the Canaries of every namespace: trying %s. Name another with -n.\n", oneLine(c.namespace))
 			options.Namespace = c.namespace
-			server, err = dashboard.Listen(cmd.Context(), options)
+			server, err = dashboard.Listen(ctx, options)
 		}
 		if err != nil {
 			return err
 		}
-		e.notef("Open this address, and keep it to yourself. Ctrl-C stops the dashboard.\n")
+		e.errorf("Open this address, and keep it to yourself. Ctrl-C stops the dashboard.\n")
 		e.printf("%s\n", server.URL())
-		return server.Serve(cmd.Context())
-	}
+		return server.Serve(ctx)
+	})
 	return cmd
 }
 

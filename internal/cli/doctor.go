@@ -23,9 +23,9 @@ is asked through the API server. It exits with 1 if anything fails.`,
   kubectl haldane doctor web --use-secrets --prometheus thanos.monitoring=http://localhost:9090`,
 		ValidArgsFunction: e.completeCanary,
 	}
-	output, flags := bindOutput(cmd), bindControllerArgs(cmd, liveUsage)
+	output, flags := bindOutput(cmd), bindControllerArgs(cmd, addToDeploymentUsage)
 	e.bindAllNamespaces(cmd, "Check the Canaries of all namespaces")
-	cmd.Flags().StringArrayVar(&options.Forwards, serviceproxy.Flag, nil, serviceproxy.FlagUsage)
+	cmd.Flags().StringArrayVar(&options.Forwards, serviceproxy.ForwardFlag, nil, serviceproxy.ForwardFlagUsage)
 	cmd.Flags().BoolVar(&options.UseSecrets, serviceproxy.SecretsFlag, false, serviceproxy.SecretsFlagUsage)
 	strict := cmd.Flags().Bool("strict", false, "Fail on a warning, and on what could not be checked")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
@@ -44,7 +44,7 @@ is asked through the API server. It exits with 1 if anything fails.`,
 		if err != nil {
 			return err
 		}
-		if err := e.print(output, report, func() { e.printExams(report) }); err != nil {
+		if err := e.print(output, report, func() { e.printDoctorReport(report) }); err != nil {
 			return err
 		}
 		if report.Count(doctor.Fail) > 0 || *strict && report.Count(doctor.Pass) < len(report.Results) {
@@ -55,17 +55,17 @@ is asked through the API server. It exits with 1 if anything fails.`,
 	return cmd
 }
 
-func (e *env) printExams(report doctor.Report) {
+func (e *env) printDoctorReport(report doctor.Report) {
 	signs := map[doctor.Verdict]cell{doctor.Pass: {"✓", green}, doctor.Warn: {"!", yellow}, doctor.Fail: {"✗", red}, doctor.Skip: {"?", faint}}
 	var rows [][]cell
 	for i, r := range report.Results {
 		sign := signs[r.Verdict]
 		rows = append(rows, []cell{{sign.text + " " + r.Subject, sign.colour}, {text: r.Message}})
 		if i+1 == len(report.Results) || report.Results[i+1].Canary != r.Canary {
-			e.printf("%s\n%s\n", e.paint(bold, cmp.Or(r.Canary, "Installation")), e.table("  ", rows))
+			e.printf("%s\n%s\n", e.colourize(bold, cmp.Or(r.Canary, "Installation")), e.table("  ", rows))
 			rows = nil
 		}
 	}
 	e.printf("%d passed, %d failed, %s, %d not checked\n",
-		report.Count(doctor.Pass), report.Count(doctor.Fail), counted(report.Count(doctor.Warn), "warning", "warnings"), report.Count(doctor.Skip))
+		report.Count(doctor.Pass), report.Count(doctor.Fail), plural(report.Count(doctor.Warn), "warning", "warnings"), report.Count(doctor.Skip))
 }

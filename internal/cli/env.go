@@ -4,15 +4,18 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/haldane-cd/haldane/internal/cli/discover"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/command"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -86,6 +89,17 @@ func (e *env) connect() (*cluster, error) {
 	return c, err
 }
 
+// withCluster returns a RunE that connects, and then calls run.
+func (e *env) withCluster(run func(context.Context, *cluster, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		c, err := e.connect()
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), c, args)
+	}
+}
+
 // canary gets a Canary by its name, which may be written as kubectl prints it, such as canary/web.
 func (c *cluster) canary(ctx context.Context, name string) (*v1beta1.Canary, error) {
 	canary, err := c.canaries.FlaggerV1beta1().Canaries(c.namespace).Get(ctx, bareName(name), metav1.GetOptions{})
@@ -107,14 +121,6 @@ func (c *cluster) list(ctx context.Context, selector string) (canaries []*snapsh
 	return canaries, nil
 }
 
-// oneCanary is the Args of a subcommand that takes the name of a Canary.
-func oneCanary(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("name one Canary: %s", cmd.UseLine())
-	}
-	return nil
-}
-
 // completeCanary is the ValidArgsFunction of such a subcommand.
 func (e *env) completeCanary(cmd *cobra.Command, args []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
 	c, err := e.connect()
@@ -131,4 +137,81 @@ func (e *env) completeCanary(cmd *cobra.Command, args []string, prefix string) (
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// connectTo also finds the controllers.
+func (e *env) connectTo(ctx context.Context, args *controllerArgs) (*cluster, discover.Set, error) {
+	c, err := e.connect()
+	if err != nil {
+		return nil, discover.Set{}, err
+	}
+	controllers, err := discover.Find(ctx, c.kube, args.split())
+	return c, controllers, err
+}
+
+// bareName takes a Canary's name as kubectl prints it, such as canary/web.
+func bareName(name string) string {
+	if kind, bare, ok := strings.Cut(name, "/"); ok && strings.HasPrefix(strings.ToLower(kind), "canar") {
+		return bare
+	}
+	return name
+}
+
+// oneCanary is the Args of a subcommand that takes the name of a Canary.
+func oneCanary(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("name one Canary: %s", cmd.UseLine())
+	}
+	return nil
+}
+
+// controllerArgs is the value of --controller-args.
+type controllerArgs []string
+
+func bindControllerArgs(cmd *cobra.Command, usage string) *controllerArgs {
+	args := new(controllerArgs)
+	cmd.Flags().StringArrayVar((*[]string)(args), "controller-args", nil, "The controller's `flags`, separated by spaces, "+usage)
+	return args
+}
+
+// addToDeploymentUsage ends the usage of --controller-args for a subcommand that can read the Deployment.
+const addToDeploymentUsage = "to add to those of its Deployment"
+
+func (a *controllerArgs) split() []string { return strings.Fields(strings.Join(*a, " ")) }
+
+// bindFiles gives a subcommand -f.
+func bindFiles(cmd *cobra.Command, usage string) *[]string {
+	files := cmd.Flags().StringArrayP("filename", "f", nil, usage)
+	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json") // the flag exists
+	return files
+}
+
+// untilDone gives up on work when ctx ends. Otherwise a read from a silent pipe would outlast Ctrl-C.
+func untilDone[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = work()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
+
+// poll calls done at once, and then after each pause, until it returns true or an error, or ctx ends.
+func poll(ctx context.Context, pause time.Duration, done wait.ConditionWithContextFunc) error {
+	return wait.Backoff{Duration: pause}.DelayFunc().Until(ctx, true, true, done)
+}
+
+// withOptionalTimeout limits a context, unless the limit is 0.
+func withOptionalTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if limit == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, limit)
 }

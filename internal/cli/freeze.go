@@ -44,12 +44,12 @@ do rollbacks and undo. To let a hotfix through, approve it.`,
 	e.bindAllNamespaces(cmd, "Freeze the cluster")
 	output, reason := bindOutput(cmd), cmd.Flags().String("reason", "", "A note, which each release that is held shows")
 	timeout := cmd.Flags().Duration("timeout", 30*time.Second, "How long to wait for each Canary to show the freeze; 0 is for ever")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, where, err := e.connectToFreeze()
+	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, _ []string) error {
+		where, err := c.freezeNamespace()
 		if err != nil {
 			return err
 		}
-		ctx, state := cmd.Context(), freezeState{Namespace: c.namespace, Frozen: true}
+		state := freezeState{Namespace: c.namespace, Frozen: true}
 		if state.Changed, err = freeze.Set(ctx, c.kube, where, command.Whoami(ctx, c.kube), *reason, command.FieldManager); err != nil {
 			return err
 		}
@@ -59,7 +59,7 @@ do rollbacks and undo. To let a hotfix through, approve it.`,
 		return e.print(output, state, func() {
 			e.printf("%s %s\n", state.scope(), map[bool]string{true: "is frozen", false: "was frozen already"}[state.Changed])
 		})
-	}
+	})
 	return cmd
 }
 
@@ -71,67 +71,59 @@ func newUnfreeze(e *env) *cobra.Command {
 	}
 	e.bindAllNamespaces(cmd, "End the cluster's freeze, and leave those of single namespaces")
 	output := bindOutput(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, where, err := e.connectToFreeze()
+	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, _ []string) error {
+		where, err := c.freezeNamespace()
 		if err != nil {
 			return err
 		}
 		state := freezeState{Namespace: c.namespace}
-		if state.Changed, err = freeze.Lift(cmd.Context(), c.kube, where); err != nil {
+		if state.Changed, err = freeze.Lift(ctx, c.kube, where); err != nil {
 			return err
 		}
-		e.warnOfOtherFreezes(cmd.Context(), c)
+		e.warnOfOtherFreezes(ctx, c)
 		return e.print(output, state, func() {
 			e.printf("%s %s\n", state.scope(), map[bool]string{true: "is unfrozen", false: "had no freeze of its own"}[state.Changed])
 		})
-	}
+	})
 	return cmd
 }
 
-// connectToFreeze also returns the namespace of the Lease.
-func (e *env) connectToFreeze() (*cluster, string, error) {
-	c, err := e.connect()
-	if err != nil {
-		return nil, "", err
-	}
+// freezeNamespace returns the namespace of the freeze's Lease.
+func (c *cluster) freezeNamespace() (string, error) {
 	if c.namespace == freeze.ClusterNamespace {
-		return nil, "", fmt.Errorf("a freeze in namespace %s is one of the whole cluster: use -A if you mean that", c.namespace)
+		return "", fmt.Errorf("a freeze in namespace %s is one of the whole cluster: use -A if you mean that", c.namespace)
 	}
-	return c, cmp.Or(c.namespace, freeze.ClusterNamespace), nil
+	return cmp.Or(c.namespace, freeze.ClusterNamespace), nil
 }
 
 // confirmFreeze returns once each Canary shows the freeze, so that a deploy which follows is sure to be held.
 func (e *env) confirmFreeze(ctx context.Context, c *cluster, timeout time.Duration) error {
-	ctx, cancel := within(ctx, timeout)
+	ctx, cancel := withOptionalTimeout(ctx, timeout)
 	defer cancel()
 	var behind []string
-	for {
+	err := poll(ctx, pollInterval, func(ctx context.Context) (bool, error) {
 		list, err := c.list(ctx, "")
-		if apierrors.IsForbidden(err) {
-			e.notef("warning: you may not list Canaries, so it is not confirmed that their controller has seen the freeze\n")
-			return nil
-		}
-		if err == nil {
-			behind = nil
-			for _, canary := range list {
-				releases := canary.Err == nil && canary.DeletionTimestamp == nil
-				if releases && canary.View.Status.Freeze == nil && !slices.Contains(behind, canary.Namespace) {
-					behind = append(behind, canary.Namespace)
-				}
-			}
-			if len(behind) == 0 {
-				return nil
-			}
-			err = sleep(ctx, refresh)
-		}
-		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return exitf(ExitTimeout, "the freeze is set, but Canaries in %s do not show it: check that their controller is running. "+
-				"One that serves a single namespace sees only a freeze of that namespace", cmp.Or(strings.Join(behind, ", "), "some namespaces"))
-		}
 		if err != nil {
-			return err
+			return false, err
 		}
+		behind = nil
+		for _, canary := range list {
+			releases := canary.Err == nil && canary.DeletionTimestamp == nil
+			if releases && canary.View.Status.Freeze == nil && !slices.Contains(behind, canary.Namespace) {
+				behind = append(behind, canary.Namespace)
+			}
+		}
+		return len(behind) == 0, nil
+	})
+	switch {
+	case apierrors.IsForbidden(err):
+		e.errorf("warning: you may not list Canaries, so it is not confirmed that their controller has seen the freeze\n")
+		return nil
+	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return exitf(ExitTimeout, "the freeze is set, but Canaries in %s do not show it: check that their controller is running. "+
+			"One that serves a single namespace sees only a freeze of that namespace", cmp.Or(strings.Join(behind, ", "), "some namespaces"))
 	}
+	return err
 }
 
 // warnOfOtherFreezes names what still holds releases. It is a courtesy, so a user who may not look is told nothing.
@@ -146,9 +138,9 @@ func (e *env) warnOfOtherFreezes(ctx context.Context, c *cluster) {
 	}
 	for _, lease := range leases.Items {
 		if lease.Namespace == freeze.ClusterNamespace {
-			e.notef("warning: the cluster is still frozen: unfreeze -A ends that\n")
+			e.errorf("warning: the cluster is still frozen: unfreeze -A ends that\n")
 		} else {
-			e.notef("warning: namespace %[1]s is still frozen: unfreeze -n %[1]s ends that\n", lease.Namespace)
+			e.errorf("warning: namespace %[1]s is still frozen: unfreeze -n %[1]s ends that\n", lease.Namespace)
 		}
 	}
 }

@@ -42,22 +42,18 @@ func newHistory(e *env) *cobra.Command {
   kubectl haldane history web -o yaml`,
 	}
 	output := bindOutput(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := e.connect()
+	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, args []string) error {
+		canary, err := c.canary(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		canary, err := c.canary(cmd.Context(), args[0])
+		stored, err := c.revisions(ctx, canary)
 		if err != nil {
-			return err
-		}
-		stored, err := c.revisions(cmd.Context(), canary)
-		if err != nil {
-			e.notef("warning: the stored revisions are not shown: %s\n", plain(err.Error()))
+			e.errorf("warning: the stored revisions are not shown: %s\n", oneLine(err.Error()))
 		}
 		h := historyOf(canary, stored)
 		return e.print(output, h, func() { e.printHistory(h) })
-	}
+	})
 	return cmd
 }
 
@@ -104,7 +100,7 @@ func (e *env) printHistory(h history) {
 		if !c.Accepted {
 			answer = cell{"refused: " + c.Message, yellow}
 		}
-		commands = append(commands, append(cells(spoken(c.Verb), ago(c.Time.Time), c.By, fmt.Sprint(cmp.Or(c.ActedOn, c.Run)), cmp.Or(c.Reason, "-")), answer))
+		commands = append(commands, append(cells(verbAsTyped(c.Verb), ago(c.Time.Time), c.By, fmt.Sprint(cmp.Or(c.ActedOn, c.Run)), cmp.Or(c.Reason, "-")), answer))
 	}
 	revisions := [][]cell{cells("REVISION", "STORED", "IMAGES", "ROLE", "NOTE")}
 	for _, r := range h.Revisions {

@@ -27,7 +27,7 @@ Comments say where each value came from, and what is left to do. With -o, the la
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	output, flags := bindOutput(cmd), bindControllerArgs(cmd, liveUsage)
+	output, flags := bindOutput(cmd), bindControllerArgs(cmd, addToDeploymentUsage)
 	cmd.Flags().StringVar(&options.Provider, "provider", "", "The router to use, in place of the one that is found")
 	cmd.Flags().Int32Var(&options.Port, "port", 0, "The port on which clients call the app, in place of the one that is found")
 	_ = cmd.RegisterFlagCompletionFunc("provider", cobra.FixedCompletions(router.Providers(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
@@ -40,13 +40,13 @@ Comments say where each value came from, and what is left to do. With -o, the la
 			return err
 		}
 		options.Cluster, options.Namespace, options.Target, options.Settings = c.dynamic, c.namespace, args[0], controllers.For(c.namespace).Settings
-		draft, err := scaffold.Write(cmd.Context(), options)
+		draft, err := scaffold.Generate(cmd.Context(), options)
 		if err != nil {
 			return err
 		}
-		for _, todo := range draft.Todo {
-			if *output != "" {
-				e.notef("To do: %s\n", plain(todo))
+		if *output != "" { // the text has them as comments
+			for _, todo := range draft.Todo {
+				e.errorf("To do: %s\n", oneLine(todo))
 			}
 		}
 		return e.print(output, draft.Canary, func() { e.printf("%s", draft.YAML()) })

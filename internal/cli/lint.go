@@ -59,7 +59,7 @@ Give it the app's other manifests too. It exits with 1 if it finds an error, or 
 }
 
 func (e *env) lint(ctx context.Context, paths []string, options lint.Options, limit time.Duration) (lint.Report, error) {
-	ctx, cancel := within(ctx, limit)
+	ctx, cancel := withOptionalTimeout(ctx, limit)
 	defer cancel()
 	report, err := untilDone(ctx, func() (lint.Report, error) {
 		set, err := manifest.Read(paths, e.In)
@@ -86,15 +86,15 @@ func (e *env) printFindings(report lint.Report) {
 		if f.Object != "" {
 			object = f.Object + ": "
 		}
-		e.printf("%s%s %s %s\n", e.paint(bold, place), e.paint(colours[f.Severity], string(f.Severity)+":"), plain(object+f.Message), e.paint(faint, "["+f.Rule+"]"))
+		e.printf("%s%s %s %s\n", e.colourize(bold, place), e.colourize(colours[f.Severity], string(f.Severity)+":"), oneLine(object+f.Message), e.colourize(faint, "["+f.Rule+"]"))
 		if f.Template != "" {
-			e.printf("    from: %s\n", plain(f.Template))
+			e.printf("    from: %s\n", oneLine(f.Template))
 		}
 		if f.Fix != "" {
-			e.printf("    fix: %s\n", plain(f.Fix))
+			e.printf("    fix: %s\n", oneLine(f.Fix))
 		}
 	}
 	e.printf("%s among %s in %s: %s, %s\n",
-		counted(report.Canaries, "Canary", "Canaries"), counted(report.Objects, "object", "objects"), counted(report.Files, "file", "files"),
-		counted(report.Count(lint.Error), "error", "errors"), counted(report.Count(lint.Warning), "warning", "warnings"))
+		plural(report.Canaries, "Canary", "Canaries"), plural(report.Objects, "object", "objects"), plural(report.Files, "file", "files"),
+		plural(report.Count(lint.Error), "error", "errors"), plural(report.Count(lint.Warning), "warning", "warnings"))
 }

@@ -2,8 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,12 +19,8 @@ func newList(e *env) *cobra.Command {
 	}
 	e.bindAllNamespaces(cmd, "List the Canaries of every namespace")
 	output, selector := bindOutput(cmd), cmd.Flags().StringP("selector", "l", "", "List only the Canaries with these labels")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, err := e.connect()
-		if err != nil {
-			return err
-		}
-		list, err := c.list(cmd.Context(), *selector)
+	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, _ []string) error {
+		list, err := c.list(ctx, *selector)
 		if err != nil {
 			return err
 		}
@@ -35,13 +31,13 @@ func newList(e *env) *cobra.Command {
 			}
 		}
 		return e.print(output, summaries, func() { e.printList(c.namespace, summaries) })
-	}
+	})
 	return cmd
 }
 
 func (e *env) printList(namespace string, summaries []view.Summary) {
 	if len(summaries) == 0 {
-		e.notef("No Canaries found in %s.\n", cmp.Or(namespace, "any namespace"))
+		e.errorf("No Canaries found in %s.\n", cmp.Or(namespace, "any namespace"))
 		return
 	}
 	rows := [][]cell{cells("NAMESPACE", "NAME", "STATUS", "STEP", "WEIGHT", "IMAGES", "MESSAGE")}
@@ -53,12 +49,10 @@ func (e *env) printList(namespace string, summaries []view.Summary) {
 		if len(s.Problems) > 0 && s.Problems[0].Message != message {
 			message += fmt.Sprintf(" (problem: %s)", s.Problems[0].Reason)
 		}
-		rows = append(rows, append(append(cells(s.Namespace, s.Name), state(s)), cells(step, fmt.Sprintf("%d%%", s.Weight), images(s.Images), message)...))
+		rows = append(rows, append(append(cells(s.Namespace, s.Name), stateCell(s)), cells(step, fmt.Sprintf("%d%%", s.Weight), images(s.Images), message)...))
 	}
 	for i := 0; namespace != "" && i < len(rows); i++ {
 		rows[i] = rows[i][1:]
 	}
 	e.printf("%s", e.table("", rows))
 }
-
-func images(list []string) string { return cmp.Or(strings.Join(list, ","), "-") }

@@ -1,17 +1,20 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/yaml"
 )
 
@@ -61,15 +64,16 @@ func (e *env) print(f *format, value any, text func()) error {
 	}
 }
 
-// printf writes to the standard output, and notef to the standard error. Pass text from the cluster through plain.
+// printf writes to the standard output, and errorf to the standard error.
+// Pass text from the cluster through oneLine.
 func (e *env) printf(format string, args ...any) { _, _ = fmt.Fprintf(e.Out, format, args...) }
 
-func (e *env) notef(format string, args ...any) { _, _ = fmt.Fprintf(e.Err, format, args...) }
+func (e *env) errorf(format string, args ...any) { _, _ = fmt.Fprintf(e.Err, format, args...) }
 
-// plain makes text from the cluster safe for a terminal: one line, with no control characters.
-func plain(text string) string { return strings.ReplaceAll(plainLines(text), "\n", " ") }
+// oneLine makes text from the cluster safe for a terminal: one line, with no control characters.
+func oneLine(text string) string { return strings.ReplaceAll(stripControl(text), "\n", " ") }
 
-func plainLines(text string) string {
+func stripControl(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 			return ' '
@@ -96,12 +100,12 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
-// paint returns plain text, in colour if the output is a terminal and NO_COLOR is not set.
-func (e *env) paint(c colour, text string) string {
+// colourize returns plain text, in colour if the output is a terminal and NO_COLOR is not set.
+func (e *env) colourize(c colour, text string) string {
 	if c == normal || text == "" || os.Getenv("NO_COLOR") != "" || !isTerminal(e.Out) {
-		return plain(text)
+		return oneLine(text)
 	}
-	return "\x1b[" + string(c) + "m" + plain(text) + "\x1b[0m"
+	return "\x1b[" + string(c) + "m" + oneLine(text) + "\x1b[0m"
 }
 
 // cell is one entry of a table.
@@ -130,9 +134,21 @@ func (e *env) table(indent string, rows [][]cell) string {
 	for _, row := range rows {
 		line := indent
 		for i, c := range row {
-			line += e.paint(c.colour, c.text) + strings.Repeat(" ", widths[i]-utf8.RuneCountInString(c.text)+3)
+			line += e.colourize(c.colour, c.text) + strings.Repeat(" ", widths[i]-utf8.RuneCountInString(c.text)+3)
 		}
 		text.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
 	return text.String()
 }
+
+// plural writes a number with the right form of its noun.
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}
+
+func ago(t time.Time) string { return duration.HumanDuration(max(time.Since(t), 0)) + " ago" }
+
+func images(list []string) string { return cmp.Or(strings.Join(list, ","), "-") }

@@ -12,8 +12,8 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli/view"
 )
 
-// refresh is how often a command that follows a release looks again.
-const refresh = 500 * time.Millisecond
+// pollInterval is how often a command that follows a release looks again.
+const pollInterval = 500 * time.Millisecond
 
 func newStatus(e *env) *cobra.Command {
 	cmd := &cobra.Command{
@@ -24,20 +24,16 @@ func newStatus(e *env) *cobra.Command {
   kubectl haldane status web -o json | jq .weight`,
 	}
 	output, watch := bindOutput(cmd), cmd.Flags().BoolP("watch", "w", false, "Show each change, until interrupted")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := e.connect()
-		if err != nil {
-			return err
-		}
-		release, err := c.release(cmd.Context(), args[0])
+	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, args []string) error {
+		release, err := c.release(ctx, args[0])
 		if err != nil {
 			return err
 		}
 		if *watch {
-			return e.watchStatus(cmd.Context(), c, release, output)
+			return e.watchStatus(ctx, c, release, output)
 		}
 		return e.print(output, release, func() { e.printf("%s", e.describeRelease(release)) })
-	}
+	})
 	return cmd
 }
 
@@ -51,7 +47,7 @@ func (c *cluster) release(ctx context.Context, name string) (view.Release, error
 
 // watchStatus redraws a terminal. Anything else gets one document for each change other than the countdown.
 func (e *env) watchStatus(ctx context.Context, c *cluster, release view.Release, output *format) error {
-	redraw, troubles := *output == "" && isTerminal(e.Out), troubles{env: e}
+	redraw, transient := *output == "" && isTerminal(e.Out), transientErrors{env: e}
 	for shown := (view.Release{}); ; {
 		if !redraw {
 			shown.SecondsLeft = release.SecondsLeft
@@ -63,15 +59,17 @@ func (e *env) watchStatus(ctx context.Context, c *cluster, release view.Release,
 			}
 			shown = release
 		}
-		if sleep(ctx, 2*refresh) != nil {
-			return nil //nolint:nilerr // an interrupt is how a watch ends
+		select {
+		case <-ctx.Done():
+			return nil // an interrupt is how a watch ends
+		case <-time.After(2 * pollInterval):
 		}
 		switch next, err := c.release(ctx, release.Name); {
 		case ctx.Err() != nil:
 			return nil //nolint:nilerr // likewise
 		case err == nil:
 			release = next
-		case !troubles.bear(err):
+		case !transient.tolerate(err):
 			return err
 		}
 	}
@@ -88,29 +86,20 @@ func separator(output format, redraw, first bool) string {
 	}
 }
 
-// troubles lets a command that follows a release outlast a restart of the API server.
-type troubles struct {
+// transientErrors lets a command that follows a release outlast a restart of the API server.
+type transientErrors struct {
 	*env
 	last string
 }
 
-// bear reports whether an error may pass, and says so once if it may.
-func (t *troubles) bear(err error) bool {
+// tolerate prints a warning, once for each new error, and returns true, unless trying again cannot help.
+func (t *transientErrors) tolerate(err error) bool {
 	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
 		return false
 	}
-	if text := fmt.Sprintf("warning: %s: trying again\n", plain(err.Error())); text != t.last {
+	if text := fmt.Sprintf("warning: %s: trying again\n", oneLine(err.Error())); text != t.last {
 		t.last = text
-		t.notef("%s", text)
+		t.errorf("%s", text)
 	}
 	return true
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -11,8 +11,8 @@ import (
 )
 
 func newUndo(e *env) *cobra.Command {
-	o := &order{verb: v1beta1.VerbUndo}
-	cmd := e.steering(o, "Take back the last change to production's template or ConfigMaps, with no analysis",
+	o := &commandOptions{verb: v1beta1.VerbUndo}
+	cmd := e.newCommandSender(o, "Take back the last change to production's template or ConfigMaps, with no analysis",
 		`  # See what it would change
   kubectl haldane undo web --dry-run
 
@@ -34,26 +34,26 @@ func (e *env) previewUndo(ctx context.Context, c *cluster, canary *v1beta1.Canar
 	var changes []string
 	switch {
 	case err != nil:
-		e.notef("warning: cannot say what will change: %s\n", plain(err.Error()))
+		e.errorf("warning: cannot say what will change: %s\n", oneLine(err.Error()))
 	case from != nil && to != nil:
 		changes = from.View.UndoChanges(to.View, undo.RestoreSecrets)
-		e.notef("From revision %s to %s:\n", plain(undo.Revision), plain(undo.To))
+		e.errorf("From revision %s to %s:\n", oneLine(undo.Revision), oneLine(undo.To))
 		for _, change := range changes {
-			e.notef("  %s\n", plain(change))
+			e.errorf("  %s\n", oneLine(change))
 		}
 	case len(stored) > 0:
-		e.notef("warning: cannot say what will change, since revision %s or %s is not stored\n",
-			plain(undo.Revision), plain(undo.To))
+		e.errorf("warning: cannot say what will change, since revision %s or %s is not stored\n",
+			oneLine(undo.Revision), oneLine(undo.To))
 	}
 	if record := lastVerdict(canary, undo.To); record != nil && !promoted(*record) {
-		e.notef("warning: revision %s was rolled back: %s\n", plain(undo.To), plain(record.Reason))
+		e.errorf("warning: revision %s was rolled back: %s\n", oneLine(undo.To), oneLine(record.Reason))
 	}
 	return strings.Join(changes, "; ")
 }
 
-// restsOnUndo is true when the previous revision is one that was undone. A second person, or a
-// script that tries again, would mean the same undo, and not its opposite.
-func restsOnUndo(c *v1beta1.Canary) bool {
+// alreadyUndone reports whether the previous revision is one that was undone. A second person, or a script that tries
+// again, would mean the same undo, and not its opposite.
+func alreadyUndone(c *v1beta1.Canary) bool {
 	var since []v1beta1.RunRecord
 	for _, r := range slices.Backward(c.Status.History) {
 		switch {

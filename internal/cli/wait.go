@@ -32,26 +32,22 @@ Exit codes: 0 promoted, 1 rolled back, 2 error, 3 timed out, 4 superseded by a n
 		Example: "  kubectl apply -f web.yaml && kubectl haldane wait web --timeout 30m",
 	}
 	output, timeout := bindOutput(cmd), cmd.Flags().Duration("timeout", 0, "How long to wait; 0 is for ever")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := e.connect()
-		if err != nil {
-			return err
-		}
-		ctx, cancel := within(cmd.Context(), *timeout)
+	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, args []string) error {
+		ctx, cancel := withOptionalTimeout(ctx, *timeout)
 		defer cancel()
 		w := &waiter{env: e, cluster: c, name: args[0]}
 		v, err := w.await(ctx)
 		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			v, err = &verdict{Result: "TimedOut", Message: fmt.Sprintf("no verdict within %s, and the release goes on: %s", *timeout, w.said), code: ExitTimeout}, nil
+			v, err = &verdict{Result: "TimedOut", Message: fmt.Sprintf("no verdict within %s, and the release goes on: %s", *timeout, w.lastProgress), code: ExitTimeout}, nil
 		}
 		if err != nil {
 			return err
 		}
-		if err := e.print(output, v, func() { e.printf("%s: %s\n", plain(args[0]), plain(v.Message)) }); err != nil || v.code == ExitOK {
+		if err := e.print(output, v, func() { e.printf("%s: %s\n", oneLine(args[0]), oneLine(v.Message)) }); err != nil || v.code == ExitOK {
 			return err
 		}
 		return exitError{code: v.code}
-	}
+	})
 	return cmd
 }
 
@@ -61,40 +57,40 @@ type waiter struct {
 	cluster *cluster
 	name    string
 
-	// asked is the revision, as first read. ids holds the stored revisions that equal it.
-	asked *asked
-	ids   []string
-	// since is the last run that had ended when the wait began.
-	since int64
+	// desired is the revision, as first read. ids holds the stored revisions that equal it.
+	desired *desiredRevision
+	ids     []string
+	// lastEndedRun is the last run that had ended when the wait began.
+	lastEndedRun int64
 	// running is whether the revision had a run at the last look.
 	running bool
 	// run is the id of its latest. That may go on with newer Secret data, as another revision.
-	run  int64
-	said string
+	run int64
+	// lastProgress is the last line of progress that was printed.
+	lastProgress string
 }
 
-func (w *waiter) await(ctx context.Context) (*verdict, error) {
+func (w *waiter) await(ctx context.Context) (v *verdict, _ error) {
 	canary, err := w.cluster.canary(ctx, w.name)
 	if err != nil {
 		return nil, err
 	}
 	if n := len(canary.Status.History); n > 0 {
-		w.since = canary.Status.History[n-1].ID
+		w.lastEndedRun = canary.Status.History[n-1].ID
 	}
-	troubles := troubles{env: w.env}
-	for first := true; ; first = false {
-		v, err := w.look(ctx, canary)
-		if v != nil || err != nil && (first || ctx.Err() != nil || !troubles.bear(err)) {
-			return v, err
+	transient, attempts := transientErrors{env: w.env}, 0
+	err = poll(ctx, pollInterval, func(ctx context.Context) (_ bool, err error) {
+		attempts++
+		if v, err = w.check(ctx, canary); err != nil && attempts > 1 && ctx.Err() == nil && transient.tolerate(err) {
+			return false, nil
 		}
-		if err := sleep(ctx, refresh); err != nil {
-			return nil, err
-		}
-	}
+		return v != nil, err
+	})
+	return v, err
 }
 
-// look returns the verdict, if there is one yet. The Canary is read last, so that it is no older than the target.
-func (w *waiter) look(ctx context.Context, canary *v1beta1.Canary) (_ *verdict, err error) {
+// check returns the verdict, if there is one yet. The Canary is read last, so that it is no older than the target.
+func (w *waiter) check(ctx context.Context, canary *v1beta1.Canary) (_ *verdict, err error) {
 	superseded := false
 	if !w.running {
 		if superseded, err = w.identify(ctx, canary); err != nil {
@@ -105,49 +101,49 @@ func (w *waiter) look(ctx context.Context, canary *v1beta1.Canary) (_ *verdict, 
 	if err != nil {
 		return nil, err
 	}
-	if latest.Status.ConfigUntracked != canary.Status.ConfigUntracked { // a new Canary had yet to say
-		w.asked, superseded = nil, false
+	if latest.Status.ConfigUntracked != canary.Status.ConfigUntracked { // the first read came before a new Canary's first status
+		w.desired, superseded = nil, false
 	}
 	*canary = *latest
 	run := canary.Status.Run
-	if w.running = run != nil && (w.ours(run.Revision) || run.ID == w.run); w.running {
+	if w.running = run != nil && (w.isAwaited(run.Revision) || run.ID == w.run); w.running {
 		w.run = run.ID
 	}
-	if v := w.judge(canary); v != nil {
+	if v := w.findVerdict(canary); v != nil {
 		return v, nil
 	}
 	if superseded && !w.running {
 		return &verdict{Result: "Superseded", Message: "the target changed again before its revision had a verdict", code: ExitSuperseded}, nil
 	}
-	w.report(canary)
+	w.printProgress(canary)
 	return nil, nil
 }
 
 // identify finds the ids of the revision, and reports whether the target has become another.
 func (w *waiter) identify(ctx context.Context, canary *v1beta1.Canary) (superseded bool, _ error) {
-	now, err := w.cluster.asked(ctx, canary)
+	now, err := w.cluster.desiredRevision(ctx, canary)
 	if err != nil || now == nil {
 		return false, err
 	}
-	if w.asked == nil {
-		w.asked = now
-		for _, config := range now.hidden {
-			w.notef("warning: you may not get %s %s, so a change to it is not waited for\n", config.Kind, plain(config.Name))
+	if w.desired == nil {
+		w.desired = now
+		for _, config := range now.unreadable {
+			w.errorf("warning: you may not get %s %s, so a change to it is not waited for\n", config.Kind, oneLine(config.Name))
 		}
 	}
-	if w.asked.rotatedTo(now) {
-		w.asked = now
+	if w.desired.sameButForSecrets(now) {
+		w.desired = now
 	}
-	if w.asked.named != "" {
-		w.ids = []string{w.asked.named}
-		return !w.asked.equal(now), nil
+	if w.desired.name != "" {
+		w.ids = []string{w.desired.name}
+		return !w.desired.equal(now), nil
 	}
 	stored, err := w.cluster.revisions(ctx, canary)
 	for _, r := range stored {
-		if w.ours(r.View.ID) {
+		if w.isAwaited(r.View.ID) {
 			continue
 		}
-		same, unread, err := w.cluster.is(ctx, canary, w.asked, r)
+		same, unread, err := w.cluster.matches(ctx, canary, w.desired, r)
 		if err != nil {
 			return false, err
 		}
@@ -156,24 +152,24 @@ func (w *waiter) identify(ctx context.Context, canary *v1beta1.Canary) (supersed
 		}
 		w.ids = append(w.ids, r.View.ID)
 		for _, name := range unread {
-			w.notef("warning: you may not get the copies of Secret %s, so a change to it is not waited for\n",
-				plain(name))
+			w.errorf("warning: you may not get the copies of Secret %s, so a change to it is not waited for\n",
+				oneLine(name))
 		}
 	}
-	return !w.asked.equal(now), err
+	return !w.desired.equal(now), err
 }
 
-func (w *waiter) ours(id string) bool { return slices.Contains(w.ids, id) }
+func (w *waiter) isAwaited(id string) bool { return slices.Contains(w.ids, id) }
 
-// judge takes a verdict that was reached during the wait, or else the one that the Canary rests on.
-func (w *waiter) judge(c *v1beta1.Canary) *verdict {
+// findVerdict returns a verdict that was reached during the wait, or else the last one of an idle Canary.
+func (w *waiter) findVerdict(c *v1beta1.Canary) *verdict {
 	s := &c.Status
 	for _, r := range s.History {
-		if r.ID > w.since && (w.ours(r.Revision) || r.ID == w.run) && r.Outcome != v1beta1.OutcomeWithdrawn {
+		if r.ID > w.lastEndedRun && (w.isAwaited(r.Revision) || r.ID == w.run) && r.Outcome != v1beta1.OutcomeWithdrawn {
 			return verdictOf(r)
 		}
 	}
-	if s.Run != nil || s.ObservedGeneration < c.Generation || s.PromotedRevision == "" || !w.ours(s.TakenRevision) {
+	if s.Run != nil || s.ObservedGeneration < c.Generation || s.PromotedRevision == "" || !w.isAwaited(s.TakenRevision) {
 		return nil
 	}
 	switch last := lastVerdict(c, s.TakenRevision); {
@@ -198,8 +194,8 @@ func verdictOf(r v1beta1.RunRecord) *verdict {
 	return &verdict{Result: "RolledBack", Revision: r.Revision, Message: fmt.Sprintf("revision %s was rolled back: %s", r.Revision, r.Reason), code: ExitFailed}
 }
 
-// report tells of progress. The message of a Canary at rest is about an earlier revision, and would mislead.
-func (w *waiter) report(c *v1beta1.Canary) {
+// printProgress prints what has changed. The message of an idle Canary is about an earlier revision, and would mislead.
+func (w *waiter) printProgress(c *v1beta1.Canary) {
 	text := c.Status.Message
 	resting := slices.Contains([]v1beta1.CanaryPhase{"", v1beta1.PhaseInitialized, v1beta1.PhaseSucceeded, v1beta1.PhaseFailed}, c.Status.Phase)
 	switch halted := slices.IndexFunc(c.Status.Problems, func(p v1beta1.Problem) bool { return p.Effect != v1beta1.EffectNone }); {
@@ -209,8 +205,8 @@ func (w *waiter) report(c *v1beta1.Canary) {
 	case resting || c.Status.Run != nil:
 		text = "waiting for the controller to take up the revision"
 	}
-	if text != w.said {
-		w.said = text
-		w.notef("%s\n", plain(text))
+	if text != w.lastProgress {
+		w.lastProgress = text
+		w.errorf("%s\n", oneLine(text))
 	}
 }

@@ -154,19 +154,19 @@ type loadResults struct {
 	lastFailure  error
 }
 
-func (t *loadResults) add(err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.sent++
+func (r *loadResults) add(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.sent++
 	if err != nil {
-		t.failed, t.lastFailure = t.failed+1, err
+		r.failed, r.lastFailure = r.failed+1, err
 	}
 }
 
-func (t *loadResults) String() string {
-	text := fmt.Sprintf("%d sent, %d failed", t.sent, t.failed)
-	if t.lastFailure != nil {
-		text += fmt.Sprintf(", the last with %v", t.lastFailure)
+func (r *loadResults) String() string {
+	text := fmt.Sprintf("%d sent, %d failed", r.sent, r.failed)
+	if r.lastFailure != nil {
+		text += fmt.Sprintf(", the last with %v", r.lastFailure)
 	}
 	return text
 }

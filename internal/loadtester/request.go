@@ -107,7 +107,7 @@ func (r reply) write(w http.ResponseWriter) {
 // statusError is an error that has an HTTP status of its own. Its text gives the cause and the fix.
 type statusError reply
 
-func (r statusError) Error() string { return r.body }
+func (e statusError) Error() string { return e.body }
 
 func refuse(status int, format string, args ...any) error {
 	return statusError{status, fmt.Sprintf(format, args...)}

@@ -28,7 +28,7 @@ var (
 // killedError is the error of a task that did not end by itself.
 type killedError struct{ error }
 
-func (k killedError) Unwrap() error { return k.error }
+func (e killedError) Unwrap() error { return e.error }
 
 // limits say how many tasks may run, and for how long.
 type limits struct {

@@ -34,15 +34,15 @@ type store interface {
 // switchesByKey holds all switches that are not the zero value, by their key.
 type switchesByKey map[string]switches
 
-func (ps switchesByKey) set(key string, s switches) error {
-	_, known := ps[key]
+func (all switchesByKey) set(key string, s switches) error {
+	_, known := all[key]
 	switch {
 	case s == switches{}:
-		delete(ps, key)
-	case !known && len(ps) >= maxSwitches:
+		delete(all, key)
+	case !known && len(all) >= maxSwitches:
 		return refuse(http.StatusInsufficientStorage, "%d Canaries have switches already: close some", maxSwitches)
 	default:
-		ps[key] = s
+		all[key] = s
 	}
 	return nil
 }

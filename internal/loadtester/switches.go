@@ -66,39 +66,39 @@ type switchState struct {
 	Version    string `json:"version,omitempty"`
 }
 
-func (p switchState) opened(run, revision string) switchState {
-	p = p.closed()
-	p.Open, p.Run, p.Revision = true, run, revision
-	return p
+func (s switchState) opened(run, revision string) switchState {
+	s = s.closed()
+	s.Open, s.Run, s.Revision = true, run, revision
+	return s
 }
 
-func (p switchState) closed() switchState {
-	return switchState{Annotation: p.Annotation, Version: p.Version}
+func (s switchState) closed() switchState {
+	return switchState{Annotation: s.Annotation, Version: s.Version}
 }
 
-func (p switchState) isForAnother(revision string) bool {
-	return revision != "" && p.Revision != "" && revision != p.Revision
+func (s switchState) isForAnother(revision string) bool {
+	return revision != "" && s.Revision != "" && revision != s.Revision
 }
 
 // rollsBack reports whether a rollback switch is open for this run and revision. The run comes from the Canary's
 // status.
-func (p switchState) rollsBack(run, revision string) bool {
-	return p.Open && run != "" && p.Run == run && !p.isForAnother(revision)
+func (s switchState) rollsBack(run, revision string) bool {
+	return s.Open && run != "" && s.Run == run && !s.isForAnother(revision)
 }
 
 // claim replaces rollsBack where Canaries are not read. The first revision to find the switch open claims
 // it, and it closes when another asks or repeatWindow is over.
-func (p switchState) claim(revision string, now time.Time) (next switchState, open bool) {
-	taken := p.ClaimedAt != 0
+func (s switchState) claim(revision string, now time.Time) (next switchState, open bool) {
+	taken := s.ClaimedAt != 0
 	switch {
-	case taken && (p.isForAnother(revision) || now.Sub(time.Unix(0, p.ClaimedAt)) > repeatWindow):
-		return p.closed(), false
-	case !p.Open || p.isForAnother(revision):
-		return p, false
+	case taken && (s.isForAnother(revision) || now.Sub(time.Unix(0, s.ClaimedAt)) > repeatWindow):
+		return s.closed(), false
+	case !s.Open || s.isForAnother(revision):
+		return s, false
 	case !taken && revision != "":
-		p.Revision, p.ClaimedAt = revision, now.UnixNano()
+		s.Revision, s.ClaimedAt = revision, now.UnixNano()
 	}
-	return p, true
+	return s, true
 }
 
 // annotationValue is the last value of a switch's annotation. It outlives its removal, which a GitOps tool may do at once.
@@ -132,22 +132,22 @@ func (a annotationValue) next(value, version, run string) annotationValue {
 }
 
 // withAnnotation applies each value once, so that a hook can close what a person opened.
-func (p switchState) withAnnotation(a annotationValue) switchState {
-	applied := a.digest == p.Annotation && (a.version == "" || a.version == p.Version)
+func (s switchState) withAnnotation(a annotationValue) switchState {
+	applied := a.digest == s.Annotation && (a.version == "" || a.version == s.Version)
 	switch {
 	case a.digest == "" || applied:
-		return p
+		return s
 	case a.opens:
-		return p.markApplied(a).opened(a.run, "")
+		return s.markApplied(a).opened(a.run, "")
 	default:
-		return p.markApplied(a).closed()
+		return s.markApplied(a).closed()
 	}
 }
 
 // markApplied records an annotation as applied, without acting on it.
-func (p switchState) markApplied(a annotationValue) switchState {
-	p.Annotation, p.Version = a.digest, a.version
-	return p
+func (s switchState) markApplied(a annotationValue) switchState {
+	s.Annotation, s.Version = a.digest, a.version
+	return s
 }
 
 // withAnnotations applies a Canary's annotations. Those that a new Canary came with are only marked as applied: they may be

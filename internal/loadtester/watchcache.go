@@ -46,60 +46,60 @@ type watchCache[T any] struct {
 }
 
 // run keeps the cache up to date until ctx ends.
-func (m *watchCache[T]) run(ctx context.Context, log *zap.Logger) {
+func (c *watchCache[T]) run(ctx context.Context, log *zap.Logger) {
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
-		if err := m.listAndWatch(ctx); err != nil && ctx.Err() == nil {
-			m.mu.Lock()
-			defer m.mu.Unlock()
-			if m.lastErr == nil {
-				log.Warn("Refusing what depends on "+m.what+" until the API server gives them", zap.Error(err))
+		if err := c.listAndWatch(ctx); err != nil && ctx.Err() == nil {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			if c.lastErr == nil {
+				log.Warn("Refusing what depends on "+c.what+" until the API server gives them", zap.Error(err))
 			}
-			m.lastErr = err
+			c.lastErr = err
 		}
 	}, relistPeriod)
 }
 
 // listAndWatch returns nil when the watch ends, as they all do. The next list shows whether something is wrong.
-func (m *watchCache[T]) listAndWatch(ctx context.Context) error {
-	objects, version, err := m.list(ctx)
+func (c *watchCache[T]) listAndWatch(ctx context.Context) error {
+	objects, version, err := c.list(ctx)
 	if err != nil {
 		return err
 	}
-	changes, err := m.client.Watch(ctx, metav1.ListOptions{FieldSelector: m.selector, ResourceVersion: version})
+	changes, err := c.client.Watch(ctx, metav1.ListOptions{FieldSelector: c.selector, ResourceVersion: version})
 	if err != nil {
 		return err
 	}
 	defer changes.Stop()
-	m.mu.Lock()
-	m.objects, m.lastErr = objects, nil
-	m.mu.Unlock()
+	c.mu.Lock()
+	c.objects, c.lastErr = objects, nil
+	c.mu.Unlock()
 	for change := range changes.ResultChan() {
 		object, isObject := change.Object.(*unstructured.Unstructured)
 		if change.Type == watch.Error || !isObject {
 			break
 		}
-		digest := m.transform(object, objects[keyOf(object)])
-		m.mu.Lock()
+		digest := c.transform(object, objects[keyOf(object)])
+		c.mu.Lock()
 		if objects[keyOf(object)] = digest; change.Type == watch.Deleted {
 			delete(objects, keyOf(object))
 		}
-		m.mu.Unlock()
+		c.mu.Unlock()
 	}
 	return nil
 }
 
-func (m *watchCache[T]) list(ctx context.Context) (objects map[types.NamespacedName]T, version string, err error) {
+func (c *watchCache[T]) list(ctx context.Context) (objects map[types.NamespacedName]T, version string, err error) {
 	objects = map[types.NamespacedName]T{}
-	for options := (metav1.ListOptions{FieldSelector: m.selector, Limit: pageSize}); ; {
+	for options := (metav1.ListOptions{FieldSelector: c.selector, Limit: pageSize}); ; {
 		ctx, cancel := context.WithTimeout(ctx, apiTimeout)
-		page, err := m.client.List(ctx, options)
+		page, err := c.client.List(ctx, options)
 		cancel()
 		if err != nil {
 			return nil, "", err
 		}
 		for i := range page.Items {
 			key := keyOf(&page.Items[i])
-			objects[key] = m.transform(&page.Items[i], m.objects[key])
+			objects[key] = c.transform(&page.Items[i], c.objects[key])
 		}
 		if options.Continue = page.GetContinue(); options.Continue == "" {
 			return objects, page.GetResourceVersion(), nil
@@ -111,27 +111,27 @@ func keyOf(object *unstructured.Unstructured) types.NamespacedName {
 	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
 }
 
-func (m *watchCache[T]) get(key types.NamespacedName) (object T, found bool, err error) {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	object, found = m.objects[key]
-	return object, found, m.err()
+func (c *watchCache[T]) get(key types.NamespacedName) (object T, found bool, err error) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	object, found = c.objects[key]
+	return object, found, c.err()
 }
 
-func (m *watchCache[T]) copyTo(objects map[types.NamespacedName]T) error {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	maps.Copy(objects, m.objects)
-	return m.err()
+func (c *watchCache[T]) copyTo(objects map[types.NamespacedName]T) error {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	maps.Copy(objects, c.objects)
+	return c.err()
 }
 
 // err says why the objects cannot be trusted, or is nil. The caller holds mu.
-func (m *watchCache[T]) err() error {
+func (c *watchCache[T]) err() error {
 	switch {
-	case m.lastErr != nil:
-		return apiFailure("read "+m.what, m.lastErr)
-	case m.objects == nil:
-		return refuse(http.StatusServiceUnavailable, "the load tester has not read %s yet: try again", m.what)
+	case c.lastErr != nil:
+		return apiFailure("read "+c.what, c.lastErr)
+	case c.objects == nil:
+		return refuse(http.StatusServiceUnavailable, "the load tester has not read %s yet: try again", c.what)
 	}
 	return nil
 }

@@ -116,7 +116,7 @@ func (r *replay) run(ctx context.Context, start, to time.Time) (Trial, error) {
 		switch {
 		case r.Outcome != "":
 		case at.After(to):
-			r.conclude(Unfinished, "the range ends after %d of %d rounds have passed", min(r.passed, r.Rounds), r.Rounds)
+			r.finish(Unfinished, "the range ends after %d of %d rounds have passed", min(r.passed, r.Rounds), r.Rounds)
 		default:
 			if err := r.round(ctx); err != nil {
 				return r.Trial, err
@@ -126,7 +126,7 @@ func (r *replay) run(ctx context.Context, start, to time.Time) (Trial, error) {
 	return r.Trial, nil
 }
 
-func (r *replay) conclude(outcome Outcome, format string, args ...any) {
+func (r *replay) finish(outcome Outcome, format string, args ...any) {
 	r.Outcome, r.Reason = outcome, fmt.Sprintf(format, args...)
 }
 
@@ -144,7 +144,7 @@ func (r *replay) gather(ctx context.Context) error {
 	for _, c := range r.Comparisons {
 		if c.Verdict == v1beta1.VerdictWorse && !c.Until.After(r.End) {
 			r.End = c.Until.Time
-			r.conclude(RolledBack, "metric %s is worse than on the primary", c.Name)
+			r.finish(RolledBack, "metric %s is worse than on the primary", c.Name)
 		}
 	}
 	return nil
@@ -160,11 +160,11 @@ func (r *replay) round(ctx context.Context) error {
 		return err
 	case failure != "":
 		if r.failed++; r.failed >= int(r.Canary.Threshold()) {
-			r.conclude(RolledBack, "failed checks threshold reached %d: %s", r.failed, failure)
+			r.finish(RolledBack, "failed checks threshold reached %d: %s", r.failed, failure)
 		}
 	case !held && !slices.ContainsFunc(r.Comparisons, func(c v1beta1.Comparison) bool { return c.Suspicion != nil }):
 		r.passed++
-		r.prove()
+		r.finishIfLastRound()
 	}
 	return nil
 }
@@ -182,8 +182,8 @@ func (r *replay) judge(ctx context.Context) (failure string, held bool, err erro
 
 func (r *replay) judgedSince() time.Time { return r.Start.Add(r.Canary.Spec.Analysis.Warmup.Or(0)) }
 
-// prove ends the trial if the round that has just passed would have been its last.
-func (r *replay) prove() {
+// finishIfLastRound ends the trial if the round that has just passed would have been its last.
+func (r *replay) finishIfLastRound() {
 	unproven := func(c v1beta1.Comparison) bool { return c.Verdict != v1beta1.VerdictWithinTolerance }
 	early := r.Canary.Spec.Analysis.FinishEarly && len(r.tests) > 0 && !slices.ContainsFunc(r.Comparisons, unproven)
 	if r.passed < r.Rounds && !early {
@@ -202,11 +202,11 @@ func (r *replay) prove() {
 		case t.OnUnproven == v1beta1.UnprovenPass:
 			reason += ", without proof on " + t.Name
 		default:
-			r.conclude(Unproven, "metric %s had no proof within %s", t.Name, t.ProofTimeout)
+			r.finish(Unproven, "metric %s had no proof within %s", t.Name, t.ProofTimeout)
 			return
 		}
 	}
 	if !waiting {
-		r.conclude(Promoted, "%s", reason)
+		r.finish(Promoted, "%s", reason)
 	}
 }

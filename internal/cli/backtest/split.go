@@ -18,9 +18,9 @@ import (
 	"github.com/haldane-cd/haldane/internal/resource/router"
 )
 
-// Split fills a range with releases that never were, each of which compares a random half of the primary's
-// pods with the other. Both run the same revision, so each that is rolled back is a false alarm.
-// Thresholds are left out. If label is empty, pods are told apart by whichever label holds their names.
+// Split fills a range with simulated releases, each of which compares a random half of the primary's pods with the
+// other. Both run the same revision, so each that is rolled back is a false alarm. Thresholds are left out. If label is
+// empty, pods are told apart by whichever label holds their names.
 func (a Analysis) Split(ctx context.Context, from, to time.Time, label string) (trials []Trial, err error) {
 	_, pods, known := router.PodPatterns(a.Canary.Spec.TargetRef)
 	if !known && label == "" {
@@ -28,12 +28,12 @@ func (a Analysis) Split(ctx context.Context, from, to time.Time, label string) (
 	}
 	var wasSplit bool
 	for start := from; start.Before(to); start = trials[len(trials)-1].End {
-		h := &halving{
+		h := &podSplitter{
 			label: model.LabelName(label), pods: regexp.MustCompile("^(?:" + pods + ")$"),
 			random: rand.New(rand.NewPCG(uint64(len(trials)), 0)), isCanary: map[model.LabelValue]bool{},
 		}
 		r := replay{Analysis: a, tests: compare.Tests(a.Canary)}
-		r.Checks = analysis.Halved(a.Checks, h.halves)
+		r.Checks = analysis.Halved(a.Checks, h.split)
 		trial, err := r.run(ctx, start, to)
 		if err != nil {
 			return nil, err
@@ -50,8 +50,8 @@ func (a Analysis) Split(ctx context.Context, from, to time.Time, label string) (
 	return trials, nil
 }
 
-// halving deals pods to the two sides as they appear, and keeps each where it was dealt.
-type halving struct {
+// podSplitter assigns pods to the two sides as they appear, and keeps each on its side.
+type podSplitter struct {
 	label model.LabelName
 	pods  *regexp.Regexp
 
@@ -61,23 +61,23 @@ type halving struct {
 	sawSeries bool
 }
 
-func (h *halving) halves(all model.Matrix) (canary, primary model.Matrix) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (s *podSplitter) split(all model.Matrix) (canary, primary model.Matrix) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	byPod := map[model.LabelValue]model.Matrix{}
 	for _, series := range all {
-		h.sawSeries = true
-		if pod := h.podOf(series.Metric); pod != "" {
+		s.sawSeries = true
+		if pod := s.podOf(series.Metric); pod != "" {
 			byPod[pod] = append(byPod[pod], series)
 		}
 	}
 	pods := slices.Sorted(maps.Keys(byPod))
-	h.random.Shuffle(len(pods), func(i, j int) { pods[i], pods[j] = pods[j], pods[i] })
+	s.random.Shuffle(len(pods), func(i, j int) { pods[i], pods[j] = pods[j], pods[i] })
 	for _, pod := range pods {
-		if _, dealt := h.isCanary[pod]; !dealt {
-			h.isCanary[pod] = len(h.isCanary)%2 == 1
+		if _, assigned := s.isCanary[pod]; !assigned {
+			s.isCanary[pod] = len(s.isCanary)%2 == 1
 		}
-		if h.isCanary[pod] {
+		if s.isCanary[pod] {
 			canary = append(canary, byPod[pod]...)
 		} else {
 			primary = append(primary, byPod[pod]...)
@@ -86,12 +86,12 @@ func (h *halving) halves(all model.Matrix) (canary, primary model.Matrix) {
 	return canary, primary
 }
 
-func (h *halving) podOf(labels model.Metric) model.LabelValue {
-	if h.label != "" {
-		return labels[h.label]
+func (s *podSplitter) podOf(labels model.Metric) model.LabelValue {
+	if s.label != "" {
+		return labels[s.label]
 	}
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		if h.pods.MatchString(string(labels[name])) {
+		if s.pods.MatchString(string(labels[name])) {
 			return labels[name]
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
@@ -87,16 +89,14 @@ func byName(value any) map[string]any {
 }
 
 func (f fields) changesTo(next fields, prefix string) (changes []change) {
-	paths := slices.AppendSeq(slices.Collect(maps.Keys(f)), maps.Keys(next))
-	slices.Sort(paths)
-	for _, path := range slices.Compact(paths) {
+	for _, path := range sets.List(sets.KeySet(f).Union(sets.KeySet(next))) {
 		before, was := f[path]
 		after, is := next[path]
 		if was == is && before == after {
 			continue
 		}
 		before, after = differingLines(before, after)
-		changes = append(changes, change{Path: prefix + path, Before: shown(before, was), After: shown(after, is)})
+		changes = append(changes, change{Path: prefix + path, Before: truncated(before, was), After: truncated(after, is)})
 	}
 	return changes
 }
@@ -112,7 +112,7 @@ func differingLines(before, after string) (string, string) {
 	return strings.Join(a, ""), strings.Join(b, "")
 }
 
-func shown(text string, present bool) *string {
+func truncated(text string, present bool) *string {
 	if !present {
 		return nil
 	}

@@ -22,8 +22,8 @@ const (
 	readOnly      = "the dashboard was started with --read-only"
 )
 
-// sendCommand takes one of a release's Commands as the page was given it, and answers with its record.
-// It is not addressed afresh, so it acts on what the user saw or on nothing.
+// sendCommand takes one of a release's Commands as the page was given it, and answers with its record. The command
+// keeps the run and revision that it names, so it acts on what the user saw or on nothing.
 func (s *Server) sendCommand(w http.ResponseWriter, r *http.Request) {
 	if s.options.ReadOnly {
 		http.Error(w, readOnly, http.StatusForbidden)
@@ -34,13 +34,13 @@ func (s *Server) sendCommand(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "not a command: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	c := s.fleet.snapshot().canaries[nameIn(r)]
+	c := s.store.snapshot().canaries[nameIn(r)]
 	if c == nil {
 		http.Error(w, fmt.Sprintf("this dashboard shows no Canary %s", nameIn(r)), http.StatusNotFound)
 		return
 	}
 	if reason := rollout.Refusal(c, request); reason != "" {
-		fail(w, &command.RefusedError{Verb: request.Verb, Reason: reason})
+		writeError(w, &command.RefusedError{Verb: request.Verb, Reason: reason})
 		return
 	}
 	// An abort must not be lost because its tab was closed.
@@ -48,7 +48,7 @@ func (s *Server) sendCommand(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	answer, err := s.sender.Send(ctx, nameIn(r), request)
 	if err != nil {
-		fail(w, err)
+		writeError(w, err)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
@@ -67,12 +67,11 @@ func decodeCommand(w http.ResponseWriter, r *http.Request) (request v1beta1.Comm
 	return request, nil
 }
 
-// fail never answers 401, which tells the page that its own key is wrong.
-func fail(w http.ResponseWriter, err error) {
+// writeError sends an error with a fitting status. That is never 401, which tells the page that its own key is wrong.
+func writeError(w http.ResponseWriter, err error) {
 	code := http.StatusBadGateway
-	var refused *command.RefusedError
 	switch {
-	case errors.As(err, &refused), errors.Is(err, command.ErrLost):
+	case errors.As(err, new(*command.RefusedError)), errors.Is(err, command.ErrLost):
 		code = http.StatusConflict
 	case apierrors.IsForbidden(err):
 		code = http.StatusForbidden

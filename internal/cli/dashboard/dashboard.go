@@ -51,7 +51,7 @@ type Server struct {
 	user     string
 	dynamic  dynamic.Interface
 	sender   command.Sender
-	fleet    *fleet
+	store    *canaryCache
 }
 
 // Listen makes sure that the user may list the Canaries, and takes a port on loopback. Call Serve next.
@@ -60,7 +60,7 @@ func Listen(ctx context.Context, o Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{options: o, key: rand.Text(), fleet: newFleet()}
+	s := &Server{options: o, key: rand.Text(), store: newCanaryCache()}
 	var errs [3]error
 	s.dynamic, errs[0] = dynamic.NewForConfigAndClient(o.Config, client)
 	s.sender.Kube, errs[1] = kubernetes.NewForConfigAndClient(o.Config, client)
@@ -87,7 +87,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	defer cancel()
-	watching.Go(func() { s.fleet.watch(ctx, s.canaries(), s.options.Selector) })
+	watching.Go(func() { s.store.watch(ctx, s.canaries(), s.options.Selector) })
 
 	server := &http.Server{Handler: s.handler(), ReadHeaderTimeout: requestTimeout, IdleTimeout: time.Minute}
 	context.AfterFunc(ctx, func() { _ = server.Close() }) // streams never end by themselves
@@ -104,10 +104,10 @@ func (s *Server) canaries() dynamic.ResourceInterface {
 func (s *Server) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /", assets())
-	mux.Handle("GET /api/canaries", s.keyed(s.streamList))
-	mux.Handle("GET /api/canaries/{namespace}/{name}", s.keyed(s.streamRelease))
-	mux.Handle("POST /api/canaries/{namespace}/{name}/commands", s.keyed(s.sendCommand))
-	return guarded(mux)
+	mux.Handle("GET /api/canaries", s.requireKey(s.streamList))
+	mux.Handle("GET /api/canaries/{namespace}/{name}", s.requireKey(s.streamRelease))
+	mux.Handle("POST /api/canaries/{namespace}/{name}/commands", s.requireKey(s.sendCommand))
+	return requireSameOrigin(mux)
 }
 
 // assets serves the page. It holds nothing from the cluster, and so needs no key.

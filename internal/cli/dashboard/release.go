@@ -19,7 +19,7 @@ const podPoll = 2 * time.Second
 // release is the page of one Canary.
 type release struct {
 	view.Release
-	Standing  standing  `json:"standing"`
+	Standing  badge     `json:"standing"`
 	Timers    timers    `json:"timers"`
 	Revisions revisions `json:"revisions"`
 	// Barred is why this user can send no command.
@@ -53,43 +53,44 @@ func nameIn(r *http.Request) types.NamespacedName {
 }
 
 func (s *Server) streamRelease(w http.ResponseWriter, r *http.Request) {
-	follower := follower{Server: s}
-	s.stream(w, r, podPoll, func(state fleetState, f *frame) {
+	loader := loader{Server: s}
+	s.stream(w, r, podPoll, func(state cacheState, f *frame) {
 		c := state.canaries[nameIn(r)]
 		if f.Missing = c == nil; !f.Missing {
-			f.Release = follower.look(r.Context(), c)
+			f.Release = loader.load(r.Context(), c)
 		}
 	})
 }
 
-// follower remembers enough of one Canary that changes to the others cost no request.
-type follower struct {
+// loader remembers enough of one Canary that changes to the others cost no request.
+type loader struct {
 	*Server
 	canary   *v1beta1.Canary
 	loadedAt time.Time
 	last     release
 }
 
-func (f *follower) look(ctx context.Context, c *v1beta1.Canary) *release {
-	if c == f.canary && time.Since(f.loadedAt) < podPoll-pace {
+func (f *loader) load(ctx context.Context, c *v1beta1.Canary) *release {
+	if c == f.canary && time.Since(f.loadedAt) < podPoll-minFrameInterval {
 		return &f.last
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if f.canary == nil {
-		f.last.Barred = f.barred(ctx, c)
+		f.last.Barred = f.whyNoCommands(ctx, c)
 	}
 	if f.canary == nil || f.last.Revisions.Unread != "" || !sameRevisions(f.canary, c) {
 		f.last.Revisions = readRevisions(ctx, f.dynamic, c)
 	}
 	f.canary, f.loadedAt = c, time.Now()
 	f.last.Release = view.Load(ctx, f.dynamic, c, f.loadedAt)
-	f.last.Standing, f.last.Timers = standingOf(c), timersOf(c)
+	f.last.Standing, f.last.Timers = badgeOf(c), timersOf(c)
 	return &f.last
 }
 
-// barred only spares the user a click. It is the API server that refuses.
-func (s *Server) barred(ctx context.Context, c *v1beta1.Canary) string {
+// whyNoCommands says why the user cannot send commands, or is empty. It only spares a click: it is the API server that
+// refuses.
+func (s *Server) whyNoCommands(ctx context.Context, c *v1beta1.Canary) string {
 	if s.options.ReadOnly {
 		return readOnly
 	}

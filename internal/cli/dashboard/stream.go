@@ -6,12 +6,17 @@ import (
 	"encoding/json"
 	"net/http"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/haldane-cd/haldane/internal/cli/view"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// pace is the least time between two frames, so that a burst of changes is drawn once.
-const pace = 100 * time.Millisecond
+// minFrameInterval is the least time between two frames, so that a burst of changes is drawn once.
+const minFrameInterval = 100 * time.Millisecond
 
-// frame is one line of a stream. It has one of List and Release, or neither while the fleet is loading.
+// frame is one line of a stream. It has one of List and Release, or neither while the cache is loading.
 type frame struct {
 	Session session `json:"session"`
 	// Trouble is why the page may be out of date.
@@ -32,14 +37,14 @@ type session struct {
 }
 
 // stream sends a line of JSON whenever fill makes a frame that differs from the last, until the page leaves.
-// It is not an event stream, since EventSource cannot send the key. With a poll of 0, only changes to the fleet call fill.
-func (s *Server) stream(w http.ResponseWriter, r *http.Request, poll time.Duration, fill func(fleetState, *frame)) {
+// It is not an event stream, since EventSource cannot send the key. With a poll of 0, only changes to the cache call fill.
+func (s *Server) stream(w http.ResponseWriter, r *http.Request, poll time.Duration, fill func(cacheState, *frame)) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	o, ticks := s.options, time.Tick(poll)
 	var last []byte
 	for {
-		state := s.fleet.snapshot()
-		next := frame{Trouble: state.trouble, Session: session{o.Context, s.user, o.Namespace, o.Selector, o.ReadOnly}}
+		state := s.store.snapshot()
+		next := frame{Trouble: state.watchError, Session: session{o.Context, s.user, o.Namespace, o.Selector, o.ReadOnly}}
 		if state.synced {
 			fill(state, &next)
 		}
@@ -59,8 +64,8 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request, poll time.Durati
 	}
 }
 
-func awaitChange(ctx context.Context, state fleetState, ticks <-chan time.Time) bool {
-	paced := time.After(pace)
+func awaitChange(ctx context.Context, state cacheState, ticks <-chan time.Time) bool {
+	paced := time.After(minFrameInterval)
 	select {
 	case <-ctx.Done():
 		return false
@@ -69,4 +74,38 @@ func awaitChange(ctx context.Context, state fleetState, ticks <-chan time.Time) 
 	}
 	<-paced
 	return true
+}
+
+// listChanges is how the list differs from the frame before. The first frame of a stream has every row.
+type listChanges struct {
+	Rows []row `json:"rows,omitempty"`
+	// Gone holds "<namespace>/<name>".
+	Gone []string `json:"gone,omitempty"`
+}
+
+type row struct {
+	view.Summary
+	Standing badge `json:"standing"`
+}
+
+func (s *Server) streamList(w http.ResponseWriter, r *http.Request) {
+	var sent map[types.NamespacedName]*v1beta1.Canary
+	s.stream(w, r, 0, func(state cacheState, f *frame) {
+		f.List, sent = changesSince(sent, state.canaries), state.canaries
+	})
+}
+
+func changesSince(sent, now map[types.NamespacedName]*v1beta1.Canary) *listChanges {
+	changes := &listChanges{}
+	for name, c := range now {
+		if sent[name] != c {
+			changes.Rows = append(changes.Rows, row{view.Summarize(c, time.Now()), badgeOf(c)})
+		}
+	}
+	for name := range sent {
+		if now[name] == nil {
+			changes.Gone = append(changes.Gone, name.String())
+		}
+	}
+	return changes
 }

@@ -19,11 +19,11 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// canaryExam is of one Canary.
-type canaryExam struct {
+// canaryChecker checks one Canary.
+type canaryChecker struct {
 	Options
 	chart
-	stage         *dryrun.Stage
+	runner        *dryrun.Runner
 	kedaNamespace string
 
 	view     dryrun.View
@@ -31,8 +31,8 @@ type canaryExam struct {
 	usesKEDA bool
 }
 
-func (e *canaryExam) run(ctx context.Context, name string) {
-	if e.view, e.err = e.stage.Observe(name); e.err != nil {
+func (e *canaryChecker) run(ctx context.Context, name string) {
+	if e.view, e.err = e.runner.Observe(name); e.err != nil {
 		e.note("Canary", Skip, "%v", e.err)
 		return
 	}
@@ -52,7 +52,7 @@ func (e *canaryExam) run(ctx context.Context, name string) {
 }
 
 // checkProblems adds to what is seen now what only the running controller can know, such as a write that is refused.
-func (e *canaryExam) checkProblems() {
+func (e *canaryChecker) checkProblems() {
 	c, problems := e.view.Canary, slices.Clone(e.view.Observation.Problems)
 	for _, p := range c.Status.Problems {
 		if !slices.ContainsFunc(e.view.Observation.Problems, func(seen v1beta1.Problem) bool { return seen.Message == p.Message }) {
@@ -74,7 +74,7 @@ func (e *canaryExam) checkProblems() {
 	}
 }
 
-func (e *canaryExam) checkRouter(ctx context.Context) {
+func (e *canaryChecker) checkRouter(ctx context.Context) {
 	provider, form := e.view.Router()
 	route, before := e.view.Observation.Route, len(e.results)
 	if route.Pending != "" {
@@ -103,7 +103,7 @@ func (e *canaryExam) checkRouter(ctx context.Context) {
 	}
 }
 
-func (e *canaryExam) checkGateways(ctx context.Context) {
+func (e *canaryChecker) checkGateways(ctx context.Context) {
 	c := e.view.Canary
 	for _, ref := range c.Spec.Service.GatewayRefs {
 		if cmp.Or(ref.Kind, "Gateway") != "Gateway" {
@@ -119,8 +119,8 @@ func (e *canaryExam) checkGateways(ctx context.Context) {
 	}
 }
 
-// checkTraefik looks for the user's way in, without which the weights steer nothing.
-func (e *canaryExam) checkTraefik(ctx context.Context) {
+// checkTraefik looks for an IngressRoute that names the TraefikService, without which the weights have no effect.
+func (e *canaryChecker) checkTraefik(ctx context.Context) {
 	c := e.view.Canary
 	resource := schema.GroupVersionResource{Group: "traefik.io", Version: "v1alpha1", Resource: "ingressroutes"}
 	list, err := e.Dynamic.Resource(resource).Namespace(c.Namespace).List(ctx, metav1.ListOptions{})
@@ -139,7 +139,7 @@ func (e *canaryExam) checkTraefik(ctx context.Context) {
 }
 
 // checkWebhooks only looks up their Services, since to call a hook could start a test or open a gate.
-func (e *canaryExam) checkWebhooks(ctx context.Context) {
+func (e *canaryChecker) checkWebhooks(ctx context.Context) {
 	c := e.view.Canary
 	for _, hook := range c.Spec.Analysis.Webhooks {
 		address, err := url.Parse(hook.URL)

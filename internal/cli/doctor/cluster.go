@@ -12,7 +12,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/controller/manager"
 )
 
-// clusterExam is of what all Canaries share.
+// clusterExam checks the installation that all Canaries share.
 type clusterExam struct {
 	Options
 	chart
@@ -37,7 +37,7 @@ func (e *clusterExam) checkControllers(ctx context.Context) {
 		return !c.Serves(e.Namespace) || c.IsFlagger && c.Desired == 0
 	})
 	switch {
-	case e.Controllers.Hidden:
+	case e.Controllers.Forbidden:
 		e.note("controller", Skip, "you may not list Deployments in all namespaces, %s", guess)
 	case len(serving) == 0:
 		e.note("controller", Warn, "none was found that serves here, %s: install Haldane, unless it runs outside the cluster", guess)

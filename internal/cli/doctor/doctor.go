@@ -17,7 +17,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli/serviceproxy"
 )
 
-// Verdict is how one examination came out.
+// Verdict is how one check came out.
 type Verdict string
 
 // The verdicts.
@@ -30,7 +30,7 @@ const (
 	Skip Verdict = "skip"
 )
 
-// Result is one examination. Unless it passed, its message gives the way out.
+// Result is the outcome of one check. Unless it passed, its message gives the fix.
 type Result struct {
 	// Canary is namespace/name, or empty for the installation.
 	Canary  string  `json:"canary,omitempty"`
@@ -63,7 +63,7 @@ type Options struct {
 	// Namespace is empty for all. Names, if there are any, picks among its Canaries.
 	Namespace string
 	Names     []string
-	// Forwards holds the values of serviceproxy.Flag.
+	// Forwards holds the values of serviceproxy.ForwardFlag.
 	Forwards []string
 	// UseSecrets allows a check's Secret to be read, and sent to its provider.
 	UseSecrets bool
@@ -94,29 +94,29 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	}
 	if len(canaries) == 0 {
 		var err error
-		if canaries, err = dryrun.Canaries(ctx, o.Dynamic, o.Namespace); err != nil && !cluster.lacksCRDs {
+		if canaries, err = dryrun.ListCanaries(ctx, o.Dynamic, o.Namespace); err != nil && !cluster.lacksCRDs {
 			return Report{}, err
 		}
 	}
 	keda := findKEDA(ctx, o.Kube)
-	scene := func(namespace string) dryrun.Scene {
-		return dryrun.Scene{Cluster: o.Dynamic, Namespace: namespace, Settings: o.Controllers.For(namespace).Settings}
+	config := func(namespace string) dryrun.Config {
+		return dryrun.Config{Cluster: o.Dynamic, Namespace: namespace, Settings: o.Controllers.For(namespace).Settings}
 	}
-	exams := dryrun.Tour(ctx, canaries, scene, func(stage *dryrun.Stage, name string) *canaryExam {
-		exam := &canaryExam{Options: o, chart: chart{canary: stage.Namespace + "/" + name}, stage: stage, kedaNamespace: keda.namespace}
-		exam.run(ctx, name)
-		exam.stage, exam.view = nil, dryrun.View{} // or a copy of every namespace would be held to the end
-		return exam
+	checkers := dryrun.ForEach(ctx, canaries, config, func(runner *dryrun.Runner, name string) *canaryChecker {
+		checker := &canaryChecker{Options: o, chart: chart{canary: runner.Namespace + "/" + name}, runner: runner, kedaNamespace: keda.namespace}
+		checker.run(ctx, name)
+		checker.runner, checker.view = nil, dryrun.View{} // or a copy of every namespace would be held to the end
+		return checker
 	})
-	if len(o.Names) == 1 && exams[0].err != nil && !cluster.lacksCRDs {
-		return Report{}, exams[0].err
+	if len(o.Names) == 1 && checkers[0].err != nil && !cluster.lacksCRDs {
+		return Report{}, checkers[0].err
 	}
-	if slices.ContainsFunc(exams, func(e *canaryExam) bool { return e.usesKEDA }) {
+	if slices.ContainsFunc(checkers, func(e *canaryChecker) bool { return e.usesKEDA }) {
 		cluster.checkKEDA(ctx, keda)
 	}
 	report := Report{Results: cluster.results}
-	for _, exam := range exams {
-		report.Results = append(report.Results, exam.results...)
+	for _, checker := range checkers {
+		report.Results = append(report.Results, checker.results...)
 	}
 	return report, ctx.Err()
 }

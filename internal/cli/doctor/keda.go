@@ -48,7 +48,7 @@ func operatorOf(d *appsv1.Deployment) kedaOperator {
 	return kedaOperator{namespace: d.Namespace, version: running, ready: d.Status.ReadyReplicas > 0}
 }
 
-func (o kedaOperator) judge() (Verdict, string) {
+func (o kedaOperator) check() (Verdict, string) {
 	name := "Deployment " + o.namespace + "/keda-operator"
 	switch {
 	case o.namespace == "":
@@ -70,7 +70,7 @@ func (o kedaOperator) judge() (Verdict, string) {
 }
 
 func (e *clusterExam) checkKEDA(ctx context.Context, operator kedaOperator) {
-	verdict, message := operator.judge()
+	verdict, message := operator.check()
 	e.note("KEDA", verdict, "%s", message)
 	const api = "external.metrics.k8s.io/v1beta1"
 	switch err := e.Kube.Discovery().RESTClient().Get().AbsPath("/apis", api).Do(ctx).Error(); {

@@ -23,7 +23,7 @@ func TestKEDAsVersionIsJudged(t *testing.T) {
 		d := &appsv1.Deployment{Status: appsv1.DeploymentStatus{ReadyReplicas: 1}}
 		d.Namespace, d.Labels = "keda", map[string]string{"app.kubernetes.io/version": c.label}
 		d.Spec.Template.Spec.Containers = []corev1.Container{{Image: c.image}}
-		if verdict, message := operatorOf(d).judge(); verdict != c.verdict || !strings.Contains(message, c.says) {
+		if verdict, message := operatorOf(d).check(); verdict != c.verdict || !strings.Contains(message, c.says) {
 			t.Errorf("%s gives %v, %q; want %v and %q", c.image, verdict, message, c.verdict, c.says)
 		}
 	}

@@ -26,12 +26,12 @@ var dialects = map[string]struct{ trigger, key string }{
 	"splunk":            {"splunk-observability", "query"},
 }
 
-func (e *canaryExam) clients(namespace string) *httpclient.Clients {
+func (e *canaryChecker) clients(namespace string) *httpclient.Clients {
 	clients, _ := serviceproxy.Clients(e.Config, serviceproxy.Options{Namespace: namespace, Forwards: e.Forwards}) // Run has tried it
 	return clients
 }
 
-func (e *canaryExam) checkMetrics(ctx context.Context) {
+func (e *canaryChecker) checkMetrics(ctx context.Context) {
 	clients := e.clients(e.Controllers.For(e.view.Canary.Namespace).Namespace)
 	for _, check := range e.view.Checks {
 		switch subject := "metric " + check.Name; {
@@ -39,15 +39,15 @@ func (e *canaryExam) checkMetrics(ctx context.Context) {
 		case check.Secret != nil && !e.UseSecrets:
 			e.note(subject, Skip, "it needs Secret %s: pass --use-secrets to read that, and send it from here to the provider", check.Secret)
 		default:
-			verdict, message := e.judge(ctx, clients, check)
+			verdict, message := e.checkMetric(ctx, clients, check)
 			e.note(subject, verdict, "%s", message)
 		}
 	}
 }
 
-// judge asks about the primary if the canary has no pods, as between releases. Its series are the
-// best sign of what the canary's will be.
-func (e *canaryExam) judge(ctx context.Context, clients *httpclient.Clients, check analysis.Check) (Verdict, string) {
+// checkMetric runs a check's query. If the canary has no pods, as between releases, it asks about the primary, whose series
+// are the best sign of what the canary's will be.
+func (e *canaryChecker) checkMetric(ctx context.Context, clients *httpclient.Clients, check analysis.Check) (Verdict, string) {
 	measure := func(c analysis.Check) v1beta1.CheckStatus {
 		return analysis.Measure(ctx, clients, []analysis.Check{c}, e.secret)[0]
 	}
@@ -77,12 +77,12 @@ func (e *canaryExam) judge(ctx context.Context, clients *httpclient.Clients, che
 		}
 		return Fail, fmt.Sprintf("no data for %s: check that the app has requests, and that the provider has the series in: %s", side, oneLine(check.Query()))
 	default:
-		return failure(status.Message)
+		return queryFailure(status.Message)
 	}
 }
 
-// failure tells this machine's troubles from those that the controller would have too.
-func failure(message string) (Verdict, string) {
+// queryFailure skips an error that only this machine has, and fails one that the controller would have too.
+func queryFailure(message string) (Verdict, string) {
 	if reason, ok := serviceproxy.Unreachable(message); ok {
 		return Skip, reason
 	}
@@ -112,6 +112,6 @@ func boundsOf(s v1beta1.CheckStatus) string {
 	return strings.TrimSuffix(" ("+strings.Join(bounds, ", ")+")", " ()")
 }
 
-func (e *canaryExam) secret(ctx context.Context, name types.NamespacedName) (map[string][]byte, error) {
+func (e *canaryChecker) secret(ctx context.Context, name types.NamespacedName) (map[string][]byte, error) {
 	return serviceproxy.Secret(ctx, e.Kube, name)
 }

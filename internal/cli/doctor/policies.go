@@ -13,7 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// policies end the names of those that are shipped. The chart puts its release's name first.
+// policies are the suffixes of the names of the admission policies that are shipped. The chart puts its release's name
+// first.
 var policies = []string{"command-sender", "job-author", "secret-reader"}
 
 func (e *clusterExam) checkPolicies(ctx context.Context) {
@@ -35,7 +36,7 @@ func (e *clusterExam) checkPolicies(ctx context.Context) {
 	}
 }
 
-// enforcedPolicies names those that exist, and are bound so as to deny wherever the examination looks.
+// enforcedPolicies names those that exist, and are bound so as to deny in the namespace that is checked.
 func (e *clusterExam) enforcedPolicies(ctx context.Context) (names []string, err error) {
 	api := e.Kube.AdmissionregistrationV1()
 	bindings, err := api.ValidatingAdmissionPolicyBindings().List(ctx, metav1.ListOptions{})

@@ -19,21 +19,21 @@ import (
 const scaledObjectKind = "ScaledObject"
 
 // checkScaler asks each query that the primary's copy has, or would be given.
-func (e *canaryExam) checkScaler(ctx context.Context) {
+func (e *canaryChecker) checkScaler(ctx context.Context) {
 	c := e.view.Canary
 	resource, name := scaler.Kinds[scaledObjectKind].Type().Resource, c.Spec.AutoscalerRef.Name+workload.Suffix
-	switch status, why := condition(e.stage.Object(resource, name), string(kedav1.ConditionReady)); status {
+	switch status, why := condition(e.runner.Object(resource, name), string(kedav1.ConditionReady)); status {
 	case "True":
 		e.note("scaler", Pass, "KEDA says that ScaledObject %s is ready", name)
 	case "False": // while the primary's queries are checked, also for one that gives no data
 		e.note("scaler", Fail, "KEDA says that ScaledObject %s is not ready: %s", name, why)
 	}
-	if _, err := e.stage.Play(c.Name); err != nil {
+	if _, err := e.runner.Reconcile(c.Name); err != nil {
 		e.note("scaler", Skip, "%v", err)
 		return
 	}
 	clients := e.clients(e.kedaNamespace)
-	for _, trigger := range dryrun.TriggersOf(e.stage.Object(resource, name)) {
+	for _, trigger := range dryrun.TriggersOf(e.runner.Object(resource, name)) {
 		switch subject := "trigger " + trigger.Name; {
 		case trigger.Type == "cpu" || trigger.Type == "memory" || trigger.Type == "cron" || scaler.IsProbe(trigger.Name):
 		case trigger.Type != provider.Prometheus:
@@ -41,13 +41,13 @@ func (e *canaryExam) checkScaler(ctx context.Context) {
 		case trigger.AuthenticationRef != nil || trigger.Metadata["authModes"] != "":
 			e.note(subject, Skip, "it has credentials, which are KEDA's to send")
 		default:
-			verdict, message := e.judgeTrigger(ctx, clients, trigger.Metadata)
+			verdict, message := e.checkTrigger(ctx, clients, trigger.Metadata)
 			e.note(subject, verdict, "%s", message)
 		}
 	}
 }
 
-func (e *canaryExam) judgeTrigger(ctx context.Context, clients *httpclient.Clients, metadata map[string]string) (Verdict, string) {
+func (e *canaryChecker) checkTrigger(ctx context.Context, clients *httpclient.Clients, metadata map[string]string) (Verdict, string) {
 	var series []provider.Series
 	source, err := provider.New(providerOf(metadata))
 	if err == nil {
@@ -55,7 +55,7 @@ func (e *canaryExam) judgeTrigger(ctx context.Context, clients *httpclient.Clien
 	}
 	switch query := oneLine(metadata["query"]); {
 	case err != nil:
-		return failure(err.Error())
+		return queryFailure(err.Error())
 	case len(series) > 1:
 		return Fail, fmt.Sprintf("the primary's query gives %d series, and KEDA takes only one: sum them, in: %s", len(series), query)
 	case len(series) == 1 && !math.IsNaN(series[0].Value):
@@ -71,9 +71,9 @@ func (e *canaryExam) judgeTrigger(ctx context.Context, clients *httpclient.Clien
 func providerOf(metadata map[string]string) provider.Config {
 	config := provider.Config{
 		Type: provider.Prometheus, Address: metadata["serverAddress"],
-		Headers: pairs(metadata["customHeaders"]), InsecureSkipVerify: metadata["unsafeSsl"] == "true",
+		Headers: parsePairs(metadata["customHeaders"]), InsecureSkipVerify: metadata["unsafeSsl"] == "true",
 	}
-	parameters := url.Values(pairs(metadata["queryParameters"]))
+	parameters := url.Values(parsePairs(metadata["queryParameters"]))
 	if namespace := metadata["namespace"]; namespace != "" {
 		parameters.Set("namespace", namespace)
 	}
@@ -83,8 +83,8 @@ func providerOf(metadata map[string]string) provider.Config {
 	return config
 }
 
-// pairs reads a=b,c=d.
-func pairs(list string) map[string][]string {
+// parsePairs reads a=b,c=d.
+func parsePairs(list string) map[string][]string {
 	values := map[string][]string{}
 	for pair := range strings.SplitSeq(list, ",") {
 		if key, value, ok := strings.Cut(pair, "="); ok {

@@ -11,15 +11,15 @@ import (
 func (e *clusterExam) checkShardsAgree() {
 	shards := e.Controllers.Shards(e.Namespace)
 	for _, c := range shards {
-		model := e.Controllers.For(c.Scope.Namespace)
-		if c.Scope.Namespace == model.Scope.Namespace && !reflect.DeepEqual(c.Settings, model.Settings) {
-			e.note("shards", Warn, "%s and %s differ in flags that bear on releases, and doctor, lint and plan go by the first: give all shards the same", model, c)
+		reference := e.Controllers.For(c.Scope.Namespace)
+		if c.Scope.Namespace == reference.Scope.Namespace && !reflect.DeepEqual(c.Settings, reference.Settings) {
+			e.note("shards", Warn, "%s and %s differ in flags that bear on releases, and doctor, lint and plan go by the first: give all shards the same", reference, c)
 		}
 	}
 }
 
 // checkShard makes sure that exactly one controller selects the Canary, and has it.
-func (e *canaryExam) checkShard() {
+func (e *canaryChecker) checkShard() {
 	c := e.view.Canary
 	shards := e.Controllers.Shards(c.Namespace)
 	if len(shards) == 0 {

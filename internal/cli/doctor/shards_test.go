@@ -26,7 +26,7 @@ func TestACanaryNeedsExactlyOneShard(t *testing.T) {
 		"both": {Verdict: Warn, Message: "both Deployment haldane/a and Deployment haldane/b"},
 		"typo": {Verdict: Fail, Message: "no -shard-selector matches"},
 	} {
-		e := canaryExam{Options: Options{Controllers: discover.Set{Found: []discover.Controller{a, b}}}}
+		e := canaryChecker{Options: Options{Controllers: discover.Set{Found: []discover.Controller{a, b}}}}
 		e.view.Canary = &v1beta1.Canary{Status: v1beta1.CanaryStatus{Shard: a.Shard.Claim()}}
 		e.view.Canary.Labels = map[string]string{"team": team}
 		if e.checkShard(); len(e.results) != 1 || e.results[0].Verdict != want.Verdict || !strings.HasPrefix(e.results[0].Message, want.Message) {

@@ -31,13 +31,13 @@ type Write struct {
 type client struct {
 	// A verb that the controller does not use is left to this nil interface, and so cannot pass unnoticed.
 	dynamic.ResourceInterface
-	stage     *Stage
+	runner    *Runner
 	table     *table
 	namespace string
 }
 
 func (c client) Resource(r schema.GroupVersionResource) dynamic.NamespaceableResourceInterface {
-	c.table = c.stage.table(kube.Resource{GroupVersionResource: r})
+	c.table = c.runner.table(kube.Resource{GroupVersionResource: r})
 	return c
 }
 
@@ -62,7 +62,7 @@ func (c client) Create(_ context.Context, u *unstructured.Unstructured, _ metav1
 }
 
 func (c client) Apply(_ context.Context, name string, u *unstructured.Unstructured, _ metav1.ApplyOptions, _ ...string) (*unstructured.Unstructured, error) {
-	return c.write(name, applied(c.table.get(c.namespace, name), u)), nil
+	return c.write(name, afterApply(c.table.get(c.namespace, name), u)), nil
 }
 
 func (c client) UpdateStatus(ctx context.Context, u *unstructured.Unstructured, _ metav1.UpdateOptions) (*unstructured.Unstructured, error) {
@@ -105,29 +105,29 @@ func (c client) Patch(ctx context.Context, name string, kind types.PatchType, pa
 
 // write stores an object, or nil, and returns a copy.
 func (c client) write(name string, next *unstructured.Unstructured) *unstructured.Unstructured {
-	s, key, before := c.stage, cache.NewObjectName(c.namespace, name), c.table.get(c.namespace, name)
+	s, key, before := c.runner, cache.NewObjectName(c.namespace, name), c.table.get(c.namespace, name)
 	if next != nil {
 		if before == nil || !reflect.DeepEqual(before.Object["spec"], next.Object["spec"]) {
-			rollOut(next)
+			markReady(next)
 		}
-		s.stamp(next)
+		s.setServerFields(next)
 	} else {
-		s.writes++
+		s.writeCount++
 	}
-	i := slices.IndexFunc(s.journal, func(w *Write) bool { return w.Resource == c.table.Resource && w.Name == key })
+	i := slices.IndexFunc(s.writeLog, func(w *Write) bool { return w.Resource == c.table.Resource && w.Name == key })
 	if i < 0 {
-		i, s.journal = len(s.journal), append(s.journal, &Write{Resource: c.table.Resource, Name: key, Before: before})
+		i, s.writeLog = len(s.writeLog), append(s.writeLog, &Write{Resource: c.table.Resource, Name: key, Before: before})
 	}
-	s.journal[i].After = next
+	s.writeLog[i].After = next
 	c.table.put(key, next)
 	return next.DeepCopy()
 }
 
-// stamp gives an object what a server would. The version is no number, so no pass waits for a cache to reach it.
+// setServerFields gives an object what a server would. The version is no number, so no pass waits for a cache to reach it.
 // The generation stays, so a route that a gateway had accepted still is.
-func (s *Stage) stamp(u *unstructured.Unstructured) {
-	s.writes++
-	u.SetResourceVersion(fmt.Sprint("rehearsal-", s.writes))
+func (r *Runner) setServerFields(u *unstructured.Unstructured) {
+	r.writeCount++
+	u.SetResourceVersion(fmt.Sprint("rehearsal-", r.writeCount))
 	if u.GetUID() == "" {
 		u.SetUID(types.UID(u.GetResourceVersion()))
 		u.SetCreationTimestamp(metav1.Now())

@@ -19,44 +19,45 @@ type scopedName struct {
 	name string
 }
 
-// manifests finds those of a Scene without a search, since there may be many thousands.
+// manifests finds those of a Config without a search, since there may be many thousands.
 type manifests struct {
 	named map[scopedName][]*unstructured.Unstructured
-	// names are in the order of the Scene. They may be repeated, or no longer have a manifest.
+	// names are in the order of the Config. They may be repeated, or no longer have a manifest.
 	names map[scope][]string
 }
 
-// namesOf has one with no namespace too, since only a table knows whether its kind has namespaces.
-func (s *Stage) namesOf(m *unstructured.Unstructured) []scopedName {
+// namesOf returns the names under which a manifest is indexed: with its namespace and with none, since only a table
+// knows whether its kind has namespaces.
+func (r *Runner) namesOf(m *unstructured.Unstructured) []scopedName {
 	kind := m.GroupVersionKind().GroupKind()
-	return []scopedName{{scope{kind, cmp.Or(m.GetNamespace(), s.Namespace)}, m.GetName()}, {scope{kind, ""}, m.GetName()}}
+	return []scopedName{{scope{kind, cmp.Or(m.GetNamespace(), r.Namespace)}, m.GetName()}, {scope{kind, ""}, m.GetName()}}
 }
 
-func (s *Stage) addManifest(m *unstructured.Unstructured) {
-	for _, at := range slices.Compact(s.namesOf(m)) {
-		s.manifests.named[at] = append(s.manifests.named[at], m)
-		s.manifests.names[at.scope] = append(s.manifests.names[at.scope], at.name)
+func (r *Runner) addManifest(m *unstructured.Unstructured) {
+	for _, at := range slices.Compact(r.namesOf(m)) {
+		r.manifests.named[at] = append(r.manifests.named[at], m)
+		r.manifests.names[at.scope] = append(r.manifests.names[at.scope], at.name)
 	}
 }
 
-// Replace takes one manifest away and applies another, in a Stage that has no Cluster. Either may be nil.
-func (s *Stage) Replace(old, next *unstructured.Unstructured) {
+// Replace takes one manifest away and applies another, in a Runner that has no Cluster. Either may be nil.
+func (r *Runner) Replace(old, next *unstructured.Unstructured) {
 	if old != nil {
-		for _, at := range s.namesOf(old) {
+		for _, at := range r.namesOf(old) {
 			isOld := func(m *unstructured.Unstructured) bool { return m == old }
-			s.manifests.named[at] = slices.DeleteFunc(s.manifests.named[at], isOld)
+			r.manifests.named[at] = slices.DeleteFunc(r.manifests.named[at], isOld)
 		}
-		s.relearn(old)
+		r.reload(old)
 	}
 	if next != nil {
-		s.addManifest(next)
-		s.relearn(next)
+		r.addManifest(next)
+		r.reload(next)
 	}
 }
 
-// relearn leaves an object that nothing has read yet to be copied when it is.
-func (s *Stage) relearn(m *unstructured.Unstructured) {
-	for _, t := range s.tables {
+// reload applies the manifests of an object again. One that nothing has read yet is left until it is.
+func (r *Runner) reload(m *unstructured.Unstructured) {
+	for _, t := range r.tables {
 		if !t.holds(m) {
 			continue
 		}
@@ -64,7 +65,7 @@ func (s *Stage) relearn(m *unstructured.Unstructured) {
 		_, known := t.objects[name]
 		if _, listed := t.listed[name.Namespace]; known || listed && !t.isConfig() {
 			delete(t.objects, name)
-			t.learn(name, nil)
+			t.load(name, nil)
 		}
 	}
 }

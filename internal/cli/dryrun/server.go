@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/workload/statefulset"
 )
 
 // This file stands in for what the API server and the cluster's own controllers would do.
@@ -23,8 +24,8 @@ func hasDefaults(u *unstructured.Unstructured) bool {
 	return slices.Contains(builtIn, u.GroupVersionKind().Group)
 }
 
-// applied returns what the controller's server-side apply makes of an object, which may be nil.
-func applied(live, wanted *unstructured.Unstructured) *unstructured.Unstructured {
+// afterApply returns what the controller's server-side apply makes of an object, which may be nil.
+func afterApply(live, wanted *unstructured.Unstructured) *unstructured.Unstructured {
 	wanted = wanted.DeepCopy()
 	if live == nil {
 		return wanted
@@ -82,20 +83,20 @@ func overlay(live, wanted map[string]any) {
 	}
 }
 
-// withManifest returns an object, which may be nil, as it is once a user has applied a manifest to it.
-func withManifest(live, manifest *unstructured.Unstructured) *unstructured.Unstructured {
+// afterUserApply returns an object, which may be nil, as it is once a user has applied a manifest to it.
+func afterUserApply(live, manifest *unstructured.Unstructured) *unstructured.Unstructured {
 	m := manifest.DeepCopy()
 	delete(m.Object, "status")
 	for _, key := range []string{"uid", "resourceVersion", "generation", "managedFields", "creationTimestamp"} {
 		delete(kube.Field(m.Object, "metadata"), key)
 	}
-	complete(m)
+	applyDefaults(m)
 	if live == nil {
 		if m.GroupVersionKind().Group == "apps" && m.Object["spec"] == nil { // which the server would refuse
 			m.Object["spec"] = map[string]any{}
 		}
-		rollOut(m)
-		nameRevision(m)
+		markReady(m)
+		setStatefulSetRevision(m)
 		return m
 	}
 	next := live.DeepCopy()
@@ -107,7 +108,7 @@ func withManifest(live, manifest *unstructured.Unstructured) *unstructured.Unstr
 	}
 	overlay(next.Object, m.Object)
 	if template := kube.Field(next.Object, "spec", "template"); !kube.Contains(kube.Field(live.Object, "spec", "template"), template) {
-		nameRevision(next)
+		setStatefulSetRevision(next)
 		now := metav1.NewTime(time.Now())
 		next.SetManagedFields(append(next.GetManagedFields(), metav1.ManagedFieldsEntry{
 			Manager: "manifest", Time: &now, FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:template":{}}}`),
@@ -116,8 +117,8 @@ func withManifest(live, manifest *unstructured.Unstructured) *unstructured.Unstr
 	return next
 }
 
-// complete adds those of the server's defaults that the controller relies on.
-func complete(m *unstructured.Unstructured) {
+// applyDefaults adds those of the server's defaults that the controller relies on.
+func applyDefaults(m *unstructured.Unstructured) {
 	switch m.GroupVersionKind().GroupKind().String() {
 	case "Secret":
 		for key, value := range kube.Field(m.Object, "stringData") {
@@ -134,8 +135,8 @@ func complete(m *unstructured.Unstructured) {
 	}
 }
 
-// rollOut makes a workload's pods ready at once.
-func rollOut(u *unstructured.Unstructured) {
+// markReady makes a workload's pods ready at once.
+func markReady(u *unstructured.Unstructured) {
 	if u.GroupVersionKind().Group != "apps" || kube.Field(u.Object, "spec", "template") == nil || keepsItsPods(u) {
 		return
 	}
@@ -159,3 +160,24 @@ func rollOut(u *unstructured.Unstructured) {
 
 // parkingKey is the node selector that keeps a DaemonSet off every node.
 const parkingKey = "flagger.app/scale-to-zero"
+
+func isStatefulSet(u *unstructured.Unstructured) bool {
+	return u.GroupVersionKind() == statefulset.Sets.GroupVersion().WithKind(statefulset.Sets.Kind)
+}
+
+// setStatefulSetRevision gives a StatefulSet's new template the revision that Kubernetes would, under another name.
+func setStatefulSetRevision(u *unstructured.Unstructured) {
+	if !isStatefulSet(u) {
+		return
+	}
+	name := u.GetName() + "-" + kube.Hash(kube.Field(u.Object, "spec", "template"))[:10]
+	kube.Set(u.Object, name, "status", "updateRevision")
+	if kube.Field(u.Object, "status")["currentRevision"] == nil {
+		kube.Set(u.Object, name, "status", "currentRevision")
+	}
+}
+
+// keepsItsPods is true of a StatefulSet that has some, since a dry run ends before any is replaced.
+func keepsItsPods(u *unstructured.Unstructured) bool {
+	return isStatefulSet(u) && kube.Field(u.Object, "status")["currentRevision"] != nil
+}

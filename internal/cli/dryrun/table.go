@@ -22,7 +22,7 @@ import (
 // table holds the objects of one type. It is a kube.Feed that fills as it is read.
 type table struct {
 	kube.Resource
-	stage *Stage
+	runner *Runner
 	// objects holds nil for a name that is known to be free.
 	objects map[cache.ObjectName]*unstructured.Unstructured
 	// listed holds, for each namespace that was listed, how that went.
@@ -33,20 +33,20 @@ type table struct {
 	index cache.Indexer
 }
 
-func (s *Stage) table(r kube.Resource) *table {
-	t := s.tables[r.GroupVersionResource]
+func (r *Runner) table(resource kube.Resource) *table {
+	t := r.tables[resource.GroupVersionResource]
 	if t == nil {
-		t = &table{Resource: r, stage: s, objects: map[cache.ObjectName]*unstructured.Unstructured{}, listed: map[string]error{}}
-		s.tables[r.GroupVersionResource] = t
+		t = &table{Resource: resource, runner: r, objects: map[cache.ObjectName]*unstructured.Unstructured{}, listed: map[string]error{}}
+		r.tables[resource.GroupVersionResource] = t
 	}
 	if t.Kind == "" {
-		t.Resource = r
+		t.Resource = resource
 	}
 	return t
 }
 
-func (s *Stage) subscribe(sub kube.Subscription) kube.Feed {
-	t := s.table(sub.Resource)
+func (r *Runner) subscribe(sub kube.Subscription) kube.Feed {
+	t := r.table(sub.Resource)
 	t.trim, t.index = sub.Trim, cache.NewIndexer(cache.MetaNamespaceKeyFunc, sub.Indexers)
 	for name, u := range t.objects {
 		t.put(name, u)
@@ -73,17 +73,17 @@ func (t *table) isConfig() bool {
 	return t.Group == "" && (t.Resource.Resource == "secrets" || t.Resource.Resource == "configmaps")
 }
 
-var errElsewhere = errors.New("it is in the cluster of the controller's -kubeconfig-service-mesh, which is not read from here")
+var errMeshCluster = errors.New("it is in the cluster of the controller's -kubeconfig-service-mesh, which is not read from here")
 
-func (t *table) elsewhere() bool {
-	return t.stage.Cluster != nil && t.stage.Settings.MeshApart && router.OfMesh(t.Group)
+func (t *table) inMeshCluster() bool {
+	return t.runner.Cluster != nil && t.runner.Settings.MeshApart && router.OfMesh(t.Group)
 }
 
-func (t *table) home() string {
+func (t *table) namespace() string {
 	if t.Global {
 		return ""
 	}
-	return t.stage.Namespace
+	return t.runner.Namespace
 }
 
 // list copies a namespace's objects, once.
@@ -91,11 +91,11 @@ func (t *table) list(namespace string) error {
 	if err, done := t.listed[namespace]; done {
 		return err
 	}
-	if t.elsewhere() {
-		return errElsewhere
+	if t.inMeshCluster() {
+		return errMeshCluster
 	}
 	var items []unstructured.Unstructured
-	if cluster := t.stage.Cluster; cluster != nil {
+	if cluster := t.runner.Cluster; cluster != nil {
 		options := metav1.ListOptions{LabelSelector: t.Selector}
 		if t.isConfig() {
 			options.LabelSelector = kube.CanaryLabel
@@ -103,7 +103,7 @@ func (t *table) list(namespace string) error {
 		if t.Only != "" {
 			options.FieldSelector = "metadata.name=" + t.Only
 		}
-		list, err := cluster.Resource(t.GroupVersionResource).Namespace(namespace).List(t.stage.ctx, options)
+		list, err := cluster.Resource(t.GroupVersionResource).Namespace(namespace).List(t.runner.ctx, options)
 		if t.listed[namespace] = err; err != nil {
 			return err
 		}
@@ -111,11 +111,11 @@ func (t *table) list(namespace string) error {
 	}
 	t.listed[namespace] = nil
 	for i := range items {
-		t.learn(cache.MetaObjectToName(&items[i]), &items[i])
+		t.load(cache.MetaObjectToName(&items[i]), &items[i])
 	}
 	if !t.isConfig() {
-		for _, name := range t.stage.manifests.names[t.in(namespace)] {
-			t.learn(cache.NewObjectName(namespace, name), nil)
+		for _, name := range t.runner.manifests.names[t.scopeIn(namespace)] {
+			t.load(cache.NewObjectName(namespace, name), nil)
 		}
 	}
 	return nil
@@ -124,57 +124,57 @@ func (t *table) list(namespace string) error {
 // get returns the stored object itself, or nil.
 func (t *table) get(namespace, name string) *unstructured.Unstructured {
 	key := cache.NewObjectName(namespace, name)
-	whole := namespace == t.home() && !t.isConfig() && t.list(namespace) == nil
+	whole := namespace == t.namespace() && !t.isConfig() && t.list(namespace) == nil
 	if _, known := t.objects[key]; !known && !whole {
 		live, err := t.fetch(key)
 		if err != nil {
-			t.stage.fail(refusal(err, "get "+t.Describe(namespace, name)))
+			t.runner.fail(requestError(err, "get "+t.Describe(namespace, name)))
 			return nil
 		}
-		t.learn(key, live)
+		t.load(key, live)
 	}
-	if t.objects[key] == nil && !slices.Contains(t.stage.missing, t.Describe(namespace, name)) {
-		t.stage.missing = append(t.stage.missing, t.Describe(namespace, name))
+	if t.objects[key] == nil && !slices.Contains(t.runner.missing, t.Describe(namespace, name)) {
+		t.runner.missing = append(t.runner.missing, t.Describe(namespace, name))
 	}
 	return t.objects[key]
 }
 
 func (t *table) fetch(key cache.ObjectName) (*unstructured.Unstructured, error) {
-	if t.stage.Cluster == nil || key.Name == "" {
+	if t.runner.Cluster == nil || key.Name == "" {
 		return nil, nil
 	}
-	if t.elsewhere() {
-		return nil, errElsewhere
+	if t.inMeshCluster() {
+		return nil, errMeshCluster
 	}
-	u, err := t.stage.Cluster.Resource(t.GroupVersionResource).Namespace(key.Namespace).Get(t.stage.ctx, key.Name, metav1.GetOptions{})
+	u, err := t.runner.Cluster.Resource(t.GroupVersionResource).Namespace(key.Namespace).Get(t.runner.ctx, key.Name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil, nil
 	case apierrors.IsForbidden(err) && t.Resource == freeze.Leases.Resource:
 		return nil, nil // a freeze only delays a release, and few may read the cluster's
-	case apierrors.IsForbidden(err) && t.isConfig() && key.Namespace != t.home():
+	case apierrors.IsForbidden(err) && t.isConfig() && key.Namespace != t.namespace():
 		return t.New(key.Namespace, key.Name), nil // a provider's credentials, which a pass only wants to exist
 	}
 	return u, err
 }
 
-// learn stores what the cluster has under a name, with any manifest applied, unless that is known already.
-func (t *table) learn(name cache.ObjectName, live *unstructured.Unstructured) {
+// load stores what the cluster has under a name, with any manifest applied, unless that is known already.
+func (t *table) load(name cache.ObjectName, live *unstructured.Unstructured) {
 	if _, known := t.objects[name]; known {
 		return
 	}
-	for _, m := range t.stage.manifests.named[scopedName{t.in(name.Namespace), name.Name}] {
-		live = withManifest(live, m)
+	for _, m := range t.runner.manifests.named[scopedName{t.scopeIn(name.Namespace), name.Name}] {
+		live = afterUserApply(live, m)
 		live.SetNamespace(name.Namespace)
-		if t.stage.stamp(live); t.stage.Cluster == nil { // so that no object is older for being read sooner
-			live.SetCreationTimestamp(metav1.NewTime(t.stage.began))
+		if t.runner.setServerFields(live); t.runner.Cluster == nil { // so that no object is older for being read sooner
+			live.SetCreationTimestamp(metav1.NewTime(t.runner.began))
 		}
 	}
 	t.put(name, live)
 }
 
-// in returns a scope that holds nothing if the namespace does not suit the kind.
-func (t *table) in(namespace string) scope {
+// scopeIn returns a scope that holds nothing if the namespace does not suit the kind.
+func (t *table) scopeIn(namespace string) scope {
 	if t.Global != (namespace == "") {
 		return scope{namespace: "/"}
 	}
@@ -189,10 +189,10 @@ func (t *table) nameOf(m *unstructured.Unstructured) cache.ObjectName {
 	if t.Global {
 		return cache.NewObjectName("", m.GetName())
 	}
-	return cache.NewObjectName(cmp.Or(m.GetNamespace(), t.home()), m.GetName())
+	return cache.NewObjectName(cmp.Or(m.GetNamespace(), t.namespace()), m.GetName())
 }
 
-func refusal(err error, request string) error {
+func requestError(err error, request string) error {
 	if apierrors.IsForbidden(err) {
 		return fmt.Errorf("you may not %s: get that right, or ask someone who has it", request)
 	}
@@ -201,9 +201,10 @@ func refusal(err error, request string) error {
 
 func (t *table) Store() cache.Indexer { return store{t.index, t} }
 
-// Refusal is only for a type that is not served. What else goes wrong is the user's trouble, and not the controller's.
+// Refusal returns an error only for a type that is not served. Any other failure is the user's, and the controller
+// might not have it.
 func (t *table) Refusal() error {
-	if err := t.list(t.home()); apierrors.IsNotFound(err) {
+	if err := t.list(t.namespace()); apierrors.IsNotFound(err) {
 		return err
 	}
 	return nil
@@ -232,8 +233,8 @@ func (s store) GetByKey(key string) (any, bool, error) {
 	return s.Indexer.GetByKey(key)
 }
 
-// ByIndex relies on every key beginning with a namespace. Config is listed only to prune old copies, which can go unsaid,
-// as can the copy of a budget, and what other namespaces have.
+// ByIndex relies on every key beginning with a namespace. Some lists may be forbidden without harm: config is listed
+// only to prune old copies, and the plan can leave out those, the copy of a budget, and what other namespaces have.
 func (s store) ByIndex(index, key string) ([]any, error) {
 	t := s.table
 	namespace, _, _ := strings.Cut(key, "/")
@@ -242,7 +243,7 @@ func (s store) ByIndex(index, key string) ([]any, error) {
 	}
 	optional := t.isConfig() || t.Resource == pdb.Budgets.Resource || namespace == "" && !t.Global
 	if err := t.list(namespace); err != nil && (!optional || !apierrors.IsForbidden(err)) {
-		t.stage.fail(refusal(err, fmt.Sprintf("list %s in namespace %s", t.Resource, namespace)))
+		t.runner.fail(requestError(err, fmt.Sprintf("list %s in namespace %s", t.Resource, namespace)))
 	}
 	return s.Indexer.ByIndex(index, key)
 }

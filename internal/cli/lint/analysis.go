@@ -14,32 +14,32 @@ import (
 )
 
 // checkAnalysis finds checks that cannot fail, or cannot pass.
-func (s subject) checkAnalysis() {
-	s.checkTriggerSyntax()
-	c := s.Canary
+func (l canaryLinter) checkAnalysis() {
+	l.checkTriggerSyntax()
+	c := l.Canary
 	if c.Spec.SkipAnalysis {
 		return
 	}
 	analysis := c.Spec.Analysis
-	judges := slices.ContainsFunc([]v1beta1.HookType{v1beta1.RolloutHook, v1beta1.PreRolloutHook, v1beta1.ConfirmPromotionHook, v1beta1.RollbackHook},
+	hasJudgingHook := slices.ContainsFunc([]v1beta1.HookType{v1beta1.RolloutHook, v1beta1.PreRolloutHook, v1beta1.ConfirmPromotionHook, v1beta1.RollbackHook},
 		func(t v1beta1.HookType) bool { return len(c.Hooks(t))+len(c.JobHooks(t)) > 0 })
-	if len(analysis.Metrics) == 0 && !judges && analysis.ManualGates == nil {
-		s.warn(s.at("spec.analysis"), "NoChecks", "add a metric, such as {name: request-success-rate, thresholdRange: {min: 99}}",
+	if len(analysis.Metrics) == 0 && !hasJudgingHook && analysis.ManualGates == nil {
+		l.warn(l.at("spec.analysis"), "NoChecks", "add a metric, such as {name: request-success-rate, thresholdRange: {min: 99}}",
 			"no metric or webhook judges a release, so every version that starts is promoted")
 	}
 	if analysis.MaxWeight > 0 && len(analysis.StepWeights) > 0 && analysis.MaxWeight != c.MaxWeight() {
-		s.warn(s.at("spec.analysis.maxWeight"), "UnusedMaxWeight", "remove it, or end stepWeights there", "maxWeight has no effect beside stepWeights, which go up to %d", c.MaxWeight())
+		l.warn(l.at("spec.analysis.maxWeight"), "UnusedMaxWeight", "remove it, or end stepWeights there", "maxWeight has no effect beside stepWeights, which go up to %d", c.MaxWeight())
 	}
 	for i, metric := range analysis.Metrics {
 		path := fmt.Sprintf("spec.analysis.metrics[%d]", i)
-		s.checkBounds(path, metric)
-		if i < len(s.Checks) && s.Checks[i].Invalid == nil && s.Checks[i].Dialect() == provider.Prometheus {
-			s.checkSyntax(s.at(path), "metric "+metric.Name, s.Checks[i].Query())
+		l.checkBounds(path, metric)
+		if i < len(l.Checks) && l.Checks[i].Invalid == nil && l.Checks[i].Dialect() == provider.Prometheus {
+			l.checkSyntax(l.at(path), "metric "+metric.Name, l.Checks[i].Query())
 		}
 	}
 }
 
-func (s subject) checkBounds(path string, m v1beta1.CanaryMetric) {
+func (l canaryLinter) checkBounds(path string, m v1beta1.CanaryMetric) {
 	bounds, builtin := ptr.Deref(m.ThresholdRange, v1beta1.ThresholdRange{}), m.TemplateRef == nil && m.Query == ""
 	successRate := m.Name == v1beta1.RequestSuccessRateMetric
 	switch {
@@ -51,42 +51,42 @@ func (s subject) checkBounds(path string, m v1beta1.CanaryMetric) {
 	default:
 		bounds.Max = &m.Threshold
 	}
-	at, low, high := s.at(path+".thresholdRange"), ptr.Deref(bounds.Min, 0), ptr.Deref(bounds.Max, 1)
+	at, low, high := l.at(path+".thresholdRange"), ptr.Deref(bounds.Min, 0), ptr.Deref(bounds.Max, 1)
 	switch {
 	case bounds.Min == nil && bounds.Max == nil, successRate && builtin && low <= 0:
-		s.warn(at, "LooseBound", "give thresholdRange a min or a max that a bad version would break", "metric %s passes however bad a version is", m.Name)
+		l.warn(at, "LooseBound", "give thresholdRange a min or a max that a bad version would break", "metric %s passes however bad a version is", m.Name)
 	case !builtin:
 	case successRate && low <= 1:
-		s.warn(at, "LooseBound", fmt.Sprintf("write %.4g if you mean that percentage", 100*low), "%s is in percent, so this lets nearly every request fail", m.Name)
+		l.warn(at, "LooseBound", fmt.Sprintf("write %.4g if you mean that percentage", 100*low), "%s is in percent, so this lets nearly every request fail", m.Name)
 	case successRate && low > 100, !successRate && high < 1:
-		s.warn(at, "TightBound", "give request-success-rate in percent, and request-duration in milliseconds", "metric %s can hardly pass", m.Name)
+		l.warn(at, "TightBound", "give request-success-rate in percent, and request-duration in milliseconds", "metric %s can hardly pass", m.Name)
 	}
 }
 
-func (s subject) checkTriggerSyntax() {
-	ref := s.Canary.Spec.AutoscalerRef
+func (l canaryLinter) checkTriggerSyntax() {
+	ref := l.Canary.Spec.AutoscalerRef
 	if ref == nil || scaler.Kinds[ref.Kind] == nil {
 		return
 	}
-	o := s.find(scaler.Kinds[ref.Kind].Type().Resource, ref.Name)
+	o := l.find(scaler.Kinds[ref.Kind].Type().Resource, ref.Name)
 	if o == nil {
 		return
 	}
 	for i, trigger := range dryrun.TriggersOf(o.Unstructured) {
 		if trigger.Type == "prometheus" {
-			s.checkSyntax(o.at(fmt.Sprintf("spec.triggers[%d].metadata.query", i)), "trigger "+trigger.Name, trigger.Metadata["query"])
-			s.checkSyntax(s.at("spec.autoscalerRef.primaryScalerQueries."+trigger.Name), "trigger "+trigger.Name, ref.PrimaryScalerQueries[trigger.Name])
+			l.checkSyntax(o.at(fmt.Sprintf("spec.triggers[%d].metadata.query", i)), "trigger "+trigger.Name, trigger.Metadata["query"])
+			l.checkSyntax(l.at("spec.autoscalerRef.primaryScalerQueries."+trigger.Name), "trigger "+trigger.Name, ref.PrimaryScalerQueries[trigger.Name])
 		}
 	}
 }
 
 // checkSyntax only warns, since servers such as VictoriaMetrics accept more than Prometheus does.
-func (s subject) checkSyntax(at spot, owner, text string) {
+func (l canaryLinter) checkSyntax(at location, owner, text string) {
 	if text == "" || len(text) > query.MaxBytes {
 		return
 	}
 	if err := query.CheckPromQL(text); err != nil {
-		s.warn(at, "QuerySyntax", "correct it, unless your server has a dialect of its own",
+		l.warn(at, "QuerySyntax", "correct it, unless your server has a dialect of its own",
 			"the query of %s is not PromQL (%v)", owner, err)
 	}
 }

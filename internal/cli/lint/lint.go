@@ -1,5 +1,5 @@
-// Package lint finds, with no cluster, what is wrong with manifests. It asks the CRDs, then the
-// controller's own observation, and then looks for traps that lie between documents.
+// Package lint finds, with no cluster, what is wrong with manifests. It validates them against the CRDs, reports the
+// problems that the controller's own code finds, and then looks for pitfalls that involve several documents.
 package lint
 
 import (
@@ -25,7 +25,7 @@ const (
 	Note Severity = "note"
 )
 
-// Finding is one thing to mend or to know.
+// Finding is one thing to fix or to know.
 type Finding struct {
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
@@ -84,16 +84,16 @@ func Run(ctx context.Context, files *manifest.Set, options Options) (Report, err
 		return Report{}, fmt.Errorf("%.70q is no namespace: give -n up to 63 lower-case letters, digits and hyphens",
 			options.Namespace)
 	}
-	l := &linter{Options: options, objects: place(files.Documents, options.Namespace)}
-	for _, f := range files.Faults {
+	l := &linter{Options: options, objects: newObjects(files.Documents, options.Namespace)}
+	for _, f := range files.Errors {
 		severity := Error
-		if f.Aside {
+		if f.Unrelated {
 			severity = Warning
 		}
-		l.keep(Finding{File: f.File, Line: f.Line, Severity: severity, Rule: "Syntax", Message: f.Message, Fix: f.Fix})
+		l.record(Finding{File: f.File, Line: f.Line, Severity: severity, Rule: "Syntax", Message: f.Message, Fix: f.Fix})
 	}
-	for _, f := range files.PassedOver {
-		l.keep(Finding{
+	for _, f := range files.Skipped {
+		l.record(Finding{
 			File: f.File, Line: f.Line, Severity: Warning, Rule: "PassedOver", Message: f.Message, Fix: f.Fix,
 		})
 	}
@@ -104,19 +104,22 @@ func Run(ctx context.Context, files *manifest.Set, options Options) (Report, err
 		}
 		l.checkSchema(ctx, o)
 		if o.ours && o.GetKind() == canaryKind {
-			report.Canaries++
-			l.limitCanaries(o, report.Canaries)
+			if report.Canaries++; report.Canaries > maxCanaries {
+				l.abort(o.source.File, o.source.Line(""), errCanaries)
+			}
 		}
 	}
-	l.checkRepeats()
+	if !l.stopped(ctx) {
+		l.checkDuplicates()
+	}
 	l.checkCanaries(ctx)
 	if len(l.findings) == 0 && !slices.ContainsFunc(l.objects, func(o *object) bool { return o.ours }) {
-		l.keep(Finding{
+		l.record(Finding{
 			Severity: Warning, Rule: "NothingToCheck", Message: "there is no Canary, MetricTemplate or AlertProvider in these files", Fix: "check the path",
 		})
 	}
 	if l.stopped(ctx) {
-		return Report{}, l.err
+		return Report{}, cmp.Or(l.err, ctx.Err())
 	}
 	report.Findings = l.sorted()
 	return report, nil
@@ -130,22 +133,53 @@ func (l *linter) sorted() []Finding {
 	return slices.Compact(findings)
 }
 
-// spot is a line of an object.
-type spot struct {
+// location is a line of an object.
+type location struct {
 	*object
 	line int
 }
 
-func (l *linter) add(at spot, severity Severity, rule, message, fix string) {
-	if l.err != nil {
-		return
-	}
-	l.keep(Finding{
+func (l *linter) add(at location, severity Severity, rule, message, fix string) {
+	l.record(Finding{
 		File: at.source.File, Line: at.line, Template: at.source.Template,
 		Severity: severity, Rule: rule, Object: at.GetKind() + "/" + at.GetName(), Message: message, Fix: fix,
 	})
 }
 
-func (l *linter) warn(at spot, rule, fix, format string, args ...any) {
+func (l *linter) warn(at location, rule, fix, format string, args ...any) {
 	l.add(at, Warning, rule, fmt.Sprintf(format, args...), fix)
+}
+
+// The limits, beyond those of reading. docs/inspecting.md states them.
+const (
+	maxCanaries = 10_000
+	// maxReportBytes is needed because each finding repeats its file, its object and its path.
+	maxReportBytes = 8 << 20
+)
+
+var (
+	errCanaries = fmt.Errorf("the input is over the limit of %d Canaries: give one environment at a time", maxCanaries)
+	errReport   = fmt.Errorf("the findings are over the limit of %d MiB: give fewer files, or drop a rule with --ignore",
+		maxReportBytes>>20)
+)
+
+// abort ends the run with an error, unless an earlier one has ended it.
+func (l *linter) abort(file string, line int, err error) {
+	l.err = cmp.Or(l.err, fmt.Errorf("cannot check %s:%d: %w", file, line, err))
+}
+
+// stopped reports whether a limit or ctx has ended the run.
+func (l *linter) stopped(ctx context.Context) bool { return l.err != nil || ctx.Err() != nil }
+
+// record adds a finding to the report, unless its rule is ignored or the report is full.
+func (l *linter) record(f Finding) {
+	if l.err != nil || slices.Contains(l.Ignore, f.Rule) {
+		return
+	}
+	l.reportBytes += len(f.File) + len(f.Template) + len(f.Rule) + len(f.Object) + len(f.Message) + len(f.Fix)
+	if l.reportBytes > maxReportBytes {
+		l.abort(f.File, f.Line, errReport)
+		return
+	}
+	l.findings = append(l.findings, f)
 }

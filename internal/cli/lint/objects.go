@@ -21,11 +21,11 @@ type object struct {
 	source *manifest.Document
 	// folder ends with a separator, so that it is a prefix of those below it only.
 	folder string
-	// ours is true for one of Haldane's kinds, and refused if the API server would not store it.
-	ours, refused bool
+	// ours is true for one of Haldane's kinds, and rejected if the API server would not store it.
+	ours, rejected bool
 }
 
-func (o *object) at(path string) spot { return spot{o, o.source.Line(path)} }
+func (o *object) at(path string) location { return location{o, o.source.Line(path)} }
 
 // identity is the same for two documents of one object.
 type identity struct {
@@ -39,10 +39,10 @@ func (o *object) identity() identity {
 
 func (i identity) String() string { return i.Kind + " " + i.namespace + "/" + i.name }
 
-// place gives an object with no namespace the given one, or else the only one that its folder
-// names. Charts often put it on some objects and not on others. What objects share must be short or
-// not copied, since no limit on reading counts it.
-func place(documents []*manifest.Document, namespace string) (objects []*object) {
+// newObjects wraps the documents. One with no namespace gets the given one, or else the only one that its folder names:
+// charts often put it on some objects and not on others. What objects share must be short or not copied, since no limit
+// on reading counts it.
+func newObjects(documents []*manifest.Document, namespace string) (objects []*object) {
 	only := map[string]string{} // "" for a folder that names several
 	folders := map[string]string{}
 	for _, d := range documents {
@@ -76,8 +76,8 @@ func isNamespace(name string) bool {
 	return name != "" && len(name) <= validation.DNS1123LabelMaxLength && len(validation.IsDNS1123Label(name)) == 0
 }
 
-// checkRepeats finds the keys and the objects of ours that a later one silently replaces.
-func (l *linter) checkRepeats() {
+// checkDuplicates finds the keys and the objects of ours that a later one silently replaces.
+func (l *linter) checkDuplicates() {
 	type slot struct {
 		identity
 		folder string
@@ -87,8 +87,8 @@ func (l *linter) checkRepeats() {
 		if !o.ours || l.err != nil {
 			continue
 		}
-		for _, r := range o.source.Repeats() {
-			l.warn(spot{o, r.Line}, "RepeatedKey", "keep one of the two, or put --- between two objects", "%s is also set on line %d, and that value is lost", r.Key, r.First)
+		for _, r := range o.source.DuplicateKeys() {
+			l.warn(location{o, r.Line}, "RepeatedKey", "keep one of the two, or put --- between two objects", "%s is also set on line %d, and that value is lost", r.Key, r.First)
 		}
 		key := slot{o.identity(), o.folder}
 		if first := seen[key]; first != nil && o.GetName() != "" {

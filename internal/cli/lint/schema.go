@@ -29,24 +29,24 @@ func (l *linter) checkSchema(ctx context.Context, o *object) {
 	group, _, _ := strings.Cut(o.GetAPIVersion(), "/")
 	schema := crd.Of(o.GetKind())
 	// Other projects have a Canary too.
-	if o.ours = group == ours.Group || schema != nil && (group == "" || nearest(group, []string{ours.Group}) != ""); !o.ours {
+	if o.ours = group == ours.Group || schema != nil && (group == "" || closestMatch(group, []string{ours.Group}) != ""); !o.ours {
 		return
 	}
-	switch o.refused = true; {
+	switch o.rejected = true; {
 	case schema == nil:
-		l.add(o.at("kind"), Error, "UnknownKind", fmt.Sprintf("%s has no kind %q", ours.Group, o.GetKind()), choose(o.GetKind(), crd.Kinds()))
+		l.add(o.at("kind"), Error, "UnknownKind", fmt.Sprintf("%s has no kind %q", ours.Group, o.GetKind()), suggest(o.GetKind(), crd.Kinds()))
 		return
 	case o.GetAPIVersion() != ours.String():
 		l.add(o.at("apiVersion"), Error, "UnknownKind", fmt.Sprintf("apiVersion %q is not served", o.GetAPIVersion()), "write "+ours.String())
 		return
 	}
 	if err := crd.CheckSize(o.Object); err != nil {
-		l.refuse(o.source.File, o.source.Line(""), err)
+		l.abort(o.source.File, o.source.Line(""), err)
 		return
 	}
 	verdict := schema.Admit(ctx, o.Unstructured)
 	for _, path := range verdict.Unknown {
-		l.add(o.at(path), Error, "UnknownField", path+" is not a field, so kubectl refuses it and other tools drop it", placeField(schema, path))
+		l.add(o.at(path), Error, "UnknownField", path+" is not a field, so kubectl refuses it and other tools drop it", unknownFieldFix(schema, path))
 	}
 	for _, err := range verdict.Errors {
 		if err.Field == noField && len(verdict.Errors) > 1 { // it repeats another
@@ -55,18 +55,18 @@ func (l *linter) checkSchema(ctx context.Context, o *object) {
 		message, fix := explain(schema, err)
 		l.add(o.at(err.Field), Error, "Schema", message, fix)
 	}
-	o.Unstructured, o.refused = verdict.Stored, len(verdict.Errors) > 0
+	o.Unstructured, o.rejected = verdict.Stored, len(verdict.Errors) > 0
 }
 
-// placeField guesses what an unknown field was meant to be: a slip of the keys, or of indentation.
-func placeField(schema *crd.Schema, path string) string {
-	steps := manifest.Steps(path)
+// unknownFieldFix guesses what an unknown field was meant to be, from a typo or from wrong indentation.
+func unknownFieldFix(schema *crd.Schema, path string) string {
+	steps := manifest.SplitPath(path)
 	if len(steps) == 0 {
 		return "remove it"
 	}
 	parent, name := steps[:len(steps)-1], steps[len(steps)-1]
 	siblings := schema.Field(parent).Fields
-	if meant := renamed[path] + nearest(name, siblings); meant != "" {
+	if meant := renamed[path] + closestMatch(name, siblings); meant != "" {
 		return "write " + meant
 	}
 	for up := len(parent) - 1; up > 0; up-- {
@@ -88,7 +88,7 @@ var (
 )
 
 func explain(schema *crd.Schema, err *field.Error) (message, fix string) {
-	described := schema.Field(manifest.Steps(err.Field))
+	described := schema.Field(manifest.SplitPath(err.Field))
 	detail := inBody.ReplaceAllString(err.Detail, "")
 	switch {
 	case err.Type == field.ErrorTypeRequired && detail == "":
@@ -101,13 +101,13 @@ func explain(schema *crd.Schema, err *field.Error) (message, fix string) {
 		for _, found := range quoted.FindAllStringSubmatch(detail, -1) {
 			allowed = append(allowed, strings.Fields(found[1])...) // which leaves out the empty value
 		}
-		return fmt.Sprintf("%s cannot be %q", err.Field, fmt.Sprint(err.BadValue)), choose(fmt.Sprint(err.BadValue), allowed)
+		return fmt.Sprintf("%s cannot be %q", err.Field, fmt.Sprint(err.BadValue)), suggest(fmt.Sprint(err.BadValue), allowed)
 	case err.Type == field.ErrorTypeTypeInvalid && described.Type != "":
-		return fmt.Sprintf("%s must be of type %s, not %s", err.Field, described.Type, strings.Replace(fmt.Sprint(err.BadValue), "float64", "number", 1)), retype(described.Type, fmt.Sprint(err.BadValue))
+		return fmt.Sprintf("%s must be of type %s, not %s", err.Field, described.Type, strings.Replace(fmt.Sprint(err.BadValue), "float64", "number", 1)), wrongTypeFix(described.Type, fmt.Sprint(err.BadValue))
 	}
 	// A value is not repeated, since it may be an address with a token in it.
-	if cause, way := splitFix(strings.Replace(detail, "; ", ": ", 1)); way != "" {
-		return err.Field + ": " + cause, way
+	if cause, advice := splitFix(strings.Replace(detail, "; ", ": ", 1)); advice != "" {
+		return err.Field + ": " + cause, advice
 	}
 	if strings.HasPrefix(detail, "must") || strings.HasPrefix(detail, "should") {
 		detail = "it " + detail
@@ -115,7 +115,7 @@ func explain(schema *crd.Schema, err *field.Error) (message, fix string) {
 	return err.Field + " is not valid", strings.TrimPrefix(detail, ": ")
 }
 
-func retype(wanted, got string) string {
+func wrongTypeFix(wanted, got string) string {
 	switch {
 	case wanted == "string" && got != "object" && got != "array":
 		return "put the value in quotes"
@@ -132,29 +132,30 @@ func retype(wanted, got string) string {
 	}
 }
 
-func choose(got string, allowed []string) string {
-	if meant := nearest(got, allowed); meant != "" {
+func suggest(got string, allowed []string) string {
+	if meant := closestMatch(got, allowed); meant != "" {
 		return "write " + meant
 	}
 	return "use one of " + strings.Join(allowed, ", ")
 }
 
-// nearest returns the candidate that a word is a small slip away from, or "".
-func nearest(word string, candidates []string) (best string) {
+// closestMatch returns the candidate of which a word is probably a typo, or "".
+func closestMatch(word string, candidates []string) (best string) {
 	limit := min(len(word)/4+1, 3)
 	for _, candidate := range candidates {
 		if gap := len(word) - len(candidate); max(gap, -gap) > limit || len(word) > longestName {
 			continue
 		}
-		if d := edits(strings.ToLower(word), strings.ToLower(candidate), limit); d < limit || d == limit && best == "" {
+		if d := editDistance(strings.ToLower(word), strings.ToLower(candidate), limit); d < limit || d == limit && best == "" {
 			best, limit = candidate, d
 		}
 	}
 	return best
 }
 
-// edits is the Levenshtein distance, or some number above limit if it is more than that.
-func edits(a, b string, limit int) int {
+// editDistance is the Levenshtein distance, or some number above limit if it is more than that. Stopping early matters, since
+// a missing name is compared with every object of its kind.
+func editDistance(a, b string, limit int) int {
 	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

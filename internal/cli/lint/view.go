@@ -17,49 +17,51 @@ import (
 
 const separator = string(filepath.Separator)
 
-// view is the cluster that is seen from a folder. It has one document of each object: the last of the nearest.
-// So the folders of two environments can hold the same names. One view moves from folder to folder, since one for
-// each would take time and memory with the square of a repository's size.
-type view struct {
-	stage  *dryrun.Stage
+// folderView is the cluster that is seen from a folder. Of each object it has one document: the last in the nearest folder.
+// So the folders of two environments can hold the same names. One view moves from folder to folder, since one for each
+// would take time and memory with the square of a repository's size.
+type folderView struct {
+	runner *dryrun.Runner
 	folder string
 	seen   map[identity]*object
-	// rivals holds the documents of each object that has several, in the order of their folders.
-	rivals []rival
+	// duplicates holds the documents of each object that has several, in the order of their folders.
+	duplicates []duplicate
 
-	// These find objects without a search. The last two hold documents that are not seen, too.
+	// These are indexes. The last two also hold documents that are not seen from the folder.
 	byText       map[string]identity
 	byName       map[string][]identity
-	byKind       map[kindIn][]identity
-	scalersOf    map[named][]*object
-	traefikUsers map[named][]*object
+	byKind       map[namespacedKind][]identity
+	scalersOf    map[objectRef][]*object
+	traefikUsers map[objectRef][]*object
 }
 
-type rival struct {
+// duplicate is one of several documents of the same object.
+type duplicate struct {
 	folder string
-	*contest
+	*duplicateSet
 }
 
-type contest struct {
+// duplicateSet holds all the documents of one object, and which of them is seen.
+type duplicateSet struct {
 	documents []*object
 	seen      *object
 	// folder is the one for which seen was chosen.
 	folder string
 }
 
-type kindIn struct{ kind, namespace string }
+type namespacedKind struct{ kind, namespace string }
 
-// named is how one object refers to another.
-type named struct {
-	kindIn
+// objectRef is how one object refers to another.
+type objectRef struct {
+	namespacedKind
 	name string
 }
 
-// newView sees the last document of each object, until it is moved.
-func newView(ctx context.Context, objects []*object, settings snapshot.Settings) *view {
-	v := &view{
+// newFolderView sees the last document of each object, until it is moved.
+func newFolderView(ctx context.Context, objects []*object, settings snapshot.Settings) *folderView {
+	v := &folderView{
 		seen: map[identity]*object{}, byText: map[string]identity{}, byName: map[string][]identity{},
-		byKind: map[kindIn][]identity{}, scalersOf: map[named][]*object{}, traefikUsers: map[named][]*object{},
+		byKind: map[namespacedKind][]identity{}, scalersOf: map[objectRef][]*object{}, traefikUsers: map[objectRef][]*object{},
 	}
 	documents := map[identity][]*object{}
 	for _, o := range objects {
@@ -70,36 +72,36 @@ func newView(ctx context.Context, objects []*object, settings snapshot.Settings)
 		v.seen[id], documents[id] = o, append(documents[id], o)
 		v.indexReferences(o)
 	}
-	scene := dryrun.Scene{Settings: settings}
+	scene := dryrun.Config{Settings: settings}
 	for _, o := range objects {
 		if !v.sees(o) {
 			continue
 		}
 		if all := documents[o.identity()]; len(all) > 1 {
-			c := &contest{documents: all, seen: o}
+			c := &duplicateSet{documents: all, seen: o}
 			for _, document := range all {
-				v.rivals = append(v.rivals, rival{document.folder, c})
+				v.duplicates = append(v.duplicates, duplicate{document.folder, c})
 			}
 		}
-		if !o.refused {
+		if !o.rejected {
 			scene.Manifests = append(scene.Manifests, o.Unstructured)
 		}
 	}
-	slices.SortStableFunc(v.rivals, func(a, b rival) int { return strings.Compare(a.folder, b.folder) })
-	v.stage = dryrun.New(ctx, scene)
+	slices.SortStableFunc(v.duplicates, func(a, b duplicate) int { return strings.Compare(a.folder, b.folder) })
+	v.runner = dryrun.New(ctx, scene)
 	return v
 }
 
-func (v *view) indexName(id identity) {
-	in := kindIn{id.Kind, id.namespace}
+func (v *folderView) indexName(id identity) {
+	in := namespacedKind{id.Kind, id.namespace}
 	v.byText[id.String()] = id
 	v.byName[id.name], v.byKind[in] = append(v.byName[id.name], id), append(v.byKind[in], id)
 }
 
-func (v *view) indexReferences(o *object) {
+func (v *folderView) indexReferences(o *object) {
 	if kind := scaler.Kinds[o.GetKind()]; kind != nil {
 		scales := kind.Type().Trim(o.DeepCopy()).View
-		target := named{kindIn{scales.TargetKind, o.GetNamespace()}, scales.TargetName}
+		target := objectRef{namespacedKind{scales.TargetKind, o.GetNamespace()}, scales.TargetName}
 		v.scalersOf[target] = append(v.scalersOf[target], o)
 	}
 	if o.GetKind() != "IngressRoute" {
@@ -108,7 +110,7 @@ func (v *view) indexReferences(o *object) {
 	for _, route := range kube.Items(kube.Field(o.Object, "spec"), "routes") {
 		for _, backend := range kube.Items(route, "services") {
 			name, _ := backend["name"].(string)
-			service := named{kindIn{"Service", o.GetNamespace()}, name}
+			service := objectRef{namespacedKind{"Service", o.GetNamespace()}, name}
 			if users := v.traefikUsers[service]; len(users) == 0 || users[len(users)-1] != o {
 				v.traefikUsers[service] = append(users, o)
 			}
@@ -116,22 +118,22 @@ func (v *view) indexReferences(o *object) {
 	}
 }
 
-func (v *view) sees(o *object) bool { return v.seen[o.identity()] == o }
+func (v *folderView) sees(o *object) bool { return v.seen[o.identity()] == o }
 
 // moveTo looks only at the branches that it leaves and enters, so it does least when folders come in order.
-func (v *view) moveTo(folder string) {
+func (v *folderView) moveTo(folder string) {
 	if v.folder == folder {
 		return
 	}
 	above := foldersAbove(folder)
-	for _, r := range slices.Concat(v.rivalsBelow(branch(v.folder, folder)), v.rivalsBelow(branch(folder, v.folder))) {
-		c := r.contest
+	for _, r := range slices.Concat(v.duplicatesBelow(branch(v.folder, folder)), v.duplicatesBelow(branch(folder, v.folder))) {
+		c := r.duplicateSet
 		if c.folder == folder {
 			continue
 		}
 		next := nearestTo(folder, above, c.documents)
 		if next != c.seen {
-			v.stage.Replace(c.seen.stored(), next.stored())
+			v.runner.Replace(c.seen.stored(), next.stored())
 			v.seen[next.identity()] = next
 		}
 		c.seen, c.folder = next, folder
@@ -139,9 +141,9 @@ func (v *view) moveTo(folder string) {
 	v.folder = folder
 }
 
-func (v *view) rivalsBelow(folder string) []rival {
-	from := sort.Search(len(v.rivals), func(i int) bool { return v.rivals[i].folder >= folder })
-	rest := v.rivals[from:]
+func (v *folderView) duplicatesBelow(folder string) []duplicate {
+	from := sort.Search(len(v.duplicates), func(i int) bool { return v.duplicates[i].folder >= folder })
+	rest := v.duplicates[from:]
 	return rest[:sort.Search(len(rest), func(i int) bool { return !strings.HasPrefix(rest[i].folder, folder) })]
 }
 
@@ -156,14 +158,14 @@ func branch(folder, other string) string {
 }
 
 // observe has the controller look at a Canary of the folder.
-func (v *view) observe(canary *object) (dryrun.View, error) {
-	v.stage.Namespace = canary.GetNamespace()
-	return v.stage.Observe(canary.GetName())
+func (v *folderView) observe(canary *object) (dryrun.View, error) {
+	v.runner.Namespace = canary.GetNamespace()
+	return v.runner.Observe(canary.GetName())
 }
 
 // stored is nil for an object that the API server would refuse.
 func (o *object) stored() *unstructured.Unstructured {
-	if o.refused {
+	if o.rejected {
 		return nil
 	}
 	return o.Unstructured

@@ -20,18 +20,18 @@ func TestAViewDoesNotDependOnWhereItHasBeen(t *testing.T) {
 		add(t, files, folders[random.IntN(len(folders))]+"in.yaml",
 			fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: s%d, labels: {i: '%d'}}}", random.IntN(15), i))
 	}
-	objects, documents := place(files.Documents, "shop"), map[string][]*object{}
+	objects, documents := newObjects(files.Documents, "shop"), map[string][]*object{}
 	for i, o := range objects {
-		o.refused, documents[o.GetName()] = i%7 == 0, append(documents[o.GetName()], o)
+		o.rejected, documents[o.GetName()] = i%7 == 0, append(documents[o.GetName()], o)
 	}
-	v := newView(t.Context(), objects, snapshot.Settings{})
-	v.stage.Namespace = "shop"
+	v := newFolderView(t.Context(), objects, snapshot.Settings{})
+	v.runner.Namespace = "shop"
 	for range 100 {
 		folder := folders[random.IntN(len(folders))]
 		v.moveTo(folder)
 		for name, all := range documents {
-			want, staged := nearestTo(folder, foldersAbove(folder), all), v.stage.Object(service.Services.Resource, name)
-			if !v.sees(want) || (staged == nil) != want.refused || staged != nil && staged.GetLabels()["i"] != want.GetLabels()["i"] {
+			want, staged := nearestTo(folder, foldersAbove(folder), all), v.runner.Object(service.Services.Resource, name)
+			if !v.sees(want) || (staged == nil) != want.rejected || staged != nil && staged.GetLabels()["i"] != want.GetLabels()["i"] {
 				t.Fatalf("from %s, %s is %v, want that of %s", folder, name, staged, want.folder)
 			}
 		}
@@ -55,7 +55,7 @@ func TestObjectsDoNotMultiplyWhatTheyShare(t *testing.T) {
 	add(t, files, long+"/in.yaml", strings.Repeat("---\nkind: A\n", objects))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	place(files.Documents, "")
+	newObjects(files.Documents, "")
 	runtime.ReadMemStats(&after)
 	if used := after.TotalAlloc - before.TotalAlloc; used > objects*length/2 {
 		t.Errorf("their folder takes %d bytes", used)

@@ -26,14 +26,14 @@ func FuzzParse(f *testing.F) {
 			}
 			return
 		}
-		for _, fault := range s.Faults {
-			if fault.Line < 1 || fault.Line > len(text)+1 || fault.Fix == "" {
-				t.Errorf("the fault is %+v", fault)
+		for _, parseErr := range s.Errors {
+			if parseErr.Line < 1 || parseErr.Line > len(text)+1 || parseErr.Fix == "" {
+				t.Errorf("the fault is %+v", parseErr)
 			}
 		}
 		for _, d := range s.Documents {
-			if line := d.Line("spec.port"); line < 1 || line > len(text)+1 || len(d.Repeats()) > len(text) {
-				t.Errorf("the port is on line %d, and the repeats are %v", line, d.Repeats())
+			if line := d.Line("spec.port"); line < 1 || line > len(text)+1 || len(d.DuplicateKeys()) > len(text) {
+				t.Errorf("the port is on line %d, and the repeats are %v", line, d.DuplicateKeys())
 			}
 			written, err := utiljson.Marshal(d.Object)
 			if err != nil {

@@ -25,24 +25,24 @@ const (
 )
 
 const (
-	fewerFiles  = "name only the manifests, or give one app or environment at a time"
-	splitUp     = "put each object in a document of its own, or leave the file out if it is no manifest"
-	fewerCopies = "use fewer aliases, or smaller anchors"
+	fixFewerFiles   = "name only the manifests, or give one app or environment at a time"
+	fixSplit        = "put each object in a document of its own, or leave the file out if it is no manifest"
+	fixFewerAliases = "use fewer aliases, or smaller anchors"
 )
 
 var (
-	errBytes         = limitError{"the input", maxBytes >> 20, "MiB", fewerFiles}
-	errValues        = limitError{"the input", maxValues, "values", fewerFiles}
-	errMappings      = limitError{"the input", maxMappings, "mappings", fewerFiles}
-	errDocuments     = limitError{"the input", maxDocuments, "documents", fewerFiles}
-	errFiles         = limitError{"the input", maxFiles, "files", fewerFiles}
-	errFolderEntries = limitError{"the search", maxFolderEntries, "names in folders", fewerFiles}
+	errBytes         = limitError{"the input", maxBytes >> 20, "MiB", fixFewerFiles}
+	errValues        = limitError{"the input", maxValues, "values", fixFewerFiles}
+	errMappings      = limitError{"the input", maxMappings, "mappings", fixFewerFiles}
+	errDocuments     = limitError{"the input", maxDocuments, "documents", fixFewerFiles}
+	errFiles         = limitError{"the input", maxFiles, "files", fixFewerFiles}
+	errFolderEntries = limitError{"the search", maxFolderEntries, "names in folders", fixFewerFiles}
 
-	errDocumentBytes  = limitError{"this document", maxDocumentBytes >> 20, "MiB", splitUp}
-	errDocumentValues = limitError{"this document", maxDocumentValues, "values", splitUp}
-	errExpandedBytes  = limitError{"with its aliases expanded, this document", maxDocumentBytes >> 20, "MiB", fewerCopies}
-	errExpandedValues = limitError{"with its aliases expanded, this document", maxDocumentValues, "values", fewerCopies}
-	errEscapedBytes   = limitError{"written as JSON, this document", maxDocumentBytes >> 20, "MiB", splitUp}
+	errDocumentBytes  = limitError{"this document", maxDocumentBytes >> 20, "MiB", fixSplit}
+	errDocumentValues = limitError{"this document", maxDocumentValues, "values", fixSplit}
+	errExpandedBytes  = limitError{"with its aliases expanded, this document", maxDocumentBytes >> 20, "MiB", fixFewerAliases}
+	errExpandedValues = limitError{"with its aliases expanded, this document", maxDocumentValues, "values", fixFewerAliases}
+	errEscapedBytes   = limitError{"written as JSON, this document", maxDocumentBytes >> 20, "MiB", fixSplit}
 	errDepth          = limitError{
 		"this document", maxDepth, "levels of nesting", "flatten it, and use no alias inside its own anchor",
 	}
@@ -134,7 +134,7 @@ func (u *usage) count(value any, depth int) error {
 	return nil
 }
 
-// tooDeep recognises a parser's own limit on nesting, which is far beyond ours and has no type.
-func tooDeep(err error) bool {
+// isParserDepthError recognises a parser's own limit on nesting, which is far beyond ours and has no type.
+func isParserDepthError(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "exceeded max depth")
 }

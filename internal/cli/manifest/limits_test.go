@@ -83,7 +83,7 @@ func TestTheLimitOnEscapes(t *testing.T) {
 func TestOnlyAFoundDocumentThatIsNotOursIsPassedOver(t *testing.T) {
 	const text = "a: &a [*a]\n---\nkind: A\n"
 	s := &Set{}
-	if err := s.parse(file{text: text, found: true}); err != nil || len(s.PassedOver) != 1 || len(s.Documents) != 1 {
+	if err := s.parse(file{text: text, found: true}); err != nil || len(s.Skipped) != 1 || len(s.Documents) != 1 {
 		t.Errorf("got %+v, %v", s, err)
 	}
 	if s.used.values < maxDepth {

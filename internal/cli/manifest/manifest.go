@@ -8,6 +8,9 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 const (
@@ -21,10 +24,10 @@ const (
 type Set struct {
 	Files     []string
 	Documents []*Document
-	// Faults are the parts that could not be read.
-	Faults []Fault
-	// PassedOver are the documents beyond a limit, in files that were only found and do not mention our API.
-	PassedOver []Fault
+	// Errors are the parts that could not be read.
+	Errors []ParseError
+	// Skipped are the documents beyond a limit, in files that were only found and do not mention our API.
+	Skipped []ParseError
 
 	used usage
 }
@@ -54,3 +57,34 @@ func (s *Set) Parse(name string, data []byte) error {
 	}
 	return s.parse(file{name: name, text: text})
 }
+
+// pathMarks separate the keys and indexes in the path of a field.
+const pathMarks = ".[]"
+
+// Document is one object, and where it was read.
+type Document struct {
+	*unstructured.Unstructured
+	File string
+	// Template is the chart's file from which Helm rendered it, if Helm said so.
+	Template string
+
+	outline outline
+}
+
+// Line returns the line of the field at a path such as spec.analysis.metrics[0].name, or else of the
+// nearest field above it that is there.
+func (d *Document) Line(path string) int { return d.outline.find(path).line }
+
+// SplitPath splits the path of a field into its keys and indexes.
+func SplitPath(path string) []string {
+	return strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(pathMarks, r) })
+}
+
+// DuplicateKey is a key that its mapping already has.
+type DuplicateKey struct {
+	Key         string
+	Line, First int
+}
+
+// DuplicateKeys lists the repeated keys, whose earlier values are lost.
+func (d *Document) DuplicateKeys() []DuplicateKey { return d.outline.duplicateKeys(nil) }

@@ -32,7 +32,7 @@ func summary(s *Set) string {
 		}
 		parts = append(parts, fmt.Sprintf("%s=%s@%d", d.GetKind(), port, d.Line("spec.port")))
 	}
-	for _, f := range s.Faults {
+	for _, f := range s.Errors {
 		parts = append(parts, fmt.Sprintf("fault@%d %s", f.Line, f.Fix))
 	}
 	return strings.Join(parts, " ")
@@ -94,8 +94,8 @@ func TestFolders(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := summary(s); !strings.HasPrefix(got, "A=1@3 B=2@7 C=<nil>@1 F=<nil>@1 fault@1") || !s.Faults[0].Aside {
-		t.Errorf("got %s, %+v", got, s.Faults)
+	if got := summary(s); !strings.HasPrefix(got, "A=1@3 B=2@7 C=<nil>@1 F=<nil>@1 fault@1") || !s.Errors[0].Unrelated {
+		t.Errorf("got %s, %+v", got, s.Errors)
 	}
 	if _, err := Read([]string{"absent.yaml"}, nil); err == nil || !strings.HasPrefix(err.Error(), "cannot read absent.yaml: no such file") {
 		t.Errorf("got %v", err)

@@ -10,7 +10,7 @@ import (
 
 const mergeKey = "<<"
 
-// outline is where a value stands, and the values in it. It is a fraction of the size of the parser's tree.
+// outline records the line of a value, and of the values in it. It is a fraction of the size of the parser's tree.
 type outline struct {
 	key  string
 	line int
@@ -20,7 +20,8 @@ type outline struct {
 	inner  []outline
 }
 
-// outliner follows every alias, as decoding will, and stops at the first limit.
+// outliner builds an outline and measures a document. It follows every alias, as decoding will, and stops at the first
+// limit.
 type outliner struct {
 	// offset is how many lines of the file come before the document.
 	offset int
@@ -132,19 +133,19 @@ func (o outline) first(path string) (found outline, step string) {
 	return found, step
 }
 
-// repeats appends the repeated keys. Those of an anchor are listed once, where it is written.
-func (o outline) repeats(found []Repeat) []Repeat {
+// duplicateKeys appends the repeated keys. Those of an anchor are listed once, where it is written.
+func (o outline) duplicateKeys(found []DuplicateKey) []DuplicateKey {
 	seen := map[string]int{}
 	for _, inner := range o.inner {
 		if inner.copied {
 			continue
 		}
 		if first, ok := seen[inner.key]; ok {
-			found = append(found, Repeat{Key: inner.key, Line: inner.line, First: first})
+			found = append(found, DuplicateKey{Key: inner.key, Line: inner.line, First: first})
 		} else if !o.list {
 			seen[inner.key] = inner.line
 		}
-		found = inner.repeats(found)
+		found = inner.duplicateKeys(found)
 	}
 	return found
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strconv"
 	"strings"
 
 	yamlv2 "go.yaml.in/yaml/v2"
@@ -17,10 +19,10 @@ import (
 
 func (s *Set) parse(f file) error {
 	s.Files = append(s.Files, f.name)
-	aside := f.found && !strings.Contains(f.text, "flagger.app/") && !strings.Contains(f.text, `flagger.app\/`)
+	unrelated := f.found && !strings.Contains(f.text, "flagger.app/") && !strings.Contains(f.text, `flagger.app\/`)
 	if strings.ContainsRune(f.text, 0) {
-		s.Faults = append(s.Faults,
-			Fault{File: f.name, Line: 1, Message: "this is not UTF-8 text", Fix: "save it as UTF-8", Aside: aside})
+		s.Errors = append(s.Errors,
+			ParseError{File: f.name, Line: 1, Message: "this is not UTF-8 text", Fix: "save it as UTF-8", Unrelated: unrelated})
 		return nil
 	}
 	parts := split(f.text)
@@ -28,18 +30,18 @@ func (s *Set) parse(f file) error {
 		return fmt.Errorf("cannot read %s: %w", f.name, err)
 	}
 	for _, p := range parts {
-		if err := s.parsePart(f.name, p, aside); err != nil {
+		if err := s.parseDocument(f.name, p, unrelated); err != nil {
 			return fmt.Errorf("cannot read %s:%d: %w", f.name, p.line, err)
 		}
 	}
 	return nil
 }
 
-// parsePart fails only beyond a limit. In a file that is aside, those of one document only have it passed over.
-func (s *Set) parsePart(file string, p part, aside bool) error {
+// parseDocument fails only beyond a limit. In an unrelated file, a document beyond its own limits is only skipped.
+func (s *Set) parseDocument(file string, p rawDocument, unrelated bool) error {
 	value, lines, used, err := decodeWithinLimits(p)
 	limit, beyond := errors.AsType[limitError](err)
-	if beyond && !aside {
+	if beyond && !unrelated {
 		return err
 	}
 	if err := s.used.add(used); err != nil {
@@ -47,13 +49,13 @@ func (s *Set) parsePart(file string, p part, aside bool) error {
 	}
 	switch {
 	case beyond:
-		s.PassedOver = append(s.PassedOver, Fault{
-			File: file, Line: p.line, Aside: true, Message: limit.excess() + ", so it was passed over", Fix: limit.fix,
+		s.Skipped = append(s.Skipped, ParseError{
+			File: file, Line: p.line, Unrelated: true, Message: limit.excess() + ", so it was passed over", Fix: limit.fix,
 		})
 	case err != nil:
-		fault := faultIn(file, p, err)
-		fault.Aside = aside
-		s.Faults = append(s.Faults, fault)
+		parseErr := newParseError(file, p, err)
+		parseErr.Unrelated = unrelated
+		s.Errors = append(s.Errors, parseErr)
 	default:
 		return s.collect(Document{File: file, Template: helmSource(p.text), outline: lines}, value, false)
 	}
@@ -61,7 +63,7 @@ func (s *Set) parsePart(file string, p part, aside bool) error {
 }
 
 // decodeWithinLimits applies the limits of one document. It returns what it used even if it fails.
-func decodeWithinLimits(p part) (value any, lines outline, used usage, err error) {
+func decodeWithinLimits(p rawDocument) (value any, lines outline, used usage, err error) {
 	estimate := estimateValues(p.text)
 	switch {
 	case len(p.text) > maxDocumentBytes:
@@ -70,10 +72,10 @@ func decodeWithinLimits(p part) (value any, lines outline, used usage, err error
 		return nil, lines, used, errDocumentValues
 	}
 	o := &outliner{offset: p.line - 1}
-	if value, lines, err = decode(p.text, o); tooDeep(err) {
+	if value, lines, err = decode(p.text, o); isParserDepthError(err) {
 		err = errDepth
 	}
-	if err != nil { // it took as long as a sound document
+	if err != nil { // it cost as much as a valid document
 		used = usage{bytes: max(len(p.text), o.bytes), values: max(o.values, estimate)}
 		return nil, lines, used, err
 	}
@@ -114,8 +116,8 @@ func mayOutgrowLimits(text string) bool {
 
 var errTagDirective = errors.New("a %TAG directive is not supported")
 
-// mayDefineTags is true if a %TAG directive may be in force, whose text both parsers copy for each use.
-// splitYAML parts a directive from its document, except at the line ends that YAML has beyond ASCII.
+// mayDefineTags is true if a %TAG directive may be in force, whose text both parsers copy for each use. splitYAML
+// separates a directive from its document, except at the line ends that YAML has beyond ASCII.
 func mayDefineTags(text string) bool {
 	return strings.Contains(text, "%TAG") && strings.ContainsAny(text, "\u0085\u2028\u2029")
 }
@@ -138,7 +140,8 @@ func valueOf(data []byte) (value any, err error) {
 	return value, err
 }
 
-// collect opens lists, and passes over whatever is no Kubernetes object. An object in a list counts as a document.
+// collect adds the Kubernetes objects in a value, looking inside lists, and ignores the rest. An object in a list
+// counts as a document.
 func (s *Set) collect(d Document, value any, listed bool) error {
 	switch value := value.(type) {
 	case []any:
@@ -175,4 +178,66 @@ func inheritType(list *unstructured.Unstructured) {
 			fields["kind"], fields["apiVersion"] = strings.TrimSuffix(list.GetKind(), "List"), list.GetAPIVersion()
 		}
 	}
+}
+
+var (
+	errorLine = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
+	// zeroBasedError matches the errors of the library's parser, which counts lines from 0 where its scanner counts from 1.
+	zeroBasedError = regexp.MustCompile(`^did not find expected (key|node content|'[-,]'|<document)`)
+)
+
+// ParseError is a part of a file that is neither YAML nor JSON, or is beyond a limit.
+type ParseError struct {
+	File         string
+	Line         int
+	Message, Fix string
+	// Unrelated is true for a file that was only found in a folder, and that does not mention our API.
+	Unrelated bool
+}
+
+func (e ParseError) Error() string {
+	return fmt.Sprintf("%s:%d: %s: %s", e.File, e.Line, e.Message, e.Fix)
+}
+
+// newParseError explains a parser's error. It quotes none of the text, which may be a Secret's.
+func newParseError(file string, p rawDocument, err error) ParseError {
+	found := errorLine.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(found[1])
+	cause, _, _ := strings.Cut(err.Error()[len(found[0]):], ": ")
+	if zeroBasedError.MatchString(cause) {
+		line = min(line+1, strings.Count(strings.TrimRight(p.text, "\n"), "\n")+1)
+	}
+	f := ParseError{
+		File: file, Line: p.line + max(line, 1) - 1,
+		Message: "this is not YAML or JSON (" + cause + ")", Fix: "correct the indentation or quoting here or just above",
+	}
+	switch near := lineAndNext(p.text, line); {
+	case errors.Is(err, errTagDirective):
+		f.Fix = "remove it"
+	case strings.Contains(cause, "excessive aliasing"):
+		f.Fix = fixFewerAliases
+	case strings.Contains(near, "{{") || line == 0 && strings.Contains(p.text, "{{"):
+		f.Fix = "if it is a chart's template, pipe in the output of `helm template`; if it is a query, quote it"
+	case strings.Contains(near, "```"):
+		f.Fix = "remove the Markdown fence"
+	case strings.HasPrefix(strings.TrimSpace(p.text), "//"):
+		f.Fix = "remove the comment, since JSON has none"
+	case strings.Contains(p.text, "\u00a0"):
+		f.Fix = "replace its no-break spaces, which come from web pages, with plain ones"
+	case strings.Contains(near, "\t"):
+		f.Fix = "indent with spaces, not tabs"
+	}
+	return f
+}
+
+func lineAndNext(text string, number int) (near string) {
+	at := 0
+	for line := range strings.Lines(text) {
+		if at++; at > number+1 {
+			break
+		} else if at >= number {
+			near += line
+		}
+	}
+	return near
 }

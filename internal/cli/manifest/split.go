@@ -7,14 +7,14 @@ import (
 	"strings"
 )
 
-// part is the text of one document, and the line on which it starts.
-type part struct {
+// rawDocument is the text of one document, and the line on which it starts.
+type rawDocument struct {
 	text string
 	line int
 }
 
 // split stops once it has more parts than may be read.
-func split(text string) []part {
+func split(text string) []rawDocument {
 	if parts := splitJSON(text); parts != nil {
 		return parts
 	}
@@ -54,7 +54,7 @@ func indexOfLine(text, prefix string) int {
 }
 
 // splitJSON returns nil unless the whole text is JSON values.
-func splitJSON(text string) (parts []part) {
+func splitJSON(text string) (parts []rawDocument) {
 	decoder, line, last := json.NewDecoder(strings.NewReader(text)), 1, 0
 	for len(parts) <= maxDocuments {
 		var value json.RawMessage
@@ -66,18 +66,18 @@ func splitJSON(text string) (parts []part) {
 		end := int(decoder.InputOffset())
 		start := end - len(value)
 		line += strings.Count(text[last:start], "\n")
-		parts, last = append(parts, part{text[start:end], line}), start
+		parts, last = append(parts, rawDocument{text[start:end], line}), start
 	}
 	return parts
 }
 
 // splitYAML splits before parsing, so that one broken document hides no other.
-func splitYAML(text string) (parts []part) {
+func splitYAML(text string) (parts []rawDocument) {
 	var current strings.Builder
 	first, number := 1, 0
 	for line := range strings.Lines(text) {
 		if number++; isSeparator(line) {
-			if parts = append(parts, part{current.String(), first}); len(parts) > maxDocuments {
+			if parts = append(parts, rawDocument{current.String(), first}); len(parts) > maxDocuments {
 				return parts
 			}
 			current.Reset()
@@ -88,7 +88,7 @@ func splitYAML(text string) (parts []part) {
 		}
 		current.WriteString(line)
 	}
-	return append(parts, part{current.String(), first})
+	return append(parts, rawDocument{current.String(), first})
 }
 
 func isSeparator(line string) bool {

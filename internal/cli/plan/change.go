@@ -2,12 +2,12 @@ package plan
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/haldane-cd/haldane/internal/cli/dryrun"
 	"github.com/haldane-cd/haldane/internal/kube"
@@ -48,7 +48,7 @@ type Field struct {
 func changesOf(writes []*dryrun.Write) (changes []Change) {
 	for _, w := range writes {
 		c := Change{Kind: w.Resource.Kind, Namespace: w.Name.Namespace, Name: w.Name.Name}
-		switch before, after := visible(w.Before), visible(w.After); {
+		switch before, after := comparableFields(w.Before), comparableFields(w.After); {
 		case reflect.DeepEqual(before, after):
 			continue
 		case after == nil:
@@ -59,10 +59,10 @@ func changesOf(writes []*dryrun.Write) (changes []Change) {
 				c.Object = &unstructured.Unstructured{Object: after}
 			}
 		default:
-			for _, object := range []map[string]any{before, after} { // an owner is a mark like our labels
+			for _, object := range []map[string]any{before, after} { // a new owner counts as Mark, like our labels
 				delete(kube.Field(object, "metadata"), "ownerReferences")
 			}
-			if c.Verb, c.Fields = Modify, difference("", before, after); len(c.Fields) == 0 {
+			if c.Verb, c.Fields = Modify, diff("", before, after); len(c.Fields) == 0 {
 				c.Verb = Mark
 			}
 		}
@@ -71,8 +71,8 @@ func changesOf(writes []*dryrun.Write) (changes []Change) {
 	return changes
 }
 
-// visible leaves out what the server keeps for itself, and the data of config and revisions.
-func visible(u *unstructured.Unstructured) map[string]any {
+// comparableFields leaves out what the server keeps for itself, and the data of config and revisions.
+func comparableFields(u *unstructured.Unstructured) map[string]any {
 	if u == nil {
 		return nil
 	}
@@ -86,8 +86,8 @@ func visible(u *unstructured.Unstructured) map[string]any {
 	return fields
 }
 
-// difference goes down to single values, and passes over Haldane's own labels and annotations.
-func difference(path string, before, after any) (fields []Field) {
+// diff lists the single values that differ, except for Haldane's own labels and annotations.
+func diff(path string, before, after any) (fields []Field) {
 	beforeMap, wasMap := before.(map[string]any)
 	afterMap, isMap := after.(map[string]any)
 	beforeList, _ := before.([]any)
@@ -95,14 +95,13 @@ func difference(path string, before, after any) (fields []Field) {
 	switch {
 	case reflect.DeepEqual(before, after):
 	case (wasMap || before == nil) && (isMap || after == nil):
-		keys := slices.AppendSeq(slices.Collect(maps.Keys(beforeMap)), maps.Keys(afterMap))
-		slices.Sort(keys)
-		for _, key := range slices.DeleteFunc(slices.Compact(keys), kube.IsOurs) {
-			fields = append(fields, difference(pathTo(path, key), beforeMap[key], afterMap[key])...)
+		keys := sets.List(sets.KeySet(beforeMap).Union(sets.KeySet(afterMap)))
+		for _, key := range slices.DeleteFunc(keys, kube.IsOurs) {
+			fields = append(fields, diff(pathTo(path, key), beforeMap[key], afterMap[key])...)
 		}
 	case len(beforeList) == len(afterList) && len(afterList) > 0:
 		for i := range afterList {
-			fields = append(fields, difference(fmt.Sprintf("%s[%d]", path, i), beforeList[i], afterList[i])...)
+			fields = append(fields, diff(fmt.Sprintf("%s[%d]", path, i), beforeList[i], afterList[i])...)
 		}
 	default:
 		fields = []Field{{Path: path, Before: before, After: after}}
@@ -121,5 +120,5 @@ func restartsPrimary(w *dryrun.Write) bool {
 	if w.Before == nil || w.After == nil || w.After.GetAnnotations()[workload.RevisionAnnotation] == "" {
 		return false
 	}
-	return len(difference("", kube.Field(w.Before.Object, "spec", "template"), kube.Field(w.After.Object, "spec", "template"))) > 0
+	return len(diff("", kube.Field(w.Before.Object, "spec", "template"), kube.Field(w.After.Object, "spec", "template"))) > 0
 }

@@ -1,8 +1,10 @@
-// Package plan says what the controller would change, by rehearsing its passes.
+// Package plan says what the controller would change, by a dry run of its passes.
 package plan
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -12,13 +14,14 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli/discover"
 	"github.com/haldane-cd/haldane/internal/cli/dryrun"
+	"github.com/haldane-cd/haldane/internal/cli/manifest"
 	"github.com/haldane-cd/haldane/internal/cli/manifest/crd"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// Action is the gist of a plan.
+// Action sums a plan up.
 type Action string
 
 // The actions.
@@ -40,7 +43,7 @@ type Report struct {
 	Canaries []Plan `json:"canaries"`
 }
 
-// Plan is what would become of one Canary, until it rests or a release is under way.
+// Plan is what would become of one Canary, until it is idle or a release is under way.
 type Plan struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
@@ -80,36 +83,36 @@ type Options struct {
 
 // Make sends the cluster only gets and lists.
 func Make(ctx context.Context, o Options) Report {
-	scene := func(namespace string) dryrun.Scene {
-		return dryrun.Scene{Cluster: o.Cluster, Namespace: namespace, Manifests: o.Manifests, Settings: o.Controllers.For(namespace).Settings}
+	scene := func(namespace string) dryrun.Config {
+		return dryrun.Config{Cluster: o.Cluster, Namespace: namespace, Manifests: o.Manifests, Settings: o.Controllers.For(namespace).Settings}
 	}
-	return Report{Canaries: dryrun.Tour(ctx, o.Canaries, scene, func(stage *dryrun.Stage, name string) Plan {
-		p := Plan{Namespace: stage.Namespace, Name: name, Action: Unknown, Flags: o.Controllers.For(stage.Namespace).Origin()}
-		if err := p.rehearse(ctx, stage); err != nil {
+	return Report{Canaries: dryrun.ForEach(ctx, o.Canaries, scene, func(runner *dryrun.Runner, name string) Plan {
+		p := Plan{Namespace: runner.Namespace, Name: name, Action: Unknown, Flags: o.Controllers.For(runner.Namespace).Origin()}
+		if err := p.dryRun(ctx, runner); err != nil {
 			p.Error = err.Error()
 		}
 		return p
 	})}
 }
 
-func (p *Plan) rehearse(ctx context.Context, stage *dryrun.Stage) error {
-	if _, err := stage.Observe(p.Name); err != nil {
+func (p *Plan) dryRun(ctx context.Context, runner *dryrun.Runner) error {
+	if _, err := runner.Observe(p.Name); err != nil {
 		return err
 	}
-	stored := stage.Object(snapshot.Canaries.Resource, p.Name)
-	result, err := stage.Play(p.Name)
+	stored := runner.Object(snapshot.Canaries.Resource, p.Name)
+	result, err := runner.Reconcile(p.Name)
 	if err != nil {
 		return err
 	}
 	p.Phase, p.Message = result.Status.Phase, result.Status.Message
-	p.Problems = append(result.Status.Problems, refusals(ctx, stored)...) //nolint:gocritic // the status is this rehearsal's own
-	p.Changes, p.Queries, p.Release = changesOf(result.Writes), queriesOf(stage, result), releaseOf(result)
+	p.Problems = append(result.Status.Problems, schemaProblems(ctx, stored)...) //nolint:gocritic // nothing else holds this status
+	p.Changes, p.Queries, p.Release = changesOf(result.Writes), queriesOf(runner, result), releaseOf(result)
 	p.RestartsPods = slices.ContainsFunc(result.Writes, restartsPrimary)
-	p.Action = p.gist(result)
+	p.Action = p.action(result)
 	return nil
 }
 
-func (p *Plan) gist(result dryrun.Result) Action {
+func (p *Plan) action(result dryrun.Result) Action {
 	before := result.Before
 	switch {
 	case slices.ContainsFunc(p.Problems, func(p v1beta1.Problem) bool { return p.Effect != v1beta1.EffectNone }):
@@ -141,8 +144,8 @@ func releaseOf(result dryrun.Result) *Release {
 	return r
 }
 
-// refusals finds what a laxer CRD has let in. It stays stored, but could not be applied anew.
-func refusals(ctx context.Context, canary *unstructured.Unstructured) (problems []v1beta1.Problem) {
+// schemaProblems finds what a laxer CRD has accepted. Such a Canary stays stored, but could not be created again.
+func schemaProblems(ctx context.Context, canary *unstructured.Unstructured) (problems []v1beta1.Problem) {
 	verdict := crd.Of(canary.GetKind()).Admit(ctx, canary)
 	for _, err := range verdict.Errors {
 		problems = append(problems, v1beta1.Problem{
@@ -151,4 +154,33 @@ func refusals(ctx context.Context, canary *unstructured.Unstructured) (problems 
 		})
 	}
 	return problems
+}
+
+// AddFiles takes manifests as applied, and returns the Canaries among them. It fails on any that
+// the API server would refuse. An object with no namespace gets the given one.
+func (o *Options) AddFiles(ctx context.Context, files *manifest.Set, namespace string) (canaries []types.NamespacedName, err error) {
+	if len(files.Errors) > 0 {
+		return nil, files.Errors[0]
+	}
+	for _, d := range files.Documents {
+		u := d.DeepCopy()
+		u.SetNamespace(cmp.Or(u.GetNamespace(), namespace))
+		if schema := crd.Of(u.GetKind()); schema != nil && u.GroupVersionKind().Group == v1beta1.SchemeGroupVersion.Group {
+			if err := crd.CheckSize(u.Object); err != nil {
+				return nil, fmt.Errorf("cannot check %s:%d: %w", d.File, d.Line(""), err)
+			}
+			verdict := schema.Admit(ctx, u)
+			if len(verdict.Errors)+len(verdict.Unknown) > 0 || u.GetAPIVersion() != v1beta1.SchemeGroupVersion.String() {
+				return nil, fmt.Errorf("%s:%d: %s %s would be refused: `kubectl haldane lint` says why", d.File, d.Line(""), u.GetKind(), u.GetName())
+			}
+			if u = verdict.Stored; u.GetKind() == snapshot.Canaries.Kind {
+				canaries = append(canaries, types.NamespacedName{Namespace: u.GetNamespace(), Name: u.GetName()})
+			}
+		}
+		o.Manifests = append(o.Manifests, u)
+	}
+	if len(o.Manifests) == 0 {
+		return nil, errors.New("the files hold no Kubernetes object: check the path")
+	}
+	return canaries, nil
 }

@@ -24,14 +24,14 @@ type Query struct {
 	Replaces string `json:"replaces,omitempty"`
 }
 
-// queriesOf compares a Canary's scaler with the copy that a rehearsal has left.
-func queriesOf(stage *dryrun.Stage, result dryrun.Result) (queries []Query) {
+// queriesOf compares a Canary's scaler with the copy that a dry run has left.
+func queriesOf(runner *dryrun.Runner, result dryrun.Result) (queries []Query) {
 	ref := result.Before.Canary.Spec.AutoscalerRef
 	if ref == nil || scaler.Kinds[ref.Kind] == nil || result.Before.Observation.Stable.Limits == nil {
 		return nil
 	}
 	resource, copyName := scaler.Kinds[ref.Kind].Type().Resource, ref.Name+workload.Suffix
-	source, copied := dryrun.TriggersOf(stage.Object(resource, ref.Name)), dryrun.TriggersOf(stage.Object(resource, copyName))
+	source, copied := dryrun.TriggersOf(runner.Object(resource, ref.Name)), dryrun.TriggersOf(runner.Object(resource, copyName))
 	var live *unstructured.Unstructured
 	if i := slices.IndexFunc(result.Writes, func(w *dryrun.Write) bool { return w.Resource == resource && w.Name.Name == copyName }); i >= 0 {
 		live = result.Writes[i].Before

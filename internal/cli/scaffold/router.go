@@ -19,16 +19,16 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// wayIn is a kind of object that shows which router carries an app's requests.
-type wayIn struct {
+// routeKind is a kind of object that shows which router carries an app's requests.
+type routeKind struct {
 	provider string
 	resource schema.GroupVersionResource
 	// backends is the path to the names of the Services that it leads to. Lists on the way are opened.
 	backends string
-	// suits, if set, picks among the objects.
-	suits func(*unstructured.Unstructured) bool
+	// matches, if set, picks among the objects.
+	matches func(*unstructured.Unstructured) bool
 	// adopt fills in the spec from one that leads to the app.
-	adopt func(*drafter, *unstructured.Unstructured)
+	adopt func(*generator, *unstructured.Unstructured)
 }
 
 func gvr(group, version, resource string) schema.GroupVersionResource {
@@ -38,16 +38,16 @@ func gvr(group, version, resource string) schema.GroupVersionResource {
 const ingressBackends = "spec.rules.http.paths.backend.service.name"
 
 var (
-	ingresses = networkingv1.SchemeGroupVersion.WithResource("ingresses")
-	waysIn    = []wayIn{
-		{"gatewayapi:v1", schema.GroupVersion(gatewayv1.GroupVersion).WithResource("httproutes"), "spec.rules.backendRefs.name", nil, (*drafter).useRoute},
-		{"gatewayapi:v1", schema.GroupVersion(gatewayv1.GroupVersion).WithResource("grpcroutes"), "spec.rules.backendRefs.name", nil, (*drafter).useRoute},
-		{"istio", gvr("networking.istio.io", "v1beta1", "virtualservices"), "spec.http.route.destination.host", nil, (*drafter).useRoute},
-		{"traefik", gvr("traefik.io", "v1alpha1", "ingressroutes"), "spec.routes.services.name", nil, (*drafter).fromIngressRoute},
-		{"contour", gvr("projectcontour.io", "v1", "httpproxies"), "spec.routes.services.name", nil, (*drafter).fromHTTPProxy},
-		{"apisix", gvr("apisix.apache.org", "v2", "apisixroutes"), "spec.http.backends.serviceName", nil, (*drafter).fromApisixRoute},
-		{"nginx", ingresses, ingressBackends, hasClass("nginx"), (*drafter).fromNGINX},
-		{"skipper", ingresses, ingressBackends, hasClass("skipper"), (*drafter).fromIngress},
+	ingresses  = networkingv1.SchemeGroupVersion.WithResource("ingresses")
+	routeKinds = []routeKind{
+		{"gatewayapi:v1", schema.GroupVersion(gatewayv1.GroupVersion).WithResource("httproutes"), "spec.rules.backendRefs.name", nil, (*generator).useRoute},
+		{"gatewayapi:v1", schema.GroupVersion(gatewayv1.GroupVersion).WithResource("grpcroutes"), "spec.rules.backendRefs.name", nil, (*generator).useRoute},
+		{"istio", gvr("networking.istio.io", "v1beta1", "virtualservices"), "spec.http.route.destination.host", nil, (*generator).useRoute},
+		{"traefik", gvr("traefik.io", "v1alpha1", "ingressroutes"), "spec.routes.services.name", nil, (*generator).fromIngressRoute},
+		{"contour", gvr("projectcontour.io", "v1", "httpproxies"), "spec.routes.services.name", nil, (*generator).fromHTTPProxy},
+		{"apisix", gvr("apisix.apache.org", "v2", "apisixroutes"), "spec.http.backends.serviceName", nil, (*generator).fromApisixRoute},
+		{"nginx", ingresses, ingressBackends, hasClass("nginx"), (*generator).fromNGINX},
+		{"skipper", ingresses, ingressBackends, hasClass("skipper"), (*generator).fromIngress},
 	}
 	// meshes are known by a label or an annotation of the pods or their namespace. An empty value stands for any.
 	meshes = []struct{ provider, key, value string }{
@@ -60,93 +60,94 @@ var (
 )
 
 // findRouter tries the routes that lead to the app, then its mesh.
-func (d *drafter) findRouter(ctx context.Context) error {
+func (g *generator) findRouter(ctx context.Context) error {
 	usable := func(provider string) bool {
 		_, err := router.Lookup(provider)
-		return err == nil && (d.Provider == "" || d.Provider == provider)
+		return err == nil && (g.Provider == "" || g.Provider == provider)
 	}
-	if d.spec.Provider = d.Provider; d.Provider != "" && !usable(d.Provider) {
-		_, err := router.Lookup(d.Provider)
+	if g.spec.Provider = g.Provider; g.Provider != "" && !usable(g.Provider) {
+		_, err := router.Lookup(g.Provider)
 		return err
 	}
-	for _, way := range waysIn {
-		if usable(way.provider) {
-			d.follow(ctx, way)
+	for _, kind := range routeKinds {
+		if usable(kind.provider) {
+			g.adoptRoutes(ctx, kind)
 		}
 	}
-	if d.spec.Provider != "" {
+	if g.spec.Provider != "" {
 		return nil
 	}
-	marks := d.meshMarks(ctx)
+	metadata := g.meshMetadata(ctx)
 	for _, mesh := range meshes {
-		optedOut := mesh.provider == "istio" && marks["sidecar.istio.io/inject"] == "false"
-		if value := marks[mesh.key]; usable(mesh.provider) && value != "" && value == cmp.Or(mesh.value, value) && !optedOut {
-			d.spec.Provider, d.Reasons["provider"] = mesh.provider, fmt.Sprintf("The pods are in the mesh, by %s=%s.", mesh.key, value)
+		optedOut := mesh.provider == "istio" && metadata["sidecar.istio.io/inject"] == "false"
+		if value := metadata[mesh.key]; usable(mesh.provider) && value != "" && value == cmp.Or(mesh.value, value) && !optedOut {
+			g.spec.Provider, g.Reasons["provider"] = mesh.provider, fmt.Sprintf("The pods are in the mesh, by %s=%s.", mesh.key, value)
 			return nil
 		}
 	}
-	d.spec.Provider, d.Reasons["provider"] = "kubernetes", "No route or mesh that can split traffic was found, so releases are blue/green. --provider chooses another."
+	g.spec.Provider, g.Reasons["provider"] = "kubernetes", "No route or mesh that can split traffic was found, so releases are blue/green. --provider chooses another."
 	return nil
 }
 
-// follow adopts the objects of a kind that lead to the app. The first of all decides the provider.
-func (d *drafter) follow(ctx context.Context, way wayIn) {
-	for _, u := range d.list(ctx, way.resource) {
+// adoptRoutes adopts the objects of a kind that lead to the app. The first of all decides the provider.
+func (g *generator) adoptRoutes(ctx context.Context, kind routeKind) {
+	for _, u := range g.list(ctx, kind.resource) {
 		switch {
-		case way.suits != nil && !way.suits(&u), !slices.ContainsFunc(textsAt(u.Object, way.backends), d.isApex):
-		case d.spec.Provider != "" && d.spec.Provider != way.provider:
-			d.passOver(&u)
+		case kind.matches != nil && !kind.matches(&u), !slices.ContainsFunc(stringsAt(u.Object, kind.backends), g.isApex):
+		case g.spec.Provider != "" && g.spec.Provider != kind.provider:
+			g.noteUnusedRoute(&u)
 		default:
-			d.spec.Provider = way.provider
-			d.Reasons["provider"] = cmp.Or(d.Reasons["provider"], fmt.Sprintf("%s %s leads to the app.", u.GetKind(), u.GetName()))
-			way.adopt(d, &u)
+			g.spec.Provider = kind.provider
+			g.Reasons["provider"] = cmp.Or(g.Reasons["provider"], fmt.Sprintf("%s %s leads to the app.", u.GetKind(), u.GetName()))
+			kind.adopt(g, &u)
 		}
 	}
 }
 
-func (d *drafter) passOver(u *unstructured.Unstructured) {
-	d.todo("%s %s leads to the app too. Its requests will all go to the primary.", u.GetKind(), u.GetName())
+func (g *generator) noteUnusedRoute(u *unstructured.Unstructured) {
+	g.todo("%s %s leads to the app too. Its requests will all go to the primary.", u.GetKind(), u.GetName())
 }
 
-func (d *drafter) isApex(host string) bool {
-	name := d.Canary.ServiceName()
-	return host == name || strings.HasPrefix(host+".", name+"."+d.Namespace+".")
+func (g *generator) isApex(host string) bool {
+	name := g.Canary.ServiceName()
+	return host == name || strings.HasPrefix(host+".", name+"."+g.Namespace+".")
 }
 
-// textsAt returns every string at a dotted path.
-func textsAt(value any, path string) (texts []string) {
+// stringsAt returns every string at a dotted path.
+func stringsAt(value any, path string) (texts []string) {
 	switch value := value.(type) {
 	case string:
 		return []string{value}
 	case []any:
 		for _, item := range value {
-			texts = append(texts, textsAt(item, path)...)
+			texts = append(texts, stringsAt(item, path)...)
 		}
 	case map[string]any:
 		key, rest, _ := strings.Cut(path, ".")
-		return textsAt(value[key], rest)
+		return stringsAt(value[key], rest)
 	}
 	return texts
 }
 
-// meshMarks lets the pods' own marks win. A user who may not read the namespace gets only those.
-func (d *drafter) meshMarks(ctx context.Context) map[string]string {
-	namespace, err := d.Cluster.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Get(ctx, d.Namespace, metav1.GetOptions{})
+// meshMetadata merges the labels and annotations of the namespace and the pods, of which the pods' win. A user who may not
+// read the namespace gets only those.
+func (g *generator) meshMetadata(ctx context.Context) map[string]string {
+	namespace, err := g.Cluster.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Get(ctx, g.Namespace, metav1.GetOptions{})
 	if err != nil {
 		namespace = &unstructured.Unstructured{}
 	}
-	return kube.Merge(namespace.GetLabels(), namespace.GetAnnotations(), d.pods.Annotations, d.pods.Labels)
+	return kube.Merge(namespace.GetLabels(), namespace.GetAnnotations(), g.pods.Annotations, g.pods.Labels)
 }
 
 func hasClass(word string) func(*unstructured.Unstructured) bool {
 	return func(u *unstructured.Unstructured) bool {
-		class := strings.Join(textsAt(u.Object, "spec.ingressClassName"), "") + u.GetAnnotations()["kubernetes.io/ingress.class"]
+		class := strings.Join(stringsAt(u.Object, "spec.ingressClassName"), "") + u.GetAnnotations()["kubernetes.io/ingress.class"]
 		return strings.Contains(class, word)
 	}
 }
 
-// refer fills in a field that names one object, and reports whether it was free.
-func refer(field **v1beta1.LocalObjectReference, u *unstructured.Unstructured) bool {
+// setIfUnset fills in a field that names one object, and reports whether it was free.
+func setIfUnset(field **v1beta1.LocalObjectReference, u *unstructured.Unstructured) bool {
 	if *field != nil {
 		return false
 	}
@@ -154,38 +155,38 @@ func refer(field **v1beta1.LocalObjectReference, u *unstructured.Unstructured) b
 	return true
 }
 
-func (d *drafter) useRoute(u *unstructured.Unstructured) {
-	d.spec.RouteRefs = append(d.spec.RouteRefs, v1beta1.RouteReference{Kind: u.GetKind(), Name: u.GetName()})
-	d.Reasons["routeRefs"] = "These stay yours. Haldane steers their requests only during a release."
+func (g *generator) useRoute(u *unstructured.Unstructured) {
+	g.spec.RouteRefs = append(g.spec.RouteRefs, v1beta1.RouteReference{Kind: u.GetKind(), Name: u.GetName()})
+	g.Reasons["routeRefs"] = "These stay yours. Haldane steers their requests only during a release."
 }
 
-func (d *drafter) fromNGINX(u *unstructured.Unstructured) {
-	if !refer(&d.spec.IngressRef, u) {
-		d.useRoute(u)
+func (g *generator) fromNGINX(u *unstructured.Unstructured) {
+	if !setIfUnset(&g.spec.IngressRef, u) {
+		g.useRoute(u)
 	}
 }
 
-func (d *drafter) fromIngress(u *unstructured.Unstructured) {
-	if !refer(&d.spec.IngressRef, u) {
-		d.passOver(u)
+func (g *generator) fromIngress(u *unstructured.Unstructured) {
+	if !setIfUnset(&g.spec.IngressRef, u) {
+		g.noteUnusedRoute(u)
 	}
 }
 
-func (d *drafter) fromApisixRoute(u *unstructured.Unstructured) {
-	if !refer(&d.spec.RouteRef, u) {
-		d.passOver(u)
+func (g *generator) fromApisixRoute(u *unstructured.Unstructured) {
+	if !setIfUnset(&g.spec.RouteRef, u) {
+		g.noteUnusedRoute(u)
 	}
 }
 
-func (d *drafter) fromIngressRoute(u *unstructured.Unstructured) {
-	d.useRoute(u)
-	d.Reasons["routeRefs"] = "These stay yours. Haldane points their backends for the app at its TraefikService."
+func (g *generator) fromIngressRoute(u *unstructured.Unstructured) {
+	g.useRoute(u)
+	g.Reasons["routeRefs"] = "These stay yours. Haldane points their backends for the app at its TraefikService."
 }
 
-func (d *drafter) fromHTTPProxy(u *unstructured.Unstructured) {
-	if u.GetName() == d.Canary.ServiceName() {
-		d.todo("Haldane writes HTTPProxy %s, with no virtualhost. First move that to a proxy of another name, which includes this one.", u.GetName())
+func (g *generator) fromHTTPProxy(u *unstructured.Unstructured) {
+	if u.GetName() == g.Canary.ServiceName() {
+		g.todo("Haldane writes HTTPProxy %s, with no virtualhost. First move that to a proxy of another name, which includes this one.", u.GetName())
 		return
 	}
-	d.todo("Once the Canary is initialized, have HTTPProxy %s include HTTPProxy %s in place of its route to the Service.", u.GetName(), d.Canary.ServiceName())
+	g.todo("Once the Canary is initialized, have HTTPProxy %s include HTTPProxy %s in place of its route to the Service.", u.GetName(), g.Canary.ServiceName())
 }

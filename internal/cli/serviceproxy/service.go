@@ -1,6 +1,7 @@
 package serviceproxy
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -49,7 +50,7 @@ func ServiceOf(address *url.URL, namespace string) (Service, bool) {
 	return Service{Name: labels[0], Namespace: append(labels, namespace)[1], Scheme: address.Scheme, Port: cmp.Or(address.Port(), port)}, true
 }
 
-// isLocal picks the hosts that may be one server in the cluster and another here.
+// isLocal reports whether a host may be one server in the cluster and another here.
 func isLocal(host string) bool {
 	ip, err := netip.ParseAddr(host)
 	return host == "localhost" || err == nil && (ip.IsLoopback() || ip.IsPrivate())
@@ -86,16 +87,16 @@ func (p serviceProxy) send(s Service, req *http.Request) (*http.Response, error)
 	fromAPIServer := json.Unmarshal(body, &status) == nil && status.Kind == "Status"
 	switch name := "Service " + s.Namespace + "/" + s.Name; {
 	case resp.StatusCode < http.StatusBadRequest:
-		return nil, Refuse("%s redirects, which is not followed through the API server: pass --%s URL", name, Flag)
+		return nil, unreachablef("%s redirects, which is not followed through the API server: pass --%s URL", name, ForwardFlag)
 	case !fromAPIServer:
-		resp.Body = io.NopCloser(strings.NewReader(string(body)))
+		resp.Body = io.NopCloser(bytes.NewReader(body))
 		return resp, nil
 	case resp.StatusCode == http.StatusForbidden:
-		return nil, Refuse("you may not use services/proxy in namespace %s: get that right, or pass --%s URL", s.Namespace, Flag)
+		return nil, unreachablef("you may not use services/proxy in namespace %s: get that right, or pass --%s URL", s.Namespace, ForwardFlag)
 	case resp.StatusCode == http.StatusNotFound:
 		return nil, fmt.Errorf("%s not found: correct the address", name)
 	case strings.HasPrefix(status.Message, "error trying to reach service"): // a firewall often stands between the control plane and pods
-		return nil, Refuse("the API server cannot connect to %s: forward a port to it, and pass --%s URL", name, Flag)
+		return nil, unreachablef("the API server cannot connect to %s: forward a port to it, and pass --%s URL", name, ForwardFlag)
 	default:
 		return nil, fmt.Errorf("%s: %s", name, status.Message)
 	}

@@ -39,3 +39,14 @@ func History(c *v1beta1.Canary) (runs []Run) {
 	}
 	return runs
 }
+
+// jobsOf returns the Jobs of the latest run.
+func jobsOf(s *v1beta1.CanaryStatus) []v1beta1.JobRecord {
+	var latest int64
+	if s.Run != nil {
+		latest = s.Run.ID
+	} else if n := len(s.History); n > 0 {
+		latest = s.History[n-1].ID
+	}
+	return slices.DeleteFunc(slices.Clone(s.Jobs), func(j v1beta1.JobRecord) bool { return j.Run != latest })
+}

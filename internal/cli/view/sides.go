@@ -79,11 +79,11 @@ type podKind interface {
 
 func (s *Side) readPods(ctx context.Context, client dynamic.Interface, kind podKind, namespace string) {
 	u, err := client.Resource(kind.Resource().GroupVersionResource).Namespace(namespace).Get(ctx, s.Name, metav1.GetOptions{})
-	if s.failed(err) {
+	if s.noteError(err) {
 		return
 	}
 	live := kind.Trim(u)
-	if s.failed(live.Err) {
+	if s.noteError(live.Err) {
 		return
 	}
 	s.Images, s.Pods = live.View.Template.Images, &Pods{Desired: live.View.Desired, Ready: live.View.Available, Updating: !live.View.RolledOut}
@@ -94,12 +94,12 @@ func (s *Side) readPods(ctx context.Context, client dynamic.Interface, kind podK
 
 func (s *Side) readScaler(ctx context.Context, client dynamic.Interface, kind scaler.Kind, namespace, name string) {
 	u, err := client.Resource(kind.Type().GroupVersionResource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
-	if s.failed(err) {
+	if s.noteError(err) {
 		return
 	}
 	live := kind.Type().Trim(u)
 	_, pinned := live.Annotations[kedav1alpha1.PausedReplicasAnnotation]
-	if !s.failed(live.Err) {
+	if !s.noteError(live.Err) {
 		s.Scaler = &Scaler{
 			Kind: kind.Type().Kind, Name: name, Min: live.View.Min, Max: live.View.Max,
 			Paused: pinned || live.Annotations[kedav1alpha1.PausedAnnotation] == "true",
@@ -107,8 +107,9 @@ func (s *Side) readScaler(ctx context.Context, client dynamic.Interface, kind sc
 	}
 }
 
-// failed notes an error, other than an absence, which the Canary's own status explains.
-func (s *Side) failed(err error) bool {
+// noteError returns whether there is an error, and notes it unless it is an absence, which the Canary's own status
+// explains.
+func (s *Side) noteError(err error) bool {
 	if err != nil && !apierrors.IsNotFound(err) {
 		s.Unread = append(s.Unread, err.Error())
 	}

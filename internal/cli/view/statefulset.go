@@ -21,7 +21,7 @@ func (r *Release) loadInPlace(ctx context.Context, client dynamic.Interface, c *
 		r.Primary.readScaler(ctx, client, scaler.Kinds[ref.Kind], c.Namespace, ref.Name)
 	}
 	set, err := readStatefulSet(ctx, client, c.Namespace, c.Spec.TargetRef.Name)
-	if r.Primary.failed(err) {
+	if r.Primary.noteError(err) {
 		return
 	}
 	v, updated := set.View, &Pods{}

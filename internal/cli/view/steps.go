@@ -66,7 +66,7 @@ var gateHooks = map[v1beta1.StepName]v1beta1.HookType{
 func title(c *v1beta1.Canary, s Step) string {
 	switch name := s.Name; {
 	case s.Gate:
-		return "Gate before " + guarded(s.Step)
+		return "Gate before " + gateSubject(s.Step)
 	case name == v1beta1.StepStart && c.Spec.Service == nil && provider(c) == router.ReplicasProvider && !c.Spec.SkipAnalysis:
 		return "" // a worker's first pod comes with its first weight
 	case name == v1beta1.StepStart:
@@ -92,7 +92,8 @@ func title(c *v1beta1.Canary, s Step) string {
 	}
 }
 
-func guarded(s v1beta1.Step) string {
+// gateSubject names what a gate comes before.
+func gateSubject(s v1beta1.Step) string {
 	switch {
 	case s.Name == v1beta1.StepConfirmRollout:
 		return "the start"

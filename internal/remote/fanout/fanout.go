@@ -30,7 +30,7 @@ type event[R any] struct {
 
 // Run returns each party's last answer, or nil where it has given none. It returns when all have answered,
 // when the Grace after a decisive answer is over, or when ctx ends.
-func (g Call[R]) Run(ctx context.Context, parties int) []*R {
+func (c Call[R]) Run(ctx context.Context, parties int) []*R {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	answers, events := make([]*R, parties), make(chan event[R])
@@ -45,10 +45,10 @@ func (g Call[R]) Run(ctx context.Context, parties int) []*R {
 		waiting[i] = i
 	}
 	for missing, settled := parties, false; missing > 0; {
-		for ; len(waiting) > 0 && len(inFlight) < g.Width; waiting = waiting[1:] {
+		for ; len(waiting) > 0 && len(inFlight) < c.Width; waiting = waiting[1:] {
 			party := waiting[0]
-			inFlight[party] = time.AfterFunc(g.Patience, func() { post(event[R]{party: party}) })
-			go func() { post(event[R]{party: party, answer: new(g.Ask(ctx, party))}) }()
+			inFlight[party] = time.AfterFunc(c.Patience, func() { post(event[R]{party: party}) })
+			go func() { post(event[R]{party: party, answer: new(c.Ask(ctx, party))}) }()
 		}
 		var e event[R]
 		select {
@@ -74,15 +74,15 @@ func (g Call[R]) Run(ctx context.Context, parties int) []*R {
 		answers[e.party] = e.answer
 		switch {
 		case settled || missing == 0:
-		case !g.Decisive(e.party, *e.answer):
-			if g.Period > 0 {
-				time.AfterFunc(g.Period, func() { post(event[R]{party: e.party, again: true}) })
+		case !c.Decisive(e.party, *e.answer):
+			if c.Period > 0 {
+				time.AfterFunc(c.Period, func() { post(event[R]{party: e.party, again: true}) })
 			}
-		case g.Grace == 0:
+		case c.Grace == 0:
 			return answers
 		default:
 			settled = true
-			time.AfterFunc(g.Grace, cancel)
+			time.AfterFunc(c.Grace, cancel)
 		}
 	}
 	return answers

@@ -59,8 +59,8 @@ const (
 	notAName   = "it is neither an ASCII host name nor a plain IP address, so it cannot be checked against the controller's -allowed-hosts"
 )
 
-func (r refusedError) Error() string {
-	return fmt.Sprintf("host %s is refused: %s", net.JoinHostPort(r.host, strconv.Itoa(int(r.port))), r.reason)
+func (e refusedError) Error() string {
+	return fmt.Sprintf("host %s is refused: %s", net.JoinHostPort(e.host, strconv.Itoa(int(e.port))), e.reason)
 }
 
 // checkHost refuses what can be refused without DNS. After a nil error, the resolved address must still be checked.

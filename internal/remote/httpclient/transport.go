@@ -74,8 +74,8 @@ type policyTransport struct {
 	routeProxy *http.Transport
 }
 
-func (g policyTransport) RoundTrip(req *http.Request) (*http.Response, error) {
-	transport, err := g.choose(req)
+func (t policyTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	transport, err := t.choose(req)
 	if err != nil {
 		if req.Body != nil {
 			_ = req.Body.Close() // The contract of a RoundTripper.
@@ -85,17 +85,17 @@ func (g policyTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return transport.RoundTrip(req)
 }
 
-func (g policyTransport) choose(req *http.Request) (*http.Transport, error) {
-	proxied := cmp.Or(g.routeProxy, g.unchecked)
-	if g.trustedHost != "" && req.URL.Host == g.trustedHost {
+func (t policyTransport) choose(req *http.Request) (*http.Transport, error) {
+	proxied := cmp.Or(t.routeProxy, t.unchecked)
+	if t.trustedHost != "" && req.URL.Host == t.trustedHost {
 		return proxied, nil
 	}
-	if g.routeProxy == nil {
-		if proxy, err := g.envProxy(req); err != nil || proxy == nil {
-			return g.checked, err
+	if t.routeProxy == nil {
+		if proxy, err := t.envProxy(req); err != nil || proxy == nil {
+			return t.checked, err
 		}
 	}
-	return proxied, g.checkBehindProxy(req.Context(), req.URL)
+	return proxied, t.checkBehindProxy(req.Context(), req.URL)
 }
 
 // checkBehindProxy checks a host that a proxy will dial, by every address that it resolves to here.
@@ -167,18 +167,18 @@ func (t TLS) config(skipVerify bool) (*tls.Config, error) {
 
 // withTLS returns a copy with transports of its own. They keep no connection, so that no other user's request travels
 // on one that was opened with this certificate or this CA.
-func (g policyTransport) withTLS(route Route) (policyTransport, error) {
+func (t policyTransport) withTLS(route Route) (policyTransport, error) {
 	config, err := route.TLS.config(route.SkipVerify)
 	if err != nil {
 		return policyTransport{}, err
 	}
-	g.transports = transports{checked: newTransport(g.policy.dial, nil, false), unchecked: newTransport(dialAny, g.envProxy, false)}
-	for _, transport := range []*http.Transport{g.checked, g.unchecked, g.routeProxy} {
+	t.transports = transports{checked: newTransport(t.policy.dial, nil, false), unchecked: newTransport(dialAny, t.envProxy, false)}
+	for _, transport := range []*http.Transport{t.checked, t.unchecked, t.routeProxy} {
 		if transport != nil {
 			transport.TLSClientConfig, transport.DisableKeepAlives = config.Clone(), true
 		}
 	}
-	return g, nil
+	return t, nil
 }
 
 // stayOnHost is checkRedirect for a client with a certificate, which would be shown to any server that asked.

@@ -52,14 +52,14 @@ type turn struct {
 }
 
 // acquire waits for an alert's turn: errors go first, and namespaces take turns.
-func (l *queues) acquire(ctx context.Context, d Destination, severity v1beta1.AlertSeverity) (t turn, err error) {
-	t = turn{queues: l, key: d.rateLimitKey(), queue: l.retain(d.rateLimitKey())}
+func (qs *queues) acquire(ctx context.Context, d Destination, severity v1beta1.AlertSeverity) (t turn, err error) {
+	t = turn{queues: qs, key: d.rateLimitKey(), queue: qs.retain(d.rateLimitKey())}
 	acquire := t.queue.turn.Acquire
 	if severity == v1beta1.SeverityError {
 		acquire = t.queue.turn.AcquireUrgent
 	}
 	if t.release, err = acquire(ctx); err != nil {
-		l.release(t.queue, 0)
+		qs.release(t.queue, 0)
 	}
 	return t, err
 }
@@ -100,26 +100,26 @@ func (d Destination) rateLimitKey() Destination {
 	return key
 }
 
-func (l *queues) retain(key Destination) *queue {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.queues == nil {
-		l.queues = map[Destination]*queue{}
+func (qs *queues) retain(key Destination) *queue {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	if qs.queues == nil {
+		qs.queues = map[Destination]*queue{}
 	}
-	q := l.queues[key]
+	q := qs.queues[key]
 	if q == nil {
 		q = &queue{turn: fair.NewSemaphore(1)}
-		q.idle = time.AfterFunc(idleQueueTTL, func() { l.removeIfIdle(key) })
-		l.queues[key] = q
+		q.idle = time.AfterFunc(idleQueueTTL, func() { qs.removeIfIdle(key) })
+		qs.queues[key] = q
 	}
 	q.users++
 	return q
 }
 
 // release undoes retain, and keeps the queue for at least keep.
-func (l *queues) release(q *queue, keep time.Duration) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (qs *queues) release(q *queue, keep time.Duration) {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
 	if until := time.Now().Add(keep); until.After(q.keepUntil) {
 		q.keepUntil = until
 	}
@@ -128,11 +128,11 @@ func (l *queues) release(q *queue, keep time.Duration) {
 	}
 }
 
-func (l *queues) removeIfIdle(key Destination) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if q := l.queues[key]; q != nil && q.users == 0 && !time.Now().Before(q.keepUntil) {
-		delete(l.queues, key)
+func (qs *queues) removeIfIdle(key Destination) {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	if q := qs.queues[key]; q != nil && q.users == 0 && !time.Now().Before(q.keepUntil) {
+		delete(qs.queues, key)
 	}
 }
 

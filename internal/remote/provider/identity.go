@@ -102,41 +102,41 @@ type credentialCache[T any] struct {
 	expiry time.Time
 }
 
-func (r *credentialCache[T]) cached() (value T, left time.Duration) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.value, time.Until(r.expiry)
+func (c *credentialCache[T]) cached() (value T, left time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.value, time.Until(c.expiry)
 }
 
-func (r *credentialCache[T]) get(ctx context.Context) (T, error) {
-	if value, left := r.cached(); left > renewMargin {
+func (c *credentialCache[T]) get(ctx context.Context) (T, error) {
+	if value, left := c.cached(); left > renewMargin {
 		return value, nil
 	}
 	var err error
 	select {
-	case result := <-r.flight.DoChan("", func() (any, error) { return nil, r.renew(ctx) }):
+	case result := <-c.flight.DoChan("", func() (any, error) { return nil, c.renew(ctx) }):
 		err = result.Err
 	case <-time.After(exchangeTimeout): // Not every token source heeds a context.
 		err = fmt.Errorf("no reply within %s", exchangeTimeout)
 	case <-ctx.Done():
 		err = context.Cause(ctx)
 	}
-	value, left := r.cached()
+	value, left := c.cached()
 	if err != nil && left <= 0 {
-		return value, fmt.Errorf("the controller has no %s credentials: give its service account some, or put keys in a Secret: %w", r.cloud, err)
+		return value, fmt.Errorf("the controller has no %s credentials: give its service account some, or put keys in a Secret: %w", c.cloud, err)
 	}
 	return value, nil
 }
 
 // renew fetches new credentials. It outlives the caller that started it, since others may be waiting.
-func (r *credentialCache[T]) renew(ctx context.Context) error {
+func (c *credentialCache[T]) renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), exchangeTimeout)
 	defer cancel()
-	value, expiry, err := r.fetch(ctx)
+	value, expiry, err := c.fetch(ctx)
 	if err == nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.value, r.expiry = value, expiry
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.value, c.expiry = value, expiry
 	}
 	return err
 }

@@ -145,9 +145,9 @@ func formatInt(n int64) string { return strconv.FormatInt(n, 10) }
 type pointsBySeries map[string][]point
 
 // series returns the latest value of each series, with its name under the given label.
-func (sets pointsBySeries) series(label string, period period) (series []Series) {
-	for _, name := range slices.Sorted(maps.Keys(sets)) {
-		series = append(series, Series{Labels: map[string]string{label: name}, Value: period.latestValue(sets[name])})
+func (all pointsBySeries) series(label string, period period) (series []Series) {
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		series = append(series, Series{Labels: map[string]string{label: name}, Value: period.latestValue(all[name])})
 	}
 	return series
 }

@@ -1,4 +1,4 @@
-// Package crd gives, with no cluster, the verdict of an API server that has Haldane's CRDs. It runs
+// Package crd validates objects, with no cluster, as an API server that has Haldane's CRDs would. It runs
 // the server's own pruning, defaulting, schema and CEL code on the embedded definitions.
 package crd
 
@@ -29,7 +29,7 @@ import (
 	"github.com/haldane-cd/haldane/artifacts"
 )
 
-// Schema is that of one kind.
+// Schema is the schema of one of our kinds.
 type Schema struct {
 	structural *schema.Structural
 	validator  validation.SchemaValidator
@@ -77,8 +77,8 @@ func Of(kind string) *Schema { return schemas()[kind] }
 // Kinds lists our kinds.
 func Kinds() []string { return slices.Sorted(maps.Keys(schemas())) }
 
-// Verdict is what the server would make of a new object.
-type Verdict struct {
+// Result is what the server would make of a new object.
+type Result struct {
 	// Stored is the object as it would be stored, if the rest is empty.
 	Stored *unstructured.Unstructured
 	// Unknown holds the paths of the fields that strict validation refuses, and that are otherwise dropped.
@@ -86,11 +86,11 @@ type Verdict struct {
 	Errors  field.ErrorList
 }
 
-// Admit judges an object, which must have a namespace and is not changed.
-func (s *Schema) Admit(ctx context.Context, object *unstructured.Unstructured) Verdict {
+// Admit prunes, defaults and validates a copy of an object, which must have a namespace.
+func (s *Schema) Admit(ctx context.Context, object *unstructured.Unstructured) Result {
 	u := object.DeepCopy()
 	delete(u.Object, "status")
-	v := Verdict{Stored: u}
+	v := Result{Stored: u}
 	meta, _, unknown, err := objectmeta.GetObjectMetaWithOptions(u.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	switch path := field.NewPath("metadata"); {
 	case err != nil:
@@ -146,4 +146,40 @@ func (s *Schema) Field(steps []string) Field {
 		}
 	}
 	return Field{Type: at.Type, Description: at.Description, Fields: slices.Sorted(maps.Keys(at.Properties))}
+}
+
+// The server's validation takes time with the square of an object's faults, and repeats a key in each fault below it.
+const (
+	maxValues   = 5_000
+	maxKeyBytes = 1024
+)
+
+// CheckSize refuses an object that is too large for Admit.
+func CheckSize(object map[string]any) error {
+	switch values, longestKey := measure(object); {
+	case values > maxValues:
+		return fmt.Errorf("this object is over the limit of %d values for Haldane's kinds: shorten its lists", maxValues)
+	case longestKey > maxKeyBytes:
+		return fmt.Errorf("a key in this object is over the limit of %d bytes: shorten it", maxKeyBytes)
+	default:
+		return nil
+	}
+}
+
+func measure(value any) (values, longestKey int) {
+	add := func(key string, inner any) {
+		below, longest := measure(inner)
+		values, longestKey = values+1+below, max(longestKey, longest, len(key))
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for key, inner := range value {
+			add(key, inner)
+		}
+	case []any:
+		for _, inner := range value {
+			add("", inner)
+		}
+	}
+	return values, longestKey
 }

@@ -8,16 +8,16 @@ import (
 	"strings"
 )
 
-// policy lets the page load and reach nothing but this server. With no Trusted Types policy allowed,
+// contentSecurityPolicy lets the page load and reach nothing but this server. With no Trusted Types policy allowed,
 // a browser that knows them refuses to parse any string as HTML.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// guarded refuses requests that are addressed to another host, or that another site's page has made.
-func guarded(next http.Handler) http.Handler {
+// requireSameOrigin refuses requests that are addressed to another host, or that another site's page has made.
+func requireSameOrigin(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
-		header.Set("Content-Security-Policy", policy)
+		header.Set("Content-Security-Policy", contentSecurityPolicy)
 		header.Set("Cross-Origin-Opener-Policy", "same-origin")
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")
 		header.Set("X-Content-Type-Options", "nosniff")
@@ -26,7 +26,7 @@ func guarded(next http.Handler) http.Handler {
 		switch {
 		case !isLoopback(r.Host):
 			http.Error(w, "the dashboard answers only to 127.0.0.1, [::1] and localhost", http.StatusForbidden)
-		case isForeign(r):
+		case isCrossOrigin(r):
 			http.Error(w, "the dashboard answers only its own page", http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, r)
@@ -39,8 +39,8 @@ func isLoopback(host string) bool {
 	return slices.Contains([]string{"127.0.0.1", "::1", "localhost"}, strings.ToLower((&url.URL{Host: host}).Hostname()))
 }
 
-// isForeign counts a page on another port of this machine too. Any page may link to ours, as a terminal in a browser does.
-func isForeign(r *http.Request) bool {
+// isCrossOrigin counts a page on another port of this machine too. Any page may link to ours, as a terminal in a browser does.
+func isCrossOrigin(r *http.Request) bool {
 	if origin := r.Header.Get("Origin"); origin != "" && origin != "http://"+r.Host {
 		return true
 	}
@@ -48,9 +48,9 @@ func isForeign(r *http.Request) bool {
 	return !link && !slices.Contains([]string{"", "none", "same-origin"}, r.Header.Get("Sec-Fetch-Site"))
 }
 
-// keyed keeps out the machine's other users, who can reach loopback too. The key is no cookie,
+// requireKey keeps out the machine's other users, who can reach loopback too. The key is no cookie,
 // since a browser would send that to every port of the host.
-func (s *Server) keyed(next http.HandlerFunc) http.Handler {
+func (s *Server) requireKey(next http.HandlerFunc) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.key)) != 1 {
 			w.Header().Set("WWW-Authenticate", "Bearer")

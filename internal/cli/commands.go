@@ -16,33 +16,33 @@ import (
 )
 
 func newApprove(e *env) *cobra.Command {
-	return e.steering(&order{verb: v1beta1.VerbApprove}, "Let a release through the manual gate or the freeze that it waits at",
+	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbApprove}, "Let a release through the manual gate or the freeze that it waits at",
 		`  kubectl haldane approve web
   kubectl haldane approve web --revision 5b7f49cd86 --reason "QA signed off"`)
 }
 
 func newAbort(e *env) *cobra.Command {
-	return e.steering(&order{verb: v1beta1.VerbAbort}, "Roll a release back now, at whatever step it is",
+	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbAbort}, "Roll a release back now, at whatever step it is",
 		`  kubectl haldane abort web --reason "checkout errors"`)
 }
 
 func newPause(e *env) *cobra.Command {
-	return e.steering(&order{verb: v1beta1.VerbPause}, "Give a release no more traffic until it is resumed; its checks go on",
+	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbPause}, "Give a release no more traffic until it is resumed; its checks go on",
 		"  kubectl haldane pause web")
 }
 
 func newResume(e *env) *cobra.Command {
-	return e.steering(&order{verb: v1beta1.VerbResume}, "Let a paused release go on", "  kubectl haldane resume web")
+	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbResume}, "Let a paused release go on", "  kubectl haldane resume web")
 }
 
 func newRetry(e *env) *cobra.Command {
-	return e.steering(&order{verb: v1beta1.VerbRetry}, "Release again, from the first step, a revision that was rolled back",
+	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbRetry}, "Release again, from the first step, a revision that was rolled back",
 		"  kubectl haldane retry web && kubectl haldane wait web")
 }
 
 func newPromote(e *env) *cobra.Command {
-	o := &order{verb: v1beta1.VerbPromote}
-	cmd := e.steering(o, "Skip the step that a release is at, or all of its checks and gates",
+	o := &commandOptions{verb: v1beta1.VerbPromote}
+	cmd := e.newCommandSender(o, "Skip the step that a release is at, or all of its checks and gates",
 		`  # End this round of analysis, or overrule this gate
   kubectl haldane promote web
 
@@ -64,8 +64,8 @@ func newPromote(e *env) *cobra.Command {
 	return cmd
 }
 
-// order is a command as the flags describe it.
-type order struct {
+// commandOptions are the flags of a subcommand that sends a command to the controller.
+type commandOptions struct {
 	verb                 v1beta1.CommandVerb
 	revision, to, reason string
 	timeout              time.Duration
@@ -73,36 +73,32 @@ type order struct {
 	restoreSecrets, dryRun bool
 }
 
-// steering returns a subcommand that sends an order.
-func (e *env) steering(o *order, short, example string) *cobra.Command {
+// newCommandSender returns a subcommand that sends a command to the controller, and prints its answer.
+func (e *env) newCommandSender(o *commandOptions, short, example string) *cobra.Command {
 	cmd := &cobra.Command{Use: string(o.verb) + " NAME", Short: short, Example: example, Args: oneCanary, ValidArgsFunction: e.completeCanary}
 	cmd.Flags().StringVar(&o.revision, "revision", "", "Refuse unless this is the revision that the command acts on")
 	cmd.Flags().StringVar(&o.reason, "reason", "", "A note for the history, Events and alerts")
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 30*time.Second, "How long to wait for the controller's answer; 0 is for ever")
 	output := bindOutput(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx, cancel := within(cmd.Context(), o.timeout)
+	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, args []string) error {
+		ctx, cancel := withOptionalTimeout(ctx, o.timeout)
 		defer cancel()
-		answer, err := e.send(ctx, args[0], *o)
+		answer, err := e.send(ctx, c, args[0], *o)
 		if err != nil {
 			return err
 		}
 		if o.dryRun {
-			return e.print(output, answer, func() { e.printf("%s: nothing was sent, since this is a dry run\n", plain(args[0])) })
+			return e.print(output, answer, func() { e.printf("%s: nothing was sent, since this is a dry run\n", oneLine(args[0])) })
 		}
 		if answer.Warning != "" {
-			e.notef("warning: %s\n", plain(answer.Warning))
+			e.errorf("warning: %s\n", oneLine(answer.Warning))
 		}
-		return e.print(output, answer, func() { e.printf("%s: %s\n", plain(args[0]), plain(answer.Message)) })
-	}
+		return e.print(output, answer, func() { e.printf("%s: %s\n", oneLine(args[0]), oneLine(answer.Message)) })
+	})
 	return cmd
 }
 
-func (e *env) send(ctx context.Context, name string, o order) (answer v1beta1.CommandRecord, _ error) {
-	c, err := e.connect()
-	if err != nil {
-		return answer, err
-	}
+func (e *env) send(ctx context.Context, c *cluster, name string, o commandOptions) (answer v1beta1.CommandRecord, _ error) {
 	canary, err := c.canary(ctx, name)
 	if err != nil {
 		return answer, err
@@ -111,7 +107,7 @@ func (e *env) send(ctx context.Context, name string, o order) (answer v1beta1.Co
 	if o.revision != "" && o.revision != request.Revision {
 		return answer, &command.RefusedError{Verb: o.verb, Reason: "it would act on revision " + request.Revision + ", and not on " + o.revision}
 	}
-	if o.verb == v1beta1.VerbUndo && o.to == "" && restsOnUndo(canary) {
+	if o.verb == v1beta1.VerbUndo && o.to == "" && alreadyUndone(canary) {
 		return answer, &command.RefusedError{Verb: o.verb, Reason: fmt.Sprintf(
 			"an undo has already taken revision %s out of production, and another would bring it back: name a revision with --to-revision", request.To)}
 	}
@@ -144,12 +140,4 @@ func lastVerdict(c *v1beta1.Canary, revision string) *v1beta1.RunRecord {
 
 func promoted(r v1beta1.RunRecord) bool {
 	return r.Outcome == v1beta1.OutcomePromoted || r.Outcome == v1beta1.OutcomeSkippedAnalysis
-}
-
-// within limits a context, unless the limit is 0.
-func within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	if limit == 0 {
-		return context.WithCancel(ctx)
-	}
-	return context.WithTimeout(ctx, limit)
 }

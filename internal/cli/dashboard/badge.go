@@ -17,79 +17,79 @@ const (
 	groupSettled   group = "settled"
 )
 
-// standing is the state of a Canary in a word or two. The phase alone would not tell a run that is stuck from one that moves.
-type standing struct {
+// badge is the state of a Canary in a word or two. The phase alone would not tell a run that is stuck from one that moves.
+type badge struct {
 	Group group  `json:"group"`
 	Label string `json:"label"`
 }
 
-func standingOf(c *v1beta1.Canary) standing {
+func badgeOf(c *v1beta1.Canary) badge {
 	s := &c.Status
 	switch {
 	case c.DeletionTimestamp != nil:
-		return standing{groupRunning, "Deleting"}
+		return badge{groupRunning, "Deleting"}
 	case slices.ContainsFunc(s.Problems, func(p v1beta1.Problem) bool { return p.Effect != v1beta1.EffectNone }):
-		return standing{groupAttention, "Blocked"}
+		return badge{groupAttention, "Blocked"}
 	case c.Spec.Suspend && s.Run != nil:
-		return standing{groupAttention, "Suspended"}
+		return badge{groupAttention, "Suspended"}
 	case c.Spec.Suspend:
-		return standing{groupSettled, "Suspended"}
+		return badge{groupSettled, "Suspended"}
 	case s.ObservedGeneration == 0:
-		return standing{groupAttention, "No controller"}
+		return badge{groupAttention, "No controller"}
 	case s.Run != nil:
-		return standingInRun(s)
+		return runningBadge(s)
 	default:
-		return standingAtRest(s)
+		return idleBadge(s)
 	}
 }
 
-func standingInRun(s *v1beta1.CanaryStatus) standing {
+func runningBadge(s *v1beta1.CanaryStatus) badge {
 	has := func(result v1beta1.CheckResult) bool {
 		return slices.ContainsFunc(s.Checks, func(c v1beta1.CheckStatus) bool { return c.Result == result && !c.DryRun })
 	}
 	switch run := s.Run; {
 	case s.Phase == v1beta1.PhasePromoting || s.Phase == v1beta1.PhaseFinalising:
-		return standing{groupRunning, "Promoting"}
+		return badge{groupRunning, "Promoting"}
 	case run.Steering.PausedBy != "":
-		return standing{groupAttention, "Paused"}
+		return badge{groupAttention, "Paused"}
 	case run.Steering.Hold == v1beta1.HoldFreeze:
-		return standing{groupAttention, "Frozen"}
+		return badge{groupAttention, "Frozen"}
 	case run.Steering.Hold == v1beta1.HoldWindow:
-		return standing{groupRunning, "Outside window"}
+		return badge{groupRunning, "Outside window"}
 	case run.Steering.Hold == v1beta1.HoldQueue:
-		return standing{groupRunning, "Queued"}
+		return badge{groupRunning, "Queued"}
 	case has(v1beta1.CheckFail):
-		return standing{groupAttention, "Failing checks"}
+		return badge{groupAttention, "Failing checks"}
 	case run.Steering.Hold != "":
-		return standing{groupAttention, "Needs approval"}
+		return badge{groupAttention, "Needs approval"}
 	case run.ErrorSince != nil:
-		return standing{groupAttention, "Cannot measure"}
+		return badge{groupAttention, "Cannot measure"}
 	case run.StepBack != nil:
-		return standing{groupAttention, "Stepped back"}
+		return badge{groupAttention, "Stepped back"}
 	case run.Gate != "":
-		return standing{groupAttention, "Gate closed"}
+		return badge{groupAttention, "Gate closed"}
 	case run.HoldAlerted:
-		return standing{groupAttention, "Held up"}
+		return badge{groupAttention, "Held up"}
 	case run.PendingSince != nil:
-		return standing{groupRunning, "Awaiting data"}
+		return badge{groupRunning, "Awaiting data"}
 	default:
-		return standing{groupRunning, "Progressing"}
+		return badge{groupRunning, "Progressing"}
 	}
 }
 
-func standingAtRest(s *v1beta1.CanaryStatus) standing {
+func idleBadge(s *v1beta1.CanaryStatus) badge {
 	switch {
 	case s.Phase == v1beta1.PhaseFailed && len(s.History) > 0 && s.History[len(s.History)-1].Command == v1beta1.VerbAbort:
-		return standing{groupFailed, "Aborted"}
+		return badge{groupFailed, "Aborted"}
 	case s.Phase == v1beta1.PhaseFailed:
-		return standing{groupFailed, "Rolled back"}
+		return badge{groupFailed, "Rolled back"}
 	case s.Phase != v1beta1.PhaseSucceeded && s.Phase != v1beta1.PhaseInitialized:
-		return standing{groupRunning, cmp.Or(string(s.Phase), "Unknown")}
+		return badge{groupRunning, cmp.Or(string(s.Phase), "Unknown")}
 	case len(s.Problems) > 0:
-		return standing{groupAttention, "Has a problem"}
+		return badge{groupAttention, "Has a problem"}
 	case s.Phase == v1beta1.PhaseSucceeded:
-		return standing{groupSettled, "Promoted"}
+		return badge{groupSettled, "Promoted"}
 	default:
-		return standing{groupSettled, "Ready"}
+		return badge{groupSettled, "Ready"}
 	}
 }

@@ -1,10 +1,11 @@
 // Package serviceproxy lets a program outside the cluster ask the servers that the controller asks inside it.
 //
 // An address that names a Service goes through the API server's service proxy, unless the user has
-// given another way to it. Any other address is dialled as it is, under the controller's guard.
+// given another way to it. Any other address is dialled as it is, under the controller's default host policy.
 package serviceproxy
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -12,6 +13,10 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
@@ -19,8 +24,8 @@ import (
 
 // The flag through which a command takes Options.Forwards. Errors name it.
 const (
-	Flag      = "prometheus"
-	FlagUsage = "`[HOST=]URL` at which this machine reaches an address inside the cluster, such as a port-forward. " +
+	ForwardFlag      = "prometheus"
+	ForwardFlagUsage = "`[HOST=]URL` at which this machine reaches an address inside the cluster, such as a port-forward. " +
 		"Without HOST it stands for all of them, and is sent no credential. May be repeated."
 )
 
@@ -28,7 +33,7 @@ const (
 type Options struct {
 	// Namespace is the controller's, in which a Service's bare name is looked up. It may be empty.
 	Namespace string
-	// Forwards holds the values of Flag.
+	// Forwards holds the values of ForwardFlag.
 	Forwards []string
 }
 
@@ -57,7 +62,7 @@ func parseForwards(values []string) (map[string]*url.URL, error) {
 		}
 		to, err := httpclient.ParseURL(address)
 		if err != nil {
-			return nil, fmt.Errorf("--%s is %w, with or without HOST= in front", Flag, err)
+			return nil, fmt.Errorf("--%s is %w, with or without HOST= in front", ForwardFlag, err)
 		}
 		forwards[strings.ToLower(host)] = to
 	}
@@ -96,13 +101,13 @@ func (t transport) choose(req *http.Request) (sender, error) {
 	case !isService && !isLocal(host):
 		return t.direct.RoundTrip, nil
 	case hasCredentials(req.Header):
-		return nil, Refuse("%s takes credentials, which are sent only where you say: forward a port to it, and pass --%s %s=URL", host, Flag, host)
+		return nil, unreachablef("%s takes credentials, which are sent only where you say: forward a port to it, and pass --%s %s=URL", host, ForwardFlag, host)
 	case t.forwards[""] != nil:
 		return t.forward(t.forwards[""]), nil
 	case !isService:
 		return t.direct.RoundTrip, nil
 	case service.Namespace == "":
-		return nil, Refuse("%s is a Service in the controller's namespace, which is not known: pass --%s URL", host, Flag)
+		return nil, unreachablef("%s is a Service in the controller's namespace, which is not known: pass --%s URL", host, ForwardFlag)
 	default:
 		return func(req *http.Request) (*http.Response, error) { return t.proxy.send(service, req) }, nil
 	}
@@ -142,11 +147,11 @@ func hasCredentials(header http.Header) bool {
 	return false
 }
 
-// unreachableMark is in every error that is this machine's trouble, and may not be the controller's.
+// unreachableMark is in every error that comes from this machine's position, which the controller may not have.
 const unreachableMark = "not reachable from here: "
 
-// Refuse returns an error that Unreachable finds.
-func Refuse(format string, args ...any) error {
+// unreachablef returns an error that Unreachable finds.
+func unreachablef(format string, args ...any) error {
 	return fmt.Errorf(unreachableMark+format, args...)
 }
 
@@ -154,4 +159,23 @@ func Refuse(format string, args ...any) error {
 func Unreachable(message string) (reason string, found bool) {
 	_, reason, found = strings.Cut(message, unreachableMark)
 	return reason, found
+}
+
+// The flag without which a command reads no Secret.
+const (
+	SecretsFlag      = "use-secrets"
+	SecretsFlagUsage = "Read the Secret of each MetricTemplate, and send it from this machine to that template's provider"
+)
+
+// Secret reads a Secret's data, unless it is a token for the cluster: whoever labelled that for sharing meant the
+// controller.
+func Secret(ctx context.Context, client kubernetes.Interface, name types.NamespacedName) (map[string][]byte, error) {
+	secret, err := client.CoreV1().Secrets(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
+	switch {
+	case err != nil:
+		return nil, unreachablef("%v", err)
+	case secret.Type == corev1.SecretTypeServiceAccountToken:
+		return nil, unreachablef("Secret %s holds a service account's token, which is never sent from here", name)
+	}
+	return secret.Data, nil
 }

@@ -122,7 +122,7 @@ func Describe(c *v1beta1.Canary, now time.Time) Release {
 
 func provider(c *v1beta1.Canary) string { return cmp.Or(c.Spec.Provider, c.Status.Provider) }
 
-// features assumes weights of a provider that this build does not know.
+// features returns what the Canary's router can do. A provider that this build does not know is taken to split traffic.
 func features(c *v1beta1.Canary) rollout.Features {
 	r, err := router.Lookup(provider(c))
 	if err != nil || statefulset.IsTarget(c.Spec.TargetRef) {

@@ -16,7 +16,7 @@ func canary(name string, status v1beta1.CanaryStatus) *v1beta1.Canary {
 }
 
 func TestAPageIsSentOnlyWhatChanged(t *testing.T) {
-	f := newFleet()
+	f := newCanaryCache()
 	for _, name := range []string{"kept", "changed", "deleted"} {
 		f.put(canary(name, v1beta1.CanaryStatus{}))
 	}
@@ -39,7 +39,7 @@ func TestAnUnreadableCanaryIsListedAsBlocked(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := newFleet()
+	f := newCanaryCache()
 	f.put(decoded)
 	row := changesSince(nil, f.snapshot().canaries).Rows[0]
 	assertEqual(t, []string{row.Name, row.Standing.Label, row.Problems[0].Reason}, []string{"web", "Blocked", "Unreadable"})
@@ -49,7 +49,7 @@ func TestStandingTellsAStuckRunFromOneThatMoves(t *testing.T) {
 	type status = v1beta1.CanaryStatus
 	held := &v1beta1.Run{Steering: v1beta1.Steering{Hold: v1beta1.HoldWeight}}
 	failing := []v1beta1.CheckStatus{{Result: v1beta1.CheckFail}}
-	for want, s := range map[standing]status{
+	for want, s := range map[badge]status{
 		{groupRunning, "Progressing"}:      {Run: &v1beta1.Run{}, Problems: []v1beta1.Problem{{Effect: v1beta1.EffectNone}}},
 		{groupRunning, "Promoting"}:        {Run: &v1beta1.Run{}, Phase: v1beta1.PhasePromoting, Checks: failing},
 		{groupAttention, "Needs approval"}: {Run: held},
@@ -62,6 +62,6 @@ func TestStandingTellsAStuckRunFromOneThatMoves(t *testing.T) {
 		{groupFailed, "Rolled back"}:       {Phase: v1beta1.PhaseFailed, Checks: failing},
 		{groupSettled, "Promoted"}:         {Phase: v1beta1.PhaseSucceeded},
 	} {
-		assertEqual(t, standingOf(canary("web", s)), want)
+		assertEqual(t, badgeOf(canary("web", s)), want)
 	}
 }

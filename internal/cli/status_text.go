@@ -18,7 +18,7 @@ import (
 // describeRelease is the text of `status`.
 func (e *env) describeRelease(r view.Release) string {
 	var sections []string
-	for _, rows := range [][][]cell{heading(r), problemRows(r), stepRows(r), sideRows(r), checkRows(r), comparisonRows(r), jobRows(r), commandRows(r)} {
+	for _, rows := range [][][]cell{headingRows(r), problemRows(r), stepRows(r), sideRows(r), checkRows(r), comparisonRows(r), jobRows(r), commandRows(r)} {
 		if len(rows) > 0 {
 			sections = append(sections, e.table("", rows))
 		}
@@ -26,8 +26,8 @@ func (e *env) describeRelease(r view.Release) string {
 	return strings.Join(sections, "\n")
 }
 
-// state is the phase, with what holds the Canary.
-func state(s view.Summary) cell {
+// stateCell shows the phase, and why the Canary is held, if it is.
+func stateCell(s view.Summary) cell {
 	c := cell{cmp.Or(string(s.Phase), "Unknown"), cyan}
 	switch {
 	case s.Phase == v1beta1.PhaseSucceeded || s.Phase == v1beta1.PhaseInitialized:
@@ -54,11 +54,11 @@ func state(s view.Summary) cell {
 	return c
 }
 
-func heading(r view.Release) [][]cell {
+func headingRows(r view.Release) [][]cell {
 	rows := [][]cell{
 		{{text: "Canary:"}, {r.Namespace + "/" + r.Name, bold}},
 		cells("Target:", fmt.Sprintf("%s, strategy %s, provider %s", r.Target, r.Strategy, cmp.Or(r.Provider, "unknown"))),
-		{{text: "Status:"}, state(r.Summary)},
+		{{text: "Status:"}, stateCell(r.Summary)},
 		cells("Message:", r.Message),
 	}
 	if r.Run > 0 {
@@ -76,8 +76,6 @@ func heading(r view.Release) [][]cell {
 	}
 	return rows
 }
-
-func ago(t time.Time) string { return duration.HumanDuration(max(time.Since(t), 0)) + " ago" }
 
 func problemRows(r view.Release) (rows [][]cell) {
 	for _, p := range r.Problems {
@@ -185,7 +183,7 @@ func comparisonRows(r view.Release) [][]cell {
 func commandRows(r view.Release) [][]cell {
 	var words []string
 	for _, command := range r.Commands {
-		words = append(words, spoken(command.Verb))
+		words = append(words, verbAsTyped(command.Verb))
 	}
 	if len(words) == 0 {
 		return nil
@@ -193,7 +191,25 @@ func commandRows(r view.Release) [][]cell {
 	return [][]cell{{{"Commands: " + strings.Join(words, ", "), faint}}}
 }
 
-// spoken is a verb as it is typed.
-func spoken(verb v1beta1.CommandVerb) string {
+// verbAsTyped returns a verb as it is written on the command line.
+func verbAsTyped(verb v1beta1.CommandVerb) string {
 	return cmp.Or(map[v1beta1.CommandVerb]string{v1beta1.VerbPromoteFull: "promote --full", v1beta1.VerbPromoteConfig: "promote --config-only"}[verb], string(verb))
+}
+
+func jobRows(r view.Release) [][]cell {
+	if len(r.Jobs) == 0 {
+		return nil
+	}
+	rows := [][]cell{cells("JOB", "WHEN", "STATE", "MESSAGE")}
+	for _, j := range r.Jobs {
+		when := string(j.Type)
+		if j.Step.Iteration > 0 {
+			when = fmt.Sprintf("round %d", j.Step.Iteration)
+		} else if j.Type == v1beta1.RolloutHook {
+			when = fmt.Sprintf("at %d%%", j.Step.Weight)
+		}
+		state := cell{string(j.State), map[v1beta1.JobState]colour{v1beta1.JobPassed: green, v1beta1.JobFailed: red, v1beta1.JobTimedOut: red}[j.State]}
+		rows = append(rows, []cell{{text: j.Name}, {text: when}, state, {text: j.Message}})
+	}
+	return rows
 }

@@ -18,66 +18,68 @@ import (
 
 var canaryResource = v1beta1.SchemeGroupVersion.WithResource("canaries")
 
-// fleet is every Canary, from one watch that all pages share. It queues nothing for them:
-// each compares the present with what it last sent, so a slow page holds up no other.
-type fleet struct {
+// canaryCache holds every Canary, from one watch that all pages share. It queues nothing for them: each compares the present
+// with what it last sent, so a slow page holds up no other.
+type canaryCache struct {
 	mu    sync.Mutex
-	state fleetState
+	state cacheState
 }
 
-type fleetState struct {
+type cacheState struct {
 	// canaries are never modified, so a new pointer means a change.
 	canaries map[types.NamespacedName]*v1beta1.Canary
 	// synced is true once the first list is in.
 	synced bool
-	// trouble is why the watch is down.
-	trouble string
+	// watchError is why the watch is down.
+	watchError string
 	// outdated is closed when there is a newer state.
 	outdated chan struct{}
 }
 
-func newFleet() *fleet {
-	return &fleet{state: fleetState{canaries: map[types.NamespacedName]*v1beta1.Canary{}, outdated: make(chan struct{})}}
+func newCanaryCache() *canaryCache {
+	return &canaryCache{state: cacheState{canaries: map[types.NamespacedName]*v1beta1.Canary{}, outdated: make(chan struct{})}}
 }
 
-func (f *fleet) snapshot() fleetState {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	state := f.state
+func (c *canaryCache) snapshot() cacheState {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	state := c.state
 	state.canaries = maps.Clone(state.canaries)
 	return state
 }
 
-func (f *fleet) update(change func(*fleetState)) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	change(&f.state)
-	close(f.state.outdated)
-	f.state.outdated = make(chan struct{})
+func (c *canaryCache) update(change func(*cacheState)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change(&c.state)
+	close(c.state.outdated)
+	c.state.outdated = make(chan struct{})
 }
 
-func (f *fleet) put(object any) {
-	if c, ok := object.(*v1beta1.Canary); ok {
-		f.update(func(s *fleetState) { s.canaries[types.NamespacedName{Namespace: c.Namespace, Name: c.Name}] = c })
+func (c *canaryCache) put(object any) {
+	if canary, ok := object.(*v1beta1.Canary); ok {
+		c.update(func(s *cacheState) {
+			s.canaries[types.NamespacedName{Namespace: canary.Namespace, Name: canary.Name}] = canary
+		})
 	}
 }
 
-func (f *fleet) remove(object any) {
+func (c *canaryCache) remove(object any) {
 	if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
-		f.update(func(s *fleetState) { delete(s.canaries, name.AsNamespacedName()) })
+		c.update(func(s *cacheState) { delete(s.canaries, name.AsNamespacedName()) })
 	}
 }
 
-func (f *fleet) note(err error) {
-	f.update(func(s *fleetState) {
-		if s.trouble = ""; err != nil {
-			s.trouble = err.Error()
+func (c *canaryCache) setWatchError(err error) {
+	c.update(func(s *cacheState) {
+		if s.watchError = ""; err != nil {
+			s.watchError = err.Error()
 		}
 	})
 }
 
-// watch fills the fleet until ctx ends.
-func (f *fleet) watch(ctx context.Context, client dynamic.ResourceInterface, selector string) {
+// watch fills the cache until ctx ends.
+func (c *canaryCache) watch(ctx context.Context, client dynamic.ResourceInterface, selector string) {
 	informer := cache.NewSharedInformer(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
 			o.LabelSelector = selector
@@ -86,19 +88,19 @@ func (f *fleet) watch(ctx context.Context, client dynamic.ResourceInterface, sel
 		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
 			o.LabelSelector = selector
 			w, err := client.Watch(ctx, o)
-			f.note(err) // a refused connection is retried with no call to the error handler
+			c.setWatchError(err) // a refused connection is retried with no call to the error handler
 			return w, err
 		},
 	}, &unstructured.Unstructured{}, 0)
 	// These three fail only on an informer that has been started.
 	_ = informer.SetTransform(decodeCanary)
-	_ = informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { f.note(err) })
+	_ = informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { c.setWatchError(err) })
 	handler, _ := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc: f.put, UpdateFunc: func(_, object any) { f.put(object) }, DeleteFunc: f.remove,
+		AddFunc: c.put, UpdateFunc: func(_, object any) { c.put(object) }, DeleteFunc: c.remove,
 	})
 	go func() {
 		if cache.WaitForCacheSync(ctx.Done(), handler.HasSynced) {
-			f.update(func(s *fleetState) { s.synced = true })
+			c.update(func(s *cacheState) { s.synced = true })
 		}
 	}()
 	informer.RunWithContext(ctx)

@@ -18,13 +18,13 @@ import (
 const (
 	// maxPasses is twice what it takes to replace ten revisions of an older format.
 	maxPasses = 100
-	// patience is how far the clock is moved on, beyond two drains.
-	patience = time.Minute
+	// clockAllowance is how far the clock is moved on, beyond two drains.
+	clockAllowance = time.Minute
 	// Flagger's writes until this long after the start are not taken for those of a rival.
 	flaggerStopsIn = time.Hour
 )
 
-// Result is what the controller would do to a Canary, until it rests or a run is under way.
+// Result is what the controller would do to a Canary, until it is idle or a run is under way.
 type Result struct {
 	// Before is what its first pass would see.
 	Before View
@@ -34,33 +34,33 @@ type Result struct {
 	Writes []*Write
 }
 
-// Play makes passes over a Canary, as if pods were ready and routes accepted at once. It calls no
+// Reconcile makes passes over a Canary, as if pods were ready and routes accepted at once. It calls no
 // hook and measures nothing. What it writes is seen by later calls.
-func (s *Stage) Play(name string) (Result, error) {
-	before, err := s.Observe(name)
+func (r *Runner) Reconcile(name string) (Result, error) {
+	before, err := r.Observe(name)
 	if err != nil {
 		return Result{}, err
 	}
 	now := time.Now()
-	end := now.Add(2*before.Canary.Drain() + patience)
+	end := now.Add(2*before.Canary.Drain() + clockAllowance)
 	reconciler := &reconcile.Reconciler{
-		Cache: s.cache, Observer: s.observer, Since: now.Add(flaggerStopsIn),
+		Cache: r.cache, Observer: r.observer, Since: now.Add(flaggerStopsIn),
 		Attend: func(types.NamespacedName) reconcile.Attendant { return idle{} },
 		Log:    func(types.NamespacedName) *zap.Logger { return zap.NewNop() },
 	}
 	for range maxPasses {
-		writes := s.writes
-		wakeAt, err := reconciler.Sync(s.ctx, s.key(name), now)
+		writes := r.writeCount
+		wakeAt, err := reconciler.Sync(r.ctx, r.key(name), now)
 		if err != nil {
-			s.fail(err)
+			r.fail(err)
 		}
-		result := Result{Before: before, Status: s.status(name), Writes: s.journal}
+		result := Result{Before: before, Status: r.status(name), Writes: r.writeLog}
 		switch {
-		case s.err != nil:
-			return Result{}, s.err
+		case r.err != nil:
+			return Result{}, r.err
 		case result.Status.Run != nil:
 			return result, nil
-		case s.writes > writes:
+		case r.writeCount > writes:
 			now = now.Add(time.Millisecond)
 		case wakeAt.IsZero() || wakeAt.After(end):
 			return result, nil
@@ -68,13 +68,13 @@ func (s *Stage) Play(name string) (Result, error) {
 			now = wakeAt
 		}
 	}
-	return Result{}, fmt.Errorf("the rehearsal did not settle in %d passes, and was last %s: please report it", maxPasses, s.status(name).Message)
+	return Result{}, fmt.Errorf("the rehearsal did not settle in %d passes, and was last %s: please report it", maxPasses, r.status(name).Message)
 }
 
-func (s *Stage) status(name string) v1beta1.CanaryStatus {
-	reader := s.cache.Reader(types.NamespacedName{})
+func (r *Runner) status(name string) v1beta1.CanaryStatus {
+	reader := r.cache.Reader(types.NamespacedName{})
 	defer reader.Close()
-	return kube.Get(reader, snapshot.Canaries, s.Namespace, name).View.Status
+	return kube.Get(reader, snapshot.Canaries, r.Namespace, name).View.Status
 }
 
 // idle starts no task, and tells nobody.

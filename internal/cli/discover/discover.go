@@ -50,7 +50,7 @@ func (c Controller) Origin() string {
 	}
 }
 
-// Serves reports whether it looks after a namespace. Every controller has a part in the empty one.
+// Serves reports whether it watches a namespace. The empty namespace stands for all, and matches every controller.
 func (c Controller) Serves(namespace string) bool {
 	return c.Scope.Namespace == "" || namespace == "" || c.Scope.Namespace == namespace
 }
@@ -59,9 +59,9 @@ func (c Controller) Serves(namespace string) bool {
 type Set struct {
 	// Found has Haldane's before Flagger's, and among those first the ones that serve one namespace.
 	Found []Controller
-	// Hidden is true if the user may not look for them.
-	Hidden   bool
-	fallback Controller
+	// Forbidden is true if the user may not look for them.
+	Forbidden bool
+	fallback  Controller
 }
 
 // Assume returns a Set in which none was found, so that the flags are the defaults and then extra.
@@ -73,8 +73,8 @@ func Assume(extra []string) (Set, error) {
 	return Set{fallback: Controller{Profile: profile}}, nil
 }
 
-// Find knows a controller by the label or the name that its chart or its Kustomize base gives it.
-// The flags in extra override those that it has.
+// Find lists the controllers, by the label or the name that their chart or Kustomize base gives them. The flags in
+// extra override their own.
 func Find(ctx context.Context, client kubernetes.Interface, extra []string) (Set, error) {
 	s, err := Assume(extra)
 	if err != nil {
@@ -85,7 +85,7 @@ func Find(ctx context.Context, client kubernetes.Interface, extra []string) (Set
 		{LabelSelector: "app.kubernetes.io/name notin (haldane,flagger)", FieldSelector: "metadata.name=flagger"},
 	} {
 		list, err := client.AppsV1().Deployments("").List(ctx, options)
-		if s.Hidden = apierrors.IsForbidden(err); s.Hidden {
+		if s.Forbidden = apierrors.IsForbidden(err); s.Forbidden {
 			return s, nil
 		}
 		if err != nil {
@@ -99,6 +99,7 @@ func Find(ctx context.Context, client kubernetes.Interface, extra []string) (Set
 	return s, nil
 }
 
+// rank orders Set.Found: Haldane before Flagger, running before stopped, and one namespace before all.
 func (c Controller) rank() (rank int) {
 	for _, later := range []bool{c.IsFlagger, c.Desired == 0, c.Scope.Namespace == ""} {
 		if rank *= 2; later {
@@ -151,4 +152,16 @@ func (s Set) For(namespace string) Controller {
 		return s.Found[i]
 	}
 	return s.fallback
+}
+
+// Shards returns those of Haldane's controllers that are meant to run and serve a namespace, if
+// any of them is a shard. Otherwise it returns none.
+func (s Set) Shards(namespace string) []Controller {
+	running := slices.DeleteFunc(slices.Clone(s.Found), func(c Controller) bool {
+		return c.IsFlagger || c.Desired == 0 || c.Err != nil || !c.Serves(namespace)
+	})
+	if !slices.ContainsFunc(running, func(c Controller) bool { return c.Shard.Sharded() }) {
+		return nil
+	}
+	return running
 }

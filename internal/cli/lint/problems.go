@@ -14,18 +14,18 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// subject is a Canary among the objects that are seen from its folder.
-type subject struct {
+// canaryLinter checks one Canary, among the objects that are seen from its folder.
+type canaryLinter struct {
 	*linter
 	*object
 	dryrun.View
-	around *view
+	cluster *folderView
 }
 
 // checkCanaries has the controller observe each Canary, in a cluster that holds only the files.
 func (l *linter) checkCanaries(ctx context.Context) {
 	canaries := slices.DeleteFunc(slices.Clone(l.objects), func(o *object) bool {
-		return !o.ours || o.refused || o.GetKind() != canaryKind || o.GetName() == ""
+		return !o.ours || o.rejected || o.GetKind() != canaryKind || o.GetName() == ""
 	})
 	if len(canaries) == 0 || l.stopped(ctx) {
 		return
@@ -33,34 +33,34 @@ func (l *linter) checkCanaries(ctx context.Context) {
 	slices.SortStableFunc(canaries, func(a, b *object) int { return cmp.Compare(a.folder, b.folder) })
 	settings := l.Settings
 	settings.JobHooks = cmp.Or(settings.JobHooks, job.All) // checkJobHooks says so
-	around := newView(ctx, l.objects, settings)
+	cluster := newFolderView(ctx, l.objects, settings)
 	for _, o := range canaries {
 		if l.stopped(ctx) {
 			return
 		}
-		if around.moveTo(o.folder); !around.sees(o) { // a later document replaces it
+		if cluster.moveTo(o.folder); !cluster.sees(o) { // a later document replaces it
 			continue
 		}
-		view, err := around.observe(o)
+		view, err := cluster.observe(o)
 		if err != nil {
 			l.add(o.at(""), Error, "Unreadable", err.Error(), "")
 			continue
 		}
-		s := subject{linter: l, object: o, View: view, around: around}
+		s := canaryLinter{linter: l, object: o, View: view, cluster: cluster}
 		s.reportProblems()
 		s.checkJobHooks()
-		s.checkTraps()
+		s.checkPitfalls()
 	}
 }
 
-func (s subject) reportProblems() {
-	if s.Canary.Spec.Provider == "" && !s.ProviderKnown {
-		s.add(s.at("spec"), Note, "AssumedProvider", "it has no spec.provider, so it was checked for the controller's default, "+s.Settings.Provider,
+func (l canaryLinter) reportProblems() {
+	if l.Canary.Spec.Provider == "" && !l.ProviderKnown {
+		l.add(l.at("spec"), Note, "AssumedProvider", "it has no spec.provider, so it was checked for the controller's default, "+l.Settings.Provider,
 			"set spec.provider, or pass --controller-args=-mesh-provider=NAME")
 	}
-	for _, p := range s.Observation.Problems {
-		if i := slices.IndexFunc(s.Missing, func(name string) bool { return saysMissing(p, name) }); i >= 0 {
-			s.reportMissing(p, s.Missing[i])
+	for _, p := range l.Observation.Problems {
+		if i := slices.IndexFunc(l.Missing, func(name string) bool { return saysMissing(p, name) }); i >= 0 {
+			l.reportMissing(p, l.Missing[i])
 			continue
 		}
 		if strings.Contains(p.Message, "has no revision yet") { // which only the status of a live Knative Service names
@@ -71,10 +71,10 @@ func (s subject) reportProblems() {
 			severity = Warning
 		}
 		message, fix := splitFix(p.Message)
-		if p.Reason == sharing.Reason && s.Settings.Sharing.ControllerNamespace == "" {
+		if p.Reason == sharing.Reason && l.Settings.Sharing.ControllerNamespace == "" {
 			severity, fix = Note, fix+", unless the controller runs in its namespace: pass --controller-args=-controller-namespace=NAME to say where it does"
 		}
-		s.add(s.locate(p), severity, p.Reason, message, fix)
+		l.add(l.locate(p), severity, p.Reason, message, fix)
 	}
 }
 
@@ -83,66 +83,66 @@ func saysMissing(p v1beta1.Problem, name string) bool {
 }
 
 // reportMissing is lenient, since the object may be kept elsewhere. Config and credentials mostly are.
-func (s subject) reportMissing(p v1beta1.Problem, missing string) {
-	if _, there := s.around.byText[missing]; there { // it has errors of its own
+func (l canaryLinter) reportMissing(p v1beta1.Problem, missing string) {
+	if _, there := l.cluster.byText[missing]; there { // it has errors of its own
 		return
 	}
 	kind, path, _ := strings.Cut(missing, " ")
-	others := s.around.lookalikes(kind, path)
-	switch at := s.reference(p, kind); {
+	others := l.cluster.similarObjects(kind, path)
+	switch at := l.locateReference(p, kind); {
 	case len(others) > 0:
-		s.warn(at, "NotInFiles", "correct the kind, name or namespace, unless it is kept elsewhere", "%s is not in these files, but %s is", missing, slices.Min(others))
+		l.warn(at, "NotInFiles", "correct the kind, name or namespace, unless it is kept elsewhere", "%s is not in these files, but %s is", missing, slices.Min(others))
 	case kind == "Secret" || kind == "ConfigMap":
 	case p.Effect == v1beta1.EffectHalt:
-		s.add(at, Note, "NotInFiles", missing+" is not in these files, so the routes and metrics were not checked", "lint it together with the Canary")
+		l.add(at, Note, "NotInFiles", missing+" is not in these files, so the routes and metrics were not checked", "lint it together with the Canary")
 	default:
-		s.add(at, Note, "NotInFiles", missing+" is not in these files, so it was not checked", "lint it together with the Canary")
+		l.add(at, Note, "NotInFiles", missing+" is not in these files, so it was not checked", "lint it together with the Canary")
 	}
 }
 
-// lookalikes describes the objects that may have been meant by a kind and a path, which is namespace/name or a name.
-func (v *view) lookalikes(kind, path string) (others []string) {
+// similarObjects describes the objects that may have been meant by a kind and a path, which is namespace/name or a name.
+func (v *folderView) similarObjects(kind, path string) (others []string) {
 	slash := strings.LastIndexByte(path, '/')
 	namespace, name := path[:max(slash, 0)], path[slash+1:]
 	for _, id := range v.byName[name] {
 		switch {
 		case id.Kind == kind:
 			others = append(others, id.String())
-		case id.Kind == "" || nearest(id.Kind, []string{kind}) != "":
+		case id.Kind == "" || closestMatch(id.Kind, []string{kind}) != "":
 			others = append(others, fmt.Sprintf("one whose kind is %q", id.Kind))
 		}
 	}
-	for _, id := range v.byKind[kindIn{kind, namespace}] {
-		if nearest(name, []string{id.name}) != "" {
+	for _, id := range v.byKind[namespacedKind{kind, namespace}] {
+		if closestMatch(name, []string{id.name}) != "" {
 			others = append(others, id.String())
 		}
 	}
 	return others
 }
 
-// reference finds the field through which the Canary needs an object.
-func (s subject) reference(p v1beta1.Problem, kind string) spot {
-	if at, ok := s.entry(p.Message); ok {
+// locateReference finds the field through which the Canary needs an object.
+func (l canaryLinter) locateReference(p v1beta1.Problem, kind string) location {
+	if at, ok := l.locateListEntry(p.Message); ok {
 		return at
 	}
 	if path := fieldPath.FindString(p.Message); path != "" {
-		return s.at(path + ".name")
+		return l.at(path + ".name")
 	}
 	if kind == "Secret" || kind == "ConfigMap" {
-		return s.at("spec.targetRef")
+		return l.at("spec.targetRef")
 	}
-	return s.at("spec")
+	return l.at("spec")
 }
 
 var (
 	fieldPath  = regexp.MustCompile(`\bspec(\.\w+|\[\d+\])+`)
 	objectName = regexp.MustCompile(`^\w+ [^ ,:]+`)
-	// A problem ends with its way out, which begins with a verb.
-	wayOut = regexp.MustCompile(`[:;] ((?:add|change|check|copy|correct|create|delete|edit|give|have|if|install|leave|list|make|move|name|pass|point|put|raise|remove|rename|select|set|shorten|use|write|primaryScalerQueries can) .*)$`)
+	// A problem's message ends with its fix, which begins with a verb.
+	fixSuffix = regexp.MustCompile(`[:;] ((?:add|change|check|copy|correct|create|delete|edit|give|have|if|install|leave|list|make|move|name|pass|point|put|raise|remove|rename|select|set|shorten|use|write|primaryScalerQueries can) .*)$`)
 )
 
 func splitFix(text string) (message, fix string) {
-	if found := wayOut.FindStringSubmatchIndex(text); found != nil {
+	if found := fixSuffix.FindStringSubmatchIndex(text); found != nil {
 		return text[:found[0]], text[found[2]:]
 	}
 	return text, ""
@@ -155,17 +155,17 @@ var fieldOf = map[string]string{
 }
 
 // locate finds the line that a problem is about, by what its message names first.
-func (s subject) locate(p v1beta1.Problem) spot {
-	if at, ok := s.entry(p.Message); ok {
+func (l canaryLinter) locate(p v1beta1.Problem) location {
+	if at, ok := l.locateListEntry(p.Message); ok {
 		return at
 	}
 	if path := fieldOf[p.Reason]; path != "" {
-		return s.at(path)
+		return l.at(path)
 	}
 	path := fieldPath.FindString(p.Message)
 	start := objectName.FindString(p.Message)
-	if id, ok := s.around.byText[start]; ok && len(start) < len(p.Message) {
-		other, rest := s.around.seen[id], p.Message[len(start):]
+	if id, ok := l.cluster.byText[start]; ok && len(start) < len(p.Message) {
+		other, rest := l.cluster.seen[id], p.Message[len(start):]
 		for i, trigger := range dryrun.TriggersOf(other.Unstructured) {
 			if strings.Contains(rest, "trigger "+trigger.Name) {
 				return other.at(fmt.Sprintf("spec.triggers[%d]", i))
@@ -176,12 +176,12 @@ func (s subject) locate(p v1beta1.Problem) spot {
 		}
 		return other.at("metadata.name")
 	}
-	return s.at(cmp.Or(path, "spec.provider"))
+	return l.at(cmp.Or(path, "spec.provider"))
 }
 
-// entry finds the metric, webhook or alert with which a message begins.
-func (s subject) entry(message string) (spot, bool) {
-	analysis := s.Canary.Spec.Analysis
+// locateListEntry finds the metric, webhook or alert with which a message begins.
+func (l canaryLinter) locateListEntry(message string) (location, bool) {
+	analysis := l.Canary.Spec.Analysis
 	for _, list := range []struct {
 		word  string
 		index int
@@ -191,8 +191,8 @@ func (s subject) entry(message string) (spot, bool) {
 		{"alerts", slices.IndexFunc(analysis.Alerts, func(a v1beta1.CanaryAlert) bool { return strings.HasPrefix(message, "alert "+a.Name+" is") })},
 	} {
 		if list.index >= 0 {
-			return s.at(fmt.Sprintf("spec.analysis.%s[%d]", list.word, list.index)), true
+			return l.at(fmt.Sprintf("spec.analysis.%s[%d]", list.word, list.index)), true
 		}
 	}
-	return spot{}, false
+	return location{}, false
 }

@@ -44,7 +44,7 @@ func TestRequestsNeedTheHostTheOriginAndTheKey(t *testing.T) {
 		}
 		response := httptest.NewRecorder()
 		(&Server{key: "KEY"}).handler().ServeHTTP(response, request)
-		if response.Code != c.want || response.Header().Get("Content-Security-Policy") != policy {
+		if response.Code != c.want || response.Header().Get("Content-Security-Policy") != contentSecurityPolicy {
 			t.Errorf("%s: got %d with %v, want %d with the policy", name, response.Code, response.Header(), c.want)
 		}
 	}
@@ -61,7 +61,7 @@ func TestBadCommandsAreNotSent(t *testing.T) {
 		{false, `{"verb": "abort", "reason": "` + strings.Repeat("x", commandLimit) + `"}`, "too large"},
 		{false, `{"verb": "abort"}`, "shows no Canary"},
 	} {
-		s, response := &Server{options: Options{ReadOnly: c.readOnly}, fleet: newFleet()}, httptest.NewRecorder()
+		s, response := &Server{options: Options{ReadOnly: c.readOnly}, store: newCanaryCache()}, httptest.NewRecorder()
 		s.sendCommand(response, httptest.NewRequest(http.MethodPost, "/", strings.NewReader(c.body)))
 		if response.Code < 400 || !strings.Contains(response.Body.String(), c.want) {
 			t.Errorf("got %d %s, want a refusal with %q", response.Code, response.Body, c.want)

@@ -1,8 +1,11 @@
-// Package cli is `kubectl haldane`. To add a subcommand, write one file and add one line to subcommands.
+// Package cli is the kubectl plugin, `kubectl haldane`. This package parses arguments and prints, and the packages
+// below it do the work. To add a subcommand, write one file and add one line to subcommands.
 package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -11,14 +14,16 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/haldane-cd/haldane/internal/resource/command"
 )
 
 // The groups of subcommands in the help.
 const (
-	groupSee   = "see"
-	groupSteer = "steer"
-	groupSetUp = "set-up"
-	groupOther = ""
+	groupSee     = "see"
+	groupControl = "steer"
+	groupSetUp   = "set-up"
+	groupOther   = ""
 )
 
 var subcommands = []struct {
@@ -30,15 +35,15 @@ var subcommands = []struct {
 	{groupSee, newHistory},
 	{groupSee, newWait},
 	{groupSee, newDashboard},
-	{groupSteer, newApprove},
-	{groupSteer, newPromote},
-	{groupSteer, newPause},
-	{groupSteer, newResume},
-	{groupSteer, newAbort},
-	{groupSteer, newRetry},
-	{groupSteer, newUndo},
-	{groupSteer, newFreeze},
-	{groupSteer, newUnfreeze},
+	{groupControl, newApprove},
+	{groupControl, newPromote},
+	{groupControl, newPause},
+	{groupControl, newResume},
+	{groupControl, newAbort},
+	{groupControl, newRetry},
+	{groupControl, newUndo},
+	{groupControl, newFreeze},
+	{groupControl, newUnfreeze},
 	{groupSetUp, newInit},
 	{groupSetUp, newLint},
 	{groupSetUp, newPlan},
@@ -89,7 +94,7 @@ func newRoot(e *env) *cobra.Command {
 	e.bindFlags(root)
 	root.AddGroup(
 		&cobra.Group{ID: groupSee, Title: "See releases:"},
-		&cobra.Group{ID: groupSteer, Title: "Steer releases:"},
+		&cobra.Group{ID: groupControl, Title: "Steer releases:"},
 		&cobra.Group{ID: groupSetUp, Title: "Set up and check:"})
 	for _, sub := range subcommands {
 		cmd := sub.build(e)
@@ -97,4 +102,50 @@ func newRoot(e *env) *cobra.Command {
 		root.AddCommand(cmd)
 	}
 	return root
+}
+
+// The exit codes.
+const (
+	ExitOK = 0
+	// ExitFailed is an answer, and the answer is no: a rollback, a refused command, a fault found.
+	ExitFailed = 1
+	// ExitError is for getting no answer: wrong usage, no connection, a missing object or right.
+	ExitError = 2
+	// ExitTimeout is for running out of time.
+	ExitTimeout = 3
+	// ExitSuperseded is for a revision that another replaced before it had a verdict.
+	ExitSuperseded = 4
+)
+
+// exitError gives an error an exit code other than ExitError. One with no text prints nothing.
+type exitError struct {
+	code int
+	text string
+}
+
+func (e exitError) Error() string { return e.text }
+
+// exitf returns an error that ends the program with a code.
+func exitf(code int, format string, args ...any) error {
+	return exitError{code, fmt.Sprintf(format, args...)}
+}
+
+// exit prints an error, and returns its code.
+func (e *env) exit(err error) int {
+	if err == nil {
+		return ExitOK
+	}
+	if err.Error() != "" {
+		e.errorf("error: %s\n", stripControl(err.Error()))
+	}
+	switch coded, hasCode := errors.AsType[exitError](err); {
+	case hasCode:
+		return coded.code
+	case errors.As(err, new(*command.RefusedError)):
+		return ExitFailed
+	case errors.Is(err, context.DeadlineExceeded):
+		return ExitTimeout
+	default:
+		return ExitError
+	}
 }

@@ -1,0 +1,161 @@
+// Package dryrun runs the controller's own passes on a copy of a cluster that is kept in memory.
+// Objects are copied when they are first read. The cluster is sent only gets and lists.
+package dryrun
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	kedav1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// Config is what a Runner starts from.
+type Config struct {
+	// Cluster is nil for one that is empty, and serves every kind.
+	Cluster   dynamic.Interface
+	Namespace string
+	// Manifests are taken as just applied. One with no namespace is in Namespace.
+	Manifests []*unstructured.Unstructured
+	Settings  snapshot.Settings
+}
+
+// Runner makes dry runs of the Canaries of one namespace. The namespace may be changed between them. It is not safe for
+// concurrent use.
+type Runner struct {
+	Config
+	ctx       context.Context //nolint:containedctx // reads of a cache take none, and here they make requests
+	cache     *kube.Cache
+	observer  snapshot.Observer
+	tables    map[schema.GroupVersionResource]*table
+	manifests manifests
+	began     time.Time
+	// writeCount counts those made, and so gives out versions.
+	writeCount int
+
+	// The rest is about the current Canary.
+	writeLog []*Write
+	missing  []string
+	err      error
+}
+
+// New makes no request. The context bounds all that the Runner does.
+func New(ctx context.Context, config Config) *Runner {
+	s := &Runner{Config: config, ctx: ctx, tables: map[schema.GroupVersionResource]*table{}, began: time.Now()}
+	s.manifests = manifests{named: map[scopedName][]*unstructured.Unstructured{}, names: map[scope][]string{}}
+	for _, m := range config.Manifests {
+		s.addManifest(m)
+	}
+	s.cache = kube.NewCache(client{runner: s}, s.subscribe, "", func(types.NamespacedName) {})
+	s.observer = snapshot.Observer{Settings: config.Settings, Revisions: revision.Store{API: s.cache, Inherit: config.Settings.Inherit}}
+	return s
+}
+
+// View is what the controller sees of a Canary.
+type View struct {
+	*snapshot.World
+	Canary *v1beta1.Canary
+	// Missing describes each object that was looked for and not found.
+	Missing []string
+}
+
+// Observe fails if the Canary is not there, or if anything around it could not be read.
+func (r *Runner) Observe(name string) (View, error) {
+	r.writeLog, r.missing, r.err = nil, nil, nil
+	reader := r.cache.Reader(r.key(name))
+	defer reader.Close()
+	if err := kube.Served(reader, snapshot.Canaries); err != nil {
+		return View{}, err
+	}
+	canary := kube.Get(reader, snapshot.Canaries, r.Namespace, name)
+	switch {
+	case r.err != nil:
+		return View{}, r.err
+	case canary == nil:
+		return View{}, fmt.Errorf("%s not found: check its name and namespace", snapshot.Canaries.Describe(r.Namespace, name))
+	}
+	w := r.observer.Observe(canary, snapshot.Pass{Reader: reader, Memory: &snapshot.Memory{}, Writes: r.cache.Applier(), Now: time.Now()})
+	return View{World: w, Canary: canary.View, Missing: slices.Clone(r.missing)}, r.err
+}
+
+// Object returns a copy of an object in the Runner's namespace as it now is, or nil.
+func (r *Runner) Object(resource kube.Resource, name string) *unstructured.Unstructured {
+	return r.table(resource).get(r.Namespace, name).DeepCopy()
+}
+
+func (r *Runner) key(name string) types.NamespacedName {
+	return types.NamespacedName{Namespace: r.Namespace, Name: name}
+}
+
+const namespacesAtOnce = 8
+
+// ListCanaries returns the names of the Canaries in a namespace, or in all if that is empty.
+func ListCanaries(ctx context.Context, cluster dynamic.Interface, namespace string) (names []types.NamespacedName, err error) {
+	list, err := cluster.Resource(snapshot.Canaries.GroupVersionResource).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, fmt.Errorf("the cluster has no CRD for %s: install Haldane", snapshot.Canaries.Resource)
+	case err != nil && namespace == "":
+		return nil, requestError(err, "list Canaries in all namespaces")
+	case err != nil:
+		return nil, requestError(err, "list Canaries in namespace "+namespace)
+	}
+	for _, item := range list.Items {
+		names = append(names, types.NamespacedName{Namespace: item.GetNamespace(), Name: item.GetName()})
+	}
+	return names, nil
+}
+
+// ForEach calls visit for each Canary with the Runner of its namespace, several namespaces at once. The results are
+// ordered by namespace and name.
+func ForEach[T any](ctx context.Context, canaries []types.NamespacedName, config func(namespace string) Config, visit func(*Runner, string) T) []T {
+	canaries = slices.Compact(slices.SortedFunc(slices.Values(canaries), func(a, b types.NamespacedName) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	}))
+	results := make([]T, len(canaries))
+	var group errgroup.Group
+	group.SetLimit(namespacesAtOnce)
+	for first, canary := range canaries {
+		if first > 0 && canaries[first-1].Namespace == canary.Namespace {
+			continue
+		}
+		group.Go(func() error {
+			runner := New(ctx, config(canary.Namespace))
+			for i := first; i < len(canaries) && canaries[i].Namespace == canary.Namespace; i++ {
+				results[i] = visit(runner, canaries[i].Name)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // Failures are in the results.
+	return results
+}
+
+// TriggersOf returns the triggers of a scaler, which may be nil. One with no name is named as in a Canary's problems.
+func TriggersOf(scaler *unstructured.Unstructured) []kedav1.ScaleTriggers {
+	var spec kedav1.ScaledObjectSpec
+	if scaler == nil || kube.Decode(scaler, &spec, "spec") != nil { // which Observe reports
+		return nil
+	}
+	for i, trigger := range spec.Triggers {
+		spec.Triggers[i].Name = cmp.Or(trigger.Name, fmt.Sprintf("%d (%s)", i, trigger.Type))
+	}
+	return spec.Triggers
+}
+
+// fail keeps the first error of the current Canary.
+func (r *Runner) fail(err error) { r.err = cmp.Or(r.err, err) }

@@ -1,0 +1,187 @@
+package lint
+
+import (
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/scaler"
+	"github.com/haldane-cd/haldane/internal/resource/service"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/internal/resource/workload/statefulset"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// checkPitfalls warns of what the controller accepts, and cannot see to be a mistake.
+func (l canaryLinter) checkPitfalls() {
+	l.checkAnalysis()
+	l.checkCredentials()
+	if statefulset.IsTarget(l.Canary.Spec.TargetRef) {
+		l.checkStatefulSet()
+		return
+	}
+	l.checkScalers()
+	l.checkTraefikRoutes()
+	l.checkRouteNames()
+	kind := workload.Kinds[l.Canary.Spec.TargetRef.Kind]
+	if kind == nil || !kind.HasPods() {
+		return
+	}
+	if apex := l.find(service.Services.Resource, l.Canary.ServiceName()); l.Canary.Spec.Service != nil && apex != nil && kube.Field(apex.Object, "spec", "selector") != nil {
+		l.warn(apex.at("spec.selector"), "ServiceInGit", "remove the Service, which Haldane makes, or have your GitOps tool ignore /spec/selector",
+			"Canary %s points this Service at the primary, and each apply points it back at pods that are parked", l.Canary.Name)
+	}
+	target := l.find(kind.Resource(), l.Canary.Spec.TargetRef.Name)
+	if target == nil {
+		return
+	}
+	if kube.Field(target.Object, "spec")["replicas"] != nil && kind.PrimaryName(l.Canary) != target.GetName() {
+		l.warn(target.at("spec.replicas"), "FixedReplicas", "remove spec.replicas, or have your GitOps tool ignore /spec/replicas",
+			"Canary %s sets this size itself, so a tool that corrects drift starts idle pods, and takes pods from a release", l.Canary.Name)
+	}
+	l.checkPort(kind.Template(target.DeepCopy()).Outline().Ports)
+}
+
+func (l canaryLinter) find(r kube.Resource, name string) *object {
+	return l.cluster.seen[identity{schema.GroupKind{Group: r.Group, Kind: r.Kind}, l.Canary.Namespace, name}]
+}
+
+// referring returns the objects in an index that refer to one in the Canary's namespace.
+func (l canaryLinter) referring(index map[objectRef][]*object, kind, name string) []*object {
+	all := index[objectRef{namespacedKind{kind, l.Canary.Namespace}, name}]
+	return slices.DeleteFunc(slices.Clone(all), func(o *object) bool { return !l.cluster.sees(o) })
+}
+
+// checkPort allows a number where no port is declared, since declaring one is optional.
+func (l canaryLinter) checkPort(declared []workload.Port) {
+	spec := l.Canary.Spec.Service
+	if spec == nil {
+		return
+	}
+	port, path := intstr.FromInt32(spec.Port), "spec.service.port"
+	if spec.TargetPort != nil && (spec.TargetPort.IntVal != 0 || spec.TargetPort.StrVal != "") {
+		port, path = *spec.TargetPort, "spec.service.targetPort"
+	} else if l.find(service.Services.Resource, l.Canary.ServiceName()) != nil {
+		return // the user's Service gives the target port
+	}
+	var names []string
+	for _, p := range declared {
+		if port == intstr.FromInt32(p.Number) || port == intstr.FromString(p.Name) {
+			return
+		}
+		names = append(names, strings.TrimSuffix(fmt.Sprintf("%d (%s)", p.Number, p.Name), " ()"))
+	}
+	switch {
+	case len(names) > 0:
+		l.warn(l.at(path), "WrongPort", "set spec.service.targetPort to one of "+strings.Join(names, ", "), "no container of the target declares port %s", &port)
+	case port.Type == intstr.String:
+		l.warn(l.at(path), "WrongPort", "give the number, or name the container's port", "no container of the target declares port %s", &port)
+	}
+}
+
+// checkScalers finds a scaler of the target that the Canary does not name.
+func (l canaryLinter) checkScalers() {
+	spec := l.Canary.Spec
+	for _, o := range l.referring(l.cluster.scalersOf, spec.TargetRef.Kind, spec.TargetRef.Name) {
+		kind, name, ref := o.GetKind(), o.GetName(), spec.AutoscalerRef
+		if ref == nil {
+			fix := fmt.Sprintf("add autoscalerRef: {apiVersion: %s, kind: %s, name: %s}", o.GetAPIVersion(), kind, name)
+			l.warn(l.at("spec.targetRef"), "UnnamedScaler", fix,
+				"%s %s scales the target, but not the primary, which serves your users", kind, name)
+			continue
+		}
+		chosen := scaler.Kinds[ref.Kind]
+		if chosen != nil && l.find(chosen.Type().Resource, ref.Name) != nil && (ref.Kind != kind || ref.Name != name) {
+			l.warn(o.at("spec.scaleTargetRef"), "TwoScalers", "remove one of them",
+				"%s %s scales the same target, and the two would fight", ref.Kind, ref.Name)
+		}
+	}
+}
+
+// checkTraefikRoutes finds an IngressRoute that bypasses the weights.
+func (l canaryLinter) checkTraefikRoutes() {
+	if provider, _ := l.Router(); provider != "traefik" {
+		return
+	}
+	for _, o := range l.referring(l.cluster.traefikUsers, "Service", l.Canary.ServiceName()) {
+		if slices.Contains(l.Canary.Spec.RouteRefs, v1beta1.RouteReference{Kind: "IngressRoute", Name: o.GetName()}) {
+			continue
+		}
+		for i, route := range kube.Items(kube.Field(o.Object, "spec"), "routes") {
+			for j, backend := range kube.Items(route, "services") {
+				namespace, _, _ := unstructured.NestedString(backend, "namespace")
+				if backend["name"] == l.Canary.ServiceName() && backend["kind"] != "TraefikService" && (namespace == "" || namespace == l.Canary.Namespace) {
+					l.warn(o.at(fmt.Sprintf("spec.routes[%d].services[%d]", i, j)), "RouteBypassesCanary", "name it in spec.routeRefs, or set kind: TraefikService and remove the port",
+						"this route names the Service of Canary %s, so a new version gets none of its requests until it is promoted", l.Canary.Name)
+				}
+			}
+		}
+	}
+}
+
+// checkRouteNames finds a route that has the name of the one which Haldane generates.
+func (l canaryLinter) checkRouteNames() {
+	_, form := l.Router()
+	if spec := l.Canary.Spec; form == nil || len(spec.RouteRefs) > 0 || spec.IngressRef != nil || spec.RouteRef != nil {
+		return
+	}
+	for _, kind := range form.Kinds() {
+		o := l.cluster.seen[identity{kind.GroupKind(), l.Canary.Namespace, l.Canary.ServiceName()}]
+		if o == nil || kind.Kind == "DestinationRule" || kind.Kind == "Upstream" { // those are made for each side
+			continue
+		}
+		fix := "remove it, or give it another name"
+		if kind.Kind == "HTTPRoute" || kind.Kind == "VirtualService" && kind.Group == "networking.istio.io" {
+			fix = fmt.Sprintf("to keep it as it is, add routeRefs: [{kind: %s, name: %s}] to the Canary", kind.Kind, o.GetName())
+		}
+		l.warn(o.at("metadata.name"), "RouteInGit", fix, "Canary %s replaces this route's spec, and each apply undoes its weights", l.Canary.Name)
+	}
+}
+
+// checkStatefulSet replaces the checks that are about a primary copy, which a StatefulSet does not have.
+func (l canaryLinter) checkStatefulSet() {
+	if set := l.find(statefulset.Sets.Resource, l.Canary.Spec.TargetRef.Name); set != nil && statefulset.HasPartition(set.Object) {
+		l.add(set.at("spec.updateStrategy.rollingUpdate.partition"), Error, "FixedPartition",
+			"Canary "+l.Canary.Name+" sets the partition itself, so each apply would let pods change ahead of their gates", "remove the partition")
+	}
+}
+
+// checkJobHooks notes that Job hooks were assumed to be allowed, if --controller-args does not say.
+func (l canaryLinter) checkJobHooks() {
+	i := slices.IndexFunc(l.Canary.Spec.Analysis.Webhooks, func(h v1beta1.CanaryWebhook) bool { return h.Job != nil })
+	if i >= 0 && l.Settings.JobHooks == "" {
+		l.add(l.at(fmt.Sprintf("spec.analysis.webhooks[%d].job", i)), Note, "AssumedJobHooks",
+			"a controller runs no Jobs by default, so this was checked for one with -job-hooks=all", "pass --controller-args=-job-hooks=VALUE")
+	}
+}
+
+var (
+	secretParameter = regexp.MustCompile(`(?i)(^|&)([\w-]*[_-])?(token|secret|password|key|apikey|sig)=[^&]`)
+	// The path of these addresses is their credential.
+	chatAddress = regexp.MustCompile(`^(hooks\.slack\.com/|discord(app)?\.com/api/webhooks/|[\w.-]+\.webhook\.office\.com/)`)
+)
+
+// checkCredentials warns of credentials in the Canary itself, which the view role can read.
+func (l canaryLinter) checkCredentials() {
+	const message = "this URL seems to hold a credential, and whoever can read the Canary can read it"
+	if holdsCredential(l.Canary.Spec.MetricsServer) {
+		l.warn(l.at("spec.metricsServer"), "CredentialInCanary", "set it in the controller's -metrics-server, or use a MetricTemplate with a secretRef", message)
+	}
+	for i, hook := range l.Canary.Spec.Analysis.Webhooks {
+		if holdsCredential(hook.URL) {
+			l.warn(l.at(fmt.Sprintf("spec.analysis.webhooks[%d].url", i)), "CredentialInCanary", "send it with headersSecretRef, or use an AlertProvider for a chat service", message)
+		}
+	}
+}
+
+func holdsCredential(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && (u.User != nil || secretParameter.MatchString(u.RawQuery) || chatAddress.MatchString(u.Host+u.Path))
+}
