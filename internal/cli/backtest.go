@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/analysis"
 	"github.com/haldane-cd/haldane/internal/cli/backtest"
@@ -160,11 +158,11 @@ func (f backtestFlags) analysisOf(
 	rounds := slices.DeleteFunc(rollout.Plan(canary, rollout.Features(r.Features())), func(s v1beta1.Step) bool {
 		return s.Name != v1beta1.StepAnalyse && s.Name != v1beta1.StepVerify
 	})
-	return backtest.Analysis{Canary: canary, Checks: checks, Rounds: len(rounds), Clients: clients, Secret: c.cachedSecrets()}, nil
+	return backtest.Analysis{Canary: canary, Checks: checks, Rounds: len(rounds), Clients: clients, Secret: serviceproxy.Secrets(c.kube)}, nil
 }
 
-// checkUsable rejects an invalid check, and one that needs a Secret without --use-secrets: whoever wrote the MetricTemplate
-// chose both the Secret and where it goes.
+// checkUsable rejects an invalid check, and one that needs a Secret without --use-secrets: whoever wrote the
+// MetricTemplate chose both the Secret and where it goes.
 func (f backtestFlags) checkUsable(checks []analysis.Check) error {
 	for _, check := range checks {
 		switch {
@@ -220,24 +218,6 @@ func (c *cluster) replayableTemplates(ctx context.Context) func(namespace, name 
 	}
 }
 
-// cachedSecrets spares the API server a read for each of a replay's many queries.
-func (c *cluster) cachedSecrets() analysis.SecretReader {
-	var mu sync.Mutex
-	read := map[types.NamespacedName]map[string][]byte{}
-	return func(ctx context.Context, key types.NamespacedName) (map[string][]byte, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if _, ok := read[key]; !ok {
-			data, err := serviceproxy.Secret(ctx, c.kube, key)
-			if err != nil {
-				return nil, err
-			}
-			read[key] = data
-		}
-		return read[key], nil
-	}
-}
-
 // backtestReport has either Splits, or Release and ThresholdsAlone.
 type backtestReport struct {
 	From time.Time `json:"from"`
@@ -288,8 +268,9 @@ func (e *env) printSplits(trials []backtest.Trial) {
 }
 
 func (e *env) printTrial(title string, trial backtest.Trial) {
-	others := map[backtest.Outcome]cell{backtest.Promoted: {"promoted", green}, backtest.Unfinished: {"undecided", yellow}}
-	outcome := cmp.Or(others[trial.Outcome], cell{"rolled back", red})
+	outcome := cmp.Or(map[backtest.Outcome]cell{
+		backtest.Promoted: {"promoted", green}, backtest.Unfinished: {"undecided", yellow},
+	}[trial.Outcome], cell{"rolled back", red})
 	e.printf("%s: %s after %s, at %s: %s\n", title, e.colourize(outcome.colour, outcome.text),
 		trial.End.Sub(trial.Start).Round(time.Second), trial.End.UTC().Format(time.RFC3339), oneLine(trial.Reason))
 	for _, c := range trial.Comparisons {

@@ -21,7 +21,7 @@ import (
 // The groups of subcommands in the help.
 const (
 	groupSee     = "see"
-	groupControl = "steer"
+	groupControl = "control"
 	groupSetUp   = "set-up"
 	groupOther   = ""
 )
@@ -107,9 +107,9 @@ func newRoot(e *env) *cobra.Command {
 // The exit codes.
 const (
 	ExitOK = 0
-	// ExitFailed is an answer, and the answer is no: a rollback, a refused command, a fault found.
+	// ExitFailed is for a negative result: a rollback, a refused command, or a finding of lint or doctor.
 	ExitFailed = 1
-	// ExitError is for getting no answer: wrong usage, no connection, a missing object or right.
+	// ExitError is for getting no result: wrong usage, no connection, a missing object or right.
 	ExitError = 2
 	// ExitTimeout is for running out of time.
 	ExitTimeout = 3

@@ -101,7 +101,7 @@ func (w *waiter) check(ctx context.Context, canary *v1beta1.Canary) (_ *verdict,
 	if err != nil {
 		return nil, err
 	}
-	if latest.Status.ConfigUntracked != canary.Status.ConfigUntracked { // the first read came before a new Canary's first status
+	if latest.Status.ConfigUntracked != canary.Status.ConfigUntracked { // a new Canary's first status has come
 		w.desired, superseded = nil, false
 	}
 	*canary = *latest

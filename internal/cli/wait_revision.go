@@ -19,8 +19,8 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// desiredRevision is the revision that a target and its config now specify. It is read from the API server, and not from the
-// Canary's status, which may not have caught up with an apply.
+// desiredRevision is the revision that a target and its config now specify. It is read from the API server, and not
+// from the Canary's status, which may not have caught up with an apply.
 type desiredRevision struct {
 	// name is set in place of the rest for a Knative Service or a StatefulSet, which name their own revisions.
 	name string
@@ -58,7 +58,7 @@ func (c *cluster) desiredRevision(ctx context.Context, canary *v1beta1.Canary) (
 	for _, ref := range outline.Configs {
 		t := revision.ConfigTypes[ref.Kind]
 		switch config, err := c.find(ctx, t.Resource, ref.Name); {
-		case apierrors.IsForbidden(err), ref.Pull: // the template names a pull Secret, and not every revision has a copy
+		case apierrors.IsForbidden(err), ref.Pull: // the template names a pull Secret, and a revision may have no copy
 			a.unreadable = append(a.unreadable, ref.ConfigName)
 		case err != nil, config == nil && !ref.Optional:
 			return nil, err
@@ -103,8 +103,8 @@ func (d *desiredRevision) sameButForSecrets(b *desiredRevision) bool {
 	return d.name == b.name && d.template == b.template && len(d.hashes) == len(b.hashes)
 }
 
-// matches reports whether a stored revision is the desired one. Only its copies can tell what Secret data it has, so unread
-// names the Secrets that were left out because the user may not get those.
+// matches reports whether a stored revision is the desired one. Only its copies can tell what Secret data it has, so
+// unread names the Secrets that were left out because the user may not get those.
 func (c *cluster) matches(
 	ctx context.Context, canary *v1beta1.Canary, a *desiredRevision, r *revision.Stored,
 ) (same bool, unread []string, err error) {

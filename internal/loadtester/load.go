@@ -107,8 +107,8 @@ func (l load) run(ctx context.Context, output io.Writer) error {
 	return nil
 }
 
-// schedule sends a value for each request that is due, then closes the channel. One that no worker is free for is dropped,
-// so a target that recovers from a stall is not hit with the backlog.
+// schedule sends a value for each request that is due, then closes the channel. One that no worker is free for is
+// dropped, so a target that recovers from a stall is not hit with the backlog.
 func (l load) schedule(ctx context.Context, due chan<- struct{}) {
 	defer close(due)
 	ctx, cancel := context.WithTimeout(ctx, l.duration)

@@ -33,8 +33,8 @@ func (e killedError) Unwrap() error { return e.error }
 // limits say how many tasks may run, and for how long.
 type limits struct {
 	capacity int
-	// fairShare admits a namespace's task only while it has fewer running than there are free slots. One namespace can so
-	// take half, and each that follows takes half of what is left.
+	// fairShare admits a namespace's task only while it has fewer running than there are free slots. One namespace can
+	// so take half, and each that follows takes half of what is left.
 	fairShare bool
 	// grace is added to each task's time limit, so that a worker kills it first and sends its output.
 	grace time.Duration

@@ -101,8 +101,8 @@ func (s switchState) claim(revision string, now time.Time) (next switchState, op
 	return s, true
 }
 
-// annotationValue is the last value of a switch's annotation. It outlives its removal, which a GitOps tool may do at once.
-// Each value replaces the one before, so one that keeps changing costs no more than one that changed once.
+// annotationValue is the last value of a switch's annotation. It outlives its removal, which a GitOps tool may do at
+// once. Each value replaces the one before, so one that keeps changing costs no more than one that changed once.
 type annotationValue struct {
 	// digest has one length, so that no value can fill the store. It is empty if there has been no value.
 	digest string
@@ -150,8 +150,8 @@ func (s switchState) markApplied(a annotationValue) switchState {
 	return s
 }
 
-// withAnnotations applies a Canary's annotations. Those that a new Canary came with are only marked as applied: they may be
-// from a backup.
+// withAnnotations applies a Canary's annotations. Those that a new Canary came with are only marked as applied: they
+// may be from a backup.
 func (s switches) withAnnotations(state canaryState) switches {
 	for kind, a := range state.annotations {
 		p := s.of(kind)

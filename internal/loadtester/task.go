@@ -106,8 +106,8 @@ func (m metadata) boolean(key string, fallback bool) (bool, error) {
 	return value, nil
 }
 
-// isTrue reads a boolean, and takes a stray value as false. It is for the keys that Flagger's load tester has too, where
-// such a hook works.
+// isTrue reads a boolean, and takes a stray value as false. It is for the keys that Flagger's load tester has too,
+// where such a hook works.
 func (m metadata) isTrue(key string) bool {
 	value, err := m.boolean(key, false)
 	return err == nil && value

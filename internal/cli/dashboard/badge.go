@@ -17,7 +17,8 @@ const (
 	groupSettled   group = "settled"
 )
 
-// badge is the state of a Canary in a word or two. The phase alone would not tell a run that is stuck from one that moves.
+// badge is the state of a Canary in a word or two. The phase alone would not tell a run that is stuck from one that
+// moves.
 type badge struct {
 	Group group  `json:"group"`
 	Label string `json:"label"`

@@ -18,8 +18,8 @@ import (
 
 var canaryResource = v1beta1.SchemeGroupVersion.WithResource("canaries")
 
-// canaryCache holds every Canary, from one watch that all pages share. It queues nothing for them: each compares the present
-// with what it last sent, so a slow page holds up no other.
+// canaryCache holds every Canary, from one watch that all pages share. It queues nothing for them: each compares the
+// present with what it last sent, so a slow page holds up no other.
 type canaryCache struct {
 	mu    sync.Mutex
 	state cacheState

@@ -42,7 +42,7 @@ func TestAnUnreadableCanaryIsListedAsBlocked(t *testing.T) {
 	f := newCanaryCache()
 	f.put(decoded)
 	row := changesSince(nil, f.snapshot().canaries).Rows[0]
-	assertEqual(t, []string{row.Name, row.Standing.Label, row.Problems[0].Reason}, []string{"web", "Blocked", "Unreadable"})
+	assertEqual(t, []string{row.Name, row.Badge.Label, row.Problems[0].Reason}, []string{"web", "Blocked", "Unreadable"})
 }
 
 func TestStandingTellsAStuckRunFromOneThatMoves(t *testing.T) {

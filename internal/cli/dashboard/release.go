@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -8,8 +9,12 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 
 	"github.com/haldane-cd/haldane/internal/cli/view"
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -19,11 +24,11 @@ const podPoll = 2 * time.Second
 // release is the page of one Canary.
 type release struct {
 	view.Release
-	Standing  badge     `json:"standing"`
+	Badge     badge     `json:"standing"`
 	Timers    timers    `json:"timers"`
 	Revisions revisions `json:"revisions"`
-	// Barred is why this user can send no command.
-	Barred string `json:"barred,omitempty"`
+	// WhyNoCommands is why this user can send no command.
+	WhyNoCommands string `json:"barred,omitempty"`
 }
 
 // timers are the moments that the run under way counts from and to.
@@ -77,14 +82,14 @@ func (f *loader) load(ctx context.Context, c *v1beta1.Canary) *release {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if f.canary == nil {
-		f.last.Barred = f.whyNoCommands(ctx, c)
+		f.last.WhyNoCommands = f.whyNoCommands(ctx, c)
 	}
 	if f.canary == nil || f.last.Revisions.Unread != "" || !sameRevisions(f.canary, c) {
 		f.last.Revisions = readRevisions(ctx, f.dynamic, c)
 	}
 	f.canary, f.loadedAt = c, time.Now()
 	f.last.Release = view.Load(ctx, f.dynamic, c, f.loadedAt)
-	f.last.Standing, f.last.Timers = badgeOf(c), timersOf(c)
+	f.last.Badge, f.last.Timers = badgeOf(c), timersOf(c)
 	return &f.last
 }
 
@@ -103,4 +108,89 @@ func (s *Server) whyNoCommands(ctx context.Context, c *v1beta1.Canary) string {
 		return s.user + " may not patch this Canary, which commands need"
 	}
 	return ""
+}
+
+// revisions is what the stored revisions add to a release.
+type revisions struct {
+	// From and To are the two that Changes compares. From is empty if there is none to compare with.
+	From    string   `json:"from,omitempty"`
+	To      string   `json:"to,omitempty"`
+	Changes []change `json:"changes,omitempty"`
+	// Undoable holds the stored revisions other than the promoted one, by id.
+	Undoable map[string]undoable `json:"undoable,omitempty"`
+	// Unread says why the revisions could not be read.
+	Unread string `json:"unread,omitempty"`
+}
+
+type undoable struct {
+	Images []string `json:"images,omitempty"`
+	// Changes says what an undo to it would change.
+	Changes []string `json:"changes,omitempty"`
+}
+
+// compared returns the revision that the page is about, and the one that it replaces or has replaced.
+func compared(c *v1beta1.Canary) (from, to string) {
+	s := &c.Status
+	if to = cmp.Or(s.Revision, s.PromotedRevision); s.Run != nil {
+		to = s.Run.Revision
+	}
+	if to == s.PromotedRevision {
+		return s.PreviousRevision, to
+	}
+	return s.PromotedRevision, to
+}
+
+func sameRevisions(a, b *v1beta1.Canary) bool {
+	fromA, toA := compared(a)
+	fromB, toB := compared(b)
+	return a.UID == b.UID && fromA == fromB && toA == toB && a.Status.PromotedRevision == b.Status.PromotedRevision
+}
+
+func readRevisions(ctx context.Context, client dynamic.Interface, c *v1beta1.Canary) (r revisions) {
+	list, err := client.Resource(revision.Revisions.GroupVersionResource).Namespace(c.Namespace).List(ctx, metav1.ListOptions{LabelSelector: kube.SelectorOf(c)})
+	if err != nil {
+		return revisions{Unread: err.Error()}
+	}
+	stored, set := map[string]revision.Data{}, revision.Set{}
+	for i := range list.Items {
+		var data revision.Data
+		err := kube.Decode(&list.Items[i], &data, "data")
+		if trimmed := revision.Revisions.Trim(&list.Items[i]); err == nil && trimmed.Err == nil && kube.Owns(c, trimmed.Meta()) {
+			data.Configs = trimmed.View.Configs
+			stored[data.ID], set = data, append(set, trimmed)
+		}
+	}
+	r.Undoable = undoables(set, c.Status.PromotedRevision)
+	from, to := compared(c)
+	if before, after := stored[from], stored[to]; before.ID != "" && after.ID != "" {
+		r.From, r.To = from, to
+		r.Changes = append(templateChanges(before.Source, after.Source), configChanges(before.Configs, after.Configs, copyReader(ctx, client, c.Namespace))...)
+	}
+	return r
+}
+
+func undoables(stored revision.Set, promotedID string) map[string]undoable {
+	all, promoted := map[string]undoable{}, stored.Find(promotedID)
+	for _, r := range stored {
+		from := cmp.Or(promoted, r).View
+		if promoted == nil || !r.View.SameButForSecrets(from) { // the page brings back no Secret data
+			all[r.View.ID] = undoable{Images: r.View.Primary.Images, Changes: from.UndoChanges(r.View, false)}
+		}
+	}
+	return all
+}
+
+// copyReader reads ConfigMaps, and gives nil for one that the user cannot read. Nothing here reads a Secret.
+func copyReader(ctx context.Context, client dynamic.Interface, namespace string) func(name string) fields {
+	return func(name string) fields {
+		u, err := client.Resource(revision.ConfigTypes[workload.ConfigMap].GroupVersionResource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return nil
+		}
+		data := fields{}
+		for key, value := range kube.Field(u.Object, "data") {
+			data.add(key, value)
+		}
+		return data
+	}
 }

@@ -39,7 +39,8 @@ func isLoopback(host string) bool {
 	return slices.Contains([]string{"127.0.0.1", "::1", "localhost"}, strings.ToLower((&url.URL{Host: host}).Hostname()))
 }
 
-// isCrossOrigin counts a page on another port of this machine too. Any page may link to ours, as a terminal in a browser does.
+// isCrossOrigin counts a page on another port of this machine too. Any page may link to ours, as a terminal in a
+// browser does.
 func isCrossOrigin(r *http.Request) bool {
 	if origin := r.Header.Get("Origin"); origin != "" && origin != "http://"+r.Host {
 		return true

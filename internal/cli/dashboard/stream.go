@@ -19,10 +19,10 @@ const minFrameInterval = 100 * time.Millisecond
 // frame is one line of a stream. It has one of List and Release, or neither while the cache is loading.
 type frame struct {
 	Session session `json:"session"`
-	// Trouble is why the page may be out of date.
-	Trouble string       `json:"trouble,omitempty"`
-	List    *listChanges `json:"list,omitempty"`
-	Release *release     `json:"release,omitempty"`
+	// WatchError is why the page may be out of date.
+	WatchError string       `json:"trouble,omitempty"`
+	List       *listChanges `json:"list,omitempty"`
+	Release    *release     `json:"release,omitempty"`
 	// Missing is true if there is no Canary of the name asked for.
 	Missing bool `json:"missing,omitempty"`
 }
@@ -37,14 +37,15 @@ type session struct {
 }
 
 // stream sends a line of JSON whenever fill makes a frame that differs from the last, until the page leaves.
-// It is not an event stream, since EventSource cannot send the key. With a poll of 0, only changes to the cache call fill.
+// It is not an event stream, since EventSource cannot send the key. With a poll of 0, only changes to the cache call
+// fill.
 func (s *Server) stream(w http.ResponseWriter, r *http.Request, poll time.Duration, fill func(cacheState, *frame)) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	o, ticks := s.options, time.Tick(poll)
 	var last []byte
 	for {
 		state := s.store.snapshot()
-		next := frame{Trouble: state.watchError, Session: session{o.Context, s.user, o.Namespace, o.Selector, o.ReadOnly}}
+		next := frame{WatchError: state.watchError, Session: session{o.Context, s.user, o.Namespace, o.Selector, o.ReadOnly}}
 		if state.synced {
 			fill(state, &next)
 		}
@@ -85,7 +86,7 @@ type listChanges struct {
 
 type row struct {
 	view.Summary
-	Standing badge `json:"standing"`
+	Badge badge `json:"standing"`
 }
 
 func (s *Server) streamList(w http.ResponseWriter, r *http.Request) {

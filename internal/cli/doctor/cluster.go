@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"reflect"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,67 +13,78 @@ import (
 	"github.com/haldane-cd/haldane/internal/controller/manager"
 )
 
-// clusterExam checks the installation that all Canaries share.
-type clusterExam struct {
+// clusterChecker checks the installation that all Canaries share.
+type clusterChecker struct {
 	Options
-	chart
+	recorder
 	lacksCRDs bool
 }
 
-func (e *clusterExam) checkCRDs(ctx context.Context) {
-	switch err := manager.CheckCRDs(ctx, e.Config, e.Namespace); {
+func (c *clusterChecker) checkCRDs(ctx context.Context) {
+	switch err := manager.CheckCRDs(ctx, c.Config, c.Namespace); {
 	case err == nil:
-		e.note("CRDs", Pass, "Haldane's are installed")
+		c.record("CRDs", Pass, "Haldane's are installed")
 	case apierrors.IsForbidden(err):
-		e.note("CRDs", Skip, "%v", err)
+		c.record("CRDs", Skip, "%v", err)
 	default:
-		e.note("CRDs", Fail, "%v", err)
-		e.lacksCRDs = true
+		c.record("CRDs", Fail, "%v", err)
+		c.lacksCRDs = true
 	}
 }
 
-func (e *clusterExam) checkControllers(ctx context.Context) {
+func (c *clusterChecker) checkControllers(ctx context.Context) {
 	const guess = "so its flags are taken to be the defaults, or those in --controller-args"
-	serving := slices.DeleteFunc(slices.Clone(e.Controllers.Found), func(c discover.Controller) bool {
-		return !c.Serves(e.Namespace) || c.IsFlagger && c.Desired == 0
+	serving := slices.DeleteFunc(slices.Clone(c.Controllers.Found), func(controller discover.Controller) bool {
+		return !controller.Serves(c.Namespace) || controller.IsFlagger && controller.Desired == 0
 	})
 	switch {
-	case e.Controllers.Forbidden:
-		e.note("controller", Skip, "you may not list Deployments in all namespaces, %s", guess)
+	case c.Controllers.Forbidden:
+		c.record("controller", Skip, "you may not list Deployments in all namespaces, %s", guess)
 	case len(serving) == 0:
-		e.note("controller", Warn, "none was found that serves here, %s: install Haldane, unless it runs outside the cluster", guess)
+		c.record("controller", Warn, "none was found that serves here, %s: install Haldane, unless it runs outside the cluster", guess)
 	}
-	for _, c := range serving {
+	for _, controller := range serving {
 		switch {
-		case c.IsFlagger:
-			e.note("controller", Fail, "%s is Flagger: see what would change with `kubectl haldane plan -A`, then stop it", c)
+		case controller.IsFlagger:
+			c.record("controller", Fail, "%s is Flagger: see what would change with `kubectl haldane plan -A`, then stop it", controller)
 			continue
-		case c.Err != nil:
-			e.note("controller", Fail, "%s has flags that this version refuses: %v", c, c.Err)
-		case c.Ready == 0:
-			e.note("controller", Fail, "%s has no ready pod: see `kubectl -n %s logs deployment/%s`", c, c.Namespace, c.Name)
+		case controller.Err != nil:
+			c.record("controller", Fail, "%s has flags that this version refuses: %v", controller, controller.Err)
+		case controller.Ready == 0:
+			c.record("controller", Fail, "%s has no ready pod: see `kubectl -n %s logs deployment/%s`", controller, controller.Namespace, controller.Name)
 		default:
-			e.note("controller", Pass, "%s has %d of %d pods ready", c, c.Ready, c.Desired)
+			c.record("controller", Pass, "%s has %d of %d pods ready", controller, controller.Ready, controller.Desired)
 		}
-		e.checkRights(ctx, c)
+		c.checkRights(ctx, controller)
 	}
-	e.checkShardsAgree()
+	c.checkShardsAgree()
 }
 
-func (e *clusterExam) checkRights(ctx context.Context, c discover.Controller) {
-	account, warning := types.NamespacedName{Namespace: c.Namespace, Name: c.Account}, ""
-	checker, err := rbac.NewChecker(e.Config, c.Scope)
+func (c *clusterChecker) checkRights(ctx context.Context, controller discover.Controller) {
+	account, warning := types.NamespacedName{Namespace: controller.Namespace, Name: controller.Account}, ""
+	checker, err := rbac.NewChecker(c.Config, controller.Scope)
 	if err == nil {
 		warning, err = checker.As(account).Check(ctx)
 	}
 	switch {
 	case apierrors.IsForbidden(err):
-		e.note("rights", Skip, "you may not create SubjectAccessReviews, which it takes to ask about ServiceAccount %s", account)
+		c.record("rights", Skip, "you may not create SubjectAccessReviews, which it takes to ask about ServiceAccount %s", account)
 	case err != nil:
-		e.note("rights", Fail, "ServiceAccount %s: %v", account, err)
+		c.record("rights", Fail, "ServiceAccount %s: %v", account, err)
 	case warning != "":
-		e.note("rights", Warn, "ServiceAccount %s: %s", account, warning)
+		c.record("rights", Warn, "ServiceAccount %s: %s", account, warning)
 	default:
-		e.note("rights", Pass, "ServiceAccount %s has all that its flags call for", account)
+		c.record("rights", Pass, "ServiceAccount %s has all that its flags call for", account)
+	}
+}
+
+// checkShardsAgree warns of flags under which a Canary that moves would be released in another way.
+func (c *clusterChecker) checkShardsAgree() {
+	shards := c.Controllers.Shards(c.Namespace)
+	for _, controller := range shards {
+		reference := c.Controllers.For(controller.Scope.Namespace)
+		if controller.Scope.Namespace == reference.Scope.Namespace && !reflect.DeepEqual(controller.Settings, reference.Settings) {
+			c.record("shards", Warn, "%s and %s differ in flags that bear on releases, and doctor, lint and plan go by the first: give all shards the same", reference, controller)
+		}
 	}
 }

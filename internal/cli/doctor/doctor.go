@@ -1,4 +1,4 @@
-// Package doctor examines a live installation, and what each Canary relies on. It changes nothing,
+// Package doctor checks a live installation, and what each Canary relies on. It changes nothing,
 // and calls no webhook.
 package doctor
 
@@ -26,7 +26,7 @@ const (
 	// Warn is for what may be right, or stops no release.
 	Warn Verdict = "warn"
 	Fail Verdict = "fail"
-	// Skip is for what could not be examined from here.
+	// Skip is for what could not be checked from here.
 	Skip Verdict = "skip"
 )
 
@@ -54,7 +54,7 @@ func (r Report) Count(verdict Verdict) (n int) {
 	return n
 }
 
-// Options say what to examine, and how.
+// Options say what to check, and how.
 type Options struct {
 	Config      *rest.Config
 	Kube        kubernetes.Interface
@@ -69,13 +69,13 @@ type Options struct {
 	UseSecrets bool
 }
 
-// chart collects the results of one Canary, or of the installation.
-type chart struct {
+// recorder collects the results of one Canary, or of the installation.
+type recorder struct {
 	canary  string
 	results []Result
 }
 
-func (c *chart) note(subject string, verdict Verdict, format string, args ...any) {
+func (c *recorder) record(subject string, verdict Verdict, format string, args ...any) {
 	c.results = append(c.results, Result{Canary: c.canary, Subject: subject, Verdict: verdict, Message: fmt.Sprintf(format, args...)})
 }
 
@@ -84,7 +84,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	if _, err := serviceproxy.Clients(o.Config, serviceproxy.Options{Forwards: o.Forwards}); err != nil {
 		return Report{}, err
 	}
-	cluster := &clusterExam{Options: o}
+	cluster := &clusterChecker{Options: o}
 	cluster.checkCRDs(ctx)
 	cluster.checkControllers(ctx)
 	cluster.checkPolicies(ctx)
@@ -103,7 +103,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 		return dryrun.Config{Cluster: o.Dynamic, Namespace: namespace, Settings: o.Controllers.For(namespace).Settings}
 	}
 	checkers := dryrun.ForEach(ctx, canaries, config, func(runner *dryrun.Runner, name string) *canaryChecker {
-		checker := &canaryChecker{Options: o, chart: chart{canary: runner.Namespace + "/" + name}, runner: runner, kedaNamespace: keda.namespace}
+		checker := &canaryChecker{Options: o, recorder: recorder{canary: runner.Namespace + "/" + name}, runner: runner, kedaNamespace: keda.namespace}
 		checker.run(ctx, name)
 		checker.runner, checker.view = nil, dryrun.View{} // or a copy of every namespace would be held to the end
 		return checker
@@ -111,7 +111,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	if len(o.Names) == 1 && checkers[0].err != nil && !cluster.lacksCRDs {
 		return Report{}, checkers[0].err
 	}
-	if slices.ContainsFunc(checkers, func(e *canaryChecker) bool { return e.usesKEDA }) {
+	if slices.ContainsFunc(checkers, func(c *canaryChecker) bool { return c.usesKEDA }) {
 		cluster.checkKEDA(ctx, keda)
 	}
 	report := Report{Results: cluster.results}

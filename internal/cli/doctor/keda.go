@@ -69,17 +69,17 @@ func (o kedaOperator) check() (Verdict, string) {
 	}
 }
 
-func (e *clusterExam) checkKEDA(ctx context.Context, operator kedaOperator) {
+func (c *clusterChecker) checkKEDA(ctx context.Context, operator kedaOperator) {
 	verdict, message := operator.check()
-	e.note("KEDA", verdict, "%s", message)
+	c.record("KEDA", verdict, "%s", message)
 	const api = "external.metrics.k8s.io/v1beta1"
-	switch err := e.Kube.Discovery().RESTClient().Get().AbsPath("/apis", api).Do(ctx).Error(); {
+	switch err := c.Kube.Discovery().RESTClient().Get().AbsPath("/apis", api).Do(ctx).Error(); {
 	case apierrors.IsForbidden(err):
-		e.note("KEDA metrics", Skip, "you may not ask for %s", api)
+		c.record("KEDA metrics", Skip, "you may not ask for %s", api)
 	case err != nil:
-		e.note("KEDA metrics", Warn,
+		c.record("KEDA metrics", Warn,
 			"%s is not served, so no HPA can read a trigger but cpu and memory: check KEDA's metrics adapter", api)
 	default:
-		e.note("KEDA metrics", Pass, "%s is served", api)
+		c.record("KEDA metrics", Pass, "%s is served", api)
 	}
 }

@@ -17,28 +17,28 @@ import (
 // first.
 var policies = []string{"command-sender", "job-author", "secret-reader"}
 
-func (e *clusterExam) checkPolicies(ctx context.Context) {
+func (c *clusterChecker) checkPolicies(ctx context.Context) {
 	const subject, risk = "policies", "so whoever can write Haldane's kinds can borrow the controller's rights in that namespace"
-	enforced, err := e.enforcedPolicies(ctx)
+	enforced, err := c.enforcedPolicies(ctx)
 	missing := slices.DeleteFunc(slices.Clone(policies), func(policy string) bool {
 		return slices.ContainsFunc(enforced, func(name string) bool { return strings.HasSuffix(name, "-"+policy) })
 	})
 	switch {
 	case apierrors.IsNotFound(err):
-		e.note(subject, Warn, "the cluster serves no admission policies, %s: upgrade it to Kubernetes 1.30", risk)
+		c.record(subject, Warn, "the cluster serves no admission policies, %s: upgrade it to Kubernetes 1.30", risk)
 	case err != nil:
-		e.note(subject, Skip, "cannot look for the admission policies: %v", err)
+		c.record(subject, Skip, "cannot look for the admission policies: %v", err)
 	case len(missing) > 0:
-		e.note(subject, Warn, "these are not enforced here: %s, %s: upgrade the chart, or run `kubectl apply -f artifacts/policies`",
+		c.record(subject, Warn, "these are not enforced here: %s, %s: upgrade the chart, or run `kubectl apply -f artifacts/policies`",
 			strings.Join(missing, ", "), risk)
 	default:
-		e.note(subject, Pass, "%s are enforced", strings.Join(policies, ", "))
+		c.record(subject, Pass, "%s are enforced", strings.Join(policies, ", "))
 	}
 }
 
 // enforcedPolicies names those that exist, and are bound so as to deny in the namespace that is checked.
-func (e *clusterExam) enforcedPolicies(ctx context.Context) (names []string, err error) {
-	api := e.Kube.AdmissionregistrationV1()
+func (c *clusterChecker) enforcedPolicies(ctx context.Context) (names []string, err error) {
+	api := c.Kube.AdmissionregistrationV1()
 	bindings, err := api.ValidatingAdmissionPolicyBindings().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (e *clusterExam) enforcedPolicies(ctx context.Context) (names []string, err
 	}
 	for _, policy := range existing.Items {
 		if slices.ContainsFunc(bindings.Items, func(b admissionv1.ValidatingAdmissionPolicyBinding) bool {
-			return b.Spec.PolicyName == policy.Name && slices.Contains(b.Spec.ValidationActions, admissionv1.Deny) && e.covers(b.Spec.MatchResources)
+			return b.Spec.PolicyName == policy.Name && slices.Contains(b.Spec.ValidationActions, admissionv1.Deny) && c.covers(b.Spec.MatchResources)
 		}) {
 			names = append(names, policy.Name)
 		}
@@ -58,11 +58,11 @@ func (e *clusterExam) enforcedPolicies(ctx context.Context) (names []string, err
 }
 
 // covers knows a namespace only by its name, which is how the chart selects one.
-func (e *clusterExam) covers(match *admissionv1.MatchResources) bool {
+func (c *clusterChecker) covers(match *admissionv1.MatchResources) bool {
 	if match == nil {
 		return true
 	}
 	selector, err := metav1.LabelSelectorAsSelector(match.NamespaceSelector)
-	namespace := cmp.Or(e.Namespace, e.Controllers.For("").Scope.Namespace)
+	namespace := cmp.Or(c.Namespace, c.Controllers.For("").Scope.Namespace)
 	return err == nil && selector.Matches(labels.Set{corev1.LabelMetadataName: namespace})
 }

@@ -36,7 +36,7 @@ func TestACanaryNeedsExactlyOneShard(t *testing.T) {
 }
 
 func TestShardsWithOtherFlagsAreReported(t *testing.T) {
-	e := clusterExam{Options: Options{Controllers: discover.Set{Found: []discover.Controller{
+	e := clusterChecker{Options: Options{Controllers: discover.Set{Found: []discover.Controller{
 		shardNamed(t, "a", "team=a"), shardNamed(t, "b", "team=b"), shardNamed(t, "c", "team=c", "-mesh-provider=nginx"),
 	}}}}
 	if e.checkShardsAgree(); len(e.results) != 1 || !strings.Contains(e.results[0].Message, "haldane/a and Deployment haldane/c differ") {

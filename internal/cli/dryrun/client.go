@@ -105,26 +105,26 @@ func (c client) Patch(ctx context.Context, name string, kind types.PatchType, pa
 
 // write stores an object, or nil, and returns a copy.
 func (c client) write(name string, next *unstructured.Unstructured) *unstructured.Unstructured {
-	s, key, before := c.runner, cache.NewObjectName(c.namespace, name), c.table.get(c.namespace, name)
+	r, key, before := c.runner, cache.NewObjectName(c.namespace, name), c.table.get(c.namespace, name)
 	if next != nil {
 		if before == nil || !reflect.DeepEqual(before.Object["spec"], next.Object["spec"]) {
 			markReady(next)
 		}
-		s.setServerFields(next)
+		r.setServerFields(next)
 	} else {
-		s.writeCount++
+		r.writeCount++
 	}
-	i := slices.IndexFunc(s.writeLog, func(w *Write) bool { return w.Resource == c.table.Resource && w.Name == key })
+	i := slices.IndexFunc(r.writeLog, func(w *Write) bool { return w.Resource == c.table.Resource && w.Name == key })
 	if i < 0 {
-		i, s.writeLog = len(s.writeLog), append(s.writeLog, &Write{Resource: c.table.Resource, Name: key, Before: before})
+		i, r.writeLog = len(r.writeLog), append(r.writeLog, &Write{Resource: c.table.Resource, Name: key, Before: before})
 	}
-	s.writeLog[i].After = next
+	r.writeLog[i].After = next
 	c.table.put(key, next)
 	return next.DeepCopy()
 }
 
-// setServerFields gives an object what a server would. The version is no number, so no pass waits for a cache to reach it.
-// The generation stays, so a route that a gateway had accepted still is.
+// setServerFields gives an object what a server would. The version is no number, so no pass waits for a cache to reach
+// it. The generation stays, so a route that a gateway had accepted still is.
 func (r *Runner) setServerFields(u *unstructured.Unstructured) {
 	r.writeCount++
 	u.SetResourceVersion(fmt.Sprint("rehearsal-", r.writeCount))

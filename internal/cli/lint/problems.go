@@ -100,7 +100,8 @@ func (l canaryLinter) reportMissing(p v1beta1.Problem, missing string) {
 	}
 }
 
-// similarObjects describes the objects that may have been meant by a kind and a path, which is namespace/name or a name.
+// similarObjects describes the objects that may have been meant by a kind and a path, which is namespace/name or a
+// name.
 func (v *folderView) similarObjects(kind, path string) (others []string) {
 	slash := strings.LastIndexByte(path, '/')
 	namespace, name := path[:max(slash, 0)], path[slash+1:]

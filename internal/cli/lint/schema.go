@@ -153,8 +153,8 @@ func closestMatch(word string, candidates []string) (best string) {
 	return best
 }
 
-// editDistance is the Levenshtein distance, or some number above limit if it is more than that. Stopping early matters, since
-// a missing name is compared with every object of its kind.
+// editDistance is the Levenshtein distance, or some number above limit if it is more than that. Stopping early matters,
+// since a missing name is compared with every object of its kind.
 func editDistance(a, b string, limit int) int {
 	row := make([]int, len(b)+1)
 	for j := range row {

@@ -17,9 +17,9 @@ import (
 
 const separator = string(filepath.Separator)
 
-// folderView is the cluster that is seen from a folder. Of each object it has one document: the last in the nearest folder.
-// So the folders of two environments can hold the same names. One view moves from folder to folder, since one for each
-// would take time and memory with the square of a repository's size.
+// folderView is the cluster that is seen from a folder. Of each object it has one document: the last in the nearest
+// folder. So the folders of two environments can hold the same names. One view moves from folder to folder, since one
+// for each would take time and memory with the square of a repository's size.
 type folderView struct {
 	runner *dryrun.Runner
 	folder string
@@ -72,7 +72,7 @@ func newFolderView(ctx context.Context, objects []*object, settings snapshot.Set
 		v.seen[id], documents[id] = o, append(documents[id], o)
 		v.indexReferences(o)
 	}
-	scene := dryrun.Config{Settings: settings}
+	config := dryrun.Config{Settings: settings}
 	for _, o := range objects {
 		if !v.sees(o) {
 			continue
@@ -84,11 +84,11 @@ func newFolderView(ctx context.Context, objects []*object, settings snapshot.Set
 			}
 		}
 		if !o.rejected {
-			scene.Manifests = append(scene.Manifests, o.Unstructured)
+			config.Manifests = append(config.Manifests, o.Unstructured)
 		}
 	}
 	slices.SortStableFunc(v.duplicates, func(a, b duplicate) int { return strings.Compare(a.folder, b.folder) })
-	v.runner = dryrun.New(ctx, scene)
+	v.runner = dryrun.New(ctx, config)
 	return v
 }
 

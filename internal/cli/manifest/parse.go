@@ -182,7 +182,8 @@ func inheritType(list *unstructured.Unstructured) {
 
 var (
 	errorLine = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
-	// zeroBasedError matches the errors of the library's parser, which counts lines from 0 where its scanner counts from 1.
+	// zeroBasedError matches the errors of the library's parser, which counts lines from 0 where its scanner counts
+	// from 1.
 	zeroBasedError = regexp.MustCompile(`^did not find expected (key|node content|'[-,]'|<document)`)
 )
 

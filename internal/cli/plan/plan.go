@@ -83,10 +83,10 @@ type Options struct {
 
 // Make sends the cluster only gets and lists.
 func Make(ctx context.Context, o Options) Report {
-	scene := func(namespace string) dryrun.Config {
+	config := func(namespace string) dryrun.Config {
 		return dryrun.Config{Cluster: o.Cluster, Namespace: namespace, Manifests: o.Manifests, Settings: o.Controllers.For(namespace).Settings}
 	}
-	return Report{Canaries: dryrun.ForEach(ctx, o.Canaries, scene, func(runner *dryrun.Runner, name string) Plan {
+	return Report{Canaries: dryrun.ForEach(ctx, o.Canaries, config, func(runner *dryrun.Runner, name string) Plan {
 		p := Plan{Namespace: runner.Namespace, Name: name, Action: Unknown, Flags: o.Controllers.For(runner.Namespace).Origin()}
 		if err := p.dryRun(ctx, runner); err != nil {
 			p.Error = err.Error()
@@ -105,7 +105,7 @@ func (p *Plan) dryRun(ctx context.Context, runner *dryrun.Runner) error {
 		return err
 	}
 	p.Phase, p.Message = result.Status.Phase, result.Status.Message
-	p.Problems = append(result.Status.Problems, schemaProblems(ctx, stored)...) //nolint:gocritic // nothing else holds this status
+	p.Problems = append(result.Status.Problems, schemaProblems(ctx, stored)...) //nolint:gocritic // unshared
 	p.Changes, p.Queries, p.Release = changesOf(result.Writes), queriesOf(runner, result), releaseOf(result)
 	p.RestartsPods = slices.ContainsFunc(result.Writes, restartsPrimary)
 	p.Action = p.action(result)

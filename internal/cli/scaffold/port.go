@@ -37,48 +37,48 @@ func portRank(name string, number int32) int {
 }
 
 // findPort prefers the Service that clients already call, whose name and port must not change.
-func (g *generator) findPort(ctx context.Context) error {
-	if s := g.findService(ctx); s != nil {
-		return g.fromService(s)
+func (d *drafter) findPort(ctx context.Context) error {
+	if s := d.findService(ctx); s != nil {
+		return d.fromService(s)
 	}
 	var ports []corev1.ContainerPort
-	for _, container := range g.pods.Spec.Containers {
+	for _, container := range d.pods.Spec.Containers {
 		ports = append(ports, container.Ports...)
 	}
 	ports = slices.DeleteFunc(ports, func(p corev1.ContainerPort) bool { return p.Protocol != corev1.ProtocolTCP })
-	g.spec.Service = &v1beta1.CanaryService{Port: g.Port}
-	g.Reasons["service"] = "No Service selects these pods, so Haldane makes one."
+	d.spec.Service = &v1beta1.CanaryService{Port: d.Port}
+	d.Reasons["service"] = "No Service selects these pods, so Haldane makes one."
 	switch {
-	case g.Port != 0:
-	case g.Provider == router.ReplicasProvider: // no Service selects it, so it is a worker
-		g.spec.Service = nil
-		delete(g.Reasons, "service")
+	case d.Port != 0:
+	case d.Provider == router.ReplicasProvider: // no Service selects it, so it is a worker
+		d.spec.Service = nil
+		delete(d.Reasons, "service")
 	case len(ports) == 0:
-		return fmt.Errorf("%s has no Service, and declares no TCP port: pass --port, or --provider replicas for a worker", g.spec.TargetRef.Name)
+		return fmt.Errorf("%s has no Service, and declares no TCP port: pass --port, or --provider replicas for a worker", d.spec.TargetRef.Name)
 	default:
 		port := slices.MinFunc(ports, func(a, b corev1.ContainerPort) int {
 			return cmp.Compare(portRank(a.Name, a.ContainerPort), portRank(b.Name, b.ContainerPort))
 		})
-		g.spec.Service.Port, g.spec.Service.PortDiscovery = port.ContainerPort, len(ports) > 1
+		d.spec.Service.Port, d.spec.Service.PortDiscovery = port.ContainerPort, len(ports) > 1
 		if strings.HasPrefix(port.Name, "grpc") { // meshes tell the protocol by the name
-			g.spec.Service.PortName = port.Name
+			d.spec.Service.PortName = port.Name
 		}
 	}
 	return nil
 }
 
 // findService picks, among those that select the pods, the one of the workload's name, or else one with an address.
-func (g *generator) findService(ctx context.Context) *corev1.Service {
+func (d *drafter) findService(ctx context.Context) *corev1.Service {
 	var found []*corev1.Service
-	for _, u := range g.list(ctx, service.Services.GroupVersionResource) {
+	for _, u := range d.list(ctx, service.Services.GroupVersionResource) {
 		s := &corev1.Service{}
-		if kube.Decode(&u, s) == nil && len(s.Spec.Selector) > 0 && len(s.Spec.Ports) > 0 && kube.HasAll(g.pods.Labels, s.Spec.Selector) {
+		if kube.Decode(&u, s) == nil && len(s.Spec.Selector) > 0 && len(s.Spec.Ports) > 0 && kube.HasAll(d.pods.Labels, s.Spec.Selector) {
 			found = append(found, s)
 		}
 	}
 	rank := func(s *corev1.Service) int {
 		switch {
-		case s.Name == g.spec.TargetRef.Name:
+		case s.Name == d.spec.TargetRef.Name:
 			return -1
 		case s.Spec.ClusterIP == corev1.ClusterIPNone:
 			return 5
@@ -90,14 +90,14 @@ func (g *generator) findService(ctx context.Context) *corev1.Service {
 		return nil
 	}
 	for _, other := range found[1:] {
-		g.todo("Service %s selects these pods too. Point it at the primary's, or it may have none between releases.", other.Name)
+		d.todo("Service %s selects these pods too. Point it at the primary's, or it may have none between releases.", other.Name)
 	}
 	return found[0]
 }
 
-func (g *generator) fromService(s *corev1.Service) error {
+func (d *drafter) fromService(s *corev1.Service) error {
 	ports := slices.DeleteFunc(slices.Clone(s.Spec.Ports), func(p corev1.ServicePort) bool {
-		return p.Protocol != corev1.ProtocolTCP || g.Port != 0 && p.Port != g.Port
+		return p.Protocol != corev1.ProtocolTCP || d.Port != 0 && p.Port != d.Port
 	})
 	if len(ports) == 0 {
 		return fmt.Errorf("the app's Service %s has no such TCP port: pass one of its ports in --port", s.Name)
@@ -108,7 +108,7 @@ func (g *generator) fromService(s *corev1.Service) error {
 	spec := &v1beta1.CanaryService{
 		Port: port.Port, AppProtocol: ptr.Deref(port.AppProtocol, ""), Headless: s.Spec.ClusterIP == corev1.ClusterIPNone,
 	}
-	if s.Name != g.spec.TargetRef.Name {
+	if s.Name != d.spec.TargetRef.Name {
 		spec.Name = s.Name
 	}
 	if port.Name != "http" {
@@ -122,8 +122,8 @@ func (g *generator) fromService(s *corev1.Service) error {
 			})
 		}
 	}
-	g.spec.Service = spec
-	g.Reasons["service"] = fmt.Sprintf("From Service %s, which Haldane points at the primary.", s.Name)
+	d.spec.Service = spec
+	d.Reasons["service"] = fmt.Sprintf("From Service %s, which Haldane points at the primary.", s.Name)
 	return nil
 }
 

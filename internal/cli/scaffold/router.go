@@ -28,7 +28,7 @@ type routeKind struct {
 	// matches, if set, picks among the objects.
 	matches func(*unstructured.Unstructured) bool
 	// adopt fills in the spec from one that leads to the app.
-	adopt func(*generator, *unstructured.Unstructured)
+	adopt func(*drafter, *unstructured.Unstructured)
 }
 
 func gvr(group, version, resource string) schema.GroupVersionResource {
@@ -40,14 +40,14 @@ const ingressBackends = "spec.rules.http.paths.backend.service.name"
 var (
 	ingresses  = networkingv1.SchemeGroupVersion.WithResource("ingresses")
 	routeKinds = []routeKind{
-		{"gatewayapi:v1", schema.GroupVersion(gatewayv1.GroupVersion).WithResource("httproutes"), "spec.rules.backendRefs.name", nil, (*generator).useRoute},
-		{"gatewayapi:v1", schema.GroupVersion(gatewayv1.GroupVersion).WithResource("grpcroutes"), "spec.rules.backendRefs.name", nil, (*generator).useRoute},
-		{"istio", gvr("networking.istio.io", "v1beta1", "virtualservices"), "spec.http.route.destination.host", nil, (*generator).useRoute},
-		{"traefik", gvr("traefik.io", "v1alpha1", "ingressroutes"), "spec.routes.services.name", nil, (*generator).fromIngressRoute},
-		{"contour", gvr("projectcontour.io", "v1", "httpproxies"), "spec.routes.services.name", nil, (*generator).fromHTTPProxy},
-		{"apisix", gvr("apisix.apache.org", "v2", "apisixroutes"), "spec.http.backends.serviceName", nil, (*generator).fromApisixRoute},
-		{"nginx", ingresses, ingressBackends, hasClass("nginx"), (*generator).fromNGINX},
-		{"skipper", ingresses, ingressBackends, hasClass("skipper"), (*generator).fromIngress},
+		{"gatewayapi:v1", schema.GroupVersion(gatewayv1.GroupVersion).WithResource("httproutes"), "spec.rules.backendRefs.name", nil, (*drafter).useRoute},
+		{"gatewayapi:v1", schema.GroupVersion(gatewayv1.GroupVersion).WithResource("grpcroutes"), "spec.rules.backendRefs.name", nil, (*drafter).useRoute},
+		{"istio", gvr("networking.istio.io", "v1beta1", "virtualservices"), "spec.http.route.destination.host", nil, (*drafter).useRoute},
+		{"traefik", gvr("traefik.io", "v1alpha1", "ingressroutes"), "spec.routes.services.name", nil, (*drafter).fromIngressRoute},
+		{"contour", gvr("projectcontour.io", "v1", "httpproxies"), "spec.routes.services.name", nil, (*drafter).fromHTTPProxy},
+		{"apisix", gvr("apisix.apache.org", "v2", "apisixroutes"), "spec.http.backends.serviceName", nil, (*drafter).fromApisixRoute},
+		{"nginx", ingresses, ingressBackends, hasClass("nginx"), (*drafter).fromNGINX},
+		{"skipper", ingresses, ingressBackends, hasClass("skipper"), (*drafter).fromIngress},
 	}
 	// meshes are known by a label or an annotation of the pods or their namespace. An empty value stands for any.
 	meshes = []struct{ provider, key, value string }{
@@ -60,57 +60,57 @@ var (
 )
 
 // findRouter tries the routes that lead to the app, then its mesh.
-func (g *generator) findRouter(ctx context.Context) error {
+func (d *drafter) findRouter(ctx context.Context) error {
 	usable := func(provider string) bool {
 		_, err := router.Lookup(provider)
-		return err == nil && (g.Provider == "" || g.Provider == provider)
+		return err == nil && (d.Provider == "" || d.Provider == provider)
 	}
-	if g.spec.Provider = g.Provider; g.Provider != "" && !usable(g.Provider) {
-		_, err := router.Lookup(g.Provider)
+	if d.spec.Provider = d.Provider; d.Provider != "" && !usable(d.Provider) {
+		_, err := router.Lookup(d.Provider)
 		return err
 	}
 	for _, kind := range routeKinds {
 		if usable(kind.provider) {
-			g.adoptRoutes(ctx, kind)
+			d.adoptRoutes(ctx, kind)
 		}
 	}
-	if g.spec.Provider != "" {
+	if d.spec.Provider != "" {
 		return nil
 	}
-	metadata := g.meshMetadata(ctx)
+	metadata := d.meshMetadata(ctx)
 	for _, mesh := range meshes {
 		optedOut := mesh.provider == "istio" && metadata["sidecar.istio.io/inject"] == "false"
 		if value := metadata[mesh.key]; usable(mesh.provider) && value != "" && value == cmp.Or(mesh.value, value) && !optedOut {
-			g.spec.Provider, g.Reasons["provider"] = mesh.provider, fmt.Sprintf("The pods are in the mesh, by %s=%s.", mesh.key, value)
+			d.spec.Provider, d.Reasons["provider"] = mesh.provider, fmt.Sprintf("The pods are in the mesh, by %s=%s.", mesh.key, value)
 			return nil
 		}
 	}
-	g.spec.Provider, g.Reasons["provider"] = "kubernetes", "No route or mesh that can split traffic was found, so releases are blue/green. --provider chooses another."
+	d.spec.Provider, d.Reasons["provider"] = "kubernetes", "No route or mesh that can split traffic was found, so releases are blue/green. --provider chooses another."
 	return nil
 }
 
 // adoptRoutes adopts the objects of a kind that lead to the app. The first of all decides the provider.
-func (g *generator) adoptRoutes(ctx context.Context, kind routeKind) {
-	for _, u := range g.list(ctx, kind.resource) {
+func (d *drafter) adoptRoutes(ctx context.Context, kind routeKind) {
+	for _, u := range d.list(ctx, kind.resource) {
 		switch {
-		case kind.matches != nil && !kind.matches(&u), !slices.ContainsFunc(stringsAt(u.Object, kind.backends), g.isApex):
-		case g.spec.Provider != "" && g.spec.Provider != kind.provider:
-			g.noteUnusedRoute(&u)
+		case kind.matches != nil && !kind.matches(&u), !slices.ContainsFunc(stringsAt(u.Object, kind.backends), d.isApex):
+		case d.spec.Provider != "" && d.spec.Provider != kind.provider:
+			d.noteUnusedRoute(&u)
 		default:
-			g.spec.Provider = kind.provider
-			g.Reasons["provider"] = cmp.Or(g.Reasons["provider"], fmt.Sprintf("%s %s leads to the app.", u.GetKind(), u.GetName()))
-			kind.adopt(g, &u)
+			d.spec.Provider = kind.provider
+			d.Reasons["provider"] = cmp.Or(d.Reasons["provider"], fmt.Sprintf("%s %s leads to the app.", u.GetKind(), u.GetName()))
+			kind.adopt(d, &u)
 		}
 	}
 }
 
-func (g *generator) noteUnusedRoute(u *unstructured.Unstructured) {
-	g.todo("%s %s leads to the app too. Its requests will all go to the primary.", u.GetKind(), u.GetName())
+func (d *drafter) noteUnusedRoute(u *unstructured.Unstructured) {
+	d.todo("%s %s leads to the app too. Its requests will all go to the primary.", u.GetKind(), u.GetName())
 }
 
-func (g *generator) isApex(host string) bool {
-	name := g.Canary.ServiceName()
-	return host == name || strings.HasPrefix(host+".", name+"."+g.Namespace+".")
+func (d *drafter) isApex(host string) bool {
+	name := d.Canary.ServiceName()
+	return host == name || strings.HasPrefix(host+".", name+"."+d.Namespace+".")
 }
 
 // stringsAt returns every string at a dotted path.
@@ -129,14 +129,14 @@ func stringsAt(value any, path string) (texts []string) {
 	return texts
 }
 
-// meshMetadata merges the labels and annotations of the namespace and the pods, of which the pods' win. A user who may not
-// read the namespace gets only those.
-func (g *generator) meshMetadata(ctx context.Context) map[string]string {
-	namespace, err := g.Cluster.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Get(ctx, g.Namespace, metav1.GetOptions{})
+// meshMetadata merges the labels and annotations of the namespace and the pods, of which the pods' win. A user who may
+// not read the namespace gets only those.
+func (d *drafter) meshMetadata(ctx context.Context) map[string]string {
+	namespace, err := d.Cluster.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Get(ctx, d.Namespace, metav1.GetOptions{})
 	if err != nil {
 		namespace = &unstructured.Unstructured{}
 	}
-	return kube.Merge(namespace.GetLabels(), namespace.GetAnnotations(), g.pods.Annotations, g.pods.Labels)
+	return kube.Merge(namespace.GetLabels(), namespace.GetAnnotations(), d.pods.Annotations, d.pods.Labels)
 }
 
 func hasClass(word string) func(*unstructured.Unstructured) bool {
@@ -155,38 +155,38 @@ func setIfUnset(field **v1beta1.LocalObjectReference, u *unstructured.Unstructur
 	return true
 }
 
-func (g *generator) useRoute(u *unstructured.Unstructured) {
-	g.spec.RouteRefs = append(g.spec.RouteRefs, v1beta1.RouteReference{Kind: u.GetKind(), Name: u.GetName()})
-	g.Reasons["routeRefs"] = "These stay yours. Haldane steers their requests only during a release."
+func (d *drafter) useRoute(u *unstructured.Unstructured) {
+	d.spec.RouteRefs = append(d.spec.RouteRefs, v1beta1.RouteReference{Kind: u.GetKind(), Name: u.GetName()})
+	d.Reasons["routeRefs"] = "These stay yours. Haldane steers their requests only during a release."
 }
 
-func (g *generator) fromNGINX(u *unstructured.Unstructured) {
-	if !setIfUnset(&g.spec.IngressRef, u) {
-		g.useRoute(u)
+func (d *drafter) fromNGINX(u *unstructured.Unstructured) {
+	if !setIfUnset(&d.spec.IngressRef, u) {
+		d.useRoute(u)
 	}
 }
 
-func (g *generator) fromIngress(u *unstructured.Unstructured) {
-	if !setIfUnset(&g.spec.IngressRef, u) {
-		g.noteUnusedRoute(u)
+func (d *drafter) fromIngress(u *unstructured.Unstructured) {
+	if !setIfUnset(&d.spec.IngressRef, u) {
+		d.noteUnusedRoute(u)
 	}
 }
 
-func (g *generator) fromApisixRoute(u *unstructured.Unstructured) {
-	if !setIfUnset(&g.spec.RouteRef, u) {
-		g.noteUnusedRoute(u)
+func (d *drafter) fromApisixRoute(u *unstructured.Unstructured) {
+	if !setIfUnset(&d.spec.RouteRef, u) {
+		d.noteUnusedRoute(u)
 	}
 }
 
-func (g *generator) fromIngressRoute(u *unstructured.Unstructured) {
-	g.useRoute(u)
-	g.Reasons["routeRefs"] = "These stay yours. Haldane points their backends for the app at its TraefikService."
+func (d *drafter) fromIngressRoute(u *unstructured.Unstructured) {
+	d.useRoute(u)
+	d.Reasons["routeRefs"] = "These stay yours. Haldane points their backends for the app at its TraefikService."
 }
 
-func (g *generator) fromHTTPProxy(u *unstructured.Unstructured) {
-	if u.GetName() == g.Canary.ServiceName() {
-		g.todo("Haldane writes HTTPProxy %s, with no virtualhost. First move that to a proxy of another name, which includes this one.", u.GetName())
+func (d *drafter) fromHTTPProxy(u *unstructured.Unstructured) {
+	if u.GetName() == d.Canary.ServiceName() {
+		d.todo("Haldane writes HTTPProxy %s, with no virtualhost. First move that to a proxy of another name, which includes this one.", u.GetName())
 		return
 	}
-	g.todo("Once the Canary is initialized, have HTTPProxy %s include HTTPProxy %s in place of its route to the Service.", u.GetName(), g.Canary.ServiceName())
+	d.todo("Once the Canary is initialized, have HTTPProxy %s include HTTPProxy %s in place of its route to the Service.", u.GetName(), d.Canary.ServiceName())
 }

@@ -44,8 +44,8 @@ type Draft struct {
 	Todo []string
 }
 
-// generator builds a Draft from the objects around one workload.
-type generator struct {
+// drafter builds a Draft from the objects around one workload.
+type drafter struct {
 	Options
 	Draft
 	spec *v1beta1.CanarySpec
@@ -56,7 +56,7 @@ type generator struct {
 
 // Generate drafts a Canary. It sends the cluster only gets and lists.
 func Generate(ctx context.Context, o Options) (Draft, error) {
-	d := &generator{Options: o, Draft: Draft{Canary: &v1beta1.Canary{}, Reasons: map[string]string{}}}
+	d := &drafter{Options: o, Draft: Draft{Canary: &v1beta1.Canary{}, Reasons: map[string]string{}}}
 	d.spec = &d.Canary.Spec
 	for _, step := range []func(context.Context) error{d.findTarget, d.findPort, d.findScaler, d.findRouter, d.chooseAnalysis, d.checkDraft} {
 		if err := step(ctx); err != nil {
@@ -69,22 +69,22 @@ func Generate(ctx context.Context, o Options) (Draft, error) {
 	return d.Draft, nil
 }
 
-func (g *generator) todo(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !slices.Contains(g.Todo, text) {
-		g.Todo = append(g.Todo, text)
+func (d *drafter) todo(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(d.Todo, text) {
+		d.Todo = append(d.Todo, text)
 	}
 }
 
 // list returns nothing for a kind that the cluster lacks, or that the user may not see.
-func (g *generator) list(ctx context.Context, r schema.GroupVersionResource) []unstructured.Unstructured {
-	list, err := g.Cluster.Resource(r).Namespace(g.Namespace).List(ctx, metav1.ListOptions{})
+func (d *drafter) list(ctx context.Context, r schema.GroupVersionResource) []unstructured.Unstructured {
+	list, err := d.Cluster.Resource(r).Namespace(d.Namespace).List(ctx, metav1.ListOptions{})
 	switch {
 	case err == nil:
 		return list.Items
 	case apierrors.IsForbidden(err):
-		g.todo("You may not list %s, so none was taken into account.", r.GroupResource())
-	case !apierrors.IsNotFound(err) && g.err == nil:
-		g.err = fmt.Errorf("cannot list %s: %w", r.GroupResource(), err)
+		d.todo("You may not list %s, so none was taken into account.", r.GroupResource())
+	case !apierrors.IsNotFound(err) && d.err == nil:
+		d.err = fmt.Errorf("cannot list %s: %w", r.GroupResource(), err)
 	}
 	return nil
 }
@@ -106,41 +106,41 @@ func kindOf(word string) (workload.Kind, error) {
 	return nil, fmt.Errorf("a Canary cannot be written for a %s: name a %s", word, strings.Join(names, " or a "))
 }
 
-func (g *generator) findTarget(ctx context.Context) error {
-	word, name, found := strings.Cut(g.Target, "/")
+func (d *drafter) findTarget(ctx context.Context) error {
+	word, name, found := strings.Cut(d.Target, "/")
 	if !found {
-		word, name = "deployment", g.Target
+		word, name = "deployment", d.Target
 	}
 	kind, err := kindOf(word)
 	if err != nil {
 		return err
 	}
 	r := kind.Resource()
-	target, err := g.Cluster.Resource(r.GroupVersionResource).Namespace(g.Namespace).Get(ctx, name, metav1.GetOptions{})
+	target, err := d.Cluster.Resource(r.GroupVersionResource).Namespace(d.Namespace).Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
-		return fmt.Errorf("%s not found: check its name and namespace", r.Describe(g.Namespace, name))
+		return fmt.Errorf("%s not found: check its name and namespace", r.Describe(d.Namespace, name))
 	case err != nil:
 		return err
 	}
-	for _, other := range g.list(ctx, snapshot.Canaries.GroupVersionResource) {
+	for _, other := range d.list(ctx, snapshot.Canaries.GroupVersionResource) {
 		ref := kube.Field(other.Object, "spec", "targetRef")
 		if ref["kind"] == r.Kind && (ref["name"] == name || ref["name"] == strings.TrimSuffix(name, workload.Suffix)) {
-			return fmt.Errorf("%s already belongs to Canary %s: see `kubectl get canary %[2]s -o yaml`", r.Describe(g.Namespace, name), other.GetName())
+			return fmt.Errorf("%s already belongs to Canary %s: see `kubectl get canary %[2]s -o yaml`", r.Describe(d.Namespace, name), other.GetName())
 		}
 		if other.GetName() == name {
-			g.Canary.Name = name + "-" + strings.ToLower(r.Kind)
+			d.Canary.Name = name + "-" + strings.ToLower(r.Kind)
 		}
 	}
-	if g.Canary.Namespace = g.Namespace; g.Canary.Name == "" {
-		g.Canary.Name = name
+	if d.Canary.Namespace = d.Namespace; d.Canary.Name == "" {
+		d.Canary.Name = name
 	}
-	g.Canary.SetGroupVersionKind(v1beta1.SchemeGroupVersion.WithKind("Canary"))
-	g.spec.TargetRef = v1beta1.LocalObjectReference{APIVersion: target.GetAPIVersion(), Kind: r.Kind, Name: name}
+	d.Canary.SetGroupVersionKind(v1beta1.SchemeGroupVersion.WithKind("Canary"))
+	d.spec.TargetRef = v1beta1.LocalObjectReference{APIVersion: target.GetAPIVersion(), Kind: r.Kind, Name: name}
 	if !kube.LastSet(target, isGitOps, "spec", "replicas").IsZero() {
-		g.todo("Remove spec.replicas from the manifest of %s %s, which Haldane sizes from now on.", r.Kind, name)
+		d.todo("Remove spec.replicas from the manifest of %s %s, which Haldane sizes from now on.", r.Kind, name)
 	}
-	return kube.Decode(target, &g.pods, "spec", "template")
+	return kube.Decode(target, &d.pods, "spec", "template")
 }
 
 // isGitOps picks the field managers that put back what others change.
@@ -149,68 +149,68 @@ func isGitOps(manager string) bool {
 }
 
 // findScaler finds the target's autoscaler. It ignores the HPA that KEDA makes for a ScaledObject.
-func (g *generator) findScaler(ctx context.Context) error {
+func (d *drafter) findScaler(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(scaler.Kinds)) {
 		t := scaler.Kinds[name].Type()
-		for _, u := range g.list(ctx, t.GroupVersionResource) {
+		for _, u := range d.list(ctx, t.GroupVersionResource) {
 			s := t.Trim(u.DeepCopy())
-			if s.View.TargetKind != g.spec.TargetRef.Kind || s.View.TargetName != g.spec.TargetRef.Name || metav1.GetControllerOf(&u) != nil && scaler.Kinds[metav1.GetControllerOf(&u).Kind] != nil {
+			if s.View.TargetKind != d.spec.TargetRef.Kind || s.View.TargetName != d.spec.TargetRef.Name || metav1.GetControllerOf(&u) != nil && scaler.Kinds[metav1.GetControllerOf(&u).Kind] != nil {
 				continue
 			}
-			if other := g.spec.AutoscalerRef; other != nil {
-				g.todo("%s %s scales this app too: remove it.", other.Kind, other.Name)
+			if other := d.spec.AutoscalerRef; other != nil {
+				d.todo("%s %s scales this app too: remove it.", other.Kind, other.Name)
 			}
-			g.spec.AutoscalerRef = &v1beta1.AutoscalerReference{APIVersion: u.GetAPIVersion(), Kind: name, Name: u.GetName()}
-			g.Reasons["autoscalerRef"] = "The primary gets a copy. `kubectl haldane plan -f` shows it."
+			d.spec.AutoscalerRef = &v1beta1.AutoscalerReference{APIVersion: u.GetAPIVersion(), Kind: name, Name: u.GetName()}
+			d.Reasons["autoscalerRef"] = "The primary gets a copy. `kubectl haldane plan -f` shows it."
 		}
 	}
 	return nil
 }
 
-func (g *generator) chooseAnalysis(context.Context) error {
-	r, err := router.Lookup(g.spec.Provider)
+func (d *drafter) chooseAnalysis(context.Context) error {
+	r, err := router.Lookup(d.spec.Provider)
 	if err != nil {
 		return err
 	}
-	analysis := &g.spec.Analysis
+	analysis := &d.spec.Analysis
 	analysis.Interval, analysis.Threshold = "1m", 3
 	if r.Features().Splits {
 		analysis.StepWeights = []int32{5, 10, 25, 50}
-		g.Reasons["analysis"] = "Each share of traffic is checked for a minute. Three failed rounds roll a release back."
+		d.Reasons["analysis"] = "Each share of traffic is checked for a minute. Three failed rounds roll a release back."
 	} else {
 		analysis.Iterations = 5
-		g.Reasons["analysis"] = "Five rounds of a minute must pass. Three failed rounds roll a release back."
-		g.todo("The new version gets no users before it is promoted: add a webhook that tests or loads Service %s-canary.", g.Canary.ServiceName())
+		d.Reasons["analysis"] = "Five rounds of a minute must pass. Three failed rounds roll a release back."
+		d.todo("The new version gets no users before it is promoted: add a webhook that tests or loads Service %s-canary.", d.Canary.ServiceName())
 	}
 	for _, m := range []v1beta1.CanaryMetric{
 		{Name: v1beta1.RequestSuccessRateMetric, ThresholdRange: &v1beta1.ThresholdRange{Min: new(99.0)}},
 		{Name: v1beta1.RequestDurationMetric, ThresholdRange: &v1beta1.ThresholdRange{Max: new(500.0)}},
 	} {
-		if _, ok := r.Series(g.Canary); ok {
+		if _, ok := r.Series(d.Canary); ok {
 			analysis.Metrics = append(analysis.Metrics, m)
 		}
 	}
 	if len(analysis.Metrics) == 0 {
-		g.todo("Provider %s has no built-in checks for this app: add a metric with a templateRef.", g.spec.Provider)
+		d.todo("Provider %s has no built-in checks for this app: add a metric with a templateRef.", d.spec.Provider)
 	} else {
-		g.todo("Set the bounds (percent, and milliseconds at the 99th percentile) to suit the app. Once it is applied, `kubectl haldane doctor` shows its values.")
+		d.todo("Set the bounds (percent, and milliseconds at the 99th percentile) to suit the app. Once it is applied, `kubectl haldane doctor` shows its values.")
 	}
 	return nil
 }
 
 // checkDraft adds the problems that the controller would find in the draft to its Todo.
-func (g *generator) checkDraft(ctx context.Context) error {
+func (d *drafter) checkDraft(ctx context.Context) error {
 	config := dryrun.Config{
-		Cluster: g.Cluster, Namespace: g.Namespace, Settings: g.Settings,
-		Manifests: []*unstructured.Unstructured{{Object: kube.Encode(g.Canary)}},
+		Cluster: d.Cluster, Namespace: d.Namespace, Settings: d.Settings,
+		Manifests: []*unstructured.Unstructured{{Object: kube.Encode(d.Canary)}},
 	}
-	view, err := dryrun.New(ctx, config).Observe(g.Canary.Name)
+	view, err := dryrun.New(ctx, config).Observe(d.Canary.Name)
 	if err != nil {
-		g.todo("This was not checked against the cluster: %v.", err)
+		d.todo("This was not checked against the cluster: %v.", err)
 		return nil
 	}
 	for _, p := range view.Observation.Problems {
-		g.todo("%s.", p.Message)
+		d.todo("%s.", p.Message)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -147,7 +148,7 @@ func hasCredentials(header http.Header) bool {
 	return false
 }
 
-// unreachableMark is in every error that comes from this machine's position, which the controller may not have.
+// unreachableMark is in every error that comes of being outside the cluster, and that the controller may not have.
 const unreachableMark = "not reachable from here: "
 
 // unreachablef returns an error that Unreachable finds.
@@ -167,15 +168,24 @@ const (
 	SecretsFlagUsage = "Read the Secret of each MetricTemplate, and send it from this machine to that template's provider"
 )
 
-// Secret reads a Secret's data, unless it is a token for the cluster: whoever labelled that for sharing meant the
-// controller.
-func Secret(ctx context.Context, client kubernetes.Interface, name types.NamespacedName) (map[string][]byte, error) {
-	secret, err := client.CoreV1().Secrets(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
-	switch {
-	case err != nil:
-		return nil, unreachablef("%v", err)
-	case secret.Type == corev1.SecretTypeServiceAccountToken:
-		return nil, unreachablef("Secret %s holds a service account's token, which is never sent from here", name)
+// Secrets returns a reader of Secrets that asks the API server once for each, however many queries need it.
+// It never gives out a token for the cluster: whoever labelled that for sharing meant the controller.
+func Secrets(client kubernetes.Interface) func(context.Context, types.NamespacedName) (map[string][]byte, error) {
+	var mu sync.Mutex
+	read := map[types.NamespacedName]*corev1.Secret{}
+	return func(ctx context.Context, name types.NamespacedName) (map[string][]byte, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if read[name] == nil {
+			secret, err := client.CoreV1().Secrets(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
+			switch {
+			case err != nil:
+				return nil, unreachablef("%v", err)
+			case secret.Type == corev1.SecretTypeServiceAccountToken:
+				return nil, unreachablef("Secret %s holds a service account's token, which is never sent from here", name)
+			}
+			read[name] = secret
+		}
+		return read[name].Data, nil
 	}
-	return secret.Data, nil
 }

@@ -13,7 +13,7 @@ import (
 // StepState is how far a run is with a step.
 type StepState string
 
-// The states of a step. At rest, every step is Pending.
+// The states of a step. With no run, every step is Pending.
 const (
 	Done    StepState = "Done"
 	Current StepState = "Current"

@@ -12,7 +12,7 @@ type Call[R any] struct {
 	Ask func(ctx context.Context, party int) R
 	// Decisive is true of an answer that settles the question.
 	Decisive func(party int, answer R) bool
-	// Width is how many parties are asked at once, in order. One that takes longer than Patience frees its slot.
+	// Width is how many parties are asked at once, in order. One that is slow frees its slot.
 	Width    int
 	Patience time.Duration
 	// Period is how often those that have answered are asked again, while others have not. Zero means never.
@@ -21,7 +21,7 @@ type Call[R any] struct {
 	Grace time.Duration
 }
 
-// event is a party's answer or, with none, the expiry of its Patience or its Period.
+// event is a party's answer or, with none, the news that it is slow or is due to be asked again.
 type event[R any] struct {
 	party  int
 	answer *R

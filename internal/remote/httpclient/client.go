@@ -95,15 +95,15 @@ func (c *Clients) For(route Route) (*http.Client, error) {
 	return client, nil
 }
 
-// Wrapped returns clients whose requests go first to what wrap makes of the guarded transport.
-func (c *Clients) Wrapped(wrap func(guarded http.RoundTripper) http.RoundTripper) *Clients {
+// Wrapped returns clients that send through the transport that wrap builds around the policy's.
+func (c *Clients) Wrapped(wrap func(next http.RoundTripper) http.RoundTripper) *Clients {
 	wrapped := *c
 	wrapped.wrap = wrap
 	return &wrapped
 }
 
-// proxyTransport returns a transport for a route's own proxy. It keeps no connection: HTTP/2 pools them by server alone, so on
-// a shared transport one user's proxy would carry other users' requests.
+// proxyTransport returns a transport for a route's own proxy. It keeps no connection: HTTP/2 pools them by server
+// alone, so on a shared transport one user's proxy would carry other users' requests.
 func (c *Clients) proxyTransport(route Route) (*http.Transport, error) {
 	proxy, err := ParseProxy(route.Proxy)
 	if err != nil {

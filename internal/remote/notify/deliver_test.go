@@ -156,7 +156,7 @@ func TestFiftyRollbacksAtOnceKeepToTheServicesLimit(t *testing.T) {
 				synctest.Wait()
 				c.sender.queues.mu.Lock()
 				defer c.sender.queues.mu.Unlock()
-				if len(c.sender.queues.queues) > 0 { // which it also is if an alert that was posted still holds it
+				if len(c.sender.queues.byKey) > 0 { // which it also is if an alert that was posted still holds it
 					t.Error("the address is still remembered")
 				}
 			})

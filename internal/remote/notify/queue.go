@@ -26,8 +26,8 @@ const idleQueueTTL = time.Minute
 
 // queues holds a queue for each address that was recently posted to, whichever Canaries post there.
 type queues struct {
-	mu     sync.Mutex
-	queues map[Destination]*queue
+	mu    sync.Mutex
+	byKey map[Destination]*queue
 }
 
 // queue orders the posts to one address, and spaces them to fit its rate limits.
@@ -90,8 +90,8 @@ func (q *queue) recordPost(limits []rateLimit) (pause time.Duration) {
 	return pause
 }
 
-// rateLimitKey returns the parts of a destination that a service's limit goes by. Slack's bots all share one address, and
-// are limited for each channel. The proxy is among them, or anyone's proxy could answer 429 for everyone.
+// rateLimitKey returns the parts of a destination that a service's limit goes by. Slack's bots all share one address,
+// and are limited for each channel. The proxy is among them, or anyone's proxy could answer 429 for everyone.
 func (d Destination) rateLimitKey() Destination {
 	key := Destination{Type: d.Type, Address: d.Address, Proxy: d.Proxy}
 	if formats[d.Type].bearer && d.Token != "" {
@@ -103,14 +103,14 @@ func (d Destination) rateLimitKey() Destination {
 func (qs *queues) retain(key Destination) *queue {
 	qs.mu.Lock()
 	defer qs.mu.Unlock()
-	if qs.queues == nil {
-		qs.queues = map[Destination]*queue{}
+	if qs.byKey == nil {
+		qs.byKey = map[Destination]*queue{}
 	}
-	q := qs.queues[key]
+	q := qs.byKey[key]
 	if q == nil {
 		q = &queue{turn: fair.NewSemaphore(1)}
 		q.idle = time.AfterFunc(idleQueueTTL, func() { qs.removeIfIdle(key) })
-		qs.queues[key] = q
+		qs.byKey[key] = q
 	}
 	q.users++
 	return q
@@ -131,8 +131,8 @@ func (qs *queues) release(q *queue, keep time.Duration) {
 func (qs *queues) removeIfIdle(key Destination) {
 	qs.mu.Lock()
 	defer qs.mu.Unlock()
-	if q := qs.queues[key]; q != nil && q.users == 0 && !time.Now().Before(q.keepUntil) {
-		delete(qs.queues, key)
+	if q := qs.byKey[key]; q != nil && q.users == 0 && !time.Now().Before(q.keepUntil) {
+		delete(qs.byKey, key)
 	}
 }
 

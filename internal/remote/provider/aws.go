@@ -59,7 +59,8 @@ func (e *exchange) authorizeAWS(ctx context.Context, query Query, service, regio
 	var keys credentials.Credentials
 	switch {
 	case query.hasAWSKeys():
-		keys.AccessKeyID, keys.SecretAccessKey = query.secretValue("aws_access_key_id"), query.secretValue("aws_secret_access_key")
+		keys.AccessKeyID = query.secretValue("aws_access_key_id")
+		keys.SecretAccessKey = query.secretValue("aws_secret_access_key")
 		keys.SessionToken = query.secretValue("aws_session_token")
 		err = query.requireKeys("aws_access_key_id", "aws_secret_access_key")
 	case query.Identity == nil:

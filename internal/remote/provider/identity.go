@@ -116,7 +116,7 @@ func (c *credentialCache[T]) get(ctx context.Context) (T, error) {
 	select {
 	case result := <-c.flight.DoChan("", func() (any, error) { return nil, c.renew(ctx) }):
 		err = result.Err
-	case <-time.After(exchangeTimeout): // Not every token source heeds a context.
+	case <-time.After(exchangeTimeout): // Not every token source honours a context.
 		err = fmt.Errorf("no reply within %s", exchangeTimeout)
 	case <-ctx.Done():
 		err = context.Cause(ctx)

@@ -76,8 +76,8 @@ func (p period) latest(points []point) point {
 
 func (p period) latestValue(points []point) float64 { return p.latest(points).value }
 
-// valueEndingAt returns a value that was computed at an instant from the time before it, or NaN if the period does not accept
-// it. It counts as complete, whatever the server's clock says.
+// valueEndingAt returns a value that was computed at an instant from the time before it, or NaN if the period does not
+// accept it. It counts as complete, whatever the server's clock says.
 func (p period) valueEndingAt(at time.Time, length time.Duration, value float64) float64 {
 	return p.latestValue([]point{instant(at.Add(-length), value)})
 }

@@ -77,8 +77,8 @@ func (q Query) settledPeriod(t timing) period {
 // noData is the result of a query that it is too early to ask.
 func noData() []Series { return []Series{{Value: math.NaN()}} }
 
-// settlingIfFilled returns settling if the query fills gaps with numbers. Otherwise late data shows as a gap, and there is
-// nothing to wait for.
+// settlingIfFilled returns settling if the query fills gaps with numbers. Otherwise late data shows as a gap, and there
+// is nothing to wait for.
 func settlingIfFilled(fills *regexp.Regexp, text string, settling time.Duration) time.Duration {
 	if fills.MatchString(text) {
 		return settling

@@ -148,7 +148,7 @@ func (s *Schema) Field(steps []string) Field {
 	return Field{Type: at.Type, Description: at.Description, Fields: slices.Sorted(maps.Keys(at.Properties))}
 }
 
-// The server's validation takes time with the square of an object's faults, and repeats a key in each fault below it.
+// The server's validation takes time with the square of an object's errors, and repeats a key in each error below it.
 const (
 	maxValues   = 5_000
 	maxKeyBytes = 1024
