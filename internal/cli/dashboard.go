@@ -49,7 +49,7 @@ It shows every namespace, unless -n names one or you may list only that of your 
 	return cmd
 }
 
-// contextName is empty if flags lead to another cluster than the context's.
+// contextName returns the name of the kubeconfig's context, or "" if flags lead to another cluster.
 func (e *env) contextName() string {
 	config, err := e.rules.Load()
 	if err != nil || e.overrides.ClusterInfo.Server != "" || e.overrides.Context.Cluster != "" {

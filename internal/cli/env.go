@@ -139,7 +139,7 @@ func (e *env) completeCanary(cmd *cobra.Command, args []string, prefix string) (
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-// connectTo also finds the controllers.
+// connectTo connects, and finds the cluster's controllers and their flags.
 func (e *env) connectTo(ctx context.Context, args *controllerArgs) (*cluster, discover.Set, error) {
 	c, err := e.connect()
 	if err != nil {
@@ -149,7 +149,7 @@ func (e *env) connectTo(ctx context.Context, args *controllerArgs) (*cluster, di
 	return c, controllers, err
 }
 
-// bareName takes a Canary's name as kubectl prints it, such as canary/web.
+// bareName strips the kind from a Canary's name as kubectl prints it, such as canary/web.
 func bareName(name string) string {
 	if kind, bare, ok := strings.Cut(name, "/"); ok && strings.HasPrefix(strings.ToLower(kind), "canar") {
 		return bare

@@ -126,7 +126,8 @@ func (e *env) confirmFreeze(ctx context.Context, c *cluster, timeout time.Durati
 	return err
 }
 
-// warnOfOtherFreezes names what still holds releases. It is a courtesy, so a user who may not look is told nothing.
+// warnOfOtherFreezes names the freezes that still hold releases. It is only a hint, so a user who may not list them is
+// told nothing.
 func (e *env) warnOfOtherFreezes(ctx context.Context, c *cluster) {
 	where := freeze.ClusterNamespace
 	if c.namespace == "" {

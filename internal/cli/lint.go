@@ -75,7 +75,7 @@ func (e *env) lint(ctx context.Context, paths []string, options lint.Options, li
 	return report, err
 }
 
-// printFindings begins each as a compiler does, so that editors and CI can link to it.
+// printFindings prints each finding with file:line first, as a compiler does, so that editors and CI can link to it.
 func (e *env) printFindings(report lint.Report) {
 	colours := map[lint.Severity]colour{lint.Error: red, lint.Warning: yellow, lint.Note: faint}
 	for _, f := range report.Findings {

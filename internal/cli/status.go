@@ -45,7 +45,8 @@ func (c *cluster) release(ctx context.Context, name string) (view.Release, error
 	return view.Load(ctx, c.dynamic, canary, time.Now()), nil
 }
 
-// watchStatus redraws a terminal. Anything else gets one document for each change other than the countdown.
+// watchStatus prints a release until ctx ends. It redraws a terminal. Anything else gets one document for each change
+// other than the countdown.
 func (e *env) watchStatus(ctx context.Context, c *cluster, release view.Release, output *format) error {
 	redraw, transient := *output == "" && isTerminal(e.Out), transientErrors{env: e}
 	for shown := (view.Release{}); ; {

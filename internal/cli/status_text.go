@@ -87,7 +87,7 @@ func problemRows(r view.Release) (rows [][]cell) {
 	return rows
 }
 
-// stepsShown keeps a run of a hundred steps on one screen.
+// stepsShown limits the steps that are listed, so that a run of a hundred fits on one screen.
 const stepsShown = 14
 
 func stepRows(r view.Release) [][]cell {

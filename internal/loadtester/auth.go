@@ -27,7 +27,7 @@ type token struct{ file, fixed string }
 
 func (t token) required() bool { return t != token{} }
 
-// read goes to the file each time, so that a rotated Secret needs no restart. It takes a whole
+// read returns the token. It reads the file each time, so that a rotated Secret needs no restart. It takes a whole
 // Authorization value too, so that one Secret can serve the tester and a hook's headersSecretRef.
 func (t token) read() (string, error) {
 	text := t.fixed
@@ -74,7 +74,7 @@ const (
 	maxTokenBytes                 = 16 << 10
 )
 
-// reviewer asks the API server whether a bearer token may patch a Canary. Whoever may could remove its gates anyway.
+// reviewer asks the API server whether a bearer token may patch a Canary. Such a user could remove its gates anyway.
 type reviewer struct {
 	client  dynamic.Interface
 	limiter *rate.Limiter

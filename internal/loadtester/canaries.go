@@ -124,7 +124,8 @@ type outboxEntry struct {
 	Hook v1beta1.HookType `json:"hook"`
 }
 
-// parseCanary gives no hooks for a Canary that it cannot read, so nothing is done for that one.
+// parseCanary keeps what the load tester needs of a Canary. One that it cannot read has no hooks, so nothing is done
+// for it.
 func parseCanary(object *unstructured.Unstructured, previous canaryState) canaryState {
 	var fields struct {
 		Spec struct {

@@ -31,7 +31,8 @@ type dispatcher struct {
 	assignments sync.Map
 }
 
-// newPeerClient uses no proxy, follows no redirect, and keeps no connection to a pod that may have been replaced.
+// newPeerClient returns a client for calls between the server and the worker. It uses no proxy, follows no redirect,
+// and keeps no connection to a pod that may have been replaced.
 func newPeerClient() *http.Client {
 	return &http.Client{
 		Transport: &http.Transport{

@@ -38,7 +38,7 @@ func loadTask(m metadata, limit time.Duration) (task, error) {
 	return t, errors.Join(errs[:]...)
 }
 
-// loadRequest quotes neither the URL nor a header in its error, which ends up in an Event.
+// loadRequest builds the request to send. Its error ends up in an Event, and so quotes neither the URL nor a header.
 func loadRequest(m metadata) (*http.Request, error) {
 	request, err := http.NewRequest(strings.ToUpper(cmp.Or(m["method"], http.MethodGet)), m["url"], nil)
 	if err != nil || request.URL.Hostname() == "" || (request.URL.Scheme != "http" && request.URL.Scheme != "https") {

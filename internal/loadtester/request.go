@@ -65,7 +65,8 @@ type payload struct {
 // revision is empty in a request that a person wrote.
 func (p payload) revision() string { return cmp.Or(p.Revision, p.Checksum) }
 
-// readPayload reads the body to its end: only then does net/http notice a caller that hangs up.
+// readPayload decodes a request's body. It reads to the end, since only then does net/http notice a caller that hangs
+// up.
 func readPayload(w http.ResponseWriter, r *http.Request) (payload, error) {
 	var p payload
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxPayloadBytes))

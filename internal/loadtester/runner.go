@@ -53,7 +53,7 @@ type runner struct {
 	idle    sync.WaitGroup
 }
 
-// newRunner exports no series if registry is nil.
+// newRunner returns a runner with no tasks. It exports no series if registry is nil.
 func newRunner(l limits, log *zap.Logger, registry prometheus.Registerer) *runner {
 	metrics := promauto.With(registry)
 	return &runner{
@@ -153,7 +153,8 @@ func (r *runner) release(t *task) {
 	r.idle.Done()
 }
 
-// execute logs no command line or URL, since these often hold credentials.
+// execute does a task's work, and logs and counts its outcome. It logs no command line or URL, since these often hold
+// credentials.
 func (r *runner) execute(ctx context.Context, t task, do work) (string, error) {
 	log := r.log.With(zap.Stringer("canary", t.canary), zap.String("type", t.kind))
 	log.Debug("Task started")

@@ -121,7 +121,7 @@ func (s *server) confirmTask(ctx context.Context, p payload) (metadata, error) {
 	return hook.metadata, err
 }
 
-// runTask returns an error only if the task did not start.
+// runTask runs the task that a payload asks for. It returns an error only if the task did not start.
 func (s *server) runTask(ctx context.Context, p payload) (_ reply, err error) {
 	if s.confirmer != nil {
 		if p.Metadata, err = s.confirmTask(ctx, p); err != nil {
@@ -179,7 +179,8 @@ func (s *server) connect(ctx context.Context) error {
 	return nil
 }
 
-// loadKubeconfig never falls back on the user's own kubeconfig.
+// loadKubeconfig reads the given file, or else the pod's service account. It never falls back on the user's own
+// kubeconfig.
 func loadKubeconfig(file string) (config *rest.Config, err error) {
 	if file == "" {
 		config, err = rest.InClusterConfig()

@@ -10,7 +10,7 @@ import (
 	"go.uber.org/zap"
 )
 
-// byHook is the caller that has no credentials, and is confirmed by its Canary.
+// byHook describes a caller that has no credentials, but whose request matches a hook that is due.
 const byHook = "a webhook"
 
 func (s *server) setSwitch(r *http.Request, to route, p payload) (reply, error) {
@@ -56,7 +56,7 @@ func (s *server) setCanarySwitch(ctx context.Context, to route, p payload) error
 	})
 }
 
-// authorizeSwitch says who the caller is.
+// authorizeSwitch checks that the caller may set a switch, and describes the caller for the log.
 func (s *server) authorizeSwitch(r *http.Request, to route, p payload) (caller string, err error) {
 	switch {
 	case s.token.required():
@@ -91,7 +91,8 @@ func (s *server) checkSwitch(ctx context.Context, kind switchKind, p payload) (r
 	return forbidden, err
 }
 
-// isOpenForCanary writes nothing, however often the annotations change. The Canary may have been made a moment ago.
+// isOpenForCanary checks a switch with its Canary's annotations applied. It writes nothing, however often they change,
+// and waits briefly for a Canary that has just been made.
 func (s *server) isOpenForCanary(ctx context.Context, kind switchKind, p payload) (bool, error) {
 	state, err := retryBriefly(ctx, func() (canaryState, error) { return s.confirmer.get(p.canaryRef) })
 	if err != nil {

@@ -34,7 +34,7 @@ type task struct {
 // work returns once a task is over, with its verdict.
 type work func(output io.Writer) error
 
-// newTask starts nothing. Its error says what is wrong with the hook.
+// newTask builds the task that a payload asks for, and does not start it. Its error says what is wrong with the hook.
 func newTask(p payload, limit time.Duration) (t task, err error) {
 	m := p.Metadata
 	if len(m) == 0 {

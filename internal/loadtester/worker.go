@@ -58,7 +58,7 @@ func (wk *worker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// run returns an error only if it has written nothing.
+// run redeems the request's ticket and runs its task. It returns an error only if it has written no reply.
 func (wk *worker) run(w http.ResponseWriter, r *http.Request) error {
 	// Only a request that has been read to its end shows a caller that hangs up.
 	_, _ = io.Copy(io.Discard, http.MaxBytesReader(w, r.Body, maxPayloadBytes))

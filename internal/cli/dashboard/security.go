@@ -34,13 +34,14 @@ func requireSameOrigin(next http.Handler) http.Handler {
 	})
 }
 
-// isLoopback stops a site that has pointed its own name at this machine. Any port will do, as behind `ssh -L`.
+// isLoopback reports whether a Host header names this machine, which stops DNS rebinding. Any port will do, as behind
+// `ssh -L`.
 func isLoopback(host string) bool {
 	return slices.Contains([]string{"127.0.0.1", "::1", "localhost"}, strings.ToLower((&url.URL{Host: host}).Hostname()))
 }
 
-// isCrossOrigin counts a page on another port of this machine too. Any page may link to ours, as a terminal in a
-// browser does.
+// isCrossOrigin reports whether another site's page made a request, even one on another port of this machine. Any page
+// may link to ours, as a terminal in a browser does.
 func isCrossOrigin(r *http.Request) bool {
 	if origin := r.Header.Get("Origin"); origin != "" && origin != "http://"+r.Host {
 		return true

@@ -139,7 +139,7 @@ func (c *canaryChecker) checkTraefik(ctx context.Context) {
 	c.record("router", Warn, "no IngressRoute in this namespace names TraefikService %s, so a new version may get no requests: name yours in spec.routeRefs, or give it kind: TraefikService", canary.ServiceName())
 }
 
-// checkWebhooks only looks up their Services, since to call a hook could start a test or open a gate.
+// checkWebhooks checks that the hooks' Services exist. It calls no hook, since that could start a test or open a gate.
 func (c *canaryChecker) checkWebhooks(ctx context.Context) {
 	canary := c.view.Canary
 	for _, hook := range canary.Spec.Analysis.Webhooks {

@@ -79,7 +79,7 @@ func (c *recorder) record(subject string, verdict Verdict, format string, args .
 	c.results = append(c.results, Result{Canary: c.canary, Subject: subject, Verdict: verdict, Message: fmt.Sprintf(format, args...)})
 }
 
-// Run returns an error only if it cannot begin.
+// Run runs every check. It returns an error only if it cannot begin.
 func Run(ctx context.Context, o Options) (Report, error) {
 	if _, err := serviceproxy.Clients(o.Config, serviceproxy.Options{Forwards: o.Forwards}); err != nil {
 		return Report{}, err

@@ -27,7 +27,7 @@ type kedaOperator struct {
 	ready   bool
 }
 
-// findKEDA goes by the name that KEDA's chart and its manifests both give the operator.
+// findKEDA looks for the operator by the name that KEDA's chart and its manifests both give it.
 func findKEDA(ctx context.Context, client kubernetes.Interface) kedaOperator {
 	named := metav1.ListOptions{FieldSelector: "metadata.name=keda-operator"}
 	list, err := client.AppsV1().Deployments("").List(ctx, named)

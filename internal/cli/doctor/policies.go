@@ -57,7 +57,8 @@ func (c *clusterChecker) enforcedPolicies(ctx context.Context) (names []string, 
 	return names, nil
 }
 
-// covers knows a namespace only by its name, which is how the chart selects one.
+// covers reports whether a binding selects the namespace. It goes only by the name's label, which is how the chart
+// selects one.
 func (c *clusterChecker) covers(match *admissionv1.MatchResources) bool {
 	if match == nil {
 		return true

@@ -53,7 +53,7 @@ type Runner struct {
 	err      error
 }
 
-// New makes no request. The context bounds all that the Runner does.
+// New returns a Runner, and makes no request. The context bounds all that the Runner does.
 func New(ctx context.Context, config Config) *Runner {
 	s := &Runner{Config: config, ctx: ctx, tables: map[schema.GroupVersionResource]*table{}, began: time.Now()}
 	s.manifests = manifests{named: map[scopedName][]*unstructured.Unstructured{}, names: map[scope][]string{}}
@@ -73,7 +73,8 @@ type View struct {
 	Missing []string
 }
 
-// Observe fails if the Canary is not there, or if anything around it could not be read.
+// Observe returns what the controller would see of a Canary. It fails if the Canary is not there, or if anything around
+// it could not be read.
 func (r *Runner) Observe(name string) (View, error) {
 	r.writeLog, r.missing, r.err = nil, nil, nil
 	reader := r.cache.Reader(r.key(name))

@@ -19,7 +19,7 @@ type scopedName struct {
 	name string
 }
 
-// manifests finds those of a Config without a search, since there may be many thousands.
+// manifests indexes the manifests of a Config, since there may be many thousands.
 type manifests struct {
 	named map[scopedName][]*unstructured.Unstructured
 	// names are in the order of the Config. They may be repeated, or no longer have a manifest.

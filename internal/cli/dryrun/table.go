@@ -68,7 +68,8 @@ func (t *table) put(name cache.ObjectName, u *unstructured.Unstructured) {
 	}
 }
 
-// isConfig picks the types that are many, large and private. Only those that are needed are read.
+// isConfig reports whether it holds Secrets or ConfigMaps. Those are many, large and private, so only the ones that are
+// needed are read.
 func (t *table) isConfig() bool {
 	return t.Group == "" && (t.Resource.Resource == "secrets" || t.Resource.Resource == "configmaps")
 }
@@ -218,7 +219,7 @@ func (t *table) Synced() <-chan struct{} {
 	return synced
 }
 
-// store copies what is asked for before it answers.
+// store is the controller's view of a table. It copies an object from the cluster when that is first asked for.
 type store struct {
 	cache.Indexer
 	table *table

@@ -80,7 +80,8 @@ func (l canaryLinter) checkTriggerSyntax() {
 	}
 }
 
-// checkSyntax only warns, since servers such as VictoriaMetrics accept more than Prometheus does.
+// checkSyntax warns of a query that is not PromQL. That is no error, since servers such as VictoriaMetrics accept more
+// than Prometheus does.
 func (l canaryLinter) checkSyntax(at location, owner, text string) {
 	if text == "" || len(text) > query.MaxBytes {
 		return

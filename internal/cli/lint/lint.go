@@ -78,7 +78,7 @@ type linter struct {
 	err error
 }
 
-// Run changes no document. It fails only beyond a limit, for a Namespace that is none, or when ctx ends.
+// Run checks the documents, and changes none. It fails only beyond a limit, for an invalid Namespace, or when ctx ends.
 func Run(ctx context.Context, files *manifest.Set, options Options) (Report, error) {
 	if options.Namespace != "" && !isNamespace(options.Namespace) {
 		return Report{}, fmt.Errorf("%.70q is no namespace: give -n up to 63 lower-case letters, digits and hyphens",

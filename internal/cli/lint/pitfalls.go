@@ -59,7 +59,8 @@ func (l canaryLinter) referring(index map[objectRef][]*object, kind, name string
 	return slices.DeleteFunc(slices.Clone(all), func(o *object) bool { return !l.cluster.sees(o) })
 }
 
-// checkPort allows a number where no port is declared, since declaring one is optional.
+// checkPort warns of a target port that no container declares. A number passes where none is declared, since declaring
+// ports is optional.
 func (l canaryLinter) checkPort(declared []workload.Port) {
 	spec := l.Canary.Spec.Service
 	if spec == nil {

@@ -82,7 +82,8 @@ func saysMissing(p v1beta1.Problem, name string) bool {
 	return strings.Contains(p.Message, name+" not found") || strings.Contains(p.Message, name+" does not exist")
 }
 
-// reportMissing is lenient, since the object may be kept elsewhere. Config and credentials mostly are.
+// reportMissing reports an object that is not in the files. That is no error, since it may be kept elsewhere, as config
+// and credentials mostly are.
 func (l canaryLinter) reportMissing(p v1beta1.Problem, missing string) {
 	if _, there := l.cluster.byText[missing]; there { // it has errors of its own
 		return

@@ -120,7 +120,8 @@ func (v *folderView) indexReferences(o *object) {
 
 func (v *folderView) sees(o *object) bool { return v.seen[o.identity()] == o }
 
-// moveTo looks only at the branches that it leaves and enters, so it does least when folders come in order.
+// moveTo makes the view that of another folder. It looks only at the branches that it leaves and enters, so it does
+// least when folders come in order.
 func (v *folderView) moveTo(folder string) {
 	if v.folder == folder {
 		return

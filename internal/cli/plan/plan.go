@@ -81,7 +81,7 @@ type Options struct {
 	Manifests []*unstructured.Unstructured
 }
 
-// Make sends the cluster only gets and lists.
+// Make plans each Canary. It sends the cluster only gets and lists.
 func Make(ctx context.Context, o Options) Report {
 	config := func(namespace string) dryrun.Config {
 		return dryrun.Config{Cluster: o.Cluster, Namespace: namespace, Manifests: o.Manifests, Settings: o.Controllers.For(namespace).Settings}

@@ -36,7 +36,8 @@ func portRank(name string, number int32) int {
 	}
 }
 
-// findPort prefers the Service that clients already call, whose name and port must not change.
+// findPort fills in spec.service. It prefers the Service that clients already call, whose name and port must not
+// change.
 func (d *drafter) findPort(ctx context.Context) error {
 	if s := d.findService(ctx); s != nil {
 		return d.fromService(s)

@@ -37,7 +37,7 @@ type endpoint struct {
 	port uint16
 }
 
-// newEndpoint gives port 0, which no entry names, for a port that is not one.
+// newEndpoint parses a host and a port. An invalid port becomes 0, which no entry names.
 func newEndpoint(host, port string) endpoint {
 	number, err := strconv.ParseUint(port, 10, 16)
 	if err != nil {
@@ -122,7 +122,7 @@ func (p Policy) allowsName(to endpoint) bool {
 	})
 }
 
-// allowsIP looks only at entries whose prefix has at least minBits.
+// allowsIP reports whether an entry with a prefix of at least minBits covers the address and port.
 func (p Policy) allowsIP(ip netip.Addr, port uint16, minBits int) bool {
 	return slices.ContainsFunc(p.entries, func(e entry) bool {
 		return e.covers(port) && e.network.Contains(ip) && e.network.Bits() >= minBits

@@ -181,7 +181,8 @@ func (t policyTransport) withTLS(route Route) (policyTransport, error) {
 	return t, nil
 }
 
-// stayOnHost is checkRedirect for a client with a certificate, which would be shown to any server that asked.
+// stayOnHost is checkRedirect for a client with a certificate. It follows no redirect to another host, which could ask
+// for that certificate.
 func stayOnHost(req *http.Request, via []*http.Request) error {
 	if req.URL.Host != via[0].URL.Host {
 		return errors.New("a redirect to another host is not followed with a client certificate: use that host as the address")

@@ -93,7 +93,8 @@ func (queries metricDataQueries) inputs() sets.Set[string] {
 	return inputs
 }
 
-// parseMetricDataQueries keeps the inputs of an expression from being judged, unless they ask to be returned.
+// parseMetricDataQueries reads a query. It turns ReturnData off for the inputs of an expression, unless they set it, so
+// that they are not judged.
 func parseMetricDataQueries(text string) (queries metricDataQueries, err error) {
 	if err := json.Unmarshal([]byte(text), &queries); err != nil {
 		return nil, errors.New("the query is not a JSON array of MetricDataQuery: " + httpclient.Secrets(nil).Quote(err.Error()))
@@ -126,7 +127,7 @@ func (cloudWatch) timing(text string) timing {
 	return queries.timing()
 }
 
-// timing waits longer for buckets of five minutes or more, since AWS publishes such metrics later.
+// timing allows more settling time for buckets of five minutes or more, since AWS publishes such metrics later.
 func (queries metricDataQueries) timing() timing {
 	step := min(queries.step(""), maxDuration)
 	if step >= 5*time.Minute {

@@ -66,7 +66,7 @@ func parseExternalMetric(text string) (_ request, namespace string, _ error) {
 	return r, namespace, checkNamespace(namespace)
 }
 
-// connect sends the controller's credentials nowhere but to the API server.
+// connect starts an exchange. The controller's credentials go nowhere but to the API server.
 func (x externalMetrics) connect(clients *httpclient.Clients, query Query) (*exchange, error) {
 	switch {
 	case x.address != nil:

@@ -112,7 +112,7 @@ func graphiteTargetsOf(text string) graphiteTargets {
 	return graphiteTargets(strings.Join(append(params["target"], params["target[]"]...), " "))
 }
 
-// timing takes a point to last a minute, since only a reply can tell.
+// timing assumes that a point lasts a minute, since only a reply can tell.
 func (graphite) timing(text string) timing {
 	targets := graphiteTargetsOf(text)
 	return timing{

@@ -92,7 +92,7 @@ func (s server) open(clients *httpclient.Clients, certificates httpclient.TLS) (
 	return e, err
 }
 
-// openAuthorized is open for a server that takes a bearer token or a password.
+// openAuthorized is open, and then authorize, for a server that takes a bearer token or a password.
 func (s server) openAuthorized(clients *httpclient.Clients, query Query) (*exchange, error) {
 	e, err := s.open(clients, query.certificates())
 	if err != nil {

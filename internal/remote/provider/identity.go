@@ -34,7 +34,8 @@ type Identity struct {
 	google credentialCache[string]
 }
 
-// NewIdentity makes no request. A cloud is first asked for credentials when a query needs them.
+// NewIdentity builds the API clients, and makes no request. A cloud is first asked for credentials when a query needs
+// them.
 func NewIdentity(cluster *rest.Config) (*Identity, error) {
 	apiServer, _, urlErr := rest.DefaultServerUrlFor(cluster)
 	own, ownErr := apiClient(cluster)
@@ -49,7 +50,8 @@ func NewIdentity(cluster *rest.Config) (*Identity, error) {
 	}, nil
 }
 
-// apiClient follows no redirect, since its transport would put the credentials on that request too.
+// apiClient returns a client for the API server. It follows no redirect, since its transport would put the credentials
+// on that request too.
 func apiClient(config *rest.Config) (*http.Client, error) {
 	transport, err := rest.TransportFor(config)
 	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}, err

@@ -150,7 +150,7 @@ func queryInfluxQL(ctx context.Context, e *exchange, query Query, period period)
 	return series, nil
 }
 
-// points dates an aggregate by the start of its range, which for all time is 1970.
+// points returns the rows as points. An aggregate is dated by the start of its range, which for all time is 1970.
 func (s influxSeries) points(query string) []point {
 	points := make([]point, len(s.Values))
 	for i, row := range s.Values {

@@ -130,7 +130,8 @@ func (j jsonEndpoint) Query(ctx context.Context, clients *httpclient.Clients, qu
 	return q.find(document)
 }
 
-// find repeats nothing of the document in an error, since the check's author may have no right to read it.
+// find returns the values at the JSONPath. Its errors repeat nothing of the document, which the check's author may have
+// no right to read.
 func (q jsonQuery) find(document any) (series []Series, err error) {
 	if document == nil {
 		return nil, nil

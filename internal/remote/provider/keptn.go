@@ -181,7 +181,8 @@ type keptnAnalysis struct {
 	} `json:"status,omitzero"`
 }
 
-// newAnalysis names the object itself, so that it can be deleted even if the reply to its creation is lost.
+// newAnalysis builds an Analysis with a random name of its own, so that it can be deleted even if the reply to its
+// creation is lost.
 func (q keptnQuery) newAnalysis(version string) keptnAnalysis {
 	suffix := make([]byte, 3)
 	_, _ = rand.Read(suffix) // It never fails.

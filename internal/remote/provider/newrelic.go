@@ -174,7 +174,7 @@ func nrqlResolution(period period) time.Duration {
 // nrqlClauses is a query without its strings and comments.
 func nrqlClauses(text string) string { return nrqlQuoted.ReplaceAllString(text, " ") }
 
-// timing lets a period settle only if Haldane sets it. A count is 0 for events that are still on their way.
+// timing allows settling time only if Haldane sets the range. A count is 0 for events that are still on their way.
 func (n newRelic) timing(text string) timing {
 	if own, ok := nrqlRanges.find(text, n.hasMin); ok {
 		return timing{firstValue: 2*time.Minute + max(own.lag, hostedSettling)}

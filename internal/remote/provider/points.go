@@ -39,8 +39,8 @@ func (q Query) period() period {
 // hasBegun reports whether any of the period comes after the revision's traffic began.
 func (p period) hasBegun() bool { return p.since.Before(p.to) }
 
-// wholeMinutes is for a vendor that rounds a start down to the minute, which could take in
-// earlier time. It returns false until the revision's traffic has seen a minute begin.
+// wholeMinutes moves the start up to a whole minute, for a vendor that would round it down and so take in earlier
+// traffic. It returns false until the revision's traffic has seen a minute begin.
 func (p period) wholeMinutes() (period, bool) {
 	if floor := p.from.Truncate(time.Minute); floor.Before(p.since) {
 		p.from = floor.Add(time.Minute)

@@ -121,7 +121,7 @@ type Reference struct {
 	AsController bool
 }
 
-// ReferenceOf takes a query that Validate accepts.
+// ReferenceOf returns what a query reads from the cluster. The query must be one that Validate accepts.
 func ReferenceOf(provider Provider, text string) Reference {
 	if p, ok := provider.(interface{ reference(string) Reference }); ok {
 		return p.reference(text)
@@ -132,7 +132,7 @@ func ReferenceOf(provider Provider, text string) Reference {
 // ReadsNamespaces reports whether queries to a type of provider have a Reference.
 func ReadsNamespaces(provider string) bool { return providers[provider].readsNamespaces }
 
-// checkNamespace makes sure that the name cannot alter a path.
+// checkNamespace rejects a name that is not a namespace's, so that it cannot alter a path.
 func checkNamespace(namespace string) error {
 	if len(validation.IsDNS1123Label(namespace)) > 0 {
 		return fmt.Errorf("the query's namespace %.70q is not the name of one", namespace)

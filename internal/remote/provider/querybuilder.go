@@ -79,7 +79,7 @@ type QueryBuilder struct {
 	scanned int
 }
 
-// NewQueryBuilder takes a provider's type.
+// NewQueryBuilder returns a builder for the language of a provider type.
 func NewQueryBuilder(provider string) *QueryBuilder {
 	s := providers[provider].syntax
 	s.word = cmp.Or(s.word, plainWord)

@@ -93,7 +93,7 @@ func (s stackdriver) Query(ctx context.Context, clients *httpclient.Clients, que
 	}
 }
 
-// addTo takes the first value column. Each point holds at least the window before its end.
+// addTo adds the first value column of each series to found. Each point covers at least the window before its end.
 func (r mqlReply) addTo(found pointsBySeries, window time.Duration) error {
 	for _, data := range r.TimeSeriesData {
 		labels := string(data.LabelValues)
