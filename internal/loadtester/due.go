@@ -21,8 +21,7 @@ var (
 	finalHooks = []v1beta1.HookType{v1beta1.RollbackHook, v1beta1.RolloutHook, v1beta1.ConfirmPromotionHook}
 )
 
-// stepHooks holds the types of hook that internal/core/rollout can call at each step. Rounds go on behind gates and
-// holds.
+// stepHooks holds the types of hook that internal/core/rollout can call at each step. Rounds go on behind gates and holds.
 var stepHooks = map[v1beta1.StepName][]v1beta1.HookType{
 	v1beta1.StepClear:            {v1beta1.RollbackHook},
 	v1beta1.StepConfirmRollout:   {v1beta1.RollbackHook, v1beta1.ConfirmRolloutHook},
