@@ -1,4 +1,4 @@
-// Package doctor examines a live installation, and what each Canary relies on. It changes nothing,
+// Package doctor checks a live installation, and what each Canary relies on. It changes nothing,
 // and calls no webhook.
 package doctor
 
@@ -17,7 +17,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli/serviceproxy"
 )
 
-// Verdict is how one examination came out.
+// Verdict is how one check came out.
 type Verdict string
 
 // The verdicts.
@@ -26,11 +26,11 @@ const (
 	// Warn is for what may be right, or stops no release.
 	Warn Verdict = "warn"
 	Fail Verdict = "fail"
-	// Skip is for what could not be examined from here.
+	// Skip is for what could not be checked from here.
 	Skip Verdict = "skip"
 )
 
-// Result is one examination. Unless it passed, its message gives the way out.
+// Result is the outcome of one check. Unless it passed, its message gives the fix.
 type Result struct {
 	// Canary is namespace/name, or empty for the installation.
 	Canary  string  `json:"canary,omitempty"`
@@ -54,7 +54,7 @@ func (r Report) Count(verdict Verdict) (n int) {
 	return n
 }
 
-// Options say what to examine, and how.
+// Options say what to check, and how.
 type Options struct {
 	Config      *rest.Config
 	Kube        kubernetes.Interface
@@ -63,28 +63,28 @@ type Options struct {
 	// Namespace is empty for all. Names, if there are any, picks among its Canaries.
 	Namespace string
 	Names     []string
-	// Forwards holds the values of serviceproxy.Flag.
+	// Forwards holds the values of serviceproxy.ForwardFlag.
 	Forwards []string
 	// UseSecrets allows a check's Secret to be read, and sent to its provider.
 	UseSecrets bool
 }
 
-// chart collects the results of one Canary, or of the installation.
-type chart struct {
+// recorder collects the results of one Canary, or of the installation.
+type recorder struct {
 	canary  string
 	results []Result
 }
 
-func (c *chart) note(subject string, verdict Verdict, format string, args ...any) {
+func (c *recorder) record(subject string, verdict Verdict, format string, args ...any) {
 	c.results = append(c.results, Result{Canary: c.canary, Subject: subject, Verdict: verdict, Message: fmt.Sprintf(format, args...)})
 }
 
-// Run returns an error only if it cannot begin.
+// Run runs every check. It returns an error only if it cannot begin.
 func Run(ctx context.Context, o Options) (Report, error) {
 	if _, err := serviceproxy.Clients(o.Config, serviceproxy.Options{Forwards: o.Forwards}); err != nil {
 		return Report{}, err
 	}
-	cluster := &clusterExam{Options: o}
+	cluster := &clusterChecker{Options: o}
 	cluster.checkCRDs(ctx)
 	cluster.checkControllers(ctx)
 	cluster.checkPolicies(ctx)
@@ -94,29 +94,29 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	}
 	if len(canaries) == 0 {
 		var err error
-		if canaries, err = dryrun.Canaries(ctx, o.Dynamic, o.Namespace); err != nil && !cluster.lacksCRDs {
+		if canaries, err = dryrun.ListCanaries(ctx, o.Dynamic, o.Namespace); err != nil && !cluster.lacksCRDs {
 			return Report{}, err
 		}
 	}
 	keda := findKEDA(ctx, o.Kube)
-	scene := func(namespace string) dryrun.Scene {
-		return dryrun.Scene{Cluster: o.Dynamic, Namespace: namespace, Settings: o.Controllers.For(namespace).Settings}
+	config := func(namespace string) dryrun.Config {
+		return dryrun.Config{Cluster: o.Dynamic, Namespace: namespace, Settings: o.Controllers.For(namespace).Settings}
 	}
-	exams := dryrun.Tour(ctx, canaries, scene, func(stage *dryrun.Stage, name string) *canaryExam {
-		exam := &canaryExam{Options: o, chart: chart{canary: stage.Namespace + "/" + name}, stage: stage, kedaNamespace: keda.namespace}
-		exam.run(ctx, name)
-		exam.stage, exam.view = nil, dryrun.View{} // or a copy of every namespace would be held to the end
-		return exam
+	checkers := dryrun.ForEach(ctx, canaries, config, func(runner *dryrun.Runner, name string) *canaryChecker {
+		checker := &canaryChecker{Options: o, recorder: recorder{canary: runner.Namespace + "/" + name}, runner: runner, kedaNamespace: keda.namespace}
+		checker.run(ctx, name)
+		checker.runner, checker.view = nil, dryrun.View{} // or a copy of every namespace would be held to the end
+		return checker
 	})
-	if len(o.Names) == 1 && exams[0].err != nil && !cluster.lacksCRDs {
-		return Report{}, exams[0].err
+	if len(o.Names) == 1 && checkers[0].err != nil && !cluster.lacksCRDs {
+		return Report{}, checkers[0].err
 	}
-	if slices.ContainsFunc(exams, func(e *canaryExam) bool { return e.usesKEDA }) {
+	if slices.ContainsFunc(checkers, func(c *canaryChecker) bool { return c.usesKEDA }) {
 		cluster.checkKEDA(ctx, keda)
 	}
 	report := Report{Results: cluster.results}
-	for _, exam := range exams {
-		report.Results = append(report.Results, exam.results...)
+	for _, checker := range checkers {
+		report.Results = append(report.Results, checker.results...)
 	}
 	return report, ctx.Err()
 }

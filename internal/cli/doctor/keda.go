@@ -27,7 +27,7 @@ type kedaOperator struct {
 	ready   bool
 }
 
-// findKEDA goes by the name that KEDA's chart and its manifests both give the operator.
+// findKEDA looks for the operator by the name that KEDA's chart and its manifests both give it.
 func findKEDA(ctx context.Context, client kubernetes.Interface) kedaOperator {
 	named := metav1.ListOptions{FieldSelector: "metadata.name=keda-operator"}
 	list, err := client.AppsV1().Deployments("").List(ctx, named)
@@ -48,7 +48,7 @@ func operatorOf(d *appsv1.Deployment) kedaOperator {
 	return kedaOperator{namespace: d.Namespace, version: running, ready: d.Status.ReadyReplicas > 0}
 }
 
-func (o kedaOperator) judge() (Verdict, string) {
+func (o kedaOperator) check() (Verdict, string) {
 	name := "Deployment " + o.namespace + "/keda-operator"
 	switch {
 	case o.namespace == "":
@@ -69,17 +69,17 @@ func (o kedaOperator) judge() (Verdict, string) {
 	}
 }
 
-func (e *clusterExam) checkKEDA(ctx context.Context, operator kedaOperator) {
-	verdict, message := operator.judge()
-	e.note("KEDA", verdict, "%s", message)
+func (c *clusterChecker) checkKEDA(ctx context.Context, operator kedaOperator) {
+	verdict, message := operator.check()
+	c.record("KEDA", verdict, "%s", message)
 	const api = "external.metrics.k8s.io/v1beta1"
-	switch err := e.Kube.Discovery().RESTClient().Get().AbsPath("/apis", api).Do(ctx).Error(); {
+	switch err := c.Kube.Discovery().RESTClient().Get().AbsPath("/apis", api).Do(ctx).Error(); {
 	case apierrors.IsForbidden(err):
-		e.note("KEDA metrics", Skip, "you may not ask for %s", api)
+		c.record("KEDA metrics", Skip, "you may not ask for %s", api)
 	case err != nil:
-		e.note("KEDA metrics", Warn,
+		c.record("KEDA metrics", Warn,
 			"%s is not served, so no HPA can read a trigger but cpu and memory: check KEDA's metrics adapter", api)
 	default:
-		e.note("KEDA metrics", Pass, "%s is served", api)
+		c.record("KEDA metrics", Pass, "%s is served", api)
 	}
 }

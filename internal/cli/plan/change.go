@@ -8,9 +8,11 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/haldane-cd/haldane/internal/cli/dryrun"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/scaler"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
 
@@ -48,7 +50,7 @@ type Field struct {
 func changesOf(writes []*dryrun.Write) (changes []Change) {
 	for _, w := range writes {
 		c := Change{Kind: w.Resource.Kind, Namespace: w.Name.Namespace, Name: w.Name.Name}
-		switch before, after := visible(w.Before), visible(w.After); {
+		switch before, after := comparableFields(w.Before), comparableFields(w.After); {
 		case reflect.DeepEqual(before, after):
 			continue
 		case after == nil:
@@ -59,10 +61,10 @@ func changesOf(writes []*dryrun.Write) (changes []Change) {
 				c.Object = &unstructured.Unstructured{Object: after}
 			}
 		default:
-			for _, object := range []map[string]any{before, after} { // an owner is a mark like our labels
+			for _, object := range []map[string]any{before, after} { // a new owner counts as Mark, like our labels
 				delete(kube.Field(object, "metadata"), "ownerReferences")
 			}
-			if c.Verb, c.Fields = Modify, difference("", before, after); len(c.Fields) == 0 {
+			if c.Verb, c.Fields = Modify, diff("", before, after); len(c.Fields) == 0 {
 				c.Verb = Mark
 			}
 		}
@@ -71,8 +73,8 @@ func changesOf(writes []*dryrun.Write) (changes []Change) {
 	return changes
 }
 
-// visible leaves out what the server keeps for itself, and the data of config and revisions.
-func visible(u *unstructured.Unstructured) map[string]any {
+// comparableFields leaves out what the server keeps for itself, and the data of config and revisions.
+func comparableFields(u *unstructured.Unstructured) map[string]any {
 	if u == nil {
 		return nil
 	}
@@ -86,8 +88,8 @@ func visible(u *unstructured.Unstructured) map[string]any {
 	return fields
 }
 
-// difference goes down to single values, and passes over Haldane's own labels and annotations.
-func difference(path string, before, after any) (fields []Field) {
+// diff lists the single values that differ, except for Haldane's own labels and annotations.
+func diff(path string, before, after any) (fields []Field) {
 	beforeMap, wasMap := before.(map[string]any)
 	afterMap, isMap := after.(map[string]any)
 	beforeList, _ := before.([]any)
@@ -95,14 +97,13 @@ func difference(path string, before, after any) (fields []Field) {
 	switch {
 	case reflect.DeepEqual(before, after):
 	case (wasMap || before == nil) && (isMap || after == nil):
-		keys := slices.AppendSeq(slices.Collect(maps.Keys(beforeMap)), maps.Keys(afterMap))
-		slices.Sort(keys)
-		for _, key := range slices.DeleteFunc(slices.Compact(keys), kube.IsOurs) {
-			fields = append(fields, difference(pathTo(path, key), beforeMap[key], afterMap[key])...)
+		keys := sets.List(sets.KeySet(beforeMap).Union(sets.KeySet(afterMap)))
+		for _, key := range slices.DeleteFunc(keys, kube.IsOurs) {
+			fields = append(fields, diff(pathTo(path, key), beforeMap[key], afterMap[key])...)
 		}
 	case len(beforeList) == len(afterList) && len(afterList) > 0:
 		for i := range afterList {
-			fields = append(fields, difference(fmt.Sprintf("%s[%d]", path, i), beforeList[i], afterList[i])...)
+			fields = append(fields, diff(fmt.Sprintf("%s[%d]", path, i), beforeList[i], afterList[i])...)
 		}
 	default:
 		fields = []Field{{Path: path, Before: before, After: after}}
@@ -121,5 +122,43 @@ func restartsPrimary(w *dryrun.Write) bool {
 	if w.Before == nil || w.After == nil || w.After.GetAnnotations()[workload.RevisionAnnotation] == "" {
 		return false
 	}
-	return len(difference("", kube.Field(w.Before.Object, "spec", "template"), kube.Field(w.After.Object, "spec", "template"))) > 0
+	return len(diff("", kube.Field(w.Before.Object, "spec", "template"), kube.Field(w.After.Object, "spec", "template"))) > 0
+}
+
+// Query is one key of a KEDA trigger's metadata: its query, or another that the primary's copy changes.
+type Query struct {
+	// Trigger is its name, or else its index and type.
+	Trigger string `json:"trigger"`
+	Key     string `json:"key"`
+	// Target is the value in the user's scaler, and Primary that in the copy.
+	Target  string `json:"target"`
+	Primary string `json:"primary"`
+	// Replaces is the copy's present value, if that would change.
+	Replaces string `json:"replaces,omitempty"`
+}
+
+// queriesOf compares a Canary's scaler with the copy that a dry run has left.
+func queriesOf(runner *dryrun.Runner, result dryrun.Result) (queries []Query) {
+	ref := result.Before.Canary.Spec.AutoscalerRef
+	if ref == nil || scaler.Kinds[ref.Kind] == nil || result.Before.Observation.Stable.Limits == nil {
+		return nil
+	}
+	resource, copyName := scaler.Kinds[ref.Kind].Type().Resource, ref.Name+workload.Suffix
+	source, copied := dryrun.TriggersOf(runner.Object(resource, ref.Name)), dryrun.TriggersOf(runner.Object(resource, copyName))
+	var live *unstructured.Unstructured
+	if i := slices.IndexFunc(result.Writes, func(w *dryrun.Write) bool { return w.Resource == resource && w.Name.Name == copyName }); i >= 0 {
+		live = result.Writes[i].Before
+	}
+	for i, trigger := range source[:min(len(source), len(copied))] {
+		for _, key := range slices.Sorted(maps.Keys(kube.Merge(trigger.Metadata, copied[i].Metadata))) {
+			q := Query{Trigger: trigger.Name, Key: key, Target: trigger.Metadata[key], Primary: copied[i].Metadata[key]}
+			if was := dryrun.TriggersOf(live); i < len(was) && was[i].Metadata[key] != q.Primary {
+				q.Replaces = was[i].Metadata[key]
+			}
+			if key == "query" || q.Target != q.Primary {
+				queries = append(queries, q)
+			}
+		}
+	}
+	return queries
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// unlikeliness orders ports by their names and numbers, those that serve users first.
-func unlikeliness(name string, number int32) int {
+// portRank orders ports by their names and numbers, those that serve users first.
+func portRank(name string, number int32) int {
 	has := func(words ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
 	}
@@ -36,7 +36,8 @@ func unlikeliness(name string, number int32) int {
 	}
 }
 
-// findPort prefers the Service that clients already call, whose name and port must not change.
+// findPort fills in spec.service. It prefers the Service that clients already call, whose name and port must not
+// change.
 func (d *drafter) findPort(ctx context.Context) error {
 	if s := d.findService(ctx); s != nil {
 		return d.fromService(s)
@@ -57,7 +58,7 @@ func (d *drafter) findPort(ctx context.Context) error {
 		return fmt.Errorf("%s has no Service, and declares no TCP port: pass --port, or --provider replicas for a worker", d.spec.TargetRef.Name)
 	default:
 		port := slices.MinFunc(ports, func(a, b corev1.ContainerPort) int {
-			return cmp.Compare(unlikeliness(a.Name, a.ContainerPort), unlikeliness(b.Name, b.ContainerPort))
+			return cmp.Compare(portRank(a.Name, a.ContainerPort), portRank(b.Name, b.ContainerPort))
 		})
 		d.spec.Service.Port, d.spec.Service.PortDiscovery = port.ContainerPort, len(ports) > 1
 		if strings.HasPrefix(port.Name, "grpc") { // meshes tell the protocol by the name
@@ -83,7 +84,7 @@ func (d *drafter) findService(ctx context.Context) *corev1.Service {
 		case s.Spec.ClusterIP == corev1.ClusterIPNone:
 			return 5
 		default:
-			return unlikeliness(s.Name+s.Spec.Ports[0].Name, 0)
+			return portRank(s.Name+s.Spec.Ports[0].Name, 0)
 		}
 	}
 	if slices.SortStableFunc(found, func(a, b *corev1.Service) int { return cmp.Compare(rank(a), rank(b)) }); len(found) == 0 {
@@ -103,26 +104,26 @@ func (d *drafter) fromService(s *corev1.Service) error {
 		return fmt.Errorf("the app's Service %s has no such TCP port: pass one of its ports in --port", s.Name)
 	}
 	port := slices.MinFunc(ports, func(a, b corev1.ServicePort) int {
-		return cmp.Compare(unlikeliness(a.Name, a.Port), unlikeliness(b.Name, b.Port))
+		return cmp.Compare(portRank(a.Name, a.Port), portRank(b.Name, b.Port))
 	})
-	wish := &v1beta1.CanaryService{
+	spec := &v1beta1.CanaryService{
 		Port: port.Port, AppProtocol: ptr.Deref(port.AppProtocol, ""), Headless: s.Spec.ClusterIP == corev1.ClusterIPNone,
 	}
 	if s.Name != d.spec.TargetRef.Name {
-		wish.Name = s.Name
+		spec.Name = s.Name
 	}
 	if port.Name != "http" {
-		wish.PortName = port.Name
+		spec.PortName = port.Name
 	}
-	wish.TargetPort = targetOf(port)
+	spec.TargetPort = targetOf(port)
 	for _, other := range s.Spec.Ports {
 		if other.Protocol == corev1.ProtocolTCP && other.Port != port.Port {
-			wish.AdditionalPorts = append(wish.AdditionalPorts, v1beta1.ServicePort{
+			spec.AdditionalPorts = append(spec.AdditionalPorts, v1beta1.ServicePort{
 				Name: other.Name, Port: other.Port, TargetPort: targetOf(other), AppProtocol: ptr.Deref(other.AppProtocol, ""),
 			})
 		}
 	}
-	d.spec.Service = wish
+	d.spec.Service = spec
 	d.Reasons["service"] = fmt.Sprintf("From Service %s, which Haldane points at the primary.", s.Name)
 	return nil
 }

@@ -19,14 +19,14 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// wayIn is a kind of object that shows which router carries an app's requests.
-type wayIn struct {
+// routeKind is a kind of object that shows which router carries an app's requests.
+type routeKind struct {
 	provider string
 	resource schema.GroupVersionResource
 	// backends is the path to the names of the Services that it leads to. Lists on the way are opened.
 	backends string
-	// suits, if set, picks among the objects.
-	suits func(*unstructured.Unstructured) bool
+	// matches, if set, picks among the objects.
+	matches func(*unstructured.Unstructured) bool
 	// adopt fills in the spec from one that leads to the app.
 	adopt func(*drafter, *unstructured.Unstructured)
 }
@@ -38,8 +38,8 @@ func gvr(group, version, resource string) schema.GroupVersionResource {
 const ingressBackends = "spec.rules.http.paths.backend.service.name"
 
 var (
-	ingresses = networkingv1.SchemeGroupVersion.WithResource("ingresses")
-	waysIn    = []wayIn{
+	ingresses  = networkingv1.SchemeGroupVersion.WithResource("ingresses")
+	routeKinds = []routeKind{
 		{"gatewayapi:v1", schema.GroupVersion(gatewayv1.GroupVersion).WithResource("httproutes"), "spec.rules.backendRefs.name", nil, (*drafter).useRoute},
 		{"gatewayapi:v1", schema.GroupVersion(gatewayv1.GroupVersion).WithResource("grpcroutes"), "spec.rules.backendRefs.name", nil, (*drafter).useRoute},
 		{"istio", gvr("networking.istio.io", "v1beta1", "virtualservices"), "spec.http.route.destination.host", nil, (*drafter).useRoute},
@@ -69,18 +69,18 @@ func (d *drafter) findRouter(ctx context.Context) error {
 		_, err := router.Lookup(d.Provider)
 		return err
 	}
-	for _, way := range waysIn {
-		if usable(way.provider) {
-			d.follow(ctx, way)
+	for _, kind := range routeKinds {
+		if usable(kind.provider) {
+			d.adoptRoutes(ctx, kind)
 		}
 	}
 	if d.spec.Provider != "" {
 		return nil
 	}
-	marks := d.meshMarks(ctx)
+	metadata := d.meshMetadata(ctx)
 	for _, mesh := range meshes {
-		optedOut := mesh.provider == "istio" && marks["sidecar.istio.io/inject"] == "false"
-		if value := marks[mesh.key]; usable(mesh.provider) && value != "" && value == cmp.Or(mesh.value, value) && !optedOut {
+		optedOut := mesh.provider == "istio" && metadata["sidecar.istio.io/inject"] == "false"
+		if value := metadata[mesh.key]; usable(mesh.provider) && value != "" && value == cmp.Or(mesh.value, value) && !optedOut {
 			d.spec.Provider, d.Reasons["provider"] = mesh.provider, fmt.Sprintf("The pods are in the mesh, by %s=%s.", mesh.key, value)
 			return nil
 		}
@@ -89,22 +89,22 @@ func (d *drafter) findRouter(ctx context.Context) error {
 	return nil
 }
 
-// follow adopts the objects of a kind that lead to the app. The first of all decides the provider.
-func (d *drafter) follow(ctx context.Context, way wayIn) {
-	for _, u := range d.list(ctx, way.resource) {
+// adoptRoutes adopts the objects of a kind that lead to the app. The first of all decides the provider.
+func (d *drafter) adoptRoutes(ctx context.Context, kind routeKind) {
+	for _, u := range d.list(ctx, kind.resource) {
 		switch {
-		case way.suits != nil && !way.suits(&u), !slices.ContainsFunc(textsAt(u.Object, way.backends), d.isApex):
-		case d.spec.Provider != "" && d.spec.Provider != way.provider:
-			d.passOver(&u)
+		case kind.matches != nil && !kind.matches(&u), !slices.ContainsFunc(stringsAt(u.Object, kind.backends), d.isApex):
+		case d.spec.Provider != "" && d.spec.Provider != kind.provider:
+			d.noteUnusedRoute(&u)
 		default:
-			d.spec.Provider = way.provider
+			d.spec.Provider = kind.provider
 			d.Reasons["provider"] = cmp.Or(d.Reasons["provider"], fmt.Sprintf("%s %s leads to the app.", u.GetKind(), u.GetName()))
-			way.adopt(d, &u)
+			kind.adopt(d, &u)
 		}
 	}
 }
 
-func (d *drafter) passOver(u *unstructured.Unstructured) {
+func (d *drafter) noteUnusedRoute(u *unstructured.Unstructured) {
 	d.todo("%s %s leads to the app too. Its requests will all go to the primary.", u.GetKind(), u.GetName())
 }
 
@@ -113,24 +113,25 @@ func (d *drafter) isApex(host string) bool {
 	return host == name || strings.HasPrefix(host+".", name+"."+d.Namespace+".")
 }
 
-// textsAt returns every string at a dotted path.
-func textsAt(value any, path string) (texts []string) {
+// stringsAt returns every string at a dotted path.
+func stringsAt(value any, path string) (texts []string) {
 	switch value := value.(type) {
 	case string:
 		return []string{value}
 	case []any:
 		for _, item := range value {
-			texts = append(texts, textsAt(item, path)...)
+			texts = append(texts, stringsAt(item, path)...)
 		}
 	case map[string]any:
 		key, rest, _ := strings.Cut(path, ".")
-		return textsAt(value[key], rest)
+		return stringsAt(value[key], rest)
 	}
 	return texts
 }
 
-// meshMarks lets the pods' own marks win. A user who may not read the namespace gets only those.
-func (d *drafter) meshMarks(ctx context.Context) map[string]string {
+// meshMetadata merges the labels and annotations of the namespace and the pods, of which the pods' win. A user who may
+// not read the namespace gets only those.
+func (d *drafter) meshMetadata(ctx context.Context) map[string]string {
 	namespace, err := d.Cluster.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Get(ctx, d.Namespace, metav1.GetOptions{})
 	if err != nil {
 		namespace = &unstructured.Unstructured{}
@@ -140,13 +141,13 @@ func (d *drafter) meshMarks(ctx context.Context) map[string]string {
 
 func hasClass(word string) func(*unstructured.Unstructured) bool {
 	return func(u *unstructured.Unstructured) bool {
-		class := strings.Join(textsAt(u.Object, "spec.ingressClassName"), "") + u.GetAnnotations()["kubernetes.io/ingress.class"]
+		class := strings.Join(stringsAt(u.Object, "spec.ingressClassName"), "") + u.GetAnnotations()["kubernetes.io/ingress.class"]
 		return strings.Contains(class, word)
 	}
 }
 
-// refer fills in a field that names one object, and reports whether it was free.
-func refer(field **v1beta1.LocalObjectReference, u *unstructured.Unstructured) bool {
+// setIfUnset fills in a field that names one object, and reports whether it was free.
+func setIfUnset(field **v1beta1.LocalObjectReference, u *unstructured.Unstructured) bool {
 	if *field != nil {
 		return false
 	}
@@ -160,20 +161,20 @@ func (d *drafter) useRoute(u *unstructured.Unstructured) {
 }
 
 func (d *drafter) fromNGINX(u *unstructured.Unstructured) {
-	if !refer(&d.spec.IngressRef, u) {
+	if !setIfUnset(&d.spec.IngressRef, u) {
 		d.useRoute(u)
 	}
 }
 
 func (d *drafter) fromIngress(u *unstructured.Unstructured) {
-	if !refer(&d.spec.IngressRef, u) {
-		d.passOver(u)
+	if !setIfUnset(&d.spec.IngressRef, u) {
+		d.noteUnusedRoute(u)
 	}
 }
 
 func (d *drafter) fromApisixRoute(u *unstructured.Unstructured) {
-	if !refer(&d.spec.RouteRef, u) {
-		d.passOver(u)
+	if !setIfUnset(&d.spec.RouteRef, u) {
+		d.noteUnusedRoute(u)
 	}
 }
 

@@ -44,7 +44,7 @@ type Draft struct {
 	Todo []string
 }
 
-// drafter looks around one workload.
+// drafter builds a Draft from the objects around one workload.
 type drafter struct {
 	Options
 	Draft
@@ -54,11 +54,11 @@ type drafter struct {
 	err error
 }
 
-// Write sends the cluster only gets and lists.
-func Write(ctx context.Context, o Options) (Draft, error) {
+// Generate drafts a Canary. It sends the cluster only gets and lists.
+func Generate(ctx context.Context, o Options) (Draft, error) {
 	d := &drafter{Options: o, Draft: Draft{Canary: &v1beta1.Canary{}, Reasons: map[string]string{}}}
 	d.spec = &d.Canary.Spec
-	for _, step := range []func(context.Context) error{d.findTarget, d.findPort, d.findScaler, d.findRouter, d.chooseAnalysis, d.review} {
+	for _, step := range []func(context.Context) error{d.findTarget, d.findPort, d.findScaler, d.findRouter, d.chooseAnalysis, d.checkDraft} {
 		if err := step(ctx); err != nil {
 			return Draft{}, err
 		}
@@ -148,7 +148,7 @@ func isGitOps(manager string) bool {
 	return strings.HasPrefix(manager, "argocd") || manager == "kustomize-controller" || manager == "helm-controller"
 }
 
-// findScaler passes over the HPA that KEDA makes for a ScaledObject.
+// findScaler finds the target's autoscaler. It ignores the HPA that KEDA makes for a ScaledObject.
 func (d *drafter) findScaler(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(scaler.Kinds)) {
 		t := scaler.Kinds[name].Type()
@@ -198,13 +198,13 @@ func (d *drafter) chooseAnalysis(context.Context) error {
 	return nil
 }
 
-// review lets the controller say what it would make of the draft.
-func (d *drafter) review(ctx context.Context) error {
-	scene := dryrun.Scene{
+// checkDraft adds the problems that the controller would find in the draft to its Todo.
+func (d *drafter) checkDraft(ctx context.Context) error {
+	config := dryrun.Config{
 		Cluster: d.Cluster, Namespace: d.Namespace, Settings: d.Settings,
 		Manifests: []*unstructured.Unstructured{{Object: kube.Encode(d.Canary)}},
 	}
-	view, err := dryrun.New(ctx, scene).Observe(d.Canary.Name)
+	view, err := dryrun.New(ctx, config).Observe(d.Canary.Name)
 	if err != nil {
 		d.todo("This was not checked against the cluster: %v.", err)
 		return nil

@@ -43,7 +43,7 @@ func stepsOf(c *v1beta1.Canary) (steps []Step) {
 		step := Step{Step: planned.Step, Title: planned.Title, State: Pending, duration: planned.Duration}
 		held := run != nil && run.Step == step.Step && run.Steering.Hold != ""
 		if step.Gate = manual || held || planned.Gate != "" && len(c.Hooks(planned.Gate)) > 0; step.Gate {
-			step.Title = "Gate before " + guarded(step.Step)
+			step.Title = "Gate before " + gateSubject(step.Step)
 		} else if step.Title == "" || step.Name == v1beta1.StepStart && startsWithFirstWeight(c) {
 			continue
 		}
@@ -63,7 +63,8 @@ func startsWithFirstWeight(c *v1beta1.Canary) bool {
 	return c.Spec.Service == nil && provider(c) == router.ReplicasProvider && !c.Spec.SkipAnalysis
 }
 
-func guarded(s v1beta1.Step) string {
+// gateSubject names what a gate comes before.
+func gateSubject(s v1beta1.Step) string {
 	switch {
 	case s.Name == v1beta1.StepConfirmRollout:
 		return "the start"
