@@ -16,6 +16,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 	"github.com/haldane-cd/haldane/internal/remote/provider"
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/promql"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -75,7 +76,7 @@ func (c compiler) compare(check *Check) (err error) {
 func (c compiler) builtinSelectors(compared *comparison, check *Check) error {
 	series, _ := c.series()                 // builtin has made sure of it
 	canary, primary, _ := series.Counters() // both are empty if it cannot
-	pick := func(side router.Selectors) selectors {
+	pick := func(side promql.Selectors) selectors {
 		if check.source == fromDuration {
 			return selectors{buckets: side.Histogram}
 		}

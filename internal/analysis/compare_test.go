@@ -9,7 +9,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -65,7 +65,7 @@ func TestComparisonsThatCannotWorkSayWhy(t *testing.T) {
 		}
 	}
 	env, c := testEnv(), canaryWith(t, `{name: request-duration, compare: {}}`)
-	env.Router, _ = router.Lookup("apisix")
+	env.Router, _ = registry.Lookup("apisix")
 	c.Spec.RouteRef = &v1beta1.LocalObjectReference{Name: "web"}
 	if err := Compile(c, env)[0].Invalid; err == nil || !strings.Contains(err.Error(), "do not count canary and primary apart") {
 		t.Errorf("with a router that has no counters, got %v", err)

@@ -20,6 +20,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/sharing"
 	"github.com/haldane-cd/haldane/internal/remote/provider"
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/promql"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -259,9 +260,9 @@ func (c compiler) builtin(check *Check) (err error) {
 	if !ok {
 		return fmt.Errorf("provider %q has no such built-in check: add a templateRef", check.subject.router)
 	}
-	query := router.Series.SuccessRate
+	query := promql.Series.SuccessRate
 	if check.source == fromDuration {
-		query = router.Series.Duration
+		query = promql.Series.Duration
 	}
 	check.query.Text, check.query.Timely = query(series, promDuration(check.query.Window)), true
 	check.over = func(window time.Duration) (string, error) { return query(series, promDuration(window)), nil }
@@ -271,9 +272,9 @@ func (c compiler) builtin(check *Check) (err error) {
 	return err
 }
 
-func (c compiler) series() (router.Series, bool) {
+func (c compiler) series() (promql.Series, bool) {
 	if c.env.Router == nil {
-		return router.Series{}, false
+		return promql.Series{}, false
 	}
 	return c.env.Router.Series(c.canary)
 }

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/core/sharing"
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -25,7 +25,7 @@ var templates = map[string]string{
 }
 
 func testEnv() Env {
-	traefik, _ := router.Lookup("traefik")
+	traefik, _ := registry.Lookup("traefik")
 	return Env{
 		MetricsServer: "http://prometheus.test",
 		Provider:      "traefik",

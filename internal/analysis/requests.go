@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/promql"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -21,7 +21,7 @@ const (
 
 // requests is how a built-in check counts the requests that it rests on.
 type requests struct {
-	series router.Series
+	series promql.Series
 	needed int32
 }
 
@@ -33,7 +33,7 @@ func (m measurer) measureRequests(ctx context.Context, window time.Duration) (st
 	}
 	for ; ; window = min(4*window, longest) {
 		var count, due float64
-		if count, err = m.count(ctx, router.Series.CanaryRequests, window); err == nil && count == 0 {
+		if count, err = m.count(ctx, promql.Series.CanaryRequests, window); err == nil && count == 0 {
 			due, err = m.due(ctx, window)
 		}
 		switch last := window == longest; {
@@ -70,7 +70,7 @@ func (m measurer) failsByOne(status v1beta1.CheckStatus, count float64) bool {
 
 // count gives 0 where there are no series.
 func (m measurer) count(
-	ctx context.Context, query func(router.Series, string) string, window time.Duration,
+	ctx context.Context, query func(promql.Series, string) string, window time.Duration,
 ) (count float64, err error) {
 	of, over := m.requests.series, promDuration(window)
 	series, err := m.fetchEither(ctx, query(of, over), query(of.Native(), over))
@@ -87,7 +87,7 @@ func (m measurer) due(ctx context.Context, window time.Duration) (float64, error
 	if _, ok := m.requests.series.PrimaryRequests(promDuration(window)); !ok {
 		return 0, nil
 	}
-	count, err := m.count(ctx, func(series router.Series, window string) string {
+	count, err := m.count(ctx, func(series promql.Series, window string) string {
 		query, _ := series.PrimaryRequests(window)
 		return query
 	}, window)

@@ -22,6 +22,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/remote/provider"
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/internal/resource/workload/statefulset"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -142,7 +143,7 @@ func (f backtestFlags) analysisOf(
 	if err != nil {
 		return backtest.Analysis{}, err
 	}
-	measuring := router.Measuring(r, controller.Provider, canary)
+	measuring := registry.Measuring(r, controller.Provider, canary)
 	canary.Spec.SkipAnalysis = false
 	env := analysis.Env{
 		MetricsServer: controller.MetricsServer, NoCrossNamespaceRefs: controller.NoCrossNamespaceRefs,
@@ -179,7 +180,7 @@ func replayableRouter(provider string) (router.Router, error) {
 	if provider == router.KnativeProvider {
 		return nil, errors.New("a Knative Service cannot be replayed, since its series are named after revisions that the Canary does not record")
 	}
-	return router.Lookup(provider)
+	return registry.Lookup(provider)
 }
 
 // tryCompare turns compare on wherever it is valid, if the Canary has it nowhere, and returns those metrics' names.

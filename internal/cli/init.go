@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/haldane-cd/haldane/internal/cli/scaffold"
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 )
 
 func newInit(e *env) *cobra.Command {
@@ -30,7 +30,7 @@ Comments say where each value came from, and what is left to do. With -o, the la
 	output, flags := bindOutput(cmd), bindControllerArgs(cmd, liveUsage)
 	cmd.Flags().StringVar(&options.Provider, "provider", "", "The router to use, in place of the one that is found")
 	cmd.Flags().Int32Var(&options.Port, "port", 0, "The port on which clients call the app, in place of the one that is found")
-	_ = cmd.RegisterFlagCompletionFunc("provider", cobra.FixedCompletions(router.Providers(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	_ = cmd.RegisterFlagCompletionFunc("provider", cobra.FixedCompletions(registry.Providers(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if options.Port < 0 || options.Port > 65535 {
 			return errors.New("--port must be from 1 to 65535")

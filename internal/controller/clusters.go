@@ -11,7 +11,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/config/rbac"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/kube/client"
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 )
 
 // cluster is the ways to one API server.
@@ -45,7 +45,7 @@ func connectAll(ctx context.Context, config *rest.Config, opts Options) (c clust
 }
 
 func (c clusters) of(group string) cluster {
-	if router.OfMesh(group) {
+	if registry.OfMesh(group) {
 		return c.mesh
 	}
 	return c.home

@@ -16,6 +16,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/analysis"
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -114,7 +115,7 @@ func parseCanary(t *testing.T, namespace, manifest string) *v1beta1.Canary {
 
 func lookUp(t *testing.T, provider string) router.Router {
 	t.Helper()
-	r, err := router.Lookup(provider)
+	r, err := registry.Lookup(provider)
 	must(t, err)
 	return r
 }

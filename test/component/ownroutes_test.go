@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/node"
 )
@@ -60,7 +61,7 @@ func (s *ownSite) Serves(router.Kind) bool { return true }
 func (s *ownSite) Get(kind router.Kind, _, name string) (*unstructured.Unstructured, error) {
 	u, err := s.client(kind).Get(s.t.Context(), name, metav1.GetOptions{})
 	if undo := s.undo[kind.Kind]; err == nil && undo != nil {
-		kind.Restore(u, undo)
+		registry.Restore(kind, u, undo)
 	}
 	return u, err
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/freeze"
 	"github.com/haldane-cd/haldane/internal/resource/pdb"
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 )
 
 // table holds the objects of one type. It is a kube.Feed that fills as it is read.
@@ -76,7 +76,7 @@ func (t *table) isConfig() bool {
 var errElsewhere = errors.New("it is in the cluster of the controller's -kubeconfig-service-mesh, which is not read from here")
 
 func (t *table) elsewhere() bool {
-	return t.stage.Cluster != nil && t.stage.Settings.MeshApart && router.OfMesh(t.Group)
+	return t.stage.Cluster != nil && t.stage.Settings.MeshApart && registry.OfMesh(t.Group)
 }
 
 func (t *table) home() string {

@@ -15,7 +15,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -62,11 +62,11 @@ var (
 // findRouter tries the routes that lead to the app, then its mesh.
 func (d *drafter) findRouter(ctx context.Context) error {
 	usable := func(provider string) bool {
-		_, err := router.Lookup(provider)
+		_, err := registry.Lookup(provider)
 		return err == nil && (d.Provider == "" || d.Provider == provider)
 	}
 	if d.spec.Provider = d.Provider; d.Provider != "" && !usable(d.Provider) {
-		_, err := router.Lookup(d.Provider)
+		_, err := registry.Lookup(d.Provider)
 		return err
 	}
 	for _, way := range waysIn {

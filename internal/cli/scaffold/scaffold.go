@@ -18,7 +18,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli/dryrun"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/internal/resource/scaler"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -168,7 +168,7 @@ func (d *drafter) findScaler(ctx context.Context) error {
 }
 
 func (d *drafter) chooseAnalysis(context.Context) error {
-	r, err := router.Lookup(d.spec.Provider)
+	r, err := registry.Lookup(d.spec.Provider)
 	if err != nil {
 		return err
 	}

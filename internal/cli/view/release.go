@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/internal/resource/workload/statefulset"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -124,7 +124,7 @@ func provider(c *v1beta1.Canary) string { return cmp.Or(c.Spec.Provider, c.Statu
 
 // features assumes weights of a provider that this build does not know.
 func features(c *v1beta1.Canary) rollout.Features {
-	r, err := router.Lookup(provider(c))
+	r, err := registry.Lookup(provider(c))
 	if err != nil || statefulset.IsTarget(c.Spec.TargetRef) {
 		return rollout.Features{Splits: true}
 	}

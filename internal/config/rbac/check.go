@@ -14,7 +14,7 @@ import (
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 )
 
 const (
@@ -80,7 +80,7 @@ func (c *Checker) Check(ctx context.Context) (warning string, err error) {
 }
 
 func (s Scope) needs(r Right) bool {
-	if s.MeshApart && router.OfMesh(r.Group) {
+	if s.MeshApart && registry.OfMesh(r.Group) {
 		return false
 	}
 	return (r.Need != ConfigTracking || s.TrackConfig) && (r.Need != JobHooks || s.JobHooks) && (r.Need != Election || s.Lease.Name != "") &&

@@ -11,7 +11,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/resource/freeze"
 	"github.com/haldane-cd/haldane/internal/resource/pdb"
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/internal/resource/scaler"
 	"github.com/haldane-cd/haldane/internal/resource/scaler/kedahttp"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
@@ -116,7 +116,7 @@ func Rights() []Right {
 			rights = append(rights, Right{Need: OnDemand, Kind: kind, GroupResource: r, Verbs: manage, Global: global})
 		}
 	}
-	for _, kind := range router.Kinds() {
+	for _, kind := range registry.Kinds() {
 		manages(kind.Kind, resource(kind.Group, kind.Resource), kind.Global)
 	}
 	for _, name := range slices.Sorted(maps.Keys(scaler.Kinds)) {

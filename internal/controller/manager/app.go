@@ -20,7 +20,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/controller"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/internal/version"
 )
 
@@ -77,7 +77,7 @@ func start(ctx context.Context, args []string, getenv func(string) string, stdou
 	for _, message := range c.warnings {
 		log.Warn(message)
 	}
-	if _, err := router.Lookup(c.Provider); err != nil {
+	if _, err := registry.Lookup(c.Provider); err != nil {
 		log.Warn("Canaries must set spec.provider, since -mesh-provider cannot be used", zap.Error(err))
 	}
 	if err := run(ctx, c, log); err != nil && ctx.Err() == nil {

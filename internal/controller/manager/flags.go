@@ -16,7 +16,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/controller"
 	"github.com/haldane-cd/haldane/internal/logging"
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/nginx"
 )
 
 // minWorkers keeps a -threadiness chosen for Flagger, where it does not limit runs, from limiting them here.
@@ -132,7 +132,7 @@ func (c *config) declareReleases(flags *flag.FlagSet) {
 	flags.StringVar(&c.Namespace, "namespace", "", "The only `namespace` to serve. Empty means all.")
 	flags.StringVar(&c.Provider, "mesh-provider", "istio", "`Router` for a Canary that has no spec.provider.")
 	flags.StringVar(&c.MetricsServer, "metrics-server", "http://prometheus:9090", "Prometheus `URL` for a Canary that has no spec.metricsServer.")
-	flags.StringVar(&c.Routing.AnnotationsPrefix, "ingress-annotations-prefix", router.DefaultAnnotationsPrefix, "`Prefix` of the annotations that the NGINX ingress controller reads.")
+	flags.StringVar(&c.Routing.AnnotationsPrefix, "ingress-annotations-prefix", nginx.DefaultAnnotationsPrefix, "`Prefix` of the annotations that the NGINX ingress controller reads.")
 	flags.StringVar(&c.Routing.IngressClass, "ingress-class", "", "Ingress `class` of the HTTPProxies made for Contour.")
 	flags.BoolVar(&c.TrackConfig, "enable-config-tracking", true, "Release changes to ConfigMaps and Secrets, and give the primary copies of them.")
 	flags.BoolVar(&c.NoCrossNamespaceRefs, "no-cross-namespace-refs", false, "Refuse a Canary's references to other namespaces.")

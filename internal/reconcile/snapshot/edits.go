@@ -9,6 +9,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 )
 
 // renderEdits wants the user's own routes as the router has edited them, and says why any is not accepted.
@@ -45,7 +46,7 @@ func (w *World) undoEdit(r kube.Resource, live *kube.Object) kube.Change {
 // retreatEdit wants an object without the part of the Canary's change that leads to the candidate.
 func (w *World) retreatEdit(r kube.Resource, live *kube.Object) kube.Change {
 	u := asObject(r, live)
-	return w.patchTo(r, live, router.Edit{Object: u, Undo: routeKindOf(u).Retreat(u, kube.EditsOf(live.Annotations)[w.canary.Name])})
+	return w.patchTo(r, live, router.Edit{Object: u, Undo: registry.RemoveCanary(routeKindOf(u), u, kube.EditsOf(live.Annotations)[w.canary.Name])})
 }
 
 // checkStandingEdits warns of a route that only a hand-back puts right, since it is edited between runs too.
@@ -72,7 +73,7 @@ func (w *World) patchTo(r kube.Resource, live *kube.Object, edit router.Edit) ku
 func (w *World) unedited(r kube.Resource, live *kube.Object) *unstructured.Unstructured {
 	u := asObject(r, live)
 	if undo := kube.EditsOf(live.Annotations)[w.canary.Name]; undo != nil {
-		routeKindOf(u).Restore(u, undo)
+		registry.Restore(routeKindOf(u), u, undo)
 	}
 	return u
 }
@@ -89,7 +90,7 @@ func asObject(r kube.Resource, live *kube.Object) *unstructured.Unstructured {
 }
 
 // routerKinds is computed once, since every pass goes through it.
-var routerKinds = router.Kinds()
+var routerKinds = registry.Kinds()
 
 func routeKindOf(u *unstructured.Unstructured) router.Kind {
 	return routerKinds[slices.IndexFunc(routerKinds, func(k router.Kind) bool { return k.GroupVersionKind == u.GroupVersionKind() })]

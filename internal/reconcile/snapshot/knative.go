@@ -8,6 +8,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	knativerouter "github.com/haldane-cd/haldane/internal/resource/router/knative"
 	"github.com/haldane-cd/haldane/internal/resource/workload/knative"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -29,7 +30,7 @@ func (w *World) knativeReads(p Pass) []func() {
 }
 
 func (w *World) checkKnative() {
-	w.router = router.Knative{}
+	w.router = knativerouter.Router{}
 	if target := w.canary.Spec.TargetRef; !knative.IsTarget(target) || target.Kind != knative.Services.Kind || w.provider() != router.KnativeProvider {
 		w.report(problem.Halt("Unsupported", "provider knative releases a Knative Service, and no other provider does: correct spec.provider or spec.targetRef"))
 		return
@@ -69,7 +70,7 @@ func (w *World) readKnative() {
 func (w *World) readKnativeRevisions() {
 	app, obs := w.knative, &w.Observation
 	latest, primary := app.View.LatestCreated, app.Primary()
-	w.router = router.Knative{Latest: latest, Primary: primary}
+	w.router = knativerouter.Router{Latest: latest, Primary: primary}
 	obs.Candidate = w.knativeSide(latest)
 	obs.Candidate.Missing = false
 	if app.View.LatestReady != latest { // what Knative routes as the latest is still an older revision

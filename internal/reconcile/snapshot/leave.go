@@ -6,6 +6,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
@@ -29,7 +30,7 @@ func (w *World) routesToLeave() (routes []kube.Made) {
 	for resource, route := range w.liveRoutes() {
 		add(resource, route)
 	}
-	return slices.DeleteFunc(routes, func(m kube.Made) bool { return !router.OutlastsCanary(m.Resource.Kind, kinds) })
+	return slices.DeleteFunc(routes, func(m kube.Made) bool { return !registry.OutlastsCanary(m.Resource.Kind, kinds) })
 }
 
 func holds(objects []kube.Made, o *kube.Object) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -29,7 +30,7 @@ func (w *World) checkSpec() {
 		w.report(service.CheckName(c)...)
 	}
 	var err error
-	if w.router, err = router.Lookup(w.provider()); err != nil {
+	if w.router, err = registry.Lookup(w.provider()); err != nil {
 		w.report(problem.Halt("Unsupported", "%v", err))
 		return
 	}
@@ -75,7 +76,7 @@ func (w *World) crossesNamespaces(namespace string) bool {
 // compileChecks finds, at rest, the checks that could never give a verdict.
 func (w *World) compileChecks() {
 	c := w.analysed()
-	measuring := router.Measuring(w.router, w.Provider, c)
+	measuring := registry.Measuring(w.router, w.Provider, c)
 	w.Checks = analysis.Compile(c, analysis.Env{
 		MetricsServer: w.MetricsServer, Provider: w.Provider, NoCrossNamespaceRefs: w.NoCrossNamespaceRefs,
 		Template: w.metricTemplate,

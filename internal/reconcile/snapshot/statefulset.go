@@ -12,7 +12,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/kubernetes"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/internal/resource/workload/statefulset"
@@ -37,8 +37,8 @@ func (w *World) statefulSetReads() []func() {
 
 func (w *World) checkInPlace() {
 	c := w.canary
-	w.router, w.inPlace.sides = router.InPlace{Provider: w.provider()}, &analysis.Sides{}
-	if !router.ReleasesInPlace(w.provider()) {
+	w.router, w.inPlace.sides = kubernetes.InPlace{Provider: w.provider()}, &analysis.Sides{}
+	if !kubernetes.ReleasesInPlace(w.provider()) {
 		w.report(problem.Halt("Unsupported", "provider %s cannot release a StatefulSet, which has no clone to route to: set spec.provider to replicas or kubernetes", w.provider()))
 		return
 	}
@@ -68,7 +68,7 @@ func (w *World) readInPlace(name string) error {
 	c, obs := w.canary, &w.Observation
 	described := statefulset.Sets.Describe(c.Namespace, name)
 	obs.Stable, obs.Candidate = rollout.Side{Name: described, Podless: true, Available: 1}, rollout.Side{Name: described, Podless: true, Missing: true}
-	obs.Route, obs.ConfigUntracked = rollout.Route{Features: rollout.Features(router.InPlace{}.Features())}, true
+	obs.Route, obs.ConfigUntracked = rollout.Route{Features: rollout.Features(kubernetes.InPlace{}.Features())}, true
 	obs.InPlace = &rollout.InPlace{Held: true} // until it is known not to be
 	if err := cmp.Or(kube.Served(w.reader, statefulset.Sets), kube.Served(w.reader, statefulset.Pods)); err != nil {
 		return err
@@ -100,7 +100,7 @@ func (w *World) readPods(set *statefulset.Set) {
 		Updated: analysis.Pods{Revision: v.Update, Pattern: set.Pattern(v.Update)},
 		Stable:  analysis.Pods{Revision: v.Current, Pattern: set.Pattern(v.Current)},
 	}
-	w.inPlace.sides, w.router = sides, router.InPlace{Provider: w.provider(), Updated: sides.Updated.Pattern, Stable: sides.Stable.Pattern}
+	w.inPlace.sides, w.router = sides, kubernetes.InPlace{Provider: w.provider(), Updated: sides.Updated.Pattern, Stable: sides.Stable.Pattern}
 }
 
 // goalOf returns what a status authorises the pods to run.

@@ -11,6 +11,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
@@ -18,13 +19,13 @@ import (
 // routeTypes holds the cache of each kind of route. The view is why the gateway has not accepted it.
 var routeTypes = func() map[router.Kind]*kube.Type[string] {
 	types := map[router.Kind]*kube.Type[string]{}
-	for _, kind := range router.Kinds() {
+	for _, kind := range registry.Kinds() {
 		types[kind] = &kube.Type[string]{
 			Resource: kube.Resource{GroupVersionResource: kind.GroupVersion().WithResource(kind.Resource), Kind: kind.Kind, Global: kind.Global},
 			Digest: func(u *unstructured.Unstructured) (string, error) {
 				keepSpecBeforeFlagger(u)
 				keepLastApplied(u)
-				return kind.Pending(u), nil
+				return registry.Pending(kind, u), nil
 			},
 		}
 	}
@@ -155,7 +156,7 @@ func (w *World) leftByFlagger(live *kube.Object) bool {
 }
 
 func (w *World) ownRoute(u *unstructured.Unstructured) {
-	if u.GetNamespace() == w.canary.Namespace && (!w.MeshApart || !router.OfMesh(routeKindOf(u).Group)) {
+	if u.GetNamespace() == w.canary.Namespace && (!w.MeshApart || !registry.OfMesh(routeKindOf(u).Group)) {
 		kube.Own(w.canary, u)
 	} else {
 		kube.OwnAfar(w.canary, u)

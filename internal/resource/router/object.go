@@ -1,14 +1,43 @@
 package router
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/haldane-cd/haldane/internal/core/sharing"
+	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
+
+// Side is the primary or the canary, as the suffix of its Service.
+type Side string
+
+// The two sides.
+const (
+	PrimarySide Side = "-primary"
+	CanarySide  Side = "-canary"
+)
+
+// Service returns the name of this side's Service.
+func (s Side) Service(c *v1beta1.Canary) string { return c.ServiceName() + string(s) }
+
+// Workload turns the target's name, or the value of its selector label, into this side's.
+func (s Side) Workload(target string) string {
+	if s == CanarySide {
+		return target
+	}
+	return target + string(s)
+}
 
 // FluxAnnotations returns, in a new map, the annotations that keep Flux from undoing changes to an object.
 func FluxAnnotations() map[string]string {
@@ -18,31 +47,24 @@ func FluxAnnotations() map[string]string {
 	}
 }
 
-// backend is the Service of one side, and its percentage of the traffic.
-type backend struct {
-	service string
-	weight  int32
+// Backend is the Service of one side, and its percentage of the traffic.
+type Backend struct {
+	Side    Side
+	Service string
+	Weight  int32
 }
 
-// backends returns the primary, then the canary.
-func backends(c *v1beta1.Canary, canaryWeight int32) []backend {
+// Backends returns the primary, then the canary.
+func Backends(c *v1beta1.Canary, canaryWeight int32) []Backend {
 	weight := min(max(canaryWeight, 0), 100)
-	return []backend{
-		{service: primaryService(c), weight: 100 - weight},
-		{service: canaryService(c), weight: weight},
+	return []Backend{
+		{Side: PrimarySide, Service: PrimarySide.Service(c), Weight: 100 - weight},
+		{Side: CanarySide, Service: CanarySide.Service(c), Weight: weight},
 	}
 }
 
-func primaryService(c *v1beta1.Canary) string {
-	return c.ServiceName() + "-primary"
-}
-
-func canaryService(c *v1beta1.Canary) string {
-	return c.ServiceName() + "-canary"
-}
-
-// newObject makes an object that has no metadata of the user's.
-func newObject(kind Kind, namespace, name string, spec map[string]any) *unstructured.Unstructured {
+// NewObject makes an object that has no metadata of the user's.
+func NewObject(kind Kind, namespace, name string, spec map[string]any) *unstructured.Unstructured {
 	object := &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
 	object.SetGroupVersionKind(kind.GroupVersionKind)
 	object.SetNamespace(namespace)
@@ -51,14 +73,9 @@ func newObject(kind Kind, namespace, name string, spec map[string]any) *unstruct
 	return object
 }
 
-// apexObject makes a router's one object, named after the apex Service and carrying its metadata.
-func apexObject[Spec any](in Input, kind Kind, spec Spec) ([]*unstructured.Unstructured, error) {
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&spec)
-	if err != nil {
-		return nil, fmt.Errorf("encoding %s %s/%s: %w", kind.Kind, in.Canary.Namespace, in.Canary.ServiceName(), err)
-	}
-	object := newObject(kind, in.Canary.Namespace, in.Canary.ServiceName(), content)
-
+// ApexObject makes a router's main object, named after the apex Service and carrying its metadata.
+func ApexObject[Spec any](in Input, kind Kind, spec Spec) *unstructured.Unstructured {
+	object := NewObject(kind, in.Canary.Namespace, in.Canary.ServiceName(), kube.Encode(&spec))
 	labels, annotations := map[string]string{}, map[string]string{}
 	if apex := in.Canary.Spec.Service.Apex; apex != nil {
 		maps.Copy(labels, apex.Labels)
@@ -72,5 +89,95 @@ func apexObject[Spec any](in Input, kind Kind, spec Spec) ([]*unstructured.Unstr
 	if len(labels) > 0 {
 		object.SetLabels(labels)
 	}
-	return []*unstructured.Unstructured{object}, nil
+	return object
+}
+
+// Referenced returns the object that a field of the Canary names.
+func Referenced(in Input, field string, kind Kind, namespace, name string) (*unstructured.Unstructured, error) {
+	object, err := in.Cluster.Get(kind, namespace, name)
+	if _, unshared := errors.AsType[sharing.Error](err); unshared {
+		return nil, fmt.Errorf("%s: %w", field, err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: correct that, or %s", err, field)
+	}
+	return object, nil
+}
+
+// CopyOf returns a user's object under another name, with its spec, and with its metadata less
+// whatever would make a GitOps tool claim the copy.
+func CopyOf(original *unstructured.Unstructured, name string) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{Object: map[string]any{"spec": runtime.DeepCopyJSON(kube.Field(original.Object, "spec"))}}
+	object.SetGroupVersionKind(original.GroupVersionKind())
+	object.SetNamespace(original.GetNamespace())
+	object.SetName(name)
+	object.SetLabels(kube.Merge(kube.Everything.Inherit(original.GetLabels())))
+	object.SetAnnotations(kube.Merge(kube.Everything.Inherit(original.GetAnnotations()), FluxAnnotations()))
+	return object
+}
+
+// Destination returns where a route sends the requests for a side's Service. Only the primary's go through the
+// interceptor, which could not tell the canary's from them. The canary is awake for as long as it has any.
+func Destination(c *v1beta1.Canary, service string) v1beta1.ServiceReference {
+	if ref := c.Spec.Service.InterceptorRef; ref != nil && service == PrimarySide.Service(c) {
+		return v1beta1.ServiceReference{Name: ref.Name, Namespace: cmp.Or(ref.Namespace, c.Namespace), Port: ref.Port}
+	}
+	return v1beta1.ServiceReference{Name: service, Namespace: c.Namespace, Port: c.Spec.Service.Port}
+}
+
+// Refusal is Pending for a gateway that sums up its verdict in one condition.
+func Refusal(condition metav1.Condition, live *unstructured.Unstructured, gateway string) string {
+	switch {
+	// A gateway that never sets observedGeneration must not hold a run for ever.
+	case condition.ObservedGeneration != 0 && condition.ObservedGeneration < live.GetGeneration():
+		return fmt.Sprintf("%s has a change that %s has not accepted yet", NameOf(live), gateway)
+	case condition.Status != metav1.ConditionTrue:
+		return fmt.Sprintf("%s is not accepted by %s: %s", NameOf(live), gateway, cmp.Or(condition.Message, condition.Reason, "it gives no reason"))
+	default:
+		return ""
+	}
+}
+
+// Unreadable is Pending for an object whose status cannot be decoded.
+func Unreadable(live *unstructured.Unstructured, err error) string {
+	return fmt.Sprintf("%s cannot be read: %v", NameOf(live), err)
+}
+
+// NameOf names an object in a message.
+func NameOf(u *unstructured.Unstructured) string {
+	return fmt.Sprintf("%s %s/%s", u.GetKind(), u.GetNamespace(), u.GetName())
+}
+
+// UnlessZero returns a pointer to a value, or nil for the zero value.
+func UnlessZero[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
+// ParseSeconds reads a Go duration that may begin with a number of days.
+func ParseSeconds(text string) (float64, bool) {
+	days, rest, hasDays := strings.Cut(text, "d")
+	switch {
+	case !hasDays:
+		days, rest = "0", text
+	case rest == "":
+		rest = "0s"
+	}
+	count, daysErr := strconv.ParseUint(days, 10, 32)
+	duration, restErr := time.ParseDuration(rest)
+	return float64(count)*24*60*60 + duration.Seconds(), daysErr == nil && restErr == nil && duration >= 0
+}
+
+// Distinct drops repeats and keeps the order.
+func Distinct[T comparable](items []T) []T {
+	var kept []T
+	for _, item := range items {
+		if !slices.Contains(kept, item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }

@@ -1,44 +1,29 @@
-// Package router says which objects make a mesh or a gateway split traffic
-// between a Canary's two sides. It is pure: nothing here calls the API server.
+// Package router is the contract for what makes a mesh or a gateway split traffic between a Canary's two sides, and
+// holds what the implementations share. All of it is pure: nothing here or below calls the API server.
 //
-// To add a router, write one file, add one line to routers, and record its golden files.
+// Each vendor has a package below this one. To add a router, write its package, add one line to the table in package
+// registry, and record its golden files.
 package router
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/router/promql"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-var routers = map[string]Router{
-	gatewayAPIProvider: gatewayAPI{},
-	istioProvider:      istio{},
-	nginxProvider:      nginx{},
-	kubernetesProvider: kubernetes{},
-	traefikProvider:    traefik{},
-	ReplicasProvider:   replicas{},
+// These values of spec.provider change how a target is released, and not only which objects are made.
+const (
+	// ReplicasProvider asks for a replica split, in which the weight is a share of the pods.
+	ReplicasProvider = "replicas"
+	// KnativeProvider goes with a Knative Service as the target, and with no other.
+	KnativeProvider = "knative"
+)
 
-	apisixProvider:         apisix{},
-	contourProvider:        contour{},
-	gatewayAPIBetaProvider: gatewayAPIBeta{},
-	glooProvider:           gloo{},
-	kumaProvider:           kuma{},
-	kumaHTTPProvider:       kumaHTTP{},
-	linkerdProvider:        smi{provider: linkerdProvider, version: "v1alpha1", mesh: linkerdProvider},
-	osmProvider:            smi{provider: osmProvider, version: "v1alpha2", mesh: osmProvider},
-	skipperProvider:        skipper{},
-	"smi:v1alpha1":         smiOf("v1alpha1", ""),
-	"smi:v1alpha2":         smiOf("v1alpha2", ""),
-	"smi:v1alpha3":         smiOf("v1alpha3", ""),
-}
-
-// Router is one way of splitting traffic. It may also be a Chooser, an Inspector or an Editor.
+// Router is one way of splitting traffic. It may also be a Chooser, an Inspector, an Editor or an Intercepting.
 type Router interface {
 	// Kinds lists the kinds of object that the router makes, reads or edits. The cluster must serve them all.
 	Kinds() []Kind
@@ -57,8 +42,23 @@ type Router interface {
 	Pending(live *unstructured.Unstructured) string
 	// Series says where the built-in checks find the app's requests.
 	// There are none for a target whose series cannot be told from the primary's.
-	Series(*v1beta1.Canary) (Series, bool)
+	Series(*v1beta1.Canary) (promql.Series, bool)
 }
+
+// NoStatus is the Pending of a router whose objects do not say whether they were accepted.
+type NoStatus struct{}
+
+// Pending is always empty.
+func (NoStatus) Pending(*unstructured.Unstructured) string { return "" }
+
+// NoObjects is the Kinds, Render and Pending of a router that makes no object.
+type NoObjects struct{ NoStatus }
+
+// Kinds is empty.
+func (NoObjects) Kinds() []Kind { return nil }
+
+// Render returns nothing.
+func (NoObjects) Render(Input) ([]*unstructured.Unstructured, error) { return nil, nil }
 
 // Features are what a router can do for a run.
 type Features struct {
@@ -100,9 +100,6 @@ type Input struct {
 	Cluster  Cluster
 }
 
-// DefaultAnnotationsPrefix is the one that the NGINX ingress controller reads unless it is told otherwise.
-const DefaultAnnotationsPrefix = "nginx.ingress.kubernetes.io"
-
 // Settings are the controller's flags that routers read.
 type Settings struct {
 	// IngressClass is -ingress-class, and AnnotationsPrefix is -ingress-annotations-prefix.
@@ -115,15 +112,34 @@ type Kind struct {
 	Resource string
 	// Global is true for a kind whose objects are in no namespace.
 	Global bool
+	// Overlay is true for a kind that only diverts requests from a route that the user has. Left behind at
+	// hand-back, it would outrank the user's later edits. Any other kind may be the only way in, so it stays.
+	Overlay bool
+	// UsedBy, if set, is the only kind that leads to this one, which stays at hand-back only along with that.
+	UsedBy string
+	// CredentialsField is the field of spec that names credentials, in a kind that can be read across namespaces.
+	CredentialsField string
 }
 
-// credentialFields are in the specs of the kinds that a Canary can read from another namespace.
-var credentialFields = map[Kind]string{upstreamKind: "sslConfig"}
+// NewKind returns a namespaced Kind that stays at hand-back.
+func NewKind(group, version, kind, resource string) Kind {
+	gvk := schema.GroupVersionKind{Group: group, Version: version, Kind: kind}
+	return Kind{GroupVersionKind: gvk, Resource: resource}
+}
+
+// AsOverlay returns the Kind with Overlay set.
+func (k Kind) AsOverlay() Kind {
+	k.Overlay = true
+	return k
+}
+
+// IngressKind is Kubernetes's own, which several routers copy.
+var IngressKind = NewKind(networkingv1.GroupName, "v1", "Ingress", "ingresses").AsOverlay()
 
 // Credentials returns the field in which an object names any, or nothing.
 func (k Kind) Credentials(object *unstructured.Unstructured) string {
-	if field := credentialFields[k]; kube.Field(object.Object, "spec")[field] != nil {
-		return field
+	if kube.Field(object.Object, "spec")[k.CredentialsField] != nil {
+		return k.CredentialsField
 	}
 	return ""
 }
@@ -139,37 +155,12 @@ type Unsupported struct {
 	Blocks bool
 }
 
-// Lookup returns the router for a value of spec.provider or -mesh-provider.
-func Lookup(provider string) (Router, error) {
-	if router, ok := routers[provider]; ok {
-		return router, nil
-	}
-	if router, ok := variant(provider); ok {
-		return router, nil
-	}
-	supported := strings.Join(append(Providers(), KnativeProvider), ", ")
-	if strings.HasPrefix(provider, "appmesh") {
-		return nil, fmt.Errorf("provider %q: App Mesh is not served, as AWS set its end of support for September 2026: use one of %s", provider, supported)
-	}
-	return nil, fmt.Errorf("provider %q is unknown: use one of %s", provider, supported)
-}
-
-// Kinds lists the kinds that any router uses, each version once, in a stable order.
-func Kinds() []Kind {
-	var kinds []Kind
-	for _, form := range everyForm() {
-		kinds = append(kinds, form.Kinds()...)
-	}
-	return distinct(kinds)
-}
-
-// distinct drops repeats and keeps the order.
-func distinct[T comparable](items []T) []T {
-	var kept []T
-	for _, item := range items {
-		if !slices.Contains(kept, item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
+// Cluster is a router's view of the user's objects. It reads caches, and a change to whatever was
+// read, or looked for, brings another pass.
+type Cluster interface {
+	// Serves reports whether objects of a kind can be read.
+	Serves(Kind) bool
+	// Get returns a copy of an object, with no status and with this Canary's own changes undone.
+	// The kind must be among the Kinds of some form. The error names the object and the cause.
+	Get(kind Kind, namespace, name string) (*unstructured.Unstructured, error)
 }

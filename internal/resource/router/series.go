@@ -1,106 +1,84 @@
 package router
 
 import (
-	"fmt"
-	"strings"
+	"regexp"
+	"time"
+
+	"github.com/haldane-cd/haldane/internal/resource/router/promql"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// Series says where an app's requests are counted and timed, and writes the PromQL that reads them.
-// Each window is a PromQL duration.
-//
-// Installations label the same requests in several ways, so a side has a list of meters. The first that has
-// series, or requests if it yields, is read and the rest are not, which is why no request counts twice.
-type Series struct {
-	// primary is nil where the primary has no series of its own. Otherwise it matches canary, meter by meter.
-	canary, primary []meter
-	// atRest, if set, has series between runs, where the primary's meters may not.
-	atRest []meter
-	// bypassed is set if the router sends the canary no requests of its own during the analysis.
-	bypassed bool
-	// advice is the usual way out when there are no series.
-	advice string
-	native bool
+// SeriesOf implements Router.Series for a router that measures both sides alike. of gives no meters for a
+// target whose sides cannot be told apart.
+func SeriesOf(of func(*v1beta1.Canary, Side) []promql.Meter, c *v1beta1.Canary, advice string) (promql.Series, bool) {
+	series := promql.Series{Canary: of(c, CanarySide), Primary: of(c, PrimarySide), Advice: advice}
+	return series, len(series.Canary) > 0
 }
 
-// Native returns the Series whose SuccessRate, Duration, CanaryRequests and PrimaryRequests read native
-// histograms. Only Prometheus 3 and its like can parse them, so ask one only after the classic form has
-// given no sample. A query is empty where the classic form reads plain counters, which are never native.
-func (s Series) Native() Series {
-	s.native = true
-	return s
-}
+// AppAdvice is the usual remedy when the app's own series are missing.
+const AppAdvice = "have the app export that histogram, and have Prometheus scrape its pods and label them " +
+	"with namespace and pod, or with kubernetes_namespace and kubernetes_pod_name"
 
-// SuccessRate is the PromQL for request-success-rate, in percent.
-func (s Series) SuccessRate(window string) string {
-	return s.read(s.canary, window, reading.successRate)
-}
-
-// Duration is the PromQL for request-duration, in milliseconds.
-func (s Series) Duration(window string) string {
-	return s.read(s.canary, window, reading.duration)
-}
-
-// CanaryRequests is the PromQL for the number of the canary's requests. It gives no sample if no series match.
-func (s Series) CanaryRequests(window string) string {
-	return s.read(s.canary, window, reading.requests)
-}
-
-// PrimaryRequests is as CanaryRequests. It reports false where the primary has no series of its own.
-func (s Series) PrimaryRequests(window string) (string, bool) {
-	return s.read(s.primary, window, reading.requests), s.primary != nil
-}
-
-// Present is PromQL that gives a sample if, in the last hour, the app had the series that the checks rest on.
-// It finds native histograms too.
-func (s Series) Present() string {
-	return firstOf(s.resting(), func(m meter) string {
-		selectors := m.counter(false).selectors(m.scopes)
-		if native := m.counter(true); native.name != "" {
-			selectors = append(selectors, native.selectors(m.scopes)...)
-		}
-		return "count(" + union("last_over_time(%s[1h])", selectors) + ")"
-	})
-}
-
-// Missing is a clause that says what Present looked for, and the usual way out.
-func (s Series) Missing() string {
-	usual := s.resting()[0]
-	return fmt.Sprintf("Prometheus has no series %s: %s", usual.counter(false).selectors(usual.scopes)[0], s.advice)
-}
-
-func (s Series) resting() []meter {
+// PodMeters are those of the app itself, for a target whose pods have the side in their names.
+func PodMeters(c *v1beta1.Canary, s Side) []promql.Meter {
+	pods, primaryPods, ok := PodPatterns(c.Spec.TargetRef)
 	switch {
-	case s.atRest != nil:
-		return s.atRest
-	case s.primary != nil:
-		return s.primary
+	case !ok:
+		return nil
+	case s == PrimarySide:
+		return AppMeters(c, primaryPods)
 	default:
-		return s.canary
+		return AppMeters(c, pods)
 	}
 }
 
-// maxQueryLen is the longest query that VictoriaMetrics takes by default. Only very long names come near it.
-const maxQueryLen = 16 << 10
-
-func (s Series) read(meters []meter, window string, query func(reading) string) string {
-	write := func(terse bool) string {
-		return firstOf(meters, func(m meter) string {
-			return query(reading{meter: m, window: window, native: s.native, terse: terse})
+// AppMeters read the series that some pods export, under either pair of labels that scrape configs write.
+func AppMeters(c *v1beta1.Canary, pods string) (meters []promql.Meter) {
+	for _, name := range [][2]string{{"kubernetes_namespace", "kubernetes_pod_name"}, {"namespace", "pod"}} {
+		namespace := promql.Eq(name[0], c.Namespace)
+		meters = append(meters, promql.Meter{
+			Scopes: []promql.Labels{{namespace, promql.Match(name[1], pods)}},
+			Failures: []promql.Labels{
+				{promql.Match("status", "5.*")},
+				{promql.NotMatch("status", "5.*"), promql.Match("code", "5..")},
+			},
+			Histogram: "http_request_duration_seconds", Unit: time.Second,
+			Scrapes: []string{"up" + promql.Labels{namespace}.String()}, InApp: true, HasProbes: true,
 		})
 	}
-	if text := write(false); len(text) <= maxQueryLen {
-		return text
-	}
-	return write(true)
+	return meters
 }
 
-// firstOf joins queries that each give one sample with no labels, or none, so that the first sample is the result.
-func firstOf(meters []meter, query func(meter) string) string {
-	var queries []string
-	for _, m := range meters {
-		if text := query(m); text != "" {
-			queries = append(queries, text)
-		}
+// maxPrefix is the length to which Kubernetes cuts a generated name before it adds five random characters.
+const maxPrefix = 58
+
+// podPattern matches the names of the target's pods, and never those of the primary's.
+func podPattern(target v1beta1.LocalObjectReference) (pattern string, ok bool) {
+	name := regexp.QuoteMeta(target.Name)
+	switch {
+	case target.Kind == "Service":
+		return "", false // Its pods are named after workloads that the Canary does not know.
+	case len(target.Name+"-") >= maxPrefix:
+		return "", false // The cut leaves both sides with the same prefix.
+	case target.Kind == "DaemonSet":
+		return name + "-[0-9a-zA-Z]{5}", true
+	case len(target.Name+"-primary-0123456789-") > maxPrefix:
+		// The cut may take the last hyphen of either side. A template hash never spells "primary".
+		return name + "-[4-9bcdf]+-?[0-9a-zA-Z]{5}", true
+	default:
+		return name + "-[0-9a-zA-Z]+-[0-9a-zA-Z]+", true
 	}
-	return strings.Join(distinct(queries), " or ")
+}
+
+// PodPatterns returns a regular expression for the names of each side's pods, if they can be told apart.
+func PodPatterns(target v1beta1.LocalObjectReference) (canary, primary string, ok bool) {
+	if canary, ok = podPattern(target); !ok {
+		return "", "", false
+	}
+	const random = "[0-9a-zA-Z]{5}"
+	prefix := target.Name + "-primary-"
+	if len(prefix) >= maxPrefix || target.Kind == "DaemonSet" {
+		return canary, regexp.QuoteMeta(prefix[:min(len(prefix), maxPrefix)]) + random, true
+	}
+	return canary, regexp.QuoteMeta(prefix) + "[0-9a-zA-Z]+-?" + random, true
 }

@@ -10,7 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
 
@@ -36,7 +36,7 @@ func TestEachOverlayNamesItsProvider(t *testing.T) {
 		}
 		args := parse(t, kustomize(t, overlay.Name())).deployment(t, "haldane").Spec.Template.Spec.Containers[0].Args
 		provider := strings.TrimPrefix(args[len(args)-1], "-mesh-provider=")
-		if _, err := router.Lookup(provider); err != nil || !strings.HasPrefix(provider, overlay.Name()) {
+		if _, err := registry.Lookup(provider); err != nil || !strings.HasPrefix(provider, overlay.Name()) {
 			t.Errorf("overlay %s has the provider %s: %v", overlay.Name(), provider, err)
 		}
 	}

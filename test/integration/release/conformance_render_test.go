@@ -11,13 +11,14 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/nginx"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 func (c *candidate) input(canary *v1beta1.Canary, traffic router.Traffic) router.Input {
 	return router.Input{
 		Canary: canary, Traffic: traffic, SelectorKey: "app", SelectorValue: c.name,
-		Settings: router.Settings{AnnotationsPrefix: router.DefaultAnnotationsPrefix}, Cluster: c,
+		Settings: router.Settings{AnnotationsPrefix: nginx.DefaultAnnotationsPrefix}, Cluster: c,
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -25,7 +26,7 @@ import (
 // routerCRDs makes the shared cluster serve the kinds of every router.
 var routerCRDs = sync.OnceValue(func() error {
 	var kinds []sandbox.Kind
-	for _, kind := range router.Kinds() {
+	for _, kind := range registry.Kinds() {
 		kinds = append(kinds, sandbox.Kind(kind))
 	}
 	return shared.Serve(context.Background(), kinds)
@@ -36,7 +37,7 @@ var routerCRDs = sync.OnceValue(func() error {
 // A file's first document is laid over the Canary's spec, and any others are the user's own objects.
 func TestEveryRouterConforms(t *testing.T) {
 	t.Parallel()
-	for _, provider := range router.Providers() {
+	for _, provider := range registry.Providers() {
 		stem := strings.ReplaceAll(provider, ":", "-")
 		variants, err := filepath.Glob("testdata/conformance/" + stem + ".*.yaml")
 		must(t, err)
@@ -77,7 +78,7 @@ func newCandidate(t *testing.T, provider, file string) *candidate {
 	must(t, yaml.UnmarshalStrict([]byte(spec), &c.canary.Spec))
 	c.apply(objects)
 
-	c.router, err = router.Lookup(provider)
+	c.router, err = registry.Lookup(provider)
 	must(t, err)
 	c.form = router.FormFor(c.router, c.canary, c)
 	for _, kind := range c.form.Kinds() {
@@ -111,7 +112,7 @@ func (a *app) routes(kind router.Kind, namespace string) dynamic.ResourceInterfa
 }
 
 func routeKindOf(u *unstructured.Unstructured) router.Kind {
-	kinds := router.Kinds()
+	kinds := registry.Kinds()
 	return kinds[slices.IndexFunc(kinds, func(k router.Kind) bool { return k.GroupVersionKind == u.GroupVersionKind() })]
 }
 
@@ -246,7 +247,7 @@ func (c *candidate) assertHandBackRestores() {
 	}
 	for _, u := range made {
 		live, err := c.live(u)
-		if stays := router.OutlastsCanary(u.GetKind(), kinds); stays != (err == nil) {
+		if stays := registry.OutlastsCanary(u.GetKind(), kinds); stays != (err == nil) {
 			c.t.Fatalf("%s %s: want it to stay: %t, got %v", u.GetKind(), u.GetName(), stays, err)
 		}
 		if err == nil {

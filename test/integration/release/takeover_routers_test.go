@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -36,7 +36,7 @@ func (a *app) useNGINX() {
 func (c *cluster) serveIstio(t testing.TB) {
 	t.Helper()
 	var kinds []sandbox.Kind
-	for _, kind := range router.Kinds() {
+	for _, kind := range registry.Kinds() {
 		if kind.Group == virtualServiceKind.Group {
 			kinds = append(kinds, sandbox.Kind(kind))
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/haldane-cd/haldane/internal/core/compare"
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/promql"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -24,7 +24,7 @@ type reading struct {
 
 // prometheus holds the scrapes of one proxy, and answers the built-in success rate's queries from them.
 type prometheus struct {
-	series  router.Series
+	series  promql.Series
 	scrapes []reading
 	now     time.Time
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/compare"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -59,7 +59,7 @@ func newJudge(t *testing.T, metric v1beta1.CanaryMetric) judge {
 	}}
 	server := httptest.NewServer(j.prometheus)
 	t.Cleanup(server.Close)
-	traefik, err := router.Lookup("traefik")
+	traefik, err := registry.Lookup("traefik")
 	if err != nil {
 		t.Fatal(err)
 	}

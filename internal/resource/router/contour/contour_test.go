@@ -1,0 +1,26 @@
+package contour
+
+import (
+	"testing"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/test/framework/routertest"
+)
+
+func TestPending(t *testing.T) {
+	routertest.AssertPending(t, Router{}, map[string]string{
+		`{currentStatus: NotReconciled}`:                                                                           "",
+		`{conditions: [{type: Valid, status: "True", observedGeneration: 2}]}`:                                     "",
+		`{conditions: [{type: Valid, status: "True", observedGeneration: 1}]}`:                                     "has a change that Contour has not accepted yet",
+		`{conditions: [{type: Valid, status: "False", message: see errors, errors: [{message: it is orphaned}]}]}`: "is not accepted by Contour: it is orphaned",
+	})
+}
+
+func TestTheIngressClassFlagReachesTheProxy(t *testing.T) {
+	c := routertest.Meshed(t, `service: {gateways: [public, mesh]}`)
+	proxies, err := Router{}.Render(router.Input{Canary: c, Settings: router.Settings{IngressClass: "edge"}})
+	if err != nil || kube.Field(proxies[0].Object, "spec")["ingressClassName"] != "edge" {
+		t.Errorf("got %v, %v", proxies, err)
+	}
+}

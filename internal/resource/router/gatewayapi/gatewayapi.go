@@ -1,0 +1,168 @@
+// Package gatewayapi splits traffic with an HTTPRoute of its own, or with the user's HTTPRoutes and GRPCRoutes.
+package gatewayapi
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// Provider is a value of spec.provider.
+const Provider = "gatewayapi:v1"
+
+var httpRouteKind = router.NewKind(gatewayv1.GroupName, "v1", "HTTPRoute", "httproutes")
+
+// Router makes an HTTPRoute.
+type Router struct{}
+
+func (Router) Kinds() []router.Kind { return []router.Kind{httpRouteKind} }
+
+func (Router) Features() router.Features {
+	return router.Features{Splits: true, Matches: true, Mirrors: true, Sticks: true}
+}
+
+func (Router) Intercepts() bool { return true }
+
+func (Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
+	if in.Canary.Spec.Service == nil {
+		return nil, router.ErrNoService
+	}
+	r := router.Report{Provider: Provider}
+	spec, base := serviceRoute(in.Canary.Spec.Service, &r)
+	if err := r.Err(); err != nil {
+		return nil, err
+	}
+	spec.Rules = newRuleSet(in.Canary, base, &r).rules(in.Traffic)
+	return []*unstructured.Unstructured{router.ApexObject(in, httpRouteKind, spec)}, nil
+}
+
+func (g Router) Check(c *v1beta1.Canary) []router.Unsupported {
+	r := router.Report{Provider: Provider}
+	r.Service(c, "hosts", "gatewayRefs", "match", "headers", "rewrite", "mirror", "corsPolicy", "timeout", "backendTimeout", "interceptorRef")
+	return g.check(c, &r)
+}
+
+// check reports what cannot be translated.
+func (g Router) check(c *v1beta1.Canary, r *router.Report) []router.Unsupported {
+	if c.Spec.Service != nil {
+		_, base := serviceRoute(c.Spec.Service, r)
+		newRuleSet(c, base, r)
+	}
+	return r.Finish(c, g.Features())
+}
+
+// BetaProvider is a value of spec.provider.
+const BetaProvider = "gatewayapi:v1beta1"
+
+var betaHTTPRouteKind = router.NewKind(gatewayv1.GroupName, "v1beta1", "HTTPRoute", "httproutes")
+
+// Beta makes the HTTPRoute of Router in the older version. It has no timeouts and no
+// CORS: CRDs that serve only that version lack them, and Flagger's routes did too.
+type Beta struct{}
+
+func (Beta) Kinds() []router.Kind { return []router.Kind{betaHTTPRouteKind} }
+
+func (Beta) Features() router.Features { return Router{}.Features() }
+
+func (Beta) Intercepts() bool { return true }
+
+func (Beta) Render(in router.Input) ([]*unstructured.Unstructured, error) {
+	in.Canary = withoutV1Fields(in.Canary)
+	objects, err := Router{}.Render(in)
+	for _, route := range objects {
+		route.SetGroupVersionKind(betaHTTPRouteKind.GroupVersionKind)
+	}
+	return objects, err
+}
+
+func withoutV1Fields(c *v1beta1.Canary) *v1beta1.Canary {
+	if c.Spec.Service == nil {
+		return c
+	}
+	older, service := *c, *c.Spec.Service
+	service.Timeout, service.BackendTimeout, service.CORSPolicy = "", "", nil
+	older.Spec.Service = &service
+	return &older
+}
+
+func (Beta) Check(c *v1beta1.Canary) []router.Unsupported {
+	r := router.Report{Provider: BetaProvider}
+	r.Service(c, "hosts", "gatewayRefs", "match", "headers", "rewrite", "mirror", "interceptorRef")
+	return Router{}.check(withoutV1Fields(c), &r)
+}
+
+func (Beta) Pending(live *unstructured.Unstructured) string {
+	return Router{}.Pending(live)
+}
+
+// Pending looks only at Accepted. Some gateways set ResolvedRefs to False
+// while the canary has no pods, which is how it should be between releases.
+func (Router) Pending(live *unstructured.Unstructured) string {
+	name := router.NameOf(live)
+	var route struct { // what every kind of route has
+		metav1.ObjectMeta `json:"metadata"`
+		Spec              gatewayv1.CommonRouteSpec `json:"spec"`
+		Status            gatewayv1.RouteStatus     `json:"status"`
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &route); err != nil {
+		return router.Unreadable(live, err)
+	}
+	// Going by the spec skips the entries that former parents have left behind.
+	for _, ref := range route.Spec.ParentRefs {
+		listed := parentOf(ref, route.Namespace)
+		for _, status := range route.Status.Parents {
+			accepted := meta.FindStatusCondition(status.Conditions, string(gatewayv1.RouteConditionAccepted))
+			switch {
+			case accepted == nil || !listed.answeredBy(parentOf(status.ParentRef, route.Namespace)):
+			// A gateway that never sets observedGeneration must not hold a run for ever.
+			case accepted.ObservedGeneration != 0 && accepted.ObservedGeneration < route.Generation:
+				return fmt.Sprintf("%s has a change that %s has not accepted yet", name, listed)
+			case accepted.Status != metav1.ConditionTrue:
+				return strings.TrimSuffix(fmt.Sprintf("%s is not accepted by %s: %s: %s", name, listed, accepted.Reason, accepted.Message), ": ")
+			}
+		}
+	}
+	return ""
+}
+
+// parent is a ParentReference with its defaults filled in.
+type parent struct {
+	group     gatewayv1.Group
+	kind      gatewayv1.Kind
+	namespace gatewayv1.Namespace
+	name      gatewayv1.ObjectName
+	section   gatewayv1.SectionName
+	port      gatewayv1.PortNumber
+}
+
+func parentOf(ref gatewayv1.ParentReference, routeNamespace string) parent {
+	return parent{
+		group:     ptr.Deref(ref.Group, gatewayv1.GroupName),
+		kind:      ptr.Deref(ref.Kind, "Gateway"),
+		namespace: ptr.Deref(ref.Namespace, gatewayv1.Namespace(routeNamespace)),
+		name:      ref.Name,
+		section:   ptr.Deref(ref.SectionName, ""),
+		port:      ptr.Deref(ref.Port, 0),
+	}
+}
+
+// answeredBy allows for a gateway that leaves the port out of its status, since support for it is optional.
+func (p parent) answeredBy(reported parent) bool {
+	if reported.port == 0 {
+		p.port = 0
+	}
+	return p == reported
+}
+
+func (p parent) String() string {
+	return fmt.Sprintf("%s %s/%s", p.kind, p.namespace, p.name)
+}

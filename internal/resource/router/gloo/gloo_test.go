@@ -1,0 +1,22 @@
+package gloo
+
+import (
+	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/routertest"
+)
+
+func TestPending(t *testing.T) {
+	routertest.AssertPending(t, Router{}, map[string]string{
+		`{statuses: {gloo-system: {state: Warning, reason: no endpoints}}}`:    "",
+		`{statuses: {a: {state: 1}, b: {state: Rejected, reason: bad regex}}}`: "is not accepted by Gloo: bad regex",
+		`{state: 2}`: "is not accepted by Gloo: it gives no reason",
+	})
+}
+
+func TestUnfitObjectsOfTheUserAreNamed(t *testing.T) {
+	const route = `{apiVersion: apisix.apache.org/v2, kind: ApisixRoute, metadata: {name: a, namespace: shop}, spec: `
+	routertest.AssertUnfit(t, Router{}, map[string]string{
+		route + `{}}`: "Upstream shop/a does not exist",
+	})
+}

@@ -1,0 +1,187 @@
+// Package istio splits traffic with a VirtualService: one of its own, or the user's.
+package istio
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+const (
+	// Provider is a value of spec.provider.
+	Provider = "istio"
+	// meshGateway is Istio's name for all of its sidecars.
+	meshGateway = "mesh"
+)
+
+// Router makes a VirtualService, and a DestinationRule for each side.
+type Router struct {
+	router.NoStatus // Istio does not say when its proxies have a change
+	// legacy is for Istio before 1.22, which serves the same fields as v1beta1 only.
+	legacy bool
+	// tcp is for appProtocol tcp, where there are connections and no requests.
+	tcp bool
+}
+
+type virtualServiceSpec struct {
+	Hosts    []string    `json:"hosts,omitempty"`
+	Gateways []string    `json:"gateways,omitempty"`
+	HTTP     []routeRule `json:"http,omitempty"`
+	TCP      []routeRule `json:"tcp,omitempty"`
+}
+
+type destinationRuleSpec struct {
+	Host          string                 `json:"host"`
+	TrafficPolicy *v1beta1.TrafficPolicy `json:"trafficPolicy,omitempty"`
+}
+
+func (Router) Forms() []router.Router {
+	legacy := Router{legacy: true}
+	return []router.Router{Router{}, legacy, Router{tcp: true}, Router{tcp: true, legacy: true}, withUserRoutes{}, withUserRoutes{legacy}}
+}
+
+func (Router) Choose(c *v1beta1.Canary, cluster router.Cluster) router.Router {
+	if len(c.Spec.RouteRefs) > 0 {
+		return router.FirstServed([]router.Router{withUserRoutes{}, withUserRoutes{Router{legacy: true}}}, cluster)
+	}
+	tcp := c.Spec.Service != nil && strings.EqualFold(c.Spec.Service.AppProtocol, "tcp")
+	return router.FirstServed([]router.Router{Router{tcp: tcp}, Router{tcp: tcp, legacy: true}}, cluster)
+}
+
+func (i Router) kind(name, resource string) router.Kind {
+	version := "v1"
+	if i.legacy {
+		version = "v1beta1"
+	}
+	return router.NewKind("networking.istio.io", version, name, resource)
+}
+
+func (i Router) virtualServices() router.Kind { return i.kind("VirtualService", "virtualservices") }
+
+func (i Router) destinationRules() router.Kind {
+	kind := i.kind("DestinationRule", "destinationrules")
+	kind.UsedBy = i.virtualServices().Kind // after a hand-back, only our own still leads to the sides
+	return kind
+}
+
+func (i Router) Kinds() []router.Kind {
+	return []router.Kind{i.virtualServices(), i.destinationRules()}
+}
+
+func (i Router) Features() router.Features {
+	return router.Features{Splits: true, Matches: !i.tcp, Mirrors: !i.tcp, Sticks: !i.tcp}
+}
+
+// Render puts the DestinationRules first, so that no request meets a side without its policy.
+func (i Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
+	c := in.Canary
+	if c.Spec.Service == nil {
+		return nil, router.ErrNoService
+	}
+	r := router.Report{Provider: Provider}
+	spec, base, policy := hostsOf(c, &r), i.baseRule(c.Spec.Service, &r), trafficPolicy(c.Spec.Service, &r)
+	if err := r.Err(); err != nil {
+		return nil, err
+	}
+	if rules := i.rules(c, base, in.Traffic, &r); i.tcp {
+		spec.TCP = rules
+	} else {
+		spec.HTTP = rules
+	}
+	return []*unstructured.Unstructured{
+		i.destinationRule(c, router.PrimarySide, policy), i.destinationRule(c, router.CanarySide, policy),
+		router.ApexObject(in, i.virtualServices(), spec),
+	}, nil
+}
+
+func (i Router) destinationRule(c *v1beta1.Canary, s router.Side, policy *v1beta1.TrafficPolicy) *unstructured.Unstructured {
+	spec := destinationRuleSpec{Host: s.Service(c), TrafficPolicy: policy}
+	return router.NewObject(i.destinationRules(), c.Namespace, spec.Host, kube.Encode(&spec))
+}
+
+// hostsOf returns a VirtualService with no rules.
+func hostsOf(c *v1beta1.Canary, r *router.Report) virtualServiceSpec {
+	service := c.Spec.Service
+	spec := virtualServiceSpec{Hosts: router.Distinct(service.Hosts), Gateways: router.Distinct(service.Gateways)}
+	if service.Delegation {
+		if len(spec.Hosts)+len(spec.Gateways) > 0 {
+			r.Block(errors.New("spec.service.delegation leaves hosts and gateways to the VirtualService that delegates: remove them, or it"))
+		}
+		return virtualServiceSpec{}
+	}
+	if !slices.Contains(spec.Hosts, c.ServiceName()) && !slices.Contains(spec.Hosts, "*") {
+		spec.Hosts = append(spec.Hosts, c.ServiceName())
+	}
+	if len(spec.Gateways) == 0 {
+		spec.Gateways = []string{meshGateway}
+	}
+	return spec
+}
+
+func (i Router) Check(c *v1beta1.Canary) []router.Unsupported {
+	r, handled := router.Report{Provider: Provider}, []string{"hosts", "gateways", "delegation", "match", "trafficPolicy"}
+	if i.tcp {
+		r.Provider += " and appProtocol tcp"
+	} else {
+		handled = append(handled, "rewrite", "timeout", "retries", "headers", "corsPolicy")
+	}
+	r.Service(c, handled...)
+	if c.Spec.Service != nil {
+		hostsOf(c, &r)
+		trafficPolicy(c.Spec.Service, &r)
+		i.rules(c, i.baseRule(c.Spec.Service, &r), router.Traffic{}, &r)
+	}
+	return r.Finish(c, i.Features())
+}
+
+// trafficPolicy returns spec.service.trafficPolicy in a form that Istio's CRD accepts, or nil if there is none.
+func trafficPolicy(service *v1beta1.CanaryService, r *router.Report) *v1beta1.TrafficPolicy {
+	policy := service.TrafficPolicy.DeepCopy()
+	if policy == nil {
+		return nil
+	}
+	duration := func(field string, text *string) { *text = durationOf("trafficPolicy."+field, *text, r) }
+	if pool := policy.ConnectionPool; pool != nil && pool.HTTP != nil {
+		duration("connectionPool.http.idleTimeout", &pool.HTTP.IdleTimeout)
+	}
+	if outliers := policy.OutlierDetection; outliers != nil {
+		duration("outlierDetection.interval", &outliers.Interval)
+		duration("outlierDetection.baseEjectionTime", &outliers.BaseEjectionTime)
+	}
+	if balancer := policy.LoadBalancer; balancer != nil {
+		duration("loadBalancer.warmupDurationSecs", &balancer.WarmupDurationSecs)
+		if hash := balancer.ConsistentHash; hash != nil && hash.HTTPCookie != nil && hash.HTTPCookie.Name == "" {
+			r.Block(errors.New("spec.service.trafficPolicy.loadBalancer.consistentHash.httpCookie has no name: give it one"))
+		}
+	}
+	return policy
+}
+
+// timeoutOf leaves out a timeout of zero, which the CRD refuses and which is Istio's default.
+func timeoutOf(field, text string, r *router.Report) string {
+	if timeout, err := time.ParseDuration(text); err == nil && timeout == 0 {
+		return ""
+	}
+	return durationOf(field, text, r)
+}
+
+// durationOf returns a duration as it is written, or in seconds if it counts days, which the CRD cannot.
+func durationOf(field, text string, r *router.Report) string {
+	if duration, err := time.ParseDuration(text); text == "" || err == nil && duration >= time.Millisecond {
+		return text
+	}
+	seconds, ok := router.ParseSeconds(text)
+	if !ok || seconds < 1 {
+		r.Block(fmt.Errorf("spec.service.%s %q is not a duration of 1ms or more, as Istio needs: write it like 500ms, 30s or 24h", field, text))
+	}
+	return strconv.FormatFloat(seconds, 'f', -1, 64) + "s"
+}

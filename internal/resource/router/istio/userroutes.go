@@ -1,0 +1,159 @@
+package istio
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/userroute"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// withUserRoutes edits the user's VirtualServices. Their DestinationRule goes on serving the primary.
+type withUserRoutes struct{ Router }
+
+func (i withUserRoutes) routes() userroute.Editor {
+	return userroute.Editor{Provider: Provider, Kinds: []router.Kind{i.virtualServices()}, Dialect: dialect{}, Valid: audienceValid}
+}
+
+// Render makes the canary's DestinationRule, if there is a policy for it.
+func (i withUserRoutes) Render(in router.Input) ([]*unstructured.Unstructured, error) {
+	c, r := in.Canary, router.Report{}
+	if c.Spec.Service == nil {
+		return nil, router.ErrNoService
+	}
+	policy := trafficPolicy(c.Spec.Service, &r)
+	if err := r.Err(); err != nil || policy == nil {
+		return nil, err
+	}
+	return []*unstructured.Unstructured{i.destinationRule(c, router.CanarySide, policy)}, nil
+}
+
+func (i withUserRoutes) Check(c *v1beta1.Canary) []router.Unsupported {
+	r := router.Report{Found: i.routes().Check(c, i.Features(), "trafficPolicy")}
+	if c.Spec.Service != nil {
+		trafficPolicy(c.Spec.Service, &r)
+	}
+	return r.Found
+}
+
+func (i withUserRoutes) Inspect(in router.Input) []router.Unsupported { return i.routes().Inspect(in) }
+
+func (i withUserRoutes) Edit(in router.Input) ([]router.Edit, error) { return i.routes().Edit(in) }
+
+func (withUserRoutes) Restore(edited *unstructured.Unstructured, undo json.RawMessage) {
+	userroute.Restore(dialect{}, edited, undo)
+}
+
+type dialect struct{}
+
+func (dialect) Layout() (lists []string, backends string) {
+	return []string{"http", "tcp", "tls"}, "route"
+}
+
+func (dialect) Service(backend fields, namespace string) (name string, port int64) {
+	port, _, _ = unstructured.NestedInt64(backend, "destination", "port", "number")
+	return localService(userroute.TextAt(backend, "destination", "host"), namespace), port
+}
+
+// localService returns the Service of a namespace that a host names. Istio completes only a name with no dot.
+func localService(host, namespace string) string {
+	if name, domain, full := strings.Cut(host, "."); !full || strings.HasPrefix(domain, namespace+".svc.") {
+		return name
+	}
+	return ""
+}
+
+func (dialect) Weight(backend fields, alone bool) int64 {
+	if alone {
+		return 100
+	}
+	weight, _ := backend["weight"].(int64)
+	return weight
+}
+
+// Rename drops the subset, which only the first host's DestinationRule defines.
+func (dialect) Rename(backend fields, service string) {
+	destination := kube.Field(backend, "destination")
+	if _, domain, full := strings.Cut(userroute.TextAt(destination, "host"), "."); full {
+		service += "." + domain
+	}
+	destination["host"] = service
+	delete(destination, "subset")
+}
+
+func (dialect) SetCookie(backend fields, value string) error {
+	if router.HasHeader(kube.Field(backend, "headers", "response", "add"), router.SetCookieHeader) {
+		return errors.New("its destination adds a Set-Cookie header already: move that to the rule, or remove sessionAffinity")
+	}
+	kube.Set(backend, value, "headers", "response", "add", router.SetCookieHeader)
+	return nil
+}
+
+func (dialect) Mirror(rule, backend fields, percent int32) error {
+	for key := range rule {
+		if strings.HasPrefix(key, "mirror") {
+			return fmt.Errorf("it sets %s already: remove that, or spec.analysis.mirror", key)
+		}
+	}
+	if rule["mirror"] = backend["destination"]; percent > 0 {
+		rule["mirrorPercentage"] = fields{"value": int64(percent)}
+	}
+	return nil
+}
+
+func (dialect) Unmirror(rule fields, service, namespace string) {
+	if localService(userroute.TextAt(rule, "mirror", "host"), namespace) == service {
+		delete(rule, "mirror")
+		delete(rule, "mirrorPercentage")
+	}
+}
+
+// Twins needs no look at the rivals: Istio takes the first rule that matches, and a twin is right before its rule.
+func (dialect) Twins(_ *unstructured.Unstructured, rule fields, _ []fields, entries []v1beta1.AnalysisMatch) ([]fields, error) {
+	var narrowed []fields
+	for _, entry := range entries {
+		added := kube.Encode(new(routeMatch(entry)))
+		for _, match := range userroute.MatchesOf(rule, "match") {
+			match = runtime.DeepCopyJSON(match)
+			for _, key := range slices.Sorted(maps.Keys(added)) {
+				if err := addTests(match, key, kube.Field(added, key)); err != nil {
+					return nil, err
+				}
+			}
+			narrowed = append(narrowed, match)
+		}
+	}
+	twin := runtime.DeepCopyJSON(rule)
+	twin["match"] = userroute.AsList(narrowed)
+	return []fields{twin}, nil
+}
+
+// addTests adds to the tests that a match has, by name, under a key.
+func addTests(match fields, key string, added fields) error {
+	if match[key] == nil {
+		match[key] = fields{}
+	}
+	tests := kube.Field(match, key)
+	for _, name := range slices.Sorted(maps.Keys(added)) {
+		if tests == nil || router.HasHeader(tests, name) && !reflect.DeepEqual(tests[name], added[name]) {
+			return fmt.Errorf("it tests %s already, and a match can do so only once: choose another", name)
+		}
+		tests[name] = runtime.DeepCopyJSONValue(added[name])
+	}
+	return nil
+}
+
+func (dialect) Fits([]fields) error { return nil }
+
+// fields is a part of a user's route, as JSON decoding gives it.
+type fields = map[string]any

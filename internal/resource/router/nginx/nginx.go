@@ -1,0 +1,200 @@
+// Package nginx splits traffic with ingress-nginx's canary annotations.
+package nginx
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/userroute"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// DefaultAnnotationsPrefix is the one that the NGINX ingress controller reads unless it is told otherwise.
+const DefaultAnnotationsPrefix = "nginx.ingress.kubernetes.io"
+
+// Provider is a value of spec.provider.
+const Provider = "nginx"
+
+var errNoIngress = errors.New("spec.ingressRef is missing, and provider nginx needs it: name the Ingress that leads to the app")
+
+// Router makes a canary Ingress beside each of the user's, which it never changes.
+type Router struct{ router.NoStatus }
+
+func (Router) Kinds() []router.Kind { return []router.Kind{router.IngressKind} }
+
+func (Router) Features() router.Features { return router.Features{Splits: true, Matches: true} }
+
+func (Router) Render(in router.Input) (objects []*unstructured.Unstructured, err error) {
+	originals, err := ingressesOf(in)
+	if err != nil {
+		return nil, err
+	}
+	c, prefix := in.Canary, cmp.Or(in.Settings.AnnotationsPrefix, DefaultAnnotationsPrefix)+"/"
+	for _, original := range originals {
+		ingress := router.CopyOf(original, original.GetName()+"-canary")
+		numberPorts(in, ingress)
+		backends, _ := appBackends(c, ingress)
+		if len(backends) == 0 {
+			return nil, userroute.NoBackendError(original, "Service "+userroute.StableService(c))
+		}
+		for _, backend := range backends {
+			backend["name"] = router.CanarySide.Service(c)
+		}
+		keepOnly(ingress, router.CanarySide.Service(c))
+		annotations := ingress.GetAnnotations()
+		maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.HasPrefix(key, prefix+"canary") })
+		for key, value := range canaryAnnotations(c, in.Traffic.CanaryWeight) {
+			annotations[prefix+key] = value
+		}
+		ingress.SetAnnotations(annotations)
+		objects = append(objects, ingress)
+	}
+	return objects, nil
+}
+
+// keepOnly removes from an Ingress all that does not lead to a Service. In a canary Ingress, a rule
+// with no http makes ingress-nginx panic. And it stops serving any other backend that it meets there
+// first, as it does once the user's Ingress has been made anew and is the younger of the two.
+func keepOnly(ingress *unstructured.Unstructured, service string) {
+	spec := kube.Field(ingress.Object, "spec")
+	if userroute.TextAt(spec, "defaultBackend", "service", "name") != service {
+		delete(spec, "defaultBackend")
+	}
+	var rules []fields
+	for _, rule := range kube.Items(spec, "rules") {
+		http := kube.Field(rule, "http")
+		paths := slices.DeleteFunc(kube.Items(http, "paths"), func(path fields) bool { return userroute.TextAt(path, "backend", "service", "name") != service })
+		if len(paths) > 0 {
+			http["paths"], rules = userroute.AsList(paths), append(rules, rule)
+		}
+	}
+	if spec["rules"] = userroute.AsList(rules); len(rules) == 0 {
+		delete(spec, "rules")
+	}
+}
+
+// ingressNames lists those in spec.ingressRef and spec.routeRefs, each once.
+func ingressNames(c *v1beta1.Canary) (names []string) {
+	if c.Spec.IngressRef != nil {
+		names = append(names, c.Spec.IngressRef.Name)
+	}
+	for _, ref := range c.Spec.RouteRefs {
+		names = append(names, ref.Name)
+	}
+	return router.Distinct(names)
+}
+
+func ingressesOf(in router.Input) ([]*unstructured.Unstructured, error) {
+	c := in.Canary
+	ingresses, err := userroute.Named(in, Provider, router.IngressKind)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(ingressNames(c)) == 0:
+		return nil, errNoIngress
+	case len(ingressNames(c)) == len(ingresses): // spec.ingressRef adds none
+		return ingresses, nil
+	}
+	first, err := router.Referenced(in, "spec.ingressRef", router.IngressKind, c.Namespace, c.Spec.IngressRef.Name)
+	return append([]*unstructured.Unstructured{first}, ingresses...), err
+}
+
+// ingressBackends returns the Service backends of an Ingress, themselves and not copies.
+func ingressBackends(ingress *unstructured.Unstructured) []fields {
+	spec := kube.Field(ingress.Object, "spec")
+	all := []fields{kube.Field(spec, "defaultBackend", "service")}
+	for _, rule := range kube.Items(spec, "rules") {
+		for _, path := range kube.Items(kube.Field(rule, "http"), "paths") {
+			all = append(all, kube.Field(path, "backend", "service"))
+		}
+	}
+	return all
+}
+
+// appBackends returns those that lead to the app, and the ports of those that the canary cannot stand in for.
+func appBackends(c *v1beta1.Canary, ingress *unstructured.Unstructured) (found []fields, lacking []string) {
+	for _, backend := range ingressBackends(ingress) {
+		number, _, _ := unstructured.NestedInt64(backend, "port", "number")
+		switch name := userroute.TextAt(backend, "port", "name"); {
+		case backend["name"] != c.ServiceName() && backend["name"] != userroute.StableService(c):
+		case userroute.SidesHavePort(c, number, name):
+			found = append(found, backend)
+		default:
+			lacking = append(lacking, cmp.Or(name, strconv.FormatInt(number, 10)))
+		}
+	}
+	return found, router.Distinct(lacking)
+}
+
+// canaryAnnotations returns the canary annotations, without their prefix. NGINX sends the canary what
+// matches and also a share of the rest, so beside a match the weight stays 0.
+func canaryAnnotations(c *v1beta1.Canary, canaryWeight int32) map[string]string {
+	annotations := map[string]string{"canary": "true", "canary-weight": "0"}
+	if len(c.Spec.Analysis.Match) == 0 {
+		annotations["canary-weight"] = strconv.Itoa(int(router.Backends(c, canaryWeight)[1].Weight))
+	} else if canaryWeight > 0 {
+		maps.Copy(annotations, matchAnnotations(c, &router.Report{}))
+	}
+	return annotations
+}
+
+func (n Router) Check(c *v1beta1.Canary) []router.Unsupported {
+	r := router.Report{Provider: Provider}
+	if r.Service(c); c.Spec.Service == nil {
+		return r.Found
+	}
+	if len(ingressNames(c)) == 0 {
+		r.Block(errNoIngress)
+	}
+	if err := userroute.CheckKinds(c, Provider, n.Kinds()); err != nil {
+		r.Block(err)
+	}
+	r.References(c, "ingressRef", "routeRefs")
+	if len(matchAnnotations(c, &r)) > 0 && c.Spec.Analysis.Iterations == 0 {
+		r.Note("spec.analysis.match cannot be weighted by provider nginx, so the canary gets every matching request from the first step: use iterations")
+	}
+	r.Analysis(c, n.Features())
+	return r.Found
+}
+
+func (Router) Inspect(in router.Input) []router.Unsupported {
+	var r router.Report
+	ingresses, err := ingressesOf(in)
+	if err != nil { // Render says so
+		return nil
+	}
+	for _, ingress := range ingresses {
+		numberPorts(in, ingress)
+		backends, ports := appBackends(in.Canary, ingress)
+		if stable := userroute.StableService(in.Canary); slices.ContainsFunc(backends, func(backend fields) bool { return backend["name"] != stable }) {
+			r.Note("%s leads to Service %s and not to the primary, so a deploy reaches its users unjudged: make that backend %s", router.NameOf(ingress), in.Canary.ServiceName(), stable)
+		}
+		for _, port := range ports {
+			r.Note(userroute.MissingPort, router.NameOf(ingress), port, userroute.StableService(in.Canary))
+		}
+	}
+	return r.Found
+}
+
+// numberPorts makes an Ingress's backends for the app give by number the ports that the sides have under another name.
+func numberPorts(in router.Input, ingress *unstructured.Unstructured) {
+	c := in.Canary
+	for _, backend := range ingressBackends(ingress) {
+		name := userroute.TextAt(backend, "port", "name")
+		number := int64(in.Ports[name])
+		if backend["name"] == c.ServiceName() && name != "" && number > 0 && !userroute.SidesHavePort(c, 0, name) && userroute.SidesHavePort(c, number, name) {
+			backend["port"] = fields{"number": number}
+		}
+	}
+}
+
+// fields is a part of a user's route, as JSON decoding gives it.
+type fields = map[string]any

@@ -1,0 +1,216 @@
+package traefik
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/userroute"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// portInfix is in the name of the TraefikService for a port other than spec.service.port.
+const portInfix = "-port-"
+
+// detour is the way through one of our TraefikServices for the backends that name a Service.
+//
+// It stays in place between runs. A platform that deploys the app also resets its Service to the
+// parked target for a moment, and Traefik would keep a rule with no endpoints out for seconds.
+// It also gives the primary's series one name, which a scaler's query needs.
+type detour struct {
+	// name is the TraefikService's, and from the Service that the user's backends name.
+	name, from string
+	port       int32
+	// options are the backends' other fields, such as scheme, which both sides get.
+	options fields
+}
+
+// detourFor returns the detour of a backend. It is false for one that is not the app's, or whose port the sides lack.
+func detourFor(in router.Input, backend fields) (detour, bool) {
+	c := in.Canary
+	if backendName(backend, "Service", c.Namespace) != userroute.StableService(c) {
+		return detour{}, false
+	}
+	portName := userroute.TextAt(backend, "port")
+	number, _ := backend["port"].(int64)
+	d := detour{name: c.ServiceName(), from: userroute.StableService(c), port: portNumber(in, portName), options: optionsOf(backend)}
+	if portName == "" {
+		d.port = int32(number) //nolint:gosec // one that overflows is no port of the sides
+	}
+	if d.port != c.Spec.Service.Port {
+		d.name += portInfix + strconv.Itoa(int(d.port))
+	}
+	if strings.HasPrefix(portName, "https") && d.options["scheme"] == nil { // Traefik goes by the name, which the sides may not share
+		d.options["scheme"] = "https"
+	}
+	return d, d.port > 0 && userroute.SidesHavePort(c, int64(d.port), portName)
+}
+
+// backendName returns the name of a backend of a kind in a namespace, and "" for any other.
+func backendName(backend fields, kind, namespace string) string {
+	if cmp.Or(userroute.TextAt(backend, "kind"), "Service") != kind || cmp.Or(userroute.TextAt(backend, "namespace"), namespace) != namespace {
+		return ""
+	}
+	return userroute.TextAt(backend, "name")
+}
+
+func optionsOf(backend fields) fields {
+	options := runtime.DeepCopyJSON(userroute.Without(backend, "kind", "name", "namespace", "port", "weight"))
+	if options["passHostHeader"] == true { // the default, which platforms like to spell out
+		delete(options, "passHostHeader")
+	}
+	return options
+}
+
+// routeBackends returns those of all of a route's rules, themselves and not copies.
+func routeBackends(route *unstructured.Unstructured) (backends []fields) {
+	for _, rule := range kube.Items(kube.Field(route.Object, "spec"), "routes") {
+		backends = append(backends, kube.Items(rule, "services")...)
+	}
+	return backends
+}
+
+// detoursOf lists the detours of the named routes that exist. Traefik keeps one set of options for
+// a port of a Service, so two that differ would get each other's.
+func detoursOf(in router.Input) (detours []detour, err error) {
+	for _, ref := range in.Canary.Spec.RouteRefs {
+		route, err := in.Cluster.Get(ingressRouteKind, in.Canary.Namespace, ref.Name)
+		if err != nil { // Edit says so
+			continue
+		}
+		for _, backend := range routeBackends(route) {
+			d, ok := detourFor(in, backend)
+			switch i := slices.IndexFunc(detours, func(other detour) bool { return other.name == d.name }); {
+			case !ok:
+			case i < 0:
+				detours = append(detours, d)
+			case !reflect.DeepEqual(detours[i], d):
+				return nil, fmt.Errorf("%s names Service %s with other settings than an earlier backend in spec.routeRefs, and Traefik keeps one set for a port: give them the same",
+					router.NameOf(route), d.from)
+			}
+		}
+	}
+	return detours, nil
+}
+
+// split returns the spec of the detour's TraefikService.
+func (d detour) split(c *v1beta1.Canary, traffic router.Traffic) fields {
+	spec := kube.Encode(new(splitSpec(c, traffic)))
+	for _, side := range serviceBackends(spec) {
+		side["port"] = int64(d.port)
+		for key, value := range runtime.DeepCopyJSON(d.options) {
+			side[key] = value
+		}
+	}
+	return spec
+}
+
+// serviceBackends returns the backends in a TraefikService's spec, themselves and not copies.
+func serviceBackends(spec fields) []fields {
+	if mirroring := kube.Field(spec, "mirroring"); mirroring != nil {
+		return append([]fields{mirroring}, kube.Items(mirroring, "mirrors")...)
+	}
+	return kube.Items(kube.Field(spec, "weighted"), "services")
+}
+
+// exists reports whether the detour's TraefikService is there to be named, with its options.
+func (d detour) exists(in router.Input) bool {
+	live, err := in.Cluster.Get(serviceKind, in.Canary.Namespace, d.name)
+	if err != nil {
+		return false
+	}
+	if live.GetAnnotations()[kube.OriginalAnnotation] != "" { // it is borrowed, and Get shows it as the user had it
+		return true
+	}
+	sides := serviceBackends(kube.Field(live.Object, "spec"))
+	return live.GetLabels()[kube.CanaryLabel] != "" && len(sides) > 0 && kube.Contains(sides[0], d.options)
+}
+
+// undo is what is kept on a user's IngressRoute while it is edited.
+type undo struct {
+	// Added holds the hash of each rule that is ours.
+	Added []string `json:"added,omitempty"`
+	// Redirected holds, by the name of one of our TraefikServices, what the backends that name it were.
+	Redirected map[string]redirected `json:"redirected,omitempty"`
+}
+
+// redirected is what a backend was before it was given a detour.
+type redirected struct {
+	Name string `json:"name"`
+	Kind string `json:"kind,omitempty"`
+}
+
+// redirect sends a route's backends through those of their detours that take accepts. Only the kind and
+// the name change: Traefik ignores the other fields of a TraefikService, and the port marks the backend as ours.
+func redirect(in router.Input, route *unstructured.Unstructured, take func(detour) bool) (were map[string]redirected) {
+	were = map[string]redirected{}
+	for _, backend := range routeBackends(route) {
+		if d, ok := detourFor(in, backend); ok && take(d) {
+			were[d.name] = redirected{Name: d.from, Kind: userroute.TextAt(backend, "kind")}
+			backend["kind"], backend["name"] = serviceKind.Kind, d.name
+		}
+	}
+	return were
+}
+
+// asRedirected returns a copy of a route as it is once the TraefikServices of all its detours exist.
+func asRedirected(in router.Input, route *unstructured.Unstructured) *unstructured.Unstructured {
+	route = route.DeepCopy()
+	redirect(in, route, func(detour) bool { return true })
+	return route
+}
+
+// unredirect undoes redirect.
+func unredirect(route *unstructured.Unstructured, were map[string]redirected) {
+	for _, backend := range routeBackends(route) {
+		was, ok := were[backendName(backend, serviceKind.Kind, route.GetNamespace())]
+		if !ok || was.Name == "" || backend["port"] == nil {
+			continue
+		}
+		if backend["name"], backend["kind"] = was.Name, was.Kind; was.Kind == "" {
+			delete(backend, "kind")
+		}
+	}
+}
+
+// isOurTraefikService reports whether a name is one that a Canary gives to the split of a port.
+func isOurTraefikService(c *v1beta1.Canary, name string) bool {
+	suffix, ok := strings.CutPrefix(name, c.ServiceName()+portInfix)
+	_, err := strconv.ParseUint(suffix, 10, 16)
+	return name == c.ServiceName() || ok && err == nil
+}
+
+// RemoveCanary leaves the detours, since the canary is taken out of their TraefikServices.
+func (withUserRoutes) RemoveCanary(edited *unstructured.Unstructured, record json.RawMessage) json.RawMessage {
+	u := userroute.DecodeUndo[undo](record)
+	if userroute.DropAdded(edited, "routes", u.Added); len(u.Redirected) == 0 {
+		return nil
+	}
+	return userroute.EncodeUndo(undo{Redirected: u.Redirected})
+}
+
+// portNumber returns the number of a named port of the app's Service, or 0.
+func portNumber(in router.Input, name string) int32 {
+	if number, ok := in.Ports[name]; ok {
+		return number
+	}
+	service := in.Canary.Spec.Service
+	if name == cmp.Or(service.PortName, "http") {
+		return service.Port
+	}
+	for _, port := range service.AdditionalPorts {
+		if port.Name == name {
+			return port.Port
+		}
+	}
+	return 0
+}

@@ -1,0 +1,138 @@
+// Package traefik splits traffic with a TraefikService, and matches requests in the user's IngressRoutes.
+package traefik
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/promql"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// Provider is a value of spec.provider.
+const Provider = "traefik"
+
+var serviceKind = router.NewKind("traefik.io", "v1alpha1", "TraefikService", "traefikservices")
+
+// Router makes a weighted TraefikService, for the user's own IngressRoute to name.
+type Router struct{ router.NoStatus }
+
+type serviceSpec struct {
+	Weighted  *weightedSpec  `json:"weighted,omitempty"`
+	Mirroring *mirroringSpec `json:"mirroring,omitempty"`
+}
+
+type mirroringSpec struct {
+	backendRef `json:",inline"`
+	Mirrors    []backendRef `json:"mirrors"`
+}
+
+type weightedSpec struct {
+	Services []backendRef `json:"services"`
+}
+
+type backendRef struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	Port      int32  `json:"port"`
+	Weight    int32  `json:"weight,omitempty"`
+	// Percent is for a mirror.
+	Percent int32 `json:"percent,omitempty"`
+}
+
+func (Router) Kinds() []router.Kind { return []router.Kind{serviceKind} }
+
+func (Router) Features() router.Features { return router.Features{Splits: true, Mirrors: true} }
+
+func (Router) Intercepts() bool { return true }
+
+func (Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
+	if in.Canary.Spec.Service == nil {
+		return nil, router.ErrNoService
+	}
+	return []*unstructured.Unstructured{router.ApexObject(in, serviceKind, splitSpec(in.Canary, in.Traffic))}, nil
+}
+
+// splitSpec leaves out a side with no traffic. Traefik drops the whole
+// TraefikService when any Service in it has no endpoints, even at weight 0,
+// so listing a parked canary or a broken primary would take the app down.
+func splitSpec(c *v1beta1.Canary, traffic router.Traffic) serviceSpec {
+	backend := func(service string) backendRef {
+		to := router.Destination(c, service)
+		return backendRef{Name: to.Name, Namespace: to.Namespace, Port: to.Port}
+	}
+	if traffic.Mirror && traffic.CanaryWeight <= 0 {
+		mirror := backend(router.CanarySide.Service(c))
+		mirror.Percent = cmp.Or(c.Spec.Analysis.MirrorWeight, 100)
+		return serviceSpec{Mirroring: &mirroringSpec{backend(router.PrimarySide.Service(c)), []backendRef{mirror}}}
+	}
+	var weighted weightedSpec
+	for _, b := range router.Backends(c, traffic.CanaryWeight) {
+		if side := backend(b.Service); b.Weight > 0 {
+			side.Weight = b.Weight
+			weighted.Services = append(weighted.Services, side)
+		}
+	}
+	return serviceSpec{Weighted: &weighted}
+}
+
+func (t Router) Check(c *v1beta1.Canary) []router.Unsupported {
+	r, can := newReport(c, "interceptorRef"), t.Features()
+	r.References(c)
+	if can.Matches = len(c.Spec.Analysis.Match) > 0; can.Matches { // this remedy is better than the general one
+		r.Refuse(c, "spec.analysis.match needs your IngressRoute, since a TraefikService cannot match: name it in spec.routeRefs")
+	}
+	r.Analysis(c, can)
+	return r.Found
+}
+
+// newReport begins a report with spec.service.
+func newReport(c *v1beta1.Canary, handled ...string) router.Report {
+	r := router.Report{Provider: Provider}
+	r.Service(c, append(handled, "match")...)
+	if c.Spec.Service != nil && len(c.Spec.Service.Match) > 0 {
+		r.Block(errors.New("spec.service.match cannot be expressed in a TraefikService: move it to your IngressRoute"))
+	}
+	return r
+}
+
+// Advice is the usual remedy when Traefik's series are missing.
+const Advice = "turn on Traefik's Prometheus metrics with service labels, and have Prometheus scrape Traefik"
+
+// Series go by each side's Service, so they serve every kind of target.
+func (Router) Series(c *v1beta1.Canary) (promql.Series, bool) {
+	series, ok := router.SeriesOf(func(c *v1beta1.Canary, s router.Side) []promql.Meter {
+		return Meters(QuoteName(c.Namespace+"-"+s.Service(c)) + "-[0-9a-zA-Z-]+@kubernetescrd")
+	}, c, Advice)
+	if router.ThroughInterceptor(Router{}, c) { // whose series hold other apps' requests too
+		series.Primary, series.AtRest = nil, Meters(".+@kubernetescrd")
+	}
+	return series, ok
+}
+
+// QuoteName matches Traefik's spelling of a name, which has one hyphen for each run of dots and hyphens.
+func QuoteName(name string) string {
+	words := strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '.' })
+	return regexp.QuoteMeta(strings.Join(words, "-"))
+}
+
+// Meters read the series of some of Traefik's services. A ServiceMonitor has a label service of its
+// own, and renames Traefik's.
+func Meters(services string) (meters []promql.Meter) {
+	for _, label := range []string{"service", "exported_service"} {
+		meters = append(meters, promql.Meter{
+			Scopes: []promql.Labels{{promql.Match(label, services)}},
+			// For gRPC, code is the status in the response's headers. With none there it is 2, as for most successes.
+			Failures:  promql.Failing("code", "5..|"+promql.GRPCServerErrors),
+			Histogram: "traefik_service_request_duration_seconds", Unit: time.Second, ByLastBucket: true,
+			Scrapes: []string{"traefik_config_reloads_total"},
+		})
+	}
+	return meters
+}

@@ -1,0 +1,222 @@
+package traefik
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/userroute"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// matchSuffix ends the name of the TraefikService for the requests that analysis.match selects.
+const matchSuffix = "-match"
+
+var ingressRouteKind = router.NewKind("traefik.io", "v1alpha1", "IngressRoute", "ingressroutes")
+
+func (Router) Forms() []router.Router { return []router.Router{Router{}, withUserRoutes{}} }
+
+func (Router) Choose(c *v1beta1.Canary, _ router.Cluster) router.Router {
+	if len(c.Spec.RouteRefs) > 0 {
+		return withUserRoutes{}
+	}
+	return Router{}
+}
+
+// withUserRoutes can match, since it knows the user's IngressRoutes. While the canary has
+// traffic, each of their rules for the app gets a narrower twin that leads to a second TraefikService.
+// Their backends that name the app's Service get a detour.
+type withUserRoutes struct{ Router }
+
+func (withUserRoutes) Intercepts() bool { return false }
+
+func (withUserRoutes) Kinds() []router.Kind { return []router.Kind{serviceKind, ingressRouteKind} }
+
+func (withUserRoutes) Features() router.Features {
+	return router.Features{Splits: true, Matches: true, Mirrors: true}
+}
+
+// Render always makes the second TraefikService, so that no rule can name it before it exists or after it has gone.
+func (t withUserRoutes) Render(in router.Input) ([]*unstructured.Unstructured, error) {
+	in.Canary = withoutInterceptor(in.Canary)
+	c, selected := in.Canary, router.Traffic{}
+	if len(c.Spec.Analysis.Match) > 0 {
+		in.Traffic, selected = router.Traffic{}, in.Traffic
+	}
+	objects, err := t.Router.Render(in)
+	if err != nil {
+		return nil, err
+	}
+	detours, err := detoursOf(in)
+	if err != nil {
+		return nil, err
+	}
+	main := detour{name: c.ServiceName(), port: c.Spec.Service.Port}
+	for _, d := range detours {
+		if d.name == main.name {
+			main = d
+			continue
+		}
+		objects = append(objects, router.NewObject(serviceKind, c.Namespace, d.name, d.split(c, in.Traffic)),
+			router.NewObject(serviceKind, c.Namespace, d.name+matchSuffix, d.split(c, selected)))
+	}
+	objects[0].Object["spec"] = main.split(c, in.Traffic)
+	return append(objects, router.NewObject(serviceKind, c.Namespace, main.name+matchSuffix, main.split(c, selected))), nil
+}
+
+func (t withUserRoutes) Check(c *v1beta1.Canary) []router.Unsupported {
+	r := newReport(c)
+	r.References(c, "routeRefs")
+	if err := userroute.CheckKinds(c, Provider, []router.Kind{ingressRouteKind}); err != nil {
+		r.Block(err)
+	}
+	matchRule(c, &r)
+	r.Analysis(c, t.Features())
+	return r.Found
+}
+
+func (withUserRoutes) Inspect(in router.Input) []router.Unsupported {
+	var r router.Report
+	routes, _ := userroute.Named(in, Provider, ingressRouteKind) // Edit says why there are none
+	for _, route := range routes {
+		route = asRedirected(in, route)
+		for _, backend := range routeBackends(route) {
+			if stable := userroute.StableService(in.Canary); backendName(backend, "Service", in.Canary.Namespace) == stable {
+				r.Note(userroute.MissingPort, router.NameOf(route), backend["port"], stable)
+			}
+		}
+		for i, rule := range kube.Items(kube.Field(route.Object, "spec"), "routes") {
+			if why := whyNoTwin(in.Canary, rule); why != "" && len(in.Canary.Spec.Analysis.Match) > 0 {
+				r.Refuse(in.Canary, "%s: spec.routes[%d] cannot carry spec.analysis.match: %s", router.NameOf(route), i, why)
+			}
+		}
+	}
+	return r.Found
+}
+
+// whyNoTwin says why a rule for the app can have no twin.
+func whyNoTwin(c *v1beta1.Canary, rule fields) string {
+	switch {
+	case !leadsToApp(c, rule):
+		return ""
+	case len(kube.Items(rule, "services")) > 1:
+		return userroute.ErrSharedRule.Error()
+	case userroute.TextAt(rule, "syntax") == "v2":
+		return "it has syntax v2: write it for Traefik 3"
+	default:
+		return ""
+	}
+}
+
+func leadsToApp(c *v1beta1.Canary, rule fields) bool {
+	return slices.ContainsFunc(kube.Items(rule, "services"), func(service fields) bool {
+		return isOurTraefikService(c, backendName(service, serviceKind.Kind, c.Namespace))
+	})
+}
+
+func (withUserRoutes) Edit(in router.Input) (edits []router.Edit, err error) {
+	c := in.Canary
+	routes, err := userroute.Named(in, Provider, ingressRouteKind)
+	if err != nil {
+		return nil, err
+	}
+	audience := matchRule(c, &router.Report{})
+	for _, route := range routes {
+		edit, spec := router.Edit{Object: route}, kube.Field(route.Object, "spec")
+		rules := kube.Items(kube.Field(asRedirected(in, route).Object, "spec"), "routes")
+		if !slices.ContainsFunc(rules, func(rule fields) bool { return leadsToApp(c, rule) }) {
+			return nil, userroute.NoBackendError(route, fmt.Sprintf("TraefikService %s, or Service %s", c.ServiceName(), userroute.StableService(c)))
+		}
+		record := undo{Redirected: redirect(in, route, func(d detour) bool { return d.exists(in) })}
+		if rules = kube.Items(spec, "routes"); audience != "" && (in.Traffic.CanaryWeight > 0 || in.Traffic.Mirror) {
+			edited := slices.Clone(rules)
+			for _, twin := range twinsOf(c, rules, audience) {
+				edited, record.Added = append(edited, twin), append(record.Added, kube.Hash(twin))
+			}
+			spec["routes"] = userroute.AsList(edited)
+		}
+		if len(record.Added)+len(record.Redirected) > 0 {
+			edit.Undo = userroute.EncodeUndo(record)
+		}
+		edits = append(edits, edit)
+	}
+	return edits, nil
+}
+
+// twinsOf ranks each twin just above its rule. It leaves their requests to the rules that it thereby draws level with.
+func twinsOf(c *v1beta1.Canary, rules []fields, audience string) (twins []fields) {
+	for _, rule := range rules {
+		if !leadsToApp(c, rule) || whyNoTwin(c, rule) != "" {
+			continue
+		}
+		twin, priority := runtime.DeepCopyJSON(rule), priorityOf(rule)+1
+		match := fmt.Sprintf("(%s) && (%s)", rule["match"], audience)
+		for _, rival := range rules {
+			isTwin := slices.ContainsFunc(kube.Items(rival, "services"), func(s fields) bool { return strings.HasSuffix(userroute.TextAt(s, "name"), matchSuffix) })
+			if priorityOf(rival) == priority && !isTwin {
+				match += fmt.Sprintf(" && !(%s)", rival["match"])
+			}
+		}
+		if priority == 0 { // which would mean its length
+			priority = 1
+		}
+		twin["match"], twin["priority"] = match, priority
+		backend := kube.Items(twin, "services")[0]
+		backend["name"] = userroute.TextAt(backend, "name") + matchSuffix
+		twins = append(twins, twin)
+	}
+	return twins
+}
+
+func priorityOf(rule fields) int64 {
+	priority, _ := rule["priority"].(int64)
+	return cmp.Or(priority, int64(len(userroute.TextAt(rule, "match"))))
+}
+
+func (withUserRoutes) Restore(edited *unstructured.Unstructured, record json.RawMessage) {
+	u := userroute.DecodeUndo[undo](record)
+	userroute.DropAdded(edited, "routes", u.Added)
+	unredirect(edited, u.Redirected)
+}
+
+// matchRule translates analysis.match into Traefik 3's rule syntax. It is empty if there is none, or it is refused.
+func matchRule(c *v1beta1.Canary, r *router.Report) string {
+	if valid := router.AudienceValid(c, r, "headers", "queryParams"); !router.PatternsValid(c, r) || !valid {
+		return ""
+	}
+	var entries []string
+	for _, match := range c.Spec.Analysis.Match {
+		var calls []string
+		for _, test := range router.ValueTests(match) {
+			matcher := map[bool]string{false: "Header", true: "Query"}[test.Query]
+			condition := test.Condition()
+			if condition.Regex {
+				matcher += "Regexp"
+			}
+			// Traefik reads a rule as a Go expression.
+			calls = append(calls, fmt.Sprintf("%s(%q, %q)", matcher, test.Name, condition.Value))
+		}
+		entries = append(entries, strings.Join(calls, " && "))
+	}
+	return strings.Join(entries, " || ")
+}
+
+// withoutInterceptor drops interceptorRef, which cannot be honoured on the user's routes.
+func withoutInterceptor(c *v1beta1.Canary) *v1beta1.Canary {
+	if c.Spec.Service == nil || c.Spec.Service.InterceptorRef == nil {
+		return c
+	}
+	direct, service := *c, *c.Spec.Service
+	service.InterceptorRef, direct.Spec.Service = nil, &service
+	return &direct
+}
+
+// fields is a part of a user's route, as JSON decoding gives it.
+type fields = map[string]any

@@ -1,0 +1,247 @@
+package userroute
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// fields is a part of a user's route. It is never decoded, so that what Haldane does not know survives.
+type fields = map[string]any
+
+// Dialect is how a family of routes spells its rules. Each rule has a list of backends, with a weight in each.
+type Dialect interface {
+	// Layout names the fields of spec that list rules, and the field of a rule that lists backends.
+	// Only the rules of the first list see requests; the others see connections.
+	Layout() (lists []string, backends string)
+	// Service returns the Service in the route's namespace that a backend names, and its port if it gives one.
+	Service(backend fields, namespace string) (name string, port int64)
+	// Weight returns a backend's share, which alone says has no rival.
+	Weight(backend fields, alone bool) int64
+	// Rename points a backend at another Service.
+	Rename(backend fields, service string)
+	// SetCookie makes a backend's replies carry a Set-Cookie header.
+	SetCookie(backend fields, value string) error
+	// Mirror makes a rule copy requests to a backend, and unmirror undoes that.
+	Mirror(rule, backend fields, percent int32) error
+	Unmirror(rule fields, service, namespace string)
+	// Twins returns copies of a rule that take those of its requests that meet an entry. The
+	// rivals are the rules that do not lead to the app.
+	Twins(route *unstructured.Unstructured, rule fields, rivals []fields, entries []v1beta1.AnalysisMatch) ([]fields, error)
+	// Fits returns an error if the API server would refuse so many rules, matches or backends.
+	Fits(rules []fields) error
+}
+
+// maxWeight is the highest that Gateway API allows.
+const maxWeight = 1_000_000
+
+// splitter edits one route for one Canary.
+type splitter struct {
+	Dialect
+	canary *v1beta1.Canary
+	route  *unstructured.Unstructured
+	undo   undo
+}
+
+// findApp reports whether the route leads to the app, and lists the ports on which it does so and the canary cannot.
+func (s splitter) findApp() (found bool, lacking []int64) {
+	lists, key := s.Layout()
+	for _, list := range lists {
+		for _, rule := range kube.Items(kube.Field(s.route.Object, "spec"), list) {
+			for _, backend := range kube.Items(rule, key) {
+				name, port := s.Service(backend, s.canary.Namespace)
+				if found = found || s.isApp(backend); name == StableService(s.canary) && !s.isApp(backend) {
+					lacking = append(lacking, port)
+				}
+			}
+		}
+	}
+	return found, router.Distinct(lacking)
+}
+
+func (s splitter) isApp(backend fields) bool {
+	name, port := s.Service(backend, s.canary.Namespace)
+	return name == StableService(s.canary) && SidesHavePort(s.canary, port, "")
+}
+
+func (s splitter) backends(rule fields) []fields {
+	_, key := s.Layout()
+	return kube.Items(rule, key)
+}
+
+func (s splitter) leadsToApp(rule fields) bool { return slices.ContainsFunc(s.backends(rule), s.isApp) }
+
+// split gives each rule of the app the branches, and returns how to undo that. It changes nothing,
+// and returns nil, when none of them reaches the canary.
+func (s *splitter) split(branches []router.Branch) (json.RawMessage, error) {
+	if !slices.ContainsFunc(branches, func(l router.Branch) bool { return l.CanaryWeight > 0 || l.Mirror }) {
+		return nil, nil
+	}
+	s.undo = undo{Stable: StableService(s.canary), Canary: router.CanarySide.Service(s.canary)}
+	spec := kube.Field(s.route.Object, "spec")
+	lists, _ := s.Layout()
+	for i, list := range lists {
+		if i == 1 { // a connection has no header to match, copy or set
+			branches = []router.Branch{{CanaryWeight: branches[len(branches)-1].CanaryWeight}}
+		}
+		if err := s.splitList(spec, list, branches); err != nil {
+			return nil, fmt.Errorf("%s: %w", router.NameOf(s.route), err)
+		}
+	}
+	return EncodeUndo(s.undo), nil
+}
+
+// splitList puts each rule's narrowed branches before it, as rules of their own, and makes it the last branch.
+func (s *splitter) splitList(spec fields, list string, branches []router.Branch) error {
+	var edited []fields
+	rules := kube.Items(spec, list)
+	rivals := slices.DeleteFunc(slices.Clone(rules), s.leadsToApp)
+	for i, rule := range rules {
+		if !s.leadsToApp(rule) {
+			edited = append(edited, rule)
+			continue
+		}
+		for _, l := range branches {
+			made, err := s.branchRules(rule, rivals, l)
+			if err != nil {
+				return fmt.Errorf("spec.%s[%d] cannot carry spec.analysis: %w", list, i, err)
+			}
+			edited = append(edited, made...)
+		}
+	}
+	if len(rules) > 0 {
+		spec[list] = AsList(edited)
+	}
+	return s.Fits(edited)
+}
+
+func (s *splitter) branchRules(rule fields, rivals []fields, l router.Branch) ([]fields, error) {
+	shared := slices.ContainsFunc(s.backends(rule), func(b fields) bool { return !s.isApp(b) })
+	if shared && (l.Narrowed() || l.Mirror) {
+		return nil, ErrSharedRule
+	}
+	if !l.Narrowed() {
+		before := s.backends(runtime.DeepCopyJSON(rule))
+		err := s.setWeights(rule, l)
+		s.undo.changed(before, s.backends(rule), s.Dialect, s.canary.Namespace)
+		s.undo.Mirror = s.undo.Mirror || l.Mirror
+		return []fields{rule}, err
+	}
+	twins, err := s.Twins(s.route, rule, rivals, l.Entries())
+	for _, twin := range twins {
+		if err == nil {
+			err = s.setWeights(twin, l)
+		}
+		s.undo.Added = append(s.undo.Added, kube.Hash(twin))
+	}
+	return twins, err
+}
+
+// setWeights gives each of a rule's backends for the app a like one for the canary, right after it.
+func (s *splitter) setWeights(rule fields, l router.Branch) error {
+	backends := s.backends(rule)
+	if l.Mirror {
+		return s.Mirror(rule, s.forCanary(backends[0]), s.canary.Spec.Analysis.MirrorWeight)
+	}
+	if l.CanaryWeight == 0 {
+		return nil
+	}
+	var weighted []fields
+	weights := s.divisibleWeights(backends, int64(l.CanaryWeight))
+	for i, backend := range backends {
+		if name, _ := s.Service(backend, s.canary.Namespace); name == router.CanarySide.Service(s.canary) {
+			return fmt.Errorf("it names %s already: leave that backend to the Canary", name)
+		}
+		if weights[i] != s.Weight(backend, len(backends) == 1) {
+			backend["weight"] = weights[i]
+		}
+		if weighted = append(weighted, backend); !s.isApp(backend) {
+			continue
+		}
+		canary, share := s.forCanary(backend), weights[i]*int64(l.CanaryWeight)/100
+		backend["weight"], canary["weight"] = weights[i]-share, share
+		if err := s.setCookies(backend, canary, l); err != nil {
+			return err
+		}
+		weighted = append(weighted, canary)
+	}
+	_, key := s.Layout()
+	rule[key] = AsList(weighted)
+	return nil
+}
+
+func (s *splitter) setCookies(primary, canary fields, l router.Branch) (err error) {
+	if l.PrimarySetCookie != "" {
+		err = s.SetCookie(primary, l.PrimarySetCookie)
+	}
+	if l.CanarySetCookie != "" && err == nil {
+		err = s.SetCookie(canary, l.CanarySetCookie)
+	}
+	return err
+}
+
+func (s *splitter) forCanary(backend fields) fields {
+	canary := runtime.DeepCopyJSON(backend)
+	s.Rename(canary, router.CanarySide.Service(s.canary))
+	return canary
+}
+
+// divisibleWeights returns the backends' weights, scaled together only if the app's cannot be split exactly as they are.
+func (s *splitter) divisibleWeights(backends []fields, percent int64) (weights []int64) {
+	exact := true
+	for _, backend := range backends {
+		weight := s.Weight(backend, len(backends) == 1)
+		weights, exact = append(weights, weight), exact && (!s.isApp(backend) || weight*percent%100 == 0)
+	}
+	switch {
+	case len(weights) == 1 && weights[0] > 0:
+		return []int64{100}
+	case exact:
+		return weights
+	}
+	factor := max(min(100, maxWeight/slices.Max(weights)), 1)
+	for i := range weights {
+		weights[i] *= factor
+	}
+	return weights
+}
+
+// AsList returns objects as the list that JSON decoding gives.
+func AsList(items []fields) []any {
+	list := make([]any, len(items))
+	for i, item := range items {
+		list[i] = item
+	}
+	return list
+}
+
+// Without returns a shallow copy of some fields, less those named.
+func Without(all fields, names ...string) fields {
+	rest := maps.Clone(all)
+	for _, name := range names {
+		delete(rest, name)
+	}
+	return rest
+}
+
+// TextAt returns the string at a path, or "".
+func TextAt(object fields, path ...string) string {
+	text, _, _ := unstructured.NestedString(object, path...)
+	return text
+}
+
+// MatchesOf gives a rule that has no match the one that takes every request.
+func MatchesOf(rule fields, key string) []fields {
+	if matches := kube.Items(rule, key); len(matches) > 0 {
+		return matches
+	}
+	return []fields{{}}
+}
