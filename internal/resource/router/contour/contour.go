@@ -194,10 +194,8 @@ func (Router) Pending(live *unstructured.Unstructured) string {
 	return ""
 }
 
-func (p Router) Series(c *v1beta1.Canary) (promql.Series, bool) {
-	return router.SeriesOf(p.meters, c, envoy.Advice)
-}
-
-func (Router) meters(c *v1beta1.Canary, s router.Side) []promql.Meter {
-	return envoy.Meters("envoy_cluster_name", regexp.QuoteMeta(c.Namespace+"_"+s.Service(c))+"_[0-9a-zA-Z-]+")
+func (Router) Series(c *v1beta1.Canary) (promql.Series, bool) {
+	return envoy.Series(c, func(s router.Side) string {
+		return regexp.QuoteMeta(c.Namespace+"_"+s.Service(c)) + "_[0-9a-zA-Z-]+"
+	})
 }

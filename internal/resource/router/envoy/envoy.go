@@ -51,6 +51,13 @@ const Advice = "have Prometheus scrape /stats/prometheus on the Envoy proxies, w
 // Scrapes is the server's, since a cluster's series may be as new as the canary's requests.
 const Scrapes = "envoy_server_live"
 
+// Series reads the clusters whose names match a pattern, which is another for each side.
+func Series(c *v1beta1.Canary, cluster func(router.Side) string) (promql.Series, bool) {
+	return router.SeriesOf(func(_ *v1beta1.Canary, s router.Side) []promql.Meter {
+		return Meters("envoy_cluster_name", cluster(s))
+	}, c, Advice)
+}
+
 // Meters count the requests that Envoy sends upstream, where a label matches a regex. Envoy counts a failed
 // connection as a 503. These series have no gRPC status.
 func Meters(label, pattern string) []promql.Meter {

@@ -178,11 +178,8 @@ func (Router) Pending(live *unstructured.Unstructured) string {
 	return ""
 }
 
-func (g Router) Series(c *v1beta1.Canary) (promql.Series, bool) {
-	return router.SeriesOf(g.meters, c, envoy.Advice)
-}
-
-func (Router) meters(c *v1beta1.Canary, s router.Side) []promql.Meter {
-	return envoy.Meters("envoy_cluster_name",
-		regexp.QuoteMeta(c.Namespace+"-"+s.Service(c))+"upstream-[0-9]+_"+regexp.QuoteMeta(c.Namespace))
+func (Router) Series(c *v1beta1.Canary) (promql.Series, bool) {
+	return envoy.Series(c, func(s router.Side) string {
+		return regexp.QuoteMeta(c.Namespace+"-"+s.Service(c)) + "upstream-[0-9]+_" + regexp.QuoteMeta(c.Namespace)
+	})
 }

@@ -31,13 +31,6 @@ func (k Router) Check(c *v1beta1.Canary) []router.Unsupported {
 
 // Series reads the series of Kourier, whose Envoy has a cluster for each revision.
 func (k Router) Series(c *v1beta1.Canary) (promql.Series, bool) {
-	return router.SeriesOf(k.meters, c, envoy.Advice)
-}
-
-func (k Router) meters(c *v1beta1.Canary, s router.Side) []promql.Meter {
-	revision := k.Latest
-	if s == router.PrimarySide {
-		revision = k.Primary
-	}
-	return envoy.Meters("envoy_cluster_name", regexp.QuoteMeta(c.Namespace+"/"+revision))
+	revisions := map[router.Side]string{router.CanarySide: k.Latest, router.PrimarySide: k.Primary}
+	return envoy.Series(c, func(s router.Side) string { return regexp.QuoteMeta(c.Namespace + "/" + revisions[s]) })
 }

@@ -226,14 +226,11 @@ func (k MeshHTTPRoute) Check(c *v1beta1.Canary) []router.Unsupported {
 	return r.Found
 }
 
-func (k MeshHTTPRoute) Series(c *v1beta1.Canary) (promql.Series, bool) {
-	return router.SeriesOf(k.meters, c, envoy.Advice)
-}
-
-// meters are those of the callers' proxies. Kuma names the cluster of a MeshService in one of two
+// Series are those of the callers' proxies. Kuma names the cluster of a MeshService in one of two
 // ways, by whether its unified naming is on. The zone is empty on a lone control plane.
-func (MeshHTTPRoute) meters(c *v1beta1.Canary, s router.Side) []promql.Meter {
-	mesh, namespace, name := regexp.QuoteMeta(meshOf(c)), regexp.QuoteMeta(c.Namespace), regexp.QuoteMeta(s.Service(c))
-	return envoy.Meters("envoy_cluster_name",
-		fmt.Sprintf("%[1]s_%[3]s_%[2]s_[^_]*_msvc_[0-9]+|kri_msvc_%[1]s_[^_]*_%[2]s_%[3]s_[^_]*", mesh, namespace, name))
+func (MeshHTTPRoute) Series(c *v1beta1.Canary) (promql.Series, bool) {
+	return envoy.Series(c, func(s router.Side) string {
+		return fmt.Sprintf("%[1]s_%[3]s_%[2]s_[^_]*_msvc_[0-9]+|kri_msvc_%[1]s_[^_]*_%[2]s_%[3]s_[^_]*",
+			regexp.QuoteMeta(meshOf(c)), regexp.QuoteMeta(c.Namespace), regexp.QuoteMeta(s.Service(c)))
+	})
 }

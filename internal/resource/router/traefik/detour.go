@@ -21,7 +21,7 @@ import (
 // portInfix is in the name of the TraefikService for a port other than spec.service.port.
 const portInfix = "-port-"
 
-// detour is the way through one of our TraefikServices for the backends that name a Service.
+// detour is one of our TraefikServices, put in place of the user's backends that name one port of the app's Service.
 //
 // It stays in place between runs. A platform that deploys the app also resets its Service to the
 // parked target for a moment, and Traefik would keep a rule with no endpoints out for seconds.

@@ -30,8 +30,8 @@ func (Router) Choose(c *v1beta1.Canary, _ router.Cluster) router.Router {
 	return Router{}
 }
 
-// withUserRoutes can match, since it knows the user's IngressRoutes. While the canary has
-// traffic, each of their rules for the app gets a narrower twin that leads to a second TraefikService.
+// withUserRoutes can match, since it knows the user's IngressRoutes. While the canary has traffic,
+// each of their rules for the app gets a twin: a narrower copy that leads to a second TraefikService.
 // Their backends that name the app's Service get a detour.
 type withUserRoutes struct{ Router }
 
