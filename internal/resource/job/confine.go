@@ -8,21 +8,21 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 )
 
-// shape says what a value may hold. It names what is allowed, so a field that Kubernetes gains later is refused.
-type shape struct {
+// allowList says what a value may hold. It names what is allowed, so a field that Kubernetes gains later is refused.
+type allowList struct {
 	// fields, if not nil, holds the only keys of an object, or of each object in a list.
 	fields fields
 	// only, if set, is the one value allowed, as text.
 	only string
 }
 
-type fields map[string]shape
+type fields map[string]allowList
 
-var anything shape
+var anything allowList
 
 // object allows anything under the plain keys, and what the rest say under theirs.
-func object(rest fields, plain ...string) shape {
-	s := shape{fields: fields{}}
+func object(rest fields, plain ...string) allowList {
+	s := allowList{fields: fields{}}
 	maps.Copy(s.fields, rest)
 	for _, key := range plain {
 		s.fields[key] = anything
@@ -61,22 +61,13 @@ var (
 		"backoffLimit", "activeDeadlineSeconds", "ttlSecondsAfterFinished", "parallelism", "completions", "completionMode", "podFailurePolicy")
 )
 
-// unconfined returns the paths in a Job's spec that a Canary's author may not set.
-func unconfined(spec map[string]any) (paths []string) {
-	for _, path := range confinedJob.excess(spec) {
-		paths = append(paths, path[len("."):])
-	}
-	return paths
-}
+// forbiddenFields returns the paths in a Job's spec that a Canary's author may not set.
+func forbiddenFields(spec map[string]any) []string { return confinedJob.forbidden("", spec) }
 
-func (s shape) excess(value any) (paths []string) {
-	add := func(prefix string, within []string) {
-		for _, path := range within {
-			paths = append(paths, prefix+path)
-		}
-	}
+// forbidden returns the paths that the value at a path may not have.
+func (s allowList) forbidden(path string, value any) (paths []string) {
 	if s.only != "" && value != nil && fmt.Sprint(value) != s.only {
-		return []string{" other than " + s.only}
+		return []string{path + " other than " + s.only}
 	}
 	if s.fields == nil {
 		return nil
@@ -84,21 +75,24 @@ func (s shape) excess(value any) (paths []string) {
 	switch value := value.(type) {
 	case []any:
 		for i, item := range value {
-			add(fmt.Sprintf("[%d]", i), s.excess(item))
+			paths = append(paths, s.forbidden(fmt.Sprintf("%s[%d]", path, i), item)...)
 		}
 	case map[string]any:
+		if path != "" {
+			path += "."
+		}
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			if inner, allowed := s.fields[key]; allowed {
-				add("."+key, inner.excess(value[key]))
+				paths = append(paths, inner.forbidden(path+key, value[key])...)
 			} else if value[key] != nil || key != "creationTimestamp" { // kubectl writes that one
-				paths = append(paths, "."+key)
+				paths = append(paths, path+key)
 			}
 		}
 	}
 	return paths
 }
 
-// confine takes from a spec what pods have by default, and fills in what suits a check.
+// confine takes away the token and privileges that pods have by default, and fills in defaults that suit a check.
 func confine(spec map[string]any) {
 	pod := kube.Field(spec, "template", "spec")
 	pod["automountServiceAccountToken"] = false

@@ -1,4 +1,4 @@
-// Package job knows the Jobs that hooks run: where a template may come from, what is added to it,
+// Package job builds and reads the Jobs that hooks run: where a template may come from, what is added to it,
 // and how to tell why one failed. When one runs, and what its verdict means, is for rollout to decide.
 package job
 
@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// ConsentLabel is true on a CronJob that consents to be run by the Canaries of its namespace.
+	// ConsentLabel is true on a CronJob that may be run by the Canaries of its namespace.
 	ConsentLabel = kube.Prefix + "job-hook"
 	// PodLabel names the Canary on the pods of its Jobs, for NetworkPolicies to select.
 	PodLabel = kube.Prefix + "job-of"
@@ -71,7 +71,7 @@ var Jobs = &kube.Type[View]{
 	Digest:   digest,
 }
 
-// Sources is the cache of the CronJobs that have consented. Its body keeps the jobTemplate alone.
+// Sources is the cache of the CronJobs that have ConsentLabel. Its body keeps the jobTemplate alone.
 var Sources = &kube.Type[struct{}]{
 	Resource: kube.Resource{GroupVersionResource: batchv1.SchemeGroupVersion.WithResource("cronjobs"), Kind: "CronJob", Selector: ConsentLabel + "=true"},
 	Digest: func(u *unstructured.Unstructured) (struct{}, error) {
@@ -82,7 +82,7 @@ var Sources = &kube.Type[struct{}]{
 
 func digest(u *unstructured.Unstructured) (v View, err error) {
 	defer kube.DropBody(u)
-	// Whoever spoils an annotation gets the hook's own limit, and a Job that is pruned.
+	// If an annotation cannot be read, the hook's own limit applies, and the Job is pruned.
 	annotations := u.GetAnnotations()
 	v.RequestedAt, _ = time.Parse(time.RFC3339Nano, annotations[requestedAnnotation])
 	v.Limit, _ = time.ParseDuration(annotations[limitAnnotation])
@@ -91,14 +91,14 @@ func digest(u *unstructured.Unstructured) (v View, err error) {
 	}
 	var status batchv1.JobStatus
 	err = kube.Decode(u, &status, "status")
-	if v.State, v.Detail = verdict(status); v.State == v1beta1.JobRunning && u.GetDeletionTimestamp() != nil {
+	if v.State, v.Detail = stateOf(status); v.State == v1beta1.JobRunning && u.GetDeletionTimestamp() != nil {
 		v.State = v1beta1.JobPending
 	}
 	return v, err
 }
 
-// verdict takes FailureTarget as a failure, since Failed waits for the last pod to stop and a rollback should not.
-func verdict(status batchv1.JobStatus) (state v1beta1.JobState, detail string) {
+// stateOf takes FailureTarget as a failure, since Failed waits for the last pod to stop and a rollback should not.
+func stateOf(status batchv1.JobStatus) (state v1beta1.JobState, detail string) {
 	for _, c := range status.Conditions {
 		switch {
 		case c.Status != corev1.ConditionTrue:

@@ -14,16 +14,16 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 )
 
-// A budget is filed under one label that its pods must have, and looked for under each label of
-// a pod. So a pass reads, and a change wakes, about one app and not its whole namespace.
+// A budget is indexed by one label that its pods must have, and looked up by each label of a pod.
+// So a pass reads, and a change requeues, about one app and not its whole namespace.
 
 const (
 	nameLabel     = "app.kubernetes.io/name"
 	instanceLabel = "app.kubernetes.io/instance"
 )
 
-// telling lists the labels that best tell apps apart, the best last.
-var telling = []string{"component", "app.kubernetes.io/component", instanceLabel, nameLabel, "k8s-app", "name", "app"}
+// identifyingLabels lists the labels that best tell apps apart, the best last.
+var identifyingLabels = []string{"component", "app.kubernetes.io/component", instanceLabel, nameLabel, "k8s-app", "name", "app"}
 
 // Budgets is the cache of PodDisruptionBudgets.
 var Budgets = &kube.Type[View]{
@@ -62,12 +62,12 @@ func selects(selector *metav1.LabelSelector, pod map[string]string) bool {
 	return err == nil && parsed.Matches(labels.Set(pod))
 }
 
-// keysOf returns keys of which every pod that a selector picks has one in keysFor.
+// keysOf returns a selector's index keys. keysFor gives at least one of them for any pod that it selects.
 func keysOf(namespace string, selector *metav1.LabelSelector) (keys []string) {
 	if selector == nil {
 		return nil
 	}
-	if key, ok := pairKey(namespace, selector.MatchLabels); ok {
+	if key, ok := helmKey(namespace, selector.MatchLabels); ok {
 		return []string{key}
 	}
 	wanted := map[string][]string{}
@@ -80,10 +80,10 @@ func keysOf(namespace string, selector *metav1.LabelSelector) (keys []string) {
 		wanted[label] = []string{value}
 	}
 	if len(wanted) == 0 {
-		return []string{broadKey(namespace)}
+		return []string{anyPodKey(namespace)}
 	}
 	best := slices.MaxFunc(slices.Collect(maps.Keys(wanted)), func(a, b string) int {
-		return cmp.Or(cmp.Compare(slices.Index(telling, a), slices.Index(telling, b)), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(slices.Index(identifyingLabels, a), slices.Index(identifyingLabels, b)), cmp.Compare(a, b))
 	})
 	for _, value := range wanted[best] {
 		keys = append(keys, labelKey(namespace, best, value))
@@ -93,9 +93,9 @@ func keysOf(namespace string, selector *metav1.LabelSelector) (keys []string) {
 
 // keysFor returns the keys of all budgets that may select any of some pods.
 func keysFor(namespace string, pods ...map[string]string) []string {
-	keys := []string{broadKey(namespace)}
+	keys := []string{anyPodKey(namespace)}
 	for _, pod := range pods {
-		if key, ok := pairKey(namespace, pod); ok {
+		if key, ok := helmKey(namespace, pod); ok {
 			keys = append(keys, key)
 		}
 		for label, value := range pod {
@@ -106,12 +106,12 @@ func keysFor(namespace string, pods ...map[string]string) []string {
 	return slices.Compact(keys)
 }
 
-// pairKey is for Helm's two labels. Either alone may be the same for many apps.
-func pairKey(namespace string, set map[string]string) (key string, ok bool) {
+// helmKey is for Helm's two labels. Either alone may be the same for many apps.
+func helmKey(namespace string, set map[string]string) (key string, ok bool) {
 	name, instance := set[nameLabel], set[instanceLabel]
 	return namespace + "/" + name + "," + instance, name != "" && instance != ""
 }
 
 func labelKey(namespace, label, value string) string { return namespace + "/" + label + "=" + value }
 
-func broadKey(namespace string) string { return namespace + "/*" }
+func anyPodKey(namespace string) string { return namespace + "/*" }

@@ -8,6 +8,27 @@ import (
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
 
+// HasTemplate reports whether r was made from the source's template.
+func (r Revision) HasTemplate(source Source) bool {
+	return slices.Contains(r.Sources, source.Template.Fingerprint)
+}
+
+// HasConfig reports whether r tracks the same config as the source, with the same data.
+func (r Revision) HasConfig(source Source) bool {
+	same := func(a, b Config) bool { return a.ConfigName == b.ConfigName && a.Hash == b.Hash }
+	return slices.EqualFunc(source.withoutSynced(r.Configs), r.comparableConfigs(source), same)
+}
+
+// comparableConfigs returns the source's config, less any pull Secret that r has no copy of. That is no
+// difference, since Flagger made none and a takeover must restart nothing.
+func (r Revision) comparableConfigs(source Source) []Config {
+	return slices.DeleteFunc(slices.Clone(source.Configs), func(c Config) bool {
+		pull := func(ref workload.ConfigRef) bool { return ref.ConfigName == c.ConfigName && ref.Pull }
+		_, copied := ConfigNamed(r.Configs, c.ConfigName)
+		return !copied && slices.ContainsFunc(source.Template.Configs, pull)
+	})
+}
+
 func (r Revision) sameTemplate(other Revision) bool {
 	return slices.ContainsFunc(r.Sources, func(known string) bool { return slices.Contains(other.Sources, known) })
 }
@@ -28,7 +49,7 @@ func sameNames(a, b []Config) bool {
 
 // SameButForData reports whether the source has the template of r, and tracks the same config.
 func (r Revision) SameButForData(source Source) bool {
-	return r.HasTemplate(source) && sameNames(source.withoutSynced(r.Configs), r.comparable(source))
+	return r.HasTemplate(source) && sameNames(source.withoutSynced(r.Configs), r.comparableConfigs(source))
 }
 
 // SameButForSecrets reports whether two revisions differ in nothing but the data of Secrets.
@@ -37,7 +58,7 @@ func (r Revision) SameButForSecrets(other Revision) bool {
 		len(ChangedData(r.Configs, other.Configs, workload.ConfigMap)) == 0
 }
 
-// UndoChanges words what production gets from an undo that goes from r to an earlier revision, a clause for each part.
+// UndoChanges describes what production gets from an undo that goes from r to an earlier revision, a clause for each part.
 func (r Revision) UndoChanges(to Revision, restoreSecrets bool) (clauses []string) {
 	switch from, images := strings.Join(r.Primary.Images, ", "), strings.Join(to.Primary.Images, ", "); {
 	case from != images:

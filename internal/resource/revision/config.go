@@ -29,7 +29,7 @@ type Config struct {
 	Unproven bool `json:"unproven,omitempty"`
 }
 
-// Content is the view of a ConfigMap or Secret. Its data is never cached.
+// Content is what is cached of a ConfigMap or Secret. Its data is never cached.
 type Content struct {
 	Hash string
 	// Checksum leaves out binaryData, which makes it equal to Flagger's in status.trackedConfigs.
@@ -78,7 +78,7 @@ func digestConfig(u *unstructured.Unstructured) (Content, error) {
 	case isCopy(u):
 		content.Sealed = u.Object["immutable"] == true && !kube.LastSet(u, kube.IsHaldane, "immutable").IsZero()
 		if secret {
-			content.Keys, content.CopiedHash, content.Witnessed = keysOf(u), copiedHash(u), witnessedHash(u)
+			content.Keys, content.CopiedHash, content.Witnessed = keysOf(u), copiedHash(u), readWitnessHash(u)
 		}
 	case secret:
 		content.WrittenAt = kube.LastSet(u, kube.IsUser, "data")
@@ -114,7 +114,7 @@ func trackingKey(name workload.ConfigName) string {
 	return strings.ToLower(string(name.Kind)) + "/" + name.Name
 }
 
-// Copy wants the copy of a config to exist. Its data is read from the original at the time of
+// Copy returns the change that creates the copy of a config. Its data is read from the original at the time of
 // the write, which fails unless the original still has the revision's hash.
 func (s Store) Copy(c *v1beta1.Canary, config Config, live *kube.Object) kube.Change {
 	resource := ConfigTypes[config.Kind].Resource
@@ -142,6 +142,6 @@ func (s Store) fillCopy(c *v1beta1.Canary, config Config, u, original *unstructu
 	u.Object["immutable"] = !config.IsFlaggers() // Flagger could never promote again
 	u.SetLabels(s.Inherit.Inherit(original.GetLabels()))
 	if kube.Own(c, u); config.Kind == workload.Secret {
-		noteCopiedKeys(u)
+		recordCopiedKeys(u)
 	}
 }

@@ -21,7 +21,7 @@ type Derivation struct {
 	Merges map[string]Merge
 }
 
-// DerivationOf returns one that changes nothing yet.
+// DerivationOf returns a derivation that changes nothing yet.
 func DerivationOf(r *Stored) *Derivation {
 	return &Derivation{From: r, Configs: slices.Clone(r.View.Configs), Merges: map[string]Merge{}}
 }
@@ -45,13 +45,10 @@ func (s Set) Derived(d *Derivation) *Stored {
 	if is(d.From) {
 		return d.From
 	}
-	if i := slices.IndexFunc(s, is); i >= 0 {
-		return s[i]
-	}
-	return nil
+	return s.first(is)
 }
 
-// Derive is Admit for a derivation. If that is stored already, it only makes again the copies that are lost.
+// Derive is Save for a derivation. If that is stored already, it only makes again the copies that are lost.
 // live returns a copy if it exists.
 func (s Store) Derive(
 	ctx context.Context, c *v1beta1.Canary, stored Set, d *Derivation, live func(Config) *kube.Object,
@@ -69,7 +66,7 @@ func (s Store) Derive(
 	}
 	data.ID = Source{Template: data.Source.Outline(), Configs: data.Configs}.newID(stored)
 	u := encode(c, data, stored.nextNumber())
-	inheritNotes(u, d.From, data)
+	inheritAnnotations(u, d.From, data)
 	return append(changes, kube.Create(Revisions.Resource, nil, u)), nil
 }
 
@@ -100,14 +97,14 @@ func (s Store) derivedData(ctx context.Context, d *Derivation) (Data, error) {
 	return data, nil
 }
 
-// inheritNotes gives a revision what has been learnt of the template that it shares with another.
-func inheritNotes(u *unstructured.Unstructured, from *Stored, data Data) {
-	notes, samePrimary := maps.Clone(from.Annotations), slices.EqualFunc(from.View.Configs, data.Configs, sameCopy)
-	maps.DeleteFunc(notes, func(key, _ string) bool {
+// inheritAnnotations gives a revision the annotations about the template that it shares with another.
+func inheritAnnotations(u *unstructured.Unstructured, from *Stored, data Data) {
+	annotations, samePrimary := maps.Clone(from.Annotations), slices.EqualFunc(from.View.Configs, data.Configs, sameCopy)
+	maps.DeleteFunc(annotations, func(key, _ string) bool {
 		return !kube.IsOurs(key) || key == replacesAnnotation || key == prunedAnnotation ||
 			key == recoveredAnnotation && !samePrimary
 	})
-	u.SetAnnotations(kube.Merge(u.GetAnnotations(), notes))
+	u.SetAnnotations(kube.Merge(u.GetAnnotations(), annotations))
 }
 
 func sameCopy(a, b Config) bool { return a.Kind == b.Kind && a.Copy == b.Copy }
@@ -135,4 +132,88 @@ func ConfigNamed(configs []Config, name workload.ConfigName) (Config, bool) {
 		return Config{}, false
 	}
 	return configs[i], true
+}
+
+// Keys maps each key of a Secret to a hash of its value.
+type Keys map[string]string
+
+func keysOf(u *unstructured.Unstructured) Keys {
+	keys := Keys{}
+	for key, value := range kube.Field(u.Object, "data") {
+		keys[key] = kube.Hash(value)
+	}
+	return keys
+}
+
+// Changed returns, in order, the keys that other has added, removed or given another value.
+func (k Keys) Changed(other Keys) []string {
+	all := slices.Sorted(maps.Keys(kube.Merge(k, other)))
+	return slices.DeleteFunc(all, func(key string) bool { return k[key] == other[key] })
+}
+
+// Merge is one copy of a Secret, with some keys as they are in another.
+type Merge struct {
+	Into, From Config
+	Keys       []string
+}
+
+// Take gives the derivation's copy of a Secret the keys in which two other copies differ, as the later has them.
+// It makes a copy only if none has the result. It returns the name of one of the three that is gone, if any is.
+func (d *Derivation) Take(s Secrets, earlier, later Config) (gone string) {
+	i := slices.IndexFunc(d.Configs, func(own Config) bool { return own.ConfigName == later.ConfigName })
+	own := d.Configs[i]
+	var keys []Keys
+	var uids []string
+	for _, config := range []Config{own, earlier, later} {
+		copied := s.Get(config.Copy)
+		if copied == nil || copied.View.Keys == nil {
+			return config.Copy
+		}
+		keys, uids = append(keys, copied.View.Keys), append(uids, string(copied.UID))
+	}
+	changed := keys[1].Changed(keys[2])
+	result := overlay(keys[0], keys[2], changed)
+	held, exists := s.find(own.ConfigName, func(_ Config, has Content) bool { return maps.Equal(result, has.Keys) })
+	switch {
+	case maps.Equal(result, keys[0]):
+	case maps.Equal(result, keys[2]):
+		d.Configs[i] = later
+	case exists:
+		d.Configs[i] = held
+	default:
+		d.addMerge(i, opaqueName(s.Canary, own.Name, uids...), Merge{Into: own, From: later, Keys: changed})
+	}
+	return ""
+}
+
+func (d *Derivation) addMerge(i int, name string, m Merge) {
+	d.Configs[i], d.Merges[name] = Config{ConfigName: m.Into.ConfigName, Copy: name}, m
+}
+
+func (s Store) merge(ctx context.Context, namespace string, m Merge) (*unstructured.Unstructured, error) {
+	secrets := ConfigTypes[workload.Secret].Resource
+	into, err := s.API.Fetch(ctx, secrets, namespace, m.Into.Copy)
+	if err != nil {
+		return nil, err
+	}
+	from, err := s.API.Fetch(ctx, secrets, namespace, m.From.Copy)
+	if err != nil {
+		return nil, err
+	}
+	into.Object["data"] = overlay(kube.Field(into.Object, "data"), kube.Field(from.Object, "data"), m.Keys)
+	return into, nil
+}
+
+// overlay returns a copy of base in which the given keys are as in top, which may lack them.
+func overlay[M ~map[string]V, V any](base, top M, keys []string) M {
+	result := make(M, len(base))
+	maps.Copy(result, base)
+	for _, key := range keys {
+		if value, ok := top[key]; ok {
+			result[key] = value
+		} else {
+			delete(result, key)
+		}
+	}
+	return result
 }

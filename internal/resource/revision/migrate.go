@@ -2,17 +2,17 @@ package revision
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
 
 // In format 1 a revision holds a digest of each Secret, and its id and the names of its copies follow from that.
-// The data of a ControllerRevision is immutable, so such a revision gets a successor, which answers to the
+// The data of a ControllerRevision is immutable, so such a revision gets a successor, which is found by the
 // old id too until nothing uses that.
 
 // replacesAnnotation holds the id of the revision that a successor stands for, and is empty once nothing uses that.
@@ -25,13 +25,9 @@ func (r Revision) HoldsDigest() bool {
 
 // Predecessor returns the revision that r replaces, if that is still stored.
 func (s Set) Predecessor(r *Stored) *Stored {
-	i := slices.IndexFunc(s, func(old *Stored) bool {
+	return s.first(func(old *Stored) bool {
 		return old.Name != r.Name && old.View.ID == r.View.Replaces && old.View.HoldsDigest()
 	})
-	if i < 0 {
-		return nil
-	}
-	return s[i]
 }
 
 // Migrated reports whether any of the revisions is a successor.
@@ -63,7 +59,7 @@ func (d *Derivation) Conceal(s Secrets) {
 		case original != nil && original.View.Hash == config.Hash:
 			d.Configs[i] = s.ConfigOf(config.ConfigName, original)
 		case copied != nil:
-			d.merge(i, opaqueName(s.Canary, config.Name, string(copied.UID)), Merge{Into: config, From: config})
+			d.addMerge(i, opaqueName(s.Canary, config.Name, string(copied.UID)), Merge{Into: config, From: config})
 		default: // the data is gone, and only the name is left to replace
 			name := opaqueName(s.Canary, config.Name, string(d.From.UID))
 			d.Configs[i] = Config{ConfigName: config.ConfigName, Hash: unknownData + name, Copy: name}
@@ -83,7 +79,7 @@ func (s Store) Replace(
 	}
 	var changes []kube.Change
 	if old.ID == c.Status.PromotedRevision {
-		changes = s.witnessFlaggers(secrets, d.Configs)
+		changes = s.witnessFlaggerCopies(secrets, d.Configs)
 	}
 	for i, config := range d.Configs {
 		if config.Copy != old.Configs[i].Copy && !config.IsUnknown() {
@@ -95,8 +91,8 @@ func (s Store) Replace(
 		data.ID, suffix = Source{Template: data.Source.Outline(), Configs: data.Configs}.newID(stored), ""
 	}
 	u := encodeAs(c, data, old.Number, suffix)
-	inheritNotes(u, d.From, data)
-	noteReplaced(u, old.ID)
+	inheritAnnotations(u, d.From, data)
+	setReplaces(u, old.ID)
 	return append(changes, kube.Create(Revisions.Resource, nil, u)), nil
 }
 
@@ -115,15 +111,12 @@ func SuccessorOf(r *Stored, s Secrets, keepCopies bool) *Derivation {
 	return d
 }
 
-func noteReplaced(u *unstructured.Unstructured, id string) {
+func setReplaces(u *unstructured.Unstructured, id string) {
 	kube.Set(u.Object, id, "metadata", "annotations", replacesAnnotation)
 }
 
-// ForgetReplaced wants a successor to be known by its own id alone.
-func ForgetReplaced(r *Stored) kube.Change {
-	patch := map[string]any{"metadata": map[string]any{"annotations": map[string]any{replacesAnnotation: ""}}}
-	return kube.Patch(Revisions.Resource, r.Meta(), patch)
-}
+// ForgetReplaced returns the change after which a successor is known by its own id alone.
+func ForgetReplaced(r *Stored) kube.Change { return annotate(r, replacesAnnotation, new("")) }
 
 // Rename returns a text in which each id is the one that renamed has for it, if any.
 func Rename(text string, renamed map[string]string) string {
@@ -137,13 +130,10 @@ func Rename(text string, renamed map[string]string) string {
 
 // Unstored returns, in order, the ids in a text that no revision has now.
 func (s Set) Unstored(text string) []string {
-	ids := map[string]bool{}
-	for _, id := range idPattern.FindAllString(text, -1) {
-		if r := s.Find(id); r == nil || r.View.ID != id {
-			ids[id] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(ids))
+	return slices.DeleteFunc(sets.List(sets.New(idPattern.FindAllString(text, -1)...)), func(id string) bool {
+		r := s.Find(id)
+		return r != nil && r.View.ID == id
+	})
 }
 
 // OpaqueID returns an id for a revision that is only remembered, from facts that are independent of its data.

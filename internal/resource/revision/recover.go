@@ -59,7 +59,7 @@ func (s Store) Recover(ctx context.Context, a Admission, primary *workload.Live)
 	if drifted {
 		kube.Set(stored.Object, primary.View.Template.Fingerprint, "metadata", "annotations", recoveredAnnotation)
 	}
-	return append(s.witnessFlaggers(a.Secrets, data.Configs), kube.Create(Revisions.Resource, nil, stored)), nil
+	return append(s.witnessFlaggerCopies(a.Secrets, data.Configs), kube.Create(Revisions.Resource, nil, stored)), nil
 }
 
 // encodeRecovered gives a revision the id that the primary names, unless that is taken or may be from format 1.
@@ -71,7 +71,7 @@ func encodeRecovered(a Admission, data Data, named string) *unstructured.Unstruc
 	}
 	u := encode(a.Canary, data, a.Stored.nextNumber())
 	if free && data.ID != named {
-		noteReplaced(u, named)
+		setReplaces(u, named)
 	}
 	return u
 }
@@ -106,7 +106,7 @@ func (s Store) findCopies(ctx context.Context, a Admission, refs []workload.Conf
 }
 
 // promotedHash returns the hash of the config with which the primary was promoted. If that is
-// unknown it is empty, so the target differs, and a release sets the primary right.
+// unknown it is empty, so the target differs, and a release corrects the primary.
 //
 // A copy of Flagger's may not tell: every Canary that reads the original overwrites it when it promotes.
 func (f foundCopy) promotedHash(status v1beta1.CanaryStatus, sameTemplate bool, secrets Secrets) string {
@@ -119,8 +119,8 @@ func (f foundCopy) promotedHash(status v1beta1.CanaryStatus, sameTemplate bool, 
 	}
 	tracked := status.TrackedConfigs[trackingKey(f.ConfigName)]
 	fromFlagger := len(tracked) == len(hash) // or it is a tag
-	if f.Kind == workload.Secret && !fromFlagger && secrets.witnessed(f.Config) != "" {
-		return secrets.witnessed(f.Config)
+	if f.Kind == workload.Secret && !fromFlagger && secrets.witnessHash(f.Config) != "" {
+		return secrets.witnessHash(f.Config)
 	}
 	switch status.Phase {
 	case v1beta1.PhaseInitialized, v1beta1.PhaseSucceeded:

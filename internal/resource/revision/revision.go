@@ -1,7 +1,9 @@
-// Package revision stores what is released: a pod template with the config that it reads.
+// Package revision stores what is released: a pod template with the ConfigMaps and Secrets that it reads.
+// Each revision is a ControllerRevision, and its config is kept in immutable copies.
 package revision
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -38,7 +40,7 @@ type Data struct {
 	Configs  []Config             `json:"configs,omitempty"`
 }
 
-// Revision is the view of a stored revision. The templates themselves are not cached.
+// Revision is what is cached of a stored revision. The templates themselves are not cached.
 type Revision struct {
 	ID string
 	// Number orders a Canary's revisions by when they were first admitted.
@@ -88,7 +90,7 @@ func digest(u *unstructured.Unstructured) (Revision, error) {
 	number, _ := u.Object["revision"].(int64)
 	data.Selector.MatchLabels = kube.Share(data.Selector.MatchLabels)
 	r := Revision{ID: data.ID, Number: number, Primary: data.Primary.Outline(), Selector: data.Selector}
-	r.Configs, r.TargetPorts, r.Pruned = unjoined(data), targetPortsOf(u), prunedOf(u)
+	r.Configs, r.TargetPorts, r.Pruned = withUnknownHashes(data), targetPortsOf(u), prunedOf(u)
 	r.NamedByDigest, r.Replaces = data.Format == 1 && hasSecrets(data.Configs), u.GetAnnotations()[replacesAnnotation]
 	// Some backups keep the record of managers, which is then older than the object.
 	r.Restored = kube.LastSet(u, kube.IsHaldane, "data").Add(time.Minute).Before(u.GetCreationTimestamp().Time)
@@ -131,72 +133,40 @@ func hasSecrets(configs []Config) bool {
 	return slices.ContainsFunc(configs, func(c Config) bool { return c.Kind == workload.Secret })
 }
 
-// Set is the stored revisions of one Canary.
-type Set []*Stored
+// alteredAnnotation holds the fingerprint of the source template as admission last altered it, in an edit of ours.
+const alteredAnnotation = kube.Prefix + "altered-template"
 
-// Find returns the revision with an id, or else its successor, or nil.
-func (s Set) Find(id string) *Stored {
-	if i := slices.IndexFunc(s, func(r *Stored) bool { return r.View.ID == id }); i >= 0 {
-		return s[i]
-	}
-	if i := slices.IndexFunc(s, func(r *Stored) bool { return r.View.Replaces == id }); i >= 0 && id != "" {
-		return s[i]
-	}
-	return nil
+// NoteAltered returns the change that makes a revision's source template known by that fingerprint too.
+func NoteAltered(r *Stored, fingerprint string) kube.Change {
+	return annotate(r, alteredAnnotation, &fingerprint)
 }
 
-// Match returns the revision that equals the source, or nil. Of several, it takes the last in preferred.
-func (s Set) Match(source Source, preferred ...string) *Stored {
-	var match *Stored
-	for _, r := range s {
-		if r.View.HasTemplate(source) && r.View.HasConfig(source) && (match == nil || slices.Index(preferred, r.View.ID) > slices.Index(preferred, match.View.ID)) {
-			match = r
-		}
+// annotate returns the change that sets an annotation of a revision, or removes it if value is nil.
+func annotate(r *Stored, key string, value *string) kube.Change {
+	annotations := map[string]any{key: nil}
+	if value != nil {
+		annotations[key] = *value
 	}
-	return match
+	patch := map[string]any{"metadata": map[string]any{"annotations": annotations}}
+	return kube.Patch(Revisions.Resource, r.Meta(), patch)
 }
 
-// RunBy returns the revision that a primary runs, or nil if that is not stored. It is the one that
-// the primary names, unless Flagger has had the primary since: then only its template can tell.
-func (s Set) RunBy(primary *workload.Live) *Stored {
-	named := s.Find(primary.Annotations[workload.RevisionAnnotation])
-	live := primary.View.Template.Fingerprint
-	same := func(r *Stored) bool {
-		return r.View.Primary.Fingerprint == live || r.Annotations[recoveredAnnotation] == live
+// targetPortsAnnotation holds where a revision's pods listen. Revisions gain it when the app's ports first move.
+const targetPortsAnnotation = kube.Prefix + "target-ports"
+
+// NoteTargetPorts returns the change that records them on a revision.
+func NoteTargetPorts(r *Stored, ports workload.TargetPorts) kube.Change {
+	text, _ := json.Marshal(ports) // it is plain data
+	if r.Annotations[targetPortsAnnotation] == string(text) {
+		return kube.Patch(Revisions.Resource, r.Meta(), nil)
 	}
-	if named != nil && (same(named) || primary.FlaggerWroteAt.IsZero()) {
-		return named
-	}
-	if i := slices.IndexFunc(s, same); i >= 0 {
-		return s[i]
-	}
-	return nil
+	return annotate(r, targetPortsAnnotation, new(string(text)))
 }
 
-// HasTemplate reports whether r was made from the source's template.
-func (r Revision) HasTemplate(source Source) bool {
-	return slices.Contains(r.Sources, source.Template.Fingerprint)
-}
-
-// HasConfig reports whether r tracks the same config as the source, with the same data.
-func (r Revision) HasConfig(source Source) bool {
-	same := func(a, b Config) bool { return a.ConfigName == b.ConfigName && a.Hash == b.Hash }
-	return slices.EqualFunc(source.withoutSynced(r.Configs), r.comparable(source), same)
-}
-
-// comparable returns the source's config, less any pull Secret that r has no copy of. That is no
-// difference, since Flagger made none and a takeover must restart nothing.
-func (r Revision) comparable(source Source) []Config {
-	return slices.DeleteFunc(slices.Clone(source.Configs), func(c Config) bool {
-		pull := func(ref workload.ConfigRef) bool { return ref.ConfigName == c.ConfigName && ref.Pull }
-		_, copied := ConfigNamed(r.Configs, c.ConfigName)
-		return !copied && slices.ContainsFunc(source.Template.Configs, pull)
-	})
-}
-
-func (s Set) nextNumber() (n int64) {
-	for _, r := range s {
-		n = max(n, r.View.Number)
+// targetPortsOf is nil if there is no record, or none that can be read.
+func targetPortsOf(u *unstructured.Unstructured) (ports workload.TargetPorts) {
+	if json.Unmarshal([]byte(u.GetAnnotations()[targetPortsAnnotation]), &ports) != nil {
+		return nil
 	}
-	return n + 1
+	return ports
 }

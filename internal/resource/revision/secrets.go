@@ -2,11 +2,15 @@ package revision
 
 import (
 	"cmp"
+	"context"
+	"encoding/base64"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
@@ -34,8 +38,8 @@ func Published(configs []Config) []Config {
 	return configs
 }
 
-// unjoined gives each Secret that is stored with no hash one that equals only that of the same copy.
-func unjoined(data Data) []Config {
+// withUnknownHashes gives each Secret that is stored with no hash one that equals only that of the same copy.
+func withUnknownHashes(data Data) []Config {
 	for i, config := range data.Configs {
 		if config.Kind == workload.Secret && config.Hash == "" {
 			data.Configs[i].Hash, data.Configs[i].Unproven = unknownData+config.Copy, config.Unproven || data.Format == 1
@@ -47,7 +51,7 @@ func unjoined(data Data) []Config {
 // IsUnknown reports whether the config is a Secret whose data has not been seen.
 func (c Config) IsUnknown() bool { return strings.HasPrefix(c.Hash, unknownData) }
 
-func noteCopiedKeys(u *unstructured.Unstructured) {
+func recordCopiedKeys(u *unstructured.Unstructured) {
 	keys := slices.Sorted(maps.Keys(kube.Field(u.Object, "data")))
 	kube.Set(u.Object, strings.Join(keys, ","), "metadata", "annotations", keysAnnotation)
 }
@@ -73,7 +77,7 @@ type Secrets struct {
 	Get func(name string) *kube.Cached[Content]
 	// Seen holds the hashes that were known earlier, by the name of the copy. It may be nil.
 	Seen map[string]string
-	// Made lists the copies that exist, and Stored the revisions after Join. They are where a copy is looked for.
+	// Made lists the copies that exist, and Stored the revisions after WithHashes. A copy is looked for in both.
 	Made   []*kube.Cached[Content]
 	Stored Set
 }
@@ -98,7 +102,7 @@ func (s Secrets) Join(r *Stored) *Stored {
 
 // hashOf prefers what was meant to be copied to what the copy has, so that one which was replaced is found out.
 func (s Secrets) hashOf(config Config) string {
-	if hash := s.witnessed(config); hash != "" || config.Unproven {
+	if hash := s.witnessHash(config); hash != "" || config.Unproven {
 		return hash
 	}
 	if original := s.Get(config.Name); original != nil {
@@ -133,7 +137,7 @@ func (s Secrets) find(name workload.ConfigName, fits func(Config, Content) bool)
 		if copied.Name != taggedName(name.Name, tagOf(copied.Name)) {
 			continue
 		}
-		if config.Hash = cmp.Or(s.witnessed(config), config.Hash); fits(config, copied.View) {
+		if config.Hash = cmp.Or(s.witnessHash(config), config.Hash); fits(config, copied.View) {
 			return config, true
 		}
 	}
@@ -150,4 +154,96 @@ func (s Secrets) ConfigOf(name workload.ConfigName, original *kube.Cached[Conten
 		return config
 	}
 	return Config{ConfigName: name, Hash: hash, Copy: versionName(s.Canary, original)}
+}
+
+// The copy of a Secret cannot tell what its original had if a policy has altered it, or if it is Flagger's and
+// has other keys. Such a copy gets a witness: a Secret whose data is the hash that the copy stands for.
+// An annotation would not do, since tools show those to people who may not see the data.
+
+const witnessKey = "haldane.dev.original-hash"
+
+var witnessPattern = regexp.MustCompile(`-witness-[0-9a-f]{12}$`)
+
+// IsWitness reports whether one of a Canary's own Secrets is a witness, and so no copy.
+func IsWitness(name string) bool { return witnessPattern.MatchString(name) }
+
+// WitnessName names the witness that a copy may have.
+func (s Secrets) WitnessName(config Config) string {
+	tag := kube.Hash([]string{s.Canary.Name, config.Copy})[:opaqueLength]
+	return kube.Fit(config.Name, "-witness-"+tag, validation.DNS1123SubdomainMaxLength)
+}
+
+func readWitnessHash(u *unstructured.Unstructured) string {
+	encoded, _ := kube.Field(u.Object, "data")[witnessKey].(string)
+	hash, _ := base64.StdEncoding.DecodeString(encoded) // the API server has checked it
+	return string(hash)
+}
+
+// witnessHash returns the hash that a copy's witness has, or nothing.
+func (s Secrets) witnessHash(config Config) string {
+	if witness := s.Get(s.WitnessName(config)); witness != nil && kube.Owns(s.Canary, witness.Meta()) {
+		return witness.View.Witnessed
+	}
+	return ""
+}
+
+// Witnesses returns the changes that give a witness to each of our copies that admission has altered, while its
+// original's hash is still known.
+func (s Store) Witnesses(secrets Secrets) (changes []kube.Change) {
+	done := map[string]bool{}
+	for _, r := range secrets.Stored {
+		for _, config := range r.View.Configs {
+			if !config.IsOpaque() || config.IsUnknown() || done[config.Copy] {
+				continue
+			}
+			done[config.Copy] = true
+			copied := secrets.Get(config.Copy)
+			if copied != nil && copied.View.Sealed && copied.View.CopiedHash != config.Hash {
+				changes = append(changes, s.witness(secrets, config, config.Hash)...)
+			}
+		}
+	}
+	return changes
+}
+
+// witnessFlaggerCopies records what a primary that reads Flagger's copies was promoted with, where they do not tell.
+// It empties a witness that an earlier takeover left.
+func (s Store) witnessFlaggerCopies(secrets Secrets, configs []Config) (changes []kube.Change) {
+	for _, config := range configs {
+		if config.Kind != workload.Secret || !config.IsFlaggers() {
+			continue
+		}
+		hash := ""
+		if config.Unproven && !config.IsUnknown() {
+			hash = config.Hash
+		}
+		changes = append(changes, s.witness(secrets, config, hash)...)
+	}
+	return changes
+}
+
+// witness returns the change, if one is needed, that puts a hash in a copy's witness.
+func (s Store) witness(secrets Secrets, config Config, hash string) []kube.Change {
+	c, resource, name := secrets.Canary, ConfigTypes[workload.Secret].Resource, secrets.WitnessName(config)
+	data := map[string]any{witnessKey: base64.StdEncoding.EncodeToString([]byte(hash))}
+	switch live := secrets.Get(name); {
+	case secrets.witnessHash(config) == hash, live != nil && !kube.Owns(c, live.Meta()):
+		return nil
+	case live != nil:
+		return []kube.Change{kube.Patch(resource, live.Meta(), map[string]any{"data": data})}
+	case secrets.Get(config.Copy) == nil: // it is gone, or no config is tracked
+		return nil
+	}
+	change := kube.Create(resource, nil, resource.New(c.Namespace, name))
+	change.Expand = func(ctx context.Context, u *unstructured.Unstructured) error {
+		copied, err := s.API.Fetch(ctx, resource, c.Namespace, config.Copy)
+		if err != nil {
+			return err
+		}
+		u.Object["data"] = data
+		u.SetLabels(s.Inherit.Inherit(kube.WithoutOurs(copied.GetLabels()))) // a policy may demand them
+		kube.Own(c, u)
+		return nil
+	}
+	return []kube.Change{change}
 }

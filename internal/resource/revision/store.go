@@ -34,7 +34,7 @@ type Admission struct {
 	Source   Source
 	Stored   Set
 	Secrets  Secrets
-	// Taken is the id of the revision last taken up, which may not be stored.
+	// Taken is status.takenRevision, which may not be stored.
 	Taken string
 	// Copies holds those of the source's config copies that exist, by the name of the original.
 	Copies map[workload.ConfigName]*kube.Object
@@ -45,20 +45,20 @@ type Admission struct {
 func (s Store) Admit(ctx context.Context, a Admission) ([]kube.Change, error) {
 	// An id follows from the content, so this is the source as admission altered it when it was stored.
 	if r := a.Stored.Find(a.Source.newID(nil)); r != nil && !r.View.HasTemplate(a.Source) && r.View.HasConfig(a.Source) {
-		return aliasTo(r, a.Source), nil
+		return addFingerprint(r, a.Source), nil
 	}
 	target, err := s.fetchTarget(ctx, a)
 	if err != nil {
 		return nil, err
 	}
 	if same, err := s.findDefaulted(ctx, a, target); err != nil || same != nil {
-		return aliasTo(same, a.Source), err
+		return addFingerprint(same, a.Source), err
 	}
-	return s.store(a, a.Kind.Template(target)), nil
+	return s.create(a, a.Kind.Template(target)), nil
 }
 
-// store returns the changes that make the config copies, and last the revision.
-func (s Store) store(a Admission, template workload.Template) (changes []kube.Change) {
+// create returns the changes that make the config copies, and last the revision.
+func (s Store) create(a Admission, template workload.Template) (changes []kube.Change) {
 	names := map[workload.ConfigName]string{}
 	for _, config := range a.Source.Configs {
 		names[config.ConfigName] = config.Copy
@@ -69,9 +69,9 @@ func (s Store) store(a Admission, template workload.Template) (changes []kube.Ch
 		Primary: template.ForPrimary(a.Canary.Namespace, a.Identity, names), Selector: a.Identity.Primary,
 	}
 	u := encode(a.Canary, data, a.Stored.nextNumber())
-	// A verdict from format 1 stands even if its revision is lost.
+	// A verdict from format 1 still applies even if its revision is lost.
 	if old := a.Source.digestID(a.Canary); old == a.Taken && old != data.ID && a.Stored.Find(old) == nil {
-		noteReplaced(u, old)
+		setReplaces(u, old)
 	}
 	return append(changes, kube.Create(Revisions.Resource, nil, u))
 }
@@ -101,7 +101,7 @@ func (s Store) fetchTarget(ctx context.Context, a Admission) (*unstructured.Unst
 }
 
 // findDefaulted returns the current revision, if any, that the template differs from only by
-// what admission has stamped on it, or by defaults that an upgraded API server adds. No table can
+// annotations that admission has added, or by defaults that an upgraded API server adds. No table can
 // know those in advance, so the server is asked.
 func (s Store) findDefaulted(ctx context.Context, a Admission, target *unstructured.Unstructured) (*Stored, error) {
 	status, template := a.Canary.Status, a.Kind.Template(target)
@@ -114,7 +114,7 @@ func (s Store) findDefaulted(ctx context.Context, a Admission, target *unstructu
 		if err != nil {
 			return nil, err
 		}
-		if differsByStamps(target, template, data.Source) {
+		if differsByInjectedAnnotations(target, template, data.Source) {
 			return r, nil
 		}
 		if !kube.Contains(map[string]any(template), map[string]any(data.Source)) {
@@ -133,11 +133,25 @@ func (s Store) findDefaulted(ctx context.Context, a Admission, target *unstructu
 	return nil, nil
 }
 
-func aliasTo(r *Stored, source Source) []kube.Change {
+func addFingerprint(r *Stored, source Source) []kube.Change {
 	if r == nil {
 		return nil
 	}
-	patch := map[string]any{}
-	kube.Set(patch, source.Template.Fingerprint, "metadata", "annotations", defaultedAnnotation)
-	return []kube.Change{kube.Patch(Revisions.Resource, r.Meta(), patch)}
+	return []kube.Change{annotate(r, defaultedAnnotation, &source.Template.Fingerprint)}
+}
+
+// differsByInjectedAnnotations reports whether a target's template is a stored one but for annotations that nobody
+// manages. Admission has set those, and they outlast a revert of the manifest.
+func differsByInjectedAnnotations(target *unstructured.Unstructured, template, stored workload.Template) bool {
+	if kube.LastSet(target, kube.IsUser, "spec", "template").IsZero() { // the record of managers is no guide
+		return false
+	}
+	stamped := stored.Normal()
+	for key, value := range kube.Field(template, "metadata", "annotations") {
+		text, _ := value.(string)
+		if kube.LastSet(target, kube.IsUser, "spec", "template", "metadata", "annotations", key).IsZero() {
+			kube.Set(stamped, text, "metadata", "annotations", key)
+		}
+	}
+	return kube.Hash(stamped) == kube.Hash(template)
 }

@@ -13,11 +13,11 @@ import (
 
 // ignoresScaleInPause reports whether KEDA runs a ScaledObject that has paused-scale-in as one with no pause.
 func ignoresScaleInPause(s *Scaler) bool {
-	return annotated(s).NeedToPauseScaleIn() && s.View.report.made && !s.View.report.paused
+	return withLiveAnnotations(s).NeedToPauseScaleIn() && s.View.report.present && !s.View.report.paused
 }
 
-// annotated returns a ScaledObject that has the annotations of s, ours included.
-func annotated(s *Scaler) *kedav1.ScaledObject {
+// withLiveAnnotations returns a ScaledObject that has the annotations of s, ours included.
+func withLiveAnnotations(s *Scaler) *kedav1.ScaledObject {
 	return &kedav1.ScaledObject{ObjectMeta: metav1.ObjectMeta{Annotations: s.Annotations}}
 }
 
@@ -69,7 +69,7 @@ func (f *specFloor) undo(spec map[string]any) {
 	}
 }
 
-// keepFloor closes the ways by which KEDA goes below a minimum: it idles, and before 2.17 it
+// keepFloor stops KEDA from going below a minimum, as it does when it idles, and before 2.17 when it
 // scales straight to the fallback.
 func keepFloor(spec map[string]any, pods int32) {
 	delete(spec, "idleReplicaCount")

@@ -1,6 +1,8 @@
 package scaler
 
 import (
+	"reflect"
+
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -27,7 +29,7 @@ var hpas = &kube.Type[View]{
 		}
 		return View{
 			TargetKind: spec.ScaleTargetRef.Kind, TargetName: spec.ScaleTargetRef.Name,
-			Min: ptr.Deref(spec.MinReplicas, 1), Max: spec.MaxReplicas, meter: readMeter(u, spec),
+			Min: ptr.Deref(spec.MinReplicas, 1), Max: spec.MaxReplicas, reading: readHPAMetrics(u, spec),
 			report: readHPAReport(u, spec),
 		}, err
 	},
@@ -46,8 +48,8 @@ func (h hpa) lowestMin(source *Scaler) (int32, string) {
 
 func (hpa) usersSpec(source *Scaler) map[string]any { return kube.Field(source.Body(), "spec") }
 
-// raise is a minimum that we have set.
-type raise struct {
+// savedBounds records the user's bounds while ours are in their place.
+type savedBounds struct {
 	MinReplicas int32 `json:"minReplicas"`
 	RaisedTo    int32 `json:"raisedTo"`
 	// MaxReplicas is set when the maximum was brought to RaisedTo as well.
@@ -57,7 +59,7 @@ type raise struct {
 // limits takes a minimum that has changed since we raised it as the user's new one.
 func (hpa) limits(source *Scaler) (rollout.Limits, int32) {
 	bounds := rollout.Limits{Min: source.View.Min, Max: source.View.Max}
-	saved, ok := kube.ReadOriginal[raise](source.Meta())
+	saved, ok := kube.ReadOriginal[savedBounds](source.Meta())
 	if ok && saved.Values.RaisedTo == bounds.Min {
 		bounds.Min = saved.Values.MinReplicas
 	}
@@ -68,13 +70,13 @@ func (hpa) limits(source *Scaler) (rollout.Limits, int32) {
 	return bounds, 0
 }
 
-// Hold raises the minimum for a trial. Parking needs nothing: an HPA leaves a workload with no pods alone.
-func (h hpa) Hold(canary string, source *Scaler, posture rollout.Posture, floor int32) map[string]any {
+// Hold raises the minimum during an analysis. Parking needs nothing: an HPA leaves a workload with no pods alone.
+func (h hpa) Hold(canary string, source *Scaler, mode rollout.Posture, floor int32) map[string]any {
 	user, _ := h.limits(source)
 	wanted, annotations := user.Min, kube.Merge(source.Annotations)
 	delete(annotations, kube.OriginalAnnotation)
-	if floor = min(floor, user.Max); posture == rollout.Active && floor > user.Min {
-		saved := kube.Original[raise]{Canary: canary, Values: raise{MinReplicas: user.Min, RaisedTo: floor}}
+	if floor = min(floor, user.Max); mode == rollout.Active && floor > user.Min {
+		saved := kube.Original[savedBounds]{Canary: canary, Values: savedBounds{MinReplicas: user.Min, RaisedTo: floor}}
 		wanted, annotations = floor, kube.Merge(annotations, map[string]string{kube.OriginalAnnotation: saved.String()})
 	}
 	spec := map[string]any{}
@@ -91,9 +93,9 @@ func (hpa) clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits) []
 	spec := kube.Field(u.Object, "spec")
 	spec["minReplicas"], spec["maxReplicas"] = int64(bounds.Min), int64(bounds.Max)
 	for _, metric := range kube.Items(spec, "metrics") {
-		aimObjectAtPrimary(kube.Field(metric, "object", "describedObject"), p)
+		pointObjectAtPrimary(kube.Field(metric, "object", "describedObject"), p)
 		for _, source := range []string{"object", "pods", "external"} {
-			aimSelectorAtPrimary(kube.Field(metric, source, "metric", "selector"), p.Names)
+			pointSelectorAtPrimary(kube.Field(metric, source, "metric", "selector"), p.Names)
 		}
 	}
 	problems := unusedOverrides(p, p.Canary.Spec.AutoscalerRef.PrimaryScalerQueries)
@@ -104,7 +106,7 @@ func (hpa) clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits) []
 	return problems
 }
 
-func aimObjectAtPrimary(described map[string]any, p Pair) {
+func pointObjectAtPrimary(described map[string]any, p Pair) {
 	switch kind, name := described["kind"], described["name"]; {
 	case kind == p.Source.View.TargetKind && name == p.Names.Workload:
 		described["name"] = p.Names.Workload + workload.Suffix
@@ -113,7 +115,7 @@ func aimObjectAtPrimary(described map[string]any, p Pair) {
 	}
 }
 
-func aimSelectorAtPrimary(selector map[string]any, names query.Names) {
+func pointSelectorAtPrimary(selector map[string]any, names query.Names) {
 	labels := kube.Field(selector, "matchLabels")
 	for key, value := range labels {
 		if text, ok := value.(string); ok {
@@ -130,3 +132,25 @@ func aimSelectorAtPrimary(selector map[string]any, names query.Names) {
 		}
 	}
 }
+
+func (hpa) boundFields() (low, high string) { return "minReplicas", "maxReplicas" }
+
+// Pin sets both bounds, since an HPA has no pause.
+func (h hpa) Pin(canary string, source *Scaler, pods int32) map[string]any {
+	user, _ := h.limits(source)
+	saved := kube.Original[savedBounds]{Canary: canary, Values: savedBounds{MinReplicas: user.Min, MaxReplicas: user.Max, RaisedTo: pods}}
+	var spec map[string]any
+	if source.View.Min != pods || source.View.Max != pods {
+		spec = map[string]any{"minReplicas": pods, "maxReplicas": pods}
+	}
+	return kube.PatchOf(source.Meta(), kube.Merge(source.Annotations, map[string]string{kube.OriginalAnnotation: saved.String()}), spec)
+}
+
+func (hpa) hpaName(s *Scaler) string { return s.Name }
+
+func (hpa) isRewritten(source, clone map[string]any, index int, _ string) bool {
+	before, after := kube.Items(source, "metrics"), kube.Items(clone, "metrics")
+	return index < min(len(before), len(after)) && !reflect.DeepEqual(before[index], after[index])
+}
+
+func (hpa) floor(s *Scaler, _ hpaFinder) int32 { return s.View.Min }

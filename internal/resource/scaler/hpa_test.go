@@ -22,9 +22,9 @@ func TestTheCopyOfAnHPA(t *testing.T) {
 
 func TestAnHPAsMinimumIsRaisedForATrialAndRestored(t *testing.T) {
 	p := newPair(t, hpa{}, "minReplicas: 2, maxReplicas: 9", "")
-	check := func(posture rollout.Posture, floor, want, users int32) {
+	check := func(mode rollout.Posture, floor, want, users int32) {
 		t.Helper()
-		p.hold(t, posture, floor)
+		p.hold(t, mode, floor)
 		if stable, _ := p.Limits(); p.Source.View.Min != want || stable.Min != users {
 			t.Errorf("the minimum is %d and the primary's %d, want %d and %d", p.Source.View.Min, stable.Min, want, users)
 		}

@@ -3,6 +3,7 @@ package scaler
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -89,22 +90,22 @@ func usersAnnotations(source *Scaler) map[string]string {
 	return annotations
 }
 
-func usersView(source *Scaler) *kedav1.ScaledObject {
+func withUsersAnnotations(source *Scaler) *kedav1.ScaledObject {
 	return &kedav1.ScaledObject{ObjectMeta: metav1.ObjectMeta{Annotations: usersAnnotations(source)}}
 }
 
-// Hold parks with paused-replicas. On trial the scaler runs, but paused-scale-in keeps it from
-// taking away the pods that the candidate was given, even when no trigger is active.
-func (k keda) Hold(canary string, source *Scaler, posture rollout.Posture, floor int32) map[string]any {
-	user := usersView(source)
+// Hold parks with paused-replicas. During an analysis the scaler runs, but paused-scale-in keeps it
+// from taking away the pods that the candidate was given, even when no trigger is active.
+func (k keda) Hold(canary string, source *Scaler, mode rollout.Posture, floor int32) map[string]any {
+	user := withUsersAnnotations(source)
 	var ours pause
 	switch _, pinned := user.Annotations[kedav1.PausedReplicasAnnotation]; {
-	case posture == rollout.Parked && !pinned:
+	case mode == rollout.Parked && !pinned:
 		ours = pause{Key: kedav1.PausedReplicasAnnotation, Value: "0"}
-	case posture == rollout.Active && !pinned && !user.NeedToPauseScaleIn():
+	case mode == rollout.Active && !pinned && !user.NeedToPauseScaleIn():
 		ours = pause{Key: kedav1.PausedScaleInAnnotation, Value: "true"}
 	}
-	if posture == rollout.Active && ignoresScaleInPause(source) {
+	if mode == rollout.Active && ignoresScaleInPause(source) {
 		bounds, _ := k.limits(source)
 		ours.Floor = newSpecFloor(k.usersSpec(source), min(floor, bounds.Max))
 	}
@@ -136,7 +137,7 @@ func (keda) usersSpec(source *Scaler) map[string]any {
 }
 
 func (k keda) limits(source *Scaler) (rollout.Limits, int32) {
-	pinned, _ := usersView(source).GetPausedReplicaCount() // KEDA reports a value that is no number
+	pinned, _ := withUsersAnnotations(source).GetPausedReplicaCount() // KEDA reports a value that is no number
 	bounds := rollout.Limits{Min: source.View.Min, Max: source.View.Max}
 	if saved, _ := kube.ReadOriginal[pause](source.Meta()); saved.Values.Floor != nil {
 		bounds.Min = ptr.Deref(count(k.usersSpec(source), "minReplicaCount"), 0)
@@ -151,7 +152,7 @@ func (k keda) clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits)
 
 	spec := kube.Field(u.Object, "spec")
 	if resting, _ := p.primaryBounds(); resting.Min == 0 || spec["idleReplicaCount"] != nil {
-		graceForNewCopy(spec)
+		setInitialCooldown(spec)
 	}
 	users, _ := k.limits(p.Source)
 	setBounds(spec, users, bounds)
@@ -206,10 +207,10 @@ func nameHPA(spec map[string]any, copyName string) {
 	}
 }
 
-// graceForNewCopy keeps KEDA from taking a new copy's workload straight to zero. KEDA skips the
+// setInitialCooldown keeps KEDA from taking a new copy's workload straight to zero. KEDA skips the
 // cooldown for a ScaledObject that has never been active, and the primary's series need a few
 // scrapes to appear.
-func graceForNewCopy(spec map[string]any) {
+func setInitialCooldown(spec map[string]any) {
 	if _, set := spec["initialCooldownPeriod"]; set {
 		return
 	}
@@ -218,4 +219,34 @@ func graceForNewCopy(spec map[string]any) {
 		cooldown = defaultCooldown
 	}
 	spec["initialCooldownPeriod"] = cooldown
+}
+
+func (keda) boundFields() (low, high string) { return "minReplicaCount", "maxReplicaCount" }
+
+// Pin pauses at that size, as parking does at zero, so KEDA does not size the target by its triggers.
+func (k keda) Pin(canary string, source *Scaler, pods int32) map[string]any {
+	var ours pause
+	if _, theirs := usersAnnotations(source)[kedav1.PausedReplicasAnnotation]; !theirs {
+		ours = pause{Key: kedav1.PausedReplicasAnnotation, Value: strconv.Itoa(int(pods))}
+	}
+	return k.patch(canary, source, ours)
+}
+
+func (keda) hpaName(s *Scaler) string {
+	if name, _, _ := unstructured.NestedString(s.Body(), "spec", "advanced", "horizontalPodAutoscalerConfig", "name"); name != "" {
+		return name
+	}
+	return hpaPrefix + s.Name
+}
+
+// isRewritten goes by the name, which begins with the trigger's place. The metric of scalingModifiers is made of them all.
+func (keda) isRewritten(source, clone map[string]any, _ int, metric string) bool {
+	before, after := kube.Items(source, "triggers"), kube.Items(clone, "triggers")
+	for i := range min(len(before), len(after)) {
+		feeds := metric == kedav1.CompositeMetricName || isOfTrigger(metric, i)
+		if feeds && !reflect.DeepEqual(before[i]["metadata"], after[i]["metadata"]) {
+			return true
+		}
+	}
+	return false
 }

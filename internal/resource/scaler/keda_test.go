@@ -90,15 +90,15 @@ func TestOurPausesAreToldFromTheUsers(t *testing.T) {
 			p := newPair(t, keda{}, "", "")
 			p.Source.Annotations = maps.Clone(c.users)
 			want := map[rollout.Posture]pauses{rollout.Parked: c.parked, rollout.Active: c.onTrial, rollout.Untouched: c.users}
-			for _, posture := range []rollout.Posture{rollout.Parked, rollout.Active, rollout.Parked, rollout.Active, rollout.Untouched} {
-				p.hold(t, posture, 1)
+			for _, mode := range []rollout.Posture{rollout.Parked, rollout.Active, rollout.Parked, rollout.Active, rollout.Untouched} {
+				p.hold(t, mode, 1)
 				got := maps.Clone(p.Source.Annotations)
-				if posture != rollout.Untouched {
+				if mode != rollout.Untouched {
 					delete(got, kube.OriginalAnnotation)
 				}
 				u, problems := p.Copy(0)
-				if !maps.Equal(got, want[posture]) || !maps.Equal(u.GetAnnotations(), c.copied) || reasons(problems) != c.problems {
-					t.Errorf("in posture %d the source has %v and the copy %v, with problems %v", posture, got, u.GetAnnotations(), problems)
+				if !maps.Equal(got, want[mode]) || !maps.Equal(u.GetAnnotations(), c.copied) || reasons(problems) != c.problems {
+					t.Errorf("in posture %d the source has %v and the copy %v, with problems %v", mode, got, u.GetAnnotations(), problems)
 				}
 			}
 		})

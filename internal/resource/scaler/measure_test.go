@@ -21,13 +21,13 @@ func fieldsOf(t *testing.T, text string) (fields map[string]any) {
 	return fields
 }
 
-func meterOf(t *testing.T, text string) *meter {
+func meterOf(t *testing.T, text string) *hpaReading {
 	t.Helper()
 	live := hpas.Trim(&unstructured.Unstructured{Object: fieldsOf(t, text)})
 	if live.Err != nil {
 		t.Fatal(live.Err)
 	}
-	return live.View.meter
+	return live.View.reading
 }
 
 func TestAnHPAsStatusGivesEachMetricOverItsTarget(t *testing.T) {
@@ -51,13 +51,13 @@ status:
   - resource: {name: cpu, current: {averageUtilization: 75, averageValue: 150m}}
   - pods: {metric: {name: jobs}, current: {averageValue: "1"}}
 `)
-	want := &meter{
+	want := &hpaReading{
 		pods: 9, partial: true,
-		metrics: []measured{{0, "s0-queue", 1.1111, true, false}, {1, "s1-lag", 2, false, false}, {3, "cpu", 1.5, false, false}, {4, "jobs", 0.25, false, false}},
+		metrics: []metricReading{{0, "s0-queue", 1.1111, true, false}, {1, "s1-lag", 2, false, false}, {3, "cpu", 1.5, false, false}, {4, "jobs", 0.25, false, false}},
 		up:      rollout.Pace{Tolerance: 0.05, Cautious: true, Rates: []rollout.Rate{{Pods: 2, Period: time.Minute}, {Percent: 10, Period: 30 * time.Second}}},
 		down:    rollout.Pace{Tolerance: 0.1, Window: 5 * time.Minute},
 	}
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(meter{}, measured{}), cmpopts.EquateApprox(0, 1e-9)); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(hpaReading{}, metricReading{}), cmpopts.EquateApprox(0, 1e-9)); diff != "" {
 		t.Fatal(diff)
 	}
 	if pods := math.Ceil(9 * got.metrics[0].ratio); pods != 10 {
@@ -89,7 +89,7 @@ func TestATriggerThatWasRewrittenMeasuresOnlyThePrimary(t *testing.T) {
 }
 
 // queueAt is an HPA that finds so many messages for each pod, and wants 10.
-func queueAt(t *testing.T, messages string) *meter {
+func queueAt(t *testing.T, messages string) *hpaReading {
 	t.Helper()
 	return meterOf(t, `
 spec: {metrics: [{external: {metric: {name: s0-rabbitmq}, target: {averageValue: "10"}}}]}

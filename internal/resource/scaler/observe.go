@@ -2,8 +2,11 @@ package scaler
 
 import (
 	"math"
+	"slices"
+	"time"
 
 	kedav1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
@@ -14,20 +17,10 @@ import (
 // anySize is the floor of a scaler that takes no pod away.
 const anySize = math.MaxInt32
 
-// observer reads what a kind of scaler is doing, as opposed to what it was told.
-type observer interface {
-	// floor returns the least size to which a scaler can take its workload. hpa finds the HPA that acts for it.
-	floor(s *Scaler, hpa hpaFinder) int32
-	// queries judges those of the primary's copy, which is to be as wanted. It returns nil if none can find no data.
-	queries(p Pair, wanted map[string]any, hpa hpaFinder) *rollout.Queries
-	// addProbes makes a copy show whether its queries find data.
-	addProbes(p Pair, spec map[string]any)
-}
-
 // hpaFinder returns the HPA of a scaler, or nil. known is false if HPAs cannot be read.
 type hpaFinder func(s *Scaler) (hpa *Scaler, known bool)
 
-// hpaFinder reads only when it is called, since what a pass has read brings the next.
+// hpaFinder reads only when it is called, since a change to whatever a pass has read starts another.
 func (p Pair) hpaFinder(r *kube.Reader) hpaFinder {
 	return func(s *Scaler) (*Scaler, bool) {
 		found := kube.Get(r, hpas, s.Namespace, p.Kind.hpaName(s))
@@ -53,7 +46,7 @@ func (p Pair) ObserveSource(r *kube.Reader) *rollout.Scaler {
 	sleeps := bounds.Min == 0 || p.Kind.usersSpec(p.Source)["idleReplicaCount"] != nil
 	return &rollout.Scaler{
 		Name: p.name(), Floor: p.Kind.floor(p.Source, p.hpaFinder(r)), Fault: refusalOf(p.Source),
-		Sleeps: sleeps && p.Source.View.report.made, ActiveAt: p.Source.View.report.activeAt,
+		Sleeps: sleeps && p.Source.View.report.present, ActiveAt: p.Source.View.report.activeAt,
 	}
 }
 
@@ -64,8 +57,8 @@ func refusalOf(s *Scaler) string {
 	return ""
 }
 
-// Queries returns what is seen of the queries of the primary's copy, or nil if none could find no data.
-// The HPA's word on them is read only if measured is true.
+// Queries returns what is seen of the queries of the primary's copy, or nil if none needs to be checked.
+// The HPA's status is read only if measured is true.
 func (p Pair) Queries(r *kube.Reader, measured bool) *rollout.Queries {
 	find := p.hpaFinder(r)
 	if !measured {
@@ -92,10 +85,8 @@ func (p Pair) AwaitsKEDA(r *kube.Reader, pods int32) bool {
 	return hpa != nil && (hpa.View.Min != pods || hpa.View.Max != pods)
 }
 
-func (hpa) floor(s *Scaler, _ hpaFinder) int32 { return s.View.Min }
-
 func (keda) floor(s *Scaler, find hpaFinder) int32 {
-	so, said := annotated(s), s.View.report
+	so, reported := withLiveAnnotations(s), s.View.report
 	if _, pinned := s.Annotations[kedav1.PausedReplicasAnnotation]; pinned {
 		pods, _ := so.GetPausedReplicaCount() // KEDA does nothing with a value that is no number
 		return ptr.Deref(pods, anySize)
@@ -110,7 +101,7 @@ func (keda) floor(s *Scaler, find hpaFinder) int32 {
 	if so.NeedToPauseScaleIn() && !ignoresScaleInPause(s) {
 		least = anySize
 	}
-	if !said.made || said.refusal != "" { // there is no HPA to wait for
+	if !reported.present || reported.refusal != "" { // there is no HPA to wait for
 		return least
 	}
 	switch hpa, known := find(s); {
@@ -123,4 +114,98 @@ func (keda) floor(s *Scaler, find hpaFinder) int32 {
 	default:
 		return min(least, hpa.View.Min)
 	}
+}
+
+// report is what is read from a scaler's status.
+type report struct {
+	// metrics is an HPA's, in the order of its spec, or the external ones of a ScaledObject.
+	metrics []metricReport
+
+	// present is false until KEDA has said anything.
+	present bool
+	// paused is true once KEDA heeds a pause of any kind.
+	paused bool
+	// triggersHealthy is true when KEDA has polled the triggers, and none failed.
+	triggersHealthy bool
+	// activeAt is when a trigger last saw load. The Active condition would not do, since it outlasts a pause.
+	activeAt time.Time
+	// refusal is why KEDA cannot run the ScaledObject at all.
+	refusal string
+
+	// neverShrinks is true for an HPA whose scaling down is disabled.
+	neverShrinks bool
+}
+
+type metricReport struct {
+	name string
+	// read is true when an HPA has a value for it.
+	read bool
+	// positive is true when its value is known to be above zero.
+	positive bool
+}
+
+// checkFailed is the reason of KEDA's Ready condition when it could not set a ScaledObject up.
+const checkFailed = "ScaledObjectCheckFailed"
+
+func readKEDAReport(u *unstructured.Unstructured) report {
+	var status kedav1.ScaledObjectStatus
+	if kube.Decode(u, &status, "status") != nil || len(status.Conditions) == 0 {
+		return report{}
+	}
+	ready, active := status.Conditions.GetReadyCondition(), status.Conditions.GetActiveCondition()
+	paused := status.Conditions.GetPausedCondition()
+	r := report{present: true, paused: paused.IsTrue()}
+	r.triggersHealthy = ready.IsTrue() && (active.IsTrue() || active.IsFalse())
+	if status.LastActiveTime != nil {
+		r.activeAt = status.LastActiveTime.Time
+	}
+	if ready.IsFalse() && ready.Reason == checkFailed {
+		r.refusal = ready.Message
+	}
+	for _, name := range status.ExternalMetricNames {
+		// Each trigger's activity is reported from KEDA 2.19 on.
+		positive := status.TriggersActivity[name].IsActive || active.IsTrue() && len(status.ExternalMetricNames) == 1
+		r.metrics = append(r.metrics, metricReport{name: name, positive: positive})
+	}
+	return r
+}
+
+func readHPAReport(u *unstructured.Unstructured, spec autoscalingv2.HorizontalPodAutoscalerSpec) report {
+	var status autoscalingv2.HorizontalPodAutoscalerStatus
+	_ = kube.Decode(u, &status, "status") // one that cannot be read says nothing
+	var r report
+	if b := spec.Behavior; b != nil && b.ScaleDown != nil && b.ScaleDown.SelectPolicy != nil {
+		r.neverShrinks = *b.ScaleDown.SelectPolicy == autoscalingv2.DisabledPolicySelect
+	}
+	for i, metric := range spec.Metrics {
+		m := metricReport{name: metricName(metric)}
+		if i < len(status.CurrentMetrics) {
+			value, ok := measure(metric, status.CurrentMetrics[i])
+			m.read, m.positive = ok, ok && value.ratio > 0
+		}
+		r.metrics = append(r.metrics, m)
+	}
+	return r
+}
+
+// metricName is empty for cpu and memory.
+func metricName(metric autoscalingv2.MetricSpec) string {
+	switch {
+	case metric.External != nil:
+		return metric.External.Metric.Name
+	case metric.Object != nil:
+		return metric.Object.Metric.Name
+	case metric.Pods != nil:
+		return metric.Pods.Metric.Name
+	default:
+		return ""
+	}
+}
+
+// ofTrigger returns the metric of the trigger at an index, which has no name if there is none.
+func (r report) ofTrigger(index int) metricReport {
+	if i := slices.IndexFunc(r.metrics, func(m metricReport) bool { return isOfTrigger(m.name, index) }); i >= 0 {
+		return r.metrics[i]
+	}
+	return metricReport{}
 }

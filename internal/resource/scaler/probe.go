@@ -29,8 +29,8 @@ const (
 	reportDelay = 5 * time.Second
 )
 
-// checked is a trigger of the copy that must be seen to give data.
-type checked struct {
+// checkedTrigger is a trigger of the copy that must be seen to give data.
+type checkedTrigger struct {
 	label   string
 	trigger map[string]any
 	// probe is nil if the trigger fails by itself. shownBy is the index of whichever does.
@@ -51,7 +51,7 @@ func (p Pair) optional(name string, index int) bool {
 }
 
 // checkedTriggers leaves out those that do not depend on the workload, such as a queue's length.
-func (p Pair) checkedTriggers(wanted map[string]any) (list []checked) {
+func (p Pair) checkedTriggers(wanted map[string]any) (list []checkedTrigger) {
 	users, triggers := kube.Items(kube.Field(p.Source.Body(), "spec"), "triggers"), kube.Items(wanted, "triggers")
 	next := len(triggers)
 	for i, trigger := range triggers[:len(users)] {
@@ -64,7 +64,7 @@ func (p Pair) checkedTriggers(wanted map[string]any) (list []checked) {
 			continue
 		}
 		strict, sure := query.Strict(kind, metadata)
-		c := checked{label: labelOf(trigger, i), trigger: trigger, shownBy: i, sure: sure}
+		c := checkedTrigger{label: labelOf(trigger, i), trigger: trigger, shownBy: i, sure: sure}
 		if !maps.Equal(strict, metadata) {
 			c.probe, c.shownBy = probeOf(trigger, cmp.Or(name, "trigger"+strconv.Itoa(i)), strict), next
 			next++
@@ -116,28 +116,28 @@ func (keda) queries(p Pair, wanted map[string]any, find hpaFinder) *rollout.Quer
 	}
 	live := kube.Field(p.Live.Body(), "spec")
 	triggers := kube.Items(live, "triggers")
-	q.Changed = slices.ContainsFunc(list, func(c checked) bool { return !hasQuestion(triggers, c.trigger) })
+	q.Changed = slices.ContainsFunc(list, func(c checkedTrigger) bool { return !hasSameQuery(triggers, c.trigger) })
 	q.Costly = q.Costly || ptr.Deref(count(kube.Field(wanted, "fallback"), "replicas"), 0) > p.Live.View.Min
-	q.Paused = annotated(p.Live).NeedToBePausedByAnnotation()
-	probed := func(c checked) bool {
+	q.Paused = withLiveAnnotations(p.Live).NeedToBePausedByAnnotation()
+	probed := func(c checkedTrigger) bool {
 		return c.probe == nil || c.shownBy < len(triggers) && triggers[c.shownBy]["name"] == c.probe["name"]
 	}
-	if live["fallback"] != nil || slices.ContainsFunc(list, func(c checked) bool { return !probed(c) }) {
+	if live["fallback"] != nil || slices.ContainsFunc(list, func(c checkedTrigger) bool { return !probed(c) }) {
 		return q
 	}
 	var measured report
 	if hpa, _ := find(p.Live); hpa != nil {
 		measured = hpa.View.report
 	}
-	said := p.Live.View.report
-	q.Missing, q.Doubtful = missingData(list, said, measured), doubtfulData(list, said, measured)
+	reported := p.Live.View.report
+	q.Missing, q.Doubtful = missingData(list, reported, measured), ambiguousZeros(list, reported, measured)
 	return q
 }
 
 const unwritten = "it has not been written"
 
-// hasQuestion reports whether one of some triggers asks what another does.
-func hasQuestion(triggers []map[string]any, wanted map[string]any) bool {
+// hasSameQuery reports whether one of some triggers has the same query as another.
+func hasSameQuery(triggers []map[string]any, wanted map[string]any) bool {
 	question := query.Question(metadataOf(wanted))
 	return slices.ContainsFunc(triggers, func(trigger map[string]any) bool {
 		return trigger["type"] == wanted["type"] && maps.Equal(query.Question(metadataOf(trigger)), question)
@@ -145,18 +145,18 @@ func hasQuestion(triggers []map[string]any, wanted map[string]any) bool {
 }
 
 // missingData says why the triggers are not seen to give data, or returns "" if they are.
-func missingData(list []checked, said, measured report) string {
+func missingData(list []checkedTrigger, reported, measured report) string {
 	switch {
-	case said.refusal != "":
-		return "KEDA says: " + said.refusal
-	case slices.ContainsFunc(list, func(c checked) bool { return said.ofTrigger(c.shownBy).name == "" }):
+	case reported.refusal != "":
+		return "KEDA says: " + reported.refusal
+	case slices.ContainsFunc(list, func(c checkedTrigger) bool { return reported.ofTrigger(c.shownBy).name == "" }):
 		return "KEDA has not taken up its triggers"
-	case said.answering:
+	case reported.triggersHealthy:
 		return ""
 	}
 	var suspects []string
 	for _, c := range list {
-		if !measured.ofTrigger(c.shownBy).read && !said.ofTrigger(c.shownBy).positive {
+		if !measured.ofTrigger(c.shownBy).read && !reported.ofTrigger(c.shownBy).positive {
 			suspects = append(suspects, c.label)
 		}
 	}
@@ -171,11 +171,11 @@ func missingData(list []checked, said, measured report) string {
 	}
 }
 
-// doubtfulData names the triggers whose 0 may stand for no data.
-func doubtfulData(list []checked, said, measured report) string {
+// ambiguousZeros names the triggers whose 0 may stand for no data.
+func ambiguousZeros(list []checkedTrigger, reported, measured report) string {
 	var zeros []string
 	for _, c := range list {
-		if !c.sure && !measured.ofTrigger(c.shownBy).positive && !said.ofTrigger(c.shownBy).positive {
+		if !c.sure && !measured.ofTrigger(c.shownBy).positive && !reported.ofTrigger(c.shownBy).positive {
 			zeros = append(zeros, c.label)
 		}
 	}
@@ -199,11 +199,11 @@ func (hpa) queries(p Pair, wanted map[string]any, _ hpaFinder) *rollout.Queries 
 		live, measured = kube.Items(kube.Field(p.Live.Body(), "spec"), "metrics"), p.Live.View.report
 	}
 	for i, metric := range kube.Items(wanted, "metrics") {
-		name, question := p.Source.View.report.metrics[i].name, hpaQuestion(metric)
-		if metric["pods"] == nil && question == hpaQuestion(users[i]) || p.optional(name, i) {
+		name, question := p.Source.View.report.metrics[i].name, hpaQueryHash(metric)
+		if metric["pods"] == nil && question == hpaQueryHash(users[i]) || p.optional(name, i) {
 			continue
 		}
-		at := slices.IndexFunc(live, func(m map[string]any) bool { return hpaQuestion(m) == question })
+		at := slices.IndexFunc(live, func(m map[string]any) bool { return hpaQueryHash(m) == question })
 		found, q.Changed = true, q.Changed || at < 0
 		if at < 0 || !measured.metrics[at].read {
 			missing = append(missing, name)
@@ -218,8 +218,8 @@ func (hpa) queries(p Pair, wanted map[string]any, _ hpaFinder) *rollout.Queries 
 	return q
 }
 
-// hpaQuestion is equal for metrics that differ at most in their targets.
-func hpaQuestion(metric map[string]any) string {
+// hpaQueryHash is equal for metrics that differ at most in their targets.
+func hpaQueryHash(metric map[string]any) string {
 	var parts []any
 	for _, source := range []string{"object", "pods", "external"} {
 		parts = append(parts, kube.Field(metric, source, "metric"), kube.Field(metric, source, "describedObject"))
@@ -230,9 +230,9 @@ func hpaQuestion(metric map[string]any) string {
 // Cure says what to do about a query that gives no data.
 func (p Pair) Cure() string {
 	const optional = "or, if no data means no load, list it in spec.autoscalerRef.optionalTriggers"
-	cure := "have the pods and Service of " + p.Names.Workload + "-primary scraped as the target's are, "
+	remedy := "have the pods and Service of " + p.Names.Workload + "-primary scraped as the target's are, "
 	if p.Kind == (keda{}) {
-		return cure + "correct the query or set primaryScalerQueries, " + optional
+		return remedy + "correct the query or set primaryScalerQueries, " + optional
 	}
-	return cure + "correct the metric, " + optional
+	return remedy + "correct the metric, " + optional
 }

@@ -1,9 +1,10 @@
 // Package scaler clones a target's autoscaler for the primary, and holds the original while the
-// target is parked or on trial.
+// target is scaled to zero or under analysis.
 package scaler
 
 import (
 	"slices"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
@@ -26,21 +27,39 @@ var Kinds = map[string]Kind{
 
 // Kind is what differs between kinds of scaler.
 type Kind interface {
-	pinner
-	observer
 	// Type is the kind's cache.
 	Type() *kube.Type[View]
-	// Hold returns the merge patch that puts the user's scaler in a posture. Untouched undoes every hold.
-	Hold(canary string, source *Scaler, posture rollout.Posture, floor int32) map[string]any
+	// Hold returns the merge patch that parks the user's scaler, keeps floor pods with it, or undoes every hold.
+	Hold(canary string, source *Scaler, mode rollout.Posture, floor int32) map[string]any
 	// limits returns the bounds that the user's scaler sets, without our holds, and the size
 	// that the user has pinned it to, if any.
 	limits(source *Scaler) (bounds rollout.Limits, pinned int32)
-	// lowestMin is the least minimum that a copy of source may have, and the way to a lower one.
-	lowestMin(source *Scaler) (pods int32, cure string)
+	// lowestMin is the least minimum that a copy of source may have, and the remedy for a lower one.
+	lowestMin(source *Scaler) (pods int32, remedy string)
 	// usersSpec returns a copy of the spec. Its bounds may still be those of our hold.
 	usersSpec(source *Scaler) map[string]any
 	// clone completes the primary's copy, which has the source's spec aimed at the primary.
 	clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits) []v1beta1.Problem
+
+	// These are for a replica split, in which the two sides share one number of pods.
+
+	// Pin returns the merge patch that holds the user's scaler at one size. Any Hold undoes it.
+	Pin(canary string, source *Scaler, pods int32) map[string]any
+	// boundFields names the fields of the spec that hold the bounds.
+	boundFields() (low, high string)
+	// hpaName names the HPA that does a scaler's measuring.
+	hpaName(s *Scaler) string
+	// isRewritten reports whether one of that HPA's metrics comes from a part of the spec that differs in the copy.
+	isRewritten(source, clone map[string]any, index int, metric string) bool
+
+	// These read what a scaler is doing, as opposed to what it was told.
+
+	// floor returns the least size to which a scaler can take its workload. hpa finds the HPA that acts for it.
+	floor(s *Scaler, hpa hpaFinder) int32
+	// queries says whether those of the primary's copy find data. It returns nil if none needs that check.
+	queries(p Pair, wanted map[string]any, hpa hpaFinder) *rollout.Queries
+	// addProbes makes a copy show whether its queries find data.
+	addProbes(p Pair, spec map[string]any)
 }
 
 // View is what is read from any scaler. The cached body keeps its whole spec.
@@ -51,9 +70,9 @@ type View struct {
 	Idles bool
 	// FlaggersPause is true when the pause at zero on a ScaledObject was written by Flagger.
 	FlaggersPause bool
-	// meter is nil for all but an HPA that has measured.
-	meter  *meter
-	report report
+	// reading is nil for all but an HPA that has measured.
+	reading *hpaReading
+	report  report
 }
 
 // Scaler is a cached scaler.
@@ -69,12 +88,12 @@ type Pair struct {
 	// OwnRoutes holds the HTTP add-on's routes of which the primary gets a copy, and whether that exists yet.
 	OwnRoutes map[kedahttp.Ref]bool
 
-	// plain is the copy with no floor, once Remember has made it.
+	// plain is the copy with no floor, once CacheCopy has made it.
 	plain    *unstructured.Unstructured
 	problems []v1beta1.Problem
 }
 
-// Remember saves making the copy with no floor again, which a pass asks for several times.
+// Remember caches the copy with no floor, which a pass asks for several times.
 // Nothing in the Pair may change afterwards.
 func (p *Pair) Remember() { p.plain, p.problems = p.Copy(0) }
 
@@ -113,18 +132,18 @@ func (p Pair) Copy(floor int32) (*unstructured.Unstructured, []v1beta1.Problem) 
 // primaryBounds applies primaryScalerReplicas. Where that crosses a bound of the source, it wins.
 func (p Pair) primaryBounds() (rollout.Limits, []v1beta1.Problem) {
 	source, _ := p.Kind.limits(p.Source)
-	wish := ptr.Deref(p.Canary.Spec.AutoscalerRef.PrimaryScalerReplicas, v1beta1.ScalerReplicas{})
-	bounds := rollout.Limits{Min: ptr.Deref(wish.MinReplicas, source.Min), Max: ptr.Deref(wish.MaxReplicas, source.Max)}
+	asked := ptr.Deref(p.Canary.Spec.AutoscalerRef.PrimaryScalerReplicas, v1beta1.ScalerReplicas{})
+	bounds := rollout.Limits{Min: ptr.Deref(asked.MinReplicas, source.Min), Max: ptr.Deref(asked.MaxReplicas, source.Max)}
 	var problems []v1beta1.Problem
-	if lowest, cure := p.Kind.lowestMin(p.Source); bounds.Min < lowest {
-		if bounds.Min = lowest; wish.MinReplicas != nil {
+	if lowest, remedy := p.Kind.lowestMin(p.Source); bounds.Min < lowest {
+		if bounds.Min = lowest; asked.MinReplicas != nil {
 			problems = append(problems, problem.Notice("ScalerBounds",
 				"%s cannot scale to zero, so the primary's minimum is %d: "+
-					"raise primaryScalerReplicas.minReplicas, or %s", p.name(), lowest, cure))
+					"raise primaryScalerReplicas.minReplicas, or %s", p.name(), lowest, remedy))
 		}
 	}
 	if bounds.Min > bounds.Max {
-		if wish.MaxReplicas != nil {
+		if asked.MaxReplicas != nil {
 			bounds.Min = bounds.Max
 		} else {
 			bounds.Max = bounds.Min
@@ -139,3 +158,36 @@ func (p Pair) primaryBounds() (rollout.Limits, []v1beta1.Problem) {
 func (p Pair) CopyName() string { return p.name() + workload.Suffix }
 
 func (p Pair) name() string { return p.Kind.Type().Describe(p.Source.Namespace, p.Source.Name) }
+
+// maxReplicasAnnotation is on a copy for as long as it is pinned. It holds the maximum to go back to,
+// which a later spec may be too broken to give.
+const maxReplicasAnnotation = kube.Prefix + "max-replicas"
+
+// PinnedCopy returns the primary's scaler, held at one size. It is not paused, so it goes on measuring.
+func (p Pair) PinnedCopy(pods int32) *unstructured.Unstructured {
+	u, _ := p.Copy(pods)
+	bounds, _ := p.primaryBounds()
+	low, high := p.Kind.boundFields()
+	kube.Set(u.Object, int64(pods), "spec", low)
+	kube.Set(u.Object, int64(pods), "spec", high)
+	u.SetAnnotations(kube.Merge(u.GetAnnotations(), map[string]string{maxReplicasAnnotation: strconv.Itoa(int(bounds.Max))}))
+	return u
+}
+
+// Unpin returns the merge patch that lets a pinned copy scale from floor upwards. It is empty for any other.
+func Unpin(kind Kind, clone *Scaler, floor int32) map[string]any {
+	ceiling, err := strconv.ParseInt(clone.Annotations[maxReplicasAnnotation], 10, 32)
+	if err != nil {
+		return nil
+	}
+	annotations := kube.Merge(clone.Annotations)
+	delete(annotations, maxReplicasAnnotation)
+	low, high := kind.boundFields()
+	return kube.PatchOf(clone.Meta(), annotations, map[string]any{low: min(int64(max(floor, 1)), ceiling), high: ceiling})
+}
+
+// FixedByUser reports whether the user's own pause gives each side a size.
+func (p Pair) FixedByUser() bool {
+	_, pinned := p.Kind.limits(p.Source)
+	return pinned > 0
+}

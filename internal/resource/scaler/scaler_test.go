@@ -38,9 +38,9 @@ func newPair(t *testing.T, kind Kind, spec, ref string) Pair {
 }
 
 // hold applies the patch for a posture to the source, and checks that no second one is needed.
-func (p Pair) hold(t *testing.T, posture rollout.Posture, floor int32) {
+func (p Pair) hold(t *testing.T, mode rollout.Posture, floor int32) {
 	t.Helper()
-	patch := p.Kind.Hold("web", p.Source, posture, floor)
+	patch := p.Kind.Hold("web", p.Source, mode, floor)
 	for key, value := range kube.Field(patch, "metadata", "annotations") {
 		if text, set := value.(string); set {
 			p.Source.Annotations = kube.Merge(p.Source.Annotations, map[string]string{key: text})
@@ -51,7 +51,7 @@ func (p Pair) hold(t *testing.T, posture rollout.Posture, floor int32) {
 	if n, ok := kube.Field(patch, "spec")["minReplicas"].(int32); ok {
 		p.Source.View.Min = n
 	}
-	if again := p.Kind.Hold("web", p.Source, posture, floor); len(again) > 0 {
+	if again := p.Kind.Hold("web", p.Source, mode, floor); len(again) > 0 {
 		t.Errorf("after %v, it still wants %v", patch, again)
 	}
 }

@@ -5,12 +5,16 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
 
 // original is what is saved on a user's Service.
@@ -37,7 +41,7 @@ func (s *Set) adopt(selector map[string]string, side Side) kube.Change {
 	if !ok {
 		saved.Values.Ports = live.Ports
 	} else {
-		s.noteUsersEdits(saved.Values.Ports)
+		s.keepUsersEdits(saved.Values.Ports)
 	}
 	saved.Canary = s.Canary.Name
 
@@ -50,43 +54,43 @@ func (s *Set) adopt(selector map[string]string, side Side) kube.Change {
 	}
 	var ports []corev1.ServicePort
 	ports, saved.Values.Added = s.mergePorts(saved.Values.Added, side)
-	ports = s.retarget(ports, side)
-	saved.Values.Set, saved.Values.Replaced = s.noteTargets(ports)
+	ports = s.withTargetPorts(ports, side)
+	saved.Values.Set, saved.Values.Replaced = s.targetPortChanges(ports)
 	saved.Values.Protocol, saved.Values.Covered = s.ports(side)[0].AppProtocol, s.Leads == ToTarget
 	saved.Values.Name = cmp.Or(s.Canary.Spec.Service.PortName, saved.Values.Name)
 	if !reflect.DeepEqual(ports, live.Ports) {
-		spec["ports"] = s.withUnknownFields(ports)
+		spec["ports"] = withUnknownFields(s.apex, ports)
 	}
-	if wish := s.Canary.Spec.Service.TrafficDistribution; wish != "" && (live.TrafficDistribution == nil || *live.TrafficDistribution != wish) {
-		spec["trafficDistribution"] = wish
+	if asked := s.Canary.Spec.Service.TrafficDistribution; asked != "" && ptr.Deref(live.TrafficDistribution, "") != asked {
+		spec["trafficDistribution"] = asked
 	}
 
 	annotations := kube.Merge(s.apex.Annotations, router.FluxAnnotations(), map[string]string{kube.OriginalAnnotation: saved.String()})
 	return kube.Patch(Services.Resource, s.apex.Meta(), kube.PatchOf(s.apex.Meta(), annotations, spec))
 }
 
-// noteUsersEdits brings the saved main port up to date in what the Canary leaves to the user.
-func (s *Set) noteUsersEdits(saved []corev1.ServicePort) {
-	live, wish := s.apex.View.Ports, s.Canary.Spec.Service
-	i, j := find(live, s.mainPort()), find(saved, s.mainPort())
+// keepUsersEdits brings the saved main port up to date in what the Canary leaves to the user.
+func (s *Set) keepUsersEdits(saved []corev1.ServicePort) {
+	live, asked := s.apex.View.Ports, s.Canary.Spec.Service
+	i, j := indexOfPort(live, s.mainPort()), indexOfPort(saved, s.mainPort())
 	if i < 0 || j < 0 {
 		return
 	}
-	if wish.AppProtocol == "" && s.saved.Protocol == nil {
+	if asked.AppProtocol == "" && s.saved.Protocol == nil {
 		saved[j].AppProtocol = live[i].AppProtocol
 	}
-	if wish.PortName == "" && saved[j].Name != "" && live[i].Name != s.saved.Name {
+	if asked.PortName == "" && saved[j].Name != "" && live[i].Name != s.saved.Name {
 		saved[j].Name = live[i].Name
 	}
 }
 
-// noteTargets returns the target ports that the user's Service is given, and those of theirs that these replace.
-func (s *Set) noteTargets(ports []corev1.ServicePort) (set, replaced map[string]intstr.IntOrString) {
+// targetPortChanges returns the target ports that the user's Service is given, and those of theirs that these replace.
+func (s *Set) targetPortChanges(ports []corev1.ServicePort) (set, replaced map[string]intstr.IntOrString) {
 	set, replaced = map[string]intstr.IntOrString{}, map[string]intstr.IntOrString{}
 	for _, port := range ports {
 		key := s.keyOf(port)
 		set[key] = port.TargetPort
-		if i := find(s.apex.View.Ports, port); i >= 0 && s.usersTarget(s.apex.View.Ports[i]) != port.TargetPort {
+		if i := indexOfPort(s.apex.View.Ports, port); i >= 0 && s.usersTarget(s.apex.View.Ports[i]) != port.TargetPort {
 			replaced[key] = s.usersTarget(s.apex.View.Ports[i])
 		}
 	}
@@ -96,27 +100,27 @@ func (s *Set) noteTargets(ports []corev1.ServicePort) (set, replaced map[string]
 // mergePorts returns the user's ports with ours among them, and the keys of those that we added.
 // A port keeps its name unless the Canary gives one, since proxies lose a port while it is renamed.
 func (s *Set) mergePorts(addedBefore []string, side Side) (ports []corev1.ServicePort, added []string) {
-	wanted, wish := s.ports(side), s.Canary.Spec.Service
+	wanted, asked := s.ports(side), s.Canary.Spec.Service
 	ports = slices.DeleteFunc(slices.Clone(s.apex.View.Ports), func(p corev1.ServicePort) bool {
-		return slices.Contains(addedBefore, portKey(p)) && find(wanted, p) < 0
+		return slices.Contains(addedBefore, portKey(p)) && indexOfPort(wanted, p) < 0
 	})
 	for _, port := range wanted {
-		if missing := find(ports, port) < 0; missing || slices.Contains(addedBefore, portKey(port)) {
+		if missing := indexOfPort(ports, port) < 0; missing || slices.Contains(addedBefore, portKey(port)) {
 			added = append(added, portKey(port))
 			if missing {
-				ports = add(ports, port)
+				ports = addPort(ports, port)
 			}
 		}
 	}
-	main := &ports[find(ports, wanted[0])]
+	main := &ports[indexOfPort(ports, wanted[0])]
 	main.TargetPort = wanted[0].TargetPort
-	if i := find(s.saved.Ports, *main); wanted[0].AppProtocol != nil {
+	if i := indexOfPort(s.saved.Ports, *main); wanted[0].AppProtocol != nil {
 		main.AppProtocol = wanted[0].AppProtocol
-	} else if (wish.AppProtocol != "" || s.saved.Protocol != nil) && i >= 0 { // it is for another revision
+	} else if (asked.AppProtocol != "" || s.saved.Protocol != nil) && i >= 0 { // it is for another revision
 		main.AppProtocol = s.saved.Ports[i].AppProtocol
 	}
-	if wish.PortName != "" && freeName(ports, wish.PortName, main.Port) == wish.PortName {
-		main.Name = wish.PortName
+	if asked.PortName != "" && freeName(ports, asked.PortName, main.Port) == asked.PortName {
+		main.Name = asked.PortName
 	}
 	for i := range ports {
 		if ports[i].Name == "" && len(ports) > 1 { // only a lone port may be nameless
@@ -127,16 +131,99 @@ func (s *Set) mergePorts(addedBefore []string, side Side) (ports []corev1.Servic
 }
 
 // withUnknownFields encodes ports over the live ones, since a merge patch replaces a list whole.
-func (s *Set) withUnknownFields(ports []corev1.ServicePort) []map[string]any {
-	live := kube.Items(kube.Field(s.apex.Body(), "spec"), "ports")
+func withUnknownFields(s *Service, ports []corev1.ServicePort) []map[string]any {
+	live := kube.Items(kube.Field(s.Body(), "spec"), "ports")
 	encoded := make([]map[string]any, len(ports))
 	for i := range ports {
 		encoded[i] = map[string]any{}
-		if j := find(s.apex.View.Ports, ports[i]); j >= 0 {
+		if j := indexOfPort(s.View.Ports, ports[i]); j >= 0 {
 			encoded[i] = live[j]
 			delete(encoded[i], "appProtocol") // ports has it if it is wanted
 		}
 		maps.Copy(encoded[i], kube.Encode(&ports[i]))
 	}
 	return encoded
+}
+
+// HandBack returns the change that points the app's own Service at the target again, which by then runs what the
+// primary does. A user's Service also gets back its ports and loses our annotations.
+func (s *Set) HandBack() []kube.Change {
+	if s.apex == nil || s.adopted() && kube.Borrower(s.apex.Meta()) != s.Canary.Name && !s.HandedOver() {
+		return nil
+	}
+	live, selector := s.apex.View, s.Identity.Target.MatchLabels
+	ports, annotations, spec := s.withTargetPorts(live.Ports, s.Primary), kube.Merge(s.apex.Annotations), map[string]any{}
+	saved, borrowed := kube.ReadOriginal[original](s.apex.Meta())
+	if borrowed {
+		// What was found at a takeover from Flagger already led to the primary.
+		if was := saved.Values.Selector; len(was) > 0 && was[s.Identity.Key] != s.Identity.Value+workload.Suffix {
+			selector = was
+		}
+		ports = s.restorePorts(ports, saved.Values)
+		maps.DeleteFunc(annotations, func(key, _ string) bool { return key == kube.OriginalAnnotation || router.FluxAnnotations()[key] != "" })
+	}
+	if (borrowed || s.HandedOver()) && len(ports) > 0 && !reflect.DeepEqual(ports, live.Ports) {
+		spec["ports"] = withUnknownFields(s.apex, ports)
+	}
+	if s.HandedOver() && !maps.Equal(live.Selector, selector) {
+		spec["selector"] = kube.Difference(live.Selector, selector)
+	}
+	return []kube.Change{kube.Patch(Services.Resource, s.apex.Meta(), kube.PatchOf(s.apex.Meta(), annotations, spec))}
+}
+
+// LeadPrimaryToTarget returns the change that points the primary's Service at the target, for what still names it.
+func (s *Set) LeadPrimaryToTarget() []kube.Change {
+	if s.primary == nil || !kube.Owns(s.Canary, s.primary.Meta()) {
+		return nil
+	}
+	live, spec := s.primary.View, map[string]any{}
+	if changed := kube.Difference(live.Selector, s.Identity.Target.MatchLabels); len(changed) > 0 {
+		spec["selector"] = changed
+	}
+	if ports := s.withTargetPorts(live.Ports, s.Primary); !reflect.DeepEqual(ports, live.Ports) {
+		spec["ports"] = withUnknownFields(s.primary, ports)
+	}
+	return []kube.Change{kube.Patch(Services.Resource, s.primary.Meta(), kube.PatchOf(s.primary.Meta(), s.primary.Annotations, spec))}
+}
+
+// InferIdentity works out the selectors of a target that is gone, from an apex that leads to its primary.
+func (s *Set) InferIdentity(keys []string) {
+	if s.apex == nil {
+		return
+	}
+	for _, key := range keys {
+		if value, ok := strings.CutSuffix(s.apex.View.Selector[key], workload.Suffix); ok {
+			target := metav1.LabelSelector{MatchLabels: kube.Merge(s.apex.View.Selector, map[string]string{key: value})}
+			s.Identity, _ = workload.Identify(target, []string{key}) // the label is valid, since the Service has it
+			return
+		}
+	}
+}
+
+// restorePorts removes the ports that we added, and undoes our changes to the main one. Its target
+// goes back only to another spelling of the same port, since the app may have moved since it was saved.
+func (s *Set) restorePorts(live []corev1.ServicePort, saved original) []corev1.ServicePort {
+	ports := slices.DeleteFunc(live, func(p corev1.ServicePort) bool {
+		return slices.Contains(saved.Added, portKey(p))
+	})
+	if i, j := indexOfPort(ports, s.mainPort()), indexOfPort(saved.Ports, s.mainPort()); i >= 0 && j >= 0 {
+		was := saved.Ports[j]
+		ports[i].AppProtocol = cmp.Or(protocolOf(s.Primary.TargetPorts[mainKey]), was.AppProtocol)
+		if number := s.Primary.number(was.TargetPort); number != 0 && number == s.Primary.number(ports[i].TargetPort) {
+			ports[i].TargetPort = was.TargetPort
+		}
+		if was.Name != "" {
+			ports[i].Name = was.Name
+		}
+	}
+	return ports
+}
+
+// number returns that of the container port which a target port means, or 0 if the side has none of its name.
+func (s Side) number(target intstr.IntOrString) int32 {
+	i := slices.IndexFunc(s.Ports, func(p workload.Port) bool { return p.Name != "" && p.Name == target.StrVal })
+	if i >= 0 {
+		return s.Ports[i].Number
+	}
+	return target.IntVal
 }

@@ -3,11 +3,13 @@ package service
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
@@ -19,7 +21,7 @@ var sidecars = []string{"istio-proxy", "envoy"}
 
 // ports returns the main port, and after it the additional ones and any that are discovered.
 func (s *Set) ports(side Side) []corev1.ServicePort {
-	ports := s.retarget(s.declaredPorts(), side)
+	ports := s.withTargetPorts(s.declaredPorts(), side)
 	for i, port := range ports {
 		if target, ok := side.TargetPorts[s.keyOf(port)]; ok {
 			ports[i].AppProtocol = protocolOf(target)
@@ -35,8 +37,8 @@ func (s *Set) ports(side Side) []corev1.ServicePort {
 			Protocol: p.Protocol, Port: p.Number, TargetPort: intstr.FromInt32(p.Number),
 		}
 		isMain := p.Protocol == corev1.ProtocolTCP && (main.TargetPort == port.TargetPort || p.Name != "" && main.TargetPort.StrVal == p.Name)
-		if !isMain && !slices.Contains(sidecars, p.Container) && find(ports, port) < 0 {
-			ports = add(ports, port)
+		if !isMain && !slices.Contains(sidecars, p.Container) && indexOfPort(ports, port) < 0 {
+			ports = addPort(ports, port)
 		}
 	}
 	return ports
@@ -52,31 +54,31 @@ func protocolOf(target workload.TargetPort) *string {
 // declaredPorts returns those that the Canary names.
 func (s *Set) declaredPorts() []corev1.ServicePort {
 	ports := []corev1.ServicePort{s.mainPort()}
-	for _, wish := range s.Canary.Spec.Service.AdditionalPorts {
-		if port := s.port(wish); find(ports, port) < 0 {
-			ports = add(ports, port)
+	for _, asked := range s.Canary.Spec.Service.AdditionalPorts {
+		if port := s.port(asked); indexOfPort(ports, port) < 0 {
+			ports = addPort(ports, port)
 		}
 	}
 	return ports
 }
 
 func (s *Set) mainPort() corev1.ServicePort {
-	wish := s.Canary.Spec.Service
-	return s.port(v1beta1.ServicePort{Name: cmp.Or(wish.PortName, "http"), Port: wish.Port, TargetPort: wish.TargetPort, AppProtocol: wish.AppProtocol})
+	asked := s.Canary.Spec.Service
+	return s.port(v1beta1.ServicePort{Name: cmp.Or(asked.PortName, "http"), Port: asked.Port, TargetPort: asked.TargetPort, AppProtocol: asked.AppProtocol})
 }
 
-func (s *Set) port(wish v1beta1.ServicePort) corev1.ServicePort {
+func (s *Set) port(asked v1beta1.ServicePort) corev1.ServicePort {
 	port := corev1.ServicePort{
-		Name: wish.Name, Protocol: corev1.ProtocolTCP,
-		Port: wish.Port, TargetPort: intstr.FromInt32(wish.Port),
+		Name: asked.Name, Protocol: corev1.ProtocolTCP,
+		Port: asked.Port, TargetPort: intstr.FromInt32(asked.Port),
 	}
-	if wish.AppProtocol != "" {
-		port.AppProtocol = &wish.AppProtocol
+	if asked.AppProtocol != "" {
+		port.AppProtocol = &asked.AppProtocol
 	}
-	if target := wish.TargetPort; target != nil && (target.IntVal != 0 || target.StrVal != "") {
+	if target := asked.TargetPort; target != nil && (target.IntVal != 0 || target.StrVal != "") {
 		port.TargetPort = *target
 	} else if s.adopted() { // the user's Service knows better than a default where the app listens
-		if i := find(s.apex.View.Ports, port); i >= 0 {
+		if i := indexOfPort(s.apex.View.Ports, port); i >= 0 {
 			port.TargetPort = s.usersTarget(s.apex.View.Ports[i])
 		}
 	}
@@ -86,12 +88,12 @@ func (s *Set) port(wish v1beta1.ServicePort) corev1.ServicePort {
 // portKey is what makes a port unique within a Service.
 func portKey(p corev1.ServicePort) string { return fmt.Sprintf("%d/%s", p.Port, p.Protocol) }
 
-func find(ports []corev1.ServicePort, port corev1.ServicePort) int {
+func indexOfPort(ports []corev1.ServicePort, port corev1.ServicePort) int {
 	return slices.IndexFunc(ports, func(p corev1.ServicePort) bool { return portKey(p) == portKey(port) })
 }
 
-// add appends a port, under another name if its own is taken.
-func add(ports []corev1.ServicePort, port corev1.ServicePort) []corev1.ServicePort {
+// addPort appends a port, under another name if its own is taken.
+func addPort(ports []corev1.ServicePort, port corev1.ServicePort) []corev1.ServicePort {
 	port.Name = freeName(ports, port.Name, port.Port)
 	return append(ports, port)
 }
@@ -101,4 +103,106 @@ func freeName(ports []corev1.ServicePort, name string, number int32) string {
 		name = kube.Fit(name, fmt.Sprintf("-%d", number), validation.DNS1123LabelMaxLength)
 	}
 	return name
+}
+
+// mainKey stands for spec.service.port, whose number may change along with its target.
+const mainKey = "main"
+
+// Side is how the pods of one revision are reached.
+type Side struct {
+	// Ports are those that its containers declare.
+	Ports []workload.Port
+	// TargetPorts override those that the Canary and the user's Service ask for.
+	TargetPorts workload.TargetPorts
+}
+
+// Wanted returns the target ports that the Canary and the user's Service ask for now.
+func (s *Set) Wanted() workload.TargetPorts {
+	wanted := workload.TargetPorts{}
+	if s.adopted() {
+		for _, port := range s.apex.View.Ports {
+			wanted[s.keyOf(port)] = workload.TargetPort{Port: s.usersTarget(port)}
+		}
+	}
+	for _, port := range s.declaredPorts() {
+		target := targetOf(port)
+		if theirs, ok := wanted[s.keyOf(port)]; ok && s.keyOf(port) != mainKey {
+			target.Port = theirs.Port
+		}
+		wanted[s.keyOf(port)] = target
+	}
+	return wanted
+}
+
+// LivePrimary returns the target ports by which the primary is reached now.
+func (s *Set) LivePrimary() workload.TargetPorts {
+	live := workload.TargetPorts{}
+	if s.adopted() {
+		for key, port := range s.saved.Set {
+			live[key] = workload.TargetPort{Port: port}
+		}
+	}
+	maps.Copy(live, liveTargets(s.primary))
+	return live
+}
+
+// LiveCanary is the same for the target.
+func (s *Set) LiveCanary() workload.TargetPorts { return liveTargets(s.canary) }
+
+// liveTargets reads one of our own Services, whose main port is its first.
+func liveTargets(live *Service) workload.TargetPorts {
+	if live == nil || len(live.View.Ports) == 0 {
+		return nil
+	}
+	targets := workload.TargetPorts{mainKey: targetOf(live.View.Ports[0])}
+	for _, port := range live.View.Ports[1:] {
+		targets[portKey(port)] = targetOf(port)
+	}
+	return targets
+}
+
+func targetOf(port corev1.ServicePort) workload.TargetPort {
+	return workload.TargetPort{Port: port.TargetPort, AppProtocol: ptr.Deref(port.AppProtocol, "")}
+}
+
+func (s *Set) keyOf(port corev1.ServicePort) string {
+	if port.Port == s.Canary.Spec.Service.Port && port.Protocol == corev1.ProtocolTCP {
+		return mainKey
+	}
+	return portKey(port)
+}
+
+// usersTarget returns the target that the user gave a port of their Service, which we may have replaced
+// since. Applying their manifest also puts their selector back, which shows that the live target is theirs.
+func (s *Set) usersTarget(port corev1.ServicePort) intstr.IntOrString {
+	key := s.keyOf(port)
+	if theirs, ok := s.saved.Replaced[key]; ok && s.saved.Set[key] == port.TargetPort && s.HandedOver() {
+		return theirs
+	}
+	return port.TargetPort
+}
+
+// withTargetPorts returns ports as they reach a side.
+func (s *Set) withTargetPorts(ports []corev1.ServicePort, side Side) []corev1.ServicePort {
+	ports = slices.Clone(ports)
+	for i, port := range ports {
+		if target, ok := side.TargetPorts[s.keyOf(port)]; ok {
+			ports[i].TargetPort = target.Port
+		}
+	}
+	return ports
+}
+
+// LeadAs returns the change that points one Service at the pods of another, on the ports that they share.
+func LeadAs(s, model *Service) kube.Change {
+	spec := map[string]any{"selector": kube.Difference(s.View.Selector, model.View.Selector)}
+	ports := slices.Clone(s.View.Ports)
+	for i := range ports {
+		if j := indexOfPort(model.View.Ports, ports[i]); j >= 0 {
+			ports[i].TargetPort = model.View.Ports[j].TargetPort
+			ports[i].AppProtocol = cmp.Or(model.View.Ports[j].AppProtocol, ports[i].AppProtocol)
+		}
+	}
+	spec["ports"] = withUnknownFields(s, ports)
+	return kube.Patch(Services.Resource, s.Meta(), map[string]any{"spec": spec})
 }

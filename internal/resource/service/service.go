@@ -40,7 +40,7 @@ type Set struct {
 // Leads is where the app's own Service leads.
 type Leads int
 
-// It leads to both sides under provider replicas, and to the target while that covers for the primary.
+// It leads to both sides in a replica split, and to the target while that stands in for the primary.
 const (
 	ToPrimary Leads = iota
 	ToBoth
@@ -65,25 +65,25 @@ func (s *Set) ReadSides(r *kube.Reader) {
 	s.canary = kube.Get(r, Services, c.Namespace, c.ServiceName()+CanarySuffix)
 }
 
-// Sides wants the Service of each side.
+// Sides returns the changes that make the Service of each side.
 func (s *Set) Sides() []kube.Change {
 	spec, name := s.Canary.Spec.Service, s.Canary.ServiceName()
 	return []kube.Change{
-		s.own(s.primary, name+workload.Suffix, s.Identity.Primary.MatchLabels, s.Primary, spec.Primary),
-		s.own(s.canary, name+CanarySuffix, s.Identity.Target.MatchLabels, s.Target, spec.Canary),
+		s.applyOwn(s.primary, name+workload.Suffix, s.Identity.Primary.MatchLabels, s.Primary, spec.Primary),
+		s.applyOwn(s.canary, name+CanarySuffix, s.Identity.Target.MatchLabels, s.Target, spec.Canary),
 	}
 }
 
-// Apex wants the app's own Service to lead where Leads says.
+// Apex returns the change that points the app's own Service where Leads says.
 func (s *Set) Apex() kube.Change {
-	selector, side := s.apexLead()
+	selector, side := s.apexSelector()
 	if s.adopted() {
 		return s.adopt(selector, side)
 	}
-	return s.own(s.apex, s.Canary.ServiceName(), selector, side, s.Canary.Spec.Service.Apex)
+	return s.applyOwn(s.apex, s.Canary.ServiceName(), selector, side, s.Canary.Spec.Service.Apex)
 }
 
-func (s *Set) apexLead() (selector map[string]string, side Side) {
+func (s *Set) apexSelector() (selector map[string]string, side Side) {
 	switch side = s.Primary; s.Leads {
 	case ToBoth:
 		side.TargetPorts, _ = side.TargetPorts.Shared(side.Ports, s.Target.TargetPorts, s.Target.Ports) // or no run starts
@@ -96,16 +96,13 @@ func (s *Set) apexLead() (selector map[string]string, side Side) {
 	}
 }
 
-// HandedOver reports whether the app's own Service leads to the primary, or to a target that covers for it.
+// HandedOver reports whether the app's own Service leads to the primary, or to a target in its place.
 func (s *Set) HandedOver() bool {
 	if s.apex == nil {
 		return false
 	}
 	selector := s.apex.View.Selector
-	if maps.Equal(selector, s.Identity.Primary.MatchLabels) || selector[workload.PoolLabel] != "" {
-		return true
-	}
-	return s.Covered()
+	return maps.Equal(selector, s.Identity.Primary.MatchLabels) || selector[workload.PoolLabel] != "" || s.Covered()
 }
 
 // Covered reports whether we have pointed the app's own Service at the target, in the primary's place.
@@ -116,16 +113,16 @@ func (s *Set) Covered() bool {
 // adopted is true when the apex is the user's.
 func (s *Set) adopted() bool { return s.apex != nil && !kube.Owns(s.Canary, s.apex.Meta()) }
 
-func (s *Set) own(live *Service, name string, selector map[string]string, side Side, meta *v1beta1.CustomMetadata) kube.Change {
-	wish := s.Canary.Spec.Service
+func (s *Set) applyOwn(live *Service, name string, selector map[string]string, side Side, meta *v1beta1.CustomMetadata) kube.Change {
+	asked := s.Canary.Spec.Service
 	spec := corev1.ServiceSpec{Selector: selector, Ports: s.ports(side)}
-	if wish.TrafficDistribution != "" {
-		spec.TrafficDistribution = &wish.TrafficDistribution
+	if asked.TrafficDistribution != "" {
+		spec.TrafficDistribution = &asked.TrafficDistribution
 	}
-	if live == nil && wish.Headless || live != nil && headless(live) { // it cannot change: see Problems
+	if live == nil && asked.Headless || live != nil && headless(live) { // it cannot change: see Problems
 		spec.ClusterIP = corev1.ClusterIPNone
 	}
-	custom, unmanaged := ptr.Deref(meta, v1beta1.CustomMetadata{}), ptr.Deref(wish.UnmanagedMetadata, v1beta1.UnmanagedMetadata{})
+	custom, unmanaged := ptr.Deref(meta, v1beta1.CustomMetadata{}), ptr.Deref(asked.UnmanagedMetadata, v1beta1.UnmanagedMetadata{})
 	labels := kube.Merge(kube.WithoutOurs(custom.Labels), map[string]string{s.Identity.Key: name})
 	annotations := kube.Merge(kube.WithoutOurs(custom.Annotations), router.FluxAnnotations())
 	if live != nil {
@@ -165,10 +162,10 @@ func CheckName(c *v1beta1.Canary) []v1beta1.Problem {
 	return nil
 }
 
-// Problems lists what stands between the live Services and the wanted ones.
+// Problems lists what keeps the live Services from being as the Canary asks.
 func (s *Set) Problems() []v1beta1.Problem {
 	var problems []v1beta1.Problem
-	wish := s.Canary.Spec.Service
+	asked := s.Canary.Spec.Service
 	for _, live := range []*Service{s.apex, s.primary, s.canary} {
 		if live == nil {
 			continue
@@ -179,12 +176,12 @@ func (s *Set) Problems() []v1beta1.Problem {
 			problems = append(problems, problem.Halt("NameTaken", "%s exists and is not this Canary's: delete it, or set another spec.service.name", name))
 		case live.View.Type == corev1.ServiceTypeExternalName:
 			problems = append(problems, problem.Halt("NameTaken", "%s is of type ExternalName, which cannot lead to pods: set another spec.service.name", name))
-		case wish.Headless != headless(live) && (ours || wish.Headless):
+		case asked.Headless != headless(live) && (ours || asked.Headless):
 			problems = append(problems, problem.Notice("HeadlessUnchanged",
 				"%s does not match spec.service.headless, and a cluster IP cannot change: delete the Service to have it made again", name))
 		}
 	}
-	if s.adopted() && wish.Apex != nil && (!kube.HasAll(s.apex.Labels, wish.Apex.Labels) || !kube.HasAll(s.apex.Annotations, wish.Apex.Annotations)) {
+	if s.adopted() && asked.Apex != nil && (!kube.HasAll(s.apex.Labels, asked.Apex.Labels) || !kube.HasAll(s.apex.Annotations, asked.Apex.Annotations)) {
 		problems = append(problems, problem.Notice("ApexMetadataUnused",
 			"%s is yours, so spec.service.apex does not reach it: put that metadata in its own manifest", Services.Describe(s.apex.Namespace, s.apex.Name)))
 	}

@@ -23,11 +23,11 @@ func must(t *testing.T, err error) {
 }
 
 // newSet returns the Services of "web", for spec.service in YAML.
-func newSet(t *testing.T, wish string) *Set {
+func newSet(t *testing.T, asked string) *Set {
 	t.Helper()
 	c := &v1beta1.Canary{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}}
 	c.Spec.TargetRef.Name = "web"
-	must(t, yaml.UnmarshalStrict([]byte(wish), &c.Spec.Service))
+	must(t, yaml.UnmarshalStrict([]byte(asked), &c.Spec.Service))
 	id, err := workload.Identify(metav1.LabelSelector{MatchLabels: map[string]string{"app": "web"}}, []string{"app"})
 	must(t, err)
 	return &Set{Canary: c, Identity: id}
@@ -69,7 +69,7 @@ func TestPortDiscovery(t *testing.T) {
 
 func TestThePortsOfAnAdoptedService(t *testing.T) {
 	const users = `{name: own, port: 80, targetPort: 8080, protocol: TCP}`
-	for name, c := range map[string]struct{ wish, live, want string }{
+	for name, c := range map[string]struct{ asked, live, want string }{
 		"no change is no patch": {`{port: 80}`, users, `null`},
 		"a name and a target that the Canary gives win": {
 			`{port: 80, portName: grpc, targetPort: 1}`, users, `[{name: grpc, port: 80, targetPort: 1, protocol: TCP}]`,
@@ -84,7 +84,7 @@ func TestThePortsOfAnAdoptedService(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSet(t, c.wish)
+			s := newSet(t, c.asked)
 			s.apex = live(t, "spec: {selector: {app: web, tier: front}, ports: ["+c.live+"]}")
 			spec := kube.Field(s.Apex().Patch, "spec")
 			wantYAML(t, spec["ports"], c.want)
@@ -109,17 +109,17 @@ func TestEachSideHasItsOwnMetadata(t *testing.T) {
 }
 
 func TestProblems(t *testing.T) {
-	for name, c := range map[string]struct{ wish, apex, canary, want string }{
-		"a user's apex":             {wish: `{port: 80}`, apex: `spec: {}`},
+	for name, c := range map[string]struct{ asked, apex, canary, want string }{
+		"a user's apex":             {asked: `{port: 80}`, apex: `spec: {}`},
 		"a user's canary Service":   {`{port: 80}`, ``, `spec: {}`, "NameTaken"},
 		"another Canary's apex":     {`{port: 80}`, `metadata: {labels: {haldane.dev/canary: api}}`, ``, "NameTaken"},
 		"an external name":          {`{port: 80}`, `spec: {type: ExternalName}`, ``, "NameTaken"},
 		"headless, too late":        {`{port: 80, headless: true}`, `spec: {clusterIP: 10.0.0.1}`, ``, "HeadlessUnchanged"},
 		"metadata for a user's own": {`{port: 80, apex: {labels: {a: b}}}`, `spec: {}`, ``, "ApexMetadataUnused"},
-		"a long name":               {wish: `{port: 80, name: ` + strings.Repeat("w", 56) + `}`, want: "NameTooLong"},
-		"a dotted name":             {wish: `{port: 80, name: a.b}`, want: "InvalidName"},
+		"a long name":               {asked: `{port: 80, name: ` + strings.Repeat("w", 56) + `}`, want: "NameTooLong"},
+		"a dotted name":             {asked: `{port: 80, name: a.b}`, want: "InvalidName"},
 	} {
-		s := newSet(t, c.wish)
+		s := newSet(t, c.asked)
 		if c.apex != "" {
 			s.apex = live(t, c.apex)
 		}

@@ -56,7 +56,7 @@ type Plan struct {
 type App struct {
 	Canary   *v1beta1.Canary
 	Triggers []map[string]any
-	// Pooled is true when the app's Service leads to both sides, which share one demand and so one route.
+	// Pooled is true in a replica split: the app's Service leads to both sides, which share one demand and so one route.
 	Pooled bool
 }
 
@@ -83,7 +83,7 @@ func (a App) plan(r *kube.Reader, ref Ref, p *Plan) {
 	switch {
 	case source == nil || source.Err != nil:
 		p.Problems = append(p.Problems, problem.NoRun(Reason, "a trigger names %s, which is missing or cannot be read: apply it, or remove the trigger", name))
-		if live != nil && kube.Owns(c, live.Meta()) { // it is production's way in
+		if live != nil && kube.Owns(c, live.Meta()) { // production's requests go through it
 			p.Copies[ref] = true
 		}
 		return
@@ -122,7 +122,7 @@ func (a App) copyOf(r *kube.Reader, ref Ref, source, live *Route) (*unstructured
 	if live != nil && !kube.Owns(c, live.Meta()) {
 		return nil, fmt.Errorf("%s exists and is not this Canary's: delete or rename it", ref.Describe(c.Namespace, live.Name))
 	}
-	if rival := robbed(r, source); rival != "" {
+	if rival := displacedRoute(r, source); rival != "" {
 		return nil, fmt.Errorf("a copy would take requests from %s: give the two different hosts or paths", rival)
 	}
 	primary := kube.Get(r, service.Services, c.Namespace, c.ServiceName()+workload.Suffix)
@@ -134,7 +134,7 @@ func (a App) copyOf(r *kube.Reader, ref Ref, source, live *Route) (*unstructured
 	u.SetLabels(kube.Everything.Inherit(source.Labels))
 	u.SetAnnotations(kube.Everything.Inherit(source.Annotations))
 	apex := kube.Get(r, service.Services, c.Namespace, c.ServiceName())
-	if err := aim(kube.Field(kube.Field(u.Object, "spec"), ref.targetField), source.View.target, apex, primary); err != nil {
+	if err := pointAtPrimary(kube.Field(kube.Field(u.Object, "spec"), ref.targetField), source.View.target, apex, primary); err != nil {
 		return nil, err
 	}
 	ref.complete(u, c.Spec.TargetRef.Name+workload.Suffix)
@@ -142,8 +142,8 @@ func (a App) copyOf(r *kube.Reader, ref Ref, source, live *Route) (*unstructured
 	return u, nil
 }
 
-// aim points a copy's target at the primary's Service, whose ports need not have the names that the app's have.
-func aim(fields map[string]any, was target, apex, primary *service.Service) error {
+// pointAtPrimary points a copy's target at the primary's Service, whose ports need not have the names that the app's have.
+func pointAtPrimary(fields map[string]any, was target, apex, primary *service.Service) error {
 	fields["service"] = primary.Name
 	if _, named := portOf(primary, was.PortName); named {
 		return nil
@@ -174,13 +174,13 @@ func portOf(s *service.Service, name string) (number int32, found bool) {
 	return 0, false
 }
 
-// robbed names a route of someone else's from which a copy of source could take requests.
-func robbed(r *kube.Reader, source *Route) string {
+// displacedRoute names a route of someone else's from which a copy of source could take requests.
+func displacedRoute(r *kube.Reader, source *Route) string {
 	for _, kind := range Kinds {
-		for _, ours := range source.View.claims {
+		for _, ours := range source.View.matches {
 			for _, rival := range kube.List(r, kind.Type, ours.key) {
 				sameApp := rival.Namespace == source.Namespace && rival.View.target.Service == source.View.target.Service
-				if !sameApp && rival.Labels[kube.CanaryLabel] == "" && wouldRob(source, rival) {
+				if !sameApp && rival.Labels[kube.CanaryLabel] == "" && wouldDisplace(source, rival) {
 					return kind.Describe(rival.Namespace, rival.Name)
 				}
 			}

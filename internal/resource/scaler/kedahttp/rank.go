@@ -23,20 +23,20 @@ type header struct {
 	Value *string `json:"value"`
 }
 
-// claim is a rule's bid for one host and path.
-type claim struct {
+// ruleMatch is one host and path of a rule, with the rule's headers.
+type ruleMatch struct {
 	// key begins with a slash, as it is in no namespace: one interceptor serves them all.
 	key     string
 	headers []header
 }
 
-func claimsOf(hosts, paths []string, headers []header) (claims []claim) {
+func matchesOf(hosts, paths []string, headers []header) (claims []ruleMatch) {
 	for _, host := range orOneEmpty(hosts) {
 		if bare, _, err := net.SplitHostPort(host); err == nil {
 			host = bare
 		}
 		for _, path := range orOneEmpty(paths) {
-			claims = append(claims, claim{key: "/" + cmp.Or(host, "*") + "/" + strings.Trim(path, "/"), headers: headers})
+			claims = append(claims, ruleMatch{key: "/" + cmp.Or(host, "*") + "/" + strings.Trim(path, "/"), headers: headers})
 		}
 	}
 	return claims
@@ -49,8 +49,8 @@ func orOneEmpty(list []string) []string {
 	return list
 }
 
-// outrank returns a copy of a rule for each common header that it does not ask for, which also asks for that.
-func outrank(rule map[string]any) (forms []map[string]any) {
+// withCommonHeader returns a copy of a rule for each common header that it does not ask for, which also asks for that.
+func withCommonHeader(rule map[string]any) (forms []map[string]any) {
 	for _, name := range commonHeaders {
 		if slices.ContainsFunc(kube.Items(rule, "headers"), func(h map[string]any) bool { has, _ := h["name"].(string); return strings.EqualFold(has, name) }) {
 			continue
@@ -64,11 +64,11 @@ func outrank(rule map[string]any) (forms []map[string]any) {
 }
 
 // compare orders two claims on one key by their rank, with extra headers of no value added to c.
-func (c claim) compare(extra int, other claim) int {
+func (c ruleMatch) compare(extra int, other ruleMatch) int {
 	return cmp.Or(cmp.Compare(len(c.headers)+extra, len(other.headers)), cmp.Compare(c.values(), other.values()))
 }
 
-func (c claim) values() (n int) {
+func (c ruleMatch) values() (n int) {
 	for _, h := range c.headers {
 		if h.Value != nil {
 			n++
@@ -78,7 +78,7 @@ func (c claim) values() (n int) {
 }
 
 // overlaps reports whether one request can match both claims.
-func (c claim) overlaps(other claim) bool {
+func (c ruleMatch) overlaps(other ruleMatch) bool {
 	return c.key == other.key && !slices.ContainsFunc(c.headers, func(ours header) bool {
 		return slices.ContainsFunc(other.headers, func(theirs header) bool {
 			return strings.EqualFold(ours.Name, theirs.Name) && ours.Value != nil && theirs.Value != nil && *ours.Value != *theirs.Value
@@ -86,11 +86,11 @@ func (c claim) overlaps(other claim) bool {
 	})
 }
 
-// wouldRob reports whether a copy of a route could take requests that a rival now has.
-func wouldRob(route, rival *Route) bool {
+// wouldDisplace reports whether a copy of a route could take requests that a rival now has.
+func wouldDisplace(route, rival *Route) bool {
 	rivalIsOlder := !route.CreationTimestamp.Before(&rival.CreationTimestamp)
-	for _, ours := range route.View.claims {
-		for _, theirs := range rival.View.claims {
+	for _, ours := range route.View.matches {
+		for _, theirs := range rival.View.matches {
 			now := ours.compare(0, theirs)
 			if ours.overlaps(theirs) && (now < 0 || now == 0 && rivalIsOlder) && ours.compare(1, theirs) >= 0 {
 				return true

@@ -89,7 +89,7 @@ func resolveLabel(name, selectorKey string) label {
 		if p := labelPrefixes[prefix]; p != scraped {
 			l.party = p
 		}
-		l.meaning = meanings[squash(name)]
+		l.meaning = meanings[withoutUnderscores(name)]
 		l.selectorKey = name == selectorKey || name == alias
 		if l.meaning != unknown || l.selectorKey || prefix == "" {
 			break
@@ -113,7 +113,7 @@ var meanings = func() map[string]meaning {
 	index := map[string]meaning{}
 	for m, names := range labelTable {
 		for _, name := range names {
-			index[squash(sanitise(name))] = m
+			index[withoutUnderscores(sanitise(name))] = m
 		}
 	}
 	return index
@@ -126,7 +126,7 @@ func sanitise(name string) string {
 	return punctuation.ReplaceAllString(strings.ToLower(name), "_")
 }
 
-// squash makes pod_name and podName one label.
-func squash(sanitised string) string {
+// withoutUnderscores makes pod_name and podName one label.
+func withoutUnderscores(sanitised string) string {
 	return strings.ReplaceAll(sanitised, "_", "")
 }

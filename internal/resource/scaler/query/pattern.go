@@ -27,7 +27,7 @@ func pattern(t text) value {
 			return value{branches: branches}
 		}
 	}
-	return value{branches: exact(t).branches, unread: true}
+	return value{branches: exact(t).branches, unparsed: true}
 }
 
 type patternReader struct {

@@ -7,8 +7,12 @@
 package query
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
+
+	"k8s.io/utils/lru"
 )
 
 const (
@@ -66,7 +70,9 @@ func Trigger(triggerType string, metadata map[string]string, n Names) Result {
 			continue
 		}
 		r := &rewriter{names: n, metadata: metadata, key: key, source: metadata[key]}
-		if r.fits() {
+		if len(r.source) > MaxBytes {
+			r.report("the text is over the limit of %d KiB, so it was left alone", MaxBytes>>10)
+		} else {
 			read(r)
 		}
 		if len(r.edits) > 0 {
@@ -85,4 +91,63 @@ func LabelValue(label, value string, n Names) string {
 	r := &rewriter{names: n, source: value}
 	r.selector(selector{matchers: []matcher{{label: label, value: exact(verbatim(value, 0))}}})
 	return r.result()
+}
+
+// rewriter collects the edits and doubts for one metadata value.
+type rewriter struct {
+	names    Names
+	metadata map[string]string
+	key      string
+	source   string
+
+	edits   []edit
+	unclear []string
+}
+
+// edit replaces source[start:end].
+type edit struct {
+	start, end int
+	text       string
+}
+
+// recentForms holds forms by their Names. Compiling them costs more than all the rest of a pass,
+// and a Canary's passes come in bursts.
+var recentForms = lru.New(64)
+
+// forms compiles on first use, since most values never need it.
+func (r *rewriter) forms() *forms {
+	cached, _ := recentForms.Get(r.names)
+	compiled, ok := cached.(*forms)
+	if !ok {
+		compiled = compileForms(r.names)
+		recentForms.Add(r.names, compiled)
+	}
+	return compiled
+}
+
+func (r *rewriter) result() string {
+	slices.SortFunc(r.edits, func(a, b edit) int { return a.start - b.start })
+	var out strings.Builder
+	done := 0
+	for _, e := range r.edits {
+		out.WriteString(r.source[done:e.start])
+		out.WriteString(e.text)
+		done = e.end
+	}
+	out.WriteString(r.source[done:])
+	return out.String()
+}
+
+func (r *rewriter) report(format string, args ...any) {
+	sentence := fmt.Sprintf("In %q, ", r.key) + fmt.Sprintf(format, args...) + "."
+	if !slices.Contains(r.unclear, sentence) {
+		r.unclear = append(r.unclear, sentence)
+	}
+}
+
+// freeText reports a mention in text that no label gives a meaning to.
+func (r *rewriter) freeText(where, s string) {
+	if name := r.forms().mention(s); name != "" {
+		r.report("%s mentions %q and was left alone, because it may not mean the workload", where, name)
+	}
 }

@@ -1,5 +1,10 @@
 package query
 
+import (
+	"slices"
+	"strings"
+)
+
 // scope is where a selector's namespace matchers put a label.
 type scope int
 
@@ -16,7 +21,7 @@ const (
 func (r *rewriter) scopeOf(l label, terms []term) scope {
 	admits, refuses := map[string]bool{}, map[string]bool{}
 	for _, t := range terms {
-		if t.is.meaning != namespace || t.is.party != l.party || l.exported && !t.is.exported || t.value.unread {
+		if t.is.meaning != namespace || t.is.party != l.party || l.exported && !t.is.exported || t.value.unparsed {
 			continue
 		}
 		if !r.admitsOurNamespace(t) {
@@ -45,4 +50,42 @@ func (r *rewriter) admitsOurNamespace(t term) bool {
 		return !t.value.matchesAny(r.names.Namespace)
 	}
 	return t.value.matchesAny(r.names.Namespace, r.names.Workload)
+}
+
+// The recommended labels that tell apart apps which share a name, as every web process of a platform does.
+const (
+	InstanceLabel = "app.kubernetes.io/instance"
+	PartOfLabel   = "app.kubernetes.io/part-of"
+)
+
+// namesAnotherApp reports whether a selector rules out the target's pods by one of those labels.
+func (r *rewriter) namesAnotherApp(matchers []matcher, p party) bool {
+	for key, own := range map[string]string{InstanceLabel: r.names.Instance, PartOfLabel: r.names.PartOf} {
+		admits, refuses := false, false // both, on either side of an OR
+		for _, m := range matchers {
+			if l := resolveLabel(m.label, key); own == "" || key == r.names.SelectorKey || !l.selectorKey || l.party != p || m.value.unparsed {
+				continue
+			}
+			matches := m.value.matchesAny(own)
+			admits, refuses = admits || matches && !m.negated, refuses || matches == m.negated
+		}
+		if refuses && !admits {
+			return true
+		}
+	}
+	return false
+}
+
+// checkTraefikName reports a name that Traefik gave the app's requests before they went through a
+// TraefikService, and that no edit can mend: it is made of the route's name and a hash.
+func (r *rewriter) checkTraefikName(s selector, t term) {
+	n := r.names
+	if !n.ThroughTraefikService || !strings.HasPrefix(s.metric, "traefik_service_") || t.is.meaning != service || t.negated || t.namesPrimary || len(t.edits) > 0 {
+		return
+	}
+	name := n.Namespace + "-" + n.Service + primarySuffix + "-"
+	mentioned := slices.ContainsFunc(t.value.branches, func(b branch) bool { return strings.Contains(b.shape(), n.Namespace+"-"+n.Service+"-") })
+	if mentioned && !t.value.matchesAny(name+"80@kubernetescrd") {
+		r.report("label %q was left alone and does not measure the primary, which Traefik calls %s<port>@kubernetescrd", t.label, name)
+	}
 }

@@ -38,15 +38,15 @@ func (r *rewriter) selector(s selector) {
 		// A value that lists the primary already was written for both sides.
 		byName := t.is.selectorKey || t.is.meaning == app // beside any other label, the instance may be the exporter's
 		if !t.namesPrimary && (!byName || !r.namesAnotherApp(s.matchers, t.is.party)) {
-			terms[i].edits = r.follow(s, t, r.scopeOf(t.is, terms))
+			terms[i].edits = r.pointAtPrimary(s, t, r.scopeOf(t.is, terms))
 			r.checkTraefikName(s, terms[i])
 		}
 	}
-	lifted, ok := r.liftExclusions(terms)
+	rewritten, ok := r.rewriteExclusions(terms)
 	if !ok {
 		return
 	}
-	r.edits = append(r.edits, lifted...)
+	r.edits = append(r.edits, rewritten...)
 	for _, t := range terms {
 		// Rewriting an exclusion would cancel a matcher that picks the primary.
 		if t.negated && anyPositive(terms, t.is.party, func(o term) bool { return len(o.edits) > 0 || o.namesPrimary }) {
@@ -73,9 +73,9 @@ func (r *rewriter) resolve(s selector, m matcher) term {
 	return t
 }
 
-// follow returns the edits that point one matcher at the primary, and reports
+// pointAtPrimary returns the edits that point one matcher at the primary, and reports
 // the mentions that it leaves.
-func (r *rewriter) follow(s selector, t term, in scope) []edit {
+func (r *rewriter) pointAtPrimary(s selector, t term, in scope) []edit {
 	candidates := r.forms().of(t.is)
 	if len(candidates) == 0 && (t.is.meaning == namespace || t.is.meaning == unrelated) {
 		return nil
@@ -89,28 +89,28 @@ func (r *rewriter) follow(s selector, t term, in scope) []edit {
 		if r.names.ApexServes && ok && !ref.canary && t.is.meaning == service && !t.is.selectorKey { // it counts the whole demand
 			continue
 		}
-		why := doubt(s, t, in, ref, ok)
+		why := whyUnclear(s, t, in, ref, ok)
 		if why == "" {
 			refs[i] = &ref
 		} else if name := r.forms().mentionIn(b); name != "" {
 			r.report("label %q mentions %q and was left alone, because %s", t.label, name, why)
 		}
 	}
-	edits, tangled := separable(t.value.branches, refs)
-	if tangled {
+	edits, shared := independentEdits(t.value.branches, refs)
+	if shared {
 		r.report("label %q was left alone where its pattern ties the workload's name to other names", t.label)
 	}
 	return edits
 }
 
-// doubt says why a branch cannot be rewritten. It is empty if it can.
-func doubt(s selector, t term, in scope, ref reference, found bool) string {
+// whyUnclear says why a branch cannot be rewritten. It is empty if it can.
+func whyUnclear(s selector, t term, in scope, ref reference, found bool) string {
 	switch {
 	case !t.is.selectorKey && t.is.meaning == unknown:
 		return "its meaning is not known"
 	case !t.is.selectorKey && t.is.meaning == application:
 		return "the primary may report under the same application name"
-	case !found || t.value.unread:
+	case !found || t.value.unparsed:
 		return "its value may name something other than the workload"
 	case in == mixed && !ref.qualified:
 		return "the query covers several namespaces"
@@ -124,9 +124,9 @@ func doubt(s selector, t term, in scope, ref reference, found bool) string {
 	return ""
 }
 
-// separable returns the edits that affect no branch but those naming the target.
+// independentEdits returns the edits that affect no branch but those naming the target.
 // Branches share text: in `web(-api)?`, an edit to "web" would rename web-api too.
-func separable(branches []branch, refs []*reference) (edits []edit, tangled bool) {
+func independentEdits(branches []branch, refs []*reference) (edits []edit, shared bool) {
 	var order []int
 	for i, ref := range refs {
 		if ref != nil {
@@ -147,7 +147,7 @@ func separable(branches []branch, refs []*reference) (edits []edit, tangled bool
 			}
 		}
 		if slices.ContainsFunc(through, func(j int) bool { return refs[j] == nil }) {
-			tangled = true
+			shared = true
 			continue
 		}
 		edits = append(edits, refs[i].edit)
@@ -155,5 +155,54 @@ func separable(branches []branch, refs []*reference) (edits []edit, tangled bool
 			served[j] = true
 		}
 	}
-	return edits, tangled
+	return edits, shared
+}
+
+// rewriteExclusions handles a selector that means "the canary only", such as
+// pod=~"web-.*",pod!~"web-primary-.*", which would match nothing once its first half follows the
+// primary. The exclusion is made to name the canary. Unlike a change of operator, that works in
+// every language and keeps the other alternatives of both matchers.
+//
+// If ok is false, the selector must be left as it is.
+func (r *rewriter) rewriteExclusions(terms []term) (edits []edit, ok bool) {
+	for _, t := range terms {
+		if !t.negated || !anyPositive(terms, t.is.party, func(o term) bool { return len(o.edits) > 0 }) {
+			continue
+		}
+		onlyOurs := anyPositive(terms, t.is.party, func(o term) bool { return len(o.edits) > 0 && len(o.value.branches) == 1 })
+		rewritten, ok := r.rewriteExclusion(t, onlyOurs)
+		if !ok {
+			r.report("label %q excludes the primary, so its selector was left alone and does not measure the primary", t.label)
+			return nil, false
+		}
+		edits = append(edits, rewritten...)
+	}
+	return edits, true
+}
+
+// rewriteExclusion returns the edits after which an exclusion lets the primary in. They may let in the
+// primaries of other workloads only if the selector picks none of those anyway.
+func (r *rewriter) rewriteExclusion(t term, onlyOurs bool) (edits []edit, ok bool) {
+	candidates := r.forms().of(t.is)
+	if len(candidates) == 0 {
+		return nil, true
+	}
+	samples := withSuffixes(r.names.Workload+primarySuffix, podSuffixes)
+	for _, b := range t.value.branches {
+		at, named := strings.LastIndex(b.shape(), primary), namesPrimary(candidates, b)
+		if at < 0 || !named && !b.matchesAny(samples...) {
+			continue
+		}
+		last := b[at+len(primary)-1]
+		e := edit{b[at].start, last.end, canary}
+		shared := slices.ContainsFunc(t.value.branches, func(o branch) bool { return slices.Contains(o, last) && !namesPrimary(candidates, o) })
+		stillExcluded := !named && strings.Contains(r.names.Workload, canary)
+		if t.value.unparsed || e.end-e.start != len(primary) || shared && !onlyOurs || stillExcluded {
+			return nil, false
+		}
+		if !slices.Contains(edits, e) {
+			edits = append(edits, e)
+		}
+	}
+	return edits, true
 }

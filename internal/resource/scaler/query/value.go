@@ -100,9 +100,9 @@ func (b branch) matchesAny(samples ...string) bool {
 // value is what a label is compared with.
 type value struct {
 	branches []branch
-	// unread marks a pattern that could not be taken apart. Its one branch is
+	// unparsed marks a pattern that could not be taken apart. Its one branch is
 	// its text, which is good for finding a mention and nothing else.
-	unread bool
+	unparsed bool
 }
 
 func (v value) matchesAny(samples ...string) bool {

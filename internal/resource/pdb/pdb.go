@@ -36,7 +36,7 @@ type App struct {
 
 // Plan returns the changes that leave the primary with the copy that it should have, or with none.
 func (a App) Plan(r *kube.Reader) (changes []kube.Change, problems []v1beta1.Problem) {
-	source, problems := a.source(a.nearby(r))
+	source, problems := a.source(a.candidates(r))
 	for _, b := range kube.List(r, Budgets, kube.KeyOf(a.Canary)) {
 		if kube.Owns(a.Canary, b.Meta()) && (source == nil || b.Name != a.copyName()) {
 			changes = append(changes, kube.Delete(Budgets.Resource, b.Meta()))
@@ -62,8 +62,8 @@ func (a App) targetPods() []map[string]string {
 	return pods
 }
 
-// nearby returns, by name, the budgets other than our copy that may select either side.
-func (a App) nearby(r *kube.Reader) (budgets []*Budget) {
+// candidates returns, by name, the budgets other than our copy that may select either side.
+func (a App) candidates(r *kube.Reader) (budgets []*Budget) {
 	for _, key := range keysFor(a.Canary.Namespace, append(a.targetPods(), a.Primary.View.PodLabels)...) {
 		budgets = append(budgets, kube.List(r, Budgets, key)...)
 	}
@@ -74,19 +74,19 @@ func (a App) nearby(r *kube.Reader) (budgets []*Budget) {
 
 // source returns the budget to copy, or nil.
 func (a App) source(budgets []*Budget) (*Budget, []v1beta1.Problem) {
-	if slices.ContainsFunc(budgets, a.covers) {
+	if slices.ContainsFunc(budgets, a.coversPrimary) {
 		return nil, nil
 	}
 	var sources []*Budget
 	for _, pod := range a.targetPods() {
-		if sources = slices.DeleteFunc(slices.Clone(budgets), func(b *Budget) bool { return !a.offers(b, pod) }); len(sources) > 0 {
+		if sources = slices.DeleteFunc(slices.Clone(budgets), func(b *Budget) bool { return !a.canCopy(b, pod) }); len(sources) > 0 {
 			break
 		}
 	}
 	switch {
 	case len(sources) == 0:
 		return nil, nil
-	case sources[0].View.MinPods > 0 && a.namesOthers(sources[0]):
+	case sources[0].View.MinPods > 0 && a.selectsOtherApps(sources[0]):
 		return nil, []v1beta1.Problem{problem.Notice(Reason,
 			"%s wants %d pods of several apps together, which the primary alone may never have, so it is not copied: add %s to the values of its selector",
 			describe(sources[0]), sources[0].View.MinPods, a.Identity.Value+workload.Suffix)}
@@ -98,9 +98,9 @@ func (a App) source(budgets []*Budget) (*Budget, []v1beta1.Problem) {
 	}
 }
 
-// covers reports whether the primary has b for its budget. Where the selectors of two primaries
+// coversPrimary reports whether the primary has b for its budget. Where the selectors of two primaries
 // overlap, the copy with the first name stays, or both would come and go for ever.
-func (a App) covers(b *Budget) bool {
+func (a App) coversPrimary(b *Budget) bool {
 	if !selects(b.View.Selector, a.Primary.View.PodLabels) {
 		return false
 	}
@@ -108,11 +108,12 @@ func (a App) covers(b *Budget) bool {
 	return !mutual || b.Name <= a.copyName()
 }
 
-func (a App) offers(b *Budget, pod map[string]string) bool {
+// canCopy reports whether b selects a pod and may be copied.
+func (a App) canCopy(b *Budget, pod map[string]string) bool {
 	return selects(b.View.Selector, pod) && !kube.Claimed(a.Canary, b.Meta()) && b.Annotations[copyAnnotation] != "disabled"
 }
 
-func (a App) namesOthers(b *Budget) bool {
+func (a App) selectsOtherApps(b *Budget) bool {
 	_, pinned := b.View.Selector.MatchLabels[a.Identity.Key]
 	return !pinned && slices.ContainsFunc(b.View.Selector.MatchExpressions, func(e metav1.LabelSelectorRequirement) bool {
 		return e.Key == a.Identity.Key && e.Operator == metav1.LabelSelectorOpIn && len(e.Values) > 1

@@ -45,8 +45,8 @@ type Route = kube.Cached[View]
 
 // View is where a route leads, and which requests it takes.
 type View struct {
-	target target
-	claims []claim
+	target  target
+	matches []ruleMatch
 }
 
 type target struct {
@@ -60,7 +60,7 @@ func routeType(version, resource, kind string, read func(*unstructured.Unstructu
 		Resource: kube.Resource{GroupVersionResource: schema.GroupVersionResource{Group: group, Version: version, Resource: resource}, Kind: kind},
 		Digest:   read,
 		Keys: func(r *Route) (keys []string) {
-			for _, c := range r.View.claims {
+			for _, c := range r.View.matches {
 				keys = append(keys, c.key)
 			}
 			return keys
@@ -87,7 +87,7 @@ func readInterceptorRoute(u *unstructured.Unstructured) (View, error) {
 		for _, path := range rule.Paths {
 			paths = append(paths, path.Value)
 		}
-		v.claims = append(v.claims, claimsOf(rule.Hosts, paths, rule.Headers)...)
+		v.matches = append(v.matches, matchesOf(rule.Hosts, paths, rule.Headers)...)
 	}
 	return v, err
 }
@@ -100,14 +100,14 @@ func readHTTPScaledObject(u *unstructured.Unstructured) (View, error) {
 		Headers []header `json:"headers"`
 	}
 	err := kube.Decode(u, &spec, "spec")
-	return View{target: spec.Target, claims: claimsOf(spec.Hosts, spec.Paths, spec.Headers)}, err
+	return View{target: spec.Target, matches: matchesOf(spec.Hosts, spec.Paths, spec.Headers)}, err
 }
 
 func completeInterceptorRoute(u *unstructured.Unstructured, _ string) {
 	spec := kube.Field(u.Object, "spec")
 	rules := []any{}
 	for _, rule := range kube.Items(spec, "rules") {
-		for _, outranking := range outrank(rule) {
+		for _, outranking := range withCommonHeader(rule) {
 			rules = append(rules, outranking)
 		}
 	}
@@ -116,7 +116,7 @@ func completeInterceptorRoute(u *unstructured.Unstructured, _ string) {
 
 // completeHTTPScaledObject can add only one header, since the spec is a single rule.
 func completeHTTPScaledObject(u *unstructured.Unstructured, primary string) {
-	if forms := outrank(kube.Field(u.Object, "spec")); len(forms) > 0 {
+	if forms := withCommonHeader(kube.Field(u.Object, "spec")); len(forms) > 0 {
 		u.Object["spec"] = forms[0]
 	}
 	kube.Set(u.Object, primary, "spec", "scaleTargetRef", "name")

@@ -2,7 +2,6 @@ package scaler
 
 import (
 	"fmt"
-	"reflect"
 	"strings"
 	"time"
 
@@ -25,10 +24,10 @@ const (
 	defaultPeriod     = 15 * time.Second
 )
 
-// meter is what an HPA last measured.
-type meter struct {
+// hpaReading is what an HPA last measured.
+type hpaReading struct {
 	pods    int32
-	metrics []measured
+	metrics []metricReading
 	// partial is true when the spec has a metric that the status lacks.
 	partial bool
 	// fault is why it can measure nothing.
@@ -36,8 +35,8 @@ type meter struct {
 	up, down rollout.Pace
 }
 
-// measured is one metric, by its place in the spec and its name.
-type measured struct {
+// metricReading is one metric, by its place in the spec and its name.
+type metricReading struct {
 	index int
 	name  string
 	ratio float64
@@ -53,10 +52,10 @@ func (p Pair) Gauge(r *kube.Reader) (*rollout.Gauge, []v1beta1.Problem) {
 		return nil, nil
 	}
 	live := kube.Get(r, hpas, p.Live.Namespace, p.Kind.hpaName(p.Live))
-	if live == nil || live.View.meter == nil || live.View.TargetName != p.Live.View.TargetName {
+	if live == nil || live.View.reading == nil || live.View.TargetName != p.Live.View.TargetName {
 		return nil, nil
 	}
-	m := live.View.meter
+	m := live.View.reading
 	if m.fault != "" {
 		return nil, []v1beta1.Problem{problem.Notice("DemandUnknown", "%s measures nothing (%s), so the total number of pods stays as it is: mend the metrics of %s",
 			hpas.Describe(live.Namespace, live.Name), m.fault, p.name())}
@@ -64,13 +63,13 @@ func (p Pair) Gauge(r *kube.Reader) (*rollout.Gauge, []v1beta1.Problem) {
 	return p.gaugeOf(m), nil
 }
 
-func (p Pair) gaugeOf(m *meter) *rollout.Gauge {
+func (p Pair) gaugeOf(m *hpaReading) *rollout.Gauge {
 	g := &rollout.Gauge{Pods: m.pods, Partial: m.partial, Up: m.up, Down: m.down}
 	wanted, _ := p.Copy(0) // the live copy also differs from a source that has just been edited
 	source, clone := kube.Field(p.Source.Body(), "spec"), kube.Field(wanted.Object, "spec")
 	for _, metric := range m.metrics {
 		whole := metric.divided && !p.Kind.isRewritten(source, clone, metric.index, metric.name)
-		if whole && metric.onTarget && fallsBackOnItsSize(clone) { // it may be the primary's share, echoed
+		if whole && metric.onTarget && fallsBackOnItsSize(clone) { // it may be the fallback's value, which only reflects the primary's size
 			g.Partial = true
 		}
 		g.Readings = append(g.Readings, rollout.Reading{Ratio: metric.ratio, Whole: whole})
@@ -87,39 +86,13 @@ func fallsBackOnItsSize(spec map[string]any) bool {
 // CanGauge returns why no HPA can be read, if none can.
 func CanGauge(r *kube.Reader) error { return kube.Served(r, hpas) }
 
-func (hpa) hpaName(s *Scaler) string { return s.Name }
-
-func (hpa) isRewritten(source, clone map[string]any, index int, _ string) bool {
-	before, after := kube.Items(source, "metrics"), kube.Items(clone, "metrics")
-	return index < min(len(before), len(after)) && !reflect.DeepEqual(before[index], after[index])
-}
-
-func (keda) hpaName(s *Scaler) string {
-	if name, _, _ := unstructured.NestedString(s.Body(), "spec", "advanced", "horizontalPodAutoscalerConfig", "name"); name != "" {
-		return name
-	}
-	return hpaPrefix + s.Name
-}
-
-// isRewritten goes by the name, which begins with the trigger's place. The metric of scalingModifiers is made of them all.
-func (keda) isRewritten(source, clone map[string]any, _ int, metric string) bool {
-	before, after := kube.Items(source, "triggers"), kube.Items(clone, "triggers")
-	for i := range min(len(before), len(after)) {
-		feeds := metric == kedav1.CompositeMetricName || isOfTrigger(metric, i)
-		if feeds && !reflect.DeepEqual(before[i]["metadata"], after[i]["metadata"]) {
-			return true
-		}
-	}
-	return false
-}
-
-// readMeter returns nil for an HPA with no status that can be read.
-func readMeter(u *unstructured.Unstructured, spec autoscalingv2.HorizontalPodAutoscalerSpec) *meter {
+// readHPAMetrics returns nil for an HPA with no status that can be read.
+func readHPAMetrics(u *unstructured.Unstructured, spec autoscalingv2.HorizontalPodAutoscalerSpec) *hpaReading {
 	var status autoscalingv2.HorizontalPodAutoscalerStatus
 	if kube.Decode(u, &status, "status") != nil || status.CurrentReplicas == 0 {
 		return nil
 	}
-	m := &meter{pods: status.CurrentReplicas}
+	m := &hpaReading{pods: status.CurrentReplicas}
 	for _, c := range status.Conditions {
 		if c.Type == autoscalingv2.ScalingActive && c.Status == corev1.ConditionFalse && c.Reason != "ScalingDisabled" {
 			m.fault = c.Reason
@@ -143,26 +116,26 @@ func readMeter(u *unstructured.Unstructured, spec autoscalingv2.HorizontalPodAut
 }
 
 // measure reports false for a metric that failed, which leaves an empty place in the status, or that has been replaced since.
-func measure(spec autoscalingv2.MetricSpec, status autoscalingv2.MetricStatus) (measured, bool) {
+func measure(spec autoscalingv2.MetricSpec, status autoscalingv2.MetricStatus) (metricReading, bool) {
 	switch {
 	case spec.External != nil && status.External != nil && spec.External.Metric.Name == status.External.Metric.Name:
-		return compare(spec.External.Metric.Name, spec.External.Target, status.External.Current, true)
+		return ratioToTarget(spec.External.Metric.Name, spec.External.Target, status.External.Current, true)
 	case spec.Object != nil && status.Object != nil && spec.Object.Metric.Name == status.Object.Metric.Name:
-		return compare(spec.Object.Metric.Name, spec.Object.Target, status.Object.Current, true)
+		return ratioToTarget(spec.Object.Metric.Name, spec.Object.Target, status.Object.Current, true)
 	case spec.Pods != nil && status.Pods != nil && spec.Pods.Metric.Name == status.Pods.Metric.Name:
-		return compare(spec.Pods.Metric.Name, spec.Pods.Target, status.Pods.Current, false)
+		return ratioToTarget(spec.Pods.Metric.Name, spec.Pods.Target, status.Pods.Current, false)
 	case spec.Resource != nil && status.Resource != nil && spec.Resource.Name == status.Resource.Name:
-		return compare(string(spec.Resource.Name), spec.Resource.Target, status.Resource.Current, false)
+		return ratioToTarget(string(spec.Resource.Name), spec.Resource.Target, status.Resource.Current, false)
 	case spec.ContainerResource != nil && status.ContainerResource != nil && spec.ContainerResource.Name == status.ContainerResource.Name:
-		return compare(string(spec.ContainerResource.Name), spec.ContainerResource.Target, status.ContainerResource.Current, false)
+		return ratioToTarget(string(spec.ContainerResource.Name), spec.ContainerResource.Target, status.ContainerResource.Current, false)
 	default:
-		return measured{}, false
+		return metricReading{}, false
 	}
 }
 
-// compare divides a value by its target. single is true for a metric that is one value, and not one for each pod.
-func compare(name string, target autoscalingv2.MetricTarget, current autoscalingv2.MetricValueStatus, single bool) (measured, bool) {
-	m := measured{name: name}
+// ratioToTarget divides a value by its target. single is true for a metric that is one value, and not one for each pod.
+func ratioToTarget(name string, target autoscalingv2.MetricTarget, current autoscalingv2.MetricValueStatus, single bool) (metricReading, bool) {
+	m := metricReading{name: name}
 	var value, goal float64
 	switch {
 	case target.AverageUtilization != nil && current.AverageUtilization != nil:
