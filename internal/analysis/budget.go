@@ -36,7 +36,7 @@ var (
 	errTooMuchText  = limitError("the query builds too much text while rendering: use smaller printf widths and shorter variables")
 )
 
-// limitError is whole without the position that text/template adds.
+// limitError is reported without the position that text/template adds.
 type limitError string
 
 func (e limitError) Error() string { return string(e) }
@@ -48,25 +48,25 @@ type budget struct {
 	entries, entryBytes int
 }
 
-// meter makes a parsed template fail once it has done too much.
-func meter(t *template.Template, variables map[string]string) {
+// limitWork makes a parsed template fail once it has done too much.
+func limitWork(t *template.Template, variables map[string]string) {
 	b := &budget{entries: len(variables)}
 	for key, value := range variables {
 		b.entryBytes += len(key) + len(value)
 	}
 	for _, defined := range t.Templates() {
-		b.toll(defined.Root)
+		b.countOnEntry(defined.Root)
 	}
 	// Added after parsing, so that a template cannot name stepFunc itself.
 	t.Funcs(template.FuncMap{
-		stepFunc: b.step, "printf": b.printf, "print": b.metered(fmt.Sprint), "println": b.metered(fmt.Sprintln),
-		"html": b.metered(template.HTMLEscaper), "js": b.metered(template.JSEscaper), "urlquery": b.metered(template.URLQueryEscaper),
+		stepFunc: b.step, "printf": b.printf, "print": b.limited(fmt.Sprint), "println": b.limited(fmt.Sprintln),
+		"html": b.limited(template.HTMLEscaper), "js": b.limited(template.JSEscaper), "urlquery": b.limited(template.URLQueryEscaper),
 	})
 }
 
-// toll makes a list that can run repeatedly, a template or a loop's body, pay its weight on each entry.
-func (b *budget) toll(list *parse.ListNode) {
-	weight := b.weigh(list)
+// countOnEntry makes a list that can run repeatedly, a template or a loop's body, count its steps on each run.
+func (b *budget) countOnEntry(list *parse.ListNode) {
+	weight := b.count(list)
 	call := &parse.CommandNode{NodeType: parse.NodeCommand, Args: []parse.Node{
 		parse.NewIdentifier(stepFunc),
 		&parse.NumberNode{NodeType: parse.NodeNumber, IsInt: true, Int64: int64(weight), Text: strconv.Itoa(weight)},
@@ -75,39 +75,39 @@ func (b *budget) toll(list *parse.ListNode) {
 	list.Nodes = append([]parse.Node{&parse.ActionNode{NodeType: parse.NodeAction, Pipe: pipe}}, list.Nodes...)
 }
 
-// weigh counts the nodes that one pass over node may run, and puts a toll on the loops in it.
-func (b *budget) weigh(node parse.Node) int {
+// count counts the nodes that one pass over node may run, and makes the loops in it count theirs.
+func (b *budget) count(node parse.Node) int {
 	switch n := node.(type) {
 	case *parse.ListNode:
 		if n != nil {
-			return 1 + weighAll(b, n.Nodes)
+			return 1 + countAll(b, n.Nodes)
 		}
 	case *parse.PipeNode:
 		if n != nil {
-			return len(n.Decl) + weighAll(b, n.Cmds)
+			return len(n.Decl) + countAll(b, n.Cmds)
 		}
 	case *parse.CommandNode:
-		return 1 + weighAll(b, n.Args)
+		return 1 + countAll(b, n.Args)
 	case *parse.ActionNode:
-		return b.weigh(n.Pipe)
+		return b.count(n.Pipe)
 	case *parse.ChainNode:
-		return 1 + b.weigh(n.Node)
+		return 1 + b.count(n.Node)
 	case *parse.TemplateNode:
-		return 1 + b.weigh(n.Pipe)
+		return 1 + b.count(n.Pipe)
 	case *parse.IfNode:
-		return b.weigh(n.Pipe) + b.weigh(n.List) + b.weigh(n.ElseList)
+		return b.count(n.Pipe) + b.count(n.List) + b.count(n.ElseList)
 	case *parse.WithNode:
-		return b.weigh(n.Pipe) + b.weigh(n.List) + b.weigh(n.ElseList)
+		return b.count(n.Pipe) + b.count(n.List) + b.count(n.ElseList)
 	case *parse.RangeNode:
-		b.toll(n.List)
-		return loopSteps + b.entries + b.weigh(n.Pipe) + b.weigh(n.ElseList) // A map is sorted first, even if the loop breaks at once.
+		b.countOnEntry(n.List)
+		return loopSteps + b.entries + b.count(n.Pipe) + b.count(n.ElseList) // A map is sorted first, even if the loop breaks at once.
 	}
 	return 1
 }
 
-func weighAll[N parse.Node](b *budget, nodes []N) (weight int) {
+func countAll[N parse.Node](b *budget, nodes []N) (weight int) {
 	for _, node := range nodes {
-		weight += b.weigh(node)
+		weight += b.count(node)
 	}
 	return weight
 }
@@ -119,7 +119,7 @@ func (b *budget) step(weight int) (string, error) {
 	return "", nil
 }
 
-func (b *budget) metered(join func(...any) string) func(...any) (string, error) {
+func (b *budget) limited(join func(...any) string) func(...any) (string, error) {
 	return func(args ...any) (string, error) {
 		total, _, _ := b.measure(args)
 		return b.build(total, func() string { return join(args...) })

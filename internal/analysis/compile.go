@@ -1,12 +1,7 @@
-// Package analysis turns a Canary's metrics into checks, and measures them.
-//
-// Compile is pure, and finds all that can be known to be wrong without asking a
-// provider. Measure does the asking. What a result means for a run is not decided here.
 package analysis
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -16,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/haldane-cd/haldane/internal/core/compare"
 	"github.com/haldane-cd/haldane/internal/core/sharing"
 	"github.com/haldane-cd/haldane/internal/remote/provider"
 	"github.com/haldane-cd/haldane/internal/resource/router"
@@ -47,54 +41,6 @@ type Env struct {
 	// Object returns the kind and metadata of what a query reads in another namespace. If it is nil, none may be read.
 	Object func(provider.Reference) (kind string, object metav1.Object, err error)
 }
-
-// Check is one metric, ready to be measured.
-type Check struct {
-	// Name is the metric's name in the spec.
-	Name string
-	// Invalid says why the check can never give a verdict, and how to mend it.
-	Invalid error
-	// Secret holds the provider's credentials, if it needs any.
-	Secret *types.NamespacedName
-
-	source   source
-	dialect  string
-	provider provider.Provider
-	// address tells the provider from others of its type. turn, if set, waits for leave to query it.
-	address string
-	turn    func(context.Context) (leave func(), err error)
-	query   provider.Query
-	// over renders the query for another window than the metric's interval.
-	over func(window time.Duration) (string, error)
-	// native renders a built-in check for native histograms. It is nil for any other.
-	native func(window time.Duration) string
-	bounds bounds
-	metric v1beta1.CanaryMetric
-	// exposure is that of the round, and is zero outside one.
-	exposure compare.Exposure
-	// requests is nil for any check but a built-in one.
-	requests *requests
-	// onNoData is empty unless the spec sets it.
-	onNoData v1beta1.NoDataPolicy
-	subject  subject
-	// comparison is nil without compare.
-	comparison *comparison
-	// foreign is true for a provider other than Prometheus.
-	foreign bool
-}
-
-// DryRun reports whether the check is only shown.
-func (c Check) DryRun() bool { return c.metric.DryRun }
-
-// source is where a check's query comes from, which decides its unit and its wording.
-type source int
-
-const (
-	fromInline source = iota
-	fromTemplate
-	fromSuccessRate
-	fromDuration
-)
 
 // Compile returns one Check for each entry of spec.analysis.metrics, in order.
 // Queries are rendered but not parsed, since only the server knows its own dialect.
@@ -160,7 +106,7 @@ func (c compiler) template(check *Check) error {
 	}
 	spec := template.Spec.Provider
 	check.dialect, check.address = spec.Type, spec.Address+spec.Region
-	check.foreign = spec.Type != provider.Prometheus
+	check.notPrometheus = spec.Type != provider.Prometheus
 	if spec.SecretRef != nil {
 		check.Secret = &types.NamespacedName{Namespace: key.Namespace, Name: spec.SecretRef.Name}
 	}
@@ -223,7 +169,7 @@ func (c compiler) inline(check *Check) (err error) {
 func (c compiler) render(check *Check, text string) (err error) {
 	sides := c.env.Sides
 	c.env = Env{} // A check outlives its pass, and must not keep that pass's reads.
-	check.over = func(window time.Duration) (string, error) {
+	check.renderOver = func(window time.Duration) (string, error) {
 		shorter := c
 		shorter.metric.Interval = v1beta1.Duration(promDuration(window))
 		return shorter.fill(text, sides.values())
@@ -265,7 +211,7 @@ func (c compiler) builtin(check *Check) (err error) {
 		query = promql.Series.Duration
 	}
 	check.query.Text, check.query.Timely = query(series, promDuration(check.query.Window)), true
-	check.over = func(window time.Duration) (string, error) { return query(series, promDuration(window)), nil }
+	check.renderOver = func(window time.Duration) (string, error) { return query(series, promDuration(window)), nil }
 	check.native = func(window time.Duration) string { return query(series.Native(), promDuration(window)) }
 	check.requests = &requests{series: series, needed: c.canary.MinRequests(c.metric)}
 	check.provider, err = c.metricsServer()

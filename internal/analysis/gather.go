@@ -18,7 +18,7 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// Gather answers a look, by counting what has been scraped since each comparison was last added to.
+// Gather adds to each comparison the requests that have been scraped since it was last added to.
 // A comparison that cannot be gathered keeps its evidence, and says why in Error.
 func Gather(ctx context.Context, clients *httpclient.Clients, checks []Check, secret SecretReader, look compare.Look) compare.Look {
 	gathered := fanout.Call[v1beta1.Comparison]{
@@ -46,7 +46,7 @@ func Gather(ctx context.Context, clients *httpclient.Clients, checks []Check, se
 // harmGrace is how long the other comparisons are waited for once one has signs of harm.
 const harmGrace = time.Second
 
-// gatherer makes the queries of one look at one check.
+// gatherer makes the queries for one comparison in one call of Gather.
 type gatherer struct {
 	*comparison
 	clients *httpclient.Clients
@@ -70,16 +70,16 @@ func (g gatherer) gather(ctx context.Context, checks []Check, secret SecretReade
 	check := checks[i]
 	g.comparison = check.comparison
 	g.history, _ = check.provider.(provider.History) // compare has made sure of it
-	if g.query, err = check.authorized(ctx, secret); err != nil {
+	if g.query, err = check.queryWithSecret(ctx, secret); err != nil {
 		return c, fmt.Errorf("reading Secret %s: %w", check.Secret, err)
 	}
-	leave, err := check.awaitTurn(ctx)
+	done, err := check.awaitTurn(ctx)
 	if err != nil {
 		return c, err
 	}
-	defer leave()
+	defer done()
 	if g.byHistogram() && c.Above == nil {
-		if c, err = g.chooseEdge(ctx, c); err != nil {
+		if c, err = g.chooseBucketEdge(ctx, c); err != nil {
 			return c, err
 		}
 	}
@@ -192,4 +192,28 @@ func atEdge(buckets string, edge float64) string {
 		spellings[i] = regexp.QuoteMeta(spellings[i])
 	}
 	return strings.TrimSuffix(buckets, "}") + ",le=~" + strconv.Quote(strings.Join(spellings, "|")) + "}"
+}
+
+// checkSelector finds out whether a template's selector of bad requests can match anything. One with a typo looks
+// like an app with no errors. An app may export such a series only from its first error, so the last day
+// is searched too.
+func (g gatherer) checkSelector(ctx context.Context, c v1beta1.Comparison, seen bool) (v1beta1.Comparison, error) {
+	if g.byHistogram() { // a histogram, which counts nothing at all if it is misspelt
+		return c, nil
+	}
+	canary, primary := g.sources[0].canary.bad[0], g.sources[0].primary.bad[0]
+	if c.State.Matched = c.State.Matched || seen; !c.State.Matched {
+		query := g.query
+		query.Text = fmt.Sprintf("count(last_over_time(%s[1d])) or count(last_over_time(%s[1d]))", primary, canary)
+		query.Now = g.now
+		found, err := g.history.Query(ctx, g.clients, query)
+		if err != nil {
+			return c, err
+		}
+		c.State.Matched = len(found) > 0
+	}
+	if c.Unmatched = ""; !c.State.Matched {
+		c.Unmatched = canary
+	}
+	return c, nil
 }

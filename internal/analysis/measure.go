@@ -2,12 +2,16 @@ package analysis
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/haldane-cd/haldane/internal/remote/fanout"
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 	"github.com/haldane-cd/haldane/internal/remote/provider"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -44,15 +48,15 @@ func (c Check) measure(ctx context.Context, clients *httpclient.Clients, secret 
 	if c.Invalid != nil {
 		return c.status(v1beta1.CheckError, c.errorMessage(c.Invalid))
 	}
-	query, err := c.authorized(ctx, secret)
+	query, err := c.queryWithSecret(ctx, secret)
 	if err != nil {
 		return c.status(v1beta1.CheckError, c.secretMessage(err))
 	}
-	leave, err := c.awaitTurn(ctx)
+	done, err := c.awaitTurn(ctx)
 	if err != nil {
 		return c.status(v1beta1.CheckError, c.errorMessage(err))
 	}
-	defer leave()
+	defer done()
 	c.query = query
 	if status, err = c.measurer(clients).measure(ctx); err != nil {
 		return c.status(v1beta1.CheckError, c.errorMessage(err))
@@ -60,8 +64,8 @@ func (c Check) measure(ctx context.Context, clients *httpclient.Clients, secret 
 	return status
 }
 
-// authorized returns the check's query with its credentials.
-func (c Check) authorized(ctx context.Context, secret SecretReader) (query provider.Query, err error) {
+// queryWithSecret returns the check's query with its credentials.
+func (c Check) queryWithSecret(ctx context.Context, secret SecretReader) (query provider.Query, err error) {
 	if query = c.query; c.Secret == nil {
 		return query, nil
 	}
@@ -112,5 +116,66 @@ func (c Check) status(result v1beta1.CheckResult, message string) v1beta1.CheckS
 		Unit:    c.unit(),
 		DryRun:  c.metric.DryRun,
 		Message: message,
+	}
+}
+
+// Round is Measure for a run, in which a slow query hides no failure of another.
+type Round struct {
+	Clients *httpclient.Clients
+	Secret  SecretReader
+	// Interval is how often the checks that have answered are measured again, while others have not.
+	Interval time.Duration
+	// Fails is true of a result that fails the round. The rest then have a quarter of the Interval to answer.
+	Fails func(index int, status v1beta1.CheckStatus) bool
+}
+
+var errUnfinished = errors.New("it had not answered when another check failed")
+
+// Measure returns a result for each check, and the indexes of those that were not waited for.
+func (r Round) Measure(ctx context.Context, checks []Check) (statuses []v1beta1.CheckStatus, unfinished []int) {
+	answers := fanout.Call[v1beta1.CheckStatus]{
+		Ask: func(ctx context.Context, i int) v1beta1.CheckStatus {
+			return checks[i].measure(ctx, r.Clients, r.Secret)
+		},
+		Decisive: r.Fails,
+		Width:    maxConcurrent, Patience: r.Interval / 2, Period: r.Interval, Grace: r.Interval / 4,
+	}.Run(ctx, len(checks))
+	for i, answer := range answers {
+		if answer == nil {
+			answer = new(checks[i].status(v1beta1.CheckError, checks[i].errorMessage(errUnfinished)))
+			unfinished = append(unfinished, i)
+		}
+		statuses = append(statuses, *answer)
+	}
+	return statuses, unfinished
+}
+
+// NeedsSeries reports whether any of the checks is a valid built-in one.
+func NeedsSeries(checks []Check) bool { return slices.ContainsFunc(checks, Check.needsSeries) }
+
+func (c Check) needsSeries() bool { return c.requests != nil && c.Invalid == nil }
+
+// MissingSeries says why the built-in checks would find nothing in a release, or nothing if they would find their
+// series. They all rest on the same ones.
+func MissingSeries(ctx context.Context, clients *httpclient.Clients, checks []Check) string {
+	i := slices.IndexFunc(checks, Check.needsSeries)
+	if i < 0 {
+		return ""
+	}
+	check := checks[i]
+	done, err := check.awaitTurn(ctx)
+	if err != nil {
+		return "" // a busy provider says nothing of the series
+	}
+	defer done()
+	switch series, err := check.measurer(clients).fetch(ctx, check.requests.series.Present()); {
+	case err != nil:
+		return fmt.Sprintf("metric %s cannot be measured: %v: check spec.metricsServer, or the -metrics-server flag",
+			check.Name, err)
+	case len(series) == 0:
+		return fmt.Sprintf("metric %s would have no data in a release, unless the app is only idle. %s",
+			check.Name, check.requests.series.Missing())
+	default:
+		return ""
 	}
 }

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// plenty is so many requests that chance does not take all of them from a canary that is due them.
-	plenty = 20
-	// longestGathering bounds what a query reads while a step waits for a person.
-	longestGathering = 3 * time.Hour
+	// conclusiveRequests is so many expected requests that a canary cannot miss them all by chance.
+	conclusiveRequests = 20
+	// maxRequestWindow bounds what a query reads while a step waits for a person.
+	maxRequestWindow = 3 * time.Hour
 )
 
 // requests is how a built-in check counts the requests that it rests on.
@@ -27,14 +27,14 @@ type requests struct {
 
 // measureRequests judges the shortest window that has enough requests, from the given one up to the whole step.
 func (m measurer) measureRequests(ctx context.Context, window time.Duration) (status v1beta1.CheckStatus, err error) {
-	needed, longest := float64(m.requests.needed), max(window, min(m.since(m.exposure.GatherSince), longestGathering))
+	needed, longest := float64(m.requests.needed), max(window, min(m.since(m.exposure.GatherSince), maxRequestWindow))
 	if m.exposure.Waived {
 		needed = 1
 	}
 	for ; ; window = min(4*window, longest) {
 		var count, due float64
 		if count, err = m.count(ctx, promql.Series.CanaryRequests, window); err == nil && count == 0 {
-			due, err = m.due(ctx, window)
+			due, err = m.expected(ctx, window)
 		}
 		switch last := window == longest; {
 		case err != nil:
@@ -48,7 +48,7 @@ func (m measurer) measureRequests(ctx context.Context, window time.Duration) (st
 				status.Message = fmt.Sprintf("metric %s has one failure in %.0f requests, and needs more to judge by",
 					m.Name, count)
 			}
-		case count == 0 && m.starved(due, last):
+		case count == 0 && m.missesTraffic(due, last):
 			status = m.status(v1beta1.CheckNoData, m.noDataMessage(0))
 		case last:
 			status = m.status(v1beta1.CheckPending, m.tooFewMessage(count, due, window))
@@ -82,8 +82,8 @@ func (m measurer) count(
 	return math.Round(min(count, 1e15)), err
 }
 
-// due returns how many requests the canary should have had, by the primary's. With no weight, it is due as many.
-func (m measurer) due(ctx context.Context, window time.Duration) (float64, error) {
+// expected returns how many requests the canary should have had, by the primary's. With no weight, that is as many.
+func (m measurer) expected(ctx context.Context, window time.Duration) (float64, error) {
 	if _, ok := m.requests.series.PrimaryRequests(promDuration(window)); !ok {
 		return 0, nil
 	}
@@ -97,12 +97,12 @@ func (m measurer) due(ctx context.Context, window time.Duration) (float64, error
 	return count, err
 }
 
-// starved reports whether a window with none of the canary's requests shows a broken route or query.
-func (m measurer) starved(due float64, wholeStep bool) bool {
+// missesTraffic reports whether a window with none of the canary's requests shows a broken route or query.
+func (m measurer) missesTraffic(due float64, wholeStep bool) bool {
 	if m.age() < min(m.query.Window, twoScrapes) { // its series may have yet to be scraped
 		return false
 	}
-	return due >= plenty && (wholeStep || m.exposure.Random) || wholeStep && m.onNoData == v1beta1.NoDataFail
+	return due >= conclusiveRequests && (wholeStep || m.exposure.Random) || wholeStep && m.onNoData == v1beta1.NoDataFail
 }
 
 func (m measurer) tooFewMessage(count, due float64, window time.Duration) string {

@@ -115,7 +115,7 @@ func TestANamespaceInAQueryObeysTheFlags(t *testing.T) {
 
 func TestAShorterWindowReadsNoOtherNamespace(t *testing.T) {
 	check := use{namespace: "shop", provider: "type: externalmetrics", query: `{{ if eq interval "1m" }}shop{{ else }}bank{{ end }}/lag`}.compile(t)
-	if _, err := check.over(time.Second); check.Invalid != nil || !errors.Is(err, errReferenceMoves) {
+	if _, err := check.renderOver(time.Second); check.Invalid != nil || !errors.Is(err, errReferenceMoves) {
 		t.Errorf("got %v, and then %v", check.Invalid, err)
 	}
 }

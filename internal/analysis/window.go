@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
-	"github.com/haldane-cd/haldane/internal/core/compare"
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 	"github.com/haldane-cd/haldane/internal/remote/provider"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -15,15 +13,6 @@ import (
 
 // twoScrapes is enough for a rate at any usual scrape interval.
 const twoScrapes = 150 * time.Second
-
-// During returns checks that cover only the time in which a revision had its traffic.
-func During(exposure compare.Exposure, checks []Check) []Check {
-	checks = slices.Clone(checks)
-	for i := range checks {
-		checks[i].exposure, checks[i].query.Since = exposure, exposure.Since
-	}
-	return checks
-}
 
 // measurer makes the queries of one check in one round.
 type measurer struct {
@@ -47,7 +36,7 @@ func (c Check) measurer(clients *httpclient.Clients) measurer {
 func (m measurer) measure(ctx context.Context) (v1beta1.CheckStatus, error) {
 	switch window := min(m.query.Window, m.age()); {
 	case m.exposure.Since.IsZero():
-		return m.ask(ctx, m.query.Text, m.query.Window)
+		return m.queryAndJudge(ctx, m.query.Text, m.query.Window)
 	case m.age() <= 0:
 		return m.tooEarly(), nil
 	case m.requests != nil && m.requests.needed > 0:
@@ -63,7 +52,7 @@ func (m measurer) since(t time.Time) time.Duration { return m.now.Sub(t).Truncat
 // age is the longest window that is the revision's own.
 func (m measurer) age() time.Duration { return m.since(m.exposure.Since) }
 
-func (m measurer) ask(ctx context.Context, text string, window time.Duration) (v1beta1.CheckStatus, error) {
+func (m measurer) queryAndJudge(ctx context.Context, text string, window time.Duration) (v1beta1.CheckStatus, error) {
 	var native string
 	if m.native != nil {
 		native = m.native(window)
@@ -89,29 +78,29 @@ func (m measurer) fetch(ctx context.Context, text string) ([]provider.Series, er
 	return m.provider.Query(ctx, m.clients, query)
 }
 
-// measureOver judges a window that ends now. A result that may be owed to its shortness, or to the revision
-// before, is not the revision's own yet.
+// measureOver judges a window that ends now. A result that may come from the window being short, or from the revision
+// before, is pending.
 func (m measurer) measureOver(ctx context.Context, window time.Duration) (v1beta1.CheckStatus, error) {
 	text, err := m.textOver(window)
 	if err != nil {
 		return v1beta1.CheckStatus{}, err
 	}
-	status, err := m.ask(ctx, text, window)
+	status, err := m.queryAndJudge(ctx, text, window)
 	switch rewritten := text != m.query.Text; {
 	case status.Result == v1beta1.CheckNoData && m.onNoData != v1beta1.NoDataPass &&
 		(m.age() < m.delay() || rewritten && window <= m.query.Window && m.age() < twoScrapes):
 		return m.tooEarly(), err
 	case rewritten || !m.coversRevisionBefore():
 	case status.Result == v1beta1.CheckFail && m.exposure.AfterFailure:
-		return m.inherited(status, "out of"), err
+		return m.pendingAsMixed(status, "out of"), err
 	case status.Result == v1beta1.CheckPass && m.fixedWindow():
-		return m.inherited(status, "within"), err
+		return m.pendingAsMixed(status, "within"), err
 	}
 	return status, err
 }
 
-// inherited keeps the value on show, and takes away its result.
-func (m measurer) inherited(status v1beta1.CheckStatus, bounds string) v1beta1.CheckStatus {
+// pendingAsMixed makes a result pending, and keeps its value, because its window includes the revision before.
+func (m measurer) pendingAsMixed(status v1beta1.CheckStatus, bounds string) v1beta1.CheckStatus {
 	status.Result = v1beta1.CheckPending
 	status.Message = fmt.Sprintf("metric %s is %s bounds, but its interval of %s covers the revision before",
 		m.Name, bounds, m.metric.Interval)
@@ -120,7 +109,7 @@ func (m measurer) inherited(status v1beta1.CheckStatus, bounds string) v1beta1.C
 
 // fixedWindow reports whether neither Haldane nor the provider can keep earlier time out of the query's value.
 func (c Check) fixedWindow() bool {
-	if c.foreign {
+	if c.notPrometheus {
 		return c.delay() == 0
 	}
 	return c.keepsRanges() || len(rangesOf(c.query.Text).present) == 0
@@ -128,7 +117,7 @@ func (c Check) fixedWindow() bool {
 
 // keepsRanges reports whether a user's PromQL would mean something else over less time.
 func (c Check) keepsRanges() bool {
-	return !c.foreign && c.requests == nil && needsItsRanges(c.query.Text, !math.IsInf(c.bounds.min, 0))
+	return !c.notPrometheus && c.requests == nil && needsItsRanges(c.query.Text, !math.IsInf(c.bounds.min, 0))
 }
 
 // delay is how long a provider that dates its points takes to publish the first. It leaves out earlier ones itself.
@@ -140,9 +129,9 @@ func (m measurer) textOver(window time.Duration) (text string, err error) {
 		return text, nil
 	}
 	if window != m.query.Window {
-		text, err = m.over(window)
+		text, err = m.renderOver(window)
 	}
-	if m.foreign || m.requests != nil || err != nil {
+	if m.notPrometheus || m.requests != nil || err != nil {
 		return text, err
 	}
 	return shortenRanges(text, m.since(m.exposure.PrecededUntil), m.age()), nil

@@ -18,13 +18,13 @@ import (
 )
 
 const (
-	// burst queries never wait, and the rest go at slowest a second or faster, so a few runs notice nothing.
+	// burst queries never wait, and the rest go at minRate a second or faster, so a few runs notice nothing.
 	burst   = 20
-	slowest = 20
-	// headroom is the pace over the average demand. At 2, a crowd is served within half of its interval.
+	minRate = 20
+	// headroom is the rate over the average demand. At 2, queries that come at once take half of their interval.
 	headroom = 2
-	// leastPatience is for intervals that are shorter than one slow query.
-	leastPatience = 15 * time.Second
+	// minTimeout is for intervals that are shorter than one slow query.
+	minTimeout = 15 * time.Second
 )
 
 // Limits apply to each provider by itself. Zero means none.
@@ -33,89 +33,89 @@ type Limits struct {
 	InFlight  int
 }
 
-// Gates holds a gate for each provider that was lately asked. It must not be copied.
+// Gates holds a limiter for each provider that was queried recently. It must not be copied.
 type Gates struct {
 	Limits
 
-	mu    sync.Mutex
-	gates map[string]*gate
+	mu       sync.Mutex
+	limiters map[string]*limiter
 }
 
-type gate struct {
-	// spreader only delays. ceiling and inFlight are the Limits, and can refuse.
-	spreader, ceiling *fair.Limiter
-	inFlight          *fair.Semaphore
+type limiter struct {
+	// spreader only delays. perSecond and inFlight are the Limits, and can refuse.
+	spreader, perSecond *fair.Limiter
+	inFlight            *fair.Semaphore
 	// demand is what the users would ask for in a second, if each asked once in its period. Gates.mu guards both.
 	demand float64
 	users  int
 }
 
-// Enter waits for the turn of a query that is made once in each period. Unless it fails, leave must be
+// Enter waits for the turn of a query that is made once in each period. Unless it fails, done must be
 // called when the query has ended.
-func (g *Gates) Enter(ctx context.Context, provider string, period time.Duration) (leave func(), err error) {
-	share, patience := 1/period.Seconds(), max(period, leastPatience)
-	at, began := g.join(provider, share), time.Now()
-	quit := func() { time.AfterFunc(period-time.Since(began), func() { g.quit(provider, share) }) }
+func (g *Gates) Enter(ctx context.Context, provider string, period time.Duration) (done func(), err error) {
+	share, timeout := 1/period.Seconds(), max(period, minTimeout)
+	l, began := g.register(provider, share), time.Now()
+	unregister := func() { time.AfterFunc(period-time.Since(began), func() { g.unregister(provider, share) }) }
 
-	waiting, cancel := context.WithTimeout(ctx, patience)
+	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	at.spread(waiting, period/headroom)
-	release, err := at.admit(waiting)
+	l.spread(waiting, period/headroom)
+	release, err := l.acquire(waiting)
 	if err != nil {
-		quit()
+		unregister()
 		return nil, fmt.Errorf("its turn did not come within %s, as the provider is slow or has too many queries: lengthen the intervals, "+
-			"or raise -provider-qps or -provider-concurrency", patience)
+			"or raise -provider-qps or -provider-concurrency", timeout)
 	}
 	return func() {
 		release()
-		quit()
+		unregister()
 	}, nil
 }
 
 // spread waits in line, but only so long: those ahead may have far longer periods.
-func (at *gate) spread(ctx context.Context, atMost time.Duration) {
+func (l *limiter) spread(ctx context.Context, atMost time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, atMost)
 	defer cancel()
-	_ = at.spreader.Wait(ctx) // out of time, it goes ahead
+	_ = l.spreader.Wait(ctx) // out of time, it goes ahead
 }
 
-func (at *gate) admit(ctx context.Context) (release func(), err error) {
-	if err := at.ceiling.Wait(ctx); err != nil {
+func (l *limiter) acquire(ctx context.Context) (release func(), err error) {
+	if err := l.perSecond.Wait(ctx); err != nil {
 		return nil, err
 	}
-	return at.inFlight.Acquire(ctx)
+	return l.inFlight.Acquire(ctx)
 }
 
 // count adds users, or takes them away, and sets the pace to suit.
-func (at *gate) count(users int, demand float64) {
-	at.users, at.demand = at.users+users, at.demand+demand
-	at.spreader.SetLimit(rate.Limit(max(headroom*at.demand, slowest)))
+func (l *limiter) count(users int, demand float64) {
+	l.users, l.demand = l.users+users, l.demand+demand
+	l.spreader.SetLimit(rate.Limit(max(headroom*l.demand, minRate)))
 }
 
-func (g *Gates) join(provider string, share float64) *gate {
+func (g *Gates) register(provider string, share float64) *limiter {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	at := g.gates[provider]
-	if at == nil {
-		at = &gate{
-			spreader: fair.NewLimiter(slowest, burst),
-			ceiling:  fair.NewLimiter(cmp.Or(rate.Limit(g.PerSecond), rate.Inf), burst),
-			inFlight: fair.NewSemaphore(cmp.Or(g.InFlight, math.MaxInt)),
+	l := g.limiters[provider]
+	if l == nil {
+		l = &limiter{
+			spreader:  fair.NewLimiter(minRate, burst),
+			perSecond: fair.NewLimiter(cmp.Or(rate.Limit(g.PerSecond), rate.Inf), burst),
+			inFlight:  fair.NewSemaphore(cmp.Or(g.InFlight, math.MaxInt)),
 		}
-		if g.gates == nil {
-			g.gates = map[string]*gate{}
+		if g.limiters == nil {
+			g.limiters = map[string]*limiter{}
 		}
-		g.gates[provider] = at
+		g.limiters[provider] = l
 	}
-	at.count(1, share)
-	return at
+	l.count(1, share)
+	return l
 }
 
-func (g *Gates) quit(provider string, share float64) {
+func (g *Gates) unregister(provider string, share float64) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	at := g.gates[provider]
-	if at.count(-1, -share); at.users == 0 {
-		delete(g.gates, provider)
+	l := g.limiters[provider]
+	if l.count(-1, -share); l.users == 0 {
+		delete(g.limiters, provider)
 	}
 }

@@ -20,7 +20,7 @@ func crowd(t *testing.T, g *Gates, n int, period, takes time.Duration) (turns []
 	began := time.Now()
 	for range n {
 		all.Go(func() {
-			leave, err := g.Enter(t.Context(), "prometheus", period)
+			done, err := g.Enter(t.Context(), "prometheus", period)
 			mu.Lock()
 			if err != nil {
 				refusals = append(refusals, err)
@@ -30,7 +30,7 @@ func crowd(t *testing.T, g *Gates, n int, period, takes time.Duration) (turns []
 			turns = append(turns, time.Since(began))
 			mu.Unlock()
 			<-time.After(takes)
-			leave()
+			done()
 		})
 	}
 	all.Wait()
@@ -64,8 +64,8 @@ func TestACrowdIsSpreadAndLimited(t *testing.T) {
 					t.Errorf("the refusal is %q", refusals[0])
 				}
 				<-time.After(test.period)
-				if synctest.Wait(); len(g.gates) > 0 {
-					t.Errorf("a gate is left, with %d users", g.gates["prometheus"].users)
+				if synctest.Wait(); len(g.limiters) > 0 {
+					t.Errorf("a gate is left, with %d users", g.limiters["prometheus"].users)
 				}
 			})
 		})
@@ -107,11 +107,11 @@ func TestABusyNamespaceHoldsUpNoOtherAtTheSameProvider(t *testing.T) {
 				busy.Go(func() { crowd(t, g, 1000, time.Minute, takes) })
 				<-time.After(10 * time.Second)
 				began := time.Now()
-				leave, err := g.Enter(fair.WithNamespace(t.Context(), "quiet"), "prometheus", time.Minute)
+				done, err := g.Enter(fair.WithNamespace(t.Context(), "quiet"), "prometheus", time.Minute)
 				if err != nil || time.Since(began) > time.Second/4 {
 					t.Fatalf("it waited for %s: %v", time.Since(began), err)
 				}
-				leave()
+				done()
 			})
 		})
 	}

@@ -22,9 +22,9 @@ type durations struct {
 	unit   string
 }
 
-// chooseEdge settles which requests are bad, by the ten minutes before counting begins. If those show too
+// chooseBucketEdge settles which requests are bad, by the ten minutes before counting begins. If those show too
 // little, counting begins later, since requests that chose the edge must not also be judged by it.
-func (g gatherer) chooseEdge(ctx context.Context, c v1beta1.Comparison) (v1beta1.Comparison, error) {
+func (g gatherer) chooseBucketEdge(ctx context.Context, c v1beta1.Comparison) (v1beta1.Comparison, error) {
 	var recent durations
 	times := []time.Time{c.Since.Time, g.now.Truncate(time.Millisecond)}
 	if c.Since.After(g.now) { // the warm-up is watched too

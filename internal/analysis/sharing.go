@@ -37,8 +37,8 @@ func (c compiler) mayUse(template *v1beta1.MetricTemplate, holds string) error {
 // using returns a compiler that confines variables, if the template may let the Canary do what a copy of it could not.
 func (c compiler) using(template *v1beta1.MetricTemplate) compiler {
 	spec := template.Spec.Provider
-	lends := credentialsOf(spec) != "" || provider.ReadsNamespaces(spec.Type) || template.Labels[v1beta1.SharedLabel] == "true"
-	if lends && template.Namespace != c.canary.Namespace {
+	shares := credentialsOf(spec) != "" || provider.ReadsNamespaces(spec.Type) || template.Labels[v1beta1.SharedLabel] == "true"
+	if shares && template.Namespace != c.canary.Namespace {
 		c.confineTo = spec.Type
 	}
 	return c
@@ -46,9 +46,9 @@ func (c compiler) using(template *v1beta1.MetricTemplate) compiler {
 
 // pinReference returns what a check reads from a namespace, and keeps it from reading anything else over a shorter window.
 func pinReference(check *Check) provider.Reference {
-	source, over := check.provider, check.over
+	source, over := check.provider, check.renderOver
 	pinned := provider.ReferenceOf(source, check.query.Text)
-	check.over = func(window time.Duration) (string, error) {
+	check.renderOver = func(window time.Duration) (string, error) {
 		text, err := over(window)
 		if err == nil && provider.ReferenceOf(source, text) != pinned {
 			return "", errReferenceMoves
@@ -58,7 +58,7 @@ func pinReference(check *Check) provider.Reference {
 	return pinned
 }
 
-// mayRead holds what a query reads from a namespace to the rules for any other reference.
+// mayRead applies the rules for cross-namespace references to what a query reads from a namespace.
 func (c compiler) mayRead(template *v1beta1.MetricTemplate, ref provider.Reference) error {
 	switch own := c.canary.Namespace; {
 	case ref.Namespace == "" || ref.Namespace == own:
@@ -69,7 +69,7 @@ func (c compiler) mayRead(template *v1beta1.MetricTemplate, ref provider.Referen
 		return fmt.Errorf("the controller's -namespace flag hides namespace %s, which the query names: name %s", ref.Namespace, own)
 	case !ref.AsController:
 		return nil
-	// A template speaks for its own namespace, and one beside the controller for any.
+	// A template may read its own namespace, and one in the controller's namespace may read any.
 	case template.Namespace == ref.Namespace || template.Namespace == c.env.Sharing.ControllerNamespace:
 		return c.mayUse(template, "a query of namespace "+ref.Namespace)
 	case ref.Name != "":
