@@ -27,7 +27,9 @@ import (
 var routerCRDs = sync.OnceValue(func() error {
 	var kinds []sandbox.Kind
 	for _, kind := range registry.Kinds() {
-		kinds = append(kinds, sandbox.Kind(kind))
+		kinds = append(kinds, sandbox.Kind{
+			GroupVersionKind: kind.GroupVersionKind, Resource: kind.Resource, Global: kind.Global,
+		})
 	}
 	return shared.Serve(context.Background(), kinds)
 })

@@ -38,7 +38,9 @@ func (c *cluster) serveIstio(t testing.TB) {
 	var kinds []sandbox.Kind
 	for _, kind := range registry.Kinds() {
 		if kind.Group == virtualServiceKind.Group {
-			kinds = append(kinds, sandbox.Kind(kind))
+			kinds = append(kinds, sandbox.Kind{
+				GroupVersionKind: kind.GroupVersionKind, Resource: kind.Resource, Global: kind.Global,
+			})
 		}
 	}
 	must(t, c.Serve(t.Context(), kinds))
