@@ -45,7 +45,7 @@ type limiter struct {
 	// spreader only delays. perSecond and inFlight are the Limits, and can refuse.
 	spreader, perSecond *fair.Limiter
 	inFlight            *fair.Semaphore
-	// demand is what the users would ask for in a second, if each asked once in its period. Gates.mu guards both.
+	// demand is what the users would ask for in a second, if each asked once in its period. The mutex guards both.
 	demand float64
 	users  int
 }

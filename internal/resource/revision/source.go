@@ -68,7 +68,8 @@ func (s Source) Fingerprint() string {
 }
 
 // The Secrets Store CSI driver makes a Secret from a volume once a pod has mounted that, and the Secret goes with the
-// last ReplicaSet of such pods. It only exists once a run has begun, so no run can wait for it, and it is no part of a revision.
+// last ReplicaSet of such pods. It only exists once a run has begun, so no run can wait for it, and it is no
+// part of a revision.
 // The primary mounts the volume too, and reads the Secret itself.
 
 // syncedLabel is on each Secret that the driver has made.

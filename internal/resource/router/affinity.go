@@ -124,7 +124,8 @@ func IsCookie(text string) bool {
 	return token.MatchString(name) && token.MatchString(value)
 }
 
-// CookiePattern matches a Cookie header that holds exactly this name=value, whether an engine searches or matches the whole.
+// CookiePattern matches a Cookie header that holds exactly this name=value, whether an engine searches or
+// matches the whole.
 func CookiePattern(cookie string) string {
 	return "^(.*; *)?" + regexp.QuoteMeta(cookie) + " *(;.*)?$"
 }

@@ -247,7 +247,8 @@ func matchAnnotations(c *v1beta1.Canary, r *router.Report) map[string]string {
 	return annotations
 }
 
-// headerAnnotation returns the annotation that passes a value if any of the tests does. NGINX searches a value for a pattern.
+// headerAnnotation returns the annotation that passes a value if any of the tests does. NGINX searches a value
+// for a pattern.
 func headerAnnotation(tests []router.ValueTest) (key, value string) {
 	if len(tests) == 1 && allowedWord.MatchString(tests[0].Exact) {
 		return "canary-by-header-value", tests[0].Exact

@@ -56,7 +56,8 @@ type Plan struct {
 type App struct {
 	Canary   *v1beta1.Canary
 	Triggers []map[string]any
-	// Pooled is true in a replica split: the app's Service leads to both sides, which share one demand and so one route.
+	// Pooled is true in a replica split: the app's Service leads to both sides, which share one demand and so one
+	// route.
 	Pooled bool
 }
 
@@ -142,7 +143,8 @@ func (a App) copyOf(r *kube.Reader, ref Ref, source, live *Route) (*unstructured
 	return u, nil
 }
 
-// pointAtPrimary points a copy's target at the primary's Service, whose ports need not have the names that the app's have.
+// pointAtPrimary points a copy's target at the primary's Service, whose ports need not have the names that the
+// app's have.
 func pointAtPrimary(fields map[string]any, was target, apex, primary *service.Service) error {
 	fields["service"] = primary.Name
 	if _, named := portOf(primary, was.PortName); named {
