@@ -14,7 +14,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/remote/provider"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/internal/resource/scaler/query"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -23,7 +23,7 @@ import (
 // CompileChecks compiles the metrics of c, which is the Canary as its queries are to see it, and reports at rest those
 // that could never give a verdict. sides is nil unless queries tell the sides apart by the names of their pods.
 func (s *World) CompileChecks(c *v1beta1.Canary, sides *analysis.Sides) {
-	measuring := router.Measuring(s.Routers[0], s.Provider, c)
+	measuring := registry.Measuring(s.Routers[0], s.Provider, c)
 	s.Checks = analysis.Compile(c, analysis.Env{
 		MetricsServer: s.MetricsServer, Provider: s.Provider, NoCrossNamespaceRefs: s.NoCrossNamespaceRefs,
 		Template: s.metricTemplate,

@@ -11,6 +11,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	knativerouter "github.com/haldane-cd/haldane/internal/resource/router/knative"
 	"github.com/haldane-cd/haldane/internal/resource/workload/knative"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -53,7 +54,7 @@ func (t *knativeService) ObserveStored(name string) {
 }
 
 func (t *knativeService) checkSpec() {
-	t.Routers = snapshot.Routers{router.Knative{}}
+	t.Routers = snapshot.Routers{knativerouter.Router{}}
 	if target := t.Canary.Spec.TargetRef; !knative.IsTarget(target) || target.Kind != knative.Services.Kind || t.ProviderName() != router.KnativeProvider {
 		t.Report(problem.Halt("Unsupported", "provider knative releases a Knative Service, and no other provider does: correct spec.provider or spec.targetRef"))
 		return
@@ -92,7 +93,7 @@ func (t *knativeService) readService() {
 func (t *knativeService) readRevisions() {
 	app, obs := t.app, &t.Observation
 	latest, primary := app.View.LatestCreated, app.Primary()
-	t.Routers = snapshot.Routers{router.Knative{Latest: latest, Primary: primary}}
+	t.Routers = snapshot.Routers{knativerouter.Router{Latest: latest, Primary: primary}}
 	obs.Candidate = t.side(latest)
 	obs.Candidate.Missing = false
 	if app.View.LatestReady != latest { // what Knative routes as the latest is still an older revision

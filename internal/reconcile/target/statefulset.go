@@ -15,7 +15,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
-	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/kubernetes"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/internal/resource/workload/statefulset"
@@ -63,8 +63,8 @@ func (t *statefulSet) ObserveStored(name string) {
 
 func (t *statefulSet) checkSpec() {
 	c := t.Canary
-	t.Routers = snapshot.Routers{router.InPlace{Provider: t.ProviderName()}}
-	if !router.ReleasesInPlace(t.ProviderName()) {
+	t.Routers = snapshot.Routers{kubernetes.InPlace{Provider: t.ProviderName()}}
+	if !kubernetes.ReleasesInPlace(t.ProviderName()) {
 		t.Report(problem.Halt("Unsupported", "provider %s cannot release a StatefulSet, which has no clone to route to: set spec.provider to replicas or kubernetes", t.ProviderName()))
 		return
 	}
@@ -93,7 +93,7 @@ func (t *statefulSet) readSides(name string) error {
 	c, obs := t.Canary, &t.Observation
 	described := statefulset.Sets.Describe(c.Namespace, name)
 	obs.Stable, obs.Candidate = rollout.Side{Name: described, Podless: true, Available: 1}, rollout.Side{Name: described, Podless: true, Missing: true}
-	obs.Route, obs.ConfigUntracked = rollout.Route{Features: rollout.Features(router.InPlace{}.Features())}, true
+	obs.Route, obs.ConfigUntracked = rollout.Route{Features: rollout.Features(kubernetes.InPlace{}.Features())}, true
 	obs.InPlace = &rollout.InPlace{Held: true} // until it is known not to be
 	if err := cmp.Or(kube.Served(t.Reader, statefulset.Sets), kube.Served(t.Reader, statefulset.Pods)); err != nil {
 		return err
@@ -126,7 +126,7 @@ func (t *statefulSet) readPods(set *statefulset.Set) {
 		Stable:  analysis.Pods{Revision: v.Current, Pattern: set.Pattern(v.Current)},
 	}
 	t.Routers = snapshot.Routers{
-		router.InPlace{Provider: t.ProviderName(), Updated: t.sides.Updated.Pattern, Stable: t.sides.Stable.Pattern},
+		kubernetes.InPlace{Provider: t.ProviderName(), Updated: t.sides.Updated.Pattern, Stable: t.sides.Stable.Pattern},
 	}
 }
 
@@ -265,7 +265,7 @@ func (t *statefulSet) Template() snapshot.Template {
 func (t *statefulSet) Pods() snapshot.Pods {
 	pods := snapshot.Pods{
 		Watched: t.watched, Pattern: t.sides.Updated.Pattern, PatternOf: livePattern,
-		HaveServices: t.services != nil, BehindApex: router.ReleasesInPlace(t.ProviderName()),
+		HaveServices: t.services != nil, BehindApex: kubernetes.ReleasesInPlace(t.ProviderName()),
 	}
 	if t.set != nil { // the sides' Services select by revision, but the app's own does not
 		pods.Selector = t.set.View.Selector

@@ -21,6 +21,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/internal/resource/scaler"
 	"github.com/haldane-cd/haldane/internal/resource/scaler/kedahttp"
 	"github.com/haldane-cd/haldane/internal/resource/service"
@@ -160,7 +161,7 @@ func (w *workloads) checkSpec() {
 	}
 	w.CheckTargetKept()
 	w.placement.checkSpec(w)
-	r, err := router.Lookup(w.ProviderName())
+	r, err := registry.Lookup(w.ProviderName())
 	if err != nil {
 		w.Report(problem.Halt("Unsupported", "%v", err))
 		return

@@ -10,6 +10,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
@@ -33,7 +34,7 @@ func (w *workloads) routesToLeave() (routes []kube.Made) {
 	for resource, route := range w.liveRoutes {
 		add(resource, route)
 	}
-	return slices.DeleteFunc(routes, func(m kube.Made) bool { return !router.OutlastsCanary(m.Resource.Kind, kinds) })
+	return slices.DeleteFunc(routes, func(m kube.Made) bool { return !registry.OutlastsCanary(m.Resource.Kind, kinds) })
 }
 
 // leadRoutesToTarget wants our routes to send every request to the target's Service. It is the one that

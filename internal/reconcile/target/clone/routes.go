@@ -9,6 +9,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -16,13 +17,13 @@ import (
 // routeTypes holds the cache of each kind of route. The view is why the gateway has not accepted it.
 var routeTypes = func() map[router.Kind]*kube.Type[string] {
 	types := map[router.Kind]*kube.Type[string]{}
-	for _, kind := range router.Kinds() {
+	for _, kind := range registry.Kinds() {
 		types[kind] = &kube.Type[string]{
 			Resource: kube.Resource{GroupVersionResource: kind.GroupVersion().WithResource(kind.Resource), Kind: kind.Kind, Global: kind.Global},
 			Digest: func(u *unstructured.Unstructured) (string, error) {
 				keepSpecBeforeFlagger(u)
 				keepLastApplied(u)
-				return kind.Pending(u), nil
+				return registry.Pending(kind, u), nil
 			},
 		}
 	}
@@ -30,7 +31,7 @@ var routeTypes = func() map[router.Kind]*kube.Type[string] {
 }()
 
 // routerKinds is computed once, since every pass goes through it.
-var routerKinds = router.Kinds()
+var routerKinds = registry.Kinds()
 
 func routeKindOf(u *unstructured.Unstructured) router.Kind {
 	return routerKinds[slices.IndexFunc(routerKinds, func(k router.Kind) bool { return k.GroupVersionKind == u.GroupVersionKind() })]
@@ -116,7 +117,7 @@ func (w *workloads) leftByFlagger(live *kube.Object) bool {
 }
 
 func (w *workloads) ownRoute(u *unstructured.Unstructured) {
-	if u.GetNamespace() == w.Canary.Namespace && (!w.MeshApart || !router.OfMesh(routeKindOf(u).Group)) {
+	if u.GetNamespace() == w.Canary.Namespace && (!w.MeshApart || !registry.OfMesh(routeKindOf(u).Group)) {
 		kube.Own(w.Canary, u)
 	} else {
 		kube.OwnAfar(w.Canary, u)

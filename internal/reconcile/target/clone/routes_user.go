@@ -13,6 +13,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -177,7 +178,7 @@ func (w *workloads) undoEdit(r kube.Resource, live *kube.Object) kube.Change {
 // retreatEdit wants an object without the part of the Canary's change that leads to the candidate.
 func (w *workloads) retreatEdit(r kube.Resource, live *kube.Object) kube.Change {
 	u := asObject(r, live)
-	return w.patchTo(r, live, router.Edit{Object: u, Undo: routeKindOf(u).Retreat(u, kube.EditsOf(live.Annotations)[w.Canary.Name])})
+	return w.patchTo(r, live, router.Edit{Object: u, Undo: registry.RemoveCanary(routeKindOf(u), u, kube.EditsOf(live.Annotations)[w.Canary.Name])})
 }
 
 func (w *workloads) patchTo(r kube.Resource, live *kube.Object, edit router.Edit) kube.Change {
@@ -190,7 +191,7 @@ func (w *workloads) patchTo(r kube.Resource, live *kube.Object, edit router.Edit
 func (w *workloads) unedited(r kube.Resource, live *kube.Object) *unstructured.Unstructured {
 	u := asObject(r, live)
 	if undo := kube.EditsOf(live.Annotations)[w.Canary.Name]; undo != nil {
-		routeKindOf(u).Restore(u, undo)
+		registry.Restore(routeKindOf(u), u, undo)
 	}
 	return u
 }
