@@ -173,7 +173,7 @@ func (c *Controller) Run(ctx context.Context) {
 		Slots:    concurrency.New(c.opts.MaxReleases, c.enqueue),
 		Leases:   c.leases(ctx),
 		Options:  rollout.Options{KStatus: c.opts.KStatus, EventReceiver: c.opts.EventWebhook != "", AlertReceiver: c.opts.Notifier.Type != ""},
-		Since:    c.since, Attend: c.attend, Log: c.logFor,
+		Since:    c.since, Attend: c.attend, Log: c.logFor, Prioritize: c.lanes.hurry,
 	}
 	c.working.Store(true)
 	defer c.working.Store(false)

@@ -11,10 +11,10 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// canaryChanged queues a Canary, and first if it has a command to answer.
+// canaryChanged queues a Canary, and first if it has a command to answer or an edit that may take its traffic back.
 func (c *Controller) canaryChanged(canary *snapshot.Canary) {
 	key := types.NamespacedName{Namespace: canary.Namespace, Name: canary.Name}
-	if c.Working() && hasCommand(canary.View) {
+	if c.Working() && (hasCommand(canary.View) || editedWithTraffic(canary)) {
 		c.lanes.hurry(key)
 	}
 	c.enqueue(key)
@@ -58,4 +58,9 @@ func hasCommand(canary *v1beta1.Canary) bool {
 	}
 	command, _ := canary.PendingCommand() // a bad one can wait
 	return command != nil
+}
+
+// editedWithTraffic is true of a deletion or a new spec that no pass has seen, while the candidate has traffic.
+func editedWithTraffic(c *snapshot.Canary) bool {
+	return c.View != nil && rollout.Exposed(c.View.Status) && c.Generation > c.View.Status.ObservedGeneration
 }

@@ -110,6 +110,28 @@ func TestBadNewsOfATargetWithTrafficGoesFirst(t *testing.T) {
 	})
 }
 
+func TestAnEditOrALostTargetGoesFirstWhileTheCanaryHasTraffic(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newIdle(t)
+		c.working.Store(true)
+		for name, status := range map[string]string{"a": resting, "b": exposed, "c": exposed, "d": exposed} {
+			c.put("Canary", name, status)
+			c.target(name, "one", "1")
+		}
+		c.drain()
+		c.put("Canary", "a, generation: 2", resting)
+		c.put("Canary", "b, labels: {team: any}", exposed)
+		c.put("Canary", "c, generation: 2", exposed)
+		targets := c.feeds["Deployment"]
+		deleted, _, _ := targets.store.GetByKey("shop/d")
+		targets.Updating(deleted, nil)
+		targets.Changed(deleted)
+		if order := c.drain(); order != "cdab" {
+			t.Errorf("the order is %s: an edit of the spec and a deleted target should go first", order)
+		}
+	})
+}
+
 func TestANewLeaderPutsFirstWhatIsUnderWayNow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newIdle(t)

@@ -59,7 +59,7 @@ type Subscription struct {
 	Changed func(stored any)
 	// Same reports whether an update is one of which Changed need not be told.
 	Same func(old, current any) bool
-	// Updating is to be shown each update that is not the Same, before Changed is.
+	// Updating is to be shown each update that is not the Same, before Changed is. For a deletion, current is nil.
 	Updating func(old, current any)
 	// Settled is to be called when the first list has been stored, or refused.
 	Settled func()
@@ -151,8 +151,8 @@ func subscribe[V any](c *Cache, t *Type[V], handle func(*Cached[V])) Subscriptio
 			return t.IgnoresStatus && sameButForStatus(as[V](old).Meta(), as[V](current).Meta())
 		},
 		Updating: func(old, current any) {
-			if c.Alarm != nil && t.Alarms != nil && t.Alarms(as[V](old), as[V](current)) {
-				for _, canary := range c.interests.holders(named(as[V](current))) {
+			if c.Alarm != nil && t.Alarms != nil && (current == nil || t.Alarms(as[V](old), as[V](current))) {
+				for _, canary := range c.interests.holders(named(as[V](old))) {
 					c.Alarm(canary)
 				}
 			}

@@ -63,6 +63,7 @@ type Type[V any] struct {
 	// IgnoresStatus says that the view holds nothing of the status, so that a change to it alone wakes no Canary.
 	IgnoresStatus bool
 	// Alarms, if set, tells the updates that a Canary with traffic at stake should hear of before other news.
+	// The deletion of such an object always counts.
 	Alarms func(old, current *Cached[V]) bool
 	// Stub, if set, tells the objects that are none of a shard's business, and gives the little that it keeps of them.
 	Stub func(*unstructured.Unstructured, shard.Shard) (view V, foreign bool)

@@ -43,6 +43,7 @@ func (s *store) Update(object any) error {
 func (s *store) Delete(object any) error {
 	return s.change(object, func(old, last any) error {
 		err := s.objects.Delete(last)
+		s.of.Updating(last, nil)
 		if s.of.Changed(last); old != nil { // one that has left a selector may have other keys by now
 			s.of.Changed(old)
 		}
@@ -83,6 +84,7 @@ func (s *store) Replace(list []any, version string) (err error) {
 		delete(before, key)
 	}
 	for _, gone := range before {
+		s.of.Updating(gone, nil)
 		s.of.Changed(gone)
 	}
 	s.fill.Do(func() {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/kube/client"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -130,7 +129,7 @@ func (p pass) takeBack(
 			changes, wakeAt = append(changes, w.RenderUnstoredRollback(run.Reason)...), time.Time{}
 		}
 	}
-	wakeAt = earliest(wakeAt, p.applier.Apply(client.Hurry(ctx), changes, p.now))
+	wakeAt = earliest(wakeAt, p.applier.Apply(p.hurry(ctx, w), changes, p.now))
 	if moving && !p.warned {
 		p.warned = true
 		text := fmt.Sprintf("Taking all traffic back from the canary of %s.%s, since %v",

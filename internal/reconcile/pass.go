@@ -58,7 +58,7 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 	if obs.UnstoredRollback = w.UnstoredRollback(); obs.UnstoredRollback != "" && d.Ended == nil {
 		d = p.decide(obs) // only now, since a process that still has the answers tells the whole story
 	}
-	writing := hurryIfRetreating(ctx, d)
+	writing := p.hurryIfRetreating(ctx, w, d)
 	if err := p.commit(writing, w, d); err != nil {
 		return p.uncommitted(ctx, w, d, err)
 	}
@@ -94,11 +94,20 @@ func (p pass) rename(ctx context.Context, w *snapshot.World, status v1beta1.Cana
 	return p.now, nil
 }
 
-func hurryIfRetreating(ctx context.Context, d rollout.Decision) context.Context {
+func (p pass) hurryIfRetreating(ctx context.Context, w *snapshot.World, d rollout.Decision) context.Context {
 	if d.Retreating() {
-		return client.Hurry(ctx)
+		return p.hurry(ctx, w)
 	}
 	return ctx
+}
+
+// hurry gives a rollback's priority to this pass's writes and, while traffic has yet to leave, to the next passes.
+func (p pass) hurry(ctx context.Context, w *snapshot.World) context.Context {
+	unmet := func(c kube.Change) bool { return !c.Met() }
+	if p.Prioritize != nil && (rollout.Exposed(p.canary.View.Status) || slices.ContainsFunc(w.RenderTakeBack(), unmet)) {
+		p.Prioritize(p.key)
+	}
+	return client.Hurry(ctx)
 }
 
 // planner returns the writes that store a revision.
@@ -149,7 +158,7 @@ func (p pass) quarantined(ctx context.Context, reader *kube.Reader) (wakeAt time
 	obs := w.Observation
 	obs.WatchingSince = p.watchingSince()
 	d := p.decide(obs)
-	writing := hurryIfRetreating(ctx, d)
+	writing := p.hurryIfRetreating(ctx, w, d)
 	if err = p.commit(writing, w, d); err != nil {
 		wakeAt, err = p.uncommitted(ctx, w, d, err)
 	} else if d.Intent.Retreat {

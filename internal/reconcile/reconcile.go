@@ -35,6 +35,9 @@ type Reconciler struct {
 	// Attend returns the Attendant of a Canary that is seen for the first time.
 	Attend func(types.NamespacedName) Attendant
 	Log    func(types.NamespacedName) *zap.Logger
+	// Prioritize, if set, is called by each pass that has traffic to take back. A conflict or a failed write
+	// leaves that to the passes that follow, so those should go first in the queue.
+	Prioritize func(types.NamespacedName)
 
 	mu     sync.Mutex
 	states map[types.NamespacedName]*state
