@@ -2,8 +2,10 @@ package kube
 
 import (
 	"encoding/json"
+	"os"
 	"testing"
 
+	"github.com/haldane-cd/haldane/internal/kube/client"
 	"github.com/haldane-cd/haldane/test/framework/fuzz"
 )
 
@@ -15,6 +17,24 @@ func FuzzHashedBytesAreThoseOfMarshal(f *testing.F) {
 		value := []any{text, fields, map[string]any(nil), []any(nil), int32(1), map[string]string{"z": text}}
 		if want, _ := json.Marshal(value); string(appendJSON(nil, value)) != string(want) {
 			t.Errorf("got  %s\nwant %s", appendJSON(nil, value), want)
+		}
+	})
+}
+
+func BenchmarkJSON(b *testing.B) {
+	data, _ := os.ReadFile("client/testdata/deployment.json")
+	object, err := client.Fields(data)
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Run("ours", func(b *testing.B) {
+		for b.Loop() {
+			JSON(object["spec"])
+		}
+	})
+	b.Run("encoding-json", func(b *testing.B) {
+		for b.Loop() {
+			_, _ = json.Marshal(object["spec"])
 		}
 	})
 }
