@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/haldane-cd/haldane/internal/config"
 	"github.com/haldane-cd/haldane/internal/config/rbac"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/kube/client"
@@ -36,8 +37,8 @@ func connect(ctx context.Context, config *rest.Config, namespace string) (cluste
 // the caches and the applier need not know that there are two.
 type clusters struct{ home, mesh cluster }
 
-func connectAll(ctx context.Context, config *rest.Config, opts Options) (c clusters, err error) {
-	c.home, err = connect(ctx, config, opts.Namespace)
+func connectAll(ctx context.Context, home *rest.Config, opts config.Options) (c clusters, err error) {
+	c.home, err = connect(ctx, home, opts.Namespace)
 	if c.mesh = c.home; err == nil && opts.Mesh != nil {
 		c.mesh, err = connect(ctx, opts.Mesh, opts.Namespace)
 	}

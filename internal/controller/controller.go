@@ -17,12 +17,12 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/haldane-cd/haldane/internal/analysis/pace"
+	"github.com/haldane-cd/haldane/internal/config"
 	"github.com/haldane-cd/haldane/internal/controller/metrics"
 	"github.com/haldane-cd/haldane/internal/controller/taskpool"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/fair"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/kube/shard"
 	"github.com/haldane-cd/haldane/internal/reconcile"
 	"github.com/haldane-cd/haldane/internal/reconcile/concurrency"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
@@ -40,41 +40,15 @@ import (
 const (
 	// A job is a goroutine that waits on the network, so the pools are wide: they bound memory
 	// and sockets, and a Canary has at most three jobs in each. Namespaces share them as fair.Places.
-	// Options.Queries bounds the queries, and notify the alerts.
+	// config.Options.Queries bounds the queries, and notify the alerts.
 	poolSize = 1024
 	// stuckAfter is how long one pass may take before the process counts as unhealthy.
 	stuckAfter = 5 * time.Minute
 )
 
-// Options configure a Controller.
-type Options struct {
-	snapshot.Settings
-	// Namespace is the only one served, or empty for all.
-	Namespace string
-	// Workers is how many passes of one namespace may compute, or wait for the rate limit, at once.
-	Workers int
-	Shard   shard.Shard
-	// MaxReleases is how many runs may have pods at once, or 0 for any number.
-	MaxReleases int
-	// Queries limits those to each metric provider.
-	Queries pace.Limits
-	// Mesh, if set, is how the objects of meshes and gateways are reached.
-	Mesh *rest.Config
-	// EventWebhook receives the Events of Canaries that have no event hook.
-	EventWebhook string
-	// Notifier, if it has a type, receives the alerts of Canaries that have no analysis.alerts.
-	Notifier notify.Destination
-	// ClusterName is added to every alert.
-	ClusterName string
-	// AllowedHosts limits where Canaries, MetricTemplates and AlertProviders may point.
-	AllowedHosts httpclient.Policy
-	KStatus      bool
-	Version      string
-}
-
 // Controller releases Canaries.
 type Controller struct {
-	opts    Options
+	opts    config.Options
 	log     *zap.Logger
 	cache   *kube.Cache
 	queue   workqueue.TypedRateLimitingInterface[types.NamespacedName]
@@ -106,12 +80,12 @@ type Controller struct {
 }
 
 // New starts filling the caches, which work until ctx ends. Nothing is written before Run.
-func New(ctx context.Context, config *rest.Config, opts Options, log *zap.Logger, registry prometheus.Registerer) (*Controller, error) {
-	client, err := connectAll(ctx, config, opts)
+func New(ctx context.Context, api *rest.Config, opts config.Options, log *zap.Logger, registry prometheus.Registerer) (*Controller, error) {
+	client, err := connectAll(ctx, api, opts)
 	if err != nil {
 		return nil, err
 	}
-	events, err := newEventRecorder(ctx, config, log)
+	events, err := newEventRecorder(ctx, api, log)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +99,7 @@ func New(ctx context.Context, config *rest.Config, opts Options, log *zap.Logger
 	}
 	c.queue = c.lanes.newQueue(opts.Workers)
 	c.timers.wake, c.lanes.standing = c.queue.Add, c.standing
-	if c.identity, err = provider.NewIdentity(config); err != nil {
+	if c.identity, err = provider.NewIdentity(api); err != nil {
 		return nil, err
 	}
 	context.AfterFunc(ctx, c.queue.ShutDown)

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/ptr"
 
-	"github.com/haldane-cd/haldane/internal/controller/manager"
+	"github.com/haldane-cd/haldane/internal/config"
 )
 
 // The names of the two controllers' containers.
@@ -26,7 +26,7 @@ const (
 
 // Controller is one that was found or, if it has no Name, one with default flags.
 type Controller struct {
-	manager.Profile
+	config.Profile
 	Namespace, Name, Account string
 	IsFlagger                bool
 	Desired, Ready           int32
@@ -66,7 +66,7 @@ type Set struct {
 
 // Assume returns a Set in which none was found, so that the flags are the defaults and then extra.
 func Assume(extra []string) (Set, error) {
-	profile, err := manager.ProfileOf(extra)
+	profile, err := config.ProfileOf(extra)
 	if err != nil {
 		return Set{}, fmt.Errorf("--controller-args: %w", err)
 	}
@@ -120,7 +120,7 @@ func (s *Set) add(d appsv1.Deployment, extra []string) {
 		IsFlagger: container.Name == flagger && !strings.Contains(container.Image, haldane),
 		Desired:   ptr.Deref(d.Spec.Replicas, 1), Ready: d.Status.ReadyReplicas,
 	}
-	if c.Profile, c.Err = manager.ProfileOf(append(argsOf(container, d.Namespace), extra...)); c.Err != nil {
+	if c.Profile, c.Err = config.ProfileOf(append(argsOf(container, d.Namespace), extra...)); c.Err != nil {
 		c.Profile = s.fallback.Profile
 	}
 	c.Sharing.ControllerNamespace = cmp.Or(c.Sharing.ControllerNamespace, d.Namespace)

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/cli/discover"
+	"github.com/haldane-cd/haldane/internal/config"
 	"github.com/haldane-cd/haldane/internal/config/rbac"
-	"github.com/haldane-cd/haldane/internal/controller/manager"
 )
 
 // clusterExam is of what all Canaries share.
@@ -20,7 +20,7 @@ type clusterExam struct {
 }
 
 func (e *clusterExam) checkCRDs(ctx context.Context) {
-	switch err := manager.CheckCRDs(ctx, e.Config, e.Namespace); {
+	switch err := config.CheckCRDs(ctx, e.Config, e.Namespace, false); {
 	case err == nil:
 		e.note("CRDs", Pass, "Haldane's are installed")
 	case apierrors.IsForbidden(err):

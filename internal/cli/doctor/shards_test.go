@@ -5,13 +5,13 @@ import (
 	"testing"
 
 	"github.com/haldane-cd/haldane/internal/cli/discover"
-	"github.com/haldane-cd/haldane/internal/controller/manager"
+	"github.com/haldane-cd/haldane/internal/config"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 func shardNamed(t *testing.T, name, selector string, flags ...string) discover.Controller {
 	t.Helper()
-	profile, err := manager.ProfileOf(append(flags, "-shard-name", name, "-shard-selector", selector))
+	profile, err := config.ProfileOf(append(flags, "-shard-name", name, "-shard-selector", selector))
 	if err != nil {
 		t.Fatal(err)
 	}

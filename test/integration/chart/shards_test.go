@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/haldane-cd/haldane/internal/controller/manager"
+	"github.com/haldane-cd/haldane/internal/config"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 )
@@ -49,7 +49,7 @@ func TestShardsSplitTheCanariesAndShareNoPod(t *testing.T) {
 		assertSame(t, "the pods in "+noLeader,
 			slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !pods.MatchString(name + "-5d9c7b6f4-x2x7k") }), []string{name})
 
-		profile, err := manager.ProfileOf(d.Spec.Template.Spec.Containers[0].Args)
+		profile, err := config.ProfileOf(d.Spec.Template.Spec.Containers[0].Args)
 		must(t, err)
 		assertSame(t, "whether "+name+" may renew its Lease", slices.Contains(election.Rules[1].ResourceNames, profile.Scope.Lease.Name), true)
 		for value, set := range map[string]map[string]string{"a": {kube.ShardLabel: "a"}, "b": {kube.ShardLabel: "b"}, "typo": {kube.ShardLabel: "typo"}, "none": nil} {

@@ -1,4 +1,4 @@
-// Package manager is the controller as a process: its flags, logs, HTTP routes and leader election.
+// Package manager is the controller as a process: its logs, HTTP server, leader election and memory use.
 package manager
 
 import (
@@ -12,14 +12,18 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/go-logr/zapr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
 
+	"github.com/haldane-cd/haldane/internal/config"
 	"github.com/haldane-cd/haldane/internal/controller"
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/logging"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/version"
 )
@@ -51,7 +55,7 @@ func Main() int {
 
 // start runs the controller until ctx ends, and returns nil if it then stopped cleanly.
 func start(ctx context.Context, args []string, getenv func(string) string, stdout, stderr io.Writer) error {
-	c, err := parse(args, getenv, stderr)
+	c, err := config.Parse(args, getenv, stderr)
 	if errors.Is(err, flag.ErrHelp) {
 		return nil
 	}
@@ -59,22 +63,19 @@ func start(ctx context.Context, args []string, getenv func(string) string, stdou
 		return err
 	}
 	var commit string
-	if c.Version, commit = version.Get(); c.printVersion {
+	if c.Version, commit = version.Get(); c.PrintVersion {
 		_, err := fmt.Fprintf(stdout, "Haldane version %s revision %s\n", c.Version, commit)
 		return err
 	}
-	log, err := newLogger(c, stderr)
+	log, err := newLogger(c.Log, stderr)
 	if err != nil {
 		return err
 	}
-	if c.abortRuns {
-		return abortRuns(ctx, c, log)
-	}
-	if c.removeFinalizers {
-		return removeFinalizers(ctx, c, log)
+	if c.AbortRuns || c.RemoveFinalizers {
+		return uninstall(ctx, c, log)
 	}
 	log.Info("Starting Haldane", zap.String("version", c.Version), zap.String("revision", commit), zap.String("provider", c.Provider))
-	for _, message := range c.warnings {
+	for _, message := range c.Warnings {
 		log.Warn(message)
 	}
 	if _, err := router.Lookup(c.Provider); err != nil {
@@ -87,17 +88,17 @@ func start(ctx context.Context, args []string, getenv func(string) string, stdou
 	return nil
 }
 
-func run(ctx context.Context, c config, log *zap.Logger) error {
+func run(ctx context.Context, c config.Config, log *zap.Logger) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	cluster, err := c.restConfig()
+	cluster, err := c.RESTConfig()
 	if err != nil {
 		return err
 	}
-	if err := preflight(ctx, c, cluster, log); err != nil {
+	if err := c.Preflight(ctx, cluster, log); err != nil {
 		return err
 	}
-	if c.Sharing.ControllerNamespace == "" && c.inPod() {
+	if c.Sharing.ControllerNamespace == "" && c.InPod() {
 		if c.Sharing.ControllerNamespace, err = podNamespace(); err != nil {
 			return err
 		}
@@ -118,13 +119,13 @@ func run(ctx context.Context, c config, log *zap.Logger) error {
 }
 
 // runTerm runs a controller with caches of its own, until ctx or its term as leader ends.
-func runTerm(ctx context.Context, c config, cluster *rest.Config, identity string, log *zap.Logger) (err error) {
+func runTerm(ctx context.Context, c config.Config, cluster *rest.Config, identity string, log *zap.Logger) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// Everything but the Lease goes through connections that end with the term.
 	t, fenced := &term{now: time.Now}, rest.CopyConfig(cluster)
 	fenced.Dial = t.dial
-	if c.Mesh, err = c.meshConfig(ctx, fenced); err != nil {
+	if c.Mesh, err = c.MeshConfig(ctx, fenced); err != nil {
 		return err
 	}
 	c.MeshApart = c.Mesh != nil && c.Mesh.Host != cluster.Host
@@ -139,11 +140,11 @@ func runTerm(ctx context.Context, c config, cluster *rest.Config, identity strin
 		return err
 	}
 	defer stopServing()
-	if !c.leaderElection {
+	if !c.LeaderElection {
 		ctrl.Run(ctx)
 		return nil
 	}
-	l, err := newLock(c.lease(), identity, cluster, t)
+	l, err := newLock(c.Lease(), identity, cluster, t)
 	if err != nil {
 		return err
 	}
@@ -153,21 +154,24 @@ func runTerm(ctx context.Context, c config, cluster *rest.Config, identity strin
 	return err
 }
 
-func (c config) restConfig() (*rest.Config, error) {
-	var cluster *rest.Config
-	var err error
-	if c.inPod() {
-		cluster, err = rest.InClusterConfig()
-	} else {
-		cluster, err = clientcmd.BuildConfigFromFlags(c.master, c.kubeconfig)
-	}
+// newLogger returns the process's logger, and sends client-go's messages through it too.
+func newLogger(options logging.Options, out io.Writer) (*zap.Logger, error) {
+	log, err := logging.New(options, out)
 	if err != nil {
-		return nil, fmt.Errorf("no cluster to talk to: %w: outside a pod, pass -kubeconfig", err)
+		return nil, err
 	}
-	cluster.QPS, cluster.Burst = float32(c.qps), c.burst
-	cluster.UserAgent = kube.FieldManager + "/" + c.Version
-	if c.Shard.Sharded() {
-		cluster.UserAgent += " shard/" + c.Shard.Name
+	// A watch that fails and is retried needs no stack trace.
+	klog.SetLogger(zapr.NewLogger(log.WithOptions(zap.AddStacktrace(zapcore.PanicLevel))))
+	return log, nil
+}
+
+// podNamespace returns the namespace of the controller's own pod.
+func podNamespace() (string, error) {
+	// With no file to load, client-go takes it from POD_NAMESPACE or the mounted service account.
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{}, &clientcmd.ConfigOverrides{})
+	namespace, _, err := loader.Namespace()
+	if err != nil {
+		return "", fmt.Errorf("cannot learn the controller's own namespace: %w: set -controller-namespace", err)
 	}
-	return cluster, nil
+	return namespace, nil
 }

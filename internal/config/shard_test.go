@@ -1,4 +1,4 @@
-package manager
+package config
 
 import (
 	"strings"
@@ -7,8 +7,8 @@ import (
 
 func TestAShardHasItsOwnLease(t *testing.T) {
 	c := parsed(t, nil, "-shard-selector=team=a", "-shard-name=a", "-leader-election-name=lock")
-	same(t, "the Leases", []string{c.lease().String(), c.Shard.Lease, c.Shard.Unsharded}, []string{"kube-system/lock-a", "kube-system/lock-a", "kube-system/lock"})
-	same(t, "leader election", c.leaderElection, true)
+	same(t, "the Leases", []string{c.Lease().String(), c.Shard.Lease, c.Shard.Unsharded}, []string{"kube-system/lock-a", "kube-system/lock-a", "kube-system/lock"})
+	same(t, "leader election", c.LeaderElection, true)
 	same(t, "sharding by default", parsed(t, nil).Shard.Sharded(), false)
 }
 

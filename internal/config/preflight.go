@@ -1,4 +1,4 @@
-package manager
+package config
 
 import (
 	"context"
@@ -25,9 +25,9 @@ const (
 	publishDelay = 5 * time.Second
 )
 
-// preflight refuses to start a controller that could not work.
-func preflight(ctx context.Context, c config, cluster *rest.Config, log *zap.Logger) error {
-	checker, err := rbac.NewChecker(cluster, c.scope())
+// Preflight returns an error if the controller lacks the rights or the CRDs that it needs to work.
+func (c Config) Preflight(ctx context.Context, cluster *rest.Config, log *zap.Logger) error {
+	checker, err := rbac.NewChecker(cluster, c.Scope())
 	if err != nil {
 		return err
 	}
@@ -38,11 +38,11 @@ func preflight(ctx context.Context, c config, cluster *rest.Config, log *zap.Log
 	if warning != "" {
 		log.Warn(warning)
 	}
-	return checkCluster(ctx, cluster, c.Namespace, c.Shard.Sharded())
+	return CheckCRDs(ctx, cluster, c.Namespace, c.Shard.Sharded())
 }
 
-// checkCluster refuses a cluster in which the controller could not keep its state.
-func checkCluster(ctx context.Context, cluster *rest.Config, namespace string, sharded bool) error {
+// CheckCRDs refuses a cluster in which the controller could not keep its state.
+func CheckCRDs(ctx context.Context, cluster *rest.Config, namespace string, sharded bool) error {
 	cluster = rest.CopyConfig(cluster)
 	cluster.Timeout = 30 * time.Second
 	client, err := dynamic.NewForConfig(cluster)
@@ -68,12 +68,12 @@ func checkSchema(ctx context.Context, cluster *rest.Config, sharded bool) error 
 	if err != nil {
 		return fmt.Errorf("making a discovery client: %w", err)
 	}
-	var verdict error
-	_ = wait.PollUntilContextTimeout(ctx, publishDelay/20, publishDelay, true, func(context.Context) (bool, error) { // verdict says why it timed out
-		verdict = readSchema(ctx, client.RESTClient(), sharded)
-		return verdict == nil, nil
+	var schemaErr error
+	_ = wait.PollUntilContextTimeout(ctx, publishDelay/20, publishDelay, true, func(context.Context) (bool, error) { // schemaErr says why it timed out
+		schemaErr = readSchema(ctx, client.RESTClient(), sharded)
+		return schemaErr == nil, nil
 	})
-	return verdict
+	return schemaErr
 }
 
 func readSchema(ctx context.Context, client rest.Interface, sharded bool) error {

@@ -1,8 +1,7 @@
-package manager
+package config
 
 import (
 	"io"
-	"slices"
 	"strings"
 	"testing"
 
@@ -13,9 +12,9 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 )
 
-func parsed(t *testing.T, env map[string]string, args ...string) config {
+func parsed(t *testing.T, env map[string]string, args ...string) Config {
 	t.Helper()
-	c, err := parse(args, func(key string) string { return env[key] }, io.Discard)
+	c, err := Parse(args, func(key string) string { return env[key] }, io.Discard)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,23 +40,23 @@ func TestEveryFlaggerFlagParses(t *testing.T) {
 		-msteams-url=http://teams -msteams-proxy-url=http://proxy -event-webhook=http://events -cluster-name=eu -version
 		-v=0 -logtostderr`)...)
 	same(t, "texts",
-		[]string{c.Provider, c.MetricsServer, c.Namespace, c.kubeconfig, c.master, c.leaderElectionNamespace, c.port, c.logLevel, c.logEncoding, c.EventWebhook},
+		[]string{c.Provider, c.MetricsServer, c.Namespace, c.kubeconfig, c.master, c.leaderElectionNamespace, c.Port, c.Log.Level, c.Log.Encoding, c.EventWebhook},
 		[]string{"traefik", "http://metrics", "shop", "file", "https://api", "system", "9090", "info", "console", "http://events"})
 	same(t, "routing", []string{c.Routing.AnnotationsPrefix, c.Routing.IngressClass}, []string{"custom", "contour"})
 	same(t, "numbers", []int{c.Workers, c.qps, c.burst}, []int{40, 7, 9})
-	same(t, "switches", []bool{c.TrackConfig, c.NoCrossNamespaceRefs, c.leaderElection, c.replaceGlobals, c.printVersion}, []bool{false, true, true, true, true})
+	same(t, "switches", []bool{c.TrackConfig, c.NoCrossNamespaceRefs, c.LeaderElection, c.Log.ReplaceGlobals, c.PrintVersion}, []bool{false, true, true, true, true})
 	same(t, "selector labels", c.SelectorLabels, []string{"app", "tier"})
 	same(t, "prefixes", c.Inherit, kube.Prefixes{"example.com/", "team"})
 }
 
 func TestDefaultsAreFlaggersButForTheLogLevel(t *testing.T) {
 	c := parsed(t, nil)
-	same(t, "texts", []string{c.Provider, c.MetricsServer, c.Namespace, c.leaderElectionNamespace, c.port, c.logLevel, c.logEncoding},
+	same(t, "texts", []string{c.Provider, c.MetricsServer, c.Namespace, c.leaderElectionNamespace, c.Port, c.Log.Level, c.Log.Encoding},
 		[]string{"istio", "http://prometheus:9090", "", "kube-system", "8080", "info", "json"})
 	same(t, "rate limits", []int{c.qps, c.burst}, []int{100, 250})
-	same(t, "switches", []bool{c.TrackConfig, c.NoCrossNamespaceRefs, c.leaderElection, c.KStatus}, []bool{true, false, false, false})
+	same(t, "switches", []bool{c.TrackConfig, c.NoCrossNamespaceRefs, c.LeaderElection, c.KStatus}, []bool{true, false, false, false})
 	same(t, "selector labels", c.SelectorLabels, []string{"app", "name", "app.kubernetes.io/name"})
-	same(t, "warnings", c.warnings, nil)
+	same(t, "warnings", c.Warnings, nil)
 	same(t, "workers with Flagger's default", parsed(t, nil, "-threadiness=2").Workers, minWorkers)
 }
 
@@ -74,39 +73,8 @@ func TestTheGlobalNotifier(t *testing.T) {
 
 	c = parsed(t, nil, "-slack-url="+slack)
 	same(t, "Slack without a channel", c.Notifier, notify.Destination{})
-	same(t, "its warnings", c.warnings, []string{"The Slack URL has no effect without -slack-channel"})
+	same(t, "its warnings", c.Warnings, []string{"The Slack URL has no effect without -slack-channel"})
 
 	c = parsed(t, map[string]string{"MSTEAMS_URL": teams}, "-slack-url="+slack, "-slack-channel=ops")
 	same(t, "Teams beside Slack", c.Notifier, notify.Destination{Type: "msteams", Address: teams})
-}
-
-func TestABadCommandLineStopsTheStart(t *testing.T) {
-	for args, want := range map[string]string{
-		"-no-such-flag":                 "no-such-flag",
-		"-allowed-hosts=10.0.0.0/99":    "allowed-hosts",
-		"-msteams-url=hunter2":          "msteams",
-		"-threadiness=many":             "threadiness",
-		"-enable-leader-election false": "-flag=false",
-		"-selector-labels=,":            "-selector-labels is empty",
-		"-max-concurrent-releases=-1":   "0 for no limit",
-		"-zap-encoding=xml":             "use json or console",
-		"-port=0":                       "no-such-kubeconfig",
-	} {
-		// The missing file keeps a start that should have stopped from finding a cluster.
-		err := start(t.Context(), slices.Concat([]string{"-kubeconfig", t.TempDir() + "/no-such-kubeconfig"}, strings.Fields(args)),
-			func(string) string { return "" }, io.Discard, io.Discard)
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want an error with %q", args, err, want)
-		}
-	}
-}
-
-func TestVersionAndHelpNeedNoCluster(t *testing.T) {
-	for flag, want := range map[string]string{"-version": "Haldane version ", "-help": "-mesh-provider"} {
-		var out strings.Builder
-		err := start(t.Context(), []string{"-kubeconfig", t.TempDir() + "/none", flag}, func(string) string { return "" }, &out, &out)
-		if err != nil || !strings.Contains(out.String(), want) {
-			t.Errorf("%s: got %v and %q, want %q", flag, err, out.String(), want)
-		}
-	}
 }

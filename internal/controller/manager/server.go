@@ -7,12 +7,14 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.uber.org/zap"
 
+	"github.com/haldane-cd/haldane/internal/config"
 	"github.com/haldane-cd/haldane/internal/controller"
 )
 
@@ -53,13 +55,13 @@ func probe(check func() error) http.HandlerFunc {
 }
 
 // serve listens before it returns, so that a port in use stops the start.
-func serve(ctx context.Context, c config, handler http.Handler, log *zap.Logger) (stop func(), err error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(c.bindAddress, c.port))
+func serve(ctx context.Context, c config.Config, handler http.Handler, log *zap.Logger) (stop func(), err error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(c.BindAddress, c.Port))
 	if err != nil {
 		return nil, fmt.Errorf("%w: choose another -port", err)
 	}
 	log.Info("Serving HTTP", zap.Stringer("address", listener.Addr()))
-	if c.profiles {
+	if c.Pprof {
 		handler = withProfiles(handler)
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
@@ -75,4 +77,13 @@ func serve(ctx context.Context, c config, handler http.Handler, log *zap.Logger)
 			_ = server.Close() // the grace is over
 		}
 	}, nil
+}
+
+// withProfiles adds Go's profiles to a handler. The command line is left out, since it can hold secret URLs.
+func withProfiles(next http.Handler) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/", next)
+	mux.HandleFunc("/debug/pprof/", pprof.Index)
+	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	return mux
 }
