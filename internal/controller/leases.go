@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/kube/shard"
 	"github.com/haldane-cd/haldane/internal/resource/freeze"
 )
@@ -37,7 +37,7 @@ func (c *Controller) readLease(ctx context.Context, key string) (shard.Record, e
 		return shard.Record{}, err
 	}
 	var spec coordinationv1.LeaseSpec
-	err = kube.Decode(u, &spec, "spec")
+	err = fields.Decode(u, &spec, "spec")
 	return shard.Record{
 		Version: u.GetResourceVersion(), Holder: ptr.Deref(spec.HolderIdentity, ""),
 		Duration: time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0)) * time.Second,

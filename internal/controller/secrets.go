@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
@@ -22,7 +23,7 @@ func (c *Controller) fetchSecret(ctx context.Context, name types.NamespacedName)
 		return nil, err
 	}
 	var secret corev1.Secret
-	return &secret, kube.Decode(u, &secret)
+	return &secret, fields.Decode(u, &secret)
 }
 
 // secret reads a provider's credentials. They go to an address of the user's choosing, so a

@@ -233,7 +233,7 @@ func (c Change) send(ctx context.Context, to *Cache) (*unstructured.Unstructured
 		if c.Verb == VerbScale {
 			subresources = []string{"scale"}
 		}
-		return client.Patch(ctx, c.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager}, subresources...)
+		return client.Patch(ctx, c.Name, types.MergePatchType, patch, patchOptions, subresources...)
 	case VerbInspect:
 		return nil, c.Expand(ctx, nil)
 	case VerbApply, VerbCreate:

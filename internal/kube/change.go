@@ -4,10 +4,15 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // Verb is a kind of write.
@@ -61,10 +66,10 @@ func Urgently(changes ...Change) []Change {
 
 // Apply wants an object to have the given fields, and none that we gave it before and no longer want.
 func Apply(r Resource, live *Object, wanted *unstructured.Unstructured) Change {
-	if metadata := Field(wanted.Object, "metadata"); len(Field(metadata, "annotations")) == 0 {
+	if metadata := fields.Map(wanted.Object, "metadata"); len(fields.Map(metadata, "annotations")) == 0 {
 		delete(metadata, "annotations") // none and an empty map must hash alike
 	}
-	Set(wanted.Object, Hash(wanted.Object), "metadata", "annotations", appliedAnnotation)
+	fields.Set(wanted.Object, Hash(wanted.Object), "metadata", "annotations", appliedAnnotation)
 	return Change{Verb: VerbApply, Resource: r, Namespace: wanted.GetNamespace(), Name: wanted.GetName(), Live: live, Object: wanted}
 }
 
@@ -116,12 +121,12 @@ func (c Change) Met() bool {
 
 // liveHasAll compares the whole of an object once, since the hash that it bears says what was wanted.
 func (c Change) liveHasAll() bool {
-	hash := Field(c.Object.Object, "metadata", "annotations")[appliedAnnotation]
+	hash := fields.Map(c.Object.Object, "metadata", "annotations")[appliedAnnotation]
 	bearsHash := c.Live.intact != nil && hash == c.Live.Annotations[appliedAnnotation]
 	if bearsHash && c.Live.intact.Load() {
 		return true
 	}
-	has := hasMetadata(c.Live, c.Object) && Contains(c.Live.Body(), bodyOf(c.Object))
+	has := hasMetadata(c.Live, c.Object) && fields.Contains(c.Live.Body(), bodyOf(c.Object))
 	if has && bearsHash {
 		c.Live.intact.Store(true)
 	}
@@ -134,17 +139,7 @@ func hasMetadata(live *Object, wanted *unstructured.Unstructured) bool {
 			return false
 		}
 	}
-	return HasAll(live.Labels, wanted.GetLabels()) && HasAll(live.Annotations, wanted.GetAnnotations())
-}
-
-// HasAll reports whether m holds every entry of wanted.
-func HasAll(m, wanted map[string]string) bool {
-	for key, value := range wanted {
-		if got, ok := m[key]; !ok || got != value {
-			return false
-		}
-	}
-	return true
+	return fields.HasAll(live.Labels, wanted.GetLabels()) && fields.HasAll(live.Annotations, wanted.GetAnnotations())
 }
 
 // String names the object.
@@ -163,7 +158,7 @@ func (c Change) guarded(ctx context.Context) ([]byte, error) {
 	patch := map[string]any{}
 	data, err := json.Marshal(c.Patch)
 	if err == nil {
-		err = unmarshal(data, &patch)
+		err = utiljson.Unmarshal(data, &patch)
 	}
 	if err == nil && c.Expand != nil {
 		err = c.Expand(ctx, &unstructured.Unstructured{Object: patch})
@@ -171,6 +166,27 @@ func (c Change) guarded(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	Set(patch, c.Live.ResourceVersion, "metadata", "resourceVersion")
+	fields.Set(patch, c.Live.ResourceVersion, "metadata", "resourceVersion")
 	return json.Marshal(patch)
+}
+
+// ErrMet is what a Change's Expand returns on finding that the object needs no write after all.
+var ErrMet = errors.New("the object is as it was wanted")
+
+// WasApplied reports whether this very change is the last that was applied to the object, and its metadata stands.
+func (c Change) WasApplied() bool {
+	return c.Verb == VerbApply && c.Live != nil && hasMetadata(c.Live, c.Object)
+}
+
+// PatchOf returns the merge patch that gives live exactly these annotations, and merges spec
+// into its own. It is empty if there is nothing to change.
+func PatchOf(live *Object, annotations map[string]string, spec map[string]any) map[string]any {
+	patch := map[string]any{}
+	if changed := fields.Difference(live.Annotations, annotations); len(changed) > 0 {
+		patch["metadata"] = map[string]any{"annotations": changed}
+	}
+	if len(spec) > 0 {
+		patch["spec"] = spec
+	}
+	return patch
 }

@@ -5,6 +5,10 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 var things = &Type[bool]{
@@ -20,8 +24,8 @@ func TestAnApplyIsMetUntilEitherSideChanges(t *testing.T) {
 		met    bool
 	}{
 		"untouched":            {func(*unstructured.Unstructured) {}, wanted, true},
-		"others add a field":   {func(u *unstructured.Unstructured) { Set(u.Object, "x", "spec", "other") }, wanted, true},
-		"others change ours":   {func(u *unstructured.Unstructured) { Set(u.Object, "blue", "spec", "colour") }, wanted, false},
+		"others add a field":   {func(u *unstructured.Unstructured) { fields.Set(u.Object, "x", "spec", "other") }, wanted, true},
+		"others change ours":   {func(u *unstructured.Unstructured) { fields.Set(u.Object, "blue", "spec", "colour") }, wanted, false},
 		"our label is removed": {func(u *unstructured.Unstructured) { u.SetLabels(nil) }, wanted, false},
 		"our owner is removed": {func(u *unstructured.Unstructured) { u.SetOwnerReferences(nil) }, wanted, false},
 		"we drop a field":      {func(*unstructured.Unstructured) {}, strings.Replace(wanted, ", colour: red", "", 1), false},
@@ -52,4 +56,17 @@ func TestAPanicInADigestStaysWithItsObject(t *testing.T) {
 	if cached.Err == nil || cached.Name != "web" || len(cached.Annotations) > 0 {
 		t.Errorf("got %+v, want an error, the name and no annotations", cached.Object)
 	}
+}
+
+func object(t *testing.T, text string) *unstructured.Unstructured {
+	t.Helper()
+	u := &unstructured.Unstructured{}
+	data, err := yaml.YAMLToJSON([]byte(text))
+	if err == nil {
+		err = utiljson.Unmarshal(data, &u.Object)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return u
 }

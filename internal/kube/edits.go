@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // editsAnnotation marks a user's object that Canaries have changed in place.
@@ -29,7 +31,7 @@ func WithEdit(annotations map[string]string, canary string, undo json.RawMessage
 		delete(edits, canary)
 	}
 	data, _ := json.Marshal(edits) // each part is JSON
-	annotations = Merge(annotations, map[string]string{editsAnnotation: string(data)})
+	annotations = fields.Merge(annotations, map[string]string{editsAnnotation: string(data)})
 	if len(edits) == 0 {
 		delete(annotations, editsAnnotation)
 	}

@@ -7,6 +7,7 @@ import (
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/test/framework/fuzz"
 )
 
@@ -63,7 +64,7 @@ func FuzzMergePatch(f *testing.F) {
 		if json.Unmarshal([]byte(text), &specs) != nil || hasNull(specs[0]) || hasNull(specs[1]) {
 			return
 		}
-		patch := JSON(MergePatch(specs[0], specs[1]))
+		patch := JSON(fields.MergePatch(specs[0], specs[1]))
 		patched, err := jsonpatch.MergePatch(JSON(specs[0]), patch)
 		var got map[string]any
 		if err != nil || json.Unmarshal(patched, &got) != nil || !reflect.DeepEqual(got, specs[1]) {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -113,7 +115,7 @@ func TestAConflictIsNoFailure(t *testing.T) {
 func TestWhatTheServerMadeOfAnApplyIsNotAppliedAgain(t *testing.T) {
 	wish := func(version string, generation int64, colour string) Change {
 		live := Apply(things.Resource, nil, object(t, `{spec: {colour: red}}`)).Object
-		Set(live.Object, colour, "spec", "colour")
+		fields.Set(live.Object, colour, "spec", "colour")
 		live.SetResourceVersion(version)
 		live.SetGeneration(generation)
 		return Apply(things.Resource, things.Trim(live).Meta(), object(t, `{spec: {colour: red}}`))

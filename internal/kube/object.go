@@ -13,10 +13,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/haldane-cd/haldane/internal/kube/client"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/kube/shard"
 )
 
@@ -118,8 +118,8 @@ func (o *Object) Body() map[string]any {
 // it can harm only the Canaries that read it.
 func (t *Type[V]) Trim(u *unstructured.Unstructured) (c *Cached[V]) {
 	c = &Cached[V]{}
-	c.Writer, c.Resizer = cmp.Or(lastWriter(u, "spec"), lastWriter(u)), lastWriter(u, "spec", "replicas")
-	c.FlaggerWroteAt, c.updated = LastSet(u, IsFlagger), slices.ContainsFunc(managedFields(u), isOwnUpdate)
+	c.Writer, c.Resizer = cmp.Or(fields.LastWriter(u, "spec"), fields.LastWriter(u)), fields.LastWriter(u, "spec", "replicas")
+	c.FlaggerWroteAt, c.updated = fields.LastSet(u, fields.IsFlagger), fields.NeedsUpgrade(u)
 	defer func() {
 		if r := recover(); r != nil {
 			c.Err = fmt.Errorf("%v", r)
@@ -156,23 +156,4 @@ func DropBody(u *unstructured.Unstructured) {
 	for key := range bodyOf(u) {
 		delete(u.Object, key)
 	}
-}
-
-// Decode fills a typed value from the field of u at path. A missing field leaves it as it is.
-func Decode[T any](u *unstructured.Unstructured, into *T, path ...string) error {
-	field, _, err := unstructured.NestedFieldNoCopy(u.Object, path...)
-	fields, ok := field.(map[string]any)
-	if err != nil || !ok {
-		return err
-	}
-	return runtime.DefaultUnstructuredConverter.FromUnstructured(fields, into)
-}
-
-// Encode returns a typed value as the fields of an object. Only API types may be given, which cannot fail.
-func Encode[T any](value *T) map[string]any {
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(value)
-	if err != nil {
-		panic(fmt.Sprintf("encoding %T: %v", value, err))
-	}
-	return fields
 }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -89,11 +90,11 @@ func (o Owners) Leave(r Resource, live *Object, annotations map[string]string) C
 	if IsLeft(live) {
 		return Patch(r, live, nil)
 	}
-	labels := Merge(WithoutOurs(live.Labels), map[string]string{LeftLabel: leftSeal(o.Canary, live.Name)})
+	labels := fields.Merge(WithoutOurs(live.Labels), map[string]string{LeftLabel: leftSeal(o.Canary, live.Name)})
 	kept := WithoutOurs(live.Annotations)
 	maps.DeleteFunc(kept, func(key, _ string) bool { return annotations[key] != "" })
 	metadata := map[string]any{
-		"labels": Difference(live.Labels, labels), "annotations": Difference(live.Annotations, kept),
+		"labels": fields.Difference(live.Labels, labels), "annotations": fields.Difference(live.Annotations, kept),
 	}
 	if !IsAfar(live) {
 		others := slices.DeleteFunc(slices.Clone(live.OwnerReferences), func(ref metav1.OwnerReference) bool {

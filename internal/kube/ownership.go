@@ -11,12 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 const (
 	// FieldManager is the name under which the controller writes.
-	FieldManager = "haldane"
+	FieldManager = fields.HaldaneManager
 	// Prefix begins every label and annotation of Haldane's own.
 	Prefix = "haldane.dev/"
 	// CanaryLabel names the Canary for which an object was made.
@@ -65,11 +66,11 @@ func Borrower(o *Object) string {
 // Own marks u as made for c, so that it is found by c and deleted with it. A Canary that is being
 // deleted is not wanted as an owner, since a foreground deletion would take it off again: see Owners.
 func Own(c *v1beta1.Canary, u *unstructured.Unstructured) {
-	Set(u.Object, labelValue(c.Name), "metadata", "labels", CanaryLabel)
-	Set(u.Object, seal(c, u.GetName()), "metadata", "labels", sealLabel)
+	fields.Set(u.Object, labelValue(c.Name), "metadata", "labels", CanaryLabel)
+	fields.Set(u.Object, seal(c, u.GetName()), "metadata", "labels", sealLabel)
 	if c.DeletionTimestamp == nil {
 		ref := controllerRef(c) // SetOwnerReferences would reflect on it, for each object in each pass
-		Field(u.Object, "metadata")["ownerReferences"] = []any{map[string]any{
+		fields.Map(u.Object, "metadata")["ownerReferences"] = []any{map[string]any{
 			"apiVersion": ref.APIVersion, "kind": ref.Kind, "name": ref.Name, "uid": string(ref.UID),
 			"controller": true, "blockOwnerDeletion": true,
 		}}
@@ -91,7 +92,7 @@ func SelectorOf(c *v1beta1.Canary) string { return CanaryLabel + "=" + labelValu
 // OwnAfar is Own for an object that can have no owner reference to c, being outside its namespace.
 // The garbage collector leaves it, so it is c's hand-back that deletes it.
 func OwnAfar(c *v1beta1.Canary, u *unstructured.Unstructured) {
-	u.SetLabels(Merge(u.GetLabels(), map[string]string{CanaryLabel: labelValue(c.Name), sealLabel: seal(c, u.GetName()), homeLabel: c.Namespace}))
+	u.SetLabels(fields.Merge(u.GetLabels(), map[string]string{CanaryLabel: labelValue(c.Name), sealLabel: seal(c, u.GetName()), homeLabel: c.Namespace}))
 }
 
 // IsAfar reports whether an object was marked by OwnAfar.
@@ -136,7 +137,7 @@ func IsOurs(key string) bool { return strings.HasPrefix(key, Prefix) }
 func WithoutOurs(m map[string]string) map[string]string {
 	kept := maps.Clone(m)
 	maps.DeleteFunc(kept, func(key, _ string) bool { return IsOurs(key) })
-	return Merge(kept)
+	return fields.Merge(kept)
 }
 
 // Owns reports whether o was made for c, or is c's to adopt. The labels are enough on an object with no
@@ -186,16 +187,4 @@ func Fit(name, suffix string, limit int) string {
 	}
 	tag := "-" + Hash(name)[:8]
 	return strings.TrimRight(name[:limit-len(suffix)-len(tag)], "-.") + tag + suffix
-}
-
-// Merge returns the union of maps, later ones winning, or nil if it is empty.
-func Merge(all ...map[string]string) map[string]string {
-	var merged map[string]string
-	for _, m := range all {
-		if merged == nil && len(m) > 0 {
-			merged = map[string]string{}
-		}
-		maps.Copy(merged, m)
-	}
-	return merged
 }

@@ -3,15 +3,19 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/util/csaupgrade"
+	"k8s.io/utils/ptr"
+
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
+
+var patchOptions = metav1.PatchOptions{FieldManager: FieldManager}
 
 // apply is server-side apply, made to work on the objects on which it alone does not.
 func apply(ctx context.Context, client dynamic.ResourceInterface, live *Object, wanted *unstructured.Unstructured) (*unstructured.Unstructured, error) {
@@ -21,7 +25,7 @@ func apply(ctx context.Context, client dynamic.ResourceInterface, live *Object, 
 		// a version when it creates, and no stored object has this one, so this can only create.
 		wanted.SetResourceVersion("1")
 	case live.updated:
-		if err := inheritFields(ctx, client, live.Name); err != nil {
+		if err := upgradeManagedFields(ctx, client, live.Name); err != nil {
 			return nil, err
 		}
 	}
@@ -33,33 +37,73 @@ func apply(ctx context.Context, client dynamic.ResourceInterface, live *Object, 
 	return written, err
 }
 
-// isOwnUpdate picks the entries of managedFields for writes by us or Flagger that were no apply.
-func isOwnUpdate(entry map[string]any) bool {
-	manager, _ := entry["manager"].(string)
-	return !IsUser(manager) && entry["operation"] == string(metav1.ManagedFieldsOperationUpdate) && entry["subresource"] == nil
-}
-
-// inheritFields gives the fields of those writes to our apply, which could otherwise never remove
-// them. The size is left to nobody: if it were the apply's, that would reset it.
-func inheritFields(ctx context.Context, client dynamic.ResourceInterface, name string) error {
+// upgradeManagedFields lets our apply remove the fields that we or Flagger wrote in another way.
+func upgradeManagedFields(ctx context.Context, client dynamic.ResourceInterface, name string) error {
 	u, err := client.Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
-	for _, entry := range managedFields(u) {
-		if isOwnUpdate(entry) {
-			delete(Field(entry, "fieldsV1", "f:spec"), "f:replicas")
-		}
-	}
-	if err := csaupgrade.UpgradeManagedFields(u, sets.New(flaggerManager, FieldManager), FieldManager); err != nil {
-		return err
-	}
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{
-		"resourceVersion": u.GetResourceVersion(), "managedFields": managedFields(u),
-	}})
+	managed, err := fields.Upgrade(u)
 	if err != nil {
 		return err
 	}
-	_, err = client.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
+	metadata := map[string]any{"resourceVersion": u.GetResourceVersion(), "managedFields": managed}
+	_, err = client.Patch(ctx, name, types.MergePatchType, JSON(map[string]any{"metadata": metadata}), patchOptions)
 	return err
+}
+
+// replace stands in for an apply. In one write, it gives each wanted field of the spec exactly its wanted value,
+// whoever manages its parts.
+func replace(
+	ctx context.Context, client dynamic.ResourceInterface, live *Object, wanted *unstructured.Unstructured,
+) (*unstructured.Unstructured, error) {
+	if live == nil {
+		wanted.SetResourceVersion("")
+		return client.Create(ctx, wanted, metav1.CreateOptions{FieldManager: FieldManager})
+	}
+	u, err := client.Get(ctx, live.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	difference := fields.MergePatch(u.Object, replaced(u, wanted).Object)
+	fields.Set(difference, u.GetResourceVersion(), "metadata", "resourceVersion")
+	patch, err := json.Marshal(difference)
+	if err != nil {
+		return nil, err
+	}
+	return client.Patch(ctx, live.Name, types.MergePatchType, patch, patchOptions)
+}
+
+// replaced keeps what an apply would of the rest: the size, and the fields, metadata and owners that others set.
+func replaced(live, wanted *unstructured.Unstructured) *unstructured.Unstructured {
+	setBy := func(chosen func(string) bool, path ...string) bool {
+		return !fields.LastSet(live, chosen, path...).IsZero()
+	}
+	u := live.DeepCopy()
+	u.Object["spec"] = wanted.Object["spec"]
+	spec := fields.Map(u.Object, "spec")
+	for key, value := range fields.Map(live.Object, "spec") {
+		if key == "replicas" || spec[key] == nil && setBy(fields.IsUser, "spec", key) {
+			spec[key] = value
+		}
+	}
+	for _, part := range []string{"labels", "annotations"} {
+		entries := fields.Map(u.Object, "metadata", part)
+		for key := range entries {
+			if setBy(fields.IsHaldane, "metadata", part, key) && !setBy(fields.IsUser, "metadata", part, key) {
+				delete(entries, key)
+			}
+		}
+	}
+	u.SetLabels(fields.Merge(u.GetLabels(), wanted.GetLabels()))
+	u.SetAnnotations(fields.Merge(u.GetAnnotations(), wanted.GetAnnotations()))
+	owners := wanted.GetOwnerReferences()
+	for _, owner := range live.GetOwnerReferences() {
+		same := func(o metav1.OwnerReference) bool { return o.Kind == owner.Kind && o.Name == owner.Name }
+		if !ptr.Deref(owner.Controller, false) && !slices.ContainsFunc(owners, same) {
+			owners = append(owners, owner)
+		}
+	}
+	u.SetOwnerReferences(owners)
+	return u
 }

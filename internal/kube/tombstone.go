@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/kube/shard"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -61,7 +62,7 @@ func identity(u *unstructured.Unstructured) metav1.ObjectMeta {
 // Canary that moves has nothing applied again.
 func (c *Cache) labelShard(u *unstructured.Unstructured) {
 	if c.Shard.Sharded() && u.GetLabels()[CanaryLabel] != "" {
-		u.SetLabels(Merge(u.GetLabels(), map[string]string{ShardLabel: c.Shard.Name}))
+		u.SetLabels(fields.Merge(u.GetLabels(), map[string]string{ShardLabel: c.Shard.Name}))
 	}
 }
 
@@ -80,7 +81,7 @@ func (c *Cache) Relabel(canary *v1beta1.Canary) (changes []Change) {
 			o := stored.(entry).Meta() //nolint:forcetypeassert // a store holds only what its type trims
 			if o.madeFor != "" || o.Labels[ShardLabel] != c.Shard.Name && o.Labels[CanaryLabel] != "" && Owns(canary, o) {
 				patch := map[string]any{}
-				Set(patch, c.Shard.Name, "metadata", "labels", ShardLabel)
+				fields.Set(patch, c.Shard.Name, "metadata", "labels", ShardLabel)
 				changes = append(changes, Patch(resource, o, patch))
 			}
 		}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // Trouble is a write that does not stick.
@@ -25,22 +27,22 @@ func (c Change) undone() Trouble {
 	if c.Verb == VerbScale {
 		t.Writer = cmp.Or(c.Live.Resizer, t.Writer)
 	}
-	t.Replaced = Field(c.Patch, "metadata", "annotations")[OriginalAnnotation] != nil && c.Live.Annotations[OriginalAnnotation] == ""
+	t.Replaced = fields.Map(c.Patch, "metadata", "annotations")[OriginalAnnotation] != nil && c.Live.Annotations[OriginalAnnotation] == ""
 	return t
 }
 
 // fields returns JSON pointers to what the change is about.
 func (c Change) fields() (pointers []string) {
-	for key := range Field(c.Patch, "spec") {
+	for key := range fields.Map(c.Patch, "spec") {
 		if key != "template" {
 			pointers = append(pointers, "/spec/"+key)
 		}
 	}
-	for key := range Field(c.Patch, "spec", "template", "spec") { // a rule for the whole template would stop every deploy
+	for key := range fields.Map(c.Patch, "spec", "template", "spec") { // a rule for the whole template would stop every deploy
 		pointers = append(pointers, "/spec/template/spec/"+key)
 	}
 	escape := strings.NewReplacer("~", "~0", "/", "~1")
-	for key := range Field(c.Patch, "metadata", "annotations") {
+	for key := range fields.Map(c.Patch, "metadata", "annotations") {
 		if !IsOurs(key) {
 			pointers = append(pointers, "/metadata/annotations/"+escape.Replace(key))
 		}

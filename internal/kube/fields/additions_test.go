@@ -1,4 +1,4 @@
-package kube
+package fields
 
 import (
 	"testing"
@@ -41,7 +41,7 @@ func TestAdditionsAreWhatAManagerOwnsAndTheBaseLacks(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			spec := func(text string) map[string]any { return Field(object(t, "{spec: "+text+"}").Object, "spec") }
+			spec := func(text string) map[string]any { return Map(object(t, "{spec: "+text+"}").Object, "spec") }
 			u := object(t, `{metadata: {managedFields: [{manager: kubectl, fieldsV1: {"f:spec": `+c.owned+`}}]}}`)
 			u.Object["spec"] = spec(c.live)
 			var want []Addition

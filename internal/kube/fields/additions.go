@@ -1,4 +1,4 @@
-package kube
+package fields
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // Addition is a field or list item that a field manager has added to an object.
@@ -23,13 +24,11 @@ type Addition struct {
 func Additions(
 	u *unstructured.Unstructured, chosen func(manager string) bool, base map[string]any, path ...string,
 ) (added []Addition, rest map[string]any) {
-	rest = runtime.DeepCopyJSON(Field(u.Object, path...))
-	for _, entry := range managedFields(u) {
-		if manager, _ := entry["manager"].(string); chosen(manager) && manages(entry, path) {
-			s := subtraction{manager: manager}
-			s.fields(rest, base, managed(entry, path), "")
-			added = append(added, s.found...)
-		}
+	rest = runtime.DeepCopyJSON(Map(u.Object, path...))
+	for _, e := range owners(u, chosen, path) {
+		s := subtraction{manager: e.manager()}
+		s.fields(rest, base, e.owned(path), "")
+		added = append(added, s.found...)
 	}
 	slices.SortFunc(added, func(a, b Addition) int {
 		return cmp.Or(cmp.Compare(a.Manager, b.Manager), cmp.Compare(a.Path, b.Path))
@@ -44,13 +43,13 @@ type subtraction struct {
 	found   []Addition
 }
 
-func (s *subtraction) note(path string) {
+func (s *subtraction) record(path string) {
 	s.found = append(s.found, Addition{Manager: s.manager, Path: strings.TrimPrefix(path, ".")})
 }
 
 func (s *subtraction) fields(live, base, owned map[string]any, path string) {
 	for name, value := range live {
-		inner := Field(owned, "f:"+name)
+		inner := Map(owned, "f:"+name)
 		if value == nil || inner == nil && len(owned) > 0 {
 			continue
 		}
@@ -62,10 +61,10 @@ func (s *subtraction) fields(live, base, owned map[string]any, path string) {
 		list, isList := value.([]any)
 		switch {
 		case isNew && (len(inner) == 0 || isObject && inner["."] != nil && !isKeyValueMap(at)):
-			s.note(at)
+			s.record(at)
 			delete(live, name)
 		case isObject:
-			if s.fields(object, Field(base, name), inner, at); isNew && len(object) == 0 {
+			if s.fields(object, Map(base, name), inner, at); isNew && len(object) == 0 {
 				delete(live, name)
 			}
 		case isList:
@@ -84,19 +83,19 @@ func isKeyValueMap(path string) bool {
 
 func (s *subtraction) items(live, base []any, owned map[string]any, path string) []any {
 	if len(owned) == 0 && len(live) > len(base) { // an atomic list, whose items cannot be told apart
-		s.note(path)
+		s.record(path)
 	}
 	for member := range owned {
 		var key map[string]any
-		if text, isItem := strings.CutPrefix(member, "k:"); !isItem || unmarshal([]byte(text), &key) != nil {
+		if text, isItem := strings.CutPrefix(member, "k:"); !isItem || utiljson.Unmarshal([]byte(text), &key) != nil {
 			continue
 		}
 		hasKey := func(item any) bool { return Contains(item, key) }
-		i, j, inner := slices.IndexFunc(live, hasKey), slices.IndexFunc(base, hasKey), Field(owned, member)
+		i, j, inner := slices.IndexFunc(live, hasKey), slices.IndexFunc(base, hasKey), Map(owned, member)
 		switch at := path + "[" + describeKey(key) + "]"; {
 		case i < 0:
 		case j < 0 && (len(inner) == 0 || inner["."] != nil):
-			s.note(at)
+			s.record(at)
 			live = slices.Delete(live, i, i+1)
 		case j >= 0 && len(inner) > 0:
 			item, _ := live[i].(map[string]any)
@@ -107,7 +106,7 @@ func (s *subtraction) items(live, base []any, owned map[string]any, path string)
 	return live
 }
 
-// describeKey words the key of a list item, such as a container's name, or 8080/TCP for a port.
+// describeKey formats the key of a list item, such as a container's name, or 8080/TCP for a port.
 func describeKey(key map[string]any) string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(key)) {

@@ -1,9 +1,10 @@
-package kube
+package fields
 
 import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 )
 
@@ -12,7 +13,7 @@ func object(t *testing.T, text string) *unstructured.Unstructured {
 	u := &unstructured.Unstructured{}
 	data, err := yaml.YAMLToJSON([]byte(text))
 	if err == nil {
-		err = unmarshal(data, &u.Object)
+		err = utiljson.Unmarshal(data, &u.Object)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -51,7 +52,7 @@ func TestWhoWroteAnObject(t *testing.T) {
 		{manager: helm, time: "2026-01-01T00:00:00Z"},
 		{manager: haldane, time: "2026-01-03T00:00:00Z", fieldsV1: {"f:spec": {"f:replicas": {}}}},
 		{manager: gateway, time: "2026-01-04T00:00:00Z", subresource: status}]}}`)
-	if got := lastWriter(u); got != "flux" {
+	if got := LastWriter(u); got != "flux" {
 		t.Errorf("the last writer is %q, want flux", got)
 	}
 	if LastSet(u, IsUser, "spec", "paused").IsZero() || !LastSet(u, IsUser, "spec", "replicas").IsZero() {
