@@ -20,13 +20,13 @@ import (
 )
 
 // sendAlert tries for as long as the task is wanted, and returns a failure only if the alert is refused for good.
-func (c call) sendAlert(ctx context.Context) []rollout.HookResult {
+func (c taskCall) sendAlert(ctx context.Context) []rollout.HookResult {
 	to := func(context.Context) (notify.Destination, error) { return c.opts.Notifier, nil }
 	if !c.Receiver.Global() {
 		if c.provider.usable == nil {
 			return c.awaitProvider(ctx)
 		}
-		to = outlastAbsence(c.destination, c.provider.awaitedUntil)
+		to = retryWhileMissing(c.destination, c.provider.waitUntil)
 	}
 	err := c.alerts.Deliver(ctx, notify.Delivery{Message: c.message(c.Events[0]), To: to, Delayed: c.warnOfDelay})
 	if err != nil {
@@ -36,9 +36,9 @@ func (c call) sendAlert(ctx context.Context) []rollout.HookResult {
 }
 
 // awaitProvider gives up on an AlertProvider that cannot be used. If that comes back first, the task starts anew.
-func (c call) awaitProvider(ctx context.Context) []rollout.HookResult {
+func (c taskCall) awaitProvider(ctx context.Context) []rollout.HookResult {
 	select {
-	case <-time.After(time.Until(c.provider.awaitedUntil)):
+	case <-time.After(time.Until(c.provider.waitUntil)):
 	case <-ctx.Done():
 	}
 	name := snapshot.AlertProviders.Describe(c.Receiver.Provider.Namespace, c.Receiver.Provider.Name)
@@ -48,8 +48,8 @@ func (c call) awaitProvider(ctx context.Context) []rollout.HookResult {
 
 type resolver = func(context.Context) (notify.Destination, error)
 
-// outlastAbsence has a missing Secret tried again until a time, and for absenceGrace if it goes after being read.
-func outlastAbsence(resolve resolver, until time.Time) resolver {
+// retryWhileMissing has a missing Secret tried again until a time, and for absenceGrace if it goes after being read.
+func retryWhileMissing(resolve resolver, until time.Time) resolver {
 	present := false
 	return func(ctx context.Context) (notify.Destination, error) {
 		d, err := resolve(ctx)
@@ -58,13 +58,13 @@ func outlastAbsence(resolve resolver, until time.Time) resolver {
 			return d, markOutage(err)
 		}
 		if present {
-			present, until = false, time.Now().Add(absenceGrace)
+			present, until = false, time.Now().Add(missingGrace)
 		}
 		return d, &httpclient.Failure{Reason: err.Error(), Transient: time.Now().Before(until)}
 	}
 }
 
-func (c call) warnOfDelay(err error) {
+func (c taskCall) warnOfDelay(err error) {
 	message := fmt.Sprintf("Alert %.128s was not delivered yet, and will be tried again: %v", c.Receiver.Name, err)
 	c.events.record(c.canary, rollout.Event{Warning: true, Message: message})
 	c.log.Info(message)
@@ -81,7 +81,7 @@ func markOutage(err error) error {
 	return err
 }
 
-func (c call) destination(ctx context.Context) (notify.Destination, error) {
+func (c taskCall) destination(ctx context.Context) (notify.Destination, error) {
 	provider := c.provider.usable
 	var secret map[string][]byte
 	if ref := provider.Spec.SecretRef; ref != nil {
@@ -95,7 +95,7 @@ func (c call) destination(ctx context.Context) (notify.Destination, error) {
 }
 
 // message leaves it to the sender to drop the fields that are empty.
-func (c call) message(alert v1beta1.Announcement) notify.Message {
+func (c taskCall) message(alert v1beta1.Announcement) notify.Message {
 	fields := []notify.Field{{Name: "Cluster", Value: c.opts.ClusterName}}
 	facts := []v1beta1.Fact{{Name: "Revision", Value: alert.Revision}, {Name: "Images", Value: strings.Join(alert.Images, ", ")}}
 	for _, f := range append(facts, alert.Facts...) {

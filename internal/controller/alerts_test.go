@@ -43,20 +43,20 @@ func TestAnAlertWaitsOnlyForAProviderThatMayComeBack(t *testing.T) {
 		age, want time.Duration
 	}{
 		"never usable":        {passes: [][]snapshot.Receiver{nil, nil}},
-		"gone for a minute":   {passes: [][]snapshot.Receiver{chat, nil}, want: absenceGrace - time.Minute},
+		"gone for a minute":   {passes: [][]snapshot.Receiver{chat, nil}, want: missingGrace - time.Minute},
 		"gone for good":       {passes: [][]snapshot.Receiver{chat, nil, nil, nil, nil, nil, nil, nil}},
-		"gone over a restart": {passes: [][]snapshot.Receiver{nil}, age: time.Hour, want: absenceGrace - time.Minute},
+		"gone over a restart": {passes: [][]snapshot.Receiver{nil}, age: time.Hour, want: missingGrace - time.Minute},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			started, providers := time.Now(), providerWatch{}
+			started, providers := time.Now(), alertProviders{}
 			for _, receivers := range tc.passes {
-				providers.see(receivers)
+				providers.update(receivers)
 				<-time.After(time.Minute)
 			}
-			began, c := time.Now(), call{}
+			began, c := time.Now(), taskCall{}
 			c.Receiver.Provider.Name = "chat"
 			c.Events = []v1beta1.Announcement{{Time: metav1.NewMicroTime(began.Add(-tc.age))}}
-			c.provider = providers.of(c.Task, started)
+			c.provider = providers.forTask(c.Task, started)
 			if failures := c.sendAlert(t.Context()); len(failures) != 1 || time.Since(began) != tc.want {
 				t.Errorf("%s: it ends with %v after %s", name, failures, time.Since(began))
 			}
@@ -67,7 +67,7 @@ func TestAnAlertWaitsOnlyForAProviderThatMayComeBack(t *testing.T) {
 func TestAnAlertWaitsOnlyForASecretThatWasThere(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var cause error
-		to := outlastAbsence(func(context.Context) (notify.Destination, error) {
+		to := retryWhileMissing(func(context.Context) (notify.Destination, error) {
 			return notify.Destination{}, cause
 		}, time.Time{})
 		missing := apierrors.NewNotFound(corev1.Resource("secrets"), "chat")
@@ -76,7 +76,7 @@ func TestAnAlertWaitsOnlyForASecretThatWasThere(t *testing.T) {
 			_, err := to(t.Context())
 			failure, _ := errors.AsType[*httpclient.Failure](err)
 			again = append(again, failure != nil && failure.Transient)
-			<-time.After(absenceGrace / 2)
+			<-time.After(missingGrace / 2)
 		}
 		if fmt.Sprint(again) != "[false false true true false]" {
 			t.Errorf("another attempt follows: %v", again)

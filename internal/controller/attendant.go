@@ -17,13 +17,13 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// lingerSpan is how long the alerts of a deleted Canary are still tried, from memory.
-const lingerSpan = 10 * time.Minute
+// alertsAfterDeletion is how long the alerts of a deleted Canary are still tried, from memory.
+const alertsAfterDeletion = 10 * time.Minute
 
 type taskJob = taskpool.Job[rollout.TaskID, rollout.Result]
 
-// attendant gives one Canary's tasks to the pools, and its news to Events, the log and the metrics.
-type attendant struct {
+// canaryRunner gives one Canary's tasks to the pools, and its news to Events, the log and the metrics.
+type canaryRunner struct {
 	*Controller
 	key   types.NamespacedName
 	tasks taskpool.Set[rollout.TaskID, rollout.Result]
@@ -33,84 +33,84 @@ type attendant struct {
 	uid types.UID
 	// alertJobs holds the wanted alerts, and noted those among them whose answers have been stored.
 	alertJobs []taskJob
-	noted     map[rollout.TaskID]bool
-	providers providerWatch
+	stored    map[rollout.TaskID]bool
+	providers alertProviders
 }
 
-func (c *Controller) attend(key types.NamespacedName) reconcile.Attendant {
-	return &attendant{Controller: c, key: key, noted: map[rollout.TaskID]bool{}, providers: providerWatch{}}
+func (c *Controller) newRunner(key types.NamespacedName) reconcile.Attendant {
+	return &canaryRunner{Controller: c, key: key, stored: map[rollout.TaskID]bool{}, providers: alertProviders{}}
 }
 
-func (a *attendant) Results() map[rollout.TaskID]rollout.Result {
+func (a *canaryRunner) Results() map[rollout.TaskID]rollout.Result {
 	results := a.tasks.Results()
 	for id := range results {
-		if a.noted[id] {
+		if a.stored[id] {
 			results[id] = rollout.Result{Noted: true}
 		}
 	}
 	return results
 }
 
-func (a *attendant) Want(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.World) {
+func (a *canaryRunner) Want(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.World) {
 	a.passes.Inc()
-	a.lanes.release(a.key)
-	a.providers.see(w.Receivers)
+	a.lanes.unpin(a.key)
+	a.providers.update(w.Receivers)
 	jobs := make([]taskJob, len(tasks))
 	a.uid, a.alertJobs = c.UID, nil
 	for i, task := range tasks {
-		call := call{Controller: a.Controller, Task: task, canary: c, log: a.logFor(a.key), metricChecks: w.Checks}
+		call := taskCall{Controller: a.Controller, Task: task, canary: c, log: a.logFor(a.key), metricChecks: w.Checks}
 		if task.Hook == rollout.LiveRead {
 			call.liveRead = w.LiveRead()
 		}
 		if task.Hook == rollout.Alerts {
-			call.provider = a.providers.of(task, a.since)
+			call.provider = a.providers.forTask(task, a.startedAt)
 		}
 		if jobs[i] = a.jobFor(call); task.Hook == rollout.Alerts {
 			a.alertJobs = append(a.alertJobs, jobs[i])
 		}
 	}
-	maps.DeleteFunc(a.noted, func(id rollout.TaskID, _ bool) bool {
+	maps.DeleteFunc(a.stored, func(id rollout.TaskID, _ bool) bool {
 		return !slices.ContainsFunc(tasks, func(t rollout.Task) bool { return t.ID == id })
 	})
-	a.tasks.Want(ctx, jobs, func() { a.queue.Add(a.key) })
+	a.tasks.Sync(ctx, jobs, func() { a.queue.Add(a.key) })
 }
 
-func (a *attendant) jobFor(c call) taskJob {
-	job := taskJob{ID: c.ID, Pool: a.checks, Run: a.heeding(c)}
+func (a *canaryRunner) jobFor(c taskCall) taskJob {
+	job := taskJob{ID: c.ID, Pool: a.checkPool, Run: a.runAndPrioritize(c)}
 	switch {
 	case c.Hook == rollout.Alerts: // it waits in its address's line, perhaps for hours
-		job.Outside, job.Version = true, c.provider.version()
+		job.Unpooled, job.Version = true, c.provider.version()
 	case c.Queries(): // they wait at their own provider's gate, so that a slow one holds up no other, and no hook
-		job.Outside = true
+		job.Unpooled = true
 	case c.Hook == rollout.LiveRead: // the API client bounds it, and it must wait for no hook
-		job.Outside = true
+		job.Unpooled = true
 	case c.Hook == v1beta1.RollbackHook || c.Job != nil:
-		job.Pool = a.signals
+		job.Pool = a.rollbackPool
 	case c.Hook == v1beta1.EventHook || c.Hook == v1beta1.PostRolloutHook:
-		job.Pool = a.announcements
+		job.Pool = a.notificationPool
 	}
 	return job
 }
 
-// heeding makes a call, and puts the Canary ahead of the others if the answer could end its run.
-func (a *attendant) heeding(c call) func(context.Context) rollout.Result {
+// runAndPrioritize makes a call, and puts the Canary ahead of the others if the answer could end its run.
+func (a *canaryRunner) runAndPrioritize(c taskCall) func(context.Context) rollout.Result {
 	return func(ctx context.Context) rollout.Result {
 		result := c.run(ctx)
 		if c.Alarms(c.canary, result) {
-			a.lanes.hurry(a.key)
+			a.lanes.prioritize(a.key)
 		}
 		return result
 	}
 }
 
-func (a *attendant) Announce(c *v1beta1.Canary, d rollout.Decision) {
+func (a *canaryRunner) Announce(c *v1beta1.Canary, d rollout.Decision) {
 	for _, e := range d.Events {
 		a.events.record(c, e)
 		a.logFor(a.key).Info(e.Message)
 	}
 	for _, task := range d.Tasks {
 		if task.Answered {
-			a.noted[task.ID] = true
+			a.stored[task.ID] = true
 		}
 	}
 	a.target = metrics.TargetName(d.Status)
@@ -119,21 +119,21 @@ func (a *attendant) Announce(c *v1beta1.Canary, d rollout.Decision) {
 	}
 }
 
-func (a *attendant) Dismiss() {
-	a.lanes.release(a.key)
+func (a *canaryRunner) Dismiss() {
+	a.lanes.unpin(a.key)
 	var lingering []taskJob
 	if len(a.alertJobs) > 0 && a.deleted() {
 		lingering = a.alertJobs
 	}
-	a.tasks.Want(context.Background(), lingering, nil) // they have all been started
+	a.tasks.Sync(context.Background(), lingering, nil) // they have all been started
 	if len(lingering) > 0 {
-		time.AfterFunc(lingerSpan, func() { a.tasks.Want(context.Background(), nil, nil) })
+		time.AfterFunc(alertsAfterDeletion, func() { a.tasks.Sync(context.Background(), nil, nil) })
 	}
 	a.metrics.Forget(a.key.Namespace, a.target)
 }
 
 // deleted is false of a Canary that has only gone to another shard, which then sends its alerts.
-func (a *attendant) deleted() bool {
+func (a *canaryRunner) deleted() bool {
 	canary := kube.Peek(a.cache, snapshot.Canaries, a.key)
 	return canary == nil || canary.UID != a.uid || canary.DeletionTimestamp != nil
 }

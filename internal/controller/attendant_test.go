@@ -9,9 +9,9 @@ import (
 )
 
 func TestAnAlertsAnswerIsNotedOnceItsDecisionIsStored(t *testing.T) {
-	a, jobs := &attendant{noted: map[rollout.TaskID]bool{}}, taskpool.New(1)
+	a, jobs := &canaryRunner{stored: map[rollout.TaskID]bool{}}, taskpool.New(1)
 	refuse := func(context.Context) rollout.Result { return rollout.Result{Hooks: []rollout.HookResult{{}}} }
-	a.tasks.Want(t.Context(), []taskJob{{ID: "alert", Pool: jobs, Run: refuse}}, func() {})
+	a.tasks.Sync(t.Context(), []taskJob{{ID: "alert", Pool: jobs, Run: refuse}}, func() {})
 	jobs.Wait()
 	for _, answered := range []bool{false, true} {
 		a.Announce(nil, rollout.Decision{Tasks: []rollout.Task{{ID: "alert", Answered: answered}}})

@@ -30,7 +30,7 @@ func connect(ctx context.Context, config *rest.Config, namespace string) (cluste
 	if err != nil {
 		return cluster{}, err
 	}
-	return cluster{client: client, watch: rights.Guard(ctx, kube.Informers(ctx, client))}, nil
+	return cluster{client: client, watch: rights.WatchWhenAllowed(ctx, kube.Informers(ctx, client))}, nil
 }
 
 // clusters sends each resource to the API server that holds it. A resource is only ever in one, so
@@ -45,7 +45,7 @@ func connectAll(ctx context.Context, home *rest.Config, opts config.Options) (c 
 	return c, err
 }
 
-func (c clusters) of(group string) cluster {
+func (c clusters) forGroup(group string) cluster {
 	if router.OfMesh(group) {
 		return c.mesh
 	}
@@ -54,7 +54,7 @@ func (c clusters) of(group string) cluster {
 
 // Resource makes clusters a dynamic.Interface.
 func (c clusters) Resource(r schema.GroupVersionResource) dynamic.NamespaceableResourceInterface {
-	return c.of(r.Group).client.Resource(r)
+	return c.forGroup(r.Group).client.Resource(r)
 }
 
-func (c clusters) watch(s kube.Subscription) kube.Feed { return c.of(s.Group).watch(s) }
+func (c clusters) watch(s kube.Subscription) kube.Feed { return c.forGroup(s.Group).watch(s) }

@@ -61,22 +61,22 @@ type Controller struct {
 	alerts  *notify.Sender
 	hooks   *webhook.Client
 	// identity is for the metric providers that ask as the controller.
-	identity *provider.Identity
-	gates    *pace.Gates
+	identity    *provider.Identity
+	queryLimits *pace.Gates
 	// Announcements have a pool of their own, so that dead receivers cannot starve verdicts.
 	// So have the calls that can only end a run: rollback hooks, and questions about Jobs.
-	checks, announcements, signals *taskpool.Pool
+	checkPool, notificationPool, rollbackPool *taskpool.Pool
 
-	// rehearsals is the queue of a standby.
-	rehearsals workqueue.TypedInterface[types.NamespacedName]
+	// standbyQueue is the queue of a standby.
+	standbyQueue workqueue.TypedInterface[types.NamespacedName]
 
 	synced []<-chan struct{}
-	// since is when Run began to work.
-	since time.Time
+	// startedAt is when Run began to work.
+	startedAt time.Time
 	// working is false on a standby.
 	working atomic.Bool
-	// busy holds the time at which each pass under way began, by Canary.
-	busy sync.Map
+	// passStarts holds the time at which each pass under way began, by Canary.
+	passStarts sync.Map
 }
 
 // New starts filling the caches, which work until ctx ends. Nothing is written before Run.
@@ -93,18 +93,18 @@ func New(ctx context.Context, api *rest.Config, opts config.Options, log *zap.Lo
 		Trust(opts.MetricsServer, opts.EventWebhook, opts.Notifier.Address).TrustProxies(opts.Notifier.Proxy))
 	c := &Controller{
 		opts: opts, log: log, events: events, clients: clients, hooks: webhook.NewClient(clients), alerts: notify.NewSender(clients),
-		gates:  &pace.Gates{Limits: opts.Queries},
-		checks: taskpool.New(poolSize), announcements: taskpool.New(poolSize), signals: taskpool.New(poolSize),
-		rehearsals: workqueue.NewTyped[types.NamespacedName](),
+		queryLimits: &pace.Gates{Limits: opts.Queries},
+		checkPool:   taskpool.New(poolSize), notificationPool: taskpool.New(poolSize), rollbackPool: taskpool.New(poolSize),
+		standbyQueue: workqueue.NewTyped[types.NamespacedName](),
 	}
 	c.queue = c.lanes.newQueue(opts.Workers)
-	c.timers.wake, c.lanes.standing = c.queue.Add, c.standing
+	c.timers.wake, c.lanes.laneByStatus = c.queue.Add, c.laneByStatus
 	if c.identity, err = provider.NewIdentity(api); err != nil {
 		return nil, err
 	}
 	context.AfterFunc(ctx, c.queue.ShutDown)
 	c.cache = kube.NewCache(client, client.watch, opts.Namespace, c.enqueue)
-	c.cache.Shard, c.cache.Alarm = opts.Shard, c.alarm
+	c.cache.Shard, c.cache.Alarm = opts.Shard, c.onUrgentUpdate
 	c.metrics = metrics.Register(registry, opts.Version, opts.Provider, c.managed)
 	c.passes = metrics.RegisterLoop(registry, c.backlog)
 	c.watch()
@@ -132,7 +132,7 @@ func (c *Controller) watch() {
 // Run works on Canaries until ctx ends, and returns once nothing more will be written. It may be called once.
 func (c *Controller) Run(ctx context.Context) {
 	defer context.AfterFunc(ctx, c.queue.ShutDown)()
-	c.rehearsals.ShutDown()
+	c.standbyQueue.ShutDown()
 	for _, synced := range c.synced {
 		select {
 		case <-synced:
@@ -140,24 +140,24 @@ func (c *Controller) Run(ctx context.Context) {
 			return
 		}
 	}
-	c.since = time.Now()
+	c.startedAt = time.Now()
 	reconciler := &reconcile.Reconciler{
 		Cache:    c.cache,
 		Observer: c.observer(),
 		Slots:    concurrency.New(c.opts.MaxReleases, c.enqueue),
 		Leases:   c.leases(ctx),
 		Options:  rollout.Options{KStatus: c.opts.KStatus, EventReceiver: c.opts.EventWebhook != "", AlertReceiver: c.opts.Notifier.Type != ""},
-		Since:    c.since, Attend: c.attend, Log: c.logFor, Prioritize: c.lanes.hurry,
+		Since:    c.startedAt, Attend: c.newRunner, Log: c.logFor, Prioritize: c.lanes.prioritize,
 	}
 	c.working.Store(true)
 	defer c.working.Store(false)
-	c.catchUp()
+	c.prioritizeActiveRuns()
 	c.log.Info("Watching Canaries")
 	c.dispatch(ctx, reconciler)
 	c.timers.stop()
-	c.checks.Wait()
-	c.announcements.Wait()
-	c.signals.Wait()
+	c.checkPool.Wait()
+	c.notificationPool.Wait()
+	c.rollbackPool.Wait()
 }
 
 func (c *Controller) observer() snapshot.Observer {
@@ -168,7 +168,7 @@ func (c *Controller) observer() snapshot.Observer {
 func (c *Controller) dispatch(ctx context.Context, reconciler *reconcile.Reconciler) {
 	workers := c.lanes.workers
 	defer workers.Wait()
-	for c.lanes.await(ctx) {
+	for c.lanes.waitForWorker(ctx) {
 		key, stopped := c.queue.Get()
 		if stopped || ctx.Err() != nil {
 			return
@@ -181,9 +181,9 @@ func (c *Controller) dispatch(ctx context.Context, reconciler *reconcile.Reconci
 
 func (c *Controller) work(ctx context.Context, reconciler *reconcile.Reconciler, key types.NamespacedName) {
 	began := time.Now()
-	c.busy.Store(key, began)
+	c.passStarts.Store(key, began)
 	wakeAt, err := reconciler.Sync(ctx, key, began)
-	c.busy.Delete(key)
+	c.passStarts.Delete(key)
 	if err != nil && ctx.Err() == nil {
 		c.logFailure(key, err)
 		c.queue.AddRateLimited(key)
@@ -208,7 +208,7 @@ func (c *Controller) Ready() bool {
 
 // Healthy returns an error if a pass is stuck.
 func (c *Controller) Healthy() error {
-	for _, value := range c.busy.Range {
+	for _, value := range c.passStarts.Range {
 		if began, _ := value.(time.Time); time.Since(began) > stuckAfter {
 			return fmt.Errorf("a pass has been running since %s", began.Format(time.RFC3339))
 		}

@@ -53,8 +53,8 @@ type eventRecorder struct {
 	start func(eventSender)
 
 	mu      sync.Mutex
-	backlog *fair.Places
-	lines   map[eventSender][]*corev1.Event
+	backlog *fair.Quota
+	queues  map[eventSender][]*corev1.Event
 	// overflowed holds the namespaces that have lost an Event since they last had none waiting.
 	overflowed map[string]bool
 }
@@ -76,7 +76,7 @@ func newEventRecorder(ctx context.Context, config *rest.Config, log *zap.Logger)
 		return nil, fmt.Errorf("making a client for Events: %w", err)
 	}
 	r := &eventRecorder{
-		client: client, log: log, backlog: fair.NewPlaces(eventBacklog), lines: map[eventSender][]*corev1.Event{},
+		client: client, log: log, backlog: fair.NewQuota(eventBacklog), queues: map[eventSender][]*corev1.Event{},
 		overflowed: map[string]bool{},
 		correlator: record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{
 			// The defaults would drop or merge most of a release's Events, which all share one reason.
@@ -115,8 +115,8 @@ func (r *eventRecorder) record(c *v1beta1.Canary, e rollout.Event) {
 		return
 	}
 	r.backlog.Take(c.Namespace)
-	line, started := r.lines[sender]
-	if r.lines[sender] = append(line, event); !started {
+	line, started := r.queues[sender]
+	if r.queues[sender] = append(line, event); !started {
 		r.start(sender)
 	}
 }
@@ -134,21 +134,21 @@ func (r *eventRecorder) drain(ctx context.Context, sender eventSender) {
 func (r *eventRecorder) next(sender eventSender) *corev1.Event {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	line := r.lines[sender]
+	line := r.queues[sender]
 	if len(line) == 0 {
-		if delete(r.lines, sender); !r.sending(sender.namespace) {
+		if delete(r.queues, sender); !r.sending(sender.namespace) {
 			delete(r.overflowed, sender.namespace)
 		}
 		return nil
 	}
-	r.lines[sender] = line[1:]
+	r.queues[sender] = line[1:]
 	r.backlog.Release(sender.namespace)
 	return line[0]
 }
 
 func (r *eventRecorder) sending(namespace string) bool {
 	for number := range uint32(eventSenders) {
-		if _, started := r.lines[eventSender{namespace, number}]; started {
+		if _, started := r.queues[eventSender{namespace, number}]; started {
 			return true
 		}
 	}

@@ -25,7 +25,7 @@ func TestAFloodOfEventsDropsNoneOfAnotherNamespace(t *testing.T) {
 	core, logged := observer.New(zap.WarnLevel)
 	r := &eventRecorder{
 		log: zap.New(core), overflowed: map[string]bool{},
-		backlog: fair.NewPlaces(eventBacklog), lines: map[eventSender][]*corev1.Event{},
+		backlog: fair.NewQuota(eventBacklog), queues: map[eventSender][]*corev1.Event{},
 		start: func(s eventSender) { senders = append(senders, s) },
 	}
 	for _, namespace := range []string{"busy", "quiet"} {
@@ -45,8 +45,8 @@ func TestAFloodOfEventsDropsNoneOfAnotherNamespace(t *testing.T) {
 		}
 		sent = append(sent, count)
 	}
-	if fmt.Sprint(sent) != "[7000 20]" || len(r.lines) > 0 {
-		t.Errorf("the namespaces sent %v, and %d senders are left", sent, len(r.lines))
+	if fmt.Sprint(sent) != "[7000 20]" || len(r.queues) > 0 {
+		t.Errorf("the namespaces sent %v, and %d senders are left", sent, len(r.queues))
 	}
 	first := logged.Len()
 	for range eventBacklog {

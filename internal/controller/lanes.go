@@ -13,8 +13,8 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube/worker"
 )
 
-// hurrySpan covers the passes of a rollback, some of which only wait for a cache.
-const hurrySpan = 5 * time.Second
+// priorityPeriod covers the passes of a rollback, some of which only wait for a cache.
+const priorityPeriod = 5 * time.Second
 
 // lane is a Canary's standing in the queue.
 type lane int
@@ -22,7 +22,7 @@ type lane int
 const (
 	// The first two take turns, so that no number of Canaries without traffic keeps one with traffic from its rounds.
 	slowLane lane = iota
-	exposedLane
+	trafficLane
 	// fastLane is for the Canaries that may be rolling back, and is served first. It cannot starve the other
 	// lanes from one namespace, since no namespace gets every worker.
 	fastLane
@@ -30,8 +30,8 @@ const (
 
 // lanes orders the workqueue. Within a lane, namespaces take turns, and the Canaries of each go as they came.
 type lanes struct {
-	// standing, if set, gives the lane of a Canary that is not hurried.
-	standing func(types.NamespacedName) lane
+	// laneByStatus, if set, gives the lane of a Canary that is not hurried.
+	laneByStatus func(types.NamespacedName) lane
 	// workers says which namespaces may be served now.
 	workers *worker.Pool
 	// changed is signalled when a Canary may have become ready to pop.
@@ -39,9 +39,9 @@ type lanes struct {
 
 	mu          sync.Mutex
 	waiting     [fastLane + 1]fair.Queue[types.NamespacedName]
-	exposedNext bool
-	hurried     map[types.NamespacedName]int
-	held        sets.Set[types.NamespacedName]
+	trafficNext bool
+	prioritized map[types.NamespacedName]int
+	pinned      sets.Set[types.NamespacedName]
 }
 
 func (l *lanes) newQueue(workers int) workqueue.TypedRateLimitingInterface[types.NamespacedName] {
@@ -53,51 +53,51 @@ func (l *lanes) newQueue(workers int) workqueue.TypedRateLimitingInterface[types
 			workqueue.TypedDelayingQueueConfig[key]{Queue: workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[key]{Queue: l})})})
 }
 
-// hurry gives a Canary the fast lane whenever it is added in the next moments.
-func (l *lanes) hurry(key types.NamespacedName) {
-	l.count(key, 1)
-	time.AfterFunc(hurrySpan, func() { l.count(key, -1) })
+// prioritize gives a Canary the fast lane whenever it is added in the next moments.
+func (l *lanes) prioritize(key types.NamespacedName) {
+	l.addPriority(key, 1)
+	time.AfterFunc(priorityPeriod, func() { l.addPriority(key, -1) })
 }
 
-// hold gives a Canary the fast lane until release.
-func (l *lanes) hold(key types.NamespacedName) {
+// pin gives a Canary the fast lane until release.
+func (l *lanes) pin(key types.NamespacedName) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.held == nil {
-		l.held = sets.New[types.NamespacedName]()
+	if l.pinned == nil {
+		l.pinned = sets.New[types.NamespacedName]()
 	}
-	l.held.Insert(key)
+	l.pinned.Insert(key)
 }
 
-func (l *lanes) release(key types.NamespacedName) {
+func (l *lanes) unpin(key types.NamespacedName) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.held.Delete(key)
+	l.pinned.Delete(key)
 }
 
-func (l *lanes) count(key types.NamespacedName, by int) {
+func (l *lanes) addPriority(key types.NamespacedName, by int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.hurried == nil {
-		l.hurried = map[types.NamespacedName]int{}
+	if l.prioritized == nil {
+		l.prioritized = map[types.NamespacedName]int{}
 	}
-	if l.hurried[key] += by; l.hurried[key] == 0 {
-		delete(l.hurried, key)
+	if l.prioritized[key] += by; l.prioritized[key] == 0 {
+		delete(l.prioritized, key)
 	}
 }
 
-func (l *lanes) hurries(key types.NamespacedName) bool {
+func (l *lanes) isPrioritized(key types.NamespacedName) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.hurried[key] > 0 || l.held.Has(key)
+	return l.prioritized[key] > 0 || l.pinned.Has(key)
 }
 
 func (l *lanes) laneOf(key types.NamespacedName) lane {
 	switch {
-	case l.hurries(key):
+	case l.isPrioritized(key):
 		return fastLane
-	case l.standing != nil:
-		return l.standing(key)
+	case l.laneByStatus != nil:
+		return l.laneByStatus(key)
 	default:
 		return slowLane
 	}
@@ -129,7 +129,7 @@ func (l *lanes) Touch(key types.NamespacedName) {
 func (l *lanes) Len() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.waiting[slowLane].Len() + l.waiting[exposedLane].Len() + l.waiting[fastLane].Len()
+	return l.waiting[slowLane].Len() + l.waiting[trafficLane].Len() + l.waiting[fastLane].Len()
 }
 
 // Pop must follow await. Only its caller takes workers, so a Canary that was ready still is.
@@ -138,14 +138,14 @@ func (l *lanes) Pop() types.NamespacedName {
 	defer l.mu.Unlock()
 	from, _ := l.next()
 	if from != fastLane {
-		l.exposedNext = from == slowLane && l.waiting[exposedLane].Len() > 0
+		l.trafficNext = from == slowLane && l.waiting[trafficLane].Len() > 0
 	}
 	key, _ := l.waiting[from].Pop(l.picker(from))
 	return key
 }
 
-// await waits until some Canary in the queue can have a worker, and reports false if ctx ends first.
-func (l *lanes) await(ctx context.Context) bool {
+// waitForWorker waits until some Canary in the queue can have a worker, and reports false if ctx ends first.
+func (l *lanes) waitForWorker(ctx context.Context) bool {
 	for !l.ready() {
 		select {
 		case <-l.changed:
@@ -164,9 +164,9 @@ func (l *lanes) ready() bool {
 }
 
 func (l *lanes) next() (from lane, found bool) {
-	order := [...]lane{fastLane, slowLane, exposedLane}
-	if l.exposedNext {
-		order = [...]lane{fastLane, exposedLane, slowLane}
+	order := [...]lane{fastLane, slowLane, trafficLane}
+	if l.trafficNext {
+		order = [...]lane{fastLane, trafficLane, slowLane}
 	}
 	for _, from := range order {
 		if l.waiting[from].Ready(l.picker(from)) {

@@ -30,15 +30,15 @@ func TestHurriedCanariesGoFirstForAWhile(t *testing.T) {
 			return names
 		}
 		add("abc")
-		l.hurry(types.NamespacedName{Name: "c"})
-		l.hurry(types.NamespacedName{Name: "e"})
+		l.prioritize(types.NamespacedName{Name: "c"})
+		l.prioritize(types.NamespacedName{Name: "e"})
 		if add("cde"); drain() != "ceabd" {
 			t.Error("c, which was waiting, and e, which was not, should have gone first")
 		}
-		<-time.After(hurrySpan)
+		<-time.After(priorityPeriod)
 		synctest.Wait()
-		if add("ace"); drain() != "ace" || len(l.hurried) > 0 {
-			t.Errorf("still in a hurry: %v", l.hurried)
+		if add("ace"); drain() != "ace" || len(l.prioritized) > 0 {
+			t.Errorf("still in a hurry: %v", l.prioritized)
 		}
 	})
 }
@@ -52,7 +52,7 @@ func TestABusyNamespaceLeavesWorkersForOthersEvenFromTheFastLane(t *testing.T) {
 			for i := range count {
 				key := types.NamespacedName{Namespace: namespace, Name: fmt.Sprint(i)}
 				if hurried {
-					l.hold(key)
+					l.pin(key)
 				}
 				queue.Add(key)
 			}
@@ -87,7 +87,7 @@ func TestNamespacesTakeTurnsWithinALane(t *testing.T) {
 			queue.Add(types.NamespacedName{Namespace: string(namespace), Name: fmt.Sprint(i)})
 		}
 		var order string
-		for queue.Len() > 0 && l.await(t.Context()) {
+		for queue.Len() > 0 && l.waitForWorker(t.Context()) {
 			key, _ := queue.Get()
 			order += key.Namespace
 			l.workers.Take(key.Namespace).Go(t.Context(), func(context.Context) { <-time.After(time.Second) }, nil)

@@ -15,16 +15,16 @@ import (
 const seriesPeriod = 5 * time.Minute
 
 // findSeries returns why the built-in checks would have no data, or nothing once they would.
-func (c call) findSeries(ctx context.Context) string {
+func (c taskCall) findSeries(ctx context.Context) string {
 	// The interval is the user's own measure of how long metrics take.
-	patience := min(max(3*c.canary.Interval(), 20*time.Second), 2*time.Minute)
-	pause := wait.Backoff{Duration: patience / 4, Steps: math.MaxInt32}
+	timeout := min(max(3*c.canary.Interval(), 20*time.Second), 2*time.Minute)
+	pause := wait.Backoff{Duration: timeout / 4, Steps: math.MaxInt32}
 	if c.Series == rollout.AwaitSeries {
 		pause.Factor, pause.Cap = 1.5, seriesPeriod
 	}
 	for began := time.Now(); ; {
 		missing := analysis.MissingSeries(ctx, c.clients, c.checksEvery(seriesPeriod))
-		if missing == "" || c.Series == rollout.FindSeries && time.Since(began) >= patience {
+		if missing == "" || c.Series == rollout.FindSeries && time.Since(began) >= timeout {
 			return missing
 		}
 		select {

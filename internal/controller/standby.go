@@ -15,18 +15,18 @@ import (
 // which the Canaries need, so that a takeover waits for no list. It returns when ctx ends, which
 // must be before Run is called.
 func (c *Controller) StandBy(ctx context.Context) {
-	defer context.AfterFunc(ctx, c.rehearsals.ShutDown)()
+	defer context.AfterFunc(ctx, c.standbyQueue.ShutDown)()
 	for {
-		key, stopped := c.rehearsals.Get()
+		key, stopped := c.standbyQueue.Get()
 		if stopped || ctx.Err() != nil {
 			return
 		}
-		c.rehearse(key)
-		c.rehearsals.Done(key)
+		c.warmCaches(key)
+		c.standbyQueue.Done(key)
 	}
 }
 
-func (c *Controller) rehearse(key types.NamespacedName) {
+func (c *Controller) warmCaches(key types.NamespacedName) {
 	defer func() {
 		if r := recover(); r != nil { // the leader reports it
 			c.logFor(key).Debug("Recovered from a panic", zap.Any("panic", r))
@@ -45,7 +45,7 @@ func (c *Controller) rehearse(key types.NamespacedName) {
 // enqueue asks for a pass, and on a standby for a rehearsal too.
 func (c *Controller) enqueue(key types.NamespacedName) {
 	c.queue.Add(key)
-	c.rehearsals.Add(key)
+	c.standbyQueue.Add(key)
 }
 
 // Working reports whether this process has taken charge of the Canaries.

@@ -21,14 +21,14 @@ import (
 )
 
 const (
-	// lookPeriod is about how often evidence is gathered, with scrapes at a usual interval.
-	lookPeriod = 15 * time.Second
-	// rollbackHookPatience is how long a rollback hook may take before the next is called too.
-	rollbackHookPatience = time.Second
+	// comparePeriod is about how often evidence is gathered, with scrapes at a usual interval.
+	comparePeriod = 15 * time.Second
+	// rollbackHookDelay is how long a rollback hook may take before the next is called too.
+	rollbackHookDelay = time.Second
 )
 
-// call carries out one task.
-type call struct {
+// taskCall carries out one task.
+type taskCall struct {
 	*Controller
 	rollout.Task
 	canary       *v1beta1.Canary
@@ -38,14 +38,14 @@ type call struct {
 	liveRead     snapshot.LiveRead
 }
 
-func (c call) run(ctx context.Context) (result rollout.Result) {
+func (c taskCall) run(ctx context.Context) (result rollout.Result) {
 	defer func() {
 		if r := recover(); r != nil { // as a failed hook it passes no gate, and reaches the status
 			result = rollout.Result{Hooks: []rollout.HookResult{c.panicked(string(c.Hook), r)}, Delivered: c.eventIDs()}
 		}
 	}()
 	if c.Hook == v1beta1.EventHook {
-		c.announce(ctx)
+		c.callEventHooks(ctx)
 		return rollout.Result{Delivered: c.eventIDs()}
 	}
 	if c.Hook == rollout.Alerts {
@@ -58,7 +58,7 @@ func (c call) run(ctx context.Context) (result rollout.Result) {
 		return rollout.Result{Live: c.liveRead.Answer(ctx, c.cache)}
 	}
 	if c.Look != nil {
-		return rollout.Result{Look: new(analysis.Gather(ctx, c.clients, c.checksEvery(lookPeriod), c.secret, *c.Look))}
+		return rollout.Result{Look: new(analysis.Gather(ctx, c.clients, c.checksEvery(comparePeriod), c.secret, *c.Look))}
 	}
 	if c.Series != 0 {
 		return rollout.Result{MissingSeries: c.findSeries(ctx)}
@@ -72,7 +72,7 @@ func (c call) run(ctx context.Context) (result rollout.Result) {
 	return rollout.Result{Hooks: c.callHooks(ctx)}
 }
 
-func (c call) measure(ctx context.Context) (result rollout.Result) {
+func (c taskCall) measure(ctx context.Context) (result rollout.Result) {
 	began, interval := time.Now(), c.canary.Interval()
 	result.Checks, result.Unfinished = analysis.Round{
 		Clients: c.clients, Secret: c.secret, Interval: interval,
@@ -84,20 +84,20 @@ func (c call) measure(ctx context.Context) (result rollout.Result) {
 	return result
 }
 
-func (c call) checksEvery(period time.Duration) []analysis.Check {
-	return analysis.Paced(c.gates, period, analysis.As(c.identity, c.metricChecks))
+func (c taskCall) checksEvery(period time.Duration) []analysis.Check {
+	return analysis.Paced(c.queryLimits, period, analysis.As(c.identity, c.metricChecks))
 }
 
-func (c call) panicked(name string, cause any) rollout.HookResult {
+func (c taskCall) panicked(name string, cause any) rollout.HookResult {
 	c.log.Error("Recovered from a panic", zap.Any("panic", cause))
 	failure := fmt.Sprint("internal error: ", cause)
 	return rollout.HookResult{Name: name, Failure: failure, Reply: failure, Broken: true}
 }
 
 // callHooks calls the hooks of a type in order, until one fails. Post-rollout hooks settle nothing, so all are called.
-func (c call) callHooks(ctx context.Context) (results []rollout.HookResult) {
+func (c taskCall) callHooks(ctx context.Context) (results []rollout.HookResult) {
 	for _, hook := range c.canary.Hooks(c.Hook) {
-		result := c.ask(ctx, hook)
+		result := c.runHook(ctx, hook)
 		if results = append(results, result); result.Failure != "" && c.Hook != v1beta1.PostRolloutHook {
 			break
 		}
@@ -106,12 +106,12 @@ func (c call) callHooks(ctx context.Context) (results []rollout.HookResult) {
 }
 
 // callRollbackHooks calls them in order, until one succeeds. One that is slow keeps no other from being heard.
-func (c call) callRollbackHooks(ctx context.Context) (results []rollout.HookResult) {
+func (c taskCall) callRollbackHooks(ctx context.Context) (results []rollout.HookResult) {
 	hooks := c.canary.Hooks(c.Hook)
 	answers := fanout.Call[rollout.HookResult]{
-		Ask:      func(ctx context.Context, i int) rollout.HookResult { return c.ask(ctx, hooks[i]) },
+		Ask:      func(ctx context.Context, i int) rollout.HookResult { return c.runHook(ctx, hooks[i]) },
 		Decisive: func(_ int, r rollout.HookResult) bool { return r.Failure == "" },
-		Width:    1, Patience: rollbackHookPatience, Period: c.canary.Interval(),
+		Width:    1, Patience: rollbackHookDelay, Period: c.canary.Interval(),
 	}.Run(ctx, len(hooks))
 	for _, answer := range answers {
 		if answer != nil {
@@ -121,7 +121,7 @@ func (c call) callRollbackHooks(ctx context.Context) (results []rollout.HookResu
 	return results
 }
 
-func (c call) ask(ctx context.Context, hook v1beta1.CanaryWebhook) (result rollout.HookResult) {
+func (c taskCall) runHook(ctx context.Context, hook v1beta1.CanaryWebhook) (result rollout.HookResult) {
 	defer func() {
 		if r := recover(); r != nil {
 			result = c.panicked(hook.Name, r)
@@ -139,8 +139,8 @@ func (c call) ask(ctx context.Context, hook v1beta1.CanaryWebhook) (result rollo
 	return result
 }
 
-// announce tells each event hook of each event. A receiver that fails is only logged.
-func (c call) announce(ctx context.Context) {
+// callEventHooks tells each event hook of each event. A receiver that fails is only logged.
+func (c taskCall) callEventHooks(ctx context.Context) {
 	hooks := c.canary.Hooks(v1beta1.EventHook)
 	if len(hooks) == 0 && c.opts.EventWebhook != "" {
 		hooks = []v1beta1.CanaryWebhook{{Name: "global", URL: c.opts.EventWebhook}}
@@ -160,18 +160,18 @@ func (c call) announce(ctx context.Context) {
 	}
 }
 
-func (c call) eventIDs() (ids []string) {
+func (c taskCall) eventIDs() (ids []string) {
 	for _, event := range c.Events {
 		ids = append(ids, event.ID)
 	}
 	return ids
 }
 
-func (c call) payload(phase v1beta1.CanaryPhase, revision string, images []string) webhook.Payload {
+func (c taskCall) payload(phase v1beta1.CanaryPhase, revision string, images []string) webhook.Payload {
 	return webhook.Payload{Name: c.canary.Name, Namespace: c.canary.Namespace, Phase: phase, Checksum: revision, Revision: revision, Images: images}
 }
 
-func (c call) callHook(ctx context.Context, hook v1beta1.CanaryWebhook, payload webhook.Payload) error {
+func (c taskCall) callHook(ctx context.Context, hook v1beta1.CanaryWebhook, payload webhook.Payload) error {
 	var header http.Header
 	if ref := hook.HeadersSecretRef; ref != nil {
 		secret, err := c.fetchSecret(ctx, types.NamespacedName{Namespace: c.canary.Namespace, Name: ref.Name})

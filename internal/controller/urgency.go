@@ -15,21 +15,21 @@ import (
 func (c *Controller) canaryChanged(canary *snapshot.Canary) {
 	key := types.NamespacedName{Namespace: canary.Namespace, Name: canary.Name}
 	if c.Working() && (hasCommand(canary.View) || editedWithTraffic(canary)) {
-		c.lanes.hurry(key)
+		c.lanes.prioritize(key)
 	}
 	c.enqueue(key)
 }
 
-// alarm hurries a Canary whose workload has bad news, if its candidate has traffic.
-func (c *Controller) alarm(key types.NamespacedName) {
+// onUrgentUpdate hurries a Canary whose workload has bad news, if its candidate has traffic.
+func (c *Controller) onUrgentUpdate(key types.NamespacedName) {
 	canary := kube.Peek(c.cache, snapshot.Canaries, key)
 	if c.Working() && canary != nil && canary.View != nil && canary.View.Status.RoutedWeight > 0 {
-		c.lanes.hurry(key)
+		c.lanes.prioritize(key)
 	}
 }
 
-// standing gives the lane that a Canary's stored status calls for.
-func (c *Controller) standing(key types.NamespacedName) lane {
+// laneByStatus gives the lane that a Canary's stored status calls for.
+func (c *Controller) laneByStatus(key types.NamespacedName) lane {
 	canary := kube.Peek(c.cache, snapshot.Canaries, key)
 	switch {
 	case !c.Working() || canary == nil || canary.View == nil || canary.View.Status.Drain == nil:
@@ -37,16 +37,16 @@ func (c *Controller) standing(key types.NamespacedName) lane {
 	case rollout.Overdue(canary.View, time.Now()):
 		return fastLane
 	default:
-		return exposedLane
+		return trafficLane
 	}
 }
 
-// catchUp puts first the runs that nobody has been judging, each until its first whole pass.
-func (c *Controller) catchUp() {
+// prioritizeActiveRuns puts first the runs that nobody has been judging, each until its first whole pass.
+func (c *Controller) prioritizeActiveRuns() {
 	for _, canary := range c.managed() {
 		if canary.Status.Drain != nil || hasCommand(canary) {
 			key := types.NamespacedName{Namespace: canary.Namespace, Name: canary.Name}
-			c.lanes.hold(key)
+			c.lanes.pin(key)
 			c.queue.Add(key)
 		}
 	}

@@ -37,17 +37,17 @@ type idle struct {
 
 func newIdle(t *testing.T) idle {
 	t.Helper()
-	c := idle{&Controller{rehearsals: workqueue.NewTyped[types.NamespacedName]()}, t, map[string]*feed{}}
+	c := idle{&Controller{standbyQueue: workqueue.NewTyped[types.NamespacedName]()}, t, map[string]*feed{}}
 	c.queue = c.lanes.newQueue(1)
 	t.Cleanup(c.queue.ShutDown)
-	t.Cleanup(c.rehearsals.ShutDown)
+	t.Cleanup(c.standbyQueue.ShutDown)
 	c.cache = kube.NewCache(nil, func(s kube.Subscription) kube.Feed {
 		f := &feed{s, cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers), make(chan struct{})}
 		close(f.synced)
 		c.feeds[s.Kind] = f
 		return f
 	}, "", c.enqueue)
-	c.cache.Alarm = c.alarm
+	c.cache.Alarm = c.onUrgentUpdate
 	kube.Watch(c.cache, snapshot.Canaries, c.canaryChanged)
 	kube.Watch(c.cache, workload.Deployments, nil)
 	return c
@@ -140,15 +140,15 @@ func TestANewLeaderPutsFirstWhatIsUnderWayNow(t *testing.T) {
 		c.put("Canary", "b", resting)
 		c.put("Canary", "c", exposed)
 		c.working.Store(true)
-		c.catchUp()
+		c.prioritizeActiveRuns()
 		again := func() string {
-			<-time.After(2 * hurrySpan)
+			<-time.After(2 * priorityPeriod)
 			c.put("Canary", "a", resting)
 			c.put("Canary", "c", exposed)
 			return c.drain()
 		}
 		first, whileWarming := c.drain(), again()
-		c.lanes.release(types.NamespacedName{Namespace: "shop", Name: "c"})
+		c.lanes.unpin(types.NamespacedName{Namespace: "shop", Name: "c"})
 		if after := again(); first != "cab" || whileWarming != "ca" || after != "ac" {
 			t.Errorf("the order is %s at first, %s until a whole pass, and %s after it", first, whileWarming, after)
 		}
@@ -159,7 +159,7 @@ func TestRunsWithTrafficTakeTurnsWithTheRestAndGoFirstWhenOverdue(t *testing.T) 
 	synctest.Test(t, func(t *testing.T) {
 		c := newIdle(t)
 		c.working.Store(true)
-		c.lanes.standing = c.standing
+		c.lanes.laneByStatus = c.laneByStatus
 		since := time.Now().UTC().Format(metav1.RFC3339Micro)
 		order := func() string {
 			for _, name := range []string{"a", "b", "c"} {

@@ -13,7 +13,7 @@ import (
 )
 
 // fill takes all that a namespace can get.
-func fill(p *fair.Places, namespace string) (taken int) {
+func fill(p *fair.Quota, namespace string) (taken int) {
 	for ; p.Pick([]string{namespace}) == 0; taken++ {
 		p.Take(namespace)
 	}
@@ -25,7 +25,7 @@ func TestANamespaceThatNeverLetsGoLeavesRoom(t *testing.T) {
 		1: {1, 0}, 7: {7, 0}, 10: {9, 1, 0}, 64: {56, 2, 2, 1, 1, 1, 1, 0}, 1024: {896, 26, 21, 17},
 		fair.WithReserve(16): {16, 1, 1, 0},
 	} {
-		p := fair.NewPlaces(size)
+		p := fair.NewQuota(size)
 		for i := range want {
 			if got := fill(p, string(rune('a'+i))); got != want[i] {
 				t.Errorf("of %d places, namespace %d gets %d, want %d", size, i+1, got, want[i])
@@ -36,14 +36,14 @@ func TestANamespaceThatNeverLetsGoLeavesRoom(t *testing.T) {
 
 func TestWithReserveGivesOneNamespaceAllThatWasAskedFor(t *testing.T) {
 	for n := 1; n < 200; n++ {
-		if got := fill(fair.NewPlaces(fair.WithReserve(n)), "a"); got != n {
+		if got := fill(fair.NewQuota(fair.WithReserve(n)), "a"); got != n {
 			t.Errorf("it gets %d, want %d", got, n)
 		}
 	}
 }
 
 func TestUrgentWorkUsesTheReserveButNeverAllOfThePlaces(t *testing.T) {
-	p := fair.NewPlaces(16)
+	p := fair.NewQuota(16)
 	p.Take("small")
 	fill(p, "big")
 	if small := []string{"small"}; p.Pick(small) >= 0 || p.PickUrgent(small) < 0 {

@@ -2,33 +2,33 @@ package fair
 
 // A call that hangs cannot be made to give its place up, so taking turns is not enough. The last eighth of the places
 // is a reserve, of which a namespace gets a place only while it holds under a quarter as many as are free.
-const reservePart, freePart = 8, 4
+const reserveDivisor, freeDivisor = 8, 4
 
-// Places counts what each namespace holds of a limit. It is not safe for concurrent use.
-type Places struct {
+// Quota counts what each namespace holds of a limit. It is not safe for concurrent use.
+type Quota struct {
 	size, free int
 	held       map[string]int
 }
 
-// NewPlaces returns size places, all free.
-func NewPlaces(size int) *Places { return &Places{size: size, free: size, held: map[string]int{}} }
+// NewQuota returns size places, all free.
+func NewQuota(size int) *Quota { return &Quota{size: size, free: size, held: map[string]int{}} }
 
 // WithReserve returns the size at which one namespace can hold n places.
-func WithReserve(n int) int { return n + n/(reservePart-1) }
+func WithReserve(n int) int { return n + n/(reserveDivisor-1) }
 
 // Admits reports whether a namespace may take a place now.
-func (p *Places) Admits(namespace string) bool {
-	return p.free > p.size/reservePart || freePart*p.held[namespace] < p.free
+func (p *Quota) Admits(namespace string) bool {
+	return p.free > p.size/reserveDivisor || freeDivisor*p.held[namespace] < p.free
 }
 
 // Take counts a place as the namespace's.
-func (p *Places) Take(namespace string) {
+func (p *Quota) Take(namespace string) {
 	p.held[namespace]++
 	p.free--
 }
 
 // Release undoes one Take.
-func (p *Places) Release(namespace string) {
+func (p *Quota) Release(namespace string) {
 	p.free++
 	if p.held[namespace]--; p.held[namespace] == 0 {
 		delete(p.held, namespace)
@@ -37,14 +37,14 @@ func (p *Places) Release(namespace string) {
 
 // Pick returns the index of the namespace to serve next, or -1 if none may take a place.
 // That is the one which holds the fewest, and among equals the first.
-func (p *Places) Pick(namespaces []string) int { return p.pick(namespaces, p.Admits) }
+func (p *Quota) Pick(namespaces []string) int { return p.pick(namespaces, p.Admits) }
 
 // PickUrgent is Pick for work that may use the reserve. One namespace still cannot hold every place.
-func (p *Places) PickUrgent(namespaces []string) int {
-	return p.pick(namespaces, func(namespace string) bool { return p.held[namespace] < p.size-p.size/reservePart })
+func (p *Quota) PickUrgent(namespaces []string) int {
+	return p.pick(namespaces, func(namespace string) bool { return p.held[namespace] < p.size-p.size/reserveDivisor })
 }
 
-func (p *Places) pick(namespaces []string, admits func(string) bool) int {
+func (p *Quota) pick(namespaces []string, admits func(string) bool) int {
 	if p.free <= 0 {
 		return -1
 	}

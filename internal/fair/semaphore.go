@@ -8,7 +8,7 @@ import (
 // Semaphore gives out Places to goroutines, each for the namespace of its context.
 type Semaphore struct {
 	mu               sync.Mutex
-	places           *Places
+	quota            *Quota
 	urgent, ordinary Queue[*waiter]
 }
 
@@ -18,7 +18,7 @@ type waiter struct {
 }
 
 // NewSemaphore returns a semaphore of the given size.
-func NewSemaphore(size int) *Semaphore { return &Semaphore{places: NewPlaces(size)} }
+func NewSemaphore(size int) *Semaphore { return &Semaphore{quota: NewQuota(size)} }
 
 // Acquire waits for a place, and returns ctx.Err() if ctx ends first. Otherwise release must be called, once.
 func (s *Semaphore) Acquire(ctx context.Context) (release func(), err error) {
@@ -38,11 +38,11 @@ func (s *Semaphore) acquire(ctx context.Context, queue *Queue[*waiter]) (release
 	s.change(func() { queue.Push(w.namespace, w) })
 	select {
 	case <-w.admitted:
-		return func() { s.change(func() { s.places.Release(w.namespace) }) }, nil
+		return func() { s.change(func() { s.quota.Release(w.namespace) }) }, nil
 	case <-ctx.Done():
 		s.change(func() {
 			if !queue.Remove(w.namespace, w) { // it was admitted meanwhile
-				s.places.Release(w.namespace)
+				s.quota.Release(w.namespace)
 			}
 		})
 		return nil, ctx.Err()
@@ -55,13 +55,13 @@ func (s *Semaphore) change(edit func()) {
 	defer s.mu.Unlock()
 	edit()
 	for {
-		w, ok := s.urgent.Pop(s.places.PickUrgent)
+		w, ok := s.urgent.Pop(s.quota.PickUrgent)
 		if !ok {
-			if w, ok = s.ordinary.Pop(s.places.Pick); !ok {
+			if w, ok = s.ordinary.Pop(s.quota.Pick); !ok {
 				return
 			}
 		}
-		s.places.Take(w.namespace)
+		s.quota.Take(w.namespace)
 		close(w.admitted)
 	}
 }

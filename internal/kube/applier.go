@@ -20,10 +20,10 @@ import (
 )
 
 const (
-	writeTimeout = 15 * time.Second
-	// echoTimeout is how long a write is waited for in the cache. It runs out only if the
+	requestTimeout = 15 * time.Second
+	// expectationTimeout is how long a write is waited for in the cache. It runs out only if the
 	// watch is broken or the cluster's versions were reset.
-	echoTimeout = 30 * time.Second
+	expectationTimeout = 30 * time.Second
 	// staleRetry is for the conflicts that bring no watch event, such as one on a ResourceQuota.
 	staleRetry = time.Second
 )
@@ -34,11 +34,11 @@ var ErrStale = errors.New("the object changed meanwhile")
 
 // Applier makes the writes of one Canary, and remembers them. It is not safe for concurrent use.
 type Applier struct {
-	cache  *Cache
-	echoes []echo
-	ledger ledger
-	// standIns is what its Canary has read in place of tombstones.
-	standIns standIns
+	cache        *Cache
+	expectations []expectation
+	history      writeHistory
+	// resolved is what its Canary has read in place of tombstones.
+	resolved resolvedTombstones
 	// pending and status are the writes that have stalled, and statusErr is the result of the last such status.
 	pending   []*pendingWrite
 	status    *pendingWrite
@@ -48,8 +48,8 @@ type Applier struct {
 // Applier returns a new applier, to be kept for as long as its Canary exists.
 func (c *Cache) Applier() *Applier { return &Applier{cache: c} }
 
-// echo is a write that the cache has yet to show.
-type echo struct {
+// expectation is a write that the cache has yet to show.
+type expectation struct {
 	resource schema.GroupVersionResource
 	// version is that of the write. A deletion has none, and names the object instead.
 	version string
@@ -61,22 +61,22 @@ type echo struct {
 // Behind reports whether the cache is older than one of our own writes. A pass that ran then
 // could repeat the write, or undo it.
 func (a *Applier) Behind(now time.Time) bool {
-	a.collect(now)
-	for len(a.echoes) > 0 {
-		e := &a.echoes[0]
+	a.collectPending(now)
+	for len(a.expectations) > 0 {
+		e := &a.expectations[0]
 		if e.until.IsZero() {
-			e.until = now.Add(echoTimeout)
+			e.until = now.Add(expectationTimeout)
 		}
-		if now.Before(e.until) && !a.cache.shows(*e) {
+		if now.Before(e.until) && !a.cache.satisfies(*e) {
 			return true
 		}
-		a.echoes = a.echoes[1:]
+		a.expectations = a.expectations[1:]
 	}
-	a.echoes = nil
+	a.expectations = nil
 	return false
 }
 
-func (c *Cache) shows(e echo) bool {
+func (c *Cache) satisfies(e expectation) bool {
 	c.mu.Lock()
 	feed := c.feeds[e.resource]
 	c.mu.Unlock()
@@ -89,20 +89,20 @@ func (c *Cache) shows(e echo) bool {
 		return err != nil || order >= 0
 	}
 	object, _, _ := objects.GetByKey(e.key)
-	found, ok := object.(entry)
+	found, ok := object.(cachedObject)
 	return !ok || found.Meta().UID != e.uid || found.Meta().DeletionTimestamp != nil
 }
 
 // Settled reports whether a change needs no write: it is met, or it was applied and this is what
 // the server and its webhooks made of it.
-func (a *Applier) Settled(c Change) bool { return c.Met() || a.ledger.answered(c) }
+func (a *Applier) Settled(c Change) bool { return c.Met() || a.history.matchLastApply(c) }
 
 // Contested reports whether someone keeps undoing this very change.
-func (a *Applier) Contested(c Change) bool { return a.ledger.current(c).contested() }
+func (a *Applier) Contested(c Change) bool { return a.history.current(c).contested() }
 
 // Invalid returns the API server's error, if it rejected this very change as invalid.
 func (a *Applier) Invalid(c Change) error {
-	if e := a.ledger.current(c); e != nil && apierrors.IsInvalid(e.err) {
+	if e := a.history.current(c); e != nil && apierrors.IsInvalid(e.err) {
 		return e.err
 	}
 	return nil
@@ -115,17 +115,17 @@ func (a *Applier) Apply(ctx context.Context, changes []Change, now time.Time) (r
 	stale, inspected := false, false
 	for _, c := range changes {
 		if a.Settled(c) {
-			a.ledger.settled(c)
+			a.history.markDone(c)
 			continue
 		}
 		if slices.ContainsFunc(a.pending, func(p *pendingWrite) bool { return p.is(c) }) {
-			a.ledger.await(c)
+			a.history.markInFlight(c)
 			continue
 		}
-		if a.ledger.undo(c, now); client.Hurried(ctx) {
-			a.ledger.hasten(c)
+		if a.history.markUnmet(c, now); client.Hurried(ctx) {
+			a.history.shortenBackoff(c)
 		}
-		if now.Before(a.ledger.notBefore(c)) {
+		if now.Before(a.history.schedule(c)) {
 			continue
 		}
 		answered, err := a.start(ctx, c, now)
@@ -135,7 +135,7 @@ func (a *Applier) Apply(ctx context.Context, changes []Change, now time.Time) (r
 		stale = stale || errors.Is(err, ErrStale)
 		inspected = inspected || c.Verb == VerbInspect && err == nil
 	}
-	if retryAt = a.ledger.review(changes, now); inspected { // no watch event brings what it found to the status
+	if retryAt = a.history.expire(changes, now); inspected { // no watch event brings what it found to the status
 		return now
 	}
 	if soon := now.Add(staleRetry); stale && (retryAt.IsZero() || soon.Before(retryAt)) {
@@ -145,14 +145,14 @@ func (a *Applier) Apply(ctx context.Context, changes []Change, now time.Time) (r
 }
 
 // Troubles lists the writes that keep failing or keep being undone.
-func (a *Applier) Troubles() []Trouble { return a.ledger.troubles() }
+func (a *Applier) Troubles() []Trouble { return a.history.problems() }
 
 // Do makes one change at once, if it is not met, and leaves any retry to the caller.
 func (a *Applier) Do(ctx context.Context, c Change) error {
 	if c.Met() {
 		return nil
 	}
-	_, written, err := a.cache.write(ctx, c, a.standIns.err != nil)
+	_, written, err := a.cache.write(ctx, c, a.resolved.err != nil)
 	a.expect(written)
 	return err
 }
@@ -164,8 +164,8 @@ func (a *Applier) UpdateStatus(ctx context.Context, r Resource, live *Object, st
 	return err
 }
 
-func (c *Cache) writeStatus(ctx context.Context, r Resource, live *Object, status map[string]any) (*echo, error) {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+func (c *Cache) writeStatus(ctx context.Context, r Resource, live *Object, status map[string]any) (*expectation, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	u := r.New(live.Namespace, live.Name) // the server ignores all but the status
 	u.SetResourceVersion(live.ResourceVersion)
@@ -178,42 +178,42 @@ func (c *Cache) writeStatus(ctx context.Context, r Resource, live *Object, statu
 	if err != nil {
 		return nil, fmt.Errorf("storing the status of %s: %w", r.Describe(live.Namespace, live.Name), err)
 	}
-	return &echo{resource: r.GroupVersionResource, version: written.GetResourceVersion()}, nil
+	return &expectation{resource: r.GroupVersionResource, version: written.GetResourceVersion()}, nil
 }
 
 // write touches nothing of an Applier, since it may outlast its pass. blind says that the change may be
 // based on a tombstone.
-func (c *Cache) write(ctx context.Context, change Change, blind bool) (stamp, *echo, error) {
-	if blind {
-		return stamp{}, nil, ErrStale
+func (c *Cache) write(ctx context.Context, change Change, unresolved bool) (objectVersion, *expectation, error) {
+	if unresolved {
+		return objectVersion{}, nil, ErrStale
 	}
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	written, err := change.send(ctx, c)
 	if change.Verb != VerbCreate {
-		err = withoutData(err, change.Resource, nil)
+		err = redactSecret(err, change.Resource, nil)
 	}
 	live, resource := change.Live, change.Resource.GroupVersionResource
 	vanished := apierrors.IsNotFound(err) && live != nil
 	switch {
 	case errors.Is(err, ErrMet):
-		return stamp{version: live.ResourceVersion, generation: live.Generation}, nil, nil
+		return objectVersion{version: live.ResourceVersion, generation: live.Generation}, nil, nil
 	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), vanished, errors.Is(err, ErrStale):
-		return stamp{}, nil, ErrStale
+		return objectVersion{}, nil, ErrStale
 	case err != nil:
-		return stamp{}, nil, fmt.Errorf("cannot %s %s: %w", change.Verb, change, err)
+		return objectVersion{}, nil, fmt.Errorf("cannot %s %s: %w", change.Verb, change, err)
 	case change.Verb == VerbDelete:
 		key := cache.NewObjectName(change.Namespace, change.Name).String()
-		return stamp{}, &echo{resource: resource, key: key, uid: live.UID}, nil
+		return objectVersion{}, &expectation{resource: resource, key: key, uid: live.UID}, nil
 	default:
-		result := stamp{version: written.GetResourceVersion(), generation: written.GetGeneration()}
-		return result, &echo{resource: resource, version: result.version}, nil
+		result := objectVersion{version: written.GetResourceVersion(), generation: written.GetGeneration()}
+		return result, &expectation{resource: resource, version: result.version}, nil
 	}
 }
 
-func (a *Applier) expect(e *echo) {
+func (a *Applier) expect(e *expectation) {
 	if e != nil {
-		a.echoes = append(a.echoes, *e)
+		a.expectations = append(a.expectations, *e)
 	}
 }
 
@@ -225,7 +225,7 @@ func (c Change) send(ctx context.Context, to *Cache) (*unstructured.Unstructured
 			Preconditions: &metav1.Preconditions{UID: &c.Live.UID}, PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
 		})
 	case VerbPatch, VerbScale:
-		patch, err := c.guarded(ctx)
+		patch, err := c.patchWithVersion(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -247,7 +247,7 @@ func (c Change) send(ctx context.Context, to *Cache) (*unstructured.Unstructured
 	to.labelShard(object)
 	if c.Verb == VerbCreate {
 		created, err := client.Create(ctx, object, metav1.CreateOptions{FieldManager: FieldManager})
-		return created, withoutData(err, c.Resource, object)
+		return created, redactSecret(err, c.Resource, object)
 	}
 	if c.Replace {
 		return replace(ctx, client, c.Live, object)

@@ -10,7 +10,7 @@ import (
 
 // Find lists objects from the API server, for a type that is needed too seldom to be watched.
 func (c *Cache) Find(ctx context.Context, r Resource, namespace string, options metav1.ListOptions) ([]unstructured.Unstructured, error) {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	list, err := c.client.Resource(r.GroupVersionResource).Namespace(namespace).List(ctx, options)
 	if err != nil {
@@ -21,7 +21,7 @@ func (c *Cache) Find(ctx context.Context, r Resource, namespace string, options 
 
 // Try returns the error with which the API server would refuse to create an object. Nothing is stored.
 func (c *Cache) Try(ctx context.Context, r Resource, u *unstructured.Unstructured) error {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	_, err := c.client.Resource(r.GroupVersionResource).Namespace(u.GetNamespace()).
 		Create(ctx, u, metav1.CreateOptions{FieldManager: FieldManager, DryRun: []string{metav1.DryRunAll}})

@@ -23,13 +23,13 @@ type Cache struct {
 	// Alarm may be set likewise. It is told of each Canary that has read an object whose update Alarms, before that is notified.
 	Alarm func(canary types.NamespacedName)
 
-	client    dynamic.Interface
-	watcher   Watcher
-	namespace string
-	notify    func(types.NamespacedName)
-	interests interests
-	// selections are the watches that belong to one Canary each.
-	selections selections
+	client       dynamic.Interface
+	watcher      Watcher
+	namespace    string
+	notify       func(types.NamespacedName)
+	dependencies dependencies
+	// selectorWatches are the watches that belong to one Canary each.
+	selectorWatches selectorWatches
 
 	mu    sync.Mutex
 	feeds map[schema.GroupVersionResource]Feed
@@ -78,8 +78,8 @@ type Feed interface {
 	Refusal() error
 }
 
-// entry is any Cached value.
-type entry interface{ Meta() *Object }
+// cachedObject is any Cached value.
+type cachedObject interface{ Meta() *Object }
 
 // Watch starts to cache a type, and returns a channel that is closed when that has synced.
 // handle, if not nil, is told of each change; it counts only if the type was not yet cached.
@@ -116,13 +116,13 @@ func feedOf[V any](c *Cache, t *Type[V], handle func(*Cached[V])) Feed {
 
 func subscribe[V any](c *Cache, t *Type[V], handle func(*Cached[V])) Subscription {
 	keys := func(object *Cached[V]) []string {
-		if t.Keys == nil || object.madeFor != "" {
+		if t.Keys == nil || object.tombstoneOf != "" {
 			return canaryKeys(object.Meta())
 		}
 		return append(canaryKeys(object.Meta()), t.Keys(object)...)
 	}
-	named := func(object *Cached[V]) interest {
-		return interest{resource: t.GroupVersionResource, name: cache.NewObjectName(object.Namespace, object.Name).String()}
+	named := func(object *Cached[V]) dependency {
+		return dependency{resource: t.GroupVersionResource, name: cache.NewObjectName(object.Namespace, object.Name).String()}
 	}
 	namespace := c.namespace
 	if t.Global {
@@ -139,9 +139,9 @@ func subscribe[V any](c *Cache, t *Type[V], handle func(*Cached[V])) Subscriptio
 		},
 		Changed: func(stored any) {
 			object := as[V](stored)
-			c.wake(named(object))
+			c.notifyDependents(named(object))
 			for _, key := range keys(object) {
-				c.wake(interest{resource: t.GroupVersionResource, key: key})
+				c.notifyDependents(dependency{resource: t.GroupVersionResource, key: key})
 			}
 			if handle != nil {
 				handle(object)
@@ -152,34 +152,34 @@ func subscribe[V any](c *Cache, t *Type[V], handle func(*Cached[V])) Subscriptio
 		},
 		Updating: func(old, current any) {
 			if c.Alarm != nil && t.Alarms != nil && (current == nil || t.Alarms(as[V](old), as[V](current))) {
-				for _, canary := range c.interests.holders(named(as[V](old))) {
+				for _, canary := range c.dependencies.dependents(named(as[V](old))) {
 					c.Alarm(canary)
 				}
 			}
 		},
-		Settled:   func() { c.wake(interest{resource: t.GroupVersionResource}) },
-		Abandoned: func() bool { return c.abandon(t.GroupVersionResource) },
+		Settled:   func() { c.notifyDependents(dependency{resource: t.GroupVersionResource}) },
+		Abandoned: func() bool { return c.dropIfUnused(t.GroupVersionResource) },
 	}
 }
 
-// abandon forgets a type that cannot be listed, unless someone still waits for it.
-func (c *Cache) abandon(resource schema.GroupVersionResource) bool {
+// dropIfUnused forgets a type that cannot be listed, unless someone still waits for it.
+func (c *Cache) dropIfUnused(resource schema.GroupVersionResource) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if slices.Contains(c.watched, resource) || len(c.interests.holders(interest{resource: resource})) > 0 {
+	if slices.Contains(c.watched, resource) || len(c.dependencies.dependents(dependency{resource: resource})) > 0 {
 		return false
 	}
 	delete(c.feeds, resource)
 	return true
 }
 
-func (c *Cache) wake(i interest) {
-	for _, canary := range c.interests.holders(i) {
+func (c *Cache) notifyDependents(i dependency) {
+	for _, canary := range c.dependencies.dependents(i) {
 		c.notify(canary)
 	}
 }
 
-func synced(f Feed) bool {
+func hasSynced(f Feed) bool {
 	select {
 	case <-f.Synced():
 		return true

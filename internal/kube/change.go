@@ -122,13 +122,13 @@ func (c Change) Met() bool {
 // liveHasAll compares the whole of an object once, since the hash that it bears says what was wanted.
 func (c Change) liveHasAll() bool {
 	hash := fields.Map(c.Object.Object, "metadata", "annotations")[appliedAnnotation]
-	bearsHash := c.Live.intact != nil && hash == c.Live.Annotations[appliedAnnotation]
-	if bearsHash && c.Live.intact.Load() {
+	bearsHash := c.Live.matchesApplied != nil && hash == c.Live.Annotations[appliedAnnotation]
+	if bearsHash && c.Live.matchesApplied.Load() {
 		return true
 	}
 	has := hasMetadata(c.Live, c.Object) && fields.Contains(c.Live.Body(), bodyOf(c.Object))
 	if has && bearsHash {
-		c.Live.intact.Store(true)
+		c.Live.matchesApplied.Store(true)
 	}
 	return has
 }
@@ -145,16 +145,16 @@ func hasMetadata(live *Object, wanted *unstructured.Unstructured) bool {
 // String names the object.
 func (c Change) String() string { return c.Resource.Describe(c.Namespace, c.Name) }
 
-// wish identifies what the change wants, whatever the object now is.
-func (c Change) wish() string {
+// intentHash identifies what the change wants, whatever the object now is.
+func (c Change) intentHash() string {
 	if c.Object != nil {
 		return Hash([]any{c.Occasion, c.Object.Object})
 	}
 	return Hash([]any{c.Occasion, c.Patch})
 }
 
-// guarded returns the patch with the resource version that makes it fail on a newer object.
-func (c Change) guarded(ctx context.Context) ([]byte, error) {
+// patchWithVersion returns the patch with the resource version that makes it fail on a newer object.
+func (c Change) patchWithVersion(ctx context.Context) ([]byte, error) {
 	patch := map[string]any{}
 	data, err := json.Marshal(c.Patch)
 	if err == nil {

@@ -43,7 +43,7 @@ func TestAPatchIsMinimalAndGuarded(t *testing.T) {
 	if !Patch(things.Resource, live, PatchOf(live, live.Annotations, nil)).Met() {
 		t.Error("a patch that changes nothing is not met")
 	}
-	patch, err := Patch(things.Resource, live, PatchOf(live, map[string]string{"kept": "a", "changed": "x"}, map[string]any{"size": 2})).guarded(t.Context())
+	patch, err := Patch(things.Resource, live, PatchOf(live, map[string]string{"kept": "a", "changed": "x"}, map[string]any{"size": 2})).patchWithVersion(t.Context())
 	const want = `{"metadata":{"annotations":{"changed":"x","dropped":null},"resourceVersion":"7"},"spec":{"size":2}}`
 	if err != nil || string(patch) != want {
 		t.Errorf("got %s and %v, want %s", patch, err, want)

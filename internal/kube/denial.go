@@ -9,18 +9,18 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// denial finds where the API server's words end, and those of a webhook or a policy begin.
-var denial = regexp.MustCompile(`denied (the )?request`)
+// denialPattern finds where the API server's words end, and those of a webhook or a policy begin.
+var denialPattern = regexp.MustCompile(`denied (the )?request`)
 
-// withoutData cuts short a refusal that quotes a Secret, since it goes to a status that others can read.
+// redactSecret cuts short a refusal that quotes a Secret, since it goes to a status that others can read.
 // Only a create has the data at hand, so created is nil for any other write, whose reason is always cut.
-func withoutData(err error, r Resource, created *unstructured.Unstructured) error {
+func redactSecret(err error, r Resource, created *unstructured.Unstructured) error {
 	refusal, ok := err.(*apierrors.StatusError) //nolint:errorlint // It is straight from the client.
 	if !ok || r.Kind != "Secret" {
 		return err
 	}
 	status, quotes := refusal.Status(), "quotes"
-	at := denial.FindStringIndex(status.Message)
+	at := denialPattern.FindStringIndex(status.Message)
 	switch {
 	case at == nil:
 		return err

@@ -21,7 +21,7 @@ func TestAPolicysReasonIsKeptOnlyIfItCannotQuoteASecret(t *testing.T) {
 		"a write of any other kind": {"ConfigMap", "it needs a label", nil, true},
 	} {
 		refusal := apierrors.NewBadRequest(`admission webhook "policy" denied the request: ` + c.reason)
-		got := withoutData(refusal, Resource{Kind: c.kind}, c.created).Error()
+		got := redactSecret(refusal, Resource{Kind: c.kind}, c.created).Error()
 		if strings.Contains(got, c.reason) != c.kept || !strings.Contains(got, `"policy"`) {
 			t.Errorf("%s: got %s", name, got)
 		}

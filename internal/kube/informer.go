@@ -33,8 +33,8 @@ type informer struct {
 	*store
 	refusal atomic.Pointer[error]
 	// broken is true from a request that fails until a watch is open again, which backAt is the time of.
-	broken atomic.Bool
-	backAt atomic.Pointer[time.Time]
+	broken      atomic.Bool
+	recoveredAt atomic.Pointer[time.Time]
 }
 
 // Informers returns a Watcher whose feeds run until ctx ends.
@@ -59,8 +59,8 @@ func Informers(ctx context.Context, client *client.Client) Watcher {
 
 // run lists and watches until ctx ends, or until the type is refused and nobody wants it.
 func (i *informer) run(ctx context.Context, source *cache.ListWatch) {
-	reflector := cache.NewReflectorWithOptions(i.observed(source), &unstructured.Unstructured{}, i.store,
-		cache.ReflectorOptions{Name: i.of.String(), TypeDescription: i.of.String(), Backoff: new(outageBackoff)})
+	reflector := cache.NewReflectorWithOptions(i.trackOutages(source), &unstructured.Unstructured{}, i.store,
+		cache.ReflectorOptions{Name: i.subscription.String(), TypeDescription: i.subscription.String(), Backoff: new(outageBackoff)})
 	outage, refusals := outageBackoff, refusalBackoff
 	for loggedAt := (time.Time{}); ctx.Err() == nil; {
 		began := time.Now()
@@ -73,11 +73,11 @@ func (i *informer) run(ctx context.Context, source *cache.ListWatch) {
 			outage = outageBackoff
 		}
 		pause := &refusals
-		if !refused(err) {
+		if !isRefusal(err) {
 			pause, refusals = &outage, refusalBackoff
-		} else if !synced(i) {
+		} else if !hasSynced(i) {
 			i.refusal.Store(&err)
-			if i.of.Settled(); i.of.Abandoned() {
+			if i.subscription.Settled(); i.subscription.Abandoned() {
 				return
 			}
 		}
@@ -88,18 +88,18 @@ func (i *informer) run(ctx context.Context, source *cache.ListWatch) {
 	}
 }
 
-func refused(err error) bool { return errors.IsNotFound(err) || errors.IsForbidden(err) }
+func isRefusal(err error) bool { return errors.IsNotFound(err) || errors.IsForbidden(err) }
 
-// observed notes whether each watch could be opened. The reflector keeps some of those errors to itself.
-func (i *informer) observed(source *cache.ListWatch) *cache.ListWatch {
+// trackOutages notes whether each watch could be opened. The reflector keeps some of those errors to itself.
+func (i *informer) trackOutages(source *cache.ListWatch) *cache.ListWatch {
 	open := source.WatchFuncWithContext
 	source.WatchFuncWithContext = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 		w, err := open(ctx, options)
 		// A server that cannot stream a watch's first state says that the request is invalid, and is then listed.
-		if err != nil && !refused(err) && !errors.IsInvalid(err) && !errors.IsBadRequest(err) {
+		if err != nil && !isRefusal(err) && !errors.IsInvalid(err) && !errors.IsBadRequest(err) {
 			i.broken.Store(true)
 		} else if i.broken.Load() {
-			i.backAt.Store(new(time.Now()))
+			i.recoveredAt.Store(new(time.Now()))
 			i.broken.Store(false)
 		}
 		return w, err
@@ -118,7 +118,7 @@ func (i *informer) BrokenUntil(now time.Time) time.Time {
 	if i.broken.Load() {
 		return now
 	}
-	if at := i.backAt.Load(); at != nil {
+	if at := i.recoveredAt.Load(); at != nil {
 		return *at
 	}
 	return time.Time{}

@@ -12,9 +12,9 @@ type Prefixes []string
 // Everything selects all that may be inherited.
 var Everything = Prefixes{"*"}
 
-// bookkeeping holds parts of the keys by which tools claim an object or keep state on it.
+// toolKeys holds parts of the keys by which tools claim an object or keep state on it.
 // On a copy they would make those tools prune it or fight over it.
-var bookkeeping = []string{
+var toolKeys = []string{
 	Prefix,
 	"toolkit.fluxcd.io/",
 	"argocd.argoproj.io/",
@@ -34,7 +34,7 @@ func (p Prefixes) Inherit(m map[string]string) map[string]string {
 	kept := maps.Clone(m)
 	maps.DeleteFunc(kept, func(key, _ string) bool {
 		selected := slices.ContainsFunc(p, func(prefix string) bool { return prefix == "*" || strings.HasPrefix(key, prefix) })
-		return !selected || slices.ContainsFunc(bookkeeping, func(part string) bool { return strings.Contains(key, part) })
+		return !selected || slices.ContainsFunc(toolKeys, func(part string) bool { return strings.Contains(key, part) })
 	})
 	return kept
 }

@@ -10,67 +10,67 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// interest is something that a Canary has read: an object by name, a list by key, or, with
+// dependency is something that a Canary has read: an object by name, a list by key, or, with
 // neither, whether the type can be read at all.
-type interest struct {
+type dependency struct {
 	resource  schema.GroupVersionResource
 	name, key string
 }
 
-// mark is all that is kept of an interest. Two that share one cost a pass that finds nothing to do.
-type mark uint64
+// dependencyHash is all that is kept of an interest. Two that share one cost a pass that finds nothing to do.
+type dependencyHash uint64
 
-var markSeed = maphash.MakeSeed()
+var hashSeed = maphash.MakeSeed()
 
-func (i interest) mark() mark { return mark(maphash.Comparable(markSeed, i)) }
+func (i dependency) hash() dependencyHash { return dependencyHash(maphash.Comparable(hashSeed, i)) }
 
-// interests records who read what, so that nothing needs a hand-written mapping from objects to Canaries.
-type interests struct {
+// dependencies records who read what, so that nothing needs a hand-written mapping from objects to Canaries.
+type dependencies struct {
 	mu       sync.RWMutex
-	canaries map[mark][]unique.Handle[types.NamespacedName]
-	held     map[types.NamespacedName][]mark
+	byHash   map[dependencyHash][]unique.Handle[types.NamespacedName]
+	byCanary map[types.NamespacedName][]dependencyHash
 }
 
-func (t *interests) add(canary types.NamespacedName, m mark) {
+func (t *dependencies) add(canary types.NamespacedName, m dependencyHash) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if slices.Contains(t.held[canary], m) {
+	if slices.Contains(t.byCanary[canary], m) {
 		return
 	}
-	if t.held == nil {
-		t.held, t.canaries = map[types.NamespacedName][]mark{}, map[mark][]unique.Handle[types.NamespacedName]{}
+	if t.byCanary == nil {
+		t.byCanary, t.byHash = map[types.NamespacedName][]dependencyHash{}, map[dependencyHash][]unique.Handle[types.NamespacedName]{}
 	}
-	t.held[canary] = append(t.held[canary], m)
-	t.canaries[m] = append(t.canaries[m], unique.Make(canary))
+	t.byCanary[canary] = append(t.byCanary[canary], m)
+	t.byHash[m] = append(t.byHash[m], unique.Make(canary))
 }
 
 // retain drops every interest of a Canary that is not in keep.
-func (t *interests) retain(canary types.NamespacedName, keep []mark) {
+func (t *dependencies) retain(canary types.NamespacedName, keep []dependencyHash) {
 	holder := unique.Make(canary)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	held := slices.DeleteFunc(t.held[canary], func(m mark) bool {
+	held := slices.DeleteFunc(t.byCanary[canary], func(m dependencyHash) bool {
 		if slices.Contains(keep, m) {
 			return false
 		}
-		t.canaries[m] = slices.DeleteFunc(t.canaries[m], func(c unique.Handle[types.NamespacedName]) bool { return c == holder })
-		if len(t.canaries[m]) == 0 {
-			delete(t.canaries, m)
+		t.byHash[m] = slices.DeleteFunc(t.byHash[m], func(c unique.Handle[types.NamespacedName]) bool { return c == holder })
+		if len(t.byHash[m]) == 0 {
+			delete(t.byHash, m)
 		}
 		return true
 	})
 	if len(held) == 0 {
-		delete(t.held, canary)
+		delete(t.byCanary, canary)
 	} else {
-		t.held[canary] = held
+		t.byCanary[canary] = held
 	}
 }
 
-func (t *interests) holders(i interest) (canaries []types.NamespacedName) {
-	m := i.mark()
+func (t *dependencies) dependents(i dependency) (canaries []types.NamespacedName) {
+	m := i.hash()
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	for _, canary := range t.canaries[m] {
+	for _, canary := range t.byHash[m] {
 		canaries = append(canaries, canary.Value())
 	}
 	return canaries

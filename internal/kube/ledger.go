@@ -8,14 +8,14 @@ import (
 )
 
 const (
-	// freeRepairs is how often the same write is repeated at once. Races with a scaler take one or two.
-	freeRepairs = 3
+	// immediateRepairs is how often the same write is repeated at once. Races with a scaler take one or two.
+	immediateRepairs = 3
 	// urgentRetries is how often an urgent write fails before it is paced like any other.
 	urgentRetries = 120
-	// hurriedFailures is the most that count against a write which is part of a rollback. It then waits 1 or 2 s.
-	hurriedFailures = 3
-	// memorySpan is how long a write is remembered. It outlasts the usual intervals of Flux.
-	memorySpan = 30 * time.Minute
+	// maxRollbackFailures is the most that count against a write which is part of a rollback. It then waits 1 or 2 s.
+	maxRollbackFailures = 3
+	// historyTTL is how long a write is remembered. It outlasts the usual intervals of Flux.
+	historyTTL = 30 * time.Minute
 	// fightWindow is the least time that a write must stand for a fight to count as over.
 	fightWindow = 2 * time.Minute
 	firstDelay  = 250 * time.Millisecond
@@ -25,50 +25,50 @@ const (
 	maxRepairDelay = 5 * time.Minute
 )
 
-// ledger remembers recent writes, to pace those that fail or are undone.
-type ledger map[ledgerKey]*ledgerEntry
+// writeHistory remembers recent writes, to pace those that fail or are undone.
+type writeHistory map[writeKey]*writeRecord
 
-type ledgerKey struct {
+type writeKey struct {
 	object string
 	verb   Verb
 }
 
-type ledgerEntry struct {
-	wish string
-	at   time.Time
+type writeRecord struct {
+	intentHash string
+	at         time.Time
 	// result is what the last write produced.
-	result stamp
+	result objectVersion
 	// repeats counts the writes of this wish after the first, and failures the errors in a row.
 	repeats, failures int
 	err               error
 	fight             Trouble
-	// stood is how long the write last went before it was undone.
-	stood  time.Duration
+	// lasted is how long the write last went before it was undone.
+	lasted time.Duration
 	urgent bool
 	// pending is true while the wish is not met.
 	pending bool
 }
 
-// stamp identifies one state of an object.
-type stamp struct {
+// objectVersion identifies one state of an object.
+type objectVersion struct {
 	version    string
 	generation int64
 	// body is the cached body of that state, once the cache has shown it.
 	body string
 }
 
-func keyOf(c Change) ledgerKey { return ledgerKey{c.String(), c.Verb} }
+func writeKeyOf(c Change) writeKey { return writeKey{c.String(), c.Verb} }
 
 // current returns the entry for a change, unless the last write wanted something else.
-func (l ledger) current(c Change) *ledgerEntry {
-	if e := l[keyOf(c)]; e != nil && e.wish == c.wish() {
+func (l writeHistory) current(c Change) *writeRecord {
+	if e := l[writeKeyOf(c)]; e != nil && e.intentHash == c.intentHash() {
 		return e
 	}
 	return nil
 }
 
-// answered reports whether the object is still what applying this very change made it.
-func (l ledger) answered(c Change) bool {
+// matchLastApply reports whether the object is still what applying this very change made it.
+func (l writeHistory) matchLastApply(c Change) bool {
 	if c.Verb != VerbApply || c.Live == nil {
 		return false
 	}
@@ -83,59 +83,59 @@ func (l ledger) answered(c Change) bool {
 	return sameSpec && !c.Outdated && hasMetadata(c.Live, c.Object) || e.result.version == c.Live.ResourceVersion
 }
 
-func (l ledger) settled(c Change) {
-	if e := l[keyOf(c)]; e != nil {
+func (l writeHistory) markDone(c Change) {
+	if e := l[writeKeyOf(c)]; e != nil {
 		e.pending, e.err, e.failures = false, nil, 0
 	}
 }
 
-// await notes that a change is being written, so that it needs no timer.
-func (l ledger) await(c Change) {
+// markInFlight notes that a change is being written, so that it needs no timer.
+func (l writeHistory) markInFlight(c Change) {
 	if e := l.current(c); e != nil {
 		e.pending = false
 	}
 }
 
-// hasten forgets most of the back-off of a change that is part of a rollback, however long it has been failing.
-func (l ledger) hasten(c Change) {
+// shortenBackoff forgets most of the back-off of a change that is part of a rollback, however long it has been failing.
+func (l writeHistory) shortenBackoff(c Change) {
 	if e := l.current(c); e != nil {
-		e.failures = min(e.failures, hurriedFailures)
+		e.failures = min(e.failures, maxRollbackFailures)
 	}
 }
 
-// undo notes that a change is not met, though it may have been written.
-func (l ledger) undo(c Change, now time.Time) {
+// markUnmet notes that a change is not met, though it may have been written.
+func (l writeHistory) markUnmet(c Change, now time.Time) {
 	switch e := l.current(c); {
 	case e == nil || e.pending:
-	case now.Before(e.overAt()):
-		e.stood = now.Sub(e.at)
+	case now.Before(e.expiresAt()):
+		e.lasted = now.Sub(e.at)
 	default: // at rest, no pass came to forget it
-		delete(l, keyOf(c))
+		delete(l, writeKeyOf(c))
 	}
 }
 
-func (e *ledgerEntry) contested() bool { return e != nil && e.repeats >= freeRepairs }
+func (e *writeRecord) contested() bool { return e != nil && e.repeats >= immediateRepairs }
 
-// overAt is when the repeats are forgotten if the write stands. A fight ends after two of the other side's rounds.
-func (e *ledgerEntry) overAt() time.Time {
+// expiresAt is when the repeats are forgotten if the write stands. A fight ends after two of the other side's rounds.
+func (e *writeRecord) expiresAt() time.Time {
 	if e.contested() {
-		return e.at.Add(min(max(2*e.stood, fightWindow), memorySpan))
+		return e.at.Add(min(max(2*e.lasted, fightWindow), historyTTL))
 	}
-	return e.at.Add(memorySpan)
+	return e.at.Add(historyTTL)
 }
 
-// notBefore returns the earliest time for another write of a change.
-func (l ledger) notBefore(c Change) time.Time {
+// schedule returns the earliest time for another write of a change.
+func (l writeHistory) schedule(c Change) time.Time {
 	e := l.current(c)
 	if e == nil {
 		return time.Time{}
 	}
 	e.pending, e.urgent = true, c.Urgent
-	return e.next()
+	return e.nextWriteAt()
 }
 
-func (e *ledgerEntry) next() time.Time {
-	n, limit := e.repeats+1-freeRepairs, maxRepairDelay
+func (e *writeRecord) nextWriteAt() time.Time {
+	n, limit := e.repeats+1-immediateRepairs, maxRepairDelay
 	switch {
 	case e.failures > 0 && e.urgent && e.failures < urgentRetries:
 		n, limit = e.failures, maxUrgentDelay
@@ -149,7 +149,7 @@ func (e *ledgerEntry) next() time.Time {
 	return e.at.Add(min(firstDelay<<min(n-1, 20), limit))
 }
 
-func (l *ledger) record(c Change, result stamp, err error, now time.Time) {
+func (l *writeHistory) record(c Change, result objectVersion, err error, now time.Time) {
 	if errors.Is(err, ErrStale) {
 		if e := l.current(c); e != nil {
 			e.pending = false
@@ -157,12 +157,12 @@ func (l *ledger) record(c Change, result stamp, err error, now time.Time) {
 		return
 	}
 	if *l == nil {
-		*l = ledger{}
+		*l = writeHistory{}
 	}
 	e := l.current(c)
 	if e == nil {
-		key := keyOf(c)
-		e = &ledgerEntry{wish: c.wish(), repeats: -1, fight: Trouble{Object: key.object}}
+		key := writeKeyOf(c)
+		e = &writeRecord{intentHash: c.intentHash(), repeats: -1, fight: Trouble{Object: key.object}}
 		(*l)[key] = e
 	}
 	e.at, e.result, e.err, e.pending, e.urgent = now, result, err, err != nil, c.Urgent
@@ -175,24 +175,24 @@ func (l *ledger) record(c Change, result stamp, err error, now time.Time) {
 		e.repeats++
 	}
 	if c.Live != nil {
-		e.fight = c.undone()
+		e.fight = c.describeFight()
 	}
 }
 
-// review forgets what is over, and returns when something in the ledger is next due.
-func (l ledger) review(wanted []Change, now time.Time) (due time.Time) {
-	keys := make([]ledgerKey, len(wanted))
+// expire forgets what is over, and returns when something in the ledger is next due.
+func (l writeHistory) expire(wanted []Change, now time.Time) (due time.Time) {
+	keys := make([]writeKey, len(wanted))
 	for i := range wanted {
-		keys[i] = keyOf(wanted[i])
+		keys[i] = writeKeyOf(wanted[i])
 	}
 	for key, e := range l {
 		i := slices.Index(keys, key)
 		if i < 0 {
 			e.pending, e.err, e.failures = false, nil, 0
 		}
-		at := e.next()
+		at := e.nextWriteAt()
 		if !e.pending {
-			if at = e.overAt(); !now.Before(at) {
+			if at = e.expiresAt(); !now.Before(at) {
 				e.repeats = 0
 			}
 			if e.repeats <= 0 && (i < 0 || wanted[i].Met()) && !now.Before(at) {
@@ -209,7 +209,7 @@ func (l ledger) review(wanted []Change, now time.Time) (due time.Time) {
 	return due
 }
 
-func (l ledger) troubles() []Trouble {
+func (l writeHistory) problems() []Trouble {
 	var list []Trouble
 	for key, e := range l {
 		switch {

@@ -14,21 +14,21 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube/client"
 )
 
-// listed is an item of a list that was trimmed as it arrived. An API server that cannot stream a
+// trimmedItem is an item of a list that was trimmed as it arrived. An API server that cannot stream a
 // watch's first state sends a list, and an informer would hold all of that before it trimmed any.
-type listed struct {
+type trimmedItem struct {
 	metav1.PartialObjectMetadata
 	stored any
 }
 
 func (s Subscription) listWatch(api *client.Client) *cache.ListWatch {
 	of := client.Collection{GroupVersionResource: s.GroupVersionResource, Kind: s.Kind, Namespace: s.Namespace}
-	of.Narrow = s.Done != nil
+	of.PerCanary = s.Done != nil
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (_ runtime.Object, err error) {
 			list := &internalversion.List{}
-			list.ListMeta, err = api.Each(ctx, of, s.narrow(options), func(u *unstructured.Unstructured) {
-				item := &listed{}
+			list.ListMeta, err = api.Each(ctx, of, s.withSelectors(options), func(u *unstructured.Unstructured) {
+				item := &trimmedItem{}
 				item.Namespace, item.Name = u.GetNamespace(), u.GetName()
 				item.stored, _ = s.Trim(u) // an object that cannot be read is stored with its error
 				list.Items = append(list.Items, item)
@@ -36,19 +36,19 @@ func (s Subscription) listWatch(api *client.Client) *cache.ListWatch {
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return api.Watch(ctx, of, s.narrow(options))
+			return api.Watch(ctx, of, s.withSelectors(options))
 		},
 	}
 }
 
 func (s Subscription) transform(object any) (any, error) {
-	if item, ok := object.(*listed); ok {
+	if item, ok := object.(*trimmedItem); ok {
 		return item.stored, nil
 	}
 	return s.Trim(object)
 }
 
-func (r Resource) narrow(o metav1.ListOptions) metav1.ListOptions {
+func (r Resource) withSelectors(o metav1.ListOptions) metav1.ListOptions {
 	if o.LabelSelector = r.Selector; r.Only != "" {
 		o.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, r.Only).String()
 	}

@@ -81,13 +81,13 @@ type Object struct {
 	Err error
 
 	body []byte
-	// updated is true if we or Flagger own fields through a write that was no apply.
-	updated bool
-	// intact becomes true once it is found to have all that its appliedAnnotation stands for.
-	intact *atomic.Bool
+	// needsUpgrade is true if we or Flagger own fields through a write that was no apply.
+	needsUpgrade bool
+	// matchesApplied becomes true once it is found to have all that its appliedAnnotation stands for.
+	matchesApplied *atomic.Bool
 	// foreign is true of a stub. madeFor is set in a tombstone, to the KeyOf its Canary.
-	foreign bool
-	madeFor string
+	foreign     bool
+	tombstoneOf string
 }
 
 // Cached is an object with its view.
@@ -119,7 +119,7 @@ func (o *Object) Body() map[string]any {
 func (t *Type[V]) Trim(u *unstructured.Unstructured) (c *Cached[V]) {
 	c = &Cached[V]{}
 	c.Writer, c.Resizer = cmp.Or(fields.LastWriter(u, "spec"), fields.LastWriter(u)), fields.LastWriter(u, "spec", "replicas")
-	c.FlaggerWroteAt, c.updated = fields.LastSet(u, fields.IsFlagger), fields.NeedsUpgrade(u)
+	c.FlaggerWroteAt, c.needsUpgrade = fields.LastSet(u, fields.IsFlagger), fields.NeedsUpgrade(u)
 	defer func() {
 		if r := recover(); r != nil {
 			c.Err = fmt.Errorf("%v", r)
@@ -133,7 +133,7 @@ func (t *Type[V]) Trim(u *unstructured.Unstructured) (c *Cached[V]) {
 		delete(c.Annotations, corev1.LastAppliedConfigAnnotation) // large, and on a Secret it holds the data
 		c.Annotations = Share(c.Annotations)
 		if c.Annotations[appliedAnnotation] != "" {
-			c.intact = new(atomic.Bool)
+			c.matchesApplied = new(atomic.Bool)
 		}
 	}()
 	c.View, c.Err = t.Digest(u)

@@ -37,7 +37,7 @@ func (o Owners) Stamp(changes []Change) []Change {
 				if expand != nil {
 					err = expand(ctx, u)
 				}
-				o.stamp(u, live)
+				o.setOn(u, live)
 				return err
 			}
 		}
@@ -45,8 +45,8 @@ func (o Owners) Stamp(changes []Change) []Change {
 	return changes
 }
 
-func (o Owners) stamp(u *unstructured.Unstructured, live *Object) {
-	if labels := u.GetLabels(); labels[sealLabel] != seal(o.Canary, u.GetName()) || labels[homeLabel] != "" {
+func (o Owners) setOn(u *unstructured.Unstructured, live *Object) {
+	if labels := u.GetLabels(); labels[sealLabel] != seal(o.Canary, u.GetName()) || labels[canaryNamespaceLabel] != "" {
 		return
 	}
 	owners := u.GetOwnerReferences()
@@ -63,7 +63,7 @@ func (o Owners) stamp(u *unstructured.Unstructured, live *Object) {
 // Repair wants a live object to have these owners, and no reference to an earlier Canary or target of the same name.
 func (o Owners) Repair(r Resource, live *Object) Change {
 	owners := slices.DeleteFunc(slices.Clone(live.OwnerReferences), func(ref metav1.OwnerReference) bool {
-		return isNamesake(o.Canary, ref) && ref.UID != o.Canary.UID ||
+		return refersToCanaryName(o.Canary, ref) && ref.UID != o.Canary.UID ||
 			o.isTarget(ref) && (o.Target == nil || ref.UID != o.Target.UID)
 	})
 	stale := len(owners) < len(live.OwnerReferences)
@@ -98,7 +98,7 @@ func (o Owners) Leave(r Resource, live *Object, annotations map[string]string) C
 	}
 	if !IsAfar(live) {
 		others := slices.DeleteFunc(slices.Clone(live.OwnerReferences), func(ref metav1.OwnerReference) bool {
-			return isNamesake(o.Canary, ref) || o.isTarget(ref)
+			return refersToCanaryName(o.Canary, ref) || o.isTarget(ref)
 		})
 		metadata["ownerReferences"] = append(others, *o.Target)
 	}
@@ -128,13 +128,13 @@ func (r *Reader) MadeFor(c *v1beta1.Canary) (made []Made) {
 		first := len(made)
 		objects, _ := feed.Store().ByIndex(keysIndex, key) // the index always exists
 		for _, stored := range objects {
-			o := stored.(entry).Meta() //nolint:forcetypeassert // a store holds only what its type trims
+			o := stored.(cachedObject).Meta() //nolint:forcetypeassert // a store holds only what its type trims
 			if Owns(c, o) {
 				made = append(made, Made{resources[i], o})
 			}
 		}
 		if len(made) > first {
-			r.note(interest{resource: resources[i].GroupVersionResource, key: key})
+			r.track(dependency{resource: resources[i].GroupVersionResource, key: key})
 		}
 	}
 	// A kind that is cached in two versions has each object twice.

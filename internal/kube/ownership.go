@@ -22,8 +22,8 @@ const (
 	Prefix = "haldane.dev/"
 	// CanaryLabel names the Canary for which an object was made.
 	CanaryLabel = Prefix + "canary"
-	// homeLabel names that Canary's namespace, on an object that is outside it.
-	homeLabel = Prefix + "canary-namespace"
+	// canaryNamespaceLabel names that Canary's namespace, on an object that is outside it.
+	canaryNamespaceLabel = Prefix + "canary-namespace"
 	// sealLabel ties CanaryLabel to one object's name, so that it means nothing when it is copied to another.
 	sealLabel = Prefix + "seal"
 	// LeftLabel marks what a hand-back has left to a target. Like sealLabel, it is tied to the object's name.
@@ -81,8 +81,8 @@ func controllerRef(c *v1beta1.Canary) metav1.OwnerReference {
 	return *metav1.NewControllerRef(c, v1beta1.SchemeGroupVersion.WithKind("Canary"))
 }
 
-// isNamesake reports whether a reference is to c, or to an earlier Canary of its name.
-func isNamesake(c *v1beta1.Canary, ref metav1.OwnerReference) bool {
+// refersToCanaryName reports whether a reference is to c, or to an earlier Canary of its name.
+func refersToCanaryName(c *v1beta1.Canary, ref metav1.OwnerReference) bool {
 	return ref.Kind == "Canary" && ref.Name == c.Name
 }
 
@@ -92,14 +92,14 @@ func SelectorOf(c *v1beta1.Canary) string { return CanaryLabel + "=" + labelValu
 // OwnAfar is Own for an object that can have no owner reference to c, being outside its namespace.
 // The garbage collector leaves it, so it is c's hand-back that deletes it.
 func OwnAfar(c *v1beta1.Canary, u *unstructured.Unstructured) {
-	u.SetLabels(fields.Merge(u.GetLabels(), map[string]string{CanaryLabel: labelValue(c.Name), sealLabel: seal(c, u.GetName()), homeLabel: c.Namespace}))
+	u.SetLabels(fields.Merge(u.GetLabels(), map[string]string{CanaryLabel: labelValue(c.Name), sealLabel: seal(c, u.GetName()), canaryNamespaceLabel: c.Namespace}))
 }
 
 // IsAfar reports whether an object was marked by OwnAfar.
-func IsAfar(o *Object) bool { return o.Labels[homeLabel] != "" }
+func IsAfar(o *Object) bool { return o.Labels[canaryNamespaceLabel] != "" }
 
-// home returns the namespace of the Canary that an object's labels name.
-func home(o *Object) string { return cmp.Or(o.Labels[homeLabel], o.Namespace) }
+// canaryNamespace returns the namespace of the Canary that an object's labels name.
+func canaryNamespace(o *Object) string { return cmp.Or(o.Labels[canaryNamespaceLabel], o.Namespace) }
 
 func seal(c *v1beta1.Canary, name string) string { return Hash([]string{c.Name, name}) }
 
@@ -149,10 +149,10 @@ func Owns(c *v1beta1.Canary, o *Object) bool {
 		return o.Labels[LeftLabel] == leftSeal(c, o.Name) && o.Namespace == c.Namespace
 	case owner != nil && owner.UID == c.UID:
 		return true
-	case owner != nil && (!isNamesake(c, *owner) || len(o.OwnerReferences) == 1):
+	case owner != nil && (!refersToCanaryName(c, *owner) || len(o.OwnerReferences) == 1):
 		return false
 	}
-	return o.Labels[CanaryLabel] == labelValue(c.Name) && o.Labels[sealLabel] == seal(c, o.Name) && home(o) == c.Namespace
+	return o.Labels[CanaryLabel] == labelValue(c.Name) && o.Labels[sealLabel] == seal(c, o.Name) && canaryNamespace(o) == c.Namespace
 }
 
 // Claimed reports whether o was made for another Canary than c, and so may not be adopted.
@@ -166,11 +166,11 @@ func KeyOf(c *v1beta1.Canary) string { return c.Namespace + "/" + labelValue(c.N
 
 // canaryKeys is the other half of KeyOf.
 func canaryKeys(o *Object) []string {
-	if o.madeFor != "" {
-		return []string{o.madeFor}
+	if o.tombstoneOf != "" {
+		return []string{o.tombstoneOf}
 	}
 	if name := o.Labels[CanaryLabel]; name != "" {
-		return []string{home(o) + "/" + name}
+		return []string{canaryNamespace(o) + "/" + name}
 	}
 	if original, _ := ReadOriginal[json.RawMessage](o); original.Canary != "" {
 		return append(editorKeys(o), cmp.Or(original.Namespace, o.Namespace)+"/"+labelValue(original.Canary))

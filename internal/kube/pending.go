@@ -18,20 +18,20 @@ var ErrUnanswered = errors.New("the API server has yet to answer the write of th
 // pendingWrite is a write that has been sent. Its stamp and echo may be read once the call is done.
 type pendingWrite struct {
 	*worker.Call
-	change Change
-	stamp  stamp
-	echo   *echo
+	change   Change
+	written  objectVersion
+	expected *expectation
 }
 
 func (p *pendingWrite) is(c Change) bool {
-	return keyOf(c) == keyOf(p.change) && c.wish() == p.change.wish()
+	return writeKeyOf(c) == writeKeyOf(p.change) && c.intentHash() == p.change.intentHash()
 }
 
 // start makes a change, and reports whether it has its answer.
 func (a *Applier) start(ctx context.Context, c Change, now time.Time) (answered bool, err error) {
-	p, blind := &pendingWrite{change: c}, a.standIns.err != nil
+	p, unresolved := &pendingWrite{change: c}, a.resolved.err != nil
 	p.Call = worker.Start(ctx, func(ctx context.Context) (err error) {
-		p.stamp, p.echo, err = a.cache.write(ctx, c, blind)
+		p.written, p.expected, err = a.cache.write(ctx, c, unresolved)
 		return err
 	})
 	if answered, err = a.finish(p, now); !answered {
@@ -42,21 +42,21 @@ func (a *Applier) start(ctx context.Context, c Change, now time.Time) (answered 
 
 func (a *Applier) finish(p *pendingWrite, now time.Time) (done bool, err error) {
 	if done, err = p.Result(); done {
-		a.expect(p.echo)
-		a.ledger.record(p.change, p.stamp, err, now)
+		a.expect(p.expected)
+		a.history.record(p.change, p.written, err, now)
 	}
 	return done, err
 }
 
-// collect takes in the results of the writes that have ended since the last pass.
-func (a *Applier) collect(now time.Time) {
+// collectPending takes in the results of the writes that have ended since the last pass.
+func (a *Applier) collectPending(now time.Time) {
 	a.pending = slices.DeleteFunc(a.pending, func(p *pendingWrite) bool {
 		done, _ := a.finish(p, now) // the ledger has the error
 		return done
 	})
 	if p := a.status; p != nil {
 		if done, err := p.Result(); done {
-			a.expect(p.echo)
+			a.expect(p.expected)
 			a.status, a.statusErr = nil, err
 		}
 	}
@@ -85,7 +85,7 @@ func (a *Applier) Cancel() {
 func (a *Applier) StartStatus(ctx context.Context, r Resource, live *Object, status map[string]any) error {
 	p := &pendingWrite{}
 	p.Call = worker.Start(ctx, func(ctx context.Context) (err error) {
-		p.echo, err = a.cache.writeStatus(ctx, r, live, status)
+		p.expected, err = a.cache.writeStatus(ctx, r, live, status)
 		return err
 	})
 	done, err := p.Result()
@@ -93,7 +93,7 @@ func (a *Applier) StartStatus(ctx context.Context, r Resource, live *Object, sta
 		a.status, a.statusErr = p, ErrUnanswered
 		return ErrUnanswered
 	}
-	a.expect(p.echo)
+	a.expect(p.expected)
 	return err
 }
 

@@ -15,25 +15,25 @@ import (
 type Reader struct {
 	cache   *Cache
 	canary  types.NamespacedName
-	read    []mark
+	read    []dependencyHash
 	warming bool
 	// selected lists the watches that it has read through Select.
-	selected []selection
+	selected []selectorKey
 	// got holds the answer to each Get, as a *Cached.
-	got map[interest]any
-	// standIns is nil unless tombstones are to be looked behind.
-	standIns *standIns
+	got map[dependency]any
+	// resolved is nil unless tombstones are to be looked behind.
+	resolved *resolvedTombstones
 }
 
 // Reader begins a pass. Close ends it.
 func (c *Cache) Reader(canary types.NamespacedName) *Reader {
-	return &Reader{cache: c, canary: canary, got: map[interest]any{}}
+	return &Reader{cache: c, canary: canary, got: map[dependency]any{}}
 }
 
 // Close drops the Canary's interest in whatever this pass has not read.
 func (r *Reader) Close() {
-	r.cache.interests.retain(r.canary, r.read)
-	r.cache.selections.retain(r.canary, r.selected)
+	r.cache.dependencies.retain(r.canary, r.read)
+	r.cache.selectorWatches.retain(r.canary, r.selected)
 }
 
 // Forget makes Close drop every interest, for a Canary that is gone.
@@ -48,23 +48,23 @@ func (r *Reader) Sees(namespace string) bool {
 	return r.cache.namespace == "" || r.cache.namespace == namespace
 }
 
-// note comes before the read that it records, so that no change can fall between the two.
-func (r *Reader) note(i interest) {
-	m := i.mark()
+// track comes before the read that it records, so that no change can fall between the two.
+func (r *Reader) track(i dependency) {
+	m := i.hash()
 	r.read = append(r.read, m)
-	r.cache.interests.add(r.canary, m)
+	r.cache.dependencies.add(r.canary, m)
 }
 
 // Served returns why objects of a type cannot be read, or nil if they can or soon may.
 func Served[V any](r *Reader, t *Type[V]) error {
 	feed := feedOf(r.cache, t, nil)
-	if synced(feed) {
+	if hasSynced(feed) {
 		return nil
 	}
-	r.note(interest{resource: t.GroupVersionResource})
+	r.track(dependency{resource: t.GroupVersionResource})
 	feed = feedOf(r.cache, t, nil) // now that it cannot be abandoned
 	switch err := feed.Refusal(); {
-	case synced(feed):
+	case hasSynced(feed):
 		return nil
 	case errors.IsNotFound(err):
 		return fmt.Errorf("the cluster does not serve %s in %s: install its CRD", t.Kind, t.GroupVersion())
@@ -85,13 +85,13 @@ func Get[V any](r *Reader, t *Type[V], namespace, name string) *Cached[V] {
 		return nil
 	}
 	key := cache.NewObjectName(namespace, name).String()
-	wanted := interest{resource: t.GroupVersionResource, name: key}
+	wanted := dependency{resource: t.GroupVersionResource, name: key}
 	object, seen := r.got[wanted]
 	if !seen {
-		r.note(wanted)
+		r.track(wanted)
 		object, _, _ = feedOf(r.cache, t, nil).Store().GetByKey(key) // a store in memory cannot fail
 		if found, ok := object.(*Cached[V]); ok {
-			object = whole(r, t, found)
+			object = resolveTombstone(r, t, found)
 		}
 		r.got[wanted] = object
 	}
@@ -104,11 +104,11 @@ func List[V any](r *Reader, t *Type[V], key string) []*Cached[V] {
 	if Served(r, t) != nil {
 		return nil
 	}
-	r.note(interest{resource: t.GroupVersionResource, key: key})
+	r.track(dependency{resource: t.GroupVersionResource, key: key})
 	objects, _ := feedOf(r.cache, t, nil).Store().ByIndex(keysIndex, key) // the index always exists
 	list := typed[V](objects)
 	for i := range list {
-		list[i] = whole(r, t, list[i])
+		list[i] = resolveTombstone(r, t, list[i])
 	}
 	slices.SortFunc(list, func(a, b *Cached[V]) int { return cmp.Compare(a.Name, b.Name) })
 	return list

@@ -8,32 +8,32 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// selection names a watch of some objects, which belongs to one Canary.
-type selection struct {
+// selectorKey names a watch of some objects, which belongs to one Canary.
+type selectorKey struct {
 	Resource
 	namespace string
 }
 
-type selectedFeed struct {
+type selectorWatch struct {
 	Feed
 	done chan struct{}
 }
 
-// selections holds those watches. Each ends with the first pass of its Canary that does not read it.
-type selections struct {
+// selectorWatches holds those watches. Each ends with the first pass of its Canary that does not read it.
+type selectorWatches struct {
 	mu    sync.Mutex
-	feeds map[types.NamespacedName]map[selection]selectedFeed
+	feeds map[types.NamespacedName]map[selectorKey]selectorWatch
 }
 
 // Select returns the objects that a label selector picks in a namespace, for a type that has too many
 // to cache them all. The pass does not wait for the watch: until that has filled, ok is false, and err
 // says why if it never will. The Canary is notified when it has, and of each change to a view.
 func Select[V comparable](r *Reader, t *Type[V], namespace, selector string) (found []*Cached[V], ok bool, err error) {
-	key := selection{t.Resource, namespace}
+	key := selectorKey{t.Resource, namespace}
 	key.Selector = selector
 	r.selected = append(r.selected, key)
 	cache, canary := r.cache, r.canary
-	feed := cache.selections.feed(canary, key, func(done <-chan struct{}) Feed {
+	feed := cache.selectorWatches.feed(canary, key, func(done <-chan struct{}) Feed {
 		return cache.watcher(Subscription{
 			Resource: key.Resource, Namespace: namespace, Done: done,
 			Trim: func(object any) (any, error) {
@@ -49,31 +49,31 @@ func Select[V comparable](r *Reader, t *Type[V], namespace, selector string) (fo
 			Abandoned: func() bool { return false },
 		})
 	})
-	if !synced(feed) {
+	if !hasSynced(feed) {
 		return nil, false, feed.Refusal()
 	}
 	return typed[V](feed.Store().List()), true, nil
 }
 
-func (s *selections) feed(canary types.NamespacedName, key selection, start func(done <-chan struct{}) Feed) Feed {
+func (s *selectorWatches) feed(canary types.NamespacedName, key selectorKey, start func(done <-chan struct{}) Feed) Feed {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if feed, ok := s.feeds[canary][key]; ok {
 		return feed.Feed
 	}
 	if s.feeds == nil {
-		s.feeds = map[types.NamespacedName]map[selection]selectedFeed{}
+		s.feeds = map[types.NamespacedName]map[selectorKey]selectorWatch{}
 	}
 	if s.feeds[canary] == nil {
-		s.feeds[canary] = map[selection]selectedFeed{}
+		s.feeds[canary] = map[selectorKey]selectorWatch{}
 	}
 	done := make(chan struct{})
-	s.feeds[canary][key] = selectedFeed{start(done), done}
+	s.feeds[canary][key] = selectorWatch{start(done), done}
 	return s.feeds[canary][key].Feed
 }
 
 // retain ends every watch of a Canary that is not in keep.
-func (s *selections) retain(canary types.NamespacedName, keep []selection) {
+func (s *selectorWatches) retain(canary types.NamespacedName, keep []selectorKey) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for key, feed := range s.feeds[canary] {

@@ -24,7 +24,7 @@ func apply(ctx context.Context, client dynamic.ResourceInterface, live *Object, 
 		// The cache may not have seen an object that someone else has just made. The server ignores
 		// a version when it creates, and no stored object has this one, so this can only create.
 		wanted.SetResourceVersion("1")
-	case live.updated:
+	case live.needsUpgrade:
 		if err := upgradeManagedFields(ctx, client, live.Name); err != nil {
 			return nil, err
 		}

@@ -6,8 +6,8 @@ import (
 	"sync"
 )
 
-// shared holds maps that were lately cached, each in the slot that its hash picks.
-var shared struct {
+// internedMaps holds maps that were lately cached, each in the slot that its hash picks.
+var internedMaps struct {
 	sync.Mutex
 	slots [4096]map[string]string
 }
@@ -20,11 +20,11 @@ func Share(m map[string]string) map[string]string {
 	}
 	var sum uint64
 	for key, value := range m {
-		sum += maphash.Comparable(markSeed, [2]string{key, value})
+		sum += maphash.Comparable(hashSeed, [2]string{key, value})
 	}
-	shared.Lock()
-	defer shared.Unlock()
-	slot := &shared.slots[sum%uint64(len(shared.slots))]
+	internedMaps.Lock()
+	defer internedMaps.Unlock()
+	slot := &internedMaps.slots[sum%uint64(len(internedMaps.slots))]
 	if !maps.Equal(*slot, m) {
 		*slot = m
 	}

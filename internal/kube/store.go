@@ -8,10 +8,10 @@ import (
 
 // store is where a reflector puts the objects of one Subscription, which it tells of each change.
 type store struct {
-	of      Subscription
-	objects cache.Indexer
-	filled  chan struct{}
-	fill    sync.Once
+	subscription Subscription
+	objects      cache.Indexer
+	synced       chan struct{}
+	syncOnce     sync.Once
 }
 
 var (
@@ -20,22 +20,22 @@ var (
 )
 
 func newStore(s Subscription) *store {
-	return &store{of: s, objects: cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers), filled: make(chan struct{})}
+	return &store{subscription: s, objects: cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers), synced: make(chan struct{})}
 }
 
 func (s *store) Store() cache.Indexer { return s.objects }
 
-func (s *store) Synced() <-chan struct{} { return s.filled }
+func (s *store) Synced() <-chan struct{} { return s.synced }
 
 // Transformer has the reflector trim each object of a first state as it arrives.
-func (s *store) Transformer() cache.TransformFunc { return s.of.transform }
+func (s *store) Transformer() cache.TransformFunc { return s.subscription.transform }
 
 func (s *store) Add(object any) error { return s.Update(object) }
 
 func (s *store) Update(object any) error {
 	return s.change(object, func(old, current any) error {
 		err := s.objects.Update(current)
-		s.tell(old, current)
+		s.notify(old, current)
 		return err
 	})
 }
@@ -43,9 +43,9 @@ func (s *store) Update(object any) error {
 func (s *store) Delete(object any) error {
 	return s.change(object, func(old, last any) error {
 		err := s.objects.Delete(last)
-		s.of.Updating(last, nil)
-		if s.of.Changed(last); old != nil { // one that has left a selector may have other keys by now
-			s.of.Changed(old)
+		s.subscription.Updating(last, nil)
+		if s.subscription.Changed(last); old != nil { // one that has left a selector may have other keys by now
+			s.subscription.Changed(old)
 		}
 		return err
 	})
@@ -53,7 +53,7 @@ func (s *store) Delete(object any) error {
 
 // change calls apply with the stored form of an object, if there is one, and the new.
 func (s *store) change(object any, apply func(old, current any) error) error {
-	current, err := s.of.transform(object)
+	current, err := s.subscription.transform(object)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (s *store) Replace(list []any, version string) (err error) {
 		before[keyFor(old)] = old
 	}
 	for i := range list {
-		if list[i], err = s.of.transform(list[i]); err != nil {
+		if list[i], err = s.subscription.transform(list[i]); err != nil {
 			return err
 		}
 	}
@@ -80,16 +80,16 @@ func (s *store) Replace(list []any, version string) (err error) {
 	}
 	for _, current := range list {
 		key := keyFor(current)
-		s.tell(before[key], current)
+		s.notify(before[key], current)
 		delete(before, key)
 	}
 	for _, gone := range before {
-		s.of.Updating(gone, nil)
-		s.of.Changed(gone)
+		s.subscription.Updating(gone, nil)
+		s.subscription.Changed(gone)
 	}
-	s.fill.Do(func() {
-		close(s.filled)
-		s.of.Settled()
+	s.syncOnce.Do(func() {
+		close(s.synced)
+		s.subscription.Settled()
 	})
 	return nil
 }
@@ -101,21 +101,21 @@ func (s *store) Bookmark(version string) error {
 
 func (s *store) Resync() error { return nil }
 
-func (s *store) tell(old, current any) {
+func (s *store) notify(old, current any) {
 	switch {
 	case old == nil:
-		s.of.Changed(current)
-	case sameVersion(old, current) || s.of.Same(old, current): // a list after an outage has mostly these
+		s.subscription.Changed(current)
+	case sameVersion(old, current) || s.subscription.Same(old, current): // a list after an outage has mostly these
 	default:
-		s.of.Updating(old, current)
-		s.of.Changed(old)
-		s.of.Changed(current)
+		s.subscription.Updating(old, current)
+		s.subscription.Changed(old)
+		s.subscription.Changed(current)
 	}
 }
 
 func sameVersion(old, current any) bool {
-	was, ok := old.(entry)
-	is, _ := current.(entry)
+	was, ok := old.(cachedObject)
+	is, _ := current.(cachedObject)
 	return ok && was.Meta().ResourceVersion == is.Meta().ResourceVersion && was.Meta().UID == is.Meta().UID
 }
 

@@ -31,19 +31,19 @@ func (t *Type[V]) trimFor(s shard.Shard, u *unstructured.Unstructured) *Cached[V
 	}
 	if t.Stub != nil {
 		if view, foreign := t.Stub(u, s); foreign {
-			return &Cached[V]{Object: Object{ObjectMeta: identity(u), foreign: true}, View: view}
+			return &Cached[V]{Object: Object{ObjectMeta: minimalMeta(u), foreign: true}, View: view}
 		}
 		return t.Trim(u)
 	}
 	o := Object{ObjectMeta: metav1.ObjectMeta{Namespace: u.GetNamespace(), Name: u.GetName(), Labels: u.GetLabels()}}
-	if owner := o.Labels[ShardLabel]; owner == "" || owner == s.Name || !generated(&o, u) {
+	if owner := o.Labels[ShardLabel]; owner == "" || owner == s.Name || !isGenerated(&o, u) {
 		return t.Trim(u)
 	}
-	return &Cached[V]{Object: Object{ObjectMeta: identity(u), Err: errTombstone, madeFor: canaryKeys(&o)[0]}}
+	return &Cached[V]{Object: Object{ObjectMeta: minimalMeta(u), Err: errTombstone, tombstoneOf: canaryKeys(&o)[0]}}
 }
 
-// generated tells what was made for a Canary from what only inherits its labels, as an EndpointSlice does.
-func generated(o *Object, u *unstructured.Unstructured) bool {
+// isGenerated tells what was made for a Canary from what only inherits its labels, as an EndpointSlice does.
+func isGenerated(o *Object, u *unstructured.Unstructured) bool {
 	name := o.Labels[CanaryLabel]
 	if owner := metav1.GetControllerOfNoCopy(u); owner != nil {
 		return name != "" && owner.Kind == "Canary"
@@ -51,7 +51,7 @@ func generated(o *Object, u *unstructured.Unstructured) bool {
 	return name != "" && o.Labels[sealLabel] == Hash([]string{name, o.Name})
 }
 
-func identity(u *unstructured.Unstructured) metav1.ObjectMeta {
+func minimalMeta(u *unstructured.Unstructured) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Namespace: u.GetNamespace(), Name: u.GetName(), UID: u.GetUID(), ResourceVersion: u.GetResourceVersion(),
 		CreationTimestamp: u.GetCreationTimestamp(), DeletionTimestamp: u.GetDeletionTimestamp(),
@@ -78,8 +78,8 @@ func (c *Cache) Relabel(canary *v1beta1.Canary) (changes []Change) {
 		}
 		objects, _ := feed.Store().ByIndex(keysIndex, KeyOf(canary)) // the index always exists
 		for _, stored := range objects {
-			o := stored.(entry).Meta() //nolint:forcetypeassert // a store holds only what its type trims
-			if o.madeFor != "" || o.Labels[ShardLabel] != c.Shard.Name && o.Labels[CanaryLabel] != "" && Owns(canary, o) {
+			o := stored.(cachedObject).Meta() //nolint:forcetypeassert // a store holds only what its type trims
+			if o.tombstoneOf != "" || o.Labels[ShardLabel] != c.Shard.Name && o.Labels[CanaryLabel] != "" && Owns(canary, o) {
 				patch := map[string]any{}
 				fields.Set(patch, c.Shard.Name, "metadata", "labels", ShardLabel)
 				changes = append(changes, Patch(resource, o, patch))
@@ -89,9 +89,9 @@ func (c *Cache) Relabel(canary *v1beta1.Canary) (changes []Change) {
 	return changes
 }
 
-// standIns holds the whole objects that one Canary has read in place of tombstones: another
+// resolvedTombstones holds the whole objects that one Canary has read in place of tombstones: another
 // shard's whose name it wants, or its own that cannot be relabelled.
-type standIns struct {
+type resolvedTombstones struct {
 	fetch func(Resource, *Object) (*unstructured.Unstructured, error)
 	// kept is from the last pass, and used from this one. The values are *Cached.
 	kept, used map[tombstoneKey]any
@@ -112,24 +112,24 @@ func (r *Reader) LookBehindTombstones(ctx context.Context, a *Applier) {
 		return
 	}
 	cache := r.cache
-	a.standIns = standIns{kept: a.standIns.used, fetch: func(resource Resource, o *Object) (*unstructured.Unstructured, error) {
+	a.resolved = resolvedTombstones{kept: a.resolved.used, fetch: func(resource Resource, o *Object) (*unstructured.Unstructured, error) {
 		return cache.Fetch(ctx, resource, o.Namespace, o.Name)
 	}}
-	r.standIns = &a.standIns
+	r.resolved = &a.resolved
 }
 
 // Err returns why the object behind a tombstone could not be read.
 func (r *Reader) Err() error {
-	if r.standIns == nil {
+	if r.resolved == nil {
 		return nil
 	}
-	return r.standIns.err
+	return r.resolved.err
 }
 
-// whole returns the object that a cached value stands for.
-func whole[V any](r *Reader, t *Type[V], cached *Cached[V]) *Cached[V] {
-	s := r.standIns
-	if cached.madeFor == "" || s == nil || s.err != nil {
+// resolveTombstone returns the object that a cached value stands for.
+func resolveTombstone[V any](r *Reader, t *Type[V], cached *Cached[V]) *Cached[V] {
+	s := r.resolved
+	if cached.tombstoneOf == "" || s == nil || s.err != nil {
 		return cached
 	}
 	key := tombstoneKey{t.GroupVersionResource, cached.Namespace, cached.Name, cached.ResourceVersion}

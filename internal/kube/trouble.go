@@ -21,9 +21,9 @@ type Trouble struct {
 	Replaced bool
 }
 
-// undone describes the fight that a change is part of, if it keeps being needed. Live must not be nil.
-func (c Change) undone() Trouble {
-	t := Trouble{Object: c.String(), Writer: c.Live.Writer, Fields: c.fields()}
+// describeFight describes the fight that a change is part of, if it keeps being needed. Live must not be nil.
+func (c Change) describeFight() Trouble {
+	t := Trouble{Object: c.String(), Writer: c.Live.Writer, Fields: c.fieldPointers()}
 	if c.Verb == VerbScale {
 		t.Writer = cmp.Or(c.Live.Resizer, t.Writer)
 	}
@@ -31,8 +31,8 @@ func (c Change) undone() Trouble {
 	return t
 }
 
-// fields returns JSON pointers to what the change is about.
-func (c Change) fields() (pointers []string) {
+// fieldPointers returns JSON pointers to what the change is about.
+func (c Change) fieldPointers() (pointers []string) {
 	for key := range fields.Map(c.Patch, "spec") {
 		if key != "template" {
 			pointers = append(pointers, "/spec/"+key)

@@ -13,7 +13,7 @@ func (c *Checker) As(account types.NamespacedName) *Checker {
 	return &Checker{client: c.client, scope: c.scope, account: account}
 }
 
-func (c *Checker) ask(ctx context.Context, question *authorizationv1.ResourceAttributes) (allowed bool, err error) {
+func (c *Checker) isAllowed(ctx context.Context, question *authorizationv1.ResourceAttributes) (allowed bool, err error) {
 	if c.account.Name == "" {
 		answer, err := c.client.SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
 			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: question},

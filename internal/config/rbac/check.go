@@ -59,23 +59,23 @@ func (c *Checker) Check(ctx context.Context) (warning string, err error) {
 	if err != nil {
 		return "", err
 	}
-	var vital, optional []denial
+	var required, optional []denial
 	for _, d := range missing {
 		if d.need.optional() {
 			optional = append(optional, d)
 		} else {
-			vital = append(vital, d)
+			required = append(required, d)
 		}
 	}
 	switch {
 	case len(missing) == 0:
 		return "", nil
-	case len(vital) == 0:
+	case len(required) == 0:
 		return "Canaries that need these rights will say so, and wait: the controller may not " + describe(optional), nil
 	case len(optional) == 0:
-		return "", refusal(vital)
+		return "", refusal(required)
 	default:
-		return "", fmt.Errorf("%w. Canaries that use these kinds also need it to %s", refusal(vital), describe(optional))
+		return "", fmt.Errorf("%w. Canaries that use these kinds also need it to %s", refusal(required), describe(optional))
 	}
 }
 
@@ -133,7 +133,7 @@ func (c *Checker) review(ctx context.Context, right Right) (denial, error) {
 	for _, verb := range right.Verbs {
 		question := d.object
 		question.Verb = verb
-		allowed, err := c.ask(ctx, &question)
+		allowed, err := c.isAllowed(ctx, &question)
 		if err != nil {
 			return d, err
 		}

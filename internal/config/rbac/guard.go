@@ -15,10 +15,10 @@ import (
 // recheck paces the questions about a right that is missing. Nothing tells us when a role changes.
 var recheck = wait.Backoff{Duration: 500 * time.Millisecond, Factor: 1.5, Steps: 12, Cap: 30 * time.Second}
 
-// Guard returns a Watcher that starts on an OnDemand kind only once the controller has every right
+// WatchWhenAllowed returns a Watcher that starts on an OnDemand kind only once the controller has every right
 // to it. Until then the feed's refusal names the verbs. So a Canary that needs the kind says what
 // is missing before it has changed anything, and no forbidden request is made.
-func (c *Checker) Guard(ctx context.Context, watch kube.Watcher) kube.Watcher {
+func (c *Checker) WatchWhenAllowed(ctx context.Context, watch kube.Watcher) kube.Watcher {
 	return func(s kube.Subscription) kube.Feed {
 		concerned := func(r Right) bool {
 			return r.Need.optional() && r.GroupResource == s.GroupResource() &&
@@ -27,9 +27,9 @@ func (c *Checker) Guard(ctx context.Context, watch kube.Watcher) kube.Watcher {
 		if !slices.ContainsFunc(Rights(), concerned) {
 			return watch(s)
 		}
-		g := &guarded{empty: cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers), synced: make(chan struct{})}
+		g := &deferredFeed{empty: cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers), synced: make(chan struct{})}
 		go func() {
-			if c.await(ctx, concerned, func(err error) { g.set(nil, err); s.Settled() }) == nil {
+			if c.waitForRights(ctx, concerned, func(err error) { g.set(nil, err); s.Settled() }) == nil {
 				g.open(ctx, watch(s), s.Settled)
 			}
 		}()
@@ -37,8 +37,8 @@ func (c *Checker) Guard(ctx context.Context, watch kube.Watcher) kube.Watcher {
 	}
 }
 
-// await returns nil once the chosen rights are held. Until then it reports what is in the way.
-func (c *Checker) await(ctx context.Context, chosen func(Right) bool, report func(error)) error {
+// waitForRights returns nil once the chosen rights are held. Until then it reports what is in the way.
+func (c *Checker) waitForRights(ctx context.Context, chosen func(Right) bool, report func(error)) error {
 	return recheck.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		missing, err := c.missing(ctx, chosen)
 		if len(missing) > 0 {
@@ -49,8 +49,8 @@ func (c *Checker) await(ctx context.Context, chosen func(Right) bool, report fun
 	})
 }
 
-// guarded is a Feed that is empty until it has been opened.
-type guarded struct {
+// deferredFeed is a Feed that is empty until it has been opened.
+type deferredFeed struct {
 	empty  cache.Indexer
 	synced chan struct{}
 
@@ -59,14 +59,14 @@ type guarded struct {
 	refusal error
 }
 
-func (g *guarded) set(feed kube.Feed, refusal error) {
+func (g *deferredFeed) set(feed kube.Feed, refusal error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.feed, g.refusal = feed, refusal
 }
 
 // open repeats the feed's calls of settled, each of which may have come before it showed through g.
-func (g *guarded) open(ctx context.Context, feed kube.Feed, settled func()) {
+func (g *deferredFeed) open(ctx context.Context, feed kube.Feed, settled func()) {
 	g.set(feed, nil)
 	settled()
 	select {
@@ -77,7 +77,7 @@ func (g *guarded) open(ctx context.Context, feed kube.Feed, settled func()) {
 	}
 }
 
-func (g *guarded) Store() cache.Indexer {
+func (g *deferredFeed) Store() cache.Indexer {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
 	if g.feed == nil {
@@ -86,9 +86,9 @@ func (g *guarded) Store() cache.Indexer {
 	return g.feed.Store()
 }
 
-func (g *guarded) Synced() <-chan struct{} { return g.synced }
+func (g *deferredFeed) Synced() <-chan struct{} { return g.synced }
 
-func (g *guarded) Refusal() error {
+func (g *deferredFeed) Refusal() error {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
 	if g.feed == nil {

@@ -45,7 +45,7 @@ func (unfilled) Refusal() error { return nil }
 func TestPodsAreWatchedWithoutTheRightsForStatefulSets(t *testing.T) {
 	omitted := func(r Right) bool { return r.Kind == "StatefulSet" || r.Need == JobHooks }
 	checker := &Checker{client: role{rights: slices.DeleteFunc(Rights(), omitted)}}
-	watch := checker.Guard(t.Context(), func(kube.Subscription) kube.Feed { return unfilled{} })
+	watch := checker.WatchWhenAllowed(t.Context(), func(kube.Subscription) kube.Feed { return unfilled{} })
 	refusalOf := func(r kube.Resource) error {
 		settled := make(chan struct{}, 1)
 		feed := watch(kube.Subscription{Resource: r, Settled: func() {

@@ -40,7 +40,7 @@ type replica interface {
 
 // lead runs a replica while this process holds the Lease. On a clean stop the Lease is released
 // only once nothing more can be sent, so that the next leader overlaps with no write of ours.
-func lead(ctx context.Context, l lock, r replica, log *zap.Logger) error {
+func lead(ctx context.Context, l termLock, r replica, log *zap.Logger) error {
 	waiting, stopWaiting := context.WithCancel(ctx)
 	defer stopWaiting()
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
@@ -59,7 +59,7 @@ func lead(ctx context.Context, l lock, r replica, log *zap.Logger) error {
 		defer close(resigned)
 		elector.Run(campaign)
 	}()
-	defer func() { l.term.seal(); resign(); <-resigned }()
+	defer func() { l.term.fence(); resign(); <-resigned }()
 
 	log.Info("Standing by", zap.String("lease", l.Describe()))
 	if r.StandBy(waiting); ctx.Err() != nil {
@@ -69,7 +69,7 @@ func lead(ctx context.Context, l lock, r replica, log *zap.Logger) error {
 	working, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
-		l.term.await(working)
+		l.term.waitForEnd(working)
 		stop()
 	}()
 	if r.Run(working); ctx.Err() == nil {
@@ -86,7 +86,7 @@ var (
 )
 
 // stillHeld waits until the Lease can be read, and reports whether it names this process.
-func stillHeld(ctx context.Context, l lock, log *zap.Logger) (held bool) {
+func stillHeld(ctx context.Context, l termLock, log *zap.Logger) (held bool) {
 	warn := rate.Sometimes{Interval: 30 * time.Second}
 	_ = wait.PollUntilContextCancel(ctx, pollPeriod, true, func(ctx context.Context) (bool, error) {
 		record, _, err := l.Interface.Get(ctx)
@@ -100,8 +100,8 @@ func stillHeld(ctx context.Context, l lock, log *zap.Logger) (held bool) {
 	return held
 }
 
-// lock is the Lease. Each write that holds it extends the term.
-type lock struct {
+// termLock is the Lease. Each write that holds it extends the term.
+type termLock struct {
 	resourcelock.Interface
 	term *term
 }
@@ -116,38 +116,38 @@ func newIdentity() (string, error) {
 }
 
 // newLock has its own client, so that a busy controller cannot starve its own renewals.
-func newLock(lease types.NamespacedName, identity string, cluster *rest.Config, t *term) (lock, error) {
+func newLock(lease types.NamespacedName, identity string, cluster *rest.Config, t *term) (termLock, error) {
 	cluster = rest.CopyConfig(cluster)
 	cluster.Timeout = termLength / 3
-	client.CheckHealth(cluster)
+	client.DetectDeadConnections(cluster)
 	client, err := coordinationv1.NewForConfig(cluster)
 	if err != nil {
-		return lock{}, fmt.Errorf("making a client for the Lease: %w", err)
+		return termLock{}, fmt.Errorf("making a client for the Lease: %w", err)
 	}
-	return lock{term: t, Interface: &resourcelock.LeaseLock{
+	return termLock{term: t, Interface: &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: lease.Namespace, Name: lease.Name},
 		Client:     client,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
 	}}, nil
 }
 
-func (l lock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+func (l termLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	record, raw, err := l.Interface.Get(ctx)
 	if err == nil && record.HolderIdentity != l.Identity() {
-		l.term.oust()
+		l.term.markLost()
 	}
 	return record, raw, err
 }
 
-func (l lock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+func (l termLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	return l.write(ctx, record, l.Interface.Create)
 }
 
-func (l lock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+func (l termLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	return l.write(ctx, record, l.Interface.Update)
 }
 
-func (l lock) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error) error {
+func (l termLock) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error) error {
 	holds := record.HolderIdentity == l.Identity()
 	switch left, begun := l.term.left(); {
 	case left <= 0: // a release now could clear the next leader's hold

@@ -43,9 +43,9 @@ func Main() int {
 	}()
 	limitMemory()
 	if os.Getenv("GOGC") == "" {
-		paceCollector(ctx)
+		tuneGC(ctx)
 	}
-	go returnMemory(ctx)
+	go freeMemoryWhenIdle(ctx)
 	if err := start(ctx, os.Args[1:], os.Getenv, os.Stdout, os.Stderr); err != nil {
 		fmt.Fprintln(os.Stderr, "haldane:", err)
 		return 1

@@ -15,15 +15,15 @@ import (
 // A period in which less than restingBytes is allocated is one of rest.
 const (
 	memoryPeriod = 5 * time.Second
-	restingBytes = 1 << 20
+	idleBytes    = 1 << 20
 )
 
 // Between collections the heap may grow to heapAllowance, by no less and no more than these shares of its size. A large
 // one is nearly all caches, whose entries settle among the garbage and keep those pages from being returned.
 const (
 	heapAllowance = 44 << 20
-	leastPercent  = 50
-	mostPercent   = 400
+	minGCPercent  = 50
+	maxGCPercent  = 400
 )
 
 // limitMemory has the collector keep a tenth of the container's limit free, however far the heap could otherwise grow.
@@ -44,20 +44,20 @@ func containerLimit(cgroup fs.FS) (bytes int64, ok bool) {
 	return 0, false
 }
 
-// paceCollector collects a small heap less often than Go would, and a large one more often, until ctx ends. It decides anew after each
+// tuneGC collects a small heap less often than Go would, and a large one more often, until ctx ends. It decides anew after each
 // collection: a percentage meant for a small heap would multiply one that has grown since, as it does while caches fill.
-func paceCollector(ctx context.Context) {
+func tuneGC(ctx context.Context) {
 	if ctx.Err() != nil {
 		return
 	}
-	growth := int(100*heapAllowance/max(gauge(liveHeap), 1<<20)) - 100
-	debug.SetGCPercent(min(max(growth, leastPercent), mostPercent))
-	runtime.AddCleanup(new(*byte), paceCollector, ctx) // with no pointer in it, the object could be batched with a live one
+	growth := int(100*heapAllowance/max(readMetric(liveHeap), 1<<20)) - 100
+	debug.SetGCPercent(min(max(growth, minGCPercent), maxGCPercent))
+	runtime.AddCleanup(new(*byte), tuneGC, ctx) // with no pointer in it, the object could be batched with a live one
 }
 
-// returnMemory runs until ctx ends. At rest it returns to the system what a spell of work has left, once that
+// freeMemoryWhenIdle runs until ctx ends. At rest it returns to the system what a spell of work has left, once that
 // would have caused a collection anyway.
-func returnMemory(ctx context.Context) {
+func freeMemoryWhenIdle(ctx context.Context) {
 	ticker := time.NewTicker(memoryPeriod)
 	defer ticker.Stop()
 	for before, freedAt := uint64(0), uint64(0); ; {
@@ -66,8 +66,8 @@ func returnMemory(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		allocated := gauge(allocatedEver)
-		if allocated-before < restingBytes && allocated-freedAt >= gauge(liveHeap) {
+		allocated := readMetric(allocatedEver)
+		if allocated-before < idleBytes && allocated-freedAt >= readMetric(liveHeap) {
 			debug.FreeOSMemory()
 			freedAt = allocated
 		}
@@ -80,7 +80,7 @@ const (
 	allocatedEver = "/gc/heap/allocs:bytes"
 )
 
-func gauge(name string) uint64 {
+func readMetric(name string) uint64 {
 	sample := []metrics.Sample{{Name: name}}
 	metrics.Read(sample)
 	return sample[0].Value.Uint64()

@@ -14,14 +14,14 @@ import (
 func TestThePaceFollowsTheHeap(t *testing.T) {
 	before := debug.SetGCPercent(1000)
 	t.Cleanup(func() { debug.SetGCPercent(before) })
-	paceCollector(t.Context())
+	tuneGC(t.Context())
 	collectUntil := func(want string, met func(percent uint64) bool) {
 		t.Helper()
 		if err := wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
 			runtime.GC()
-			return met(gauge("/gc/gogc:percent")), nil
+			return met(readMetric("/gc/gogc:percent")), nil
 		}); err != nil {
-			t.Fatalf("a heap of %d bytes may grow by %d%%, want %s", gauge(liveHeap), gauge("/gc/gogc:percent"), want)
+			t.Fatalf("a heap of %d bytes may grow by %d%%, want %s", readMetric(liveHeap), readMetric("/gc/gogc:percent"), want)
 		}
 	}
 	large := make([]byte, heapAllowance)

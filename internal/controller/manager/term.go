@@ -21,10 +21,10 @@ type term struct {
 	mu sync.Mutex
 	// renewed is when the last successful write of the Lease was sent, or zero on a standby.
 	renewed time.Time
-	// sealed stops the work's connections while the Lease is still ours to release.
-	sealed bool
-	// ousted is set when the Lease was found in other hands, as after someone deleted it.
-	ousted bool
+	// fenced stops the work's connections while the Lease is still ours to release.
+	fenced bool
+	// lost is set when the Lease was found in other hands, as after someone deleted it.
+	lost bool
 }
 
 // extend records a write of the Lease that was sent at the given time. It cannot revive a term.
@@ -42,7 +42,7 @@ func (t *term) age() time.Duration {
 	if t.renewed.IsZero() {
 		return 0
 	}
-	if t.ousted {
+	if t.lost {
 		return termLength
 	}
 	now := t.now()
@@ -56,27 +56,27 @@ func (t *term) left() (left time.Duration, begun bool) {
 	return termLength - t.age(), !t.renewed.IsZero()
 }
 
-// oust ends a term that has begun.
-func (t *term) oust() {
+// markLost ends a term that has begun.
+func (t *term) markLost() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.ousted = !t.renewed.IsZero()
+	t.lost = !t.renewed.IsZero()
 }
 
-func (t *term) seal() {
+func (t *term) fence() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.sealed = true
+	t.fenced = true
 }
 
 func (t *term) over() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.sealed || t.age() >= termLength
+	return t.fenced || t.age() >= termLength
 }
 
-// await returns when the term has run out, or ctx has ended.
-func (t *term) await(ctx context.Context) {
+// waitForEnd returns when the term has run out, or ctx has ended.
+func (t *term) waitForEnd(ctx context.Context) {
 	for left, _ := t.left(); left > 0; left, _ = t.left() {
 		select {
 		case <-ctx.Done():

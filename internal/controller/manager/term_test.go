@@ -15,7 +15,7 @@ import (
 
 // leader is a term that has just begun, on a clock that only the test moves.
 type leader struct {
-	lock
+	termLock
 	lease   *memoryLease
 	elapsed atomic.Int64
 }
@@ -25,7 +25,7 @@ var held = resourcelock.LeaderElectionRecord{HolderIdentity: "us"}
 func newLeader(t *testing.T) *leader {
 	t.Helper()
 	l, began := &leader{lease: &memoryLease{}}, time.Now()
-	l.lock = lock{l.lease, &term{now: func() time.Time { return began.Add(time.Duration(l.elapsed.Load())) }}}
+	l.termLock = termLock{l.lease, &term{now: func() time.Time { return began.Add(time.Duration(l.elapsed.Load())) }}}
 	if err := l.Update(t.Context(), held); err != nil {
 		t.Fatal(err)
 	}
@@ -70,7 +70,7 @@ func TestNothingIsSentAfterTheTerm(t *testing.T) {
 			l.lease.record.HolderIdentity = "them"
 			_, _, _ = l.Get(ctx)
 		}},
-		"stopping": {end: func(_ context.Context, l *leader) { l.term.seal() }, mayRelease: true},
+		"stopping": {end: func(_ context.Context, l *leader) { l.term.fence() }, mayRelease: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var received atomic.Int32

@@ -12,19 +12,19 @@ import (
 
 // Pool bounds how many jobs run at once, and shares that between the namespaces of their contexts.
 type Pool struct {
-	places  *fair.Semaphore
-	running sync.WaitGroup
+	semaphore *fair.Semaphore
+	running   sync.WaitGroup
 }
 
 // New returns a pool that runs at most size jobs at once.
-func New(size int) *Pool { return &Pool{places: fair.NewSemaphore(size)} }
+func New(size int) *Pool { return &Pool{semaphore: fair.NewSemaphore(size)} }
 
 // Wait returns when every job has ended.
 func (p *Pool) Wait() { p.running.Wait() }
 
 // Do waits for room, and does work. It reports false if ctx ended first.
 func (p *Pool) Do(ctx context.Context, work func()) bool {
-	release, err := p.places.Acquire(ctx)
+	release, err := p.semaphore.Acquire(ctx)
 	if err != nil {
 		return false
 	}
@@ -37,8 +37,8 @@ func (p *Pool) Do(ctx context.Context, work func()) bool {
 type Job[ID comparable, R any] struct {
 	ID   ID
 	Pool *Pool
-	// Outside is true of a job that waits for a limit of its own, and so must take no room from the others.
-	Outside bool
+	// Unpooled is true of a job that waits for a limit of its own, and so must take no room from the others.
+	Unpooled bool
 	// Version names what Run was made from. A job that has no result yet starts anew when it changes.
 	Version string
 	// Run must return soon after its context ends.
@@ -57,9 +57,9 @@ type started struct {
 	cancel  context.CancelFunc
 }
 
-// Want starts each job whose id is new, and calls done when one finishes. Any other job is
+// Sync starts each job whose id is new, and calls done when one finishes. Any other job is
 // cancelled and its result dropped, so a result lasts exactly as long as someone asks for it.
-func (s *Set[ID, R]) Want(ctx context.Context, jobs []Job[ID, R], done func()) {
+func (s *Set[ID, R]) Sync(ctx context.Context, jobs []Job[ID, R], done func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id, old := range s.started {
@@ -91,7 +91,7 @@ func (s *Set[ID, R]) Want(ctx context.Context, jobs []Job[ID, R], done func()) {
 // run reports whether the job left a result. One that was cancelled leaves none, since its failure would mean nothing.
 func (s *Set[ID, R]) run(ctx context.Context, job Job[ID, R]) bool {
 	var result R
-	if work := func() { result = job.Run(ctx) }; job.Outside {
+	if work := func() { result = job.Run(ctx) }; job.Unpooled {
 		work()
 	} else if !job.Pool.Do(ctx, work) {
 		return false

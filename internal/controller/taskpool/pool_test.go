@@ -27,7 +27,7 @@ func newOwner(p *taskpool.Pool) *owner { return &owner{pool: p, release: make(ch
 func (o *owner) want(ctx context.Context, ids ...string) {
 	var jobs []taskpool.Job[string, string]
 	for _, id := range ids {
-		jobs = append(jobs, taskpool.Job[string, string]{ID: id, Pool: o.pool, Outside: o.outside, Version: o.version, Run: func(ctx context.Context) string {
+		jobs = append(jobs, taskpool.Job[string, string]{ID: id, Pool: o.pool, Unpooled: o.outside, Version: o.version, Run: func(ctx context.Context) string {
 			o.started.Add(1)
 			select {
 			case <-o.release:
@@ -37,7 +37,7 @@ func (o *owner) want(ctx context.Context, ids ...string) {
 			}
 		}})
 	}
-	o.Want(ctx, jobs, func() { o.done.Add(1) })
+	o.Sync(ctx, jobs, func() { o.done.Add(1) })
 	synctest.Wait()
 }
 
@@ -85,7 +85,7 @@ func TestACancelledJobLeavesNoResultForItsSuccessor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := newOwner(taskpool.New(2))
 		o.want(t.Context(), "a")
-		o.Want(t.Context(), nil, nil)
+		o.Sync(t.Context(), nil, nil)
 		o.want(t.Context(), "a")
 		o.assert(t, 2, 0)
 		close(o.release)

@@ -26,8 +26,8 @@ func New(config *rest.Config) (*Client, error) {
 	config = dynamic.ConfigFor(config)
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
 	config.NegotiatedSerializer = serializer{config.NegotiatedSerializer}
-	CheckHealth(config)
-	limits := newSeats(config.Burst)
+	DetectDeadConnections(config)
+	limits := newInFlightLimiter(config.Burst)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return transport{next, limits} })
 	connections, err := rest.HTTPClientFor(config)
 	if err != nil {
@@ -35,14 +35,14 @@ func New(config *rest.Config) (*Client, error) {
 	}
 	c := &Client{}
 	for _, family := range []*rest.Interface{&c.builtin, &c.canaries, &c.vendors} {
-		if *family, err = limited(*config, connections); err != nil {
+		if *family, err = newRESTClient(*config, connections); err != nil {
 			return nil, err
 		}
 	}
 	return c, nil
 }
 
-func limited(config rest.Config, connections *http.Client) (rest.Interface, error) {
+func newRESTClient(config rest.Config, connections *http.Client) (rest.Interface, error) {
 	if config.QPS > 0 && config.Burst > 0 {
 		config.RateLimiter = NewLimiter(config.QPS, config.Burst)
 	}
@@ -51,10 +51,10 @@ func limited(config rest.Config, connections *http.Client) (rest.Interface, erro
 
 // Resource returns the client for one type.
 func (c *Client) Resource(r schema.GroupVersionResource) dynamic.NamespaceableResourceInterface {
-	return dynamic.New(c.family(r.Group)).Resource(r)
+	return dynamic.New(c.clientFor(r.Group)).Resource(r)
 }
 
-func (c *Client) family(group string) rest.Interface {
+func (c *Client) clientFor(group string) rest.Interface {
 	switch {
 	case group == v1beta1.SchemeGroupVersion.Group:
 		return c.canaries

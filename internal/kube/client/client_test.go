@@ -26,7 +26,7 @@ import (
 func FuzzFieldsAgreesWithClientGo(f *testing.F) {
 	seeds := []string{
 		`{}`, `{"a":[1,-0,2.0,2.5,1e3,9223372036854775807,9223372036854775808,true,false,null,{},[]]}`,
-		`{"\u00e9\n":"\ud83d\ude00 \"\\ \ud800","a":1,"a":2,"":""}`, `{"long":"` + strings.Repeat("x", 2*longestShared) + `"}`,
+		`{"\u00e9\n":"\ud83d\ude00 \"\\ \ud800","a":1,"a":2,"":""}`, `{"long":"` + strings.Repeat("x", 2*maxInterned) + `"}`,
 		`{"k:{}":{"v:1":{}}}`, `{"a":}`, `{"a":1`, `[]`, `{"a":1e999}`,
 	}
 	fuzz.Text(f, 200, seeds, func(t *testing.T, text string) {

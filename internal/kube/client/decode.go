@@ -11,18 +11,18 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// longestShared is the length up to which equal strings are kept once. Keys, names and namespaces fit.
-const longestShared = 64
+// maxInterned is the length up to which equal strings are kept once. Keys, names and namespaces fit.
+const maxInterned = 64
 
 var seed = maphash.MakeSeed()
 
 // decoder reads JSON, in one pass, into what an unstructured object holds: whole numbers are int64.
 type decoder struct {
 	json jsontext.Decoder
-	// recent holds strings that were seen, boxed, in the slot that their hash picks.
-	recent [1024]any
-	// outlining leaves out list items, as managedFields names them.
-	outlining bool
+	// interned holds strings that were seen, boxed, in the slot that their hash picks.
+	interned [1024]any
+	// skipListItems leaves out list items, as managedFields names them.
+	skipListItems bool
 }
 
 func (d *decoder) reset(r io.Reader) *decoder {
@@ -91,7 +91,7 @@ func (d *decoder) value() (any, error) {
 func (d *decoder) object() (map[string]any, error) {
 	fields := map[string]any{}
 	return fields, d.members(func(name string) (err error) {
-		if d.outlining && (strings.HasPrefix(name, "k:") || strings.HasPrefix(name, "v:")) {
+		if d.skipListItems && (strings.HasPrefix(name, "k:") || strings.HasPrefix(name, "v:")) {
 			return d.json.SkipValue()
 		}
 		fields[name], err = d.value()
@@ -99,9 +99,9 @@ func (d *decoder) object() (map[string]any, error) {
 	})
 }
 
-// watched reads an object for a cache. Nothing there asks who manages an item of a list, and those
+// objectForCache reads an object for a cache. Nothing there asks who manages an item of a list, and those
 // entries of managedFields are a third of a workload.
-func (d *decoder) watched() (map[string]any, error) {
+func (d *decoder) objectForCache() (map[string]any, error) {
 	fields, metadata := map[string]any{}, map[string]any{}
 	return fields, d.members(func(name string) (err error) {
 		if name != "metadata" || d.json.PeekKind() != '{' {
@@ -110,9 +110,9 @@ func (d *decoder) watched() (map[string]any, error) {
 		}
 		fields[name] = metadata
 		return d.members(func(name string) (err error) {
-			d.outlining = name == "managedFields"
+			d.skipListItems = name == "managedFields"
 			metadata[name], err = d.value()
-			d.outlining = false
+			d.skipListItems = false
 			return err
 		})
 	})
@@ -142,10 +142,10 @@ func (d *decoder) text(quoted []byte) any {
 	if bytes.IndexByte(text, '\\') >= 0 {
 		text, _ = jsontext.AppendUnquote(nil, quoted) // its only complaint is invalid UTF-8, which it replaces
 	}
-	if len(text) > longestShared {
+	if len(text) > maxInterned {
 		return string(text)
 	}
-	slot := &d.recent[maphash.Bytes(seed, text)%uint64(len(d.recent))]
+	slot := &d.interned[maphash.Bytes(seed, text)%uint64(len(d.interned))]
 	if known, ok := (*slot).(string); !ok || known != string(text) {
 		*slot = string(text)
 	}

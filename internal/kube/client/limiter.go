@@ -13,11 +13,11 @@ import (
 type bucket int
 
 const (
-	ordinary bucket = iota
-	hurried
-	// narrow is for the watches that belong to one Canary each. After an outage they all come back at once.
-	narrow
-	buckets
+	defaultBucket bucket = iota
+	priorityBucket
+	// perCanaryBucket is for the watches that belong to one Canary each. After an outage they all come back at once.
+	perCanaryBucket
+	bucketCount
 )
 
 type bucketKey struct{}
@@ -28,16 +28,18 @@ func bucketOf(ctx context.Context) bucket {
 }
 
 // Hurry returns a context whose requests wait only for others that hurry.
-func Hurry(ctx context.Context) context.Context { return context.WithValue(ctx, bucketKey{}, hurried) }
+func Hurry(ctx context.Context) context.Context {
+	return context.WithValue(ctx, bucketKey{}, priorityBucket)
+}
 
 // Hurried reports whether ctx comes from Hurry.
-func Hurried(ctx context.Context) bool { return bucketOf(ctx) == hurried }
+func Hurried(ctx context.Context) bool { return bucketOf(ctx) == priorityBucket }
 
 // limiter gives each bucket the whole rate limit, at which namespaces take turns.
 type limiter struct {
 	// RateLimiter completes the interface. A REST client only ever calls Wait.
 	flowcontrol.RateLimiter
-	buckets [buckets]*fair.Limiter
+	buckets [bucketCount]*fair.Limiter
 }
 
 // NewLimiter returns a rate limit that is fair to the namespaces in the requests' contexts, and lets a rollback by.

@@ -13,63 +13,63 @@ import (
 
 const (
 	// The limits are these multiples of a unit, which grows with the burst of the rate limit.
-	perNamespace, firstsPerKind, othersPerKind = 1, 4, 2
-	leastUnit                                  = 16
+	perNamespace, firstsPerClass, othersPerClass = 1, 4, 2
+	minUnit                                      = 16
 	// stuckAfter tells a line that stands still from one that is only slow.
 	stuckAfter = 250 * time.Millisecond
 )
 
-// kind is a class of requests that one admission webhook may hold up together.
-type kind struct {
-	resource       string
-	write, hurried bool
+// requestClass is a class of requests that one admission webhook may hold up together.
+type requestClass struct {
+	resource        string
+	write, priority bool
 }
 
-type seats struct {
+type inFlightLimiter struct {
 	unit int
 
-	mu    sync.Mutex
-	kinds map[kind]*kindSeats
+	mu      sync.Mutex
+	classes map[requestClass]*classLimits
 }
 
-type kindSeats struct {
-	firsts, others *line
-	namespaces     map[string]*namespaceSeats
+type classLimits struct {
+	firsts, others *semaphore
+	namespaces     map[string]*namespaceLimits
 }
 
-type namespaceSeats struct {
-	all, first *line
+type namespaceLimits struct {
+	all, first *semaphore
 	users      int
 }
 
-// line is a semaphore that knows when it last let someone in.
-type line struct {
-	taken   chan struct{}
-	movedAt atomic.Pointer[time.Time]
+// semaphore is a semaphore that knows when it last let someone in.
+type semaphore struct {
+	taken      chan struct{}
+	acquiredAt atomic.Pointer[time.Time]
 }
 
-func newLine(size int) *line {
-	l := &line{taken: make(chan struct{}, size)}
-	l.movedAt.Store(new(time.Now()))
+func newSemaphore(size int) *semaphore {
+	l := &semaphore{taken: make(chan struct{}, size)}
+	l.acquiredAt.Store(new(time.Now()))
 	return l
 }
 
-func newSeats(burst int) *seats {
-	return &seats{unit: max(leastUnit, burst/leastUnit), kinds: map[kind]*kindSeats{}}
+func newInFlightLimiter(burst int) *inFlightLimiter {
+	return &inFlightLimiter{unit: max(minUnit, burst/minUnit), classes: map[requestClass]*classLimits{}}
 }
 
-// take waits for a seat, and calls stuck if the line for it stands still. leave must be called even after an error.
-func (s *seats) take(ctx context.Context, of kind, namespace string, stuck func()) (leave func(), err error) {
-	k, n := s.join(of, namespace)
-	var held []*line
-	enter := func(l, or *line) (entered *line) {
-		if entered = l.enter(ctx, or, stuck); entered != nil {
+// acquire waits for a seat, and calls stuck if the line for it stands still. leave must be called even after an error.
+func (s *inFlightLimiter) acquire(ctx context.Context, of requestClass, namespace string, stuck func()) (release func(), err error) {
+	k, n := s.register(of, namespace)
+	var held []*semaphore
+	acquire := func(l, or *semaphore) (entered *semaphore) {
+		if entered = l.acquire(ctx, or, stuck); entered != nil {
 			held = append(held, entered)
 		}
 		return entered
 	}
-	if enter(n.all, nil) != nil && enter(k.others, n.first) == n.first {
-		enter(k.firsts, nil)
+	if acquire(n.all, nil) != nil && acquire(k.others, n.first) == n.first {
+		acquire(k.firsts, nil)
 	}
 	return func() {
 		for _, l := range held {
@@ -83,25 +83,25 @@ func (s *seats) take(ctx context.Context, of kind, namespace string, stuck func(
 	}, ctx.Err()
 }
 
-func (s *seats) join(of kind, namespace string) (*kindSeats, *namespaceSeats) {
+func (s *inFlightLimiter) register(of requestClass, namespace string) (*classLimits, *namespaceLimits) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	k := s.kinds[of]
+	k := s.classes[of]
 	if k == nil {
-		k = &kindSeats{newLine(firstsPerKind * s.unit), newLine(othersPerKind * s.unit), map[string]*namespaceSeats{}}
-		s.kinds[of] = k
+		k = &classLimits{newSemaphore(firstsPerClass * s.unit), newSemaphore(othersPerClass * s.unit), map[string]*namespaceLimits{}}
+		s.classes[of] = k
 	}
 	n := k.namespaces[namespace]
 	if n == nil {
-		n = &namespaceSeats{all: newLine(perNamespace * s.unit), first: newLine(1)}
+		n = &namespaceLimits{all: newSemaphore(perNamespace * s.unit), first: newSemaphore(1)}
 		k.namespaces[namespace] = n
 	}
 	n.users++
 	return k, n
 }
 
-// enter returns l once it has room, or the other line if that has room sooner, or nil when ctx ends.
-func (l *line) enter(ctx context.Context, or *line, stuck func()) *line {
+// acquire returns l once it has room, or the other line if that has room sooner, or nil when ctx ends.
+func (l *semaphore) acquire(ctx context.Context, or *semaphore, stuck func()) *semaphore {
 	var other chan struct{}
 	if or != nil {
 		other = or.taken
@@ -109,18 +109,18 @@ func (l *line) enter(ctx context.Context, or *line, stuck func()) *line {
 	for noticed := false; ; {
 		var still <-chan time.Time
 		if !noticed {
-			still = time.After(max(stuckAfter-time.Since(*l.movedAt.Load()), time.Millisecond))
+			still = time.After(max(stuckAfter-time.Since(*l.acquiredAt.Load()), time.Millisecond))
 		}
 		select {
 		case l.taken <- struct{}{}:
-			l.movedAt.Store(new(time.Now()))
+			l.acquiredAt.Store(new(time.Now()))
 			return l
 		case other <- struct{}{}:
 			return or
 		case <-ctx.Done():
 			return nil
 		case <-still:
-			if noticed = time.Since(*l.movedAt.Load()) >= stuckAfter; noticed {
+			if noticed = time.Since(*l.acquiredAt.Load()) >= stuckAfter; noticed {
 				stuck()
 			}
 		}

@@ -30,8 +30,8 @@ import (
 type Collection struct {
 	schema.GroupVersionResource
 	Kind, Namespace string
-	// Narrow is true of a collection that only one Canary watches.
-	Narrow bool
+	// PerCanary is true of a collection that only one Canary watches.
+	PerCanary bool
 }
 
 // Each lists a collection, and hands over each object as it arrives. It returns the list's own metadata.
@@ -44,7 +44,7 @@ func (c *Client) Each(ctx context.Context, of Collection, options metav1.ListOpt
 	defer func() { _ = body.Close() }()
 	d := new(decoder).reset(body)
 	item := func() error {
-		fields, err := d.watched()
+		fields, err := d.objectForCache()
 		if err == nil {
 			fields["apiVersion"], fields["kind"] = of.GroupVersion().String(), of.Kind // items of built-in lists have neither
 			take(&unstructured.Unstructured{Object: fields})
@@ -80,7 +80,7 @@ func (c *Client) Watch(ctx context.Context, of Collection, options metav1.ListOp
 		return nil, cmp.Or(err, ctx.Err())
 	}
 	reporter := apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
-	return watch.NewStreamWatcher(events{new(decoder).reset(body), body}, reporter), nil
+	return watch.NewStreamWatcher(watchDecoder{new(decoder).reset(body), body}, reporter), nil
 }
 
 func (c *Client) stream(ctx context.Context, of Collection, options metav1.ListOptions) (io.ReadCloser, error) {
@@ -88,13 +88,13 @@ func (c *Client) stream(ctx context.Context, of Collection, options metav1.ListO
 	if of.Group == "" {
 		root = "api"
 	}
-	b := hurried // every pass waits for the caches, a rollback's too
-	if of.Narrow {
-		b, ctx = narrow, fair.WithNamespace(ctx, of.Namespace)
+	b := priorityBucket // every pass waits for the caches, a rollback's too
+	if of.PerCanary {
+		b, ctx = perCanaryBucket, fair.WithNamespace(ctx, of.Namespace)
 	}
 	ctx = context.WithValue(context.WithValue(ctx, bucketKey{}, b), streamKey{}, true)
 	ctx, cancel := connectWithin(ctx, connectTimeout)
-	body, err := c.family(of.Group).Get().AbsPath(root, of.Version).NamespaceIfScoped(of.Namespace, of.Namespace != "").
+	body, err := c.clientFor(of.Group).Get().AbsPath(root, of.Version).NamespaceIfScoped(of.Namespace, of.Namespace != "").
 		Resource(of.Resource).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).
 		MaxRetries(0).Stream(ctx) // the reflector paces its own retries, and must know of an outage
 	if err != nil {
@@ -104,7 +104,7 @@ func (c *Client) stream(ctx context.Context, of Collection, options metav1.ListO
 		cancel()
 		return nil, err
 	}
-	return closing{body, cancel}, nil
+	return cancelOnClose{body, cancel}, nil
 }
 
 // connectTimeout ends a wait for a connection, whose packets an outage may be dropping while the kernel backs off.
@@ -124,29 +124,29 @@ func connectWithin(ctx context.Context, limit time.Duration) (context.Context, f
 	}), func() { timer.Stop(); cancel(nil) }
 }
 
-// closing is a body that ends its request's context.
-type closing struct {
+// cancelOnClose is a body that ends its request's context.
+type cancelOnClose struct {
 	io.ReadCloser
 	cancel func()
 }
 
-func (c closing) Close() error {
+func (c cancelOnClose) Close() error {
 	defer c.cancel()
 	return c.ReadCloser.Close()
 }
 
-// events is a watch.Decoder.
-type events struct {
+// watchDecoder is a watch.Decoder.
+type watchDecoder struct {
 	*decoder
 	body io.Closer
 }
 
-func (e events) Decode() (watch.EventType, runtime.Object, error) {
+func (e watchDecoder) Decode() (watch.EventType, runtime.Object, error) {
 	var action string
 	var object unstructured.Unstructured
 	err := e.members(func(name string) (err error) {
 		if name == "object" {
-			object.Object, err = e.watched()
+			object.Object, err = e.objectForCache()
 			return err
 		}
 		value, err := e.value()
@@ -164,4 +164,4 @@ func (e events) Decode() (watch.EventType, runtime.Object, error) {
 	return watch.EventType(action), &object, err
 }
 
-func (e events) Close() { _ = e.body.Close() }
+func (e watchDecoder) Close() { _ = e.body.Close() }

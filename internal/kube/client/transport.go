@@ -20,8 +20,8 @@ import (
 // silent for pingAfter is pinged, and is closed if that has no answer within pingTimeout. client-go takes 45 s.
 const pingAfter, pingTimeout = 2 * time.Second, 3 * time.Second
 
-// CheckHealth makes the clients of a config notice a dead connection within seconds.
-func CheckHealth(config *rest.Config) {
+// DetectDeadConnections makes the clients of a config notice a dead connection within seconds.
+func DetectDeadConnections(config *rest.Config) {
 	if config.Dial == nil { // client-go shares its transport between the clients that have none
 		config.Dial = (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext
 	}
@@ -42,21 +42,21 @@ func CheckHealth(config *rest.Config) {
 
 // transport limits the requests under way, and tells a pass when one of its own waits for the API server.
 type transport struct {
-	next  http.RoundTripper
-	seats *seats
+	next     http.RoundTripper
+	inFlight *inFlightLimiter
 }
 
 func (t transport) WrappedRoundTripper() http.RoundTripper { return t.next }
 
 func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx := req.Context()
-	if !streaming(ctx) {
-		waiting := sync.OnceValue(func() func() { return worker.Waiting(ctx) })
+	if !isStream(ctx) {
+		waiting := sync.OnceValue(func() func() { return worker.TrackRequest(ctx) })
 		defer func() { waiting()() }()
-		resource, namespace := locate(req.URL.Path)
-		of := kind{resource: resource, write: req.Method != http.MethodGet, hurried: Hurried(ctx)}
-		leave, err := t.seats.take(ctx, of, namespace, func() { waiting() })
-		defer leave()
+		resource, namespace := parsePath(req.URL.Path)
+		of := requestClass{resource: resource, write: req.Method != http.MethodGet, priority: Hurried(ctx)}
+		release, err := t.inFlight.acquire(ctx, of, namespace, func() { waiting() })
+		defer release()
 		if err != nil {
 			if req.Body != nil {
 				_ = req.Body.Close()
@@ -74,8 +74,8 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, err
 }
 
-// locate returns the path of a request's resource, with no namespace or name in it, and its namespace.
-func locate(urlPath string) (resource, namespace string) {
+// parsePath returns the path of a request's resource, with no namespace or name in it, and its namespace.
+func parsePath(urlPath string) (resource, namespace string) {
 	group, rest, namespaced := strings.Cut(urlPath, "/namespaces/")
 	if !namespaced {
 		return path.Dir(urlPath), ""
@@ -87,5 +87,5 @@ func locate(urlPath string) (resource, namespace string) {
 
 type streamKey struct{}
 
-// streaming is true of a list or a watch for a cache.
-func streaming(ctx context.Context) bool { return ctx.Value(streamKey{}) != nil }
+// isStream is true of a list or a watch for a cache.
+func isStream(ctx context.Context) bool { return ctx.Value(streamKey{}) != nil }

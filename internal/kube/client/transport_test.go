@@ -18,14 +18,14 @@ import (
 
 func TestRequestsThatHangTakeFewSeatsAndLeaveSomeForOthers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, deployments := newSeats(250), kind{resource: "deployments", write: true}
+		s, deployments := newInFlightLimiter(250), requestClass{resource: "deployments", write: true}
 		ctx, cancel := context.WithCancel(t.Context())
 		var seated, stuck atomic.Int64
 		const namespaces, each = 10, 100
 		for i := range namespaces * each {
 			go func() {
-				leave, err := s.take(ctx, deployments, fmt.Sprint(i%namespaces), func() { stuck.Add(1) })
-				defer leave()
+				release, err := s.acquire(ctx, deployments, fmt.Sprint(i%namespaces), func() { stuck.Add(1) })
+				defer release()
 				if err == nil {
 					seated.Add(1)
 					<-ctx.Done()
@@ -33,19 +33,19 @@ func TestRequestsThatHangTakeFewSeatsAndLeaveSomeForOthers(t *testing.T) {
 			}()
 		}
 		<-time.After(time.Second)
-		want := int64(othersPerKind*leastUnit + namespaces)
+		want := int64(othersPerClass*minUnit + namespaces)
 		if seated.Load() != want || stuck.Load() < namespaces*each-want {
 			t.Errorf("%d are under way, want %d; %d of the rest know that they are stuck",
 				seated.Load(), want, stuck.Load())
 		}
-		for of, namespace := range map[kind]string{
+		for of, namespace := range map[requestClass]string{
 			deployments: "healthy", {resource: "routes", write: true}: "0", {"deployments", true, true}: "0",
 		} {
-			leave, _ := s.take(ctx, of, namespace, func() { t.Errorf("%v in %s waits", of, namespace); cancel() })
-			leave()
+			release, _ := s.acquire(ctx, of, namespace, func() { t.Errorf("%v in %s waits", of, namespace); cancel() })
+			release()
 		}
 		cancel()
-		if synctest.Wait(); len(s.kinds[deployments].namespaces) > 0 {
+		if synctest.Wait(); len(s.classes[deployments].namespaces) > 0 {
 			t.Error("namespaces with no request are remembered")
 		}
 	})

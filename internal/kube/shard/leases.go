@@ -15,8 +15,8 @@ type Record struct {
 	Duration time.Duration
 }
 
-// goneFor is how long a claimant's Lease must be missing. Its holder makes it again within that time, or stops.
-const goneFor = 15 * time.Second
+// missingGrace is how long a claimant's Lease must be missing. Its holder makes it again within that time, or stops.
+const missingGrace = 15 * time.Second
 
 // Leases tells whether other controllers are at work. It trusts no other machine's clock: a Lease
 // that has a holder is held until this process has seen it unchanged for its whole duration.
@@ -27,12 +27,12 @@ type Leases struct {
 	// Unsharded is the Lease that may never have existed.
 	Unsharded string
 
-	mu    sync.Mutex
-	looks map[string]*look
+	mu       sync.Mutex
+	observed map[string]*observation
 }
 
-// look is the last reading of one Lease.
-type look struct {
+// observation is the last reading of one Lease.
+type observation struct {
 	Record
 	err error
 	// sent is when it was asked for, and first is when this version was first received.
@@ -44,13 +44,13 @@ type look struct {
 func (l *Leases) Held(ctx context.Context, lease string, since time.Time) (bool, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	last := l.looks[lease]
+	last := l.observed[lease]
 	if last == nil {
-		if l.looks == nil {
-			l.looks = map[string]*look{}
+		if l.observed == nil {
+			l.observed = map[string]*observation{}
 		}
-		last = &look{}
-		l.looks[lease] = last
+		last = &observation{}
+		l.observed[lease] = last
 	}
 	if !last.sent.After(since) {
 		l.read(ctx, lease, last)
@@ -59,13 +59,13 @@ func (l *Leases) Held(ctx context.Context, lease string, since time.Time) (bool,
 	case last.err != nil:
 		return true, last.err
 	case last.Version == "":
-		return lease != l.Unsharded && unchanged < goneFor, nil
+		return lease != l.Unsharded && unchanged < missingGrace, nil
 	default:
 		return last.Holder != "" && unchanged < last.Duration, nil
 	}
 }
 
-func (l *Leases) read(ctx context.Context, lease string, last *look) {
+func (l *Leases) read(ctx context.Context, lease string, last *observation) {
 	last.sent = l.Now()
 	record, err := l.Read(ctx, lease)
 	if last.err = err; err == nil && (last.first.IsZero() || record.Version != last.Version) {

@@ -87,7 +87,7 @@ func TestALeaseIsHeldUntilSeenUnchangedForItsDuration(t *testing.T) {
 		"abandoned":          {steps: []step{{0, held("1"), true}, {14 * time.Second, held("1"), true}, {time.Second, held("1"), false}}},
 		"taken up again":     {steps: []step{{0, held("1"), true}, {time.Minute, held("1"), false}, {time.Second, held("2"), true}}},
 		"released":           {steps: []step{{0, Record{Version: "1"}, false}}},
-		"deleted":            {steps: []step{{0, held("1"), true}, {time.Minute, Record{}, true}, {goneFor, Record{}, false}}},
+		"deleted":            {steps: []step{{0, held("1"), true}, {time.Minute, Record{}, true}, {missingGrace, Record{}, false}}},
 		"never unsharded":    {lease: "system/lock", steps: []step{{0, Record{}, false}}},
 		"slow to be fetched": {latency: 10 * time.Second, steps: []step{{0, held("1"), true}, {14 * time.Second, held("1"), true}}},
 	} {

@@ -24,7 +24,7 @@ const (
 // Pool is a number of workers, shared between namespaces.
 type Pool struct {
 	mu      sync.Mutex
-	places  *fair.Places
+	quota   *fair.Quota
 	freed   func()
 	running sync.WaitGroup
 }
@@ -32,7 +32,7 @@ type Pool struct {
 // NewPool returns a pool of which one namespace can have size workers. A few more are kept for the others, since a
 // pass may wait long for the rate limit. freed is called whenever a worker is given up.
 func NewPool(size int, freed func()) *Pool {
-	return &Pool{places: fair.NewPlaces(fair.WithReserve(size)), freed: freed}
+	return &Pool{quota: fair.NewQuota(fair.WithReserve(size)), freed: freed}
 }
 
 // Pick returns the index of the namespace that gets the next worker, or -1 if none may have one now.
@@ -40,21 +40,21 @@ func (p *Pool) Pick(namespaces []string, urgent bool) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if urgent {
-		return p.places.PickUrgent(namespaces)
+		return p.quota.PickUrgent(namespaces)
 	}
-	return p.places.Pick(namespaces)
+	return p.quota.Pick(namespaces)
 }
 
 // Take returns a worker for a namespace that was picked.
 func (p *Pool) Take(namespace string) *Worker {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.places.Take(namespace)
+	p.quota.Take(namespace)
 	return &Worker{pool: p, release: sync.OnceFunc(func() {
 		defer p.freed()
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.places.Release(namespace)
+		p.quota.Release(namespace)
 	})}
 }
 
@@ -82,8 +82,8 @@ func (w *Worker) Go(ctx context.Context, pass func(context.Context), wake func()
 	})
 }
 
-// Waiting tells the pass behind ctx, if any, that a request now waits for the API server, until answered is called.
-func Waiting(ctx context.Context) (answered func()) {
+// TrackRequest tells the pass behind ctx, if any, that a request now waits for the API server, until answered is called.
+func TrackRequest(ctx context.Context) (answered func()) {
 	w, ok := ctx.Value(workerKey{}).(*Worker)
 	if !ok {
 		return func() {}

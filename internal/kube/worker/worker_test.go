@@ -10,7 +10,7 @@ import (
 
 // request is one that the API server answers after some time.
 func request(ctx context.Context, takes time.Duration) error {
-	defer Waiting(ctx)()
+	defer TrackRequest(ctx)()
 	select {
 	case <-time.After(takes):
 		return nil
