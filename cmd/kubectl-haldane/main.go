@@ -1,4 +1,4 @@
-// Command kubectl-haldane is the kubectl plugin, which shows and steers releases.
+// Command kubectl-haldane is the kubectl plugin, which shows and controls releases.
 package main
 
 import (

@@ -48,7 +48,8 @@ func (c taskCall) awaitProvider(ctx context.Context) []rollout.HookResult {
 
 type resolver = func(context.Context) (notify.Destination, error)
 
-// retryWhileMissing has a missing Secret tried again until a time, and for absenceGrace if it goes after being read.
+// retryWhileMissing makes a missing Secret a transient failure until the given time,
+// and for missingGrace if it is deleted after being read.
 func retryWhileMissing(resolve resolver, until time.Time) resolver {
 	present := false
 	return func(ctx context.Context) (notify.Destination, error) {
@@ -70,7 +71,7 @@ func (c taskCall) warnOfDelay(err error) {
 	c.log.Info(message)
 }
 
-// markOutage tells an API server that could not be asked for a Secret from one that refused.
+// markOutage marks as transient a failure to read a Secret that is an outage of the API server, and no refusal.
 func markOutage(err error) error {
 	_, unanswered := errors.AsType[net.Error](err)
 	status, answered := errors.AsType[*apierrors.StatusError](err)
@@ -105,4 +106,55 @@ func (c taskCall) message(alert v1beta1.Announcement) notify.Message {
 		Canary: c.canary.Name, Namespace: c.canary.Namespace,
 		Severity: alert.Severity, Text: alert.Message, Time: alert.Time.Time, Fields: fields,
 	}
+}
+
+// missingGrace is how long alerts wait for an AlertProvider or its Secret to come back, as when it is replaced.
+const missingGrace = 5 * time.Minute
+
+// alertProvider is the state of an AlertProvider, as one Canary sees it.
+type alertProvider struct {
+	// usable is nil while it is missing, or may not be used.
+	usable *v1beta1.AlertProvider
+	// waitUntil is when alerts stop waiting for it or its Secret. It is zero for one that has never changed.
+	waitUntil time.Time
+}
+
+// version changes when the AlertProvider is edited, goes or comes back.
+func (p alertProvider) version() string {
+	if p.usable == nil {
+		return ""
+	}
+	return fmt.Sprint(p.usable.UID, "/", p.usable.Generation)
+}
+
+// alertProviders follows one Canary's AlertProviders from pass to pass, to tell one that has just gone from one that
+// was never there.
+type alertProviders map[v1beta1.CrossNamespaceObjectReference]alertProvider
+
+func (w alertProviders) update(receivers []snapshot.Receiver) {
+	usable := map[v1beta1.CrossNamespaceObjectReference]*v1beta1.AlertProvider{}
+	for _, r := range receivers {
+		ref := v1beta1.CrossNamespaceObjectReference{Namespace: r.Provider.Namespace, Name: r.Provider.Name}
+		if usable[ref] = r.Provider; w[ref].usable == nil {
+			w[ref] = alertProvider{r.Provider, w[ref].waitUntil}
+		}
+	}
+	for ref, was := range w {
+		is := alertProvider{usable[ref], was.waitUntil}
+		if is.version() != was.version() {
+			is.waitUntil = time.Now().Add(missingGrace)
+		}
+		if w[ref] = is; is.usable == nil && time.Now().After(is.waitUntil) {
+			delete(w, ref)
+		}
+	}
+}
+
+// forTask returns a task's provider. An alert that is older than the controller may have been waiting for it already.
+func (w alertProviders) forTask(task rollout.Task, started time.Time) alertProvider {
+	p := w[task.Receiver.Provider]
+	if p.waitUntil.IsZero() && task.Events[0].Time.Time.Before(started) {
+		p.waitUntil = started.Add(missingGrace)
+	}
+	return p
 }

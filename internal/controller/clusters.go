@@ -15,7 +15,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/resource/router"
 )
 
-// cluster is the ways to one API server.
+// cluster is the client and the watches of one API server.
 type cluster struct {
 	client dynamic.Interface
 	watch  kube.Watcher

@@ -1,4 +1,4 @@
-// Package controller is the loop: it watches, queues Canaries, and takes each through one pass
+// Package controller is the control loop: it watches, queues Canaries, and takes each through one pass
 // of observe, decide, render and apply.
 package controller
 
@@ -39,7 +39,7 @@ import (
 
 const (
 	// A job is a goroutine that waits on the network, so the pools are wide: they bound memory
-	// and sockets, and a Canary has at most three jobs in each. Namespaces share them as fair.Places.
+	// and sockets, and a Canary has at most three jobs in each. Namespaces share them as a fair.Quota.
 	// config.Options.Queries bounds the queries, and notify the alerts.
 	poolSize = 1024
 	// stuckAfter is how long one pass may take before the process counts as unhealthy.
@@ -63,7 +63,7 @@ type Controller struct {
 	// identity is for the metric providers that ask as the controller.
 	identity    *provider.Identity
 	queryLimits *pace.Gates
-	// Announcements have a pool of their own, so that dead receivers cannot starve verdicts.
+	// Notifications have a pool of their own, so that dead receivers cannot starve verdicts.
 	// So have the calls that can only end a run: rollback hooks, and questions about Jobs.
 	checkPool, notificationPool, rollbackPool *taskpool.Pool
 
@@ -173,7 +173,7 @@ func (c *Controller) dispatch(ctx context.Context, reconciler *reconcile.Reconci
 		if stopped || ctx.Err() != nil {
 			return
 		}
-		// The pass's requests, and the tasks that it starts, all wait on its namespace's account.
+		// The pass's requests, and the tasks that it starts, all count against its namespace's share.
 		workers.Take(key.Namespace).Go(fair.WithNamespace(ctx, key.Namespace),
 			func(ctx context.Context) { c.work(ctx, reconciler, key) }, func() { c.queue.Add(key) })
 	}
@@ -216,7 +216,7 @@ func (c *Controller) Healthy() error {
 	return nil
 }
 
-// backlog is how many Canaries wait for a worker. A standby has queued them all, and owes none a pass.
+// backlog is how many Canaries wait for a worker. A standby has queued them all, but works on none.
 func (c *Controller) backlog() int {
 	if !c.working.Load() {
 		return 0

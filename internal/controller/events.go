@@ -40,10 +40,10 @@ const (
 	eventTimeout = time.Minute
 )
 
-// eventRetries outlast a restart of the API server.
+// eventRetries last longer than a restart of the API server.
 var eventRetries = wait.Backoff{Duration: time.Second, Factor: 2, Jitter: 0.5, Steps: 8}
 
-// eventRecorder sends Kubernetes Events in the background. client-go's broadcaster has one line for all namespaces,
+// eventRecorder sends Kubernetes Events in the background. client-go's broadcaster has one queue for all namespaces,
 // in which a busy one would have the Events of the others dropped.
 type eventRecorder struct {
 	client     corev1client.EventsGetter
@@ -68,9 +68,7 @@ type eventSender struct {
 func newEventRecorder(ctx context.Context, config *rest.Config, log *zap.Logger) (*eventRecorder, error) {
 	config = rest.CopyConfig(config)
 	config.ContentType = runtime.ContentTypeProtobuf
-	if config.QPS > 0 && config.Burst > 0 {
-		config.RateLimiter = client.NewLimiter(config.QPS, config.Burst)
-	}
+	client.SetRateLimiter(config)
 	client, err := corev1client.NewForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("making a client for Events: %w", err)
@@ -115,8 +113,8 @@ func (r *eventRecorder) record(c *v1beta1.Canary, e rollout.Event) {
 		return
 	}
 	r.backlog.Take(c.Namespace)
-	line, started := r.queues[sender]
-	if r.queues[sender] = append(line, event); !started {
+	queue, started := r.queues[sender]
+	if r.queues[sender] = append(queue, event); !started {
 		r.start(sender)
 	}
 }
@@ -130,20 +128,20 @@ func (r *eventRecorder) drain(ctx context.Context, sender eventSender) {
 	}
 }
 
-// next returns nil, and ends the sender, when its line is empty.
+// next returns nil, and ends the sender, when its queue is empty.
 func (r *eventRecorder) next(sender eventSender) *corev1.Event {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	line := r.queues[sender]
-	if len(line) == 0 {
+	queue := r.queues[sender]
+	if len(queue) == 0 {
 		if delete(r.queues, sender); !r.sending(sender.namespace) {
 			delete(r.overflowed, sender.namespace)
 		}
 		return nil
 	}
-	r.queues[sender] = line[1:]
+	r.queues[sender] = queue[1:]
 	r.backlog.Release(sender.namespace)
-	return line[0]
+	return queue[0]
 }
 
 func (r *eventRecorder) sending(namespace string) bool {

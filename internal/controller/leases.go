@@ -14,7 +14,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/resource/freeze"
 )
 
-// leases returns the judge of other controllers' claims. A shard looks at the unsharded Lease at once:
+// leases returns what checks the claims of other controllers. A shard reads the unsharded Lease at once:
 // if its last holder died with it, the wait that shows so is then over before a new Canary needs it.
 func (c *Controller) leases(ctx context.Context) *shard.Leases {
 	l := &shard.Leases{Read: c.readLease, Now: time.Now, Unsharded: c.opts.Shard.Unsharded}

@@ -42,7 +42,7 @@ func (c *Controller) warmCaches(key types.NamespacedName) {
 	c.observer().Observe(canary, snapshot.Pass{Reader: reader, Memory: &snapshot.Memory{}, Writes: c.cache.Applier(), Now: time.Now()})
 }
 
-// enqueue asks for a pass, and on a standby for a rehearsal too.
+// enqueue asks for a pass, and on a standby has the caches that it needs started.
 func (c *Controller) enqueue(key types.NamespacedName) {
 	c.queue.Add(key)
 	c.standbyQueue.Add(key)

@@ -3,20 +3,27 @@ package controller
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
 	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/haldane-cd/haldane/internal/analysis"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/remote/fanout"
 	"github.com/haldane-cd/haldane/internal/remote/webhook"
 	"github.com/haldane-cd/haldane/internal/resource/job"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -94,7 +101,7 @@ func (c taskCall) panicked(name string, cause any) rollout.HookResult {
 	return rollout.HookResult{Name: name, Failure: failure, Reply: failure, Broken: true}
 }
 
-// callHooks calls the hooks of a type in order, until one fails. Post-rollout hooks settle nothing, so all are called.
+// callHooks calls the hooks of a type in order, until one fails. Post-rollout hooks decide nothing, so all are called.
 func (c taskCall) callHooks(ctx context.Context) (results []rollout.HookResult) {
 	for _, hook := range c.canary.Hooks(c.Hook) {
 		result := c.runHook(ctx, hook)
@@ -105,7 +112,7 @@ func (c taskCall) callHooks(ctx context.Context) (results []rollout.HookResult) 
 	return results
 }
 
-// callRollbackHooks calls them in order, until one succeeds. One that is slow keeps no other from being heard.
+// callRollbackHooks calls them in order, until one succeeds. One that is slow does not delay the others.
 func (c taskCall) callRollbackHooks(ctx context.Context) (results []rollout.HookResult) {
 	hooks := c.canary.Hooks(c.Hook)
 	answers := fanout.Call[rollout.HookResult]{
@@ -139,7 +146,7 @@ func (c taskCall) runHook(ctx context.Context, hook v1beta1.CanaryWebhook) (resu
 	return result
 }
 
-// callEventHooks tells each event hook of each event. A receiver that fails is only logged.
+// callEventHooks sends each event to each event hook. A receiver that fails is only logged.
 func (c taskCall) callEventHooks(ctx context.Context) {
 	hooks := c.canary.Hooks(v1beta1.EventHook)
 	if len(hooks) == 0 && c.opts.EventWebhook != "" {
@@ -183,4 +190,54 @@ func (c taskCall) callHook(ctx context.Context, hook v1beta1.CanaryWebhook, payl
 		}
 	}
 	return c.hooks.Call(ctx, hook, payload, header)
+}
+
+// seriesPeriod paces the queries for series. It is long, so that those of a whole fleet do not crowd out its checks.
+const seriesPeriod = 5 * time.Minute
+
+// findSeries returns why the built-in checks would have no data, or nothing once they would.
+func (c taskCall) findSeries(ctx context.Context) string {
+	// The interval is the user's own measure of how long metrics take.
+	timeout := min(max(3*c.canary.Interval(), 20*time.Second), 2*time.Minute)
+	pause := wait.Backoff{Duration: timeout / 4, Steps: math.MaxInt32}
+	if c.Series == rollout.AwaitSeries {
+		pause.Factor, pause.Cap = 1.5, seriesPeriod
+	}
+	for began := time.Now(); ; {
+		missing := analysis.MissingSeries(ctx, c.clients, c.checksEvery(seriesPeriod))
+		if missing == "" || c.Series == rollout.FindSeries && time.Since(began) >= timeout {
+			return missing
+		}
+		select {
+		case <-time.After(pause.Step()):
+		case <-ctx.Done():
+			return missing
+		}
+	}
+}
+
+// shareTokenLabel lets a provider use a Secret that holds a service account's token.
+const shareTokenLabel = kube.Prefix + "share-token"
+
+// fetchSecret reads a Secret when it is needed, since no Secret's data is cached.
+func (c *Controller) fetchSecret(ctx context.Context, name types.NamespacedName) (*corev1.Secret, error) {
+	u, err := c.cache.Fetch(ctx, revision.ConfigTypes[workload.Secret].Resource, name.Namespace, name.Name)
+	if err != nil {
+		return nil, err
+	}
+	var secret corev1.Secret
+	return &secret, fields.Decode(u, &secret)
+}
+
+// secret reads a provider's credentials. They go to an address of the user's choosing, so a
+// token for the cluster, the controller's own included, needs the consent of its Secret's owner.
+func (c *Controller) secret(ctx context.Context, name types.NamespacedName) (map[string][]byte, error) {
+	secret, err := c.fetchSecret(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if secret.Type == corev1.SecretTypeServiceAccountToken && secret.Labels[shareTokenLabel] != "true" {
+		return nil, fmt.Errorf("the Secret %s holds a service account's token: label it %s=true to let providers send it", name, shareTokenLabel)
+	}
+	return secret.Data, nil
 }

@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// Semaphore gives out Places to goroutines, each for the namespace of its context.
+// Semaphore gives out the places of a Quota to goroutines, each for the namespace of its context.
 type Semaphore struct {
 	mu               sync.Mutex
 	quota            *Quota
@@ -25,7 +25,7 @@ func (s *Semaphore) Acquire(ctx context.Context) (release func(), err error) {
 	return s.acquire(ctx, &s.ordinary)
 }
 
-// AcquireUrgent is Acquire, ahead of all who called that.
+// AcquireUrgent is Acquire, but goes ahead of its callers.
 func (s *Semaphore) AcquireUrgent(ctx context.Context) (release func(), err error) {
 	return s.acquire(ctx, &s.urgent)
 }

@@ -1,8 +1,10 @@
 package kube
 
 import (
+	"iter"
 	"slices"
 	"sync"
+	"unique"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -20,7 +22,8 @@ const keysIndex = "keys"
 type Cache struct {
 	// Shard may be set before anything is read. What is other shards' is then cached as tombstones.
 	Shard shard.Shard
-	// Alarm may be set likewise. It is told of each Canary that has read an object whose update Alarms, before that is notified.
+	// Alarm may be set likewise. It is called for each Canary that depends on an object with an urgent
+	// update, before that Canary is notified.
 	Alarm func(canary types.NamespacedName)
 
 	client       dynamic.Interface
@@ -41,7 +44,15 @@ type Cache struct {
 
 // NewCache returns a cache of one namespace, or of all if that is empty.
 func NewCache(client dynamic.Interface, watcher Watcher, namespace string, notify func(canary types.NamespacedName)) *Cache {
-	return &Cache{client: client, watcher: watcher, namespace: namespace, notify: notify, feeds: map[schema.GroupVersionResource]Feed{}}
+	return &Cache{
+		client: client, watcher: watcher, namespace: namespace, notify: notify,
+		feeds:           map[schema.GroupVersionResource]Feed{},
+		selectorWatches: selectorWatches{feeds: map[types.NamespacedName]map[selectorKey]selectorWatch{}},
+		dependencies: dependencies{
+			byHash:   map[dependencyHash][]unique.Handle[types.NamespacedName]{},
+			byCanary: map[types.NamespacedName][]dependencyHash{},
+		},
+	}
 }
 
 // Watcher starts a Feed. Informers returns the one that watches an API server.
@@ -51,19 +62,19 @@ type Watcher func(Subscription) Feed
 type Subscription struct {
 	Resource
 	Namespace string
-	// Trim turns each object into what is stored, and Indexers index that.
+	// Trim turns each object into its stored form, which is what Indexers are given.
 	Trim     cache.TransformFunc
 	Indexers cache.Indexers
 	// Changed is to be called with each stored value that comes or goes, and with both forms of
 	// one that changes, after the store has.
 	Changed func(stored any)
-	// Same reports whether an update is one of which Changed need not be told.
+	// Same reports whether an update can be ignored.
 	Same func(old, current any) bool
-	// Updating is to be shown each update that is not the Same, before Changed is. For a deletion, current is nil.
+	// Updating is to be called with each update that is not the Same, before Changed is. For a deletion, current is nil.
 	Updating func(old, current any)
 	// Settled is to be called when the first list has been stored, or refused.
 	Settled func()
-	// Abandoned is to be asked after each refusal. If it is true, nobody wants the type any more, and the feed must stop.
+	// Abandoned is to be called after each refusal. If it is true, nobody wants the type any more, and the feed must stop.
 	Abandoned func() bool
 	// Done, if not nil, is closed when the feed must stop.
 	Done <-chan struct{}
@@ -81,8 +92,12 @@ type Feed interface {
 // cachedObject is any Cached value.
 type cachedObject interface{ Meta() *Object }
 
+func metaOf(stored any) *Object {
+	return stored.(cachedObject).Meta() //nolint:forcetypeassert // a store holds only what its type trims
+}
+
 // Watch starts to cache a type, and returns a channel that is closed when that has synced.
-// handle, if not nil, is told of each change; it counts only if the type was not yet cached.
+// handle, if not nil, is called with each change. It is ignored if the type was cached already.
 func Watch[V any](c *Cache, t *Type[V], handle func(*Cached[V])) <-chan struct{} {
 	c.mu.Lock()
 	c.watched = append(c.watched, t.GroupVersionResource)
@@ -95,13 +110,42 @@ func All[V any](c *Cache, t *Type[V]) []*Cached[V] {
 	return typed[V](feedOf(c, t, nil).Store().List())
 }
 
-// Peek returns a cached object, or nil, and takes no interest in it.
+// Peek returns a cached object, or nil, and records no dependency on it.
 func Peek[V any](c *Cache, t *Type[V], name types.NamespacedName) *Cached[V] {
 	stored, _, _ := feedOf(c, t, nil).Store().GetByKey(cache.NamespacedNameAsObjectName(name).String()) // a store in memory cannot fail
 	found, _ := stored.(*Cached[V])
 	return found
 }
 
+// indexed yields the objects under a key, in every type that is cached.
+func (c *Cache) indexed(key string) iter.Seq2[Resource, *Object] {
+	return func(yield func(Resource, *Object) bool) {
+		c.mu.Lock()
+		resources := c.resources
+		c.mu.Unlock()
+		for _, resource := range resources {
+			feed := c.runningFeed(resource.GroupVersionResource)
+			if feed == nil {
+				continue
+			}
+			objects, _ := feed.Store().ByIndex(keysIndex, key) // the index always exists
+			for _, stored := range objects {
+				if !yield(resource, metaOf(stored)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// runningFeed returns nil for a type that is not watched.
+func (c *Cache) runningFeed(resource schema.GroupVersionResource) Feed {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.feeds[resource]
+}
+
+// feedOf starts to watch a type, unless it is watched already.
 func feedOf[V any](c *Cache, t *Type[V], handle func(*Cached[V])) Feed {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -131,12 +175,7 @@ func subscribe[V any](c *Cache, t *Type[V], handle func(*Cached[V])) Subscriptio
 	return Subscription{
 		Resource: t.Resource, Namespace: namespace,
 		Indexers: cache.Indexers{keysIndex: func(stored any) ([]string, error) { return keys(as[V](stored)), nil }},
-		Trim: func(object any) (any, error) {
-			if u, ok := object.(*unstructured.Unstructured); ok {
-				return t.trimFor(c.Shard, u), nil
-			}
-			return object, nil // a transform can be shown its own output
-		},
+		Trim:     transformWith(func(u *unstructured.Unstructured) *Cached[V] { return t.trimFor(c.Shard, u) }),
 		Changed: func(stored any) {
 			object := as[V](stored)
 			c.notifyDependents(named(object))
@@ -159,6 +198,15 @@ func subscribe[V any](c *Cache, t *Type[V], handle func(*Cached[V])) Subscriptio
 		},
 		Settled:   func() { c.notifyDependents(dependency{resource: t.GroupVersionResource}) },
 		Abandoned: func() bool { return c.dropIfUnused(t.GroupVersionResource) },
+	}
+}
+
+func transformWith[V any](trim func(*unstructured.Unstructured) *Cached[V]) cache.TransformFunc {
+	return func(object any) (any, error) {
+		if u, ok := object.(*unstructured.Unstructured); ok {
+			return trim(u), nil
+		}
+		return object, nil // a transform can be given its own output
 	}
 }
 

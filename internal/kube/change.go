@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -33,7 +32,7 @@ const (
 	VerbInspect Verb = "inspect"
 )
 
-// Change is a wish about one object. Making one writes nothing.
+// Change is a desired write to one object. Making one writes nothing.
 type Change struct {
 	Verb            Verb
 	Resource        Resource
@@ -44,13 +43,13 @@ type Change struct {
 	Object *unstructured.Unstructured
 	// Expand, if set, turns a copy of Object or Patch into the real thing. It is called only for a write.
 	Expand func(context.Context, *unstructured.Unstructured) error
-	// Patch is the body of a patch, without its guard.
+	// Patch is the body of a patch, without the resource version.
 	Patch map[string]any
 	// Replace makes an apply also remove what other managers have added within the fields of Object's spec.
 	Replace bool
 	// Outdated says that Live is wrong in a part that Object leaves to Expand.
 	Outdated bool
-	// Urgent says that requests suffer while the change is not met, so its repair is never put off for long.
+	// Urgent says that requests suffer while the change is not met, so its back-off stays short.
 	Urgent bool
 	// Occasion tells apart the times at which the same thing is wanted anew, so that they are not taken for repairs.
 	Occasion int64
@@ -119,15 +118,15 @@ func (c Change) Met() bool {
 	return len(c.Patch) == 0
 }
 
-// liveHasAll compares the whole of an object once, since the hash that it bears says what was wanted.
+// liveHasAll compares the whole of an object once, since the hash in its annotation says what was wanted.
 func (c Change) liveHasAll() bool {
 	hash := fields.Map(c.Object.Object, "metadata", "annotations")[appliedAnnotation]
-	bearsHash := c.Live.matchesApplied != nil && hash == c.Live.Annotations[appliedAnnotation]
-	if bearsHash && c.Live.matchesApplied.Load() {
+	hasHash := c.Live.matchesApplied != nil && hash == c.Live.Annotations[appliedAnnotation]
+	if hasHash && c.Live.matchesApplied.Load() {
 		return true
 	}
 	has := hasMetadata(c.Live, c.Object) && fields.Contains(c.Live.Body(), bodyOf(c.Object))
-	if has && bearsHash {
+	if has && hasHash {
 		c.Live.matchesApplied.Store(true)
 	}
 	return has
@@ -156,10 +155,7 @@ func (c Change) intentHash() string {
 // patchWithVersion returns the patch with the resource version that makes it fail on a newer object.
 func (c Change) patchWithVersion(ctx context.Context) ([]byte, error) {
 	patch := map[string]any{}
-	data, err := json.Marshal(c.Patch)
-	if err == nil {
-		err = utiljson.Unmarshal(data, &patch)
-	}
+	err := utiljson.Unmarshal(JSON(c.Patch), &patch) // a deep copy, with typed values made unstructured
 	if err == nil && c.Expand != nil {
 		err = c.Expand(ctx, &unstructured.Unstructured{Object: patch})
 	}
@@ -167,13 +163,13 @@ func (c Change) patchWithVersion(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	fields.Set(patch, c.Live.ResourceVersion, "metadata", "resourceVersion")
-	return json.Marshal(patch)
+	return JSON(patch), nil
 }
 
 // ErrMet is what a Change's Expand returns on finding that the object needs no write after all.
 var ErrMet = errors.New("the object is as it was wanted")
 
-// WasApplied reports whether this very change is the last that was applied to the object, and its metadata stands.
+// WasApplied reports whether this very change is the last that was applied to the object, and its metadata is unchanged.
 func (c Change) WasApplied() bool {
 	return c.Verb == VerbApply && c.Live != nil && hasMetadata(c.Live, c.Object)
 }

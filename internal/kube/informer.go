@@ -6,8 +6,11 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
@@ -19,7 +22,7 @@ var (
 	// outageBackoff paces a watch while the API server is away. An abort is not heard until the watch is back,
 	// so it stays short. client-go's own grows to a minute, and a SharedInformer takes no other.
 	outageBackoff = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 3, Cap: time.Second}
-	// refusalBackoff is for a type that is not served or not permitted, which only a person can mend.
+	// refusalBackoff is for a type that is not served or not permitted, which only a person can fix.
 	refusalBackoff = wait.Backoff{
 		Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 8, Cap: 20 * time.Second,
 	}
@@ -32,7 +35,7 @@ const logEvery = 30 * time.Second
 type informer struct {
 	*store
 	refusal atomic.Pointer[error]
-	// broken is true from a request that fails until a watch is open again, which backAt is the time of.
+	// broken is true from a request that fails until a watch is open again, and recoveredAt is when that was.
 	broken      atomic.Bool
 	recoveredAt atomic.Pointer[time.Time]
 }
@@ -90,12 +93,12 @@ func (i *informer) run(ctx context.Context, source *cache.ListWatch) {
 
 func isRefusal(err error) bool { return errors.IsNotFound(err) || errors.IsForbidden(err) }
 
-// trackOutages notes whether each watch could be opened. The reflector keeps some of those errors to itself.
+// trackOutages records whether each watch could be opened. The reflector keeps some of those errors to itself.
 func (i *informer) trackOutages(source *cache.ListWatch) *cache.ListWatch {
 	open := source.WatchFuncWithContext
 	source.WatchFuncWithContext = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 		w, err := open(ctx, options)
-		// A server that cannot stream a watch's first state says that the request is invalid, and is then listed.
+		// A server that has no WatchList says that the request is invalid, and is then listed.
 		if err != nil && !isRefusal(err) && !errors.IsInvalid(err) && !errors.IsBadRequest(err) {
 			i.broken.Store(true)
 		} else if i.broken.Load() {
@@ -142,4 +145,45 @@ func (c *Cache) BrokenUntil(now time.Time) (latest time.Time) {
 		}
 	}
 	return latest
+}
+
+// trimmedItem is an item of a list that was trimmed as it arrived. An API server that has no
+// WatchList sends a list, and an informer would hold all of that before it trimmed any.
+type trimmedItem struct {
+	metav1.PartialObjectMetadata
+	stored any
+}
+
+func (s Subscription) listWatch(api *client.Client) *cache.ListWatch {
+	of := client.Collection{GroupVersionResource: s.GroupVersionResource, Kind: s.Kind, Namespace: s.Namespace}
+	of.PerCanary = s.Done != nil
+	return &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (_ runtime.Object, err error) {
+			list := &internalversion.List{}
+			list.ListMeta, err = api.Each(ctx, of, s.withSelectors(options), func(u *unstructured.Unstructured) {
+				item := &trimmedItem{}
+				item.Namespace, item.Name = u.GetNamespace(), u.GetName()
+				item.stored, _ = s.Trim(u) // an object that cannot be read is stored with its error
+				list.Items = append(list.Items, item)
+			})
+			return list, err
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return api.Watch(ctx, of, s.withSelectors(options))
+		},
+	}
+}
+
+func (s Subscription) transform(object any) (any, error) {
+	if item, ok := object.(*trimmedItem); ok {
+		return item.stored, nil
+	}
+	return s.Trim(object)
+}
+
+func (r Resource) withSelectors(o metav1.ListOptions) metav1.ListOptions {
+	if o.LabelSelector = r.Selector; r.Only != "" {
+		o.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, r.Only).String()
+	}
+	return o
 }

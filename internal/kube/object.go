@@ -1,73 +1,23 @@
-// Package kube holds the controller's only two ways to the API server: caches that keep a
-// digest of each object, and an applier that writes what differs from them.
 package kube
 
 import (
 	"cmp"
 	"fmt"
+	"hash/maphash"
 	"maps"
+	"reflect"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/haldane-cd/haldane/internal/kube/client"
 	"github.com/haldane-cd/haldane/internal/kube/fields"
-	"github.com/haldane-cd/haldane/internal/kube/shard"
 )
-
-// Resource is a type of API object.
-type Resource struct {
-	schema.GroupVersionResource
-	Kind string
-	// Global is true for a type whose objects are in no namespace.
-	Global bool
-	// Selector limits the cache to objects with these labels.
-	Selector string
-	// Only limits it to objects of this name, for which a right to that name is enough.
-	Only string
-}
-
-// String is the name that kubectl knows, such as "scaledobjects.keda.sh".
-func (r Resource) String() string { return r.GroupResource().String() }
-
-// New returns an empty object of this type.
-func (r Resource) New(namespace, name string) *unstructured.Unstructured {
-	u := &unstructured.Unstructured{}
-	u.SetGroupVersionKind(r.GroupVersion().WithKind(r.Kind))
-	u.SetNamespace(namespace)
-	u.SetName(name)
-	return u
-}
-
-// Describe names an object for a message.
-func (r Resource) Describe(namespace, name string) string {
-	if namespace == "" {
-		return r.Kind + " " + name
-	}
-	return r.Kind + " " + namespace + "/" + name
-}
-
-// Type is a Resource whose objects are cached as a view of type V.
-type Type[V any] struct {
-	Resource
-	// Digest returns the view of an object. Whatever it leaves in the object, apart from the
-	// status, is cached too, as the Object's metadata and body.
-	Digest func(*unstructured.Unstructured) (V, error)
-	// Keys returns further keys under which Reader.List finds an object. It may be nil.
-	Keys func(*Cached[V]) []string
-	// IgnoresStatus says that the view holds nothing of the status, so that a change to it alone wakes no Canary.
-	IgnoresStatus bool
-	// Alarms, if set, tells the updates that a Canary with traffic at stake should hear of before other news.
-	// The deletion of such an object always counts.
-	Alarms func(old, current *Cached[V]) bool
-	// Stub, if set, tells the objects that are none of a shard's business, and gives the little that it keeps of them.
-	Stub func(*unstructured.Unstructured, shard.Shard) (view V, foreign bool)
-}
 
 // Object is what the cache keeps of any object. Everything in it is shared and read-only.
 type Object struct {
@@ -83,9 +33,9 @@ type Object struct {
 	body []byte
 	// needsUpgrade is true if we or Flagger own fields through a write that was no apply.
 	needsUpgrade bool
-	// matchesApplied becomes true once it is found to have all that its appliedAnnotation stands for.
+	// matchesApplied becomes true once the object is found to have all that its appliedAnnotation is the hash of.
 	matchesApplied *atomic.Bool
-	// foreign is true of a stub. madeFor is set in a tombstone, to the KeyOf its Canary.
+	// foreign is true of a stub. tombstoneOf is set in a tombstone, to the KeyOf its Canary.
 	foreign     bool
 	tombstoneOf string
 }
@@ -156,4 +106,35 @@ func DropBody(u *unstructured.Unstructured) {
 	for key := range bodyOf(u) {
 		delete(u.Object, key)
 	}
+}
+
+// sameButForStatus is for the types whose generation counts every change to the spec.
+func sameButForStatus(a, b *Object) bool {
+	return a.UID == b.UID && a.Generation == b.Generation && a.DeletionTimestamp.Equal(b.DeletionTimestamp) &&
+		maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) && reflect.DeepEqual(a.OwnerReferences, b.OwnerReferences)
+}
+
+// internedMaps holds maps that were recently cached, each in the slot that its hash picks.
+var internedMaps struct {
+	sync.Mutex
+	slots [4096]map[string]string
+}
+
+// Share returns an equal map that the cache may already hold. An app's Services, workloads and revisions
+// repeat a few selectors, and the smallest map takes over 300 bytes. Neither map may be changed afterwards.
+func Share(m map[string]string) map[string]string {
+	if len(m) == 0 {
+		return m
+	}
+	var sum uint64
+	for key, value := range m {
+		sum += maphash.Comparable(hashSeed, [2]string{key, value})
+	}
+	internedMaps.Lock()
+	defer internedMaps.Unlock()
+	slot := &internedMaps.slots[sum%uint64(len(internedMaps.slots))]
+	if !maps.Equal(*slot, m) {
+		*slot = m
+	}
+	return *slot
 }

@@ -3,13 +3,10 @@ package kube
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -33,35 +30,6 @@ const (
 	// appliedAnnotation is a hash of what was last applied. It shows when a field is no longer wanted.
 	appliedAnnotation = Prefix + "applied"
 )
-
-// Original records what a user's object held before a Canary changed it.
-type Original[T any] struct {
-	Canary string `json:"canary"`
-	// Namespace is the Canary's, if the object is outside it.
-	Namespace string `json:"namespace,omitempty"`
-	Values    T      `json:"values"`
-	// Applied identifies what kubectl had last applied when the values were saved.
-	Applied string `json:"applied,omitempty"`
-}
-
-// ReadOriginal returns the record on an object, if it has one that can be read.
-func ReadOriginal[T any](o *Object) (Original[T], bool) {
-	var original Original[T]
-	text, ok := o.Annotations[OriginalAnnotation]
-	return original, ok && json.Unmarshal([]byte(text), &original) == nil
-}
-
-// String returns the record as the value of OriginalAnnotation.
-func (o Original[T]) String() string {
-	data, _ := json.Marshal(o) // T is plain data
-	return string(data)
-}
-
-// Borrower returns the name of the Canary that has changed a user's object, or "".
-func Borrower(o *Object) string {
-	original, _ := ReadOriginal[json.RawMessage](o)
-	return original.Canary
-}
 
 // Own marks u as made for c, so that it is found by c and deleted with it. A Canary that is being
 // deleted is not wanted as an owner, since a foreground deletion would take it off again: see Owners.
@@ -129,17 +97,6 @@ func Disown(r Resource, o *Object, c *v1beta1.Canary) Change {
 	return Patch(r, o, map[string]any{"metadata": metadata})
 }
 
-// IsOurs reports whether a label or annotation is Haldane's own.
-func IsOurs(key string) bool { return strings.HasPrefix(key, Prefix) }
-
-// WithoutOurs returns a copy of labels or annotations from a spec, less any of Haldane's own.
-// Those are acted on later, with the controller's rights, so nobody else may have them written.
-func WithoutOurs(m map[string]string) map[string]string {
-	kept := maps.Clone(m)
-	maps.DeleteFunc(kept, func(key, _ string) bool { return IsOurs(key) })
-	return fields.Merge(kept)
-}
-
 // Owns reports whether o was made for c, or is c's to adopt. The labels are enough on an object with no
 // controller, since a restore from backup drops owner references. They are also enough where a second owner has
 // kept the object from going with an earlier Canary of c's name.
@@ -176,15 +133,4 @@ func canaryKeys(o *Object) []string {
 		return append(editorKeys(o), cmp.Or(original.Namespace, o.Namespace)+"/"+labelValue(original.Canary))
 	}
 	return editorKeys(o)
-}
-
-func labelValue(name string) string { return Fit(name, "", validation.LabelValueMaxLength) }
-
-// Fit joins a name and a suffix within a limit. A name that is cut gains a hash, so it stays unique.
-func Fit(name, suffix string, limit int) string {
-	if len(name)+len(suffix) <= limit {
-		return name + suffix
-	}
-	tag := "-" + Hash(name)[:8]
-	return strings.TrimRight(name[:limit-len(suffix)-len(tag)], "-.") + tag + suffix
 }

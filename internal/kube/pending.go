@@ -10,12 +10,12 @@ import (
 )
 
 // A write that stalls, as behind an admission webhook, is left under way. Its Canary has further passes meanwhile,
-// so that it is still judged and can still be rolled back. The write's end brings a pass, which takes in the result.
+// so that it is still judged and can still be rolled back. The write's end brings a pass, which records the result.
 
 // ErrUnanswered means that a status write is still under way.
 var ErrUnanswered = errors.New("the API server has yet to answer the write of the status")
 
-// pendingWrite is a write that has been sent. Its stamp and echo may be read once the call is done.
+// pendingWrite is a write that has been sent. written and expected may be read once the call is done.
 type pendingWrite struct {
 	*worker.Call
 	change   Change
@@ -27,7 +27,7 @@ func (p *pendingWrite) is(c Change) bool {
 	return writeKeyOf(c) == writeKeyOf(p.change) && c.intentHash() == p.change.intentHash()
 }
 
-// start makes a change, and reports whether it has its answer.
+// start makes a change, and reports whether it has been answered.
 func (a *Applier) start(ctx context.Context, c Change, now time.Time) (answered bool, err error) {
 	p, unresolved := &pendingWrite{change: c}, a.resolved.err != nil
 	p.Call = worker.Start(ctx, func(ctx context.Context) (err error) {
@@ -48,10 +48,10 @@ func (a *Applier) finish(p *pendingWrite, now time.Time) (done bool, err error) 
 	return done, err
 }
 
-// collectPending takes in the results of the writes that have ended since the last pass.
+// collectPending records the results of the writes that have ended since the last pass.
 func (a *Applier) collectPending(now time.Time) {
 	a.pending = slices.DeleteFunc(a.pending, func(p *pendingWrite) bool {
-		done, _ := a.finish(p, now) // the ledger has the error
+		done, _ := a.finish(p, now) // the history has the error
 		return done
 	})
 	if p := a.status; p != nil {
@@ -62,7 +62,7 @@ func (a *Applier) collectPending(now time.Time) {
 	}
 }
 
-// cancelUnwanted ends the writes that a later decision has overtaken.
+// cancelUnwanted ends the writes that a later decision no longer wants.
 func (a *Applier) cancelUnwanted(wanted []Change) {
 	a.pending = slices.DeleteFunc(a.pending, func(p *pendingWrite) bool {
 		unwanted := !slices.ContainsFunc(wanted, p.is)

@@ -21,7 +21,7 @@ type Reader struct {
 	selected []selectorKey
 	// got holds the answer to each Get, as a *Cached.
 	got map[dependency]any
-	// resolved is nil unless tombstones are to be looked behind.
+	// resolved is nil unless the pass resolves tombstones.
 	resolved *resolvedTombstones
 }
 
@@ -30,17 +30,17 @@ func (c *Cache) Reader(canary types.NamespacedName) *Reader {
 	return &Reader{cache: c, canary: canary, got: map[dependency]any{}}
 }
 
-// Close drops the Canary's interest in whatever this pass has not read.
+// Close drops the Canary's dependencies on whatever this pass has not read.
 func (r *Reader) Close() {
 	r.cache.dependencies.retain(r.canary, r.read)
 	r.cache.selectorWatches.retain(r.canary, r.selected)
 }
 
-// Forget makes Close drop every interest, for a Canary that is gone.
+// Forget makes Close drop every dependency, for a Canary that is gone.
 func (r *Reader) Forget() { r.read = nil }
 
-// Warming reports whether a read met an informer that is still filling. What was read is then
-// incomplete and must not be acted on. The Canary is notified when that ends.
+// Warming reports whether a read found an informer that has not synced. What was read is then
+// incomplete and must not be acted on. The Canary is notified when it has synced.
 func (r *Reader) Warming() bool { return r.warming }
 
 // Sees reports whether objects in a namespace are cached.
@@ -48,7 +48,7 @@ func (r *Reader) Sees(namespace string) bool {
 	return r.cache.namespace == "" || r.cache.namespace == namespace
 }
 
-// track comes before the read that it records, so that no change can fall between the two.
+// track records a dependency. It comes before the read, so that no change can fall between the two.
 func (r *Reader) track(i dependency) {
 	m := i.hash()
 	r.read = append(r.read, m)
@@ -112,4 +112,15 @@ func List[V any](r *Reader, t *Type[V], key string) []*Cached[V] {
 	}
 	slices.SortFunc(list, func(a, b *Cached[V]) int { return cmp.Compare(a.Name, b.Name) })
 	return list
+}
+
+// Ready is Served for a type that a pass can do without. Until the informer has synced it reports
+// false, and the pass goes on. The Canary is notified when it has.
+func Ready[V any](r *Reader, t *Type[V]) (bool, error) {
+	warming := r.warming
+	r.warming = false
+	err := Served(r, t)
+	ready := err == nil && !r.warming
+	r.warming = warming
+	return ready, err
 }

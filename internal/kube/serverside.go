@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -67,11 +66,7 @@ func replace(
 	}
 	difference := fields.MergePatch(u.Object, replaced(u, wanted).Object)
 	fields.Set(difference, u.GetResourceVersion(), "metadata", "resourceVersion")
-	patch, err := json.Marshal(difference)
-	if err != nil {
-		return nil, err
-	}
-	return client.Patch(ctx, live.Name, types.MergePatchType, patch, patchOptions)
+	return client.Patch(ctx, live.Name, types.MergePatchType, JSON(difference), patchOptions)
 }
 
 // replaced keeps what an apply would of the rest: the size, and the fields, metadata and owners that others set.

@@ -6,7 +6,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// store is where a reflector puts the objects of one Subscription, which it tells of each change.
+// store is where a reflector puts the objects of one Subscription, whose callbacks it calls for each change.
 type store struct {
 	subscription Subscription
 	objects      cache.Indexer
@@ -27,7 +27,7 @@ func (s *store) Store() cache.Indexer { return s.objects }
 
 func (s *store) Synced() <-chan struct{} { return s.synced }
 
-// Transformer has the reflector trim each object of a first state as it arrives.
+// Transformer has the reflector trim each object of the initial list as it arrives.
 func (s *store) Transformer() cache.TransformFunc { return s.subscription.transform }
 
 func (s *store) Add(object any) error { return s.Update(object) }
@@ -64,7 +64,7 @@ func (s *store) change(object any, apply func(old, current any) error) error {
 	return apply(old, current)
 }
 
-// Replace takes a whole list. Nobody is told until all of it is stored.
+// Replace takes a whole list. No callback is called until all of it is stored.
 func (s *store) Replace(list []any, version string) (err error) {
 	before := map[string]any{}
 	for _, old := range s.objects.List() {

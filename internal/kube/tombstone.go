@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,7 +20,7 @@ const ShardLabel = Prefix + "shard"
 
 var errTombstone = errors.New("it is labelled for another shard, so this one does not cache it")
 
-// Foreign reports whether this is the stub of an object that is another shard's business.
+// Foreign reports whether this is the stub of an object that belongs to another shard.
 func (o *Object) Foreign() bool { return o.foreign }
 
 // trimFor is Trim, but for what a shard need not keep.
@@ -68,22 +67,12 @@ func (c *Cache) labelShard(u *unstructured.Unstructured) {
 
 // Relabel wants whatever was made for a Canary, in the types that are cached, to have this shard's label.
 func (c *Cache) Relabel(canary *v1beta1.Canary) (changes []Change) {
-	c.mu.Lock()
-	feeds, resources := maps.Clone(c.feeds), c.resources
-	c.mu.Unlock()
-	for _, resource := range resources {
-		feed := feeds[resource.GroupVersionResource]
-		if feed == nil {
-			continue
-		}
-		objects, _ := feed.Store().ByIndex(keysIndex, KeyOf(canary)) // the index always exists
-		for _, stored := range objects {
-			o := stored.(cachedObject).Meta() //nolint:forcetypeassert // a store holds only what its type trims
-			if o.tombstoneOf != "" || o.Labels[ShardLabel] != c.Shard.Name && o.Labels[CanaryLabel] != "" && Owns(canary, o) {
-				patch := map[string]any{}
-				fields.Set(patch, c.Shard.Name, "metadata", "labels", ShardLabel)
-				changes = append(changes, Patch(resource, o, patch))
-			}
+	for resource, o := range c.indexed(KeyOf(canary)) {
+		mislabelled := o.Labels[ShardLabel] != c.Shard.Name && o.Labels[CanaryLabel] != ""
+		if o.tombstoneOf != "" || mislabelled && Owns(canary, o) {
+			patch := map[string]any{}
+			fields.Set(patch, c.Shard.Name, "metadata", "labels", ShardLabel)
+			changes = append(changes, Patch(resource, o, patch))
 		}
 	}
 	return changes
@@ -105,7 +94,7 @@ type tombstoneKey struct {
 }
 
 // LookBehindTombstones makes the pass see what it would with no sharding, at the cost of one request
-// for each version of a tombstone that it meets. If that fails, the Reader is Warming and has
+// for each version of a tombstone that it meets. If that fails, the Reader counts as not synced and has
 // an Err, and the applier changes no object until the next pass.
 func (r *Reader) LookBehindTombstones(ctx context.Context, a *Applier) {
 	if !r.cache.Shard.Sharded() {

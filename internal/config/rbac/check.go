@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
@@ -131,9 +132,9 @@ func (c *Checker) missing(ctx context.Context, chosen func(Right) bool) ([]denia
 func (c *Checker) review(ctx context.Context, right Right) (denial, error) {
 	d := denial{need: right.Need, object: c.scope.object(right)}
 	for _, verb := range right.Verbs {
-		question := d.object
-		question.Verb = verb
-		allowed, err := c.isAllowed(ctx, &question)
+		attributes := d.object
+		attributes.Verb = verb
+		allowed, err := c.isAllowed(ctx, &attributes)
 		if err != nil {
 			return d, err
 		}
@@ -162,4 +163,26 @@ func describe(denials []denial) string {
 		}
 	}
 	return strings.Join(texts, "; ")
+}
+
+// As returns a Checker that asks about a service account. That takes the right to create SubjectAccessReviews.
+func (c *Checker) As(account types.NamespacedName) *Checker {
+	return &Checker{client: c.client, scope: c.scope, account: account}
+}
+
+func (c *Checker) isAllowed(ctx context.Context, attributes *authorizationv1.ResourceAttributes) (allowed bool, err error) {
+	if c.account.Name == "" {
+		answer, err := c.client.SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: attributes},
+		}, metav1.CreateOptions{})
+		return err == nil && answer.Status.Allowed, err
+	}
+	answer, err := c.client.SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
+		Spec: authorizationv1.SubjectAccessReviewSpec{
+			ResourceAttributes: attributes,
+			User:               "system:serviceaccount:" + c.account.Namespace + ":" + c.account.Name,
+			Groups:             []string{"system:serviceaccounts", "system:serviceaccounts:" + c.account.Namespace, "system:authenticated"},
+		},
+	}, metav1.CreateOptions{})
+	return err == nil && answer.Status.Allowed, err
 }

@@ -1,5 +1,5 @@
 // Package rbac knows what the controller must be allowed to do. One table gives both the roles
-// that are shipped and the questions that a running controller puts to the API server.
+// that are shipped and the access reviews that a running controller makes.
 package rbac
 
 import (
@@ -65,7 +65,7 @@ var (
 	manage = []string{"get", "list", "watch", "create", "patch", "delete"}
 )
 
-// Rights returns the table. A new router, scaler or kind of target joins it unasked.
+// Rights returns the table. A new router, scaler or kind of target is added from its own table.
 func Rights() []Right {
 	ours, group := v1beta1.SchemeGroupVersion.Group, gatewayv1.GroupName
 	rights := []Right{
@@ -133,4 +133,12 @@ func Rights() []Right {
 
 func resource(group, name string) schema.GroupResource {
 	return schema.GroupResource{Group: group, Resource: name}
+}
+
+var jobRights = []Right{
+	{Need: JobHooks, GroupResource: resource("batch", "jobs"), Verbs: manage},
+	{Need: JobHooks, GroupResource: resource("batch", "cronjobs"), Verbs: read[1:]},
+	// These say why a Job failed. They are listed once for each failure, and never watched.
+	{Need: JobHooks, GroupResource: resource("", "pods"), Verbs: []string{"list"}},
+	{Need: JobHooks, GroupResource: resource("", "events"), Verbs: []string{"list"}},
 }

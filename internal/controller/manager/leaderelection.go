@@ -100,7 +100,7 @@ func stillHeld(ctx context.Context, l termLock, log *zap.Logger) (held bool) {
 	return held
 }
 
-// termLock is the Lease. Each write that holds it extends the term.
+// termLock is client-go's lock on the Lease. Each write that holds it extends the term.
 type termLock struct {
 	resourcelock.Interface
 	term *term

@@ -10,16 +10,18 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// A period in which less than restingBytes is allocated is one of rest.
+// A period in which less than idleBytes is allocated counts as idle.
 const (
 	memoryPeriod = 5 * time.Second
 	idleBytes    = 1 << 20
 )
 
 // Between collections the heap may grow to heapAllowance, by no less and no more than these shares of its size. A large
-// one is nearly all caches, whose entries settle among the garbage and keep those pages from being returned.
+// one is nearly all caches, whose entries lie among the garbage and keep those pages from being returned.
 const (
 	heapAllowance = 44 << 20
 	minGCPercent  = 50
@@ -55,24 +57,19 @@ func tuneGC(ctx context.Context) {
 	runtime.AddCleanup(new(*byte), tuneGC, ctx) // with no pointer in it, the object could be batched with a live one
 }
 
-// freeMemoryWhenIdle runs until ctx ends. At rest it returns to the system what a spell of work has left, once that
-// would have caused a collection anyway.
+// freeMemoryWhenIdle runs until ctx ends. When the process is idle, it returns the garbage of earlier work
+// to the system, once that is enough to have caused a collection anyway.
 func freeMemoryWhenIdle(ctx context.Context) {
-	ticker := time.NewTicker(memoryPeriod)
-	defer ticker.Stop()
-	for before, freedAt := uint64(0), uint64(0); ; {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return
-		}
+	var before, freedAt uint64
+	_ = wait.PollUntilContextCancel(ctx, memoryPeriod, false, func(context.Context) (done bool, err error) {
 		allocated := readMetric(allocatedEver)
 		if allocated-before < idleBytes && allocated-freedAt >= readMetric(liveHeap) {
 			debug.FreeOSMemory()
 			freedAt = allocated
 		}
 		before = allocated
-	}
+		return false, nil
+	})
 }
 
 const (

@@ -23,7 +23,7 @@ type term struct {
 	renewed time.Time
 	// fenced stops the work's connections while the Lease is still ours to release.
 	fenced bool
-	// lost is set when the Lease was found in other hands, as after someone deleted it.
+	// lost is set when the Lease was found held by another, as after someone deleted it.
 	lost bool
 }
 

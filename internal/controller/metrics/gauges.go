@@ -5,6 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -91,4 +92,54 @@ func checkValue(check v1beta1.CheckStatus) float64 {
 		return *check.Value / 1000
 	}
 	return *check.Value
+}
+
+var releasesDesc = prometheus.NewDesc("haldane_releases",
+	"Runs that have canary pods (running), and runs that wait for -max-concurrent-releases (queued).", []string{"namespace", "state"}, nil)
+
+func collectReleases(canaries []*v1beta1.Canary, emit func(*prometheus.Desc, float64, ...string)) {
+	type count struct{ running, queued float64 }
+	counts := map[string]count{}
+	for _, c := range canaries {
+		n := counts[c.Namespace]
+		switch {
+		case rollout.Running(c, &c.Status):
+			n.running++
+		case rollout.Queued(c, &c.Status):
+			n.queued++
+		}
+		counts[c.Namespace] = n
+	}
+	for namespace, n := range counts {
+		emit(releasesDesc, n.running, namespace, "running")
+		emit(releasesDesc, n.queued, namespace, "queued")
+	}
+}
+
+func comparisonDesc(name, help, label string) *prometheus.Desc {
+	return prometheus.NewDesc("haldane_comparison_"+name, help, []string{"name", "namespace", "metric", label}, nil)
+}
+
+var (
+	verdictDesc  = comparisonDesc("verdict", "1 for the verdict of the latest run on a metric that has compare, and 0 for the others.", "verdict")
+	requestsDesc = comparisonDesc("requests", "Requests of one side that the latest run has counted.", "side")
+	badRatioDesc = comparisonDesc("bad_ratio", "The share of those requests that failed, or were slow.", "side")
+	evidenceDesc = comparisonDesc("evidence_ratio", "The evidence of harm, or the proof, over what a verdict needs.", "of")
+)
+
+func collectComparison(c v1beta1.Comparison, emit func(desc *prometheus.Desc, value float64, label string)) {
+	for _, verdict := range []v1beta1.Verdict{v1beta1.VerdictUndecided, v1beta1.VerdictWorse, v1beta1.VerdictWithinTolerance} {
+		var value float64
+		if verdict == c.Verdict {
+			value = 1
+		}
+		emit(verdictDesc, value, string(verdict))
+	}
+	for side, tally := range map[string]v1beta1.Tally{"canary": c.Canary, "primary": c.Primary} {
+		if emit(requestsDesc, float64(tally.Total), side); tally.Total > 0 {
+			emit(badRatioDesc, float64(tally.Bad)/float64(tally.Total), side)
+		}
+	}
+	emit(evidenceDesc, c.Harm/c.HarmNeeded, "harm")
+	emit(evidenceDesc, c.Proof/c.ProofNeeded, "proof")
 }

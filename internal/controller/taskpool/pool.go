@@ -37,7 +37,7 @@ func (p *Pool) Do(ctx context.Context, work func()) bool {
 type Job[ID comparable, R any] struct {
 	ID   ID
 	Pool *Pool
-	// Unpooled is true of a job that waits for a limit of its own, and so must take no room from the others.
+	// Unpooled is true of a job that waits for a limit of its own, and so must take no place in the pool.
 	Unpooled bool
 	// Version names what Run was made from. A job that has no result yet starts anew when it changes.
 	Version string

@@ -1,5 +1,6 @@
 // Package client is the controller's client for an API server. It is client-go's dynamic client, with
-// JSON read in one pass, lists that are never held whole, and rate limits that let a rollback by.
+// JSON read in one pass, lists that are never held whole, and rate limits that a rollback bypasses.
+// bench_test.go compares the two.
 package client
 
 import (
@@ -35,18 +36,12 @@ func New(config *rest.Config) (*Client, error) {
 	}
 	c := &Client{}
 	for _, family := range []*rest.Interface{&c.builtin, &c.canaries, &c.vendors} {
-		if *family, err = newRESTClient(*config, connections); err != nil {
+		SetRateLimiter(config)
+		if *family, err = rest.UnversionedRESTClientForConfigAndClient(config, connections); err != nil {
 			return nil, err
 		}
 	}
 	return c, nil
-}
-
-func newRESTClient(config rest.Config, connections *http.Client) (rest.Interface, error) {
-	if config.QPS > 0 && config.Burst > 0 {
-		config.RateLimiter = NewLimiter(config.QPS, config.Burst)
-	}
-	return rest.UnversionedRESTClientForConfigAndClient(&config, connections)
 }
 
 // Resource returns the client for one type.

@@ -124,7 +124,7 @@ func TestAWatchOutlastsAConnectionThatIsCut(t *testing.T) {
 
 func TestARequestInAHurryPassesTheRest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l, began := NewLimiter(1, 1), time.Now()
+		l, began := newLimiter(1, 1), time.Now()
 		for range 5 {
 			go func() { _ = l.Wait(t.Context()) }()
 		}

@@ -21,7 +21,7 @@ type decoder struct {
 	json jsontext.Decoder
 	// interned holds strings that were seen, boxed, in the slot that their hash picks.
 	interned [1024]any
-	// skipListItems leaves out list items, as managedFields names them.
+	// skipListItems leaves out the "k:" and "v:" keys, by which managedFields names list items.
 	skipListItems bool
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"golang.org/x/time/rate"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
 
 	"github.com/haldane-cd/haldane/internal/fair"
@@ -27,12 +28,12 @@ func bucketOf(ctx context.Context) bucket {
 	return b
 }
 
-// Hurry returns a context whose requests wait only for others that hurry.
+// Hurry returns a context for a rollback. Its requests have rate and in-flight limits of their own.
 func Hurry(ctx context.Context) context.Context {
 	return context.WithValue(ctx, bucketKey{}, priorityBucket)
 }
 
-// Hurried reports whether ctx comes from Hurry.
+// Hurried reports whether ctx is one for a rollback.
 func Hurried(ctx context.Context) bool { return bucketOf(ctx) == priorityBucket }
 
 // limiter gives each bucket the whole rate limit, at which namespaces take turns.
@@ -42,8 +43,15 @@ type limiter struct {
 	buckets [bucketCount]*fair.Limiter
 }
 
-// NewLimiter returns a rate limit that is fair to the namespaces in the requests' contexts, and lets a rollback by.
-func NewLimiter(qps float32, burst int) flowcontrol.RateLimiter {
+// SetRateLimiter has a client made from config enforce its QPS and Burst, if it has those, fairly between
+// the namespaces in the requests' contexts. Rollbacks get a separate bucket.
+func SetRateLimiter(config *rest.Config) {
+	if config.QPS > 0 && config.Burst > 0 {
+		config.RateLimiter = newLimiter(config.QPS, config.Burst)
+	}
+}
+
+func newLimiter(qps float32, burst int) flowcontrol.RateLimiter {
 	l := limiter{RateLimiter: flowcontrol.NewTokenBucketRateLimiter(qps, burst)}
 	for i := range l.buckets {
 		l.buckets[i] = fair.NewLimiter(rate.Limit(qps), burst)

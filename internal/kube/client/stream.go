@@ -34,7 +34,7 @@ type Collection struct {
 	PerCanary bool
 }
 
-// Each lists a collection, and hands over each object as it arrives. It returns the list's own metadata.
+// Each lists a collection, and calls take with each object as it arrives. It returns the list's own metadata.
 func (c *Client) Each(ctx context.Context, of Collection, options metav1.ListOptions, take func(*unstructured.Unstructured)) (metav1.ListMeta, error) {
 	var meta metav1.ListMeta
 	body, err := c.stream(ctx, of, options)
@@ -65,10 +65,10 @@ func (c *Client) Each(ctx context.Context, of Collection, options metav1.ListOpt
 	return meta, err
 }
 
-// reconnect outlasts a connection that was cut. Most errors from Watch make an informer list everything again.
+// reconnect retries after a connection that was cut. Most errors from Watch make an informer list everything again.
 var reconnect = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Jitter: 0.1, Steps: 5}
 
-// Watch is the dynamic client's, but that managedFields says nothing of the items of lists.
+// Watch is like the dynamic client's, except that it drops what managedFields says of list items.
 func (c *Client) Watch(ctx context.Context, of Collection, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch = true
 	var body io.ReadCloser

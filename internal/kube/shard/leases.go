@@ -31,7 +31,7 @@ type Leases struct {
 	observed map[string]*observation
 }
 
-// observation is the last reading of one Lease.
+// observation is the last read of one Lease.
 type observation struct {
 	Record
 	err error
@@ -39,7 +39,7 @@ type observation struct {
 	sent, first time.Time
 }
 
-// Held reports whether a Lease was held at some moment after since. One reading serves every
+// Held reports whether a Lease was held at some moment after since. One read serves every
 // Canary that can use it, so the requests do not grow with their number.
 func (l *Leases) Held(ctx context.Context, lease string, since time.Time) (bool, error) {
 	l.mu.Lock()

@@ -65,7 +65,7 @@ const (
 	Take Move = "take"
 )
 
-// Move is the whole rule.
+// Move returns what the shard does about a Canary with these labels and this claim.
 func (s Shard) Move(set map[string]string, claim *v1beta1.ShardClaim) Move {
 	switch selects, holds := s.Selects(set), s.Holds(claim); {
 	case selects && holds:

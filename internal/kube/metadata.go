@@ -4,6 +4,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // Prefixes selects labels and annotations by how their keys begin. "*" selects all.
@@ -37,4 +41,26 @@ func (p Prefixes) Inherit(m map[string]string) map[string]string {
 		return !selected || slices.ContainsFunc(toolKeys, func(part string) bool { return strings.Contains(key, part) })
 	})
 	return kept
+}
+
+// IsOurs reports whether a label or annotation is Haldane's own.
+func IsOurs(key string) bool { return strings.HasPrefix(key, Prefix) }
+
+// WithoutOurs returns a copy of labels or annotations from a spec, less any of Haldane's own.
+// Those are acted on later, with the controller's rights, so nobody else may have them written.
+func WithoutOurs(m map[string]string) map[string]string {
+	kept := maps.Clone(m)
+	maps.DeleteFunc(kept, func(key, _ string) bool { return IsOurs(key) })
+	return fields.Merge(kept)
+}
+
+func labelValue(name string) string { return Fit(name, "", validation.LabelValueMaxLength) }
+
+// Fit joins a name and a suffix within a limit. A name that is cut gains a hash, so it stays unique.
+func Fit(name, suffix string, limit int) string {
+	if len(name)+len(suffix) <= limit {
+		return name + suffix
+	}
+	tag := "-" + Hash(name)[:8]
+	return strings.TrimRight(name[:limit-len(suffix)-len(tag)], "-.") + tag + suffix
 }

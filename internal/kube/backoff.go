@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 const (
@@ -14,9 +17,9 @@ const (
 	urgentRetries = 120
 	// maxRollbackFailures is the most that count against a write which is part of a rollback. It then waits 1 or 2 s.
 	maxRollbackFailures = 3
-	// historyTTL is how long a write is remembered. It outlasts the usual intervals of Flux.
+	// historyTTL is how long a write is remembered. It is longer than the usual intervals of Flux.
 	historyTTL = 30 * time.Minute
-	// fightWindow is the least time that a write must stand for a fight to count as over.
+	// fightWindow is the least time that a write must last for a fight to count as over.
 	fightWindow = 2 * time.Minute
 	firstDelay  = 250 * time.Millisecond
 	// The longest waits after a failure, and before a repair that is urgent or is not.
@@ -38,14 +41,14 @@ type writeRecord struct {
 	at         time.Time
 	// result is what the last write produced.
 	result objectVersion
-	// repeats counts the writes of this wish after the first, and failures the errors in a row.
+	// repeats counts the writes of this intent after the first, and failures the errors in a row.
 	repeats, failures int
 	err               error
 	fight             Trouble
 	// lasted is how long the write last went before it was undone.
 	lasted time.Duration
 	urgent bool
-	// pending is true while the wish is not met.
+	// pending is true while the change is not met.
 	pending bool
 }
 
@@ -68,6 +71,7 @@ func (l writeHistory) current(c Change) *writeRecord {
 }
 
 // matchLastApply reports whether the object is still what applying this very change made it.
+// It saves the body of that result, once the cache shows it.
 func (l writeHistory) matchLastApply(c Change) bool {
 	if c.Verb != VerbApply || c.Live == nil {
 		return false
@@ -77,7 +81,7 @@ func (l writeHistory) matchLastApply(c Change) bool {
 		return false
 	}
 	if e.result.generation > 0 && e.result.generation == c.Live.Generation {
-		e.result.body = string(c.Live.body) // it outlasts the generation, which every change of size moves on
+		e.result.body = string(c.Live.body) // scaling changes the generation, but not this
 	}
 	sameSpec := e.result.body != "" && e.result.body == string(c.Live.body)
 	return sameSpec && !c.Outdated && hasMetadata(c.Live, c.Object) || e.result.version == c.Live.ResourceVersion
@@ -89,7 +93,7 @@ func (l writeHistory) markDone(c Change) {
 	}
 }
 
-// markInFlight notes that a change is being written, so that it needs no timer.
+// markInFlight records that a change is being written, so that it needs no timer.
 func (l writeHistory) markInFlight(c Change) {
 	if e := l.current(c); e != nil {
 		e.pending = false
@@ -103,7 +107,7 @@ func (l writeHistory) shortenBackoff(c Change) {
 	}
 }
 
-// markUnmet notes that a change is not met, though it may have been written.
+// markUnmet records that a change is not met, though it may have been written.
 func (l writeHistory) markUnmet(c Change, now time.Time) {
 	switch e := l.current(c); {
 	case e == nil || e.pending:
@@ -116,7 +120,7 @@ func (l writeHistory) markUnmet(c Change, now time.Time) {
 
 func (e *writeRecord) contested() bool { return e != nil && e.repeats >= immediateRepairs }
 
-// expiresAt is when the repeats are forgotten if the write stands. A fight ends after two of the other side's rounds.
+// expiresAt is when the repeats are forgotten if the write lasts. A fight is over after two of the other writer's periods.
 func (e *writeRecord) expiresAt() time.Time {
 	if e.contested() {
 		return e.at.Add(min(max(2*e.lasted, fightWindow), historyTTL))
@@ -124,7 +128,7 @@ func (e *writeRecord) expiresAt() time.Time {
 	return e.at.Add(historyTTL)
 }
 
-// schedule returns the earliest time for another write of a change.
+// schedule marks a change as waiting to be written, and returns the earliest time for that.
 func (l writeHistory) schedule(c Change) time.Time {
 	e := l.current(c)
 	if e == nil {
@@ -179,7 +183,7 @@ func (l *writeHistory) record(c Change, result objectVersion, err error, now tim
 	}
 }
 
-// expire forgets what is over, and returns when something in the ledger is next due.
+// expire forgets what is over, and returns when something in the history is next due.
 func (l writeHistory) expire(wanted []Change, now time.Time) (due time.Time) {
 	keys := make([]writeKey, len(wanted))
 	for i := range wanted {
@@ -221,4 +225,50 @@ func (l writeHistory) problems() []Trouble {
 	}
 	slices.SortFunc(list, func(a, b Trouble) int { return cmp.Compare(a.Object, b.Object) })
 	return list
+}
+
+// Trouble is a write that keeps failing, or that another writer keeps reverting.
+type Trouble struct {
+	// Object is the kind, namespace and name.
+	Object string
+	// Err is why the write fails. If it is nil, Writer keeps undoing it.
+	Err    error
+	Writer string
+	// Fields holds JSON pointers to what Writer undoes.
+	Fields []string
+	// Replaced is true if Writer also removes our record, which is in no manifest and which no apply would touch.
+	Replaced bool
+}
+
+// describeFight describes the fight that a change is part of, if it keeps being needed. Live must not be nil.
+func (c Change) describeFight() Trouble {
+	t := Trouble{Object: c.String(), Writer: c.Live.Writer, Fields: c.fieldPointers()}
+	if c.Verb == VerbScale {
+		t.Writer = cmp.Or(c.Live.Resizer, t.Writer)
+	}
+	t.Replaced = fields.Map(c.Patch, "metadata", "annotations")[OriginalAnnotation] != nil && c.Live.Annotations[OriginalAnnotation] == ""
+	return t
+}
+
+// fieldPointers returns JSON pointers to what the change is about.
+func (c Change) fieldPointers() (pointers []string) {
+	for key := range fields.Map(c.Patch, "spec") {
+		if key != "template" {
+			pointers = append(pointers, "/spec/"+key)
+		}
+	}
+	for key := range fields.Map(c.Patch, "spec", "template", "spec") { // a rule for the whole template would stop every deploy
+		pointers = append(pointers, "/spec/template/spec/"+key)
+	}
+	escape := strings.NewReplacer("~", "~0", "/", "~1")
+	for key := range fields.Map(c.Patch, "metadata", "annotations") {
+		if !IsOurs(key) {
+			pointers = append(pointers, "/metadata/annotations/"+escape.Replace(key))
+		}
+	}
+	if len(pointers) == 0 {
+		return []string{"/spec"}
+	}
+	slices.Sort(pointers)
+	return pointers
 }

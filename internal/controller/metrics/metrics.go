@@ -1,4 +1,4 @@
-// Package metrics exports the flagger_* series, under Flagger's names and labels.
+// Package metrics exports the controller's Prometheus series. The flagger_* ones keep Flagger's names and labels.
 package metrics
 
 import (
@@ -61,4 +61,13 @@ func (r *Recorder) Forget(namespace, target string) {
 	r.duration.Delete(labels)
 	r.successes.DeletePartialMatch(labels)
 	r.failures.DeletePartialMatch(labels)
+}
+
+// RegisterLoop adds the series that show whether the controller keeps up, and returns the counter of passes.
+func RegisterLoop(registry prometheus.Registerer, backlog func() int) prometheus.Counter {
+	passes := prometheus.NewCounter(prometheus.CounterOpts{Name: "haldane_passes_total", Help: "Passes over a Canary that came to a decision."})
+	registry.MustRegister(passes, prometheus.NewGaugeFunc(
+		prometheus.GaugeOpts{Name: "haldane_backlog", Help: "Canaries that are waiting for a worker."},
+		func() float64 { return float64(backlog()) }))
+	return passes
 }

@@ -16,7 +16,7 @@ import (
 // priorityPeriod covers the passes of a rollback, some of which only wait for a cache.
 const priorityPeriod = 5 * time.Second
 
-// lane is a Canary's standing in the queue.
+// lane is a Canary's priority class in the queue.
 type lane int
 
 const (
@@ -28,9 +28,9 @@ const (
 	fastLane
 )
 
-// lanes orders the workqueue. Within a lane, namespaces take turns, and the Canaries of each go as they came.
+// lanes orders the workqueue. Within a lane, namespaces take turns, and the Canaries of each go in FIFO order.
 type lanes struct {
-	// laneByStatus, if set, gives the lane of a Canary that is not hurried.
+	// laneByStatus, if set, gives the lane of a Canary that is neither prioritized nor pinned.
 	laneByStatus func(types.NamespacedName) lane
 	// workers says which namespaces may be served now.
 	workers *worker.Pool
@@ -46,6 +46,7 @@ type lanes struct {
 
 func (l *lanes) newQueue(workers int) workqueue.TypedRateLimitingInterface[types.NamespacedName] {
 	l.workers, l.changed = worker.NewPool(workers, l.signal), make(chan struct{}, 1)
+	l.prioritized, l.pinned = map[types.NamespacedName]int{}, sets.New[types.NamespacedName]()
 	type key = types.NamespacedName
 	return workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[key](50*time.Millisecond, 30*time.Second),
@@ -59,13 +60,10 @@ func (l *lanes) prioritize(key types.NamespacedName) {
 	time.AfterFunc(priorityPeriod, func() { l.addPriority(key, -1) })
 }
 
-// pin gives a Canary the fast lane until release.
+// pin gives a Canary the fast lane until unpin.
 func (l *lanes) pin(key types.NamespacedName) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.pinned == nil {
-		l.pinned = sets.New[types.NamespacedName]()
-	}
 	l.pinned.Insert(key)
 }
 
@@ -78,9 +76,6 @@ func (l *lanes) unpin(key types.NamespacedName) {
 func (l *lanes) addPriority(key types.NamespacedName, by int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.prioritized == nil {
-		l.prioritized = map[types.NamespacedName]int{}
-	}
 	if l.prioritized[key] += by; l.prioritized[key] == 0 {
 		delete(l.prioritized, key)
 	}
@@ -103,6 +98,7 @@ func (l *lanes) laneOf(key types.NamespacedName) lane {
 	}
 }
 
+// Push, Touch, Len and Pop make lanes a workqueue.Queue.
 func (l *lanes) Push(key types.NamespacedName) {
 	to := l.laneOf(key)
 	l.mu.Lock()
@@ -132,7 +128,7 @@ func (l *lanes) Len() int {
 	return l.waiting[slowLane].Len() + l.waiting[trafficLane].Len() + l.waiting[fastLane].Len()
 }
 
-// Pop must follow await. Only its caller takes workers, so a Canary that was ready still is.
+// Pop must follow waitForWorker. Only its caller takes workers, so a Canary that was ready still is.
 func (l *lanes) Pop() types.NamespacedName {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -185,4 +181,42 @@ func (l *lanes) signal() {
 	case l.changed <- struct{}{}:
 	default:
 	}
+}
+
+// timers holds each Canary's one timer. The workqueue's delays cannot be cancelled, so a deadline that was met, or
+// one of a deleted Canary, would be kept until it passed and then cost a pass.
+type timers struct {
+	wake func(types.NamespacedName)
+
+	mu      sync.Mutex
+	pending map[types.NamespacedName]*time.Timer
+}
+
+// set replaces a Canary's timer, with none if the time is zero. One that has fired is kept until the pass that it brings.
+func (t *timers) set(key types.NamespacedName, at time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	timer, found := t.pending[key]
+	switch {
+	case found && at.IsZero():
+		timer.Stop()
+		delete(t.pending, key)
+	case found:
+		timer.Reset(time.Until(at))
+	case !at.IsZero():
+		if t.pending == nil {
+			t.pending = map[types.NamespacedName]*time.Timer{}
+		}
+		t.pending[key] = time.AfterFunc(time.Until(at), func() { t.wake(key) })
+	}
+}
+
+// stop cancels every timer.
+func (t *timers) stop() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, timer := range t.pending {
+		timer.Stop()
+	}
+	t.pending = nil
 }

@@ -8,6 +8,32 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
+// Original records what a user's object held before a Canary changed it.
+type Original[T any] struct {
+	Canary string `json:"canary"`
+	// Namespace is the Canary's, if the object is outside it.
+	Namespace string `json:"namespace,omitempty"`
+	Values    T      `json:"values"`
+	// Applied identifies what kubectl had last applied when the values were saved.
+	Applied string `json:"applied,omitempty"`
+}
+
+// ReadOriginal returns the record on an object, if it has one that can be read.
+func ReadOriginal[T any](o *Object) (Original[T], bool) {
+	var original Original[T]
+	text, ok := o.Annotations[OriginalAnnotation]
+	return original, ok && json.Unmarshal([]byte(text), &original) == nil
+}
+
+// String returns the record as the value of OriginalAnnotation.
+func (o Original[T]) String() string { return string(JSON(o)) }
+
+// Borrower returns the name of the Canary that has changed a user's object, or "".
+func Borrower(o *Object) string {
+	original, _ := ReadOriginal[json.RawMessage](o)
+	return original.Canary
+}
+
 // editsAnnotation marks a user's object that Canaries have changed in place.
 const editsAnnotation = Prefix + "edits"
 
@@ -30,8 +56,7 @@ func WithEdit(annotations map[string]string, canary string, undo json.RawMessage
 	if edits[canary] = undo; undo == nil {
 		delete(edits, canary)
 	}
-	data, _ := json.Marshal(edits) // each part is JSON
-	annotations = fields.Merge(annotations, map[string]string{editsAnnotation: string(data)})
+	annotations = fields.Merge(annotations, map[string]string{editsAnnotation: string(JSON(edits))})
 	if len(edits) == 0 {
 		delete(annotations, editsAnnotation)
 	}

@@ -20,7 +20,7 @@ func (c *Controller) canaryChanged(canary *snapshot.Canary) {
 	c.enqueue(key)
 }
 
-// onUrgentUpdate hurries a Canary whose workload has bad news, if its candidate has traffic.
+// onUrgentUpdate prioritizes a Canary whose workload has changed or lost its pods, if its candidate has traffic.
 func (c *Controller) onUrgentUpdate(key types.NamespacedName) {
 	canary := kube.Peek(c.cache, snapshot.Canaries, key)
 	if c.Working() && canary != nil && canary.View != nil && canary.View.Status.RoutedWeight > 0 {
@@ -41,7 +41,8 @@ func (c *Controller) laneByStatus(key types.NamespacedName) lane {
 	}
 }
 
-// prioritizeActiveRuns puts first the runs that nobody has been judging, each until its first whole pass.
+// prioritizeActiveRuns pins to the fast lane the runs that no controller has been judging,
+// each until its first complete pass.
 func (c *Controller) prioritizeActiveRuns() {
 	for _, canary := range c.managed() {
 		if canary.Status.Drain != nil || hasCommand(canary) {

@@ -7,24 +7,25 @@ import (
 	"time"
 )
 
-// A request that an admission webhook holds up keeps one of the few hundred seats that the API server shares
-// between its clients. So only so many of one kind may be under way, or rollbacks would queue at the server.
-// A namespace's first has a limit apart, so that webhooks that hang in some namespaces leave room for the rest.
+// A request that an admission webhook holds up keeps one of the few hundred seats that API Priority and Fairness
+// shares between clients. So only so many of one class may be in flight, or rollbacks would queue at the server.
+// A namespace's first request has a separate limit, so that webhooks that hang in some namespaces leave room for the rest.
 
 const (
 	// The limits are these multiples of a unit, which grows with the burst of the rate limit.
 	perNamespace, firstsPerClass, othersPerClass = 1, 4, 2
 	minUnit                                      = 16
-	// stuckAfter tells a line that stands still from one that is only slow.
+	// stuckAfter tells a semaphore that is stuck from one that is only slow.
 	stuckAfter = 250 * time.Millisecond
 )
 
-// requestClass is a class of requests that one admission webhook may hold up together.
+// requestClass is the requests that one admission webhook may hold up together.
 type requestClass struct {
 	resource        string
 	write, priority bool
 }
 
+// inFlightLimiter limits the requests that the API server has yet to answer.
 type inFlightLimiter struct {
 	unit int
 
@@ -42,7 +43,7 @@ type namespaceLimits struct {
 	users      int
 }
 
-// semaphore is a semaphore that knows when it last let someone in.
+// semaphore knows when it was last acquired.
 type semaphore struct {
 	taken      chan struct{}
 	acquiredAt atomic.Pointer[time.Time]
@@ -58,15 +59,16 @@ func newInFlightLimiter(burst int) *inFlightLimiter {
 	return &inFlightLimiter{unit: max(minUnit, burst/minUnit), classes: map[requestClass]*classLimits{}}
 }
 
-// acquire waits for a seat, and calls stuck if the line for it stands still. leave must be called even after an error.
+// acquire waits until a request may be sent, and calls stuck if none is let through for a while.
+// release must be called even after an error.
 func (s *inFlightLimiter) acquire(ctx context.Context, of requestClass, namespace string, stuck func()) (release func(), err error) {
 	k, n := s.register(of, namespace)
 	var held []*semaphore
-	acquire := func(l, or *semaphore) (entered *semaphore) {
-		if entered = l.acquire(ctx, or, stuck); entered != nil {
-			held = append(held, entered)
+	acquire := func(l, or *semaphore) (acquired *semaphore) {
+		if acquired = l.acquire(ctx, or, stuck); acquired != nil {
+			held = append(held, acquired)
 		}
-		return entered
+		return acquired
 	}
 	if acquire(n.all, nil) != nil && acquire(k.others, n.first) == n.first {
 		acquire(k.firsts, nil)
@@ -100,16 +102,16 @@ func (s *inFlightLimiter) register(of requestClass, namespace string) (*classLim
 	return k, n
 }
 
-// acquire returns l once it has room, or the other line if that has room sooner, or nil when ctx ends.
+// acquire returns l once it has room, or the other semaphore if that has room sooner, or nil when ctx ends.
 func (l *semaphore) acquire(ctx context.Context, or *semaphore, stuck func()) *semaphore {
 	var other chan struct{}
 	if or != nil {
 		other = or.taken
 	}
 	for noticed := false; ; {
-		var still <-chan time.Time
+		var check <-chan time.Time
 		if !noticed {
-			still = time.After(max(stuckAfter-time.Since(*l.acquiredAt.Load()), time.Millisecond))
+			check = time.After(max(stuckAfter-time.Since(*l.acquiredAt.Load()), time.Millisecond))
 		}
 		select {
 		case l.taken <- struct{}{}:
@@ -119,7 +121,7 @@ func (l *semaphore) acquire(ctx context.Context, or *semaphore, stuck func()) *s
 			return or
 		case <-ctx.Done():
 			return nil
-		case <-still:
+		case <-check:
 			if noticed = time.Since(*l.acquiredAt.Load()) >= stuckAfter; noticed {
 				stuck()
 			}

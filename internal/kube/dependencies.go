@@ -17,7 +17,7 @@ type dependency struct {
 	name, key string
 }
 
-// dependencyHash is all that is kept of an interest. Two that share one cost a pass that finds nothing to do.
+// dependencyHash is all that is kept of a dependency. A collision only costs a pass that finds nothing to do.
 type dependencyHash uint64
 
 var hashSeed = maphash.MakeSeed()
@@ -37,23 +37,20 @@ func (t *dependencies) add(canary types.NamespacedName, m dependencyHash) {
 	if slices.Contains(t.byCanary[canary], m) {
 		return
 	}
-	if t.byCanary == nil {
-		t.byCanary, t.byHash = map[types.NamespacedName][]dependencyHash{}, map[dependencyHash][]unique.Handle[types.NamespacedName]{}
-	}
 	t.byCanary[canary] = append(t.byCanary[canary], m)
 	t.byHash[m] = append(t.byHash[m], unique.Make(canary))
 }
 
-// retain drops every interest of a Canary that is not in keep.
+// retain drops every dependency of a Canary that is not in keep.
 func (t *dependencies) retain(canary types.NamespacedName, keep []dependencyHash) {
-	holder := unique.Make(canary)
+	handle := unique.Make(canary)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	held := slices.DeleteFunc(t.byCanary[canary], func(m dependencyHash) bool {
 		if slices.Contains(keep, m) {
 			return false
 		}
-		t.byHash[m] = slices.DeleteFunc(t.byHash[m], func(c unique.Handle[types.NamespacedName]) bool { return c == holder })
+		t.byHash[m] = slices.DeleteFunc(t.byHash[m], func(c unique.Handle[types.NamespacedName]) bool { return c == handle })
 		if len(t.byHash[m]) == 0 {
 			delete(t.byHash, m)
 		}

@@ -27,7 +27,7 @@ func (o Owners) isTarget(ref metav1.OwnerReference) bool {
 	return ref.Kind == o.TargetKind && ref.Name == o.TargetName
 }
 
-// Stamp makes each change that writes a whole object of the Canary's give it these owners. They are
+// Stamp adds these owners to each change that writes a whole object of the Canary's. They are
 // left out of the applied hash, so a target that is made anew has nothing applied again.
 func (o Owners) Stamp(changes []Change) []Change {
 	for i := range changes {
@@ -113,28 +113,11 @@ type Made struct {
 
 // MadeFor lists the objects that a Canary owns, in every type that is cached.
 func (r *Reader) MadeFor(c *v1beta1.Canary) (made []Made) {
-	r.cache.mu.Lock()
-	resources := r.cache.resources
-	feeds := make([]Feed, len(resources))
-	for i, resource := range resources {
-		feeds[i] = r.cache.feeds[resource.GroupVersionResource]
-	}
-	r.cache.mu.Unlock()
 	key := KeyOf(c)
-	for i, feed := range feeds {
-		if feed == nil {
-			continue
-		}
-		first := len(made)
-		objects, _ := feed.Store().ByIndex(keysIndex, key) // the index always exists
-		for _, stored := range objects {
-			o := stored.(cachedObject).Meta() //nolint:forcetypeassert // a store holds only what its type trims
-			if Owns(c, o) {
-				made = append(made, Made{resources[i], o})
-			}
-		}
-		if len(made) > first {
-			r.track(dependency{resource: resources[i].GroupVersionResource, key: key})
+	for resource, o := range r.cache.indexed(key) {
+		if Owns(c, o) {
+			made = append(made, Made{resource, o})
+			r.track(dependency{resource: resource.GroupVersionResource, key: key})
 		}
 	}
 	// A kind that is cached in two versions has each object twice.

@@ -12,7 +12,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 )
 
-// recheck paces the questions about a right that is missing. Nothing tells us when a role changes.
+// recheck paces the access reviews of a right that is missing. Nothing tells us when a role changes.
 var recheck = wait.Backoff{Duration: 500 * time.Millisecond, Factor: 1.5, Steps: 12, Cap: 30 * time.Second}
 
 // WatchWhenAllowed returns a Watcher that starts on an OnDemand kind only once the controller has every right
@@ -44,12 +44,12 @@ func (c *Checker) waitForRights(ctx context.Context, chosen func(Right) bool, re
 		if len(missing) > 0 {
 			report(refusal(missing))
 		}
-		// A question that got no answer is no refusal: like a list that failed, it is only tried again.
+		// A review that got no answer is no refusal: like a list that failed, it is only tried again.
 		return err == nil && len(missing) == 0, nil
 	})
 }
 
-// deferredFeed is a Feed that is empty until it has been opened.
+// deferredFeed is a Feed that is empty until the rights are held and open has been called.
 type deferredFeed struct {
 	empty  cache.Indexer
 	synced chan struct{}
@@ -65,7 +65,7 @@ func (g *deferredFeed) set(feed kube.Feed, refusal error) {
 	g.feed, g.refusal = feed, refusal
 }
 
-// open repeats the feed's calls of settled, each of which may have come before it showed through g.
+// open repeats the feed's calls of settled, each of which may have come before it was visible through g.
 func (g *deferredFeed) open(ctx context.Context, feed kube.Feed, settled func()) {
 	g.set(feed, nil)
 	settled()

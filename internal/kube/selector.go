@@ -4,7 +4,6 @@ import (
 	"slices"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -26,7 +25,7 @@ type selectorWatches struct {
 }
 
 // Select returns the objects that a label selector picks in a namespace, for a type that has too many
-// to cache them all. The pass does not wait for the watch: until that has filled, ok is false, and err
+// to cache them all. The pass does not wait for the watch: until that has synced, ok is false, and err
 // says why if it never will. The Canary is notified when it has, and of each change to a view.
 func Select[V comparable](r *Reader, t *Type[V], namespace, selector string) (found []*Cached[V], ok bool, err error) {
 	key := selectorKey{t.Resource, namespace}
@@ -36,12 +35,7 @@ func Select[V comparable](r *Reader, t *Type[V], namespace, selector string) (fo
 	feed := cache.selectorWatches.feed(canary, key, func(done <-chan struct{}) Feed {
 		return cache.watcher(Subscription{
 			Resource: key.Resource, Namespace: namespace, Done: done,
-			Trim: func(object any) (any, error) {
-				if u, ok := object.(*unstructured.Unstructured); ok {
-					return t.Trim(u), nil
-				}
-				return object, nil
-			},
+			Trim:      transformWith(t.Trim),
 			Changed:   func(any) { cache.notify(canary) },
 			Same:      func(old, current any) bool { return as[V](old).View == as[V](current).View },
 			Updating:  func(_, _ any) {},
@@ -60,9 +54,6 @@ func (s *selectorWatches) feed(canary types.NamespacedName, key selectorKey, sta
 	defer s.mu.Unlock()
 	if feed, ok := s.feeds[canary][key]; ok {
 		return feed.Feed
-	}
-	if s.feeds == nil {
-		s.feeds = map[types.NamespacedName]map[selectorKey]selectorWatch{}
 	}
 	if s.feeds[canary] == nil {
 		s.feeds[canary] = map[selectorKey]selectorWatch{}
