@@ -192,7 +192,8 @@ type timers struct {
 	pending map[types.NamespacedName]*time.Timer
 }
 
-// set replaces a Canary's timer, with none if the time is zero. One that has fired is kept until the pass that it brings.
+// set replaces a Canary's timer, with none if the time is zero. One that has fired is kept until the pass that
+// it brings.
 func (t *timers) set(key types.NamespacedName, at time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -5,7 +5,8 @@ import "slices"
 // Picker returns the index of the namespace to serve, or -1 for none. They are given in the order of their turns.
 type Picker func(namespaces []string) int
 
-// Queue is a FIFO queue for each namespace, served in round-robin order. The zero value is ready for use, though not by several goroutines.
+// Queue is a FIFO queue for each namespace, served in round-robin order. The zero value is ready for use, though
+// not by several goroutines.
 type Queue[T comparable] struct {
 	items map[string][]T
 	// order lists the namespaces that have items, the next to be served first.

@@ -44,10 +44,10 @@ func (c *Cache) Applier() *Applier { return &Applier{cache: c} }
 // the server and its webhooks made of that.
 func (a *Applier) Settled(c Change) bool { return c.Met() || a.history.matchLastApply(c) }
 
-// Contested reports whether someone keeps undoing this very change.
+// Contested reports whether someone keeps undoing this exact change.
 func (a *Applier) Contested(c Change) bool { return a.history.current(c).contested() }
 
-// Invalid returns the API server's error, if it rejected this very change as invalid.
+// Invalid returns the API server's error, if it rejected this exact change as invalid.
 func (a *Applier) Invalid(c Change) error {
 	if e := a.history.current(c); e != nil && apierrors.IsInvalid(e.err) {
 		return e.err

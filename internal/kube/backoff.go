@@ -62,21 +62,21 @@ type objectVersion struct {
 
 func writeKeyOf(c Change) writeKey { return writeKey{c.String(), c.Verb} }
 
-// current returns the entry for a change, unless the last write wanted something else.
-func (l writeHistory) current(c Change) *writeRecord {
-	if e := l[writeKeyOf(c)]; e != nil && e.intentHash == c.intentHash() {
+// current returns the record of a change, unless the last write wanted something else.
+func (h writeHistory) current(c Change) *writeRecord {
+	if e := h[writeKeyOf(c)]; e != nil && e.intentHash == c.intentHash() {
 		return e
 	}
 	return nil
 }
 
-// matchLastApply reports whether the object is still what applying this very change made it.
+// matchLastApply reports whether the object is still what applying this exact change made it.
 // It saves the body of that result, once the cache shows it.
-func (l writeHistory) matchLastApply(c Change) bool {
+func (h writeHistory) matchLastApply(c Change) bool {
 	if c.Verb != VerbApply || c.Live == nil {
 		return false
 	}
-	e := l.current(c)
+	e := h.current(c)
 	if e == nil {
 		return false
 	}
@@ -87,40 +87,41 @@ func (l writeHistory) matchLastApply(c Change) bool {
 	return sameSpec && !c.Outdated && hasMetadata(c.Live, c.Object) || e.result.version == c.Live.ResourceVersion
 }
 
-func (l writeHistory) markDone(c Change) {
-	if e := l[writeKeyOf(c)]; e != nil {
+func (h writeHistory) markDone(c Change) {
+	if e := h[writeKeyOf(c)]; e != nil {
 		e.pending, e.err, e.failures = false, nil, 0
 	}
 }
 
 // markInFlight records that a change is being written, so that it needs no timer.
-func (l writeHistory) markInFlight(c Change) {
-	if e := l.current(c); e != nil {
+func (h writeHistory) markInFlight(c Change) {
+	if e := h.current(c); e != nil {
 		e.pending = false
 	}
 }
 
 // shortenBackoff forgets most of the back-off of a change that is part of a rollback, however long it has been failing.
-func (l writeHistory) shortenBackoff(c Change) {
-	if e := l.current(c); e != nil {
+func (h writeHistory) shortenBackoff(c Change) {
+	if e := h.current(c); e != nil {
 		e.failures = min(e.failures, maxRollbackFailures)
 	}
 }
 
 // markUnmet records that a change is not met, though it may have been written.
-func (l writeHistory) markUnmet(c Change, now time.Time) {
-	switch e := l.current(c); {
+func (h writeHistory) markUnmet(c Change, now time.Time) {
+	switch e := h.current(c); {
 	case e == nil || e.pending:
 	case now.Before(e.expiresAt()):
 		e.lasted = now.Sub(e.at)
 	default: // at rest, no pass came to forget it
-		delete(l, writeKeyOf(c))
+		delete(h, writeKeyOf(c))
 	}
 }
 
 func (e *writeRecord) contested() bool { return e != nil && e.repeats >= immediateRepairs }
 
-// expiresAt is when the repeats are forgotten if the write lasts. A fight is over after two of the other writer's periods.
+// expiresAt is when the repeats are forgotten if the write lasts. A fight is over after two of the other
+// writer's periods.
 func (e *writeRecord) expiresAt() time.Time {
 	if e.contested() {
 		return e.at.Add(min(max(2*e.lasted, fightWindow), historyTTL))
@@ -129,8 +130,8 @@ func (e *writeRecord) expiresAt() time.Time {
 }
 
 // schedule marks a change as waiting to be written, and returns the earliest time for that.
-func (l writeHistory) schedule(c Change) time.Time {
-	e := l.current(c)
+func (h writeHistory) schedule(c Change) time.Time {
+	e := h.current(c)
 	if e == nil {
 		return time.Time{}
 	}
@@ -153,21 +154,21 @@ func (e *writeRecord) nextWriteAt() time.Time {
 	return e.at.Add(min(firstDelay<<min(n-1, 20), limit))
 }
 
-func (l *writeHistory) record(c Change, result objectVersion, err error, now time.Time) {
+func (h *writeHistory) record(c Change, result objectVersion, err error, now time.Time) {
 	if errors.Is(err, ErrStale) {
-		if e := l.current(c); e != nil {
+		if e := h.current(c); e != nil {
 			e.pending = false
 		}
 		return
 	}
-	if *l == nil {
-		*l = writeHistory{}
+	if *h == nil {
+		*h = writeHistory{}
 	}
-	e := l.current(c)
+	e := h.current(c)
 	if e == nil {
 		key := writeKeyOf(c)
 		e = &writeRecord{intentHash: c.intentHash(), repeats: -1, fight: Trouble{Object: key.object}}
-		(*l)[key] = e
+		(*h)[key] = e
 	}
 	e.at, e.result, e.err, e.pending, e.urgent = now, result, err, err != nil, c.Urgent
 	if err != nil {
@@ -184,12 +185,12 @@ func (l *writeHistory) record(c Change, result objectVersion, err error, now tim
 }
 
 // expire forgets what is over, and returns when something in the history is next due.
-func (l writeHistory) expire(wanted []Change, now time.Time) (due time.Time) {
+func (h writeHistory) expire(wanted []Change, now time.Time) (due time.Time) {
 	keys := make([]writeKey, len(wanted))
 	for i := range wanted {
 		keys[i] = writeKeyOf(wanted[i])
 	}
-	for key, e := range l {
+	for key, e := range h {
 		i := slices.Index(keys, key)
 		if i < 0 {
 			e.pending, e.err, e.failures = false, nil, 0
@@ -200,7 +201,7 @@ func (l writeHistory) expire(wanted []Change, now time.Time) (due time.Time) {
 				e.repeats = 0
 			}
 			if e.repeats <= 0 && (i < 0 || wanted[i].Met()) && !now.Before(at) {
-				delete(l, key)
+				delete(h, key)
 			}
 			if !e.contested() {
 				continue // nothing is reported, so forgetting can wait for the next pass
@@ -213,9 +214,9 @@ func (l writeHistory) expire(wanted []Change, now time.Time) (due time.Time) {
 	return due
 }
 
-func (l writeHistory) problems() []Trouble {
+func (h writeHistory) problems() []Trouble {
 	var list []Trouble
-	for key, e := range l {
+	for key, e := range h {
 		switch {
 		case e.err != nil:
 			list = append(list, Trouble{Object: key.object, Err: e.err})

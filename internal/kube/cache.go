@@ -70,11 +70,13 @@ type Subscription struct {
 	Changed func(stored any)
 	// Same reports whether an update can be ignored.
 	Same func(old, current any) bool
-	// Updating is to be called with each update that is not the Same, before Changed is. For a deletion, current is nil.
+	// Updating is to be called with each update that is not the Same, before Changed is. For a deletion, current
+	// is nil.
 	Updating func(old, current any)
 	// Settled is to be called when the first list has been stored, or refused.
 	Settled func()
-	// Abandoned is to be called after each refusal. If it is true, nobody wants the type any more, and the feed must stop.
+	// Abandoned is to be called after each refusal. If it is true, nobody wants the type any more, and the feed
+	// must stop.
 	Abandoned func() bool
 	// Done, if not nil, is closed when the feed must stop.
 	Done <-chan struct{}

@@ -51,7 +51,7 @@ type Change struct {
 	Outdated bool
 	// Urgent says that requests suffer while the change is not met, so its back-off stays short.
 	Urgent bool
-	// Occasion tells apart the times at which the same thing is wanted anew, so that they are not taken for repairs.
+	// Occasion distinguishes the times at which the same thing is wanted again, so that those do not count as repairs.
 	Occasion int64
 }
 
@@ -169,7 +169,8 @@ func (c Change) patchWithVersion(ctx context.Context) ([]byte, error) {
 // ErrMet is what a Change's Expand returns on finding that the object needs no write after all.
 var ErrMet = errors.New("the object is as it was wanted")
 
-// WasApplied reports whether this very change is the last that was applied to the object, and its metadata is unchanged.
+// WasApplied reports whether this exact change is the last that was applied to the object, and its metadata is
+// unchanged.
 func (c Change) WasApplied() bool {
 	return c.Verb == VerbApply && c.Live != nil && hasMetadata(c.Live, c.Object)
 }

@@ -47,14 +47,8 @@ func Informers(ctx context.Context, client *client.Client) Watcher {
 		ctx, stop := context.WithCancel(ctx)
 		go func() {
 			defer stop()
+			defer context.AfterFunc(wait.ContextForChannel(s.Done), stop)()
 			i.run(ctx, s.listWatch(client))
-		}()
-		go func() {
-			select {
-			case <-s.Done:
-				stop()
-			case <-ctx.Done():
-			}
 		}()
 		return i
 	}

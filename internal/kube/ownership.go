@@ -63,7 +63,7 @@ func OwnAfar(c *v1beta1.Canary, u *unstructured.Unstructured) {
 	u.SetLabels(fields.Merge(u.GetLabels(), map[string]string{CanaryLabel: labelValue(c.Name), sealLabel: seal(c, u.GetName()), canaryNamespaceLabel: c.Namespace}))
 }
 
-// IsAfar reports whether an object was marked by OwnAfar.
+// IsAfar reports whether an object was made for a Canary in another namespace.
 func IsAfar(o *Object) bool { return o.Labels[canaryNamespaceLabel] != "" }
 
 // canaryNamespace returns the namespace of the Canary that an object's labels name.

@@ -29,7 +29,8 @@ func apply(ctx context.Context, client dynamic.ResourceInterface, live *Object, 
 		}
 	}
 	written, err := client.Apply(ctx, wanted.GetName(), wanted, metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
-	// A pod template may repeat a variable or a port, with a meaning, and apply refuses that. The error has no reason of its own.
+	// A pod template may repeat a variable or a port, with a meaning, and apply refuses that. The error has no
+	// reason of its own.
 	if err != nil && strings.Contains(err.Error(), "duplicate entries for key") {
 		return replace(ctx, client, live, wanted)
 	}

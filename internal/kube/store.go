@@ -33,35 +33,28 @@ func (s *store) Transformer() cache.TransformFunc { return s.subscription.transf
 func (s *store) Add(object any) error { return s.Update(object) }
 
 func (s *store) Update(object any) error {
-	return s.change(object, func(old, current any) error {
-		err := s.objects.Update(current)
-		s.notify(old, current)
-		return err
-	})
-}
-
-func (s *store) Delete(object any) error {
-	return s.change(object, func(old, last any) error {
-		err := s.objects.Delete(last)
-		s.subscription.Updating(last, nil)
-		if s.subscription.Changed(last); old != nil { // one that has left a selector may have other keys by now
-			s.subscription.Changed(old)
-		}
-		return err
-	})
-}
-
-// change calls apply with the stored form of an object, if there is one, and the new.
-func (s *store) change(object any, apply func(old, current any) error) error {
 	current, err := s.subscription.transform(object)
 	if err != nil {
 		return err
 	}
-	old, _, err := s.objects.Get(current)
+	old, _, _ := s.objects.GetByKey(keyFor(current)) // a store in memory cannot fail
+	err = s.objects.Update(current)
+	s.notify(old, current)
+	return err
+}
+
+func (s *store) Delete(object any) error {
+	last, err := s.subscription.transform(object)
 	if err != nil {
 		return err
 	}
-	return apply(old, current)
+	old, _, _ := s.objects.GetByKey(keyFor(last))
+	err = s.objects.Delete(last)
+	s.subscription.Updating(last, nil)
+	if s.subscription.Changed(last); old != nil { // one that has left a selector may have other keys by now
+		s.subscription.Changed(old)
+	}
+	return err
 }
 
 // Replace takes a whole list. No callback is called until all of it is stored.

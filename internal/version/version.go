@@ -11,22 +11,16 @@ var version, revision string
 
 // Get returns the version and the commit: as stamped, or else as the Go toolchain recorded them.
 func Get() (string, string) {
-	module, commit := recorded()
-	return cmp.Or(version, module, "dev"), cmp.Or(revision, commit, "unknown")
-}
-
-func recorded() (module, commit string) {
-	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		return "", ""
-	}
-	if info.Main.Version != "(devel)" {
-		module = info.Main.Version
-	}
-	for _, setting := range info.Settings {
-		if setting.Key == "vcs.revision" {
-			commit = setting.Value
+	var module, commit string
+	if info, ok := debug.ReadBuildInfo(); ok {
+		if info.Main.Version != "(devel)" {
+			module = info.Main.Version
+		}
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				commit = setting.Value
+			}
 		}
 	}
-	return module, commit
+	return cmp.Or(version, module, "dev"), cmp.Or(revision, commit, "unknown")
 }

@@ -46,8 +46,9 @@ func containerLimit(cgroup fs.FS) (bytes int64, ok bool) {
 	return 0, false
 }
 
-// tuneGC collects a small heap less often than Go would, and a large one more often, until ctx ends. It decides anew after each
-// collection: a percentage meant for a small heap would multiply one that has grown since, as it does while caches fill.
+// tuneGC collects a small heap less often than Go would, and a large one more often, until ctx ends. It decides
+// anew after each collection: a percentage meant for a small heap would multiply one that has grown since, as it
+// does while caches fill.
 func tuneGC(ctx context.Context) {
 	if ctx.Err() != nil {
 		return

@@ -22,17 +22,6 @@ func New(size int) *Pool { return &Pool{semaphore: fair.NewSemaphore(size)} }
 // Wait returns when every job has ended.
 func (p *Pool) Wait() { p.running.Wait() }
 
-// Do waits for room, and does work. It reports false if ctx ended first.
-func (p *Pool) Do(ctx context.Context, work func()) bool {
-	release, err := p.semaphore.Acquire(ctx)
-	if err != nil {
-		return false
-	}
-	defer release()
-	work()
-	return true
-}
-
 // Job is one call.
 type Job[ID comparable, R any] struct {
 	ID   ID
@@ -90,12 +79,14 @@ func (s *Set[ID, R]) Sync(ctx context.Context, jobs []Job[ID, R], done func()) {
 
 // run reports whether the job left a result. One that was cancelled leaves none, since its failure would mean nothing.
 func (s *Set[ID, R]) run(ctx context.Context, job Job[ID, R]) bool {
-	var result R
-	if work := func() { result = job.Run(ctx) }; job.Unpooled {
-		work()
-	} else if !job.Pool.Do(ctx, work) {
-		return false
+	if !job.Unpooled {
+		release, err := job.Pool.semaphore.Acquire(ctx)
+		if err != nil {
+			return false
+		}
+		defer release()
 	}
+	result := job.Run(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if ctx.Err() != nil {

@@ -157,7 +157,8 @@ func BenchmarkList(b *testing.B) {
 	}
 	for i, each := range []func(visit func()) error{
 		func(visit func()) error {
-			_, err := ours.Each(b.Context(), deployments, metav1.ListOptions{}, func(*unstructured.Unstructured) { visit() })
+			take := func(*unstructured.Unstructured) { visit() }
+			_, err := ours.Each(b.Context(), deployments, metav1.ListOptions{}, take)
 			return err
 		},
 		inPages(0), inPages(500),

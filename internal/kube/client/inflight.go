@@ -9,7 +9,8 @@ import (
 
 // A request that an admission webhook holds up keeps one of the few hundred seats that API Priority and Fairness
 // shares between clients. So only so many of one class may be in flight, or rollbacks would queue at the server.
-// A namespace's first request has a separate limit, so that webhooks that hang in some namespaces leave room for the rest.
+// A namespace's first request has a separate limit, so that webhooks that hang in some namespaces leave room for
+// the rest.
 
 const (
 	// The limits are these multiples of a unit, which grows with the burst of the rate limit.

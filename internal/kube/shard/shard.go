@@ -61,7 +61,7 @@ const (
 	Work   Move = "work"
 	// Release removes the shard's claim.
 	Release Move = "release"
-	// Take stores the shard's Claim, once the Guardian is not held.
+	// Take stores the shard's Claim, once the Lease of the present one is not held.
 	Take Move = "take"
 )
 

@@ -82,7 +82,8 @@ func (w *Worker) Go(ctx context.Context, pass func(context.Context), wake func()
 	})
 }
 
-// TrackRequest tells the pass behind ctx, if any, that a request now waits for the API server, until answered is called.
+// TrackRequest tells the pass behind ctx, if any, that a request now waits for the API server, until answered is
+// called.
 func TrackRequest(ctx context.Context) (answered func()) {
 	w, ok := ctx.Value(workerKey{}).(*Worker)
 	if !ok {
