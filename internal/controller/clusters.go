@@ -8,13 +8,14 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/haldane-cd/haldane/internal/config"
 	"github.com/haldane-cd/haldane/internal/config/rbac"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/kube/client"
 	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 )
 
-// cluster is the ways to one API server.
+// cluster is the client and the watches of one API server.
 type cluster struct {
 	client dynamic.Interface
 	watch  kube.Watcher
@@ -29,22 +30,22 @@ func connect(ctx context.Context, config *rest.Config, namespace string) (cluste
 	if err != nil {
 		return cluster{}, err
 	}
-	return cluster{client: client, watch: rights.Guard(ctx, kube.Informers(ctx, client))}, nil
+	return cluster{client: client, watch: rights.WatchWhenAllowed(ctx, kube.Informers(ctx, client))}, nil
 }
 
 // clusters sends each resource to the API server that holds it. A resource is only ever in one, so
 // the caches and the applier need not know that there are two.
 type clusters struct{ home, mesh cluster }
 
-func connectAll(ctx context.Context, config *rest.Config, opts Options) (c clusters, err error) {
-	c.home, err = connect(ctx, config, opts.Namespace)
+func connectAll(ctx context.Context, home *rest.Config, opts config.Options) (c clusters, err error) {
+	c.home, err = connect(ctx, home, opts.Namespace)
 	if c.mesh = c.home; err == nil && opts.Mesh != nil {
 		c.mesh, err = connect(ctx, opts.Mesh, opts.Namespace)
 	}
 	return c, err
 }
 
-func (c clusters) of(group string) cluster {
+func (c clusters) forGroup(group string) cluster {
 	if registry.OfMesh(group) {
 		return c.mesh
 	}
@@ -53,7 +54,7 @@ func (c clusters) of(group string) cluster {
 
 // Resource makes clusters a dynamic.Interface.
 func (c clusters) Resource(r schema.GroupVersionResource) dynamic.NamespaceableResourceInterface {
-	return c.of(r.Group).client.Resource(r)
+	return c.forGroup(r.Group).client.Resource(r)
 }
 
-func (c clusters) watch(s kube.Subscription) kube.Feed { return c.of(s.Group).watch(s) }
+func (c clusters) watch(s kube.Subscription) kube.Feed { return c.forGroup(s.Group).watch(s) }

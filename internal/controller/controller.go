@@ -1,4 +1,4 @@
-// Package controller is the loop: it watches, queues Canaries, and takes each through one pass
+// Package controller is the control loop: it watches, queues Canaries, and takes each through one pass
 // of observe, decide, render and apply.
 package controller
 
@@ -17,12 +17,12 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/haldane-cd/haldane/internal/analysis/pace"
+	"github.com/haldane-cd/haldane/internal/config"
 	"github.com/haldane-cd/haldane/internal/controller/metrics"
 	"github.com/haldane-cd/haldane/internal/controller/taskpool"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/fair"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/kube/shard"
 	"github.com/haldane-cd/haldane/internal/reconcile"
 	"github.com/haldane-cd/haldane/internal/reconcile/concurrency"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
@@ -40,42 +40,16 @@ import (
 
 const (
 	// A job is a goroutine that waits on the network, so the pools are wide: they bound memory
-	// and sockets, and a Canary has at most three jobs in each. Namespaces share them as fair.Places.
-	// Options.Queries bounds the queries, and notify the alerts.
+	// and sockets, and a Canary has at most three jobs in each. Namespaces share them as a fair.Quota.
+	// config.Options.Queries bounds the queries, and notify the alerts.
 	poolSize = 1024
 	// stuckAfter is how long one pass may take before the process counts as unhealthy.
 	stuckAfter = 5 * time.Minute
 )
 
-// Options configure a Controller.
-type Options struct {
-	snapshot.Settings
-	// Namespace is the only one served, or empty for all.
-	Namespace string
-	// Workers is how many passes of one namespace may compute, or wait for the rate limit, at once.
-	Workers int
-	Shard   shard.Shard
-	// MaxReleases is how many runs may have pods at once, or 0 for any number.
-	MaxReleases int
-	// Queries limits those to each metric provider.
-	Queries pace.Limits
-	// Mesh, if set, is how the objects of meshes and gateways are reached.
-	Mesh *rest.Config
-	// EventWebhook receives the Events of Canaries that have no event hook.
-	EventWebhook string
-	// Notifier, if it has a type, receives the alerts of Canaries that have no analysis.alerts.
-	Notifier notify.Destination
-	// ClusterName is added to every alert.
-	ClusterName string
-	// AllowedHosts limits where Canaries, MetricTemplates and AlertProviders may point.
-	AllowedHosts httpclient.Policy
-	KStatus      bool
-	Version      string
-}
-
 // Controller releases Canaries.
 type Controller struct {
-	opts    Options
+	opts    config.Options
 	log     *zap.Logger
 	cache   *kube.Cache
 	queue   workqueue.TypedRateLimitingInterface[types.NamespacedName]
@@ -88,31 +62,31 @@ type Controller struct {
 	alerts  *notify.Sender
 	hooks   *webhook.Client
 	// identity is for the metric providers that ask as the controller.
-	identity *provider.Identity
-	gates    *pace.Gates
-	// Announcements have a pool of their own, so that dead receivers cannot starve verdicts.
+	identity    *provider.Identity
+	queryLimits *pace.Gates
+	// Notifications have a pool of their own, so that dead receivers cannot starve verdicts.
 	// So have the calls that can only end a run: rollback hooks, and questions about Jobs.
-	checks, announcements, signals *taskpool.Pool
+	checkPool, notificationPool, rollbackPool *taskpool.Pool
 
-	// rehearsals is the queue of a standby.
-	rehearsals workqueue.TypedInterface[types.NamespacedName]
+	// standbyQueue is the queue of a standby.
+	standbyQueue workqueue.TypedInterface[types.NamespacedName]
 
 	synced []<-chan struct{}
-	// since is when Run began to work.
-	since time.Time
+	// startedAt is when Run began to work.
+	startedAt time.Time
 	// working is false on a standby.
 	working atomic.Bool
-	// busy holds the time at which each pass under way began, by Canary.
-	busy sync.Map
+	// passStarts holds the time at which each pass under way began, by Canary.
+	passStarts sync.Map
 }
 
 // New starts filling the caches, which work until ctx ends. Nothing is written before Run.
-func New(ctx context.Context, config *rest.Config, opts Options, log *zap.Logger, registry prometheus.Registerer) (*Controller, error) {
-	client, err := connectAll(ctx, config, opts)
+func New(ctx context.Context, api *rest.Config, opts config.Options, log *zap.Logger, registry prometheus.Registerer) (*Controller, error) {
+	client, err := connectAll(ctx, api, opts)
 	if err != nil {
 		return nil, err
 	}
-	events, err := newEventRecorder(ctx, config, log)
+	events, err := newEventRecorder(ctx, api, log)
 	if err != nil {
 		return nil, err
 	}
@@ -120,18 +94,18 @@ func New(ctx context.Context, config *rest.Config, opts Options, log *zap.Logger
 		Trust(opts.MetricsServer, opts.EventWebhook, opts.Notifier.Address).TrustProxies(opts.Notifier.Proxy))
 	c := &Controller{
 		opts: opts, log: log, events: events, clients: clients, hooks: webhook.NewClient(clients), alerts: notify.NewSender(clients),
-		gates:  &pace.Gates{Limits: opts.Queries},
-		checks: taskpool.New(poolSize), announcements: taskpool.New(poolSize), signals: taskpool.New(poolSize),
-		rehearsals: workqueue.NewTyped[types.NamespacedName](),
+		queryLimits: &pace.Gates{Limits: opts.Queries},
+		checkPool:   taskpool.New(poolSize), notificationPool: taskpool.New(poolSize), rollbackPool: taskpool.New(poolSize),
+		standbyQueue: workqueue.NewTyped[types.NamespacedName](),
 	}
 	c.queue = c.lanes.newQueue(opts.Workers)
-	c.timers.wake, c.lanes.standing = c.queue.Add, c.standing
-	if c.identity, err = provider.NewIdentity(config); err != nil {
+	c.timers.wake, c.lanes.laneByStatus = c.queue.Add, c.laneByStatus
+	if c.identity, err = provider.NewIdentity(api); err != nil {
 		return nil, err
 	}
 	context.AfterFunc(ctx, c.queue.ShutDown)
 	c.cache = kube.NewCache(client, client.watch, opts.Namespace, c.enqueue)
-	c.cache.Shard, c.cache.Alarm = opts.Shard, c.alarm
+	c.cache.Shard, c.cache.Alarm = opts.Shard, c.onUrgentUpdate
 	c.metrics = metrics.Register(registry, opts.Version, opts.Provider, c.managed)
 	c.passes = metrics.RegisterLoop(registry, c.backlog)
 	c.watch()
@@ -159,7 +133,7 @@ func (c *Controller) watch() {
 // Run works on Canaries until ctx ends, and returns once nothing more will be written. It may be called once.
 func (c *Controller) Run(ctx context.Context) {
 	defer context.AfterFunc(ctx, c.queue.ShutDown)()
-	c.rehearsals.ShutDown()
+	c.standbyQueue.ShutDown()
 	for _, synced := range c.synced {
 		select {
 		case <-synced:
@@ -167,24 +141,24 @@ func (c *Controller) Run(ctx context.Context) {
 			return
 		}
 	}
-	c.since = time.Now()
+	c.startedAt = time.Now()
 	reconciler := &reconcile.Reconciler{
 		Cache:    c.cache,
 		Observer: c.observer(),
 		Slots:    concurrency.New(c.opts.MaxReleases, c.enqueue),
 		Leases:   c.leases(ctx),
 		Options:  rollout.Options{KStatus: c.opts.KStatus, EventReceiver: c.opts.EventWebhook != "", AlertReceiver: c.opts.Notifier.Type != ""},
-		Since:    c.since, Attend: c.attend, Log: c.logFor,
+		Since:    c.startedAt, Attend: c.newRunner, Log: c.logFor, Prioritize: c.lanes.prioritize,
 	}
 	c.working.Store(true)
 	defer c.working.Store(false)
-	c.catchUp()
+	c.prioritizeActiveRuns()
 	c.log.Info("Watching Canaries")
 	c.dispatch(ctx, reconciler)
 	c.timers.stop()
-	c.checks.Wait()
-	c.announcements.Wait()
-	c.signals.Wait()
+	c.checkPool.Wait()
+	c.notificationPool.Wait()
+	c.rollbackPool.Wait()
 }
 
 func (c *Controller) observer() snapshot.Observer {
@@ -195,12 +169,12 @@ func (c *Controller) observer() snapshot.Observer {
 func (c *Controller) dispatch(ctx context.Context, reconciler *reconcile.Reconciler) {
 	workers := c.lanes.workers
 	defer workers.Wait()
-	for c.lanes.await(ctx) {
+	for c.lanes.waitForWorker(ctx) {
 		key, stopped := c.queue.Get()
 		if stopped || ctx.Err() != nil {
 			return
 		}
-		// The pass's requests, and the tasks that it starts, all wait on its namespace's account.
+		// The pass's requests, and the tasks that it starts, all count against its namespace's share.
 		workers.Take(key.Namespace).Go(fair.WithNamespace(ctx, key.Namespace),
 			func(ctx context.Context) { c.work(ctx, reconciler, key) }, func() { c.queue.Add(key) })
 	}
@@ -208,9 +182,9 @@ func (c *Controller) dispatch(ctx context.Context, reconciler *reconcile.Reconci
 
 func (c *Controller) work(ctx context.Context, reconciler *reconcile.Reconciler, key types.NamespacedName) {
 	began := time.Now()
-	c.busy.Store(key, began)
+	c.passStarts.Store(key, began)
 	wakeAt, err := reconciler.Sync(ctx, key, began)
-	c.busy.Delete(key)
+	c.passStarts.Delete(key)
 	if err != nil && ctx.Err() == nil {
 		c.logFailure(key, err)
 		c.queue.AddRateLimited(key)
@@ -235,7 +209,7 @@ func (c *Controller) Ready() bool {
 
 // Healthy returns an error if a pass is stuck.
 func (c *Controller) Healthy() error {
-	for _, value := range c.busy.Range {
+	for _, value := range c.passStarts.Range {
 		if began, _ := value.(time.Time); time.Since(began) > stuckAfter {
 			return fmt.Errorf("a pass has been running since %s", began.Format(time.RFC3339))
 		}
@@ -243,7 +217,7 @@ func (c *Controller) Healthy() error {
 	return nil
 }
 
-// backlog is how many Canaries wait for a worker. A standby has queued them all, and owes none a pass.
+// backlog is how many Canaries wait for a worker. A standby has queued them all, but works on none.
 func (c *Controller) backlog() int {
 	if !c.working.Load() {
 		return 0

@@ -40,10 +40,10 @@ const (
 	eventTimeout = time.Minute
 )
 
-// eventRetries outlast a restart of the API server.
+// eventRetries last longer than a restart of the API server.
 var eventRetries = wait.Backoff{Duration: time.Second, Factor: 2, Jitter: 0.5, Steps: 8}
 
-// eventRecorder sends Kubernetes Events in the background. client-go's broadcaster has one line for all namespaces,
+// eventRecorder sends Kubernetes Events in the background. client-go's broadcaster has one queue for all namespaces,
 // in which a busy one would have the Events of the others dropped.
 type eventRecorder struct {
 	client     corev1client.EventsGetter
@@ -53,8 +53,8 @@ type eventRecorder struct {
 	start func(eventSender)
 
 	mu      sync.Mutex
-	backlog *fair.Places
-	lines   map[eventSender][]*corev1.Event
+	backlog *fair.Quota
+	queues  map[eventSender][]*corev1.Event
 	// overflowed holds the namespaces that have lost an Event since they last had none waiting.
 	overflowed map[string]bool
 }
@@ -68,15 +68,13 @@ type eventSender struct {
 func newEventRecorder(ctx context.Context, config *rest.Config, log *zap.Logger) (*eventRecorder, error) {
 	config = rest.CopyConfig(config)
 	config.ContentType = runtime.ContentTypeProtobuf
-	if config.QPS > 0 && config.Burst > 0 {
-		config.RateLimiter = client.NewLimiter(config.QPS, config.Burst)
-	}
+	client.SetRateLimiter(config)
 	client, err := corev1client.NewForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("making a client for Events: %w", err)
 	}
 	r := &eventRecorder{
-		client: client, log: log, backlog: fair.NewPlaces(eventBacklog), lines: map[eventSender][]*corev1.Event{},
+		client: client, log: log, backlog: fair.NewQuota(eventBacklog), queues: map[eventSender][]*corev1.Event{},
 		overflowed: map[string]bool{},
 		correlator: record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{
 			// The defaults would drop or merge most of a release's Events, which all share one reason.
@@ -115,8 +113,8 @@ func (r *eventRecorder) record(c *v1beta1.Canary, e rollout.Event) {
 		return
 	}
 	r.backlog.Take(c.Namespace)
-	line, started := r.lines[sender]
-	if r.lines[sender] = append(line, event); !started {
+	queue, started := r.queues[sender]
+	if r.queues[sender] = append(queue, event); !started {
 		r.start(sender)
 	}
 }
@@ -130,25 +128,25 @@ func (r *eventRecorder) drain(ctx context.Context, sender eventSender) {
 	}
 }
 
-// next returns nil, and ends the sender, when its line is empty.
+// next returns nil, and ends the sender, when its queue is empty.
 func (r *eventRecorder) next(sender eventSender) *corev1.Event {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	line := r.lines[sender]
-	if len(line) == 0 {
-		if delete(r.lines, sender); !r.sending(sender.namespace) {
+	queue := r.queues[sender]
+	if len(queue) == 0 {
+		if delete(r.queues, sender); !r.sending(sender.namespace) {
 			delete(r.overflowed, sender.namespace)
 		}
 		return nil
 	}
-	r.lines[sender] = line[1:]
+	r.queues[sender] = queue[1:]
 	r.backlog.Release(sender.namespace)
-	return line[0]
+	return queue[0]
 }
 
 func (r *eventRecorder) sending(namespace string) bool {
 	for number := range uint32(eventSenders) {
-		if _, started := r.lines[eventSender{namespace, number}]; started {
+		if _, started := r.queues[eventSender{namespace, number}]; started {
 			return true
 		}
 	}

@@ -9,12 +9,12 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/kube/shard"
 	"github.com/haldane-cd/haldane/internal/resource/freeze"
 )
 
-// leases returns the judge of other controllers' claims. A shard looks at the unsharded Lease at once:
+// leases returns what checks the claims of other controllers. A shard reads the unsharded Lease at once:
 // if its last holder died with it, the wait that shows so is then over before a new Canary needs it.
 func (c *Controller) leases(ctx context.Context) *shard.Leases {
 	l := &shard.Leases{Read: c.readLease, Now: time.Now, Unsharded: c.opts.Shard.Unsharded}
@@ -37,7 +37,7 @@ func (c *Controller) readLease(ctx context.Context, key string) (shard.Record, e
 		return shard.Record{}, err
 	}
 	var spec coordinationv1.LeaseSpec
-	err = kube.Decode(u, &spec, "spec")
+	err = fields.Decode(u, &spec, "spec")
 	return shard.Record{
 		Version: u.GetResourceVersion(), Holder: ptr.Deref(spec.HolderIdentity, ""),
 		Duration: time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0)) * time.Second,

@@ -3,32 +3,39 @@ package controller
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
 	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/haldane-cd/haldane/internal/analysis"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/remote/fanout"
 	"github.com/haldane-cd/haldane/internal/remote/webhook"
 	"github.com/haldane-cd/haldane/internal/resource/job"
+	"github.com/haldane-cd/haldane/internal/resource/revision"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 const (
-	// lookPeriod is about how often evidence is gathered, with scrapes at a usual interval.
-	lookPeriod = 15 * time.Second
-	// rollbackHookPatience is how long a rollback hook may take before the next is called too.
-	rollbackHookPatience = time.Second
+	// comparePeriod is about how often evidence is gathered, with scrapes at a usual interval.
+	comparePeriod = 15 * time.Second
+	// rollbackHookDelay is how long a rollback hook may take before the next is called too.
+	rollbackHookDelay = time.Second
 )
 
-// call carries out one task.
-type call struct {
+// taskCall carries out one task.
+type taskCall struct {
 	*Controller
 	rollout.Task
 	canary       *v1beta1.Canary
@@ -38,14 +45,14 @@ type call struct {
 	liveRead     snapshot.LiveRead
 }
 
-func (c call) run(ctx context.Context) (result rollout.Result) {
+func (c taskCall) run(ctx context.Context) (result rollout.Result) {
 	defer func() {
 		if r := recover(); r != nil { // as a failed hook it passes no gate, and reaches the status
 			result = rollout.Result{Hooks: []rollout.HookResult{c.panicked(string(c.Hook), r)}, Delivered: c.eventIDs()}
 		}
 	}()
 	if c.Hook == v1beta1.EventHook {
-		c.announce(ctx)
+		c.callEventHooks(ctx)
 		return rollout.Result{Delivered: c.eventIDs()}
 	}
 	if c.Hook == rollout.Alerts {
@@ -58,7 +65,7 @@ func (c call) run(ctx context.Context) (result rollout.Result) {
 		return rollout.Result{Live: c.liveRead.Answer(ctx, c.cache)}
 	}
 	if c.Look != nil {
-		return rollout.Result{Look: new(analysis.Gather(ctx, c.clients, c.checksEvery(lookPeriod), c.secret, *c.Look))}
+		return rollout.Result{Look: new(analysis.Gather(ctx, c.clients, c.checksEvery(comparePeriod), c.secret, *c.Look))}
 	}
 	if c.Series != 0 {
 		return rollout.Result{MissingSeries: c.findSeries(ctx)}
@@ -72,7 +79,7 @@ func (c call) run(ctx context.Context) (result rollout.Result) {
 	return rollout.Result{Hooks: c.callHooks(ctx)}
 }
 
-func (c call) measure(ctx context.Context) (result rollout.Result) {
+func (c taskCall) measure(ctx context.Context) (result rollout.Result) {
 	began, interval := time.Now(), c.canary.Interval()
 	result.Checks, result.Unfinished = analysis.Round{
 		Clients: c.clients, Secret: c.secret, Interval: interval,
@@ -84,20 +91,20 @@ func (c call) measure(ctx context.Context) (result rollout.Result) {
 	return result
 }
 
-func (c call) checksEvery(period time.Duration) []analysis.Check {
-	return analysis.Paced(c.gates, period, analysis.As(c.identity, c.metricChecks))
+func (c taskCall) checksEvery(period time.Duration) []analysis.Check {
+	return analysis.Paced(c.queryLimits, period, analysis.As(c.identity, c.metricChecks))
 }
 
-func (c call) panicked(name string, cause any) rollout.HookResult {
+func (c taskCall) panicked(name string, cause any) rollout.HookResult {
 	c.log.Error("Recovered from a panic", zap.Any("panic", cause))
 	failure := fmt.Sprint("internal error: ", cause)
 	return rollout.HookResult{Name: name, Failure: failure, Reply: failure, Broken: true}
 }
 
-// callHooks calls the hooks of a type in order, until one fails. Post-rollout hooks settle nothing, so all are called.
-func (c call) callHooks(ctx context.Context) (results []rollout.HookResult) {
+// callHooks calls the hooks of a type in order, until one fails. Post-rollout hooks decide nothing, so all are called.
+func (c taskCall) callHooks(ctx context.Context) (results []rollout.HookResult) {
 	for _, hook := range c.canary.Hooks(c.Hook) {
-		result := c.ask(ctx, hook)
+		result := c.runHook(ctx, hook)
 		if results = append(results, result); result.Failure != "" && c.Hook != v1beta1.PostRolloutHook {
 			break
 		}
@@ -105,13 +112,13 @@ func (c call) callHooks(ctx context.Context) (results []rollout.HookResult) {
 	return results
 }
 
-// callRollbackHooks calls them in order, until one succeeds. One that is slow keeps no other from being heard.
-func (c call) callRollbackHooks(ctx context.Context) (results []rollout.HookResult) {
+// callRollbackHooks calls them in order, until one succeeds. One that is slow does not delay the others.
+func (c taskCall) callRollbackHooks(ctx context.Context) (results []rollout.HookResult) {
 	hooks := c.canary.Hooks(c.Hook)
 	answers := fanout.Call[rollout.HookResult]{
-		Ask:      func(ctx context.Context, i int) rollout.HookResult { return c.ask(ctx, hooks[i]) },
+		Ask:      func(ctx context.Context, i int) rollout.HookResult { return c.runHook(ctx, hooks[i]) },
 		Decisive: func(_ int, r rollout.HookResult) bool { return r.Failure == "" },
-		Width:    1, Patience: rollbackHookPatience, Period: c.canary.Interval(),
+		Width:    1, Patience: rollbackHookDelay, Period: c.canary.Interval(),
 	}.Run(ctx, len(hooks))
 	for _, answer := range answers {
 		if answer != nil {
@@ -121,7 +128,7 @@ func (c call) callRollbackHooks(ctx context.Context) (results []rollout.HookResu
 	return results
 }
 
-func (c call) ask(ctx context.Context, hook v1beta1.CanaryWebhook) (result rollout.HookResult) {
+func (c taskCall) runHook(ctx context.Context, hook v1beta1.CanaryWebhook) (result rollout.HookResult) {
 	defer func() {
 		if r := recover(); r != nil {
 			result = c.panicked(hook.Name, r)
@@ -139,8 +146,8 @@ func (c call) ask(ctx context.Context, hook v1beta1.CanaryWebhook) (result rollo
 	return result
 }
 
-// announce tells each event hook of each event. A receiver that fails is only logged.
-func (c call) announce(ctx context.Context) {
+// callEventHooks sends each event to each event hook. A receiver that fails is only logged.
+func (c taskCall) callEventHooks(ctx context.Context) {
 	hooks := c.canary.Hooks(v1beta1.EventHook)
 	if len(hooks) == 0 && c.opts.EventWebhook != "" {
 		hooks = []v1beta1.CanaryWebhook{{Name: "global", URL: c.opts.EventWebhook}}
@@ -160,18 +167,18 @@ func (c call) announce(ctx context.Context) {
 	}
 }
 
-func (c call) eventIDs() (ids []string) {
+func (c taskCall) eventIDs() (ids []string) {
 	for _, event := range c.Events {
 		ids = append(ids, event.ID)
 	}
 	return ids
 }
 
-func (c call) payload(phase v1beta1.CanaryPhase, revision string, images []string) webhook.Payload {
+func (c taskCall) payload(phase v1beta1.CanaryPhase, revision string, images []string) webhook.Payload {
 	return webhook.Payload{Name: c.canary.Name, Namespace: c.canary.Namespace, Phase: phase, Checksum: revision, Revision: revision, Images: images}
 }
 
-func (c call) callHook(ctx context.Context, hook v1beta1.CanaryWebhook, payload webhook.Payload) error {
+func (c taskCall) callHook(ctx context.Context, hook v1beta1.CanaryWebhook, payload webhook.Payload) error {
 	var header http.Header
 	if ref := hook.HeadersSecretRef; ref != nil {
 		secret, err := c.fetchSecret(ctx, types.NamespacedName{Namespace: c.canary.Namespace, Name: ref.Name})
@@ -183,4 +190,54 @@ func (c call) callHook(ctx context.Context, hook v1beta1.CanaryWebhook, payload 
 		}
 	}
 	return c.hooks.Call(ctx, hook, payload, header)
+}
+
+// seriesPeriod paces the queries for series. It is long, so that those of a whole fleet do not crowd out its checks.
+const seriesPeriod = 5 * time.Minute
+
+// findSeries returns why the built-in checks would have no data, or nothing once they would.
+func (c taskCall) findSeries(ctx context.Context) string {
+	// The interval is the user's own measure of how long metrics take.
+	timeout := min(max(3*c.canary.Interval(), 20*time.Second), 2*time.Minute)
+	pause := wait.Backoff{Duration: timeout / 4, Steps: math.MaxInt32}
+	if c.Series == rollout.AwaitSeries {
+		pause.Factor, pause.Cap = 1.5, seriesPeriod
+	}
+	for began := time.Now(); ; {
+		missing := analysis.MissingSeries(ctx, c.clients, c.checksEvery(seriesPeriod))
+		if missing == "" || c.Series == rollout.FindSeries && time.Since(began) >= timeout {
+			return missing
+		}
+		select {
+		case <-time.After(pause.Step()):
+		case <-ctx.Done():
+			return missing
+		}
+	}
+}
+
+// shareTokenLabel lets a provider use a Secret that holds a service account's token.
+const shareTokenLabel = kube.Prefix + "share-token"
+
+// fetchSecret reads a Secret when it is needed, since no Secret's data is cached.
+func (c *Controller) fetchSecret(ctx context.Context, name types.NamespacedName) (*corev1.Secret, error) {
+	u, err := c.cache.Fetch(ctx, revision.ConfigTypes[workload.Secret].Resource, name.Namespace, name.Name)
+	if err != nil {
+		return nil, err
+	}
+	var secret corev1.Secret
+	return &secret, fields.Decode(u, &secret)
+}
+
+// secret reads a provider's credentials. They go to an address of the user's choosing, so a
+// token for the cluster, the controller's own included, needs the consent of its Secret's owner.
+func (c *Controller) secret(ctx context.Context, name types.NamespacedName) (map[string][]byte, error) {
+	secret, err := c.fetchSecret(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if secret.Type == corev1.SecretTypeServiceAccountToken && secret.Labels[shareTokenLabel] != "true" {
+		return nil, fmt.Errorf("the Secret %s holds a service account's token: label it %s=true to let providers send it", name, shareTokenLabel)
+	}
+	return secret.Data, nil
 }

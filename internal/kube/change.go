@@ -3,11 +3,15 @@ package kube
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"slices"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // Verb is a kind of write.
@@ -28,7 +32,7 @@ const (
 	VerbInspect Verb = "inspect"
 )
 
-// Change is a wish about one object. Making one writes nothing.
+// Change is a desired write to one object. Making one writes nothing.
 type Change struct {
 	Verb            Verb
 	Resource        Resource
@@ -39,15 +43,15 @@ type Change struct {
 	Object *unstructured.Unstructured
 	// Expand, if set, turns a copy of Object or Patch into the real thing. It is called only for a write.
 	Expand func(context.Context, *unstructured.Unstructured) error
-	// Patch is the body of a patch, without its guard.
+	// Patch is the body of a patch, without the resource version.
 	Patch map[string]any
 	// Replace makes an apply also remove what other managers have added within the fields of Object's spec.
 	Replace bool
 	// Outdated says that Live is wrong in a part that Object leaves to Expand.
 	Outdated bool
-	// Urgent says that requests suffer while the change is not met, so its repair is never put off for long.
+	// Urgent says that requests suffer while the change is not met, so its back-off stays short.
 	Urgent bool
-	// Occasion tells apart the times at which the same thing is wanted anew, so that they are not taken for repairs.
+	// Occasion distinguishes the times at which the same thing is wanted again, so that those do not count as repairs.
 	Occasion int64
 }
 
@@ -61,10 +65,10 @@ func Urgently(changes ...Change) []Change {
 
 // Apply wants an object to have the given fields, and none that we gave it before and no longer want.
 func Apply(r Resource, live *Object, wanted *unstructured.Unstructured) Change {
-	if metadata := Field(wanted.Object, "metadata"); len(Field(metadata, "annotations")) == 0 {
+	if metadata := fields.Map(wanted.Object, "metadata"); len(fields.Map(metadata, "annotations")) == 0 {
 		delete(metadata, "annotations") // none and an empty map must hash alike
 	}
-	Set(wanted.Object, Hash(wanted.Object), "metadata", "annotations", appliedAnnotation)
+	fields.Set(wanted.Object, Hash(wanted.Object), "metadata", "annotations", appliedAnnotation)
 	return Change{Verb: VerbApply, Resource: r, Namespace: wanted.GetNamespace(), Name: wanted.GetName(), Live: live, Object: wanted}
 }
 
@@ -114,16 +118,16 @@ func (c Change) Met() bool {
 	return len(c.Patch) == 0
 }
 
-// liveHasAll compares the whole of an object once, since the hash that it bears says what was wanted.
+// liveHasAll compares the whole of an object once, since the hash in its annotation says what was wanted.
 func (c Change) liveHasAll() bool {
-	hash := Field(c.Object.Object, "metadata", "annotations")[appliedAnnotation]
-	bearsHash := c.Live.intact != nil && hash == c.Live.Annotations[appliedAnnotation]
-	if bearsHash && c.Live.intact.Load() {
+	hash := fields.Map(c.Object.Object, "metadata", "annotations")[appliedAnnotation]
+	hasHash := c.Live.matchesApplied != nil && hash == c.Live.Annotations[appliedAnnotation]
+	if hasHash && c.Live.matchesApplied.Load() {
 		return true
 	}
-	has := hasMetadata(c.Live, c.Object) && Contains(c.Live.Body(), bodyOf(c.Object))
-	if has && bearsHash {
-		c.Live.intact.Store(true)
+	has := hasMetadata(c.Live, c.Object) && fields.Contains(c.Live.Body(), bodyOf(c.Object))
+	if has && hasHash {
+		c.Live.matchesApplied.Store(true)
 	}
 	return has
 }
@@ -134,43 +138,52 @@ func hasMetadata(live *Object, wanted *unstructured.Unstructured) bool {
 			return false
 		}
 	}
-	return HasAll(live.Labels, wanted.GetLabels()) && HasAll(live.Annotations, wanted.GetAnnotations())
-}
-
-// HasAll reports whether m holds every entry of wanted.
-func HasAll(m, wanted map[string]string) bool {
-	for key, value := range wanted {
-		if got, ok := m[key]; !ok || got != value {
-			return false
-		}
-	}
-	return true
+	return fields.HasAll(live.Labels, wanted.GetLabels()) && fields.HasAll(live.Annotations, wanted.GetAnnotations())
 }
 
 // String names the object.
 func (c Change) String() string { return c.Resource.Describe(c.Namespace, c.Name) }
 
-// wish identifies what the change wants, whatever the object now is.
-func (c Change) wish() string {
+// intentHash identifies what the change wants, whatever the object now is.
+func (c Change) intentHash() string {
 	if c.Object != nil {
 		return Hash([]any{c.Occasion, c.Object.Object})
 	}
 	return Hash([]any{c.Occasion, c.Patch})
 }
 
-// guarded returns the patch with the resource version that makes it fail on a newer object.
-func (c Change) guarded(ctx context.Context) ([]byte, error) {
+// patchWithVersion returns the patch with the resource version that makes it fail on a newer object.
+func (c Change) patchWithVersion(ctx context.Context) ([]byte, error) {
 	patch := map[string]any{}
-	data, err := json.Marshal(c.Patch)
-	if err == nil {
-		err = unmarshal(data, &patch)
-	}
+	err := utiljson.Unmarshal(JSON(c.Patch), &patch) // a deep copy, with typed values made unstructured
 	if err == nil && c.Expand != nil {
 		err = c.Expand(ctx, &unstructured.Unstructured{Object: patch})
 	}
 	if err != nil {
 		return nil, err
 	}
-	Set(patch, c.Live.ResourceVersion, "metadata", "resourceVersion")
-	return json.Marshal(patch)
+	fields.Set(patch, c.Live.ResourceVersion, "metadata", "resourceVersion")
+	return JSON(patch), nil
+}
+
+// ErrMet is what a Change's Expand returns on finding that the object needs no write after all.
+var ErrMet = errors.New("the object is as it was wanted")
+
+// WasApplied reports whether this exact change is the last that was applied to the object, and its metadata is
+// unchanged.
+func (c Change) WasApplied() bool {
+	return c.Verb == VerbApply && c.Live != nil && hasMetadata(c.Live, c.Object)
+}
+
+// PatchOf returns the merge patch that gives live exactly these annotations, and merges spec
+// into its own. It is empty if there is nothing to change.
+func PatchOf(live *Object, annotations map[string]string, spec map[string]any) map[string]any {
+	patch := map[string]any{}
+	if changed := fields.Difference(live.Annotations, annotations); len(changed) > 0 {
+		patch["metadata"] = map[string]any{"annotations": changed}
+	}
+	if len(spec) > 0 {
+		patch["spec"] = spec
+	}
+	return patch
 }

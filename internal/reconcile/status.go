@@ -13,7 +13,6 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/kube/client"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -133,7 +132,7 @@ func (p pass) withdrawTraffic(
 			changes, wakeAt = append(changes, snap.RenderUnstoredRollback(run.Reason)...), time.Time{}
 		}
 	}
-	wakeAt = earliest(wakeAt, p.applier.Apply(client.Hurry(ctx), changes, p.now))
+	wakeAt = earliest(wakeAt, p.applier.Apply(p.hurry(ctx, snap), changes, p.now))
 	if moving && !p.warned {
 		p.warned = true
 		text := fmt.Sprintf("Taking all traffic back from the canary of %s.%s, since %v",

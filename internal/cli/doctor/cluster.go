@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/cli/discover"
+	"github.com/haldane-cd/haldane/internal/config"
 	"github.com/haldane-cd/haldane/internal/config/rbac"
-	"github.com/haldane-cd/haldane/internal/controller/manager"
 )
 
 // clusterChecker checks the installation that all Canaries share.
@@ -21,7 +21,7 @@ type clusterChecker struct {
 }
 
 func (c *clusterChecker) checkCRDs(ctx context.Context) {
-	switch err := manager.CheckCRDs(ctx, c.Config, c.Namespace); {
+	switch err := config.CheckCRDs(ctx, c.Config, c.Namespace, false); {
 	case err == nil:
 		c.record("CRDs", Pass, "Haldane's are installed")
 	case apierrors.IsForbidden(err):

@@ -1,5 +1,6 @@
 // Package client is the controller's client for an API server. It is client-go's dynamic client, with
-// JSON read in one pass, lists that are never held whole, and rate limits that let a rollback by.
+// JSON read in one pass, lists that are never held whole, and rate limits that a rollback bypasses.
+// bench_test.go compares the two.
 package client
 
 import (
@@ -26,8 +27,8 @@ func New(config *rest.Config) (*Client, error) {
 	config = dynamic.ConfigFor(config)
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
 	config.NegotiatedSerializer = serializer{config.NegotiatedSerializer}
-	CheckHealth(config)
-	limits := newSeats(config.Burst)
+	DetectDeadConnections(config)
+	limits := newInFlightLimiter(config.Burst)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return transport{next, limits} })
 	connections, err := rest.HTTPClientFor(config)
 	if err != nil {
@@ -35,26 +36,20 @@ func New(config *rest.Config) (*Client, error) {
 	}
 	c := &Client{}
 	for _, family := range []*rest.Interface{&c.builtin, &c.canaries, &c.vendors} {
-		if *family, err = limited(*config, connections); err != nil {
+		SetRateLimiter(config)
+		if *family, err = rest.UnversionedRESTClientForConfigAndClient(config, connections); err != nil {
 			return nil, err
 		}
 	}
 	return c, nil
 }
 
-func limited(config rest.Config, connections *http.Client) (rest.Interface, error) {
-	if config.QPS > 0 && config.Burst > 0 {
-		config.RateLimiter = NewLimiter(config.QPS, config.Burst)
-	}
-	return rest.UnversionedRESTClientForConfigAndClient(&config, connections)
-}
-
 // Resource returns the client for one type.
 func (c *Client) Resource(r schema.GroupVersionResource) dynamic.NamespaceableResourceInterface {
-	return dynamic.New(c.family(r.Group)).Resource(r)
+	return dynamic.New(c.clientFor(r.Group)).Resource(r)
 }
 
-func (c *Client) family(group string) rest.Interface {
+func (c *Client) clientFor(group string) rest.Interface {
 	switch {
 	case group == v1beta1.SchemeGroupVersion.Group:
 		return c.canaries

@@ -61,11 +61,11 @@ const (
 	Work   Move = "work"
 	// Release removes the shard's claim.
 	Release Move = "release"
-	// Take stores the shard's Claim, once the Guardian is not held.
+	// Take stores the shard's Claim, once the Lease of the present one is not held.
 	Take Move = "take"
 )
 
-// Move is the whole rule.
+// Move returns what the shard does about a Canary with these labels and this claim.
 func (s Shard) Move(set map[string]string, claim *v1beta1.ShardClaim) Move {
 	switch selects, holds := s.Selects(set), s.Holds(claim); {
 	case selects && holds:
