@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -141,24 +143,24 @@ func (s scenario) start(t *testing.T, provider, namespace string) (judge func(*t
 	if provider == "traefik" {
 		manifests += fmt.Sprintf(ingressRoute, namespace)
 	}
-	must(t, cluster.Apply(t.Context(), namespace, manifests))
+	assert.Must(t, cluster.Apply(t.Context(), namespace, manifests))
 	applyRoute(t, r, canary, router.Traffic{CanaryWeight: s.weight})
 	generator, err := cluster.Load(t.Context(), load.Options{Host: namespace, Rate: 20})
-	must(t, err)
+	assert.Must(t, err)
 	t.Cleanup(func() { generator.Stop() })
 
 	return func(t *testing.T) {
 		t.Helper()
-		eventually(t, func() error {
+		assert.Eventually(t, time.Minute, func() error {
 			outcomes := generator.Outcomes()
 			last := outcomes[max(len(outcomes)-40, 0):]
 			off := last.Share("web")*100 - float64(s.weight)
-			return expect(len(last) == 40 && len(last.Dropped()) == 0 && -15 < off && off < 15, "by version %v, dropped %v", last.ByVersion(), last.Dropped())
+			return assert.ErrorUnless(len(last) == 40 && len(last.Dropped()) == 0 && -15 < off && off < 15, "by version %v, dropped %v", last.ByVersion(), last.Dropped())
 		})
 		for _, store := range stores() {
-			eventually(t, func() error {
+			assert.Eventually(t, time.Minute, func() error {
 				checks := store.measure(t, canary, r)
-				return expect(s.holds(checks[0], checks[1]),
+				return assert.ErrorUnless(s.holds(checks[0], checks[1]),
 					"%s gives %s and %s", store.name, describe(checks[0]), describe(checks[1]))
 			})
 		}

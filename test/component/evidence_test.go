@@ -15,6 +15,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/compare"
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // Each history has scrapes 0 to lastScrape, 15 s apart. Counting begins at scrape 4, so 36 increases count.
@@ -247,7 +248,7 @@ func gatherHistory(
 ) v1beta1.Comparison {
 	t.Helper()
 	clients := httpclient.NewClients(httpclient.Policy{})
-	must(t, checks[0].Invalid)
+	assert.Must(t, checks[0].Invalid)
 	look := compare.Look{Comparisons: []v1beta1.Comparison{compare.Tests(canary)[0].Begin(0, start.Add(firstScrape*scrapeEvery))}}
 	for scrape := firstScrape + every; scrape <= lastScrape; scrape += every {
 		for look.At, look.Next = start.Add(time.Duration(scrape)*scrapeEvery+time.Second), (time.Time{}); !look.Next.After(look.At); {

@@ -17,6 +17,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -64,15 +65,15 @@ func startStores(ctx context.Context) error {
 // record gives a store a past, and returns when that can be read.
 func (s store) record(t *testing.T, matrix model.Matrix) {
 	t.Helper()
-	must(t, sandbox.RecordAt(t.Context(), s.url, matrix))
+	assert.Must(t, sandbox.RecordAt(t.Context(), s.url, matrix))
 	if s != victoriaMetrics {
 		return
 	}
 	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+"/internal/force_flush", nil)
-	must(t, err)
+	assert.Must(t, err)
 	resp, err := http.DefaultClient.Do(req)
-	must(t, err)
-	must(t, resp.Body.Close())
+	assert.Must(t, err)
+	assert.Must(t, resp.Body.Close())
 }
 
 func (s store) compile(canary *v1beta1.Canary, r router.Router) []analysis.Check {
@@ -84,30 +85,10 @@ func (s store) measure(t *testing.T, canary *v1beta1.Canary, r router.Router) []
 	return analysis.Measure(t.Context(), httpclient.NewClients(httpclient.Policy{}), s.compile(canary, r), nil)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, check func() error) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; <-time.After(100 * time.Millisecond) {
-		err := check()
-		if err == nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
-	}
-}
-
 func parseCanary(t *testing.T, namespace, manifest string) *v1beta1.Canary {
 	t.Helper()
 	var canary v1beta1.Canary
-	must(t, yaml.UnmarshalStrict([]byte(manifest), &canary))
+	assert.Must(t, yaml.UnmarshalStrict([]byte(manifest), &canary))
 	canary.Namespace = namespace
 	return &canary
 }
@@ -115,18 +96,11 @@ func parseCanary(t *testing.T, namespace, manifest string) *v1beta1.Canary {
 func lookUp(t *testing.T, provider string) router.Router {
 	t.Helper()
 	r, err := router.Lookup(provider)
-	must(t, err)
+	assert.Must(t, err)
 	return r
 }
 
 func measure(t *testing.T, canary *v1beta1.Canary, r router.Router) []v1beta1.CheckStatus {
 	t.Helper()
 	return prometheus2.measure(t, canary, r)
-}
-
-func expect(ok bool, format string, args ...any) error {
-	if ok {
-		return nil
-	}
-	return fmt.Errorf(format, args...)
 }

@@ -2,9 +2,11 @@ package component
 
 import (
 	"testing"
+	"time"
 
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const shopIngress = `
@@ -35,13 +37,13 @@ func TestTraefikInPlaceOfIngressNGINXCountsTheSidesApart(t *testing.T) {
 		Name: "share", Query: "(" + series.CanaryRequests("5s") + ") / (" + primary + ")",
 		ThresholdRange: &v1beta1.ThresholdRange{Min: new(0.25), Max: new(0.45)},
 	})
-	eventually(t, func() error {
+	assert.Eventually(t, time.Minute, func() error {
 		for range 8 {
 			s.get("/", nil)
 		}
 		for _, check := range measure(t, s.canary, r) {
 			if check.Result != v1beta1.CheckPass {
-				return expect(false, "%s gives %s", check.Name, describe(check))
+				return assert.ErrorUnless(false, "%s gives %s", check.Name, describe(check))
 			}
 		}
 		return nil

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/node"
 )
 
@@ -38,7 +40,7 @@ func newOwnSite(t *testing.T, provider, namespace, spec, routes string) *ownSite
 	one := side{pods: 1}
 	manifests := one.manifests("web-primary", "store") + one.manifests("web-primary", "store-primary") + one.manifests("web", "store-canary") + one.manifests("docs", "docs")
 	manifests = strings.ReplaceAll(manifests, "targetPort: 8080}", "targetPort: 8080}, {name: grpc, port: 9000, targetPort: 8080, appProtocol: kubernetes.io/h2c}")
-	must(t, cluster.Apply(t.Context(), namespace, manifests+strings.ReplaceAll(routes, "NAMESPACE", namespace)))
+	assert.Must(t, cluster.Apply(t.Context(), namespace, manifests+strings.ReplaceAll(routes, "NAMESPACE", namespace)))
 	s := &ownSite{site{t, sandboxCanary(t, namespace)}, provider, map[string]json.RawMessage{}}
 	s.canary.Spec.Service = &v1beta1.CanaryService{Name: "store", Port: 80, AdditionalPorts: []v1beta1.ServicePort{{Name: "grpc", Port: 9000}}}
 	s.edit(spec)
@@ -47,7 +49,7 @@ func newOwnSite(t *testing.T, provider, namespace, spec, routes string) *ownSite
 
 func (s *ownSite) edit(spec string) {
 	s.t.Helper()
-	must(s.t, yaml.UnmarshalStrict([]byte(spec), &s.canary.Spec))
+	assert.Must(s.t, yaml.UnmarshalStrict([]byte(spec), &s.canary.Spec))
 }
 
 func (s *ownSite) client(kind router.Kind) dynamic.ResourceInterface {
@@ -70,13 +72,13 @@ func (s *ownSite) shift(traffic router.Traffic) {
 	s.t.Helper()
 	form, in := router.FormFor(lookUp(s.t, s.provider), s.canary, s), router.Input{Canary: s.canary, Traffic: traffic, Cluster: s}
 	objects, err := form.Render(in)
-	must(s.t, err)
+	assert.Must(s.t, err)
 	for _, u := range objects {
 		manifest, err := yaml.Marshal(u.Object)
-		must(s.t, err)
-		must(s.t, cluster.Apply(s.t.Context(), s.canary.Namespace, string(manifest)))
+		assert.Must(s.t, err)
+		assert.Must(s.t, cluster.Apply(s.t.Context(), s.canary.Namespace, string(manifest)))
 	}
-	must(s.t, retry.RetryOnConflict(retry.DefaultBackoff, func() error { // the gateway writes the status
+	assert.Must(s.t, retry.RetryOnConflict(retry.DefaultBackoff, func() error { // the gateway writes the status
 		edits, err := router.Edits(form, in)
 		for _, edit := range edits {
 			kind := form.Kinds()[len(form.Kinds())-1] // a site has one route
@@ -91,7 +93,7 @@ func (s *ownSite) shift(traffic router.Traffic) {
 // expectShares waits until 200 calls are answered by each version within 5 points of its percentage.
 func (s *ownSite) expectShares(call func() string, want map[string]int) {
 	s.t.Helper()
-	eventually(s.t, func() error {
+	assert.Eventually(s.t, time.Minute, func() error {
 		got, total := map[string]int{}, 0
 		for range 200 {
 			got[call()]++
@@ -101,7 +103,7 @@ func (s *ownSite) expectShares(call func() string, want map[string]int) {
 				total = -200
 			}
 		}
-		return expect(total == 200, "of 200 calls, got %v, want the percentages %v", got, want)
+		return assert.ErrorUnless(total == 200, "of 200 calls, got %v, want the percentages %v", got, want)
 	})
 }
 
@@ -171,15 +173,15 @@ func (s *ownSite) grpcVersion(method string, sent headers) func() string {
 	s.t.Cleanup(transport.CloseIdleConnections)
 	return func() string {
 		request, err := http.NewRequestWithContext(s.t.Context(), http.MethodPost, "http://"+cluster.ProxyAddress+method, bytes.NewReader(make([]byte, 5)))
-		must(s.t, err)
+		assert.Must(s.t, err)
 		request.Host, request.Header = s.canary.Namespace, http.Header{"Content-Type": {"application/grpc"}, "Te": {"trailers"}}
 		for name, value := range sent {
 			request.Header.Set(name, value)
 		}
 		response, err := transport.RoundTrip(request)
-		must(s.t, err)
+		assert.Must(s.t, err)
 		_, err = io.Copy(io.Discard, response.Body)
-		must(s.t, errors.Join(err, response.Body.Close()))
+		assert.Must(s.t, errors.Join(err, response.Body.Close()))
 		if response.Trailer.Get("Grpc-Status") != "0" {
 			return fmt.Sprint(response.Status, response.Trailer)
 		}

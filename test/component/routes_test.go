@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,8 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
+	"github.com/haldane-cd/haldane/test/framework/checkout"
 )
 
 var providers = []string{"gatewayapi:v1", "traefik"}
@@ -23,24 +26,24 @@ var providers = []string{"gatewayapi:v1", "traefik"}
 func applyRoute(t *testing.T, r router.Router, canary *v1beta1.Canary, traffic router.Traffic) (desired, live *unstructured.Unstructured) {
 	t.Helper()
 	objects, err := r.Render(router.Input{Canary: canary, Traffic: traffic, SelectorKey: "app"})
-	must(t, err)
+	assert.Must(t, err)
 	if len(objects) != 1 {
 		t.Fatalf("got %d objects, want one", len(objects))
 	}
 	manifest, err := yaml.Marshal(objects[0].Object)
-	must(t, err)
-	must(t, cluster.Apply(t.Context(), canary.Namespace, string(manifest)))
+	assert.Must(t, err)
+	assert.Must(t, cluster.Apply(t.Context(), canary.Namespace, string(manifest)))
 	return objects[0], liveRoute(t, r, canary)
 }
 
 func liveRoute(t *testing.T, r router.Router, canary *v1beta1.Canary) *unstructured.Unstructured {
 	t.Helper()
 	client, err := dynamic.NewForConfig(cluster.Config)
-	must(t, err)
+	assert.Must(t, err)
 	kind := r.Kinds()[0]
 	live, err := client.Resource(kind.GroupVersion().WithResource(kind.Resource)).
 		Namespace(canary.Namespace).Get(t.Context(), canary.ServiceName(), metav1.GetOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	return live
 }
 
@@ -48,8 +51,8 @@ func TestRoutesAreStoredExactlyAsRendered(t *testing.T) {
 	for _, provider := range providers {
 		for _, name := range []string{"minimal", "defaults", "everything", "ab", "mirror", "affinity"} {
 			t.Run(provider+"/"+name, func(t *testing.T) {
-				manifest, err := os.ReadFile(filepath.Join("../../internal/resource/router/testdata", name+".yaml"))
-				must(t, err)
+				manifest, err := os.ReadFile(filepath.Join(checkout.Path(t, "internal/resource/router/testdata"), name+".yaml"))
+				assert.Must(t, err)
 				storedAsRendered(t, lookUp(t, provider), parseCanary(t, "stored-"+name, string(manifest)))
 			})
 		}
@@ -99,18 +102,18 @@ func TestPendingFollowsARealGateway(t *testing.T) {
 	canary := sandboxCanary(t, "pending")
 	canary.Spec.Service.GatewayRefs[0].SectionName = "no-such-listener"
 	applyRoute(t, r, canary, router.Traffic{})
-	eventually(t, func() error {
+	assert.Eventually(t, time.Minute, func() error {
 		why := r.Pending(liveRoute(t, r, canary))
-		return expect(strings.Contains(why, "is not accepted by Gateway"), "a route to no listener gives %q", why)
+		return assert.ErrorUnless(strings.Contains(why, "is not accepted by Gateway"), "a route to no listener gives %q", why)
 	})
 
 	canary.Spec.Service.GatewayRefs[0].SectionName = ""
 	applyRoute(t, r, canary, router.Traffic{})
-	eventually(t, func() error {
+	assert.Eventually(t, time.Minute, func() error {
 		live := liveRoute(t, r, canary)
 		stale := live.DeepCopy()
 		stale.SetGeneration(live.GetGeneration() + 1)
 		// The stale copy tells a route that was accepted from one that has no report yet.
-		return expect(r.Pending(live) == "" && r.Pending(stale) != "", "the route has status %v", live.Object["status"])
+		return assert.ErrorUnless(r.Pending(live) == "" && r.Pending(stale) != "", "the route has status %v", live.Object["status"])
 	})
 }

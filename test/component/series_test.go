@@ -15,6 +15,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/analysis"
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // A check's minute holds the scrapes 37 to 40 of a history, and so three rises.
@@ -41,7 +42,7 @@ func (p *past) add(t *testing.T, series string, c counter) *model.SampleStream {
 	t.Helper()
 	series = strings.ReplaceAll(series, "NS", p.namespace)
 	matchers, err := parser.NewParser(parser.Options{}).ParseMetricSelector(series)
-	must(t, err)
+	assert.Must(t, err)
 	labels := model.Metric{"instance": model.LabelValue(p.namespace), "job": "recorded"}
 	for _, m := range matchers {
 		labels[model.LabelName(m.Name)] = model.LabelValue(m.Value)

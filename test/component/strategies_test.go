@@ -8,11 +8,13 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/node"
 )
 
@@ -32,11 +34,11 @@ type site struct {
 func newSite(t *testing.T, namespace, spec string) site {
 	t.Helper()
 	t.Parallel()
-	must(t, cluster.Apply(t.Context(), namespace, side{pods: 1}.manifests("web-primary", "store-primary")+side{pods: 1}.manifests("web", "store-canary")))
+	assert.Must(t, cluster.Apply(t.Context(), namespace, side{pods: 1}.manifests("web-primary", "store-primary")+side{pods: 1}.manifests("web", "store-canary")))
 	s := site{t, sandboxCanary(t, namespace)}
 	s.route(router.Traffic{CanaryWeight: 50})
 	s.expect("/", nil, fromCanary, fromPrimary)
-	must(t, yaml.UnmarshalStrict([]byte(spec), &s.canary.Spec))
+	assert.Must(t, yaml.UnmarshalStrict([]byte(spec), &s.canary.Spec))
 	return s
 }
 
@@ -49,9 +51,9 @@ func (s site) route(traffic router.Traffic) {
 	stamp := fmt.Sprintf("%+v %d", traffic, len(s.canary.Spec.Analysis.Match))
 	s.canary.Spec.Service.Headers = &v1beta1.Headers{Response: &v1beta1.HeaderOperations{Set: map[string]string{routeHeader: stamp}}}
 	applyRoute(s.t, lookUp(s.t, "gatewayapi:v1"), s.canary, traffic)
-	eventually(s.t, func() error {
+	assert.Eventually(s.t, time.Minute, func() error {
 		status, header := s.get("/", nil)
-		return expect(status == http.StatusOK && header.Get(routeHeader) == stamp, "got %d with %v", status, header)
+		return assert.ErrorUnless(status == http.StatusOK && header.Get(routeHeader) == stamp, "got %d with %v", status, header)
 	})
 }
 
@@ -60,14 +62,14 @@ type headers map[string]string
 func (s site) get(path string, sent headers) (status int, received http.Header) {
 	s.t.Helper()
 	request, err := http.NewRequestWithContext(s.t.Context(), http.MethodGet, "http://"+cluster.ProxyAddress+path, nil)
-	must(s.t, err)
+	assert.Must(s.t, err)
 	request.Host = s.canary.Namespace
 	for name, value := range sent {
 		request.Header.Set(name, value)
 	}
 	response, err := http.DefaultTransport.RoundTrip(request)
-	must(s.t, err)
-	must(s.t, response.Body.Close())
+	assert.Must(s.t, err)
+	assert.Must(s.t, response.Body.Close())
 	return response.StatusCode, response.Header
 }
 
@@ -88,9 +90,9 @@ func (s site) answers(path string, sent headers) []string {
 
 func (s site) expect(path string, sent headers, want ...string) {
 	s.t.Helper()
-	eventually(s.t, func() error {
+	assert.Eventually(s.t, time.Minute, func() error {
 		got := s.answers(path, sent)
-		return expect(slices.Equal(got, want), "GET %s with %v: got %q, want %q", path, sent, got, want)
+		return assert.ErrorUnless(slices.Equal(got, want), "GET %s with %v: got %q, want %q", path, sent, got, want)
 	})
 }
 
@@ -184,9 +186,9 @@ func TestTraefikAcceptsAMirrorAndThenFailsEveryRequest(t *testing.T) {
 	s, r := newSite(t, "mirror", `analysis: {iterations: 3, mirror: true}`), lookUp(t, "gatewayapi:v1")
 	applyRoute(t, r, s.canary, router.Traffic{Mirror: true})
 	s.expect("/", nil, "500")
-	eventually(t, func() error {
+	assert.Eventually(t, time.Minute, func() error {
 		why := r.Pending(liveRoute(t, r, s.canary))
-		return expect(why == "", "%s", why)
+		return assert.ErrorUnless(why == "", "%s", why)
 	})
 
 	s.route(router.Traffic{})

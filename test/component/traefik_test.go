@@ -3,9 +3,11 @@ package component
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // The second rule is one longer than the first, which ranks it level with the first one's twin.
@@ -41,10 +43,10 @@ analysis:
 	s.expect("/?lang=den", nil, fromPrimary)
 	s.expect("/d", matching, fromDocs)
 	s.expect("/manual", matching, fromDocs)
-	eventually(t, func() error {
+	assert.Eventually(t, time.Minute, func() error {
 		s.answers("/", matching)
 		success := measure(t, s.canary, lookUp(t, "traefik"))[0]
-		return expect(success.Result == v1beta1.CheckPass, "the built-in check gives %s", describe(success))
+		return assert.ErrorUnless(success.Result == v1beta1.CheckPass, "the built-in check gives %s", describe(success))
 	})
 
 	s.shift(router.Traffic{CanaryWeight: 50})
@@ -66,14 +68,14 @@ func TestTraefikMirrorsAShareAndOnlyThePrimaryAnswers(t *testing.T) {
 		Name: "copied", Query: fmt.Sprintf(served+" / "+served, fromCanary, fromPrimary),
 		ThresholdRange: &v1beta1.ThresholdRange{Min: new(0.2), Max: new(0.3)},
 	}}
-	eventually(t, func() error {
+	assert.Eventually(t, time.Minute, func() error {
 		copied := measure(t, counting, lookUp(t, "kubernetes"))[0]
-		return expect(copied.Result == v1beta1.CheckPass, "the share of requests that were copied gives %s", describe(copied))
+		return assert.ErrorUnless(copied.Result == v1beta1.CheckPass, "the share of requests that were copied gives %s", describe(copied))
 	})
-	eventually(t, func() error {
+	assert.Eventually(t, time.Minute, func() error {
 		s.expect("/", nil, fromPrimary)
 		success := measure(t, s.canary, lookUp(t, "traefik"))[0]
-		return expect(success.Result == v1beta1.CheckPass, "the built-in check gives %s", describe(success))
+		return assert.ErrorUnless(success.Result == v1beta1.CheckPass, "the built-in check gives %s", describe(success))
 	})
 
 	s.shift(router.Traffic{CanaryWeight: 30})

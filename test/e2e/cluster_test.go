@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/haldane-cd/haldane/pkg/client/clientset/versioned"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
 
@@ -42,13 +43,13 @@ func connect(t *testing.T) cluster {
 	t.Helper()
 	rules := &clientcmd.ClientConfigLoadingRules{Precedence: filepath.SplitList(kubeconfig)}
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
-	must(t, err)
+	assert.Must(t, err)
 	config.QPS = -1
 	c := cluster{home: t.TempDir()}
 	c.kube, err = kubernetes.NewForConfig(config)
-	must(t, err)
+	assert.Must(t, err)
 	c.flagger, err = versioned.NewForConfig(config)
-	must(t, err)
+	assert.Must(t, err)
 	return c
 }
 
@@ -56,7 +57,7 @@ func connect(t *testing.T) cluster {
 func (c cluster) command(ctx context.Context, t *testing.T, tool toolchain.Tool, args ...string) *exec.Cmd {
 	t.Helper()
 	path, err := toolchain.Path(ctx, tool, nil)
-	must(t, err)
+	assert.Must(t, err)
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig,
 		"KUBECACHEDIR="+c.home, "HELM_CACHE_HOME="+c.home, "HELM_CONFIG_HOME="+c.home, "HELM_DATA_HOME="+c.home)
@@ -76,7 +77,7 @@ func (c cluster) try(t *testing.T, input string, tool toolchain.Tool, args ...st
 func (c cluster) run(t *testing.T, input string, tool toolchain.Tool, args ...string) string {
 	t.Helper()
 	out, err := c.try(t, input, tool, args...)
-	must(t, err)
+	assert.Must(t, err)
 	return out
 }
 
@@ -123,29 +124,18 @@ func output(cmd *exec.Cmd) (string, error) {
 	return string(out), nil
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // await polls until a condition returns nil. Its error says what it saw instead.
 func await(t *testing.T, what string, condition func() error) {
 	t.Helper()
-	deadline := time.After(patience)
-	for {
+	// The pause is long, since many conditions run kubectl.
+	err := assert.Poll(250*time.Millisecond, patience, func() error {
 		err := condition()
-		if err == nil {
-			return
+		if err != nil && node != nil {
+			assert.Must(t, node.Err())
 		}
-		if node != nil {
-			must(t, node.Err())
-		}
-		select {
-		case <-deadline:
-			t.Fatalf("waiting for %s: %v", what, err)
-		case <-time.After(250 * time.Millisecond):
-		}
+		return err
+	})
+	if err != nil {
+		t.Fatalf("waiting for %s: %v", what, err)
 	}
 }

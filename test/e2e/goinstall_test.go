@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const (
@@ -22,17 +24,17 @@ func TestGoInstall(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	root, err := filepath.Abs(checkout)
-	must(t, err)
+	assert.Must(t, err)
 	repository := filepath.Join(dir, "haldane.git")
 	gitConfig := "[user]\nname = test\nemail = test@e2e.invalid\n[url \"file://" + repository + "\"]\ninsteadOf = https://" + module + "\n"
-	must(t, os.WriteFile(filepath.Join(dir, "gitconfig"), []byte(gitConfig), 0o600))
+	assert.Must(t, os.WriteFile(filepath.Join(dir, "gitconfig"), []byte(gitConfig), 0o600))
 	env := append(os.Environ(), "GIT_CONFIG_GLOBAL="+filepath.Join(dir, "gitconfig"), "GIT_CONFIG_NOSYSTEM=1")
 	run := func(program string, args ...string) string {
 		t.Helper()
 		cmd := exec.CommandContext(t.Context(), program, args...)
 		cmd.Dir, cmd.Env = dir, env
 		out, err := output(cmd)
-		must(t, err)
+		assert.Must(t, err)
 		return strings.TrimSpace(out)
 	}
 
@@ -47,13 +49,13 @@ func TestGoInstall(t *testing.T) {
 	env = append(env, "GOPROXY=file://"+downloads, "GONOPROXY="+module, "GOSUMDB=off",
 		"GOMODCACHE="+filepath.Join(dir, "modules"), "GOBIN="+filepath.Join(dir, "bin"))
 	commands, err := os.ReadDir(filepath.Join(root, "cmd"))
-	must(t, err)
+	assert.Must(t, err)
 	for _, command := range commands {
 		run("go", "install", "-modcacherw", module+"/cmd/"+command.Name()+"@"+tag)
 		program := filepath.Join(dir, "bin", command.Name())
 		run(program, "--help")
 		info, err := buildinfo.ReadFile(program)
-		must(t, err)
+		assert.Must(t, err)
 		if info.Main.Version != tag {
 			t.Errorf("%s was built from %s, want %s", command.Name(), info.Main.Version, tag)
 		}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
@@ -29,7 +30,7 @@ spec:
 func manifest(t *testing.T, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join("testdata", name))
-	must(t, err)
+	assert.Must(t, err)
 	return string(text)
 }
 
@@ -41,14 +42,14 @@ func (s *story) installInfrastructure(t *testing.T) {
 		"pod-security.kubernetes.io/enforce=restricted")
 
 	crds, err := sandbox.VendorCRDs(t.Context())
-	must(t, err)
+	assert.Must(t, err)
 	list, err := json.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": crds})
-	must(t, err)
+	assert.Must(t, err)
 	s.create(t, infraNamespace, string(list))
 	s.kubectl(t, infraNamespace, "wait", "crd", "--all", "--for=condition=Established", "--timeout", patience.String())
 
 	cert, key, err := sandbox.Certificate("keda-operator.infra.svc", "keda-adapter.infra.svc", "keda-webhooks.infra.svc")
-	must(t, err)
+	assert.Must(t, err)
 	encode := base64.StdEncoding.EncodeToString
 	fill := strings.NewReplacer("${CERTIFICATE}", encode(cert), "${KEY}", encode(key))
 	for _, name := range []string{"tls.yaml", "traefik.yaml", "prometheus.yaml", "keda.yaml", "keda-http.yaml"} {

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const jobsNamespace = "jobs"
@@ -21,7 +22,7 @@ func (s *story) jobs(t *testing.T) {
 	afterRuns := func(runs int) (status v1beta1.CanaryStatus) {
 		await(t, fmt.Sprint("rest after ", runs, " runs"), func() error {
 			canary, err := s.flagger.FlaggerV1beta1().Canaries(jobsNamespace).Get(t.Context(), "checked", metav1.GetOptions{})
-			must(t, err)
+			assert.Must(t, err)
 			if status = canary.Status; status.PromotedRevision == "" || len(status.History) < runs {
 				return fmt.Errorf("the Canary is %s: %s (problems: %v)", status.Phase, status.Message, status.Problems)
 			}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
 
@@ -34,7 +35,7 @@ func (s *story) refuseStrangers(t *testing.T) {
 		{testerURL + "/gate/check", webPayload, "Forbidden"},
 	} {
 		got, err := s.callTester(t, c.url, c.payload)
-		if must(t, err); !strings.Contains(got, c.want) {
+		if assert.Must(t, err); !strings.Contains(got, c.want) {
 			t.Errorf("%s answered %q, want %q", c.url, got, c.want)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 func (c cluster) status(t *testing.T) v1beta1.CanaryStatus {
 	t.Helper()
 	canary, err := c.flagger.FlaggerV1beta1().Canaries(appNamespace).Get(t.Context(), target, metav1.GetOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	return canary.Status
 }
 
@@ -43,7 +44,7 @@ func (c cluster) awaitCanary(t *testing.T, name, what string, passes func(v1beta
 	t.Helper()
 	await(t, what, func() error {
 		canary, err := c.flagger.FlaggerV1beta1().Canaries(appNamespace).Get(t.Context(), name, metav1.GetOptions{})
-		must(t, err)
+		assert.Must(t, err)
 		if status = canary.Status; !passes(status) {
 			return fmt.Errorf("the Canary is %s: %s (pool: %+v, problems: %v)", status.Phase, status.Message, status.Pool, status.Problems)
 		}
@@ -76,7 +77,7 @@ func (c cluster) awaitRest(t *testing.T) {
 func (c cluster) deployment(t *testing.T, name string) *appsv1.Deployment {
 	t.Helper()
 	deployment, err := c.kube.AppsV1().Deployments(appNamespace).Get(t.Context(), name, metav1.GetOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	return deployment
 }
 
@@ -95,7 +96,7 @@ func (c cluster) awaitSize(t *testing.T, name string, least, most int) {
 func (c cluster) pods(t *testing.T, namespace, selector string) []corev1.Pod {
 	t.Helper()
 	list, err := c.kube.CoreV1().Pods(namespace).List(t.Context(), metav1.ListOptions{LabelSelector: selector})
-	must(t, err)
+	assert.Must(t, err)
 	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 }
 
@@ -149,7 +150,7 @@ func (c cluster) scalerMetric(t *testing.T, scaledObject, metric string) (float6
 	var list struct {
 		Items []struct{ Value resource.Quantity }
 	}
-	must(t, json.Unmarshal(body, &list))
+	assert.Must(t, json.Unmarshal(body, &list))
 	if len(list.Items) != 1 {
 		return 0, fmt.Errorf("the adapter answered %s", body)
 	}
@@ -161,10 +162,10 @@ func (c cluster) hasSeries(t *testing.T, query string) bool {
 	t.Helper()
 	body, err := c.kube.CoreV1().Services(infraNamespace).
 		ProxyGet("http", "prometheus", "9090", "/api/v1/query", map[string]string{"query": query}).DoRaw(t.Context())
-	must(t, err)
+	assert.Must(t, err)
 	var answer struct {
 		Data struct{ Result []json.RawMessage }
 	}
-	must(t, json.Unmarshal(body, &answer))
+	assert.Must(t, json.Unmarshal(body, &answer))
 	return len(answer.Data.Result) > 0
 }

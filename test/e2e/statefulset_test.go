@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const store = "store"
@@ -51,7 +52,7 @@ func (c cluster) awaitStore(t *testing.T, phase v1beta1.CanaryPhase, want string
 	t.Helper()
 	await(t, fmt.Sprintf("%s to be %s with pods %s", store, phase, want), func() error {
 		canary, err := c.flagger.FlaggerV1beta1().Canaries(appNamespace).Get(t.Context(), store, metav1.GetOptions{})
-		must(t, err)
+		assert.Must(t, err)
 		var versions []string
 		for _, pod := range c.pods(t, appNamespace, "app="+store) {
 			version := pod.Spec.Containers[0].Env[0].Value

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
 	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
@@ -226,7 +227,7 @@ func (s *story) audit(t *testing.T) {
 		t.Skip("the audit log of a cluster that the test did not start is out of its reach")
 	}
 	requests, err := node.Requests()
-	must(t, err)
+	assert.Must(t, err)
 	writes := 0
 	for _, request := range requests {
 		if request.IsWrite() {

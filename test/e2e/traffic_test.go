@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
 	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
@@ -29,8 +30,8 @@ func (c cluster) forwardProxy(t *testing.T) string {
 	cmd := c.command(ctx, t, toolchain.Kubectl, "--namespace", infraNamespace, "port-forward", "--address", "127.0.0.1", "service/traefik", ":80")
 	cmd.Stderr = t.Output()
 	stdout, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	assert.Must(t, err)
+	assert.Must(t, cmd.Start())
 	t.Cleanup(func() {
 		cancel()
 		_ = cmd.Wait() // it was killed
@@ -54,14 +55,14 @@ func (s *story) send(t *testing.T, host string, rate int) *load.Generator {
 	t.Helper()
 	await(t, "a route for "+host, func() error {
 		probe, err := load.Start(t.Context(), s.proxy, load.Options{Host: host, MaxRequests: 1})
-		must(t, err)
+		assert.Must(t, err)
 		if dropped := probe.Wait().Dropped(); len(dropped) > 0 {
 			return fmt.Errorf("dropped %s", dropped)
 		}
 		return nil
 	})
 	generator, err := load.Start(t.Context(), s.proxy, load.Options{Host: host, Rate: rate, MaxDuration: 30 * time.Minute})
-	must(t, err)
+	assert.Must(t, err)
 	t.Cleanup(func() {
 		outcomes := generator.Stop()
 		t.Logf("Sent %d requests to %s; answers by version: %v", len(outcomes), host, outcomes.ByVersion())

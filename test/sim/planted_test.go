@@ -11,6 +11,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
+	"github.com/haldane-cd/haldane/test/framework/checkout"
 )
 
 var plant = flag.Bool("planted", false, "build the controller with each planted bug, and look for a seed that it fails")
@@ -26,10 +29,7 @@ type bug struct {
 // overlay returns a file for go test -overlay, which builds the controller with the bug and leaves its source alone.
 func (b bug) overlay(t *testing.T) string {
 	t.Helper()
-	path, err := filepath.Abs(filepath.Join("..", "..", "internal", b.file))
-	if err != nil {
-		t.Fatal(err)
-	}
+	path := checkout.Path(t, "internal/"+b.file)
 	source, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatalf("%v: plant the bug where its code now is", err)
@@ -39,9 +39,7 @@ func (b bug) overlay(t *testing.T) string {
 	}
 	write := func(name, text string) string {
 		name = filepath.Join(t.TempDir(), name)
-		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, os.WriteFile(name, []byte(text), 0o600))
 		return name
 	}
 	planted := write("planted.go", strings.Replace(string(source), b.old, b.new, 1))

@@ -20,6 +20,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 	"github.com/haldane-cd/haldane/internal/remote/provider"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
 
@@ -39,18 +40,11 @@ var errorCounts = []struct {
 
 func secondsAt(minute int) int64 { return minuteZero.Unix() + int64(minute)*60 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func freeAddress(t *testing.T) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, listener.Close())
+	assert.Must(t, err)
+	assert.Must(t, listener.Close())
 	return listener.Addr().String()
 }
 
@@ -60,7 +54,7 @@ func start(t *testing.T, address string, env []string, program string, args ...s
 	var log bytes.Buffer
 	server := exec.CommandContext(t.Context(), program, args...)
 	server.Env, server.Stdout, server.Stderr = env, &log, &log
-	must(t, server.Start())
+	assert.Must(t, server.Start())
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -71,26 +65,26 @@ func start(t *testing.T, address string, env []string, program string, args ...s
 			t.Log(&log)
 		}
 	})
-	for limit := time.After(2 * time.Minute); ; {
-		if conn, err := net.Dial("tcp", address); err == nil {
-			must(t, conn.Close())
-			return
+	assert.Eventually(t, 2*time.Minute, func() error {
+		conn, err := net.Dial("tcp", address)
+		if err == nil {
+			assert.Must(t, conn.Close())
+			return nil
 		}
 		select {
 		case <-ended:
 			t.Fatal("the server exited")
-		case <-limit:
-			t.Fatal("the server does not listen")
-		case <-time.After(50 * time.Millisecond):
+		default:
 		}
-	}
+		return fmt.Errorf("the server does not listen: %w", err)
+	})
 }
 
 // expect compares the sorted values of each query with the text beside it, or looks for that text in its error.
 func expect(t *testing.T, config provider.Config, secret map[string][]byte, queries map[string]string) {
 	t.Helper()
 	source, err := provider.New(config)
-	must(t, err)
+	assert.Must(t, err)
 	for text, want := range queries {
 		series, err := source.Query(t.Context(), httpclient.NewClients(httpclient.Policy{}),
 			provider.Query{Text: text, Window: time.Minute, Since: since, Now: now, Secret: secret})
@@ -108,7 +102,7 @@ func expect(t *testing.T, config provider.Config, secret map[string][]byte, quer
 func TestGraphite(t *testing.T) {
 	t.Parallel()
 	manage, err := toolchain.Path(t.Context(), toolchain.Graphite, os.Stderr)
-	must(t, err)
+	assert.Must(t, err)
 	address := freeAddress(t)
 	_, port, _ := strings.Cut(address, ":")
 	args := []string{"testdata/serve_graphite.py", port, t.TempDir()}
@@ -137,10 +131,10 @@ func TestGraphite(t *testing.T) {
 func post(t *testing.T, address, body string) {
 	t.Helper()
 	resp, err := http.Post(address, "text/plain", strings.NewReader(body))
-	must(t, err)
+	assert.Must(t, err)
 	reply, err := io.ReadAll(resp.Body) // InfluxDB sends its status line before it has run the query
-	must(t, err)
-	must(t, resp.Body.Close())
+	assert.Must(t, err)
+	assert.Must(t, resp.Body.Close())
 	if resp.StatusCode/100 != 2 {
 		t.Fatalf("%s: %s: %s", address, resp.Status, reply)
 	}
@@ -150,10 +144,10 @@ func post(t *testing.T, address, body string) {
 func TestInfluxDB(t *testing.T) {
 	t.Parallel()
 	influxd, err := toolchain.Path(t.Context(), toolchain.InfluxDB, os.Stderr)
-	must(t, err)
+	assert.Must(t, err)
 	address, dir := freeAddress(t), t.TempDir()
 	config := filepath.Join(dir, "influxdb.conf")
-	must(t, os.WriteFile(config, fmt.Appendf(nil, `reporting-enabled = false
+	assert.Must(t, os.WriteFile(config, fmt.Appendf(nil, `reporting-enabled = false
 bind-address = "127.0.0.1:0"
 meta = {dir = "%[1]s/meta"}
 data = {dir = "%[1]s/data", wal-dir = "%[1]s/wal"}

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/haldane-cd/haldane/test/framework/checkout"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
@@ -26,7 +27,7 @@ import (
 // Source returns the full path of a directory of the repository. It looks at each file there, so
 // that `go test` forgets a cached result when one changes, though only other programs read them.
 func Source(dir string) (string, error) {
-	root, err := toolchain.Checkout()
+	root, err := checkout.Root()
 	if err != nil {
 		return "", err
 	}

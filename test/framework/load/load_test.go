@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/node"
 )
 
@@ -15,9 +16,7 @@ func serve(t *testing.T, handler http.HandlerFunc, options Options) *Generator {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	g, err := Start(t.Context(), server.Listener.Addr().String(), options)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	return g
 }
 

@@ -12,6 +12,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func podOf(images ...string) *corev1.Pod {
@@ -72,26 +74,20 @@ func TestAPortThatCannotBeBoundIsMoved(t *testing.T) {
 	// Sandboxes leave this address alone.
 	address := netip.MustParseAddr("127.63.0.1")
 	taken, err := net.Listen("tcp4", address.String()+":0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	defer func() { _ = taken.Close() }()
 	port := int32(netip.MustParseAddrPort(taken.Addr().String()).Port())
 
 	pod := podOf("app:1")
 	pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: port, Protocol: corev1.ProtocolTCP}}
 	a := newApp(pod, address, Behaviour{Version: "1"})
-	if err := a.listen(pod); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, a.listen(pod))
 	defer a.close()
 
 	moved, _ := endpoint{served: a.ports}.resolve(corev1.ServicePort{Protocol: corev1.ProtocolTCP, TargetPort: intstr.FromInt32(port)})
 	client := http.Client{Timeout: 10 * time.Second}
 	reply, err := client.Get(fmt.Sprintf("http://%s:%d", address, moved))
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	defer func() { _ = reply.Body.Close() }()
 	if got := reply.Header.Get(VersionHeader); got != "1" {
 		t.Errorf("the published port is served by version %q", got)

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
 
@@ -38,7 +39,7 @@ func TestApplyWaitsForCRDsAndMakesTheNamespace(t *testing.T) {
 	f := sharedFixture(t)
 	crd := strings.ReplaceAll(fmt.Sprintf(schemalessCRD, "gadgets", "Gadget"), "traefik.io", "example.com")
 	namespace := f.namespace + "-new"
-	must(t, f.Apply(t.Context(), namespace, crd+"---\napiVersion: example.com/v1alpha1\nkind: Gadget\nmetadata: {name: one}"))
+	assert.Must(t, f.Apply(t.Context(), namespace, crd+"---\napiVersion: example.com/v1alpha1\nkind: Gadget\nmetadata: {name: one}"))
 
 	out, err := exec.CommandContext(t.Context(), f.Kubectl, "--kubeconfig", f.Kubeconfig, "--cache-dir", t.TempDir(),
 		"get", "gadgets,canaries,scaledobjects", "--namespace", namespace, "--output", "name").CombinedOutput()
@@ -55,10 +56,10 @@ func TestControlPlaneLife(t *testing.T) {
 		t.Errorf("%d programs run, want etcd and the API server", len(pids))
 	}
 	f.apply(object("ConfigMap", "kept", ""))
-	must(t, f.RestartAPIServer(t.Context()))
+	assert.Must(t, f.RestartAPIServer(t.Context()))
 	_, err := f.Client.CoreV1().ConfigMaps(f.namespace).Get(t.Context(), "kept", metav1.GetOptions{})
-	must(t, err)
-	must(t, f.Err())
+	assert.Must(t, err)
+	assert.Must(t, f.Err())
 
 	f.checkRequestsAreListed()
 	f.checkEarlyExitIsReported()
@@ -78,16 +79,16 @@ func (f fixture) checkRequestsAreListed() {
 	t, began := f.t, time.Now().Truncate(time.Microsecond)
 	controller := kubernetes.NewForConfigOrDie(f.ControllerConfig).CoreV1()
 	watch, err := controller.ConfigMaps(f.namespace).Watch(t.Context(), metav1.ListOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	watch.Stop()
 	_, _ = controller.Pods(f.namespace).Patch(t.Context(), "none", types.MergePatchType, []byte("{}"), metav1.PatchOptions{}, "status")
 	f.apply(object("ConfigMap", "by-admin", ""))
-	must(t, controller.ConfigMaps(f.namespace).Delete(t.Context(), "kept", metav1.DeleteOptions{}))
+	assert.Must(t, controller.ConfigMaps(f.namespace).Delete(t.Context(), "kept", metav1.DeleteOptions{}))
 
 	want := []string{"delete configmaps/ kept 200 true", "patch pods/status none 404 true", "watch configmaps/  200 false"}
-	eventually(t, func() error {
+	assert.Eventually(t, time.Minute, func() error {
 		requests, err := f.Requests()
-		must(t, err)
+		assert.Must(t, err)
 		var got []string
 		for _, r := range requests {
 			if r.Namespace != f.namespace || r.Time.Before(began) {
@@ -96,7 +97,7 @@ func (f fixture) checkRequestsAreListed() {
 			got = append(got, fmt.Sprintf("%s %s/%s %s %d %t", r.Verb, r.Resource, r.Subresource, r.Name, r.Code, r.IsWrite()))
 		}
 		slices.Sort(got)
-		return expect(slices.Equal(got, want), "requests are %q, want %q", got, want)
+		return assert.ErrorUnless(slices.Equal(got, want), "requests are %q, want %q", got, want)
 	})
 }
 
@@ -130,7 +131,7 @@ func TestCancelledStartLeavesNothing(t *testing.T) {
 		t.Fatalf("got %v, want a cancelled start", err)
 	}
 	left, err := filepath.Glob(filepath.Join(tmp, dirPattern))
-	must(t, err)
+	assert.Must(t, err)
 	if pids := processesIn(tmp); len(pids) > 0 || len(left) > 0 {
 		t.Errorf("processes %v and directories %v are left", pids, left)
 	}

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/haldane-cd/haldane/test/framework/toolchain"
+	"github.com/haldane-cd/haldane/test/framework/checkout"
 )
 
 // Kind is a kind of object and the resource that serves it.
@@ -52,7 +52,7 @@ func (s *Sandbox) Serve(ctx context.Context, kinds []Kind) error {
 
 // officialCRDs returns none if the optional folder is absent.
 func officialCRDs() ([]*unstructured.Unstructured, error) {
-	root, err := toolchain.Checkout()
+	root, err := checkout.Root()
 	if err != nil {
 		return nil, err
 	}

@@ -8,12 +8,14 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestTraefikCRDsComeFromTheFileIfThereIsOne(t *testing.T) {
 	t.Setenv("HALDANE_CACHE", t.TempDir())
 	file := filepath.Join(t.TempDir(), "traefik.yaml")
-	must(t, os.WriteFile(file, fmt.Appendf(nil, schemalessCRD, "gadgets", "Gadget"), 0o600))
+	assert.Must(t, os.WriteFile(file, fmt.Appendf(nil, schemalessCRD, "gadgets", "Gadget"), 0o600))
 	for _, c := range []struct {
 		path, minimal string
 		want          int
@@ -35,10 +37,10 @@ spec:
       openAPIV3Schema: {PROSE properties: {description: {PROSE default: {description: data}, items: {PROSE maxLength: 3}}}}
 `
 	want, err := parseManifests(strings.ReplaceAll(crd, "PROSE", ""))
-	must(t, err)
+	assert.Must(t, err)
 	for _, source := range []string{"YAML", "the cache"} {
 		got, err := parseVendorCRDs(strings.ReplaceAll(crd, "PROSE", "description: prose,"))
-		must(t, err)
+		assert.Must(t, err)
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("from %s: %s", source, diff)
 		}

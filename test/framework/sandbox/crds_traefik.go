@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/haldane-cd/haldane/test/framework/toolchain"
+	"github.com/haldane-cd/haldane/test/framework/checkout"
 )
 
 // MinimalCRDsEnv names the variable that, when not empty, makes the sandbox ignore Traefik's official CRDs.
@@ -21,7 +21,7 @@ const officialTraefikCRDs = "../shared/crds/traefik.yaml"
 
 // traefikCRDs returns the official CRDs if they lie beside the checkout, and otherwise ones with no schema.
 func traefikCRDs() ([]*unstructured.Unstructured, error) {
-	root, err := toolchain.Checkout()
+	root, err := checkout.Root()
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/haldane-cd/haldane/test/framework/toolchain"
+	"github.com/haldane-cd/haldane/test/framework/checkout"
 )
 
 // examplePrometheus is the address that the examples give for Prometheus.
@@ -16,7 +16,7 @@ const examplePrometheus = "http://prometheus.monitoring:9090"
 // ApplyExample applies a folder of artifacts/examples in the order that kubectl would. There is no DNS here,
 // so the sandbox's Prometheus takes the place of the example's; nothing else is changed.
 func (s *Sandbox) ApplyExample(ctx context.Context, name string) error {
-	root, err := toolchain.Checkout()
+	root, err := checkout.Root()
 	if err != nil {
 		return err
 	}

@@ -5,8 +5,11 @@ package sandbox
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestKEDAMakesAnHPAAndHonoursAPause(t *testing.T) {
@@ -26,12 +29,12 @@ spec:
 	}
 	await := func(wantHPAs int, wantPods int32) {
 		t.Helper()
-		eventually(t, func() error {
+		assert.Eventually(t, time.Minute, func() error {
 			hpas, err := f.Client.AutoscalingV2().HorizontalPodAutoscalers(f.namespace).List(t.Context(), metav1.ListOptions{})
-			must(t, err)
+			assert.Must(t, err)
 			web, err := f.Client.AppsV1().Deployments(f.namespace).Get(t.Context(), "web", metav1.GetOptions{})
-			must(t, err)
-			return expect(len(hpas.Items) == wantHPAs && web.Status.ReadyReplicas == wantPods,
+			assert.Must(t, err)
+			return assert.ErrorUnless(len(hpas.Items) == wantHPAs && web.Status.ReadyReplicas == wantPods,
 				"got %d HPAs and %d ready pods, want %d and %d", len(hpas.Items), web.Status.ReadyReplicas, wantHPAs, wantPods)
 		})
 	}
@@ -42,5 +45,5 @@ spec:
 	await(0, 0)
 	f.apply(scaledObject(""))
 	await(1, 2)
-	must(t, f.Stop())
+	assert.Must(t, f.Stop())
 }

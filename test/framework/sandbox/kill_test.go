@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const (
@@ -39,10 +41,10 @@ func TestNothingSurvivesSIGKILL(t *testing.T) {
 	victim := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 	victim.Env, victim.Stderr = append(os.Environ(), victimEnv+"=1", MinimalCRDsEnv+"=1"), os.Stderr
 	_, err := victim.StdinPipe() // it closes if we die, which ends the victim
-	must(t, err)
+	assert.Must(t, err)
 	stdout, err := victim.StdoutPipe()
-	must(t, err)
-	must(t, victim.Start())
+	assert.Must(t, err)
+	assert.Must(t, victim.Start())
 	dir := readVictimDir(t, stdout)
 
 	sweepDirs()
@@ -50,18 +52,20 @@ func TestNothingSurvivesSIGKILL(t *testing.T) {
 		t.Errorf("the victim runs processes %v, want five", pids)
 	}
 	_, err = os.Stat(dir)
-	must(t, err)
+	assert.Must(t, err)
 
-	must(t, victim.Process.Kill())
+	assert.Must(t, victim.Process.Kill())
 	_ = victim.Wait()
-	eventually(t, func() error { return expect(len(processesIn(dir)) == 0, "processes %v survive", processesIn(dir)) })
-	eventually(t, func() error {
+	assert.Eventually(t, time.Minute, func() error {
+		return assert.ErrorUnless(len(processesIn(dir)) == 0, "processes %v survive", processesIn(dir))
+	})
+	assert.Eventually(t, time.Minute, func() error {
 		sweepDirs()
 		_, err := os.Stat(dir)
-		return expect(err != nil, "%s is not swept", dir)
+		return assert.ErrorUnless(err != nil, "%s is not swept", dir)
 	})
 	_, err = os.Stat(f.Kubeconfig)
-	must(t, err)
+	assert.Must(t, err)
 }
 
 func readVictimDir(t *testing.T, stdout io.Reader) string {
@@ -82,7 +86,7 @@ func serveUntilKilled(t *testing.T) {
 	f.apply(app("stable", "1", 1), app("canary", "2", 1), routers["IngressRoute"](50, 50))
 	f.awaitVersions("1", "2")
 	dir, err := filepath.EvalSymlinks(f.Dir)
-	must(t, err)
+	assert.Must(t, err)
 	fmt.Println(victimSays + dir)
 	_, _ = io.Copy(io.Discard, os.Stdin)
 }

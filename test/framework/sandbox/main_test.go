@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
 )
 
@@ -57,7 +58,7 @@ func ownFixture(t *testing.T, options Options) fixture {
 	t.Helper()
 	options.Progress = os.Stderr
 	s, err := Start(t.Context(), options)
-	must(t, err)
+	assert.Must(t, err)
 	t.Cleanup(func() { _ = s.Stop() })
 	return newFixture(t, s)
 }
@@ -66,53 +67,25 @@ func newFixture(t *testing.T, s *Sandbox) fixture {
 	t.Helper()
 	namespace, err := s.Client.CoreV1().Namespaces().Create(t.Context(),
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}, metav1.CreateOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	return fixture{Sandbox: s, t: t, namespace: namespace.Name}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// eventually polls until a check returns nil.
-func eventually(t *testing.T, check func() error) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; <-time.After(50 * time.Millisecond) {
-		err := check()
-		if err == nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
-	}
-}
-
-func expect(ok bool, format string, args ...any) error {
-	if ok {
-		return nil
-	}
-	return fmt.Errorf(format, args...)
 }
 
 // apply replaces NAMESPACE in the manifests.
 func (f fixture) apply(manifests ...string) {
 	f.t.Helper()
 	text := strings.ReplaceAll(strings.Join(manifests, "\n---\n"), "NAMESPACE", f.namespace)
-	must(f.t, f.Apply(f.t.Context(), f.namespace, text))
+	assert.Must(f.t, f.Apply(f.t.Context(), f.namespace, text))
 }
 
 // awaitPod returns a pod once it passes a test.
 func (f fixture) awaitPod(name string, ok func(*corev1.Pod) bool) (pod *corev1.Pod) {
 	f.t.Helper()
-	eventually(f.t, func() (err error) {
+	assert.Eventually(f.t, time.Minute, func() (err error) {
 		if pod, err = f.Client.CoreV1().Pods(f.namespace).Get(f.t.Context(), name, metav1.GetOptions{}); err != nil {
 			return err
 		}
-		return expect(ok(pod), "pod %s has status %+v", name, pod.Status)
+		return assert.ErrorUnless(ok(pod), "pod %s has status %+v", name, pod.Status)
 	})
 	return pod
 }
@@ -132,18 +105,18 @@ func isReady(pod *corev1.Pod) bool {
 func (f fixture) send(address string, count int) load.Outcomes {
 	f.t.Helper()
 	generator, err := load.Start(f.t.Context(), address, load.Options{Host: f.namespace, Rate: 200, MaxRequests: count})
-	must(f.t, err)
+	assert.Must(f.t, err)
 	return generator.Wait()
 }
 
 // awaitVersions returns once the proxy sends requests to each of the versions, and drops none.
 func (f fixture) awaitVersions(versions ...string) {
 	f.t.Helper()
-	eventually(f.t, func() error {
+	assert.Eventually(f.t, time.Minute, func() error {
 		outcomes := f.send(f.ProxyAddress, 8)
-		errs := []error{expect(len(outcomes.Dropped()) == 0, "dropped %v", outcomes.Dropped())}
+		errs := []error{assert.ErrorUnless(len(outcomes.Dropped()) == 0, "dropped %v", outcomes.Dropped())}
 		for _, version := range versions {
-			errs = append(errs, expect(outcomes.Share(version) > 0, "none of %v reached %s", outcomes, version))
+			errs = append(errs, assert.ErrorUnless(outcomes.Share(version) > 0, "none of %v reached %s", outcomes, version))
 		}
 		return errors.Join(errs...)
 	})

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
 	"github.com/haldane-cd/haldane/test/framework/node"
 )
@@ -50,14 +51,14 @@ func (f fixture) call(pod *corev1.Pod) load.Outcome {
 
 func (f fixture) deletePod(name string) {
 	f.t.Helper()
-	must(f.t, f.Client.CoreV1().Pods(f.namespace).Delete(f.t.Context(), name, metav1.DeleteOptions{}))
+	assert.Must(f.t, f.Client.CoreV1().Pods(f.namespace).Delete(f.t.Context(), name, metav1.DeleteOptions{}))
 }
 
 func (f fixture) awaitGone(name string) {
 	f.t.Helper()
-	eventually(f.t, func() error {
+	assert.Eventually(f.t, time.Minute, func() error {
 		_, err := f.Client.CoreV1().Pods(f.namespace).Get(f.t.Context(), name, metav1.GetOptions{})
-		return expect(apierrors.IsNotFound(err), "pod %s is still there", name)
+		return assert.ErrorUnless(apierrors.IsNotFound(err), "pod %s is still there", name)
 	})
 }
 
@@ -146,33 +147,33 @@ func TestEndpointsFollowPodsAndServices(t *testing.T) {
 	f.apply(barePod("a", "", ""), barePod("b", "env: [{name: SHUTDOWN_DELAY, value: 1h}]", ""))
 	f.awaitSlices("[web=8080 admin=9000 a ready serving]")
 
-	must(t, f.Node.SetReady(f.namespace, "a", false))
+	assert.Must(t, f.Node.SetReady(f.namespace, "a", false))
 	f.awaitSlices("[web=8080 admin=9000 a]")
 	f.awaitPod("a", func(pod *corev1.Pod) bool { return !isReady(pod) })
-	must(t, f.Node.SetReady(f.namespace, "a", true))
+	assert.Must(t, f.Node.SetReady(f.namespace, "a", true))
 	f.awaitSlices("[web=8080 admin=9000 a ready serving]")
 
 	f.apply(service("b"))
 	f.awaitSlices("[web=8080 admin=9000 b ready serving]")
 	f.deletePod("b")
 	f.awaitSlices("[web=8080 admin=9000 b serving terminating]")
-	must(t, f.Client.CoreV1().Services(f.namespace).Delete(t.Context(), "web", metav1.DeleteOptions{}))
+	assert.Must(t, f.Client.CoreV1().Services(f.namespace).Delete(t.Context(), "web", metav1.DeleteOptions{}))
 	f.awaitSlices("")
 }
 
 // awaitSlices compares the namespace's EndpointSlices, each written as its ports, pods and true conditions.
 func (f fixture) awaitSlices(want string) {
 	f.t.Helper()
-	eventually(f.t, func() error {
+	assert.Eventually(f.t, time.Minute, func() error {
 		list, err := f.Client.DiscoveryV1().EndpointSlices(f.namespace).List(f.t.Context(), metav1.ListOptions{})
-		must(f.t, err)
+		assert.Must(f.t, err)
 		var all []string
 		for _, slice := range list.Items {
 			all = append(all, fmt.Sprint(describeSlice(slice)))
 		}
 		slices.Sort(all)
 		got := strings.Join(all, " ")
-		return expect(got == want, "slices are %q, want %q", got, want)
+		return assert.ErrorUnless(got == want, "slices are %q, want %q", got, want)
 	})
 }
 
@@ -205,12 +206,12 @@ spec:
     spec: {containers: [{name: app, image: "app:1", env: [{name: SHUTDOWN_DELAY, value: "0"}]}]}
 `, kind))
 	}
-	eventually(t, func() error {
+	assert.Eventually(t, time.Minute, func() error {
 		set, err := f.Client.AppsV1().DaemonSets(f.namespace).Get(t.Context(), "web", metav1.GetOptions{})
-		must(t, err)
-		return expect(set.Status.NumberAvailable == 1, "the DaemonSet has status %+v", set.Status)
+		assert.Must(t, err)
+		return assert.ErrorUnless(set.Status.NumberAvailable == 1, "the DaemonSet has status %+v", set.Status)
 	})
 	f.awaitPod("web-0", isReady)
-	must(t, f.Client.AppsV1().StatefulSets(f.namespace).Delete(t.Context(), "web", metav1.DeleteOptions{}))
+	assert.Must(t, f.Client.AppsV1().StatefulSets(f.namespace).Delete(t.Context(), "web", metav1.DeleteOptions{}))
 	f.awaitGone("web-0")
 }

@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
 )
 
@@ -42,10 +43,10 @@ func TestWeightsAreHonouredAndMeasured(t *testing.T) {
 func (f fixture) awaitSeries(format string, want int) {
 	f.t.Helper()
 	query := fmt.Sprintf(format, f.namespace)
-	eventually(f.t, func() error {
+	assert.Eventually(f.t, time.Minute, func() error {
 		vector, err := f.Query(f.t.Context(), query)
-		must(f.t, err)
-		return expect(len(vector) == want, "%s gives %d series, want %d", query, len(vector), want)
+		assert.Must(f.t, err)
+		return assert.ErrorUnless(len(vector) == want, "%s gives %d series, want %d", query, len(vector), want)
 	})
 }
 
@@ -57,12 +58,12 @@ func TestRollingUpdateDropsNothing(t *testing.T) {
 			f.apply(app("stable", "1", 3), app("canary", "other", 1), route(100, 0))
 			f.awaitVersions("1")
 			generator, err := f.Load(t.Context(), load.Options{Host: f.namespace, MaxDuration: 2 * time.Minute})
-			must(t, err)
+			assert.Must(t, err)
 
 			f.apply(app("stable", "2", 3))
-			eventually(t, func() error {
+			assert.Eventually(t, time.Minute, func() error {
 				pods, err := f.Client.CoreV1().Pods(f.namespace).List(t.Context(), metav1.ListOptions{LabelSelector: "app=stable"})
-				must(t, err)
+				assert.Must(t, err)
 				for _, pod := range pods.Items {
 					if pod.Spec.Containers[0].Image != "app:2" {
 						return fmt.Errorf("pod %s is still there", pod.Name)
@@ -71,7 +72,9 @@ func TestRollingUpdateDropsNothing(t *testing.T) {
 				return nil
 			})
 			gone := time.Now()
-			eventually(t, func() error { return expect(len(generator.Outcomes().Since(gone)) >= 10, "the load has stopped") })
+			assert.Eventually(t, time.Minute, func() error {
+				return assert.ErrorUnless(len(generator.Outcomes().Since(gone)) >= 10, "the load has stopped")
+			})
 
 			outcomes := generator.Stop()
 			if dropped := outcomes.Dropped(); len(dropped) > 0 {

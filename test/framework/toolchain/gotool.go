@@ -11,8 +11,8 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"runtime"
 
+	"github.com/haldane-cd/haldane/test/framework/checkout"
 	"github.com/haldane-cd/haldane/test/framework/internal/process"
 )
 
@@ -31,7 +31,7 @@ type goTool struct {
 }
 
 func (g goTool) key() (string, error) {
-	root, err := Checkout()
+	root, err := checkout.Root()
 	if err != nil {
 		return "", err
 	}
@@ -52,7 +52,7 @@ func (g goTool) describe() string {
 }
 
 func (g goTool) install(ctx context.Context, dir string) error {
-	root, err := Checkout()
+	root, err := checkout.Root()
 	if err != nil {
 		return err
 	}
@@ -105,23 +105,9 @@ func (g goTool) copyTrimmed(ctx context.Context, toolModule, scratch string) err
 	return nil
 }
 
-// Checkout returns the root of the source tree that holds the working directory, or else this file.
-func Checkout() (string, error) {
-	cwd, _ := os.Getwd()
-	_, self, _, _ := runtime.Caller(0) // not absolute under -trimpath
-	for _, dir := range []string{cwd, self} {
-		for ; filepath.IsAbs(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-			if _, err := os.Stat(filepath.Join(dir, "hack", "tools", "etcd", "go.mod")); err == nil {
-				return dir, nil
-			}
-		}
-	}
-	return "", errors.New("cannot find Haldane's source tree: run this from inside a checkout")
-}
-
 // ModuleDir returns the files of a Go module, at the version that the checkout's go.mod requires.
 func ModuleDir(ctx context.Context, module string) (string, error) {
-	root, err := Checkout()
+	root, err := checkout.Root()
 	if err != nil {
 		return "", err
 	}
@@ -134,7 +120,7 @@ func SourceDir(ctx context.Context, tool Tool) (string, error) {
 	if !ok {
 		return "", fmt.Errorf("%s is not built from source", tool)
 	}
-	root, err := Checkout()
+	root, err := checkout.Root()
 	if err != nil {
 		return "", err
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // fakeConda makes a script the only conda on PATH, with an empty cache. The script finds the prefix in $4.
@@ -14,9 +16,7 @@ func fakeConda(t *testing.T, script string) (cache string) {
 	t.Helper()
 	bin, cache := t.TempDir(), t.TempDir()
 	script = "#!/bin/sh\nPATH=/usr/bin:/bin\n" + script
-	if err := os.WriteFile(filepath.Join(bin, "conda"), []byte(script), 0o700); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, os.WriteFile(filepath.Join(bin, "conda"), []byte(script), 0o700))
 	t.Setenv("PATH", bin)
 	t.Setenv("HALDANE_CACHE", cache)
 	return cache

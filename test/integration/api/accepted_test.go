@@ -3,6 +3,8 @@ package api_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 var accepted = map[string]manifest{
@@ -87,8 +89,8 @@ func TestAccepted(t *testing.T) {
 	space := newSpace(t, cluster)
 	for name, m := range accepted {
 		t.Run(name, func(t *testing.T) {
-			must(t, space.try(t, m.object(t)))
-			must(t, space.tryApply(t, m.object(t)))
+			assert.Must(t, space.try(t, m.object(t)))
+			assert.Must(t, space.tryApply(t, m.object(t)))
 		})
 	}
 }

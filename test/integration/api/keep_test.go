@@ -5,9 +5,13 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
+	"github.com/haldane-cd/haldane/test/framework/checkout"
 )
 
 // Every deletion here is a dry run, which passes through admission like a real one.
@@ -22,15 +26,15 @@ func TestThePolicyKeepsOurCRDsAndNoOthers(t *testing.T) {
 		return nil
 	}
 
-	policy, err := os.ReadFile("../../../artifacts/keep-crds.yaml")
-	must(t, err)
-	must(t, cluster.Apply(t.Context(), space.name, string(policy)))
+	policy, err := os.ReadFile(checkout.Path(t, "artifacts/keep-crds.yaml"))
+	assert.Must(t, err)
+	assert.Must(t, cluster.Apply(t.Context(), space.name, string(policy)))
 	for _, resource := range []string{"canaries", "metrictemplates", "alertproviders"} {
-		eventually(t, func() error { return refused(crds.Delete(t.Context(), resource+".flagger.app", dryRun)) })
+		assert.Eventually(t, time.Minute, func() error { return refused(crds.Delete(t.Context(), resource+".flagger.app", dryRun)) })
 	}
-	must(t, refused(crds.DeleteCollection(t.Context(), dryRun, metav1.ListOptions{FieldSelector: "metadata.name=canaries.flagger.app"})))
-	must(t, crds.Delete(t.Context(), "scaledobjects.keda.sh", dryRun))
+	assert.Must(t, refused(crds.DeleteCollection(t.Context(), dryRun, metav1.ListOptions{FieldSelector: "metadata.name=canaries.flagger.app"})))
+	assert.Must(t, crds.Delete(t.Context(), "scaledobjects.keda.sh", dryRun))
 
-	must(t, cluster.Client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Delete(t.Context(), "haldane-keep-crds", metav1.DeleteOptions{}))
-	eventually(t, func() error { return crds.Delete(t.Context(), "canaries.flagger.app", dryRun) })
+	assert.Must(t, cluster.Client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Delete(t.Context(), "haldane-keep-crds", metav1.DeleteOptions{}))
+	assert.Eventually(t, time.Minute, func() error { return crds.Delete(t.Context(), "canaries.flagger.app", dryRun) })
 }

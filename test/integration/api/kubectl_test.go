@@ -7,20 +7,22 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestKubectlGet(t *testing.T) {
 	space := newSpace(t, cluster)
 	web := canary("suspend: true, analysis: {mirror: true, maxWeight: 50}").object(t)
 	_, err := space.create(t, web)
-	must(t, err)
+	assert.Must(t, err)
 	_, err = space.resource(web).Patch(t.Context(), "web", types.MergePatchType,
 		[]byte(`{"status": {"phase": "Progressing", "canaryWeight": 20, "failedChecks": 3, "lastTransitionTime": "2026-01-02T03:04:05Z"}}`),
 		metav1.PatchOptions{}, "status")
-	must(t, err)
+	assert.Must(t, err)
 	for _, m := range []manifest{metricTemplate(""), alertProvider("")} {
 		_, err := space.create(t, m.object(t))
-		must(t, err)
+		assert.Must(t, err)
 	}
 
 	cache := t.TempDir()

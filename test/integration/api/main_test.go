@@ -7,16 +7,15 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -37,27 +36,6 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// eventually polls until check returns nil, and fails with its last error.
-func eventually(t *testing.T, check func() error) {
-	t.Helper()
-	var last error
-	err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true,
-		func(context.Context) (bool, error) {
-			last = check()
-			return last == nil, nil
-		})
-	if err != nil {
-		t.Fatalf("%v: %v", err, last)
-	}
-}
-
 // space is a namespace that one test has to itself.
 type space struct {
 	name   string
@@ -68,7 +46,7 @@ func newSpace(t *testing.T, s *sandbox.Sandbox) space {
 	t.Helper()
 	namespace, err := s.Client.CoreV1().Namespaces().Create(t.Context(),
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "api-"}}, metav1.CreateOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	return space{name: namespace.Name, client: dynamic.NewForConfigOrDie(s.Config)}
 }
 
@@ -102,7 +80,7 @@ func (s space) tryApply(t *testing.T, object *unstructured.Unstructured) error {
 func parse(t *testing.T, text string) map[string]any {
 	t.Helper()
 	var fields map[string]any
-	must(t, yaml.Unmarshal([]byte(text), &fields))
+	assert.Must(t, yaml.Unmarshal([]byte(text), &fields))
 	return fields
 }
 
@@ -110,7 +88,7 @@ func parse(t *testing.T, text string) map[string]any {
 func readManifests(t *testing.T, name string) []*unstructured.Unstructured {
 	t.Helper()
 	text, err := os.ReadFile("testdata/" + name)
-	must(t, err)
+	assert.Must(t, err)
 	var objects []*unstructured.Unstructured
 	for document := range strings.SplitSeq(string(text), "\n---\n") {
 		objects = append(objects, &unstructured.Unstructured{Object: parse(t, document)})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +12,7 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/pkg/client/clientset/versioned"
 	"github.com/haldane-cd/haldane/pkg/client/informers/externalversions"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestEveryFieldSurvivesTheServerAndTheClientset(t *testing.T) {
@@ -19,7 +21,7 @@ func TestEveryFieldSurvivesTheServerAndTheClientset(t *testing.T) {
 	for _, written := range readManifests(t, "every-field.yaml") {
 		t.Run(written.GetName(), func(t *testing.T) {
 			stored, err := space.create(t, written)
-			must(t, err)
+			assert.Must(t, err)
 			if diff := cmp.Diff(written.Object["spec"], stored.Object["spec"]); diff != "" {
 				t.Errorf("the server changed the spec (-written +stored):\n%s", diff)
 			}
@@ -35,7 +37,7 @@ func TestEveryFieldSurvivesTheServerAndTheClientset(t *testing.T) {
 				t.Fatalf("no client for %s", written.GetKind())
 			}
 			stored, err = space.resource(written).Get(t.Context(), written.GetName(), metav1.GetOptions{})
-			must(t, err)
+			assert.Must(t, err)
 			if diff := cmp.Diff(written.Object["spec"], stored.Object["spec"]); diff != "" {
 				t.Errorf("the clientset changed the spec (-written +stored):\n%s", diff)
 			}
@@ -52,9 +54,9 @@ type typedClient[T any] interface {
 func rewrite[T interface{ DeepCopy() T }](t *testing.T, client typedClient[T], name string) {
 	t.Helper()
 	object, err := client.Get(t.Context(), name, metav1.GetOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	_, err = client.Update(t.Context(), object.DeepCopy(), metav1.UpdateOptions{FieldValidation: metav1.FieldValidationStrict})
-	must(t, err)
+	assert.Must(t, err)
 }
 
 // Any other stored default would show as drift in a GitOps tool after a move from Flagger.
@@ -63,7 +65,7 @@ func TestOnlyFlaggersDefaultsAreStored(t *testing.T) {
 		service: {gatewayRefs: [{name: public}], mirror: [{backendRef: {name: recorder, port: 80}}]},
 		analysis: {sessionAffinity: {cookieName: next}, metrics: [{name: a}], webhooks: [{name: b, url: 'http://c'}]}`).object(t)
 	stored, err := newSpace(t, cluster).create(t, written)
-	must(t, err)
+	assert.Must(t, err)
 
 	want, _ := written.Object["spec"].(map[string]any)
 	merge(want, parse(t, `{
@@ -85,15 +87,15 @@ func TestInformerSeesAStatusWrite(t *testing.T) {
 	t.Cleanup(factory.Shutdown)
 
 	_, err := space.create(t, canary("").object(t))
-	must(t, err)
+	assert.Must(t, err)
 	canaries := client.FlaggerV1beta1().Canaries(space.name)
 	web, err := canaries.Get(t.Context(), "web", metav1.GetOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	web.Status.Phase = v1beta1.PhaseProgressing
 	_, err = canaries.UpdateStatus(t.Context(), web, metav1.UpdateOptions{})
-	must(t, err)
+	assert.Must(t, err)
 
-	eventually(t, func() error {
+	assert.Eventually(t, time.Minute, func() error {
 		cached, err := lister.Get("web")
 		if err == nil && cached.Status.Phase != v1beta1.PhaseProgressing {
 			return fmt.Errorf("the cached phase is %q", cached.Status.Phase)

@@ -8,20 +8,21 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/artifacts"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // crdFiles returns the text of each CRD.
 func crdFiles(t *testing.T) []string {
 	t.Helper()
 	names, err := fs.Glob(artifacts.CRDs, "crds/*.yaml")
-	must(t, err)
+	assert.Must(t, err)
 	if len(names) != 3 {
 		t.Fatalf("got the CRDs %v, want three", names)
 	}
 	var files []string
 	for _, name := range names {
 		text, err := artifacts.CRDs.ReadFile(name)
-		must(t, err)
+		assert.Must(t, err)
 		files = append(files, string(text))
 	}
 	return files
@@ -32,7 +33,7 @@ func crds(t *testing.T) []apiextensionsv1.CustomResourceDefinition {
 	var all []apiextensionsv1.CustomResourceDefinition
 	for _, text := range crdFiles(t) {
 		var crd apiextensionsv1.CustomResourceDefinition
-		must(t, yaml.UnmarshalStrict([]byte(text), &crd))
+		assert.Must(t, yaml.UnmarshalStrict([]byte(text), &crd))
 		all = append(all, crd)
 	}
 	return all

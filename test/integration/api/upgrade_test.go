@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -25,23 +27,23 @@ const flaggerStatus = `{phase: WaitingPromotion, canaryWeight: 0, failedChecks: 
 
 func TestCRDsApplyOverStoredCanaries(t *testing.T) {
 	own, err := sandbox.Start(t.Context(), sandbox.Options{ControlPlaneOnly: true})
-	must(t, err)
-	t.Cleanup(func() { must(t, own.Stop()) })
+	assert.Must(t, err)
+	t.Cleanup(func() { assert.Must(t, own.Stop()) })
 	space := newSpace(t, own)
 
 	// This one breaks a bound, a rule on a field, and a rule on the whole spec.
 	invalid := analysis("maxWeight: 150, interval: 1m30, stepWeight: 0").object(t)
 	lax, err := os.ReadFile("testdata/lax-crd.yaml")
-	must(t, err)
-	must(t, own.Apply(t.Context(), space.name, string(lax)))
-	eventually(t, func() error { return space.try(t, invalid) })
+	assert.Must(t, err)
+	assert.Must(t, own.Apply(t.Context(), space.name, string(lax)))
+	assert.Eventually(t, time.Minute, func() error { return space.try(t, invalid) })
 	before := []*unstructured.Unstructured{
 		storeWithStatus(t, space, invalid),
 		storeWithStatus(t, space, readManifests(t, "every-field.yaml")[0]),
 	}
 
-	must(t, own.Apply(t.Context(), space.name, strings.Join(crdFiles(t), "")))
-	eventually(t, func() error {
+	assert.Must(t, own.Apply(t.Context(), space.name, strings.Join(crdFiles(t), "")))
+	assert.Eventually(t, time.Minute, func() error {
 		if err := space.try(t, invalid); !apierrors.IsInvalid(err) {
 			return errors.Join(errors.New("the lax schema is still served"), err)
 		}
@@ -50,7 +52,7 @@ func TestCRDsApplyOverStoredCanaries(t *testing.T) {
 
 	for _, want := range before {
 		got, err := space.resource(want).Get(t.Context(), want.GetName(), metav1.GetOptions{})
-		must(t, err)
+		assert.Must(t, err)
 		if diff := cmp.Diff(want.Object, got.Object); diff != "" {
 			t.Errorf("%s changed (-before +after):\n%s", want.GetName(), diff)
 		}
@@ -62,19 +64,19 @@ func TestCRDsApplyOverStoredCanaries(t *testing.T) {
 		return err
 	}
 	// The controller and the CLI must be able to work on an object that could no longer be created.
-	must(t, patch(`{"status": {"phase": "Failed"}}`, "status"))
-	must(t, patch(`{"metadata": {"finalizers": ["finalizer.flagger.app"], "annotations": {"a": "b"}}}`))
+	assert.Must(t, patch(`{"status": {"phase": "Failed"}}`, "status"))
+	assert.Must(t, patch(`{"metadata": {"finalizers": ["finalizer.flagger.app"], "annotations": {"a": "b"}}}`))
 	// One mistake can be repaired while the others stay, but not swapped for a new one.
-	must(t, patch(`{"spec": {"analysis": {"stepWeight": 10}}}`))
+	assert.Must(t, patch(`{"spec": {"analysis": {"stepWeight": 10}}}`))
 	wantRefusal(t, patch(`{"spec": {"analysis": {"maxWeight": 200}}}`), "spec.analysis.maxWeight", "or equal to 100")
 }
 
 func storeWithStatus(t *testing.T, space space, object *unstructured.Unstructured) *unstructured.Unstructured {
 	t.Helper()
 	stored, err := space.create(t, object)
-	must(t, err)
+	assert.Must(t, err)
 	stored.Object["status"] = parse(t, flaggerStatus)
 	stored, err = space.resource(stored).UpdateStatus(t.Context(), stored, metav1.UpdateOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	return stored
 }

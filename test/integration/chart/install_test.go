@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 )
 
@@ -38,7 +40,7 @@ func assertWorks(t *testing.T, app string, checks ...func(*testing.T)) string {
 func addApp(t *testing.T, name string) {
 	t.Helper()
 	awaitKinds(t, "Canary")
-	must(t, cluster.Apply(t.Context(), "shop", strings.ReplaceAll(appManifests, "NAME", name)))
+	assert.Must(t, cluster.Apply(t.Context(), "shop", strings.ReplaceAll(appManifests, "NAME", name)))
 }
 
 var ourKinds = []string{"Canary", "MetricTemplate", "AlertProvider"}
@@ -46,7 +48,7 @@ var ourKinds = []string{"Canary", "MetricTemplate", "AlertProvider"}
 // awaitKinds waits for discovery to list some of our kinds, which can be after Helm returns and after Established.
 func awaitKinds(t *testing.T, kinds ...string) {
 	t.Helper()
-	eventually(t, func() error {
+	assert.Eventually(t, 2*time.Minute, func() error {
 		list, err := cluster.Client.Discovery().ServerResourcesForGroupVersion("flagger.app/v1beta1")
 		if err != nil {
 			return err
@@ -66,7 +68,7 @@ func deleteCRDs(t *testing.T) {
 	t.Helper()
 	crds, attempt := source(t, "artifacts/crds"), 0
 	kubectl(t, "", "delete", "--ignore-not-found", "--wait=false", "--filename", crds)
-	eventually(t, func() error {
+	assert.Eventually(t, 2*time.Minute, func() error {
 		left := strings.Fields(kubectl(t, "", "get", "--ignore-not-found", "--output=name", "--filename", crds))
 		for _, crd := range left {
 			attempt++
@@ -88,16 +90,16 @@ func assertRuns(t *testing.T, deployment, app string, checks ...func(*testing.T)
 	t.Helper()
 	deployments := cluster.Client.AppsV1().Deployments
 	installed, err := deployments(namespace).Get(t.Context(), deployment, metav1.GetOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	var args []string
 	for _, arg := range installed.Spec.Template.Spec.Containers[0].Args {
 		args = append(args, strings.ReplaceAll(arg, "$(POD_NAMESPACE)", namespace))
 	}
-	must(t, haldane.AwaitRoles(t.Context(), cluster))
+	assert.Must(t, haldane.AwaitRoles(t.Context(), cluster))
 	controller, err := haldane.Start(t.Context(), cluster, append(args, "-metrics-server=")...)
-	must(t, err)
-	defer func() { must(t, controller.Stop()) }()
-	eventually(t, func() error {
+	assert.Must(t, err)
+	defer func() { assert.Must(t, controller.Stop()) }()
+	assert.Eventually(t, 2*time.Minute, func() error {
 		if _, err := deployments("shop").Get(t.Context(), app+"-primary", metav1.GetOptions{}); err != nil {
 			return fmt.Errorf("%w: the controller's log is:\n%s", err, controller.Output())
 		}
@@ -118,7 +120,7 @@ func awaitAnswers(t *testing.T, user string, answers map[string]bool) {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User: user, ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: words[0], Resource: resource, Group: group, Namespace: words[2]},
 		}}
-		eventually(t, func() error {
+		assert.Eventually(t, 2*time.Minute, func() error {
 			answer, err := cluster.Client.AuthorizationV1().SubjectAccessReviews().Create(t.Context(), review, metav1.CreateOptions{})
 			if err == nil && answer.Status.Allowed != want {
 				err = fmt.Errorf("may %s %s: got %t", user, question, !want)
@@ -132,11 +134,11 @@ func awaitAnswers(t *testing.T, user string, answers map[string]bool) {
 func earlierChart(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS(chart(t))))
+	assert.Must(t, os.CopyFS(dir, os.DirFS(chart(t))))
 	file := filepath.Join(dir, "files/crds/flagger.app_canaries.yaml")
 	text, err := os.ReadFile(file)
-	must(t, err)
-	must(t, os.WriteFile(file, bytes.Replace(text, []byte("- all\n"), []byte("- earlier\n"), 1), 0o600))
+	assert.Must(t, err)
+	assert.Must(t, os.WriteFile(file, bytes.Replace(text, []byte("- all\n"), []byte("- earlier\n"), 1), 0o600))
 	return dir
 }
 
@@ -153,7 +155,7 @@ func TestLifeOfARelease(t *testing.T) {
 
 	// The sandbox's CRDs belong to no release, like those that Flagger's chart leaves.
 	_, err := haldane.Helm(t.Context(), cluster, "install", "haldane", packaged)
-	assertFails(t, err, "cannot be imported")
+	assert.ErrorContains(t, err, "cannot be imported")
 	deleteCRDs(t)
 
 	upgrade(earlierChart(t), "leaderElection.enabled=true,leaderElection.replicaCount=2,leaderElection.leaseName=own,podDisruptionBudget.enabled=true,"+
@@ -167,14 +169,14 @@ func TestLifeOfARelease(t *testing.T) {
 	})
 	assertTenantsAreConfined(t, "helm")
 	records, err := cluster.Client.CoreV1().Secrets(namespace).List(t.Context(), metav1.ListOptions{LabelSelector: "owner=helm"})
-	must(t, err)
+	assert.Must(t, err)
 	if size := len(records.Items[0].Data["release"]); size > corev1.MaxSecretSize/2 {
 		t.Errorf("Helm's record of the release has %d bytes, over half of what it may have", size)
 	}
 
-	assertSame(t, "the earlier CRD's categories", categories(), `["earlier"]`)
+	assert.Equal(t, "the earlier CRD's categories", categories(), `["earlier"]`)
 	upgrade(packaged, "namespace=shop,configTracking.enabled=false,rbac.clusterRoles=false,rbac.omitKinds={DaemonSet}")
-	assertSame(t, "the upgraded CRD's categories", categories(), `["all"]`)
+	assert.Equal(t, "the upgraded CRD's categories", categories(), `["all"]`)
 	awaitAnswers(t, account, map[string]bool{
 		"get secrets shop": true, "list secrets shop": false, "get secrets default": false, "list deployments.apps ": false, "get daemonsets.apps shop": false,
 		"list leases.coordination.k8s.io shop": false,
@@ -182,10 +184,10 @@ func TestLifeOfARelease(t *testing.T) {
 	assertWorks(t, "second", freezesOnlyItsNamespace, awaitsFinalizer("second"))
 
 	assertUninstallLeavesNoFinalizer(t, "second")
-	assertSame(t, "what outlives the release",
+	assert.Equal(t, "what outlives the release",
 		kubectl(t, "", "get", "--namespace=shop", "canary/first", "canary/second", "deployment/first-primary", "--output=jsonpath={.items[*].metadata.name}"),
 		"first second first-primary")
-	assertSame(t, "the CRD's deletion", kubectl(t, "", "get", crd, "--output=jsonpath={.metadata.deletionTimestamp}"), "")
+	assert.Equal(t, "the CRD's deletion", kubectl(t, "", "get", crd, "--output=jsonpath={.metadata.deletionTimestamp}"), "")
 
 	// A new release of the same name finds the CRDs to be its own.
 	// It leaves alone a policy that was applied by hand.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestJobRightsComeWithTheirFlagAndPolicy(t *testing.T) {
@@ -30,6 +32,6 @@ func TestJobRightsComeWithTheirFlagAndPolicy(t *testing.T) {
 		if i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-job-hooks") }); i >= 0 {
 			got.Flag = args[i]
 		}
-		assertSame(t, values, got, want)
+		assert.Equal(t, values, got, want)
 	}
 }

@@ -11,13 +11,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
 
 func kustomize(t *testing.T, overlay string) string {
 	t.Helper()
 	program, err := toolchain.Path(t.Context(), toolchain.Kustomize, os.Stderr)
-	must(t, err)
+	assert.Must(t, err)
 	source(t, "artifacts")
 	out, err := exec.CommandContext(t.Context(), program, "build", filepath.Join(source(t, "kustomize"), overlay)).CombinedOutput()
 	if err != nil {
@@ -29,7 +30,7 @@ func kustomize(t *testing.T, overlay string) string {
 func TestEachOverlayNamesItsProvider(t *testing.T) {
 	t.Parallel()
 	overlays, err := os.ReadDir(source(t, "kustomize"))
-	must(t, err)
+	assert.Must(t, err)
 	for _, overlay := range overlays {
 		if overlay.Name() == "base" {
 			continue
@@ -46,7 +47,7 @@ func TestKustomizeLogsAtLevelInfo(t *testing.T) {
 	t.Parallel()
 	args := parse(t, kustomize(t, "base")).deployment(t, "haldane").Spec.Template.Spec.Containers[0].Args
 	levels := slices.DeleteFunc(args, func(arg string) bool { return !strings.Contains(arg, "log-level") })
-	assertSame(t, "the level", levels, []string{"-log-level=info"})
+	assert.Equal(t, "the level", levels, []string{"-log-level=info"})
 }
 
 func TestKustomizeInstalls(t *testing.T) {
@@ -72,5 +73,5 @@ func TestKustomizeAndHelmGiveTheSameContainer(t *testing.T) {
 		c.Args, c.Env = nil, nil
 		return c
 	}
-	assertSame(t, "the container", container(parse(t, kustomize(t, "base"))), container(render(t)))
+	assert.Equal(t, "the container", container(parse(t, kustomize(t, "base"))), container(render(t)))
 }

@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // approvers has one account that may patch the Canary web, and one that may only read it.
@@ -49,7 +51,7 @@ func TestLoadTesterOpensGatesOnlyForThoseWithTheRight(t *testing.T) {
 	t.Parallel()
 	const shop = "gated-shop"
 	in := installTester(t, "gating")
-	must(t, cluster.Apply(t.Context(), shop, approvers))
+	assert.Must(t, cluster.Apply(t.Context(), shop, approvers))
 	owner, reader := tokenOf(t, shop, "owner"), tokenOf(t, shop, "reader")
 	web := newCanary(t, shop, "web", in.hook("pre-rollout", "/gate/open", nil),
 		in.hook("post-rollout", "/gate/close", nil), in.hook("post-rollout", "/rollback/close", nil))
@@ -109,7 +111,7 @@ func TestLoadTesterOpensGatesOnlyForThoseWithTheRight(t *testing.T) {
 		})
 	}
 	all.Wait()
-	assertSame(t, "whether a flood of tokens was limited", limited.Load(), true)
+	assert.Equal(t, "whether a flood of tokens was limited", limited.Load(), true)
 	in.expect(t, check("gate", web, 403))
 }
 
@@ -117,7 +119,7 @@ func TestLoadTesterSwitchesOutliveItsPod(t *testing.T) {
 	t.Parallel()
 	const shop = "lasting-shop"
 	in := installTester(t, "lasting")
-	must(t, cluster.Apply(t.Context(), shop, approvers))
+	assert.Must(t, cluster.Apply(t.Context(), shop, approvers))
 	web := newCanary(t, shop, "web", in.hook("rollback", "/rollback/check", nil))
 	web.setStatus(t, inRun(1))
 	in.await(t, call{path: "/gate/open", canary: web, token: tokenOf(t, shop, "owner"), status: 202})
@@ -147,7 +149,7 @@ func TestLoadTesterSwitchesOutliveItsPod(t *testing.T) {
 	in.stopServer()
 	_, err := cluster.Client.CoreV1().ConfigMaps(in.home).Patch(
 		t.Context(), tester+"-switches", types.MergePatchType, []byte(`{"data": null}`), metav1.PatchOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	in.startServer(t)
 	in.awaitStore(t, "{")
 	in.expect(t, check("gate", web, 403), asks("a", 403))

@@ -20,6 +20,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,6 +32,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/loadtester"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/pkg/client/clientset/versioned"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const testerRoleEnv = "BECOME_LOADTESTER"
@@ -69,7 +71,7 @@ func newRelay(t *testing.T, transport http.RoundTripper) *relay {
 func (r *relay) point(t *testing.T, address string) {
 	t.Helper()
 	target, err := url.Parse(address)
-	must(t, err)
+	assert.Must(t, err)
 	r.target.Store(target)
 }
 
@@ -91,7 +93,7 @@ type installation struct {
 // installFor is installTester for one namespace, so that the Canaries of other tests cause no writes.
 func installFor(t *testing.T, shop string, values ...string) *installation {
 	t.Helper()
-	must(t, cluster.Apply(t.Context(), shop, ""))
+	assert.Must(t, cluster.Apply(t.Context(), shop, ""))
 	return installTester(t, shop+"-tester", append(values, "canaries.namespaces={"+shop+"}")...)
 }
 
@@ -104,13 +106,13 @@ func installTester(t *testing.T, home string, values ...string) *installation {
 
 	// The relay adds no credentials, so the API server judges the server's own.
 	anonymous, err := rest.TransportFor(rest.AnonymousClientConfig(cluster.Config))
-	must(t, err)
+	assert.Must(t, err)
 	in.api = newRelay(t, anonymous)
 	in.api.StartTLS()
 	in.api.point(t, cluster.Config.Host)
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: in.api.Certificate().Raw})
 	in.kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, clientcmd.WriteToFile(clientcmdapi.Config{
+	assert.Must(t, clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{home: {Server: in.api.URL, CertificateAuthorityData: authority}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{home: {Token: tokenOf(t, home, testerServer)}},
 		Contexts:       map[string]*clientcmdapi.Context{home: {Cluster: home, AuthInfo: home}},
@@ -125,7 +127,7 @@ func installTester(t *testing.T, home string, values ...string) *installation {
 
 func (in *installation) helm(t *testing.T, verb string, values ...string) {
 	t.Helper()
-	must(t, cluster.Apply(t.Context(), in.home, ""))
+	assert.Must(t, cluster.Apply(t.Context(), in.home, ""))
 	args := []string{verb, tester, source(t, "charts/loadtester"), "--namespace", in.home}
 	for _, value := range values {
 		args = append(args, "--set", value)
@@ -136,7 +138,7 @@ func (in *installation) helm(t *testing.T, verb string, values ...string) {
 // awaitStore returns once the server has written the text to its ConfigMap, for which it must have read the Canaries.
 func (in *installation) awaitStore(t *testing.T, text string) {
 	t.Helper()
-	eventually(t, func() error {
+	assert.Eventually(t, 2*time.Minute, func() error {
 		stored, err := cluster.Client.CoreV1().ConfigMaps(in.home).Get(
 			t.Context(), tester+"-switches", metav1.GetOptions{})
 		if err == nil && !strings.Contains(stored.Data["switches.json"], text) {
@@ -158,19 +160,19 @@ func (in *installation) startPod(
 ) (kill func(), logged func() string) {
 	t.Helper()
 	deployment, err := cluster.Client.AppsV1().Deployments(in.home).Get(t.Context(), name, metav1.GetOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	pod, dir := deployment.Spec.Template.Spec, t.TempDir()
 	for _, volume := range pod.Volumes {
 		if volume.Secret != nil {
 			secret, err := cluster.Client.CoreV1().Secrets(in.home).Get(
 				t.Context(), volume.Secret.SecretName, metav1.GetOptions{})
-			must(t, err)
-			must(t, os.WriteFile(filepath.Join(dir, "token"), secret.Data[volume.Secret.Items[0].Key], 0o600))
+			assert.Must(t, err)
+			assert.Must(t, os.WriteFile(filepath.Join(dir, "token"), secret.Data[volume.Secret.Items[0].Key], 0o600))
 			flags = append(flags, "-token-file="+filepath.Join(dir, "token"))
 		}
 	}
 	output, err := os.Create(filepath.Join(dir, "log"))
-	must(t, err)
+	assert.Must(t, err)
 	logged = func() string {
 		text, _ := os.ReadFile(output.Name()) // the test made it
 		return string(text)
@@ -179,8 +181,8 @@ func (in *installation) startPod(
 	cmd := exec.Command(os.Args[0], slices.Concat(pod.Containers[0].Args, flags, loopback)...)
 	cmd.Env = []string{testerRoleEnv + "=1", "PATH=" + os.Getenv("PATH"), "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
 	cmd.Stderr = output
-	must(t, cmd.Start())
-	must(t, output.Close())
+	assert.Must(t, cmd.Start())
+	assert.Must(t, output.Close())
 	kill = sync.OnceFunc(func() {
 		_ = cmd.Process.Kill() // if it has ended, its status says so
 		_ = cmd.Wait()
@@ -193,7 +195,7 @@ func (in *installation) startPod(
 	})
 	t.Cleanup(kill)
 	address := regexp.MustCompile(`"address":"(.+?)"`)
-	eventually(t, func() error {
+	assert.Eventually(t, 2*time.Minute, func() error {
 		if !address.MatchString(logged()) {
 			return fmt.Errorf("%s is not serving: %s", name, logged())
 		}
@@ -207,7 +209,7 @@ func tokenOf(t *testing.T, namespace, account string) string {
 	t.Helper()
 	request, err := cluster.Client.CoreV1().ServiceAccounts(namespace).CreateToken(
 		t.Context(), account, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	return request.Status.Token
 }
 
@@ -228,8 +230,8 @@ func (in *installation) hook(hookType, path string, m meta) map[string]any {
 func newCanary(t *testing.T, namespace, name string, hooks ...map[string]any) testCanary {
 	t.Helper()
 	list, err := json.Marshal(hooks)
-	must(t, err)
-	must(t, cluster.Apply(t.Context(), namespace, fmt.Sprintf(`
+	assert.Must(t, err)
+	assert.Must(t, cluster.Apply(t.Context(), namespace, fmt.Sprintf(`
 apiVersion: flagger.app/v1beta1
 kind: Canary
 metadata: {name: %s}
@@ -258,10 +260,10 @@ func atStep(id int, step v1beta1.StepName) string {
 func (c testCanary) patch(t *testing.T, kind types.PatchType, patch string, subresource ...string) {
 	t.Helper()
 	client, err := versioned.NewForConfig(cluster.Config)
-	must(t, err)
+	assert.Must(t, err)
 	_, err = client.FlaggerV1beta1().Canaries(c.namespace).Patch(
 		t.Context(), c.name, kind, []byte(patch), metav1.PatchOptions{}, subresource...)
-	must(t, err)
+	assert.Must(t, err)
 }
 
 func (c testCanary) setStatus(t *testing.T, status string) {
@@ -274,9 +276,9 @@ func (c testCanary) setStatus(t *testing.T, status string) {
 func (c testCanary) get(t *testing.T) *v1beta1.Canary {
 	t.Helper()
 	client, err := versioned.NewForConfig(cluster.Config)
-	must(t, err)
+	assert.Must(t, err)
 	canary, err := client.FlaggerV1beta1().Canaries(c.namespace).Get(t.Context(), c.name, metav1.GetOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	return canary
 }
 
@@ -352,7 +354,7 @@ func (in *installation) expect(t *testing.T, calls ...call) {
 // await repeats a call whose answer depends on a change that the server's watch may not have brought yet.
 func (in *installation) await(t *testing.T, c call) {
 	t.Helper()
-	eventually(t, func() error {
+	assert.Eventually(t, 2*time.Minute, func() error {
 		_, err := c.send(t.Context(), in.server)
 		return err
 	})

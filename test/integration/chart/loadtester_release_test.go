@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 )
 
@@ -33,8 +35,8 @@ func TestLoadTesterServesTheController(t *testing.T) {
 	in := installFor(t, shop, "canaries.hosts={127.0.0.1}")
 	controller, err := haldane.Start(t.Context(), cluster,
 		"-kubeconfig", cluster.Kubeconfig, "-namespace", shop, "-metrics-server=")
-	must(t, err)
-	defer func() { must(t, controller.Stop()) }()
+	assert.Must(t, err)
+	defer func() { assert.Must(t, controller.Stop()) }()
 
 	marks := t.TempDir()
 	types := []string{
@@ -52,13 +54,13 @@ func TestLoadTesterServesTheController(t *testing.T) {
 					{type: bash, cmd: "touch %s/%s.%[1]s; [ %[1]s != rollback ]"}},`,
 					hookType, in.server.URL, marks, name)
 			}
-			must(t, cluster.Apply(t.Context(), shop, fmt.Sprintf(hookedApp, name, version, strategy, hooks)))
+			assert.Must(t, cluster.Apply(t.Context(), shop, fmt.Sprintf(hookedApp, name, version, strategy, hooks)))
 		}
 	}
 	for version, phase := range []v1beta1.CanaryPhase{v1beta1.PhaseInitialized, v1beta1.PhaseSucceeded} {
 		deploy(version)
 		for name := range strategies {
-			eventually(t, func() error {
+			assert.Eventually(t, 2*time.Minute, func() error {
 				err := startPods(t, shop)
 				status := testCanary{shop, name}.get(t).Status
 				if status.Phase == v1beta1.PhaseFailed {
@@ -77,7 +79,7 @@ func TestLoadTesterServesTheController(t *testing.T) {
 			_, err := os.Stat(filepath.Join(marks, name+"."+hookType))
 			return err == nil || name == "blue-green" && hookType == "confirm-traffic-increase"
 		})
-		assertSame(t, "the hooks of "+name+" that did not run", missed, []string{})
+		assert.Equal(t, "the hooks of "+name+" that did not run", missed, []string{})
 		in.expect(t, check("gate", testCanary{shop, name}, 403))
 	}
 	if log := in.serverLog(); strings.Contains(log, "Refused") {
@@ -90,7 +92,7 @@ func startPods(t *testing.T, namespace string) (failures error) {
 	t.Helper()
 	deployments := cluster.Client.AppsV1().Deployments(namespace)
 	list, err := deployments.List(t.Context(), metav1.ListOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	for _, d := range list.Items {
 		if n := *d.Spec.Replicas; d.Status.ObservedGeneration != d.Generation {
 			d.Status = appsv1.DeploymentStatus{

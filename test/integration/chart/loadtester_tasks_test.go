@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func script(cmd string) meta { return meta{"type": "bash", "cmd": cmd, "returnCmdOutput": "true"} }
@@ -93,18 +95,18 @@ func TestLoadTesterRunsOnlyWhatACanaryCallsFor(t *testing.T) {
 
 	// The worker's own port is as open as the server's where no NetworkPolicy is enforced.
 	_, err := task("running", mark("direct"), 403, "only what its server hands out").send(t.Context(), in.worker)
-	must(t, err)
+	assert.Must(t, err)
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, in.worker.URL, nil)
-	must(t, err)
+	assert.Must(t, err)
 	request.Header.Set("Haldane-Ticket", "made-up")
 	response, err := http.DefaultClient.Do(request)
-	must(t, err)
-	must(t, response.Body.Close())
-	assertSame(t, "the worker's answer to a ticket that was never issued", response.StatusCode, 403)
+	assert.Must(t, err)
+	assert.Must(t, response.Body.Close())
+	assert.Equal(t, "the worker's answer to a ticket that was never issued", response.StatusCode, 403)
 
 	left, err := os.ReadDir(marks)
-	must(t, err)
-	assertSame(t, "the number of refused commands that ran", len(left), 0)
+	assert.Must(t, err)
+	assert.Equal(t, "the number of refused commands that ran", len(left), 0)
 }
 
 func TestLoadTesterWorkerKeepsTheTimeLimit(t *testing.T) {
@@ -121,7 +123,7 @@ func TestLoadTesterKeepsPlacesForOtherNamespaces(t *testing.T) {
 	t.Parallel()
 	const greedy, modest, unserved = "greedy", "modest", "unserved"
 	for _, name := range []string{greedy, modest} {
-		must(t, cluster.Apply(t.Context(), name, ""))
+		assert.Must(t, cluster.Apply(t.Context(), name, ""))
 	}
 	in := installTester(t, "sharing", "cmd.maxTasks=4", "canaries.namespaces={"+greedy+","+modest+"}")
 	endless := func(n int) meta { return meta{"cmd": fmt.Sprint("tail -f /dev/null # ", n)} }
@@ -163,7 +165,7 @@ func TestLoadTesterSparesTheAPIServerAndFailsClosedWithoutIt(t *testing.T) {
 		)
 	}
 	in.expect(t, flood...)
-	assertSame(t, "what the calls cost the API server", in.api.requests.Load()-before, 0)
+	assert.Equal(t, "what the calls cost the API server", in.api.requests.Load()-before, 0)
 
 	in.api.cut()
 	in.await(t, call{path: "/gate/check", canary: web, status: 503, text: "API server"})
@@ -186,8 +188,8 @@ func TestLoadTesterWithATokenKeepsItFromTasks(t *testing.T) {
 
 	task := call{path: "/", canary: nobody, metadata: script("env"), token: token, status: 200, text: "PATH="}
 	env, err := task.send(t.Context(), in.server)
-	must(t, err)
-	assertSame(t, "whether the token reached the task", strings.Contains(env, token), false)
+	assert.Must(t, err)
+	assert.Equal(t, "whether the token reached the task", strings.Contains(env, token), false)
 
 	in.worker.cut()
 	task.status, task.text = 503, "check that its pod is ready"

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 )
 
@@ -34,37 +35,37 @@ func TestLoadTesterIsClosedByDefault(t *testing.T) {
 	}
 	serverAlone, workerAlone := []bool{true, false}, []bool{false, true}
 	service := find[corev1.Service](t, m, "Service/"+tester).Spec
-	assertSame(t, "the Service's port", service.Ports[0].Port, 80)
-	assertSame(t, "what the Service selects", selects(service.Selector), serverAlone)
-	assertSame(t, "what the worker's selects",
+	assert.Equal(t, "the Service's port", service.Ports[0].Port, 80)
+	assert.Equal(t, "what the Service selects", selects(service.Selector), serverAlone)
+	assert.Equal(t, "what the worker's selects",
 		selects(find[corev1.Service](t, m, "Service/"+tester+"-worker").Spec.Selector), workerAlone)
-	assertSame(t, "whether tasks have API credentials", *worker.Spec.AutomountServiceAccountToken, false)
+	assert.Equal(t, "whether tasks have API credentials", *worker.Spec.AutomountServiceAccountToken, false)
 
 	inner := find[networkingv1.NetworkPolicy](t, m, "NetworkPolicy/"+tester).Spec
-	assertSame(t, "what the worker's policy selects", selects(inner.PodSelector.MatchLabels), workerAlone)
-	assertSame(t, "its rules and peers", []int{len(inner.Ingress), len(inner.Ingress[0].From)}, []int{1, 1})
-	assertSame(t, "whom it admits", selects(inner.Ingress[0].From[0].PodSelector.MatchLabels), serverAlone)
+	assert.Equal(t, "what the worker's policy selects", selects(inner.PodSelector.MatchLabels), workerAlone)
+	assert.Equal(t, "its rules and peers", []int{len(inner.Ingress), len(inner.Ingress[0].From)}, []int{1, 1})
+	assert.Equal(t, "whom it admits", selects(inner.Ingress[0].From[0].PodSelector.MatchLabels), serverAlone)
 
 	policy := find[networkingv1.NetworkPolicy](t, m, "NetworkPolicy/"+testerServer).Spec
-	assertSame(t, "what the server's policy selects", selects(policy.PodSelector.MatchLabels), serverAlone)
-	assertSame(t, "the policy's rules and peers", []int{len(policy.Ingress), len(policy.Ingress[0].From)}, []int{1, 2})
-	assertSame(t, "the second peer", selects(policy.Ingress[0].From[1].PodSelector.MatchLabels), workerAlone)
-	assertSame(t, "the policy's port", policy.Ingress[0].Ports[0].Port.IntVal, pod.Spec.Containers[0].Ports[0].ContainerPort)
+	assert.Equal(t, "what the server's policy selects", selects(policy.PodSelector.MatchLabels), serverAlone)
+	assert.Equal(t, "the policy's rules and peers", []int{len(policy.Ingress), len(policy.Ingress[0].From)}, []int{1, 2})
+	assert.Equal(t, "the second peer", selects(policy.Ingress[0].From[1].PodSelector.MatchLabels), workerAlone)
+	assert.Equal(t, "the policy's port", policy.Ingress[0].Ports[0].Port.IntVal, pod.Spec.Containers[0].Ports[0].ContainerPort)
 	peer := policy.Ingress[0].From[0]
-	assertSame(t, "the peer's namespace", peer.NamespaceSelector.MatchLabels, map[string]string{corev1.LabelMetadataName: namespace})
+	assert.Equal(t, "the peer's namespace", peer.NamespaceSelector.MatchLabels, map[string]string{corev1.LabelMetadataName: namespace})
 	for whose, labels := range map[string]map[string]string{
 		"Helm":      render(t).deployment(t, "haldane").Spec.Template.Labels,
 		"Kustomize": parse(t, kustomize(t, "base")).deployment(t, "haldane").Spec.Template.Labels,
 		"":          pod.Labels,
 	} {
-		assertSame(t, "whether it admits the controller of "+whose, kube.HasAll(labels, peer.PodSelector.MatchLabels), whose != "")
+		assert.Equal(t, "whether it admits the controller of "+whose, kube.HasAll(labels, peer.PodSelector.MatchLabels), whose != "")
 	}
 }
 
 func TestLoadTesterInstallsWithATokenAndARole(t *testing.T) {
 	t.Parallel()
 	const home, other = "testers", "tested"
-	must(t, cluster.Apply(t.Context(), "", `{apiVersion: v1, kind: Namespace, metadata: {name: `+other+`}}
+	assert.Must(t, cluster.Apply(t.Context(), "", `{apiVersion: v1, kind: Namespace, metadata: {name: `+other+`}}
 ---
 {apiVersion: v1, kind: Namespace, metadata: {name: `+home+`, labels: {pod-security.kubernetes.io/enforce: restricted}}}`))
 	helm(t, "lint", "--strict", source(t, "charts/loadtester"))
@@ -73,8 +74,8 @@ func TestLoadTesterInstallsWithATokenAndARole(t *testing.T) {
 
 	for _, in := range []string{home, other} {
 		secret, err := cluster.Client.CoreV1().Secrets(in).Get(t.Context(), tester, metav1.GetOptions{})
-		must(t, err)
-		assertSame(t, "the header, and the label that lets hooks use it",
+		assert.Must(t, err)
+		assert.Equal(t, "the header, and the label that lets hooks use it",
 			[]string{string(secret.Data["Authorization"]), secret.Labels["haldane.dev/webhook-headers"]}, []string{"Bearer hush", "true"})
 	}
 	account := "system:serviceaccount:" + home + ":"
@@ -88,24 +89,24 @@ func TestLoadTesterInstallsWithATokenAndARole(t *testing.T) {
 	})
 	out, _ := exec.CommandContext(t.Context(), cluster.Kubectl, "--kubeconfig", cluster.Kubeconfig, "--cache-dir", t.TempDir(),
 		"auth", "can-i", "update", "configmap/"+tester+"-switches", "--namespace", home, "--as", account+tester).Output()
-	assertSame(t, "whether tasks may write the gates", string(out), "no\n") // for which kubectl exits with 1
+	assert.Equal(t, "whether tasks may write the gates", string(out), "no\n") // for which kubectl exits with 1
 
 	for name, wantsToken := range map[string]bool{testerServer: true, tester: false} {
 		installed, err := cluster.Client.AppsV1().Deployments(home).Get(t.Context(), name, metav1.GetOptions{})
-		must(t, err)
+		assert.Must(t, err)
 		spec := installed.Spec.Template.Spec
-		assertSame(t, "the account of "+name, []any{spec.ServiceAccountName, *spec.AutomountServiceAccountToken}, []any{name, true})
+		assert.Equal(t, "the account of "+name, []any{spec.ServiceAccountName, *spec.AutomountServiceAccountToken}, []any{name, true})
 		hasToken := slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Secret != nil })
-		assertSame(t, "whether "+name+" has the token", hasToken, wantsToken)
+		assert.Equal(t, "whether "+name+" has the token", hasToken, wantsToken)
 		if wantsToken {
-			assertSame(t, "the arguments", spec.Containers[0].Args[:6], []string{
+			assert.Equal(t, "the arguments", spec.Containers[0].Args[:6], []string{
 				"-port=8080", "-log-level=info", "-timeout=1h", "-max-tasks=100",
 				"-namespace-regexp=^shop$", "-token-file=/etc/loadtester/token",
 			})
 		}
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "pod"}, Spec: spec}
 		_, err = cluster.Client.CoreV1().Pods(home).Create(t.Context(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		must(t, err)
+		assert.Must(t, err)
 	}
 }
 
@@ -113,10 +114,10 @@ func TestLoadTesterUsesYourSecretAndAccount(t *testing.T) {
 	t.Parallel()
 	m := renderTester(t, "token.existingSecret=mine,token.key=word,serviceAccountName=own,rbac.create=true,rbac.scope=cluster")
 	volumes := m.deployment(t, testerServer).Spec.Template.Spec.Volumes
-	assertSame(t, "the token's volume", volumes[len(volumes)-1].Secret,
+	assert.Equal(t, "the token's volume", volumes[len(volumes)-1].Secret,
 		&corev1.SecretVolumeSource{SecretName: "mine", Items: []corev1.KeyToPath{{Key: "word", Path: "token"}}})
-	assertSame(t, "the binding's account", find[rbacv1.ClusterRoleBinding](t, m, "ClusterRoleBinding/"+tester+"-"+namespace).Subjects[0].Name, "own")
-	assertSame(t, "whether a Secret or an account is made", m["Secret/"+tester] != nil || m["ServiceAccount/"+tester] != nil, false)
+	assert.Equal(t, "the binding's account", find[rbacv1.ClusterRoleBinding](t, m, "ClusterRoleBinding/"+tester+"-"+namespace).Subjects[0].Name, "own")
+	assert.Equal(t, "whether a Secret or an account is made", m["Secret/"+tester] != nil || m["ServiceAccount/"+tester] != nil, false)
 }
 
 // A release that began with one pod has neither key after `helm upgrade --reuse-values`.
@@ -124,8 +125,8 @@ func TestLoadTesterTakesTheValuesOfAOnePodRelease(t *testing.T) {
 	t.Parallel()
 	m := renderTester(t, "server=null,canaries=null,resources.limits.memory=1Gi")
 	server := m.deployment(t, testerServer).Spec.Template.Spec.Containers[0]
-	assertSame(t, "the server's memory limit", server.Resources.Limits.Memory().String(), "1Gi")
-	assertSame(t, "whether it confirms hooks", slices.Contains(server.Args, "-confirm-hooks"), true)
+	assert.Equal(t, "the server's memory limit", server.Resources.Limits.Memory().String(), "1Gi")
+	assert.Equal(t, "whether it confirms hooks", slices.Contains(server.Args, "-confirm-hooks"), true)
 }
 
 func TestLoadTesterRefusedValues(t *testing.T) {
@@ -139,6 +140,6 @@ func TestLoadTesterRefusedValues(t *testing.T) {
 		"token.namespaces={shop}":                        "copies only token.value",
 	} {
 		_, err := haldane.Helm(t.Context(), cluster, "template", source(t, "charts/loadtester"), "--set", values)
-		assertFails(t, err, want)
+		assert.ErrorContains(t, err, want)
 	}
 }

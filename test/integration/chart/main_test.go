@@ -11,15 +11,13 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -49,44 +47,10 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func assertSame[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func assertFails(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got %v, want an error with %q", err, text)
-	}
-}
-
-// eventually polls until check returns nil, and fails with its last error.
-func eventually(t *testing.T, check func() error) {
-	t.Helper()
-	var last error
-	err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) {
-		last = check()
-		return last == nil, nil
-	})
-	if err != nil {
-		t.Fatalf("%v: %v", err, last)
-	}
-}
-
 func source(t *testing.T, dir string) string {
 	t.Helper()
 	path, err := haldane.Source(dir)
-	must(t, err)
+	assert.Must(t, err)
 	return path
 }
 
@@ -98,7 +62,7 @@ func chart(t *testing.T) string {
 func helm(t *testing.T, args ...string) string {
 	t.Helper()
 	out, err := haldane.Helm(t.Context(), cluster, args...)
-	must(t, err)
+	assert.Must(t, err)
 	return out
 }
 
@@ -131,7 +95,7 @@ func parse(t *testing.T, text string) manifests {
 		if errors.Is(err, io.EOF) {
 			return m
 		}
-		if must(t, err); u.Object != nil {
+		if assert.Must(t, err); u.Object != nil {
 			m[u.GetKind()+"/"+u.GetName()] = u
 		}
 	}
@@ -144,7 +108,7 @@ func find[T any](t *testing.T, m manifests, key string, path ...string) *T {
 		t.Fatalf("there is no %s", key)
 	}
 	value := new(T)
-	must(t, kube.Decode(m[key], value, path...))
+	assert.Must(t, kube.Decode(m[key], value, path...))
 	return value
 }
 

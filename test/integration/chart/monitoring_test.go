@@ -26,6 +26,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/controller/metrics"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
 
@@ -51,7 +52,7 @@ func TestMonitoringOnRealPrometheus(t *testing.T) {
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
-	must(t, json.Unmarshal([]byte(find[corev1.ConfigMap](t, m, "ConfigMap/haldane-dashboard").Data["haldane.json"]), &dashboard))
+	assert.Must(t, json.Unmarshal([]byte(find[corev1.ConfigMap](t, m, "ConfigMap/haldane-dashboard").Data["haldane.json"]), &dashboard))
 	if len(dashboard.Panels) == 0 {
 		t.Error("the dashboard has no panels")
 	}
@@ -87,16 +88,16 @@ func serveSeries(t *testing.T, leader prometheus.Collector) *url.URL {
 	server := httptest.NewServer(promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	t.Cleanup(server.Close)
 	address, err := url.Parse(server.URL)
-	must(t, err)
+	assert.Must(t, err)
 	return address
 }
 
 func createScrapedPods(t *testing.T, address *url.URL) {
 	t.Helper()
-	must(t, cluster.Apply(t.Context(), "scraped", `{apiVersion: v1, kind: Pod,
+	assert.Must(t, cluster.Apply(t.Context(), "scraped", `{apiVersion: v1, kind: Pod,
   metadata: {name: web-1, labels: {app: web}, annotations: {prometheus.io/scrape: "true", prometheus.io/port: "`+address.Port()+`"}},
   spec: {containers: [{name: app, image: app, ports: [{containerPort: 1}, {containerPort: 2}]}]}}`))
-	must(t, cluster.Apply(t.Context(), "scraped", `{apiVersion: v1, kind: Pod, metadata: {name: envoy-1},
+	assert.Must(t, cluster.Apply(t.Context(), "scraped", `{apiVersion: v1, kind: Pod, metadata: {name: envoy-1},
   spec: {containers: [{name: envoy, image: envoy, ports: [{name: metrics, containerPort: `+address.Port()+`}]}]}}`))
 	for _, pod := range []string{"pod/web-1", "pod/envoy-1"} {
 		kubectl(t, "", "patch", "--namespace=scraped", pod, "--subresource=status", "--type=merge",
@@ -110,12 +111,12 @@ func startPrometheus(t *testing.T, m manifests, jobs ...string) promv1.API {
 	dir := t.TempDir()
 	write := func(name string, content map[string]any) string {
 		data, err := yaml.Marshal(content)
-		must(t, err)
-		must(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
+		assert.Must(t, err)
+		assert.Must(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
 		return filepath.Join(dir, name)
 	}
 	read := func(text string) (fields map[string]any) {
-		must(t, yaml.Unmarshal([]byte(text), &fields))
+		assert.Must(t, yaml.Unmarshal([]byte(text), &fields))
 		return fields
 	}
 	config := read(find[corev1.ConfigMap](t, m, "ConfigMap/haldane-prometheus").Data["prometheus.yaml"])
@@ -131,23 +132,23 @@ func startPrometheus(t *testing.T, m manifests, jobs ...string) promv1.API {
 	kube.Set(config, "250ms", "global", "evaluation_interval")
 
 	program, err := toolchain.Path(t.Context(), toolchain.Prometheus, os.Stderr)
-	must(t, err)
+	assert.Must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, listener.Close())
+	assert.Must(t, err)
+	assert.Must(t, listener.Close())
 	cmd := exec.CommandContext(t.Context(), program, "--config.file="+write("prometheus.yaml", config),
 		"--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address="+listener.Addr().String(), "--log.level=error")
 	cmd.Stderr = os.Stderr
-	must(t, cmd.Start())
+	assert.Must(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // the end of the test's context has killed it
 	client, err := api.NewClient(api.Config{Address: "http://" + listener.Addr().String()})
-	must(t, err)
+	assert.Must(t, err)
 	return promv1.NewAPI(client)
 }
 
 func awaitSeries(t *testing.T, server promv1.API, query string) {
 	t.Helper()
-	eventually(t, func() error {
+	assert.Eventually(t, 2*time.Minute, func() error {
 		value, _, err := server.Query(t.Context(), query, time.Time{})
 		if vector, _ := value.(model.Vector); err == nil && len(vector) == 0 {
 			err = fmt.Errorf("%s gives no series", query)
@@ -159,7 +160,7 @@ func awaitSeries(t *testing.T, server promv1.API, query string) {
 // awaitAlerts counts pending alerts too, since the rules wait for minutes or hours before they fire.
 func awaitAlerts(t *testing.T, server promv1.API, want []string) {
 	t.Helper()
-	eventually(t, func() error {
+	assert.Eventually(t, 2*time.Minute, func() error {
 		result, err := server.Alerts(t.Context())
 		var got []string
 		for _, alert := range result.Alerts {

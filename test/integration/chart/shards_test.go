@@ -13,6 +13,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/controller/manager"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 )
 
@@ -24,13 +25,13 @@ func TestShardsSplitTheCanariesAndShareNoPod(t *testing.T) {
 	names := []string{"haldane", "haldane-shard-a", "haldane-shard-b"}
 	selected := func(s *metav1.LabelSelector) []string {
 		selector, err := metav1.LabelSelectorAsSelector(s)
-		must(t, err)
+		assert.Must(t, err)
 		return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 			return !selector.Matches(labels.Set(m.deployment(t, name).Spec.Template.Labels))
 		})
 	}
-	assertSame(t, "the main selector", m.deployment(t, "haldane").Spec.Selector, render(t).deployment(t, "haldane").Spec.Selector)
-	assertSame(t, "the pods that are monitored", selected(find[metav1.LabelSelector](t, m, "PodMonitor/haldane", "spec", "selector")), names)
+	assert.Equal(t, "the main selector", m.deployment(t, "haldane").Spec.Selector, render(t).deployment(t, "haldane").Spec.Selector)
+	assert.Equal(t, "the pods that are monitored", selected(find[metav1.LabelSelector](t, m, "PodMonitor/haldane", "spec", "selector")), names)
 
 	election, groups := find[rbacv1.Role](t, m, "Role/haldane-election"), kube.Items(kube.Field(m["PrometheusRule/haldane"].Object, "spec"), "groups")
 	served := map[string][]string{}
@@ -39,26 +40,26 @@ func TestShardsSplitTheCanariesAndShareNoPod(t *testing.T) {
 		for _, s := range []*metav1.LabelSelector{
 			d.Spec.Selector, find[policyv1.PodDisruptionBudget](t, m, "PodDisruptionBudget/"+name).Spec.Selector, {MatchLabels: service.Spec.Selector},
 		} {
-			assertSame(t, "the pods of "+s.String(), selected(s), []string{name})
+			assert.Equal(t, "the pods of "+s.String(), selected(s), []string{name})
 		}
-		assertSame(t, "whether Service "+name+" is monitored",
+		assert.Equal(t, "whether Service "+name+" is monitored",
 			kube.HasAll(service.Labels, find[metav1.LabelSelector](t, m, "ServiceMonitor/haldane", "spec", "selector").MatchLabels), true)
 
 		noLeader, _ := kube.Items(groups[i], "rules")[0]["expr"].(string)
 		pods := regexp.MustCompile("^" + regexp.MustCompile(`pod=~"(.+)"`).FindStringSubmatch(noLeader)[1] + "$")
-		assertSame(t, "the pods in "+noLeader,
+		assert.Equal(t, "the pods in "+noLeader,
 			slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !pods.MatchString(name + "-5d9c7b6f4-x2x7k") }), []string{name})
 
 		profile, err := manager.ProfileOf(d.Spec.Template.Spec.Containers[0].Args)
-		must(t, err)
-		assertSame(t, "whether "+name+" may renew its Lease", slices.Contains(election.Rules[1].ResourceNames, profile.Scope.Lease.Name), true)
+		assert.Must(t, err)
+		assert.Equal(t, "whether "+name+" may renew its Lease", slices.Contains(election.Rules[1].ResourceNames, profile.Scope.Lease.Name), true)
 		for value, set := range map[string]map[string]string{"a": {kube.ShardLabel: "a"}, "b": {kube.ShardLabel: "b"}, "typo": {kube.ShardLabel: "typo"}, "none": nil} {
 			if profile.Shard.Selects(set) {
 				served[value] = append(served[value], name)
 			}
 		}
 	}
-	assertSame(t, "who serves each label", served, map[string][]string{"a": {names[1]}, "b": {names[2]}, "typo": {names[0]}, "none": {names[0]}})
+	assert.Equal(t, "who serves each label", served, map[string][]string{"a": {names[1]}, "b": {names[2]}, "typo": {names[0]}, "none": {names[0]}})
 }
 
 func TestShardsAreTurnedOnOnlyOverALease(t *testing.T) {
@@ -66,12 +67,12 @@ func TestShardsAreTurnedOnOnlyOverALease(t *testing.T) {
 		_, err := haldane.Helm(t.Context(), cluster, "upgrade", "--install", "--create-namespace", "split", chart(t), "--set", "crd.manage=false,"+values)
 		return err
 	}
-	must(t, upgrade("logLevel=info"))
+	assert.Must(t, upgrade("logLevel=info"))
 	defer helm(t, "uninstall", "--no-hooks", "split")
-	assertFails(t, upgrade("shards={a}"), "set leaderElection.enabled")
-	assertFails(t, upgrade(sharded), "the running controller holds no Lease")
-	must(t, upgrade("leaderElection.enabled=true"))
-	assertFails(t, upgrade("leaderElection.enabled=true,shards={main}"), "choose another name")
-	must(t, upgrade(sharded))
-	must(t, upgrade("leaderElection.enabled=true"))
+	assert.ErrorContains(t, upgrade("shards={a}"), "set leaderElection.enabled")
+	assert.ErrorContains(t, upgrade(sharded), "the running controller holds no Lease")
+	assert.Must(t, upgrade("leaderElection.enabled=true"))
+	assert.ErrorContains(t, upgrade("leaderElection.enabled=true,shards={main}"), "choose another name")
+	assert.Must(t, upgrade(sharded))
+	assert.Must(t, upgrade("leaderElection.enabled=true"))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // tenantRoles gives viewer and editor Kubernetes's own roles. author may write our kinds, and read three Secrets.
@@ -61,7 +63,7 @@ func (x tenant) create(kind, spec string) error {
 
 func (x tenant) patch(kind, patch string) error {
 	data, err := yaml.YAMLToJSON([]byte(patch))
-	must(x.t, err)
+	assert.Must(x.t, err)
 	_, err = x.objects(kind).Patch(x.t.Context(), x.name, types.MergePatchType, data, metav1.PatchOptions{DryRun: x.dryRun})
 	return err
 }
@@ -78,7 +80,7 @@ func hooksWith(secrets ...string) string {
 // assertTenantsAreConfined looks at what has just been installed with its defaults. It leaves objects of the given name.
 func assertTenantsAreConfined(t *testing.T, name string) {
 	t.Helper()
-	must(t, cluster.Apply(t.Context(), "shop", tenantRoles))
+	assert.Must(t, cluster.Apply(t.Context(), "shop", tenantRoles))
 	awaitAnswers(t, "editor", map[string]bool{"list alertproviders.flagger.app shop": true, "list metrictemplates.flagger.app shop": true})
 	awaitAnswers(t, "viewer", map[string]bool{"watch canaries.flagger.app shop": true, "patch canaries.flagger.app shop": false})
 	for _, verb := range []string{"get", "list", "watch"} {
@@ -88,7 +90,7 @@ func assertTenantsAreConfined(t *testing.T, name string) {
 	author, editor := tenantAs(t, "author", name, metav1.DryRunAll), tenantAs(t, "editor", name)
 	awaitRefusal := func(text string, write func() error) {
 		t.Helper()
-		eventually(t, func() error {
+		assert.Eventually(t, 2*time.Minute, func() error {
 			if err := write(); !strings.Contains(fmt.Sprint(err), text) {
 				return fmt.Errorf("want a refusal with %q, got: %w", text, err)
 			}
@@ -102,20 +104,20 @@ func assertTenantsAreConfined(t *testing.T, name string) {
 		{"Canary", target + hooksWith("%s"), strings.Replace(hooksWith("hush"), "hook.test", "mine.test", 1)},
 	} {
 		awaitRefusal(unread, func() error { return author.create(tc.kind, fmt.Sprintf(tc.spec, "hush")) })
-		must(t, author.create(tc.kind, fmt.Sprintf(tc.spec, "a")))
-		must(t, editor.create(tc.kind, fmt.Sprintf(tc.spec, "hush")))
-		assertFails(t, author.patch(tc.kind, "spec: {"+tc.redirect+"}"), unread)
-		must(t, author.patch(tc.kind, "metadata: {labels: {team: a, haldane.dev/shared: 'false'}}"))
+		assert.Must(t, author.create(tc.kind, fmt.Sprintf(tc.spec, "a")))
+		assert.Must(t, editor.create(tc.kind, fmt.Sprintf(tc.spec, "hush")))
+		assert.ErrorContains(t, author.patch(tc.kind, "spec: {"+tc.redirect+"}"), unread)
+		assert.Must(t, author.patch(tc.kind, "metadata: {labels: {team: a, haldane.dev/shared: 'false'}}"))
 	}
-	assertFails(t, author.patch("MetricTemplate", "metadata: {labels: {haldane.dev/shared: 'true'}}"), unread)
-	must(t, editor.patch("MetricTemplate", "metadata: {labels: {haldane.dev/shared: 'true'}}"))
-	must(t, author.patch("MetricTemplate", "metadata: {labels: {haldane.dev/shared: null}}"))
-	must(t, author.patch("MetricTemplate", "spec: {provider: {secretRef: null}}"))
-	must(t, author.patch("Canary", "spec: {analysis: {threshold: 5}}"))
-	must(t, author.patch("Canary", "spec: {"+hooksWith("hush", "a", "b", "a", "b")+"}"))
-	assertFails(t, author.patch("Canary", "spec: {"+hooksWith("a", "hush")+"}"), unread)
-	assertFails(t, author.patch("Canary", "spec: {"+hooksWith("a", "b", "hush")+"}"), "two at a time")
-	must(t, editor.patch("Canary", "spec: {"+hooksWith("a", "b", "c", "hush")+"}"))
+	assert.ErrorContains(t, author.patch("MetricTemplate", "metadata: {labels: {haldane.dev/shared: 'true'}}"), unread)
+	assert.Must(t, editor.patch("MetricTemplate", "metadata: {labels: {haldane.dev/shared: 'true'}}"))
+	assert.Must(t, author.patch("MetricTemplate", "metadata: {labels: {haldane.dev/shared: null}}"))
+	assert.Must(t, author.patch("MetricTemplate", "spec: {provider: {secretRef: null}}"))
+	assert.Must(t, author.patch("Canary", "spec: {analysis: {threshold: 5}}"))
+	assert.Must(t, author.patch("Canary", "spec: {"+hooksWith("hush", "a", "b", "a", "b")+"}"))
+	assert.ErrorContains(t, author.patch("Canary", "spec: {"+hooksWith("a", "hush")+"}"), unread)
+	assert.ErrorContains(t, author.patch("Canary", "spec: {"+hooksWith("a", "b", "hush")+"}"), "two at a time")
+	assert.Must(t, editor.patch("Canary", "spec: {"+hooksWith("a", "b", "c", "hush")+"}"))
 
 	awaitRefusal("must end with its true sender", func() error {
 		return author.patch("Canary", `metadata: {annotations: {haldane.dev/command: '{"id":1,"verb":"abort","by":"editor"}'}}`)
@@ -145,8 +147,8 @@ func TestThePoliciesComeWhereTheClusterServesThem(t *testing.T) {
 				got = append(got, name)
 			}
 		}
-		assertSame(t, "the policies with "+args, strings.Join(got, " "), want)
+		assert.Equal(t, "the policies with "+args, strings.Join(got, " "), want)
 	}
 	binding := find[admissionv1.ValidatingAdmissionPolicyBinding](t, render(t, "--set", "namespace=shop"), "ValidatingAdmissionPolicyBinding/haldane-secret-reader")
-	assertSame(t, "the namespaces of a release for one", metav1.FormatLabelSelector(binding.Spec.MatchResources.NamespaceSelector), "kubernetes.io/metadata.name=shop")
+	assert.Equal(t, "the namespaces of a release for one", metav1.FormatLabelSelector(binding.Spec.MatchResources.NamespaceSelector), "kubernetes.io/metadata.name=shop")
 }

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 )
 
@@ -29,7 +31,7 @@ func uninstall(t *testing.T) {
 	}()
 	runHook(t, "-abort-runs")
 	runHook(t, "-remove-finalizers")
-	must(t, <-done)
+	assert.Must(t, <-done)
 }
 
 // runHook waits for the Job with an argument, runs its program under its account, and completes it.
@@ -37,9 +39,9 @@ func runHook(t *testing.T, argument string) {
 	t.Helper()
 	jobs := cluster.Client.BatchV1().Jobs(namespace)
 	var job batchv1.Job
-	eventually(t, func() error {
+	assert.Eventually(t, 2*time.Minute, func() error {
 		list, err := jobs.List(t.Context(), metav1.ListOptions{LabelSelector: "app.kubernetes.io/instance=haldane"})
-		must(t, err)
+		assert.Must(t, err)
 		for _, job = range list.Items {
 			if job.Spec.Template.Spec.Containers[0].Args[0] == argument {
 				return nil
@@ -52,16 +54,16 @@ func runHook(t *testing.T, argument string) {
 		"patch canaries.flagger.app shop": true, "delete canaries.flagger.app shop": false, "get secrets shop": false,
 	})
 	hook, err := haldane.Launch(cluster, append(pod.Containers[0].Args, "-kubeconfig", kubeconfigOf(t, pod.ServiceAccountName))...)
-	must(t, err)
-	must(t, hook.Wait())
-	assertSame(t, "whether the hook gave a warning", strings.Contains(hook.Output(), `"level":"warn"`), false)
+	assert.Must(t, err)
+	assert.Must(t, hook.Wait())
+	assert.Equal(t, "whether the hook gave a warning", strings.Contains(hook.Output(), `"level":"warn"`), false)
 
 	now := metav1.Now()
 	job.Status = batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1, Conditions: []batchv1.JobCondition{
 		{Type: batchv1.JobSuccessCriteriaMet, Status: corev1.ConditionTrue}, {Type: batchv1.JobComplete, Status: corev1.ConditionTrue},
 	}}
 	_, err = jobs.UpdateStatus(t.Context(), &job, metav1.UpdateOptions{})
-	must(t, err)
+	assert.Must(t, err)
 }
 
 // kubeconfigOf writes one that has the rights of a service account.
@@ -69,14 +71,14 @@ func kubeconfigOf(t *testing.T, account string) string {
 	t.Helper()
 	token, err := cluster.Client.CoreV1().ServiceAccounts(namespace).
 		CreateToken(t.Context(), account, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	config, err := clientcmd.LoadFromFile(cluster.ControllerKubeconfig)
-	must(t, err)
+	assert.Must(t, err)
 	for name := range config.AuthInfos {
 		config.AuthInfos[name] = &api.AuthInfo{Token: token.Status.Token}
 	}
 	file := filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, clientcmd.WriteToFile(*config, file))
+	assert.Must(t, clientcmd.WriteToFile(*config, file))
 	return file
 }
 
@@ -88,7 +90,7 @@ func finalizersOf(t *testing.T, canary string) string {
 func awaitsFinalizer(canary string) func(*testing.T) {
 	return func(t *testing.T) {
 		t.Helper()
-		eventually(t, func() error {
+		assert.Eventually(t, 2*time.Minute, func() error {
 			if got := finalizersOf(t, canary); got != snapshot.Finalizer {
 				return fmt.Errorf("the finalizers of Canary %s are %q", canary, got)
 			}
@@ -105,11 +107,11 @@ func assertUninstallLeavesNoFinalizer(t *testing.T, canary string) {
 	}
 	patch(`{"op": "add", "path": "/metadata/finalizers/-", "value": "example.com/theirs"}`)
 	uninstall(t)
-	assertSame(t, "the finalizers", finalizersOf(t, canary), "example.com/theirs")
+	assert.Equal(t, "the finalizers", finalizersOf(t, canary), "example.com/theirs")
 	patch(`{"op": "remove", "path": "/metadata/finalizers"}`)
 
 	left := kubectl(t, "", "get", "--all-namespaces", "--output=name", "jobs,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings")
-	assertSame(t, "whether a part of the hook is left", strings.Contains(left, uninstallJob) || strings.Contains(left, uninstallAccount), false)
+	assert.Equal(t, "whether a part of the hook is left", strings.Contains(left, uninstallJob) || strings.Contains(left, uninstallAccount), false)
 }
 
 func TestTheUninstallHookFollowsTheValues(t *testing.T) {
@@ -125,6 +127,6 @@ func TestTheUninstallHookFollowsTheValues(t *testing.T) {
 		if m := render(t, "--set", values); m["Job/"+uninstallJob] != nil {
 			account = find[corev1.PodSpec](t, m, "Job/"+uninstallJob, "spec", "template", "spec").ServiceAccountName
 		}
-		assertSame(t, "the Job's account with "+values, account, want)
+		assert.Equal(t, "the Job's account with "+values, account, want)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 )
 
@@ -22,8 +23,8 @@ func TestUpgradeOfAFlaggerRelease(t *testing.T) {
 	crds := source(t, "artifacts/crds")
 	// Earlier tests leave Canaries with finalizers and no controller, which would hold up the deletion of the CRDs.
 	cleanUp, err := haldane.Launch(cluster, "-remove-finalizers", "-kubeconfig", cluster.Kubeconfig)
-	must(t, err)
-	must(t, cleanUp.Wait())
+	assert.Must(t, err)
+	assert.Must(t, cleanUp.Wait())
 	for _, serverSide := range []string{"false", "true"} {
 		t.Run("server-side="+serverSide, func(t *testing.T) {
 			deleteCRDs(t)
@@ -40,20 +41,20 @@ func TestUpgradeOfAFlaggerRelease(t *testing.T) {
 			kubectl(t, "", "apply", "--server-side", "--force-conflicts", "--field-manager=helm", "--filename", crds)
 			helm(t, "upgrade", "haldane", chart(t), "--reset-then-reuse-values", "--take-ownership", "--set", "nameOverride=flagger")
 
-			assertSame(t, "the Deployment and the Canary", identities(), before)
+			assert.Equal(t, "the Deployment and the Canary", identities(), before)
 			installed, err := cluster.Client.AppsV1().Deployments(namespace).Get(t.Context(), name, metav1.GetOptions{})
-			must(t, err)
+			assert.Must(t, err)
 			containers := installed.Spec.Template.Spec.Containers
-			assertSame(t, "the containers, and the first one's image and command",
+			assert.Equal(t, "the containers, and the first one's image and command",
 				[]any{len(containers), containers[0].Image, containers[0].Command}, []any{1, "haldane:dev", []string(nil)})
-			assertSame(t, "whether the release's values were kept", slices.Contains(containers[0].Args, "-mesh-provider=gatewayapi:v1"), true)
+			assert.Equal(t, "whether the release's values were kept", slices.Contains(containers[0].Args, "-mesh-provider=gatewayapi:v1"), true)
 			assertRuns(t, name, app)
 
 			// From now on the chart upgrades the CRDs.
 			helm(t, "upgrade", "haldane", earlierChart(t), "--reset-then-reuse-values")
-			assertSame(t, "the next chart's CRD", kubectl(t, "", "get", "crd/canaries.flagger.app", "--output=jsonpath={.spec.names.categories}"), `["earlier"]`)
+			assert.Equal(t, "the next chart's CRD", kubectl(t, "", "get", "crd/canaries.flagger.app", "--output=jsonpath={.spec.names.categories}"), `["earlier"]`)
 			uninstall(t)
-			assertSame(t, "what outlives the release", kubectl(t, "", "get", "--namespace=shop", "canary", app, "--output=name"), "canary.flagger.app/"+app+"\n")
+			assert.Equal(t, "what outlives the release", kubectl(t, "", "get", "--namespace=shop", "canary", app, "--output=name"), "canary.flagger.app/"+app+"\n")
 		})
 	}
 	// Other tests expect CRDs that belong to no release.

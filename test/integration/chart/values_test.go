@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 )
 
@@ -41,7 +42,7 @@ func TestRefusedValues(t *testing.T) {
 	} {
 		t.Run(values, func(t *testing.T) {
 			_, err := haldane.Helm(t.Context(), cluster, "template", chart(t), "--set", values)
-			assertFails(t, err, want)
+			assert.ErrorContains(t, err, want)
 		})
 	}
 }
@@ -52,7 +53,7 @@ func TestFlaggersValuesCarryOver(t *testing.T) {
 	d := m.deployment(t, "delivery")
 	pod := d.Spec.Template.Spec
 	container := pod.Containers[0]
-	assertSame(t, "the arguments", container.Args, []string{
+	assert.Equal(t, "the arguments", container.Args, []string{
 		"-enable-config-tracking=false", "-cluster-name=east: 1", "-controller-namespace=haldane-system", "-enable-leader-election=true", "-include-label-prefix=*",
 		"-ingress-annotations-prefix=ingress.test", "-ingress-class=edge", "-kubeconfig-burst=1000000", "-kubeconfig-qps=150",
 		"-leader-election-namespace=" + namespace, "-log-level=warning", "-mesh-provider=traefik",
@@ -60,26 +61,26 @@ func TestFlaggersValuesCarryOver(t *testing.T) {
 		"-selector-labels=app,tier", "-slack-channel=#releases", "-slack-user=bird", "-threadiness=32",
 	})
 	version, err := haldane.Launch(cluster, append(container.Args, "-version")...)
-	must(t, err)
-	must(t, version.Wait())
+	assert.Must(t, err)
+	assert.Must(t, version.Wait())
 
 	// An upgrade in place cannot change a selector.
 	for name, label := range map[string]string{"delivery": "flagger", "delivery-prometheus": "flagger-prometheus"} {
-		assertSame(t, "the selector of "+name, m.deployment(t, name).Spec.Selector.MatchLabels,
+		assert.Equal(t, "the selector of "+name, m.deployment(t, name).Spec.Selector.MatchLabels,
 			map[string]string{"app.kubernetes.io/name": label, "app.kubernetes.io/instance": "haldane"})
 	}
 	apart := pod.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0]
-	assertSame(t, "the pod", []any{
+	assert.Equal(t, "the pod", []any{
 		*d.Spec.Replicas, container.Image, pod.ServiceAccountName, *container.SecurityContext.RunAsUser, container.VolumeMounts[0].Name,
 		d.Spec.Template.Labels["team"], d.Spec.Template.Annotations["prometheus.io/scrape"], apart.LabelSelector.MatchLabels["app.kubernetes.io/name"],
 	}, []any{int32(3), "haldane:20261225", "releaser", int64(20002), "roots", "platform", "false", "flagger"})
 
 	monitor := m["ServiceMonitor/delivery"]
-	assertSame(t, "the monitor's namespace, and the one that it watches",
+	assert.Equal(t, "the monitor's namespace, and the one that it watches",
 		fmt.Sprint(monitor.GetNamespace(), kube.Field(monitor.Object, "spec", "namespaceSelector")["matchNames"]), "monitoring["+namespace+"]")
 
 	secret := find[corev1.Secret](t, m, "Secret/"+container.EnvFrom[0].SecretRef.Name)
-	assertSame(t, "the Secret", secret.Data, map[string][]byte{
+	assert.Equal(t, "the Secret", secret.Data, map[string][]byte{
 		"EVENT_WEBHOOK_URL": []byte("https://events.test/hush"), "MSTEAMS_URL": []byte("https://teams.test/hush"),
 		"SLACK_URL": []byte("https://slack.test/hush"), "SLACK_PROXY_URL": []byte("http://hush.test:3128"),
 	})
@@ -94,13 +95,13 @@ func TestTheMeshsKubeconfigIsMountedWhereItsFlagPoints(t *testing.T) {
 	t.Parallel()
 	pod := render(t, "--set", "controlplane.kubeconfig.secretName=mesh,controlplane.kubeconfig.key=east").deployment(t, "haldane").Spec.Template.Spec
 	mount := pod.Containers[0].VolumeMounts[0]
-	assertSame(t, "the volume", []string{pod.Volumes[0].Name, pod.Volumes[0].Secret.SecretName}, []string{mount.Name, "mesh"})
-	assertSame(t, "the flag", slices.Contains(pod.Containers[0].Args, "-kubeconfig-service-mesh="+mount.MountPath+"/east"), true)
+	assert.Equal(t, "the volume", []string{pod.Volumes[0].Name, pod.Volumes[0].Secret.SecretName}, []string{mount.Name, "mesh"})
+	assert.Equal(t, "the flag", slices.Contains(pod.Containers[0].Args, "-kubeconfig-service-mesh="+mount.MountPath+"/east"), true)
 }
 
 func TestPodsAreAdmittedAtTheRestrictedLevel(t *testing.T) {
 	t.Parallel()
-	must(t, cluster.Apply(t.Context(), "",
+	assert.Must(t, cluster.Apply(t.Context(), "",
 		`{apiVersion: v1, kind: Namespace, metadata: {name: restricted, labels: {pod-security.kubernetes.io/enforce: restricted}}}`))
 	admit := func(spec corev1.PodSpec) error {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "pod"}, Spec: spec}
@@ -122,5 +123,5 @@ func TestPodsAreAdmittedAtTheRestrictedLevel(t *testing.T) {
 		}
 	}
 	root := render(t, "--set", "securityContext.context.runAsNonRoot=false")
-	assertFails(t, admit(root.deployment(t, "haldane").Spec.Template.Spec), "violates PodSecurity")
+	assert.ErrorContains(t, admit(root.deployment(t, "haldane").Spec.Template.Spec), "violates PodSecurity")
 }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -17,9 +18,9 @@ import (
 func (c *cluster) grantAllBut(t *testing.T, withheld map[string][]string) {
 	t.Helper()
 	roles := c.Client.RbacV1().ClusterRoles()
-	must(t, haldane.Grant(t.Context(), c.Sandbox))
+	assert.Must(t, haldane.Grant(t.Context(), c.Sandbox))
 	role, err := roles.Get(t.Context(), sandbox.ControllerAccount, metav1.GetOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	for i, rule := range role.Rules {
 		role.Rules[i].Verbs = slices.DeleteFunc(rule.Verbs, func(verb string) bool { return slices.Contains(withheld[rule.Resources[0]], verb) })
 	}
@@ -27,8 +28,8 @@ func (c *cluster) grantAllBut(t *testing.T, withheld map[string][]string) {
 	// Once this rule is honoured, so is the loss of the others.
 	role.Rules = append(role.Rules, rbacv1.PolicyRule{APIGroups: []string{"marker.test"}, Resources: []string{"v" + role.ResourceVersion}, Verbs: []string{"get"}})
 	_, err = roles.Update(t.Context(), role, metav1.UpdateOptions{})
-	must(t, err)
-	must(t, haldane.AwaitRoles(t.Context(), c.Sandbox))
+	assert.Must(t, err)
+	assert.Must(t, haldane.AwaitRoles(t.Context(), c.Sandbox))
 }
 
 func TestMissingRightsStopOnlyWhatNeedsThem(t *testing.T) {
@@ -41,13 +42,13 @@ func TestMissingRightsStopOnlyWhatNeedsThem(t *testing.T) {
 	if err == nil {
 		t.Fatal("the controller started")
 	}
-	assertContains(t, err.Error(), "haldane: the controller may not update canaries.flagger.app/status; list, delete secrets; "+
+	assert.Contains(t, err.Error(), "haldane: the controller may not update canaries.flagger.app/status; list, delete secrets; "+
 		"create leases.coordination.k8s.io in namespace kube-system; "+
 		"update leases.coordination.k8s.io named flagger-leader-election in namespace kube-system: grant its role those verbs. "+
 		"Canaries that use these kinds also need it to patch httproutes.gateway.networking.k8s.io")
 
 	c.grantAllBut(t, map[string][]string{"httproutes": {"create", "patch"}, "scaledobjects": {"delete"}, "daemonsets": {"list", "watch"}})
-	assertContains(t, c.runController(t).Output(), "may not create, patch httproutes.gateway.networking.k8s.io; delete scaledobjects.keda.sh; list, watch daemonsets.apps")
+	assert.Contains(t, c.runController(t).Output(), "may not create, patch httproutes.gateway.networking.k8s.io; delete scaledobjects.keda.sh; list, watch daemonsets.apps")
 	routed, scaled, daemon := a.neighbour("routed"), a.neighbour("scaled"), a.neighbour("daemon")
 	routed.useGateway()
 	scaled.canary.Spec.AutoscalerRef = &v1beta1.AutoscalerReference{APIVersion: "keda.sh/v1alpha1", Kind: "ScaledObject", Name: "scaled"}
@@ -65,15 +66,15 @@ func TestMissingRightsStopOnlyWhatNeedsThem(t *testing.T) {
 	}
 	a.assertCloned()
 
-	must(t, haldane.Grant(t.Context(), c.Sandbox))
+	assert.Must(t, haldane.Grant(t.Context(), c.Sandbox))
 	for b, verbs := range needs {
 		b.awaitStatus("the problem to clear", func(s v1beta1.CanaryStatus) bool { return !names(verbs)(s) })
 	}
 	routed.assertCloned()
-	must(t, c.Denials())
+	assert.Must(t, c.Denials())
 
 	// Workloads that cannot be listed are not taken to be gone.
-	must(t, c.controller.Stop())
+	assert.Must(t, c.controller.Stop())
 	daemon.patchObject(canaryKind, "daemon", `status: {target: DaemonSet/daemon, promotedRevision: "1"}`, "status")
 	daemon.patchObject(canaryKind, "daemon", "metadata: {finalizers: [finalizer.flagger.app]}")
 	daemon.deleteObject(canaryKind, "daemon")
@@ -82,5 +83,5 @@ func TestMissingRightsStopOnlyWhatNeedsThem(t *testing.T) {
 	deleted := daemon.awaitStatus("the deletion", func(s v1beta1.CanaryStatus) bool {
 		return s.Phase == v1beta1.PhaseTerminating || s.Phase == v1beta1.PhaseTerminated
 	})
-	assertContains(t, deleted.Message, "may not list", "revertOnDeletion")
+	assert.Contains(t, deleted.Message, "may not list", "revertOnDeletion")
 }

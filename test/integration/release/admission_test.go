@@ -11,6 +11,8 @@ import (
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // jsonPatch is what a mutating webhook does to an object.
@@ -63,13 +65,13 @@ func (a *app) mutate(policy func(*admissionv1.AdmissionRequest) jsonPatch, resou
 			}},
 		}},
 	}, metav1.CreateOptions{})
-	must(a.t, err)
-	a.t.Cleanup(func() { must(a.t, hooks.Delete(context.Background(), made.Name, metav1.DeleteOptions{})) })
+	assert.Must(a.t, err)
+	a.t.Cleanup(func() { assert.Must(a.t, hooks.Delete(context.Background(), made.Name, metav1.DeleteOptions{})) })
 
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		tried, err := a.Client.CoreV1().LimitRanges(a.namespace).Create(a.t.Context(),
 			&corev1.LimitRange{ObjectMeta: metav1.ObjectMeta{Name: probe}}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		must(a.t, err)
-		return expect(tried.Labels["seen"] != "", "the API server does not call the webhook")
+		assert.Must(a.t, err)
+		return assert.ErrorUnless(tried.Labels["seen"] != "", "the API server does not call the webhook")
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // postInbox keeps what is posted to each path, as the Authorization header and the body. It refuses /closed.
@@ -72,14 +73,14 @@ func TestAlertsGoBySeverityAndHooksCarryHeadersFromASecret(t *testing.T) {
 			posts = slices.Concat(posts[:i], posts[i+1:], posts[i:i+1])
 		}
 		for i := range want {
-			assertContains(t, posts[i], want[i])
+			assert.Contains(t, posts[i], want[i])
 		}
 	}
-	assertContains(t, inbox.at("/error")[0], "app:2", run.Revision, "webhook gate")
-	assertContains(t, strings.Join(inbox.at("/smoke"), ""), "Bearer sesame ", `"revision":"`+run.Revision+`"`, `"images":["app:2"]`)
-	assertContains(t, strings.Join(inbox.at("/done"), ""), `"phase":"Failed"`, `"images":["app:2"]`)
+	assert.Contains(t, inbox.at("/error")[0], "app:2", run.Revision, "webhook gate")
+	assert.Contains(t, strings.Join(inbox.at("/smoke"), ""), "Bearer sesame ", `"revision":"`+run.Revision+`"`, `"images":["app:2"]`)
+	assert.Contains(t, strings.Join(inbox.at("/done"), ""), `"phase":"Failed"`, `"images":["app:2"]`)
 
 	a.awaitEvent("Alert closed was not delivered")
 	said := fmt.Sprint(a.statuses.all(), a.controller.Output())
-	assertSame(t, "a secret in the status or the log", strings.Contains(said, "sesame") || strings.Contains(said, "/closed"), false)
+	assert.Equal(t, "a secret in the status or the log", strings.Contains(said, "sesame") || strings.Contains(said, "/closed"), false)
 }

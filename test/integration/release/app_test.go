@@ -18,6 +18,7 @@ import (
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/pkg/client/clientset/versioned"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -42,7 +43,7 @@ type app struct {
 func newApp(t *testing.T) *app {
 	t.Helper()
 	t.Parallel()
-	must(t, sharedOnce())
+	assert.Must(t, sharedOnce())
 	return newAppOn(t, shared)
 }
 
@@ -50,7 +51,7 @@ func newAppOn(t testing.TB, c *cluster) *app {
 	t.Helper()
 	namespace, err := c.Client.CoreV1().Namespaces().Create(t.Context(),
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}, metav1.CreateOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	return newAppIn(t, c, namespace.Name)
 }
 
@@ -145,16 +146,16 @@ func (a *app) install(manifests ...string) {
 func (a *app) apply(manifests ...string) {
 	a.t.Helper()
 	text := strings.ReplaceAll(strings.Join(manifests, "\n---\n"), "NAMESPACE", a.namespace)
-	must(a.t, a.Apply(a.t.Context(), a.namespace, text))
+	assert.Must(a.t, a.Apply(a.t.Context(), a.namespace, text))
 }
 
 func (a *app) applyObject(object runtime.Object) {
 	a.t.Helper()
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-	must(a.t, err)
+	assert.Must(a.t, err)
 	delete(fields, "status")
 	text, err := yaml.Marshal(fields)
-	must(a.t, err)
+	assert.Must(a.t, err)
 	a.apply(string(text))
 }
 
@@ -195,12 +196,12 @@ func (a *app) serve() *load.Generator {
 // startLoad sends 40 requests a second until the test ends, from when the proxy first serves the app.
 func (a *app) startLoad() *load.Generator {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		outcomes := a.send(4)
-		return expect(len(outcomes.Dropped()) == 0, "the proxy does not serve the app: %v", outcomes)
+		return assert.ErrorUnless(len(outcomes.Dropped()) == 0, "the proxy does not serve the app: %v", outcomes)
 	})
 	traffic, err := a.Load(a.t.Context(), load.Options{Host: a.host(), Rate: 40})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	a.t.Cleanup(func() { traffic.Stop() })
 	return traffic
 }
@@ -209,7 +210,7 @@ func (a *app) startLoad() *load.Generator {
 func (a *app) send(count int) load.Outcomes {
 	a.t.Helper()
 	traffic, err := a.Load(a.t.Context(), load.Options{Host: a.host(), Rate: 200, MaxRequests: count})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	return traffic.Wait()
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
 	"github.com/haldane-cd/haldane/test/framework/node"
 )
@@ -28,26 +29,26 @@ func (a *app) matchInsiders() {
 // awaitServingBearers waits until requests with some headers are answered by exactly these versions.
 func (a *app) awaitServingBearers(header http.Header, versions ...string) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		traffic, err := a.Load(a.t.Context(), load.Options{Host: a.host(), Header: header, Rate: 200, MaxRequests: 12})
-		must(a.t, err)
+		assert.Must(a.t, err)
 		outcomes := traffic.Wait()
 		served := outcomes.ByVersion()
 		all := !slices.ContainsFunc(versions, func(v string) bool { return served[v] == 0 })
-		return expect(all && len(served) == len(versions) && len(outcomes.Dropped()) == 0, "with %v, want versions %q, got %v", header, versions, outcomes)
+		return assert.ErrorUnless(all && len(served) == len(versions) && len(outcomes.Dropped()) == 0, "with %v, want versions %q, got %v", header, versions, outcomes)
 	})
 }
 
 // awaitSetCookie returns the cookie that a version's reply sets, once one does.
 func (a *app) awaitSetCookie(header http.Header, version string) (cookie *http.Cookie) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		request, err := http.NewRequestWithContext(a.t.Context(), http.MethodGet, "http://"+a.ProxyAddress, nil)
-		must(a.t, err)
+		assert.Must(a.t, err)
 		request.Host, request.Header = a.host(), header
 		reply, err := http.DefaultClient.Do(request)
-		must(a.t, err)
-		must(a.t, reply.Body.Close())
+		assert.Must(a.t, err)
+		assert.Must(a.t, reply.Body.Close())
 		if reply.Header.Get(node.VersionHeader) != version || len(reply.Cookies()) != 1 {
 			return fmt.Errorf("want a cookie from version %s, got %v", version, reply.Header)
 		}
@@ -71,8 +72,8 @@ func TestAnABTestReachesOnlyItsAudienceAndCoversForEveryone(t *testing.T) {
 	a.push("2")
 	a.awaitServingBearers(insiderHeader, "2")
 	s := a.awaitPhase(v1beta1.PhaseWaitingPromotion)
-	assertSame(t, "the strategy, weight and iterations", []any{s.Run.Strategy, s.CanaryWeight, s.Iterations}, []any{v1beta1.StrategyAB, int32(0), int32(2)})
-	assertSame(t, "the share of others that saw the canary", others.Outcomes().Share("2"), 0)
+	assert.Equal(t, "the strategy, weight and iterations", []any{s.Run.Strategy, s.CanaryWeight, s.Iterations}, []any{v1beta1.StrategyAB, int32(0), int32(2)})
+	assert.Equal(t, "the share of others that saw the canary", others.Outcomes().Share("2"), 0)
 
 	promote.Store(true)
 	a.awaitRun(1, v1beta1.OutcomePromoted)
@@ -95,7 +96,7 @@ func TestWeightsAndCookiesApplyAmongTheRequestsThatMatch(t *testing.T) {
 	a.awaitServing("1")
 	cookie := a.awaitSetCookie(insiderHeader, "2")
 	pair := cookie.Name + "=" + cookie.Value
-	assertSame(t, "the cookie", []any{pair, cookie.MaxAge}, []any{a.status().SessionAffinityCookie, 60})
+	assert.Equal(t, "the cookie", []any{pair, cookie.MaxAge}, []any{a.status().SessionAffinityCookie, 60})
 	pinned := http.Header{"X-Insider": {"yes"}, "Cookie": {pair}}
 	a.awaitServingBearers(pinned, "2")
 	a.awaitServingBearers(http.Header{"Cookie": {pair}}, "1")
@@ -103,7 +104,7 @@ func TestWeightsAndCookiesApplyAmongTheRequestsThatMatch(t *testing.T) {
 	abort.Store(true)
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
 	removal := a.awaitSetCookie(pinned, "1")
-	assertSame(t, "the removal", []any{removal.Value, removal.MaxAge}, []any{cookie.Value, -1})
+	assert.Equal(t, "the removal", []any{removal.Value, removal.MaxAge}, []any{cookie.Value, -1})
 }
 
 // unservedGateway is of a class that declares no features, and that no controller serves.
@@ -126,7 +127,7 @@ func TestAMirrorIsRefusedOnTraefikAndElsewhereComesBeforeAnyWeight(t *testing.T)
 	a.install(unservedGateway)
 	a.analysis().Mirror = true
 	a.applyObject(a.canary)
-	assertContains(t, a.awaitProblem("Unsupported").Message, "GatewayClass traefik", "spec.analysis.mirror")
+	assert.Contains(t, a.awaitProblem("Unsupported").Message, "GatewayClass traefik", "spec.analysis.mirror")
 	a.push("2")
 	a.awaitPhase(v1beta1.PhaseWaiting)
 	a.assertRunCount(0)
@@ -138,13 +139,13 @@ func TestAMirrorIsRefusedOnTraefikAndElsewhereComesBeforeAnyWeight(t *testing.T)
 	a.applyObject(a.canary)
 	a.push("3")
 	a.awaitRun(2, v1beta1.OutcomePromoted)
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		var story []string
 		for _, v := range routes.of("web") {
 			story = append(story, mirrorAndWeight(v.Unstructured))
 		}
 		got := strings.Join(slices.Compact(story), ", ")
-		return expect(got == "0, 0 mirrored, 50, 0, 0 mirrored, 100, 0", "the route was: %s", got)
+		return assert.ErrorUnless(got == "0, 0 mirrored, 50, 0, 0 mirrored, 100, 0", "the route was: %s", got)
 	})
 }
 

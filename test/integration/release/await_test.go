@@ -15,6 +15,7 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // patience bounds every wait. It is far above what any should take, and measures nothing.
@@ -36,14 +37,14 @@ func (a *app) recordStatuses() *statusLog {
 	client := a.canaries.FlaggerV1beta1().Canaries(a.namespace)
 	options := metav1.ListOptions{FieldSelector: "metadata.name=" + a.name}
 	list, err := client.List(a.t.Context(), options)
-	must(a.t, err)
+	assert.Must(a.t, err)
 	watcher, err := watchtools.NewRetryWatcherWithContext(a.t.Context(), list.ResourceVersion, &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, from metav1.ListOptions) (watch.Interface, error) {
 			from.FieldSelector = options.FieldSelector
 			return client.Watch(ctx, from)
 		},
 	})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	go func() {
 		for event := range watcher.ResultChan() {
 			if c, ok := event.Object.(*v1beta1.Canary); ok {
@@ -99,20 +100,6 @@ func (a *app) explainFailure() {
 	a.t.Logf("Canary %s/%s:\n%s", a.namespace, a.name, story.String())
 }
 
-// eventually polls until check returns nil.
-func (a *app) eventually(check func() error) {
-	a.t.Helper()
-	for deadline := time.Now().Add(patience); ; <-time.After(50 * time.Millisecond) {
-		err := check()
-		if err == nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			a.t.Fatal(err)
-		}
-	}
-}
-
 // status is the Canary's latest.
 func (a *app) status() v1beta1.CanaryStatus {
 	if all := a.statuses.all(); len(all) > 0 {
@@ -125,7 +112,7 @@ func (a *app) status() v1beta1.CanaryStatus {
 func (a *app) awaitStatus(what string, ok func(v1beta1.CanaryStatus) bool) (found v1beta1.CanaryStatus) {
 	a.t.Helper()
 	from := max(len(a.statuses.all())-1, 0)
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		for _, s := range a.statuses.all()[from:] {
 			if found = s.CanaryStatus; ok(found) {
 				return nil
@@ -168,7 +155,7 @@ func (a *app) awaitRun(id int64, outcome v1beta1.Outcome) v1beta1.RunRecord {
 // awaitDeployment returns a Deployment once it exists and check returns nil for it.
 func (a *app) awaitDeployment(name string, check func(*appsv1.Deployment) error) (d *appsv1.Deployment) {
 	a.t.Helper()
-	a.eventually(func() (err error) {
+	assert.Eventually(a.t, patience, func() (err error) {
 		if d, err = a.Client.AppsV1().Deployments(a.namespace).Get(a.t.Context(), name, metav1.GetOptions{}); err != nil {
 			return err
 		}
@@ -182,7 +169,7 @@ func (a *app) awaitPrimary(tag string, pods int32) *appsv1.Deployment {
 	a.t.Helper()
 	return a.awaitDeployment(a.name+"-primary", func(d *appsv1.Deployment) error {
 		image, s := d.Spec.Template.Spec.Containers[0].Image, d.Status
-		return expect(image == "app:"+tag && s.ObservedGeneration == d.Generation && s.Replicas == pods && s.UpdatedReplicas == pods && s.AvailableReplicas == pods,
+		return assert.ErrorUnless(image == "app:"+tag && s.ObservedGeneration == d.Generation && s.Replicas == pods && s.UpdatedReplicas == pods && s.AvailableReplicas == pods,
 			"the primary runs %s with status %+v, want %d pods of app:%s", image, s, pods, tag)
 	})
 }
@@ -191,21 +178,21 @@ func (a *app) awaitPrimary(tag string, pods int32) *appsv1.Deployment {
 func (a *app) awaitParked() {
 	a.t.Helper()
 	a.awaitDeployment(a.name, func(d *appsv1.Deployment) error {
-		return expect(*d.Spec.Replicas == 0 && d.Status.Replicas == 0, "the target wants %d pods and has %d", *d.Spec.Replicas, d.Status.Replicas)
+		return assert.ErrorUnless(*d.Spec.Replicas == 0 && d.Status.Replicas == 0, "the target wants %d pods and has %d", *d.Spec.Replicas, d.Status.Replicas)
 	})
 }
 
 // awaitEvent waits for an Event on the Canary whose message contains text.
 func (a *app) awaitEvent(text string) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		events, err := a.Client.CoreV1().Events(a.namespace).List(a.t.Context(),
 			metav1.ListOptions{FieldSelector: "involvedObject.kind=Canary,involvedObject.name=" + a.name})
-		must(a.t, err)
+		assert.Must(a.t, err)
 		var messages []string
 		for _, e := range events.Items {
 			messages = append(messages, e.Message)
 		}
-		return expect(slices.ContainsFunc(messages, func(m string) bool { return strings.Contains(m, text) }), "no Event has %q: %q", text, messages)
+		return assert.ErrorUnless(slices.ContainsFunc(messages, func(m string) bool { return strings.Contains(m, text) }), "no Event has %q: %q", text, messages)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/haldane-cd/haldane/internal/cli"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // runningPlugin is a `kubectl haldane` that goes on beside its test.
@@ -35,9 +36,9 @@ func (p *runningPlugin) Write(data []byte) (int, error) {
 
 func (p *runningPlugin) awaitOutput(text string) {
 	p.app.t.Helper()
-	p.app.eventually(func() error {
+	assert.Eventually(p.app.t, patience, func() error {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		return expect(strings.Contains(p.output.String(), text), "%q is not in: %s", text, p.output.String())
+		return assert.ErrorUnless(strings.Contains(p.output.String(), text), "%q is not in: %s", text, p.output.String())
 	})
 }

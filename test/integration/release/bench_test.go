@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -83,7 +84,7 @@ func (a *app) timeRelease(run int64) (time.Time, []sandbox.Request) {
 	patch := fmt.Appendf(nil, `[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "app:%d"}]`, run+1)
 	changed := time.Now()
 	_, err := a.Client.AppsV1().Deployments(a.namespace).Patch(a.t.Context(), a.name, types.JSONPatchType, patch, metav1.PatchOptions{})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	a.awaitRun(run, v1beta1.OutcomePromoted)
 	a.awaitNoTargetPods()
 	return changed, a.requestsWhere(func(r sandbox.Request) bool { return r.Time.After(changed) })
@@ -93,9 +94,9 @@ func (a *app) timeRelease(run int64) (time.Time, []sandbox.Request) {
 func (a *app) awaitNoTargetPods() {
 	a.t.Helper()
 	a.awaitParked()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		pods, err := a.Client.CoreV1().Pods(a.namespace).List(a.t.Context(), metav1.ListOptions{LabelSelector: "app=" + a.name})
-		must(a.t, err)
-		return expect(len(pods.Items) == 0, "the target has %d pods", len(pods.Items))
+		assert.Must(a.t, err)
+		return assert.ErrorUnless(len(pods.Items) == 0, "the target has %d pods", len(pods.Items))
 	})
 }

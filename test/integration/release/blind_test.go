@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
 )
 
@@ -17,7 +18,7 @@ import (
 func TestTrafficLeavesWhilePrometheusIsDownAndTheRunResumes(t *testing.T) {
 	a := newApp(t)
 	address, err := url.Parse(a.PrometheusURL)
-	must(t, err)
+	assert.Must(t, err)
 	var up atomic.Bool
 	proxy := httputil.NewSingleHostReverseProxy(address)
 	prometheus := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -37,17 +38,17 @@ func TestTrafficLeavesWhilePrometheusIsDownAndTheRunResumes(t *testing.T) {
 	first := a.awaitCheck(v1beta1.CheckError).Run.ErrorSince.Time
 	for _, lasted := range []time.Duration{50 * time.Second, 110 * time.Second} { // each within a test's patience
 		held := a.awaitStatus("more errors", func(s v1beta1.CanaryStatus) bool { return s.LastTransitionTime.Sub(first) >= lasted })
-		assertSame(t, "the weight", held.RoutedWeight, 25)
+		assert.Equal(t, "the weight", held.RoutedWeight, 25)
 	}
 	traffic := a.startLoad()
 	a.awaitStatus("a step back", func(s v1beta1.CanaryStatus) bool { return s.RoutedWeight == 0 })
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		served := a.send(40).Where(func(o load.Outcome) bool { return o.Version == "2" })
-		return expect(len(served) == 0, "the canary still served %v", served)
+		return assert.ErrorUnless(len(served) == 0, "the canary still served %v", served)
 	})
 
 	up.Store(true)
 	a.awaitRun(1, v1beta1.OutcomePromoted)
-	assertSame(t, "the weights", a.statuses.weights(), []int32{0, 25, 0, 25, 50, 0})
+	assert.Equal(t, "the weights", a.statuses.weights(), []int32{0, 25, 0, 25, 50, 0})
 	a.assertNoneDropped(traffic)
 }

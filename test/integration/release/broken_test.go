@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestAnEditThatBreaksTheCanaryStillTakesTrafficBack(t *testing.T) {
@@ -40,7 +41,7 @@ func TestAnEditThatBreaksTheCanaryStillTakesTrafficBack(t *testing.T) {
 			hooks.approve(v1beta1.ConfirmPromotionHook)
 			a.applyObject(sound)
 			a.awaitRun(2, v1beta1.OutcomePromoted)
-			assertSame(t, "the problems", a.status().Problems, nil)
+			assert.Equal(t, "the problems", a.status().Problems, nil)
 		})
 	}
 }
@@ -57,7 +58,7 @@ func TestProductionIsStillCaredForWhenTheTargetIsDeletedInMidRun(t *testing.T) {
 	a.awaitRun(1, v1beta1.OutcomeWithdrawn)
 	a.awaitRouted(0)
 	a.awaitObject(hpaKind, "web-primary", fieldIs("spec.minReplicas", "1"))
-	assertSame(t, "the primary's spec", a.awaitPrimary("1", 2).Spec, before.Spec)
+	assert.Equal(t, "the primary's spec", a.awaitPrimary("1", 2).Spec, before.Spec)
 
 	a.patchObject(deploymentKind, "web-primary", "spec: {template: {spec: {containers: [{name: "+a.container().Name+", image: stray}]}}}")
 	a.awaitPrimary("1", 2)

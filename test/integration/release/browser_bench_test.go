@@ -15,6 +15,7 @@ import (
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/pkg/client/clientset/versioned"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -34,18 +35,18 @@ func BenchmarkBrowser(b *testing.B) {
 	a.makeFleet()
 	p, d := tab{window, a}, a.startDashboard(b)
 	d.awaitFrame("", `"rows"`)
-	must(b, p.Open(d.address))
+	assert.Must(b, p.Open(d.address))
 
 	filter := func(text string, want int) {
-		must(b, p.Run(nil, painted+`const input = document.querySelector('[type=search]');
+		assert.Must(b, p.Run(nil, painted+`const input = document.querySelector('[type=search]');
 			input.value = arguments[0];
 			input.dispatchEvent(new Event('input'));
 			await painted(() => rows().length === arguments[1])`, text, want))
 	}
 	narrow, widen := func(int) { filter("/app-04", 100) }, func(int) { filter("", fleetSize) }
 	p.measure(b, "load", widen, func(i int) {
-		must(b, p.Open(fmt.Sprint(d.root, "?", i)))
-		must(b, p.Run(nil, painted+`await painted(() => rows().length === arguments[0])`, fleetSize))
+		assert.Must(b, p.Open(fmt.Sprint(d.root, "?", i)))
+		assert.Must(b, p.Run(nil, painted+`await painted(() => rows().length === arguments[0])`, fleetSize))
 	})
 	p.measure(b, "filter", widen, narrow)
 	p.measure(b, "unfilter", narrow, widen)
@@ -53,8 +54,8 @@ func BenchmarkBrowser(b *testing.B) {
 		name := fmt.Sprintf("app-%04d", fleetSize-1-i*2)
 		patch := []byte(`{"status": {"problems": [{"reason": "Odd", "message": "odd", "effect": "Halt"}]}}`)
 		_, err := a.canaries.FlaggerV1beta1().Canaries(a.namespace).Patch(b.Context(), name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
-		must(b, err)
-		must(b, p.Run(nil, painted+`await painted(() => rows()[0].textContent.includes(arguments[0]))`, name))
+		assert.Must(b, err)
+		assert.Must(b, p.Run(nil, painted+`await painted(() => rows()[0].textContent.includes(arguments[0]))`, name))
 	})
 	b.ReportMetric(0, "ns/op")
 }
@@ -67,16 +68,16 @@ func (p tab) measure(b *testing.B, name string, prepare, act func(i int)) {
 	for i := range samples {
 		prepare(i)
 		before, err := p.CPUTime()
-		must(b, err)
+		assert.Must(b, err)
 		start := time.Now()
 		act(i)
 		elapsed = append(elapsed, time.Since(start))
 		after, err := p.CPUTime()
-		must(b, err)
+		assert.Must(b, err)
 		if name == "load" { // the count begins again with each document
 			before = 0
 		}
-		must(b, expect(after > before, "the CPU time went from %s to %s", before, after))
+		assert.Must(b, assert.ErrorUnless(after > before, "the CPU time went from %s to %s", before, after))
 		used = append(used, after-before)
 	}
 	for unit, times := range map[string][]time.Duration{"-ms": elapsed, "-cpu-ms": used} {
@@ -103,7 +104,7 @@ func (a *app) makeFleet() {
 			return err
 		})
 	}
-	must(a.t, group.Wait())
+	assert.Must(a.t, group.Wait())
 }
 
 // fleetStatus has one Canary in ten in mid-run.

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/browser"
 )
 
@@ -28,47 +29,47 @@ var wide = browser.Screen{Width: 1280, Scheme: "light"}
 func openBrowser(t testing.TB) *browser.Browser {
 	t.Helper()
 	b, err := browser.Start(t.Context(), t.TempDir())
-	must(t, err)
+	assert.Must(t, err)
 	t.Cleanup(func() {
 		complaints, err := b.Complaints() // an exception, or a breach of the Content-Security-Policy
 		if err != nil || len(complaints) > 0 {
 			t.Errorf("the console has %q (%v)", complaints, err)
 		}
-		must(t, b.Stop())
+		assert.Must(t, b.Stop())
 	})
-	must(t, b.Use(wide))
+	assert.Must(t, b.Use(wide))
 	return b
 }
 
 // see waits until the elements that match a selector show all the parts.
 func (p tab) see(selector string, parts ...string) {
 	p.t.Helper()
-	p.eventually(func() error {
+	assert.Eventually(p.t, patience, func() error {
 		text, err := p.Text(selector)
-		must(p.t, err)
-		return expect(hasAll(text, parts), "%s shows %q, want %q", selector, text, parts)
+		assert.Must(p.t, err)
+		return assert.ErrorUnless(hasAll(text, parts), "%s shows %q, want %q", selector, text, parts)
 	})
 }
 
 // holds waits until a JavaScript expression is true.
 func (p tab) holds(expression string) {
 	p.t.Helper()
-	p.eventually(func() error {
+	assert.Eventually(p.t, patience, func() error {
 		var ok bool
-		must(p.t, p.Run(&ok, "return Boolean("+expression+")"))
-		return expect(ok, "%s is false", expression)
+		assert.Must(p.t, p.Run(&ok, "return Boolean("+expression+")"))
+		return assert.ErrorUnless(ok, "%s is false", expression)
 	})
 }
 
 func (p tab) press(keys string) {
 	p.t.Helper()
-	must(p.t, p.Type(keys))
+	assert.Must(p.t, p.Type(keys))
 }
 
 // ask clicks a command's button, which opens the dialog.
 func (p tab) ask(verb v1beta1.CommandVerb) {
 	p.t.Helper()
-	p.eventually(func() error { return p.Click(fmt.Sprintf(".commands [data-verb=%s]", verb)) })
+	assert.Eventually(p.t, patience, func() error { return p.Click(fmt.Sprintf(".commands [data-verb=%s]", verb)) })
 	p.see("dialog", "shop/web")
 }
 
@@ -83,14 +84,14 @@ func (p tab) command(verb v1beta1.CommandVerb, reason string) {
 func (p tab) survey(name string) {
 	p.t.Helper()
 	for _, screen := range []browser.Screen{{Width: 390, Scheme: "light"}, {Width: 390, Scheme: "dark"}, {Width: 1280, Scheme: "dark"}, wide} {
-		must(p.t, p.Use(screen))
+		assert.Must(p.t, p.Use(screen))
 		p.holds(fmt.Sprintf(`innerWidth === %d && document.documentElement.scrollWidth <= innerWidth`, screen.Width))
 		p.holds(fmt.Sprintf(`getComputedStyle(document.documentElement).backgroundColor.match(/\d+/)[0] < 128 === %t`, screen.Scheme == "dark"))
 		if *screenshots != "" {
 			p.holds(`!document.querySelector('#answer p')`)
 			picture, err := p.Screenshot()
-			must(p.t, err)
-			must(p.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%s-%d.png", name, screen.Scheme, screen.Width)), picture, 0o644))
+			assert.Must(p.t, err)
+			assert.Must(p.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%s-%d.png", name, screen.Scheme, screen.Width)), picture, 0o644))
 		}
 	}
 }
@@ -98,8 +99,8 @@ func (p tab) survey(name string) {
 // installShop installs an app that fails one request in fifty, with two checks and a gate.
 func installShop(t *testing.T) *app {
 	t.Helper()
-	must(t, sharedOnce())
-	must(t, shared.Apply(t.Context(), "", `{apiVersion: v1, kind: Namespace, metadata: {name: shop}}`))
+	assert.Must(t, sharedOnce())
+	assert.Must(t, shared.Apply(t.Context(), "", `{apiVersion: v1, kind: Namespace, metadata: {name: shop}}`))
 	a := newAppIn(t, shared, "shop")
 	a.deployment.Spec.Replicas = new(int32(4))
 	a.container().Env = []corev1.EnvVar{{Name: "ERROR_RATE", Value: "0.02"}}
@@ -129,9 +130,9 @@ func TestABrowserFollowsAReleaseAbortsItAndRetriesIt(t *testing.T) {
 	a := installShop(t)
 	p, d := tab{b, a}, a.startDashboard(t)
 
-	must(t, p.Open(d.root))
+	assert.Must(t, p.Open(d.root))
 	p.see("#trouble", "The key is missing")
-	must(t, p.Open(d.address))
+	assert.Must(t, p.Open(d.address))
 	p.see(".rows", "shop/web", "Ready")
 	p.holds(`location.hash === '#/'`)
 
@@ -149,11 +150,11 @@ func TestABrowserFollowsAReleaseAbortsItAndRetriesIt(t *testing.T) {
 	p.command(v1beta1.VerbAbort, "payments are in maintenance")
 	p.see(".heading", "Aborted")
 	p.see(".side[data-key=primary]", "100%", "app:1")
-	assertSame(t, "what ended the run", a.awaitRun(first.ID, v1beta1.OutcomeRolledBack).Command, v1beta1.VerbAbort)
+	assert.Equal(t, "what ended the run", a.awaitRun(first.ID, v1beta1.OutcomeRolledBack).Command, v1beta1.VerbAbort)
 	p.survey("aborted")
 
 	p.command(v1beta1.VerbRetry, "")
-	assertSame(t, "the revision retried", a.awaitHold(first.ID+1, v1beta1.HoldWeight).Run.Revision, first.Revision)
+	assert.Equal(t, "the revision retried", a.awaitHold(first.ID+1, v1beta1.HoldWeight).Run.Revision, first.Revision)
 	p.see("[aria-current=step]", "Gate before 50%")
 	p.see(".side[data-key=canary]", "25%", "app:2", "1 of 1 ready")
 	p.see(".changes", "containers[app].image", "app:1", "app:2", "ConfigMap settings: NEW_CHECKOUT")
@@ -172,7 +173,7 @@ func TestABrowserFollowsAReleaseAbortsItAndRetriesIt(t *testing.T) {
 	p.command(v1beta1.VerbUndo, "")
 	a.awaitPrimary("1", 4)
 	p.see(".now", "brought back by an undo")
-	p.eventually(func() error { return p.Click(".runs [data-verb=undo]") })
+	assert.Eventually(p.t, patience, func() error { return p.Click(".runs [data-verb=undo]") })
 	p.see("dialog", "app:2", first.Revision)
 	p.press(browser.Escape)
 

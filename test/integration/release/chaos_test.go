@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -95,7 +96,7 @@ func (c *cluster) testReleasesSurviveKills(t *testing.T) {
 func (ch *chaos) revive() {
 	ch.t.Helper()
 	controller, err := haldane.Start(ch.t.Context(), ch.Sandbox)
-	must(ch.t, err)
+	assert.Must(ch.t, err)
 	ch.victim = controller
 }
 
@@ -109,8 +110,8 @@ func (ch *chaos) killUntil(done func() bool) {
 	}
 	for !done() {
 		end := time.Now().Add(time.Duration(ch.random.Int64N(int64(4 * time.Second))))
-		ch.eventually(func() error {
-			return expect(time.Now().After(end) || slices.ContainsFunc(ch.apps, unmet), "it is not time yet")
+		assert.Eventually(ch.t, patience, func() error {
+			return assert.ErrorUnless(time.Now().After(end) || slices.ContainsFunc(ch.apps, unmet), "it is not time yet")
 		})
 		ch.kill()
 		ch.revive()
@@ -125,9 +126,9 @@ func (ch *chaos) kill() {
 	default:
 		ch.victim.Kill()
 	}
-	assertSame(ch.t, "a panic", strings.Contains(ch.victim.Output(), "Recovered from a panic"), false)
+	assert.Equal(ch.t, "a panic", strings.Contains(ch.victim.Output(), "Recovered from a panic"), false)
 	stored, err := ch.canaries.FlaggerV1beta1().Canaries(ch.namespace).List(ch.t.Context(), metav1.ListOptions{})
-	must(ch.t, err)
+	assert.Must(ch.t, err)
 	ch.kills++
 	for _, c := range stored.Items {
 		if strings.HasPrefix(c.Name, "app-") {
@@ -141,7 +142,7 @@ func (ch *chaos) kill() {
 // Until then the proxy would miss any pod's end, whoever caused it.
 func (ch *chaos) restartAPIServer() {
 	ch.t.Helper()
-	must(ch.t, ch.RestartAPIServer(ch.t.Context()))
+	assert.Must(ch.t, ch.RestartAPIServer(ch.t.Context()))
 	traefik, gateway := ch.neighbour("traefik").undrained(), ch.neighbour("gateway").undrained()
 	gateway.useGateway()
 	ch.apply(traefik.ingressRoute("TraefikService"))

@@ -18,6 +18,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // chaosInterval is the length of a step. Routes record their writes to the second, so it is more than one.
@@ -169,7 +170,7 @@ func assertWholeSteps(t testing.TB, versions []objectVersion, want []int64) {
 			}
 		}
 	}
-	assertSame(t, "the weights in the route", got, want)
+	assert.Equal(t, "the weights in the route", got, want)
 }
 
 // canaryShare reads the canary's weight from a TraefikService or an HTTPRoute.

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // busyChat is a chat service that is over its rate limit until it is opened. Each path refuses as that service does.
@@ -62,11 +63,11 @@ func (c *busyChat) provide(service string) string {
 // awaitAlerts waits until a service has accepted exactly these, in order.
 func (c *busyChat) awaitAlerts(service string, headlines ...string) {
 	c.app.t.Helper()
-	c.app.eventually(func() error {
+	assert.Eventually(c.app.t, patience, func() error {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		got := c.accepted[service]
-		return expect(slices.EqualFunc(got, headlines, strings.Contains), "%s accepted %q, want %q", service, got, headlines)
+		return assert.ErrorUnless(slices.EqualFunc(got, headlines, strings.Contains), "%s accepted %q, want %q", service, got, headlines)
 	})
 }
 
@@ -90,19 +91,21 @@ func testAlertsOutlastARateLimitAndARestart(a *app, flags ...string) {
 	a.rollBackByHook(chat.provide("rocket"), chat.provide("discord"))
 	chat.awaitAlerts("rocket", initializedAlert, startedAlert, rollbackAlert)
 	a.awaitEvent("Alert discord was not delivered yet, and will be tried again")
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		owed := a.status().Outbox
-		return expect(len(owed) == 3 && len(owed[2].SentTo) == 1, "the outbox holds %v", owed)
+		return assert.ErrorUnless(len(owed) == 3 && len(owed[2].SentTo) == 1, "the outbox holds %v", owed)
 	})
 
 	a.controller.Kill()
 	restarted := a.runController(a.t, flags...)
-	a.eventually(func() error { // only the error can have had three turns
-		return expect(strings.Contains(restarted.Output(), "Alert discord was not delivered yet"), "no alert has been tried again")
+	assert.Eventually(a.t, patience, func() error { // only the error can have had three turns
+		return assert.ErrorUnless(strings.Contains(restarted.Output(), "Alert discord was not delivered yet"), "no alert has been tried again")
 	})
 	chat.open()
 	chat.awaitAlerts("discord", rollbackAlert, initializedAlert, startedAlert)
-	a.eventually(func() error { return expect(len(a.status().Outbox) == 0, "the outbox holds %v", a.status().Outbox) })
+	assert.Eventually(a.t, patience, func() error {
+		return assert.ErrorUnless(len(a.status().Outbox) == 0, "the outbox holds %v", a.status().Outbox)
+	})
 	chat.awaitAlerts("rocket", initializedAlert, startedAlert, rollbackAlert)
 }
 
@@ -143,22 +146,22 @@ func TestEachAlertForAMissingProviderIsCountedInAnEvent(t *testing.T) {
 	events := a.Client.CoreV1().Events(a.namespace)
 	awaitCount := func(want int32) (name string) {
 		t.Helper()
-		a.eventually(func() error {
+		assert.Eventually(a.t, patience, func() error {
 			list, err := events.List(t.Context(), metav1.ListOptions{FieldSelector: "type=Warning"})
-			must(t, err)
+			assert.Must(t, err)
 			var counts []int32
 			for _, e := range list.Items {
 				if strings.HasPrefix(e.Message, "Alert absent was not delivered") {
 					name, counts = e.Name, append(counts, e.Count)
 				}
 			}
-			return expect(slices.Equal(counts, []int32{want}), "the counts are %v, want %d", counts, want)
+			return assert.ErrorUnless(slices.Equal(counts, []int32{want}), "the counts are %v, want %d", counts, want)
 		})
 		return name
 	}
 	a.install()
 	a.push("2")
-	must(t, events.Delete(t.Context(), awaitCount(2), metav1.DeleteOptions{})) // as when it expires
+	assert.Must(t, events.Delete(t.Context(), awaitCount(2), metav1.DeleteOptions{})) // as when it expires
 	a.push("3")
 	awaitCount(3)
 }

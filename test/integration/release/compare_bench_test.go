@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -19,7 +20,7 @@ func BenchmarkFailedRequests(b *testing.B) {
 	c := privateCluster(b, sandbox.Options{})
 	c.runController(b)
 	prometheus, err := c.AddPrometheus(b.Context(), scrape)
-	must(b, err)
+	assert.Must(b, err)
 	baseline := newFailingRelease(newAppOn(b, c), "thresholds", prometheus, nil)
 	compared := newFailingRelease(newAppOn(b, c), "compare", prometheus, &v1beta1.MetricCompare{})
 	var total float64
@@ -56,7 +57,7 @@ func newFailingRelease(a *app, variant, prometheus string, compare *v1beta1.Metr
 	a.awaitNoTargetPods()
 	a.serve().Stop()
 	traffic, err := a.Load(a.t.Context(), load.Options{Host: a.host(), Rate: 100})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	a.t.Cleanup(func() { traffic.Stop() })
 	return failingRelease{app: a, variant: variant, traffic: traffic}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/internal/cli/backtest"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestCompareRollsBackBeforeAnyRoundAndPromotesOnProof(t *testing.T) {
@@ -38,7 +39,7 @@ func TestCompareRollsBackBeforeAnyRoundAndPromotesOnProof(t *testing.T) {
 	a.analysis().Interval = "2s"
 	a.applyObject(a.canary)
 	a.push("2")
-	assertSame(t, "the reason", a.awaitRun(2, v1beta1.OutcomePromoted).Reason, "it passed its analysis")
+	assert.Equal(t, "the reason", a.awaitRun(2, v1beta1.OutcomePromoted).Reason, "it passed its analysis")
 	if c := a.status().Comparisons[0]; c.Verdict != v1beta1.VerdictWithinTolerance || c.Canary.Bad != 0 || len(c.Trail) == 0 {
 		t.Errorf("the evidence is %+v", c)
 	}
@@ -60,7 +61,7 @@ func (a *app) recordPods(start time.Time, failures map[string]int) {
 			matrix = append(matrix, stream)
 		}
 	}
-	must(a.t, a.Record(a.t.Context(), matrix))
+	assert.Must(a.t, a.Record(a.t.Context(), matrix))
 }
 
 const jobsTemplate = `
@@ -101,8 +102,8 @@ func TestBacktestFindsWhatThresholdsMissed(t *testing.T) {
 	a, args := withPast(t, map[string]int{"web-5f7b86d9c4-aaaaa": 10, "web-primary-7c9d5b6f4-bbbbb": 2, "web-primary-7c9d5b6f4-ccccc": 2})
 	report := pluginJSON[backtestReport](a, args...)
 	describe := func(trial backtest.Trial) string { return fmt.Sprint(trial.Outcome, " ", trial.End.Sub(trial.Start)) }
-	assertSame(t, "with compare", describe(report.Release), "RolledBack 2m15s")
-	assertSame(t, "by thresholds", describe(report.ThresholdsAlone), "Promoted 5m0s")
+	assert.Equal(t, "with compare", describe(report.Release), "RolledBack 2m15s")
+	assert.Equal(t, "by thresholds", describe(report.ThresholdsAlone), "Promoted 5m0s")
 
 	text := a.pluginExits(cli.ExitOK, append(args, "--split")...)
 	for _, want := range []string{"with compare: {} added to jobs", "Of 4 runs of the primary against itself", "4 (100.0%)"} {

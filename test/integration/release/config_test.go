@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func settingsWithMessage(message string) string {
@@ -50,9 +51,9 @@ func TestThePodsOnTrialHaveTheNewestConfig(t *testing.T) {
 	a.install(settingsWithMessage("first"), a.ingressRoute("TraefikService"))
 	awaitMessages := func(primary, canary string) {
 		t.Helper()
-		a.eventually(func() error {
+		assert.Eventually(a.t, patience, func() error {
 			served := a.send(12).ByMessage()
-			return expect(len(served) == 2 && served[primary] > 0 && served[canary] > 0, "served %v, want %s and %s", served, primary, canary)
+			return assert.ErrorUnless(len(served) == 2 && served[primary] > 0 && served[canary] > 0, "served %v, want %s and %s", served, primary, canary)
 		})
 	}
 
@@ -68,7 +69,7 @@ func TestThePodsOnTrialHaveTheNewestConfig(t *testing.T) {
 
 func TestTrackedConfigIsCopiedAndTheRestIsShared(t *testing.T) {
 	a := newBriskApp(t)
-	must(t, yaml.UnmarshalStrict([]byte(`
+	assert.Must(t, yaml.UnmarshalStrict([]byte(`
 - {name: a, configMap: {name: files}}
 - {name: b, projected: {sources: [{secret: {name: login}}]}}
 - {name: c, secret: {secretName: registry}}

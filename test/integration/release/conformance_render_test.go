@@ -12,6 +12,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func (c *candidate) input(canary *v1beta1.Canary, traffic router.Traffic) router.Input {
@@ -25,9 +26,9 @@ func (c *candidate) input(canary *v1beta1.Canary, traffic router.Traffic) router
 func (c *candidate) wanted(form router.Router, canary *v1beta1.Canary, traffic router.Traffic) []*unstructured.Unstructured {
 	c.t.Helper()
 	objects, err := form.Render(c.input(canary, traffic))
-	must(c.t, err)
+	assert.Must(c.t, err)
 	edits, err := router.Edits(form, c.input(canary, traffic))
-	must(c.t, err)
+	assert.Must(c.t, err)
 	for _, edit := range edits {
 		objects = append(objects, edit.Object)
 	}
@@ -51,7 +52,7 @@ func (c *candidate) withAnalysis(fields string) *v1beta1.Canary {
 	c.t.Helper()
 	canary := c.canary.DeepCopy()
 	canary.Spec.Analysis = v1beta1.CanaryAnalysis{Interval: "1m"}
-	must(c.t, yaml.UnmarshalStrict([]byte("{"+fields+"}"), &canary.Spec.Analysis))
+	assert.Must(c.t, yaml.UnmarshalStrict([]byte("{"+fields+"}"), &canary.Spec.Analysis))
 	return canary
 }
 
@@ -97,11 +98,11 @@ func (c *candidate) assertStrategiesAreAccepted() {
 				continue
 			}
 			canary := c.withAnalysis(strategy.analysis)
-			assertSame(c.t, "what blocks "+strategy.analysis, c.blocks(form, canary), "")
+			assert.Equal(c.t, "what blocks "+strategy.analysis, c.blocks(form, canary), "")
 			var before []*unstructured.Unstructured
 			for _, traffic := range strategy.states {
 				objects := c.wanted(form, canary, traffic)
-				must(c.t, expect(!reflect.DeepEqual(objects, before), "with %s, %+v changes no route", strategy.analysis, traffic))
+				assert.Must(c.t, assert.ErrorUnless(!reflect.DeepEqual(objects, before), "with %s, %+v changes no route", strategy.analysis, traffic))
 				c.assertAccepted(objects)
 				before = objects
 			}
@@ -117,14 +118,14 @@ func (c *candidate) assertAccepted(objects []*unstructured.Unstructured) {
 		u.SetManagedFields(nil)
 		u.SetResourceVersion("")
 		body, err := u.MarshalJSON()
-		must(c.t, err)
+		assert.Must(c.t, err)
 		stored, err := c.clientFor(u).Patch(c.t.Context(), u.GetName(), types.ApplyPatchType, body, metav1.PatchOptions{
 			FieldManager: "conformance", Force: new(true), FieldValidation: metav1.FieldValidationStrict, DryRun: []string{metav1.DryRunAll},
 		})
 		if err != nil {
 			c.t.Fatalf("%v\n%s", err, body)
 		}
-		must(c.t, shows(stored, u))
+		assert.Must(c.t, shows(stored, u))
 	}
 }
 
@@ -154,10 +155,10 @@ func (c *candidate) assertMatchesNeverWiden() {
 			continue
 		}
 		routes := c.wanted(c.form, one, switched)
-		must(c.t, expect(!reflect.DeepEqual(routes, c.wanted(c.form, another, switched)), "the routes ignore a condition of %s", match))
+		assert.Must(c.t, assert.ErrorUnless(!reflect.DeepEqual(routes, c.wanted(c.form, another, switched)), "the routes ignore a condition of %s", match))
 		c.assertAccepted(routes)
 	}
 	for _, match := range []string{"{}", "{headers: {}}", `{headers: {x-user: {exact: ""}}}`, "{headers: {" + other + "}}, {}"} {
-		must(c.t, expect(c.blocks(c.form, with(match)) != "", "%s selects every user, and is not refused", match))
+		assert.Must(c.t, assert.ErrorUnless(c.blocks(c.form, with(match)) != "", "%s selects every user, and is not refused", match))
 	}
 }

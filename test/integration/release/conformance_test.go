@@ -19,6 +19,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -39,7 +40,7 @@ func TestEveryRouterConforms(t *testing.T) {
 	for _, provider := range router.Providers() {
 		stem := strings.ReplaceAll(provider, ":", "-")
 		variants, err := filepath.Glob("testdata/conformance/" + stem + ".*.yaml")
-		must(t, err)
+		assert.Must(t, err)
 		for _, file := range append(variants, "testdata/conformance/"+stem+".yaml") {
 			t.Run(strings.TrimSuffix(filepath.Base(file), ".yaml"), func(t *testing.T) {
 				c := newCandidate(t, provider, file)
@@ -66,24 +67,24 @@ type candidate struct {
 func newCandidate(t *testing.T, provider, file string) *candidate {
 	t.Helper()
 	c := &candidate{app: newApp(t).undrained()}
-	must(t, routerCRDs())
+	assert.Must(t, routerCRDs())
 	c.deployment.Spec.Replicas = new(int32(1))
 	c.canary.Namespace, c.canary.Spec.Provider, c.canary.Spec.RevertOnDeletion = c.namespace, provider, new(true)
 	text, err := os.ReadFile(file)
 	if !os.IsNotExist(err) { // a router may need nothing
-		must(t, err)
+		assert.Must(t, err)
 	}
 	spec, objects, _ := strings.Cut(strings.ReplaceAll(string(text), "NAMESPACE", c.namespace), "\n---\n")
-	must(t, yaml.UnmarshalStrict([]byte(spec), &c.canary.Spec))
+	assert.Must(t, yaml.UnmarshalStrict([]byte(spec), &c.canary.Spec))
 	c.apply(objects)
 
 	c.router, err = router.Lookup(provider)
-	must(t, err)
+	assert.Must(t, err)
 	c.form = router.FormFor(c.router, c.canary, c)
 	for _, kind := range c.form.Kinds() {
 		if !kind.Global {
 			list, err := c.routes(kind, c.namespace).List(t.Context(), metav1.ListOptions{})
-			must(t, err)
+			assert.Must(t, err)
 			for i := range list.Items {
 				c.users = append(c.users, &list.Items[i])
 			}
@@ -126,7 +127,7 @@ func (c *candidate) live(u *unstructured.Unstructured) (*unstructured.Unstructur
 // change updates the live form of an object, as a person or another controller would.
 func (c *candidate) change(u *unstructured.Unstructured, edit func(live *unstructured.Unstructured)) {
 	c.t.Helper()
-	must(c.t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	assert.Must(c.t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		live, err := c.live(u)
 		if err == nil {
 			edit(live)
@@ -138,14 +139,14 @@ func (c *candidate) change(u *unstructured.Unstructured, edit func(live *unstruc
 
 // shows returns an error unless an object has the spec and the annotations of the wanted one.
 func shows(got, want *unstructured.Unstructured) error {
-	return expect(kube.Contains(got.Object["spec"], want.Object["spec"]) && kube.HasAll(got.GetAnnotations(), want.GetAnnotations()),
+	return assert.ErrorUnless(kube.Contains(got.Object["spec"], want.Object["spec"]) && kube.HasAll(got.GetAnnotations(), want.GetAnnotations()),
 		"%s %s is\n%v %v\nwant\n%v %v", want.GetKind(), want.GetName(), got.GetAnnotations(), got.Object["spec"], want.GetAnnotations(), want.Object["spec"])
 }
 
 func (c *candidate) awaitRoutes(traffic router.Traffic) {
 	c.t.Helper()
 	for _, want := range c.wanted(c.form, c.canary, traffic) {
-		c.eventually(func() error {
+		assert.Eventually(c.t, patience, func() error {
 			live, err := c.live(want)
 			if err != nil {
 				return err
@@ -165,7 +166,7 @@ func (c *candidate) holdInMidRun() (traffic router.Traffic) {
 		c.useBlueGreen(2)
 	}
 	c.install()
-	assertSame(c.t, "the problems", c.status().Problems, nil)
+	assert.Equal(c.t, "the problems", c.status().Problems, nil)
 	c.awaitRoutes(router.Traffic{})
 	c.push("2")
 	c.awaitPhase(v1beta1.PhaseProgressing)
@@ -190,8 +191,8 @@ func (c *candidate) assertDriftIsRepaired(traffic router.Traffic) {
 	c.awaitRoutes(traffic)
 	for _, u := range resting {
 		live, err := c.live(u)
-		must(c.t, err)
-		must(c.t, expect(kube.HasAll(live.GetAnnotations(), mark) && kube.HasAll(live.GetLabels(), mark), "%s %s lost the foreign fields", u.GetKind(), u.GetName()))
+		assert.Must(c.t, err)
+		assert.Must(c.t, assert.ErrorUnless(kube.HasAll(live.GetAnnotations(), mark) && kube.HasAll(live.GetLabels(), mark), "%s %s lost the foreign fields", u.GetKind(), u.GetName()))
 	}
 }
 
@@ -218,9 +219,9 @@ func (c *candidate) assertAnotherPassWritesNoRoute() {
 	}
 	c.pass()
 	before := len(writes())
-	must(c.t, expect(before > 0 || len(routes) == 0, "the audit log shows no write to a route"))
+	assert.Must(c.t, assert.ErrorUnless(before > 0 || len(routes) == 0, "the audit log shows no write to a route"))
 	c.pass()
-	assertSame(c.t, "further writes to routes", writes()[before:], []sandbox.Request{})
+	assert.Equal(c.t, "further writes to routes", writes()[before:], []sandbox.Request{})
 }
 
 // assertHandBackRestores deletes the Canary in mid-run. What it made must be gone, or be left to the target and lead there.
@@ -230,12 +231,12 @@ func (c *candidate) assertHandBackRestores() {
 	c.awaitNoObject(canaryKind, c.name)
 	for _, was := range c.users {
 		live, err := c.live(was)
-		must(c.t, err)
+		assert.Must(c.t, err)
 		annotations := live.GetAnnotations()
 		delete(annotations, foreignKey)
-		assertSame(c.t, "the spec of the user's "+was.GetKind(), live.Object["spec"], was.Object["spec"])
-		assertSame(c.t, "its annotations", kube.Merge(annotations), kube.Merge(was.GetAnnotations()))
-		assertSame(c.t, "its owners", live.GetOwnerReferences(), was.GetOwnerReferences())
+		assert.Equal(c.t, "the spec of the user's "+was.GetKind(), live.Object["spec"], was.Object["spec"])
+		assert.Equal(c.t, "its annotations", kube.Merge(annotations), kube.Merge(was.GetAnnotations()))
+		assert.Equal(c.t, "its owners", live.GetOwnerReferences(), was.GetOwnerReferences())
 	}
 	var made []*unstructured.Unstructured
 	var kinds []string
@@ -250,7 +251,7 @@ func (c *candidate) assertHandBackRestores() {
 			c.t.Fatalf("%s %s: want it to stay: %t, got %v", u.GetKind(), u.GetName(), stays, err)
 		}
 		if err == nil {
-			must(c.t, c.ownedBy(deploymentKind)(live))
+			assert.Must(c.t, c.ownedBy(deploymentKind)(live))
 			c.awaitObject(serviceKind, c.name+"-canary", c.ownedBy(deploymentKind))
 			c.awaitObject(serviceKind, c.name+"-primary", fieldIs("spec.selector", "{app: "+c.name+"}"))
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -51,7 +52,7 @@ func TestACountQuotaIsMetByPruningOldRevisions(t *testing.T) {
 			a.releaseConfig(2) // only the revision for an undo can go
 			a.awaitProduction("3", message("3"))
 			a.awaitProblemGone("WriteFailed")
-			assertSame(t, "the objects kept", len(a.generated(kind)), 2)
+			assert.Equal(t, "the objects kept", len(a.generated(kind)), 2)
 			a.pluginExits(cli.ExitOK, "undo", "web", "--restore-secrets")
 		})
 	}
@@ -85,7 +86,7 @@ func TestThePrimaryIsGivenNoRevisionThatLacksACopy(t *testing.T) {
 			a.deleteObject(configMapKind, made.GetName())
 		}
 	}
-	assertContains(t, a.awaitProblem("WriteFailed").Message, "exceeded quota")
+	assert.Contains(t, a.awaitProblem("WriteFailed").Message, "exceeded quota")
 	primaries := a.recordVersions(deploymentKind)
 	copies := a.recordVersions(configMapKind)
 
@@ -99,13 +100,13 @@ func TestThePrimaryIsGivenNoRevisionThatLacksACopy(t *testing.T) {
 		text, err := v.MarshalJSON()
 		return err == nil && strings.Contains(string(text), name)
 	})
-	assertSame(t, "whether the copy came first", made.order < given.order, true)
+	assert.Equal(t, "whether the copy came first", made.order < given.order, true)
 }
 
 // awaitWitnesses waits until Secret "token" has witnesses, and none has outlasted its copy.
 func (a *app) awaitWitnesses() {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		var got, want []string
 		for _, u := range a.generated(secretKind) {
 			if revision.IsWitness(u.GetName()) {
@@ -116,14 +117,14 @@ func (a *app) awaitWitnesses() {
 			want = append(want, revision.Secrets{Canary: a.canary}.WitnessName(copied))
 		}
 		stray := slices.ContainsFunc(got, func(name string) bool { return !slices.Contains(want, name) })
-		return expect(len(got) > 0 && !stray, "the witnesses are %v, want some of %v", got, want)
+		return assert.ErrorUnless(len(got) > 0 && !stray, "the witnesses are %v, want some of %v", got, want)
 	})
 }
 
 // restartPilot returns once a new controller, which remembers nothing, has found nothing to release.
 func (a *app) restartPilot() {
 	a.t.Helper()
-	must(a.t, a.controller.Stop())
+	assert.Must(a.t, a.controller.Stop())
 	a.startPilot()
 	a.setSuspended(true)
 	a.setSuspended(false)
@@ -176,8 +177,8 @@ func TestCopiesAndRevisionsThatAPolicyAltersAreStillOurs(t *testing.T) {
 	a.awaitStatus("the end of the rotation", func(s v1beta1.CanaryStatus) bool {
 		return s.Rotation == nil && s.Phase == v1beta1.PhaseFailed
 	})
-	assertSame(t, "the problems", a.liveCanary().Status.Problems, nil)
-	assertSame(t, "the revisions", len(a.generated(revisionKind)), 5)
+	assert.Equal(t, "the problems", a.liveCanary().Status.Problems, nil)
+	assert.Equal(t, "the revisions", len(a.generated(revisionKind)), 5)
 	a.assertRunCount(2)
 	a.awaitWitnesses()
 }
@@ -186,6 +187,6 @@ func TestCopiesAndRevisionsThatAPolicyAltersAreStillOurs(t *testing.T) {
 func (a *app) count(kind objectKind) int {
 	a.t.Helper()
 	list, err := a.objects(kind).List(a.t.Context(), metav1.ListOptions{})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	return len(list.Items)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // dashboard is a run of `kubectl haldane dashboard`.
@@ -46,7 +47,7 @@ func (c *cluster) startDashboard(t testing.TB, flags ...string) *dashboard {
 	})}
 	t.Cleanup(d.stop)
 	_, err := fmt.Fscanln(printed, &d.address)
-	must(t, err)
+	assert.Must(t, err)
 	d.root, d.key, _ = strings.Cut(d.address, "#key=")
 	return d
 }
@@ -54,10 +55,10 @@ func (c *cluster) startDashboard(t testing.TB, flags ...string) *dashboard {
 func (d *dashboard) request(method, path string, body []byte) *http.Response {
 	d.t.Helper()
 	request, err := http.NewRequestWithContext(d.t.Context(), method, d.root+"api/canaries"+path, bytes.NewReader(body))
-	must(d.t, err)
+	assert.Must(d.t, err)
 	request.Header.Set("Authorization", "Bearer "+d.key)
 	response, err := (&http.Client{Timeout: patience}).Do(request)
-	must(d.t, err)
+	assert.Must(d.t, err)
 	return response
 }
 
@@ -85,11 +86,11 @@ func hasAll(text string, parts []string) bool {
 func (d *dashboard) send(path string, command v1beta1.Command) string {
 	d.t.Helper()
 	body, err := json.Marshal(command)
-	must(d.t, err)
+	assert.Must(d.t, err)
 	response := d.request(http.MethodPost, path+"/commands", body)
 	defer func() { _ = response.Body.Close() }()
 	text, err := io.ReadAll(response.Body)
-	must(d.t, err)
+	assert.Must(d.t, err)
 	return response.Status + " " + string(text)
 }
 
@@ -102,25 +103,25 @@ func TestTheDashboardActsWithTheUsersRightsOnWhatWasShown(t *testing.T) {
 	viewer := a.startDashboard(t, here, a.addUser("viewer", mayWatch))
 	approver := a.startDashboard(t, here, a.addUser("approver", mayWatch, mayCommand))
 	a.startDashboard(t, here, a.addUser("lister")).awaitFrame("", `"trouble"`, "cannot watch")
-	assertContains(t, a.pluginExits(cli.ExitError, "dashboard", "-A", "--as=viewer"), "cannot list", "at the cluster scope")
+	assert.Contains(t, a.pluginExits(cli.ExitError, "dashboard", "-A", "--as=viewer"), "cannot list", "at the cluster scope")
 	viewer.awaitFrame("", `"user":"viewer"`, `"label":"Ready"`)
 
 	a.push("2")
 	a.awaitHold(1, v1beta1.HoldStart)
 	shown := rollout.Address(a.liveCanary(), v1beta1.VerbApprove)
 	viewer.awaitFrame(path, "Needs approval", "viewer may not patch", `"before":"app:1","after":"app:2"`)
-	assertContains(t, viewer.send(path, shown), "403 Forbidden", `User "viewer" cannot patch`)
+	assert.Contains(t, viewer.send(path, shown), "403 Forbidden", `User "viewer" cannot patch`)
 
 	a.push("3")
 	a.awaitHold(2, v1beta1.HoldStart)
 	if frame := approver.awaitFrame(path, "Needs approval", `"after":"app:3"`); strings.Contains(frame, `"barred"`) {
 		t.Errorf("a user who may patch is barred: %s", frame)
 	}
-	assertContains(t, approver.send(path, shown), "409 Conflict", "the Canary has moved on")
-	assertSame(t, "the commands heard", len(a.liveCanary().Status.Commands), 0)
-	assertContains(t, approver.send(path, rollout.Address(a.liveCanary(), v1beta1.VerbApprove)), "200 OK", `"by":"approver"`)
+	assert.Contains(t, approver.send(path, shown), "409 Conflict", "the Canary has moved on")
+	assert.Equal(t, "the commands heard", len(a.liveCanary().Status.Commands), 0)
+	assert.Contains(t, approver.send(path, rollout.Address(a.liveCanary(), v1beta1.VerbApprove)), "200 OK", `"by":"approver"`)
 	viewer.awaitFrame(path, `"label":"Promoted"`, `"before":"app:1","after":"app:3"`)
 
-	must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name, metav1.DeleteOptions{}))
+	assert.Must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name, metav1.DeleteOptions{}))
 	viewer.awaitFrame(path, `"missing":true`)
 }

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestACanaryThatIsMadeAgainAfterASyncKeepsThePromotedRevision(t *testing.T) {
@@ -70,8 +71,8 @@ func TestAHandBackKeepsAnOldSecretOnlyIfTheNewWasRejected(t *testing.T) {
 			a.awaitNoObject(deploymentKind, "web-primary")
 			read := a.livePods("app=web")[0].Spec.Containers[0].EnvFrom[0].SecretRef.Name
 			secret, err := a.Client.CoreV1().Secrets(a.namespace).Get(t.Context(), read, metav1.GetOptions{})
-			must(t, err)
-			assertSame(t, "what the target reads", string(secret.Data["MESSAGE"]), want)
+			assert.Must(t, err)
+			assert.Equal(t, "what the target reads", string(secret.Data["MESSAGE"]), want)
 			if rejected {
 				a.awaitEvent("reads Secret " + read)
 				a.awaitObject(secretKind, read, a.ownedBy(deploymentKind))
@@ -85,6 +86,6 @@ func TestAStandingMirrorIsNeverWrittenForAGatewayThatLacksIt(t *testing.T) {
 	a.useGateway()
 	a.install()
 	a.patchObject(canaryKind, a.name, "spec: {service: {mirror: [{backendRef: {name: shadow, port: 80}}]}}")
-	assertContains(t, a.awaitProblem("Unsupported").Message, "remove spec.service.mirror")
+	assert.Contains(t, a.awaitProblem("Unsupported").Message, "remove spec.service.mirror")
 	a.awaitServing("1")
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 	"github.com/haldane-cd/haldane/test/framework/load"
 )
@@ -33,7 +34,7 @@ func (a *app) ownedBy(kinds ...objectKind) objectCheck {
 		}
 		slices.Sort(want)
 		slices.Sort(got)
-		return expect(slices.Equal(got, want), "the owners of %s %s are %v, want %v", u.GetKind(), u.GetName(), u.GetOwnerReferences(), want)
+		return assert.ErrorUnless(slices.Equal(got, want), "the owners of %s %s are %v, want %v", u.GetKind(), u.GetName(), u.GetOwnerReferences(), want)
 	}
 }
 
@@ -41,7 +42,7 @@ func (a *app) ownedBy(kinds ...objectKind) objectCheck {
 func (a *app) awaitSheltered(kinds ...objectKind) {
 	a.t.Helper()
 	for _, kind := range append(kinds, deploymentKind, revisionKind, serviceKind) {
-		a.eventually(func() error { return expect(len(a.generated(kind)) > 0, "no %s were made", kind.Resource) })
+		assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(len(a.generated(kind)) > 0, "no %s were made", kind.Resource) })
 		for _, u := range a.generated(kind) {
 			a.awaitObject(kind, u.GetName(), a.ownedBy(canaryKind, deploymentKind))
 		}
@@ -51,15 +52,15 @@ func (a *app) awaitSheltered(kinds ...objectKind) {
 
 func (a *app) deleteCanary(policy metav1.DeletionPropagation) {
 	a.t.Helper()
-	must(a.t, a.objects(canaryKind).Delete(a.t.Context(), a.name, metav1.DeleteOptions{PropagationPolicy: &policy}))
+	assert.Must(a.t, a.objects(canaryKind).Delete(a.t.Context(), a.name, metav1.DeleteOptions{PropagationPolicy: &policy}))
 }
 
 // awaitInventory waits until the namespace holds exactly these, of the kinds that a Canary makes.
 func (a *app) awaitInventory(want ...string) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		left := a.inventory()
-		return expect(slices.Equal(left, want), "the namespace holds %v, want %v", left, want)
+		return assert.ErrorUnless(slices.Equal(left, want), "the namespace holds %v, want %v", left, want)
 	})
 }
 
@@ -76,7 +77,7 @@ func (a *app) assertOnlyServed(traffic *load.Generator, version string) {
 	a.t.Helper()
 	a.awaitRequests(traffic, 80)
 	outcomes := a.assertNoneDropped(traffic)
-	assertSame(a.t, "the versions that answered", outcomes.ByVersion(), map[string]int{version: len(outcomes)})
+	assert.Equal(a.t, "the versions that answered", outcomes.ByVersion(), map[string]int{version: len(outcomes)})
 }
 
 func TestDeletingACanaryAndMakingItAgainFailsNoRequest(t *testing.T) {
@@ -115,7 +116,7 @@ func TestDeletingACanaryAndMakingItAgainFailsNoRequest(t *testing.T) {
 			a.awaitNoObject(canaryKind, a.name)
 			a.awaitInventory(c.left...)
 			for _, kind := range []objectKind{configMapKind, hpaKind, budgetKind} {
-				a.eventually(func() error { return expect(len(a.generated(kind)) == 0, "%s are left", kind.Resource) })
+				assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(len(a.generated(kind)) == 0, "%s are left", kind.Resource) })
 			}
 			a.awaitObject(deploymentKind, "web", runsImage("app:1"), fieldIs("status.readyReplicas", "2"), hasNoMarkOfOurs)
 			a.awaitObject(serviceKind, "web", a.ownedBy(deploymentKind), fieldIs("metadata.annotations", "null"))
@@ -134,14 +135,14 @@ func TestDeletingACanaryAndMakingItAgainFailsNoRequest(t *testing.T) {
 func hasNoMarkOfOurs(u *unstructured.Unstructured) error {
 	return errors.Join(
 		fieldIs("spec.paused", "null")(u), fieldIs("spec.template.metadata", "{labels: {app: web}}")(u),
-		expect(len(u.GetAnnotations()) == 1, "want only Kubernetes's own annotation, got %v", u.GetAnnotations()))
+		assert.ErrorUnless(len(u.GetAnnotations()) == 1, "want only Kubernetes's own annotation, got %v", u.GetAnnotations()))
 }
 
 func TestProductionOutlivesTheControllerAndTheCRD(t *testing.T) {
 	t.Parallel()
 	c, err := startCluster(t.Context())
-	must(t, err)
-	t.Cleanup(func() { must(t, errors.Join(c.controller.Stop(), c.Denials(), c.Stop())) })
+	assert.Must(t, err)
+	t.Cleanup(func() { assert.Must(t, errors.Join(c.controller.Stop(), c.Denials(), c.Stop())) })
 	a := newAppOn(t, c)
 	a.canary.Spec.DrainSeconds, a.analysis().Threshold = new(int32(3)), 1
 	a.addSwitch(v1beta1.PreRolloutHook)
@@ -158,37 +159,37 @@ func TestProductionOutlivesTheControllerAndTheCRD(t *testing.T) {
 	a.withoutController(func() {
 		everywhere.deleteObject(crdKind, "canaries.flagger.app")
 		a.awaitObject(canaryKind, a.name, func(u *unstructured.Unstructured) error {
-			return expect(u.GetDeletionTimestamp() != nil, "the Canary is not being deleted")
+			return assert.ErrorUnless(u.GetDeletionTimestamp() != nil, "the Canary is not being deleted")
 		})
 		hook, err := haldane.Launch(c.Sandbox, "-remove-finalizers")
-		must(t, err)
-		must(t, hook.Wait())
+		assert.Must(t, err)
+		assert.Must(t, hook.Wait())
 		everywhere.awaitNoObject(crdKind, "canaries.flagger.app")
 		a.awaitNoObject(deploymentKind, "other-primary") // so the garbage collector has been at work
 
 		// New pods need the copy of the config.
-		must(t, a.Client.CoreV1().Pods(a.namespace).Delete(t.Context(), a.livePods("app=web-primary")[0].Name, metav1.DeleteOptions{}))
-		a.eventually(func() error {
+		assert.Must(t, a.Client.CoreV1().Pods(a.namespace).Delete(t.Context(), a.livePods("app=web-primary")[0].Name, metav1.DeleteOptions{}))
+		assert.Eventually(a.t, patience, func() error {
 			now := a.primaryPodIDs()
-			return expect(len(now) == 2 && !slices.Equal(now, pods), "the pod is not replaced")
+			return assert.ErrorUnless(len(now) == 2 && !slices.Equal(now, pods), "the pod is not replaced")
 		})
 		a.awaitPrimary("1", 2)
 		pods = a.primaryPodIDs()
 
 		dir, err := haldane.Source("artifacts/crds")
-		must(t, err)
+		assert.Must(t, err)
 		crd, err := os.ReadFile(filepath.Join(dir, "flagger.app_canaries.yaml"))
-		must(t, err)
-		must(t, c.Apply(t.Context(), "", string(crd)))
+		assert.Must(t, err)
+		assert.Must(t, c.Apply(t.Context(), "", string(crd)))
 	})
 
 	a.statuses = a.recordStatuses()
 	a.applyObject(a.canary)
-	assertContains(t, a.awaitPhase(v1beta1.PhaseFailed).Message, "it had been rejected")
+	assert.Contains(t, a.awaitPhase(v1beta1.PhaseFailed).Message, "it had been rejected")
 	a.awaitSheltered(configMapKind, hpaKind, budgetKind, traefikServiceKind)
 	a.assertOnlyServed(traffic, "1")
 	a.assertRunCount(0)
-	assertSame(t, "the primary's pods", a.primaryPodIDs(), pods)
+	assert.Equal(t, "the primary's pods", a.primaryPodIDs(), pods)
 }
 
 func TestATargetThatIsMadeAnewProtectsProductionLikeTheOld(t *testing.T) {
@@ -198,12 +199,12 @@ func TestATargetThatIsMadeAnewProtectsProductionLikeTheOld(t *testing.T) {
 	a.awaitParked()
 	traffic, pods := a.serve(), a.primaryPodIDs()
 	foreground := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}
-	must(t, a.objects(deploymentKind).Delete(t.Context(), "web", foreground))
+	assert.Must(t, a.objects(deploymentKind).Delete(t.Context(), "web", foreground))
 	a.awaitNoObject(deploymentKind, "web")
 	a.applyObject(a.deployment)
 	a.awaitSheltered(traefikServiceKind)
 	a.awaitParked()
-	assertSame(t, "the primary's pods", a.primaryPodIDs(), pods)
+	assert.Equal(t, "the primary's pods", a.primaryPodIDs(), pods)
 
 	a.deleteCanary(metav1.DeletePropagationForeground)
 	a.awaitNoObject(deploymentKind, "web-primary")
@@ -226,9 +227,9 @@ func TestAHandBackSharesAQuotaThatHasNoRoomForBothSides(t *testing.T) {
 			a.stayAtHalf()
 			a.install(a.useHPA(1, 8))
 			a.awaitParked()
-			a.eventually(func() error {
+			assert.Eventually(a.t, patience, func() error {
 				all, err := a.Client.CoreV1().Pods(a.namespace).List(t.Context(), metav1.ListOptions{})
-				return errors.Join(err, expect(len(all.Items) == 4, "the target's pods are not gone"))
+				return errors.Join(err, assert.ErrorUnless(len(all.Items) == 4, "the target's pods are not gone"))
 			})
 			traffic := a.serve()
 			if a.setQuota("pods", c.quota); c.midRun {
@@ -245,7 +246,7 @@ func TestAHandBackSharesAQuotaThatHasNoRoomForBothSides(t *testing.T) {
 			a.assertNoneDropped(traffic)
 			a.assertAlways(primary, "web-primary", func(u *unstructured.Unstructured) error {
 				size := objectVersion{Unstructured: u}.number("spec", "replicas")
-				return expect(size >= 2, "the primary was set to %d pods", size)
+				return assert.ErrorUnless(size >= 2, "the primary was set to %d pods", size)
 			})
 		})
 	}
@@ -287,10 +288,10 @@ func TestAHandBackKeepsThePortOfThePromotedRevision(t *testing.T) {
 func (a *app) assertHoldsUpNoNamespace() {
 	a.t.Helper()
 	namespaces := a.Client.CoreV1().Namespaces()
-	must(a.t, namespaces.Delete(a.t.Context(), a.namespace, metav1.DeleteOptions{}))
-	a.eventually(func() error {
+	assert.Must(a.t, namespaces.Delete(a.t.Context(), a.namespace, metav1.DeleteOptions{}))
+	assert.Eventually(a.t, patience, func() error {
 		namespace, err := namespaces.Get(a.t.Context(), a.namespace, metav1.GetOptions{})
-		return expect(apierrors.IsNotFound(err), "the namespace is not gone: %v, %v", namespace.Status, err)
+		return assert.ErrorUnless(apierrors.IsNotFound(err), "the namespace is not gone: %v, %v", namespace.Status, err)
 	})
 }
 
@@ -342,12 +343,12 @@ func TestAnUninstallTakesTheTrafficOffACanary(t *testing.T) {
 	a.push("2")
 	a.awaitRouted(50)
 	hook, err := haldane.Launch(a.Sandbox, "-abort-runs", "-namespace", a.namespace)
-	must(t, err)
-	must(t, hook.Wait())
+	assert.Must(t, err)
+	assert.Must(t, hook.Wait())
 	target := a.awaitObject(deploymentKind, "web")
-	must(t, errors.Join(fieldIs("spec.paused", "null")(target), fieldIs("spec.replicas", "0")(target)))
+	assert.Must(t, errors.Join(fieldIs("spec.paused", "null")(target), fieldIs("spec.replicas", "0")(target)))
 	route := a.awaitObject(traefikServiceKind, "web")
-	assertSame(t, "whether the route names the canary", strings.Contains(fmt.Sprint(route.Object["spec"]), "web-canary"), false)
+	assert.Equal(t, "whether the route names the canary", strings.Contains(fmt.Sprint(route.Object["spec"]), "web-canary"), false)
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
 	starting.awaitRun(1, v1beta1.OutcomeRolledBack)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 var (
@@ -47,7 +48,7 @@ func (a *app) newViewer() viewer {
 	config.Impersonate.UserName = strings.TrimPrefix(v.flag, "--as=")
 	v.client = dynamic.NewForConfigOrDie(config)
 	_, err := v.list(secretKind)
-	assertContains(a.t, fmt.Sprint(err), "forbidden")
+	assert.Contains(a.t, fmt.Sprint(err), "forbidden")
 	return v
 }
 
@@ -62,7 +63,7 @@ func (v viewer) reads(kinds ...objectKind) string {
 	var text strings.Builder
 	for _, kind := range kinds {
 		list, err := v.list(kind)
-		must(v.t, err)
+		assert.Must(v.t, err)
 		text.WriteString(asJSON(v.t, list))
 	}
 	return text.String()
@@ -126,7 +127,7 @@ func TestNothingThatAViewerSeesFollowsFromASecretsData(t *testing.T) {
 		checksum := kube.Hash(map[string]any{"MESSAGE": encode("hunter2"), "MODE": encode("old")})
 		copyTag := kube.Hash([]string{"web", "Secret", "token", checksum})[:10]
 		for _, old := range []string{checksum, copyTag, kube.Hash(encode("hunter2"))} {
-			assertSame(t, "whether format 1's digest "+old+" is shown", shown[0][old], false)
+			assert.Equal(t, "whether format 1's digest "+old+" is shown", shown[0][old], false)
 		}
 		unrelated := 0
 		for digest := range shown[0] {
@@ -137,23 +138,23 @@ func TestNothingThatAViewerSeesFollowsFromASecretsData(t *testing.T) {
 				unrelated++
 			}
 		}
-		assertSame(t, "whether the digests that follow from no Secret were found", unrelated > 0, true)
+		assert.Equal(t, "whether the digests that follow from no Secret were found", unrelated > 0, true)
 	})
 }
 
 // awaitSecretCopies waits until the copies of Secret "token" have just these messages.
 func (a *app) awaitSecretCopies(want ...string) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		var got []string
 		for _, copied := range a.generated(secretKind) {
 			encoded, _, _ := unstructured.NestedString(copied.Object, "data", "MESSAGE")
 			text, err := base64.StdEncoding.DecodeString(encoded)
-			must(a.t, err)
+			assert.Must(a.t, err)
 			got = append(got, string(text))
 		}
 		slices.Sort(got)
-		return expect(slices.Equal(got, want), "the copies have %q, want %q", got, want)
+		return assert.ErrorUnless(slices.Equal(got, want), "the copies have %q, want %q", got, want)
 	})
 }
 
@@ -168,18 +169,18 @@ func TestOldSecretDataIsKeptOnlyForTheNextUndo(t *testing.T) {
 	a.setKey("MESSAGE", "4")
 	a.awaitRun(3, v1beta1.OutcomeSkippedAnalysis)
 	a.awaitSecretCopies("2", "4")
-	assertSame(t, "the revisions", len(a.generated(revisionKind)), 4)
+	assert.Equal(t, "the revisions", len(a.generated(revisionKind)), 4)
 
 	reader := a.asReader("canaries, controllerrevisions")
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		history := a.pluginExits(cli.ExitOK, "history", "web", reader)
-		return expect(strings.Count(history, "its data of Secret token is no longer kept") == 2, "history has %s", history)
+		return assert.ErrorUnless(strings.Count(history, "its data of Secret token is no longer kept") == 2, "history has %s", history)
 	})
-	assertContains(t, a.pluginExits(cli.ExitFailed, "undo", "web", first, "--restore-secrets"),
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "undo", "web", first, "--restore-secrets"),
 		"Secret token cannot go back", "is no longer kept: put it in the Secret yourself")
-	assertContains(t, a.pluginExits(cli.ExitFailed, "undo", "web", "--to-revision="+rotated),
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "undo", "web", "--to-revision="+rotated),
 		"only in Secret data, which is no longer kept")
-	assertContains(t, a.pluginExits(cli.ExitOK, "undo", "web", first), "warning:", "its keys cannot be compared")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "undo", "web", first), "warning:", "its keys cannot be compared")
 	a.awaitRun(4, v1beta1.OutcomeSkippedAnalysis)
 	a.awaitProduction("1", message("4"))
 	a.awaitSecretCopies("4")
@@ -202,7 +203,7 @@ func TestAHandBackKeepsRejectedDataOutThoughItsCopyWasPruned(t *testing.T) {
 
 	a.deleteCanary(metav1.DeletePropagationBackground)
 	a.awaitNoObject(canaryKind, "web")
-	assertContains(t, asJSON(t, a.awaitObject(deploymentKind, "web").Object["spec"]), "token-primary")
+	assert.Contains(t, asJSON(t, a.awaitObject(deploymentKind, "web").Object["spec"]), "token-primary")
 }
 
 func TestALostCopyOfASecretIsMadeAgainOnlyFromTheSameData(t *testing.T) {
@@ -252,15 +253,15 @@ func TestARestoreKnowsItsSecretsWithOrWithoutTheirCopies(t *testing.T) {
 		t.Run(order, func(t *testing.T) {
 			t.Parallel()
 			a := newAppOn(t, source.cluster)
-			assertSame(t, "what the restore skipped", a.restore(b, order), nil)
+			assert.Equal(t, "what the restore skipped", a.restore(b, order), nil)
 			status := a.awaitPhase(v1beta1.PhaseFailed)
 			a.awaitProduction("1", message("promoted"))
 			if !strings.Contains(order, "copies") {
 				a.awaitEvent("is made again from token with no analysis")
 			}
 			a.awaitSheltered(secretKind)
-			assertSame(t, "the promoted revision", status.PromotedRevision, source.status().PromotedRevision)
-			assertContains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "it had been rejected")
+			assert.Equal(t, "the promoted revision", status.PromotedRevision, source.status().PromotedRevision)
+			assert.Contains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "it had been rejected")
 			a.assertRunCount(0)
 		})
 	}
@@ -276,14 +277,14 @@ func TestAPolicyThatQuotesASecretPutsNoneOfItInTheStatus(t *testing.T) {
 		`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: NAMESPACE}, spec: {
   policyName: NAMESPACE, validationActions: [Deny],
   matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NAMESPACE}}}}}`)
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		probe := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, StringData: map[string]string{"MESSAGE": "x"}}
 		_, err := a.Client.CoreV1().Secrets(a.namespace).Create(t.Context(), probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		return expect(strings.Contains(fmt.Sprint(err), "too weak"), "the policy is not in force: %v", err)
+		return assert.ErrorUnless(strings.Contains(fmt.Sprint(err), "too weak"), "the policy is not in force: %v", err)
 	})
 
 	a.setKey("MESSAGE", "hunter2")
-	assertContains(t, a.awaitProblem("WriteFailed").Message, "'"+a.namespace+"' denied request, for a reason that quotes the Secret")
+	assert.Contains(t, a.awaitProblem("WriteFailed").Message, "'"+a.namespace+"' denied request, for a reason that quotes the Secret")
 	shown := asJSON(t, a.statuses.all()) + a.linesAbout(a.controller.Output())
-	assertSame(t, "whether the data is shown", strings.Contains(shown, base64.StdEncoding.EncodeToString([]byte("hunter2"))), false)
+	assert.Equal(t, "whether the data is shown", strings.Contains(shown, base64.StdEncoding.EncodeToString([]byte("hunter2"))), false)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli/doctor"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -15,7 +16,7 @@ import (
 // awaitExams runs doctor until it has each result, given as "verdict subject: part of the message".
 func (a *app) awaitExams(args []string, wanted ...string) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		results := inspectJSON[doctor.Report](a, append([]string{"doctor"}, args...)...).Results
 		for _, want := range wanted {
 			head, part, _ := strings.Cut(want, ": ")
@@ -41,14 +42,14 @@ func TestDoctorAsksEachQuery(t *testing.T) {
 
 	a.serve()
 	a.awaitExams(nil, "pass CRDs", "pass router: traefik", "pass metric request-success-rate: 100% for the primary (min 99)", "pass trigger requests: for the primary")
-	assertContains(t, a.inspect("doctor", "canary/web"), "✓ Canary", "0 failed", "exit 0")
-	assertContains(t, a.inspect("doctor", "--strict"), "! controller", "exit 1")
-	assertContains(t, a.inspect("doctor", "absent"), "absent not found", "exit 2")
-	assertContains(t, a.inspect("doctor", "--as=nobody"), "you may not list Canaries", "exit 2")
+	assert.Contains(t, a.inspect("doctor", "canary/web"), "✓ Canary", "0 failed", "exit 0")
+	assert.Contains(t, a.inspect("doctor", "--strict"), "! controller", "exit 1")
+	assert.Contains(t, a.inspect("doctor", "absent"), "absent not found", "exit 2")
+	assert.Contains(t, a.inspect("doctor", "--as=nobody"), "you may not list Canaries", "exit 2")
 
 	a.apply(a.useScaledObject("minReplicaCount: 2, triggers: [" + trigger("many", "up") + ", " + trigger("broken", "sum(") + "]"))
 	a.awaitExams(nil, "fail trigger many: KEDA takes only one", "fail trigger broken: parse error")
-	assertContains(t, a.inspect("doctor"), "✗ trigger many", "exit 1")
+	assert.Contains(t, a.inspect("doctor"), "✗ trigger many", "exit 1")
 }
 
 func TestDoctorFindsTheAdmissionPoliciesOfItsOwnNamespace(t *testing.T) {
@@ -56,9 +57,9 @@ func TestDoctorFindsTheAdmissionPoliciesOfItsOwnNamespace(t *testing.T) {
 	other := newAppOn(t, a.cluster)
 	a.awaitExams(nil, "warn policies: not enforced here: command-sender, job-author, secret-reader")
 	chart, err := haldane.Source("charts/haldane")
-	must(t, err)
+	assert.Must(t, err)
 	policies, err := haldane.Helm(t.Context(), a.Sandbox, "template", a.namespace, chart, "--show-only=templates/policies.yaml", "--set=namespace="+a.namespace)
-	must(t, err)
+	assert.Must(t, err)
 	a.apply(policies)
 	a.awaitExams(nil, "pass policies: are enforced")
 	other.awaitExams(nil, "warn policies: secret-reader")
@@ -90,7 +91,7 @@ func TestDoctorSendsCredentialsOnlyWhereItIsTold(t *testing.T) {
 // controllerDeployment stands for a controller that serves only the app's namespace, so that no other test finds it.
 func (a *app) controllerDeployment(namespace, name, account string) {
 	a.t.Helper()
-	must(a.t, a.Apply(a.t.Context(), namespace, fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s-%[2]s, labels: {app.kubernetes.io/name: %[1]s}},
+	assert.Must(a.t, a.Apply(a.t.Context(), namespace, fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s-%[2]s, labels: {app.kubernetes.io/name: %[1]s}},
 		spec: {selector: {matchLabels: {for: %[1]s-%[2]s}}, template: {metadata: {labels: {for: %[1]s-%[2]s}}, spec: {serviceAccountName: %[3]s,
 		containers: [{name: %[1]s, image: "%[1]s:1", args: ["-namespace=$(SERVES)", -selector-labels=team], env: [{name: SERVES, value: %[2]s}]}]}}}}`, name, a.namespace, account)))
 }
@@ -100,7 +101,7 @@ func TestDoctorExaminesTheController(t *testing.T) {
 	a.controllerDeployment(sandbox.ControllerNamespace, "haldane", sandbox.ControllerAccount)
 	a.awaitExams(nil, "pass controller: 1 of 1 pods ready", "pass rights: has all")
 	a.applyObject(a.deployment)
-	assertContains(t, a.inspect("plan", "-f", a.save(a.canary)), "has none of team", "Flags are from Deployment haldane-system/haldane-")
+	assert.Contains(t, a.inspect("plan", "-f", a.save(a.canary)), "has none of team", "Flags are from Deployment haldane-system/haldane-")
 
 	a.controllerDeployment(a.namespace, "haldane", "powerless")
 	a.controllerDeployment(a.namespace, "flagger", "default")

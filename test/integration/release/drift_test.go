@@ -18,6 +18,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const (
@@ -30,10 +31,10 @@ const (
 func (a *app) editPrimary(kind objectKind, manager, template string) map[string]any {
 	a.t.Helper()
 	patch, err := yaml.YAMLToJSON([]byte("spec: {template: " + template + "}"))
-	must(a.t, err)
+	assert.Must(a.t, err)
 	u, err := a.objects(kind).Patch(a.t.Context(), a.name+"-primary", types.StrategicMergePatchType, patch,
 		metav1.PatchOptions{FieldManager: manager})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	return podTemplateOf(u)
 }
 
@@ -88,7 +89,7 @@ func TestWhatOthersAddToThePrimaryIsReportedAndStaysUntilAPromotion(t *testing.T
 
 			a.editPrimary(kind, "kubectl-set", setMaintenance)
 			notice := a.awaitDrift("MAINTENANCE")
-			assertSame(t, "the notice", notice, v1beta1.Problem{
+			assert.Equal(t, "the notice", notice, v1beta1.Problem{
 				Reason: driftReason, Effect: v1beta1.EffectNone,
 				Message: fmt.Sprintf(`%[1]s %[2]s/web-primary has more in its pod template than was promoted: `+
 					`"kubectl-set" added spec.containers[app].env[MAINTENANCE]. `+
@@ -100,17 +101,17 @@ func TestWhatOthersAddToThePrimaryIsReportedAndStaysUntilAPromotion(t *testing.T
 				nodeSelector: {kubernetes.io/os: linux}, tolerations: [{key: spot, operator: Exists}], containers: [
 				{name: app, args: [-v], resources: {requests: {cpu: 1m}}}, {name: shell, image: "shell:1"}]}}`)
 			log := a.recordVersions(kind)
-			assertContains(t, a.awaitDrift("kubectl-edit").Message, "labels[debug]", "volumes[dump]",
+			assert.Contains(t, a.awaitDrift("kubectl-edit").Message, "labels[debug]", "volumes[dump]",
 				"annotations[note]", "nodeSelector", "tolerations", "[app].args", "[app].resources.requests", "[shell]")
 
 			deploy("2")
 			a.awaitRun(1, v1beta1.OutcomeRolledBack)
-			assertSame(t, "the template after a rollback", podTemplateOf(a.awaitObject(kind, "web-primary")), drifted)
+			assert.Equal(t, "the template after a rollback", podTemplateOf(a.awaitObject(kind, "web-primary")), drifted)
 
 			pass.Store(true)
 			deploy("3")
 			a.awaitRun(2, v1beta1.OutcomePromoted)
-			assertSame(t, "the primary's templates", a.templatesSince(kind, log, drifted),
+			assert.Equal(t, "the primary's templates", a.templatesSince(kind, log, drifted),
 				[]map[string]any{drifted, judged})
 			a.awaitProblemGone(driftReason)
 		})
@@ -151,10 +152,10 @@ func TestAPolicyAndARestartAreNoDriftAndCauseNoSecondRollout(t *testing.T) {
 		a.awaitRun(int64(i+1), v1beta1.OutcomeSkippedAnalysis)
 	}
 	a.awaitPass()
-	assertSame(t, "the number of templates", len(a.templatesSince(deploymentKind, log, restarted)), 3)
-	assertSame(t, "the containers", len(a.awaitPrimary("3", 2).Spec.Template.Spec.Containers), 2)
+	assert.Equal(t, "the number of templates", len(a.templatesSince(deploymentKind, log, restarted)), 3)
+	assert.Equal(t, "the containers", len(a.awaitPrimary("3", 2).Spec.Template.Spec.Containers), 2)
 	for _, s := range a.statuses.all() {
-		assertSame(t, "the problems", s.Problems, nil)
+		assert.Equal(t, "the problems", s.Problems, nil)
 	}
 }
 
@@ -171,7 +172,7 @@ func TestARotationKeepsWhatOthersAddedToThePrimary(t *testing.T) {
 	a.setKey("MESSAGE", "second")
 	a.awaitServed("second")
 	a.awaitStatus("the end of the rotation", func(s v1beta1.CanaryStatus) bool { return s.Rotation == nil })
-	assertContains(t, fmt.Sprint(a.awaitPrimary("1", 2).Spec.Template.Spec.Containers[0].Env), "MAINTENANCE")
+	assert.Contains(t, fmt.Sprint(a.awaitPrimary("1", 2).Spec.Template.Spec.Containers[0].Env), "MAINTENANCE")
 	a.awaitDrift("MAINTENANCE")
 }
 
@@ -187,12 +188,12 @@ func takeOverDrift(a *app) {
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
 	a.awaitDrift("MAINTENANCE")
 	a.patchObject(configMapKind, "settings-primary", "data: {EXTRA: mine}")
-	must(a.t, a.controller.Stop())
+	assert.Must(a.t, a.controller.Stop())
 	seen := len(a.statuses.all())
 	a.startPilot()
 	a.awaitPass()
 	for _, s := range a.statuses.all()[seen:] {
-		assertSame(a.t, "the number of problems after a restart", len(s.Problems), 1)
+		assert.Equal(a.t, "the number of problems after a restart", len(s.Problems), 1)
 	}
 	assertPrimaryUnchanged()
 	a.assertRunCount(0)
@@ -200,8 +201,8 @@ func takeOverDrift(a *app) {
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	template := a.awaitPrimary("2", 2).Spec.Template
-	assertSame(a.t, "the variables", template.Spec.Containers[0].Env, a.container().Env)
-	assertSame(a.t, "the annotations", template.Annotations, nil)
+	assert.Equal(a.t, "the variables", template.Spec.Containers[0].Env, a.container().Env)
+	assert.Equal(a.t, "the annotations", template.Annotations, nil)
 	a.awaitObject(configMapKind, template.Spec.Containers[0].EnvFrom[0].ConfigMapRef.Name,
 		fieldIs("data", "{MESSAGE: hello}"), fieldIs("immutable", "true"))
 	a.awaitProblemGone(driftReason)

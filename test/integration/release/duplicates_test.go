@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // Helm's extraEnv often repeats a variable. The API server allows that, and server-side apply does not.
@@ -17,21 +18,21 @@ func TestATemplateThatRepeatsAVariableIsClonedAndPromoted(t *testing.T) {
 	a.container().Env = repeated
 	deployments := a.Client.AppsV1().Deployments(a.namespace)
 	_, err := deployments.Create(t.Context(), a.deployment, metav1.CreateOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	a.applyObject(a.canary)
 	a.awaitPhase(v1beta1.PhaseInitialized)
-	assertSame(t, "the clone's variables", a.awaitPrimary("1", 2).Spec.Template.Spec.Containers[0].Env, repeated)
+	assert.Equal(t, "the clone's variables", a.awaitPrimary("1", 2).Spec.Template.Spec.Containers[0].Env, repeated)
 
 	for i, env := range [][]corev1.EnvVar{{{Name: "OTHER", Value: "once"}}, repeated, nil} {
 		a.awaitParked()
-		a.eventually(func() error {
+		assert.Eventually(a.t, patience, func() error {
 			target, err := deployments.Get(t.Context(), a.name, metav1.GetOptions{})
-			must(t, err)
+			assert.Must(t, err)
 			target.Spec.Template.Spec.Containers[0].Env = env
 			_, err = deployments.Update(t.Context(), target, metav1.UpdateOptions{})
 			return err
 		})
 		a.awaitRun(int64(i+1), v1beta1.OutcomeSkippedAnalysis)
-		assertSame(t, "the primary's variables", a.awaitPrimary("1", 2).Spec.Template.Spec.Containers[0].Env, env)
+		assert.Equal(t, "the primary's variables", a.awaitPrimary("1", 2).Spec.Template.Spec.Containers[0].Env, env)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // The helpers here leave objects as Flagger 1.44 was seen to: made and replaced whole, under its field manager.
@@ -36,10 +37,10 @@ var (
 func (a *app) flaggerCreates(kind objectKind, format string, args ...any) {
 	a.t.Helper()
 	u := &unstructured.Unstructured{}
-	must(a.t, yaml.Unmarshal([]byte(strings.ReplaceAll(fmt.Sprintf(format, args...), "NAMESPACE", a.namespace)), u))
+	assert.Must(a.t, yaml.Unmarshal([]byte(strings.ReplaceAll(fmt.Sprintf(format, args...), "NAMESPACE", a.namespace)), u))
 	u.SetOwnerReferences([]metav1.OwnerReference{a.asFlaggersOwner()})
 	_, err := a.objects(kind).Create(a.t.Context(), u, metav1.CreateOptions{FieldManager: flaggerManager})
-	must(a.t, err)
+	assert.Must(a.t, err)
 }
 
 func (a *app) asFlaggersOwner() metav1.OwnerReference {
@@ -49,7 +50,7 @@ func (a *app) asFlaggersOwner() metav1.OwnerReference {
 // flaggerUpdates reads an object, edits it and writes it back.
 func (a *app) flaggerUpdates(kind objectKind, name string, edit func(*unstructured.Unstructured), subresources ...string) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		u := a.awaitObject(kind, name)
 		edit(u)
 		_, err := a.objects(kind).Update(a.t.Context(), u, metav1.UpdateOptions{FieldManager: flaggerManager}, subresources...)
@@ -88,7 +89,7 @@ func (a *app) flaggersTemplate() []byte {
 		spread.LabelSelector.MatchLabels["app"] += "-primary"
 	}
 	data, err := json.Marshal(t)
-	must(a.t, err)
+	assert.Must(a.t, err)
 	return data
 }
 
@@ -142,11 +143,11 @@ func (a *app) flaggerReports(phase v1beta1.CanaryPhase, weight int32) {
 			original = a.awaitObject(secretKind, from.SecretRef.Name)
 		}
 		data, err := json.Marshal(original.Object["data"])
-		must(a.t, err)
+		assert.Must(a.t, err)
 		tracked[strings.ToLower(original.GetKind())+"/"+original.GetName()] = fmt.Sprintf("%.8x", sha256.Sum256(data))
 	}
 	now := metav1.NewTime(time.Now().Truncate(time.Second).Add(time.Second))
-	a.eventually(func() error { return expect(time.Now().After(now.Time), "the clock stands still") })
+	assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(time.Now().After(now.Time), "the clock stands still") })
 	status := v1beta1.CanaryStatus{
 		Phase: phase, CanaryWeight: weight, LastAppliedSpec: flaggerHash, LastPromotedSpec: flaggerHash, TrackedConfigs: tracked, LastTransitionTime: &now,
 		Conditions: []v1beta1.CanaryCondition{{
@@ -194,6 +195,6 @@ func (a *app) flaggerTidiesServices() {
 
 func (a *app) parseAsFlagger(format string, args ...any) (fields map[string]any) {
 	a.t.Helper()
-	must(a.t, yaml.Unmarshal([]byte(strings.ReplaceAll(fmt.Sprintf(format, args...), "NAMESPACE", a.namespace)), &fields))
+	assert.Must(a.t, yaml.Unmarshal([]byte(strings.ReplaceAll(fmt.Sprintf(format, args...), "NAMESPACE", a.namespace)), &fields))
 	return fields
 }

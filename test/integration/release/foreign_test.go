@@ -10,6 +10,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -36,7 +37,7 @@ func (a *app) plantForeign(kind objectKind, name, labels string) {
 func (a *app) assertNeverWritten(kind objectKind, name string) {
 	a.t.Helper()
 	a.awaitObject(kind, name, fieldIs("metadata.ownerReferences", "null"))
-	assertSame(a.t, "writes to "+name, a.requestsWhere(func(r sandbox.Request) bool {
+	assert.Equal(a.t, "writes to "+name, a.requestsWhere(func(r sandbox.Request) bool {
 		return r.Namespace == a.namespace && r.Resource == kind.Resource && r.Name == name && r.IsWrite() && r.Code < 300
 	}), []sandbox.Request{})
 }
@@ -51,7 +52,7 @@ func TestAForeignObjectUnderThePrimarysNameIsLeftAlone(t *testing.T) {
 				a.applyObject(a.deployment)
 				a.apply(a.useHPA(1, 3))
 				a.applyObject(a.canary)
-				assertContains(t, a.awaitProblem("NameTaken").Message, "/web-primary exists and is not this Canary's")
+				assert.Contains(t, a.awaitProblem("NameTaken").Message, "/web-primary exists and is not this Canary's")
 				a.awaitEvent("is not this Canary's")
 				a.assertNeverWritten(kind, "web-primary")
 			})
@@ -85,7 +86,7 @@ func TestAConfigMapPlantedUnderACopysNameNeverReachesThePrimary(t *testing.T) {
 	a.install(settingsWithMessage("old"))
 	a.plantForeign(configMapKind, name, ourLabelOnWeb)
 	a.apply(settingsWithMessage("new"))
-	assertContains(t, a.awaitProblem("NameTaken").Message, "ConfigMap "+a.namespace+"/"+name, "delete it")
+	assert.Contains(t, a.awaitProblem("NameTaken").Message, "ConfigMap "+a.namespace+"/"+name, "delete it")
 	a.awaitPhase(v1beta1.PhaseWaiting)
 	a.assertRunCount(0)
 	a.assertNeverWritten(configMapKind, name)
@@ -103,11 +104,11 @@ func TestAnObjectThatTheCacheHasNotSeenIsNotOverwritten(t *testing.T) {
 	applier := kube.NewCache(a.dynamic, nil, "", nil).Applier()
 	apply := func(name string) error {
 		u := service.Services.New(a.namespace, name)
-		must(t, unstructured.SetNestedField(u.Object, []any{map[string]any{"port": int64(1)}}, "spec", "ports"))
+		assert.Must(t, unstructured.SetNestedField(u.Object, []any{map[string]any{"port": int64(1)}}, "spec", "ports"))
 		kube.Set(u.Object, "web-primary", "spec", "selector", "app")
 		return applier.Do(t.Context(), kube.Apply(service.Services.Resource, nil, u))
 	}
-	must(t, apply("ours"))
+	assert.Must(t, apply("ours"))
 	if err := apply("theirs"); !errors.Is(err, kube.ErrStale) {
 		t.Errorf("the write returned %v, want %v", err, kube.ErrStale)
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const serviceInGit = `{apiVersion: v1, kind: Service, metadata: {name: web},
@@ -24,7 +25,7 @@ func (a *app) installFromGit(manager string, manifests ...string) *gitSync {
 func TestGitOpsReplicasOnAParkedTarget(t *testing.T) {
 	a := newBriskApp(t)
 	git := a.installFromGit(fluxManager)
-	assertContains(t, git.awaitFight("/spec/replicas"), "Deployment "+a.namespace+"/web:", "remove that from the manifest", "Kustomization, add spec.ignore")
+	assert.Contains(t, git.awaitFight("/spec/replicas"), "Deployment "+a.namespace+"/web:", "remove that from the manifest", "Kustomization, add spec.ignore")
 	git.assertNoHotLoop()
 
 	git.commit(a.deploymentManifest("2"))
@@ -51,7 +52,7 @@ func TestGitOpsReplicasBelowTheCanarysShare(t *testing.T) {
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 
 	message := git.awaitFight("/spec/replicas")
-	assertContains(t, message, "ignoreDifferences", "RespectIgnoreDifferences=true")
+	assert.Contains(t, message, "ignoreDifferences", "RespectIgnoreDifferences=true")
 	git.followCure(message)
 	a.awaitParked()
 	git.awaitPeace()
@@ -81,7 +82,7 @@ func TestGitOpsServiceSelector(t *testing.T) {
 	a.install(serviceInGit)
 	git := a.keepInGit(argoManager, serviceKind, serviceInGit)
 	message := git.awaitFight("/spec/selector")
-	assertContains(t, message, "Service "+a.namespace+"/web:", "ignoreDifferences")
+	assert.Contains(t, message, "Service "+a.namespace+"/web:", "ignoreDifferences")
 	git.assertNoHotLoop()
 
 	a.push("2")
@@ -101,7 +102,7 @@ func TestGitOpsServiceSelectorHoldsInitialization(t *testing.T) {
 	a.applyObject(a.canary)
 	message := git.awaitFight("/spec/selector")
 	git.awaitSyncs(3)
-	assertSame(t, "the phases", a.statuses.phases(), []v1beta1.CanaryPhase{v1beta1.PhaseInitializing})
+	assert.Equal(t, "the phases", a.statuses.phases(), []v1beta1.CanaryPhase{v1beta1.PhaseInitializing})
 	a.awaitObject(deploymentKind, "web", fieldIs("spec.replicas", "2"))
 
 	git.followCure(message)
@@ -117,7 +118,7 @@ func TestGitOpsHPAMinimum(t *testing.T) {
 	a.push("2")
 	a.awaitStatus("the analysis", func(s v1beta1.CanaryStatus) bool { return s.Run != nil && s.Run.Step.Name == v1beta1.StepAnalyse })
 	message := git.awaitFight("/spec/minReplicas")
-	assertContains(t, message, "HorizontalPodAutoscaler "+a.namespace+"/web:", "HelmRelease, add spec.driftDetection.ignore")
+	assert.Contains(t, message, "HorizontalPodAutoscaler "+a.namespace+"/web:", "HelmRelease, add spec.driftDetection.ignore")
 	git.assertNoHotLoop()
 
 	git.followCure(message)
@@ -138,7 +139,7 @@ func TestGitOpsScaledObjectReplacedWhole(t *testing.T) {
 	a.install()
 	a.patchObject(scaledObjectKind, "web", "metadata: {labels: {latest: writer}}") // as KEDA does
 	git.change(func() { git.replace = true })
-	assertContains(t, git.awaitFight("paused-replicas"), "ScaledObject "+a.namespace+"/web:", "remove the sync option Replace=true")
+	assert.Contains(t, git.awaitFight("paused-replicas"), "ScaledObject "+a.namespace+"/web:", "remove the sync option Replace=true")
 	git.assertNoHotLoop()
 
 	a.push("2")

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -66,17 +67,17 @@ func (a *app) deploymentManifest(tag string) string {
 	a.t.Helper()
 	a.container().Image = "app:" + tag
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(a.deployment)
-	must(a.t, err)
+	assert.Must(a.t, err)
 	delete(fields, "status")
 	text, err := yaml.Marshal(fields)
-	must(a.t, err)
+	assert.Must(a.t, err)
 	return string(text)
 }
 
 func (g *gitSync) commit(manifest string) {
 	g.app.t.Helper()
 	u := &unstructured.Unstructured{}
-	must(g.app.t, yaml.Unmarshal([]byte(manifest), u))
+	assert.Must(g.app.t, yaml.Unmarshal([]byte(manifest), u))
 	g.change(func() { g.manifest = u })
 	g.count()
 }
@@ -122,20 +123,20 @@ func (g *gitSync) count() int {
 	g.app.t.Helper()
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	must(g.app.t, g.err)
+	assert.Must(g.app.t, g.err)
 	return g.syncs
 }
 
 func (g *gitSync) awaitSyncs(more int) {
 	g.app.t.Helper()
 	want := g.count() + more
-	g.app.eventually(func() error { return expect(g.count() >= want, "the stand-in has stopped") })
+	assert.Eventually(g.app.t, patience, func() error { return assert.ErrorUnless(g.count() >= want, "the stand-in has stopped") })
 }
 
 // awaitFight waits until the status names the field and the stand-in, and returns the message.
 func (g *gitSync) awaitFight(pointer string) (message string) {
 	g.app.t.Helper()
-	g.app.eventually(func() error {
+	assert.Eventually(g.app.t, patience, func() error {
 		problems := g.app.status().Problems
 		for _, p := range problems {
 			if message = p.Message; p.Reason == "Reverted" && strings.Contains(message, pointer) && strings.Contains(message, fmt.Sprintf("%q", g.manager)) {
@@ -183,10 +184,10 @@ func (g *gitSync) assertNoHotLoop() {
 // awaitPeace waits for three syncs in a row that bring no write.
 func (g *gitSync) awaitPeace() {
 	g.app.t.Helper()
-	g.app.eventually(func() error {
+	assert.Eventually(g.app.t, patience, func() error {
 		since := time.Now()
 		g.awaitSyncs(3)
 		writes := g.writesSince(since)
-		return expect(len(writes) == 0, "the controller still writes: %v", writes)
+		return assert.ErrorUnless(len(writes) == 0, "the controller still writes: %v", writes)
 	})
 }

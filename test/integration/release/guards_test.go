@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // guardFlags allow the loopback address on which test servers listen, and no other.
@@ -28,11 +29,11 @@ func testCrossNamespaceRefsAreRefusedAfterAnEdit(a *app) {
 	a.analysis().Metrics[0].TemplateRef.Namespace, a.analysis().Alerts[0].ProviderRef.Namespace = other.namespace, other.namespace
 	a.analysis().ErrorTimeout = "1s"
 	a.applyObject(a.canary)
-	assertContains(t, a.awaitProblem("InvalidCheck").Message, "MetricTemplate "+other.namespace+"/check", "-no-cross-namespace-refs")
-	assertContains(t, a.awaitProblem("CrossNamespaceRef").Message, "AlertProvider "+other.namespace+"/chat")
-	assertContains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "-no-cross-namespace-refs")
+	assert.Contains(t, a.awaitProblem("InvalidCheck").Message, "MetricTemplate "+other.namespace+"/check", "-no-cross-namespace-refs")
+	assert.Contains(t, a.awaitProblem("CrossNamespaceRef").Message, "AlertProvider "+other.namespace+"/chat")
+	assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "-no-cross-namespace-refs")
 	a.awaitStatus("an empty outbox", func(s v1beta1.CanaryStatus) bool { return len(s.Outbox) == 0 })
-	assertSame(t, "requests to the other namespace's providers", len(theirs.heard()), 0)
+	assert.Equal(t, "requests to the other namespace's providers", len(theirs.heard()), 0)
 
 	a.analysis().Metrics, a.analysis().Alerts = nil, nil
 	a.applyObject(a.canary)
@@ -40,7 +41,7 @@ func testCrossNamespaceRefsAreRefusedAfterAnEdit(a *app) {
 	a.awaitPhase(v1beta1.PhaseWaitingPromotion)
 	a.canary.Spec.UpstreamRef = &v1beta1.UpstreamReference{APIVersion: "gloo.solo.io/v1", Kind: "Upstream", Name: "shared", Namespace: other.namespace}
 	a.applyObject(a.canary)
-	assertContains(t, a.awaitRun(2, v1beta1.OutcomeWithdrawn).Reason, "spec.upstreamRef", "-no-cross-namespace-refs")
+	assert.Contains(t, a.awaitRun(2, v1beta1.OutcomeWithdrawn).Reason, "spec.upstreamRef", "-no-cross-namespace-refs")
 }
 
 func testOnlyAllowedHostsAreCalled(a *app) {
@@ -56,7 +57,7 @@ func testOnlyAllowedHostsAreCalled(a *app) {
 	}
 	a.install(manifests...)
 	a.push("2")
-	assertContains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "-allowed-hosts")
+	assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "-allowed-hosts")
 	for _, name := range []string{"barred", "detour"} {
 		a.awaitEvent("Metric query failed for " + name)
 		a.awaitEvent("Post-rollout hook " + name + " failed")
@@ -65,5 +66,5 @@ func testOnlyAllowedHostsAreCalled(a *app) {
 	for _, path := range []string{" /hook", " /api/v1/query", " /alert"} {
 		a.awaitHeard(allowed, path)
 	}
-	assertSame(t, "requests to the barred host", len(barred.heard()), 0)
+	assert.Equal(t, "requests to the barred host", len(barred.heard()), 0)
 }

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -41,14 +42,14 @@ func (a *app) assertHandedBack() {
 	a.t.Helper()
 	a.awaitNoObject(canaryKind, a.name)
 	a.awaitNoObject(deploymentKind, "web-primary")
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		left := append(a.generated(revisionKind), a.generated(configMapKind)...)
-		return expect(len(left) == 0, "left behind: %v", left)
+		return assert.ErrorUnless(len(left) == 0, "left behind: %v", left)
 	})
 	a.awaitObject(deploymentKind, "web", runsImage("app:1"), fieldIs("status.readyReplicas", "2"))
 	target, err := a.Client.AppsV1().Deployments(a.namespace).Get(a.t.Context(), "web", metav1.GetOptions{})
-	must(a.t, err)
-	assertSame(a.t, "our mark on the target", target.Annotations["haldane.dev/restored"], "")
+	assert.Must(a.t, err)
+	assert.Equal(a.t, "our mark on the target", target.Annotations["haldane.dev/restored"], "")
 	a.awaitObject(configMapKind, target.Spec.Template.Spec.Containers[0].EnvFrom[0].ConfigMapRef.Name, fieldIs("data.MESSAGE", "promoted"))
 	a.awaitObject(configMapKind, "settings", fieldIs("data.MESSAGE", "rejected"))
 	a.awaitUsersService()
@@ -76,7 +77,7 @@ func TestHandBackAfterAFailedReleaseDropsNoRequestOnTheUsersService(t *testing.T
 	a.awaitNoObject(scaledObjectKind, "web-primary")
 	a.awaitServing("1")
 	outcomes := a.assertNoneDropped(traffic)
-	assertSame(t, "the replies with the promoted config", outcomes.ByMessage(), map[string]int{"promoted": len(outcomes)})
+	assert.Equal(t, "the replies with the promoted config", outcomes.ByMessage(), map[string]int{"promoted": len(outcomes)})
 }
 
 func TestHandBackInMidRunDropsNoRequestOnTheUsersRoute(t *testing.T) {
@@ -96,7 +97,7 @@ func TestHandBackInMidRunDropsNoRequestOnTheUsersRoute(t *testing.T) {
 	a.assertHandedBack()
 	a.awaitObject(hpaKind, "web", fieldIs("spec.minReplicas", "1"), fieldIs("metadata.annotations", "null"))
 	restored := a.awaitObject(gatewayRouteKind, "web", fieldIs("metadata.annotations", "null"))
-	assertSame(t, "the route", restored.Object["spec"], route.Object["spec"])
+	assert.Equal(t, "the route", restored.Object["spec"], route.Object["spec"])
 	a.awaitServing("1")
 	a.assertNoneDropped(traffic)
 }
@@ -108,7 +109,7 @@ func TestHandBackOutlastsAForegroundDeletion(t *testing.T) {
 	a.pushRejectedConfig()
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
 	a.awaitParked()
-	must(t, a.objects(canaryKind).Delete(t.Context(), "web", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}))
+	assert.Must(t, a.objects(canaryKind).Delete(t.Context(), "web", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}))
 	a.assertHandedBack()
 }
 
@@ -151,12 +152,12 @@ func TestHandBackCanBeSwitchedOnWhileSuspendedAndOffWhileStuck(t *testing.T) {
 	a.jamPods("web 1")
 	a.deleteObject(canaryKind, "web")
 	a.awaitObject(deploymentKind, "web", fieldIs("status.replicas", "2"))
-	assertContains(t, a.awaitPhase(v1beta1.PhaseTerminating).Message, "set spec.revertOnDeletion to false")
+	assert.Contains(t, a.awaitPhase(v1beta1.PhaseTerminating).Message, "set spec.revertOnDeletion to false")
 	a.awaitObject(serviceKind, "web", fieldIs("spec.selector", "{app: web-primary}"))
 
 	a.patchObject(canaryKind, "web", "spec: {revertOnDeletion: false}")
 	a.awaitNoObject(canaryKind, "web")
-	a.eventually(func() error {
-		return expect(len(a.inventory()) == 1, "the namespace holds %v, want only the target", a.inventory())
+	assert.Eventually(a.t, patience, func() error {
+		return assert.ErrorUnless(len(a.inventory()) == 1, "the namespace holds %v, want only the target", a.inventory())
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // hookServer receives an app's webhooks. It approves everything but a rollback, until told otherwise.
@@ -77,9 +78,9 @@ func (h *hookServer) calls(types ...v1beta1.HookType) []hookCall {
 // awaitCalls returns the calls of a type once there are at least n.
 func (h *hookServer) awaitCalls(hook v1beta1.HookType, n int) (calls []hookCall) {
 	h.app.t.Helper()
-	h.app.eventually(func() error {
+	assert.Eventually(h.app.t, patience, func() error {
 		calls = h.calls(hook)
-		return expect(len(calls) >= n, "the %s hook has had %d calls, want %d", hook, len(calls), n)
+		return assert.ErrorUnless(len(calls) >= n, "the %s hook has had %d calls, want %d", hook, len(calls), n)
 	})
 	return calls
 }
@@ -87,13 +88,13 @@ func (h *hookServer) awaitCalls(hook v1beta1.HookType, n int) (calls []hookCall)
 // awaitAnnouncement returns the event hook's first call whose message contains text.
 func (h *hookServer) awaitAnnouncement(text string) (found hookCall) {
 	h.app.t.Helper()
-	h.app.eventually(func() error {
+	assert.Eventually(h.app.t, patience, func() error {
 		for _, found = range h.calls(v1beta1.EventHook) {
 			if strings.Contains(found.Metadata["eventMessage"], text) {
 				return nil
 			}
 		}
-		return expect(false, "the event hook has not been told %q", text)
+		return assert.ErrorUnless(false, "the event hook has not been told %q", text)
 	})
 	return found
 }

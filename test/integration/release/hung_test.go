@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // testHungWebhooksDelayNoRollback proves it by order: no hung call ends until the rollback has.
@@ -50,7 +51,7 @@ func testHungWebhooksDelayNoRollback(a *app) {
 		b.awaitPhase(v1beta1.PhaseInitialized)
 		b.push("2")
 	}
-	a.eventually(func() error { return expect(begun.Load() >= crowd, "%d calls hang", begun.Load()) })
+	assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(begun.Load() >= crowd, "%d calls hang", begun.Load()) })
 
 	a.push("2")
 	a.awaitPhase(v1beta1.PhaseWaitingPromotion)
@@ -59,5 +60,5 @@ func testHungWebhooksDelayNoRollback(a *app) {
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
 	a.awaitRouted(0)
 	a.awaitParked()
-	assertSame(t, "hung calls begun and ended", []int64{begun.Load(), ended.Load()}, []int64{crowd, 0})
+	assert.Equal(t, "hung calls begun and ended", []int64{begun.Load(), ended.Load()}, []int64{crowd, 0})
 }

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const shopService = `{apiVersion: v1, kind: Service, metadata: {name: shop}, spec: {selector: {app: web},
@@ -19,16 +20,16 @@ func TestInitWritesACanaryThatWorks(t *testing.T) {
 		spec: {hostnames: [`+a.host()+`], parentRefs: [{name: sandbox, namespace: sandbox-system}], rules: [{backendRefs: [{name: shop, port: 80}]}]}}`)
 
 	_, text, _ := a.runInspect([]string{"init", "deploy/web", a.asReader(`"*"`)})
-	assertContains(t, text, "# HTTPRoute shop leads to the app.", "provider: gatewayapi:v1", "kind: ScaledObject", "routeRefs:\n  - kind: HTTPRoute\n    name: shop", "port: 80", "targetPort: http", "port: 9100")
-	assertContains(t, a.inspect("lint", "--strict", "-f", a.save(text)), "0 errors, 0 warnings", "exit 0")
+	assert.Contains(t, text, "# HTTPRoute shop leads to the app.", "provider: gatewayapi:v1", "kind: ScaledObject", "routeRefs:\n  - kind: HTTPRoute\n    name: shop", "port: 80", "targetPort: http", "port: 9100")
+	assert.Contains(t, a.inspect("lint", "--strict", "-f", a.save(text)), "0 errors, 0 warnings", "exit 0")
 	a.apply(text)
-	assertSame(t, "the problems", len(a.awaitPhase(v1beta1.PhaseInitialized).Problems), 0)
+	assert.Equal(t, "the problems", len(a.awaitPhase(v1beta1.PhaseInitialized).Problems), 0)
 	a.startLoad()
 
-	assertContains(t, a.inspect("init", "web"), "already belongs to Canary web", "exit 2")
-	assertContains(t, a.inspect("init", "web-primary"), "already belongs to Canary web", "exit 2")
-	assertContains(t, a.inspect("init", "absent"), "/absent not found", "exit 2")
-	assertContains(t, a.inspect("init", "web", "--as=nobody"), "forbidden", "exit 2")
+	assert.Contains(t, a.inspect("init", "web"), "already belongs to Canary web", "exit 2")
+	assert.Contains(t, a.inspect("init", "web-primary"), "already belongs to Canary web", "exit 2")
+	assert.Contains(t, a.inspect("init", "absent"), "/absent not found", "exit 2")
+	assert.Contains(t, a.inspect("init", "web", "--as=nobody"), "forbidden", "exit 2")
 }
 
 func classedIngress(name, class string) string {
@@ -80,15 +81,15 @@ func TestInitFindsEachRouter(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newApp(t)
-			must(t, routerCRDs())
+			assert.Must(t, routerCRDs())
 			a.deployment.Spec.Replicas = new(int32(0))
 			a.container().Ports = append([]corev1.ContainerPort{{Name: "metrics", ContainerPort: 9100}}, a.container().Ports...)
 			a.applyObject(a.deployment)
 			a.apply(c.manifest)
 			text := a.inspect(append([]string{"init", "web"}, c.args...)...)
-			assertContains(t, text, c.want...)
+			assert.Contains(t, text, c.want...)
 			if manifest, ok := strings.CutSuffix(text, "exit 0"); ok {
-				assertContains(t, a.inspect("lint", "-f", a.save(manifest)), " 0 errors")
+				assert.Contains(t, a.inspect("lint", "-f", a.save(manifest)), " 0 errors")
 			}
 		})
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // sandboxArgs are the flags of the sandbox's controller, which has no Deployment to read them from.
@@ -23,9 +25,9 @@ func (a *app) asReader(resources string) string {
 	a.apply(fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: %s}, rules: [{apiGroups: ["*"], resources: [%s], verbs: [get, list]}]}`, name, resources),
 		fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: %[1]s},
 			roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %[1]s}, subjects: [{kind: User, name: %[1]s}]}`, name))
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		result := a.inspect("plan", "absent", "--as", name)
-		return expect(strings.Contains(result, "absent not found"), "the role is not in force: %s", result)
+		return assert.ErrorUnless(strings.Contains(result, "absent not found"), "the role is not in force: %s", result)
 	})
 	return "--as=" + name
 }
@@ -57,14 +59,14 @@ func (a *app) save(manifests ...any) string {
 	var text strings.Builder
 	for _, m := range manifests {
 		data, err := yaml.Marshal(m)
-		must(a.t, err)
+		assert.Must(a.t, err)
 		if given, ok := m.(string); ok {
 			data = []byte(given)
 		}
 		text.WriteString("\n---\n" + string(data))
 	}
 	path := filepath.Join(a.t.TempDir(), "app.yaml")
-	must(a.t, os.WriteFile(path, []byte(text.String()), 0o600))
+	assert.Must(a.t, os.WriteFile(path, []byte(text.String()), 0o600))
 	return path
 }
 
@@ -74,8 +76,8 @@ func (a *app) inspectUnderFlaggersCRD() {
 	b := a.neighbour("planned")
 	b.applyObject(b.deployment)
 	b.applyObject(b.canary)
-	assertContains(a.t, a.inspect("plan", "-A"), "/planned: initialized", "+ Deployment planned-primary",
+	assert.Contains(a.t, a.inspect("plan", "-A"), "/planned: initialized", "+ Deployment planned-primary",
 		"/fraction: blocked", "would refuse it as a new one: spec.analysis.stepWeight", "exit 1")
-	assertContains(a.t, a.inspect("doctor", "planned"), "✗ CRDs", "is Flagger's", "exit 1")
+	assert.Contains(a.t, a.inspect("doctor", "planned"), "✗ CRDs", "is Flagger's", "exit 1")
 	b.deleteObject(canaryKind, b.name)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/resource/scaler/kedahttp"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -29,7 +30,7 @@ func TestThePrimaryHasItsOwnRouteInTheHTTPAddOn(t *testing.T) {
 		kind := kedahttp.Kinds[i]
 		t.Run(kind.Kind, func(t *testing.T) {
 			a := newBriskApp(t)
-			must(t, addOnCRDs())
+			assert.Must(t, addOnCRDs())
 			routes, healthy := objectKind(kind.GroupVersionResource), a.addSwitch(v1beta1.RolloutHook)
 			a.analysis().Threshold, a.canary.Spec.RevertOnDeletion = 1, new(true)
 			a.canary.Spec.Service.InterceptorRef = &v1beta1.ServiceReference{Name: "interceptor", Port: 8080}
@@ -53,10 +54,10 @@ func TestThePrimaryHasItsOwnRouteInTheHTTPAddOn(t *testing.T) {
 			a.push("3")
 			a.awaitRun(2, v1beta1.OutcomePromoted)
 			atRest()
-			assertSame(t, "the problems", len(a.status().Problems), 0)
+			assert.Equal(t, "the problems", len(a.status().Problems), 0)
 
 			a.deleteObject(routes, "web")
-			assertContains(t, a.awaitProblem(kedahttp.Reason).Message, "which is missing")
+			assert.Contains(t, a.awaitProblem(kedahttp.Reason).Message, "which is missing")
 			a.apply(manifest)
 			atRest()
 
@@ -67,7 +68,7 @@ func TestThePrimaryHasItsOwnRouteInTheHTTPAddOn(t *testing.T) {
 
 			a.deleteObject(canaryKind, "web")
 			a.awaitNoObject(canaryKind, "web")
-			assertSame(t, "the copies that outlast the hand-back", len(a.generated(routes)), 0)
+			assert.Equal(t, "the copies that outlast the hand-back", len(a.generated(routes)), 0)
 		})
 	}
 }

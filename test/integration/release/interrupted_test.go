@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 )
 
@@ -24,8 +25,8 @@ import (
 func TestWhileTheControllerOrTheProxyIsInterrupted(t *testing.T) {
 	t.Parallel()
 	c, err := startCluster(t.Context())
-	must(t, err)
-	t.Cleanup(func() { must(t, errors.Join(c.controller.Stop(), c.Stop())) })
+	assert.Must(t, err)
+	t.Cleanup(func() { assert.Must(t, errors.Join(c.controller.Stop(), c.Stop())) })
 	for name, test := range map[string]func(*app){
 		"a push into a split gets no request":            func(a *app) { pushIntoSplit(a, a.withoutController) },
 		"a policy that stamps templates replaces no pod": testStampedTemplates,
@@ -41,7 +42,7 @@ func (a *app) withoutController(do func()) {
 	a.controller.Kill()
 	do()
 	controller, err := haldane.Start(a.t.Context(), a.Sandbox)
-	must(a.t, err)
+	assert.Must(a.t, err)
 	a.controller = controller
 }
 
@@ -105,7 +106,7 @@ func testStampedTemplates(a *app) {
 	apps, pods := []*app{web, agent}, map[string][]types.UID{}
 	for _, b := range apps {
 		b.awaitRun(1, v1beta1.OutcomePromoted)
-		b.eventually(func() error { return expect(len(b.livePods("app="+b.name)) == 0, "the target has pods") })
+		assert.Eventually(b.t, patience, func() error { return assert.ErrorUnless(len(b.livePods("app="+b.name)) == 0, "the target has pods") })
 		pods[b.name] = b.primaryPodIDs()
 	}
 	primary := a.awaitPrimary("2", 2)
@@ -116,10 +117,10 @@ func testStampedTemplates(a *app) {
 	a.withoutController(func() {})
 	for _, b := range apps {
 		b.awaitPass()
-		assertSame(a.t, "the pods of "+b.name, b.primaryPodIDs(), pods[b.name])
+		assert.Equal(a.t, "the pods of "+b.name, b.primaryPodIDs(), pods[b.name])
 		b.assertRunCount(1)
 	}
-	assertSame(a.t, "the primary's generation", a.awaitPrimary("2", 2).Generation, primary.Generation)
+	assert.Equal(a.t, "the primary's generation", a.awaitPrimary("2", 2).Generation, primary.Generation)
 
 	web.stayAtHalf()
 	web.applyObject(web.canary)
@@ -144,8 +145,8 @@ func testStampedTemplates(a *app) {
 // withoutProxy gives Traefik no CPU during do. Requests wait meanwhile.
 func (a *app) withoutProxy(do func()) {
 	a.t.Helper()
-	must(a.t, a.SignalProxy(syscall.SIGSTOP))
-	defer func() { must(a.t, a.SignalProxy(syscall.SIGCONT)) }()
+	assert.Must(a.t, a.SignalProxy(syscall.SIGSTOP))
+	defer func() { assert.Must(a.t, a.SignalProxy(syscall.SIGCONT)) }()
 	do()
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/pkg/client/clientset/versioned"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 )
 
@@ -31,7 +32,7 @@ const testPod = "template: {spec: {containers: [{name: test, image: 'tests:1'}]}
 func (a *app) setHooks(hooks ...string) {
 	a.t.Helper()
 	a.analysis().Webhooks = nil
-	must(a.t, yaml.UnmarshalStrict([]byte("["+strings.Join(hooks, ", ")+"]"), &a.analysis().Webhooks))
+	assert.Must(a.t, yaml.UnmarshalStrict([]byte("["+strings.Join(hooks, ", ")+"]"), &a.analysis().Webhooks))
 }
 
 func cronJob(consent, podLabels string) string {
@@ -44,13 +45,13 @@ func cronJob(consent, podLabels string) string {
 func (a *app) awaitJobPod(n int) (pod corev1.Pod) {
 	a.t.Helper()
 	name := a.awaitStatus(fmt.Sprint("Job ", n), func(s v1beta1.CanaryStatus) bool { return len(s.Jobs) >= n }).Jobs[n-1].Name
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		pods := a.livePods(batchv1.JobNameLabel + "=" + name)
 		if len(pods) != 1 {
 			return fmt.Errorf("Job %s has %d pods", name, len(pods))
 		}
 		pod = pods[0]
-		return expect(pod.Status.Phase == corev1.PodRunning, "its pod is %s", pod.Status.Phase)
+		return assert.ErrorUnless(pod.Status.Phase == corev1.PodRunning, "its pod is %s", pod.Status.Phase)
 	})
 	return pod
 }
@@ -86,13 +87,13 @@ func TestJobsPromoteAndRollBack(t *testing.T) {
 
 	a.push("2")
 	pod := a.awaitJobPod(1)
-	assertSame(t, "what the first Job is told", told(pod, "CANARY_ADDRESS", "REVISION", "IMAGES"), []string{"web-canary." + a.namespace + ":80", a.status().Run.Revision, "app:2"})
-	assertSame(t, "the weight while it runs", a.status().RoutedWeight, 0)
+	assert.Equal(t, "what the first Job is told", told(pod, "CANARY_ADDRESS", "REVISION", "IMAGES"), []string{"web-canary." + a.namespace + ":80", a.status().Run.Revision, "app:2"})
+	assert.Equal(t, "the weight while it runs", a.status().RoutedWeight, 0)
 	a.exit(pod, 0, "")
 	for i, weight := range []string{"25", "50"} {
 		pod = a.awaitJobPod(2 + i)
-		assertSame(t, "the weight, as told and as routed", append(told(pod, "WEIGHT"), fmt.Sprint(a.status().RoutedWeight)), []string{weight, weight})
-		assertSame(t, "the Secret that the CronJob's template reads", pod.Spec.Containers[0].EnvFrom[0].SecretRef.Name, "key")
+		assert.Equal(t, "the weight, as told and as routed", append(told(pod, "WEIGHT"), fmt.Sprint(a.status().RoutedWeight)), []string{weight, weight})
+		assert.Equal(t, "the Secret that the CronJob's template reads", pod.Spec.Containers[0].EnvFrom[0].SecretRef.Name, "key")
 		name := pod.Labels[batchv1.JobNameLabel]
 		a.awaitObject(jobKind, name, fieldIs("spec.ttlSecondsAfterFinished", "null"))
 		a.exit(pod, 0, "")
@@ -100,16 +101,16 @@ func TestJobsPromoteAndRollBack(t *testing.T) {
 	}
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	pod = a.awaitJobPod(4)
-	assertSame(t, "the outcome as told", told(pod, "IMAGES", "PHASE"), []string{"app:2", "Succeeded"})
+	assert.Equal(t, "the outcome as told", told(pod, "IMAGES", "PHASE"), []string{"app:2", "Succeeded"})
 	a.exit(pod, 0, "")
 
 	a.push("3")
 	a.exit(a.awaitJobPod(5), 0, "")
 	a.exit(a.awaitJobPod(6), 3, "GET /cart: got 500\n")
-	assertContains(t, a.awaitRun(2, v1beta1.OutcomeRolledBack).Reason, "rollout check load failed", "container test exited with code 3: GET /cart: got 500")
-	assertContains(t, a.pluginExits(cli.ExitOK, "status", "web"), "at 25%", "Passed", "got 500")
+	assert.Contains(t, a.awaitRun(2, v1beta1.OutcomeRolledBack).Reason, "rollout check load failed", "container test exited with code 3: GET /cart: got 500")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "status", "web"), "at 25%", "Passed", "got 500")
 	pod = a.awaitJobPod(7)
-	assertSame(t, "the outcome as told", told(pod, "PHASE"), []string{"Failed"})
+	assert.Equal(t, "the outcome as told", told(pod, "PHASE"), []string{"Failed"})
 	a.exit(pod, 0, "")
 	a.awaitPrimary("2", 2)
 
@@ -123,7 +124,7 @@ func TestJobsPromoteAndRollBack(t *testing.T) {
 	first := a.status().Jobs[0].Name
 	a.pluginExits(cli.ExitOK, "retry", "web")
 	a.deleteObject(jobKind, a.awaitJobPod(10).Labels[batchv1.JobNameLabel])
-	assertContains(t, a.awaitRun(4, v1beta1.OutcomeRolledBack).Reason, "was deleted before its result was read")
+	assert.Contains(t, a.awaitRun(4, v1beta1.OutcomeRolledBack).Reason, "was deleted before its result was read")
 	a.awaitObject(jobKind, first)
 	a.exit(a.awaitJobPod(11), 0, "")
 	a.awaitNoObject(jobKind, first)
@@ -158,7 +159,7 @@ func TestAJobThatCannotRunSaysWhy(t *testing.T) {
 	a.apply("{apiVersion: v1, kind: Namespace, metadata: {name: NAMESPACE, labels: {pod-security.kubernetes.io/enforce: restricted}}}")
 	a.applyObject(a.canary)
 	a.push("2")
-	assertContains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "did not finish within 5s", "violates PodSecurity", "runAsNonRoot")
+	assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "did not finish within 5s", "violates PodSecurity", "runAsNonRoot")
 	a.awaitNoObject(jobKind, a.status().Jobs[0].Name)
 
 	a.setHooks("{name: smoke, type: pre-rollout, job: {spec: {template: {spec: {securityContext: {runAsNonRoot: true}, containers: [{name: test, image: 'tests:1'}]}}}}}")
@@ -170,9 +171,9 @@ func TestAJobThatCannotRunSaysWhy(t *testing.T) {
 func TestOnlyThoseWhoMayCreateJobsCanWriteOneInACanary(t *testing.T) {
 	a := newApp(t)
 	dir, err := haldane.Source("artifacts/policies")
-	must(t, err)
+	assert.Must(t, err)
 	policy, err := os.ReadFile(filepath.Join(dir, "job-author.yaml"))
-	must(t, err)
+	assert.Must(t, err)
 	a.apply(string(policy) + "  matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NAMESPACE}}}")
 	const mayWrite = `{apiGroups: [flagger.app], resources: [canaries], verbs: [create, patch]}`
 	a.addUser("author", mayWrite)
@@ -188,25 +189,25 @@ func TestOnlyThoseWhoMayCreateJobsCanWriteOneInACanary(t *testing.T) {
 		return err
 	}
 	refused := func(err error) error {
-		return expect(err != nil && strings.Contains(err.Error(), "author may not create Jobs in namespace "+a.namespace), "got %v, want the policy's refusal", err)
+		return assert.ErrorUnless(err != nil && strings.Contains(err.Error(), "author may not create Jobs in namespace "+a.namespace), "got %v, want the policy's refusal", err)
 	}
 
 	a.setHooks("{name: smoke, job: {spec: {" + testPod + "}}}")
-	a.eventually(func() error { return refused(create("author", dry)) })
+	assert.Eventually(a.t, patience, func() error { return refused(create("author", dry)) })
 	for _, hooks := range []string{"", "{name: call, url: 'http://tester'}, {name: load, job: {cronJobRef: {name: tests}}}"} {
 		a.setHooks(hooks)
-		must(t, create("author", dry))
+		assert.Must(t, create("author", dry))
 	}
 	a.setHooks("{name: smoke, job: {spec: {" + testPod + "}}}")
-	must(t, create("deployer", nil))
+	assert.Must(t, create("deployer", nil))
 
 	patch := func(op, path, value string) error {
 		body := fmt.Sprintf(`[{"op": %q, "path": "/spec/analysis/%s", "value": %s}]`, op, path, value)
 		_, err := as("author").FlaggerV1beta1().Canaries(a.namespace).Patch(t.Context(), a.name, types.JSONPatchType, []byte(body), metav1.PatchOptions{DryRun: dry})
 		return err
 	}
-	must(t, refused(patch("replace", "webhooks/0/job/spec/template/spec/containers/0/image", `"other:1"`)))
-	must(t, refused(patch("add", "webhooks/0/retries", "9")))
-	must(t, patch("replace", "threshold", "5"))
-	must(t, patch("replace", "webhooks", "[]"))
+	assert.Must(t, refused(patch("replace", "webhooks/0/job/spec/template/spec/containers/0/image", `"other:1"`)))
+	assert.Must(t, refused(patch("add", "webhooks/0/retries", "9")))
+	assert.Must(t, patch("replace", "threshold", "5"))
+	assert.Must(t, patch("replace", "webhooks", "[]"))
 }

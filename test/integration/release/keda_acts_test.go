@@ -12,6 +12,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
 )
 
@@ -20,8 +21,8 @@ import (
 func TestKEDAScaledAppFailsNoRequestWhateverIsDoneToIt(t *testing.T) {
 	t.Parallel()
 	c, err := startCluster(t.Context())
-	must(t, err)
-	t.Cleanup(func() { must(t, errors.Join(c.controller.Stop(), c.Denials(), c.Stop())) })
+	assert.Must(t, err)
+	t.Cleanup(func() { assert.Must(t, errors.Join(c.controller.Stop(), c.Denials(), c.Stop())) })
 	a := newAppOn(t, c)
 	a.stampTemplates()
 	scaler, demand := a.useKEDA("minReplicaCount: 4, maxReplicaCount: 8")
@@ -93,7 +94,9 @@ func TestKEDAScaledAppFailsNoRequestWhateverIsDoneToIt(t *testing.T) {
 	a.analysis().Webhooks = hooks
 	a.applyObject(a.canary)
 	a.setKey("MESSAGE", "second")
-	a.eventually(func() error { return expect(a.send(12).ByMessage()["second"] == 12, "production has the old Secret") })
+	assert.Eventually(a.t, patience, func() error {
+		return assert.ErrorUnless(a.send(12).ByMessage()["second"] == 12, "production has the old Secret")
+	})
 	a.awaitStatus("the end of the rotation", func(s v1beta1.CanaryStatus) bool { return s.Rotation == nil })
 	a.awaitKEDAAtRest()
 
@@ -127,7 +130,7 @@ func TestKEDAScaledAppFailsNoRequestWhateverIsDoneToIt(t *testing.T) {
 	a.awaitKEDAAtRest()
 
 	t.Log("It is undone, and the Canary is deleted in the foreground")
-	assertContains(t, a.pluginExits(cli.ExitOK, "undo", "web"), "from app:5 to app:2")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "undo", "web"), "from app:5 to app:2")
 	awaitOutcome("2", v1beta1.OutcomeSkippedAnalysis)
 	a.deleteCanary(metav1.DeletePropagationForeground)
 	a.awaitNoObject(canaryKind, "web")
@@ -137,8 +140,8 @@ func TestKEDAScaledAppFailsNoRequestWhateverIsDoneToIt(t *testing.T) {
 
 	outcomes := a.assertNoneDropped(traffic)
 	last := outcomes[len(outcomes)-1]
-	assertSame(t, "the last answer", []string{last.Version, last.Message}, []string{"2", "second"})
-	assertSame(t, "requests that reached a version which was rejected, or behind its gate", len(outcomes.Where(func(o load.Outcome) bool {
+	assert.Equal(t, "the last answer", []string{last.Version, last.Message}, []string{"2", "second"})
+	assert.Equal(t, "requests that reached a version which was rejected, or behind its gate", len(outcomes.Where(func(o load.Outcome) bool {
 		return o.Version == "3" && o.Time.After(rejected) || o.Version == "5" && o.Time.Before(opened)
 	})), 0)
 	t.Logf("%d requests were answered", len(outcomes))

@@ -8,12 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func hasAtLeast(pods int64) objectCheck {
 	return func(u *unstructured.Unstructured) error {
 		has, _, _ := unstructured.NestedInt64(u.Object, "spec", "replicas")
-		return expect(has >= pods, "%s has %d pods, want at least %d", u.GetName(), has, pods)
+		return assert.ErrorUnless(has >= pods, "%s has %d pods, want at least %d", u.GetName(), has, pods)
 	}
 }
 
@@ -35,18 +36,18 @@ func TestKEDAKeepsThePrimaryUntilItsQueryGivesData(t *testing.T) {
 			deployments := a.recordVersions(deploymentKind)
 			traffic := a.serve()
 
-			assertContains(t, a.awaitProblem("ScalerNoData").Message,
+			assert.Contains(t, a.awaitProblem("ScalerNoData").Message,
 				"no data from trigger hits", "2 or more pods", "primaryScalerQueries")
 			a.awaitPolls(&demand.primary.polls)
 			a.awaitPrimary("1", 2)
 			a.assertNoneDropped(traffic)
 			for _, v := range deployments.of("web-primary") {
-				must(t, hasAtLeast(2)(v.Unstructured))
+				assert.Must(t, hasAtLeast(2)(v.Unstructured))
 			}
 
 			demand.unscraped.Clear() // and it finds the app idle
 			a.awaitPrimary("1", 0)
-			assertSame(t, "the problems", a.status().Problems, nil)
+			assert.Equal(t, "the problems", a.status().Problems, nil)
 		})
 	}
 }
@@ -59,7 +60,7 @@ func TestKEDATriggerWithDataHidesNoOtherWithout(t *testing.T) {
 	demand.unscraped.Store("errors", true)
 	a.install(a.useKEDAWith("minReplicaCount: 1", demand.trigger("hits", ""), demand.trigger("errors", "")))
 
-	assertContains(t, a.awaitProblem("ScalerNoData").Message, "errors", "optionalTriggers")
+	assert.Contains(t, a.awaitProblem("ScalerNoData").Message, "errors", "optionalTriggers")
 	a.awaitObject(hpaKind, "keda-hpa-web-primary", fieldIs("spec.minReplicas", "2"))
 
 	a.canary.Spec.AutoscalerRef.OptionalTriggers = []string{"errors"}
@@ -81,7 +82,7 @@ func TestKEDAKeepsThePrimaryWhenADeployRenamesItsMetric(t *testing.T) {
 	sized := a.awaitPrimary("1", 2)
 
 	a.apply(a.useKEDAWith("minReplicaCount: 0", demand.trigger("requests", "")))
-	assertContains(t, a.awaitProblem("ScalerNoData").Message, "trigger requests")
+	assert.Contains(t, a.awaitProblem("ScalerNoData").Message, "trigger requests")
 	a.push("2")
 	a.awaitPhase(v1beta1.PhaseWaitingPromotion)
 	demand.unscraped.Clear()
@@ -91,7 +92,7 @@ func TestKEDAKeepsThePrimaryWhenADeployRenamesItsMetric(t *testing.T) {
 	a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.minReplicaCount", "0"))
 	for _, v := range deployments.of("web-primary") {
 		if v.GetGeneration() >= sized.Generation {
-			must(t, hasAtLeast(2)(v.Unstructured))
+			assert.Must(t, hasAtLeast(2)(v.Unstructured))
 		}
 	}
 }
@@ -126,7 +127,7 @@ func TestKEDALetsAnIdleAppSleepAgainThoughItsSeriesAreGone(t *testing.T) {
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitPrimary("2", 0)
-	assertSame(t, "the problems", a.status().Problems, nil)
+	assert.Equal(t, "the problems", a.status().Problems, nil)
 }
 
 func TestKEDATakesNoPodFromACanaryThatHasTraffic(t *testing.T) {
@@ -148,7 +149,7 @@ func TestKEDATakesNoPodFromACanaryThatHasTraffic(t *testing.T) {
 	a.awaitPolls(&demand.target.polls)
 	a.awaitObject(deploymentKind, "web", fieldIs("status.readyReplicas", "2"))
 	for _, v := range deployments.of("web") {
-		must(t, hasAtLeast(2)(v.Unstructured))
+		assert.Must(t, hasAtLeast(2)(v.Unstructured))
 	}
 	promote.Store(true)
 	a.awaitRun(1, v1beta1.OutcomePromoted)
@@ -172,7 +173,7 @@ func TestKEDAFollowsEachShareOfAPool(t *testing.T) {
 	var size int64
 	for _, v := range deployments.of("web") {
 		if v.number("status", "availableReplicas") > 0 {
-			must(t, hasAtLeast(size)(v.Unstructured))
+			assert.Must(t, hasAtLeast(size)(v.Unstructured))
 			size = v.number("spec", "replicas")
 		}
 	}
@@ -195,7 +196,7 @@ func TestKEDAGetsItsTargetBackOnlyOnceItSeesTheTraffic(t *testing.T) {
 	a.deleteObject(canaryKind, "web")
 	a.awaitStatus("the traffic's return", func(s v1beta1.CanaryStatus) bool { return s.HandingBack && s.Drain == nil })
 	a.awaitPolls(&demand.target.polls)
-	assertSame(t, "the phase", a.status().Phase, v1beta1.PhaseTerminating)
+	assert.Equal(t, "the phase", a.status().Phase, v1beta1.PhaseTerminating)
 
 	demand.target.value.Store(1)
 	a.awaitNoObject(canaryKind, "web")

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -75,8 +76,8 @@ func (a *app) useKEDAWith(fields string, triggers ...string) string {
 func (a *app) awaitPolls(polls *atomic.Int64) {
 	a.t.Helper()
 	want := polls.Load() + 3
-	a.eventually(func() error {
-		return expect(polls.Load() >= want, "KEDA has polled %d times, want %d", polls.Load(), want)
+	assert.Eventually(a.t, patience, func() error {
+		return assert.ErrorUnless(polls.Load() >= want, "KEDA has polled %d times, want %d", polls.Load(), want)
 	})
 }
 
@@ -217,7 +218,7 @@ func TestKEDAAndHaldaneComeToRestTogether(t *testing.T) {
 
 	requests := func() []sandbox.Request {
 		all, err := a.Requests()
-		must(t, err)
+		assert.Must(t, err)
 		return slices.DeleteFunc(all, func(r sandbox.Request) bool { return r.Namespace != a.namespace })
 	}
 	before := len(requests())

@@ -12,6 +12,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func newKnativeApp(t *testing.T) *app {
@@ -48,7 +49,7 @@ func sharesOf(service *unstructured.Unstructured) string {
 func (a *app) awaitShares(want string, checks ...objectCheck) {
 	a.t.Helper()
 	a.awaitObject(knativeServiceKind, a.name, append(checks, func(u *unstructured.Unstructured) error {
-		return expect(sharesOf(u) == want, "the traffic is %s, want %s", sharesOf(u), want)
+		return assert.ErrorUnless(sharesOf(u) == want, "the traffic is %s, want %s", sharesOf(u), want)
 	})...)
 }
 
@@ -62,20 +63,20 @@ func TestAKnativeServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a.awaitPhase(v1beta1.PhaseInitialized)
 
 	a.pushKnative("2")
-	assertContains(t, a.pluginExits(cli.ExitOK, "wait", "web"), "web-00002")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "wait", "web"), "web-00002")
 	run := a.awaitRun(1, v1beta1.OutcomePromoted)
-	assertSame(t, "what was promoted", append(run.Images, run.Revision), []string{"app:2", "web-00002"})
+	assert.Equal(t, "what was promoted", append(run.Images, run.Revision), []string{"app:2", "web-00002"})
 	a.pushKnative("3")
-	assertContains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "web-00003 was rolled back")
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "web-00003 was rolled back")
 	a.awaitRun(2, v1beta1.OutcomeRolledBack)
 	a.awaitShares("latest=0 web-00002=100", func(u *unstructured.Unstructured) error {
 		marks := u.GetAnnotations()
 		recorded := strings.Contains(marks["haldane.dev/record"], `"rejected":"web-00003"`)
-		return expect(recorded && marks["flagger.app/primary-revision"] == "web-00002", "the annotations are %v", marks)
+		return assert.ErrorUnless(recorded && marks["flagger.app/primary-revision"] == "web-00002", "the annotations are %v", marks)
 	})
 
 	_, err := a.sendCommand(rollout.Address(a.liveCanary(), v1beta1.VerbUndo))
-	must(t, err)
+	assert.Must(t, err)
 	a.awaitRun(3, v1beta1.OutcomeSkippedAnalysis)
 
 	// The latest revision was rejected, so the traffic may follow only one that is made from the promoted template.
@@ -86,13 +87,13 @@ func TestAKnativeServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
 		fieldIs("metadata.annotations", "null"), fieldIs("status.latestReadyRevisionName", "web-00004"),
 		fieldIs("spec.template", `{metadata: {labels: {version: v1}}, spec: {containers: [{image: "app:1"}]}}`),
 	} {
-		must(t, check(released.Unstructured))
+		assert.Must(t, check(released.Unstructured))
 	}
 	var story []string
 	for _, v := range versions.of(a.name) {
 		story = append(story, sharesOf(v.Unstructured))
 	}
-	assertSame(t, "the traffic", slices.Compact(story), []string{
+	assert.Equal(t, "the traffic", slices.Compact(story), []string{
 		"", "latest=0 web-00001=100",
 		"web-00002=25 web-00001=75", "web-00002=50 web-00001=50", "web-00002=50 web-00002=50", "latest=0 web-00002=100",
 		"web-00003=25 web-00002=75", "latest=0 web-00002=100", "latest=0 web-00001=100", "latest=100",
@@ -142,7 +143,7 @@ func TestARejectedKnativeRevisionIsNotReleasedAgainWhenTheStatusIsLost(t *testin
 	a.pushKnative("2")
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
 	a.awaitObject(knativeServiceKind, a.name, func(u *unstructured.Unstructured) error {
-		return expect(u.GetAnnotations()["haldane.dev/record"] != "", "there is no record")
+		return assert.ErrorUnless(u.GetAnnotations()["haldane.dev/record"] != "", "there is no record")
 	})
 	a.patchObject(canaryKind, a.name, "status: null", "status")
 	a.awaitStatus("the old verdict", func(s v1beta1.CanaryStatus) bool {

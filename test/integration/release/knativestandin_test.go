@@ -17,6 +17,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/workload/knative"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -45,16 +46,16 @@ type knativeStandIn struct {
 // playKnative runs a stand-in until the test ends. The image app:unready never becomes ready.
 func (a *app) playKnative() {
 	a.t.Helper()
-	must(a.t, knativeCRDs())
+	assert.Must(a.t, knativeCRDs())
 	services := a.objects(knativeServiceKind)
 	list, err := services.List(a.t.Context(), metav1.ListOptions{})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	watcher, err := watchtools.NewRetryWatcherWithContext(a.t.Context(), list.GetResourceVersion(), &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, from metav1.ListOptions) (watch.Interface, error) {
 			return services.Watch(ctx, from)
 		},
 	})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	k, done := &knativeStandIn{app: a}, make(chan struct{})
 	a.t.Cleanup(func() { <-done })
 	go func() {

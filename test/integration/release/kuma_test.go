@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 var trafficRouteKind = objectKind{Group: "kuma.io", Version: "v1alpha1", Resource: "trafficroutes"}
@@ -11,7 +12,7 @@ var trafficRouteKind = objectKind{Group: "kuma.io", Version: "v1alpha1", Resourc
 // Flagger gives a TrafficRoute no owner. Were it restored like a user's, it would lead to Services that are gone.
 func TestFlaggersTrafficRouteGoesWithTheCanary(t *testing.T) {
 	a := newApp(t).neighbour("ledger").undrained()
-	must(t, routerCRDs())
+	assert.Must(t, routerCRDs())
 	everywhere := *a
 	everywhere.namespace = ""
 	a.apply(`{apiVersion: kuma.io/v1alpha1, kind: TrafficRoute, metadata: {name: ledger}, mesh: default,

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -38,14 +39,14 @@ func TestAStandbyWatchesWhatItsCanariesUseAndWritesNothing(t *testing.T) {
 	later.applyObject(later.canary)
 	watches := func(resource string) bool {
 		requests, err := c.Requests()
-		must(t, err)
+		assert.Must(t, err)
 		return slices.ContainsFunc(requests, func(r sandbox.Request) bool { return r.Verb == "watch" && r.Resource == resource })
 	}
 	for _, resource := range []string{"httproutes", "scaledobjects", "traefikservices"} {
-		a.eventually(func() error { return expect(watches(resource), "the standby does not watch %s", resource) })
+		assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(watches(resource), "the standby does not watch %s", resource) })
 	}
-	assertSame(t, "a watch on a kind that no Canary uses", watches("daemonsets"), false)
-	assertSame(t, "the standby's writes", a.requestsWhere(sandbox.Request.IsWrite), []sandbox.Request{})
+	assert.Equal(t, "a watch on a kind that no Canary uses", watches("daemonsets"), false)
+	assert.Equal(t, "the standby's writes", a.requestsWhere(sandbox.Request.IsWrite), []sandbox.Request{})
 }
 
 func TestALeaderFrozenPastItsLeaseWritesNothing(t *testing.T) {
@@ -58,7 +59,7 @@ func TestALeaderFrozenPastItsLeaseWritesNothing(t *testing.T) {
 	standby := c.runReplica(t, false)
 
 	// These wait in the leader's sockets: one Canary that calls for objects, and one that calls for an Event.
-	must(t, syscall.Kill(leader.PID(), syscall.SIGSTOP))
+	assert.Must(t, syscall.Kill(leader.PID(), syscall.SIGSTOP))
 	lost := a.neighbour("lost")
 	lost.applyObject(lost.canary)
 	a.neighbour("second").assertCloned()
@@ -66,15 +67,15 @@ func TestALeaderFrozenPastItsLeaseWritesNothing(t *testing.T) {
 	a.awaitSeries(standby, "haldane_leader 1")
 
 	thawed := time.Now()
-	must(t, syscall.Kill(leader.PID(), syscall.SIGCONT))
+	assert.Must(t, syscall.Kill(leader.PID(), syscall.SIGCONT))
 	if err := leader.Wait(); err == nil || !strings.Contains(leader.Output(), "lost the Lease") {
 		t.Errorf("the old leader ended with %v, want it to say that it lost the Lease", err)
 	}
 	a.neighbour("third").assertCloned()
-	assertSame(t, "the old leader's writes", a.requestsWhere(func(r sandbox.Request) bool { return r.IsWrite() && r.Time.After(thawed) }), []sandbox.Request{})
+	assert.Equal(t, "the old leader's writes", a.requestsWhere(func(r sandbox.Request) bool { return r.IsWrite() && r.Time.After(thawed) }), []sandbox.Request{})
 	lease, err := c.Client.CoordinationV1().Leases("kube-system").Get(t.Context(), "flagger-leader-election", metav1.GetOptions{})
-	must(t, err)
-	assertSame(t, "the Lease's changes of hands", *lease.Spec.LeaseTransitions, 1)
+	assert.Must(t, err)
+	assert.Equal(t, "the Lease's changes of hands", *lease.Spec.LeaseTransitions, 1)
 }
 
 // BenchmarkTakeover ends the leader while a run waits at a gate, which opens at that moment. It
@@ -106,7 +107,7 @@ func (a *app) timeTakeover(leader *haldane.Controller, signal syscall.Signal) ti
 	a.install()
 	a.holdAtTopWeight(hooks)
 	signalled := time.Now()
-	must(a.t, syscall.Kill(leader.PID(), signal))
+	assert.Must(a.t, syscall.Kill(leader.PID(), signal))
 	<-leader.Done()
 	gone := time.Now()
 	hooks.approve(v1beta1.ConfirmPromotionHook)

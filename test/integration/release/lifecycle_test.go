@@ -4,7 +4,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 var (
@@ -45,7 +45,7 @@ func (a *app) awaitRouted(want int64) {
 			return kube.Items(kube.Items(kube.Field(u.Object, "spec"), "rules")[0], "backendRefs")
 		}
 	}
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		route, err := a.dynamic.Resource(resource).Namespace(a.namespace).Get(a.t.Context(), a.name, metav1.GetOptions{})
 		if err != nil {
 			return err
@@ -56,15 +56,8 @@ func (a *app) awaitRouted(want int64) {
 				weight, _ = backend["weight"].(int64)
 			}
 		}
-		return expect(weight == want, "the route gives the canary %d%%, want %d%%", weight, want)
+		return assert.ErrorUnless(weight == want, "the route gives the canary %d%%, want %d%%", weight, want)
 	})
-}
-
-func assertSame[T any](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 func TestBlueGreenServesTheOldVersionUntilItsSwitch(t *testing.T) {
@@ -78,19 +71,19 @@ func TestBlueGreenServesTheOldVersionUntilItsSwitch(t *testing.T) {
 			a.install()
 			traffic := a.serve()
 
-			assertSame(t, "iterations at the gate", a.holdAtTopWeight(hooks).Iterations, 2)
+			assert.Equal(t, "iterations at the gate", a.holdAtTopWeight(hooks).Iterations, 2)
 			a.awaitDeployment("web", func(d *appsv1.Deployment) error {
-				return expect(d.Status.AvailableReplicas == 2, "the canary has %d pods, want as many as the primary", d.Status.AvailableReplicas)
+				return assert.ErrorUnless(d.Status.AvailableReplicas == 2, "the canary has %d pods, want as many as the primary", d.Status.AvailableReplicas)
 			})
-			assertSame(t, "the old version's share", a.send(20).Share("1"), 1)
+			assert.Equal(t, "the old version's share", a.send(20).Share("1"), 1)
 
 			hooks.approve(v1beta1.ConfirmPromotionHook)
-			assertSame(t, "the strategy", a.awaitRun(1, v1beta1.OutcomePromoted).Strategy, v1beta1.StrategyBlueGreen)
+			assert.Equal(t, "the strategy", a.awaitRun(1, v1beta1.OutcomePromoted).Strategy, v1beta1.StrategyBlueGreen)
 			a.awaitPrimary("2", 2)
 			a.awaitParked()
-			a.eventually(func() error { return expect(a.send(20).Share("2") == 1, "the old version is still served") })
+			assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(a.send(20).Share("2") == 1, "the old version is still served") })
 			a.assertNoneDropped(traffic)
-			assertSame(t, "the weights", a.statuses.weights(), weights)
+			assert.Equal(t, "the weights", a.statuses.weights(), weights)
 		})
 	}
 }
@@ -101,7 +94,7 @@ func TestStepWeightPromotionReturnsTrafficInSteps(t *testing.T) {
 	a.install()
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
-	assertSame(t, "the weights", a.statuses.weights(), []int32{0, 30, 50, 30, 10, 0})
+	assert.Equal(t, "the weights", a.statuses.weights(), []int32{0, 30, 50, 30, 10, 0})
 	a.awaitEvent("Advance web." + a.namespace + " primary weight 90")
 	a.awaitRouted(0)
 }
@@ -121,11 +114,11 @@ func TestSkipAnalysisPromotesWhatStartsAndTheDeadlineFailsWhatDoesNot(t *testing
 		a.canary.Spec.SkipAnalysis = skip
 		a.applyObject(a.canary)
 		a.push([]string{"broken", "broken-too"}[i])
-		assertContains(t, a.awaitRun(int64(i)+2, v1beta1.OutcomeRolledBack).Reason, "progress deadline exceeded", a.namespace+"/web")
+		assert.Contains(t, a.awaitRun(int64(i)+2, v1beta1.OutcomeRolledBack).Reason, "progress deadline exceeded", a.namespace+"/web")
 		a.awaitParked()
 	}
 	a.awaitPrimary("bad", 2)
-	assertSame(t, "the weights", a.statuses.weights(), []int32{0})
+	assert.Equal(t, "the weights", a.statuses.weights(), []int32{0})
 }
 
 func TestSuspendFreezesARunAndANewRevisionRestartsIt(t *testing.T) {
@@ -139,7 +132,7 @@ func TestSuspendFreezesARunAndANewRevisionRestartsIt(t *testing.T) {
 	a.awaitEvent("skipping canary run as object is suspended")
 	hooks.approve(v1beta1.ConfirmPromotionHook)
 	a.awaitNeighboursRun()
-	assertSame(t, "the phase while suspended", a.status().Phase, v1beta1.PhaseWaitingPromotion)
+	assert.Equal(t, "the phase while suspended", a.status().Phase, v1beta1.PhaseWaitingPromotion)
 	a.awaitRouted(50)
 
 	hooks.refuse(v1beta1.ConfirmPromotionHook)
@@ -152,13 +145,13 @@ func TestSuspendFreezesARunAndANewRevisionRestartsIt(t *testing.T) {
 	third := a.awaitRun(2, v1beta1.OutcomePromoted).Revision
 	a.awaitPrimary("3", 2)
 	a.awaitEvent("New revision detected! Restarting analysis for web." + a.namespace)
-	assertSame(t, "the weights", a.statuses.weights(), []int32{0, 25, 50, 0, 25, 50, 0})
+	assert.Equal(t, "the weights", a.statuses.weights(), []int32{0, 25, 50, 0, 25, 50, 0})
 	hooks.awaitCalls(v1beta1.PostRolloutHook, 1)
 	var told []string
 	for _, call := range hooks.calls(v1beta1.PreRolloutHook, v1beta1.PostRolloutHook) {
 		told = append(told, call.Checksum)
 	}
-	assertSame(t, "the revisions that pre- and post-rollout were told", told, []string{second, third, third})
+	assert.Equal(t, "the revisions that pre- and post-rollout were told", told, []string{second, third, third})
 }
 
 // awaitNeighboursRun releases another app. A test of what must not happen thus knows that the
@@ -177,15 +170,15 @@ func TestDeletingACanaryInMidRunWithNoHandBackRemovesWhatItMade(t *testing.T) {
 	hooks := a.receiveHooks(v1beta1.ConfirmPromotionHook)
 	a.install()
 	a.holdAtTopWeight(hooks)
-	must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name, metav1.DeleteOptions{}))
-	a.eventually(func() error {
+	assert.Must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name, metav1.DeleteOptions{}))
+	assert.Eventually(a.t, patience, func() error {
 		left := a.inventory()
-		return expect(slices.Equal(left, []string{"deployments/web"}), "the namespace holds %v, want only the target", left)
+		return assert.ErrorUnless(slices.Equal(left, []string{"deployments/web"}), "the namespace holds %v, want only the target", left)
 	})
 
 	// The same manifests start afresh.
 	a.applyObject(a.canary)
-	assertSame(t, "the history", a.awaitPhase(v1beta1.PhaseInitialized).History, nil)
+	assert.Equal(t, "the history", a.awaitPhase(v1beta1.PhaseInitialized).History, nil)
 	a.awaitPrimary("2", 1)
 }
 
@@ -197,7 +190,7 @@ func (a *app) inventory() (names []string) {
 		{Version: "v1", Resource: "services"}, traefikServiceResource,
 	} {
 		list, err := a.dynamic.Resource(resource).Namespace(a.namespace).List(a.t.Context(), metav1.ListOptions{})
-		must(a.t, err)
+		assert.Must(a.t, err)
 		for _, item := range list.Items {
 			names = append(names, resource.Resource+"/"+item.GetName())
 		}

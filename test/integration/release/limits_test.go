@@ -14,6 +14,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const kib = 1 << 10
@@ -21,14 +22,14 @@ const kib = 1 << 10
 func jsonSize[T any](a *app, value T) int {
 	a.t.Helper()
 	data, err := json.Marshal(value)
-	must(a.t, err)
+	assert.Must(a.t, err)
 	return len(data)
 }
 
 // assertLintRefuses fails the test unless lint finds the app's manifests too large, for a reason.
 func (a *app) assertLintRefuses(reason string) {
 	a.t.Helper()
-	assertContains(a.t, a.inspect("lint", a.save(a.deployment, a.canary)), "TooLarge", reason, "exit 1")
+	assert.Contains(a.t, a.inspect("lint", a.save(a.deployment, a.canary)), "TooLarge", reason, "exit 1")
 }
 
 func testLargestTemplate(a *app) {
@@ -44,7 +45,7 @@ func testLargestTemplate(a *app) {
 
 	a.container().Env[0].Value = strings.Repeat("x", 1+room+1)
 	a.push("2")
-	assertContains(a.t, a.awaitProblem("TooLarge").Message, "spec.template is 385 KiB, and the limit is 384 KiB")
+	assert.Contains(a.t, a.awaitProblem("TooLarge").Message, "spec.template is 385 KiB, and the limit is 384 KiB")
 	a.awaitPhase(v1beta1.PhaseWaiting)
 	a.assertRunCount(0)
 
@@ -63,7 +64,7 @@ func TestTooManyImagesOrConfigMapsAreRefused(t *testing.T) {
 	pod := &a.deployment.Spec.Template.Spec
 	pod.Containers = append(pod.Containers, corev1.Container{Name: "sidecar", Image: strings.Repeat("x", 16*kib)})
 	a.push("2")
-	assertContains(t, a.awaitProblem("TooLarge").Message, "images come to 17 KiB, and the limit is 16 KiB")
+	assert.Contains(t, a.awaitProblem("TooLarge").Message, "images come to 17 KiB, and the limit is 16 KiB")
 	a.assertRunCount(0)
 
 	pod.Containers = pod.Containers[:1]
@@ -78,8 +79,8 @@ func TestTooManyImagesOrConfigMapsAreRefused(t *testing.T) {
 		}
 		return a.inspect("lint", a.save(manifests...))
 	}
-	assertContains(t, lint(256), "exit 0")
-	assertContains(t, lint(257), "reads 257 tracked ConfigMaps and Secrets, and the limit is 256", "exit 1")
+	assert.Contains(t, lint(256), "exit 0")
+	assert.Contains(t, lint(257), "reads 257 tracked ConfigMaps and Secrets, and the limit is 256", "exit 1")
 }
 
 // padSpec makes the Canary's spec so many bytes, in the metadata of its first webhook.
@@ -89,7 +90,7 @@ func (a *app) padSpec(size int) error {
 	padding := map[string]string{"padding": strings.Repeat("x", size-jsonSize(a, spec))}
 	a.analysis().Webhooks[0].Metadata = padding
 	patch, err := json.Marshal(jsonPatch{{"add", "/spec/analysis/webhooks/0/metadata", padding}})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	_, err = a.objects(canaryKind).Patch(a.t.Context(), a.name, types.JSONPatchType, patch, metav1.PatchOptions{})
 	return err
 }
@@ -99,17 +100,17 @@ func TestTheLargestCanaryIsServedAndOneThatGrowsInMidRunGivesUpItsTraffic(t *tes
 	a.addSwitch(v1beta1.RolloutHook)
 	a.analysis().Interval = "1h" // each round writes the status, with which a large patch would keep conflicting
 	a.install(a.ingressRoute("TraefikService"))
-	must(t, a.padSpec(256*kib))
+	assert.Must(t, a.padSpec(256*kib))
 	a.push("2")
 	a.awaitRound(1, 50)
 
-	must(t, a.padSpec(256*kib+1))
-	assertContains(t, a.awaitRun(1, v1beta1.OutcomeWithdrawn).Reason, "is 257 KiB, and the limit is 256 KiB")
+	assert.Must(t, a.padSpec(256*kib+1))
+	assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeWithdrawn).Reason, "is 257 KiB, and the limit is 256 KiB")
 	a.awaitServing("1")
 	a.awaitParked()
 	a.assertLintRefuses("the limit is 256 KiB")
 
-	must(t, a.padSpec(256*kib))
+	assert.Must(t, a.padSpec(256*kib))
 	a.awaitRound(2, 50)
 	a.awaitServing("1", "2")
 	// The largest that etcd takes leaves the status no room to grow.
@@ -117,7 +118,7 @@ func TestTheLargestCanaryIsServedAndOneThatGrowsInMidRunGivesUpItsTraffic(t *tes
 	c.ManagedFields = nil // the API server drops them to make an object fit
 	size := 1536*kib - (jsonSize(a, c) - jsonSize(a, c.Spec))
 	for err := a.padSpec(size); err != nil; err = a.padSpec(size) {
-		assertContains(t, err.Error(), "too large")
+		assert.Contains(t, err.Error(), "too large")
 		if size -= 128; size < 1520*kib {
 			t.Fatalf("the API server takes no large Canary: %v", err)
 		}
@@ -125,7 +126,7 @@ func TestTheLargestCanaryIsServedAndOneThatGrowsInMidRunGivesUpItsTraffic(t *tes
 	a.awaitRouted(0)
 	a.awaitServing("1")
 
-	must(t, a.padSpec(256*kib))
+	assert.Must(t, a.padSpec(256*kib))
 	a.push("3")
 	a.awaitStatus("a run of version 3", func(s v1beta1.CanaryStatus) bool {
 		return s.Run != nil && s.Run.Images[0] == "app:3"
@@ -149,7 +150,7 @@ func TestARouteTooLargeToTakeBackIsRefusedBeforeItSplits(t *testing.T) {
 	a.apply(route(16))
 	a.applyObject(a.deployment)
 	a.applyObject(a.canary)
-	assertContains(t, a.awaitProblem("TooLarge").Message, "HTTPRoute "+a.namespace+"/web", "the limit is 120 KiB")
+	assert.Contains(t, a.awaitProblem("TooLarge").Message, "HTTPRoute "+a.namespace+"/web", "the limit is 120 KiB")
 
 	a.apply(route(15))
 	a.awaitPhase(v1beta1.PhaseInitialized)

@@ -20,6 +20,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -40,12 +41,12 @@ func (b heldBody) Read(p []byte) (int, error) {
 func (c *cluster) stallable(t *testing.T, resources ...string) (kubeconfig string, stall func() (resume func())) {
 	t.Helper()
 	address, err := url.Parse(c.ControllerConfig.Host)
-	must(t, err)
+	assert.Must(t, err)
 	var hold sync.RWMutex
 	proxy := httputil.NewSingleHostReverseProxy(address)
 	proxy.ErrorLog = log.New(io.Discard, "", 0) // every watch ends by being cancelled
 	proxy.Transport, err = rest.TransportFor(c.ControllerConfig)
-	must(t, err)
+	assert.Must(t, err)
 	proxy.ModifyResponse = func(r *http.Response) error {
 		if u := r.Request.URL; u.Query().Has("watch") && slices.Contains(resources, path.Base(u.Path)) {
 			r.Body = heldBody{r.Body, &hold}
@@ -55,7 +56,7 @@ func (c *cluster) stallable(t *testing.T, resources ...string) (kubeconfig strin
 	server := httptest.NewServer(proxy)
 	t.Cleanup(server.Close)
 	kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, clientcmd.WriteToFile(clientcmdapi.Config{
+	assert.Must(t, clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters: map[string]*clientcmdapi.Cluster{"proxy": {Server: server.URL}},
 		Contexts: map[string]*clientcmdapi.Context{"proxy": {Cluster: "proxy"}}, CurrentContext: "proxy",
 	}, kubeconfig))
@@ -115,9 +116,9 @@ func TestAStaleCachePromotesNothingThatTheUserHasChanged(t *testing.T) {
 	configured.apply(settingsWithMessage("new"))
 	daemons.apply(webDaemonSet("3"), webDaemonSet("2"))
 	pushedBack.push("3")
-	pushedBack.eventually(func() error {
+	assert.Eventually(pushedBack.t, patience, func() error {
 		runs3 := func(pod corev1.Pod) bool { return pod.Spec.Containers[0].Image == "app:3" }
-		return expect(slices.ContainsFunc(pushedBack.livePods("app=web"), runs3), "no pod runs app:3")
+		return assert.ErrorUnless(slices.ContainsFunc(pushedBack.livePods("app=web"), runs3), "no pod runs app:3")
 	})
 	pushedBack.push("2")
 	for _, approve := range approvals {
@@ -128,13 +129,13 @@ func TestAStaleCachePromotesNothingThatTheUserHasChanged(t *testing.T) {
 		stateful.app: "the template of StatefulSet", pushedBack: "changed back", daemons: "changed back",
 	} {
 		reason := a.awaitRun(1, v1beta1.OutcomeWithdrawn).Reason
-		must(t, expect(strings.Contains(reason, want), "the reason is %q, want it to have %q", reason, want))
+		assert.Must(t, assert.ErrorUnless(strings.Contains(reason, want), "the reason is %q, want it to have %q", reason, want))
 	}
 
 	resume()
 	pushedBack.awaitPrimary("2", 1)
 	for _, a := range []*app{split, blueGreen, stateful.app} {
 		s := a.awaitStatus("rest", func(s v1beta1.CanaryStatus) bool { return s.Run == nil && s.Drain == nil })
-		assertSame(t, "the revision before the promoted one", s.PreviousRevision, "")
+		assert.Equal(t, "the revision before the promoted one", s.PreviousRevision, "")
 	}
 }

@@ -65,18 +65,3 @@ func startCluster(ctx context.Context) (*cluster, error) {
 	}
 	return &cluster{Sandbox: s, controller: controller}, nil
 }
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// expect returns an error unless ok.
-func expect(ok bool, format string, args ...any) error {
-	if ok {
-		return nil
-	}
-	return fmt.Errorf(format, args...)
-}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -22,14 +23,14 @@ var httpProxyKind = objectKind{Group: "projectcontour.io", Version: "v1", Resour
 // The mesh's is the shared one, whose garbage collector would delete a route with an unknown owner.
 func TestRoutesCanBeInAnotherCluster(t *testing.T) {
 	t.Parallel()
-	must(t, sharedOnce())
-	must(t, routerCRDs())
+	assert.Must(t, sharedOnce())
+	assert.Must(t, routerCRDs())
 	home := privateCluster(t, sandbox.Options{ControlPlaneOnly: true})
 	assertAMeshThatCannotBeUsedStopsTheController(t, home)
 	home.runController(t, "-kubeconfig-service-mesh", shared.ControllerKubeconfig)
 	a := newAppOn(t, home).undrained()
 	mesh := &app{cluster: shared, t: t, namespace: a.namespace, dynamic: dynamic.NewForConfigOrDie(shared.Config)}
-	must(t, shared.Apply(t.Context(), "", `{apiVersion: v1, kind: Namespace, metadata: {name: `+a.namespace+`}}`))
+	assert.Must(t, shared.Apply(t.Context(), "", `{apiVersion: v1, kind: Namespace, metadata: {name: `+a.namespace+`}}`))
 	proxies := mesh.recordVersions(httpProxyKind)
 
 	push := func(tag string) {
@@ -66,7 +67,7 @@ func TestRoutesCanBeInAnotherCluster(t *testing.T) {
 			weights = append(weights, weight)
 		}
 	}
-	assertSame(t, "the canary's weights", fmt.Sprint(weights), "[0 25 50 0 25 0]")
+	assert.Equal(t, "the canary's weights", fmt.Sprint(weights), "[0 25 50 0 25 0]")
 }
 
 func canaryWeightIn(proxy *unstructured.Unstructured) any {
@@ -76,10 +77,10 @@ func canaryWeightIn(proxy *unstructured.Unstructured) any {
 func assertAMeshThatCannotBeUsedStopsTheController(t *testing.T, home *cluster) {
 	t.Helper()
 	untrusting := filepath.Join(t.TempDir(), "kubeconfig") // it lacks the API server's certificate authority
-	must(t, os.WriteFile(untrusting, []byte(`{current-context: a, contexts: [{name: a, context: {cluster: a}}],
+	assert.Must(t, os.WriteFile(untrusting, []byte(`{current-context: a, contexts: [{name: a, context: {cluster: a}}],
   clusters: [{name: a, cluster: {server: "`+shared.Config.Host+`"}}]}`), 0o600))
 	controller, err := haldane.Launch(home.Sandbox, "-kubeconfig-service-mesh", untrusting)
-	must(t, err)
+	assert.Must(t, err)
 	err = controller.Wait()
-	must(t, expect(err != nil && strings.Contains(err.Error(), "-kubeconfig-service-mesh cannot be reached"), "the controller ended with %v", err))
+	assert.Must(t, assert.ErrorUnless(err != nil && strings.Contains(err.Error(), "-kubeconfig-service-mesh cannot be reached"), "the controller ended with %v", err))
 }

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // objectKind is a type of object in the app's namespace.
@@ -45,7 +46,7 @@ func (a *app) objects(kind objectKind) dynamic.ResourceInterface {
 // awaitObject returns an object once it exists and every check returns nil for it.
 func (a *app) awaitObject(kind objectKind, name string, checks ...objectCheck) (u *unstructured.Unstructured) {
 	a.t.Helper()
-	a.eventually(func() (err error) {
+	assert.Eventually(a.t, patience, func() (err error) {
 		u, err = a.objects(kind).Get(a.t.Context(), name, metav1.GetOptions{})
 		for i := 0; err == nil && i < len(checks); i++ {
 			err = checks[i](u)
@@ -57,31 +58,31 @@ func (a *app) awaitObject(kind objectKind, name string, checks ...objectCheck) (
 
 func (a *app) awaitNoObject(kind objectKind, name string) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		_, err := a.objects(kind).Get(a.t.Context(), name, metav1.GetOptions{})
-		return expect(apierrors.IsNotFound(err), "%s/%s is not gone: %v", kind.Resource, name, err)
+		return assert.ErrorUnless(apierrors.IsNotFound(err), "%s/%s is not gone: %v", kind.Resource, name, err)
 	})
 }
 
 func (a *app) deleteObject(kind objectKind, name string) {
 	a.t.Helper()
-	must(a.t, a.objects(kind).Delete(a.t.Context(), name, metav1.DeleteOptions{}))
+	assert.Must(a.t, a.objects(kind).Delete(a.t.Context(), name, metav1.DeleteOptions{}))
 }
 
 // patchObject merges YAML into an object, as kubectl patch does.
 func (a *app) patchObject(kind objectKind, name, patch string, subresources ...string) {
 	a.t.Helper()
 	data, err := yaml.YAMLToJSON([]byte(patch))
-	must(a.t, err)
+	assert.Must(a.t, err)
 	_, err = a.objects(kind).Patch(a.t.Context(), name, types.MergePatchType, data, metav1.PatchOptions{FieldManager: "kubectl-patch"}, subresources...)
-	must(a.t, err)
+	assert.Must(a.t, err)
 }
 
 // generated lists the objects that were made for the app's Canary.
 func (a *app) generated(kind objectKind) []unstructured.Unstructured {
 	a.t.Helper()
 	list, err := a.objects(kind).List(a.t.Context(), metav1.ListOptions{LabelSelector: "haldane.dev/canary=" + a.name})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	return list.Items
 }
 
@@ -89,7 +90,7 @@ func (a *app) generated(kind objectKind) []unstructured.Unstructured {
 func (a *app) livePods(selector string) []corev1.Pod {
 	a.t.Helper()
 	list, err := a.Client.CoreV1().Pods(a.namespace).List(a.t.Context(), metav1.ListOptions{LabelSelector: selector})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	return slices.DeleteFunc(list.Items, func(p corev1.Pod) bool { return p.DeletionTimestamp != nil })
 }
 
@@ -111,13 +112,13 @@ func fieldIs(path, want string) objectCheck {
 			return err
 		}
 		diff := cmp.Diff(wanted, got)
-		return expect(diff == "", "%s of %s %s (-want +got):\n%s", path, u.GetKind(), u.GetName(), diff)
+		return assert.ErrorUnless(diff == "", "%s of %s %s (-want +got):\n%s", path, u.GetKind(), u.GetName(), diff)
 	}
 }
 
 func uidIsNot(old types.UID) objectCheck {
 	return func(u *unstructured.Unstructured) error {
-		return expect(u.GetUID() != old, "%s %s is still the old one", u.GetKind(), u.GetName())
+		return assert.ErrorUnless(u.GetUID() != old, "%s %s is still the old one", u.GetKind(), u.GetName())
 	}
 }
 
@@ -138,13 +139,13 @@ type objectVersion struct {
 func (a *app) recordVersions(kind objectKind) *versionLog {
 	a.t.Helper()
 	list, err := a.objects(kind).List(a.t.Context(), metav1.ListOptions{})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	watcher, err := watchtools.NewRetryWatcherWithContext(a.t.Context(), list.GetResourceVersion(), &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, from metav1.ListOptions) (watch.Interface, error) {
 			return a.objects(kind).Watch(ctx, from)
 		},
 	})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	log := &versionLog{}
 	go func() {
 		for event := range watcher.ResultChan() {
@@ -169,13 +170,13 @@ func (l *versionLog) of(name string) []objectVersion {
 // awaitVersion returns the first logged version of an object for which ok holds.
 func (a *app) awaitVersion(log *versionLog, name, what string, ok func(objectVersion) bool) (found objectVersion) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		versions := log.of(name)
 		i := slices.IndexFunc(versions, ok)
 		if i >= 0 {
 			found = versions[i]
 		}
-		return expect(i >= 0, "none of the %d versions of %s %s", len(versions), name, what)
+		return assert.ErrorUnless(i >= 0, "none of the %d versions of %s %s", len(versions), name, what)
 	})
 	return found
 }
@@ -185,7 +186,7 @@ func (a *app) assertAlways(log *versionLog, name string, check objectCheck) {
 	a.t.Helper()
 	a.awaitVersion(log, name, "was logged", func(objectVersion) bool { return true })
 	for _, v := range log.of(name) {
-		must(a.t, check(v.Unstructured))
+		assert.Must(a.t, check(v.Unstructured))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -44,7 +45,7 @@ func backendsAre(want ...string) objectCheck {
 				got = append(got, fmt.Sprintf("%s=%d", backend["name"], backend["weight"]))
 			}
 		}
-		return expect(slices.Equal(got, want), "the backends are %v, want %v", got, want)
+		return assert.ErrorUnless(slices.Equal(got, want), "the backends are %v, want %v", got, want)
 	}
 }
 
@@ -59,7 +60,7 @@ func TestTheUsersRouteCarriesARunWhileGitKeepsApplyingIt(t *testing.T) {
 	a.awaitObject(ownRouteKind, "shop", backendsAre("web=50", "web-canary=50"))
 	a.apply(shopRoute(`{matches: [{path: {value: /new}}], backendRefs: [{name: web, port: 80}]},`))
 	a.awaitObject(ownRouteKind, "shop", backendsAre("web=50", "web-canary=50", "web=50", "web-canary=50"))
-	a.eventually(func() error { return expect(a.send(20).Share("2") > 0, "the canary gets no request") })
+	assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(a.send(20).Share("2") > 0, "the canary gets no request") })
 
 	a.analysis().Interval = "1s"
 	a.applyObject(a.canary)
@@ -82,7 +83,7 @@ func TestTwoCanariesShareARouteAndEachLeavesItWhenBroken(t *testing.T) {
 
 	api.canary.Spec.RouteRefs[0].Name = "misspelt"
 	api.applyObject(api.canary)
-	assertContains(t, api.awaitProblem("NoRoute").Message, "HTTPRoute "+api.namespace+"/misspelt does not exist")
+	assert.Contains(t, api.awaitProblem("NoRoute").Message, "HTTPRoute "+api.namespace+"/misspelt does not exist")
 	web.awaitObject(ownRouteKind, "shop", backendsAre("api=1", "web=70", "web-canary=30"))
 
 	web.canary.Spec.Provider = "appmesh" // which halts it
@@ -94,7 +95,7 @@ func TestTheCanaryIngressFollowsItsSourceAndRetreatsWithoutIt(t *testing.T) {
 	const weight, balance = "nginx.ingress.kubernetes.io/canary-weight", "nginx.ingress.kubernetes.io/load-balance"
 	annotated := func(key, value string) objectCheck {
 		return func(u *unstructured.Unstructured) error {
-			return expect(u.GetAnnotations()[key] == value, "the annotations are %v, want %s to be %q", u.GetAnnotations(), key, value)
+			return assert.ErrorUnless(u.GetAnnotations()[key] == value, "the annotations are %v, want %s to be %q", u.GetAnnotations(), key, value)
 		}
 	}
 	a := newApp(t).undrained()

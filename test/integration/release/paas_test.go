@@ -13,6 +13,8 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
+	"github.com/haldane-cd/haldane/test/framework/checkout"
 )
 
 var ingressRouteKind = objectKind{Group: "traefik.io", Version: "v1alpha1", Resource: "ingressroutes"}
@@ -34,8 +36,8 @@ func (a *app) platformApp(project string) *platformApp {
 // manifest returns a file of the example, as of the last deploy.
 func (p *platformApp) manifest(file, tag string) string {
 	p.t.Helper()
-	text, err := os.ReadFile("../../../artifacts/examples/paas/" + file + ".yaml")
-	must(p.t, err)
+	text, err := os.ReadFile(checkout.Path(p.t, "artifacts/examples/paas/"+file+".yaml"))
+	assert.Must(p.t, err)
 	return strings.NewReplacer("example.invalid/shop:1", "app:"+tag, "paas-demo", p.namespace, "shop", p.project, "1001", fmt.Sprint(p.id),
 		"http://prometheus.monitoring:9090", p.PrometheusURL).Replace(string(text))
 }
@@ -45,7 +47,7 @@ func (p *platformApp) adopt(edit func()) string {
 	p.t.Helper()
 	_, text, _ := p.runInspect([]string{"init", p.name})
 	p.canary = &v1beta1.Canary{}
-	must(p.t, yaml.UnmarshalStrict([]byte(text), p.canary))
+	assert.Must(p.t, yaml.UnmarshalStrict([]byte(text), p.canary))
 	p.canary.Spec.Analysis = v1beta1.CanaryAnalysis{Interval: "1s", Threshold: 2, StepWeights: []int32{50}}
 	p.canary.Spec.DrainSeconds = new(int32(3))
 	edit()
@@ -65,7 +67,7 @@ func (p *platformApp) deploy(tag string, secretsLast bool) {
 	}
 	p.apply(append(rest, p.manifest("autoscaling", tag))...)
 	if secretsLast {
-		assertContains(p.t, p.awaitProblem("ConfigNotFound").Message, "belongs to this version")
+		assert.Contains(p.t, p.awaitProblem("ConfigNotFound").Message, "belongs to this version")
 		p.apply(secrets...)
 	}
 	for _, name := range []string{"env", "ims"} {
@@ -80,7 +82,7 @@ func (p *platformApp) awaitSecretsOf(deployment string, id int) {
 	spec := kube.Field(pod, "spec", "template", "spec")
 	env := kube.Field(kube.Items(kube.Items(spec, "containers")[0], "envFrom")[0], "secretRef")["name"]
 	for prefix, name := range map[string]string{"env": fmt.Sprint(env), "ims": fmt.Sprint(kube.Items(spec, "imagePullSecrets")[0]["name"])} {
-		assertContains(p.t, name, fmt.Sprintf("%s-%s.%d-primary-", prefix, p.project, id))
+		assert.Contains(p.t, name, fmt.Sprintf("%s-%s.%d-primary-", prefix, p.project, id))
 		p.awaitObject(secretKind, name)
 	}
 }
@@ -88,7 +90,7 @@ func (p *platformApp) awaitSecretsOf(deployment string, id int) {
 func backendKindIs(kind any) objectCheck {
 	return func(u *unstructured.Unstructured) error {
 		backend := kube.Items(kube.Items(kube.Field(u.Object, "spec"), "routes")[0], "services")[0]
-		return expect(backend["kind"] == kind, "the backend is %v, want kind %v", backend, kind)
+		return assert.ErrorUnless(backend["kind"] == kind, "the backend is %v, want kind %v", backend, kind)
 	}
 }
 
@@ -99,26 +101,26 @@ func TestAPlatformsAppIsPromotedBesideAnotherAndHandedBack(t *testing.T) {
 	written := shop.awaitObject(ingressRouteKind, route).Object["spec"]
 	var promote *atomic.Bool
 	text := shop.adopt(func() { promote = shop.addSwitch(v1beta1.ConfirmPromotionHook) })
-	assertContains(t, text, "provider: traefik", "name: "+route, "kind: ScaledObject", "portName: http-80-5000")
+	assert.Contains(t, text, "provider: traefik", "name: "+route, "kind: ScaledObject", "portName: http-80-5000")
 	blog.adopt(func() {})
-	assertSame(t, "the problems", len(shop.awaitPhase(v1beta1.PhaseInitialized).Problems), 0)
+	assert.Equal(t, "the problems", len(shop.awaitPhase(v1beta1.PhaseInitialized).Problems), 0)
 	blog.awaitPhase(v1beta1.PhaseInitialized)
 	traffic, neighbours := shop.startLoad(), blog.startLoad()
 
 	copied := kube.Field(shop.awaitObject(scaledObjectKind, "shop-web-primary",
 		fieldIs("spec.scaleTargetRef.envSourceContainerName", "shop-web")).Object, "spec")
-	assertContains(t, fmt.Sprint(copied["triggers"]), `-shop-web-primary-.*"`, `name="web-primary",app_kubernetes_io_part_of="shop"`,
+	assert.Contains(t, fmt.Sprint(copied["triggers"]), `-shop-web-primary-.*"`, `name="web-primary",app_kubernetes_io_part_of="shop"`,
 		"kind:TriggerAuthentication name:shop-prometheus", "kind:ClusterTriggerAuthentication name:global-prometheus")
 
 	shop.deploy("2", false)
 	halved := func() error {
 		share := shop.send(40).Share("2")
-		return expect(0.35 < share && share < 0.65, "the canary gets %.2f of the requests, want half", share)
+		return assert.ErrorUnless(0.35 < share && share < 0.65, "the canary gets %.2f of the requests, want half", share)
 	}
-	shop.eventually(halved)
+	assert.Eventually(shop.t, patience, halved)
 	shop.apply(shop.manifest("route", "2")) // as when a domain is added
 	shop.awaitObject(ingressRouteKind, route, backendKindIs("TraefikService"))
-	shop.eventually(halved)
+	assert.Eventually(shop.t, patience, halved)
 	promote.Store(true)
 	shop.awaitRun(1, v1beta1.OutcomePromoted)
 	shop.awaitServed("shop-1002")
@@ -127,14 +129,14 @@ func TestAPlatformsAppIsPromotedBesideAnotherAndHandedBack(t *testing.T) {
 	shop.deleteObject(canaryKind, "shop-web")
 	shop.awaitNoObject(deploymentKind, "shop-web-primary")
 	handedBack := shop.awaitObject(ingressRouteKind, route, fieldIs("metadata.annotations", "null"))
-	assertSame(t, "the route", handedBack.Object["spec"], written)
+	assert.Equal(t, "the route", handedBack.Object["spec"], written)
 	shop.awaitServed("shop-1002")
 	for message := range shop.assertNoneDropped(traffic).ByMessage() {
-		assertContains(t, message, "shop-")
+		assert.Contains(t, message, "shop-")
 	}
 	outcomes := blog.assertNoneDropped(neighbours)
-	assertSame(t, "the other app's replies", outcomes.ByMessage(), map[string]int{"blog-1001": len(outcomes)})
-	assertSame(t, "the other app's phases", blog.statuses.phases(), []v1beta1.CanaryPhase{v1beta1.PhaseInitializing, v1beta1.PhaseInitialized})
+	assert.Equal(t, "the other app's replies", outcomes.ByMessage(), map[string]int{"blog-1001": len(outcomes)})
+	assert.Equal(t, "the other app's phases", blog.statuses.phases(), []v1beta1.CanaryPhase{v1beta1.PhaseInitializing, v1beta1.PhaseInitialized})
 }
 
 func TestAPlatformsAppIsRolledBackAndUndoneAfterItsSecretsAreGone(t *testing.T) {
@@ -147,8 +149,8 @@ func TestAPlatformsAppIsRolledBackAndUndoneAfterItsSecretsAreGone(t *testing.T) 
 	shop.startLoad()
 
 	shop.deploy("bad", true)
-	assertContains(t, shop.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "success")
-	assertContains(t, shop.pluginExits(cli.ExitFailed, "promote", "shop-web", "--config-only"), "env-shop.1001, which the promoted template reads, is gone")
+	assert.Contains(t, shop.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "success")
+	assert.Contains(t, shop.pluginExits(cli.ExitFailed, "promote", "shop-web", "--config-only"), "env-shop.1001, which the promoted template reads, is gone")
 	shop.awaitSecretsOf("shop-web-primary", 1001)
 	shop.awaitServed("shop-1001")
 
@@ -172,12 +174,12 @@ func TestEachOfAPlatformsIngressesGetsACanary(t *testing.T) {
 		shop.undrained().analysis().Interval = "1h"
 		shop.canary.Spec.Service.PortName = "" // as someone might write it by hand
 	})
-	assertSame(t, "the problems", len(shop.awaitPhase(v1beta1.PhaseInitialized).Problems), 0)
+	assert.Equal(t, "the problems", len(shop.awaitPhase(v1beta1.PhaseInitialized).Problems), 0)
 	shop.deploy("2", false)
 	for name, port := range map[string]string{"one": "name:https-443-5000", "two": "number:80"} {
 		shop.awaitObject(ingressKind, name+"-canary", func(u *unstructured.Unstructured) error {
 			weight, spec := u.GetAnnotations()["nginx.ingress.kubernetes.io/canary-weight"], fmt.Sprint(u.Object["spec"])
-			return expect(weight == "50" && strings.Contains(spec, "name:shop-web-canary port:map["+port+"]"), "the weight is %q, and the spec %s", weight, spec)
+			return assert.ErrorUnless(weight == "50" && strings.Contains(spec, "name:shop-web-canary port:map["+port+"]"), "the weight is %q, and the spec %s", weight, spec)
 		})
 	}
 	shop.awaitObject(serviceKind, "shop-web-canary", fieldIs("spec.ports",

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/node"
 )
 
@@ -51,7 +52,7 @@ func (a *app) jamPods(named ...string) {
 			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 		})
 		if !ready && !jammed(&pod) {
-			must(a.t, a.Client.CoreV1().Pods(a.namespace).DeleteCollection(a.t.Context(), metav1.DeleteOptions{},
+			assert.Must(a.t, a.Client.CoreV1().Pods(a.namespace).DeleteCollection(a.t.Context(), metav1.DeleteOptions{},
 				metav1.ListOptions{FieldSelector: "metadata.name=" + pod.Name}))
 		}
 	}
@@ -60,11 +61,11 @@ func (a *app) jamPods(named ...string) {
 // awaitServing waits until the proxy answers every request, from exactly these versions.
 func (a *app) awaitServing(versions ...string) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		outcomes := a.send(12)
 		served := outcomes.ByVersion()
 		all := !slices.ContainsFunc(versions, func(v string) bool { return served[v] == 0 })
-		return expect(all && len(served) == len(versions) && len(outcomes.Dropped()) == 0, "want versions %q, got %v", versions, outcomes)
+		return assert.ErrorUnless(all && len(served) == len(versions) && len(outcomes.Dropped()) == 0, "want versions %q, got %v", versions, outcomes)
 	})
 }
 

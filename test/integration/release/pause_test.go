@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // pushIntoSplit takes app:2 to 50%, and pushes app:3 behind a shut gate. around may stop the controller meanwhile.
@@ -83,7 +84,7 @@ func TestAUsersPauseHoldsAReleasePastTheDeadline(t *testing.T) {
 				a.analysis().Threshold++
 				a.applyObject(a.canary)
 				a.awaitObject(canaryKind, "web", func(u *unstructured.Unstructured) error {
-					return expect(a.status().ObservedGeneration == u.GetGeneration(), "the edit is not seen")
+					return assert.ErrorUnless(a.status().ObservedGeneration == u.GetGeneration(), "the edit is not seen")
 				})
 			}
 			a.canary.Spec.ProgressDeadlineSeconds = nil

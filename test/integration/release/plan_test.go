@@ -14,6 +14,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli/plan"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // snapshot holds every object of the kinds that the controller writes, by "kind name".
@@ -24,7 +25,7 @@ func (a *app) snapshot() snapshot {
 	s := snapshot{}
 	for _, kind := range []objectKind{deploymentKind, serviceKind, revisionKind, configMapKind, secretKind, scaledObjectKind, traefikServiceKind} {
 		list, err := a.objects(kind).List(a.t.Context(), metav1.ListOptions{})
-		must(a.t, err)
+		assert.Must(a.t, err)
 		for _, u := range list.Items {
 			if u.GetName() != "kube-root-ca.crt" {
 				s[u.GetKind()+" "+u.GetName()] = u
@@ -37,7 +38,7 @@ func (a *app) snapshot() snapshot {
 // assertForetold waits until the cluster differs from a snapshot in just the objects that a plan names, and as it says.
 func (a *app) assertForetold(before snapshot, p plan.Plan) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		after, foretold := a.snapshot(), map[string]bool{}
 		for _, c := range p.Changes {
 			name := c.Kind + " " + c.Name
@@ -69,10 +70,10 @@ func cameTrue(c plan.Change, before, after unstructured.Unstructured) error {
 	specChanged := kube.Hash(before.Object["spec"]) != kube.Hash(after.Object["spec"])
 	switch {
 	case c.Object != nil:
-		return expect(kube.Contains(after.Object["spec"], c.Object.Object["spec"]), "it has %v, and the plan %v", after.Object["spec"], c.Object.Object["spec"])
+		return assert.ErrorUnless(kube.Contains(after.Object["spec"], c.Object.Object["spec"]), "it has %v, and the plan %v", after.Object["spec"], c.Object.Object["spec"])
 	case c.Verb == plan.Mark || c.Verb == plan.Modify:
 		foretold := slices.ContainsFunc(c.Fields, func(f plan.Field) bool { return strings.HasPrefix(f.Path, "spec.") })
-		return expect(specChanged == foretold, "its spec went from %v to %v, and the plan has %v", before.Object["spec"], after.Object["spec"], c.Fields)
+		return assert.ErrorUnless(specChanged == foretold, "its spec went from %v to %v, and the plan has %v", before.Object["spec"], after.Object["spec"], c.Fields)
 	default:
 		return nil
 	}
@@ -89,7 +90,7 @@ func TestAPlanForetellsInitializationAndARelease(t *testing.T) {
 	file, reader, before := a.save(a.canary), a.asReader(`"*"`), a.snapshot()
 
 	text := a.inspect("plan", "-f", file, "--objects", reader)
-	assertContains(t, text, "/web: initialized", "+ Deployment web-primary", "+ Secret key-primary-", `spec.selector.app: "web" → "web-primary"`, "spec.replicas: 2 → 0",
+	assert.Contains(t, text, "/web: initialized", "+ Deployment web-primary", "+ Secret key-primary-", `spec.selector.app: "web" → "web-primary"`, "spec.replicas: 2 → 0",
 		`target:  sum(hits{app="web"})`, `primary: sum(hits{app="web-primary"})`, "exit 0")
 	report := inspectJSON[plan.Report](a, "plan", "-f", file, reader)
 	if all := text + asJSON(t, report); strings.Contains(all, "opensesame") || strings.Contains(all, "b3BlbnNlc2FtZQ") {
@@ -98,21 +99,21 @@ func TestAPlanForetellsInitializationAndARelease(t *testing.T) {
 	a.applyObject(a.canary)
 	a.awaitPhase(v1beta1.PhaseInitialized)
 	a.assertForetold(before, report.Canaries[0])
-	assertContains(t, a.inspect("plan", reader), "/web: unchanged", "exit 0")
+	assert.Contains(t, a.inspect("plan", reader), "/web: unchanged", "exit 0")
 
 	a.deployment.Spec.Replicas = nil
-	assertContains(t, a.inspect("plan", "-f", a.save(a.deployment), reader), "/web: unchanged")
+	assert.Contains(t, a.inspect("plan", "-f", a.save(a.deployment), reader), "/web: unchanged")
 	a.container().Image = "app:2"
-	assertContains(t, a.inspect("plan", "-f", a.save(a.deployment), reader), "A release of app:2 would start (canary, by 50%)", "exit 0")
+	assert.Contains(t, a.inspect("plan", "-f", a.save(a.deployment), reader), "A release of app:2 would start (canary, by 50%)", "exit 0")
 	a.canary.Spec.AutoscalerRef.Name = "lost"
-	assertContains(t, a.inspect("plan", "-f", a.save(a.canary), reader), "/web: blocked", "/lost not found", "exit 1")
+	assert.Contains(t, a.inspect("plan", "-f", a.save(a.canary), reader), "/web: blocked", "/lost not found", "exit 1")
 
-	assertContains(t, a.inspect("plan", "--controller-args=-mesh-provider=gatewayapi:v1 -kubeconfig-service-mesh=/mesh"), "not planned", "is not read from here")
+	assert.Contains(t, a.inspect("plan", "--controller-args=-mesh-provider=gatewayapi:v1 -kubeconfig-service-mesh=/mesh"), "not planned", "is not read from here")
 
 	noSecrets := a.asReader("canaries, deployments, services, controllerrevisions, configmaps, scaledobjects, traefikservices")
-	assertContains(t, a.inspect("plan", noSecrets), "/web: not planned", "you may not get Secret "+a.namespace+"/key", "exit 2")
-	assertContains(t, a.inspect("plan", "-A", reader), "you may not list Canaries in all namespaces", "exit 2")
-	assertContains(t, a.inspect("plan", "web", "--as=nobody"), "you may not get Canary", "exit 2")
+	assert.Contains(t, a.inspect("plan", noSecrets), "/web: not planned", "you may not get Secret "+a.namespace+"/key", "exit 2")
+	assert.Contains(t, a.inspect("plan", "-A", reader), "you may not list Canaries in all namespaces", "exit 2")
+	assert.Contains(t, a.inspect("plan", "web", "--as=nobody"), "you may not get Canary", "exit 2")
 }
 
 func planForetellsTakeover(a *app) {
@@ -124,11 +125,11 @@ func planForetellsTakeover(a *app) {
 		spec: {scaleTargetRef: {name: web-primary}, minReplicaCount: 2, pollingInterval: 7, triggers: [%s]}}`, prometheusTrigger(a.PrometheusURL, flaggers))
 	reader, before := a.asReader(`"*"`), a.snapshot()
 
-	assertContains(a.t, a.inspect("plan", reader), "/web: taken over from Flagger", "spec.pollingInterval: 7 → (none)", "the primary keeps Flagger's query",
+	assert.Contains(a.t, a.inspect("plan", reader), "/web: taken over from Flagger", "spec.pollingInterval: 7 → (none)", "the primary keeps Flagger's query",
 		"0 primaries would restart, and 0 releases would start", "exit 0")
 	p := inspectJSON[plan.Report](a, "plan", reader).Canaries[0]
 	a.container().Image, a.deployment.Spec.Replicas = "app:2", nil
-	assertContains(a.t, a.inspect("plan", "-f", a.save(a.deployment), reader), "taken over", "0 primaries would restart, and 1 release would start")
+	assert.Contains(a.t, a.inspect("plan", "-f", a.save(a.deployment), reader), "taken over", "0 primaries would restart, and 1 release would start")
 
 	a.startPilot()
 	a.awaitTakenOver(p.Phase)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -25,7 +26,7 @@ func budgetFor(app, bound string) string {
 // awaitCopies waits until the Canary has so many budgets, and the eviction API gives an answer for a pod of the primary.
 func (a *app) awaitCopies(copies int, evictable bool) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		if n := len(a.generated(budgetKind)); n != copies {
 			return fmt.Errorf("there are %d copies of the budget", n)
 		}
@@ -33,7 +34,7 @@ func (a *app) awaitCopies(copies int, evictable bool) {
 			ObjectMeta:    metav1.ObjectMeta{Namespace: a.namespace, Name: a.livePods("app=" + a.name + "-primary")[0].Name},
 			DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}},
 		})
-		return expect(evictable && err == nil || !evictable && apierrors.IsTooManyRequests(err), "an eviction gives: %v", err)
+		return assert.ErrorUnless(evictable && err == nil || !evictable && apierrors.IsTooManyRequests(err), "an eviction gives: %v", err)
 	})
 }
 
@@ -67,7 +68,7 @@ func TestABudgetGuardsThePrimaryThroughReleases(t *testing.T) {
 func (a *app) setWindow(fromNow time.Duration) (opens time.Time) {
 	a.t.Helper()
 	zone, err := time.LoadLocation("Asia/Kathmandu")
-	must(a.t, err)
+	assert.Must(a.t, err)
 	opens = time.Now().Add(fromNow).In(zone).Truncate(time.Minute)
 	a.canary.Spec.ReleaseWindows = &v1beta1.ReleaseWindows{
 		TimeZone: zone.String(), Allow: []v1beta1.ReleaseWindow{{Start: opens.Format("4 15 * * *"), Duration: "2h"}},
@@ -86,8 +87,8 @@ func TestAWindowHoldsOnlyTheStartOfARun(t *testing.T) {
 
 	a.push("2")
 	held := a.awaitHold(1, v1beta1.HoldWindow)
-	assertSame(t, "the opening", held.Run.WindowOpensAt.Unix(), opens.Unix())
-	assertContains(t, a.pluginExits(cli.ExitOK, "status", "web"), "Waiting,OutsideWindow", opens.Format("2 Jan 2006 15:04"))
+	assert.Equal(t, "the opening", held.Run.WindowOpensAt.Unix(), opens.Unix())
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "status", "web"), "Waiting,OutsideWindow", opens.Format("2 Jan 2006 15:04"))
 	a.awaitParked()
 	a.setWindow(-time.Hour)
 	a.awaitStatus("the start", func(s v1beta1.CanaryStatus) bool { return s.Phase != v1beta1.PhaseWaiting })
@@ -97,13 +98,13 @@ func TestAWindowHoldsOnlyTheStartOfARun(t *testing.T) {
 	healthy.Store(false)
 	a.push("3")
 	a.awaitHold(2, v1beta1.HoldWindow)
-	assertContains(t, a.pluginExits(cli.ExitOK, "approve", "web"), "outside its release windows")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "approve", "web"), "outside its release windows")
 	a.awaitRun(2, v1beta1.OutcomeRolledBack)
 	a.awaitParked()
 
 	a.canary.Spec.ReleaseWindows.Allow[0].Start = "0 25 * * *"
 	a.applyObject(a.canary)
-	assertContains(t, a.awaitProblem("InvalidWindow").Message, "spec.releaseWindows.allow[0].start")
+	assert.Contains(t, a.awaitProblem("InvalidWindow").Message, "spec.releaseWindows.allow[0].start")
 }
 
 // The limit is a flag, so this needs a controller of its own. That one also has a role from before budgets were copied.
@@ -124,7 +125,7 @@ func TestRunsQueueForOneSlotAcrossACrash(t *testing.T) {
 	for _, a := range apps {
 		a.awaitPhase(v1beta1.PhaseInitialized)
 	}
-	assertContains(t, first.awaitProblem("DisruptionBudget").Message, "may not get, list, watch, create, patch, delete poddisruptionbudgets.policy")
+	assert.Contains(t, first.awaitProblem("DisruptionBudget").Message, "may not get, list, watch, create, patch, delete poddisruptionbudgets.policy")
 
 	first.push("2")
 	first.awaitHold(1, v1beta1.HoldPromotion)
@@ -148,7 +149,7 @@ func TestRunsQueueForOneSlotAcrossACrash(t *testing.T) {
 	}
 
 	first.apply(budgetFor("web", "minAvailable: 2"))
-	must(t, haldane.Grant(t.Context(), c.Sandbox))
+	assert.Must(t, haldane.Grant(t.Context(), c.Sandbox))
 	first.awaitCopies(1, false)
-	must(t, c.Denials())
+	assert.Must(t, c.Denials())
 }

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // awaitRestarts waits until the status has counted so many restarts on each side.
@@ -28,7 +29,7 @@ func (a *app) killForMemory(tag, container string, times int) {
 		}
 	}
 	for i := range times {
-		must(a.t, a.Node.Restart(a.namespace, names[i%len(names)], container, "OOMKilled", 137))
+		assert.Must(a.t, a.Node.Restart(a.namespace, names[i%len(names)], container, "OOMKilled", 137))
 	}
 }
 
@@ -42,7 +43,7 @@ func (a *app) assertRolledBackForRestarts(container string, approve func()) {
 	approve()
 	reason := a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason
 	for _, part := range []string{"had 9 restarts", "primary 1 restart", "container " + container, "137 (OOMKilled)"} {
-		must(a.t, expect(strings.Contains(reason, part), "the reason is %q, want it to have %q", reason, part))
+		assert.Must(a.t, assert.ErrorUnless(strings.Contains(reason, part), "the reason is %q, want it to have %q", reason, part))
 	}
 }
 

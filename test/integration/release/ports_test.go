@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // listenOn gives the app one port in its Deployment and its Canary, which names it by target.
@@ -108,7 +109,7 @@ func TestOneServiceForBothSidesNeedsAPortThatBothHave(t *testing.T) {
 	a.listenOn("other", 8080, intstr.FromInt32(8080))
 	a.applyObject(a.canary)
 	a.push("2")
-	assertContains(t, a.awaitProblem("PortMoved").Message, "the same name")
+	assert.Contains(t, a.awaitProblem("PortMoved").Message, "the same name")
 
 	a.listenOn("http", 8080, intstr.FromInt32(8080))
 	a.push("3")

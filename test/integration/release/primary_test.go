@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // elaborateSpec is a Deployment's spec in which SELF stands for the label value that differs by side.
@@ -52,17 +53,17 @@ template:
 
 func TestThePrimaryIsAFaithfulClone(t *testing.T) {
 	a := newBriskApp(t)
-	must(t, yaml.UnmarshalStrict([]byte(strings.ReplaceAll(elaborateSpec, "SELF", "web")), &a.deployment.Spec))
+	assert.Must(t, yaml.UnmarshalStrict([]byte(strings.ReplaceAll(elaborateSpec, "SELF", "web")), &a.deployment.Spec))
 	a.install()
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 
 	// The server's defaults for the clone that a person would have written.
 	twin := a.neighbour("twin").deployment
-	must(t, yaml.UnmarshalStrict([]byte(strings.ReplaceAll(elaborateSpec, "SELF", "web-primary")), &twin.Spec))
+	assert.Must(t, yaml.UnmarshalStrict([]byte(strings.ReplaceAll(elaborateSpec, "SELF", "web-primary")), &twin.Spec))
 	twin.Spec.Template.Spec.Containers[0].Image = "app:2"
 	twin, err := a.Client.AppsV1().Deployments(a.namespace).Create(t.Context(), twin, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-	must(t, err)
+	assert.Must(t, err)
 	if diff := cmp.Diff(twin.Spec, a.awaitPrimary("2", 2).Spec); diff != "" {
 		t.Errorf("the primary (-want +got):\n%s", diff)
 	}

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -15,7 +16,7 @@ import (
 func (a *app) requestsWhere(keep func(sandbox.Request) bool) []sandbox.Request {
 	a.t.Helper()
 	requests, err := a.Requests()
-	must(a.t, err)
+	assert.Must(a.t, err)
 	return slices.DeleteFunc(requests, func(r sandbox.Request) bool { return r.Verb == "watch" || !keep(r) })
 }
 
@@ -43,7 +44,7 @@ func TestAProblemIsReportedTouchesNothingAndClearsWhenMended(t *testing.T) {
 			a.applyObject(a.deployment)
 			a.applyObject(a.neighbour("web-primary").deployment)
 			return func() {
-				must(a.t, a.Client.AppsV1().Deployments(a.namespace).Delete(a.t.Context(), "web-primary", metav1.DeleteOptions{}))
+				assert.Must(a.t, a.Client.AppsV1().Deployments(a.namespace).Delete(a.t.Context(), "web-primary", metav1.DeleteOptions{}))
 			}
 		}},
 	} {
@@ -51,15 +52,15 @@ func TestAProblemIsReportedTouchesNothingAndClearsWhenMended(t *testing.T) {
 			a := newApp(t).undrained()
 			mend := c.cause(a)
 			a.applyObject(a.canary)
-			assertContains(t, a.awaitProblem(c.reason).Message, c.text)
+			assert.Contains(t, a.awaitProblem(c.reason).Message, c.text)
 			a.awaitEvent(c.text)
-			assertSame(t, "writes to anything but the status and Events", a.requestsWhere(func(r sandbox.Request) bool {
+			assert.Equal(t, "writes to anything but the status and Events", a.requestsWhere(func(r sandbox.Request) bool {
 				return r.Namespace == a.namespace && r.IsWrite() && r.Resource != "events" && r.Subresource != "status"
 			}), []sandbox.Request{})
 
 			mend()
 			a.applyObject(a.canary)
-			assertSame(t, "the problems", a.awaitPhase(v1beta1.PhaseInitialized).Problems, nil)
+			assert.Equal(t, "the problems", a.awaitPhase(v1beta1.PhaseInitialized).Problems, nil)
 			a.awaitPrimary("1", 2)
 		})
 	}
@@ -73,16 +74,16 @@ func TestASecondCanaryOnOneTargetWaitsForTheFirstToGo(t *testing.T) {
 	second := a.neighbour("another").undrained()
 	second.canary.Spec.TargetRef.Name = a.name
 	second.applyObject(second.canary)
-	assertContains(t, second.awaitProblem("TargetTaken").Message, "Canary "+a.namespace+"/web already releases")
+	assert.Contains(t, second.awaitProblem("TargetTaken").Message, "Canary "+a.namespace+"/web already releases")
 	second.awaitEvent("delete one of the two Canaries")
-	assertSame(t, "the objects", a.inventory(), before)
+	assert.Equal(t, "the objects", a.inventory(), before)
 
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
-	assertSame(t, "the second Canary's phases", second.statuses.phases(), []v1beta1.CanaryPhase{v1beta1.PhaseInitializing})
+	assert.Equal(t, "the second Canary's phases", second.statuses.phases(), []v1beta1.CanaryPhase{v1beta1.PhaseInitializing})
 	a.awaitParked()
 
-	must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name, metav1.DeleteOptions{}))
-	assertSame(t, "the problems", second.awaitPhase(v1beta1.PhaseInitialized).Problems, nil)
+	assert.Must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name, metav1.DeleteOptions{}))
+	assert.Equal(t, "the problems", second.awaitPhase(v1beta1.PhaseInitialized).Problems, nil)
 	a.awaitPrimary("2", 2)
 }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -19,8 +20,8 @@ import (
 func privateCluster(t testing.TB, options sandbox.Options) *cluster {
 	t.Helper()
 	s, err := sandbox.Start(t.Context(), options)
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Stop()) })
+	assert.Must(t, err)
+	t.Cleanup(func() { assert.Must(t, s.Stop()) })
 	return &cluster{Sandbox: s}
 }
 
@@ -28,13 +29,13 @@ func privateCluster(t testing.TB, options sandbox.Options) *cluster {
 func (c *cluster) runController(t testing.TB, flags ...string) *haldane.Controller {
 	t.Helper()
 	controller, err := haldane.Start(t.Context(), c.Sandbox, flags...)
-	must(t, err)
+	assert.Must(t, err)
 	t.Cleanup(func() {
 		select {
 		case <-controller.Done():
-			assertSame(t, "a data race", strings.Contains(controller.Output(), "DATA RACE"), false)
+			assert.Equal(t, "a data race", strings.Contains(controller.Output(), "DATA RACE"), false)
 		default:
-			must(t, controller.Stop())
+			assert.Must(t, controller.Stop())
 		}
 	})
 	c.controller = controller
@@ -44,7 +45,7 @@ func (c *cluster) runController(t testing.TB, flags ...string) *haldane.Controll
 // awaitSeries waits until /metrics has a line that begins with each prefix, and returns the page.
 func (a *app) awaitSeries(controller *haldane.Controller, prefixes ...string) (page string) {
 	a.t.Helper()
-	a.eventually(func() (err error) {
+	assert.Eventually(a.t, patience, func() (err error) {
 		if page, err = controller.Get(a.t.Context(), "/metrics"); err != nil {
 			return err
 		}
@@ -62,8 +63,8 @@ func TestSeriesFollowACanaryAndGoWithIt(t *testing.T) {
 	a := newApp(t).undrained()
 	for _, route := range []string{"/healthz", "/readyz"} {
 		body, err := a.controller.Get(t.Context(), route)
-		must(t, err)
-		assertSame(t, route, body, "OK")
+		assert.Must(t, err)
+		assert.Equal(t, route, body, "OK")
 	}
 	a.analysis().Metrics = []v1beta1.CanaryMetric{{Name: "answer", Query: "vector(42)", Threshold: 50}}
 	hooks := a.receiveHooks(v1beta1.ConfirmPromotionHook)
@@ -86,10 +87,10 @@ func TestSeriesFollowACanaryAndGoWithIt(t *testing.T) {
 	a.awaitSeries(a.controller, `flagger_canary_status{name="web",namespace="NAMESPACE"} 2`,
 		"flagger_canary_successes"+outcome, "flagger_canary_failures"+outcome)
 
-	must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name, metav1.DeleteOptions{}))
-	a.eventually(func() error {
+	assert.Must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name, metav1.DeleteOptions{}))
+	assert.Eventually(a.t, patience, func() error {
 		page := a.awaitSeries(a.controller)
-		return expect(!strings.Contains(page, a.namespace), "series of the deleted Canary remain:\n%s", page)
+		return assert.ErrorUnless(!strings.Contains(page, a.namespace), "series of the deleted Canary remain:\n%s", page)
 	})
 }
 
@@ -100,9 +101,9 @@ func loggedSince(t *testing.T, log string, since time.Time) (lines []string) {
 	t.Helper()
 	for line := range strings.Lines(log) {
 		var entry struct{ TS string }
-		must(t, json.Unmarshal([]byte(line), &entry))
+		assert.Must(t, json.Unmarshal([]byte(line), &entry))
 		at, err := time.Parse("2006-01-02T15:04:05.000Z0700", entry.TS)
-		if must(t, err); at.After(since) {
+		if assert.Must(t, err); at.After(since) {
 			lines = append(lines, line)
 		}
 	}
@@ -130,12 +131,12 @@ func TestRestartsAndRest(t *testing.T) {
 	gate.refuse(v1beta1.ConfirmPromotionHook)
 	b.push("2")
 	a.push("2")
-	assertSame(t, "the phase at the kill", a.awaitWeight(25).Phase, v1beta1.PhaseProgressing)
+	assert.Equal(t, "the phase at the kill", a.awaitWeight(25).Phase, v1beta1.PhaseProgressing)
 	c.controller.Kill()
 	c.runController(t)
 	a.awaitStatus("weight 50", func(v1beta1.CanaryStatus) bool { return slices.Contains(a.statuses.weights(), 50) })
-	must(t, c.controller.Stop())
-	assertContains(t, c.controller.Output(), `"msg":"Stopped"`)
+	assert.Must(t, c.controller.Stop())
+	assert.Contains(t, c.controller.Output(), `"msg":"Stopped"`)
 	c.runController(t)
 	hooks.approve(v1beta1.ConfirmPromotionHook)
 	gate.approve(v1beta1.ConfirmPromotionHook)
@@ -145,20 +146,20 @@ func TestRestartsAndRest(t *testing.T) {
 		app.awaitRecord(app.status().PromotedRevision)
 		app.awaitStatus("the primary's floor to be lifted", func(s v1beta1.CanaryStatus) bool { return s.Settling == nil })
 	}
-	assertSame(t, "the weights", a.statuses.weights(), []int32{0, 25, 50, 0})
-	assertSame(t, "pre-rollout calls", len(hooks.calls(v1beta1.PreRolloutHook)), 1)
+	assert.Equal(t, "the weights", a.statuses.weights(), []int32{0, 25, 50, 0})
+	assert.Equal(t, "pre-rollout calls", len(hooks.calls(v1beta1.PreRolloutHook)), 1)
 	a.awaitEvent("Post-rollout check post-rollout passed")
 	b.awaitEvent("Promotion completed!")
 
 	rested := time.Now()
 	<-time.After(restSpan)
-	assertContains(t, c.controller.Output(), "Promotion completed!")
-	assertSame(t, "the log at rest", loggedSince(t, c.controller.Output(), rested), []string(nil))
-	assertSame(t, "requests at rest", a.requestsWhere(func(r sandbox.Request) bool { return r.Time.After(rested) }), []sandbox.Request{})
+	assert.Contains(t, c.controller.Output(), "Promotion completed!")
+	assert.Equal(t, "the log at rest", loggedSince(t, c.controller.Output(), rested), []string(nil))
+	assert.Equal(t, "requests at rest", a.requestsWhere(func(r sandbox.Request) bool { return r.Time.After(rested) }), []sandbox.Request{})
 
-	must(t, c.controller.Stop())
+	assert.Must(t, c.controller.Stop())
 	c.runController(t)
 	a.awaitSeries(c.controller, `flagger_canary_total{namespace="NAMESPACE"} 2`)
 	<-time.After(restSpan)
-	assertSame(t, "writes after a restart", a.requestsWhere(func(r sandbox.Request) bool { return r.Time.After(rested) && r.IsWrite() }), []sandbox.Request{})
+	assert.Equal(t, "writes after a restart", a.requestsWhere(func(r sandbox.Request) bool { return r.Time.After(rested) && r.IsWrite() }), []sandbox.Request{})
 }

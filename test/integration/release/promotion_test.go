@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestAVersionPushedDuringAPromotionWaitsForItsOwnGate(t *testing.T) {
@@ -48,7 +49,7 @@ func (a *app) failPromotionOfVersion2() {
 	a.push("2")
 	a.awaitPhase(v1beta1.PhasePromoting)
 	a.awaitDeployment("web-primary", func(d *appsv1.Deployment) error {
-		return expect(d.Status.UpdatedReplicas > 0 && d.Status.UnavailableReplicas > 0, "the primary has %+v", d.Status)
+		return assert.ErrorUnless(d.Status.UpdatedReplicas > 0 && d.Status.UnavailableReplicas > 0, "the primary has %+v", d.Status)
 	})
 	if a.deployment.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType { // which leaves the primary no pod meanwhile
 		a.awaitServing("2")
@@ -94,7 +95,7 @@ func TestRecreatingThePrimaryDropsNoRequest(t *testing.T) {
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitParked()
 	a.assertNoneDropped(traffic)
-	assertSame(t, "the weights", a.statuses.weights(), []int32{0, 25, 50, 100, 0})
+	assert.Equal(t, "the weights", a.statuses.weights(), []int32{0, 25, 50, 100, 0})
 }
 
 func TestAFixIsReleasedWhileThePrimaryHasNoHealthyPod(t *testing.T) {
@@ -109,7 +110,7 @@ func TestAFixIsReleasedWhileThePrimaryHasNoHealthyPod(t *testing.T) {
 	a.jamPods("web-primary 2", "web-primary 1")
 	a.failPromotionOfVersion2()
 	a.awaitDeployment("web-primary", func(d *appsv1.Deployment) error {
-		return expect(d.Spec.Template.Spec.Containers[0].Image == "app:1", "the primary is not back on the promoted revision")
+		return assert.ErrorUnless(d.Spec.Template.Spec.Containers[0].Image == "app:1", "the primary is not back on the promoted revision")
 	})
 	a.awaitWeight(100)
 	a.awaitServing("2")
@@ -148,10 +149,10 @@ func TestARollbackDropsNoRequestThoughPodsStopAtOnce(t *testing.T) {
 
 	abort.Store(true)
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		pods, err := a.Client.CoreV1().Pods(a.namespace).List(t.Context(), metav1.ListOptions{LabelSelector: "app=web"})
-		must(t, err)
-		return expect(len(pods.Items) == 0, "the canary has %d pods", len(pods.Items))
+		assert.Must(t, err)
+		return assert.ErrorUnless(len(pods.Items) == 0, "the canary has %d pods", len(pods.Items))
 	})
 	a.awaitServing("1")
 	a.assertNoneDropped(traffic)

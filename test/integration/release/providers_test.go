@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -38,7 +39,7 @@ func (a *app) serveProviderKinds() {
 	a.t.Helper()
 	providerKindsMu.Lock()
 	defer providerKindsMu.Unlock()
-	must(a.t, a.Serve(a.t.Context(), providerKinds))
+	assert.Must(a.t, a.Serve(a.t.Context(), providerKinds))
 }
 
 // checkWith adds a check that passes from 1 to 10, and its MetricTemplate.
@@ -88,26 +89,26 @@ func TestProvidersInTheClusterAreAskedAsTheController(t *testing.T) {
 	a.install(backlog("a", "web", "5"), backlog("b", "web", "9500m"), backlog("c", "other", "1k"),
 		`{apiVersion: metrics.keptn.sh/v1, kind: KeptnMetric, metadata: {name: errors}, spec: {provider: {name: p}, query: q, fetchIntervalSeconds: 5}}`)
 
-	must(t, a.setStatus(keptnMetrics, "errors", updated("2", time.Now().Add(-time.Minute))))
+	assert.Must(t, a.setStatus(keptnMetrics, "errors", updated("2", time.Now().Add(-time.Minute))))
 	a.push("2")
-	assertContains(t, a.awaitCheck(v1beta1.CheckPending).Checks[0].Message, "metric keptn has no data yet")
-	must(t, a.setStatus(keptnMetrics, "errors", updated("3", time.Now())))
+	assert.Contains(t, a.awaitCheck(v1beta1.CheckPending).Checks[0].Message, "metric keptn has no data yet")
+	assert.Must(t, a.setStatus(keptnMetrics, "errors", updated("3", time.Now())))
 	a.awaitRun(1, v1beta1.OutcomePromoted)
-	assertSame(t, "the values", a.checkValues(), []float64{3, 9.5, 4})
+	assert.Equal(t, "the values", a.checkValues(), []float64{3, 9.5, 4})
 }
 
 // completeAnalyses does what Keptn's operator would until a run has ended, and returns an Analysis that it saw.
 func (a *app) completeAnalyses(run int, pass bool) (seen unstructured.Unstructured) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		list, err := a.dynamic.Resource(keptnAnalyses).Namespace(a.namespace).List(a.t.Context(), metav1.ListOptions{})
-		must(a.t, err)
+		assert.Must(a.t, err)
 		for _, seen = range list.Items {
 			// It may be gone already.
 			_ = a.setStatus(keptnAnalyses, seen.GetName(),
 				fmt.Sprintf(`{"state": "Completed", "pass": %t, "timeframe": {"recent": "1s"}}`, pass))
 		}
-		return expect(len(a.status().History) == run && len(list.Items) == 0, "run %d goes on, or %d analyses are left", run, len(list.Items))
+		return assert.ErrorUnless(len(a.status().History) == run && len(list.Items) == 0, "run %d goes on, or %d analyses are left", run, len(list.Items))
 	})
 	return seen
 }
@@ -121,8 +122,8 @@ func TestAKeptnAnalysisDecidesARunAndIsDeleted(t *testing.T) {
 	a.push("2")
 	analysis := a.completeAnalyses(1, false)
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
-	assertSame(t, "whether the name has a random suffix", regexp.MustCompile(`^slo-[0-9a-f]{6}$`).MatchString(analysis.GetName()), true)
-	assertSame(t, "the spec", fmt.Sprint(analysis.Object["spec"]),
+	assert.Equal(t, "whether the name has a random suffix", regexp.MustCompile(`^slo-[0-9a-f]{6}$`).MatchString(analysis.GetName()), true)
+	assert.Equal(t, "the spec", fmt.Sprint(analysis.Object["spec"]),
 		"map[analysisDefinition:map[name:slo] args:map[app:web path:/Cart] timeframe:map[recent:1s]]")
 
 	a.push("3")

@@ -3,6 +3,8 @@ package release
 import (
 	"errors"
 	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // These take turns on a cluster of their own. On the shared one, the namespace controller falls minutes behind,
@@ -10,8 +12,8 @@ import (
 func TestOnAQuietCluster(t *testing.T) {
 	t.Parallel()
 	c, err := startCluster(t.Context())
-	must(t, err)
-	t.Cleanup(func() { must(t, errors.Join(c.controller.Stop(), c.Denials(), c.Stop())) })
+	assert.Must(t, err)
+	t.Cleanup(func() { assert.Must(t, errors.Join(c.controller.Stop(), c.Denials(), c.Stop())) })
 	for name, test := range map[string]func(*app){
 		"the largest template is released and a larger one refused": testLargestTemplate,
 		"a hand-back holds up no namespace":                         testHandBackHoldsUpNoNamespace,

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
 	"github.com/haldane-cd/haldane/test/framework/node"
 )
@@ -23,7 +24,7 @@ func (a *app) setQuota(resource string, limit int) {
 	a.apply(fmt.Sprintf("{apiVersion: v1, kind: ResourceQuota, metadata: {name: team}, spec: {hard: {%s: '%d'}}}", resource, limit))
 	a.awaitObject(quotaKind, "team", fieldIs("status.hard", fmt.Sprintf("{%s: '%d'}", resource, limit)), func(u *unstructured.Unstructured) error {
 		used, _, _ := unstructured.NestedStringMap(u.Object, "status", "used")
-		return expect(used[resource] != "", "the quota has not counted %s", resource)
+		return assert.ErrorUnless(used[resource] != "", "the quota has not counted %s", resource)
 	})
 }
 
@@ -39,7 +40,7 @@ func (a *app) evictPrimary() {
 	a.t.Helper()
 	a.Node.Behave(a.namespace, func(pod *corev1.Pod, b *node.Behaviour) { b.NeverReady = pod.Labels["app"] == a.name+"-primary" })
 	for _, pod := range a.livePods("app=" + a.name + "-primary") {
-		must(a.t, a.Client.CoreV1().Pods(a.namespace).EvictV1(a.t.Context(), &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}}))
+		assert.Must(a.t, a.Client.CoreV1().Pods(a.namespace).EvictV1(a.t.Context(), &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}}))
 	}
 }
 
@@ -47,7 +48,7 @@ func (a *app) evictPrimary() {
 func (a *app) awaitRequests(traffic *load.Generator, n int) {
 	a.t.Helper()
 	want := len(traffic.Outcomes()) + n
-	a.eventually(func() error { return expect(len(traffic.Outcomes()) >= want, "the load has stopped") })
+	assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(len(traffic.Outcomes()) >= want, "the load has stopped") })
 }
 
 func TestNoRouteLeadsToAServiceThatAQuotaRefuses(t *testing.T) {
@@ -61,7 +62,7 @@ func TestNoRouteLeadsToAServiceThatAQuotaRefuses(t *testing.T) {
 	a.applyObject(a.canary)
 	a.awaitPrimary("1", 2)
 	a.awaitRequests(traffic, 320) // for longer than a handover and the proxy would take
-	assertContains(t, a.status().Message, "web-primary", "exceeded quota: team")
+	assert.Contains(t, a.status().Message, "web-primary", "exceeded quota: team")
 	a.awaitObject(serviceKind, "web", fieldIs("spec.selector", "{app: web}"))
 
 	a.setQuota("services", 3)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // restoreGap is how long a restore takes from one part to the next, in which the controller sees the half.
@@ -32,7 +33,7 @@ func (a *app) backUp() backup {
 		"secrets": secretKind, "scalers": scaledObjectKind,
 	} {
 		list, err := a.objects(kind).List(a.t.Context(), metav1.ListOptions{})
-		must(a.t, err)
+		assert.Must(a.t, err)
 		for _, u := range list.Items {
 			kept := &unstructured.Unstructured{Object: u.DeepCopy().Object}
 			delete(kept.Object, "status")
@@ -62,7 +63,7 @@ func (a *app) restore(b backup, order string) (skipped []string) {
 		for _, object := range b[part] {
 			_, err := a.objects(object.kind).Create(a.t.Context(), object.DeepCopy(), metav1.CreateOptions{FieldManager: "restore"})
 			if !apierrors.IsAlreadyExists(err) {
-				must(a.t, err)
+				assert.Must(a.t, err)
 			} else if object.kind != serviceKind || object.GetName() == a.name {
 				skipped = append(skipped, object.kind.Resource+"/"+object.GetName())
 			}
@@ -84,7 +85,7 @@ func (a *app) installFour() {
 func (a *app) awaitRecord(text string) {
 	a.t.Helper()
 	a.awaitObject(deploymentKind, a.name, func(u *unstructured.Unstructured) error {
-		return expect(strings.Contains(u.GetAnnotations()["haldane.dev/record"], text), "the annotations are %v", u.GetAnnotations())
+		return assert.ErrorUnless(strings.Contains(u.GetAnnotations()["haldane.dev/record"], text), "the annotations are %v", u.GetAnnotations())
 	})
 }
 
@@ -113,7 +114,7 @@ func TestARestoreInAnyOrderBringsBackProductionAndNotWhatWasRejected(t *testing.
 			t.Parallel()
 			a := newAppOn(t, source.cluster)
 			pods := a.recordVersions(objectKind{Version: "v1", Resource: "pods"})
-			assertSame(t, "what the restore skipped", a.restore(b, order), nil)
+			assert.Equal(t, "what the restore skipped", a.restore(b, order), nil)
 			a.awaitPhase(v1beta1.PhaseFailed)
 			a.awaitPrimary("1", 4)
 			a.apply(a.ingressRoute("TraefikService"))
@@ -123,7 +124,7 @@ func TestARestoreInAnyOrderBringsBackProductionAndNotWhatWasRejected(t *testing.
 			pods.mu.Lock()
 			defer pods.mu.Unlock()
 			bad := slices.ContainsFunc(pods.seen, func(pod objectVersion) bool { return runsImage("app:1")(asTemplate(pod)) != nil })
-			assertSame(t, "whether a pod of another image was made", bad, false)
+			assert.Equal(t, "whether a pod of another image was made", bad, false)
 		})
 	}
 }
@@ -147,8 +148,8 @@ func TestARestoreOfARunStartsItAgainAndKeepsProductionsSize(t *testing.T) {
 			a := newAppOn(t, source.cluster)
 			a.restore(b, "canary target config revisions primary services")
 			status := a.awaitPhase(v1beta1.PhaseWaitingPromotion)
-			assertSame(t, "the promoted revision", status.PromotedRevision, source.status().PromotedRevision)
-			assertSame(t, "production's size", status.Capacity.Primary, 4)
+			assert.Equal(t, "the promoted revision", status.PromotedRevision, source.status().PromotedRevision)
+			assert.Equal(t, "production's size", status.Capacity.Primary, 4)
 			approve()
 			a.awaitRun(1, v1beta1.OutcomePromoted)
 			a.awaitPrimary("2", 4)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // assertPrimaryNeverRestarted fails the test if the primary has had a second template.
@@ -18,7 +19,7 @@ func (a *app) assertPrimaryNeverRestarted() {
 	a.t.Helper()
 	a.awaitPrimary("1", 2)
 	sets, err := a.Client.AppsV1().ReplicaSets(a.namespace).List(a.t.Context(), metav1.ListOptions{LabelSelector: "app=" + a.name + "-primary"})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	if len(sets.Items) != 1 {
 		a.t.Errorf("the primary has %d ReplicaSets", len(sets.Items))
 	}
@@ -37,14 +38,14 @@ func TestTenRevisionsAreKeptWithTheirConfigAndThePromotedOneAmongThem(t *testing
 		a.setSuspended(false)
 		a.awaitStatus("a run of version "+tag, func(s v1beta1.CanaryStatus) bool { return s.Run != nil && s.Run.Images[0] == "app:"+tag })
 	}
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		var messages []string
 		for _, config := range a.generated(configMapKind) {
 			message, _, _ := unstructured.NestedString(config.Object, "data", "MESSAGE")
 			messages = append(messages, message)
 		}
 		revisions := len(a.generated(revisionKind))
-		return expect(revisions == 10 && slices.Contains(messages, "1") && slices.Contains(messages, "12") && !slices.Contains(messages, "2"),
+		return assert.ErrorUnless(revisions == 10 && slices.Contains(messages, "1") && slices.Contains(messages, "12") && !slices.Contains(messages, "2"),
 			"there are %d revisions, and copies of %q", revisions, messages)
 	})
 }
@@ -87,7 +88,7 @@ func TestACanaryThatLostItsStatusRecoversWhatWasPromotedAndRejected(t *testing.T
 	loseStatus := func() {
 		t.Helper()
 		_, err := a.objects(canaryKind).Patch(t.Context(), "web", types.JSONPatchType, []byte(`[{"op": "remove", "path": "/status"}]`), metav1.PatchOptions{}, "status")
-		must(t, err)
+		assert.Must(t, err)
 	}
 	loseStatus()
 	a.awaitEvent("which runs revision " + promoted)
@@ -121,11 +122,11 @@ func TestANewServerDefaultIsNoRelease(t *testing.T) {
 	}
 	stored.SetResourceVersion("")
 	_, err := a.objects(revisionKind).Create(t.Context(), stored, metav1.CreateOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	a.setSuspended(false)
 
 	a.awaitObject(revisionKind, stored.GetName(), func(u *unstructured.Unstructured) error {
-		return expect(u.GetAnnotations()["haldane.dev/defaulted-template"] != "", "the revision is not known by its defaulted template")
+		return assert.ErrorUnless(u.GetAnnotations()["haldane.dev/defaulted-template"] != "", "the revision is not known by its defaulted template")
 	})
 	a.assertPrimaryNeverRestarted()
 	a.push("2")

@@ -17,6 +17,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -69,15 +70,17 @@ func (a *app) addHangingHook(hook v1beta1.HookType) (calls *atomic.Int64) {
 
 func (a *app) awaitCount(what string, count *atomic.Int64, least int64) {
 	a.t.Helper()
-	a.eventually(func() error { return expect(count.Load() >= least, "%d %s, want %d", count.Load(), what, least) })
+	assert.Eventually(a.t, patience, func() error {
+		return assert.ErrorUnless(count.Load() >= least, "%d %s, want %d", count.Load(), what, least)
+	})
 }
 
 // awaitServedBy waits until a version answers some of 20 requests through the proxy, or else all of them.
 func (a *app) awaitServedBy(version string, all bool) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		served := a.send(20).ByVersion()
-		return expect(served[version] == 20 || !all && served[version] > 0, "the versions that serve are %v", served)
+		return assert.ErrorUnless(served[version] == 20 || !all && served[version] > 0, "the versions that serve are %v", served)
 	})
 }
 
@@ -98,9 +101,9 @@ func TestAFailingMetricRollsBackWhileAHookHangs(t *testing.T) {
 			a.awaitCount("calls hang", calls, 1)
 			a.awaitServedBy("2", false)
 			failing.Store(true)
-			assertContains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "errors 100.00 > 1")
+			assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "errors 100.00 > 1")
 			a.awaitServedBy("1", true)
-			assertSame(t, "the calls that hung", calls.Load(), 1)
+			assert.Equal(t, "the calls that hung", calls.Load(), 1)
 		})
 	}
 }
@@ -116,7 +119,7 @@ func TestAHungRollbackHookHidesNoLaterOne(t *testing.T) {
 	// It says no, and must be asked again.
 	hooks.awaitCalls(v1beta1.RollbackHook, len(hooks.calls(v1beta1.RollbackHook))+1)
 	hooks.approve(v1beta1.RollbackHook)
-	assertContains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "manual webhook invoked: rollback")
+	assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "manual webhook invoked: rollback")
 }
 
 func TestAHungQueryHidesNoFailure(t *testing.T) {
@@ -125,8 +128,8 @@ func TestAHungQueryHidesNoFailure(t *testing.T) {
 	a.stubMetric().Store(true)
 	a.install()
 	a.push("2")
-	assertContains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "errors 100.00 > 1")
-	assertContains(t, a.status().Checks[0].Message, "had not answered when another check failed")
+	assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "errors 100.00 > 1")
+	assert.Contains(t, a.status().Checks[0].Message, "had not answered when another check failed")
 }
 
 func TestTheStatusTellsAFailingGateFromOneThatSaysNo(t *testing.T) {
@@ -141,8 +144,8 @@ func TestTheStatusTellsAFailingGateFromOneThatSaysNo(t *testing.T) {
 	awaitMessage := func(text string) {
 		t.Helper()
 		s := a.awaitStatus(text, func(s v1beta1.CanaryStatus) bool { return strings.Contains(s.Message, text) })
-		assertSame(t, "a secret in the status", strings.Contains(asJSON(t, s), "a-secret"), false)
-		assertSame(t, "a reply that is cut short", len(s.Run.Replies[0].Reply) < 600, true)
+		assert.Equal(t, "a secret in the status", strings.Contains(asJSON(t, s), "a-secret"), false)
+		assert.Equal(t, "a reply that is cut short", len(s.Run.Replies[0].Reply) < 600, true)
 	}
 	code.Store(http.StatusForbidden)
 	a.push("2")
@@ -276,9 +279,9 @@ func testHungWritesDelayNoOtherRollback(a *app) {
 		a.awaitRouted(0)
 		late.awaitRouted(0)
 	})
-	assertContains(a.t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "threshold reached")
-	assertContains(a.t, late.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "no promotion approval within 3s")
-	must(a.t, a.controller.Stop()) // or it would make them all their primaries
+	assert.Contains(a.t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "threshold reached")
+	assert.Contains(a.t, late.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "no promotion approval within 3s")
+	assert.Must(a.t, a.controller.Stop()) // or it would make them all their primaries
 }
 
 func testTrafficLeavesWithNoStatus(a *app, hangs bool) {
@@ -302,12 +305,12 @@ func testTrafficLeavesWithNoStatus(a *app, hangs bool) {
 	for _, b := range []*app{a, healthy} {
 		b.awaitRouted(0)
 		b.awaitEvent("since its status cannot be stored")
-		assertSame(t, "the stored weight", b.liveCanary().Status.RoutedWeight, 50)
+		assert.Equal(t, "the stored weight", b.liveCanary().Status.RoutedWeight, 50)
 	}
 	awaitMark := func(want bool) {
-		a.eventually(func() error {
+		assert.Eventually(a.t, patience, func() error {
 			mark, marked := a.liveCanary().Annotations["haldane.dev/rolled-back"]
-			return expect(marked == want, "the Canary is marked with %q", mark)
+			return assert.ErrorUnless(marked == want, "the Canary is marked with %q", mark)
 		})
 	}
 	awaitMark(true)
@@ -319,18 +322,18 @@ func testTrafficLeavesWithNoStatus(a *app, hangs bool) {
 	a.runController(t, "-namespace", a.namespace)
 	a.awaitCount("status writes", &blocked.met, met+2)
 	for _, b := range []*app{a, healthy} {
-		assertSame(t, "writes to the route since the restart", len(routes.of(b.name)), 0)
-		assertSame(t, "the canary's pods", len(b.livePods("app="+b.name)), 1)
+		assert.Equal(t, "writes to the route since the restart", len(routes.of(b.name)), 0)
+		assert.Equal(t, "the canary's pods", len(b.livePods("app="+b.name)), 1)
 	}
 
 	blocked.on.Store(false)
 	healthy.awaitRouted(50)
-	assertSame(t, "the run that goes on", healthy.status().Run.ID, 1)
-	assertContains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "errors 100.00 > 1")
+	assert.Equal(t, "the run that goes on", healthy.status().Run.ID, 1)
+	assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "errors 100.00 > 1")
 	a.awaitParked()
 	awaitMark(false)
 	for _, route := range routes.of(a.name) {
-		assertSame(t, "a weight for the run that failed", route.GetAnnotations()["haldane.dev/retreat"], "")
+		assert.Equal(t, "a weight for the run that failed", route.GetAnnotations()["haldane.dev/retreat"], "")
 	}
 }
 
@@ -349,11 +352,11 @@ func (c *cluster) testAnAbortIsHeardSoonAfterAnOutage(t *testing.T) {
 	// A watch sits out both, since a new API server makes it list again.
 	c.KillAPIServer()
 	leader := apps["-enable-leader-election"]
-	leader.eventually(func() error {
+	assert.Eventually(leader.t, patience, func() error {
 		ended := strings.Contains(leader.controller.Output(), "until the Lease can be read")
-		return expect(ended, "the term has not ended")
+		return assert.ErrorUnless(ended, "the term has not ended")
 	})
-	must(t, c.StartAPIServer(t.Context()))
+	assert.Must(t, c.StartAPIServer(t.Context()))
 
 	leader.within(12*time.Second, "the aborts", func() {
 		for _, a := range apps {
@@ -361,7 +364,7 @@ func (c *cluster) testAnAbortIsHeardSoonAfterAnOutage(t *testing.T) {
 			_, err := a.sendCommand(v1beta1.Command{
 				UID: live.UID, Verb: v1beta1.VerbAbort, Run: live.Status.Run.ID, Revision: live.Status.Run.Revision,
 			})
-			must(t, err)
+			assert.Must(t, err)
 		}
 		for _, a := range apps {
 			a.awaitRouted(0)

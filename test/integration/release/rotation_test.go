@@ -14,6 +14,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/node"
 )
 
@@ -35,7 +36,7 @@ func (a *app) setKey(key, value string) {
 // and no rotation is under way.
 func (a *app) awaitProduction(tag string, want map[string]string) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		envs := a.awaitPrimary(tag, 2).Spec.Template.Spec.Containers[0].EnvFrom
 		name := envs[len(envs)-1].SecretRef.Name
 		secret, err := a.Client.CoreV1().Secrets(a.namespace).Get(a.t.Context(), name, metav1.GetOptions{})
@@ -47,7 +48,7 @@ func (a *app) awaitProduction(tag string, want map[string]string) {
 			got[key] = string(value)
 		}
 		rotation := a.liveCanary().Status.Rotation
-		return expect(fmt.Sprint(got) == fmt.Sprint(want) && (rotation == nil || rotation.Failure != ""),
+		return assert.ErrorUnless(fmt.Sprint(got) == fmt.Sprint(want) && (rotation == nil || rotation.Failure != ""),
 			"production has %v with rotation %+v, want %v", got, rotation, want)
 	})
 }
@@ -74,7 +75,7 @@ func TestARotationAfterARejectionGivesProductionOnlyTheChangedKeys(t *testing.T)
 	})
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
 	a.awaitParked()
-	assertContains(t, a.status().Message, "production lacks its changes to Secret token")
+	assert.Contains(t, a.status().Message, "production lacks its changes to Secret token")
 
 	traffic := a.serve()
 	for _, password := range []string{"second", "first"} {
@@ -86,9 +87,9 @@ func TestARotationAfterARejectionGivesProductionOnlyTheChangedKeys(t *testing.T)
 		t.Errorf("served %v after the rejection", served)
 	}
 	a.assertRunCount(1)
-	assertSame(t, "the phase", a.status().Phase, v1beta1.PhaseFailed)
+	assert.Equal(t, "the phase", a.status().Phase, v1beta1.PhaseFailed)
 	a.setKey("MESSAGE", "third")
-	assertContains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "was rolled back")
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "was rolled back")
 
 	pass.Store(true)
 	a.pluginExits(cli.ExitOK, "retry", "web")
@@ -112,10 +113,10 @@ func TestARotationThatIsNotReadyIsTakenBackAndARecreatingPrimaryDropsNothing(t *
 
 	a.patchObject(canaryKind, "web", "spec: {progressDeadlineSeconds: 4}")
 	a.setKey("MESSAGE", "wrong")
-	assertContains(t, a.awaitProblem("RotationFailed").Message, "web-primary did not become ready with Secret token")
+	assert.Contains(t, a.awaitProblem("RotationFailed").Message, "web-primary did not become ready with Secret token")
 	a.patchObject(canaryKind, "web", "spec: {progressDeadlineSeconds: null}")
 	a.awaitProduction("1", message("first"))
-	assertSame(t, "the promoted revision", a.liveCanary().Status.PromotedRevision, promoted)
+	assert.Equal(t, "the promoted revision", a.liveCanary().Status.PromotedRevision, promoted)
 
 	a.setKey("MESSAGE", "right")
 	a.awaitProduction("1", message("right"))
@@ -166,8 +167,8 @@ func TestASecretThatTheRejectedTemplateDroppedStillRotates(t *testing.T) {
 // awaitEndOfDeploy waits until a change to a Secret no longer counts as part of a run's deploy.
 func (a *app) awaitEndOfDeploy(run *v1beta1.Run) {
 	a.t.Helper()
-	a.eventually(func() error {
-		return expect(time.Since(run.StartedAt.Time) > 10*time.Second, "run %d is too young", run.ID)
+	assert.Eventually(a.t, patience, func() error {
+		return assert.ErrorUnless(time.Since(run.StartedAt.Time) > 10*time.Second, "run %d is too young", run.ID)
 	})
 }
 
@@ -210,14 +211,14 @@ func TestARotationReachesBothSidesOfARunThatWaitsForApproval(t *testing.T) {
 func (a *app) changeInEveryRun(change func(n string)) {
 	a.t.Helper()
 	var seen []string
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		s := a.liveCanary().Status
 		done := len(seen) >= 3
 		if s.Run != nil && s.Run.Weight > 0 && !slices.Contains(seen, s.Run.Revision) && !done {
 			seen = append(seen, s.Run.Revision)
 			change(strconv.Itoa(len(seen)))
 		}
-		return expect(done, "after %d changes the Canary is %s: %s", len(seen), s.Phase, s.Message)
+		return assert.ErrorUnless(done, "after %d changes the Canary is %s: %s", len(seen), s.Phase, s.Message)
 	})
 }
 
@@ -230,11 +231,11 @@ func TestAPushIsReleasedThoughASecretRotatesInEveryRun(t *testing.T) {
 	waiting := a.startPlugin("wait", "web")
 	a.changeInEveryRun(func(n string) { a.setKey("MESSAGE", n) })
 
-	assertContains(t, a.awaitRun(1, v1beta1.OutcomeWithdrawn).Reason, "Secret token")
+	assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeWithdrawn).Reason, "Secret token")
 	a.awaitEvent("Secret token changes more often than a run")
 	a.patchObject(canaryKind, "web", "spec: {analysis: {interval: 1s}}")
 	a.awaitRun(3, v1beta1.OutcomePromoted)
-	assertSame(t, "the exit code of wait", <-waiting.code, cli.ExitOK)
+	assert.Equal(t, "the exit code of wait", <-waiting.code, cli.ExitOK)
 	a.awaitPrimary("2", 2)
 }
 
@@ -245,7 +246,7 @@ func TestAConfigMapThatChangesInEveryRunIsNamed(t *testing.T) {
 	a.install(settingsWithMessage("first"))
 	a.push("2")
 	a.changeInEveryRun(func(n string) { a.apply(settingsWithMessage(n)) })
-	assertContains(t, a.awaitProblem("ConfigKeepsChanging").Message, "ConfigMap settings", "config-tracking: disabled")
+	assert.Contains(t, a.awaitProblem("ConfigKeepsChanging").Message, "ConfigMap settings", "config-tracking: disabled")
 
 	a.patchObject(configMapKind, "settings", "metadata: {annotations: {flagger.app/config-tracking: disabled}}")
 	a.patchObject(canaryKind, "web", "spec: {analysis: {interval: 1s}}")
@@ -308,7 +309,7 @@ func TestACorrectionOfTheDeploysOwnSecretKeyStaysOutOfProduction(t *testing.T) {
 	a.awaitRun(2, v1beta1.OutcomeRolledBack)
 	a.awaitProduction("1", message("first"))
 	for _, s := range a.statuses.all() {
-		assertSame(t, "whether a rotation began", s.Rotation != nil, false)
+		assert.Equal(t, "whether a rotation began", s.Rotation != nil, false)
 	}
 }
 

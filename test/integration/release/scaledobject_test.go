@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // useScaledObject names a ScaledObject in the Canary, and returns its manifest, with further spec fields.
@@ -46,7 +47,7 @@ func pausedBy(pauses ...string) objectCheck {
 			name, value, _ := strings.Cut(pause, "=")
 			want[name] = value
 		}
-		return expect(maps.Equal(got, want), "ScaledObject %s has pauses %v, want %v", u.GetName(), got, want)
+		return assert.ErrorUnless(maps.Equal(got, want), "ScaledObject %s has pauses %v, want %v", u.GetName(), got, want)
 	}
 }
 
@@ -112,12 +113,12 @@ func (a *app) teachScaledObjectsAField() {
 	crds := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 	const patch = `[{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/fromANewerKEDA", "value": {"type": "string"}}]`
 	_, err := a.dynamic.Resource(crds).Patch(a.t.Context(), "scaledobjects.keda.sh", types.JSONPatchType, []byte(patch), metav1.PatchOptions{})
-	must(a.t, err)
+	assert.Must(a.t, err)
 }
 
 // It is not parallel, since a change to a CRD interrupts the watches on its kind.
 func TestEveryScaledObjectFieldSurvivesARelease(t *testing.T) {
-	must(t, sharedOnce())
+	assert.Must(t, sharedOnce())
 	a := newAppOn(t, shared).brisk()
 	a.teachScaledObjectsAField()
 	const common = `fromANewerKEDA: kept, pollingInterval: 7, cooldownPeriod: 70, initialCooldownPeriod: 17, minReplicaCount: 2, maxReplicaCount: 8,
@@ -126,7 +127,7 @@ func TestEveryScaledObjectFieldSurvivesARelease(t *testing.T) {
   triggers: [{type: rabbitmq, name: jobs, useCachedMetrics: true, metricType: AverageValue, metadata: {queueName: web},
     authenticationRef: {name: web, kind: ClusterTriggerAuthentication}}]`
 	manifest := a.useScaledObject(fmt.Sprintf(common, "own"))
-	a.eventually(func() error { return a.Apply(t.Context(), a.namespace, manifest) })
+	assert.Eventually(a.t, patience, func() error { return a.Apply(t.Context(), a.namespace, manifest) })
 	a.install()
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomePromoted)

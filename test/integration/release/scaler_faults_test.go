@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func (a *app) awaitMessageWith(parts ...string) v1beta1.CanaryStatus {
@@ -44,15 +45,15 @@ kind: ValidatingAdmissionPolicyBinding
 metadata: {name: %[1]s}
 spec: {policyName: %[1]s, validationActions: [Deny]}
 `, a.namespace))
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		patch := []byte(`{"metadata": {"labels": {"a": "b"}}}`)
 		dryRun := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}
 		_, err := a.objects(kind).Patch(a.t.Context(), name, types.MergePatchType, patch, dryRun)
-		return expect(err != nil && strings.Contains(err.Error(), "locked"), "an update gives %v", err)
+		return assert.ErrorUnless(err != nil && strings.Contains(err.Error(), "locked"), "an update gives %v", err)
 	})
 	return func() {
 		bindings := a.Client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings()
-		must(a.t, bindings.Delete(a.t.Context(), a.namespace, metav1.DeleteOptions{}))
+		assert.Must(a.t, bindings.Delete(a.t.Context(), a.namespace, metav1.DeleteOptions{}))
 	}
 }
 
@@ -63,18 +64,18 @@ func TestTheHandoverWaitsForThePrimarysScaler(t *testing.T) {
 	a.apply(a.useHPA(2, 9),
 		`{apiVersion: v1, kind: ResourceQuota, metadata: {name: scalers}, spec: {hard: {`+hpas+`: "1"}}}`)
 	quotas := a.Client.CoreV1().ResourceQuotas(a.namespace)
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		quota, err := quotas.Get(t.Context(), "scalers", metav1.GetOptions{})
-		return expect(err == nil && len(quota.Status.Used) > 0, "the quota is not in force: %v", err)
+		return assert.ErrorUnless(err == nil && len(quota.Status.Used) > 0, "the quota is not in force: %v", err)
 	})
 	a.applyObject(a.canary)
 
 	waiting := a.awaitMessageWith("HorizontalPodAutoscaler "+a.namespace+"/web-primary", "exceeded quota")
-	assertSame(t, "the phase", waiting.Phase, v1beta1.PhaseInitializing)
-	assertSame(t, "the drain", waiting.Drain, nil)
+	assert.Equal(t, "the phase", waiting.Phase, v1beta1.PhaseInitializing)
+	assert.Equal(t, "the drain", waiting.Drain, nil)
 	a.awaitObject(deploymentKind, "web", fieldIs("spec.replicas", "2"))
 
-	must(t, quotas.Delete(t.Context(), "scalers", metav1.DeleteOptions{}))
+	assert.Must(t, quotas.Delete(t.Context(), "scalers", metav1.DeleteOptions{}))
 	a.awaitPhase(v1beta1.PhaseInitialized)
 	a.awaitObject(hpaKind, "web-primary")
 }
@@ -104,10 +105,10 @@ func TestTheCanaryGetsNoTrafficWhileAScalerCannotBeHeld(t *testing.T) {
 
 			a.push("2")
 			a.awaitDeployment("web", func(d *appsv1.Deployment) error {
-				return expect(d.Status.AvailableReplicas > 0, "no pod is ready")
+				return assert.ErrorUnless(d.Status.AvailableReplicas > 0, "no pod is ready")
 			})
 			a.awaitMessageWith("waiting for", "/"+c.locked+" to keep", "scalers are locked")
-			assertSame(t, "the weights", a.statuses.weights(), []int32{0})
+			assert.Equal(t, "the weights", a.statuses.weights(), []int32{0})
 
 			unlock()
 			a.awaitRun(1, v1beta1.OutcomePromoted)
@@ -122,7 +123,7 @@ func TestThePrimaryKeepsItsSizeWhileItsHPAsMetricGivesNothing(t *testing.T) {
 		target: {type: AverageValue, averageValue: "10"}}}]`
 	a.install(strings.Replace(a.useHPA(1, 9), hpaRules, perPod, 1))
 
-	assertContains(t, a.awaitProblem("ScalerNoData").Message, "no data from metric requests", "2 or more pods")
+	assert.Contains(t, a.awaitProblem("ScalerNoData").Message, "no data from metric requests", "2 or more pods")
 	a.awaitObject(hpaKind, "web-primary", fieldIs("spec.minReplicas", "2"))
 
 	a.canary.Spec.AutoscalerRef.OptionalTriggers = []string{"requests"}
@@ -137,7 +138,7 @@ func TestTheCopyIsOneThatKEDATakesAndReads(t *testing.T) {
 	a.canary.Spec.AutoscalerRef.PrimaryScalerReplicas = &v1beta1.ScalerReplicas{MinReplicas: new(int32(0))}
 	a.install(manifest)
 	a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.minReplicaCount", "1"))
-	assertContains(t, a.awaitProblem("ScalerBounds").Message, "cpu and memory")
+	assert.Contains(t, a.awaitProblem("ScalerBounds").Message, "cpu and memory")
 
 	const triggers = `[{name: stats, type: metrics-api,
 		metadata: {url: "http://%s/load", valueLocation: load, targetValue: "5"}},
@@ -148,5 +149,5 @@ func TestTheCopyIsOneThatKEDATakesAndReads(t *testing.T) {
 	}
 	a.applyObject(a.canary)
 	a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.triggers", fmt.Sprintf(triggers, "stable-stats")))
-	assertContains(t, a.awaitProblem("ScalerQueryIgnored").Message, `"jobs"`, "rabbitmq")
+	assert.Contains(t, a.awaitProblem("ScalerQueryIgnored").Message, `"jobs"`, "rabbitmq")
 }

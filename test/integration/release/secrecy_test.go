@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // wiretap is a hook, a Prometheus and a chat service in one, and keeps every request whole.
@@ -32,7 +33,7 @@ type wiretap struct {
 func (a *app) startWiretap(loopback string) *wiretap {
 	a.t.Helper()
 	listener, err := new(net.ListenConfig).Listen(a.t.Context(), "tcp", loopback+":0")
-	must(a.t, err)
+	assert.Must(a.t, err)
 	w := &wiretap{}
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: w, ReadHeaderTimeout: patience}}
 	server.Start()
@@ -69,7 +70,7 @@ func (w *wiretap) heard(parts ...string) []string {
 
 func (a *app) awaitHeard(w *wiretap, parts ...string) {
 	a.t.Helper()
-	a.eventually(func() error { return expect(len(w.heard(parts...)) > 0, "no request has %q", parts) })
+	assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(len(w.heard(parts...)) > 0, "no request has %q", parts) })
 }
 
 // measureWith adds a metric, and returns the manifest of its template.
@@ -97,7 +98,7 @@ func opaqueSecret(name, labels, data string) string {
 func asJSON[T any](t testing.TB, value T) string {
 	t.Helper()
 	text, err := json.Marshal(value)
-	must(t, err)
+	assert.Must(t, err)
 	return string(text)
 }
 
@@ -150,12 +151,12 @@ func TestSecretsReachNothingThatOthersCanRead(t *testing.T) {
 	}
 
 	events, err := a.Client.CoreV1().Events(a.namespace).List(t.Context(), metav1.ListOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	for place, text := range map[string]string{
 		"the log": a.controller.Output(), "the metrics": a.awaitSeries(a.controller), "an Event": asJSON(t, events),
 		"the status": asJSON(t, a.statuses.all()), "a revision": asJSON(t, a.generated(revisionKind)), "an alert": strings.Join(chat.heard(), "\n"),
 	} {
-		assertContains(t, text, a.namespace)
+		assert.Contains(t, text, a.namespace)
 		for _, form := range []string{mark, base64.StdEncoding.EncodeToString([]byte(mark))} {
 			if i := strings.Index(text, form); i >= 0 {
 				t.Errorf("%s holds a secret: %s", place, text[max(0, i-200):min(len(text), i+100)])
@@ -185,12 +186,12 @@ func TestNoTokenOfTheClusterGoesToAUsersServerWithoutConsent(t *testing.T) {
 	for _, path := range []string{" /inline", " /hook", " /plain", " /alert"} {
 		a.awaitHeard(remote, path)
 	}
-	assertSame(t, "requests with credentials", remote.heard("Authorization"), []string{})
+	assert.Equal(t, "requests with credentials", remote.heard("Authorization"), []string{})
 
 	a.patchObject(secretKind, "robot", `metadata: {labels: {haldane.dev/share-token: "true"}}`)
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitHeard(remote, "Bearer "+accountToken)
-	assertSame(t, "requests with the controller's token", remote.heard(a.ControllerConfig.BearerToken), []string{})
+	assert.Equal(t, "requests with the controller's token", remote.heard(a.ControllerConfig.BearerToken), []string{})
 }
 
 // The status is written before every effect, so one that outgrew the API server's limit would stop a rollback.
@@ -207,7 +208,7 @@ func TestLongTextsLeaveTheStatusSmallEnoughToRollBack(t *testing.T) {
 	a.hookAt("events", v1beta1.EventHook, remote.url)
 	a.install(manifest)
 	a.push("2")
-	assertContains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "failed checks threshold reached", "1.00 > 0")
+	assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "failed checks threshold reached", "1.00 > 0")
 	largest := 0
 	for _, s := range a.statuses.all() {
 		largest = max(largest, len(asJSON(t, s)))

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // readFromSecretsStore has the app read a Secret that the Secrets Store CSI driver makes from one of its volumes.
@@ -33,12 +34,12 @@ func TestARunStartsThePodThatBringsItsSyncedSecret(t *testing.T) {
 
 	a.readFromSecretsStore("vault")
 	a.push("2")
-	a.eventually(func() error { return expect(len(a.livePods("app=web")) > 0, "no pod mounts the volume") })
+	assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(len(a.livePods("app=web")) > 0, "no pod mounts the volume") })
 	a.syncSecret("vault", "first")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 
 	primary := a.awaitPrimary("2", 2)
-	assertSame(t, "the primary's Secret", primary.Spec.Template.Spec.Containers[0].EnvFrom[0].SecretRef.Name, "vault")
+	assert.Equal(t, "the primary's Secret", primary.Spec.Template.Spec.Containers[0].EnvFrom[0].SecretRef.Name, "vault")
 	a.assertRunCount(1)
 }
 
@@ -52,11 +53,11 @@ func TestARevisionWithACopyOfASyncedSecretStandsUntilThatRotates(t *testing.T) {
 	a.analysis().Threshold++
 	a.applyObject(a.canary)
 	seen := a.awaitStatus("a pass since", func(s v1beta1.CanaryStatus) bool { return s.ObservedGeneration == 2 })
-	assertSame(t, "the revision", seen.TakenRevision, promoted)
+	assert.Equal(t, "the revision", seen.TakenRevision, promoted)
 
 	a.syncSecret("vault", "second")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	primary := a.awaitPrimary("1", 2)
-	assertSame(t, "the primary's Secret", primary.Spec.Template.Spec.Containers[0].EnvFrom[0].SecretRef.Name, "vault")
+	assert.Equal(t, "the primary's Secret", primary.Spec.Template.Spec.Containers[0].EnvFrom[0].SecretRef.Name, "vault")
 	a.assertRunCount(1)
 }

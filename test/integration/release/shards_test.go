@@ -11,6 +11,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -37,7 +38,7 @@ func (a *app) awaitShard(name string) *appsv1.Deployment {
 	a.t.Helper()
 	a.awaitStatus("the claim of shard "+name, func(s v1beta1.CanaryStatus) bool { return s.Shard != nil && s.Shard.Name == name })
 	return a.awaitDeployment(a.name+"-primary", func(d *appsv1.Deployment) error {
-		return expect(d.Labels[kube.ShardLabel] == name, "the primary has the labels %v", d.Labels)
+		return assert.ErrorUnless(d.Labels[kube.ShardLabel] == name, "the primary has the labels %v", d.Labels)
 	})
 }
 
@@ -61,7 +62,7 @@ func (a *app) writers() (shards []string) {
 func TestACanaryMovesBetweenShardsWithOneWriterAtATime(t *testing.T) {
 	t.Parallel()
 	c := privateCluster(t, sandbox.Options{Unprivileged: true})
-	must(t, haldane.Grant(t.Context(), c.Sandbox, "leaderElection.enabled=true", "shards={a,b}"))
+	assert.Must(t, haldane.Grant(t.Context(), c.Sandbox, "leaderElection.enabled=true", "shards={a,b}"))
 	unsharded := c.runShard(t, noShard)
 	a := newAppOn(t, c).undrained()
 	a.analysis().StepWeights = []int32{10, 20, 30}
@@ -74,9 +75,9 @@ func TestACanaryMovesBetweenShardsWithOneWriterAtATime(t *testing.T) {
 	shardA, shardB := c.runShard(t, "a"), c.runShard(t, "b")
 	a.awaitSeries(shardA, "haldane_leader 1")
 	a.awaitSeries(shardB, "haldane_leader 1")
-	assertSame(t, "the claim while the unsharded Lease is held", a.status().Shard, nil)
-	must(t, unsharded.Stop())
-	assertSame(t, "the primary's generation", a.awaitShard("a").Generation, before.Generation)
+	assert.Equal(t, "the claim while the unsharded Lease is held", a.status().Shard, nil)
+	assert.Must(t, unsharded.Stop())
+	assert.Equal(t, "the primary's generation", a.awaitShard("a").Generation, before.Generation)
 
 	// It moves in mid-run, and its series with it.
 	traffic := a.serve()
@@ -87,7 +88,7 @@ func TestACanaryMovesBetweenShardsWithOneWriterAtATime(t *testing.T) {
 	a.awaitShard("b")
 	a.awaitPhase(v1beta1.PhaseWaitingPromotion)
 	a.awaitSeries(shardB, `flagger_canary_weight{namespace="NAMESPACE",workload="web"} 30`)
-	assertSame(t, "whether the first shard still has series of it", strings.Contains(a.awaitSeries(shardA), a.namespace), false)
+	assert.Equal(t, "whether the first shard still has series of it", strings.Contains(a.awaitSeries(shardA), a.namespace), false)
 
 	// Its shard dies, and so can release nothing. Meanwhile the other sees that names are taken.
 	shardB.Kill()
@@ -104,35 +105,35 @@ func TestACanaryMovesBetweenShardsWithOneWriterAtATime(t *testing.T) {
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitParked()
 	a.assertNoneDropped(traffic)
-	assertSame(t, "the weights", a.statuses.weights(), []int32{0, 10, 20, 30, 0})
-	assertSame(t, "pre-rollout calls", len(hooks.calls(v1beta1.PreRolloutHook)), 1)
+	assert.Equal(t, "the weights", a.statuses.weights(), []int32{0, 10, 20, 30, 0})
+	assert.Equal(t, "pre-rollout calls", len(hooks.calls(v1beta1.PreRolloutHook)), 1)
 	before = a.awaitPrimary("2", 2)
 
 	// A restart writes nothing, and reads only the unsharded Lease besides its own.
 	a.awaitEvent("Promotion completed!")
 	a.awaitRecord(a.status().PromotedRevision)
-	must(t, shardA.Stop())
+	assert.Must(t, shardA.Stop())
 	restarted := time.Now()
 	shardA = c.runShard(t, "a")
 	a.awaitSeries(shardA, `flagger_canary_total{namespace="NAMESPACE"} 3`)
 	<-time.After(restSpan / 2)
-	assertSame(t, "writes after a restart", a.requestsWhere(func(r sandbox.Request) bool {
+	assert.Equal(t, "writes after a restart", a.requestsWhere(func(r sandbox.Request) bool {
 		return r.Time.After(restarted) && r.IsWrite() && r.Resource != "leases"
 	}), []sandbox.Request{})
-	assertSame(t, "readings of other Leases after a restart", len(a.requestsWhere(func(r sandbox.Request) bool {
+	assert.Equal(t, "readings of other Leases after a restart", len(a.requestsWhere(func(r sandbox.Request) bool {
 		return r.Time.After(restarted) && r.Verb == "get" && r.Resource == "leases" && !strings.HasSuffix(r.Name, "-a")
 	})), 1)
 
 	// Sharding is turned off, in the same order.
 	a.awaitSeries(c.runShard(t, noShard), "haldane_leader 1")
-	must(t, shardA.Stop())
+	assert.Must(t, shardA.Stop())
 	a.awaitStatus("no claim", func(s v1beta1.CanaryStatus) bool { return s.Shard == nil })
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		writers := a.writers()
-		return expect(slices.Equal(writers, []string{noShard, "a", "b", "a", noShard}), "the writers were %v", writers)
+		return assert.ErrorUnless(slices.Equal(writers, []string{noShard, "a", "b", "a", noShard}), "the writers were %v", writers)
 	})
 	after, err := c.Client.AppsV1().Deployments(a.namespace).Get(t.Context(), "web-primary", metav1.GetOptions{})
-	must(t, err)
-	assertSame(t, "the primary's generation", after.Generation, before.Generation)
-	must(t, c.Denials())
+	assert.Must(t, err)
+	assert.Equal(t, "the primary's generation", after.Generation, before.Generation)
+	assert.Must(t, c.Denials())
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -49,7 +50,7 @@ func (a *app) borrowFrom(namespace string, tap *wiretap) {
 	a.t.Helper()
 	name := a.namespace
 	template := a.measureWith(name, fmt.Sprintf("address: %q, secretRef: {name: %s}", tap.url, name))
-	must(a.t, a.Apply(a.t.Context(), namespace, strings.Join([]string{
+	assert.Must(a.t, a.Apply(a.t.Context(), namespace, strings.Join([]string{
 		opaqueSecret(name, "", "token: opensesame"),
 		strings.Replace(template, `"vector(0)"`, `'up{app="{{ variables.app }}"}'`, 1),
 		a.alertThrough(name, fmt.Sprintf("address: %q", tap.url+"/chat")),
@@ -69,10 +70,10 @@ func TestAnotherTeamsCredentialsAreUsedOnlyOnceShared(t *testing.T) {
 	a.install()
 	a.push("2")
 	commands := a.awaitUnshared(2)
-	assertContains(t, foretold, commands...)
+	assert.Contains(t, foretold, commands...)
 	a.awaitExams(nil, "fail NotShared: label metrictemplate", "warn NotShared: label alertprovider")
 	a.awaitStatus("an empty outbox and no run", func(s v1beta1.CanaryStatus) bool { return len(s.Outbox) == 0 && s.Run == nil })
-	assertSame(t, "the requests before consent", tap.heard(), nil)
+	assert.Equal(t, "the requests before consent", tap.heard(), nil)
 
 	a.runAsTold(commands)
 	a.awaitRun(1, v1beta1.OutcomePromoted)
@@ -81,11 +82,11 @@ func TestAnotherTeamsCredentialsAreUsedOnlyOnceShared(t *testing.T) {
 
 	a.analysis().Metrics[0].TemplateVariables["app"] = `x"} or balance{a="`
 	a.applyObject(a.canary)
-	assertContains(t, a.awaitProblem("InvalidCheck").Message, "variable app must stay in its place")
+	assert.Contains(t, a.awaitProblem("InvalidCheck").Message, "variable app must stay in its place")
 
 	a.runAsTold([]string{strings.Replace(commands[0], "=true", "-", 1), strings.Replace(commands[1], "=true", "-", 1)})
 	a.awaitUnshared(2)
-	assertSame(t, "the queries that broke out", len(tap.heard("balance")), 0)
+	assert.Equal(t, "the queries that broke out", len(tap.heard("balance")), 0)
 }
 
 func TestProvidersBesideTheControllerServeEveryNamespace(t *testing.T) {
@@ -113,19 +114,19 @@ func TestAnotherNamespacesMetricsAreReadOnlyOnceShared(t *testing.T) {
 	a.checkWith("slo", "{type: keptn}", "analysis/"+owner.namespace+"/slo")
 	a.install()
 	commands := a.awaitUnshared(3)
-	assertContains(t, a.inspect("plan"), commands...)
+	assert.Contains(t, a.inspect("plan"), commands...)
 
 	a.runAsTold(commands)
 	a.awaitUnshared(0)
 	a.analysis().Metrics = a.analysis().Metrics[:2] // no Keptn is there to complete an Analysis
 	a.applyObject(a.canary)
 	a.push("2")
-	a.eventually(func() error {
-		must(t, owner.setStatus(keptnMetrics, "errors", fmt.Sprintf(`{"value": "3", "lastUpdated": %q}`, time.Now().Format(time.RFC3339))))
-		return expect(len(a.status().History) > 0, "the run goes on")
+	assert.Eventually(a.t, patience, func() error {
+		assert.Must(t, owner.setStatus(keptnMetrics, "errors", fmt.Sprintf(`{"value": "3", "lastUpdated": %q}`, time.Now().Format(time.RFC3339))))
+		return assert.ErrorUnless(len(a.status().History) > 0, "the run goes on")
 	})
 	a.awaitRun(1, v1beta1.OutcomePromoted)
-	assertSame(t, "the values", a.checkValues(), []float64{5, 3})
+	assert.Equal(t, "the values", a.checkValues(), []float64{5, 3})
 }
 
 func TestAnotherNamespacesClientCertificateReachesAnUpstreamOnlyOnceShared(t *testing.T) {
@@ -137,7 +138,7 @@ func TestAnotherNamespacesClientCertificateReachesAnUpstreamOnlyOnceShared(t *te
 		{GroupVersionKind: schema.GroupVersionKind{Group: "gateway.solo.io", Version: "v1", Kind: "RouteTable"}, Resource: "routetables"},
 	})
 	providerKindsMu.Unlock()
-	must(t, err)
+	assert.Must(t, err)
 	owner := newAppOn(t, a.cluster)
 	settings := func(spec string) {
 		owner.apply(`{apiVersion: gloo.solo.io/v1, kind: Upstream, metadata: {name: settings}, spec: {` + spec + `}}`)
@@ -148,14 +149,14 @@ func TestAnotherNamespacesClientCertificateReachesAnUpstreamOnlyOnceShared(t *te
 	a.install()
 	certified := func() error {
 		list, err := a.dynamic.Resource(upstreams.WithResource("upstreams")).Namespace(a.namespace).List(t.Context(), metav1.ListOptions{})
-		must(t, err)
-		assertSame(t, "the app's Upstreams", len(list.Items), 2)
-		return expect(strings.Contains(fmt.Sprint(list.Items), "their-certificate"), "no Upstream names the certificate")
+		assert.Must(t, err)
+		assert.Equal(t, "the app's Upstreams", len(list.Items), 2)
+		return assert.ErrorUnless(strings.Contains(fmt.Sprint(list.Items), "their-certificate"), "no Upstream names the certificate")
 	}
 
 	settings("sslConfig: {secretRef: {name: their-certificate, namespace: " + owner.namespace + "}}")
 	commands := a.awaitUnshared(1)
-	assertSame(t, "whether it was copied with no consent", certified() == nil, false)
+	assert.Equal(t, "whether it was copied with no consent", certified() == nil, false)
 	a.runAsTold(commands)
-	a.eventually(certified)
+	assert.Eventually(a.t, patience, certified)
 }

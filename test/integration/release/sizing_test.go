@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func containsAll(text string, parts ...string) bool {
@@ -62,7 +63,7 @@ func TestOnlyADeployThatStatesASmallerSizeShrinksProduction(t *testing.T) {
 	// kubectl replace, of a manifest with no replicas, which Kubernetes then takes for 1.
 	a.container().Image, a.deployment.Spec.Replicas = "app:2", nil
 	_, err := a.Client.AppsV1().Deployments(a.namespace).Update(t.Context(), a.deployment, metav1.UpdateOptions{FieldManager: "kubectl-replace"})
-	must(t, err)
+	assert.Must(t, err)
 	a.awaitPhase(v1beta1.PhaseWaitingPromotion)
 	a.patchObject(deploymentKind, "web", "spec: {replicas: 2}", "scale") // someone gives the canary another pod
 	a.awaitObject(deploymentKind, "web", fieldIs("status.availableReplicas", "2"))

@@ -15,6 +15,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -47,7 +48,7 @@ var canaryResource = v1beta1.SchemeGroupVersion.WithResource("canaries")
 func (c *cluster) refusal(t *testing.T) string {
 	t.Helper()
 	controller, err := haldane.Launch(c.Sandbox)
-	must(t, err)
+	assert.Must(t, err)
 	defer controller.Kill()
 	if err := controller.Ready(t.Context()); err == nil || !strings.Contains(err.Error(), "exit status 1") {
 		t.Fatalf("got %v, want the controller to exit with status 1", err)
@@ -63,24 +64,24 @@ func TestStartsOnlyOnItsOwnCRDsAndBearsCanariesStoredUnderOthers(t *testing.T) {
 	const command = "kubectl apply --server-side --force-conflicts -f artifacts/crds"
 
 	crds := a.dynamic.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
-	must(t, crds.Delete(t.Context(), "canaries.flagger.app", metav1.DeleteOptions{}))
-	a.eventually(func() error {
+	assert.Must(t, crds.Delete(t.Context(), "canaries.flagger.app", metav1.DeleteOptions{}))
+	assert.Eventually(a.t, patience, func() error {
 		_, err := canaries.List(t.Context(), metav1.ListOptions{})
-		return expect(apierrors.IsNotFound(err), "Canaries are still served: %v", err)
+		return assert.ErrorUnless(apierrors.IsNotFound(err), "Canaries are still served: %v", err)
 	})
-	assertContains(t, c.refusal(t), "no CRD for canaries.flagger.app", command)
+	assert.Contains(t, c.refusal(t), "no CRD for canaries.flagger.app", command)
 
 	a.apply(crdWithoutOurStatus)
-	assertContains(t, c.refusal(t), "Canary CRD is Flagger's", command)
+	assert.Contains(t, c.refusal(t), "Canary CRD is Flagger's", command)
 
 	fraction := a.storeUnreadable("fraction", `analysis: {interval: 1m, threshold: 1, stepWeight: 2.5}, service: {port: 80}`)
 	overflow := a.storeUnreadable("overflow", `analysis: {interval: 1m, threshold: 1, stepWeight: 2}, service: {port: 80, targetPort: 99999999999}`)
-	assertContains(t, a.pluginExits(cli.ExitOK, "list"), "fraction", "spec.analysis.stepWeight", "overflow")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "list"), "fraction", "spec.analysis.stepWeight", "overflow")
 	a.pluginExits(cli.ExitOK, "freeze")
 	a.pluginExits(cli.ExitOK, "unfreeze")
 	a.inspectUnderFlaggersCRD()
 	ours, err := fs.ReadFile(artifacts.CRDs, "crds/flagger.app_canaries.yaml")
-	must(t, err)
+	assert.Must(t, err)
 	a.apply(string(ours))
 	c.runController(t)
 
@@ -88,11 +89,11 @@ func TestStartsOnlyOnItsOwnCRDsAndBearsCanariesStoredUnderOthers(t *testing.T) {
 	fraction.awaitEvent("spec.analysis.stepWeight")
 	overflow.awaitEvent("spec.service.targetPort")
 	status := overflow.awaitStoredProblem("Unreadable")
-	assertSame(t, "the earlier status", []string{string(status.Phase), status.LastPromotedSpec}, []string{"Succeeded", "abc"})
+	assert.Equal(t, "the earlier status", []string{string(status.Phase), status.LastPromotedSpec}, []string{"Succeeded", "abc"})
 	a.assertCloned()
 
 	_, err = canaries.Patch(t.Context(), "fraction", types.MergePatchType, []byte(`{"spec": {"analysis": {"stepWeight": 2}}}`), metav1.PatchOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	fraction.awaitStoredProblem("TargetNotFound")
 
 	a.neighbour("late").assertWaitsOutFlaggersCRD(string(ours))
@@ -107,7 +108,7 @@ func (a *app) assertWaitsOutFlaggersCRD(ours string) {
 	a.applyObject(a.canary)
 	a.awaitEvent("Canary CRD has been replaced with Flagger's")
 	a.awaitObject(canaryKind, a.name, fieldIs("status", "null"))
-	assertSame(a.t, "the revisions stored meanwhile", len(a.generated(revisionKind)), 0)
+	assert.Equal(a.t, "the revisions stored meanwhile", len(a.generated(revisionKind)), 0)
 	a.apply(ours)
 	a.assertCloned()
 }
@@ -121,18 +122,18 @@ func (a *app) storeUnreadable(name, fields string) *app {
 		spec: {targetRef: {apiVersion: apps/v1, kind: Deployment, name: ` + name + `}, ` + fields + `}}`)
 	_, err := a.dynamic.Resource(canaryResource).Namespace(a.namespace).Patch(a.t.Context(), name, types.MergePatchType,
 		[]byte(`{"status": {"phase": "Succeeded", "lastPromotedSpec": "abc"}}`), metav1.PatchOptions{}, "status")
-	must(a.t, err)
+	assert.Must(a.t, err)
 	return &b
 }
 
 // awaitStoredProblem reads only the status, so it works whatever the spec holds.
 func (a *app) awaitStoredProblem(reason string) (status v1beta1.CanaryStatus) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		u, err := a.dynamic.Resource(canaryResource).Namespace(a.namespace).Get(a.t.Context(), a.name, metav1.GetOptions{})
-		must(a.t, err)
-		must(a.t, kube.Decode(u, &status, "status"))
-		return expect(len(status.Problems) > 0 && status.Problems[0].Reason == reason, "Canary %s has the problems %v, want %s", a.name, status.Problems, reason)
+		assert.Must(a.t, err)
+		assert.Must(a.t, kube.Decode(u, &status, "status"))
+		return assert.ErrorUnless(len(status.Problems) > 0 && status.Problems[0].Reason == reason, "Canary %s has the problems %v, want %s", a.name, status.Problems, reason)
 	})
 	return status
 }
@@ -143,7 +144,7 @@ func (a *app) assertCloned() {
 	a.applyObject(a.deployment)
 	a.applyObject(a.canary)
 	a.awaitDeployment(a.name+"-primary", func(d *appsv1.Deployment) error {
-		return expect(*d.Spec.Replicas == 2, "the primary wants %d pods, and the target 2", *d.Spec.Replicas)
+		return assert.ErrorUnless(*d.Spec.Replicas == 2, "the primary wants %d pods, and the target 2", *d.Spec.Replicas)
 	})
 }
 
@@ -153,7 +154,7 @@ func TestAStandbyWaitsForTheLeaderToStop(t *testing.T) {
 	a := newAppOn(t, c)
 	holder := func() string {
 		lease, err := c.Client.CoordinationV1().Leases("kube-system").Get(t.Context(), "flagger-leader-election", metav1.GetOptions{})
-		must(t, err)
+		assert.Must(t, err)
 		return *lease.Spec.HolderIdentity
 	}
 	leader := c.runController(t, "-enable-leader-election")
@@ -167,7 +168,7 @@ func TestAStandbyWaitsForTheLeaderToStop(t *testing.T) {
 		t.Errorf("the standby is at work:\n%s\n%s", standby.Output(), page)
 	}
 
-	must(t, leader.Stop())
+	assert.Must(t, leader.Stop())
 	if holder() == first {
 		t.Error("the leader kept its Lease, so the standby has to wait for it to expire")
 	}
@@ -178,5 +179,5 @@ func TestAStandbyWaitsForTheLeaderToStop(t *testing.T) {
 	a.awaitStatus("the kstatus conditions", func(s v1beta1.CanaryStatus) bool { return len(s.Conditions) == 3 })
 	lost := a.neighbour("lost")
 	lost.applyObject(lost.canary)
-	assertSame(t, "the Canary that the global receiver is told of", hooks.awaitAnnouncement("/lost not found").Name, "lost")
+	assert.Equal(t, "the Canary that the global receiver is told of", hooks.awaitAnnouncement("/lost not found").Name, "lost")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli/view"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 var (
@@ -65,7 +66,7 @@ func (a *statefulApp) scale(replicas int) {
 // awaitTags waits for the pods to have these image tags, from the first pod up. One that is not ready is marked with "!".
 func (a *statefulApp) awaitTags(want string) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		var tags []string
 		for _, pod := range a.livePods("app=web") {
 			tag := strings.TrimPrefix(pod.Spec.Containers[0].Image, "app:")
@@ -74,7 +75,7 @@ func (a *statefulApp) awaitTags(want string) {
 			}
 			tags = append(tags, tag)
 		}
-		return expect(strings.Join(tags, " ") == want, "the pods run %v, want %s", tags, want)
+		return assert.ErrorUnless(strings.Join(tags, " ") == want, "the pods run %v, want %s", tags, want)
 	})
 }
 
@@ -103,15 +104,15 @@ func TestAStatefulSetIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	claims, pods := a.recordVersions(claimKind), a.recordVersions(memberKind)
 
 	a.push("2")
-	assertContains(t, a.pluginExits(cli.ExitOK, "wait", "web"), "was promoted")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "wait", "web"), "was promoted")
 	a.awaitTags("2 2 2 2")
-	assertContains(t, a.pluginExits(cli.ExitFailed, "undo", "web"), "put the earlier template back")
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "undo", "web"), "put the earlier template back")
 
 	a.analysis().Metrics = []v1beta1.CanaryMetric{{Name: "errors", Threshold: 1, Query: failing}}
 	a.analysis().Threshold = 1
 	a.applyObject(a.canary)
 	a.push("3")
-	assertContains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "was rolled back")
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "was rolled back")
 	a.awaitTags("2 2 2 2")
 	a.awaitObject(statefulSetKind, a.name, fieldIs(partitionField, "1000000"))
 
@@ -120,12 +121,12 @@ func TestAStatefulSetIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a.awaitNoObject(canaryKind, a.name)
 	set := a.awaitObject(statefulSetKind, a.name, fieldIs(partitionField, "0"), fieldIs("metadata.annotations", "null"))
 	a.awaitObject(statefulSetKind, a.name, fieldIs("status.observedGeneration", fmt.Sprint(set.GetGeneration())), fieldIs("status.updateRevision", a.status().PromotedRevision))
-	assertSame(t, "the pods that were made", births(pods), []string{
+	assert.Equal(t, "the pods that were made", births(pods), []string{
 		"web-3=app:2", "web-2=app:2", "web-1=app:2", "web-0=app:2", "web-3=app:3", "web-2=app:3", "web-2=app:2", "web-3=app:2",
 	})
 	list, err := a.objects(claimKind).List(t.Context(), metav1.ListOptions{})
-	must(t, err)
-	assertSame(t, "the claims, and the writes to them", []int{len(list.Items), len(claims.seen)}, []int{4, 0})
+	assert.Must(t, err)
+	assert.Equal(t, "the claims, and the writes to them", []int{len(list.Items), len(claims.seen)}, []int{4, 0})
 }
 
 func TestAStatefulSetIsScaledAroundItsGatesAndItsRun(t *testing.T) {
@@ -133,8 +134,8 @@ func TestAStatefulSetIsScaledAroundItsGatesAndItsRun(t *testing.T) {
 	a.canary.Spec.Service = &v1beta1.CanaryService{Port: 8080}
 	a.analysis().Interval, a.analysis().StepWeights, a.analysis().ManualGates = "1h", []int32{50}, &v1beta1.ManualGates{BeforeStart: true}
 	a.install()
-	assertContains(t, a.awaitProblem("TooFewReplicas").Message, "scale it to 2 or more")
-	assertContains(t, a.pluginExits(cli.ExitOK, "status", "web"), "1/1")
+	assert.Contains(t, a.awaitProblem("TooFewReplicas").Message, "scale it to 2 or more")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "status", "web"), "1/1")
 
 	a.push("2")
 	a.scale(2)
@@ -148,24 +149,24 @@ func TestAStatefulSetIsScaledAroundItsGatesAndItsRun(t *testing.T) {
 	a.scale(4)
 	a.awaitTags("1 2 1 2")
 	shown := pluginJSON[view.Release](a.app, "status", "web")
-	assertSame(t, "the sides", []view.Pods{*shown.Primary.Pods, *shown.Canary.Pods}, []view.Pods{{Desired: 2, Ready: 2}, {Desired: 2, Ready: 2}})
+	assert.Equal(t, "the sides", []view.Pods{*shown.Primary.Pods, *shown.Canary.Pods}, []view.Pods{{Desired: 2, Ready: 2}, {Desired: 2, Ready: 2}})
 	a.scale(3)
 	a.awaitTags("1 2 1")
 	a.pluginExits(cli.ExitOK, "abort", "web")
 	a.awaitTags("1 1 1")
 	a.awaitStatus("rest", func(s v1beta1.CanaryStatus) bool { return s.Drain == nil })
-	assertSame(t, "the plan at rest", pluginJSON[plan.Report](a.app, "plan", "web").Canaries[0].Action, plan.None)
+	assert.Equal(t, "the plan at rest", pluginJSON[plan.Report](a.app, "plan", "web").Canaries[0].Action, plan.None)
 
 	// With no pods, Kubernetes takes the rejected template for the current one, and the status owns up to it.
 	a.scale(0)
-	assertContains(t, a.awaitRun(2, v1beta1.OutcomeSkippedAnalysis).Reason, "Kubernetes made it the current revision")
+	assert.Contains(t, a.awaitRun(2, v1beta1.OutcomeSkippedAnalysis).Reason, "Kubernetes made it the current revision")
 }
 
 func TestAStatefulSetsPodThatNeverStartsIsReturned(t *testing.T) {
 	a := newStatefulApp(t, "replicas: 2, updateStrategy: {rollingUpdate: {partition: 0}}")
 	a.push("1")
 	a.applyObject(a.canary)
-	assertContains(t, a.awaitProblem("FixedPartition").Message, "remove spec.updateStrategy.rollingUpdate.partition")
+	assert.Contains(t, a.awaitProblem("FixedPartition").Message, "remove spec.updateStrategy.rollingUpdate.partition")
 	a.spec = "replicas: 2"
 	a.install()
 
@@ -174,7 +175,7 @@ func TestAStatefulSetsPodThatNeverStartsIsReturned(t *testing.T) {
 	a.awaitTags("1 broken!")
 	a.canary.Spec.ProgressDeadlineSeconds = new(int32(1))
 	a.applyObject(a.canary)
-	assertContains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "progress deadline exceeded")
+	assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "progress deadline exceeded")
 	a.awaitTags("1 1")
 
 	// So it would in a promotion, which has to go back too.
@@ -202,7 +203,7 @@ func TestAStatefulSetUnderProviderReplicasIsCheckedByJobs(t *testing.T) {
 	a.push("2")
 	pod := a.awaitJobPod(1)
 	a.awaitTags("1 2")
-	assertSame(t, "what the Job is told", told(pod, "CANARY_ADDRESS", "PRIMARY_ADDRESS", "REVISION", "IMAGES"),
+	assert.Equal(t, "what the Job is told", told(pod, "CANARY_ADDRESS", "PRIMARY_ADDRESS", "REVISION", "IMAGES"),
 		[]string{"web-canary." + a.namespace + ":8080", "web-primary." + a.namespace + ":8080", a.status().Run.Revision, "app:2"})
 	a.exit(pod, 0, "")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
@@ -210,6 +211,6 @@ func TestAStatefulSetUnderProviderReplicasIsCheckedByJobs(t *testing.T) {
 
 	a.push("3")
 	a.exit(a.awaitJobPod(2), 1, "the index is corrupt")
-	assertContains(t, a.awaitRun(2, v1beta1.OutcomeRolledBack).Reason, "the index is corrupt")
+	assert.Contains(t, a.awaitRun(2, v1beta1.OutcomeRolledBack).Reason, "the index is corrupt")
 	a.awaitTags("2 2")
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/resource/command"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 )
 
@@ -42,7 +43,7 @@ func (a *app) awaitRound(run int64, weight int32) {
 func (a *app) liveCanary() *v1beta1.Canary {
 	a.t.Helper()
 	c, err := a.canaries.FlaggerV1beta1().Canaries(a.namespace).Get(a.t.Context(), a.name, metav1.GetOptions{})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	return c
 }
 
@@ -60,9 +61,9 @@ func (a *app) addUser(name string, rules ...string) (flag string) {
 		fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: %[1]q},
 			roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %[1]q}, subjects: [{kind: User, name: %[1]q}]}`, name))
 	flag = "--as=" + name
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		result := a.plugin("list", flag)
-		return expect(result.code == cli.ExitOK, "%s", result.errOut)
+		return assert.ErrorUnless(result.code == cli.ExitOK, "%s", result.errOut)
 	})
 	return flag
 }
@@ -71,14 +72,14 @@ func (a *app) addUser(name string, rules ...string) (flag string) {
 func (a *app) verifySenders() {
 	a.t.Helper()
 	dir, err := haldane.Source("artifacts/policies")
-	must(a.t, err)
+	assert.Must(a.t, err)
 	policy, err := os.ReadFile(filepath.Join(dir, "command-sender.yaml"))
-	must(a.t, err)
+	assert.Must(a.t, err)
 	a.apply(string(policy) + "  matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NAMESPACE}}}")
 	patch := fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, v1beta1.CommandAnnotation, `{"id":1,"verb":"abort","by":"approver"}`)
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		_, err := a.objects(canaryKind).Patch(a.t.Context(), a.name, types.MergePatchType, []byte(patch), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
-		return expect(err != nil && strings.Contains(err.Error(), "must end with its true sender"), "a command under a false name gave %v", err)
+		return assert.ErrorUnless(err != nil && strings.Contains(err.Error(), "must end with its true sender"), "a command under a false name gave %v", err)
 	})
 }
 
@@ -95,37 +96,37 @@ func TestManualGatesWaitForSomeoneWithTheRight(t *testing.T) {
 
 	a.push("2")
 	revision := a.awaitHold(1, v1beta1.HoldStart).Run.Revision
-	assertContains(t, a.pluginExits(cli.ExitError, "approve", "web", viewer), `User "viewer" cannot patch`, "get and patch the Canary")
-	assertContains(t, a.pluginExits(cli.ExitError, "abort", "web", viewer), "cannot patch")
-	assertContains(t, a.pluginExits(cli.ExitError, "freeze", viewer), `cannot create resource "leases"`)
-	assertContains(t, a.pluginExits(cli.ExitFailed, "approve", "web", approver, "--revision=4444444444"), "it would act on revision "+revision)
-	assertContains(t, a.pluginExits(cli.ExitTimeout, "wait", "web", viewer, "--timeout=2s"), "no verdict within 2s")
-	assertSame(t, "the commands heard", len(a.liveCanary().Status.Commands), 0)
+	assert.Contains(t, a.pluginExits(cli.ExitError, "approve", "web", viewer), `User "viewer" cannot patch`, "get and patch the Canary")
+	assert.Contains(t, a.pluginExits(cli.ExitError, "abort", "web", viewer), "cannot patch")
+	assert.Contains(t, a.pluginExits(cli.ExitError, "freeze", viewer), `cannot create resource "leases"`)
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "approve", "web", approver, "--revision=4444444444"), "it would act on revision "+revision)
+	assert.Contains(t, a.pluginExits(cli.ExitTimeout, "wait", "web", viewer, "--timeout=2s"), "no verdict within 2s")
+	assert.Equal(t, "the commands heard", len(a.liveCanary().Status.Commands), 0)
 	a.pluginExits(cli.ExitOK, "approve", "web", approver, "--revision="+revision, "--reason=ticket 42")
 
-	assertSame(t, "the weight at the gate", a.awaitHold(1, v1beta1.HoldWeight).RoutedWeight, 25)
+	assert.Equal(t, "the weight at the gate", a.awaitHold(1, v1beta1.HoldWeight).RoutedWeight, 25)
 	release := pluginJSON[view.Release](a, "status", "web", viewer)
-	assertSame(t, "the current step", release.Steps[release.Step-1].Title, "Gate before 50%")
-	assertSame(t, "the sides' images", [][]string{release.Primary.Images, release.Canary.Images}, [][]string{{"app:1"}, {"app:2"}})
-	assertSame(t, "the ready pods", []int32{release.Primary.Pods.Ready, release.Canary.Pods.Ready}, []int32{2, 1})
+	assert.Equal(t, "the current step", release.Steps[release.Step-1].Title, "Gate before 50%")
+	assert.Equal(t, "the sides' images", [][]string{release.Primary.Images, release.Canary.Images}, [][]string{{"app:1"}, {"app:2"}})
+	assert.Equal(t, "the ready pods", []int32{release.Primary.Pods.Ready, release.Canary.Pods.Ready}, []int32{2, 1})
 	text := a.pluginExits(cli.ExitOK, "status", "canary/web")
-	assertContains(t, text, "Progressing,NeedsApproval", "from 25% to 50%", "✓ Analyse at 25%", "► Gate before 50%", "Commands: approve, promote")
-	assertSame(t, "colour in a pipe", strings.Contains(text, "\x1b"), false)
-	assertContains(t, a.pluginExits(cli.ExitOK, "list"), "web", "4/8", "25%", "app:2")
+	assert.Contains(t, text, "Progressing,NeedsApproval", "from 25% to 50%", "✓ Analyse at 25%", "► Gate before 50%", "Commands: approve, promote")
+	assert.Equal(t, "colour in a pipe", strings.Contains(text, "\x1b"), false)
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "list"), "web", "4/8", "25%", "app:2")
 	a.pluginExits(cli.ExitOK, "approve", "web", approver)
 
-	assertSame(t, "the phase at the last gate", a.awaitHold(1, v1beta1.HoldPromotion).Phase, v1beta1.PhaseWaitingPromotion)
+	assert.Equal(t, "the phase at the last gate", a.awaitHold(1, v1beta1.HoldPromotion).Phase, v1beta1.PhaseWaitingPromotion)
 	a.awaitPrimary("1", 2)
 	a.pluginExits(cli.ExitOK, "approve", "web", approver)
-	assertContains(t, a.pluginExits(cli.ExitOK, "wait", "web", viewer), revision)
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "wait", "web", viewer), revision)
 	a.awaitPrimary("2", 2)
 
-	assertContains(t, a.pluginExits(cli.ExitOK, "history", "web"), "Promoted", "approver", "ticket 42", "approved for 50% of traffic", "previous")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "history", "web"), "Promoted", "approver", "ticket 42", "approved for 50% of traffic", "previous")
 	a.awaitEvent("Command approve from r&d-approver (ticket 42)")
 	a.awaitStatus("an empty outbox", func(s v1beta1.CanaryStatus) bool { return len(s.Outbox) == 0 })
-	assertContains(t, strings.Join(inbox.at("/chat"), ""), "waiting for approval to promote", "Sent by", "approver", "ticket 42")
-	assertContains(t, a.pluginExits(cli.ExitFailed, "approve", "web"), "no run is under way")
-	assertContains(t, a.pluginExits(cli.ExitError, "status", "wbe"), `"wbe" not found in namespace`)
+	assert.Contains(t, strings.Join(inbox.at("/chat"), ""), "waiting for approval to promote", "Sent by", "approver", "ticket 42")
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "approve", "web"), "no run is under way")
+	assert.Contains(t, a.pluginExits(cli.ExitError, "status", "wbe"), `"wbe" not found in namespace`)
 }
 
 func TestAnOldApprovalPassesNoNewerRevision(t *testing.T) {
@@ -142,16 +143,16 @@ func TestAnOldApprovalPassesNoNewerRevision(t *testing.T) {
 	if _, err := a.sendCommand(late); !errors.As(err, &refused) {
 		t.Fatalf("the late approval gave %v", err)
 	}
-	assertContains(t, refused.Reason, "meant for run 1 and revision "+late.Revision)
-	assertSame(t, "the hold", a.liveCanary().Status.Run.Steering.Hold, v1beta1.HoldStart)
+	assert.Contains(t, refused.Reason, "meant for run 1 and revision "+late.Revision)
+	assert.Equal(t, "the hold", a.liveCanary().Status.Run.Steering.Hold, v1beta1.HoldStart)
 	a.awaitEvent("Refused approve")
 
 	a.patchObject(canaryKind, "web", `{"metadata": {"annotations": {"haldane.dev/command": "approve"}}}`)
-	assertContains(t, a.awaitProblem("InvalidCommand").Message, "is ignored")
+	assert.Contains(t, a.awaitProblem("InvalidCommand").Message, "is ignored")
 	a.pluginExits(cli.ExitOK, "promote", "web", "--full")
-	assertContains(t, a.awaitRun(2, v1beta1.OutcomeSkippedAnalysis).Reason, "promoted in full by")
+	assert.Contains(t, a.awaitRun(2, v1beta1.OutcomeSkippedAnalysis).Reason, "promoted in full by")
 	a.awaitPrimary("3", 2)
-	assertSame(t, "the problems", len(a.status().Problems), 0)
+	assert.Equal(t, "the problems", len(a.status().Problems), 0)
 }
 
 func TestCommandsSteerARunUnderLoadAndGitOps(t *testing.T) {
@@ -166,19 +167,19 @@ func TestCommandsSteerARunUnderLoadAndGitOps(t *testing.T) {
 	a.pluginExits(cli.ExitOK, "pause", "web")
 	paused := a.liveCanary().Annotations[v1beta1.CommandAnnotation]
 	git.awaitSyncs(1)
-	assertContains(t, a.pluginExits(cli.ExitFailed, "promote", "web"), "waits for resume")
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "promote", "web"), "waits for resume")
 	a.pluginExits(cli.ExitOK, "resume", "web")
 
 	git.commit(a.canaryManifest(paused)) // someone has exported the live object to Git
 	git.awaitSyncs(1)
-	assertSame(t, "who has paused the run", a.liveCanary().Status.Run.Steering.PausedBy, "")
+	assert.Equal(t, "who has paused the run", a.liveCanary().Status.Run.Steering.PausedBy, "")
 	git.commit(a.canaryManifest(""))
 
 	a.pluginExits(cli.ExitOK, "promote", "web")
 	a.awaitRound(1, 50)
 	a.pluginExits(cli.ExitOK, "abort", "web", "--reason=slow checkout")
-	assertSame(t, "the weight when the abort is answered", a.liveCanary().Status.RoutedWeight, 0)
-	assertContains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "aborted by", "slow checkout")
+	assert.Equal(t, "the weight when the abort is answered", a.liveCanary().Status.RoutedWeight, 0)
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "aborted by", "slow checkout")
 	git.change(func() { git.replace = true })
 	a.awaitParked()
 
@@ -188,13 +189,13 @@ func TestCommandsSteerARunUnderLoadAndGitOps(t *testing.T) {
 		a.awaitRound(2, weight)
 		a.pluginExits(cli.ExitOK, "promote", "web")
 	}
-	assertContains(t, a.pluginExits(cli.ExitOK, "wait", "web"), "skipped")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "wait", "web"), "skipped")
 	a.assertNoneDropped(traffic)
 	var verbs []v1beta1.CommandVerb
 	for _, record := range a.liveCanary().Status.Commands {
 		verbs = append(verbs, record.Verb)
 	}
-	assertSame(t, "the commands", verbs, []v1beta1.CommandVerb{"pause", "resume", "promote", "abort", "retry", "promote", "promote"})
+	assert.Equal(t, "the commands", verbs, []v1beta1.CommandVerb{"pause", "resume", "promote", "abort", "retry", "promote", "promote"})
 }
 
 // canaryManifest is the app's Canary, with a command in it unless that is empty.
@@ -204,7 +205,7 @@ func (a *app) canaryManifest(command string) string {
 		c.Annotations = map[string]string{v1beta1.CommandAnnotation: command}
 	}
 	text, err := yaml.Marshal(c)
-	must(a.t, err)
+	assert.Must(a.t, err)
 	return string(text)
 }
 
@@ -226,16 +227,16 @@ func TestCommandsSentAtOnceAreEachAnsweredAndAbortOutranksSuspension(t *testing.
 	}
 	senders.Wait()
 	for i, answer := range answers {
-		assertSame(t, fmt.Sprintf("whose answer it is (%v)", errs[i]), answer.Reason, fmt.Sprint(i))
+		assert.Equal(t, fmt.Sprintf("whose answer it is (%v)", errs[i]), answer.Reason, fmt.Sprint(i))
 	}
-	assertSame(t, "how many were accepted", len(slices.DeleteFunc(errs, func(err error) bool { return err != nil })), 1)
+	assert.Equal(t, "how many were accepted", len(slices.DeleteFunc(errs, func(err error) bool { return err != nil })), 1)
 
 	a.patchObject(canaryKind, "web", `{"spec": {"suspend": true}}`)
-	assertContains(t, a.pluginExits(cli.ExitFailed, "resume", "web"), "suspended")
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "resume", "web"), "suspended")
 	a.pluginExits(cli.ExitOK, "abort", "web")
 	a.awaitObject(traefikServiceKind, "web", func(u *unstructured.Unstructured) error {
 		text, err := json.Marshal(u.Object["spec"])
-		return errors.Join(err, expect(strings.Contains(string(text), `"weight":100`), "the route is %s", text))
+		return errors.Join(err, assert.ErrorUnless(strings.Contains(string(text), `"weight":100`), "the route is %s", text))
 	})
 	a.awaitParked()
 	a.awaitStatus("the suspension to hold again", func(s v1beta1.CanaryStatus) bool { return !s.Aborting && strings.HasPrefix(s.Message, "suspended") })
@@ -248,9 +249,9 @@ func secretWithMessage(message string) string {
 // awaitServed waits until every request is answered with a message, which the pods read from their config.
 func (a *app) awaitServed(message string) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		served := a.send(6).ByMessage()
-		return expect(served[message] == 6, "served %v, want only %s", served, message)
+		return assert.ErrorUnless(served[message] == 6, "served %v, want only %s", served, message)
 	})
 }
 
@@ -260,23 +261,23 @@ func TestWaitAnswersForWhatWasJustApplied(t *testing.T) {
 	a.applyObject(a.deployment)
 	a.applyObject(a.canary)
 	a.pluginExits(cli.ExitOK, "wait", "web")
-	assertSame(t, "the phase after the first apply", a.liveCanary().Status.Phase, v1beta1.PhaseInitialized)
+	assert.Equal(t, "the phase after the first apply", a.liveCanary().Status.Phase, v1beta1.PhaseInitialized)
 
 	type verdict struct{ Result, Revision string }
 	pass.Store(true)
 	a.push("2")
 	second := pluginJSON[verdict](a, "wait", "web")
-	assertSame(t, "the verdict", second, verdict{"Promoted", a.awaitRun(1, v1beta1.OutcomePromoted).Revision})
+	assert.Equal(t, "the verdict", second, verdict{"Promoted", a.awaitRun(1, v1beta1.OutcomePromoted).Revision})
 	a.push("2")
-	assertSame(t, "the verdict on an apply that changed nothing", pluginJSON[verdict](a, "wait", "web"), second)
+	assert.Equal(t, "the verdict on an apply that changed nothing", pluginJSON[verdict](a, "wait", "web"), second)
 
 	pass.Store(false)
 	for range 2 {
 		a.push("3")
-		assertContains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "was rolled back: failed checks threshold reached")
+		assert.Contains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "was rolled back: failed checks threshold reached")
 	}
 	a.push("2")
-	assertSame(t, "the verdict on a revert", pluginJSON[verdict](a, "wait", "web"), second)
+	assert.Equal(t, "the verdict on a revert", pluginJSON[verdict](a, "wait", "web"), second)
 
 	a.analysis().ManualGates = &v1beta1.ManualGates{BeforeStart: true}
 	a.applyObject(a.canary)
@@ -285,29 +286,29 @@ func TestWaitAnswersForWhatWasJustApplied(t *testing.T) {
 	waiting.awaitOutput("waiting for approval to start")
 	watching.awaitOutput("app:4")
 	a.push("5")
-	assertSame(t, "the exit code when a newer revision comes", <-waiting.code, cli.ExitSuperseded)
+	assert.Equal(t, "the exit code when a newer revision comes", <-waiting.code, cli.ExitSuperseded)
 	watching.awaitOutput("app:5")
 	watching.interrupt()
-	assertSame(t, "the exit code of a watch", <-watching.code, cli.ExitOK)
+	assert.Equal(t, "the exit code of a watch", <-watching.code, cli.ExitOK)
 }
 
 func TestAFreezeHoldsNewReleasesButNotHotfixesOrUndo(t *testing.T) {
 	a := newBriskApp(t)
 	a.install()
-	assertContains(t, a.pluginExits(cli.ExitOK, "freeze", "--reason=sale"), "is frozen")
-	assertContains(t, a.pluginExits(cli.ExitOK, "freeze"), "was frozen already")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "freeze", "--reason=sale"), "is frozen")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "freeze"), "was frozen already")
 
 	a.push("2")
-	assertContains(t, a.awaitHold(1, v1beta1.HoldFreeze).Message, "the namespace is frozen by", "(sale)")
-	assertContains(t, a.pluginExits(cli.ExitOK, "approve", "web"), "in spite of the freeze")
+	assert.Contains(t, a.awaitHold(1, v1beta1.HoldFreeze).Message, "the namespace is frozen by", "(sale)")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "approve", "web"), "in spite of the freeze")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.pluginExits(cli.ExitOK, "undo", "web")
 	a.awaitRun(2, v1beta1.OutcomeSkippedAnalysis)
 
 	a.push("3")
 	a.awaitHold(3, v1beta1.HoldFreeze)
-	assertContains(t, a.pluginExits(cli.ExitOK, "list"), "Waiting,Frozen")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "list"), "Waiting,Frozen")
 	a.pluginExits(cli.ExitOK, "unfreeze")
 	a.awaitRun(3, v1beta1.OutcomePromoted)
-	assertContains(t, a.pluginExits(cli.ExitOK, "__complete", "abort", "w"), "web\n")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "__complete", "abort", "w"), "web\n")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -41,12 +42,12 @@ func (c *cluster) serveIstio(t testing.TB) {
 			kinds = append(kinds, sandbox.Kind(kind))
 		}
 	}
-	must(t, c.Serve(t.Context(), kinds))
+	assert.Must(t, c.Serve(t.Context(), kinds))
 }
 
 func takeOverIstio(a *app) {
 	const settings = `rewrite: {uri: /}, timeout: 5s, retries: {attempts: 2}`
-	must(a.t, yaml.UnmarshalStrict([]byte(`{provider: istio,
+	assert.Must(a.t, yaml.UnmarshalStrict([]byte(`{provider: istio,
 		service: {hosts: [web.example], gateways: [public], match: [{uri: {prefix: /a}}], trafficPolicy: {tls: {mode: DISABLE}}, `+settings+`},
 		analysis: {iterations: 1, stepWeights: null, match: [{headers: {x-a: {exact: b}}}, {sourceLabels: {app: c}}]}}`), &a.canary.Spec))
 	a.flaggerInitializes()
@@ -61,7 +62,7 @@ func takeOverIstio(a *app) {
 	checks := []func(){a.watchSpecs(virtualServiceKind, "web"), a.watchSpecs(destinationRuleKind, "web-primary", "web-canary")}
 
 	a.startPilot()
-	assertSame(a.t, "the problems", a.awaitTakenOver(v1beta1.PhaseInitialized).Problems, nil)
+	assert.Equal(a.t, "the problems", a.awaitTakenOver(v1beta1.PhaseInitialized).Problems, nil)
 	for _, check := range checks {
 		check()
 	}
@@ -96,9 +97,9 @@ func takeOverNGINX(a *app) {
 	check := a.watchSpecs(ingressKind, "web-canary")
 
 	a.startPilot()
-	assertSame(a.t, "the problems", a.awaitTakenOver(v1beta1.PhaseInitialized).Problems, nil)
+	assert.Equal(a.t, "the problems", a.awaitTakenOver(v1beta1.PhaseInitialized).Problems, nil)
 	check()
 	annotations := a.awaitObject(ingressKind, "web-canary").GetAnnotations()
-	assertSame(a.t, "the steering", []string{annotations[prefix+"canary"], annotations[prefix+"canary-weight"], annotations[prefix+"canary-by-cookie"]}, []string{"true", "0", ""})
+	assert.Equal(a.t, "the steering", []string{annotations[prefix+"canary"], annotations[prefix+"canary-weight"], annotations[prefix+"canary-by-cookie"]}, []string{"true", "0", ""})
 	a.assertNeverWritten(ingressKind, "web")
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -60,7 +61,9 @@ func (a *app) startPilot() {
 // awaitTakenOver waits until the Canary is at rest, and its Services are marked as Haldane's.
 func (a *app) awaitTakenOver(phase v1beta1.CanaryPhase) v1beta1.CanaryStatus {
 	a.t.Helper()
-	a.eventually(func() error { return expect(len(a.generated(serviceKind)) >= 2, "the Services are still Flagger's") })
+	assert.Eventually(a.t, patience, func() error {
+		return assert.ErrorUnless(len(a.generated(serviceKind)) >= 2, "the Services are still Flagger's")
+	})
 	return a.awaitStatus("rest in phase "+string(phase), func(s v1beta1.CanaryStatus) bool {
 		return s.PromotedRevision != "" && s.Phase == phase && s.Drain == nil && s.Run == nil
 	})
@@ -78,7 +81,7 @@ func (a *app) watchSpecs(kind objectKind, names ...string) (assertUnchanged func
 		for _, name := range names {
 			a.awaitVersion(log, name, "is Haldane's", func(v objectVersion) bool { return v.GetLabels()[kube.CanaryLabel] != "" })
 			for _, v := range log.of(name) {
-				assertSame(a.t, "the spec of "+kind.Resource+"/"+name, v.Object["spec"], before[name])
+				assert.Equal(a.t, "the spec of "+kind.Resource+"/"+name, v.Object["spec"], before[name])
 			}
 		}
 	}
@@ -115,9 +118,9 @@ func takeOverAtRest(a *app) {
 		check()
 	}
 	a.assertRunCount(0)
-	assertSame(a.t, "the hashes that Flagger would find", []string{s.LastAppliedSpec, s.LastPromotedSpec}, []string{flaggerHash, flaggerHash})
-	assertSame(a.t, "the length of the tag in place of the Secret's checksum", len(s.TrackedConfigs["secret/key"]), 12)
-	assertSame(a.t, "the problems", s.Problems, nil)
+	assert.Equal(a.t, "the hashes that Flagger would find", []string{s.LastAppliedSpec, s.LastPromotedSpec}, []string{flaggerHash, flaggerHash})
+	assert.Equal(a.t, "the length of the tag in place of the Secret's checksum", len(s.TrackedConfigs["secret/key"]), 12)
+	assert.Equal(a.t, "the problems", s.Problems, nil)
 
 	a.canary.Spec.Service.Apex, pod.Affinity = nil, nil
 	a.applyObject(a.canary)
@@ -146,7 +149,7 @@ func takeOverScaledObject(a *app) {
 	assertPrimaryUnchanged := a.watchSpecs(deploymentKind, "web-primary")
 
 	a.startPilot()
-	assertContains(a.t, a.awaitProblem("ScalerQueryKept").Message, "web-primary_hits", "web_hits")
+	assert.Contains(a.t, a.awaitProblem("ScalerQueryKept").Message, "web-primary_hits", "web_hits")
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
 	a.apply(scaledObject("minReplicaCount: 1, ", `sum(web_hits{app="web"})`))
 	a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.pollingInterval", "null"), queryIs(corrupted), pausedBy())
@@ -199,7 +202,7 @@ func takeOverFailures(a *app) {
 	a.startPilot()
 	mended.awaitRun(1, v1beta1.OutcomePromoted)
 	s := a.awaitTakenOver(v1beta1.PhaseFailed)
-	assertSame(a.t, "the images that failed", s.History[0].Images, []string{"app:bad"})
+	assert.Equal(a.t, "the images that failed", s.History[0].Images, []string{"app:bad"})
 	assertRouteUnchanged()
 	a.assertRunCount(0)
 	a.assertPrimaryNeverRestarted()
@@ -217,7 +220,7 @@ func takeOverMidRun(a *app) {
 	a.awaitPhase(v1beta1.PhaseWaiting)
 	a.awaitServing("1")
 	a.assertPrimaryNeverRestarted()
-	assertSame(a.t, "the phases", a.statuses.phases(), []v1beta1.CanaryPhase{v1beta1.PhaseInitialized, v1beta1.PhaseProgressing, v1beta1.PhaseWaiting})
+	assert.Equal(a.t, "the phases", a.statuses.phases(), []v1beta1.CanaryPhase{v1beta1.PhaseInitialized, v1beta1.PhaseProgressing, v1beta1.PhaseWaiting})
 	approved.Store(true)
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitPrimary("2", 2)
@@ -257,8 +260,8 @@ func takeOverAndHandBack(a *app) {
 	a.awaitNoObject(canaryKind, "web")
 	a.awaitObject(serviceKind, "web", fieldIs("spec.selector", "{app: web}"))
 	target := a.awaitDeployment("web", func(*appsv1.Deployment) error { return nil })
-	assertSame(a.t, "the target's image", target.Spec.Template.Spec.Containers[0].Image, "app:1")
-	assertSame(a.t, "the target's pods", target.Status.AvailableReplicas, 2)
+	assert.Equal(a.t, "the target's image", target.Spec.Template.Spec.Containers[0].Image, "app:1")
+	assert.Equal(a.t, "the target's pods", target.Status.AvailableReplicas, 2)
 }
 
 // One app has promoted new config, and so overwritten the copy. The others' pods still have the old.
@@ -310,7 +313,7 @@ func takeOverOwnRejection(a *app) {
 	a.install(secretWithMessage("promoted"))
 	a.rejectUnseen()
 	a.awaitRecord(`"rejected"`)
-	must(a.t, a.controller.Stop())
+	assert.Must(a.t, a.controller.Stop())
 	s := a.liveCanary().Status
 	cut := v1beta1.CanaryStatus{
 		Phase: s.Phase, LastAppliedSpec: s.LastAppliedSpec, LastPromotedSpec: s.LastPromotedSpec,
@@ -323,8 +326,8 @@ func takeOverOwnRejection(a *app) {
 	after := a.awaitStatus("the takeover", func(s v1beta1.CanaryStatus) bool {
 		return len(s.History) > 0 && s.History[0].ID == 0
 	})
-	assertSame(a.t, "the revision that is rejected", after.History[0].Revision, s.TakenRevision)
-	assertSame(a.t, "the revision last taken", after.TakenRevision, s.TakenRevision)
+	assert.Equal(a.t, "the revision that is rejected", after.History[0].Revision, s.TakenRevision)
+	assert.Equal(a.t, "the revision last taken", after.TakenRevision, s.TakenRevision)
 }
 
 // The first revision reads a copy that Flagger then overwrites, so it cannot serve a return to the old config.
@@ -335,7 +338,7 @@ func takeOverTwice(a *app) {
 	a.flaggerInitializes(settingsWithMessage("old"))
 	a.startPilot()
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
-	must(a.t, a.controller.Stop())
+	assert.Must(a.t, a.controller.Stop())
 
 	a.apply(settingsWithMessage("new"))
 	a.flaggerCopiesSettings("new")
@@ -361,9 +364,9 @@ func standBackFrom(a *app, tick func()) {
 	a.flaggerInitializes()
 	a.startPilot()
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		tick()
-		return expect(slices.ContainsFunc(a.statuses.all(), func(s timedStatus) bool { return len(s.Problems) > 0 && s.Problems[0].Reason == "FlaggerActive" }),
+		return assert.ErrorUnless(slices.ContainsFunc(a.statuses.all(), func(s timedStatus) bool { return len(s.Problems) > 0 && s.Problems[0].Reason == "FlaggerActive" }),
 			"Haldane does not stand back")
 	})
 	a.awaitEvent("Flagger is still writing")
@@ -378,7 +381,7 @@ func standBackFrom(a *app, tick func()) {
 	a.canary.Spec.Analysis.Threshold++ // the status that answers this edit has seen all of the above
 	a.applyObject(a.canary)
 	s := a.awaitStatus("the edit", func(s v1beta1.CanaryStatus) bool { return s.ObservedGeneration == 2 })
-	assertContains(a.t, s.Message, "Haldane stands back")
+	assert.Contains(a.t, s.Message, "Haldane stands back")
 	writes := a.requestsWhere(func(r sandbox.Request) bool {
 		return r.Namespace == a.namespace && r.Time.After(since) && r.IsWrite() && r.Resource != "events" && r.Code < 300
 	})
@@ -387,7 +390,7 @@ func standBackFrom(a *app, tick func()) {
 	}
 	a.assertRunCount(0)
 
-	must(a.t, a.controller.Stop())
+	assert.Must(a.t, a.controller.Stop())
 	a.startPilot()
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 var daemonSetTargetKind = objectKind{Group: "apps", Version: "v1", Resource: "daemonsets"}
@@ -34,7 +35,7 @@ func TestADaemonSetIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	awaitParked := func() {
 		t.Helper()
 		a.awaitObject(daemonSetTargetKind, "web", fieldIs("spec.template.spec.nodeSelector", `{flagger.app/scale-to-zero: "true"}`))
-		a.eventually(func() error { return expect(len(a.livePods("app=web")) == 0, "the target has pods") })
+		assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(len(a.livePods("app=web")) == 0, "the target has pods") })
 	}
 	a.apply(webDaemonSet("1"))
 	a.applyObject(a.canary)
@@ -66,7 +67,7 @@ func TestADaemonSetIsPromotedRolledBackAndHandedBack(t *testing.T) {
 func runsImage(image string) objectCheck {
 	return func(u *unstructured.Unstructured) error {
 		containers, _, _ := unstructured.NestedSlice(u.Object, "spec", "template", "spec", "containers")
-		return expect(strings.Contains(fmt.Sprint(containers), "image:"+image+" "), "%s runs %v, want %s", u.GetName(), containers, image)
+		return assert.ErrorUnless(strings.Contains(fmt.Sprint(containers), "image:"+image+" "), "%s runs %v, want %s", u.GetName(), containers, image)
 	}
 }
 

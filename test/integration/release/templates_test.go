@@ -8,12 +8,13 @@ import (
 	"testing"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // guardedPrometheus returns an address at which the sandbox's Prometheus answers only to a token.
 func (a *app) guardedPrometheus(token string) string {
 	address, err := url.Parse(a.PrometheusURL)
-	must(a.t, err)
+	assert.Must(a.t, err)
 	proxy := httputil.NewSingleHostReverseProxy(address)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+token {
@@ -55,7 +56,7 @@ spec:
 	awaitInvalid := func(text string) {
 		t.Helper()
 		a.awaitEvent(text)
-		assertContains(t, a.awaitProblem("InvalidCheck").Message, "metric pods")
+		assert.Contains(t, a.awaitProblem("InvalidCheck").Message, "metric pods")
 	}
 	a.install()
 	awaitInvalid("MetricTemplate " + a.namespace + "/pods not found")
@@ -67,21 +68,21 @@ spec:
 	a.applyObject(a.canary)
 	awaitInvalid("Secret " + a.namespace + "/reader not found")
 	for _, s := range a.statuses.all() {
-		assertSame(t, "the run, while the check is invalid", s.Run, nil)
+		assert.Equal(t, "the run, while the check is invalid", s.Run, nil)
 	}
 	a.awaitParked()
 
 	a.apply(secret("wrong"))
 	held := a.awaitCheck(v1beta1.CheckError)
-	assertSame(t, "the weight and failed checks under an error", []int32{held.CanaryWeight, held.FailedChecks}, []int32{25, 0})
+	assert.Equal(t, "the weight and failed checks under an error", []int32{held.CanaryWeight, held.FailedChecks}, []int32{25, 0})
 	a.apply(secret("right"))
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	trail := a.status().Checks[0].Trail
-	assertSame(t, "the check", a.status().Checks, []v1beta1.CheckStatus{
+	assert.Equal(t, "the check", a.status().Checks, []v1beta1.CheckStatus{
 		{Name: "pods", Result: v1beta1.CheckPass, Value: new(7.0), Min: new(7.0), Max: new(7.0), Trail: trail},
 	})
 	last := trail[len(trail)-1]
-	assertSame(t, "the last reading", last, v1beta1.Reading{Time: last.Time, Result: v1beta1.CheckPass, Value: new(7.0), Weight: 50})
+	assert.Equal(t, "the last reading", last, v1beta1.Reading{Time: last.Time, Result: v1beta1.CheckPass, Value: new(7.0), Weight: 50})
 }
 
 func TestAnIdleAppFailsForLackOfDataIfTheSpecSaysSo(t *testing.T) {
@@ -90,8 +91,8 @@ func TestAnIdleAppFailsForLackOfDataIfTheSpecSaysSo(t *testing.T) {
 	a.analysis().Metrics[0].OnNoData = v1beta1.NoDataFail
 	a.install()
 	a.push("2")
-	assertContains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "threshold reached 2", "is not receiving traffic")
-	assertSame(t, "the result", a.status().Checks[0].Result, v1beta1.CheckNoData)
-	assertSame(t, "the weights", a.statuses.weights(), []int32{0, 25, 0})
+	assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "threshold reached 2", "is not receiving traffic")
+	assert.Equal(t, "the result", a.status().Checks[0].Result, v1beta1.CheckNoData)
+	assert.Equal(t, "the weights", a.statuses.weights(), []int32{0, 25, 0})
 	a.awaitPrimary("1", 2)
 }

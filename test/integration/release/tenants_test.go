@@ -16,6 +16,7 @@ import (
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/pkg/client/clientset/versioned"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -43,17 +44,21 @@ func TestWhatNamespacesShare(t *testing.T) {
 		t.Errorf("a release had to wait for the queue or the API budget until %d of the crowd were served", served)
 	}
 
-	must(t, c.controller.Stop())
-	a.eventually(func() error { return expect(server.hanging() == 0, "%d calls still hang", server.hanging()) })
+	assert.Must(t, c.controller.Stop())
+	assert.Eventually(a.t, patience, func() error {
+		return assert.ErrorUnless(server.hanging() == 0, "%d calls still hang", server.hanging())
+	})
 	c.runController(t, "-kubeconfig-qps=2000")
-	a.eventually(func() error { return expect(server.hanging() >= hookShare, "%d calls hang", server.hanging()) })
+	assert.Eventually(a.t, patience, func() error {
+		return assert.ErrorUnless(server.hanging() >= hookShare, "%d calls hang", server.hanging())
+	})
 	b := newAppOn(t, c).brisk()
 	hooks := b.receiveHooks(v1beta1.EventHook, v1beta1.PostRolloutHook)
 	b.install()
 	b.push("2")
 	hooks.awaitCalls(v1beta1.PostRolloutHook, 1)
 	hooks.awaitAnnouncement("Promotion completed!")
-	assertSame(t, "calls that hang", server.hanging(), hookShare)
+	assert.Equal(t, "calls that hang", server.hanging(), hookShare)
 }
 
 // testSlowQueriesHoldUpNoOtherNamespace has 80 queries ask for the 64 places at a provider.
@@ -81,10 +86,12 @@ func testSlowQueriesHoldUpNoOtherNamespace(a *app) {
 		b.awaitPhase(v1beta1.PhaseInitialized)
 		b.push("2")
 	}
-	a.eventually(func() error { return expect(server.peak() >= share, "%d queries hung at once", server.peak()) })
+	assert.Eventually(a.t, patience, func() error {
+		return assert.ErrorUnless(server.peak() >= share, "%d queries hung at once", server.peak())
+	})
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
-	assertSame(a.t, "the most slow queries at once", server.peak(), share)
+	assert.Equal(a.t, "the most slow queries at once", server.peak(), share)
 	for _, b := range others {
 		b.setSuspended(true)
 	}
@@ -155,5 +162,5 @@ func (a *app) createCopies(count int) {
 			return err
 		})
 	}
-	must(a.t, creating.Wait())
+	assert.Must(a.t, creating.Wait())
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/internal/cli/view"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/node"
 )
 
@@ -21,7 +22,7 @@ func TestUndoTakesBackTheLastPushAndKeepsRotatedSecrets(t *testing.T) {
 	a.readSettings()
 	a.readToken()
 	a.install(settingsWithMessage("old"), secretWithMessage("first"))
-	assertContains(t, a.pluginExits(cli.ExitFailed, "undo", "web"), "no revision was promoted before")
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "undo", "web"), "no revision was promoted before")
 	a.deployTogether(func() {
 		a.apply(settingsWithMessage("new"))
 		a.push("2")
@@ -29,23 +30,23 @@ func TestUndoTakesBackTheLastPushAndKeepsRotatedSecrets(t *testing.T) {
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.setKey("MESSAGE", "second")
 	a.pluginExits(cli.ExitOK, "wait", "web")
-	assertSame(t, "the runs when wait returns from a change to config alone", len(a.liveCanary().Status.History), 2)
+	assert.Equal(t, "the runs when wait returns from a change to config alone", len(a.liveCanary().Status.History), 2)
 
 	changes := []string{"from app:2 to app:1", "ConfigMap settings goes back", "Secret token keeps the data"}
-	assertContains(t, a.pluginExits(cli.ExitOK, "undo", "web", "--dry-run"), changes...)
-	assertSame(t, "the commands after a dry run", len(a.liveCanary().Status.Commands), 0)
-	assertContains(t, a.pluginExits(cli.ExitFailed, "undo", "web", "--to-revision=4444444444"), "is not stored")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "undo", "web", "--dry-run"), changes...)
+	assert.Equal(t, "the commands after a dry run", len(a.liveCanary().Status.Commands), 0)
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "undo", "web", "--to-revision=4444444444"), "is not stored")
 	undo := a.plugin("undo", "web")
-	assertContains(t, undo.errOut, changes...)
-	assertContains(t, undo.out, changes...)
+	assert.Contains(t, undo.errOut, changes...)
+	assert.Contains(t, undo.out, changes...)
 	a.awaitRun(3, v1beta1.OutcomeSkippedAnalysis)
 	a.awaitProduction("1", message("second"))
 	a.awaitObject(configMapKind, a.settingsCopy(), fieldIs("data.MESSAGE", "old"))
-	assertContains(t, a.pluginExits(cli.ExitFailed, "undo", "web"), "another would bring it back")
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "undo", "web"), "another would bring it back")
 
 	a.setKey("MESSAGE", "third")
 	a.awaitProduction("1", message("third"))
-	assertContains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "taken out of production")
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "taken out of production")
 	a.assertRunCount(3)
 }
 
@@ -54,14 +55,14 @@ func TestUndoAndConfigOnlyPromotionChangeSecretDataWhenAsked(t *testing.T) {
 	a.readToken()
 	a.install(secretWithMessage("first"))
 	first := "--to-revision=" + a.status().PromotedRevision
-	assertContains(t, a.pluginExits(cli.ExitFailed, "promote", "web", "--config-only"), "already has")
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "promote", "web", "--config-only"), "already has")
 	a.push("3")
 	pushed := "--to-revision=" + a.awaitRun(1, v1beta1.OutcomePromoted).Revision
 	a.setKey("MESSAGE", "second")
 	a.awaitRun(2, v1beta1.OutcomePromoted)
-	assertContains(t, a.pluginExits(cli.ExitFailed, "undo", "web", pushed), "only in Secret data", "--restore-secrets")
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "undo", "web", pushed), "only in Secret data", "--restore-secrets")
 
-	assertContains(t, a.pluginExits(cli.ExitOK, "undo", "web", first, "--restore-secrets"),
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "undo", "web", first, "--restore-secrets"),
 		"warning:", "older data of Secret token")
 	a.awaitRun(3, v1beta1.OutcomeSkippedAnalysis)
 	a.awaitProduction("1", message("first"))
@@ -92,10 +93,10 @@ func TestUndoOfARecreatingPrimaryWorksWhileARunIsHeldAndDropsNothing(t *testing.
 	traffic := a.serve()
 	a.push("3")
 	a.awaitRound(2, 50)
-	assertContains(t, a.pluginExits(cli.ExitFailed, "undo", "web"), "run 2 is under way")
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "undo", "web"), "run 2 is under way")
 
 	a.pluginExits(cli.ExitOK, "pause", "web")
-	assertContains(t, a.pluginExits(cli.ExitOK, "undo", "web"), "run 2, which was paused, is withdrawn")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "undo", "web"), "run 2, which was paused, is withdrawn")
 	a.awaitRun(3, v1beta1.OutcomeSkippedAnalysis)
 	a.awaitPrimary("1", 2)
 	a.awaitObject(deploymentKind, "web-primary", fieldIs("spec.strategy", "{type: Recreate}"))
@@ -118,10 +119,10 @@ func TestRevertingARejectedVersionMakesTheCanaryHealthy(t *testing.T) {
 		a.push(tag)
 		a.pluginExits(cli.ExitOK, "wait", "web")
 		s := a.awaitPhase(want)
-		assertSame(t, "the Promoted condition", s.Conditions[0].Status, metav1.ConditionTrue)
+		assert.Equal(t, "the Promoted condition", s.Conditions[0].Status, metav1.ConditionTrue)
 		release := pluginJSON[view.Release](a, "status", "web")
-		assertSame(t, "the revision shown", release.Revision, s.PromotedRevision)
-		assertSame(t, "the last outcome", release.History[0].Outcome, v1beta1.OutcomeRolledBack)
+		assert.Equal(t, "the revision shown", release.Revision, s.PromotedRevision)
+		assert.Equal(t, "the last outcome", release.History[0].Outcome, v1beta1.OutcomeRolledBack)
 	}
 	revert("1", 1, v1beta1.PhaseInitialized)
 	pass.Store(true)
@@ -145,7 +146,7 @@ func TestUndoAcrossAMovedPortDropsNothingOrIsRefused(t *testing.T) {
 	a.install()
 	release("2", "http", 9898)
 	a.awaitRun(1, v1beta1.OutcomePromoted)
-	assertContains(t, a.pluginExits(cli.ExitFailed, "undo", "web"), "listens on another port", "promote --full")
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "undo", "web"), "listens on another port", "promote --full")
 
 	release("3", "http", 8080)
 	a.awaitRun(2, v1beta1.OutcomePromoted)

@@ -12,6 +12,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/internal/cli/plan"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -28,7 +29,7 @@ const (
 // unless the primary runs them.
 func (v viewer) awaitNoOldDigest() {
 	v.t.Helper()
-	v.eventually(func() error {
+	assert.Eventually(v.t, patience, func() error {
 		text := v.reads(haldanesKinds...) + v.readsPrimarysSets()
 		for _, digest := range []string{oldChecksum, oldID1, oldID2, oldBad, oldPruned} {
 			if i := strings.Index(text, digest); i >= 0 {
@@ -51,7 +52,7 @@ func (v viewer) awaitNoOldDigest() {
 func (v viewer) readsPrimarysSets() string {
 	v.t.Helper()
 	sets, err := v.list(replicaSetKind)
-	must(v.t, err)
+	assert.Must(v.t, err)
 	targets := func(u unstructured.Unstructured) bool { return u.GetLabels()["app"] != "web-primary" }
 	return asJSON(v.t, slices.DeleteFunc(sets.Items, targets))
 }
@@ -59,7 +60,7 @@ func (v viewer) readsPrimarysSets() string {
 func TestTheDigestsThatAnEarlierReleaseStoredGoWithNoRunAndNoRestart(t *testing.T) {
 	t.Parallel()
 	c := privateCluster(t, sandbox.Options{Unprivileged: true})
-	must(t, haldane.Grant(t.Context(), c.Sandbox))
+	assert.Must(t, haldane.Grant(t.Context(), c.Sandbox))
 	for name, test := range map[string]struct {
 		stored string
 		run    func(viewer)
@@ -78,7 +79,7 @@ func TestTheDigestsThatAnEarlierReleaseStoredGoWithNoRunAndNoRestart(t *testing.
 			test.run(a.newViewer())
 		})
 	}
-	t.Cleanup(func() { must(t, c.Denials()) })
+	t.Cleanup(func() { assert.Must(t, c.Denials()) })
 }
 
 // assertMigratesQuietly wants an upgrade to leave the phase and the pods as they are.
@@ -90,17 +91,17 @@ func (v viewer) assertMigratesQuietly(tag string, upgrade func()) {
 	v.awaitNoOldDigest()
 	v.awaitPrimary(tag, 2)
 	after := v.liveCanary().Status
-	assertSame(v.t, "the phase and the runs", []any{after.Phase, len(after.History)},
+	assert.Equal(v.t, "the phase and the runs", []any{after.Phase, len(after.History)},
 		[]any{before.Phase, len(before.History)})
-	assertSame(v.t, "the pods", v.podNames(), pods)
-	assertContains(v.t, after.Message, after.Revision)
+	assert.Equal(v.t, "the pods", v.podNames(), pods)
+	assert.Contains(v.t, after.Message, after.Revision)
 	v.assertRunCount(0)
 }
 
 func migrateAtRest(v viewer) {
 	v.assertMigratesQuietly("2", func() {
 		foretold := inspectJSON[plan.Report](v.app, "plan", "web").Canaries[0]
-		assertSame(v.t, "the plan's error, run and restart", []any{foretold.Error, foretold.Release != nil, foretold.RestartsPods},
+		assert.Equal(v.t, "the plan's error, run and restart", []any{foretold.Error, foretold.Release != nil, foretold.RestartsPods},
 			[]any{"", false, false})
 		// The finalizer holds the migration where a revision and its successor are both stored.
 		v.patchObject(revisionKind, "web-"+oldID1, "metadata: {finalizers: [example.com/hold]}")
@@ -110,7 +111,7 @@ func migrateAtRest(v viewer) {
 		v.startPilot()
 		v.patchObject(revisionKind, "web-"+oldID1, "metadata: {finalizers: null}")
 	})
-	assertSame(v.t, "the revisions", len(v.generated(revisionKind)), 2)
+	assert.Equal(v.t, "the revisions", len(v.generated(revisionKind)), 2)
 	v.pluginExits(cli.ExitOK, "wait", "web")
 
 	promoted := v.liveCanary().Status.PromotedRevision
@@ -119,11 +120,11 @@ func migrateAtRest(v viewer) {
 	v.awaitPrimary("1", 2)
 	v.awaitNoObject(secretKind, oldCopy)
 	v.awaitNoOldDigest()
-	v.eventually(func() error {
-		return expect(!strings.Contains(v.reads(haldanesKinds...)+v.readsPrimarysSets(), oldCopy), "the old copy is named")
+	assert.Eventually(v.t, patience, func() error {
+		return assert.ErrorUnless(!strings.Contains(v.reads(haldanesKinds...)+v.readsPrimarysSets(), oldCopy), "the old copy is named")
 	})
-	assertSame(v.t, "the revision for the next undo", v.liveCanary().Status.PreviousRevision, promoted)
-	assertContains(v.t, v.pluginExits(cli.ExitFailed, "wait", "web"), "taken out of production")
+	assert.Equal(v.t, "the revision for the next undo", v.liveCanary().Status.PreviousRevision, promoted)
+	assert.Contains(v.t, v.pluginExits(cli.ExitFailed, "wait", "web"), "taken out of production")
 	v.assertRunCount(2)
 }
 
@@ -140,7 +141,7 @@ func migrateRejection(v viewer) {
 	command := fmt.Sprintf(`{"id":1,"uid":"an-earlier-one","verb":"retry","revision":%q}`, oldBad)
 	v.patchObject(canaryKind, "web", fmt.Sprintf("metadata: {annotations: {haldane.dev/command: %q}}", command))
 	v.assertMigratesQuietly("1", v.startPilot)
-	assertContains(v.t, v.pluginExits(cli.ExitFailed, "wait", "web"), "failed checks threshold reached")
+	assert.Contains(v.t, v.pluginExits(cli.ExitFailed, "wait", "web"), "failed checks threshold reached")
 }
 
 func migrateAfterRun(v viewer) {
@@ -148,7 +149,7 @@ func migrateAfterRun(v viewer) {
 	v.startPilot()
 	v.awaitStatus("no checksum of a Secret", func(s v1beta1.CanaryStatus) bool { return len(s.TrackedConfigs["secret/login"]) == 12 })
 	v.pluginExits(cli.ExitOK, "approve", "web")
-	assertSame(v.t, "the id of the run's revision", v.awaitRun(1, v1beta1.OutcomePromoted).Revision, oldID2)
+	assert.Equal(v.t, "the id of the run's revision", v.awaitRun(1, v1beta1.OutcomePromoted).Revision, oldID2)
 	v.awaitNoOldDigest()
 	v.awaitPrimary("2", 2)
 	v.assertRunCount(1)
@@ -173,13 +174,13 @@ func migrateFlaggersCopy(v viewer) {
 		"{apiVersion: v1, kind: Secret, metadata: {name: login-primary}, stringData: {PASSWORD: example, STAMP: x}}")
 	readingFlaggers := func(u *unstructured.Unstructured) *unstructured.Unstructured {
 		edited := &unstructured.Unstructured{}
-		must(v.t, edited.UnmarshalJSON([]byte(strings.ReplaceAll(asJSON(v.t, u.Object), oldCopy, "login-primary"))))
+		assert.Must(v.t, edited.UnmarshalJSON([]byte(strings.ReplaceAll(asJSON(v.t, u.Object), oldCopy, "login-primary"))))
 		return edited
 	}
 	promoted := readingFlaggers(v.awaitObject(revisionKind, "web-"+oldID2))
 	v.deleteObject(revisionKind, promoted.GetName())
 	v.createAsStored(promoted)
-	v.eventually(func() error {
+	assert.Eventually(v.t, patience, func() error {
 		primary := readingFlaggers(v.awaitObject(deploymentKind, "web-primary"))
 		_, err := v.objects(deploymentKind).Update(v.t.Context(), primary, metav1.UpdateOptions{FieldManager: "haldane"})
 		return err
@@ -193,5 +194,5 @@ func migrateWithoutRevisions(v viewer) {
 	v.deleteObject(revisionKind, "web-"+oldID1)
 	v.deleteObject(revisionKind, "web-"+oldBad)
 	v.assertMigratesQuietly("1", v.startPilot)
-	assertContains(v.t, v.pluginExits(cli.ExitFailed, "wait", "web"), "failed checks threshold reached")
+	assert.Contains(v.t, v.pluginExits(cli.ExitFailed, "wait", "web"), "failed checks threshold reached")
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -24,7 +25,7 @@ var timestampPattern = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d`)
 // server, with their statuses and field managers. The Canary is first. Their times are moved to the last minutes.
 func loadStored(t *testing.T, c *cluster, namespace string) *app {
 	t.Helper()
-	must(t, c.Apply(t.Context(), namespace, ""))
+	assert.Must(t, c.Apply(t.Context(), namespace, ""))
 	return newAppIn(t, c, namespace).loadStored(namespace)
 }
 
@@ -33,21 +34,21 @@ func (a *app) loadStored(namespace string) *app {
 	t := a.t
 	t.Helper()
 	text, err := os.ReadFile("testdata/b0bbf62/" + namespace + ".yaml")
-	must(t, err)
+	assert.Must(t, err)
 	const layout = "2006-01-02T15:04:05"
 	began, err := time.Parse(layout, timestampPattern.FindString(string(text)))
-	must(t, err)
+	assert.Must(t, err)
 	shift := time.Since(began) - 5*time.Minute
 	documents := timestampPattern.ReplaceAllStringFunc(string(text), func(stamp string) string {
 		at, err := time.Parse(layout, stamp)
-		must(t, err)
+		assert.Must(t, err)
 		return at.Add(shift).Format(layout)
 	})
 
 	owner := strings.NewReplacer()
 	for document := range strings.SplitSeq(documents, "\n---\n") {
 		stored := &unstructured.Unstructured{}
-		must(t, yaml.Unmarshal([]byte(owner.Replace(document)), stored))
+		assert.Must(t, yaml.Unmarshal([]byte(owner.Replace(document)), stored))
 		if made := a.createAsStored(stored); stored.GetKind() == "Canary" {
 			owner = strings.NewReplacer(string(stored.GetUID()), string(made.GetUID()))
 		}
@@ -65,10 +66,10 @@ func (a *app) createAsStored(stored *unstructured.Unstructured) *unstructured.Un
 	unstructured.RemoveNestedField(u.Object, "spec", "clusterIP")
 	unstructured.RemoveNestedField(u.Object, "spec", "clusterIPs")
 	made, err := a.objects(kind).Create(a.t.Context(), u, metav1.CreateOptions{})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	patch := func(fields map[string]any, subresources ...string) {
 		text, err := yaml.Marshal(fields)
-		must(a.t, err)
+		assert.Must(a.t, err)
 		a.patchObject(kind, u.GetName(), string(text), subresources...)
 	}
 	if kind == canaryKind {
@@ -106,17 +107,17 @@ func TestWhatAnEarlierReleaseStoredCarriesOnWithNoPodRestarted(t *testing.T) {
 		a.awaitRecord(a.liveCanary().Status.PromotedRevision)
 		a.awaitRequests(traffic[a], 80)
 		got, was := a.liveCanary().Status, stored[a]
-		assertSame(t, "the state of "+a.namespace,
+		assert.Equal(t, "the state of "+a.namespace,
 			[]any{got.Phase, got.PromotedRevision == got.TakenRevision, got.RoutedWeight, len(got.History)},
 			[]any{was.Phase, was.PromotedRevision == was.TakenRevision, was.RoutedWeight, len(was.History)})
-		assertSame(t, "the pods of "+a.namespace, a.podNames(), pods[a])
+		assert.Equal(t, "the pods of "+a.namespace, a.podNames(), pods[a])
 	}
 
 	for a, kind := range map[*app]objectKind{daemons: daemonSetTargetKind, members: statefulSetKind} {
 		a.awaitObject(serviceKind, "web-primary", a.ownedBy(canaryKind, kind))
 		a.awaitObject(canaryKind, a.name, fieldIs("metadata.finalizers", "[finalizer.flagger.app]"), fieldIs("status.phase", "Initialized"))
 		a.assertRunCount(0)
-		assertSame(t, "the pods of "+a.namespace, a.podNames(), pods[a])
+		assert.Equal(t, "the pods of "+a.namespace, a.podNames(), pods[a])
 	}
 	daemons.awaitObject(daemonSetTargetKind, "web-primary", daemons.ownedBy(canaryKind, daemonSetTargetKind))
 	members.deleteObject(canaryKind, "web")
@@ -130,7 +131,7 @@ func TestWhatAnEarlierReleaseStoredCarriesOnWithNoPodRestarted(t *testing.T) {
 	failed.awaitNoObject(deploymentKind, "web-primary")
 	failed.assertOnlyServed(traffic[failed], "1")
 	resting.assertOnlyServed(traffic[resting], "2")
-	assertSame(t, "the pods at rest", resting.podNames(), pods[resting])
+	assert.Equal(t, "the pods at rest", resting.podNames(), pods[resting])
 }
 
 func (a *app) podNames() (names []string) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
 )
 
@@ -67,7 +68,7 @@ func TestAQuietAppWaitsForItsRequestsAndThenForAPerson(t *testing.T) {
 	a.awaitHold(1, v1beta1.HoldEvidence)
 
 	trickle, err := a.Load(t.Context(), load.Options{Host: a.host(), Rate: 16}) // of which the canary has 4 a second
-	must(t, err)
+	assert.Must(t, err)
 	a.awaitStatus("a count and an estimate", func(s v1beta1.CanaryStatus) bool {
 		return strings.Contains(s.Message, "of the 20 requests that it needs; the rest take about") && *s.Checks[0].Requests > 0
 	})
@@ -81,7 +82,7 @@ func TestAQuietAppWaitsForItsRequestsAndThenForAPerson(t *testing.T) {
 		return s.RoutedWeight == 50 && s.Run.Steering.Hold == v1beta1.HoldEvidence
 	})
 	a.pluginExits(cli.ExitOK, "approve", a.name)
-	assertSame(t, "the reason", a.awaitRun(1, v1beta1.OutcomePromoted).Reason, "it passed its analysis, approved with too little evidence")
+	assert.Equal(t, "the reason", a.awaitRun(1, v1beta1.OutcomePromoted).Reason, "it passed its analysis, approved with too little evidence")
 }
 
 func TestNoRequestsForTheCanaryFailItWhileThePrimaryHasPlenty(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // holdAt makes runs wait at these weights, and so lets one go on from any other.
@@ -29,7 +30,7 @@ func (a *app) awaitPodShares(weight, primary, canary int32) v1beta1.Pool {
 	})
 	for name, pods := range map[string]int32{a.name: canary, a.name + "-primary": primary} {
 		a.awaitDeployment(name, func(d *appsv1.Deployment) error {
-			return expect(*d.Spec.Replicas == pods && d.Status.AvailableReplicas == pods, "%s has %d of %d pods, want %d", name, d.Status.AvailableReplicas, *d.Spec.Replicas, pods)
+			return assert.ErrorUnless(*d.Spec.Replicas == pods && d.Status.AvailableReplicas == pods, "%s has %d of %d pods, want %d", name, d.Status.AvailableReplicas, *d.Spec.Replicas, pods)
 		})
 	}
 	return *status.Pool
@@ -57,8 +58,8 @@ func TestAWorkerSharesItsPodsAndIsPromotedOrRolledBack(t *testing.T) {
 	hooks, rollBack := a.receiveHooks(v1beta1.ConfirmTrafficIncreaseHook), a.addSwitch(v1beta1.RollbackHook)
 	a.install(a.useScaledObject("minReplicaCount: 8, maxReplicaCount: 20, triggers: [" + prometheusTrigger(a.PrometheusURL, "sum(queued)") + "]"))
 	a.awaitParked()
-	assertSame(t, "the problems", a.status().Problems, nil)
-	assertSame(t, "the number of Services", len(a.generated(serviceKind)), 0)
+	assert.Equal(t, "the problems", a.status().Problems, nil)
+	assert.Equal(t, "the number of Services", len(a.generated(serviceKind)), 0)
 	deployments := a.recordVersions(deploymentKind)
 
 	hooks.refuse(v1beta1.ConfirmTrafficIncreaseHook)
@@ -68,7 +69,7 @@ func TestAWorkerSharesItsPodsAndIsPromotedOrRolledBack(t *testing.T) {
 	a.assertAlways(deployments, "web", fieldIs("spec.replicas", "0"))
 
 	hooks.approve(v1beta1.ConfirmTrafficIncreaseHook)
-	assertSame(t, "the pool at 10%", a.awaitPodShares(10, 7, 1), v1beta1.Pool{Total: 8, Primary: 7, Canary: 1, Share: 13})
+	assert.Equal(t, "the pool at 10%", a.awaitPodShares(10, 7, 1), v1beta1.Pool{Total: 8, Primary: 7, Canary: 1, Share: 13})
 	a.holdAt(25, 50)
 	a.awaitPodShares(25, 6, 2)
 	a.holdAt(50)
@@ -104,9 +105,9 @@ func TestAPlainServiceSpreadsRequestsOverAPool(t *testing.T) {
 	a.holdAt(50)
 	a.push("2")
 	a.awaitPodShares(50, 1, 1)
-	a.eventually(func() error {
+	assert.Eventually(a.t, patience, func() error {
 		served := a.send(20).ByVersion()
-		return expect(served["1"] == 10 && served["2"] == 10, "served %v, want half for each version", served)
+		return assert.ErrorUnless(served["1"] == 10 && served["2"] == 10, "served %v, want half for each version", served)
 	})
 	rollBack.Store(true)
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
@@ -153,7 +154,7 @@ func TestAPrimaryFromAnotherProviderJoinsAPoolAtItsNextPromotion(t *testing.T) {
 	if p := a.awaitProblem("NoSharedSelector"); p.Effect != v1beta1.EffectNoRun || !strings.Contains(p.Message, "skipAnalysis") {
 		t.Errorf("the problem is %+v, want one that stops runs and gives the way out", p)
 	}
-	assertSame(t, "the primary's generation", a.awaitPrimary("1", 1).Generation, before.Generation)
+	assert.Equal(t, "the primary's generation", a.awaitPrimary("1", 1).Generation, before.Generation)
 
 	a.canary.Spec.SkipAnalysis = true
 	a.applyObject(a.canary)

@@ -13,6 +13,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const (
@@ -60,9 +61,7 @@ func newJudge(t *testing.T, metric v1beta1.CanaryMetric) judge {
 	server := httptest.NewServer(j.prometheus)
 	t.Cleanup(server.Close)
 	traefik, err := router.Lookup("traefik")
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	j.prometheus.series, _ = traefik.Series(j.canary)
 	j.checks = analysis.Compile(j.canary, analysis.Env{MetricsServer: server.URL, Router: traefik})
 	return j

@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const parentEnv = "PROCESS_TEST_PARENT"
@@ -20,9 +22,7 @@ const parentEnv = "PROCESS_TEST_PARENT"
 func start(t *testing.T, script string) *Process {
 	t.Helper()
 	p, err := Start(Spec{Path: "sh", Args: []string{"-c", script}, Log: filepath.Join(t.TempDir(), "log")})
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	return p
 }
 
@@ -46,9 +46,7 @@ func TestChildOutlivesThreads(t *testing.T) {
 		}()
 		<-done
 	}
-	if err := syscall.Kill(p.PID(), syscall.SIGTERM); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, syscall.Kill(p.PID(), syscall.SIGTERM))
 	if err := p.Wait(); err == nil || err.Error() != "signal: terminated" {
 		t.Errorf("the child ended with %v, not by our signal", err)
 	}
@@ -65,22 +63,16 @@ func TestChildDiesWithItsParent(t *testing.T) {
 		parent.Env = append(os.Environ(), parentEnv+"=1", "TMPDIR="+t.TempDir())
 		_, stdinErr := parent.StdinPipe()
 		stdout, stdoutErr := parent.StdoutPipe()
-		if err := errors.Join(stdinErr, stdoutErr, parent.Start()); err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, errors.Join(stdinErr, stdoutErr, parent.Start()))
 		var pid int
 		if _, err := fmt.Fscan(bufio.NewReader(stdout), &pid); err != nil || !alive(pid) {
 			t.Fatalf("no child is running: %v", err)
 		}
-		if err := parent.Process.Signal(signal); err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, parent.Process.Signal(signal))
 		_ = parent.Wait()
-		for deadline := time.Now().Add(20 * time.Second); alive(pid); <-time.After(10 * time.Millisecond) {
-			if time.Now().After(deadline) {
-				t.Fatalf("the child survived after its parent was %s", signal)
-			}
-		}
+		assert.Eventually(t, 20*time.Second, func() error {
+			return assert.ErrorUnless(!alive(pid), "the child survived after its parent was %s", signal)
+		})
 	}
 }
 
