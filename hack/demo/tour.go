@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os/exec"
 	"strings"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -78,8 +77,7 @@ func withTag(image, tag string) string {
 
 func (d *demo) kubectl(ctx context.Context, args ...string) error {
 	d.out.log(bold("$ kubectl " + strings.Join(args, " ")))
-	cmd := exec.CommandContext(ctx, d.cluster.Kubectl, args...)
-	cmd.Env = []string{"KUBECONFIG=" + d.cluster.Kubeconfig, "HOME=" + d.cluster.Dir}
+	cmd := d.cluster.KubectlCommand(ctx, d.cluster.Dir, args...)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("kubectl: %w: %s", err, output)
 	}

@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"log"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,6 +12,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
 var addressInLog = regexp.MustCompile(`"Serving HTTP".*"address": ?"([^"]+)"`)
@@ -25,19 +25,8 @@ func (b *bench) get(ctx context.Context, path string) ([]byte, error) {
 	if found == nil {
 		return nil, fmt.Errorf("the controller has named no address: %w", b.controller.Explain(err))
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+string(found[1])+path, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answered %s", path, response.Status)
-	}
-	return io.ReadAll(response.Body)
+	page, err := sandbox.Get(ctx, "http://"+string(found[1])+path)
+	return []byte(page), err
 }
 
 // scrape returns the value of each series, by its name and labels.

@@ -3,9 +3,6 @@ package component
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"net/http"
 	"os"
 	"testing"
 	"time"
@@ -32,26 +29,13 @@ var prometheus2, prometheus3, victoriaMetrics store
 func stores() []store { return []store{prometheus2, prometheus3, victoriaMetrics} }
 
 func TestMain(m *testing.M) {
-	var err error
-	cluster, err = sandbox.Start(context.Background(), sandbox.Options{
+	os.Exit(sandbox.RunSuite(sandbox.Options{
 		ProxyThrottle: 100 * time.Millisecond, OtherStores: true, IngressNGINX: true, Progress: os.Stderr,
-	})
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	code := 1
-	if err = startStores(context.Background()); err == nil {
-		code = m.Run()
-	}
-	if err := errors.Join(err, cluster.Stop()); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		code = 1
-	}
-	os.Exit(code)
+	}, setUp, m.Run))
 }
 
-func startStores(ctx context.Context) error {
+func setUp(ctx context.Context, s *sandbox.Sandbox) error {
+	cluster = s
 	three, err := cluster.AddPrometheus3(ctx)
 	if err != nil {
 		return err
@@ -69,11 +53,8 @@ func (s store) record(t *testing.T, matrix model.Matrix) {
 	if s != victoriaMetrics {
 		return
 	}
-	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+"/internal/force_flush", nil)
+	_, err := sandbox.Get(t.Context(), s.url+"/internal/force_flush")
 	assert.Must(t, err)
-	resp, err := http.DefaultClient.Do(req)
-	assert.Must(t, err)
-	assert.Must(t, resp.Body.Close())
 }
 
 func (s store) compile(canary *v1beta1.Canary, r router.Router) []analysis.Check {

@@ -1,6 +1,7 @@
 package component
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -8,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
@@ -64,9 +64,7 @@ func storedAsRendered(t *testing.T, r router.Router, canary *v1beta1.Canary) {
 	cookies := router.Cookies{Canary: "canary=new", Primary: "primary=kept", Expired: "canary=old"}
 	for _, traffic := range []router.Traffic{{Mirror: true, Cookies: cookies}, {CanaryWeight: 30, Cookies: cookies}, {CanaryWeight: 100}, {}} {
 		desired, live := applyRoute(t, r, canary, traffic)
-		if diff := cmp.Diff(desired.Object["spec"], live.Object["spec"]); diff != "" {
-			t.Errorf("at %+v the server changed the spec:\n%s", traffic, diff)
-		}
+		assert.Equal(t, fmt.Sprintf("the stored spec at %+v", traffic), live.Object["spec"], desired.Object["spec"])
 	}
 }
 

@@ -1,14 +1,14 @@
 package sim
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 var mainStory = story{"Replay", Run}
@@ -67,12 +67,9 @@ func TestReplay(t *testing.T) { mainStory.replay(t) }
 func TestASeedAlwaysTellsTheSameStory(t *testing.T) {
 	oneIn(100, 3).each(func(seed uint64) {
 		var trace strings.Builder
-		if diff := cmp.Diff(Run(seed, nil), Run(seed, &trace)); diff != "" {
-			t.Errorf("tracing seed %d changes it:\n%s", seed, diff)
-		}
-		if diff := cmp.Diff(trace.String(), mainStory.trace(seed)); diff != "" {
-			t.Errorf("seed %d has two traces:\n%s", seed, diff)
-		}
+		untraced := Run(seed, nil)
+		assert.Equal(t, fmt.Sprint("the traced report of seed ", seed), Run(seed, &trace), untraced)
+		assert.Equal(t, fmt.Sprint("the second trace of seed ", seed), mainStory.trace(seed), trace.String())
 	})
 }
 

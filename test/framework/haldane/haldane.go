@@ -7,9 +7,6 @@ package haldane
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -112,20 +109,7 @@ func (c *Controller) Ready(ctx context.Context) error {
 
 // Get returns the body of one of the controller's routes, with an error unless the status is 200.
 func (c *Controller) Get(ctx context.Context, path string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.URL+path, nil)
-	if err != nil {
-		return "", err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s answered %s: %s", path, response.Status, body)
-	}
-	return string(body), err
+	return sandbox.Get(ctx, c.URL+path)
 }
 
 // Output returns all that the controller has logged.

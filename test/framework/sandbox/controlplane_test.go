@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,7 +40,7 @@ func TestApplyWaitsForCRDsAndMakesTheNamespace(t *testing.T) {
 	namespace := f.namespace + "-new"
 	assert.Must(t, f.Apply(t.Context(), namespace, crd+"---\napiVersion: example.com/v1alpha1\nkind: Gadget\nmetadata: {name: one}"))
 
-	out, err := exec.CommandContext(t.Context(), f.Kubectl, "--kubeconfig", f.Kubeconfig, "--cache-dir", t.TempDir(),
+	out, err := f.KubectlCommand(t.Context(), t.TempDir(),
 		"get", "gadgets,canaries,scaledobjects", "--namespace", namespace, "--output", "name").CombinedOutput()
 	if got := strings.TrimSpace(string(out)); err != nil || got != "gadget.example.com/one" {
 		t.Errorf("kubectl says %q, %v", got, err)

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
@@ -41,8 +39,6 @@ spec:
 	for _, source := range []string{"YAML", "the cache"} {
 		got, err := parseVendorCRDs(strings.ReplaceAll(crd, "PROSE", "description: prose,"))
 		assert.Must(t, err)
-		if diff := cmp.Diff(want, got); diff != "" {
-			t.Errorf("from %s: %s", source, diff)
-		}
+		assert.Equal(t, "the CRDs from "+source, got, want)
 	}
 }

@@ -65,10 +65,9 @@ func ownFixture(t *testing.T, options Options) fixture {
 
 func newFixture(t *testing.T, s *Sandbox) fixture {
 	t.Helper()
-	namespace, err := s.Client.CoreV1().Namespaces().Create(t.Context(),
-		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}, metav1.CreateOptions{})
+	namespace, err := s.NewNamespace(t.Context())
 	assert.Must(t, err)
-	return fixture{Sandbox: s, t: t, namespace: namespace.Name}
+	return fixture{Sandbox: s, t: t, namespace: namespace}
 }
 
 // apply replaces NAMESPACE in the manifests.

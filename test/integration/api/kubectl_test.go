@@ -1,7 +1,6 @@
 package api_test
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -25,7 +24,7 @@ func TestKubectlGet(t *testing.T) {
 		assert.Must(t, err)
 	}
 
-	cache := t.TempDir()
+	home := t.TempDir()
 	for args, want := range map[string]string{
 		"canaries": "NAME STATUS WEIGHT LASTTRANSITIONTIME web Progressing 20 2026-01-02T03:04:05Z",
 		"canary -o wide": "NAME STATUS WEIGHT SUSPENDED FAILEDCHECKS INTERVAL MIRROR STEPWEIGHT STEPWEIGHTS MAXWEIGHT LASTTRANSITIONTIME SHARD " +
@@ -34,8 +33,8 @@ func TestKubectlGet(t *testing.T) {
 		"alertproviders":  "NAME TYPE web slack",
 		"all -o name":     "alertprovider.flagger.app/web canary.flagger.app/web metrictemplate.flagger.app/web",
 	} {
-		get := []string{"--kubeconfig", cluster.Kubeconfig, "--cache-dir", cache, "-n", space.name, "get"}
-		output, err := exec.CommandContext(t.Context(), cluster.Kubectl, append(get, strings.Fields(args)...)...).CombinedOutput()
+		get := append([]string{"-n", space.name, "get"}, strings.Fields(args)...)
+		output, err := cluster.KubectlCommand(t.Context(), home, get...).CombinedOutput()
 		if got := strings.Join(strings.Fields(string(output)), " "); err != nil || got != want {
 			t.Errorf("kubectl get %s: %v\n got %s\nwant %s", args, err, got, want)
 		}

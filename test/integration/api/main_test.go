@@ -3,12 +3,10 @@ package api_test
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -23,17 +21,11 @@ import (
 var cluster *sandbox.Sandbox
 
 func TestMain(m *testing.M) {
-	var err error
-	if cluster, err = sandbox.Start(context.Background(), sandbox.Options{ControlPlaneOnly: true}); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+	setUp := func(_ context.Context, s *sandbox.Sandbox) error {
+		cluster = s
+		return nil
 	}
-	code := m.Run()
-	if err := cluster.Stop(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		code = 1
-	}
-	os.Exit(code)
+	os.Exit(sandbox.RunSuite(sandbox.Options{ControlPlaneOnly: true}, setUp, m.Run))
 }
 
 // space is a namespace that one test has to itself.
@@ -44,10 +36,9 @@ type space struct {
 
 func newSpace(t *testing.T, s *sandbox.Sandbox) space {
 	t.Helper()
-	namespace, err := s.Client.CoreV1().Namespaces().Create(t.Context(),
-		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "api-"}}, metav1.CreateOptions{})
+	namespace, err := s.NewNamespace(t.Context())
 	assert.Must(t, err)
-	return space{name: namespace.Name, client: dynamic.NewForConfigOrDie(s.Config)}
+	return space{name: namespace, client: dynamic.NewForConfigOrDie(s.Config)}
 }
 
 func (s space) resource(object *unstructured.Unstructured) dynamic.ResourceInterface {

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/haldane-cd/haldane/internal/cli/manifest/crd"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // `kubectl haldane lint` must refuse what the server refuses, for the same fields and reasons, and nothing else.
@@ -38,8 +38,6 @@ func TestOfflineVerdictsAreTheServers(t *testing.T) {
 		}
 		slices.Sort(want)
 		slices.Sort(got)
-		if diff := cmp.Diff(want, append(got, verdict.Unknown...)); diff != "" {
-			t.Errorf("%s (-server +offline):\n%s", name, diff)
-		}
+		assert.Equal(t, name+", offline", append(got, verdict.Unknown...), want)
 	}
 }

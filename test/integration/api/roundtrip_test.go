@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -22,9 +21,7 @@ func TestEveryFieldSurvivesTheServerAndTheClientset(t *testing.T) {
 		t.Run(written.GetName(), func(t *testing.T) {
 			stored, err := space.create(t, written)
 			assert.Must(t, err)
-			if diff := cmp.Diff(written.Object["spec"], stored.Object["spec"]); diff != "" {
-				t.Errorf("the server changed the spec (-written +stored):\n%s", diff)
-			}
+			assert.Equal(t, "the spec that the server stored", stored.Object["spec"], written.Object["spec"])
 
 			switch name := written.GetName(); written.GetKind() {
 			case v1beta1.CanaryKind:
@@ -38,9 +35,7 @@ func TestEveryFieldSurvivesTheServerAndTheClientset(t *testing.T) {
 			}
 			stored, err = space.resource(written).Get(t.Context(), written.GetName(), metav1.GetOptions{})
 			assert.Must(t, err)
-			if diff := cmp.Diff(written.Object["spec"], stored.Object["spec"]); diff != "" {
-				t.Errorf("the clientset changed the spec (-written +stored):\n%s", diff)
-			}
+			assert.Equal(t, "the spec that the clientset wrote", stored.Object["spec"], written.Object["spec"])
 		})
 	}
 }
@@ -73,9 +68,7 @@ func TestOnlyFlaggersDefaultsAreStored(t *testing.T) {
 			gatewayRefs: [{group: gateway.networking.k8s.io, kind: Gateway, name: public}],
 			mirror: [{backendRef: {group: '', kind: Service, name: recorder, port: 80}}]},
 		analysis: {sessionAffinity: {maxAge: 86400}}}`))
-	if diff := cmp.Diff(want, stored.Object["spec"]); diff != "" {
-		t.Errorf("-want +stored:\n%s", diff)
-	}
+	assert.Equal[any](t, "the stored spec", stored.Object["spec"], want)
 }
 
 func TestInformerSeesAStatusWrite(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -53,9 +52,7 @@ func TestCRDsApplyOverStoredCanaries(t *testing.T) {
 	for _, want := range before {
 		got, err := space.resource(want).Get(t.Context(), want.GetName(), metav1.GetOptions{})
 		assert.Must(t, err)
-		if diff := cmp.Diff(want.Object, got.Object); diff != "" {
-			t.Errorf("%s changed (-before +after):\n%s", want.GetName(), diff)
-		}
+		assert.Equal(t, want.GetName()+" after the upgrade", got.Object, want.Object)
 	}
 
 	patch := func(body string, subresources ...string) error {

@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"os/exec"
 	"slices"
 	"testing"
 
@@ -87,7 +86,7 @@ func TestLoadTesterInstallsWithATokenAndARole(t *testing.T) {
 		"list pods " + home: true, "list pods " + other: false, "watch canaries.flagger.app " + other: false,
 		"create tokenreviews.authentication.k8s.io " + home: false,
 	})
-	out, _ := exec.CommandContext(t.Context(), cluster.Kubectl, "--kubeconfig", cluster.Kubeconfig, "--cache-dir", t.TempDir(),
+	out, _ := cluster.KubectlCommand(t.Context(), t.TempDir(),
 		"auth", "can-i", "update", "configmap/"+tester+"-switches", "--namespace", home, "--as", account+tester).Output()
 	assert.Equal(t, "whether tasks may write the gates", string(out), "no\n") // for which kubectl exits with 1
 

@@ -5,10 +5,8 @@ package chart
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -30,21 +28,11 @@ var cluster *sandbox.Sandbox
 func TestMain(m *testing.M) {
 	haldane.Become()
 	becomeLoadTester()
-	var err error
-	if cluster, err = sandbox.Start(context.Background(), sandbox.Options{ControlPlaneOnly: true, Unprivileged: true}); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+	setUp := func(ctx context.Context, s *sandbox.Sandbox) error {
+		cluster = s
+		return s.AggregateRoles(ctx)
 	}
-	if err := cluster.AggregateRoles(context.Background()); err != nil {
-		fmt.Fprintln(os.Stderr, errors.Join(err, cluster.Stop()))
-		os.Exit(1)
-	}
-	code := m.Run()
-	if err := errors.Join(cluster.Denials(), cluster.Stop()); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		code = 1
-	}
-	os.Exit(code)
+	os.Exit(sandbox.RunSuite(sandbox.Options{ControlPlaneOnly: true, Unprivileged: true}, setUp, m.Run))
 }
 
 func source(t *testing.T, dir string) string {
@@ -68,8 +56,8 @@ func helm(t *testing.T, args ...string) string {
 
 func kubectl(t *testing.T, input string, args ...string) string {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), cluster.Kubectl, args...)
-	cmd.Env, cmd.Stdin = []string{"HOME=" + cluster.Dir, "KUBECONFIG=" + cluster.Kubeconfig}, strings.NewReader(input)
+	cmd := cluster.KubectlCommand(t.Context(), cluster.Dir, args...)
+	cmd.Stdin = strings.NewReader(input)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("kubectl %s: %v: %s", strings.Join(args, " "), err, out)

@@ -49,10 +49,9 @@ func newApp(t *testing.T) *app {
 
 func newAppOn(t testing.TB, c *cluster) *app {
 	t.Helper()
-	namespace, err := c.Client.CoreV1().Namespaces().Create(t.Context(),
-		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}, metav1.CreateOptions{})
+	namespace, err := c.NewNamespace(t.Context())
 	assert.Must(t, err)
-	return newAppIn(t, c, namespace.Name)
+	return newAppIn(t, c, namespace)
 }
 
 func newAppIn(t testing.TB, c *cluster, namespace string) *app {

@@ -47,7 +47,7 @@ func (p tab) see(selector string, parts ...string) {
 	assert.Eventually(p.t, patience, func() error {
 		text, err := p.Text(selector)
 		assert.Must(p.t, err)
-		return assert.ErrorUnless(hasAll(text, parts), "%s shows %q, want %q", selector, text, parts)
+		return assert.ErrorUnless(containsAll(text, parts...), "%s shows %q, want %q", selector, text, parts)
 	})
 }
 

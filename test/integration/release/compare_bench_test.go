@@ -72,9 +72,9 @@ func (r failingRelease) begin(run int64) {
 // cost counts the requests that a run's pods failed, once they are gone.
 func (r failingRelease) cost(run int64) float64 {
 	r.t.Helper()
-	for deadline := time.Now().Add(8 * time.Minute); int64(len(r.status().History)) < run && time.Now().Before(deadline); {
-		<-time.After(100 * time.Millisecond) // longer than the patience of a test
-	}
+	assert.Eventually(r.t, 8*time.Minute, func() error { // longer than awaitRun would wait
+		return assert.ErrorUnless(int64(len(r.status().History)) >= run, "run %d has not ended", run)
+	})
 	ended := r.awaitRun(run, v1beta1.OutcomeRolledBack)
 	r.awaitNoTargetPods()
 	all := r.traffic.Outcomes()

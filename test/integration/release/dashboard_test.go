@@ -72,14 +72,10 @@ func (d *dashboard) awaitFrame(path string, parts ...string) string {
 		if err != nil {
 			d.t.Fatalf("no frame has %q: %v, after %s", parts, err, last)
 		}
-		if last = line; hasAll(line, parts) {
+		if last = line; containsAll(line, parts...) {
 			return line
 		}
 	}
-}
-
-func hasAll(text string, parts []string) bool {
-	return len(parts) == 0 || strings.Contains(text, parts[0]) && hasAll(text, parts[1:])
 }
 
 // send returns the status and the text of the answer.

@@ -19,13 +19,6 @@ import (
 
 const kib = 1 << 10
 
-func jsonSize[T any](a *app, value T) int {
-	a.t.Helper()
-	data, err := json.Marshal(value)
-	assert.Must(a.t, err)
-	return len(data)
-}
-
 // assertLintRefuses fails the test unless lint finds the app's manifests too large, for a reason.
 func (a *app) assertLintRefuses(reason string) {
 	a.t.Helper()
@@ -41,7 +34,7 @@ func testLargestTemplate(a *app) {
 	a.container().Env = []corev1.EnvVar{{Name: "PADDING", Value: "x"}}
 	a.install()
 	stored := workload.Template(kube.Field(a.awaitObject(deploymentKind, "web").Object, "spec", "template")).Normal()
-	room := 384*kib - jsonSize(a, stored)
+	room := 384*kib - len(asJSON(a.t, stored))
 
 	a.container().Env[0].Value = strings.Repeat("x", 1+room+1)
 	a.push("2")
@@ -87,7 +80,7 @@ func TestTooManyImagesOrConfigMapsAreRefused(t *testing.T) {
 func (a *app) padSpec(size int) error {
 	spec := a.liveCanary().Spec
 	spec.Analysis.Webhooks[0].Metadata = map[string]string{"padding": ""}
-	padding := map[string]string{"padding": strings.Repeat("x", size-jsonSize(a, spec))}
+	padding := map[string]string{"padding": strings.Repeat("x", size-len(asJSON(a.t, spec)))}
 	a.analysis().Webhooks[0].Metadata = padding
 	patch, err := json.Marshal(jsonPatch{{"add", "/spec/analysis/webhooks/0/metadata", padding}})
 	assert.Must(a.t, err)
@@ -116,7 +109,7 @@ func TestTheLargestCanaryIsServedAndOneThatGrowsInMidRunGivesUpItsTraffic(t *tes
 	// The largest that etcd takes leaves the status no room to grow.
 	c := a.liveCanary()
 	c.ManagedFields = nil // the API server drops them to make an object fit
-	size := 1536*kib - (jsonSize(a, c) - jsonSize(a, c.Spec))
+	size := 1536*kib - (len(asJSON(a.t, c)) - len(asJSON(a.t, c.Spec)))
 	for err := a.padSpec(size); err != nil; err = a.padSpec(size) {
 		assert.Contains(t, err.Error(), "too large")
 		if size -= 128; size < 1520*kib {

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
@@ -64,9 +63,7 @@ func TestThePrimaryIsAFaithfulClone(t *testing.T) {
 	twin.Spec.Template.Spec.Containers[0].Image = "app:2"
 	twin, err := a.Client.AppsV1().Deployments(a.namespace).Create(t.Context(), twin, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	assert.Must(t, err)
-	if diff := cmp.Diff(twin.Spec, a.awaitPrimary("2", 2).Spec); diff != "" {
-		t.Errorf("the primary (-want +got):\n%s", diff)
-	}
+	assert.Equal(t, "the primary", a.awaitPrimary("2", 2).Spec, twin.Spec)
 }
 
 func TestADeletedPrimaryComesBackWithTheLastGoodRevisionAtItsSize(t *testing.T) {

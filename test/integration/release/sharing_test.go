@@ -2,7 +2,6 @@ package release
 
 import (
 	"fmt"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,8 +36,7 @@ func (a *app) awaitUnshared(count int) (commands []string) {
 func (a *app) runAsTold(commands []string) {
 	a.t.Helper()
 	for _, command := range commands {
-		cmd := exec.CommandContext(a.t.Context(), a.Kubectl, strings.Fields(command)...)
-		cmd.Env = []string{"HOME=" + a.t.TempDir(), "KUBECONFIG=" + a.Kubeconfig}
+		cmd := a.KubectlCommand(a.t.Context(), a.t.TempDir(), strings.Fields(command)...)
 		if out, err := cmd.CombinedOutput(); err != nil {
 			a.t.Fatalf("kubectl %s: %v: %s", command, err, out)
 		}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 )
 
 // Namespace holds every object.
@@ -189,7 +190,7 @@ func (a *API) List(wanted func(*Object) bool) (list []*Object) {
 // Select returns the objects that a label selector picks, as a client receives them.
 func (a *API) Select(r Resource, selector string) (found []unstructured.Unstructured) {
 	parsed, err := labels.Parse(selector)
-	must(err)
+	utilruntime.Must(err)
 	for _, o := range a.List(func(o *Object) bool { return o.Resource == r }) {
 		if parsed.Matches(labelsOf(At[Fields](o.Fields, "metadata", "labels"))) {
 			found = append(found, *o.Served())

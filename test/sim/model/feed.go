@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/haldane-cd/haldane/internal/kube"
@@ -80,7 +81,7 @@ type feed struct {
 // Start is a kube.Watcher.
 func (w *Watches) Start(s kube.Subscription) kube.Feed {
 	selector, err := labels.Parse(s.Selector)
-	must(err)
+	utilruntime.Must(err)
 	f := &feed{
 		Subscription: s, watches: w, resource: Resource(s.Resource.Resource), selector: selector,
 		store: cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers), synced: make(chan struct{}),
@@ -170,13 +171,13 @@ func (f *feed) update(c Change) {
 
 func (f *feed) stored(name string) any {
 	stored, _, err := f.store.GetByKey(Namespace + "/" + name)
-	must(err)
+	utilruntime.Must(err)
 	return stored
 }
 
 func (f *feed) remove(name string) {
 	old := f.stored(name)
-	must(f.store.Delete(old))
+	utilruntime.Must(f.store.Delete(old))
 	delete(f.versions, name)
 	f.Changed(old)
 }
@@ -184,8 +185,8 @@ func (f *feed) remove(name string) {
 func (f *feed) put(o *Object) {
 	old := f.stored(o.Name)
 	current, err := f.Trim(o.Served())
-	must(err)
-	must(f.store.Update(current))
+	utilruntime.Must(err)
+	utilruntime.Must(f.store.Update(current))
 	f.versions[o.Name] = o.version
 	switch {
 	case old == nil:
@@ -211,11 +212,5 @@ func (f *feed) BrokenUntil(now time.Time) time.Time {
 		return now
 	default:
 		return epoch.Add(f.backAt)
-	}
-}
-
-func must(err error) {
-	if err != nil {
-		panic(err)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 )
 
 // podManager writes the objects of a Workload's pods.
@@ -54,7 +56,7 @@ func ConfigValue(o *Object) string {
 	value := At[string](o.Fields, "data", "value")
 	if o.Resource == Secrets {
 		decoded, err := base64.StdEncoding.DecodeString(value)
-		must(err)
+		utilruntime.Must(err)
 		return string(decoded)
 	}
 	return value

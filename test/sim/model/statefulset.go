@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 )
 
 // StatefulSets is the type that a StatefulSet acts on.
@@ -70,7 +72,7 @@ func (s *StatefulSet) Update() string {
 func (s *StatefulSet) MemberOf(o *Object) Member {
 	var ordinal int
 	_, err := fmt.Sscanf(o.Name, s.Name+"-%d", &ordinal)
-	must(err)
+	utilruntime.Must(err)
 	return Member{
 		Object: o, Index: ordinal - s.number("spec", "ordinals", "start"), Revision: At[string](o.Fields, "metadata", "labels", "controller-revision-hash"),
 		Ready: At[string](o.Fields, "status", "conditions", "0", "status") == "True", Stopping: o.Deleting(),
