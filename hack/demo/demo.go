@@ -23,8 +23,8 @@ const (
 const (
 	// refresh is the time between two readings of the cluster.
 	refresh = 250 * time.Millisecond
-	// patience bounds each wait, at several times what a release takes.
-	patience = 2 * time.Minute
+	// waitLimit bounds each wait, at several times what a release takes.
+	waitLimit = 2 * time.Minute
 	// rate is the steady load, in requests a second.
 	rate = 100
 )
@@ -92,26 +92,26 @@ func (d *demo) install(ctx context.Context, loadFor time.Duration) (err error) {
 
 // sample makes a few requests apart from the steady load.
 func (d *demo) sample(ctx context.Context, count int) (load.Outcomes, error) {
-	requests, err := d.cluster.Load(ctx, load.Options{Host: host, Rate: rate, MaxRequests: count, MaxDuration: patience})
+	requests, err := d.cluster.Load(ctx, load.Options{Host: host, Rate: rate, MaxRequests: count, MaxDuration: waitLimit})
 	if err != nil {
 		return nil, err
 	}
 	return requests.Wait(), ctx.Err()
 }
 
-// await shows the cluster until lacks returns nil for it, and gives up when patience runs out.
-func (d *demo) await(ctx context.Context, lacks func(snapshot) error) error {
-	return d.follow(ctx, time.Now().Add(patience), lacks)
+// await shows the cluster until check returns nil for it, and gives up after waitLimit.
+func (d *demo) await(ctx context.Context, check func(snapshot) error) error {
+	return d.follow(ctx, time.Now().Add(waitLimit), check)
 }
 
 var errTimeUp = errors.New("time is up")
 
-func (d *demo) follow(ctx context.Context, deadline time.Time, lacks func(snapshot) error) error {
+func (d *demo) follow(ctx context.Context, deadline time.Time, check func(snapshot) error) error {
 	for {
-		if err := d.look(ctx); err != nil {
+		if err := d.refreshOnce(ctx); err != nil {
 			return err
 		}
-		lack := lacks(d.now)
+		lack := check(d.now)
 		if lack == nil {
 			return nil
 		}
@@ -130,8 +130,8 @@ func (d *demo) follow(ctx context.Context, deadline time.Time, lacks func(snapsh
 	}
 }
 
-// look takes a reading, tells what has changed, and redraws the panel.
-func (d *demo) look(ctx context.Context) error {
+// refreshOnce takes a reading, logs what has changed, and redraws the panel.
+func (d *demo) refreshOnce(ctx context.Context) error {
 	next, err := d.reader.read(ctx)
 	if err != nil {
 		return fmt.Errorf("read the cluster: %w", err)
@@ -139,7 +139,7 @@ func (d *demo) look(ctx context.Context) error {
 	if d.load != nil {
 		next.traffic = d.now.traffic.update(d.load.Outcomes())
 	}
-	for _, text := range narrate(d.now, next) {
+	for _, text := range describeChanges(d.now, next) {
 		d.out.log(text)
 	}
 	d.now = next

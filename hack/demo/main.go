@@ -27,7 +27,7 @@ type options struct {
 }
 
 func main() {
-	haldane.Become()
+	haldane.RunIfChild()
 	var o options
 	flag.BoolVar(&o.keda, "keda", false, "Run the real KEDA operator too.")
 	flag.BoolVar(&o.manual, "manual", false, "Release nothing, and print what to type instead.")

@@ -80,10 +80,10 @@ func newReader(config *rest.Config) (*reader, error) {
 }
 
 func (r *reader) read(ctx context.Context) (snapshot, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	var s snapshot
-	// Status comes last: it is written before its effects, so no effect is told ahead of its cause.
+	// Status comes last: it is written before its effects, so no effect is logged ahead of its cause.
 	for _, part := range []func(context.Context, *snapshot) error{r.readHPAs, r.readDeployments, r.readScalers, r.readStatus} {
 		if err := part(ctx, &s); err != nil {
 			return snapshot{}, err

@@ -8,17 +8,17 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// narrate tells what changed between two readings, an entry for each change. An entry may have several lines.
-func narrate(was, now snapshot) []string {
+// describeChanges says what changed between two readings, an entry for each change. An entry may have several lines.
+func describeChanges(was, now snapshot) []string {
 	return slices.Concat(
-		tellRound(was, now), tellPhase(was, now), tellProblems(was, now),
-		tellClone(was, now), tellPause(was.canary, now.canary), tellHPAs(was.hpas, now.hpas),
-		tellPods("Primary", was.primary, now.primary), tellPods("Canary", was.canary, now.canary),
+		describeRound(was, now), describePhase(was, now), describeProblems(was, now),
+		describeClone(was, now), describePause(was.canary, now.canary), describeHPAs(was.hpas, now.hpas),
+		describePods("Primary", was.primary, now.primary), describePods("Canary", was.canary, now.canary),
 	)
 }
 
-// tellRound puts a round's checks beside the traffic that they judged, which is that of the earlier reading.
-func tellRound(was, now snapshot) []string {
+// describeRound puts a round's checks beside the traffic that they judged, which is that of the earlier reading.
+func describeRound(was, now snapshot) []string {
 	if !roundEnded(was, now) {
 		return nil
 	}
@@ -48,7 +48,7 @@ func roundEnded(was, now snapshot) bool {
 	return now.lastRun().Outcome != v1beta1.OutcomeWithdrawn
 }
 
-func tellPhase(was, now snapshot) (told []string) {
+func describePhase(was, now snapshot) (told []string) {
 	if ended := now.lastRun(); ended.ID > was.lastRun().ID {
 		told = append(told, fmt.Sprintf("%s: %s", paintOutcome(ended.Outcome), ended.Reason))
 	}
@@ -62,7 +62,7 @@ func tellPhase(was, now snapshot) (told []string) {
 	return told
 }
 
-func tellProblems(was, now snapshot) (told []string) {
+func describeProblems(was, now snapshot) (told []string) {
 	for _, problem := range now.status.Problems {
 		if !slices.Contains(was.status.Problems, problem) {
 			told = append(told, yellow(problem.Reason)+": "+problem.Message)
@@ -71,8 +71,8 @@ func tellProblems(was, now snapshot) (told []string) {
 	return told
 }
 
-// tellPods speaks when a side has settled at another size or image.
-func tellPods(name string, was, now side) []string {
+// describePods says when a side has settled at another size or image.
+func describePods(name string, was, now side) []string {
 	switch {
 	case !now.rolledOut || was.pods+now.pods == 0:
 		return nil

@@ -11,8 +11,8 @@ import (
 	"github.com/haldane-cd/haldane/internal/resource/scaler"
 )
 
-// tellClone shows the primary's ScaledObject against its source, when it appears and when its queries change.
-func tellClone(was, now snapshot) (told []string) {
+// describeClone shows the primary's ScaledObject against its source, when it appears and when its queries change.
+func describeClone(was, now snapshot) (told []string) {
 	source, clone := now.canary.scaler, now.primary.scaler
 	if source == nil || clone == nil {
 		return nil
@@ -60,7 +60,7 @@ func diff(before, after string) string {
 	return strings.Join(lines, "\n")
 }
 
-func tellPause(was, now side) []string {
+func describePause(was, now side) []string {
 	if now.scaler == nil || was.paused() == now.paused() {
 		return nil
 	}
@@ -80,7 +80,7 @@ func pauseAnnotations(scaler *kedav1.ScaledObject) (text string) {
 	return text
 }
 
-func tellHPAs(was, now []string) (told []string) {
+func describeHPAs(was, now []string) (told []string) {
 	for _, name := range now {
 		if !slices.Contains(was, name) {
 			told = append(told, cyan("KEDA")+" made HPA "+name)

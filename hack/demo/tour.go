@@ -13,7 +13,7 @@ const proofRequests = 100
 
 // tour makes the two releases.
 func (d *demo) tour(ctx context.Context, good, bad string) error {
-	if err := d.install(ctx, 3*patience); err != nil {
+	if err := d.install(ctx, 3*waitLimit); err != nil {
 		return err
 	}
 	d.out.heading("Release a good version")

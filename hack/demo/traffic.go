@@ -10,7 +10,7 @@ import (
 // of a step it holds none from before Traefik applied the weight.
 const window = 2 * rate
 
-// traffic is what the load generator has seen. It owes nothing to the controller's account.
+// traffic is what the load generator has seen. None of it comes from the controller.
 type traffic struct {
 	// Counts since the load began.
 	requests, toCanary, appErrors, dropped int

@@ -21,8 +21,8 @@ import (
 
 const (
 	appsPerNamespace = 20
-	// patience ends a wait in which no app gets any further.
-	patience = 10 * time.Minute
+	// waitLimit ends a wait in which no app gets any further.
+	waitLimit = 10 * time.Minute
 )
 
 // bench is one subject on a cluster of its own.
@@ -31,7 +31,7 @@ type bench struct {
 	*sandbox.Sandbox
 	client     *client.Client
 	prometheus *prometheus
-	log        *logbook
+	log        *progressLog
 	controller *sandbox.Process
 	starts     int
 }
@@ -40,7 +40,7 @@ type bench struct {
 func withBench(ctx context.Context, of subject, options sandbox.Options, work func(*bench) error) (err error) {
 	options.Fleet = true
 	log.Printf("Starting a cluster for %s", of.name)
-	b := &bench{subject: of, log: &logbook{}}
+	b := &bench{subject: of, log: &progressLog{}}
 	if b.Sandbox, err = sandbox.Start(ctx, options); err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (b *bench) install(ctx context.Context, list []types.NamespacedName) (time.
 	if err := forEach(ctx, list, func(ctx context.Context, app types.NamespacedName) error { return b.create(ctx, app, b.app...) }); err != nil {
 		return 0, err
 	}
-	err := b.await(ctx, list, "ready", func(e entry) bool { return e.stage == ready })
+	err := b.await(ctx, list, "ready", func(e progress) bool { return e.stage == ready })
 	return time.Since(began), err
 }
 
@@ -139,7 +139,7 @@ func (b *bench) changeImage(ctx context.Context, app types.NamespacedName) error
 }
 
 // await returns once each app has met a condition.
-func (b *bench) await(ctx context.Context, list []types.NamespacedName, what string, met func(entry) bool) error {
+func (b *bench) await(ctx context.Context, list []types.NamespacedName, what string, met func(progress) bool) error {
 	moved := time.Now()
 	return wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (bool, error) {
 		for len(list) > 0 && met(b.log.of(list[0])) {
@@ -150,8 +150,8 @@ func (b *bench) await(ctx context.Context, list []types.NamespacedName, what str
 			return false, b.controller.Explain(errors.New("it exited"))
 		default:
 		}
-		if time.Since(moved) > patience {
-			return false, b.controller.Explain(fmt.Errorf("%s is not %s after %s", list[0], what, patience))
+		if time.Since(moved) > waitLimit {
+			return false, b.controller.Explain(fmt.Errorf("%s is not %s after %s", list[0], what, waitLimit))
 		}
 		return len(list) == 0, b.Err()
 	})

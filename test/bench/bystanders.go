@@ -29,17 +29,17 @@ spec:` + podsSpec}
 
 // measureBystanders compares a start in an empty cluster with one among objects that no Canary names.
 func measureBystanders(ctx context.Context, s settings) error {
-	workloads, keys := apps(0, s.of(10000)), apps(0, s.of(1<<30/secretSize))
+	workloads, keys := apps(0, s.scaled(10000)), apps(0, s.scaled(1<<30/secretSize))
 	return withBench(ctx, s.haldaneWith(twoSteps), sandbox.Options{ControlPlaneOnly: true}, func(b *bench) error {
-		empty, _, err := b.peakOfStart(ctx, 0)
+		empty, _, err := b.measureStart(ctx, 0)
 		if err != nil {
 			return err
 		}
 		b.controller.Kill()
-		if err := b.crowd(ctx, workloads, keys); err != nil {
+		if err := b.createBystanders(ctx, workloads, keys); err != nil {
 			return err
 		}
-		crowded, took, err := b.peakOfStart(ctx, 0)
+		crowded, took, err := b.measureStart(ctx, 0)
 		if err != nil {
 			return err
 		}
@@ -47,13 +47,13 @@ func measureBystanders(ctx context.Context, s settings) error {
 		among := fmt.Sprintf("%d unrelated Deployments and %d MiB of Secrets", len(workloads), len(keys)*secretSize>>20)
 		printTable(goalHeader,
 			[]string{"An empty cluster: peak memory", figure(empty, " MiB"), ""},
-			[]string{among + ": memory added, at the peak", figure(crowded-empty, " MiB"), verdict("under 100 MiB", crowded-empty < 100)},
+			[]string{among + ": memory added, at the peak", figure(crowded-empty, " MiB"), describeGoal("under 100 MiB", crowded-empty < 100)},
 			[]string{"The same: time to be ready", figure(took.Seconds(), " s"), ""})
 		return nil
 	})
 }
 
-func (b *bench) crowd(ctx context.Context, workloads, keys []types.NamespacedName) error {
+func (b *bench) createBystanders(ctx context.Context, workloads, keys []types.NamespacedName) error {
 	log.Printf("Creating %d Deployments and %d Secrets", len(workloads), len(keys))
 	if err := b.makeNamespaces(ctx, slices.Concat(workloads, keys)); err != nil {
 		return err
@@ -70,9 +70,9 @@ func (b *bench) crowd(ctx context.Context, workloads, keys []types.NamespacedNam
 	})
 }
 
-// peakOfStart restarts Haldane, and returns its peak memory until it is idle, and how long it took to be ready
+// measureStart restarts Haldane, and returns its peak memory until it is idle, and how long it took to be ready
 // and to have decided on its Canaries.
-func (b *bench) peakOfStart(ctx context.Context, canaries int) (mib float64, took time.Duration, err error) {
+func (b *bench) measureStart(ctx context.Context, canaries int) (mib float64, took time.Duration, err error) {
 	began := time.Now()
 	if err := b.restart(); err != nil {
 		return 0, 0, err

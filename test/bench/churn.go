@@ -18,8 +18,8 @@ type footprint struct{ heap, goroutines, series float64 }
 // measureChurn compares the controller after a fifth of the cycles, when its bounded caches are full, with itself after all.
 func measureChurn(ctx context.Context, s settings) error {
 	const spec = `drainSeconds: 0, analysis: {interval: 1s, threshold: 1, stepWeights: [50], ` + healthCheck + `}`
-	all, early := apps(0, s.of(5000)), s.of(1000)
-	return withBench(ctx, s.haldaneWith(spec, unhindered...), sandbox.Options{Podless: true}, func(b *bench) error {
+	all, early := apps(0, s.scaled(5000)), s.scaled(1000)
+	return withBench(ctx, s.haldaneWith(spec, highRateLimit...), sandbox.Options{Podless: true}, func(b *bench) error {
 		before, err := b.cycle(ctx, all[:early])
 		if err != nil {
 			return err
@@ -33,7 +33,7 @@ func measureChurn(ctx context.Context, s settings) error {
 		row := func(what, unit string, from, to float64) []string {
 			return []string{
 				fmt.Sprintf("%s after %d cycles, and after %d", what, early, len(all)),
-				figure(from, unit) + ", " + figure(to, unit), verdict("flat, within a tenth", to <= from*1.1),
+				figure(from, unit) + ", " + figure(to, unit), describeGoal("flat, within a tenth", to <= from*1.1),
 			}
 		}
 		printTable(goalHeader, row("Live heap", " MiB", before.heap, after.heap),
@@ -51,23 +51,23 @@ func (b *bench) cycle(ctx context.Context, list []types.NamespacedName) (footpri
 	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(100)
 	for i := range list {
-		group.Go(func() error { return b.live(working, list[i:i+1]) })
+		group.Go(func() error { return b.runLifecycle(working, list[i:i+1]) })
 	}
 	if err := group.Wait(); err != nil {
 		return footprint{}, err
 	}
-	b.prometheus.hangUp() // each idle connection has goroutines
+	b.prometheus.closeIdleConnections() // each idle connection has goroutines
 	if err := b.awaitIdle(ctx); err != nil {
 		return footprint{}, err
 	}
 	return b.footprint(ctx)
 }
 
-func (b *bench) live(ctx context.Context, one []types.NamespacedName) error {
+func (b *bench) runLifecycle(ctx context.Context, one []types.NamespacedName) error {
 	if err := b.create(ctx, one[0], b.app...); err != nil {
 		return err
 	}
-	if err := b.await(ctx, one, "ready", func(e entry) bool { return e.stage == ready }); err != nil {
+	if err := b.await(ctx, one, "ready", func(e progress) bool { return e.stage == ready }); err != nil {
 		return err
 	}
 	if err := b.promote(ctx, one); err != nil {

@@ -18,8 +18,8 @@ type cost struct {
 	requests, writes int
 }
 
-// spending returns the cost of the time that work takes. Watches are no requests.
-func (b *bench) spending(work func() error) (c cost, err error) {
+// measureCost returns the cost of the time that work takes. Watches are no requests.
+func (b *bench) measureCost(work func() error) (c cost, err error) {
 	began := time.Now()
 	before, err := b.cpu()
 	if err != nil {

@@ -18,14 +18,14 @@ import (
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
-// unhindered lifts the client's limit where a suite has many apps to set up, and does not time that.
-var unhindered = []string{"-kubeconfig-qps=2000", "-kubeconfig-burst=2000"}
+// highRateLimit lifts the client's limit where a suite has many apps to set up, and does not time that.
+var highRateLimit = []string{"-kubeconfig-qps=2000", "-kubeconfig-burst=2000"}
 
 // measureFleet grows a cluster tenfold, and restarts the controller there.
 func measureFleet(ctx context.Context, s settings) error {
-	fleet, small := apps(0, s.of(10000)), s.of(1000)
+	fleet, small := apps(0, s.scaled(10000)), s.scaled(1000)
 	sample := min(100, small/2)
-	return withBench(ctx, s.haldaneWith(twoSteps, unhindered...).headless(), sandbox.Options{Podless: true}, func(b *bench) error {
+	return withBench(ctx, s.haldaneWith(twoSteps, highRateLimit...).headless(), sandbox.Options{Podless: true}, func(b *bench) error {
 		few, err := b.growAndRelease(ctx, fleet[:small], fleet[:sample])
 		if err != nil {
 			return err
@@ -50,9 +50,9 @@ func measureFleet(ctx context.Context, s settings) error {
 			return figure(float64(c.requests)/float64(sample), " requests, ") + figure(1000*c.cpu.Seconds()/float64(sample), " ms of CPU")
 		}
 		printTable(goalHeader, append([][]string{
-			{fmt.Sprint(len(fleet), " Canaries at rest, with no pods: resident memory"), figure(rest, " MiB"), verdict("600 MiB", rest <= 600)},
+			{fmt.Sprint(len(fleet), " Canaries at rest, with no pods: resident memory"), figure(rest, " MiB"), describeGoal("600 MiB", rest <= 600)},
 			{fmt.Sprint("One release among ", small), each(few), ""},
-			{fmt.Sprint("One release among ", len(fleet)), each(many), verdict("no more, within a tenth", many.cpu <= few.cpu*11/10 && many.requests <= few.requests*11/10)},
+			{fmt.Sprint("One release among ", len(fleet)), each(many), describeGoal("no more, within a tenth", many.cpu <= few.cpu*11/10 && many.requests <= few.requests*11/10)},
 		}, restart...)...)
 		return nil
 	})
@@ -67,7 +67,7 @@ func (b *bench) growAndRelease(ctx context.Context, added, sample []types.Namesp
 		return cost{}, err
 	}
 	log.Printf("Releasing %d apps", len(sample))
-	spent, err := b.spending(func() error { return b.promote(ctx, sample) })
+	spent, err := b.measureCost(func() error { return b.promote(ctx, sample) })
 	if err != nil {
 		return cost{}, err
 	}
@@ -114,7 +114,7 @@ func (b *bench) memoryWhileScraped(ctx context.Context) (most float64, err error
 func (b *bench) measureRestart(ctx context.Context, canaries int) (rows [][]string, err error) {
 	log.Print("Restarting")
 	began := time.Now()
-	peak, took, err := b.peakOfStart(ctx, canaries)
+	peak, took, err := b.measureStart(ctx, canaries)
 	if err != nil {
 		return nil, err
 	}
@@ -126,8 +126,8 @@ func (b *bench) measureRestart(ctx context.Context, canaries int) (rows [][]stri
 		}
 	}
 	return [][]string{
-		{"A restart: time to have decided on every Canary", figure(took.Seconds(), " s"), verdict("60 s", took <= time.Minute)},
+		{"A restart: time to have decided on every Canary", figure(took.Seconds(), " s"), describeGoal("60 s", took <= time.Minute)},
 		{"The same: peak memory", figure(peak, " MiB"), ""},
-		{"The same: writes", strconv.Itoa(writes), verdict("0", writes == 0)},
+		{"The same: writes", strconv.Itoa(writes), describeGoal("0", writes == 0)},
 	}, err
 }

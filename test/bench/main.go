@@ -24,8 +24,8 @@ type settings struct {
 	profiles string
 }
 
-// of returns a number of objects, at the chosen scale.
-func (s settings) of(n int) int { return max(int(float64(n)*s.scale), 1) }
+// scaled returns a number of objects, at the chosen scale.
+func (s settings) scaled(n int) int { return max(int(float64(n)*s.scale), 1) }
 
 // suites holds what can be measured. Each starts clusters of its own, and prints a table.
 var suites = map[string]func(context.Context, settings) error{
@@ -52,7 +52,7 @@ func run() error {
 	flag.StringVar(&s.profiles, "profiles", "", "`Folder` for Haldane's CPU and heap profiles.")
 	chosen := flag.String("suites", "peers", "What to measure, separated by commas: peers, bystanders, fleet, rollback, churn.")
 	flag.Parse()
-	if err := errors.Join(locate(&s.haldane), locate(&s.flagger), locate(&s.argo)); err != nil {
+	if err := errors.Join(resolvePath(&s.haldane), resolvePath(&s.flagger), resolvePath(&s.argo)); err != nil {
 		return err
 	}
 	names := strings.Split(*chosen, ",")
@@ -76,8 +76,8 @@ func run() error {
 	return nil
 }
 
-// locate makes a path absolute, and fails now for a program that would fail much later.
-func locate(path *string) (err error) {
+// resolvePath makes a path absolute, and fails now for a program that would fail much later.
+func resolvePath(path *string) (err error) {
 	if *path == "" {
 		return nil
 	}

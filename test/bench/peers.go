@@ -13,12 +13,13 @@ import (
 
 const (
 	stepLength = 10 * time.Second
-	// aftermath is counted with the releases, for the work that follows a promotion. Argo Rollouts keeps old pods for 30 s.
-	aftermath = 35 * time.Second
+	// cleanUpTime is counted with the releases, for the work that follows a promotion. Argo Rollouts keeps old pods
+	// for 30 s.
+	cleanUpTime = 35 * time.Second
 )
 
-// score is one subject's figures, in seconds and MiB.
-type score struct {
+// result is one subject's figures, in seconds and MiB.
+type result struct {
 	firstWeight, creation             float64
 	restRequests, restCPU, restMemory float64
 	releases, requests, cpu           float64
@@ -28,12 +29,12 @@ type score struct {
 // comparePeers gives each subject the same work, one after the other.
 func comparePeers(ctx context.Context, s settings) error {
 	subjects := []subject{s.haldaneWith(twoSteps), flaggerLike("Flagger", s.flagger, twoSteps), argo(s.argo)}
-	scores := make([]*score, len(subjects))
+	scores := make([]*result, len(subjects))
 	for i, of := range subjects {
 		if of.path == "" {
 			continue
 		}
-		scores[i] = &score{}
+		scores[i] = &result{}
 		// Each has a new cluster. Flagger polls, so among the whole fleet its releases would mostly wait for its rate limit.
 		for _, measure := range []func(context.Context, settings, *bench) error{scores[i].measureWork, scores[i].measureFleet} {
 			if err := withBench(ctx, of, sandbox.Options{}, func(b *bench) error { return measure(ctx, s, b) }); err != nil {
@@ -42,16 +43,16 @@ func comparePeers(ctx context.Context, s settings) error {
 			log.Printf("%s: %+v", of.name, *scores[i])
 		}
 	}
-	printScores(s, subjects, scores)
+	printResults(s, subjects, scores)
 	return nil
 }
 
-func (r *score) measureWork(ctx context.Context, s settings, b *bench) error {
+func (r *result) measureWork(ctx context.Context, s settings, b *bench) error {
 	const probes = 7
 	if err := r.measureFirstWeight(ctx, b, apps(0, probes)); err != nil {
 		return err
 	}
-	released := apps(appsPerNamespace, s.of(200))
+	released := apps(appsPerNamespace, s.scaled(200))
 	if _, err := b.install(ctx, released); err != nil {
 		return err
 	}
@@ -62,9 +63,9 @@ func (r *score) measureWork(ctx context.Context, s settings, b *bench) error {
 	return r.measureReleases(ctx, b, released)
 }
 
-func (r *score) measureFleet(ctx context.Context, s settings, b *bench) error {
-	fleet := apps(0, s.of(1000))
-	creation, err := b.spending(func() error {
+func (r *result) measureFleet(ctx context.Context, s settings, b *bench) error {
+	fleet := apps(0, s.scaled(1000))
+	creation, err := b.measureCost(func() error {
 		took, err := b.install(ctx, fleet)
 		r.creation = took.Seconds()
 		return err
@@ -81,7 +82,7 @@ func (r *score) measureFleet(ctx context.Context, s settings, b *bench) error {
 }
 
 // measureFirstWeight changes one app each second, in a cluster that is otherwise idle.
-func (r *score) measureFirstWeight(ctx context.Context, b *bench, list []types.NamespacedName) error {
+func (r *result) measureFirstWeight(ctx context.Context, b *bench, list []types.NamespacedName) error {
 	if _, err := b.install(ctx, list); err != nil {
 		return err
 	}
@@ -95,25 +96,25 @@ func (r *score) measureFirstWeight(ctx context.Context, b *bench, list []types.N
 			return err
 		}
 	}
-	if err := b.await(ctx, list, "promoted", func(e entry) bool { return isPromoted(e) && len(e.shifts) > 0 }); err != nil {
+	if err := b.await(ctx, list, "promoted", func(e progress) bool { return isPromoted(e) && len(e.weightChanges) > 0 }); err != nil {
 		return err
 	}
 	var delays []time.Duration
 	for i, app := range list {
-		delays = append(delays, b.log.of(app).shifts[0].at.Sub(changed[i]))
+		delays = append(delays, b.log.of(app).weightChanges[0].at.Sub(changed[i]))
 	}
 	r.firstWeight = percentile(delays, 50)
 	return nil
 }
 
-func isPromoted(e entry) bool { return e.stage == promoted }
+func isPromoted(e progress) bool { return e.stage == promoted }
 
-func (r *score) measureRest(ctx context.Context, b *bench) error {
+func (r *result) measureRest(ctx context.Context, b *bench) error {
 	log.Print("Resting")
 	if err := pause(ctx, 20*time.Second); err != nil {
 		return err
 	}
-	rest, err := b.spending(func() error { return pause(ctx, time.Minute) })
+	rest, err := b.measureCost(func() error { return pause(ctx, time.Minute) })
 	if err != nil {
 		return err
 	}
@@ -122,15 +123,15 @@ func (r *score) measureRest(ctx context.Context, b *bench) error {
 	return err
 }
 
-func (r *score) measureReleases(ctx context.Context, b *bench, list []types.NamespacedName) error {
+func (r *result) measureReleases(ctx context.Context, b *bench, list []types.NamespacedName) error {
 	log.Printf("Releasing %d apps", len(list))
-	spent, err := b.spending(func() error {
+	spent, err := b.measureCost(func() error {
 		began := time.Now()
 		if err := b.promote(ctx, list); err != nil {
 			return err
 		}
 		r.releases = time.Since(began).Seconds()
-		return pause(ctx, aftermath)
+		return pause(ctx, cleanUpTime)
 	})
 	if err != nil {
 		return err
@@ -138,7 +139,7 @@ func (r *score) measureReleases(ctx context.Context, b *bench, list []types.Name
 	r.requests, r.cpu = float64(spent.requests)/float64(len(list)), spent.cpu.Seconds()
 	var lateness []time.Duration
 	for _, app := range list {
-		shifts := b.log.of(app).shifts
+		shifts := b.log.of(app).weightChanges
 		if len(shifts) < 2 {
 			return fmt.Errorf("%s was promoted after only %d weights", app, len(shifts))
 		}

@@ -15,14 +15,14 @@ import (
 // healthCheck is a metric that prometheus answers.
 const healthCheck = `metrics: [{name: healthy, query: 'healthy{app="NAME"}', thresholdRange: {min: 1}}]`
 
-// prometheus stands in for a real one, so that the moment of a verdict is known.
+// prometheus stands in for a real one, so that the time of the first failing answer is known.
 type prometheus struct {
 	url    string
 	server *http.Server
 
 	mu sync.Mutex
-	// verdicts holds, for each app that is to fail, when it was first said to, or zero.
-	verdicts map[string]time.Time
+	// firstFailures holds, for each app that is to fail, when a query first got the failing answer, or zero.
+	firstFailures map[string]time.Time
 	// unanswered holds the apps whose queries get an error.
 	unanswered sets.Set[string]
 }
@@ -32,7 +32,7 @@ func servePrometheus(ctx context.Context) (*prometheus, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &prometheus{url: "http://" + listener.Addr().String(), verdicts: map[string]time.Time{}, unanswered: sets.New[string]()}
+	p := &prometheus{url: "http://" + listener.Addr().String(), firstFailures: map[string]time.Time{}, unanswered: sets.New[string]()}
 	p.server = &http.Server{Handler: p, ReadHeaderTimeout: time.Minute}
 	go func() { _ = p.server.Serve(listener) }() // it returns when closed
 	context.AfterFunc(ctx, func() { _ = p.server.Close() })
@@ -43,9 +43,9 @@ func (p *prometheus) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, 1<<20)
 	app, value := strings.TrimSuffix(strings.TrimPrefix(r.FormValue("query"), `healthy{app="`), `"}`), 1
 	p.mu.Lock()
-	if at, doomed := p.verdicts[app]; doomed {
+	if at, failing := p.firstFailures[app]; failing {
 		if value = 0; at.IsZero() {
-			p.verdicts[app] = time.Now()
+			p.firstFailures[app] = time.Now()
 		}
 	}
 	unanswered := p.unanswered.Has(app)
@@ -58,26 +58,26 @@ func (p *prometheus) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = fmt.Fprintf(w, `{"status":"success","data":{"resultType":"vector","result":[{"metric":{},"value":[%d,"%d"]}]}}`, time.Now().Unix(), value)
 }
 
-// hangUp closes the idle connections.
-func (p *prometheus) hangUp() {
+// closeIdleConnections closes the idle connections.
+func (p *prometheus) closeIdleConnections() {
 	p.server.SetKeepAlivesEnabled(false)
 	p.server.SetKeepAlivesEnabled(true)
 }
 
-func (p *prometheus) refuse(app string) {
+func (p *prometheus) failQueries(app string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.unanswered.Insert(app)
 }
 
-func (p *prometheus) doom(app string) {
+func (p *prometheus) failChecks(app string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.verdicts[app] = time.Time{}
+	p.firstFailures[app] = time.Time{}
 }
 
-func (p *prometheus) verdict(app string) time.Time {
+func (p *prometheus) firstFailure(app string) time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.verdicts[app]
+	return p.firstFailures[app]
 }

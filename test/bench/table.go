@@ -30,7 +30,7 @@ func figure(value float64, unit string) string {
 	return fmt.Sprintf("%.3g%s", value, unit)
 }
 
-func verdict(goal string, met bool) string {
+func describeGoal(goal string, met bool) string {
 	if met {
 		return goal + ": met"
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // addNative adds a series of the app as a native histogram. Its requests take 125 ms, except the slow ones, 2 s.
-func (p *past) addNative(t *testing.T, classic string, c counter, slowShare float64) {
+func (p *pastSamples) addNative(t *testing.T, classic string, c counter, slowShare float64) {
 	t.Helper()
 	stream := p.add(t, strings.Replace(classic, "_count", "", 1), c)
 	for _, s := range stream.Values {
@@ -31,9 +31,9 @@ func (p *past) addNative(t *testing.T, classic string, c counter, slowShare floa
 	stream.Values = nil
 }
 
-func nativePast(t *testing.T) *past {
+func nativePast(t *testing.T) *pastSamples {
 	t.Helper()
-	p := newPast()
+	p := newPastSamples()
 	p.add(t, appUp, constant(1))
 	p.addNative(t, appCanary+`status="200"}`, counter{at: rising(200)}, 0.25)
 	p.addNative(t, appCanary+`status="500"}`, constant(200).missing(0, 39), 0)

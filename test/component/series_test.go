@@ -21,8 +21,8 @@ import (
 // A check's minute holds the scrapes 37 to 40 of a history, and so three rises.
 const risesAMinute = 3
 
-// past is the recorded history of one app.
-type past struct {
+// pastSamples is the recorded history of one app.
+type pastSamples struct {
 	namespace string
 	start     time.Time
 	matrix    model.Matrix
@@ -30,15 +30,15 @@ type past struct {
 
 var pasts atomic.Int32
 
-func newPast() *past {
-	return &past{
+func newPastSamples() *pastSamples {
+	return &pastSamples{
 		namespace: fmt.Sprint("past", pasts.Add(1)),
 		start:     time.Now().Add(-15 * time.Minute).Truncate(time.Second),
 	}
 }
 
 // add takes a series as PromQL would select it. Unless it names others, it has the app's own job and instance.
-func (p *past) add(t *testing.T, series string, c counter) *model.SampleStream {
+func (p *pastSamples) add(t *testing.T, series string, c counter) *model.SampleStream {
 	t.Helper()
 	series = strings.ReplaceAll(series, "NS", p.namespace)
 	matchers, err := parser.NewParser(parser.Options{}).ParseMetricSelector(series)
@@ -53,7 +53,7 @@ func (p *past) add(t *testing.T, series string, c counter) *model.SampleStream {
 }
 
 // values measures at the end of the history. It gives NaN for no data.
-func (p *past) values(t *testing.T, s store, provider string, metrics ...v1beta1.CanaryMetric) (values []float64) {
+func (p *pastSamples) values(t *testing.T, s store, provider string, metrics ...v1beta1.CanaryMetric) (values []float64) {
 	t.Helper()
 	canary := comparing(t, p.namespace, "unused")
 	canary.Spec.Analysis.Metrics = metrics
@@ -89,10 +89,10 @@ func assertNear(t *testing.T, got []float64, want ...float64) {
 }
 
 func TestEachInstallationsRequestsAreCountedOnce(t *testing.T) {
-	recorded := map[string]*past{}
+	recorded := map[string]*pastSamples{}
 	var all model.Matrix
 	for name, in := range installations {
-		p := newPast()
+		p := newPastSamples()
 		for series, by := range in.series {
 			p.add(t, series, counter{at: rising(by)})
 		}
@@ -123,7 +123,7 @@ func TestEachInstallationsRequestsAreCountedOnce(t *testing.T) {
 }
 
 func TestAnAppWithNoSeriesHasNoSamples(t *testing.T) {
-	p := newPast()
+	p := newPastSamples()
 	for _, provider := range []string{"gatewayapi:v1", "istio", "nginx", "linkerd", "skipper"} {
 		series, _ := lookUp(t, provider).Series(comparing(t, p.namespace, "unused"))
 		for _, store := range stores() {
@@ -210,7 +210,7 @@ func TestOnlyTheWindowsOwnErrorsCount(t *testing.T) {
 		}, 20, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := newPast()
+			p := newPastSamples()
 			for series, samples := range c.series {
 				p.add(t, series, samples)
 			}
@@ -227,7 +227,7 @@ func TestOnlyTheWindowsOwnErrorsCount(t *testing.T) {
 }
 
 func TestErrorsBeforeACrashCount(t *testing.T) {
-	p := newPast()
+	p := newPastSamples()
 	p.add(t, appCanary+`status="200"}`, counter{at: func(scrape int) int { return 10 * (scrape % 39) }})
 	p.add(t, appCanary+`status="500"}`, counter{at: func(scrape int) int { return map[int]int{38: 20}[scrape] }})
 	for _, store := range stores() {
@@ -240,7 +240,7 @@ func TestErrorsBeforeACrashCount(t *testing.T) {
 
 func TestDurationIsTheWindowsOwnHoweverEdgesAreSpelled(t *testing.T) {
 	const bucket = `traefik_service_request_duration_seconds_bucket{service="NS-web-canary-80@kubernetescrd",`
-	p := newPast()
+	p := newPastSamples()
 	for _, one := range []string{"1", "1.0"} {
 		p.add(t, bucket+`instance="`+one+`",le="`+one+`"}`, counter{at: rising(100)})
 		// The last revision's slow requests came just before the window.
@@ -257,7 +257,7 @@ func TestDurationIsTheWindowsOwnHoweverEdgesAreSpelled(t *testing.T) {
 }
 
 // addBuckets adds a histogram whose requests all take from 0.1 to 1 s, or from 1 to 5 s if they are slow.
-func (p *past) addBuckets(t *testing.T, series string, c counter, slow bool) {
+func (p *pastSamples) addBuckets(t *testing.T, series string, c counter, slow bool) {
 	t.Helper()
 	series = strings.NewReplacer("_count{", "_bucket{", `le="+Inf",`, "").Replace(series)
 	none := counter{at: func(scrape int) int { return min(c.at(scrape), 0) }}
@@ -274,7 +274,7 @@ func TestRequestsThatASeriesIsBornWithAreTimed(t *testing.T) {
 	for provider, of := range map[string]struct{ up, series string }{
 		"traefik": {traefikUp, traefikCanary}, "kubernetes": {appUp, appCanary},
 	} {
-		first, slow := newPast(), newPast()
+		first, slow := newPastSamples(), newPastSamples()
 		first.add(t, of.up, constant(1))
 		first.addBuckets(t, of.series+`code="200",`, constant(25).missing(0, 39), false)
 		slow.add(t, of.up, constant(1))
@@ -291,7 +291,7 @@ func TestRequestsThatASeriesIsBornWithAreTimed(t *testing.T) {
 }
 
 func TestProbesAloneAreNoRequests(t *testing.T) {
-	p := newPast()
+	p := newPastSamples()
 	p.add(t, appCanary+`status="200",path="/healthz"}`, counter{at: rising(30)})
 	p.addBuckets(t, appCanary+`status="200",path="/healthz",`, counter{at: rising(30)}, false)
 	p.add(t, appPrimary+`status="200",path="/healthz"}`, counter{at: rising(30)})
@@ -305,7 +305,7 @@ func TestProbesAloneAreNoRequests(t *testing.T) {
 }
 
 func TestALoadTestThatBypassesTheGatewayIsMeasuredByTheApp(t *testing.T) {
-	p, r := newPast(), lookUp(t, "gatewayapi:v1")
+	p, r := newPastSamples(), lookUp(t, "gatewayapi:v1")
 	p.addBuckets(t, gatewayCanary+`code="200",`, constant(50), true) // from an earlier run
 	p.addBuckets(t, gatewayPrimary+`code="200",`, counter{at: rising(20)}, true)
 	p.add(t, appCanary+`status="200"}`, counter{at: rising(9)})
@@ -329,7 +329,7 @@ func TestALoadTestThatBypassesTheGatewayIsMeasuredByTheApp(t *testing.T) {
 }
 
 func TestTheLongestNamesAreMeasuredInTheirOwnNamespace(t *testing.T) {
-	name, p := strings.Repeat("w", 55), newPast()
+	name, p := strings.Repeat("w", 55), newPastSamples()
 	p.namespace += strings.Repeat("n", 63-len(p.namespace))
 	for namespace, errors := range map[string]int{"NS": 1, "not-NS": 50} {
 		pod := countSeries + `{namespace="` + namespace + `",pod="` + name + `-5fx2k9z",`

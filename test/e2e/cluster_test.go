@@ -28,8 +28,8 @@ const (
 	appNamespace    = "shop"
 )
 
-// patience bounds each wait and each command. It allows for a busy machine, and measures nothing.
-const patience = 4 * time.Minute
+// waitLimit bounds each wait and each command. It allows for a busy machine, and measures nothing.
+const waitLimit = 4 * time.Minute
 
 // cluster changes things with the programs that a user has, and reads them with clients.
 type cluster struct {
@@ -67,7 +67,7 @@ func (c cluster) command(ctx context.Context, t *testing.T, tool toolchain.Tool,
 // try outlives the test's context, so that clean-ups can call it.
 func (c cluster) try(t *testing.T, input string, tool toolchain.Tool, args ...string) (string, error) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), waitLimit)
 	defer cancel()
 	cmd := c.command(ctx, t, tool, args...)
 	cmd.Stdin = strings.NewReader(input)
@@ -88,7 +88,7 @@ func (c cluster) kubectl(t *testing.T, namespace string, args ...string) string 
 
 func (c cluster) helm(t *testing.T, namespace string, args ...string) {
 	t.Helper()
-	c.run(t, "", toolchain.Helm, append(args, "--namespace", namespace, "--wait", "--timeout", patience.String())...)
+	c.run(t, "", toolchain.Helm, append(args, "--namespace", namespace, "--wait", "--timeout", waitLimit.String())...)
 }
 
 // create fails if an object exists, so a cluster that is in use loses nothing of its own.
@@ -128,7 +128,7 @@ func output(cmd *exec.Cmd) (string, error) {
 func await(t *testing.T, what string, condition func() error) {
 	t.Helper()
 	// The pause is long, since many conditions run kubectl.
-	err := assert.Poll(250*time.Millisecond, patience, func() error {
+	err := assert.Poll(250*time.Millisecond, waitLimit, func() error {
 		err := condition()
 		if err != nil && node != nil {
 			assert.Must(t, node.Err())

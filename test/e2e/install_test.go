@@ -46,7 +46,7 @@ func (s *story) installInfrastructure(t *testing.T) {
 	list, err := json.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": crds})
 	assert.Must(t, err)
 	s.create(t, infraNamespace, string(list))
-	s.kubectl(t, infraNamespace, "wait", "crd", "--all", "--for=condition=Established", "--timeout", patience.String())
+	s.kubectl(t, infraNamespace, "wait", "crd", "--all", "--for=condition=Established", "--timeout", waitLimit.String())
 
 	cert, key, err := sandbox.Certificate("keda-operator.infra.svc", "keda-adapter.infra.svc", "keda-webhooks.infra.svc")
 	assert.Must(t, err)
@@ -55,7 +55,7 @@ func (s *story) installInfrastructure(t *testing.T) {
 	for _, name := range []string{"tls.yaml", "traefik.yaml", "prometheus.yaml", "keda.yaml", "keda-http.yaml"} {
 		s.create(t, infraNamespace, fill.Replace(manifest(t, name)))
 	}
-	s.kubectl(t, infraNamespace, "wait", "deployments", "--all", "--for=condition=Available", "--timeout", patience.String())
+	s.kubectl(t, infraNamespace, "wait", "deployments", "--all", "--for=condition=Available", "--timeout", waitLimit.String())
 	await(t, "KEDA's metrics API", func() error {
 		return s.kube.Discovery().RESTClient().Get().AbsPath(externalMetrics).Do(t.Context()).Error()
 	})

@@ -24,8 +24,8 @@ func (s *story) callTester(t *testing.T, url, payload string) (string, error) {
 		"curl", "--silent", "--show-error", "--max-time", "30", "--data", payload, url)
 }
 
-// refuseStrangers is called during a run that waits at its gate.
-func (s *story) refuseStrangers(t *testing.T) {
+// refuseUnknownCallers is called during a run that waits at its gate.
+func (s *story) refuseUnknownCallers(t *testing.T) {
 	t.Helper()
 	const task = `{"name": "web", "namespace": "shop", "metadata": {"type": "bash", "cmd": "true"}}`
 	for _, c := range []struct{ url, payload, want string }{

@@ -108,7 +108,7 @@ func (s *story) promote(t *testing.T) {
 		t.Error("no request of the load tester's hey went through Traefik")
 	}
 
-	s.refuseStrangers(t)
+	s.refuseUnknownCallers(t)
 	s.openGate(t)
 	s.awaitOutcome(t, v1beta1.OutcomePromoted)
 	s.awaitGate(t, "Forbidden") // the post-rollout hook closes it
@@ -173,7 +173,7 @@ func (s *story) helmUpgrade(t *testing.T) {
 func (s *story) awaitPass(t *testing.T) {
 	t.Helper()
 	s.kubectl(t, appNamespace, "patch", "scaledobject", target, "--type=merge", `--patch={"spec": {"pollingInterval": 20}}`)
-	s.kubectl(t, appNamespace, "wait", "scaledobject", primary, "--timeout", patience.String(), "--for=jsonpath={.spec.pollingInterval}=20")
+	s.kubectl(t, appNamespace, "wait", "scaledobject", primary, "--timeout", waitLimit.String(), "--for=jsonpath={.spec.pollingInterval}=20")
 }
 
 // requirePods checks that no pod is new or has restarted. The scaler may have removed some.

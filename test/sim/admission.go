@@ -25,7 +25,7 @@ func (s *sim) admit(r model.Request, old *model.Object, next fields) (fields, er
 	}
 	hasTemplate := (r.Resource == model.Deployments || r.Resource == model.DaemonSets) && r.Verb != "scale"
 	switch {
-	case old == nil && s.Now() < s.scarceUntil[r.Resource]:
+	case old == nil && s.Now() < s.quotaUntil[r.Resource]:
 		return forbid(fmt.Errorf("exceeded quota: team, requested: count/%s=1", r.Resource))
 	case r.Verb == "status" && r.Name == s.web.name && s.Now() < s.statusRefusedUntil:
 		return forbid(errors.New("admission webhook denied the request"))
@@ -41,7 +41,7 @@ func (s *sim) admit(r model.Request, old *model.Object, next fields) (fields, er
 func (a *app) refuseStatus() bool {
 	lasting := pick(a.Rand, 2*time.Second, 30*time.Second)
 	a.statusRefusedUntil = max(a.statusRefusedUntil, a.Now()+lasting)
-	a.attention.lapse(a.Now(), lasting)
+	a.downtime.extend(a.Now(), lasting)
 	return true
 }
 
@@ -49,16 +49,16 @@ func (a *app) refuseStatus() bool {
 func (s *sim) limitObjects(r model.Resource) {
 	lasting := pick(s.Rand, 3*time.Second, 10*time.Second, progressDeadline+10*time.Second)
 	s.Logf("quota", "allows no more %s for %s", r, lasting)
-	if s.scarceUntil == nil {
-		s.scarceUntil = map[model.Resource]model.Instant{}
+	if s.quotaUntil == nil {
+		s.quotaUntil = map[model.Resource]model.Instant{}
 	}
-	s.scarceUntil[r] = max(s.scarceUntil[r], s.Now()+lasting)
+	s.quotaUntil[r] = max(s.quotaUntil[r], s.Now()+lasting)
 	s.After(lasting, func() { s.Logf("quota", "on %s is raised", r) }) // the story waits for it
 	if r == model.Revisions || r == model.Secrets {
 		return
 	}
 	for _, a := range s.apps { // what is deleted cannot be made again until the retry after that
-		a.starvedAt = max(a.starvedAt, s.Now()+2*lasting)
+		a.quotaBlockedAt = max(a.quotaBlockedAt, s.Now()+2*lasting)
 	}
 }
 
@@ -76,7 +76,7 @@ func (a *app) limitPods() bool {
 	a.SetPodQuota(max(a.PodCount()+pick(a.Rand, 0, 0, 1, 2), 1))
 	a.After(lasting, func() { a.SetPodQuota(0) })
 	for _, each := range a.apps {
-		each.disturb(lasting)
+		each.noteInterference(lasting)
 	}
 	return true
 }
@@ -89,7 +89,7 @@ func (a *app) noteQuota() {
 	full := a.PodCount()-len(a.target.Pods) >= a.PodQuota()
 	covers := a.needsCover() || a.primary.Ready() == 0
 	if full || covers {
-		a.starvedAt = max(a.starvedAt, a.Now()+progressDeadline)
+		a.quotaBlockedAt = max(a.quotaBlockedAt, a.Now()+progressDeadline)
 	}
 }
 

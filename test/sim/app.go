@@ -35,12 +35,12 @@ type app struct {
 	// ports holds where each image listens.
 	ports map[string]port
 
-	attention attention
-	history   history
-	pool      pool
-	jobs      jobLedger
-	secrets   secrets
-	wiring    wiring
+	downtime downtime
+	history  history
+	pool     pool
+	jobs     jobRecords
+	secrets  secrets
+	wiring   wiring
 	record
 	commands
 }
@@ -49,12 +49,12 @@ func (a *app) key(r model.Resource, suffix string) model.Key {
 	return model.Key{Resource: r, Name: a.name + suffix}
 }
 
-func (a *app) source() model.Version { return a.pushed[len(a.pushed)-1] }
+func (a *app) desired() model.Version { return a.pushed[len(a.pushed)-1] }
 
 // deploy starts the apps as they run before they have a Canary.
 func (s *sim) deploy() {
-	s.write(settings, manifest(settings.Name, model.Nest(s.label("c", good), "data", "value")))
-	s.write(password, manifest(password.Name, model.ConfigData(model.Secrets, s.label("s", good))))
+	s.write(settings, manifest(settings.Name, model.Nest(s.newName("c", good), "data", "value")))
+	s.write(password, manifest(password.Name, model.ConfigData(model.Secrets, s.newName("s", good))))
 	s.write(chat, manifest(chat.Name, fields{"spec": fields{"type": "slack", "address": "http://chat.invalid/"}}))
 	s.web = s.addApp("web", s.spec)
 	if s.neighbour != nil {
@@ -67,7 +67,7 @@ func (s *sim) addApp(name string, spec spec) *app {
 		spec.replicas = s.Nodes
 	}
 	a := &app{
-		sim: s, name: name, spec: spec, image: s.label("v", good),
+		sim: s, name: name, spec: spec, image: s.newName("v", good),
 		target: s.Workload(name), primary: s.Workload(name + "-primary"), traffic: s.AddTraffic(name),
 	}
 	a.record, a.traffic.Queued = newRecord(spec), spec.pooled()
@@ -117,32 +117,32 @@ func (s *sim) remove(key model.Key) {
 // writeCanary gives the Canary exactly the app's spec, and makes it if there is none.
 func (a *app) writeCanary() {
 	key := a.key(model.Canaries, "")
-	a.terms.admit(a.spec)
+	a.required.relaxFor(a.spec)
 	a.write(key, model.Replacement(a.wrote[key], a.spec.canary(a.name)))
 }
 
-// label returns a new name for an image or for config data.
-func (s *sim) label(prefix string, q quality) string {
+// newName returns a new name for an image or for config data.
+func (s *sim) newName(prefix string, q quality) string {
 	s.pushes++
 	return fmt.Sprintf("%s%d-%s", prefix, s.pushes, q)
 }
 
-func (q quality) of(label string) bool { return strings.HasSuffix(label, string(q)) }
+func (q quality) is(label string) bool { return strings.HasSuffix(label, string(q)) }
 
 func (a *app) push(r release) {
-	v := a.source()
+	v := a.desired()
 	if r.image != "" {
-		v.Image = a.label("v", r.image)
+		v.Image = a.newName("v", r.image)
 		a.ports[v.Image] = a.nextPort()
 	}
 	if r.config != "" {
-		v.Config = a.label("c", r.config)
+		v.Config = a.newName("c", r.config)
 	}
-	a.ask(v)
+	a.setVersion(v)
 }
 
-// ask makes the target and its config amount to a version.
-func (a *app) ask(v model.Version) {
+// setVersion makes the target and its config amount to a version.
+func (a *app) setVersion(v model.Version) {
 	a.image = v.Image
 	if serving := !a.handedOver || a.status.PromotedRevision == ""; serving && a.target.MayStopAll() {
 		a.outageExcused = true // the push stops every pod
@@ -162,28 +162,28 @@ func (a *app) noteSource() {
 	if a.spec.config {
 		v.Config = model.ConfigValue(a.API.Get(settings))
 	}
-	if len(a.pushed) == 0 || a.source() != v {
+	if len(a.pushed) == 0 || a.desired() != v {
 		a.Logf(user, "asks for %s in %s", v, a.name)
 		a.pushed, a.pushedBeforeAt, a.pushedAt = append(a.pushed, v), a.pushedAt, a.Now()
-		a.disturb(0)
-		a.causes++
+		a.noteInterference(0)
+		a.runsAllowed++
 	}
 }
 
 // starts reports whether a version's pods become ready in a Deployment.
 func (s *sim) starts(deployment string, v model.Version) bool {
 	if !strings.HasSuffix(deployment, "-primary") {
-		return !dead.of(v.Image)
+		return !dead.is(v.Image)
 	}
-	return !dead.of(v.Image) && !fragile.of(v.Image) && (deployment != s.web.primary.Name || v != s.web.broken)
+	return !dead.is(v.Image) && !fragile.is(v.Image) && (deployment != s.web.primary.Name || v != s.web.broken)
 }
 
 // faulty reports whether a version fails its measurements.
 func (a *app) faulty(v model.Version) bool {
-	return bad.of(v.Image) || a == a.web && bad.of(v.Config) || a.trial(v).spoiled
+	return bad.is(v.Image) || a == a.web && bad.is(v.Config) || a.recordOf(v).turnedBad
 }
 
-// disturb notes that something other than the release's own course acts on the app, now and for a while.
-func (a *app) disturb(lasting time.Duration) {
-	a.disturbedUntil = max(a.disturbedUntil, a.Now()+lasting)
+// noteInterference notes that something other than the release's own course acts on the app, now and for a while.
+func (a *app) noteInterference(lasting time.Duration) {
+	a.interferenceUntil = max(a.interferenceUntil, a.Now()+lasting)
 }

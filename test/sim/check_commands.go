@@ -18,16 +18,16 @@ type commands struct {
 	// grant is what has been granted to the latest run.
 	grant grant
 	slot  slot
-	// cancelled is a version that was aborted and has had no run since.
-	cancelled model.Version
+	// abortedVersion is a version that was aborted and has had no run since.
+	abortedVersion model.Version
 	// overruled is the version that was asked for when a command last gave the primary another, and the one
 	// that the controller then took for it.
 	overruled []model.Version
 	// displacedAt is when such a command last ended a run.
 	displacedAt model.Instant
-	attending   *model.Timer
-	// unretreated is when an aborted version began to keep traffic that it should not.
-	unretreated model.Instant
+	approval    *model.Timer
+	// abortedWithTrafficSince is when an aborted version began to keep traffic that it should not.
+	abortedWithTrafficSince model.Instant
 }
 
 // grant is what a person has allowed one run of one version.
@@ -45,7 +45,7 @@ type grant struct {
 // checkCommands follows each write of the status. It comes before the outcomes in that write are judged.
 func (a *app) checkCommands(old v1beta1.CanaryStatus) {
 	if run := a.status.Run; run != nil && (old.Run == nil || old.Run.ID != run.ID) {
-		a.grant, a.cancelled = grant{run: run.ID, version: a.revisions[run.Revision]}, model.Version{}
+		a.grant, a.abortedVersion = grant{run: run.ID, version: a.revisions[run.Revision]}, model.Version{}
 	}
 	for _, answer := range a.status.Commands {
 		if slices.Contains(old.Commands, answer) {
@@ -66,13 +66,13 @@ func (a *app) checkCommands(old v1beta1.CanaryStatus) {
 	}
 	a.checkStart(old)
 	a.checkPlatform(old)
-	a.attend()
+	a.approveLater()
 }
 
 func (a *app) noteAccepted(answer v1beta1.CommandRecord, old v1beta1.CanaryStatus) {
 	v := a.revisions[answer.Revision]
 	if answer.ActedOn != answer.Run {
-		a.causes++
+		a.runsAllowed++
 	}
 	switch answer.Verb {
 	case v1beta1.VerbUndo:
@@ -89,7 +89,7 @@ func (a *app) noteAccepted(answer v1beta1.CommandRecord, old v1beta1.CanaryStatu
 	}
 	direct := answer.Verb == v1beta1.VerbUndo || answer.Verb == v1beta1.VerbPromoteConfig
 	if direct && old.Run != nil { // the run that is held gives way, and starts again
-		a.causes, a.displacedAt = a.causes+1, a.Now()
+		a.runsAllowed, a.displacedAt = a.runsAllowed+1, a.Now()
 	}
 	switch run := a.status.Run; {
 	case answer.ActedOn != answer.Run && (old.Run != nil && !direct || answer.ActedOn != answer.Run+1):
@@ -104,17 +104,17 @@ func (a *app) noteGrant(command v1beta1.Command, v model.Version, old v1beta1.Ca
 	g := &a.grant
 	switch command.Verb {
 	case v1beta1.VerbUndo, v1beta1.VerbPromoteConfig:
-		a.disturb(0)
-		g.all, a.trial(v).approved = true, true
-		a.overruled = []model.Version{a.source(), a.revisions[old.TakenRevision]}
+		a.noteInterference(0)
+		g.all, a.recordOf(v).approved = true, true
+		a.overruled = []model.Version{a.desired(), a.revisions[old.TakenRevision]}
 	case v1beta1.VerbPromoteFull:
-		g.all, g.paused, a.trial(v).approved = true, false, true
+		g.all, g.paused, a.recordOf(v).approved = true, false, true
 	case v1beta1.VerbPause:
 		g.paused, g.pausedAtWeight = true, int(old.Run.Weight)
 	case v1beta1.VerbResume:
 		g.paused = false
 	case v1beta1.VerbPromote:
-		a.waive(a.trial(v), command.Step)
+		a.skipStep(a.recordOf(v), command.Step)
 		g.unproven = g.unproven || command.Step.Name == v1beta1.StepProve
 		fallthrough
 	case v1beta1.VerbApprove:
@@ -125,12 +125,12 @@ func (a *app) noteGrant(command v1beta1.Command, v model.Version, old v1beta1.Ca
 	}
 }
 
-// waive counts one skipped step as passed.
-func (a *app) waive(t *trial, step v1beta1.Step) {
+// skipStep counts one skipped step as passed.
+func (a *app) skipStep(t *versionRecord, step v1beta1.Step) {
 	if step.Name == v1beta1.StepAnalyse || step.Name == v1beta1.StepVerify {
-		t.passed = append(t.passed, round{weight: int(step.Weight), waived: true})
+		t.passed = append(t.passed, round{weight: int(step.Weight), skipped: true})
 	}
-	t.agreed[map[v1beta1.StepName]v1beta1.HookType{
+	t.approvals[map[v1beta1.StepName]v1beta1.HookType{
 		v1beta1.StepConfirmRollout: v1beta1.ConfirmRolloutHook, v1beta1.StepPreRollout: v1beta1.PreRolloutHook,
 		v1beta1.StepAnalyse: v1beta1.RolloutHook, v1beta1.StepVerify: v1beta1.RolloutHook,
 		v1beta1.StepConfirmIncrease: v1beta1.ConfirmTrafficIncreaseHook, v1beta1.StepConfirmTopWeight: v1beta1.ConfirmTrafficIncreaseHook,
@@ -139,9 +139,9 @@ func (a *app) waive(t *trial, step v1beta1.Step) {
 }
 
 func (a *app) noteAborted(v model.Version, id int64) {
-	a.disturb(0)
-	if a.trial(v).cancelled = true; a.status.Run == nil {
-		a.cancelled = v
+	a.noteInterference(0)
+	if a.recordOf(v).abortedByCommand = true; a.status.Run == nil {
+		a.abortedVersion = v
 	} else if a.status.Run.ID == id {
 		a.violate(7, "run %d goes on after its abort", id)
 	}
@@ -162,14 +162,14 @@ func (a *app) abortWaits() bool {
 	return n > 0 && a.sent[n-1].Verb == v1beta1.VerbAbort && a.sent[n-1].ID > a.answered
 }
 
-// checkObeyed makes sure that an abort is neither left unanswered nor leaves traffic behind.
-func (a *app) checkObeyed() {
-	if a.abortWaits() && a.deletedAt == 0 && a.sentAt < a.horizon() {
+// checkAbortApplied makes sure that an abort is neither left unanswered nor leaves traffic behind.
+func (a *app) checkAbortApplied() {
+	if a.abortWaits() && a.deletedAt == 0 && a.sentAt < a.knownUntil() {
 		a.violate(7, "the abort sent at %.3f has no answer", a.sentAt.Seconds())
 	}
-	keeps := a.cancelled != (model.Version{}) && a.handedOver && a.traffic.Written.Weight > 0 && !a.covers() && mustRetreat(a.present())
-	if a.overdue(&a.unretreated, keeps) {
-		a.violate(7, "%s was aborted, and still has %d%% of traffic", a.cancelled, a.traffic.Written.Weight)
+	keeps := a.abortedVersion != (model.Version{}) && a.handedOver && a.traffic.Written.Weight > 0 && !a.covers() && primaryCanTakeOver(a.currentState())
+	if a.overdue(&a.abortedWithTrafficSince, keeps) {
+		a.violate(7, "%s was aborted, and still has %d%% of traffic", a.abortedVersion, a.traffic.Written.Weight)
 	}
 }
 
@@ -185,18 +185,18 @@ func (a *app) checkStart(old v1beta1.CanaryStatus) {
 	switch gates := a.spec.manual; {
 	case g.paused:
 		a.violate(3, "%s is started while it is paused", g.version)
-	case a.frozenAt > 0 && a.frozenAt < a.horizon() && !a.secrets.alone && !slices.Contains(g.lifted, v1beta1.HoldFreeze):
+	case a.frozenAt > 0 && a.frozenAt < a.knownUntil() && !a.secrets.alone && !slices.Contains(g.lifted, v1beta1.HoldFreeze):
 		a.violate(3, "%s is started during a freeze", g.version)
 	case gates != nil && gates.BeforeStart && len(g.lifted) == 0:
 		a.violate(3, "%s is started with no approval", g.version)
 	}
 }
 
-// checkSignedRise judges a rise in weight by what people have allowed, unless the primary cannot serve.
-func (a *app) checkSignedRise(weight int) {
+// checkRiseApproved judges a rise in weight by what people have allowed, unless the primary cannot serve.
+func (a *app) checkRiseApproved(weight int) {
 	g, gates := a.grant, a.spec.manual
 	approved := slices.Contains(g.lifted, v1beta1.HoldPromotion) && !g.paused
-	if a.status.Run == nil || g.all || approved || a.lately(moment.primaryDown) {
+	if a.status.Run == nil || g.all || approved || a.recently(appState.primaryDown) {
 		return
 	}
 	closed := func(at int32) bool { return int(at) < weight && int(at) >= g.weight }
@@ -208,10 +208,10 @@ func (a *app) checkSignedRise(weight int) {
 	}
 }
 
-// checkSignedPromotion judges a write that gives the primary a version other than the promoted one.
-func (a *app) checkSignedPromotion(v model.Version) {
+// checkPromotionApproved judges a write that gives the primary a version other than the promoted one.
+func (a *app) checkPromotionApproved(v model.Version) {
 	switch g, gates := a.grant, a.spec.manual; {
-	case g.version != v || a.cancelled == v:
+	case g.version != v || a.abortedVersion == v:
 		a.violate(2, "%s is set to run %s, which no run under way is of", a.primary.Name, v)
 	case g.all:
 	case g.paused:

@@ -7,11 +7,11 @@ import (
 
 // Rules 1, 3 and 4, for a canary that takes every request because the primary can serve none.
 
-func (m moment) primaryDown() bool { return m.primaryReady == 0 || m.primaryLost }
+func (m appState) primaryDown() bool { return m.primaryReady == 0 || m.primaryLost }
 
 // inheritsCover is true for pods that had traffic under an earlier Canary, whose successor cannot know their share.
-func (a *app) inheritsCover(m moment) bool {
-	return m.primaryDown() && m.leadReady > 0 && m.lead == a.inherited
+func (a *app) inheritsCover(m appState) bool {
+	return m.primaryDown() && m.versionReady > 0 && m.version == a.inherited
 }
 
 // needsCover reports whether a promotion leaves the primary's Service with no pod for a while.
@@ -34,27 +34,27 @@ func (a *app) primaryLost() bool {
 		return true
 	}
 	a.primaryListedAt = min(a.primaryListedAt, a.Now())
-	return a.covering() && a.Now() <= max(a.primaryListedAt, a.attention.until)+drain+reaction
+	return a.covering() && a.Now() <= max(a.primaryListedAt, a.downtime.until)+drain+reactionTime
 }
 
 // checkCover judges the write that points the app's own Service at the canary.
 func (a *app) checkCover() {
 	a.coveredAt = a.Now()
-	if v := a.present().lead; a.skipping() {
-		a.trial(v).approved = true
+	if v := a.currentState().version; a.skipping() {
+		a.recordOf(v).approved = true
 	}
 	switch {
-	case !a.lately(func(m moment) bool { return m.targetReady > 0 }):
+	case !a.recently(func(m appState) bool { return m.targetReady > 0 }):
 		a.violate(1, "Service %s is pointed at a canary with no ready pod", a.name)
-	case a.lately(a.inheritsCover):
-	case !a.lately(func(m moment) bool { return m.leadReady > 0 && a.mayStandIn(m) && a.earned(m.lead) == 100 }):
-		a.violateOver(a.present().lead, 3, "Service %s is pointed at %v, which may not stand in", a.name, a.target.Pods)
+	case a.recently(a.inheritsCover):
+	case !a.recently(func(m appState) bool { return m.versionReady > 0 && a.mayCover(m) && a.allowedWeight(m.version) == 100 }):
+		a.violateForVersion(a.currentState().version, 3, "Service %s is pointed at %v, which may not stand in", a.name, a.target.Pods)
 	}
 }
 
 // checkUncover judges the write that points it at the primary again.
 func (a *app) checkUncover() {
-	if !a.lately(a.canRetreat) {
+	if !a.recently(a.primaryHasMinimum) {
 		a.violate(1, "Service %s is pointed back at a primary with %d ready pods", a.name, a.primary.Ready())
 	}
 }

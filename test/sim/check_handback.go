@@ -12,8 +12,8 @@ import (
 func (a *app) checkHandBack() {
 	a.handedOver = false
 	switch {
-	case !a.lately(func(m moment) bool {
-		size := a.history.least(a.deletedAt-reaction, primarySize)
+	case !a.recently(func(m appState) bool {
+		size := a.history.least(a.deletedAt-reactionTime, primarySize)
 		if a.target.RefusedAt > a.deletedAt { // the sides share what room there is
 			size /= 2
 		}
@@ -21,7 +21,7 @@ func (a *app) checkHandBack() {
 	}):
 		a.violate(1, "%s's Service is handed back to %d ready pods, from a primary of %d", a.name, a.target.Ready(), a.primary.Replicas)
 	case a.editedAndPutBack():
-	case !a.damaged && !a.lately(func(m moment) bool { return m.lead == a.promoted && m.leadReady == m.targetReady }):
+	case !a.damaged && !a.recently(func(m appState) bool { return m.version == a.promoted && m.versionReady == m.targetReady }):
 		a.violate(2, "%s's Service is handed back to %v, and %s is promoted", a.name, a.target.Pods, a.promoted)
 	}
 }
@@ -29,7 +29,7 @@ func (a *app) checkHandBack() {
 // editedAndPutBack reports whether the target's pods differ from the promoted version only by config that the user
 // had in place for a while during the hand-back. Nothing shows afterwards which pod read it.
 func (a *app) editedAndPutBack() bool {
-	if len(a.pushed) < 3 || a.source() != a.promoted || a.pushed[len(a.pushed)-3] != a.promoted || a.pushedBeforeAt < a.deletedAt {
+	if len(a.pushed) < 3 || a.desired() != a.promoted || a.pushed[len(a.pushed)-3] != a.promoted || a.pushedBeforeAt < a.deletedAt {
 		return false
 	}
 	edited := a.pushed[len(a.pushed)-2]
@@ -38,10 +38,10 @@ func (a *app) editedAndPutBack() bool {
 	})
 }
 
-// checkDeparture judges what a Canary leaves behind. Without a hand-back, that is an outage of the user's choosing.
-func (a *app) checkDeparture(c model.Change) {
+// checkAfterDeletion judges what a Canary leaves behind. Without a hand-back, that is an outage of the user's choosing.
+func (a *app) checkAfterDeletion(c model.Change) {
 	if !a.spec.handBack {
-		a.harm(0)
+		a.notePodLoss(0)
 	}
 	if !a.spec.handBack || a.abandoned {
 		return
@@ -50,8 +50,8 @@ func (a *app) checkDeparture(c model.Change) {
 	if a.traffic.Written.Apex == a.primary.Name || a.target.Replicas == 0 && a.handedOver {
 		a.violate(4, "%s goes, and takes with it the primary that serves", c.Key)
 	}
-	if c.Old.Deleting() && len(a.owed) > 0 {
-		a.violate(8, "%s goes without delivering %v", c.Key, a.owed)
+	if c.Old.Deleting() && len(a.undelivered) > 0 {
+		a.violate(8, "%s goes without delivering %v", c.Key, a.undelivered)
 	}
 	for _, key := range []model.Key{a.key(model.Services, ""), a.key(a.spec.scaler, "")} {
 		if path := missing(a.API.Fields(key), a.kept(key, a.wrote[key])); path != "" {

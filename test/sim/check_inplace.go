@@ -21,39 +21,42 @@ const aboveEveryPod = 1000
 type inPlaceRecord struct {
 	// admitted revisions may have pods, and passed ones may have all of them.
 	admitted, passed map[string]bool
-	// leaked is a revision that was pushed while the partition was down, until it is up again.
-	leaked map[string]bool
-	// Before shakenUntil, the controller may not know of a pod that has just failed. blindUntil ends a stalled watch.
-	shakenUntil, blindUntil model.Instant
-	troubled, deleted       bool
+	// unguarded is a revision that was pushed while the partition was down, until it is up again.
+	unguarded map[string]bool
+	// Before podChangeUnseenUntil, the controller may not know of a pod that has just failed.
+	// watchStalledUntil ends a stalled watch.
+	podChangeUnseenUntil, watchStalledUntil model.Instant
+	hadFault, deleted                       bool
 }
 
 func (s *inPlace) beginRecord() {
 	first := s.set.Current()
-	s.admitted, s.passed, s.leaked = map[string]bool{first: true}, map[string]bool{first: true}, map[string]bool{}
-	s.API.Watch(s.witness)
+	s.admitted, s.passed, s.unguarded = map[string]bool{first: true}, map[string]bool{first: true}, map[string]bool{}
+	s.API.Watch(s.checkWrite)
 }
 
-func (s *inPlace) shake() { s.shakenUntil = max(s.Now(), s.blindUntil) + 200*time.Millisecond }
+func (s *inPlace) notePodChange() {
+	s.podChangeUnseenUntil = max(s.Now(), s.watchStalledUntil) + 200*time.Millisecond
+}
 
 func (s *inPlace) noteApproval(task rollout.Task) {
 	if task.Hook == v1beta1.ConfirmRolloutHook {
 		s.admitted[task.Revision] = true
 		return
 	}
-	if s.passed[task.Revision] = true; bad.of(task.Revision) || dead.of(task.Revision) {
+	if s.passed[task.Revision] = true; bad.is(task.Revision) || dead.is(task.Revision) {
 		s.violate(2, "%s gets through its analysis", task.Revision)
 	}
 }
 
-func (s *inPlace) witness(c model.Change) {
+func (s *inPlace) checkWrite(c model.Change) {
 	switch {
 	case c.Key == s.canary:
 		s.noteStatus(c)
 	case c.Key == s.set.Key:
 		s.checkSet(c)
 	case c.Resource == model.Pods && c.Old == nil:
-		if m := s.set.MemberOf(c.New); !s.admitted[m.Revision] && !s.leaked[m.Revision] {
+		if m := s.set.MemberOf(c.New); !s.admitted[m.Revision] && !s.unguarded[m.Revision] {
 			s.violate(3, "pod %s gets %s before its gate", m.Name, m.Revision)
 		}
 	case c.Resource == model.Pods && c.By == kube.FieldManager:
@@ -86,15 +89,15 @@ func (s *inPlace) checkSet(c model.Change) {
 	set := s.set
 	switch partition := set.Partition(); {
 	case partition >= aboveEveryPod:
-		if c.By == "kube" && set.Current() == model.At[string](c.Old.Fields, "status", "currentRevision") && !slices.ContainsFunc(set.Members(), s.hasLeaked) {
-			clear(s.leaked)
+		if c.By == "kube" && set.Current() == model.At[string](c.Old.Fields, "status", "currentRevision") && !slices.ContainsFunc(set.Members(), s.isUnguarded) {
+			clear(s.unguarded)
 		}
 	case c.By == user:
-		s.leaked[set.Update()] = true
+		s.unguarded[set.Update()] = true
 	case c.By == kube.FieldManager && partition < int(model.At[int64](c.Old.Fields, "spec", "updateStrategy", "rollingUpdate", "partition")):
-		s.checkOpening(partition)
+		s.checkLowerPartition(partition)
 	}
-	if current := set.Current(); s.leaked[current] {
+	if current := set.Current(); s.unguarded[current] {
 		s.admitted[current], s.passed[current] = true, true
 	} else if !s.passed[current] {
 		s.violate(2, "%s becomes the current revision", current)
@@ -104,10 +107,10 @@ func (s *inPlace) checkSet(c model.Change) {
 	}
 }
 
-func (s *inPlace) hasLeaked(m model.Member) bool { return s.leaked[m.Revision] }
+func (s *inPlace) isUnguarded(m model.Member) bool { return s.unguarded[m.Revision] }
 
-// checkOpening holds a lower partition to the weight, unless the revision has passed.
-func (s *inPlace) checkOpening(partition int) {
+// checkLowerPartition checks a lower partition against the weight, unless the revision has passed.
+func (s *inPlace) checkLowerPartition(partition int) {
 	update, replicas := s.set.Update(), s.set.Replicas()
 	if s.passed[update] {
 		return
@@ -131,7 +134,7 @@ func (s *inPlace) checkOpening(partition int) {
 // checkDeletion lets a pod that serves go only while all others do, and only if it is not the promoted revision's.
 func (s *inPlace) checkDeletion(gone model.Member) {
 	others := slices.DeleteFunc(s.set.Members(), func(m model.Member) bool { return m.Index == gone.Index || m.Index >= s.set.Replicas() || !m.Serves() })
-	switch unsure := s.Now() < max(s.shakenUntil, s.blindUntil+200*time.Millisecond) || s.Now()-gone.Created < s.Startup+200*time.Millisecond; {
+	switch unsure := s.Now() < max(s.podChangeUnseenUntil, s.watchStalledUntil+200*time.Millisecond) || s.Now()-gone.Created < s.Startup+200*time.Millisecond; {
 	case !gone.Serves() || unsure:
 	case gone.Revision == s.set.Current():
 		s.violate(4, "pod %s is deleted, which serves the current revision", gone.Name)
@@ -148,13 +151,13 @@ func (s *inPlace) checkRest() {
 		s.checkHandBack()
 		return
 	}
-	if last := s.set.Update(); !s.troubled && good.of(last) != (s.set.Current() == last) {
+	if last := s.set.Update(); !s.hadFault && good.is(last) != (s.set.Current() == last) {
 		s.violate(9, "with nothing amiss, %s ends as %s: %s", last, s.web.status.Phase, s.web.status.Message)
 	}
 	s.write(s.set.Key, model.Nest(int64(max(s.set.Replicas(), 2)), "spec", "replicas"))
 	s.settle()
 	s.checkPods()
-	s.checkSilence()
+	s.checkNoRequestsAtRest()
 	s.push(good)
 	if s.settle(); s.set.Current() != s.set.Update() {
 		s.violate(4, "the repair %s is not released: the Canary is %s: %s", s.set.Update(), s.web.status.Phase, s.web.status.Message)
@@ -186,7 +189,7 @@ func (s *inPlace) checkHandBack() {
 		s.violate(6, "the StatefulSet is left with our mark, or with partition %d", s.set.Partition())
 	case s.set.Update() != promoted:
 		s.violate(2, "the StatefulSet is left with the template of %s, and %s is promoted", s.set.Update(), promoted)
-	case good.of(promoted) && slices.ContainsFunc(s.set.Members(), func(m model.Member) bool { return !m.Serves() || m.Revision != promoted }):
+	case good.is(promoted) && slices.ContainsFunc(s.set.Members(), func(m model.Member) bool { return !m.Serves() || m.Revision != promoted }):
 		s.violate(9, "not every pod is handed back serving %s", promoted)
 	}
 }

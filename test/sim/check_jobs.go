@@ -12,31 +12,31 @@ import (
 
 // Rules 2, 3, 7, 8 and 9, for hooks that run Jobs. What a Job is for is read from what it was told.
 
-// occasion is what one Job is for.
-type occasion struct {
+// jobKey is what one Job is for.
+type jobKey struct {
 	hook                   v1beta1.HookType
 	run, weight, iteration string
 }
 
-func occasionOf(hook v1beta1.HookType, run int64, step v1beta1.Step) occasion {
-	return occasion{hook, fmt.Sprint(run), fmt.Sprint(step.Weight), fmt.Sprint(step.Iteration)}
+func jobKeyOf(hook v1beta1.HookType, run int64, step v1beta1.Step) jobKey {
+	return jobKey{hook, fmt.Sprint(run), fmt.Sprint(step.Weight), fmt.Sprint(step.Iteration)}
 }
 
 // jobRun is the life of one Job.
 type jobRun struct {
-	occasion
+	jobKey
 	version model.Version
 	madeAt  model.Instant
 	// over is true once it has finished or gone, and unseen if it went before the status said that it ran.
 	over, passed, unseen bool
 }
 
-// jobLedger is what the oracle knows of the Jobs of an app's present Canary.
-type jobLedger struct {
-	byOccasion map[occasion]*jobRun
-	byName     map[string]*jobRun
-	// strayed is when a Job began to outlast its run.
-	strayed model.Instant
+// jobRecords is what the oracle knows of the Jobs of an app's present Canary.
+type jobRecords struct {
+	byKey  map[jobKey]*jobRun
+	byName map[string]*jobRun
+	// outlivedSince is when a Job began to outlast its run.
+	outlivedSince model.Instant
 }
 
 func (a *app) jobChanged(c model.Change) {
@@ -52,30 +52,30 @@ func (a *app) jobChanged(c model.Change) {
 }
 
 func (a *app) jobMade(o *model.Object) {
-	container, told := model.At[fields](o.Fields, "spec", "template", "spec", "containers", "0"), map[string]string{}
+	container, env := model.At[fields](o.Fields, "spec", "template", "spec", "containers", "0"), map[string]string{}
 	for _, v := range kube.Items(container, "env") {
-		told[model.At[string](v, "name")] = model.At[string](v, "value")
+		env[model.At[string](v, "name")] = model.At[string](v, "value")
 	}
 	ran := &jobRun{
-		occasion: occasion{v1beta1.HookType(model.At[string](container, "name")), told["HALDANE_RUN"], told["HALDANE_WEIGHT"], told["HALDANE_ITERATION"]},
-		version:  a.revisions[told["HALDANE_REVISION"]], madeAt: a.Now(),
+		jobKey:  jobKey{v1beta1.HookType(model.At[string](container, "name")), env["HALDANE_RUN"], env["HALDANE_WEIGHT"], env["HALDANE_ITERATION"]},
+		version: a.revisions[env["HALDANE_REVISION"]], madeAt: a.Now(),
 	}
-	if first := a.jobs.byOccasion[ran.occasion]; first != nil && !first.unseen && a.editedAt < first.madeAt-reaction {
-		a.violate(8, "%s is a second Job for %+v", o.Key, ran.occasion)
+	if first := a.jobs.byKey[ran.jobKey]; first != nil && !first.unseen && a.editedAt < first.madeAt-reactionTime {
+		a.violate(8, "%s is a second Job for %+v", o.Key, ran.jobKey)
 	}
 	if a.jobs.byName == nil {
-		a.jobs.byName, a.jobs.byOccasion = map[string]*jobRun{}, map[occasion]*jobRun{}
+		a.jobs.byName, a.jobs.byKey = map[string]*jobRun{}, map[jobKey]*jobRun{}
 	}
-	a.jobs.byName[o.Name], a.jobs.byOccasion[ran.occasion] = ran, ran
+	a.jobs.byName[o.Name], a.jobs.byKey[ran.jobKey] = ran, ran
 	a.Jobs++
 	a.runJob(o, ran)
 }
 
-// noteMeddling excuses what may follow from a user's deleting a Job whose verdict is not stored.
-func (a *app) noteMeddling(name string, ran *jobRun) {
+// noteJobDeleted excuses what may follow from a user's deleting a Job whose verdict is not stored.
+func (a *app) noteJobDeleted(name string, ran *jobRun) {
 	if i := slices.IndexFunc(a.status.Jobs, func(j v1beta1.JobRecord) bool { return j.Name == name }); i >= 0 && !a.status.Jobs[i].State.Final() {
-		a.trial(ran.version).jobFailed = true
-		ran.unseen = a.status.Jobs[i].State == v1beta1.JobPending || ran.madeAt >= a.horizon()
+		a.recordOf(ran.version).jobFailed = true
+		ran.unseen = a.status.Jobs[i].State == v1beta1.JobPending || ran.madeAt >= a.knownUntil()
 	}
 }
 
@@ -86,7 +86,7 @@ func (a *app) checkJobsPassed(old v1beta1.CanaryStatus) {
 		return
 	}
 	demand := func(rule int, hook v1beta1.HookType, step v1beta1.Step) {
-		if ran := a.jobs.byOccasion[occasionOf(hook, run.ID, step)]; slices.Contains(a.spec.jobs.types, hook) && (ran == nil || !ran.passed) {
+		if ran := a.jobs.byKey[jobKeyOf(hook, run.ID, step)]; slices.Contains(a.spec.jobs.types, hook) && (ran == nil || !ran.passed) {
 			a.violate(rule, "run %d is at %+v, and no %s Job has passed for %+v", run.ID, run.Step, hook, step)
 		}
 	}
@@ -105,8 +105,8 @@ func (a *app) checkJobsStop() {
 		ended := a.status.Run == nil || fmt.Sprint(a.status.Run.ID) != ran.run
 		stray = stray || ended && !ran.over && ran.hook != v1beta1.PostRolloutHook
 	}
-	if a.overdue(&a.jobs.strayed, stray && a.deletedAt == 0) {
-		a.violate(7, "a Job of %s goes on, and its run ended at %.3f", a.name, a.jobs.strayed.Seconds())
+	if a.overdue(&a.jobs.outlivedSince, stray && a.deletedAt == 0) {
+		a.violate(7, "a Job of %s goes on, and its run ended at %.3f", a.name, a.jobs.outlivedSince.Seconds())
 	}
 }
 
@@ -116,8 +116,8 @@ func (a *app) checkJobsAtRest() {
 		if run.ID == 0 { // it is an earlier Canary's
 			continue
 		}
-		ran := a.jobs.byOccasion[occasionOf(v1beta1.PostRolloutHook, run.ID, v1beta1.Step{})]
-		if owed := run.Outcome != v1beta1.OutcomeWithdrawn && slices.Contains(a.spec.jobs.types, v1beta1.PostRolloutHook); owed != (ran != nil) {
+		ran := a.jobs.byKey[jobKeyOf(v1beta1.PostRolloutHook, run.ID, v1beta1.Step{})]
+		if pending := run.Outcome != v1beta1.OutcomeWithdrawn && slices.Contains(a.spec.jobs.types, v1beta1.PostRolloutHook); pending != (ran != nil) {
 			a.violate(8, "run %d ended as %s, and had the post-rollout Job %+v", run.ID, run.Outcome, ran)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // Rules 1, 3 and 4 where the weight is a share of the pods. No route holds that weight, so the
-// status claims it, and each claim is held against the pods.
+// status claims it, and each claim is compared with the pods.
 
 // demandLag is how long the pods may take to follow a change of demand.
 const demandLag = 5 * time.Second
@@ -21,8 +21,8 @@ type pool struct {
 	// shiftedAt is when demand, or a bound on it, last changed, or the weight last fell.
 	shiftedAt model.Instant
 	wanted    int
-	// unearned is when a pod began to take work that it has not earned.
-	unearned model.Instant
+	// excess is when a pod began to take work that its version is not allowed.
+	excess model.Instant
 }
 
 // demand returns the size that the user's scaler would give one Deployment with all of the work.
@@ -32,7 +32,7 @@ func (a *app) demand() int { return min(max(a.traffic.Demand(), a.spec.minPods),
 func (a *app) noteTotal() {
 	p := &a.pool
 	if a.weight == 0 && len(a.target.Pods) == 0 {
-		p.least, p.most = a.history.least(a.horizon(), primarySize), a.primary.Replicas
+		p.least, p.most = a.history.least(a.knownUntil(), primarySize), a.primary.Replicas
 	}
 	p.most = max(p.most, a.primary.Replicas)
 	if a.spec.scaler == "" {
@@ -44,24 +44,24 @@ func (a *app) noteTotal() {
 	p.least, p.most = min(p.least, p.wanted), max(p.most, p.wanted)
 }
 
-// checkClaim judges the weight in a new status.
-func (a *app) checkClaim() {
+// checkPoolWeight judges the weight in a new status.
+func (a *app) checkPoolWeight() {
 	weight := int(a.status.RoutedWeight)
 	if a.spec.worker {
 		a.handedOver = a.status.PromotedRevision != "" && !a.status.HandingBack
 	}
 	if weight > a.weight {
 		needed := max(max(a.pool.least*weight/100, 1)*a.spec.readyPercent/100, 1)
-		if v := a.present().lead; a.skipping() {
-			a.trial(v).approved = true // it is being promoted, and may have to cover for the primary
+		if v := a.currentState().version; a.skipping() {
+			a.recordOf(v).approved = true // it is being promoted, and may have to cover for the primary
 		}
 		switch {
-		case !a.lately(func(m moment) bool { return m.targetReady >= needed }):
+		case !a.recently(func(m appState) bool { return m.targetReady >= needed }):
 			a.violate(1, "%s claims %d%% of at least %d pods with %d that are ready", a.name, weight, a.pool.least, a.target.Ready())
-		case !a.lately(func(m moment) bool { return m.leadReady > 0 && a.earned(m.lead) >= weight }):
-			a.violate(3, "%s claims %d%% for %s, which has not earned it", a.name, weight, a.present().lead)
+		case !a.recently(func(m appState) bool { return m.versionReady > 0 && a.allowedWeight(m.version) >= weight }):
+			a.violate(3, "%s claims %d%% for %s, which has not earned it", a.name, weight, a.currentState().version)
 		}
-		a.checkSignedRise(weight)
+		a.checkRiseApproved(weight)
 		a.roseAt = a.Now()
 	}
 	if weight > 0 && weight < a.weight { // a step back, which the pods have yet to follow
@@ -80,30 +80,30 @@ func (a *app) checkResize(c model.Change, side *model.Workload) {
 	case side == a.target && side.Replicas == 0 && was > 0:
 		a.checkParking()
 	case side == a.target && side.Replicas > was:
-		earned := 0
+		allowed := 0
 		for _, v := range a.pushed { // the pods may be of an earlier one, for all that the controller knows
-			earned = max(earned, a.earned(v))
+			allowed = max(allowed, a.allowedWeight(v))
 		}
-		if side.Replicas > max(a.pool.most*earned/100, 1) && !a.skipping() {
-			a.violate(3, "%s is given %d of at most %d pods, and has earned %d%%", a.name, side.Replicas, a.pool.most, earned)
+		if side.Replicas > max(a.pool.most*allowed/100, 1) && !a.skipping() {
+			a.violate(3, "%s is given %d of at most %d pods, and has earned %d%%", a.name, side.Replicas, a.pool.most, allowed)
 		}
 	case side == a.primary && side.Replicas < was && a.weight > 0 && a.resizedAt == 0:
-		if !a.lately(func(m moment) bool { return side.Replicas+m.targetReady >= a.pool.least }) || side.Replicas == 0 {
+		if !a.recently(func(m appState) bool { return side.Replicas+m.targetReady >= a.pool.least }) || side.Replicas == 0 {
 			a.violate(1, "%s is shrunk to %d pods beside %d of the canary's, and the work needs %d", side.Name, side.Replicas, a.target.Ready(), a.pool.least)
 		}
 	}
 }
 
-// checkWork makes sure that a pod which takes work that it has not earned, or no longer may, soon stops.
+// checkWork makes sure that a pod soon stops taking work that its version is not, or no longer, allowed.
 func (a *app) checkWork() {
 	a.noteTotal()
 	i := slices.IndexFunc(a.target.Pods, func(p *model.Pod) bool {
-		waived := a.skipping() || a.grant.all && a.grant.version == p.Version
-		return p.Ready && (a.earned(p.Version) == 0 && !waived || p.Version == a.cancelled && !a.covers())
+		skipped := a.skipping() || a.grant.all && a.grant.version == p.Version
+		return p.Ready && (a.allowedWeight(p.Version) == 0 && !skipped || p.Version == a.abortedVersion && !a.covers())
 	})
 	working := i >= 0 && (a.spec.worker || a.traffic.Written.Pooled)
-	if a.overdue(&a.pool.unearned, working && a.handedOver && a.deletedAt == 0 && mustRetreat(a.present())) {
-		a.violate(3, "pod %s has taken work since %.3f, and may not", a.target.Pods[i], a.pool.unearned.Seconds())
+	if a.overdue(&a.pool.excess, working && a.handedOver && a.deletedAt == 0 && primaryCanTakeOver(a.currentState())) {
+		a.violate(3, "pod %s has taken work since %.3f, and may not", a.target.Pods[i], a.pool.excess.Seconds())
 	}
 }
 
@@ -113,8 +113,8 @@ func (a *app) checkShares() {
 	if a.spec.scaler != "" {
 		total = max(a.demand(), 1)
 	}
-	calm := max(a.pool.shiftedAt, a.attention.until, a.disturbedUntil)+demandLag < a.Now()
-	if !a.spec.pooled() || !calm || a.harmedUntil > 0 || a.spec.userPause || a.spec.readyPercent < 100 || a.weight == 0 || a.recreated || a.resizedAt > 0 {
+	calm := max(a.pool.shiftedAt, a.downtime.until, a.interferenceUntil)+demandLag < a.Now()
+	if !a.spec.pooled() || !calm || a.podLossUntil > 0 || a.spec.userPause || a.spec.readyPercent < 100 || a.weight == 0 || a.recreated || a.resizedAt > 0 {
 		return
 	}
 	a.Shares++

@@ -26,7 +26,7 @@ func (s *sim) checkRest() {
 		a.checkBudget()
 		a.checkInterceptorAtRest()
 	}
-	s.checkSilence()
+	s.checkNoRequestsAtRest()
 }
 
 // repair pushes a good version to an app that cannot get well without one, and expects it to be promoted.
@@ -42,8 +42,8 @@ func (a *app) repair() {
 	}
 	a.push(fix)
 	a.settle()
-	if a.promoted != a.source() {
-		a.violate(4, "the repair %s is not released: %s is %s: %s", a.source(), a.name, a.status.Phase, a.status.Message)
+	if a.promoted != a.desired() {
+		a.violate(4, "the repair %s is not released: %s is %s: %s", a.desired(), a.name, a.status.Phase, a.status.Message)
 	}
 }
 
@@ -52,22 +52,22 @@ func (a *app) checkVerdict() {
 	status := a.status
 	failed := status.Phase == v1beta1.PhaseFailed
 	rejected := slices.ContainsFunc(status.History, func(r v1beta1.RunRecord) bool {
-		return a.revisions[r.Revision] == a.source() && (r.Outcome == v1beta1.OutcomeRolledBack || r.Outcome == v1beta1.OutcomePromotionFailed)
+		return a.revisions[r.Revision] == a.desired() && (r.Outcome == v1beta1.OutcomeRolledBack || r.Outcome == v1beta1.OutcomePromotionFailed)
 	})
 	switch {
 	case status.Run != nil || !failed && status.Phase != v1beta1.PhaseSucceeded && status.Phase != v1beta1.PhaseInitialized:
 		a.violate(9, "%s is stuck in %s: %s", a.name, status.Phase, status.Message)
-	case a.source() != a.promoted && !slices.Contains(a.overruled, a.source()) && (!failed || !rejected):
-		a.violate(9, "%s asks for %s, which is neither promoted nor rejected: %s", a.name, a.source(), status.Message)
-	case slices.ContainsFunc(status.Problems, func(p v1beta1.Problem) bool { return !a.deserves(p) }):
+	case a.desired() != a.promoted && !slices.Contains(a.overruled, a.desired()) && (!failed || !rejected):
+		a.violate(9, "%s asks for %s, which is neither promoted nor rejected: %s", a.name, a.desired(), status.Message)
+	case slices.ContainsFunc(status.Problems, func(p v1beta1.Problem) bool { return !a.expectsProblem(p) }):
 		a.violate(9, "%s reports %v", a.name, status.Problems)
-	case len(a.owed) > 0:
-		a.violate(8, "%s never delivers %v", a.name, a.owed)
+	case len(a.undelivered) > 0:
+		a.violate(8, "%s never delivers %v", a.name, a.undelivered)
 	}
 }
 
-// deserves reports whether a problem is one that the user has asked for.
-func (a *app) deserves(p v1beta1.Problem) bool {
+// expectsProblem reports whether a problem is one that the user has asked for.
+func (a *app) expectsProblem(p v1beta1.Problem) bool {
 	return p.Reason == "NoHandBack" && !a.spec.handBack && a.spec.route == namedRoute
 }
 
@@ -110,15 +110,15 @@ func (a *app) checkScaler() {
 // checkSize makes sure that a primary with no scaler has the size that the user last set before
 // the promoted version was pushed. A smaller size that came with no revision does not count.
 func (a *app) checkSize() {
-	settled := a.resizedAt == 0 || a.resizedAt < a.pushedAt && a.source() == a.promoted && a.runSince > a.pushedAt
+	settled := a.resizedAt == 0 || a.resizedAt < a.pushedAt && a.desired() == a.promoted && a.runSince > a.pushedAt
 	shrinkDropped := a.resizedAt != 0 && a.primary.Replicas > a.spec.replicas
 	if a.spec.scaler == "" && settled && !a.recreated && a.primary.Replicas != a.spec.replicas && !shrinkDropped {
 		a.violate(6, "%s is left with %d pods, and the user asked for %d", a.primary.Name, a.primary.Replicas, a.spec.replicas)
 	}
 }
 
-// checkSilence makes sure that neither another pass nor a new process makes a request.
-func (s *sim) checkSilence() {
+// checkNoRequestsAtRest makes sure that neither another pass nor a new process makes a request.
+func (s *sim) checkNoRequestsAtRest() {
 	if s.Violation != nil {
 		return
 	}

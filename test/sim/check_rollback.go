@@ -15,19 +15,19 @@ const minUnstored = 5 * time.Second
 // checkRollback makes sure that a version which fails every measurement soon loses its traffic.
 func (a *app) checkRollback() {
 	m := a.history.last()
-	if !m.splits() || m.leadReady == 0 || !a.faulty(m.lead) || !a.judgeable(m) {
+	if !m.splits() || m.versionReady == 0 || !a.faulty(m.version) || !a.underAnalysis(m) {
 		a.since.failing = 0
 		return
 	}
 	a.since.failing = cmp.Or(a.since.failing, a.Now())
 	// One round may have just begun, and one more may pass before the controller finds that the next is late.
-	allowed := time.Duration(a.terms.maxThreshold+2)*(a.terms.maxInterval+maxLatency) + reaction
+	allowed := time.Duration(a.required.maxThreshold+2)*(a.required.maxInterval+maxLatency) + reactionTime
 	if a.statusRefusedUntil > a.since.failing { // no round is made until a status is stored
-		allowed = max(allowed, a.terms.maxInterval+minUnstored+time.Second)
+		allowed = max(allowed, a.required.maxInterval+minUnstored+time.Second)
 	}
-	since := max(a.since.failing, a.helplessUntil, a.editedAt, a.providerDownUntil, a.disturbedUntil, a.sentAt)
+	since := max(a.since.failing, a.cannotRollBackUntil, a.editedAt, a.providerDownUntil, a.interferenceUntil, a.sentAt)
 	if a.Now() > since+allowed {
-		a.violate(14, "%s has failed since %.3f, and still has %d%% of traffic", m.lead, since.Seconds(), m.route.Weight)
+		a.violate(14, "%s has failed since %.3f, and still has %d%% of traffic", m.version, since.Seconds(), m.route.Weight)
 	}
 }
 
@@ -35,17 +35,17 @@ func (a *app) checkRollback() {
 func (a *app) checkAbortUnstored() {
 	n, run, m := len(a.sent), a.status.Run, a.history.last()
 	pending := n > 0 && a.sent[n-1].Verb == v1beta1.VerbAbort && a.sent[n-1].ID > a.answered
-	if !pending || run == nil || run.ID != a.sent[n-1].Run || !m.splits() || !a.judgeable(m) {
+	if !pending || run == nil || run.ID != a.sent[n-1].Run || !m.splits() || !a.underAnalysis(m) {
 		a.since.aborted = 0
 		return
 	}
-	if a.since.aborted = cmp.Or(a.since.aborted, a.Now()); a.Now() > max(a.since.aborted, a.helplessUntil)+reaction {
+	if a.since.aborted = cmp.Or(a.since.aborted, a.Now()); a.Now() > max(a.since.aborted, a.cannotRollBackUntil)+reactionTime {
 		a.violate(14, "the abort sent at %.3f leaves %s with %d%% of traffic", a.sentAt.Seconds(), a.name, m.route.Weight)
 	}
 }
 
-// judgeable reports whether the canary is still on trial, and the primary could take its traffic.
-func (a *app) judgeable(m moment) bool {
-	t := a.trial(m.lead)
-	return a.handedOver && a.deletedAt == 0 && mustRetreat(m) && !t.approved && !a.skipping() && !a.passed(t, t.passed)
+// underAnalysis reports whether the canary is still being analysed, and the primary could take its traffic.
+func (a *app) underAnalysis(m appState) bool {
+	t := a.recordOf(m.version)
+	return a.handedOver && a.deletedAt == 0 && primaryCanTakeOver(m) && !t.approved && !a.skipping() && !a.passed(t, t.passed)
 }

@@ -9,37 +9,37 @@ import (
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
-// Rules 12 and 13: which rounds may count. The controller may ask what it likes, so a round that is void
-// breaks a rule only once a step, a promotion or a rollback has nothing else to rest on.
+// Rules 12 and 13: which rounds may count. The controller may ask what it likes, so an invalid round
+// breaks a rule only once a step, a promotion or a rollback has no valid round to justify it.
 
-// noteRound records the result of a round for its version, unless the round is void.
+// noteRound records the result of a round for its version, unless the round is invalid.
 func (a *app) noteRound(c call, result v1beta1.CheckResult) {
-	t := a.trial(c.version)
-	void := func(rule int, why string) {
+	t := a.recordOf(c.version)
+	invalid := func(rule int, why string) {
 		a.Logf("ORACLE", "that round is void: %s", why)
-		t.void = &Violation{Rule: rule, At: a.Now(), Text: why}
+		t.invalidRound = &Violation{Rule: rule, At: a.Now(), Text: why}
 	}
 	switch {
 	case result != v1beta1.CheckPass && (a.faulty(c.version) || result == v1beta1.CheckNoData):
 		t.failures++
-	case !a.lately(func(m moment) bool { return m.runs(c.version) }):
-		void(13, "it measured the pods of another version")
+	case !a.recently(func(m appState) bool { return m.runs(c.version) }):
+		invalid(13, "it measured the pods of another version")
 	case result != v1beta1.CheckPass:
 		t.failures++
 	case c.Interim: // it can only fail a run
 	case a.sharesWindow(c):
-		void(13, "its interval holds the requests of another version")
-	case c.round.weight > 0 && !a.spec.pooled() && !a.lately(moment.splits):
-		void(12, "no route led to the canary")
+		invalid(13, "its interval holds the requests of another version")
+	case c.round.weight > 0 && !a.spec.pooled() && !a.recently(appState.splits):
+		invalid(12, "no route led to the canary")
 	default:
-		c.round.foreign = !a.history.ever(a.Now()-reaction, func(m moment) bool { return m.runs(c.version) })
+		c.round.otherVersion = !a.history.ever(a.Now()-reactionTime, func(m appState) bool { return m.runs(c.version) })
 		t.passed = append(t.passed, c.round)
 	}
 }
 
-// checkConfirmed holds a promotion to what was true, whatever the controller's caches said. It is called
+// checkPromotedRounds checks a promotion against what was true, whatever the controller's caches said. It is called
 // with each status, since that is what authorises one.
-func (a *app) checkConfirmed(old v1beta1.CanaryStatus) {
+func (a *app) checkPromotedRounds(old v1beta1.CanaryStatus) {
 	approved := func(run *v1beta1.Run) bool {
 		return run != nil && (run.Step.Name == v1beta1.StepCover || rollout.Promoting(run))
 	}
@@ -48,32 +48,33 @@ func (a *app) checkConfirmed(old v1beta1.CanaryStatus) {
 		return
 	}
 	v := a.revisions[run.Revision]
-	t := a.trial(v)
-	own := slices.DeleteFunc(slices.Clone(t.passed), func(r round) bool { return r.foreign })
+	t := a.recordOf(v)
+	own := slices.DeleteFunc(slices.Clone(t.passed), func(r round) bool { return r.otherVersion })
 	switch n := len(t.passed); {
 	case a.passed(t, t.passed) && !a.passed(t, own):
 		a.violate(13, "%s is promoted on %d rounds, of which %d measured the pods of another version", v, n, n-len(own))
-	case n > 0 && a.source() != v && a.pushedAt < t.passed[n-1].began:
-		a.violate(13, "%s is promoted, though the user asked for %s before its last round", v, a.source())
+	case n > 0 && a.desired() != v && a.pushedAt < t.passed[n-1].began:
+		a.violate(13, "%s is promoted, though the user asked for %s before its last round", v, a.desired())
 	}
 }
 
 // splits reports whether the API's objects send requests to the target by a weight.
-func (m moment) splits() bool { return m.route.Weight > 0 && m.route.Canary != "" }
+func (m appState) splits() bool { return m.route.Weight > 0 && m.route.Canary != "" }
 
 // sharesWindow reports whether another version had the canary's traffic in the interval before a round, longer
 // ago than the controller may fail to know.
 func (a *app) sharesWindow(c call) bool {
-	return a.history.between(c.round.began-a.terms.interval, a.horizon(), func(m moment) bool {
+	return a.history.between(c.round.began-a.required.interval, a.knownUntil(), func(m appState) bool {
 		return m.splits() && !m.runs(c.version)
 	})
 }
 
-// violateOver is violate for an act that the answers about a version do not justify. If some were void, they are why.
-func (a *app) violateOver(v model.Version, rule int, format string, args ...any) {
+// violateForVersion is violate for a write that the answers about a version do not justify. If the run had an invalid
+// round, that round's rule is the one reported.
+func (a *app) violateForVersion(v model.Version, rule int, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
-	if void := a.trial(v).void; void != nil && void.At >= a.runSince {
-		rule, text = void.Rule, fmt.Sprintf("%s; the round at %.3f is void, as %s", text, void.At.Seconds(), void.Text)
+	if invalid := a.recordOf(v).invalidRound; invalid != nil && invalid.At >= a.runSince {
+		rule, text = invalid.Rule, fmt.Sprintf("%s; the round at %.3f is void, as %s", text, invalid.At.Seconds(), invalid.Text)
 	}
 	a.violate(rule, "%s", text)
 }

@@ -12,10 +12,10 @@ import (
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
-// Rules 8 and 10: what the status claims is held against what happened.
+// Rules 8 and 10: what the status claims is compared with what happened.
 
-// debt is a delivery that is owed.
-type debt struct {
+// delivery is a hook call or an alert that the controller has yet to make.
+type delivery struct {
 	hook v1beta1.HookType
 	// about is the id of an event, or the revision of an outcome with its phase or, for an alert, its reason.
 	about string
@@ -32,13 +32,13 @@ func (a *app) canaryChanged(c model.Change) {
 	if c.New == nil { // its successor begins afresh
 		a.abandoned = a.abandoned || a.spec.handBack && !c.Old.Deleting() // no controller had given it a finalizer
 		if a.inherited = (model.Version{}); a.weight > 0 || a.mirrored || a.covering() {
-			a.inherited = a.present().lead
+			a.inherited = a.currentState().version
 		}
-		a.checkDeparture(c)
+		a.checkAfterDeletion(c)
 		a.reapply()
-		a.status, a.owed, a.lastRun = v1beta1.CanaryStatus{}, nil, 0
-		a.causes = 2 // the push that it finds, and one to spare like the first Canary's, for a deploy seen in two parts
-		a.commands, a.jobs = commands{}, jobLedger{}
+		a.status, a.undelivered, a.lastRun = v1beta1.CanaryStatus{}, nil, 0
+		a.runsAllowed = 2 // the push that it finds, and one to spare like the first Canary's, for a deploy seen in two parts
+		a.commands, a.jobs = commands{}, jobRecords{}
 		if a.handedOver = false; !a.abandoned {
 			a.live, a.weight = model.Version{}, 0
 		}
@@ -49,8 +49,8 @@ func (a *app) canaryChanged(c model.Change) {
 	}
 	old := a.status
 	a.status = decodeStatus(c.New.Fields)
-	a.checkEvidence(old)
-	a.checkConfirmed(old)
+	a.checkComparisons(old)
+	a.checkPromotedRounds(old)
 	if a.recreated && a.deletedAt == 0 && a.status.PromotedRevision != "" { // its Service may have led to the primary all along
 		a.handedOver = true
 		if v := a.revisions[a.status.PromotedRevision]; old.PromotedRevision == "" && v == a.live {
@@ -58,12 +58,12 @@ func (a *app) canaryChanged(c model.Change) {
 		}
 	}
 	if run := a.status.Run; run != nil && (old.Run == nil || old.Run.ID != run.ID) {
-		a.checkRetrial(*run)
+		a.checkRerun(*run)
 		a.runSince = a.Now()
 	}
 	a.checkCommands(old)
 	if a.spec.pooled() {
-		a.checkClaim()
+		a.checkPoolWeight()
 	}
 	a.checkJobsPassed(old)
 	for _, p := range a.status.Problems {
@@ -71,10 +71,10 @@ func (a *app) canaryChanged(c model.Change) {
 			a.violate(10, "a pass over %s panics: %s", a.name, p.Message)
 		}
 	}
-	for _, owed := range a.status.Outbox {
-		isNew := !slices.ContainsFunc(old.Outbox, func(o v1beta1.Announcement) bool { return o.ID == owed.ID })
-		if isNew && owed.Hook == string(v1beta1.EventHook) {
-			a.owed = append(a.owed, debt{v1beta1.EventHook, owed.ID})
+	for _, pending := range a.status.Outbox {
+		isNew := !slices.ContainsFunc(old.Outbox, func(o v1beta1.Announcement) bool { return o.ID == pending.ID })
+		if isNew && pending.Hook == string(v1beta1.EventHook) {
+			a.undelivered = append(a.undelivered, delivery{v1beta1.EventHook, pending.ID})
 		}
 	}
 	for _, run := range a.status.History {
@@ -83,7 +83,7 @@ func (a *app) canaryChanged(c model.Change) {
 		}
 	}
 	if a == a.web {
-		a.ambush()
+		a.triggerPhaseFaults()
 	}
 }
 
@@ -91,14 +91,14 @@ func (a *app) canaryChanged(c model.Change) {
 func (a *app) checkOutcome(run v1beta1.RunRecord, old v1beta1.CanaryStatus) {
 	a.Logf("OUTCOME", "%s of %s: %s: %s", a.revisions[run.Revision], a.name, run.Outcome, run.Reason)
 	a.Outcomes, a.lastRun, a.endedAt = append(a.Outcomes, run.Outcome), run.ID, a.Now()
-	if a.causes--; a.causes < 0 {
+	if a.runsAllowed--; a.runsAllowed < 0 {
 		a.violate(8, "%s has had more runs than pushes and edits", a.name)
 	}
 	v, phase, caused := a.revisions[run.Revision], v1beta1.PhaseFailed, false
 	switch run.Outcome {
 	case v1beta1.OutcomePromoted, v1beta1.OutcomeSkippedAnalysis:
 		// A deletion completes a promotion that has begun, even if the primary is yet to be written.
-		t := a.trial(v)
+		t := a.recordOf(v)
 		begun := a.deletedAt > 0 && old.Phase == v1beta1.PhasePromoting &&
 			(run.Outcome == v1beta1.OutcomeSkippedAnalysis || a.passed(t, t.passed))
 		a.promoted, phase, caused = v, v1beta1.PhaseSucceeded, a.live == v || begun
@@ -108,37 +108,39 @@ func (a *app) checkOutcome(run v1beta1.RunRecord, old v1beta1.CanaryStatus) {
 		caused = a.mayFailInPrimary(v)
 	case v1beta1.OutcomeWithdrawn:
 		acted := max(a.pushedAt, a.editedAt, a.deletedAt, a.secrets.rotatedAt+configSettling, a.displacedAt)
-		phase, caused = "", acted >= min(a.runSince, a.attention.from)-reaction
+		phase, caused = "", acted >= min(a.runSince, a.downtime.from)-reactionTime
 	}
 	if !caused {
-		a.violateOver(v, 8, "the run of %s in %s ends as %s with no cause: %s", v, a.name, run.Outcome, run.Reason)
+		a.violateForVersion(v, 8, "the run of %s in %s ends as %s with no cause: %s", v, a.name, run.Outcome, run.Reason)
 	}
-	if phase != "" && slices.Contains(a.terms.hooks, v1beta1.PostRolloutHook) {
-		a.owed = append(a.owed, debt{v1beta1.PostRolloutHook, run.Revision + " " + string(phase)})
+	if phase != "" && slices.Contains(a.required.hooks, v1beta1.PostRolloutHook) {
+		a.undelivered = append(a.undelivered, delivery{v1beta1.PostRolloutHook, run.Revision + " " + string(phase)})
 	}
 	if phase != "" && a.spec.alerts {
-		a.owed = append(a.owed, debt{rollout.Alerts, run.Revision + " " + run.Reason})
+		a.undelivered = append(a.undelivered, delivery{rollout.Alerts, run.Revision + " " + run.Reason})
 	}
 }
 
 func (a *app) mayBeRejected(v model.Version) bool {
-	t := a.trial(v)
+	t := a.recordOf(v)
 	timedOut := !a.spec.outwaitsErrors && a.lasted(t.errors, errorTimeout) ||
 		a.spec.timedGates && a.lasted(t.refusals, gateTimeout)
 	timedOut = timedOut || a.spec.timedGates && a.spec.manual != nil && a.Now()-a.runSince >= gateTimeout
-	return t.cancelled || t.jobFailed || t.failures >= a.terms.threshold || t.agreed[v1beta1.RollbackHook] > 0 || timedOut || a.podsFailed() || dead.of(v.Image) ||
-		a.spec.compare && a.faulty(v) || a.during(a.target.RefusedAt)
+	return t.abortedByCommand || t.jobFailed || t.failures >= a.required.threshold || t.approvals[v1beta1.RollbackHook] > 0 || timedOut || a.podsFailed() || dead.is(v.Image) ||
+		a.spec.compare && a.faulty(v) || a.sinceRunBegan(a.target.RefusedAt)
 }
 
 func (a *app) mayFailInPrimary(v model.Version) bool {
-	return a.trial(v).cancelled || a.podsFailed() || !a.starts(a.primary.Name, v)
+	return a.recordOf(v).abortedByCommand || a.podsFailed() || !a.starts(a.primary.Name, v)
 }
 
 // podsFailed reports whether a fault may have kept pods, or the way to them, from the latest run.
-func (a *app) podsFailed() bool { return a.damaged || a.during(a.harmedUntil) || a.during(a.starvedAt) }
+func (a *app) podsFailed() bool {
+	return a.damaged || a.sinceRunBegan(a.podLossUntil) || a.sinceRunBegan(a.quotaBlockedAt)
+}
 
-// during reports whether a time, if it is set, is no earlier than the latest run.
-func (a *app) during(t model.Instant) bool { return t > 0 && t >= a.runSince-reaction }
+// sinceRunBegan reports whether a time, if it is set, is no earlier than the latest run.
+func (a *app) sinceRunBegan(t model.Instant) bool { return t > 0 && t >= a.runSince-reactionTime }
 
 // lasted reports whether the first of some answers is at least a limit old.
 func (a *app) lasted(answers []model.Instant, limit time.Duration) bool {
@@ -146,15 +148,15 @@ func (a *app) lasted(answers []model.Instant, limit time.Duration) bool {
 }
 
 func (a *app) noteDelivery(c call) {
-	a.owed = slices.DeleteFunc(a.owed, func(d debt) bool {
+	a.undelivered = slices.DeleteFunc(a.undelivered, func(d delivery) bool {
 		return d.hook == c.Hook && (d.about == c.Revision+" "+string(c.Phase) || slices.ContainsFunc(c.Events, func(e v1beta1.Announcement) bool {
 			return d.about == e.ID || len(e.Facts) > 0 && len(e.Images) > 0 && d.about == e.Revision+" "+e.Facts[0].Value
 		}))
 	})
 }
 
-// checkRogue makes sure that a Canary which cannot be served says why.
-func (s *sim) checkRogue(key model.Key) {
+// checkBadCanary makes sure that a Canary which cannot be served says why.
+func (s *sim) checkBadCanary(key model.Key) {
 	reason := map[string]string{panicking: "InternalError", undecodable: "Unreadable"}[key.Name]
 	if problems := decodeStatus(s.API.Fields(key)).Problems; !slices.ContainsFunc(problems, func(p v1beta1.Problem) bool { return p.Reason == reason }) {
 		s.violate(10, "%s does not report %s, but %v", key, reason, problems)

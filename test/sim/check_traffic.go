@@ -30,19 +30,19 @@ func (a *app) checkRouting(c model.Change) {
 	if a.apex = cmp.Or(written.Apex, a.apex); !written.Routed || !a.handedOver || a.overwritten(c) {
 		return
 	}
-	a.checkAudience(written)
+	a.checkMatchAndMirror(written)
 	stored := int(a.status.RoutedWeight)
 	switch {
-	// checkGrounds judges a retreat with no status. One for an abort may also come while a cache is filling.
+	// checkPrerequisites judges a rollback with no status. One for an abort may also come while a cache is filling.
 	case a.process.unstored == a.name || written.Weight == 0 && a.abortWaits():
-		a.disturb(0)
+		a.noteInterference(0)
 	case c.Resource == model.IngressRoutes: // it holds no weight, but may lead to the split again
 	case written.Weight != a.weight && written.Weight != stored && a.hasCanary() && !a.recreated:
 		a.violate(8, "%s's weight is set to %d, and its stored status says %d", a.name, written.Weight, stored)
 	}
 	if written.Weight > a.weight {
 		a.checkRise(written.Weight)
-		a.checkSignedRise(written.Weight)
+		a.checkRiseApproved(written.Weight)
 		a.roseAt = a.Now()
 	} else if written.Weight < a.weight {
 		a.checkFall(written.Weight)
@@ -50,24 +50,24 @@ func (a *app) checkRouting(c model.Change) {
 	a.weight = written.Weight
 }
 
-// checkAudience judges the ways to the canary other than its weight.
-func (a *app) checkAudience(r model.Routing) {
+// checkMatchAndMirror judges the ways to the canary other than its weight.
+func (a *app) checkMatchAndMirror(r model.Routing) {
 	switch {
-	case r.Weight > 0 && a.spec.match && !r.Matched && (r.Weight < 100 || !a.lately(a.mayStandIn)):
+	case r.Weight > 0 && a.spec.match && !r.Matched && (r.Weight < 100 || !a.recently(a.mayCover)):
 		a.violate(3, "requests that do not match are sent to %s's canary", a.name)
 	case r.Pinned && r.Weight == 0:
 		a.violate(3, "a cookie leads to %s's canary, which has no weight", a.name)
-	case r.Mirrored && !a.mirrored && !a.lately(func(m moment) bool { return m.leadReady > 0 && a.admitted(m.lead) }):
+	case r.Mirrored && !a.mirrored && !a.recently(func(m appState) bool { return m.versionReady > 0 && a.passedGates(m.version) }):
 		a.violate(3, "requests are copied to %s before it has a ready pod that has passed its gates", a.name)
 	}
 	a.mirrored = r.Mirrored
 }
 
-// mayStandIn reports whether the canary may take every request: the primary cannot serve, or is
+// mayCover reports whether the canary may take every request: the primary cannot serve, or is
 // about to be recreated with a version that has passed.
-func (a *app) mayStandIn(m moment) bool {
-	t := a.trial(m.lead)
-	return !mustRetreat(m) || a.needsCover() && (t.approved || a.skipping() || a.passed(t, t.passed))
+func (a *app) mayCover(m appState) bool {
+	t := a.recordOf(m.version)
+	return !primaryCanTakeOver(m) || a.needsCover() && (t.approved || a.skipping() || a.passed(t, t.passed))
 }
 
 // needs returns how many ready pods a share of the traffic needs, when all of it needs size.
@@ -77,7 +77,7 @@ func (a *app) needs(size, share int) int {
 
 func (a *app) checkHandOver() {
 	a.handedOver = a.hasCanary()
-	if !a.lately(func(m moment) bool { return m.primaryReady >= a.needs(m.targetSize, 100) }) {
+	if !a.recently(func(m appState) bool { return m.primaryReady >= a.needs(m.targetSize, 100) }) {
 		a.violate(1, "%s's Service is handed to a primary with %d ready pods, from a target of %d", a.name, a.primary.Ready(), a.target.Replicas)
 	}
 	if !slices.Contains(a.pushed, a.live) {
@@ -87,56 +87,59 @@ func (a *app) checkHandOver() {
 
 func (a *app) checkRise(weight int) {
 	if a.weight == 0 {
-		a.splitAt, a.splitHorizon = a.Now(), a.horizon()
-		a.base = a.history.least(min(a.pushedAt-reaction, a.horizon()), primarySize)
+		a.splitAt, a.knownAtSplit = a.Now(), a.knownUntil()
+		a.base = a.history.least(min(a.pushedAt-reactionTime, a.knownUntil()), primarySize)
 	}
-	if v := a.present().lead; a.skipping() && a.agreed(a.trial(v), v1beta1.ConfirmRolloutHook) {
-		a.trial(v).approved = true // it is being promoted, and may have to cover for the primary
+	if v := a.currentState().version; a.skipping() && a.hooksApproved(a.recordOf(v), v1beta1.ConfirmRolloutHook) {
+		a.recordOf(v).approved = true // it is being promoted, and may have to cover for the primary
 	}
 	needed := a.needs(a.base, weight)
-	if a.lately(moment.primaryDown) { // few pods do better than none
+	if a.recently(appState.primaryDown) { // few pods do better than none
 		needed, a.coveredAt = 1, a.Now()
 	}
 	switch {
-	case !a.lately(func(m moment) bool { return m.targetReady >= needed }):
+	case !a.recently(func(m appState) bool { return m.targetReady >= needed }):
 		a.violate(1, "%d%% of %s's traffic is sent to %d ready pods, and needs %d", weight, a.name, a.target.Ready(), needed)
-	case a.lately(a.inheritsCover):
-	case !a.lately(func(m moment) bool { return m.leadReady > 0 && a.earned(m.lead) >= weight }):
-		lead := a.present().lead
-		a.violateOver(lead, 3, "%d%% of %s's traffic is sent to %s, which has earned %d%%",
-			weight, a.name, lead, a.earned(lead))
+	case a.recently(a.inheritsCover):
+	case !a.recently(func(m appState) bool { return m.versionReady > 0 && a.allowedWeight(m.version) >= weight }):
+		version := a.currentState().version
+		a.violateForVersion(version, 3, "%d%% of %s's traffic is sent to %s, which has earned %d%%",
+			weight, a.name, version, a.allowedWeight(version))
 	}
 }
 
-// checkFall holds the planned return after a promotion to the full bar. Any other fall is a retreat.
+// checkFall judges a lower weight. After a promotion the primary needs all the pods for its share. Any other fall
+// is a rollback, which needs only primaryHasMinimum.
 func (a *app) checkFall(weight int) {
-	enough := a.canRetreat
+	enough := a.primaryHasMinimum
 	if a.promoting() {
-		enough = func(m moment) bool { return m.primaryReady >= a.needs(a.base, 100-weight) }
+		enough = func(m appState) bool { return m.primaryReady >= a.needs(a.base, 100-weight) }
 	}
-	if !a.lately(enough) {
+	if !a.recently(enough) {
 		a.violate(1, "%d%% of %s's traffic is sent to a primary with %d ready pods, and all of it needs %d", 100-weight, a.name, a.primary.Ready(), a.base)
 	}
-	calm := !a.during(a.coveredAt) && a.disturbedUntil < a.splitHorizon
-	if a.live != a.source() && calm && !a.mayStepBack(a.source()) && !a.mayBeRejected(a.source()) && !a.mayFailInPrimary(a.source()) {
-		a.violateOver(a.source(), 8, "%s's weight steps back from %d to %d with no cause", a.name, a.weight, weight)
+	calm := !a.sinceRunBegan(a.coveredAt) && a.interferenceUntil < a.knownAtSplit
+	if a.live != a.desired() && calm && !a.mayStepBack(a.desired()) && !a.mayBeRejected(a.desired()) && !a.mayFailInPrimary(a.desired()) {
+		a.violateForVersion(a.desired(), 8, "%s's weight steps back from %d to %d with no cause", a.name, a.weight, weight)
 	}
 }
 
 // promoting reports whether the primary has been given the canary's version, and nothing has interfered.
 func (a *app) promoting() bool {
-	calm := a.disturbedUntil < a.splitAt-reaction && a.attention.until < a.splitAt && !a.damaged
-	return calm && a.live == a.source() && !a.rotating() && a.starts(a.primary.Name, a.live)
+	calm := a.interferenceUntil < a.splitAt-reactionTime && a.downtime.until < a.splitAt && !a.damaged
+	return calm && a.live == a.desired() && !a.rotating() && a.starts(a.primary.Name, a.live)
 }
 
-// canRetreat is the least that a retreat needs: half of what the traffic needs, or of what the canary has,
+// primaryHasMinimum is the least that a rollback needs: half of what the traffic needs, or of what the canary has,
 // or the user's own ready threshold.
-func (a *app) canRetreat(m moment) bool {
+func (a *app) primaryHasMinimum(m appState) bool {
 	return 2*m.primaryReady >= min(a.base, a.smallest, m.targetReady) || m.primaryReady >= a.needs(a.base, 100)
 }
 
-// mustRetreat is the state in which a retreat has no excuse for waiting.
-func mustRetreat(m moment) bool { return 2*m.primaryReady >= max(m.targetReady, 1) && !m.primaryLost }
+// primaryCanTakeOver reports whether the primary has so many pods that a rollback must not wait.
+func primaryCanTakeOver(m appState) bool {
+	return 2*m.primaryReady >= max(m.targetReady, 1) && !m.primaryLost
+}
 
 // checkShrink judges a write that makes a side smaller.
 func (a *app) checkShrink(c model.Change, side *model.Workload) {
@@ -151,7 +154,7 @@ func (a *app) checkShrink(c model.Change, side *model.Workload) {
 	switch {
 	case c.By == kube.FieldManager && side == a.target:
 		a.checkParking()
-	case c.By == user || a.weight == 0 || share == 0 || a.attention.until > a.splitAt-reaction || a.harmedUntil > 0:
+	case c.By == user || a.weight == 0 || share == 0 || a.downtime.until > a.splitAt-reactionTime || a.podLossUntil > 0:
 	case side.Replicas < a.needs(a.base, share) && a.API.Get(a.key(a.spec.scaler, "-primary")) != nil:
 		a.violate(1, "%s shrinks %s to %d pods while it has %d%% of traffic that needs %d", c.By, side.Name, side.Replicas, share, a.base)
 	}
@@ -164,20 +167,20 @@ func parked(scaler *model.Object) bool {
 // checkParking judges a write that takes the target's pods away.
 func (a *app) checkParking() {
 	left := a.reachedAt.written
-	if a.spec.provider == gatewayAPI && a.promoting() && !a.outageExcused && !a.during(a.coveredAt) {
+	if a.spec.provider == gatewayAPI && a.promoting() && !a.outageExcused && !a.sinceRunBegan(a.coveredAt) {
 		left = a.reachedAt.served
 	}
-	inUse := slices.ContainsFunc(a.target.Pods, func(p *model.Pod) bool { return p.Ready && p.ReadyAt < min(a.reachedAt.served, a.horizon()) })
+	inUse := slices.ContainsFunc(a.target.Pods, func(p *model.Pod) bool { return p.Ready && p.ReadyAt < min(a.reachedAt.served, a.knownUntil()) })
 	switch {
-	case !a.hasCanary() && a.deletedAt >= a.horizon(): // it cannot know yet
+	case !a.hasCanary() && a.deletedAt >= a.knownUntil(): // it cannot know yet
 	case inUse && a.reachedAt.served > a.Now():
 		a.violate(1, "%s's pods are taken away while the proxy sends them requests", a.name)
 	case inUse && a.Now()-left < drain:
 		a.violate(1, "%s's pods are taken away %s after their traffic left, and the drain is %s", a.name, a.Now()-left, drain)
 	case len(a.Outcomes) > 0 && a.Outcomes[len(a.Outcomes)-1] == v1beta1.OutcomeWithdrawn && !inUse:
 		// They have had no traffic since a run that may have replaced them, so nothing vouches for them.
-	case !a.rotating() && !a.lately(func(m moment) bool {
-		return m.primaryReady > 0 || m.primarySize == 0 || m.leadReady == 0 || m.lead != a.source() || m.lead != a.live
+	case !a.rotating() && !a.recently(func(m appState) bool {
+		return m.primaryReady > 0 || m.primarySize == 0 || m.versionReady == 0 || m.version != a.desired() || m.version != a.live
 	}):
 		a.violate(4, "%s's pods are taken away, and are the last that run %s", a.name, a.live)
 	}

@@ -93,8 +93,8 @@ func (a *app) listenOn(p port) {
 
 // checkPorts judges the endpoints of a Service that gets requests.
 func (a *app) checkPorts(service string, endpoints []model.Endpoint) {
-	astray := func(e model.Endpoint) bool { return e.Ready && e.Pod.Ready && e.Port != e.Pod.Template.Port }
-	i := slices.IndexFunc(endpoints, astray)
+	wrongPort := func(e model.Endpoint) bool { return e.Ready && e.Pod.Ready && e.Port != e.Pod.Template.Port }
+	i := slices.IndexFunc(endpoints, wrongPort)
 	switch {
 	case i < 0 || a.wiring.broken:
 	case endpoints[i].Usable():

@@ -24,7 +24,7 @@ const (
 	BreakPrimary     Fault = "primary broken for good"
 	ProviderDown     Fault = "provider down"
 	HungHooks        Fault = "hung hooks"
-	RogueCanary      Fault = "rogue Canary"
+	BadCanary        Fault = "rogue Canary"
 	ChangeDemand     Fault = "change of demand"
 	Push             Fault = "push"
 	Revert           Fault = "revert"
@@ -55,11 +55,11 @@ const (
 	UnseenPush       Fault = "push behind a stalled watch"
 )
 
-// strikes holds the faults that take effect at once. Each reports whether it found anything to strike.
-var strikes = map[Fault]func(*app) bool{
+// injectors holds the faults that take effect at once. Each reports whether it found anything to act on.
+var injectors = map[Fault]func(*app) bool{
 	Crash: (*app).crashProcess, StaleCache: (*app).stallWatch, SlowProxy: (*app).slowProxy,
 	FailPods: (*app).failPods, BreakPrimary: (*app).breakPrimary, ProviderDown: (*app).stopProvider, HungHooks: (*app).hangHooks,
-	RogueCanary: (*app).addRogue, ChangeDemand: (*app).changeDemand,
+	BadCanary: (*app).addBadCanary, ChangeDemand: (*app).changeDemand,
 	Push: (*app).pushAgain, Revert: (*app).revert, Abort: (*app).abort, EditSpec: (*app).editSpec, Resize: (*app).resize, Suspend: (*app).suspend,
 	Command: (*app).sendAny, ReplayCommand: (*app).replayCommand, Freeze: (*app).freeze,
 	DeletePrimary: (*app).deletePrimary, DeleteScalerCopy: (*app).deleteScalerCopy, DeleteRoute: (*app).deleteRoute,
@@ -70,14 +70,14 @@ var strikes = map[Fault]func(*app) bool{
 	PauseRollout: (*app).pauseRollout, UnseenPush: (*app).pushUnseen, ErrorBurst: (*app).burst,
 }
 
-// Faults lists those that aim at every phase. Any that is not in strikes lies in wait for a write.
+// Faults lists those that aim at every phase. Any that is not in injectors becomes a writeFault.
 var Faults = append(
-	slices.DeleteFunc(slices.Sorted(maps.Keys(strikes)), func(f Fault) bool { return slices.Contains(verdictFaults, f) }),
+	slices.DeleteFunc(slices.Sorted(maps.Keys(injectors)), func(f Fault) bool { return slices.Contains(analysisFaults, f) }),
 	CrashBeforeWrite, CrashAfterWrite, LostReply, FailedWrites)
 
-// trouble is the faults that are in force.
-type trouble struct {
-	traps []trap
+// activeFaults holds the faults that are in force.
+type activeFaults struct {
+	writeFaults []writeFault
 	// Writes fail until writesFailUntil: those to failing, or all if that is empty.
 	writesFailUntil model.Instant
 	failing         model.Resource
@@ -89,55 +89,55 @@ type trouble struct {
 	endpointsSlowUntil, statusRefusedUntil            model.Instant
 	// Watches are broken until watchesDownUntil, and no request is served until serverDownUntil.
 	watchesDownUntil, serverDownUntil model.Instant
-	// scarceUntil holds when the quota on each type of object is raised.
-	scarceUntil map[model.Resource]model.Instant
-	// patient is true once hooks that hang have a long timeout. onHang is called when the next one does.
-	patient bool
-	onHang  func()
+	// quotaUntil holds when the quota on each type of object is raised.
+	quotaUntil map[model.Resource]model.Instant
+	// longHookTimeout is true once hooks that hang have a long timeout. onHang is called when the next one does.
+	longHookTimeout bool
+	onHang          func()
 	// bursts holds when each burst of errors began.
 	bursts []time.Time
 	// frozenAt is set while the namespace is frozen.
 	frozenAt model.Instant
 }
 
-// trap is a fault that strikes the controller's nth write.
-type trap struct {
+// writeFault is a fault that is injected into the controller's nth write.
+type writeFault struct {
 	fault Fault
 	n     int
 }
 
-// ambush sets off the faults that were waiting for web's phase.
-func (s *sim) ambush() {
-	s.ambushes = slices.DeleteFunc(s.ambushes, func(a ambush) bool {
+// triggerPhaseFaults schedules the faults that were waiting for web's phase.
+func (s *sim) triggerPhaseFaults() {
+	s.phaseFaults = slices.DeleteFunc(s.phaseFaults, func(a phaseFault) bool {
 		due := a.phase == s.web.status.Phase && (!a.inSplit || s.web.status.RoutedWeight > 0)
 		if due {
-			s.After(a.delay, func() { s.strike(a.fault) })
+			s.After(a.delay, func() { s.inject(a.fault) })
 		}
 		return due
 	})
 }
 
-func (s *sim) strike(fault Fault) {
-	hit, strike := Hit{fault, s.web.status.Phase}, strikes[fault]
-	if strike == nil {
-		s.traps = append(s.traps, trap{fault, s.Writes + pick(s.Rand, 1, 1, 2, 3, 4)})
+func (s *sim) inject(fault Fault) {
+	hit, inject := Hit{fault, s.web.status.Phase}, injectors[fault]
+	if inject == nil {
+		s.writeFaults = append(s.writeFaults, writeFault{fault, s.Writes + pick(s.Rand, 1, 1, 2, 3, 4)})
 		return
 	}
 	s.Logf("FAULT", "%s", fault)
-	if strike(s.web) {
+	if inject(s.web) {
 		s.Hits = append(s.Hits, hit)
 	}
 }
 
-// springTrap returns the fault that strikes a write, if any does.
-func (s *sim) springTrap(r model.Request) (fault Fault) {
-	i := slices.IndexFunc(s.traps, func(t trap) bool { return t.n <= s.Writes })
+// takeWriteFault returns the fault to inject into a write, if there is one.
+func (s *sim) takeWriteFault(r model.Request) (fault Fault) {
+	i := slices.IndexFunc(s.writeFaults, func(t writeFault) bool { return t.n <= s.Writes })
 	switch {
 	case s.Writes == s.crashAt:
 		fault = s.crashKind
 	case i >= 0:
-		fault = s.traps[i].fault
-		s.traps = slices.Delete(s.traps, i, i+1)
+		fault = s.writeFaults[i].fault
+		s.writeFaults = slices.Delete(s.writeFaults, i, i+1)
 		if fault == FailedWrites {
 			s.writesFailUntil, s.failing = s.Now()+s.Between(0, 3*time.Second), pick(s.Rand, "", r.Resource)
 		}

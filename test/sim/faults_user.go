@@ -17,16 +17,16 @@ func (a *app) pushAgain() bool {
 func (a *app) revert() bool {
 	if len(a.pushed) < 2 {
 		a.pushAgain()
-		a.After(a.Between(0, 3*time.Second), func() { a.ask(a.pushed[0]) })
+		a.After(a.Between(0, 3*time.Second), func() { a.setVersion(a.pushed[0]) })
 		return true
 	}
-	a.ask(pick(a.Rand, a.pushed[len(a.pushed)-2], pick(a.Rand, a.pushed...)))
+	a.setVersion(pick(a.Rand, a.pushed[len(a.pushed)-2], pick(a.Rand, a.pushed...)))
 	return true
 }
 
 // abort makes the rollback hook say yes to the version asked for.
 func (a *app) abort() bool {
-	t := a.trial(a.source())
+	t := a.recordOf(a.desired())
 	t.aborted, t.abortedAt = true, a.Now()
 	return true
 }
@@ -40,8 +40,8 @@ func (a *app) editSpec() bool {
 	a.noteSkip()
 	a.spec.edit(a.Rand)
 	a.editedAt = a.Now()
-	a.causes++
-	a.disturb(0)
+	a.runsAllowed++
+	a.noteInterference(0)
 	a.writeCanary()
 	return true
 }
@@ -51,7 +51,7 @@ func (a *app) resize() bool {
 	if a.spec.daemonSet {
 		return false
 	}
-	a.disturb(0)
+	a.noteInterference(0)
 	if a.spec.scaler == "" {
 		a.spec.replicas, a.resizedAt = pick(a.Rand, 1, 2, 5), a.Now()
 		a.smallest = min(a.smallest, a.spec.replicas)
@@ -70,7 +70,7 @@ func (a *app) suspend() bool {
 	}
 	lasting := pick(a.Rand, time.Second, 5*time.Second, progressDeadline+5*time.Second)
 	a.spec.suspend = true
-	a.lapse(lasting)
+	a.noteDowntime(lasting)
 	a.writeCanary()
 	a.After(lasting, func() {
 		if a.spec.suspend = false; a.hasCanary() {
@@ -90,7 +90,7 @@ func (a *app) deleteAny(wanted func(*model.Object) bool) bool {
 }
 
 func (a *app) deletePrimary() bool {
-	a.harm(2 * a.startup)
+	a.notePodLoss(2 * a.startup)
 	return a.deleteAny(func(o *model.Object) bool { return o.Key == a.key(a.spec.kind(), "-primary") })
 }
 
@@ -112,7 +112,7 @@ func (a *app) deleteRoute() bool {
 }
 
 func (a *app) deleteService() bool {
-	a.disturb(0)
+	a.noteInterference(0)
 	a.outageExcused = true
 	return a.deleteAny(func(o *model.Object) bool { return o.Resource == model.Services && strings.HasPrefix(o.Name, a.name) })
 }
@@ -122,7 +122,7 @@ func (a *app) deleteConfigCopy() bool {
 	found := a.deleteAny(func(o *model.Object) bool { return o.Resource == model.ConfigMaps && a.owns(o) })
 	if found {
 		a.damaged = true
-		a.harm(0)
+		a.notePodLoss(0)
 	}
 	return found
 }
@@ -131,7 +131,7 @@ func (a *app) deleteCanary() bool {
 	if !a.hasCanary() || a.deletedAt > 0 {
 		return false
 	}
-	a.disturb(0)
+	a.noteInterference(0)
 	a.deletedAt, a.recreated = a.Now(), true
 	if a.Rand.IntN(3) == 0 {
 		a.API.DeleteInForeground(user, a.key(model.Canaries, ""))
@@ -161,7 +161,7 @@ func (a *app) pauseRollout() bool {
 		return false
 	}
 	key, lasting := a.key(model.Deployments, ""), pick(a.Rand, 3*time.Second, progressDeadline+10*time.Second)
-	a.disturb(lasting)
+	a.noteInterference(lasting)
 	a.write(key, model.Nest(true, "spec", "paused"))
 	a.After(lasting, func() { a.write(key, model.Nest(nil, "spec", "paused")) })
 	if a.Rand.IntN(3) > 0 {
@@ -174,9 +174,9 @@ func (a *app) pauseRollout() bool {
 func (a *app) reapply() {
 	delete(a.wrote, a.key(model.Canaries, ""))
 	a.After(a.Between(200*time.Millisecond, 5*time.Second), func() {
-		a.ask(a.source())
+		a.setVersion(a.desired())
 		a.deletedAt, a.abandoned = 0, false
-		a.disturb(0)
+		a.noteInterference(0)
 		a.writeCanary()
 	})
 }

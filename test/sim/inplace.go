@@ -39,7 +39,7 @@ func RunInPlace(seed uint64, trace io.Writer) Report {
 	}
 	s.inPlace, s.web, s.Startup = s, &app{sim: s.sim, name: s.canary.Name}, clock.Between(200*time.Millisecond, 2*time.Second)
 	s.set = s.AddStatefulSet(s.canary.Name, func(revision string, index int) bool {
-		return !dead.of(revision) && (index > 0 || !fragile.of(revision))
+		return !dead.is(revision) && (index > 0 || !fragile.is(revision))
 	})
 	s.racy = true
 	s.install()
@@ -47,17 +47,17 @@ func RunInPlace(seed uint64, trace io.Writer) Report {
 		s.push(pick(r, good, good, good, bad, bad, dead, fragile))
 		for range pick(r, 0, 1, 2, 3, 5) {
 			fault := pick(r, inPlaceFaults...)
-			s.After(s.Between(0, pick(r, time.Second, 8*time.Second, 25*time.Second)), func() { s.strike(fault) })
+			s.After(s.Between(0, pick(r, time.Second, 8*time.Second, 25*time.Second)), func() { s.inject(fault) })
 		}
 		s.settle()
 	}
-	s.traps, s.writesFailUntil = nil, 0
+	s.writeFaults, s.writesFailUntil = nil, 0
 	s.checkRest()
 	return s.Report
 }
 
 func (s *inPlace) install() {
-	s.images = []string{s.label("v", good)}
+	s.images = []string{s.newName("v", good)}
 	s.write(s.set.Key, manifest(s.set.Name, fields{"spec": fields{
 		"replicas": int64(pick(s.Rand, 2, 3, 4, 6)), "podManagementPolicy": pick(s.Rand, "OrderedReady", "Parallel"),
 		"ordinals": fields{"start": int64(pick(s.Rand, 0, 0, 8))}, "template": spec{}.template(s.set.Name, s.images[0]),
@@ -81,10 +81,10 @@ func (s *inPlace) install() {
 	s.settle()
 }
 
-func (s *inPlace) push(q quality) { s.ask(s.label("v", q)) }
+func (s *inPlace) push(q quality) { s.setImage(s.newName("v", q)) }
 
-func (s *inPlace) ask(image string) {
-	if s.deleted { // from then on, the user's pushes are their own affair
+func (s *inPlace) setImage(image string) {
+	if s.deleted { // from then on, Haldane does not answer for the user's pushes
 		return
 	}
 	s.images = append(s.images, image)
@@ -99,9 +99,9 @@ var inPlaceFaults = []Fault{
 	FailPods, EvictPod, Resize, Resize, Push, Revert, Abort, Command, Suspend, DeleteCanary,
 }
 
-func (s *inPlace) strike(fault Fault) {
+func (s *inPlace) inject(fault Fault) {
 	s.Logf("FAULT", "%s", fault)
-	s.troubled = true
+	s.hadFault = true
 	switch fault {
 	case Crash:
 		if !s.process.dead {
@@ -110,36 +110,36 @@ func (s *inPlace) strike(fault Fault) {
 	case StaleCache:
 		until := s.Now() + s.Between(0, 3*time.Second)
 		s.stalledUntil = map[model.Resource]model.Instant{pick(s.Rand, model.Pods, model.StatefulSets, model.Canaries): until}
-		s.blindUntil = max(s.blindUntil, until)
+		s.watchStalledUntil = max(s.watchStalledUntil, until)
 	case FailPods, EvictPod:
-		s.hurtPod(fault)
+		s.failOrEvictPod(fault)
 	case Resize:
-		s.shake()
+		s.notePodChange()
 		size := pick(s.Rand, 1, 2, 3, 4, 6, 8)
-		if fragile.of(s.set.Update()) && s.passed[s.set.Update()] { // Kubernetes would count the surplus pods towards a finished update
+		if fragile.is(s.set.Update()) && s.passed[s.set.Update()] { // Kubernetes would count the surplus pods towards a finished update
 			size = max(size, s.set.Replicas())
 		}
 		s.write(s.set.Key, model.Nest(int64(size), "spec", "replicas"))
 	case Push:
 		s.push(pick(s.Rand, good, bad, dead))
 	case Revert:
-		s.ask(pick(s.Rand, s.images...))
+		s.setImage(pick(s.Rand, s.images...))
 	default:
-		s.strikeCanary(fault)
+		s.injectIntoCanary(fault)
 		return
 	}
 	s.Hits = append(s.Hits, Hit{fault, s.web.status.Phase})
 }
 
-func (s *inPlace) strikeCanary(fault Fault) {
+func (s *inPlace) injectIntoCanary(fault Fault) {
 	if s.deleted {
 		return
 	}
 	switch fault {
 	case Abort:
-		s.web.send(rollout.Address(s.web.seen(), v1beta1.VerbAbort))
+		s.web.send(rollout.Address(s.web.readCanary(), v1beta1.VerbAbort))
 	case Command:
-		s.web.send(rollout.Address(s.web.seen(), pick(s.Rand, v1beta1.VerbPromoteFull, v1beta1.VerbRetry, v1beta1.VerbUndo)))
+		s.web.send(rollout.Address(s.web.readCanary(), pick(s.Rand, v1beta1.VerbPromoteFull, v1beta1.VerbRetry, v1beta1.VerbUndo)))
 	case Suspend:
 		s.suspend(true)
 		s.After(s.Between(time.Second, 10*time.Second), func() { s.suspend(false) })
@@ -147,7 +147,7 @@ func (s *inPlace) strikeCanary(fault Fault) {
 		s.deleted = true
 		s.remove(s.canary)
 	default:
-		s.traps = append(s.traps, trap{fault, s.Writes + pick(s.Rand, 1, 1, 2, 3, 4)})
+		s.writeFaults = append(s.writeFaults, writeFault{fault, s.Writes + pick(s.Rand, 1, 1, 2, 3, 4)})
 		return
 	}
 	s.Hits = append(s.Hits, Hit{fault, s.web.status.Phase})
@@ -159,32 +159,32 @@ func (s *inPlace) suspend(on bool) {
 	}
 }
 
-func (s *inPlace) hurtPod(fault Fault) {
+func (s *inPlace) failOrEvictPod(fault Fault) {
 	serving := slices.DeleteFunc(s.set.Members(), func(m model.Member) bool { return !m.Serves() })
 	if len(serving) == 0 {
 		return
 	}
-	s.shake()
+	s.notePodChange()
 	if victim := pick(s.Rand, serving...); fault == EvictPod {
 		s.API.Delete(user, victim.Key)
 	} else {
-		s.set.Stumble(victim, s.Between(100*time.Millisecond, 8*time.Second))
+		s.set.MakeUnready(victim, s.Between(100*time.Millisecond, 8*time.Second))
 	}
 }
 
-// inPlaceAttendant opens every gate, and measures the pods that the Canary's own query names.
-type inPlaceAttendant struct {
-	*attendant
+// inPlaceTaskRunner opens every gate, and measures the pods that the Canary's own query names.
+type inPlaceTaskRunner struct {
+	*taskRunner
 	story *inPlace
 }
 
-func (s *inPlace) attend(p *process, key types.NamespacedName) inPlaceAttendant {
-	return inPlaceAttendant{&attendant{process: p, key: key, calls: map[rollout.TaskID]*model.Timer{}, results: map[rollout.TaskID]rollout.Result{}}, s}
+func (s *inPlace) newTaskRunner(p *process, key types.NamespacedName) inPlaceTaskRunner {
+	return inPlaceTaskRunner{&taskRunner{process: p, key: key, calls: map[rollout.TaskID]*model.Timer{}, results: map[rollout.TaskID]rollout.Result{}}, s}
 }
 
-func (t inPlaceAttendant) Want(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.World) {
+func (t inPlaceTaskRunner) Want(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.World) {
 	known := maps.Clone(t.calls)
-	t.attendant.Want(ctx, c, slices.DeleteFunc(slices.Clone(tasks), func(task rollout.Task) bool { return known[task.ID] == nil }), w)
+	t.taskRunner.Want(ctx, c, slices.DeleteFunc(slices.Clone(tasks), func(task rollout.Task) bool { return known[task.ID] == nil }), w)
 	for _, task := range tasks {
 		if known[task.ID] != nil || t.dead {
 			continue
@@ -211,7 +211,7 @@ func (s *inPlace) answer(task rollout.Task, query string) rollout.Result {
 	for _, m := range s.set.Members() {
 		switch {
 		case !named.MatchString(m.Name) || !m.Serves() || m.Revision != task.Revision:
-		case bad.of(m.Revision):
+		case bad.is(m.Revision):
 			check.Result, check.Message = v1beta1.CheckFail, m.Name+" fails"
 		default:
 			check.Result, check.Message = v1beta1.CheckPass, ""

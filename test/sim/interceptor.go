@@ -27,7 +27,7 @@ func (a *app) writeInterceptorRoute() {
 // checkInterceptorWrite makes sure that a route, which takes requests at once, is first made for a primary that has had pods.
 func (a *app) checkInterceptorWrite(c model.Change) {
 	made := c.By == kube.FieldManager && c.Key == a.key(interceptorRoutes, "-primary") && c.Old == nil
-	if made && a.status.PromotedRevision == "" && !a.history.ever(0, func(m moment) bool { return m.primaryReady > 0 }) {
+	if made && a.status.PromotedRevision == "" && !a.history.ever(0, func(m appState) bool { return m.primaryReady > 0 }) {
 		a.violate(1, "%s is made before the primary has a pod", c.Key)
 	}
 }

@@ -31,7 +31,7 @@ type jobSpec struct {
 	hang, meddle bool
 }
 
-// drawJobs has a stream of its own, so that a story without Jobs is what it would be if there were none.
+// drawJobs has a random stream of its own, so that a story without Jobs is what it would be if there were none.
 func drawJobs(seed uint64) (s jobSpec) {
 	r := rand.New(rand.NewPCG(seed, 1))
 	if r.IntN(4) > 0 {
@@ -61,7 +61,7 @@ func (s jobSpec) hooks() (hooks []v1beta1.CanaryWebhook) {
 // runJob is the Job controller, for a Job that has just been made.
 func (a *app) runJob(made *model.Object, ran *jobRun) {
 	still := func() bool { return a.API.Get(made.Key) != nil && a.API.Get(made.Key).UID == made.UID }
-	t, condition := a.trial(ran.version), "Complete"
+	t, condition := a.recordOf(ran.version), "Complete"
 	if a.faulty(ran.version) {
 		condition, t.jobFailed = "Failed", t.jobFailed || ran.hook != v1beta1.PostRolloutHook
 	}
@@ -76,7 +76,7 @@ func (a *app) runJob(made *model.Object, ran *jobRun) {
 	if a.spec.jobs.meddle && !a.web.repairing && a.Rand.IntN(3) == 0 {
 		a.After(a.Between(0, pick(a.Rand, 50*time.Millisecond, 8*time.Second)), func() {
 			if still() {
-				a.noteMeddling(made.Name, ran)
+				a.noteJobDeleted(made.Name, ran)
 				a.API.Delete(user, made.Key)
 			}
 		})
@@ -91,7 +91,7 @@ func (a *app) expireJob(o *model.Object) {
 }
 
 // startJobQuestion has the controller's own code answer a question about Jobs.
-func (t *attendant) startJobQuestion(c *v1beta1.Canary, task rollout.Task) {
+func (t *taskRunner) startJobQuestion(c *v1beta1.Canary, task rollout.Task) {
 	t.calls[task.ID] = t.After(t.Between(time.Millisecond, maxLag), func() {
 		if !t.dead {
 			t.results[task.ID] = job.Answer(context.Background(), jobAPI{t.reconciler.Cache, t.process}, c, *task.Job)

@@ -14,7 +14,7 @@ import (
 )
 
 // startLiveRead has the controller's own code make the read that comes before a promotion.
-func (t *attendant) startLiveRead(task rollout.Task, read snapshot.LiveRead) {
+func (t *taskRunner) startLiveRead(task rollout.Task, read snapshot.LiveRead) {
 	t.calls[task.ID] = t.After(maxLag/2, func() {
 		if t.dead {
 			return

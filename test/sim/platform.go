@@ -13,7 +13,7 @@ import (
 
 const budgets model.Resource = "poddisruptionbudgets"
 
-// drawPlatform has chance of its own, so that a story with none of these is the same as without it.
+// drawPlatform has a random stream of its own, so that it changes nothing in a story that has none of these.
 func drawPlatform(seed uint64, s *scenario) {
 	r := rand.New(rand.NewPCG(seed, 1))
 	s.spec.windows, s.spec.budget = r.IntN(10) == 0, r.IntN(10) == 0
@@ -34,8 +34,8 @@ func (s spec) releaseWindows() *v1beta1.ReleaseWindows {
 // slot is what the oracle knows of the last run to start in its turn.
 type slot struct {
 	taken bool
-	// endedAt is set once that run is over, and endHorizon is the horizon as of then.
-	endedAt, endHorizon model.Instant
+	// endedAt is set once that run is over, and knownAtEnd is knownUntil as of then.
+	endedAt, knownAtEnd model.Instant
 }
 
 func hasStarted(run *v1beta1.Run) bool {
@@ -47,7 +47,7 @@ func (a *app) checkPlatform(old v1beta1.CanaryStatus) {
 	run := a.status.Run
 	goesOn := hasStarted(old.Run) && run != nil && run.ID == old.Run.ID
 	if hasStarted(old.Run) && !goesOn && a.slot.endedAt == 0 {
-		a.slot.endedAt, a.slot.endHorizon = a.Now(), a.horizon()
+		a.slot.endedAt, a.slot.knownAtEnd = a.Now(), a.knownUntil()
 	}
 	if run != nil && run.Steering.Hold == v1beta1.HoldQueue && (old.Run == nil || old.Run.Steering.Hold != v1beta1.HoldQueue) {
 		a.Queued++
@@ -59,7 +59,7 @@ func (a *app) checkPlatform(old v1beta1.CanaryStatus) {
 	if a.spec.windows && !a.secrets.alone && !a.grant.allows(v1beta1.HoldWindow) && a.Time().Minute()%2 == 0 {
 		a.violate(3, "%s is started outside its window", a.grant.version)
 	}
-	repair := old.RoutedWeight > 0 || a.lately(func(m moment) bool { return 2*m.primaryReady < max(m.primarySize, 1) })
+	repair := old.RoutedWeight > 0 || a.recently(func(m appState) bool { return 2*m.primaryReady < max(m.primarySize, 1) })
 	a.slot = slot{taken: a.limit > 0 && !repair && !a.grant.allows(v1beta1.HoldQueue)}
 	for _, other := range a.apps {
 		if other != a && a.slot.taken && other.holdsSlot() {
@@ -74,12 +74,12 @@ func (a *app) holdsSlot() bool {
 	if !a.slot.taken || a.deletedAt > 0 {
 		return false
 	}
-	parked := a.history.ever(a.slot.endHorizon, func(m moment) bool { return m.targetSize == 0 })
+	parked := a.history.ever(a.slot.knownAtEnd, func(m appState) bool { return m.targetSize == 0 })
 	return a.slot.endedAt == 0 || !parked && a.Now()-a.slot.endedAt < progressDeadline
 }
 
-// letsWait is true for most waits that end by themselves, which the operator then does not approve.
-func (a *app) letsWait(hold v1beta1.Hold) bool {
+// leavesHold is true for most waits that end by themselves, which the operator then does not approve.
+func (a *app) leavesHold(hold v1beta1.Hold) bool {
 	return (hold == v1beta1.HoldWindow || hold == v1beta1.HoldQueue) && a.Rand.IntN(8) > 0
 }
 

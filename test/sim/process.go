@@ -38,9 +38,9 @@ type process struct {
 	*sim
 	reconciler *reconcile.Reconciler
 	watches    *model.Watches
-	queue      map[types.NamespacedName]*turn
+	queue      map[types.NamespacedName]*queueEntry
 	dead       bool
-	// requests counts those made, failures those that a fault struck, and refusals those that a policy did.
+	// requests counts those made, failures those that a fault failed, and refusals those that a policy refused.
 	requests, failures, refusals int
 	// unstored names the Canary of the pass under way, once that has failed to store its status.
 	unstored string
@@ -48,23 +48,23 @@ type process struct {
 	afterPass []func()
 }
 
-// turn is a Canary's place in the queue. Only the latest pass's timer is kept, so a pass that
+// queueEntry is a Canary's timers in the work queue. Only the latest pass's timer is kept, so a pass that
 // forgets to ask for the next is not saved by an earlier one.
-type turn struct {
+type queueEntry struct {
 	soon, later *model.Timer
 	errors      int
 }
 
 func (s *sim) startProcess() {
 	s.Logf("process", "starts")
-	p := &process{sim: s, watches: model.NewWatches(s.API, s.watchLag), queue: map[types.NamespacedName]*turn{}}
+	p := &process{sim: s, watches: model.NewWatches(s.API, s.watchLag), queue: map[types.NamespacedName]*queueEntry{}}
 	if s.process = p; s.watchesDownUntil > s.Now() {
 		p.watches.Break(s.watchesDownUntil-s.Now(), 0)
 	}
-	cache := kube.NewCache(s.API.Client(kube.FieldManager, p.carry), p.watches.Start, "", p.enqueue)
+	cache := kube.NewCache(s.API.Client(kube.FieldManager, p.roundTrip), p.watches.Start, "", p.enqueue)
 	filledAt := s.Time().Add(max(s.watchesDownUntil-s.Now(), 0)) // a controller takes charge only then
 	p.reconciler = &reconcile.Reconciler{
-		Cache: cache, Since: filledAt, Attend: p.attend, Slots: concurrency.New(s.limit, p.enqueue),
+		Cache: cache, Since: filledAt, Attend: p.newTaskRunner, Slots: concurrency.New(s.limit, p.enqueue),
 		Observer: snapshot.Observer{
 			Settings: snapshot.Settings{
 				MetricsServer: "http://prometheus.invalid", SelectorLabels: []string{"app"},
@@ -92,26 +92,27 @@ func (p *process) stop(downFor time.Duration) {
 	p.Logf("process", "is killed")
 	p.dead = true
 	p.watches.Close()
-	// The timer at which an alert expires would keep the world from rest. Nearer ones fire idly, and recorded seeds count on that.
+	// The timer at which an alert expires would keep the simulation from ending. Nearer ones fire with no effect,
+	// and recorded seeds depend on that.
 	for _, t := range p.queue {
 		if t.later.Pending() && t.later.At()-p.Now() > time.Hour {
 			t.later.Stop()
 		}
 	}
-	p.distract(downFor + 5*(maxLag+queueDelay))
+	p.noteDowntimeForAll(downFor + 5*(maxLag+queueDelay))
 	p.After(downFor, p.startProcess)
 }
 
 func (p *process) enqueue(key types.NamespacedName) {
 	if p.queue[key] == nil {
-		p.queue[key] = &turn{}
+		p.queue[key] = &queueEntry{}
 	}
 	if t := p.queue[key]; !t.soon.Pending() {
 		t.soon = p.After(p.queueLag(), func() { p.pass(key, t) })
 	}
 }
 
-func (p *process) pass(key types.NamespacedName, t *turn) {
+func (p *process) pass(key types.NamespacedName, t *queueEntry) {
 	if p.dead {
 		return
 	}
@@ -136,9 +137,9 @@ func (p *process) pass(key types.NamespacedName, t *turn) {
 			delay = retry
 		}
 		if t.errors++; p.failures > failures { // passes that events bring lengthen the back-off too
-			p.distract(delay)
+			p.noteDowntimeForAll(delay)
 		} else if p.refusals > refusals && p.unstored != "" {
-			p.web.attention.lapse(p.Now(), delay)
+			p.web.downtime.extend(p.Now(), delay)
 		}
 	}
 	if err != nil || !wakeAt.IsZero() {
@@ -146,8 +147,8 @@ func (p *process) pass(key types.NamespacedName, t *turn) {
 	}
 }
 
-// carry is the network between the process and the API server.
-func (p *process) carry(r model.Request, serve func() error) error {
+// roundTrip is the network between the process and the API server.
+func (p *process) roundTrip(r model.Request, serve func() error) error {
 	if p.dead {
 		return errDead
 	}
@@ -167,14 +168,14 @@ func (p *process) carry(r model.Request, serve func() error) error {
 	}
 	if p.Now() < p.serverDownUntil {
 		p.failures++
-		p.distractForRetry()
+		p.noteBackoff()
 		return errDown
 	}
 	if !r.Writes() {
 		return serve()
 	}
 	p.Writes++
-	fault := p.springTrap(r)
+	fault := p.takeWriteFault(r)
 	if fault == "" {
 		return serve()
 	}
@@ -188,7 +189,7 @@ func (p *process) carry(r model.Request, serve func() error) error {
 	if fault == CrashBeforeWrite || fault == CrashAfterWrite {
 		p.crash()
 	} else {
-		p.distractForRetry()
+		p.noteBackoff()
 	}
 	return errLost
 }

@@ -50,7 +50,7 @@ func (a *app) syncRoute() bool {
 	if a.spec.route == madeRoute {
 		return false
 	}
-	a.disturb(0)
+	a.noteInterference(0)
 	a.outageExcused = a.outageExcused || a.traffic.Written.Weight == 100 // the canary may be covering
 	a.writeRoute()
 	return true

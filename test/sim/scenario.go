@@ -29,20 +29,20 @@ type scenario struct {
 	// racy has each healthy watch lag by itself, so that a pass sees part of what has just happened. Otherwise
 	// one pass sees it all, which takes fewer.
 	racy bool
-	// scarce is a type of object that a quota forbids as the Canaries are added.
-	scarce model.Resource
+	// overQuota is a type of object that a quota forbids as the Canaries are added.
+	overQuota model.Resource
 	// limit is the controller's -max-concurrent-releases.
 	limit int
-	// releases are pushed in turn, each when the world has come to rest.
-	releases []release
-	ambushes []ambush
-	// crashAt, if above 0, is the write that crashKind strikes.
+	// releases are pushed in turn, each when the cluster has come to rest.
+	releases    []release
+	phaseFaults []phaseFault
+	// crashAt, if above 0, is the write into which crashKind is injected.
 	crashAt   int
 	crashKind Fault
 }
 
-// ambush is a fault that strikes some time after web first enters a phase.
-type ambush struct {
+// phaseFault is a fault that is injected some time after web first enters a phase.
+type phaseFault struct {
 	fault Fault
 	phase v1beta1.CanaryPhase
 	delay time.Duration
@@ -83,24 +83,24 @@ func drawScenario(seed uint64, clock *model.Clock) scenario {
 		if n := uint64(len(Faults)); i == 0 { // seeds take turns, so that few are needed to cover every pair
 			fault, phase = Faults[seed%n], Phases[seed/n%uint64(len(Phases))]
 		}
-		s.arrange(r, drawAmbush(clock, fault, phase))
+		s.addFault(r, drawPhaseFault(clock, fault, phase))
 	}
 	for range pick(r, 0, 0, 0, 1, 3) { // there are nine verbs to cover
 		delay := clock.Between(0, pick(r, 20*time.Millisecond, 3*time.Second))
-		s.ambushes = append(s.ambushes, ambush{fault: Command, phase: pick(r, Phases[2:9]...), delay: delay})
+		s.phaseFaults = append(s.phaseFaults, phaseFault{fault: Command, phase: pick(r, Phases[2:9]...), delay: delay})
 	}
-	if len(s.ambushes) > 0 && r.IntN(4) == 0 { // a split is brief, and is where most is at stake
+	if len(s.phaseFaults) > 0 && r.IntN(4) == 0 { // a split is brief, and is where most is at stake
 		fault := pick(r, TurnBad, TurnBad, Push, DeleteRoute, DeleteCanary, PodQuota, WatchOutage)
 		delay := clock.Between(0, 2*time.Second)
-		s.arrange(r, ambush{fault: fault, phase: v1beta1.PhaseProgressing, delay: delay, inSplit: true})
+		s.addFault(r, phaseFault{fault: fault, phase: v1beta1.PhaseProgressing, delay: delay, inSplit: true})
 	}
-	if len(s.ambushes) > 0 && r.IntN(16) == 0 {
-		s.scarce = pick(r, model.Services, model.Services, model.TraefikServices, model.Revisions, model.ConfigMaps)
+	if len(s.phaseFaults) > 0 && r.IntN(16) == 0 {
+		s.overQuota = pick(r, model.Services, model.Services, model.TraefikServices, model.Revisions, model.ConfigMaps)
 	}
 	return s
 }
 
-func drawAmbush(clock *model.Clock, fault Fault, phase v1beta1.CanaryPhase) ambush {
+func drawPhaseFault(clock *model.Clock, fault Fault, phase v1beta1.CanaryPhase) phaseFault {
 	delay := clock.Between(0, pick(clock.Rand, 20*time.Millisecond, time.Second, 2*time.Second))
 	switch phase {
 	case v1beta1.PhaseProgressing: // much the longest phase
@@ -109,12 +109,12 @@ func drawAmbush(clock *model.Clock, fault Fault, phase v1beta1.CanaryPhase) ambu
 		delay += pick(clock.Rand, 0, drain+time.Second)
 	default:
 	}
-	return ambush{fault: fault, phase: phase, delay: delay}
+	return phaseFault{fault: fault, phase: phase, delay: delay}
 }
 
-// arrange adds an ambush, with whatever its phase needs in order to occur.
-func (s *scenario) arrange(r *rand.Rand, a ambush) {
-	s.ambushes = append(s.ambushes, a)
+// addFault adds a phaseFault, with whatever its phase needs in order to occur.
+func (s *scenario) addFault(r *rand.Rand, a phaseFault) {
+	s.phaseFaults = append(s.phaseFaults, a)
 	switch a.phase { //nolint:exhaustive // the others come often enough by chance
 	case v1beta1.PhaseWaiting:
 		s.spec.require(v1beta1.ConfirmRolloutHook)
@@ -122,9 +122,9 @@ func (s *scenario) arrange(r *rand.Rand, a ambush) {
 		s.spec.require(v1beta1.ConfirmPromotionHook)
 	case v1beta1.PhaseTerminating:
 		s.spec.handBack = true
-		if !slices.ContainsFunc(s.ambushes, func(a ambush) bool { return a.fault == DeleteCanary }) {
+		if !slices.ContainsFunc(s.phaseFaults, func(a phaseFault) bool { return a.fault == DeleteCanary }) {
 			phase := pick(r, v1beta1.PhaseProgressing, v1beta1.PhaseSucceeded, v1beta1.PhaseFailed)
-			s.ambushes = append(s.ambushes, ambush{fault: DeleteCanary, phase: phase, delay: 4 * a.delay})
+			s.phaseFaults = append(s.phaseFaults, phaseFault{fault: DeleteCanary, phase: phase, delay: 4 * a.delay})
 		}
 	case v1beta1.PhaseFinalising:
 		if last := &s.releases[len(s.releases)-1]; last.image != good || last.config == bad {
@@ -135,11 +135,11 @@ func (s *scenario) arrange(r *rand.Rand, a ambush) {
 			s.releases = slices.Insert(s.releases, 0, release{image: bad})
 		}
 	}
-	s.spec.provideFor(r, a.fault)
+	s.spec.prepareFor(r, a.fault)
 }
 
-// provideFor gives an app what a fault needs in order to strike it.
-func (s *spec) provideFor(r *rand.Rand, fault Fault) {
+// prepareFor gives an app what a fault needs in order to affect it.
+func (s *spec) prepareFor(r *rand.Rand, fault Fault) {
 	switch fault {
 	case Abort:
 		s.require(v1beta1.RollbackHook)
@@ -166,9 +166,9 @@ func drawRelease(r *rand.Rand, config bool) release {
 }
 
 func (s scenario) String() string {
-	text := fmt.Sprintf("web %s, startup %s, releases %+v, ambushes %+v", s.spec.describe(), s.startup, s.releases, s.ambushes)
+	text := fmt.Sprintf("web %s, startup %s, releases %+v, ambushes %+v", s.spec.describe(), s.startup, s.releases, s.phaseFaults)
 	text += fmt.Sprintf(", grace %s, stamped %t, old KEDA %t, racy %t, scarce %q",
-		s.grace, s.stamped, s.oldKEDA, s.racy, s.scarce)
+		s.grace, s.stamped, s.oldKEDA, s.racy, s.overQuota)
 	if s.neighbour != nil {
 		text += fmt.Sprintf(", neighbour %s, limit %d", s.neighbour.describe(), s.limit)
 	}

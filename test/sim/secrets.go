@@ -27,10 +27,10 @@ func (a *app) rotateSecret() bool {
 	}
 	for i := range pick(a.Rand, 1, 1, 1, 4) {
 		a.After(time.Duration(i)*5*time.Second, func() {
-			a.write(password, model.ConfigData(model.Secrets, a.label("s", good)))
+			a.write(password, model.ConfigData(model.Secrets, a.newName("s", good)))
 			a.secrets.rotatedAt = a.Now()
-			a.disturb(configSettling)
-			a.causes++
+			a.noteInterference(configSettling)
+			a.runsAllowed++
 		})
 	}
 	return true
@@ -48,14 +48,14 @@ func (a *app) primarysPassword() string {
 	return a.copies[model.Key{Resource: model.Secrets, Name: a.primary.Template.Secret}]
 }
 
-// checkRetrial makes sure that a new run is not of a version that was rejected, with only a rotation for its cause.
-func (a *app) checkRetrial(run v1beta1.Run) {
+// checkRerun makes sure that a new run is not of a version that was rejected, with only a rotation for its cause.
+func (a *app) checkRerun(run v1beta1.Run) {
 	n, v := len(a.status.History), a.revisions[run.Revision]
 	if a.secrets.alone = a.spec.secret && v == a.promoted; n == 0 || a.secrets.alone || a.recreated {
 		return
 	}
 	last := a.status.History[n-1]
-	asked := max(a.pushedAt, a.sentAt) >= a.runSince-reaction || a.editedAt > 0
+	asked := max(a.pushedAt, a.sentAt) >= a.runSince-reactionTime || a.editedAt > 0
 	if last.Outcome == v1beta1.OutcomeRolledBack && a.revisions[last.Revision] == v && !asked {
 		a.violate(3, "%s was rejected, and is tried again though nobody has asked for that", v)
 	}

@@ -1,8 +1,12 @@
 // Package sim runs the controller's real pass against a model cluster, through a story that a
 // seed decides, and checks the safety rules of docs/safety.md after everything that happens.
 //
-// scenario.go draws the story and faults.go holds what can go wrong in it. process.go and
-// attendant.go stand in for the controller's process. The files named check_* are the oracle.
+// A story is all that happens under one seed: the apps, their releases and the faults. scenario.go draws it at random,
+// and faults*.go inject the faults. process.go and tasks.go stand in for the controller's process, responses.go for
+// hooks and the metric provider, and commands.go for a person who sends commands. check*.go are the oracle: the code
+// that records what really happened, and checks the rules against that.
+//
+// A trace prints the field names of spec, jobSpec, port, release and phaseFault.
 package sim
 
 import (
@@ -15,7 +19,7 @@ import (
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
-// A world that has not come to rest within these limits never will.
+// A cluster that has not come to rest within these limits never will.
 const (
 	restTimeLimit  = time.Hour
 	restEventLimit = 50_000
@@ -36,7 +40,7 @@ func (v Violation) String() string {
 type Report struct {
 	// Violation is the first, which ended the run, or nil.
 	Violation *Violation
-	// Hits lists the faults that struck.
+	// Hits lists the faults that took effect.
 	Hits []Hit
 	// Outcomes lists how each release ended, in order.
 	Outcomes []v1beta1.Outcome
@@ -52,7 +56,7 @@ type Report struct {
 	Queued int
 }
 
-// Hit is a fault, and the stored phase of the Canary when it struck.
+// Hit is a fault, and the stored phase of the Canary when it took effect.
 type Hit struct {
 	Fault Fault
 	Phase v1beta1.CanaryPhase
@@ -75,10 +79,10 @@ type sim struct {
 	// pushes numbers the images and the config data.
 	pushes int
 
-	trouble
+	activeFaults
 }
 
-// Run plays a seed's story, and tells it to trace unless that is nil.
+// Run plays a seed's story, and writes it to trace unless that is nil.
 func Run(seed uint64, trace io.Writer) Report { return play(seed, trace, func(*scenario) {}) }
 
 // play lets a test edit the story first.
@@ -87,19 +91,19 @@ func play(seed uint64, trace io.Writer, edit func(*scenario)) Report {
 	s := &sim{Cluster: model.NewCluster(clock), scenario: drawScenario(seed, clock), wrote: map[model.Key]model.Fields{}}
 	s.spec.jobs = drawJobs(seed)
 	drawPlatform(seed, &s.scenario)
-	drawVerdictFaults(seed, &s.scenario)
+	drawAnalysisFaults(seed, &s.scenario)
 	edit(&s.scenario)
-	s.spec.jobs.meddle = s.spec.jobs.meddle && len(s.ambushes) > 0 // a story with no faults has none of this either
+	s.spec.jobs.meddle = s.spec.jobs.meddle && len(s.phaseFaults) > 0 // a story with no faults has none of this either
 	s.Logf("story", "%s", s.scenario)
 	s.Startup, s.Starts, s.ProxyLag, s.EndpointLag = s.startup, s.starts, s.proxyLag, s.endpointLag
 	s.Grace, s.OldKEDA, s.Nodes, s.API.Admit = s.grace, s.oldKEDA, s.spec.replicas, s.admit
-	s.API.Watch(s.witness)
+	s.API.Watch(s.checkWrite)
 
 	s.deploy()
 	s.settle()
 	s.startProcess()
-	if s.scarce != "" {
-		s.limitObjects(s.scarce)
+	if s.overQuota != "" {
+		s.limitObjects(s.overQuota)
 	}
 	s.addCanaries()
 	s.settle()
@@ -107,7 +111,7 @@ func play(seed uint64, trace io.Writer, edit func(*scenario)) Report {
 		s.web.push(release)
 		s.settle()
 	}
-	s.ambushes, s.traps = nil, nil
+	s.phaseFaults, s.writeFaults = nil, nil
 	s.checkRest()
 	return s.Report
 }
@@ -132,14 +136,14 @@ func (s *sim) violate(rule int, format string, args ...any) {
 	}
 }
 
-// witness shows the oracle each write, before anything can react to it.
-func (s *sim) witness(c model.Change) {
+// checkWrite checks each write, before anything can react to it.
+func (s *sim) checkWrite(c model.Change) {
 	if c.Resource == model.Pods || c.Resource == model.EndpointSlices {
 		return
 	}
 	s.checkUsersFields(c)
 	for _, a := range s.apps {
-		a.witness(c)
+		a.checkWrite(c)
 		a.checkInterceptorWrite(c)
 	}
 }

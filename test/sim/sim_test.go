@@ -48,7 +48,7 @@ func checkCoverage(t *testing.T, hits map[Hit]int, outcomes map[v1beta1.Outcome]
 			}
 		}
 	}
-	for _, fault := range verdictFaults {
+	for _, fault := range analysisFaults {
 		if hits[Hit{fault, v1beta1.PhaseProgressing}] == 0 {
 			t.Errorf("no seed has %q in a run", fault)
 		}
@@ -80,7 +80,7 @@ func TestACrashAtAnyWriteChangesNoOutcome(t *testing.T) {
 		seed := uint64(seeds.first + i)
 		crash := func(kind Fault, write int) Report {
 			return play(seed, nil, func(s *scenario) {
-				s.ambushes, s.scarce, s.crashKind, s.crashAt = nil, "", kind, write
+				s.phaseFaults, s.overQuota, s.crashKind, s.crashAt = nil, "", kind, write
 				s.neighbour, s.releases = nil, s.releases[:1] // the cost grows with the square of a story's length
 			})
 		}

@@ -19,10 +19,10 @@ const (
 	drain            = 2 * time.Second
 	progressDeadline = 40 * time.Second
 	errorTimeout     = 8 * time.Second
-	// unwatched is how long a provider's errors leave a canary its traffic.
-	unwatched   = 2 * time.Minute
-	gateTimeout = 5 * time.Second
-	hookTimeout = 3 * time.Second
+	// unmeasuredLimit is how long a provider's errors leave a canary its traffic.
+	unmeasuredLimit = 2 * time.Minute
+	gateTimeout     = 5 * time.Second
+	hookTimeout     = 3 * time.Second
 )
 
 // spec is what a user chooses for an app: its Canary, its Deployment and its scaler.

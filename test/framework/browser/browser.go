@@ -20,8 +20,8 @@ import (
 	"github.com/haldane-cd/haldane/test/framework/internal/process"
 )
 
-// patience bounds the start and each request.
-const patience = 2 * time.Minute
+// waitLimit bounds the start and each request.
+const waitLimit = 2 * time.Minute
 
 // Browser is one window.
 type Browser struct {
@@ -64,7 +64,7 @@ func Start(ctx context.Context, dir string) (*Browser, error) {
 var listening = regexp.MustCompile(`started successfully on port (\d+)\.`)
 
 func (b *Browser) awaitDriver(ctx context.Context, log string) error {
-	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, waitLimit, true, func(context.Context) (bool, error) {
 		select {
 		case <-b.driver.Done():
 			return false, errors.New("it exited")
@@ -95,7 +95,7 @@ func (b *Browser) openSession(chromium, dir string) error {
 	err := b.post("/session", object{"capabilities": object{"alwaysMatch": object{
 		"goog:chromeOptions": object{"binary": chromium, "args": args},
 		"goog:loggingPrefs":  object{"browser": "WARNING"},
-		"timeouts":           object{"script": patience.Milliseconds()},
+		"timeouts":           object{"script": waitLimit.Milliseconds()},
 	}}}, &session)
 	b.url += "/session/" + session.SessionID
 	return err
@@ -121,7 +121,7 @@ func (b *Browser) call(method, path string, body object, value any) error {
 	if err != nil {
 		return err
 	}
-	response, err := (&http.Client{Timeout: patience}).Do(request)
+	response, err := (&http.Client{Timeout: waitLimit}).Do(request)
 	if err != nil {
 		return err
 	}

@@ -92,11 +92,11 @@ func (b *Browser) devTools(command string, params object, result any) error {
 	return b.post("/goog/cdp/execute", object{"cmd": command, "params": params}, result)
 }
 
-// Complaint is a warning or an error in the console.
-type Complaint struct{ Source, Message string }
+// ConsoleMessage is a warning or an error in the console.
+type ConsoleMessage struct{ Source, Message string }
 
-// Complaints returns those since the last call, other than for requests that were refused.
-func (b *Browser) Complaints() (all []Complaint, _ error) {
+// ConsoleErrors returns those since the last call, other than for requests that were refused.
+func (b *Browser) ConsoleErrors() (all []ConsoleMessage, _ error) {
 	err := b.post("/se/log", object{"type": "browser"}, &all)
-	return slices.DeleteFunc(all, func(c Complaint) bool { return c.Source == "network" }), err
+	return slices.DeleteFunc(all, func(c ConsoleMessage) bool { return c.Source == "network" }), err
 }

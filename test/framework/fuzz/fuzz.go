@@ -43,8 +43,8 @@ func Text(f *testing.F, mutants int, seeds []string, target func(t *testing.T, t
 // token cuts a text into short strings, words and other characters. Mutants of whole tokens often still parse.
 var token = regexp.MustCompile(`(?s)"[\w-]*"|\w+|.`)
 
-// awkward holds what parsers tend to get wrong.
-var awkward = []string{
+// edgeCases holds what parsers tend to get wrong.
+var edgeCases = []string{
 	"", " ", "\n", "\r\n", "\t", "\x00", "\xff", "é", "\u0085", "\uFEFF", `"`, "'", "`", `\`, "(", ")", "[", "]", "{", "}",
 	",", ":", "*", "|", "-", "#", "0", "-1", "1.5", "1e999", "9223372036854775807", "null", "true", `""`, "[]", "{}",
 }
@@ -71,9 +71,9 @@ func (m mutator) mutate(text string) string {
 		case 1:
 			tokens = slices.Insert(tokens, from, slices.Clone(tokens[from:several])...)
 		case 2:
-			tokens = slices.Insert(tokens, from, awkward[m.IntN(len(awkward))])
+			tokens = slices.Insert(tokens, from, edgeCases[m.IntN(len(edgeCases))])
 		case 3:
-			tokens = slices.Replace(tokens, from, one, awkward[m.IntN(len(awkward))])
+			tokens = slices.Replace(tokens, from, one, edgeCases[m.IntN(len(edgeCases))])
 		case 4:
 			tokens = slices.Replace(tokens, from, one, m.words[m.IntN(len(m.words))])
 		default:

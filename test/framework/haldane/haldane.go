@@ -1,7 +1,7 @@
 // Package haldane runs the controller against a sandbox, as a process of its own.
 //
 // The process is the calling program run again, so it needs no build and has the race detector
-// whenever the caller has. The caller's main or TestMain must begin with Become.
+// whenever the caller has. The caller's main or TestMain must begin with RunIfChild.
 package haldane
 
 import (
@@ -24,8 +24,8 @@ const roleEnv = "HALDANE_SANDBOX_CONTROLLER"
 
 var addressInLog = regexp.MustCompile(`"Serving HTTP".*"address": ?"([^"]+)"`)
 
-// Become runs the controller and exits, if this process was started to be one.
-func Become() {
+// RunIfChild runs the controller and exits, if this process was started to be one.
+func RunIfChild() {
 	if os.Getenv(roleEnv) != "" {
 		os.Exit(manager.Main())
 	}

@@ -51,7 +51,7 @@ func (a *app) listen(pod *corev1.Pod) error {
 		if _, open := ports[port.ContainerPort]; open || port.Protocol != corev1.ProtocolTCP {
 			continue
 		}
-		listener, actual, err := listenNear(a.address, port.ContainerPort)
+		listener, actual, err := listenOrUseFreePort(a.address, port.ContainerPort)
 		if err != nil {
 			a.closeListeners()
 			return err
@@ -66,9 +66,9 @@ func (a *app) listen(pod *corev1.Pod) error {
 	return nil
 }
 
-// listenNear moves a port that needs root, or that another program holds on all addresses. The EndpointSlices
+// listenOrUseFreePort moves a port that needs root, or that another program holds on all addresses. The EndpointSlices
 // name the port really used, so routes work all the same.
-func listenNear(address netip.Addr, wanted int32) (listener net.Listener, port int32, err error) {
+func listenOrUseFreePort(address netip.Addr, wanted int32) (listener net.Listener, port int32, err error) {
 	for _, port := range []int32{wanted, 10000 + wanted%10000, 20000 + wanted%10000} {
 		if listener, err = net.Listen("tcp4", net.JoinHostPort(address.String(), strconv.Itoa(int(port)))); err == nil {
 			return listener, port, nil

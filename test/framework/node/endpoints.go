@@ -33,7 +33,7 @@ func (n *Node) setEndpoint(object *corev1.Pod, p *pod) {
 		declared: containerPorts(object), served: p.app.ports,
 		serving: p.ready(), terminating: object.DeletionTimestamp != nil,
 	}
-	n.lagged(key.Namespace, func() {
+	n.applyAfterLag(key.Namespace, func() {
 		if last, _ := n.endpoints.get(key); !reflect.DeepEqual(last, next) {
 			n.endpoints.put(key, next)
 			n.wakeServices(key.Namespace, last, next)
@@ -42,7 +42,7 @@ func (n *Node) setEndpoint(object *corev1.Pod, p *pod) {
 }
 
 func (n *Node) removeEndpoint(key cache.ObjectName) {
-	n.lagged(key.Namespace, func() {
+	n.applyAfterLag(key.Namespace, func() {
 		last, _ := n.endpoints.get(key)
 		n.endpoints.delete(key)
 		n.wakeServices(key.Namespace, last, endpoint{})

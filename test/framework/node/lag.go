@@ -24,8 +24,8 @@ func (n *Node) LagEndpoints(namespace string, by time.Duration) {
 	n.lags.put(cache.ObjectName{Namespace: namespace}, l)
 }
 
-// lagged makes a change to the endpoints of a namespace, after its lag if it has one.
-func (n *Node) lagged(namespace string, change func()) {
+// applyAfterLag makes a change to the endpoints of a namespace, after its lag if it has one.
+func (n *Node) applyAfterLag(namespace string, change func()) {
 	l, ok := n.lags.get(cache.ObjectName{Namespace: namespace})
 	if !ok {
 		change()

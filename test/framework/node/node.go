@@ -40,11 +40,11 @@ type Node struct {
 	// A queue gives each name to one worker at a time, which is all the locking that a pod's own state needs.
 	podQueue, serviceQueue queue
 
-	pods      table[*pod]
-	endpoints table[endpoint]
-	published table[sliceSet]
-	hooks     table[Hook] // by namespace, with no name
-	lags      table[*lag] // likewise
+	pods      objectMap[*pod]
+	endpoints objectMap[endpoint]
+	published objectMap[sliceSet]
+	hooks     objectMap[Hook] // by namespace, with no name
+	lags      objectMap[*lag] // likewise
 
 	cancel  context.CancelFunc
 	running sync.WaitGroup

@@ -91,7 +91,7 @@ func (s *Sandbox) installCRDs(ctx context.Context, crds []*unstructured.Unstruct
 			return nil
 		})
 	}
-	if err := together(ctx, steps...); err != nil {
+	if err := inParallel(ctx, steps...); err != nil {
 		return errors.Join(err, s.Err())
 	}
 	for _, crd := range crds {

@@ -24,9 +24,9 @@ type Kind struct {
 	Global bool
 }
 
-// Serve installs a CRD for each kind that the cluster lacks. It is the vendor's own if that lies
+// EnsureCRDs installs a CRD for each kind that the cluster lacks. It is the vendor's own if that lies
 // beside the checkout, as Traefik's may. Any other kind or version gets no schema.
-func (s *Sandbox) Serve(ctx context.Context, kinds []Kind) error {
+func (s *Sandbox) EnsureCRDs(ctx context.Context, kinds []Kind) error {
 	official, err := officialCRDs()
 	if err != nil {
 		return err

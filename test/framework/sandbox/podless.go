@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-// standInForPods gives each Deployment the status that it would have if its pods started at once.
-func (s *Sandbox) standInForPods() error {
+// fakeRollouts gives each Deployment the status that it would have if its pods started at once.
+func (s *Sandbox) fakeRollouts() error {
 	config := rest.CopyConfig(s.Config)
 	config.ContentType = runtime.ContentTypeProtobuf
 	client, err := appsclient.NewForConfig(config)

@@ -66,8 +66,8 @@ func (s *Sandbox) startRealNode(ctx context.Context, options RealNodeOptions) er
 	if err := s.writeFiles(s.realNodeFiles(options)); err != nil {
 		return err
 	}
-	err := together(ctx,
-		func(ctx context.Context) error { return s.runInTurn(ctx, s.etcd(), s.realAPIServer()) },
+	err := inParallel(ctx,
+		func(ctx context.Context) error { return s.runInOrder(ctx, s.etcd(), s.realAPIServer()) },
 		func(ctx context.Context) error { return s.startRuntime(ctx, options.Images) })
 	if err != nil {
 		return err
@@ -76,10 +76,10 @@ func (s *Sandbox) startRealNode(ctx context.Context, options RealNodeOptions) er
 	for _, p := range []program{s.realControllerManager(), s.scheduler(), s.kubelet(), s.kubeProxy(), s.clusterDNS()} {
 		steps = append(steps, func(ctx context.Context) error { return s.programs.run(ctx, p) })
 	}
-	return together(ctx, steps...)
+	return inParallel(ctx, steps...)
 }
 
-func (s *Sandbox) runInTurn(ctx context.Context, programs ...program) error {
+func (s *Sandbox) runInOrder(ctx context.Context, programs ...program) error {
 	for _, p := range programs {
 		if err := s.programs.run(ctx, p); err != nil {
 			return err

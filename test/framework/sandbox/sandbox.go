@@ -145,7 +145,7 @@ func (s *Sandbox) start(ctx context.Context) error {
 		if err := s.startAPI(ctx); err != nil {
 			return err
 		}
-		return together(ctx, s.startControllerManager, s.startNode)
+		return inParallel(ctx, s.startControllerManager, s.startNode)
 	}
 	// Prometheus idles for 5 s before its first scrape, so it starts first.
 	prometheus, err := s.launchPrometheus()
@@ -162,19 +162,19 @@ func (s *Sandbox) startCluster(ctx context.Context) error {
 	if err := s.startAPI(ctx); err != nil {
 		return err
 	}
-	s.say("Starting the controller manager, Traefik, Prometheus and the simulated node")
+	s.reportProgress("Starting the controller manager, Traefik, Prometheus and the simulated node")
 	steps := []func(context.Context) error{s.startControllerManager, s.startProxy, s.startNode}
 	if s.options.KEDA {
-		s.say("Starting the KEDA operator")
+		s.reportProgress("Starting the KEDA operator")
 		steps = append(steps, s.startKEDA)
 	}
-	return together(ctx, steps...)
+	return inParallel(ctx, steps...)
 }
 
 func (s *Sandbox) startAPI(ctx context.Context) error {
-	s.say("Starting etcd and the API server")
+	s.reportProgress("Starting etcd and the API server")
 	var crds []*unstructured.Unstructured
-	err := together(ctx, s.startControlPlane, func(ctx context.Context) (err error) {
+	err := inParallel(ctx, s.startControlPlane, func(ctx context.Context) (err error) {
 		crds, err = loadCRDs(ctx)
 		return err
 	})
@@ -244,10 +244,10 @@ func (s *Sandbox) release() error {
 	return errors.Join(errs...)
 }
 
-func (s *Sandbox) say(line string) { _, _ = fmt.Fprintln(s.options.Progress, line) }
+func (s *Sandbox) reportProgress(line string) { _, _ = fmt.Fprintln(s.options.Progress, line) }
 
-// together runs steps at once, and cancels the rest when one fails.
-func together(ctx context.Context, steps ...func(context.Context) error) error {
+// inParallel runs steps at once, and cancels the rest when one fails.
+func inParallel(ctx context.Context, steps ...func(context.Context) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, step := range steps {
 		group.Go(func() error { return step(ctx) })

@@ -68,7 +68,7 @@ func (s *Sandbox) startControllerManager(ctx context.Context) error {
 
 func (s *Sandbox) startNode(ctx context.Context) error {
 	if s.options.Podless {
-		return s.standInForPods() //nolint:contextcheck // it outlives start-up
+		return s.fakeRollouts() //nolint:contextcheck // it outlives start-up
 	}
 	log, err := os.Create(s.path("node.log"))
 	if err != nil {

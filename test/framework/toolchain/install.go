@@ -32,7 +32,7 @@ func ensure(ctx context.Context, src source, progress io.Writer) (string, error)
 		return dir, nil
 	}
 
-	defer announce(progress, src.describe())()
+	defer reportProgress(progress, src.describe())()
 	lock, err := acquire(ctx, dir+".lock")
 	if err != nil {
 		return "", err
@@ -77,8 +77,8 @@ func acquire(ctx context.Context, path string) (*os.File, error) {
 	}
 }
 
-// announce says what is going on, and repeats it until the returned function is called.
-func announce(progress io.Writer, what string) (stop func()) {
+// reportProgress says what is going on, and repeats it until the returned function is called.
+func reportProgress(progress io.Writer, what string) (stop func()) {
 	_, _ = fmt.Fprintf(progress, "%s\n", what)
 	began, quit, done := time.Now(), make(chan struct{}), make(chan struct{})
 	go func() {

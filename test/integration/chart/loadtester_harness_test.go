@@ -37,7 +37,7 @@ import (
 
 const testerRoleEnv = "BECOME_LOADTESTER"
 
-func becomeLoadTester() {
+func runLoadTesterIfChild() {
 	if os.Getenv(testerRoleEnv) != "" {
 		os.Exit(loadtester.Main())
 	}

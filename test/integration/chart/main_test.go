@@ -26,8 +26,8 @@ const namespace = sandbox.ControllerNamespace
 var cluster *sandbox.Sandbox
 
 func TestMain(m *testing.M) {
-	haldane.Become()
-	becomeLoadTester()
+	haldane.RunIfChild()
+	runLoadTesterIfChild()
 	setUp := func(ctx context.Context, s *sandbox.Sandbox) error {
 		cluster = s
 		return s.AggregateRoles(ctx)

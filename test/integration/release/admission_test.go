@@ -68,7 +68,7 @@ func (a *app) mutate(policy func(*admissionv1.AdmissionRequest) jsonPatch, resou
 	assert.Must(a.t, err)
 	a.t.Cleanup(func() { assert.Must(a.t, hooks.Delete(context.Background(), made.Name, metav1.DeleteOptions{})) })
 
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		tried, err := a.Client.CoreV1().LimitRanges(a.namespace).Create(a.t.Context(),
 			&corev1.LimitRange{ObjectMeta: metav1.ObjectMeta{Name: probe}}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		assert.Must(a.t, err)

@@ -14,15 +14,15 @@ import (
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
-// postInbox keeps what is posted to each path, as the Authorization header and the body. It refuses /closed.
-type postInbox struct {
+// postRecorder keeps what is posted to each path, as the Authorization header and the body. It refuses /closed.
+type postRecorder struct {
 	url   string
 	mu    sync.Mutex
 	posts map[string][]string
 }
 
-func (a *app) openPostInbox() *postInbox {
-	inbox := &postInbox{posts: map[string][]string{}}
+func (a *app) startPostRecorder() *postRecorder {
+	inbox := &postRecorder{posts: map[string][]string{}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body) // a short body fails the test's assertions
 		inbox.mu.Lock()
@@ -36,15 +36,15 @@ func (a *app) openPostInbox() *postInbox {
 	return inbox
 }
 
-func (i *postInbox) at(path string) []string {
+func (i *postRecorder) at(path string) []string {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	return slices.Clone(i.posts[path])
 }
 
 func TestAlertsGoBySeverityAndHooksCarryHeadersFromASecret(t *testing.T) {
-	a := newBriskApp(t)
-	inbox := a.openPostInbox()
+	a := newFastApp(t)
+	inbox := a.startPostRecorder()
 	for name, severity := range map[string]v1beta1.AlertSeverity{"all": "", "warn": v1beta1.SeverityWarn, "error": v1beta1.SeverityError, "closed": v1beta1.SeverityError} {
 		a.apply(
 			fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: %[1]s}, stringData: {address: "%[2]s/%[1]s"}}`, name, inbox.url),

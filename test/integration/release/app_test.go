@@ -195,7 +195,7 @@ func (a *app) serve() *load.Generator {
 // startLoad sends 40 requests a second until the test ends, from when the proxy first serves the app.
 func (a *app) startLoad() *load.Generator {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		outcomes := a.send(4)
 		return assert.ErrorUnless(len(outcomes.Dropped()) == 0, "the proxy does not serve the app: %v", outcomes)
 	})

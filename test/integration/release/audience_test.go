@@ -29,7 +29,7 @@ func (a *app) matchInsiders() {
 // awaitServingBearers waits until requests with some headers are answered by exactly these versions.
 func (a *app) awaitServingBearers(header http.Header, versions ...string) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		traffic, err := a.Load(a.t.Context(), load.Options{Host: a.host(), Header: header, Rate: 200, MaxRequests: 12})
 		assert.Must(a.t, err)
 		outcomes := traffic.Wait()
@@ -42,7 +42,7 @@ func (a *app) awaitServingBearers(header http.Header, versions ...string) {
 // awaitSetCookie returns the cookie that a version's reply sets, once one does.
 func (a *app) awaitSetCookie(header http.Header, version string) (cookie *http.Cookie) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		request, err := http.NewRequestWithContext(a.t.Context(), http.MethodGet, "http://"+a.ProxyAddress, nil)
 		assert.Must(a.t, err)
 		request.Host, request.Header = a.host(), header
@@ -83,7 +83,7 @@ func TestAnABTestReachesOnlyItsAudienceAndCoversForEveryone(t *testing.T) {
 }
 
 func TestWeightsAndCookiesApplyAmongTheRequestsThatMatch(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.useGateway()
 	a.matchInsiders()
 	a.analysis().SessionAffinity = &v1beta1.SessionAffinity{CookieName: "canary", MaxAge: 60, Path: "/"}
@@ -121,7 +121,7 @@ spec: {gatewayClassName: NAMESPACE, listeners: [{name: http, protocol: HTTP, por
 `
 
 func TestAMirrorIsRefusedOnTraefikAndElsewhereComesBeforeAnyWeight(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.useGateway()
 	routes := a.recordVersions(gatewayRouteKind)
 	a.install(unservedGateway)
@@ -139,7 +139,7 @@ func TestAMirrorIsRefusedOnTraefikAndElsewhereComesBeforeAnyWeight(t *testing.T)
 	a.applyObject(a.canary)
 	a.push("3")
 	a.awaitRun(2, v1beta1.OutcomePromoted)
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		var story []string
 		for _, v := range routes.of("web") {
 			story = append(story, mirrorAndWeight(v.Unstructured))

@@ -18,8 +18,8 @@ import (
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
-// patience bounds every wait. It is far above what any should take, and measures nothing.
-const patience = 90 * time.Second
+// waitLimit bounds every wait. It is far above what any should take, and measures nothing.
+const waitLimit = 90 * time.Second
 
 // statusLog holds every status that a Canary has had.
 type statusLog struct {
@@ -112,7 +112,7 @@ func (a *app) status() v1beta1.CanaryStatus {
 func (a *app) awaitStatus(what string, ok func(v1beta1.CanaryStatus) bool) (found v1beta1.CanaryStatus) {
 	a.t.Helper()
 	from := max(len(a.statuses.all())-1, 0)
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		for _, s := range a.statuses.all()[from:] {
 			if found = s.CanaryStatus; ok(found) {
 				return nil
@@ -155,7 +155,7 @@ func (a *app) awaitRun(id int64, outcome v1beta1.Outcome) v1beta1.RunRecord {
 // awaitDeployment returns a Deployment once it exists and check returns nil for it.
 func (a *app) awaitDeployment(name string, check func(*appsv1.Deployment) error) (d *appsv1.Deployment) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() (err error) {
+	assert.Eventually(a.t, waitLimit, func() (err error) {
 		if d, err = a.Client.AppsV1().Deployments(a.namespace).Get(a.t.Context(), name, metav1.GetOptions{}); err != nil {
 			return err
 		}
@@ -185,7 +185,7 @@ func (a *app) awaitParked() {
 // awaitEvent waits for an Event on the Canary whose message contains text.
 func (a *app) awaitEvent(text string) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		events, err := a.Client.CoreV1().Events(a.namespace).List(a.t.Context(),
 			metav1.ListOptions{FieldSelector: "involvedObject.kind=Canary,involvedObject.name=" + a.name})
 		assert.Must(a.t, err)

@@ -26,7 +26,7 @@ func BenchmarkRelease(b *testing.B) {
 func measureFirstWeight(b *testing.B, a *app) {
 	b.Helper()
 	const samples = 15
-	a.undrained().analysis().StepWeights = []int32{10}
+	a.skipDrain().analysis().StepWeights = []int32{10}
 	a.install()
 	a.awaitNoTargetPods()
 	var delays []time.Duration
@@ -69,7 +69,7 @@ func measureFiveSteps(b *testing.B, a *app) {
 // measureRest counts for the whole controller, so the Canaries of the other benchmarks are included.
 func measureRest(b *testing.B, a *app) {
 	b.Helper()
-	a.undrained().install()
+	a.skipDrain().install()
 	a.awaitNoTargetPods()
 	a.timeRelease(1)
 	rested := time.Now()
@@ -94,7 +94,7 @@ func (a *app) timeRelease(run int64) (time.Time, []sandbox.Request) {
 func (a *app) awaitNoTargetPods() {
 	a.t.Helper()
 	a.awaitParked()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		pods, err := a.Client.CoreV1().Pods(a.namespace).List(a.t.Context(), metav1.ListOptions{LabelSelector: "app=" + a.name})
 		assert.Must(a.t, err)
 		return assert.ErrorUnless(len(pods.Items) == 0, "the target has %d pods", len(pods.Items))

@@ -31,7 +31,7 @@ func openBrowser(t testing.TB) *browser.Browser {
 	b, err := browser.Start(t.Context(), t.TempDir())
 	assert.Must(t, err)
 	t.Cleanup(func() {
-		complaints, err := b.Complaints() // an exception, or a breach of the Content-Security-Policy
+		complaints, err := b.ConsoleErrors() // an exception, or a breach of the Content-Security-Policy
 		if err != nil || len(complaints) > 0 {
 			t.Errorf("the console has %q (%v)", complaints, err)
 		}
@@ -41,20 +41,20 @@ func openBrowser(t testing.TB) *browser.Browser {
 	return b
 }
 
-// see waits until the elements that match a selector show all the parts.
-func (p tab) see(selector string, parts ...string) {
+// awaitText waits until the elements that match a selector show all the parts.
+func (p tab) awaitText(selector string, parts ...string) {
 	p.t.Helper()
-	assert.Eventually(p.t, patience, func() error {
+	assert.Eventually(p.t, waitLimit, func() error {
 		text, err := p.Text(selector)
 		assert.Must(p.t, err)
 		return assert.ErrorUnless(containsAll(text, parts...), "%s shows %q, want %q", selector, text, parts)
 	})
 }
 
-// holds waits until a JavaScript expression is true.
-func (p tab) holds(expression string) {
+// awaitTrue waits until a JavaScript expression is true.
+func (p tab) awaitTrue(expression string) {
 	p.t.Helper()
-	assert.Eventually(p.t, patience, func() error {
+	assert.Eventually(p.t, waitLimit, func() error {
 		var ok bool
 		assert.Must(p.t, p.Run(&ok, "return Boolean("+expression+")"))
 		return assert.ErrorUnless(ok, "%s is false", expression)
@@ -66,29 +66,29 @@ func (p tab) press(keys string) {
 	assert.Must(p.t, p.Type(keys))
 }
 
-// ask clicks a command's button, which opens the dialog.
-func (p tab) ask(verb v1beta1.CommandVerb) {
+// openDialog clicks a command's button, which opens the dialog.
+func (p tab) openDialog(verb v1beta1.CommandVerb) {
 	p.t.Helper()
-	assert.Eventually(p.t, patience, func() error { return p.Click(fmt.Sprintf(".commands [data-verb=%s]", verb)) })
-	p.see("dialog", "shop/web")
+	assert.Eventually(p.t, waitLimit, func() error { return p.Click(fmt.Sprintf(".commands [data-verb=%s]", verb)) })
+	p.awaitText("dialog", "shop/web")
 }
 
 func (p tab) command(verb v1beta1.CommandVerb, reason string) {
 	p.t.Helper()
-	p.ask(verb)
+	p.openDialog(verb)
 	p.press(reason + browser.Enter)
-	p.holds(`!document.querySelector('dialog').open`)
+	p.awaitTrue(`!document.querySelector('dialog').open`)
 }
 
-// survey shows the page in both themes at two widths, none of which may scroll sideways.
-func (p tab) survey(name string) {
+// checkThemesAndWidths shows the page in both themes at two widths, none of which may scroll sideways.
+func (p tab) checkThemesAndWidths(name string) {
 	p.t.Helper()
 	for _, screen := range []browser.Screen{{Width: 390, Scheme: "light"}, {Width: 390, Scheme: "dark"}, {Width: 1280, Scheme: "dark"}, wide} {
 		assert.Must(p.t, p.Use(screen))
-		p.holds(fmt.Sprintf(`innerWidth === %d && document.documentElement.scrollWidth <= innerWidth`, screen.Width))
-		p.holds(fmt.Sprintf(`getComputedStyle(document.documentElement).backgroundColor.match(/\d+/)[0] < 128 === %t`, screen.Scheme == "dark"))
+		p.awaitTrue(fmt.Sprintf(`innerWidth === %d && document.documentElement.scrollWidth <= innerWidth`, screen.Width))
+		p.awaitTrue(fmt.Sprintf(`getComputedStyle(document.documentElement).backgroundColor.match(/\d+/)[0] < 128 === %t`, screen.Scheme == "dark"))
 		if *screenshots != "" {
-			p.holds(`!document.querySelector('#answer p')`)
+			p.awaitTrue(`!document.querySelector('#answer p')`)
 			picture, err := p.Screenshot()
 			assert.Must(p.t, err)
 			assert.Must(p.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%s-%d.png", name, screen.Scheme, screen.Width)), picture, 0o644))
@@ -131,77 +131,77 @@ func TestABrowserFollowsAReleaseAbortsItAndRetriesIt(t *testing.T) {
 	p, d := tab{b, a}, a.startDashboard(t)
 
 	assert.Must(t, p.Open(d.root))
-	p.see("#trouble", "The key is missing")
+	p.awaitText("#trouble", "The key is missing")
 	assert.Must(t, p.Open(d.address))
-	p.see(".rows", "shop/web", "Ready")
-	p.holds(`location.hash === '#/'`)
+	p.awaitText(".rows", "shop/web", "Ready")
+	p.awaitTrue(`location.hash === '#/'`)
 
 	a.apply(settings("on"))
 	a.push("2")
-	p.see(".rows", "Needs approval", "25%", "app:2")
-	p.survey("list")
+	p.awaitText(".rows", "Needs approval", "25%", "app:2")
+	p.checkThemesAndWidths("list")
 	p.press("/xyz")
-	p.see(".list", "No Canary matches")
+	p.awaitText(".list", "No Canary matches")
 	p.press(browser.Escape + "shop approval" + browser.Down + browser.Enter)
-	p.see(".now", "Waiting for approval to go from 25% to 50%")
-	p.holds(`document.querySelectorAll('.checks .plot:has(.bound) .point').length >= 4`) // from before the page was open
+	p.awaitText(".now", "Waiting for approval to go from 25% to 50%")
+	p.awaitTrue(`document.querySelectorAll('.checks .plot:has(.bound) .point').length >= 4`) // from before the page was open
 	first := a.status().Run
 
 	p.command(v1beta1.VerbAbort, "payments are in maintenance")
-	p.see(".heading", "Aborted")
-	p.see(".side[data-key=primary]", "100%", "app:1")
+	p.awaitText(".heading", "Aborted")
+	p.awaitText(".side[data-key=primary]", "100%", "app:1")
 	assert.Equal(t, "what ended the run", a.awaitRun(first.ID, v1beta1.OutcomeRolledBack).Command, v1beta1.VerbAbort)
-	p.survey("aborted")
+	p.checkThemesAndWidths("aborted")
 
 	p.command(v1beta1.VerbRetry, "")
 	assert.Equal(t, "the revision retried", a.awaitHold(first.ID+1, v1beta1.HoldWeight).Run.Revision, first.Revision)
-	p.see("[aria-current=step]", "Gate before 50%")
-	p.see(".side[data-key=canary]", "25%", "app:2", "1 of 1 ready")
-	p.see(".changes", "containers[app].image", "app:1", "app:2", "ConfigMap settings: NEW_CHECKOUT")
-	p.see(".checks", "at least 90%", "at most 1,000 ms", "Pass")
-	p.see(".comparison", "Primary", "Canary", "Proof of fitness")
-	p.see(".runs", "Rolled back", "abort by", "payments are in maintenance", "retry by")
+	p.awaitText("[aria-current=step]", "Gate before 50%")
+	p.awaitText(".side[data-key=canary]", "25%", "app:2", "1 of 1 ready")
+	p.awaitText(".changes", "containers[app].image", "app:1", "app:2", "ConfigMap settings: NEW_CHECKOUT")
+	p.awaitText(".checks", "at least 90%", "at most 1,000 ms", "Pass")
+	p.awaitText(".comparison", "Primary", "Canary", "Proof of fitness")
+	p.awaitText(".runs", "Rolled back", "abort by", "payments are in maintenance", "retry by")
 	if *screenshots != "" { // a fuller plot makes a better picture
-		p.holds(`document.querySelector('.checks .plot').querySelectorAll('.point').length >= 8`)
+		p.awaitTrue(`document.querySelector('.checks .plot').querySelectorAll('.point').length >= 8`)
 	}
-	p.survey("release")
+	p.checkThemesAndWidths("release")
 
 	p.refusesAnOutdatedDialogAndKeepsTextAsText()
 	p.command(v1beta1.VerbApprove, "")
-	p.see(".heading", "Promoted")
+	p.awaitText(".heading", "Promoted")
 	a.awaitPrimary("2", 4)
 	p.command(v1beta1.VerbUndo, "")
 	a.awaitPrimary("1", 4)
-	p.see(".now", "brought back by an undo")
-	assert.Eventually(p.t, patience, func() error { return p.Click(".runs [data-verb=undo]") })
-	p.see("dialog", "app:2", first.Revision)
+	p.awaitText(".now", "brought back by an undo")
+	assert.Eventually(p.t, waitLimit, func() error { return p.Click(".runs [data-verb=undo]") })
+	p.awaitText("dialog", "app:2", first.Revision)
 	p.press(browser.Escape)
 
 	p.press(browser.Escape)
-	p.see(".list", "No Canary matches") // the filter is as it was left
+	p.awaitText(".list", "No Canary matches") // the filter is as it was left
 	d.stop()
-	p.see("#connection", "Disconnected")
+	p.awaitText("#connection", "Disconnected")
 }
 
 func (p tab) refusesAnOutdatedDialogAndKeepsTextAsText() {
 	const markup = `<img src=x onerror=alert(1)><b>&amp;</b>`
-	p.ask(v1beta1.VerbApprove)
-	p.survey("dialog")
+	p.openDialog(v1beta1.VerbApprove)
+	p.checkThemesAndWidths("dialog")
 	p.pluginExits(0, "pause", p.name, "--reason", markup)
-	p.see(".runs", markup)
-	p.holds(`!document.querySelector('main img, main b')`)
+	p.awaitText(".runs", markup)
+	p.awaitTrue(`!document.querySelector('main img, main b')`)
 	p.press(browser.Enter)
-	p.see("dialog", "was refused")
+	p.awaitText("dialog", "was refused")
 	p.press(browser.Escape)
 
 	// By keyboard: the focus must outlast the updates that each round brings.
-	p.holds(`(document.querySelector('h1').focus(), true)`)
+	p.awaitTrue(`(document.querySelector('h1').focus(), true)`)
 	p.press(browser.Tab)
 	attempt := p.status().Run.Attempt
 	p.awaitStatus("two more rounds", func(s v1beta1.CanaryStatus) bool { return s.Run.Attempt > attempt+1 })
-	p.see(":focus", "Resume")
+	p.awaitText(":focus", "Resume")
 	p.press(browser.Enter)
-	p.see("dialog", "Resume: shop/web")
+	p.awaitText("dialog", "Resume: shop/web")
 	p.press(browser.Enter)
-	p.holds(`!document.querySelector('dialog').open`)
+	p.awaitTrue(`!document.querySelector('dialog').open`)
 }

@@ -40,7 +40,7 @@ func TestFaultsAndGuards(t *testing.T) {
 		"cross-namespace refs": testCrossNamespaceRefsAreRefusedAfterAnEdit,
 		"allowed hosts":        testOnlyAllowedHostsAreCalled,
 	} {
-		running.Go(func() { t.Run(name, func(t *testing.T) { test(newAppOn(t, c).brisk()) }) })
+		running.Go(func() { t.Run(name, func(t *testing.T) { test(newAppOn(t, c).makeFast()) }) })
 	}
 	running.Wait()
 }
@@ -61,7 +61,7 @@ func (c *cluster) testReleasesSurviveKills(t *testing.T) {
 	ch := &chaos{app: newAppOn(t, c), random: rand.New(rand.NewPCG(*chaosSeed, 0)), landed: map[v1beta1.CanaryPhase]int{}} //nolint:gosec // it must repeat
 	ch.restarted = make(chan struct{})
 	resume := sync.OnceFunc(func() { close(ch.restarted) })
-	ch.revive()
+	ch.startController()
 	t.Cleanup(func() { ch.victim.Kill() })
 
 	var running sync.WaitGroup
@@ -75,7 +75,7 @@ func (c *cluster) testReleasesSurviveKills(t *testing.T) {
 		ch.apps = append(ch.apps, a)
 		running.Go(func() {
 			defer finished.Add(1)
-			t.Run(a.name, func(t *testing.T) { a.live(a.in(t), tags) })
+			t.Run(a.name, func(t *testing.T) { a.releaseAll(a.in(t), tags) })
 		})
 	}
 	ch.killUntil(func() bool {
@@ -93,7 +93,7 @@ func (c *cluster) testReleasesSurviveKills(t *testing.T) {
 	}
 }
 
-func (ch *chaos) revive() {
+func (ch *chaos) startController() {
 	ch.t.Helper()
 	controller, err := haldane.Start(ch.t.Context(), ch.Sandbox)
 	assert.Must(ch.t, err)
@@ -110,11 +110,11 @@ func (ch *chaos) killUntil(done func() bool) {
 	}
 	for !done() {
 		end := time.Now().Add(time.Duration(ch.random.Int64N(int64(4 * time.Second))))
-		assert.Eventually(ch.t, patience, func() error {
+		assert.Eventually(ch.t, waitLimit, func() error {
 			return assert.ErrorUnless(time.Now().After(end) || slices.ContainsFunc(ch.apps, unmet), "it is not time yet")
 		})
 		ch.kill()
-		ch.revive()
+		ch.startController()
 	}
 }
 
@@ -143,7 +143,7 @@ func (ch *chaos) kill() {
 func (ch *chaos) restartAPIServer() {
 	ch.t.Helper()
 	assert.Must(ch.t, ch.RestartAPIServer(ch.t.Context()))
-	traefik, gateway := ch.neighbour("traefik").undrained(), ch.neighbour("gateway").undrained()
+	traefik, gateway := ch.neighbour("traefik").skipDrain(), ch.neighbour("gateway").skipDrain()
 	gateway.useGateway()
 	ch.apply(traefik.ingressRoute("TraefikService"))
 	for _, a := range []*app{traefik, gateway} {

@@ -35,13 +35,13 @@ type chaosApp struct {
 	// earlyRoutes holds the versions from before the restart.
 	earlyRoutes []objectVersion
 	// told receives the post-rollout hooks and the alerts.
-	told *wiretap
+	told *requestRecorder
 	// asked holds the gates that have refused once.
 	asked sync.Map
 }
 
 func (ch *chaos) newChaosApp(name string, gateway bool) *chaosApp {
-	a := &chaosApp{app: ch.neighbour(name), restarted: ch.restarted, routeKind: traefikServiceKind, told: ch.startWiretap("127.0.0.1")}
+	a := &chaosApp{app: ch.neighbour(name), restarted: ch.restarted, routeKind: traefikServiceKind, told: ch.startRequestRecorder("127.0.0.1")}
 	if gateway {
 		a.useGateway()
 		a.routeKind = objectKind(httpRouteResource)
@@ -97,8 +97,8 @@ func (a *chaosApp) in(t *testing.T) *app {
 	return &own
 }
 
-// live installs the app and releases each tag under load.
-func (a *chaosApp) live(own *app, tags []string) {
+// releaseAll installs the app and releases each tag under load.
+func (a *chaosApp) releaseAll(own *app, tags []string) {
 	own.install()
 	traffic := own.serve()
 	promoted, weights := "1", []int64{0}
@@ -126,8 +126,8 @@ func (a *chaosApp) live(own *app, tags []string) {
 		run := own.awaitRun(int64(i+1), outcome)
 		own.awaitParked()
 		own.awaitPrimary(promoted, 2)
-		own.awaitHeard(a.told, " /hook", run.Revision, string(phase))
-		own.awaitHeard(a.told, " /alert", run.Revision, alert)
+		own.awaitRecorded(a.told, " /hook", run.Revision, string(phase))
+		own.awaitRecorded(a.told, " /alert", run.Revision, alert)
 		weights = append(weights, 25, 50, 0)
 	}
 	own.awaitServing(promoted)

@@ -15,8 +15,9 @@ import (
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
-// busyChat is a chat service that is over its rate limit until it is opened. Each path refuses as that service does.
-type busyChat struct {
+// rateLimitedChat is a chat service that is over its rate limit until it is opened. Each path refuses as that
+// service does.
+type rateLimitedChat struct {
 	app *app
 	url string
 
@@ -25,15 +26,15 @@ type busyChat struct {
 	accepted map[string][]string
 }
 
-func (a *app) startBusyChat() *busyChat {
-	c := &busyChat{app: a, accepted: map[string][]string{}}
+func (a *app) startRateLimitedChat() *rateLimitedChat {
+	c := &rateLimitedChat{app: a, accepted: map[string][]string{}}
 	server := httptest.NewServer(c)
 	a.t.Cleanup(server.Close)
 	c.url = server.URL
 	return c
 }
 
-func (c *busyChat) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (c *rateLimitedChat) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body) // a short body fails the test's assertions
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -49,21 +50,21 @@ func (c *busyChat) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (c *busyChat) open() {
+func (c *rateLimitedChat) open() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.opened = true
 }
 
 // provide adds an alert to the Canary, and returns the manifest of its provider.
-func (c *busyChat) provide(service string) string {
+func (c *rateLimitedChat) provide(service string) string {
 	return strings.Replace(c.app.alertThrough(service, "address: '"+c.url+"/"+service+"'"), "type: slack", "type: "+service, 1)
 }
 
 // awaitAlerts waits until a service has accepted exactly these, in order.
-func (c *busyChat) awaitAlerts(service string, headlines ...string) {
+func (c *rateLimitedChat) awaitAlerts(service string, headlines ...string) {
 	c.app.t.Helper()
-	assert.Eventually(c.app.t, patience, func() error {
+	assert.Eventually(c.app.t, waitLimit, func() error {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		got := c.accepted[service]
@@ -87,23 +88,23 @@ func (a *app) rollBackByHook(manifests ...string) {
 
 // testAlertsOutlastARateLimitAndARestart replaces the cluster's controller with one that has the given flags.
 func testAlertsOutlastARateLimitAndARestart(a *app, flags ...string) {
-	chat := a.startBusyChat()
+	chat := a.startRateLimitedChat()
 	a.rollBackByHook(chat.provide("rocket"), chat.provide("discord"))
 	chat.awaitAlerts("rocket", initializedAlert, startedAlert, rollbackAlert)
 	a.awaitEvent("Alert discord was not delivered yet, and will be tried again")
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		owed := a.status().Outbox
 		return assert.ErrorUnless(len(owed) == 3 && len(owed[2].SentTo) == 1, "the outbox holds %v", owed)
 	})
 
 	a.controller.Kill()
 	restarted := a.runController(a.t, flags...)
-	assert.Eventually(a.t, patience, func() error { // only the error can have had three turns
+	assert.Eventually(a.t, waitLimit, func() error { // only the error can have had three turns
 		return assert.ErrorUnless(strings.Contains(restarted.Output(), "Alert discord was not delivered yet"), "no alert has been tried again")
 	})
 	chat.open()
 	chat.awaitAlerts("discord", rollbackAlert, initializedAlert, startedAlert)
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		return assert.ErrorUnless(len(a.status().Outbox) == 0, "the outbox holds %v", a.status().Outbox)
 	})
 	chat.awaitAlerts("rocket", initializedAlert, startedAlert, rollbackAlert)
@@ -113,8 +114,8 @@ func TestAThrottledAlertKeepsNoDeletedCanaryAndStillArrives(t *testing.T) {
 	t.Parallel()
 	for name, revert := range map[string]*bool{"with a hand-back": nil, "with none": new(false)} {
 		t.Run(name, func(t *testing.T) {
-			a := newBriskApp(t)
-			chat := a.startBusyChat()
+			a := newFastApp(t)
+			chat := a.startRateLimitedChat()
 			provider := chat.provide("msteams")
 			a.canary.Spec.RevertOnDeletion, a.analysis().Alerts[0].Severity = revert, v1beta1.SeverityError
 			a.rollBackByHook(provider)
@@ -127,8 +128,8 @@ func TestAThrottledAlertKeepsNoDeletedCanaryAndStillArrives(t *testing.T) {
 }
 
 func TestAWaitingAlertOutlastsTheReplacementOfItsProvider(t *testing.T) {
-	a := newBriskApp(t)
-	chat := a.startBusyChat()
+	a := newFastApp(t)
+	chat := a.startRateLimitedChat()
 	provider := chat.provide("discord")
 	a.install(provider)
 	a.awaitStatus("an alert that waits", func(s v1beta1.CanaryStatus) bool { return len(s.Outbox) == 1 })
@@ -139,14 +140,14 @@ func TestAWaitingAlertOutlastsTheReplacementOfItsProvider(t *testing.T) {
 }
 
 func TestEachAlertForAMissingProviderIsCountedInAnEvent(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.alertThrough("absent", "")
 	a.addSwitch(v1beta1.ConfirmPromotionHook)
 	a.analysis().Webhooks[0].MuteAlert = true
 	events := a.Client.CoreV1().Events(a.namespace)
 	awaitCount := func(want int32) (name string) {
 		t.Helper()
-		assert.Eventually(a.t, patience, func() error {
+		assert.Eventually(a.t, waitLimit, func() error {
 			list, err := events.List(t.Context(), metav1.ListOptions{FieldSelector: "type=Warning"})
 			assert.Must(t, err)
 			var counts []int32
@@ -167,8 +168,8 @@ func TestEachAlertForAMissingProviderIsCountedInAnEvent(t *testing.T) {
 }
 
 func TestAWaitingAlertFollowsAnEditOfItsProvider(t *testing.T) {
-	a := newBriskApp(t)
-	chat := a.startBusyChat()
+	a := newFastApp(t)
+	chat := a.startRateLimitedChat()
 	provider := chat.provide("discord")
 	a.install(provider)
 	a.awaitEvent("Alert discord was not delivered yet")

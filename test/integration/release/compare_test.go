@@ -78,8 +78,8 @@ spec:
     total: jobs_total{namespace="{{ namespace }}", pod=~"{{ pods }}"}
 `
 
-// withPast returns an app, with no compare in its spec, whose pods have a past, and the arguments that replay it.
-func withPast(t *testing.T, failures map[string]int) (*app, []string) {
+// appWithHistory returns an app, with no compare in its spec, whose pods have a past, and the arguments that replay it.
+func appWithHistory(t *testing.T, failures map[string]int) (*app, []string) {
 	t.Helper()
 	a := newApp(t)
 	start := time.Now().Add(-25 * time.Minute).Truncate(time.Second)
@@ -99,7 +99,7 @@ type backtestReport struct {
 }
 
 func TestBacktestFindsWhatThresholdsMissed(t *testing.T) {
-	a, args := withPast(t, map[string]int{"web-5f7b86d9c4-aaaaa": 10, "web-primary-7c9d5b6f4-bbbbb": 2, "web-primary-7c9d5b6f4-ccccc": 2})
+	a, args := appWithHistory(t, map[string]int{"web-5f7b86d9c4-aaaaa": 10, "web-primary-7c9d5b6f4-bbbbb": 2, "web-primary-7c9d5b6f4-ccccc": 2})
 	report := pluginJSON[backtestReport](a, args...)
 	describe := func(trial backtest.Trial) string { return fmt.Sprint(trial.Outcome, " ", trial.End.Sub(trial.Start)) }
 	assert.Equal(t, "with compare", describe(report.Release), "RolledBack 2m15s")
@@ -124,7 +124,7 @@ func TestBacktestFindsWhatThresholdsMissed(t *testing.T) {
 }
 
 func TestBacktestShowsTheFalseAlarmsOfUnequalPods(t *testing.T) {
-	a, args := withPast(t, map[string]int{"web-primary-7c9d5b6f4-bbbbb": 2, "web-primary-7c9d5b6f4-ccccc": 40})
+	a, args := appWithHistory(t, map[string]int{"web-primary-7c9d5b6f4-bbbbb": 2, "web-primary-7c9d5b6f4-ccccc": 40})
 	outcomes := map[backtest.Outcome]int{}
 	for _, trial := range pluginJSON[backtestReport](a, append(args, "--split")...).Splits {
 		outcomes[trial.Outcome]++

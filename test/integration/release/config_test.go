@@ -28,8 +28,8 @@ func (a *app) settingsCopy() string {
 }
 
 func TestASharedConfigMapChangesOnlyForTheAppThatPassed(t *testing.T) {
-	web := newBriskApp(t)
-	api := web.neighbour("api").brisk()
+	web := newFastApp(t)
+	api := web.neighbour("api").makeFast()
 	web.addSwitch(v1beta1.RolloutHook)
 	web.apply(settingsWithMessage("old"))
 	for _, a := range []*app{web, api} {
@@ -45,13 +45,13 @@ func TestASharedConfigMapChangesOnlyForTheAppThatPassed(t *testing.T) {
 }
 
 func TestThePodsOnTrialHaveTheNewestConfig(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	promote := a.addSwitch(v1beta1.ConfirmPromotionHook)
 	a.readSettings()
 	a.install(settingsWithMessage("first"), a.ingressRoute("TraefikService"))
 	awaitMessages := func(primary, canary string) {
 		t.Helper()
-		assert.Eventually(a.t, patience, func() error {
+		assert.Eventually(a.t, waitLimit, func() error {
 			served := a.send(12).ByMessage()
 			return assert.ErrorUnless(len(served) == 2 && served[primary] > 0 && served[canary] > 0, "served %v, want %s and %s", served, primary, canary)
 		})
@@ -68,7 +68,7 @@ func TestThePodsOnTrialHaveTheNewestConfig(t *testing.T) {
 }
 
 func TestTrackedConfigIsCopiedAndTheRestIsShared(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	assert.Must(t, yaml.UnmarshalStrict([]byte(`
 - {name: a, configMap: {name: files}}
 - {name: b, projected: {sources: [{secret: {name: login}}]}}
@@ -100,7 +100,7 @@ func TestTrackedConfigIsCopiedAndTheRestIsShared(t *testing.T) {
 }
 
 func TestMissingConfigHoldsAReleaseUntilItExists(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.install()
 	a.readSettings()
 	a.push("2")
@@ -115,7 +115,7 @@ func TestMissingConfigHoldsAReleaseUntilItExists(t *testing.T) {
 }
 
 func TestALostConfigCopyIsMadeAgainOnlyFromTheSameData(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.addSwitch(v1beta1.ConfirmRolloutHook)
 	a.readSettings()
 	a.install(settingsWithMessage("promoted"))

@@ -15,7 +15,7 @@ import (
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
-func (c *candidate) input(canary *v1beta1.Canary, traffic router.Traffic) router.Input {
+func (c *routerApp) input(canary *v1beta1.Canary, traffic router.Traffic) router.Input {
 	return router.Input{
 		Canary: canary, Traffic: traffic, SelectorKey: "app", SelectorValue: c.name,
 		Settings: router.Settings{AnnotationsPrefix: router.DefaultAnnotationsPrefix}, Cluster: c,
@@ -23,7 +23,7 @@ func (c *candidate) input(canary *v1beta1.Canary, traffic router.Traffic) router
 }
 
 // wanted returns the objects that a router makes, and the user's as it edits them.
-func (c *candidate) wanted(form router.Router, canary *v1beta1.Canary, traffic router.Traffic) []*unstructured.Unstructured {
+func (c *routerApp) wanted(form router.Router, canary *v1beta1.Canary, traffic router.Traffic) []*unstructured.Unstructured {
 	c.t.Helper()
 	objects, err := form.Render(c.input(canary, traffic))
 	assert.Must(c.t, err)
@@ -36,7 +36,7 @@ func (c *candidate) wanted(form router.Router, canary *v1beta1.Canary, traffic r
 }
 
 // blocks returns why a router would start no run, or "".
-func (c *candidate) blocks(form router.Router, canary *v1beta1.Canary) string {
+func (c *routerApp) blocks(form router.Router, canary *v1beta1.Canary) string {
 	found := form.Check(canary)
 	if inspector, ok := form.(router.Inspector); ok {
 		found = append(found, inspector.Inspect(c.input(canary, router.Traffic{}))...)
@@ -48,7 +48,7 @@ func (c *candidate) blocks(form router.Router, canary *v1beta1.Canary) string {
 }
 
 // withAnalysis returns the Canary with another analysis.
-func (c *candidate) withAnalysis(fields string) *v1beta1.Canary {
+func (c *routerApp) withAnalysis(fields string) *v1beta1.Canary {
 	c.t.Helper()
 	canary := c.canary.DeepCopy()
 	canary.Spec.Analysis = v1beta1.CanaryAnalysis{Interval: "1m"}
@@ -58,14 +58,14 @@ func (c *candidate) withAnalysis(fields string) *v1beta1.Canary {
 
 // olderCluster serves only the kinds of one form, which leads a router to choose that form if it can.
 type olderCluster struct {
-	*candidate
+	*routerApp
 	kinds []router.Kind
 }
 
 func (o olderCluster) Serves(kind router.Kind) bool { return slices.Contains(o.kinds, kind) }
 
 // forms returns each form that the app could get on some cluster.
-func (c *candidate) forms() []router.Router {
+func (c *routerApp) forms() []router.Router {
 	forms := []router.Router{c.form}
 	for _, other := range router.Forms(c.router) {
 		form := router.FormFor(c.router, c.canary, olderCluster{c, other.Kinds()})
@@ -78,7 +78,7 @@ func (c *candidate) forms() []router.Router {
 
 // assertStrategiesAreAccepted takes each strategy that the router claims through its states. The
 // API server must take each route as it is, and each state must differ from the one before.
-func (c *candidate) assertStrategiesAreAccepted() {
+func (c *routerApp) assertStrategiesAreAccepted() {
 	c.t.Helper()
 	cookies := router.Cookies{Canary: "canary=new", Primary: "primary=kept", Expired: "canary=old"}
 	for _, form := range c.forms() {
@@ -111,7 +111,7 @@ func (c *candidate) assertStrategiesAreAccepted() {
 }
 
 // assertAccepted tries objects on the API server, which stores nothing.
-func (c *candidate) assertAccepted(objects []*unstructured.Unstructured) {
+func (c *routerApp) assertAccepted(objects []*unstructured.Unstructured) {
 	c.t.Helper()
 	for _, u := range objects {
 		u = u.DeepCopy()
@@ -131,7 +131,7 @@ func (c *candidate) assertAccepted(objects []*unstructured.Unstructured) {
 
 // assertMatchesNeverWiden tries each form of condition, alone and beside another. Unless the router
 // refuses the run, the routes must depend on every value, since a condition that is dropped lets more users in.
-func (c *candidate) assertMatchesNeverWiden() {
+func (c *routerApp) assertMatchesNeverWiden() {
 	c.t.Helper()
 	if !c.form.Features().Splits {
 		return

@@ -29,7 +29,7 @@ var routerCRDs = sync.OnceValue(func() error {
 	for _, kind := range router.Kinds() {
 		kinds = append(kinds, sandbox.Kind(kind))
 	}
-	return shared.Serve(context.Background(), kinds)
+	return shared.EnsureCRDs(context.Background(), kinds)
 })
 
 // TestEveryRouterConforms holds each provider to the same promises, once for each of its files in
@@ -43,7 +43,7 @@ func TestEveryRouterConforms(t *testing.T) {
 		assert.Must(t, err)
 		for _, file := range append(variants, "testdata/conformance/"+stem+".yaml") {
 			t.Run(strings.TrimSuffix(filepath.Base(file), ".yaml"), func(t *testing.T) {
-				c := newCandidate(t, provider, file)
+				c := newRouterApp(t, provider, file)
 				c.assertStrategiesAreAccepted()
 				c.assertMatchesNeverWiden()
 				traffic := c.holdInMidRun()
@@ -55,8 +55,8 @@ func TestEveryRouterConforms(t *testing.T) {
 	}
 }
 
-// candidate is an app whose router is under test.
-type candidate struct {
+// routerApp is an app whose router is under test.
+type routerApp struct {
 	*app
 	// router is the provider's, and form is the one that serves this app.
 	router, form router.Router
@@ -64,9 +64,9 @@ type candidate struct {
 	users []*unstructured.Unstructured
 }
 
-func newCandidate(t *testing.T, provider, file string) *candidate {
+func newRouterApp(t *testing.T, provider, file string) *routerApp {
 	t.Helper()
-	c := &candidate{app: newApp(t).undrained()}
+	c := &routerApp{app: newApp(t).skipDrain()}
 	assert.Must(t, routerCRDs())
 	c.deployment.Spec.Replicas = new(int32(1))
 	c.canary.Namespace, c.canary.Spec.Provider, c.canary.Spec.RevertOnDeletion = c.namespace, provider, new(true)
@@ -93,10 +93,10 @@ func newCandidate(t *testing.T, provider, file string) *candidate {
 	return c
 }
 
-// Serves and Get make a candidate the router's view of the cluster.
-func (c *candidate) Serves(router.Kind) bool { return true }
+// Serves and Get make a routerApp the router's view of the cluster.
+func (c *routerApp) Serves(router.Kind) bool { return true }
 
-func (c *candidate) Get(kind router.Kind, namespace, name string) (*unstructured.Unstructured, error) {
+func (c *routerApp) Get(kind router.Kind, namespace, name string) (*unstructured.Unstructured, error) {
 	for _, u := range c.users {
 		if u.GroupVersionKind().GroupKind() == kind.GroupKind() && u.GetNamespace() == namespace && u.GetName() == name {
 			u = u.DeepCopy()
@@ -116,16 +116,16 @@ func routeKindOf(u *unstructured.Unstructured) router.Kind {
 	return kinds[slices.IndexFunc(kinds, func(k router.Kind) bool { return k.GroupVersionKind == u.GroupVersionKind() })]
 }
 
-func (c *candidate) clientFor(u *unstructured.Unstructured) dynamic.ResourceInterface {
+func (c *routerApp) clientFor(u *unstructured.Unstructured) dynamic.ResourceInterface {
 	return c.routes(routeKindOf(u), u.GetNamespace())
 }
 
-func (c *candidate) live(u *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (c *routerApp) live(u *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	return c.clientFor(u).Get(c.t.Context(), u.GetName(), metav1.GetOptions{})
 }
 
 // change updates the live form of an object, as a person or another controller would.
-func (c *candidate) change(u *unstructured.Unstructured, edit func(live *unstructured.Unstructured)) {
+func (c *routerApp) change(u *unstructured.Unstructured, edit func(live *unstructured.Unstructured)) {
 	c.t.Helper()
 	assert.Must(c.t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		live, err := c.live(u)
@@ -143,10 +143,10 @@ func shows(got, want *unstructured.Unstructured) error {
 		"%s %s is\n%v %v\nwant\n%v %v", want.GetKind(), want.GetName(), got.GetAnnotations(), got.Object["spec"], want.GetAnnotations(), want.Object["spec"])
 }
 
-func (c *candidate) awaitRoutes(traffic router.Traffic) {
+func (c *routerApp) awaitRoutes(traffic router.Traffic) {
 	c.t.Helper()
 	for _, want := range c.wanted(c.form, c.canary, traffic) {
-		assert.Eventually(c.t, patience, func() error {
+		assert.Eventually(c.t, waitLimit, func() error {
 			live, err := c.live(want)
 			if err != nil {
 				return err
@@ -157,7 +157,7 @@ func (c *candidate) awaitRoutes(traffic router.Traffic) {
 }
 
 // holdInMidRun takes the app to the first step of a run that stays there.
-func (c *candidate) holdInMidRun() (traffic router.Traffic) {
+func (c *routerApp) holdInMidRun() (traffic router.Traffic) {
 	c.t.Helper()
 	c.analysis().Interval, c.analysis().StepWeights = "1h", []int32{30, 60}
 	if c.form.Features().Splits {
@@ -178,7 +178,7 @@ func (c *candidate) holdInMidRun() (traffic router.Traffic) {
 const foreignKey = "example.com/foreign"
 
 // assertDriftIsRepaired puts each route back to how it was before the run, and marks it as another controller might.
-func (c *candidate) assertDriftIsRepaired(traffic router.Traffic) {
+func (c *routerApp) assertDriftIsRepaired(traffic router.Traffic) {
 	c.t.Helper()
 	resting, mark := c.wanted(c.form, c.canary, router.Traffic{}), map[string]string{foreignKey: "kept"}
 	for _, u := range resting {
@@ -198,7 +198,7 @@ func (c *candidate) assertDriftIsRepaired(traffic router.Traffic) {
 
 // pass returns once the controller has finished a pass that began after the call. A pass stores
 // the status before it writes, so it takes a second one to show that the first is over.
-func (c *candidate) pass() {
+func (c *routerApp) pass() {
 	c.t.Helper()
 	for range 2 {
 		was := c.status().ObservedGeneration
@@ -207,7 +207,7 @@ func (c *candidate) pass() {
 	}
 }
 
-func (c *candidate) assertAnotherPassWritesNoRoute() {
+func (c *routerApp) assertAnotherPassWritesNoRoute() {
 	c.t.Helper()
 	routes := c.wanted(c.form, c.canary, router.Traffic{})
 	writes := func() []sandbox.Request {
@@ -225,7 +225,7 @@ func (c *candidate) assertAnotherPassWritesNoRoute() {
 }
 
 // assertHandBackRestores deletes the Canary in mid-run. What it made must be gone, or be left to the target and lead there.
-func (c *candidate) assertHandBackRestores() {
+func (c *routerApp) assertHandBackRestores() {
 	c.t.Helper()
 	c.deleteObject(canaryKind, c.name)
 	c.awaitNoObject(canaryKind, c.name)

@@ -44,7 +44,7 @@ func TestACountQuotaIsMetByPruningOldRevisions(t *testing.T) {
 		"configmaps": configMapKind, "count/secrets": secretKind, "count/controllerrevisions.apps": revisionKind,
 	} {
 		t.Run(kind.Resource, func(t *testing.T) {
-			a := newBriskApp(t)
+			a := newFastApp(t)
 			a.installWithConfig()
 			a.releaseConfig(1)
 			a.setQuota(resource, a.count(kind))
@@ -59,8 +59,8 @@ func TestACountQuotaIsMetByPruningOldRevisions(t *testing.T) {
 }
 
 func TestOneCanarysOldRevisionsDoNotKeepAnotherFromItsQuota(t *testing.T) {
-	web := newBriskApp(t)
-	api := web.neighbour("api").brisk()
+	web := newFastApp(t)
+	api := web.neighbour("api").makeFast()
 	api.install()
 	web.installWithConfig()
 	web.releaseConfig(1)
@@ -73,7 +73,7 @@ func TestOneCanarysOldRevisionsDoNotKeepAnotherFromItsQuota(t *testing.T) {
 }
 
 func TestThePrimaryIsGivenNoRevisionThatLacksACopy(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	approve := a.stayAtHalf()
 	a.readSettings()
 	a.install(settingsWithMessage("old"))
@@ -106,7 +106,7 @@ func TestThePrimaryIsGivenNoRevisionThatLacksACopy(t *testing.T) {
 // awaitWitnesses waits until Secret "token" has witnesses, and none has outlasted its copy.
 func (a *app) awaitWitnesses() {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		var got, want []string
 		for _, u := range a.generated(secretKind) {
 			if revision.IsWitness(u.GetName()) {
@@ -121,11 +121,11 @@ func (a *app) awaitWitnesses() {
 	})
 }
 
-// restartPilot returns once a new controller, which remembers nothing, has found nothing to release.
-func (a *app) restartPilot() {
+// restartOwnController returns once a new controller, which remembers nothing, has found nothing to release.
+func (a *app) restartOwnController() {
 	a.t.Helper()
 	assert.Must(a.t, a.controller.Stop())
-	a.startPilot()
+	a.startOwnController()
 	a.setSuspended(true)
 	a.setSuspended(false)
 	a.pluginExits(cli.ExitOK, "wait", "web")
@@ -133,8 +133,8 @@ func (a *app) restartPilot() {
 
 func TestCopiesAndRevisionsThatAPolicyAltersAreStillOurs(t *testing.T) {
 	t.Parallel()
-	a := newAppOn(t, privateCluster(t, sandbox.Options{})).brisk()
-	a.startPilot()
+	a := newAppOn(t, privateCluster(t, sandbox.Options{})).makeFast()
+	a.startOwnController()
 	var stamps atomic.Int64
 	a.mutate(func(r *admissionv1.AdmissionRequest) jsonPatch {
 		if r.Operation != admissionv1.Create || !strings.Contains(string(r.Object.Raw), "haldane.dev/canary") {
@@ -160,7 +160,7 @@ func TestCopiesAndRevisionsThatAPolicyAltersAreStillOurs(t *testing.T) {
 		a.ingressRoute("TraefikService"))
 	a.awaitWitnesses()
 	a.patchObject(secretKind, "token", "metadata: {labels: {synced: again}}")
-	a.restartPilot()
+	a.restartOwnController()
 	a.assertRunCount(0)
 
 	a.apply(settingsWithMessage("2"))

@@ -57,7 +57,7 @@ func (d *dashboard) request(method, path string, body []byte) *http.Response {
 	request, err := http.NewRequestWithContext(d.t.Context(), method, d.root+"api/canaries"+path, bytes.NewReader(body))
 	assert.Must(d.t, err)
 	request.Header.Set("Authorization", "Bearer "+d.key)
-	response, err := (&http.Client{Timeout: patience}).Do(request)
+	response, err := (&http.Client{Timeout: waitLimit}).Do(request)
 	assert.Must(d.t, err)
 	return response
 }
@@ -91,7 +91,7 @@ func (d *dashboard) send(path string, command v1beta1.Command) string {
 }
 
 func TestTheDashboardActsWithTheUsersRightsOnWhatWasShown(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.analysis().ManualGates = &v1beta1.ManualGates{BeforeStart: true}
 	a.install()
 	const mayWatch = `{apiGroups: [flagger.app], resources: [canaries], verbs: [watch]}`

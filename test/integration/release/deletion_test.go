@@ -38,11 +38,11 @@ func (a *app) ownedBy(kinds ...objectKind) objectCheck {
 	}
 }
 
-// awaitSheltered waits until all that was made of each kind, which must be something, has both owners.
-func (a *app) awaitSheltered(kinds ...objectKind) {
+// awaitBothOwners waits until all that was made of each kind, which must be something, has both owners.
+func (a *app) awaitBothOwners(kinds ...objectKind) {
 	a.t.Helper()
 	for _, kind := range append(kinds, deploymentKind, revisionKind, serviceKind) {
-		assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(len(a.generated(kind)) > 0, "no %s were made", kind.Resource) })
+		assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(len(a.generated(kind)) > 0, "no %s were made", kind.Resource) })
 		for _, u := range a.generated(kind) {
 			a.awaitObject(kind, u.GetName(), a.ownedBy(canaryKind, deploymentKind))
 		}
@@ -58,14 +58,15 @@ func (a *app) deleteCanary(policy metav1.DeletionPropagation) {
 // awaitInventory waits until the namespace holds exactly these, of the kinds that a Canary makes.
 func (a *app) awaitInventory(want ...string) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		left := a.inventory()
 		return assert.ErrorUnless(slices.Equal(left, want), "the namespace holds %v, want %v", left, want)
 	})
 }
 
-// rejectUnseen pushes app:bad, and waits until it is rolled back with no traffic. The app needs a failing pre-rollout hook.
-func (a *app) rejectUnseen() {
+// rejectBeforeTraffic pushes app:bad, and waits until it is rolled back with no traffic. The app needs a failing
+// pre-rollout hook.
+func (a *app) rejectBeforeTraffic() {
 	a.t.Helper()
 	a.push("bad")
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
@@ -108,15 +109,15 @@ func TestDeletingACanaryAndMakingItAgainFailsNoRequest(t *testing.T) {
 			a.addSwitch(v1beta1.PreRolloutHook)
 			a.readSettings()
 			a.install(settingsWithMessage("first"), a.useHPA(2, 4), budgetFor("web", "maxUnavailable: 1"))
-			a.awaitSheltered(configMapKind, hpaKind, budgetKind)
+			a.awaitBothOwners(configMapKind, hpaKind, budgetKind)
 			traffic := a.serve()
-			a.rejectUnseen()
+			a.rejectBeforeTraffic()
 
 			a.deleteCanary(c.policy)
 			a.awaitNoObject(canaryKind, a.name)
 			a.awaitInventory(c.left...)
 			for _, kind := range []objectKind{configMapKind, hpaKind, budgetKind} {
-				assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(len(a.generated(kind)) == 0, "%s are left", kind.Resource) })
+				assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(len(a.generated(kind)) == 0, "%s are left", kind.Resource) })
 			}
 			a.awaitObject(deploymentKind, "web", runsImage("app:1"), fieldIs("status.readyReplicas", "2"), hasNoMarkOfOurs)
 			a.awaitObject(serviceKind, "web", a.ownedBy(deploymentKind), fieldIs("metadata.annotations", "null"))
@@ -126,7 +127,7 @@ func TestDeletingACanaryAndMakingItAgainFailsNoRequest(t *testing.T) {
 			a.applyObject(a.canary)
 			a.awaitPhase(v1beta1.PhaseInitialized)
 			a.awaitParked()
-			a.awaitSheltered()
+			a.awaitBothOwners()
 			a.assertOnlyServed(traffic, "1")
 		})
 	}
@@ -148,11 +149,11 @@ func TestProductionOutlivesTheControllerAndTheCRD(t *testing.T) {
 	a.addSwitch(v1beta1.PreRolloutHook)
 	a.readSettings()
 	a.install(settingsWithMessage("first"), a.useHPA(2, 4), budgetFor("web", "maxUnavailable: 1"))
-	unprotected := a.neighbour("other").undrained()
+	unprotected := a.neighbour("other").skipDrain()
 	unprotected.canary.Spec.RevertOnDeletion = new(false)
 	unprotected.install()
 	traffic := a.serve()
-	a.rejectUnseen()
+	a.rejectBeforeTraffic()
 	pods, everywhere := a.primaryPodIDs(), *a
 	everywhere.namespace = ""
 
@@ -169,7 +170,7 @@ func TestProductionOutlivesTheControllerAndTheCRD(t *testing.T) {
 
 		// New pods need the copy of the config.
 		assert.Must(t, a.Client.CoreV1().Pods(a.namespace).Delete(t.Context(), a.livePods("app=web-primary")[0].Name, metav1.DeleteOptions{}))
-		assert.Eventually(a.t, patience, func() error {
+		assert.Eventually(a.t, waitLimit, func() error {
 			now := a.primaryPodIDs()
 			return assert.ErrorUnless(len(now) == 2 && !slices.Equal(now, pods), "the pod is not replaced")
 		})
@@ -186,7 +187,7 @@ func TestProductionOutlivesTheControllerAndTheCRD(t *testing.T) {
 	a.statuses = a.recordStatuses()
 	a.applyObject(a.canary)
 	assert.Contains(t, a.awaitPhase(v1beta1.PhaseFailed).Message, "it had been rejected")
-	a.awaitSheltered(configMapKind, hpaKind, budgetKind, traefikServiceKind)
+	a.awaitBothOwners(configMapKind, hpaKind, budgetKind, traefikServiceKind)
 	a.assertOnlyServed(traffic, "1")
 	a.assertRunCount(0)
 	assert.Equal(t, "the primary's pods", a.primaryPodIDs(), pods)
@@ -202,7 +203,7 @@ func TestATargetThatIsMadeAnewProtectsProductionLikeTheOld(t *testing.T) {
 	assert.Must(t, a.objects(deploymentKind).Delete(t.Context(), "web", foreground))
 	a.awaitNoObject(deploymentKind, "web")
 	a.applyObject(a.deployment)
-	a.awaitSheltered(traefikServiceKind)
+	a.awaitBothOwners(traefikServiceKind)
 	a.awaitParked()
 	assert.Equal(t, "the primary's pods", a.primaryPodIDs(), pods)
 
@@ -227,7 +228,7 @@ func TestAHandBackSharesAQuotaThatHasNoRoomForBothSides(t *testing.T) {
 			a.stayAtHalf()
 			a.install(a.useHPA(1, 8))
 			a.awaitParked()
-			assert.Eventually(a.t, patience, func() error {
+			assert.Eventually(a.t, waitLimit, func() error {
 				all, err := a.Client.CoreV1().Pods(a.namespace).List(t.Context(), metav1.ListOptions{})
 				return errors.Join(err, assert.ErrorUnless(len(all.Items) == 4, "the target's pods are not gone"))
 			})
@@ -289,7 +290,7 @@ func (a *app) assertHoldsUpNoNamespace() {
 	a.t.Helper()
 	namespaces := a.Client.CoreV1().Namespaces()
 	assert.Must(a.t, namespaces.Delete(a.t.Context(), a.namespace, metav1.DeleteOptions{}))
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		namespace, err := namespaces.Get(a.t.Context(), a.namespace, metav1.GetOptions{})
 		return assert.ErrorUnless(apierrors.IsNotFound(err), "the namespace is not gone: %v, %v", namespace.Status, err)
 	})
@@ -297,21 +298,21 @@ func (a *app) assertHoldsUpNoNamespace() {
 
 func testHaltedCanaryHoldsUpNoNamespace(a *app) {
 	a.install()
-	a.awaitSheltered()
+	a.awaitBothOwners()
 	a.patchObject(canaryKind, a.name, "spec: {provider: appmesh}")
 	a.awaitProblem("Unsupported")
 	a.assertHoldsUpNoNamespace()
 }
 
 func TestObjectsHaveBothOwnersFromTheirFirstVersion(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.readSettings()
 	logs := map[objectKind]*versionLog{}
 	for _, kind := range []objectKind{deploymentKind, revisionKind, configMapKind, serviceKind, traefikServiceKind, hpaKind} {
 		logs[kind] = a.recordVersions(kind)
 	}
 	a.install(settingsWithMessage("first"), a.useHPA(1, 2))
-	a.awaitSheltered(traefikServiceKind, hpaKind)
+	a.awaitBothOwners(traefikServiceKind, hpaKind)
 	for kind, log := range logs {
 		for _, u := range a.generated(kind) {
 			a.assertAlways(log, u.GetName(), a.ownedBy(canaryKind, deploymentKind))
@@ -320,9 +321,9 @@ func TestObjectsHaveBothOwnersFromTheirFirstVersion(t *testing.T) {
 }
 
 func TestAHandBackInMidPromotionLiftsOurPause(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.install()
-	a.jamPods("web-primary 2")
+	a.blockPods("web-primary 2")
 	a.push("2")
 	a.awaitPhase(v1beta1.PhasePromoting)
 	a.awaitObject(deploymentKind, "web", fieldIs("spec.paused", "true"))
@@ -332,10 +333,10 @@ func TestAHandBackInMidPromotionLiftsOurPause(t *testing.T) {
 }
 
 func TestAnUninstallTakesTheTrafficOffACanary(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.stayAtHalf()
 	a.install()
-	starting := a.neighbour("starting").brisk()
+	starting := a.neighbour("starting").makeFast()
 	starting.addSwitch(v1beta1.ConfirmTrafficIncreaseHook)
 	starting.install()
 	starting.push("2")

@@ -79,7 +79,7 @@ func (a *app) linesAbout(text string) string {
 // returns whatever looks like a digest in all that its viewer, its hooks, the log and the series are shown.
 func (a *app) digestsShown(password string) map[string]bool {
 	a.t.Helper()
-	hooks, pass := a.startWiretap("127.0.0.1"), a.addSwitch(v1beta1.PreRolloutHook)
+	hooks, pass := a.startRequestRecorder("127.0.0.1"), a.addSwitch(v1beta1.PreRolloutHook)
 	a.hookAt("events", v1beta1.EventHook, hooks.url)
 	a.analysis().Threshold = 1
 	a.readToken()
@@ -98,9 +98,9 @@ func (a *app) digestsShown(password string) map[string]bool {
 	a.setKey("MESSAGE", password+"-rotated")
 	a.awaitProduction("2", map[string]string{"MESSAGE": password + "-rotated", "MODE": "old"})
 	a.awaitRecord(a.liveCanary().Status.PromotedRevision)
-	a.awaitHeard(hooks, "has the changed keys")
+	a.awaitRecorded(hooks, "has the changed keys")
 
-	text += strings.Join(append(hooks.heard(),
+	text += strings.Join(append(hooks.matching(),
 		v.reads(haldanesKinds...), asJSON(a.t, a.statuses.all()),
 		v.reads(replicaSetKind, objectKind{Version: "v1", Resource: "pods"}, objectKind{Version: "v1", Resource: "events"}),
 		a.pluginExits(cli.ExitOK, "history", "web", "-o=json", v.flag),
@@ -114,12 +114,12 @@ func (a *app) digestsShown(password string) map[string]bool {
 
 // Whatever follows from a password is the same in two apps that have it, and missing from an app that has another.
 func TestNothingThatAViewerSeesFollowsFromASecretsData(t *testing.T) {
-	source := newBriskApp(t)
+	source := newFastApp(t)
 	passwords, shown := []string{"hunter2", "hunter2", "swordfish"}, make([]map[string]bool, 3)
 	for i, password := range passwords {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
 			t.Parallel()
-			shown[i] = newAppOn(t, source.cluster).brisk().digestsShown(password)
+			shown[i] = newAppOn(t, source.cluster).makeFast().digestsShown(password)
 		})
 	}
 	t.Cleanup(func() { // which comes after the subtests
@@ -145,7 +145,7 @@ func TestNothingThatAViewerSeesFollowsFromASecretsData(t *testing.T) {
 // awaitSecretCopies waits until the copies of Secret "token" have just these messages.
 func (a *app) awaitSecretCopies(want ...string) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		var got []string
 		for _, copied := range a.generated(secretKind) {
 			encoded, _, _ := unstructured.NestedString(copied.Object, "data", "MESSAGE")
@@ -159,7 +159,7 @@ func (a *app) awaitSecretCopies(want ...string) {
 }
 
 func TestOldSecretDataIsKeptOnlyForTheNextUndo(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.installWithConfig()
 	first := "--to-revision=" + a.status().PromotedRevision
 	a.releaseConfig(1)
@@ -172,7 +172,7 @@ func TestOldSecretDataIsKeptOnlyForTheNextUndo(t *testing.T) {
 	assert.Equal(t, "the revisions", len(a.generated(revisionKind)), 4)
 
 	reader := a.asReader("canaries, controllerrevisions")
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		history := a.pluginExits(cli.ExitOK, "history", "web", reader)
 		return assert.ErrorUnless(strings.Count(history, "its data of Secret token is no longer kept") == 2, "history has %s", history)
 	})
@@ -187,7 +187,7 @@ func TestOldSecretDataIsKeptOnlyForTheNextUndo(t *testing.T) {
 }
 
 func TestAHandBackKeepsRejectedDataOutThoughItsCopyWasPruned(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.addSwitch(v1beta1.PreRolloutHook)
 	gate := a.addSwitch(v1beta1.ConfirmRolloutHook)
 	gate.Store(true)
@@ -207,7 +207,7 @@ func TestAHandBackKeepsRejectedDataOutThoughItsCopyWasPruned(t *testing.T) {
 }
 
 func TestALostCopyOfASecretIsMadeAgainOnlyFromTheSameData(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.addSwitch(v1beta1.ConfirmRolloutHook)
 	a.readToken()
 	a.install(secretWithMessage("promoted"))
@@ -227,11 +227,11 @@ func TestALostCopyOfASecretIsMadeAgainOnlyFromTheSameData(t *testing.T) {
 }
 
 func TestARestoreKnowsItsSecretsWithOrWithoutTheirCopies(t *testing.T) {
-	source := newBriskApp(t)
+	source := newFastApp(t)
 	source.addSwitch(v1beta1.PreRolloutHook)
 	source.readToken()
 	source.install(secretWithMessage("promoted"))
-	source.rejectUnseen()
+	source.rejectBeforeTraffic()
 	same := source.backUpOnceRecorded(`"rejected"`)
 	source.deployTogether(func() {
 		source.setKey("MESSAGE", "rejected")
@@ -259,7 +259,7 @@ func TestARestoreKnowsItsSecretsWithOrWithoutTheirCopies(t *testing.T) {
 			if !strings.Contains(order, "copies") {
 				a.awaitEvent("is made again from token with no analysis")
 			}
-			a.awaitSheltered(secretKind)
+			a.awaitBothOwners(secretKind)
 			assert.Equal(t, "the promoted revision", status.PromotedRevision, source.status().PromotedRevision)
 			assert.Contains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "it had been rejected")
 			a.assertRunCount(0)
@@ -268,7 +268,7 @@ func TestARestoreKnowsItsSecretsWithOrWithoutTheirCopies(t *testing.T) {
 }
 
 func TestAPolicyThatQuotesASecretPutsNoneOfItInTheStatus(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.readToken()
 	a.install(opaqueSecret("token", "", "MESSAGE: old"))
 	a.apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: NAMESPACE}, spec: {
@@ -277,7 +277,7 @@ func TestAPolicyThatQuotesASecretPutsNoneOfItInTheStatus(t *testing.T) {
 		`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: NAMESPACE}, spec: {
   policyName: NAMESPACE, validationActions: [Deny],
   matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NAMESPACE}}}}}`)
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		probe := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, StringData: map[string]string{"MESSAGE": "x"}}
 		_, err := a.Client.CoreV1().Secrets(a.namespace).Create(t.Context(), probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		return assert.ErrorUnless(strings.Contains(fmt.Sprint(err), "too weak"), "the policy is not in force: %v", err)

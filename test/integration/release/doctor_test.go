@@ -13,10 +13,10 @@ import (
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
-// awaitExams runs doctor until it has each result, given as "verdict subject: part of the message".
-func (a *app) awaitExams(args []string, wanted ...string) {
+// awaitDoctorResults runs doctor until it has each result, given as "verdict subject: part of the message".
+func (a *app) awaitDoctorResults(args []string, wanted ...string) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		results := inspectJSON[doctor.Report](a, append([]string{"doctor"}, args...)...).Results
 		for _, want := range wanted {
 			head, part, _ := strings.Cut(want, ": ")
@@ -31,61 +31,61 @@ func (a *app) awaitExams(args []string, wanted ...string) {
 }
 
 func TestDoctorAsksEachQuery(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.checkSuccessRate()
 	trigger := func(name, query string) string {
 		return strings.Replace(prometheusTrigger(a.PrometheusURL, query), "{", "{name: "+name+", ", 1)
 	}
 	requests := fmt.Sprintf(`sum(rate(traefik_service_requests_total{service="%s-web-canary-80@kubernetescrd"}[5s]))`, a.namespace)
 	a.install(a.useScaledObject("minReplicaCount: 2, triggers: [" + trigger("requests", requests) + "]"))
-	a.awaitExams(nil, "warn router: no IngressRoute", "fail metric request-success-rate: no data for the primary", "fail trigger requests: web-primary-80@")
+	a.awaitDoctorResults(nil, "warn router: no IngressRoute", "fail metric request-success-rate: no data for the primary", "fail trigger requests: web-primary-80@")
 
 	a.serve()
-	a.awaitExams(nil, "pass CRDs", "pass router: traefik", "pass metric request-success-rate: 100% for the primary (min 99)", "pass trigger requests: for the primary")
+	a.awaitDoctorResults(nil, "pass CRDs", "pass router: traefik", "pass metric request-success-rate: 100% for the primary (min 99)", "pass trigger requests: for the primary")
 	assert.Contains(t, a.inspect("doctor", "canary/web"), "✓ Canary", "0 failed", "exit 0")
 	assert.Contains(t, a.inspect("doctor", "--strict"), "! controller", "exit 1")
 	assert.Contains(t, a.inspect("doctor", "absent"), "absent not found", "exit 2")
 	assert.Contains(t, a.inspect("doctor", "--as=nobody"), "you may not list Canaries", "exit 2")
 
 	a.apply(a.useScaledObject("minReplicaCount: 2, triggers: [" + trigger("many", "up") + ", " + trigger("broken", "sum(") + "]"))
-	a.awaitExams(nil, "fail trigger many: KEDA takes only one", "fail trigger broken: parse error")
+	a.awaitDoctorResults(nil, "fail trigger many: KEDA takes only one", "fail trigger broken: parse error")
 	assert.Contains(t, a.inspect("doctor"), "✗ trigger many", "exit 1")
 }
 
 func TestDoctorFindsTheAdmissionPoliciesOfItsOwnNamespace(t *testing.T) {
 	a := newApp(t)
 	other := newAppOn(t, a.cluster)
-	a.awaitExams(nil, "warn policies: not enforced here: command-sender, job-author, secret-reader")
+	a.awaitDoctorResults(nil, "warn policies: not enforced here: command-sender, job-author, secret-reader")
 	chart, err := haldane.Source("charts/haldane")
 	assert.Must(t, err)
 	policies, err := haldane.Helm(t.Context(), a.Sandbox, "template", a.namespace, chart, "--show-only=templates/policies.yaml", "--set=namespace="+a.namespace)
 	assert.Must(t, err)
 	a.apply(policies)
-	a.awaitExams(nil, "pass policies: are enforced")
-	other.awaitExams(nil, "warn policies: secret-reader")
+	a.awaitDoctorResults(nil, "pass policies: are enforced")
+	other.awaitDoctorResults(nil, "warn policies: secret-reader")
 }
 
 func TestDoctorSendsCredentialsOnlyWhereItIsTold(t *testing.T) {
-	a := newBriskApp(t)
-	host, tap := "prom."+a.namespace, a.startWiretap("127.0.0.1")
+	a := newFastApp(t)
+	host, tap := "prom."+a.namespace, a.startRequestRecorder("127.0.0.1")
 	a.hookAt("load", v1beta1.RolloutHook, "http://tester."+a.namespace)
 	a.install(opaqueSecret("token", "", "token: opensesame"),
 		a.measureWith("open", `address: "http://`+host+`:9090"`),
 		a.measureWith("guarded", `address: "http://`+host+`:9090", secretRef: {name: token}`))
 
 	// These are the real API server's answers.
-	a.awaitExams(nil, "fail metric open: Service "+a.namespace+"/prom not found", "skip metric guarded: --use-secrets", "warn webhook load: /tester not found")
+	a.awaitDoctorResults(nil, "fail metric open: Service "+a.namespace+"/prom not found", "skip metric guarded: --use-secrets", "warn webhook load: /tester not found")
 	a.apply("{apiVersion: v1, kind: Service, metadata: {name: prom}, spec: {selector: {app: none}, ports: [{port: 9090}]}}")
-	a.awaitExams(nil, "fail metric open: Service "+a.namespace+"/prom")
+	a.awaitDoctorResults(nil, "fail metric open: Service "+a.namespace+"/prom")
 	reader := a.asReader("canaries, metrictemplates, alertproviders, deployments, services, controllerrevisions, secrets, traefikservices")
-	a.awaitExams([]string{reader}, "skip metric open: you may not use services/proxy", "skip controller: you may not list", "skip router: IngressRoute")
+	a.awaitDoctorResults([]string{reader}, "skip metric open: you may not use services/proxy", "skip controller: you may not list", "skip router: IngressRoute")
 
-	a.awaitExams([]string{"--use-secrets"}, "skip metric guarded: takes credentials")
-	a.awaitExams([]string{"--use-secrets", "--prometheus", tap.url}, "pass metric open", "skip metric guarded: takes credentials")
-	if heard := strings.Join(tap.heard(), ""); heard == "" || strings.Contains(heard, "Authorization") {
+	a.awaitDoctorResults([]string{"--use-secrets"}, "skip metric guarded: takes credentials")
+	a.awaitDoctorResults([]string{"--use-secrets", "--prometheus", tap.url}, "pass metric open", "skip metric guarded: takes credentials")
+	if heard := strings.Join(tap.matching(), ""); heard == "" || strings.Contains(heard, "Authorization") {
 		t.Errorf("the forward for all hosts heard:\n%s", heard)
 	}
-	a.awaitExams([]string{"--use-secrets", "--prometheus", host + "=" + a.guardedPrometheus("opensesame")}, "pass metric guarded: 0 for the canary")
+	a.awaitDoctorResults([]string{"--use-secrets", "--prometheus", host + "=" + a.guardedPrometheus("opensesame")}, "pass metric guarded: 0 for the canary")
 }
 
 // controllerDeployment stands for a controller that serves only the app's namespace, so that no other test finds it.
@@ -99,11 +99,11 @@ func (a *app) controllerDeployment(namespace, name, account string) {
 func TestDoctorExaminesTheController(t *testing.T) {
 	a := newApp(t)
 	a.controllerDeployment(sandbox.ControllerNamespace, "haldane", sandbox.ControllerAccount)
-	a.awaitExams(nil, "pass controller: 1 of 1 pods ready", "pass rights: has all")
+	a.awaitDoctorResults(nil, "pass controller: 1 of 1 pods ready", "pass rights: has all")
 	a.applyObject(a.deployment)
 	assert.Contains(t, a.inspect("plan", "-f", a.save(a.canary)), "has none of team", "Flags are from Deployment haldane-system/haldane-")
 
 	a.controllerDeployment(a.namespace, "haldane", "powerless")
 	a.controllerDeployment(a.namespace, "flagger", "default")
-	a.awaitExams(nil, "fail rights: update canaries.flagger.app/status in namespace "+a.namespace, "fail controller: is Flagger")
+	a.awaitDoctorResults(nil, "fail rights: update canaries.flagger.app/status in namespace "+a.namespace, "fail controller: is Flagger")
 }

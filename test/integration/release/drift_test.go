@@ -73,7 +73,7 @@ func TestWhatOthersAddToThePrimaryIsReportedAndStaysUntilAPromotion(t *testing.T
 	kinds := map[string]objectKind{"Deployment": deploymentKind, "DaemonSet": daemonSetTargetKind}
 	for name, kind := range kinds {
 		t.Run(name, func(t *testing.T) {
-			a := newBriskApp(t)
+			a := newFastApp(t)
 			a.canary.Spec.TargetRef.Kind, a.analysis().Threshold = name, 1
 			pass := a.addSwitch(v1beta1.PreRolloutHook)
 			deploy := func(tag string) {
@@ -120,7 +120,7 @@ func TestWhatOthersAddToThePrimaryIsReportedAndStaysUntilAPromotion(t *testing.T
 
 // The policy adds a container to the primary alone, and stamps each of the controller's writes differently.
 func TestAPolicyAndARestartAreNoDriftAndCauseNoSecondRollout(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	var stamps atomic.Int64
 	a.mutate(func(r *admissionv1.AdmissionRequest) (patch jsonPatch) {
 		var d appsv1.Deployment
@@ -160,7 +160,7 @@ func TestAPolicyAndARestartAreNoDriftAndCauseNoSecondRollout(t *testing.T) {
 }
 
 func TestARotationKeepsWhatOthersAddedToThePrimary(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.analysis().Threshold = 1
 	a.addSwitch(v1beta1.PreRolloutHook)
 	a.readToken()
@@ -184,13 +184,13 @@ func takeOverDrift(a *app) {
 	a.editPrimary(deploymentKind, "kubectl-set", setMaintenance)
 	assertPrimaryUnchanged := a.watchSpecs(deploymentKind, "web-primary")
 
-	a.startPilot()
+	a.startOwnController()
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
 	a.awaitDrift("MAINTENANCE")
 	a.patchObject(configMapKind, "settings-primary", "data: {EXTRA: mine}")
 	assert.Must(a.t, a.controller.Stop())
 	seen := len(a.statuses.all())
-	a.startPilot()
+	a.startOwnController()
 	a.awaitPass()
 	for _, s := range a.statuses.all()[seen:] {
 		assert.Equal(a.t, "the number of problems after a restart", len(s.Problems), 1)

@@ -12,7 +12,7 @@ import (
 
 // Helm's extraEnv often repeats a variable. The API server allows that, and server-side apply does not.
 func TestATemplateThatRepeatsAVariableIsClonedAndPromoted(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.canary.Spec.SkipAnalysis = true
 	repeated := []corev1.EnvVar{{Name: "MESSAGE", Value: "first"}, {Name: "MESSAGE", Value: "$(MESSAGE), then second"}}
 	a.container().Env = repeated
@@ -25,7 +25,7 @@ func TestATemplateThatRepeatsAVariableIsClonedAndPromoted(t *testing.T) {
 
 	for i, env := range [][]corev1.EnvVar{{{Name: "OTHER", Value: "once"}}, repeated, nil} {
 		a.awaitParked()
-		assert.Eventually(a.t, patience, func() error {
+		assert.Eventually(a.t, waitLimit, func() error {
 			target, err := deployments.Get(t.Context(), a.name, metav1.GetOptions{})
 			assert.Must(t, err)
 			target.Spec.Template.Spec.Containers[0].Env = env

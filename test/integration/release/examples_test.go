@@ -37,12 +37,12 @@ func TestEveryExampleInitializes(t *testing.T) {
 			a = a.neighbour(canary.Name)
 			serverless := canary.Spec.Provider == router.KnativeProvider
 			if serverless {
-				a.playKnative()
+				a.startKnativeStandIn()
 			}
 			assert.Must(t, a.ApplyExample(t.Context(), entry.Name()))
 
 			// Read and not watched, since with -count the Canary is there already and does not change.
-			assert.Eventually(a.t, patience, func() error {
+			assert.Eventually(a.t, waitLimit, func() error {
 				c, err := a.canaries.FlaggerV1beta1().Canaries(a.namespace).Get(t.Context(), a.name, metav1.GetOptions{})
 				assert.Must(t, err)
 				return assert.ErrorUnless(c.Status.Phase == v1beta1.PhaseInitialized && len(c.Status.Problems) == 0,

@@ -29,7 +29,7 @@ var foreignManifests = map[objectKind]string{
 
 const ourLabelOnWeb = "haldane.dev/canary: web"
 
-func (a *app) plantForeign(kind objectKind, name, labels string) {
+func (a *app) createForeignObjects(kind objectKind, name, labels string) {
 	a.t.Helper()
 	a.apply(fmt.Sprintf(foreignManifests[kind], name, labels))
 }
@@ -47,8 +47,8 @@ func TestAForeignObjectUnderThePrimarysNameIsLeftAlone(t *testing.T) {
 	for _, kind := range []objectKind{deploymentKind, serviceKind, hpaKind} {
 		for variant, labels := range map[string]string{"plain": "", "with our label": ourLabelOnWeb} {
 			t.Run(kind.Resource+" "+variant, func(t *testing.T) {
-				a := newBriskApp(t)
-				a.plantForeign(kind, "web-primary", labels)
+				a := newFastApp(t)
+				a.createForeignObjects(kind, "web-primary", labels)
 				a.applyObject(a.deployment)
 				a.apply(a.useHPA(1, 3))
 				a.applyObject(a.canary)
@@ -61,9 +61,9 @@ func TestAForeignObjectUnderThePrimarysNameIsLeftAlone(t *testing.T) {
 }
 
 func TestOurLabelOnAForeignObjectDoesNotGetItPruned(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	for kind := range foreignManifests {
-		a.plantForeign(kind, "theirs", ourLabelOnWeb)
+		a.createForeignObjects(kind, "theirs", ourLabelOnWeb)
 	}
 	a.install(a.useHPA(1, 3))
 	a.push("2")
@@ -75,16 +75,16 @@ func TestOurLabelOnAForeignObjectDoesNotGetItPruned(t *testing.T) {
 }
 
 func TestAConfigMapPlantedUnderACopysNameNeverReachesThePrimary(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	// A copy's name depends on no namespace, so a twin shows what it will be.
-	twin := newAppOn(t, a.cluster).brisk()
+	twin := newAppOn(t, a.cluster).makeFast()
 	twin.readSettings()
 	twin.install(settingsWithMessage("new"))
 	name := twin.settingsCopy()
 
 	a.readSettings()
 	a.install(settingsWithMessage("old"))
-	a.plantForeign(configMapKind, name, ourLabelOnWeb)
+	a.createForeignObjects(configMapKind, name, ourLabelOnWeb)
 	a.apply(settingsWithMessage("new"))
 	assert.Contains(t, a.awaitProblem("NameTaken").Message, "ConfigMap "+a.namespace+"/"+name, "delete it")
 	a.awaitPhase(v1beta1.PhaseWaiting)
@@ -100,7 +100,7 @@ func TestAConfigMapPlantedUnderACopysNameNeverReachesThePrimary(t *testing.T) {
 // the app's Service together with its Canary.
 func TestAnObjectThatTheCacheHasNotSeenIsNotOverwritten(t *testing.T) {
 	a := newApp(t)
-	a.plantForeign(serviceKind, "theirs", "")
+	a.createForeignObjects(serviceKind, "theirs", "")
 	applier := kube.NewCache(a.dynamic, nil, "", nil).Applier()
 	apply := func(name string) error {
 		u := service.Services.New(a.namespace, name)

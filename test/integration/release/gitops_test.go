@@ -23,9 +23,9 @@ func (a *app) installFromGit(manager string, manifests ...string) *gitSync {
 }
 
 func TestGitOpsReplicasOnAParkedTarget(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	git := a.installFromGit(fluxManager)
-	assert.Contains(t, git.awaitFight("/spec/replicas"), "Deployment "+a.namespace+"/web:", "remove that from the manifest", "Kustomization, add spec.ignore")
+	assert.Contains(t, git.awaitConflict("/spec/replicas"), "Deployment "+a.namespace+"/web:", "remove that from the manifest", "Kustomization, add spec.ignore")
 	git.assertNoHotLoop()
 
 	git.commit(a.deploymentManifest("2"))
@@ -34,12 +34,12 @@ func TestGitOpsReplicasOnAParkedTarget(t *testing.T) {
 	a.deployment.Spec.Replicas = nil
 	git.commit(a.deploymentManifest("2"))
 	a.awaitParked()
-	git.awaitPeace()
+	git.awaitNoWrites()
 	a.awaitPrimary("2", 2)
 }
 
 func TestGitOpsReplicasBelowTheCanarysShare(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	promote := a.addSwitch(v1beta1.ConfirmPromotionHook)
 	a.deployment.Spec.Replicas = new(int32(1))
 	git := a.installFromGit(argoManager, a.useHPA(1, 10))
@@ -51,17 +51,17 @@ func TestGitOpsReplicasBelowTheCanarysShare(t *testing.T) {
 	promote.Store(true)
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 
-	message := git.awaitFight("/spec/replicas")
+	message := git.awaitConflict("/spec/replicas")
 	assert.Contains(t, message, "ignoreDifferences", "RespectIgnoreDifferences=true")
-	git.followCure(message)
+	git.applyIgnoreRule(message)
 	a.awaitParked()
-	git.awaitPeace()
+	git.awaitNoWrites()
 	a.awaitPrimary("2", 4)
 }
 
 // Under an ignore rule the tool applies the size that it finds, which is the one given to the canary.
 func TestGitOpsIgnoredReplicasDoNotResizeThePrimary(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	promote := a.addSwitch(v1beta1.ConfirmPromotionHook)
 	a.deployment.Spec.Replicas = new(int32(4))
 	git := a.installFromGit(argoManager)
@@ -81,7 +81,7 @@ func TestGitOpsServiceSelector(t *testing.T) {
 	a.analysis().StepWeights = []int32{50}
 	a.install(serviceInGit)
 	git := a.keepInGit(argoManager, serviceKind, serviceInGit)
-	message := git.awaitFight("/spec/selector")
+	message := git.awaitConflict("/spec/selector")
 	assert.Contains(t, message, "Service "+a.namespace+"/web:", "ignoreDifferences")
 	git.assertNoHotLoop()
 
@@ -89,8 +89,8 @@ func TestGitOpsServiceSelector(t *testing.T) {
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitParked()
 
-	git.followCure(message)
-	git.awaitPeace()
+	git.applyIgnoreRule(message)
+	git.awaitNoWrites()
 	a.awaitObject(serviceKind, "web", fieldIs("spec.selector", "{app: web-primary}"))
 }
 
@@ -100,29 +100,29 @@ func TestGitOpsServiceSelectorHoldsInitialization(t *testing.T) {
 	git := a.keepInGit(argoManager, serviceKind, serviceInGit)
 	a.applyObject(a.deployment)
 	a.applyObject(a.canary)
-	message := git.awaitFight("/spec/selector")
+	message := git.awaitConflict("/spec/selector")
 	git.awaitSyncs(3)
 	assert.Equal(t, "the phases", a.statuses.phases(), []v1beta1.CanaryPhase{v1beta1.PhaseInitializing})
 	a.awaitObject(deploymentKind, "web", fieldIs("spec.replicas", "2"))
 
-	git.followCure(message)
+	git.applyIgnoreRule(message)
 	a.awaitPhase(v1beta1.PhaseInitialized)
 }
 
 func TestGitOpsHPAMinimum(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.analysis().Interval = "1h" // the run writes nothing by itself, so every write is the fight's
 	a.deployment.Spec.Replicas = new(int32(4))
 	git := a.keepInGit(helmManager, hpaKind, a.useHPA(1, 10))
 	a.install()
 	a.push("2")
 	a.awaitStatus("the analysis", func(s v1beta1.CanaryStatus) bool { return s.Run != nil && s.Run.Step.Name == v1beta1.StepAnalyse })
-	message := git.awaitFight("/spec/minReplicas")
+	message := git.awaitConflict("/spec/minReplicas")
 	assert.Contains(t, message, "HorizontalPodAutoscaler "+a.namespace+"/web:", "HelmRelease, add spec.driftDetection.ignore")
 	git.assertNoHotLoop()
 
-	git.followCure(message)
-	git.awaitPeace()
+	git.applyIgnoreRule(message)
+	git.awaitNoWrites()
 	a.awaitObject(hpaKind, "web", fieldIs("spec.minReplicas", "2"))
 
 	git.change(func() { git.ignored = nil })
@@ -133,13 +133,13 @@ func TestGitOpsHPAMinimum(t *testing.T) {
 }
 
 func TestGitOpsScaledObjectReplacedWhole(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	copies := a.recordVersions(scaledObjectKind)
 	git := a.keepInGit(argoManager, scaledObjectKind, a.useScaledObject("minReplicaCount: 1"))
 	a.install()
 	a.patchObject(scaledObjectKind, "web", "metadata: {labels: {latest: writer}}") // as KEDA does
 	git.change(func() { git.replace = true })
-	assert.Contains(t, git.awaitFight("paused-replicas"), "ScaledObject "+a.namespace+"/web:", "remove the sync option Replace=true")
+	assert.Contains(t, git.awaitConflict("paused-replicas"), "ScaledObject "+a.namespace+"/web:", "remove the sync option Replace=true")
 	git.assertNoHotLoop()
 
 	a.push("2")
@@ -147,12 +147,12 @@ func TestGitOpsScaledObjectReplacedWhole(t *testing.T) {
 
 	git.change(func() { git.replace = false })
 	a.awaitObject(scaledObjectKind, "web", scalerParked)
-	git.awaitPeace()
+	git.awaitNoWrites()
 	a.assertAlways(copies, "web-primary", scalerRunning)
 }
 
 func TestRepeatedDeploysWithReplicasAreNoFight(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.canary.Spec.SkipAnalysis = true
 	a.install()
 	for run := range int64(6) {

@@ -130,13 +130,13 @@ func (g *gitSync) count() int {
 func (g *gitSync) awaitSyncs(more int) {
 	g.app.t.Helper()
 	want := g.count() + more
-	assert.Eventually(g.app.t, patience, func() error { return assert.ErrorUnless(g.count() >= want, "the stand-in has stopped") })
+	assert.Eventually(g.app.t, waitLimit, func() error { return assert.ErrorUnless(g.count() >= want, "the stand-in has stopped") })
 }
 
-// awaitFight waits until the status names the field and the stand-in, and returns the message.
-func (g *gitSync) awaitFight(pointer string) (message string) {
+// awaitConflict waits until the status names the field and the stand-in, and returns the message.
+func (g *gitSync) awaitConflict(pointer string) (message string) {
 	g.app.t.Helper()
-	assert.Eventually(g.app.t, patience, func() error {
+	assert.Eventually(g.app.t, waitLimit, func() error {
 		problems := g.app.status().Problems
 		for _, p := range problems {
 			if message = p.Message; p.Reason == "Reverted" && strings.Contains(message, pointer) && strings.Contains(message, fmt.Sprintf("%q", g.manager)) {
@@ -148,8 +148,8 @@ func (g *gitSync) awaitFight(pointer string) (message string) {
 	return message
 }
 
-// followCure gives the stand-in the ignore rule that a message spells out.
-func (g *gitSync) followCure(message string) {
+// applyIgnoreRule gives the stand-in the ignore rule that a message spells out.
+func (g *gitSync) applyIgnoreRule(message string) {
 	_, paths, _ := strings.Cut(message, "[")
 	paths, _, _ = strings.Cut(paths, "]")
 	g.change(func() { g.ignored = strings.Split(paths, ", ") })
@@ -163,7 +163,7 @@ func (g *gitSync) writesSince(since time.Time) []sandbox.Request {
 }
 
 // assertNoHotLoop watches a fight for three syncs. Each may cost a repair, which can lose a race
-// with a status update and be sent again, and one may be owed from before.
+// with a status update and be sent again, and one may be pending from before.
 func (g *gitSync) assertNoHotLoop() {
 	g.app.t.Helper()
 	before, since := g.count(), time.Now()
@@ -181,10 +181,10 @@ func (g *gitSync) assertNoHotLoop() {
 	}
 }
 
-// awaitPeace waits for three syncs in a row that bring no write.
-func (g *gitSync) awaitPeace() {
+// awaitNoWrites waits for three syncs in a row that bring no write.
+func (g *gitSync) awaitNoWrites() {
 	g.app.t.Helper()
-	assert.Eventually(g.app.t, patience, func() error {
+	assert.Eventually(g.app.t, waitLimit, func() error {
 		since := time.Now()
 		g.awaitSyncs(3)
 		writes := g.writesSince(since)

@@ -14,8 +14,8 @@ var guardFlags = []string{"-no-cross-namespace-refs", "-allowed-hosts", "127.0.0
 
 func testCrossNamespaceRefsAreRefusedAfterAnEdit(a *app) {
 	t, other := a.t, newAppOn(a.t, a.cluster)
-	ours, theirs := a.startWiretap("127.0.0.1"), a.startWiretap("127.0.0.1")
-	providers := func(x *app, w *wiretap) []string {
+	ours, theirs := a.startRequestRecorder("127.0.0.1"), a.startRequestRecorder("127.0.0.1")
+	providers := func(x *app, w *requestRecorder) []string {
 		address := fmt.Sprintf("address: %q", w.url)
 		return []string{x.measureWith("check", address), x.alertThrough("chat", address)}
 	}
@@ -24,7 +24,7 @@ func testCrossNamespaceRefsAreRefusedAfterAnEdit(a *app) {
 	a.install(providers(a, ours)...)
 	a.push("2")
 	a.awaitPhase(v1beta1.PhaseWaitingPromotion)
-	a.awaitHeard(ours, "/api/v1/query")
+	a.awaitRecorded(ours, "/api/v1/query")
 
 	a.analysis().Metrics[0].TemplateRef.Namespace, a.analysis().Alerts[0].ProviderRef.Namespace = other.namespace, other.namespace
 	a.analysis().ErrorTimeout = "1s"
@@ -33,7 +33,7 @@ func testCrossNamespaceRefsAreRefusedAfterAnEdit(a *app) {
 	assert.Contains(t, a.awaitProblem("CrossNamespaceRef").Message, "AlertProvider "+other.namespace+"/chat")
 	assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "-no-cross-namespace-refs")
 	a.awaitStatus("an empty outbox", func(s v1beta1.CanaryStatus) bool { return len(s.Outbox) == 0 })
-	assert.Equal(t, "requests to the other namespace's providers", len(theirs.heard()), 0)
+	assert.Equal(t, "requests to the other namespace's providers", len(theirs.matching()), 0)
 
 	a.analysis().Metrics, a.analysis().Alerts = nil, nil
 	a.applyObject(a.canary)
@@ -46,7 +46,7 @@ func testCrossNamespaceRefsAreRefusedAfterAnEdit(a *app) {
 
 func testOnlyAllowedHostsAreCalled(a *app) {
 	t := a.t
-	allowed, barred := a.startWiretap("127.0.0.1"), a.startWiretap("127.0.0.2")
+	allowed, barred := a.startRequestRecorder("127.0.0.1"), a.startRequestRecorder("127.0.0.2")
 	detour := httptest.NewServer(http.RedirectHandler(barred.url, http.StatusTemporaryRedirect))
 	t.Cleanup(detour.Close)
 	a.analysis().OnError = v1beta1.ErrorFail
@@ -64,7 +64,7 @@ func testOnlyAllowedHostsAreCalled(a *app) {
 		a.awaitEvent("Alert " + name + " was not delivered")
 	}
 	for _, path := range []string{" /hook", " /api/v1/query", " /alert"} {
-		a.awaitHeard(allowed, path)
+		a.awaitRecorded(allowed, path)
 	}
-	assert.Equal(t, "requests to the barred host", len(barred.heard()), 0)
+	assert.Equal(t, "requests to the barred host", len(barred.matching()), 0)
 }

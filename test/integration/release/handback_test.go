@@ -42,7 +42,7 @@ func (a *app) assertHandedBack() {
 	a.t.Helper()
 	a.awaitNoObject(canaryKind, a.name)
 	a.awaitNoObject(deploymentKind, "web-primary")
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		left := append(a.generated(revisionKind), a.generated(configMapKind)...)
 		return assert.ErrorUnless(len(left) == 0, "left behind: %v", left)
 	})
@@ -103,7 +103,7 @@ func TestHandBackInMidRunDropsNoRequestOnTheUsersRoute(t *testing.T) {
 }
 
 func TestHandBackOutlastsAForegroundDeletion(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.addSwitch(v1beta1.RolloutHook)
 	a.installForHandBack()
 	a.pushRejectedConfig()
@@ -114,7 +114,7 @@ func TestHandBackOutlastsAForegroundDeletion(t *testing.T) {
 }
 
 func TestHandBackWithNoTargetStillRestoresTheUsersService(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.installForHandBack()
 	a.deleteObject(deploymentKind, "web")
 	a.awaitProblem("TargetNotFound")
@@ -124,7 +124,7 @@ func TestHandBackWithNoTargetStillRestoresTheUsersService(t *testing.T) {
 }
 
 func TestAHaltedCanaryWithNoTargetStillRestoresTheUsersObjects(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.installForHandBack(a.useScaledObject("minReplicaCount: 1"))
 	a.awaitObject(scaledObjectKind, "web", scalerParked)
 	a.patchObject(canaryKind, a.name, "spec: {provider: appmesh}")
@@ -142,14 +142,14 @@ func testHandBackHoldsUpNoNamespace(a *app) {
 }
 
 func TestHandBackCanBeSwitchedOnWhileSuspendedAndOffWhileStuck(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.canary.Spec.RevertOnDeletion = new(false)
 	a.install()
 	a.awaitParked()
 	a.canary.Spec.RevertOnDeletion = new(true)
 	a.setSuspended(true)
 	a.awaitObject(canaryKind, "web", fieldIs("metadata.finalizers", "[finalizer.flagger.app]"))
-	a.jamPods("web 1")
+	a.blockPods("web 1")
 	a.deleteObject(canaryKind, "web")
 	a.awaitObject(deploymentKind, "web", fieldIs("status.replicas", "2"))
 	assert.Contains(t, a.awaitPhase(v1beta1.PhaseTerminating).Message, "set spec.revertOnDeletion to false")
@@ -157,7 +157,7 @@ func TestHandBackCanBeSwitchedOnWhileSuspendedAndOffWhileStuck(t *testing.T) {
 
 	a.patchObject(canaryKind, "web", "spec: {revertOnDeletion: false}")
 	a.awaitNoObject(canaryKind, "web")
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		return assert.ErrorUnless(len(a.inventory()) == 1, "the namespace holds %v, want only the target", a.inventory())
 	})
 }

@@ -78,7 +78,7 @@ func (h *hookServer) calls(types ...v1beta1.HookType) []hookCall {
 // awaitCalls returns the calls of a type once there are at least n.
 func (h *hookServer) awaitCalls(hook v1beta1.HookType, n int) (calls []hookCall) {
 	h.app.t.Helper()
-	assert.Eventually(h.app.t, patience, func() error {
+	assert.Eventually(h.app.t, waitLimit, func() error {
 		calls = h.calls(hook)
 		return assert.ErrorUnless(len(calls) >= n, "the %s hook has had %d calls, want %d", hook, len(calls), n)
 	})
@@ -88,7 +88,7 @@ func (h *hookServer) awaitCalls(hook v1beta1.HookType, n int) (calls []hookCall)
 // awaitAnnouncement returns the event hook's first call whose message contains text.
 func (h *hookServer) awaitAnnouncement(text string) (found hookCall) {
 	h.app.t.Helper()
-	assert.Eventually(h.app.t, patience, func() error {
+	assert.Eventually(h.app.t, waitLimit, func() error {
 		for _, found = range h.calls(v1beta1.EventHook) {
 			if strings.Contains(found.Metadata["eventMessage"], text) {
 				return nil

@@ -24,7 +24,7 @@ spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: %[1]s}, min
 }
 
 func TestTheCanaryIsSizedForItsShareBeforeItGetsTraffic(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	promote := a.addSwitch(v1beta1.ConfirmPromotionHook)
 	a.container().Env = []corev1.EnvVar{{Name: "STARTUP_DELAY", Value: "500ms"}, {Name: "SHUTDOWN_DELAY", Value: "0"}}
 	a.install(a.useHPA(1, 30))
@@ -54,7 +54,7 @@ func TestTheCanaryIsSizedForItsShareBeforeItGetsTraffic(t *testing.T) {
 }
 
 func TestChangingTheKindOfScalerLeavesThePrimaryOneAndItsSize(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	deployments, hpas, scaledObjects := a.recordVersions(deploymentKind), a.recordVersions(hpaKind), a.recordVersions(scaledObjectKind)
 	a.deployment.Spec.Replicas = new(int32(5))
 	a.install(a.useHPA(1, 10))

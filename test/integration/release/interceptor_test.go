@@ -17,7 +17,7 @@ var addOnCRDs = sync.OnceValue(func() error {
 	for _, kind := range kedahttp.Kinds {
 		kinds = append(kinds, sandbox.Kind{GroupVersionKind: kind.GroupVersion().WithKind(kind.Kind), Resource: kind.Resource.Resource})
 	}
-	return shared.Serve(context.Background(), kinds)
+	return shared.EnsureCRDs(context.Background(), kinds)
 })
 
 // No interceptor runs here: the end-to-end test has that.
@@ -29,7 +29,7 @@ func TestThePrimaryHasItsOwnRouteInTheHTTPAddOn(t *testing.T) {
 	} {
 		kind := kedahttp.Kinds[i]
 		t.Run(kind.Kind, func(t *testing.T) {
-			a := newBriskApp(t)
+			a := newFastApp(t)
 			assert.Must(t, addOnCRDs())
 			routes, healthy := objectKind(kind.GroupVersionResource), a.addSwitch(v1beta1.RolloutHook)
 			a.analysis().Threshold, a.canary.Spec.RevertOnDeletion = 1, new(true)

@@ -88,7 +88,7 @@ func (a *app) awaitPass() {
 
 func testStampedTemplates(a *app) {
 	a.stampTemplates()
-	web, agent := a.brisk(), a.neighbour("agent").brisk()
+	web, agent := a.makeFast(), a.neighbour("agent").makeFast()
 	agent.canary.Spec.TargetRef.Kind = "DaemonSet"
 	daemonSet := func(tag string) {
 		agent.container().Image = "app:" + tag
@@ -106,7 +106,7 @@ func testStampedTemplates(a *app) {
 	apps, pods := []*app{web, agent}, map[string][]types.UID{}
 	for _, b := range apps {
 		b.awaitRun(1, v1beta1.OutcomePromoted)
-		assert.Eventually(b.t, patience, func() error { return assert.ErrorUnless(len(b.livePods("app="+b.name)) == 0, "the target has pods") })
+		assert.Eventually(b.t, waitLimit, func() error { return assert.ErrorUnless(len(b.livePods("app="+b.name)) == 0, "the target has pods") })
 		pods[b.name] = b.primaryPodIDs()
 	}
 	primary := a.awaitPrimary("2", 2)

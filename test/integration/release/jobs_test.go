@@ -45,7 +45,7 @@ func cronJob(consent, podLabels string) string {
 func (a *app) awaitJobPod(n int) (pod corev1.Pod) {
 	a.t.Helper()
 	name := a.awaitStatus(fmt.Sprint("Job ", n), func(s v1beta1.CanaryStatus) bool { return len(s.Jobs) >= n }).Jobs[n-1].Name
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		pods := a.livePods(batchv1.JobNameLabel + "=" + name)
 		if len(pods) != 1 {
 			return fmt.Errorf("Job %s has %d pods", name, len(pods))
@@ -64,7 +64,7 @@ func (a *app) exit(pod corev1.Pod, code int, message string) {
   {name: test, image: 'tests:1', imageID: '', ready: false, restartCount: 0, state: {terminated: {exitCode: %d, message: %q}}}]}}`, phase, code, message), "status")
 }
 
-func told(pod corev1.Pod, names ...string) (values []string) {
+func envValues(pod corev1.Pod, names ...string) (values []string) {
 	for _, v := range pod.Spec.Containers[0].Env {
 		if slices.Contains(names, strings.TrimPrefix(v.Name, "HALDANE_")) {
 			values = append(values, v.Value)
@@ -80,19 +80,19 @@ func (a *app) awaitJobGone(pod corev1.Pod) {
 }
 
 func TestJobsPromoteAndRollBack(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.setHooks("{name: smoke, type: pre-rollout, job: {spec: {"+testPod+"}}}", "{name: load, job: {cronJobRef: {name: tests}}}",
 		"{name: tell, type: post-rollout, job: {spec: {"+testPod+"}}}")
 	a.install(cronJob("true", "role: tests"))
 
 	a.push("2")
 	pod := a.awaitJobPod(1)
-	assert.Equal(t, "what the first Job is told", told(pod, "CANARY_ADDRESS", "REVISION", "IMAGES"), []string{"web-canary." + a.namespace + ":80", a.status().Run.Revision, "app:2"})
+	assert.Equal(t, "what the first Job is told", envValues(pod, "CANARY_ADDRESS", "REVISION", "IMAGES"), []string{"web-canary." + a.namespace + ":80", a.status().Run.Revision, "app:2"})
 	assert.Equal(t, "the weight while it runs", a.status().RoutedWeight, 0)
 	a.exit(pod, 0, "")
 	for i, weight := range []string{"25", "50"} {
 		pod = a.awaitJobPod(2 + i)
-		assert.Equal(t, "the weight, as told and as routed", append(told(pod, "WEIGHT"), fmt.Sprint(a.status().RoutedWeight)), []string{weight, weight})
+		assert.Equal(t, "the weight, as told and as routed", append(envValues(pod, "WEIGHT"), fmt.Sprint(a.status().RoutedWeight)), []string{weight, weight})
 		assert.Equal(t, "the Secret that the CronJob's template reads", pod.Spec.Containers[0].EnvFrom[0].SecretRef.Name, "key")
 		name := pod.Labels[batchv1.JobNameLabel]
 		a.awaitObject(jobKind, name, fieldIs("spec.ttlSecondsAfterFinished", "null"))
@@ -101,7 +101,7 @@ func TestJobsPromoteAndRollBack(t *testing.T) {
 	}
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	pod = a.awaitJobPod(4)
-	assert.Equal(t, "the outcome as told", told(pod, "IMAGES", "PHASE"), []string{"app:2", "Succeeded"})
+	assert.Equal(t, "the outcome as told", envValues(pod, "IMAGES", "PHASE"), []string{"app:2", "Succeeded"})
 	a.exit(pod, 0, "")
 
 	a.push("3")
@@ -110,7 +110,7 @@ func TestJobsPromoteAndRollBack(t *testing.T) {
 	assert.Contains(t, a.awaitRun(2, v1beta1.OutcomeRolledBack).Reason, "rollout check load failed", "container test exited with code 3: GET /cart: got 500")
 	assert.Contains(t, a.pluginExits(cli.ExitOK, "status", "web"), "at 25%", "Passed", "got 500")
 	pod = a.awaitJobPod(7)
-	assert.Equal(t, "the outcome as told", told(pod, "PHASE"), []string{"Failed"})
+	assert.Equal(t, "the outcome as told", envValues(pod, "PHASE"), []string{"Failed"})
 	a.exit(pod, 0, "")
 	a.awaitPrimary("2", 2)
 
@@ -131,7 +131,7 @@ func TestJobsPromoteAndRollBack(t *testing.T) {
 }
 
 func TestAJobThatCannotRunSaysWhy(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	reported := func(text string) {
 		t.Helper()
 		a.awaitStatus("a problem with "+text, func(s v1beta1.CanaryStatus) bool {
@@ -193,7 +193,7 @@ func TestOnlyThoseWhoMayCreateJobsCanWriteOneInACanary(t *testing.T) {
 	}
 
 	a.setHooks("{name: smoke, job: {spec: {" + testPod + "}}}")
-	assert.Eventually(a.t, patience, func() error { return refused(create("author", dry)) })
+	assert.Eventually(a.t, waitLimit, func() error { return refused(create("author", dry)) })
 	for _, hooks := range []string{"", "{name: call, url: 'http://tester'}, {name: load, job: {cronJobRef: {name: tests}}}"} {
 		a.setHooks(hooks)
 		assert.Must(t, create("author", dry))

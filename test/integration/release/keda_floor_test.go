@@ -27,7 +27,7 @@ func TestKEDAKeepsThePrimaryUntilItsQueryGivesData(t *testing.T) {
 		"with a fallback":   {fields: "minReplicaCount: 0, fallback: {failureThreshold: 1, replicas: 1}"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			a := newBriskApp(t)
+			a := newFastApp(t)
 			a.canary.Spec.DrainSeconds = new(int32(3))
 			demand := a.serveDemand()
 			demand.target.value.Store(1)
@@ -53,7 +53,7 @@ func TestKEDAKeepsThePrimaryUntilItsQueryGivesData(t *testing.T) {
 }
 
 func TestKEDATriggerWithDataHidesNoOtherWithout(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	demand := a.serveDemand()
 	demand.target.value.Store(1)
 	demand.primary.value.Store(1)
@@ -70,7 +70,7 @@ func TestKEDATriggerWithDataHidesNoOtherWithout(t *testing.T) {
 }
 
 func TestKEDAKeepsThePrimaryWhenADeployRenamesItsMetric(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	promote := a.addSwitch(v1beta1.ConfirmPromotionHook)
 	manifest, demand := a.useKEDA("minReplicaCount: 0")
 	demand.target.value.Store(1)
@@ -98,7 +98,7 @@ func TestKEDAKeepsThePrimaryWhenADeployRenamesItsMetric(t *testing.T) {
 }
 
 func TestKEDAKeepsThePrimaryWhenARevisionLosesItsMetric(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	promote := a.addSwitch(v1beta1.ConfirmPromotionHook)
 	manifest, demand := a.useKEDA("minReplicaCount: 0")
 	demand.target.value.Store(1)
@@ -117,7 +117,7 @@ func TestKEDAKeepsThePrimaryWhenARevisionLosesItsMetric(t *testing.T) {
 }
 
 func TestKEDALetsAnIdleAppSleepAgainThoughItsSeriesAreGone(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	manifest, demand := a.useKEDA("minReplicaCount: 0")
 	a.install(manifest)
 	a.awaitKEDAAtRest()
@@ -131,7 +131,7 @@ func TestKEDALetsAnIdleAppSleepAgainThoughItsSeriesAreGone(t *testing.T) {
 }
 
 func TestKEDATakesNoPodFromACanaryThatHasTraffic(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.canary.Spec.DrainSeconds = new(int32(3))
 	promote := a.addSwitch(v1beta1.ConfirmPromotionHook)
 	manifest, demand := a.useKEDA("minReplicaCount: 0")
@@ -183,7 +183,7 @@ func TestKEDAFollowsEachShareOfAPool(t *testing.T) {
 }
 
 func TestKEDAGetsItsTargetBackOnlyOnceItSeesTheTraffic(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.analysis().Interval = "5m" // which bounds the wait
 	manifest, demand := a.useKEDA("minReplicaCount: 0")
 	demand.target.value.Store(1)

@@ -76,7 +76,7 @@ func (a *app) useKEDAWith(fields string, triggers ...string) string {
 func (a *app) awaitPolls(polls *atomic.Int64) {
 	a.t.Helper()
 	want := polls.Load() + 3
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		return assert.ErrorUnless(polls.Load() >= want, "KEDA has polled %d times, want %d", polls.Load(), want)
 	})
 }
@@ -102,7 +102,7 @@ func (a *app) awaitKEDAAtRest() {
 }
 
 func TestKEDAIsResumedForARunAndPausedAfterEitherOutcome(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	promote, abort := a.addSwitch(v1beta1.ConfirmPromotionHook), a.addSwitch(v1beta1.RollbackHook)
 	manifest, demand := a.useKEDA("minReplicaCount: 1, idleReplicaCount: 0, maxReplicaCount: 9")
 	demand.target.value.Store(1)
@@ -142,7 +142,7 @@ func TestKEDAIsResumedForARunAndPausedAfterEitherOutcome(t *testing.T) {
 }
 
 func TestKEDAKeepsProductionUpWhenItsScaledObjectIsDeleted(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	manifest, demand := a.useKEDA("minReplicaCount: 0, advanced: {restoreToOriginalReplicaCount: true}")
 	demand.target.value.Store(1)
 	demand.primary.value.Store(1)
@@ -161,7 +161,7 @@ func TestKEDAKeepsProductionUpWhenItsScaledObjectIsDeleted(t *testing.T) {
 }
 
 func TestKEDALeavesTheCanaryAPodWhileTheAppIsIdle(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	promote := a.addSwitch(v1beta1.ConfirmPromotionHook)
 	manifest, demand := a.useKEDA("minReplicaCount: 0")
 	a.install(manifest)
@@ -186,7 +186,7 @@ func TestKEDALeavesTheCanaryAPodWhileTheAppIsIdle(t *testing.T) {
 }
 
 func TestKEDAHoldsThePrimaryAtAUsersPause(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	manifest, _ := a.useKEDA("minReplicaCount: 2")
 	a.install(manifest)
 	a.awaitKEDAAtRest()
@@ -203,7 +203,7 @@ func TestKEDAHoldsThePrimaryAtAUsersPause(t *testing.T) {
 }
 
 func TestKEDAAndHaldaneComeToRestTogether(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	scalers := a.recordVersions(scaledObjectKind)
 	manifest, demand := a.useKEDA("minReplicaCount: 0")
 	demand.target.value.Store(1)

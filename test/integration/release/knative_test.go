@@ -20,7 +20,7 @@ func newKnativeApp(t *testing.T) *app {
 	a := newApp(t)
 	a.canary.Spec.Provider, a.canary.Spec.Service = "knative", nil
 	a.canary.Spec.TargetRef = v1beta1.LocalObjectReference{APIVersion: "serving.knative.dev/v1", Kind: "Service", Name: a.name}
-	a.playKnative()
+	a.startKnativeStandIn()
 	return a
 }
 

@@ -30,7 +30,7 @@ var (
 		for _, r := range []kube.Resource{knative.Services.Resource, knative.Revisions.Resource} {
 			kinds = append(kinds, sandbox.Kind{GroupVersionKind: r.GroupVersion().WithKind(r.Kind), Resource: r.Resource})
 		}
-		return shared.Serve(context.Background(), kinds)
+		return shared.EnsureCRDs(context.Background(), kinds)
 	})
 )
 
@@ -43,8 +43,8 @@ type knativeStandIn struct {
 	count          int
 }
 
-// playKnative runs a stand-in until the test ends. The image app:unready never becomes ready.
-func (a *app) playKnative() {
+// startKnativeStandIn runs a stand-in until the test ends. The image app:unready never becomes ready.
+func (a *app) startKnativeStandIn() {
 	a.t.Helper()
 	assert.Must(a.t, knativeCRDs())
 	services := a.objects(knativeServiceKind)

@@ -11,7 +11,7 @@ var trafficRouteKind = objectKind{Group: "kuma.io", Version: "v1alpha1", Resourc
 
 // Flagger gives a TrafficRoute no owner. Were it restored like a user's, it would lead to Services that are gone.
 func TestFlaggersTrafficRouteGoesWithTheCanary(t *testing.T) {
-	a := newApp(t).neighbour("ledger").undrained()
+	a := newApp(t).neighbour("ledger").skipDrain()
 	assert.Must(t, routerCRDs())
 	everywhere := *a
 	everywhere.namespace = ""

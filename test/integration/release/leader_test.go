@@ -43,7 +43,7 @@ func TestAStandbyWatchesWhatItsCanariesUseAndWritesNothing(t *testing.T) {
 		return slices.ContainsFunc(requests, func(r sandbox.Request) bool { return r.Verb == "watch" && r.Resource == resource })
 	}
 	for _, resource := range []string{"httproutes", "scaledobjects", "traefikservices"} {
-		assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(watches(resource), "the standby does not watch %s", resource) })
+		assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(watches(resource), "the standby does not watch %s", resource) })
 	}
 	assert.Equal(t, "a watch on a kind that no Canary uses", watches("daemonsets"), false)
 	assert.Equal(t, "the standby's writes", a.requestsWhere(sandbox.Request.IsWrite), []sandbox.Request{})
@@ -103,7 +103,7 @@ func BenchmarkTakeover(b *testing.B) {
 
 func (a *app) timeTakeover(leader *haldane.Controller, signal syscall.Signal) time.Duration {
 	a.t.Helper()
-	hooks := a.undrained().receiveHooks(v1beta1.ConfirmPromotionHook)
+	hooks := a.skipDrain().receiveHooks(v1beta1.ConfirmPromotionHook)
 	a.install()
 	a.holdAtTopWeight(hooks)
 	signalled := time.Now()

@@ -20,8 +20,8 @@ var (
 	httpRouteResource      = schema.GroupVersionResource{Group: gatewayv1.GroupName, Version: "v1", Resource: "httproutes"}
 )
 
-// undrained drops the drain, for tests that send no load.
-func (a *app) undrained() *app {
+// skipDrain drops the drain, for tests that send no load.
+func (a *app) skipDrain() *app {
 	a.canary.Spec.DrainSeconds = new(int32(0))
 	return a
 }
@@ -45,7 +45,7 @@ func (a *app) awaitRouted(want int64) {
 			return kube.Items(kube.Items(kube.Field(u.Object, "spec"), "rules")[0], "backendRefs")
 		}
 	}
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		route, err := a.dynamic.Resource(resource).Namespace(a.namespace).Get(a.t.Context(), a.name, metav1.GetOptions{})
 		if err != nil {
 			return err
@@ -81,7 +81,7 @@ func TestBlueGreenServesTheOldVersionUntilItsSwitch(t *testing.T) {
 			assert.Equal(t, "the strategy", a.awaitRun(1, v1beta1.OutcomePromoted).Strategy, v1beta1.StrategyBlueGreen)
 			a.awaitPrimary("2", 2)
 			a.awaitParked()
-			assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(a.send(20).Share("2") == 1, "the old version is still served") })
+			assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(a.send(20).Share("2") == 1, "the old version is still served") })
 			a.assertNoneDropped(traffic)
 			assert.Equal(t, "the weights", a.statuses.weights(), weights)
 		})
@@ -89,7 +89,7 @@ func TestBlueGreenServesTheOldVersionUntilItsSwitch(t *testing.T) {
 }
 
 func TestStepWeightPromotionReturnsTrafficInSteps(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.analysis().StepWeights, a.analysis().StepWeight, a.analysis().MaxWeight, a.analysis().StepWeightPromotion = nil, 30, 50, 20
 	a.install()
 	a.push("2")
@@ -100,7 +100,7 @@ func TestStepWeightPromotionReturnsTrafficInSteps(t *testing.T) {
 }
 
 func TestSkipAnalysisPromotesWhatStartsAndTheDeadlineFailsWhatDoesNot(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.canary.Spec.SkipAnalysis = true
 	a.analysis().Interval = "1h"
 	a.install()
@@ -122,7 +122,7 @@ func TestSkipAnalysisPromotesWhatStartsAndTheDeadlineFailsWhatDoesNot(t *testing
 }
 
 func TestSuspendFreezesARunAndANewRevisionRestartsIt(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	hooks := a.receiveHooks(v1beta1.ConfirmPromotionHook, v1beta1.PreRolloutHook, v1beta1.PostRolloutHook)
 	a.install()
 	second := a.holdAtTopWeight(hooks).Revision
@@ -158,20 +158,20 @@ func TestSuspendFreezesARunAndANewRevisionRestartsIt(t *testing.T) {
 // controller has been at work, for longer than a step takes.
 func (a *app) awaitNeighboursRun() {
 	a.t.Helper()
-	b := a.neighbour("other").undrained()
+	b := a.neighbour("other").skipDrain()
 	b.install()
 	b.push("2")
 	b.awaitRun(1, v1beta1.OutcomePromoted)
 }
 
 func TestDeletingACanaryInMidRunWithNoHandBackRemovesWhatItMade(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.canary.Spec.RevertOnDeletion = new(false)
 	hooks := a.receiveHooks(v1beta1.ConfirmPromotionHook)
 	a.install()
 	a.holdAtTopWeight(hooks)
 	assert.Must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name, metav1.DeleteOptions{}))
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		left := a.inventory()
 		return assert.ErrorUnless(slices.Equal(left, []string{"deployments/web"}), "the namespace holds %v, want only the target", left)
 	})

@@ -52,7 +52,7 @@ func testLargestTemplate(a *app) {
 }
 
 func TestTooManyImagesOrConfigMapsAreRefused(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.install()
 	pod := &a.deployment.Spec.Template.Spec
 	pod.Containers = append(pod.Containers, corev1.Container{Name: "sidecar", Image: strings.Repeat("x", 16*kib)})
@@ -89,7 +89,7 @@ func (a *app) padSpec(size int) error {
 }
 
 func TestTheLargestCanaryIsServedAndOneThatGrowsInMidRunGivesUpItsTraffic(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.addSwitch(v1beta1.RolloutHook)
 	a.analysis().Interval = "1h" // each round writes the status, with which a large patch would keep conflicting
 	a.install(a.ingressRoute("TraefikService"))
@@ -129,7 +129,7 @@ func TestTheLargestCanaryIsServedAndOneThatGrowsInMidRunGivesUpItsTraffic(t *tes
 }
 
 func TestARouteTooLargeToTakeBackIsRefusedBeforeItSplits(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.useGateway()
 	route := func(rules int) string {
 		var headers []string

@@ -77,7 +77,7 @@ func TestAStaleCachePromotesNothingThatTheUserHasChanged(t *testing.T) {
 	var apps []*app
 	var approvals []func()
 	add := func(provider, kind string) *app {
-		a := newAppOn(t, c).brisk()
+		a := newAppOn(t, c).makeFast()
 		a.canary.Spec.Provider, a.canary.Spec.TargetRef.Kind = provider, kind
 		apps, approvals = append(apps, a), append(approvals, a.stayAtHalf())
 		if provider == "kubernetes" && kind != "StatefulSet" {
@@ -116,7 +116,7 @@ func TestAStaleCachePromotesNothingThatTheUserHasChanged(t *testing.T) {
 	configured.apply(settingsWithMessage("new"))
 	daemons.apply(webDaemonSet("3"), webDaemonSet("2"))
 	pushedBack.push("3")
-	assert.Eventually(pushedBack.t, patience, func() error {
+	assert.Eventually(pushedBack.t, waitLimit, func() error {
 		runs3 := func(pod corev1.Pod) bool { return pod.Spec.Containers[0].Image == "app:3" }
 		return assert.ErrorUnless(slices.ContainsFunc(pushedBack.livePods("app=web"), runs3), "no pod runs app:3")
 	})

@@ -33,7 +33,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	haldane.Become()
+	haldane.RunIfChild()
 	// These tests mostly wait, so more of them can run at once than there are cores.
 	if err := flag.Set("test.parallel", "16"); err != nil {
 		panic(err)

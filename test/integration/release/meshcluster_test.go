@@ -28,7 +28,7 @@ func TestRoutesCanBeInAnotherCluster(t *testing.T) {
 	home := privateCluster(t, sandbox.Options{ControlPlaneOnly: true})
 	assertAMeshThatCannotBeUsedStopsTheController(t, home)
 	home.runController(t, "-kubeconfig-service-mesh", shared.ControllerKubeconfig)
-	a := newAppOn(t, home).undrained()
+	a := newAppOn(t, home).skipDrain()
 	mesh := &app{cluster: shared, t: t, namespace: a.namespace, dynamic: dynamic.NewForConfigOrDie(shared.Config)}
 	assert.Must(t, shared.Apply(t.Context(), "", `{apiVersion: v1, kind: Namespace, metadata: {name: `+a.namespace+`}}`))
 	proxies := mesh.recordVersions(httpProxyKind)

@@ -46,7 +46,7 @@ func (a *app) objects(kind objectKind) dynamic.ResourceInterface {
 // awaitObject returns an object once it exists and every check returns nil for it.
 func (a *app) awaitObject(kind objectKind, name string, checks ...objectCheck) (u *unstructured.Unstructured) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() (err error) {
+	assert.Eventually(a.t, waitLimit, func() (err error) {
 		u, err = a.objects(kind).Get(a.t.Context(), name, metav1.GetOptions{})
 		for i := 0; err == nil && i < len(checks); i++ {
 			err = checks[i](u)
@@ -58,7 +58,7 @@ func (a *app) awaitObject(kind objectKind, name string, checks ...objectCheck) (
 
 func (a *app) awaitNoObject(kind objectKind, name string) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		_, err := a.objects(kind).Get(a.t.Context(), name, metav1.GetOptions{})
 		return assert.ErrorUnless(apierrors.IsNotFound(err), "%s/%s is not gone: %v", kind.Resource, name, err)
 	})
@@ -170,7 +170,7 @@ func (l *versionLog) of(name string) []objectVersion {
 // awaitVersion returns the first logged version of an object for which ok holds.
 func (a *app) awaitVersion(log *versionLog, name, what string, ok func(objectVersion) bool) (found objectVersion) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		versions := log.of(name)
 		i := slices.IndexFunc(versions, ok)
 		if i >= 0 {

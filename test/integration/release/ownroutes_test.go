@@ -60,7 +60,7 @@ func TestTheUsersRouteCarriesARunWhileGitKeepsApplyingIt(t *testing.T) {
 	a.awaitObject(ownRouteKind, "shop", backendsAre("web=50", "web-canary=50"))
 	a.apply(shopRoute(`{matches: [{path: {value: /new}}], backendRefs: [{name: web, port: 80}]},`))
 	a.awaitObject(ownRouteKind, "shop", backendsAre("web=50", "web-canary=50", "web=50", "web-canary=50"))
-	assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(a.send(20).Share("2") > 0, "the canary gets no request") })
+	assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(a.send(20).Share("2") > 0, "the canary gets no request") })
 
 	a.analysis().Interval = "1s"
 	a.applyObject(a.canary)
@@ -71,8 +71,8 @@ func TestTheUsersRouteCarriesARunWhileGitKeepsApplyingIt(t *testing.T) {
 }
 
 func TestTwoCanariesShareARouteAndEachLeavesItWhenBroken(t *testing.T) {
-	web := newApp(t).undrained()
-	api := web.neighbour("api").undrained()
+	web := newApp(t).skipDrain()
+	api := web.neighbour("api").skipDrain()
 	web.useOwnRoute(30)
 	api.useOwnRoute(10)
 	web.install(shopRoute(apiRule))
@@ -98,7 +98,7 @@ func TestTheCanaryIngressFollowsItsSourceAndRetreatsWithoutIt(t *testing.T) {
 			return assert.ErrorUnless(u.GetAnnotations()[key] == value, "the annotations are %v, want %s to be %q", u.GetAnnotations(), key, value)
 		}
 	}
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.useNGINX()
 	a.analysis().Interval = "1h"
 	a.install(usersIngress)
@@ -114,7 +114,7 @@ func TestTheCanaryIngressFollowsItsSourceAndRetreatsWithoutIt(t *testing.T) {
 }
 
 func TestARouteThatWasTakenOverIsGivenBackWhenTheCanaryNamesIt(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.useGateway()
 	a.install(routeToHandBack)
 	a.awaitObject(ownRouteKind, "web", backendsAre("web-primary=100", "web-canary=0"))

@@ -42,7 +42,7 @@ func (p *platformApp) manifest(file, tag string) string {
 		"http://prometheus.monitoring:9090", p.PrometheusURL).Replace(string(text))
 }
 
-// adopt applies the Canary that init writes, made brisk, and returns what init wrote.
+// adopt applies the Canary that init writes, with a faster analysis, and returns what init wrote.
 func (p *platformApp) adopt(edit func()) string {
 	p.t.Helper()
 	_, text, _ := p.runInspect([]string{"init", p.name})
@@ -117,10 +117,10 @@ func TestAPlatformsAppIsPromotedBesideAnotherAndHandedBack(t *testing.T) {
 		share := shop.send(40).Share("2")
 		return assert.ErrorUnless(0.35 < share && share < 0.65, "the canary gets %.2f of the requests, want half", share)
 	}
-	assert.Eventually(shop.t, patience, halved)
+	assert.Eventually(shop.t, waitLimit, halved)
 	shop.apply(shop.manifest("route", "2")) // as when a domain is added
 	shop.awaitObject(ingressRouteKind, route, backendKindIs("TraefikService"))
-	assert.Eventually(shop.t, patience, halved)
+	assert.Eventually(shop.t, waitLimit, halved)
 	promote.Store(true)
 	shop.awaitRun(1, v1beta1.OutcomePromoted)
 	shop.awaitServed("shop-1002")
@@ -142,7 +142,7 @@ func TestAPlatformsAppIsPromotedBesideAnotherAndHandedBack(t *testing.T) {
 func TestAPlatformsAppIsRolledBackAndUndoneAfterItsSecretsAreGone(t *testing.T) {
 	shop := newApp(t).platformApp("shop")
 	shop.adopt(func() {
-		shop.undrained().checkSuccessRate()
+		shop.skipDrain().checkSuccessRate()
 		shop.addSwitch(v1beta1.ConfirmPromotionHook) // the first round may come before any error has a rate
 	})
 	shop.awaitPhase(v1beta1.PhaseInitialized)
@@ -171,7 +171,7 @@ func TestEachOfAPlatformsIngressesGetsACanary(t *testing.T) {
 	shop.deleteObject(ingressRouteKind, "shop-web-http-80-5000")
 	shop.apply(fmt.Sprintf(ingress, "one", "https-443-5000"), fmt.Sprintf(ingress, "two", "http-80-5000"))
 	shop.adopt(func() {
-		shop.undrained().analysis().Interval = "1h"
+		shop.skipDrain().analysis().Interval = "1h"
 		shop.canary.Spec.Service.PortName = "" // as someone might write it by hand
 	})
 	assert.Equal(t, "the problems", len(shop.awaitPhase(v1beta1.PhaseInitialized).Problems), 0)

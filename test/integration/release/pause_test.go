@@ -69,7 +69,7 @@ func TestAUsersPauseHoldsAReleasePastTheDeadline(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"web", "web-primary"} {
 		t.Run(name, func(t *testing.T) {
-			a := newBriskApp(t)
+			a := newFastApp(t)
 			a.install()
 			a.awaitParked()
 			a.patchObject(deploymentKind, name, "spec: {paused: true}")

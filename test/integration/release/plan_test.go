@@ -35,29 +35,30 @@ func (a *app) snapshot() snapshot {
 	return s
 }
 
-// assertForetold waits until the cluster differs from a snapshot in just the objects that a plan names, and as it says.
-func (a *app) assertForetold(before snapshot, p plan.Plan) {
+// assertMatchesPlan waits until the cluster differs from a snapshot in just the objects that a plan names, and as
+// it says.
+func (a *app) assertMatchesPlan(before snapshot, p plan.Plan) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
-		after, foretold := a.snapshot(), map[string]bool{}
+	assert.Eventually(a.t, waitLimit, func() error {
+		after, planned := a.snapshot(), map[string]bool{}
 		for _, c := range p.Changes {
 			name := c.Kind + " " + c.Name
-			foretold[name] = true
-			if err := cameTrue(c, before[name], after[name]); err != nil {
+			planned[name] = true
+			if err := matchesPlan(c, before[name], after[name]); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 		}
 		for _, name := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
-			if changed := essence(before[name]) != essence(after[name]); changed != foretold[name] {
-				return fmt.Errorf("%s has changed: %t; the plan says %t", name, changed, foretold[name])
+			if changed := withoutControllerFields(before[name]) != withoutControllerFields(after[name]); changed != planned[name] {
+				return fmt.Errorf("%s has changed: %t; the plan says %t", name, changed, planned[name])
 			}
 		}
 		return nil
 	})
 }
 
-// essence leaves out what the cluster's own controllers write.
-func essence(u unstructured.Unstructured) string {
+// withoutControllerFields leaves out what the cluster's own controllers write.
+func withoutControllerFields(u unstructured.Unstructured) string {
 	if u.Object == nil {
 		return ""
 	}
@@ -66,21 +67,21 @@ func essence(u unstructured.Unstructured) string {
 	return kube.Hash([]any{u.Object["spec"], kube.Merge(u.GetLabels()), kube.Merge(annotations), u.GetOwnerReferences()})
 }
 
-func cameTrue(c plan.Change, before, after unstructured.Unstructured) error {
+func matchesPlan(c plan.Change, before, after unstructured.Unstructured) error {
 	specChanged := kube.Hash(before.Object["spec"]) != kube.Hash(after.Object["spec"])
 	switch {
 	case c.Object != nil:
 		return assert.ErrorUnless(kube.Contains(after.Object["spec"], c.Object.Object["spec"]), "it has %v, and the plan %v", after.Object["spec"], c.Object.Object["spec"])
 	case c.Verb == plan.Mark || c.Verb == plan.Modify:
-		foretold := slices.ContainsFunc(c.Fields, func(f plan.Field) bool { return strings.HasPrefix(f.Path, "spec.") })
-		return assert.ErrorUnless(specChanged == foretold, "its spec went from %v to %v, and the plan has %v", before.Object["spec"], after.Object["spec"], c.Fields)
+		planned := slices.ContainsFunc(c.Fields, func(f plan.Field) bool { return strings.HasPrefix(f.Path, "spec.") })
+		return assert.ErrorUnless(specChanged == planned, "its spec went from %v to %v, and the plan has %v", before.Object["spec"], after.Object["spec"], c.Fields)
 	default:
 		return nil
 	}
 }
 
 func TestAPlanForetellsInitializationAndARelease(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.readSettings()
 	a.container().EnvFrom = append(a.container().EnvFrom, corev1.EnvFromSource{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "key"}}})
 	a.applyObject(a.deployment)
@@ -98,7 +99,7 @@ func TestAPlanForetellsInitializationAndARelease(t *testing.T) {
 	}
 	a.applyObject(a.canary)
 	a.awaitPhase(v1beta1.PhaseInitialized)
-	a.assertForetold(before, report.Canaries[0])
+	a.assertMatchesPlan(before, report.Canaries[0])
 	assert.Contains(t, a.inspect("plan", reader), "/web: unchanged", "exit 0")
 
 	a.deployment.Spec.Replicas = nil
@@ -116,7 +117,7 @@ func TestAPlanForetellsInitializationAndARelease(t *testing.T) {
 	assert.Contains(t, a.inspect("plan", "web", "--as=nobody"), "you may not get Canary", "exit 2")
 }
 
-func planForetellsTakeover(a *app) {
+func planPredictsTakeover(a *app) {
 	const flaggers = `sum(hits{app="web"})`
 	a.readSettings()
 	a.flaggerInitializes(a.useScaledObject("minReplicaCount: 2"), settingsWithMessage("hello"), strings.Replace(settingsWithMessage("hello"), "settings", "settings-primary", 1))
@@ -131,7 +132,7 @@ func planForetellsTakeover(a *app) {
 	a.container().Image, a.deployment.Spec.Replicas = "app:2", nil
 	assert.Contains(a.t, a.inspect("plan", "-f", a.save(a.deployment), reader), "taken over", "0 primaries would restart, and 1 release would start")
 
-	a.startPilot()
+	a.startOwnController()
 	a.awaitTakenOver(p.Phase)
-	a.assertForetold(before, p)
+	a.assertMatchesPlan(before, p)
 }

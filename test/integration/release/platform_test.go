@@ -26,7 +26,7 @@ func budgetFor(app, bound string) string {
 // awaitCopies waits until the Canary has so many budgets, and the eviction API gives an answer for a pod of the primary.
 func (a *app) awaitCopies(copies int, evictable bool) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		if n := len(a.generated(budgetKind)); n != copies {
 			return fmt.Errorf("there are %d copies of the budget", n)
 		}
@@ -39,7 +39,7 @@ func (a *app) awaitCopies(copies int, evictable bool) {
 }
 
 func TestABudgetGuardsThePrimaryThroughReleases(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	healthy := a.addSwitch(v1beta1.RolloutHook)
 	a.analysis().Threshold = 1
 	a.install(budgetFor("web", "minAvailable: 2"))
@@ -78,7 +78,7 @@ func (a *app) setWindow(fromNow time.Duration) (opens time.Time) {
 }
 
 func TestAWindowHoldsOnlyTheStartOfARun(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	healthy := a.addSwitch(v1beta1.RolloutHook)
 	healthy.Store(true)
 	a.analysis().Threshold = 1
@@ -119,7 +119,7 @@ func TestRunsQueueForOneSlotAcrossACrash(t *testing.T) {
 	first.analysis().ManualGates, second.analysis().Threshold = &v1beta1.ManualGates{BeforePromotion: true}, 1
 	second.addSwitch(v1beta1.RolloutHook)
 	for _, a := range apps {
-		a.brisk().applyObject(a.deployment)
+		a.makeFast().applyObject(a.deployment)
 		a.applyObject(a.canary)
 	}
 	for _, a := range apps {

@@ -19,7 +19,7 @@ type pluginResult struct {
 // plugin runs `kubectl haldane` in this process, as an administrator, in the app's namespace.
 // It may be called from any goroutine.
 func (a *app) plugin(args ...string) pluginResult {
-	ctx, cancel := context.WithTimeout(a.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(a.t.Context(), waitLimit)
 	defer cancel()
 	var out, errOut bytes.Buffer
 	args = slices.Concat(args[:1], []string{"--kubeconfig", a.Kubeconfig, "-n", a.namespace}, args[1:])

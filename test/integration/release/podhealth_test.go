@@ -50,7 +50,7 @@ func (a *app) assertRolledBackForRestarts(container string, approve func()) {
 func TestPodsThatKeepCrashingAreRolledBack(t *testing.T) {
 	t.Parallel()
 	t.Run("the sidecar of a Deployment", func(t *testing.T) {
-		a := newBriskApp(t)
+		a := newFastApp(t)
 		approve := a.stayAtHalf()
 		a.deployment.Spec.Template.Spec.InitContainers = []corev1.Container{
 			{Name: "proxy", Image: "proxy:1", RestartPolicy: new(corev1.ContainerRestartPolicyAlways)},

@@ -88,7 +88,7 @@ func TestAPortThatMovesInTheUsersServiceFollowsItsRevisionThroughAHandBack(t *te
 }
 
 func TestATargetPortThatThePrimaryAnswersOnAppliesAtOnce(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.listenOn("http", 8080, intstr.FromInt32(80)) // a mistake
 	a.install()
 	for _, target := range []intstr.IntOrString{intstr.FromInt32(8080), intstr.FromString("http")} {
@@ -100,7 +100,7 @@ func TestATargetPortThatThePrimaryAnswersOnAppliesAtOnce(t *testing.T) {
 }
 
 func TestOneServiceForBothSidesNeedsAPortThatBothHave(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.canary.Spec.Provider = "replicas"
 	a.listenOn("http", 9898, intstr.FromInt32(9898))
 	approve := a.stayAtHalf()
@@ -124,7 +124,7 @@ func TestNoTrafficGoesToACanaryServiceWhosePortCannotBeWritten(t *testing.T) {
 	a := newApp(t)
 	a.stayAtHalf()
 	a.listenOn("old", 9898, intstr.FromInt32(9898))
-	policy := a.obstruct("services", false)
+	policy := a.blockWrites("services", false)
 	a.install()
 	traffic := a.serve()
 
@@ -147,7 +147,7 @@ func speaks(protocol string) objectCheck {
 }
 
 func TestANewAppProtocolReachesThePrimaryOnlyWithItsRevision(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	approve := a.stayAtHalf()
 	a.install(`{apiVersion: v1, kind: Service, metadata: {name: web},
 		spec: {selector: {app: web}, ports: [{name: http, port: 80, targetPort: http}]}}`)
@@ -176,7 +176,7 @@ func TestANewAppProtocolReachesThePrimaryOnlyWithItsRevision(t *testing.T) {
 func TestAnAppProtocolThatADeployAlsoGivesTheUsersServiceWaitsForItsRevision(t *testing.T) {
 	const service = `{apiVersion: v1, kind: Service, metadata: {name: web},
 		spec: {selector: {app: web}, ports: [{name: http, port: 80, targetPort: http%s}]}}`
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	approve := a.stayAtHalf()
 	a.install(fmt.Sprintf(service, ""))
 
@@ -196,7 +196,7 @@ func TestAnAppProtocolThatADeployAlsoGivesTheUsersServiceWaitsForItsRevision(t *
 func TestLaterEditsToThePortOfTheUsersServiceAreKept(t *testing.T) {
 	const service = `{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [%s]}}`
 	const edited = "{name: grpc, port: 80, protocol: TCP, targetPort: http" + h2c + "}"
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.install(fmt.Sprintf(service, "{name: http, port: 80, targetPort: http}"))
 
 	a.apply(fmt.Sprintf(service, edited))

@@ -51,7 +51,7 @@ template:
 `
 
 func TestThePrimaryIsAFaithfulClone(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	assert.Must(t, yaml.UnmarshalStrict([]byte(strings.ReplaceAll(elaborateSpec, "SELF", "web")), &a.deployment.Spec))
 	a.install()
 	a.push("2")
@@ -67,7 +67,7 @@ func TestThePrimaryIsAFaithfulClone(t *testing.T) {
 }
 
 func TestADeletedPrimaryComesBackWithTheLastGoodRevisionAtItsSize(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.checkSuccessRate()
 	a.analysis().Metrics[0].OnNoData, a.analysis().Threshold = v1beta1.NoDataFail, 1
 	a.deployment.Spec.Replicas = new(int32(3))
@@ -84,7 +84,7 @@ func TestADeletedPrimaryComesBackWithTheLastGoodRevisionAtItsSize(t *testing.T) 
 }
 
 func TestADeletedPrimaryComesBackAtTheSizeThatItsScalerGaveIt(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.install(a.useHPA(1, 10))
 	a.patchObject(deploymentKind, "web-primary", "spec: {replicas: 6}", "scale")
 	old := a.awaitPrimary("1", 6)
@@ -98,8 +98,8 @@ func TestADeletedPrimaryComesBackAtTheSizeThatItsScalerGaveIt(t *testing.T) {
 }
 
 func TestTwoInstancesOfAChartKeepToTheirOwnPods(t *testing.T) {
-	a := newBriskApp(t)
-	b := a.neighbour("other").brisk()
+	a := newFastApp(t)
+	b := a.neighbour("other").makeFast()
 	selector := func(name, instance string) string {
 		return "{app.kubernetes.io/name: " + name + ", app.kubernetes.io/instance: " + instance + "}"
 	}

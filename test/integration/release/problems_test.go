@@ -49,7 +49,7 @@ func TestAProblemIsReportedTouchesNothingAndClearsWhenMended(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			a := newApp(t).undrained()
+			a := newApp(t).skipDrain()
 			mend := c.cause(a)
 			a.applyObject(a.canary)
 			assert.Contains(t, a.awaitProblem(c.reason).Message, c.text)
@@ -67,11 +67,11 @@ func TestAProblemIsReportedTouchesNothingAndClearsWhenMended(t *testing.T) {
 }
 
 func TestASecondCanaryOnOneTargetWaitsForTheFirstToGo(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.install()
 	a.awaitParked()
 	before := a.inventory()
-	second := a.neighbour("another").undrained()
+	second := a.neighbour("another").skipDrain()
 	second.canary.Spec.TargetRef.Name = a.name
 	second.applyObject(second.canary)
 	assert.Contains(t, second.awaitProblem("TargetTaken").Message, "Canary "+a.namespace+"/web already releases")

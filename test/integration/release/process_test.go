@@ -45,7 +45,7 @@ func (c *cluster) runController(t testing.TB, flags ...string) *haldane.Controll
 // awaitSeries waits until /metrics has a line that begins with each prefix, and returns the page.
 func (a *app) awaitSeries(controller *haldane.Controller, prefixes ...string) (page string) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() (err error) {
+	assert.Eventually(a.t, waitLimit, func() (err error) {
 		if page, err = controller.Get(a.t.Context(), "/metrics"); err != nil {
 			return err
 		}
@@ -60,7 +60,7 @@ func (a *app) awaitSeries(controller *haldane.Controller, prefixes ...string) (p
 }
 
 func TestSeriesFollowACanaryAndGoWithIt(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	for _, route := range []string{"/healthz", "/readyz"} {
 		body, err := a.controller.Get(t.Context(), route)
 		assert.Must(t, err)
@@ -88,14 +88,14 @@ func TestSeriesFollowACanaryAndGoWithIt(t *testing.T) {
 		"flagger_canary_successes"+outcome, "flagger_canary_failures"+outcome)
 
 	assert.Must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name, metav1.DeleteOptions{}))
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		page := a.awaitSeries(a.controller)
 		return assert.ErrorUnless(!strings.Contains(page, a.namespace), "series of the deleted Canary remain:\n%s", page)
 	})
 }
 
-// restSpan is how long a test listens for requests that must not come: several of its intervals.
-const restSpan = 4 * time.Second
+// quietPeriod is how long a test listens for requests that must not come: several of its intervals.
+const quietPeriod = 4 * time.Second
 
 func loggedSince(t *testing.T, log string, since time.Time) (lines []string) {
 	t.Helper()
@@ -114,11 +114,11 @@ func TestRestartsAndRest(t *testing.T) {
 	t.Parallel()
 	c := privateCluster(t, sandbox.Options{})
 	c.runController(t)
-	a := newAppOn(t, c).undrained()
+	a := newAppOn(t, c).skipDrain()
 	hooks := a.receiveHooks(v1beta1.PreRolloutHook, v1beta1.ConfirmPromotionHook, v1beta1.PostRolloutHook)
 	a.install()
 	// The neighbour has what the first app lacks: an HTTPRoute and a scaler.
-	b := a.neighbour("api").undrained()
+	b := a.neighbour("api").skipDrain()
 	b.useGateway()
 	gate := b.receiveHooks(v1beta1.ConfirmPromotionHook)
 	b.canary.Spec.AutoscalerRef = &v1beta1.AutoscalerReference{APIVersion: "keda.sh/v1alpha1", Kind: "ScaledObject", Name: "api"}
@@ -152,7 +152,7 @@ func TestRestartsAndRest(t *testing.T) {
 	b.awaitEvent("Promotion completed!")
 
 	rested := time.Now()
-	<-time.After(restSpan)
+	<-time.After(quietPeriod)
 	assert.Contains(t, c.controller.Output(), "Promotion completed!")
 	assert.Equal(t, "the log at rest", loggedSince(t, c.controller.Output(), rested), []string(nil))
 	assert.Equal(t, "requests at rest", a.requestsWhere(func(r sandbox.Request) bool { return r.Time.After(rested) }), []sandbox.Request{})
@@ -160,6 +160,6 @@ func TestRestartsAndRest(t *testing.T) {
 	assert.Must(t, c.controller.Stop())
 	c.runController(t)
 	a.awaitSeries(c.controller, `flagger_canary_total{namespace="NAMESPACE"} 2`)
-	<-time.After(restSpan)
+	<-time.After(quietPeriod)
 	assert.Equal(t, "writes after a restart", a.requestsWhere(func(r sandbox.Request) bool { return r.Time.After(rested) && r.IsWrite() }), []sandbox.Request{})
 }

@@ -12,13 +12,13 @@ import (
 )
 
 func TestAVersionPushedDuringAPromotionWaitsForItsOwnGate(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.useBlueGreen(1)
 	approve := a.addSwitch(v1beta1.ConfirmRolloutHook)
 	approve.Store(true)
 	a.install()
 	traffic := a.serve()
-	a.jamPods("web-primary 2")
+	a.blockPods("web-primary 2")
 	a.push("2")
 	a.awaitPhase(v1beta1.PhasePromoting)
 	a.awaitServing("2")
@@ -28,7 +28,7 @@ func TestAVersionPushedDuringAPromotionWaitsForItsOwnGate(t *testing.T) {
 	a.awaitServing("1")
 	a.awaitObject(deploymentKind, "web", fieldIs("spec.paused", "true"), fieldIs("status.updatedReplicas", "null"))
 
-	a.jamPods()
+	a.blockPods()
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitPhase(v1beta1.PhaseWaiting)
 	a.awaitPrimary("2", 2)
@@ -69,10 +69,10 @@ func TestAPrimaryWhoseNewPodsFailEndsTheRunAndTakesAFix(t *testing.T) {
 	t.Parallel()
 	for _, strategy := range []appsv1.DeploymentStrategyType{"RollingUpdate", "Recreate"} {
 		t.Run(string(strategy), func(t *testing.T) {
-			a := newBriskApp(t)
+			a := newFastApp(t)
 			a.deployment.Spec.Strategy.Type = strategy
 			a.install()
-			a.jamPods("web-primary 2")
+			a.blockPods("web-primary 2")
 			a.failPromotionOfVersion2()
 			a.awaitPrimary("1", 2)
 			a.awaitParked()
@@ -99,7 +99,7 @@ func TestRecreatingThePrimaryDropsNoRequest(t *testing.T) {
 }
 
 func TestAFixIsReleasedWhileThePrimaryHasNoHealthyPod(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	promote := a.addSwitch(v1beta1.ConfirmPromotionHook)
 	promote.Store(true)
 	start := a.addSwitch(v1beta1.ConfirmRolloutHook)
@@ -107,7 +107,7 @@ func TestAFixIsReleasedWhileThePrimaryHasNoHealthyPod(t *testing.T) {
 	a.deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 	a.container().Env = []corev1.EnvVar{{Name: "SHUTDOWN_DELAY", Value: "0"}}
 	a.install()
-	a.jamPods("web-primary 2", "web-primary 1")
+	a.blockPods("web-primary 2", "web-primary 1")
 	a.failPromotionOfVersion2()
 	a.awaitDeployment("web-primary", func(d *appsv1.Deployment) error {
 		return assert.ErrorUnless(d.Spec.Template.Spec.Containers[0].Image == "app:1", "the primary is not back on the promoted revision")
@@ -149,7 +149,7 @@ func TestARollbackDropsNoRequestThoughPodsStopAtOnce(t *testing.T) {
 
 	abort.Store(true)
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		pods, err := a.Client.CoreV1().Pods(a.namespace).List(t.Context(), metav1.ListOptions{LabelSelector: "app=web"})
 		assert.Must(t, err)
 		return assert.ErrorUnless(len(pods.Items) == 0, "the canary has %d pods", len(pods.Items))

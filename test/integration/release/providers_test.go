@@ -39,7 +39,7 @@ func (a *app) serveProviderKinds() {
 	a.t.Helper()
 	providerKindsMu.Lock()
 	defer providerKindsMu.Unlock()
-	assert.Must(a.t, a.Serve(a.t.Context(), providerKinds))
+	assert.Must(a.t, a.EnsureCRDs(a.t.Context(), providerKinds))
 }
 
 // checkWith adds a check that passes from 1 to 10, and its MetricTemplate.
@@ -68,7 +68,7 @@ func (a *app) checkValues() (values []float64) {
 }
 
 func TestProvidersInTheClusterAreAskedAsTheController(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.serveProviderKinds()
 	stats := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "" {
@@ -100,7 +100,7 @@ func TestProvidersInTheClusterAreAskedAsTheController(t *testing.T) {
 // completeAnalyses does what Keptn's operator would until a run has ended, and returns an Analysis that it saw.
 func (a *app) completeAnalyses(run int, pass bool) (seen unstructured.Unstructured) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		list, err := a.dynamic.Resource(keptnAnalyses).Namespace(a.namespace).List(a.t.Context(), metav1.ListOptions{})
 		assert.Must(a.t, err)
 		for _, seen = range list.Items {
@@ -114,7 +114,7 @@ func (a *app) completeAnalyses(run int, pass bool) (seen unstructured.Unstructur
 }
 
 func TestAKeptnAnalysisDecidesARunAndIsDeleted(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.serveProviderKinds()
 	a.checkWith("slo", "{type: keptn}", "analysis/{{ namespace }}/slo/1s/app={{ target }};path=/Cart")
 	a.install()

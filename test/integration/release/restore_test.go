@@ -96,10 +96,10 @@ func (a *app) backUpOnceRecorded(text string) backup {
 }
 
 func TestARestoreInAnyOrderBringsBackProductionAndNotWhatWasRejected(t *testing.T) {
-	source := newBriskApp(t)
+	source := newFastApp(t)
 	source.addSwitch(v1beta1.PreRolloutHook)
 	source.installFour()
-	source.rejectUnseen()
+	source.rejectBeforeTraffic()
 	b := source.backUpOnceRecorded(`"rejected"`)
 	for _, order := range []string{
 		"config services canary revisions target primary",
@@ -119,7 +119,7 @@ func TestARestoreInAnyOrderBringsBackProductionAndNotWhatWasRejected(t *testing.
 			a.awaitPrimary("1", 4)
 			a.apply(a.ingressRoute("TraefikService"))
 			a.awaitServing("1")
-			a.awaitSheltered(configMapKind)
+			a.awaitBothOwners(configMapKind)
 			a.assertRunCount(0)
 			pods.mu.Lock()
 			defer pods.mu.Unlock()
@@ -137,7 +137,7 @@ func TestARestoreOfARunStartsItAgainAndKeepsProductionsSize(t *testing.T) {
 	t.Parallel()
 	for _, provider := range []string{"traefik", "replicas"} {
 		t.Run(provider, func(t *testing.T) {
-			source := newBriskApp(t)
+			source := newFastApp(t)
 			source.canary.Spec.Provider = provider
 			approve := source.stayAtHalf()
 			source.installFour()
@@ -159,7 +159,7 @@ func TestARestoreOfARunStartsItAgainAndKeepsProductionsSize(t *testing.T) {
 }
 
 func TestATargetThatIsRestoredAloneWaitsUntilItsRecordIsRemoved(t *testing.T) {
-	source := newBriskApp(t)
+	source := newFastApp(t)
 	source.install()
 	a := newAppOn(t, source.cluster)
 	a.restore(source.backUpOnceRecorded(`"promoted"`), "target canary")

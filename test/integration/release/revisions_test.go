@@ -26,7 +26,7 @@ func (a *app) assertPrimaryNeverRestarted() {
 }
 
 func TestTenRevisionsAreKeptWithTheirConfigAndThePromotedOneAmongThem(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.addSwitch(v1beta1.ConfirmRolloutHook)
 	a.readSettings()
 	a.install(settingsWithMessage("1"))
@@ -38,7 +38,7 @@ func TestTenRevisionsAreKeptWithTheirConfigAndThePromotedOneAmongThem(t *testing
 		a.setSuspended(false)
 		a.awaitStatus("a run of version "+tag, func(s v1beta1.CanaryStatus) bool { return s.Run != nil && s.Run.Images[0] == "app:"+tag })
 	}
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		var messages []string
 		for _, config := range a.generated(configMapKind) {
 			message, _, _ := unstructured.NestedString(config.Object, "data", "MESSAGE")
@@ -51,7 +51,7 @@ func TestTenRevisionsAreKeptWithTheirConfigAndThePromotedOneAmongThem(t *testing
 }
 
 func TestALostRevisionIsRecoveredFromThePrimary(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.addSwitch(v1beta1.RolloutHook)
 	a.readSettings()
 	a.install(settingsWithMessage("first"))
@@ -80,7 +80,7 @@ func TestALostRevisionIsRecoveredFromThePrimary(t *testing.T) {
 }
 
 func TestACanaryThatLostItsStatusRecoversWhatWasPromotedAndRejected(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.addSwitch(v1beta1.RolloutHook)
 	a.install(a.useScaledObject("minReplicaCount: 2"))
 	a.awaitParked()
@@ -110,7 +110,7 @@ func TestACanaryThatLostItsStatusRecoversWhatWasPromotedAndRejected(t *testing.T
 }
 
 func TestANewServerDefaultIsNoRelease(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.install()
 
 	// Store the revision as a server that had no dnsPolicy would have.

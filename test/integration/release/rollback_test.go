@@ -70,7 +70,7 @@ func (a *app) addHangingHook(hook v1beta1.HookType) (calls *atomic.Int64) {
 
 func (a *app) awaitCount(what string, count *atomic.Int64, least int64) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		return assert.ErrorUnless(count.Load() >= least, "%d %s, want %d", count.Load(), what, least)
 	})
 }
@@ -78,7 +78,7 @@ func (a *app) awaitCount(what string, count *atomic.Int64, least int64) {
 // awaitServedBy waits until a version answers some of 20 requests through the proxy, or else all of them.
 func (a *app) awaitServedBy(version string, all bool) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		served := a.send(20).ByVersion()
 		return assert.ErrorUnless(served[version] == 20 || !all && served[version] > 0, "the versions that serve are %v", served)
 	})
@@ -91,7 +91,7 @@ func TestAFailingMetricRollsBackWhileAHookHangs(t *testing.T) {
 		v1beta1.ConfirmTrafficIncreaseHook, v1beta1.ConfirmPromotionHook, v1beta1.RolloutHook, v1beta1.RollbackHook,
 	} {
 		t.Run(string(hook), func(t *testing.T) {
-			a := newBriskApp(t)
+			a := newFastApp(t)
 			failing, calls := a.stubMetric(), a.addHangingHook(hook)
 			a.addHangingHook(v1beta1.EventHook)
 			a.analysis().Webhooks[1].Name = "events"
@@ -109,7 +109,7 @@ func TestAFailingMetricRollsBackWhileAHookHangs(t *testing.T) {
 }
 
 func TestAHungRollbackHookHidesNoLaterOne(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	calls := a.addHangingHook(v1beta1.RollbackHook)
 	hooks := a.receiveHooks(v1beta1.RollbackHook, v1beta1.ConfirmPromotionHook)
 	hooks.refuse(v1beta1.ConfirmPromotionHook)
@@ -123,7 +123,7 @@ func TestAHungRollbackHookHidesNoLaterOne(t *testing.T) {
 }
 
 func TestAHungQueryHidesNoFailure(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.analysis().Metrics = []v1beta1.CanaryMetric{{Name: "slow", Query: "hang"}}
 	a.stubMetric().Store(true)
 	a.install()
@@ -133,7 +133,7 @@ func TestAHungQueryHidesNoFailure(t *testing.T) {
 }
 
 func TestTheStatusTellsAFailingGateFromOneThatSaysNo(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	var code atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "reply to "+r.URL.Path+strings.Repeat(".", 2000), int(code.Load()))
@@ -159,15 +159,15 @@ func TestTheStatusTellsAFailingGateFromOneThatSaysNo(t *testing.T) {
 	awaitMessage("connection refused")
 }
 
-// obstacle is an admission webhook that hangs on the controller's writes, or fails them, while it is on.
-type obstacle struct {
+// writeBlocker is an admission webhook that hangs on the controller's writes, or fails them, while it is on.
+type writeBlocker struct {
 	on  atomic.Bool
 	met atomic.Int64
 }
 
-// obstruct puts an obstacle before a resource. It spares the objects whose JSON has any of the given texts.
-func (a *app) obstruct(resource string, hangs bool, spared ...string) *obstacle {
-	o := &obstacle{}
+// blockWrites puts a writeBlocker before a resource. It spares the objects whose JSON has any of the given texts.
+func (a *app) blockWrites(resource string, hangs bool, spared ...string) *writeBlocker {
+	o := &writeBlocker{}
 	a.mutate(func(r *admissionv1.AdmissionRequest) jsonPatch {
 		ours := bytes.Contains(r.Options.Raw, []byte(`"fieldManager":"`+kube.FieldManager+`"`))
 		isSpared := func(text string) bool { return bytes.Contains(r.Object.Raw, []byte(text)) }
@@ -185,8 +185,8 @@ func (a *app) obstruct(resource string, hangs bool, spared ...string) *obstacle 
 	return o
 }
 
-// within fails the test if something takes as long as the hang that it must not wait for.
-func (a *app) within(limit time.Duration, what string, await func()) {
+// assertFasterThan fails the test if something takes as long as the hang that it must not wait for.
+func (a *app) assertFasterThan(limit time.Duration, what string, await func()) {
 	a.t.Helper()
 	began := time.Now()
 	await()
@@ -198,10 +198,10 @@ func (a *app) within(limit time.Duration, what string, await func()) {
 }
 
 func TestACanarysOwnHungWriteDelaysNoRollback(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.deployment.Spec.Replicas, a.analysis().Threshold = new(int32(4)), 4
 	failing, gate := a.stubMetric(), a.addSwitch(v1beta1.ConfirmTrafficIncreaseHook)
-	hung := a.obstruct("deployments/*", true)
+	hung := a.blockWrites("deployments/*", true)
 	a.analysis().Interval = "2s" // time to hang the write for the next step's pods
 	a.install()
 	gate.Store(true)
@@ -211,7 +211,7 @@ func TestACanarysOwnHungWriteDelaysNoRollback(t *testing.T) {
 	a.awaitCount("writes hang", &hung.met, 1)
 	failing.Store(true)
 	// The API server gives up on the webhook after 10 s, and four rounds would wait for it in turn.
-	a.within(25*time.Second, "the rollback", func() { a.awaitRouted(0) })
+	a.assertFasterThan(25*time.Second, "the rollback", func() { a.awaitRouted(0) })
 	hung.on.Store(false)
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
 	a.awaitParked()
@@ -228,7 +228,7 @@ func TestRollbacksWaitForNoOutage(t *testing.T) {
 	} {
 		running.Go(func() {
 			own := *c // each has a controller of its own
-			t.Run(name, func(t *testing.T) { test(newAppOn(t, &own).brisk()) })
+			t.Run(name, func(t *testing.T) { test(newAppOn(t, &own).makeFast()) })
 		})
 	}
 	running.Wait()
@@ -247,7 +247,7 @@ func testHungWritesDelayNoOtherRollback(a *app) {
 	// With a worker held by each for the webhook's 10 s, one pass over them all would take over a minute.
 	const crowd = 100
 	a.runController(a.t, "-namespace", a.namespace)
-	late := a.neighbour("late").brisk()
+	late := a.neighbour("late").makeFast()
 	late.analysis().GateTimeout = "1h"
 	failing := a.stubMetric()
 	for _, b := range []*app{a, late} {
@@ -255,7 +255,7 @@ func testHungWritesDelayNoOtherRollback(a *app) {
 		b.install()
 		b.exposeAtAGate()
 	}
-	hung := a.obstruct("deployments", true)
+	hung := a.blockWrites("deployments", true)
 	hung.on.Store(true)
 	var manifests []string
 	for i := range crowd {
@@ -275,7 +275,7 @@ func testHungWritesDelayNoOtherRollback(a *app) {
 	failing.Store(true)
 	late.analysis().GateTimeout = "3s"
 	late.applyObject(late.canary)
-	a.within(25*time.Second, "the rollbacks", func() {
+	a.assertFasterThan(25*time.Second, "the rollbacks", func() {
 		a.awaitRouted(0)
 		late.awaitRouted(0)
 	})
@@ -288,8 +288,8 @@ func testTrafficLeavesWithNoStatus(a *app, hangs bool) {
 	t := a.t
 	a.runController(t, "-namespace", a.namespace)
 	// One app can store every status but that of its rollback. The other, which is healthy, can store none.
-	healthy := a.neighbour("healthy").brisk()
-	failing, blocked := a.stubMetric(), a.obstruct("canaries/status", hangs, "webhook spared said no")
+	healthy := a.neighbour("healthy").makeFast()
+	failing, blocked := a.stubMetric(), a.blockWrites("canaries/status", hangs, "webhook spared said no")
 	healthy.stubMetric()
 	for b, gate := range map[*app]string{a: "spared", healthy: "gate"} {
 		b.addSwitch(v1beta1.ConfirmPromotionHook)
@@ -308,7 +308,7 @@ func testTrafficLeavesWithNoStatus(a *app, hangs bool) {
 		assert.Equal(t, "the stored weight", b.liveCanary().Status.RoutedWeight, 50)
 	}
 	awaitMark := func(want bool) {
-		assert.Eventually(a.t, patience, func() error {
+		assert.Eventually(a.t, waitLimit, func() error {
 			mark, marked := a.liveCanary().Annotations["haldane.dev/rolled-back"]
 			return assert.ErrorUnless(marked == want, "the Canary is marked with %q", mark)
 		})
@@ -341,7 +341,7 @@ func (c *cluster) testAnAbortIsHeardSoonAfterAnOutage(t *testing.T) {
 	apps := map[string]*app{}
 	for _, flag := range []string{"-enable-leader-election=false", "-enable-leader-election"} {
 		own := *c
-		a := newAppOn(t, &own).brisk()
+		a := newAppOn(t, &own).makeFast()
 		a.runController(t, "-namespace", a.namespace, flag)
 		a.addSwitch(v1beta1.ConfirmPromotionHook)
 		a.install()
@@ -352,13 +352,13 @@ func (c *cluster) testAnAbortIsHeardSoonAfterAnOutage(t *testing.T) {
 	// A watch sits out both, since a new API server makes it list again.
 	c.KillAPIServer()
 	leader := apps["-enable-leader-election"]
-	assert.Eventually(leader.t, patience, func() error {
+	assert.Eventually(leader.t, waitLimit, func() error {
 		ended := strings.Contains(leader.controller.Output(), "until the Lease can be read")
 		return assert.ErrorUnless(ended, "the term has not ended")
 	})
 	assert.Must(t, c.StartAPIServer(t.Context()))
 
-	leader.within(12*time.Second, "the aborts", func() {
+	leader.assertFasterThan(12*time.Second, "the aborts", func() {
 		for _, a := range apps {
 			live := a.liveCanary()
 			_, err := a.sendCommand(v1beta1.Command{

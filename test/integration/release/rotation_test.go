@@ -36,7 +36,7 @@ func (a *app) setKey(key, value string) {
 // and no rotation is under way.
 func (a *app) awaitProduction(tag string, want map[string]string) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		envs := a.awaitPrimary(tag, 2).Spec.Template.Spec.Containers[0].EnvFrom
 		name := envs[len(envs)-1].SecretRef.Name
 		secret, err := a.Client.CoreV1().Secrets(a.namespace).Get(a.t.Context(), name, metav1.GetOptions{})
@@ -64,7 +64,7 @@ func (a *app) deployTogether(changes func()) {
 }
 
 func TestARotationAfterARejectionGivesProductionOnlyTheChangedKeys(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	pass := a.addSwitch(v1beta1.RolloutHook)
 	a.analysis().Threshold = 1
 	a.readToken()
@@ -98,7 +98,7 @@ func TestARotationAfterARejectionGivesProductionOnlyTheChangedKeys(t *testing.T)
 }
 
 func TestARotationThatIsNotReadyIsTakenBackAndARecreatingPrimaryDropsNothing(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 	a.analysis().ManualGates = &v1beta1.ManualGates{BeforeStart: true}
 	a.readToken()
@@ -127,7 +127,7 @@ func TestARotationThatIsNotReadyIsTakenBackAndARecreatingPrimaryDropsNothing(t *
 }
 
 func TestAChangedConfigMapOrAMendedSecretStartsARunAfterARejection(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	pass := a.addSwitch(v1beta1.RolloutHook)
 	a.analysis().Threshold = 1
 	a.readSettings()
@@ -150,7 +150,7 @@ func TestAChangedConfigMapOrAMendedSecretStartsARunAfterARejection(t *testing.T)
 }
 
 func TestASecretThatTheRejectedTemplateDroppedStillRotates(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.addSwitch(v1beta1.RolloutHook)
 	a.analysis().Threshold = 1
 	a.readToken()
@@ -167,13 +167,13 @@ func TestASecretThatTheRejectedTemplateDroppedStillRotates(t *testing.T) {
 // awaitEndOfDeploy waits until a change to a Secret no longer counts as part of a run's deploy.
 func (a *app) awaitEndOfDeploy(run *v1beta1.Run) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		return assert.ErrorUnless(time.Since(run.StartedAt.Time) > 10*time.Second, "run %d is too young", run.ID)
 	})
 }
 
 func TestARotationIsNotHeldByAFreeze(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.readToken()
 	a.install(secretWithMessage("first"))
 	a.pluginExits(cli.ExitOK, "freeze")
@@ -193,7 +193,7 @@ func TestARotationIsNotHeldByAFreeze(t *testing.T) {
 }
 
 func TestARotationReachesBothSidesOfARunThatWaitsForApproval(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.analysis().ManualGates = &v1beta1.ManualGates{BeforePromotion: true}
 	a.readToken()
 	a.install(secretWithMessage("first"), a.ingressRoute("TraefikService"))
@@ -211,7 +211,7 @@ func TestARotationReachesBothSidesOfARunThatWaitsForApproval(t *testing.T) {
 func (a *app) changeInEveryRun(change func(n string)) {
 	a.t.Helper()
 	var seen []string
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		s := a.liveCanary().Status
 		done := len(seen) >= 3
 		if s.Run != nil && s.Run.Weight > 0 && !slices.Contains(seen, s.Run.Revision) && !done {
@@ -223,7 +223,7 @@ func (a *app) changeInEveryRun(change func(n string)) {
 }
 
 func TestAPushIsReleasedThoughASecretRotatesInEveryRun(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.analysis().Interval = "1h"
 	a.readToken()
 	a.install(secretWithMessage("first"))
@@ -240,7 +240,7 @@ func TestAPushIsReleasedThoughASecretRotatesInEveryRun(t *testing.T) {
 }
 
 func TestAConfigMapThatChangesInEveryRunIsNamed(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.analysis().Interval = "1h"
 	a.readSettings()
 	a.install(settingsWithMessage("first"))
@@ -255,7 +255,7 @@ func TestAConfigMapThatChangesInEveryRunIsNamed(t *testing.T) {
 }
 
 func TestACanaryDeletedInARotationThatFailsIsHandedBackWithTheDataThatWorked(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.addSwitch(v1beta1.RolloutHook)
 	a.analysis().Threshold = 1
 	a.readToken()
@@ -276,7 +276,7 @@ func TestACanaryDeletedInARotationThatFailsIsHandedBackWithTheDataThatWorked(t *
 }
 
 func TestARotationInMidRunReachesProductionThoughTheRunFails(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.analysis().StepWeights, a.analysis().StepWeight, a.analysis().MaxWeight = nil, 1, 100 // a long run that never waits
 	failing := a.stubMetric()
 	a.readToken()
@@ -292,7 +292,7 @@ func TestARotationInMidRunReachesProductionThoughTheRunFails(t *testing.T) {
 }
 
 func TestACorrectionOfTheDeploysOwnSecretKeyStaysOutOfProduction(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.stayAtHalf()
 	failing := a.stubMetric()
 	a.readToken()
@@ -314,12 +314,12 @@ func TestACorrectionOfTheDeploysOwnSecretKeyStaysOutOfProduction(t *testing.T) {
 }
 
 func TestARollbackDoesNotWaitForARotationThatHangs(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.stayAtHalf()
 	failing := a.stubMetric()
 	a.analysis().Threshold = 5
 	a.readToken()
-	policy := a.obstruct("secrets", true)
+	policy := a.blockWrites("secrets", true)
 	a.install(secretWithMessage("first"))
 	a.exposeAtAGate()
 	a.awaitEndOfDeploy(a.status().Run)
@@ -329,5 +329,5 @@ func TestARollbackDoesNotWaitForARotationThatHangs(t *testing.T) {
 	a.awaitCount("writes hang", &policy.met, 1)
 	failing.Store(true)
 	// Each of the five rounds would otherwise wait for the webhook's 10 s, twice.
-	a.within(45*time.Second, "the rollback", func() { a.awaitRun(1, v1beta1.OutcomeRolledBack) })
+	a.assertFasterThan(45*time.Second, "the rollback", func() { a.awaitRun(1, v1beta1.OutcomeRolledBack) })
 }

@@ -58,7 +58,7 @@ var (
 )
 
 func TestScaledObjectIsResumedForARunAndPausedAfterEitherOutcome(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	promote, abort := a.addSwitch(v1beta1.ConfirmPromotionHook), a.addSwitch(v1beta1.RollbackHook)
 	scalers := a.recordVersions(scaledObjectKind)
 	a.deployment.Spec.Replicas = new(int32(4))
@@ -96,7 +96,7 @@ func TestScaledObjectIsResumedForARunAndPausedAfterEitherOutcome(t *testing.T) {
 }
 
 func TestDeletedScaledObjectCopyComesBackRunning(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	scalers := a.recordVersions(scaledObjectKind)
 	a.install(a.useScaledObject("minReplicaCount: 2"))
 	a.awaitObject(scaledObjectKind, "web", scalerParked)
@@ -107,8 +107,8 @@ func TestDeletedScaledObjectCopyComesBackRunning(t *testing.T) {
 	a.assertAlways(scalers, "web-primary", scalerRunning)
 }
 
-// teachScaledObjectsAField adds spec.fromANewerKEDA to the CRD, as an upgrade of KEDA would.
-func (a *app) teachScaledObjectsAField() {
+// addScaledObjectField adds spec.fromANewerKEDA to the CRD, as an upgrade of KEDA would.
+func (a *app) addScaledObjectField() {
 	a.t.Helper()
 	crds := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 	const patch = `[{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/fromANewerKEDA", "value": {"type": "string"}}]`
@@ -119,15 +119,15 @@ func (a *app) teachScaledObjectsAField() {
 // It is not parallel, since a change to a CRD interrupts the watches on its kind.
 func TestEveryScaledObjectFieldSurvivesARelease(t *testing.T) {
 	assert.Must(t, sharedOnce())
-	a := newAppOn(t, shared).brisk()
-	a.teachScaledObjectsAField()
+	a := newAppOn(t, shared).makeFast()
+	a.addScaledObjectField()
 	const common = `fromANewerKEDA: kept, pollingInterval: 7, cooldownPeriod: 70, initialCooldownPeriod: 17, minReplicaCount: 2, maxReplicaCount: 8,
   fallback: {behavior: static, failureThreshold: 3, replicas: 5},
   advanced: {scalingModifiers: {formula: "jobs * 2", target: "4"}, horizontalPodAutoscalerConfig: {name: %s, behavior: {scaleDown: {stabilizationWindowSeconds: 30}}}},
   triggers: [{type: rabbitmq, name: jobs, useCachedMetrics: true, metricType: AverageValue, metadata: {queueName: web},
     authenticationRef: {name: web, kind: ClusterTriggerAuthentication}}]`
 	manifest := a.useScaledObject(fmt.Sprintf(common, "own"))
-	assert.Eventually(a.t, patience, func() error { return a.Apply(t.Context(), a.namespace, manifest) })
+	assert.Eventually(a.t, waitLimit, func() error { return a.Apply(t.Context(), a.namespace, manifest) })
 	a.install()
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
@@ -138,7 +138,7 @@ func TestEveryScaledObjectFieldSurvivesARelease(t *testing.T) {
 }
 
 func TestScaledObjectEditsReachThePrimaryWithNoRelease(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.install(a.useScaledObject("minReplicaCount: 2, maxReplicaCount: 5, pollingInterval: 9"))
 
 	a.apply(a.useScaledObject("minReplicaCount: 2, maxReplicaCount: 50"))
@@ -152,7 +152,7 @@ func TestScaledObjectEditsReachThePrimaryWithNoRelease(t *testing.T) {
 }
 
 func TestOnlyReferencesToTheWorkloadChangeInScalerQueries(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	var source, want []string
 	for _, queries := range [][2]string{
 		{`sum(hits{service="web-canary"})`, `sum(hits{service="web-primary"})`},
@@ -177,7 +177,7 @@ func TestOnlyReferencesToTheWorkloadChangeInScalerQueries(t *testing.T) {
 }
 
 func TestAUsersOwnPauseIsKeptAndReachesThePrimary(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.install(a.useScaledObject("minReplicaCount: 2"))
 	a.awaitObject(scaledObjectKind, "web", scalerParked)
 
@@ -197,7 +197,7 @@ func TestAUsersOwnPauseIsKeptAndReachesThePrimary(t *testing.T) {
 }
 
 func TestAnAppAtZeroPodsIsReleased(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	promote := a.addSwitch(v1beta1.ConfirmPromotionHook)
 	a.deployment.Spec.Replicas = new(int32(0))
 	a.install(a.useScaledObject("minReplicaCount: 0"))

@@ -45,7 +45,7 @@ kind: ValidatingAdmissionPolicyBinding
 metadata: {name: %[1]s}
 spec: {policyName: %[1]s, validationActions: [Deny]}
 `, a.namespace))
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		patch := []byte(`{"metadata": {"labels": {"a": "b"}}}`)
 		dryRun := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}
 		_, err := a.objects(kind).Patch(a.t.Context(), name, types.MergePatchType, patch, dryRun)
@@ -58,13 +58,13 @@ spec: {policyName: %[1]s, validationActions: [Deny]}
 }
 
 func TestTheHandoverWaitsForThePrimarysScaler(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	const hpas = "count/horizontalpodautoscalers.autoscaling"
 	a.applyObject(a.deployment)
 	a.apply(a.useHPA(2, 9),
 		`{apiVersion: v1, kind: ResourceQuota, metadata: {name: scalers}, spec: {hard: {`+hpas+`: "1"}}}`)
 	quotas := a.Client.CoreV1().ResourceQuotas(a.namespace)
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		quota, err := quotas.Get(t.Context(), "scalers", metav1.GetOptions{})
 		return assert.ErrorUnless(err == nil && len(quota.Status.Used) > 0, "the quota is not in force: %v", err)
 	})
@@ -91,7 +91,7 @@ func TestTheCanaryGetsNoTrafficWhileAScalerCannotBeHeld(t *testing.T) {
 		"the primary's floor is unset": {hpaKind, "web-primary"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			a := newBriskApp(t)
+			a := newFastApp(t)
 			a.deployment.Spec.Replicas = new(int32(4))
 			if c.kind == hpaKind {
 				a.install(a.useHPA(1, 9))
@@ -118,7 +118,7 @@ func TestTheCanaryGetsNoTrafficWhileAScalerCannotBeHeld(t *testing.T) {
 
 // The sandbox has no metrics API, so every metric gives nothing.
 func TestThePrimaryKeepsItsSizeWhileItsHPAsMetricGivesNothing(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	const perPod = `metrics: [{type: Pods, pods: {metric: {name: requests},
 		target: {type: AverageValue, averageValue: "10"}}}]`
 	a.install(strings.Replace(a.useHPA(1, 9), hpaRules, perPod, 1))
@@ -132,7 +132,7 @@ func TestThePrimaryKeepsItsSizeWhileItsHPAsMetricGivesNothing(t *testing.T) {
 }
 
 func TestTheCopyIsOneThatKEDATakesAndReads(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	manifest := a.useScaledObject(`minReplicaCount: 2,
 		triggers: [{type: cpu, metricType: Utilization, metadata: {value: "70"}}]`)
 	a.canary.Spec.AutoscalerRef.PrimaryScalerReplicas = &v1beta1.ScalerReplicas{MinReplicas: new(int32(0))}

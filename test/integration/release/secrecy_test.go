@@ -21,28 +21,28 @@ import (
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
-// wiretap is a hook, a Prometheus and a chat service in one, and keeps every request whole.
+// requestRecorder is a hook, a Prometheus and a chat service in one, and keeps every request whole.
 // Under /echo it fails, and quotes the request in its reply. Under /drop it hangs up.
-type wiretap struct {
+type requestRecorder struct {
 	url string
 
 	mu       sync.Mutex
 	requests []string
 }
 
-func (a *app) startWiretap(loopback string) *wiretap {
+func (a *app) startRequestRecorder(loopback string) *requestRecorder {
 	a.t.Helper()
 	listener, err := new(net.ListenConfig).Listen(a.t.Context(), "tcp", loopback+":0")
 	assert.Must(a.t, err)
-	w := &wiretap{}
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: w, ReadHeaderTimeout: patience}}
+	w := &requestRecorder{}
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: w, ReadHeaderTimeout: waitLimit}}
 	server.Start()
 	a.t.Cleanup(server.Close)
 	w.url = server.URL
 	return w
 }
 
-func (w *wiretap) ServeHTTP(reply http.ResponseWriter, r *http.Request) {
+func (w *requestRecorder) ServeHTTP(reply http.ResponseWriter, r *http.Request) {
 	whole, _ := httputil.DumpRequest(r, true) // a request that breaks off is kept as far as it goes
 	w.mu.Lock()
 	w.requests = append(w.requests, string(whole))
@@ -59,8 +59,8 @@ func (w *wiretap) ServeHTTP(reply http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// heard returns the requests that contain every part.
-func (w *wiretap) heard(parts ...string) []string {
+// matching returns the requests that contain every part.
+func (w *requestRecorder) matching(parts ...string) []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(w.requests), func(request string) bool {
@@ -68,9 +68,9 @@ func (w *wiretap) heard(parts ...string) []string {
 	})
 }
 
-func (a *app) awaitHeard(w *wiretap, parts ...string) {
+func (a *app) awaitRecorded(w *requestRecorder, parts ...string) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(len(w.heard(parts...)) > 0, "no request has %q", parts) })
+	assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(len(w.matching(parts...)) > 0, "no request has %q", parts) })
 }
 
 // measureWith adds a metric, and returns the manifest of its template.
@@ -105,8 +105,8 @@ func asJSON[T any](t testing.TB, value T) string {
 func TestSecretsReachNothingThatOthersCanRead(t *testing.T) {
 	// Every secret begins with the mark. Its length is a multiple of three, so their base64 begins alike too.
 	const mark = "zq7xk9"
-	a := newBriskApp(t)
-	remote, chat := a.startWiretap("127.0.0.1"), a.startWiretap("127.0.0.1")
+	a := newFastApp(t)
+	remote, chat := a.startRequestRecorder("127.0.0.1"), a.startRequestRecorder("127.0.0.1")
 	secretURL := func(behaviour string) string {
 		return strings.Replace(remote.url, "//", "//robot:"+mark+"-password@", 1) + "/" + behaviour + "/" + mark + "-in-a-long-path?key=" + mark + "-query"
 	}
@@ -129,7 +129,7 @@ func TestSecretsReachNothingThatOthersCanRead(t *testing.T) {
 			a.measureWith(name, fmt.Sprintf("address: %q, secretRef: {name: reader}", secretURL(name))),
 			a.alertThrough(name, "secretRef: {name: "+name+"}"))
 	}
-	a.analysis().Alerts[len(a.analysis().Alerts)-1].Severity = v1beta1.SeverityError // an alert to /drop stays owed
+	a.analysis().Alerts[len(a.analysis().Alerts)-1].Severity = v1beta1.SeverityError // an alert to /drop stays undelivered
 	a.install(manifests...)
 	a.push("2")
 	// A round that has failed does not wait for its slowest check, so errors only hold the run until each has been told.
@@ -147,14 +147,14 @@ func TestSecretsReachNothingThatOthersCanRead(t *testing.T) {
 		return len(s.Outbox) == 1 && s.Outbox[0].Severity == v1beta1.SeverityError && len(s.Outbox[0].SentTo) == 3
 	})
 	for _, sent := range []string{"-token", "-header", "-chat", "-query", "-in-a-long-path"} {
-		a.awaitHeard(remote, mark+sent)
+		a.awaitRecorded(remote, mark+sent)
 	}
 
 	events, err := a.Client.CoreV1().Events(a.namespace).List(t.Context(), metav1.ListOptions{})
 	assert.Must(t, err)
 	for place, text := range map[string]string{
 		"the log": a.controller.Output(), "the metrics": a.awaitSeries(a.controller), "an Event": asJSON(t, events),
-		"the status": asJSON(t, a.statuses.all()), "a revision": asJSON(t, a.generated(revisionKind)), "an alert": strings.Join(chat.heard(), "\n"),
+		"the status": asJSON(t, a.statuses.all()), "a revision": asJSON(t, a.generated(revisionKind)), "an alert": strings.Join(chat.matching(), "\n"),
 	} {
 		assert.Contains(t, text, a.namespace)
 		for _, form := range []string{mark, base64.StdEncoding.EncodeToString([]byte(mark))} {
@@ -167,8 +167,8 @@ func TestSecretsReachNothingThatOthersCanRead(t *testing.T) {
 
 func TestNoTokenOfTheClusterGoesToAUsersServerWithoutConsent(t *testing.T) {
 	const accountToken = "a-service-accounts-token"
-	a := newBriskApp(t)
-	remote := a.startWiretap("127.0.0.1")
+	a := newFastApp(t)
+	remote := a.startRequestRecorder("127.0.0.1")
 	a.canary.Spec.MetricsServer = remote.url + "/inline"
 	a.analysis().Metrics = []v1beta1.CanaryMetric{{Name: "inline", Query: "vector(0)"}}
 	a.hookAt("hook", v1beta1.RolloutHook, remote.url+"/hook")
@@ -184,20 +184,20 @@ func TestNoTokenOfTheClusterGoesToAUsersServerWithoutConsent(t *testing.T) {
 	a.awaitEvent("Metric template of robot needs Secret " + a.namespace + "/robot: the Secret " + a.namespace + "/robot holds a service account's token")
 	a.awaitEvent("Alert robot was not delivered: the Secret " + a.namespace + "/robot holds a service account's token")
 	for _, path := range []string{" /inline", " /hook", " /plain", " /alert"} {
-		a.awaitHeard(remote, path)
+		a.awaitRecorded(remote, path)
 	}
-	assert.Equal(t, "requests with credentials", remote.heard("Authorization"), []string{})
+	assert.Equal(t, "requests with credentials", remote.matching("Authorization"), []string{})
 
 	a.patchObject(secretKind, "robot", `metadata: {labels: {haldane.dev/share-token: "true"}}`)
 	a.awaitRun(1, v1beta1.OutcomePromoted)
-	a.awaitHeard(remote, "Bearer "+accountToken)
-	assert.Equal(t, "requests with the controller's token", remote.heard(a.ControllerConfig.BearerToken), []string{})
+	a.awaitRecorded(remote, "Bearer "+accountToken)
+	assert.Equal(t, "requests with the controller's token", remote.matching(a.ControllerConfig.BearerToken), []string{})
 }
 
 // The status is written before every effect, so one that outgrew the API server's limit would stop a rollback.
 func TestLongTextsLeaveTheStatusSmallEnoughToRollBack(t *testing.T) {
-	a := newBriskApp(t)
-	remote := a.startWiretap("127.0.0.1")
+	a := newFastApp(t)
+	remote := a.startRequestRecorder("127.0.0.1")
 	long := strings.Repeat("é", 1500)
 	a.analysis().Threshold = 1
 	manifest := a.alertThrough("chat", fmt.Sprintf("address: %q", remote.url))

@@ -28,13 +28,13 @@ func (a *app) syncSecret(name, message string) {
 }
 
 func TestARunStartsThePodThatBringsItsSyncedSecret(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.install()
 	a.awaitParked()
 
 	a.readFromSecretsStore("vault")
 	a.push("2")
-	assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(len(a.livePods("app=web")) > 0, "no pod mounts the volume") })
+	assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(len(a.livePods("app=web")) > 0, "no pod mounts the volume") })
 	a.syncSecret("vault", "first")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 
@@ -44,7 +44,7 @@ func TestARunStartsThePodThatBringsItsSyncedSecret(t *testing.T) {
 }
 
 func TestARevisionWithACopyOfASyncedSecretStandsUntilThatRotates(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.readFromSecretsStore("vault")
 	a.install(opaqueSecret("vault", "", "MESSAGE: first")) // with no label, it is copied
 	promoted := a.status().PromotedRevision

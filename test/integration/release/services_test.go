@@ -35,7 +35,7 @@ func TestTakingOverALiveAppThatStartsSlowlyFailsNoRequest(t *testing.T) {
 }
 
 func TestAnAdoptedServiceKeepsItsPortsAndStaysTheUsers(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.install(usersTwoPortService)
 	adopted := []objectCheck{
 		fieldIs("spec.selector", "{app: web-primary}"),
@@ -49,7 +49,7 @@ func TestAnAdoptedServiceKeepsItsPortsAndStaysTheUsers(t *testing.T) {
 }
 
 func TestTheThreeServicesFollowTheCanary(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.container().Ports = append(a.container().Ports, corev1.ContainerPort{Name: "dns", ContainerPort: 5353, Protocol: corev1.ProtocolUDP})
 	wish := a.canary.Spec.Service
 	wish.PortDiscovery, wish.Apex = true, &v1beta1.CustomMetadata{Labels: map[string]string{"tier": "front"}}

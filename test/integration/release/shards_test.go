@@ -64,7 +64,7 @@ func TestACanaryMovesBetweenShardsWithOneWriterAtATime(t *testing.T) {
 	c := privateCluster(t, sandbox.Options{Unprivileged: true})
 	assert.Must(t, haldane.Grant(t.Context(), c.Sandbox, "leaderElection.enabled=true", "shards={a,b}"))
 	unsharded := c.runShard(t, noShard)
-	a := newAppOn(t, c).undrained()
+	a := newAppOn(t, c).skipDrain()
 	a.analysis().StepWeights = []int32{10, 20, 30}
 	hooks := a.receiveHooks(v1beta1.PreRolloutHook, v1beta1.ConfirmPromotionHook)
 	a.install()
@@ -116,7 +116,7 @@ func TestACanaryMovesBetweenShardsWithOneWriterAtATime(t *testing.T) {
 	restarted := time.Now()
 	shardA = c.runShard(t, "a")
 	a.awaitSeries(shardA, `flagger_canary_total{namespace="NAMESPACE"} 3`)
-	<-time.After(restSpan / 2)
+	<-time.After(quietPeriod / 2)
 	assert.Equal(t, "writes after a restart", a.requestsWhere(func(r sandbox.Request) bool {
 		return r.Time.After(restarted) && r.IsWrite() && r.Resource != "leases"
 	}), []sandbox.Request{})
@@ -128,7 +128,7 @@ func TestACanaryMovesBetweenShardsWithOneWriterAtATime(t *testing.T) {
 	a.awaitSeries(c.runShard(t, noShard), "haldane_leader 1")
 	assert.Must(t, shardA.Stop())
 	a.awaitStatus("no claim", func(s v1beta1.CanaryStatus) bool { return s.Shard == nil })
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		writers := a.writers()
 		return assert.ErrorUnless(slices.Equal(writers, []string{noShard, "a", "b", "a", noShard}), "the writers were %v", writers)
 	})

@@ -33,7 +33,7 @@ func (a *app) awaitUnshared(count int) (commands []string) {
 	return commands
 }
 
-func (a *app) runAsTold(commands []string) {
+func (a *app) runKubectl(commands []string) {
 	a.t.Helper()
 	for _, command := range commands {
 		cmd := a.KubectlCommand(a.t.Context(), a.t.TempDir(), strings.Fields(command)...)
@@ -43,8 +43,8 @@ func (a *app) runAsTold(commands []string) {
 	}
 }
 
-// borrowFrom has the app measure and alert through providers with credentials in a namespace.
-func (a *app) borrowFrom(namespace string, tap *wiretap) {
+// useProvidersIn has the app measure and alert through providers with credentials in a namespace.
+func (a *app) useProvidersIn(namespace string, tap *requestRecorder) {
 	a.t.Helper()
 	name := a.namespace
 	template := a.measureWith(name, fmt.Sprintf("address: %q, secretRef: {name: %s}", tap.url, name))
@@ -59,47 +59,47 @@ func (a *app) borrowFrom(namespace string, tap *wiretap) {
 }
 
 func TestAnotherTeamsCredentialsAreUsedOnlyOnceShared(t *testing.T) {
-	a := newBriskApp(t)
-	owner, tap := newAppOn(t, a.cluster), a.startWiretap("127.0.0.1")
-	a.borrowFrom(owner.namespace, tap)
+	a := newFastApp(t)
+	owner, tap := newAppOn(t, a.cluster), a.startRequestRecorder("127.0.0.1")
+	a.useProvidersIn(owner.namespace, tap)
 	a.applyObject(a.deployment)
-	foretold := a.inspect("plan", "-f", a.save(a.canary))
+	planned := a.inspect("plan", "-f", a.save(a.canary))
 
 	a.install()
 	a.push("2")
 	commands := a.awaitUnshared(2)
-	assert.Contains(t, foretold, commands...)
-	a.awaitExams(nil, "fail NotShared: label metrictemplate", "warn NotShared: label alertprovider")
+	assert.Contains(t, planned, commands...)
+	a.awaitDoctorResults(nil, "fail NotShared: label metrictemplate", "warn NotShared: label alertprovider")
 	a.awaitStatus("an empty outbox and no run", func(s v1beta1.CanaryStatus) bool { return len(s.Outbox) == 0 && s.Run == nil })
-	assert.Equal(t, "the requests before consent", tap.heard(), nil)
+	assert.Equal(t, "the requests before consent", tap.matching(), nil)
 
-	a.runAsTold(commands)
+	a.runKubectl(commands)
 	a.awaitRun(1, v1beta1.OutcomePromoted)
-	a.awaitHeard(tap, "Bearer opensesame", "my-web")
-	a.awaitHeard(tap, "POST /chat")
+	a.awaitRecorded(tap, "Bearer opensesame", "my-web")
+	a.awaitRecorded(tap, "POST /chat")
 
 	a.analysis().Metrics[0].TemplateVariables["app"] = `x"} or balance{a="`
 	a.applyObject(a.canary)
 	assert.Contains(t, a.awaitProblem("InvalidCheck").Message, "variable app must stay in its place")
 
-	a.runAsTold([]string{strings.Replace(commands[0], "=true", "-", 1), strings.Replace(commands[1], "=true", "-", 1)})
+	a.runKubectl([]string{strings.Replace(commands[0], "=true", "-", 1), strings.Replace(commands[1], "=true", "-", 1)})
 	a.awaitUnshared(2)
-	assert.Equal(t, "the queries that broke out", len(tap.heard("balance")), 0)
+	assert.Equal(t, "the queries that broke out", len(tap.matching("balance")), 0)
 }
 
 func TestProvidersBesideTheControllerServeEveryNamespace(t *testing.T) {
-	a := newBriskApp(t)
-	tap := a.startWiretap("127.0.0.1")
-	a.borrowFrom(sandbox.ControllerNamespace, tap)
+	a := newFastApp(t)
+	tap := a.startRequestRecorder("127.0.0.1")
+	a.useProvidersIn(sandbox.ControllerNamespace, tap)
 	a.install()
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
-	a.awaitHeard(tap, "Bearer opensesame")
-	a.awaitHeard(tap, "POST /chat")
+	a.awaitRecorded(tap, "Bearer opensesame")
+	a.awaitRecorded(tap, "POST /chat")
 }
 
 func TestAnotherNamespacesMetricsAreReadOnlyOnceShared(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.serveProviderKinds()
 	owner := newAppOn(t, a.cluster)
 	owner.checkWith("external", "{type: externalmetrics}", owner.namespace+"/backlog")
@@ -114,12 +114,12 @@ func TestAnotherNamespacesMetricsAreReadOnlyOnceShared(t *testing.T) {
 	commands := a.awaitUnshared(3)
 	assert.Contains(t, a.inspect("plan"), commands...)
 
-	a.runAsTold(commands)
+	a.runKubectl(commands)
 	a.awaitUnshared(0)
 	a.analysis().Metrics = a.analysis().Metrics[:2] // no Keptn is there to complete an Analysis
 	a.applyObject(a.canary)
 	a.push("2")
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		assert.Must(t, owner.setStatus(keptnMetrics, "errors", fmt.Sprintf(`{"value": "3", "lastUpdated": %q}`, time.Now().Format(time.RFC3339))))
 		return assert.ErrorUnless(len(a.status().History) > 0, "the run goes on")
 	})
@@ -128,10 +128,10 @@ func TestAnotherNamespacesMetricsAreReadOnlyOnceShared(t *testing.T) {
 }
 
 func TestAnotherNamespacesClientCertificateReachesAnUpstreamOnlyOnceShared(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	upstreams := schema.GroupVersion{Group: "gloo.solo.io", Version: "v1"}
 	providerKindsMu.Lock()
-	err := a.Serve(t.Context(), []sandbox.Kind{
+	err := a.EnsureCRDs(t.Context(), []sandbox.Kind{
 		{GroupVersionKind: upstreams.WithKind("Upstream"), Resource: "upstreams"},
 		{GroupVersionKind: schema.GroupVersionKind{Group: "gateway.solo.io", Version: "v1", Kind: "RouteTable"}, Resource: "routetables"},
 	})
@@ -155,6 +155,6 @@ func TestAnotherNamespacesClientCertificateReachesAnUpstreamOnlyOnceShared(t *te
 	settings("sslConfig: {secretRef: {name: their-certificate, namespace: " + owner.namespace + "}}")
 	commands := a.awaitUnshared(1)
 	assert.Equal(t, "whether it was copied with no consent", certified() == nil, false)
-	a.runAsTold(commands)
-	assert.Eventually(a.t, patience, certified)
+	a.runKubectl(commands)
+	assert.Eventually(a.t, waitLimit, certified)
 }

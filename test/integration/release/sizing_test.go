@@ -41,7 +41,7 @@ func TestTheCanaryMakesRoomForAPromotionUnderAQuota(t *testing.T) {
 }
 
 func TestADeployThatRaisesOnlyReplicasSizesProduction(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.install()
 	a.awaitParked()
 
@@ -53,7 +53,7 @@ func TestADeployThatRaisesOnlyReplicasSizesProduction(t *testing.T) {
 }
 
 func TestOnlyADeployThatStatesASmallerSizeShrinksProduction(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.deployment.Spec.Replicas = new(int32(4))
 	approve := a.stayAtHalf()
 	a.analysis().StepWeights = []int32{25}

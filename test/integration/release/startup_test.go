@@ -65,7 +65,7 @@ func TestStartsOnlyOnItsOwnCRDsAndBearsCanariesStoredUnderOthers(t *testing.T) {
 
 	crds := a.dynamic.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
 	assert.Must(t, crds.Delete(t.Context(), "canaries.flagger.app", metav1.DeleteOptions{}))
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		_, err := canaries.List(t.Context(), metav1.ListOptions{})
 		return assert.ErrorUnless(apierrors.IsNotFound(err), "Canaries are still served: %v", err)
 	})
@@ -129,7 +129,7 @@ func (a *app) storeUnreadable(name, fields string) *app {
 // awaitStoredProblem reads only the status, so it works whatever the spec holds.
 func (a *app) awaitStoredProblem(reason string) (status v1beta1.CanaryStatus) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		u, err := a.dynamic.Resource(canaryResource).Namespace(a.namespace).Get(a.t.Context(), a.name, metav1.GetOptions{})
 		assert.Must(a.t, err)
 		assert.Must(a.t, kube.Decode(u, &status, "status"))

@@ -66,7 +66,7 @@ func (a *statefulApp) scale(replicas int) {
 // awaitTags waits for the pods to have these image tags, from the first pod up. One that is not ready is marked with "!".
 func (a *statefulApp) awaitTags(want string) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		var tags []string
 		for _, pod := range a.livePods("app=web") {
 			tag := strings.TrimPrefix(pod.Spec.Containers[0].Image, "app:")
@@ -79,8 +79,8 @@ func (a *statefulApp) awaitTags(want string) {
 	})
 }
 
-// births lists each pod that was made, in order, as in "web-3=app:2".
-func births(log *versionLog) (made []string) {
+// createdPods lists each pod that was made, in order, as in "web-3=app:2".
+func createdPods(log *versionLog) (made []string) {
 	log.mu.Lock()
 	defer log.mu.Unlock()
 	first := map[string]objectVersion{}
@@ -121,7 +121,7 @@ func TestAStatefulSetIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a.awaitNoObject(canaryKind, a.name)
 	set := a.awaitObject(statefulSetKind, a.name, fieldIs(partitionField, "0"), fieldIs("metadata.annotations", "null"))
 	a.awaitObject(statefulSetKind, a.name, fieldIs("status.observedGeneration", fmt.Sprint(set.GetGeneration())), fieldIs("status.updateRevision", a.status().PromotedRevision))
-	assert.Equal(t, "the pods that were made", births(pods), []string{
+	assert.Equal(t, "the pods that were made", createdPods(pods), []string{
 		"web-3=app:2", "web-2=app:2", "web-1=app:2", "web-0=app:2", "web-3=app:3", "web-2=app:3", "web-2=app:2", "web-3=app:2",
 	})
 	list, err := a.objects(claimKind).List(t.Context(), metav1.ListOptions{})
@@ -203,7 +203,7 @@ func TestAStatefulSetUnderProviderReplicasIsCheckedByJobs(t *testing.T) {
 	a.push("2")
 	pod := a.awaitJobPod(1)
 	a.awaitTags("1 2")
-	assert.Equal(t, "what the Job is told", told(pod, "CANARY_ADDRESS", "PRIMARY_ADDRESS", "REVISION", "IMAGES"),
+	assert.Equal(t, "what the Job is told", envValues(pod, "CANARY_ADDRESS", "PRIMARY_ADDRESS", "REVISION", "IMAGES"),
 		[]string{"web-canary." + a.namespace + ":8080", "web-primary." + a.namespace + ":8080", a.status().Run.Revision, "app:2"})
 	a.exit(pod, 0, "")
 	a.awaitRun(1, v1beta1.OutcomePromoted)

@@ -42,7 +42,7 @@ func (c *cluster) serveIstio(t testing.TB) {
 			kinds = append(kinds, sandbox.Kind(kind))
 		}
 	}
-	assert.Must(t, c.Serve(t.Context(), kinds))
+	assert.Must(t, c.EnsureCRDs(t.Context(), kinds))
 }
 
 func takeOverIstio(a *app) {
@@ -61,7 +61,7 @@ func takeOverIstio(a *app) {
 			{match: [{uri: {prefix: /a}}], %[2]s, route: [{destination: {host: web-primary}, weight: 100}]}]}}`, fluxExemptions, settings, istioSides)
 	checks := []func(){a.watchSpecs(virtualServiceKind, "web"), a.watchSpecs(destinationRuleKind, "web-primary", "web-canary")}
 
-	a.startPilot()
+	a.startOwnController()
 	assert.Equal(a.t, "the problems", a.awaitTakenOver(v1beta1.PhaseInitialized).Problems, nil)
 	for _, check := range checks {
 		check()
@@ -80,7 +80,7 @@ func takeOverAdoptedVirtualService(a *app) {
 		kube.Set(u.Object, usersSpec, "metadata", "annotations", "flagger.kubernetes.io/original-configuration")
 		u.Object["spec"] = a.parseAsFlagger(`{hosts: [web], gateways: [mesh], http: [{%s}]}`, istioSides)
 	})
-	a.startPilot()
+	a.startOwnController()
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
 	a.awaitObject(canaryKind, "web", fieldIs("metadata.finalizers", "[finalizer.flagger.app]"))
 	a.deleteObject(canaryKind, "web")
@@ -96,7 +96,7 @@ func takeOverNGINX(a *app) {
 		metadata: {name: web-canary, annotations: {%[2]scanary: "true", %[2]scanary-weight: "0", %[2]scanary-by-cookie: stale, %[3]s}}}`, "web-canary", prefix, fluxExemptions)
 	check := a.watchSpecs(ingressKind, "web-canary")
 
-	a.startPilot()
+	a.startOwnController()
 	assert.Equal(a.t, "the problems", a.awaitTakenOver(v1beta1.PhaseInitialized).Problems, nil)
 	check()
 	annotations := a.awaitObject(ingressKind, "web-canary").GetAnnotations()

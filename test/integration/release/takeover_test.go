@@ -18,7 +18,7 @@ import (
 
 const serviceBeforeFlagger = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{name: http, port: 80, targetPort: http}]}}"
 
-// Each case has a namespace, and starts a controller for that one alone, as a pilot would.
+// Each case has a namespace, and starts a controller for that one alone, as a trial installation would.
 func TestTakeoverFromFlagger(t *testing.T) {
 	t.Parallel()
 	c := privateCluster(t, sandbox.Options{ProxyThrottle: 100 * time.Millisecond})
@@ -30,7 +30,7 @@ func TestTakeoverFromFlagger(t *testing.T) {
 		"nothing moves at rest":               takeOverAtRest,
 		"drift stays until a promotion":       takeOverDrift,
 		"a scaler keeps its query":            takeOverScaledObject,
-		"a plan foretells it":                 planForetellsTakeover,
+		"a plan foretells it":                 planPredictsTakeover,
 		"a DaemonSet stays parked":            takeOverDaemonSet,
 		"a failure stands until a change":     takeOverFailures,
 		"a run starts again":                  takeOverMidRun,
@@ -40,8 +40,8 @@ func TestTakeoverFromFlagger(t *testing.T) {
 		"a rejection outlasts our own fields": takeOverOwnRejection,
 		"what Flagger changed is handed back": takeOverAndHandBack,
 		"Flagger releases in between":         takeOverTwice,
-		"it stands back from a busy Flagger":  func(a *app) { standBackFrom(a, func() { a.flaggerReports(v1beta1.PhaseFailed, 0) }) },
-		"it stands back from an idle Flagger": func(a *app) { standBackFrom(a, a.flaggerTidiesServices) },
+		"it stands back from a busy Flagger":  func(a *app) { yieldToFlagger(a, func() { a.flaggerReports(v1beta1.PhaseFailed, 0) }) },
+		"it stands back from an idle Flagger": func(a *app) { yieldToFlagger(a, a.flaggerTidiesServices) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -52,8 +52,8 @@ func TestTakeoverFromFlagger(t *testing.T) {
 	}
 }
 
-// startPilot runs a controller for the app's namespace.
-func (a *app) startPilot() {
+// startOwnController runs a controller for the app's namespace.
+func (a *app) startOwnController() {
 	a.t.Helper()
 	a.runController(a.t, "-namespace", a.namespace)
 }
@@ -61,7 +61,7 @@ func (a *app) startPilot() {
 // awaitTakenOver waits until the Canary is at rest, and its Services are marked as Haldane's.
 func (a *app) awaitTakenOver(phase v1beta1.CanaryPhase) v1beta1.CanaryStatus {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		return assert.ErrorUnless(len(a.generated(serviceKind)) >= 2, "the Services are still Flagger's")
 	})
 	return a.awaitStatus("rest in phase "+string(phase), func(s v1beta1.CanaryStatus) bool {
@@ -112,7 +112,7 @@ func takeOverAtRest(a *app) {
 		a.watchSpecs(serviceKind, "web", "web-primary", "web-canary"), a.watchSpecs(flaggersRouteKind, "web"),
 	}
 
-	a.startPilot()
+	a.startOwnController()
 	s := a.awaitTakenOver(v1beta1.PhaseSucceeded)
 	for _, check := range checks {
 		check()
@@ -148,7 +148,7 @@ func takeOverScaledObject(a *app) {
 	})
 	assertPrimaryUnchanged := a.watchSpecs(deploymentKind, "web-primary")
 
-	a.startPilot()
+	a.startOwnController()
 	assert.Contains(a.t, a.awaitProblem("ScalerQueryKept").Message, "web-primary_hits", "web_hits")
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
 	a.apply(scaledObject("minReplicaCount: 1, ", `sum(web_hits{app="web"})`))
@@ -178,7 +178,7 @@ func takeOverDaemonSet(a *app) {
 	a.flaggerReports(v1beta1.PhaseSucceeded, 0)
 	assertPrimaryUnchanged := a.watchSpecs(flaggersDaemonSetKind, "web-primary")
 
-	a.startPilot()
+	a.startOwnController()
 	a.awaitTakenOver(v1beta1.PhaseSucceeded)
 	assertPrimaryUnchanged()
 	a.assertRunCount(0)
@@ -186,7 +186,7 @@ func takeOverDaemonSet(a *app) {
 }
 
 func takeOverFailures(a *app) {
-	mended := a.neighbour("mended").brisk()
+	mended := a.neighbour("mended").makeFast()
 	a.readSettings()
 	a.applyObject(a.canary)
 	a.flaggerCopiesSettings("hello")
@@ -199,7 +199,7 @@ func takeOverFailures(a *app) {
 	mended.push("3")
 	assertRouteUnchanged := a.watchSpecs(traefikServiceKind, "web")
 
-	a.startPilot()
+	a.startOwnController()
 	mended.awaitRun(1, v1beta1.OutcomePromoted)
 	s := a.awaitTakenOver(v1beta1.PhaseFailed)
 	assert.Equal(a.t, "the images that failed", s.History[0].Images, []string{"app:bad"})
@@ -216,7 +216,7 @@ func takeOverMidRun(a *app) {
 	a.flaggerShifts(50)
 	a.awaitServing("1", "2")
 
-	a.startPilot()
+	a.startOwnController()
 	a.awaitPhase(v1beta1.PhaseWaiting)
 	a.awaitServing("1")
 	a.assertPrimaryNeverRestarted()
@@ -238,7 +238,7 @@ func takeOverAfterDeploy(a *app) {
 	a.apply(serviceBeforeFlagger)
 	a.awaitObject(deploymentKind, "web", fieldIs("status.availableReplicas", "2"))
 
-	a.startPilot()
+	a.startOwnController()
 	a.awaitPhase(v1beta1.PhaseWaitingPromotion)
 	a.awaitObject(serviceKind, "web", fieldIs("spec.selector", "{app: web-primary}"))
 	a.assertPrimaryNeverRestarted()
@@ -254,7 +254,7 @@ func takeOverAndHandBack(a *app) {
 	a.push("bad")
 	a.flaggerReports(v1beta1.PhaseFailed, 0)
 
-	a.startPilot()
+	a.startOwnController()
 	a.awaitTakenOver(v1beta1.PhaseFailed)
 	a.deleteObject(canaryKind, "web")
 	a.awaitNoObject(canaryKind, "web")
@@ -266,7 +266,7 @@ func takeOverAndHandBack(a *app) {
 
 // One app has promoted new config, and so overwritten the copy. The others' pods still have the old.
 func takeOverSharedConfig(a *app) {
-	running, unaware := a.neighbour("running").brisk(), a.neighbour("unaware").brisk()
+	running, unaware := a.neighbour("running").makeFast(), a.neighbour("unaware").makeFast()
 	a.applyObject(a.canary)
 	a.flaggerCopiesSettings("old")
 	for _, b := range []*app{a, running, unaware} {
@@ -278,7 +278,7 @@ func takeOverSharedConfig(a *app) {
 	a.flaggerCopiesSettings("new", running, unaware)
 	a.flaggerReports(v1beta1.PhaseSucceeded, 0)
 
-	a.startPilot()
+	a.startOwnController()
 	running.awaitRun(1, v1beta1.OutcomePromoted)
 	unaware.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitTakenOver(v1beta1.PhaseSucceeded)
@@ -286,18 +286,18 @@ func takeOverSharedConfig(a *app) {
 }
 
 func takeOverCopyWithMoreKeys(a *app) {
-	a.brisk().readToken()
+	a.makeFast().readToken()
 	a.applyObject(a.canary)
 	a.flaggerCreates(secretKind,
 		"{apiVersion: v1, kind: Secret, metadata: {name: token-primary}, stringData: {MESSAGE: a, STAMP: x}}")
 	a.flaggerInitializes(secretWithMessage("a"))
 	assertPrimaryUnchanged := a.watchSpecs(deploymentKind, "web-primary")
 
-	a.startPilot()
+	a.startOwnController()
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
-	a.restartPilot()
+	a.restartOwnController()
 	a.deleteObject(revisionKind, a.generated(revisionKind)[0].GetName())
-	a.restartPilot()
+	a.restartOwnController()
 	assertPrimaryUnchanged()
 	a.assertRunCount(0)
 
@@ -307,11 +307,11 @@ func takeOverCopyWithMoreKeys(a *app) {
 
 // Flagger's CRD cuts the status to its own fields, among which a Secret has a tag and no checksum.
 func takeOverOwnRejection(a *app) {
-	a.brisk().addSwitch(v1beta1.PreRolloutHook)
+	a.makeFast().addSwitch(v1beta1.PreRolloutHook)
 	a.readToken()
-	a.startPilot()
+	a.startOwnController()
 	a.install(secretWithMessage("promoted"))
-	a.rejectUnseen()
+	a.rejectBeforeTraffic()
 	a.awaitRecord(`"rejected"`)
 	assert.Must(a.t, a.controller.Stop())
 	s := a.liveCanary().Status
@@ -322,7 +322,7 @@ func takeOverOwnRejection(a *app) {
 	replace := func(u *unstructured.Unstructured) { u.Object["status"] = kube.Encode(&cut) }
 	a.flaggerUpdates(canaryKind, "web", replace, "status")
 
-	a.startPilot()
+	a.startOwnController()
 	after := a.awaitStatus("the takeover", func(s v1beta1.CanaryStatus) bool {
 		return len(s.History) > 0 && s.History[0].ID == 0
 	})
@@ -336,7 +336,7 @@ func takeOverTwice(a *app) {
 	a.applyObject(a.canary)
 	a.flaggerCopiesSettings("old")
 	a.flaggerInitializes(settingsWithMessage("old"))
-	a.startPilot()
+	a.startOwnController()
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
 	assert.Must(a.t, a.controller.Stop())
 
@@ -350,7 +350,7 @@ func takeOverTwice(a *app) {
 	})
 	a.flaggerReports(v1beta1.PhaseSucceeded, 0)
 	assertPrimaryUnchanged := a.watchSpecs(deploymentKind, "web-primary")
-	a.startPilot()
+	a.startOwnController()
 	a.awaitTakenOver(v1beta1.PhaseSucceeded)
 	assertPrimaryUnchanged()
 	a.assertRunCount(0)
@@ -360,11 +360,11 @@ func takeOverTwice(a *app) {
 	a.awaitObject(configMapKind, a.settingsCopy(), fieldIs("data.MESSAGE", "old"))
 }
 
-func standBackFrom(a *app, tick func()) {
+func yieldToFlagger(a *app, tick func()) {
 	a.flaggerInitializes()
-	a.startPilot()
+	a.startOwnController()
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		tick()
 		return assert.ErrorUnless(slices.ContainsFunc(a.statuses.all(), func(s timedStatus) bool { return len(s.Problems) > 0 && s.Problems[0].Reason == "FlaggerActive" }),
 			"Haldane does not stand back")
@@ -391,6 +391,6 @@ func standBackFrom(a *app, tick func()) {
 	a.assertRunCount(0)
 
 	assert.Must(a.t, a.controller.Stop())
-	a.startPilot()
+	a.startOwnController()
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 }

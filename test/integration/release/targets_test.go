@@ -35,7 +35,7 @@ func TestADaemonSetIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	awaitParked := func() {
 		t.Helper()
 		a.awaitObject(daemonSetTargetKind, "web", fieldIs("spec.template.spec.nodeSelector", `{flagger.app/scale-to-zero: "true"}`))
-		assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(len(a.livePods("app=web")) == 0, "the target has pods") })
+		assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(len(a.livePods("app=web")) == 0, "the target has pods") })
 	}
 	a.apply(webDaemonSet("1"))
 	a.applyObject(a.canary)
@@ -78,7 +78,7 @@ func TestAHandBackLeavesTheServiceThatTheUsersRouteNames(t *testing.T) {
 		strings.Replace(routeToHandBack, "name: web, port", "name: web-primary, port", 1))
 	a.canary.Spec.TargetRef = v1beta1.LocalObjectReference{APIVersion: "v1", Kind: "Service", Name: "web"}
 	a.canary.Spec.Provider, a.canary.Spec.RouteRefs = "gatewayapi:v1", []v1beta1.RouteReference{{Kind: "HTTPRoute", Name: "web"}}
-	a.applyObject(a.undrained().canary)
+	a.applyObject(a.skipDrain().canary)
 	a.awaitObject(canaryKind, a.name, fieldIs("status.phase", "Initialized"), fieldIs("metadata.finalizers", "[finalizer.flagger.app]"))
 	traffic := a.startLoad()
 
@@ -89,12 +89,12 @@ func TestAHandBackLeavesTheServiceThatTheUsersRouteNames(t *testing.T) {
 }
 
 func TestAHandBackToAServiceNeedsNoCopyOfIt(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.neighbour("v1").push("1")
 	a.apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: v1}, ports: [{port: 80, targetPort: http}]}}`)
 	a.canary.Spec.TargetRef = v1beta1.LocalObjectReference{APIVersion: "v1", Kind: "Service", Name: "web"}
 	a.useGateway()
-	policy := a.obstruct("services", false, `"name":"web"`, `"name":"web-primary"`)
+	policy := a.blockWrites("services", false, `"name":"web"`, `"name":"web-primary"`)
 	a.applyObject(a.canary)
 	a.awaitObject(canaryKind, a.name, fieldIs("status.phase", "Initialized"), fieldIs("metadata.finalizers", "[finalizer.flagger.app]"))
 	a.awaitServing("1")
@@ -107,7 +107,7 @@ func TestAHandBackToAServiceNeedsNoCopyOfIt(t *testing.T) {
 }
 
 func TestAServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	for _, tag := range []string{"1", "2", "3"} {
 		a.neighbour("v" + tag).push(tag)
 	}

@@ -35,7 +35,7 @@ func (a *app) awaitCheck(result v1beta1.CheckResult) v1beta1.CanaryStatus {
 }
 
 func TestAMetricTemplateFromInvalidToPassing(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	secret := func(token string) string {
 		return `{apiVersion: v1, kind: Secret, metadata: {name: reader}, stringData: {token: ` + token + `}}`
 	}
@@ -86,7 +86,7 @@ spec:
 }
 
 func TestAnIdleAppFailsForLackOfDataIfTheSpecSaysSo(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.checkSuccessRate()
 	a.analysis().Metrics[0].OnNoData = v1beta1.NoDataFail
 	a.install()

@@ -28,8 +28,8 @@ func TestWhatNamespacesShare(t *testing.T) {
 	t.Parallel()
 	c := privateCluster(t, sandbox.Options{})
 	c.runController(t)
-	testSlowQueriesHoldUpNoOtherNamespace(newAppOn(t, c).brisk())
-	testAlertsOutlastARateLimitAndARestart(newAppOn(t, c).brisk(), "-kubeconfig-qps=20", "-kubeconfig-burst=20")
+	testSlowQueriesHoldUpNoOtherNamespace(newAppOn(t, c).makeFast())
+	testAlertsOutlastARateLimitAndARestart(newAppOn(t, c).makeFast(), "-kubeconfig-qps=20", "-kubeconfig-burst=20")
 
 	// The crowd has no targets, so each of its Canaries costs only some writes, an Event and a call that hangs.
 	busy := newAppOn(t, c)
@@ -37,7 +37,7 @@ func TestWhatNamespacesShare(t *testing.T) {
 	busy.hookAt("events", v1beta1.EventHook, server.url+"/hang").Timeout = "1h"
 	busy.createCopies(crowdSize)
 
-	a := newAppOn(t, c).brisk()
+	a := newAppOn(t, c).makeFast()
 	a.rollBackByHook()
 	a.awaitEvent("Canary failed!")
 	if served := server.peak(); served >= hookShare {
@@ -45,14 +45,14 @@ func TestWhatNamespacesShare(t *testing.T) {
 	}
 
 	assert.Must(t, c.controller.Stop())
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		return assert.ErrorUnless(server.hanging() == 0, "%d calls still hang", server.hanging())
 	})
 	c.runController(t, "-kubeconfig-qps=2000")
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		return assert.ErrorUnless(server.hanging() >= hookShare, "%d calls hang", server.hanging())
 	})
-	b := newAppOn(t, c).brisk()
+	b := newAppOn(t, c).makeFast()
 	hooks := b.receiveHooks(v1beta1.EventHook, v1beta1.PostRolloutHook)
 	b.install()
 	b.push("2")
@@ -69,7 +69,7 @@ func testSlowQueriesHoldUpNoOtherNamespace(a *app) {
 	address := fmt.Sprintf("address: %q", server.url)
 	var others []*app
 	for i := range apps {
-		b := busy.neighbour(fmt.Sprint("slow-", i)).brisk()
+		b := busy.neighbour(fmt.Sprint("slow-", i)).makeFast()
 		template := strings.Replace(b.measureWith("slow", address), "vector(0)", "hang", 1)
 		for j := range checks - 1 {
 			metric := b.analysis().Metrics[0]
@@ -86,7 +86,7 @@ func testSlowQueriesHoldUpNoOtherNamespace(a *app) {
 		b.awaitPhase(v1beta1.PhaseInitialized)
 		b.push("2")
 	}
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		return assert.ErrorUnless(server.peak() >= share, "%d queries hung at once", server.peak())
 	})
 	a.push("2")

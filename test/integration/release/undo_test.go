@@ -18,7 +18,7 @@ import (
 )
 
 func TestUndoTakesBackTheLastPushAndKeepsRotatedSecrets(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.readSettings()
 	a.readToken()
 	a.install(settingsWithMessage("old"), secretWithMessage("first"))
@@ -51,7 +51,7 @@ func TestUndoTakesBackTheLastPushAndKeepsRotatedSecrets(t *testing.T) {
 }
 
 func TestUndoAndConfigOnlyPromotionChangeSecretDataWhenAsked(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.readToken()
 	a.install(secretWithMessage("first"))
 	first := "--to-revision=" + a.status().PromotedRevision
@@ -107,7 +107,7 @@ func TestUndoOfARecreatingPrimaryWorksWhileARunIsHeldAndDropsNothing(t *testing.
 }
 
 func TestRevertingARejectedVersionMakesTheCanaryHealthy(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	pass := a.addSwitch(v1beta1.RolloutHook)
 	a.analysis().Threshold = 1
 	a.install()
@@ -160,7 +160,7 @@ func TestUndoAcrossAMovedPortDropsNothingOrIsRefused(t *testing.T) {
 
 // On the sandbox's one node, a DaemonSet's rolling update stops every pod.
 func TestUndoOfADaemonSetDropsNothing(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.canary.Spec.TargetRef.Kind = "DaemonSet"
 	a.Node.Behave(a.namespace, func(_ *corev1.Pod, b *node.Behaviour) { b.StartupDelay = time.Second })
 	manifest := func(tag string) string { return webDaemonSet(tag) + "  minReadySeconds: 2\n" }

@@ -29,7 +29,7 @@ const (
 // unless the primary runs them.
 func (v viewer) awaitNoOldDigest() {
 	v.t.Helper()
-	assert.Eventually(v.t, patience, func() error {
+	assert.Eventually(v.t, waitLimit, func() error {
 		text := v.reads(haldanesKinds...) + v.readsPrimarysSets()
 		for _, digest := range []string{oldChecksum, oldID1, oldID2, oldBad, oldPruned} {
 			if i := strings.Index(text, digest); i >= 0 {
@@ -100,15 +100,15 @@ func (v viewer) assertMigratesQuietly(tag string, upgrade func()) {
 
 func migrateAtRest(v viewer) {
 	v.assertMigratesQuietly("2", func() {
-		foretold := inspectJSON[plan.Report](v.app, "plan", "web").Canaries[0]
-		assert.Equal(v.t, "the plan's error, run and restart", []any{foretold.Error, foretold.Release != nil, foretold.RestartsPods},
+		planned := inspectJSON[plan.Report](v.app, "plan", "web").Canaries[0]
+		assert.Equal(v.t, "the plan's error, run and restart", []any{planned.Error, planned.Release != nil, planned.RestartsPods},
 			[]any{"", false, false})
 		// The finalizer holds the migration where a revision and its successor are both stored.
 		v.patchObject(revisionKind, "web-"+oldID1, "metadata: {finalizers: [example.com/hold]}")
-		v.startPilot()
+		v.startOwnController()
 		v.awaitStatus("a new id", func(s v1beta1.CanaryStatus) bool { return s.PreviousRevision != oldID1 })
 		v.controller.Kill()
-		v.startPilot()
+		v.startOwnController()
 		v.patchObject(revisionKind, "web-"+oldID1, "metadata: {finalizers: null}")
 	})
 	assert.Equal(v.t, "the revisions", len(v.generated(revisionKind)), 2)
@@ -120,7 +120,7 @@ func migrateAtRest(v viewer) {
 	v.awaitPrimary("1", 2)
 	v.awaitNoObject(secretKind, oldCopy)
 	v.awaitNoOldDigest()
-	assert.Eventually(v.t, patience, func() error {
+	assert.Eventually(v.t, waitLimit, func() error {
 		return assert.ErrorUnless(!strings.Contains(v.reads(haldanesKinds...)+v.readsPrimarysSets(), oldCopy), "the old copy is named")
 	})
 	assert.Equal(v.t, "the revision for the next undo", v.liveCanary().Status.PreviousRevision, promoted)
@@ -130,7 +130,7 @@ func migrateAtRest(v viewer) {
 
 func migrateUnderQuota(v viewer) {
 	v.setQuota("count/controllerrevisions.apps", 2)
-	v.assertMigratesQuietly("2", v.startPilot)
+	v.assertMigratesQuietly("2", v.startOwnController)
 	v.awaitProblemGone("WriteFailed")
 }
 
@@ -140,13 +140,13 @@ func migrateRejection(v viewer) {
 	v.patchObject(canaryKind, "web", "status: {history: "+asJSON(v.t, history)+"}", "status")
 	command := fmt.Sprintf(`{"id":1,"uid":"an-earlier-one","verb":"retry","revision":%q}`, oldBad)
 	v.patchObject(canaryKind, "web", fmt.Sprintf("metadata: {annotations: {haldane.dev/command: %q}}", command))
-	v.assertMigratesQuietly("1", v.startPilot)
+	v.assertMigratesQuietly("1", v.startOwnController)
 	assert.Contains(v.t, v.pluginExits(cli.ExitFailed, "wait", "web"), "failed checks threshold reached")
 }
 
 func migrateAfterRun(v viewer) {
 	v.awaitPrimary("1", 2)
-	v.startPilot()
+	v.startOwnController()
 	v.awaitStatus("no checksum of a Secret", func(s v1beta1.CanaryStatus) bool { return len(s.TrackedConfigs["secret/login"]) == 12 })
 	v.pluginExits(cli.ExitOK, "approve", "web")
 	assert.Equal(v.t, "the id of the run's revision", v.awaitRun(1, v1beta1.OutcomePromoted).Revision, oldID2)
@@ -159,7 +159,7 @@ func migrateAfterRun(v viewer) {
 func migrateOlderData(v viewer) {
 	v.patchObject(canaryKind, "web", "spec: {skipAnalysis: true, drainSeconds: 0}")
 	v.patchObject(secretKind, "login", "stringData: {PASSWORD: changed}")
-	v.startPilot()
+	v.startOwnController()
 	v.awaitRun(2, v1beta1.OutcomeSkippedAnalysis)
 	v.awaitNoOldDigest()
 	v.awaitNoObject(secretKind, oldCopy)
@@ -180,19 +180,19 @@ func migrateFlaggersCopy(v viewer) {
 	promoted := readingFlaggers(v.awaitObject(revisionKind, "web-"+oldID2))
 	v.deleteObject(revisionKind, promoted.GetName())
 	v.createAsStored(promoted)
-	assert.Eventually(v.t, patience, func() error {
+	assert.Eventually(v.t, waitLimit, func() error {
 		primary := readingFlaggers(v.awaitObject(deploymentKind, "web-primary"))
 		_, err := v.objects(deploymentKind).Update(v.t.Context(), primary, metav1.UpdateOptions{FieldManager: "haldane"})
 		return err
 	})
-	v.assertMigratesQuietly("2", v.startPilot)
-	v.restartPilot()
+	v.assertMigratesQuietly("2", v.startOwnController)
+	v.restartOwnController()
 	v.assertRunCount(0)
 }
 
 func migrateWithoutRevisions(v viewer) {
 	v.deleteObject(revisionKind, "web-"+oldID1)
 	v.deleteObject(revisionKind, "web-"+oldBad)
-	v.assertMigratesQuietly("1", v.startPilot)
+	v.assertMigratesQuietly("1", v.startOwnController)
 	assert.Contains(v.t, v.pluginExits(cli.ExitFailed, "wait", "web"), "failed checks threshold reached")
 }

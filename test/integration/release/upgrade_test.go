@@ -103,7 +103,7 @@ func TestWhatAnEarlierReleaseStoredCarriesOnWithNoPodRestarted(t *testing.T) {
 		if a != running { // its revisions get new ids
 			a.newViewer().awaitNoOldDigest()
 		}
-		a.awaitSheltered(configMapKind, secretKind, traefikServiceKind, scaler)
+		a.awaitBothOwners(configMapKind, secretKind, traefikServiceKind, scaler)
 		a.awaitRecord(a.liveCanary().Status.PromotedRevision)
 		a.awaitRequests(traffic[a], 80)
 		got, was := a.liveCanary().Status, stored[a]

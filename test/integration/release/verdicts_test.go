@@ -36,7 +36,7 @@ func byTemplate(name string) v1beta1.CanaryMetric {
 }
 
 func TestARevisionIsJudgedOnItsOwnRequests(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	template := byTemplate("errors")
 	template.Interval, template.Threshold = "5m", 25
 	*a.analysis() = v1beta1.CanaryAnalysis{Interval: "3s", Threshold: 1, StepWeights: []int32{50}, Metrics: []v1beta1.CanaryMetric{
@@ -56,7 +56,7 @@ func TestARevisionIsJudgedOnItsOwnRequests(t *testing.T) {
 }
 
 func TestAQuietAppWaitsForItsRequestsAndThenForAPerson(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.analysis().Threshold, a.analysis().EvidenceTimeout = 1, "2s"
 	a.analysis().Metrics = []v1beta1.CanaryMetric{
 		{Name: v1beta1.RequestSuccessRateMetric, Interval: "2s", Threshold: 99},
@@ -86,7 +86,7 @@ func TestAQuietAppWaitsForItsRequestsAndThenForAPerson(t *testing.T) {
 }
 
 func TestNoRequestsForTheCanaryFailItWhileThePrimaryHasPlenty(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.analysis().Metrics = []v1beta1.CanaryMetric{{Name: v1beta1.RequestSuccessRateMetric, Interval: "4s", Threshold: 99}}
 	a.install()
 	a.apply(`
@@ -103,7 +103,7 @@ spec: {weighted: {services: [{name: web-primary, port: 80}]}}`,
 }
 
 func TestASelectorWithATypoProvesNothing(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	metric := byTemplate("errors")
 	metric.Compare = &v1beta1.MetricCompare{Warmup: "0s", PromoteBelow: new(50.0), ProofTimeout: "1s"}
 	a.analysis().StepWeights, a.analysis().Metrics = []int32{50}, []v1beta1.CanaryMetric{metric}
@@ -119,7 +119,7 @@ func TestASelectorWithATypoProvesNothing(t *testing.T) {
 }
 
 func TestAPartialReplyHoldsTheRun(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	var whole atomic.Bool
 	store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprintf(w, `{"status":"success","isPartial":%t,"data":{"resultType":"scalar","result":[0,"0"]}}`, !whole.Load())
@@ -137,7 +137,7 @@ func TestAPartialReplyHoldsTheRun(t *testing.T) {
 }
 
 func TestMissingSeriesAreReportedAtRest(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.checkSuccessRate()
 	a.install()
 	reported := func(s v1beta1.CanaryStatus) bool {

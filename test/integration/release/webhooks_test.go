@@ -11,7 +11,7 @@ import (
 )
 
 func TestEveryTypeOfWebhook(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	sequential := []v1beta1.HookType{
 		v1beta1.ConfirmRolloutHook, v1beta1.PreRolloutHook, v1beta1.ConfirmTrafficIncreaseHook,
 		v1beta1.RolloutHook, v1beta1.ConfirmPromotionHook, v1beta1.PostRolloutHook,

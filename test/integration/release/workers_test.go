@@ -105,7 +105,7 @@ func TestAPlainServiceSpreadsRequestsOverAPool(t *testing.T) {
 	a.holdAt(50)
 	a.push("2")
 	a.awaitPodShares(50, 1, 1)
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		served := a.send(20).ByVersion()
 		return assert.ErrorUnless(served["1"] == 10 && served["2"] == 10, "served %v, want half for each version", served)
 	})
@@ -144,7 +144,7 @@ func TestAHaltedPoolGivesThePrimaryItsPodsAndItsScalerBack(t *testing.T) {
 }
 
 func TestAPrimaryFromAnotherProviderJoinsAPoolAtItsNextPromotion(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.deployment.Spec.Replicas = new(int32(1))
 	a.install()
 	before := a.awaitPrimary("1", 1)

@@ -9,7 +9,7 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// service is the world of one simulated release.
+// service is the traffic of one simulated release.
 type service struct {
 	perSecond float64
 	// canary and primary give the chance that a request is bad in a given second.

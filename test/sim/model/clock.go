@@ -21,7 +21,7 @@ const Never Instant = math.MaxInt64
 
 // Clock runs events in the order of their times, and then of their scheduling.
 type Clock struct {
-	// Rand is the only source of chance.
+	// Rand is the only source of randomness.
 	Rand *rand.Rand
 	// Trace receives the story, unless it is nil.
 	Trace io.Writer
@@ -65,11 +65,11 @@ func (c *Clock) After(delay time.Duration, run func()) *Timer {
 	return t
 }
 
-// pipe delivers events late, and in order. It holds the time of the last that is scheduled.
-type pipe Instant
+// delayQueue delivers events late, and in order. It holds the time of the last that is scheduled.
+type delayQueue Instant
 
-func (p *pipe) send(c *Clock, lag time.Duration, event func()) {
-	*p = max(*p, pipe(c.now+lag))
+func (p *delayQueue) send(c *Clock, lag time.Duration, event func()) {
+	*p = max(*p, delayQueue(c.now+lag))
 	c.After(Instant(*p)-c.now, event)
 }
 

@@ -26,7 +26,7 @@ type Cluster struct {
 	// podQuota is 0 when there is none.
 	podQuota int
 	// listing and learning hold what is on its way to the EndpointSlices, and from them to the proxy.
-	listing, learning pipe
+	listing, learning delayQueue
 }
 
 // NewCluster starts the controllers. The caller sets the exported fields before it makes objects.

@@ -71,7 +71,7 @@ type feed struct {
 	// versions holds that of each stored object. It is nil before the first list.
 	versions map[string]int
 	synced   chan struct{}
-	events   pipe
+	events   delayQueue
 	// relist is pending while the watch is broken.
 	relist *Timer
 	// backAt is when it last came back, and Never while it is broken.

@@ -115,7 +115,7 @@ type Traffic struct {
 	Queued bool
 
 	demand  int
-	updates pipe
+	updates delayQueue
 }
 
 // AddTraffic starts to route an app, whose Services and route are named after it.

@@ -17,8 +17,8 @@ const StatefulSets Resource = "statefulsets"
 type StatefulSet struct {
 	*Cluster
 	Key
-	// Boots reports whether a revision can become ready at a place, which counts from ordinals.start.
-	Boots func(revision string, index int) bool
+	// Starts reports whether a revision can become ready at a place, which counts from ordinals.start.
+	Starts func(revision string, index int) bool
 
 	sync *Timer
 }
@@ -36,7 +36,7 @@ func (m Member) Serves() bool { return m.Ready && !m.Stopping }
 
 // AddStatefulSet starts a controller for the object of that name, which the caller then makes.
 func (c *Cluster) AddStatefulSet(name string, boots func(string, int) bool) *StatefulSet {
-	s := &StatefulSet{Cluster: c, Key: Key{StatefulSets, name}, Boots: boots}
+	s := &StatefulSet{Cluster: c, Key: Key{StatefulSets, name}, Starts: boots}
 	c.API.Watch(func(change Change) {
 		if change.Resource == Pods && change.New != nil && change.New.Deleting() && !change.Old.Deleting() {
 			s.later(change.New, c.Between(50*time.Millisecond, time.Second), Nest(nil, "metadata", "finalizers"))
@@ -181,13 +181,13 @@ func (s *StatefulSet) create(set *Object, index int, revision string) {
 		"ownerReferences": []any{Fields{"kind": "StatefulSet", "name": s.Name, "uid": set.UID, "controller": true}},
 	}})
 	s.Logf("pod", "%s runs %s", name, revision)
-	if s.Boots(revision, index) {
+	if s.Starts(revision, index) {
 		s.later(pod, s.Startup, readiness("True"))
 	}
 }
 
-// Stumble makes a pod that serves unready for a while.
-func (s *StatefulSet) Stumble(m Member, downFor time.Duration) {
+// MakeUnready makes a pod that serves unready for a while.
+func (s *StatefulSet) MakeUnready(m Member, downFor time.Duration) {
 	s.later(s.API.Patch("kubelet", m.Key, readiness("False")), downFor, readiness("True"))
 }
 

@@ -7,10 +7,10 @@ import (
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
-// Rule 12: nothing is done before what it rests on is there. check_rounds.go has the same for rounds.
+// Rule 12: nothing is done before its prerequisites exist. check_rounds.go has the same for rounds.
 
-// checkGrounds judges a write by the routing before and after it.
-func (a *app) checkGrounds(c model.Change, before model.Routing) {
+// checkPrerequisites judges a write by the routing before and after it.
+func (a *app) checkPrerequisites(c model.Change, before model.Routing) {
 	if c.By != kube.FieldManager {
 		return
 	}
@@ -19,12 +19,12 @@ func (a *app) checkGrounds(c model.Change, before model.Routing) {
 		a.violate(12, "%s is written in a pass that has failed to store its status", c.Key)
 	}
 	for _, suffix := range model.Suffixes {
-		exists := func(m moment) bool { return m.route.Selects(suffix) != "" }
-		if after.Uses(suffix) && !before.Uses(suffix) && !before.Dangling && !a.lately(exists) {
+		exists := func(m appState) bool { return m.route.Selects(suffix) != "" }
+		if after.Uses(suffix) && !before.Uses(suffix) && !before.Dangling && !a.recently(exists) {
 			a.violate(12, "%s sends requests to Service %s, which does not exist", c.Key, a.name+suffix)
 		}
 	}
-	if after.Dangling && !before.Dangling && !a.lately(func(m moment) bool { return m.route.Split }) {
+	if after.Dangling && !before.Dangling && !a.recently(func(m appState) bool { return m.route.Split }) {
 		a.violate(12, "%s names TraefikService %s, which does not exist", c.Key, a.name)
 	}
 }

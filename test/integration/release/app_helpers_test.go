@@ -15,13 +15,13 @@ import (
 	"github.com/haldane-cd/haldane/test/framework/node"
 )
 
-// newBriskApp is newApp with one step and no drain, for tests that count no dropped requests.
-func newBriskApp(t *testing.T) *app {
+// newFastApp is newApp with one step and no drain, for tests that count no dropped requests.
+func newFastApp(t *testing.T) *app {
 	t.Helper()
-	return newApp(t).brisk()
+	return newApp(t).makeFast()
 }
 
-func (a *app) brisk() *app {
+func (a *app) makeFast() *app {
 	a.canary.Spec.DrainSeconds, a.analysis().StepWeights = new(int32(0)), []int32{50}
 	return a
 }
@@ -39,9 +39,9 @@ func (a *app) addSwitch(hook v1beta1.HookType) *atomic.Bool {
 	return on
 }
 
-// jamPods keeps new pods from ever starting if they are named, as "<app label> <image tag>".
+// blockPods keeps new pods from ever starting if they are named, as "<app label> <image tag>".
 // Each call replaces the list, and replaces the pods that it no longer names.
-func (a *app) jamPods(named ...string) {
+func (a *app) blockPods(named ...string) {
 	a.t.Helper()
 	jammed := func(pod *corev1.Pod) bool {
 		return slices.Contains(named, pod.Labels["app"]+" "+pod.Spec.Containers[0].Image[len("app:"):])
@@ -61,7 +61,7 @@ func (a *app) jamPods(named ...string) {
 // awaitServing waits until the proxy answers every request, from exactly these versions.
 func (a *app) awaitServing(versions ...string) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		outcomes := a.send(12)
 		served := outcomes.ByVersion()
 		all := !slices.ContainsFunc(versions, func(v string) bool { return served[v] == 0 })

@@ -9,7 +9,7 @@ import (
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
-// The names of the rogue Canaries.
+// The names of the Canaries that BadCanary adds.
 const (
 	panicking   = "panicking"
 	undecodable = "undecodable"
@@ -31,13 +31,13 @@ func (a *app) stallWatch() bool {
 	return true
 }
 
-// pushUnseen pushes while the watches that would tell of it stall for as long as a run, and may take the push back.
+// pushUnseen pushes while the watches that would report it stall for as long as a run, and may take the push back.
 func (a *app) pushUnseen() bool {
-	lasting, before := a.Between(5*time.Second, 20*time.Second), a.source()
+	lasting, before := a.Between(5*time.Second, 20*time.Second), a.desired()
 	a.stall(a.spec.kind(), lasting)
 	a.stall(model.ConfigMaps, lasting)
 	if a.pushAgain(); a.Rand.IntN(2) == 0 {
-		a.After(a.Between(time.Second, lasting), func() { a.ask(before) })
+		a.After(a.Between(time.Second, lasting), func() { a.setVersion(before) })
 	}
 	return true
 }
@@ -48,7 +48,7 @@ func (a *app) stall(resource model.Resource, lasting time.Duration) {
 		a.stalledUntil = map[model.Resource]model.Instant{}
 	}
 	a.stalledUntil[resource] = max(a.stalledUntil[resource], a.Now()+lasting)
-	a.distract(lasting)
+	a.noteDowntimeForAll(lasting)
 }
 
 // maxRelistDelay bounds how long a watch takes to come back after the API server has.
@@ -64,7 +64,7 @@ func (a *app) breakWatches() bool {
 	}
 	a.Logf("FAULT", "watches are down for %s; so is the server: %t", lasting, a.serverDownUntil > a.Now())
 	a.process.watches.Break(lasting, spread)
-	a.distract(a.watchesDownUntil - a.Now() + spread + maxLag)
+	a.noteDowntimeForAll(a.watchesDownUntil - a.Now() + spread + maxLag)
 	return true
 }
 
@@ -86,7 +86,7 @@ func (a *app) failPods() bool {
 	}
 	pods := side.Pods[:min(len(side.Pods), pick(a.Rand, 1, len(side.Pods)))]
 	downFor := pick(a.Rand, time.Second, 3*time.Second, 6*time.Second, progressDeadline+5*time.Second)
-	a.harm(downFor + 2*a.startup)
+	a.notePodLoss(downFor + 2*a.startup)
 	for _, p := range slices.Clone(pods) {
 		if downFor == time.Second {
 			a.Evict(p)
@@ -108,14 +108,14 @@ func (a *app) breakPrimary() bool {
 			a.Fail(p, 0)
 		}
 	}
-	a.harm(0)
+	a.notePodLoss(0)
 	return true
 }
 
 func (a *app) stopProvider() bool {
 	long := 3 * errorTimeout
 	if a.spec.outwaitsErrors {
-		long += unwatched
+		long += unmeasuredLimit
 	}
 	a.providerDownUntil = a.Now() + pick(a.Rand, errorTimeout/2, long)
 	return true
@@ -129,21 +129,21 @@ func (a *app) hangHooks() bool {
 // turnBad makes the version asked for fail its measurements from now on. Mostly that comes with something
 // for which its rollback must not wait: a hook that hangs for long, or a status that cannot be stored.
 func (a *app) turnBad() bool {
-	t := a.trial(a.source())
-	spoil := func() {
-		a.Logf("FAULT", "%s fails from now on", a.source())
-		t.spoiled = true
+	t := a.recordOf(a.desired())
+	turnBad := func() {
+		a.Logf("FAULT", "%s fails from now on", a.desired())
+		t.turnedBad = true
 	}
 	switch a.Rand.IntN(5) {
 	case 0, 1:
-		a.hooksHangUntil, a.patient, a.onHang = a.Now()+time.Minute, true, spoil
+		a.hooksHangUntil, a.longHookTimeout, a.onHang = a.Now()+time.Minute, true, turnBad
 	case 2, 3:
-		if a.refuseStatus(); a.seen() != nil && a.Rand.IntN(4) == 0 {
-			a.send(rollout.Address(a.seen(), v1beta1.VerbAbort))
+		if a.refuseStatus(); a.readCanary() != nil && a.Rand.IntN(4) == 0 {
+			a.send(rollout.Address(a.readCanary(), v1beta1.VerbAbort))
 		}
 		fallthrough
 	default:
-		spoil()
+		turnBad()
 	}
 	return true
 }
@@ -155,20 +155,20 @@ func (a *app) changeDemand() bool {
 	return a.spec.scaler != ""
 }
 
-// addRogue adds, for a while, a Canary that cannot be decoded or one whose every pass panics.
+// addBadCanary adds, for a while, a Canary that cannot be decoded or one whose every pass panics.
 // The apps are allowed no extra time for it.
-func (a *app) addRogue() bool {
+func (a *app) addBadCanary() bool {
 	key := model.Key{Resource: model.Canaries, Name: pick(a.Rand, panicking, undecodable)}
 	if a.API.Get(key) != nil {
 		return false
 	}
-	rogue := spec{provider: kubernetes, iterations: 1}.canary(key.Name)
+	canary := spec{provider: kubernetes, iterations: 1}.canary(key.Name)
 	if key.Name == undecodable {
-		rogue = model.Merge(rogue, model.Nest(2.5, "spec", "analysis", "stepWeight"))
+		canary = model.Merge(canary, model.Nest(2.5, "spec", "analysis", "stepWeight"))
 	}
-	a.write(key, rogue)
+	a.write(key, canary)
 	a.After(90*time.Second, func() {
-		a.checkRogue(key)
+		a.checkBadCanary(key)
 		a.remove(key)
 	})
 	return true

@@ -19,6 +19,6 @@ func TestOnAQuietCluster(t *testing.T) {
 		"a hand-back holds up no namespace":                         testHandBackHoldsUpNoNamespace,
 		"a halted Canary holds up no namespace":                     testHaltedCanaryHoldsUpNoNamespace,
 	} {
-		t.Run(name, func(t *testing.T) { test(newAppOn(t, c).brisk()) })
+		t.Run(name, func(t *testing.T) { test(newAppOn(t, c).makeFast()) })
 	}
 }

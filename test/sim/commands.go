@@ -31,8 +31,8 @@ func drawManualGates(r *rand.Rand, s spec) *v1beta1.ManualGates {
 	return gates
 }
 
-// seen returns the Canary as the operator reads it, or nil.
-func (a *app) seen() *v1beta1.Canary {
+// readCanary returns the Canary as the operator reads it, or nil.
+func (a *app) readCanary() *v1beta1.Canary {
 	o := a.API.Get(a.key(model.Canaries, ""))
 	if o == nil {
 		return nil
@@ -44,9 +44,9 @@ func (a *app) seen() *v1beta1.Canary {
 	}
 }
 
-// sendAny sends a command that mostly applies. Some are overtaken by a push, and some have another on their heels.
+// sendAny sends a command that mostly applies. Some come after a new push, and some are followed at once by another.
 func (a *app) sendAny() bool {
-	c := a.seen()
+	c := a.readCanary()
 	if c == nil {
 		return false
 	}
@@ -70,7 +70,7 @@ func (a *app) sendAny() bool {
 
 // send fills the Canary's one slot once that is free. An abort does not wait.
 func (a *app) send(command v1beta1.Command) {
-	c := a.seen()
+	c := a.readCanary()
 	if c == nil || c.UID != command.UID || a.deletedAt > 0 {
 		return
 	}
@@ -94,7 +94,7 @@ func (a *app) annotate(command v1beta1.Command) {
 
 // replayCommand is a GitOps sync of a manifest that was exported with an old command in it.
 func (a *app) replayCommand() bool {
-	c := a.seen()
+	c := a.readCanary()
 	if c == nil {
 		return false
 	}
@@ -117,22 +117,22 @@ func (a *app) freeze() bool {
 	return true
 }
 
-// attend lifts a hold a while after seeing it, by when the run may be another.
-func (a *app) attend() {
+// approveLater lifts a hold a while after seeing it, by when the run may be another.
+func (a *app) approveLater() {
 	run := a.status.Run
-	if run == nil || run.Steering.Hold == "" || a.attending.Pending() || a.letsWait(run.Steering.Hold) {
+	if run == nil || run.Steering.Hold == "" || a.approval.Pending() || a.leavesHold(run.Steering.Hold) {
 		return
 	}
 	verb := v1beta1.VerbApprove
 	if run.Steering.PausedBy != "" {
 		verb = v1beta1.VerbResume
 	}
-	command, delay := rollout.Address(a.seen(), verb), a.Between(200*time.Millisecond, gateTimeout-time.Second)
+	command, delay := rollout.Address(a.readCanary(), verb), a.Between(200*time.Millisecond, gateTimeout-time.Second)
 	if a.repairing && a.spec.timedGates { // two slow answers in a row would outlast the gate
 		delay /= 4
 	}
-	a.attending = a.After(delay, func() {
-		if c := a.seen(); c != nil {
+	a.approval = a.After(delay, func() {
+		if c := a.readCanary(); c != nil {
 			if pending, _ := c.PendingCommand(); pending == nil {
 				a.send(command)
 			}

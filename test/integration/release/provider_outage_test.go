@@ -36,13 +36,13 @@ func TestTrafficLeavesWhilePrometheusIsDownAndTheRunResumes(t *testing.T) {
 	a.push("2")
 
 	first := a.awaitCheck(v1beta1.CheckError).Run.ErrorSince.Time
-	for _, lasted := range []time.Duration{50 * time.Second, 110 * time.Second} { // each within a test's patience
+	for _, lasted := range []time.Duration{50 * time.Second, 110 * time.Second} { // each within waitLimit
 		held := a.awaitStatus("more errors", func(s v1beta1.CanaryStatus) bool { return s.LastTransitionTime.Sub(first) >= lasted })
 		assert.Equal(t, "the weight", held.RoutedWeight, 25)
 	}
 	traffic := a.startLoad()
 	a.awaitStatus("a step back", func(s v1beta1.CanaryStatus) bool { return s.RoutedWeight == 0 })
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		served := a.send(40).Where(func(o load.Outcome) bool { return o.Version == "2" })
 		return assert.ErrorUnless(len(served) == 0, "the canary still served %v", served)
 	})

@@ -73,7 +73,7 @@ func TestKEDAScaledAppFailsNoRequestWhateverIsDoneToIt(t *testing.T) {
 	t.Log("Every pod of the primary is evicted in the split")
 	a.evictPrimary()
 	a.awaitServing("2")
-	a.jamPods()
+	a.blockPods()
 	a.awaitServing("1", "2")
 	promote.Store(true)
 	awaitOutcome("2", v1beta1.OutcomePromoted)
@@ -94,7 +94,7 @@ func TestKEDAScaledAppFailsNoRequestWhateverIsDoneToIt(t *testing.T) {
 	a.analysis().Webhooks = hooks
 	a.applyObject(a.canary)
 	a.setKey("MESSAGE", "second")
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		return assert.ErrorUnless(a.send(12).ByMessage()["second"] == 12, "production has the old Secret")
 	})
 	a.awaitStatus("the end of the rotation", func(s v1beta1.CanaryStatus) bool { return s.Rotation == nil })

@@ -32,9 +32,9 @@ func (a *app) receive(c *v1beta1.Canary, task rollout.Task) call {
 // answer finishes a call, and records the answer for the oracle.
 func (a *app) answer(c call) (result rollout.Result) {
 	if c.Look != nil {
-		return rollout.Result{Look: a.gather(c)}
+		return rollout.Result{Look: a.answerComparison(c)}
 	}
-	t := a.trial(c.version)
+	t := a.recordOf(c.version)
 	a.noteDelivery(c)
 	if c.hooked {
 		hook := rollout.HookResult{Name: string(c.Hook)}
@@ -60,7 +60,7 @@ func (a *app) answer(c call) (result rollout.Result) {
 	return result
 }
 
-func (a *app) hookAgrees(c call, t *trial) bool {
+func (a *app) hookAgrees(c call, t *versionRecord) bool {
 	agrees := !c.hung
 	switch c.Hook {
 	case v1beta1.ConfirmRolloutHook, v1beta1.ConfirmTrafficIncreaseHook, v1beta1.ConfirmPromotionHook:
@@ -77,15 +77,15 @@ func (a *app) hookAgrees(c call, t *trial) bool {
 	default:
 	}
 	if agrees {
-		t.agreed[c.Hook]++
+		t.approvals[c.Hook]++
 	}
 	return agrees
 }
 
 // measure judges the target's pods, whatever the call says that they run. Like a query over a
 // window, it also sees pods of the call's version that have only just gone.
-func (a *app) measure(c call, t *trial) v1beta1.CheckResult {
-	seen := a.lately(func(m moment) bool { return m.lead == c.version })
+func (a *app) measure(c call, t *versionRecord) v1beta1.CheckResult {
+	seen := a.recently(func(m appState) bool { return m.version == c.version })
 	failing := seen && a.faulty(c.version)
 	for _, p := range a.target.Pods {
 		failing = failing || p.Ready && a.faulty(p.Version)

@@ -11,10 +11,10 @@ import (
 )
 
 // record is what the oracle knows of an app. None of it comes from the Canary's status, apart
-// from what is owed and concluded, which are claims of the controller's to be held to.
+// from pending deliveries and outcomes, which are the controller's claims, and are themselves checked.
 type record struct {
-	terms  terms
-	trials map[model.Version]*trial
+	required requirements
+	versions map[model.Version]*versionRecord
 	// revisions and copies hold what each stored revision and each config copy contains.
 	revisions map[string]model.Version
 	copies    map[model.Key]string
@@ -32,10 +32,10 @@ type record struct {
 	primaryListedAt model.Instant
 	// routeTouchedAt is when a gateway or the user last wrote a route that is the user's.
 	routeTouchedAt model.Instant
-	// coveredAt is when the canary last began to stand in for the primary.
+	// coveredAt is when the canary last began to cover for the primary.
 	coveredAt model.Instant
-	// splitHorizon is the horizon as of splitAt.
-	splitHorizon model.Instant
+	// knownAtSplit is knownUntil as of splitAt.
+	knownAtSplit model.Instant
 	// handedOver is true once the primary has been given the app's traffic.
 	handedOver bool
 	// everServed stays true from then on, whatever becomes of the Canary.
@@ -46,19 +46,19 @@ type record struct {
 	live, promoted model.Version
 
 	// What the user has done, and when.
-	pushedAt, pushedBeforeAt, editedAt, resizedAt, skippedAt, disturbedUntil, harmedUntil model.Instant
-	// helplessUntil ends the last lapse of attention, other than a status that cannot be stored.
-	helplessUntil model.Instant
-	// starvedAt is when a quota last left a side no room that Haldane could have made.
-	starvedAt model.Instant
+	pushedAt, pushedBeforeAt, editedAt, resizedAt, skippedAt, interferenceUntil, podLossUntil model.Instant
+	// cannotRollBackUntil ends the last downtime, other than a status that cannot be stored.
+	cannotRollBackUntil model.Instant
+	// quotaBlockedAt is when a quota last left a side no room that Haldane could have made.
+	quotaBlockedAt model.Instant
 	// abandoned is true while the Canary has been deleted with no controller to hand it back.
 	abandoned bool
 	// deletedAt is set from when the Canary is deleted until it is made again.
 	deletedAt model.Instant
 	// smallest is the least size or maximum that the user has ever set.
 	smallest int
-	// causes counts the pushes and edits that could start a run, less the runs that have ended.
-	causes int
+	// runsAllowed counts the pushes and edits that could start a run, less the runs that have ended.
+	runsAllowed int
 	// outageExcused is true once requests may fail through no fault of Haldane's.
 	outageExcused bool
 	// inherited is what the target ran, if it had traffic when the Canary last went.
@@ -66,33 +66,33 @@ type record struct {
 	// recreated is true once the Canary has been deleted and made again.
 	recreated bool
 
-	owed []debt
+	undelivered []delivery
 	// lastRun is the id of the last run that ended, runSince when the latest began, and endedAt when one last ended.
 	lastRun           int64
 	runSince, endedAt model.Instant
 	// since holds when each state that must not last began.
-	since struct{ unearned, withdrawn, failing, unmeasured, aborted, uncovered model.Instant }
+	since struct{ excess, withdrawn, failing, unmeasured, aborted, uncovered model.Instant }
 }
 
-// trial is the answers that were given about one version.
-type trial struct {
-	asked, agreed map[v1beta1.HookType]int
-	passed        []round
-	failures      int
+// versionRecord is the answers that were given about one version.
+type versionRecord struct {
+	asked, approvals map[v1beta1.HookType]int
+	passed           []round
+	failures         int
 	// errors and refusals hold the times of the provider's errors, and of each no from a gate.
 	errors, refusals []model.Instant
 	aborted          bool
 	abortedAt        model.Instant
 	// readyAt is when a pod of the target first became ready with it.
 	readyAt model.Instant
-	// cancelled is true once a command has aborted it.
-	cancelled bool
+	// abortedByCommand is true once a command has aborted it.
+	abortedByCommand bool
 	// jobFailed is true once a Job that judges it cannot pass.
 	jobFailed bool
-	// spoiled is true once its measurements have turned bad.
-	spoiled bool
-	// void is the last answer about it that must not count, or nil.
-	void *Violation
+	// turnedBad is true once its measurements have turned bad.
+	turnedBad bool
+	// invalidRound is the last answer about it that must not count, or nil.
+	invalidRound *Violation
 	// approved is true once the primary may run it.
 	approved bool
 }
@@ -103,15 +103,15 @@ type round struct {
 	// weight is the canary's at that time, which it had had since weightSince.
 	weight      int
 	weightSince model.Instant
-	// waived is true for one that a command skipped.
-	waived bool
-	// foreign is true for one that measured the pods of another version, which the controller could not yet know.
-	foreign bool
+	// skipped is true for one that a command skipped.
+	skipped bool
+	// otherVersion is true for one that measured the pods of another version, which the controller could not yet know.
+	otherVersion bool
 }
 
-// terms is the least that any of an app's specs has demanded. An edit takes effect part of the
+// requirements is the least that any of an app's specs has required. An edit takes effect part of the
 // way through a run, so no one spec describes such a run.
-type terms struct {
+type requirements struct {
 	hooks                   []v1beta1.HookType
 	weighted, blueGreen     bool
 	steps, maxSteps         int
@@ -122,8 +122,8 @@ type terms struct {
 
 func newRecord(s spec) record {
 	r := record{
-		terms:  terms{hooks: s.hooks, steps: s.steps, iterations: s.iterations, threshold: s.threshold, interval: s.interval},
-		trials: map[model.Version]*trial{}, revisions: map[string]model.Version{}, copies: map[model.Key]string{},
+		required: requirements{hooks: s.hooks, steps: s.steps, iterations: s.iterations, threshold: s.threshold, interval: s.interval},
+		versions: map[model.Version]*versionRecord{}, revisions: map[string]model.Version{}, copies: map[model.Key]string{},
 		smallest: math.MaxInt,
 		// A scaler that may go to zero stops every pod.
 		outageExcused: s.scaler != "" && s.minPods == 0,
@@ -134,7 +134,7 @@ func newRecord(s spec) record {
 	return r
 }
 
-func (t *terms) admit(s spec) {
+func (t *requirements) relaxFor(s spec) {
 	t.hooks = slices.DeleteFunc(slices.Clone(t.hooks), func(hook v1beta1.HookType) bool { return !s.has(hook) })
 	t.weighted, t.blueGreen = t.weighted || s.weighted, t.blueGreen || !s.weighted
 	t.steps, t.maxSteps = min(t.steps, s.steps), max(t.maxSteps, s.steps)
@@ -143,17 +143,17 @@ func (t *terms) admit(s spec) {
 	t.interval, t.maxInterval = min(t.interval, s.interval), max(t.maxInterval, s.interval)
 }
 
-func (a *app) trial(v model.Version) *trial {
-	if a.trials[v] == nil {
-		a.trials[v] = &trial{asked: map[v1beta1.HookType]int{}, agreed: map[v1beta1.HookType]int{}}
+func (a *app) recordOf(v model.Version) *versionRecord {
+	if a.versions[v] == nil {
+		a.versions[v] = &versionRecord{asked: map[v1beta1.HookType]int{}, approvals: map[v1beta1.HookType]int{}}
 	}
-	return a.trials[v]
+	return a.versions[v]
 }
 
-// harm notes that a fault takes pods away for a while, which can fail a good release.
-func (a *app) harm(lasting time.Duration) {
-	a.disturb(lasting)
-	a.outageExcused, a.harmedUntil = true, max(a.harmedUntil, a.Now()+lasting)
+// notePodLoss notes that a fault takes pods away for a while, which can fail a good release.
+func (a *app) notePodLoss(lasting time.Duration) {
+	a.noteInterference(lasting)
+	a.outageExcused, a.podLossUntil = true, max(a.podLossUntil, a.Now()+lasting)
 }
 
 // noteSkip is called before skipAnalysis may change.
@@ -164,19 +164,19 @@ func (a *app) noteSkip() {
 }
 
 // skipping reports whether skipAnalysis is set, for all that the controller can know.
-func (a *app) skipping() bool { return a.spec.skip || a.skippedAt > 0 && a.skippedAt >= a.horizon() }
+func (a *app) skipping() bool { return a.spec.skip || a.skippedAt > 0 && a.skippedAt >= a.knownUntil() }
 
 // versionOf returns what new pods of a primary's template would run.
 func (a *app) versionOf(t model.Template) model.Version {
 	return model.Version{Image: t.Image, Config: a.copies[model.Key{Resource: model.ConfigMaps, Name: t.ConfigMap}]}
 }
 
-// witness checks one write.
-func (a *app) witness(c model.Change) {
+// checkWrite passes one write to the checks that it concerns.
+func (a *app) checkWrite(c model.Change) {
 	before := a.history.last().route
-	a.remember()
+	a.recordState()
 	a.checkSurvival(c, before)
-	a.checkGrounds(c, before)
+	a.checkPrerequisites(c, before)
 	if isRoute := c.Resource == model.HTTPRoutes || c.Resource == model.IngressRoutes; isRoute &&
 		c.By != kube.FieldManager && a.spec.route == namedRoute {
 		a.routeTouchedAt = a.Now()
@@ -209,12 +209,12 @@ func (a *app) witness(c model.Change) {
 
 // checkState is called after every event, write or not.
 func (a *app) checkState() {
-	a.remember()
+	a.recordState()
 	a.noteReach(&a.reachedAt.written, a.traffic.Written)
 	a.noteReach(&a.reachedAt.served, a.traffic.Served)
 	for _, p := range a.target.Pods {
-		if p.Ready && a.trial(p.Version).readyAt == 0 {
-			a.trial(p.Version).readyAt = p.ReadyAt
+		if p.Ready && a.recordOf(p.Version).readyAt == 0 {
+			a.recordOf(p.Version).readyAt = p.ReadyAt
 		}
 	}
 	a.everServed = a.everServed || a.handedOver
@@ -222,15 +222,15 @@ func (a *app) checkState() {
 	a.checkServed()
 	a.checkEndpoints()
 	a.checkRollback()
-	a.checkWatched()
+	a.checkMeasured()
 	a.checkAbortUnstored()
 	a.checkCovered()
 	a.checkExposure()
 	if a.spec.pooled() {
 		a.checkWork()
 	}
-	a.checkRetreat()
-	a.checkObeyed()
+	a.checkRunStops()
+	a.checkAbortApplied()
 	a.checkJobsStop()
 }
 

@@ -61,7 +61,7 @@ func (a *app) addUser(name string, rules ...string) (flag string) {
 		fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: %[1]q},
 			roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %[1]q}, subjects: [{kind: User, name: %[1]q}]}`, name))
 	flag = "--as=" + name
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		result := a.plugin("list", flag)
 		return assert.ErrorUnless(result.code == cli.ExitOK, "%s", result.errOut)
 	})
@@ -77,7 +77,7 @@ func (a *app) verifySenders() {
 	assert.Must(a.t, err)
 	a.apply(string(policy) + "  matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NAMESPACE}}}")
 	patch := fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, v1beta1.CommandAnnotation, `{"id":1,"verb":"abort","by":"approver"}`)
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		_, err := a.objects(canaryKind).Patch(a.t.Context(), a.name, types.MergePatchType, []byte(patch), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
 		return assert.ErrorUnless(err != nil && strings.Contains(err.Error(), "must end with its true sender"), "a command under a false name gave %v", err)
 	})
@@ -86,8 +86,8 @@ func (a *app) verifySenders() {
 const mayCommand = `{apiGroups: [flagger.app], resources: [canaries], verbs: [patch]}`
 
 func TestManualGatesWaitForSomeoneWithTheRight(t *testing.T) {
-	a := newApp(t).undrained()
-	inbox := a.openPostInbox()
+	a := newApp(t).skipDrain()
+	inbox := a.startPostRecorder()
 	a.analysis().ManualGates = &v1beta1.ManualGates{BeforeStart: true, AtWeights: []int32{25}, BeforePromotion: true}
 	a.analysis().Alerts = []v1beta1.CanaryAlert{{Name: "chat", ProviderRef: v1beta1.CrossNamespaceObjectReference{Name: "chat"}}}
 	a.install(fmt.Sprintf(`{apiVersion: flagger.app/v1beta1, kind: AlertProvider, metadata: {name: chat}, spec: {type: slack, address: "%s/chat"}}`, inbox.url))
@@ -130,7 +130,7 @@ func TestManualGatesWaitForSomeoneWithTheRight(t *testing.T) {
 }
 
 func TestAnOldApprovalPassesNoNewerRevision(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.analysis().ManualGates = &v1beta1.ManualGates{BeforeStart: true}
 	a.install()
 	a.push("2")
@@ -210,7 +210,7 @@ func (a *app) canaryManifest(command string) string {
 }
 
 func TestCommandsSentAtOnceAreEachAnsweredAndAbortOutranksSuspension(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.analysis().Interval = "1h"
 	a.install()
 	a.push("2")
@@ -249,14 +249,14 @@ func secretWithMessage(message string) string {
 // awaitServed waits until every request is answered with a message, which the pods read from their config.
 func (a *app) awaitServed(message string) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		served := a.send(6).ByMessage()
 		return assert.ErrorUnless(served[message] == 6, "served %v, want only %s", served, message)
 	})
 }
 
 func TestWaitAnswersForWhatWasJustApplied(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	pass := a.addSwitch(v1beta1.RolloutHook)
 	a.applyObject(a.deployment)
 	a.applyObject(a.canary)
@@ -293,7 +293,7 @@ func TestWaitAnswersForWhatWasJustApplied(t *testing.T) {
 }
 
 func TestAFreezeHoldsNewReleasesButNotHotfixesOrUndo(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.install()
 	assert.Contains(t, a.pluginExits(cli.ExitOK, "freeze", "--reason=sale"), "is frozen")
 	assert.Contains(t, a.pluginExits(cli.ExitOK, "freeze"), "was frozen already")

@@ -8,20 +8,20 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// table is a map by namespace and name that is safe for concurrent use. The zero value is empty.
-type table[V any] struct {
+// objectMap is a map by namespace and name that is safe for concurrent use. The zero value is empty.
+type objectMap[V any] struct {
 	mu   sync.RWMutex
 	rows map[string]map[string]V
 }
 
-func (t *table[V]) get(key cache.ObjectName) (V, bool) {
+func (t *objectMap[V]) get(key cache.ObjectName) (V, bool) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	value, ok := t.rows[key.Namespace][key.Name]
 	return value, ok
 }
 
-func (t *table[V]) put(key cache.ObjectName, value V) {
+func (t *objectMap[V]) put(key cache.ObjectName, value V) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.rows == nil {
@@ -33,14 +33,14 @@ func (t *table[V]) put(key cache.ObjectName, value V) {
 	t.rows[key.Namespace][key.Name] = value
 }
 
-func (t *table[V]) delete(key cache.ObjectName) {
+func (t *objectMap[V]) delete(key cache.ObjectName) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.rows[key.Namespace], key.Name)
 }
 
 // filter returns the values in a namespace that pass a test, in no order.
-func (t *table[V]) filter(namespace string, keep func(V) bool) []V {
+func (t *objectMap[V]) filter(namespace string, keep func(V) bool) []V {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	var values []V
@@ -52,7 +52,7 @@ func (t *table[V]) filter(namespace string, keep func(V) bool) []V {
 	return values
 }
 
-func (t *table[V]) all() []V {
+func (t *objectMap[V]) all() []V {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	var values []V

@@ -18,35 +18,35 @@ import (
 // maxLatency bounds the time that a healthy hook or provider takes to answer.
 const maxLatency = 200 * time.Millisecond
 
-// attendant keeps one Canary's calls as the controller's pool does, and has them answered on the clock.
-type attendant struct {
+// taskRunner keeps one Canary's calls as the controller's pool does, and has them answered on the clock.
+type taskRunner struct {
 	*process
 	key types.NamespacedName
-	// app is nil for a rogue Canary.
+	// app is nil for a Canary that BadCanary adds.
 	app     *app
 	calls   map[rollout.TaskID]*model.Timer
 	results map[rollout.TaskID]rollout.Result
 }
 
-func (p *process) attend(key types.NamespacedName) reconcile.Attendant {
+func (p *process) newTaskRunner(key types.NamespacedName) reconcile.Attendant {
 	if p.inPlace != nil {
-		return p.inPlace.attend(p, key)
+		return p.inPlace.newTaskRunner(p, key)
 	}
-	t := &attendant{process: p, key: key, calls: map[rollout.TaskID]*model.Timer{}, results: map[rollout.TaskID]rollout.Result{}}
+	t := &taskRunner{process: p, key: key, calls: map[rollout.TaskID]*model.Timer{}, results: map[rollout.TaskID]rollout.Result{}}
 	if i := slices.IndexFunc(p.apps, func(a *app) bool { return a.name == key.Name }); i >= 0 {
 		t.app = p.apps[i]
 	}
 	return t
 }
 
-func (t *attendant) Results() map[rollout.TaskID]rollout.Result {
+func (t *taskRunner) Results() map[rollout.TaskID]rollout.Result {
 	if t.key.Name == panicking {
 		panic("simulated")
 	}
 	return maps.Clone(t.results)
 }
 
-func (t *attendant) Want(_ context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.World) {
+func (t *taskRunner) Want(_ context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.World) {
 	for id, call := range t.calls {
 		if !slices.ContainsFunc(tasks, func(task rollout.Task) bool { return task.ID == id }) {
 			call.Stop()
@@ -65,7 +65,7 @@ func (t *attendant) Want(_ context.Context, c *v1beta1.Canary, tasks []rollout.T
 	}
 }
 
-func (t *attendant) start(c *v1beta1.Canary, task rollout.Task) {
+func (t *taskRunner) start(c *v1beta1.Canary, task rollout.Task) {
 	if task.Job != nil {
 		t.startJobQuestion(c, task)
 		return
@@ -88,13 +88,13 @@ func (s *sim) hang() time.Duration {
 		s.onHang()
 		s.onHang = nil
 	}
-	if s.patient {
+	if s.longHookTimeout {
 		return max(s.hooksHangUntil-s.Now(), hookTimeout)
 	}
 	return hookTimeout
 }
 
-func (t *attendant) Announce(c *v1beta1.Canary, d rollout.Decision) {
+func (t *taskRunner) Announce(c *v1beta1.Canary, d rollout.Decision) {
 	if t.dead || t.app == nil {
 		return
 	}
@@ -108,4 +108,4 @@ func (t *attendant) Announce(c *v1beta1.Canary, d rollout.Decision) {
 	}
 }
 
-func (t *attendant) Dismiss() { t.Want(context.Background(), nil, nil, nil) }
+func (t *taskRunner) Dismiss() { t.Want(context.Background(), nil, nil, nil) }

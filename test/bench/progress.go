@@ -24,41 +24,41 @@ const (
 	promoted
 )
 
-// entry is what was seen of one app.
-type entry struct {
+// progress is what was seen of one app.
+type progress struct {
 	stage stage
-	// shifts holds each change of the canary's weight.
-	shifts []shift
+	// weightChanges holds each change of the canary's weight.
+	weightChanges []weightChange
 }
 
-type shift struct {
+type weightChange struct {
 	weight int64
 	at     time.Time
 }
 
-func (e entry) weight() int64 {
-	if len(e.shifts) == 0 {
+func (e progress) weight() int64 {
+	if len(e.weightChanges) == 0 {
 		return 0
 	}
-	return e.shifts[len(e.shifts)-1].weight
+	return e.weightChanges[len(e.weightChanges)-1].weight
 }
 
-// logbook records what watches show, with the time at which they show it.
-type logbook struct {
+// progressLog records what watches show, with the time at which they show it.
+type progressLog struct {
 	mu      sync.Mutex
-	entries map[types.NamespacedName]entry
+	entries map[types.NamespacedName]progress
 }
 
-func (l *logbook) of(app types.NamespacedName) entry {
+func (l *progressLog) of(app types.NamespacedName) progress {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.entries[app]
 }
 
 // follow watches until ctx ends.
-func (l *logbook) follow(ctx context.Context, client *client.Client, of subject) {
-	l.entries = map[types.NamespacedName]entry{}
-	watch := func(resource schema.GroupVersionResource, note func(*entry, *unstructured.Unstructured)) {
+func (l *progressLog) follow(ctx context.Context, client *client.Client, of subject) {
+	l.entries = map[types.NamespacedName]progress{}
+	watch := func(resource schema.GroupVersionResource, note func(*progress, *unstructured.Unstructured)) {
 		kube.Informers(ctx, client)(kube.Subscription{
 			Resource: kube.Resource{GroupVersionResource: resource},
 			Trim: func(object any) (any, error) {
@@ -77,10 +77,10 @@ func (l *logbook) follow(ctx context.Context, client *client.Client, of subject)
 			Same: func(any, any) bool { return true }, Updating: func(any, any) {}, Changed: func(any) {}, Settled: func() {}, Abandoned: func() bool { return false },
 		})
 	}
-	watch(of.release, func(e *entry, u *unstructured.Unstructured) { e.stage = of.stage(u) })
-	watch(traefikServices, func(e *entry, u *unstructured.Unstructured) {
+	watch(of.release, func(e *progress, u *unstructured.Unstructured) { e.stage = of.stage(u) })
+	watch(traefikServices, func(e *progress, u *unstructured.Unstructured) {
 		if weight := canaryWeight(u); weight != e.weight() {
-			e.shifts = append(e.shifts, shift{weight, time.Now()})
+			e.weightChanges = append(e.weightChanges, weightChange{weight, time.Now()})
 		}
 	})
 }

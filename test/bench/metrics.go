@@ -43,14 +43,14 @@ func (b *bench) scrape(ctx context.Context) (map[string]float64, error) {
 
 // awaitPasses returns when Haldane has come to n decisions, and no Canary waits for another.
 func (b *bench) awaitPasses(ctx context.Context, n int) error {
-	return wait.PollUntilContextTimeout(ctx, 2*time.Second, patience, true, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(ctx, 2*time.Second, waitLimit, true, func(ctx context.Context) (bool, error) {
 		series, err := b.scrape(ctx)
 		return series["haldane_passes_total"] >= float64(n) && series["haldane_backlog"] == 0, err
 	})
 }
 
 func (b *bench) awaitReady(ctx context.Context) (err error) {
-	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) { // err says why not
+	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, waitLimit, true, func(ctx context.Context) (bool, error) { // err says why not
 		_, err = b.get(ctx, "/readyz")
 		return err == nil, nil
 	})
@@ -60,7 +60,7 @@ func (b *bench) awaitReady(ctx context.Context) (err error) {
 // awaitIdle returns when the subject has used under a twentieth of a core for two seconds.
 func (b *bench) awaitIdle(ctx context.Context) error {
 	last := -time.Hour
-	return wait.PollUntilContextTimeout(ctx, 2*time.Second, patience, true, func(context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(ctx, 2*time.Second, waitLimit, true, func(context.Context) (bool, error) {
 		now, err := b.cpu()
 		idle := now-last < 100*time.Millisecond
 		last = now

@@ -21,7 +21,7 @@ type runningPlugin struct {
 }
 
 func (a *app) startPlugin(args ...string) *runningPlugin {
-	ctx, cancel := context.WithTimeout(a.t.Context(), 2*patience)
+	ctx, cancel := context.WithTimeout(a.t.Context(), 2*waitLimit)
 	p := &runningPlugin{app: a, code: make(chan int, 1), interrupt: cancel}
 	args = slices.Concat(args, []string{"--kubeconfig", a.Kubeconfig, "-n", a.namespace})
 	go func() { p.code <- cli.Run(ctx, args, cli.Streams{Out: p, Err: p}) }()
@@ -36,7 +36,7 @@ func (p *runningPlugin) Write(data []byte) (int, error) {
 
 func (p *runningPlugin) awaitOutput(text string) {
 	p.app.t.Helper()
-	assert.Eventually(p.app.t, patience, func() error {
+	assert.Eventually(p.app.t, waitLimit, func() error {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		return assert.ErrorUnless(strings.Contains(p.output.String(), text), "%q is not in: %s", text, p.output.String())

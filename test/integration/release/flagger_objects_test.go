@@ -50,7 +50,7 @@ func (a *app) asFlaggersOwner() metav1.OwnerReference {
 // flaggerUpdates reads an object, edits it and writes it back.
 func (a *app) flaggerUpdates(kind objectKind, name string, edit func(*unstructured.Unstructured), subresources ...string) {
 	a.t.Helper()
-	assert.Eventually(a.t, patience, func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		u := a.awaitObject(kind, name)
 		edit(u)
 		_, err := a.objects(kind).Update(a.t.Context(), u, metav1.UpdateOptions{FieldManager: flaggerManager}, subresources...)
@@ -147,7 +147,7 @@ func (a *app) flaggerReports(phase v1beta1.CanaryPhase, weight int32) {
 		tracked[strings.ToLower(original.GetKind())+"/"+original.GetName()] = fmt.Sprintf("%.8x", sha256.Sum256(data))
 	}
 	now := metav1.NewTime(time.Now().Truncate(time.Second).Add(time.Second))
-	assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(time.Now().After(now.Time), "the clock stands still") })
+	assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(time.Now().After(now.Time), "the clock stands still") })
 	status := v1beta1.CanaryStatus{
 		Phase: phase, CanaryWeight: weight, LastAppliedSpec: flaggerHash, LastPromotedSpec: flaggerHash, TrackedConfigs: tracked, LastTransitionTime: &now,
 		Conditions: []v1beta1.CanaryCondition{{

@@ -39,7 +39,7 @@ func testHungWebhooksDelayNoRollback(a *app) {
 	a.install()
 	others := make([]*app, crowd)
 	for i := range others {
-		b := a.neighbour(fmt.Sprint("hung-", i)).undrained()
+		b := a.neighbour(fmt.Sprint("hung-", i)).skipDrain()
 		b.canary.Spec.Provider, b.deployment.Spec.Replicas = "kubernetes", new(int32(1))
 		b.useBlueGreen(1)
 		b.hookAt("hang", []v1beta1.HookType{v1beta1.ConfirmRolloutHook, v1beta1.PreRolloutHook, v1beta1.RolloutHook}[i%3], server.URL+"/hang").Timeout = "1h"
@@ -51,7 +51,7 @@ func testHungWebhooksDelayNoRollback(a *app) {
 		b.awaitPhase(v1beta1.PhaseInitialized)
 		b.push("2")
 	}
-	assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(begun.Load() >= crowd, "%d calls hang", begun.Load()) })
+	assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(begun.Load() >= crowd, "%d calls hang", begun.Load()) })
 
 	a.push("2")
 	a.awaitPhase(v1beta1.PhaseWaitingPromotion)

@@ -16,8 +16,8 @@ const (
 	windowRequests = 5000
 )
 
-// gather answers a look as Prometheus would, from samples that outlast any controller.
-func (a *app) gather(c call) *compare.Look {
+// answerComparison answers a comparison's query as Prometheus would, from samples that outlast any controller.
+func (a *app) answerComparison(c call) *compare.Look {
 	look, known := *c.Look, c.Look.Comparisons[0]
 	if known.Error = "the provider is down"; a.Now() >= a.providerDownUntil {
 		var windows []compare.Window
@@ -38,8 +38,8 @@ func (a *app) gather(c call) *compare.Look {
 	return &look
 }
 
-// checkEvidence holds each stored comparison to the samples, and each promotion to its proof.
-func (a *app) checkEvidence(old v1beta1.CanaryStatus) {
+// checkComparisons checks each stored comparison against the samples, and that each promotion has its proof.
+func (a *app) checkComparisons(old v1beta1.CanaryStatus) {
 	for _, c := range a.status.Comparisons {
 		if want := windowRequests * int64(c.Until.Sub(c.Since.Time)/window); c.Canary.Total != want {
 			a.violate(8, "%s has counted %d requests in a time in which there were %d", a.name, c.Canary.Total, want)
@@ -65,19 +65,19 @@ func (a *app) bursting(end time.Time) bool {
 
 // mayStepBack reports whether a version has given cause to lower its weight, short of a rollback.
 func (a *app) mayStepBack(v model.Version) bool {
-	return a.spec.compare && len(a.bursts) > 0 || a.lasted(a.trial(v).errors, unwatched)
+	return a.spec.compare && len(a.bursts) > 0 || a.lasted(a.recordOf(v).errors, unmeasuredLimit)
 }
 
-// checkWatched makes sure that a canary loses its traffic while no round can measure it.
-func (a *app) checkWatched() {
+// checkMeasured makes sure that a canary loses its traffic while no round can measure it.
+func (a *app) checkMeasured() {
 	m := a.history.last()
-	if !m.splits() || m.leadReady == 0 || a.Now() >= a.providerDownUntil || !a.judgeable(m) {
+	if !m.splits() || m.versionReady == 0 || a.Now() >= a.providerDownUntil || !a.underAnalysis(m) {
 		a.since.unmeasured = 0
 		return
 	}
 	a.since.unmeasured = cmp.Or(a.since.unmeasured, a.Now())
-	since := max(a.since.unmeasured, a.helplessUntil, a.editedAt, a.disturbedUntil, a.statusRefusedUntil)
-	if a.Now() > since+unwatched+3*(a.terms.maxInterval+maxLatency)+reaction {
-		a.violate(14, "%s cannot be measured since %.3f, and still has %d%% of traffic", m.lead, since.Seconds(), m.route.Weight)
+	since := max(a.since.unmeasured, a.cannotRollBackUntil, a.editedAt, a.interferenceUntil, a.statusRefusedUntil)
+	if a.Now() > since+unmeasuredLimit+3*(a.required.maxInterval+maxLatency)+reactionTime {
+		a.violate(14, "%s cannot be measured since %.3f, and still has %d%% of traffic", m.version, since.Seconds(), m.route.Weight)
 	}
 }

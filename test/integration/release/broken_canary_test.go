@@ -20,7 +20,7 @@ func TestAnEditThatBreaksTheCanaryStillTakesTrafficBack(t *testing.T) {
 		"another target":                      {"TargetChanged", true, func(s *v1beta1.CanarySpec) { s.TargetRef.Name = "other" }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			a := newApp(t).undrained()
+			a := newApp(t).skipDrain()
 			a.useGateway()
 			hooks := a.receiveHooks(v1beta1.ConfirmPromotionHook)
 			a.install()
@@ -47,7 +47,7 @@ func TestAnEditThatBreaksTheCanaryStillTakesTrafficBack(t *testing.T) {
 }
 
 func TestProductionIsStillCaredForWhenTheTargetIsDeletedInMidRun(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	hooks := a.receiveHooks(v1beta1.ConfirmPromotionHook)
 	a.install(a.useHPA(1, 10))
 	a.holdAtTopWeight(hooks)
@@ -69,7 +69,7 @@ func TestProductionIsStillCaredForWhenTheTargetIsDeletedInMidRun(t *testing.T) {
 }
 
 func TestAHaltedCanaryThatIsDeletedStillTakesTrafficBack(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.canary.Spec.RevertOnDeletion = new(true)
 	hooks := a.receiveHooks(v1beta1.ConfirmPromotionHook)
 	a.install()

@@ -10,11 +10,11 @@ import (
 )
 
 func TestACanaryThatIsMadeAgainAfterASyncKeepsThePromotedRevision(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.addSwitch(v1beta1.PreRolloutHook)
 	a.install(usersTwoPortService)
-	a.awaitSheltered()
-	a.rejectUnseen()
+	a.awaitBothOwners()
+	a.rejectBeforeTraffic()
 	a.awaitRecord(`"rejected"`)
 	a.patchObject(canaryKind, a.name, "spec: {provider: appmesh}") // so that it hands nothing back
 	a.awaitProblem("Unsupported")
@@ -38,7 +38,7 @@ func TestARouteThatWasLeftStillServesUnderACanaryWithAnotherProvider(t *testing.
 	a.useGateway()
 	a.canary.Spec.DrainSeconds = new(int32(3))
 	a.install()
-	a.awaitSheltered()
+	a.awaitBothOwners()
 	a.deleteCanary(metav1.DeletePropagationBackground)
 	a.awaitNoObject(deploymentKind, "web-primary")
 	traffic := a.startLoad()
@@ -55,7 +55,7 @@ func TestAHandBackKeepsAnOldSecretOnlyIfTheNewWasRejected(t *testing.T) {
 	t.Parallel()
 	for name, rejected := range map[string]bool{"on trial": false, "rejected": true} {
 		t.Run(name, func(t *testing.T) {
-			a := newBriskApp(t)
+			a := newFastApp(t)
 			a.readToken()
 			a.addSwitch(v1beta1.PreRolloutHook).Store(!rejected)
 			a.stayAtHalf()
@@ -82,7 +82,7 @@ func TestAHandBackKeepsAnOldSecretOnlyIfTheNewWasRejected(t *testing.T) {
 }
 
 func TestAStandingMirrorIsNeverWrittenForAGatewayThatLacksIt(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.useGateway()
 	a.install()
 	a.patchObject(canaryKind, a.name, "spec: {service: {mirror: [{backendRef: {name: shadow, port: 80}}]}}")

@@ -35,7 +35,7 @@ func (a *app) stayAtHalf() (approve func()) {
 	return func() { gate.Store(true) }
 }
 
-// evictPrimary evicts every pod of the primary, and keeps new ones from becoming ready until jamPods says otherwise.
+// evictPrimary evicts every pod of the primary, and keeps new ones from becoming ready until blockPods says otherwise.
 func (a *app) evictPrimary() {
 	a.t.Helper()
 	a.Node.Behave(a.namespace, func(pod *corev1.Pod, b *node.Behaviour) { b.NeverReady = pod.Labels["app"] == a.name+"-primary" })
@@ -48,7 +48,7 @@ func (a *app) evictPrimary() {
 func (a *app) awaitRequests(traffic *load.Generator, n int) {
 	a.t.Helper()
 	want := len(traffic.Outcomes()) + n
-	assert.Eventually(a.t, patience, func() error { return assert.ErrorUnless(len(traffic.Outcomes()) >= want, "the load has stopped") })
+	assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(len(traffic.Outcomes()) >= want, "the load has stopped") })
 }
 
 func TestNoRouteLeadsToAServiceThatAQuotaRefuses(t *testing.T) {
@@ -104,7 +104,7 @@ func TestTheCanaryCoversForAPrimaryThatLosesEveryPod(t *testing.T) {
 	a.awaitObject(serviceKind, "web", fieldIs("spec.selector", "{app: web}"))
 	a.awaitRequests(traffic, 160) // by when the old pods have stopped
 
-	a.jamPods()
+	a.blockPods()
 	a.awaitServing("1", "2")
 	a.awaitObject(serviceKind, "web", fieldIs("spec.selector", "{app: web-primary}"))
 	approve()
