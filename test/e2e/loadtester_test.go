@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
 
@@ -23,8 +24,8 @@ func (s *story) callTester(t *testing.T, url, payload string) (string, error) {
 		"curl", "--silent", "--show-error", "--max-time", "30", "--data", payload, url)
 }
 
-// refuseStrangers is called during a run that waits at its gate.
-func (s *story) refuseStrangers(t *testing.T) {
+// refuseUnknownCallers is called during a run that waits at its gate.
+func (s *story) refuseUnknownCallers(t *testing.T) {
 	t.Helper()
 	const task = `{"name": "web", "namespace": "shop", "metadata": {"type": "bash", "cmd": "true"}}`
 	for _, c := range []struct{ url, payload, want string }{
@@ -34,7 +35,7 @@ func (s *story) refuseStrangers(t *testing.T) {
 		{testerURL + "/gate/check", webPayload, "Forbidden"},
 	} {
 		got, err := s.callTester(t, c.url, c.payload)
-		if must(t, err); !strings.Contains(got, c.want) {
+		if assert.Must(t, err); !strings.Contains(got, c.want) {
 			t.Errorf("%s answered %q, want %q", c.url, got, c.want)
 		}
 	}

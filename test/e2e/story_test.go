@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
 	"github.com/haldane-cd/haldane/test/framework/toolchain"
 )
@@ -107,7 +108,7 @@ func (s *story) promote(t *testing.T) {
 		t.Error("no request of the load tester's hey went through Traefik")
 	}
 
-	s.refuseStrangers(t)
+	s.refuseUnknownCallers(t)
 	s.openGate(t)
 	s.awaitOutcome(t, v1beta1.OutcomePromoted)
 	s.awaitGate(t, "Forbidden") // the post-rollout hook closes it
@@ -172,7 +173,7 @@ func (s *story) helmUpgrade(t *testing.T) {
 func (s *story) awaitPass(t *testing.T) {
 	t.Helper()
 	s.kubectl(t, appNamespace, "patch", "scaledobject", target, "--type=merge", `--patch={"spec": {"pollingInterval": 20}}`)
-	s.kubectl(t, appNamespace, "wait", "scaledobject", primary, "--timeout", patience.String(), "--for=jsonpath={.spec.pollingInterval}=20")
+	s.kubectl(t, appNamespace, "wait", "scaledobject", primary, "--timeout", waitLimit.String(), "--for=jsonpath={.spec.pollingInterval}=20")
 }
 
 // requirePods checks that no pod is new or has restarted. The scaler may have removed some.
@@ -226,7 +227,7 @@ func (s *story) audit(t *testing.T) {
 		t.Skip("the audit log of a cluster that the test did not start is out of its reach")
 	}
 	requests, err := node.Requests()
-	must(t, err)
+	assert.Must(t, err)
 	writes := 0
 	for _, request := range requests {
 		if request.IsWrite() {

@@ -1,14 +1,14 @@
 package sim
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 var mainStory = story{"Replay", Run}
@@ -48,7 +48,7 @@ func checkCoverage(t *testing.T, hits map[Hit]int, outcomes map[v1beta1.Outcome]
 			}
 		}
 	}
-	for _, fault := range verdictFaults {
+	for _, fault := range analysisFaults {
 		if hits[Hit{fault, v1beta1.PhaseProgressing}] == 0 {
 			t.Errorf("no seed has %q in a run", fault)
 		}
@@ -67,12 +67,9 @@ func TestReplay(t *testing.T) { mainStory.replay(t) }
 func TestASeedAlwaysTellsTheSameStory(t *testing.T) {
 	oneIn(100, 3).each(func(seed uint64) {
 		var trace strings.Builder
-		if diff := cmp.Diff(Run(seed, nil), Run(seed, &trace)); diff != "" {
-			t.Errorf("tracing seed %d changes it:\n%s", seed, diff)
-		}
-		if diff := cmp.Diff(trace.String(), mainStory.trace(seed)); diff != "" {
-			t.Errorf("seed %d has two traces:\n%s", seed, diff)
-		}
+		untraced := Run(seed, nil)
+		assert.Equal(t, fmt.Sprint("the traced report of seed ", seed), Run(seed, &trace), untraced)
+		assert.Equal(t, fmt.Sprint("the second trace of seed ", seed), mainStory.trace(seed), trace.String())
 	})
 }
 
@@ -83,7 +80,7 @@ func TestACrashAtAnyWriteChangesNoOutcome(t *testing.T) {
 		seed := uint64(seeds.first + i)
 		crash := func(kind Fault, write int) Report {
 			return play(seed, nil, func(s *scenario) {
-				s.ambushes, s.scarce, s.crashKind, s.crashAt = nil, "", kind, write
+				s.phaseFaults, s.overQuota, s.crashKind, s.crashAt = nil, "", kind, write
 				s.neighbour, s.releases = nil, s.releases[:1] // the cost grows with the square of a story's length
 			})
 		}

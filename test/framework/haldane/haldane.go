@@ -1,15 +1,12 @@
 // Package haldane runs the controller against a sandbox, as a process of its own.
 //
 // The process is the calling program run again, so it needs no build and has the race detector
-// whenever the caller has. The caller's main or TestMain must begin with Become.
+// whenever the caller has. The caller's main or TestMain must begin with RunIfChild.
 package haldane
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -27,8 +24,8 @@ const roleEnv = "HALDANE_SANDBOX_CONTROLLER"
 
 var addressInLog = regexp.MustCompile(`"Serving HTTP".*"address": ?"([^"]+)"`)
 
-// Become runs the controller and exits, if this process was started to be one.
-func Become() {
+// RunIfChild runs the controller and exits, if this process was started to be one.
+func RunIfChild() {
 	if os.Getenv(roleEnv) != "" {
 		os.Exit(manager.Main())
 	}
@@ -112,20 +109,7 @@ func (c *Controller) Ready(ctx context.Context) error {
 
 // Get returns the body of one of the controller's routes, with an error unless the status is 200.
 func (c *Controller) Get(ctx context.Context, path string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.URL+path, nil)
-	if err != nil {
-		return "", err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s answered %s: %s", path, response.Status, body)
-	}
-	return string(body), err
+	return sandbox.Get(ctx, c.URL+path)
 }
 
 // Output returns all that the controller has logged.

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/haldane-cd/haldane/test/framework/toolchain"
+	"github.com/haldane-cd/haldane/test/framework/checkout"
 )
 
 // Kind is a kind of object and the resource that serves it.
@@ -24,9 +24,9 @@ type Kind struct {
 	Global bool
 }
 
-// Serve installs a CRD for each kind that the cluster lacks. It is the vendor's own if that lies
+// EnsureCRDs installs a CRD for each kind that the cluster lacks. It is the vendor's own if that lies
 // beside the checkout, as Traefik's may. Any other kind or version gets no schema.
-func (s *Sandbox) Serve(ctx context.Context, kinds []Kind) error {
+func (s *Sandbox) EnsureCRDs(ctx context.Context, kinds []Kind) error {
 	official, err := officialCRDs()
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func (s *Sandbox) Serve(ctx context.Context, kinds []Kind) error {
 
 // officialCRDs returns none if the optional folder is absent.
 func officialCRDs() ([]*unstructured.Unstructured, error) {
-	root, err := toolchain.Checkout()
+	root, err := checkout.Root()
 	if err != nil {
 		return nil, err
 	}

@@ -4,13 +4,14 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"time"
 
-	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/pkg/client/clientset/versioned"
 	"github.com/haldane-cd/haldane/pkg/client/informers/externalversions"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestEveryFieldSurvivesTheServerAndTheClientset(t *testing.T) {
@@ -19,10 +20,8 @@ func TestEveryFieldSurvivesTheServerAndTheClientset(t *testing.T) {
 	for _, written := range readManifests(t, "every-field.yaml") {
 		t.Run(written.GetName(), func(t *testing.T) {
 			stored, err := space.create(t, written)
-			must(t, err)
-			if diff := cmp.Diff(written.Object["spec"], stored.Object["spec"]); diff != "" {
-				t.Errorf("the server changed the spec (-written +stored):\n%s", diff)
-			}
+			assert.Must(t, err)
+			assert.Equal(t, "the spec that the server stored", stored.Object["spec"], written.Object["spec"])
 
 			switch name := written.GetName(); written.GetKind() {
 			case v1beta1.CanaryKind:
@@ -35,10 +34,8 @@ func TestEveryFieldSurvivesTheServerAndTheClientset(t *testing.T) {
 				t.Fatalf("no client for %s", written.GetKind())
 			}
 			stored, err = space.resource(written).Get(t.Context(), written.GetName(), metav1.GetOptions{})
-			must(t, err)
-			if diff := cmp.Diff(written.Object["spec"], stored.Object["spec"]); diff != "" {
-				t.Errorf("the clientset changed the spec (-written +stored):\n%s", diff)
-			}
+			assert.Must(t, err)
+			assert.Equal(t, "the spec that the clientset wrote", stored.Object["spec"], written.Object["spec"])
 		})
 	}
 }
@@ -52,9 +49,9 @@ type typedClient[T any] interface {
 func rewrite[T interface{ DeepCopy() T }](t *testing.T, client typedClient[T], name string) {
 	t.Helper()
 	object, err := client.Get(t.Context(), name, metav1.GetOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	_, err = client.Update(t.Context(), object.DeepCopy(), metav1.UpdateOptions{FieldValidation: metav1.FieldValidationStrict})
-	must(t, err)
+	assert.Must(t, err)
 }
 
 // Any other stored default would show as drift in a GitOps tool after a move from Flagger.
@@ -63,7 +60,7 @@ func TestOnlyFlaggersDefaultsAreStored(t *testing.T) {
 		service: {gatewayRefs: [{name: public}], mirror: [{backendRef: {name: recorder, port: 80}}]},
 		analysis: {sessionAffinity: {cookieName: next}, metrics: [{name: a}], webhooks: [{name: b, url: 'http://c'}]}`).object(t)
 	stored, err := newSpace(t, cluster).create(t, written)
-	must(t, err)
+	assert.Must(t, err)
 
 	want, _ := written.Object["spec"].(map[string]any)
 	merge(want, parse(t, `{
@@ -71,9 +68,7 @@ func TestOnlyFlaggersDefaultsAreStored(t *testing.T) {
 			gatewayRefs: [{group: gateway.networking.k8s.io, kind: Gateway, name: public}],
 			mirror: [{backendRef: {group: '', kind: Service, name: recorder, port: 80}}]},
 		analysis: {sessionAffinity: {maxAge: 86400}}}`))
-	if diff := cmp.Diff(want, stored.Object["spec"]); diff != "" {
-		t.Errorf("-want +stored:\n%s", diff)
-	}
+	assert.Equal[any](t, "the stored spec", stored.Object["spec"], want)
 }
 
 func TestInformerSeesAStatusWrite(t *testing.T) {
@@ -85,15 +80,15 @@ func TestInformerSeesAStatusWrite(t *testing.T) {
 	t.Cleanup(factory.Shutdown)
 
 	_, err := space.create(t, canary("").object(t))
-	must(t, err)
+	assert.Must(t, err)
 	canaries := client.FlaggerV1beta1().Canaries(space.name)
 	web, err := canaries.Get(t.Context(), "web", metav1.GetOptions{})
-	must(t, err)
+	assert.Must(t, err)
 	web.Status.Phase = v1beta1.PhaseProgressing
 	_, err = canaries.UpdateStatus(t.Context(), web, metav1.UpdateOptions{})
-	must(t, err)
+	assert.Must(t, err)
 
-	eventually(t, func() error {
+	assert.Eventually(t, time.Minute, func() error {
 		cached, err := lister.Get("web")
 		if err == nil && cached.Status.Phase != v1beta1.PhaseProgressing {
 			return fmt.Errorf("the cached phase is %q", cached.Status.Phase)

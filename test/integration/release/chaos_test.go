@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -39,7 +40,7 @@ func TestFaultsAndGuards(t *testing.T) {
 		"cross-namespace refs": testCrossNamespaceRefsAreRefusedAfterAnEdit,
 		"allowed hosts":        testOnlyAllowedHostsAreCalled,
 	} {
-		running.Go(func() { t.Run(name, func(t *testing.T) { test(newAppOn(t, c).brisk()) }) })
+		running.Go(func() { t.Run(name, func(t *testing.T) { test(newAppOn(t, c).makeFast()) }) })
 	}
 	running.Wait()
 }
@@ -60,7 +61,7 @@ func (c *cluster) testReleasesSurviveKills(t *testing.T) {
 	ch := &chaos{app: newAppOn(t, c), random: rand.New(rand.NewPCG(*chaosSeed, 0)), landed: map[v1beta1.CanaryPhase]int{}} //nolint:gosec // it must repeat
 	ch.restarted = make(chan struct{})
 	resume := sync.OnceFunc(func() { close(ch.restarted) })
-	ch.revive()
+	ch.startController()
 	t.Cleanup(func() { ch.victim.Kill() })
 
 	var running sync.WaitGroup
@@ -74,7 +75,7 @@ func (c *cluster) testReleasesSurviveKills(t *testing.T) {
 		ch.apps = append(ch.apps, a)
 		running.Go(func() {
 			defer finished.Add(1)
-			t.Run(a.name, func(t *testing.T) { a.live(a.in(t), tags) })
+			t.Run(a.name, func(t *testing.T) { a.releaseAll(a.in(t), tags) })
 		})
 	}
 	ch.killUntil(func() bool {
@@ -92,10 +93,10 @@ func (c *cluster) testReleasesSurviveKills(t *testing.T) {
 	}
 }
 
-func (ch *chaos) revive() {
+func (ch *chaos) startController() {
 	ch.t.Helper()
 	controller, err := haldane.Start(ch.t.Context(), ch.Sandbox)
-	must(ch.t, err)
+	assert.Must(ch.t, err)
 	ch.victim = controller
 }
 
@@ -109,11 +110,11 @@ func (ch *chaos) killUntil(done func() bool) {
 	}
 	for !done() {
 		end := time.Now().Add(time.Duration(ch.random.Int64N(int64(4 * time.Second))))
-		ch.eventually(func() error {
-			return expect(time.Now().After(end) || slices.ContainsFunc(ch.apps, unmet), "it is not time yet")
+		assert.Eventually(ch.t, waitLimit, func() error {
+			return assert.ErrorUnless(time.Now().After(end) || slices.ContainsFunc(ch.apps, unmet), "it is not time yet")
 		})
 		ch.kill()
-		ch.revive()
+		ch.startController()
 	}
 }
 
@@ -125,9 +126,9 @@ func (ch *chaos) kill() {
 	default:
 		ch.victim.Kill()
 	}
-	assertSame(ch.t, "a panic", strings.Contains(ch.victim.Output(), "Recovered from a panic"), false)
+	assert.Equal(ch.t, "a panic", strings.Contains(ch.victim.Output(), "Recovered from a panic"), false)
 	stored, err := ch.canaries.FlaggerV1beta1().Canaries(ch.namespace).List(ch.t.Context(), metav1.ListOptions{})
-	must(ch.t, err)
+	assert.Must(ch.t, err)
 	ch.kills++
 	for _, c := range stored.Items {
 		if strings.HasPrefix(c.Name, "app-") {
@@ -141,8 +142,8 @@ func (ch *chaos) kill() {
 // Until then the proxy would miss any pod's end, whoever caused it.
 func (ch *chaos) restartAPIServer() {
 	ch.t.Helper()
-	must(ch.t, ch.RestartAPIServer(ch.t.Context()))
-	traefik, gateway := ch.neighbour("traefik").undrained(), ch.neighbour("gateway").undrained()
+	assert.Must(ch.t, ch.RestartAPIServer(ch.t.Context()))
+	traefik, gateway := ch.neighbour("traefik").skipDrain(), ch.neighbour("gateway").skipDrain()
 	gateway.useGateway()
 	ch.apply(traefik.ingressRoute("TraefikService"))
 	for _, a := range []*app{traefik, gateway} {

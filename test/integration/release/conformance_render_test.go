@@ -13,9 +13,10 @@ import (
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/nginx"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
-func (c *candidate) input(canary *v1beta1.Canary, traffic router.Traffic) router.Input {
+func (c *routerApp) input(canary *v1beta1.Canary, traffic router.Traffic) router.Input {
 	return router.Input{
 		Canary: canary, Traffic: traffic, SelectorKey: "app", SelectorValue: c.name,
 		Settings: router.Settings{AnnotationsPrefix: nginx.DefaultAnnotationsPrefix}, Cluster: c,
@@ -23,12 +24,12 @@ func (c *candidate) input(canary *v1beta1.Canary, traffic router.Traffic) router
 }
 
 // wanted returns the objects that a router makes, and the user's as it edits them.
-func (c *candidate) wanted(form router.Router, canary *v1beta1.Canary, traffic router.Traffic) []*unstructured.Unstructured {
+func (c *routerApp) wanted(form router.Router, canary *v1beta1.Canary, traffic router.Traffic) []*unstructured.Unstructured {
 	c.t.Helper()
 	objects, err := form.Render(c.input(canary, traffic))
-	must(c.t, err)
+	assert.Must(c.t, err)
 	edits, err := router.Edits(form, c.input(canary, traffic))
-	must(c.t, err)
+	assert.Must(c.t, err)
 	for _, edit := range edits {
 		objects = append(objects, edit.Object)
 	}
@@ -36,7 +37,7 @@ func (c *candidate) wanted(form router.Router, canary *v1beta1.Canary, traffic r
 }
 
 // blocks returns why a router would start no run, or "".
-func (c *candidate) blocks(form router.Router, canary *v1beta1.Canary) string {
+func (c *routerApp) blocks(form router.Router, canary *v1beta1.Canary) string {
 	found := form.Check(canary)
 	if inspector, ok := form.(router.Inspector); ok {
 		found = append(found, inspector.Inspect(c.input(canary, router.Traffic{}))...)
@@ -48,24 +49,24 @@ func (c *candidate) blocks(form router.Router, canary *v1beta1.Canary) string {
 }
 
 // withAnalysis returns the Canary with another analysis.
-func (c *candidate) withAnalysis(fields string) *v1beta1.Canary {
+func (c *routerApp) withAnalysis(fields string) *v1beta1.Canary {
 	c.t.Helper()
 	canary := c.canary.DeepCopy()
 	canary.Spec.Analysis = v1beta1.CanaryAnalysis{Interval: "1m"}
-	must(c.t, yaml.UnmarshalStrict([]byte("{"+fields+"}"), &canary.Spec.Analysis))
+	assert.Must(c.t, yaml.UnmarshalStrict([]byte("{"+fields+"}"), &canary.Spec.Analysis))
 	return canary
 }
 
 // olderCluster serves only the kinds of one form, which leads a router to choose that form if it can.
 type olderCluster struct {
-	*candidate
+	*routerApp
 	kinds []router.Kind
 }
 
 func (o olderCluster) Serves(kind router.Kind) bool { return slices.Contains(o.kinds, kind) }
 
 // forms returns each form that the app could get on some cluster.
-func (c *candidate) forms() []router.Router {
+func (c *routerApp) forms() []router.Router {
 	forms := []router.Router{c.form}
 	for _, other := range router.Forms(c.router) {
 		form := router.FormFor(c.router, c.canary, olderCluster{c, other.Kinds()})
@@ -78,7 +79,7 @@ func (c *candidate) forms() []router.Router {
 
 // assertStrategiesAreAccepted takes each strategy that the router claims through its states. The
 // API server must take each route as it is, and each state must differ from the one before.
-func (c *candidate) assertStrategiesAreAccepted() {
+func (c *routerApp) assertStrategiesAreAccepted() {
 	c.t.Helper()
 	cookies := router.Cookies{Canary: "canary=new", Primary: "primary=kept", Expired: "canary=old"}
 	for _, form := range c.forms() {
@@ -98,11 +99,11 @@ func (c *candidate) assertStrategiesAreAccepted() {
 				continue
 			}
 			canary := c.withAnalysis(strategy.analysis)
-			assertSame(c.t, "what blocks "+strategy.analysis, c.blocks(form, canary), "")
+			assert.Equal(c.t, "what blocks "+strategy.analysis, c.blocks(form, canary), "")
 			var before []*unstructured.Unstructured
 			for _, traffic := range strategy.states {
 				objects := c.wanted(form, canary, traffic)
-				must(c.t, expect(!reflect.DeepEqual(objects, before), "with %s, %+v changes no route", strategy.analysis, traffic))
+				assert.Must(c.t, assert.ErrorUnless(!reflect.DeepEqual(objects, before), "with %s, %+v changes no route", strategy.analysis, traffic))
 				c.assertAccepted(objects)
 				before = objects
 			}
@@ -111,27 +112,27 @@ func (c *candidate) assertStrategiesAreAccepted() {
 }
 
 // assertAccepted tries objects on the API server, which stores nothing.
-func (c *candidate) assertAccepted(objects []*unstructured.Unstructured) {
+func (c *routerApp) assertAccepted(objects []*unstructured.Unstructured) {
 	c.t.Helper()
 	for _, u := range objects {
 		u = u.DeepCopy()
 		u.SetManagedFields(nil)
 		u.SetResourceVersion("")
 		body, err := u.MarshalJSON()
-		must(c.t, err)
+		assert.Must(c.t, err)
 		stored, err := c.clientFor(u).Patch(c.t.Context(), u.GetName(), types.ApplyPatchType, body, metav1.PatchOptions{
 			FieldManager: "conformance", Force: new(true), FieldValidation: metav1.FieldValidationStrict, DryRun: []string{metav1.DryRunAll},
 		})
 		if err != nil {
 			c.t.Fatalf("%v\n%s", err, body)
 		}
-		must(c.t, shows(stored, u))
+		assert.Must(c.t, shows(stored, u))
 	}
 }
 
 // assertMatchesNeverWiden tries each form of condition, alone and beside another. Unless the router
 // refuses the run, the routes must depend on every value, since a condition that is dropped lets more users in.
-func (c *candidate) assertMatchesNeverWiden() {
+func (c *routerApp) assertMatchesNeverWiden() {
 	c.t.Helper()
 	if !c.form.Features().Splits {
 		return
@@ -155,10 +156,10 @@ func (c *candidate) assertMatchesNeverWiden() {
 			continue
 		}
 		routes := c.wanted(c.form, one, switched)
-		must(c.t, expect(!reflect.DeepEqual(routes, c.wanted(c.form, another, switched)), "the routes ignore a condition of %s", match))
+		assert.Must(c.t, assert.ErrorUnless(!reflect.DeepEqual(routes, c.wanted(c.form, another, switched)), "the routes ignore a condition of %s", match))
 		c.assertAccepted(routes)
 	}
 	for _, match := range []string{"{}", "{headers: {}}", `{headers: {x-user: {exact: ""}}}`, "{headers: {" + other + "}}, {}"} {
-		must(c.t, expect(c.blocks(c.form, with(match)) != "", "%s selects every user, and is not refused", match))
+		assert.Must(c.t, assert.ErrorUnless(c.blocks(c.form, with(match)) != "", "%s selects every user, and is not refused", match))
 	}
 }

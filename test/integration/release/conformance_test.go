@@ -20,6 +20,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -31,7 +32,7 @@ var routerCRDs = sync.OnceValue(func() error {
 			GroupVersionKind: kind.GroupVersionKind, Resource: kind.Resource, Global: kind.Global,
 		})
 	}
-	return shared.Serve(context.Background(), kinds)
+	return shared.EnsureCRDs(context.Background(), kinds)
 })
 
 // TestEveryRouterConforms holds each provider to the same promises, once for each of its files in
@@ -42,10 +43,10 @@ func TestEveryRouterConforms(t *testing.T) {
 	for _, provider := range registry.Providers() {
 		stem := strings.ReplaceAll(provider, ":", "-")
 		variants, err := filepath.Glob("testdata/conformance/" + stem + ".*.yaml")
-		must(t, err)
+		assert.Must(t, err)
 		for _, file := range append(variants, "testdata/conformance/"+stem+".yaml") {
 			t.Run(strings.TrimSuffix(filepath.Base(file), ".yaml"), func(t *testing.T) {
-				c := newCandidate(t, provider, file)
+				c := newRouterApp(t, provider, file)
 				c.assertStrategiesAreAccepted()
 				c.assertMatchesNeverWiden()
 				traffic := c.holdInMidRun()
@@ -57,8 +58,8 @@ func TestEveryRouterConforms(t *testing.T) {
 	}
 }
 
-// candidate is an app whose router is under test.
-type candidate struct {
+// routerApp is an app whose router is under test.
+type routerApp struct {
 	*app
 	// router is the provider's, and form is the one that serves this app.
 	router, form router.Router
@@ -66,27 +67,27 @@ type candidate struct {
 	users []*unstructured.Unstructured
 }
 
-func newCandidate(t *testing.T, provider, file string) *candidate {
+func newRouterApp(t *testing.T, provider, file string) *routerApp {
 	t.Helper()
-	c := &candidate{app: newApp(t).undrained()}
-	must(t, routerCRDs())
+	c := &routerApp{app: newApp(t).skipDrain()}
+	assert.Must(t, routerCRDs())
 	c.deployment.Spec.Replicas = new(int32(1))
 	c.canary.Namespace, c.canary.Spec.Provider, c.canary.Spec.RevertOnDeletion = c.namespace, provider, new(true)
 	text, err := os.ReadFile(file)
 	if !os.IsNotExist(err) { // a router may need nothing
-		must(t, err)
+		assert.Must(t, err)
 	}
 	spec, objects, _ := strings.Cut(strings.ReplaceAll(string(text), "NAMESPACE", c.namespace), "\n---\n")
-	must(t, yaml.UnmarshalStrict([]byte(spec), &c.canary.Spec))
+	assert.Must(t, yaml.UnmarshalStrict([]byte(spec), &c.canary.Spec))
 	c.apply(objects)
 
 	c.router, err = registry.Lookup(provider)
-	must(t, err)
+	assert.Must(t, err)
 	c.form = router.FormFor(c.router, c.canary, c)
 	for _, kind := range c.form.Kinds() {
 		if !kind.Global {
 			list, err := c.routes(kind, c.namespace).List(t.Context(), metav1.ListOptions{})
-			must(t, err)
+			assert.Must(t, err)
 			for i := range list.Items {
 				c.users = append(c.users, &list.Items[i])
 			}
@@ -95,10 +96,10 @@ func newCandidate(t *testing.T, provider, file string) *candidate {
 	return c
 }
 
-// Serves and Get make a candidate the router's view of the cluster.
-func (c *candidate) Serves(router.Kind) bool { return true }
+// Serves and Get make a routerApp the router's view of the cluster.
+func (c *routerApp) Serves(router.Kind) bool { return true }
 
-func (c *candidate) Get(kind router.Kind, namespace, name string) (*unstructured.Unstructured, error) {
+func (c *routerApp) Get(kind router.Kind, namespace, name string) (*unstructured.Unstructured, error) {
 	for _, u := range c.users {
 		if u.GroupVersionKind().GroupKind() == kind.GroupKind() && u.GetNamespace() == namespace && u.GetName() == name {
 			u = u.DeepCopy()
@@ -118,18 +119,18 @@ func routeKindOf(u *unstructured.Unstructured) router.Kind {
 	return kinds[slices.IndexFunc(kinds, func(k router.Kind) bool { return k.GroupVersionKind == u.GroupVersionKind() })]
 }
 
-func (c *candidate) clientFor(u *unstructured.Unstructured) dynamic.ResourceInterface {
+func (c *routerApp) clientFor(u *unstructured.Unstructured) dynamic.ResourceInterface {
 	return c.routes(routeKindOf(u), u.GetNamespace())
 }
 
-func (c *candidate) live(u *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (c *routerApp) live(u *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	return c.clientFor(u).Get(c.t.Context(), u.GetName(), metav1.GetOptions{})
 }
 
 // change updates the live form of an object, as a person or another controller would.
-func (c *candidate) change(u *unstructured.Unstructured, edit func(live *unstructured.Unstructured)) {
+func (c *routerApp) change(u *unstructured.Unstructured, edit func(live *unstructured.Unstructured)) {
 	c.t.Helper()
-	must(c.t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	assert.Must(c.t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		live, err := c.live(u)
 		if err == nil {
 			edit(live)
@@ -141,14 +142,14 @@ func (c *candidate) change(u *unstructured.Unstructured, edit func(live *unstruc
 
 // shows returns an error unless an object has the spec and the annotations of the wanted one.
 func shows(got, want *unstructured.Unstructured) error {
-	return expect(kube.Contains(got.Object["spec"], want.Object["spec"]) && kube.HasAll(got.GetAnnotations(), want.GetAnnotations()),
+	return assert.ErrorUnless(kube.Contains(got.Object["spec"], want.Object["spec"]) && kube.HasAll(got.GetAnnotations(), want.GetAnnotations()),
 		"%s %s is\n%v %v\nwant\n%v %v", want.GetKind(), want.GetName(), got.GetAnnotations(), got.Object["spec"], want.GetAnnotations(), want.Object["spec"])
 }
 
-func (c *candidate) awaitRoutes(traffic router.Traffic) {
+func (c *routerApp) awaitRoutes(traffic router.Traffic) {
 	c.t.Helper()
 	for _, want := range c.wanted(c.form, c.canary, traffic) {
-		c.eventually(func() error {
+		assert.Eventually(c.t, waitLimit, func() error {
 			live, err := c.live(want)
 			if err != nil {
 				return err
@@ -159,7 +160,7 @@ func (c *candidate) awaitRoutes(traffic router.Traffic) {
 }
 
 // holdInMidRun takes the app to the first step of a run that stays there.
-func (c *candidate) holdInMidRun() (traffic router.Traffic) {
+func (c *routerApp) holdInMidRun() (traffic router.Traffic) {
 	c.t.Helper()
 	c.analysis().Interval, c.analysis().StepWeights = "1h", []int32{30, 60}
 	if c.form.Features().Splits {
@@ -168,7 +169,7 @@ func (c *candidate) holdInMidRun() (traffic router.Traffic) {
 		c.useBlueGreen(2)
 	}
 	c.install()
-	assertSame(c.t, "the problems", c.status().Problems, nil)
+	assert.Equal(c.t, "the problems", c.status().Problems, nil)
 	c.awaitRoutes(router.Traffic{})
 	c.push("2")
 	c.awaitPhase(v1beta1.PhaseProgressing)
@@ -180,7 +181,7 @@ func (c *candidate) holdInMidRun() (traffic router.Traffic) {
 const foreignKey = "example.com/foreign"
 
 // assertDriftIsRepaired puts each route back to how it was before the run, and marks it as another controller might.
-func (c *candidate) assertDriftIsRepaired(traffic router.Traffic) {
+func (c *routerApp) assertDriftIsRepaired(traffic router.Traffic) {
 	c.t.Helper()
 	resting, mark := c.wanted(c.form, c.canary, router.Traffic{}), map[string]string{foreignKey: "kept"}
 	for _, u := range resting {
@@ -193,14 +194,14 @@ func (c *candidate) assertDriftIsRepaired(traffic router.Traffic) {
 	c.awaitRoutes(traffic)
 	for _, u := range resting {
 		live, err := c.live(u)
-		must(c.t, err)
-		must(c.t, expect(kube.HasAll(live.GetAnnotations(), mark) && kube.HasAll(live.GetLabels(), mark), "%s %s lost the foreign fields", u.GetKind(), u.GetName()))
+		assert.Must(c.t, err)
+		assert.Must(c.t, assert.ErrorUnless(kube.HasAll(live.GetAnnotations(), mark) && kube.HasAll(live.GetLabels(), mark), "%s %s lost the foreign fields", u.GetKind(), u.GetName()))
 	}
 }
 
 // pass returns once the controller has finished a pass that began after the call. A pass stores
 // the status before it writes, so it takes a second one to show that the first is over.
-func (c *candidate) pass() {
+func (c *routerApp) pass() {
 	c.t.Helper()
 	for range 2 {
 		was := c.status().ObservedGeneration
@@ -209,7 +210,7 @@ func (c *candidate) pass() {
 	}
 }
 
-func (c *candidate) assertAnotherPassWritesNoRoute() {
+func (c *routerApp) assertAnotherPassWritesNoRoute() {
 	c.t.Helper()
 	routes := c.wanted(c.form, c.canary, router.Traffic{})
 	writes := func() []sandbox.Request {
@@ -221,24 +222,24 @@ func (c *candidate) assertAnotherPassWritesNoRoute() {
 	}
 	c.pass()
 	before := len(writes())
-	must(c.t, expect(before > 0 || len(routes) == 0, "the audit log shows no write to a route"))
+	assert.Must(c.t, assert.ErrorUnless(before > 0 || len(routes) == 0, "the audit log shows no write to a route"))
 	c.pass()
-	assertSame(c.t, "further writes to routes", writes()[before:], []sandbox.Request{})
+	assert.Equal(c.t, "further writes to routes", writes()[before:], []sandbox.Request{})
 }
 
 // assertHandBackRestores deletes the Canary in mid-run. What it made must be gone, or be left to the target and lead there.
-func (c *candidate) assertHandBackRestores() {
+func (c *routerApp) assertHandBackRestores() {
 	c.t.Helper()
 	c.deleteObject(canaryKind, c.name)
 	c.awaitNoObject(canaryKind, c.name)
 	for _, was := range c.users {
 		live, err := c.live(was)
-		must(c.t, err)
+		assert.Must(c.t, err)
 		annotations := live.GetAnnotations()
 		delete(annotations, foreignKey)
-		assertSame(c.t, "the spec of the user's "+was.GetKind(), live.Object["spec"], was.Object["spec"])
-		assertSame(c.t, "its annotations", kube.Merge(annotations), kube.Merge(was.GetAnnotations()))
-		assertSame(c.t, "its owners", live.GetOwnerReferences(), was.GetOwnerReferences())
+		assert.Equal(c.t, "the spec of the user's "+was.GetKind(), live.Object["spec"], was.Object["spec"])
+		assert.Equal(c.t, "its annotations", kube.Merge(annotations), kube.Merge(was.GetAnnotations()))
+		assert.Equal(c.t, "its owners", live.GetOwnerReferences(), was.GetOwnerReferences())
 	}
 	var made []*unstructured.Unstructured
 	var kinds []string
@@ -253,7 +254,7 @@ func (c *candidate) assertHandBackRestores() {
 			c.t.Fatalf("%s %s: want it to stay: %t, got %v", u.GetKind(), u.GetName(), stays, err)
 		}
 		if err == nil {
-			must(c.t, c.ownedBy(deploymentKind)(live))
+			assert.Must(c.t, c.ownedBy(deploymentKind)(live))
 			c.awaitObject(serviceKind, c.name+"-canary", c.ownedBy(deploymentKind))
 			c.awaitObject(serviceKind, c.name+"-primary", fieldIs("spec.selector", "{app: "+c.name+"}"))
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -43,7 +44,7 @@ func TestACountQuotaIsMetByPruningOldRevisions(t *testing.T) {
 		"configmaps": configMapKind, "count/secrets": secretKind, "count/controllerrevisions.apps": revisionKind,
 	} {
 		t.Run(kind.Resource, func(t *testing.T) {
-			a := newBriskApp(t)
+			a := newFastApp(t)
 			a.installWithConfig()
 			a.releaseConfig(1)
 			a.setQuota(resource, a.count(kind))
@@ -51,15 +52,15 @@ func TestACountQuotaIsMetByPruningOldRevisions(t *testing.T) {
 			a.releaseConfig(2) // only the revision for an undo can go
 			a.awaitProduction("3", message("3"))
 			a.awaitProblemGone("WriteFailed")
-			assertSame(t, "the objects kept", len(a.generated(kind)), 2)
+			assert.Equal(t, "the objects kept", len(a.generated(kind)), 2)
 			a.pluginExits(cli.ExitOK, "undo", "web", "--restore-secrets")
 		})
 	}
 }
 
 func TestOneCanarysOldRevisionsDoNotKeepAnotherFromItsQuota(t *testing.T) {
-	web := newBriskApp(t)
-	api := web.neighbour("api").brisk()
+	web := newFastApp(t)
+	api := web.neighbour("api").makeFast()
 	api.install()
 	web.installWithConfig()
 	web.releaseConfig(1)
@@ -72,7 +73,7 @@ func TestOneCanarysOldRevisionsDoNotKeepAnotherFromItsQuota(t *testing.T) {
 }
 
 func TestThePrimaryIsGivenNoRevisionThatLacksACopy(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	approve := a.stayAtHalf()
 	a.readSettings()
 	a.install(settingsWithMessage("old"))
@@ -85,7 +86,7 @@ func TestThePrimaryIsGivenNoRevisionThatLacksACopy(t *testing.T) {
 			a.deleteObject(configMapKind, made.GetName())
 		}
 	}
-	assertContains(t, a.awaitProblem("WriteFailed").Message, "exceeded quota")
+	assert.Contains(t, a.awaitProblem("WriteFailed").Message, "exceeded quota")
 	primaries := a.recordVersions(deploymentKind)
 	copies := a.recordVersions(configMapKind)
 
@@ -99,13 +100,13 @@ func TestThePrimaryIsGivenNoRevisionThatLacksACopy(t *testing.T) {
 		text, err := v.MarshalJSON()
 		return err == nil && strings.Contains(string(text), name)
 	})
-	assertSame(t, "whether the copy came first", made.order < given.order, true)
+	assert.Equal(t, "whether the copy came first", made.order < given.order, true)
 }
 
 // awaitWitnesses waits until Secret "token" has witnesses, and none has outlasted its copy.
 func (a *app) awaitWitnesses() {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		var got, want []string
 		for _, u := range a.generated(secretKind) {
 			if revision.IsWitness(u.GetName()) {
@@ -116,15 +117,15 @@ func (a *app) awaitWitnesses() {
 			want = append(want, revision.Secrets{Canary: a.canary}.WitnessName(copied))
 		}
 		stray := slices.ContainsFunc(got, func(name string) bool { return !slices.Contains(want, name) })
-		return expect(len(got) > 0 && !stray, "the witnesses are %v, want some of %v", got, want)
+		return assert.ErrorUnless(len(got) > 0 && !stray, "the witnesses are %v, want some of %v", got, want)
 	})
 }
 
-// restartPilot returns once a new controller, which remembers nothing, has found nothing to release.
-func (a *app) restartPilot() {
+// restartOwnController returns once a new controller, which remembers nothing, has found nothing to release.
+func (a *app) restartOwnController() {
 	a.t.Helper()
-	must(a.t, a.controller.Stop())
-	a.startPilot()
+	assert.Must(a.t, a.controller.Stop())
+	a.startOwnController()
 	a.setSuspended(true)
 	a.setSuspended(false)
 	a.pluginExits(cli.ExitOK, "wait", "web")
@@ -132,8 +133,8 @@ func (a *app) restartPilot() {
 
 func TestCopiesAndRevisionsThatAPolicyAltersAreStillOurs(t *testing.T) {
 	t.Parallel()
-	a := newAppOn(t, privateCluster(t, sandbox.Options{})).brisk()
-	a.startPilot()
+	a := newAppOn(t, privateCluster(t, sandbox.Options{})).makeFast()
+	a.startOwnController()
 	var stamps atomic.Int64
 	a.mutate(func(r *admissionv1.AdmissionRequest) jsonPatch {
 		if r.Operation != admissionv1.Create || !strings.Contains(string(r.Object.Raw), "haldane.dev/canary") {
@@ -159,7 +160,7 @@ func TestCopiesAndRevisionsThatAPolicyAltersAreStillOurs(t *testing.T) {
 		a.ingressRoute("TraefikService"))
 	a.awaitWitnesses()
 	a.patchObject(secretKind, "token", "metadata: {labels: {synced: again}}")
-	a.restartPilot()
+	a.restartOwnController()
 	a.assertRunCount(0)
 
 	a.apply(settingsWithMessage("2"))
@@ -176,8 +177,8 @@ func TestCopiesAndRevisionsThatAPolicyAltersAreStillOurs(t *testing.T) {
 	a.awaitStatus("the end of the rotation", func(s v1beta1.CanaryStatus) bool {
 		return s.Rotation == nil && s.Phase == v1beta1.PhaseFailed
 	})
-	assertSame(t, "the problems", a.liveCanary().Status.Problems, nil)
-	assertSame(t, "the revisions", len(a.generated(revisionKind)), 5)
+	assert.Equal(t, "the problems", a.liveCanary().Status.Problems, nil)
+	assert.Equal(t, "the revisions", len(a.generated(revisionKind)), 5)
 	a.assertRunCount(2)
 	a.awaitWitnesses()
 }
@@ -186,6 +187,6 @@ func TestCopiesAndRevisionsThatAPolicyAltersAreStillOurs(t *testing.T) {
 func (a *app) count(kind objectKind) int {
 	a.t.Helper()
 	list, err := a.objects(kind).List(a.t.Context(), metav1.ListOptions{})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	return len(list.Items)
 }

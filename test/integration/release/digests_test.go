@@ -18,6 +18,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 var (
@@ -47,7 +48,7 @@ func (a *app) newViewer() viewer {
 	config.Impersonate.UserName = strings.TrimPrefix(v.flag, "--as=")
 	v.client = dynamic.NewForConfigOrDie(config)
 	_, err := v.list(secretKind)
-	assertContains(a.t, fmt.Sprint(err), "forbidden")
+	assert.Contains(a.t, fmt.Sprint(err), "forbidden")
 	return v
 }
 
@@ -62,7 +63,7 @@ func (v viewer) reads(kinds ...objectKind) string {
 	var text strings.Builder
 	for _, kind := range kinds {
 		list, err := v.list(kind)
-		must(v.t, err)
+		assert.Must(v.t, err)
 		text.WriteString(asJSON(v.t, list))
 	}
 	return text.String()
@@ -78,7 +79,7 @@ func (a *app) linesAbout(text string) string {
 // returns whatever looks like a digest in all that its viewer, its hooks, the log and the series are shown.
 func (a *app) digestsShown(password string) map[string]bool {
 	a.t.Helper()
-	hooks, pass := a.startWiretap("127.0.0.1"), a.addSwitch(v1beta1.PreRolloutHook)
+	hooks, pass := a.startRequestRecorder("127.0.0.1"), a.addSwitch(v1beta1.PreRolloutHook)
 	a.hookAt("events", v1beta1.EventHook, hooks.url)
 	a.analysis().Threshold = 1
 	a.readToken()
@@ -97,9 +98,9 @@ func (a *app) digestsShown(password string) map[string]bool {
 	a.setKey("MESSAGE", password+"-rotated")
 	a.awaitProduction("2", map[string]string{"MESSAGE": password + "-rotated", "MODE": "old"})
 	a.awaitRecord(a.liveCanary().Status.PromotedRevision)
-	a.awaitHeard(hooks, "has the changed keys")
+	a.awaitRecorded(hooks, "has the changed keys")
 
-	text += strings.Join(append(hooks.heard(),
+	text += strings.Join(append(hooks.matching(),
 		v.reads(haldanesKinds...), asJSON(a.t, a.statuses.all()),
 		v.reads(replicaSetKind, objectKind{Version: "v1", Resource: "pods"}, objectKind{Version: "v1", Resource: "events"}),
 		a.pluginExits(cli.ExitOK, "history", "web", "-o=json", v.flag),
@@ -113,12 +114,12 @@ func (a *app) digestsShown(password string) map[string]bool {
 
 // Whatever follows from a password is the same in two apps that have it, and missing from an app that has another.
 func TestNothingThatAViewerSeesFollowsFromASecretsData(t *testing.T) {
-	source := newBriskApp(t)
+	source := newFastApp(t)
 	passwords, shown := []string{"hunter2", "hunter2", "swordfish"}, make([]map[string]bool, 3)
 	for i, password := range passwords {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
 			t.Parallel()
-			shown[i] = newAppOn(t, source.cluster).brisk().digestsShown(password)
+			shown[i] = newAppOn(t, source.cluster).makeFast().digestsShown(password)
 		})
 	}
 	t.Cleanup(func() { // which comes after the subtests
@@ -126,7 +127,7 @@ func TestNothingThatAViewerSeesFollowsFromASecretsData(t *testing.T) {
 		checksum := kube.Hash(map[string]any{"MESSAGE": encode("hunter2"), "MODE": encode("old")})
 		copyTag := kube.Hash([]string{"web", "Secret", "token", checksum})[:10]
 		for _, old := range []string{checksum, copyTag, kube.Hash(encode("hunter2"))} {
-			assertSame(t, "whether format 1's digest "+old+" is shown", shown[0][old], false)
+			assert.Equal(t, "whether format 1's digest "+old+" is shown", shown[0][old], false)
 		}
 		unrelated := 0
 		for digest := range shown[0] {
@@ -137,28 +138,28 @@ func TestNothingThatAViewerSeesFollowsFromASecretsData(t *testing.T) {
 				unrelated++
 			}
 		}
-		assertSame(t, "whether the digests that follow from no Secret were found", unrelated > 0, true)
+		assert.Equal(t, "whether the digests that follow from no Secret were found", unrelated > 0, true)
 	})
 }
 
 // awaitSecretCopies waits until the copies of Secret "token" have just these messages.
 func (a *app) awaitSecretCopies(want ...string) {
 	a.t.Helper()
-	a.eventually(func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		var got []string
 		for _, copied := range a.generated(secretKind) {
 			encoded, _, _ := unstructured.NestedString(copied.Object, "data", "MESSAGE")
 			text, err := base64.StdEncoding.DecodeString(encoded)
-			must(a.t, err)
+			assert.Must(a.t, err)
 			got = append(got, string(text))
 		}
 		slices.Sort(got)
-		return expect(slices.Equal(got, want), "the copies have %q, want %q", got, want)
+		return assert.ErrorUnless(slices.Equal(got, want), "the copies have %q, want %q", got, want)
 	})
 }
 
 func TestOldSecretDataIsKeptOnlyForTheNextUndo(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.installWithConfig()
 	first := "--to-revision=" + a.status().PromotedRevision
 	a.releaseConfig(1)
@@ -168,25 +169,25 @@ func TestOldSecretDataIsKeptOnlyForTheNextUndo(t *testing.T) {
 	a.setKey("MESSAGE", "4")
 	a.awaitRun(3, v1beta1.OutcomeSkippedAnalysis)
 	a.awaitSecretCopies("2", "4")
-	assertSame(t, "the revisions", len(a.generated(revisionKind)), 4)
+	assert.Equal(t, "the revisions", len(a.generated(revisionKind)), 4)
 
 	reader := a.asReader("canaries, controllerrevisions")
-	a.eventually(func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		history := a.pluginExits(cli.ExitOK, "history", "web", reader)
-		return expect(strings.Count(history, "its data of Secret token is no longer kept") == 2, "history has %s", history)
+		return assert.ErrorUnless(strings.Count(history, "its data of Secret token is no longer kept") == 2, "history has %s", history)
 	})
-	assertContains(t, a.pluginExits(cli.ExitFailed, "undo", "web", first, "--restore-secrets"),
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "undo", "web", first, "--restore-secrets"),
 		"Secret token cannot go back", "is no longer kept: put it in the Secret yourself")
-	assertContains(t, a.pluginExits(cli.ExitFailed, "undo", "web", "--to-revision="+rotated),
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "undo", "web", "--to-revision="+rotated),
 		"only in Secret data, which is no longer kept")
-	assertContains(t, a.pluginExits(cli.ExitOK, "undo", "web", first), "warning:", "its keys cannot be compared")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "undo", "web", first), "warning:", "its keys cannot be compared")
 	a.awaitRun(4, v1beta1.OutcomeSkippedAnalysis)
 	a.awaitProduction("1", message("4"))
 	a.awaitSecretCopies("4")
 }
 
 func TestAHandBackKeepsRejectedDataOutThoughItsCopyWasPruned(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.addSwitch(v1beta1.PreRolloutHook)
 	gate := a.addSwitch(v1beta1.ConfirmRolloutHook)
 	gate.Store(true)
@@ -202,11 +203,11 @@ func TestAHandBackKeepsRejectedDataOutThoughItsCopyWasPruned(t *testing.T) {
 
 	a.deleteCanary(metav1.DeletePropagationBackground)
 	a.awaitNoObject(canaryKind, "web")
-	assertContains(t, asJSON(t, a.awaitObject(deploymentKind, "web").Object["spec"]), "token-primary")
+	assert.Contains(t, asJSON(t, a.awaitObject(deploymentKind, "web").Object["spec"]), "token-primary")
 }
 
 func TestALostCopyOfASecretIsMadeAgainOnlyFromTheSameData(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.addSwitch(v1beta1.ConfirmRolloutHook)
 	a.readToken()
 	a.install(secretWithMessage("promoted"))
@@ -226,11 +227,11 @@ func TestALostCopyOfASecretIsMadeAgainOnlyFromTheSameData(t *testing.T) {
 }
 
 func TestARestoreKnowsItsSecretsWithOrWithoutTheirCopies(t *testing.T) {
-	source := newBriskApp(t)
+	source := newFastApp(t)
 	source.addSwitch(v1beta1.PreRolloutHook)
 	source.readToken()
 	source.install(secretWithMessage("promoted"))
-	source.rejectUnseen()
+	source.rejectBeforeTraffic()
 	same := source.backUpOnceRecorded(`"rejected"`)
 	source.deployTogether(func() {
 		source.setKey("MESSAGE", "rejected")
@@ -252,22 +253,22 @@ func TestARestoreKnowsItsSecretsWithOrWithoutTheirCopies(t *testing.T) {
 		t.Run(order, func(t *testing.T) {
 			t.Parallel()
 			a := newAppOn(t, source.cluster)
-			assertSame(t, "what the restore skipped", a.restore(b, order), nil)
+			assert.Equal(t, "what the restore skipped", a.restore(b, order), nil)
 			status := a.awaitPhase(v1beta1.PhaseFailed)
 			a.awaitProduction("1", message("promoted"))
 			if !strings.Contains(order, "copies") {
 				a.awaitEvent("is made again from token with no analysis")
 			}
-			a.awaitSheltered(secretKind)
-			assertSame(t, "the promoted revision", status.PromotedRevision, source.status().PromotedRevision)
-			assertContains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "it had been rejected")
+			a.awaitBothOwners(secretKind)
+			assert.Equal(t, "the promoted revision", status.PromotedRevision, source.status().PromotedRevision)
+			assert.Contains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "it had been rejected")
 			a.assertRunCount(0)
 		})
 	}
 }
 
 func TestAPolicyThatQuotesASecretPutsNoneOfItInTheStatus(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.readToken()
 	a.install(opaqueSecret("token", "", "MESSAGE: old"))
 	a.apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: NAMESPACE}, spec: {
@@ -276,14 +277,14 @@ func TestAPolicyThatQuotesASecretPutsNoneOfItInTheStatus(t *testing.T) {
 		`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: NAMESPACE}, spec: {
   policyName: NAMESPACE, validationActions: [Deny],
   matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NAMESPACE}}}}}`)
-	a.eventually(func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		probe := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, StringData: map[string]string{"MESSAGE": "x"}}
 		_, err := a.Client.CoreV1().Secrets(a.namespace).Create(t.Context(), probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		return expect(strings.Contains(fmt.Sprint(err), "too weak"), "the policy is not in force: %v", err)
+		return assert.ErrorUnless(strings.Contains(fmt.Sprint(err), "too weak"), "the policy is not in force: %v", err)
 	})
 
 	a.setKey("MESSAGE", "hunter2")
-	assertContains(t, a.awaitProblem("WriteFailed").Message, "'"+a.namespace+"' denied request, for a reason that quotes the Secret")
+	assert.Contains(t, a.awaitProblem("WriteFailed").Message, "'"+a.namespace+"' denied request, for a reason that quotes the Secret")
 	shown := asJSON(t, a.statuses.all()) + a.linesAbout(a.controller.Output())
-	assertSame(t, "whether the data is shown", strings.Contains(shown, base64.StdEncoding.EncodeToString([]byte("hunter2"))), false)
+	assert.Equal(t, "whether the data is shown", strings.Contains(shown, base64.StdEncoding.EncodeToString([]byte("hunter2"))), false)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -28,7 +29,7 @@ var foreignManifests = map[objectKind]string{
 
 const ourLabelOnWeb = "haldane.dev/canary: web"
 
-func (a *app) plantForeign(kind objectKind, name, labels string) {
+func (a *app) createForeignObjects(kind objectKind, name, labels string) {
 	a.t.Helper()
 	a.apply(fmt.Sprintf(foreignManifests[kind], name, labels))
 }
@@ -36,7 +37,7 @@ func (a *app) plantForeign(kind objectKind, name, labels string) {
 func (a *app) assertNeverWritten(kind objectKind, name string) {
 	a.t.Helper()
 	a.awaitObject(kind, name, fieldIs("metadata.ownerReferences", "null"))
-	assertSame(a.t, "writes to "+name, a.requestsWhere(func(r sandbox.Request) bool {
+	assert.Equal(a.t, "writes to "+name, a.requestsWhere(func(r sandbox.Request) bool {
 		return r.Namespace == a.namespace && r.Resource == kind.Resource && r.Name == name && r.IsWrite() && r.Code < 300
 	}), []sandbox.Request{})
 }
@@ -46,12 +47,12 @@ func TestAForeignObjectUnderThePrimarysNameIsLeftAlone(t *testing.T) {
 	for _, kind := range []objectKind{deploymentKind, serviceKind, hpaKind} {
 		for variant, labels := range map[string]string{"plain": "", "with our label": ourLabelOnWeb} {
 			t.Run(kind.Resource+" "+variant, func(t *testing.T) {
-				a := newBriskApp(t)
-				a.plantForeign(kind, "web-primary", labels)
+				a := newFastApp(t)
+				a.createForeignObjects(kind, "web-primary", labels)
 				a.applyObject(a.deployment)
 				a.apply(a.useHPA(1, 3))
 				a.applyObject(a.canary)
-				assertContains(t, a.awaitProblem("NameTaken").Message, "/web-primary exists and is not this Canary's")
+				assert.Contains(t, a.awaitProblem("NameTaken").Message, "/web-primary exists and is not this Canary's")
 				a.awaitEvent("is not this Canary's")
 				a.assertNeverWritten(kind, "web-primary")
 			})
@@ -60,9 +61,9 @@ func TestAForeignObjectUnderThePrimarysNameIsLeftAlone(t *testing.T) {
 }
 
 func TestOurLabelOnAForeignObjectDoesNotGetItPruned(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	for kind := range foreignManifests {
-		a.plantForeign(kind, "theirs", ourLabelOnWeb)
+		a.createForeignObjects(kind, "theirs", ourLabelOnWeb)
 	}
 	a.install(a.useHPA(1, 3))
 	a.push("2")
@@ -74,18 +75,18 @@ func TestOurLabelOnAForeignObjectDoesNotGetItPruned(t *testing.T) {
 }
 
 func TestAConfigMapPlantedUnderACopysNameNeverReachesThePrimary(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	// A copy's name depends on no namespace, so a twin shows what it will be.
-	twin := newAppOn(t, a.cluster).brisk()
+	twin := newAppOn(t, a.cluster).makeFast()
 	twin.readSettings()
 	twin.install(settingsWithMessage("new"))
 	name := twin.settingsCopy()
 
 	a.readSettings()
 	a.install(settingsWithMessage("old"))
-	a.plantForeign(configMapKind, name, ourLabelOnWeb)
+	a.createForeignObjects(configMapKind, name, ourLabelOnWeb)
 	a.apply(settingsWithMessage("new"))
-	assertContains(t, a.awaitProblem("NameTaken").Message, "ConfigMap "+a.namespace+"/"+name, "delete it")
+	assert.Contains(t, a.awaitProblem("NameTaken").Message, "ConfigMap "+a.namespace+"/"+name, "delete it")
 	a.awaitPhase(v1beta1.PhaseWaiting)
 	a.assertRunCount(0)
 	a.assertNeverWritten(configMapKind, name)
@@ -99,15 +100,15 @@ func TestAConfigMapPlantedUnderACopysNameNeverReachesThePrimary(t *testing.T) {
 // the app's Service together with its Canary.
 func TestAnObjectThatTheCacheHasNotSeenIsNotOverwritten(t *testing.T) {
 	a := newApp(t)
-	a.plantForeign(serviceKind, "theirs", "")
+	a.createForeignObjects(serviceKind, "theirs", "")
 	applier := kube.NewCache(a.dynamic, nil, "", nil).Applier()
 	apply := func(name string) error {
 		u := service.Services.New(a.namespace, name)
-		must(t, unstructured.SetNestedField(u.Object, []any{map[string]any{"port": int64(1)}}, "spec", "ports"))
+		assert.Must(t, unstructured.SetNestedField(u.Object, []any{map[string]any{"port": int64(1)}}, "spec", "ports"))
 		kube.Set(u.Object, "web-primary", "spec", "selector", "app")
 		return applier.Do(t.Context(), kube.Apply(service.Services.Resource, nil, u))
 	}
-	must(t, apply("ours"))
+	assert.Must(t, apply("ours"))
 	if err := apply("theirs"); !errors.Is(err, kube.ErrStale) {
 		t.Errorf("the write returned %v, want %v", err, kube.ErrStale)
 	}

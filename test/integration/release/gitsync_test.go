@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -66,17 +67,17 @@ func (a *app) deploymentManifest(tag string) string {
 	a.t.Helper()
 	a.container().Image = "app:" + tag
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(a.deployment)
-	must(a.t, err)
+	assert.Must(a.t, err)
 	delete(fields, "status")
 	text, err := yaml.Marshal(fields)
-	must(a.t, err)
+	assert.Must(a.t, err)
 	return string(text)
 }
 
 func (g *gitSync) commit(manifest string) {
 	g.app.t.Helper()
 	u := &unstructured.Unstructured{}
-	must(g.app.t, yaml.Unmarshal([]byte(manifest), u))
+	assert.Must(g.app.t, yaml.Unmarshal([]byte(manifest), u))
 	g.change(func() { g.manifest = u })
 	g.count()
 }
@@ -122,20 +123,20 @@ func (g *gitSync) count() int {
 	g.app.t.Helper()
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	must(g.app.t, g.err)
+	assert.Must(g.app.t, g.err)
 	return g.syncs
 }
 
 func (g *gitSync) awaitSyncs(more int) {
 	g.app.t.Helper()
 	want := g.count() + more
-	g.app.eventually(func() error { return expect(g.count() >= want, "the stand-in has stopped") })
+	assert.Eventually(g.app.t, waitLimit, func() error { return assert.ErrorUnless(g.count() >= want, "the stand-in has stopped") })
 }
 
-// awaitFight waits until the status names the field and the stand-in, and returns the message.
-func (g *gitSync) awaitFight(pointer string) (message string) {
+// awaitConflict waits until the status names the field and the stand-in, and returns the message.
+func (g *gitSync) awaitConflict(pointer string) (message string) {
 	g.app.t.Helper()
-	g.app.eventually(func() error {
+	assert.Eventually(g.app.t, waitLimit, func() error {
 		problems := g.app.status().Problems
 		for _, p := range problems {
 			if message = p.Message; p.Reason == "Reverted" && strings.Contains(message, pointer) && strings.Contains(message, fmt.Sprintf("%q", g.manager)) {
@@ -147,8 +148,8 @@ func (g *gitSync) awaitFight(pointer string) (message string) {
 	return message
 }
 
-// followCure gives the stand-in the ignore rule that a message spells out.
-func (g *gitSync) followCure(message string) {
+// applyIgnoreRule gives the stand-in the ignore rule that a message spells out.
+func (g *gitSync) applyIgnoreRule(message string) {
 	_, paths, _ := strings.Cut(message, "[")
 	paths, _, _ = strings.Cut(paths, "]")
 	g.change(func() { g.ignored = strings.Split(paths, ", ") })
@@ -162,7 +163,7 @@ func (g *gitSync) writesSince(since time.Time) []sandbox.Request {
 }
 
 // assertNoHotLoop watches a fight for three syncs. Each may cost a repair, which can lose a race
-// with a status update and be sent again, and one may be owed from before.
+// with a status update and be sent again, and one may be pending from before.
 func (g *gitSync) assertNoHotLoop() {
 	g.app.t.Helper()
 	before, since := g.count(), time.Now()
@@ -180,13 +181,13 @@ func (g *gitSync) assertNoHotLoop() {
 	}
 }
 
-// awaitPeace waits for three syncs in a row that bring no write.
-func (g *gitSync) awaitPeace() {
+// awaitNoWrites waits for three syncs in a row that bring no write.
+func (g *gitSync) awaitNoWrites() {
 	g.app.t.Helper()
-	g.app.eventually(func() error {
+	assert.Eventually(g.app.t, waitLimit, func() error {
 		since := time.Now()
 		g.awaitSyncs(3)
 		writes := g.writesSince(since)
-		return expect(len(writes) == 0, "the controller still writes: %v", writes)
+		return assert.ErrorUnless(len(writes) == 0, "the controller still writes: %v", writes)
 	})
 }

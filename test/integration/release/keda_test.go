@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -75,8 +76,8 @@ func (a *app) useKEDAWith(fields string, triggers ...string) string {
 func (a *app) awaitPolls(polls *atomic.Int64) {
 	a.t.Helper()
 	want := polls.Load() + 3
-	a.eventually(func() error {
-		return expect(polls.Load() >= want, "KEDA has polled %d times, want %d", polls.Load(), want)
+	assert.Eventually(a.t, waitLimit, func() error {
+		return assert.ErrorUnless(polls.Load() >= want, "KEDA has polled %d times, want %d", polls.Load(), want)
 	})
 }
 
@@ -101,7 +102,7 @@ func (a *app) awaitKEDAAtRest() {
 }
 
 func TestKEDAIsResumedForARunAndPausedAfterEitherOutcome(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	promote, abort := a.addSwitch(v1beta1.ConfirmPromotionHook), a.addSwitch(v1beta1.RollbackHook)
 	manifest, demand := a.useKEDA("minReplicaCount: 1, idleReplicaCount: 0, maxReplicaCount: 9")
 	demand.target.value.Store(1)
@@ -141,7 +142,7 @@ func TestKEDAIsResumedForARunAndPausedAfterEitherOutcome(t *testing.T) {
 }
 
 func TestKEDAKeepsProductionUpWhenItsScaledObjectIsDeleted(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	manifest, demand := a.useKEDA("minReplicaCount: 0, advanced: {restoreToOriginalReplicaCount: true}")
 	demand.target.value.Store(1)
 	demand.primary.value.Store(1)
@@ -160,7 +161,7 @@ func TestKEDAKeepsProductionUpWhenItsScaledObjectIsDeleted(t *testing.T) {
 }
 
 func TestKEDALeavesTheCanaryAPodWhileTheAppIsIdle(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	promote := a.addSwitch(v1beta1.ConfirmPromotionHook)
 	manifest, demand := a.useKEDA("minReplicaCount: 0")
 	a.install(manifest)
@@ -185,7 +186,7 @@ func TestKEDALeavesTheCanaryAPodWhileTheAppIsIdle(t *testing.T) {
 }
 
 func TestKEDAHoldsThePrimaryAtAUsersPause(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	manifest, _ := a.useKEDA("minReplicaCount: 2")
 	a.install(manifest)
 	a.awaitKEDAAtRest()
@@ -202,7 +203,7 @@ func TestKEDAHoldsThePrimaryAtAUsersPause(t *testing.T) {
 }
 
 func TestKEDAAndHaldaneComeToRestTogether(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	scalers := a.recordVersions(scaledObjectKind)
 	manifest, demand := a.useKEDA("minReplicaCount: 0")
 	demand.target.value.Store(1)
@@ -217,7 +218,7 @@ func TestKEDAAndHaldaneComeToRestTogether(t *testing.T) {
 
 	requests := func() []sandbox.Request {
 		all, err := a.Requests()
-		must(t, err)
+		assert.Must(t, err)
 		return slices.DeleteFunc(all, func(r sandbox.Request) bool { return r.Namespace != a.namespace })
 	}
 	before := len(requests())

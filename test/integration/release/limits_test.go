@@ -14,21 +14,15 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const kib = 1 << 10
 
-func jsonSize[T any](a *app, value T) int {
-	a.t.Helper()
-	data, err := json.Marshal(value)
-	must(a.t, err)
-	return len(data)
-}
-
 // assertLintRefuses fails the test unless lint finds the app's manifests too large, for a reason.
 func (a *app) assertLintRefuses(reason string) {
 	a.t.Helper()
-	assertContains(a.t, a.inspect("lint", a.save(a.deployment, a.canary)), "TooLarge", reason, "exit 1")
+	assert.Contains(a.t, a.inspect("lint", a.save(a.deployment, a.canary)), "TooLarge", reason, "exit 1")
 }
 
 func testLargestTemplate(a *app) {
@@ -40,11 +34,11 @@ func testLargestTemplate(a *app) {
 	a.container().Env = []corev1.EnvVar{{Name: "PADDING", Value: "x"}}
 	a.install()
 	stored := workload.Template(kube.Field(a.awaitObject(deploymentKind, "web").Object, "spec", "template")).Normal()
-	room := 384*kib - jsonSize(a, stored)
+	room := 384*kib - len(asJSON(a.t, stored))
 
 	a.container().Env[0].Value = strings.Repeat("x", 1+room+1)
 	a.push("2")
-	assertContains(a.t, a.awaitProblem("TooLarge").Message, "spec.template is 385 KiB, and the limit is 384 KiB")
+	assert.Contains(a.t, a.awaitProblem("TooLarge").Message, "spec.template is 385 KiB, and the limit is 384 KiB")
 	a.awaitPhase(v1beta1.PhaseWaiting)
 	a.assertRunCount(0)
 
@@ -58,12 +52,12 @@ func testLargestTemplate(a *app) {
 }
 
 func TestTooManyImagesOrConfigMapsAreRefused(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.install()
 	pod := &a.deployment.Spec.Template.Spec
 	pod.Containers = append(pod.Containers, corev1.Container{Name: "sidecar", Image: strings.Repeat("x", 16*kib)})
 	a.push("2")
-	assertContains(t, a.awaitProblem("TooLarge").Message, "images come to 17 KiB, and the limit is 16 KiB")
+	assert.Contains(t, a.awaitProblem("TooLarge").Message, "images come to 17 KiB, and the limit is 16 KiB")
 	a.assertRunCount(0)
 
 	pod.Containers = pod.Containers[:1]
@@ -78,46 +72,46 @@ func TestTooManyImagesOrConfigMapsAreRefused(t *testing.T) {
 		}
 		return a.inspect("lint", a.save(manifests...))
 	}
-	assertContains(t, lint(256), "exit 0")
-	assertContains(t, lint(257), "reads 257 tracked ConfigMaps and Secrets, and the limit is 256", "exit 1")
+	assert.Contains(t, lint(256), "exit 0")
+	assert.Contains(t, lint(257), "reads 257 tracked ConfigMaps and Secrets, and the limit is 256", "exit 1")
 }
 
 // padSpec makes the Canary's spec so many bytes, in the metadata of its first webhook.
 func (a *app) padSpec(size int) error {
 	spec := a.liveCanary().Spec
 	spec.Analysis.Webhooks[0].Metadata = map[string]string{"padding": ""}
-	padding := map[string]string{"padding": strings.Repeat("x", size-jsonSize(a, spec))}
+	padding := map[string]string{"padding": strings.Repeat("x", size-len(asJSON(a.t, spec)))}
 	a.analysis().Webhooks[0].Metadata = padding
 	patch, err := json.Marshal(jsonPatch{{"add", "/spec/analysis/webhooks/0/metadata", padding}})
-	must(a.t, err)
+	assert.Must(a.t, err)
 	_, err = a.objects(canaryKind).Patch(a.t.Context(), a.name, types.JSONPatchType, patch, metav1.PatchOptions{})
 	return err
 }
 
 func TestTheLargestCanaryIsServedAndOneThatGrowsInMidRunGivesUpItsTraffic(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.addSwitch(v1beta1.RolloutHook)
 	a.analysis().Interval = "1h" // each round writes the status, with which a large patch would keep conflicting
 	a.install(a.ingressRoute("TraefikService"))
-	must(t, a.padSpec(256*kib))
+	assert.Must(t, a.padSpec(256*kib))
 	a.push("2")
 	a.awaitRound(1, 50)
 
-	must(t, a.padSpec(256*kib+1))
-	assertContains(t, a.awaitRun(1, v1beta1.OutcomeWithdrawn).Reason, "is 257 KiB, and the limit is 256 KiB")
+	assert.Must(t, a.padSpec(256*kib+1))
+	assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeWithdrawn).Reason, "is 257 KiB, and the limit is 256 KiB")
 	a.awaitServing("1")
 	a.awaitParked()
 	a.assertLintRefuses("the limit is 256 KiB")
 
-	must(t, a.padSpec(256*kib))
+	assert.Must(t, a.padSpec(256*kib))
 	a.awaitRound(2, 50)
 	a.awaitServing("1", "2")
 	// The largest that etcd takes leaves the status no room to grow.
 	c := a.liveCanary()
 	c.ManagedFields = nil // the API server drops them to make an object fit
-	size := 1536*kib - (jsonSize(a, c) - jsonSize(a, c.Spec))
+	size := 1536*kib - (len(asJSON(a.t, c)) - len(asJSON(a.t, c.Spec)))
 	for err := a.padSpec(size); err != nil; err = a.padSpec(size) {
-		assertContains(t, err.Error(), "too large")
+		assert.Contains(t, err.Error(), "too large")
 		if size -= 128; size < 1520*kib {
 			t.Fatalf("the API server takes no large Canary: %v", err)
 		}
@@ -125,7 +119,7 @@ func TestTheLargestCanaryIsServedAndOneThatGrowsInMidRunGivesUpItsTraffic(t *tes
 	a.awaitRouted(0)
 	a.awaitServing("1")
 
-	must(t, a.padSpec(256*kib))
+	assert.Must(t, a.padSpec(256*kib))
 	a.push("3")
 	a.awaitStatus("a run of version 3", func(s v1beta1.CanaryStatus) bool {
 		return s.Run != nil && s.Run.Images[0] == "app:3"
@@ -135,7 +129,7 @@ func TestTheLargestCanaryIsServedAndOneThatGrowsInMidRunGivesUpItsTraffic(t *tes
 }
 
 func TestARouteTooLargeToTakeBackIsRefusedBeforeItSplits(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.useGateway()
 	route := func(rules int) string {
 		var headers []string
@@ -149,7 +143,7 @@ func TestARouteTooLargeToTakeBackIsRefusedBeforeItSplits(t *testing.T) {
 	a.apply(route(16))
 	a.applyObject(a.deployment)
 	a.applyObject(a.canary)
-	assertContains(t, a.awaitProblem("TooLarge").Message, "HTTPRoute "+a.namespace+"/web", "the limit is 120 KiB")
+	assert.Contains(t, a.awaitProblem("TooLarge").Message, "HTTPRoute "+a.namespace+"/web", "the limit is 120 KiB")
 
 	a.apply(route(15))
 	a.awaitPhase(v1beta1.PhaseInitialized)

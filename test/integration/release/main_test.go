@@ -33,7 +33,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	haldane.Become()
+	haldane.RunIfChild()
 	// These tests mostly wait, so more of them can run at once than there are cores.
 	if err := flag.Set("test.parallel", "16"); err != nil {
 		panic(err)
@@ -64,19 +64,4 @@ func startCluster(ctx context.Context) (*cluster, error) {
 		return nil, errors.Join(err, s.Stop())
 	}
 	return &cluster{Sandbox: s, controller: controller}, nil
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// expect returns an error unless ok.
-func expect(ok bool, format string, args ...any) error {
-	if ok {
-		return nil
-	}
-	return fmt.Errorf(format, args...)
 }

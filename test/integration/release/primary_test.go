@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // elaborateSpec is a Deployment's spec in which SELF stands for the label value that differs by side.
@@ -51,25 +51,23 @@ template:
 `
 
 func TestThePrimaryIsAFaithfulClone(t *testing.T) {
-	a := newBriskApp(t)
-	must(t, yaml.UnmarshalStrict([]byte(strings.ReplaceAll(elaborateSpec, "SELF", "web")), &a.deployment.Spec))
+	a := newFastApp(t)
+	assert.Must(t, yaml.UnmarshalStrict([]byte(strings.ReplaceAll(elaborateSpec, "SELF", "web")), &a.deployment.Spec))
 	a.install()
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 
 	// The server's defaults for the clone that a person would have written.
 	twin := a.neighbour("twin").deployment
-	must(t, yaml.UnmarshalStrict([]byte(strings.ReplaceAll(elaborateSpec, "SELF", "web-primary")), &twin.Spec))
+	assert.Must(t, yaml.UnmarshalStrict([]byte(strings.ReplaceAll(elaborateSpec, "SELF", "web-primary")), &twin.Spec))
 	twin.Spec.Template.Spec.Containers[0].Image = "app:2"
 	twin, err := a.Client.AppsV1().Deployments(a.namespace).Create(t.Context(), twin, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-	must(t, err)
-	if diff := cmp.Diff(twin.Spec, a.awaitPrimary("2", 2).Spec); diff != "" {
-		t.Errorf("the primary (-want +got):\n%s", diff)
-	}
+	assert.Must(t, err)
+	assert.Equal(t, "the primary", a.awaitPrimary("2", 2).Spec, twin.Spec)
 }
 
 func TestADeletedPrimaryComesBackWithTheLastGoodRevisionAtItsSize(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.checkSuccessRate()
 	a.analysis().Metrics[0].OnNoData, a.analysis().Threshold = v1beta1.NoDataFail, 1
 	a.deployment.Spec.Replicas = new(int32(3))
@@ -86,7 +84,7 @@ func TestADeletedPrimaryComesBackWithTheLastGoodRevisionAtItsSize(t *testing.T) 
 }
 
 func TestADeletedPrimaryComesBackAtTheSizeThatItsScalerGaveIt(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.install(a.useHPA(1, 10))
 	a.patchObject(deploymentKind, "web-primary", "spec: {replicas: 6}", "scale")
 	old := a.awaitPrimary("1", 6)
@@ -100,8 +98,8 @@ func TestADeletedPrimaryComesBackAtTheSizeThatItsScalerGaveIt(t *testing.T) {
 }
 
 func TestTwoInstancesOfAChartKeepToTheirOwnPods(t *testing.T) {
-	a := newBriskApp(t)
-	b := a.neighbour("other").brisk()
+	a := newFastApp(t)
+	b := a.neighbour("other").makeFast()
 	selector := func(name, instance string) string {
 		return "{app.kubernetes.io/name: " + name + ", app.kubernetes.io/instance: " + instance + "}"
 	}

@@ -8,16 +8,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestAVersionPushedDuringAPromotionWaitsForItsOwnGate(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.useBlueGreen(1)
 	approve := a.addSwitch(v1beta1.ConfirmRolloutHook)
 	approve.Store(true)
 	a.install()
 	traffic := a.serve()
-	a.jamPods("web-primary 2")
+	a.blockPods("web-primary 2")
 	a.push("2")
 	a.awaitPhase(v1beta1.PhasePromoting)
 	a.awaitServing("2")
@@ -27,7 +28,7 @@ func TestAVersionPushedDuringAPromotionWaitsForItsOwnGate(t *testing.T) {
 	a.awaitServing("1")
 	a.awaitObject(deploymentKind, "web", fieldIs("spec.paused", "true"), fieldIs("status.updatedReplicas", "null"))
 
-	a.jamPods()
+	a.blockPods()
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitPhase(v1beta1.PhaseWaiting)
 	a.awaitPrimary("2", 2)
@@ -48,7 +49,7 @@ func (a *app) failPromotionOfVersion2() {
 	a.push("2")
 	a.awaitPhase(v1beta1.PhasePromoting)
 	a.awaitDeployment("web-primary", func(d *appsv1.Deployment) error {
-		return expect(d.Status.UpdatedReplicas > 0 && d.Status.UnavailableReplicas > 0, "the primary has %+v", d.Status)
+		return assert.ErrorUnless(d.Status.UpdatedReplicas > 0 && d.Status.UnavailableReplicas > 0, "the primary has %+v", d.Status)
 	})
 	if a.deployment.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType { // which leaves the primary no pod meanwhile
 		a.awaitServing("2")
@@ -68,10 +69,10 @@ func TestAPrimaryWhoseNewPodsFailEndsTheRunAndTakesAFix(t *testing.T) {
 	t.Parallel()
 	for _, strategy := range []appsv1.DeploymentStrategyType{"RollingUpdate", "Recreate"} {
 		t.Run(string(strategy), func(t *testing.T) {
-			a := newBriskApp(t)
+			a := newFastApp(t)
 			a.deployment.Spec.Strategy.Type = strategy
 			a.install()
-			a.jamPods("web-primary 2")
+			a.blockPods("web-primary 2")
 			a.failPromotionOfVersion2()
 			a.awaitPrimary("1", 2)
 			a.awaitParked()
@@ -94,11 +95,11 @@ func TestRecreatingThePrimaryDropsNoRequest(t *testing.T) {
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitParked()
 	a.assertNoneDropped(traffic)
-	assertSame(t, "the weights", a.statuses.weights(), []int32{0, 25, 50, 100, 0})
+	assert.Equal(t, "the weights", a.statuses.weights(), []int32{0, 25, 50, 100, 0})
 }
 
 func TestAFixIsReleasedWhileThePrimaryHasNoHealthyPod(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	promote := a.addSwitch(v1beta1.ConfirmPromotionHook)
 	promote.Store(true)
 	start := a.addSwitch(v1beta1.ConfirmRolloutHook)
@@ -106,10 +107,10 @@ func TestAFixIsReleasedWhileThePrimaryHasNoHealthyPod(t *testing.T) {
 	a.deployment.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 	a.container().Env = []corev1.EnvVar{{Name: "SHUTDOWN_DELAY", Value: "0"}}
 	a.install()
-	a.jamPods("web-primary 2", "web-primary 1")
+	a.blockPods("web-primary 2", "web-primary 1")
 	a.failPromotionOfVersion2()
 	a.awaitDeployment("web-primary", func(d *appsv1.Deployment) error {
-		return expect(d.Spec.Template.Spec.Containers[0].Image == "app:1", "the primary is not back on the promoted revision")
+		return assert.ErrorUnless(d.Spec.Template.Spec.Containers[0].Image == "app:1", "the primary is not back on the promoted revision")
 	})
 	a.awaitWeight(100)
 	a.awaitServing("2")
@@ -148,10 +149,10 @@ func TestARollbackDropsNoRequestThoughPodsStopAtOnce(t *testing.T) {
 
 	abort.Store(true)
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
-	a.eventually(func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		pods, err := a.Client.CoreV1().Pods(a.namespace).List(t.Context(), metav1.ListOptions{LabelSelector: "app=web"})
-		must(t, err)
-		return expect(len(pods.Items) == 0, "the canary has %d pods", len(pods.Items))
+		assert.Must(t, err)
+		return assert.ErrorUnless(len(pods.Items) == 0, "the canary has %d pods", len(pods.Items))
 	})
 	a.awaitServing("1")
 	a.assertNoneDropped(traffic)

@@ -10,6 +10,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -43,12 +44,12 @@ func (c *cluster) serveIstio(t testing.TB) {
 			})
 		}
 	}
-	must(t, c.Serve(t.Context(), kinds))
+	assert.Must(t, c.EnsureCRDs(t.Context(), kinds))
 }
 
 func takeOverIstio(a *app) {
 	const settings = `rewrite: {uri: /}, timeout: 5s, retries: {attempts: 2}`
-	must(a.t, yaml.UnmarshalStrict([]byte(`{provider: istio,
+	assert.Must(a.t, yaml.UnmarshalStrict([]byte(`{provider: istio,
 		service: {hosts: [web.example], gateways: [public], match: [{uri: {prefix: /a}}], trafficPolicy: {tls: {mode: DISABLE}}, `+settings+`},
 		analysis: {iterations: 1, stepWeights: null, match: [{headers: {x-a: {exact: b}}}, {sourceLabels: {app: c}}]}}`), &a.canary.Spec))
 	a.flaggerInitializes()
@@ -62,8 +63,8 @@ func takeOverIstio(a *app) {
 			{match: [{uri: {prefix: /a}}], %[2]s, route: [{destination: {host: web-primary}, weight: 100}]}]}}`, fluxExemptions, settings, istioSides)
 	checks := []func(){a.watchSpecs(virtualServiceKind, "web"), a.watchSpecs(destinationRuleKind, "web-primary", "web-canary")}
 
-	a.startPilot()
-	assertSame(a.t, "the problems", a.awaitTakenOver(v1beta1.PhaseInitialized).Problems, nil)
+	a.startOwnController()
+	assert.Equal(a.t, "the problems", a.awaitTakenOver(v1beta1.PhaseInitialized).Problems, nil)
 	for _, check := range checks {
 		check()
 	}
@@ -81,7 +82,7 @@ func takeOverAdoptedVirtualService(a *app) {
 		kube.Set(u.Object, usersSpec, "metadata", "annotations", "flagger.kubernetes.io/original-configuration")
 		u.Object["spec"] = a.parseAsFlagger(`{hosts: [web], gateways: [mesh], http: [{%s}]}`, istioSides)
 	})
-	a.startPilot()
+	a.startOwnController()
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
 	a.awaitObject(canaryKind, "web", fieldIs("metadata.finalizers", "[finalizer.flagger.app]"))
 	a.deleteObject(canaryKind, "web")
@@ -97,10 +98,10 @@ func takeOverNGINX(a *app) {
 		metadata: {name: web-canary, annotations: {%[2]scanary: "true", %[2]scanary-weight: "0", %[2]scanary-by-cookie: stale, %[3]s}}}`, "web-canary", prefix, fluxExemptions)
 	check := a.watchSpecs(ingressKind, "web-canary")
 
-	a.startPilot()
-	assertSame(a.t, "the problems", a.awaitTakenOver(v1beta1.PhaseInitialized).Problems, nil)
+	a.startOwnController()
+	assert.Equal(a.t, "the problems", a.awaitTakenOver(v1beta1.PhaseInitialized).Problems, nil)
 	check()
 	annotations := a.awaitObject(ingressKind, "web-canary").GetAnnotations()
-	assertSame(a.t, "the steering", []string{annotations[prefix+"canary"], annotations[prefix+"canary-weight"], annotations[prefix+"canary-by-cookie"]}, []string{"true", "0", ""})
+	assert.Equal(a.t, "the steering", []string{annotations[prefix+"canary"], annotations[prefix+"canary-weight"], annotations[prefix+"canary-by-cookie"]}, []string{"true", "0", ""})
 	a.assertNeverWritten(ingressKind, "web")
 }

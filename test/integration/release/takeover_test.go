@@ -12,12 +12,13 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
 const serviceBeforeFlagger = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{name: http, port: 80, targetPort: http}]}}"
 
-// Each case has a namespace, and starts a controller for that one alone, as a pilot would.
+// Each case has a namespace, and starts a controller for that one alone, as a trial installation would.
 func TestTakeoverFromFlagger(t *testing.T) {
 	t.Parallel()
 	c := privateCluster(t, sandbox.Options{ProxyThrottle: 100 * time.Millisecond})
@@ -29,7 +30,7 @@ func TestTakeoverFromFlagger(t *testing.T) {
 		"nothing moves at rest":               takeOverAtRest,
 		"drift stays until a promotion":       takeOverDrift,
 		"a scaler keeps its query":            takeOverScaledObject,
-		"a plan foretells it":                 planForetellsTakeover,
+		"a plan foretells it":                 planPredictsTakeover,
 		"a DaemonSet stays parked":            takeOverDaemonSet,
 		"a failure stands until a change":     takeOverFailures,
 		"a run starts again":                  takeOverMidRun,
@@ -39,8 +40,8 @@ func TestTakeoverFromFlagger(t *testing.T) {
 		"a rejection outlasts our own fields": takeOverOwnRejection,
 		"what Flagger changed is handed back": takeOverAndHandBack,
 		"Flagger releases in between":         takeOverTwice,
-		"it stands back from a busy Flagger":  func(a *app) { standBackFrom(a, func() { a.flaggerReports(v1beta1.PhaseFailed, 0) }) },
-		"it stands back from an idle Flagger": func(a *app) { standBackFrom(a, a.flaggerTidiesServices) },
+		"it stands back from a busy Flagger":  func(a *app) { yieldToFlagger(a, func() { a.flaggerReports(v1beta1.PhaseFailed, 0) }) },
+		"it stands back from an idle Flagger": func(a *app) { yieldToFlagger(a, a.flaggerTidiesServices) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -51,8 +52,8 @@ func TestTakeoverFromFlagger(t *testing.T) {
 	}
 }
 
-// startPilot runs a controller for the app's namespace.
-func (a *app) startPilot() {
+// startOwnController runs a controller for the app's namespace.
+func (a *app) startOwnController() {
 	a.t.Helper()
 	a.runController(a.t, "-namespace", a.namespace)
 }
@@ -60,7 +61,9 @@ func (a *app) startPilot() {
 // awaitTakenOver waits until the Canary is at rest, and its Services are marked as Haldane's.
 func (a *app) awaitTakenOver(phase v1beta1.CanaryPhase) v1beta1.CanaryStatus {
 	a.t.Helper()
-	a.eventually(func() error { return expect(len(a.generated(serviceKind)) >= 2, "the Services are still Flagger's") })
+	assert.Eventually(a.t, waitLimit, func() error {
+		return assert.ErrorUnless(len(a.generated(serviceKind)) >= 2, "the Services are still Flagger's")
+	})
 	return a.awaitStatus("rest in phase "+string(phase), func(s v1beta1.CanaryStatus) bool {
 		return s.PromotedRevision != "" && s.Phase == phase && s.Drain == nil && s.Run == nil
 	})
@@ -78,7 +81,7 @@ func (a *app) watchSpecs(kind objectKind, names ...string) (assertUnchanged func
 		for _, name := range names {
 			a.awaitVersion(log, name, "is Haldane's", func(v objectVersion) bool { return v.GetLabels()[kube.CanaryLabel] != "" })
 			for _, v := range log.of(name) {
-				assertSame(a.t, "the spec of "+kind.Resource+"/"+name, v.Object["spec"], before[name])
+				assert.Equal(a.t, "the spec of "+kind.Resource+"/"+name, v.Object["spec"], before[name])
 			}
 		}
 	}
@@ -109,15 +112,15 @@ func takeOverAtRest(a *app) {
 		a.watchSpecs(serviceKind, "web", "web-primary", "web-canary"), a.watchSpecs(flaggersRouteKind, "web"),
 	}
 
-	a.startPilot()
+	a.startOwnController()
 	s := a.awaitTakenOver(v1beta1.PhaseSucceeded)
 	for _, check := range checks {
 		check()
 	}
 	a.assertRunCount(0)
-	assertSame(a.t, "the hashes that Flagger would find", []string{s.LastAppliedSpec, s.LastPromotedSpec}, []string{flaggerHash, flaggerHash})
-	assertSame(a.t, "the length of the tag in place of the Secret's checksum", len(s.TrackedConfigs["secret/key"]), 12)
-	assertSame(a.t, "the problems", s.Problems, nil)
+	assert.Equal(a.t, "the hashes that Flagger would find", []string{s.LastAppliedSpec, s.LastPromotedSpec}, []string{flaggerHash, flaggerHash})
+	assert.Equal(a.t, "the length of the tag in place of the Secret's checksum", len(s.TrackedConfigs["secret/key"]), 12)
+	assert.Equal(a.t, "the problems", s.Problems, nil)
 
 	a.canary.Spec.Service.Apex, pod.Affinity = nil, nil
 	a.applyObject(a.canary)
@@ -145,8 +148,8 @@ func takeOverScaledObject(a *app) {
 	})
 	assertPrimaryUnchanged := a.watchSpecs(deploymentKind, "web-primary")
 
-	a.startPilot()
-	assertContains(a.t, a.awaitProblem("ScalerQueryKept").Message, "web-primary_hits", "web_hits")
+	a.startOwnController()
+	assert.Contains(a.t, a.awaitProblem("ScalerQueryKept").Message, "web-primary_hits", "web_hits")
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
 	a.apply(scaledObject("minReplicaCount: 1, ", `sum(web_hits{app="web"})`))
 	a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.pollingInterval", "null"), queryIs(corrupted), pausedBy())
@@ -175,7 +178,7 @@ func takeOverDaemonSet(a *app) {
 	a.flaggerReports(v1beta1.PhaseSucceeded, 0)
 	assertPrimaryUnchanged := a.watchSpecs(flaggersDaemonSetKind, "web-primary")
 
-	a.startPilot()
+	a.startOwnController()
 	a.awaitTakenOver(v1beta1.PhaseSucceeded)
 	assertPrimaryUnchanged()
 	a.assertRunCount(0)
@@ -183,7 +186,7 @@ func takeOverDaemonSet(a *app) {
 }
 
 func takeOverFailures(a *app) {
-	mended := a.neighbour("mended").brisk()
+	mended := a.neighbour("mended").makeFast()
 	a.readSettings()
 	a.applyObject(a.canary)
 	a.flaggerCopiesSettings("hello")
@@ -196,10 +199,10 @@ func takeOverFailures(a *app) {
 	mended.push("3")
 	assertRouteUnchanged := a.watchSpecs(traefikServiceKind, "web")
 
-	a.startPilot()
+	a.startOwnController()
 	mended.awaitRun(1, v1beta1.OutcomePromoted)
 	s := a.awaitTakenOver(v1beta1.PhaseFailed)
-	assertSame(a.t, "the images that failed", s.History[0].Images, []string{"app:bad"})
+	assert.Equal(a.t, "the images that failed", s.History[0].Images, []string{"app:bad"})
 	assertRouteUnchanged()
 	a.assertRunCount(0)
 	a.assertPrimaryNeverRestarted()
@@ -213,11 +216,11 @@ func takeOverMidRun(a *app) {
 	a.flaggerShifts(50)
 	a.awaitServing("1", "2")
 
-	a.startPilot()
+	a.startOwnController()
 	a.awaitPhase(v1beta1.PhaseWaiting)
 	a.awaitServing("1")
 	a.assertPrimaryNeverRestarted()
-	assertSame(a.t, "the phases", a.statuses.phases(), []v1beta1.CanaryPhase{v1beta1.PhaseInitialized, v1beta1.PhaseProgressing, v1beta1.PhaseWaiting})
+	assert.Equal(a.t, "the phases", a.statuses.phases(), []v1beta1.CanaryPhase{v1beta1.PhaseInitialized, v1beta1.PhaseProgressing, v1beta1.PhaseWaiting})
 	approved.Store(true)
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitPrimary("2", 2)
@@ -235,7 +238,7 @@ func takeOverAfterDeploy(a *app) {
 	a.apply(serviceBeforeFlagger)
 	a.awaitObject(deploymentKind, "web", fieldIs("status.availableReplicas", "2"))
 
-	a.startPilot()
+	a.startOwnController()
 	a.awaitPhase(v1beta1.PhaseWaitingPromotion)
 	a.awaitObject(serviceKind, "web", fieldIs("spec.selector", "{app: web-primary}"))
 	a.assertPrimaryNeverRestarted()
@@ -251,19 +254,19 @@ func takeOverAndHandBack(a *app) {
 	a.push("bad")
 	a.flaggerReports(v1beta1.PhaseFailed, 0)
 
-	a.startPilot()
+	a.startOwnController()
 	a.awaitTakenOver(v1beta1.PhaseFailed)
 	a.deleteObject(canaryKind, "web")
 	a.awaitNoObject(canaryKind, "web")
 	a.awaitObject(serviceKind, "web", fieldIs("spec.selector", "{app: web}"))
 	target := a.awaitDeployment("web", func(*appsv1.Deployment) error { return nil })
-	assertSame(a.t, "the target's image", target.Spec.Template.Spec.Containers[0].Image, "app:1")
-	assertSame(a.t, "the target's pods", target.Status.AvailableReplicas, 2)
+	assert.Equal(a.t, "the target's image", target.Spec.Template.Spec.Containers[0].Image, "app:1")
+	assert.Equal(a.t, "the target's pods", target.Status.AvailableReplicas, 2)
 }
 
 // One app has promoted new config, and so overwritten the copy. The others' pods still have the old.
 func takeOverSharedConfig(a *app) {
-	running, unaware := a.neighbour("running").brisk(), a.neighbour("unaware").brisk()
+	running, unaware := a.neighbour("running").makeFast(), a.neighbour("unaware").makeFast()
 	a.applyObject(a.canary)
 	a.flaggerCopiesSettings("old")
 	for _, b := range []*app{a, running, unaware} {
@@ -275,7 +278,7 @@ func takeOverSharedConfig(a *app) {
 	a.flaggerCopiesSettings("new", running, unaware)
 	a.flaggerReports(v1beta1.PhaseSucceeded, 0)
 
-	a.startPilot()
+	a.startOwnController()
 	running.awaitRun(1, v1beta1.OutcomePromoted)
 	unaware.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitTakenOver(v1beta1.PhaseSucceeded)
@@ -283,18 +286,18 @@ func takeOverSharedConfig(a *app) {
 }
 
 func takeOverCopyWithMoreKeys(a *app) {
-	a.brisk().readToken()
+	a.makeFast().readToken()
 	a.applyObject(a.canary)
 	a.flaggerCreates(secretKind,
 		"{apiVersion: v1, kind: Secret, metadata: {name: token-primary}, stringData: {MESSAGE: a, STAMP: x}}")
 	a.flaggerInitializes(secretWithMessage("a"))
 	assertPrimaryUnchanged := a.watchSpecs(deploymentKind, "web-primary")
 
-	a.startPilot()
+	a.startOwnController()
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
-	a.restartPilot()
+	a.restartOwnController()
 	a.deleteObject(revisionKind, a.generated(revisionKind)[0].GetName())
-	a.restartPilot()
+	a.restartOwnController()
 	assertPrimaryUnchanged()
 	a.assertRunCount(0)
 
@@ -304,13 +307,13 @@ func takeOverCopyWithMoreKeys(a *app) {
 
 // Flagger's CRD cuts the status to its own fields, among which a Secret has a tag and no checksum.
 func takeOverOwnRejection(a *app) {
-	a.brisk().addSwitch(v1beta1.PreRolloutHook)
+	a.makeFast().addSwitch(v1beta1.PreRolloutHook)
 	a.readToken()
-	a.startPilot()
+	a.startOwnController()
 	a.install(secretWithMessage("promoted"))
-	a.rejectUnseen()
+	a.rejectBeforeTraffic()
 	a.awaitRecord(`"rejected"`)
-	must(a.t, a.controller.Stop())
+	assert.Must(a.t, a.controller.Stop())
 	s := a.liveCanary().Status
 	cut := v1beta1.CanaryStatus{
 		Phase: s.Phase, LastAppliedSpec: s.LastAppliedSpec, LastPromotedSpec: s.LastPromotedSpec,
@@ -319,12 +322,12 @@ func takeOverOwnRejection(a *app) {
 	replace := func(u *unstructured.Unstructured) { u.Object["status"] = kube.Encode(&cut) }
 	a.flaggerUpdates(canaryKind, "web", replace, "status")
 
-	a.startPilot()
+	a.startOwnController()
 	after := a.awaitStatus("the takeover", func(s v1beta1.CanaryStatus) bool {
 		return len(s.History) > 0 && s.History[0].ID == 0
 	})
-	assertSame(a.t, "the revision that is rejected", after.History[0].Revision, s.TakenRevision)
-	assertSame(a.t, "the revision last taken", after.TakenRevision, s.TakenRevision)
+	assert.Equal(a.t, "the revision that is rejected", after.History[0].Revision, s.TakenRevision)
+	assert.Equal(a.t, "the revision last taken", after.TakenRevision, s.TakenRevision)
 }
 
 // The first revision reads a copy that Flagger then overwrites, so it cannot serve a return to the old config.
@@ -333,9 +336,9 @@ func takeOverTwice(a *app) {
 	a.applyObject(a.canary)
 	a.flaggerCopiesSettings("old")
 	a.flaggerInitializes(settingsWithMessage("old"))
-	a.startPilot()
+	a.startOwnController()
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
-	must(a.t, a.controller.Stop())
+	assert.Must(a.t, a.controller.Stop())
 
 	a.apply(settingsWithMessage("new"))
 	a.flaggerCopiesSettings("new")
@@ -347,7 +350,7 @@ func takeOverTwice(a *app) {
 	})
 	a.flaggerReports(v1beta1.PhaseSucceeded, 0)
 	assertPrimaryUnchanged := a.watchSpecs(deploymentKind, "web-primary")
-	a.startPilot()
+	a.startOwnController()
 	a.awaitTakenOver(v1beta1.PhaseSucceeded)
 	assertPrimaryUnchanged()
 	a.assertRunCount(0)
@@ -357,13 +360,13 @@ func takeOverTwice(a *app) {
 	a.awaitObject(configMapKind, a.settingsCopy(), fieldIs("data.MESSAGE", "old"))
 }
 
-func standBackFrom(a *app, tick func()) {
+func yieldToFlagger(a *app, tick func()) {
 	a.flaggerInitializes()
-	a.startPilot()
+	a.startOwnController()
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
-	a.eventually(func() error {
+	assert.Eventually(a.t, waitLimit, func() error {
 		tick()
-		return expect(slices.ContainsFunc(a.statuses.all(), func(s timedStatus) bool { return len(s.Problems) > 0 && s.Problems[0].Reason == "FlaggerActive" }),
+		return assert.ErrorUnless(slices.ContainsFunc(a.statuses.all(), func(s timedStatus) bool { return len(s.Problems) > 0 && s.Problems[0].Reason == "FlaggerActive" }),
 			"Haldane does not stand back")
 	})
 	a.awaitEvent("Flagger is still writing")
@@ -378,7 +381,7 @@ func standBackFrom(a *app, tick func()) {
 	a.canary.Spec.Analysis.Threshold++ // the status that answers this edit has seen all of the above
 	a.applyObject(a.canary)
 	s := a.awaitStatus("the edit", func(s v1beta1.CanaryStatus) bool { return s.ObservedGeneration == 2 })
-	assertContains(a.t, s.Message, "Haldane stands back")
+	assert.Contains(a.t, s.Message, "Haldane stands back")
 	writes := a.requestsWhere(func(r sandbox.Request) bool {
 		return r.Namespace == a.namespace && r.Time.After(since) && r.IsWrite() && r.Resource != "events" && r.Code < 300
 	})
@@ -387,7 +390,7 @@ func standBackFrom(a *app, tick func()) {
 	}
 	a.assertRunCount(0)
 
-	must(a.t, a.controller.Stop())
-	a.startPilot()
+	assert.Must(a.t, a.controller.Stop())
+	a.startOwnController()
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 }

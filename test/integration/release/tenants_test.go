@@ -16,6 +16,7 @@ import (
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/pkg/client/clientset/versioned"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
@@ -27,8 +28,8 @@ func TestWhatNamespacesShare(t *testing.T) {
 	t.Parallel()
 	c := privateCluster(t, sandbox.Options{})
 	c.runController(t)
-	testSlowQueriesHoldUpNoOtherNamespace(newAppOn(t, c).brisk())
-	testAlertsOutlastARateLimitAndARestart(newAppOn(t, c).brisk(), "-kubeconfig-qps=20", "-kubeconfig-burst=20")
+	testSlowQueriesHoldUpNoOtherNamespace(newAppOn(t, c).makeFast())
+	testAlertsOutlastARateLimitAndARestart(newAppOn(t, c).makeFast(), "-kubeconfig-qps=20", "-kubeconfig-burst=20")
 
 	// The crowd has no targets, so each of its Canaries costs only some writes, an Event and a call that hangs.
 	busy := newAppOn(t, c)
@@ -36,24 +37,28 @@ func TestWhatNamespacesShare(t *testing.T) {
 	busy.hookAt("events", v1beta1.EventHook, server.url+"/hang").Timeout = "1h"
 	busy.createCopies(crowdSize)
 
-	a := newAppOn(t, c).brisk()
+	a := newAppOn(t, c).makeFast()
 	a.rollBackByHook()
 	a.awaitEvent("Canary failed!")
 	if served := server.peak(); served >= hookShare {
 		t.Errorf("a release had to wait for the queue or the API budget until %d of the crowd were served", served)
 	}
 
-	must(t, c.controller.Stop())
-	a.eventually(func() error { return expect(server.hanging() == 0, "%d calls still hang", server.hanging()) })
+	assert.Must(t, c.controller.Stop())
+	assert.Eventually(a.t, waitLimit, func() error {
+		return assert.ErrorUnless(server.hanging() == 0, "%d calls still hang", server.hanging())
+	})
 	c.runController(t, "-kubeconfig-qps=2000")
-	a.eventually(func() error { return expect(server.hanging() >= hookShare, "%d calls hang", server.hanging()) })
-	b := newAppOn(t, c).brisk()
+	assert.Eventually(a.t, waitLimit, func() error {
+		return assert.ErrorUnless(server.hanging() >= hookShare, "%d calls hang", server.hanging())
+	})
+	b := newAppOn(t, c).makeFast()
 	hooks := b.receiveHooks(v1beta1.EventHook, v1beta1.PostRolloutHook)
 	b.install()
 	b.push("2")
 	hooks.awaitCalls(v1beta1.PostRolloutHook, 1)
 	hooks.awaitAnnouncement("Promotion completed!")
-	assertSame(t, "calls that hang", server.hanging(), hookShare)
+	assert.Equal(t, "calls that hang", server.hanging(), hookShare)
 }
 
 // testSlowQueriesHoldUpNoOtherNamespace has 80 queries ask for the 64 places at a provider.
@@ -64,7 +69,7 @@ func testSlowQueriesHoldUpNoOtherNamespace(a *app) {
 	address := fmt.Sprintf("address: %q", server.url)
 	var others []*app
 	for i := range apps {
-		b := busy.neighbour(fmt.Sprint("slow-", i)).brisk()
+		b := busy.neighbour(fmt.Sprint("slow-", i)).makeFast()
 		template := strings.Replace(b.measureWith("slow", address), "vector(0)", "hang", 1)
 		for j := range checks - 1 {
 			metric := b.analysis().Metrics[0]
@@ -81,10 +86,12 @@ func testSlowQueriesHoldUpNoOtherNamespace(a *app) {
 		b.awaitPhase(v1beta1.PhaseInitialized)
 		b.push("2")
 	}
-	a.eventually(func() error { return expect(server.peak() >= share, "%d queries hung at once", server.peak()) })
+	assert.Eventually(a.t, waitLimit, func() error {
+		return assert.ErrorUnless(server.peak() >= share, "%d queries hung at once", server.peak())
+	})
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
-	assertSame(a.t, "the most slow queries at once", server.peak(), share)
+	assert.Equal(a.t, "the most slow queries at once", server.peak(), share)
 	for _, b := range others {
 		b.setSuspended(true)
 	}
@@ -155,5 +162,5 @@ func (a *app) createCopies(count int) {
 			return err
 		})
 	}
-	must(a.t, creating.Wait())
+	assert.Must(a.t, creating.Wait())
 }

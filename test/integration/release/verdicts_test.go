@@ -13,6 +13,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
 )
 
@@ -35,7 +36,7 @@ func byTemplate(name string) v1beta1.CanaryMetric {
 }
 
 func TestARevisionIsJudgedOnItsOwnRequests(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	template := byTemplate("errors")
 	template.Interval, template.Threshold = "5m", 25
 	*a.analysis() = v1beta1.CanaryAnalysis{Interval: "3s", Threshold: 1, StepWeights: []int32{50}, Metrics: []v1beta1.CanaryMetric{
@@ -55,7 +56,7 @@ func TestARevisionIsJudgedOnItsOwnRequests(t *testing.T) {
 }
 
 func TestAQuietAppWaitsForItsRequestsAndThenForAPerson(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.analysis().Threshold, a.analysis().EvidenceTimeout = 1, "2s"
 	a.analysis().Metrics = []v1beta1.CanaryMetric{
 		{Name: v1beta1.RequestSuccessRateMetric, Interval: "2s", Threshold: 99},
@@ -67,7 +68,7 @@ func TestAQuietAppWaitsForItsRequestsAndThenForAPerson(t *testing.T) {
 	a.awaitHold(1, v1beta1.HoldEvidence)
 
 	trickle, err := a.Load(t.Context(), load.Options{Host: a.host(), Rate: 16}) // of which the canary has 4 a second
-	must(t, err)
+	assert.Must(t, err)
 	a.awaitStatus("a count and an estimate", func(s v1beta1.CanaryStatus) bool {
 		return strings.Contains(s.Message, "of the 20 requests that it needs; the rest take about") && *s.Checks[0].Requests > 0
 	})
@@ -81,11 +82,11 @@ func TestAQuietAppWaitsForItsRequestsAndThenForAPerson(t *testing.T) {
 		return s.RoutedWeight == 50 && s.Run.Steering.Hold == v1beta1.HoldEvidence
 	})
 	a.pluginExits(cli.ExitOK, "approve", a.name)
-	assertSame(t, "the reason", a.awaitRun(1, v1beta1.OutcomePromoted).Reason, "it passed its analysis, approved with too little evidence")
+	assert.Equal(t, "the reason", a.awaitRun(1, v1beta1.OutcomePromoted).Reason, "it passed its analysis, approved with too little evidence")
 }
 
 func TestNoRequestsForTheCanaryFailItWhileThePrimaryHasPlenty(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.analysis().Metrics = []v1beta1.CanaryMetric{{Name: v1beta1.RequestSuccessRateMetric, Interval: "4s", Threshold: 99}}
 	a.install()
 	a.apply(`
@@ -102,7 +103,7 @@ spec: {weighted: {services: [{name: web-primary, port: 80}]}}`,
 }
 
 func TestASelectorWithATypoProvesNothing(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	metric := byTemplate("errors")
 	metric.Compare = &v1beta1.MetricCompare{Warmup: "0s", PromoteBelow: new(50.0), ProofTimeout: "1s"}
 	a.analysis().StepWeights, a.analysis().Metrics = []int32{50}, []v1beta1.CanaryMetric{metric}
@@ -118,7 +119,7 @@ func TestASelectorWithATypoProvesNothing(t *testing.T) {
 }
 
 func TestAPartialReplyHoldsTheRun(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	var whole atomic.Bool
 	store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprintf(w, `{"status":"success","isPartial":%t,"data":{"resultType":"scalar","result":[0,"0"]}}`, !whole.Load())
@@ -136,7 +137,7 @@ func TestAPartialReplyHoldsTheRun(t *testing.T) {
 }
 
 func TestMissingSeriesAreReportedAtRest(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.checkSuccessRate()
 	a.install()
 	reported := func(s v1beta1.CanaryStatus) bool {

@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"log"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,6 +12,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
 var addressInLog = regexp.MustCompile(`"Serving HTTP".*"address": ?"([^"]+)"`)
@@ -25,19 +25,8 @@ func (b *bench) get(ctx context.Context, path string) ([]byte, error) {
 	if found == nil {
 		return nil, fmt.Errorf("the controller has named no address: %w", b.controller.Explain(err))
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+string(found[1])+path, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answered %s", path, response.Status)
-	}
-	return io.ReadAll(response.Body)
+	page, err := sandbox.Get(ctx, "http://"+string(found[1])+path)
+	return []byte(page), err
 }
 
 // scrape returns the value of each series, by its name and labels.
@@ -54,14 +43,14 @@ func (b *bench) scrape(ctx context.Context) (map[string]float64, error) {
 
 // awaitPasses returns when Haldane has come to n decisions, and no Canary waits for another.
 func (b *bench) awaitPasses(ctx context.Context, n int) error {
-	return wait.PollUntilContextTimeout(ctx, 2*time.Second, patience, true, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(ctx, 2*time.Second, waitLimit, true, func(ctx context.Context) (bool, error) {
 		series, err := b.scrape(ctx)
 		return series["haldane_passes_total"] >= float64(n) && series["haldane_backlog"] == 0, err
 	})
 }
 
 func (b *bench) awaitReady(ctx context.Context) (err error) {
-	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) { // err says why not
+	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, waitLimit, true, func(ctx context.Context) (bool, error) { // err says why not
 		_, err = b.get(ctx, "/readyz")
 		return err == nil, nil
 	})
@@ -71,7 +60,7 @@ func (b *bench) awaitReady(ctx context.Context) (err error) {
 // awaitIdle returns when the subject has used under a twentieth of a core for two seconds.
 func (b *bench) awaitIdle(ctx context.Context) error {
 	last := -time.Hour
-	return wait.PollUntilContextTimeout(ctx, 2*time.Second, patience, true, func(context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(ctx, 2*time.Second, waitLimit, true, func(context.Context) (bool, error) {
 		now, err := b.cpu()
 		idle := now-last < 100*time.Millisecond
 		last = now

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestAnEditThatBreaksTheCanaryStillTakesTrafficBack(t *testing.T) {
@@ -19,7 +20,7 @@ func TestAnEditThatBreaksTheCanaryStillTakesTrafficBack(t *testing.T) {
 		"another target":                      {"TargetChanged", true, func(s *v1beta1.CanarySpec) { s.TargetRef.Name = "other" }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			a := newApp(t).undrained()
+			a := newApp(t).skipDrain()
 			a.useGateway()
 			hooks := a.receiveHooks(v1beta1.ConfirmPromotionHook)
 			a.install()
@@ -40,13 +41,13 @@ func TestAnEditThatBreaksTheCanaryStillTakesTrafficBack(t *testing.T) {
 			hooks.approve(v1beta1.ConfirmPromotionHook)
 			a.applyObject(sound)
 			a.awaitRun(2, v1beta1.OutcomePromoted)
-			assertSame(t, "the problems", a.status().Problems, nil)
+			assert.Equal(t, "the problems", a.status().Problems, nil)
 		})
 	}
 }
 
 func TestProductionIsStillCaredForWhenTheTargetIsDeletedInMidRun(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	hooks := a.receiveHooks(v1beta1.ConfirmPromotionHook)
 	a.install(a.useHPA(1, 10))
 	a.holdAtTopWeight(hooks)
@@ -57,7 +58,7 @@ func TestProductionIsStillCaredForWhenTheTargetIsDeletedInMidRun(t *testing.T) {
 	a.awaitRun(1, v1beta1.OutcomeWithdrawn)
 	a.awaitRouted(0)
 	a.awaitObject(hpaKind, "web-primary", fieldIs("spec.minReplicas", "1"))
-	assertSame(t, "the primary's spec", a.awaitPrimary("1", 2).Spec, before.Spec)
+	assert.Equal(t, "the primary's spec", a.awaitPrimary("1", 2).Spec, before.Spec)
 
 	a.patchObject(deploymentKind, "web-primary", "spec: {template: {spec: {containers: [{name: "+a.container().Name+", image: stray}]}}}")
 	a.awaitPrimary("1", 2)
@@ -68,7 +69,7 @@ func TestProductionIsStillCaredForWhenTheTargetIsDeletedInMidRun(t *testing.T) {
 }
 
 func TestAHaltedCanaryThatIsDeletedStillTakesTrafficBack(t *testing.T) {
-	a := newApp(t).undrained()
+	a := newApp(t).skipDrain()
 	a.canary.Spec.RevertOnDeletion = new(true)
 	hooks := a.receiveHooks(v1beta1.ConfirmPromotionHook)
 	a.install()

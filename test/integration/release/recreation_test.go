@@ -6,14 +6,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestACanaryThatIsMadeAgainAfterASyncKeepsThePromotedRevision(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.addSwitch(v1beta1.PreRolloutHook)
 	a.install(usersTwoPortService)
-	a.awaitSheltered()
-	a.rejectUnseen()
+	a.awaitBothOwners()
+	a.rejectBeforeTraffic()
 	a.awaitRecord(`"rejected"`)
 	a.patchObject(canaryKind, a.name, "spec: {provider: appmesh}") // so that it hands nothing back
 	a.awaitProblem("Unsupported")
@@ -37,7 +38,7 @@ func TestARouteThatWasLeftStillServesUnderACanaryWithAnotherProvider(t *testing.
 	a.useGateway()
 	a.canary.Spec.DrainSeconds = new(int32(3))
 	a.install()
-	a.awaitSheltered()
+	a.awaitBothOwners()
 	a.deleteCanary(metav1.DeletePropagationBackground)
 	a.awaitNoObject(deploymentKind, "web-primary")
 	traffic := a.startLoad()
@@ -54,7 +55,7 @@ func TestAHandBackKeepsAnOldSecretOnlyIfTheNewWasRejected(t *testing.T) {
 	t.Parallel()
 	for name, rejected := range map[string]bool{"on trial": false, "rejected": true} {
 		t.Run(name, func(t *testing.T) {
-			a := newBriskApp(t)
+			a := newFastApp(t)
 			a.readToken()
 			a.addSwitch(v1beta1.PreRolloutHook).Store(!rejected)
 			a.stayAtHalf()
@@ -70,8 +71,8 @@ func TestAHandBackKeepsAnOldSecretOnlyIfTheNewWasRejected(t *testing.T) {
 			a.awaitNoObject(deploymentKind, "web-primary")
 			read := a.livePods("app=web")[0].Spec.Containers[0].EnvFrom[0].SecretRef.Name
 			secret, err := a.Client.CoreV1().Secrets(a.namespace).Get(t.Context(), read, metav1.GetOptions{})
-			must(t, err)
-			assertSame(t, "what the target reads", string(secret.Data["MESSAGE"]), want)
+			assert.Must(t, err)
+			assert.Equal(t, "what the target reads", string(secret.Data["MESSAGE"]), want)
 			if rejected {
 				a.awaitEvent("reads Secret " + read)
 				a.awaitObject(secretKind, read, a.ownedBy(deploymentKind))
@@ -81,10 +82,10 @@ func TestAHandBackKeepsAnOldSecretOnlyIfTheNewWasRejected(t *testing.T) {
 }
 
 func TestAStandingMirrorIsNeverWrittenForAGatewayThatLacksIt(t *testing.T) {
-	a := newBriskApp(t)
+	a := newFastApp(t)
 	a.useGateway()
 	a.install()
 	a.patchObject(canaryKind, a.name, "spec: {service: {mirror: [{backendRef: {name: shadow, port: 80}}]}}")
-	assertContains(t, a.awaitProblem("Unsupported").Message, "remove spec.service.mirror")
+	assert.Contains(t, a.awaitProblem("Unsupported").Message, "remove spec.service.mirror")
 	a.awaitServing("1")
 }
