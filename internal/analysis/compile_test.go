@@ -13,6 +13,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/sharing"
 	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // templates holds the specs of MetricTemplates. No test sends a query to their addresses.
@@ -46,9 +47,7 @@ func canaryWith(t testing.TB, metrics ...string) *v1beta1.Canary {
 	t.Helper()
 	c := &v1beta1.Canary{ObjectMeta: metav1.ObjectMeta{Name: "release", Namespace: "shop"}}
 	c.Spec.TargetRef.Name = "web"
-	if err := yaml.UnmarshalStrict([]byte("["+strings.Join(metrics, ",")+"]"), &c.Spec.Analysis.Metrics); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, yaml.UnmarshalStrict([]byte("["+strings.Join(metrics, ",")+"]"), &c.Spec.Analysis.Metrics))
 	return c
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/remote/provider"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // use is a Canary in namespace shop with a template, under a controller in namespace system.
@@ -27,9 +28,7 @@ func (u use) compile(t testing.TB) Check {
 	if template.Spec.Query = u.query; u.label != "" {
 		template.Labels = map[string]string{v1beta1.SharedLabel: u.label}
 	}
-	if err := yaml.UnmarshalStrict([]byte("{"+u.provider+"}"), &template.Spec.Provider); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, yaml.UnmarshalStrict([]byte("{"+u.provider+"}"), &template.Spec.Provider))
 	env := testEnv()
 	env.Sharing.ControllerNamespace = "system"
 	env.Template = func(_, _ string) (*v1beta1.MetricTemplate, error) { return template, nil }

@@ -10,6 +10,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
+	"github.com/haldane-cd/haldane/test/framework/checkout"
 )
 
 // The kernel holds each run to these. CPU time, unlike the clock, does not depend on what else the machine does.
@@ -26,7 +29,7 @@ type plugin string
 func buildPlugin(t *testing.T) plugin {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "kubectl-haldane")
-	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", path, "../../cmd/kubectl-haldane")
+	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", path, checkout.Path(t, "cmd/kubectl-haldane"))
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
@@ -51,9 +54,7 @@ func (p plugin) want(t *testing.T, dir string, stdin io.Reader, args string, cod
 
 func write(t *testing.T, path, text string) {
 	t.Helper()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)))
 }
 
 // numbered repeats a format, whose arguments are a number from 1 and the one before.
@@ -164,10 +165,8 @@ func (p plugin) refusesWhatHasNoEnd(t *testing.T) {
 
 // The chart is like a monitoring stack's: large CRDs, and dashboards in ConfigMaps.
 func (p plugin) readsALargeChart(t *testing.T) {
-	crd, err := os.ReadFile("../../artifacts/crds/flagger.app_canaries.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
+	crd, err := os.ReadFile(checkout.Path(t, "artifacts/crds/flagger.app_canaries.yaml"))
+	assert.Must(t, err)
 	dashboard := "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: board}\ndata:\n  board.json: |\n    [" +
 		numbered(10_000, `{"id": %d, "targets": [{"expr": "up", "step": %d}]},`) + "]\n"
 	chart := strings.Repeat(dashboard, 6) + strings.Repeat("---\n"+string(crd), 3<<20/len(crd))
@@ -177,10 +176,8 @@ func (p plugin) readsALargeChart(t *testing.T) {
 func (p plugin) readsALargeRepository(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{"app.yaml", "autoscaler.yaml", "canary.yaml", "route.yaml"} {
-		text, err := os.ReadFile("../../artifacts/examples/keda/" + name)
-		if err != nil {
-			t.Fatal(err)
-		}
+		text, err := os.ReadFile(checkout.Path(t, "artifacts/examples/keda/"+name))
+		assert.Must(t, err)
 		for i := range 500 {
 			app, environment := fmt.Sprint("app", i/2), []string{"prod", "test"}[i%2]
 			write(t, filepath.Join(dir, app, environment, name), strings.ReplaceAll(string(text), "web", app))

@@ -7,25 +7,15 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/remote/notify"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func parsed(t *testing.T, env map[string]string, args ...string) Config {
 	t.Helper()
 	c, err := Parse(args, func(key string) string { return env[key] }, io.Discard)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	return c
-}
-
-func same[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 func TestEveryFlaggerFlagParses(t *testing.T) {
@@ -39,42 +29,42 @@ func TestEveryFlaggerFlagParses(t *testing.T) {
 		-slack-url=http://slack -slack-token=token -slack-proxy-url=http://proxy -slack-channel=general -slack-user=bot
 		-msteams-url=http://teams -msteams-proxy-url=http://proxy -event-webhook=http://events -cluster-name=eu -version
 		-v=0 -logtostderr`)...)
-	same(t, "texts",
+	assert.Equal(t, "texts",
 		[]string{c.Provider, c.MetricsServer, c.Namespace, c.kubeconfig, c.master, c.leaderElectionNamespace, c.Port, c.Log.Level, c.Log.Encoding, c.EventWebhook},
 		[]string{"traefik", "http://metrics", "shop", "file", "https://api", "system", "9090", "info", "console", "http://events"})
-	same(t, "routing", []string{c.Routing.AnnotationsPrefix, c.Routing.IngressClass}, []string{"custom", "contour"})
-	same(t, "numbers", []int{c.Workers, c.qps, c.burst}, []int{40, 7, 9})
-	same(t, "switches", []bool{c.TrackConfig, c.NoCrossNamespaceRefs, c.LeaderElection, c.Log.ReplaceGlobals, c.PrintVersion}, []bool{false, true, true, true, true})
-	same(t, "selector labels", c.SelectorLabels, []string{"app", "tier"})
-	same(t, "prefixes", c.Inherit, kube.Prefixes{"example.com/", "team"})
+	assert.Equal(t, "routing", []string{c.Routing.AnnotationsPrefix, c.Routing.IngressClass}, []string{"custom", "contour"})
+	assert.Equal(t, "numbers", []int{c.Workers, c.qps, c.burst}, []int{40, 7, 9})
+	assert.Equal(t, "switches", []bool{c.TrackConfig, c.NoCrossNamespaceRefs, c.LeaderElection, c.Log.ReplaceGlobals, c.PrintVersion}, []bool{false, true, true, true, true})
+	assert.Equal(t, "selector labels", c.SelectorLabels, []string{"app", "tier"})
+	assert.Equal(t, "prefixes", c.Inherit, kube.Prefixes{"example.com/", "team"})
 }
 
 func TestDefaultsAreFlaggersButForTheLogLevel(t *testing.T) {
 	c := parsed(t, nil)
-	same(t, "texts", []string{c.Provider, c.MetricsServer, c.Namespace, c.leaderElectionNamespace, c.Port, c.Log.Level, c.Log.Encoding},
+	assert.Equal(t, "texts", []string{c.Provider, c.MetricsServer, c.Namespace, c.leaderElectionNamespace, c.Port, c.Log.Level, c.Log.Encoding},
 		[]string{"istio", "http://prometheus:9090", "", "kube-system", "8080", "info", "json"})
-	same(t, "rate limits", []int{c.qps, c.burst}, []int{100, 250})
-	same(t, "switches", []bool{c.TrackConfig, c.NoCrossNamespaceRefs, c.LeaderElection, c.KStatus}, []bool{true, false, false, false})
-	same(t, "selector labels", c.SelectorLabels, []string{"app", "name", "app.kubernetes.io/name"})
-	same(t, "warnings", c.Warnings, nil)
-	same(t, "workers with Flagger's default", parsed(t, nil, "-threadiness=2").Workers, minWorkers)
+	assert.Equal(t, "rate limits", []int{c.qps, c.burst}, []int{100, 250})
+	assert.Equal(t, "switches", []bool{c.TrackConfig, c.NoCrossNamespaceRefs, c.LeaderElection, c.KStatus}, []bool{true, false, false, false})
+	assert.Equal(t, "selector labels", c.SelectorLabels, []string{"app", "name", "app.kubernetes.io/name"})
+	assert.Equal(t, "warnings", c.Warnings, nil)
+	assert.Equal(t, "workers with Flagger's default", parsed(t, nil, "-threadiness=2").Workers, minWorkers)
 }
 
 func TestTheEnvironmentOverridesAFlagUnlessItIsEmpty(t *testing.T) {
 	for env, want := range map[string]string{"http://env": "http://env", "": "http://flag"} {
-		same(t, "the receiver", parsed(t, map[string]string{"EVENT_WEBHOOK_URL": env}, "-event-webhook=http://flag").EventWebhook, want)
+		assert.Equal(t, "the receiver", parsed(t, map[string]string{"EVENT_WEBHOOK_URL": env}, "-event-webhook=http://flag").EventWebhook, want)
 	}
 }
 
 func TestTheGlobalNotifier(t *testing.T) {
 	const slack, teams = "https://slack.example/hunter2", "https://teams.example/hunter2"
 	c := parsed(t, map[string]string{"SLACK_URL": slack}, "-slack-url=https://other.example", "-slack-channel=ops")
-	same(t, "Slack", c.Notifier, notify.Destination{Type: "slack", Address: slack, Channel: "ops", Username: "flagger"})
+	assert.Equal(t, "Slack", c.Notifier, notify.Destination{Type: "slack", Address: slack, Channel: "ops", Username: "flagger"})
 
 	c = parsed(t, nil, "-slack-url="+slack)
-	same(t, "Slack without a channel", c.Notifier, notify.Destination{})
-	same(t, "its warnings", c.Warnings, []string{"The Slack URL has no effect without -slack-channel"})
+	assert.Equal(t, "Slack without a channel", c.Notifier, notify.Destination{})
+	assert.Equal(t, "its warnings", c.Warnings, []string{"The Slack URL has no effect without -slack-channel"})
 
 	c = parsed(t, map[string]string{"MSTEAMS_URL": teams}, "-slack-url="+slack, "-slack-channel=ops")
-	same(t, "Teams beside Slack", c.Notifier, notify.Destination{Type: "msteams", Address: teams})
+	assert.Equal(t, "Teams beside Slack", c.Notifier, notify.Destination{Type: "msteams", Address: teams})
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/fair"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestAFloodOfEventsDropsNoneOfAnotherNamespace(t *testing.T) {
@@ -75,9 +76,7 @@ func TestAnEventIsTriedUntilTheAPIServerAnswers(t *testing.T) {
 			server := &restartingServer{down: down}
 			core, logged := observer.New(zap.WarnLevel)
 			r, err := newEventRecorder(t.Context(), &rest.Config{Host: "127.0.0.1", Transport: server}, zap.New(core))
-			if err != nil {
-				t.Fatal(err)
-			}
+			assert.Must(t, err)
 			r.record(&v1beta1.Canary{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}}, rollout.Event{})
 			<-time.After(time.Hour)
 			if synctest.Wait(); server.requests != want || logged.Len() != 1 {

@@ -15,6 +15,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // feed is filled by hand, and tells its subscriber what an informer would.
@@ -61,9 +62,7 @@ func (c idle) put(kind, name, fields string) {
 	}
 	stored, _ := f.Trim(u)
 	old, existed, _ := f.store.Get(stored)
-	if err := f.store.Add(stored); err != nil {
-		c.t.Fatal(err)
-	}
+	assert.Must(c.t, f.store.Add(stored))
 	if existed {
 		f.Updating(old, stored)
 	}

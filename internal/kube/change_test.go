@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/kube/fields"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 var things = &Type[bool]{
@@ -65,8 +66,6 @@ func object(t *testing.T, text string) *unstructured.Unstructured {
 	if err == nil {
 		err = utiljson.Unmarshal(data, &u.Object)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	return u
 }

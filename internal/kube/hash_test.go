@@ -8,6 +8,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/haldane-cd/haldane/internal/kube/client"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/fuzz"
 )
 
@@ -26,9 +27,7 @@ func FuzzHashedBytesAreThoseOfMarshal(f *testing.F) {
 func BenchmarkJSON(b *testing.B) {
 	data, _ := os.ReadFile("client/testdata/deployment.json")
 	object, err := client.Fields(data)
-	if err != nil {
-		b.Fatal(err)
-	}
+	assert.Must(b, err)
 	b.Run("ours", func(b *testing.B) {
 		for b.Loop() {
 			JSON(object["spec"])

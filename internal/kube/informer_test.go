@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/haldane-cd/haldane/internal/kube/client"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestAnInformerStopsWhenItsSubscriptionIsDone(t *testing.T) {
@@ -24,9 +25,7 @@ func TestAnInformerStopsWhenItsSubscriptionIsDone(t *testing.T) {
 	}))
 	t.Cleanup(server.Close)
 	api, err := client.New(&rest.Config{Host: server.URL})
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	Informers(t.Context(), api)(Subscription{Resource: things.Resource, Done: done})
 	select {
 	case <-ended:

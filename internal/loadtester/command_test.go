@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func bash(script string) string {
@@ -20,7 +22,9 @@ func TestBlockingTasksReportTheirOutcome(t *testing.T) {
 	if body := lt.expect(t, "/", hook("web", metadata{"type": "bash", "cmd": "echo for the log"}), 200, ""); body != "" {
 		t.Errorf("got output that was not asked for: %q", body)
 	}
-	eventually(t, "the output in the log", func() bool { return strings.Contains(lt.logged(), "for the log") })
+	assert.Eventually(t, longWait, func() error {
+		return assert.ErrorUnless(strings.Contains(lt.logged(), "for the log"), "still waiting for the output in the log")
+	})
 }
 
 func TestOnlyTheEndOfALongOutputIsKept(t *testing.T) {
@@ -33,7 +37,7 @@ func TestOnlyTheEndOfALongOutputIsKept(t *testing.T) {
 func TestHelmAndKubectlGetWordsAndNoShell(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{"helm", "kubectl"} {
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\nprintf '[%s]' "+name+" \"$@\""), 0o700))
+		assert.Must(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\nprintf '[%s]' "+name+" \"$@\""), 0o700))
 	}
 	lt := prepare().with("PATH=" + dir).start(t)
 	for kind, program := range map[string]string{"helm": "helm", "helmv3": "helm", "kubectl": "kubectl"} {
@@ -70,7 +74,7 @@ func TestTasksAreBoundedAndNotDoubled(t *testing.T) {
 	lt.expect(t, "/", hook("cart", m), 429, "-max-tasks")
 	lt.expect(t, "/", bash("true"), 429, "-max-tasks")
 
-	must(t, first.Close())
+	assert.Must(t, first.Close())
 	lt.awaitMetric(t, "tasks_running 1")
 	lt.expect(t, "/", hook("web", m), 202, "")
 	p.awaitStart(t)

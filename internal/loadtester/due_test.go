@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // stateOf reads a Canary whose spec and status have these fields, in YAML's flow style.
@@ -18,7 +19,7 @@ func stateOf(t *testing.T, spec, status string, previous canaryState) canaryStat
 	t.Helper()
 	object := &unstructured.Unstructured{}
 	text := fmt.Sprintf("metadata: {uid: a}\nspec: {%s}\nstatus: {%s}", spec, status)
-	must(t, yaml.Unmarshal([]byte(text), &object.Object))
+	assert.Must(t, yaml.Unmarshal([]byte(text), &object.Object))
 	return parseCanary(object, previous)
 }
 

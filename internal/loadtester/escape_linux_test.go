@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // escaped returns a command that leaves a pulse behind. The connection is made first, so it is known to have been
@@ -52,8 +54,8 @@ func TestADaemonEndsWithItsTaskAndNoOther(t *testing.T) {
 	awaitDeath(t, own.awaitStart(t))
 
 	_, err := survivor.Write([]byte("still here"))
-	must(t, err)
-	must(t, survivor.Close())
+	assert.Must(t, err)
+	assert.Must(t, survivor.Close())
 	if got := <-replies; got != (reply{200, "still here"}) {
 		t.Errorf("the other task ended with %v", got)
 	}
@@ -72,7 +74,7 @@ func TestTasksEndWhenTheLoadTesterIsKilled(t *testing.T) {
 	lt, p := launch(t), newPulse(t)
 	lt.expect(t, "/", hook("web", metadata{"cmd": "setsid bash -c '" + p.command() + "'"}), 202, "")
 	process := p.awaitStart(t)
-	must(t, lt.cmd.Process.Kill())
+	assert.Must(t, lt.cmd.Process.Kill())
 	_ = lt.cmd.Wait() // it was killed
 	awaitDeath(t, process)
 }

@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const (
@@ -29,25 +31,6 @@ func TestMain(m *testing.M) {
 		os.Exit(Main())
 	}
 	os.Exit(m.Run())
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	deadline := time.After(longWait)
-	for ticks := time.Tick(10 * time.Millisecond); !holds(); {
-		select {
-		case <-ticks:
-		case <-deadline:
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
 }
 
 // tester is a load tester's process, on loopback.
@@ -80,14 +63,16 @@ func (lt *tester) with(env ...string) *tester {
 // start also checks, when the test ends, that the process stops cleanly.
 func (lt *tester) start(t *testing.T) *tester {
 	t.Helper()
-	must(t, lt.cmd.Start())
+	assert.Must(t, lt.cmd.Start())
 	t.Cleanup(func() {
 		if lt.stop(t); t.Failed() {
 			t.Log(lt.logged())
 		}
 	})
 	address := regexp.MustCompile(`"address":"(.+?)"`)
-	eventually(t, "the port", func() bool { return address.MatchString(lt.logged()) })
+	assert.Eventually(t, longWait, func() error {
+		return assert.ErrorUnless(address.MatchString(lt.logged()), "still waiting for the port")
+	})
 	lt.url = "http://" + address.FindStringSubmatch(lt.logged())[1]
 	return lt
 }
@@ -97,7 +82,7 @@ func (lt *tester) stop(t *testing.T) {
 	if lt.cmd.ProcessState != nil {
 		return
 	}
-	must(t, lt.cmd.Process.Signal(syscall.SIGTERM))
+	assert.Must(t, lt.cmd.Process.Signal(syscall.SIGTERM))
 	defer time.AfterFunc(longWait, func() { _ = lt.cmd.Process.Kill() }).Stop()
 	if err := lt.cmd.Wait(); err != nil {
 		t.Errorf("the load tester ended with %v", err)
@@ -149,8 +134,8 @@ func (lt *tester) expect(t *testing.T, path, body string, status int, text strin
 
 func (lt *tester) awaitMetric(t *testing.T, line string) {
 	t.Helper()
-	eventually(t, line, func() bool {
-		return strings.Contains(lt.send(t.Context(), "/metrics", "").body, "\nhaldane_loadtester_"+line+"\n")
+	assert.Eventually(t, longWait, func() error {
+		return assert.ErrorUnless(strings.Contains(lt.send(t.Context(), "/metrics", "").body, "\nhaldane_loadtester_"+line+"\n"), "still waiting for %s", line)
 	})
 }
 
@@ -166,7 +151,7 @@ type pulse struct{ listener *net.TCPListener }
 func newPulse(t *testing.T) pulse {
 	t.Helper()
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	must(t, err)
+	assert.Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	return pulse{listener}
 }
@@ -178,16 +163,16 @@ func (p pulse) command() string {
 
 func (p pulse) awaitStart(t *testing.T) net.Conn {
 	t.Helper()
-	must(t, p.listener.SetDeadline(time.Now().Add(longWait)))
+	assert.Must(t, p.listener.SetDeadline(time.Now().Add(longWait)))
 	conn, err := p.listener.Accept()
-	must(t, err)
+	assert.Must(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return conn
 }
 
 func awaitDeath(t *testing.T, conn net.Conn) {
 	t.Helper()
-	must(t, conn.SetReadDeadline(time.Now().Add(longWait)))
+	assert.Must(t, conn.SetReadDeadline(time.Now().Add(longWait)))
 	if _, err := io.ReadAll(conn); err != nil {
 		t.Fatalf("the process lives on: %v", err)
 	}

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func target(t *testing.T, handler http.HandlerFunc) string {
@@ -78,10 +80,14 @@ func TestLoadKeepsToItsConcurrencyAndDiesWithItsCaller(t *testing.T) {
 	ctx, hangUp := context.WithCancel(t.Context())
 	defer hangUp()
 	go lt.send(ctx, "/", burst(url, metadata{"rate": "1000", "concurrency": "3", "duration": "5m", "requestTimeout": "5m"}))
-	eventually(t, "three requests", func() bool { return arrived.Load() >= 3 })
+	assert.Eventually(t, longWait, func() error {
+		return assert.ErrorUnless(arrived.Load() >= 3, "still waiting for three requests")
+	})
 	hangUp()
 	lt.awaitMetric(t, `tasks_total{outcome="killed",type="http"} 1`)
-	eventually(t, "the requests to end", func() bool { return left.Load() == arrived.Load() })
+	assert.Eventually(t, longWait, func() error {
+		return assert.ErrorUnless(left.Load() == arrived.Load(), "still waiting for the requests to end")
+	})
 	if arrived.Load() != 3 {
 		t.Errorf("%d requests arrived, want 3", arrived.Load())
 	}

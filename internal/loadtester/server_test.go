@@ -16,6 +16,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 	"github.com/haldane-cd/haldane/internal/remote/webhook"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestRoutes(t *testing.T) {
@@ -92,14 +93,14 @@ func TestARollbackSwitchServesOneRun(t *testing.T) {
 func TestOpenSwitchesAreBounded(t *testing.T) {
 	all, open := switchesByKey{}, switches{Gate: switchState{Open: true}}
 	for i := range maxSwitches {
-		must(t, all.set(strconv.Itoa(i), open))
+		assert.Must(t, all.set(strconv.Itoa(i), open))
 	}
 	if all.set("web", open) == nil {
 		t.Error("one more was opened")
 	}
-	must(t, all.set("0", open))
-	must(t, all.set("0", switches{}))
-	must(t, all.set("web", open))
+	assert.Must(t, all.set("0", open))
+	assert.Must(t, all.set("0", switches{}))
+	assert.Must(t, all.set("web", open))
 }
 
 func TestTheTokenGuardsAllButProbes(t *testing.T) {
@@ -121,17 +122,17 @@ func TestTheTokenGuardsAllButProbes(t *testing.T) {
 
 func TestATokenFileIsReadAfresh(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "token")
-	must(t, os.WriteFile(file, []byte("old\n"), 0o600))
+	assert.Must(t, os.WriteFile(file, []byte("old\n"), 0o600))
 	lt := launch(t, "-token-file="+file)
 	lt.authorization = "Bearer old"
 	lt.expect(t, "/gate/approve", "", 200, "OK")
 
-	must(t, os.WriteFile(file, []byte("Bearer new"), 0o600))
+	assert.Must(t, os.WriteFile(file, []byte("Bearer new"), 0o600))
 	lt.expect(t, "/gate/approve", "", 401, "wrong")
 	lt.authorization = "Bearer new"
 	lt.expect(t, "/gate/approve", "", 200, "OK")
 
-	must(t, os.WriteFile(file, nil, 0o600))
+	assert.Must(t, os.WriteFile(file, nil, 0o600))
 	lt.authorization = "Bearer "
 	lt.expect(t, "/gate/approve", "", 503, "cannot read its token")
 }
@@ -168,7 +169,7 @@ func TestTheControllersClientIsServed(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{webhook.HeadersLabel: "true"}},
 		Data:       map[string][]byte{"Authorization": []byte(lt.authorization)},
 	})
-	must(t, err)
+	assert.Must(t, err)
 	client := webhook.NewClient(httpclient.NewClients(httpclient.Policy{}))
 	call := func(path, revision string, m metadata, header http.Header, failure string) {
 		t.Helper()

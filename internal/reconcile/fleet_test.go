@@ -21,6 +21,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/reconcile/target"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
@@ -68,9 +69,7 @@ func (f *fleet) patch(key model.Key, text string) {
 	if err == nil {
 		err = json.Unmarshal(data, &fields)
 	}
-	if err != nil {
-		f.t.Fatal(err)
-	}
+	assert.Must(f.t, err)
 	f.API.Patch("user", key, fields)
 }
 
@@ -131,9 +130,7 @@ type member struct {
 func shardOf(t testing.TB, name, selector string) shard.Shard {
 	t.Helper()
 	parsed, err := labels.Parse(selector)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	return shard.Shard{Name: name, Selector: parsed, Lease: "lock-" + name, Unsharded: "lock"}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
@@ -59,16 +60,12 @@ func distinct(i int) *strings.Replacer {
 func fill(t testing.TB, store cache.Indexer, s kube.Subscription, text string) {
 	t.Helper()
 	u := &unstructured.Unstructured{}
-	if err := json.Unmarshal([]byte(text), &u.Object); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, json.Unmarshal([]byte(text), &u.Object))
 	trimmed, err := s.Trim(u)
 	if err == nil {
 		err = store.Add(trimmed)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 }
 
 func heap() float64 {

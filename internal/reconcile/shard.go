@@ -11,6 +11,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/kube/shard"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -115,7 +116,7 @@ func (p pass) confirm(ctx context.Context) (bool, error) {
 // reassign stores a claim. The watch event of that write brings the next pass.
 func (p pass) reassign(ctx context.Context, to *v1beta1.ShardClaim) error {
 	status := rollout.Reassigned(p.canary.View, to, p.now)
-	err := p.applier.UpdateStatus(ctx, snapshot.Canaries.Resource, p.canary.Meta(), kube.Encode(&status))
+	err := p.applier.UpdateStatus(ctx, snapshot.Canaries.Resource, p.canary.Meta(), fields.Encode(&status))
 	if apierrors.IsInvalid(err) { // only an edit mends that
 		p.warn(fmt.Sprintf("no shard can claim or release this Canary: %v: correct that field", err))
 		return nil

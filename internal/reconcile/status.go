@@ -13,6 +13,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -46,7 +47,7 @@ func (p pass) commit(ctx context.Context, snap *snapshot.World, d rollout.Decisi
 		p.onStored(d)
 		return nil
 	}
-	err := p.applier.StartStatus(ctx, snapshot.Canaries.Resource, p.canary.Meta(), kube.Encode(&d.Status))
+	err := p.applier.StartStatus(ctx, snapshot.Canaries.Resource, p.canary.Meta(), fields.Encode(&d.Status))
 	if errors.Is(err, kube.ErrUnanswered) {
 		p.unanswered = &d
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/kube/client"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // stage is how far an app has come.
@@ -86,7 +87,7 @@ func (l *progressLog) follow(ctx context.Context, client *client.Client, of subj
 }
 
 func canaryWeight(route *unstructured.Unstructured) (weight int64) {
-	for _, service := range kube.Items(kube.Field(route.Object, "spec", "weighted"), "services") {
+	for _, service := range fields.Items(fields.Map(route.Object, "spec", "weighted"), "services") {
 		if name, _ := service["name"].(string); strings.HasSuffix(name, "-canary") {
 			weight, _ = service["weight"].(int64)
 		}

@@ -17,8 +17,8 @@ import (
 
 const stampAnnotation = "policy.example.com/admitted-at"
 
-func (s *sim) admit(r model.Request, old *model.Object, next fields) (fields, error) {
-	forbid := func(cause error) (fields, error) {
+func (s *sim) admit(r model.Request, old *model.Object, next jsonObject) (jsonObject, error) {
+	forbid := func(cause error) (jsonObject, error) {
 		s.Logf("FAULT", "%s %s is forbidden: %v", r.Verb, r.Key, cause)
 		s.process.refusals++
 		return nil, apierrors.NewForbidden(schema.GroupResource{Resource: string(r.Resource)}, r.Name, cause)

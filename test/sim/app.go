@@ -55,7 +55,7 @@ func (a *app) desired() model.Version { return a.pushed[len(a.pushed)-1] }
 func (s *sim) deploy() {
 	s.write(settings, manifest(settings.Name, model.Nest(s.newName("c", good), "data", "value")))
 	s.write(password, manifest(password.Name, model.ConfigData(model.Secrets, s.newName("s", good))))
-	s.write(chat, manifest(chat.Name, fields{"spec": fields{"type": "slack", "address": "http://chat.invalid/"}}))
+	s.write(chat, manifest(chat.Name, jsonObject{"spec": jsonObject{"type": "slack", "address": "http://chat.invalid/"}}))
 	s.web = s.addApp("web", s.spec)
 	if s.neighbour != nil {
 		s.addApp("api", *s.neighbour)
@@ -104,7 +104,7 @@ func (s *sim) addCanaries() {
 }
 
 // write patches an object as its user.
-func (s *sim) write(key model.Key, patch fields) {
+func (s *sim) write(key model.Key, patch jsonObject) {
 	s.wrote[key] = model.Merge(s.wrote[key], patch)
 	s.API.Patch(user, key, patch)
 }

@@ -189,8 +189,8 @@ func (a *app) checkWrite(c model.Change) {
 	case (c.Resource == model.ConfigMaps || c.Resource == model.Secrets) && c.New != nil:
 		a.copies[c.Key] = model.ConfigValue(c.New)
 	case c.Resource == model.Revisions && c.New != nil && a.owns(c.New):
-		data := model.At[fields](c.New.Fields, "data")
-		a.revisions[model.At[string](data, "id")] = a.versionOf(model.TemplateOf(model.At[fields](data, "primary")))
+		data := model.At[jsonObject](c.New.Fields, "data")
+		a.revisions[model.At[string](data, "id")] = a.versionOf(model.TemplateOf(model.At[jsonObject](data, "primary")))
 	case c.Key == a.key(a.spec.kind(), "-primary"):
 		a.noteStamp(c, a.primary)
 		a.checkPrimary(c)

@@ -16,8 +16,8 @@ import (
 
 // checkPauses allows a scaler only the pause that the user set.
 func (a *app) checkPauses(scaler *model.Object, rule int) {
-	users := model.At[fields](a.wrote[a.key(a.spec.scaler, "")], "metadata", "annotations")
-	annotations := model.At[fields](scaler.Fields, "metadata", "annotations")
+	users := model.At[jsonObject](a.wrote[a.key(a.spec.scaler, "")], "metadata", "annotations")
+	annotations := model.At[jsonObject](scaler.Fields, "metadata", "annotations")
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if strings.HasPrefix(key, model.PausePrefix) && users[key] != annotations[key] {
 			a.violate(rule, "%s has %s=%v, which no user set", scaler.Key, key, annotations[key])
@@ -52,12 +52,12 @@ func (s *sim) checkUsersFields(c model.Change) {
 }
 
 // kept leaves out what other checks follow: replicas, which parking sets, a port that has moved, and a route's rules.
-func (s *sim) kept(key model.Key, wrote fields) fields {
+func (s *sim) kept(key model.Key, wrote jsonObject) jsonObject {
 	switch key.Resource {
 	case model.Deployments:
 		return model.Merge(wrote, model.Nest(nil, "spec", "replicas"))
 	case model.TraefikServices, model.IngressRoutes, model.HTTPRoutes:
-		return model.Merge(wrote, fields{"spec": nil})
+		return model.Merge(wrote, jsonObject{"spec": nil})
 	case model.Services:
 		if key.Name == s.web.name && s.web.wiring.moved {
 			return model.Merge(wrote, model.Nest(nil, "spec", "ports"))
@@ -68,10 +68,10 @@ func (s *sim) kept(key model.Key, wrote fields) fields {
 }
 
 // withSaved returns an object with the fields that Haldane may borrow put back from its record of them.
-func withSaved(o *model.Object) fields {
+func withSaved(o *model.Object) jsonObject {
 	var saved struct {
 		Values struct {
-			Selector    fields
+			Selector    jsonObject
 			MinReplicas *int64
 			MaxReplicas *int64
 			Floor       *struct{ MinReplicaCount int64 }
@@ -87,7 +87,7 @@ func withSaved(o *model.Object) fields {
 	case values.Selector != nil:
 		return model.Merge(o.Fields, model.Nest(values.Selector, "spec", "selector"))
 	case values.MaxReplicas != nil:
-		return model.Merge(o.Fields, fields{"spec": fields{"minReplicas": *values.MinReplicas, "maxReplicas": *values.MaxReplicas}})
+		return model.Merge(o.Fields, jsonObject{"spec": jsonObject{"minReplicas": *values.MinReplicas, "maxReplicas": *values.MaxReplicas}})
 	case values.MinReplicas != nil:
 		return model.Merge(o.Fields, model.Nest(*values.MinReplicas, "spec", "minReplicas"))
 	default:
@@ -96,11 +96,11 @@ func withSaved(o *model.Object) fields {
 }
 
 // missing returns the path of the first value in wanted that live lacks, or "".
-func missing(live, wanted fields) (first string) {
+func missing(live, wanted jsonObject) (first string) {
 	for key, value := range wanted {
 		var path string
-		if object, ok := value.(fields); ok {
-			if path = missing(model.At[fields](live, key), object); path != "" {
+		if object, ok := value.(jsonObject); ok {
+			if path = missing(model.At[jsonObject](live, key), object); path != "" {
 				path = key + "." + path
 			}
 		} else if !reflect.DeepEqual(live[key], value) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
@@ -72,7 +73,7 @@ func (s *inPlace) noteStatus(c model.Change) {
 	}
 	old := s.web.status
 	s.web.status = v1beta1.CanaryStatus{}
-	if err := kube.Decode(&unstructured.Unstructured{Object: c.New.Fields}, &s.web.status, "status"); err != nil {
+	if err := fields.Decode(&unstructured.Unstructured{Object: c.New.Fields}, &s.web.status, "status"); err != nil {
 		panic(err)
 	}
 	if run := s.web.status.Run; run != nil && run.Steering.Override == v1beta1.VerbPromoteFull {

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
@@ -52,8 +52,8 @@ func (a *app) jobChanged(c model.Change) {
 }
 
 func (a *app) jobMade(o *model.Object) {
-	container, env := model.At[fields](o.Fields, "spec", "template", "spec", "containers", "0"), map[string]string{}
-	for _, v := range kube.Items(container, "env") {
+	container, env := model.At[jsonObject](o.Fields, "spec", "template", "spec", "containers", "0"), map[string]string{}
+	for _, v := range fields.Items(container, "env") {
 		env[model.At[string](v, "name")] = model.At[string](v, "value")
 	}
 	ran := &jobRun{

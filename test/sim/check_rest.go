@@ -101,8 +101,8 @@ func (a *app) checkScaler() {
 	if path := missing(a.API.Fields(original), a.wrote[original]); path != "" {
 		a.violate(6, "%s is left without the user's %s", original, path)
 	}
-	wanted := model.Merge(model.At[fields](a.wrote[original], "spec"), fields{"triggers": nil, "scaleTargetRef": fields{"name": a.primary.Name}})
-	if path := missing(model.At[fields](a.API.Fields(a.key(a.spec.scaler, "-primary")), "spec"), wanted); path != "" {
+	wanted := model.Merge(model.At[jsonObject](a.wrote[original], "spec"), jsonObject{"triggers": nil, "scaleTargetRef": jsonObject{"name": a.primary.Name}})
+	if path := missing(model.At[jsonObject](a.API.Fields(a.key(a.spec.scaler, "-primary")), "spec"), wanted); path != "" {
 		a.violate(9, "the copy of %s is left without the user's %s", original, path)
 	}
 }

@@ -21,8 +21,8 @@ type delivery struct {
 	about string
 }
 
-func decodeStatus(canary fields) (status v1beta1.CanaryStatus) {
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(model.At[fields](canary, "status"), &status); err != nil {
+func decodeStatus(canary jsonObject) (status v1beta1.CanaryStatus) {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(model.At[jsonObject](canary, "status"), &status); err != nil {
 		panic(err)
 	}
 	return status

@@ -40,8 +40,8 @@ func (p port) target() *intstr.IntOrString {
 	}
 }
 
-func (p port) declaration() fields {
-	declared := fields{"containerPort": p.number, "protocol": "TCP"}
+func (p port) declaration() jsonObject {
+	declared := jsonObject{"containerPort": p.number, "protocol": "TCP"}
 	if p.name != "" {
 		declared["name"] = p.name
 	}

@@ -109,7 +109,7 @@ func (a *app) freeze() bool {
 		return false
 	}
 	a.frozenAt = a.Now()
-	a.API.Patch(operator, frozen, manifest(frozen.Name, fields{"spec": fields{"holderIdentity": operator}}))
+	a.API.Patch(operator, frozen, manifest(frozen.Name, jsonObject{"spec": jsonObject{"holderIdentity": operator}}))
 	a.After(a.Between(time.Second, 30*time.Second), func() {
 		a.frozenAt = 0
 		a.API.Delete(operator, frozen)

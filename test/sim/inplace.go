@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
@@ -58,9 +58,9 @@ func RunInPlace(seed uint64, trace io.Writer) Report {
 
 func (s *inPlace) install() {
 	s.images = []string{s.newName("v", good)}
-	s.write(s.set.Key, manifest(s.set.Name, fields{"spec": fields{
+	s.write(s.set.Key, manifest(s.set.Name, jsonObject{"spec": jsonObject{
 		"replicas": int64(pick(s.Rand, 2, 3, 4, 6)), "podManagementPolicy": pick(s.Rand, "OrderedReady", "Parallel"),
-		"ordinals": fields{"start": int64(pick(s.Rand, 0, 0, 8))}, "template": spec{}.template(s.set.Name, s.images[0]),
+		"ordinals": jsonObject{"start": int64(pick(s.Rand, 0, 0, 8))}, "template": spec{}.template(s.set.Name, s.images[0]),
 		"updateStrategy": model.Nest(int64(0), "rollingUpdate", "partition"),
 	}}))
 	s.settle()
@@ -77,7 +77,7 @@ func (s *inPlace) install() {
 	for _, hook := range []v1beta1.HookType{v1beta1.ConfirmRolloutHook, v1beta1.ConfirmPromotionHook} {
 		c.Analysis.Webhooks = append(c.Analysis.Webhooks, v1beta1.CanaryWebhook{Name: string(hook), Type: hook, URL: "http://hooks.invalid/"})
 	}
-	s.write(s.canary, manifest(s.canary.Name, fields{"spec": kube.Encode(&c)}))
+	s.write(s.canary, manifest(s.canary.Name, jsonObject{"spec": fields.Encode(&c)}))
 	s.settle()
 }
 

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
@@ -14,13 +15,13 @@ func (s spec) intercepted() bool {
 	return s.httpAddOn && s.provider == kubernetes && s.scaler == model.ScaledObjects
 }
 
-func httpTrigger(route string) fields {
-	return fields{"type": "external-push", "metadata": fields{"interceptorRoute": route}}
+func httpTrigger(route string) jsonObject {
+	return jsonObject{"type": "external-push", "metadata": jsonObject{"interceptorRoute": route}}
 }
 
 func (a *app) writeInterceptorRoute() {
-	a.write(a.key(interceptorRoutes, ""), manifest(a.name, fields{"spec": fields{
-		"target": fields{"service": a.name, "port": int64(80)}, "rules": []any{fields{"hosts": []any{a.name}}},
+	a.write(a.key(interceptorRoutes, ""), manifest(a.name, jsonObject{"spec": jsonObject{
+		"target": jsonObject{"service": a.name, "port": int64(80)}, "rules": []any{jsonObject{"hosts": []any{a.name}}},
 	}}))
 }
 
@@ -37,7 +38,7 @@ func (a *app) checkInterceptorAtRest() {
 		return
 	}
 	leadsTo := model.At[string](a.API.Fields(a.key(interceptorRoutes, "-primary")), "spec", "target", "service")
-	triggers := kube.Items(model.At[fields](a.API.Fields(a.key(model.ScaledObjects, "-primary")), "spec"), "triggers")
+	triggers := fields.Items(model.At[jsonObject](a.API.Fields(a.key(model.ScaledObjects, "-primary")), "spec"), "triggers")
 	if leadsTo != a.primary.Name || len(triggers) != 2 || missing(triggers[0], httpTrigger(a.primary.Name)) != "" {
 		a.violate(9, "the route of %s is left leading to %q, with the triggers %v", a.primary.Name, leadsTo, triggers)
 	}

@@ -69,7 +69,7 @@ func (a *app) runJob(made *model.Object, ran *jobRun) {
 		a.After(a.Between(100*time.Millisecond, 5*time.Second), func() {
 			if still() {
 				ran.over, ran.passed = true, condition == "Complete"
-				a.API.Patch("job-controller", made.Key, model.Nest([]any{fields{"type": condition, "status": "True"}}, "status", "conditions"))
+				a.API.Patch("job-controller", made.Key, model.Nest([]any{jsonObject{"type": condition, "status": "True"}}, "status", "conditions"))
 			}
 		})
 	}

@@ -1,12 +1,12 @@
 package sim
 
 import (
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
-type fields = model.Fields
+type jsonObject = model.Fields
 
 // The objects that apps share.
 var (
@@ -21,14 +21,14 @@ var kinds = map[model.Resource]string{
 }
 
 // manifest has metadata that is nothing to Haldane, and that must survive it.
-func manifest(name string, body fields) fields {
-	return model.Merge(body, fields{"metadata": fields{
+func manifest(name string, body jsonObject) jsonObject {
+	return model.Merge(body, jsonObject{"metadata": jsonObject{
 		"namespace": model.Namespace, "name": name,
-		"labels": fields{"team": "checkout"}, "annotations": fields{"example.com/owner": "checkout"},
+		"labels": jsonObject{"team": "checkout"}, "annotations": jsonObject{"example.com/owner": "checkout"},
 	}})
 }
 
-func (s spec) canary(name string) fields {
+func (s spec) canary(name string) jsonObject {
 	c := v1beta1.CanarySpec{
 		Provider: s.provider, SkipAnalysis: s.skip, Suspend: s.suspend, RevertOnDeletion: &s.handBack,
 		TargetRef:               v1beta1.LocalObjectReference{APIVersion: "apps/v1", Kind: kinds[s.kind()], Name: name},
@@ -51,7 +51,7 @@ func (s spec) canary(name string) fields {
 	if s.scaler != "" {
 		c.AutoscalerRef = &v1beta1.AutoscalerReference{Kind: kinds[s.scaler], Name: name}
 	}
-	return manifest(name, fields{"spec": kube.Encode(&c)})
+	return manifest(name, jsonObject{"spec": fields.Encode(&c)})
 }
 
 func (s spec) analysis() v1beta1.CanaryAnalysis {
@@ -100,23 +100,23 @@ func (s spec) addOptions(a *v1beta1.CanaryAnalysis) {
 	}
 }
 
-func (s spec) workload(name, image string) fields {
-	pace := fields{"maxSurge": int64(s.surge), "maxUnavailable": int64(s.unavailable)}
-	strategy := fields{"type": "RollingUpdate", "rollingUpdate": pace}
+func (s spec) workload(name, image string) jsonObject {
+	pace := jsonObject{"maxSurge": int64(s.surge), "maxUnavailable": int64(s.unavailable)}
+	strategy := jsonObject{"type": "RollingUpdate", "rollingUpdate": pace}
 	if s.recreate {
-		strategy = fields{"type": "Recreate"}
+		strategy = jsonObject{"type": "Recreate"}
 	}
-	body := fields{"selector": model.Nest(name, "matchLabels", "app"), "template": s.template(name, image)}
+	body := jsonObject{"selector": model.Nest(name, "matchLabels", "app"), "template": s.template(name, image)}
 	if s.daemonSet {
 		body["updateStrategy"] = strategy
 	} else {
 		body["replicas"], body["strategy"] = int64(s.replicas), strategy
 	}
-	return manifest(name, fields{"spec": body})
+	return manifest(name, jsonObject{"spec": body})
 }
 
-func (s spec) template(name, image string) fields {
-	container := fields{"name": "app", "image": image, "futureField": "kept"}
+func (s spec) template(name, image string) jsonObject {
+	container := jsonObject{"name": "app", "image": image, "futureField": "kept"}
 	var sources []any
 	if s.config {
 		sources = append(sources, model.Nest(settings.Name, "configMapRef", "name"))
@@ -130,24 +130,24 @@ func (s spec) template(name, image string) fields {
 	if s.port != (port{}) {
 		container["ports"] = []any{s.port.declaration()}
 	}
-	return fields{"metadata": model.Nest(name, "labels", "app"), "spec": fields{"containers": []any{container}}}
+	return jsonObject{"metadata": model.Nest(name, "labels", "app"), "spec": jsonObject{"containers": []any{container}}}
 }
 
-func (s spec) service(name string) fields {
-	port := func(name string, number int64, target any) fields {
-		return fields{"name": name, "protocol": "TCP", "port": number, "targetPort": target}
+func (s spec) service(name string) jsonObject {
+	port := func(name string, number int64, target any) jsonObject {
+		return jsonObject{"name": name, "protocol": "TCP", "port": number, "targetPort": target}
 	}
 	ports := []any{port("http", model.ServicePort, s.port.value()), port("admin", 9000, int64(9000))}
-	return manifest(name, fields{"spec": fields{"selector": fields{"app": name}, "ports": ports}})
+	return manifest(name, jsonObject{"spec": jsonObject{"selector": jsonObject{"app": name}, "ports": ports}})
 }
 
-func (s spec) autoscaler(name string) fields {
+func (s spec) autoscaler(name string) jsonObject {
 	low, high := model.BoundFields(s.scaler)
-	body := fields{"spec": fields{
-		"scaleTargetRef": fields{"kind": "Deployment", "name": name}, low: int64(s.minPods), high: int64(s.maxPods), "futureField": "kept",
+	body := jsonObject{"spec": jsonObject{
+		"scaleTargetRef": jsonObject{"kind": "Deployment", "name": name}, low: int64(s.minPods), high: int64(s.maxPods), "futureField": "kept",
 	}}
 	if s.scaler == model.ScaledObjects {
-		trigger := fields{"type": "prometheus", "metadata": fields{"query": `sum(hits{app="` + name + `"})`}}
+		trigger := jsonObject{"type": "prometheus", "metadata": jsonObject{"query": `sum(hits{app="` + name + `"})`}}
 		if s.intercepted() {
 			trigger = httpTrigger(name)
 		}

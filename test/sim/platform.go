@@ -85,7 +85,7 @@ func (a *app) leavesHold(hold v1beta1.Hold) bool {
 
 // writeBudget gives one side a budget of the user's.
 func (a *app) writeBudget(suffix string) {
-	a.write(a.key(budgets, suffix), manifest(a.name+suffix, fields{"spec": fields{
+	a.write(a.key(budgets, suffix), manifest(a.name+suffix, jsonObject{"spec": jsonObject{
 		"minAvailable": a.Rand.Int64N(3), "futureField": "kept", "selector": model.Nest(a.name+suffix, "matchLabels", "app"),
 	}}))
 }
@@ -117,7 +117,7 @@ func (a *app) checkBudget() {
 	case len(over) != min(len(wanted), 1):
 		a.violate(9, "%s is left under %d budgets", a.primary.Name, len(over))
 	case len(over) > 0:
-		if path := missing(model.At[fields](over[0].Fields, "spec"), model.Merge(model.At[fields](wanted, "spec"), fields{"selector": nil})); path != "" {
+		if path := missing(model.At[jsonObject](over[0].Fields, "spec"), model.Merge(model.At[jsonObject](wanted, "spec"), jsonObject{"selector": nil})); path != "" {
 			a.violate(9, "%s is left without the user's %s", over[0].Key, path)
 		}
 	}

@@ -33,10 +33,10 @@ func dropService(c *v1beta1.CanarySpec) {
 }
 
 // queueRules gives a scaler one signal, which is the same for both sides.
-func (s spec) queueRules() fields {
+func (s spec) queueRules() jsonObject {
 	if s.scaler == model.HPAs {
-		return fields{"spec": model.QueueRules()}
+		return jsonObject{"spec": model.QueueRules()}
 	}
-	trigger := fields{"type": model.QueueTrigger, "metadata": fields{"queueName": "jobs", "value": "1"}}
+	trigger := jsonObject{"type": model.QueueTrigger, "metadata": jsonObject{"queueName": "jobs", "value": "1"}}
 	return model.Nest([]any{trigger}, "spec", "triggers")
 }

@@ -32,17 +32,17 @@ func (s spec) routeKey(app string) model.Key {
 
 // writeRoute applies the user's route, which leads to the app's own Service.
 func (a *app) writeRoute() {
-	key, backends := a.spec.routeKey(a.name), []any{fields{"name": a.name, "port": int64(model.ServicePort)}}
-	var body fields
+	key, backends := a.spec.routeKey(a.name), []any{jsonObject{"name": a.name, "port": int64(model.ServicePort)}}
+	var body jsonObject
 	switch key.Resource {
 	case model.IngressRoutes:
-		body = fields{"routes": []any{fields{"kind": "Rule", "match": "Host(`shop.invalid`)", "services": backends}}}
+		body = jsonObject{"routes": []any{jsonObject{"kind": "Rule", "match": "Host(`shop.invalid`)", "services": backends}}}
 	case model.TraefikServices:
 		body = model.Nest(backends, "weighted", "services")
 	default:
-		body = fields{"parentRefs": []any{fields{"name": "public"}}, "rules": []any{fields{"backendRefs": backends}}}
+		body = jsonObject{"parentRefs": []any{jsonObject{"name": "public"}}, "rules": []any{jsonObject{"backendRefs": backends}}}
 	}
-	a.write(key, manifest(key.Name, fields{"spec": body}))
+	a.write(key, manifest(key.Name, jsonObject{"spec": body}))
 }
 
 // syncRoute is a GitOps sync, which takes the canary out of the route until Haldane puts it back.

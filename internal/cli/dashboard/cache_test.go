@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func canary(name string, status v1beta1.CanaryStatus) *v1beta1.Canary {
@@ -21,13 +22,13 @@ func TestAPageIsSentOnlyWhatChanged(t *testing.T) {
 		f.put(canary(name, v1beta1.CanaryStatus{}))
 	}
 	sent := f.snapshot()
-	assertEqual(t, len(changesSince(nil, sent.canaries).Rows), 3)
+	assert.Equal(t, "the result", len(changesSince(nil, sent.canaries).Rows), 3)
 	f.put(canary("changed", v1beta1.CanaryStatus{Message: "missed"}))
 	f.put(canary("changed", v1beta1.CanaryStatus{Message: "latest"}))
 	f.remove(cache.DeletedFinalStateUnknown{Key: "shop/deleted"})
 	<-sent.outdated
 	changes := changesSince(sent.canaries, f.snapshot().canaries)
-	if assertEqual(t, changes.Gone, []string{"shop/deleted"}); len(changes.Rows) != 1 || changes.Rows[0].Message != "latest" {
+	if assert.Equal(t, "changes.Gone", changes.Gone, []string{"shop/deleted"}); len(changes.Rows) != 1 || changes.Rows[0].Message != "latest" {
 		t.Errorf("the rows are %+v, want the latest of the one that changed", changes.Rows)
 	}
 }
@@ -36,13 +37,11 @@ func TestAnUnreadableCanaryIsListedAsBlocked(t *testing.T) {
 	u := &unstructured.Unstructured{Object: map[string]any{"spec": "text"}}
 	u.SetName("web")
 	decoded, err := decodeCanary(u)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	f := newCanaryCache()
 	f.put(decoded)
 	row := changesSince(nil, f.snapshot().canaries).Rows[0]
-	assertEqual(t, []string{row.Name, row.Badge.Label, row.Problems[0].Reason}, []string{"web", "Blocked", "Unreadable"})
+	assert.Equal(t, "the result", []string{row.Name, row.Badge.Label, row.Problems[0].Reason}, []string{"web", "Blocked", "Unreadable"})
 }
 
 func TestStandingTellsAStuckRunFromOneThatMoves(t *testing.T) {
@@ -62,6 +61,6 @@ func TestStandingTellsAStuckRunFromOneThatMoves(t *testing.T) {
 		{groupFailed, "Rolled back"}:       {Phase: v1beta1.PhaseFailed, Checks: failing},
 		{groupSettled, "Promoted"}:         {Phase: v1beta1.PhaseSucceeded},
 	} {
-		assertEqual(t, badgeOf(canary("web", s)), want)
+		assert.Equal(t, "the result", badgeOf(canary("web", s)), want)
 	}
 }

@@ -26,12 +26,12 @@ type change struct {
 	Note string `json:"note,omitempty"`
 }
 
-// fields holds the single values of an object as text, by path.
-type fields map[string]string
+// jsonObject holds the single values of an object as text, by path.
+type jsonObject map[string]string
 
 func templateChanges(before, after workload.Template) []change {
-	flatten := func(t workload.Template) fields {
-		f := fields{}
+	flatten := func(t workload.Template) jsonObject {
+		f := jsonObject{}
 		for part, value := range t.Normal() {
 			f.add(part, value)
 		}
@@ -49,7 +49,7 @@ func templateChanges(before, after workload.Template) []change {
 }
 
 // add walks a JSON value. Items go by their names, so that one that is inserted does not change all that follow it.
-func (f fields) add(path string, value any) {
+func (f jsonObject) add(path string, value any) {
 	if text, ok := value.(string); ok {
 		f[path] = text
 		return
@@ -88,7 +88,7 @@ func byName(value any) map[string]any {
 	return items
 }
 
-func (f fields) changesTo(next fields, prefix string) (changes []change) {
+func (f jsonObject) changesTo(next jsonObject, prefix string) (changes []change) {
 	for _, path := range sets.List(sets.KeySet(f).Union(sets.KeySet(next))) {
 		before, was := f[path]
 		after, is := next[path]
@@ -123,7 +123,7 @@ func truncated(text string, present bool) *string {
 }
 
 // configChanges compares tracked config. read returns the data of a ConfigMap, or nil.
-func configChanges(before, after []revision.Config, read func(name string) fields) (changes []change) {
+func configChanges(before, after []revision.Config, read func(name string) jsonObject) (changes []change) {
 	find := func(list []revision.Config, c revision.Config) int {
 		return slices.IndexFunc(list, func(other revision.Config) bool { return other.ConfigName == c.ConfigName })
 	}
@@ -152,7 +152,7 @@ func configChanges(before, after []revision.Config, read func(name string) field
 	return changes
 }
 
-func dataChanges(title string, before, after fields) []change {
+func dataChanges(title string, before, after jsonObject) []change {
 	if before == nil || after == nil {
 		return []change{{Path: title, Note: "Its data changed, and its stored copies could not be read."}}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli/view"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -154,7 +155,7 @@ func readRevisions(ctx context.Context, client dynamic.Interface, c *v1beta1.Can
 	stored, set := map[string]revision.Data{}, revision.Set{}
 	for i := range list.Items {
 		var data revision.Data
-		err := kube.Decode(&list.Items[i], &data, "data")
+		err := fields.Decode(&list.Items[i], &data, "data")
 		if trimmed := revision.Revisions.Trim(&list.Items[i]); err == nil && trimmed.Err == nil && kube.Owns(c, trimmed.Meta()) {
 			data.Configs = trimmed.View.Configs
 			stored[data.ID], set = data, append(set, trimmed)
@@ -181,14 +182,14 @@ func undoables(stored revision.Set, promotedID string) map[string]undoable {
 }
 
 // copyReader reads ConfigMaps, and gives nil for one that the user cannot read. Nothing here reads a Secret.
-func copyReader(ctx context.Context, client dynamic.Interface, namespace string) func(name string) fields {
-	return func(name string) fields {
+func copyReader(ctx context.Context, client dynamic.Interface, namespace string) func(name string) jsonObject {
+	return func(name string) jsonObject {
 		u, err := client.Resource(revision.ConfigTypes[workload.ConfigMap].GroupVersionResource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return nil
 		}
-		data := fields{}
-		for key, value := range kube.Field(u.Object, "data") {
+		data := jsonObject{}
+		for key, value := range fields.Map(u.Object, "data") {
 			data.add(key, value)
 		}
 		return data

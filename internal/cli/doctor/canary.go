@@ -16,7 +16,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli/discover"
 	"github.com/haldane-cd/haldane/internal/cli/dryrun"
 	"github.com/haldane-cd/haldane/internal/cli/serviceproxy"
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -130,8 +130,8 @@ func (c *canaryChecker) checkTraefik(ctx context.Context) {
 		return
 	}
 	for _, item := range list.Items {
-		for _, route := range kube.Items(kube.Field(item.Object, "spec"), "routes") {
-			if slices.ContainsFunc(kube.Items(route, "services"), func(s map[string]any) bool { return s["kind"] == "TraefikService" && s["name"] == canary.ServiceName() }) {
+		for _, route := range fields.Items(fields.Map(item.Object, "spec"), "routes") {
+			if slices.ContainsFunc(fields.Items(route, "services"), func(s map[string]any) bool { return s["kind"] == "TraefikService" && s["name"] == canary.ServiceName() }) {
 				return
 			}
 		}
@@ -165,7 +165,7 @@ func condition(u *unstructured.Unstructured, kind string) (status, message strin
 	if u == nil {
 		return "", ""
 	}
-	for _, c := range kube.Items(kube.Field(u.Object, "status"), "conditions") {
+	for _, c := range fields.Items(fields.Map(u.Object, "status"), "conditions") {
 		if c["type"] == kind {
 			status, _ = c["status"].(string)
 			message, _ = c["message"].(string)

@@ -7,14 +7,13 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli/discover"
 	"github.com/haldane-cd/haldane/internal/config"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func shardNamed(t *testing.T, name, selector string, flags ...string) discover.Controller {
 	t.Helper()
 	profile, err := config.ProfileOf(append(flags, "-shard-name", name, "-shard-selector", selector))
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	return discover.Controller{Profile: profile, Namespace: "haldane", Name: name, Desired: 1}
 }
 

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/reconcile/target"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
@@ -150,7 +151,7 @@ func ForEach[T any](ctx context.Context, canaries []types.NamespacedName, config
 // TriggersOf returns the triggers of a scaler, which may be nil. One with no name is named as in a Canary's problems.
 func TriggersOf(scaler *unstructured.Unstructured) []kedav1.ScaleTriggers {
 	var spec kedav1.ScaledObjectSpec
-	if scaler == nil || kube.Decode(scaler, &spec, "spec") != nil { // which Observe reports
+	if scaler == nil || fields.Decode(scaler, &spec, "spec") != nil { // which Observe reports
 		return nil
 	}
 	for i, trigger := range spec.Triggers {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload/statefulset"
 )
 
@@ -31,15 +32,15 @@ func afterApply(live, wanted *unstructured.Unstructured) *unstructured.Unstructu
 		return wanted
 	}
 	next := live.DeepCopy()
-	entries := kube.Items(kube.Field(live.Object, "metadata"), "managedFields")
+	entries := fields.Items(fields.Map(live.Object, "metadata"), "managedFields")
 	for _, entry := range entries {
-		if manager, _ := entry["manager"].(string); kube.IsUser(manager) || entry["subresource"] != nil {
+		if manager, _ := entry["manager"].(string); fields.IsUser(manager) || entry["subresource"] != nil {
 			continue
 		}
 		for _, path := range [][]string{{"metadata", "labels"}, {"metadata", "annotations"}, {"spec"}} {
 			if path[0] != "spec" || !hasDefaults(live) {
-				owned := kube.Field(entry, strings.Split("fieldsV1 f:"+strings.Join(path, " f:"), " ")...)
-				prune(kube.Field(next.Object, path...), kube.Field(wanted.Object, path...), owned)
+				owned := fields.Map(entry, strings.Split("fieldsV1 f:"+strings.Join(path, " f:"), " ")...)
+				prune(fields.Map(next.Object, path...), fields.Map(wanted.Object, path...), owned)
 			}
 		}
 	}
@@ -63,8 +64,8 @@ func prune(live, wanted, owned map[string]any) {
 		if _, ours := owned["f:"+key]; !ours {
 			continue
 		}
-		inner, innerOwned := kube.Field(live, key), kube.Field(owned, "f:"+key)
-		prune(inner, kube.Field(wanted, key), innerOwned)
+		inner, innerOwned := fields.Map(live, key), fields.Map(owned, "f:"+key)
+		prune(inner, fields.Map(wanted, key), innerOwned)
 		if wanted[key] == nil && (len(inner) == 0 || len(innerOwned) == 0) {
 			delete(live, key)
 		}
@@ -75,9 +76,9 @@ func prune(live, wanted, owned map[string]any) {
 func overlay(live, wanted map[string]any) {
 	for key, value := range wanted {
 		switch {
-		case kube.Field(live, key) != nil && kube.Field(wanted, key) != nil:
-			overlay(kube.Field(live, key), kube.Field(wanted, key))
-		case !kube.Contains(live[key], value):
+		case fields.Map(live, key) != nil && fields.Map(wanted, key) != nil:
+			overlay(fields.Map(live, key), fields.Map(wanted, key))
+		case !fields.Contains(live[key], value):
 			live[key] = value
 		}
 	}
@@ -88,7 +89,7 @@ func afterUserApply(live, manifest *unstructured.Unstructured) *unstructured.Uns
 	m := manifest.DeepCopy()
 	delete(m.Object, "status")
 	for _, key := range []string{"uid", "resourceVersion", "generation", "managedFields", "creationTimestamp"} {
-		delete(kube.Field(m.Object, "metadata"), key)
+		delete(fields.Map(m.Object, "metadata"), key)
 	}
 	applyDefaults(m)
 	if live == nil {
@@ -107,7 +108,7 @@ func afterUserApply(live, manifest *unstructured.Unstructured) *unstructured.Uns
 		delete(next.Object, "data")
 	}
 	overlay(next.Object, m.Object)
-	if template := kube.Field(next.Object, "spec", "template"); !kube.Contains(kube.Field(live.Object, "spec", "template"), template) {
+	if template := fields.Map(next.Object, "spec", "template"); !fields.Contains(fields.Map(live.Object, "spec", "template"), template) {
 		setStatefulSetRevision(next)
 		now := metav1.NewTime(time.Now())
 		next.SetManagedFields(append(next.GetManagedFields(), metav1.ManagedFieldsEntry{
@@ -121,13 +122,13 @@ func afterUserApply(live, manifest *unstructured.Unstructured) *unstructured.Uns
 func applyDefaults(m *unstructured.Unstructured) {
 	switch m.GroupVersionKind().GroupKind().String() {
 	case "Secret":
-		for key, value := range kube.Field(m.Object, "stringData") {
+		for key, value := range fields.Map(m.Object, "stringData") {
 			text, _ := value.(string)
-			kube.Set(m.Object, base64.StdEncoding.EncodeToString([]byte(text)), "data", key)
+			fields.Set(m.Object, base64.StdEncoding.EncodeToString([]byte(text)), "data", key)
 		}
 		delete(m.Object, "stringData")
 	case "Service":
-		for _, port := range kube.Items(kube.Field(m.Object, "spec"), "ports") {
+		for _, port := range fields.Items(fields.Map(m.Object, "spec"), "ports") {
 			filled := map[string]any{"protocol": "TCP", "targetPort": port["port"]}
 			maps.Copy(filled, port)
 			maps.Copy(port, filled)
@@ -137,17 +138,17 @@ func applyDefaults(m *unstructured.Unstructured) {
 
 // markReady makes a workload's pods ready at once.
 func markReady(u *unstructured.Unstructured) {
-	if u.GroupVersionKind().Group != "apps" || kube.Field(u.Object, "spec", "template") == nil || keepsItsPods(u) {
+	if u.GroupVersionKind().Group != "apps" || fields.Map(u.Object, "spec", "template") == nil || keepsItsPods(u) {
 		return
 	}
-	pods, sized := kube.Field(u.Object, "spec")["replicas"].(int64)
+	pods, sized := fields.Map(u.Object, "spec")["replicas"].(int64)
 	counts := []string{"replicas", "updatedReplicas", "currentReplicas", "readyReplicas", "availableReplicas"}
 	if !sized {
 		pods = 1
 	}
 	if u.GetKind() == "DaemonSet" {
 		counts = []string{"desiredNumberScheduled", "currentNumberScheduled", "updatedNumberScheduled", "numberReady", "numberAvailable"}
-		if kube.Field(u.Object, "spec", "template", "spec", "nodeSelector")[parkingKey] != nil {
+		if fields.Map(u.Object, "spec", "template", "spec", "nodeSelector")[parkingKey] != nil {
 			pods = 0
 		}
 	}
@@ -170,14 +171,14 @@ func setStatefulSetRevision(u *unstructured.Unstructured) {
 	if !isStatefulSet(u) {
 		return
 	}
-	name := u.GetName() + "-" + kube.Hash(kube.Field(u.Object, "spec", "template"))[:10]
-	kube.Set(u.Object, name, "status", "updateRevision")
-	if kube.Field(u.Object, "status")["currentRevision"] == nil {
-		kube.Set(u.Object, name, "status", "currentRevision")
+	name := u.GetName() + "-" + kube.Hash(fields.Map(u.Object, "spec", "template"))[:10]
+	fields.Set(u.Object, name, "status", "updateRevision")
+	if fields.Map(u.Object, "status")["currentRevision"] == nil {
+		fields.Set(u.Object, name, "status", "currentRevision")
 	}
 }
 
 // keepsItsPods is true of a StatefulSet that has some, since a dry run ends before any is replaced.
 func keepsItsPods(u *unstructured.Unstructured) bool {
-	return isStatefulSet(u) && kube.Field(u.Object, "status")["currentRevision"] != nil
+	return isStatefulSet(u) && fields.Map(u.Object, "status")["currentRevision"] != nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli/discover"
 	"github.com/haldane-cd/haldane/internal/cli/manifest"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func withAnalysis(t *testing.T, fields string, more ...string) *manifest.Set {
@@ -16,9 +17,7 @@ func withAnalysis(t *testing.T, fields string, more ...string) *manifest.Set {
 	documents := slices.Concat(more, []string{
 		strings.Replace(canary, "threshold: 1", "threshold: 1, "+fields, 1), fmt.Sprintf(deployment, ""),
 	})
-	if err := files.Parse("app.yaml", []byte(strings.Join(documents, "\n---\n"))); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, files.Parse("app.yaml", []byte(strings.Join(documents, "\n---\n"))))
 	return files
 }
 
@@ -41,13 +40,9 @@ func TestAnotherNamespacesProviderIsAFaultOnlyIfTheControllerIsElsewhere(t *test
 		`{apiVersion: flagger.app/v1beta1, kind: AlertProvider, metadata: {name: chat, namespace: ops}, spec: {type: slack, address: "https://chat.test"}}`)
 	for namespace, want := range map[string]Severity{"": Note, "haldane-system": Warning, "ops": ""} {
 		controllers, err := discover.Assume([]string{"-controller-namespace=" + namespace})
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, err)
 		report, err := Run(t.Context(), files, Options{Settings: controllers.For("").Settings, Namespace: "shop"})
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, err)
 		var got Severity
 		for _, f := range report.Findings {
 			if f.Rule == "NotShared" && strings.Contains(f.Fix, "kubectl -n ops label alertprovider chat haldane.dev/shared=true") {

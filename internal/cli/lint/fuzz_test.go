@@ -6,15 +6,14 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli/discover"
 	"github.com/haldane-cd/haldane/internal/cli/manifest"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/fuzz"
 )
 
 // FuzzRun also has the controller observe the annotations that it stores on a user's objects.
 func FuzzRun(f *testing.F) {
 	defaults, err := discover.Assume(nil)
-	if err != nil {
-		f.Fatal(err)
-	}
+	assert.Must(f, err)
 	seeds := []string{
 		canary + "\n---\n" + fmt.Sprintf(deployment, "replicas: 1,"),
 		canary + `

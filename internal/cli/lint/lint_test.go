@@ -1,31 +1,24 @@
 package lint
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/haldane-cd/haldane/internal/cli/discover"
 	"github.com/haldane-cd/haldane/internal/cli/manifest"
+	"github.com/haldane-cd/haldane/test/framework/assert"
+	"github.com/haldane-cd/haldane/test/framework/checkout"
+	"github.com/haldane-cd/haldane/test/framework/golden"
 )
-
-var update = flag.Bool("update", false, "record the golden files")
 
 func findings(t *testing.T, files *manifest.Set, ignore ...string) string {
 	t.Helper()
 	defaults, err := discover.Assume(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	report, err := Run(t.Context(), files, Options{Settings: defaults.For("").Settings, Ignore: ignore})
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	var text strings.Builder
 	for _, f := range report.Findings {
 		fmt.Fprintf(&text, "%s:%d %s %s %s: %s\n    %s\n", f.File, f.Line, f.Severity, f.Rule, f.Object, f.Message, f.Fix)
@@ -36,37 +29,25 @@ func findings(t *testing.T, files *manifest.Set, ignore ...string) string {
 func read(t *testing.T, path string) *manifest.Set {
 	t.Helper()
 	files, err := manifest.Read([]string{path}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	return files
 }
 
 func add(t *testing.T, files *manifest.Set, name, text string) {
 	t.Helper()
-	if err := files.Parse(name, []byte(text)); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, files.Parse(name, []byte(text)))
 }
 
 func TestGolden(t *testing.T) {
 	for _, name := range []string{"schema", "controller", "traps"} {
 		path := filepath.Join("testdata", name)
 		got := findings(t, read(t, path+".yaml"))
-		if *update {
-			if err := os.WriteFile(path+".golden", []byte(got), 0o600); err != nil {
-				t.Fatal(err)
-			}
-		}
-		want, _ := os.ReadFile(path + ".golden")
-		if diff := cmp.Diff(string(want), got); diff != "" {
-			t.Errorf("%s (-want +got; -update records it):\n%s", name, diff)
-		}
+		golden.Assert(t, path+".golden", got)
 	}
 }
 
 func TestTheExamplesAreClean(t *testing.T) {
-	files := read(t, "../../../artifacts/examples")
+	files := read(t, checkout.Path(t, "artifacts/examples"))
 	// The one finding is true of any platform that writes the Service, and docs/paas.md has the remedy.
 	got := findings(t, files, "NotInFiles", "AssumedJobHooks")
 	if strings.Count(got, "artifacts/examples") != 1 || !strings.Contains(got, "warning ServiceInGit Service/shop-web") {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/scaler"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
@@ -34,7 +35,7 @@ func (l canaryLinter) checkPitfalls() {
 	if kind == nil || !kind.HasPods() {
 		return
 	}
-	if apex := l.find(service.Services.Resource, l.Canary.ServiceName()); l.Canary.Spec.Service != nil && apex != nil && kube.Field(apex.Object, "spec", "selector") != nil {
+	if apex := l.find(service.Services.Resource, l.Canary.ServiceName()); l.Canary.Spec.Service != nil && apex != nil && fields.Map(apex.Object, "spec", "selector") != nil {
 		l.warn(apex.at("spec.selector"), "ServiceInGit", "remove the Service, which Haldane makes, or have your GitOps tool ignore /spec/selector",
 			"Canary %s points this Service at the primary, and each apply points it back at pods that are parked", l.Canary.Name)
 	}
@@ -42,7 +43,7 @@ func (l canaryLinter) checkPitfalls() {
 	if target == nil {
 		return
 	}
-	if kube.Field(target.Object, "spec")["replicas"] != nil && kind.PrimaryName(l.Canary) != target.GetName() {
+	if fields.Map(target.Object, "spec")["replicas"] != nil && kind.PrimaryName(l.Canary) != target.GetName() {
 		l.warn(target.at("spec.replicas"), "FixedReplicas", "remove spec.replicas, or have your GitOps tool ignore /spec/replicas",
 			"Canary %s sets this size itself, so a tool that corrects drift starts idle pods, and takes pods from a release", l.Canary.Name)
 	}
@@ -115,8 +116,8 @@ func (l canaryLinter) checkTraefikRoutes() {
 		if slices.Contains(l.Canary.Spec.RouteRefs, v1beta1.RouteReference{Kind: "IngressRoute", Name: o.GetName()}) {
 			continue
 		}
-		for i, route := range kube.Items(kube.Field(o.Object, "spec"), "routes") {
-			for j, backend := range kube.Items(route, "services") {
+		for i, route := range fields.Items(fields.Map(o.Object, "spec"), "routes") {
+			for j, backend := range fields.Items(route, "services") {
 				namespace, _, _ := unstructured.NestedString(backend, "namespace")
 				if backend["name"] == l.Canary.ServiceName() && backend["kind"] != "TraefikService" && (namespace == "" || namespace == l.Canary.Namespace) {
 					l.warn(o.at(fmt.Sprintf("spec.routes[%d].services[%d]", i, j)), "RouteBypassesCanary", "name it in spec.routeRefs, or set kind: TraefikService and remove the port",

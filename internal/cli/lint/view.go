@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/cli/dryrun"
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/scaler"
 )
@@ -107,8 +107,8 @@ func (v *folderView) indexReferences(o *object) {
 	if o.GetKind() != "IngressRoute" {
 		return
 	}
-	for _, route := range kube.Items(kube.Field(o.Object, "spec"), "routes") {
-		for _, backend := range kube.Items(route, "services") {
+	for _, route := range fields.Items(fields.Map(o.Object, "spec"), "routes") {
+		for _, backend := range fields.Items(route, "services") {
 			name, _ := backend["name"].(string)
 			service := objectRef{namespacedKind{"Service", o.GetNamespace()}, name}
 			if users := v.traefikUsers[service]; len(users) == 0 || users[len(users)-1] != o {

@@ -8,6 +8,7 @@ import (
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/fuzz"
 )
 
@@ -36,9 +37,7 @@ func FuzzParse(f *testing.F) {
 				t.Errorf("the port is on line %d, and the repeats are %v", line, d.DuplicateKeys())
 			}
 			written, err := utiljson.Marshal(d.Object)
-			if err != nil {
-				t.Fatal(err)
-			}
+			assert.Must(t, err)
 			if strings.Contains(string(written), "\uFEFF") { // which only an escape can bring in
 				continue
 			}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // The real program meets large input in internal/cli. These begin with nearly all of a limit used.
@@ -50,9 +52,7 @@ func TestTheLimitOnNesting(t *testing.T) {
 func TestTheLimitsOfAFolder(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{"a.yaml", "b.txt", "c.yaml"} {
-		if err := os.WriteFile(filepath.Join(dir, name), nil, 0o600); err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
 	}
 	for _, c := range []struct {
 		files, entries int

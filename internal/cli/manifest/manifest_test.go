@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const two = "kind: A\nspec:\n  port: 1\n---\nkind: B\nspec:\n  port: 2\n"
@@ -15,9 +17,7 @@ const two = "kind: A\nspec:\n  port: 1\n---\nkind: B\nspec:\n  port: 2\n"
 func parsed(t *testing.T, text string) *Set {
 	t.Helper()
 	s := &Set{}
-	if err := s.Parse("in", []byte(text)); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, s.Parse("in", []byte(text)))
 	return s
 }
 
@@ -86,14 +86,10 @@ func TestFolders(t *testing.T) {
 	for path, text := range map[string]string{"a.yaml": two, "sub/b.YML": "kind: C", "sub/broken.json": "{", ".git/c.yaml": "kind: D", "notes.md": "kind: E"} {
 		path = filepath.Join(dir, path)
 		_ = os.MkdirAll(filepath.Dir(path), 0o700) // the write would fail
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, os.WriteFile(path, []byte(text), 0o600))
 	}
 	s, err := Read([]string{dir, filepath.Join(dir, "a.yaml"), Stdin}, strings.NewReader("kind: F"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	if got := summary(s); !strings.HasPrefix(got, "A=1@3 B=2@7 C=<nil>@1 F=<nil>@1 fault@1") || !s.Errors[0].Unrelated {
 		t.Errorf("got %s, %+v", got, s.Errors)
 	}

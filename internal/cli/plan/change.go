@@ -12,6 +12,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli/dryrun"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/scaler"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
@@ -57,12 +58,12 @@ func changesOf(writes []*dryrun.Write) (changes []Change) {
 			c.Verb = Delete
 		case before == nil:
 			if c.Verb = Create; after["spec"] != nil {
-				delete(kube.Field(after, "metadata"), "ownerReferences") // a Canary that is not yet stored has no UID
+				delete(fields.Map(after, "metadata"), "ownerReferences") // a Canary that is not yet stored has no UID
 				c.Object = &unstructured.Unstructured{Object: after}
 			}
 		default:
 			for _, object := range []map[string]any{before, after} { // a new owner counts as Mark, like our labels
-				delete(kube.Field(object, "metadata"), "ownerReferences")
+				delete(fields.Map(object, "metadata"), "ownerReferences")
 			}
 			if c.Verb, c.Fields = Modify, diff("", before, after); len(c.Fields) == 0 {
 				c.Verb = Mark
@@ -78,14 +79,14 @@ func comparableFields(u *unstructured.Unstructured) map[string]any {
 	if u == nil {
 		return nil
 	}
-	fields := u.DeepCopy().Object
+	content := u.DeepCopy().Object
 	for _, key := range []string{"status", "data", "binaryData"} {
-		delete(fields, key)
+		delete(content, key)
 	}
 	for _, key := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
-		delete(kube.Field(fields, "metadata"), key)
+		delete(fields.Map(content, "metadata"), key)
 	}
-	return fields
+	return content
 }
 
 // diff lists the single values that differ, except for Haldane's own labels and annotations.
@@ -122,7 +123,7 @@ func restartsPrimary(w *dryrun.Write) bool {
 	if w.Before == nil || w.After == nil || w.After.GetAnnotations()[workload.RevisionAnnotation] == "" {
 		return false
 	}
-	return len(diff("", kube.Field(w.Before.Object, "spec", "template"), kube.Field(w.After.Object, "spec", "template"))) > 0
+	return len(diff("", fields.Map(w.Before.Object, "spec", "template"), fields.Map(w.After.Object, "spec", "template"))) > 0
 }
 
 // Query is one key of a KEDA trigger's metadata: its query, or another that the primary's copy changes.
@@ -150,7 +151,7 @@ func queriesOf(runner *dryrun.Runner, result dryrun.Result) (queries []Query) {
 		live = result.Writes[i].Before
 	}
 	for i, trigger := range source[:min(len(source), len(copied))] {
-		for _, key := range slices.Sorted(maps.Keys(kube.Merge(trigger.Metadata, copied[i].Metadata))) {
+		for _, key := range slices.Sorted(maps.Keys(fields.Merge(trigger.Metadata, copied[i].Metadata))) {
 			q := Query{Trigger: trigger.Name, Key: key, Target: trigger.Metadata[key], Primary: copied[i].Metadata[key]}
 			if was := dryrun.TriggersOf(live); i < len(was) && was[i].Metadata[key] != q.Primary {
 				q.Replaces = was[i].Metadata[key]

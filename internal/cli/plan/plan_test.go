@@ -8,20 +8,20 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli/discover"
 	"github.com/haldane-cd/haldane/internal/cli/manifest"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
+	"github.com/haldane-cd/haldane/test/framework/checkout"
 )
 
 // The examples cover the routers, so this shows that a rehearsal can make each of their writes.
 func TestEveryExampleIsPlannedToTheEndOfInitialization(t *testing.T) {
-	folders, _ := filepath.Glob("../../../artifacts/examples/*")
+	folders, _ := filepath.Glob(checkout.Path(t, "artifacts/examples/*"))
 	controllers, err := discover.Assume([]string{"-job-hooks=all"})
 	if err != nil || len(folders) == 0 {
 		t.Fatal(folders, err)
 	}
 	for _, folder := range folders {
 		files, err := manifest.Read([]string{folder}, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, err)
 		options := Options{Controllers: controllers}
 		if options.Canaries, err = options.AddFiles(t.Context(), files, "default"); err != nil {
 			t.Fatal(err)

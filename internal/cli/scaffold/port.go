@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -73,7 +73,7 @@ func (d *drafter) findService(ctx context.Context) *corev1.Service {
 	var found []*corev1.Service
 	for _, u := range d.list(ctx, service.Services.GroupVersionResource) {
 		s := &corev1.Service{}
-		if kube.Decode(&u, s) == nil && len(s.Spec.Selector) > 0 && len(s.Spec.Ports) > 0 && kube.HasAll(d.pods.Labels, s.Spec.Selector) {
+		if fields.Decode(&u, s) == nil && len(s.Spec.Selector) > 0 && len(s.Spec.Ports) > 0 && fields.HasAll(d.pods.Labels, s.Spec.Selector) {
 			found = append(found, s)
 		}
 	}

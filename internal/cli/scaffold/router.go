@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -136,7 +136,7 @@ func (d *drafter) meshMetadata(ctx context.Context) map[string]string {
 	if err != nil {
 		namespace = &unstructured.Unstructured{}
 	}
-	return kube.Merge(namespace.GetLabels(), namespace.GetAnnotations(), d.pods.Annotations, d.pods.Labels)
+	return fields.Merge(namespace.GetLabels(), namespace.GetAnnotations(), d.pods.Annotations, d.pods.Labels)
 }
 
 func hasClass(word string) func(*unstructured.Unstructured) bool {

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/haldane-cd/haldane/internal/cli/dryrun"
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/internal/resource/scaler"
@@ -124,7 +124,7 @@ func (d *drafter) findTarget(ctx context.Context) error {
 		return err
 	}
 	for _, other := range d.list(ctx, snapshot.Canaries.GroupVersionResource) {
-		ref := kube.Field(other.Object, "spec", "targetRef")
+		ref := fields.Map(other.Object, "spec", "targetRef")
 		if ref["kind"] == r.Kind && (ref["name"] == name || ref["name"] == strings.TrimSuffix(name, workload.Suffix)) {
 			return fmt.Errorf("%s already belongs to Canary %s: see `kubectl get canary %[2]s -o yaml`", r.Describe(d.Namespace, name), other.GetName())
 		}
@@ -137,10 +137,10 @@ func (d *drafter) findTarget(ctx context.Context) error {
 	}
 	d.Canary.SetGroupVersionKind(v1beta1.SchemeGroupVersion.WithKind("Canary"))
 	d.spec.TargetRef = v1beta1.LocalObjectReference{APIVersion: target.GetAPIVersion(), Kind: r.Kind, Name: name}
-	if !kube.LastSet(target, isGitOps, "spec", "replicas").IsZero() {
+	if !fields.LastSet(target, isGitOps, "spec", "replicas").IsZero() {
 		d.todo("Remove spec.replicas from the manifest of %s %s, which Haldane sizes from now on.", r.Kind, name)
 	}
-	return kube.Decode(target, &d.pods, "spec", "template")
+	return fields.Decode(target, &d.pods, "spec", "template")
 }
 
 // isGitOps picks the field managers that put back what others change.
@@ -202,7 +202,7 @@ func (d *drafter) chooseAnalysis(context.Context) error {
 func (d *drafter) checkDraft(ctx context.Context) error {
 	config := dryrun.Config{
 		Cluster: d.Cluster, Namespace: d.Namespace, Settings: d.Settings,
-		Manifests: []*unstructured.Unstructured{{Object: kube.Encode(d.Canary)}},
+		Manifests: []*unstructured.Unstructured{{Object: fields.Encode(d.Canary)}},
 	}
 	view, err := dryrun.New(ctx, config).Observe(d.Canary.Name)
 	if err != nil {

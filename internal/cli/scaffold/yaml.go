@@ -8,7 +8,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // fieldOrder is the order in which a person reads a spec. Any other field follows.
@@ -20,10 +20,10 @@ func (d Draft) YAML() string {
 	for _, todo := range d.Todo {
 		text.WriteString(comment("", "To do: "+todo))
 	}
-	fields := kube.Encode(d.Canary)
-	spec := kube.Field(fields, "spec")
-	delete(fields, "spec")
-	text.WriteString(indented("", fields) + "spec:\n")
+	content := fields.Encode(d.Canary)
+	spec := fields.Map(content, "spec")
+	delete(content, "spec")
+	text.WriteString(indented("", content) + "spec:\n")
 	for _, key := range slices.Concat(fieldOrder, slices.Sorted(maps.Keys(spec))) {
 		if value, ok := spec[key]; ok {
 			text.WriteString(comment("  ", d.Reasons[key]) + indented("  ", map[string]any{key: value}))

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestServiceOf(t *testing.T) {
@@ -75,9 +76,7 @@ func TestWhereRequestsAndCredentialsGo(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			clients, err := Clients(cluster, Options{Forwards: strings.Fields(c.forward)})
-			if err != nil {
-				t.Fatal(err)
-			}
+			assert.Must(t, err)
 			if got := get(t, clients, c.address, c.header); !strings.Contains(got, c.want) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
@@ -88,9 +87,7 @@ func TestWhereRequestsAndCredentialsGo(t *testing.T) {
 func get(t *testing.T, clients *httpclient.Clients, address, header string) string {
 	t.Helper()
 	client, err := clients.For(httpclient.Route{Address: address})
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	req, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)
 	if header != "" {
 		req.Header.Set(header, "theirs")

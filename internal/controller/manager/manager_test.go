@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"go.uber.org/zap"
 	"k8s.io/klog/v2"
 
 	"github.com/haldane-cd/haldane/internal/logging"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // logged returns the entries that write makes at a level.
@@ -21,9 +21,7 @@ func logged(t *testing.T, level string, write func(*zap.Logger)) (entries []map[
 	t.Helper()
 	var out strings.Builder
 	log, err := newLogger(logging.Options{Level: level, Encoding: "json"}, &out)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	defer klog.ClearLogger()
 	write(log)
 	for line := range strings.Lines(out.String()) {
@@ -44,7 +42,7 @@ func TestLogKeys(t *testing.T) {
 	})
 	plain := []string{"caller", "level", "msg", "ts"}
 	for i, want := range [][]string{plain, {"caller", "level", "msg", "stacktrace", "ts"}, plain} {
-		same(t, "the keys of "+entries[i]["msg"], slices.Sorted(maps.Keys(entries[i])), want)
+		assert.Equal(t, "the keys of "+entries[i]["msg"], slices.Sorted(maps.Keys(entries[i])), want)
 	}
 	if _, err := time.Parse("2006-01-02T15:04:05.000Z0700", entries[0]["ts"]); err != nil {
 		t.Error(err)
@@ -66,14 +64,7 @@ func TestLogLevels(t *testing.T) {
 		for _, entry := range logged(t, level, func(log *zap.Logger) { log.Debug("d"); log.Info("i"); log.Warn("w"); log.Error("e") }) {
 			got = append(got, entry["level"])
 		}
-		same(t, "levels logged at "+level, got, want)
-	}
-}
-
-func same[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
+		assert.Equal(t, "levels logged at "+level, got, want)
 	}
 }
 

@@ -1,14 +1,13 @@
 package manager
 
 import (
-	"context"
 	"runtime"
 	"runtime/debug"
 	"testing"
 	"testing/fstest"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestThePaceFollowsTheHeap(t *testing.T) {
@@ -17,12 +16,11 @@ func TestThePaceFollowsTheHeap(t *testing.T) {
 	tuneGC(t.Context())
 	collectUntil := func(want string, met func(percent uint64) bool) {
 		t.Helper()
-		if err := wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		assert.Eventually(t, time.Minute, func() error {
 			runtime.GC()
-			return met(readMetric("/gc/gogc:percent")), nil
-		}); err != nil {
-			t.Fatalf("a heap of %d bytes may grow by %d%%, want %s", readMetric(liveHeap), readMetric("/gc/gogc:percent"), want)
-		}
+			return assert.ErrorUnless(met(readMetric("/gc/gogc:percent")),
+				"a heap of %d bytes may grow by %d%%, want %s", readMetric(liveHeap), readMetric("/gc/gogc:percent"), want)
+		})
 	}
 	large := make([]byte, heapAllowance)
 	collectUntil("50%", func(percent uint64) bool { return percent == 50 })

@@ -11,6 +11,8 @@ import (
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // leader is a term that has just begun, on a clock that only the test moves.
@@ -26,9 +28,7 @@ func newLeader(t *testing.T) *leader {
 	t.Helper()
 	l, began := &leader{lease: &memoryLease{}}, time.Now()
 	l.termLock = termLock{l.lease, &term{now: func() time.Time { return began.Add(time.Duration(l.elapsed.Load())) }}}
-	if err := l.Update(t.Context(), held); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, l.Update(t.Context(), held))
 	return l
 }
 
@@ -80,9 +80,7 @@ func TestNothingIsSentAfterTheTerm(t *testing.T) {
 			defer server.Close()
 			l := newLeader(t)
 			client, err := rest.HTTPClientFor(&rest.Config{Dial: l.term.dial, TLSClientConfig: rest.TLSClientConfig{Insecure: true}})
-			if err != nil {
-				t.Fatal(err)
-			}
+			assert.Must(t, err)
 			post := func() error {
 				response, err := client.Post(server.URL, "", nil)
 				if err != nil {
@@ -111,9 +109,7 @@ func TestTheLeaseIsRenewedLessOftenThanItIsPolled(t *testing.T) {
 	l := newLeader(t)
 	for range time.Minute / pollPeriod {
 		l.pass(pollPeriod)
-		if err := l.Update(t.Context(), held); err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, l.Update(t.Context(), held))
 	}
 	if want := 1 + int(time.Minute/renewPeriod); l.lease.writes != want {
 		t.Errorf("a minute took %d writes, want %d", l.lease.writes, want)

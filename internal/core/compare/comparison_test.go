@@ -10,6 +10,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/compare"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -95,9 +96,7 @@ func TestEvidenceSurvivesStorageAndCountsNoWindowTwice(t *testing.T) {
 		if resumed = (v1beta1.Comparison{}); err == nil {
 			err = json.Unmarshal(data, &resumed)
 		}
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, err)
 	}
 	whole := defaults.Add(defaults.Begin(1, epoch), windows...)
 	if diff := cmp.Diff(whole, resumed); diff != "" || whole.Canary.Total != 300*40 {

@@ -15,6 +15,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/compare"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const interval = 10 * time.Second
@@ -216,9 +217,7 @@ func (m *model) store(d rollout.Decision) {
 	if m.canary.Status = (v1beta1.CanaryStatus{}); err == nil {
 		err = json.Unmarshal(data, m.status())
 	}
-	if err != nil {
-		m.t.Fatal(err)
-	}
+	assert.Must(m.t, err)
 }
 
 func (m *model) checkSafety(d rollout.Decision) {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // A state holds pointers, so the compiler cannot tell that it is only read.
@@ -49,9 +51,7 @@ func eachFunction(t *testing.T, visit func(*ast.FuncDecl)) {
 	paths, _ := filepath.Glob("*.go") // the pattern is valid
 	for _, path := range slices.DeleteFunc(paths, func(p string) bool { return strings.HasSuffix(p, "_test.go") }) {
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, err)
 		for _, declaration := range file.Decls {
 			if fn, ok := declaration.(*ast.FuncDecl); ok {
 				visit(fn)

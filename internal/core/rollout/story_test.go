@@ -1,19 +1,14 @@
 package rollout_test
 
 import (
-	"flag"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/golden"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files")
 
 var gatesAndChecks = hooks(v1beta1.ConfirmRolloutHook, v1beta1.PreRolloutHook, v1beta1.RolloutHook,
 	v1beta1.ConfirmTrafficIncreaseHook, v1beta1.ConfirmPromotionHook, v1beta1.PostRolloutHook)
@@ -76,18 +71,7 @@ func TestStories(t *testing.T) {
 			begin(m)
 			m.settle()
 			got, path := strings.Join(m.story, ""), filepath.Join("testdata", name+".txt")
-			if *update {
-				if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
-					t.Fatal(err)
-				}
-			}
-			want, err := os.ReadFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			if diff := cmp.Diff(string(want), got); diff != "" {
-				t.Errorf("%s differs; if that is meant, run with -update (-want +got):\n%s", path, diff)
-			}
+			golden.Assert(t, path, got)
 		})
 	}
 }

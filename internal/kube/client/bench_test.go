@@ -25,6 +25,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // These benchmarks compare this package with the libraries that could replace it. docs/performance.md has the ratios.
@@ -48,9 +50,7 @@ func measure(b *testing.B, name string, work func() error) {
 		b.ReportAllocs()
 		before := cpuTime()
 		for b.Loop() {
-			if err := work(); err != nil {
-				b.Fatal(err)
-			}
+			assert.Must(b, work())
 		}
 		b.ReportMetric(float64(cpuTime()-before)/float64(b.N), "cpu-ns/op")
 	})
@@ -91,9 +91,7 @@ func apiServer(b *testing.B) (*Client, dynamic.Interface) {
 	b.Cleanup(server.Close)
 	config := &rest.Config{Host: server.URL, QPS: -1}
 	ours, err := New(config)
-	if err != nil {
-		b.Fatal(err)
-	}
+	assert.Must(b, err)
 	return ours, dynamic.NewForConfigOrDie(config)
 }
 

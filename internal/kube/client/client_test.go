@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/fuzz"
 )
 
@@ -57,9 +58,7 @@ func replying(t *testing.T, status int, body string) *Client {
 	}))
 	t.Cleanup(server.Close)
 	client, err := New(&rest.Config{Host: server.URL})
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	return client
 }
 
@@ -87,9 +86,7 @@ func TestAWatchPassesOnAnExpiryAndEndsQuietlyWhenCut(t *testing.T) {
 	w, err := replying(t, http.StatusOK, `{"type":"ADDED","object":{"metadata":{"name":"a"}}}
 {"type":"ERROR","object":{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Expired","code":410}}
 {"type":"MODIFIED","object":{"meta`).Watch(t.Context(), secrets, metav1.ListOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	var events []watch.Event
 	for event := range w.ResultChan() {
 		events = append(events, event)
@@ -109,13 +106,9 @@ func TestAWatchOutlastsAConnectionThatIsCut(t *testing.T) {
 	}))
 	defer server.Close()
 	client, err := New(&rest.Config{Host: server.URL})
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	w, err := client.Watch(t.Context(), secrets, metav1.ListOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	defer w.Stop()
 	if event := <-w.ResultChan(); event.Type != watch.Added {
 		t.Errorf("the first event is %v", event)

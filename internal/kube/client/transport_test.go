@@ -14,6 +14,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestRequestsThatHangTakeFewSeatsAndLeaveSomeForOthers(t *testing.T) {
@@ -81,13 +83,9 @@ func TestAWatchOutlastsAConnectionThatFallsSilent(t *testing.T) {
 			return lossyConn{conn, &lost}, err
 		},
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	w, err := client.Watch(t.Context(), secrets, metav1.ListOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	lost.Store(true)
 	select {
 	case event, open := <-w.ResultChan():

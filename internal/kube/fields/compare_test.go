@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestWhatAdmissionAltersIsToldFromDrift(t *testing.T) {
@@ -19,9 +21,7 @@ func TestWhatAdmissionAltersIsToldFromDrift(t *testing.T) {
 	} {
 		var parsed [3]map[string]any
 		for i, text := range []string{live, sent, admitted} {
-			if err := yaml.Unmarshal([]byte(text), &parsed[i]); err != nil {
-				t.Fatal(err)
-			}
+			assert.Must(t, yaml.Unmarshal([]byte(text), &parsed[i]))
 		}
 		if got := Keeps(parsed[0], parsed[1], parsed[2]); got != want {
 			t.Errorf("%s: got %t, want %t", live, got, want)

@@ -6,6 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func object(t *testing.T, text string) *unstructured.Unstructured {
@@ -15,9 +17,7 @@ func object(t *testing.T, text string) *unstructured.Unstructured {
 	if err == nil {
 		err = utiljson.Unmarshal(data, &u.Object)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	return u
 }
 

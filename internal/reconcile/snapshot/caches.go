@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/kube/shard"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -39,9 +40,9 @@ var AlertProviders = &kube.Type[*v1beta1.AlertProvider]{
 // rest. Objects stored under Flagger's CRDs can hold such fields: a weight of 2.5, for one.
 func decodeWhole[T any](u *unstructured.Unstructured) (*T, error) {
 	defer kube.DropBody(u)
-	metadata := kube.Field(u.Object, "metadata")
+	metadata := fields.Map(u.Object, "metadata")
 	delete(metadata, "managedFields")
-	delete(kube.Field(metadata, "annotations"), "kubectl.kubernetes.io/last-applied-configuration")
+	delete(fields.Map(metadata, "annotations"), "kubectl.kubernetes.io/last-applied-configuration")
 	value := new(T)
 	// Some errors do stop the decoder, so the spec comes last: a status that was not read would be overwritten.
 	rest := maps.Clone(u.Object)
@@ -60,7 +61,7 @@ func targetKey(c *v1beta1.Canary) string { return c.Namespace + "/" + c.Spec.Tar
 // server could filter by label, but a shard must also see the Canaries that it has yet to release.
 func stubCanary(u *unstructured.Unstructured, s shard.Shard) (*v1beta1.Canary, bool) {
 	var claim *v1beta1.ShardClaim
-	if lease, ok := kube.Field(u.Object, "status", "shard")["lease"].(string); ok {
+	if lease, ok := fields.Map(u.Object, "status", "shard")["lease"].(string); ok {
 		claim = &v1beta1.ShardClaim{Lease: lease}
 	}
 	if s.Move(u.GetLabels(), claim) != shard.Ignore {
@@ -68,6 +69,6 @@ func stubCanary(u *unstructured.Unstructured, s shard.Shard) (*v1beta1.Canary, b
 	}
 	c := &v1beta1.Canary{}
 	c.Namespace, c.Name, c.UID = u.GetNamespace(), u.GetName(), u.GetUID()
-	_ = kube.Decode(u, &c.Spec.TargetRef, "spec", "targetRef") // its own shard reports what cannot be read
+	_ = fields.Decode(u, &c.Spec.TargetRef, "spec", "targetRef") // its own shard reports what cannot be read
 	return c, true
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/job"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
@@ -130,7 +131,7 @@ func (s *World) matchesApp(labels map[string]string) bool {
 	for _, live := range kube.List(s.Reader, service.Services, kube.KeyOf(s.Canary)) {
 		selectors = append(selectors, live.View.Selector)
 	}
-	return slices.ContainsFunc(selectors, func(selector map[string]string) bool { return len(selector) > 0 && kube.HasAll(labels, selector) })
+	return slices.ContainsFunc(selectors, func(selector map[string]string) bool { return len(selector) > 0 && fields.HasAll(labels, selector) })
 }
 
 func (s *World) jobAddresses() job.Addresses {

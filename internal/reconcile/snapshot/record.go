@@ -7,6 +7,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // RecordAnnotation holds a Record. It is on the target, so no restore brings a rejected template without it.
@@ -35,7 +36,7 @@ func (r Record) PatchTo(wanted Record) map[string]any {
 	patch := map[string]any{}
 	if wanted != r {
 		text, _ := json.Marshal(wanted) // it holds only plain values
-		kube.Set(patch, string(text), "metadata", "annotations", RecordAnnotation)
+		fields.Set(patch, string(text), "metadata", "annotations", RecordAnnotation)
 	}
 	return patch
 }

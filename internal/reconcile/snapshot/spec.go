@@ -8,6 +8,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/scaler"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -140,17 +141,17 @@ func (s *World) SpecTooLarge() bool { return sizeOf(&s.Canary.Spec) > specLimit 
 
 // CheckRouteSize refuses a run, and returns false, if a change would make a route too large to store.
 func (s *World) CheckRouteSize(change kube.Change) bool {
-	fields := change.Patch
+	content := change.Patch
 	if change.Object != nil {
-		fields = change.Object.Object
+		content = change.Object.Object
 	}
 	var route map[string]any
-	data := kube.JSON(fields)
+	data := kube.JSON(content)
 	if len(data) <= routeAnnotationsLimit || json.Unmarshal(data, &route) != nil {
 		return true
 	}
 	annotations := 0
-	for key, value := range kube.Field(route, "metadata", "annotations") {
+	for key, value := range fields.Map(route, "metadata", "annotations") {
 		text, _ := value.(string)
 		annotations += len(key) + len(text)
 	}

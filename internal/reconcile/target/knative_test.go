@@ -15,7 +15,9 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // fixedFeed holds objects that never change.
@@ -38,9 +40,7 @@ func observe(t *testing.T, manifests ...string) *snapshot.World {
 		store := cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers)
 		for _, manifest := range manifests {
 			u := &unstructured.Unstructured{}
-			if err := yaml.Unmarshal([]byte(manifest), u); err != nil {
-				t.Fatal(err)
-			}
+			assert.Must(t, yaml.Unmarshal([]byte(manifest), u))
 			if u.GetKind() != s.Kind {
 				continue
 			}
@@ -85,11 +85,9 @@ func TestAKnativeTagIsSetAsideWhileItsRevisionIsNotReady(t *testing.T) {
 			fmt.Sprintf(revision, "web-1", "True"), fmt.Sprintf(revision, "web-2", c.ready))
 		c.intent.Routed, c.intent.Revision = true, "web-1"
 		patch := w.Target().(*knativeService).renderService(c.intent)[0].Patch
-		traffic, err := json.Marshal(kube.Field(patch, "spec")["traffic"])
-		if err != nil {
-			t.Fatal(err)
-		}
-		written, changed := kube.Field(patch, "metadata", "annotations")["haldane.dev/tags"]
+		traffic, err := json.Marshal(fields.Map(patch, "spec")["traffic"])
+		assert.Must(t, err)
+		written, changed := fields.Map(patch, "metadata", "annotations")["haldane.dev/tags"]
 		if (strings.Count(string(traffic), `"next"`) == 1) != c.routed || !changed || (written == "["+tag+"]") != c.recorded {
 			t.Errorf("%s: the patch is %v", name, patch)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/internal/resource/router/kubernetes"
@@ -232,8 +233,8 @@ func (t *statefulSet) readSideServices() {
 	if i := slices.IndexFunc(t.SelectorLabels, func(key string) bool { return v.Selector[key] != "" }); i >= 0 {
 		identity.Key = t.SelectorLabels[i]
 	}
-	identity.Target.MatchLabels = kube.Merge(v.Selector, map[string]string{appsv1.StatefulSetRevisionLabel: v.Update})
-	identity.Primary.MatchLabels = kube.Merge(v.Selector, map[string]string{appsv1.StatefulSetRevisionLabel: v.Current})
+	identity.Target.MatchLabels = fields.Merge(v.Selector, map[string]string{appsv1.StatefulSetRevisionLabel: v.Update})
+	identity.Primary.MatchLabels = fields.Merge(v.Selector, map[string]string{appsv1.StatefulSetRevisionLabel: v.Current})
 	side := service.Side{Ports: v.Template.Ports}
 	t.services = &service.Set{Canary: t.Canary, Identity: identity, Primary: side, Target: side}
 	t.services.ReadSides(t.Reader)
@@ -322,7 +323,7 @@ func (t *statefulSet) LetGo(d rollout.Decision) []kube.Change {
 		return t.RenderDeparture(nil)
 	}
 	if primary := t.OwnService(workload.Suffix); primary != nil {
-		if changed := kube.Difference(primary.View.Selector, t.set.View.Selector); len(changed) > 0 {
+		if changed := fields.Difference(primary.View.Selector, t.set.View.Selector); len(changed) > 0 {
 			patch := map[string]any{"spec": map[string]any{"selector": changed}}
 			return []kube.Change{kube.Patch(service.Services.Resource, primary.Meta(), patch)}
 		}

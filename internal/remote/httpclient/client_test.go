@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // serve starts a loopback server that is also a proxy: it forwards nothing, and answers for any
@@ -34,13 +36,9 @@ func via(address, next string) string { return address + "/?to=" + url.QueryEsca
 func get(t *testing.T, clients *Clients, route Route) string {
 	t.Helper()
 	client, err := clients.For(route)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, route.Address, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	req.Header.Set("X-Key", "k")
 	resp, err := client.Do(req)
 	if err != nil {
@@ -104,9 +102,7 @@ func lookUp(_ context.Context, _, host string) ([]netip.Addr, error) {
 func TestProxies(t *testing.T) {
 	proxy, proxyHost := serve(t)
 	proxyURL, err := ParseProxy(proxy)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	for name, tc := range map[string]struct{ list, trust, trustProxy, own, address, want string }{
 		"the environment's is exempt":   {list: "in.test", address: "http://in.test", want: proxied},
 		"the host behind it is not":     {list: "in.test", address: "http://out.test", want: notListed},

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // The tests in this file open no socket: they ask the policy for its verdict.
@@ -13,9 +15,7 @@ import (
 func policyOf(t *testing.T, list string) Policy {
 	t.Helper()
 	policy, err := ParsePolicy(list)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	return policy
 }
 
@@ -97,9 +97,7 @@ func TestVerdicts(t *testing.T) {
 		{"169.254.20.10:53", "any.test:80", "169.254.20.10", isReserved},
 	} {
 		host, port, err := net.SplitHostPort(tc.host)
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, err)
 		policy, to := policyOf(t, tc.list), newEndpoint(host, port)
 		if err = policy.checkHost(to); err == nil {
 			err = policy.checkAddress(to, netip.MustParseAddr(tc.ip))

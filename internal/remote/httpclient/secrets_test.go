@@ -4,13 +4,13 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestQuote(t *testing.T) {
 	u, err := ParseURL("https://robot:hunter2@hooks.example/services/T0123456789abcdefgh?token=a%2Fb-secret&v=1")
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	secrets := append(Credentials(u), Path(u)...)
 	for name, tc := range map[string]struct{ text, want string }{
 		"lines and controls": {" one\r\n\ttwo\x00three\u2028four\n", "one two three four"},

@@ -20,6 +20,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/fair"
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // chat is a service in memory, so that its clock is synctest's.
@@ -282,9 +283,7 @@ func TestAChannelIsSentOnlyWhenItIsSetOrNeeded(t *testing.T) {
 	} {
 		spec := v1beta1.AlertProviderSpec{Type: tc.format, Channel: tc.channel, SecretRef: &v1beta1.SecretReference{}}
 		d, err := Resolve(spec, map[string][]byte{"address": []byte("https://chat.test"), "token": []byte(tc.token)})
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, err)
 		body, err := encode(formats[d.Type].body(d, Message{}))
 		if got := regexp.MustCompile(`"channel":"\w*"`).Find(body); err != nil || string(got) != tc.want {
 			t.Errorf("%+v sends %s: %v", tc, got, err)

@@ -3,20 +3,16 @@ package notify
 import (
 	"bytes"
 	"encoding/json"
-	"flag"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
+	"github.com/haldane-cd/haldane/test/framework/golden"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files")
 
 const markup = "<!channel> <@U1> <users/all> @everyone <at>all</at> [a](https://x.test) <https://x.test|a> " +
 	"<a href=\"x\">a</a> *b* _i_ `c` \\ &lt; :tada: {{DATE(2026-01-01T00:00:00Z)}} \u202e\x00\xff\n# h"
@@ -32,9 +28,7 @@ var messages = map[string]Message{
 func render(t *testing.T, name string, m Message) []byte {
 	t.Helper()
 	body, err := encode(formats[name].body(Destination{Channel: "releases", Username: "flagger"}, m))
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	return body
 }
 
@@ -42,20 +36,10 @@ func TestGolden(t *testing.T) {
 	for name := range formats {
 		for occasion, m := range messages {
 			var indented bytes.Buffer
-			if err := json.Indent(&indented, render(t, name, m), "", "  "); err != nil {
-				t.Fatal(err)
-			}
+			assert.Must(t, json.Indent(&indented, render(t, name, m), "", "  "))
 			got := strings.ReplaceAll(indented.String(), zeroWidthSpace, `\u200b`) // The same JSON, and visible in review.
 			path := filepath.Join("testdata", name+"."+occasion+".golden.json")
-			if *update {
-				if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
-					t.Fatal(err)
-				}
-			}
-			want, err := os.ReadFile(path)
-			if diff := cmp.Diff(string(want), got); err != nil || diff != "" {
-				t.Errorf("%s: if this is meant, run go test ./internal/remote/notify -update: %v\n%s", path, err, diff)
-			}
+			golden.Assert(t, path, got)
 		}
 	}
 }
@@ -79,9 +63,7 @@ func TestHugeMessagesFitEveryService(t *testing.T) {
 func wantDiscordLimits(t *testing.T, body []byte) {
 	t.Helper()
 	var message discordMessage
-	if err := json.Unmarshal(body, &message); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, json.Unmarshal(body, &message))
 	embed, total := message.Embeds[0], 0
 	within := func(text string, limit int) {
 		if total += len(text); text == "" || len(text) > limit || strings.ContainsRune(text, utf8.RuneError) {

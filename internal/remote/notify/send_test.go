@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -109,9 +110,7 @@ func TestAProxyIsUsedCheckedAndKeptSecret(t *testing.T) {
 		http.Error(w, "denied "+r.Header.Get("Proxy-Authorization"), http.StatusProxyAuthRequired)
 	})
 	policy, err := httpclient.ParsePolicy(strings.TrimPrefix(address, "http://"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	d := Destination{Type: "gchat", Address: address, Proxy: strings.Replace(proxy, "://", "://robot:hunter2@", 1)}
 	if got := sendNow(t, policy, d); !strings.HasPrefix(got.Error, "host "+strings.TrimPrefix(proxy, "http://")+" is refused") || got.Again {
 		t.Errorf("with a proxy that is not listed: %+v", got)

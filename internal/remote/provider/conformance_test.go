@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // The clock of every test. The revision's traffic began in minute 5, and minute 10 is not over.
@@ -95,7 +96,7 @@ func secretOf(keys map[string]string) (secret map[string][]byte) {
 func identityAt(t *testing.T, address string) *Identity {
 	t.Helper()
 	identity, err := NewIdentity(&rest.Config{Host: address, BearerToken: "controller-" + planted})
-	must(t, err)
+	assert.Must(t, err)
 	return identity
 }
 
@@ -117,13 +118,6 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // at returns a provider and a query for a local server.
 func (d dialect) at(t *testing.T, address string) (Provider, Query) {
 	t.Helper()
@@ -135,8 +129,8 @@ func (d dialect) at(t *testing.T, address string) (Provider, Query) {
 		d.config.Address = address + d.config.Address
 	}
 	provider, err := New(d.config)
-	must(t, err)
-	must(t, Validate(provider, d.text))
+	assert.Must(t, err)
+	assert.Must(t, Validate(provider, d.text))
 	return provider, query
 }
 
@@ -164,7 +158,7 @@ func dump(r *http.Request) string {
 // wantNumbers ignores order, and series with no data.
 func wantNumbers(t *testing.T, series []Series, err error, want ...float64) {
 	t.Helper()
-	must(t, err)
+	assert.Must(t, err)
 	var got []float64
 	for _, s := range series {
 		if !math.IsNaN(s.Value) {
@@ -174,15 +168,6 @@ func wantNumbers(t *testing.T, series []Series, err error, want ...float64) {
 	slices.Sort(got)
 	if diff := gocmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("the numbers differ (-want +got):\n%s", diff)
-	}
-}
-
-func wantParts(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
 	}
 }
 
@@ -212,7 +197,7 @@ func TestConformanceOfRequests(t *testing.T) {
 	conform(t, 0, func(t *testing.T, d dialect) {
 		t.Helper()
 		series, err := d.ask(t, func(w http.ResponseWriter, r *http.Request) {
-			wantParts(t, dump(r), d.request...)
+			assert.Contains(t, dump(r), d.request...)
 			answer(d.reply([]track{one("a", "1.5")}, ""))(w, r)
 		})
 		wantNumbers(t, series, err, 1.5)
@@ -336,7 +321,7 @@ func TestConformanceOfCancellation(t *testing.T) {
 
 func TestConformanceOfGuards(t *testing.T) {
 	closed, err := httpclient.ParsePolicy("elsewhere.test")
-	must(t, err)
+	assert.Must(t, err)
 	conform(t, 0, func(t *testing.T, d dialect) {
 		t.Helper()
 		if !d.inCluster {

@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
+	"github.com/haldane-cd/haldane/test/framework/checkout"
 )
 
 // documented is a row of the first table in docs/providers.md.
@@ -16,8 +19,8 @@ type documented struct{ address, keys, verified string }
 
 func documentedProviders(t *testing.T) map[string]documented {
 	t.Helper()
-	page, err := os.ReadFile("../../../docs/providers.md")
-	must(t, err)
+	page, err := os.ReadFile(checkout.Path(t, "docs/providers.md"))
+	assert.Must(t, err)
 	rows := map[string]documented{}
 	for _, cells := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\| [^|]+ \\| ([^|]+) \\| ([^|]+) \\| ([^|]+) \\|$").FindAllStringSubmatch(string(page), -1) {
 		rows[cells[1]] = documented{address: cells[2], keys: cells[3], verified: cells[4]}
@@ -30,11 +33,11 @@ func textOf(t *testing.T, patterns ...string) string {
 	t.Helper()
 	var all strings.Builder
 	for _, pattern := range patterns {
-		files, err := filepath.Glob("../../../" + pattern)
-		must(t, err)
+		files, err := filepath.Glob(checkout.Path(t, pattern))
+		assert.Must(t, err)
 		for _, file := range files {
 			text, err := os.ReadFile(file)
-			must(t, err)
+			assert.Must(t, err)
 			all.Write(text)
 		}
 	}
@@ -77,7 +80,7 @@ func TestTheDocsGiveTheKeysAndDefaultAddresses(t *testing.T) {
 		t.Helper()
 		row := rows[d.config.Type]
 		for key := range d.secret {
-			wantParts(t, row.keys, "`"+key+"`")
+			assert.Contains(t, row.keys, "`"+key+"`")
 		}
 		if !strings.HasPrefix(row.address, "`") {
 			return
@@ -89,10 +92,10 @@ func TestTheDocsGiveTheKeysAndDefaultAddresses(t *testing.T) {
 				if d.secret["newrelic_query_key"] != "" {
 					where = textOf(t, "docs/providers.md")
 				}
-				wantParts(t, where, "`https://"+r.URL.Host+"`")
+				assert.Contains(t, where, "`https://"+r.URL.Host+"`")
 				return d.reply(nil, "")
 			})
 		}), query)
-		must(t, err)
+		assert.Must(t, err)
 	})
 }

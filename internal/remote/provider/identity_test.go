@@ -21,12 +21,14 @@ import (
 
 	"github.com/aws/smithy-go/aws-http-auth/credentials"
 	"github.com/aws/smithy-go/aws-http-auth/sigv4"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func writeFile(t *testing.T, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "file")
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	assert.Must(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -73,7 +75,7 @@ func TestTheControllersCredentialsGoOnlyToTheVendor(t *testing.T) {
 			query.Identity, query.Secret = identity, secretOf(map[string]string{"project": "shop", "ca.crt": "junk"})
 			series, err := provider.Query(t.Context(), anywhere().Wrapped(func(http.RoundTripper) http.RoundTripper {
 				return roundTrip(func(r *http.Request) string {
-					wantParts(t, r.Header.Get("Authorization"), tc.wantAuthorization)
+					assert.Contains(t, r.Header.Get("Authorization"), tc.wantAuthorization)
 					if !strings.HasPrefix(r.URL.String(), tc.wantURL) || r.Header.Get("X-User") != "" || r.Header.Get("X-Amz-Target") == "Delete" {
 						t.Errorf("got %s with %v", r.URL, r.Header)
 					}
@@ -139,13 +141,13 @@ func TestExternalMetricsAtAnAddressGetNoTokenOfTheControllers(t *testing.T) {
 
 func TestAUsersGoogleKeyCallsNothing(t *testing.T) {
 	token, err := selfSignedToken([]byte(googleKeyFile(untouched(t))))
-	must(t, err)
+	assert.Must(t, err)
 	parts := strings.Split(token, ".")
 	claims, claimsErr := base64.RawURLEncoding.DecodeString(parts[1])
 	signature, signatureErr := base64.RawURLEncoding.DecodeString(parts[2])
 	hash := sha256.Sum256([]byte(parts[0] + "." + parts[1]))
-	must(t, errors.Join(claimsErr, signatureErr, rsa.VerifyPKCS1v15(&googlePrivateKey().PublicKey, crypto.SHA256, hash[:], signature)))
-	wantParts(t, string(claims), `"iss":"reader@shop.test"`, `"scope":"`+googleReadScope)
+	assert.Must(t, errors.Join(claimsErr, signatureErr, rsa.VerifyPKCS1v15(&googlePrivateKey().PublicKey, crypto.SHA256, hash[:], signature)))
+	assert.Contains(t, string(claims), `"iss":"reader@shop.test"`, `"scope":"`+googleReadScope)
 	for _, file := range []string{
 		`{"type": "external_account", "token_url": %q, "credential_source": {"file": "` + writeFile(t, planted) + `"}}`,
 		`{"type": "external_account", "credential_source": {"url": %q}}`,
@@ -178,7 +180,7 @@ func TestSignaturesCoverWhatIsSent(t *testing.T) {
 			}
 			answer(tc.reply(nil, ""))(w, r)
 		})
-		must(t, err)
+		assert.Must(t, err)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // marked is an empty result of a type, with one more field in its envelope.
@@ -35,7 +37,7 @@ func TestAPartialResultIsAnError(t *testing.T) {
 	} {
 		_, queryErr := ask(t, Config{Address: serve(t, answer(marked("vector", field)))}, Query{Text: "up"})
 		provider, err := New(Config{Type: Prometheus, Address: serve(t, answer(marked("matrix", field)))})
-		must(t, err)
+		assert.Must(t, err)
 		history, _ := provider.(History)
 		_, samplesErr := history.Samples(t.Context(), anywhere(), Query{Text: "up", Window: time.Minute})
 		for _, err := range []error{queryErr, samplesErr} {

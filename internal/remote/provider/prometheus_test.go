@@ -19,6 +19,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func result(kind, value string) string {
@@ -36,9 +37,7 @@ func ask(t *testing.T, config Config, query Query) ([]Series, error) {
 	t.Helper()
 	config.Type = Prometheus
 	provider, err := New(config)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	return provider.Query(t.Context(), httpclient.NewClients(httpclient.Policy{}), query)
 }
 
@@ -185,7 +184,7 @@ func (hung) RoundTrip(req *http.Request) (*http.Response, error) {
 func TestPrometheusGivesUpAfterFiveSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		provider, err := New(Config{Type: Prometheus, Address: "http://prometheus.test/"})
-		must(t, err)
+		assert.Must(t, err)
 		start, clients := time.Now(), anywhere().Wrapped(func(http.RoundTripper) http.RoundTripper { return hung{} })
 		_, err = provider.Query(t.Context(), clients, Query{Text: "up"})
 		wantError(t, err, "no reply from prometheus.test within 5s")
@@ -198,13 +197,9 @@ func TestPrometheusGivesUpAfterFiveSeconds(t *testing.T) {
 func TestPrometheusObeysThePolicy(t *testing.T) {
 	address := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, result("vector", "[]")) })
 	provider, err := New(Config{Type: Prometheus, Address: address})
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	policy, err := httpclient.ParsePolicy("prometheus.test")
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	_, err = provider.Query(t.Context(), httpclient.NewClients(policy), Query{Text: "up"})
 	wantError(t, err, "-allowed-hosts")
 	if _, err := provider.Query(t.Context(), httpclient.NewClients(policy.Trust(address)), Query{Text: "up"}); err != nil {

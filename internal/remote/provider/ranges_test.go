@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // sentAs returns the text that a provider sends for a query at a time, or "" if it asks nothing yet.
@@ -19,7 +21,7 @@ func sentAs(t *testing.T, name, text string, now time.Time, hasMin bool) (sent s
 		sent = body.Query + r.FormValue("q") + r.FormValue("nrql")
 		answer(d.reply([]track{one("a", "7")}, ""))(w, r)
 	})
-	must(t, err)
+	assert.Must(t, err)
 	return sent
 }
 

@@ -13,6 +13,8 @@ import (
 	"net/http/httptest"
 	"testing"
 	"time"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func pemOf(kind string, der []byte) []byte {
@@ -23,12 +25,12 @@ func pemOf(kind string, der []byte) []byte {
 func mutualTLS(t *testing.T, handler http.Handler) (address string, secret map[string][]byte) {
 	t.Helper()
 	public, private, err := ed25519.GenerateKey(nil)
-	must(t, err)
+	assert.Must(t, err)
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour)}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	must(t, err)
+	assert.Must(t, err)
 	key, err := x509.MarshalPKCS8PrivateKey(private)
-	must(t, err)
+	assert.Must(t, err)
 	secret = map[string][]byte{"tls.crt": pemOf("CERTIFICATE", certificate), "tls.key": pemOf("PRIVATE KEY", key)}
 
 	server := httptest.NewUnstartedServer(handler)

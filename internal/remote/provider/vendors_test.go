@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // vendorCase is a reply that only one dialect can give.
@@ -124,7 +125,7 @@ func TestJSONPostsABody(t *testing.T) {
 	d := dialects()["json"]
 	d.text = "path: search/\nbody: '{\"app\": \"web\"}'\njsonPath: .n"
 	series, err := d.ask(t, func(w http.ResponseWriter, r *http.Request) {
-		wantParts(t, dump(r), "POST /v1/search/ ", "Content-Type: application/json", `{"app": "web"}`)
+		assert.Contains(t, dump(r), "POST /v1/search/ ", "Content-Type: application/json", `{"app": "web"}`)
 		answer(`{"n": 3}`)(w, r)
 	})
 	wantNumbers(t, series, err, 3)
@@ -133,7 +134,7 @@ func TestJSONPostsABody(t *testing.T) {
 func TestJSONGainsNothingFromATrustedAddress(t *testing.T) {
 	address := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("another path of the operator's server was asked") })
 	policy, err := httpclient.ParsePolicy("elsewhere.test")
-	must(t, err)
+	assert.Must(t, err)
 	provider, query := dialects()["json"].at(t, address)
 	_, err = provider.Query(t.Context(), httpclient.NewClients(policy.Trust(address+"/v1")), query)
 	wantError(t, err, "-allowed-hosts")
@@ -167,7 +168,7 @@ func TestQueriesThatAreInvalidAtRest(t *testing.T) {
 		{"externalmetrics", "shop/lag?labelSelector=a%20b", "labelSelector"},
 	} {
 		provider, err := New(Config{Type: tc.provider, Address: "http://vendor.test", Region: "eu-west-1"})
-		must(t, err)
+		assert.Must(t, err)
 		if err := Validate(provider, tc.text); err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%s %q: got %v, want %q", tc.provider, tc.text, err, tc.want)
 		}
@@ -208,7 +209,7 @@ func TestSplunkDoesNotWaitForAHangUp(t *testing.T) {
 func TestCloudWatchJudgesAnExpressionAndNotItsInputs(t *testing.T) {
 	queries, err := parseMetricDataQueries(`[{"Id": "e", "Expression": "m1 / m2"}, {"Id": "m1", "MetricStat": {"Period": 300}},
 		{"Id": "m2", "ReturnData": true, "MetricStat": {"Period": 60}}, {"Id": "m", "MetricStat": {"Period": 60}}]`)
-	must(t, err)
+	assert.Must(t, err)
 	got := join(queries, func(q metricDataQuery) string {
 		return fmt.Sprint(q.ID, " ", q.ReturnData == nil || *q.ReturnData, " ", queries.step(q.ID))
 	})
@@ -227,7 +228,7 @@ func TestCloudWatchDropsOnlyWhatAnExpressionUses(t *testing.T) {
 	} {
 		queries, err := parseMetricDataQueries(fmt.Sprintf(
 			`[{"Id": "e", "Expression": %q}, {"Id": "errors", "MetricStat": {}}, {"Id": "latency", "MetricStat": {}}]`, expression))
-		must(t, err)
+		assert.Must(t, err)
 		var dropped []string
 		for _, q := range queries {
 			if q.ReturnData != nil {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func anywhere() *httpclient.Clients { return httpclient.NewClients(httpclient.Policy{}) }
@@ -199,9 +200,7 @@ func TestInvalidURL(t *testing.T) {
 
 func TestARefusalIsNotRetried(t *testing.T) {
 	policy, err := httpclient.ParsePolicy("hooks.test")
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	address := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") })
 	client := &Client{clients: httpclient.NewClients(policy), after: func(time.Duration) <-chan time.Time {
 		t.Error("another attempt was planned")

@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -31,7 +32,7 @@ var Leases = &kube.Type[v1beta1.Freeze]{
 	Resource: kube.Resource{GroupVersionResource: coordinationv1.SchemeGroupVersion.WithResource("leases"), Kind: "Lease", Only: Name},
 	Digest: func(u *unstructured.Unstructured) (v1beta1.Freeze, error) {
 		defer kube.DropBody(u)
-		holder, _ := kube.Field(u.Object, "spec")["holderIdentity"].(string)
+		holder, _ := fields.Map(u.Object, "spec")["holderIdentity"].(string)
 		return v1beta1.Freeze{
 			Cluster: u.GetNamespace() == ClusterNamespace, By: holder, Reason: u.GetAnnotations()[reasonAnnotation], Since: u.GetCreationTimestamp(),
 		}, nil

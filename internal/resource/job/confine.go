@@ -5,24 +5,24 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // allowList says what a value may hold. It names what is allowed, so a field that Kubernetes gains later is refused.
 type allowList struct {
 	// fields, if not nil, holds the only keys of an object, or of each object in a list.
-	fields fields
+	fields jsonObject
 	// only, if set, is the one value allowed, as text.
 	only string
 }
 
-type fields map[string]allowList
+type jsonObject map[string]allowList
 
 var anything allowList
 
 // object allows anything under the plain keys, and what the rest say under theirs.
-func object(rest fields, plain ...string) allowList {
-	s := allowList{fields: fields{}}
+func object(rest jsonObject, plain ...string) allowList {
+	s := allowList{fields: jsonObject{}}
 	maps.Copy(s.fields, rest)
 	for _, key := range plain {
 		s.fields[key] = anything
@@ -31,13 +31,13 @@ func object(rest fields, plain ...string) allowList {
 }
 
 var (
-	defaultSeccomp = object(fields{"type": {only: "RuntimeDefault"}})
+	defaultSeccomp = object(jsonObject{"type": {only: "RuntimeDefault"}})
 
-	confinedContainer = object(fields{
-		"env":          object(fields{"valueFrom": object(nil, "fieldRef", "resourceFieldRef")}, "name", "value"),
+	confinedContainer = object(jsonObject{
+		"env":          object(jsonObject{"valueFrom": object(nil, "fieldRef", "resourceFieldRef")}, "name", "value"),
 		"resources":    object(nil, "requests", "limits"),
 		"volumeMounts": object(nil, "name", "mountPath", "subPath", "readOnly"),
-		"securityContext": object(fields{
+		"securityContext": object(jsonObject{
 			"allowPrivilegeEscalation": {only: "false"}, "privileged": {only: "false"},
 			"capabilities": object(nil, "drop"), "seccompProfile": defaultSeccomp,
 		}, "runAsUser", "runAsGroup", "runAsNonRoot", "readOnlyRootFilesystem"),
@@ -45,19 +45,19 @@ var (
 
 	// A label can join a Service or pass a NetworkPolicy, and an annotation can have a webhook inject
 	// credentials. The only ones allowed are those that decline a mesh's proxy.
-	confinedMetadata = object(fields{
-		"labels":      object(fields{"sidecar.istio.io/inject": {only: "false"}, "kuma.io/sidecar-injection": {only: "disabled"}}),
-		"annotations": object(fields{"linkerd.io/inject": {only: "disabled"}}),
+	confinedMetadata = object(jsonObject{
+		"labels":      object(jsonObject{"sidecar.istio.io/inject": {only: "false"}, "kuma.io/sidecar-injection": {only: "disabled"}}),
+		"annotations": object(jsonObject{"linkerd.io/inject": {only: "disabled"}}),
 	})
 
-	confinedPod = object(fields{
+	confinedPod = object(jsonObject{
 		"containers": confinedContainer, "initContainers": confinedContainer,
 		"volumes":                      object(nil, "name", "emptyDir"),
-		"securityContext":              object(fields{"seccompProfile": defaultSeccomp}, "runAsUser", "runAsGroup", "runAsNonRoot", "fsGroup"),
+		"securityContext":              object(jsonObject{"seccompProfile": defaultSeccomp}, "runAsUser", "runAsGroup", "runAsNonRoot", "fsGroup"),
 		"automountServiceAccountToken": {only: "false"},
 	}, "restartPolicy", "nodeSelector", "terminationGracePeriodSeconds")
 
-	confinedJob = object(fields{"template": object(fields{"metadata": confinedMetadata, "spec": confinedPod})},
+	confinedJob = object(jsonObject{"template": object(jsonObject{"metadata": confinedMetadata, "spec": confinedPod})},
 		"backoffLimit", "activeDeadlineSeconds", "ttlSecondsAfterFinished", "parallelism", "completions", "completionMode", "podFailurePolicy")
 )
 
@@ -94,15 +94,15 @@ func (s allowList) forbidden(path string, value any) (paths []string) {
 
 // confine takes away the token and privileges that pods have by default, and fills in defaults that suit a check.
 func confine(spec map[string]any) {
-	pod := kube.Field(spec, "template", "spec")
+	pod := fields.Map(spec, "template", "spec")
 	pod["automountServiceAccountToken"] = false
-	kube.Set(pod, "RuntimeDefault", "securityContext", "seccompProfile", "type")
+	fields.Set(pod, "RuntimeDefault", "securityContext", "seccompProfile", "type")
 	if pod["restartPolicy"] == nil {
 		pod["restartPolicy"] = "Never"
 	}
 	for _, container := range containers(spec) {
-		kube.Set(container, false, "securityContext", "allowPrivilegeEscalation")
-		kube.Field(container, "securityContext")["capabilities"] = map[string]any{"drop": []any{"ALL"}}
+		fields.Set(container, false, "securityContext", "allowPrivilegeEscalation")
+		fields.Map(container, "securityContext")["capabilities"] = map[string]any{"drop": []any{"ALL"}}
 		if container["terminationMessagePolicy"] == nil {
 			container["terminationMessagePolicy"] = "FallbackToLogsOnError"
 		}

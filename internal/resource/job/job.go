@@ -15,6 +15,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -75,7 +76,7 @@ var Jobs = &kube.Type[View]{
 var Sources = &kube.Type[struct{}]{
 	Resource: kube.Resource{GroupVersionResource: batchv1.SchemeGroupVersion.WithResource("cronjobs"), Kind: "CronJob", Selector: ConsentLabel + "=true"},
 	Digest: func(u *unstructured.Unstructured) (struct{}, error) {
-		u.Object["spec"] = map[string]any{"jobTemplate": kube.Field(u.Object, "spec", "jobTemplate")}
+		u.Object["spec"] = map[string]any{"jobTemplate": fields.Map(u.Object, "spec", "jobTemplate")}
 		return struct{}{}, nil
 	},
 }
@@ -86,11 +87,11 @@ func digest(u *unstructured.Unstructured) (v View, err error) {
 	annotations := u.GetAnnotations()
 	v.RequestedAt, _ = time.Parse(time.RFC3339Nano, annotations[requestedAnnotation])
 	v.Limit, _ = time.ParseDuration(annotations[limitAnnotation])
-	if ttl, err := strconv.ParseInt(annotations[ttlAnnotation], 10, 32); err == nil && kube.Field(u.Object, "spec")["ttlSecondsAfterFinished"] == nil {
+	if ttl, err := strconv.ParseInt(annotations[ttlAnnotation], 10, 32); err == nil && fields.Map(u.Object, "spec")["ttlSecondsAfterFinished"] == nil {
 		v.OwedTTL = &ttl
 	}
 	var status batchv1.JobStatus
-	err = kube.Decode(u, &status, "status")
+	err = fields.Decode(u, &status, "status")
 	if v.State, v.Detail = stateOf(status); v.State == v1beta1.JobRunning && u.GetDeletionTimestamp() != nil {
 		v.State = v1beta1.JobPending
 	}

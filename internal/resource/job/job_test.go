@@ -16,20 +16,15 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func inline(t *testing.T, hook v1beta1.CanaryWebhook, spec string) (Template, error) {
 	t.Helper()
 	raw, err := yaml.YAMLToJSON([]byte(spec))
-	must(t, err)
+	assert.Must(t, err)
 	hook.Job = &v1beta1.HookJob{Spec: &runtime.RawExtension{Raw: raw}}
 	return Inline(hook)
 }
@@ -82,7 +77,7 @@ func TestAnInlineJobIsRefusedWhatItsAuthorMayLack(t *testing.T) {
 func render(t *testing.T, template Template, env ...corev1.EnvVar) (job batchv1.Job) {
 	t.Helper()
 	c := &v1beta1.Canary{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}}
-	must(t, kube.Decode(template.Job(c, v1beta1.JobRecord{Name: "j"}, env), &job))
+	assert.Must(t, fields.Decode(template.Job(c, v1beta1.JobRecord{Name: "j"}, env), &job))
 	return job
 }
 
@@ -94,9 +89,9 @@ template:
   spec:
     containers:
       - {name: a, image: b, env: [{name: URL, value: "http://$(HALDANE_IMAGES)"}, {name: HALDANE_IMAGES, value: mine}]}`)
-	must(t, err)
+	assert.Must(t, err)
 	var want batchv1.JobSpec
-	must(t, yaml.UnmarshalStrict([]byte(`
+	assert.Must(t, yaml.UnmarshalStrict([]byte(`
 activeDeadlineSeconds: 120
 backoffLimit: 2
 template:
@@ -118,14 +113,14 @@ template:
 
 func TestACronJobsTemplateIsKeptButForHaldanesOwnKeys(t *testing.T) {
 	u := &unstructured.Unstructured{}
-	must(t, yaml.Unmarshal([]byte(`{apiVersion: batch/v1, kind: CronJob, metadata: {name: c}, spec: {jobTemplate: {
+	assert.Must(t, yaml.Unmarshal([]byte(`{apiVersion: batch/v1, kind: CronJob, metadata: {name: c}, spec: {jobTemplate: {
   metadata: {labels: {team: a, haldane.dev/canary: other}},
   spec: {backoffLimit: 4, activeDeadlineSeconds: 20, template: {spec: {serviceAccountName: tester, newField: kept, containers: [{name: a}]}}}}}}`), u))
 	template, err := FromCronJob(v1beta1.CanaryWebhook{Timeout: "1m"}, Sources.Trim(u).Meta())
-	must(t, err)
+	assert.Must(t, err)
 	job := render(t, template)
 	got := []any{template.Limit(), *job.Spec.BackoffLimit, job.Spec.Template.Spec.ServiceAccountName, job.Labels["team"], job.Labels[kube.CanaryLabel],
-		kube.Field(template.Job(&v1beta1.Canary{}, v1beta1.JobRecord{}, nil).Object, "spec", "template", "spec")["newField"]}
+		fields.Map(template.Job(&v1beta1.Canary{}, v1beta1.JobRecord{}, nil).Object, "spec", "template", "spec")["newField"]}
 	if diff := cmp.Diff([]any{20 * time.Second, int32(4), "tester", "a", "web", "kept"}, got); diff != "" {
 		t.Error(diff)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -126,7 +127,7 @@ func find[T any](ctx context.Context, api API, r kube.Resource, job *Live, optio
 	items, err := api.Find(ctx, r, job.Namespace, options)
 	list := make([]T, len(items))
 	for i := range items {
-		err = cmp.Or(err, kube.Decode(&items[i], &list[i]))
+		err = cmp.Or(err, fields.Decode(&items[i], &list[i]))
 	}
 	return list, err
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -57,17 +58,17 @@ func Inline(hook v1beta1.CanaryWebhook) (Template, error) {
 
 // FromCronJob returns the template of a CronJob, which whoever labelled it has vouched for.
 func FromCronJob(hook v1beta1.CanaryWebhook, cronJob *kube.Object) (Template, error) {
-	fields := kube.Field(cronJob.Body(), "spec", "jobTemplate")
-	if len(containers(kube.Field(fields, "spec"))) == 0 {
+	content := fields.Map(cronJob.Body(), "spec", "jobTemplate")
+	if len(containers(fields.Map(content, "spec"))) == 0 {
 		return Template{}, errors.New("has no containers: add them under spec.jobTemplate.spec.template.spec")
 	}
-	return Template{hook, fields}, nil
+	return Template{hook, content}, nil
 }
 
 // Limit is the time that a Job has: the lesser of the hook's timeout and the template's deadline.
 func (t Template) Limit() time.Duration {
 	limit := t.hook.Timeout.Or(0)
-	if seconds, ok := kube.Field(t.fields, "spec")["activeDeadlineSeconds"].(int64); ok && seconds > 0 {
+	if seconds, ok := fields.Map(t.fields, "spec")["activeDeadlineSeconds"].(int64); ok && seconds > 0 {
 		deadline := time.Duration(min(seconds, math.MaxInt32)) * time.Second
 		limit = min(cmp.Or(limit, deadline), deadline)
 	}
@@ -76,13 +77,13 @@ func (t Template) Limit() time.Duration {
 
 // PodLabels are those that the template gives its pods.
 func (t Template) PodLabels() map[string]string {
-	return (&unstructured.Unstructured{Object: kube.Field(t.fields, "spec", "template")}).GetLabels()
+	return (&unstructured.Unstructured{Object: fields.Map(t.fields, "spec", "template")}).GetLabels()
 }
 
 // Job returns the Job that a record stands for.
 func (t Template) Job(c *v1beta1.Canary, record v1beta1.JobRecord, env []corev1.EnvVar) *unstructured.Unstructured {
 	source := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(t.fields)}
-	spec := kube.Field(source.Object, "spec")
+	spec := fields.Map(source.Object, "spec")
 	annotations := map[string]string{requestedAnnotation: record.RequestedAt.UTC().Format(time.RFC3339Nano), limitAnnotation: t.Limit().String()}
 	if ttl, ok := spec["ttlSecondsAfterFinished"].(int64); ok {
 		annotations[ttlAnnotation] = strconv.FormatInt(ttl, 10)
@@ -96,10 +97,10 @@ func (t Template) Job(c *v1beta1.Canary, record v1beta1.JobRecord, env []corev1.
 	u := Jobs.New(c.Namespace, record.Name)
 	u.Object["spec"] = spec
 	u.SetLabels(kube.WithoutOurs(source.GetLabels()))
-	u.SetAnnotations(kube.Merge(kube.WithoutOurs(source.GetAnnotations()), annotations))
+	u.SetAnnotations(fields.Merge(kube.WithoutOurs(source.GetAnnotations()), annotations))
 	kube.Own(c, u)
-	maps.DeleteFunc(kube.Field(spec, "template", "metadata", "labels"), func(key string, _ any) bool { return kube.IsOurs(key) })
-	kube.Set(spec, u.GetLabels()[kube.CanaryLabel], "template", "metadata", "labels", PodLabel)
+	maps.DeleteFunc(fields.Map(spec, "template", "metadata", "labels"), func(key string, _ any) bool { return kube.IsOurs(key) })
+	fields.Set(spec, u.GetLabels()[kube.CanaryLabel], "template", "metadata", "labels", PodLabel)
 	for _, container := range containers(spec) {
 		setEnv(container, env)
 	}
@@ -107,8 +108,8 @@ func (t Template) Job(c *v1beta1.Canary, record v1beta1.JobRecord, env []corev1.
 }
 
 func containers(spec map[string]any) []map[string]any {
-	pod := kube.Field(spec, "template", "spec")
-	return slices.Concat(kube.Items(pod, "initContainers"), kube.Items(pod, "containers"))
+	pod := fields.Map(spec, "template", "spec")
+	return slices.Concat(fields.Items(pod, "initContainers"), fields.Items(pod, "containers"))
 }
 
 // Addresses are those of the two sides, as host:port. A side with no Service has none.
@@ -148,7 +149,7 @@ func setEnv(container map[string]any, env []corev1.EnvVar) {
 	for _, v := range env {
 		list = append(list, map[string]any{"name": v.Name, "value": strings.ReplaceAll(v.Value, "$", "$$")})
 	}
-	for _, own := range kube.Items(container, "env") {
+	for _, own := range fields.Items(container, "env") {
 		if !slices.ContainsFunc(env, func(v corev1.EnvVar) bool { return own["name"] == v.Name }) {
 			list = append(list, own)
 		}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // A budget is indexed by one label that its pods must have, and looked up by each label of a pod.
@@ -46,7 +47,7 @@ type View struct {
 
 func digest(u *unstructured.Unstructured) (View, error) {
 	var spec policyv1.PodDisruptionBudgetSpec
-	if err := kube.Decode(u, &spec, "spec"); err != nil {
+	if err := fields.Decode(u, &spec, "spec"); err != nil {
 		return View{}, err
 	}
 	v := View{Selector: spec.Selector}

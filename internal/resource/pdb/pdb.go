@@ -14,6 +14,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -55,7 +56,7 @@ func (a App) Plan(r *kube.Reader) (changes []kube.Change, problems []v1beta1.Pro
 // targetPods returns the labels of the target's pods: as they were for the revision that the primary
 // runs, and as they are now. A rejected revision with other labels must not cost the primary its budget.
 func (a App) targetPods() []map[string]string {
-	pods := []map[string]string{kube.Merge(a.Primary.View.PodLabels, map[string]string{a.Identity.Key: a.Identity.Value})}
+	pods := []map[string]string{fields.Merge(a.Primary.View.PodLabels, map[string]string{a.Identity.Key: a.Identity.Value})}
 	if a.Target != nil {
 		pods = append(pods, a.Target.View.PodLabels)
 	}
@@ -128,8 +129,8 @@ func (a App) copyName() string {
 // copyOf takes the primary's own selector, which picks all of its pods and no others through every promotion.
 func (a App) copyOf(source *Budget) *unstructured.Unstructured {
 	u := Budgets.New(a.Canary.Namespace, a.copyName())
-	spec := kube.Field(source.Body(), "spec")
-	spec["selector"] = kube.Encode(&a.Primary.View.Selector)
+	spec := fields.Map(source.Body(), "spec")
+	spec["selector"] = fields.Encode(&a.Primary.View.Selector)
 	u.Object["spec"] = spec
 	u.SetLabels(a.Inherit.Inherit(source.Labels))
 	u.SetAnnotations(a.Inherit.Inherit(source.Annotations))

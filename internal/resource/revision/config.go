@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -76,15 +77,15 @@ func digestConfig(u *unstructured.Unstructured) (Content, error) {
 	}
 	switch secret := u.GetKind() == string(workload.Secret); {
 	case isCopy(u):
-		content.Sealed = u.Object["immutable"] == true && !kube.LastSet(u, kube.IsHaldane, "immutable").IsZero()
+		content.Sealed = u.Object["immutable"] == true && !fields.LastSet(u, fields.IsHaldane, "immutable").IsZero()
 		if secret {
 			content.Keys, content.CopiedHash, content.Witnessed = keysOf(u), copiedHash(u), readWitnessHash(u)
 		}
 	case secret:
-		content.WrittenAt = kube.LastSet(u, kube.IsUser, "data")
+		content.WrittenAt = fields.LastSet(u, fields.IsUser, "data")
 	default:
-		content.WrittenAt = kube.LastSet(u, kube.IsUser, "data")
-		if at := kube.LastSet(u, kube.IsUser, "binaryData"); at.After(content.WrittenAt) {
+		content.WrittenAt = fields.LastSet(u, fields.IsUser, "data")
+		if at := fields.LastSet(u, fields.IsUser, "binaryData"); at.After(content.WrittenAt) {
 			content.WrittenAt = at
 		}
 	}
@@ -101,7 +102,7 @@ func digestConfig(u *unstructured.Unstructured) (Content, error) {
 
 // hashConfig is stored in revisions for a ConfigMap, so it must never change.
 func hashConfig(u *unstructured.Unstructured) string {
-	if binary := kube.Field(u.Object, "binaryData"); len(binary) > 0 {
+	if binary := fields.Map(u.Object, "binaryData"); len(binary) > 0 {
 		return kube.Hash([]any{u.Object["data"], binary})
 	}
 	return checksum(u)

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -104,7 +105,7 @@ func inheritAnnotations(u *unstructured.Unstructured, from *Stored, data Data) {
 		return !kube.IsOurs(key) || key == replacesAnnotation || key == prunedAnnotation ||
 			key == recoveredAnnotation && !samePrimary
 	})
-	u.SetAnnotations(kube.Merge(u.GetAnnotations(), annotations))
+	u.SetAnnotations(fields.Merge(u.GetAnnotations(), annotations))
 }
 
 func sameCopy(a, b Config) bool { return a.Kind == b.Kind && a.Copy == b.Copy }
@@ -139,7 +140,7 @@ type Keys map[string]string
 
 func keysOf(u *unstructured.Unstructured) Keys {
 	keys := Keys{}
-	for key, value := range kube.Field(u.Object, "data") {
+	for key, value := range fields.Map(u.Object, "data") {
 		keys[key] = kube.Hash(value)
 	}
 	return keys
@@ -147,7 +148,7 @@ func keysOf(u *unstructured.Unstructured) Keys {
 
 // Changed returns, in order, the keys that other has added, removed or given another value.
 func (k Keys) Changed(other Keys) []string {
-	all := slices.Sorted(maps.Keys(kube.Merge(k, other)))
+	all := slices.Sorted(maps.Keys(fields.Merge(k, other)))
 	return slices.DeleteFunc(all, func(key string) bool { return k[key] == other[key] })
 }
 
@@ -200,7 +201,7 @@ func (s Store) merge(ctx context.Context, namespace string, m Merge) (*unstructu
 	if err != nil {
 		return nil, err
 	}
-	into.Object["data"] = overlay(kube.Field(into.Object, "data"), kube.Field(from.Object, "data"), m.Keys)
+	into.Object["data"] = overlay(fields.Map(into.Object, "data"), fields.Map(from.Object, "data"), m.Keys)
 	return into, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
 
@@ -112,7 +113,7 @@ func SuccessorOf(r *Stored, s Secrets, keepCopies bool) *Derivation {
 }
 
 func setReplaces(u *unstructured.Unstructured, id string) {
-	kube.Set(u.Object, id, "metadata", "annotations", replacesAnnotation)
+	fields.Set(u.Object, id, "metadata", "annotations", replacesAnnotation)
 }
 
 // ForgetReplaced returns the change after which a successor is known by its own id alone.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -57,7 +58,7 @@ func (s Store) Recover(ctx context.Context, a Admission, primary *workload.Live)
 	}
 	stored := encodeRecovered(a, data, primary.Annotations[workload.RevisionAnnotation])
 	if drifted {
-		kube.Set(stored.Object, primary.View.Template.Fingerprint, "metadata", "annotations", recoveredAnnotation)
+		fields.Set(stored.Object, primary.View.Template.Fingerprint, "metadata", "annotations", recoveredAnnotation)
 	}
 	return append(s.witnessFlaggerCopies(a.Secrets, data.Configs), kube.Create(Revisions.Resource, nil, stored)), nil
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -93,7 +94,7 @@ func digest(u *unstructured.Unstructured) (Revision, error) {
 	r.Configs, r.TargetPorts, r.Pruned = withUnknownHashes(data), targetPortsOf(u), prunedOf(u)
 	r.NamedByDigest, r.Replaces = data.Format == 1 && hasSecrets(data.Configs), u.GetAnnotations()[replacesAnnotation]
 	// Some backups keep the record of managers, which is then older than the object.
-	r.Restored = kube.LastSet(u, kube.IsHaldane, "data").Add(time.Minute).Before(u.GetCreationTimestamp().Time)
+	r.Restored = fields.LastSet(u, fields.IsHaldane, "data").Add(time.Minute).Before(u.GetCreationTimestamp().Time)
 	source := data.Source.Outline()
 	r.Sources, r.Reads = []string{source.Fingerprint}, source.Configs
 	for _, key := range []string{defaultedAnnotation, alteredAnnotation} {
@@ -105,12 +106,12 @@ func digest(u *unstructured.Unstructured) (Revision, error) {
 }
 
 func decode(u *unstructured.Unstructured) (Data, error) {
-	if version, _ := kube.Field(u.Object, "data")["format"].(int64); version < 1 || version > format {
+	if version, _ := fields.Map(u.Object, "data")["format"].(int64); version < 1 || version > format {
 		return Data{}, fmt.Errorf("its format is %d, and this controller reads up to %d: "+
 			"run the version of Haldane that wrote it", version, format)
 	}
 	var data Data
-	err := kube.Decode(u, &data, "data")
+	err := fields.Decode(u, &data, "data")
 	return data, err
 }
 
@@ -124,7 +125,7 @@ func encodeAs(c *v1beta1.Canary, data Data, number int64, suffix string) *unstru
 		data.Format = format
 	}
 	u := Revisions.New(c.Namespace, kube.Fit(c.Name, "-"+data.ID+suffix, validation.DNS1123SubdomainMaxLength))
-	u.Object["revision"], u.Object["data"] = number, kube.Encode(&data)
+	u.Object["revision"], u.Object["data"] = number, fields.Encode(&data)
 	kube.Own(c, u)
 	return u
 }

@@ -13,8 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func canaryNamed(name string) *v1beta1.Canary {
@@ -24,9 +26,7 @@ func canaryNamed(name string) *v1beta1.Canary {
 func cachedConfig(t *testing.T, text string) *kube.Cached[Content] {
 	t.Helper()
 	u := &unstructured.Unstructured{}
-	if err := yaml.Unmarshal([]byte(text), &u.Object); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, yaml.Unmarshal([]byte(text), &u.Object))
 	return ConfigTypes[workload.Secret].Trim(u)
 }
 
@@ -93,7 +93,7 @@ func TestTheOldestRevisionsNotInUseAreSurplus(t *testing.T) {
 
 func TestARevisionOfANewerFormatIsNotGuessedAt(t *testing.T) {
 	u := encode(canaryNamed("web"), Data{ID: "a"}, 1)
-	kube.Set(u.Object, int64(format+1), "data", "format")
+	fields.Set(u.Object, int64(format+1), "data", "format")
 	if err := Revisions.Trim(u).Err; err == nil || !strings.Contains(err.Error(), "run the version of Haldane that wrote it") {
 		t.Errorf("got error %v", err)
 	}

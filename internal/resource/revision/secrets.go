@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -52,8 +53,8 @@ func withUnknownHashes(data Data) []Config {
 func (c Config) IsUnknown() bool { return strings.HasPrefix(c.Hash, unknownData) }
 
 func recordCopiedKeys(u *unstructured.Unstructured) {
-	keys := slices.Sorted(maps.Keys(kube.Field(u.Object, "data")))
-	kube.Set(u.Object, strings.Join(keys, ","), "metadata", "annotations", keysAnnotation)
+	keys := slices.Sorted(maps.Keys(fields.Map(u.Object, "data")))
+	fields.Set(u.Object, strings.Join(keys, ","), "metadata", "annotations", keysAnnotation)
 }
 
 // copiedHash returns the hash of a Secret's copy, less the keys that a policy added to it.
@@ -63,7 +64,7 @@ func copiedHash(u *unstructured.Unstructured) string {
 		return hashConfig(u)
 	}
 	var none map[string]any
-	copied := overlay(none, kube.Field(u.Object, "data"), strings.Split(keys, ","))
+	copied := overlay(none, fields.Map(u.Object, "data"), strings.Split(keys, ","))
 	if len(copied) == 0 {
 		copied = none // as the API server has it
 	}
@@ -174,7 +175,7 @@ func (s Secrets) WitnessName(config Config) string {
 }
 
 func readWitnessHash(u *unstructured.Unstructured) string {
-	encoded, _ := kube.Field(u.Object, "data")[witnessKey].(string)
+	encoded, _ := fields.Map(u.Object, "data")[witnessKey].(string)
 	hash, _ := base64.StdEncoding.DecodeString(encoded) // the API server has checked it
 	return string(hash)
 }

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
 
@@ -42,7 +43,7 @@ func ReadSource(r *kube.Reader, secrets Secrets, template workload.Outline, trac
 			source.Configs = append(source.Configs, secrets.ConfigOf(ref.ConfigName, found))
 		case found.View.Tracked:
 			source.Configs = append(source.Configs, secrets.ConfigOf(ref.ConfigName, found))
-			source.Checksums = kube.Merge(source.Checksums, map[string]string{trackingKey(ref.ConfigName): found.View.Checksum})
+			source.Checksums = fields.Merge(source.Checksums, map[string]string{trackingKey(ref.ConfigName): found.View.Checksum})
 		}
 	}
 	return source
@@ -52,7 +53,7 @@ func ReadSource(r *kube.Reader, secrets Secrets, template workload.Outline, trac
 func (s Source) CopyTags() (tags map[string]string) {
 	for _, config := range s.Configs {
 		if config.IsOpaque() {
-			tags = kube.Merge(tags, map[string]string{trackingKey(config.ConfigName): tagOf(config.Copy)})
+			tags = fields.Merge(tags, map[string]string{trackingKey(config.ConfigName): tagOf(config.Copy)})
 		}
 	}
 	return tags
@@ -86,7 +87,7 @@ func (s *Source) addSynced(ref workload.ConfigRef, found *kube.Cached[Content]) 
 		synced.Hash = found.View.Hash
 	}
 	if found != nil && found.View.Tracked { // as Flagger has it, which a takeover compares
-		s.Checksums = kube.Merge(s.Checksums, map[string]string{trackingKey(ref.ConfigName): found.View.Checksum})
+		s.Checksums = fields.Merge(s.Checksums, map[string]string{trackingKey(ref.ConfigName): found.View.Checksum})
 	}
 	s.Synced = append(s.Synced, synced)
 }

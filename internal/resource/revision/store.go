@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -117,7 +118,7 @@ func (s Store) findDefaulted(ctx context.Context, a Admission, target *unstructu
 		if differsByInjectedAnnotations(target, template, data.Source) {
 			return r, nil
 		}
-		if !kube.Contains(map[string]any(template), map[string]any(data.Source)) {
+		if !fields.Contains(map[string]any(template), map[string]any(data.Source)) {
 			continue
 		}
 		defaulted, err := s.API.Preview(ctx, a.Kind.Resource(), a.Canary.Namespace, a.Canary.Spec.TargetRef.Name, "/spec/template", data.Source)
@@ -143,14 +144,14 @@ func addFingerprint(r *Stored, source Source) []kube.Change {
 // differsByInjectedAnnotations reports whether a target's template is a stored one but for annotations that nobody
 // manages. Admission has set those, and they outlast a revert of the manifest.
 func differsByInjectedAnnotations(target *unstructured.Unstructured, template, stored workload.Template) bool {
-	if kube.LastSet(target, kube.IsUser, "spec", "template").IsZero() { // the record of managers is no guide
+	if fields.LastSet(target, fields.IsUser, "spec", "template").IsZero() { // the record of managers is no guide
 		return false
 	}
 	stamped := stored.Normal()
-	for key, value := range kube.Field(template, "metadata", "annotations") {
+	for key, value := range fields.Map(template, "metadata", "annotations") {
 		text, _ := value.(string)
-		if kube.LastSet(target, kube.IsUser, "spec", "template", "metadata", "annotations", key).IsZero() {
-			kube.Set(stamped, text, "metadata", "annotations", key)
+		if fields.LastSet(target, fields.IsUser, "spec", "template", "metadata", "annotations", key).IsZero() {
+			fields.Set(stamped, text, "metadata", "annotations", key)
 		}
 	}
 	return kube.Hash(stamped) == kube.Hash(template)

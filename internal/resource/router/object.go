@@ -16,6 +16,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/sharing"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -75,7 +76,7 @@ func NewObject(kind Kind, namespace, name string, spec map[string]any) *unstruct
 
 // ApexObject makes a router's main object, named after the apex Service and carrying its metadata.
 func ApexObject[Spec any](in Input, kind Kind, spec Spec) *unstructured.Unstructured {
-	object := NewObject(kind, in.Canary.Namespace, in.Canary.ServiceName(), kube.Encode(&spec))
+	object := NewObject(kind, in.Canary.Namespace, in.Canary.ServiceName(), fields.Encode(&spec))
 	labels, annotations := map[string]string{}, map[string]string{}
 	if apex := in.Canary.Spec.Service.Apex; apex != nil {
 		maps.Copy(labels, apex.Labels)
@@ -107,12 +108,12 @@ func Referenced(in Input, field string, kind Kind, namespace, name string) (*uns
 // CopyOf returns a user's object under another name, with its spec, and with its metadata less
 // whatever would make a GitOps tool claim the copy.
 func CopyOf(original *unstructured.Unstructured, name string) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{Object: map[string]any{"spec": runtime.DeepCopyJSON(kube.Field(original.Object, "spec"))}}
+	object := &unstructured.Unstructured{Object: map[string]any{"spec": runtime.DeepCopyJSON(fields.Map(original.Object, "spec"))}}
 	object.SetGroupVersionKind(original.GroupVersionKind())
 	object.SetNamespace(original.GetNamespace())
 	object.SetName(name)
-	object.SetLabels(kube.Merge(kube.Everything.Inherit(original.GetLabels())))
-	object.SetAnnotations(kube.Merge(kube.Everything.Inherit(original.GetAnnotations()), FluxAnnotations()))
+	object.SetLabels(fields.Merge(kube.Everything.Inherit(original.GetLabels())))
+	object.SetAnnotations(fields.Merge(kube.Everything.Inherit(original.GetAnnotations()), FluxAnnotations()))
 	return object
 }
 

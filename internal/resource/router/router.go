@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router/promql"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -138,7 +138,7 @@ var IngressKind = NewKind(networkingv1.GroupName, "v1", "Ingress", "ingresses").
 
 // Credentials returns the field in which an object names any, or nothing.
 func (k Kind) Credentials(object *unstructured.Unstructured) string {
-	if kube.Field(object.Object, "spec")[k.CredentialsField] != nil {
+	if fields.Map(object.Object, "spec")[k.CredentialsField] != nil {
 		return k.CredentialsField
 	}
 	return ""

@@ -5,7 +5,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // KEDA before 2.18 ignores paused-scale-in, so there the canary's floor goes in the spec. Elsewhere the spec is
@@ -35,7 +35,7 @@ func newSpecFloor(users map[string]any, pods int32) *specFloor {
 	f.MinReplicaCount, f.IdleReplicaCount = count(users, "minReplicaCount"), count(users, "idleReplicaCount")
 	least := ptr.Deref(f.MinReplicaCount, 0)
 	f.RaisedTo = max(pods, least)
-	if fallback := count(kube.Field(users, "fallback"), "replicas"); fallback != nil && *fallback < f.RaisedTo {
+	if fallback := count(fields.Map(users, "fallback"), "replicas"); fallback != nil && *fallback < f.RaisedTo {
 		f.FallbackReplicas = fallback
 	}
 	if f.RaisedTo == least && f.IdleReplicaCount == nil && f.FallbackReplicas == nil {
@@ -63,7 +63,7 @@ func (f *specFloor) undo(spec map[string]any) {
 	if belowMin && spec["idleReplicaCount"] == nil { // KEDA refuses any other
 		setCount(spec, "idleReplicaCount", f.IdleReplicaCount)
 	}
-	fallback := kube.Field(spec, "fallback")
+	fallback := fields.Map(spec, "fallback")
 	if f.FallbackReplicas != nil && ptr.Equal(count(fallback, "replicas"), &f.RaisedTo) {
 		setCount(fallback, "replicas", f.FallbackReplicas)
 	}
@@ -73,7 +73,7 @@ func (f *specFloor) undo(spec map[string]any) {
 // scales straight to the fallback.
 func keepFloor(spec map[string]any, pods int32) {
 	delete(spec, "idleReplicaCount")
-	if fallback := kube.Field(spec, "fallback"); ptr.Deref(count(fallback, "replicas"), pods) < pods {
+	if fallback := fields.Map(spec, "fallback"); ptr.Deref(count(fallback, "replicas"), pods) < pods {
 		setCount(fallback, "replicas", &pods)
 	}
 }

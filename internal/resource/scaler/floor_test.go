@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // patched returns a ScaledObject after a merge patch, with the Paused condition that its KEDA gives it.
@@ -17,13 +18,13 @@ func patched(t *testing.T, s *Scaler, patch map[string]any, paused string) *Scal
 	before := s.Body()
 	before["metadata"] = map[string]any{"namespace": s.Namespace, "name": s.Name, "annotations": s.Annotations}
 	document, err := json.Marshal(before)
-	must(t, err)
+	assert.Must(t, err)
 	change, err := json.Marshal(patch)
-	must(t, err)
+	assert.Must(t, err)
 	document, err = jsonpatch.MergePatch(document, change)
-	must(t, err)
+	assert.Must(t, err)
 	u := &unstructured.Unstructured{}
-	must(t, yaml.Unmarshal(document, &u.Object))
+	assert.Must(t, yaml.Unmarshal(document, &u.Object))
 	return withStatus(t, keda{}, u, `conditions: [{type: Paused, status: "`+paused+`"}]`)
 }
 
@@ -39,18 +40,18 @@ func TestTheFloorGoesInTheSpecOnlyWhereThePauseIsIgnored(t *testing.T) {
 		for range 2 { // KEDA answers the first
 			p.Source = patched(t, p.Source, p.Kind.Hold("web", p.Source, rollout.Active, 3), paused)
 		}
-		wantYAML(t, p.Source.Body()["spec"], "{"+target+onTrial+"}")
-		wantYAML(t, p.Kind.Hold("web", p.Source, rollout.Active, 3), "{}")
+		assert.EqualYAML(t, p.Source.Body()["spec"], "{"+target+onTrial+"}")
+		assert.EqualYAML(t, p.Kind.Hold("web", p.Source, rollout.Active, 3), "{}")
 		if floor := p.Kind.floor(p.Source, func(*Scaler) (*Scaler, bool) { return nil, false }); floor < 3 {
 			t.Errorf("with Paused %s, the floor is seen to be %d", paused, floor)
 		}
 		copied, _ := p.Copy(0)
 		spec, err := json.Marshal(resting.Object["spec"])
-		must(t, err)
-		wantYAML(t, copied.Object["spec"], string(spec))
+		assert.Must(t, err)
+		assert.EqualYAML(t, copied.Object["spec"], string(spec))
 
 		p.Source = patched(t, p.Source, p.Kind.Hold("web", p.Source, rollout.Parked, 0), paused)
-		wantYAML(t, p.Source.Body()["spec"], "{"+target+users+"}")
+		assert.EqualYAML(t, p.Source.Body()["spec"], "{"+target+users+"}")
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/scaler/query"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -20,7 +21,7 @@ var hpas = &kube.Type[View]{
 	Resource: kube.Resource{GroupVersionResource: autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers"), Kind: "HorizontalPodAutoscaler"},
 	Digest: func(u *unstructured.Unstructured) (View, error) {
 		var spec autoscalingv2.HorizontalPodAutoscalerSpec
-		err := kube.Decode(u, &spec, "spec")
+		err := fields.Decode(u, &spec, "spec")
 		for _, owner := range u.GetOwnerReferences() {
 			if owner.Kind == scaledObjects.Kind { // KEDA passes on a ScaledObject's metadata, our marks included
 				u.SetLabels(nil)
@@ -46,7 +47,7 @@ func (h hpa) lowestMin(source *Scaler) (int32, string) {
 	return min(user.Min, 1), "use a ScaledObject"
 }
 
-func (hpa) usersSpec(source *Scaler) map[string]any { return kube.Field(source.Body(), "spec") }
+func (hpa) usersSpec(source *Scaler) map[string]any { return fields.Map(source.Body(), "spec") }
 
 // savedBounds records the user's bounds while ours are in their place.
 type savedBounds struct {
@@ -73,11 +74,11 @@ func (hpa) limits(source *Scaler) (rollout.Limits, int32) {
 // Hold raises the minimum during an analysis. Parking needs nothing: an HPA leaves a workload with no pods alone.
 func (h hpa) Hold(canary string, source *Scaler, mode rollout.Posture, floor int32) map[string]any {
 	user, _ := h.limits(source)
-	wanted, annotations := user.Min, kube.Merge(source.Annotations)
+	wanted, annotations := user.Min, fields.Merge(source.Annotations)
 	delete(annotations, kube.OriginalAnnotation)
 	if floor = min(floor, user.Max); mode == rollout.Active && floor > user.Min {
 		saved := kube.Original[savedBounds]{Canary: canary, Values: savedBounds{MinReplicas: user.Min, RaisedTo: floor}}
-		wanted, annotations = floor, kube.Merge(annotations, map[string]string{kube.OriginalAnnotation: saved.String()})
+		wanted, annotations = floor, fields.Merge(annotations, map[string]string{kube.OriginalAnnotation: saved.String()})
 	}
 	spec := map[string]any{}
 	if wanted != source.View.Min {
@@ -90,12 +91,12 @@ func (h hpa) Hold(canary string, source *Scaler, mode rollout.Posture, floor int
 }
 
 func (hpa) clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits) []v1beta1.Problem {
-	spec := kube.Field(u.Object, "spec")
+	spec := fields.Map(u.Object, "spec")
 	spec["minReplicas"], spec["maxReplicas"] = int64(bounds.Min), int64(bounds.Max)
-	for _, metric := range kube.Items(spec, "metrics") {
-		pointObjectAtPrimary(kube.Field(metric, "object", "describedObject"), p)
+	for _, metric := range fields.Items(spec, "metrics") {
+		pointObjectAtPrimary(fields.Map(metric, "object", "describedObject"), p)
 		for _, source := range []string{"object", "pods", "external"} {
-			pointSelectorAtPrimary(kube.Field(metric, source, "metric", "selector"), p.Names)
+			pointSelectorAtPrimary(fields.Map(metric, source, "metric", "selector"), p.Names)
 		}
 	}
 	problems := unusedOverrides(p, p.Canary.Spec.AutoscalerRef.PrimaryScalerQueries)
@@ -116,13 +117,13 @@ func pointObjectAtPrimary(described map[string]any, p Pair) {
 }
 
 func pointSelectorAtPrimary(selector map[string]any, names query.Names) {
-	labels := kube.Field(selector, "matchLabels")
+	labels := fields.Map(selector, "matchLabels")
 	for key, value := range labels {
 		if text, ok := value.(string); ok {
 			labels[key] = query.LabelValue(key, text, names)
 		}
 	}
-	for _, expression := range kube.Items(selector, "matchExpressions") {
+	for _, expression := range fields.Items(selector, "matchExpressions") {
 		key, _ := expression["key"].(string)
 		values, _ := expression["values"].([]any)
 		for i, value := range values {
@@ -143,13 +144,13 @@ func (h hpa) Pin(canary string, source *Scaler, pods int32) map[string]any {
 	if source.View.Min != pods || source.View.Max != pods {
 		spec = map[string]any{"minReplicas": pods, "maxReplicas": pods}
 	}
-	return kube.PatchOf(source.Meta(), kube.Merge(source.Annotations, map[string]string{kube.OriginalAnnotation: saved.String()}), spec)
+	return kube.PatchOf(source.Meta(), fields.Merge(source.Annotations, map[string]string{kube.OriginalAnnotation: saved.String()}), spec)
 }
 
 func (hpa) hpaName(s *Scaler) string { return s.Name }
 
 func (hpa) isRewritten(source, clone map[string]any, index int, _ string) bool {
-	before, after := kube.Items(source, "metrics"), kube.Items(clone, "metrics")
+	before, after := fields.Items(source, "metrics"), fields.Items(clone, "metrics")
 	return index < min(len(before), len(after)) && !reflect.DeepEqual(before[index], after[index])
 }
 

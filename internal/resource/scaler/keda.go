@@ -16,6 +16,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -31,13 +32,13 @@ var scaledObjects = &kube.Type[View]{
 	Resource: kube.Resource{GroupVersionResource: kedav1.GroupVersion.WithResource("scaledobjects"), Kind: "ScaledObject"},
 	Digest: func(u *unstructured.Unstructured) (View, error) {
 		var so kedav1.ScaledObject
-		err := kube.Decode(u, &so.Spec, "spec")
+		err := fields.Decode(u, &so.Spec, "spec")
 		target := ptr.Deref(so.Spec.ScaleTargetRef, kedav1.ScaleTarget{})
 		return View{
 			TargetKind: cmp.Or(target.Kind, "Deployment"), TargetName: target.Name,
 			Min: ptr.Deref(so.Spec.MinReplicaCount, 0), Max: so.GetHPAMaxReplicas(), Idles: so.Spec.IdleReplicaCount != nil,
 			FlaggersPause: u.GetAnnotations()[kedav1.PausedReplicasAnnotation] == "0" &&
-				!kube.LastSet(u, kube.IsFlagger, "metadata", "annotations", kedav1.PausedReplicasAnnotation).IsZero(),
+				!fields.LastSet(u, fields.IsFlagger, "metadata", "annotations", kedav1.PausedReplicasAnnotation).IsZero(),
 			report: readKEDAReport(u),
 		}, err
 	},
@@ -50,7 +51,7 @@ func (keda) Type() *kube.Type[View] { return scaledObjects }
 
 // lowestMin keeps a copy from being refused by KEDA's webhook, since nothing could wake it.
 func (keda) lowestMin(source *Scaler) (int32, string) {
-	triggers := kube.Items(kube.Field(source.Body(), "spec"), "triggers")
+	triggers := fields.Items(fields.Map(source.Body(), "spec"), "triggers")
 	if len(triggers) == 0 || slices.ContainsFunc(triggers, isExternal) {
 		return 0, ""
 	}
@@ -75,7 +76,7 @@ type pause struct {
 // usersAnnotations returns the annotations of a ScaledObject as they would be without us.
 // A pause whose value the user has changed since we set it is theirs.
 func usersAnnotations(source *Scaler) map[string]string {
-	annotations := kube.Merge(source.Annotations)
+	annotations := fields.Merge(source.Annotations)
 	saved, ok := kube.ReadOriginal[pause](source.Meta())
 	delete(annotations, kube.OriginalAnnotation)
 	if ours := saved.Values; ok && ours.Key != "" && annotations[ours.Key] == ours.Value {
@@ -119,18 +120,18 @@ func (k keda) patch(canary string, source *Scaler, ours pause) map[string]any {
 		ours.Was = &was
 	}
 	if ours.Key != "" {
-		annotations = kube.Merge(annotations, map[string]string{ours.Key: ours.Value})
+		annotations = fields.Merge(annotations, map[string]string{ours.Key: ours.Value})
 	}
 	if ours != (pause{}) {
 		saved := kube.Original[pause]{Canary: canary, Values: ours}
-		annotations = kube.Merge(annotations, map[string]string{kube.OriginalAnnotation: saved.String()})
+		annotations = fields.Merge(annotations, map[string]string{kube.OriginalAnnotation: saved.String()})
 	}
 	ours.Floor.apply(spec)
-	return kube.PatchOf(source.Meta(), annotations, kube.MergePatch(kube.Field(source.Body(), "spec"), spec))
+	return kube.PatchOf(source.Meta(), annotations, fields.MergePatch(fields.Map(source.Body(), "spec"), spec))
 }
 
 func (keda) usersSpec(source *Scaler) map[string]any {
-	spec := kube.Field(source.Body(), "spec")
+	spec := fields.Map(source.Body(), "spec")
 	saved, _ := kube.ReadOriginal[pause](source.Meta())
 	saved.Values.Floor.undo(spec)
 	return spec
@@ -150,14 +151,14 @@ func (k keda) clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits)
 	maps.DeleteFunc(labels, func(key, _ string) bool { return key == kedav1.ScaledObjectOwnerAnnotation }) // KEDA sets it
 	u.SetLabels(labels)
 
-	spec := kube.Field(u.Object, "spec")
+	spec := fields.Map(u.Object, "spec")
 	if resting, _ := p.primaryBounds(); resting.Min == 0 || spec["idleReplicaCount"] != nil {
 		setInitialCooldown(spec)
 	}
 	users, _ := k.limits(p.Source)
 	setBounds(spec, users, bounds)
 	nameHPA(spec, u.GetName())
-	if advanced := kube.Field(spec, "advanced"); advanced["restoreToOriginalReplicaCount"] == true {
+	if advanced := fields.Map(spec, "advanced"); advanced["restoreToOriginalReplicaCount"] == true {
 		advanced["restoreToOriginalReplicaCount"] = false // deleting the copy must not resize production
 	}
 	problems := append(k.inheritPauses(p, u), rewriteTriggers(p, spec)...)
@@ -201,9 +202,9 @@ func nameHPA(spec map[string]any, copyName string) {
 	path := []string{"advanced", "horizontalPodAutoscalerConfig", "name"}
 	switch name, _, _ := unstructured.NestedString(spec, path...); {
 	case name != "":
-		kube.Set(spec, kube.Fit(name, workload.Suffix, validation.LabelValueMaxLength), path...)
+		fields.Set(spec, kube.Fit(name, workload.Suffix, validation.LabelValueMaxLength), path...)
 	case len(hpaPrefix+copyName) > validation.LabelValueMaxLength:
-		kube.Set(spec, kube.Fit(hpaPrefix+copyName, "", validation.LabelValueMaxLength), path...)
+		fields.Set(spec, kube.Fit(hpaPrefix+copyName, "", validation.LabelValueMaxLength), path...)
 	}
 }
 
@@ -241,7 +242,7 @@ func (keda) hpaName(s *Scaler) string {
 
 // isRewritten goes by the name, which begins with the trigger's place. The metric of scalingModifiers is made of them all.
 func (keda) isRewritten(source, clone map[string]any, _ int, metric string) bool {
-	before, after := kube.Items(source, "triggers"), kube.Items(clone, "triggers")
+	before, after := fields.Items(source, "triggers"), fields.Items(clone, "triggers")
 	for i := range min(len(before), len(after)) {
 		feeds := metric == kedav1.CompositeMetricName || isOfTrigger(metric, i)
 		if feeds && !reflect.DeepEqual(before[i]["metadata"], after[i]["metadata"]) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestTheCopyOfAScaledObject(t *testing.T) {
@@ -67,8 +68,8 @@ func TestTheCopyTakesNoOtherToolsMarks(t *testing.T) {
 	p.Source.Labels = map[string]string{"team": "shop", "scaledobject.keda.sh/name": "web", "kustomize.toolkit.fluxcd.io/name": "apps"}
 	p.Source.Annotations = map[string]string{"note": "kept", "argocd.argoproj.io/tracking-id": "apps", "meta.helm.sh/release-name": "web"}
 	u, _ := p.Copy(0)
-	wantYAML(t, u.GetLabels(), `{team: shop, haldane.dev/canary: web, haldane.dev/seal: a77a5370c85fb678}`)
-	wantYAML(t, u.GetAnnotations(), `{note: kept}`)
+	assert.EqualYAML(t, u.GetLabels(), `{team: shop, haldane.dev/canary: web, haldane.dev/seal: a77a5370c85fb678}`)
+	assert.EqualYAML(t, u.GetAnnotations(), `{note: kept}`)
 }
 
 func TestOurPausesAreToldFromTheUsers(t *testing.T) {

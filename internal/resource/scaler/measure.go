@@ -14,6 +14,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -66,7 +67,7 @@ func (p Pair) Gauge(r *kube.Reader) (*rollout.Gauge, []v1beta1.Problem) {
 func (p Pair) gaugeOf(m *hpaReading) *rollout.Gauge {
 	g := &rollout.Gauge{Pods: m.pods, Partial: m.partial, Up: m.up, Down: m.down}
 	wanted, _ := p.Copy(0) // the live copy also differs from a source that has just been edited
-	source, clone := kube.Field(p.Source.Body(), "spec"), kube.Field(wanted.Object, "spec")
+	source, clone := fields.Map(p.Source.Body(), "spec"), fields.Map(wanted.Object, "spec")
 	for _, metric := range m.metrics {
 		whole := metric.divided && !p.Kind.isRewritten(source, clone, metric.index, metric.name)
 		if whole && metric.onTarget && fallsBackOnItsSize(clone) { // it may be the fallback's value, which only reflects the primary's size
@@ -79,7 +80,7 @@ func (p Pair) gaugeOf(m *hpaReading) *rollout.Gauge {
 
 // fallsBackOnItsSize reports whether KEDA may answer for a failing trigger with the value that keeps its target's size.
 func fallsBackOnItsSize(spec map[string]any) bool {
-	behavior, _ := kube.Field(spec, "fallback")["behavior"].(string)
+	behavior, _ := fields.Map(spec, "fallback")["behavior"].(string)
 	return strings.HasPrefix(behavior, kedav1.FallbackBehaviorCurrentReplicas)
 }
 
@@ -89,7 +90,7 @@ func CanGauge(r *kube.Reader) error { return kube.Served(r, hpas) }
 // readHPAMetrics returns nil for an HPA with no status that can be read.
 func readHPAMetrics(u *unstructured.Unstructured, spec autoscalingv2.HorizontalPodAutoscalerSpec) *hpaReading {
 	var status autoscalingv2.HorizontalPodAutoscalerStatus
-	if kube.Decode(u, &status, "status") != nil || status.CurrentReplicas == 0 {
+	if fields.Decode(u, &status, "status") != nil || status.CurrentReplicas == 0 {
 		return nil
 	}
 	m := &hpaReading{pods: status.CurrentReplicas}

@@ -11,13 +11,12 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func fieldsOf(t *testing.T, text string) (fields map[string]any) {
 	t.Helper()
-	if err := yaml.Unmarshal([]byte(text), &fields); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, yaml.Unmarshal([]byte(text), &fields))
 	return fields
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // anySize is the floor of a scaler that takes no pod away.
@@ -65,13 +66,13 @@ func (p Pair) Queries(r *kube.Reader, measured bool) *rollout.Queries {
 		find = func(*Scaler) (*Scaler, bool) { return nil, false }
 	}
 	wanted, _ := p.Copy(0)
-	return p.Kind.queries(p, kube.Field(wanted.Object, "spec"), find)
+	return p.Kind.queries(p, fields.Map(wanted.Object, "spec"), find)
 }
 
 // ProbedCopy is Copy for a scaler that is to show whether its queries find data.
 func (p Pair) ProbedCopy(floor int32) *unstructured.Unstructured {
 	u, _ := p.Copy(floor)
-	p.Kind.addProbes(p, kube.Field(u.Object, "spec"))
+	p.Kind.addProbes(p, fields.Map(u.Object, "spec"))
 	return u
 }
 
@@ -149,7 +150,7 @@ const checkFailed = "ScaledObjectCheckFailed"
 
 func readKEDAReport(u *unstructured.Unstructured) report {
 	var status kedav1.ScaledObjectStatus
-	if kube.Decode(u, &status, "status") != nil || len(status.Conditions) == 0 {
+	if fields.Decode(u, &status, "status") != nil || len(status.Conditions) == 0 {
 		return report{}
 	}
 	ready, active := status.Conditions.GetReadyCondition(), status.Conditions.GetActiveCondition()
@@ -172,7 +173,7 @@ func readKEDAReport(u *unstructured.Unstructured) report {
 
 func readHPAReport(u *unstructured.Unstructured, spec autoscalingv2.HorizontalPodAutoscalerSpec) report {
 	var status autoscalingv2.HorizontalPodAutoscalerStatus
-	_ = kube.Decode(u, &status, "status") // one that cannot be read says nothing
+	_ = fields.Decode(u, &status, "status") // one that cannot be read says nothing
 	var r report
 	if b := spec.Behavior; b != nil && b.ScaleDown != nil && b.ScaleDown.SelectPolicy != nil {
 		r.neverShrinks = *b.ScaleDown.SelectPolicy == autoscalingv2.DisabledPolicySelect

@@ -14,6 +14,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/scaler/query"
 )
 
@@ -52,7 +53,7 @@ func (p Pair) optional(name string, index int) bool {
 
 // checkedTriggers leaves out those that do not depend on the workload, such as a queue's length.
 func (p Pair) checkedTriggers(wanted map[string]any) (list []checkedTrigger) {
-	users, triggers := kube.Items(kube.Field(p.Source.Body(), "spec"), "triggers"), kube.Items(wanted, "triggers")
+	users, triggers := fields.Items(fields.Map(p.Source.Body(), "spec"), "triggers"), fields.Items(wanted, "triggers")
 	next := len(triggers)
 	for i, trigger := range triggers[:len(users)] {
 		kind, _ := trigger["type"].(string)
@@ -78,7 +79,7 @@ func probeOf(trigger map[string]any, name string, metadata map[string]string) ma
 	probe := runtime.DeepCopyJSON(trigger)
 	probe["name"], probe["metadata"] = name+probeSuffix, map[string]any{}
 	for key, value := range metadata {
-		kube.Set(probe, value, "metadata", key)
+		fields.Set(probe, value, "metadata", key)
 	}
 	return probe
 }
@@ -109,15 +110,15 @@ func (keda) queries(p Pair, wanted map[string]any, find hpaFinder) *rollout.Quer
 	q := &rollout.Queries{Period: time.Duration(polling)*time.Second + reportDelay, Changed: true, Missing: unwritten}
 	for _, c := range list {
 		q.Lookback = max(q.Lookback, query.Lookback(queryOf(c.trigger)))
-		q.Costly = q.Costly || c.probe != nil && kube.Field(wanted, "advanced", "scalingModifiers")["formula"] != nil
+		q.Costly = q.Costly || c.probe != nil && fields.Map(wanted, "advanced", "scalingModifiers")["formula"] != nil
 	}
 	if p.Live == nil {
 		return q
 	}
-	live := kube.Field(p.Live.Body(), "spec")
-	triggers := kube.Items(live, "triggers")
+	live := fields.Map(p.Live.Body(), "spec")
+	triggers := fields.Items(live, "triggers")
 	q.Changed = slices.ContainsFunc(list, func(c checkedTrigger) bool { return !hasSameQuery(triggers, c.trigger) })
-	q.Costly = q.Costly || ptr.Deref(count(kube.Field(wanted, "fallback"), "replicas"), 0) > p.Live.View.Min
+	q.Costly = q.Costly || ptr.Deref(count(fields.Map(wanted, "fallback"), "replicas"), 0) > p.Live.View.Min
 	q.Paused = withLiveAnnotations(p.Live).NeedToBePausedByAnnotation()
 	probed := func(c checkedTrigger) bool {
 		return c.probe == nil || c.shownBy < len(triggers) && triggers[c.shownBy]["name"] == c.probe["name"]
@@ -190,15 +191,15 @@ func (hpa) addProbes(Pair, map[string]any) {}
 
 // queries leaves out cpu and memory, which every pod has, and other metrics that do not depend on the workload.
 func (hpa) queries(p Pair, wanted map[string]any, _ hpaFinder) *rollout.Queries {
-	users := kube.Items(kube.Field(p.Source.Body(), "spec"), "metrics")
+	users := fields.Items(fields.Map(p.Source.Body(), "spec"), "metrics")
 	q, found := &rollout.Queries{Period: defaultPeriod + reportDelay, Changed: p.Live == nil}, false
 	var live []map[string]any
 	var measured report
 	var missing []string
 	if p.Live != nil {
-		live, measured = kube.Items(kube.Field(p.Live.Body(), "spec"), "metrics"), p.Live.View.report
+		live, measured = fields.Items(fields.Map(p.Live.Body(), "spec"), "metrics"), p.Live.View.report
 	}
-	for i, metric := range kube.Items(wanted, "metrics") {
+	for i, metric := range fields.Items(wanted, "metrics") {
 		name, question := p.Source.View.report.metrics[i].name, hpaQueryHash(metric)
 		if metric["pods"] == nil && question == hpaQueryHash(users[i]) || p.optional(name, i) {
 			continue
@@ -222,7 +223,7 @@ func (hpa) queries(p Pair, wanted map[string]any, _ hpaFinder) *rollout.Queries 
 func hpaQueryHash(metric map[string]any) string {
 	var parts []any
 	for _, source := range []string{"object", "pods", "external"} {
-		parts = append(parts, kube.Field(metric, source, "metric"), kube.Field(metric, source, "describedObject"))
+		parts = append(parts, fields.Map(metric, source, "metric"), fields.Map(metric, source, "describedObject"))
 	}
 	return kube.Hash(parts)
 }

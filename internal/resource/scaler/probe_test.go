@@ -7,23 +7,24 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // withStatus returns an object as the cache has it, once its controller has written a status.
 func withStatus(t *testing.T, kind Kind, u *unstructured.Unstructured, status string) *Scaler {
 	t.Helper()
 	var fields map[string]any
-	must(t, yaml.Unmarshal([]byte("{"+status+"}"), &fields))
+	assert.Must(t, yaml.Unmarshal([]byte("{"+status+"}"), &fields))
 	u.Object["status"] = fields
 	cached := kind.Type().Trim(u)
-	must(t, cached.Err)
+	assert.Must(t, cached.Err)
 	return cached
 }
 
 func (p Pair) seenQueries(measured report) *rollout.Queries {
 	wanted, _ := p.Copy(0)
-	return p.Kind.queries(p, kube.Field(wanted.Object, "spec"), func(*Scaler) (*Scaler, bool) {
+	return p.Kind.queries(p, fields.Map(wanted.Object, "spec"), func(*Scaler) (*Scaler, bool) {
 		return &Scaler{View: View{report: measured}}, true
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/scaler/kedahttp"
 	"github.com/haldane-cd/haldane/internal/resource/scaler/query"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
@@ -115,7 +116,7 @@ func (p Pair) Copy(floor int32) (*unstructured.Unstructured, []v1beta1.Problem) 
 	}
 	u := p.Kind.Type().New(p.Source.Namespace, p.Source.Name+workload.Suffix)
 	u.Object["spec"] = p.Kind.usersSpec(p.Source)
-	kube.Set(u.Object, p.Source.View.TargetName+workload.Suffix, "spec", "scaleTargetRef", "name")
+	fields.Set(u.Object, p.Source.View.TargetName+workload.Suffix, "spec", "scaleTargetRef", "name")
 	u.SetLabels(kube.Everything.Inherit(p.Source.Labels))
 	u.SetAnnotations(kube.Everything.Inherit(p.Source.Annotations))
 
@@ -123,7 +124,7 @@ func (p Pair) Copy(floor int32) (*unstructured.Unstructured, []v1beta1.Problem) 
 	raised := rollout.Limits{Min: min(max(bounds.Min, floor), bounds.Max), Max: bounds.Max}
 	problems = append(problems, p.Kind.clone(p, u, raised)...)
 	if floor > 0 {
-		keepFloor(kube.Field(u.Object, "spec"), raised.Min)
+		keepFloor(fields.Map(u.Object, "spec"), raised.Min)
 	}
 	kube.Own(p.Canary, u)
 	return u, problems
@@ -168,9 +169,9 @@ func (p Pair) PinnedCopy(pods int32) *unstructured.Unstructured {
 	u, _ := p.Copy(pods)
 	bounds, _ := p.primaryBounds()
 	low, high := p.Kind.boundFields()
-	kube.Set(u.Object, int64(pods), "spec", low)
-	kube.Set(u.Object, int64(pods), "spec", high)
-	u.SetAnnotations(kube.Merge(u.GetAnnotations(), map[string]string{maxReplicasAnnotation: strconv.Itoa(int(bounds.Max))}))
+	fields.Set(u.Object, int64(pods), "spec", low)
+	fields.Set(u.Object, int64(pods), "spec", high)
+	u.SetAnnotations(fields.Merge(u.GetAnnotations(), map[string]string{maxReplicasAnnotation: strconv.Itoa(int(bounds.Max))}))
 	return u
 }
 
@@ -180,7 +181,7 @@ func Unpin(kind Kind, clone *Scaler, floor int32) map[string]any {
 	if err != nil {
 		return nil
 	}
-	annotations := kube.Merge(clone.Annotations)
+	annotations := fields.Merge(clone.Annotations)
 	delete(annotations, maxReplicasAnnotation)
 	low, high := kind.boundFields()
 	return kube.PatchOf(clone.Meta(), annotations, map[string]any{low: min(int64(max(floor, 1)), ceiling), high: ceiling})

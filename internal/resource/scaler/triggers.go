@@ -11,6 +11,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/scaler/kedahttp"
 	"github.com/haldane-cd/haldane/internal/resource/scaler/query"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -23,13 +24,13 @@ const SignalShared = "ScalerSignalShared"
 func rewriteTriggers(p Pair, spec map[string]any) (problems []v1beta1.Problem) {
 	overrides := maps.Clone(p.Canary.Spec.AutoscalerRef.PrimaryScalerQueries)
 	var shared []string
-	for i, trigger := range kube.Items(spec, "triggers") {
+	for i, trigger := range fields.Items(spec, "triggers") {
 		kind, _ := trigger["type"].(string)
 		name, _ := trigger["name"].(string)
 		if override, ok := overrides[name]; ok && name != "" {
 			delete(overrides, name)
 			if key := query.Key(kind, metadataOf(trigger)); key != "" {
-				kube.Set(trigger, override, "metadata", key)
+				fields.Set(trigger, override, "metadata", key)
 				continue
 			}
 			problems = append(problems, problem.Notice("ScalerQueryIgnored",
@@ -42,7 +43,7 @@ func rewriteTriggers(p Pair, spec map[string]any) (problems []v1beta1.Problem) {
 		name = labelOf(trigger, i)
 		result := query.Trigger(kind, metadataOf(trigger), p.Names)
 		for _, key := range result.Changed {
-			kube.Set(trigger, result.Metadata[key], "metadata", key)
+			fields.Set(trigger, result.Metadata[key], "metadata", key)
 		}
 		for _, doubt := range result.Unclear {
 			problems = append(problems, problem.Notice("ScalerQueryUnclear",
@@ -72,7 +73,7 @@ func (p Pair) useOwnRoute(spec, trigger map[string]any) bool {
 		}
 		triggers, _ := spec["triggers"].([]any)
 		spec["triggers"] = append(triggers, rest)
-		kube.Set(trigger, ref.CopyName(), "metadata", ref.TriggerKey)
+		fields.Set(trigger, ref.CopyName(), "metadata", ref.TriggerKey)
 	}
 	return own
 }
@@ -87,7 +88,7 @@ func unusedOverrides(p Pair, overrides map[string]string) (problems []v1beta1.Pr
 
 func metadataOf(trigger map[string]any) map[string]string {
 	metadata := map[string]string{}
-	for key, value := range kube.Field(trigger, "metadata") {
+	for key, value := range fields.Map(trigger, "metadata") {
 		metadata[key], _ = value.(string)
 	}
 	return metadata
@@ -105,7 +106,7 @@ type keptQuery struct {
 
 // keepLiveQueries leaves production scaling as it did before a takeover, until the query's source changes.
 func keepLiveQueries(p Pair, u *unstructured.Unstructured) (problems []v1beta1.Problem) {
-	triggers := kube.Items(kube.Field(u.Object, "spec"), "triggers")
+	triggers := fields.Items(fields.Map(u.Object, "spec"), "triggers")
 	candidates := keptQueries(p, triggers)
 	var kept []keptQuery
 	for i, trigger := range triggers {
@@ -115,14 +116,14 @@ func keepLiveQueries(p Pair, u *unstructured.Unstructured) (problems []v1beta1.P
 			continue
 		}
 		kept = append(kept, candidates[j])
-		kube.Set(trigger, candidates[j].Query, "metadata", "query")
+		fields.Set(trigger, candidates[j].Query, "metadata", "query")
 		problems = append(problems, problem.Notice("ScalerQueryKept",
 			"%s, trigger %d: the primary keeps Flagger's query %q, where Haldane would use %q: put the one you want in primaryScalerQueries, or edit the trigger's query",
 			p.name(), i, candidates[j].Query, ours))
 	}
 	if len(kept) > 0 {
 		data, _ := json.Marshal(kept) // it is plain data
-		u.SetAnnotations(kube.Merge(u.GetAnnotations(), map[string]string{keptAnnotation: string(data)}))
+		u.SetAnnotations(fields.Merge(u.GetAnnotations(), map[string]string{keptAnnotation: string(data)}))
 	}
 	return problems
 }
@@ -135,7 +136,7 @@ func keptQueries(p Pair, triggers []map[string]any) (kept []keptQuery) {
 	if p.Live.Labels[kube.CanaryLabel] != "" {
 		_ = json.Unmarshal([]byte(p.Live.Annotations[keptAnnotation]), &kept) // without a record, nothing is kept
 	} else {
-		live := kube.Items(kube.Field(p.Live.Body(), "spec"), "triggers")
+		live := fields.Items(fields.Map(p.Live.Body(), "spec"), "triggers")
 		for i := range min(len(live), len(triggers)) {
 			ours, theirs := queryOf(triggers[i]), queryOf(live[i])
 			if ours != theirs && ours != "" && theirs != "" && live[i]["type"] == triggers[i]["type"] && live[i]["name"] == triggers[i]["name"] {
@@ -150,6 +151,6 @@ func keptQueries(p Pair, triggers []map[string]any) (kept []keptQuery) {
 }
 
 func queryOf(trigger map[string]any) string {
-	query, _ := kube.Field(trigger, "metadata")["query"].(string)
+	query, _ := fields.Map(trigger, "metadata")["query"].(string)
 	return query
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 func TestFlaggersQueryIsKeptUntilItsSourceChanges(t *testing.T) {
@@ -18,7 +18,7 @@ func TestFlaggersQueryIsKeptUntilItsSourceChanges(t *testing.T) {
 		p := newPair(t, keda{}, triggers("hits", query), ref)
 		p.Live = live
 		u, problems := p.Copy(0)
-		if got := queryOf(kube.Items(kube.Field(u.Object, "spec"), "triggers")[0]); got != want || reasons(problems) != wantProblems {
+		if got := queryOf(fields.Items(fields.Map(u.Object, "spec"), "triggers")[0]); got != want || reasons(problems) != wantProblems {
 			t.Errorf("got %s with problems %q, want %s with %q", got, reasons(problems), want, wantProblems)
 		}
 		return scaledObjects.Trim(u)

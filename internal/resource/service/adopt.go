@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
@@ -50,7 +51,7 @@ func (s *Set) adopt(selector map[string]string, side Side) kube.Change {
 		saved.Values.Selector = live.Selector
 	}
 	if !maps.Equal(live.Selector, selector) {
-		spec["selector"] = kube.Difference(live.Selector, selector)
+		spec["selector"] = fields.Difference(live.Selector, selector)
 	}
 	var ports []corev1.ServicePort
 	ports, saved.Values.Added = s.mergePorts(saved.Values.Added, side)
@@ -65,7 +66,7 @@ func (s *Set) adopt(selector map[string]string, side Side) kube.Change {
 		spec["trafficDistribution"] = asked
 	}
 
-	annotations := kube.Merge(s.apex.Annotations, router.FluxAnnotations(), map[string]string{kube.OriginalAnnotation: saved.String()})
+	annotations := fields.Merge(s.apex.Annotations, router.FluxAnnotations(), map[string]string{kube.OriginalAnnotation: saved.String()})
 	return kube.Patch(Services.Resource, s.apex.Meta(), kube.PatchOf(s.apex.Meta(), annotations, spec))
 }
 
@@ -132,7 +133,7 @@ func (s *Set) mergePorts(addedBefore []string, side Side) (ports []corev1.Servic
 
 // withUnknownFields encodes ports over the live ones, since a merge patch replaces a list whole.
 func withUnknownFields(s *Service, ports []corev1.ServicePort) []map[string]any {
-	live := kube.Items(kube.Field(s.Body(), "spec"), "ports")
+	live := fields.Items(fields.Map(s.Body(), "spec"), "ports")
 	encoded := make([]map[string]any, len(ports))
 	for i := range ports {
 		encoded[i] = map[string]any{}
@@ -140,7 +141,7 @@ func withUnknownFields(s *Service, ports []corev1.ServicePort) []map[string]any 
 			encoded[i] = live[j]
 			delete(encoded[i], "appProtocol") // ports has it if it is wanted
 		}
-		maps.Copy(encoded[i], kube.Encode(&ports[i]))
+		maps.Copy(encoded[i], fields.Encode(&ports[i]))
 	}
 	return encoded
 }
@@ -152,7 +153,7 @@ func (s *Set) HandBack() []kube.Change {
 		return nil
 	}
 	live, selector := s.apex.View, s.Identity.Target.MatchLabels
-	ports, annotations, spec := s.withTargetPorts(live.Ports, s.Primary), kube.Merge(s.apex.Annotations), map[string]any{}
+	ports, annotations, spec := s.withTargetPorts(live.Ports, s.Primary), fields.Merge(s.apex.Annotations), map[string]any{}
 	saved, borrowed := kube.ReadOriginal[original](s.apex.Meta())
 	if borrowed {
 		// What was found at a takeover from Flagger already led to the primary.
@@ -166,7 +167,7 @@ func (s *Set) HandBack() []kube.Change {
 		spec["ports"] = withUnknownFields(s.apex, ports)
 	}
 	if s.HandedOver() && !maps.Equal(live.Selector, selector) {
-		spec["selector"] = kube.Difference(live.Selector, selector)
+		spec["selector"] = fields.Difference(live.Selector, selector)
 	}
 	return []kube.Change{kube.Patch(Services.Resource, s.apex.Meta(), kube.PatchOf(s.apex.Meta(), annotations, spec))}
 }
@@ -177,7 +178,7 @@ func (s *Set) LeadPrimaryToTarget() []kube.Change {
 		return nil
 	}
 	live, spec := s.primary.View, map[string]any{}
-	if changed := kube.Difference(live.Selector, s.Identity.Target.MatchLabels); len(changed) > 0 {
+	if changed := fields.Difference(live.Selector, s.Identity.Target.MatchLabels); len(changed) > 0 {
 		spec["selector"] = changed
 	}
 	if ports := s.withTargetPorts(live.Ports, s.Primary); !reflect.DeepEqual(ports, live.Ports) {
@@ -193,7 +194,7 @@ func (s *Set) InferIdentity(keys []string) {
 	}
 	for _, key := range keys {
 		if value, ok := strings.CutSuffix(s.apex.View.Selector[key], workload.Suffix); ok {
-			target := metav1.LabelSelector{MatchLabels: kube.Merge(s.apex.View.Selector, map[string]string{key: value})}
+			target := metav1.LabelSelector{MatchLabels: fields.Merge(s.apex.View.Selector, map[string]string{key: value})}
 			s.Identity, _ = workload.Identify(target, []string{key}) // the label is valid, since the Service has it
 			return
 		}

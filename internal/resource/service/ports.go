@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -195,7 +196,7 @@ func (s *Set) withTargetPorts(ports []corev1.ServicePort, side Side) []corev1.Se
 
 // LeadAs returns the change that points one Service at the pods of another, on the ports that they share.
 func LeadAs(s, model *Service) kube.Change {
-	spec := map[string]any{"selector": kube.Difference(s.View.Selector, model.View.Selector)}
+	spec := map[string]any{"selector": fields.Difference(s.View.Selector, model.View.Selector)}
 	ports := slices.Clone(s.View.Ports)
 	for i := range ports {
 		if j := indexOfPort(model.View.Ports, ports[i]); j >= 0 {

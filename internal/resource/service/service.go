@@ -10,6 +10,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -123,14 +124,14 @@ func (s *Set) applyOwn(live *Service, name string, selector map[string]string, s
 		spec.ClusterIP = corev1.ClusterIPNone
 	}
 	custom, unmanaged := ptr.Deref(meta, v1beta1.CustomMetadata{}), ptr.Deref(asked.UnmanagedMetadata, v1beta1.UnmanagedMetadata{})
-	labels := kube.Merge(kube.WithoutOurs(custom.Labels), map[string]string{s.Identity.Key: name})
-	annotations := kube.Merge(kube.WithoutOurs(custom.Annotations), router.FluxAnnotations())
+	labels := fields.Merge(kube.WithoutOurs(custom.Labels), map[string]string{s.Identity.Key: name})
+	annotations := fields.Merge(kube.WithoutOurs(custom.Annotations), router.FluxAnnotations())
 	if live != nil {
 		keepLive(labels, live.Labels, unmanaged.Labels)
 		keepLive(annotations, live.Annotations, unmanaged.Annotations)
 	}
 	u := Services.New(s.Canary.Namespace, name)
-	u.Object["spec"] = kube.Encode(&spec)
+	u.Object["spec"] = fields.Encode(&spec)
 	u.SetLabels(labels)
 	u.SetAnnotations(annotations)
 	kube.Own(s.Canary, u)
@@ -181,7 +182,7 @@ func (s *Set) Problems() []v1beta1.Problem {
 				"%s does not match spec.service.headless, and a cluster IP cannot change: delete the Service to have it made again", name))
 		}
 	}
-	if s.adopted() && asked.Apex != nil && (!kube.HasAll(s.apex.Labels, asked.Apex.Labels) || !kube.HasAll(s.apex.Annotations, asked.Apex.Annotations)) {
+	if s.adopted() && asked.Apex != nil && (!fields.HasAll(s.apex.Labels, asked.Apex.Labels) || !fields.HasAll(s.apex.Annotations, asked.Apex.Annotations)) {
 		problems = append(problems, problem.Notice("ApexMetadataUnused",
 			"%s is yours, so spec.service.apex does not reach it: put that metadata in its own manifest", Services.Describe(s.apex.Namespace, s.apex.Name)))
 	}

@@ -1,61 +1,41 @@
 package service
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // newSet returns the Services of "web", for spec.service in YAML.
 func newSet(t *testing.T, asked string) *Set {
 	t.Helper()
 	c := &v1beta1.Canary{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}}
 	c.Spec.TargetRef.Name = "web"
-	must(t, yaml.UnmarshalStrict([]byte(asked), &c.Spec.Service))
+	assert.Must(t, yaml.UnmarshalStrict([]byte(asked), &c.Spec.Service))
 	id, err := workload.Identify(metav1.LabelSelector{MatchLabels: map[string]string{"app": "web"}}, []string{"app"})
-	must(t, err)
+	assert.Must(t, err)
 	return &Set{Canary: c, Identity: id}
 }
 
 func live(t *testing.T, text string) *Service {
 	t.Helper()
 	u := &unstructured.Unstructured{}
-	must(t, yaml.Unmarshal([]byte(text), &u.Object))
+	assert.Must(t, yaml.Unmarshal([]byte(text), &u.Object))
 	return Services.Trim(u)
-}
-
-func wantYAML(t *testing.T, got any, want string) {
-	t.Helper()
-	var gotten, wanted any
-	data, err := json.Marshal(got)
-	must(t, err)
-	must(t, yaml.Unmarshal(data, &gotten))
-	must(t, yaml.Unmarshal([]byte(want), &wanted))
-	if diff := cmp.Diff(wanted, gotten); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
 }
 
 func TestPortDiscovery(t *testing.T) {
 	for _, target := range []string{"8080", "web"} {
 		s := newSet(t, "{port: 80, targetPort: "+target+", portDiscovery: true}")
-		wantYAML(t, s.ports(Side{Ports: []workload.Port{
+		assert.EqualYAML(t, s.ports(Side{Ports: []workload.Port{
 			{Container: "app", Name: "web", Number: 8080, Protocol: "TCP"},
 			{Container: "app", Index: 1, Number: 9000, Protocol: "TCP"},
 			{Container: "app", Index: 2, Name: "quic", Number: 8080, Protocol: "UDP"},
@@ -86,9 +66,9 @@ func TestThePortsOfAnAdoptedService(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSet(t, c.asked)
 			s.apex = live(t, "spec: {selector: {app: web, tier: front}, ports: ["+c.live+"]}")
-			spec := kube.Field(s.Apex().Patch, "spec")
-			wantYAML(t, spec["ports"], c.want)
-			wantYAML(t, spec["selector"], `{app: web-primary, tier: null}`)
+			spec := fields.Map(s.Apex().Patch, "spec")
+			assert.EqualYAML(t, spec["ports"], c.want)
+			assert.EqualYAML(t, spec["selector"], `{app: web-primary, tier: null}`)
 		})
 	}
 }
@@ -97,15 +77,15 @@ func TestAPortThatWeAddedGoesWhenItIsNoLongerWanted(t *testing.T) {
 	s := newSet(t, `{port: 80}`)
 	s.apex = live(t, `{metadata: {annotations: {haldane.dev/original: '{"canary":"web","values":{"added":["81/TCP"]}}'}},
 		spec: {ports: [{name: a, port: 80, targetPort: 80, protocol: TCP}, {name: b, port: 81, targetPort: 81, protocol: TCP}]}}`)
-	wantYAML(t, kube.Field(s.Apex().Patch, "spec")["ports"], `[{name: a, port: 80, targetPort: 80, protocol: TCP}]`)
+	assert.EqualYAML(t, fields.Map(s.Apex().Patch, "spec")["ports"], `[{name: a, port: 80, targetPort: 80, protocol: TCP}]`)
 }
 
 func TestEachSideHasItsOwnMetadata(t *testing.T) {
 	s := newSet(t, `{port: 80, primary: {labels: {a: ours, b: ours}}, canary: {labels: {c: ours}}, unmanagedMetadata: {labels: [b]}}`)
 	s.primary = live(t, `metadata: {labels: {a: theirs, b: theirs}}`)
 	sides := s.Sides()
-	wantYAML(t, sides[0].Object.GetLabels(), `{app: web-primary, haldane.dev/canary: web, haldane.dev/seal: a77a5370c85fb678, a: ours, b: theirs}`)
-	wantYAML(t, sides[1].Object.GetLabels(), `{app: web-canary, haldane.dev/canary: web, haldane.dev/seal: e4f2fa3efc6a4d47, c: ours}`)
+	assert.EqualYAML(t, sides[0].Object.GetLabels(), `{app: web-primary, haldane.dev/canary: web, haldane.dev/seal: a77a5370c85fb678, a: ours, b: theirs}`)
+	assert.EqualYAML(t, sides[1].Object.GetLabels(), `{app: web-canary, haldane.dev/canary: web, haldane.dev/seal: e4f2fa3efc6a4d47, c: ours}`)
 }
 
 func TestProblems(t *testing.T) {

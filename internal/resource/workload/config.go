@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // ConfigKind is ConfigMap or Secret.
@@ -46,7 +46,7 @@ const versionAnnotation = "app.kubernetes.io/version"
 
 // versioned is also true of a copy's name, which goes on after a hyphen.
 func (t Template) versioned(name string) bool {
-	version := text(kube.Field(t, "metadata", "annotations"), versionAnnotation)
+	version := text(fields.Map(t, "metadata", "annotations"), versionAnnotation)
 	return version != "" && (strings.HasSuffix(name, "."+version) || strings.Contains(name, "."+version+Suffix))
 }
 
@@ -73,28 +73,28 @@ func (t Template) eachConfigRef(visit func(ref ConfigRef, rename func(string))) 
 			visit(ConfigRef{ConfigName: ConfigName{kind, name}, Optional: ref["optional"] == true, Versioned: t.versioned(name)}, func(to string) { ref[nameKey] = to })
 		}
 	}
-	spec := kube.Field(t, "spec")
-	for _, ref := range kube.Items(spec, "imagePullSecrets") {
+	spec := fields.Map(t, "spec")
+	for _, ref := range fields.Items(spec, "imagePullSecrets") {
 		if name := text(ref, "name"); t.versioned(name) {
 			visit(ConfigRef{ConfigName: ConfigName{Secret, name}, Optional: true, Versioned: true, Pull: true}, func(to string) { ref["name"] = to })
 		}
 	}
-	for _, volume := range kube.Items(spec, "volumes") {
-		at(ConfigMap, kube.Field(volume, "configMap"), "name")
-		at(Secret, kube.Field(volume, "secret"), "secretName")
-		for _, source := range kube.Items(kube.Field(volume, "projected"), "sources") {
-			at(ConfigMap, kube.Field(source, "configMap"), "name")
-			at(Secret, kube.Field(source, "secret"), "name")
+	for _, volume := range fields.Items(spec, "volumes") {
+		at(ConfigMap, fields.Map(volume, "configMap"), "name")
+		at(Secret, fields.Map(volume, "secret"), "secretName")
+		for _, source := range fields.Items(fields.Map(volume, "projected"), "sources") {
+			at(ConfigMap, fields.Map(source, "configMap"), "name")
+			at(Secret, fields.Map(source, "secret"), "name")
 		}
 	}
-	for _, container := range slices.Concat(kube.Items(spec, "initContainers"), kube.Items(spec, "containers")) {
-		for _, env := range kube.Items(container, "env") {
-			at(ConfigMap, kube.Field(env, "valueFrom", "configMapKeyRef"), "name")
-			at(Secret, kube.Field(env, "valueFrom", "secretKeyRef"), "name")
+	for _, container := range slices.Concat(fields.Items(spec, "initContainers"), fields.Items(spec, "containers")) {
+		for _, env := range fields.Items(container, "env") {
+			at(ConfigMap, fields.Map(env, "valueFrom", "configMapKeyRef"), "name")
+			at(Secret, fields.Map(env, "valueFrom", "secretKeyRef"), "name")
 		}
-		for _, from := range kube.Items(container, "envFrom") {
-			at(ConfigMap, kube.Field(from, "configMapRef"), "name")
-			at(Secret, kube.Field(from, "secretRef"), "name")
+		for _, from := range fields.Items(container, "envFrom") {
+			at(ConfigMap, fields.Map(from, "configMapRef"), "name")
+			at(Secret, fields.Map(from, "secretRef"), "name")
 		}
 	}
 }
@@ -103,7 +103,7 @@ const secretsStoreDriver = "secrets-store.csi.k8s.io"
 
 // mountsSecretsStore reports whether t has a volume of the Secrets Store CSI driver, which can make Secrets from it.
 func (t Template) mountsSecretsStore() bool {
-	return slices.ContainsFunc(kube.Items(kube.Field(t, "spec"), "volumes"), func(volume map[string]any) bool {
-		return kube.Field(volume, "csi")["driver"] == secretsStoreDriver
+	return slices.ContainsFunc(fields.Items(fields.Map(t, "spec"), "volumes"), func(volume map[string]any) bool {
+		return fields.Map(volume, "csi")["driver"] == secretsStoreDriver
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // parkingKey is a node selector that no node matches. It is Flagger's, so a takeover changes nothing.
@@ -38,7 +39,7 @@ func (daemonSet) Pause(live *Live, key string) kube.Change {
 }
 
 func digestDaemonSet(u *unstructured.Unstructured) (Workload, error) {
-	parked := kube.Field(u.Object, "spec", "template", "spec", "nodeSelector")[parkingKey] != nil
+	parked := fields.Map(u.Object, "spec", "template", "spec", "nodeSelector")[parkingKey] != nil
 	var d appsv1.DaemonSet
 	w, err := digestPods(u, &d.Spec, &d.Status)
 	if err != nil {
@@ -60,7 +61,7 @@ func digestDaemonSet(u *unstructured.Unstructured) (Workload, error) {
 	onDelete := d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
 	switch w.Pause = pauseOf(u, onDelete, "spec", "updateStrategy", "type"); w.Pause {
 	case PausedByUs: // the primary takes the rest of the spec, and must not be paused
-		kube.Set(u.Object, string(appsv1.RollingUpdateDaemonSetStrategyType), "spec", "updateStrategy", "type")
+		fields.Set(u.Object, string(appsv1.RollingUpdateDaemonSetStrategyType), "spec", "updateStrategy", "type")
 	case PausedByUser:
 		w.Pause = Unpausable
 		w.Unusable = "its pods would never take a new revision: set spec.updateStrategy.type to RollingUpdate"

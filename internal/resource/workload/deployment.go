@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // Deployments is the cache of Deployments.
@@ -45,7 +46,7 @@ func digestDeployment(u *unstructured.Unstructured) (Workload, error) {
 		w.Recreates = mayStopAllPods(update.MaxUnavailable, w.Desired, false)
 	}
 	// A size that is also ours was not asked for: Argo CD applies the live value of a field that it ignores.
-	if !kube.LastSet(u, setsSizeByHand, "spec", "replicas").IsZero() && kube.LastSet(u, kube.IsHaldane, "spec", "replicas").IsZero() {
+	if !fields.LastSet(u, setsSizeByHand, "spec", "replicas").IsZero() && fields.LastSet(u, fields.IsHaldane, "spec", "replicas").IsZero() {
 		w.Requested, w.RequestedInManifest = w.Desired, statesReplicas(u, w.Desired)
 	}
 	if w.Pause = pauseOf(u, d.Spec.Paused, "spec", "paused"); w.Pause == PausedByUser {
@@ -67,9 +68,9 @@ func digestDeployment(u *unstructured.Unstructured) (Workload, error) {
 func statesReplicas(u *unstructured.Unstructured, size int32) bool {
 	var applied struct{ Spec struct{ Replicas *int32 } }
 	switch {
-	case kube.SetThrough(u, "scale", "spec", "replicas"), u.GetGeneration() <= 1:
+	case fields.SetThrough(u, "scale", "spec", "replicas"), u.GetGeneration() <= 1:
 		return false
-	case size > 1 || kube.InManifest(u, "spec", "replicas"):
+	case size > 1 || fields.InManifest(u, "spec", "replicas"):
 		return true
 	default:
 		err := json.Unmarshal([]byte(u.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &applied)
@@ -79,5 +80,5 @@ func statesReplicas(u *unstructured.Unstructured, size int32) bool {
 
 // setsSizeByHand leaves out the managers of HPAs and KEDA, whose sizes no user asked for.
 func setsSizeByHand(manager string) bool {
-	return kube.IsUser(manager) && manager != "kube-controller-manager" && !strings.HasPrefix(manager, "keda")
+	return fields.IsUser(manager) && manager != "kube-controller-manager" && !strings.HasPrefix(manager, "keda")
 }

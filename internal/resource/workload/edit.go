@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // WroteAnnotation is left by each of our edits to a target, as "<version>/<fingerprint>". An admission
@@ -22,7 +23,7 @@ func Edit(r kube.Resource, live *Live, patch map[string]any) kube.Change {
 	// The mark differs each time, so in the patch itself it would hide that a write is being repeated.
 	change.Expand = func(_ context.Context, u *unstructured.Unstructured) error {
 		mark := versionOf(live, live.Generation+1) + "/" + live.View.Template.Fingerprint
-		kube.Set(u.Object, mark, "metadata", "annotations", WroteAnnotation)
+		fields.Set(u.Object, mark, "metadata", "annotations", WroteAnnotation)
 		return nil
 	}
 	return change
@@ -46,7 +47,7 @@ const restartKey = kube.Prefix + "restarted-for"
 func Restart(r kube.Resource, live *Live, cause string) kube.Change {
 	patch := map[string]any{}
 	if live.View.RestartedFor != cause {
-		kube.Set(patch, cause, "spec", "template", "metadata", "annotations", restartKey)
+		fields.Set(patch, cause, "spec", "template", "metadata", "annotations", restartKey)
 	}
 	return Edit(r, live, patch)
 }
@@ -64,15 +65,15 @@ func SplitLabelValue(target string) string {
 func SetSplitLabel(r kube.Resource, live *Live, value string) kube.Change {
 	patch := map[string]any{}
 	if live.View.Template.SplitLabel != value {
-		kube.Set(patch, value, "spec", "template", "metadata", "labels", PoolLabel)
+		fields.Set(patch, value, "spec", "template", "metadata", "labels", PoolLabel)
 		if value == "" {
-			kube.Field(patch, "spec", "template", "metadata", "labels")[PoolLabel] = nil
+			fields.Map(patch, "spec", "template", "metadata", "labels")[PoolLabel] = nil
 		}
 	}
 	return Edit(r, live, patch)
 }
 
-func (t Template) splitLabel() string { return text(kube.Field(t, "metadata", "labels"), PoolLabel) }
+func (t Template) splitLabel() string { return text(fields.Map(t, "metadata", "labels"), PoolLabel) }
 
 // PausedAnnotation tells our pause of a target from the user's. It holds the PodsKey of the pods that were paused.
 const PausedAnnotation = kube.Prefix + "paused"
@@ -100,14 +101,14 @@ func PodsKey(live *Live, revision string) string {
 // pauseOf reads the pause of a workload, which is the field at path. A restore from backup makes its
 // tool the manager of our pause, but of our annotation too.
 func pauseOf(u *unstructured.Unstructured, paused bool, path ...string) Pause {
-	theirs := !kube.LastSet(u, kube.IsUser, path...).IsZero() &&
-		kube.LastSet(u, kube.IsUser, "metadata", "annotations", PausedAnnotation).IsZero()
+	theirs := !fields.LastSet(u, fields.IsUser, path...).IsZero() &&
+		fields.LastSet(u, fields.IsUser, "metadata", "annotations", PausedAnnotation).IsZero()
 	switch {
 	case paused && u.GetAnnotations()[PausedAnnotation] != "" && !theirs:
 		return PausedByUs
 	case paused:
 		return PausedByUser
-	case kube.InManifest(u, path...):
+	case fields.InManifest(u, path...):
 		return Unpausable
 	default:
 		return Unpaused

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // Identity is how the pods of the two sides are told apart: by the value of one label.
@@ -51,7 +51,7 @@ func Identify(selector metav1.LabelSelector, keys []string) (Identity, error) {
 func IdentifyPrimary(selector metav1.LabelSelector, keys []string) Identity {
 	for _, key := range keys {
 		if value, ok := strings.CutSuffix(selector.MatchLabels[key], Suffix); ok {
-			target := metav1.LabelSelector{MatchLabels: kube.Merge(selector.MatchLabels, map[string]string{key: value})}
+			target := metav1.LabelSelector{MatchLabels: fields.Merge(selector.MatchLabels, map[string]string{key: value})}
 			return Identity{Key: key, Value: value, Target: target, Primary: selector}
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestThePrimarysSelectorDiffersInOneValue(t *testing.T) {
@@ -17,9 +19,7 @@ func TestThePrimarysSelectorDiffersInOneValue(t *testing.T) {
 		"app=" + strings.Repeat("w", 56): "error: 1 to 55 characters",
 	} {
 		selector, err := metav1.ParseToLabelSelector(target)
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, err)
 		id, err := Identify(*selector, []string{"app", "name"})
 		if fragment, refused := strings.CutPrefix(want, "error: "); refused {
 			if err == nil || !strings.Contains(err.Error(), fragment) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // Pod is the view of one of an app's pods.
@@ -39,7 +40,7 @@ func digestPod(u *unstructured.Unstructured) (Pod, error) {
 	u.SetAnnotations(nil)
 	u.SetOwnerReferences(nil)
 	var status corev1.PodStatus
-	if err := kube.Decode(u, &status, "status"); err != nil {
+	if err := fields.Decode(u, &status, "status"); err != nil {
 		return pod, err
 	}
 	// The containers of a workload's pod always restart, so only its node can end it.
@@ -66,7 +67,7 @@ func workloadOf(pod *unstructured.Unstructured) string {
 
 // sidecarsOf names the init containers that keep running.
 func sidecarsOf(pod *unstructured.Unstructured) (names []string) {
-	for _, c := range kube.Items(kube.Field(pod.Object, "spec"), "initContainers") {
+	for _, c := range fields.Items(fields.Map(pod.Object, "spec"), "initContainers") {
 		if text(c, "restartPolicy") == string(corev1.ContainerRestartPolicyAlways) {
 			names = append(names, text(c, "name"))
 		}

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func podFrom(t *testing.T, owner, status string) Pod {
@@ -21,9 +22,7 @@ status: {startTime: "2026-01-01T00:00:00Z", %s}`, owner, status))
 	if err == nil {
 		err = u.UnmarshalJSON(data)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	pod := Pods.Trim(u)
 	if pod.Err != nil {
 		t.Fatal(pod.Err)

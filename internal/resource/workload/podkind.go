@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -29,18 +30,18 @@ func (podKind) PrimaryName(c *v1beta1.Canary) string { return c.Spec.TargetRef.N
 func (podKind) Template(u *unstructured.Unstructured) Template { return podTemplate(u) }
 
 func (podKind) SetTemplate(u *unstructured.Unstructured, t Template) {
-	if kube.Field(u.Object, "spec") == nil {
+	if fields.Map(u.Object, "spec") == nil {
 		u.Object["spec"] = map[string]any{}
 	}
-	kube.Field(u.Object, "spec")["template"] = map[string]any(t)
+	fields.Map(u.Object, "spec")["template"] = map[string]any(t)
 }
 
 // Primary has the target's whole spec but for its size, which is set apart so that a scaler can own it.
 func (k podKind) Primary(c Clone) kube.Change {
 	u := c.metadataOnly(k.Type.Resource, k.PrimaryName(c.Canary), map[string]string{c.Identity.Key: c.Identity.Value + Suffix})
-	spec := kube.Field(c.Target.Body(), "spec")
+	spec := fields.Map(c.Target.Body(), "spec")
 	delete(spec, "paused")
-	spec["selector"], spec["template"] = kube.Encode(&c.Identity.Primary), c.Fingerprint
+	spec["selector"], spec["template"] = fields.Encode(&c.Identity.Primary), c.Fingerprint
 	if c.NoHistory {
 		spec["revisionHistoryLimit"] = int64(0)
 	}
@@ -50,18 +51,18 @@ func (k podKind) Primary(c Clone) kube.Change {
 
 // podTemplate leaves out the node selector that parks a DaemonSet and the mark of a restart, which are no part of a revision.
 func podTemplate(u *unstructured.Unstructured) Template {
-	t := Template(kube.Field(u.Object, "spec", "template")).Normal()
-	removeEntry(kube.Field(t, "spec"), "nodeSelector", parkingKey)
-	removeEntry(kube.Field(t, "metadata"), "annotations", restartKey)
+	t := Template(fields.Map(u.Object, "spec", "template")).Normal()
+	removeEntry(fields.Map(t, "spec"), "nodeSelector", parkingKey)
+	removeEntry(fields.Map(t, "metadata"), "annotations", restartKey)
 	if u.GetAnnotations()[RevisionAnnotation] == "" {
-		removeEntry(kube.Field(t, "metadata"), "labels", PoolLabel)
+		removeEntry(fields.Map(t, "metadata"), "labels", PoolLabel)
 	}
 	return t
 }
 
 // removeEntry removes a key from a map, and the map from its parent if that leaves it empty.
 func removeEntry(parent map[string]any, name, key string) {
-	if entries := kube.Field(parent, name); entries != nil {
+	if entries := fields.Map(parent, name); entries != nil {
 		if delete(entries, key); len(entries) == 0 {
 			delete(parent, name)
 		}
@@ -76,23 +77,23 @@ func mayStopAllPods(maxUnavailable *intstr.IntOrString, pods int32, roundUp bool
 
 // digestPods decodes the spec and status of u, and leaves in it a fingerprint for its template.
 func digestPods[Spec, Status any](u *unstructured.Unstructured, spec *Spec, status *Status) (Workload, error) {
-	w := Workload{Template: podTemplate(u).Outline(), EditedAt: kube.LastSet(u, kube.IsUser, "spec", "template")}
-	w.AppliedAlone = kube.AppliedAlone(u, "spec", "template")
-	fields := kube.Field(u.Object, "spec")
-	w.RestartedFor = text(kube.Field(fields, "template", "metadata", "annotations"), restartKey)
-	w.Template.SplitLabel = Template(kube.Field(fields, "template")).splitLabel()
-	w.PodLabels, _, _ = unstructured.NestedStringMap(fields, "template", "metadata", "labels") // the API server takes only strings
-	delete(fields, "template")
-	if err := kube.Decode(u, spec, "spec"); err != nil {
+	w := Workload{Template: podTemplate(u).Outline(), EditedAt: fields.LastSet(u, fields.IsUser, "spec", "template")}
+	w.AppliedAlone = fields.AppliedAlone(u, "spec", "template")
+	content := fields.Map(u.Object, "spec")
+	w.RestartedFor = text(fields.Map(content, "template", "metadata", "annotations"), restartKey)
+	w.Template.SplitLabel = Template(fields.Map(content, "template")).splitLabel()
+	w.PodLabels, _, _ = unstructured.NestedStringMap(content, "template", "metadata", "labels") // the API server takes only strings
+	delete(content, "template")
+	if err := fields.Decode(u, spec, "spec"); err != nil {
 		return w, err
 	}
-	fields["template"] = w.Template.Fingerprint
-	delete(fields, "replicas")
-	if err := kube.Decode(u, &w.Selector, "spec", "selector"); err != nil {
+	content["template"] = w.Template.Fingerprint
+	delete(content, "replicas")
+	if err := fields.Decode(u, &w.Selector, "spec", "selector"); err != nil {
 		return w, err
 	}
 	w.PodLabels, w.Selector.MatchLabels = kube.Share(w.PodLabels), kube.Share(w.Selector.MatchLabels)
-	return w, kube.Decode(u, status, "status")
+	return w, fields.Decode(u, status, "status")
 }
 
 // deploymentRevisionAnnotation is raised by the Deployment's controller, also when it returns to an earlier ReplicaSet.
@@ -121,7 +122,7 @@ func Surging(change kube.Change, pods int32) kube.Change {
 		field, surge = "updateStrategy", int64(1)
 	}
 	var strategy appsv1.DeploymentStrategy // a DaemonSet's has the same fields
-	if kube.Decode(change.Object, &strategy, "spec", field) != nil {
+	if fields.Decode(change.Object, &strategy, "spec", field) != nil {
 		return change
 	}
 	var unavailable *intstr.IntOrString
@@ -131,7 +132,7 @@ func Surging(change kube.Change, pods int32) kube.Change {
 	if strategy.Type != appsv1.RecreateDeploymentStrategyType && !mayStopAllPods(unavailable, pods, perNode) {
 		return change
 	}
-	kube.Field(change.Object.Object, "spec")[field] = map[string]any{
+	fields.Map(change.Object.Object, "spec")[field] = map[string]any{
 		"type":          string(appsv1.RollingUpdateDeploymentStrategyType),
 		"rollingUpdate": map[string]any{"maxSurge": surge, "maxUnavailable": int64(0)},
 	}

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -21,8 +22,8 @@ type ServiceView struct {
 var Services = &kube.Type[ServiceView]{
 	Resource: kube.Resource{GroupVersionResource: corev1.SchemeGroupVersion.WithResource("services"), Kind: "Service"},
 	Digest: func(u *unstructured.Unstructured) (ServiceView, error) {
-		view := ServiceView{EditedAt: kube.LastSet(u, kube.IsUser, "spec")}
-		err := kube.Decode(u, &view.ServiceSpec, "spec")
+		view := ServiceView{EditedAt: fields.LastSet(u, fields.IsUser, "spec")}
+		err := fields.Decode(u, &view.ServiceSpec, "spec")
 		view.Selector = kube.Share(view.Selector)
 		return view, err
 	},
@@ -61,7 +62,7 @@ func (plainService) PrimaryName(c *v1beta1.Canary) string { return c.ServiceName
 
 func (plainService) Template(u *unstructured.Unstructured) Template {
 	t := Template{"spec": u.Object["spec"]}.Normal()
-	spec := kube.Field(t, "spec")
+	spec := fields.Map(t, "spec")
 	for _, key := range perServiceFields {
 		delete(spec, key)
 	}
@@ -71,7 +72,7 @@ func (plainService) Template(u *unstructured.Unstructured) Template {
 	if spec["clusterIP"] != corev1.ClusterIPNone {
 		delete(spec, "clusterIP")
 	}
-	for _, port := range kube.Items(spec, "ports") {
+	for _, port := range fields.Items(spec, "ports") {
 		delete(port, "nodePort")
 	}
 	return t

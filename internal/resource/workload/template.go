@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // Template is a pod template as the API server sent it. It is never decoded into our Go types,
@@ -40,9 +41,9 @@ type Port struct {
 func (t Template) Outline() Outline {
 	o := Outline{Configs: t.configRefs(), SplitLabel: t.splitLabel()}
 	o.Fingerprint, o.Size = kube.Measure(t.Normal())
-	for _, container := range kube.Items(kube.Field(t, "spec"), "containers") {
+	for _, container := range fields.Items(fields.Map(t, "spec"), "containers") {
 		o.Images = append(o.Images, text(container, "image"))
-		for i, port := range kube.Items(container, "ports") {
+		for i, port := range fields.Items(container, "ports") {
 			number, _ := port["containerPort"].(int64)
 			o.Ports = append(o.Ports, Port{
 				Container: text(container, "name"), Index: i, Name: text(port, "name"),

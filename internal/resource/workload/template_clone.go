@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // The annotations with which Flagger restarts a primary at each promotion, and kubectl any workload.
@@ -21,12 +21,12 @@ func (t Template) ForPrimary(namespace string, id Identity, copies map[ConfigNam
 	if id.Key == "" { // it has no pods
 		return clone
 	}
-	kube.Set(clone, id.Value+Suffix, "metadata", "labels", id.Key)
+	fields.Set(clone, id.Value+Suffix, "metadata", "labels", id.Key)
 	for key, value := range id.Primary.MatchLabels { // a primary's selector cannot change, though the target may be made anew
-		kube.Set(clone, value, "metadata", "labels", key)
+		fields.Set(clone, value, "metadata", "labels", key)
 	}
 	if id.Pool != "" {
-		kube.Set(clone, id.Pool, "metadata", "labels", PoolLabel)
+		fields.Set(clone, id.Pool, "metadata", "labels", PoolLabel)
 	}
 	for _, selector := range clone.podSelectors(namespace) {
 		if picksTarget(selector, id) {
@@ -48,9 +48,9 @@ func (t Template) ForTarget(namespace, name string, id Identity, originals map[C
 	if id.Key == "" {
 		return source
 	}
-	kube.Set(source, id.Value, "metadata", "labels", id.Key)
+	fields.Set(source, id.Value, "metadata", "labels", id.Key)
 	source.dropAnnotation(flaggerID)
-	removeEntry(kube.Field(source, "metadata"), "labels", PoolLabel)
+	removeEntry(fields.Map(source, "metadata"), "labels", PoolLabel)
 	for _, selector := range source.podSelectors(namespace) {
 		eachValue(selector, func(_, value string) string {
 			if value == id.Value+Suffix || value == name+Suffix {
@@ -66,14 +66,14 @@ func (t Template) ForTarget(namespace, name string, id Identity, originals map[C
 // Flagger made. It leaves those out, so their absence is no change to release.
 func (t Template) WithFluxKeysOf(target Template) Template {
 	clone := t.Normal()
-	if text(kube.Field(t, "metadata", "annotations"), flaggerID) == "" {
+	if text(fields.Map(t, "metadata", "annotations"), flaggerID) == "" {
 		return clone
 	}
 	for _, part := range []string{"labels", "annotations"} {
-		entries := kube.Field(target, "metadata", part)
+		entries := fields.Map(target, "metadata", part)
 		for key := range entries {
 			if strings.Contains(key, "toolkit.fluxcd.io") {
-				kube.Set(clone, text(entries, key), "metadata", part, key)
+				fields.Set(clone, text(entries, key), "metadata", part, key)
 			}
 		}
 	}
@@ -84,7 +84,7 @@ func (t Template) WithFluxKeysOf(target Template) Template {
 // primary alone, and is no change to release.
 func (t Template) RestartedAs(target Template) Template {
 	restart := func(t Template) (stamp string, at time.Time) {
-		stamp = text(kube.Field(t, "metadata", "annotations"), restartedAt)
+		stamp = text(fields.Map(t, "metadata", "annotations"), restartedAt)
 		at, _ = time.Parse(time.RFC3339, stamp) // zero if there was none
 		return stamp, at
 	}
@@ -95,13 +95,13 @@ func (t Template) RestartedAs(target Template) Template {
 	case stamp == "":
 		clone.dropAnnotation(restartedAt)
 	default:
-		kube.Set(clone, stamp, "metadata", "annotations", restartedAt)
+		fields.Set(clone, stamp, "metadata", "annotations", restartedAt)
 	}
 	return clone
 }
 
 func (t Template) dropAnnotation(key string) {
-	removeEntry(kube.Field(t, "metadata"), "annotations", key)
+	removeEntry(fields.Map(t, "metadata"), "annotations", key)
 }
 
 // WithConfig returns a copy of t that reads other objects in place of some of its config.
@@ -117,20 +117,20 @@ func (t Template) WithConfig(names map[ConfigName]string) Template {
 
 // podSelectors returns the label selectors of the affinity and spread rules that can match pods in namespace.
 func (t Template) podSelectors(namespace string) []map[string]any {
-	spec := kube.Field(t, "spec")
-	rules := kube.Items(spec, "topologySpreadConstraints")
+	spec := fields.Map(t, "spec")
+	rules := fields.Items(spec, "topologySpreadConstraints")
 	for _, kind := range []string{"podAffinity", "podAntiAffinity"} {
-		affinity := kube.Field(spec, "affinity", kind)
-		rules = append(rules, kube.Items(affinity, "requiredDuringSchedulingIgnoredDuringExecution")...)
-		for _, preferred := range kube.Items(affinity, "preferredDuringSchedulingIgnoredDuringExecution") {
-			rules = append(rules, kube.Field(preferred, "podAffinityTerm"))
+		affinity := fields.Map(spec, "affinity", kind)
+		rules = append(rules, fields.Items(affinity, "requiredDuringSchedulingIgnoredDuringExecution")...)
+		for _, preferred := range fields.Items(affinity, "preferredDuringSchedulingIgnoredDuringExecution") {
+			rules = append(rules, fields.Map(preferred, "podAffinityTerm"))
 		}
 	}
 	var selectors []map[string]any
 	for _, rule := range rules {
 		named, _ := rule["namespaces"].([]any)
 		if len(named) == 0 || slices.Contains(named, any(namespace)) || rule["namespaceSelector"] != nil {
-			selectors = append(selectors, kube.Field(rule, "labelSelector"))
+			selectors = append(selectors, fields.Map(rule, "labelSelector"))
 		}
 	}
 	return selectors
@@ -139,7 +139,7 @@ func (t Template) podSelectors(namespace string) []map[string]any {
 // picksTarget is false for a selector that is about another app, such as another instance of the same chart.
 func picksTarget(selector map[string]any, id Identity) bool {
 	for key, own := range id.Target.MatchLabels {
-		if value, ok := kube.Field(selector, "matchLabels")[key]; ok && value != own {
+		if value, ok := fields.Map(selector, "matchLabels")[key]; ok && value != own {
 			return false
 		}
 	}
@@ -148,11 +148,11 @@ func picksTarget(selector map[string]any, id Identity) bool {
 
 // eachValue replaces every label value in a selector.
 func eachValue(selector map[string]any, replace func(key, value string) string) {
-	labels := kube.Field(selector, "matchLabels")
+	labels := fields.Map(selector, "matchLabels")
 	for key := range labels {
 		labels[key] = replace(key, text(labels, key))
 	}
-	for _, expression := range kube.Items(selector, "matchExpressions") {
+	for _, expression := range fields.Items(selector, "matchExpressions") {
 		values, _ := expression["values"].([]any)
 		for i := range values {
 			value, _ := values[i].(string)

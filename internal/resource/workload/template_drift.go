@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // restartMark matches the annotations and variables that are set only to replace pods: by kubectl rollout restart,
@@ -16,10 +16,10 @@ var restartMark = regexp.MustCompile(
 	`^(.+/restartedAt|reloader\.stakater\.com/last-reloaded-from|STAKATER_.+|wave\.pusher\.com/config-hash)$`)
 
 // Drift returns what other field managers have added to the template of a fetched workload, and t lacks.
-func (t Template) Drift(u *unstructured.Unstructured) []kube.Addition {
-	isOther := func(manager string) bool { return !kube.IsHaldane(manager) }
-	added, _ := kube.Additions(u, isOther, t, "spec", "template")
-	return slices.DeleteFunc(added, func(a kube.Addition) bool {
+func (t Template) Drift(u *unstructured.Unstructured) []fields.Addition {
+	isOther := func(manager string) bool { return !fields.IsHaldane(manager) }
+	added, _ := fields.Additions(u, isOther, t, "spec", "template")
+	return slices.DeleteFunc(added, func(a fields.Addition) bool {
 		key := strings.TrimSuffix(a.Path[strings.LastIndex(a.Path, "[")+1:], "]")
 		return restartMark.MatchString(key) || a.Path == "spec.serviceAccount" // the default for serviceAccountName
 	})
@@ -28,20 +28,20 @@ func (t Template) Drift(u *unstructured.Unstructured) []kube.Addition {
 // FlaggersTemplate returns the template of a fetched primary as Flagger last wrote it: without what users have added
 // and the target lacks. It reports false if that is the whole template, or the primary is not Flagger's.
 func FlaggersTemplate(primary *unstructured.Unstructured, target Template) (Template, bool) {
-	if kube.LastSet(primary, kube.IsFlagger, "spec", "template").IsZero() {
+	if fields.LastSet(primary, fields.IsFlagger, "spec", "template").IsZero() {
 		return nil, false
 	}
-	added, rest := kube.Additions(primary, kube.IsUser, target, "spec", "template")
+	added, rest := fields.Additions(primary, fields.IsUser, target, "spec", "template")
 	written := primary.DeepCopy()
-	kube.Field(written.Object, "spec")["template"] = rest
+	fields.Map(written.Object, "spec")["template"] = rest
 	return podTemplate(written), len(added) > 0
 }
 
 // WithRestartsOf returns a copy of t in which each mark of a restart has the value that live gives it.
 func (t Template) WithRestartsOf(live Template) Template {
 	clone := t.Normal()
-	annotations := kube.Field(clone, "metadata", "annotations")
-	for key, value := range kube.Field(live, "metadata", "annotations") {
+	annotations := fields.Map(clone, "metadata", "annotations")
+	for key, value := range fields.Map(live, "metadata", "annotations") {
 		if annotations[key] != nil && restartMark.MatchString(key) {
 			annotations[key] = value
 		}
@@ -58,8 +58,8 @@ func (t Template) WithRestartsOf(live Template) Template {
 // restartVariables returns the variables that mark a restart, by container and name.
 func (t Template) restartVariables() map[string]map[string]any {
 	variables := map[string]map[string]any{}
-	for _, container := range kube.Items(kube.Field(t, "spec"), "containers") {
-		for _, variable := range kube.Items(container, "env") {
+	for _, container := range fields.Items(fields.Map(t, "spec"), "containers") {
+		for _, variable := range fields.Items(container, "env") {
 			if name := text(variable, "name"); restartMark.MatchString(name) {
 				variables[text(container, "name")+"/"+name] = variable
 			}

@@ -7,23 +7,21 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func parse(t *testing.T, text string) map[string]any {
 	t.Helper()
 	var fields map[string]any
-	if err := yaml.Unmarshal([]byte(text), &fields); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, yaml.Unmarshal([]byte(text), &fields))
 	return fields
 }
 
 func identify(t *testing.T, labels map[string]string) Identity {
 	t.Helper()
 	id, err := Identify(metav1.LabelSelector{MatchLabels: labels}, []string{"app", "name"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	return id
 }
 

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -98,8 +99,8 @@ func isUrgentChange(old, current *Live) bool {
 // metadataOnly returns a primary with only its metadata.
 func (c Clone) metadataOnly(r kube.Resource, name string, labels map[string]string) *unstructured.Unstructured {
 	u := r.New(c.Canary.Namespace, name)
-	u.SetLabels(kube.Merge(c.Inherit.Inherit(c.Target.Labels), labels))
-	u.SetAnnotations(kube.Merge(c.Inherit.Inherit(c.Target.Annotations), map[string]string{RevisionAnnotation: c.Revision}))
+	u.SetLabels(fields.Merge(c.Inherit.Inherit(c.Target.Labels), labels))
+	u.SetAnnotations(fields.Merge(c.Inherit.Inherit(c.Target.Annotations), map[string]string{RevisionAnnotation: c.Revision}))
 	kube.Own(c.Canary, u)
 	return u
 }

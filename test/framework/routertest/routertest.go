@@ -14,6 +14,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // fixtures is relative to a package directly below package router.
@@ -23,13 +24,9 @@ const fixtures = "../testdata"
 func Load(t *testing.T, name string) *v1beta1.Canary {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(fixtures, name+".yaml"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	var canary v1beta1.Canary
-	if err := yaml.UnmarshalStrict(data, &canary); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, yaml.UnmarshalStrict(data, &canary))
 	return &canary
 }
 
@@ -43,9 +40,7 @@ var (
 func Render(t *testing.T, r router.Router, c *v1beta1.Canary, traffic router.Traffic) []*unstructured.Unstructured {
 	t.Helper()
 	objects, err := r.Render(InputOf(t, c, traffic))
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	return objects
 }
 
@@ -65,9 +60,7 @@ func Builtin(r router.Router, c *v1beta1.Canary, name string) (string, bool) {
 func Edited(t *testing.T, spec string) *v1beta1.Canary {
 	t.Helper()
 	canary := Load(t, "minimal")
-	if err := yaml.UnmarshalStrict([]byte("{"+spec+"}"), &canary.Spec); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, yaml.UnmarshalStrict([]byte("{"+spec+"}"), &canary.Spec))
 	return canary
 }
 
@@ -124,9 +117,7 @@ func ParseObjects(t *testing.T, text string) (all Objects) {
 	t.Helper()
 	for document := range strings.SplitSeq(text, "\n---\n") {
 		u := &unstructured.Unstructured{}
-		if err := utilyaml.Unmarshal([]byte(document), &u.Object); err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, utilyaml.Unmarshal([]byte(document), &u.Object))
 		all = append(all, u)
 	}
 	return all
@@ -139,9 +130,7 @@ func InputOf(t *testing.T, c *v1beta1.Canary, traffic router.Traffic) router.Inp
 	var all Objects
 	for _, file := range files {
 		data, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, err)
 		all = append(all, ParseObjects(t, string(data))...)
 	}
 	return router.Input{Canary: c, Traffic: traffic, SelectorKey: "app", SelectorValue: "web", Cluster: all}

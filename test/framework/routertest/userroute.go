@@ -12,6 +12,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // UserRoute is a route named shop, and the Canary that names it.
@@ -47,13 +48,9 @@ func (u *UserRoute) Input(traffic router.Traffic) router.Input {
 func (u *UserRoute) Shift(traffic router.Traffic) {
 	u.t.Helper()
 	edits, err := router.Edits(u.Form, u.Input(traffic))
-	if err != nil {
-		u.t.Fatal(err)
-	}
+	assert.Must(u.t, err)
 	text, err := yaml.Marshal(edits[0].Object.DeepCopy().Object)
-	if err != nil {
-		u.t.Fatal(err)
-	}
+	assert.Must(u.t, err)
 	u.Live, u.Undo = ParseObjects(u.t, string(text))[0], edits[0].Undo
 }
 
@@ -71,18 +68,14 @@ func (u *UserRoute) Pass(traffic router.Traffic) Objects {
 	in := u.Input(traffic)
 	in.Ports = map[string]int32{"http-80-5000": 80, "https-443-5000": 443, "admin": 9000}
 	made, err := u.Form.Render(in)
-	if err != nil {
-		u.t.Fatal(err)
-	}
+	assert.Must(u.t, err)
 	route, _ := in.Cluster.Get(u.Kind, "shop", "shop") // input put it there
 	for _, object := range made {
 		kube.Own(u.Canary, object)
 	}
 	in.Cluster = append(Objects{route}, made...)
 	edits, err := router.Edits(u.Form, in)
-	if err != nil {
-		u.t.Fatal(err)
-	}
+	assert.Must(u.t, err)
 	u.Live, u.Undo = edits[0].Object, edits[0].Undo
 	return made
 }
@@ -91,9 +84,7 @@ func (u *UserRoute) Pass(traffic router.Traffic) Objects {
 func (all Objects) AssertSpec(t *testing.T, kind router.Kind, name, want string) {
 	t.Helper()
 	got, err := all.Get(kind, "shop", name)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	if diff := cmp.Diff(ParseObjects(t, "spec: {"+want+"}")[0].Object["spec"], got.Object["spec"]); diff != "" {
 		t.Errorf("the spec of %s (-want +got):\n%s", name, diff)
 	}

@@ -9,7 +9,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 )
@@ -30,7 +30,7 @@ func TestLoadTesterIsClosedByDefault(t *testing.T) {
 	m := renderTester(t, "logLevel=info")
 	pod, worker := m.deployment(t, testerServer).Spec.Template, m.deployment(t, tester).Spec.Template
 	selects := func(selector map[string]string) []bool {
-		return []bool{kube.HasAll(pod.Labels, selector), kube.HasAll(worker.Labels, selector)}
+		return []bool{fields.HasAll(pod.Labels, selector), fields.HasAll(worker.Labels, selector)}
 	}
 	serverAlone, workerAlone := []bool{true, false}, []bool{false, true}
 	service := find[corev1.Service](t, m, "Service/"+tester).Spec
@@ -57,7 +57,7 @@ func TestLoadTesterIsClosedByDefault(t *testing.T) {
 		"Kustomize": parse(t, kustomize(t, "base")).deployment(t, "haldane").Spec.Template.Labels,
 		"":          pod.Labels,
 	} {
-		assert.Equal(t, "whether it admits the controller of "+whose, kube.HasAll(labels, peer.PodSelector.MatchLabels), whose != "")
+		assert.Equal(t, "whether it admits the controller of "+whose, fields.HasAll(labels, peer.PodSelector.MatchLabels), whose != "")
 	}
 }
 

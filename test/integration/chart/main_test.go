@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
@@ -96,7 +96,7 @@ func find[T any](t *testing.T, m manifests, key string, path ...string) *T {
 		t.Fatalf("there is no %s", key)
 	}
 	value := new(T)
-	assert.Must(t, kube.Decode(m[key], value, path...))
+	assert.Must(t, fields.Decode(m[key], value, path...))
 	return value
 }
 

@@ -24,7 +24,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/controller/metrics"
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/toolchain"
@@ -115,21 +115,21 @@ func startPrometheus(t *testing.T, m manifests, jobs ...string) promv1.API {
 		assert.Must(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
 		return filepath.Join(dir, name)
 	}
-	read := func(text string) (fields map[string]any) {
-		assert.Must(t, yaml.Unmarshal([]byte(text), &fields))
-		return fields
+	read := func(text string) (object map[string]any) {
+		assert.Must(t, yaml.Unmarshal([]byte(text), &object))
+		return object
 	}
 	config := read(find[corev1.ConfigMap](t, m, "ConfigMap/haldane-prometheus").Data["prometheus.yaml"])
 	var scrapes []any
-	for _, job := range kube.Items(config, "scrape_configs") {
-		kube.Items(job, "kubernetes_sd_configs")[0]["kubeconfig_file"] = cluster.Kubeconfig
+	for _, job := range fields.Items(config, "scrape_configs") {
+		fields.Items(job, "kubernetes_sd_configs")[0]["kubeconfig_file"] = cluster.Kubeconfig
 		scrapes = append(scrapes, job)
 	}
 	for _, job := range jobs {
 		scrapes = append(scrapes, read(job))
 	}
-	config["scrape_configs"], config["rule_files"] = scrapes, []string{write("rules.yaml", kube.Field(m["PrometheusRule/haldane"].Object, "spec"))}
-	kube.Set(config, "250ms", "global", "evaluation_interval")
+	config["scrape_configs"], config["rule_files"] = scrapes, []string{write("rules.yaml", fields.Map(m["PrometheusRule/haldane"].Object, "spec"))}
+	fields.Set(config, "250ms", "global", "evaluation_interval")
 
 	program, err := toolchain.Path(t.Context(), toolchain.Prometheus, os.Stderr)
 	assert.Must(t, err)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/config"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 )
@@ -33,7 +34,7 @@ func TestShardsSplitTheCanariesAndShareNoPod(t *testing.T) {
 	assert.Equal(t, "the main selector", m.deployment(t, "haldane").Spec.Selector, render(t).deployment(t, "haldane").Spec.Selector)
 	assert.Equal(t, "the pods that are monitored", selected(find[metav1.LabelSelector](t, m, "PodMonitor/haldane", "spec", "selector")), names)
 
-	election, groups := find[rbacv1.Role](t, m, "Role/haldane-election"), kube.Items(kube.Field(m["PrometheusRule/haldane"].Object, "spec"), "groups")
+	election, groups := find[rbacv1.Role](t, m, "Role/haldane-election"), fields.Items(fields.Map(m["PrometheusRule/haldane"].Object, "spec"), "groups")
 	served := map[string][]string{}
 	for i, name := range names {
 		d, service := m.deployment(t, name), find[corev1.Service](t, m, "Service/"+name)
@@ -43,9 +44,9 @@ func TestShardsSplitTheCanariesAndShareNoPod(t *testing.T) {
 			assert.Equal(t, "the pods of "+s.String(), selected(s), []string{name})
 		}
 		assert.Equal(t, "whether Service "+name+" is monitored",
-			kube.HasAll(service.Labels, find[metav1.LabelSelector](t, m, "ServiceMonitor/haldane", "spec", "selector").MatchLabels), true)
+			fields.HasAll(service.Labels, find[metav1.LabelSelector](t, m, "ServiceMonitor/haldane", "spec", "selector").MatchLabels), true)
 
-		noLeader, _ := kube.Items(groups[i], "rules")[0]["expr"].(string)
+		noLeader, _ := fields.Items(groups[i], "rules")[0]["expr"].(string)
 		pods := regexp.MustCompile("^" + regexp.MustCompile(`pod=~"(.+)"`).FindStringSubmatch(noLeader)[1] + "$")
 		assert.Equal(t, "the pods in "+noLeader,
 			slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !pods.MatchString(name + "-5d9c7b6f4-x2x7k") }), []string{name})

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 )
@@ -77,7 +77,7 @@ func TestFlaggersValuesCarryOver(t *testing.T) {
 
 	monitor := m["ServiceMonitor/delivery"]
 	assert.Equal(t, "the monitor's namespace, and the one that it watches",
-		fmt.Sprint(monitor.GetNamespace(), kube.Field(monitor.Object, "spec", "namespaceSelector")["matchNames"]), "monitoring["+namespace+"]")
+		fmt.Sprint(monitor.GetNamespace(), fields.Map(monitor.Object, "spec", "namespaceSelector")["matchNames"]), "monitoring["+namespace+"]")
 
 	secret := find[corev1.Secret](t, m, "Secret/"+container.EnvFrom[0].SecretRef.Name)
 	assert.Equal(t, "the Secret", secret.Data, map[string][]byte{

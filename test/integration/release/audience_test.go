@@ -10,7 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/load"
@@ -150,8 +150,8 @@ func TestAMirrorIsRefusedOnTraefikAndElsewhereComesBeforeAnyWeight(t *testing.T)
 }
 
 func mirrorAndWeight(route *unstructured.Unstructured) string {
-	rule := kube.Items(kube.Field(route.Object, "spec"), "rules")[0]
-	text := fmt.Sprint(kube.Items(rule, "backendRefs")[1]["weight"])
+	rule := fields.Items(fields.Map(route.Object, "spec"), "rules")[0]
+	text := fmt.Sprint(fields.Items(rule, "backendRefs")[1]["weight"])
 	if strings.Contains(fmt.Sprint(rule["filters"]), "web-canary") {
 		text += " mirrored"
 	}

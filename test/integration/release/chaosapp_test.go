@@ -16,7 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
@@ -159,7 +159,7 @@ func assertWholeSteps(t testing.TB, versions []objectVersion, want []int64) {
 	t.Helper()
 	steps := slices.CompactFunc(versions, func(a, b objectVersion) bool { return a.canaryShare() == b.canaryShare() })
 	writtenAt := func(v objectVersion) time.Time {
-		return kube.LastSet(v.Unstructured, kube.IsHaldane, "spec")
+		return fields.LastSet(v.Unstructured, fields.IsHaldane, "spec")
 	}
 	var got []int64
 	for i, step := range steps {
@@ -175,9 +175,9 @@ func assertWholeSteps(t testing.TB, versions []objectVersion, want []int64) {
 
 // canaryShare reads the canary's weight from a TraefikService or an HTTPRoute.
 func (v objectVersion) canaryShare() (weight int64) {
-	backends := kube.Items(kube.Field(v.Object, "spec", "weighted"), "services")
-	if rules := kube.Items(kube.Field(v.Object, "spec"), "rules"); len(rules) > 0 {
-		backends = kube.Items(rules[0], "backendRefs")
+	backends := fields.Items(fields.Map(v.Object, "spec", "weighted"), "services")
+	if rules := fields.Items(fields.Map(v.Object, "spec"), "rules"); len(rules) > 0 {
+		backends = fields.Items(rules[0], "backendRefs")
 	}
 	for _, backend := range backends {
 		if backend["name"] == v.GetName()+"-canary" {

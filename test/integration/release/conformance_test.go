@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/yaml"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -142,7 +142,7 @@ func (c *routerApp) change(u *unstructured.Unstructured, edit func(live *unstruc
 
 // shows returns an error unless an object has the spec and the annotations of the wanted one.
 func shows(got, want *unstructured.Unstructured) error {
-	return assert.ErrorUnless(kube.Contains(got.Object["spec"], want.Object["spec"]) && kube.HasAll(got.GetAnnotations(), want.GetAnnotations()),
+	return assert.ErrorUnless(fields.Contains(got.Object["spec"], want.Object["spec"]) && fields.HasAll(got.GetAnnotations(), want.GetAnnotations()),
 		"%s %s is\n%v %v\nwant\n%v %v", want.GetKind(), want.GetName(), got.GetAnnotations(), got.Object["spec"], want.GetAnnotations(), want.Object["spec"])
 }
 
@@ -187,15 +187,15 @@ func (c *routerApp) assertDriftIsRepaired(traffic router.Traffic) {
 	for _, u := range resting {
 		c.change(u, func(live *unstructured.Unstructured) {
 			live.Object["spec"] = u.Object["spec"]
-			live.SetAnnotations(kube.Merge(live.GetAnnotations(), u.GetAnnotations(), mark))
-			live.SetLabels(kube.Merge(live.GetLabels(), mark))
+			live.SetAnnotations(fields.Merge(live.GetAnnotations(), u.GetAnnotations(), mark))
+			live.SetLabels(fields.Merge(live.GetLabels(), mark))
 		})
 	}
 	c.awaitRoutes(traffic)
 	for _, u := range resting {
 		live, err := c.live(u)
 		assert.Must(c.t, err)
-		assert.Must(c.t, assert.ErrorUnless(kube.HasAll(live.GetAnnotations(), mark) && kube.HasAll(live.GetLabels(), mark), "%s %s lost the foreign fields", u.GetKind(), u.GetName()))
+		assert.Must(c.t, assert.ErrorUnless(fields.HasAll(live.GetAnnotations(), mark) && fields.HasAll(live.GetLabels(), mark), "%s %s lost the foreign fields", u.GetKind(), u.GetName()))
 	}
 }
 
@@ -238,7 +238,7 @@ func (c *routerApp) assertHandBackRestores() {
 		annotations := live.GetAnnotations()
 		delete(annotations, foreignKey)
 		assert.Equal(c.t, "the spec of the user's "+was.GetKind(), live.Object["spec"], was.Object["spec"])
-		assert.Equal(c.t, "its annotations", kube.Merge(annotations), kube.Merge(was.GetAnnotations()))
+		assert.Equal(c.t, "its annotations", fields.Merge(annotations), fields.Merge(was.GetAnnotations()))
 		assert.Equal(c.t, "its owners", live.GetOwnerReferences(), was.GetOwnerReferences())
 	}
 	var made []*unstructured.Unstructured

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
@@ -39,7 +40,7 @@ func (a *app) editPrimary(kind objectKind, manager, template string) map[string]
 }
 
 func podTemplateOf(u *unstructured.Unstructured) map[string]any {
-	return kube.Field(u.Object, "spec", "template")
+	return fields.Map(u.Object, "spec", "template")
 }
 
 // awaitDrift returns the notice of drift once it has some text.
@@ -85,7 +86,7 @@ func TestWhatOthersAddToThePrimaryIsReportedAndStaysUntilAPromotion(t *testing.T
 			a.applyObject(a.canary)
 			a.awaitPhase(v1beta1.PhaseInitialized)
 			judged := podTemplateOf(a.awaitObject(kind, "web-primary"))
-			kube.Items(kube.Field(judged, "spec"), "containers")[0]["image"] = "app:3"
+			fields.Items(fields.Map(judged, "spec"), "containers")[0]["image"] = "app:3"
 
 			a.editPrimary(kind, "kubectl-set", setMaintenance)
 			notice := a.awaitDrift("MAINTENANCE")

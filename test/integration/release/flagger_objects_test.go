@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
@@ -77,7 +77,7 @@ func (a *app) flaggersTemplate() []byte {
 	t := a.deployment.Spec.Template.DeepCopy()
 	t.Labels["app"] += "-primary"
 	maps.DeleteFunc(t.Labels, func(key, _ string) bool { return strings.Contains(key, "toolkit.fluxcd.io") })
-	t.Annotations = kube.Merge(t.Annotations, map[string]string{"flagger-id": time.Now().String()})
+	t.Annotations = fields.Merge(t.Annotations, map[string]string{"flagger-id": time.Now().String()})
 	for _, from := range t.Spec.Containers[0].EnvFrom {
 		if from.ConfigMapRef != nil {
 			from.ConfigMapRef.Name += "-primary"
@@ -98,7 +98,7 @@ func (a *app) flaggerExposes() {
 	a.t.Helper()
 	for name, pods := range map[string]string{a.name: a.name + "-primary", a.name + "-primary": a.name + "-primary", a.name + "-canary": a.name} {
 		if _, err := a.objects(serviceKind).Get(a.t.Context(), name, metav1.GetOptions{}); err == nil {
-			a.flaggerUpdates(serviceKind, name, func(u *unstructured.Unstructured) { kube.Set(u.Object, pods, "spec", "selector", "app") })
+			a.flaggerUpdates(serviceKind, name, func(u *unstructured.Unstructured) { fields.Set(u.Object, pods, "spec", "selector", "app") })
 			continue
 		}
 		a.flaggerCreates(serviceKind, `{apiVersion: v1, kind: Service, metadata: {name: %[1]s, labels: {app: %[1]s}, annotations: {%[3]s}},
@@ -117,7 +117,7 @@ func (a *app) flaggerExposes() {
 
 func (a *app) flaggerScales(pods int64) {
 	a.t.Helper()
-	a.flaggerUpdates(deploymentKind, a.name, func(u *unstructured.Unstructured) { kube.Set(u.Object, pods, "spec", "replicas") })
+	a.flaggerUpdates(deploymentKind, a.name, func(u *unstructured.Unstructured) { fields.Set(u.Object, pods, "spec", "replicas") })
 }
 
 // flaggerShifts leaves a run of the target through Traefik at a weight.
@@ -161,7 +161,7 @@ func (a *app) flaggerReports(phase v1beta1.CanaryPhase, weight int32) {
 		status.LastAppliedSpec, status.Conditions[0].Status = flaggerUnpromotedHash, metav1.ConditionUnknown
 	default:
 	}
-	a.flaggerUpdates(canaryKind, a.name, func(u *unstructured.Unstructured) { u.Object["status"] = kube.Encode(&status) }, "status")
+	a.flaggerUpdates(canaryKind, a.name, func(u *unstructured.Unstructured) { u.Object["status"] = fields.Encode(&status) }, "status")
 }
 
 // flaggerCopiesSettings writes the one copy of ConfigMap "settings" that all its readers share.
@@ -178,7 +178,7 @@ func (a *app) flaggerCopiesSettings(message string, sharedWith ...*app) {
 			owners = append(owners, owner)
 		}
 		u.SetOwnerReferences(owners)
-		kube.Set(u.Object, message, "data", "MESSAGE")
+		fields.Set(u.Object, message, "data", "MESSAGE")
 	})
 }
 
@@ -188,7 +188,7 @@ func (a *app) flaggerTidiesServices() {
 	for _, name := range []string{a.name + "-canary", a.name + "-primary", a.name} {
 		a.flaggerUpdates(serviceKind, name, func(u *unstructured.Unstructured) {
 			u.SetLabels(map[string]string{"app": name})
-			kube.Field(u.Object, "metadata")["annotations"] = a.parseAsFlagger("{%s}", fluxExemptions)
+			fields.Map(u.Object, "metadata")["annotations"] = a.parseAsFlagger("{%s}", fluxExemptions)
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
@@ -105,7 +106,7 @@ func TestAnObjectThatTheCacheHasNotSeenIsNotOverwritten(t *testing.T) {
 	apply := func(name string) error {
 		u := service.Services.New(a.namespace, name)
 		assert.Must(t, unstructured.SetNestedField(u.Object, []any{map[string]any{"port": int64(1)}}, "spec", "ports"))
-		kube.Set(u.Object, "web-primary", "spec", "selector", "app")
+		fields.Set(u.Object, "web-primary", "spec", "selector", "app")
 		return applier.Do(t.Context(), kube.Apply(service.Services.Resource, nil, u))
 	}
 	assert.Must(t, apply("ours"))

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -106,7 +106,7 @@ func (g *gitSync) sync(ctx context.Context) error {
 		for _, pointer := range g.ignored {
 			path := strings.Split(pointer, "/")[1:]
 			value, _, _ := unstructured.NestedFieldNoCopy(live.Object, path...)
-			kube.Field(u.Object, path[:len(path)-1]...)[path[len(path)-1]] = value
+			fields.Map(u.Object, path[:len(path)-1]...)[path[len(path)-1]] = value
 		}
 	}
 	var err error

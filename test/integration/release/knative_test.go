@@ -10,7 +10,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
@@ -33,7 +33,7 @@ func (a *app) pushKnative(tag string) {
 // sharesOf sums up a Knative Service's traffic, as in "latest=25 web-00001=75".
 func sharesOf(service *unstructured.Unstructured) string {
 	var shares []string
-	for _, target := range kube.Items(kube.Field(service.Object, "spec"), "traffic") {
+	for _, target := range fields.Items(fields.Map(service.Object, "spec"), "traffic") {
 		name := target["revisionName"]
 		if target["latestRevision"] == true {
 			name = "latest"

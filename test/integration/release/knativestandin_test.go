@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload/knative"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
@@ -75,19 +76,19 @@ func (a *app) startKnativeStandIn() {
 }
 
 func (k *knativeStandIn) reconcile(service *unstructured.Unstructured) error {
-	spec := kube.Field(service.Object, "spec")
-	if template := kube.Field(spec, "template"); !reflect.DeepEqual(template, k.template) {
+	spec := fields.Map(service.Object, "spec")
+	if template := fields.Map(spec, "template"); !reflect.DeepEqual(template, k.template) {
 		if err := k.addRevision(template); err != nil {
 			return err
 		}
 	}
-	routable := !slices.ContainsFunc(kube.Items(spec, "traffic"), func(target map[string]any) bool {
+	routable := !slices.ContainsFunc(fields.Items(spec, "traffic"), func(target map[string]any) bool {
 		name, pinned := target["revisionName"].(string)
 		if !pinned {
 			name = k.ready
 		}
 		revision, err := k.objects(knativeRevisionKind).Get(k.t.Context(), name, metav1.GetOptions{})
-		return err != nil || kube.Items(kube.Field(revision.Object, "status"), "conditions")[0]["status"] != "True"
+		return err != nil || fields.Items(fields.Map(revision.Object, "status"), "conditions")[0]["status"] != "True"
 	})
 	return k.setStatus(knativeServiceKind, k.name, fmt.Sprintf("observedGeneration: %d, latestCreatedRevisionName: %q, latestReadyRevisionName: %q, %s",
 		service.GetGeneration(), k.created, k.ready, knativeCondition("RoutesReady", routable)))
@@ -99,12 +100,12 @@ func (k *knativeStandIn) addRevision(template map[string]any) error {
 	made := &unstructured.Unstructured{Object: template}
 	revision := knative.Revisions.New(k.namespace, k.created)
 	revision.Object["spec"] = template["spec"]
-	revision.SetLabels(kube.Merge(made.GetLabels(), map[string]string{"serving.knative.dev/service": k.name}))
-	revision.SetAnnotations(kube.Merge(made.GetAnnotations(), map[string]string{"serving.knative.dev/creator": "user"}))
+	revision.SetLabels(fields.Merge(made.GetLabels(), map[string]string{"serving.knative.dev/service": k.name}))
+	revision.SetAnnotations(fields.Merge(made.GetAnnotations(), map[string]string{"serving.knative.dev/creator": "user"}))
 	if _, err := k.objects(knativeRevisionKind).Create(k.t.Context(), revision, metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	starts := kube.Items(kube.Field(template, "spec"), "containers")[0]["image"] != "app:unready"
+	starts := fields.Items(fields.Map(template, "spec"), "containers")[0]["image"] != "app:unready"
 	if starts {
 		k.ready = k.created
 	}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
@@ -38,11 +38,11 @@ func (a *app) holdAtTopWeight(hooks *hookServer) v1beta1.CanaryStatus {
 func (a *app) awaitRouted(want int64) {
 	a.t.Helper()
 	resource, backends := traefikServiceResource, func(u *unstructured.Unstructured) []map[string]any {
-		return kube.Items(kube.Field(u.Object, "spec", "weighted"), "services")
+		return fields.Items(fields.Map(u.Object, "spec", "weighted"), "services")
 	}
 	if a.canary.Spec.Provider == "gatewayapi:v1" {
 		resource, backends = httpRouteResource, func(u *unstructured.Unstructured) []map[string]any {
-			return kube.Items(kube.Items(kube.Field(u.Object, "spec"), "rules")[0], "backendRefs")
+			return fields.Items(fields.Items(fields.Map(u.Object, "spec"), "rules")[0], "backendRefs")
 		}
 	}
 	assert.Eventually(a.t, waitLimit, func() error {

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/cli"
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
@@ -33,7 +33,7 @@ func testLargestTemplate(a *app) {
 	}
 	a.container().Env = []corev1.EnvVar{{Name: "PADDING", Value: "x"}}
 	a.install()
-	stored := workload.Template(kube.Field(a.awaitObject(deploymentKind, "web").Object, "spec", "template")).Normal()
+	stored := workload.Template(fields.Map(a.awaitObject(deploymentKind, "web").Object, "spec", "template")).Normal()
 	room := 384*kib - len(asJSON(a.t, stored))
 
 	a.container().Env[0].Value = strings.Repeat("x", 1+room+1)

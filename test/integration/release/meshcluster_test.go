@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
@@ -71,7 +71,7 @@ func TestRoutesCanBeInAnotherCluster(t *testing.T) {
 }
 
 func canaryWeightIn(proxy *unstructured.Unstructured) any {
-	return kube.Items(kube.Items(kube.Field(proxy.Object, "spec"), "routes")[0], "services")[1]["weight"]
+	return fields.Items(fields.Items(fields.Map(proxy.Object, "spec"), "routes")[0], "services")[1]["weight"]
 }
 
 func assertAMeshThatCannotBeUsedStopsTheController(t *testing.T, home *cluster) {

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
@@ -40,8 +40,8 @@ func (a *app) useOwnRoute(weight int32) {
 func backendsAre(want ...string) objectCheck {
 	return func(u *unstructured.Unstructured) error {
 		var got []string
-		for _, rule := range kube.Items(kube.Field(u.Object, "spec"), "rules") {
-			for _, backend := range kube.Items(rule, "backendRefs") {
+		for _, rule := range fields.Items(fields.Map(u.Object, "spec"), "rules") {
+			for _, backend := range fields.Items(rule, "backendRefs") {
 				got = append(got, fmt.Sprintf("%s=%d", backend["name"], backend["weight"]))
 			}
 		}

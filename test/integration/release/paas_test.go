@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/cli"
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/checkout"
@@ -79,9 +79,9 @@ func (p *platformApp) deploy(tag string, secretsLast bool) {
 func (p *platformApp) awaitSecretsOf(deployment string, id int) {
 	p.t.Helper()
 	pod := p.awaitObject(deploymentKind, deployment).Object
-	spec := kube.Field(pod, "spec", "template", "spec")
-	env := kube.Field(kube.Items(kube.Items(spec, "containers")[0], "envFrom")[0], "secretRef")["name"]
-	for prefix, name := range map[string]string{"env": fmt.Sprint(env), "ims": fmt.Sprint(kube.Items(spec, "imagePullSecrets")[0]["name"])} {
+	spec := fields.Map(pod, "spec", "template", "spec")
+	env := fields.Map(fields.Items(fields.Items(spec, "containers")[0], "envFrom")[0], "secretRef")["name"]
+	for prefix, name := range map[string]string{"env": fmt.Sprint(env), "ims": fmt.Sprint(fields.Items(spec, "imagePullSecrets")[0]["name"])} {
 		assert.Contains(p.t, name, fmt.Sprintf("%s-%s.%d-primary-", prefix, p.project, id))
 		p.awaitObject(secretKind, name)
 	}
@@ -89,7 +89,7 @@ func (p *platformApp) awaitSecretsOf(deployment string, id int) {
 
 func backendKindIs(kind any) objectCheck {
 	return func(u *unstructured.Unstructured) error {
-		backend := kube.Items(kube.Items(kube.Field(u.Object, "spec"), "routes")[0], "services")[0]
+		backend := fields.Items(fields.Items(fields.Map(u.Object, "spec"), "routes")[0], "services")[0]
 		return assert.ErrorUnless(backend["kind"] == kind, "the backend is %v, want kind %v", backend, kind)
 	}
 }
@@ -107,7 +107,7 @@ func TestAPlatformsAppIsPromotedBesideAnotherAndHandedBack(t *testing.T) {
 	blog.awaitPhase(v1beta1.PhaseInitialized)
 	traffic, neighbours := shop.startLoad(), blog.startLoad()
 
-	copied := kube.Field(shop.awaitObject(scaledObjectKind, "shop-web-primary",
+	copied := fields.Map(shop.awaitObject(scaledObjectKind, "shop-web-primary",
 		fieldIs("spec.scaleTargetRef.envSourceContainerName", "shop-web")).Object, "spec")
 	assert.Contains(t, fmt.Sprint(copied["triggers"]), `-shop-web-primary-.*"`, `name="web-primary",app_kubernetes_io_part_of="shop"`,
 		"kind:TriggerAuthentication name:shop-prometheus", "kind:ClusterTriggerAuthentication name:global-prometheus")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli/plan"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
@@ -64,14 +65,14 @@ func withoutControllerFields(u unstructured.Unstructured) string {
 	}
 	annotations := u.GetAnnotations()
 	delete(annotations, "deployment.kubernetes.io/revision")
-	return kube.Hash([]any{u.Object["spec"], kube.Merge(u.GetLabels()), kube.Merge(annotations), u.GetOwnerReferences()})
+	return kube.Hash([]any{u.Object["spec"], fields.Merge(u.GetLabels()), fields.Merge(annotations), u.GetOwnerReferences()})
 }
 
 func matchesPlan(c plan.Change, before, after unstructured.Unstructured) error {
 	specChanged := kube.Hash(before.Object["spec"]) != kube.Hash(after.Object["spec"])
 	switch {
 	case c.Object != nil:
-		return assert.ErrorUnless(kube.Contains(after.Object["spec"], c.Object.Object["spec"]), "it has %v, and the plan %v", after.Object["spec"], c.Object.Object["spec"])
+		return assert.ErrorUnless(fields.Contains(after.Object["spec"], c.Object.Object["spec"]), "it has %v, and the plan %v", after.Object["spec"], c.Object.Object["spec"])
 	case c.Verb == plan.Mark || c.Verb == plan.Modify:
 		planned := slices.ContainsFunc(c.Fields, func(f plan.Field) bool { return strings.HasPrefix(f.Path, "spec.") })
 		return assert.ErrorUnless(specChanged == planned, "its spec went from %v to %v, and the plan has %v", before.Object["spec"], after.Object["spec"], c.Fields)

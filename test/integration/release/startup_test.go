@@ -13,7 +13,7 @@ import (
 
 	"github.com/haldane-cd/haldane/artifacts"
 	"github.com/haldane-cd/haldane/internal/cli"
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
@@ -132,7 +132,7 @@ func (a *app) awaitStoredProblem(reason string) (status v1beta1.CanaryStatus) {
 	assert.Eventually(a.t, waitLimit, func() error {
 		u, err := a.dynamic.Resource(canaryResource).Namespace(a.namespace).Get(a.t.Context(), a.name, metav1.GetOptions{})
 		assert.Must(a.t, err)
-		assert.Must(a.t, kube.Decode(u, &status, "status"))
+		assert.Must(a.t, fields.Decode(u, &status, "status"))
 		return assert.ErrorUnless(len(status.Problems) > 0 && status.Problems[0].Reason == reason, "Canary %s has the problems %v, want %s", a.name, status.Problems, reason)
 	})
 	return status

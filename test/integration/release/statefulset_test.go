@@ -13,7 +13,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/internal/cli/plan"
 	"github.com/haldane-cd/haldane/internal/cli/view"
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
@@ -89,7 +89,7 @@ func createdPods(log *versionLog) (made []string) {
 	}
 	for _, v := range slices.SortedFunc(maps.Values(first), func(a, b objectVersion) int { return cmp.Compare(a.order, b.order) }) {
 		if v.GetDeletionTimestamp() == nil && !v.deleted {
-			made = append(made, fmt.Sprint(v.GetName(), "=", kube.Items(kube.Field(v.Object, "spec"), "containers")[0]["image"]))
+			made = append(made, fmt.Sprint(v.GetName(), "=", fields.Items(fields.Map(v.Object, "spec"), "containers")[0]["image"]))
 		}
 	}
 	return made

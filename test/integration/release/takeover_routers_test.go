@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
@@ -79,7 +79,7 @@ func takeOverAdoptedVirtualService(a *app) {
 	a.canary.Spec.Provider, a.canary.Spec.RevertOnDeletion = "istio", new(true)
 	a.flaggerInitializes("apiVersion: networking.istio.io/v1beta1\nkind: VirtualService\nmetadata: {name: web}\nspec: " + usersSpec)
 	a.flaggerUpdates(virtualServiceKind, "web", func(u *unstructured.Unstructured) {
-		kube.Set(u.Object, usersSpec, "metadata", "annotations", "flagger.kubernetes.io/original-configuration")
+		fields.Set(u.Object, usersSpec, "metadata", "annotations", "flagger.kubernetes.io/original-configuration")
 		u.Object["spec"] = a.parseAsFlagger(`{hosts: [web], gateways: [mesh], http: [{%s}]}`, istioSides)
 	})
 	a.startOwnController()

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
@@ -102,7 +103,7 @@ func takeOverAtRest(a *app) {
 	a.flaggerInitializes(settingsWithMessage("hello"), "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {KEY: a}}", a.useHPA(2, 5))
 	a.flaggerCreates(hpaKind, `{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web-primary},
 		spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web-primary}, minReplicas: 2, maxReplicas: 5, %s}}`, hpaRules)
-	a.flaggerUpdates(serviceKind, "web", func(u *unstructured.Unstructured) { kube.Set(u.Object, "old", "metadata", "annotations", "note") })
+	a.flaggerUpdates(serviceKind, "web", func(u *unstructured.Unstructured) { fields.Set(u.Object, "old", "metadata", "annotations", "note") })
 	a.flaggerReports(v1beta1.PhaseSucceeded, 0)
 	a.patchObject(deploymentKind, "web-primary", `spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: "2026-01-02T03:04:05Z"}}}}`)
 	a.awaitPrimary("1", 2)
@@ -173,7 +174,7 @@ func takeOverDaemonSet(a *app) {
 		spec: {selector: {matchLabels: {app: web-primary}}, template: %s}}`, a.flaggersTemplate())
 	a.flaggerExposes()
 	a.flaggerUpdates(flaggersDaemonSetKind, "web", func(u *unstructured.Unstructured) {
-		kube.Set(u.Object, "true", "spec", "template", "spec", "nodeSelector", "flagger.app/scale-to-zero")
+		fields.Set(u.Object, "true", "spec", "template", "spec", "nodeSelector", "flagger.app/scale-to-zero")
 	})
 	a.flaggerReports(v1beta1.PhaseSucceeded, 0)
 	assertPrimaryUnchanged := a.watchSpecs(flaggersDaemonSetKind, "web-primary")
@@ -319,7 +320,7 @@ func takeOverOwnRejection(a *app) {
 		Phase: s.Phase, LastAppliedSpec: s.LastAppliedSpec, LastPromotedSpec: s.LastPromotedSpec,
 		TrackedConfigs: s.TrackedConfigs, LastTransitionTime: s.LastTransitionTime, Conditions: s.Conditions,
 	}
-	replace := func(u *unstructured.Unstructured) { u.Object["status"] = kube.Encode(&cut) }
+	replace := func(u *unstructured.Unstructured) { u.Object["status"] = fields.Encode(&cut) }
 	a.flaggerUpdates(canaryKind, "web", replace, "status")
 
 	a.startOwnController()
@@ -346,7 +347,7 @@ func takeOverTwice(a *app) {
 	a.flaggerUpdates(deploymentKind, "web-primary", func(u *unstructured.Unstructured) {
 		u.SetLabels(map[string]string{"app": "web-primary"})
 		u.SetAnnotations(nil)
-		kube.Field(u.Object, "spec")["template"] = a.parseAsFlagger("%s", a.flaggersTemplate())
+		fields.Map(u.Object, "spec")["template"] = a.parseAsFlagger("%s", a.flaggersTemplate())
 	})
 	a.flaggerReports(v1beta1.PhaseSucceeded, 0)
 	assertPrimaryUnchanged := a.watchSpecs(deploymentKind, "web-primary")

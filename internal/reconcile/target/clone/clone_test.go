@@ -15,6 +15,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const (
@@ -58,9 +59,7 @@ func observeWith(t *testing.T, settings snapshot.Settings, writes snapshot.Write
 		store := cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers)
 		for _, manifest := range manifests {
 			u := &unstructured.Unstructured{}
-			if err := yaml.Unmarshal([]byte(manifest), u); err != nil {
-				t.Fatal(err)
-			}
+			assert.Must(t, yaml.Unmarshal([]byte(manifest), u))
 			if u.GetKind() != s.Kind {
 				continue
 			}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
@@ -34,7 +35,7 @@ func (w *workloads) joinSecrets(memory *state) {
 			}
 		}
 	}
-	memory.secrets, w.secrets.Stored = kube.Merge(seen), w.revisions
+	memory.secrets, w.secrets.Stored = fields.Merge(seen), w.revisions
 }
 
 // readSource reads what the target and its config amount to.
@@ -55,7 +56,7 @@ func (w *workloads) readSource(memory *state, now time.Time) {
 		if !own.IsUnknown() || own.Unproven || w.configCopy(own) != nil || !w.secretUnchangedSince(last, config) {
 			continue
 		}
-		w.secrets.Seen = kube.Merge(w.secrets.Seen, map[string]string{own.Copy: config.Hash})
+		w.secrets.Seen = fields.Merge(w.secrets.Seen, map[string]string{own.Copy: config.Hash})
 		own.Hash = config.Hash
 		memory.assumed = append(memory.assumed, own)
 		w.joinSecrets(memory)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -86,7 +87,7 @@ func (w *workloads) renderDriftReads(id string) []kube.Change {
 	return w.driftReads
 }
 
-func (w *workloads) findAdditions(ctx context.Context, named *revision.Stored) ([]kube.Addition, error) {
+func (w *workloads) findAdditions(ctx context.Context, named *revision.Stored) ([]fields.Addition, error) {
 	api, resource := w.Revisions.API, w.kind.Resource()
 	live, err := api.Fetch(ctx, resource, w.primary.Namespace, w.primary.Name)
 	if err != nil {
@@ -116,7 +117,7 @@ func (w *workloads) findAdditions(ctx context.Context, named *revision.Stored) (
 }
 
 // describeAdditions takes them in order of their managers.
-func describeAdditions(added []kube.Addition) string {
+func describeAdditions(added []fields.Addition) string {
 	var text strings.Builder
 	for i, a := range added {
 		switch {
@@ -164,7 +165,7 @@ func (w *workloads) readAlteredTarget() {
 // admission, additions and restarts alone made the difference, u is given the live template, so that no pod is
 // replaced. It returns kube.ErrMet if nothing else differs either.
 func (w *workloads) keepAdmittedTemplate(ctx context.Context, change kube.Change, u *unstructured.Unstructured) error {
-	api, sent := w.Revisions.API, kube.Field(u.Object, "spec")
+	api, sent := w.Revisions.API, fields.Map(u.Object, "spec")
 	live, err := api.Fetch(ctx, change.Resource, change.Namespace, change.Name)
 	if err != nil {
 		return err
@@ -173,18 +174,18 @@ func (w *workloads) keepAdmittedTemplate(ctx context.Context, change kube.Change
 		return kube.ErrStale
 	}
 	w.kind.SetTemplate(u, w.kind.Template(u).WithRestartsOf(w.kind.Template(live)))
-	has, admitted := kube.Field(live.Object, "spec"), sent
-	if !kube.Contains(has, sent) {
+	has, admitted := fields.Map(live.Object, "spec"), sent
+	if !fields.Contains(has, sent) {
 		preview, err := api.Preview(ctx, change.Resource, change.Namespace, change.Name, "/spec", sent)
 		if err != nil {
 			return err
 		}
-		admitted = kube.Field(preview.Object, "spec")
+		admitted = fields.Map(preview.Object, "spec")
 	}
-	if change.WasApplied() && kube.Keeps(has, sent, admitted) {
+	if change.WasApplied() && fields.Keeps(has, sent, admitted) {
 		return kube.ErrMet
 	}
-	if kube.Keeps(has["template"], sent["template"], admitted["template"]) {
+	if fields.Keeps(has["template"], sent["template"], admitted["template"]) {
 		w.kind.SetTemplate(u, w.kind.Template(live))
 	}
 	return nil

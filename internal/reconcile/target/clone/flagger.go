@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 )
@@ -40,7 +41,7 @@ func (m *ownMetadata) follow(o *kube.Object, now time.Time) {
 	if m.lastMarked = ""; o == nil {
 		return
 	}
-	for key := range kube.Merge(o.Labels, o.Annotations) {
+	for key := range fields.Merge(o.Labels, o.Annotations) {
 		if kube.IsOurs(key) {
 			m.lastMarked = o.UID
 			return

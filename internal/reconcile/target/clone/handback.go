@@ -11,6 +11,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/internal/resource/scaler/kedahttp"
@@ -117,8 +118,8 @@ func (w *workloads) restoreTarget(id string) []kube.Change {
 		}
 		wanted := data.Source.WithConfig(copies)
 		mark := w.restoredPrefix(id) + wanted.Outline().Fingerprint
-		kube.Set(u.Object, mark, "metadata", "annotations", restoredAnnotation)
-		w.kind.SetTemplate(u, kube.MergePatch(w.kind.Template(live), wanted))
+		fields.Set(u.Object, mark, "metadata", "annotations", restoredAnnotation)
+		w.kind.SetTemplate(u, fields.MergePatch(w.kind.Template(live), wanted))
 		return nil
 	}
 	return []kube.Change{change}

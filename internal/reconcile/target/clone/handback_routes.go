@@ -8,6 +8,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/registry"
@@ -53,7 +54,7 @@ func (w *workloads) leadRoutesToTarget() (changes []kube.Change) {
 			continue
 		}
 		if name := c.ServiceName(); !w.kind.HasPods() {
-			renameBackends(kube.Field(u.Object, "spec"), c.Spec.TargetRef.Name, name+workload.Suffix, name+service.CanarySuffix)
+			renameBackends(fields.Map(u.Object, "spec"), c.Spec.TargetRef.Name, name+workload.Suffix, name+service.CanarySuffix)
 		}
 		w.ownRoute(u)
 		changes = append(changes, kube.Apply(routeTypeOf(u).Resource, live, u))
@@ -138,7 +139,7 @@ func (w *workloads) noteLeftRoutes(leave kube.Change, left []kube.Made) kube.Cha
 		}
 	}
 	text, _ := json.Marshal(routes) // it holds only strings
-	kube.Set(leave.Patch, string(text), "metadata", "annotations", leftRoutesAnnotation)
+	fields.Set(leave.Patch, string(text), "metadata", "annotations", leftRoutesAnnotation)
 	return leave
 }
 
@@ -170,10 +171,10 @@ func (w *workloads) redirectLeftRoutes() (changes []kube.Change) {
 		if !kube.IsLeft(live) || !kube.Owns(w.Canary, live) {
 			continue
 		}
-		spec := kube.Field(live.Body(), "spec")
+		spec := fields.Map(live.Body(), "spec")
 		renameBackends(spec, name, name+workload.Suffix, name+service.CanarySuffix)
-		delete(kube.Field(spec, "kube"), "selector") // a Gloo Upstream picks a side by this too
-		patch := kube.PatchOf(live, live.Annotations, kube.MergePatch(kube.Field(live.Body(), "spec"), spec))
+		delete(fields.Map(spec, "kube"), "selector") // a Gloo Upstream picks a side by this too
+		patch := kube.PatchOf(live, live.Annotations, fields.MergePatch(fields.Map(live.Body(), "spec"), spec))
 		changes = append(changes, kube.Patch(t.Resource, live, patch))
 	}
 	return kube.Urgently(changes...)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
@@ -47,7 +48,7 @@ func (w *workloads) readSuccessors(memory *state, now time.Time) {
 		case named && old != nil && status.Run != nil: // a write that was given up came through after all
 			old, m.replaced = r, append(m.replaced, r)
 		case named:
-			m.renamed = kube.Merge(m.renamed, map[string]string{r.View.Replaces: r.View.ID})
+			m.renamed = fields.Merge(m.renamed, map[string]string{r.View.Replaces: r.View.ID})
 		case old != nil:
 			if m.replaced = append(m.replaced, old); old.DeletionTimestamp == nil {
 				memory.madeRoomAt = now // the next gets its place, once a quota has counted that
@@ -104,7 +105,7 @@ func (w *workloads) RenamedStatus() (renamed v1beta1.CanaryStatus, ok bool) {
 		return renamed, false
 	}
 	status := w.Canary.Status
-	ids := kube.Merge(w.forgottenIDs(), w.migration.renamed)
+	ids := fields.Merge(w.forgottenIDs(), w.migration.renamed)
 	// The name of a Job follows from the id.
 	status.Jobs = slices.DeleteFunc(slices.Clone(status.Jobs), func(j v1beta1.JobRecord) bool {
 		return ids[j.Revision] != "" && j.State.Final() && status.Run == nil

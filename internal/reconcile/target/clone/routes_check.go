@@ -14,6 +14,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/core/sharing"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -132,7 +133,7 @@ var gatewayClasses = &kube.Type[[]gatewayv1.SupportedFeature]{
 	Digest: func(u *unstructured.Unstructured) ([]gatewayv1.SupportedFeature, error) {
 		defer kube.DropBody(u)
 		var status gatewayv1.GatewayClassStatus
-		err := kube.Decode(u, &status, "status")
+		err := fields.Decode(u, &status, "status")
 		return status.SupportedFeatures, err
 	},
 }
@@ -172,7 +173,7 @@ func (w *workloads) parentGateways() []v1beta1.GatewayReference {
 		var spec struct {
 			ParentRefs []v1beta1.GatewayReference `json:"parentRefs"`
 		}
-		if kube.Decode(edit.Object, &spec, "spec") == nil {
+		if fields.Decode(edit.Object, &spec, "spec") == nil {
 			parents = append(parents, spec.ParentRefs...)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // A retreat takes all traffic off the candidate with what is stored on the live routes, and with nothing from the spec.
@@ -32,12 +33,12 @@ func noteRetreats(routes, resting []*unstructured.Unstructured) {
 			continue
 		}
 		way := retreat{
-			Annotations: kube.Difference(u.GetAnnotations(), resting[i].GetAnnotations()),
-			Spec:        kube.MergePatch(kube.Field(u.Object, "spec"), kube.Field(resting[i].Object, "spec")),
+			Annotations: fields.Difference(u.GetAnnotations(), resting[i].GetAnnotations()),
+			Spec:        fields.MergePatch(fields.Map(u.Object, "spec"), fields.Map(resting[i].Object, "spec")),
 		}
 		if len(way.Annotations)+len(way.Spec) > 0 {
 			text, _ := json.Marshal(way) // it holds only JSON values
-			u.SetAnnotations(kube.Merge(u.GetAnnotations(), map[string]string{retreatAnnotation: string(text)}))
+			u.SetAnnotations(fields.Merge(u.GetAnnotations(), map[string]string{retreatAnnotation: string(text)}))
 		}
 	}
 }

@@ -3,7 +3,7 @@ package clone
 import (
 	"testing"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/test/framework/fuzz"
 )
 
@@ -17,12 +17,12 @@ func FuzzARetreatPatchesOnlyAnnotationsAndSpec(f *testing.F) {
 		if !ok {
 			return
 		}
-		metadata := kube.Field(patch, "metadata")
+		metadata := fields.Map(patch, "metadata")
 		if delete(patch, "spec"); len(patch) != 1 || len(metadata) != 1 {
 			t.Errorf("the patch has %v", patch)
 		}
 		// A patch whose annotations are null would remove them all.
-		if value, named := kube.Field(metadata, "annotations")[retreatAnnotation]; !named || value != nil {
+		if value, named := fields.Map(metadata, "annotations")[retreatAnnotation]; !named || value != nil {
 			t.Errorf("the patch does not remove just the retreat: %v", metadata)
 		}
 	})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/internal/resource/service"
@@ -32,8 +33,8 @@ const (
 func keepSpecBeforeFlagger(u *unstructured.Unstructured) {
 	annotations := u.GetAnnotations()
 	// Flagger's fields become ours in a write of their own, after which the one that borrows the route may fail.
-	inherited := annotations[flaggersOriginal] != "" && !kube.LastSet(u, kube.IsHaldane, "spec").IsZero()
-	if annotations[kube.OriginalAnnotation] != "" || kube.LastSet(u, kube.IsFlagger, "spec").IsZero() && !inherited {
+	inherited := annotations[flaggersOriginal] != "" && !fields.LastSet(u, fields.IsHaldane, "spec").IsZero()
+	if annotations[kube.OriginalAnnotation] != "" || fields.LastSet(u, fields.IsFlagger, "spec").IsZero() && !inherited {
 		return
 	}
 	var applied, spec map[string]any
@@ -61,7 +62,7 @@ func savedRoute(live *kube.Object) kube.Original[map[string]any] {
 	body := live.Body()
 	hash, _ := body[appliedHash].(string)
 	saved, ok := kube.ReadOriginal[map[string]any](live)
-	if spec := kube.Field(body, appliedSpec); !ok {
+	if spec := fields.Map(body, appliedSpec); !ok {
 		saved.Values = usersSpec(live)
 	} else if hash != saved.Applied && len(spec) > 0 {
 		saved.Values = spec
@@ -73,10 +74,10 @@ func savedRoute(live *kube.Object) kube.Original[map[string]any] {
 // usersSpec returns the spec to save when a route is borrowed.
 func usersSpec(live *kube.Object) map[string]any {
 	body := live.Body()
-	if spec := kube.Field(body, beforeFlagger); len(spec) > 0 {
+	if spec := fields.Map(body, beforeFlagger); len(spec) > 0 {
 		return spec
 	}
-	return kube.Field(body, "spec")
+	return fields.Map(body, "spec")
 }
 
 // routeTaken is the problem with a route that was made for another Canary. An Ingress is named after
@@ -106,14 +107,14 @@ func (w *workloads) savedSpec(route *kube.Object) (spec map[string]any, borrowed
 }
 
 // renameBackends gives a new name to every reference in fields that has one of the old ones. Istio's are host names.
-func renameBackends(fields map[string]any, to string, from ...string) {
+func renameBackends(content map[string]any, to string, from ...string) {
 	for _, key := range []string{"name", "host", "serviceName"} {
-		if name, ok := fields[key].(string); ok && slices.Contains(from, name) {
-			fields[key] = to
+		if name, ok := content[key].(string); ok && slices.Contains(from, name) {
+			content[key] = to
 		}
 	}
-	for key := range fields {
-		for _, child := range append(kube.Items(fields, key), kube.Field(fields, key)) {
+	for key := range content {
+		for _, child := range append(fields.Items(content, key), fields.Map(content, key)) {
 			renameBackends(child, to, from...)
 		}
 	}
@@ -126,7 +127,7 @@ func (w *workloads) borrowRoute(u *unstructured.Unstructured, live *kube.Object)
 	if saved.Canary = w.Canary.Name; live.Namespace != w.Canary.Namespace {
 		saved.Namespace = w.Canary.Namespace
 	}
-	u.SetAnnotations(kube.Merge(u.GetAnnotations(), map[string]string{kube.OriginalAnnotation: saved.String()}))
+	u.SetAnnotations(fields.Merge(u.GetAnnotations(), map[string]string{kube.OriginalAnnotation: saved.String()}))
 }
 
 // giveBackRoute restores a route that was edited or borrowed.
@@ -140,7 +141,7 @@ func (w *workloads) giveBackRoute(resource kube.Resource, route *kube.Object) []
 	}
 	annotations := maps.Clone(route.Annotations)
 	maps.DeleteFunc(annotations, func(key, _ string) bool { return kube.IsOurs(key) || router.FluxAnnotations()[key] != "" })
-	spec := kube.MergePatch(kube.Field(route.Body(), "spec"), saved)
+	spec := fields.MergePatch(fields.Map(route.Body(), "spec"), saved)
 	return []kube.Change{kube.Patch(resource, route, kube.PatchOf(route, annotations, spec))}
 }
 
@@ -183,7 +184,7 @@ func (w *workloads) retreatEdit(r kube.Resource, live *kube.Object) kube.Change 
 
 func (w *workloads) patchTo(r kube.Resource, live *kube.Object, edit router.Edit) kube.Change {
 	annotations := kube.WithEdit(edit.Object.GetAnnotations(), w.Canary.Name, edit.Undo)
-	spec := kube.MergePatch(kube.Field(live.Body(), "spec"), kube.Field(edit.Object.Object, "spec"))
+	spec := fields.MergePatch(fields.Map(live.Body(), "spec"), fields.Map(edit.Object.Object, "spec"))
 	return kube.Patch(r, live, kube.PatchOf(live, annotations, spec))
 }
 

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestABorrowedRouteIsSavedAgainWhenKubectlAppliesIt(t *testing.T) {
@@ -20,9 +21,7 @@ func TestABorrowedRouteIsSavedAgainWhenKubectlAppliesIt(t *testing.T) {
 		{"ours", "second", "second"},
 	} {
 		applied, err := json.Marshal(map[string]any{"spec": map[string]any{"host": step.applied}})
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, err)
 		annotations := map[string]string{corev1.LastAppliedConfigAnnotation: string(applied)}
 		if record != "" {
 			annotations[kube.OriginalAnnotation] = record

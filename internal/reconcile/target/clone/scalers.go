@@ -10,6 +10,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/scaler"
 	"github.com/haldane-cd/haldane/internal/resource/scaler/kedahttp"
@@ -191,7 +192,7 @@ func (w *workloads) unpinPrimary(floor int32) (changes []kube.Change) {
 
 // readInterceptor works out the primary's routes in KEDA's HTTP add-on, and tells the scaler of them.
 func (w *workloads) readInterceptor() {
-	triggers := kube.Items(kube.Field(w.scaler.Source.Body(), "spec"), "triggers")
+	triggers := fields.Items(fields.Map(w.scaler.Source.Body(), "spec"), "triggers")
 	w.intercepted = w.placement.planInterceptor(w, kedahttp.App{Canary: w.Canary, Triggers: triggers})
 	w.scaler.OwnRoutes = w.intercepted.Copies
 	w.Report(w.intercepted.Problems...)

@@ -10,8 +10,10 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/scaler/kedahttp"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 const (
@@ -40,9 +42,7 @@ func observeIntercepted(t *testing.T, provider, serviceFields, key string, route
 func assertYAML[T any](t *testing.T, got T, want string) {
 	t.Helper()
 	var wanted T
-	if err := yaml.Unmarshal([]byte(want), &wanted); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, yaml.Unmarshal([]byte(want), &wanted))
 	a, _ := yaml.Marshal(got)
 	b, _ := yaml.Marshal(wanted)
 	if diff := cmp.Diff(string(b), string(a)); diff != "" {
@@ -67,9 +67,9 @@ rules:
 
 	const users = `{name: %s, type: external-push, metadata: {scalerAddress: "scaler:9090", interceptorRoute: %s}}`
 	scaler, _ := w.scaler.Copy(0)
-	assertYAML(t, kube.Field(scaler.Object, "spec")["triggers"], "["+fmt.Sprintf(users, "hits", "web")+"]")
+	assertYAML(t, fields.Map(scaler.Object, "spec")["triggers"], "["+fmt.Sprintf(users, "hits", "web")+"]")
 	scaler, _ = observeIntercepted(t, "kubernetes", "", "interceptorRoute", source, ownRoute).scaler.Copy(0)
-	assertYAML(t, kube.Field(scaler.Object, "spec")["triggers"], "["+fmt.Sprintf(users, "hits", "web-primary")+","+fmt.Sprintf(users, "hits_rest", "web")+"]")
+	assertYAML(t, fields.Map(scaler.Object, "spec")["triggers"], "["+fmt.Sprintf(users, "hits", "web-primary")+","+fmt.Sprintf(users, "hits_rest", "web")+"]")
 }
 
 func TestTheCopyOfAnHTTPScaledObjectMakesNoScaler(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
@@ -39,14 +40,14 @@ var endpointSlices = &kube.Type[endpoints]{
 		defer kube.DropBody(u)
 		labels := u.GetLabels()
 		view.service = labels[discoveryv1.LabelServiceName]
-		view.writtenAt = kube.LastSet(u, func(string) bool { return true })
+		view.writtenAt = fields.LastSet(u, func(string) bool { return true })
 		// One map then does for all of an app's slices.
 		u.SetLabels(map[string]string{kube.CanaryLabel: labels[kube.CanaryLabel]})
 		u.SetAnnotations(nil)
 		u.SetOwnerReferences(nil)
-		for _, e := range kube.Items(u.Object, "endpoints") {
-			uid, _ := kube.Field(e, "targetRef")["uid"].(string)
-			conditions := kube.Field(e, "conditions")
+		for _, e := range fields.Items(u.Object, "endpoints") {
+			uid, _ := fields.Map(e, "targetRef")["uid"].(string)
+			conditions := fields.Map(e, "conditions")
 			view.pods = append(view.pods, endpoint{
 				pod:         types.UID(uid),
 				ready:       conditions["ready"] != false, // unset means ready
@@ -239,7 +240,7 @@ func (w *workloads) readAppPods() appPods {
 		} else {
 			pods.live[stableSide][pod.UID] = true
 		}
-		if pod.View.Unschedulable && kube.HasAll(pod.Labels, id.Primary.MatchLabels) {
+		if pod.View.Unschedulable && fields.HasAll(pod.Labels, id.Primary.MatchLabels) {
 			w.Observation.Stable.NoRoom = true
 		}
 	}

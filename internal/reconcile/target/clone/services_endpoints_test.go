@@ -13,6 +13,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestASideIsComparedWithWhatItsServiceLists(t *testing.T) {
@@ -21,9 +22,7 @@ func TestASideIsComparedWithWhatItsServiceLists(t *testing.T) {
 		object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&discoveryv1.EndpointSlice{
 			ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{discoveryv1.LabelServiceName: "web"}}, Endpoints: pods,
 		})
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, err)
 		return endpointSlices.Trim(&unstructured.Unstructured{Object: object})
 	}
 	entry := func(pod types.UID, conditions discoveryv1.EndpointConditions) discoveryv1.Endpoint {

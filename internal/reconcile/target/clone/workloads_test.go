@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 const (
@@ -95,7 +96,7 @@ func TestTheCopyOfABudgetDiffersOnlyInItsSelector(t *testing.T) {
 	if diff := cmp.Diff("futureField: kept\nminAvailable: 2\nselector:\n  matchLabels:\n    app: web-primary\n", string(spec)); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
-	for key := range kube.Merge(copied.GetLabels(), copied.GetAnnotations()) {
+	for key := range fields.Merge(copied.GetLabels(), copied.GetAnnotations()) {
 		if !kube.IsOurs(key) {
 			t.Errorf("the copy has %s", key)
 		}

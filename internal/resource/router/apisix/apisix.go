@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/promql"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -46,8 +46,8 @@ func (Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 		return nil, err
 	}
 	rule := rules[0]
-	own := kube.Items(rule, "backends")
-	if len(own) > 1 || len(kube.Items(rule, "upstreams")) > 0 {
+	own := fields.Items(rule, "backends")
+	if len(own) > 1 || len(fields.Items(rule, "upstreams")) > 0 {
 		return nil, fmt.Errorf("rule %v of %s has other backends than Service %s: remove them", rule["name"], router.NameOf(route), c.ServiceName())
 	}
 	var sides []any
@@ -57,7 +57,7 @@ func (Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 		sides = append(sides, side)
 	}
 	rule["backends"], rule["priority"] = sides, priority
-	spec := kube.Field(route.Object, "spec")
+	spec := fields.Map(route.Object, "spec")
 	spec["http"] = []any{rule}
 	delete(spec, "stream")
 	return []*unstructured.Unstructured{router.CopyOf(route, routeName(c))}, nil
@@ -75,8 +75,8 @@ func appRules(in router.Input) (route *unstructured.Unstructured, rules []map[st
 	if route, err = router.Referenced(in, "spec.routeRef", routeKind, c.Namespace, c.Spec.RouteRef.Name); err != nil {
 		return nil, nil, err
 	}
-	for _, rule := range kube.Items(kube.Field(route.Object, "spec"), "http") {
-		if slices.ContainsFunc(kube.Items(rule, "backends"), func(b map[string]any) bool { return b["serviceName"] == c.ServiceName() }) {
+	for _, rule := range fields.Items(fields.Map(route.Object, "spec"), "http") {
+		if slices.ContainsFunc(fields.Items(rule, "backends"), func(b map[string]any) bool { return b["serviceName"] == c.ServiceName() }) {
 			rules = append(rules, rule)
 		}
 	}
@@ -112,7 +112,7 @@ func (Router) Pending(live *unstructured.Unstructured) string {
 	var status struct {
 		Conditions []metav1.Condition `json:"conditions"`
 	}
-	if err := kube.Decode(live, &status, "status"); err != nil {
+	if err := fields.Decode(live, &status, "status"); err != nil {
 		return router.Unreadable(live, err)
 	}
 	for _, name := range []string{"Accepted", "ResourcesAvailable"} {

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/envoy"
 	"github.com/haldane-cd/haldane/internal/resource/router/promql"
@@ -180,7 +180,7 @@ func (Router) Pending(live *unstructured.Unstructured) string {
 			Errors           []detail `json:"errors"`
 		} `json:"conditions"`
 	}
-	if err := kube.Decode(live, &status, "status"); err != nil {
+	if err := fields.Decode(live, &status, "status"); err != nil {
 		return router.Unreadable(live, err)
 	}
 	for _, condition := range status.Conditions {

@@ -3,7 +3,7 @@ package contour
 import (
 	"testing"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/test/framework/routertest"
 )
@@ -20,7 +20,7 @@ func TestPending(t *testing.T) {
 func TestTheIngressClassFlagReachesTheProxy(t *testing.T) {
 	c := routertest.Meshed(t, `service: {gateways: [public, mesh]}`)
 	proxies, err := Router{}.Render(router.Input{Canary: c, Settings: router.Settings{IngressClass: "edge"}})
-	if err != nil || kube.Field(proxies[0].Object, "spec")["ingressClassName"] != "edge" {
+	if err != nil || fields.Map(proxies[0].Object, "spec")["ingressClassName"] != "edge" {
 		t.Errorf("got %v, %v", proxies, err)
 	}
 }

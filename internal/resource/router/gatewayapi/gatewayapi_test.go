@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/routertest"
 )
 
@@ -30,9 +31,7 @@ func TestGatewayAPIRefusesWhatItCannotExpress(t *testing.T) {
 		`backendTimeout: soon`:                              "backendTimeout",
 	} {
 		canary := routertest.Load(t, "minimal")
-		if err := yaml.UnmarshalStrict([]byte(service), canary.Spec.Service); err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, yaml.UnmarshalStrict([]byte(service), canary.Spec.Service))
 		problems := Router{}.Check(canary)
 		if len(problems) != 1 || !problems[0].Blocks || !strings.HasPrefix(problems[0].Message, "spec.service."+field+" ") {
 			t.Errorf("%s: got %+v", service, problems)
@@ -90,9 +89,7 @@ status: {parents: [PARENTS]}`
 		},
 	} {
 		var live unstructured.Unstructured
-		if err := yaml.Unmarshal([]byte(strings.Replace(route, "PARENTS", tc.parents, 1)), &live); err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, yaml.Unmarshal([]byte(strings.Replace(route, "PARENTS", tc.parents, 1)), &live))
 		if got := (Router{}).Pending(&live); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
 		}

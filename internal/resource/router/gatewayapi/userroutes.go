@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/userroute"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -76,7 +76,7 @@ func (dialect) Layout() (lists []string, backends string) {
 	return []string{"rules"}, "backendRefs"
 }
 
-func (dialect) Service(backend fields, namespace string) (name string, port int64) {
+func (dialect) Service(backend jsonObject, namespace string) (name string, port int64) {
 	if userroute.TextAt(backend, "group") != "" || cmp.Or(userroute.TextAt(backend, "kind"), "Service") != "Service" || cmp.Or(userroute.TextAt(backend, "namespace"), namespace) != namespace {
 		return "", 0
 	}
@@ -84,49 +84,49 @@ func (dialect) Service(backend fields, namespace string) (name string, port int6
 	return userroute.TextAt(backend, "name"), port
 }
 
-func (dialect) Weight(backend fields, _ bool) int64 {
+func (dialect) Weight(backend jsonObject, _ bool) int64 {
 	if weight, ok := backend["weight"].(int64); ok {
 		return weight
 	}
 	return 1
 }
 
-func (dialect) Rename(backend fields, service string) { backend["name"] = service }
+func (dialect) Rename(backend jsonObject, service string) { backend["name"] = service }
 
-func (dialect) SetCookie(backend fields, value string) error {
-	filters := kube.Items(backend, "filters")
-	i := slices.IndexFunc(filters, func(filter fields) bool { return filter["responseHeaderModifier"] != nil })
+func (dialect) SetCookie(backend jsonObject, value string) error {
+	filters := fields.Items(backend, "filters")
+	i := slices.IndexFunc(filters, func(filter jsonObject) bool { return filter["responseHeaderModifier"] != nil })
 	if i < 0 {
-		i, filters = len(filters), append(filters, fields{"type": string(gatewayv1.HTTPRouteFilterResponseHeaderModifier), "responseHeaderModifier": fields{}})
+		i, filters = len(filters), append(filters, jsonObject{"type": string(gatewayv1.HTTPRouteFilterResponseHeaderModifier), "responseHeaderModifier": jsonObject{}})
 	}
 	var typed gatewayv1.HTTPRouteFilter
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(filters[i], &typed); err != nil || excludesSetCookie(typed) {
 		return errors.New("its backend's filter leaves no room for a Set-Cookie header: remove that edit, or sessionAffinity")
 	}
-	edit := kube.Field(filters[i], "responseHeaderModifier")
-	edit["add"] = userroute.AsList(append(kube.Items(edit, "add"), fields{"name": router.SetCookieHeader, "value": value}))
+	edit := fields.Map(filters[i], "responseHeaderModifier")
+	edit["add"] = userroute.AsList(append(fields.Items(edit, "add"), jsonObject{"name": router.SetCookieHeader, "value": value}))
 	backend["filters"] = userroute.AsList(filters)
 	return nil
 }
 
-func (d dialect) Mirror(rule, backend fields, percent int32) error {
-	filters := kube.Items(rule, "filters")
-	if slices.ContainsFunc(filters, func(filter fields) bool {
+func (d dialect) Mirror(rule, backend jsonObject, percent int32) error {
+	filters := fields.Items(rule, "filters")
+	if slices.ContainsFunc(filters, func(filter jsonObject) bool {
 		return userroute.TextAt(filter, "requestMirror", "backendRef", "name") == backend["name"]
 	}) {
 		return errors.New("it mirrors to the canary already: remove that filter, or spec.analysis.mirror")
 	}
-	mirror := fields{"backendRef": userroute.Without(backend, "weight", "filters")}
+	mirror := jsonObject{"backendRef": userroute.Without(backend, "weight", "filters")}
 	if 0 < percent && percent < 100 {
 		mirror["percent"] = int64(percent)
 	}
-	rule["filters"] = userroute.AsList(append(filters, fields{"type": string(gatewayv1.HTTPRouteFilterRequestMirror), "requestMirror": mirror}))
+	rule["filters"] = userroute.AsList(append(filters, jsonObject{"type": string(gatewayv1.HTTPRouteFilterRequestMirror), "requestMirror": mirror}))
 	return nil
 }
 
-func (d dialect) Unmirror(rule fields, service, namespace string) {
-	filters := slices.DeleteFunc(kube.Items(rule, "filters"), func(filter fields) bool {
-		name, _ := d.Service(kube.Field(filter, "requestMirror", "backendRef"), namespace)
+func (d dialect) Unmirror(rule jsonObject, service, namespace string) {
+	filters := slices.DeleteFunc(fields.Items(rule, "filters"), func(filter jsonObject) bool {
+		name, _ := d.Service(fields.Map(filter, "requestMirror", "backendRef"), namespace)
 		return name == service
 	})
 	if rule["filters"] = userroute.AsList(filters); len(filters) == 0 {
@@ -134,13 +134,13 @@ func (d dialect) Unmirror(rule fields, service, namespace string) {
 	}
 }
 
-func (dialect) Twins(route *unstructured.Unstructured, rule fields, rivals []fields, entries []v1beta1.AnalysisMatch) (twins []fields, err error) {
+func (dialect) Twins(route *unstructured.Unstructured, rule jsonObject, rivals []jsonObject, entries []v1beta1.AnalysisMatch) (twins []jsonObject, err error) {
 	if rule["name"] != nil {
 		return nil, errors.New("it has a name, and a policy attached by that name would not guard the copy that a match or a cookie needs: remove the name, or use only weights")
 	}
-	var narrowed []fields
+	var narrowed []jsonObject
 	for _, match := range userroute.MatchesOf(rule, "matches") {
-		if slices.ContainsFunc(rivals, func(rival fields) bool { return competes(rival, match) }) {
+		if slices.ContainsFunc(rivals, func(rival jsonObject) bool { return competes(rival, match) }) {
 			return nil, errors.New("another rule tells its requests from this one's by headers or query parameters, and a match or a cookie could outrank that: use only weights")
 		}
 		for _, entry := range entries {
@@ -152,7 +152,7 @@ func (dialect) Twins(route *unstructured.Unstructured, rule fields, rivals []fie
 		}
 	}
 	size := maxRuleMatches
-	if slices.ContainsFunc(kube.Items(rule, "filters"), func(f fields) bool { return kube.Field(f, "urlRewrite", "path")["replacePrefixMatch"] != nil }) {
+	if slices.ContainsFunc(fields.Items(rule, "filters"), func(f jsonObject) bool { return fields.Map(f, "urlRewrite", "path")["replacePrefixMatch"] != nil }) {
 		size = 1
 	}
 	for matches := range slices.Chunk(narrowed, size) {
@@ -165,23 +165,23 @@ func (dialect) Twins(route *unstructured.Unstructured, rule fields, rivals []fie
 
 // competes reports whether a gateway ranks a rule against a match by counting headers and query
 // parameters, as it does when their paths and methods are the same. Adding one could then change the winner.
-func competes(rival, match fields) bool {
-	return slices.ContainsFunc(userroute.MatchesOf(rival, "matches"), func(other fields) bool {
+func competes(rival, match jsonObject) bool {
+	return slices.ContainsFunc(userroute.MatchesOf(rival, "matches"), func(other jsonObject) bool {
 		return reflect.DeepEqual(other["path"], match["path"]) && reflect.DeepEqual(other["method"], match["method"])
 	})
 }
 
 // narrowedMatch returns a match with the conditions of an entry added to its own.
-func narrowedMatch(match fields, entry v1beta1.AnalysisMatch, kind string) (fields, error) {
+func narrowedMatch(match jsonObject, entry v1beta1.AnalysisMatch, kind string) (jsonObject, error) {
 	if len(entry.QueryParams) > 0 && kind == grpcRouteKind.Kind {
 		return nil, errors.New("a gRPC call has no query parameters: match only on headers")
 	}
 	narrowed := runtime.DeepCopyJSON(match)
-	added := kube.Encode(new(audienceMatch(entry, func(string, string) {}))) // audienceOf has found no fault
+	added := fields.Encode(new(audienceMatch(entry, func(string, string) {}))) // audienceOf has found no fault
 	for _, key := range []string{"headers", "queryParams"} {
-		for _, test := range kube.Items(added, key) {
-			tests := kube.Items(narrowed, key)
-			if slices.ContainsFunc(tests, func(t fields) bool {
+		for _, test := range fields.Items(added, key) {
+			tests := fields.Items(narrowed, key)
+			if slices.ContainsFunc(tests, func(t jsonObject) bool {
 				return strings.EqualFold(userroute.TextAt(t, "name"), userroute.TextAt(test, "name"))
 			}) {
 				return nil, fmt.Errorf("it tests %s already, and a match can do so only once: choose another", test["name"])
@@ -192,13 +192,13 @@ func narrowedMatch(match fields, entry v1beta1.AnalysisMatch, kind string) (fiel
 	return narrowed, nil
 }
 
-func (dialect) Fits(rules []fields) error {
+func (dialect) Fits(rules []jsonObject) error {
 	var matches, longest int
 	for _, rule := range rules {
-		matches += len(kube.Items(rule, "matches"))
-		longest = max(longest, len(kube.Items(rule, "backendRefs")), len(kube.Items(rule, "filters")))
-		for _, match := range kube.Items(rule, "matches") {
-			longest = max(longest, len(kube.Items(match, "headers")), len(kube.Items(match, "queryParams")))
+		matches += len(fields.Items(rule, "matches"))
+		longest = max(longest, len(fields.Items(rule, "backendRefs")), len(fields.Items(rule, "filters")))
+		for _, match := range fields.Items(rule, "matches") {
+			longest = max(longest, len(fields.Items(match, "headers")), len(fields.Items(match, "queryParams")))
 		}
 	}
 	why := cmp.Or(overLimit(len(rules), maxItems, "rules"), overLimit(matches, maxRouteMatches, "matches"), overLimit(longest, maxItems, "backends, filters or conditions in one list"))
@@ -208,5 +208,5 @@ func (dialect) Fits(rules []fields) error {
 	return nil
 }
 
-// fields is a part of a user's route, as JSON decoding gives it.
-type fields = map[string]any
+// jsonObject is a part of a user's route, as JSON decoding gives it.
+type jsonObject = map[string]any

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/envoy"
 	"github.com/haldane-cd/haldane/internal/resource/router/promql"
@@ -112,7 +112,7 @@ func sharedSettings(in router.Input) (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings := kube.Field(upstream.Object, "spec")
+	settings := fields.Map(upstream.Object, "spec")
 	maps.DeleteFunc(settings, func(key string, _ any) bool { return !slices.Contains(upstreamSettings, key) })
 	return settings, nil
 }
@@ -123,7 +123,7 @@ func upstreamFor(in router.Input, s router.Side, settings map[string]any) *unstr
 	if in.SelectorKey != "" {
 		service.Selector = map[string]string{in.SelectorKey: s.Workload(in.SelectorValue)}
 	}
-	spec := map[string]any{"kube": kube.Encode(&service)}
+	spec := map[string]any{"kube": fields.Encode(&service)}
 	maps.Copy(spec, settings)
 	return router.NewObject(upstreamKind, c.Namespace, upstreamName(c, s), spec).DeepCopy()
 }
@@ -163,10 +163,10 @@ func (g Router) Check(c *v1beta1.Canary) []router.Unsupported {
 
 // Pending holds only for a rejection. Gloo's status names no generation, so its acceptance may be of an earlier one.
 func (Router) Pending(live *unstructured.Unstructured) string {
-	status := kube.Field(live.Object, "status")
-	reports, byInstallation := []map[string]any{status}, kube.Field(status, "statuses") // old versions have only the first
+	status := fields.Map(live.Object, "status")
+	reports, byInstallation := []map[string]any{status}, fields.Map(status, "statuses") // old versions have only the first
 	for _, namespace := range slices.Sorted(maps.Keys(byInstallation)) {
-		reports = append(reports, kube.Field(byInstallation, namespace))
+		reports = append(reports, fields.Map(byInstallation, namespace))
 	}
 	for _, verdict := range reports {
 		// The state is a protobuf enum, which some versions write as its number.

@@ -12,7 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/promql"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -107,7 +107,7 @@ func (i Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 
 func (i Router) destinationRule(c *v1beta1.Canary, s router.Side, policy *v1beta1.TrafficPolicy) *unstructured.Unstructured {
 	spec := destinationRuleSpec{Host: s.Service(c), TrafficPolicy: policy}
-	return router.NewObject(i.destinationRules(), c.Namespace, spec.Host, kube.Encode(&spec))
+	return router.NewObject(i.destinationRules(), c.Namespace, spec.Host, fields.Encode(&spec))
 }
 
 // hostsOf returns a VirtualService with no rules.

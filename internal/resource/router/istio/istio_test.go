@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/routertest"
@@ -89,9 +89,9 @@ func TestAMatchThatIstioCannotExpressKeepsEveryoneOnThePrimary(t *testing.T) {
 	} {
 		c := routertest.Meshed(t, spec)
 		form := router.FormFor(Router{}, c, routertest.Objects{})
-		route := kube.Field(routertest.Render(t, form, c, router.Traffic{CanaryWeight: 100})[2].Object, "spec")
-		rules := append(kube.Items(route, "http"), kube.Items(route, "tcp")...)
-		if len(rules) != 1 || kube.Items(rules[0], "route")[1]["weight"] != int64(0) || !strings.HasPrefix(routertest.Verdicts(form, c), "blocks match") {
+		route := fields.Map(routertest.Render(t, form, c, router.Traffic{CanaryWeight: 100})[2].Object, "spec")
+		rules := append(fields.Items(route, "http"), fields.Items(route, "tcp")...)
+		if len(rules) != 1 || fields.Items(rules[0], "route")[1]["weight"] != int64(0) || !strings.HasPrefix(routertest.Verdicts(form, c), "blocks match") {
 			t.Errorf("%s gives %v and %v", spec, rules, form.Check(c))
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/userroute"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -60,7 +60,7 @@ func (dialect) Layout() (lists []string, backends string) {
 	return []string{"http", "tcp", "tls"}, "route"
 }
 
-func (dialect) Service(backend fields, namespace string) (name string, port int64) {
+func (dialect) Service(backend jsonObject, namespace string) (name string, port int64) {
 	port, _, _ = unstructured.NestedInt64(backend, "destination", "port", "number")
 	return localService(userroute.TextAt(backend, "destination", "host"), namespace), port
 }
@@ -73,7 +73,7 @@ func localService(host, namespace string) string {
 	return ""
 }
 
-func (dialect) Weight(backend fields, alone bool) int64 {
+func (dialect) Weight(backend jsonObject, alone bool) int64 {
 	if alone {
 		return 100
 	}
@@ -82,8 +82,8 @@ func (dialect) Weight(backend fields, alone bool) int64 {
 }
 
 // Rename drops the subset, which only the first host's DestinationRule defines.
-func (dialect) Rename(backend fields, service string) {
-	destination := kube.Field(backend, "destination")
+func (dialect) Rename(backend jsonObject, service string) {
+	destination := fields.Map(backend, "destination")
 	if _, domain, full := strings.Cut(userroute.TextAt(destination, "host"), "."); full {
 		service += "." + domain
 	}
@@ -91,27 +91,27 @@ func (dialect) Rename(backend fields, service string) {
 	delete(destination, "subset")
 }
 
-func (dialect) SetCookie(backend fields, value string) error {
-	if router.HasHeader(kube.Field(backend, "headers", "response", "add"), router.SetCookieHeader) {
+func (dialect) SetCookie(backend jsonObject, value string) error {
+	if router.HasHeader(fields.Map(backend, "headers", "response", "add"), router.SetCookieHeader) {
 		return errors.New("its destination adds a Set-Cookie header already: move that to the rule, or remove sessionAffinity")
 	}
-	kube.Set(backend, value, "headers", "response", "add", router.SetCookieHeader)
+	fields.Set(backend, value, "headers", "response", "add", router.SetCookieHeader)
 	return nil
 }
 
-func (dialect) Mirror(rule, backend fields, percent int32) error {
+func (dialect) Mirror(rule, backend jsonObject, percent int32) error {
 	for key := range rule {
 		if strings.HasPrefix(key, "mirror") {
 			return fmt.Errorf("it sets %s already: remove that, or spec.analysis.mirror", key)
 		}
 	}
 	if rule["mirror"] = backend["destination"]; percent > 0 {
-		rule["mirrorPercentage"] = fields{"value": int64(percent)}
+		rule["mirrorPercentage"] = jsonObject{"value": int64(percent)}
 	}
 	return nil
 }
 
-func (dialect) Unmirror(rule fields, service, namespace string) {
+func (dialect) Unmirror(rule jsonObject, service, namespace string) {
 	if localService(userroute.TextAt(rule, "mirror", "host"), namespace) == service {
 		delete(rule, "mirror")
 		delete(rule, "mirrorPercentage")
@@ -119,14 +119,14 @@ func (dialect) Unmirror(rule fields, service, namespace string) {
 }
 
 // Twins needs no look at the rivals: Istio takes the first rule that matches, and a twin is right before its rule.
-func (dialect) Twins(_ *unstructured.Unstructured, rule fields, _ []fields, entries []v1beta1.AnalysisMatch) ([]fields, error) {
-	var narrowed []fields
+func (dialect) Twins(_ *unstructured.Unstructured, rule jsonObject, _ []jsonObject, entries []v1beta1.AnalysisMatch) ([]jsonObject, error) {
+	var narrowed []jsonObject
 	for _, entry := range entries {
-		added := kube.Encode(new(routeMatch(entry)))
+		added := fields.Encode(new(routeMatch(entry)))
 		for _, match := range userroute.MatchesOf(rule, "match") {
 			match = runtime.DeepCopyJSON(match)
 			for _, key := range slices.Sorted(maps.Keys(added)) {
-				if err := addTests(match, key, kube.Field(added, key)); err != nil {
+				if err := addTests(match, key, fields.Map(added, key)); err != nil {
 					return nil, err
 				}
 			}
@@ -135,15 +135,15 @@ func (dialect) Twins(_ *unstructured.Unstructured, rule fields, _ []fields, entr
 	}
 	twin := runtime.DeepCopyJSON(rule)
 	twin["match"] = userroute.AsList(narrowed)
-	return []fields{twin}, nil
+	return []jsonObject{twin}, nil
 }
 
 // addTests adds to the tests that a match has, by name, under a key.
-func addTests(match fields, key string, added fields) error {
+func addTests(match jsonObject, key string, added jsonObject) error {
 	if match[key] == nil {
-		match[key] = fields{}
+		match[key] = jsonObject{}
 	}
-	tests := kube.Field(match, key)
+	tests := fields.Map(match, key)
 	for _, name := range slices.Sorted(maps.Keys(added)) {
 		if tests == nil || router.HasHeader(tests, name) && !reflect.DeepEqual(tests[name], added[name]) {
 			return fmt.Errorf("it tests %s already, and a match can do so only once: choose another", name)
@@ -153,7 +153,7 @@ func addTests(match fields, key string, added fields) error {
 	return nil
 }
 
-func (dialect) Fits([]fields) error { return nil }
+func (dialect) Fits([]jsonObject) error { return nil }
 
-// fields is a part of a user's route, as JSON decoding gives it.
-type fields = map[string]any
+// jsonObject is a part of a user's route, as JSON decoding gives it.
+type jsonObject = map[string]any

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/envoy"
 	"github.com/haldane-cd/haldane/internal/resource/router/promql"
@@ -93,7 +93,7 @@ func trafficRouteName(in router.Input) string {
 	}
 	var spec trafficRouteSpec
 	isAnothers := func(s selector) bool { return !strings.HasPrefix(s.Match.Service, tagPrefix(c, name)) }
-	if kube.Decode(live, &spec, "spec") == nil && len(spec.Destinations) > 0 && !slices.ContainsFunc(spec.Destinations, isAnothers) {
+	if fields.Decode(live, &spec, "spec") == nil && len(spec.Destinations) > 0 && !slices.ContainsFunc(spec.Destinations, isAnothers) {
 		return name
 	}
 	return qualified
@@ -193,7 +193,7 @@ func (MeshHTTPRoute) Render(in router.Input) ([]*unstructured.Unstructured, erro
 	}
 	to.Rules = append(to.Rules, ruleFor(c, []router.Conditions{{}}, envoy.OthersWeight(in)))
 	route := router.ApexObject(in, meshHTTPRouteKind, httpRouteSpec{TargetRef: targetRef{Kind: "Mesh"}, To: []routeTo{to}})
-	route.SetLabels(kube.Merge(route.GetLabels(), map[string]string{meshKey: meshOf(c)}))
+	route.SetLabels(fields.Merge(route.GetLabels(), map[string]string{meshKey: meshOf(c)}))
 	return []*unstructured.Unstructured{route}, nil
 }
 

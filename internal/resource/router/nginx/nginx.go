@@ -13,7 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/userroute"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -66,14 +66,14 @@ func (Router) Render(in router.Input) (objects []*unstructured.Unstructured, err
 // with no http makes ingress-nginx panic. And it stops serving any other backend that it meets there
 // first, as it does once the user's Ingress has been made anew and is the younger of the two.
 func keepOnly(ingress *unstructured.Unstructured, service string) {
-	spec := kube.Field(ingress.Object, "spec")
+	spec := fields.Map(ingress.Object, "spec")
 	if userroute.TextAt(spec, "defaultBackend", "service", "name") != service {
 		delete(spec, "defaultBackend")
 	}
-	var rules []fields
-	for _, rule := range kube.Items(spec, "rules") {
-		http := kube.Field(rule, "http")
-		paths := slices.DeleteFunc(kube.Items(http, "paths"), func(path fields) bool { return userroute.TextAt(path, "backend", "service", "name") != service })
+	var rules []jsonObject
+	for _, rule := range fields.Items(spec, "rules") {
+		http := fields.Map(rule, "http")
+		paths := slices.DeleteFunc(fields.Items(http, "paths"), func(path jsonObject) bool { return userroute.TextAt(path, "backend", "service", "name") != service })
 		if len(paths) > 0 {
 			http["paths"], rules = userroute.AsList(paths), append(rules, rule)
 		}
@@ -110,19 +110,19 @@ func ingressesOf(in router.Input) ([]*unstructured.Unstructured, error) {
 }
 
 // ingressBackends returns the Service backends of an Ingress, themselves and not copies.
-func ingressBackends(ingress *unstructured.Unstructured) []fields {
-	spec := kube.Field(ingress.Object, "spec")
-	all := []fields{kube.Field(spec, "defaultBackend", "service")}
-	for _, rule := range kube.Items(spec, "rules") {
-		for _, path := range kube.Items(kube.Field(rule, "http"), "paths") {
-			all = append(all, kube.Field(path, "backend", "service"))
+func ingressBackends(ingress *unstructured.Unstructured) []jsonObject {
+	spec := fields.Map(ingress.Object, "spec")
+	all := []jsonObject{fields.Map(spec, "defaultBackend", "service")}
+	for _, rule := range fields.Items(spec, "rules") {
+		for _, path := range fields.Items(fields.Map(rule, "http"), "paths") {
+			all = append(all, fields.Map(path, "backend", "service"))
 		}
 	}
 	return all
 }
 
 // appBackends returns those that lead to the app, and the ports of those that the canary cannot stand in for.
-func appBackends(c *v1beta1.Canary, ingress *unstructured.Unstructured) (found []fields, lacking []string) {
+func appBackends(c *v1beta1.Canary, ingress *unstructured.Unstructured) (found []jsonObject, lacking []string) {
 	for _, backend := range ingressBackends(ingress) {
 		number, _, _ := unstructured.NestedInt64(backend, "port", "number")
 		switch name := userroute.TextAt(backend, "port", "name"); {
@@ -176,7 +176,7 @@ func (Router) Inspect(in router.Input) []router.Unsupported {
 	for _, ingress := range ingresses {
 		numberPorts(in, ingress)
 		backends, ports := appBackends(in.Canary, ingress)
-		if stable := userroute.StableService(in.Canary); slices.ContainsFunc(backends, func(backend fields) bool { return backend["name"] != stable }) {
+		if stable := userroute.StableService(in.Canary); slices.ContainsFunc(backends, func(backend jsonObject) bool { return backend["name"] != stable }) {
 			r.Note("%s leads to Service %s and not to the primary, so a deploy reaches its users unjudged: make that backend %s", router.NameOf(ingress), in.Canary.ServiceName(), stable)
 		}
 		for _, port := range ports {
@@ -193,13 +193,13 @@ func numberPorts(in router.Input, ingress *unstructured.Unstructured) {
 		name := userroute.TextAt(backend, "port", "name")
 		number := int64(in.Ports[name])
 		if backend["name"] == c.ServiceName() && name != "" && number > 0 && !userroute.SidesHavePort(c, 0, name) && userroute.SidesHavePort(c, number, name) {
-			backend["port"] = fields{"number": number}
+			backend["port"] = jsonObject{"number": number}
 		}
 	}
 }
 
-// fields is a part of a user's route, as JSON decoding gives it.
-type fields = map[string]any
+// jsonObject is a part of a user's route, as JSON decoding gives it.
+type jsonObject = map[string]any
 
 // What ingress-nginx lets into an annotation, from its internal/ingress/annotations/parser.
 var (

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/haldane-cd/haldane/internal/resource/router"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/routertest"
 )
 
@@ -55,9 +56,7 @@ func TestNGINXSteersUnderTheControllersPrefixAndDropsTheSourcesOwnSteering(t *te
 	in.Cluster = routertest.ParseObjects(t, `{apiVersion: networking.k8s.io/v1, kind: Ingress, spec: {defaultBackend: {service: {name: web}}}, metadata: {name: a, namespace: shop,
 		annotations: {custom/canary-weight-total: "1000", custom/load-balance: ewma, argocd.argoproj.io/tracking-id: a}}}`)
 	objects, err := Router{}.Render(in)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	want := router.FluxAnnotations()
 	want["custom/canary"], want["custom/canary-weight"], want["custom/load-balance"] = "true", "30", "ewma"
 	if diff := cmp.Diff(want, objects[0].GetAnnotations()); diff != "" {
@@ -87,9 +86,7 @@ func TestTheCanaryIngressHasOnlyTheAppsBackends(t *testing.T) {
 			{backend: {service: {name: web, port: {number: 81}}}}]}}]`: `rules: [{host: a, http: {paths: [{backend: ` + canary + `}]}}]`,
 	} {
 		objects, err := routertest.RenderWith(t, Router{}, routertest.Meshed(t, `ingressRef: {name: a}`), fmt.Sprintf(ingress, spec))
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, err)
 		if diff := cmp.Diff(routertest.ParseObjects(t, "spec: {"+want+"}")[0].Object["spec"], objects[0].Object["spec"]); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", spec, diff)
 		}

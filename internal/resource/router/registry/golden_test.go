@@ -1,9 +1,7 @@
 package registry
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"reflect"
@@ -25,10 +23,10 @@ import (
 	"github.com/haldane-cd/haldane/internal/resource/router/skipper"
 	"github.com/haldane-cd/haldane/internal/resource/router/smi"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
+	"github.com/haldane-cd/haldane/test/framework/golden"
 	"github.com/haldane-cd/haldane/test/framework/routertest"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files")
 
 // loadFor is load, less the one field that a router refuses beside the others.
 func loadFor(t *testing.T, provider, name string) *v1beta1.Canary {
@@ -54,9 +52,7 @@ func describe(t *testing.T, r router.Router, c *v1beta1.Canary, states []router.
 				t.Errorf("Kinds does not list %s", object.GroupVersionKind())
 			}
 			text, err := yaml.Marshal(object.DeepCopy().Object) // DeepCopy refuses types that JSON decoding never gives.
-			if err != nil {
-				t.Fatal(err)
-			}
+			assert.Must(t, err)
 			fmt.Fprintf(&out, "--- # %+v\n%s", traffic, text)
 		}
 	}
@@ -86,7 +82,7 @@ func TestGolden(t *testing.T) {
 				if strings.Contains(got, ": null") || !cmp.Equal(canary, loadFor(t, provider, name)) {
 					t.Error("the router wrote a null, or changed its input")
 				}
-				assertGolden(t, path, got)
+				golden.Assert(t, path, got)
 			})
 		}
 	}
@@ -96,30 +92,6 @@ func TestGolden(t *testing.T) {
 func goldenPath(provider, name string) string {
 	vendor := path.Base(reflect.TypeOf(routers[provider]).PkgPath())
 	return filepath.Join("..", vendor, "testdata", strings.ReplaceAll(provider, ":", "-"), name+".golden.yaml")
-}
-
-func assertGolden(t *testing.T, path, got string) {
-	t.Helper()
-	if *update {
-		writeGolden(t, path, got)
-	}
-	want, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatalf("%v: run go test ./internal/resource/router/registry -update", err)
-	}
-	if diff := cmp.Diff(string(want), got); diff != "" {
-		t.Errorf("if this is meant, run go test ./internal/resource/router/registry -update:\n%s", diff)
-	}
-}
-
-func writeGolden(t *testing.T, path, text string) {
-	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
 }
 
 // brieflyRecorded has the routers whose shapes vary so little that one golden file will do, each with
@@ -145,7 +117,7 @@ func TestBriefGolden(t *testing.T) {
 	for provider, spec := range brieflyRecorded {
 		if spec != "" {
 			got := describe(t, routers[provider], routertest.Meshed(t, spec), []router.Traffic{{CanaryWeight: 30}})
-			assertGolden(t, goldenPath(provider, "brief"), got)
+			golden.Assert(t, goldenPath(provider, "brief"), got)
 		}
 	}
 }

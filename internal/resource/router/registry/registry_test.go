@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/contour"
 	"github.com/haldane-cd/haldane/internal/resource/router/gatewayapi"
@@ -24,6 +24,8 @@ import (
 	"github.com/haldane-cd/haldane/internal/resource/router/kuma"
 	"github.com/haldane-cd/haldane/internal/resource/router/traefik"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
+	"github.com/haldane-cd/haldane/test/framework/checkout"
 	"github.com/haldane-cd/haldane/test/framework/routertest"
 )
 
@@ -151,10 +153,10 @@ func rulesIn(routes []*unstructured.Unstructured) (rules []string) {
 		for key, value := range route.GetAnnotations() {
 			rules = append(rules, key+"="+value)
 		}
-		spec := kube.Field(route.Object, "spec")
-		for _, holder := range append(kube.Items(spec, "to"), spec) {
+		spec := fields.Map(route.Object, "spec")
+		for _, holder := range append(fields.Items(spec, "to"), spec) {
 			for list := range strings.FieldsSeq("rules routes http") {
-				for _, rule := range kube.Items(holder, list) {
+				for _, rule := range fields.Items(holder, list) {
 					rules = append(rules, fmt.Sprint(rule))
 				}
 			}
@@ -182,9 +184,7 @@ func TestAMatchThatCannotBeExpressedKeepsEveryoneOnThePrimary(t *testing.T) {
 func TestFlagsReachTheRoutes(t *testing.T) {
 	const annotation = "VirtualService.v1alpha3.networking.istio.io/spec.gateways"
 	r, err := Lookup("smi:v1alpha1:istio")
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, err)
 	c := routertest.Meshed(t, `service: {gateways: [public, mesh]}`)
 	if got := routertest.Render(t, r, c, router.Traffic{})[0].GetAnnotations()[annotation]; got != `["public","mesh"]` || len(r.Check(c)) > 0 {
 		t.Errorf("the gateways are %s, and Check says %v", got, r.Check(c))
@@ -197,10 +197,8 @@ func TestFlagsReachTheRoutes(t *testing.T) {
 }
 
 func TestTheTableOfRoutersIsTrue(t *testing.T) {
-	page, err := os.ReadFile("../../../../docs/routers.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	page, err := os.ReadFile(checkout.Path(t, "docs/routers.md"))
+	assert.Must(t, err)
 	_, table, _ := strings.Cut(string(page), "| Provider | Weights | Match | Mirror | Affinity | Verified by |\n|---|---|---|---|---|---|\n")
 	table, _, _ = strings.Cut(table, "\n\n")
 	got := map[string][]string{}

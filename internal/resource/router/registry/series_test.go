@@ -23,6 +23,8 @@ import (
 	"github.com/haldane-cd/haldane/internal/resource/router/smi"
 	"github.com/haldane-cd/haldane/internal/resource/router/traefik"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
+	"github.com/haldane-cd/haldane/test/framework/golden"
 	"github.com/haldane-cd/haldane/test/framework/routertest"
 )
 
@@ -49,7 +51,7 @@ func TestGoldenQueries(t *testing.T) {
 			fmt.Fprintf(&out, "%s\n\n", strings.Join(router.Distinct(lines), "\nor "))
 		}
 	}
-	assertGolden(t, "testdata/queries.golden.promql", out.String())
+	golden.Assert(t, "testdata/queries.golden.promql", out.String())
 }
 
 func TestNoQueryReadsEveryTargetOrEverySidecar(t *testing.T) {
@@ -197,9 +199,7 @@ func TestSeriesTellTheSidesApart(t *testing.T) {
 	} {
 		selects := func(side promql.Counters, value string) bool {
 			matchers, err := parser.NewParser(parser.Options{}).ParseMetricSelector(side[0].Requests[0])
-			if err != nil {
-				t.Fatal(err)
-			}
+			assert.Must(t, err)
 			for _, m := range matchers {
 				if m.Name == want.label {
 					return regexp.MustCompile("^(?:" + m.Value + ")$").MatchString(value)

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/promql"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -62,11 +62,11 @@ func (Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 
 // splitPaths points each path of the app at the primary, and appends a twin for the canary.
 func splitPaths(c *v1beta1.Canary, ingress *unstructured.Unstructured) error {
-	serviceOf := func(path map[string]any) map[string]any { return kube.Field(path, "backend", "service") }
+	serviceOf := func(path map[string]any) map[string]any { return fields.Map(path, "backend", "service") }
 	found := false
-	for _, rule := range kube.Items(kube.Field(ingress.Object, "spec"), "rules") {
-		http := kube.Field(rule, "http")
-		paths := kube.Items(http, "paths")
+	for _, rule := range fields.Items(fields.Map(ingress.Object, "spec"), "rules") {
+		http := fields.Map(rule, "http")
+		paths := fields.Items(http, "paths")
 		own := slices.DeleteFunc(slices.Clone(paths), func(path map[string]any) bool { return serviceOf(path)["name"] != c.ServiceName() })
 		for _, path := range own {
 			shares := func(other map[string]any) bool {
@@ -109,7 +109,7 @@ func annotate(in router.Input, annotations map[string]string) map[string]string 
 	if own := strings.TrimSpace(annotations[predicateAnnotation]); own != "" {
 		predicate += " && " + own
 	}
-	return kube.Merge(annotations, map[string]string{weightsAnnotation: string(text), predicateAnnotation: predicate})
+	return fields.Merge(annotations, map[string]string{weightsAnnotation: string(text), predicateAnnotation: predicate})
 }
 
 func (s Router) Check(c *v1beta1.Canary) []router.Unsupported {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/envoy"
 	"github.com/haldane-cd/haldane/internal/resource/router/istio"
@@ -80,10 +80,10 @@ func (m Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 		}
 		spec.Backends = append(spec.Backends, splitBackend{Service: b.Service, Weight: weight})
 	}
-	split := router.NewObject(m.Kinds()[0], c.Namespace, c.ServiceName(), kube.Encode(&spec))
+	split := router.NewObject(m.Kinds()[0], c.Namespace, c.ServiceName(), fields.Encode(&spec))
 	if m.mesh == "istio" && len(service.Gateways) > 0 {
 		gateways, _ := json.Marshal(service.Gateways) // strings cannot fail
-		split.SetAnnotations(kube.Merge(split.GetAnnotations(), map[string]string{istioGatewaysAnnotation: string(gateways)}))
+		split.SetAnnotations(fields.Merge(split.GetAnnotations(), map[string]string{istioGatewaysAnnotation: string(gateways)}))
 	}
 	return []*unstructured.Unstructured{split}, nil
 }

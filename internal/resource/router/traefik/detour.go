@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/userroute"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -31,11 +32,11 @@ type detour struct {
 	name, from string
 	port       int32
 	// options are the backends' other fields, such as scheme, which both sides get.
-	options fields
+	options jsonObject
 }
 
 // detourFor returns the detour of a backend. It is false for one that is not the app's, or whose port the sides lack.
-func detourFor(in router.Input, backend fields) (detour, bool) {
+func detourFor(in router.Input, backend jsonObject) (detour, bool) {
 	c := in.Canary
 	if backendName(backend, "Service", c.Namespace) != userroute.StableService(c) {
 		return detour{}, false
@@ -56,14 +57,14 @@ func detourFor(in router.Input, backend fields) (detour, bool) {
 }
 
 // backendName returns the name of a backend of a kind in a namespace, and "" for any other.
-func backendName(backend fields, kind, namespace string) string {
+func backendName(backend jsonObject, kind, namespace string) string {
 	if cmp.Or(userroute.TextAt(backend, "kind"), "Service") != kind || cmp.Or(userroute.TextAt(backend, "namespace"), namespace) != namespace {
 		return ""
 	}
 	return userroute.TextAt(backend, "name")
 }
 
-func optionsOf(backend fields) fields {
+func optionsOf(backend jsonObject) jsonObject {
 	options := runtime.DeepCopyJSON(userroute.Without(backend, "kind", "name", "namespace", "port", "weight"))
 	if options["passHostHeader"] == true { // the default, which platforms like to spell out
 		delete(options, "passHostHeader")
@@ -72,9 +73,9 @@ func optionsOf(backend fields) fields {
 }
 
 // routeBackends returns those of all of a route's rules, themselves and not copies.
-func routeBackends(route *unstructured.Unstructured) (backends []fields) {
-	for _, rule := range kube.Items(kube.Field(route.Object, "spec"), "routes") {
-		backends = append(backends, kube.Items(rule, "services")...)
+func routeBackends(route *unstructured.Unstructured) (backends []jsonObject) {
+	for _, rule := range fields.Items(fields.Map(route.Object, "spec"), "routes") {
+		backends = append(backends, fields.Items(rule, "services")...)
 	}
 	return backends
 }
@@ -103,8 +104,8 @@ func detoursOf(in router.Input) (detours []detour, err error) {
 }
 
 // split returns the spec of the detour's TraefikService.
-func (d detour) split(c *v1beta1.Canary, traffic router.Traffic) fields {
-	spec := kube.Encode(new(splitSpec(c, traffic)))
+func (d detour) split(c *v1beta1.Canary, traffic router.Traffic) jsonObject {
+	spec := fields.Encode(new(splitSpec(c, traffic)))
 	for _, side := range serviceBackends(spec) {
 		side["port"] = int64(d.port)
 		for key, value := range runtime.DeepCopyJSON(d.options) {
@@ -115,11 +116,11 @@ func (d detour) split(c *v1beta1.Canary, traffic router.Traffic) fields {
 }
 
 // serviceBackends returns the backends in a TraefikService's spec, themselves and not copies.
-func serviceBackends(spec fields) []fields {
-	if mirroring := kube.Field(spec, "mirroring"); mirroring != nil {
-		return append([]fields{mirroring}, kube.Items(mirroring, "mirrors")...)
+func serviceBackends(spec jsonObject) []jsonObject {
+	if mirroring := fields.Map(spec, "mirroring"); mirroring != nil {
+		return append([]jsonObject{mirroring}, fields.Items(mirroring, "mirrors")...)
 	}
-	return kube.Items(kube.Field(spec, "weighted"), "services")
+	return fields.Items(fields.Map(spec, "weighted"), "services")
 }
 
 // exists reports whether the detour's TraefikService is there to be named, with its options.
@@ -131,8 +132,8 @@ func (d detour) exists(in router.Input) bool {
 	if live.GetAnnotations()[kube.OriginalAnnotation] != "" { // it is borrowed, and Get shows it as the user had it
 		return true
 	}
-	sides := serviceBackends(kube.Field(live.Object, "spec"))
-	return live.GetLabels()[kube.CanaryLabel] != "" && len(sides) > 0 && kube.Contains(sides[0], d.options)
+	sides := serviceBackends(fields.Map(live.Object, "spec"))
+	return live.GetLabels()[kube.CanaryLabel] != "" && len(sides) > 0 && fields.Contains(sides[0], d.options)
 }
 
 // undo is what is kept on a user's IngressRoute while it is edited.

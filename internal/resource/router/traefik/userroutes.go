@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/userroute"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -92,7 +93,7 @@ func (withUserRoutes) Inspect(in router.Input) []router.Unsupported {
 				r.Note(userroute.MissingPort, router.NameOf(route), backend["port"], stable)
 			}
 		}
-		for i, rule := range kube.Items(kube.Field(route.Object, "spec"), "routes") {
+		for i, rule := range fields.Items(fields.Map(route.Object, "spec"), "routes") {
 			if why := whyNoTwin(in.Canary, rule); why != "" && len(in.Canary.Spec.Analysis.Match) > 0 {
 				r.Refuse(in.Canary, "%s: spec.routes[%d] cannot carry spec.analysis.match: %s", router.NameOf(route), i, why)
 			}
@@ -102,11 +103,11 @@ func (withUserRoutes) Inspect(in router.Input) []router.Unsupported {
 }
 
 // whyNoTwin says why a rule for the app can have no twin.
-func whyNoTwin(c *v1beta1.Canary, rule fields) string {
+func whyNoTwin(c *v1beta1.Canary, rule jsonObject) string {
 	switch {
 	case !leadsToApp(c, rule):
 		return ""
-	case len(kube.Items(rule, "services")) > 1:
+	case len(fields.Items(rule, "services")) > 1:
 		return userroute.ErrSharedRule.Error()
 	case userroute.TextAt(rule, "syntax") == "v2":
 		return "it has syntax v2: write it for Traefik 3"
@@ -115,8 +116,8 @@ func whyNoTwin(c *v1beta1.Canary, rule fields) string {
 	}
 }
 
-func leadsToApp(c *v1beta1.Canary, rule fields) bool {
-	return slices.ContainsFunc(kube.Items(rule, "services"), func(service fields) bool {
+func leadsToApp(c *v1beta1.Canary, rule jsonObject) bool {
+	return slices.ContainsFunc(fields.Items(rule, "services"), func(service jsonObject) bool {
 		return isOurTraefikService(c, backendName(service, serviceKind.Kind, c.Namespace))
 	})
 }
@@ -129,13 +130,13 @@ func (withUserRoutes) Edit(in router.Input) (edits []router.Edit, err error) {
 	}
 	audience := matchRule(c, &router.Report{})
 	for _, route := range routes {
-		edit, spec := router.Edit{Object: route}, kube.Field(route.Object, "spec")
-		rules := kube.Items(kube.Field(asRedirected(in, route).Object, "spec"), "routes")
-		if !slices.ContainsFunc(rules, func(rule fields) bool { return leadsToApp(c, rule) }) {
+		edit, spec := router.Edit{Object: route}, fields.Map(route.Object, "spec")
+		rules := fields.Items(fields.Map(asRedirected(in, route).Object, "spec"), "routes")
+		if !slices.ContainsFunc(rules, func(rule jsonObject) bool { return leadsToApp(c, rule) }) {
 			return nil, userroute.NoBackendError(route, fmt.Sprintf("TraefikService %s, or Service %s", c.ServiceName(), userroute.StableService(c)))
 		}
 		record := undo{Redirected: redirect(in, route, func(d detour) bool { return d.exists(in) })}
-		if rules = kube.Items(spec, "routes"); audience != "" && (in.Traffic.CanaryWeight > 0 || in.Traffic.Mirror) {
+		if rules = fields.Items(spec, "routes"); audience != "" && (in.Traffic.CanaryWeight > 0 || in.Traffic.Mirror) {
 			edited := slices.Clone(rules)
 			for _, twin := range twinsOf(c, rules, audience) {
 				edited, record.Added = append(edited, twin), append(record.Added, kube.Hash(twin))
@@ -151,7 +152,7 @@ func (withUserRoutes) Edit(in router.Input) (edits []router.Edit, err error) {
 }
 
 // twinsOf ranks each twin just above its rule. It leaves their requests to the rules that it thereby draws level with.
-func twinsOf(c *v1beta1.Canary, rules []fields, audience string) (twins []fields) {
+func twinsOf(c *v1beta1.Canary, rules []jsonObject, audience string) (twins []jsonObject) {
 	for _, rule := range rules {
 		if !leadsToApp(c, rule) || whyNoTwin(c, rule) != "" {
 			continue
@@ -159,7 +160,7 @@ func twinsOf(c *v1beta1.Canary, rules []fields, audience string) (twins []fields
 		twin, priority := runtime.DeepCopyJSON(rule), priorityOf(rule)+1
 		match := fmt.Sprintf("(%s) && (%s)", rule["match"], audience)
 		for _, rival := range rules {
-			isTwin := slices.ContainsFunc(kube.Items(rival, "services"), func(s fields) bool { return strings.HasSuffix(userroute.TextAt(s, "name"), matchSuffix) })
+			isTwin := slices.ContainsFunc(fields.Items(rival, "services"), func(s jsonObject) bool { return strings.HasSuffix(userroute.TextAt(s, "name"), matchSuffix) })
 			if priorityOf(rival) == priority && !isTwin {
 				match += fmt.Sprintf(" && !(%s)", rival["match"])
 			}
@@ -168,14 +169,14 @@ func twinsOf(c *v1beta1.Canary, rules []fields, audience string) (twins []fields
 			priority = 1
 		}
 		twin["match"], twin["priority"] = match, priority
-		backend := kube.Items(twin, "services")[0]
+		backend := fields.Items(twin, "services")[0]
 		backend["name"] = userroute.TextAt(backend, "name") + matchSuffix
 		twins = append(twins, twin)
 	}
 	return twins
 }
 
-func priorityOf(rule fields) int64 {
+func priorityOf(rule jsonObject) int64 {
 	priority, _ := rule["priority"].(int64)
 	return cmp.Or(priority, int64(len(userroute.TextAt(rule, "match"))))
 }
@@ -218,5 +219,5 @@ func withoutInterceptor(c *v1beta1.Canary) *v1beta1.Canary {
 	return &direct
 }
 
-// fields is a part of a user's route, as JSON decoding gives it.
-type fields = map[string]any
+// jsonObject is a part of a user's route, as JSON decoding gives it.
+type jsonObject = map[string]any

@@ -10,12 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// fields is a part of a user's route. It is never decoded, so that what Haldane does not know survives.
-type fields = map[string]any
+// jsonObject is a part of a user's route. It is never decoded, so that what Haldane does not know survives.
+type jsonObject = map[string]any
 
 // Dialect is how a family of routes spells its rules. Each rule has a list of backends, with a weight in each.
 type Dialect interface {
@@ -23,21 +24,21 @@ type Dialect interface {
 	// Only the rules of the first list see requests; the others see connections.
 	Layout() (lists []string, backends string)
 	// Service returns the Service in the route's namespace that a backend names, and its port if it gives one.
-	Service(backend fields, namespace string) (name string, port int64)
+	Service(backend jsonObject, namespace string) (name string, port int64)
 	// Weight returns a backend's share, which alone says has no rival.
-	Weight(backend fields, alone bool) int64
+	Weight(backend jsonObject, alone bool) int64
 	// Rename points a backend at another Service.
-	Rename(backend fields, service string)
+	Rename(backend jsonObject, service string)
 	// SetCookie makes a backend's replies carry a Set-Cookie header.
-	SetCookie(backend fields, value string) error
+	SetCookie(backend jsonObject, value string) error
 	// Mirror makes a rule copy requests to a backend, and unmirror undoes that.
-	Mirror(rule, backend fields, percent int32) error
-	Unmirror(rule fields, service, namespace string)
+	Mirror(rule, backend jsonObject, percent int32) error
+	Unmirror(rule jsonObject, service, namespace string)
 	// Twins returns copies of a rule that take those of its requests that meet an entry. The
 	// rivals are the rules that do not lead to the app.
-	Twins(route *unstructured.Unstructured, rule fields, rivals []fields, entries []v1beta1.AnalysisMatch) ([]fields, error)
+	Twins(route *unstructured.Unstructured, rule jsonObject, rivals []jsonObject, entries []v1beta1.AnalysisMatch) ([]jsonObject, error)
 	// Fits returns an error if the API server would refuse so many rules, matches or backends.
-	Fits(rules []fields) error
+	Fits(rules []jsonObject) error
 }
 
 // maxWeight is the highest that Gateway API allows.
@@ -55,8 +56,8 @@ type splitter struct {
 func (s splitter) findApp() (found bool, lacking []int64) {
 	lists, key := s.Layout()
 	for _, list := range lists {
-		for _, rule := range kube.Items(kube.Field(s.route.Object, "spec"), list) {
-			for _, backend := range kube.Items(rule, key) {
+		for _, rule := range fields.Items(fields.Map(s.route.Object, "spec"), list) {
+			for _, backend := range fields.Items(rule, key) {
 				name, port := s.Service(backend, s.canary.Namespace)
 				if found = found || s.isApp(backend); name == StableService(s.canary) && !s.isApp(backend) {
 					lacking = append(lacking, port)
@@ -67,17 +68,19 @@ func (s splitter) findApp() (found bool, lacking []int64) {
 	return found, router.Distinct(lacking)
 }
 
-func (s splitter) isApp(backend fields) bool {
+func (s splitter) isApp(backend jsonObject) bool {
 	name, port := s.Service(backend, s.canary.Namespace)
 	return name == StableService(s.canary) && SidesHavePort(s.canary, port, "")
 }
 
-func (s splitter) backends(rule fields) []fields {
+func (s splitter) backends(rule jsonObject) []jsonObject {
 	_, key := s.Layout()
-	return kube.Items(rule, key)
+	return fields.Items(rule, key)
 }
 
-func (s splitter) leadsToApp(rule fields) bool { return slices.ContainsFunc(s.backends(rule), s.isApp) }
+func (s splitter) leadsToApp(rule jsonObject) bool {
+	return slices.ContainsFunc(s.backends(rule), s.isApp)
+}
 
 // split gives each rule of the app the branches, and returns how to undo that. It changes nothing,
 // and returns nil, when none of them reaches the canary.
@@ -86,7 +89,7 @@ func (s *splitter) split(branches []router.Branch) (json.RawMessage, error) {
 		return nil, nil
 	}
 	s.undo = undo{Stable: StableService(s.canary), Canary: router.CanarySide.Service(s.canary)}
-	spec := kube.Field(s.route.Object, "spec")
+	spec := fields.Map(s.route.Object, "spec")
 	lists, _ := s.Layout()
 	for i, list := range lists {
 		if i == 1 { // a connection has no header to match, copy or set
@@ -100,9 +103,9 @@ func (s *splitter) split(branches []router.Branch) (json.RawMessage, error) {
 }
 
 // splitList puts each rule's narrowed branches before it, as rules of their own, and makes it the last branch.
-func (s *splitter) splitList(spec fields, list string, branches []router.Branch) error {
-	var edited []fields
-	rules := kube.Items(spec, list)
+func (s *splitter) splitList(spec jsonObject, list string, branches []router.Branch) error {
+	var edited []jsonObject
+	rules := fields.Items(spec, list)
 	rivals := slices.DeleteFunc(slices.Clone(rules), s.leadsToApp)
 	for i, rule := range rules {
 		if !s.leadsToApp(rule) {
@@ -123,8 +126,8 @@ func (s *splitter) splitList(spec fields, list string, branches []router.Branch)
 	return s.Fits(edited)
 }
 
-func (s *splitter) branchRules(rule fields, rivals []fields, l router.Branch) ([]fields, error) {
-	shared := slices.ContainsFunc(s.backends(rule), func(b fields) bool { return !s.isApp(b) })
+func (s *splitter) branchRules(rule jsonObject, rivals []jsonObject, l router.Branch) ([]jsonObject, error) {
+	shared := slices.ContainsFunc(s.backends(rule), func(b jsonObject) bool { return !s.isApp(b) })
 	if shared && (l.Narrowed() || l.Mirror) {
 		return nil, ErrSharedRule
 	}
@@ -133,7 +136,7 @@ func (s *splitter) branchRules(rule fields, rivals []fields, l router.Branch) ([
 		err := s.setWeights(rule, l)
 		s.undo.changed(before, s.backends(rule), s.Dialect, s.canary.Namespace)
 		s.undo.Mirror = s.undo.Mirror || l.Mirror
-		return []fields{rule}, err
+		return []jsonObject{rule}, err
 	}
 	twins, err := s.Twins(s.route, rule, rivals, l.Entries())
 	for _, twin := range twins {
@@ -146,7 +149,7 @@ func (s *splitter) branchRules(rule fields, rivals []fields, l router.Branch) ([
 }
 
 // setWeights gives each of a rule's backends for the app a like one for the canary, right after it.
-func (s *splitter) setWeights(rule fields, l router.Branch) error {
+func (s *splitter) setWeights(rule jsonObject, l router.Branch) error {
 	backends := s.backends(rule)
 	if l.Mirror {
 		return s.Mirror(rule, s.forCanary(backends[0]), s.canary.Spec.Analysis.MirrorWeight)
@@ -154,7 +157,7 @@ func (s *splitter) setWeights(rule fields, l router.Branch) error {
 	if l.CanaryWeight == 0 {
 		return nil
 	}
-	var weighted []fields
+	var weighted []jsonObject
 	weights := s.divisibleWeights(backends, int64(l.CanaryWeight))
 	for i, backend := range backends {
 		if name, _ := s.Service(backend, s.canary.Namespace); name == router.CanarySide.Service(s.canary) {
@@ -178,7 +181,7 @@ func (s *splitter) setWeights(rule fields, l router.Branch) error {
 	return nil
 }
 
-func (s *splitter) setCookies(primary, canary fields, l router.Branch) (err error) {
+func (s *splitter) setCookies(primary, canary jsonObject, l router.Branch) (err error) {
 	if l.PrimarySetCookie != "" {
 		err = s.SetCookie(primary, l.PrimarySetCookie)
 	}
@@ -188,14 +191,14 @@ func (s *splitter) setCookies(primary, canary fields, l router.Branch) (err erro
 	return err
 }
 
-func (s *splitter) forCanary(backend fields) fields {
+func (s *splitter) forCanary(backend jsonObject) jsonObject {
 	canary := runtime.DeepCopyJSON(backend)
 	s.Rename(canary, router.CanarySide.Service(s.canary))
 	return canary
 }
 
 // divisibleWeights returns the backends' weights, scaled together only if the app's cannot be split exactly as they are.
-func (s *splitter) divisibleWeights(backends []fields, percent int64) (weights []int64) {
+func (s *splitter) divisibleWeights(backends []jsonObject, percent int64) (weights []int64) {
 	exact := true
 	for _, backend := range backends {
 		weight := s.Weight(backend, len(backends) == 1)
@@ -215,7 +218,7 @@ func (s *splitter) divisibleWeights(backends []fields, percent int64) (weights [
 }
 
 // AsList returns objects as the list that JSON decoding gives.
-func AsList(items []fields) []any {
+func AsList(items []jsonObject) []any {
 	list := make([]any, len(items))
 	for i, item := range items {
 		list[i] = item
@@ -224,7 +227,7 @@ func AsList(items []fields) []any {
 }
 
 // Without returns a shallow copy of some fields, less those named.
-func Without(all fields, names ...string) fields {
+func Without(all jsonObject, names ...string) jsonObject {
 	rest := maps.Clone(all)
 	for _, name := range names {
 		delete(rest, name)
@@ -233,15 +236,15 @@ func Without(all fields, names ...string) fields {
 }
 
 // TextAt returns the string at a path, or "".
-func TextAt(object fields, path ...string) string {
+func TextAt(object jsonObject, path ...string) string {
 	text, _, _ := unstructured.NestedString(object, path...)
 	return text
 }
 
 // MatchesOf gives a rule that has no match the one that takes every request.
-func MatchesOf(rule fields, key string) []fields {
-	if matches := kube.Items(rule, key); len(matches) > 0 {
+func MatchesOf(rule jsonObject, key string) []jsonObject {
+	if matches := fields.Items(rule, key); len(matches) > 0 {
 		return matches
 	}
-	return []fields{{}}
+	return []jsonObject{{}}
 }

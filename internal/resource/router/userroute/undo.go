@@ -10,6 +10,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // undo is what is kept on a user's route while it is edited. It finds our parts by their content,
@@ -23,7 +24,7 @@ type undo struct {
 	// Weights holds what each list of backends had before it was split.
 	Weights []savedWeights `json:"weights,omitempty"`
 	// Backends holds, by their hash, what backends were before they were given a cookie to set. Neither has a weight.
-	Backends map[string]fields `json:"backends,omitempty"`
+	Backends map[string]jsonObject `json:"backends,omitempty"`
 	// Mirror says that the user's rules copy requests to the canary.
 	Mirror bool `json:"mirror,omitempty"`
 }
@@ -47,12 +48,12 @@ func DecodeUndo[Record any](data json.RawMessage) (record Record) {
 }
 
 // changed records a change to one of the user's lists of backends.
-func (u *undo) changed(before, after []fields, d Dialect, namespace string) {
+func (u *undo) changed(before, after []jsonObject, d Dialect, namespace string) {
 	if len(before) == len(after) {
 		return
 	}
 	saved := savedWeights{Hash: kube.Hash(after)}
-	kept := slices.DeleteFunc(after, func(backend fields) bool {
+	kept := slices.DeleteFunc(after, func(backend jsonObject) bool {
 		name, _ := d.Service(backend, namespace)
 		return name == u.Canary
 	})
@@ -63,7 +64,7 @@ func (u *undo) changed(before, after []fields, d Dialect, namespace string) {
 		}
 		if was, is := Without(was, "weight"), Without(kept[i], "weight"); !reflect.DeepEqual(was, is) {
 			if u.Backends == nil {
-				u.Backends = map[string]fields{}
+				u.Backends = map[string]jsonObject{}
 			}
 			u.Backends[kube.Hash(is)] = was
 		}
@@ -72,9 +73,9 @@ func (u *undo) changed(before, after []fields, d Dialect, namespace string) {
 }
 
 // DropAdded removes the rules with these hashes from a list in a route's spec, and returns the rest.
-func DropAdded(route *unstructured.Unstructured, list string, hashes []string) []fields {
-	spec := kube.Field(route.Object, "spec")
-	rules := slices.DeleteFunc(kube.Items(spec, list), func(rule fields) bool { return slices.Contains(hashes, kube.Hash(rule)) })
+func DropAdded(route *unstructured.Unstructured, list string, hashes []string) []jsonObject {
+	spec := fields.Map(route.Object, "spec")
+	rules := slices.DeleteFunc(fields.Items(spec, list), func(rule jsonObject) bool { return slices.Contains(hashes, kube.Hash(rule)) })
 	if len(rules) > 0 {
 		spec[list] = AsList(rules)
 	}
@@ -85,13 +86,13 @@ func DropAdded(route *unstructured.Unstructured, list string, hashes []string) [
 func Restore(d Dialect, route *unstructured.Unstructured, record json.RawMessage) {
 	u, namespace := DecodeUndo[undo](record), route.GetNamespace()
 	lists, key := d.Layout()
-	isStable := func(backend fields) bool {
+	isStable := func(backend jsonObject) bool {
 		name, _ := d.Service(backend, namespace)
 		return name == u.Stable
 	}
 	for _, list := range lists {
 		for _, rule := range DropAdded(route, list, u.Added) {
-			backends := kube.Items(rule, key)
+			backends := fields.Items(rule, key)
 			if u.Stable == "" || !slices.ContainsFunc(backends, isStable) {
 				continue
 			}
@@ -104,7 +105,7 @@ func Restore(d Dialect, route *unstructured.Unstructured, record json.RawMessage
 
 // join gives the canary's weight back to the backend before it. If nobody has touched the list
 // since, it gets its very weights back; otherwise it keeps its proportions.
-func (u *undo) join(backends []fields, d Dialect, namespace string) (joined []fields) {
+func (u *undo) join(backends []jsonObject, d Dialect, namespace string) (joined []jsonObject) {
 	hash, stable := kube.Hash(backends), -1
 	for _, backend := range backends {
 		name, _ := d.Service(backend, namespace)

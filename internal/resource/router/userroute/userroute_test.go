@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/gatewayapi"
 	"github.com/haldane-cd/haldane/internal/resource/router/istio"
@@ -82,10 +83,10 @@ func TestAMatchOnAVirtualServiceNarrowsItsRulesAndLeavesConnectionsAlone(t *test
 func TestAHandEditInMidRunSurvives(t *testing.T) {
 	u := newUsersRoute(t, httpRouteKind, `rules: [{backendRefs: [{name: web, port: 80, weight: 1}]}]`, `analysis: {sessionAffinity: {cookieName: c, primaryCookieName: primary}}`)
 	u.Shift(routertest.Running)
-	rules := kube.Items(kube.Field(u.Live.Object, "spec"), "rules")
+	rules := fields.Items(fields.Map(u.Live.Object, "spec"), "rules")
 	last := rules[len(rules)-1]
 	last["timeouts"] = map[string]any{"request": "1s"}
-	kube.Items(last, "backendRefs")[1]["weight"] = int64(5)
+	fields.Items(last, "backendRefs")[1]["weight"] = int64(5)
 	u.Shift(routertest.Running)
 	u.Shift(routertest.Ended)
 	u.AssertSpec(`rules: [{timeouts: {request: 1s}, backendRefs: [{name: web, port: 80, weight: 75}]}]`)
@@ -189,15 +190,15 @@ func FuzzUndo(f *testing.F) {
 	placeholder := regexp.MustCompile("HASH")
 	fuzz.Text(f, 100, seeds, func(t *testing.T, record string) {
 		live := routertest.ParseObjects(t, route)[0]
-		before := kube.Items(kube.Field(live.DeepCopy().Object, "spec"), "rules")
-		record = placeholder.ReplaceAllString(record, kube.Hash(kube.Items(before[1], "backendRefs")))
+		before := fields.Items(fields.Map(live.DeepCopy().Object, "spec"), "rules")
+		record = placeholder.ReplaceAllString(record, kube.Hash(fields.Items(before[1], "backendRefs")))
 		registry.Restore(httpRouteKind, live, json.RawMessage(record))
-		after := kube.Items(kube.Field(live.DeepCopy().Object, "spec"), "rules") // a copy panics on what is not JSON
+		after := fields.Items(fields.Map(live.DeepCopy().Object, "spec"), "rules") // a copy panics on what is not JSON
 		if len(after) != len(before) {
 			t.Fatalf("the rules became %v", after)
 		}
 		for i, rule := range after {
-			if had, has := len(kube.Items(before[i], "backendRefs")), len(kube.Items(rule, "backendRefs")); has < max(had-1, 1) {
+			if had, has := len(fields.Items(before[i], "backendRefs")), len(fields.Items(rule, "backendRefs")); has < max(had-1, 1) {
 				t.Errorf("more than the canary's backend went from %v", rule)
 			}
 		}

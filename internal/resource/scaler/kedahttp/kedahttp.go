@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 const (
@@ -80,7 +81,7 @@ func readInterceptorRoute(u *unstructured.Unstructured) (View, error) {
 			Headers []header `json:"headers"`
 		} `json:"rules"`
 	}
-	err := kube.Decode(u, &spec, "spec")
+	err := fields.Decode(u, &spec, "spec")
 	v := View{target: spec.Target}
 	for _, rule := range spec.Rules {
 		var paths []string
@@ -99,14 +100,14 @@ func readHTTPScaledObject(u *unstructured.Unstructured) (View, error) {
 		Paths   []string `json:"pathPrefixes"`
 		Headers []header `json:"headers"`
 	}
-	err := kube.Decode(u, &spec, "spec")
+	err := fields.Decode(u, &spec, "spec")
 	return View{target: spec.Target, matches: matchesOf(spec.Hosts, spec.Paths, spec.Headers)}, err
 }
 
 func completeInterceptorRoute(u *unstructured.Unstructured, _ string) {
-	spec := kube.Field(u.Object, "spec")
+	spec := fields.Map(u.Object, "spec")
 	rules := []any{}
-	for _, rule := range kube.Items(spec, "rules") {
+	for _, rule := range fields.Items(spec, "rules") {
 		for _, outranking := range withCommonHeader(rule) {
 			rules = append(rules, outranking)
 		}
@@ -116,11 +117,11 @@ func completeInterceptorRoute(u *unstructured.Unstructured, _ string) {
 
 // completeHTTPScaledObject can add only one header, since the spec is a single rule.
 func completeHTTPScaledObject(u *unstructured.Unstructured, primary string) {
-	if forms := withCommonHeader(kube.Field(u.Object, "spec")); len(forms) > 0 {
+	if forms := withCommonHeader(fields.Map(u.Object, "spec")); len(forms) > 0 {
 		u.Object["spec"] = forms[0]
 	}
-	kube.Set(u.Object, primary, "spec", "scaleTargetRef", "name")
-	annotations := kube.Merge(u.GetAnnotations(), map[string]string{skipAnnotation: "true"})
+	fields.Set(u.Object, primary, "spec", "scaleTargetRef", "name")
+	annotations := fields.Merge(u.GetAnnotations(), map[string]string{skipAnnotation: "true"})
 	delete(annotations, orphanAnnotation)
 	u.SetAnnotations(annotations)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -30,7 +31,7 @@ func RefOf(trigger map[string]any) (Ref, bool) {
 		return Ref{}, false
 	}
 	for _, kind := range Kinds {
-		if name, _ := kube.Field(trigger, "metadata")[kind.TriggerKey].(string); name != "" {
+		if name, _ := fields.Map(trigger, "metadata")[kind.TriggerKey].(string); name != "" {
 			return Ref{kind, name}, true
 		}
 	}
@@ -135,7 +136,7 @@ func (a App) copyOf(r *kube.Reader, ref Ref, source, live *Route) (*unstructured
 	u.SetLabels(kube.Everything.Inherit(source.Labels))
 	u.SetAnnotations(kube.Everything.Inherit(source.Annotations))
 	apex := kube.Get(r, service.Services, c.Namespace, c.ServiceName())
-	if err := pointAtPrimary(kube.Field(kube.Field(u.Object, "spec"), ref.targetField), source.View.target, apex, primary); err != nil {
+	if err := pointAtPrimary(fields.Map(fields.Map(u.Object, "spec"), ref.targetField), source.View.target, apex, primary); err != nil {
 		return nil, err
 	}
 	ref.complete(u, c.Spec.TargetRef.Name+workload.Suffix)

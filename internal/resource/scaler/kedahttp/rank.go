@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // A request has one route. Among the rules with its best host and longest path, the one with most headers wins,
@@ -52,7 +52,7 @@ func orOneEmpty(list []string) []string {
 // withCommonHeader returns a copy of a rule for each common header that it does not ask for, which also asks for that.
 func withCommonHeader(rule map[string]any) (forms []map[string]any) {
 	for _, name := range commonHeaders {
-		if slices.ContainsFunc(kube.Items(rule, "headers"), func(h map[string]any) bool { has, _ := h["name"].(string); return strings.EqualFold(has, name) }) {
+		if slices.ContainsFunc(fields.Items(rule, "headers"), func(h map[string]any) bool { has, _ := h["name"].(string); return strings.EqualFold(has, name) }) {
 			continue
 		}
 		form := runtime.DeepCopyJSON(rule)

@@ -9,15 +9,16 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
+	"github.com/haldane-cd/haldane/test/framework/checkout"
 )
 
 // docTable returns the cells of each row of the table under a heading of the docs.
 func docTable(t *testing.T, heading string) [][]string {
 	t.Helper()
-	page, err := os.ReadFile("../../../../docs/scaler-queries.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	page, err := os.ReadFile(checkout.Path(t, "docs/scaler-queries.md"))
+	assert.Must(t, err)
 	_, section, _ := strings.Cut(string(page), "\n## "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n#")
 	var rows [][]string

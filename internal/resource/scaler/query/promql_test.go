@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 var web = Names{Namespace: "shop", Workload: "web", Service: "web", SelectorKey: "app", SelectorValue: "web"}
@@ -42,9 +44,7 @@ func checkPromQL(t *testing.T, n Names, marked string, unclear ...string) {
 	t.Run(marked, func(t *testing.T) {
 		in, want := sides(marked)
 		got, gotUnclear, err := PromQL(in, n)
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, err)
 		if got != want {
 			t.Errorf("\n got %s\nwant %s", got, want)
 		}

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -81,12 +82,12 @@ func digestService(u *unstructured.Unstructured) (Service, error) {
 		Traffic []Target `json:"traffic"`
 	}
 	var s status
-	if err := cmp.Or(kube.Decode(u, &spec, "spec"), kube.Decode(u, &s, "status")); err != nil {
+	if err := cmp.Or(fields.Decode(u, &spec, "spec"), fields.Decode(u, &s, "status")); err != nil {
 		return Service{}, err
 	}
 	view := Service{
 		Traffic: spec.Traffic, LatestCreated: s.LatestCreated, LatestReady: s.LatestReady,
-		Template: templateOf(kube.Field(u.Object, "spec", "template")).Outline().Fingerprint,
+		Template: templateOf(fields.Map(u.Object, "spec", "template")).Outline().Fingerprint,
 	}
 	name := fmt.Sprintf("Knative Service %s/%s", u.GetNamespace(), u.GetName())
 	// Ready would not do: it is false for as long as the latest revision is, which a rollback does not mend.
@@ -103,7 +104,7 @@ func digestService(u *unstructured.Unstructured) (Service, error) {
 // until Knative has caught up: the Service's status passes a generation before its Configuration does.
 func CurrentRevision(service *unstructured.Unstructured) (string, error) {
 	var s status
-	if err := kube.Decode(service, &s, "status"); err != nil {
+	if err := fields.Decode(service, &s, "status"); err != nil {
 		return "", err
 	}
 	if s.ObservedGeneration < service.GetGeneration() || s.condition("ConfigurationsReady").Reason == "OutOfDate" {
@@ -115,7 +116,7 @@ func CurrentRevision(service *unstructured.Unstructured) (string, error) {
 func digestRevision(u *unstructured.Unstructured) (Revision, error) {
 	defer kube.DropBody(u)
 	var s status
-	err := kube.Decode(u, &s, "status")
+	err := fields.Decode(u, &s, "status")
 	outline, ready := templateOf(u.Object).Outline(), s.condition("Ready")
 	view := Revision{Template: outline.Fingerprint, Images: outline.Images, Ready: ready.Status == metav1.ConditionTrue}
 	if !view.Ready {
@@ -134,7 +135,7 @@ var revisionOnlyAnnotations = []string{
 
 // templateOf returns what a Revision and the template that it was made from have in common. It takes either.
 func templateOf(object map[string]any) workload.Template {
-	labels, annotations := maps.Clone(kube.Field(object, "metadata", "labels")), maps.Clone(kube.Field(object, "metadata", "annotations"))
+	labels, annotations := maps.Clone(fields.Map(object, "metadata", "labels")), maps.Clone(fields.Map(object, "metadata", "annotations"))
 	maps.DeleteFunc(labels, func(key string, _ any) bool { return strings.HasPrefix(key, group+"/") })
 	for _, key := range revisionOnlyAnnotations {
 		delete(annotations, key)

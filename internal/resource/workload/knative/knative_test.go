@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func TestARevisionIsCurrentOnlyOnceKnativeHasCaughtUp(t *testing.T) {
@@ -14,9 +16,7 @@ func TestARevisionIsCurrentOnlyOnceKnativeHasCaughtUp(t *testing.T) {
 	} {
 		var service unstructured.Unstructured
 		text := `{"kind": "Service", "metadata": {"generation": 2}, "status": {"latestCreatedRevisionName": "web-00007", ` + status + `}}`
-		if err := service.UnmarshalJSON([]byte(text)); err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, service.UnmarshalJSON([]byte(text)))
 		if got, err := CurrentRevision(&service); got != want || err != nil {
 			t.Errorf("%s gives %q and %v, want %q", status, got, err, want)
 		}

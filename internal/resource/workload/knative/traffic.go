@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // primaryAnnotation names the revision that is the primary. It is Flagger's, so either controller can take over from the other.
@@ -134,7 +135,7 @@ func (a *App) tagsSetAside() (aside []Target) {
 
 func (a *App) patch(primary string, traffic, aside []Target) kube.Change {
 	record, _ := json.Marshal(aside) // it holds only plain values
-	annotations := kube.Merge(a.Annotations, map[string]string{primaryAnnotation: primary, tagsAnnotation: string(record)})
+	annotations := fields.Merge(a.Annotations, map[string]string{primaryAnnotation: primary, tagsAnnotation: string(record)})
 	if primary == "" { // it is handed back
 		annotations = kube.WithoutOurs(annotations)
 		delete(annotations, primaryAnnotation)
@@ -173,7 +174,7 @@ func (a *App) Restore(name string, fetch Fetcher) kube.Change {
 		if err != nil {
 			return err
 		}
-		kube.Field(patch.Object, "spec")["template"] = kube.MergePatch(kube.Field(live.Object, "spec", "template"), templateOf(revision.Object))
+		fields.Map(patch.Object, "spec")["template"] = fields.MergePatch(fields.Map(live.Object, "spec", "template"), templateOf(revision.Object))
 		return nil
 	}
 	return change

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // original is what the StatefulSet had before its partition was taken.
@@ -43,7 +44,7 @@ func (s *Set) Partition(canary string, partition int32) kube.Change {
 	if saved.Canary = canary; !ok {
 		saved.Values.Partition = s.View.Partition
 	}
-	return s.patch(kube.Merge(s.Annotations, map[string]string{kube.OriginalAnnotation: saved.String()}), &partition)
+	return s.patch(fields.Merge(s.Annotations, map[string]string{kube.OriginalAnnotation: saved.String()}), &partition)
 }
 
 // Apply returns the changes that carry out a plan.
@@ -67,7 +68,7 @@ var revisions = kube.Resource{GroupVersionResource: appsv1.SchemeGroupVersion.Wi
 // write, so that Kubernetes has no rejected one to roll out. The status must be Observed.
 func (s *Set) Release(revision string, fetch Fetcher) kube.Change {
 	saved, _ := kube.ReadOriginal[original](s.Meta())
-	annotations := kube.Merge(s.Annotations)
+	annotations := fields.Merge(s.Annotations)
 	delete(annotations, kube.OriginalAnnotation)
 	change := s.patch(annotations, saved.Values.Partition)
 	if revision == s.View.Update {
@@ -82,9 +83,9 @@ func (s *Set) Release(revision string, fetch Fetcher) kube.Change {
 		if err != nil {
 			return err
 		}
-		template := kube.Field(stored.Object, "data", "spec", "template")
+		template := fields.Map(stored.Object, "data", "spec", "template")
 		delete(template, "$patch")
-		return unstructured.SetNestedMap(patch.Object, kube.MergePatch(kube.Field(live.Object, "spec", "template"), template), "spec", "template")
+		return unstructured.SetNestedMap(patch.Object, fields.MergePatch(fields.Map(live.Object, "spec", "template"), template), "spec", "template")
 	}
 	return change
 }

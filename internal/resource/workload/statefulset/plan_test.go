@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 // setOf makes a StatefulSet whose current revision is a and whose template is b, with a status that
@@ -131,9 +132,7 @@ func TestOnlyAnAppliedPartitionCountsAsFixed(t *testing.T) {
 		fmt.Sprintf(applied, `"maxUnavailable": 2`):                         "",
 	} {
 		u := &unstructured.Unstructured{}
-		if err := yaml.Unmarshal([]byte("metadata: {"+metadata+"}"), &u.Object); err != nil {
-			t.Fatal(err)
-		}
+		assert.Must(t, yaml.Unmarshal([]byte("metadata: {"+metadata+"}"), &u.Object))
 		if set := Sets.Trim(u); set.Err != nil || set.View.PartitionSetBy != want {
 			t.Errorf("%s: got %q (%v), want %q", metadata, set.View.PartitionSetBy, set.Err, want)
 		}

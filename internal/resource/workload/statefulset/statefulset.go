@@ -22,6 +22,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -72,11 +73,11 @@ var partitionPath = []string{"spec", "updateStrategy", "rollingUpdate", "partiti
 
 func digestSet(u *unstructured.Unstructured) (View, error) {
 	defer kube.DropBody(u)
-	v := View{Template: workload.Template(kube.Field(u.Object, "spec", "template")).Outline(), PartitionSetBy: partitionSetter(u)}
-	delete(kube.Field(u.Object, "spec"), "template")
-	delete(kube.Field(u.Object, "spec"), "volumeClaimTemplates")
+	v := View{Template: workload.Template(fields.Map(u.Object, "spec", "template")).Outline(), PartitionSetBy: partitionSetter(u)}
+	delete(fields.Map(u.Object, "spec"), "template")
+	delete(fields.Map(u.Object, "spec"), "volumeClaimTemplates")
 	var s appsv1.StatefulSet
-	if err := kube.Decode(u, &s); err != nil {
+	if err := fields.Decode(u, &s); err != nil {
 		return v, err
 	}
 	v.Replicas, v.Start = ptr.Deref(s.Spec.Replicas, 1), ptr.Deref(s.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start
@@ -90,8 +91,8 @@ func digestSet(u *unstructured.Unstructured) (View, error) {
 
 // partitionSetter goes by what was applied. Any other write also owns the fields that the server defaults.
 func partitionSetter(u *unstructured.Unstructured) string {
-	for _, entry := range kube.Items(kube.Field(u.Object, "metadata"), "managedFields") {
-		owned := kube.Field(entry, "fieldsV1", "f:spec", "f:updateStrategy", "f:rollingUpdate", "f:partition")
+	for _, entry := range fields.Items(fields.Map(u.Object, "metadata"), "managedFields") {
+		owned := fields.Map(entry, "fieldsV1", "f:spec", "f:updateStrategy", "f:rollingUpdate", "f:partition")
 		if manager, _ := entry["manager"].(string); owned != nil && entry["operation"] == string(metav1.ManagedFieldsOperationApply) {
 			return manager
 		}
@@ -124,8 +125,8 @@ func digestPod(u *unstructured.Unstructured) (PodView, error) {
 	v := PodView{Revision: u.GetLabels()[appsv1.StatefulSetRevisionLabel]}
 	u.SetLabels(nil)
 	u.SetAnnotations(nil)
-	status := kube.Field(u.Object, "status")
-	v.Ready = status["phase"] == string(corev1.PodRunning) && slices.ContainsFunc(kube.Items(status, "conditions"), func(c map[string]any) bool {
+	status := fields.Map(u.Object, "status")
+	v.Ready = status["phase"] == string(corev1.PodRunning) && slices.ContainsFunc(fields.Items(status, "conditions"), func(c map[string]any) bool {
 		return c["type"] == string(corev1.PodReady) && c["status"] == string(corev1.ConditionTrue)
 	})
 	ordinal, err := strconv.ParseInt(u.GetName()[strings.LastIndex(u.GetName(), "-")+1:], 10, 32)

@@ -6,14 +6,14 @@ import (
 	"time"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
 func canaryFrom(t *testing.T, spec string) *Canary {
 	t.Helper()
 	c := &Canary{Spec: CanarySpec{TargetRef: LocalObjectReference{Name: "web"}}}
-	if err := yaml.UnmarshalStrict([]byte("{"+spec+"}"), &c.Spec); err != nil {
-		t.Fatal(err)
-	}
+	assert.Must(t, yaml.UnmarshalStrict([]byte("{"+spec+"}"), &c.Spec))
 	return c
 }
 
