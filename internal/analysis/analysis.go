@@ -73,8 +73,8 @@ func (c Check) Dialect() string { return cmp.Or(c.dialect, provider.Prometheus) 
 // Query is the rendered text.
 func (c Check) Query() string { return c.query.Text }
 
-// Asking returns the check with another text, for the same provider and bounds.
-func (c Check) Asking(query string) Check {
+// WithQuery returns the check with another text, for the same provider and bounds.
+func (c Check) WithQuery(query string) Check {
 	c.query.Text, c.native = query, nil
 	return c
 }
@@ -88,16 +88,16 @@ func withEach(checks []Check, change func(*Check)) []Check {
 	return checks
 }
 
-// As returns checks that may query with the controller's identity, where their providers allow that.
-func As(identity *provider.Identity, checks []Check) []Check {
+// WithIdentity returns checks that may query with the controller's identity, where their providers allow that.
+func WithIdentity(identity *provider.Identity, checks []Check) []Check {
 	return withEach(checks, func(c *Check) { c.query.Identity = identity })
 }
 
-// Paced returns checks that wait for their turn at their providers, as ones that are made once in each period.
-func Paced(gates *pace.Gates, period time.Duration, checks []Check) []Check {
+// RateLimited returns checks that wait for their turn at their providers, as ones that are made once in each period.
+func RateLimited(gates *pace.Limiters, period time.Duration, checks []Check) []Check {
 	return withEach(checks, func(c *Check) {
 		key := c.Dialect() + " " + c.address
-		c.waitTurn = func(ctx context.Context) (func(), error) { return gates.Enter(ctx, key, period) }
+		c.waitTurn = func(ctx context.Context) (func(), error) { return gates.Acquire(ctx, key, period) }
 	})
 }
 
@@ -118,8 +118,8 @@ func AsOf(now time.Time, checks []Check) []Check {
 	return withEach(checks, func(c *Check) { c.query.Now = now })
 }
 
-// Halved returns checks that compare one part of the primary's series with the rest. halves is called concurrently.
-func Halved(checks []Check, halves func(model.Matrix) (canary, primary model.Matrix)) []Check {
+// SplitPrimary returns checks that compare one part of the primary's series with the rest. halves is called concurrently.
+func SplitPrimary(checks []Check, halves func(model.Matrix) (canary, primary model.Matrix)) []Check {
 	return withEach(checks, func(c *Check) {
 		if c.comparison != nil {
 			c.comparison = new(*c.comparison)

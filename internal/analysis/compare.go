@@ -54,7 +54,7 @@ func (c compiler) compare(check *Check) (err error) {
 		return fmt.Errorf("at most %d metrics can have compare: remove it from this one", compare.MaxTests)
 	}
 	compared := &comparison{test: tests[i], above: c.metric.Compare.Above}
-	switch _, hasHistory := check.provider.(provider.History); {
+	switch _, hasHistory := check.provider.(provider.HistoryProvider); {
 	case check.source == fromInline:
 		return errors.New("compare cannot count requests by a query: use a MetricTemplate that has spec.compare")
 	case !hasHistory:

@@ -210,7 +210,7 @@ func (c compiler) builtin(check *Check) (err error) {
 	if check.source == fromDuration {
 		query = promql.Series.Duration
 	}
-	check.query.Text, check.query.Timely = query(series, promDuration(check.query.Window)), true
+	check.query.Text, check.query.NoLatencyOffset = query(series, promDuration(check.query.Window)), true
 	check.renderOver = func(window time.Duration) (string, error) { return query(series, promDuration(window)), nil }
 	check.native = func(window time.Duration) string { return query(series.Native(), promDuration(window)) }
 	check.requests = &requests{series: series, needed: c.canary.MinRequests(c.metric)}

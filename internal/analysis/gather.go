@@ -31,8 +31,8 @@ func Gather(ctx context.Context, clients *httpclient.Clients, checks []Check, se
 			}
 			return gathered
 		},
-		Decisive: func(_ int, c v1beta1.Comparison) bool { return c.Suspicion != nil && !c.DryRun },
-		Width:    len(look.Comparisons), Grace: harmGrace,
+		Decisive:    func(_ int, c v1beta1.Comparison) bool { return c.Suspicion != nil && !c.DryRun },
+		Concurrency: len(look.Comparisons), Grace: harmGrace,
 	}.Run(ctx, len(look.Comparisons))
 	answers := slices.Clone(look.Comparisons)
 	for i, c := range gathered {
@@ -50,7 +50,7 @@ const harmGrace = time.Second
 type gatherer struct {
 	*comparison
 	clients *httpclient.Clients
-	history provider.History
+	history provider.HistoryProvider
 	query   provider.Query
 	now     time.Time
 }
@@ -69,7 +69,7 @@ func (g gatherer) gather(ctx context.Context, checks []Check, secret SecretReade
 	}
 	check := checks[i]
 	g.comparison = check.comparison
-	g.history, _ = check.provider.(provider.History) // compare has made sure of it
+	g.history, _ = check.provider.(provider.HistoryProvider) // compare has made sure of it
 	if g.query, err = check.queryWithSecret(ctx, secret); err != nil {
 		return c, fmt.Errorf("reading Secret %s: %w", check.Secret, err)
 	}

@@ -137,8 +137,8 @@ func (r Round) Measure(ctx context.Context, checks []Check) (statuses []v1beta1.
 		Ask: func(ctx context.Context, i int) v1beta1.CheckStatus {
 			return checks[i].measure(ctx, r.Clients, r.Secret)
 		},
-		Decisive: r.Fails,
-		Width:    maxConcurrent, Patience: r.Interval / 2, Period: r.Interval, Grace: r.Interval / 4,
+		Decisive:    r.Fails,
+		Concurrency: maxConcurrent, SlowAfter: r.Interval / 2, Period: r.Interval, Grace: r.Interval / 4,
 	}.Run(ctx, len(checks))
 	for i, answer := range answers {
 		if answer == nil {

@@ -26,7 +26,7 @@ func (c Check) measurer(clients *httpclient.Clients) measurer {
 	if m.now.IsZero() {
 		m.now = time.Now()
 	}
-	if settling := provider.Settling(c.provider); settling > 0 {
+	if settling := provider.SettlingTime(c.provider); settling > 0 {
 		m.now = m.now.Add(-settling)
 		m.query.Now = m.now
 	}
@@ -65,7 +65,7 @@ func (m measurer) queryAndJudge(ctx context.Context, text string, window time.Du
 func (m measurer) fetchEither(ctx context.Context, classic, native string) ([]provider.Series, error) {
 	series, err := m.fetch(ctx, classic)
 	if err == nil && len(series) == 0 && native != "" {
-		if series, err = m.fetch(ctx, native); provider.Refused(err) { // a server that has none cannot parse it
+		if series, err = m.fetch(ctx, native); provider.IsQueryRejected(err) { // a server that has none cannot parse it
 			return nil, nil
 		}
 	}
@@ -121,11 +121,11 @@ func (c Check) keepsRanges() bool {
 }
 
 // delay is how long a provider that dates its points takes to publish the first. It leaves out earlier ones itself.
-func (c Check) delay() time.Duration { return provider.Delay(c.provider, c.query.Text) }
+func (c Check) delay() time.Duration { return provider.DataDelay(c.provider, c.query.Text) }
 
 // textOver returns the query with no range that reaches back past the revision's own time.
 func (m measurer) textOver(window time.Duration) (text string, err error) {
-	if text = m.query.Text; provider.Bucketed(m.provider) || m.keepsRanges() {
+	if text = m.query.Text; provider.IsBucketed(m.provider) || m.keepsRanges() {
 		return text, nil
 	}
 	if window != m.query.Window {

@@ -103,7 +103,7 @@ func (e *env) send(ctx context.Context, c *cluster, name string, o commandOption
 	if err != nil {
 		return answer, err
 	}
-	request := rollout.Address(canary, o.verb)
+	request := rollout.NewCommand(canary, o.verb)
 	if o.revision != "" && o.revision != request.Revision {
 		return answer, &command.RefusedError{Verb: o.verb, Reason: "it would act on revision " + request.Revision + ", and not on " + o.revision}
 	}

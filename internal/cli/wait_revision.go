@@ -123,7 +123,7 @@ func (c *cluster) matches(
 	}
 	hashes := map[workload.ConfigName]string{}
 	secrets := revision.Secrets{Canary: canary, Get: get}
-	for _, config := range secrets.Join(r).View.Configs {
+	for _, config := range secrets.WithHashes(r).View.Configs {
 		denied := slices.Contains(forbidden, config.Copy) || slices.Contains(forbidden, secrets.WitnessName(config))
 		switch {
 		case slices.Contains(a.unreadable, config.ConfigName):

@@ -84,7 +84,7 @@ type Profile struct {
 // ProfileOf reads the controller's arguments, or Flagger's.
 func ProfileOf(args []string) (Profile, error) {
 	c, err := Parse(args, func(string) string { return "" }, io.Discard)
-	c.MeshApart = c.meshKubeconfig != ""
+	c.MeshInOtherCluster = c.meshKubeconfig != ""
 	return Profile{Settings: c.Settings, Scope: c.Scope(), Shard: c.Shard}, err
 }
 

@@ -63,7 +63,7 @@ type Controller struct {
 	hooks   *webhook.Client
 	// identity is for the metric providers that ask as the controller.
 	identity    *provider.Identity
-	queryLimits *pace.Gates
+	queryLimits *pace.Limiters
 	// Notifications have a pool of their own, so that dead receivers cannot starve verdicts.
 	// So have the calls that can only end a run: rollback hooks, and questions about Jobs.
 	checkPool, notificationPool, rollbackPool *taskpool.Pool
@@ -94,7 +94,7 @@ func New(ctx context.Context, api *rest.Config, opts config.Options, log *zap.Lo
 		Trust(opts.MetricsServer, opts.EventWebhook, opts.Notifier.Address).TrustProxies(opts.Notifier.Proxy))
 	c := &Controller{
 		opts: opts, log: log, events: events, clients: clients, hooks: webhook.NewClient(clients), alerts: notify.NewSender(clients),
-		queryLimits: &pace.Gates{Limits: opts.Queries},
+		queryLimits: &pace.Limiters{Limits: opts.Queries},
 		checkPool:   taskpool.New(poolSize), notificationPool: taskpool.New(poolSize), rollbackPool: taskpool.New(poolSize),
 		standbyQueue: workqueue.NewTyped[types.NamespacedName](),
 	}
@@ -105,7 +105,7 @@ func New(ctx context.Context, api *rest.Config, opts config.Options, log *zap.Lo
 	}
 	context.AfterFunc(ctx, c.queue.ShutDown)
 	c.cache = kube.NewCache(client, client.watch, opts.Namespace, c.enqueue)
-	c.cache.Shard, c.cache.Alarm = opts.Shard, c.onUrgentUpdate
+	c.cache.Shard, c.cache.OnUrgentUpdate = opts.Shard, c.onUrgentUpdate
 	c.metrics = metrics.Register(registry, opts.Version, opts.Provider, c.managed)
 	c.passes = metrics.RegisterLoop(registry, c.backlog)
 	c.watch()
@@ -148,7 +148,7 @@ func (c *Controller) Run(ctx context.Context) {
 		Slots:    concurrency.New(c.opts.MaxReleases, c.enqueue),
 		Leases:   c.leases(ctx),
 		Options:  rollout.Options{KStatus: c.opts.KStatus, EventReceiver: c.opts.EventWebhook != "", AlertReceiver: c.opts.Notifier.Type != ""},
-		Since:    c.startedAt, Attend: c.newRunner, Log: c.logFor, Prioritize: c.lanes.prioritize,
+		Since:    c.startedAt, NewTaskRunner: c.newRunner, Log: c.logFor, Prioritize: c.lanes.prioritize,
 	}
 	c.working.Store(true)
 	defer c.working.Store(false)

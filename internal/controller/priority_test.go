@@ -48,7 +48,7 @@ func newIdle(t *testing.T) idle {
 		c.feeds[s.Kind] = f
 		return f
 	}, "", c.enqueue)
-	c.cache.Alarm = c.onUrgentUpdate
+	c.cache.OnUrgentUpdate = c.onUrgentUpdate
 	kube.Watch(c.cache, snapshot.Canaries, c.canaryChanged)
 	kube.Watch(c.cache, workload.Deployments, nil)
 	return c

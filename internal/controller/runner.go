@@ -37,7 +37,7 @@ type canaryRunner struct {
 	providers alertProviders
 }
 
-func (c *Controller) newRunner(key types.NamespacedName) reconcile.Attendant {
+func (c *Controller) newRunner(key types.NamespacedName) reconcile.TaskRunner {
 	return &canaryRunner{Controller: c, key: key, stored: map[rollout.TaskID]bool{}, providers: alertProviders{}}
 }
 
@@ -45,13 +45,13 @@ func (r *canaryRunner) Results() map[rollout.TaskID]rollout.Result {
 	results := r.tasks.Results()
 	for id := range results {
 		if r.stored[id] {
-			results[id] = rollout.Result{Noted: true}
+			results[id] = rollout.Result{Recorded: true}
 		}
 	}
 	return results
 }
 
-func (r *canaryRunner) Want(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.World) {
+func (r *canaryRunner) SetTasks(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.Snapshot) {
 	r.passes.Inc()
 	r.lanes.unpin(r.key)
 	r.providers.update(w.Receivers)
@@ -96,7 +96,7 @@ func (r *canaryRunner) jobFor(c taskCall) taskJob {
 func (r *canaryRunner) runAndPrioritize(c taskCall) func(context.Context) rollout.Result {
 	return func(ctx context.Context) rollout.Result {
 		result := c.run(ctx)
-		if c.Alarms(c.canary, result) {
+		if c.IsUrgent(c.canary, result) {
 			r.lanes.prioritize(r.key)
 		}
 		return result
@@ -119,7 +119,7 @@ func (r *canaryRunner) Announce(c *v1beta1.Canary, d rollout.Decision) {
 	}
 }
 
-func (r *canaryRunner) Dismiss() {
+func (r *canaryRunner) Stop() {
 	r.lanes.unpin(r.key)
 	var remaining []taskJob
 	if len(r.alertJobs) > 0 && r.deleted() {

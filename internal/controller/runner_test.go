@@ -15,7 +15,7 @@ func TestAnAlertsAnswerIsNotedOnceItsDecisionIsStored(t *testing.T) {
 	jobs.Wait()
 	for _, answered := range []bool{false, true} {
 		a.Announce(nil, rollout.Decision{Tasks: []rollout.Task{{ID: "alert", Answered: answered}}})
-		if result := a.Results()["alert"]; result.Noted != answered {
+		if result := a.Results()["alert"]; result.Recorded != answered {
 			t.Errorf("after a decision with Answered: %t, the result is %+v", answered, result)
 		}
 	}

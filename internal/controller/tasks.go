@@ -59,7 +59,7 @@ func (c taskCall) run(ctx context.Context) (result rollout.Result) {
 		return rollout.Result{Hooks: c.sendAlert(ctx)}
 	}
 	if c.Job != nil {
-		return job.Answer(ctx, c.cache, c.canary, *c.Job)
+		return job.Inspect(ctx, c.cache, c.canary, *c.Job)
 	}
 	if c.Hook == rollout.LiveRead {
 		return rollout.Result{Live: c.liveRead.Answer(ctx, c.cache)}
@@ -92,7 +92,7 @@ func (c taskCall) measure(ctx context.Context) (result rollout.Result) {
 }
 
 func (c taskCall) checksEvery(period time.Duration) []analysis.Check {
-	return analysis.Paced(c.queryLimits, period, analysis.As(c.identity, c.metricChecks))
+	return analysis.RateLimited(c.queryLimits, period, analysis.WithIdentity(c.identity, c.metricChecks))
 }
 
 func (c taskCall) panicked(name string, cause any) rollout.HookResult {
@@ -116,9 +116,9 @@ func (c taskCall) callHooks(ctx context.Context) (results []rollout.HookResult) 
 func (c taskCall) callRollbackHooks(ctx context.Context) (results []rollout.HookResult) {
 	hooks := c.canary.Hooks(c.Hook)
 	answers := fanout.Call[rollout.HookResult]{
-		Ask:      func(ctx context.Context, i int) rollout.HookResult { return c.runHook(ctx, hooks[i]) },
-		Decisive: func(_ int, r rollout.HookResult) bool { return r.Failure == "" },
-		Width:    1, Patience: rollbackHookDelay, Period: c.canary.Interval(),
+		Ask:         func(ctx context.Context, i int) rollout.HookResult { return c.runHook(ctx, hooks[i]) },
+		Decisive:    func(_ int, r rollout.HookResult) bool { return r.Failure == "" },
+		Concurrency: 1, SlowAfter: rollbackHookDelay, Period: c.canary.Interval(),
 	}.Run(ctx, len(hooks))
 	for _, answer := range answers {
 		if answer != nil {
@@ -137,7 +137,7 @@ func (c taskCall) runHook(ctx context.Context, hook v1beta1.CanaryWebhook) (resu
 	result.Name = hook.Name
 	if err := c.callHook(ctx, hook, c.payload(c.Phase, c.Revision, c.Images)); err != nil {
 		result.Failure = err.Error()
-		result.Reply, result.Broken = webhook.Reply(err)
+		result.Reply, result.Broken = webhook.DescribeReply(err)
 		// Flagger's wording is the body alone, which suits only a hook that said no.
 		if code, _, _ := strings.Cut(result.Reply, ":"); result.Broken && !strings.HasPrefix(result.Failure, code) {
 			result.Failure += " (" + code + ")"

@@ -69,7 +69,7 @@ func (a *Applier) Apply(ctx context.Context, changes []Change, now time.Time) (r
 			a.history.markInFlight(c)
 			continue
 		}
-		if a.history.markUnmet(c, now); client.Hurried(ctx) {
+		if a.history.markUnmet(c, now); client.HasPriority(ctx) {
 			a.history.shortenBackoff(c)
 		}
 		if now.Before(a.history.schedule(c)) {
@@ -91,8 +91,8 @@ func (a *Applier) Apply(ctx context.Context, changes []Change, now time.Time) (r
 	return retryAt
 }
 
-// Troubles lists the writes that keep failing or keep being undone.
-func (a *Applier) Troubles() []Trouble { return a.history.problems() }
+// Problems lists the writes that keep failing or keep being undone.
+func (a *Applier) Problems() []WriteProblem { return a.history.problems() }
 
 // Do makes one change at once, if it is not met, and leaves any retry to the caller.
 func (a *Applier) Do(ctx context.Context, c Change) error {

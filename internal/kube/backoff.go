@@ -44,7 +44,7 @@ type writeRecord struct {
 	// repeats counts the writes of this intent after the first, and failures the errors in a row.
 	repeats, failures int
 	err               error
-	fight             Trouble
+	fight             WriteProblem
 	// lasted is how long the write last went before it was undone.
 	lasted time.Duration
 	urgent bool
@@ -167,7 +167,7 @@ func (h *writeHistory) record(c Change, result objectVersion, err error, now tim
 	e := h.current(c)
 	if e == nil {
 		key := writeKeyOf(c)
-		e = &writeRecord{intentHash: c.intentHash(), repeats: -1, fight: Trouble{Object: key.object}}
+		e = &writeRecord{intentHash: c.intentHash(), repeats: -1, fight: WriteProblem{Object: key.object}}
 		(*h)[key] = e
 	}
 	e.at, e.result, e.err, e.pending, e.urgent = now, result, err, err != nil, c.Urgent
@@ -214,22 +214,22 @@ func (h writeHistory) expire(wanted []Change, now time.Time) (due time.Time) {
 	return due
 }
 
-func (h writeHistory) problems() []Trouble {
-	var list []Trouble
+func (h writeHistory) problems() []WriteProblem {
+	var list []WriteProblem
 	for key, e := range h {
 		switch {
 		case e.err != nil:
-			list = append(list, Trouble{Object: key.object, Err: e.err})
+			list = append(list, WriteProblem{Object: key.object, Err: e.err})
 		case e.contested():
 			list = append(list, e.fight)
 		}
 	}
-	slices.SortFunc(list, func(a, b Trouble) int { return cmp.Compare(a.Object, b.Object) })
+	slices.SortFunc(list, func(a, b WriteProblem) int { return cmp.Compare(a.Object, b.Object) })
 	return list
 }
 
-// Trouble is a write that keeps failing, or that another writer keeps reverting.
-type Trouble struct {
+// WriteProblem is a write that keeps failing, or that another writer keeps reverting.
+type WriteProblem struct {
 	// Object is the kind, namespace and name.
 	Object string
 	// Err is why the write fails. If it is nil, Writer keeps undoing it.
@@ -242,8 +242,8 @@ type Trouble struct {
 }
 
 // describeFight describes the fight that a change is part of, if it keeps being needed. Live must not be nil.
-func (c Change) describeFight() Trouble {
-	t := Trouble{Object: c.String(), Writer: c.Live.Writer, Fields: c.fieldPointers()}
+func (c Change) describeFight() WriteProblem {
+	t := WriteProblem{Object: c.String(), Writer: c.Live.Writer, Fields: c.fieldPointers()}
 	if c.Verb == VerbScale {
 		t.Writer = cmp.Or(c.Live.Resizer, t.Writer)
 	}

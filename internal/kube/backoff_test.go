@@ -62,7 +62,7 @@ func TestAWriteThatIsUndoneIsPacedReportedAndThenForgotten(t *testing.T) {
 	if want := []time.Duration{0, 0, 0, 0, firstDelay, 2 * firstDelay}; !slices.Equal(pauses, want) {
 		t.Errorf("the pauses are %v, want %v", pauses, want)
 	}
-	if got, want := l.problems(), []Trouble{{Object: "Thing shop/web", Writer: "flux", Fields: []string{"/spec/replicas"}}}; !reflect.DeepEqual(got, want) {
+	if got, want := l.problems(), []WriteProblem{{Object: "Thing shop/web", Writer: "flux", Fields: []string{"/spec/replicas"}}}; !reflect.DeepEqual(got, want) {
 		t.Errorf("the troubles are %v, want %v", got, want)
 	}
 	due := l.expire(nil, now)

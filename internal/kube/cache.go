@@ -22,9 +22,9 @@ const keysIndex = "keys"
 type Cache struct {
 	// Shard may be set before anything is read. What is other shards' is then cached as tombstones.
 	Shard shard.Shard
-	// Alarm may be set likewise. It is called for each Canary that depends on an object with an urgent
+	// OnUrgentUpdate may be set likewise. It is called for each Canary that depends on an object with an urgent
 	// update, before that Canary is notified.
-	Alarm func(canary types.NamespacedName)
+	OnUrgentUpdate func(canary types.NamespacedName)
 
 	client       dynamic.Interface
 	watcher      Watcher
@@ -192,9 +192,9 @@ func subscribe[V any](c *Cache, t *Type[V], handle func(*Cached[V])) Subscriptio
 			return t.IgnoresStatus && sameButForStatus(as[V](old).Meta(), as[V](current).Meta())
 		},
 		Updating: func(old, current any) {
-			if c.Alarm != nil && t.Alarms != nil && (current == nil || t.Alarms(as[V](old), as[V](current))) {
+			if c.OnUrgentUpdate != nil && t.IsUrgent != nil && (current == nil || t.IsUrgent(as[V](old), as[V](current))) {
 				for _, canary := range c.dependencies.dependents(named(as[V](old))) {
-					c.Alarm(canary)
+					c.OnUrgentUpdate(canary)
 				}
 			}
 		},

@@ -18,9 +18,9 @@ type expectation struct {
 	until   time.Time
 }
 
-// Behind drops the expectations that are satisfied or have expired, and returns true if any is left.
+// PollExpectations drops the expectations that are satisfied or have expired, and returns true if any is left.
 // The cache is then older than one of our own writes, and a pass could repeat that write, or undo it.
-func (a *Applier) Behind(now time.Time) bool {
+func (a *Applier) PollExpectations(now time.Time) bool {
 	a.collectPending(now)
 	for len(a.expectations) > 0 {
 		e := &a.expectations[0]

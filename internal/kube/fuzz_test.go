@@ -20,7 +20,7 @@ func FuzzOriginal(f *testing.F) {
 		o := &Object{}
 		o.Annotations = map[string]string{OriginalAnnotation: text}
 		original, ok := ReadOriginal[values](o)
-		return original, Borrower(o), ok
+		return original, ModifiedBy(o), ok
 	}
 	seeds := []string{`{"canary":"web","namespace":"shop","values":{"Selector":{"app":"web"},"Replicas":2},"applied":"a"}`}
 	fuzz.Text(f, 400, seeds, func(t *testing.T, text string) {

@@ -10,12 +10,12 @@ import (
 
 // Hash returns 16 hex digits of the SHA-256 of a value's JSON.
 func Hash[T any](value T) string {
-	hash, _ := Measure(value)
+	hash, _ := HashAndSize(value)
 	return hash
 }
 
-// Measure returns the Hash of a value, and the bytes of its JSON.
-func Measure[T any](value T) (hash string, size int) {
+// HashAndSize returns the Hash of a value, and the bytes of its JSON.
+func HashAndSize[T any](value T) (hash string, size int) {
 	data := JSON(value)
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:8]), len(data)

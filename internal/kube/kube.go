@@ -54,9 +54,9 @@ type Type[V any] struct {
 	Keys func(*Cached[V]) []string
 	// IgnoresStatus says that the view holds nothing of the status, so that a change to it alone wakes no Canary.
 	IgnoresStatus bool
-	// Alarms, if set, picks the urgent updates, for which a Canary with traffic goes first in the queue.
+	// IsUrgent, if set, picks the urgent updates, for which a Canary with traffic goes first in the queue.
 	// The deletion of such an object always counts.
-	Alarms func(old, current *Cached[V]) bool
+	IsUrgent func(old, current *Cached[V]) bool
 	// Stub, if set, picks the objects that belong to another shard, and returns the minimal view to keep of them.
 	Stub func(*unstructured.Unstructured, shard.Shard) (view V, foreign bool)
 }

@@ -54,10 +54,10 @@ func WithoutOurs(m map[string]string) map[string]string {
 	return fields.Merge(kept)
 }
 
-func labelValue(name string) string { return Fit(name, "", validation.LabelValueMaxLength) }
+func labelValue(name string) string { return FitName(name, "", validation.LabelValueMaxLength) }
 
-// Fit joins a name and a suffix within a limit. A name that is cut gains a hash, so it stays unique.
-func Fit(name, suffix string, limit int) string {
+// FitName joins a name and a suffix within a limit. A name that is cut gains a hash, so it stays unique.
+func FitName(name, suffix string, limit int) string {
 	if len(name)+len(suffix) <= limit {
 		return name + suffix
 	}

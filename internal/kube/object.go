@@ -78,10 +78,10 @@ func (t *Type[V]) Trim(u *unstructured.Unstructured) (c *Cached[V]) {
 			Namespace: u.GetNamespace(), Name: u.GetName(), UID: u.GetUID(),
 			ResourceVersion: u.GetResourceVersion(), Generation: u.GetGeneration(),
 			CreationTimestamp: u.GetCreationTimestamp(), DeletionTimestamp: u.GetDeletionTimestamp(),
-			Labels: Share(u.GetLabels()), Annotations: u.GetAnnotations(), OwnerReferences: u.GetOwnerReferences(),
+			Labels: Intern(u.GetLabels()), Annotations: u.GetAnnotations(), OwnerReferences: u.GetOwnerReferences(),
 		}
 		delete(c.Annotations, corev1.LastAppliedConfigAnnotation) // large, and on a Secret it holds the data
-		c.Annotations = Share(c.Annotations)
+		c.Annotations = Intern(c.Annotations)
 		if c.Annotations[appliedAnnotation] != "" {
 			c.matchesApplied = new(atomic.Bool)
 		}
@@ -120,9 +120,9 @@ var internedMaps struct {
 	slots [4096]map[string]string
 }
 
-// Share returns an equal map that the cache may already hold. An app's Services, workloads and revisions
+// Intern returns an equal map that the cache may already hold. An app's Services, workloads and revisions
 // repeat a few selectors, and the smallest map takes over 300 bytes. Neither map may be changed afterwards.
-func Share(m map[string]string) map[string]string {
+func Intern(m map[string]string) map[string]string {
 	if len(m) == 0 {
 		return m
 	}

@@ -28,8 +28,8 @@ func ReadOriginal[T any](o *Object) (Original[T], bool) {
 // String returns the record as the value of OriginalAnnotation.
 func (o Original[T]) String() string { return string(JSON(o)) }
 
-// Borrower returns the name of the Canary that has changed a user's object, or "".
-func Borrower(o *Object) string {
+// ModifiedBy returns the name of the Canary that has changed a user's object, or "".
+func ModifiedBy(o *Object) string {
 	original, _ := ReadOriginal[json.RawMessage](o)
 	return original.Canary
 }

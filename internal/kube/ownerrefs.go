@@ -27,9 +27,9 @@ func (o Owners) isTarget(ref metav1.OwnerReference) bool {
 	return ref.Kind == o.TargetKind && ref.Name == o.TargetName
 }
 
-// Stamp adds these owners to each change that writes a whole object of the Canary's. They are
+// AddTo adds these owners to each change that writes a whole object of the Canary's. They are
 // left out of the applied hash, so a target that is made anew has nothing applied again.
-func (o Owners) Stamp(changes []Change) []Change {
+func (o Owners) AddTo(changes []Change) []Change {
 	for i := range changes {
 		verb, expand, live := changes[i].Verb, changes[i].Expand, changes[i].Live
 		if verb == VerbApply || verb == VerbCreate {
@@ -96,7 +96,7 @@ func (o Owners) Leave(r Resource, live *Object, annotations map[string]string) C
 	metadata := map[string]any{
 		"labels": fields.Difference(live.Labels, labels), "annotations": fields.Difference(live.Annotations, kept),
 	}
-	if !IsAfar(live) {
+	if !IsCrossNamespace(live) {
 		others := slices.DeleteFunc(slices.Clone(live.OwnerReferences), func(ref metav1.OwnerReference) bool {
 			return refersToCanaryName(o.Canary, ref) || o.isTarget(ref)
 		})
@@ -105,27 +105,27 @@ func (o Owners) Leave(r Resource, live *Object, annotations map[string]string) C
 	return Patch(r, live, map[string]any{"metadata": metadata})
 }
 
-// Made is a cached object of any type.
-type Made struct {
+// OwnedObject is a cached object of any type.
+type OwnedObject struct {
 	Resource Resource
 	*Object
 }
 
-// MadeFor lists the objects that a Canary owns, in every type that is cached.
-func (r *Reader) MadeFor(c *v1beta1.Canary) (made []Made) {
+// ListOwned lists the objects that a Canary owns, in every type that is cached.
+func (r *Reader) ListOwned(c *v1beta1.Canary) (made []OwnedObject) {
 	key := KeyOf(c)
 	for resource, o := range r.cache.indexed(key) {
 		if Owns(c, o) {
-			made = append(made, Made{resource, o})
+			made = append(made, OwnedObject{resource, o})
 			r.track(dependency{resource: resource.GroupVersionResource, key: key})
 		}
 	}
 	// A kind that is cached in two versions has each object twice.
-	slices.SortFunc(made, func(a, b Made) int {
+	slices.SortFunc(made, func(a, b OwnedObject) int {
 		return cmp.Or(cmp.Compare(a.Resource.Kind, b.Resource.Kind), cmp.Compare(a.Name, b.Name),
 			cmp.Compare(a.UID, b.UID), cmp.Compare(a.Resource.Version, b.Resource.Version))
 	})
-	return slices.CompactFunc(made, func(a, b Made) bool {
+	return slices.CompactFunc(made, func(a, b OwnedObject) bool {
 		return a.Resource.Kind == b.Resource.Kind && a.Name == b.Name && a.UID == b.UID
 	})
 }

@@ -57,14 +57,14 @@ func refersToCanaryName(c *v1beta1.Canary, ref metav1.OwnerReference) bool {
 // SelectorOf returns the label selector of the objects that were made for c.
 func SelectorOf(c *v1beta1.Canary) string { return CanaryLabel + "=" + labelValue(c.Name) }
 
-// OwnAfar is Own for an object that can have no owner reference to c, being outside its namespace.
+// OwnCrossNamespace is Own for an object that can have no owner reference to c, being outside its namespace.
 // The garbage collector leaves it, so it is c's hand-back that deletes it.
-func OwnAfar(c *v1beta1.Canary, u *unstructured.Unstructured) {
+func OwnCrossNamespace(c *v1beta1.Canary, u *unstructured.Unstructured) {
 	u.SetLabels(fields.Merge(u.GetLabels(), map[string]string{CanaryLabel: labelValue(c.Name), sealLabel: seal(c, u.GetName()), canaryNamespaceLabel: c.Namespace}))
 }
 
-// IsAfar reports whether an object was made for a Canary in another namespace.
-func IsAfar(o *Object) bool { return o.Labels[canaryNamespaceLabel] != "" }
+// IsCrossNamespace reports whether an object was made for a Canary in another namespace.
+func IsCrossNamespace(o *Object) bool { return o.Labels[canaryNamespaceLabel] != "" }
 
 // canaryNamespace returns the namespace of the Canary that an object's labels name.
 func canaryNamespace(o *Object) string { return cmp.Or(o.Labels[canaryNamespaceLabel], o.Namespace) }

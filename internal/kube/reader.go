@@ -39,12 +39,12 @@ func (r *Reader) Close() {
 // Forget makes Close drop every dependency, for a Canary that is gone.
 func (r *Reader) Forget() { r.read = nil }
 
-// Warming reports whether a read found an informer that has not synced. What was read is then
+// Syncing reports whether a read found an informer that has not synced. What was read is then
 // incomplete and must not be acted on. The Canary is notified when it has synced.
-func (r *Reader) Warming() bool { return r.warming }
+func (r *Reader) Syncing() bool { return r.warming }
 
-// Sees reports whether objects in a namespace are cached.
-func (r *Reader) Sees(namespace string) bool {
+// WatchesNamespace reports whether objects in a namespace are cached.
+func (r *Reader) WatchesNamespace(namespace string) bool {
 	return r.cache.namespace == "" || r.cache.namespace == namespace
 }
 

@@ -93,10 +93,10 @@ type tombstoneKey struct {
 	namespace, name, version string
 }
 
-// LookBehindTombstones makes the pass see what it would with no sharding, at the cost of one request
+// ResolveTombstones makes the pass see what it would with no sharding, at the cost of one request
 // for each version of a tombstone that it meets. If that fails, the Reader counts as not synced and has
 // an Err, and the applier changes no object until the next pass.
-func (r *Reader) LookBehindTombstones(ctx context.Context, a *Applier) {
+func (r *Reader) ResolveTombstones(ctx context.Context, a *Applier) {
 	if !r.cache.Shard.Sharded() {
 		return
 	}

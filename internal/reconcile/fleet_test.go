@@ -156,8 +156,8 @@ func (f *fleet) start(name, selector string) *member {
 			Settings: snapshot.Settings{SelectorLabels: []string{"app"}, TrackConfig: true}, Revisions: revision.Store{API: cache},
 			Endpoints: f.endpoints,
 		},
-		Attend: func(key types.NamespacedName) Attendant { return &passer{member: m, key: key} },
-		Log:    func(types.NamespacedName) *zap.Logger { return zap.NewNop() },
+		NewTaskRunner: func(key types.NamespacedName) TaskRunner { return &passer{member: m, key: key} },
+		Log:           func(types.NamespacedName) *zap.Logger { return zap.NewNop() },
 	}
 	kube.Watch(cache, snapshot.Canaries, func(c *snapshot.Canary) { m.enqueue(types.NamespacedName{Namespace: c.Namespace, Name: c.Name}) })
 	return m
@@ -212,7 +212,7 @@ type passer struct {
 
 func (p *passer) Results() map[rollout.TaskID]rollout.Result { return p.results }
 
-func (p *passer) Want(_ context.Context, _ *v1beta1.Canary, tasks []rollout.Task, _ *snapshot.World) {
+func (p *passer) SetTasks(_ context.Context, _ *v1beta1.Canary, tasks []rollout.Task, _ *snapshot.Snapshot) {
 	before := p.results
 	p.results = map[rollout.TaskID]rollout.Result{}
 	for _, task := range tasks {
@@ -231,4 +231,4 @@ func (p *passer) Announce(_ *v1beta1.Canary, d rollout.Decision) {
 	}
 }
 
-func (p *passer) Dismiss() {}
+func (p *passer) Stop() {}

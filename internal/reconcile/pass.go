@@ -36,7 +36,7 @@ type pass struct {
 
 func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 	snap := p.Observer.Observe(p.canary, snapshot.Pass{Reader: reader, Memory: &p.memory, Writes: p.applier, Now: p.now})
-	if reader.Warming() {
+	if reader.Syncing() {
 		return p.waitForCaches(ctx, reader), reader.Err()
 	}
 	p.cachesFillingSince = time.Time{}
@@ -63,18 +63,18 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 	if err := p.commit(writing, snap, d); err != nil {
 		return p.afterFailedCommit(ctx, snap, d, err)
 	}
-	p.runner.Want(ctx, p.canary.View, d.Tasks, snap)
+	p.runner.SetTasks(ctx, p.canary.View, d.Tasks, snap)
 	changes := append(snap.Render(d), snap.RenderJobs(d)...)
 	if !d.Changed { // or the status has just outdated its guard
 		changes = append(changes, snap.ClearUnstoredRollback()...)
 	}
 	retryAt := p.applier.Apply(writing, changes, p.now)
-	switch exposed := rollout.Exposed(d.Status) || d.Retreating() && !snap.Observation.Route.Written; {
+	switch exposed := rollout.Exposed(d.Status) || d.TakesTrafficBack() && !snap.Observation.Route.Written; {
 	case storeErr != nil:
-	case d.Intent.Admit && exposed && p.now.Before(p.storeRetryAt):
+	case d.Intent.StoreRevision && exposed && p.now.Before(p.storeRetryAt):
 		retryAt = earliest(retryAt, p.storeRetryAt)
-	case d.Intent.Admit:
-		storeErr = p.storeRevision(ctx, snap, revisions.Admit, exposed)
+	case d.Intent.StoreRevision:
+		storeErr = p.storeRevision(ctx, snap, revisions.StoreRevision, exposed)
 	case revisions.NeedsReplacement(d, changes):
 		storeErr = p.storeRevision(ctx, snap, revisions.Replace, exposed)
 	default:
@@ -87,7 +87,7 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 }
 
 // storeRenamedStatus is the whole of a pass that finds revisions under new ids. It stores the status with those.
-func (p pass) storeRenamedStatus(ctx context.Context, snap *snapshot.World, status v1beta1.CanaryStatus) (time.Time, error) {
+func (p pass) storeRenamedStatus(ctx context.Context, snap *snapshot.Snapshot, status v1beta1.CanaryStatus) (time.Time, error) {
 	d := rollout.Decision{Status: status, Changed: true}
 	if failure := p.commit(ctx, snap, d); failure != nil {
 		return p.afterFailedCommit(ctx, snap, d, failure)
@@ -95,20 +95,20 @@ func (p pass) storeRenamedStatus(ctx context.Context, snap *snapshot.World, stat
 	return p.now, nil
 }
 
-func (p pass) hurryIfRetreating(ctx context.Context, w *snapshot.World, d rollout.Decision) context.Context {
-	if d.Retreating() {
+func (p pass) hurryIfRetreating(ctx context.Context, w *snapshot.Snapshot, d rollout.Decision) context.Context {
+	if d.TakesTrafficBack() {
 		return p.hurry(ctx, w)
 	}
 	return ctx
 }
 
 // hurry gives a rollback's priority to this pass's writes and, while traffic has yet to leave, to the next passes.
-func (p pass) hurry(ctx context.Context, w *snapshot.World) context.Context {
+func (p pass) hurry(ctx context.Context, w *snapshot.Snapshot) context.Context {
 	unmet := func(c kube.Change) bool { return !c.Met() }
 	if p.Prioritize != nil && (rollout.Exposed(p.canary.View.Status) || slices.ContainsFunc(w.RenderTakeBack(), unmet)) {
 		p.Prioritize(p.key)
 	}
-	return client.Hurry(ctx)
+	return client.WithPriority(ctx)
 }
 
 // planner returns the writes that store a revision.
@@ -116,7 +116,7 @@ type planner func(context.Context) ([]kube.Change, error)
 
 // storeRevision makes the writes that plan returns, in order, stopping at the first that fails. They cannot be
 // left under way, so they get little time while the candidate may have traffic to lose.
-func (p pass) storeRevision(ctx context.Context, snap *snapshot.World, plan planner, exposed bool) error {
+func (p pass) storeRevision(ctx context.Context, snap *snapshot.Snapshot, plan planner, exposed bool) error {
 	if exposed {
 		var cancel func()
 		ctx, cancel = context.WithTimeout(ctx, exposedStoreTimeout)
@@ -162,7 +162,7 @@ func (p pass) quarantined(ctx context.Context, reader *kube.Reader) (wakeAt time
 	writing := p.hurryIfRetreating(ctx, snap, d)
 	if err = p.commit(writing, snap, d); err != nil {
 		wakeAt, err = p.afterFailedCommit(ctx, snap, d, err)
-	} else if d.Intent.Retreat {
+	} else if d.Intent.TakeBack {
 		wakeAt = p.applier.Apply(writing, snap.Render(d), p.now)
 	}
 	return earliest(wakeAt, p.quarantinedUntil), err

@@ -63,7 +63,7 @@ func TestTakingTrafficBackHasPriorityUntilItIsDone(t *testing.T) {
 			var prioritizedAt time.Time
 			m.reconciler.Prioritize = func(types.NamespacedName) { prioritizedAt = f.Time() }
 			spy := patchSpy{api: f.API.Client(kube.FieldManager, m.carry), seen: func(ctx context.Context) {
-				if !client.Hurried(ctx) {
+				if !client.HasPriority(ctx) {
 					t.Error("the route's patch waits at the ordinary rate limit")
 				}
 				if !prioritizedAt.Equal(f.Time()) {

@@ -32,9 +32,9 @@ type Reconciler struct {
 	Since time.Time
 	// Leases tells whether the claims of shards still stand. If it is nil, as in a dry run, they are ignored.
 	Leases *shard.Leases
-	// Attend returns the Attendant of a Canary that is seen for the first time.
-	Attend func(types.NamespacedName) Attendant
-	Log    func(types.NamespacedName) *zap.Logger
+	// NewTaskRunner returns the TaskRunner of a Canary that is seen for the first time.
+	NewTaskRunner func(types.NamespacedName) TaskRunner
+	Log           func(types.NamespacedName) *zap.Logger
 	// Prioritize, if set, is called by each pass that has traffic to take back. A conflict or a failed write
 	// leaves that to the passes that follow, so those should go first in the queue.
 	Prioritize func(types.NamespacedName)
@@ -45,16 +45,16 @@ type Reconciler struct {
 	counted sync.Once
 }
 
-// Attendant does for one Canary whatever is not a write to the cluster's objects.
-type Attendant interface {
+// TaskRunner does for one Canary whatever is not a write to the cluster's objects.
+type TaskRunner interface {
 	// Results returns those of the wanted tasks that have finished.
 	Results() map[rollout.TaskID]rollout.Result
-	// Want starts each task that is new, and cancels all others. A finished task must bring another pass.
-	Want(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, snap *snapshot.World)
+	// SetTasks starts each task that is new, and cancels all others. A finished task must bring another pass.
+	SetTasks(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, snap *snapshot.Snapshot)
 	// Announce makes known the Events and the outcome of a decision that has been stored.
 	Announce(c *v1beta1.Canary, d rollout.Decision)
-	// Dismiss ends the Attendant's work, when its Canary is gone.
-	Dismiss()
+	// Stop ends the TaskRunner's work, when its Canary is gone.
+	Stop()
 }
 
 // Sync makes a pass, and returns when the Canary next needs one if nothing changes, or zero.
@@ -86,7 +86,7 @@ func (r *Reconciler) Sync(ctx context.Context, key types.NamespacedName, now tim
 	if behind {
 		return now.Add(ownWritePoll), nil
 	}
-	reader.LookBehindTombstones(ctx, s.applier)
+	reader.ResolveTombstones(ctx, s.applier)
 	defer func() {
 		if cause := recover(); cause != nil {
 			wakeAt, err = p.recoverPanic(ctx, reader, cause)
@@ -102,5 +102,5 @@ func (r *Reconciler) behind(key types.NamespacedName, now time.Time) bool {
 	r.mu.Lock()
 	s := r.states[key]
 	r.mu.Unlock()
-	return s != nil && (s.applier.Behind(now) || s.labeller != nil && s.labeller.Behind(now))
+	return s != nil && (s.applier.PollExpectations(now) || s.labeller != nil && s.labeller.PollExpectations(now))
 }

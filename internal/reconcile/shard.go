@@ -57,7 +57,7 @@ func (p pass) claim(ctx context.Context) (ours bool, wakeAt time.Time, err error
 	}
 	if p.working { // its tasks and its series go before the claim does
 		p.stop()
-		*p.state = state{uid: p.uid, applier: p.Cache.Applier(), runner: p.Attend(p.key)}
+		*p.state = state{uid: p.uid, applier: p.Cache.Applier(), runner: p.NewTaskRunner(p.key)}
 	}
 	if move == shard.Take {
 		wakeAt, err = p.take(ctx)
@@ -77,7 +77,7 @@ func (p pass) take(ctx context.Context) (wakeAt time.Time, err error) {
 	if overdue {
 		poll = slowLeasePoll
 	}
-	held, err := p.Leases.Held(ctx, p.Cache.Shard.Guardian(from), p.now.Add(-poll))
+	held, err := p.Leases.Held(ctx, p.Cache.Shard.LeaseOf(from), p.now.Add(-poll))
 	if held {
 		if overdue && !p.reported {
 			p.reported = true
@@ -99,7 +99,7 @@ func (p pass) confirm(ctx context.Context) (bool, error) {
 		p.waitingSince, p.reported = time.Time{}, false
 		return true, nil
 	}
-	switch held, err := p.Leases.Held(ctx, p.Cache.Shard.Guardian(t.from), t.at); {
+	switch held, err := p.Leases.Held(ctx, p.Cache.Shard.LeaseOf(t.from), t.at); {
 	case err != nil:
 		return false, err
 	case held:
@@ -160,12 +160,12 @@ func (p pass) relabel(ctx context.Context) (retryAt time.Time, behind bool) {
 		}
 		p.labeller = p.Cache.Applier()
 	}
-	return p.labeller.Apply(ctx, changes, p.now), p.labeller.Behind(p.now)
+	return p.labeller.Apply(ctx, changes, p.now), p.labeller.PollExpectations(p.now)
 }
 
-func (t *claimState) labelFailures() []kube.Trouble {
+func (t *claimState) labelFailures() []kube.WriteProblem {
 	if t.labeller == nil {
 		return nil
 	}
-	return t.labeller.Troubles()
+	return t.labeller.Problems()
 }

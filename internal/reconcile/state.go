@@ -19,7 +19,7 @@ type state struct {
 	uid     types.UID
 	applier *kube.Applier
 	memory  snapshot.Memory
-	runner  Attendant
+	runner  TaskRunner
 	// storeErr is why the last attempt to store a revision failed.
 	storeErr error
 	// storeRetryAt is when to try again, if that attempt hung while the candidate had traffic.
@@ -40,7 +40,7 @@ func (r *Reconciler) stateOf(key types.NamespacedName, canary *snapshot.Canary) 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := r.states[key]
-	gone := canary == nil || canary.Foreign() || canary.DeletionTimestamp != nil && !snapshot.Finalizes(canary.View)
+	gone := canary == nil || canary.Foreign() || canary.DeletionTimestamp != nil && !snapshot.HasFinalizer(canary.View)
 	if s != nil && (gone || s.uid != canary.UID) {
 		s.stop()
 		delete(r.states, key)
@@ -50,7 +50,7 @@ func (r *Reconciler) stateOf(key types.NamespacedName, canary *snapshot.Canary) 
 		if r.states == nil {
 			r.states = map[types.NamespacedName]*state{}
 		}
-		s = &state{uid: canary.UID, applier: r.Cache.Applier(), runner: r.Attend(key)}
+		s = &state{uid: canary.UID, applier: r.Cache.Applier(), runner: r.NewTaskRunner(key)}
 		r.states[key] = s
 	}
 	return s
@@ -58,7 +58,7 @@ func (r *Reconciler) stateOf(key types.NamespacedName, canary *snapshot.Canary) 
 
 // stop ends all that is under way for a Canary.
 func (s *state) stop() {
-	s.runner.Dismiss()
+	s.runner.Stop()
 	if s.applier.Cancel(); s.labeller != nil {
 		s.labeller.Cancel()
 	}
@@ -69,7 +69,7 @@ func (s *state) problems() (problems []v1beta1.Problem) {
 	if s.storeErr != nil {
 		problems = append(problems, problem.Notice("WriteFailed", "the revision cannot be stored: %v", s.storeErr))
 	}
-	for _, t := range append(s.applier.Troubles(), s.labelFailures()...) {
+	for _, t := range append(s.applier.Problems(), s.labelFailures()...) {
 		if t.Err != nil {
 			problems = append(problems, problem.Notice("WriteFailed", "%v", t.Err))
 		} else {
@@ -82,7 +82,7 @@ func (s *state) problems() (problems []v1beta1.Problem) {
 
 // conflictAdvice says how to end a conflict with the tool behind a field manager. docs/gitops.md has the same advice at
 // length.
-func conflictAdvice(t kube.Trouble) string {
+func conflictAdvice(t kube.WriteProblem) string {
 	argo := strings.HasPrefix(t.Writer, "argocd")
 	switch {
 	case t.Replaced && argo:

@@ -38,7 +38,7 @@ type statusWrites struct {
 }
 
 // commit stores a decision's status, which authorises all else in it, and announces it.
-func (p pass) commit(ctx context.Context, snap *snapshot.World, d rollout.Decision) error {
+func (p pass) commit(ctx context.Context, snap *snapshot.Snapshot, d rollout.Decision) error {
 	if p.unanswered != nil {
 		return kube.ErrUnanswered
 	}
@@ -57,7 +57,7 @@ func (p pass) commit(ctx context.Context, snap *snapshot.World, d rollout.Decisi
 
 // mustConfirm is true if an unchanged status is to be written before it gives the candidate traffic. This process or
 // an earlier one may have taken that traffic back, for a reason that it could not store.
-func (p pass) mustConfirm(snap *snapshot.World, d rollout.Decision) bool {
+func (p pass) mustConfirm(snap *snapshot.Snapshot, d rollout.Decision) bool {
 	doubtful := !snap.Observation.Route.Written || !p.failingSince.IsZero()
 	return doubtful && !p.storable && rollout.Exposed(d.Status) && !d.Intent.Frozen
 }
@@ -90,7 +90,7 @@ func (p pass) onStored(d rollout.Decision) {
 }
 
 // afterFailedCommit ends a pass whose status was not stored. Of its decision, only a retreat of traffic is carried out.
-func (p pass) afterFailedCommit(ctx context.Context, snap *snapshot.World, d rollout.Decision, err error) (time.Time, error) {
+func (p pass) afterFailedCommit(ctx context.Context, snap *snapshot.Snapshot, d rollout.Decision, err error) (time.Time, error) {
 	if errors.Is(err, kube.ErrStale) {
 		return p.unconfirmedStart.until, err
 	}
@@ -113,17 +113,17 @@ func (p pass) afterFailedCommit(ctx context.Context, snap *snapshot.World, d rol
 // withdrawTraffic takes the candidate's traffic if it must go, and returns when to look again.
 // since is when the run last could be judged.
 func (p pass) withdrawTraffic(
-	ctx context.Context, snap *snapshot.World, d rollout.Decision, since time.Time, cause error,
+	ctx context.Context, snap *snapshot.Snapshot, d rollout.Decision, since time.Time, cause error,
 ) time.Time {
 	unstored := rollout.DecideUnstored(p.canary.View, snap.Observation, d, since, p.now)
 	if !unstored.TakeBack {
-		if rollout.Exposed(p.canary.View.Status) || snap.Observation.Orders.Command != nil {
+		if rollout.Exposed(p.canary.View.Status) || snap.Observation.Commands.Pending != nil {
 			return earliest(unstored.WakeAt, p.now.Add(exposedRetry))
 		}
 		return time.Time{}
 	}
 	if unstored.Expired {
-		p.runner.Want(ctx, p.canary.View, nil, snap)
+		p.runner.SetTasks(ctx, p.canary.View, nil, snap)
 	}
 	var wakeAt time.Time
 	changes := snap.RenderTakeBack()

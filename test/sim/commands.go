@@ -50,18 +50,18 @@ func (a *app) sendAny() bool {
 	if c == nil {
 		return false
 	}
-	verbs := slices.DeleteFunc(slices.Clone(rollout.Verbs), func(verb v1beta1.CommandVerb) bool { return rollout.Refusal(c, rollout.Address(c, verb)) != "" })
+	verbs := slices.DeleteFunc(slices.Clone(rollout.Verbs), func(verb v1beta1.CommandVerb) bool { return rollout.Refusal(c, rollout.NewCommand(c, verb)) != "" })
 	if len(verbs) == 0 || a.Rand.IntN(8) == 0 {
 		verbs = rollout.Verbs
 	}
-	command := rollout.Address(c, pick(a.Rand, verbs...))
+	command := rollout.NewCommand(c, pick(a.Rand, verbs...))
 	switch a.Rand.IntN(6) {
 	case 0:
 		a.pushAgain()
 		a.After(a.Between(0, pick(a.Rand, 50*time.Millisecond, 8*time.Second)), func() { a.send(command) })
 	case 1:
 		a.send(command)
-		a.send(rollout.Address(c, pick(a.Rand, rollout.Verbs...)))
+		a.send(rollout.NewCommand(c, pick(a.Rand, rollout.Verbs...)))
 	default:
 		a.send(command)
 	}
@@ -127,7 +127,7 @@ func (a *app) approveLater() {
 	if run.Steering.PausedBy != "" {
 		verb = v1beta1.VerbResume
 	}
-	command, delay := rollout.Address(a.readCanary(), verb), a.Between(200*time.Millisecond, gateTimeout-time.Second)
+	command, delay := rollout.NewCommand(a.readCanary(), verb), a.Between(200*time.Millisecond, gateTimeout-time.Second)
 	if a.repairing && a.spec.timedGates { // two slow answers in a row would outlast the gate
 		delay /= 4
 	}

@@ -139,7 +139,7 @@ func (a *app) turnBad() bool {
 		a.hooksHangUntil, a.longHookTimeout, a.onHang = a.Now()+time.Minute, true, turnBad
 	case 2, 3:
 		if a.refuseStatus(); a.readCanary() != nil && a.Rand.IntN(4) == 0 {
-			a.send(rollout.Address(a.readCanary(), v1beta1.VerbAbort))
+			a.send(rollout.NewCommand(a.readCanary(), v1beta1.VerbAbort))
 		}
 		fallthrough
 	default:

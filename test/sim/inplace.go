@@ -137,9 +137,9 @@ func (s *inPlace) injectIntoCanary(fault Fault) {
 	}
 	switch fault {
 	case Abort:
-		s.web.send(rollout.Address(s.web.readCanary(), v1beta1.VerbAbort))
+		s.web.send(rollout.NewCommand(s.web.readCanary(), v1beta1.VerbAbort))
 	case Command:
-		s.web.send(rollout.Address(s.web.readCanary(), pick(s.Rand, v1beta1.VerbPromoteFull, v1beta1.VerbRetry, v1beta1.VerbUndo)))
+		s.web.send(rollout.NewCommand(s.web.readCanary(), pick(s.Rand, v1beta1.VerbPromoteFull, v1beta1.VerbRetry, v1beta1.VerbUndo)))
 	case Suspend:
 		s.suspend(true)
 		s.After(s.Between(time.Second, 10*time.Second), func() { s.suspend(false) })
@@ -182,9 +182,9 @@ func (s *inPlace) newTaskRunner(p *process, key types.NamespacedName) inPlaceTas
 	return inPlaceTaskRunner{&taskRunner{process: p, key: key, calls: map[rollout.TaskID]*model.Timer{}, results: map[rollout.TaskID]rollout.Result{}}, s}
 }
 
-func (t inPlaceTaskRunner) Want(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.World) {
+func (t inPlaceTaskRunner) SetTasks(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.Snapshot) {
 	known := maps.Clone(t.calls)
-	t.taskRunner.Want(ctx, c, slices.DeleteFunc(slices.Clone(tasks), func(task rollout.Task) bool { return known[task.ID] == nil }), w)
+	t.taskRunner.SetTasks(ctx, c, slices.DeleteFunc(slices.Clone(tasks), func(task rollout.Task) bool { return known[task.ID] == nil }), w)
 	for _, task := range tasks {
 		if known[task.ID] != nil || t.dead {
 			continue

@@ -94,7 +94,7 @@ func (a *app) expireJob(o *model.Object) {
 func (t *taskRunner) startJobQuestion(c *v1beta1.Canary, task rollout.Task) {
 	t.calls[task.ID] = t.After(t.Between(time.Millisecond, maxLag), func() {
 		if !t.dead {
-			t.results[task.ID] = job.Answer(context.Background(), jobAPI{t.reconciler.Cache, t.process}, c, *task.Job)
+			t.results[task.ID] = job.Inspect(context.Background(), jobAPI{t.reconciler.Cache, t.process}, c, *task.Job)
 			t.enqueue(t.key)
 		}
 	})

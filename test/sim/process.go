@@ -65,7 +65,7 @@ func (s *sim) startProcess() {
 	cache := kube.NewCache(s.API.Client(kube.FieldManager, p.roundTrip), p.watches.Start, "", p.enqueue)
 	filledAt := s.Time().Add(max(s.watchesDownUntil-s.Now(), 0)) // a controller takes charge only then
 	p.reconciler = &reconcile.Reconciler{
-		Cache: cache, Since: filledAt, Attend: p.newTaskRunner, Slots: concurrency.New(s.limit, p.enqueue),
+		Cache: cache, Since: filledAt, NewTaskRunner: p.newTaskRunner, Slots: concurrency.New(s.limit, p.enqueue),
 		Observer: snapshot.Observer{
 			Kinds: target.Kinds,
 			Settings: snapshot.Settings{

@@ -28,7 +28,7 @@ type taskRunner struct {
 	results map[rollout.TaskID]rollout.Result
 }
 
-func (p *process) newTaskRunner(key types.NamespacedName) reconcile.Attendant {
+func (p *process) newTaskRunner(key types.NamespacedName) reconcile.TaskRunner {
 	if p.inPlace != nil {
 		return p.inPlace.newTaskRunner(p, key)
 	}
@@ -46,7 +46,7 @@ func (t *taskRunner) Results() map[rollout.TaskID]rollout.Result {
 	return maps.Clone(t.results)
 }
 
-func (t *taskRunner) Want(_ context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.World) {
+func (t *taskRunner) SetTasks(_ context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.Snapshot) {
 	for id, call := range t.calls {
 		if !slices.ContainsFunc(tasks, func(task rollout.Task) bool { return task.ID == id }) {
 			call.Stop()
@@ -108,4 +108,4 @@ func (t *taskRunner) Announce(c *v1beta1.Canary, d rollout.Decision) {
 	}
 }
 
-func (t *taskRunner) Dismiss() { t.Want(context.Background(), nil, nil, nil) }
+func (t *taskRunner) Stop() { t.SetTasks(context.Background(), nil, nil, nil) }

@@ -33,8 +33,8 @@ type Limits struct {
 	InFlight  int
 }
 
-// Gates holds a limiter for each provider that was queried recently. It must not be copied.
-type Gates struct {
+// Limiters holds a limiter for each provider that was queried recently. It must not be copied.
+type Limiters struct {
 	Limits
 
 	mu       sync.Mutex
@@ -50,9 +50,9 @@ type limiter struct {
 	users  int
 }
 
-// Enter waits for the turn of a query that is made once in each period. Unless it fails, done must be
+// Acquire waits for the turn of a query that is made once in each period. Unless it fails, done must be
 // called when the query has ended.
-func (g *Gates) Enter(ctx context.Context, provider string, period time.Duration) (done func(), err error) {
+func (g *Limiters) Acquire(ctx context.Context, provider string, period time.Duration) (done func(), err error) {
 	share, timeout := 1/period.Seconds(), max(period, minTimeout)
 	l, began := g.register(provider, share), time.Now()
 	unregister := func() { time.AfterFunc(period-time.Since(began), func() { g.unregister(provider, share) }) }
@@ -92,7 +92,7 @@ func (l *limiter) count(users int, demand float64) {
 	l.spreader.SetLimit(rate.Limit(max(headroom*l.demand, minRate)))
 }
 
-func (g *Gates) register(provider string, share float64) *limiter {
+func (g *Limiters) register(provider string, share float64) *limiter {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	l := g.limiters[provider]
@@ -111,7 +111,7 @@ func (g *Gates) register(provider string, share float64) *limiter {
 	return l
 }
 
-func (g *Gates) unregister(provider string, share float64) {
+func (g *Limiters) unregister(provider string, share float64) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	l := g.limiters[provider]

@@ -13,14 +13,14 @@ import (
 
 // crowd sends n queries at one moment, each of which takes so long, and returns when those that got a turn got it.
 // The clock is synctest's.
-func crowd(t *testing.T, g *Gates, n int, period, takes time.Duration) (turns []time.Duration, refusals []error) {
+func crowd(t *testing.T, g *Limiters, n int, period, takes time.Duration) (turns []time.Duration, refusals []error) {
 	t.Helper()
 	var mu sync.Mutex
 	var all sync.WaitGroup
 	began := time.Now()
 	for range n {
 		all.Go(func() {
-			done, err := g.Enter(t.Context(), "prometheus", period)
+			done, err := g.Acquire(t.Context(), "prometheus", period)
 			mu.Lock()
 			if err != nil {
 				refusals = append(refusals, err)
@@ -55,7 +55,7 @@ func TestACrowdIsSpreadAndLimited(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				g := &Gates{Limits: test.limits}
+				g := &Limiters{Limits: test.limits}
 				turns, refusals := crowd(t, g, test.n, test.period, test.takes)
 				if last := turns[len(turns)-1]; (last-test.last).Abs() > test.last/10 || len(refusals) != test.refused {
 					t.Errorf("the last turn is after %s, and %d are refused", last, len(refusals))
@@ -74,7 +74,7 @@ func TestACrowdIsSpreadAndLimited(t *testing.T) {
 
 func TestAShortIntervalIsNotRefusedBehindLongOnes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := &Gates{Limits: Limits{PerSecond: 500, InFlight: 64}}
+		g := &Limiters{Limits: Limits{PerSecond: 500, InFlight: 64}}
 		var slow sync.WaitGroup
 		slow.Go(func() { crowd(t, g, 1000, time.Minute, 0) })
 		synctest.Wait()
@@ -87,8 +87,8 @@ func TestAShortIntervalIsNotRefusedBehindLongOnes(t *testing.T) {
 
 func TestAHungProviderHoldsUpNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := &Gates{Limits: Limits{InFlight: 1}}
-		if _, err := g.Enter(t.Context(), "hung", time.Minute); err != nil {
+		g := &Limiters{Limits: Limits{InFlight: 1}}
+		if _, err := g.Acquire(t.Context(), "hung", time.Minute); err != nil {
 			t.Fatal(err)
 		}
 		if turns, _ := crowd(t, g, 1, time.Minute, 0); !slices.Equal(turns, []time.Duration{0}) {
@@ -101,13 +101,13 @@ func TestABusyNamespaceHoldsUpNoOtherAtTheSameProvider(t *testing.T) {
 	for name, takes := range map[string]time.Duration{"a crowd": 0, "slow queries": time.Hour} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				g := &Gates{Limits: Limits{PerSecond: 20, InFlight: 64}}
+				g := &Limiters{Limits: Limits{PerSecond: 20, InFlight: 64}}
 				var busy sync.WaitGroup
 				defer busy.Wait()
 				busy.Go(func() { crowd(t, g, 1000, time.Minute, takes) })
 				<-time.After(10 * time.Second)
 				began := time.Now()
-				done, err := g.Enter(fair.WithNamespace(t.Context(), "quiet"), "prometheus", time.Minute)
+				done, err := g.Acquire(fair.WithNamespace(t.Context(), "quiet"), "prometheus", time.Minute)
 				if err != nil || time.Since(began) > time.Second/4 {
 					t.Fatalf("it waited for %s: %v", time.Since(began), err)
 				}

@@ -33,7 +33,7 @@ func (a Analysis) Split(ctx context.Context, from, to time.Time, label string) (
 			random: rand.New(rand.NewPCG(uint64(len(trials)), 0)), isCanary: map[model.LabelValue]bool{},
 		}
 		r := replay{Analysis: a, tests: compare.Tests(a.Canary)}
-		r.Checks = analysis.Halved(a.Checks, h.split)
+		r.Checks = analysis.SplitPrimary(a.Checks, h.split)
 		trial, err := r.run(ctx, start, to)
 		if err != nil {
 			return nil, err

@@ -93,7 +93,7 @@ func (c *canaryChecker) checkRouter(ctx context.Context) {
 	}
 	switch {
 	case len(c.results) > before:
-	case c.view.Observation.Pool != nil:
+	case c.view.Observation.ReplicaSplit != nil:
 		c.record("router", Pass, "%s needs no route: the weight is a share of the pods", provider)
 	case len(kinds) == 0:
 		c.record("router", Pass, "%s needs only Services", provider)

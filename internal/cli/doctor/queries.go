@@ -59,14 +59,14 @@ func (c *canaryChecker) checkMetric(ctx context.Context, clients *httpclient.Cli
 	seen, status, side := c.view.Observation, measure(check), "the canary"
 	if idle := c.view.Canary.Status.CanaryWeight == 0; status.Result == v1beta1.CheckNoData && idle {
 		dialect := dialects[check.Dialect()]
-		rewritten := query.Trigger(dialect.trigger, map[string]string{dialect.key: check.Query()}, c.view.Names())
+		rewritten := query.Trigger(dialect.trigger, map[string]string{dialect.key: check.Query()}, c.view.QueryNames())
 		switch {
 		case seen.Stable.Missing:
 			return Skip, "the provider answers, with no data yet: try again once the Canary is initialized"
 		case len(rewritten.Changed) == 0:
 			return Warn, "no data, and the query cannot be aimed at the primary: try again during a release"
 		}
-		status, side = measure(check.Asking(rewritten.Metadata[dialect.key])), "the primary"
+		status, side = measure(check.WithQuery(rewritten.Metadata[dialect.key])), "the primary"
 	}
 	switch status.Result {
 	case v1beta1.CheckPass:

@@ -69,7 +69,7 @@ func New(ctx context.Context, config Config) *Runner {
 
 // View is what the controller sees of a Canary.
 type View struct {
-	*snapshot.World
+	*snapshot.Snapshot
 	Canary *v1beta1.Canary
 	// Missing describes each object that was looked for and not found.
 	Missing []string
@@ -92,7 +92,7 @@ func (r *Runner) Observe(name string) (View, error) {
 		return View{}, fmt.Errorf("%s not found: check its name and namespace", snapshot.Canaries.Describe(r.Namespace, name))
 	}
 	w := r.observer.Observe(canary, snapshot.Pass{Reader: reader, Memory: &snapshot.Memory{}, Writes: r.cache.Applier(), Now: time.Now()})
-	return View{World: w, Canary: canary.View, Missing: slices.Clone(r.missing)}, r.err
+	return View{Snapshot: w, Canary: canary.View, Missing: slices.Clone(r.missing)}, r.err
 }
 
 // Object returns a copy of an object in the Runner's namespace as it now is, or nil.

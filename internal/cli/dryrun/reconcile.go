@@ -45,8 +45,8 @@ func (r *Runner) Reconcile(name string) (Result, error) {
 	end := now.Add(2*before.Canary.Drain() + clockAllowance)
 	reconciler := &reconcile.Reconciler{
 		Cache: r.cache, Observer: r.observer, Since: now.Add(flaggerStopsIn),
-		Attend: func(types.NamespacedName) reconcile.Attendant { return idle{} },
-		Log:    func(types.NamespacedName) *zap.Logger { return zap.NewNop() },
+		NewTaskRunner: func(types.NamespacedName) reconcile.TaskRunner { return idle{} },
+		Log:           func(types.NamespacedName) *zap.Logger { return zap.NewNop() },
 	}
 	for range maxPasses {
 		writes := r.writeCount
@@ -80,7 +80,7 @@ func (r *Runner) status(name string) v1beta1.CanaryStatus {
 // idle starts no task, and tells nobody.
 type idle struct{}
 
-func (idle) Results() map[rollout.TaskID]rollout.Result                             { return nil }
-func (idle) Want(context.Context, *v1beta1.Canary, []rollout.Task, *snapshot.World) {}
-func (idle) Announce(*v1beta1.Canary, rollout.Decision)                             {}
-func (idle) Dismiss()                                                               {}
+func (idle) Results() map[rollout.TaskID]rollout.Result                                    { return nil }
+func (idle) SetTasks(context.Context, *v1beta1.Canary, []rollout.Task, *snapshot.Snapshot) {}
+func (idle) Announce(*v1beta1.Canary, rollout.Decision)                                    {}
+func (idle) Stop()                                                                         {}

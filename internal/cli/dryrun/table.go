@@ -77,7 +77,7 @@ func (t *table) isConfig() bool {
 var errMeshCluster = errors.New("it is in the cluster of the controller's -kubeconfig-service-mesh, which is not read from here")
 
 func (t *table) inMeshCluster() bool {
-	return t.runner.Cluster != nil && t.runner.Settings.MeshApart && registry.OfMesh(t.Group)
+	return t.runner.Cluster != nil && t.runner.Settings.MeshInOtherCluster && registry.OfMesh(t.Group)
 }
 
 func (t *table) namespace() string {

@@ -112,7 +112,7 @@ func Describe(c *v1beta1.Canary, now time.Time) Release {
 		r.Strategy, r.StartedAt = s.Run.Strategy, &metav1.Time{Time: s.Run.StartedAt.Time}
 	}
 	for _, verb := range rollout.Verbs {
-		if command := rollout.Address(c, verb); rollout.Refusal(c, command) == "" {
+		if command := rollout.NewCommand(c, verb); rollout.Refusal(c, command) == "" {
 			r.Commands = append(r.Commands, command)
 		}
 	}

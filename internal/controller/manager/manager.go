@@ -128,7 +128,7 @@ func runTerm(ctx context.Context, c config.Config, cluster *rest.Config, identit
 	if c.Mesh, err = c.MeshConfig(ctx, fenced); err != nil {
 		return err
 	}
-	c.MeshApart = c.Mesh != nil && c.Mesh.Host != cluster.Host
+	c.MeshInOtherCluster = c.Mesh != nil && c.Mesh.Host != cluster.Host
 	registry := prometheus.NewRegistry()
 	ctrl, err := controller.New(ctx, fenced, c.Options, log, registry)
 	if err != nil {

@@ -89,7 +89,7 @@ func abortOnce(
 			continue
 		}
 		log.Info("Aborting the run of Canary " + name.String())
-		if _, err := sender.Post(ctx, name, rollout.Address(c, v1beta1.VerbAbort)); err != nil {
+		if _, err := sender.Post(ctx, name, rollout.NewCommand(c, v1beta1.VerbAbort)); err != nil {
 			failure = err
 		}
 	}

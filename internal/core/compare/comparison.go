@@ -38,16 +38,16 @@ func prepare(s *v1beta1.ComparisonState) {
 
 func (t Test) count(c *v1beta1.Comparison, w Window) {
 	w.Canary, w.Primary = possible(w.Canary), possible(w.Primary)
-	t.weighHarm(c, w)
+	t.updateHarm(c, w)
 	if c.Proof < c.ProofNeeded {
-		t.weighProof(c, w)
+		t.updateProof(c, w)
 	}
 	if all := float64(w.Canary.Total + w.Primary.Total); all > 0 {
 		c.State.Odds[0] += float64(w.Canary.Bad) * float64(w.Primary.Total-w.Primary.Bad) / all
 		c.State.Odds[1] += float64(w.Primary.Bad) * float64(w.Canary.Total-w.Canary.Bad) / all
 	}
 	c.Canary, c.Primary = plus(c.Canary, w.Canary), plus(c.Primary, w.Primary)
-	t.weighSuspicion(c, w)
+	t.updateSuspicion(c, w)
 	c.Until = metav1.NewMicroTime(w.End)
 	extendTrail(c)
 }
@@ -70,7 +70,7 @@ func reserve(elapsed time.Duration) float64 {
 	return 0.5 * halfLife.Seconds() / (halfLife + elapsed).Seconds()
 }
 
-func (t Test) weighHarm(c *v1beta1.Comparison, w Window) {
+func (t Test) updateHarm(c *v1beta1.Comparison, w Window) {
 	had, left := reserve(c.Until.Sub(c.Since.Time)), reserve(w.End.Sub(c.Since.Time))
 	c.Harm = left
 	for i, size := range regressions {
@@ -79,9 +79,9 @@ func (t Test) weighHarm(c *v1beta1.Comparison, w Window) {
 	}
 }
 
-// weighProof tests the claim that the canary is both past the promotion tolerance and above the clean rate.
+// updateProof tests the claim that the canary is both past the promotion tolerance and above the clean rate.
 // Either half may be bet against in any window, so long as the choice does not look at its bad requests.
-func (t Test) weighProof(c *v1beta1.Comparison, w Window) {
+func (t Test) updateProof(c *v1beta1.Comparison, w Window) {
 	clean := t.cleanRate(c)
 	absolute := w.Primary.Total == 0 || t.tooCleanToCompare(c)
 	c.Proof = 0

@@ -64,8 +64,8 @@ func suspect(w Window, weight int32) *v1beta1.Suspicion {
 	}
 }
 
-// weighSuspicion raises, confirms or drops a suspicion by a window that begins at c.Until, and that is in c's sums.
-func (t Test) weighSuspicion(c *v1beta1.Comparison, w Window) {
+// updateSuspicion raises, confirms or drops a suspicion by a window that begins at c.Until, and that is in c's sums.
+func (t Test) updateSuspicion(c *v1beta1.Comparison, w Window) {
 	s := c.Suspicion
 	switch {
 	case t.alarming(w) && (s == nil || enoughWeight(c, w) < s.Weight/2): // or it is much worse than was thought
@@ -77,7 +77,7 @@ func (t Test) weighSuspicion(c *v1beta1.Comparison, w Window) {
 		s.Evidence = min(s.Evidence*min(max(t.confirmingFactor(s, w), leastConfirming), mostConfirming), confirmed)
 		overdue := w.End.Sub(s.Since.Time) > suspicionLimit && w.End.Sub(c.Since.Time) > suspicionLimit
 		if s.Evidence <= acquitted || overdue && !harmShown(c) {
-			acquit(c)
+			clearSuspicion(c)
 		}
 	}
 }
@@ -95,8 +95,8 @@ func (t Test) suspected(s *v1beta1.Suspicion) float64 {
 	return min(max(odds(s.Canary)/odds(s.Primary)/2, 2*t.Tolerance), 20*t.Tolerance)
 }
 
-// acquit drops a suspicion, and with it the evidence of harm that has been gained.
-func acquit(c *v1beta1.Comparison) {
+// clearSuspicion drops a suspicion, and with it the evidence of harm that has been gained.
+func clearSuspicion(c *v1beta1.Comparison) {
 	kept := reserve(c.Until.Sub(c.Since.Time))
 	c.State.AcquittedWithLessTraffic = c.Suspicion.Weight < fullWeight
 	c.Suspicion, c.Harm = nil, kept

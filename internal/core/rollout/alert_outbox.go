@@ -84,7 +84,7 @@ func (e *effects) deliverAlerts() {
 			switch result, answered := s.obs.Results[id]; {
 			case answered:
 				task.Answered = true
-				if done = append(done, task); !result.Noted {
+				if done = append(done, task); !result.Recorded {
 					alert.SentTo, failures = append(alert.SentTo, key), append(failures, result.Hooks...)
 				}
 			case e.waitUntil(expiry(alert)) && e.waitUntil(s.obs.WatchingSince.Add(minLifetime)):

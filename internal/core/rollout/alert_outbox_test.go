@@ -125,7 +125,7 @@ func TestUnderACRDThatDropsSentToAnAnswerLastsAndIsReportedOnce(t *testing.T) {
 	asked := rollout.Decide(m.canary, obs, m.opts, m.now).Tasks
 	quick := asked[slices.IndexFunc(asked, func(t rollout.Task) bool { return t.Receiver.Name == "quick" })].ID
 	for _, noted := range []bool{false, true} {
-		obs.Results[quick] = rollout.Result{Hooks: []rollout.HookResult{{Name: "quick", Failure: "no"}}, Noted: noted}
+		obs.Results[quick] = rollout.Result{Hooks: []rollout.HookResult{{Name: "quick", Failure: "no"}}, Recorded: noted}
 		d := rollout.Decide(m.canary, obs, m.opts, m.now)
 		kept := slices.ContainsFunc(d.Tasks, func(t rollout.Task) bool { return t.ID == quick && t.Answered })
 		equal(m, "kept, stored and reported", []bool{kept, d.Changed, len(d.Events) > 0}, []bool{true, !noted, !noted})

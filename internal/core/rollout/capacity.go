@@ -14,7 +14,7 @@ func (d *decision) scale() {
 		d.status.Capacity = nil
 	}
 	d.syncScaler()
-	d.intent = d.releaseIntent(Intent{Admit: d.out.storeRevision, Pause: d.out.pause, Restart: d.out.restart})
+	d.intent = d.releaseIntent(Intent{StoreRevision: d.out.storeRevision, Pause: d.out.pause, Restart: d.out.restart})
 }
 
 func (s state) candidateInUse() bool {
@@ -39,7 +39,7 @@ func (s state) releaseIntent(intent Intent) Intent {
 		intent.StableFloor, intent.StableExact = s.stableFloor(), Promoting(run) && status.RequestedReplicas > 0
 	}
 	switch {
-	case direct(run) && status.Drain == nil, s.madeRoom(), !inUse && !intent.Admit:
+	case direct(run) && status.Drain == nil, s.madeRoom(), !inUse && !intent.StoreRevision:
 		intent.Candidate = Parked
 	case !inUse: // a run is a moment away, and can use any pods that the user has started
 	case status.Capacity == nil: // the pods are only draining: keep them, and start none

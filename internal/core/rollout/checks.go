@@ -11,19 +11,19 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// effect is what the result of one check means for its round.
-type effect int
+// checkEffect is what the result of one check means for its round.
+type checkEffect int
 
 const (
-	passes effect = iota
+	passes checkEffect = iota
 	fails
 	// lacksEvidence and lacksProvider keep a round from passing, and count for nothing.
 	lacksEvidence
-	lacksProvider
+	providerError
 )
 
 // effectOf applies the policies of one of c's metrics to its result.
-func (t Task) effectOf(c *v1beta1.Canary, place int, check v1beta1.CheckStatus) effect {
+func (t Task) effectOf(c *v1beta1.Canary, place int, check v1beta1.CheckStatus) checkEffect {
 	metric := c.Spec.Analysis.Metrics[place]
 	noData, onNoData := check.Result == v1beta1.CheckNoData, c.OnNoData(metric)
 	switch {
@@ -37,7 +37,7 @@ func (t Task) effectOf(c *v1beta1.Canary, place int, check v1beta1.CheckStatus) 
 		}
 		return lacksEvidence
 	case check.Result == v1beta1.CheckError && c.OnError(metric) == v1beta1.ErrorHold:
-		return lacksProvider
+		return providerError
 	default:
 		return fails
 	}
@@ -58,7 +58,7 @@ func (t Task) Judge(c *v1beta1.Canary, checks []v1beta1.CheckStatus) (failure st
 }
 
 // indexes returns where in the task's result the checks are that were waited for and have an effect.
-func (t Task) indexes(c *v1beta1.Canary, r Result, e effect) (places []int) {
+func (t Task) indexes(c *v1beta1.Canary, r Result, e checkEffect) (places []int) {
 	// A built-in check that lacks requests tells why another has no data.
 	quiet := func(s v1beta1.CheckStatus) bool {
 		return s.Result == v1beta1.CheckPending && s.MinRequests > 0 && !s.DryRun
@@ -79,7 +79,7 @@ func (t Task) fails(c *v1beta1.Canary, r Result) bool { return len(t.indexes(c, 
 func (r *runner) recordChecks(task Task, result Result) bool {
 	r.status.Checks = withTrails(result.Checks, r.status.Checks, r.status.RoutedWeight, r.second())
 	failed, pending := task.indexes(r.canary, result, fails), task.indexes(r.canary, result, lacksEvidence)
-	broken := task.indexes(r.canary, result, lacksProvider)
+	broken := task.indexes(r.canary, result, providerError)
 	var messages []string
 	for i, check := range result.Checks {
 		switch {

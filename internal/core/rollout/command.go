@@ -10,19 +10,19 @@ import (
 
 const commandLimit = 20
 
-// Orders is what people have asked for.
-type Orders struct {
-	// Command is the one that is yet to be answered.
-	Command *v1beta1.Command
-	// Wanted is set for an undo or a promote-config that applies.
-	Wanted *Wanted
+// Commands is what people have asked for.
+type Commands struct {
+	// Pending is the one that is yet to be answered.
+	Pending *v1beta1.Command
+	// Direct is set for an undo or a promote-config that applies.
+	Direct *DirectRevision
 	Freeze *v1beta1.Freeze
 	// PromotedImages are those of the promoted revision.
 	PromotedImages []string
 }
 
-// Wanted is a revision that the primary would be given with no analysis.
-type Wanted struct {
+// DirectRevision is a revision that the primary would be given with no analysis.
+type DirectRevision struct {
 	// Revision is empty while it is yet to be stored.
 	Revision string
 	Images   []string
@@ -37,12 +37,12 @@ type Wanted struct {
 // readCommand comes before all else, so that nothing stands in the way of an abort.
 func (d *decision) readCommand() {
 	status := d.status
-	if status.Freeze = d.obs.Orders.Freeze.DeepCopy(); status.Freeze != nil {
+	if status.Freeze = d.obs.Commands.Freeze.DeepCopy(); status.Freeze != nil {
 		truncate(&status.Freeze.By, nameLimit)
 		truncate(&status.Freeze.Reason, textLimit)
 	}
 	status.Aborting = status.Aborting && d.canary.Spec.Suspend && !d.cleanedUp()
-	if command := d.obs.Orders.Command; command != nil {
+	if command := d.obs.Commands.Pending; command != nil {
 		if d.command = truncateCommand(*command); d.command.Verb == v1beta1.VerbAbort {
 			d.applyCommand()
 		}
@@ -63,7 +63,7 @@ func (d *decision) applyCommand() {
 		return
 	}
 	answer := v1beta1.CommandRecord{Command: *d.command, Time: d.second(), Message: d.refusal(*d.command)}
-	switch wanted := d.obs.Orders.Wanted; {
+	switch wanted := d.obs.Commands.Direct; {
 	case answer.Message != "":
 		d.out.warn("Refused %s from %s: %s", answer.Verb, answer.By, answer.Message)
 	case wanted != nil && wanted.Revision == "":
@@ -100,7 +100,7 @@ func (s state) refusal(command v1beta1.Command) string {
 	case isDirect(command.Verb) && s.recreatingAfterAbort() && s.obs.Stable.Revision != s.status.PromotedRevision:
 		return "the primary is about to go back from the aborted promotion: send it again in a moment"
 	case isDirect(command.Verb):
-		return cmp.Or(s.obs.Orders.Wanted, &Wanted{Obstacle: "the Canary changed as it arrived: send it again"}).Obstacle
+		return cmp.Or(s.obs.Commands.Direct, &DirectRevision{Obstacle: "the Canary changed as it arrived: send it again"}).Obstacle
 	case p != nil && (command.Verb == v1beta1.VerbRetry || p.Effect != v1beta1.EffectNoNewRun):
 		return p.Message
 	case s.obs.Source.Revision != command.Revision:
@@ -130,7 +130,7 @@ func (d *decision) execute(answer v1beta1.CommandRecord) v1beta1.CommandRecord {
 func (s state) commanded(run v1beta1.Run, command v1beta1.Command) (_ v1beta1.Run, message string) {
 	switch command.Verb {
 	case v1beta1.VerbUndo:
-		return run, describeUndo(command.To, *s.obs.Orders.Wanted)
+		return run, describeUndo(command.To, *s.obs.Commands.Direct)
 	case v1beta1.VerbPromoteConfig:
 		return run, "the primary gets the current config, as revision " + run.Revision + ", with no analysis"
 	case v1beta1.VerbApprove:

@@ -30,7 +30,7 @@ func sender(command v1beta1.Command) string {
 	return fmt.Sprintf("%s (%s)", command.By, command.Reason)
 }
 
-func describeUndo(to string, wanted Wanted) string {
+func describeUndo(to string, wanted DirectRevision) string {
 	text := "the primary goes back to revision " + to
 	if wanted.Revision != to {
 		text += ", stored as " + wanted.Revision + " with the current Secret data"

@@ -35,7 +35,7 @@ func isDirect(verb v1beta1.CommandVerb) bool {
 // startDirectRun starts a run at its promotion, and returns what its sender should be warned of.
 // The last revision that was tried stays so, which keeps the target from being released again.
 func (d *decision) startDirectRun(command v1beta1.Command) string {
-	wanted := d.obs.Orders.Wanted
+	wanted := d.obs.Commands.Direct
 	warnings := slices.Clone(wanted.Warnings)
 	if d.status.Run != nil {
 		warnings = append(warnings, d.withdrawFor(command))
@@ -58,7 +58,7 @@ func (d *decision) withdrawFor(command v1beta1.Command) string {
 		d.status.TakenRevision = run.Revision
 		return fmt.Sprintf("run %d, which was paused, is withdrawn: retry starts revision %s again", run.ID, run.Revision)
 	}
-	d.status.TakenRevision = d.obs.Orders.Wanted.Revision // so that even a revert to the present one is released
+	d.status.TakenRevision = d.obs.Commands.Direct.Revision // so that even a revert to the present one is released
 	return fmt.Sprintf("run %d is withdrawn, and revision %s starts again afterwards, with its gates", run.ID, run.Revision)
 }
 
@@ -68,7 +68,7 @@ func (s state) undoneImages() []string {
 	case !direct(run):
 		return nil
 	case run.Steering.Override == v1beta1.VerbUndo:
-		undone := slices.Concat(s.status.UndoneImages, s.obs.Orders.PromotedImages)
+		undone := slices.Concat(s.status.UndoneImages, s.obs.Commands.PromotedImages)
 		slices.Sort(undone)
 		return slices.DeleteFunc(slices.Compact(undone), func(image string) bool { return slices.Contains(run.Images, image) })
 	default:
@@ -80,6 +80,8 @@ func (s state) undoneImages() []string {
 // a restart makes such a run, with nobody meaning to release that image.
 func (s state) bringsBackUndoneImage() bool {
 	undone := func(image string) bool { return slices.Contains(s.status.UndoneImages, image) }
-	isNew := func(image string) bool { return !undone(image) && !slices.Contains(s.obs.Orders.PromotedImages, image) }
+	isNew := func(image string) bool {
+		return !undone(image) && !slices.Contains(s.obs.Commands.PromotedImages, image)
+	}
 	return slices.ContainsFunc(s.status.Run.Images, undone) && !slices.ContainsFunc(s.status.Run.Images, isNew)
 }

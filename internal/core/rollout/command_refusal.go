@@ -14,8 +14,8 @@ var Verbs = []v1beta1.CommandVerb{
 	v1beta1.VerbAbort, v1beta1.VerbRetry, v1beta1.VerbUndo, v1beta1.VerbPromoteConfig,
 }
 
-// Address returns a command that is meant for the state that c is in. It lacks its id and sender.
-func Address(c *v1beta1.Canary, verb v1beta1.CommandVerb) v1beta1.Command {
+// NewCommand returns a command that is meant for the state that c is in. It lacks its id and sender.
+func NewCommand(c *v1beta1.Canary, verb v1beta1.CommandVerb) v1beta1.Command {
 	s := &c.Status
 	command := v1beta1.Command{UID: c.UID, Verb: verb, Revision: s.TakenRevision}
 	if n := len(s.History); n > 0 {
@@ -64,7 +64,7 @@ func Refusal(c *v1beta1.Canary, command v1beta1.Command) string {
 
 // outdated says how the state has moved on from the one that a command was meant for.
 func outdated(c *v1beta1.Canary, command v1beta1.Command) string {
-	now := Address(c, command.Verb)
+	now := NewCommand(c, command.Verb)
 	switch {
 	case command.Run != now.Run || command.Revision != now.Revision:
 		return fmt.Sprintf("it was meant for run %d and revision %s, and the Canary has moved on: look at its status again", command.Run, command.Revision)

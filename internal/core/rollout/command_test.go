@@ -12,7 +12,7 @@ import (
 func (m *model) send(command v1beta1.Command) v1beta1.CommandRecord {
 	m.t.Helper()
 	command.ID, command.By = m.canary.LastCommandID()+1, "alice"
-	m.orders.Command = &command
+	m.orders.Pending = &command
 	m.pass()
 	equal(m, "the last command answered", m.canary.LastCommandID(), command.ID)
 	return m.status().Commands[len(m.status().Commands)-1]
@@ -21,7 +21,7 @@ func (m *model) send(command v1beta1.Command) v1beta1.CommandRecord {
 // order sends a command that must be accepted.
 func (m *model) order(verb v1beta1.CommandVerb) {
 	m.t.Helper()
-	if answer := m.send(rollout.Address(m.canary, verb)); !answer.Accepted {
+	if answer := m.send(rollout.NewCommand(m.canary, verb)); !answer.Accepted {
 		m.fatalf("%s was refused: %s", verb, answer.Message)
 	}
 }
@@ -103,7 +103,7 @@ func TestChecksGoOnBehindAHold(t *testing.T) {
 func TestAnApprovalIsForOneGate(t *testing.T) {
 	m := releasing(t, manualGates(v1beta1.ManualGates{AtWeights: []int32{0, 20}}))
 	m.untilHold(v1beta1.HoldWeight)
-	approval := rollout.Address(m.canary, v1beta1.VerbApprove)
+	approval := rollout.NewCommand(m.canary, v1beta1.VerbApprove)
 	equal(m, "whether the first is accepted", m.send(approval).Accepted, true)
 	m.elapse(time.Minute)
 	contains(m, "the answer to a second person", m.send(approval).Message, "moved on from the step")
@@ -114,7 +114,7 @@ func TestACommandInThePassThatSeesANewerRevisionIsRefused(t *testing.T) {
 	for _, verb := range []v1beta1.CommandVerb{v1beta1.VerbApprove, v1beta1.VerbPromote, v1beta1.VerbPromoteFull, v1beta1.VerbPause} {
 		m := releasing(t, manualGates(v1beta1.ManualGates{BeforeStart: true}))
 		m.untilHold(v1beta1.HoldStart)
-		command := rollout.Address(m.canary, verb)
+		command := rollout.NewCommand(m.canary, verb)
 		m.push("v3")
 		equal(m, "whether "+string(verb)+" is accepted", m.send(command).Accepted, false)
 		m.untilHold(v1beta1.HoldStart)
@@ -137,7 +137,7 @@ func TestPromoteOverrulesAWebhookAndApproveDoesNot(t *testing.T) {
 	m := releasing(t, hooks(v1beta1.ConfirmPromotionHook))
 	m.refusing["confirm-promotion"] = true
 	m.until("the gate", func() bool { return m.status().Phase == v1beta1.PhaseWaitingPromotion })
-	contains(m, "the answer", m.send(rollout.Address(m.canary, v1beta1.VerbApprove)).Message, "waits for a webhook")
+	contains(m, "the answer", m.send(rollout.NewCommand(m.canary, v1beta1.VerbApprove)).Message, "waits for a webhook")
 	m.order(v1beta1.VerbPromote)
 	contains(m, "the reason", m.untilEnd(v1beta1.OutcomePromoted).Reason, "alice skipped")
 }
@@ -145,5 +145,5 @@ func TestPromoteOverrulesAWebhookAndApproveDoesNot(t *testing.T) {
 func TestAnUnknownCommandIsRefused(t *testing.T) {
 	m := releasing(t)
 	m.untilStep(v1beta1.StepAnalyse, 20)
-	contains(m, "the answer", m.send(rollout.Address(m.canary, "hurry")).Message, `"hurry" is not a command`)
+	contains(m, "the answer", m.send(rollout.NewCommand(m.canary, "hurry")).Message, `"hurry" is not a command`)
 }

@@ -20,22 +20,22 @@ const (
 
 // Config is what is observed of the config of the source and of production.
 type Config struct {
-	// Change is nil unless config data is all that the source has changed since the revision last taken up.
+	// Change is nil unless config data is all that the source has changed since the last revision that was tried.
 	Change *ConfigChange
-	// SecretsOnly is true when the run's revision, or else the one last taken up, has the promoted
+	// SecretsOnly is true when the run's revision, or else the last that was tried, has the promoted
 	// one's template and ConfigMaps.
 	SecretsOnly bool
-	// Behind names the Secrets of which production has other data than the revision last taken up.
+	// Behind names the Secrets of which production has other data than the last revision that was tried.
 	Behind []string
-	// Rotated is production with the Secret data that it is owed, or nil while it is owed none.
-	Rotated *Wanted
+	// Rotated is production with the Secret data that it has yet to get, or nil.
+	Rotated *DirectRevision
 }
 
 // ConfigChange is a change to config data.
 type ConfigChange struct {
 	// ConfigMaps and Secrets name those whose data differs.
 	ConfigMaps, Secrets []string
-	// Amends is true when it changes a Secret key in which the revision last taken up differs from
+	// Amends is true when it changes a Secret key in which the last revision that was tried differs from
 	// production. That is known once the source is stored.
 	Amends bool
 }

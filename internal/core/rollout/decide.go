@@ -146,7 +146,7 @@ func (d *decision) halt(why string) {
 		}
 	}
 	d.freeze(why)
-	d.intent.Retreat = ours && !Exposed(*status)
+	d.intent.TakeBack = ours && !Exposed(*status)
 }
 
 // freeze leaves every object alone. The deadlines start afresh afterwards.

@@ -24,12 +24,12 @@ type Decision struct {
 	WakeAt time.Time
 }
 
-// Intent is the state that the world should be in.
+// Intent is the state that the cluster should be in.
 type Intent struct {
-	// Frozen forbids every write, unless Retreat asks for the routes to be taken off the candidate.
-	Frozen, Retreat bool
-	// Admit asks for the source to be stored as a revision.
-	Admit bool
+	// Frozen forbids every write, unless TakeBack asks for the routes to be taken off the candidate.
+	Frozen, TakeBack bool
+	// StoreRevision asks for the source to be stored as a revision.
+	StoreRevision bool
 	// Revision is the one that the stable side runs. While it is empty, there is no stable side.
 	Revision string
 	// Routed is true once the app's Service and routes may lead to the stable side.
@@ -45,7 +45,7 @@ type Intent struct {
 	StableFloor int32
 	// StableExact makes StableFloor the greatest size too.
 	StableExact bool
-	Candidate   Posture
+	Candidate   CandidateState
 	// CandidateFloor is the least size of an Active candidate.
 	CandidateFloor int32
 	// CandidateExact makes CandidateFloor the greatest size too.
@@ -54,8 +54,8 @@ type Intent struct {
 	Pause bool
 	// Restart, if set, is a cause for which the candidate is to replace its pods, once.
 	Restart string
-	// NudgeAt, if set, is an occasion on which the candidate is to try again for the pods that it lacks.
-	NudgeAt time.Time
+	// RetryPodsAt, if set, is an occasion on which the candidate is to try again for the pods that it lacks.
+	RetryPodsAt time.Time
 	// HandBack is how far the app of a deleted Canary is to be given back.
 	HandBack HandBack
 }
@@ -68,8 +68,8 @@ type HandBack int
 
 // The stages of a hand-back. Each includes those before it.
 const (
-	// Keep is for a Canary that is not being deleted.
-	Keep HandBack = iota
+	// NoHandBack is for a Canary that is not being deleted.
+	NoHandBack HandBack = iota
 	// ClearTarget takes the traffic of a run off the target's pods.
 	ClearTarget
 	// RestoreTarget gives the target the promoted revision and the primary's size.
@@ -78,17 +78,17 @@ const (
 	RestoreTraffic
 	// RemovePrimary is for a target that needs the primary's room for the rest of its pods.
 	RemovePrimary
-	// LetGo releases the target's scaler, and then the Canary itself.
-	LetGo
+	// Finalize releases the target's scaler, and then the Canary itself.
+	Finalize
 )
 
-// Posture is what is done with the candidate side.
-type Posture int
+// CandidateState is what is done with the candidate side.
+type CandidateState int
 
-// The postures of the candidate side.
+// The states of the candidate side.
 const (
 	// Untouched leaves its size and its scaler as they are.
-	Untouched Posture = iota
+	Untouched CandidateState = iota
 	// Parked takes it to zero pods and pauses its scaler.
 	Parked
 	// Active lets its scaler work above a floor.

@@ -22,7 +22,7 @@ type effects struct {
 	wakeAt time.Time
 	// ended is the run that this decision has ended, if any.
 	ended *v1beta1.RunRecord
-	// storeRevision, pause and restart become the Intent's Admit, Pause and Restart.
+	// storeRevision, pause and restart become the Intent's StoreRevision, Pause and Restart.
 	storeRevision, pause bool
 	restart              string
 	// announced counts this decision's entries in the outbox.

@@ -166,8 +166,8 @@ func (d *decision) retryPods() bool {
 	if d.out.waitUntil(d.handBackDeadline()) {
 		return false
 	}
-	d.intent.NudgeAt = d.now.Truncate(podRetryInterval)
-	d.out.requeueAt(d.intent.NudgeAt.Add(podRetryInterval))
+	d.intent.RetryPodsAt = d.now.Truncate(podRetryInterval)
+	d.out.requeueAt(d.intent.RetryPodsAt.Add(podRetryInterval))
 	return true
 }
 
@@ -191,7 +191,7 @@ func (d *decision) restoreTraffic() {
 // One that has yet to see that traffic would take it straight to zero, since it was not active while it was paused.
 func waitForTargetScaler(s state, out *effects) bool {
 	scaler, settling := s.obs.Candidate.Scaler, s.status.Settling
-	if scaler == nil || !scaler.Sleeps || settling == nil {
+	if scaler == nil || !scaler.ScalesToZero || settling == nil {
 		return true
 	}
 	returnedAt := settling.Until.Add(-s.settlingTime() - s.canary.Drain())
@@ -200,7 +200,7 @@ func waitForTargetScaler(s state, out *effects) bool {
 
 func (d *decision) finalize() {
 	status, target := d.status, d.obs.Candidate.Name
-	if d.intent = (Intent{HandBack: LetGo}); status.Phase == v1beta1.PhaseTerminated {
+	if d.intent = (Intent{HandBack: Finalize}); status.Phase == v1beta1.PhaseTerminated {
 		return
 	}
 	status.Phase, status.Message = v1beta1.PhaseTerminated, cmp.Or(target, "the target")+" is no longer managed"

@@ -34,7 +34,7 @@ func (m *model) assertHandsBack(revision string) {
 	m.delete()
 	m.until("traffic on the target", func() bool { return m.handedBack })
 	moved := m.now
-	m.until("letting go", func() bool { return m.last.Intent.HandBack == rollout.LetGo })
+	m.until("letting go", func() bool { return m.last.Intent.HandBack == rollout.Finalize })
 	equal(m, "the primary's drain", m.now.Sub(moved), m.canary.Drain())
 	m.settle()
 	equal(m, "the target", m.candidate.running, revision)
@@ -136,6 +136,6 @@ func TestAHandBackBeforeTheFirstPromotionGoesOnWithoutItsPrimary(t *testing.T) {
 	m.delete()
 	m.until("traffic on the target", func() bool { return m.handedBack })
 	m.stable = side{}
-	m.until("letting go", func() bool { return m.last.Intent.HandBack == rollout.LetGo })
+	m.until("letting go", func() bool { return m.last.Intent.HandBack == rollout.Finalize })
 	equal(m, "leaving the Services as they are", m.last.Intent.Frozen, false)
 }

@@ -40,7 +40,7 @@ func (d *decision) awaitClone() bool {
 		return false
 	}
 	if status.Message = "cloning " + target.Name; d.obs.Source.Revision == "" {
-		d.intent = Intent{Admit: true}
+		d.intent = Intent{StoreRevision: true}
 		return false
 	}
 	d.recordSource()

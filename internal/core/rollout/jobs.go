@@ -103,7 +103,7 @@ func pruneJobs(s state, out *effects) []v1beta1.JobRecord {
 		}
 		out.requeueAt(s.jobDeadline(j))
 		if id := s.jobQueryID(j); id != "" {
-			out.request(Task{ID: id, Job: &JobQuestion{Name: j.Name}})
+			out.request(Task{ID: id, Job: &JobQuery{Name: j.Name}})
 		}
 	}
 	return slices.DeleteFunc(jobs, func(j v1beta1.JobRecord) bool {
@@ -138,13 +138,13 @@ func (s state) whyJobIsObsolete(j v1beta1.JobRecord) string {
 // validateJobs has the API server try the Job specs once for each edit of the Canary, so that a bad one is known at rest.
 func validateJobs(s state, out *effects) *v1beta1.JobVetting {
 	last, generation := s.status.JobVetting, s.canary.Generation
-	if !s.obs.Jobs.Vettable {
+	if !s.obs.Jobs.HasOwnSpecs {
 		return nil
 	}
 	if last != nil && last.Generation == generation {
 		return last
 	}
-	result, ok := out.call(Task{ID: TaskID(fmt.Sprintf("jobs/spec-%d", generation)), Job: &JobQuestion{}})
+	result, ok := out.call(Task{ID: TaskID(fmt.Sprintf("jobs/spec-%d", generation)), Job: &JobQuery{}})
 	if !ok {
 		return last
 	}

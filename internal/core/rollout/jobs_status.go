@@ -16,10 +16,10 @@ const DefaultJobLimit = 10 * time.Minute
 type Jobs struct {
 	// Hooks is by the name of the hook. It is empty while a problem halts the Canary.
 	Hooks map[string]JobHook
-	// Live holds the Jobs in the cache, by name.
-	Live map[string]JobSighting
-	// Vettable is true when some hook has a Job spec of its own for the API server to try.
-	Vettable bool
+	// Cached holds the Jobs in the cache, by name.
+	Cached map[string]JobStatus
+	// HasOwnSpecs is true when some hook has a Job spec of its own for the API server to try.
+	HasOwnSpecs bool
 }
 
 // JobHook is a hook that runs a Job.
@@ -30,8 +30,8 @@ type JobHook struct {
 	Obstacle string
 }
 
-// JobSighting is one look at a Job. The zero value says that nothing could be learnt.
-type JobSighting struct {
+// JobStatus is one reading of a Job. The zero value says that nothing could be learnt.
+type JobStatus struct {
 	// State is Running, Passed or Failed, or Pending if there is no such Job.
 	State v1beta1.JobState
 	// Limit is the time that it was given.
@@ -40,9 +40,9 @@ type JobSighting struct {
 	Detail string
 }
 
-// JobQuestion asks for a look at one Job, past the cache. With no name it asks for a dry run of
+// JobQuery asks for a live read of one Job, past the cache. With no name it asks for a dry run of
 // each Job spec in the Canary, and Result.Hooks lists those that are invalid.
-type JobQuestion struct{ Name string }
+type JobQuery struct{ Name string }
 
 // syncJobs brings the records up to date. It does so in every state of the Canary, so that a verdict
 // is stored before its Job can go.
@@ -57,7 +57,7 @@ func syncJobs(s state, out *effects) []v1beta1.JobRecord {
 }
 
 func syncJob(s state, out *effects, j v1beta1.JobRecord) v1beta1.JobRecord {
-	cached, exists := s.obs.Jobs.Live[j.Name]
+	cached, exists := s.obs.Jobs.Cached[j.Name]
 	if cached.State == v1beta1.JobPassed {
 		return finishJob(s, out, j, v1beta1.JobPassed, "")
 	}
@@ -92,7 +92,7 @@ func syncJob(s state, out *effects, j v1beta1.JobRecord) v1beta1.JobRecord {
 // jobQueryID names the live read to make before a Job is held against a release, or is empty if none is needed.
 // The cache may be behind, and does not have the pods that can say why.
 func (s state) jobQueryID(j v1beta1.JobRecord) TaskID {
-	switch cached, exists := s.obs.Jobs.Live[j.Name]; {
+	switch cached, exists := s.obs.Jobs.Cached[j.Name]; {
 	case cached.State == v1beta1.JobFailed:
 		return TaskID("jobs/" + j.Name + "/failed")
 	case s.jobTimedOut(j):
@@ -105,13 +105,13 @@ func (s state) jobQueryID(j v1beta1.JobRecord) TaskID {
 }
 
 func (s state) jobLimit(j v1beta1.JobRecord) time.Duration {
-	return cmp.Or(s.obs.Jobs.Live[j.Name].Limit, s.obs.Jobs.Hooks[j.Hook].Limit, DefaultJobLimit)
+	return cmp.Or(s.obs.Jobs.Cached[j.Name].Limit, s.obs.Jobs.Hooks[j.Hook].Limit, DefaultJobLimit)
 }
 
 // jobDeadline is zero if a Job's clock does not run. One that exists uses its time whether or not anybody watches.
 func (s state) jobDeadline(j v1beta1.JobRecord) time.Time {
 	switch {
-	case s.obs.Jobs.Live[j.Name].State == v1beta1.JobFailed, j.State == v1beta1.JobPending && s.halted():
+	case s.obs.Jobs.Cached[j.Name].State == v1beta1.JobFailed, j.State == v1beta1.JobPending && s.halted():
 		return time.Time{}
 	case j.State == v1beta1.JobPending:
 		return latest(j.Since.Time, s.obs.WatchingSince).Add(s.jobLimit(j))

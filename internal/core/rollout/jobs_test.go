@@ -17,7 +17,7 @@ import (
 
 // jobCluster makes and deletes Jobs as the records ask. A test finishes them.
 type jobCluster struct {
-	live map[string]rollout.JobSighting
+	live map[string]rollout.JobStatus
 	// made lists each Job that was made, as "<hook> <weight> <phase>".
 	made []string
 	// refusing keeps Jobs from being made, and blind keeps them out of the cache.
@@ -28,7 +28,7 @@ func (c *jobCluster) observe() rollout.Jobs {
 	if c.blind || len(c.live) == 0 {
 		return rollout.Jobs{}
 	}
-	return rollout.Jobs{Live: maps.Clone(c.live)}
+	return rollout.Jobs{Cached: maps.Clone(c.live)}
 }
 
 func (c *jobCluster) obey(records []v1beta1.JobRecord) {
@@ -36,9 +36,9 @@ func (c *jobCluster) obey(records []v1beta1.JobRecord) {
 		switch _, exists := c.live[j.Name]; {
 		case j.State == v1beta1.JobPending && !exists && !c.refusing:
 			if c.live == nil {
-				c.live = map[string]rollout.JobSighting{}
+				c.live = map[string]rollout.JobStatus{}
 			}
-			c.live[j.Name] = rollout.JobSighting{State: v1beta1.JobRunning}
+			c.live[j.Name] = rollout.JobStatus{State: v1beta1.JobRunning}
 			c.made = append(c.made, fmt.Sprint(j.Hook, " ", j.Step.Weight, " ", j.Phase))
 		case j.State == v1beta1.JobCancelled, j.State == v1beta1.JobTimedOut:
 			delete(c.live, j.Name)
@@ -46,11 +46,11 @@ func (c *jobCluster) obey(records []v1beta1.JobRecord) {
 	}
 }
 
-func (c *jobCluster) look(name string) rollout.JobSighting {
+func (c *jobCluster) look(name string) rollout.JobStatus {
 	if seen, exists := c.live[name]; exists {
-		return rollout.JobSighting{State: seen.State, Detail: "the pod's word"}
+		return rollout.JobStatus{State: seen.State, Detail: "the pod's word"}
 	}
-	return rollout.JobSighting{State: v1beta1.JobPending}
+	return rollout.JobStatus{State: v1beta1.JobPending}
 }
 
 func jobHook(name string, hook v1beta1.HookType) func(*v1beta1.CanarySpec) {
@@ -74,7 +74,7 @@ func (m *model) untilJob() string {
 func (m *model) finishJob(state v1beta1.JobState) {
 	m.t.Helper()
 	name := m.untilJob()
-	m.jobs.live[name] = rollout.JobSighting{State: state}
+	m.jobs.live[name] = rollout.JobStatus{State: state}
 }
 
 func (m *model) jobStates() (states []v1beta1.JobState) {
@@ -133,7 +133,7 @@ func TestAStaleCacheFailsNoJob(t *testing.T) {
 	name := m.untilJob()
 	m.jobs.blind = true
 	m.elapse(time.Minute)
-	m.jobs.live[name] = rollout.JobSighting{State: v1beta1.JobPassed}
+	m.jobs.live[name] = rollout.JobStatus{State: v1beta1.JobPassed}
 	m.assertRestsOn("v2", v1beta1.PhaseSucceeded)
 	equal(m, "the Jobs made", len(m.jobs.made), 1)
 }
@@ -170,7 +170,7 @@ func TestAJobThatNothingWaitsForIsCancelled(t *testing.T) {
 			c.act(m)
 			m.pass()
 			equal(m, "the record", []string{string(m.status().Jobs[0].State), m.status().Jobs[0].Message}, []string{"Cancelled", "was cancelled, since " + c.why})
-			equal(m, "the Job", m.jobs.live[job], rollout.JobSighting{})
+			equal(m, "the Job", m.jobs.live[job], rollout.JobStatus{})
 		})
 	}
 }

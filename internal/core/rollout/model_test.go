@@ -45,8 +45,8 @@ type model struct {
 	// verdicts holds the result of each metric that does not pass.
 	verdicts      map[string]v1beta1.CheckResult
 	watchingSince time.Time
-	orders        rollout.Orders
-	start         rollout.Start
+	orders        rollout.Commands
+	start         rollout.StartConditions
 	// look answers the tasks of compare.
 	look func(compare.Look) compare.Look
 	jobs jobCluster
@@ -160,14 +160,14 @@ func (m *model) observe() rollout.Observation {
 		Target: "Deployment/web", Source: m.source,
 		Stable: m.stable.observe("Deployment shop/web-primary"), Candidate: m.candidate.observe("Deployment shop/web"),
 		Route: rollout.Route{
-			Features: rollout.Features{Splits: m.splits, Matches: m.splits, Mirrors: m.splits, Sticks: m.splits},
+			Features: rollout.Features{Splits: m.splits, Matches: m.splits, Mirrors: m.splits, SessionAffinity: m.splits},
 			Covers:   m.covers, Written: m.written() && !m.unwritten, Pending: m.pending, HandedOver: m.handedOver,
 		},
 		Problems: m.problems, Results: m.results, WatchingSince: m.watchingSince, Start: m.start,
 		Jobs: m.jobs.observe(), Pods: m.pods.cached, UnstoredSince: m.pods.unstoredSince,
 	}
-	if obs.Orders = m.orders; m.orders.Command != nil && m.orders.Command.ID <= m.canary.LastCommandID() {
-		obs.Orders.Command = nil
+	if obs.Commands = m.orders; m.orders.Pending != nil && m.orders.Pending.ID <= m.canary.LastCommandID() {
+		obs.Commands.Pending = nil
 	}
 	obs.Source.Restored = m.source.Revision == m.status().PromotedRevision
 	if !m.admitted[obs.Source.Revision] {
@@ -251,10 +251,10 @@ func (m *model) checkRepeatable(d rollout.Decision) {
 }
 
 func (m *model) obey(intent rollout.Intent) {
-	if intent.Admit {
+	if intent.StoreRevision {
 		m.admitted[m.source.Revision] = true
 	}
-	if intent.Retreat {
+	if intent.TakeBack {
 		m.routed, m.mirrored, m.covering = 0, false, false
 	}
 	if intent.Frozen || intent.Revision == "" {
@@ -266,7 +266,7 @@ func (m *model) obey(intent rollout.Intent) {
 	}
 	m.obeyRouteOptions(intent)
 	m.candidate.paused = intent.Pause
-	if intent.HandBack != rollout.Keep {
+	if intent.HandBack != rollout.NoHandBack {
 		m.obeyHandBack(intent)
 		return
 	}
@@ -426,7 +426,7 @@ func (m *model) settle() {
 	m.t.Helper()
 	m.until("rest", func() bool {
 		return !m.last.Changed && m.last.WakeAt.IsZero() && len(m.last.Tasks) == 0 && m.status().Run == nil && m.status().Drain == nil &&
-			(m.last.Intent.Candidate == rollout.Parked || m.last.Intent.HandBack == rollout.LetGo) && m.stable.readyAt.IsZero()
+			(m.last.Intent.Candidate == rollout.Parked || m.last.Intent.HandBack == rollout.Finalize) && m.stable.readyAt.IsZero()
 	})
 }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// Observation is the state of the world around one Canary.
+// Observation is the state of the cluster around one Canary.
 type Observation struct {
 	// Target names the workload, as "<kind>/<name>".
 	Target string
@@ -16,16 +16,16 @@ type Observation struct {
 	Stable, Candidate Side
 	Route             Route
 	Problems          []v1beta1.Problem
-	Orders            Orders
+	Commands          Commands
 	// Pods is known only during a run.
 	Pods Pods
 	// Queries is nil unless the stable side's scaler has queries that could find no data.
 	Queries *Queries
-	// Pool is nil unless the weight is a share of the pods.
-	Pool *Pool
+	// ReplicaSplit is nil unless the weight is a share of the pods.
+	ReplicaSplit *ReplicaSplit
 	// InPlace is nil unless both sides are pods of the target itself.
 	InPlace *InPlace
-	Start   Start
+	Start   StartConditions
 	// Recovery is what the target remembers, for a Canary that has no status.
 	Recovery Recovery
 	// KeptCopies names the config copies that a hand-back has made the target read.
@@ -60,7 +60,7 @@ type Source struct {
 	Unstorable bool
 	// Configs is in the form of Flagger's status.trackedConfigs. CopyTags has what ends the name of each one's copy.
 	Configs, CopyTags map[string]string
-	// NewTemplate and NewConfig say how it differs from the revision last taken up.
+	// NewTemplate and NewConfig say how it differs from the last revision that was tried.
 	NewTemplate, NewConfig bool
 	// Incomplete is true when optional config that it refers to may be yet to come.
 	Incomplete bool
@@ -135,10 +135,10 @@ type Limits struct {
 // Features says what the Canary's router can do.
 type Features struct {
 	// Splits is false for a router that cannot move traffic.
-	Splits, Matches, Mirrors, Sticks bool
+	Splits, Matches, Mirrors, SessionAffinity bool
 }
 
-// Route is the state of everything that steers requests, measured against the stored status.
+// Route is the state of everything that routes requests, measured against the stored status.
 type Route struct {
 	Features
 	// Written is true when the Services and routes are as the stored weight wants them.

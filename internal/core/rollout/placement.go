@@ -79,10 +79,10 @@ func placementOf(c *v1beta1.Canary, obs *Observation) (placement, traits) {
 	switch {
 	case obs.InPlace != nil:
 		return inPlace{}, traits{reusesPodNames: true, words: &inPlaceWords}
-	case obs.Pool == nil:
+	case obs.ReplicaSplit == nil:
 		return byRoute{}, t
 	}
-	if t.sharedService, t.workWaits = true, obs.Pool.Pulls; c.DeletionTimestamp != nil {
+	if t.sharedService, t.workWaits = true, obs.ReplicaSplit.Pulls; c.DeletionTimestamp != nil {
 		return byRoute{}, t // a hand-back scales the target for all of the work
 	}
 	return byReplicas{}, t

@@ -11,17 +11,17 @@ import (
 type InPlace struct {
 	// Size is how many pods it is set to, and Wanted how many of them are to be the candidate's.
 	Size, Wanted int32
-	// Strays counts the pods that are yet to go back to the stable side's revision.
-	Strays int32
+	// Reverting counts the pods that are yet to go back to the stable side's revision.
+	Reverting int32
 	// Waiting says why Route.Written is false.
 	Waiting string
-	// Held is true once a Canary has taken charge of its updates. Unsettled is why none can yet.
-	Held      bool
+	// Managed is true once a Canary has taken charge of its updates. Unsettled is why none can yet.
+	Managed   bool
 	Unsettled string
-	// Unfit is why a revision could not be analysed, if one had to be.
-	Unfit string
-	// Overtaken is true when every pod that is left runs a revision other than the promoted one.
-	Overtaken bool
+	// Unanalysable is why a revision could not be analysed, if one had to be.
+	Unanalysable string
+	// UpdatedOutside is true when every pod that is left runs a revision other than the promoted one.
+	UpdatedOutside bool
 }
 
 // inPlace is for a target whose own pods are both sides. The candidate has none until it has a weight, and gains them
@@ -55,7 +55,7 @@ func (inPlace) initialize(d *decision) bool {
 		return false
 	}
 	status.Target, status.Revision, d.intent.Revision = d.obs.Target, d.obs.Stable.Revision, d.obs.Stable.Revision
-	if !target.Held {
+	if !target.Managed {
 		status.Message = "taking charge of the updates of " + d.obs.Candidate.Name
 		return false
 	}
@@ -69,11 +69,11 @@ func (p inPlace) review(d *decision) {
 	target, run := d.obs.InPlace, d.status.Run
 	switch p.byRoute.review(d); {
 	case p.irreversible(d.state):
-	case target.Overtaken:
+	case target.UpdatedOutside:
 		p.acceptCurrentRevision(d)
 	case run == nil:
-	case target.Unfit != "" && !Promoting(run) && !d.skipsAnalysis():
-		d.withdraw(target.Unfit)
+	case target.Unanalysable != "" && !Promoting(run) && !d.skipsAnalysis():
+		d.withdraw(target.Unanalysable)
 	default:
 		p.recordProgress(run, target.Size, d.obs.Candidate.Available)
 	}
@@ -114,7 +114,7 @@ func (inPlace) recordProgress(run *v1beta1.Run, size, ready int32) {
 func (p inPlace) handBack(d *decision) {
 	status := d.status
 	switch halt := d.problem(v1beta1.EffectHalt); {
-	case !d.obs.InPlace.Held || status.Target == "" || status.Phase == v1beta1.PhaseTerminated:
+	case !d.obs.InPlace.Managed || status.Target == "" || status.Phase == v1beta1.PhaseTerminated:
 		d.finalize()
 		d.intent.Frozen = true
 		return
@@ -145,7 +145,7 @@ func (p inPlace) syncTraffic(d draft) {
 	default:
 		d.setWeight(run.Weight)
 	}
-	if d.status.RoutedWeight > 0 || d.obs.InPlace.Strays > 0 {
+	if d.status.RoutedWeight > 0 || d.obs.InPlace.Reverting > 0 {
 		d.status.Drain = cmp.Or(d.status.Drain, &v1beta1.Drain{})
 	}
 }

@@ -16,7 +16,7 @@ func TestARevisionThatKubernetesPromotedHasNoChecksOfAnother(t *testing.T) {
 	}}
 	obs := rollout.Observation{
 		Source: rollout.Source{Revision: "v3"}, Stable: rollout.Side{Revision: "v3", Podless: true},
-		InPlace: &rollout.InPlace{Held: true, Overtaken: true},
+		InPlace: &rollout.InPlace{Managed: true, UpdatedOutside: true},
 	}
 	s := rollout.Decide(canary, obs, rollout.Options{AlertReceiver: true}, epoch).Status
 	if s.PromotedRevision != "v3" || len(s.Outbox) != 1 {

@@ -7,12 +7,12 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// Pool is observed when the weight is a share of the replicas.
-type Pool struct {
+// ReplicaSplit is observed when the weight is a share of the replicas.
+type ReplicaSplit struct {
 	// Pulls is true for pods that take work as soon as they start, since no Service stands before them.
 	Pulls bool
-	// Gauge is nil while the stable side's scaler, if it has one, reports nothing.
-	Gauge *Gauge
+	// HPA is nil while the stable side's scaler, if it has one, reports nothing.
+	HPA *HPAStatus
 }
 
 // byReplicas is for an app whose requests no route can split. Each side is held at its share of one total of

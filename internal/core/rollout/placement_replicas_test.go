@@ -29,7 +29,7 @@ func newSplit(total, weight int32) *split {
 			},
 		},
 		obs: rollout.Observation{
-			Source: rollout.Source{Revision: "v2"}, Stable: side, Candidate: side, Pool: &rollout.Pool{Pulls: true},
+			Source: rollout.Source{Revision: "v2"}, Stable: side, Candidate: side, ReplicaSplit: &rollout.ReplicaSplit{Pulls: true},
 			Route: rollout.Route{Features: rollout.Features{Splits: true}, Written: true},
 		},
 	}
@@ -60,18 +60,18 @@ func (s *split) elapse(d time.Duration) {
 }
 
 // measure is one sync of an HPA that doubles at most every 15 s, and shrinks after a minute.
-func (s *split) measure(readings ...rollout.Reading) *rollout.Gauge {
-	rates := []rollout.Rate{{Percent: 100, Period: 15 * time.Second}}
-	s.obs.Pool.Gauge = &rollout.Gauge{
-		Pods: s.obs.Stable.Desired, Readings: readings,
-		Up: rollout.Pace{Tolerance: 0.1, Rates: rates}, Down: rollout.Pace{Tolerance: 0.1, Rates: rates, Window: time.Minute},
+func (s *split) measure(readings ...rollout.HPAMetric) *rollout.HPAStatus {
+	rates := []rollout.ScalingPolicy{{Percent: 100, Period: 15 * time.Second}}
+	s.obs.ReplicaSplit.HPA = &rollout.HPAStatus{
+		Pods: s.obs.Stable.Desired, Metrics: readings,
+		Up: rollout.ScalingRules{Tolerance: 0.1, Policies: rates}, Down: rollout.ScalingRules{Tolerance: 0.1, Policies: rates, Window: time.Minute},
 	}
-	return s.obs.Pool.Gauge
+	return s.obs.ReplicaSplit.HPA
 }
 
 // queue is the reading of a queue that so many pods can take.
-func (s *split) queue(pods float64) rollout.Reading {
-	return rollout.Reading{Ratio: pods / float64(s.obs.Stable.Desired), Whole: true}
+func (s *split) queue(pods float64) rollout.HPAMetric {
+	return rollout.HPAMetric{Ratio: pods / float64(s.obs.Stable.Desired), AppWide: true}
 }
 
 func (s *split) assert(t *testing.T, when string, primary, canary int32) {
@@ -126,16 +126,16 @@ func TestAPoolFollowsItsQueueAtTheScalersPace(t *testing.T) {
 
 func TestALoadOnEachPodCountsThePodsOfBothSides(t *testing.T) {
 	s := newSplit(8, 25)
-	s.measure(rollout.Reading{Ratio: 1.5}, s.queue(3))
+	s.measure(rollout.HPAMetric{Ratio: 1.5}, s.queue(3))
 	s.elapse(time.Minute)
 	s.assert(t, "at 150% of the target", 9, 3)
 }
 
 func TestAPoolDoesNotShrinkWhenItMustNot(t *testing.T) {
-	for name, edit := range map[string]func(*rollout.Gauge){
-		"a metric is unknown":  func(g *rollout.Gauge) { g.Partial = true },
-		"scaling in is off":    func(g *rollout.Gauge) { g.Down.Rates = nil },
-		"the reading is stale": func(g *rollout.Gauge) { g.Pods++ },
+	for name, edit := range map[string]func(*rollout.HPAStatus){
+		"a metric is unknown":  func(g *rollout.HPAStatus) { g.Partial = true },
+		"scaling in is off":    func(g *rollout.HPAStatus) { g.Down.Policies = nil },
+		"the reading is stale": func(g *rollout.HPAStatus) { g.Pods++ },
 	} {
 		s := newSplit(8, 50)
 		edit(s.measure(s.queue(2)))
@@ -147,8 +147,8 @@ func TestAPoolDoesNotShrinkWhenItMustNot(t *testing.T) {
 func TestATotalThatAQuotaCutsShortStillFalls(t *testing.T) {
 	s := newSplit(20, 50)
 	s.obs.Stable.Pods, s.obs.Stable.Available, s.obs.Stable.NoRoom = 8, 8, true
-	s.measure(rollout.Reading{Ratio: 0.5, Whole: true}) // four pods would do
-	for range 2 {                                       // the second comes after the HPA's window
+	s.measure(rollout.HPAMetric{Ratio: 0.5, AppWide: true}) // four pods would do
+	for range 2 {                                           // the second comes after the HPA's window
 		s.canary.Status = rollout.Decide(s.canary, s.obs, rollout.Options{}, s.now).Status
 		s.now = s.now.Add(time.Minute)
 	}

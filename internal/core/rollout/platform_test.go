@@ -72,7 +72,7 @@ func TestAnUndoIsNeitherHeldNorQueued(t *testing.T) {
 	m.untilEnd(v1beta1.OutcomePromoted)
 	m.settle()
 	m.openAtHalfPast()
-	m.start.Limited, m.orders.Wanted = true, &rollout.Wanted{Revision: "v1"}
+	m.start.Limited, m.orders.Direct = true, &rollout.DirectRevision{Revision: "v1"}
 	m.order(v1beta1.VerbUndo)
 	equal(m, "the primary's revision", m.stable.revision, "v1")
 	equal(m, "whether it has a slot", rollout.Running(m.canary, m.status()), false)
@@ -177,7 +177,7 @@ func TestPodsThatWillNotGoLoseTheirSlotAtTheDeadline(t *testing.T) {
 
 func TestOnlyABrokenPrimaryLetsARunPastTheQueue(t *testing.T) {
 	scaled := func(m *model, desired, available int32) {
-		m.stable.limits, m.start.StableSleeps = &rollout.Limits{Max: 20}, true
+		m.stable.limits, m.start.StableScalesToZero = &rollout.Limits{Max: 20}, true
 		m.stable.desired, m.stable.available = desired, available
 	}
 	const never = time.Hour

@@ -10,8 +10,8 @@ import (
 // queuedMessage gives no place in line, or each start would rewrite the status of all that wait.
 const queuedMessage = "queued until another release ends, since the controller's -max-concurrent-releases is reached"
 
-// wakingTime is how long a stable side that scales to zero may lack ready pods without being broken.
-const wakingTime = time.Minute
+// scaleFromZeroTime is how long a stable side that scales to zero may lack ready pods without being broken.
+const scaleFromZeroTime = time.Minute
 
 // Running reports whether a status has canary pods to answer for, and so counts towards the limit.
 func Running(c *v1beta1.Canary, s *v1beta1.CanaryStatus) bool {
@@ -68,11 +68,11 @@ func (r *runner) watchStable() bool {
 		least = min(least, within(stable.Limits, 1))
 	}
 	down := 2*stable.Available < least
-	if r.status.RoutedWeight > 0 || r.onlyCandidateCanServe() || down && !r.obs.Start.StableSleeps {
+	if r.status.RoutedWeight > 0 || r.onlyCandidateCanServe() || down && !r.obs.Start.StableScalesToZero {
 		return true
 	}
 	run.PrimaryDownSince = r.sinceIf(down, run.PrimaryDownSince)
-	return down && r.out.waitUntil(run.PrimaryDownSince.Add(wakingTime))
+	return down && r.out.waitUntil(run.PrimaryDownSince.Add(scaleFromZeroTime))
 }
 
 // syncSlot holds the slot of a run until its pods are gone. Pods that will not go keep it only for

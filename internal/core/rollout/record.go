@@ -9,7 +9,7 @@ import (
 // Record is the part of the status that is also kept on the target, since a backup holds no status.
 type Record struct {
 	Promoted string `json:"promoted"`
-	// Rejected is the revision that was last taken up, if it is neither promoted nor on trial.
+	// Rejected is the revision that was last tried, if it is neither promoted nor on trial.
 	Rejected string `json:"rejected,omitempty"`
 	// Replicas is production's size. Under a scaler, it is the size when the rest last changed.
 	Replicas int32 `json:"replicas,omitempty"`

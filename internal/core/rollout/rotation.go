@@ -89,7 +89,7 @@ func waitForRotation(s state, out *effects, r v1beta1.Rotation) (_ *v1beta1.Rota
 // withRotation completes an intent. A primary that has scaled to zero gets a pod, to show that one can start.
 func (s state) withRotation(intent Intent) Intent {
 	if r, wanted := s.status.Rotation, s.obs.Config.Rotated; r != nil && wanted != nil {
-		intent.Admit = intent.Admit || wanted.Revision == "" && wanted.Obstacle == ""
+		intent.StoreRevision = intent.StoreRevision || wanted.Revision == "" && wanted.Obstacle == ""
 		if r.Fallback != "" {
 			intent.StableFloor = max(intent.StableFloor, within(s.obs.Stable.Limits, 1))
 		}

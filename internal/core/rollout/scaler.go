@@ -16,9 +16,9 @@ type Scaler struct {
 	Floor int32
 	// Fault is why it scales nothing, or empty.
 	Fault string
-	// Sleeps is true if it can take the side straight to zero, and ActiveAt is when it last saw load.
-	Sleeps   bool
-	ActiveAt time.Time
+	// ScalesToZero is true if it can take the side straight to zero, and ActiveAt is when it last saw load.
+	ScalesToZero bool
+	ActiveAt     time.Time
 }
 
 // maxSettling bounds how long a floor outlasts the traffic's return.
@@ -48,7 +48,7 @@ func (s state) scalerFault(scaler *Scaler) string {
 // still describe the time without that traffic, and would take it down, under KEDA even to zero.
 func (s state) settlingAfterDrain() *v1beta1.Settling {
 	limits := s.obs.Stable.Limits
-	if s.status.Capacity != nil && limits != nil && (s.stableFloor() > limits.Min || s.obs.Start.StableSleeps) {
+	if s.status.Capacity != nil && limits != nil && (s.stableFloor() > limits.Min || s.obs.Start.StableScalesToZero) {
 		return &v1beta1.Settling{Floor: s.stableFloor(), Until: *s.after(s.settlingTime())}
 	}
 	return s.status.Settling

@@ -23,8 +23,8 @@ type Queries struct {
 	Paused bool
 	// Missing says why some query is not seen to give data, or is empty.
 	Missing string
-	// Doubtful names those that give a 0 which may stand for no data, or is empty.
-	Doubtful string
+	// Ambiguous names those that give a 0 which may stand for no data, or is empty.
+	Ambiguous string
 	// Period is how old the scaler's report can be.
 	Period time.Duration
 	// Lookback is how long a query goes on finding the data of pods that are gone.
@@ -89,7 +89,7 @@ func advanceScalerCheck(s state, out *effects, c v1beta1.ScalerCheck) *v1beta1.S
 	}
 	finding := q.Missing
 	if finding == "" && c.Floor > s.obs.Stable.Limits.Min {
-		finding = q.Doubtful
+		finding = q.Ambiguous
 	}
 	if finding == "" && c.DataSince != nil {
 		return nil

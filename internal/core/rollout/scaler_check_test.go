@@ -68,9 +68,9 @@ func TestAReportMustOutlastAPollToEndTheCheck(t *testing.T) {
 }
 
 func TestAZeroThatMayBeNoDataKeepsTheFloor(t *testing.T) {
-	a := newCheckedApp(Queries{Doubtful: "only 0"})
+	a := newCheckedApp(Queries{Ambiguous: "only 0"})
 	a.wantAfter(t, time.Minute, 5, "only 0")
-	a.queries.Doubtful = ""
+	a.queries.Ambiguous = ""
 	a.wantAfter(t, time.Second, 0, "")
 }
 

@@ -10,13 +10,13 @@ import (
 // The built-in checks' series are looked for between releases, so that the status can say that they are missing before
 // a release depends on them. A result lasts while it is requested, so finding them costs no write and no timer.
 
-// SeriesQuestion says how long to look for the series.
-type SeriesQuestion int
+// SeriesQuery says how long to look for the series.
+type SeriesQuery int
 
 // The ways to look.
 const (
 	// FindSeries gives up after the time that new series take to be scraped.
-	FindSeries SeriesQuestion = iota + 1
+	FindSeries SeriesQuery = iota + 1
 	// AwaitSeries answers only when they are there.
 	AwaitSeries
 )
@@ -29,7 +29,7 @@ func (s state) looksForSeries() bool {
 		s.status.PromotedRevision != "" && !Started(s.status.Run)
 }
 
-func (s state) seriesTask(question SeriesQuestion) Task {
+func (s state) seriesTask(question SeriesQuery) Task {
 	return Task{ID: TaskID(fmt.Sprintf("series/%d/spec-%d", question, s.canary.Generation)), Series: question}
 }
 

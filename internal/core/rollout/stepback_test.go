@@ -87,7 +87,7 @@ func TestAPersonCanEndARunThatHasSteppedBack(t *testing.T) {
 		m.verdicts["errors"] = v1beta1.CheckError
 		m.untilStep(v1beta1.StepAnalyse, 20)
 		m.untilStepBack()
-		contains(m, "the answer to promote", m.send(rollout.Address(m.canary, v1beta1.VerbPromote)).Message, "has stepped back")
+		contains(m, "the answer to promote", m.send(rollout.NewCommand(m.canary, v1beta1.VerbPromote)).Message, "has stepped back")
 		m.order(verb)
 		m.settle()
 		equal(m, "the outcome", m.status().History[0].Outcome, want)

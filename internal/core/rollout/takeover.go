@@ -45,7 +45,7 @@ func (d *decision) takeOver() bool {
 	status, obs, promoted := d.status, d.obs, d.obs.Recovery.production(d.obs.Stable)
 	rejected := status.Phase == v1beta1.PhaseFailed && d.unchangedSinceStatus()
 	if rejected && obs.Source.Revision == "" && !obs.Source.Unstorable {
-		d.intent = Intent{Admit: true}
+		d.intent = Intent{StoreRevision: true}
 		return false
 	}
 	status.Target, status.PromotedRevision, status.TakenRevision = obs.Target, promoted, promoted

@@ -41,9 +41,9 @@ type Task struct {
 	// Look, if set, asks for evidence on the metrics that have compare, and for nothing else.
 	Look *compare.Look
 	// Series, if set, asks whether the built-in checks would find their series, and for nothing else.
-	Series SeriesQuestion
+	Series SeriesQuery
 	// Job, if set, is a question for the API server about the hooks' Jobs, and the task asks nothing else.
-	Job *JobQuestion
+	Job *JobQuery
 }
 
 // Queries reports whether the task is one for metric providers.
@@ -59,14 +59,14 @@ type Result struct {
 	Unfinished []int
 	// Delivered lists the ids of the events that were dealt with.
 	Delivered []string
-	// Noted is true once a decision with Task.Answered has been stored, so that it is not stored or reported again.
-	Noted bool
+	// Recorded is true once a decision with Task.Answered has been stored, so that it is not stored or reported again.
+	Recorded bool
 	// Look is the answer to Task.Look.
 	Look *compare.Look
 	// MissingSeries is the answer to Task.Series. It is empty if they were found.
 	MissingSeries string
-	// Job is the answer to a JobQuestion about one Job.
-	Job JobSighting
+	// Job is the answer to a JobQuery about one Job.
+	Job JobStatus
 	// Live is the answer to a LiveRead.
 	Live LiveResult
 }

@@ -29,7 +29,7 @@ func DecideUnstored(c *v1beta1.Canary, obs Observation, made Decision, since, no
 	switch {
 	case !Exposed(stored) && (stored.Drain == nil || obs.Route.Written): // there is none to take
 		return Unstored{}
-	case stored.HandingBack, made.Status.HandingBack, made.Intent.Frozen && !made.Intent.Retreat:
+	case stored.HandingBack, made.Status.HandingBack, made.Intent.Frozen && !made.Intent.TakeBack:
 		return Unstored{}
 	case Promoting(stored.Run) && (made.Ended == nil || made.Ended.Outcome != v1beta1.OutcomePromotionFailed):
 		return Unstored{} // the stored status knows no other revision than the old one to go back to

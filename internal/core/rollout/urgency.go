@@ -10,9 +10,9 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// Alarms reports whether the answer to a task would take traffic back, and so should be heard before other news.
-// A provider's outage gives every run a bad answer, so one that only holds a step is no alarm.
-func (t Task) Alarms(c *v1beta1.Canary, r Result) bool {
+// IsUrgent reports whether the answer to a task would take traffic back, and so should be read first.
+// A provider's outage gives every run a bad answer, so one that only holds a step is not urgent.
+func (t Task) IsUrgent(c *v1beta1.Canary, r Result) bool {
 	_, refused := r.firstFailure()
 	switch {
 	case r.Look != nil:
@@ -55,10 +55,10 @@ func Overdue(c *v1beta1.Canary, now time.Time) bool {
 		run.Step.Name == v1beta1.StepProve && slices.ContainsFunc(compare.Binding(c), proofTimeout)
 }
 
-// Retreating reports whether the decision takes traffic off a candidate that was not promoted.
-func (d Decision) Retreating() bool {
+// TakesTrafficBack reports whether the decision takes traffic off a candidate that was not promoted.
+func (d Decision) TakesTrafficBack() bool {
 	s := d.Status
-	if d.Intent.Retreat {
+	if d.Intent.TakeBack {
 		return true
 	}
 	leaving := s.Drain != nil && s.Drain.Since == nil && s.RoutedWeight == 0 && !s.Mirroring

@@ -26,7 +26,7 @@ func TestOnlyARoundThatEndsTheRunAlarms(t *testing.T) {
 		c.Spec.Analysis = v1beta1.CanaryAnalysis{Threshold: 2, Metrics: []v1beta1.CanaryMetric{test.metric}}
 		c.Status.FailedChecks = test.failedBefore
 		result := rollout.Result{Checks: []v1beta1.CheckStatus{{Result: test.result}}}
-		if got := (rollout.Task{Hook: v1beta1.RolloutHook, Measure: true}).Alarms(c, result); got != test.want {
+		if got := (rollout.Task{Hook: v1beta1.RolloutHook, Measure: true}).IsUrgent(c, result); got != test.want {
 			t.Errorf("%s alarms: %t", name, got)
 		}
 	}

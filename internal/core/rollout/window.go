@@ -7,14 +7,14 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// Start is what the platform has to say about when a run starts.
-type Start struct {
+// StartConditions is what the platform has to say about when a run starts.
+type StartConditions struct {
 	// Windows is nil for a Canary that has none.
 	Windows *window.Calendar
 	// Limited is true when a run needs a slot, and Granted when this one has been given one.
 	Limited, Granted bool
-	// StableSleeps is true when the stable side's scaler may take it to zero pods.
-	StableSleeps bool
+	// StableScalesToZero is true when the stable side's scaler may take it to zero pods.
+	StableScalesToZero bool
 }
 
 // outsideWindows is asked in every pass before the start, so a run that has waited for

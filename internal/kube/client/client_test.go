@@ -122,7 +122,7 @@ func TestARequestInAHurryPassesTheRest(t *testing.T) {
 			go func() { _ = l.Wait(t.Context()) }()
 		}
 		synctest.Wait()
-		if err := l.Wait(Hurry(t.Context())); err != nil || time.Since(began) > 0 {
+		if err := l.Wait(WithPriority(t.Context())); err != nil || time.Since(began) > 0 {
 			t.Errorf("it waited for %s: %v", time.Since(began), err)
 		}
 		if err := l.Wait(t.Context()); err != nil || time.Since(began) != 5*time.Second {

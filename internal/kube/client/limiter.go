@@ -28,13 +28,13 @@ func bucketOf(ctx context.Context) bucket {
 	return b
 }
 
-// Hurry returns a context for a rollback. Its requests have rate and in-flight limits of their own.
-func Hurry(ctx context.Context) context.Context {
+// WithPriority returns a context for a rollback. Its requests have rate and in-flight limits of their own.
+func WithPriority(ctx context.Context) context.Context {
 	return context.WithValue(ctx, bucketKey{}, priorityBucket)
 }
 
-// Hurried reports whether ctx is one for a rollback.
-func Hurried(ctx context.Context) bool { return bucketOf(ctx) == priorityBucket }
+// HasPriority reports whether ctx is one for a rollback.
+func HasPriority(ctx context.Context) bool { return bucketOf(ctx) == priorityBucket }
 
 // limiter gives each bucket the whole rate limit, at which namespaces take turns.
 type limiter struct {

@@ -54,7 +54,7 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		waiting := sync.OnceValue(func() func() { return worker.TrackRequest(ctx) })
 		defer func() { waiting()() }()
 		resource, namespace := parsePath(req.URL.Path)
-		of := requestClass{resource: resource, write: req.Method != http.MethodGet, priority: Hurried(ctx)}
+		of := requestClass{resource: resource, write: req.Method != http.MethodGet, priority: HasPriority(ctx)}
 		release, err := t.inFlight.acquire(ctx, of, namespace, func() { waiting() })
 		defer release()
 		if err != nil {

@@ -43,9 +43,9 @@ func (s Shard) Holds(claim *v1beta1.ShardClaim) bool {
 	return s.Sharded() && claim.Lease == s.Lease
 }
 
-// Guardian returns the Lease whose holder may be working on a Canary with this claim. A Canary with
+// LeaseOf returns the Lease whose holder may be working on a Canary with this claim. A Canary with
 // none is in effect claimed by the unsharded controller, which makes a change of mode safe.
-func (s Shard) Guardian(claim *v1beta1.ShardClaim) string {
+func (s Shard) LeaseOf(claim *v1beta1.ShardClaim) string {
 	if claim == nil {
 		return s.Unsharded
 	}

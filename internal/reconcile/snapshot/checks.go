@@ -22,12 +22,12 @@ import (
 
 // CompileChecks compiles the metrics of c, which is the Canary as its queries are to see it, and reports at rest those
 // that could never give a verdict. sides is nil unless queries tell the sides apart by the names of their pods.
-func (s *World) CompileChecks(c *v1beta1.Canary, sides *analysis.Sides) {
+func (s *Snapshot) CompileChecks(c *v1beta1.Canary, sides *analysis.Sides) {
 	measuring := registry.Measuring(s.Routers[0], s.Provider, c)
 	s.Checks = analysis.Compile(c, analysis.Env{
 		MetricsServer: s.MetricsServer, Provider: s.Provider, NoCrossNamespaceRefs: s.NoCrossNamespaceRefs,
 		Template: s.metricTemplate,
-		Sees:     s.Reader.Sees,
+		Sees:     s.Reader.WatchesNamespace,
 		Sharing:  s.Sharing,
 		Object:   s.queriedObject,
 		Router:   measuring,
@@ -58,12 +58,12 @@ func (s *World) CompileChecks(c *v1beta1.Canary, sides *analysis.Sides) {
 }
 
 // lacksSecret cannot tell without config tracking, since Secrets are then not watched.
-func (s *World) lacksSecret(namespace, name string) bool {
+func (s *Snapshot) lacksSecret(namespace, name string) bool {
 	return s.TrackConfig && kube.Get(s.Reader, revision.ConfigTypes[workload.Secret], namespace, name) == nil
 }
 
-func (s *World) metricTemplate(namespace, name string) (*v1beta1.MetricTemplate, error) {
-	if !s.Reader.Sees(namespace) {
+func (s *Snapshot) metricTemplate(namespace, name string) (*v1beta1.MetricTemplate, error) {
+	if !s.Reader.WatchesNamespace(namespace) {
 		return nil, fmt.Errorf("the controller's -namespace flag hides namespace %s: copy the template to %s", namespace, s.Canary.Namespace)
 	}
 	template := kube.Get(s.Reader, MetricTemplates, namespace, name)
@@ -89,7 +89,7 @@ var keptnTypes = func() map[schema.GroupResource][]*kube.Type[struct{}] {
 }()
 
 // queriedObject returns the kind and the metadata of what a query reads.
-func (s *World) queriedObject(ref provider.Reference) (kind string, _ metav1.Object, unserved error) {
+func (s *Snapshot) queriedObject(ref provider.Reference) (kind string, _ metav1.Object, unserved error) {
 	for _, t := range keptnTypes[ref.Resource] {
 		if err := kube.Served(s.Reader, t); err != nil {
 			unserved = cmp.Or(unserved, err)
@@ -103,8 +103,8 @@ func (s *World) queriedObject(ref provider.Reference) (kind string, _ metav1.Obj
 	return "", nil, unserved
 }
 
-// Names are those by which a query can refer to the target.
-func (s *World) Names() query.Names {
+// QueryNames are those by which a query can refer to the target.
+func (s *Snapshot) QueryNames() query.Names {
 	c, pods := s.Canary, s.target.Pods()
 	labels := pods.Identity.Target.MatchLabels
 	return query.Names{
@@ -117,9 +117,11 @@ func (s *World) Names() query.Names {
 }
 
 // Secrets returns the means to read the Secrets of a template, with no stored revision known.
-func (s *World) Secrets() revision.Secrets { return revision.Secrets{Canary: s.Canary, Get: s.secret} }
+func (s *Snapshot) Secrets() revision.Secrets {
+	return revision.Secrets{Canary: s.Canary, Get: s.secret}
+}
 
-func (s *World) secret(name string) *kube.Cached[revision.Content] {
+func (s *Snapshot) secret(name string) *kube.Cached[revision.Content] {
 	if !s.TrackConfig {
 		return nil
 	}
@@ -133,7 +135,7 @@ type Receiver struct {
 }
 
 // readReceivers reports, at rest, the alerts that could never be sent. They hold up no run.
-func (s *World) readReceivers() {
+func (s *Snapshot) readReceivers() {
 	c := s.Canary
 	for _, alert := range c.Spec.Analysis.Alerts {
 		namespace := cmp.Or(alert.ProviderRef.Namespace, c.Namespace)
@@ -141,7 +143,7 @@ func (s *World) readReceivers() {
 		switch provider := kube.Get(s.Reader, AlertProviders, namespace, alert.ProviderRef.Name); {
 		case s.CrossesNamespaces(namespace):
 			s.Report(problem.Notice("CrossNamespaceRef", "alert %s is not sent: -no-cross-namespace-refs forbids %s: copy it to %s", alert.Name, name, c.Namespace))
-		case !s.Reader.Sees(namespace):
+		case !s.Reader.WatchesNamespace(namespace):
 			s.Report(problem.Notice("InvalidAlert", "alert %s is not sent: the controller's -namespace flag hides %s: copy it to %s", alert.Name, name, c.Namespace))
 		case provider == nil:
 			s.Report(problem.Notice("InvalidAlert", "alert %s is not sent: %s not found: create it, or remove the alert", alert.Name, name))
@@ -154,7 +156,7 @@ func (s *World) readReceivers() {
 }
 
 // addReceiver requires a provider of another namespace to be shared, since whoever has a chat address can post to it.
-func (s *World) addReceiver(alert v1beta1.CanaryAlert, provider *v1beta1.AlertProvider) {
+func (s *Snapshot) addReceiver(alert v1beta1.CanaryAlert, provider *v1beta1.AlertProvider) {
 	if err := s.Sharing.Check(s.Canary.Namespace, AlertProviders.Kind, "alertprovider", provider, "a chat address"); err != nil {
 		s.Report(problem.Notice(sharing.Reason, "alert %s is not sent: %v", alert.Name, err))
 		return

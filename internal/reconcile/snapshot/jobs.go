@@ -27,21 +27,21 @@ type jobs struct {
 }
 
 // readJobs finds the Canary's Jobs. It needs nothing of the spec, so a halted Canary follows and stops its Jobs too.
-func (s *World) readJobs() {
+func (s *Snapshot) readJobs() {
 	c := s.Canary
 	if !s.JobHooks.Any() || len(c.Status.Jobs) == 0 {
 		return
 	}
-	s.Observation.Jobs.Live = map[string]rollout.JobSighting{}
+	s.Observation.Jobs.Cached = map[string]rollout.JobStatus{}
 	for _, live := range kube.List(s.Reader, job.Jobs, kube.KeyOf(c)) {
 		if kube.Owns(c, live.Meta()) {
-			s.jobs.live, s.Observation.Jobs.Live[live.Name] = append(s.jobs.live, live), live.View.JobSighting
+			s.jobs.live, s.Observation.Jobs.Cached[live.Name] = append(s.jobs.live, live), live.View.JobStatus
 		}
 	}
 }
 
 // readJobHooks finds each hook's template, and reports at rest those that could make no Job.
-func (s *World) readJobHooks() {
+func (s *Snapshot) readJobHooks() {
 	c := s.Canary
 	hooks := slices.DeleteFunc(slices.Clone(c.Spec.Analysis.Webhooks), func(h v1beta1.CanaryWebhook) bool { return h.Job == nil })
 	if len(hooks) == 0 || s.Halted() || c.DeletionTimestamp != nil {
@@ -51,7 +51,7 @@ func (s *World) readJobHooks() {
 	obs.Hooks, s.jobs.templates = map[string]rollout.JobHook{}, map[string]job.Template{}
 	for i, hook := range hooks {
 		template, err := s.jobTemplate(hook)
-		obs.Vettable = obs.Vettable || err == nil && hook.Job.Spec != nil
+		obs.HasOwnSpecs = obs.HasOwnSpecs || err == nil && hook.Job.Spec != nil
 		if err = cmp.Or(err, checkJobHook(hooks, i), s.jobRejection(hook)); err == nil {
 			obs.Hooks[hook.Name], s.jobs.templates[hook.Name] = rollout.JobHook{Limit: template.Limit()}, template
 			continue
@@ -79,14 +79,14 @@ func checkJobHook(hooks []v1beta1.CanaryWebhook, i int) error {
 	}
 }
 
-func (s *World) jobRejection(hook v1beta1.CanaryWebhook) error {
+func (s *Snapshot) jobRejection(hook v1beta1.CanaryWebhook) error {
 	if v := s.Canary.Status.JobVetting; v != nil && v.Generation == s.Canary.Generation && v.Rejections[hook.Name] != "" {
 		return fmt.Errorf("the API server refuses its Job (%s): correct that", v.Rejections[hook.Name])
 	}
 	return nil
 }
 
-func (s *World) jobTemplate(hook v1beta1.CanaryWebhook) (job.Template, error) {
+func (s *Snapshot) jobTemplate(hook v1beta1.CanaryWebhook) (job.Template, error) {
 	switch {
 	case hook.Job.Spec != nil && s.JobHooks != job.All:
 		return job.Template{}, errors.New("the controller runs no Job that is written in a Canary: set its -job-hooks to all, or to cronjobs and use job.cronJobRef")
@@ -105,12 +105,12 @@ func (s *World) jobTemplate(hook v1beta1.CanaryWebhook) (job.Template, error) {
 	}
 }
 
-func (s *World) cronJobTemplate(hook v1beta1.CanaryWebhook) (job.Template, error) {
-	if err := kube.Served(s.Reader, job.Sources); err != nil {
+func (s *Snapshot) cronJobTemplate(hook v1beta1.CanaryWebhook) (job.Template, error) {
+	if err := kube.Served(s.Reader, job.SourceCronJobs); err != nil {
 		return job.Template{}, err
 	}
 	namespace, name := s.Canary.Namespace, hook.Job.CronJobRef.Name
-	source, described := kube.Get(s.Reader, job.Sources, namespace, name), job.Sources.Describe(namespace, name)
+	source, described := kube.Get(s.Reader, job.SourceCronJobs, namespace, name), job.SourceCronJobs.Describe(namespace, name)
 	if source == nil || source.Labels[job.ConsentLabel] != "true" {
 		return job.Template{}, fmt.Errorf("%s not found among those with the label %s=true: create it, or have its owner add that label", described, job.ConsentLabel)
 	}
@@ -125,7 +125,7 @@ func (s *World) cronJobTemplate(hook v1beta1.CanaryWebhook) (job.Template, error
 }
 
 // matchesApp reports whether a pod with these labels would be taken for one of either side's.
-func (s *World) matchesApp(labels map[string]string) bool {
+func (s *Snapshot) matchesApp(labels map[string]string) bool {
 	pods := s.target.Pods()
 	selectors := []map[string]string{pods.Identity.Target.MatchLabels, pods.Identity.Primary.MatchLabels, pods.Selector}
 	for _, live := range kube.List(s.Reader, service.Services, kube.KeyOf(s.Canary)) {
@@ -134,7 +134,7 @@ func (s *World) matchesApp(labels map[string]string) bool {
 	return slices.ContainsFunc(selectors, func(selector map[string]string) bool { return len(selector) > 0 && fields.HasAll(labels, selector) })
 }
 
-func (s *World) jobAddresses() job.Addresses {
+func (s *Snapshot) jobAddresses() job.Addresses {
 	c := s.Canary
 	if c.Spec.Service == nil || !s.target.Pods().HaveServices {
 		return job.Addresses{}
@@ -146,12 +146,12 @@ func (s *World) jobAddresses() job.Addresses {
 }
 
 // RenderJobs wants the Jobs to be as the status records them. It follows Render, so that no Job delays a rollback.
-func (s *World) RenderJobs(d rollout.Decision) (changes []kube.Change) {
+func (s *Snapshot) RenderJobs(d rollout.Decision) (changes []kube.Change) {
 	records, decided := d.Status.Jobs, *s.Canary
 	decided.Status = d.Status
 	for _, Record := range records {
 		template, usable := s.jobs.templates[Record.Hook]
-		if _, exists := s.Observation.Jobs.Live[Record.Name]; Record.State == v1beta1.JobPending && usable && !exists {
+		if _, exists := s.Observation.Jobs.Cached[Record.Name]; Record.State == v1beta1.JobPending && usable && !exists {
 			changes = append(changes, kube.Create(job.Jobs.Resource, nil, template.Job(&decided, Record, job.Env(&decided, Record, s.jobAddresses()))))
 		}
 	}
@@ -165,8 +165,8 @@ func (s *World) RenderJobs(d rollout.Decision) (changes []kube.Change) {
 			}
 		case records[i].State == v1beta1.JobCancelled, records[i].State == v1beta1.JobTimedOut:
 			changes = append(changes, kube.Delete(job.Jobs.Resource, live.Meta()))
-		case records[i].State.Final() && live.View.OwedTTL != nil:
-			changes = append(changes, kube.Patch(job.Jobs.Resource, live.Meta(), map[string]any{"spec": map[string]any{"ttlSecondsAfterFinished": *live.View.OwedTTL}}))
+		case records[i].State.Final() && live.View.PendingTTL != nil:
+			changes = append(changes, kube.Patch(job.Jobs.Resource, live.Meta(), map[string]any{"spec": map[string]any{"ttlSecondsAfterFinished": *live.View.PendingTTL}}))
 		}
 	}
 	return changes

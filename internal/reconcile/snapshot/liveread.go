@@ -35,7 +35,7 @@ type LiveRead struct {
 }
 
 // LiveRead returns the input of a rollout.LiveRead task.
-func (s *World) LiveRead() LiveRead {
+func (s *Snapshot) LiveRead() LiveRead {
 	source := s.target.Source()
 	r := LiveRead{
 		namespace: s.Canary.Namespace, name: s.Canary.Spec.TargetRef.Name,

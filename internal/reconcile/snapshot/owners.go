@@ -19,7 +19,7 @@ import (
 
 // Owners returns those that the Canary's objects are to have. It goes by the stored target, which a
 // halted Canary's spec may no longer name.
-func (s *World) Owners() kube.Owners {
+func (s *Snapshot) Owners() kube.Owners {
 	kindName, name, _ := strings.Cut(cmp.Or(s.Canary.Status.Target, s.Observation.Target), "/")
 	owners, kind := kube.Owners{Canary: s.Canary, TargetKind: kindName, TargetName: name}, s.kindNamed(kindName)
 	if !s.WantsHandBack() || kind == nil || kind.Owner == nil {
@@ -37,10 +37,10 @@ func (s *World) Owners() kube.Owners {
 // withOwners sets the owners of the objects that changes make, and repairs those of the rest. Nothing is repaired for a
 // Canary that is being deleted or is still Flagger's, nor for one whose target is gone: the garbage collector sees to
 // that.
-func (s *World) withOwners(d rollout.Decision, changes []kube.Change) []kube.Change {
+func (s *Snapshot) withOwners(d rollout.Decision, changes []kube.Change) []kube.Change {
 	owners := s.Owners()
-	changes = owners.Stamp(changes)
-	ours := d.Status.Target != "" && (d.Intent.Retreat || !Halts(d.Status.Problems))
+	changes = owners.AddTo(changes)
+	ours := d.Status.Target != "" && (d.Intent.TakeBack || !Halts(d.Status.Problems))
 	if !ours || s.Canary.DeletionTimestamp != nil || owners.Target == nil && s.WantsHandBack() {
 		return changes
 	}
@@ -49,21 +49,21 @@ func (s *World) withOwners(d rollout.Decision, changes []kube.Change) []kube.Cha
 
 // ownedObjects lists the objects that have owners. A Job serves no request, and an object in another namespace or
 // cluster can have no owner.
-func (s *World) ownedObjects() []kube.Made {
-	made := slices.DeleteFunc(s.Reader.MadeFor(s.Canary), func(m kube.Made) bool {
-		return m.Resource.Group == batchv1.GroupName || kube.IsAfar(m.Object)
+func (s *Snapshot) ownedObjects() []kube.OwnedObject {
+	made := slices.DeleteFunc(s.Reader.ListOwned(s.Canary), func(m kube.OwnedObject) bool {
+		return m.Resource.Group == batchv1.GroupName || kube.IsCrossNamespace(m.Object)
 	})
 	for _, m := range s.target.AdoptedCopies() {
 		if !Includes(made, m.Object) {
 			made = append(made, m)
 		}
 	}
-	return slices.DeleteFunc(made, func(m kube.Made) bool { return m.DeletionTimestamp != nil })
+	return slices.DeleteFunc(made, func(m kube.OwnedObject) bool { return m.DeletionTimestamp != nil })
 }
 
 // repairOwners repairs the owners of what exists already: after an upgrade, a restore, or a target or
 // Canary that was made anew. It skips what other changes are about to delete.
-func (s *World) repairOwners(owners kube.Owners, others []kube.Change) (changes []kube.Change) {
+func (s *Snapshot) repairOwners(owners kube.Owners, others []kube.Change) (changes []kube.Change) {
 	for _, m := range s.ownedObjects() {
 		repair := owners.Repair(m.Resource, m.Object)
 		deleted := func(c kube.Change) bool { return c.Verb == kube.VerbDelete && c.Live.UID == m.UID }
@@ -76,7 +76,7 @@ func (s *World) repairOwners(owners kube.Owners, others []kube.Change) (changes 
 
 // RenderDeparture gives some objects to the target alone, with one change for each, and then the rest to the Canary
 // alone, with which the garbage collector takes them. The deletions go between the two.
-func (s *World) RenderDeparture(left []kube.Made, deletions ...kube.Change) (changes []kube.Change) {
+func (s *Snapshot) RenderDeparture(left []kube.OwnedObject, deletions ...kube.Change) (changes []kube.Change) {
 	owners := s.Owners()
 	if owners.Target == nil {
 		left = nil
@@ -90,12 +90,12 @@ func (s *World) RenderDeparture(left []kube.Made, deletions ...kube.Change) (cha
 }
 
 // Includes reports whether an object is in a list.
-func Includes(objects []kube.Made, o *kube.Object) bool {
-	return slices.ContainsFunc(objects, func(m kube.Made) bool { return m.UID == o.UID })
+func Includes(objects []kube.OwnedObject, o *kube.Object) bool {
+	return slices.ContainsFunc(objects, func(m kube.OwnedObject) bool { return m.UID == o.UID })
 }
 
 // OwnService returns the Canary's Service with a suffix, or nil.
-func (s *World) OwnService(suffix string) *service.Service {
+func (s *Snapshot) OwnService(suffix string) *service.Service {
 	c := s.Canary
 	if c.Spec.Service == nil {
 		return nil
@@ -108,17 +108,17 @@ func (s *World) OwnService(suffix string) *service.Service {
 }
 
 // OwnServices returns those of the Canary's Services that have one of the suffixes.
-func (s *World) OwnServices(suffixes ...string) (services []kube.Made) {
+func (s *Snapshot) OwnServices(suffixes ...string) (services []kube.OwnedObject) {
 	for _, suffix := range suffixes {
 		if found := s.OwnService(suffix); found != nil {
-			services = append(services, kube.Made{Resource: service.Services.Resource, Object: found.Meta()})
+			services = append(services, kube.OwnedObject{Resource: service.Services.Resource, Object: found.Meta()})
 		}
 	}
 	return services
 }
 
 // PruneServices deletes the Canary's Services that no change names, except for spared, which may be nil.
-func (s *World) PruneServices(wanted []kube.Change, spared *kube.Object) (changes []kube.Change) {
+func (s *Snapshot) PruneServices(wanted []kube.Change, spared *kube.Object) (changes []kube.Change) {
 	for _, live := range kube.List(s.Reader, service.Services, kube.KeyOf(s.Canary)) {
 		kept := spared != nil && live.UID == spared.UID || Wants(wanted, service.Services.Resource, live.Meta())
 		if !kept && kube.Owns(s.Canary, live.Meta()) {

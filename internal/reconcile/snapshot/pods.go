@@ -49,7 +49,7 @@ func (s PodSelection) sides(found []*kube.Cached[workload.Pod]) (candidate, stab
 }
 
 // WatchPods is kube.Select, and adds what it finds to the observation.
-func (s *World) WatchPods(selection PodSelection) ([]*kube.Cached[workload.Pod], bool, error) {
+func (s *Snapshot) WatchPods(selection PodSelection) ([]*kube.Cached[workload.Pod], bool, error) {
 	found, ok, err := kube.Select(s.Reader, workload.Pods, s.Canary.Namespace, selection.selector)
 	pods := &s.Observation.Pods
 	pods.Known = ok
@@ -58,10 +58,10 @@ func (s *World) WatchPods(selection PodSelection) ([]*kube.Cached[workload.Pod],
 }
 
 // fingerprintCandidate notes, during a run, what the candidate's pods are made from.
-func (s *World) fingerprintCandidate() {
+func (s *Snapshot) fingerprintCandidate() {
 	if s.Canary.Status.Run != nil {
 		r := s.LiveRead()
-		parts := []any{r.template.Fingerprint, revision.Published(r.configs), r.pods.Pattern}
+		parts := []any{r.template.Fingerprint, revision.Redacted(r.configs), r.pods.Pattern}
 		s.Observation.Pods.Fingerprint = kube.Hash(parts)
 	}
 }

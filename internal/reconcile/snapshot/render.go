@@ -16,15 +16,15 @@ import (
 const Finalizer = "finalizer.flagger.app"
 
 // Render returns everything that a decision wants of the cluster, met or not, in the order in which to write it.
-func (s *World) Render(d rollout.Decision) []kube.Change {
+func (s *Snapshot) Render(d rollout.Decision) []kube.Change {
 	var changes []kube.Change
 	switch {
 	case s.Canary.DeletionTimestamp == nil:
 		changes = s.target.Release(d)
 	case !s.WantsHandBack(): // switching it off is a way to force the deletion
 		changes = s.thenLetGo(d, s.target.Abandon(d))
-	case d.Intent.HandBack == rollout.LetGo:
-		changes = s.thenLetGo(d, s.target.LetGo(d))
+	case d.Intent.HandBack == rollout.Finalize:
+		changes = s.thenLetGo(d, s.target.Finalize(d))
 	default:
 		changes = s.target.HandBack(d)
 	}
@@ -33,7 +33,7 @@ func (s *World) Render(d rollout.Decision) []kube.Change {
 
 // RenderTakeBack wants the candidate to get no traffic, and wants nothing else. It goes by the stored status and
 // the live objects, as for a Canary that is halted.
-func (s *World) RenderTakeBack() []kube.Change {
+func (s *Snapshot) RenderTakeBack() []kube.Change {
 	status := s.Canary.Status
 	status.Run, status.RoutedWeight, status.Mirroring, status.Covering = nil, 0, false, false
 	return s.target.Retreat(status)
@@ -41,26 +41,26 @@ func (s *World) RenderTakeBack() []kube.Change {
 
 // Suspended reports whether spec.suspend holds a decision back. It does not hold back an abort, a retreat or the
 // first handover.
-func (s *World) Suspended(d rollout.Decision) bool {
+func (s *Snapshot) Suspended(d rollout.Decision) bool {
 	return s.Canary.Spec.Suspend && !d.Status.Aborting && !Halts(d.Status.Problems) && d.Status.PromotedRevision != ""
 }
 
-// Finalizes reports whether c's deletion waits for a hand-back.
-func Finalizes(c *v1beta1.Canary) bool { return slices.Contains(c.Finalizers, Finalizer) }
+// HasFinalizer reports whether c's deletion waits for a hand-back.
+func HasFinalizer(c *v1beta1.Canary) bool { return slices.Contains(c.Finalizers, Finalizer) }
 
 // WantsHandBack reports whether the app is to be given back to its target when the Canary is deleted.
-func (s *World) WantsHandBack() bool {
+func (s *Snapshot) WantsHandBack() bool {
 	return ptr.Deref(s.Canary.Spec.RevertOnDeletion, s.RevertOnDeletion)
 }
 
 // RenderFinalizer wants the Canary to have the finalizer exactly if it wants a hand-back.
-func (s *World) RenderFinalizer(d rollout.Decision) []kube.Change {
+func (s *Snapshot) RenderFinalizer(d rollout.Decision) []kube.Change {
 	return s.setFinalizer(d, s.WantsHandBack())
 }
 
 // setFinalizer waits for a pass that leaves the status alone, since its guard would fail after a status write.
-func (s *World) setFinalizer(d rollout.Decision, wanted bool) []kube.Change {
-	if wanted == Finalizes(s.Canary) || d.Changed {
+func (s *Snapshot) setFinalizer(d rollout.Decision, wanted bool) []kube.Change {
+	if wanted == HasFinalizer(s.Canary) || d.Changed {
 		return nil
 	}
 	finalizers := slices.DeleteFunc(slices.Clone(s.Canary.Finalizers), func(f string) bool { return f == Finalizer })
@@ -72,7 +72,7 @@ func (s *World) setFinalizer(d rollout.Decision, wanted bool) []kube.Change {
 
 // thenLetGo returns changes until they are met, and then removes the finalizer. A hand-back also waits for its
 // pending hooks and alerts.
-func (s *World) thenLetGo(d rollout.Decision, changes []kube.Change) []kube.Change {
+func (s *Snapshot) thenLetGo(d rollout.Decision, changes []kube.Change) []kube.Change {
 	if !AllMet(changes) || d.Delivering && s.WantsHandBack() {
 		return changes
 	}
@@ -89,13 +89,13 @@ func AllMet(changes []kube.Change) bool {
 const rolledBackAnnotation = kube.Prefix + "rolled-back"
 
 // runPrefix has the time, since run ids begin anew when a Canary is restored with no status.
-func (s *World) runPrefix() string {
+func (s *Snapshot) runPrefix() string {
 	run := s.Canary.Status.Run
 	return fmt.Sprintf("run %d of %d: ", run.ID, run.StartedAt.Unix())
 }
 
 // UnstoredRollback returns the reason that RenderUnstoredRollback left for the stored run, if any.
-func (s *World) UnstoredRollback() string {
+func (s *Snapshot) UnstoredRollback() string {
 	if s.Canary.Status.Run == nil {
 		return ""
 	}
@@ -106,7 +106,7 @@ func (s *World) UnstoredRollback() string {
 }
 
 // RenderUnstoredRollback wants the Canary to say that its stored run was rolled back.
-func (s *World) RenderUnstoredRollback(reason string) []kube.Change {
+func (s *Snapshot) RenderUnstoredRollback(reason string) []kube.Change {
 	if s.Canary.Status.Run == nil || s.UnstoredRollback() != "" {
 		return nil
 	}
@@ -114,14 +114,14 @@ func (s *World) RenderUnstoredRollback(reason string) []kube.Change {
 }
 
 // ClearUnstoredRollback wants that gone, once the stored status has ended the run.
-func (s *World) ClearUnstoredRollback() []kube.Change {
+func (s *Snapshot) ClearUnstoredRollback() []kube.Change {
 	if _, marked := s.Meta.Annotations[rolledBackAnnotation]; !marked || s.UnstoredRollback() != "" {
 		return nil
 	}
 	return s.annotateRolledBack(nil)
 }
 
-func (s *World) annotateRolledBack(value any) []kube.Change {
+func (s *Snapshot) annotateRolledBack(value any) []kube.Change {
 	return []kube.Change{kube.Patch(Canaries.Resource, s.Meta, Annotate(rolledBackAnnotation, value))}
 }
 

@@ -14,7 +14,7 @@ import (
 type Routers []router.Router
 
 // Router returns the Canary's provider, and its first router in the form that was chosen. That is nil if there is none.
-func (s *World) Router() (provider string, form router.Router) {
+func (s *Snapshot) Router() (provider string, form router.Router) {
 	if len(s.Routers) > 0 {
 		form = s.Routers[0]
 	}
@@ -23,11 +23,11 @@ func (s *World) Router() (provider string, form router.Router) {
 
 // Features are those that every router has.
 func (rs Routers) Features() router.Features {
-	all := router.Features{Splits: true, Matches: true, Mirrors: true, Sticks: true}
+	all := router.Features{Splits: true, Matches: true, Mirrors: true, SessionAffinity: true}
 	for _, r := range rs {
 		f := r.Features()
 		all.Splits, all.Matches = all.Splits && f.Splits, all.Matches && f.Matches
-		all.Mirrors, all.Sticks = all.Mirrors && f.Mirrors, all.Sticks && f.Sticks
+		all.Mirrors, all.SessionAffinity = all.Mirrors && f.Mirrors, all.SessionAffinity && f.SessionAffinity
 	}
 	return all
 }

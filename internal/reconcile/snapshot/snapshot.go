@@ -40,8 +40,8 @@ type Settings struct {
 	Routing     router.Settings
 	// JobHooks says which hooks may run Jobs.
 	JobHooks job.Allowance
-	// MeshApart is true when the mesh's objects are in another cluster than the Canaries.
-	MeshApart bool
+	// MeshInOtherCluster is true when the mesh's objects are in another cluster than the Canaries.
+	MeshInOtherCluster bool
 }
 
 // Observer takes snapshots.
@@ -56,8 +56,8 @@ type Observer struct {
 	ScalerReports bool
 }
 
-// World is everything around one Canary, as of one pass.
-type World struct {
+// Snapshot is everything around one Canary, as of one pass.
+type Snapshot struct {
 	// Observation lacks the results of tasks, which the caller adds.
 	Observation rollout.Observation
 	// Checks are the Canary's metrics, ready to be measured.
@@ -97,7 +97,7 @@ type Writes interface {
 }
 
 // Observe takes the snapshot of a Canary. The target's part stops at the first problem that halts the Canary.
-func (o Observer) Observe(cached *Canary, p Pass) *World {
+func (o Observer) Observe(cached *Canary, p Pass) *Snapshot {
 	if cached.Err != nil {
 		why := problem.Halt("Unreadable", "the Canary cannot be read: %v: correct that field", cached.Err)
 		s := o.ObserveHalted(cached, p.Reader, why)
@@ -117,7 +117,7 @@ func (o Observer) Observe(cached *Canary, p Pass) *World {
 }
 
 // ObserveHalted reads only what it takes to bring traffic back, for a Canary whose spec cannot be followed.
-func (o Observer) ObserveHalted(cached *Canary, reader *kube.Reader, why v1beta1.Problem) *World {
+func (o Observer) ObserveHalted(cached *Canary, reader *kube.Reader, why v1beta1.Problem) *Snapshot {
 	s := o.begin(cached, reader)
 	s.Report(why)
 	s.observeStoredTarget()
@@ -125,9 +125,9 @@ func (o Observer) ObserveHalted(cached *Canary, reader *kube.Reader, why v1beta1
 }
 
 // begin chooses the target, and reads what holds for a halted Canary too.
-func (o Observer) begin(cached *Canary, reader *kube.Reader) *World {
+func (o Observer) begin(cached *Canary, reader *kube.Reader) *Snapshot {
 	c := cached.View
-	s := &World{Observer: o, Canary: c, Meta: cached.Meta(), Reader: reader}
+	s := &Snapshot{Observer: o, Canary: c, Meta: cached.Meta(), Reader: reader}
 	obs := &s.Observation
 	obs.Target, obs.Resources = s.kindName(c.Spec.TargetRef)+"/"+c.Spec.TargetRef.Name, c.Status.Resources
 	obs.Provider, obs.ConfigUntracked = s.ProviderName(), !s.TrackConfig
@@ -139,17 +139,17 @@ func (o Observer) begin(cached *Canary, reader *kube.Reader) *World {
 }
 
 // readCommands reads the freeze and the pending command.
-func (s *World) readCommands() {
-	orders := &s.Observation.Orders
+func (s *Snapshot) readCommands() {
+	orders := &s.Observation.Commands
 	orders.Freeze = freeze.Read(s.Reader, s.Canary.Namespace)
 	var err error
-	if orders.Command, err = s.Canary.PendingCommand(); err != nil {
+	if orders.Pending, err = s.Canary.PendingCommand(); err != nil {
 		s.Report(problem.Notice("InvalidCommand", "the annotation %s is ignored: %v: remove it, or send a command with kubectl haldane", v1beta1.CommandAnnotation, err))
 	}
 }
 
 // readWindows treats windows that cannot be parsed as ones that never open, for a run that is already waiting.
-func (s *World) readWindows() {
+func (s *Snapshot) readWindows() {
 	if s.Canary.Spec.ReleaseWindows == nil {
 		return
 	}
@@ -160,7 +160,7 @@ func (s *World) readWindows() {
 }
 
 // RunSteps runs the steps of a target's Observe in order, until one halts the Canary.
-func (s *World) RunSteps(steps ...func()) {
+func (s *Snapshot) RunSteps(steps ...func()) {
 	for _, step := range steps {
 		if step(); s.Halted() {
 			return
@@ -169,7 +169,7 @@ func (s *World) RunSteps(steps ...func()) {
 }
 
 // Halted reports whether a problem forbids all writes but a retreat.
-func (s *World) Halted() bool { return Halts(s.Observation.Problems) }
+func (s *Snapshot) Halted() bool { return Halts(s.Observation.Problems) }
 
 // Halts reports whether any of the problems halts a Canary.
 func Halts(problems []v1beta1.Problem) bool {
@@ -177,7 +177,7 @@ func Halts(problems []v1beta1.Problem) bool {
 }
 
 // Report adds problems to the observation, each once.
-func (s *World) Report(problems ...v1beta1.Problem) {
+func (s *Snapshot) Report(problems ...v1beta1.Problem) {
 	for _, p := range problems {
 		if !slices.Contains(s.Observation.Problems, p) {
 			s.Observation.Problems = append(s.Observation.Problems, p)
@@ -186,13 +186,13 @@ func (s *World) Report(problems ...v1beta1.Problem) {
 }
 
 // HasProblem reports whether the observation has a problem with that reason.
-func (s *World) HasProblem(reason string) bool {
+func (s *Snapshot) HasProblem(reason string) bool {
 	return slices.ContainsFunc(s.Observation.Problems, func(p v1beta1.Problem) bool { return p.Reason == reason })
 }
 
 // CheckReadable halts the Canary over an object that could not be decoded, since nothing safe can be decided
 // around one. It returns false then. The object may be nil.
-func (s *World) CheckReadable(r kube.Resource, o *kube.Object) bool {
+func (s *Snapshot) CheckReadable(r kube.Resource, o *kube.Object) bool {
 	if o != nil && o.Err != nil {
 		s.Report(problem.Halt("Unreadable", "%s cannot be read: %v", r.Describe(o.Namespace, o.Name), o.Err))
 		return false
@@ -201,10 +201,10 @@ func (s *World) CheckReadable(r kube.Resource, o *kube.Object) bool {
 }
 
 // ProviderName is the Canary's provider, or else the controller's.
-func (s *World) ProviderName() string { return cmp.Or(s.Canary.Spec.Provider, s.Provider) }
+func (s *Snapshot) ProviderName() string { return cmp.Or(s.Canary.Spec.Provider, s.Provider) }
 
 // NoteFlagger records Flagger's last write to an object, which may be nil.
-func (s *World) NoteFlagger(o *kube.Object) {
+func (s *Snapshot) NoteFlagger(o *kube.Object) {
 	if o != nil {
 		s.Observation.FlaggerWroteAt = Later(s.Observation.FlaggerWroteAt, o.FlaggerWroteAt)
 	}

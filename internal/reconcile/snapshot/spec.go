@@ -33,7 +33,7 @@ const ReasonTooLarge = "TooLarge"
 func inKiB(size int) int { return (size + kib - 1) / kib }
 
 // CheckSupport reports what the spec asks for that the Routers or the controller's flags do not allow.
-func (s *World) CheckSupport() {
+func (s *Snapshot) CheckSupport() {
 	spec := s.Canary.Spec
 	for _, r := range s.Routers {
 		s.ReportUnsupported(r.Check(s.Canary))
@@ -57,7 +57,7 @@ func (s *World) CheckSupport() {
 }
 
 // ReportUnsupported reports what a router has found.
-func (s *World) ReportUnsupported(found []router.Unsupported) {
+func (s *Snapshot) ReportUnsupported(found []router.Unsupported) {
 	for _, u := range found {
 		if u.Blocks {
 			s.Report(problem.NoRun("Unsupported", "%s", u.Message))
@@ -68,12 +68,12 @@ func (s *World) ReportUnsupported(found []router.Unsupported) {
 }
 
 // CrossesNamespaces reports whether -no-cross-namespace-refs forbids a reference to a namespace.
-func (s *World) CrossesNamespaces(namespace string) bool {
+func (s *Snapshot) CrossesNamespaces(namespace string) bool {
 	return s.NoCrossNamespaceRefs && namespace != "" && namespace != s.Canary.Namespace
 }
 
 // ScalerKind is the kind of spec.autoscalerRef. It is nil when there is none, or the kind is unknown.
-func (s *World) ScalerKind() scaler.Kind {
+func (s *Snapshot) ScalerKind() scaler.Kind {
 	if ref := s.Canary.Spec.AutoscalerRef; ref != nil {
 		return scaler.Kinds[ref.Kind]
 	}
@@ -84,7 +84,7 @@ func (s *World) ScalerKind() scaler.Kind {
 var ScalerKindNames = slices.Sorted(maps.Keys(scaler.Kinds))
 
 // RequireScaler returns the scaler that the Canary names, or reports why it cannot be used.
-func (s *World) RequireScaler() *scaler.Scaler {
+func (s *Snapshot) RequireScaler() *scaler.Scaler {
 	c, ref, kind := s.Canary, s.Canary.Spec.AutoscalerRef, s.ScalerKind()
 	if kind == nil {
 		s.Report(problem.NoRun("Unsupported", "an autoscaler of kind %s is not supported: use a %s", ref.Kind, strings.Join(ScalerKindNames, " or ")))
@@ -109,7 +109,7 @@ func (s *World) RequireScaler() *scaler.Scaler {
 }
 
 // checkLimits refuses to run what is too large to be sure of. What production already runs keeps being served.
-func (s *World) checkLimits() {
+func (s *Snapshot) checkLimits() {
 	if size := sizeOf(&s.Canary.Spec); size > specLimit {
 		s.Report(problem.NoRun(ReasonTooLarge, "the spec of this Canary is %d KiB, and the limit is %d KiB: "+
 			"move long queries to MetricTemplates and long Jobs to CronJobs, or shorten its lists",
@@ -137,10 +137,10 @@ func (s *World) checkLimits() {
 }
 
 // SpecTooLarge reports whether the Canary's spec is over its limit.
-func (s *World) SpecTooLarge() bool { return sizeOf(&s.Canary.Spec) > specLimit }
+func (s *Snapshot) SpecTooLarge() bool { return sizeOf(&s.Canary.Spec) > specLimit }
 
 // CheckRouteSize refuses a run, and returns false, if a change would make a route too large to store.
-func (s *World) CheckRouteSize(change kube.Change) bool {
+func (s *Snapshot) CheckRouteSize(change kube.Change) bool {
 	content := change.Patch
 	if change.Object != nil {
 		content = change.Object.Object

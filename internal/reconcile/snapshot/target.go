@@ -28,7 +28,7 @@ type Kind struct {
 	// Owner finds a target, to be the second owner of what is made for its Canary. It is nil if nothing is.
 	Owner func(r *kube.Reader, namespace, name string) (kube.Resource, *kube.Object)
 	// New returns the target of a snapshot, with nothing read yet.
-	New func(*World) Target
+	New func(*Snapshot) Target
 }
 
 // Target is what a kind of workload can be asked. One is made for each pass.
@@ -55,8 +55,8 @@ type Target interface {
 	Retreat(v1beta1.CanaryStatus) []kube.Change
 	// HandBack carries out the stage that the hand-back of a deleted Canary has reached.
 	HandBack(rollout.Decision) []kube.Change
-	// LetGo is its last stage, which leaves nothing that depends on the Canary. The finalizer goes once that is met.
-	LetGo(rollout.Decision) []kube.Change
+	// Finalize is its last stage, which leaves nothing that depends on the Canary. The finalizer goes once that is met.
+	Finalize(rollout.Decision) []kube.Change
 	// Abandon stands in for both if the Canary is deleted with no hand-back.
 	Abandon(rollout.Decision) []kube.Change
 
@@ -66,8 +66,8 @@ type Target interface {
 // RevisionStore keeps a target's revisions. The methods that take a context read from the API server, and return
 // changes that must be written in order.
 type RevisionStore interface {
-	// Admit stores the revision that Intent.Admit asks for.
-	Admit(context.Context) ([]kube.Change, error)
+	// StoreRevision stores the revision that Intent.StoreRevision asks for.
+	StoreRevision(context.Context) ([]kube.Change, error)
 	// NeedsRecovery reports whether production runs a revision that is not stored, and Recover stores it.
 	NeedsRecovery() bool
 	Recover(context.Context) ([]kube.Change, error)
@@ -80,7 +80,7 @@ type RevisionStore interface {
 	// MakeRoom returns the deletions that free a place, if a quota is why one of those changes failed.
 	MakeRoom(failed kube.Change, cause error, memory *Memory, now time.Time) []kube.Change
 	// AdoptedCopies lists the config copies that revisions read, and that have no label of ours to be found by.
-	AdoptedCopies() []kube.Made
+	AdoptedCopies() []kube.OwnedObject
 }
 
 // Template identifies what a target's pods are made from, so that a live read can tell whether it has changed.
@@ -125,17 +125,17 @@ func Recall[T any](m *Memory) *T {
 }
 
 // Target returns the target that the snapshot renders: the spec's, or for a halted Canary the one in its status.
-func (s *World) Target() Target { return s.target }
+func (s *Snapshot) Target() Target { return s.target }
 
-func (s *World) setKind(kind *Kind) { s.kind, s.target = kind, kind.New(s) }
+func (s *Snapshot) setKind(kind *Kind) { s.kind, s.target = kind, kind.New(s) }
 
-func (s *World) specKind() *Kind {
+func (s *Snapshot) specKind() *Kind {
 	ref, provider := s.Canary.Spec.TargetRef, s.ProviderName()
 	return &s.Kinds[slices.IndexFunc(s.Kinds, func(k Kind) bool { return k.Selects(ref, provider) })]
 }
 
 // kindNamed returns nil if the table has no such row.
-func (s *World) kindNamed(name string) *Kind {
+func (s *Snapshot) kindNamed(name string) *Kind {
 	if i := slices.IndexFunc(s.Kinds, func(k Kind) bool { return k.Name == name }); i >= 0 && name != "" {
 		return &s.Kinds[i]
 	}
@@ -143,7 +143,7 @@ func (s *World) kindNamed(name string) *Kind {
 }
 
 // kindName returns the kind of a reference as status.target has it.
-func (s *World) kindName(ref v1beta1.LocalObjectReference) string {
+func (s *Snapshot) kindName(ref v1beta1.LocalObjectReference) string {
 	for _, kind := range s.Kinds {
 		if kind.Qualifies != nil && kind.Qualifies(ref) {
 			return kind.Name
@@ -153,7 +153,7 @@ func (s *World) kindName(ref v1beta1.LocalObjectReference) string {
 }
 
 // observeStoredTarget finds the two sides of a halted Canary by its status, as its spec may name others or none.
-func (s *World) observeStoredTarget() {
+func (s *Snapshot) observeStoredTarget() {
 	kindName, name, _ := strings.Cut(s.Canary.Status.Target, "/")
 	kind := s.kindNamed(kindName)
 	if kind == nil {
@@ -166,7 +166,7 @@ func (s *World) observeStoredTarget() {
 }
 
 // CheckTargetKept halts a Canary whose spec names another target than its status.
-func (s *World) CheckTargetKept() {
+func (s *Snapshot) CheckTargetKept() {
 	if was, now := s.Canary.Status.Target, s.Observation.Target; was != "" && was != now {
 		s.Report(problem.Halt("TargetChanged",
 			"spec.targetRef was %s, whose primary may be serving: change it back, and give %s a Canary of its own", was, now))
@@ -178,7 +178,7 @@ const ReasonTargetTaken = "TargetTaken"
 
 // CheckHolder halts the Canary, and returns false, if another has its target: the one that owns the primary, which may
 // be nil, or else the oldest.
-func (s *World) CheckHolder(described string, primary *kube.Object) bool {
+func (s *Snapshot) CheckHolder(described string, primary *kube.Object) bool {
 	c, kind := s.Canary, s.kindName(s.Canary.Spec.TargetRef)
 	rivals := slices.DeleteFunc(kube.List(s.Reader, Canaries, targetKey(c)), func(r *Canary) bool {
 		return s.kindName(r.View.Spec.TargetRef) != kind

@@ -23,12 +23,12 @@ var knativeKind = snapshot.Kind{
 	Selects: func(ref v1beta1.LocalObjectReference, provider string) bool {
 		return knative.IsTarget(ref) || provider == router.KnativeProvider
 	},
-	New: func(s *snapshot.World) snapshot.Target { return &knativeService{World: s} },
+	New: func(s *snapshot.Snapshot) snapshot.Target { return &knativeService{Snapshot: s} },
 }
 
 // knativeService is its own workload, revision store and route. The id of a revision is Knative's name for it.
 type knativeService struct {
-	*snapshot.World
+	*snapshot.Snapshot
 	ownRevisions
 	// app is nil until it has been found.
 	app *knative.App
@@ -114,21 +114,21 @@ func (t *knativeService) readRevisions() {
 
 // readRequestedRevision finds the revision that an undo asks for.
 func (t *knativeService) readRequestedRevision() {
-	app, orders := t.app, &t.Observation.Orders
+	app, orders := t.app, &t.Observation.Commands
 	if app == nil {
 		return
 	}
 	if promoted := app.Revision(t.Canary.Status.PromotedRevision); promoted != nil {
 		orders.PromotedImages = promoted.View.Images
 	}
-	switch command := orders.Command; {
+	switch command := orders.Pending; {
 	case command == nil:
 	case command.Verb == v1beta1.VerbPromoteConfig:
-		orders.Wanted = &rollout.Wanted{Obstacle: "the config of a Knative Service is not tracked, so the primary reads the originals"}
+		orders.Direct = &rollout.DirectRevision{Obstacle: "the config of a Knative Service is not tracked, so the primary reads the originals"}
 	case command.Verb == v1beta1.VerbUndo:
-		orders.Wanted = &rollout.Wanted{Obstacle: "Knative has no ready revision " + command.To + " of this Service: choose another from the history"}
+		orders.Direct = &rollout.DirectRevision{Obstacle: "Knative has no ready revision " + command.To + " of this Service: choose another from the history"}
 		if earlier := app.Revision(command.To); earlier != nil && earlier.View.Ready && app.Made(earlier) {
-			orders.Wanted = &rollout.Wanted{Revision: command.To, Images: earlier.View.Images}
+			orders.Direct = &rollout.DirectRevision{Revision: command.To, Images: earlier.View.Images}
 		}
 	}
 }
@@ -192,7 +192,7 @@ func (t *knativeService) Release(d rollout.Decision) []kube.Change {
 	switch intent := d.Intent; {
 	case t.Suspended(d): // it can still be deleted
 		return t.RenderFinalizer(d)
-	case intent.Retreat:
+	case intent.TakeBack:
 		return t.Retreat(d.Status)
 	case intent.Frozen || intent.Revision == "":
 		return nil
@@ -215,7 +215,7 @@ func (t *knativeService) HandBack(d rollout.Decision) []kube.Change {
 	return t.renderService(d.Intent)
 }
 
-func (t *knativeService) LetGo(d rollout.Decision) []kube.Change {
+func (t *knativeService) Finalize(d rollout.Decision) []kube.Change {
 	switch {
 	case !d.Intent.Frozen:
 		return t.renderService(d.Intent)

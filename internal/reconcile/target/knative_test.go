@@ -34,7 +34,7 @@ func (fixedFeed) Synced() <-chan struct{} {
 }
 
 // observe returns the snapshot of Canary shop/web among some manifests.
-func observe(t *testing.T, manifests ...string) *snapshot.World {
+func observe(t *testing.T, manifests ...string) *snapshot.Snapshot {
 	t.Helper()
 	watch := func(s kube.Subscription) kube.Feed {
 		store := cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers)

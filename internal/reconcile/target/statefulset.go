@@ -29,12 +29,12 @@ var statefulSetKind = snapshot.Kind{
 	Owner: func(r *kube.Reader, namespace, name string) (kube.Resource, *kube.Object) {
 		return statefulset.Sets.Resource, kube.Get(r, statefulset.Sets, namespace, name).Meta()
 	},
-	New: func(s *snapshot.World) snapshot.Target { return &statefulSet{World: s} },
+	New: func(s *snapshot.Snapshot) snapshot.Target { return &statefulSet{Snapshot: s} },
 }
 
 // statefulSet is released in place: both sides are its own pods, and its partition gives the candidate its share.
 type statefulSet struct {
-	*snapshot.World
+	*snapshot.Snapshot
 	ownRevisions
 	// Each of these is nil until it has been read, and if there is none.
 	set      *statefulset.Set
@@ -95,13 +95,13 @@ func (t *statefulSet) readSides(name string) error {
 	described := statefulset.Sets.Describe(c.Namespace, name)
 	obs.Stable, obs.Candidate = rollout.Side{Name: described, Podless: true, Available: 1}, rollout.Side{Name: described, Podless: true, Missing: true}
 	obs.Route, obs.ConfigUntracked = rollout.Route{Features: rollout.Features(kubernetes.InPlace{}.Features())}, true
-	obs.InPlace = &rollout.InPlace{Held: true} // until it is known not to be
+	obs.InPlace = &rollout.InPlace{Managed: true} // until it is known not to be
 	if err := cmp.Or(kube.Served(t.Reader, statefulset.Sets), kube.Served(t.Reader, statefulset.Pods)); err != nil {
 		return err
 	}
 	switch set := statefulset.Read(t.Reader, c.Namespace, name); {
 	case set == nil:
-		obs.InPlace.Held, obs.Route.Written = false, true
+		obs.InPlace.Managed, obs.Route.Written = false, true
 	case t.CheckReadable(statefulset.Sets.Resource, set.Meta()):
 		t.set = set
 		t.readPods(set)
@@ -120,7 +120,7 @@ func (t *statefulSet) readPods(set *statefulset.Set) {
 	plan := set.Plan(goalOf(status))
 	obs.Route.Written = plan.Waiting == ""
 	obs.InPlace = &rollout.InPlace{
-		Size: v.Replicas, Wanted: plan.Wanted, Strays: plan.Strays, Waiting: plan.Waiting, Held: set.Held(), Unsettled: set.Unsettled(),
+		Size: v.Replicas, Wanted: plan.Wanted, Reverting: plan.Reverting, Waiting: plan.Waiting, Managed: set.Held(), Unsettled: set.Unsettled(),
 	}
 	t.sides = analysis.Sides{
 		Updated: analysis.Pods{Revision: v.Update, Pattern: set.Pattern(v.Update)},
@@ -181,7 +181,7 @@ func (t *statefulSet) checkCurrentRevision(set *statefulset.Set) {
 		t.Report(problem.NoRun("RevisionLost", "%s can no longer make pods of promoted revision %s, as happens when it is made anew with another template: put that template back, or accept %s by deleting the %d pods that still run it",
 			set, promoted, v.Current, left))
 	default:
-		t.Observation.InPlace.Overtaken = true
+		t.Observation.InPlace.UpdatedOutside = true
 	}
 }
 
@@ -190,12 +190,12 @@ func (t *statefulSet) checkAnalysable(set *statefulset.Set) {
 	reason := "TooFewReplicas"
 	switch replicas := set.View.Replicas; {
 	case spec.Analysis.Iterations > 0:
-		reason, target.Unfit = "Unsupported", "spec.analysis.iterations tests a whole copy, which a StatefulSet cannot have: set stepWeight or stepWeights in its place"
+		reason, target.Unanalysable = "Unsupported", "spec.analysis.iterations tests a whole copy, which a StatefulSet cannot have: set stepWeight or stepWeights in its place"
 	case replicas < 2:
-		target.Unfit = fmt.Sprintf("%s has replicas: %d, and an analysis needs an old pod beside a new one: scale it to 2 or more, or set spec.skipAnalysis", set, replicas)
+		target.Unanalysable = fmt.Sprintf("%s has replicas: %d, and an analysis needs an old pod beside a new one: scale it to 2 or more, or set spec.skipAnalysis", set, replicas)
 	}
-	if target.Unfit != "" && !spec.SkipAnalysis {
-		t.Report(problem.NoNewRun(reason, "%s", target.Unfit))
+	if target.Unanalysable != "" && !spec.SkipAnalysis {
+		t.Report(problem.NoNewRun(reason, "%s", target.Unanalysable))
 	}
 }
 
@@ -300,22 +300,22 @@ func (t *statefulSet) Release(d rollout.Decision) []kube.Change {
 }
 
 func (t *statefulSet) Retreat(status v1beta1.CanaryStatus) []kube.Change {
-	return t.renderPods(rollout.Decision{Status: status, Intent: rollout.Intent{Frozen: true, Retreat: true}})
+	return t.renderPods(rollout.Decision{Status: status, Intent: rollout.Intent{Frozen: true, TakeBack: true}})
 }
 
 func (t *statefulSet) HandBack(d rollout.Decision) []kube.Change {
 	switch intent := d.Intent; {
 	case intent.HandBack == rollout.RestoreTarget && t.set.View.Observed:
 		return kube.Urgently(t.set.Release(intent.Revision, t.Revisions.API.Fetch))
-	case intent.HandBack == rollout.ClearTarget || intent.Retreat:
+	case intent.HandBack == rollout.ClearTarget || intent.TakeBack:
 		return t.renderPods(d)
 	default:
 		return nil
 	}
 }
 
-// LetGo leaves the primary's Service for whatever still names it. It selects every pod from then on.
-func (t *statefulSet) LetGo(d rollout.Decision) []kube.Change {
+// Finalize leaves the primary's Service for whatever still names it. It selects every pod from then on.
+func (t *statefulSet) Finalize(d rollout.Decision) []kube.Change {
 	if d.Status.Target == "" {
 		return nil
 	}
@@ -347,7 +347,7 @@ func (t *statefulSet) renderPods(d rollout.Decision) []kube.Change {
 	}
 	plan := set.Plan(goalOf(d.Status))
 	if d.Intent.Frozen {
-		if plan.Partition = statefulset.Closed; !d.Intent.Retreat {
+		if plan.Partition = statefulset.Closed; !d.Intent.TakeBack {
 			plan.Delete = nil
 		}
 	}

@@ -26,7 +26,7 @@ var Kinds = append([]snapshot.Kind{
 type ownRevisions struct{}
 
 func (ownRevisions) Source() revision.Source                               { return revision.Source{} }
-func (ownRevisions) Admit(context.Context) ([]kube.Change, error)          { return nil, nil }
+func (ownRevisions) StoreRevision(context.Context) ([]kube.Change, error)  { return nil, nil }
 func (ownRevisions) NeedsRecovery() bool                                   { return false }
 func (ownRevisions) Recover(context.Context) ([]kube.Change, error)        { return nil, nil }
 func (ownRevisions) NeedsReplacement(rollout.Decision, []kube.Change) bool { return false }
@@ -37,4 +37,4 @@ func (ownRevisions) RenamedStatus() (_ v1beta1.CanaryStatus, ok bool) {
 func (ownRevisions) MakeRoom(kube.Change, error, *snapshot.Memory, time.Time) []kube.Change {
 	return nil
 }
-func (ownRevisions) AdoptedCopies() []kube.Made { return nil }
+func (ownRevisions) AdoptedCopies() []kube.OwnedObject { return nil }

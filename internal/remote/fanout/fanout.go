@@ -12,9 +12,9 @@ type Call[R any] struct {
 	Ask func(ctx context.Context, party int) R
 	// Decisive is true of an answer that settles the question.
 	Decisive func(party int, answer R) bool
-	// Width is how many parties are asked at once, in order. One that is slow frees its slot.
-	Width    int
-	Patience time.Duration
+	// Concurrency is how many parties are asked at once, in order. One that is slow frees its slot.
+	Concurrency int
+	SlowAfter   time.Duration
 	// Period is how often those that have answered are asked again, while others have not. Zero means never.
 	Period time.Duration
 	// Grace is how long the others are waited for after a decisive answer.
@@ -45,9 +45,9 @@ func (c Call[R]) Run(ctx context.Context, parties int) []*R {
 		waiting[i] = i
 	}
 	for missing, settled := parties, false; missing > 0; {
-		for ; len(waiting) > 0 && len(inFlight) < c.Width; waiting = waiting[1:] {
+		for ; len(waiting) > 0 && len(inFlight) < c.Concurrency; waiting = waiting[1:] {
 			party := waiting[0]
-			inFlight[party] = time.AfterFunc(c.Patience, func() { post(event[R]{party: party}) })
+			inFlight[party] = time.AfterFunc(c.SlowAfter, func() { post(event[R]{party: party}) })
 			go func() { post(event[R]{party: party, answer: new(c.Ask(ctx, party))}) }()
 		}
 		var e event[R]

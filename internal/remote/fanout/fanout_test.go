@@ -48,8 +48,8 @@ func TestFanOut(t *testing.T) {
 						}
 						return time.Since(began) >= test.parties[party]
 					},
-					Decisive: func(_ int, yes bool) bool { return yes },
-					Width:    1, Patience: time.Second, Period: 10 * time.Second, Grace: test.grace,
+					Decisive:    func(_ int, yes bool) bool { return yes },
+					Concurrency: 1, SlowAfter: time.Second, Period: 10 * time.Second, Grace: test.grace,
 				}.Run(t.Context(), len(test.parties))
 				got := make([]any, len(answers))
 				for i, answer := range answers {

@@ -58,7 +58,7 @@ func (p prometheus) Query(ctx context.Context, clients *httpclient.Clients, quer
 
 func (p prometheus) evaluate(ctx context.Context, clients *httpclient.Clients, query Query) (*promData, error) {
 	extra := p.noPartialParams()
-	if query.Timely && extra != nil && !p.address.Query().Has("latency_offset") {
+	if query.NoLatencyOffset && extra != nil && !p.address.Query().Has("latency_offset") {
 		extra.Set("latency_offset", "1ms") // VictoriaMetrics would answer for 30 seconds ago
 	}
 	data, err := p.tryQuery(ctx, clients, query, extra)
@@ -69,8 +69,8 @@ func (p prometheus) evaluate(ctx context.Context, clients *httpclient.Clients, q
 	return data, err
 }
 
-// Refused reports whether the server rejected the query itself, for example because it cannot parse it.
-func Refused(err error) bool {
+// IsQueryRejected reports whether the server rejected the query itself, for example because it cannot parse it.
+func IsQueryRejected(err error) bool {
 	return hasStatus(err, http.StatusBadRequest, http.StatusUnprocessableEntity)
 }
 
@@ -197,8 +197,8 @@ func (e promEnvelope) partial() (string, bool) {
 	return "", false
 }
 
-// History is a Provider that keeps raw samples.
-type History interface {
+// HistoryProvider is a Provider that keeps raw samples.
+type HistoryProvider interface {
 	Provider
 	// Samples returns the raw samples, over the Query.Window up to Query.Now, of the series that the selector in Query.Text matches.
 	Samples(context.Context, *httpclient.Clients, Query) (model.Matrix, error)

@@ -38,7 +38,7 @@ func TestAPartialResultIsAnError(t *testing.T) {
 		_, queryErr := ask(t, Config{Address: serve(t, answer(marked("vector", field)))}, Query{Text: "up"})
 		provider, err := New(Config{Type: Prometheus, Address: serve(t, answer(marked("matrix", field)))})
 		assert.Must(t, err)
-		history, _ := provider.(History)
+		history, _ := provider.(HistoryProvider)
 		_, samplesErr := history.Samples(t.Context(), anywhere(), Query{Text: "up", Window: time.Minute})
 		for _, err := range []error{queryErr, samplesErr} {
 			if (err != nil) != partial || partial && !strings.Contains(err.Error(), "is partial") {

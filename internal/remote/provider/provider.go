@@ -78,8 +78,8 @@ type Query struct {
 	Since time.Time
 	// Now is the end of the period. Zero means the present.
 	Now time.Time
-	// Timely asks for the period as given, where a provider would move it back to wait for late samples.
-	Timely bool
+	// NoLatencyOffset asks for the period as given, where a provider would move it back to wait for late samples.
+	NoLatencyOffset bool
 	// Identity is the controller's own. It is nil in any other program.
 	Identity *Identity
 }

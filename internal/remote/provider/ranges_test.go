@@ -96,7 +96,7 @@ func TestACountWithAMinimumKeepsItsRange(t *testing.T) {
 		d := dialects()[tc.dialect]
 		d.config.HasMin = true
 		provider, _ := d.at(t, "http://vendor.test")
-		if delay := Delay(provider, tc.text); (delay > 2*time.Hour) != tc.kept {
+		if delay := DataDelay(provider, tc.text); (delay > 2*time.Hour) != tc.kept {
 			t.Errorf("%s has a delay of %s", tc.text, delay)
 		}
 	}

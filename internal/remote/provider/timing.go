@@ -42,8 +42,8 @@ type timing struct {
 // bucketed is a provider that keeps its points in buckets, or publishes them late.
 type bucketed interface{ timing(text string) timing }
 
-// Delay is how long after Query.Since a query may rightly have no data yet.
-func Delay(p Provider, text string) time.Duration {
+// DataDelay is how long after Query.Since a query may rightly have no data yet.
+func DataDelay(p Provider, text string) time.Duration {
 	switch provider := p.(type) {
 	case bucketed:
 		t := provider.timing(text)
@@ -51,15 +51,15 @@ func Delay(p Provider, text string) time.Duration {
 	case keptn, externalMetrics: // only their replies say what time a value covers
 		return minDelay
 	}
-	if settling := Settling(p); settling > 0 {
+	if settling := SettlingTime(p); settling > 0 {
 		return settling + googleSamples
 	}
 	return 0
 }
 
-// Settling is how far in the past the caller must set Query.Now for a provider of type Prometheus.
+// SettlingTime is how far in the past the caller must set Query.Now for a provider of type Prometheus.
 // It is zero for the other types, which step back by themselves.
-func Settling(p Provider) time.Duration {
+func SettlingTime(p Provider) time.Duration {
 	if provider, ok := p.(prometheus); ok && provider.cloud != nil && provider.cloud.kind == authGoogle {
 		return googleSettling
 	}
@@ -116,9 +116,9 @@ func multiply(count string, unit time.Duration) time.Duration {
 	return 0
 }
 
-// Bucketed reports whether a provider keeps its points in buckets. An interval in its query may be the length
+// IsBucketed reports whether a provider keeps its points in buckets. An interval in its query may be the length
 // of one, and must not be shortened.
-func Bucketed(p Provider) bool {
+func IsBucketed(p Provider) bool {
 	_, ok := p.(bucketed)
 	return ok
 }

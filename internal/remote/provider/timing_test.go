@@ -144,7 +144,7 @@ func TestDelayAndSettling(t *testing.T) {
 	} {
 		d := dialects()[tc.dialect]
 		provider, _ := d.at(t, "http://vendor.test")
-		delay, settling := Delay(provider, cmp.Or(tc.text, d.text)), Settling(provider)
+		delay, settling := DataDelay(provider, cmp.Or(tc.text, d.text)), SettlingTime(provider)
 		if delay.Minutes() != tc.delay || settling.Minutes() != tc.settling {
 			t.Errorf("%s %s: the delay is %s, and the settling %s", tc.dialect, tc.text, delay, settling)
 		}

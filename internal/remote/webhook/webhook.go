@@ -73,9 +73,9 @@ func (c *Client) Call(ctx context.Context, hook v1beta1.CanaryWebhook, p Payload
 	}.Send(ctx)
 }
 
-// Reply describes an error from Call: by the status code and the start of the body, or by why there was no reply.
+// DescribeReply describes an error from Call: by the status code and the start of the body, or by why there was no reply.
 // It holds no more secrets than the error does. broken is false if the hook meant to say no.
-func Reply(err error) (reply string, broken bool) {
+func DescribeReply(err error) (reply string, broken bool) {
 	failure, ok := errors.AsType[*httpclient.Failure](err)
 	if !ok || failure.Status == 0 {
 		return err.Error(), true

@@ -57,10 +57,10 @@ func (a *Allowance) Set(text string) error {
 
 // View is what is read from a Job.
 type View struct {
-	rollout.JobSighting
+	rollout.JobStatus
 	RequestedAt time.Time
-	// OwedTTL is the ttlSecondsAfterFinished that it is yet to be given, or nil.
-	OwedTTL *int64
+	// PendingTTL is the ttlSecondsAfterFinished that it is yet to be given, or nil.
+	PendingTTL *int64
 }
 
 // Live is a cached Job.
@@ -72,8 +72,8 @@ var Jobs = &kube.Type[View]{
 	Digest:   digest,
 }
 
-// Sources is the cache of the CronJobs that have ConsentLabel. Its body keeps the jobTemplate alone.
-var Sources = &kube.Type[struct{}]{
+// SourceCronJobs is the cache of the CronJobs that have ConsentLabel. Its body keeps the jobTemplate alone.
+var SourceCronJobs = &kube.Type[struct{}]{
 	Resource: kube.Resource{GroupVersionResource: batchv1.SchemeGroupVersion.WithResource("cronjobs"), Kind: "CronJob", Selector: ConsentLabel + "=true"},
 	Digest: func(u *unstructured.Unstructured) (struct{}, error) {
 		u.Object["spec"] = map[string]any{"jobTemplate": fields.Map(u.Object, "spec", "jobTemplate")}
@@ -88,7 +88,7 @@ func digest(u *unstructured.Unstructured) (v View, err error) {
 	v.RequestedAt, _ = time.Parse(time.RFC3339Nano, annotations[requestedAnnotation])
 	v.Limit, _ = time.ParseDuration(annotations[limitAnnotation])
 	if ttl, err := strconv.ParseInt(annotations[ttlAnnotation], 10, 32); err == nil && fields.Map(u.Object, "spec")["ttlSecondsAfterFinished"] == nil {
-		v.OwedTTL = &ttl
+		v.PendingTTL = &ttl
 	}
 	var status batchv1.JobStatus
 	err = fields.Decode(u, &status, "status")

@@ -116,7 +116,7 @@ func TestACronJobsTemplateIsKeptButForHaldanesOwnKeys(t *testing.T) {
 	assert.Must(t, yaml.Unmarshal([]byte(`{apiVersion: batch/v1, kind: CronJob, metadata: {name: c}, spec: {jobTemplate: {
   metadata: {labels: {team: a, haldane.dev/canary: other}},
   spec: {backoffLimit: 4, activeDeadlineSeconds: 20, template: {spec: {serviceAccountName: tester, newField: kept, containers: [{name: a}]}}}}}}`), u))
-	template, err := FromCronJob(v1beta1.CanaryWebhook{Timeout: "1m"}, Sources.Trim(u).Meta())
+	template, err := FromCronJob(v1beta1.CanaryWebhook{Timeout: "1m"}, SourceCronJobs.Trim(u).Meta())
 	assert.Must(t, err)
 	job := render(t, template)
 	got := []any{template.Limit(), *job.Spec.BackoffLimit, job.Spec.Template.Spec.ServiceAccountName, job.Labels["team"], job.Labels[kube.CanaryLabel],

@@ -28,27 +28,27 @@ type API interface {
 	Try(ctx context.Context, r kube.Resource, u *unstructured.Unstructured) error
 }
 
-// Answer reads the state of a Job or, with no name, dry-runs the hooks' own Job specs. It changes nothing.
-func Answer(ctx context.Context, api API, c *v1beta1.Canary, q rollout.JobQuestion) rollout.Result {
+// Inspect reads the state of a Job or, with no name, dry-runs the hooks' own Job specs. It changes nothing.
+func Inspect(ctx context.Context, api API, c *v1beta1.Canary, q rollout.JobQuery) rollout.Result {
 	if q.Name == "" {
 		return rollout.Result{Hooks: dryRunHooks(ctx, api, c)}
 	}
 	return rollout.Result{Job: observe(ctx, api, c, q.Name)}
 }
 
-func observe(ctx context.Context, api API, c *v1beta1.Canary, name string) rollout.JobSighting {
+func observe(ctx context.Context, api API, c *v1beta1.Canary, name string) rollout.JobStatus {
 	u, err := api.Fetch(ctx, Jobs.Resource, c.Namespace, name)
 	if apierrors.IsNotFound(err) {
-		return rollout.JobSighting{State: v1beta1.JobPending}
+		return rollout.JobStatus{State: v1beta1.JobPending}
 	}
 	if err != nil {
-		return rollout.JobSighting{Detail: err.Error()}
+		return rollout.JobStatus{Detail: err.Error()}
 	}
 	live := Jobs.Trim(u)
-	seen := live.View.JobSighting
+	seen := live.View.JobStatus
 	switch {
 	case !kube.Owns(c, live.Meta()):
-		return rollout.JobSighting{State: v1beta1.JobPending, Detail: "a Job of that name exists, and is not this Canary's"}
+		return rollout.JobStatus{State: v1beta1.JobPending, Detail: "a Job of that name exists, and is not this Canary's"}
 	case seen.State == v1beta1.JobFailed, seen.State == v1beta1.JobRunning:
 		seen.Detail = explain(ctx, api, live)
 	}

@@ -123,7 +123,7 @@ func (a App) selectsOtherApps(b *Budget) bool {
 
 // copyName has a hash, so that a budget which a user writes for the primary is never applied onto ours.
 func (a App) copyName() string {
-	return kube.Fit(a.Primary.Name, "-"+kube.Hash(a.Canary.Name)[:8], validation.DNS1123SubdomainMaxLength)
+	return kube.FitName(a.Primary.Name, "-"+kube.Hash(a.Canary.Name)[:8], validation.DNS1123SubdomainMaxLength)
 }
 
 // copyOf takes the primary's own selector, which picks all of its pods and no others through every promotion.

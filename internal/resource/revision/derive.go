@@ -88,7 +88,7 @@ func (s Store) derivedCopy(c *v1beta1.Canary, d *Derivation, config Config, live
 
 // derivedData still has the id of the revision that it is derived from.
 func (s Store) derivedData(ctx context.Context, d *Derivation) (Data, error) {
-	data, err := s.Open(ctx, d.From)
+	data, err := s.Load(ctx, d.From)
 	if err != nil {
 		return Data{}, err
 	}
@@ -158,9 +158,9 @@ type Merge struct {
 	Keys       []string
 }
 
-// Take gives the derivation's copy of a Secret the keys in which two other copies differ, as the later has them.
+// ApplyChangedKeys gives the derivation's copy of a Secret the keys in which two other copies differ, as the later has them.
 // It makes a copy only if none has the result. It returns the name of one of the three that is gone, if any is.
-func (d *Derivation) Take(s Secrets, earlier, later Config) (gone string) {
+func (d *Derivation) ApplyChangedKeys(s Secrets, earlier, later Config) (gone string) {
 	i := slices.IndexFunc(d.Configs, func(own Config) bool { return own.ConfigName == later.ConfigName })
 	own := d.Configs[i]
 	var keys []Keys

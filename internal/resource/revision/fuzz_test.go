@@ -43,7 +43,7 @@ func FuzzTargetPorts(f *testing.F) {
 		u := Revisions.New("shop", "web-abc")
 		u.SetAnnotations(map[string]string{targetPortsAnnotation: text})
 		ports := targetPortsOf(u)
-		u.Object = NoteTargetPorts(&Stored{}, ports).Patch
+		u.Object = RecordTargetPorts(&Stored{}, ports).Patch
 		again := targetPortsOf(u)
 		if !maps.EqualFunc(ports, again, func(a, b workload.TargetPort) bool { return kube.Hash(a) == kube.Hash(b) }) {
 			t.Errorf("%+v is stored again as %+v", ports, again)

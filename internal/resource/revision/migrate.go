@@ -47,13 +47,13 @@ func (s Set) Current(id string) string {
 	return id
 }
 
-// Conceal gives a derivation opaque copies in place of those that are named after a Secret's data.
-func (d *Derivation) Conceal(s Secrets) {
+// UseOpaqueCopies gives a derivation opaque copies in place of those that are named after a Secret's data.
+func (d *Derivation) UseOpaqueCopies(s Secrets) {
 	for i, config := range d.Configs {
 		if !config.exposesDigest() {
 			continue
 		}
-		held, exists := s.Holding(config.ConfigName, config.Hash, Config.IsOpaque)
+		held, exists := s.CopyWithHash(config.ConfigName, config.Hash, Config.IsOpaque)
 		switch original, copied := s.Get(config.Name), s.Get(config.Copy); {
 		case exists && s.Get(held.Copy) != nil:
 			d.Configs[i] = held
@@ -101,7 +101,7 @@ func (s Store) Replace(
 func SuccessorOf(r *Stored, s Secrets, keepCopies bool) *Derivation {
 	d := DerivationOf(r)
 	if !keepCopies {
-		d.Conceal(s)
+		d.UseOpaqueCopies(s)
 	}
 	for i, config := range d.Configs {
 		if config.Kind == workload.Secret && config.IsFlaggers() {
@@ -119,8 +119,8 @@ func setReplaces(u *unstructured.Unstructured, id string) {
 // ForgetReplaced returns the change after which a successor is known by its own id alone.
 func ForgetReplaced(r *Stored) kube.Change { return annotate(r, replacesAnnotation, new("")) }
 
-// Rename returns a text in which each id is the one that renamed has for it, if any.
-func Rename(text string, renamed map[string]string) string {
+// ReplaceIDs returns a text in which each id is the one that renamed has for it, if any.
+func ReplaceIDs(text string, renamed map[string]string) string {
 	return idPattern.ReplaceAllStringFunc(text, func(id string) string {
 		if to, ok := renamed[id]; ok {
 			return to

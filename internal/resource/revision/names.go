@@ -40,7 +40,7 @@ func tagOf(copyName string) string {
 }
 
 func taggedName(original, tag string) string {
-	return kube.Fit(original, workload.Suffix+"-"+tag, validation.DNS1123SubdomainMaxLength)
+	return kube.FitName(original, workload.Suffix+"-"+tag, validation.DNS1123SubdomainMaxLength)
 }
 
 // digestName names a copy after its data, as is done for ConfigMaps, and was for Secrets in format 1.
@@ -73,7 +73,7 @@ func (c Config) exposesDigest() bool {
 // newID returns an id that none of taken has. It follows from the template and the copies, so a revision that was
 // pruned or lost comes back under its old id.
 func (s Source) newID(taken Set) string {
-	configs := Published(s.Configs)
+	configs := Redacted(s.Configs)
 	for i := range configs {
 		if configs[i].exposesDigest() { // the id outlives that name, in the history
 			configs[i].Copy = ""

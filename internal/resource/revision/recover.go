@@ -17,7 +17,7 @@ import (
 // Recover returns the changes that store what a primary runs, when no revision holds it: the
 // primary was Flagger's, or its ControllerRevision is lost. The primary's template and config
 // names are kept verbatim, so no pod restarts. They must be made in order.
-func (s Store) Recover(ctx context.Context, a Admission, primary *workload.Live) ([]kube.Change, error) {
+func (s Store) Recover(ctx context.Context, a SaveRequest, primary *workload.Live) ([]kube.Change, error) {
 	c := a.Canary
 	whole, err := s.API.Fetch(ctx, a.Kind.Resource(), c.Namespace, primary.Name)
 	if err != nil {
@@ -64,7 +64,7 @@ func (s Store) Recover(ctx context.Context, a Admission, primary *workload.Live)
 }
 
 // encodeRecovered gives a revision the id that the primary names, unless that is taken or may be from format 1.
-func encodeRecovered(a Admission, data Data, named string) *unstructured.Unstructured {
+func encodeRecovered(a SaveRequest, data Data, named string) *unstructured.Unstructured {
 	free := named != "" && a.Stored.Find(named) == nil
 	older := slices.ContainsFunc(data.Configs, func(c Config) bool { return c.Kind == workload.Secret && !c.IsOpaque() })
 	if data.ID = named; !free || older {
@@ -84,7 +84,7 @@ type foundCopy struct {
 }
 
 // findCopies finds which of a primary's config is copies, and of what.
-func (s Store) findCopies(ctx context.Context, a Admission, refs []workload.ConfigRef) (copies []foundCopy, err error) {
+func (s Store) findCopies(ctx context.Context, a SaveRequest, refs []workload.ConfigRef) (copies []foundCopy, err error) {
 	for _, ref := range refs {
 		name := copyPattern.FindStringSubmatch(ref.Name)
 		shared := slices.ContainsFunc(a.Source.Template.Configs, func(r workload.ConfigRef) bool { return r.ConfigName == ref.ConfigName })
@@ -141,7 +141,7 @@ func (f foundCopy) promotedHash(status v1beta1.CanaryStatus, sameTemplate bool, 
 }
 
 // fetchConfig returns nil for an object that does not exist.
-func (s Store) fetchConfig(ctx context.Context, a Admission, name workload.ConfigName) (*unstructured.Unstructured, error) {
+func (s Store) fetchConfig(ctx context.Context, a SaveRequest, name workload.ConfigName) (*unstructured.Unstructured, error) {
 	u, err := s.API.Fetch(ctx, ConfigTypes[name.Kind].Resource, a.Canary.Namespace, name.Name)
 	if apierrors.IsNotFound(err) {
 		return nil, nil

@@ -89,7 +89,7 @@ func digest(u *unstructured.Unstructured) (Revision, error) {
 		return Revision{}, err
 	}
 	number, _ := u.Object["revision"].(int64)
-	data.Selector.MatchLabels = kube.Share(data.Selector.MatchLabels)
+	data.Selector.MatchLabels = kube.Intern(data.Selector.MatchLabels)
 	r := Revision{ID: data.ID, Number: number, Primary: data.Primary.Outline(), Selector: data.Selector}
 	r.Configs, r.TargetPorts, r.Pruned = withUnknownHashes(data), targetPortsOf(u), prunedOf(u)
 	r.NamedByDigest, r.Replaces = data.Format == 1 && hasSecrets(data.Configs), u.GetAnnotations()[replacesAnnotation]
@@ -121,10 +121,10 @@ func encode(c *v1beta1.Canary, data Data, number int64) *unstructured.Unstructur
 
 // encodeAs is the only way for a revision to be stored, so no hash of a Secret ever is.
 func encodeAs(c *v1beta1.Canary, data Data, number int64, suffix string) *unstructured.Unstructured {
-	if data.Format, data.Configs = 1, Published(data.Configs); hasSecrets(data.Configs) {
+	if data.Format, data.Configs = 1, Redacted(data.Configs); hasSecrets(data.Configs) {
 		data.Format = format
 	}
-	u := Revisions.New(c.Namespace, kube.Fit(c.Name, "-"+data.ID+suffix, validation.DNS1123SubdomainMaxLength))
+	u := Revisions.New(c.Namespace, kube.FitName(c.Name, "-"+data.ID+suffix, validation.DNS1123SubdomainMaxLength))
 	u.Object["revision"], u.Object["data"] = number, fields.Encode(&data)
 	kube.Own(c, u)
 	return u
@@ -137,8 +137,8 @@ func hasSecrets(configs []Config) bool {
 // alteredAnnotation holds the fingerprint of the source template as admission last altered it, in an edit of ours.
 const alteredAnnotation = kube.Prefix + "altered-template"
 
-// NoteAltered returns the change that makes a revision's source template known by that fingerprint too.
-func NoteAltered(r *Stored, fingerprint string) kube.Change {
+// RecordAltered returns the change that makes a revision's source template known by that fingerprint too.
+func RecordAltered(r *Stored, fingerprint string) kube.Change {
 	return annotate(r, alteredAnnotation, &fingerprint)
 }
 
@@ -155,8 +155,8 @@ func annotate(r *Stored, key string, value *string) kube.Change {
 // targetPortsAnnotation holds where a revision's pods listen. Revisions gain it when the app's ports first move.
 const targetPortsAnnotation = kube.Prefix + "target-ports"
 
-// NoteTargetPorts returns the change that records them on a revision.
-func NoteTargetPorts(r *Stored, ports workload.TargetPorts) kube.Change {
+// RecordTargetPorts returns the change that records them on a revision.
+func RecordTargetPorts(r *Stored, ports workload.TargetPorts) kube.Change {
 	text, _ := json.Marshal(ports) // it is plain data
 	if r.Annotations[targetPortsAnnotation] == string(text) {
 		return kube.Patch(Revisions.Resource, r.Meta(), nil)

@@ -81,7 +81,7 @@ func TestTheOldestRevisionsNotInUseAreSurplus(t *testing.T) {
 	for n := int64(13); n > 0; n-- {
 		set = append(set, Revisions.Trim(encode(canaryNamed("web"), Data{ID: strconv.FormatInt(n, 10)}, n)))
 	}
-	kept, surplus := set.Split("1", "3")
+	kept, surplus := set.KeptAndSurplus("1", "3")
 	var ids []string
 	for _, r := range surplus {
 		ids = append(ids, r.View.ID)

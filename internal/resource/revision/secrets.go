@@ -28,8 +28,8 @@ const (
 	unknownData = "unknown/"
 )
 
-// Published returns config as anyone may see it: with no hash of a Secret.
-func Published(configs []Config) []Config {
+// Redacted returns config as anyone may see it: with no hash of a Secret.
+func Redacted(configs []Config) []Config {
 	configs = slices.Clone(configs)
 	for i := range configs {
 		if configs[i].Kind == workload.Secret {
@@ -78,13 +78,13 @@ type Secrets struct {
 	Get func(name string) *kube.Cached[Content]
 	// Seen holds the hashes that were known earlier, by the name of the copy. It may be nil.
 	Seen map[string]string
-	// Made lists the copies that exist, and Stored the revisions after WithHashes. A copy is looked for in both.
-	Made   []*kube.Cached[Content]
+	// Copies lists the copies that exist, and Stored the revisions after WithHashes. A copy is looked for in both.
+	Copies []*kube.Cached[Content]
 	Stored Set
 }
 
-// Join returns a revision with the hash of each Secret whose data can be told.
-func (s Secrets) Join(r *Stored) *Stored {
+// WithHashes returns a revision with the hash of each Secret whose data can be told.
+func (s Secrets) WithHashes(r *Stored) *Stored {
 	if !slices.ContainsFunc(r.View.Configs, Config.IsUnknown) {
 		return r
 	}
@@ -119,8 +119,8 @@ func (s Secrets) hashOf(config Config) string {
 	return copied.View.CopiedHash
 }
 
-// Holding returns a copy that a revision has of the given data, if the copy is one that accept takes.
-func (s Secrets) Holding(name workload.ConfigName, hash string, accept func(Config) bool) (Config, bool) {
+// CopyWithHash returns a copy that a revision has of the given data, if the copy is one that accept takes.
+func (s Secrets) CopyWithHash(name workload.ConfigName, hash string, accept func(Config) bool) (Config, bool) {
 	for _, r := range s.Stored {
 		if config, ok := ConfigNamed(r.View.Configs, name); ok && config.Hash == hash && accept(config) {
 			return config, true
@@ -133,7 +133,7 @@ func (s Secrets) Holding(name workload.ConfigName, hash string, accept func(Conf
 
 // find returns the first copy of a Secret that exists and fits, whether or not a revision reads it.
 func (s Secrets) find(name workload.ConfigName, fits func(Config, Content) bool) (Config, bool) {
-	for _, copied := range s.Made {
+	for _, copied := range s.Copies {
 		config := Config{ConfigName: name, Hash: copied.View.CopiedHash, Copy: copied.Name}
 		if copied.Name != taggedName(name.Name, tagOf(copied.Name)) {
 			continue
@@ -151,7 +151,7 @@ func (s Secrets) ConfigOf(name workload.ConfigName, original *kube.Cached[Conten
 	if name.Kind != workload.Secret {
 		return Config{ConfigName: name, Hash: hash, Copy: digestName(s.Canary, name, hash)}
 	}
-	if config, ok := s.Holding(name, hash, Config.IsOpaque); ok {
+	if config, ok := s.CopyWithHash(name, hash, Config.IsOpaque); ok {
 		return config
 	}
 	return Config{ConfigName: name, Hash: hash, Copy: versionName(s.Canary, original)}
@@ -171,7 +171,7 @@ func IsWitness(name string) bool { return witnessPattern.MatchString(name) }
 // WitnessName names the witness that a copy may have.
 func (s Secrets) WitnessName(config Config) string {
 	tag := kube.Hash([]string{s.Canary.Name, config.Copy})[:opaqueLength]
-	return kube.Fit(config.Name, "-witness-"+tag, validation.DNS1123SubdomainMaxLength)
+	return kube.FitName(config.Name, "-witness-"+tag, validation.DNS1123SubdomainMaxLength)
 }
 
 func readWitnessHash(u *unstructured.Unstructured) string {

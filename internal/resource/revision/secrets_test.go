@@ -70,7 +70,7 @@ func TestARevisionIsJoinedWithWhatItsCopyWasMadeOf(t *testing.T) {
 		"a policy added a key to the copy":            {secretsOf(relabelled, copyWith("a: weak, b: stamp")), true},
 		"the copy is gone, and the original written":  {secretsOf(relabelled), false},
 	} {
-		got := c.secrets.Join(storedWith(config)).View.Configs[0]
+		got := c.secrets.WithHashes(storedWith(config)).View.Configs[0]
 		if (got == config) != c.known || got.IsUnknown() == c.known {
 			t.Errorf("%s: got %+v of %+v", name, got, config)
 		}
@@ -82,7 +82,7 @@ func TestACopyThatFlaggerOverwroteStaysUnprovenInASuccessor(t *testing.T) {
 	for promoted, want := range map[string]bool{copied.View.Hash: false, "another": true} {
 		old := &Stored{View: Revision{Configs: []Config{{ConfigName: login, Hash: promoted, Copy: copied.Name}}}}
 		successor := storedWith(SuccessorOf(old, secretsOf(copied), true).Configs[0])
-		if got := secretsOf(copied).Join(successor).View.Configs[0]; got.IsUnknown() != want {
+		if got := secretsOf(copied).WithHashes(successor).View.Configs[0]; got.IsUnknown() != want {
 			t.Errorf("promoted with %s: got %+v", promoted, got)
 		}
 	}

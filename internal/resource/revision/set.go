@@ -69,8 +69,8 @@ const (
 	prunedAnnotation = kube.Prefix + "pruned-secrets"
 )
 
-// NotePruned returns the change that lists, on a revision, those of its Secrets whose data is no longer kept.
-func NotePruned(r *Stored, secrets []string) kube.Change {
+// RecordPruned returns the change that lists, on a revision, those of its Secrets whose data is no longer kept.
+func RecordPruned(r *Stored, secrets []string) kube.Change {
 	switch {
 	case slices.Equal(r.View.Pruned, secrets):
 		return kube.Patch(Revisions.Resource, r.Meta(), nil)
@@ -90,20 +90,20 @@ func (r Revision) HasPruned(config Config) bool {
 	return config.Kind == workload.Secret && slices.Contains(r.Pruned, config.Name)
 }
 
-// Spare returns the revisions other than those in use, oldest first.
-func (s Set) Spare(inUse ...string) Set {
+// Unused returns the revisions other than those in use, oldest first.
+func (s Set) Unused(inUse ...string) Set {
 	spare := slices.DeleteFunc(slices.Clone(s), func(r *Stored) bool { return slices.Contains(inUse, r.View.ID) })
 	slices.SortFunc(spare, func(a, b *Stored) int { return cmp.Compare(a.View.Number, b.View.Number) })
 	return spare
 }
 
-// Split returns the revisions to keep, and the surplus: the oldest, other than those in use.
-func (s Set) Split(inUse ...string) (kept, surplus Set) {
+// KeptAndSurplus returns the revisions to keep, and the surplus: the oldest, other than those in use.
+func (s Set) KeptAndSurplus(inUse ...string) (kept, surplus Set) {
 	if len(s) > maxRevisions {
-		spare := s.Spare(inUse...)
+		spare := s.Unused(inUse...)
 		surplus = spare[:min(len(spare), len(s)-maxRevisions)]
 	}
-	return slices.DeleteFunc(s.Spare(), func(r *Stored) bool { return slices.Contains(surplus, r) }), surplus
+	return slices.DeleteFunc(s.Unused(), func(r *Stored) bool { return slices.Contains(surplus, r) }), surplus
 }
 
 // Reads reports whether the primary would read the named object under any revision in s.

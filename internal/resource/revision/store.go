@@ -27,8 +27,8 @@ type Store struct {
 	Inherit kube.Prefixes
 }
 
-// Admission is a source that is to become a revision.
-type Admission struct {
+// SaveRequest is a source that is to become a revision.
+type SaveRequest struct {
 	Canary   *v1beta1.Canary
 	Kind     workload.Kind
 	Identity workload.Identity
@@ -41,9 +41,9 @@ type Admission struct {
 	Copies map[workload.ConfigName]*kube.Object
 }
 
-// Admit returns the changes that store the source. They must be made in order, stopping at the
+// Save returns the changes that store the source. They must be made in order, stopping at the
 // first failure, so that a revision never exists without its config.
-func (s Store) Admit(ctx context.Context, a Admission) ([]kube.Change, error) {
+func (s Store) Save(ctx context.Context, a SaveRequest) ([]kube.Change, error) {
 	// An id follows from the content, so this is the source as admission altered it when it was stored.
 	if r := a.Stored.Find(a.Source.newID(nil)); r != nil && !r.View.HasTemplate(a.Source) && r.View.HasConfig(a.Source) {
 		return addFingerprint(r, a.Source), nil
@@ -59,7 +59,7 @@ func (s Store) Admit(ctx context.Context, a Admission) ([]kube.Change, error) {
 }
 
 // create returns the changes that make the config copies, and last the revision.
-func (s Store) create(a Admission, template workload.Template) (changes []kube.Change) {
+func (s Store) create(a SaveRequest, template workload.Template) (changes []kube.Change) {
 	names := map[workload.ConfigName]string{}
 	for _, config := range a.Source.Configs {
 		names[config.ConfigName] = config.Copy
@@ -77,8 +77,8 @@ func (s Store) create(a Admission, template workload.Template) (changes []kube.C
 	return append(changes, kube.Create(Revisions.Resource, nil, u))
 }
 
-// Open reads the whole of a stored revision.
-func (s Store) Open(ctx context.Context, r *Stored) (Data, error) {
+// Load reads the whole of a stored revision.
+func (s Store) Load(ctx context.Context, r *Stored) (Data, error) {
 	u, err := s.API.Fetch(ctx, Revisions.Resource, r.Namespace, r.Name)
 	if err != nil {
 		return Data{}, err
@@ -87,7 +87,7 @@ func (s Store) Open(ctx context.Context, r *Stored) (Data, error) {
 }
 
 // fetchTarget reads the whole target, and makes sure that its template is the one that was observed.
-func (s Store) fetchTarget(ctx context.Context, a Admission) (*unstructured.Unstructured, error) {
+func (s Store) fetchTarget(ctx context.Context, a SaveRequest) (*unstructured.Unstructured, error) {
 	target, err := s.API.Fetch(ctx, a.Kind.Resource(), a.Canary.Namespace, a.Canary.Spec.TargetRef.Name)
 	if apierrors.IsNotFound(err) {
 		return nil, kube.ErrStale
@@ -104,14 +104,14 @@ func (s Store) fetchTarget(ctx context.Context, a Admission) (*unstructured.Unst
 // findDefaulted returns the current revision, if any, that the template differs from only by
 // annotations that admission has added, or by defaults that an upgraded API server adds. No table can
 // know those in advance, so the server is asked.
-func (s Store) findDefaulted(ctx context.Context, a Admission, target *unstructured.Unstructured) (*Stored, error) {
+func (s Store) findDefaulted(ctx context.Context, a SaveRequest, target *unstructured.Unstructured) (*Stored, error) {
 	status, template := a.Canary.Status, a.Kind.Template(target)
 	for _, id := range slices.Compact([]string{status.TakenRevision, status.PromotedRevision}) {
 		r := a.Stored.Find(id)
 		if r == nil || !a.Kind.HasPods() || r.View.HasTemplate(a.Source) || !slices.Equal(r.View.Primary.Images, a.Source.Template.Images) {
 			continue
 		}
-		data, err := s.Open(ctx, r)
+		data, err := s.Load(ctx, r)
 		if err != nil {
 			return nil, err
 		}

@@ -118,7 +118,7 @@ func (r *Report) Analysis(c *v1beta1.Canary, can Features) {
 	case !analysis.Mirror:
 		r.Note("spec.analysis.mirrorWeight has no effect on its own: set spec.analysis.mirror, or remove it")
 	}
-	if analysis.SessionAffinity != nil && !can.Sticks {
+	if analysis.SessionAffinity != nil && !can.SessionAffinity {
 		r.Ignored("spec.analysis.sessionAffinity")
 	}
 }

@@ -63,8 +63,8 @@ func (NoObjects) Render(Input) ([]*unstructured.Unstructured, error) { return ni
 // Features are what a router can do for a run.
 type Features struct {
 	// Splits is for weights, Matches for analysis.match, Mirrors for
-	// analysis.mirror, and Sticks for analysis.sessionAffinity.
-	Splits, Matches, Mirrors, Sticks bool
+	// analysis.mirror, and SessionAffinity for analysis.sessionAffinity.
+	Splits, Matches, Mirrors, SessionAffinity bool
 }
 
 // Traffic is how requests are to be shared.

@@ -72,7 +72,7 @@ func (hpa) limits(source *Scaler) (rollout.Limits, int32) {
 }
 
 // Hold raises the minimum during an analysis. Parking needs nothing: an HPA leaves a workload with no pods alone.
-func (h hpa) Hold(canary string, source *Scaler, mode rollout.Posture, floor int32) map[string]any {
+func (h hpa) Hold(canary string, source *Scaler, mode rollout.CandidateState, floor int32) map[string]any {
 	user, _ := h.limits(source)
 	wanted, annotations := user.Min, fields.Merge(source.Annotations)
 	delete(annotations, kube.OriginalAnnotation)

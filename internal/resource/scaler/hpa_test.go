@@ -22,7 +22,7 @@ func TestTheCopyOfAnHPA(t *testing.T) {
 
 func TestAnHPAsMinimumIsRaisedForATrialAndRestored(t *testing.T) {
 	p := newPair(t, hpa{}, "minReplicas: 2, maxReplicas: 9", "")
-	check := func(mode rollout.Posture, floor, want, users int32) {
+	check := func(mode rollout.CandidateState, floor, want, users int32) {
 		t.Helper()
 		p.hold(t, mode, floor)
 		if stable, _ := p.Limits(); p.Source.View.Min != want || stable.Min != users {

@@ -97,7 +97,7 @@ func withUsersAnnotations(source *Scaler) *kedav1.ScaledObject {
 
 // Hold parks with paused-replicas. During an analysis the scaler runs, but paused-scale-in keeps it
 // from taking away the pods that the candidate was given, even when no trigger is active.
-func (k keda) Hold(canary string, source *Scaler, mode rollout.Posture, floor int32) map[string]any {
+func (k keda) Hold(canary string, source *Scaler, mode rollout.CandidateState, floor int32) map[string]any {
 	user := withUsersAnnotations(source)
 	var ours pause
 	switch _, pinned := user.Annotations[kedav1.PausedReplicasAnnotation]; {
@@ -202,9 +202,9 @@ func nameHPA(spec map[string]any, copyName string) {
 	path := []string{"advanced", "horizontalPodAutoscalerConfig", "name"}
 	switch name, _, _ := unstructured.NestedString(spec, path...); {
 	case name != "":
-		fields.Set(spec, kube.Fit(name, workload.Suffix, validation.LabelValueMaxLength), path...)
+		fields.Set(spec, kube.FitName(name, workload.Suffix, validation.LabelValueMaxLength), path...)
 	case len(hpaPrefix+copyName) > validation.LabelValueMaxLength:
-		fields.Set(spec, kube.Fit(hpaPrefix+copyName, "", validation.LabelValueMaxLength), path...)
+		fields.Set(spec, kube.FitName(hpaPrefix+copyName, "", validation.LabelValueMaxLength), path...)
 	}
 }
 

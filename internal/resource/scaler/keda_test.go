@@ -90,8 +90,8 @@ func TestOurPausesAreToldFromTheUsers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := newPair(t, keda{}, "", "")
 			p.Source.Annotations = maps.Clone(c.users)
-			want := map[rollout.Posture]pauses{rollout.Parked: c.parked, rollout.Active: c.onTrial, rollout.Untouched: c.users}
-			for _, mode := range []rollout.Posture{rollout.Parked, rollout.Active, rollout.Parked, rollout.Active, rollout.Untouched} {
+			want := map[rollout.CandidateState]pauses{rollout.Parked: c.parked, rollout.Active: c.onTrial, rollout.Untouched: c.users}
+			for _, mode := range []rollout.CandidateState{rollout.Parked, rollout.Active, rollout.Parked, rollout.Active, rollout.Untouched} {
 				p.hold(t, mode, 1)
 				got := maps.Clone(p.Source.Annotations)
 				if mode != rollout.Untouched {

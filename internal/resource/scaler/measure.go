@@ -33,7 +33,7 @@ type hpaReading struct {
 	partial bool
 	// fault is why it can measure nothing.
 	fault    string
-	up, down rollout.Pace
+	up, down rollout.ScalingRules
 }
 
 // metricReading is one metric, by its place in the spec and its name.
@@ -47,8 +47,8 @@ type metricReading struct {
 	onTarget bool
 }
 
-// Gauge returns what the HPA behind the primary's copy last measured, or nil.
-func (p Pair) Gauge(r *kube.Reader) (*rollout.Gauge, []v1beta1.Problem) {
+// Measurement returns what the HPA behind the primary's copy last measured, or nil.
+func (p Pair) Measurement(r *kube.Reader) (*rollout.HPAStatus, []v1beta1.Problem) {
 	if p.Live == nil {
 		return nil, nil
 	}
@@ -64,8 +64,8 @@ func (p Pair) Gauge(r *kube.Reader) (*rollout.Gauge, []v1beta1.Problem) {
 	return p.gaugeOf(m), nil
 }
 
-func (p Pair) gaugeOf(m *hpaReading) *rollout.Gauge {
-	g := &rollout.Gauge{Pods: m.pods, Partial: m.partial, Up: m.up, Down: m.down}
+func (p Pair) gaugeOf(m *hpaReading) *rollout.HPAStatus {
+	g := &rollout.HPAStatus{Pods: m.pods, Partial: m.partial, Up: m.up, Down: m.down}
 	wanted, _ := p.Copy(0) // the live copy also differs from a source that has just been edited
 	source, clone := fields.Map(p.Source.Body(), "spec"), fields.Map(wanted.Object, "spec")
 	for _, metric := range m.metrics {
@@ -73,7 +73,7 @@ func (p Pair) gaugeOf(m *hpaReading) *rollout.Gauge {
 		if whole && metric.onTarget && fallsBackOnItsSize(clone) { // it may be the fallback's value, which only reflects the primary's size
 			g.Partial = true
 		}
-		g.Readings = append(g.Readings, rollout.Reading{Ratio: metric.ratio, Whole: whole})
+		g.Metrics = append(g.Metrics, rollout.HPAMetric{Ratio: metric.ratio, AppWide: whole})
 	}
 	return g
 }
@@ -84,8 +84,8 @@ func fallsBackOnItsSize(spec map[string]any) bool {
 	return strings.HasPrefix(behavior, kedav1.FallbackBehaviorCurrentReplicas)
 }
 
-// CanGauge returns why no HPA can be read, if none can.
-func CanGauge(r *kube.Reader) error { return kube.Served(r, hpas) }
+// CheckHPAsServed returns why no HPA can be read, if none can.
+func CheckHPAsServed(r *kube.Reader) error { return kube.Served(r, hpas) }
 
 // readHPAMetrics returns nil for an HPA with no status that can be read.
 func readHPAMetrics(u *unstructured.Unstructured, spec autoscalingv2.HorizontalPodAutoscalerSpec) *hpaReading {
@@ -111,8 +111,8 @@ func readHPAMetrics(u *unstructured.Unstructured, spec autoscalingv2.HorizontalP
 	}
 	behavior := ptr.Deref(spec.Behavior, autoscalingv2.HorizontalPodAutoscalerBehavior{})
 	m.partial = len(m.metrics) < len(spec.Metrics)
-	m.up = paceOf(behavior.ScaleUp, 0, rollout.Rate{Pods: 4, Period: defaultPeriod}, rollout.Rate{Percent: 100, Period: defaultPeriod})
-	m.down = paceOf(behavior.ScaleDown, defaultDownWindow, rollout.Rate{Percent: 100, Period: defaultPeriod})
+	m.up = paceOf(behavior.ScaleUp, 0, rollout.ScalingPolicy{Pods: 4, Period: defaultPeriod}, rollout.ScalingPolicy{Percent: 100, Period: defaultPeriod})
+	m.down = paceOf(behavior.ScaleDown, defaultDownWindow, rollout.ScalingPolicy{Percent: 100, Period: defaultPeriod})
 	return m
 }
 
@@ -157,9 +157,9 @@ func ratioToTarget(name string, target autoscalingv2.MetricTarget, current autos
 	return m, true
 }
 
-func paceOf(given *autoscalingv2.HPAScalingRules, window time.Duration, rates ...rollout.Rate) rollout.Pace {
+func paceOf(given *autoscalingv2.HPAScalingRules, window time.Duration, rates ...rollout.ScalingPolicy) rollout.ScalingRules {
 	rules := ptr.Deref(given, autoscalingv2.HPAScalingRules{})
-	pace := rollout.Pace{Tolerance: defaultTolerance, Window: window}
+	pace := rollout.ScalingRules{Tolerance: defaultTolerance, Window: window}
 	if rules.Tolerance != nil {
 		pace.Tolerance = rules.Tolerance.AsApproximateFloat64()
 	}
@@ -171,14 +171,14 @@ func paceOf(given *autoscalingv2.HPAScalingRules, window time.Duration, rates ..
 		return pace
 	}
 	for _, policy := range rules.Policies {
-		rate := rollout.Rate{Pods: policy.Value, Period: time.Duration(policy.PeriodSeconds) * time.Second}
+		rate := rollout.ScalingPolicy{Pods: policy.Value, Period: time.Duration(policy.PeriodSeconds) * time.Second}
 		if policy.Type == autoscalingv2.PercentScalingPolicy {
 			rate.Pods, rate.Percent = 0, policy.Value
 		}
-		pace.Rates = append(pace.Rates, rate)
+		pace.Policies = append(pace.Policies, rate)
 	}
-	if pace.Cautious = selected == autoscalingv2.MinChangePolicySelect; len(pace.Rates) == 0 {
-		pace.Rates = rates
+	if pace.SelectMin = selected == autoscalingv2.MinChangePolicySelect; len(pace.Policies) == 0 {
+		pace.Policies = rates
 	}
 	return pace
 }

@@ -53,8 +53,8 @@ status:
 	want := &hpaReading{
 		pods: 9, partial: true,
 		metrics: []metricReading{{0, "s0-queue", 1.1111, true, false}, {1, "s1-lag", 2, false, false}, {3, "cpu", 1.5, false, false}, {4, "jobs", 0.25, false, false}},
-		up:      rollout.Pace{Tolerance: 0.05, Cautious: true, Rates: []rollout.Rate{{Pods: 2, Period: time.Minute}, {Percent: 10, Period: 30 * time.Second}}},
-		down:    rollout.Pace{Tolerance: 0.1, Window: 5 * time.Minute},
+		up:      rollout.ScalingRules{Tolerance: 0.05, SelectMin: true, Policies: []rollout.ScalingPolicy{{Pods: 2, Period: time.Minute}, {Percent: 10, Period: 30 * time.Second}}},
+		down:    rollout.ScalingRules{Tolerance: 0.1, Window: 5 * time.Minute},
 	}
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(hpaReading{}, metricReading{}), cmpopts.EquateApprox(0, 1e-9)); diff != "" {
 		t.Fatal(diff)
@@ -98,7 +98,7 @@ status: {currentReplicas: 2, currentMetrics: [{external: {metric: {name: s0-rabb
 func TestAnEditThatTheCopyLacksYetIsNoRewrite(t *testing.T) {
 	p := newPair(t, keda{}, `triggers: [{type: rabbitmq, metadata: {queueName: jobs, value: "12"}}]`, "")
 	p.Live = newPair(t, keda{}, `triggers: [{type: rabbitmq, metadata: {queueName: jobs, value: "10"}}]`, "").Source
-	if got := p.gaugeOf(queueAt(t, "20")).Readings; !got[0].Whole {
+	if got := p.gaugeOf(queueAt(t, "20")).Metrics; !got[0].AppWide {
 		t.Errorf("got %+v, which counts the queue once for each side", got)
 	}
 }

@@ -47,7 +47,7 @@ func (p Pair) ObserveSource(r *kube.Reader) *rollout.Scaler {
 	sleeps := bounds.Min == 0 || p.Kind.usersSpec(p.Source)["idleReplicaCount"] != nil
 	return &rollout.Scaler{
 		Name: p.name(), Floor: p.Kind.floor(p.Source, p.hpaFinder(r)), Fault: refusalOf(p.Source),
-		Sleeps: sleeps && p.Source.View.report.present, ActiveAt: p.Source.View.report.activeAt,
+		ScalesToZero: sleeps && p.Source.View.report.present, ActiveAt: p.Source.View.report.activeAt,
 	}
 }
 

@@ -131,7 +131,7 @@ func (keda) queries(p Pair, wanted map[string]any, find hpaFinder) *rollout.Quer
 		measured = hpa.View.report
 	}
 	reported := p.Live.View.report
-	q.Missing, q.Doubtful = missingData(list, reported, measured), ambiguousZeros(list, reported, measured)
+	q.Missing, q.Ambiguous = missingData(list, reported, measured), ambiguousZeros(list, reported, measured)
 	return q
 }
 
@@ -139,9 +139,9 @@ const unwritten = "it has not been written"
 
 // hasSameQuery reports whether one of some triggers has the same query as another.
 func hasSameQuery(triggers []map[string]any, wanted map[string]any) bool {
-	question := query.Question(metadataOf(wanted))
+	question := query.WithoutThresholds(metadataOf(wanted))
 	return slices.ContainsFunc(triggers, func(trigger map[string]any) bool {
-		return trigger["type"] == wanted["type"] && maps.Equal(query.Question(metadataOf(trigger)), question)
+		return trigger["type"] == wanted["type"] && maps.Equal(query.WithoutThresholds(metadataOf(trigger)), question)
 	})
 }
 
@@ -228,8 +228,8 @@ func hpaQueryHash(metric map[string]any) string {
 	return kube.Hash(parts)
 }
 
-// Cure says what to do about a query that gives no data.
-func (p Pair) Cure() string {
+// NoDataRemedy says what to do about a query that gives no data.
+func (p Pair) NoDataRemedy() string {
 	const optional = "or, if no data means no load, list it in spec.autoscalerRef.optionalTriggers"
 	remedy := "have the pods and Service of " + p.Names.Workload + "-primary scraped as the target's are, "
 	if p.Kind == (keda{}) {

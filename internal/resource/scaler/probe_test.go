@@ -63,7 +63,7 @@ func TestWhatKEDAReportsOfTheProbes(t *testing.T) {
 			p := newPair(t, keda{}, twoQueries, "")
 			p.Live = withStatus(t, keda{}, p.ProbedCopy(2), c.status)
 			q := p.seenQueries(report{metrics: c.measured})
-			if q.Missing != c.missing || q.Changed || q.Doubtful != "" {
+			if q.Missing != c.missing || q.Changed || q.Ambiguous != "" {
 				t.Errorf("it sees %+v, want only %q", q, c.missing)
 			}
 		})
@@ -100,7 +100,7 @@ func TestAZeroThatMayBeNoDataIsDoubted(t *testing.T) {
 		p.Live = withStatus(t, keda{}, p.ProbedCopy(2),
 			`externalMetricNames: [s0-a],
 			conditions: [{type: Ready, status: "True"}, {type: Active, status: "`+active+`"}]`)
-		if q := p.seenQueries(report{}); q.Missing != "" || (q.Doubtful != "") != doubted {
+		if q := p.seenQueries(report{}); q.Missing != "" || (q.Ambiguous != "") != doubted {
 			t.Errorf("when Active is %s, it sees %+v", active, q)
 		}
 	}

@@ -31,7 +31,7 @@ type Kind interface {
 	// Type is the kind's cache.
 	Type() *kube.Type[View]
 	// Hold returns the merge patch that parks the user's scaler, keeps floor pods with it, or undoes every hold.
-	Hold(canary string, source *Scaler, mode rollout.Posture, floor int32) map[string]any
+	Hold(canary string, source *Scaler, mode rollout.CandidateState, floor int32) map[string]any
 	// limits returns the bounds that the user's scaler sets, without our holds, and the size
 	// that the user has pinned it to, if any.
 	limits(source *Scaler) (bounds rollout.Limits, pinned int32)
@@ -94,9 +94,9 @@ type Pair struct {
 	problems []v1beta1.Problem
 }
 
-// Remember caches the copy with no floor, which a pass asks for several times.
+// CacheCopy caches the copy with no floor, which a pass asks for several times.
 // Nothing in the Pair may change afterwards.
-func (p *Pair) Remember() { p.plain, p.problems = p.Copy(0) }
+func (p *Pair) CacheCopy() { p.plain, p.problems = p.Copy(0) }
 
 // Limits returns the bounds of each side.
 func (p Pair) Limits() (stable, candidate rollout.Limits) {

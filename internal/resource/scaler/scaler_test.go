@@ -30,7 +30,7 @@ func newPair(t *testing.T, kind Kind, spec, ref string) Pair {
 }
 
 // hold applies the patch for a posture to the source, and checks that no second one is needed.
-func (p Pair) hold(t *testing.T, mode rollout.Posture, floor int32) {
+func (p Pair) hold(t *testing.T, mode rollout.CandidateState, floor int32) {
 	t.Helper()
 	patch := p.Kind.Hold("web", p.Source, mode, floor)
 	for key, value := range fields.Map(patch, "metadata", "annotations") {

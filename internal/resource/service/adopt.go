@@ -149,7 +149,7 @@ func withUnknownFields(s *Service, ports []corev1.ServicePort) []map[string]any 
 // HandBack returns the change that points the app's own Service at the target again, which by then runs what the
 // primary does. A user's Service also gets back its ports and loses our annotations.
 func (s *Set) HandBack() []kube.Change {
-	if s.apex == nil || s.adopted() && kube.Borrower(s.apex.Meta()) != s.Canary.Name && !s.HandedOver() {
+	if s.apex == nil || s.adopted() && kube.ModifiedBy(s.apex.Meta()) != s.Canary.Name && !s.HandedOver() {
 		return nil
 	}
 	live, selector := s.apex.View, s.Identity.Target.MatchLabels
@@ -172,8 +172,8 @@ func (s *Set) HandBack() []kube.Change {
 	return []kube.Change{kube.Patch(Services.Resource, s.apex.Meta(), kube.PatchOf(s.apex.Meta(), annotations, spec))}
 }
 
-// LeadPrimaryToTarget returns the change that points the primary's Service at the target, for what still names it.
-func (s *Set) LeadPrimaryToTarget() []kube.Change {
+// PointPrimaryAtTarget returns the change that points the primary's Service at the target, for what still names it.
+func (s *Set) PointPrimaryAtTarget() []kube.Change {
 	if s.primary == nil || !kube.Owns(s.Canary, s.primary.Meta()) {
 		return nil
 	}

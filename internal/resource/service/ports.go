@@ -34,7 +34,7 @@ func (s *Set) ports(side Side) []corev1.ServicePort {
 	}
 	for _, p := range side.Ports {
 		port := corev1.ServicePort{
-			Name:     cmp.Or(p.Name, kube.Fit("tcp-"+p.Container, fmt.Sprintf("-%d", p.Index), validation.DNS1123LabelMaxLength)),
+			Name:     cmp.Or(p.Name, kube.FitName("tcp-"+p.Container, fmt.Sprintf("-%d", p.Index), validation.DNS1123LabelMaxLength)),
 			Protocol: p.Protocol, Port: p.Number, TargetPort: intstr.FromInt32(p.Number),
 		}
 		isMain := p.Protocol == corev1.ProtocolTCP && (main.TargetPort == port.TargetPort || p.Name != "" && main.TargetPort.StrVal == p.Name)
@@ -101,7 +101,7 @@ func addPort(ports []corev1.ServicePort, port corev1.ServicePort) []corev1.Servi
 
 func freeName(ports []corev1.ServicePort, name string, number int32) string {
 	for slices.ContainsFunc(ports, func(p corev1.ServicePort) bool { return p.Name == name }) {
-		name = kube.Fit(name, fmt.Sprintf("-%d", number), validation.DNS1123LabelMaxLength)
+		name = kube.FitName(name, fmt.Sprintf("-%d", number), validation.DNS1123LabelMaxLength)
 	}
 	return name
 }
@@ -194,8 +194,8 @@ func (s *Set) withTargetPorts(ports []corev1.ServicePort, side Side) []corev1.Se
 	return ports
 }
 
-// LeadAs returns the change that points one Service at the pods of another, on the ports that they share.
-func LeadAs(s, model *Service) kube.Change {
+// PointLike returns the change that points one Service at the pods of another, on the ports that they share.
+func PointLike(s, model *Service) kube.Change {
 	spec := map[string]any{"selector": fields.Difference(s.View.Selector, model.View.Selector)}
 	ports := slices.Clone(s.View.Ports)
 	for i := range ports {

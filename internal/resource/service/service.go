@@ -88,7 +88,7 @@ func (s *Set) apexSelector() (selector map[string]string, side Side) {
 	switch side = s.Primary; s.Leads {
 	case ToBoth:
 		side.TargetPorts, _ = side.TargetPorts.Shared(side.Ports, s.Target.TargetPorts, s.Target.Ports) // or no run starts
-		return map[string]string{workload.PoolLabel: s.Identity.Pool}, side
+		return map[string]string{workload.SplitLabelKey: s.Identity.SplitLabel}, side
 	case ToTarget:
 		side.TargetPorts = s.Target.TargetPorts
 		return s.Identity.Target.MatchLabels, side
@@ -103,7 +103,7 @@ func (s *Set) HandedOver() bool {
 		return false
 	}
 	selector := s.apex.View.Selector
-	return maps.Equal(selector, s.Identity.Primary.MatchLabels) || selector[workload.PoolLabel] != "" || s.Covered()
+	return maps.Equal(selector, s.Identity.Primary.MatchLabels) || selector[workload.SplitLabelKey] != "" || s.Covered()
 }
 
 // Covered reports whether we have pointed the app's own Service at the target, in the primary's place.

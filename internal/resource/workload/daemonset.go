@@ -14,7 +14,7 @@ const parkingKey = "flagger.app/scale-to-zero"
 var daemonSets = &kube.Type[Workload]{
 	Resource: kube.Resource{GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("daemonsets"), Kind: "DaemonSet"},
 	Digest:   digestDaemonSet,
-	Alarms:   isUrgentChange,
+	IsUrgent: isUrgentChange,
 }
 
 type daemonSet struct{ podKind }

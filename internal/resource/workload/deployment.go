@@ -17,7 +17,7 @@ import (
 var Deployments = &kube.Type[Workload]{
 	Resource: kube.Resource{GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("deployments"), Kind: "Deployment"},
 	Digest:   digestDeployment,
-	Alarms:   isUrgentChange,
+	IsUrgent: isUrgentChange,
 }
 
 type deployment struct{ podKind }

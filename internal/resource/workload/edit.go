@@ -52,28 +52,30 @@ func Restart(r kube.Resource, live *Live, cause string) kube.Change {
 	return Edit(r, live, patch)
 }
 
-// PoolLabel is on the pods of both sides, where one Service has to select them all and no others.
+// SplitLabelKey is on the pods of both sides, where one Service has to select them all and no others.
 // A primary has it from its stored template. On a target it is no part of a revision.
-const PoolLabel = kube.Prefix + "pool"
+const SplitLabelKey = kube.Prefix + "pool"
 
 // SplitLabelValue returns the value of PoolLabel for a target.
 func SplitLabelValue(target string) string {
-	return kube.Fit(target, "", validation.LabelValueMaxLength)
+	return kube.FitName(target, "", validation.LabelValueMaxLength)
 }
 
 // SetSplitLabel wants a target's pods to have that value, or no such label if it is empty.
 func SetSplitLabel(r kube.Resource, live *Live, value string) kube.Change {
 	patch := map[string]any{}
 	if live.View.Template.SplitLabel != value {
-		fields.Set(patch, value, "spec", "template", "metadata", "labels", PoolLabel)
+		fields.Set(patch, value, "spec", "template", "metadata", "labels", SplitLabelKey)
 		if value == "" {
-			fields.Map(patch, "spec", "template", "metadata", "labels")[PoolLabel] = nil
+			fields.Map(patch, "spec", "template", "metadata", "labels")[SplitLabelKey] = nil
 		}
 	}
 	return Edit(r, live, patch)
 }
 
-func (t Template) splitLabel() string { return text(fields.Map(t, "metadata", "labels"), PoolLabel) }
+func (t Template) splitLabel() string {
+	return text(fields.Map(t, "metadata", "labels"), SplitLabelKey)
+}
 
 // PausedAnnotation tells our pause of a target from the user's. It holds the PodsKey of the pods that were paused.
 const PausedAnnotation = kube.Prefix + "paused"

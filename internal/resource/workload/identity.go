@@ -15,8 +15,8 @@ type Identity struct {
 	// Key and Value are that label on the target's pods.
 	Key, Value      string
 	Target, Primary metav1.LabelSelector
-	// Pool, if set, is the value of PoolLabel on both sides.
-	Pool string
+	// SplitLabel, if set, is the value of PoolLabel on both sides.
+	SplitLabel string
 }
 
 // Identify picks the first of keys that a target's selector has. The primary's selector is the

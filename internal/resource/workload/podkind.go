@@ -55,7 +55,7 @@ func podTemplate(u *unstructured.Unstructured) Template {
 	removeEntry(fields.Map(t, "spec"), "nodeSelector", parkingKey)
 	removeEntry(fields.Map(t, "metadata"), "annotations", restartKey)
 	if u.GetAnnotations()[RevisionAnnotation] == "" {
-		removeEntry(fields.Map(t, "metadata"), "labels", PoolLabel)
+		removeEntry(fields.Map(t, "metadata"), "labels", SplitLabelKey)
 	}
 	return t
 }
@@ -92,7 +92,7 @@ func digestPods[Spec, Status any](u *unstructured.Unstructured, spec *Spec, stat
 	if err := fields.Decode(u, &w.Selector, "spec", "selector"); err != nil {
 		return w, err
 	}
-	w.PodLabels, w.Selector.MatchLabels = kube.Share(w.PodLabels), kube.Share(w.Selector.MatchLabels)
+	w.PodLabels, w.Selector.MatchLabels = kube.Intern(w.PodLabels), kube.Intern(w.Selector.MatchLabels)
 	return w, fields.Decode(u, status, "status")
 }
 

@@ -24,7 +24,7 @@ var Services = &kube.Type[ServiceView]{
 	Digest: func(u *unstructured.Unstructured) (ServiceView, error) {
 		view := ServiceView{EditedAt: fields.LastSet(u, fields.IsUser, "spec")}
 		err := fields.Decode(u, &view.ServiceSpec, "spec")
-		view.Selector = kube.Share(view.Selector)
+		view.Selector = kube.Intern(view.Selector)
 		return view, err
 	},
 }

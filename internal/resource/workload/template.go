@@ -40,7 +40,7 @@ type Port struct {
 // Outline summarises t.
 func (t Template) Outline() Outline {
 	o := Outline{Configs: t.configRefs(), SplitLabel: t.splitLabel()}
-	o.Fingerprint, o.Size = kube.Measure(t.Normal())
+	o.Fingerprint, o.Size = kube.HashAndSize(t.Normal())
 	for _, container := range fields.Items(fields.Map(t, "spec"), "containers") {
 		o.Images = append(o.Images, text(container, "image"))
 		for i, port := range fields.Items(container, "ports") {

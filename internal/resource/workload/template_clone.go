@@ -25,8 +25,8 @@ func (t Template) ForPrimary(namespace string, id Identity, copies map[ConfigNam
 	for key, value := range id.Primary.MatchLabels { // a primary's selector cannot change, though the target may be made anew
 		fields.Set(clone, value, "metadata", "labels", key)
 	}
-	if id.Pool != "" {
-		fields.Set(clone, id.Pool, "metadata", "labels", PoolLabel)
+	if id.SplitLabel != "" {
+		fields.Set(clone, id.SplitLabel, "metadata", "labels", SplitLabelKey)
 	}
 	for _, selector := range clone.podSelectors(namespace) {
 		if picksTarget(selector, id) {
@@ -50,7 +50,7 @@ func (t Template) ForTarget(namespace, name string, id Identity, originals map[C
 	}
 	fields.Set(source, id.Value, "metadata", "labels", id.Key)
 	source.dropAnnotation(flaggerID)
-	removeEntry(fields.Map(source, "metadata"), "labels", PoolLabel)
+	removeEntry(fields.Map(source, "metadata"), "labels", SplitLabelKey)
 	for _, selector := range source.podSelectors(namespace) {
 		eachValue(selector, func(_, value string) string {
 			if value == id.Value+Suffix || value == name+Suffix {

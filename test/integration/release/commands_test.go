@@ -135,7 +135,7 @@ func TestAnOldApprovalPassesNoNewerRevision(t *testing.T) {
 	a.install()
 	a.push("2")
 	a.awaitHold(1, v1beta1.HoldStart)
-	late := rollout.Address(a.liveCanary(), v1beta1.VerbApprove)
+	late := rollout.NewCommand(a.liveCanary(), v1beta1.VerbApprove)
 
 	a.push("3")
 	a.awaitHold(2, v1beta1.HoldStart)
@@ -216,7 +216,7 @@ func TestCommandsSentAtOnceAreEachAnsweredAndAbortOutranksSuspension(t *testing.
 	a.push("2")
 	a.awaitRound(1, 50)
 
-	pause, answers, errs := rollout.Address(a.liveCanary(), v1beta1.VerbPause), make([]v1beta1.CommandRecord, 4), make([]error, 4)
+	pause, answers, errs := rollout.NewCommand(a.liveCanary(), v1beta1.VerbPause), make([]v1beta1.CommandRecord, 4), make([]error, 4)
 	var senders sync.WaitGroup
 	for i := range answers {
 		senders.Go(func() {

@@ -92,7 +92,7 @@ func (c *routerApp) assertStrategiesAreAccepted() {
 			{can.Splits, `stepWeight: 10`, []router.Traffic{{}, {CanaryWeight: 1}, {CanaryWeight: 30}, {CanaryWeight: 100}}},
 			{can.Matches, `iterations: 3, match: [{headers: {x-canary: {exact: "yes"}}}]`, []router.Traffic{{}, {CanaryWeight: 100}}},
 			{can.Mirrors, `iterations: 3, mirror: true, mirrorWeight: 25`, []router.Traffic{{}, {Mirror: true}, {CanaryWeight: 100}}},
-			{can.Sticks, `stepWeight: 10, sessionAffinity: {cookieName: canary, primaryCookieName: primary}`,
+			{can.SessionAffinity, `stepWeight: 10, sessionAffinity: {cookieName: canary, primaryCookieName: primary}`,
 				[]router.Traffic{{CanaryWeight: 30}, {CanaryWeight: 30, Cookies: cookies}, {Cookies: router.Cookies{Expired: cookies.Canary}}}},
 		} {
 			if !strategy.claimed || len(form.Kinds()) == 0 { // a share of the pods is in no route

@@ -104,7 +104,7 @@ func TestTheDashboardActsWithTheUsersRightsOnWhatWasShown(t *testing.T) {
 
 	a.push("2")
 	a.awaitHold(1, v1beta1.HoldStart)
-	shown := rollout.Address(a.liveCanary(), v1beta1.VerbApprove)
+	shown := rollout.NewCommand(a.liveCanary(), v1beta1.VerbApprove)
 	viewer.awaitFrame(path, "Needs approval", "viewer may not patch", `"before":"app:1","after":"app:2"`)
 	assert.Contains(t, viewer.send(path, shown), "403 Forbidden", `User "viewer" cannot patch`)
 
@@ -115,7 +115,7 @@ func TestTheDashboardActsWithTheUsersRightsOnWhatWasShown(t *testing.T) {
 	}
 	assert.Contains(t, approver.send(path, shown), "409 Conflict", "the Canary has moved on")
 	assert.Equal(t, "the commands heard", len(a.liveCanary().Status.Commands), 0)
-	assert.Contains(t, approver.send(path, rollout.Address(a.liveCanary(), v1beta1.VerbApprove)), "200 OK", `"by":"approver"`)
+	assert.Contains(t, approver.send(path, rollout.NewCommand(a.liveCanary(), v1beta1.VerbApprove)), "200 OK", `"by":"approver"`)
 	viewer.awaitFrame(path, `"label":"Promoted"`, `"before":"app:1","after":"app:3"`)
 
 	assert.Must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name, metav1.DeleteOptions{}))

@@ -75,7 +75,7 @@ func TestAKnativeServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
 		return assert.ErrorUnless(recorded && marks["flagger.app/primary-revision"] == "web-00002", "the annotations are %v", marks)
 	})
 
-	_, err := a.sendCommand(rollout.Address(a.liveCanary(), v1beta1.VerbUndo))
+	_, err := a.sendCommand(rollout.NewCommand(a.liveCanary(), v1beta1.VerbUndo))
 	assert.Must(t, err)
 	a.awaitRun(3, v1beta1.OutcomeSkippedAnalysis)
 

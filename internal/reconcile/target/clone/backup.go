@@ -108,7 +108,7 @@ func (w *workloads) renderRecord(status v1beta1.CanaryStatus, others []kube.Chan
 		wanted.UID = stored.UID
 	}
 	if apex := kube.Get(w.Reader, service.Services, w.Canary.Namespace, w.Canary.ServiceName()); apex != nil {
-		wanted.UsersService = kube.Borrower(apex.Meta()) == w.Canary.Name
+		wanted.UsersService = kube.ModifiedBy(apex.Meta()) == w.Canary.Name
 	}
 	if w.Canary.Spec.AutoscalerRef != nil { // a write for every move of a scaler would cost too much
 		stored.Replicas = wanted.Replicas

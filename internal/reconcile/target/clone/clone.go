@@ -39,18 +39,18 @@ func Kinds() (rows []snapshot.Kind) {
 			Owner: func(r *kube.Reader, namespace, name string) (kube.Resource, *kube.Object) {
 				return kind.Resource(), kind.Get(r, namespace, name).Meta()
 			},
-			New: func(s *snapshot.World) snapshot.Target { return newWorkloads(s, kind) },
+			New: func(s *snapshot.Snapshot) snapshot.Target { return newWorkloads(s, kind) },
 		})
 	}
 	return append(rows, snapshot.Kind{
 		Selects: func(v1beta1.LocalObjectReference, string) bool { return true },
-		New:     func(s *snapshot.World) snapshot.Target { return newWorkloads(s, nil) },
+		New:     func(s *snapshot.Snapshot) snapshot.Target { return newWorkloads(s, nil) },
 	})
 }
 
 // workloads is a target and its primary, with all that belongs to them, as of one pass.
 type workloads struct {
-	*snapshot.World
+	*snapshot.Snapshot
 	// kind is nil if the spec's is not supported.
 	kind      workload.Kind
 	placement placement
@@ -82,8 +82,8 @@ type workloads struct {
 	intercepted kedahttp.Plan
 }
 
-func newWorkloads(s *snapshot.World, kind workload.Kind) *workloads {
-	return &workloads{World: s, kind: kind, placement: placementFor(s.ProviderName()), secrets: s.Secrets()}
+func newWorkloads(s *snapshot.Snapshot, kind workload.Kind) *workloads {
+	return &workloads{Snapshot: s, kind: kind, placement: placementFor(s.ProviderName()), secrets: s.Secrets()}
 }
 
 // state is carried from one pass over a Canary to the next. A restart may lose it.

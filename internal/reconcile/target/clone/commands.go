@@ -15,24 +15,24 @@ import (
 
 // readRequestedRevision finds the revision that an undo, a promote-config or a rotated Secret asks for.
 func (w *workloads) readRequestedRevision() {
-	orders, promoted := &w.Observation.Orders, w.revisions.Find(w.Canary.Status.PromotedRevision)
+	orders, promoted := &w.Observation.Commands, w.revisions.Find(w.Canary.Status.PromotedRevision)
 	if promoted != nil {
 		orders.PromotedImages = promoted.View.Primary.Images
 	}
-	switch command := orders.Command; {
+	switch command := orders.Pending; {
 	case command == nil || rollout.Refusal(w.Canary, *command) != "":
 	case command.Verb == v1beta1.VerbUndo:
 		w.derived = nil // a command waits for nothing else to be stored
-		orders.Wanted = w.undoRevision(promoted, *command)
+		orders.Direct = w.undoRevision(promoted, *command)
 	case command.Verb == v1beta1.VerbPromoteConfig:
 		w.derived = nil
-		orders.Wanted = w.withCurrentConfig(promoted)
+		orders.Direct = w.withCurrentConfig(promoted)
 	}
 	w.readConfig()
 }
 
 // withCurrentConfig describes the promoted template with the current config.
-func (w *workloads) withCurrentConfig(promoted *revision.Stored) *rollout.Wanted {
+func (w *workloads) withCurrentConfig(promoted *revision.Stored) *rollout.DirectRevision {
 	if promoted == nil || w.target == nil {
 		return refused("the target or the promoted revision is gone: release a new revision")
 	}
@@ -53,12 +53,12 @@ func (w *workloads) withCurrentConfig(promoted *revision.Stored) *rollout.Wanted
 	}
 }
 
-func refused(format string, args ...any) *rollout.Wanted {
-	return &rollout.Wanted{Obstacle: fmt.Sprintf(format, args...)}
+func refused(format string, args ...any) *rollout.DirectRevision {
+	return &rollout.DirectRevision{Obstacle: fmt.Sprintf(format, args...)}
 }
 
 // undoRevision describes the stored revision that an undo goes back to, with the Secret data that it is to have.
-func (w *workloads) undoRevision(promoted *revision.Stored, undo v1beta1.Command) *rollout.Wanted {
+func (w *workloads) undoRevision(promoted *revision.Stored, undo v1beta1.Command) *rollout.DirectRevision {
 	stored := w.releasableRevisions(w.Canary.Status.PromotedRevision).Find(undo.To)
 	if stored == nil {
 		return refused("revision %s is not stored with its config: choose another from the history", undo.To)
@@ -89,7 +89,7 @@ func (w *workloads) undoRevision(promoted *revision.Stored, undo v1beta1.Command
 			"pass --restore-secrets to bring that back, or choose another revision with --to-revision", undo.To)
 	}
 	if w.TrackConfig {
-		d.Conceal(w.secrets)
+		d.UseOpaqueCopies(w.secrets)
 	}
 	wanted := w.requestRevision(d)
 	wanted.Changes = cmp.Or(promoted, stored).View.UndoChanges(stored.View, undo.RestoreSecrets)

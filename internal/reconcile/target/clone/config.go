@@ -67,9 +67,9 @@ func (w *workloads) checkCopyNames() bool {
 	return free
 }
 
-// requestRevision describes a derivation as a revision for the primary. If it is not stored yet, Admit will store it.
-func (w *workloads) requestRevision(d *revision.Derivation) *rollout.Wanted {
-	wanted, stored := &rollout.Wanted{Images: d.From.View.Primary.Images}, w.revisions.Derived(d)
+// requestRevision describes a derivation as a revision for the primary. If it is not stored yet, StoreRevision will store it.
+func (w *workloads) requestRevision(d *revision.Derivation) *rollout.DirectRevision {
+	wanted, stored := &rollout.DirectRevision{Images: d.From.View.Primary.Images}, w.revisions.Derived(d)
 	for _, config := range d.Configs {
 		name := string(config.Kind) + " " + config.Copy
 		switch {

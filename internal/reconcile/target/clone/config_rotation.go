@@ -59,7 +59,7 @@ func (w *workloads) changedKeys(from, to *revision.Stored, name string) []string
 }
 
 // rotatedRevision describes production with the rotated Secret data that it should get. It is nil if there is none.
-func (w *workloads) rotatedRevision(taken, promoted *revision.Stored) *rollout.Wanted {
+func (w *workloads) rotatedRevision(taken, promoted *revision.Stored) *rollout.DirectRevision {
 	rotation, base := w.Canary.Status.Rotation, promoted
 	if rotation != nil {
 		base = cmp.Or(w.revisions.Find(rotation.Fallback), promoted)
@@ -70,7 +70,7 @@ func (w *workloads) rotatedRevision(taken, promoted *revision.Stored) *rollout.W
 	}
 	if rotation != nil {
 		if obstacle := w.takeChangedKeys(d, rotation.From, rotation.To); obstacle != "" {
-			return &rollout.Wanted{Obstacle: obstacle}
+			return &rollout.DirectRevision{Obstacle: obstacle}
 		}
 	}
 	wanted := w.requestRevision(d)
@@ -90,7 +90,7 @@ func (w *workloads) takeChangedKeys(d *revision.Derivation, fromID, toID string)
 		}
 		before, _ := secretOf(from, name)
 		after, _ := secretOf(to, name)
-		if gone := d.Take(w.secrets, before, after); gone != "" {
+		if gone := d.ApplyChangedKeys(w.secrets, before, after); gone != "" {
 			return fmt.Sprintf("Secret %s is gone, so there is no telling which keys have changed", gone)
 		}
 	}
@@ -120,7 +120,7 @@ func (w *workloads) takeUnreadSecrets(d *revision.Derivation, taken *revision.St
 // rotatedCopy keeps the copy that a rotation has been tried with, even one from format 1, or it would be tried anew.
 func (w *workloads) rotatedCopy(name workload.ConfigName, original *kube.Cached[revision.Content]) revision.Config {
 	older := func(c revision.Config) bool { return !c.IsOpaque() && !c.IsFlaggers() }
-	if held, ok := w.secrets.Holding(name, original.View.Hash, older); ok && w.Canary.Status.Rotation != nil {
+	if held, ok := w.secrets.CopyWithHash(name, original.View.Hash, older); ok && w.Canary.Status.Rotation != nil {
 		return held
 	}
 	return w.secrets.ConfigOf(name, original)

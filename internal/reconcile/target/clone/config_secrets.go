@@ -20,7 +20,7 @@ func (w *workloads) readSecrets(memory *state) {
 	w.joinSecrets(memory)
 	if w.TrackConfig {
 		foreign := func(copied *kube.Cached[revision.Content]) bool { return !kube.Owns(w.Canary, copied.Meta()) }
-		w.secrets.Made = slices.DeleteFunc(kube.List(w.Reader, secrets, kube.KeyOf(w.Canary)), foreign)
+		w.secrets.Copies = slices.DeleteFunc(kube.List(w.Reader, secrets, kube.KeyOf(w.Canary)), foreign)
 	}
 }
 
@@ -28,7 +28,7 @@ func (w *workloads) readSecrets(memory *state) {
 func (w *workloads) joinSecrets(memory *state) {
 	seen := map[string]string{}
 	for i, r := range w.revisions {
-		w.revisions[i] = w.secrets.Join(r)
+		w.revisions[i] = w.secrets.WithHashes(r)
 		for _, config := range w.revisions[i].View.Configs {
 			if config.Kind == workload.Secret && !config.IsUnknown() && !r.View.HasPruned(config) {
 				seen[config.Copy] = config.Hash
@@ -77,7 +77,7 @@ func (w *workloads) reportAssumed(memory *state) {
 
 // secretUnchangedSince reports whether nothing shows that a Secret's present data came after a revision.
 func (w *workloads) secretUnchangedSince(r *revision.Stored, present revision.Config) bool {
-	_, copied := w.secrets.Holding(present.ConfigName, present.Hash, func(revision.Config) bool { return true })
+	_, copied := w.secrets.CopyWithHash(present.ConfigName, present.Hash, func(revision.Config) bool { return true })
 	original, since := w.originalConfig(present), r.CreationTimestamp.Time // a restore makes both anew
 	if w.awaitsRestoredConfig(r) {
 		since = snapshot.Later(since, original.CreationTimestamp.Time)
@@ -103,7 +103,7 @@ func (w *workloads) lastRevisionOfTarget() *revision.Stored {
 		return taken
 	}
 	// A backup does not name the revision of a run.
-	for _, r := range slices.Backward(w.revisions.Spare()) {
+	for _, r := range slices.Backward(w.revisions.Unused()) {
 		sameMaps := len(revision.ChangedData(r.View.Configs, w.source.Configs, workload.ConfigMap)) == 0
 		if r.View.HasTemplate(w.source) && sameMaps && len(r.View.Pruned) == 0 {
 			return r

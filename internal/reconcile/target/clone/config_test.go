@@ -26,7 +26,7 @@ func TestOnlyADeployThatIsHalfThereIsWaitedFor(t *testing.T) {
 		"production does without it too":    {has: "new", absent: extra},
 		"it is an addition, and is missing": {has: "old", absent: secret("env.2", true)},
 	} {
-		w := &workloads{World: &snapshot.World{Canary: &v1beta1.Canary{}}, source: revision.Source{
+		w := &workloads{Snapshot: &snapshot.Snapshot{Canary: &v1beta1.Canary{}}, source: revision.Source{
 			Absent: []workload.ConfigRef{c.absent}, Configs: []revision.Config{{ConfigName: secret(c.has, false).ConfigName}},
 		}}
 		if w.checkAbsentConfig(promoted); w.Observation.Source.Incomplete != c.waits || w.HasProblem("ConfigNotFound") != c.blocks {

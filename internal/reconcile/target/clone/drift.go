@@ -96,7 +96,7 @@ func (w *workloads) findAdditions(ctx context.Context, named *revision.Stored) (
 	if w.kind.Template(live).Outline().Fingerprint != w.primary.View.Template.Fingerprint {
 		return nil, kube.ErrStale
 	}
-	data, err := w.Revisions.Open(ctx, named)
+	data, err := w.Revisions.Load(ctx, named)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +153,7 @@ func (w *workloads) readAlteredTarget() {
 	now := w.target.View.Template.Fingerprint
 	for i, r := range w.revisions {
 		if altered && slices.Contains(r.View.Sources, was) && !slices.Contains(r.View.Sources, now) {
-			w.revisionNotes = append(w.revisionNotes, revision.NoteAltered(r, now))
+			w.revisionNotes = append(w.revisionNotes, revision.RecordAltered(r, now))
 			known := *r
 			known.View.Sources = append(slices.Clip(r.View.Sources), now)
 			w.revisions[i] = &known

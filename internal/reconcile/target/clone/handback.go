@@ -29,7 +29,7 @@ const (
 
 func (w *workloads) HandBack(d rollout.Decision) []kube.Change {
 	switch intent := d.Intent; {
-	case intent.Retreat:
+	case intent.TakeBack:
 		return w.Retreat(d.Status)
 	case intent.Frozen:
 		return w.restorePrimarySize(d.Status)
@@ -48,9 +48,9 @@ func (w *workloads) HandBack(d rollout.Decision) []kube.Change {
 	}
 }
 
-// LetGo has less to do for a frozen Canary. That has taken no traffic, but may have adopted the Services of routes
+// Finalize has less to do for a frozen Canary. That has taken no traffic, but may have adopted the Services of routes
 // that an earlier hand-back left.
-func (w *workloads) LetGo(d rollout.Decision) []kube.Change {
+func (w *workloads) Finalize(d rollout.Decision) []kube.Change {
 	switch frozen := d.Intent.Frozen; {
 	case frozen && d.Status.Target == "":
 		return nil
@@ -108,7 +108,7 @@ func (w *workloads) restoreTarget(id string) []kube.Change {
 	}
 	change := kube.Patch(w.kind.Resource(), w.target.Meta(), snapshot.Annotate(restoredAnnotation, id))
 	change.Expand = func(ctx context.Context, u *unstructured.Unstructured) error {
-		data, err := w.Revisions.Open(ctx, stored)
+		data, err := w.Revisions.Load(ctx, stored)
 		if err != nil {
 			return err
 		}
@@ -161,8 +161,8 @@ func (w *workloads) startTarget(intent rollout.Intent) []kube.Change {
 // renderRetry makes a target try again for the pods that it had no room for. A Deployment passes its annotations on
 // to its ReplicaSet, which any change wakes.
 func (w *workloads) renderRetry(intent rollout.Intent) []kube.Change {
-	at := intent.NudgeAt.UTC().Format(time.RFC3339)
-	if intent.NudgeAt.IsZero() || w.target.Annotations[nudgedAnnotation] == at {
+	at := intent.RetryPodsAt.UTC().Format(time.RFC3339)
+	if intent.RetryPodsAt.IsZero() || w.target.Annotations[nudgedAnnotation] == at {
 		return nil
 	}
 	return []kube.Change{workload.Edit(w.kind.Resource(), w.target, snapshot.Annotate(nudgedAnnotation, at))}
@@ -191,7 +191,7 @@ func (w *workloads) handBackTraffic() (changes []kube.Change) {
 
 func (w *workloads) releaseScalers() (changes []kube.Change) {
 	for kind, s := range w.liveScalers {
-		if kube.Borrower(s.Meta()) == w.Canary.Name {
+		if kube.ModifiedBy(s.Meta()) == w.Canary.Name {
 			changes = append(changes, w.setScaler(kind, s, rollout.Untouched))
 		}
 	}

@@ -19,14 +19,14 @@ import (
 // A hand-back leaves to the target the Services and routes of ours that clients use. The rest goes with the Canary.
 
 // routesToLeave finds them by name too, since one that has been left has no label to be listed by.
-func (w *workloads) routesToLeave() (routes []kube.Made) {
+func (w *workloads) routesToLeave() (routes []kube.OwnedObject) {
 	if w.target == nil || w.Halted() {
 		return nil
 	}
 	var kinds []string
 	add := func(r kube.Resource, live *kube.Object) {
 		if live != nil && live.DeletionTimestamp == nil && kube.Owns(w.Canary, live) && !snapshot.Includes(routes, live) {
-			routes, kinds = append(routes, kube.Made{Resource: r, Object: live}), append(kinds, r.Kind)
+			routes, kinds = append(routes, kube.OwnedObject{Resource: r, Object: live}), append(kinds, r.Kind)
 		}
 	}
 	for _, u := range w.routeObjects(w.inputFor(routing{})) {
@@ -35,7 +35,7 @@ func (w *workloads) routesToLeave() (routes []kube.Made) {
 	for resource, route := range w.liveRoutes {
 		add(resource, route)
 	}
-	return slices.DeleteFunc(routes, func(m kube.Made) bool { return !registry.OutlastsCanary(m.Resource.Kind, kinds) })
+	return slices.DeleteFunc(routes, func(m kube.OwnedObject) bool { return !registry.OutlastsCanary(m.Resource.Kind, kinds) })
 }
 
 // leadRoutesToTarget wants our routes to send every request to the target's Service. It is the one that
@@ -70,7 +70,7 @@ func (w *workloads) leadRoutesToTarget() (changes []kube.Change) {
 
 // objectsToLeave returns all that stays after a hand-back. Anyone may have named the app's Service or the
 // primary's, and our routes name the target's.
-func (w *workloads) objectsToLeave() []kube.Made {
+func (w *workloads) objectsToLeave() []kube.OwnedObject {
 	routes := w.routesToLeave()
 	switch {
 	case w.target == nil:
@@ -88,7 +88,7 @@ func (w *workloads) objectsToLeave() []kube.Made {
 
 // renderDeparture deletes the routes that are not left, or they would outlast their Services for a moment. The config
 // copies that a target reads after its hand-back are not given to the Canary.
-func (w *workloads) renderDeparture(left []kube.Made) []kube.Change {
+func (w *workloads) renderDeparture(left []kube.OwnedObject) []kube.Change {
 	if w.Owners().Target == nil {
 		left = nil
 	}
@@ -128,7 +128,7 @@ type leftRoute struct {
 }
 
 // noteLeftRoutes adds that list to the change that leaves the target's Service.
-func (w *workloads) noteLeftRoutes(leave kube.Change, left []kube.Made) kube.Change {
+func (w *workloads) noteLeftRoutes(leave kube.Change, left []kube.OwnedObject) kube.Change {
 	if leave.Met() || !w.isTargetsService(leave) {
 		return leave
 	}

@@ -21,7 +21,7 @@ func (w *workloads) Release(d rollout.Decision) []kube.Change {
 	switch {
 	case w.Suspended(d): // it can still be deleted
 		return slices.Concat(w.RenderFinalizer(d), w.renderSuspendedSizes(intent))
-	case intent.Retreat:
+	case intent.TakeBack:
 		return w.Retreat(d.Status)
 	case intent.Frozen || intent.Revision == "":
 		return w.restorePrimarySize(d.Status) // a retreat may be waiting for its pods
@@ -42,7 +42,7 @@ func (w *workloads) Release(d rollout.Decision) []kube.Change {
 		withBackoffPerRun(d.Status, append(w.renderStableSize(intent), w.renderCandidateSize(intent)...)),
 		w.budgets,
 		w.renderDriftReads(intent.Revision))
-	if !intent.Admit { // a revision being admitted has copies before it exists
+	if !intent.StoreRevision { // a revision being admitted has copies before it exists
 		changes = slices.Concat(changes, w.renderMigration(), w.pruneRevisions(d.Status))
 	}
 	return append(changes, w.renderRecord(d.Status, changes)...)
@@ -82,7 +82,7 @@ func (w *workloads) renderPrimary(status v1beta1.CanaryStatus, id string) []kube
 	}
 	change.Replace = w.replacesTemplate(status, id)
 	change.Expand = func(ctx context.Context, u *unstructured.Unstructured) error {
-		data, err := w.Revisions.Open(ctx, stored)
+		data, err := w.Revisions.Load(ctx, stored)
 		w.kind.SetTemplate(u, data.Primary)
 		if err == nil && w.alteredFrom() == stored {
 			return w.keepAdmittedTemplate(ctx, change, u)

@@ -21,7 +21,7 @@ type replicaSplit struct{}
 
 func (replicaSplit) checkSpec(w *workloads) {
 	spec := w.Canary.Spec
-	w.Observation.Pool = &rollout.Pool{Pulls: spec.Service == nil}
+	w.Observation.ReplicaSplit = &rollout.ReplicaSplit{Pulls: spec.Service == nil}
 	if kind := spec.TargetRef.Kind; w.kind != nil && kind != workload.Deployments.Kind {
 		w.Report(problem.Halt("Unsupported",
 			"provider replicas sets each side's number of pods, which a %s does not have: use another provider", kind))
@@ -35,7 +35,7 @@ func (replicaSplit) checkSpec(w *workloads) {
 		return
 	}
 	for _, s := range kube.List(w.Reader, service.Services, kube.KeyOf(w.Canary)) {
-		if kube.Borrower(s.Meta()) == w.Canary.Name {
+		if kube.ModifiedBy(s.Meta()) == w.Canary.Name {
 			w.Report(problem.Halt("NoService", "spec.service is missing, and %s still leads to the primary: add it again, or delete that Service",
 				service.Services.Describe(s.Namespace, s.Name)))
 		}
@@ -45,11 +45,11 @@ func (replicaSplit) checkSpec(w *workloads) {
 func (replicaSplit) serviceProblems(*v1beta1.Canary) []v1beta1.Problem { return nil }
 
 func (replicaSplit) observe(w *workloads) {
-	split := w.Observation.Pool
+	split := w.Observation.ReplicaSplit
 	if split.Pulls {
 		w.checkUnnamedService()
 	} else {
-		w.identity.Pool = workload.SplitLabelValue(w.Canary.Spec.TargetRef.Name)
+		w.identity.SplitLabel = workload.SplitLabelValue(w.Canary.Spec.TargetRef.Name)
 		w.checkSplitLabels()
 	}
 	if w.scaler == nil || w.Canary.Status.PromotedRevision == "" {
@@ -59,14 +59,14 @@ func (replicaSplit) observe(w *workloads) {
 		w.Report(problem.NoRun("ScalerPaused", "%s is paused at a number of pods, which KEDA would give to each side: remove its paused-replicas annotation",
 			w.scaler.Kind.Type().Describe(w.Canary.Namespace, w.scaler.Source.Name)))
 	}
-	if err := scaler.CanGauge(w.Reader); err != nil {
+	if err := scaler.CheckHPAsServed(w.Reader); err != nil {
 		w.Report(problem.NoRun("DemandUnknown", "provider replicas reads demand from an HPA: %v", err))
 	} else if w.Canary.Status.RoutedWeight > 0 { // at other times its status is no reason for a pass
 		var problems []v1beta1.Problem
-		split.Gauge, problems = w.scaler.Gauge(w.Reader)
+		split.HPA, problems = w.scaler.Measurement(w.Reader)
 		w.Report(problems...)
-		if split.Gauge != nil && w.scalerUnverified() {
-			split.Gauge.Partial = true // so that the total does not fall
+		if split.HPA != nil && w.scalerUnverified() {
+			split.HPA.Partial = true // so that the total does not fall
 		}
 	}
 }
@@ -84,7 +84,7 @@ func (w *workloads) checkUnnamedService() {
 // it.
 func (w *workloads) checkSplitLabels() {
 	c := w.Canary
-	if w.target != nil && w.target.View.Template.SplitLabel != w.identity.Pool && c.DeletionTimestamp == nil {
+	if w.target != nil && w.target.View.Template.SplitLabel != w.identity.SplitLabel && c.DeletionTimestamp == nil {
 		w.Observation.Candidate.RolledOut = false
 	}
 	refuse := problem.NoRun
@@ -92,16 +92,16 @@ func (w *workloads) checkSplitLabels() {
 		refuse = problem.Notice
 	}
 	for _, id := range []string{c.Status.PromotedRevision, w.Observation.Source.Revision} {
-		if stored := w.revisions.Find(id); stored != nil && stored.View.Primary.SplitLabel != w.identity.Pool {
+		if stored := w.revisions.Find(id); stored != nil && stored.View.Primary.SplitLabel != w.identity.SplitLabel {
 			w.Report(refuse("NoSharedSelector", "revision %s was stored without label %s, by which Service %s/%s selects both sides: "+
-				"release one new revision with spec.skipAnalysis, which gives the primary that label", id, workload.PoolLabel, c.Namespace, c.ServiceName()))
+				"release one new revision with spec.skipAnalysis, which gives the primary that label", id, workload.SplitLabelKey, c.Namespace, c.ServiceName()))
 			return
 		}
 	}
 }
 
 func (replicaSplit) planInterceptor(w *workloads, app kedahttp.App) kedahttp.Plan {
-	app.Pooled = true
+	app.ReplicaSplit = true
 	return app.Plan(w.Reader)
 }
 
@@ -125,7 +125,7 @@ func (replicaSplit) apexServes(string) bool { return true }
 
 // apexLeads selects both sides only once the target's pods have the label that they share.
 func (replicaSplit) apexLeads(w *workloads, weight int32) service.Leads {
-	if weight > 0 && w.identity.Pool != "" && w.target != nil && w.target.View.Template.SplitLabel == w.identity.Pool {
+	if weight > 0 && w.identity.SplitLabel != "" && w.target != nil && w.target.View.Template.SplitLabel == w.identity.SplitLabel {
 		return service.ToBoth
 	}
 	return service.ToPrimary
@@ -145,8 +145,8 @@ func (replicaSplit) prioritize(change kube.Change) kube.Change {
 
 // renderSplitLabel adds or removes the label that both sides' pods share. That replaces the target's pods, so it is
 // done while there are none, or before a run has any use for them.
-func (w *workloads) renderSplitLabel(candidate rollout.Posture) []kube.Change {
-	wanted := w.identity.Pool
+func (w *workloads) renderSplitLabel(candidate rollout.CandidateState) []kube.Change {
+	wanted := w.identity.SplitLabel
 	if w.Canary.DeletionTimestamp != nil {
 		wanted = ""
 	}
@@ -166,7 +166,7 @@ func (w *workloads) leadApexToPrimary() (changes []kube.Change) {
 	for _, apex := range kube.List(w.Reader, service.Services, kube.KeyOf(w.Canary)) {
 		primary := kube.Get(w.Reader, service.Services, apex.Namespace, apex.Name+workload.Suffix)
 		if primary != nil && kube.Owns(w.Canary, primary.Meta()) && !maps.Equal(apex.View.Selector, primary.View.Selector) {
-			changes = append(changes, service.LeadAs(apex, primary))
+			changes = append(changes, service.PointLike(apex, primary))
 		}
 	}
 	return kube.Urgently(changes...)
@@ -202,7 +202,7 @@ func (w *workloads) parkWorkers() (changes []kube.Change) {
 		return nil
 	}
 	for kind, s := range w.liveScalers {
-		if kube.Borrower(s.Meta()) == c.Name {
+		if kube.ModifiedBy(s.Meta()) == c.Name {
 			changes = append(changes, w.setScaler(kind, s, rollout.Parked))
 		}
 	}

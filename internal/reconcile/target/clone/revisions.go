@@ -121,17 +121,17 @@ func (w *workloads) Recover(ctx context.Context) ([]kube.Change, error) {
 	return w.withOwners(w.Revisions.Recover(ctx, w.admission(w.source), w.primary))
 }
 
-// Admit returns the changes that store the revision which is awaited: one that is derived from
+// StoreRevision returns the changes that store the revision which is awaited: one that is derived from
 // another, or else the source. It reads from the API server.
-func (w *workloads) Admit(ctx context.Context) ([]kube.Change, error) {
+func (w *workloads) StoreRevision(ctx context.Context) ([]kube.Change, error) {
 	if w.derived != nil {
 		return w.withOwners(w.Revisions.Derive(ctx, w.Canary, w.revisions, w.derived, w.configCopy))
 	}
-	return w.withOwners(w.Revisions.Admit(ctx, w.admission(w.source)))
+	return w.withOwners(w.Revisions.Save(ctx, w.admission(w.source)))
 }
 
-func (w *workloads) admission(source revision.Source) revision.Admission {
-	a := revision.Admission{
+func (w *workloads) admission(source revision.Source) revision.SaveRequest {
+	a := revision.SaveRequest{
 		Canary: w.Canary, Kind: w.kind, Identity: w.identity, Source: source, Stored: w.revisions, Secrets: w.secrets,
 		Taken: w.takenRevision(), Copies: map[workload.ConfigName]*kube.Object{},
 	}
@@ -143,17 +143,17 @@ func (w *workloads) admission(source revision.Source) revision.Admission {
 
 // withOwners sets the owners of the objects that changes make, so that no later write has to.
 func (w *workloads) withOwners(changes []kube.Change, err error) ([]kube.Change, error) {
-	return w.Owners().Stamp(changes), err
+	return w.Owners().AddTo(changes), err
 }
 
-func (w *workloads) AdoptedCopies() (copies []kube.Made) {
+func (w *workloads) AdoptedCopies() (copies []kube.OwnedObject) {
 	for _, r := range w.revisions {
 		for _, config := range r.View.Configs {
 			if !w.TrackConfig || !config.IsFlaggers() {
 				continue
 			}
 			if live := w.configCopy(config); live != nil {
-				copies = append(copies, kube.Made{Resource: revision.ConfigTypes[config.Kind].Resource, Object: live})
+				copies = append(copies, kube.OwnedObject{Resource: revision.ConfigTypes[config.Kind].Resource, Object: live})
 			}
 		}
 	}

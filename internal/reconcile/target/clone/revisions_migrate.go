@@ -67,7 +67,7 @@ func (w *workloads) nextSuccessor() *revision.Derivation {
 		w.Observation.Stable.Revision != running.View.ID {
 		return nil
 	}
-	for _, r := range append(w.revisions.Spare(running.View.ID), running) {
+	for _, r := range append(w.revisions.Unused(running.View.ID), running) {
 		keepCopies := r == running || !w.TrackConfig
 		if r.View.Replaces == "" && (r.View.NamedByDigest || r.View.HoldsDigest() && !keepCopies) {
 			return revision.SuccessorOf(r, w.secrets, keepCopies)
@@ -111,7 +111,7 @@ func (w *workloads) RenamedStatus() (renamed v1beta1.CanaryStatus, ok bool) {
 		return ids[j.Revision] != "" && j.State.Final() && status.Run == nil
 	})
 	// Messages have ids too, so it is done on the text.
-	err := json.Unmarshal([]byte(revision.Rename(string(kube.JSON(status)), ids)), &renamed)
+	err := json.Unmarshal([]byte(revision.ReplaceIDs(string(kube.JSON(status)), ids)), &renamed)
 	return renamed, err == nil
 }
 
@@ -155,7 +155,7 @@ func (w *workloads) renderMigration() []kube.Change {
 	if len(changes) > 0 || len(successors) == 0 {
 		return changes
 	}
-	if w.Observation.Orders.Command == nil && len(w.revisions.Unstored(command)) > 0 { // the status has its answer
+	if w.Observation.Commands.Pending == nil && len(w.revisions.Unstored(command)) > 0 { // the status has its answer
 		return []kube.Change{kube.Patch(snapshot.Canaries.Resource, w.Meta, snapshot.Annotate(v1beta1.CommandAnnotation, nil))}
 	}
 	for _, r := range successors {

@@ -40,7 +40,7 @@ func otherNamedRevisions(status v1beta1.CanaryStatus) []string {
 func (w *workloads) neededRevisions(status v1beta1.CanaryStatus) []string {
 	obs := &w.Observation
 	ids := append(servingRevisions(status), obs.Stable.Revision, obs.Source.Revision)
-	for _, wanted := range []*rollout.Wanted{obs.Orders.Wanted, obs.Config.Rotated} {
+	for _, wanted := range []*rollout.DirectRevision{obs.Commands.Direct, obs.Config.Rotated} {
 		if wanted != nil {
 			ids = append(ids, wanted.Revision)
 		}
@@ -57,7 +57,7 @@ func (w *workloads) neededRevisions(status v1beta1.CanaryStatus) []string {
 
 // pruneRevisions deletes the oldest revisions, and the config copies that no other needs.
 func (w *workloads) pruneRevisions(status v1beta1.CanaryStatus) []kube.Change {
-	kept, surplus := w.revisions.Split(append(w.neededRevisions(status), otherNamedRevisions(status)...)...)
+	kept, surplus := w.revisions.KeptAndSurplus(append(w.neededRevisions(status), otherNamedRevisions(status)...)...)
 	changes := deleteRevisions(surplus)
 	for _, kind := range []workload.ConfigKind{workload.ConfigMap, workload.Secret} {
 		changes = append(changes, w.deleteUnread(kind, kept, status.PromotedRevision)...)
@@ -110,7 +110,7 @@ func (w *workloads) MakeRoom(failed kube.Change, cause error, m *snapshot.Memory
 	}
 	memory.madeRoomAt = now
 	status := w.Canary.Status
-	spare := w.revisions.Spare(append(w.neededRevisions(status), otherNamedRevisions(status)...)...)
+	spare := w.revisions.Unused(append(w.neededRevisions(status), otherNamedRevisions(status)...)...)
 	if changes := w.freeQuota(failed.Resource, spare); len(changes) > 0 {
 		return changes
 	}
@@ -164,8 +164,8 @@ func (w *workloads) freeFromNeighbours(resource kube.Resource) []kube.Change {
 			neighbour.View.Status.PromotedRevision == "" {
 			continue
 		}
-		all, status := sets[name].Spare(), neighbour.View.Status
-		spare := all[:max(len(all)-2, 0)].Spare(append(servingRevisions(status), otherNamedRevisions(status)...)...)
+		all, status := sets[name].Unused(), neighbour.View.Status
+		spare := all[:max(len(all)-2, 0)].Unused(append(servingRevisions(status), otherNamedRevisions(status)...)...)
 		for _, r := range spare {
 			frees := func(c revision.Config) bool {
 				name := workload.ConfigName{Kind: c.Kind, Name: c.Copy}
@@ -204,9 +204,9 @@ func (w *workloads) pruneSecrets(kept revision.Set, status v1beta1.CanaryStatus)
 				witnesses[w.secrets.WitnessName(config)] = true
 			}
 		}
-		changes = append(changes, revision.NotePruned(r, pruned))
+		changes = append(changes, revision.RecordPruned(r, pruned))
 	}
-	for _, copied := range w.secrets.Made {
+	for _, copied := range w.secrets.Copies {
 		if unneeded[copied.Name] || revision.IsWitness(copied.Name) && !witnesses[copied.Name] {
 			changes = append(changes, kube.Delete(revision.ConfigTypes[workload.Secret].Resource, copied.Meta()))
 		}

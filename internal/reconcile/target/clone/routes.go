@@ -113,14 +113,14 @@ func (w *workloads) planRoutes(t routing) routePlan {
 // leftByFlagger reports whether live is a cluster-scoped route that Flagger has written. It could give that no
 // owner, and kept nothing to restore.
 func (w *workloads) leftByFlagger(live *kube.Object) bool {
-	return live.Namespace == "" && !live.FlaggerWroteAt.IsZero() && !kube.Claimed(w.Canary, live) && kube.Borrower(live) == ""
+	return live.Namespace == "" && !live.FlaggerWroteAt.IsZero() && !kube.Claimed(w.Canary, live) && kube.ModifiedBy(live) == ""
 }
 
 func (w *workloads) ownRoute(u *unstructured.Unstructured) {
-	if u.GetNamespace() == w.Canary.Namespace && (!w.MeshApart || !registry.OfMesh(routeKindOf(u).Group)) {
+	if u.GetNamespace() == w.Canary.Namespace && (!w.MeshInOtherCluster || !registry.OfMesh(routeKindOf(u).Group)) {
 		kube.Own(w.Canary, u)
 	} else {
-		kube.OwnAfar(w.Canary, u)
+		kube.OwnCrossNamespace(w.Canary, u)
 	}
 }
 
@@ -176,7 +176,7 @@ func (s routerCache) Get(kind router.Kind, namespace, name string) (*unstructure
 	case kind.Global:
 	case s.CrossesNamespaces(namespace):
 		return nil, fmt.Errorf("%s is in another namespace, which -no-cross-namespace-refs forbids", t.Describe(namespace, name))
-	case !s.Reader.Sees(namespace):
+	case !s.Reader.WatchesNamespace(namespace):
 		return nil, fmt.Errorf("%s is hidden by the controller's -namespace flag", t.Describe(namespace, name))
 	}
 	live := kube.Get(s.Reader, t, namespace, name)

@@ -156,7 +156,7 @@ func (w *workloads) planEdits(in router.Input) (plan routePlan) {
 			continue
 		case kube.Owns(w.Canary, live.Meta()) || kube.Claimed(w.Canary, live.Meta()):
 			plan.problems = append(plan.problems, problem.Halt("NameTaken", "%s was made for a Canary, and would go with it: name a route of your own", t.Describe(live.Namespace, live.Name)))
-		case kube.Borrower(live.Meta()) == w.Canary.Name: // it was taken over whole before the Canary named it
+		case kube.ModifiedBy(live.Meta()) == w.Canary.Name: // it was taken over whole before the Canary named it
 			plan.changes = append(plan.changes, w.giveBackRoute(t.Resource, live.Meta())...)
 		default:
 			plan.changes = append(plan.changes, w.patchTo(t.Resource, live.Meta(), edit))

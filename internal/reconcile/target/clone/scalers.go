@@ -51,21 +51,21 @@ func (w *workloads) readScaler(writes snapshot.Writes) {
 		w.Observation.Candidate.Limits = &rollout.Limits{Max: math.MaxInt32}
 		return
 	}
-	w.scaler = &scaler.Pair{Kind: w.ScalerKind(), Canary: c, Source: source, Names: w.Names()}
+	w.scaler = &scaler.Pair{Kind: w.ScalerKind(), Canary: c, Source: source, Names: w.QueryNames()}
 	w.scaler.Live = kube.Get(w.Reader, w.scaler.Kind.Type(), c.Namespace, source.Name+workload.Suffix)
 	w.NoteFlagger(source.Meta())
 	if live := w.scaler.Live; live != nil && !kube.Owns(c, live.Meta()) {
 		w.Report(problem.Halt("NameTaken", "%s exists and is not this Canary's: delete or rename it", w.scaler.Kind.Type().Describe(live.Namespace, live.Name)))
 	}
 	w.readInterceptor()
-	w.scaler.Remember()
+	w.scaler.CacheCopy()
 	_, problems := w.scaler.Copy(0)
 	problems = w.placement.scalerProblems(problems)
 	w.Report(problems...)
 	stable, candidate := w.scaler.Limits()
 	stable.Shared = slices.ContainsFunc(problems, isSignalShared)
 	candidate.Shared = stable.Shared
-	w.Observation.Start.StableSleeps = stable.Min == 0 || source.View.Idles
+	w.Observation.Start.StableScalesToZero = stable.Min == 0 || source.View.Idles
 	w.Observation.Stable.Limits, w.Observation.Candidate.Limits = &stable, &candidate
 	w.readScalerReports(writes)
 }
@@ -96,7 +96,7 @@ func (w *workloads) readScalerReports(writes snapshot.Writes) {
 			effect = fmt.Sprintf("the primary is kept at %d or more pods", min(check.Floor, obs.Stable.Limits.Max))
 		}
 		w.Report(problem.Notice("ScalerNoData", "%s: %s, so %s: %s",
-			w.scaler.CopyName(), check.Finding, effect, w.scaler.Cure()))
+			w.scaler.CopyName(), check.Finding, effect, w.scaler.NoDataRemedy()))
 	}
 }
 
@@ -168,7 +168,7 @@ func (w *workloads) retireScalers() (changes []kube.Change, contested bool) {
 		case current && (s.Name == w.scaler.Source.Name || s.Name == w.scaler.Source.Name+workload.Suffix):
 		case kube.Owns(w.Canary, s.Meta()):
 			changes, contested = append(changes, kube.Delete(kind.Type().Resource, s.Meta())), true
-		case kube.Borrower(s.Meta()) == w.Canary.Name:
+		case kube.ModifiedBy(s.Meta()) == w.Canary.Name:
 			changes = append(changes, w.setScaler(kind, s, rollout.Untouched))
 		}
 	}
@@ -176,7 +176,7 @@ func (w *workloads) retireScalers() (changes []kube.Change, contested bool) {
 }
 
 // setScaler wants a borrowed scaler parked, or as the user had it.
-func (w *workloads) setScaler(kind scaler.Kind, s *scaler.Scaler, state rollout.Posture) kube.Change {
+func (w *workloads) setScaler(kind scaler.Kind, s *scaler.Scaler, state rollout.CandidateState) kube.Change {
 	return kube.Patch(kind.Type().Resource, s.Meta(), kind.Hold(w.Canary.Name, s, state, 0))
 }
 

@@ -90,7 +90,7 @@ func (f *podServices) HandBack() []kube.Change {
 	if f.w.target == nil {
 		return f.Set.HandBack()
 	}
-	return append(f.Set.HandBack(), f.LeadPrimaryToTarget()...)
+	return append(f.Set.HandBack(), f.PointPrimaryAtTarget()...)
 }
 
 func (f *podServices) Needed() []kube.Change {

@@ -80,7 +80,7 @@ func (w *workloads) readEndpoints(memory *state, now time.Time) {
 	} else if pods.pending && c.Status.RoutedWeight == 0 {
 		obs.Candidate.Unlisted = obs.Candidate.Available
 	}
-	if w.Reader.Warming() { // what was read is incomplete, and must not be remembered
+	if w.Reader.Syncing() { // what was read is incomplete, and must not be remembered
 		return
 	}
 	serves := perSide[bool]{

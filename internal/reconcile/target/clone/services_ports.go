@@ -66,7 +66,7 @@ func (w *workloads) readPorts(set *service.Set) ports {
 	}
 	for _, r := range w.revisions {
 		if moved && (!cloning || r.View.TargetPorts != nil) {
-			w.revisionNotes = append(w.revisionNotes, revision.NoteTargetPorts(r, p.byRevision[r.View.ID].TargetPorts))
+			w.revisionNotes = append(w.revisionNotes, revision.RecordTargetPorts(r, p.byRevision[r.View.ID].TargetPorts))
 		}
 	}
 	if promoted, ok := p.byRevision[status.PromotedRevision]; ok && !frozen && w.Observation.Source.Restored {
@@ -107,7 +107,7 @@ func (w *workloads) checkPorts(p ports) {
 	next := obs.Source.Revision
 	if run := c.Status.Run; run != nil {
 		next = run.Revision
-	} else if wanted := obs.Orders.Wanted; wanted != nil {
+	} else if wanted := obs.Commands.Direct; wanted != nil {
 		next = wanted.Revision
 	}
 	from, ok := p.byRevision[c.Status.PromotedRevision]
@@ -168,25 +168,25 @@ func (w *workloads) sharedPorts(p ports, id string) (workload.TargetPorts, bool)
 
 // checkWantedPorts refuses an undo in which the primary's Service could reach only the old pods or the new.
 func (w *workloads) checkWantedPorts(p ports) {
-	orders := w.Observation.Orders
-	if orders.Wanted == nil || orders.Command.Verb != v1beta1.VerbUndo {
+	orders := w.Observation.Commands
+	if orders.Direct == nil || orders.Pending.Verb != v1beta1.VerbUndo {
 		return
 	}
-	if _, shared := w.sharedPorts(p, orders.Command.To); !shared {
-		orders.Wanted.Obstacle = fmt.Sprintf("revision %s listens on another port with another name, so requests "+
+	if _, shared := w.sharedPorts(p, orders.Pending.To); !shared {
+		orders.Direct.Obstacle = fmt.Sprintf("revision %s listens on another port with another name, so requests "+
 			"would fail: deploy its manifests again and use promote --full, for which the canary covers",
-			orders.Command.To)
+			orders.Pending.To)
 	}
 }
 
 // transitionPorts returns the shared ports while the primary is between two revisions, in an undo or on its way back
 // from one.
 func (w *workloads) transitionPorts(p ports) workload.TargetPorts {
-	s, stable, orders := &w.Canary.Status, w.Observation.Stable, w.Observation.Orders
+	s, stable, orders := &w.Canary.Status, w.Observation.Stable, w.Observation.Commands
 	var other, goal string
 	switch n := len(s.History); {
-	case orders.Wanted != nil && orders.Wanted.Revision != "":
-		other, goal = orders.Wanted.Revision, orders.Wanted.Revision
+	case orders.Direct != nil && orders.Direct.Revision != "":
+		other, goal = orders.Direct.Revision, orders.Direct.Revision
 	case s.Run != nil && s.Run.Steering.Override == v1beta1.VerbUndo:
 		other = s.Run.Revision // with no goal, since an abort can turn the primary round until the run ends
 	case rollout.Started(s.Run) && rollout.Promoting(s.Run): // a canary covers for it

@@ -32,7 +32,7 @@ type Router struct{}
 func (Router) Kinds() []router.Kind { return []router.Kind{httpRouteKind} }
 
 func (Router) Features() router.Features {
-	return router.Features{Splits: true, Matches: true, Mirrors: true, Sticks: true}
+	return router.Features{Splits: true, Matches: true, Mirrors: true, SessionAffinity: true}
 }
 
 func (Router) Intercepts() bool { return true }

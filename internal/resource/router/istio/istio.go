@@ -80,7 +80,7 @@ func (i Router) Kinds() []router.Kind {
 }
 
 func (i Router) Features() router.Features {
-	return router.Features{Splits: true, Matches: !i.tcp, Mirrors: !i.tcp, Sticks: !i.tcp}
+	return router.Features{Splits: true, Matches: !i.tcp, Mirrors: !i.tcp, SessionAffinity: !i.tcp}
 }
 
 // Render puts the DestinationRules first, so that no request meets a side without its policy.

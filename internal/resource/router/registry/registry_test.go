@@ -214,7 +214,7 @@ func TestTheTableOfRoutersIsTrue(t *testing.T) {
 	for provider, r := range all {
 		for _, has := range []func(router.Features) bool{
 			func(f router.Features) bool { return f.Splits }, func(f router.Features) bool { return f.Matches },
-			func(f router.Features) bool { return f.Mirrors }, func(f router.Features) bool { return f.Sticks },
+			func(f router.Features) bool { return f.Mirrors }, func(f router.Features) bool { return f.SessionAffinity },
 		} {
 			cell := "no"
 			if has(r.Features()) {

@@ -40,7 +40,7 @@ func RefOf(trigger map[string]any) (Ref, bool) {
 
 // CopyName is the name of the primary's route.
 func (r Ref) CopyName() string {
-	return kube.Fit(r.Name, workload.Suffix, validation.DNS1123SubdomainMaxLength)
+	return kube.FitName(r.Name, workload.Suffix, validation.DNS1123SubdomainMaxLength)
 }
 
 // Plan is what the primary is to have of the routes that its scaler names.
@@ -57,9 +57,9 @@ type Plan struct {
 type App struct {
 	Canary   *v1beta1.Canary
 	Triggers []map[string]any
-	// Pooled is true in a replica split: the app's Service leads to both sides, which share one demand and so one
+	// ReplicaSplit is true in a replica split: the app's Service leads to both sides, which share one demand and so one
 	// route.
-	Pooled bool
+	ReplicaSplit bool
 }
 
 // Plan reads the routes.
@@ -96,7 +96,7 @@ func (a App) plan(r *kube.Reader, ref Ref, p *Plan) {
 	case c.Spec.Service == nil:
 		return
 	case source.View.target.Service == c.ServiceName()+workload.Suffix: // it is what a copy would be
-		if p.Intercepts = true; a.Pooled {
+		if p.Intercepts = true; a.ReplicaSplit {
 			p.Problems = append(p.Problems, problem.NoRun(Reason,
 				"%s leads to Service %s, so the canary's pods would get no requests: point it at %s", name, source.View.target.Service, c.ServiceName()))
 		}
@@ -104,7 +104,7 @@ func (a App) plan(r *kube.Reader, ref Ref, p *Plan) {
 	case source.View.target.Service != c.ServiceName():
 		return
 	}
-	if p.Intercepts = true; a.Pooled {
+	if p.Intercepts = true; a.ReplicaSplit {
 		return
 	}
 	wanted, err := a.copyOf(r, ref, source, live)

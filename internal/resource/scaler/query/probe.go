@@ -61,8 +61,8 @@ func Strict(triggerType string, metadata map[string]string) (strict map[string]s
 	return strict, known && !handling.countsNothing
 }
 
-// Question returns the metadata that bears on whether a trigger finds data.
-func Question(metadata map[string]string) map[string]string {
+// WithoutThresholds returns the metadata that bears on whether a trigger finds data.
+func WithoutThresholds(metadata map[string]string) map[string]string {
 	question := maps.Clone(metadata)
 	maps.DeleteFunc(question, func(key, _ string) bool { return goalKey.MatchString(key) })
 	return question

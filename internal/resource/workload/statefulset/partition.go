@@ -18,7 +18,7 @@ type original struct {
 }
 
 // Held reports whether a Canary has taken the partition.
-func (s *Set) Held() bool { return kube.Borrower(s.Meta()) != "" }
+func (s *Set) Held() bool { return kube.ModifiedBy(s.Meta()) != "" }
 
 // Unsettled says why the partition cannot be taken yet, or is empty. A rollout that began before the
 // Canary is left to finish, as a first revision is never analysed.

@@ -24,8 +24,8 @@ type Plan struct {
 	Partition int32
 	// Delete lists the pods to delete now, for Kubernetes to make again.
 	Delete []*Pod
-	// Wanted is how many pods are to run the update revision, and Strays how many are yet to go back to the current one.
-	Wanted, Strays int32
+	// Wanted is how many pods are to run the update revision, and Reverting how many are yet to go back to the current one.
+	Wanted, Reverting int32
 	// Waiting says what stands between the pods and the goal. It is empty once each pod has its
 	// revision, ready or not, and the partition is closed.
 	Waiting string
@@ -110,8 +110,8 @@ func (s *Set) planShare(p *Plan) {
 // planRollback deletes at once the strays that serve nobody, since Kubernetes would wait on them for
 // ever. A ready one goes only while every pod is available.
 func (s *Set) planRollback(p *Plan, strays []*Pod) {
-	p.Strays = size(strays)
-	p.Waiting = fmt.Sprintf("returning the updated pods of %s to revision %s, with %d to go%s", s, s.View.Current, p.Strays, s.notReadySuffix())
+	p.Reverting = size(strays)
+	p.Waiting = fmt.Sprintf("returning the updated pods of %s to revision %s, with %d to go%s", s, s.View.Current, p.Reverting, s.notReadySuffix())
 	switch {
 	case !s.partitionIs(Closed): // they would come back updated
 	case s.canSpareOne():
