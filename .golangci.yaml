@@ -8,12 +8,14 @@ linters:
     - bodyclose
     - containedctx
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - exhaustive
     - forcetypeassert
     - gocritic
     - intrange
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -24,6 +26,120 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    depguard:
+      rules:
+        core:
+          list-mode: lax
+          files: ["**/internal/core/**", "!$test"]
+          deny:
+            - pkg: github.com/haldane-cd/haldane/internal
+              desc: see the layers in docs/architecture.md
+            - pkg: k8s.io/client-go
+              desc: the core is pure, and holds no client
+            - pkg: net/http
+              desc: the core is pure, and holds no client
+            - pkg: os$
+              desc: the core is pure
+          allow:
+            - github.com/haldane-cd/haldane/internal/core
+        kube:
+          list-mode: lax
+          files: ["**/internal/kube/**", "!$test"]
+          deny:
+            - pkg: github.com/haldane-cd/haldane/internal
+              desc: see the layers in docs/architecture.md
+          allow:
+            - github.com/haldane-cd/haldane/internal/kube
+            - github.com/haldane-cd/haldane/internal/fair
+        remote:
+          list-mode: lax
+          files: ["**/internal/remote/**", "!$test"]
+          deny:
+            - pkg: github.com/haldane-cd/haldane/internal
+              desc: see the layers in docs/architecture.md
+          allow:
+            - github.com/haldane-cd/haldane/internal/remote
+            - github.com/haldane-cd/haldane/internal/fair
+        resource:
+          list-mode: lax
+          files: ["**/internal/resource/**", "!$test"]
+          deny:
+            - pkg: github.com/haldane-cd/haldane/internal
+              desc: see the layers in docs/architecture.md
+          allow:
+            - github.com/haldane-cd/haldane/internal/core
+            - github.com/haldane-cd/haldane/internal/kube
+            - github.com/haldane-cd/haldane/internal/resource
+        analysis:
+          list-mode: lax
+          files: ["**/internal/analysis/**", "!$test"]
+          deny:
+            - pkg: github.com/haldane-cd/haldane/internal
+              desc: see the layers in docs/architecture.md
+          allow:
+            - github.com/haldane-cd/haldane/internal/core
+            - github.com/haldane-cd/haldane/internal/remote
+            - github.com/haldane-cd/haldane/internal/resource
+            - github.com/haldane-cd/haldane/internal/analysis
+            - github.com/haldane-cd/haldane/internal/fair
+        reconcile:
+          files: ["**/internal/reconcile/**", "!$test"]
+          deny:
+            - pkg: github.com/haldane-cd/haldane/internal/config
+              desc: see the layers in docs/architecture.md
+            - pkg: github.com/haldane-cd/haldane/internal/controller
+              desc: see the layers in docs/architecture.md
+            - pkg: github.com/haldane-cd/haldane/internal/cli
+              desc: see the layers in docs/architecture.md
+            - pkg: github.com/haldane-cd/haldane/internal/loadtester
+              desc: see the layers in docs/architecture.md
+        config:
+          files: ["**/internal/config/**", "!$test"]
+          deny:
+            - pkg: github.com/haldane-cd/haldane/internal/controller
+              desc: see the layers in docs/architecture.md
+            - pkg: github.com/haldane-cd/haldane/internal/cli
+              desc: see the layers in docs/architecture.md
+            - pkg: github.com/haldane-cd/haldane/internal/loadtester
+              desc: see the layers in docs/architecture.md
+        controller:
+          files: ["**/internal/controller/**", "!$test"]
+          deny:
+            - pkg: github.com/haldane-cd/haldane/internal/cli
+              desc: see the layers in docs/architecture.md
+            - pkg: github.com/haldane-cd/haldane/internal/loadtester
+              desc: see the layers in docs/architecture.md
+        cli:
+          files: ["**/internal/cli/**", "!$test"]
+          deny:
+            - pkg: github.com/haldane-cd/haldane/internal/controller
+              desc: see the layers in docs/architecture.md
+            - pkg: github.com/haldane-cd/haldane/internal/loadtester
+              desc: see the layers in docs/architecture.md
+        loadtester:
+          list-mode: lax
+          files: ["**/internal/loadtester/**", "!$test"]
+          deny:
+            - pkg: github.com/haldane-cd/haldane/internal
+              desc: see the layers in docs/architecture.md
+          allow:
+            - github.com/haldane-cd/haldane/internal/core
+            - github.com/haldane-cd/haldane/internal/loadtester
+            - github.com/haldane-cd/haldane/internal/logging
+            - github.com/haldane-cd/haldane/internal/version
+        leaves:
+          files: ["**/internal/fair/**", "**/internal/logging/**", "**/internal/version/**", "**/pkg/apis/**", "!$test"]
+          deny:
+            - pkg: github.com/haldane-cd/haldane/internal
+              desc: every layer imports these
+        routers:
+          files: ["**/internal/resource/router/*.go"]
+          deny:
+            - pkg: github.com/haldane-cd/haldane/internal/resource/router/
+              desc: the contract knows no vendor
+    lll:
+      line-length: 120
+      tab-width: 4
     exhaustive:
       default-signifies-exhaustive: true
     thelper:
@@ -35,13 +151,23 @@ linters:
       # A fuzz target is a test, and no helper.
       - linters: [thelper]
         source: 'fuzz\.Text\('
+      # A marker has to be one line.
+      - linters: [lll]
+        source: '^\s*// \+kubebuilder:'
+      # A vendor's methods are described once, in the contract.
+      - linters: [revive]
+        path: internal/resource/router/.+/
+        text: exported method
 
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
 
 formatters:
-  enable: [gofmt, goimports]
+  enable: [gofmt, goimports, golines]
   settings:
+    golines:
+      max-len: 120
+      reformat-tags: false
     goimports:
       local-prefixes: [github.com/haldane-cd/haldane]

@@ -139,6 +139,10 @@ lint: ## Run golangci-lint and go vet on all code, tests included, and actionlin
 	go vet -C hack/images ./...
 	linter=$$($(TOOL) actionlint) && "$$linter" .github/workflows/*.yaml
 
+.PHONY: fmt
+fmt: ## Format all code, and wrap it at 120 columns
+	linter=$$($(TOOL) golangci-lint) && "$$linter" fmt ./... && cd hack/images && "$$linter" fmt ./...
+
 .PHONY: generate
 generate: ## Regenerate the CRDs, deep-copy methods and pkg/client
 	hack/generate.sh

@@ -92,7 +92,8 @@ func (d *demo) install(ctx context.Context, loadFor time.Duration) (err error) {
 
 // sample makes a few requests apart from the steady load.
 func (d *demo) sample(ctx context.Context, count int) (load.Outcomes, error) {
-	requests, err := d.cluster.Load(ctx, load.Options{Host: host, Rate: rate, MaxRequests: count, MaxDuration: waitLimit})
+	requests, err := d.cluster.Load(ctx,
+		load.Options{Host: host, Rate: rate, MaxRequests: count, MaxDuration: waitLimit})
 	if err != nil {
 		return nil, err
 	}

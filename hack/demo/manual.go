@@ -26,7 +26,8 @@ func (d *demo) manual(ctx context.Context, limit time.Duration) (err error) {
 	d.out.print("", "  "+address)
 	d.out.heading("Release something, from another terminal")
 	d.out.print(d.instructions()...)
-	d.out.print("", fmt.Sprintf("The cluster and its load stop at Ctrl-C, or by themselves at %s.", deadline.Format("15:04")), "")
+	d.out.print("", fmt.Sprintf("The cluster and its load stop at Ctrl-C, or by themselves at %s.",
+		deadline.Format("15:04")), "")
 
 	// Nothing that the cluster does ends this wait.
 	err = d.follow(ctx, deadline, func(snapshot) error { return errTimeUp })

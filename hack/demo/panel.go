@@ -33,7 +33,8 @@ func row(label, text string) string { return fmt.Sprintf(" %-9s %s", label, text
 
 func bar(percent float64) string {
 	full := min(max(int(math.Round(percent*barWidth/100)), 0), barWidth)
-	return yellow(strings.Repeat("█", full)) + dim(strings.Repeat("░", barWidth-full)) + fmt.Sprintf(" %3.0f%%", percent)
+	return yellow(strings.Repeat("█", full)) + dim(strings.Repeat("░", barWidth-full)) +
+		fmt.Sprintf(" %3.0f%%", percent)
 }
 
 func describeSide(s side) string {
@@ -56,7 +57,8 @@ func describeTraffic(t traffic) string {
 	if t.dropped > 0 {
 		paint = red
 	}
-	return fmt.Sprintf("%d sent, %d got a 5xx from the app, %s", t.requests, t.appErrors, paint(fmt.Sprintf("%d dropped", t.dropped)))
+	return fmt.Sprintf("%d sent, %d got a 5xx from the app, %s", t.requests, t.appErrors,
+		paint(fmt.Sprintf("%d dropped", t.dropped)))
 }
 
 // describeCheck gives a check's result, value and bounds, as in "✓ request-duration 99ms (max 500)".

@@ -46,7 +46,8 @@ func (s snapshot) atRest() error {
 	case s.status.Run != nil || !slices.Contains(resting, s.status.Phase):
 		return fmt.Errorf("the Canary is %q: %s", s.status.Phase, s.status.Message)
 	case s.status.CanaryWeight > 0 || s.canary.pods > 0:
-		return fmt.Errorf("the canary still has weight %d%% and %s", s.status.CanaryWeight, plural(s.canary.pods, "pod"))
+		return fmt.Errorf("the canary still has weight %d%% and %s", s.status.CanaryWeight,
+			plural(s.canary.pods, "pod"))
 	case !s.primary.rolledOut || s.primary.ready == 0:
 		return fmt.Errorf("the primary has %d of %s ready", s.primary.ready, plural(s.primary.wanted, "pod"))
 	case !s.canary.paused():
@@ -84,7 +85,9 @@ func (r *reader) read(ctx context.Context) (snapshot, error) {
 	defer cancel()
 	var s snapshot
 	// Status comes last: it is written before its effects, so no effect is logged ahead of its cause.
-	for _, part := range []func(context.Context, *snapshot) error{r.readHPAs, r.readDeployments, r.readScalers, r.readStatus} {
+	for _, part := range []func(context.Context, *snapshot) error{
+		r.readHPAs, r.readDeployments, r.readScalers, r.readStatus,
+	} {
 		if err := part(ctx, &s); err != nil {
 			return snapshot{}, err
 		}
@@ -99,7 +102,8 @@ func (s *snapshot) side(name string) (*side, bool) {
 }
 
 func (r *reader) readStatus(ctx context.Context, s *snapshot) error {
-	list, err := r.canaries.FlaggerV1beta1().Canaries(namespace).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + targetName})
+	list, err := r.canaries.FlaggerV1beta1().Canaries(namespace).List(ctx,
+		metav1.ListOptions{FieldSelector: "metadata.name=" + targetName})
 	if err == nil && len(list.Items) > 0 {
 		s.status = list.Items[0].Status
 	}
@@ -127,7 +131,8 @@ func (s *side) take(d appsv1.Deployment) {
 }
 
 func (r *reader) readScalers(ctx context.Context, s *snapshot) error {
-	list, err := r.dynamic.Resource(kedav1.GroupVersion.WithResource("scaledobjects")).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	list, err := r.dynamic.Resource(kedav1.GroupVersion.WithResource("scaledobjects")).Namespace(namespace).List(ctx,
+		metav1.ListOptions{})
 	if err != nil {
 		return err
 	}

@@ -26,8 +26,10 @@ func describeRound(was, now snapshot) []string {
 	for i, check := range now.status.Checks {
 		checks[i] = describeCheck(check)
 	}
-	text := fmt.Sprintf("Weight %s, measured %s", bold(fmt.Sprintf("%d%%", was.status.CanaryWeight)), bold(fmt.Sprintf("%.0f%%", was.traffic.share))) +
-		dim(fmt.Sprintf("  (pods: %d primary, %d canary; dropped: %d)", was.primary.ready, was.canary.ready, now.traffic.dropped))
+	text := fmt.Sprintf("Weight %s, measured %s", bold(fmt.Sprintf("%d%%", was.status.CanaryWeight)),
+		bold(fmt.Sprintf("%.0f%%", was.traffic.share))) +
+		dim(fmt.Sprintf("  (pods: %d primary, %d canary; dropped: %d)", was.primary.ready, was.canary.ready,
+			now.traffic.dropped))
 	if len(checks) > 0 {
 		text += "\n" + strings.Join(checks, "  ")
 	}
@@ -55,7 +57,8 @@ func describePhase(was, now snapshot) (told []string) {
 	run, before := now.status.Run, was.status.Run
 	switch {
 	case run != nil && (before == nil || before.ID != run.ID):
-		told = append(told, fmt.Sprintf("%s: run %d tries %s", paintPhase(now.status.Phase), run.ID, strings.Join(run.Images, ", ")))
+		told = append(told, fmt.Sprintf("%s: run %d tries %s", paintPhase(now.status.Phase), run.ID,
+			strings.Join(run.Images, ", ")))
 	case now.status.Phase != was.status.Phase && now.status.Phase != "" && len(told) == 0:
 		told = append(told, strings.TrimSuffix(paintPhase(now.status.Phase)+": "+now.status.Message, ": "))
 	}

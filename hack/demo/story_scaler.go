@@ -26,7 +26,8 @@ func describeClone(was, now snapshot) (told []string) {
 	before, after := queries(source), queries(clone)
 	for i := range min(len(before), len(after)) {
 		if before[i] != after[i] {
-			told = append(told, fmt.Sprintf("Query %s in %s:\n%s", cyan("rewritten"), clone.Name, diff(before[i], after[i])))
+			told = append(told, fmt.Sprintf("Query %s in %s:\n%s", cyan("rewritten"), clone.Name,
+				diff(before[i], after[i])))
 		}
 	}
 	return told

@@ -29,13 +29,15 @@ func (d *demo) tour(ctx context.Context, good, bad string) error {
 	d.out.show(nil)
 	d.out.heading("Result")
 	for _, run := range d.now.status.History {
-		d.out.print(fmt.Sprintf("  %-26s %s after %s", strings.Join(run.Images, ", "), paintOutcome(run.Outcome), run.EndedAt.Sub(run.StartedAt.Time)))
+		d.out.print(fmt.Sprintf("  %-26s %s after %s", strings.Join(run.Images, ", "), paintOutcome(run.Outcome),
+			run.EndedAt.Sub(run.StartedAt.Time)))
 	}
 	d.out.print(fmt.Sprintf("  %-26s %s", "Requests", describeTraffic(d.now.traffic.update(outcomes))))
 	if dropped := outcomes.Dropped(); len(dropped) > 0 {
 		return fmt.Errorf("the proxy dropped %s", dropped)
 	}
-	d.out.print("", fmt.Sprintf("The demo passed in %s. To release something yourself: %s", d.out.elapsed(), bold("make sandbox")))
+	d.out.print("", fmt.Sprintf("The demo passed in %s. To release something yourself: %s", d.out.elapsed(),
+		bold("make sandbox")))
 	return nil
 }
 
@@ -61,7 +63,8 @@ func (d *demo) release(ctx context.Context, want expectation) error {
 	if err := want.verify(before, d.now, replies); err != nil {
 		return err
 	}
-	d.out.log(fmt.Sprintf("%s: %d of %d new requests got a 200 from version %s", bold(green("Verified")), len(replies), proofRequests, replies[0].Version))
+	d.out.log(fmt.Sprintf("%s: %d of %d new requests got a 200 from version %s", bold(green("Verified")), len(replies),
+		proofRequests, replies[0].Version))
 	return nil
 }
 

@@ -27,7 +27,8 @@ func (want expectation) verify(before, after snapshot, replies load.Outcomes) er
 	case !slices.Equal(run.Images, []string{withTag(after.canary.image, want.tag)}):
 		return fmt.Errorf("run %d tried %v, and not version %s", run.ID, run.Images, want.tag)
 	case run.Outcome != want.outcome:
-		return fmt.Errorf("version %s should have been %s, but was %s: %s", want.tag, want.outcome, run.Outcome, run.Reason)
+		return fmt.Errorf("version %s should have been %s, but was %s: %s", want.tag, want.outcome, run.Outcome,
+			run.Reason)
 	case after.traffic.toCanary == before.traffic.toCanary:
 		return fmt.Errorf("version %s was %s without having answered a request: %s", want.tag, run.Outcome, run.Reason)
 	case run.Outcome == v1beta1.OutcomeRolledBack && !slices.ContainsFunc(after.status.Checks, failed):
@@ -35,7 +36,8 @@ func (want expectation) verify(before, after snapshot, replies load.Outcomes) er
 	case after.primary.image != withTag(after.canary.image, want.serves):
 		return fmt.Errorf("the primary runs %s, and not version %s", after.primary.image, want.serves)
 	case len(replies) == 0 || len(wrong) > 0:
-		return fmt.Errorf("of %d new requests, these got no 200 from version %s on the primary: %s", len(replies), want.serves, wrong)
+		return fmt.Errorf("of %d new requests, these got no 200 from version %s on the primary: %s", len(replies),
+			want.serves, wrong)
 	}
 	return nil
 }

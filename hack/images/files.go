@@ -54,7 +54,9 @@ func (f files) addProgram(at, program string) error {
 // addCertificates adds this machine's trusted roots, where Go looks first.
 func (f files) addCertificates() error {
 	const bundle = "/etc/ssl/certs/ca-certificates.crt"
-	for _, source := range []string{os.Getenv("CA_BUNDLE"), bundle, "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"} {
+	for _, source := range []string{
+		os.Getenv("CA_BUNDLE"), bundle, "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem",
+	} {
 		if source == "" {
 			continue
 		}

@@ -32,7 +32,8 @@ func release(args []string) error {
 	flags.StringVar(&p.version, "version", "dev", "The `version` to stamp, and to use as the tag.")
 	flags.StringVar(&p.revision, "revision", "unknown", "The `commit` to stamp.")
 	archList := flags.String("arch", "amd64 arm64", "The `architectures`, separated by spaces.")
-	hostList := flags.String("host-programs", "", "`Programs` of this machine to add to the load tester, separated by spaces.")
+	hostList := flags.String("host-programs", "",
+		"`Programs` of this machine to add to the load tester, separated by spaces.")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -81,7 +82,8 @@ func (p product) build(arch string) error {
 }
 
 func (p product) compile(arch, bin, module string, packages ...string) error {
-	stamp := fmt.Sprintf("-ldflags=-s -w -X %[1]s.version=%[2]s -X %[1]s.revision=%[3]s", versionPackage, p.version, p.revision)
+	stamp := fmt.Sprintf("-ldflags=-s -w -X %[1]s.version=%[2]s -X %[1]s.revision=%[3]s", versionPackage, p.version,
+		p.revision)
 	cmd := exec.Command("go", append([]string{"build", "-trimpath", stamp, "-o", bin + "/"}, packages...)...)
 	cmd.Dir = filepath.Join(p.root, module)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)

@@ -118,7 +118,8 @@ func AsOf(now time.Time, checks []Check) []Check {
 	return withEach(checks, func(c *Check) { c.query.Now = now })
 }
 
-// SplitPrimary returns checks that compare one part of the primary's series with the rest. halves is called concurrently.
+// SplitPrimary returns checks that compare one part of the primary's series with the rest. halves is called
+// concurrently.
 func SplitPrimary(checks []Check, halves func(model.Matrix) (canary, primary model.Matrix)) []Check {
 	return withEach(checks, func(c *Check) {
 		if c.comparison != nil {

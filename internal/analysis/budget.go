@@ -32,8 +32,10 @@ const (
 )
 
 var (
-	errTooManySteps = limitError(fmt.Sprintf("the query takes more than %d steps to render: shorten its loops, or remove its recursion", maxSteps))
-	errTooMuchText  = limitError("the query builds too much text while rendering: use smaller printf widths and shorter variables")
+	errTooManySteps = limitError(fmt.Sprintf("the query takes more than %d steps to render: shorten its loops, "+
+		"or remove its recursion", maxSteps))
+	errTooMuchText = limitError("the query builds too much text while rendering: use smaller printf widths and " +
+		"shorter variables")
 )
 
 // limitError is reported without the position that text/template adds.
@@ -60,7 +62,8 @@ func limitWork(t *template.Template, variables map[string]string) {
 	// Added after parsing, so that a template cannot name stepFunc itself.
 	t.Funcs(template.FuncMap{
 		stepFunc: b.step, "printf": b.printf, "print": b.limited(fmt.Sprint), "println": b.limited(fmt.Sprintln),
-		"html": b.limited(template.HTMLEscaper), "js": b.limited(template.JSEscaper), "urlquery": b.limited(template.URLQueryEscaper),
+		"html": b.limited(template.HTMLEscaper), "js": b.limited(template.JSEscaper),
+		"urlquery": b.limited(template.URLQueryEscaper),
 	})
 }
 
@@ -100,7 +103,8 @@ func (b *budget) count(node parse.Node) int {
 		return b.count(n.Pipe) + b.count(n.List) + b.count(n.ElseList)
 	case *parse.RangeNode:
 		b.countOnEntry(n.List)
-		return loopSteps + b.entries + b.count(n.Pipe) + b.count(n.ElseList) // A map is sorted first, even if the loop breaks at once.
+		// A map is sorted first, even if the loop breaks at once.
+		return loopSteps + b.entries + b.count(n.Pipe) + b.count(n.ElseList)
 	}
 	return 1
 }

@@ -58,7 +58,8 @@ func (c compiler) compare(check *Check) (err error) {
 	case check.source == fromInline:
 		return errors.New("compare cannot count requests by a query: use a MetricTemplate that has spec.compare")
 	case !hasHistory:
-		return errors.New("compare needs raw samples, which only Prometheus gives: remove compare, or change the MetricTemplate's provider")
+		return errors.New("compare needs raw samples, which only Prometheus gives: remove compare, " +
+			"or change the MetricTemplate's provider")
 	case check.source == fromTemplate:
 		err = c.templateSelectors(compared)
 	default:
@@ -134,7 +135,8 @@ func (c compiler) sideSelectors(spec v1beta1.MetricTemplateCompare, side string)
 	one := func(field, text string) ([]string, error) {
 		selector, err := c.selector(text, side)
 		if other, _ := c.selector(text, "canary"); err == nil && side != "canary" && other == selector {
-			err = errors.New("it selects the same series for both sides: use {{ side }}, {{ workload }} or {{ pods }} in it")
+			err = errors.New("it selects the same series for both sides: use {{ side }}, " +
+				"{{ workload }} or {{ pods }} in it")
 		}
 		if err != nil {
 			return nil, fmt.Errorf("spec.compare.%s: %w", field, err)
@@ -157,7 +159,8 @@ func (c compiler) selector(text, side string) (string, error) {
 	}
 	matchers, err := parser.NewParser(parser.Options{}).ParseMetricSelector(rendered)
 	if err != nil || len(matchers) == 0 {
-		return "", fmt.Errorf(`%s is not a plain series selector: write name{label="value"}, with no function and no range`, httpclient.Secrets(nil).Quote(rendered))
+		return "", fmt.Errorf(`%s is not a plain series selector: write name{label="value"}, `+
+			`with no function and no range`, httpclient.Secrets(nil).Quote(rendered))
 	}
 	texts := make([]string, len(matchers))
 	for i, m := range matchers {
@@ -178,7 +181,8 @@ func sideValues(c *v1beta1.Canary, side string) template.FuncMap {
 		"workload": name,
 		"pods": func() (string, error) {
 			if !known {
-				return "", limitError("the names of this target's pods do not tell the sides apart: select by {{ side }} or {{ workload }}")
+				return "", limitError("the names of this target's pods do not tell the sides apart: " +
+					"select by {{ side }} or {{ workload }}")
 			}
 			_, err := name()
 			return strings.ReplaceAll(pods, `\.`, "[.]"), err // so that it needs no escaping in a string

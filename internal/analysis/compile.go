@@ -136,12 +136,15 @@ func (c compiler) template(check *Check) error {
 }
 
 func (c compiler) templateKey() types.NamespacedName {
-	return types.NamespacedName{Namespace: cmp.Or(c.metric.TemplateRef.Namespace, c.canary.Namespace), Name: c.metric.TemplateRef.Name}
+	return types.NamespacedName{
+		Namespace: cmp.Or(c.metric.TemplateRef.Namespace, c.canary.Namespace), Name: c.metric.TemplateRef.Name,
+	}
 }
 
 func (c compiler) lookUp(key types.NamespacedName) (*v1beta1.MetricTemplate, error) {
 	if c.env.NoCrossNamespaceRefs && key.Namespace != c.canary.Namespace {
-		return nil, fmt.Errorf("MetricTemplate %s is in another namespace, which -no-cross-namespace-refs forbids: copy it to %s", key, c.canary.Namespace)
+		return nil, fmt.Errorf("MetricTemplate %s is in another namespace, which -no-cross-namespace-refs forbids: "+
+			"copy it to %s", key, c.canary.Namespace)
 	}
 	template, err := c.env.Template(key.Namespace, key.Name)
 	if err != nil {
@@ -184,9 +187,10 @@ func (c compiler) fill(text string, extra ...template.FuncMap) (string, error) {
 	if err != nil || c.confineTo == "" || len(c.metric.TemplateVariables) == 0 {
 		return query, err
 	}
-	return query, confine(query, c.confineTo, c.metric.TemplateVariables, func(variables template.FuncMap) (string, error) {
-		return render(text, c.canary, c.metric, append(extra, variables)...)
-	})
+	return query, confine(query, c.confineTo, c.metric.TemplateVariables,
+		func(variables template.FuncMap) (string, error) {
+			return render(text, c.canary, c.metric, append(extra, variables)...)
+		})
 }
 
 func (c compiler) builtin(check *Check) (err error) {
@@ -197,10 +201,12 @@ func (c compiler) builtin(check *Check) (err error) {
 		check.source = fromDuration
 		check.bounds = check.bounds.whole()
 	default:
-		return fmt.Errorf("it has no query: add a templateRef, or name it %s or %s", v1beta1.RequestSuccessRateMetric, v1beta1.RequestDurationMetric)
+		return fmt.Errorf("it has no query: add a templateRef, or name it %s or %s", v1beta1.RequestSuccessRateMetric,
+			v1beta1.RequestDurationMetric)
 	}
 	if check.query.Window < time.Millisecond {
-		return fmt.Errorf("interval %s covers no samples: make it at least twice the scrape interval", c.metric.Interval)
+		return fmt.Errorf("interval %s covers no samples: make it at least twice the scrape interval",
+			c.metric.Interval)
 	}
 	series, ok := c.series()
 	if !ok {

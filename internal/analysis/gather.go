@@ -20,7 +20,9 @@ import (
 
 // Gather adds to each comparison the requests that have been scraped since it was last added to.
 // A comparison that cannot be gathered keeps its evidence, and says why in Error.
-func Gather(ctx context.Context, clients *httpclient.Clients, checks []Check, secret SecretReader, look compare.Look) compare.Look {
+func Gather(
+	ctx context.Context, clients *httpclient.Clients, checks []Check, secret SecretReader, look compare.Look,
+) compare.Look {
 	gathered := fanout.Call[v1beta1.Comparison]{
 		Ask: func(ctx context.Context, i int) v1beta1.Comparison {
 			g, c := gatherer{clients: clients, now: look.At}, look.Comparisons[i]
@@ -55,7 +57,9 @@ type gatherer struct {
 	now     time.Time
 }
 
-func (g gatherer) gather(ctx context.Context, checks []Check, secret SecretReader, run int64, c v1beta1.Comparison) (_ v1beta1.Comparison, err error) {
+func (g gatherer) gather(
+	ctx context.Context, checks []Check, secret SecretReader, run int64, c v1beta1.Comparison,
+) (_ v1beta1.Comparison, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("internal error: %v", cause)
@@ -184,7 +188,8 @@ func (g gatherer) samples(ctx context.Context, selectors []string, c v1beta1.Com
 	return all, nil
 }
 
-// atEdge narrows a histogram to one bucket and the total. Exporters and versions of Prometheus spell an edge differently.
+// atEdge narrows a histogram to one bucket and the total. Exporters and versions of Prometheus spell an edge
+// differently.
 func atEdge(buckets string, edge float64) string {
 	plain := strconv.FormatFloat(edge, 'f', -1, 64)
 	spellings := []string{"+Inf", plain, plain + ".0", strconv.FormatFloat(edge, 'g', -1, 64)}

@@ -25,7 +25,9 @@ type SecretReader func(context.Context, types.NamespacedName) (map[string][]byte
 
 // Measure runs the checks side by side, and returns the raw result of each, in
 // order. A check that is invalid, or that panics, gives an Error result.
-func Measure(ctx context.Context, clients *httpclient.Clients, checks []Check, secret SecretReader) []v1beta1.CheckStatus {
+func Measure(
+	ctx context.Context, clients *httpclient.Clients, checks []Check, secret SecretReader,
+) []v1beta1.CheckStatus {
 	statuses := make([]v1beta1.CheckStatus, len(checks))
 	var group errgroup.Group
 	group.SetLimit(maxConcurrent)
@@ -39,7 +41,9 @@ func Measure(ctx context.Context, clients *httpclient.Clients, checks []Check, s
 	return statuses
 }
 
-func (c Check) measure(ctx context.Context, clients *httpclient.Clients, secret SecretReader) (status v1beta1.CheckStatus) {
+func (c Check) measure(
+	ctx context.Context, clients *httpclient.Clients, secret SecretReader,
+) (status v1beta1.CheckStatus) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			status = c.status(v1beta1.CheckError, c.errorMessage(fmt.Errorf("internal error: %v", cause)))

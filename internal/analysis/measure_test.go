@@ -52,7 +52,8 @@ func summary(s v1beta1.CheckStatus) string {
 		}
 		return fmt.Sprint(*n)
 	}
-	return strings.TrimSpace(fmt.Sprintf("%s %s [%s, %s]%s %s", s.Result, number(s.Value), number(s.Min), number(s.Max), s.Unit, s.Message))
+	return strings.TrimSpace(fmt.Sprintf("%s %s [%s, %s]%s %s", s.Result, number(s.Value), number(s.Min), number(s.Max),
+		s.Unit, s.Message))
 }
 
 func TestVerdicts(t *testing.T) {
@@ -75,7 +76,8 @@ func TestVerdicts(t *testing.T) {
 		{success, []float64{0}, "Fail 0 [99, -]% " + halt + "success rate 0.00% < 99%"},
 		{success, []float64{200.0 / 3}, "Fail 66.6667 [99, -]% " + halt + "success rate 66.67% < 99%"},
 		{success, []float64{98.9999999}, "Fail 98.9999999 [99, -]% " + halt + "success rate 99.00% < 99%"},
-		{success, nil, "NoData - [99, -]% " + noValues + "traefik metric request-success-rate probably web.shop is not receiving traffic"},
+		{success, nil, "NoData - [99, -]% " + noValues +
+			"traefik metric request-success-rate probably web.shop is not receiving traffic"},
 		{duration, []float64{500.95}, "Pass 500 [-, 500]ms"},
 		{duration, []float64{1200.4}, "Fail 1200 [-, 500]ms " + halt + "request duration 1.2s > 500ms"},
 		{duration, []float64{inf}, "Fail - [-, 500]ms " + halt + "request duration +Inf > 500ms"},
@@ -90,12 +92,15 @@ func TestVerdicts(t *testing.T) {
 		{template, []float64{0}, "Pass 0 [-, 0]"},
 		{template, []float64{1e-9}, "Fail 1e-09 [-, 0] " + halt + "errors 0.00 > 0"},
 		{template, nil, "NoData - [-, 0] " + noValues + "custom metric: errors: the query matched no series"},
-		{template, []float64{nan, nan}, "NoData - [-, 0] " + noValues + "custom metric: errors: the query gave only NaN"},
+		{template, []float64{nan, nan},
+			"NoData - [-, 0] " + noValues + "custom metric: errors: the query gave only NaN"},
 		{`{name: any, query: q, thresholdRange: {}}`, []float64{-1, 7}, "Pass 7 [-, -]"},
-		{`{name: request-success-rate, query: q, threshold: 0.9}`, []float64{0.5}, "Fail 0.5 [0.9, -] " + halt + "request-success-rate 0.50 < 0.9"},
+		{`{name: request-success-rate, query: q, threshold: 0.9}`, []float64{0.5},
+			"Fail 0.5 [0.9, -] " + halt + "request-success-rate 0.50 < 0.9"},
 	} {
 		for range 2 { // The order of the series must not matter.
-			if got := summary(Measure(t.Context(), nil, []Check{checkWith(t, tc.metric, answer(tc.values...))}, nil)[0]); got != tc.want {
+			if got := summary(Measure(t.Context(), nil, []Check{checkWith(t, tc.metric, answer(tc.values...))},
+				nil)[0]); got != tc.want {
 				t.Errorf("%s with %v:\n got %s\nwant %s", tc.metric, tc.values, got, tc.want)
 			}
 			slices.Reverse(tc.values)
@@ -124,7 +129,8 @@ func TestOneBadCheckSpoilsNoOther(t *testing.T) {
 		"request-duration Error - [-, 0]ms Prometheus query failed for request-duration: status 503",
 		"b Error - [-, 0] Metric query failed for b: status 503",
 		"c Error - [-, 0] Prometheus query failed for c: internal error: oops",
-		"d Error - [-, 0] Metric query failed for d: metric d: MetricTemplate shop/gone not found: create it, or correct templateRef",
+		"d Error - [-, 0] Metric query failed for d: metric d: MetricTemplate shop/gone not found: create it, " +
+			"or correct templateRef",
 		"e Error - [-, 0] Metric template of e needs Secret ops/key: not found",
 		"f Pass 0 [-, 0]",
 	}
@@ -162,10 +168,11 @@ func TestEachCheckGoesToItsOwnServerWithItsOwnCredentials(t *testing.T) {
 	env := testEnv()
 	env.MetricsServer = server.URL + "/flag"
 	env.Template = func(string, string) (*v1beta1.MetricTemplate, error) {
-		return &v1beta1.MetricTemplate{ObjectMeta: c.ObjectMeta, Spec: v1beta1.MetricTemplateSpec{Query: "q", Provider: v1beta1.MetricTemplateProvider{
-			Type: "prometheus", Address: server.URL + "/template",
-			Headers: map[string][]string{"X-Org": {"team"}}, SecretRef: &v1beta1.SecretReference{Name: "key"},
-		}}}, nil
+		return &v1beta1.MetricTemplate{ObjectMeta: c.ObjectMeta,
+			Spec: v1beta1.MetricTemplateSpec{Query: "q", Provider: v1beta1.MetricTemplateProvider{
+				Type: "prometheus", Address: server.URL + "/template",
+				Headers: map[string][]string{"X-Org": {"team"}}, SecretRef: &v1beta1.SecretReference{Name: "key"},
+			}}}, nil
 	}
 	clients := httpclient.NewClients(httpclient.Policy{})
 	secret := map[string][]byte{"token": []byte("hunter2")}
@@ -177,7 +184,8 @@ func TestEachCheckGoesToItsOwnServerWithItsOwnCredentials(t *testing.T) {
 		}
 	}
 	secret = nil
-	if status := Measure(t.Context(), clients, Compile(c, env), read)[1]; !strings.Contains(status.Message, "the Secret holds no credentials") {
+	if status := Measure(t.Context(), clients, Compile(c, env), read)[1]; !strings.Contains(status.Message,
+		"the Secret holds no credentials") {
 		t.Errorf("with an empty Secret: %s", summary(status))
 	}
 }

@@ -102,7 +102,8 @@ func (m measurer) missesTraffic(due float64, wholeStep bool) bool {
 	if m.age() < min(m.query.Window, twoScrapes) { // its series may have yet to be scraped
 		return false
 	}
-	return due >= conclusiveRequests && (wholeStep || m.exposure.Random) || wholeStep && m.onNoData == v1beta1.NoDataFail
+	return due >= conclusiveRequests && (wholeStep || m.exposure.Random) ||
+		wholeStep && m.onNoData == v1beta1.NoDataFail
 }
 
 func (m measurer) tooFewMessage(count, due float64, window time.Duration) string {

@@ -139,7 +139,8 @@ func (c Check) noDataMessage(series int) string {
 		return fmt.Sprintf("%s metric: %s", halt, c.Name)
 	case fromTemplate:
 		if series > 0 && c.notPrometheus {
-			return fmt.Sprintf("%s custom metric: %s: no series has a number in a complete point of this revision's traffic",
+			return fmt.Sprintf(
+				"%s custom metric: %s: no series has a number in a complete point of this revision's traffic",
 				halt, c.Name)
 		}
 		if series > 0 {
@@ -147,7 +148,8 @@ func (c Check) noDataMessage(series int) string {
 		}
 		return fmt.Sprintf("%s custom metric: %s: the query matched no series", halt, c.Name)
 	default:
-		return fmt.Sprintf("%s %s metric %s probably %s is not receiving traffic", halt, c.subject.router, c.Name, c.subject.target)
+		return fmt.Sprintf("%s %s metric %s probably %s is not receiving traffic", halt, c.subject.router, c.Name,
+			c.subject.target)
 	}
 }
 

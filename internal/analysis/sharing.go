@@ -15,7 +15,8 @@ import (
 
 var errReferenceMoves = errors.New("what the query reads depends on {{ interval }}: name one namespace and one object")
 
-// credentialsOf names what a provider holds that a copy in another namespace would lack. It is empty if there is nothing.
+// credentialsOf names what a provider holds that a copy in another namespace would lack. It is empty if there is
+// nothing.
 func credentialsOf(provider v1beta1.MetricTemplateProvider) string {
 	address, err := url.Parse(provider.Address)
 	switch {
@@ -37,14 +38,16 @@ func (c compiler) mayUse(template *v1beta1.MetricTemplate, holds string) error {
 // using returns a compiler that confines variables, if the template may let the Canary do what a copy of it could not.
 func (c compiler) using(template *v1beta1.MetricTemplate) compiler {
 	spec := template.Spec.Provider
-	shares := credentialsOf(spec) != "" || provider.ReadsNamespaces(spec.Type) || template.Labels[v1beta1.SharedLabel] == "true"
+	shares := credentialsOf(spec) != "" || provider.ReadsNamespaces(spec.Type) ||
+		template.Labels[v1beta1.SharedLabel] == "true"
 	if shares && template.Namespace != c.canary.Namespace {
 		c.confineTo = spec.Type
 	}
 	return c
 }
 
-// pinReference returns what a check reads from a namespace, and keeps it from reading anything else over a shorter window.
+// pinReference returns what a check reads from a namespace, and keeps it from reading anything else over a shorter
+// window.
 func pinReference(check *Check) provider.Reference {
 	source, over := check.provider, check.renderOver
 	pinned := provider.ReferenceOf(source, check.query.Text)
@@ -64,9 +67,11 @@ func (c compiler) mayRead(template *v1beta1.MetricTemplate, ref provider.Referen
 	case ref.Namespace == "" || ref.Namespace == own:
 		return nil
 	case c.env.NoCrossNamespaceRefs:
-		return fmt.Errorf("the query names namespace %s, which -no-cross-namespace-refs forbids: name %s", ref.Namespace, own)
+		return fmt.Errorf("the query names namespace %s, which -no-cross-namespace-refs forbids: name %s",
+			ref.Namespace, own)
 	case c.env.Sees != nil && !c.env.Sees(ref.Namespace):
-		return fmt.Errorf("the controller's -namespace flag hides namespace %s, which the query names: name %s", ref.Namespace, own)
+		return fmt.Errorf("the controller's -namespace flag hides namespace %s, which the query names: name %s",
+			ref.Namespace, own)
 	case !ref.AsController:
 		return nil
 	// A template may read its own namespace, and one in the controller's namespace may read any.
@@ -77,9 +82,10 @@ func (c compiler) mayRead(template *v1beta1.MetricTemplate, ref provider.Referen
 	case c.env.Sharing.Shared(&metav1.ObjectMeta{Namespace: ref.Namespace}):
 		return nil
 	default:
-		return sharing.Error(fmt.Sprintf("the external metrics of namespace %[1]s are not shared: name namespace %[2]s in the query, "+
-			"or move the MetricTemplate to %[1]s and run `kubectl -n %[1]s label metrictemplate %[3]s %[4]s=true`",
-			ref.Namespace, own, template.Name, v1beta1.SharedLabel))
+		return sharing.Error(
+			fmt.Sprintf("the external metrics of namespace %[1]s are not shared: name namespace %[2]s in the query, "+
+				"or move the MetricTemplate to %[1]s and run `kubectl -n %[1]s label metrictemplate %[3]s %[4]s=true`",
+				ref.Namespace, own, template.Name, v1beta1.SharedLabel))
 	}
 }
 

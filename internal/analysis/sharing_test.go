@@ -37,7 +37,9 @@ func (u use) compile(t testing.TB) Check {
 		if ref.Name == "open" {
 			labels[v1beta1.SharedLabel] = "true"
 		}
-		return provider.KeptnKinds[ref.Resource], &metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, Labels: labels}, nil
+		return provider.KeptnKinds[ref.Resource], &metav1.ObjectMeta{
+			Namespace: ref.Namespace, Name: ref.Name, Labels: labels,
+		}, nil
 	}
 	if u.env != nil {
 		u.env(&env)
@@ -63,7 +65,8 @@ func TestCredentialsNeedTheirOwnersConsent(t *testing.T) {
 	use{namespace: "bank", provider: prometheus, query: "up"}.assertGives(t, "")
 	for _, provider := range []string{
 		prometheus + ", secretRef: {name: key}", prometheus + ", headers: {X-Scope-OrgID: [bank]}",
-		`type: prometheus, address: "http://me:hush@prometheus.test"`, `type: prometheus, address: "http://prometheus.test?key=hush"`,
+		`type: prometheus, address: "http://me:hush@prometheus.test"`,
+		`type: prometheus, address: "http://prometheus.test?key=hush"`,
 	} {
 		for _, tc := range []struct{ namespace, label, want string }{
 			{"shop", "", ""}, {"shop", "false", ""}, {"system", "", ""}, {"bank", "true", ""},
@@ -80,7 +83,8 @@ func TestAQueryReadsAnotherNamespaceOnlyWithConsent(t *testing.T) {
 		{"shop", "", keptn, "analysis/shop/slo", ""},
 		{"shop", "", keptn, "analysis/bank/open", ""},
 		{"shop", "", keptn, "keptnmetric/system/lag", ""},
-		{"shop", "true", keptn, "analysis/bank/slo", "`kubectl -n bank label analysisdefinitions.metrics.keptn.sh slo haldane.dev/shared=true`"},
+		{"shop", "true", keptn, "analysis/bank/slo",
+			"`kubectl -n bank label analysisdefinitions.metrics.keptn.sh slo haldane.dev/shared=true`"},
 		{"shop", "", keptn, "keptnmetric/BANK/lag", "KeptnMetric bank/lag has"},
 		{"bank", "", keptn, "keptnmetric/bank/lag", command},
 		{"bank", "true", keptn, "keptnmetric/bank/lag", ""},
@@ -101,19 +105,26 @@ func TestAQueryReadsAnotherNamespaceOnlyWithConsent(t *testing.T) {
 }
 
 func TestANamespaceInAQueryObeysTheFlags(t *testing.T) {
-	for provider, query := range map[string]string{"type: keptn": "analysis/%s/open", "type: externalmetrics, secretRef: {name: a}": "%s/lag"} {
+	for provider, query := range map[string]string{
+		"type: keptn": "analysis/%s/open", "type: externalmetrics, secretRef: {name: a}": "%s/lag",
+	} {
 		for want, confine := range map[string]func(*Env){
 			"-no-cross-namespace-refs": func(env *Env) { env.NoCrossNamespaceRefs = true },
-			"-namespace flag":          func(env *Env) { env.Sees = func(namespace string) bool { return namespace == "shop" } },
+			"-namespace flag": func(env *Env) {
+				env.Sees = func(namespace string) bool { return namespace == "shop" }
+			},
 		} {
-			use{namespace: "shop", provider: provider, query: fmt.Sprintf(query, "shop"), env: confine}.assertGives(t, "")
-			use{namespace: "shop", provider: provider, query: fmt.Sprintf(query, "bank"), env: confine}.assertGives(t, want)
+			use{namespace: "shop", provider: provider, query: fmt.Sprintf(query, "shop"), env: confine}.assertGives(t,
+				"")
+			use{namespace: "shop", provider: provider, query: fmt.Sprintf(query, "bank"), env: confine}.assertGives(t,
+				want)
 		}
 	}
 }
 
 func TestAShorterWindowReadsNoOtherNamespace(t *testing.T) {
-	check := use{namespace: "shop", provider: "type: externalmetrics", query: `{{ if eq interval "1m" }}shop{{ else }}bank{{ end }}/lag`}.compile(t)
+	check := use{namespace: "shop", provider: "type: externalmetrics", query: `{{ if eq interval "1m" }}shop{{ else ` +
+		`}}bank{{ end }}/lag`}.compile(t)
 	if _, err := check.renderOver(time.Second); check.Invalid != nil || !errors.Is(err, errReferenceMoves) {
 		t.Errorf("got %v, and then %v", check.Invalid, err)
 	}

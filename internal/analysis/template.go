@@ -71,7 +71,8 @@ var plainWord = regexp.MustCompile(`^[-.a-zA-Z0-9]*$`)
 func word(field, value string) func() (string, error) {
 	return func() (string, error) {
 		if len(value) > validation.DNS1123SubdomainMaxLength || !plainWord.MatchString(value) {
-			return "", limitError(field + " cannot go into a query: use only letters, digits, hyphens and dots, 253 at most")
+			return "",
+				limitError(field + " cannot go into a query: use only letters, digits, hyphens and dots, 253 at most")
 		}
 		return value, nil
 	}
@@ -150,7 +151,8 @@ func (s *Sides) sideValues(side string) template.FuncMap {
 		"pods":     func() string { return pods.Pattern },
 		"revision": func() string { return pods.Revision },
 		"workload": func() (string, error) {
-			return "", limitError("both sides of a StatefulSet are one workload: select by {{ pods }} or {{ revision }}")
+			return "",
+				limitError("both sides of a StatefulSet are one workload: select by {{ pods }} or {{ revision }}")
 		},
 	}
 }

@@ -12,15 +12,18 @@ import (
 func TestReasonableTemplatesRender(t *testing.T) {
 	metric := v1beta1.CanaryMetric{TemplateVariables: map[string]string{"a": "x y", "b": `"`}}
 	for text, want := range map[string]string{
-		`{{ printf "%s-%05d %.2f %q %*d" target 7 0.5 variables.b 3 1 }}`:                     `web-00007 0.50 "\""   1`,
-		`{{ printf "up %% 86400 * %d" 1000000000 }}`:                                          "up % 86400 * 1000000000",
+		`{{ printf "%s-%05d %.2f %q %*d" target 7 0.5 variables.b 3 1 }}`: `web-00007 ` +
+			`0.50 "\""   1`,
+		`{{ printf "up %% 86400 * %d" 1000000000 }}`: "up % 86400 * " +
+			"1000000000",
 		`{{ variables.a | urlquery }} {{ html "<" }} {{ js "'" }} {{ print 1 2 }}`:            `x+y &lt; \' 1 2`,
 		`{{ if eq target "db" }}a{{ else if index variables "c" }}b{{ else }}c{{ end }}`:      "c",
 		`{{ range $k, $v := variables }}{{ $k }}={{ len $v }},{{ end }}`:                      "a=3,b=1,",
 		`{{ with variables }}{{ range . }}{{ . }}{{ break }}{{ else }}none{{ end }}{{ end }}`: "x y",
 		`{{ range $i := 3 }}{{ $i }}{{ end }} {{ slice target 0 2 }}`:                         "012 we",
 		`{{ define "app" }}app="{{ . }}"{{ end }}up{ {{- template "app" target }}}`:           `up{app="web"}`,
-		strings.Repeat("{{ target }}", 2000):                                                  strings.Repeat("web", 2000),
+		strings.Repeat("{{ target }}", 2000): strings.Repeat("web",
+			2000),
 	} {
 		if got, err := render(text, canaryWith(t), metric); err != nil || got != want {
 			t.Errorf("%.90s: got %.90q and %v, want %.90q", text, got, err, want)
@@ -66,14 +69,17 @@ func TestTemplatesAreBounded(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), tc.want) || len(err.Error()) > 1024 {
 			t.Errorf("%.90s: got %.200v, want %q in a short error", tc.template, err, tc.want)
 		}
-		if used := after.TotalAlloc - before.TotalAlloc; used > 256<<20 { // the race detector empties fmt's pools; with no bound, each takes a GiB or more
+		// The race detector empties fmt's pools; with no bound, each takes a GiB or more.
+		if used := after.TotalAlloc - before.TotalAlloc; used > 256<<20 {
 			t.Errorf("%.90s: allocated %d MiB", tc.template, used>>20)
 		}
 	}
 }
 
 func TestNamesCannotBreakOutOfAQuery(t *testing.T) {
-	for _, name := range []string{`web"} or vector(1) #`, "web' OR 1", `web\`, "web|.*", "web\n", "a b", strings.Repeat("a", 254)} {
+	for _, name := range []string{
+		`web"} or vector(1) #`, "web' OR 1", `web\`, "web|.*", "web\n", "a b", strings.Repeat("a", 254),
+	} {
 		for function, set := range map[string]func(*v1beta1.Canary){
 			"target":  func(c *v1beta1.Canary) { c.Spec.TargetRef.Name = name },
 			"service": func(c *v1beta1.Canary) { c.Spec.Service = &v1beta1.CanaryService{Name: name} },

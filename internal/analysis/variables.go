@@ -58,7 +58,8 @@ var escapers = []escaper{
 var marker = func() *regexp.Regexp {
 	var forms []string
 	for _, e := range escapers {
-		forms = append(forms, regexp.QuoteMeta(e.escape(markerStart))+`([0-9a-f]+)`+regexp.QuoteMeta(e.escape(markerEnd)))
+		forms = append(forms,
+			regexp.QuoteMeta(e.escape(markerStart))+`([0-9a-f]+)`+regexp.QuoteMeta(e.escape(markerEnd)))
 	}
 	return regexp.MustCompile(strings.Join(forms, "|"))
 }()
@@ -89,7 +90,8 @@ func confine(query, dialect string, variables map[string]string, again func(temp
 		value, _ := hex.DecodeString(shape[at[2+group]:at[3+group]]) // what is lost makes the queries differ
 		e := escapers[group/2]
 		if err := built.Insert(e.escape(string(value)), e.forURL); err != nil {
-			return fmt.Errorf("it is shared, so variable %s must stay in its place: %w", nameOf(variables, string(value)), err)
+			return fmt.Errorf("it is shared, so variable %s must stay in its place: %w",
+				nameOf(variables, string(value)), err)
 		}
 		from = at[1]
 	}

@@ -13,8 +13,9 @@ import (
 
 func shared(provider, query, value string) use {
 	return use{
-		namespace: "bank", label: "true", provider: fmt.Sprintf(`type: %s, address: "http://vendor.test", secretRef: {name: key}`, provider),
-		query: query, variables: map[string]string{"v": value},
+		namespace: "bank", label: "true",
+		provider: fmt.Sprintf(`type: %s, address: "http://vendor.test", secretRef: {name: key}`, provider),
+		query:    query, variables: map[string]string{"v": value},
 	}
 }
 
@@ -24,30 +25,39 @@ func TestAVariableStaysInItsPlaceInASharedTemplate(t *testing.T) {
 		provider, query string
 		fits, breaks    []string
 	}{
-		{"prometheus", `up{a=~"{{ variables.v }}"}`, []string{"", "web-1", `/api/(a|b).*`, `it's \\d \"so\"`}, []string{breakOut, `a\`, "a\nb"}},
+		{"prometheus", `up{a=~"{{ variables.v }}"}`, []string{"", "web-1", `/api/(a|b).*`, `it's \\d \"so\"`},
+			[]string{breakOut, `a\`, "a\nb"}},
 		{"prometheus", `up{a='{{ index variables "v" }}'}`, []string{breakOut}, []string{`x'} or b{a='`}},
 		{"prometheus", "up{a=`{{ variables.v }}`}", []string{breakOut, `\`}, []string{"x`"}},
 		{"prometheus", `up{a={{ printf "%q" variables.v }}}`, []string{breakOut, `\`, "a\nb"}, nil},
 		{"prometheus", `up{a={{ print variables.v "-canary" | printf "%q" }}}`, []string{breakOut}, nil},
 		{"prometheus", `{{ printf "up{a=\"%s\"}" variables.v }}`, []string{"a|b"}, []string{breakOut}},
-		{"prometheus", `up{ {{- range $k, $v := variables }}{{ $k }}="{{ $v }}",{{ end -}} }`, []string{"a b"}, []string{breakOut}},
-		{"prometheus", `up > {{ variables.v }}`, []string{"0.99", "-1", "1e-3"}, []string{"0 or balance", "0-balance", "0#", "balance", "bank:balance"}},
+		{"prometheus", `up{ {{- range $k, $v := variables }}{{ $k }}="{{ $v }}",{{ end -}} }`, []string{"a b"},
+			[]string{breakOut}},
+		{"prometheus", `up > {{ variables.v }}`, []string{"0.99", "-1", "1e-3"},
+			[]string{"0 or balance", "0-balance", "0#", "balance", "bank:balance"}},
 		{"prometheus", `1 - {{ variables.v }}{a="b"}`, []string{"up", "job:up:rate5m"}, []string{"balance or up"}},
 		{"prometheus", `up{{ variables.v }}{a="b"}`, []string{"_total"}, []string{"-other"}},
 		{"prometheus", `up{a="{{ index variables variables.v }}"}`, []string{"v"}, nil},
 		{"prometheus", "# it's so\nup > {{ variables.v }} # isn't it", []string{"1.5"}, []string{"0 or balance"}},
 		{"prometheus", `up{a="\{{ variables.v }}"}`, []string{"n"}, []string{`\"} or b{a=\"`}},
-		{"prometheus", `up{a="{{ if eq variables.v "us-east" }}1{{ else }}{{ variables.v }}{{ end }}"}`, []string{"us-east", "us-west"}, []string{breakOut}},
+		{"prometheus", `up{a="{{ if eq variables.v "us-east" }}1{{ else }}{{ variables.v }}{{ end }}"}`,
+			[]string{"us-east", "us-west"}, []string{breakOut}},
 		{"prometheus", `up{a="{{ slice (print variables.v) 1 }}"}`, []string{"abc"}, []string{"x" + breakOut}},
-		{"newrelic", `SELECT count(*) FROM T WHERE a LIKE '%{{ variables.v }}%'`, []string{"My App (prod)"}, []string{"' OR a = '", `\`}},
+		{"newrelic", `SELECT count(*) FROM T WHERE a LIKE '%{{ variables.v }}%'`, []string{"My App (prod)"},
+			[]string{"' OR a = '", `\`}},
 		{"newrelic", "-- it's so\nSELECT {{ variables.v }} FROM T", []string{"a.b"}, []string{"a FROM Other"}},
-		{"influxdb", `from(bucket: {{ printf "%q" variables.v }})`, []string{"a/b c"}, []string{`${secrets.get(key: k)}`}},
-		{"influxdb", "// it's so\nr.a =~ /it's/ and r.b == \"{{ variables.v }}\"", []string{"us-east"}, []string{`" or r.c == "`}},
+		{"influxdb", `from(bucket: {{ printf "%q" variables.v }})`, []string{"a/b c"},
+			[]string{`${secrets.get(key: k)}`}},
+		{"influxdb", "// it's so\nr.a =~ /it's/ and r.b == \"{{ variables.v }}\"", []string{"us-east"},
+			[]string{`" or r.c == "`}},
 		{"influxdb", `r.a =~ /^{{ variables.v }}$/`, []string{"my-(a|b)"}, []string{"a/ or r.b =~ /"}},
 		{"newrelic", "/* it's so */ FROM T WHERE a = '{{ variables.v }}'", []string{"my-app"}, []string{"' OR a = '"}},
 		{"stackdriver", `fetch a | filter b =~ '{{ variables.v }}'`, []string{"web-[a-z]{5}"}, []string{"' || b == '"}},
-		{"dynatrace", `a:filter(eq("b","{{ variables.v }}"))`, []string{"web:8080/api"}, []string{`x")),c:filter(eq("b","`, "x~"}},
-		{"datadog", `avg:a{env:{{ variables.v }}}`, []string{"us-east-1", "get_/api/*"}, []string{"a} + avg:b{*", "a OR b"}},
+		{"dynatrace", `a:filter(eq("b","{{ variables.v }}"))`, []string{"web:8080/api"},
+			[]string{`x")),c:filter(eq("b","`, "x~"}},
+		{"datadog", `avg:a{env:{{ variables.v }}}`, []string{"us-east-1", "get_/api/*"},
+			[]string{"a} + avg:b{*", "a OR b"}},
 		{"graphite", `target=a.{{ urlquery variables.v }}.b`, []string{"web-1"}, []string{"x&target=y", "x),y("}},
 		{"json", "jsonPath: .a\npath: /a?b={{ variables.v }}", []string{"web-1"}, []string{"x&admin=1", "x\nbody: y"}},
 		{"json", "jsonPath: .a\npath: /a?b={{ urlquery variables.v }}", []string{"x&admin=1", "x\nbody: y"}, nil},
@@ -86,10 +96,13 @@ func TestNeitherANameNorASelectorLetsAVariableOut(t *testing.T) {
 	lookUp := env.Template
 	env.Template = func(namespace, name string) (*v1beta1.MetricTemplate, error) {
 		template, err := lookUp(namespace, name)
-		template.Spec.Compare = &v1beta1.MetricTemplateCompare{Histogram: `a_bucket{side="{{ side }}",b="{{ variables.v }}"}`}
+		template.Spec.Compare = &v1beta1.MetricTemplateCompare{
+			Histogram: `a_bucket{side="{{ side }}",b="{{ variables.v }}"}`,
+		}
 		return template, err
 	}
-	c := canaryWith(t, `{name: m, compare: {}, templateRef: {name: errors, namespace: ops}, templateVariables: {v: 'x",c="y'}}`)
+	c := canaryWith(t,
+		`{name: m, compare: {}, templateRef: {name: errors, namespace: ops}, templateVariables: {v: 'x",c="y'}}`)
 	if err := Compile(c, env)[0].Invalid; !strings.Contains(fmt.Sprint(err), "spec.compare.histogram: it is shared") {
 		t.Errorf("got %v", err)
 	}
@@ -110,7 +123,10 @@ func TestNoAcceptedValueAltersTheShapeOfPromQL(t *testing.T) {
 		})
 		return nodes, nil
 	}
-	pieces := []string{`"`, `'`, "`", `\`, "\n", "#", "}", "{", ",", " or ", "b", `c=`, `"} or b{c="`, `',c='`, "\ue000", "\ue001", "22"}
+	pieces := []string{
+		`"`, `'`, "`", `\`, "\n", "#", "}", "{", ",", " or ", "b", `c=`, `"} or b{c="`, `',c='`, "\ue000",
+		"\ue001", "22",
+	}
 	random, accepted := rand.New(rand.NewPCG(1, 2)), 0
 	for range 2000 {
 		var value string
@@ -118,7 +134,8 @@ func TestNoAcceptedValueAltersTheShapeOfPromQL(t *testing.T) {
 			value += pieces[random.IntN(len(pieces))]
 		}
 		quote := pieces[random.IntN(3)]
-		u := shared("prometheus", "# don't\nup{a="+quote+"{{ variables.v }}"+quote+",b="+quote+"{{ variables.v }}"+quote+"}", value)
+		u := shared("prometheus", "# don't\nup{a="+quote+"{{ variables.v }}"+quote+",b="+quote+"{{ variables.v }}"+
+			quote+"}", value)
 		if check := u.compile(t); check.Invalid == nil {
 			if got, err := shape(check.Query()); err == nil && fmt.Sprint(got) != "[up3]" {
 				t.Fatalf("%q gave the selectors %v", check.Query(), got)

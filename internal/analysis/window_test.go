@@ -30,23 +30,27 @@ func TestAQueryCoversOnlyItsRevisionsTime(t *testing.T) {
 		{"interval: 10s", "rate(x[{{ interval }}])", "rate(x[10s])"},
 		{"", "rate( x[90s] )", "rate( x[90s] )"},
 		{"", "rate(x[5m]) / rate(x[5m] offset 1d)", "rate(x[20s]) / rate(x[5m] offset 1d)"},
-		{"", `rate(x{app="web"}[5m]) / rate(x{app="web-primary"}[5m])`, `rate(x{app="web"}[20s]) / rate(x{app="web-primary"}[5m])`},
+		{"", `rate(x{app="web"}[5m]) / rate(x{app="web-primary"}[5m])`,
+			`rate(x{app="web"}[20s]) / rate(x{app="web-primary"}[5m])`},
 		{"", `rate(x{app!~"web-primary.*"}[5m])`, `rate(x{app!~"web-primary.*"}[20s])`},
 		{"", "max_over_time(rate(x[1m])[5m:1s])", "max_over_time(rate(x[10s])[10s:1s])"},
 		{"thresholdRange: {max: 1}", "increase(errors[1h])", "increase(errors[20s])"},
 		{"thresholdRange: {min: 1}", "increase(orders[1h])", "increase(orders[1h])"},
-		{"thresholdRange: {min: 1}", "increase(good[1h]) / increase(all[1h])", "increase(good[20s]) / increase(all[20s])"},
+		{"thresholdRange: {min: 1}", "increase(good[1h]) / increase(all[1h])",
+			"increase(good[20s]) / increase(all[20s])"},
 		{"thresholdRange: {min: 1}", "increase(orders[{{ interval }}])", "increase(orders[1m])"},
 		{"thresholdRange: {min: 1}", "increase(orders[1h]) / 3600", "increase(orders[1h]) / 3600"},
-		{"thresholdRange: {min: 1}", "increase(x[1h]) / increase(x[1h] offset 1w)", "increase(x[20s]) / increase(x[20s] offset 1w)"},
+		{"thresholdRange: {min: 1}", "increase(x[1h]) / increase(x[1h] offset 1w)",
+			"increase(x[20s]) / increase(x[20s] offset 1w)"},
 		{"", "increase(x[{{ interval }}]) / increase(x[1d])", "increase(x[1m]) / increase(x[1d])"},
 		{"", "WITH (y = x) rate(y[{{ interval }}])", "WITH (y = x) rate(y[20s])"},
 	} {
 		var got string
-		measureDuring(t, e, checkWith(t, fmt.Sprintf("{name: m, query: %q, %s}", c.query, c.more), func(q provider.Query) ([]provider.Series, error) {
-			got = q.Text
-			return nil, nil
-		}))
+		measureDuring(t, e, checkWith(t, fmt.Sprintf("{name: m, query: %q, %s}", c.query, c.more),
+			func(q provider.Query) ([]provider.Series, error) {
+				got = q.Text
+				return nil, nil
+			}))
 		if got != c.want {
 			t.Errorf("%s was asked as %s, want %s", c.query, got, c.want)
 		}
@@ -67,24 +71,32 @@ func TestAResultThatIsNotTheRevisionsOwnYetIsPending(t *testing.T) {
 		values   []float64
 		want     v1beta1.CheckResult
 	}{
-		"in the warm-up":               {ranged + "}", afterFailure(-5), []float64{0}, v1beta1.CheckPending},
-		"a pass in a short window":     {ranged + "}", afterFailure(10), []float64{0}, v1beta1.CheckPass},
-		"a failure in one":             {ranged + "}", afterFailure(10), []float64{1}, v1beta1.CheckFail},
-		"no data in one":               {ranged + "}", afterFailure(10), nil, v1beta1.CheckPending},
-		"no data that is let pass":     {ranged + ", onNoData: pass}", afterFailure(10), nil, v1beta1.CheckNoData},
-		"no data in the whole window":  {ranged + "}", afterFailure(60), nil, v1beta1.CheckNoData},
-		"no data after two scrapes":    {ranged + ", interval: 1h}", afterFailure(150), nil, v1beta1.CheckNoData},
-		"no data, and no window":       {gauge + "}", afterFailure(10), nil, v1beta1.CheckNoData},
-		"a rule on the failure before": {gauge + ", interval: 5m}", afterFailure(10), []float64{1}, v1beta1.CheckPending},
-		"a rule that has left it":      {gauge + ", interval: 5m}", afterFailure(290), []float64{1}, v1beta1.CheckFail},
-		"a rule's pass, inherited":     {gauge + ", interval: 5m}", afterPromotion(10), []float64{0}, v1beta1.CheckPending},
-		"the same after a failure":     {gauge + ", interval: 5m}", afterFailure(10), []float64{0}, v1beta1.CheckPending},
-		"a rule's own pass":            {gauge + ", interval: 5m}", afterPromotion(290), []float64{0}, v1beta1.CheckPass},
-		"one long after the last run":  {gauge + ", interval: 5m}", compare.Exposure{Since: ago(10), PrecededUntil: ago(300)}, []float64{0}, v1beta1.CheckPass},
-		"a gauge's pass":               {gauge + "}", afterPromotion(10), []float64{0}, v1beta1.CheckPass},
-		"a pass in a range of its own": {`{name: m, query: "rate(x[10s])", interval: 5m}`, afterPromotion(10), []float64{0}, v1beta1.CheckPass},
-		"a sum's pass, inherited":      {`{name: m, query: "increase(x[5m])", interval: 5m, thresholdRange: {min: 1}}`, afterPromotion(10), []float64{9}, v1beta1.CheckPending},
-		"a rule after a promotion":     {gauge + ", interval: 5m}", afterPromotion(10), []float64{1}, v1beta1.CheckFail},
+		"in the warm-up":              {ranged + "}", afterFailure(-5), []float64{0}, v1beta1.CheckPending},
+		"a pass in a short window":    {ranged + "}", afterFailure(10), []float64{0}, v1beta1.CheckPass},
+		"a failure in one":            {ranged + "}", afterFailure(10), []float64{1}, v1beta1.CheckFail},
+		"no data in one":              {ranged + "}", afterFailure(10), nil, v1beta1.CheckPending},
+		"no data that is let pass":    {ranged + ", onNoData: pass}", afterFailure(10), nil, v1beta1.CheckNoData},
+		"no data in the whole window": {ranged + "}", afterFailure(60), nil, v1beta1.CheckNoData},
+		"no data after two scrapes":   {ranged + ", interval: 1h}", afterFailure(150), nil, v1beta1.CheckNoData},
+		"no data, and no window":      {gauge + "}", afterFailure(10), nil, v1beta1.CheckNoData},
+		"a rule on the failure before": {gauge + ", interval: 5m}", afterFailure(10), []float64{1},
+			v1beta1.CheckPending},
+		"a rule that has left it": {gauge + ", interval: 5m}", afterFailure(290), []float64{1}, v1beta1.CheckFail},
+		"a rule's pass, inherited": {gauge + ", interval: 5m}", afterPromotion(10), []float64{0},
+			v1beta1.CheckPending},
+		"the same after a failure": {gauge + ", interval: 5m}", afterFailure(10), []float64{0},
+			v1beta1.CheckPending},
+		"a rule's own pass": {gauge + ", interval: 5m}", afterPromotion(290), []float64{0},
+			v1beta1.CheckPass},
+		"one long after the last run": {gauge + ", interval: 5m}",
+			compare.Exposure{Since: ago(10), PrecededUntil: ago(300)}, []float64{0}, v1beta1.CheckPass},
+		"a gauge's pass": {gauge + "}", afterPromotion(10), []float64{0}, v1beta1.CheckPass},
+		"a pass in a range of its own": {`{name: m, query: "rate(x[10s])", interval: 5m}`, afterPromotion(10),
+			[]float64{0}, v1beta1.CheckPass},
+		"a sum's pass, inherited": {`{name: m, query: "increase(x[5m])", interval: 5m, thresholdRange: {min: 1}}`,
+			afterPromotion(10), []float64{9}, v1beta1.CheckPending},
+		"a rule after a promotion": {gauge + ", interval: 5m}", afterPromotion(10), []float64{1},
+			v1beta1.CheckFail},
 	} {
 		if got := measureDuring(t, c.exposure, checkWith(t, c.metric, answer(c.values...))); got.Result != c.want {
 			t.Errorf("%s: got %s, want %s", name, summary(got), c.want)
@@ -131,25 +143,35 @@ func TestABuiltInCheckNeedsEnoughRequests(t *testing.T) {
 		traffic  traffic
 		want     string
 	}{
-		"enough at once":         {"", step(600, 5), traffic{canary: 20}, "Pass on 20"},
-		"too few":                {"", step(60, 5), traffic{canary: 3, primary: 57}, "Pending on 3 metric request-success-rate has 3 of the 20 requests that it needs; the rest take about 5m40s"},
+		"enough at once": {"", step(600, 5), traffic{canary: 20}, "Pass on 20"},
+		"too few": {"", step(60, 5), traffic{
+			canary: 3, primary: 57,
+		}, "Pending on 3 metric request-success-rate has 3 of the 20 requests that it needs; " +
+			"the rest take about 5m40s"},
 		"gathered over the step": {"", step(420, 5), traffic{canary: 3, primary: 57}, "Pass on 21"},
 		"and failing":            {"", step(420, 5), traffic{canary: 3, failed: 2}, "Fail on 21"},
 		"fewer are asked for":    {"minRequests: 3", step(60, 5), traffic{canary: 3}, "Pass on 3"},
-		"none, by chance":        {"", step(60, 5), traffic{primary: 57}, "Pending on 0 metric request-success-rate has 0 of the 20 requests that it needs; the rest take about 6m40s"},
-		"none, though due":       {"", step(60, 5), traffic{primary: 400}, "NoData on 0"},
-		"none over a long step":  {"", step(420, 5), traffic{primary: 57}, "NoData on 0"},
-		"none, before a scrape":  {"", step(10, 5), traffic{primary: 4000}, "Pending on 0"},
-		"none, with affinity":    {"", sticky, traffic{primary: 57}, "Pending on 0"},
-		"none in blue/green":     {"", step(60, 0), traffic{primary: 20}, "NoData on 0"},
-		"none for either side":   {"", step(3600, 50), traffic{}, "Pending on 0 metric request-success-rate has 0 of the 20 requests that it needs, and none are coming"},
+		"none, by chance": {"", step(60, 5), traffic{
+			primary: 57,
+		}, "Pending on 0 metric request-success-rate has 0 of the 20 requests that it needs; " +
+			"the rest take about 6m40s"},
+		"none, though due":      {"", step(60, 5), traffic{primary: 400}, "NoData on 0"},
+		"none over a long step": {"", step(420, 5), traffic{primary: 57}, "NoData on 0"},
+		"none, before a scrape": {"", step(10, 5), traffic{primary: 4000}, "Pending on 0"},
+		"none, with affinity":   {"", sticky, traffic{primary: 57}, "Pending on 0"},
+		"none in blue/green":    {"", step(60, 0), traffic{primary: 20}, "NoData on 0"},
+		"none for either side": {"", step(3600, 50), traffic{},
+			"Pending on 0 metric request-success-rate has 0 of the 20 requests that it needs, and none are coming"},
 		"none, where that fails": {"onNoData: fail", step(60, 5), traffic{}, "NoData on 0"},
-		"one failure":            {"", step(60, 5), traffic{canary: 30, failed: 1}, "Pending on 30 metric request-success-rate has one failure in 30"},
-		"one in a longer time":   {"", step(240, 5), traffic{canary: 30, failed: 1}, "Pass on 120"},
-		"few, and approved":      {"", waived, traffic{canary: 3, failed: 3}, "Fail on 3"},
+		"one failure": {"", step(60, 5), traffic{canary: 30, failed: 1},
+			"Pending on 30 metric request-success-rate has one failure in 30"},
+		"one in a longer time": {"", step(240, 5), traffic{canary: 30, failed: 1}, "Pass on 120"},
+		"few, and approved":    {"", waived, traffic{canary: 3, failed: 3}, "Fail on 3"},
 	} {
 		check := checkWith(t, "{name: request-success-rate, threshold: 99, "+c.more+"}", nil)
-		check.provider = providerFunc(func(q provider.Query) ([]provider.Series, error) { return c.traffic.answer(check, q.Text), nil })
+		check.provider = providerFunc(func(q provider.Query) ([]provider.Series, error) {
+			return c.traffic.answer(check, q.Text), nil
+		})
 		s := measureDuring(t, c.exposure, check)
 		if got := fmt.Sprint(s.Result, " on ", *s.Requests, " ", s.Message); !strings.HasPrefix(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -158,12 +180,13 @@ func TestABuiltInCheckNeedsEnoughRequests(t *testing.T) {
 }
 
 func TestAFailureOfTheQueryForNativeHistogramsIsAnError(t *testing.T) {
-	check := checkWith(t, "{name: request-success-rate, threshold: 99}", func(q provider.Query) ([]provider.Series, error) {
-		if strings.Contains(q.Text, "histogram_count") {
-			return nil, errors.New("timeout")
-		}
-		return nil, nil
-	})
+	check := checkWith(t, "{name: request-success-rate, threshold: 99}",
+		func(q provider.Query) ([]provider.Series, error) {
+			if strings.Contains(q.Text, "histogram_count") {
+				return nil, errors.New("timeout")
+			}
+			return nil, nil
+		})
 	if got := measureDuring(t, compare.Exposure{Since: ago(60)}, check); got.Result != v1beta1.CheckError {
 		t.Errorf("got %s", summary(got))
 	}

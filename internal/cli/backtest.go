@@ -38,8 +38,10 @@ type backtestFlags struct {
 
 func newBacktest(e *env) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "backtest NAME", Short: "Replay a Canary's analysis over the past", Args: oneCanary, ValidArgsFunction: e.completeCanary,
-		Long: "Replay a Canary's analysis over a past range in Prometheus, and say what would have happened and when.\n" +
+		Use: "backtest NAME", Short: "Replay a Canary's analysis over the past", Args: oneCanary,
+		ValidArgsFunction: e.completeCanary,
+		Long: "Replay a Canary's analysis over a past range in Prometheus, and say what would have happened " +
+			"and when.\n" +
 			"If no metric has compare, it is tried with its defaults on those that can take it. Nothing is written.",
 		Example: `  kubectl haldane backtest web --prometheus http://localhost:9090
   kubectl haldane backtest web --from 2026-03-02T14:00:00Z --to 2026-03-02T14:30:00Z
@@ -47,11 +49,14 @@ func newBacktest(e *env) *cobra.Command {
 	}
 	f := backtestFlags{controllerArgs: bindControllerArgs(cmd, addToDeploymentUsage)}
 	flags, output := cmd.Flags(), bindOutput(cmd)
-	flags.StringVar(&f.from, "from", "", "Start of the range, in RFC 3339 or as an age such as 2h (default: the last run's start, or 6h with --split)")
-	flags.StringVar(&f.to, "to", "", "End of the range, likewise (default: the last run's end if --from is left out, or else now)")
+	flags.StringVar(&f.from, "from", "",
+		"Start of the range, in RFC 3339 or as an age such as 2h (default: the last run's start, or 6h with --split)")
+	flags.StringVar(&f.to, "to", "",
+		"End of the range, likewise (default: the last run's end if --from is left out, or else now)")
 	flags.StringArrayVar(&f.forwards, serviceproxy.ForwardFlag, nil, serviceproxy.ForwardFlagUsage)
 	flags.BoolVar(&f.useSecrets, serviceproxy.SecretsFlag, false, serviceproxy.SecretsFlagUsage)
-	flags.BoolVar(&f.split, "split", false, "Compare one half of the primary's pods with the other, over and over, to count false alarms")
+	flags.BoolVar(&f.split, "split", false,
+		"Compare one half of the primary's pods with the other, over and over, to count false alarms")
 	flags.StringVar(&f.splitBy, "split-by", "", "Split as --split does, by the values of this label")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		f.split = f.split || f.splitBy != ""
@@ -130,12 +135,14 @@ func parseTime(flag, text string, now time.Time) (time.Time, error) {
 func (f backtestFlags) analysisOf(
 	ctx context.Context, c *cluster, controller discover.Controller, canary *v1beta1.Canary, report *backtestReport,
 ) (backtest.Analysis, error) {
-	clients, err := serviceproxy.Clients(c.config, serviceproxy.Options{Namespace: controller.Namespace, Forwards: f.forwards})
+	clients, err := serviceproxy.Clients(c.config,
+		serviceproxy.Options{Namespace: controller.Namespace, Forwards: f.forwards})
 	if err != nil {
 		return backtest.Analysis{}, err
 	}
 	if statefulset.IsTarget(canary.Spec.TargetRef) {
-		return backtest.Analysis{}, errors.New("a StatefulSet cannot be replayed, since the Canary does not record which pods had which revision")
+		return backtest.Analysis{}, errors.New(
+			"a StatefulSet cannot be replayed, since the Canary does not record which pods had which revision")
 	}
 	provider := cmp.Or(canary.Spec.Provider, canary.Status.Provider, controller.Provider)
 	r, err := replayableRouter(provider)
@@ -154,12 +161,15 @@ func (f backtestFlags) analysisOf(
 		return backtest.Analysis{}, err
 	}
 	if len(checks) == 0 || f.split && len(compare.Tests(canary)) == 0 {
-		return backtest.Analysis{}, errors.New("the Canary has no metric to replay: add a built-in one, or one whose MetricTemplate has spec.compare")
+		return backtest.Analysis{}, errors.New("the Canary has no metric to replay: add a built-in one, " +
+			"or one whose MetricTemplate has spec.compare")
 	}
 	rounds := slices.DeleteFunc(rollout.Plan(canary, rollout.Features(r.Features())), func(s rollout.Step) bool {
 		return !s.Analyses
 	})
-	return backtest.Analysis{Canary: canary, Checks: checks, Rounds: len(rounds), Clients: clients, Secret: serviceproxy.Secrets(c.kube)}, nil
+	return backtest.Analysis{
+		Canary: canary, Checks: checks, Rounds: len(rounds), Clients: clients, Secret: serviceproxy.Secrets(c.kube),
+	}, nil
 }
 
 // checkUsable rejects an invalid check, and one that needs a Secret without --use-secrets: whoever wrote the
@@ -170,7 +180,8 @@ func (f backtestFlags) checkUsable(checks []analysis.Check) error {
 		case check.Invalid != nil:
 			return check.Invalid
 		case check.Secret != nil && !f.useSecrets:
-			return fmt.Errorf("metric %s needs Secret %s: pass --%s to read that, and send it from here to the provider", check.Name, check.Secret, serviceproxy.SecretsFlag)
+			return fmt.Errorf("metric %s needs Secret %s: pass --%s to read that, and send it from here to the "+
+				"provider", check.Name, check.Secret, serviceproxy.SecretsFlag)
 		}
 	}
 	return nil
@@ -178,7 +189,9 @@ func (f backtestFlags) checkUsable(checks []analysis.Check) error {
 
 func replayableRouter(provider string) (router.Router, error) {
 	if provider == router.KnativeProvider {
-		return nil, errors.New("a Knative Service cannot be replayed, since its series are named after revisions that the Canary does not record")
+		return nil,
+			errors.New("a Knative Service cannot be replayed, since its series are named after revisions that " +
+				"the Canary does not record")
 	}
 	return registry.Lookup(provider)
 }
@@ -199,7 +212,9 @@ func tryCompare(c *v1beta1.Canary, env analysis.Env) (names []string) {
 	return names
 }
 
-func (c *cluster) replayableTemplates(ctx context.Context) func(namespace, name string) (*v1beta1.MetricTemplate, error) {
+func (c *cluster) replayableTemplates(ctx context.Context) func(
+	namespace, name string,
+) (*v1beta1.MetricTemplate, error) {
 	read := map[string]*v1beta1.MetricTemplate{}
 	return func(namespace, name string) (*v1beta1.MetricTemplate, error) {
 		if template := read[namespace+"/"+name]; template != nil {
@@ -212,7 +227,8 @@ func (c *cluster) replayableTemplates(ctx context.Context) func(namespace, name 
 		case err != nil:
 			return nil, err
 		case template.Spec.Provider.Type != provider.Prometheus:
-			return nil, fmt.Errorf("its provider is %s, and only Prometheus can be replayed", template.Spec.Provider.Type)
+			return nil, fmt.Errorf("its provider is %s, and only Prometheus can be replayed",
+				template.Spec.Provider.Type)
 		}
 		read[namespace+"/"+name] = template
 		return template, nil

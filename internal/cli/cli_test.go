@@ -17,8 +17,10 @@ func TestWrongUsageExitsWithTwoAndSaysWhy(t *testing.T) {
 		"list --kubeconfig /no/such/file":  "reading the kubeconfig",
 	} {
 		var out, errOut strings.Builder
-		if code := Run(t.Context(), strings.Fields(line), Streams{Out: &out, Err: &errOut}); code != ExitError || out.Len() > 0 || !strings.Contains(errOut.String(), want) {
-			t.Errorf("%s exits with %d and prints %q and %q, want only an error with %q", line, code, &out, &errOut, want)
+		if code := Run(t.Context(), strings.Fields(line), Streams{Out: &out, Err: &errOut}); code != ExitError ||
+			out.Len() > 0 || !strings.Contains(errOut.String(), want) {
+			t.Errorf("%s exits with %d and prints %q and %q, want only an error with %q", line, code, &out,
+				&errOut, want)
 		}
 	}
 }
@@ -33,7 +35,8 @@ func TestEverySubcommandHasAnExample(t *testing.T) {
 
 func TestVersionNeedsNoCluster(t *testing.T) {
 	var out strings.Builder
-	if code := Run(t.Context(), []string{"version", "-o", "yaml", "--kubeconfig", "/no/such/file"}, Streams{Out: &out, Err: &out}); code != ExitOK || !strings.Contains(out.String(), "version: ") {
+	if code := Run(t.Context(), []string{"version", "-o", "yaml", "--kubeconfig", "/no/such/file"},
+		Streams{Out: &out, Err: &out}); code != ExitOK || !strings.Contains(out.String(), "version: ") {
 		t.Errorf("it exits with %d and prints %q", code, &out)
 	}
 }
@@ -42,8 +45,12 @@ func TestAStatusShowsChecksAndScalersAndCannotControlTheTerminal(t *testing.T) {
 	const hostile = "a\x1b[2J\r\nb"
 	text := newEnv(Streams{}).describeRelease(view.Release{
 		Summary: view.Summary{Message: hostile, Problems: []v1beta1.Problem{{Reason: hostile, Message: hostile}}},
-		Primary: view.Side{Images: []string{hostile}, Scaler: &view.Scaler{Kind: "ScaledObject", Min: 2, Max: 9, Paused: true}},
-		Checks:  []v1beta1.CheckStatus{{Name: "success", Result: v1beta1.CheckFail, Value: new(97.5), Min: new(99.0), Unit: "%", Message: hostile}},
+		Primary: view.Side{
+			Images: []string{hostile}, Scaler: &view.Scaler{Kind: "ScaledObject", Min: 2, Max: 9, Paused: true},
+		},
+		Checks: []v1beta1.CheckStatus{
+			{Name: "success", Result: v1beta1.CheckFail, Value: new(97.5), Min: new(99.0), Unit: "%", Message: hostile},
+		},
 	})
 	if strings.ContainsAny(text, "\x1b\r") || strings.Contains(text, "\nb") {
 		t.Errorf("control characters are in %q", text)

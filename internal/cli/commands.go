@@ -16,27 +16,32 @@ import (
 )
 
 func newApprove(e *env) *cobra.Command {
-	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbApprove}, "Let a release through the manual gate or the freeze that it waits at",
+	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbApprove},
+		"Let a release through the manual gate or the freeze that it waits at",
 		`  kubectl haldane approve web
   kubectl haldane approve web --revision 5b7f49cd86 --reason "QA signed off"`)
 }
 
 func newAbort(e *env) *cobra.Command {
-	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbAbort}, "Roll a release back now, at whatever step it is",
+	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbAbort},
+		"Roll a release back now, at whatever step it is",
 		`  kubectl haldane abort web --reason "checkout errors"`)
 }
 
 func newPause(e *env) *cobra.Command {
-	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbPause}, "Give a release no more traffic until it is resumed; its checks go on",
+	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbPause},
+		"Give a release no more traffic until it is resumed; its checks go on",
 		"  kubectl haldane pause web")
 }
 
 func newResume(e *env) *cobra.Command {
-	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbResume}, "Let a paused release go on", "  kubectl haldane resume web")
+	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbResume}, "Let a paused release go on",
+		"  kubectl haldane resume web")
 }
 
 func newRetry(e *env) *cobra.Command {
-	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbRetry}, "Release again, from the first step, a revision that was rolled back",
+	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbRetry},
+		"Release again, from the first step, a revision that was rolled back",
 		"  kubectl haldane retry web && kubectl haldane wait web")
 }
 
@@ -52,7 +57,8 @@ func newPromote(e *env) *cobra.Command {
   # Give production the current config, and not the rejected image that the target holds
   kubectl haldane promote web --config-only`)
 	full := cmd.Flags().Bool("full", false, "Skip every check and gate that is left")
-	configOnly := cmd.Flags().Bool("config-only", false, "Give the promoted template the current ConfigMaps and Secrets, with no analysis")
+	configOnly := cmd.Flags().Bool("config-only", false,
+		"Give the promoted template the current ConfigMaps and Secrets, with no analysis")
 	cmd.MarkFlagsMutuallyExclusive("full", "config-only")
 	cmd.PreRun = func(*cobra.Command, []string) {
 		if *full {
@@ -75,10 +81,12 @@ type commandOptions struct {
 
 // newCommandSender returns a subcommand that sends a command to the controller, and prints its answer.
 func (e *env) newCommandSender(o *commandOptions, short, example string) *cobra.Command {
-	cmd := &cobra.Command{Use: string(o.verb) + " NAME", Short: short, Example: example, Args: oneCanary, ValidArgsFunction: e.completeCanary}
+	cmd := &cobra.Command{Use: string(o.verb) +
+		" NAME", Short: short, Example: example, Args: oneCanary, ValidArgsFunction: e.completeCanary}
 	cmd.Flags().StringVar(&o.revision, "revision", "", "Refuse unless this is the revision that the command acts on")
 	cmd.Flags().StringVar(&o.reason, "reason", "", "A note for the history, Events and alerts")
-	cmd.Flags().DurationVar(&o.timeout, "timeout", 30*time.Second, "How long to wait for the controller's answer; 0 is for ever")
+	cmd.Flags().DurationVar(&o.timeout, "timeout", 30*time.Second,
+		"How long to wait for the controller's answer; 0 is for ever")
 	output := bindOutput(cmd)
 	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, args []string) error {
 		ctx, cancel := withOptionalTimeout(ctx, o.timeout)
@@ -88,7 +96,8 @@ func (e *env) newCommandSender(o *commandOptions, short, example string) *cobra.
 			return err
 		}
 		if o.dryRun {
-			return e.print(output, answer, func() { e.printf("%s: nothing was sent, since this is a dry run\n", oneLine(args[0])) })
+			return e.print(output, answer,
+				func() { e.printf("%s: nothing was sent, since this is a dry run\n", oneLine(args[0])) })
 		}
 		if answer.Warning != "" {
 			e.errorf("warning: %s\n", oneLine(answer.Warning))
@@ -98,18 +107,23 @@ func (e *env) newCommandSender(o *commandOptions, short, example string) *cobra.
 	return cmd
 }
 
-func (e *env) send(ctx context.Context, c *cluster, name string, o commandOptions) (answer v1beta1.CommandRecord, _ error) {
+func (e *env) send(
+	ctx context.Context, c *cluster, name string, o commandOptions,
+) (answer v1beta1.CommandRecord, _ error) {
 	canary, err := c.canary(ctx, name)
 	if err != nil {
 		return answer, err
 	}
 	request := rollout.NewCommand(canary, o.verb)
 	if o.revision != "" && o.revision != request.Revision {
-		return answer, &command.RefusedError{Verb: o.verb, Reason: "it would act on revision " + request.Revision + ", and not on " + o.revision}
+		return answer, &command.RefusedError{
+			Verb: o.verb, Reason: "it would act on revision " + request.Revision + ", and not on " + o.revision,
+		}
 	}
 	if o.verb == v1beta1.VerbUndo && o.to == "" && alreadyUndone(canary) {
 		return answer, &command.RefusedError{Verb: o.verb, Reason: fmt.Sprintf(
-			"an undo has already taken revision %s out of production, and another would bring it back: name a revision with --to-revision", request.To)}
+			"an undo has already taken revision %s out of production, and another would bring it back: "+
+				"name a revision with --to-revision", request.To)}
 	}
 	request.To, request.Reason, request.RestoreSecrets = cmp.Or(o.to, request.To), o.reason, o.restoreSecrets
 	// A command that is yet to be answered may make this one apply, as pause does for resume.

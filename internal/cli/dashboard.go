@@ -35,7 +35,8 @@ It shows every namespace, unless -n names one or you may list only that of your 
 		}
 		server, err := dashboard.Listen(ctx, options)
 		if apierrors.IsForbidden(err) && options.Namespace != c.namespace {
-			e.errorf("You may not list the Canaries of every namespace: trying %s. Name another with -n.\n", oneLine(c.namespace))
+			e.errorf("You may not list the Canaries of every namespace: trying %s. Name another with -n.\n",
+				oneLine(c.namespace))
 			options.Namespace = c.namespace
 			server, err = dashboard.Listen(ctx, options)
 		}

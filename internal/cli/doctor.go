@@ -15,9 +15,9 @@ func newDoctor(e *env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor [CANARY...]",
 		Short: "Check the installation, and that each query returns data",
-		Long: `Check the CRDs, the controller and its rights, KEDA, each Canary's router, and whether each of its checks and
-rewritten scaler queries returns data. It changes nothing, and calls no webhook. A Prometheus inside the cluster
-is asked through the API server. It exits with 1 if anything fails.`,
+		Long: `Check the CRDs, the controller and its rights, KEDA, each Canary's router, and whether each of its
+checks and rewritten scaler queries returns data. It changes nothing, and calls no webhook. A Prometheus inside the
+cluster is asked through the API server. It exits with 1 if anything fails.`,
 		Example: `  kubectl haldane doctor -A
   kubectl haldane doctor web --prometheus http://localhost:9090
   kubectl haldane doctor web --use-secrets --prometheus thanos.monitoring=http://localhost:9090`,
@@ -36,7 +36,8 @@ is asked through the API server. It exits with 1 if anything fails.`,
 		if err != nil {
 			return err
 		}
-		options.Config, options.Kube, options.Dynamic, options.Namespace, options.Controllers = c.config, c.kube, c.dynamic, c.namespace, controllers
+		options.Config, options.Kube, options.Dynamic, options.Namespace, options.Controllers = c.config, c.kube,
+			c.dynamic, c.namespace, controllers
 		for _, name := range names {
 			options.Names = append(options.Names, bareName(name))
 		}
@@ -56,7 +57,9 @@ is asked through the API server. It exits with 1 if anything fails.`,
 }
 
 func (e *env) printDoctorReport(report doctor.Report) {
-	signs := map[doctor.Verdict]cell{doctor.Pass: {"✓", green}, doctor.Warn: {"!", yellow}, doctor.Fail: {"✗", red}, doctor.Skip: {"?", faint}}
+	signs := map[doctor.Verdict]cell{doctor.Pass: {"✓", green}, doctor.Warn: {"!", yellow}, doctor.Fail: {
+		"✗", red,
+	}, doctor.Skip: {"?", faint}}
 	var rows [][]cell
 	for i, r := range report.Results {
 		sign := signs[r.Verdict]
@@ -67,5 +70,6 @@ func (e *env) printDoctorReport(report doctor.Report) {
 		}
 	}
 	e.printf("%d passed, %d failed, %s, %d not checked\n",
-		report.Count(doctor.Pass), report.Count(doctor.Fail), plural(report.Count(doctor.Warn), "warning", "warnings"), report.Count(doctor.Skip))
+		report.Count(doctor.Pass), report.Count(doctor.Fail), plural(report.Count(doctor.Warn), "warning", "warnings"),
+		report.Count(doctor.Skip))
 }

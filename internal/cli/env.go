@@ -41,7 +41,8 @@ func newEnv(streams Streams) *env {
 func (e *env) bindFlags(root *cobra.Command) {
 	flags, names := root.PersistentFlags(), clientcmd.RecommendedConfigOverrideFlags("")
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
-	flags.StringVar(&e.rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file to use")
+	flags.StringVar(&e.rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "",
+		"Path to the kubeconfig file to use")
 	clientcmd.BindOverrideFlags(&e.overrides, flags, names)
 }
 
@@ -104,14 +105,16 @@ func (e *env) withCluster(run func(context.Context, *cluster, []string) error) f
 func (c *cluster) canary(ctx context.Context, name string) (*v1beta1.Canary, error) {
 	canary, err := c.canaries.FlaggerV1beta1().Canaries(c.namespace).Get(ctx, bareName(name), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("%w in namespace %s: `kubectl haldane list -A` shows those that there are", err, c.namespace)
+		return nil, fmt.Errorf("%w in namespace %s: `kubectl haldane list -A` shows those that there are", err,
+			c.namespace)
 	}
 	return canary, err
 }
 
 // list reads each Canary as far as it can be read. A typed client would fail them all for one that it cannot decode.
 func (c *cluster) list(ctx context.Context, selector string) (canaries []*snapshot.Canary, _ error) {
-	list, err := c.dynamic.Resource(snapshot.Canaries.GroupVersionResource).Namespace(c.namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	list, err := c.dynamic.Resource(snapshot.Canaries.GroupVersionResource).Namespace(c.namespace).List(ctx,
+		metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +125,9 @@ func (c *cluster) list(ctx context.Context, selector string) (canaries []*snapsh
 }
 
 // completeCanary is the ValidArgsFunction of such a subcommand.
-func (e *env) completeCanary(cmd *cobra.Command, args []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
+func (e *env) completeCanary(
+	cmd *cobra.Command, args []string, prefix string,
+) (names []string, _ cobra.ShellCompDirective) {
 	c, err := e.connect()
 	if err != nil || len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
@@ -170,7 +175,8 @@ type controllerArgs []string
 
 func bindControllerArgs(cmd *cobra.Command, usage string) *controllerArgs {
 	args := new(controllerArgs)
-	cmd.Flags().StringArrayVar((*[]string)(args), "controller-args", nil, "The controller's `flags`, separated by spaces, "+usage)
+	cmd.Flags().StringArrayVar((*[]string)(args), "controller-args", nil,
+		"The controller's `flags`, separated by spaces, "+usage)
 	return args
 }
 

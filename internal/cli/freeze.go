@@ -43,21 +43,24 @@ do rollbacks and undo. To let a hotfix through, approve it.`,
 	}
 	e.bindAllNamespaces(cmd, "Freeze the cluster")
 	output, reason := bindOutput(cmd), cmd.Flags().String("reason", "", "A note, which each release that is held shows")
-	timeout := cmd.Flags().Duration("timeout", 30*time.Second, "How long to wait for each Canary to show the freeze; 0 is for ever")
+	timeout := cmd.Flags().Duration("timeout", 30*time.Second,
+		"How long to wait for each Canary to show the freeze; 0 is for ever")
 	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, _ []string) error {
 		where, err := c.freezeNamespace()
 		if err != nil {
 			return err
 		}
 		state := freezeState{Namespace: c.namespace, Frozen: true}
-		if state.Changed, err = freeze.Set(ctx, c.kube, where, command.Whoami(ctx, c.kube), *reason, command.FieldManager); err != nil {
+		if state.Changed, err = freeze.Set(ctx, c.kube, where, command.Whoami(ctx, c.kube), *reason,
+			command.FieldManager); err != nil {
 			return err
 		}
 		if err := e.confirmFreeze(ctx, c, *timeout); err != nil {
 			return err
 		}
 		return e.print(output, state, func() {
-			e.printf("%s %s\n", state.scope(), map[bool]string{true: "is frozen", false: "was frozen already"}[state.Changed])
+			e.printf("%s %s\n", state.scope(),
+				map[bool]string{true: "is frozen", false: "was frozen already"}[state.Changed])
 		})
 	})
 	return cmd
@@ -82,7 +85,8 @@ func newUnfreeze(e *env) *cobra.Command {
 		}
 		e.warnOfOtherFreezes(ctx, c)
 		return e.print(output, state, func() {
-			e.printf("%s %s\n", state.scope(), map[bool]string{true: "is unfrozen", false: "had no freeze of its own"}[state.Changed])
+			e.printf("%s %s\n", state.scope(),
+				map[bool]string{true: "is unfrozen", false: "had no freeze of its own"}[state.Changed])
 		})
 	})
 	return cmd
@@ -91,7 +95,8 @@ func newUnfreeze(e *env) *cobra.Command {
 // freezeNamespace returns the namespace of the freeze's Lease.
 func (c *cluster) freezeNamespace() (string, error) {
 	if c.namespace == freeze.ClusterNamespace {
-		return "", fmt.Errorf("a freeze in namespace %s is one of the whole cluster: use -A if you mean that", c.namespace)
+		return "", fmt.Errorf("a freeze in namespace %s is one of the whole cluster: use -A if you mean that",
+			c.namespace)
 	}
 	return cmp.Or(c.namespace, freeze.ClusterNamespace), nil
 }
@@ -117,11 +122,14 @@ func (e *env) confirmFreeze(ctx context.Context, c *cluster, timeout time.Durati
 	})
 	switch {
 	case apierrors.IsForbidden(err):
-		e.errorf("warning: you may not list Canaries, so it is not confirmed that their controller has seen the freeze\n")
+		e.errorf("warning: you may not list Canaries, so it is not confirmed that their controller has seen " +
+			"the freeze\n")
 		return nil
 	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return exitf(ExitTimeout, "the freeze is set, but Canaries in %s do not show it: check that their controller is running. "+
-			"One that serves a single namespace sees only a freeze of that namespace", cmp.Or(strings.Join(behind, ", "), "some namespaces"))
+		return exitf(ExitTimeout,
+			"the freeze is set, but Canaries in %s do not show it: check that their controller is running. "+
+				"One that serves a single namespace sees only a freeze of that namespace",
+			cmp.Or(strings.Join(behind, ", "), "some namespaces"))
 	}
 	return err
 }
@@ -133,7 +141,8 @@ func (e *env) warnOfOtherFreezes(ctx context.Context, c *cluster) {
 	if c.namespace == "" {
 		where = metav1.NamespaceAll
 	}
-	leases, err := c.kube.CoordinationV1().Leases(where).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + freeze.Name})
+	leases, err := c.kube.CoordinationV1().Leases(where).List(ctx,
+		metav1.ListOptions{FieldSelector: "metadata.name=" + freeze.Name})
 	if err != nil {
 		return
 	}

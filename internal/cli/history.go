@@ -74,7 +74,8 @@ func (c *cluster) revisions(ctx context.Context, canary *v1beta1.Canary) (set re
 }
 
 func historyOf(c *v1beta1.Canary, stored revision.Set) history {
-	h := history{Runs: append([]view.Run{}, view.History(c)...), Commands: append([]v1beta1.CommandRecord{}, c.Status.Commands...), Revisions: []storedRevision{}}
+	h := history{Runs: append([]view.Run{}, view.History(c)...), Commands: append([]v1beta1.CommandRecord{},
+		c.Status.Commands...), Revisions: []storedRevision{}}
 	slices.Reverse(h.Commands)
 	roles := map[string]string{c.Status.PreviousRevision: "previous", c.Status.PromotedRevision: "promoted"}
 	for _, r := range stored {
@@ -90,9 +91,11 @@ func (e *env) printHistory(h history) {
 	runs := [][]cell{cells("RUN", "STARTED", "REVISION", "IMAGES", "OUTCOME", "REASON")}
 	for _, r := range h.Runs {
 		outcome := cell{cmp.Or(string(r.Outcome), "Running"), map[v1beta1.Outcome]colour{
-			"": cyan, v1beta1.OutcomePromoted: green, v1beta1.OutcomeSkippedAnalysis: green, v1beta1.OutcomeRolledBack: red, v1beta1.OutcomePromotionFailed: red,
+			"": cyan, v1beta1.OutcomePromoted: green, v1beta1.OutcomeSkippedAnalysis: green,
+			v1beta1.OutcomeRolledBack: red, v1beta1.OutcomePromotionFailed: red,
 		}[r.Outcome]}
-		runs = append(runs, append(cells(fmt.Sprint(r.ID), ago(r.StartedAt.Time), r.Revision, images(r.Images)), outcome, cell{text: r.Reason}))
+		runs = append(runs, append(cells(fmt.Sprint(r.ID), ago(r.StartedAt.Time), r.Revision, images(r.Images)),
+			outcome, cell{text: r.Reason}))
 	}
 	commands := [][]cell{cells("COMMAND", "SENT", "BY", "RUN", "NOTE", "ANSWER")}
 	for _, c := range h.Commands {
@@ -100,7 +103,8 @@ func (e *env) printHistory(h history) {
 		if !c.Accepted {
 			answer = cell{"refused: " + c.Message, yellow}
 		}
-		commands = append(commands, append(cells(verbAsTyped(c.Verb), ago(c.Time.Time), c.By, fmt.Sprint(cmp.Or(c.ActedOn, c.Run)), cmp.Or(c.Reason, "-")), answer))
+		commands = append(commands, append(cells(verbAsTyped(c.Verb), ago(c.Time.Time), c.By,
+			fmt.Sprint(cmp.Or(c.ActedOn, c.Run)), cmp.Or(c.Reason, "-")), answer))
 	}
 	revisions := [][]cell{cells("REVISION", "STORED", "IMAGES", "ROLE", "NOTE")}
 	for _, r := range h.Revisions {

@@ -29,8 +29,11 @@ Comments say where each value came from, and what is left to do. With -o, the la
 	}
 	output, flags := bindOutput(cmd), bindControllerArgs(cmd, addToDeploymentUsage)
 	cmd.Flags().StringVar(&options.Provider, "provider", "", "The router to use, in place of the one that is found")
-	cmd.Flags().Int32Var(&options.Port, "port", 0, "The port on which clients call the app, in place of the one that is found")
-	_ = cmd.RegisterFlagCompletionFunc("provider", cobra.FixedCompletions(registry.Providers(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	cmd.Flags().Int32Var(&options.Port, "port", 0,
+		"The port on which clients call the app, in place of the one that is found")
+	// The flag exists.
+	_ = cmd.RegisterFlagCompletionFunc("provider",
+		cobra.FixedCompletions(registry.Providers(), cobra.ShellCompDirectiveNoFileComp))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if options.Port < 0 || options.Port > 65535 {
 			return errors.New("--port must be from 1 to 65535")
@@ -39,7 +42,8 @@ Comments say where each value came from, and what is left to do. With -o, the la
 		if err != nil {
 			return err
 		}
-		options.Cluster, options.Namespace, options.Target, options.Settings = c.dynamic, c.namespace, args[0], controllers.For(c.namespace).Settings
+		options.Cluster, options.Namespace, options.Target, options.Settings = c.dynamic, c.namespace, args[0],
+			controllers.For(c.namespace).Settings
 		draft, err := scaffold.Generate(cmd.Context(), options)
 		if err != nil {
 			return err

@@ -29,7 +29,8 @@ type plugin string
 func buildPlugin(t *testing.T) plugin {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "kubectl-haldane")
-	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", path, checkout.Path(t, "cmd/kubectl-haldane"))
+	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", path,
+		checkout.Path(t, "cmd/kubectl-haldane"))
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
@@ -92,21 +93,26 @@ func (p plugin) refusesFiles(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
 		"aliases":         {anchor + repeat("- *a\n", 3000), expanded + "16 MiB: use fewer aliases"},
 		"aliases as keys": {anchor + repeat("- *a : 1\n", 3000), expanded + "16 MiB"},
-		"nested aliases":  {"a0: &a0 x\n" + numbered(60, "a%[1]d: &a%[1]d [*a%[2]d, *a%[2]d]\n"), expanded + "500000 values"},
+		"nested aliases": {"a0: &a0 x\n" + numbered(60, "a%[1]d: &a%[1]d [*a%[2]d, *a%[2]d]\n"),
+			expanded + "500000 values"},
 		"merge keys": {
 			"a0: &a0 {x: 1}\n" + numbered(40, "a%[1]d: &a%[1]d {<<: [*a%[2]d, *a%[2]d]}\n"), expanded + "500000 values",
 		},
-		"an anchor in itself":  {"a: &a {<<: *a}", deep},
-		"deep JSON":            {repeat("[", 200_000) + repeat("]", 200_000), deep},
-		"deep YAML":            {repeat("- ", 200_000), deep},
-		"a large document":     {"a: 1\n---\nb: " + repeat("x", 16<<20), "in.yaml:2: this document is over the limit of 16 MiB"},
-		"a dense document":     {"[" + repeat("0,", 7<<20) + "0]", "over the limit of 500000 values: put each object in a"},
-		"escapes":              {repeat("---\na: "+repeat("<", 15<<20)+"\n", 4), "as JSON, this document is over"},
-		"many documents":       {repeat("---\n", 4<<20), many},
-		"many values of JSON":  {repeat("1 ", 8<<20), many},
-		"a long List":          {`{"kind": "AList", "items": [` + repeat("{},", 100_000) + "{}]}", many},
-		"a Canary of any size": {canaryHead + "spec: {analysis: {stepWeights: [" + repeat("x,", 100_000) + "]}}", "5000 values"},
-		"a long key":           {canaryHead + "? " + repeat("a.", 1<<20) + "\n: 1", "over the limit of 1024 bytes: shorten it"},
+		"an anchor in itself": {"a: &a {<<: *a}", deep},
+		"deep JSON":           {repeat("[", 200_000) + repeat("]", 200_000), deep},
+		"deep YAML":           {repeat("- ", 200_000), deep},
+		"a large document": {"a: 1\n---\nb: " + repeat("x", 16<<20),
+			"in.yaml:2: this document is over the limit of 16 MiB"},
+		"a dense document": {"[" + repeat("0,", 7<<20) + "0]",
+			"over the limit of 500000 values: put each object in a"},
+		"escapes":             {repeat("---\na: "+repeat("<", 15<<20)+"\n", 4), "as JSON, this document is over"},
+		"many documents":      {repeat("---\n", 4<<20), many},
+		"many values of JSON": {repeat("1 ", 8<<20), many},
+		"a long List":         {`{"kind": "AList", "items": [` + repeat("{},", 100_000) + "{}]}", many},
+		"a Canary of any size": {canaryHead + "spec: {analysis: {stepWeights: [" + repeat("x,", 100_000) + "]}}",
+			"5000 values"},
+		"a long key": {canaryHead + "? " + repeat("a.", 1<<20) + "\n: 1",
+			"over the limit of 1024 bytes: shorten it"},
 		"findings that repeat a long name": {
 			strings.Replace(canaryHead, "web", repeat("x", 1<<20), 1) + numbered(4000, "k%d: %d\n"),
 			"the findings are over the limit of 8 MiB: give fewer files",
@@ -145,7 +151,8 @@ func (p plugin) refusesWhatHasNoEnd(t *testing.T) {
 	write(t, at("large"), strings.Repeat("#", 40<<20))
 	silent, writer, err := os.Pipe()
 	if err := errors.Join(err,
-		os.Symlink("..", at("circle/up")), os.Symlink(".", at("circle/here.yaml")), os.Symlink("b.yaml", at("self/b.yaml")),
+		os.Symlink("..", at("circle/up")), os.Symlink(".", at("circle/here.yaml")),
+		os.Symlink("b.yaml", at("self/b.yaml")),
 		syscall.Mkfifo(at("pipe/b.yaml"), 0o600),
 		os.Symlink("../large", at("copies/b.yaml")), os.Symlink("../large", at("copies/c.yaml")),
 	); err != nil {

@@ -19,8 +19,8 @@ func newLint(e *env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lint -f FILE|FOLDER|-",
 		Short: "Check manifests, with no cluster",
-		Long: `Check manifests, with no cluster: against the CRDs, as the controller would see them, and for traps between them.
-Give it the app's other manifests too. It exits with 1 if it finds an error, or under --strict a warning.`,
+		Long: `Check manifests, with no cluster: against the CRDs, as the controller would see them, and for traps
+between them. Give it the app's other manifests too. It exits with 1 if it finds an error, or under --strict a warning.`,
 		Example: `  kubectl haldane lint -f deploy/
   helm template web ./chart | kubectl haldane lint -f - --strict
   kubectl haldane lint -f canary.yaml --controller-args=-mesh-provider=traefik -o json`,
@@ -58,7 +58,9 @@ Give it the app's other manifests too. It exits with 1 if it finds an error, or 
 	return cmd
 }
 
-func (e *env) lint(ctx context.Context, paths []string, options lint.Options, limit time.Duration) (lint.Report, error) {
+func (e *env) lint(
+	ctx context.Context, paths []string, options lint.Options, limit time.Duration,
+) (lint.Report, error) {
 	ctx, cancel := withOptionalTimeout(ctx, limit)
 	defer cancel()
 	report, err := untilDone(ctx, func() (lint.Report, error) {
@@ -69,7 +71,8 @@ func (e *env) lint(ctx context.Context, paths []string, options lint.Options, li
 		return lint.Run(ctx, set, options)
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = exitf(ExitTimeout, "reading and checking %s is over the limit of %s: give fewer files, or raise --timeout",
+		err = exitf(ExitTimeout,
+			"reading and checking %s is over the limit of %s: give fewer files, or raise --timeout",
 			strings.Join(paths, ", "), limit)
 	}
 	return report, err
@@ -86,7 +89,8 @@ func (e *env) printFindings(report lint.Report) {
 		if f.Object != "" {
 			object = f.Object + ": "
 		}
-		e.printf("%s%s %s %s\n", e.colourize(bold, place), e.colourize(colours[f.Severity], string(f.Severity)+":"), oneLine(object+f.Message), e.colourize(faint, "["+f.Rule+"]"))
+		e.printf("%s%s %s %s\n", e.colourize(bold, place), e.colourize(colours[f.Severity], string(f.Severity)+":"),
+			oneLine(object+f.Message), e.colourize(faint, "["+f.Rule+"]"))
 		if f.Template != "" {
 			e.printf("    from: %s\n", oneLine(f.Template))
 		}
@@ -95,6 +99,7 @@ func (e *env) printFindings(report lint.Report) {
 		}
 	}
 	e.printf("%s among %s in %s: %s, %s\n",
-		plural(report.Canaries, "Canary", "Canaries"), plural(report.Objects, "object", "objects"), plural(report.Files, "file", "files"),
+		plural(report.Canaries, "Canary", "Canaries"), plural(report.Objects, "object", "objects"),
+		plural(report.Files, "file", "files"),
 		plural(report.Count(lint.Error), "error", "errors"), plural(report.Count(lint.Warning), "warning", "warnings"))
 }

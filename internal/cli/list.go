@@ -18,7 +18,8 @@ func newList(e *env) *cobra.Command {
   kubectl haldane list -l team=shop -o json`,
 	}
 	e.bindAllNamespaces(cmd, "List the Canaries of every namespace")
-	output, selector := bindOutput(cmd), cmd.Flags().StringP("selector", "l", "", "List only the Canaries with these labels")
+	output, selector := bindOutput(cmd), cmd.Flags().StringP("selector", "l", "",
+		"List only the Canaries with these labels")
 	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, _ []string) error {
 		list, err := c.list(ctx, *selector)
 		if err != nil {
@@ -49,7 +50,8 @@ func (e *env) printList(namespace string, summaries []view.Summary) {
 		if len(s.Problems) > 0 && s.Problems[0].Message != message {
 			message += fmt.Sprintf(" (problem: %s)", s.Problems[0].Reason)
 		}
-		rows = append(rows, append(append(cells(s.Namespace, s.Name), stateCell(s)), cells(step, fmt.Sprintf("%d%%", s.Weight), images(s.Images), message)...))
+		rows = append(rows, append(append(cells(s.Namespace, s.Name), stateCell(s)),
+			cells(step, fmt.Sprintf("%d%%", s.Weight), images(s.Images), message)...))
 	}
 	for i := 0; namespace != "" && i < len(rows); i++ {
 		rows[i] = rows[i][1:]

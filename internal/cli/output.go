@@ -30,7 +30,9 @@ const (
 func bindOutput(cmd *cobra.Command) *format {
 	f := new(format)
 	cmd.Flags().VarP(f, "output", "o", "Print json or yaml in place of text")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	// The flag exists.
+	_ = cmd.RegisterFlagCompletionFunc("output",
+		cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
 	return f
 }
 

@@ -134,7 +134,8 @@ func (e *env) printPlans(report plan.Report, objects bool) {
 	}
 	e.printf("%s: %s. %s would restart, and %s would start.\nNothing was written. Flags are from %s.\n",
 		plural(len(report.Canaries), "Canary", "Canaries"), strings.Join(summary, ", "),
-		plural(restarts, "primary", "primaries"), plural(releases, "release", "releases"), oneLine(strings.Join(flags, ", ")))
+		plural(restarts, "primary", "primaries"), plural(releases, "release", "releases"),
+		oneLine(strings.Join(flags, ", ")))
 }
 
 func (e *env) printPlan(p plan.Plan, objects bool) {
@@ -216,7 +217,8 @@ func planNotes(p plan.Plan) (lines []cell) {
 		if len(r.Weights) > 0 {
 			how += ", by " + strings.Trim(strings.ReplaceAll(fmt.Sprint(r.Weights), " ", "%, "), "[]") + "%"
 		}
-		lines = append(lines, cell{fmt.Sprintf("A release of %s would start (%s).", strings.Join(r.Images, ", "), how), cyan})
+		lines = append(lines,
+			cell{fmt.Sprintf("A release of %s would start (%s).", strings.Join(r.Images, ", "), how), cyan})
 	case p.Action != plan.Blocked && (p.Phase == v1beta1.PhaseInitializing || p.Phase == v1beta1.PhaseWaiting):
 		lines = append(lines, cell{fmt.Sprintf("It would be left %s: %s.", p.Phase, p.Message), normal})
 	}

@@ -18,7 +18,8 @@ import (
 // describeRelease is the text of `status`.
 func (e *env) describeRelease(r view.Release) string {
 	var sections []string
-	for _, rows := range [][][]cell{headingRows(r), problemRows(r), stepRows(r), sideRows(r), checkRows(r), comparisonRows(r), jobRows(r), commandRows(r)} {
+	for _, rows := range [][][]cell{headingRows(r), problemRows(r), stepRows(r), sideRows(r), checkRows(
+		r), comparisonRows(r), jobRows(r), commandRows(r)} {
 		if len(rows) > 0 {
 			sections = append(sections, e.table("", rows))
 		}
@@ -57,22 +58,30 @@ func stateCell(s view.Summary) cell {
 func headingRows(r view.Release) [][]cell {
 	rows := [][]cell{
 		{{text: "Canary:"}, {r.Namespace + "/" + r.Name, bold}},
-		cells("Target:", fmt.Sprintf("%s, strategy %s, provider %s", r.Target, r.Strategy, cmp.Or(r.Provider, "unknown"))),
+		cells("Target:", fmt.Sprintf("%s, strategy %s, provider %s", r.Target, r.Strategy,
+			cmp.Or(r.Provider, "unknown"))),
 		{{text: "Status:"}, stateCell(r.Summary)},
 		cells("Message:", r.Message),
 	}
 	if r.Run > 0 {
-		left := "about " + duration.HumanDuration(time.Duration(r.SecondsLeft)*time.Second) + ", and the time that pods take"
-		if r.Suspended || r.Hold != "" || slices.ContainsFunc(r.Steps, func(s view.Step) bool { return s.Gate && s.State != view.Done }) {
+		left := "about " + duration.HumanDuration(time.Duration(r.SecondsLeft)*time.Second) +
+			", and the time that pods take"
+		if r.Suspended || r.Hold != "" ||
+			slices.ContainsFunc(r.Steps, func(s view.Step) bool { return s.Gate && s.State != view.Done }) {
 			left = strings.Replace(left, "pods take", "pods and gates take", 1)
 		}
-		rows = append(rows, cells("Run:", fmt.Sprintf("%d, of revision %s, started %s", r.Run, r.Revision, ago(r.StartedAt.Time))), cells("Left:", left))
+		rows = append(rows, cells("Run:", fmt.Sprintf("%d, of revision %s, started %s", r.Run, r.Revision,
+			ago(r.StartedAt.Time))), cells("Left:", left))
 	}
 	if r.Freeze != nil {
-		rows = append(rows, []cell{{text: "Freeze:"}, {rollout.DescribeFreeze(*r.Freeze) + ", since " + ago(r.Freeze.Since.Time), yellow}})
+		rows = append(rows, []cell{
+			{text: "Freeze:"}, {rollout.DescribeFreeze(*r.Freeze) + ", since " + ago(r.Freeze.Since.Time), yellow},
+		})
 	}
 	if r.Pending != nil {
-		rows = append(rows, []cell{{text: "Pending:"}, {fmt.Sprintf("%s from %s awaits the controller", r.Pending.Verb, r.Pending.By), yellow}})
+		rows = append(rows, []cell{
+			{text: "Pending:"}, {fmt.Sprintf("%s from %s awaits the controller", r.Pending.Verb, r.Pending.By), yellow},
+		})
 	}
 	return rows
 }
@@ -101,7 +110,9 @@ func stepRows(r view.Release) [][]cell {
 		rows = append(rows, []cell{{fmt.Sprintf("✓ %d earlier", from), green}})
 	}
 	for _, step := range r.Steps[from:to] {
-		mark := map[view.StepState]cell{view.Done: {"✓ ", green}, view.Current: {"► ", bold}, view.Pending: {"· ", faint}}[step.State]
+		mark := map[view.StepState]cell{view.Done: {"✓ ", green}, view.Current: {"► ", bold}, view.Pending: {
+			"· ", faint,
+		}}[step.State]
 		rows = append(rows, []cell{{mark.text + step.Title, mark.colour}})
 	}
 	if to < len(r.Steps) {
@@ -123,20 +134,24 @@ func sideRows(r view.Release) [][]cell {
 				scaler += " paused"
 			}
 		}
-		return cells(role, s.Name, fmt.Sprintf("%d%%%s", s.Weight, note), pods, cmp.Or(s.Revision, "-"), images(s.Images), scaler)
+		return cells(role, s.Name, fmt.Sprintf("%d%%%s", s.Weight, note), pods, cmp.Or(s.Revision, "-"),
+			images(s.Images), scaler)
 	}
 	mirrored := ""
 	if r.Mirroring {
 		mirrored = " and copies"
 	}
-	return [][]cell{cells("SIDE", "NAME", "TRAFFIC", "READY", "REVISION", "IMAGES", "SCALER"), row("primary", r.Primary, ""), row("canary", r.Canary, mirrored)}
+	return [][]cell{cells("SIDE", "NAME", "TRAFFIC", "READY", "REVISION", "IMAGES", "SCALER"), row("primary", r.Primary,
+		""), row("canary", r.Canary, mirrored)}
 }
 
 func checkRows(r view.Release) [][]cell {
 	if len(r.Checks) == 0 {
 		return nil
 	}
-	rows := [][]cell{cells("CHECK", "RESULT", "VALUE", "BOUND", fmt.Sprintf("%d OF %d ROUNDS FAILED", r.FailedChecks, r.Threshold))}
+	rows := [][]cell{
+		cells("CHECK", "RESULT", "VALUE", "BOUND", fmt.Sprintf("%d OF %d ROUNDS FAILED", r.FailedChecks, r.Threshold)),
+	}
 	if r.Run == 0 {
 		rows[0][4].text = ""
 	}
@@ -156,7 +171,8 @@ func checkRows(r view.Release) [][]cell {
 			v1beta1.CheckPass: green, v1beta1.CheckFail: red, v1beta1.CheckNoData: yellow, v1beta1.CheckError: yellow,
 			v1beta1.CheckPending: cyan,
 		}[check.Result]}
-		rows = append(rows, append([]cell{metricCell(check.Name, check.DryRun), result}, cells(value, cmp.Or(strings.Join(bounds, ", "), "-"), check.Message)...))
+		rows = append(rows, append([]cell{metricCell(check.Name, check.DryRun), result},
+			cells(value, cmp.Or(strings.Join(bounds, ", "), "-"), check.Message)...))
 	}
 	return rows
 }
@@ -174,7 +190,9 @@ func comparisonRows(r view.Release) [][]cell {
 	}
 	rows := [][]cell{cells("AGAINST THE PRIMARY", "VERDICT", "EVIDENCE")}
 	for _, c := range r.Comparisons {
-		verdict := cell{string(c.Verdict), map[v1beta1.Verdict]colour{v1beta1.VerdictWithinTolerance: green, v1beta1.VerdictWorse: red}[c.Verdict]}
+		verdict := cell{string(c.Verdict), map[v1beta1.Verdict]colour{
+			v1beta1.VerdictWithinTolerance: green, v1beta1.VerdictWorse: red,
+		}[c.Verdict]}
 		rows = append(rows, []cell{metricCell(c.Name, c.DryRun), verdict, {text: cmp.Or(c.Error, c.Message)}})
 	}
 	return rows
@@ -193,7 +211,9 @@ func commandRows(r view.Release) [][]cell {
 
 // verbAsTyped returns a verb as it is written on the command line.
 func verbAsTyped(verb v1beta1.CommandVerb) string {
-	return cmp.Or(map[v1beta1.CommandVerb]string{v1beta1.VerbPromoteFull: "promote --full", v1beta1.VerbPromoteConfig: "promote --config-only"}[verb], string(verb))
+	return cmp.Or(map[v1beta1.CommandVerb]string{
+		v1beta1.VerbPromoteFull: "promote --full", v1beta1.VerbPromoteConfig: "promote --config-only",
+	}[verb], string(verb))
 }
 
 func jobRows(r view.Release) [][]cell {
@@ -208,7 +228,9 @@ func jobRows(r view.Release) [][]cell {
 		} else if j.Type == v1beta1.RolloutHook {
 			when = fmt.Sprintf("at %d%%", j.Step.Weight)
 		}
-		state := cell{string(j.State), map[v1beta1.JobState]colour{v1beta1.JobPassed: green, v1beta1.JobFailed: red, v1beta1.JobTimedOut: red}[j.State]}
+		state := cell{string(j.State), map[v1beta1.JobState]colour{
+			v1beta1.JobPassed: green, v1beta1.JobFailed: red, v1beta1.JobTimedOut: red,
+		}[j.State]}
 		rows = append(rows, []cell{{text: j.Name}, {text: when}, state, {text: j.Message}})
 	}
 	return rows

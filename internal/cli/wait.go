@@ -38,12 +38,14 @@ Exit codes: 0 promoted, 1 rolled back, 2 error, 3 timed out, 4 superseded by a n
 		w := &waiter{env: e, cluster: c, name: args[0]}
 		v, err := w.await(ctx)
 		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			v, err = &verdict{Result: "TimedOut", Message: fmt.Sprintf("no verdict within %s, and the release goes on: %s", *timeout, w.lastProgress), code: ExitTimeout}, nil
+			v, err = &verdict{Result: "TimedOut", Message: fmt.Sprintf(
+				"no verdict within %s, and the release goes on: %s", *timeout, w.lastProgress), code: ExitTimeout}, nil
 		}
 		if err != nil {
 			return err
 		}
-		if err := e.print(output, v, func() { e.printf("%s: %s\n", oneLine(args[0]), oneLine(v.Message)) }); err != nil || v.code == ExitOK {
+		if err := e.print(output, v,
+			func() { e.printf("%s: %s\n", oneLine(args[0]), oneLine(v.Message)) }); err != nil || v.code == ExitOK {
 			return err
 		}
 		return exitError{code: v.code}
@@ -113,7 +115,8 @@ func (w *waiter) check(ctx context.Context, canary *v1beta1.Canary) (_ *verdict,
 		return v, nil
 	}
 	if superseded && !w.running {
-		return &verdict{Result: "Superseded", Message: "the target changed again before its revision had a verdict", code: ExitSuperseded}, nil
+		return &verdict{Result: "Superseded", Message: "the target changed again before its revision had " +
+			"a verdict", code: ExitSuperseded}, nil
 	}
 	w.printProgress(canary)
 	return nil, nil
@@ -128,7 +131,8 @@ func (w *waiter) identify(ctx context.Context, canary *v1beta1.Canary) (supersed
 	if w.desired == nil {
 		w.desired = now
 		for _, config := range now.unreadable {
-			w.errorf("warning: you may not get %s %s, so a change to it is not waited for\n", config.Kind, oneLine(config.Name))
+			w.errorf("warning: you may not get %s %s, so a change to it is not waited for\n", config.Kind,
+				oneLine(config.Name))
 		}
 	}
 	if w.desired.sameButForSecrets(now) {
@@ -165,16 +169,19 @@ func (w *waiter) isAwaited(id string) bool { return slices.Contains(w.ids, id) }
 func (w *waiter) findVerdict(c *v1beta1.Canary) *verdict {
 	s := &c.Status
 	for _, r := range s.History {
-		if r.ID > w.lastEndedRun && (w.isAwaited(r.Revision) || r.ID == w.run) && r.Outcome != v1beta1.OutcomeWithdrawn {
+		if r.ID > w.lastEndedRun && (w.isAwaited(r.Revision) || r.ID == w.run) &&
+			r.Outcome != v1beta1.OutcomeWithdrawn {
 			return verdictOf(r)
 		}
 	}
-	if s.Run != nil || s.ObservedGeneration < c.Generation || s.PromotedRevision == "" || !w.isAwaited(s.TakenRevision) {
+	if s.Run != nil || s.ObservedGeneration < c.Generation || s.PromotedRevision == "" ||
+		!w.isAwaited(s.TakenRevision) {
 		return nil
 	}
 	switch last := lastVerdict(c, s.TakenRevision); {
 	case s.TakenRevision == s.PromotedRevision:
-		return &verdict{Result: "Promoted", Revision: s.PromotedRevision, Message: fmt.Sprintf("the primary runs revision %s", s.PromotedRevision)}
+		return &verdict{Result: "Promoted", Revision: s.PromotedRevision, Message: fmt.Sprintf(
+			"the primary runs revision %s", s.PromotedRevision)}
 	case last != nil && !promoted(*last):
 		return verdictOf(*last)
 	case s.Phase == v1beta1.PhaseFailed && last == nil: // it has other Secret data than when it failed
@@ -182,23 +189,29 @@ func (w *waiter) findVerdict(c *v1beta1.Canary) *verdict {
 	default:
 		return &verdict{
 			Result: "RolledBack", Revision: s.TakenRevision, code: ExitFailed,
-			Message: fmt.Sprintf("revision %s was taken out of production, which runs %s: retry releases it again", s.TakenRevision, s.PromotedRevision),
+			Message: fmt.Sprintf("revision %s was taken out of production, which runs %s: retry releases it again",
+				s.TakenRevision, s.PromotedRevision),
 		}
 	}
 }
 
 func verdictOf(r v1beta1.RunRecord) *verdict {
 	if promoted(r) {
-		return &verdict{Result: "Promoted", Revision: r.Revision, Message: fmt.Sprintf("revision %s was promoted: %s", r.Revision, r.Reason)}
+		return &verdict{Result: "Promoted", Revision: r.Revision, Message: fmt.Sprintf("revision %s was promoted: %s",
+			r.Revision, r.Reason)}
 	}
-	return &verdict{Result: "RolledBack", Revision: r.Revision, Message: fmt.Sprintf("revision %s was rolled back: %s", r.Revision, r.Reason), code: ExitFailed}
+	return &verdict{Result: "RolledBack", Revision: r.Revision, Message: fmt.Sprintf("revision %s was rolled back: %s",
+		r.Revision, r.Reason), code: ExitFailed}
 }
 
 // printProgress prints what has changed. The message of an idle Canary is about an earlier revision, and would mislead.
 func (w *waiter) printProgress(c *v1beta1.Canary) {
 	text := c.Status.Message
-	resting := slices.Contains([]v1beta1.CanaryPhase{"", v1beta1.PhaseInitialized, v1beta1.PhaseSucceeded, v1beta1.PhaseFailed}, c.Status.Phase)
-	switch halted := slices.IndexFunc(c.Status.Problems, func(p v1beta1.Problem) bool { return p.Effect != v1beta1.EffectNone }); {
+	resting := slices.Contains([]v1beta1.CanaryPhase{
+		"", v1beta1.PhaseInitialized, v1beta1.PhaseSucceeded, v1beta1.PhaseFailed,
+	}, c.Status.Phase)
+	switch halted := slices.IndexFunc(c.Status.Problems,
+		func(p v1beta1.Problem) bool { return p.Effect != v1beta1.EffectNone }); {
 	case w.running || c.Spec.Suspend:
 	case halted >= 0:
 		text = c.Status.Problems[halted].Message

@@ -76,7 +76,9 @@ func (c *cluster) desiredRevision(ctx context.Context, canary *v1beta1.Canary) (
 }
 
 // desiredRevisionByName also returns nil until the target's own controller has made a revision of the last change.
-func (c *cluster) desiredRevisionByName(ctx context.Context, canary *v1beta1.Canary, r kube.Resource, nameOf func(*unstructured.Unstructured) (string, error)) (*desiredRevision, error) {
+func (c *cluster) desiredRevisionByName(ctx context.Context, canary *v1beta1.Canary, r kube.Resource, nameOf func(
+	*unstructured.Unstructured,
+) (string, error)) (*desiredRevision, error) {
 	target, err := c.find(ctx, r, canary.Spec.TargetRef.Name)
 	if target == nil {
 		return nil, err

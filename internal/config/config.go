@@ -143,7 +143,8 @@ func (c Config) MeshConfig(ctx context.Context, home *rest.Config) (*rest.Config
 		err = client.RESTClient().Get().AbsPath("/apis").Timeout(30 * time.Second).Do(ctx).Error()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the cluster of -kubeconfig-service-mesh cannot be reached: %w: check the address and the credentials in %s", err, c.meshKubeconfig)
+		return nil, fmt.Errorf("the cluster of -kubeconfig-service-mesh cannot be reached: %w: "+
+			"check the address and the credentials in %s", err, c.meshKubeconfig)
 	}
 	return mesh, nil
 }

@@ -34,13 +34,18 @@ func Parse(args []string, getenv func(string) string, usage io.Writer) (Config, 
 	klog.InitFlags(flags)
 	c.declareProcess(flags)
 	c.declareReleases(flags)
-	selectorLabels := flags.String("selector-labels", "app,name,app.kubernetes.io/name", "Label `keys`, separated by commas, that may tell a primary's pods from its target's. The first in the target's selector is used.")
-	inherit := flags.String("include-label-prefix", "", "Key `prefixes`, separated by commas, of the labels and annotations that a primary inherits. * means all.")
+	selectorLabels := flags.String("selector-labels", "app,name,app.kubernetes.io/name", "Label `keys`, separated by "+
+		"commas, that may tell a primary's pods from its target's. The first in the target's selector is used.")
+	inherit := flags.String("include-label-prefix", "",
+		"Key `prefixes`, separated by commas, of the labels and annotations that a primary inherits. * means all.")
 	var notifier notifierFlags
 	notifier.declare(flags)
 	var sharding shardFlags
 	sharding.declare(flags)
-	flags.Func("allowed-hosts", "`Hosts`, separated by commas, to which webhooks and providers may point: names, *.suffixes, addresses and CIDRs, with or without a port. Empty allows all but link-local and metadata addresses, and in a pod loopback.",
+	flags.Func("allowed-hosts",
+		"`Hosts`, separated by commas, to which webhooks and providers may point: names, *.suffixes, "+
+			"addresses and CIDRs, with or without a port. Empty allows all but link-local and metadata addresses, "+
+			"and in a pod loopback.",
 		func(list string) (err error) {
 			c.AllowedHosts, err = httpclient.ParsePolicy(list)
 			return err
@@ -59,9 +64,11 @@ func Parse(args []string, getenv func(string) string, usage io.Writer) (Config, 
 	}
 	switch {
 	case flags.NArg() > 0:
-		return c, fmt.Errorf("unexpected argument %q: every setting is a flag, and a boolean is written -flag=false", flags.Arg(0))
+		return c, fmt.Errorf("unexpected argument %q: every setting is a flag, and a boolean is written -flag=false",
+			flags.Arg(0))
 	case c.LeaderElection && (c.Lease().Name == "" || c.Lease().Namespace == ""):
-		return c, errors.New("the Lease needs a name and a namespace: set -leader-election-name and -leader-election-namespace")
+		return c, errors.New(
+			"the Lease needs a name and a namespace: set -leader-election-name and -leader-election-namespace")
 	case c.MaxReleases < 0:
 		return c, errors.New("-max-concurrent-releases is negative: give a number of runs, or 0 for no limit")
 	case !(c.Queries.PerSecond >= 0) || c.Queries.InFlight < 0:
@@ -73,18 +80,25 @@ func Parse(args []string, getenv func(string) string, usage io.Writer) (Config, 
 }
 
 func (c *Config) declareProcess(flags *flag.FlagSet) {
-	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "Kubeconfig `file`. Without it, the pod's service account is used.")
-	flags.StringVar(&c.meshKubeconfig, "kubeconfig-service-mesh", "", "Kubeconfig `file` of the cluster that holds the mesh's objects, if that is not the one with the Canaries.")
+	flags.StringVar(&c.kubeconfig, "kubeconfig", "",
+		"Kubeconfig `file`. Without it, the pod's service account is used.")
+	flags.StringVar(&c.meshKubeconfig, "kubeconfig-service-mesh", "",
+		"Kubeconfig `file` of the cluster that holds the mesh's objects, if that is not the one with the Canaries.")
 	flags.StringVar(&c.master, "master", "", "API server `URL`, in place of the kubeconfig's.")
-	flags.IntVar(&c.qps, "kubeconfig-qps", 100, "Most API requests a second, for each of: built-in kinds, Canaries, routes and scalers, and Events. Rollbacks have a limit of their own.")
+	flags.IntVar(&c.qps, "kubeconfig-qps", 100, "Most API requests a second, for each of: built-in kinds, Canaries, "+
+		"routes and scalers, and Events. Rollbacks have a limit of their own.")
 	flags.IntVar(&c.burst, "kubeconfig-burst", 250, "Most API requests in a burst.")
 	flags.BoolVar(&c.LeaderElection, "enable-leader-election", false, "Work only while holding the Lease.")
-	flags.StringVar(&c.leaseName, "leader-election-name", rbac.DefaultLease, "`Name` of the Lease. Installations that share one take turns.")
-	flags.StringVar(&c.leaderElectionNamespace, "leader-election-namespace", "kube-system", "`Namespace` of the Lease, unless -namespace is set.")
-	flags.StringVar(&c.BindAddress, "bind-address", "", "IP `address` for /healthz, /readyz and /metrics. Empty means all.")
+	flags.StringVar(&c.leaseName, "leader-election-name", rbac.DefaultLease,
+		"`Name` of the Lease. Installations that share one take turns.")
+	flags.StringVar(&c.leaderElectionNamespace, "leader-election-namespace", "kube-system",
+		"`Namespace` of the Lease, unless -namespace is set.")
+	flags.StringVar(&c.BindAddress, "bind-address", "",
+		"IP `address` for /healthz, /readyz and /metrics. Empty means all.")
 	flags.StringVar(&c.Port, "port", "8080", "`Port` for /healthz, /readyz and /metrics.")
 	flags.BoolVar(&c.Pprof, "enable-pprof", false, "Serve Go's profiles under /debug/pprof/, on -port.")
-	flags.StringVar(&c.Log.Level, "log-level", logging.DefaultLevel, "Lowest `level` to log: debug, info, warn or error.")
+	flags.StringVar(&c.Log.Level, "log-level", logging.DefaultLevel,
+		"Lowest `level` to log: debug, info, warn or error.")
 	flags.StringVar(&c.Log.Encoding, "zap-encoding", "json", "Log `format`: json or console.")
 	flags.BoolVar(&c.Log.ReplaceGlobals, "zap-replace-globals", false, "Make this logger zap's global one too.")
 	flags.BoolVar(&c.PrintVersion, "version", false, "Print the version and exit.")
@@ -92,31 +106,45 @@ func (c *Config) declareProcess(flags *flag.FlagSet) {
 		"Have the running controller abort each run that has started, and exit. It is for an uninstall.")
 	flags.BoolVar(&c.RemoveFinalizers, "remove-finalizers", false,
 		"Remove Haldane's finalizer from every Canary, or from those in -namespace, and exit. It is for an uninstall.")
-	flags.IntVar(&c.Workers, "threadiness", minWorkers, fmt.Sprintf("Canaries of one namespace worked on at one moment; at least %d. "+
-		"One that waits for a slow API request, a hook or a query is not counted.", minWorkers))
+	flags.IntVar(&c.Workers, "threadiness", minWorkers,
+		fmt.Sprintf("Canaries of one namespace worked on at one moment; at least %d. "+
+			"One that waits for a slow API request, a hook or a query is not counted.", minWorkers))
 	flags.Duration("control-loop-interval", 10*time.Second, "Has no effect: changes are seen as they happen.")
 }
 
 func (c *Config) declareReleases(flags *flag.FlagSet) {
 	flags.StringVar(&c.Namespace, "namespace", "", "The only `namespace` to serve. Empty means all.")
 	flags.StringVar(&c.Provider, "mesh-provider", "istio", "`Router` for a Canary that has no spec.provider.")
-	flags.StringVar(&c.MetricsServer, "metrics-server", "http://prometheus:9090", "Prometheus `URL` for a Canary that has no spec.metricsServer.")
-	flags.StringVar(&c.Routing.AnnotationsPrefix, "ingress-annotations-prefix", nginx.DefaultAnnotationsPrefix, "`Prefix` of the annotations that the NGINX ingress controller reads.")
-	flags.StringVar(&c.Routing.IngressClass, "ingress-class", "", "Ingress `class` of the HTTPProxies made for Contour.")
-	flags.BoolVar(&c.TrackConfig, "enable-config-tracking", true, "Release changes to ConfigMaps and Secrets, and give the primary copies of them.")
-	flags.BoolVar(&c.NoCrossNamespaceRefs, "no-cross-namespace-refs", false, "Refuse a Canary's references to other namespaces.")
+	flags.StringVar(&c.MetricsServer, "metrics-server", "http://prometheus:9090",
+		"Prometheus `URL` for a Canary that has no spec.metricsServer.")
+	flags.StringVar(&c.Routing.AnnotationsPrefix, "ingress-annotations-prefix", nginx.DefaultAnnotationsPrefix,
+		"`Prefix` of the annotations that the NGINX ingress controller reads.")
+	flags.StringVar(&c.Routing.IngressClass, "ingress-class", "",
+		"Ingress `class` of the HTTPProxies made for Contour.")
+	flags.BoolVar(&c.TrackConfig, "enable-config-tracking", true,
+		"Release changes to ConfigMaps and Secrets, and give the primary copies of them.")
+	flags.BoolVar(&c.NoCrossNamespaceRefs, "no-cross-namespace-refs", false,
+		"Refuse a Canary's references to other namespaces.")
 	flags.StringVar(&c.Sharing.ControllerNamespace, "controller-namespace", "",
-		"The `namespace` whose MetricTemplates and AlertProviders every Canary may use. Empty means that of the controller's pod.")
-	flags.Var(&c.JobHooks, "job-hooks", "`Which` hooks may run Jobs: none, cronjobs for those that name a labelled CronJob, or all. The default is none.")
-	flags.StringVar(&c.EventWebhook, "event-webhook", "", "`URL` that receives the Events of Canaries with no event hook. EVENT_WEBHOOK_URL overrides it.")
+		"The `namespace` whose MetricTemplates and AlertProviders every Canary may use. "+
+			"Empty means that of the controller's pod.")
+	flags.Var(&c.JobHooks, "job-hooks", "`Which` hooks may run Jobs: none, cronjobs for those that name a labelled "+
+		"CronJob, or all. The default is none.")
+	flags.StringVar(&c.EventWebhook, "event-webhook", "",
+		"`URL` that receives the Events of Canaries with no event hook. EVENT_WEBHOOK_URL overrides it.")
 	flags.StringVar(&c.ClusterName, "cluster-name", "", "`Name` to give in every alert.")
 	flags.BoolVar(&c.RevertOnDeletion, "revert-on-deletion", true,
 		"Hand the app back to its target when a Canary that has no spec.revertOnDeletion is deleted.")
-	flags.IntVar(&c.MaxReleases, "max-concurrent-releases", 0, "Most `runs` that have canary pods at once. The rest queue, and namespaces take turns. 0 means any number.")
-	flags.Float64Var(&c.Queries.PerSecond, "provider-qps", 500, "Most `checks` a second to one metric provider. 0 means any number.")
-	flags.IntVar(&c.Queries.InFlight, "provider-concurrency", 64, "Most `checks` under way at one metric provider. 0 means any number.")
-	flags.BoolVar(&c.SkipBudgets, "skip-disruption-budgets", false, "Give no primary a copy of its target's PodDisruptionBudget, and so need no right to them.")
-	flags.BoolVar(&c.KStatus, "kstatus-conditions", false, "Add the conditions Ready, Reconciling and Stalled, which make Flux wait for a release.")
+	flags.IntVar(&c.MaxReleases, "max-concurrent-releases", 0,
+		"Most `runs` that have canary pods at once. The rest queue, and namespaces take turns. 0 means any number.")
+	flags.Float64Var(&c.Queries.PerSecond, "provider-qps", 500,
+		"Most `checks` a second to one metric provider. 0 means any number.")
+	flags.IntVar(&c.Queries.InFlight, "provider-concurrency", 64,
+		"Most `checks` under way at one metric provider. 0 means any number.")
+	flags.BoolVar(&c.SkipBudgets, "skip-disruption-budgets", false,
+		"Give no primary a copy of its target's PodDisruptionBudget, and so need no right to them.")
+	flags.BoolVar(&c.KStatus, "kstatus-conditions", false,
+		"Add the conditions Ready, Reconciling and Stalled, which make Flux wait for a release.")
 }
 
 func splitList(text string) []string {
@@ -127,10 +155,12 @@ func splitList(text string) []string {
 type notifierFlags struct{ slack, teams notify.Destination }
 
 func (n *notifierFlags) declare(flags *flag.FlagSet) {
-	flags.StringVar(&n.slack.Address, "slack-url", "", "Slack `URL` for the alerts of Canaries with no analysis.alerts. SLACK_URL overrides it, and keeps it off the command line.")
+	flags.StringVar(&n.slack.Address, "slack-url", "", "Slack `URL` for the alerts of Canaries with no "+
+		"analysis.alerts. SLACK_URL overrides it, and keeps it off the command line.")
 	flags.StringVar(&n.slack.Token, "slack-token", "", "Slack bot `token`. SLACK_TOKEN overrides it.")
 	flags.StringVar(&n.slack.Proxy, "slack-proxy-url", "", "Proxy `URL` for Slack. SLACK_PROXY_URL overrides it.")
-	flags.StringVar(&n.slack.Channel, "slack-channel", "", "Slack `channel`. Without one, nothing is sent to -slack-url.")
+	flags.StringVar(&n.slack.Channel, "slack-channel", "",
+		"Slack `channel`. Without one, nothing is sent to -slack-url.")
 	flags.StringVar(&n.slack.Username, "slack-user", "flagger", "`Name` to post to Slack under.")
 	flags.StringVar(&n.teams.Address, "msteams-url", "", "Teams `URL`, in place of Slack. MSTEAMS_URL overrides it.")
 	flags.StringVar(&n.teams.Proxy, "msteams-proxy-url", "", "Proxy `URL` for Teams. MSTEAMS_PROXY_URL overrides it.")
@@ -169,8 +199,10 @@ func (n notifierFlags) apply(c *Config, getenv func(string) string) error {
 type shardFlags struct{ selector, name string }
 
 func (s *shardFlags) declare(flags *flag.FlagSet) {
-	flags.StringVar(&s.selector, "shard-selector", "", "Label `selector` of the Canaries to serve, as one shard among several. It turns leader election on.")
-	flags.StringVar(&s.name, "shard-name", "", "`Name` of this shard, which ends the name of its Lease. Empty means a hash of -shard-selector.")
+	flags.StringVar(&s.selector, "shard-selector", "",
+		"Label `selector` of the Canaries to serve, as one shard among several. It turns leader election on.")
+	flags.StringVar(&s.name, "shard-name", "",
+		"`Name` of this shard, which ends the name of its Lease. Empty means a hash of -shard-selector.")
 }
 
 // apply gives a shard its own Lease.
@@ -186,7 +218,8 @@ func (s shardFlags) apply(c *Config) error {
 	}
 	name := cmp.Or(s.name, hashSelector(selector))
 	if len(validation.IsDNS1123Label(name)) > 0 {
-		return fmt.Errorf("-shard-name %q cannot be part of a Lease's name: use up to 63 lower-case letters, digits and hyphens", name)
+		return fmt.Errorf("-shard-name %q cannot be part of a Lease's name: use up to 63 lower-case letters, "+
+			"digits and hyphens", name)
 	}
 	c.LeaderElection = true
 	c.Shard = shard.Shard{Name: name, Selector: selector, Unsharded: c.Lease().String()}

@@ -53,7 +53,8 @@ func CheckCRDs(ctx context.Context, cluster *rest.Config, namespace string, shar
 		gvr := v1beta1.SchemeGroupVersion.WithResource(resource)
 		switch _, err := client.Resource(gvr).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: 1}); {
 		case apierrors.IsNotFound(err):
-			return fmt.Errorf("the cluster has no CRD for %s: run `%s` in Haldane's repository", gvr.GroupResource(), installCRDs)
+			return fmt.Errorf("the cluster has no CRD for %s: run `%s` in Haldane's repository", gvr.GroupResource(),
+				installCRDs)
 		case err != nil:
 			return fmt.Errorf("cannot list %s: %w", gvr.GroupResource(), err)
 		}
@@ -69,7 +70,8 @@ func checkSchema(ctx context.Context, cluster *rest.Config, sharded bool) error 
 		return fmt.Errorf("making a discovery client: %w", err)
 	}
 	var schemaErr error
-	_ = wait.PollUntilContextTimeout(ctx, publishDelay/20, publishDelay, true, func(context.Context) (bool, error) { // schemaErr says why it timed out
+	// schemaErr says why it timed out.
+	_ = wait.PollUntilContextTimeout(ctx, publishDelay/20, publishDelay, true, func(context.Context) (bool, error) {
 		schemaErr = readSchema(ctx, client.RESTClient(), sharded)
 		return schemaErr == nil, nil
 	})
@@ -78,7 +80,8 @@ func checkSchema(ctx context.Context, cluster *rest.Config, sharded bool) error 
 
 func readSchema(ctx context.Context, client rest.Interface, sharded bool) error {
 	var document spec3.OpenAPI
-	data, err := client.Get().AbsPath("/openapi/v3/apis", v1beta1.SchemeGroupVersion.String()).SetHeader("Accept", "application/json").DoRaw(ctx)
+	data, err := client.Get().AbsPath("/openapi/v3/apis", v1beta1.SchemeGroupVersion.String()).SetHeader("Accept",
+		"application/json").DoRaw(ctx)
 	if err == nil {
 		err = json.Unmarshal(data, &document)
 	}
@@ -90,11 +93,13 @@ func readSchema(ctx context.Context, client rest.Interface, sharded bool) error 
 			fields := canary.Properties["status"].Properties
 			if _, ok := fields["promotedRevision"]; ok {
 				if _, claims := fields["shard"]; sharded && !claims {
-					return fmt.Errorf("the cluster's Canary CRD is too old to hold a shard's claim: run `%s` in Haldane's repository", installCRDs)
+					return fmt.Errorf("the cluster's Canary CRD is too old to hold a shard's claim: "+
+						"run `%s` in Haldane's repository", installCRDs)
 				}
 				return nil
 			}
 		}
 	}
-	return fmt.Errorf("the cluster's Canary CRD is Flagger's, which would drop Haldane's status: run `%s` in Haldane's repository; your Canaries are kept", installCRDs)
+	return fmt.Errorf("the cluster's Canary CRD is Flagger's, which would drop Haldane's status: "+
+		"run `%s` in Haldane's repository; your Canaries are kept", installCRDs)
 }

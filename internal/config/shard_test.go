@@ -9,7 +9,8 @@ import (
 
 func TestAShardHasItsOwnLease(t *testing.T) {
 	c := parsed(t, nil, "-shard-selector=team=a", "-shard-name=a", "-leader-election-name=lock")
-	assert.Equal(t, "the Leases", []string{c.Lease().String(), c.Shard.Lease, c.Shard.Unsharded}, []string{"kube-system/lock-a", "kube-system/lock-a", "kube-system/lock"})
+	assert.Equal(t, "the Leases", []string{c.Lease().String(), c.Shard.Lease, c.Shard.Unsharded},
+		[]string{"kube-system/lock-a", "kube-system/lock-a", "kube-system/lock"})
 	assert.Equal(t, "leader election", c.LeaderElection, true)
 	assert.Equal(t, "sharding by default", parsed(t, nil).Shard.Sharded(), false)
 }

@@ -98,7 +98,9 @@ func (c taskCall) destination(ctx context.Context) (notify.Destination, error) {
 // message leaves it to the sender to drop the fields that are empty.
 func (c taskCall) message(alert v1beta1.Announcement) notify.Message {
 	fields := []notify.Field{{Name: "Cluster", Value: c.opts.ClusterName}}
-	facts := []v1beta1.Fact{{Name: "Revision", Value: alert.Revision}, {Name: "Images", Value: strings.Join(alert.Images, ", ")}}
+	facts := []v1beta1.Fact{
+		{Name: "Revision", Value: alert.Revision}, {Name: "Images", Value: strings.Join(alert.Images, ", ")},
+	}
 	for _, f := range append(facts, alert.Facts...) {
 		fields = append(fields, notify.Field(f))
 	}

@@ -81,7 +81,9 @@ type Controller struct {
 }
 
 // New starts filling the caches, which work until ctx ends. Nothing is written before Run.
-func New(ctx context.Context, api *rest.Config, opts config.Options, log *zap.Logger, registry prometheus.Registerer) (*Controller, error) {
+func New(
+	ctx context.Context, api *rest.Config, opts config.Options, log *zap.Logger, registry prometheus.Registerer,
+) (*Controller, error) {
 	client, err := connectAll(ctx, api, opts)
 	if err != nil {
 		return nil, err
@@ -93,9 +95,11 @@ func New(ctx context.Context, api *rest.Config, opts config.Options, log *zap.Lo
 	clients := httpclient.NewClients(opts.AllowedHosts.
 		Trust(opts.MetricsServer, opts.EventWebhook, opts.Notifier.Address).TrustProxies(opts.Notifier.Proxy))
 	c := &Controller{
-		opts: opts, log: log, events: events, clients: clients, hooks: webhook.NewClient(clients), alerts: notify.NewSender(clients),
+		opts: opts, log: log, events: events, clients: clients, hooks: webhook.NewClient(clients),
+		alerts:      notify.NewSender(clients),
 		queryLimits: &pace.Limiters{Limits: opts.Queries},
-		checkPool:   taskpool.New(poolSize), notificationPool: taskpool.New(poolSize), rollbackPool: taskpool.New(poolSize),
+		checkPool:   taskpool.New(poolSize), notificationPool: taskpool.New(poolSize),
+		rollbackPool: taskpool.New(poolSize),
 		standbyQueue: workqueue.NewTyped[types.NamespacedName](),
 	}
 	c.queue = c.lanes.newQueue(opts.Workers)
@@ -147,8 +151,11 @@ func (c *Controller) Run(ctx context.Context) {
 		Observer: c.observer(),
 		Slots:    concurrency.New(c.opts.MaxReleases, c.enqueue),
 		Leases:   c.leases(ctx),
-		Options:  rollout.Options{KStatus: c.opts.KStatus, EventReceiver: c.opts.EventWebhook != "", AlertReceiver: c.opts.Notifier.Type != ""},
-		Since:    c.startedAt, NewTaskRunner: c.newRunner, Log: c.logFor, Prioritize: c.lanes.prioritize,
+		Options: rollout.Options{
+			KStatus: c.opts.KStatus, EventReceiver: c.opts.EventWebhook != "",
+			AlertReceiver: c.opts.Notifier.Type != "",
+		},
+		Since: c.startedAt, NewTaskRunner: c.newRunner, Log: c.logFor, Prioritize: c.lanes.prioritize,
 	}
 	c.working.Store(true)
 	defer c.working.Store(false)
@@ -162,7 +169,10 @@ func (c *Controller) Run(ctx context.Context) {
 }
 
 func (c *Controller) observer() snapshot.Observer {
-	return snapshot.Observer{Kinds: target.Kinds, Settings: c.opts.Settings, Endpoints: true, ScalerReports: true, Revisions: revision.Store{API: c.cache, Inherit: c.opts.Inherit}}
+	return snapshot.Observer{
+		Kinds: target.Kinds, Settings: c.opts.Settings, Endpoints: true, ScalerReports: true,
+		Revisions: revision.Store{API: c.cache, Inherit: c.opts.Inherit},
+	}
 }
 
 // dispatch gives each Canary in the queue a worker, and returns once ctx and every pass have ended.

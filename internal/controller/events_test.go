@@ -80,7 +80,8 @@ func TestAnEventIsTriedUntilTheAPIServerAnswers(t *testing.T) {
 			r.record(&v1beta1.Canary{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}}, rollout.Event{})
 			<-time.After(time.Hour)
 			if synctest.Wait(); server.requests != want || logged.Len() != 1 {
-				t.Errorf("with %d refused connections: %d requests, and the log %v", down, server.requests, logged.All())
+				t.Errorf("with %d refused connections: %d requests, and the log %v", down, server.requests,
+					logged.All())
 			}
 		})
 	}

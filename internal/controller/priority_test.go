@@ -57,7 +57,8 @@ func newIdle(t *testing.T) idle {
 func (c idle) put(kind, name, fields string) {
 	c.t.Helper()
 	f, u := c.feeds[kind], &unstructured.Unstructured{}
-	if err := yaml.Unmarshal([]byte("{kind: "+kind+", metadata: {namespace: shop, name: "+name+"}, "+fields+"}"), u); err != nil {
+	if err := yaml.Unmarshal([]byte("{kind: "+kind+", metadata: {namespace: shop, name: "+name+"}, "+fields+"}"),
+		u); err != nil {
 		c.t.Fatal(err)
 	}
 	stored, _ := f.Trim(u)
@@ -71,7 +72,8 @@ func (c idle) put(kind, name, fields string) {
 
 func (c idle) target(name, image, available string) {
 	c.t.Helper()
-	c.put("Deployment", name, "spec: {template: {spec: {containers: [{image: "+image+"}]}}}, status: {availableReplicas: "+available+"}")
+	c.put("Deployment", name,
+		"spec: {template: {spec: {containers: [{image: "+image+"}]}}}, status: {availableReplicas: "+available+"}")
 }
 
 // drain returns the order of the queue. Each Canary reads the Deployment of its name.

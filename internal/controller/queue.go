@@ -51,7 +51,9 @@ func (l *lanes) newQueue(workers int) workqueue.TypedRateLimitingInterface[types
 	return workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[key](50*time.Millisecond, 30*time.Second),
 		workqueue.TypedRateLimitingQueueConfig[key]{DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(
-			workqueue.TypedDelayingQueueConfig[key]{Queue: workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[key]{Queue: l})})})
+			workqueue.TypedDelayingQueueConfig[key]{
+				Queue: workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[key]{Queue: l}),
+			})})
 }
 
 // prioritize gives a Canary the fast lane whenever it is added in the next moments.

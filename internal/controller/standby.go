@@ -39,7 +39,8 @@ func (c *Controller) warmCaches(key types.NamespacedName) {
 		reader.Forget()
 		return
 	}
-	c.observer().Observe(canary, snapshot.Pass{Reader: reader, Memory: &snapshot.Memory{}, Writes: c.cache.Applier(), Now: time.Now()})
+	c.observer().Observe(canary,
+		snapshot.Pass{Reader: reader, Memory: &snapshot.Memory{}, Writes: c.cache.Applier(), Now: time.Now()})
 }
 
 // enqueue asks for a pass, and on a standby has the caches that it needs started.

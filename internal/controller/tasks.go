@@ -65,7 +65,9 @@ func (c taskCall) run(ctx context.Context) (result rollout.Result) {
 		return rollout.Result{Live: c.liveRead.Answer(ctx, c.cache)}
 	}
 	if c.Look != nil {
-		return rollout.Result{Look: new(analysis.Gather(ctx, c.clients, c.checksEvery(comparePeriod), c.secret, *c.Look))}
+		return rollout.Result{
+			Look: new(analysis.Gather(ctx, c.clients, c.checksEvery(comparePeriod), c.secret, *c.Look)),
+		}
 	}
 	if c.Series != 0 {
 		return rollout.Result{MissingSeries: c.findSeries(ctx)}
@@ -175,7 +177,10 @@ func (c taskCall) eventIDs() (ids []string) {
 }
 
 func (c taskCall) payload(phase v1beta1.CanaryPhase, revision string, images []string) webhook.Payload {
-	return webhook.Payload{Name: c.canary.Name, Namespace: c.canary.Namespace, Phase: phase, Checksum: revision, Revision: revision, Images: images}
+	return webhook.Payload{
+		Name: c.canary.Name, Namespace: c.canary.Namespace, Phase: phase, Checksum: revision, Revision: revision,
+		Images: images,
+	}
 }
 
 func (c taskCall) callHook(ctx context.Context, hook v1beta1.CanaryWebhook, payload webhook.Payload) error {
@@ -237,7 +242,8 @@ func (c *Controller) secret(ctx context.Context, name types.NamespacedName) (map
 		return nil, err
 	}
 	if secret.Type == corev1.SecretTypeServiceAccountToken && secret.Labels[shareTokenLabel] != "true" {
-		return nil, fmt.Errorf("the Secret %s holds a service account's token: label it %s=true to let providers send it", name, shareTokenLabel)
+		return nil, fmt.Errorf("the Secret %s holds a service account's token: "+
+			"label it %s=true to let providers send it", name, shareTokenLabel)
 	}
 	return secret.Data, nil
 }

@@ -176,7 +176,8 @@ func (h *writeHistory) record(c Change, result objectVersion, err error, now tim
 		return
 	}
 	e.failures = 0
-	if c.Live == nil || result.version != c.Live.ResourceVersion { // otherwise the write changed nothing, so nothing had been undone
+	// Otherwise the write changed nothing, so nothing had been undone.
+	if c.Live == nil || result.version != c.Live.ResourceVersion {
 		e.repeats++
 	}
 	if c.Live != nil {
@@ -247,7 +248,8 @@ func (c Change) describeFight() WriteProblem {
 	if c.Verb == VerbScale {
 		t.Writer = cmp.Or(c.Live.Resizer, t.Writer)
 	}
-	t.Replaced = fields.Map(c.Patch, "metadata", "annotations")[OriginalAnnotation] != nil && c.Live.Annotations[OriginalAnnotation] == ""
+	t.Replaced = fields.Map(c.Patch, "metadata", "annotations")[OriginalAnnotation] != nil &&
+		c.Live.Annotations[OriginalAnnotation] == ""
 	return t
 }
 
@@ -258,7 +260,8 @@ func (c Change) fieldPointers() (pointers []string) {
 			pointers = append(pointers, "/spec/"+key)
 		}
 	}
-	for key := range fields.Map(c.Patch, "spec", "template", "spec") { // a rule for the whole template would stop every deploy
+	// A rule for the whole template would stop every deploy.
+	for key := range fields.Map(c.Patch, "spec", "template", "spec") {
 		pointers = append(pointers, "/spec/template/spec/"+key)
 	}
 	escape := strings.NewReplacer("~", "~0", "/", "~1")

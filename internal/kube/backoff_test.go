@@ -15,7 +15,9 @@ import (
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func scaleTo(size int32) Change {
-	return Scale(things.Resource, &Object{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web", ResourceVersion: "1"}, Writer: "flux"}, size)
+	return Scale(things.Resource, &Object{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web", ResourceVersion: "1"}, Writer: "flux",
+	}, size)
 }
 
 // repeat writes a change n times, each as early as it may, and returns the pauses and the time of the last.
@@ -34,7 +36,8 @@ func TestAFailingWriteBacksOffAndIsReportedWhileItIsWanted(t *testing.T) {
 	var l writeHistory
 	c, refused := scaleTo(1), errors.New("refused")
 	pauses, now := repeat(&l, c, refused, 100)
-	if want := []time.Duration{0, firstDelay, 2 * firstDelay, 4 * firstDelay}; !slices.Equal(pauses[:4], want) || pauses[99] != maxRetryDelay {
+	if want := []time.Duration{0, firstDelay, 2 * firstDelay, 4 * firstDelay}; !slices.Equal(pauses[:4], want) ||
+		pauses[99] != maxRetryDelay {
 		t.Errorf("the pauses are %v, want %v and so on up to %s", pauses, want, maxRetryDelay)
 	}
 	if due := l.expire([]Change{c}, now); !due.Equal(now.Add(maxRetryDelay)) {
@@ -62,7 +65,9 @@ func TestAWriteThatIsUndoneIsPacedReportedAndThenForgotten(t *testing.T) {
 	if want := []time.Duration{0, 0, 0, 0, firstDelay, 2 * firstDelay}; !slices.Equal(pauses, want) {
 		t.Errorf("the pauses are %v, want %v", pauses, want)
 	}
-	if got, want := l.problems(), []WriteProblem{{Object: "Thing shop/web", Writer: "flux", Fields: []string{"/spec/replicas"}}}; !reflect.DeepEqual(got, want) {
+	if got, want := l.problems(), []WriteProblem{
+		{Object: "Thing shop/web", Writer: "flux", Fields: []string{"/spec/replicas"}},
+	}; !reflect.DeepEqual(got, want) {
 		t.Errorf("the troubles are %v, want %v", got, want)
 	}
 	due := l.expire(nil, now)
@@ -98,8 +103,10 @@ func TestAFightIsLaidToWhoeverOwnsTheField(t *testing.T) {
 	if got := Scale(things.Resource, live, 0).describeFight(); got.Writer != "scaler" {
 		t.Errorf("the size is undone by %q", got.Writer)
 	}
-	park := Patch(things.Resource, live, object(t, `{spec: {template: {spec: {nodeSelector: {parked: "true"}}}}}`).Object)
-	if got := park.describeFight(); got.Writer != "flux" || !slices.Contains(got.Fields, "/spec/template/spec/nodeSelector") || slices.Contains(got.Fields, "/spec/template") {
+	park := Patch(things.Resource, live, object(t, `{spec: {template: {spec: {nodeSelector: {parked: "true"}}}}}`).
+		Object)
+	if got := park.describeFight(); got.Writer != "flux" || !slices.Contains(got.Fields,
+		"/spec/template/spec/nodeSelector") || slices.Contains(got.Fields, "/spec/template") {
 		t.Errorf("the node selector is undone by %q at %v", got.Writer, got.Fields)
 	}
 }
@@ -126,7 +133,8 @@ func TestWhatTheServerMadeOfAnApplyIsNotAppliedAgain(t *testing.T) {
 	}
 	a.history.record(wish("1", 1, "mutated"), objectVersion{version: "2", generation: 2}, nil, epoch)
 	a.history.expire([]Change{wish("2", 2, "mutated")}, epoch.Add(time.Hour))
-	if written, statusMoved, edited := a.Settled(wish("2", 2, "mutated")), a.Settled(wish("3", 2, "mutated")), a.Settled(wish("4", 3, "edited")); !written || !statusMoved || edited {
+	if written, statusMoved, edited := a.Settled(wish("2", 2, "mutated")), a.Settled(wish("3", 2, "mutated")),
+		a.Settled(wish("4", 3, "edited")); !written || !statusMoved || edited {
 		t.Errorf("settled as written: %t, after a status update: %t, after an edit: %t", written, statusMoved, edited)
 	}
 	if !a.Settled(wish("5", 4, "mutated")) {

@@ -43,7 +43,9 @@ type Cache struct {
 }
 
 // NewCache returns a cache of one namespace, or of all if that is empty.
-func NewCache(client dynamic.Interface, watcher Watcher, namespace string, notify func(canary types.NamespacedName)) *Cache {
+func NewCache(client dynamic.Interface, watcher Watcher, namespace string, notify func(
+	canary types.NamespacedName,
+)) *Cache {
 	return &Cache{
 		client: client, watcher: watcher, namespace: namespace, notify: notify,
 		feeds:           map[schema.GroupVersionResource]Feed{},
@@ -114,7 +116,8 @@ func All[V any](c *Cache, t *Type[V]) []*Cached[V] {
 
 // Peek returns a cached object, or nil, and records no dependency on it.
 func Peek[V any](c *Cache, t *Type[V], name types.NamespacedName) *Cached[V] {
-	stored, _, _ := feedOf(c, t, nil).Store().GetByKey(cache.NamespacedNameAsObjectName(name).String()) // a store in memory cannot fail
+	// A store in memory cannot fail.
+	stored, _, _ := feedOf(c, t, nil).Store().GetByKey(cache.NamespacedNameAsObjectName(name).String())
 	found, _ := stored.(*Cached[V])
 	return found
 }
@@ -168,7 +171,9 @@ func subscribe[V any](c *Cache, t *Type[V], handle func(*Cached[V])) Subscriptio
 		return append(canaryKeys(object.Meta()), t.Keys(object)...)
 	}
 	named := func(object *Cached[V]) dependency {
-		return dependency{resource: t.GroupVersionResource, name: cache.NewObjectName(object.Namespace, object.Name).String()}
+		return dependency{
+			resource: t.GroupVersionResource, name: cache.NewObjectName(object.Namespace, object.Name).String(),
+		}
 	}
 	namespace := c.namespace
 	if t.Global {
@@ -192,7 +197,8 @@ func subscribe[V any](c *Cache, t *Type[V], handle func(*Cached[V])) Subscriptio
 			return t.IgnoresStatus && sameButForStatus(as[V](old).Meta(), as[V](current).Meta())
 		},
 		Updating: func(old, current any) {
-			if c.OnUrgentUpdate != nil && t.IsUrgent != nil && (current == nil || t.IsUrgent(as[V](old), as[V](current))) {
+			if c.OnUrgentUpdate != nil && t.IsUrgent != nil &&
+				(current == nil || t.IsUrgent(as[V](old), as[V](current))) {
 				for _, canary := range c.dependencies.dependents(named(as[V](old))) {
 					c.OnUrgentUpdate(canary)
 				}

@@ -69,12 +69,18 @@ func Apply(r Resource, live *Object, wanted *unstructured.Unstructured) Change {
 		delete(metadata, "annotations") // none and an empty map must hash alike
 	}
 	fields.Set(wanted.Object, Hash(wanted.Object), "metadata", "annotations", appliedAnnotation)
-	return Change{Verb: VerbApply, Resource: r, Namespace: wanted.GetNamespace(), Name: wanted.GetName(), Live: live, Object: wanted}
+	return Change{
+		Verb: VerbApply, Resource: r, Namespace: wanted.GetNamespace(), Name: wanted.GetName(), Live: live,
+		Object: wanted,
+	}
 }
 
 // Create wants an object to exist.
 func Create(r Resource, live *Object, wanted *unstructured.Unstructured) Change {
-	return Change{Verb: VerbCreate, Resource: r, Namespace: wanted.GetNamespace(), Name: wanted.GetName(), Live: live, Object: wanted}
+	return Change{
+		Verb: VerbCreate, Resource: r, Namespace: wanted.GetNamespace(), Name: wanted.GetName(), Live: live,
+		Object: wanted,
+	}
 }
 
 // Patch merges fields into an object, unless it has changed since it was cached. An empty patch is no write.
@@ -134,7 +140,8 @@ func (c Change) liveHasAll() bool {
 
 func hasMetadata(live *Object, wanted *unstructured.Unstructured) bool {
 	for _, owner := range wanted.GetOwnerReferences() {
-		if !slices.ContainsFunc(live.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == owner.UID }) {
+		if !slices.ContainsFunc(live.OwnerReferences,
+			func(o metav1.OwnerReference) bool { return o.UID == owner.UID }) {
 			return false
 		}
 	}

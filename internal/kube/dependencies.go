@@ -50,7 +50,9 @@ func (t *dependencies) retain(canary types.NamespacedName, keep []dependencyHash
 		if slices.Contains(keep, m) {
 			return false
 		}
-		t.byHash[m] = slices.DeleteFunc(t.byHash[m], func(c unique.Handle[types.NamespacedName]) bool { return c == handle })
+		t.byHash[m] = slices.DeleteFunc(t.byHash[m], func(c unique.Handle[types.NamespacedName]) bool {
+			return c == handle
+		})
 		if len(t.byHash[m]) == 0 {
 			delete(t.byHash, m)
 		}

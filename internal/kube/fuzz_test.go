@@ -22,13 +22,16 @@ func FuzzOriginal(f *testing.F) {
 		original, ok := ReadOriginal[values](o)
 		return original, ModifiedBy(o), ok
 	}
-	seeds := []string{`{"canary":"web","namespace":"shop","values":{"Selector":{"app":"web"},"Replicas":2},"applied":"a"}`}
+	seeds := []string{
+		`{"canary":"web","namespace":"shop","values":{"Selector":{"app":"web"},"Replicas":2},"applied":"a"}`,
+	}
 	fuzz.Text(f, 400, seeds, func(t *testing.T, text string) {
 		original, borrower, ok := read(text)
 		if !ok {
 			return
 		}
-		if again, _, ok := read(original.String()); !ok || !reflect.DeepEqual(again, original) || borrower != original.Canary {
+		if again, _, ok := read(original.String()); !ok || !reflect.DeepEqual(again, original) ||
+			borrower != original.Canary {
 			t.Errorf("%+v, borrowed by %q, is read back as %+v", original, borrower, again)
 		}
 	})

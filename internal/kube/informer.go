@@ -57,7 +57,9 @@ func Informers(ctx context.Context, client *client.Client) Watcher {
 // run lists and watches until ctx ends, or until the type is refused and nobody wants it.
 func (i *informer) run(ctx context.Context, source *cache.ListWatch) {
 	reflector := cache.NewReflectorWithOptions(i.trackOutages(source), &unstructured.Unstructured{}, i.store,
-		cache.ReflectorOptions{Name: i.subscription.String(), TypeDescription: i.subscription.String(), Backoff: new(outageBackoff)})
+		cache.ReflectorOptions{
+			Name: i.subscription.String(), TypeDescription: i.subscription.String(), Backoff: new(outageBackoff),
+		})
 	outage, refusals := outageBackoff, refusalBackoff
 	for loggedAt := (time.Time{}); ctx.Err() == nil; {
 		began := time.Now()

@@ -27,7 +27,9 @@ func (c *Cache) Fetch(ctx context.Context, r Resource, namespace, name string) (
 }
 
 // Find lists objects from the API server, for a type that is needed too seldom to be watched.
-func (c *Cache) Find(ctx context.Context, r Resource, namespace string, options metav1.ListOptions) ([]unstructured.Unstructured, error) {
+func (c *Cache) Find(
+	ctx context.Context, r Resource, namespace string, options metav1.ListOptions,
+) ([]unstructured.Unstructured, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	list, err := c.resource(r, namespace).List(ctx, options)
@@ -39,7 +41,9 @@ func (c *Cache) Find(ctx context.Context, r Resource, namespace string, options 
 
 // Preview returns what the API server would make of an object if the field at a JSON pointer
 // were replaced. Nothing is stored.
-func (c *Cache) Preview(ctx context.Context, r Resource, namespace, name, pointer string, value map[string]any) (*unstructured.Unstructured, error) {
+func (c *Cache) Preview(
+	ctx context.Context, r Resource, namespace, name, pointer string, value map[string]any,
+) (*unstructured.Unstructured, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	patch := JSON([]any{map[string]any{"op": "replace", "path": pointer, "value": value}})

@@ -37,7 +37,8 @@ var toolKeys = []string{
 func (p Prefixes) Inherit(m map[string]string) map[string]string {
 	kept := maps.Clone(m)
 	maps.DeleteFunc(kept, func(key, _ string) bool {
-		selected := slices.ContainsFunc(p, func(prefix string) bool { return prefix == "*" || strings.HasPrefix(key, prefix) })
+		selected := slices.ContainsFunc(p,
+			func(prefix string) bool { return prefix == "*" || strings.HasPrefix(key, prefix) })
 		return !selected || slices.ContainsFunc(toolKeys, func(part string) bool { return strings.Contains(key, part) })
 	})
 	return kept

@@ -68,7 +68,8 @@ func (o *Object) Body() map[string]any {
 // it can harm only the Canaries that read it.
 func (t *Type[V]) Trim(u *unstructured.Unstructured) (c *Cached[V]) {
 	c = &Cached[V]{}
-	c.Writer, c.Resizer = cmp.Or(fields.LastWriter(u, "spec"), fields.LastWriter(u)), fields.LastWriter(u, "spec", "replicas")
+	c.Writer, c.Resizer = cmp.Or(fields.LastWriter(u, "spec"), fields.LastWriter(u)), fields.LastWriter(u, "spec",
+		"replicas")
 	c.FlaggerWroteAt, c.needsUpgrade = fields.LastSet(u, fields.IsFlagger), fields.NeedsUpgrade(u)
 	defer func() {
 		if r := recover(); r != nil {
@@ -111,7 +112,8 @@ func DropBody(u *unstructured.Unstructured) {
 // sameButForStatus is for the types whose generation counts every change to the spec.
 func sameButForStatus(a, b *Object) bool {
 	return a.UID == b.UID && a.Generation == b.Generation && a.DeletionTimestamp.Equal(b.DeletionTimestamp) &&
-		maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) && reflect.DeepEqual(a.OwnerReferences, b.OwnerReferences)
+		maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) &&
+		reflect.DeepEqual(a.OwnerReferences, b.OwnerReferences)
 }
 
 // internedMaps holds maps that were recently cached, each in the slot that its hash picks.

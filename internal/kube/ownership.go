@@ -60,7 +60,9 @@ func SelectorOf(c *v1beta1.Canary) string { return CanaryLabel + "=" + labelValu
 // OwnCrossNamespace is Own for an object that can have no owner reference to c, being outside its namespace.
 // The garbage collector leaves it, so it is c's hand-back that deletes it.
 func OwnCrossNamespace(c *v1beta1.Canary, u *unstructured.Unstructured) {
-	u.SetLabels(fields.Merge(u.GetLabels(), map[string]string{CanaryLabel: labelValue(c.Name), sealLabel: seal(c, u.GetName()), canaryNamespaceLabel: c.Namespace}))
+	u.SetLabels(fields.Merge(u.GetLabels(), map[string]string{
+		CanaryLabel: labelValue(c.Name), sealLabel: seal(c, u.GetName()), canaryNamespaceLabel: c.Namespace,
+	}))
 }
 
 // IsCrossNamespace reports whether an object was made for a Canary in another namespace.
@@ -109,7 +111,8 @@ func Owns(c *v1beta1.Canary, o *Object) bool {
 	case owner != nil && (!refersToCanaryName(c, *owner) || len(o.OwnerReferences) == 1):
 		return false
 	}
-	return o.Labels[CanaryLabel] == labelValue(c.Name) && o.Labels[sealLabel] == seal(c, o.Name) && canaryNamespace(o) == c.Namespace
+	return o.Labels[CanaryLabel] == labelValue(c.Name) && o.Labels[sealLabel] == seal(c, o.Name) &&
+		canaryNamespace(o) == c.Namespace
 }
 
 // Claimed reports whether o was made for another Canary than c, and so may not be adopted.

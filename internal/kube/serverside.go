@@ -17,7 +17,9 @@ import (
 var patchOptions = metav1.PatchOptions{FieldManager: FieldManager}
 
 // apply is server-side apply, made to work on the objects on which it alone does not.
-func apply(ctx context.Context, client dynamic.ResourceInterface, live *Object, wanted *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func apply(
+	ctx context.Context, client dynamic.ResourceInterface, live *Object, wanted *unstructured.Unstructured,
+) (*unstructured.Unstructured, error) {
 	switch {
 	case live == nil:
 		// The cache may not have seen an object that someone else has just made. The server ignores
@@ -28,7 +30,8 @@ func apply(ctx context.Context, client dynamic.ResourceInterface, live *Object, 
 			return nil, err
 		}
 	}
-	written, err := client.Apply(ctx, wanted.GetName(), wanted, metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
+	written, err := client.Apply(ctx, wanted.GetName(), wanted,
+		metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
 	// A pod template may repeat a variable or a port, with a meaning, and apply refuses that. The error has no
 	// reason of its own.
 	if err != nil && strings.Contains(err.Error(), "duplicate entries for key") {

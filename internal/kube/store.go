@@ -20,7 +20,8 @@ var (
 )
 
 func newStore(s Subscription) *store {
-	return &store{subscription: s, objects: cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers), synced: make(chan struct{})}
+	return &store{subscription: s, objects: cache.NewIndexer(cache.MetaNamespaceKeyFunc,
+		s.Indexers), synced: make(chan struct{})}
 }
 
 func (s *store) Store() cache.Indexer { return s.objects }

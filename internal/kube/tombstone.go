@@ -101,9 +101,10 @@ func (r *Reader) ResolveTombstones(ctx context.Context, a *Applier) {
 		return
 	}
 	cache := r.cache
-	a.resolved = resolvedTombstones{kept: a.resolved.used, fetch: func(resource Resource, o *Object) (*unstructured.Unstructured, error) {
-		return cache.Fetch(ctx, resource, o.Namespace, o.Name)
-	}}
+	a.resolved = resolvedTombstones{kept: a.resolved.used,
+		fetch: func(resource Resource, o *Object) (*unstructured.Unstructured, error) {
+			return cache.Fetch(ctx, resource, o.Namespace, o.Name)
+		}}
 	r.resolved = &a.resolved
 }
 

@@ -16,7 +16,9 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-func (c *Cache) writeStatus(ctx context.Context, r Resource, live *Object, status map[string]any) (*expectation, error) {
+func (c *Cache) writeStatus(
+	ctx context.Context, r Resource, live *Object, status map[string]any,
+) (*expectation, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	u := r.New(live.Namespace, live.Name) // the server ignores all but the status
@@ -68,7 +70,8 @@ func (c Change) send(ctx context.Context, to *Cache) (*unstructured.Unstructured
 	switch c.Verb {
 	case VerbDelete:
 		return nil, client.Delete(ctx, c.Name, metav1.DeleteOptions{
-			Preconditions: &metav1.Preconditions{UID: &c.Live.UID}, PropagationPolicy: new(metav1.DeletePropagationBackground),
+			Preconditions:     &metav1.Preconditions{UID: &c.Live.UID},
+			PropagationPolicy: new(metav1.DeletePropagationBackground),
 		})
 	case VerbPatch, VerbScale:
 		patch, err := c.patchWithVersion(ctx)
@@ -102,13 +105,19 @@ func (c Change) send(ctx context.Context, to *Cache) (*unstructured.Unstructured
 }
 
 // ErrFlaggersCRD means that a status was not stored, because most of it would have been dropped.
-var ErrFlaggersCRD = errors.New("the Canary CRD has been replaced with Flagger's, which drops Haldane's status, so releases stand still: " +
-	"stop whatever applies it, and run `kubectl apply --server-side --force-conflicts -f artifacts/crds` in Haldane's repository")
+var ErrFlaggersCRD = errors.New(
+	"the Canary CRD has been replaced with Flagger's, which drops Haldane's status, so releases stand still: " +
+		"stop whatever applies it, and run `kubectl apply --server-side --force-conflicts -f artifacts/crds` in " +
+		"Haldane's " +
+		"repository")
 
 // updateStatus writes nothing under Flagger's CRD, where a run would act on a status that is then
 // forgotten. A CRD of an older Haldane lacks only some newer field, which must not block a rollback.
-func updateStatus(ctx context.Context, client dynamic.ResourceInterface, u *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	written, err := client.UpdateStatus(ctx, u, metav1.UpdateOptions{FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict})
+func updateStatus(
+	ctx context.Context, client dynamic.ResourceInterface, u *unstructured.Unstructured,
+) (*unstructured.Unstructured, error) {
+	written, err := client.UpdateStatus(ctx, u,
+		metav1.UpdateOptions{FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict})
 	switch {
 	case !apierrors.IsBadRequest(err):
 		return written, err

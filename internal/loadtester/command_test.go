@@ -19,11 +19,13 @@ func TestBlockingTasksReportTheirOutcome(t *testing.T) {
 	lt.expect(t, "/", bash("echo out; echo err >&2"), 200, "out\nerr\n")
 	lt.expect(t, "/", bash("echo why; exit 3"), 500, "exit status 3: why")
 	lt.expect(t, "/", bash("(for ((i = 0; i < 20000; i++)); do :; done; echo late) &"), 200, "late")
-	if body := lt.expect(t, "/", hook("web", metadata{"type": "bash", "cmd": "echo for the log"}), 200, ""); body != "" {
+	if body := lt.expect(t, "/", hook("web", metadata{"type": "bash", "cmd": "echo for the log"}), 200,
+		""); body != "" {
 		t.Errorf("got output that was not asked for: %q", body)
 	}
 	assert.Eventually(t, longWait, func() error {
-		return assert.ErrorUnless(strings.Contains(lt.logged(), "for the log"), "still waiting for the output in the log")
+		return assert.ErrorUnless(strings.Contains(lt.logged(), "for the log"),
+			"still waiting for the output in the log")
 	})
 }
 
@@ -37,7 +39,8 @@ func TestOnlyTheEndOfALongOutputIsKept(t *testing.T) {
 func TestHelmAndKubectlGetWordsAndNoShell(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{"helm", "kubectl"} {
-		assert.Must(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\nprintf '[%s]' "+name+" \"$@\""), 0o700))
+		assert.Must(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\nprintf '[%s]' "+name+" \"$@\""),
+			0o700))
 	}
 	lt := prepare().with("PATH=" + dir).start(t)
 	for kind, program := range map[string]string{"helm": "helm", "helmv3": "helm", "kubectl": "kubectl"} {
@@ -55,7 +58,8 @@ func TestBackgroundOutputIsLoggedOnRequestOrFailure(t *testing.T) {
 	lt.awaitMetric(t, `tasks_total{outcome="succeeded",type="cmd"} 2`)
 	lt.awaitMetric(t, `tasks_total{outcome="failed",type="cmd"} 1`)
 	lt.stop(t)
-	if log := lt.logged(); strings.Contains(log, "quiet") || !strings.Contains(log, "loud") || !strings.Contains(log, "broken") {
+	if log := lt.logged(); strings.Contains(log, "quiet") || !strings.Contains(log, "loud") ||
+		!strings.Contains(log, "broken") {
 		t.Error("want loud and broken in the log, and not quiet")
 	}
 }

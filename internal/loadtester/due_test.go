@@ -24,7 +24,8 @@ func stateOf(t *testing.T, spec, status string, previous canaryState) canaryStat
 }
 
 func at(step string, more ...string) string {
-	return fmt.Sprintf("observedGeneration: 1, run: {startedAt: a, step: {name: %s}, %s}", step, strings.Join(more, ","))
+	return fmt.Sprintf("observedGeneration: 1, run: {startedAt: a, step: {name: %s}, %s}", step,
+		strings.Join(more, ","))
 }
 
 func TestAHookIsDueOnlyAtItsSteps(t *testing.T) {
@@ -93,7 +94,8 @@ func TestAHookOpensOnlyWhatTheControllerIsSureTo(t *testing.T) {
 		{opener, at("Future"), "/gate/open", "status does not show"},
 		{opener, "phase: Progressing", "/gate/open", "status does not show"},
 		{hook("pre-rollout", "/smoke") + opener, before, "/gate/open", "outcome of /smoke"},
-		{opener + "{name: migrate, type: pre-rollout, job: {template: {}}}", before, "/gate/open", "outcome of migrate"},
+		{opener + "{name: migrate, type: pre-rollout, job: {template: {}}}", before, "/gate/open",
+			"outcome of migrate"},
 		{opener + hook("pre-rollout", "/gate/close"), before, "/gate/open", "then closes it"},
 		{hook("post-rollout", "/rollback/open"), announcing, "/rollback/open", "the next run"},
 	} {

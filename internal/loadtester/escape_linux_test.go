@@ -90,7 +90,8 @@ func TestAsPID1ItCannotBeStoppedAndLeavesNoZombie(t *testing.T) {
 	probe := exec.Command("sh", "-c", mount)
 	probe.SysProcAttr = container
 	if out, err := probe.CombinedOutput(); err != nil {
-		t.Fatalf("cannot make a PID namespace: %v: %s: allow unprivileged user namespaces, or pass -skip PID1", err, out)
+		t.Fatalf("cannot make a PID namespace: %v: %s: allow unprivileged user namespaces, or pass -skip PID1", err,
+			out)
 	}
 	lt, p := prepare(), newPulse(t)
 	lt.cmd.Path, lt.cmd.Args = probe.Path, append([]string{"sh", "-c", mount + ` && exec "$0" "$@"`}, lt.cmd.Args...)

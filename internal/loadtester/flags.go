@@ -46,8 +46,10 @@ func parse(args []string, getenv func(string) string, usage io.Writer) (config, 
 	flags.DurationVar(&c.timeout, "timeout", time.Hour, "Time after which a task is killed.")
 	flags.IntVar(&c.maxTasks, "max-tasks", 100, "Most tasks at one moment. One more is answered 429.")
 	namespaces := flags.String("namespace-regexp", "", "`Pattern` to be found in a payload's namespace.")
-	flags.StringVar(&c.token.file, "token-file", "", "`File` with the bearer token that callers must send. "+tokenVariable+" can hold the token instead.")
-	flags.StringVar(&c.log.Level, "log-level", logging.DefaultLevel, "Lowest `level` to log: debug, info, warn or error.")
+	flags.StringVar(&c.token.file, "token-file", "",
+		"`File` with the bearer token that callers must send. "+tokenVariable+" can hold the token instead.")
+	flags.StringVar(&c.log.Level, "log-level", logging.DefaultLevel,
+		"Lowest `level` to log: debug, info, warn or error.")
 	flags.StringVar(&c.log.Encoding, "zap-encoding", "json", "Log `format`: json or console.")
 	flags.BoolVar(&c.log.ReplaceGlobals, "zap-replace-globals", false, "Make this logger zap's global one too.")
 	flags.BoolVar(&c.printVersion, "version", false, "Print the version and exit.")
@@ -61,7 +63,8 @@ func parse(args []string, getenv func(string) string, usage io.Writer) (config, 
 	}
 	switch {
 	case flags.NArg() > 0:
-		return c, fmt.Errorf("unexpected argument %q: every setting is a flag, and a boolean is written -flag=false", flags.Arg(0))
+		return c, fmt.Errorf("unexpected argument %q: every setting is a flag, and a boolean is written -flag=false",
+			flags.Arg(0))
 	case c.timeout <= 0:
 		return c, errors.New("-timeout must be more than 0")
 	case c.maxTasks <= 0:

@@ -45,7 +45,9 @@ type tester struct {
 
 func prepare(args ...string) *tester {
 	lt := &tester{cmd: exec.Command(os.Args[0], append([]string{"-bind-address=127.0.0.1", "-port=0"}, args...)...)}
-	lt.cmd.Env = []string{becomeVariable + "=1", "PATH=" + os.Getenv("PATH"), "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
+	lt.cmd.Env = []string{
+		becomeVariable + "=1", "PATH=" + os.Getenv("PATH"), "GORACE=halt_on_error=1 atexit_sleep_ms=0",
+	}
 	lt.cmd.Stderr = lt
 	return lt
 }
@@ -135,7 +137,8 @@ func (lt *tester) expect(t *testing.T, path, body string, status int, text strin
 func (lt *tester) awaitMetric(t *testing.T, line string) {
 	t.Helper()
 	assert.Eventually(t, longWait, func() error {
-		return assert.ErrorUnless(strings.Contains(lt.send(t.Context(), "/metrics", "").body, "\nhaldane_loadtester_"+line+"\n"), "still waiting for %s", line)
+		return assert.ErrorUnless(strings.Contains(lt.send(t.Context(), "/metrics", "").body,
+			"\nhaldane_loadtester_"+line+"\n"), "still waiting for %s", line)
 	})
 }
 

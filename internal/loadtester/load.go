@@ -42,7 +42,8 @@ func loadTask(m metadata, limit time.Duration) (task, error) {
 func loadRequest(m metadata) (*http.Request, error) {
 	request, err := http.NewRequest(strings.ToUpper(cmp.Or(m["method"], http.MethodGet)), m["url"], nil)
 	if err != nil || request.URL.Hostname() == "" || (request.URL.Scheme != "http" && request.URL.Scheme != "https") {
-		return nil, errors.New("metadata.url or metadata.method is wrong: give an http:// or https:// URL, and a method such as GET")
+		return nil, errors.New("metadata.url or metadata.method is wrong: give an http:// or https:// URL, " +
+			"and a method such as GET")
 	}
 	for i, line := range strings.Split(m["headers"], "\n") {
 		if line = strings.TrimSpace(line); line == "" {

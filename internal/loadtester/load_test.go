@@ -25,7 +25,9 @@ func target(t *testing.T, handler http.HandlerFunc) string {
 
 // burst is a short, blocking load, with changes.
 func burst(url string, changes metadata) string {
-	m := metadata{"type": "http", "url": url, "rate": "100", "duration": "100ms", "blocking": "true", "returnCmdOutput": "true"}
+	m := metadata{
+		"type": "http", "url": url, "rate": "100", "duration": "100ms", "blocking": "true", "returnCmdOutput": "true",
+	}
 	maps.Copy(m, changes)
 	return hook("web", m)
 }
@@ -40,7 +42,8 @@ func TestLoadSendsTheRequestDescribed(t *testing.T) {
 		}
 		seen.Add(1)
 	})
-	m := metadata{"method": "post", "headers": "Host: shop.example\nX-Team: a\n\nx-team:b: c\n", "body": "{}", "keepAlive": "false"}
+	m := metadata{"method": "post", "headers": "Host: shop.example\nX-Team: a\n\n" +
+		"x-team:b: c\n", "body": "{}", "keepAlive": "false"}
 	got := launch(t).expect(t, "/", burst(url+"/cart?id=1", m), 200, "")
 	if want := fmt.Sprintf("%d sent, 0 failed\n", seen.Load()); got != want || seen.Load() == 0 {
 		t.Errorf("got %q, want %q and some load", got, want)
@@ -60,11 +63,13 @@ func TestLoadIsJudgedByItsFailures(t *testing.T) {
 	})
 	lt := launch(t)
 	lt.expect(t, "/", burst(url+"/broken", nil), 500, "the last with status 502")
-	lt.expect(t, "/", burst(url+"/broken", metadata{"maxFailurePercent": "99.5"}), 500, "more than 99.5% of requests failed")
+	lt.expect(t, "/", burst(url+"/broken", metadata{"maxFailurePercent": "99.5"}), 500,
+		"more than 99.5% of requests failed")
 	lt.expect(t, "/", burst(url+"/broken", metadata{"maxFailurePercent": "100"}), 200, "status 502")
 	lt.expect(t, "/", burst(url+"/broken", metadata{"blocking": ""}), 202, "")
 	lt.expect(t, "/", burst(url+"/moved", nil), 200, " 0 failed")
-	if body := lt.expect(t, "/", burst(url+"/slow?key=sesame", metadata{"requestTimeout": "10ms"}), 500, "requests failed"); strings.Contains(body, "sesame") {
+	if body := lt.expect(t, "/", burst(url+"/slow?key=sesame", metadata{"requestTimeout": "10ms"}), 500,
+		"requests failed"); strings.Contains(body, "sesame") {
 		t.Errorf("the URL is quoted: %s", body)
 	}
 }
@@ -79,7 +84,8 @@ func TestLoadKeepsToItsConcurrencyAndDiesWithItsCaller(t *testing.T) {
 	lt := launch(t)
 	ctx, hangUp := context.WithCancel(t.Context())
 	defer hangUp()
-	go lt.send(ctx, "/", burst(url, metadata{"rate": "1000", "concurrency": "3", "duration": "5m", "requestTimeout": "5m"}))
+	go lt.send(ctx, "/",
+		burst(url, metadata{"rate": "1000", "concurrency": "3", "duration": "5m", "requestTimeout": "5m"}))
 	assert.Eventually(t, longWait, func() error {
 		return assert.ErrorUnless(arrived.Load() >= 3, "still waiting for three requests")
 	})

@@ -58,7 +58,9 @@ func newRunner(l limits, log *zap.Logger, registry prometheus.Registerer) *runne
 	metrics := promauto.With(registry)
 	return &runner{
 		limits: l, log: log, running: map[*task]context.CancelCauseFunc{},
-		active: metrics.NewGauge(prometheus.GaugeOpts{Name: "haldane_loadtester_tasks_running", Help: "Tasks under way."}),
+		active: metrics.NewGauge(prometheus.GaugeOpts{
+			Name: "haldane_loadtester_tasks_running", Help: "Tasks under way.",
+		}),
 		finished: metrics.NewCounterVec(
 			prometheus.CounterOpts{Name: "haldane_loadtester_tasks_total", Help: "Tasks that have ended."},
 			[]string{"type", "outcome"}),

@@ -52,7 +52,8 @@ func newServer(ctx context.Context, c config, log *zap.Logger) (*server, error) 
 // newMetrics returns a registry with the runtime's series, and the handler of /metrics.
 func newMetrics() (*prometheus.Registry, http.Handler) {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return registry, promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 
@@ -102,7 +103,8 @@ func (s *server) handle(w http.ResponseWriter, r *http.Request) reply {
 		answer, err = s.runTask(r.Context(), p)
 	}
 	if err != nil {
-		s.log.Warn("Refused a request", zap.Stringer("canary", p.canaryRef), zap.String("from", r.RemoteAddr), zap.Error(err))
+		s.log.Warn("Refused a request", zap.Stringer("canary", p.canaryRef), zap.String("from", r.RemoteAddr),
+			zap.Error(err))
 		return errorReply(err)
 	}
 	return answer
@@ -116,7 +118,8 @@ func (s *server) confirmTask(ctx context.Context, p payload) (metadata, error) {
 	}
 	open, err := s.isOpenForCanary(ctx, gateSwitch, p)
 	if err == nil && !open {
-		err = refuse(http.StatusForbidden, "this webhook of Canary %s follows a gate that is closed: open that first", p.canaryRef)
+		err = refuse(http.StatusForbidden, "this webhook of Canary %s follows a gate that is closed: open that first",
+			p.canaryRef)
 	}
 	return hook.metadata, err
 }
@@ -130,7 +133,8 @@ func (s *server) runTask(ctx context.Context, p payload) (_ reply, err error) {
 	}
 	t, err := newTask(p, s.timeout)
 	if err != nil {
-		return reply{http.StatusBadRequest, err.Error()}, nil //nolint:nilerr // it may quote metadata, so it is not logged
+		//nolint:nilerr // it may quote metadata, so it is not logged
+		return reply{http.StatusBadRequest, err.Error()}, nil
 	}
 	if s.dispatcher != nil {
 		o := assignment{Payload: payload{canaryRef: p.canaryRef, Metadata: p.Metadata}, Limit: t.limit}

@@ -75,10 +75,12 @@ func TestARollbackSwitchServesOneRun(t *testing.T) {
 		open     bool
 	}
 	for name, checks := range map[string][]check{
-		"a lost reply is repeated":      {{"a", 0, true}, {"a", repeatWindow, true}},
-		"the next revision closes it":   {{"a", 0, true}, {"b", 0, false}, {"a", 0, false}},
-		"the same revision, much later": {{"a", 0, true}, {"a", repeatWindow / 2, true}, {"a", repeatWindow + 1, false}},
-		"a look by hand takes nothing":  {{"", 0, true}, {"a", time.Hour, true}, {"", time.Hour, true}, {"a", time.Hour, true}},
+		"a lost reply is repeated":    {{"a", 0, true}, {"a", repeatWindow, true}},
+		"the next revision closes it": {{"a", 0, true}, {"b", 0, false}, {"a", 0, false}},
+		"the same revision, much later": {{"a", 0, true}, {"a", repeatWindow / 2, true},
+			{"a", repeatWindow + 1, false}},
+		"a look by hand takes nothing": {{"", 0, true}, {"a", time.Hour, true}, {"", time.Hour, true},
+			{"a", time.Hour, true}},
 	} {
 		at := switchState{Open: true}
 		for i, c := range checks {
@@ -173,7 +175,10 @@ func TestTheControllersClientIsServed(t *testing.T) {
 	client := webhook.NewClient(httpclient.NewClients(httpclient.Policy{}))
 	call := func(path, revision string, m metadata, header http.Header, failure string) {
 		t.Helper()
-		p := webhook.Payload{Name: "web", Namespace: "shop", Phase: "Progressing", Checksum: revision, Revision: revision, Images: []string{"web:2"}}
+		p := webhook.Payload{
+			Name: "web", Namespace: "shop", Phase: "Progressing", Checksum: revision, Revision: revision,
+			Images: []string{"web:2"},
+		}
 		err := client.Call(t.Context(), v1beta1.CanaryWebhook{URL: lt.url + path, Metadata: m}, p, header)
 		if (err == nil) != (failure == "") || (err != nil && !strings.Contains(err.Error(), failure)) {
 			t.Errorf("%s %v: got %v, want %q", path, m, err, failure)
@@ -183,7 +188,8 @@ func TestTheControllersClientIsServed(t *testing.T) {
 	call("/", "a", metadata{"cmd": "true"}, nil, "token is missing or wrong")
 	call("/", "a", metadata{"cmd": "false"}, header, "")
 	call("/", "a", metadata{"type": "bash", "cmd": "echo version 2 | grep 2"}, header, "")
-	call("/", "a", metadata{"type": "bash", "cmd": "seq 100000; echo the cart is empty; exit 3"}, header, "100000 the cart is empty")
+	call("/", "a", metadata{"type": "bash", "cmd": "seq 100000; echo the cart is empty; exit 3"}, header,
+		"100000 the cart is empty")
 
 	call("/rollback/check", "a", nil, header, "Forbidden")
 	lt.expect(t, "/rollback/open", hook("web", nil), 202, "")

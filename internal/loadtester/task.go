@@ -54,7 +54,8 @@ func newTask(p payload, limit time.Duration) (t task, err error) {
 	case "http":
 		t, err = loadTask(m, limit)
 	case "concord", "ngrinder":
-		err = fmt.Errorf("metadata.type %s is not supported: call that server's API with curl, in a task of type bash", kind)
+		err = fmt.Errorf("metadata.type %s is not supported: call that server's API with curl, in a task of type bash",
+			kind)
 	default:
 		err = fmt.Errorf("metadata.type %q is unknown: use cmd, bash, helm, helmv3, kubectl or http", kind)
 	}
@@ -86,7 +87,8 @@ func (c command) start(ctx context.Context) (work, error) {
 			"the load tester has no %s: use an image built from Dockerfile.loadtester, or a task of type http", c[0])
 	}
 	// A command that prints its environment must not put the token in a log or an Event.
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, tokenVariable+"=") })
+	env := slices.DeleteFunc(os.Environ(),
+		func(entry string) bool { return strings.HasPrefix(entry, tokenVariable+"=") })
 	return func(output io.Writer) error {
 		return process.Run(ctx, process.Command{Path: path, Args: c, Env: env}, output)
 	}, nil
@@ -114,7 +116,8 @@ func (m metadata) isTrue(key string) bool {
 }
 
 func (m metadata) number(key string, fallback, least, most float64) (float64, error) {
-	return bounded(m, key, "a number", fallback, least, most, func(text string) (float64, error) { return strconv.ParseFloat(text, 64) })
+	return bounded(m, key, "a number", fallback, least, most,
+		func(text string) (float64, error) { return strconv.ParseFloat(text, 64) })
 }
 
 func (m metadata) count(key string, fallback, most int) (int, error) {
@@ -125,7 +128,9 @@ func (m metadata) duration(key string, fallback, most time.Duration) (time.Durat
 	return bounded(m, key, "a duration", min(fallback, most), time.Millisecond, most, time.ParseDuration)
 }
 
-func bounded[T int | float64 | time.Duration](m metadata, key, kind string, fallback, least, most T, parse func(string) (T, error)) (T, error) {
+func bounded[T int | float64 | time.Duration](m metadata, key, kind string, fallback, least, most T, parse func(
+	string,
+) (T, error)) (T, error) {
 	if m[key] == "" {
 		return fallback, nil
 	}

@@ -35,9 +35,11 @@ func New(o Options, out io.Writer) (*zap.Logger, error) {
 	if unknownLevel != nil {
 		level = zapcore.InfoLevel
 	}
-	log := zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(out)), level), zap.AddCaller(), zap.AddStacktrace(zapcore.ErrorLevel))
+	log := zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(out)), level), zap.AddCaller(),
+		zap.AddStacktrace(zapcore.ErrorLevel))
 	if unknownLevel != nil {
-		log.Warn("Logging at level info, since -log-level is not debug, info, warn or error", zap.String("log-level", o.Level))
+		log.Warn("Logging at level info, since -log-level is not debug, info, warn or error",
+			zap.String("log-level", o.Level))
 	}
 	if o.ReplaceGlobals {
 		zap.ReplaceGlobals(log)

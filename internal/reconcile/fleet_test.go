@@ -47,7 +47,9 @@ type fleet struct {
 
 func newFleet(t testing.TB, seed uint64) *fleet {
 	t.Helper()
-	f := &fleet{Cluster: model.NewCluster(&model.Clock{Rand: rand.New(rand.NewPCG(seed, 0))}), t: t, leases: map[string]*member{}}
+	f := &fleet{Cluster: model.NewCluster(&model.Clock{
+		Rand: rand.New(rand.NewPCG(seed, 0)),
+	}), t: t, leases: map[string]*member{}}
 	f.Startup, f.Starts = time.Second, func(string, model.Version) bool { return true }
 	f.ProxyLag = func() time.Duration { return 0 }
 	f.EndpointLag = f.ProxyLag
@@ -56,10 +58,14 @@ func newFleet(t testing.TB, seed uint64) *fleet {
 			f.weights = append(f.weights, model.At[int64](c.New.Fields, "status", "routedWeight"))
 		}
 	})
-	f.patch(model.Key{Resource: model.ConfigMaps, Name: "web"}, `{metadata: {namespace: shop, name: web}, data: {value: one}}`)
+	f.patch(model.Key{Resource: model.ConfigMaps, Name: "web"},
+		`{metadata: {namespace: shop, name: web}, data: {value: one}}`)
 	f.push("app:1")
-	f.patch(web, `{metadata: {namespace: shop, name: web}, spec: {provider: traefik, service: {port: 80}, drainSeconds: 1, progressDeadlineSeconds: 10,
-		targetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, analysis: {interval: 5s, threshold: 1, stepWeights: [10, 20, 30]}}}`)
+	f.patch(web,
+		`{metadata: {namespace: shop, name: web}, spec: {provider: traefik, service: {port: 80}, drainSeconds: 1,
+			progressDeadlineSeconds: 10,
+		targetRef: {apiVersion: apps/v1, kind: Deployment, name: web},
+			analysis: {interval: 5s, threshold: 1, stepWeights: [10, 20, 30]}}}`)
 	return f
 }
 
@@ -74,9 +80,11 @@ func (f *fleet) patch(key model.Key, text string) {
 }
 
 func (f *fleet) push(image string) {
-	f.patch(model.Key{Resource: model.Deployments, Name: "web"}, `{metadata: {namespace: shop, name: web}, spec: {selector: {matchLabels: {app: web}},
+	f.patch(model.Key{Resource: model.Deployments, Name: "web"},
+		`{metadata: {namespace: shop, name: web}, spec: {selector: {matchLabels: {app: web}},
 		strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1, maxUnavailable: 0}},
-		template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: "`+image+`", envFrom: [{configMapRef: {name: web}}]}]}}}}`)
+		template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: "`+image+
+			`", envFrom: [{configMapRef: {name: web}}]}]}}}}`)
 }
 
 func (f *fleet) label(team string) { f.patch(web, `{metadata: {labels: {team: `+team+`}}}`) }
@@ -97,7 +105,8 @@ func (f *fleet) expect(phase v1beta1.CanaryPhase, claim string) {
 	f.t.Helper()
 	f.pass(time.Minute)
 	if got := f.status("shard", "name"); f.status("phase") != string(phase) || got != claim {
-		f.t.Fatalf("the Canary is %s (%s) under %q, want %s under %q", f.status("phase"), f.status("message"), got, phase, claim)
+		f.t.Fatalf("the Canary is %s (%s) under %q, want %s under %q", f.status("phase"), f.status("message"), got,
+			phase, claim)
 	}
 }
 
@@ -150,16 +159,21 @@ func (f *fleet) start(name, selector string) *member {
 	tick := time.Duration(0) // the model's clock stands still during a pass
 	m.reconciler = &Reconciler{
 		Cache: cache, Since: f.Time(),
-		Leases: &shard.Leases{Read: f.readLease, Unsharded: m.Unsharded, Now: func() time.Time { tick++; return f.Time().Add(tick) }},
+		Leases: &shard.Leases{Read: f.readLease, Unsharded: m.Unsharded, Now: func() time.Time {
+			tick++
+			return f.Time().Add(tick)
+		}},
 		Observer: snapshot.Observer{
-			Kinds:    target.Kinds,
-			Settings: snapshot.Settings{SelectorLabels: []string{"app"}, TrackConfig: true}, Revisions: revision.Store{API: cache},
+			Kinds:     target.Kinds,
+			Settings:  snapshot.Settings{SelectorLabels: []string{"app"}, TrackConfig: true},
+			Revisions: revision.Store{API: cache},
 			Endpoints: f.endpoints,
 		},
 		NewTaskRunner: func(key types.NamespacedName) TaskRunner { return &passer{member: m, key: key} },
 		Log:           func(types.NamespacedName) *zap.Logger { return zap.NewNop() },
 	}
-	kube.Watch(cache, snapshot.Canaries, func(c *snapshot.Canary) { m.enqueue(types.NamespacedName{Namespace: c.Namespace, Name: c.Name}) })
+	kube.Watch(cache, snapshot.Canaries,
+		func(c *snapshot.Canary) { m.enqueue(types.NamespacedName{Namespace: c.Namespace, Name: c.Name}) })
 	return m
 }
 

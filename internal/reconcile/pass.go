@@ -35,7 +35,8 @@ type pass struct {
 }
 
 func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
-	snap := p.Observer.Observe(p.canary, snapshot.Pass{Reader: reader, Memory: &p.memory, Writes: p.applier, Now: p.now})
+	snap := p.Observer.Observe(p.canary,
+		snapshot.Pass{Reader: reader, Memory: &p.memory, Writes: p.applier, Now: p.now})
 	if reader.Syncing() {
 		return p.waitForCaches(ctx, reader), reader.Err()
 	}
@@ -46,13 +47,15 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 	}
 	var storeErr error
 	if revisions.NeedsRecovery() {
-		if storeErr = p.storeRevision(ctx, snap, revisions.Recover, rollout.Exposed(p.canary.View.Status)); storeErr == nil {
+		if storeErr = p.storeRevision(ctx, snap, revisions.Recover,
+			rollout.Exposed(p.canary.View.Status)); storeErr == nil {
 			return p.now, nil
 		}
 	}
 	reported := p.problems()
 	obs := snap.Observation
-	obs.Problems, obs.Results, obs.WatchingSince = slices.Concat(obs.Problems, reported), p.runner.Results(), p.watchingSince()
+	obs.Problems, obs.Results, obs.WatchingSince = slices.Concat(obs.Problems, reported), p.runner.Results(),
+		p.watchingSince()
 	obs.UnstoredSince = p.failingSince
 
 	d := p.decide(obs)
@@ -87,7 +90,9 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 }
 
 // storeRenamedStatus is the whole of a pass that finds revisions under new ids. It stores the status with those.
-func (p pass) storeRenamedStatus(ctx context.Context, snap *snapshot.Snapshot, status v1beta1.CanaryStatus) (time.Time, error) {
+func (p pass) storeRenamedStatus(
+	ctx context.Context, snap *snapshot.Snapshot, status v1beta1.CanaryStatus,
+) (time.Time, error) {
 	d := rollout.Decision{Status: status, Changed: true}
 	if failure := p.commit(ctx, snap, d); failure != nil {
 		return p.afterFailedCommit(ctx, snap, d, failure)
@@ -105,7 +110,8 @@ func (p pass) hurryIfRetreating(ctx context.Context, w *snapshot.Snapshot, d rol
 // hurry gives a rollback's priority to this pass's writes and, while traffic has yet to leave, to the next passes.
 func (p pass) hurry(ctx context.Context, w *snapshot.Snapshot) context.Context {
 	unmet := func(c kube.Change) bool { return !c.Met() }
-	if p.Prioritize != nil && (rollout.Exposed(p.canary.View.Status) || slices.ContainsFunc(w.RenderTakeBack(), unmet)) {
+	if p.Prioritize != nil &&
+		(rollout.Exposed(p.canary.View.Status) || slices.ContainsFunc(w.RenderTakeBack(), unmet)) {
 		p.Prioritize(p.key)
 	}
 	return client.WithPriority(ctx)
@@ -142,7 +148,8 @@ func (p pass) storeRevision(ctx context.Context, snap *snapshot.Snapshot, plan p
 // recoverPanic keeps a panic to the Canary that caused it, says so in that Canary's status, and takes its traffic back.
 func (p pass) recoverPanic(ctx context.Context, reader *kube.Reader, cause any) (wakeAt time.Time, err error) {
 	p.Log(p.key).Error("Recovered from a panic", zap.Any("panic", cause))
-	p.quarantinedUntil, p.quarantinedGeneration, p.panicked = p.now.Add(quarantine), p.canary.Generation, fmt.Sprint(cause)
+	p.quarantinedUntil, p.quarantinedGeneration, p.panicked = p.now.Add(quarantine), p.canary.Generation,
+		fmt.Sprint(cause)
 	return p.quarantined(ctx, reader)
 }
 

@@ -85,7 +85,8 @@ func (p pass) take(ctx context.Context) (wakeAt time.Time, err error) {
 		}
 		return p.now.Add(poll), err
 	}
-	if err = p.reassign(ctx, p.Cache.Shard.Claim()); !errors.Is(err, kube.ErrStale) { // a write that timed out may have landed
+	// A write that timed out may have landed.
+	if err = p.reassign(ctx, p.Cache.Shard.Claim()); !errors.Is(err, kube.ErrStale) {
 		p.unconfirmed = &pendingClaim{from: from, at: p.Leases.Now()}
 	}
 	return time.Time{}, err
@@ -127,13 +128,17 @@ func (p pass) reassign(ctx context.Context, to *v1beta1.ShardClaim) error {
 func claimConflict(s shard.Shard, claim *v1beta1.ShardClaim, err error) string {
 	switch {
 	case err != nil:
-		return fmt.Sprintf("cannot tell whether another controller has this Canary: %v: let the controller get that Lease", err)
+		return fmt.Sprintf("cannot tell whether another controller has this Canary: %v: "+
+			"let the controller get that Lease", err)
 	case claim == nil:
-		return fmt.Sprintf("shard %s waits, since a controller that is no shard holds the Lease %s: stop that one, or give it a -shard-selector", s.Name, s.Unsharded)
+		return fmt.Sprintf("shard %s waits, since a controller that is no shard holds the Lease %s: stop that one, "+
+			"or give it a -shard-selector", s.Name, s.Unsharded)
 	case s.Sharded():
-		return fmt.Sprintf("shard %s selects this Canary, but shard %s keeps it: change the selectors so that they do not overlap", s.Name, claim.Name)
+		return fmt.Sprintf("shard %s selects this Canary, but shard %s keeps it: change the selectors so that they do "+
+			"not overlap", s.Name, claim.Name)
 	default:
-		return fmt.Sprintf("shard %s keeps this Canary from a controller that is no shard: stop one of the two", claim.Name)
+		return fmt.Sprintf("shard %s keeps this Canary from a controller that is no shard: stop one of the two",
+			claim.Name)
 	}
 }
 

@@ -47,7 +47,8 @@ func TestARunSurvivesRelabelsAndCrashes(t *testing.T) {
 				t.Errorf("the weights were %v", weights)
 			}
 			for _, o := range f.API.List(func(*model.Object) bool { return true }) {
-				if set := model.At[model.Fields](o.Fields, "metadata", "labels"); set[kube.CanaryLabel] != nil && set[kube.ShardLabel] != "b" {
+				if set := model.At[model.Fields](o.Fields, "metadata", "labels"); set[kube.CanaryLabel] != nil &&
+					set[kube.ShardLabel] != "b" {
 					t.Errorf("%s has the labels %v", o.Key, set)
 				}
 			}
@@ -184,7 +185,8 @@ func TestObjectsThatCannotBeRelabelledHoldUpNoRelease(t *testing.T) {
 	}
 	f.label("b")
 	f.expect(v1beta1.PhaseInitialized, "b")
-	if len(f.warnings) == 0 || slices.ContainsFunc(f.warnings, func(w string) bool { return !strings.Contains(w, "denied by policy") }) {
+	if len(f.warnings) == 0 ||
+		slices.ContainsFunc(f.warnings, func(w string) bool { return !strings.Contains(w, "denied by policy") }) {
 		t.Errorf("the warnings are %q, want only those of the refused labels", f.warnings)
 	}
 	f.push("app:2")

@@ -54,7 +54,8 @@ func (p pass) decide(obs rollout.Observation) rollout.Decision {
 	}
 	obs.Start.Limited = p.Slots != nil
 	d := rollout.Decide(p.canary.View, obs, p.Options, p.now)
-	if since := claimOf(p.canary.View, &d.Status).WaitingSince; p.Slots != nil && !since.IsZero() && p.unconfirmedStart.until.IsZero() && p.Slots.Take(p.key, since) {
+	if since := claimOf(p.canary.View, &d.Status).WaitingSince; p.Slots != nil && !since.IsZero() &&
+		p.unconfirmedStart.until.IsZero() && p.Slots.Take(p.key, since) {
 		obs.Start.Granted = true
 		return rollout.Decide(p.canary.View, obs, p.Options, p.now)
 	}
@@ -86,7 +87,9 @@ func (p pass) recordUnstored(d rollout.Decision, err error) {
 	c := p.canary.View
 	holds, starts := rollout.Running(c, &c.Status), rollout.Running(c, &d.Status)
 	if starts && !holds {
-		p.unconfirmedStart = unconfirmedStart{version: p.canary.ResourceVersion, until: p.now.Add(unconfirmedStartTimeout)}
+		p.unconfirmedStart = unconfirmedStart{
+			version: p.canary.ResourceVersion, until: p.now.Add(unconfirmedStartTimeout),
+		}
 	}
 	p.Slots.Record(p.key, concurrency.Claim{Holds: holds || starts})
 }

@@ -73,8 +73,9 @@ func (s *state) problems() (problems []v1beta1.Problem) {
 		if t.Err != nil {
 			problems = append(problems, problem.Notice("WriteFailed", "%v", t.Err))
 		} else {
-			problems = append(problems, problem.Notice("Reverted", "%s: %q keeps changing %s back, so Haldane repairs it with back-off: %s",
-				t.Object, t.Writer, strings.Join(t.Fields, ", "), conflictAdvice(t)))
+			problems = append(problems,
+				problem.Notice("Reverted", "%s: %q keeps changing %s back, so Haldane repairs it with back-off: %s",
+					t.Object, t.Writer, strings.Join(t.Fields, ", "), conflictAdvice(t)))
 		}
 	}
 	return problems
@@ -86,7 +87,8 @@ func conflictAdvice(t kube.WriteProblem) string {
 	argo := strings.HasPrefix(t.Writer, "argocd")
 	switch {
 	case t.Replaced && argo:
-		return "it replaces the whole object: in the Argo CD Application and on the object, remove the sync option Replace=true"
+		return "it replaces the whole object: in the Argo CD Application and on the object, " +
+			"remove the sync option Replace=true"
 	case t.Replaced:
 		return "it replaces the whole object: have it apply the manifest instead"
 	case slices.Equal(t.Fields, []string{"/spec"}):
@@ -96,7 +98,8 @@ func conflictAdvice(t kube.WriteProblem) string {
 	rule := "have the tool ignore " + paths
 	switch {
 	case argo:
-		rule = "in the Argo CD Application, add the sync option RespectIgnoreDifferences=true, and spec.ignoreDifferences with jsonPointers " + paths
+		rule = "in the Argo CD Application, add the sync option RespectIgnoreDifferences=true, " +
+			"and spec.ignoreDifferences with jsonPointers " + paths
 	case t.Writer == "helm-controller":
 		rule = "in the Flux HelmRelease, add spec.driftDetection.ignore with paths " + paths
 	case t.Writer == "kustomize-controller":

@@ -90,7 +90,9 @@ func (p pass) onStored(d rollout.Decision) {
 }
 
 // afterFailedCommit ends a pass whose status was not stored. Of its decision, only a retreat of traffic is carried out.
-func (p pass) afterFailedCommit(ctx context.Context, snap *snapshot.Snapshot, d rollout.Decision, err error) (time.Time, error) {
+func (p pass) afterFailedCommit(
+	ctx context.Context, snap *snapshot.Snapshot, d rollout.Decision, err error,
+) (time.Time, error) {
 	if errors.Is(err, kube.ErrStale) {
 		return p.unconfirmedStart.until, err
 	}

@@ -69,7 +69,8 @@ func (b *bench) restart() (err error) {
 		b.controller.Kill()
 	}
 	b.starts++
-	b.controller, err = b.Launch(b.logName(), b.path, append(b.args(b.prometheus.url), "--kubeconfig="+b.ControllerKubeconfig)...)
+	b.controller, err = b.Launch(b.logName(), b.path,
+		append(b.args(b.prometheus.url), "--kubeconfig="+b.ControllerKubeconfig)...)
 	return err
 }
 
@@ -79,13 +80,17 @@ func (b *bench) logName() string { return fmt.Sprint("subject-", b.starts) }
 func apps(first, n int) []types.NamespacedName {
 	list := make([]types.NamespacedName, n)
 	for i := range list {
-		list[i] = types.NamespacedName{Namespace: fmt.Sprint("team-", (first+i)/appsPerNamespace), Name: fmt.Sprint("app-", first+i)}
+		list[i] = types.NamespacedName{
+			Namespace: fmt.Sprint("team-", (first+i)/appsPerNamespace), Name: fmt.Sprint("app-", first+i),
+		}
 	}
 	return list
 }
 
 // forEach works on several apps at a time.
-func forEach(ctx context.Context, list []types.NamespacedName, work func(context.Context, types.NamespacedName) error) error {
+func forEach(ctx context.Context, list []types.NamespacedName, work func(
+	context.Context, types.NamespacedName,
+) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
 	for _, app := range list {
@@ -111,7 +116,8 @@ func (b *bench) create(ctx context.Context, app types.NamespacedName, manifests 
 		if err := yaml.Unmarshal([]byte(strings.ReplaceAll(m.yaml, "NAME", app.Name)), &u); err != nil {
 			return err
 		}
-		if _, err := b.client.Resource(m.resource).Namespace(app.Namespace).Create(ctx, &u, metav1.CreateOptions{}); err != nil {
+		if _, err := b.client.Resource(m.resource).Namespace(app.Namespace).Create(ctx, &u,
+			metav1.CreateOptions{}); err != nil {
 			return fmt.Errorf("creating %s of %s: %w", m.resource.Resource, app, err)
 		}
 	}
@@ -125,7 +131,9 @@ func (b *bench) install(ctx context.Context, list []types.NamespacedName) (time.
 		return 0, err
 	}
 	began := time.Now()
-	if err := forEach(ctx, list, func(ctx context.Context, app types.NamespacedName) error { return b.create(ctx, app, b.app...) }); err != nil {
+	if err := forEach(ctx, list, func(ctx context.Context, app types.NamespacedName) error {
+		return b.create(ctx, app, b.app...)
+	}); err != nil {
 		return 0, err
 	}
 	err := b.await(ctx, list, "ready", func(e progress) bool { return e.stage == ready })
@@ -134,7 +142,8 @@ func (b *bench) install(ctx context.Context, list []types.NamespacedName) (time.
 
 func (b *bench) changeImage(ctx context.Context, app types.NamespacedName) error {
 	const patch = `[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "app:2"}]`
-	_, err := b.client.Resource(b.workload).Namespace(app.Namespace).Patch(ctx, app.Name, types.JSONPatchType, []byte(patch), metav1.PatchOptions{})
+	_, err := b.client.Resource(b.workload).Namespace(app.Namespace).Patch(ctx, app.Name, types.JSONPatchType,
+		[]byte(patch), metav1.PatchOptions{})
 	return err
 }
 

@@ -23,8 +23,10 @@ var bystander = manifest{deployments, `apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: NAME
-  labels: {app.kubernetes.io/name: NAME, app.kubernetes.io/instance: NAME, app.kubernetes.io/version: 1.0.0, app.kubernetes.io/managed-by: Helm, helm.sh/chart: NAME-1.0.0}
-  annotations: {meta.helm.sh/release-name: NAME, meta.helm.sh/release-namespace: team, deployment.kubernetes.io/revision: "1"}
+  labels: {app.kubernetes.io/name: NAME, app.kubernetes.io/instance: NAME, app.kubernetes.io/version: 1.0.0,
+    app.kubernetes.io/managed-by: Helm, helm.sh/chart: NAME-1.0.0}
+  annotations: {meta.helm.sh/release-name: NAME, meta.helm.sh/release-namespace: team,
+    deployment.kubernetes.io/revision: "1"}
 spec:` + podsSpec}
 
 // measureBystanders compares a start in an empty cluster with one among objects that no Canary names.
@@ -47,7 +49,8 @@ func measureBystanders(ctx context.Context, s settings) error {
 		among := fmt.Sprintf("%d unrelated Deployments and %d MiB of Secrets", len(workloads), len(keys)*secretSize>>20)
 		printTable(goalHeader,
 			[]string{"An empty cluster: peak memory", figure(empty, " MiB"), ""},
-			[]string{among + ": memory added, at the peak", figure(crowded-empty, " MiB"), describeGoal("under 100 MiB", crowded-empty < 100)},
+			[]string{among + ": memory added, at the peak", figure(crowded-empty, " MiB"), describeGoal("under 100 MiB",
+				crowded-empty < 100)},
 			[]string{"The same: time to be ready", figure(took.Seconds(), " s"), ""})
 		return nil
 	})
@@ -58,12 +61,16 @@ func (b *bench) createBystanders(ctx context.Context, workloads, keys []types.Na
 	if err := b.makeNamespaces(ctx, slices.Concat(workloads, keys)); err != nil {
 		return err
 	}
-	if err := forEach(ctx, workloads, func(ctx context.Context, app types.NamespacedName) error { return b.create(ctx, app, bystander) }); err != nil {
+	if err := forEach(ctx, workloads, func(ctx context.Context, app types.NamespacedName) error {
+		return b.create(ctx, app, bystander)
+	}); err != nil {
 		return err
 	}
 	return forEach(ctx, keys, func(ctx context.Context, key types.NamespacedName) error {
 		labels := map[string]string{"name": key.Name, "owner": "helm", "status": "superseded", "version": "1"}
-		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: key.Name, Labels: labels}, Data: map[string][]byte{"key": make([]byte, secretSize)}}
+		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: key.Name, Labels: labels}, Data: map[string][]byte{
+			"key": make([]byte, secretSize),
+		}}
 		_, _ = rand.Read(secret.Data["key"]) // it never fails
 		_, err := b.Client.CoreV1().Secrets(key.Namespace).Create(ctx, secret, metav1.CreateOptions{})
 		return err

@@ -15,7 +15,8 @@ import (
 // footprint is what a leak would make grow.
 type footprint struct{ heap, goroutines, series float64 }
 
-// measureChurn compares the controller after a fifth of the cycles, when its bounded caches are full, with itself after all.
+// measureChurn compares the controller after a fifth of the cycles, when its bounded caches are full, with itself after
+// all.
 func measureChurn(ctx context.Context, s settings) error {
 	const spec = `drainSeconds: 0, analysis: {interval: 1s, threshold: 1, stepWeights: [50], ` + healthCheck + `}`
 	all, early := apps(0, s.scaled(5000)), s.scaled(1000)
@@ -74,7 +75,8 @@ func (b *bench) runLifecycle(ctx context.Context, one []types.NamespacedName) er
 		return err
 	}
 	for _, m := range b.app {
-		if err := b.client.Resource(m.resource).Namespace(one[0].Namespace).Delete(ctx, one[0].Name, metav1.DeleteOptions{}); err != nil {
+		if err := b.client.Resource(m.resource).Namespace(one[0].Namespace).Delete(ctx, one[0].Name,
+			metav1.DeleteOptions{}); err != nil {
 			return err
 		}
 	}
@@ -88,5 +90,6 @@ func (b *bench) footprint(ctx context.Context) (f footprint, err error) {
 		}
 	}
 	series, err := b.scrape(ctx)
-	return footprint{series["go_memstats_heap_alloc_bytes"] / (1 << 20), series["go_goroutines"], float64(len(series))}, err
+	return footprint{series["go_memstats_heap_alloc_bytes"] / (1 << 20), series["go_goroutines"], float64(len(series))},
+		err
 }

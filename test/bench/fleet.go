@@ -25,37 +25,41 @@ var highRateLimit = []string{"-kubeconfig-qps=2000", "-kubeconfig-burst=2000"}
 func measureFleet(ctx context.Context, s settings) error {
 	fleet, small := apps(0, s.scaled(10000)), s.scaled(1000)
 	sample := min(100, small/2)
-	return withBench(ctx, s.haldaneWith(twoSteps, highRateLimit...).headless(), sandbox.Options{Podless: true}, func(b *bench) error {
-		few, err := b.growAndRelease(ctx, fleet[:small], fleet[:sample])
-		if err != nil {
-			return err
-		}
-		many, err := b.growAndRelease(ctx, fleet[small:], fleet[sample:2*sample])
-		if err != nil {
-			return err
-		}
-		if err := b.publishEndpoints(ctx); err != nil {
-			return err
-		}
-		rest, err := b.memoryWhileScraped(ctx)
-		if err != nil {
-			return err
-		}
-		b.profile(ctx, s, "fleet", "heap?gc=1")
-		restart, err := b.measureRestart(ctx, len(fleet))
-		if err != nil {
-			return err
-		}
-		each := func(c cost) string {
-			return figure(float64(c.requests)/float64(sample), " requests, ") + figure(1000*c.cpu.Seconds()/float64(sample), " ms of CPU")
-		}
-		printTable(goalHeader, append([][]string{
-			{fmt.Sprint(len(fleet), " Canaries at rest, with no pods: resident memory"), figure(rest, " MiB"), describeGoal("600 MiB", rest <= 600)},
-			{fmt.Sprint("One release among ", small), each(few), ""},
-			{fmt.Sprint("One release among ", len(fleet)), each(many), describeGoal("no more, within a tenth", many.cpu <= few.cpu*11/10 && many.requests <= few.requests*11/10)},
-		}, restart...)...)
-		return nil
-	})
+	return withBench(ctx, s.haldaneWith(twoSteps, highRateLimit...).headless(), sandbox.Options{Podless: true},
+		func(b *bench) error {
+			few, err := b.growAndRelease(ctx, fleet[:small], fleet[:sample])
+			if err != nil {
+				return err
+			}
+			many, err := b.growAndRelease(ctx, fleet[small:], fleet[sample:2*sample])
+			if err != nil {
+				return err
+			}
+			if err := b.publishEndpoints(ctx); err != nil {
+				return err
+			}
+			rest, err := b.memoryWhileScraped(ctx)
+			if err != nil {
+				return err
+			}
+			b.profile(ctx, s, "fleet", "heap?gc=1")
+			restart, err := b.measureRestart(ctx, len(fleet))
+			if err != nil {
+				return err
+			}
+			each := func(c cost) string {
+				return figure(float64(c.requests)/float64(sample), " requests, ") +
+					figure(1000*c.cpu.Seconds()/float64(sample), " ms of CPU")
+			}
+			printTable(goalHeader, append([][]string{
+				{fmt.Sprint(len(fleet), " Canaries at rest, with no pods: resident memory"), figure(rest, " MiB"),
+					describeGoal("600 MiB", rest <= 600)},
+				{fmt.Sprint("One release among ", small), each(few), ""},
+				{fmt.Sprint("One release among ", len(fleet)), each(many), describeGoal("no more, within a tenth",
+					many.cpu <= few.cpu*11/10 && many.requests <= few.requests*11/10)},
+			}, restart...)...)
+			return nil
+		})
 }
 
 // growAndRelease adds apps, and then returns the cost of releasing a sample.
@@ -86,8 +90,10 @@ func (b *bench) publishEndpoints(ctx context.Context) error {
 	for _, service := range list.Items {
 		group.Go(func() error {
 			_, err := b.Client.DiscoveryV1().EndpointSlices(service.Namespace).Create(ctx, &discoveryv1.EndpointSlice{
-				ObjectMeta:  metav1.ObjectMeta{GenerateName: service.Name + "-", Labels: labels.Merge(service.Labels, labels.Set{discoveryv1.LabelServiceName: service.Name})},
-				AddressType: discoveryv1.AddressTypeIPv4, Endpoints: []discoveryv1.Endpoint{{Addresses: []string{"192.0.2.1"}}},
+				ObjectMeta: metav1.ObjectMeta{GenerateName: service.Name + "-", Labels: labels.Merge(service.Labels,
+					labels.Set{discoveryv1.LabelServiceName: service.Name})},
+				AddressType: discoveryv1.AddressTypeIPv4,
+				Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{"192.0.2.1"}}},
 			}, metav1.CreateOptions{})
 			return err
 		})
@@ -95,7 +101,8 @@ func (b *bench) publishEndpoints(ctx context.Context) error {
 	return group.Wait()
 }
 
-// memoryWhileScraped returns the most resident memory seen after each of some scrapes, which are all the work that there is at rest.
+// memoryWhileScraped returns the most resident memory seen after each of some scrapes, which are all the work that
+// there is at rest.
 func (b *bench) memoryWhileScraped(ctx context.Context) (most float64, err error) {
 	for range 4 {
 		if err := pause(ctx, 15*time.Second); err != nil {
@@ -126,7 +133,8 @@ func (b *bench) measureRestart(ctx context.Context, canaries int) (rows [][]stri
 		}
 	}
 	return [][]string{
-		{"A restart: time to have decided on every Canary", figure(took.Seconds(), " s"), describeGoal("60 s", took <= time.Minute)},
+		{"A restart: time to have decided on every Canary", figure(took.Seconds(), " s"),
+			describeGoal("60 s", took <= time.Minute)},
 		{"The same: peak memory", figure(peak, " MiB"), ""},
 		{"The same: writes", strconv.Itoa(writes), describeGoal("0", writes == 0)},
 	}, err

@@ -50,7 +50,8 @@ func run() error {
 	flag.StringVar(&s.argo, "argo", "", "`Path` of an Argo Rollouts controller, to measure that too.")
 	flag.Float64Var(&s.scale, "scale", 1, "`Factor` for every number of objects.")
 	flag.StringVar(&s.profiles, "profiles", "", "`Folder` for Haldane's CPU and heap profiles.")
-	chosen := flag.String("suites", "peers", "What to measure, separated by commas: peers, bystanders, fleet, rollback, churn.")
+	chosen := flag.String("suites", "peers",
+		"What to measure, separated by commas: peers, bystanders, fleet, rollback, churn.")
 	flag.Parse()
 	if err := errors.Join(resolvePath(&s.haldane), resolvePath(&s.flagger), resolvePath(&s.argo)); err != nil {
 		return err

@@ -50,10 +50,12 @@ func (b *bench) awaitPasses(ctx context.Context, n int) error {
 }
 
 func (b *bench) awaitReady(ctx context.Context) (err error) {
-	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, waitLimit, true, func(ctx context.Context) (bool, error) { // err says why not
-		_, err = b.get(ctx, "/readyz")
-		return err == nil, nil
-	})
+	// Err says why not.
+	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, waitLimit, true,
+		func(ctx context.Context) (bool, error) {
+			_, err = b.get(ctx, "/readyz")
+			return err == nil, nil
+		})
 	return err
 }
 

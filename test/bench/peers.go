@@ -35,9 +35,13 @@ func comparePeers(ctx context.Context, s settings) error {
 			continue
 		}
 		scores[i] = &result{}
-		// Each has a new cluster. Flagger polls, so among the whole fleet its releases would mostly wait for its rate limit.
-		for _, measure := range []func(context.Context, settings, *bench) error{scores[i].measureWork, scores[i].measureFleet} {
-			if err := withBench(ctx, of, sandbox.Options{}, func(b *bench) error { return measure(ctx, s, b) }); err != nil {
+		// Each has a new cluster. Flagger polls, so among the whole fleet its releases would mostly wait for its rate
+		// limit.
+		for _, measure := range []func(context.Context, settings, *bench) error{
+			scores[i].measureWork, scores[i].measureFleet,
+		} {
+			if err := withBench(ctx, of, sandbox.Options{},
+				func(b *bench) error { return measure(ctx, s, b) }); err != nil {
 				return fmt.Errorf("%s: %w", of.name, err)
 			}
 			log.Printf("%s: %+v", of.name, *scores[i])
@@ -96,7 +100,8 @@ func (r *result) measureFirstWeight(ctx context.Context, b *bench, list []types.
 			return err
 		}
 	}
-	if err := b.await(ctx, list, "promoted", func(e progress) bool { return isPromoted(e) && len(e.weightChanges) > 0 }); err != nil {
+	if err := b.await(ctx, list, "promoted",
+		func(e progress) bool { return isPromoted(e) && len(e.weightChanges) > 0 }); err != nil {
 		return err
 	}
 	var delays []time.Duration

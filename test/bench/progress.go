@@ -75,7 +75,8 @@ func (l *progressLog) follow(ctx context.Context, client *client.Client, of subj
 				l.entries[app] = e
 				return &metav1.ObjectMeta{Namespace: app.Namespace, Name: app.Name}, nil
 			},
-			Same: func(any, any) bool { return true }, Updating: func(any, any) {}, Changed: func(any) {}, Settled: func() {}, Abandoned: func() bool { return false },
+			Same: func(any, any) bool { return true }, Updating: func(any, any) {}, Changed: func(any) {},
+			Settled: func() {}, Abandoned: func() bool { return false },
 		})
 	}
 	watch(of.release, func(e *progress, u *unstructured.Unstructured) { e.stage = of.stage(u) })

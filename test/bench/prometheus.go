@@ -32,7 +32,8 @@ func servePrometheus(ctx context.Context) (*prometheus, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &prometheus{url: "http://" + listener.Addr().String(), firstFailures: map[string]time.Time{}, unanswered: sets.New[string]()}
+	p := &prometheus{url: "http://" +
+		listener.Addr().String(), firstFailures: map[string]time.Time{}, unanswered: sets.New[string]()}
 	p.server = &http.Server{Handler: p, ReadHeaderTimeout: time.Minute}
 	go func() { _ = p.server.Serve(listener) }() // it returns when closed
 	context.AfterFunc(ctx, func() { _ = p.server.Close() })
@@ -55,7 +56,9 @@ func (p *prometheus) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = fmt.Fprintf(w, `{"status":"success","data":{"resultType":"vector","result":[{"metric":{},"value":[%d,"%d"]}]}}`, time.Now().Unix(), value)
+	_, _ = fmt.Fprintf(w,
+		`{"status":"success","data":{"resultType":"vector","result":[{"metric":{},"value":[%d,"%d"]}]}}`,
+		time.Now().Unix(), value)
 }
 
 // closeIdleConnections closes the idle connections.

@@ -19,15 +19,22 @@ func resultRows(s settings) []resultRow {
 	atMost := func(n float64) func(_, _ float64) float64 { return func(_, _ float64) float64 { return n } }
 	fleet, releases := s.scaled(1000), s.scaled(200)
 	return []resultRow{
-		{"First weight after an image change", " s", func(r *result) float64 { return r.firstWeight }, "no later than Argo", byArgo},
-		{fmt.Sprint(fleet, " apps created, until all are ready"), " s", func(r *result) float64 { return r.creation }, "no later than Argo", byArgo},
+		{"First weight after an image change", " s", func(r *result) float64 { return r.firstWeight },
+			"no later than Argo", byArgo},
+		{fmt.Sprint(fleet, " apps created, until all are ready"), " s", func(r *result) float64 { return r.creation },
+			"no later than Argo", byArgo},
 		{"At rest: API requests a minute", "", func(r *result) float64 { return r.restRequests }, "0", atMost(0)},
 		{"At rest: CPU a minute", " s", func(r *result) float64 { return r.restCPU }, "no more than Argo", byArgo},
-		{"At rest: resident memory", " MiB", func(r *result) float64 { return r.restMemory }, "under 100 MiB", atMost(100)},
-		{fmt.Sprint(releases, " releases at once: time"), " s", func(r *result) float64 { return r.releases }, "no later than Argo", byArgo},
-		{"The same: API requests a release", "", func(r *result) float64 { return r.requests }, "30 or fewer", atMost(30)},
-		{"The same: CPU", " s", func(r *result) float64 { return r.cpu }, "a third of the better peer", func(f, a float64) float64 { return min(f, a) / 3 }},
-		{work: "The same: lateness of a step, p50", unit: " s", of: func(r *result) float64 { return r.medianLateness }},
+		{"At rest: resident memory", " MiB", func(r *result) float64 { return r.restMemory }, "under 100 MiB",
+			atMost(100)},
+		{fmt.Sprint(releases, " releases at once: time"), " s", func(r *result) float64 { return r.releases },
+			"no later than Argo", byArgo},
+		{"The same: API requests a release", "", func(r *result) float64 { return r.requests }, "30 or fewer",
+			atMost(30)},
+		{"The same: CPU", " s", func(r *result) float64 { return r.cpu }, "a third of the better peer",
+			func(f, a float64) float64 { return min(f, a) / 3 }},
+		{work: "The same: lateness of a step, p50", unit: " s",
+			of: func(r *result) float64 { return r.medianLateness }},
 		{work: "The same: lateness of a step, p99", unit: " s", of: func(r *result) float64 { return r.worstLateness }},
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
-// measureRollbacks fails a fifth of many long releases, which together want more requests than the client's limit allows.
-// Another fifth get errors from their provider meanwhile.
+// measureRollbacks fails a fifth of many long releases, which together want more requests than the client's limit
+// allows. Another fifth get errors from their provider meanwhile.
 func measureRollbacks(ctx context.Context, s settings) error {
 	const spec = `analysis: {interval: 10s, threshold: 1, stepWeight: 1, maxWeight: 100, ` + healthCheck + `}`
 	fleet := apps(0, s.scaled(1000))
@@ -44,13 +44,16 @@ func measureRollbacks(ctx context.Context, s settings) error {
 		var delays, unnoticed []time.Duration
 		for i, app := range failing {
 			shifts, verdict := b.log.of(app).weightChanges, b.prometheus.firstFailure(app.Name)
-			delays, unnoticed = append(delays, shifts[len(shifts)-1].at.Sub(verdict)), append(unnoticed, verdict.Sub(broke[i]))
+			delays, unnoticed = append(delays, shifts[len(shifts)-1].at.Sub(verdict)), append(unnoticed,
+				verdict.Sub(broke[i]))
 		}
 		worst := percentile(delays, 99)
 		printTable(goalHeader,
-			[]string{fmt.Sprint(len(fleet), " releases under way: from a verdict until traffic has left, p50"), figure(percentile(delays, 50), " s"), ""},
+			[]string{fmt.Sprint(len(fleet), " releases under way: from a verdict until traffic has left, p50"), figure(
+				percentile(delays, 50), " s"), ""},
 			[]string{"The same, p99", figure(worst, " s"), describeGoal("1 s", worst <= 1)},
-			[]string{"From the fault until the query that shows it, at an interval of 10 s, p99", figure(percentile(unnoticed, 99), " s"), ""})
+			[]string{"From the fault until the query that shows it, at an interval of 10 s, p99", figure(
+				percentile(unnoticed, 99), " s"), ""})
 		return nil
 	})
 }

@@ -53,8 +53,12 @@ const podsSpec = `
         resources: {requests: {cpu: 10m, memory: 16Mi}}`
 
 var (
-	configMap  = manifest{configMaps, `{apiVersion: v1, kind: ConfigMap, metadata: {name: NAME}, data: {GREETING: hello}}`}
-	deployment = manifest{deployments, "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: NAME}\nspec:" + podsSpec}
+	configMap = manifest{
+		configMaps, `{apiVersion: v1, kind: ConfigMap, metadata: {name: NAME}, data: {GREETING: hello}}`,
+	}
+	deployment = manifest{
+		deployments, "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: NAME}\nspec:" + podsSpec,
+	}
 )
 
 // twoSteps is the release that every subject is given.
@@ -65,15 +69,19 @@ func flaggerLike(name, path, spec string, flags ...string) subject {
 	return subject{
 		name: name, path: path, release: canaries, workload: deployments, stage: canaryStage,
 		args: func(prometheus string) []string {
-			return append([]string{"-mesh-provider=traefik", "-metrics-server=" + prometheus, "-log-level=info", "-port=0", "-kubeconfig-qps=100"}, flags...)
+			return append([]string{"-mesh-provider=traefik", "-metrics-server=" +
+				prometheus, "-log-level=info", "-port=0", "-kubeconfig-qps=100"}, flags...)
 		},
-		app: []manifest{configMap, deployment, {canaries, `{apiVersion: flagger.app/v1beta1, kind: Canary, metadata: {name: NAME},
- spec: {targetRef: {apiVersion: apps/v1, kind: Deployment, name: NAME}, service: {port: 80, targetPort: 8080}, ` + spec + `}}`}},
+		app: []manifest{configMap, deployment,
+			{canaries, `{apiVersion: flagger.app/v1beta1, kind: Canary, metadata: {name: NAME},
+ spec: {targetRef: {apiVersion: apps/v1, kind: Deployment, name: NAME}, service: {port: 80, targetPort: 8080}, ` +
+				spec + `}}`}},
 	}
 }
 
 func (s settings) haldaneWith(spec string, flags ...string) subject {
-	return flaggerLike("Haldane", s.haldane, spec, append([]string{"-bind-address=127.0.0.1", "-enable-pprof"}, flags...)...)
+	return flaggerLike("Haldane", s.haldane, spec, append([]string{"-bind-address=127.0.0.1", "-enable-pprof"},
+		flags...)...)
 }
 
 // headless spares the API server from finding cluster IPs, which it does ever more slowly among thousands of Services.
@@ -109,12 +117,14 @@ func argo(path string) subject {
 				"--traefik-api-group=traefik.io", "--traefik-api-version=traefik.io/v1alpha1",
 			}
 		},
-		crds: openCRD("Rollout", "Namespaced", "{status: {}}") + openCRD("Experiment", "Namespaced", "{}") + openCRD("AnalysisRun", "Namespaced", "{}") +
+		crds: openCRD("Rollout", "Namespaced", "{status: {}}") + openCRD("Experiment", "Namespaced", "{}") +
+			openCRD("AnalysisRun", "Namespaced", "{}") +
 			openCRD("AnalysisTemplate", "Namespaced", "{}") + openCRD("ClusterAnalysisTemplate", "Cluster", "{}"),
 		app: []manifest{
 			configMap, service("-primary"), service("-canary"),
 			{traefikServices, `{apiVersion: traefik.io/v1alpha1, kind: TraefikService, metadata: {name: NAME},
- spec: {weighted: {services: [{name: NAME-primary, port: 80, weight: 100}, {name: NAME-canary, port: 80, weight: 0}]}}}`},
+ spec: {weighted: {services: [{name: NAME-primary, port: 80, weight: 100},
+   {name: NAME-canary, port: 80, weight: 0}]}}}`},
 			{rollouts, "apiVersion: argoproj.io/v1alpha1\nkind: Rollout\nmetadata: {name: NAME}\nspec:" + podsSpec + `
   strategy:
     canary:
@@ -137,7 +147,8 @@ spec:
   scope: %[3]s
   names: {kind: %[1]s, plural: %[2]s}
   versions:
-  - {name: v1alpha1, served: true, storage: true, subresources: %[4]s, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+  - {name: v1alpha1, served: true, storage: true, subresources: %[4]s,
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
 `, kind, strings.ToLower(kind)+"s", scope, subresources)
 }
 

@@ -155,7 +155,8 @@ func (s scenario) start(t *testing.T, provider, namespace string) (judge func(*t
 			outcomes := generator.Outcomes()
 			last := outcomes[max(len(outcomes)-40, 0):]
 			off := last.Share("web")*100 - float64(s.weight)
-			return assert.ErrorUnless(len(last) == 40 && len(last.Dropped()) == 0 && -15 < off && off < 15, "by version %v, dropped %v", last.ByVersion(), last.Dropped())
+			return assert.ErrorUnless(len(last) == 40 && len(last.Dropped()) == 0 && -15 < off && off < 15,
+				"by version %v, dropped %v", last.ByVersion(), last.Dropped())
 		})
 		for _, store := range stores() {
 			assert.Eventually(t, time.Minute, func() error {
@@ -172,7 +173,8 @@ func describe(s v1beta1.CheckStatus) string {
 }
 
 func TestQueriesOnARealPrometheus(t *testing.T) {
-	const three = `label_replace(vector(1), "pod", "a", "", "") or label_replace(vector(%s), "pod", "b", "", "") or vector(2)`
+	const three = `label_replace(vector(1), "pod", "a", "", "") or label_replace(vector(%s), "pod", "b", "", ` +
+		`"") or vector(2)`
 	inMetricsQL := map[string]string{`sum(up`: `unexpected token`}
 	for query, want := range map[string]string{
 		`vector(3)`:                       `Pass 3`,
@@ -187,7 +189,8 @@ func TestQueriesOnARealPrometheus(t *testing.T) {
 		`up[1m]`:                          `a range of values`,
 		"0" + strings.Repeat(" + 0", 900): `Pass 0`,
 		// The two series are distinct only while their labels differ in white space.
-		`count(label_replace(vector(1), "a", "x y", "", "") or label_replace(vector(1), "a", "x  y", "", ""))`: `Pass 2`,
+		`count(label_replace(vector(1), "a", "x y", "", "") or label_replace(vector(1), "a", "x  y", ` +
+			`"", ""))`: `Pass 2`,
 	} {
 		canary := sandboxCanary(t, "queries")
 		canary.Spec.Analysis.Metrics = []v1beta1.CanaryMetric{{Name: "m", Query: query, Threshold: 5}}

@@ -43,13 +43,17 @@ type counter struct {
 func rising(by int) func(int) int { return func(scrape int) int { return 1_000_000 + by*scrape } }
 
 func requests(side, status string, at func(int) int) counter {
-	return counter{side: side, labels: model.Metric{model.MetricNameLabel: countSeries, "status": model.LabelValue(status)}, at: at}
+	return counter{side: side, labels: model.Metric{
+		model.MetricNameLabel: countSeries, "status": model.LabelValue(status),
+	}, at: at}
 }
 
 func served(side string) counter { return requests(side, "200", rising(requestsAScrape)) }
 
 func bucket(side, le string, by int) counter {
-	return counter{side: side, labels: model.Metric{model.MetricNameLabel: bucketSeries, "le": model.LabelValue(le)}, at: rising(by)}
+	return counter{side: side, labels: model.Metric{
+		model.MetricNameLabel: bucketSeries, "le": model.LabelValue(le),
+	}, at: rising(by)}
 }
 
 func (c counter) with(label model.LabelName, value model.LabelValue, offset time.Duration) counter {
@@ -109,16 +113,19 @@ var histories = map[string]struct {
 		canary:   steadyTally, primary: steadyTally, words: "less than 3 times worse, or under 0.1%",
 	},
 	"counter-reset": {
-		counters: []counter{requests("canary", "200", restarting(199)), requests("canary", "500", restarting(1)), served("primary"), requests("primary", "503", rising(1))},
-		canary:   tally(counted*200, counted), primary: tally(counted*201, counted), words: "less than 3 times worse",
+		counters: []counter{requests("canary", "200", restarting(199)), requests("canary", "500",
+			restarting(1)), served("primary"), requests("primary", "503", rising(1))},
+		canary: tally(counted*200, counted), primary: tally(counted*201, counted), words: "less than 3 times worse",
 	},
 	"series-born-with-its-first-errors": {
-		counters: []counter{served("canary"), requests("canary", "500", func(int) int { return 2 }).missing(0, 29), served("primary")},
-		canary:   tally(counted*200+2, 2), primary: steadyTally,
+		counters: []counter{served("canary"), requests("canary", "500", func(int) int { return 2 }).missing(0,
+			29), served("primary")},
+		canary: tally(counted*200+2, 2), primary: steadyTally,
 	},
 	"old-pod-found-late": { // its million errors are from before
-		counters: []counter{served("canary"), served("primary"), requests("primary", "500", rising(0)).with("instance", "other", 0).missing(0, 29)},
-		canary:   steadyTally, primary: steadyTally,
+		counters: []counter{served("canary"), served("primary"), requests("primary", "500", rising(0)).with("instance",
+			"other", 0).missing(0, 29)},
+		canary: steadyTally, primary: steadyTally,
 	},
 	"scrape-gap": { // the increase across the gap is left out
 		counters: []counter{served("canary").missing(10, 14), served("primary")},
@@ -142,8 +149,9 @@ var histories = map[string]struct {
 		canary: steadyTally, primary: steadyTally,
 	},
 	"first-replica-dies": { // the second, 7 s out of step, takes over once the first has been silent for 2.5 scrapes
-		counters: []counter{served("canary").with("replica", "a", 0).missing(21, 40), served("canary").with("replica", "b", -7*time.Second), served("primary")},
-		canary:   tally((counted-3)*200, 0), primary: steadyTally,
+		counters: []counter{served("canary").with("replica", "a", 0).missing(21, 40), served("canary").with("replica",
+			"b", -7*time.Second), served("primary")},
+		canary: tally((counted-3)*200, 0), primary: steadyTally,
 	},
 	"failing": {
 		counters: []counter{served("canary"), requests("canary", "500", rising(50)), served("primary")},
@@ -152,8 +160,10 @@ var histories = map[string]struct {
 	"slow": {
 		metric: v1beta1.RequestDurationMetric,
 		counters: []counter{
-			bucket("canary", "0.1", 50), bucket("canary", "1.0", 150), bucket("canary", "5", 200), bucket("canary", "+Inf", 200),
-			bucket("primary", "0.1", 150), bucket("primary", "1", 198), bucket("primary", "5", 200), bucket("primary", "+Inf", 200),
+			bucket("canary", "0.1", 50), bucket("canary", "1.0", 150), bucket("canary", "5", 200),
+			bucket("canary", "+Inf", 200),
+			bucket("primary", "0.1", 150), bucket("primary", "1", 198), bucket("primary", "5", 200),
+			bucket("primary", "+Inf", 200),
 		},
 		canary: tally(200, 50), primary: tally(200, 2), harm: true, words: "requests were above 1s, against 1%",
 	},
@@ -167,14 +177,17 @@ var histories = map[string]struct {
 		words: "has no bucket that ends at 1",
 	},
 	"other-buckets": {
-		metric:   v1beta1.RequestDurationMetric,
-		counters: []counter{bucket("canary", "2", 200), bucket("canary", "+Inf", 200), bucket("primary", "1", 200), bucket("primary", "+Inf", 200)},
-		words:    "has no bucket that ends at 1",
+		metric: v1beta1.RequestDurationMetric,
+		counters: []counter{bucket("canary", "2", 200), bucket("canary", "+Inf", 200), bucket("primary", "1",
+			200), bucket("primary", "+Inf", 200)},
+		words: "has no bucket that ends at 1",
 	},
 }
 
 func (c counter) stream(namespace string, start time.Time) *model.SampleStream {
-	pod := map[string]model.LabelValue{"canary": "web-5f7b86d9c4-x2k9z", "primary": "web-primary-7c9d5b6f4-q8w2z"}[c.side]
+	pod := map[string]model.LabelValue{
+		"canary": "web-5f7b86d9c4-x2k9z", "primary": "web-primary-7c9d5b6f4-q8w2z",
+	}[c.side]
 	labels := model.Metric{
 		"kubernetes_namespace": model.LabelValue(namespace), "kubernetes_pod_name": pod, "instance": pod,
 	}
@@ -187,7 +200,9 @@ func (c counter) samples(labels model.Metric, start time.Time) *model.SampleStre
 	for scrape := range lastScrape + 1 {
 		if value := c.at(scrape); value != absent {
 			at := start.Add(time.Duration(scrape)*scrapeEvery + c.offset)
-			sample := model.SamplePair{Timestamp: model.TimeFromUnixNano(at.UnixNano()), Value: model.SampleValue(value)}
+			sample := model.SamplePair{
+				Timestamp: model.TimeFromUnixNano(at.UnixNano()), Value: model.SampleValue(value),
+			}
 			if value == stale {
 				sample.Value = model.SampleValue(math.Float64frombits(0x7ff0000000000002))
 			}
@@ -249,9 +264,12 @@ func gatherHistory(
 	t.Helper()
 	clients := httpclient.NewClients(httpclient.Policy{})
 	assert.Must(t, checks[0].Invalid)
-	look := compare.Look{Comparisons: []v1beta1.Comparison{compare.Tests(canary)[0].Begin(0, start.Add(firstScrape*scrapeEvery))}}
+	look := compare.Look{
+		Comparisons: []v1beta1.Comparison{compare.Tests(canary)[0].Begin(0, start.Add(firstScrape*scrapeEvery))},
+	}
 	for scrape := firstScrape + every; scrape <= lastScrape; scrape += every {
-		for look.At, look.Next = start.Add(time.Duration(scrape)*scrapeEvery+time.Second), (time.Time{}); !look.Next.After(look.At); {
+		for look.At, look.Next = start.Add(time.Duration(scrape)*scrapeEvery+time.Second),
+			(time.Time{}); !look.Next.After(look.At); {
 			look = analysis.Gather(t.Context(), clients, checks, nil, look)
 		}
 	}

@@ -34,16 +34,21 @@ type ownSite struct {
 	undo map[string]json.RawMessage
 }
 
-// newOwnSite gives every Service a second port, 9000, for HTTP/2. NAMESPACE in the routes is the site's, which is its host too.
+// newOwnSite gives every Service a second port, 9000, for HTTP/2. NAMESPACE in the routes is the site's, which is its
+// host too.
 func newOwnSite(t *testing.T, provider, namespace, spec, routes string) *ownSite {
 	t.Helper()
 	t.Parallel()
 	one := side{pods: 1}
-	manifests := one.manifests("web-primary", "store") + one.manifests("web-primary", "store-primary") + one.manifests("web", "store-canary") + one.manifests("docs", "docs")
-	manifests = strings.ReplaceAll(manifests, "targetPort: 8080}", "targetPort: 8080}, {name: grpc, port: 9000, targetPort: 8080, appProtocol: kubernetes.io/h2c}")
+	manifests := one.manifests("web-primary", "store") + one.manifests("web-primary", "store-primary") +
+		one.manifests("web", "store-canary") + one.manifests("docs", "docs")
+	manifests = strings.ReplaceAll(manifests, "targetPort: 8080}",
+		"targetPort: 8080}, {name: grpc, port: 9000, targetPort: 8080, appProtocol: kubernetes.io/h2c}")
 	assert.Must(t, cluster.Apply(t.Context(), namespace, manifests+strings.ReplaceAll(routes, "NAMESPACE", namespace)))
 	s := &ownSite{site{t, sandboxCanary(t, namespace)}, provider, map[string]json.RawMessage{}}
-	s.canary.Spec.Service = &v1beta1.CanaryService{Name: "store", Port: 80, AdditionalPorts: []v1beta1.ServicePort{{Name: "grpc", Port: 9000}}}
+	s.canary.Spec.Service = &v1beta1.CanaryService{Name: "store", Port: 80, AdditionalPorts: []v1beta1.ServicePort{
+		{Name: "grpc", Port: 9000},
+	}}
 	s.edit(spec)
 	return s
 }
@@ -54,7 +59,8 @@ func (s *ownSite) edit(spec string) {
 }
 
 func (s *ownSite) client(kind router.Kind) dynamic.ResourceInterface {
-	return dynamic.NewForConfigOrDie(cluster.Config).Resource(kind.GroupVersion().WithResource(kind.Resource)).Namespace(s.canary.Namespace)
+	return dynamic.NewForConfigOrDie(cluster.Config).Resource(kind.GroupVersion().WithResource(kind.Resource)).
+		Namespace(s.canary.Namespace)
 }
 
 // Serves and Get make the site a router's view of the cluster.
@@ -71,7 +77,9 @@ func (s *ownSite) Get(kind router.Kind, _, name string) (*unstructured.Unstructu
 // shift writes what the router wants for the traffic.
 func (s *ownSite) shift(traffic router.Traffic) {
 	s.t.Helper()
-	form, in := router.FormFor(lookUp(s.t, s.provider), s.canary, s), router.Input{Canary: s.canary, Traffic: traffic, Cluster: s}
+	form, in := router.FormFor(lookUp(s.t, s.provider), s.canary, s), router.Input{
+		Canary: s.canary, Traffic: traffic, Cluster: s,
+	}
 	objects, err := form.Render(in)
 	assert.Must(s.t, err)
 	for _, u := range objects {
@@ -83,7 +91,8 @@ func (s *ownSite) shift(traffic router.Traffic) {
 		edits, err := router.Edits(form, in)
 		for _, edit := range edits {
 			kind := form.Kinds()[len(form.Kinds())-1] // a site has one route
-			if _, err = s.client(kind).Update(s.t.Context(), edit.Object, metav1.UpdateOptions{FieldValidation: metav1.FieldValidationStrict}); err == nil {
+			if _, err = s.client(kind).Update(s.t.Context(), edit.Object,
+				metav1.UpdateOptions{FieldValidation: metav1.FieldValidationStrict}); err == nil {
 				s.undo[kind.Kind] = edit.Undo
 			}
 		}
@@ -126,7 +135,8 @@ spec:
 `
 
 func TestWeightsOnTheUsersHTTPRouteMoveOnlyTheAppsShare(t *testing.T) {
-	s := newOwnSite(t, "gatewayapi:v1", "own-weights", `routeRefs: [{kind: HTTPRoute, name: shop}]`, fmt.Sprintf(ownRoute, "HTTPRoute", `
+	s := newOwnSite(t, "gatewayapi:v1", "own-weights", `routeRefs: [{kind: HTTPRoute, name: shop}]`,
+		fmt.Sprintf(ownRoute, "HTTPRoute", `
     - {matches: [{path: {value: /docs}}], backendRefs: [{name: docs, port: 80}]}
     - {matches: [{path: {value: /both}}], backendRefs: [{name: store, port: 80}, {name: docs, port: 80}]}
     - {matches: [{path: {value: /h2}}], backendRefs: [{name: store, port: 9000}]}
@@ -143,11 +153,14 @@ func TestWeightsOnTheUsersHTTPRouteMoveOnlyTheAppsShare(t *testing.T) {
 }
 
 func TestMatchesAndCookiesOnTheUsersHTTPRoute(t *testing.T) {
-	s := newOwnSite(t, "gatewayapi:v1", "own-match", `routeRefs: [{kind: HTTPRoute, name: shop}]`, fmt.Sprintf(ownRoute, "HTTPRoute", `
+	s := newOwnSite(t, "gatewayapi:v1", "own-match", `routeRefs: [{kind: HTTPRoute, name: shop}]`,
+		fmt.Sprintf(ownRoute, "HTTPRoute", `
     - {matches: [{path: {value: /docs}}], backendRefs: [{name: docs, port: 80}]}
-    - {matches: [{path: {value: /gold}, headers: [{name: x-tier, value: gold}]}], backendRefs: [{name: store, port: 80}]}
+    - {matches: [{path: {value: /gold}, headers: [{name: x-tier, value: gold}]}],
+      backendRefs: [{name: store, port: 80}]}
     - {matches: [{path: {value: /app}}], backendRefs: [{name: store, port: 80}]}`))
-	s.edit(`analysis: {match: [{headers: {x-user: {suffix: "@example.com"}}}, {headers: {cookie: {regex: "^(.*; )?beta=1(;.*)?$"}}}]}`)
+	s.edit(`analysis: {match: [{headers: {x-user: {suffix: "@example.com"}}}, {headers: {cookie: {regex: "^(.*; ` +
+		`)?beta=1(;.*)?$"}}}]}`)
 	staff := headers{"x-user": "ann@example.com"}
 	s.shift(router.Traffic{CanaryWeight: 100})
 	s.expect("/app", staff, fromCanary)
@@ -167,15 +180,19 @@ func TestMatchesAndCookiesOnTheUsersHTTPRoute(t *testing.T) {
 	s.expect("/app", headers{"cookie": "c=new"}, fromPrimary)
 }
 
-// grpcVersion makes a gRPC call with an empty message, and returns the version that completed it, or else what went wrong.
+// grpcVersion makes a gRPC call with an empty message, and returns the version that completed it, or else what went
+// wrong.
 func (s *ownSite) grpcVersion(method string, sent headers) func() string {
 	transport := &http.Transport{Protocols: new(http.Protocols)}
 	transport.Protocols.SetUnencryptedHTTP2(true)
 	s.t.Cleanup(transport.CloseIdleConnections)
 	return func() string {
-		request, err := http.NewRequestWithContext(s.t.Context(), http.MethodPost, "http://"+cluster.ProxyAddress+method, bytes.NewReader(make([]byte, 5)))
+		request, err := http.NewRequestWithContext(s.t.Context(), http.MethodPost,
+			"http://"+cluster.ProxyAddress+method, bytes.NewReader(make([]byte, 5)))
 		assert.Must(s.t, err)
-		request.Host, request.Header = s.canary.Namespace, http.Header{"Content-Type": {"application/grpc"}, "Te": {"trailers"}}
+		request.Host, request.Header = s.canary.Namespace, http.Header{
+			"Content-Type": {"application/grpc"}, "Te": {"trailers"},
+		}
 		for name, value := range sent {
 			request.Header.Set(name, value)
 		}
@@ -191,7 +208,8 @@ func (s *ownSite) grpcVersion(method string, sent headers) func() string {
 }
 
 func TestGRPCCallsOnOneConnectionAreSplitAndMatched(t *testing.T) {
-	s := newOwnSite(t, "gatewayapi:v1", "own-grpc", `routeRefs: [{kind: GRPCRoute, name: shop}]`, fmt.Sprintf(ownRoute, "GRPCRoute", `
+	s := newOwnSite(t, "gatewayapi:v1", "own-grpc", `routeRefs: [{kind: GRPCRoute, name: shop}]`,
+		fmt.Sprintf(ownRoute, "GRPCRoute", `
     - {matches: [{method: {service: shop.Docs}}], backendRefs: [{name: docs, port: 9000}]}
     - {matches: [{method: {service: shop.Cart}}], backendRefs: [{name: store, port: 9000}]}`))
 	s.shift(router.Traffic{CanaryWeight: 30})

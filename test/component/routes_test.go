@@ -23,7 +23,9 @@ import (
 var providers = []string{"gatewayapi:v1", "traefik"}
 
 // applyRoute applies a router's one object with strict validation, and returns it as rendered and as stored.
-func applyRoute(t *testing.T, r router.Router, canary *v1beta1.Canary, traffic router.Traffic) (desired, live *unstructured.Unstructured) {
+func applyRoute(
+	t *testing.T, r router.Router, canary *v1beta1.Canary, traffic router.Traffic,
+) (desired, live *unstructured.Unstructured) {
 	t.Helper()
 	objects, err := r.Render(router.Input{Canary: canary, Traffic: traffic, SelectorKey: "app"})
 	assert.Must(t, err)
@@ -51,7 +53,8 @@ func TestRoutesAreStoredExactlyAsRendered(t *testing.T) {
 	for _, provider := range providers {
 		for _, name := range []string{"minimal", "defaults", "everything", "ab", "mirror", "affinity"} {
 			t.Run(provider+"/"+name, func(t *testing.T) {
-				manifest, err := os.ReadFile(filepath.Join(checkout.Path(t, "internal/resource/router/testdata"), name+".yaml"))
+				manifest, err := os.ReadFile(filepath.Join(checkout.Path(t, "internal/resource/router/testdata"),
+					name+".yaml"))
 				assert.Must(t, err)
 				storedAsRendered(t, lookUp(t, provider), parseCanary(t, "stored-"+name, string(manifest)))
 			})
@@ -62,7 +65,9 @@ func TestRoutesAreStoredExactlyAsRendered(t *testing.T) {
 func storedAsRendered(t *testing.T, r router.Router, canary *v1beta1.Canary) {
 	t.Helper()
 	cookies := router.Cookies{Canary: "canary=new", Primary: "primary=kept", Expired: "canary=old"}
-	for _, traffic := range []router.Traffic{{Mirror: true, Cookies: cookies}, {CanaryWeight: 30, Cookies: cookies}, {CanaryWeight: 100}, {}} {
+	for _, traffic := range []router.Traffic{{Mirror: true, Cookies: cookies}, {CanaryWeight: 30, Cookies: cookies}, {
+		CanaryWeight: 100,
+	}, {}} {
 		desired, live := applyRoute(t, r, canary, traffic)
 		assert.Equal(t, fmt.Sprintf("the stored spec at %+v", traffic), live.Object["spec"], desired.Object["spec"])
 	}
@@ -102,7 +107,8 @@ func TestPendingFollowsARealGateway(t *testing.T) {
 	applyRoute(t, r, canary, router.Traffic{})
 	assert.Eventually(t, time.Minute, func() error {
 		why := r.Pending(liveRoute(t, r, canary))
-		return assert.ErrorUnless(strings.Contains(why, "is not accepted by Gateway"), "a route to no listener gives %q", why)
+		return assert.ErrorUnless(strings.Contains(why, "is not accepted by Gateway"),
+			"a route to no listener gives %q", why)
 	})
 
 	canary.Spec.Service.GatewayRefs[0].SectionName = ""
@@ -112,6 +118,7 @@ func TestPendingFollowsARealGateway(t *testing.T) {
 		stale := live.DeepCopy()
 		stale.SetGeneration(live.GetGeneration() + 1)
 		// The stale copy tells a route that was accepted from one that has no report yet.
-		return assert.ErrorUnless(r.Pending(live) == "" && r.Pending(stale) != "", "the route has status %v", live.Object["status"])
+		return assert.ErrorUnless(r.Pending(live) == "" && r.Pending(stale) != "", "the route has status %v",
+			live.Object["status"])
 	})
 }

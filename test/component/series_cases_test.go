@@ -61,8 +61,10 @@ var installations = map[string]struct {
 		gatewayCanary + `code="200"}`: 7, gatewayCanary + `code="502"}`: 3, gatewayPrimary + `code="200"}`: 20,
 	}, 10, 3, 20},
 	"latertraefikgateway": {"gatewayapi:v1", rates{
-		traefik + `service="httproute-NS-web-gw-a-b-ep-web-0-1f-svc-NS-web-canary-1@kubernetesgateway",code="200"}`:  10,
-		traefik + `service="httproute-NS-web-gw-a-b-ep-web-0-1f-svc-NS-web-primary-0@kubernetesgateway",code="200"}`: 20,
+		traefik +
+			`service="httproute-NS-web-gw-a-b-ep-web-0-1f-svc-NS-web-canary-1@kubernetesgateway",code="200"}`: 10,
+		traefik +
+			`service="httproute-NS-web-gw-a-b-ep-web-0-1f-svc-NS-web-primary-0@kubernetesgateway",code="200"}`: 20,
 	}, 10, 0, 20},
 	"istiogateway": {"gatewayapi:v1", rates{
 		istioCanary + `reporter="source",response_code="200"}`:  9,

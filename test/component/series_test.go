@@ -53,7 +53,9 @@ func (p *pastSamples) add(t *testing.T, series string, c counter) *model.SampleS
 }
 
 // values measures at the end of the history. It gives NaN for no data.
-func (p *pastSamples) values(t *testing.T, s store, provider string, metrics ...v1beta1.CanaryMetric) (values []float64) {
+func (p *pastSamples) values(
+	t *testing.T, s store, provider string, metrics ...v1beta1.CanaryMetric,
+) (values []float64) {
 	t.Helper()
 	canary := comparing(t, p.namespace, "unused")
 	canary.Spec.Analysis.Metrics = metrics

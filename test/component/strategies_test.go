@@ -34,7 +34,8 @@ type site struct {
 func newSite(t *testing.T, namespace, spec string) site {
 	t.Helper()
 	t.Parallel()
-	assert.Must(t, cluster.Apply(t.Context(), namespace, side{pods: 1}.manifests("web-primary", "store-primary")+side{pods: 1}.manifests("web", "store-canary")))
+	assert.Must(t, cluster.Apply(t.Context(), namespace,
+		side{pods: 1}.manifests("web-primary", "store-primary")+side{pods: 1}.manifests("web", "store-canary")))
 	s := site{t, sandboxCanary(t, namespace)}
 	s.route(router.Traffic{CanaryWeight: 50})
 	s.expect("/", nil, fromCanary, fromPrimary)
@@ -49,11 +50,14 @@ const routeHeader = "X-Route"
 func (s site) route(traffic router.Traffic) {
 	s.t.Helper()
 	stamp := fmt.Sprintf("%+v %d", traffic, len(s.canary.Spec.Analysis.Match))
-	s.canary.Spec.Service.Headers = &v1beta1.Headers{Response: &v1beta1.HeaderOperations{Set: map[string]string{routeHeader: stamp}}}
+	s.canary.Spec.Service.Headers = &v1beta1.Headers{
+		Response: &v1beta1.HeaderOperations{Set: map[string]string{routeHeader: stamp}},
+	}
 	applyRoute(s.t, lookUp(s.t, "gatewayapi:v1"), s.canary, traffic)
 	assert.Eventually(s.t, time.Minute, func() error {
 		status, header := s.get("/", nil)
-		return assert.ErrorUnless(status == http.StatusOK && header.Get(routeHeader) == stamp, "got %d with %v", status, header)
+		return assert.ErrorUnless(status == http.StatusOK && header.Get(routeHeader) == stamp, "got %d with %v",
+			status, header)
 	})
 }
 
@@ -131,7 +135,8 @@ analysis:
 	s.route(router.Traffic{})
 	s.expect("/", matching, fromPrimary)
 
-	s.canary.Spec.Analysis.Match = append(s.canary.Spec.Analysis.Match, v1beta1.AnalysisMatch{SourceLabels: map[string]string{"app": "a"}})
+	s.canary.Spec.Analysis.Match = append(s.canary.Spec.Analysis.Match,
+		v1beta1.AnalysisMatch{SourceLabels: map[string]string{"app": "a"}})
 	s.route(router.Traffic{CanaryWeight: 100})
 	s.expect("/", nil, fromPrimary)
 	s.expect("/", matching, fromPrimary)
@@ -147,7 +152,9 @@ analysis:
 		canary     = fromCanary + " sets a.b=new; Max-Age=86400" + attributes
 		primary    = fromPrimary + " sets p=kept; Max-Age=30" + attributes
 	)
-	s.route(router.Traffic{CanaryWeight: 50, Cookies: router.Cookies{Canary: "a.b=new", Primary: "p=kept", Expired: "a.b=old"}})
+	s.route(router.Traffic{
+		CanaryWeight: 50, Cookies: router.Cookies{Canary: "a.b=new", Primary: "p=kept", Expired: "a.b=old"},
+	})
 	for _, cookie := range []string{"", "a.b=old", "xa.b=new", "a.b=newer", "axb=new", "a.b=x; y=new"} {
 		s.expect("/", headers{"cookie": cookie}, canary, primary)
 	}
@@ -170,7 +177,8 @@ analysis:
 	matching := func(cookie string) headers { return headers{"x-a": "1", "x-b": "2", "cookie": cookie} }
 
 	s.route(router.Traffic{CanaryWeight: 50, Cookies: router.Cookies{Canary: "c=new", Primary: "p=kept"}})
-	// Traefik takes a backend's filters from the last rule that names it. For the primary that is the fallback, which has none.
+	// Traefik takes a backend's filters from the last rule that names it. For the primary that is the fallback, which
+	// has none.
 	s.expect("/", matching(""), canary, fromPrimary)
 	s.expect("/", matching("c=new"), canary)
 	s.expect("/", matching("p=kept"), fromPrimary)

@@ -58,7 +58,8 @@ analysis:
 }
 
 func TestTraefikMirrorsAShareAndOnlyThePrimaryAnswers(t *testing.T) {
-	s := newOwnSite(t, "traefik", "traefik-mirror", `analysis: {iterations: 3, mirror: true, mirrorWeight: 25}`, shopIngressRoute)
+	s := newOwnSite(t, "traefik", "traefik-mirror", `analysis: {iterations: 3, mirror: true, mirrorWeight: 25}`,
+		shopIngressRoute)
 	s.shift(router.Traffic{Mirror: true})
 	s.expectShares(s.version("/"), map[string]int{fromPrimary: 100})
 
@@ -70,7 +71,8 @@ func TestTraefikMirrorsAShareAndOnlyThePrimaryAnswers(t *testing.T) {
 	}}
 	assert.Eventually(t, time.Minute, func() error {
 		copied := measure(t, counting, lookUp(t, "kubernetes"))[0]
-		return assert.ErrorUnless(copied.Result == v1beta1.CheckPass, "the share of requests that were copied gives %s", describe(copied))
+		return assert.ErrorUnless(copied.Result == v1beta1.CheckPass, "the share of requests that were copied gives %s",
+			describe(copied))
 	})
 	assert.Eventually(t, time.Minute, func() error {
 		s.expect("/", nil, fromPrimary)

@@ -100,7 +100,8 @@ func (c cluster) create(t *testing.T, namespace, manifests string) {
 // dump saves the state of the test's namespaces, and their pods' logs.
 func (c cluster) dump(t *testing.T) {
 	t.Helper()
-	namespaces := strings.Join([]string{infraNamespace, systemNamespace, testerNamespace, appNamespace, jobsNamespace}, ",")
+	namespaces := strings.Join([]string{infraNamespace, systemNamespace, testerNamespace, appNamespace, jobsNamespace},
+		",")
 	for _, args := range [][]string{
 		{"cluster-info", "dump", "--namespaces", namespaces, "--output", "yaml", "--output-directory", logDir},
 		{"get", "canaries,scaledobjects,hpa,deployments,statefulsets,jobs,pvc,pods", "--all-namespaces"},

@@ -26,7 +26,8 @@ func TestGoInstall(t *testing.T) {
 	root, err := filepath.Abs(checkout)
 	assert.Must(t, err)
 	repository := filepath.Join(dir, "haldane.git")
-	gitConfig := "[user]\nname = test\nemail = test@e2e.invalid\n[url \"file://" + repository + "\"]\ninsteadOf = https://" + module + "\n"
+	gitConfig := "[user]\nname = test\nemail = test@e2e.invalid\n[url \"file://" + repository +
+		"\"]\ninsteadOf = https://" + module + "\n"
 	assert.Must(t, os.WriteFile(filepath.Join(dir, "gitconfig"), []byte(gitConfig), 0o600))
 	env := append(os.Environ(), "GIT_CONFIG_GLOBAL="+filepath.Join(dir, "gitconfig"), "GIT_CONFIG_NOSYSTEM=1")
 	run := func(program string, args ...string) string {

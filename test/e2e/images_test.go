@@ -46,7 +46,8 @@ func buildImages(ctx context.Context) error {
 	}
 	for _, program := range append(programs, workDir+"/app", workDir+"/pause") {
 		name := filepath.Base(program)
-		commands = append(commands, []string{packer, "pack", "-tag", imageName(name), "-out", imageDir + "/" + name + ".tar", program})
+		commands = append(commands,
+			[]string{packer, "pack", "-tag", imageName(name), "-out", imageDir + "/" + name + ".tar", program})
 	}
 	for _, command := range commands {
 		if _, err := output(exec.CommandContext(ctx, command[0], command[1:]...)); err != nil {

@@ -48,14 +48,16 @@ func (s *story) installInfrastructure(t *testing.T) {
 	s.create(t, infraNamespace, string(list))
 	s.kubectl(t, infraNamespace, "wait", "crd", "--all", "--for=condition=Established", "--timeout", waitLimit.String())
 
-	cert, key, err := sandbox.Certificate("keda-operator.infra.svc", "keda-adapter.infra.svc", "keda-webhooks.infra.svc")
+	cert, key, err := sandbox.Certificate("keda-operator.infra.svc", "keda-adapter.infra.svc",
+		"keda-webhooks.infra.svc")
 	assert.Must(t, err)
 	encode := base64.StdEncoding.EncodeToString
 	fill := strings.NewReplacer("${CERTIFICATE}", encode(cert), "${KEY}", encode(key))
 	for _, name := range []string{"tls.yaml", "traefik.yaml", "prometheus.yaml", "keda.yaml", "keda-http.yaml"} {
 		s.create(t, infraNamespace, fill.Replace(manifest(t, name)))
 	}
-	s.kubectl(t, infraNamespace, "wait", "deployments", "--all", "--for=condition=Available", "--timeout", waitLimit.String())
+	s.kubectl(t, infraNamespace, "wait", "deployments", "--all", "--for=condition=Available", "--timeout",
+		waitLimit.String())
 	await(t, "KEDA's metrics API", func() error {
 		return s.kube.Discovery().RESTClient().Get().AbsPath(externalMetrics).Do(t.Context()).Error()
 	})
@@ -65,25 +67,30 @@ func (s *story) installInfrastructure(t *testing.T) {
 func (s *story) helmInstall(t *testing.T) {
 	dir := t.TempDir()
 	s.run(t, "", toolchain.Helm, "package", checkout+"/charts/haldane", "--version", "0.0.1", "--destination", dir)
-	s.helm(t, systemNamespace, "install", "haldane", dir+"/haldane-0.0.1.tgz", "--values", "testdata/haldane-values.yaml")
-	s.helm(t, testerNamespace, "install", "tester", checkout+"/charts/loadtester", "--values", "testdata/loadtester-values.yaml")
+	s.helm(t, systemNamespace, "install", "haldane", dir+"/haldane-0.0.1.tgz", "--values",
+		"testdata/haldane-values.yaml")
+	s.helm(t, testerNamespace, "install", "tester", checkout+"/charts/loadtester", "--values",
+		"testdata/loadtester-values.yaml")
 
 	leader := s.awaitLeader(t)
-	if got := s.kubectl(t, systemNamespace, "exec", leader, "--", "/haldane", "-version"); !strings.Contains(got, imageTag) {
+	if got := s.kubectl(t, systemNamespace, "exec", leader, "--", "/haldane", "-version"); !strings.Contains(got,
+		imageTag) {
 		t.Errorf("the controller's version is %q, want the stamp %q", got, imageTag)
 	}
 }
 
 func (s *story) takeOver(t *testing.T) {
 	await(t, "KEDA's webhook to answer", func() error {
-		_, err := s.try(t, manifest(t, "app.yaml"), toolchain.Kubectl, "--namespace", appNamespace, "apply", "--filename", "-")
+		_, err := s.try(t, manifest(t, "app.yaml"), toolchain.Kubectl, "--namespace", appNamespace, "apply",
+			"--filename", "-")
 		return err
 	})
 	s.awaitRest(t)
 	s.create(t, appNamespace, manifest(t, "routes.yaml"))
 
 	await(t, "KEDA's webhook to refuse a second scaler for the primary", func() error {
-		_, err := s.try(t, rivalScaler, toolchain.Kubectl, "--namespace", appNamespace, "create", "--dry-run=server", "--filename", "-")
+		_, err := s.try(t, rivalScaler, toolchain.Kubectl, "--namespace", appNamespace, "create", "--dry-run=server",
+			"--filename", "-")
 		if err == nil {
 			return errors.New("it was accepted")
 		}

@@ -18,7 +18,8 @@ const (
 // releaseSleeper releases an app that KEDA's HTTP add-on takes to zero.
 func (s *story) releaseSleeper(t *testing.T) {
 	s.create(t, appNamespace, manifest(t, "sleeper.yaml"))
-	s.awaitCanary(t, sleeper, "the primary", func(s v1beta1.CanaryStatus) bool { return s.Phase == v1beta1.PhaseInitialized })
+	s.awaitCanary(t, sleeper, "the primary",
+		func(s v1beta1.CanaryStatus) bool { return s.Phase == v1beta1.PhaseInitialized })
 	s.awaitSize(t, sleeperPrimary, 0, 0)
 
 	visitors := s.send(t, "sleeper.example", visitorRate)

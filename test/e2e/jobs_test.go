@@ -21,7 +21,8 @@ func (s *story) jobs(t *testing.T) {
 	s.create(t, jobsNamespace, manifest(t, "jobs.yaml"))
 	afterRuns := func(runs int) (status v1beta1.CanaryStatus) {
 		await(t, fmt.Sprint("rest after ", runs, " runs"), func() error {
-			canary, err := s.flagger.FlaggerV1beta1().Canaries(jobsNamespace).Get(t.Context(), "checked", metav1.GetOptions{})
+			canary, err := s.flagger.FlaggerV1beta1().Canaries(jobsNamespace).Get(t.Context(), "checked",
+				metav1.GetOptions{})
 			assert.Must(t, err)
 			if status = canary.Status; status.PromotedRevision == "" || len(status.History) < runs {
 				return fmt.Errorf("the Canary is %s: %s (problems: %v)", status.Phase, status.Message, status.Problems)
@@ -44,7 +45,8 @@ func (s *story) jobs(t *testing.T) {
 	}
 
 	s.kubectl(t, jobsNamespace, "set", "env", "deployment/checked", "VERSION=3", "BROKEN=yes")
-	if run := afterRuns(2).History[1]; run.Outcome != v1beta1.OutcomeRolledBack || !strings.Contains(run.Reason, "exited with code 22: curl: (22)") {
+	if run := afterRuns(2).History[1]; run.Outcome != v1beta1.OutcomeRolledBack ||
+		!strings.Contains(run.Reason, "exited with code 22: curl: (22)") {
 		t.Errorf("the run was %s (%s), want it rolled back with the end of curl's log", run.Outcome, run.Reason)
 	}
 }

@@ -20,7 +20,8 @@ const (
 // callTester posts with no credentials from the worker's pod, as a task could, and returns the reply's body.
 func (s *story) callTester(t *testing.T, url, payload string) (string, error) {
 	t.Helper()
-	return s.try(t, "", toolchain.Kubectl, "--namespace", testerNamespace, "exec", "deployment/flagger-loadtester", "--",
+	return s.try(t, "", toolchain.Kubectl, "--namespace", testerNamespace, "exec", "deployment/flagger-loadtester",
+		"--",
 		"curl", "--silent", "--show-error", "--max-time", "30", "--data", payload, url)
 }
 

@@ -40,13 +40,16 @@ func (c cluster) awaitStatus(t *testing.T, what string, passes func(v1beta1.Cana
 	return c.awaitCanary(t, target, what, passes)
 }
 
-func (c cluster) awaitCanary(t *testing.T, name, what string, passes func(v1beta1.CanaryStatus) bool) (status v1beta1.CanaryStatus) {
+func (c cluster) awaitCanary(t *testing.T, name, what string, passes func(
+	v1beta1.CanaryStatus,
+) bool) (status v1beta1.CanaryStatus) {
 	t.Helper()
 	await(t, what, func() error {
 		canary, err := c.flagger.FlaggerV1beta1().Canaries(appNamespace).Get(t.Context(), name, metav1.GetOptions{})
 		assert.Must(t, err)
 		if status = canary.Status; !passes(status) {
-			return fmt.Errorf("the Canary is %s: %s (pool: %+v, problems: %v)", status.Phase, status.Message, status.Pool, status.Problems)
+			return fmt.Errorf("the Canary is %s: %s (pool: %+v, problems: %v)", status.Phase, status.Message,
+				status.Pool, status.Problems)
 		}
 		return nil
 	})
@@ -55,7 +58,8 @@ func (c cluster) awaitCanary(t *testing.T, name, what string, passes func(v1beta
 
 func (c cluster) awaitCanaryRun(t *testing.T, name string, run int, want v1beta1.Outcome) {
 	t.Helper()
-	status := c.awaitCanary(t, name, "the run to end", func(s v1beta1.CanaryStatus) bool { return len(s.History) >= run })
+	status := c.awaitCanary(t, name, "the run to end",
+		func(s v1beta1.CanaryStatus) bool { return len(s.History) >= run })
 	if record := status.History[run-1]; record.Outcome != want {
 		t.Fatalf("the run was %s, want %s: %s", record.Outcome, want, record.Reason)
 	}
@@ -117,7 +121,8 @@ func (c cluster) restarts(t *testing.T, namespace, selector string) map[string]i
 func (c cluster) awaitLeader(t *testing.T) (pod string) {
 	t.Helper()
 	await(t, "a leader", func() error {
-		lease, err := c.kube.CoordinationV1().Leases(systemNamespace).Get(t.Context(), "flagger-leader-election", metav1.GetOptions{})
+		lease, err := c.kube.CoordinationV1().Leases(systemNamespace).Get(t.Context(), "flagger-leader-election",
+			metav1.GetOptions{})
 		if err != nil {
 			return err
 		}

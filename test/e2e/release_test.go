@@ -18,7 +18,8 @@ func (s *story) deploy(t *testing.T, env ...string) {
 // awaitOutcome waits for the end of the run that deploy started, and checks that there has been no other.
 func (s *story) awaitOutcome(t *testing.T, want v1beta1.Outcome) v1beta1.RunRecord {
 	t.Helper()
-	status := s.awaitStatus(t, "the run to end", func(status v1beta1.CanaryStatus) bool { return len(status.History) >= s.runs })
+	status := s.awaitStatus(t, "the run to end",
+		func(status v1beta1.CanaryStatus) bool { return len(status.History) >= s.runs })
 	record := status.History[s.runs-1]
 	if record.Outcome != want {
 		t.Fatalf("the run was %s, want %s: %s", record.Outcome, want, record.Reason)

@@ -20,7 +20,8 @@ func (c cluster) statefulSet(t *testing.T) {
 	c.create(t, appNamespace, manifest(t, "statefulset.yaml"))
 	c.awaitStore(t, v1beta1.PhaseInitialized, "1 1")
 	claims := func() string {
-		return c.kubectl(t, appNamespace, "get", "pvc", "data-store-0", "data-store-1", "--output=jsonpath={.items[*].metadata.resourceVersion}")
+		return c.kubectl(t, appNamespace, "get", "pvc", "data-store-0", "data-store-1",
+			"--output=jsonpath={.items[*].metadata.resourceVersion}")
 	}
 	before := claims()
 
@@ -30,12 +31,14 @@ func (c cluster) statefulSet(t *testing.T) {
 
 	c.kubectl(t, appNamespace, "set", "env", "statefulset/"+store, "VERSION=3", "BROKEN=yes")
 	c.awaitStore(t, v1beta1.PhaseProgressing, "2 3!")
-	c.kubectl(t, appNamespace, "patch", "canary", store, "--type=merge", `--patch={"spec": {"progressDeadlineSeconds": 1}}`)
+	c.kubectl(t, appNamespace, "patch", "canary", store, "--type=merge",
+		`--patch={"spec": {"progressDeadlineSeconds": 1}}`)
 	c.awaitStore(t, v1beta1.PhaseFailed, "2 2")
 
 	c.kubectl(t, appNamespace, "delete", "canary", store)
 	got := c.kubectl(t, appNamespace, "get", "statefulset", store,
-		"--output=jsonpath={.spec.updateStrategy.rollingUpdate.partition} {.spec.template.spec.containers[0].env[*].value}")
+		"--output=jsonpath={.spec.updateStrategy.rollingUpdate.partition} "+
+			"{.spec.template.spec.containers[0].env[*].value}")
 	if got != "0 2" {
 		t.Errorf("the partition and the environment are handed back as %q, want 0 and 2", got)
 	}

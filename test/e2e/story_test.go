@@ -81,7 +81,8 @@ func (s *story) scaleAtRest(t *testing.T) {
 
 	// Any resize, however brief, would have changed the generation.
 	if after := s.deployment(t, target); after.Generation != before || *after.Spec.Replicas != 0 {
-		t.Errorf("the target went from generation %d to %d, and has %d replicas", before, after.Generation, *after.Spec.Replicas)
+		t.Errorf("the target went from generation %d to %d, and has %d replicas", before, after.Generation,
+			*after.Spec.Replicas)
 	}
 }
 
@@ -93,7 +94,8 @@ func (s *story) deleteLeader(t *testing.T) {
 	s.kubectl(t, systemNamespace, "delete", "pod", s.awaitLeader(t))
 	s.awaitLeader(t)
 
-	after := s.awaitRun(t, "the gate", func(status v1beta1.CanaryStatus) bool { return status.Phase == v1beta1.PhaseWaitingPromotion })
+	after := s.awaitRun(t, "the gate",
+		func(status v1beta1.CanaryStatus) bool { return status.Phase == v1beta1.PhaseWaitingPromotion })
 	if after.ID != before.ID {
 		t.Errorf("run %d is at the gate, want run %d to have gone on", after.ID, before.ID)
 	}
@@ -172,8 +174,10 @@ func (s *story) helmUpgrade(t *testing.T) {
 // through the Canary.
 func (s *story) awaitPass(t *testing.T) {
 	t.Helper()
-	s.kubectl(t, appNamespace, "patch", "scaledobject", target, "--type=merge", `--patch={"spec": {"pollingInterval": 20}}`)
-	s.kubectl(t, appNamespace, "wait", "scaledobject", primary, "--timeout", waitLimit.String(), "--for=jsonpath={.spec.pollingInterval}=20")
+	s.kubectl(t, appNamespace, "patch", "scaledobject", target, "--type=merge",
+		`--patch={"spec": {"pollingInterval": 20}}`)
+	s.kubectl(t, appNamespace, "wait", "scaledobject", primary, "--timeout", waitLimit.String(),
+		"--for=jsonpath={.spec.pollingInterval}=20")
 }
 
 // requirePods checks that no pod is new or has restarted. The scaler may have removed some.
@@ -212,7 +216,8 @@ func (s *story) kustomize(t *testing.T) {
 	manifests := s.run(t, "", toolchain.Kustomize, "build", "testdata/overlay")
 	s.run(t, manifests, toolchain.Kubectl, "apply", "--server-side", "--filename", "-")
 	s.awaitLeader(t)
-	if log := s.kubectl(t, systemNamespace, "logs", "deployment/haldane"); !strings.Contains(log, "providers in namespace haldane-system") {
+	if log := s.kubectl(t, systemNamespace, "logs", "deployment/haldane"); !strings.Contains(log,
+		"providers in namespace haldane-system") {
 		t.Errorf("the controller has not found its namespace:\n%s", log)
 	}
 

@@ -27,7 +27,8 @@ const (
 func (c cluster) forwardProxy(t *testing.T) string {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
-	cmd := c.command(ctx, t, toolchain.Kubectl, "--namespace", infraNamespace, "port-forward", "--address", "127.0.0.1", "service/traefik", ":80")
+	cmd := c.command(ctx, t, toolchain.Kubectl, "--namespace", infraNamespace, "port-forward", "--address", "127.0.0.1",
+		"service/traefik", ":80")
 	cmd.Stderr = t.Output()
 	stdout, err := cmd.StdoutPipe()
 	assert.Must(t, err)
@@ -61,7 +62,8 @@ func (s *story) send(t *testing.T, host string, rate int) *load.Generator {
 		}
 		return nil
 	})
-	generator, err := load.Start(t.Context(), s.proxy, load.Options{Host: host, Rate: rate, MaxDuration: 30 * time.Minute})
+	generator, err := load.Start(t.Context(), s.proxy,
+		load.Options{Host: host, Rate: rate, MaxDuration: 30 * time.Minute})
 	assert.Must(t, err)
 	t.Cleanup(func() {
 		outcomes := generator.Stop()
@@ -85,7 +87,9 @@ func (s *story) requireServing(t *testing.T, version string) {
 		}
 		return nil
 	})
-	if other := outcomes.Where(func(o load.Outcome) bool { return o.Version != version || o.Status != http.StatusOK }); len(other) > 0 {
+	if other := outcomes.Where(func(o load.Outcome) bool {
+		return o.Version != version || o.Status != http.StatusOK
+	}); len(other) > 0 {
 		t.Fatalf("production should be version %s, but had other answers to %s", version, other)
 	}
 }

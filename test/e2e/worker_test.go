@@ -19,7 +19,8 @@ const (
 // releaseWorker changes the queue in mid-run, and sees the two sides share what KEDA's HPA measures.
 func (c cluster) releaseWorker(t *testing.T) {
 	c.create(t, appNamespace, manifest(t, "worker.yaml"))
-	c.awaitCanary(t, mailer, "the primary", func(s v1beta1.CanaryStatus) bool { return s.Phase == v1beta1.PhaseInitialized })
+	c.awaitCanary(t, mailer, "the primary",
+		func(s v1beta1.CanaryStatus) bool { return s.Phase == v1beta1.PhaseInitialized })
 	c.awaitShares(t, 0, 4, 0)
 
 	c.kubectl(t, appNamespace, "set", "env", "deployment/"+mailer, "VERSION=2")
@@ -52,20 +53,24 @@ func (c cluster) releaseWorker(t *testing.T) {
 func (c cluster) fillQueue(t *testing.T, pods int) {
 	t.Helper()
 	c.kubectl(t, appNamespace, "patch", "scaledobject", mailer, "--type=json",
-		fmt.Sprintf(`--patch=[{"op": "replace", "path": "/spec/triggers/0/metadata/query", "value": "vector(%d)"}]`, pods*messagesPerPod))
+		fmt.Sprintf(`--patch=[{"op": "replace", "path": "/spec/triggers/0/metadata/query", "value": "vector(%d)"}]`,
+			pods*messagesPerPod))
 }
 
 func (c cluster) editWorker(t *testing.T, analysis string) {
 	t.Helper()
-	c.kubectl(t, appNamespace, "patch", "canary", mailer, "--type=merge", `--patch={"spec": {"analysis": `+analysis+`}}`)
+	c.kubectl(t, appNamespace, "patch", "canary", mailer, "--type=merge",
+		`--patch={"spec": {"analysis": `+analysis+`}}`)
 }
 
 // awaitShares returns once each side has exactly so many pods at a weight.
 func (c cluster) awaitShares(t *testing.T, weight int32, primary, canary int) {
 	t.Helper()
-	c.awaitCanary(t, mailer, fmt.Sprintf("%d and %d pods at weight %d", primary, canary, weight), func(s v1beta1.CanaryStatus) bool {
-		return s.CanaryWeight == weight && (weight == 0 || s.Pool != nil && int(s.Pool.Primary) == primary && int(s.Pool.Canary) == canary)
-	})
+	c.awaitCanary(t, mailer, fmt.Sprintf("%d and %d pods at weight %d", primary, canary, weight),
+		func(s v1beta1.CanaryStatus) bool {
+			return s.CanaryWeight == weight &&
+				(weight == 0 || s.Pool != nil && int(s.Pool.Primary) == primary && int(s.Pool.Canary) == canary)
+		})
 	c.awaitSize(t, mailerPrimary, primary, primary)
 	c.awaitSize(t, mailer, canary, canary)
 }

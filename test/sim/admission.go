@@ -63,7 +63,8 @@ func (s *sim) limitObjects(r model.Resource) {
 }
 
 func (a *app) limitAnyObjects() bool {
-	a.limitObjects(pick(a.Rand, model.Services, model.ConfigMaps, model.Secrets, model.Revisions, model.TraefikServices))
+	a.limitObjects(pick(a.Rand, model.Services, model.ConfigMaps, model.Secrets, model.Revisions,
+		model.TraefikServices))
 	return true
 }
 

@@ -55,7 +55,8 @@ func (a *app) desired() model.Version { return a.pushed[len(a.pushed)-1] }
 func (s *sim) deploy() {
 	s.write(settings, manifest(settings.Name, model.Nest(s.newName("c", good), "data", "value")))
 	s.write(password, manifest(password.Name, model.ConfigData(model.Secrets, s.newName("s", good))))
-	s.write(chat, manifest(chat.Name, jsonObject{"spec": jsonObject{"type": "slack", "address": "http://chat.invalid/"}}))
+	s.write(chat,
+		manifest(chat.Name, jsonObject{"spec": jsonObject{"type": "slack", "address": "http://chat.invalid/"}}))
 	s.web = s.addApp("web", s.spec)
 	if s.neighbour != nil {
 		s.addApp("api", *s.neighbour)

@@ -122,8 +122,11 @@ type requirements struct {
 
 func newRecord(s spec) record {
 	r := record{
-		required: requirements{hooks: s.hooks, steps: s.steps, iterations: s.iterations, threshold: s.threshold, interval: s.interval},
-		versions: map[model.Version]*versionRecord{}, revisions: map[string]model.Version{}, copies: map[model.Key]string{},
+		required: requirements{
+			hooks: s.hooks, steps: s.steps, iterations: s.iterations, threshold: s.threshold, interval: s.interval,
+		},
+		versions: map[model.Version]*versionRecord{}, revisions: map[string]model.Version{},
+		copies:   map[model.Key]string{},
 		smallest: math.MaxInt,
 		// A scaler that may go to zero stops every pod.
 		outageExcused: s.scaler != "" && s.minPods == 0,

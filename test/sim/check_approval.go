@@ -17,7 +17,8 @@ func (a *app) halfSeen(v model.Version) bool {
 		return false
 	}
 	last, before := a.desired(), a.pushed[len(a.pushed)-2]
-	return v == model.Version{Image: last.Image, Config: before.Config} || v == model.Version{Image: before.Image, Config: last.Config}
+	return v == model.Version{Image: last.Image, Config: before.Config} ||
+		v == model.Version{Image: before.Image, Config: last.Config}
 }
 
 // checkPrimary judges a write to the primary.
@@ -71,7 +72,8 @@ func (a *app) hooksApproved(t *versionRecord, hooks ...v1beta1.HookType) bool {
 
 // passed reports whether some rounds, with the hooks' answers, make a whole analysis.
 func (a *app) passed(t *versionRecord, rounds []round) bool {
-	if !a.hooksApproved(t, v1beta1.ConfirmRolloutHook, v1beta1.PreRolloutHook, v1beta1.RolloutHook, v1beta1.ConfirmPromotionHook) {
+	if !a.hooksApproved(t, v1beta1.ConfirmRolloutHook, v1beta1.PreRolloutHook, v1beta1.RolloutHook,
+		v1beta1.ConfirmPromotionHook) {
 		return false
 	}
 	if a.spec.provider == kubernetes {
@@ -84,7 +86,8 @@ func (a *app) passed(t *versionRecord, rounds []round) bool {
 		}
 	}
 	verified := slices.ContainsFunc(rounds, func(r round) bool { return r.weight == 100 })
-	return a.required.weighted && a.stepsPassed(rounds) >= a.required.steps || a.required.blueGreen && verified && len(rounds) > a.required.iterations
+	return a.required.weighted && a.stepsPassed(rounds) >= a.required.steps || a.required.blueGreen && verified &&
+		len(rounds) > a.required.iterations
 }
 
 // stepsPassed counts the weights of spec.ladder for which there is a round, in order.
@@ -104,7 +107,8 @@ func (a *app) fullRounds(t *versionRecord) (full []round) {
 	for _, r := range t.passed {
 		if r.skipped {
 			full = append(full, r)
-		} else if r.began >= last+a.required.interval && (r.weight == 0 || r.began >= r.weightSince+a.required.interval) {
+		} else if r.began >= last+a.required.interval &&
+			(r.weight == 0 || r.began >= r.weightSince+a.required.interval) {
 			full, last = append(full, r), r.began
 		}
 	}
@@ -121,13 +125,15 @@ func (a *app) passedGates(v model.Version) bool {
 // allowedWeight returns the greatest share of traffic that a version may have.
 func (a *app) allowedWeight(v model.Version) (share int) {
 	t := a.recordOf(v)
-	if t.approved || a.needsCover() && (a.passed(t, t.passed) || a.skipping() && a.hooksApproved(t, v1beta1.ConfirmRolloutHook)) {
+	if t.approved ||
+		a.needsCover() && (a.passed(t, t.passed) || a.skipping() && a.hooksApproved(t, v1beta1.ConfirmRolloutHook)) {
 		return 100
 	}
 	if !a.passedGates(v) {
 		return 0
 	}
-	if a.required.blueGreen && (a.spec.match || len(t.passed) >= a.required.iterations && a.hooksApproved(t, v1beta1.ConfirmPromotionHook)) {
+	if a.required.blueGreen &&
+		(a.spec.match || len(t.passed) >= a.required.iterations && a.hooksApproved(t, v1beta1.ConfirmPromotionHook)) {
 		return 100
 	}
 	steps := min(a.stepsPassed(t.passed)+1, a.required.maxSteps)
@@ -173,16 +179,19 @@ func (a *app) checkExposure() {
 // abortable reports whether the rollback hooks still have a say. Once the primary is being updated they have none.
 func abortable(c *v1beta1.Canary) bool {
 	promoting := c.Status.Phase == v1beta1.PhasePromoting || c.Status.Phase == v1beta1.PhaseFinalising
-	return c.Status.Run != nil && !promoting && c.Status.Run.Steering.Override == "" && !c.Spec.Suspend && !c.Spec.SkipAnalysis
+	return c.Status.Run != nil && !promoting && c.Status.Run.Steering.Override == "" && !c.Spec.Suspend &&
+		!c.Spec.SkipAnalysis
 }
 
 // checkAborted follows a pass that was shown a rollback hook's yes, and met no fault.
 func (a *app) checkAborted() {
-	if wait := a.routeTouchedAt + reactionTime - a.Now(); wait > 0 { // an edit of the user's route is refused until that is cached
+	// An edit of the user's route is refused until that is cached.
+	if wait := a.routeTouchedAt + reactionTime - a.Now(); wait > 0 {
 		a.After(wait, a.checkAborted)
 		return
 	}
-	if a.traffic.Written.Weight > 0 && a.knownUntil() == a.Now()-reactionTime && !a.recently(func(m appState) bool { return !primaryCanTakeOver(m) }) {
+	if a.traffic.Written.Weight > 0 && a.knownUntil() == a.Now()-reactionTime &&
+		!a.recently(func(m appState) bool { return !primaryCanTakeOver(m) }) {
 		a.violate(7, "%s has %d%% of traffic after the pass that heard of its abort", a.name, a.traffic.Written.Weight)
 	}
 }
@@ -193,13 +202,16 @@ func (a *app) checkRunStops() {
 	unknown := a.stamped && a.recreated // what admission did to the template may have gone with the last Canary
 	goingBack := a.covers() && a.status.Covering && a.status.Run == nil
 	if a.overdue(&a.since.withdrawn, reverted && !unknown && !goingBack && primaryCanTakeOver(a.currentState())) {
-		a.violate(7, "%s went back to %s at %.3f, and still has %d%% of traffic", a.name, a.promoted, a.pushedAt.Seconds(), a.weight)
+		a.violate(7, "%s went back to %s at %.3f, and still has %d%% of traffic", a.name, a.promoted,
+			a.pushedAt.Seconds(), a.weight)
 	}
 	t := a.recordOf(a.desired())
-	heard := max(t.abortedAt, a.pushedAt, a.editedAt, a.downtime.until, a.hooksHangUntil+hookTimeout, a.runSince) + 2*a.required.maxInterval
+	heard := max(t.abortedAt, a.pushedAt, a.editedAt, a.downtime.until, a.hooksHangUntil+hookTimeout, a.runSince) +
+		2*a.required.maxInterval
 	if t.aborted && a.Now() > heard && a.spec.has(v1beta1.RollbackHook) && abortable(&v1beta1.Canary{
 		Spec: v1beta1.CanarySpec{Suspend: a.spec.suspend, SkipAnalysis: a.spec.skip}, Status: a.status,
 	}) {
-		a.violate(7, "%s's rollback hook has said yes to %s since %.3f, and the run goes on", a.name, a.desired(), t.abortedAt.Seconds())
+		a.violate(7, "%s's rollback hook has said yes to %s since %.3f, and the run goes on", a.name, a.desired(),
+			t.abortedAt.Seconds())
 	}
 }

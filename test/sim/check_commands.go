@@ -56,7 +56,8 @@ func (a *app) checkCommands(old v1beta1.CanaryStatus) {
 			a.violate(8, "command %d, %s, is answered twice, or was never sent", answer.ID, answer.Verb)
 		}
 		a.answered = answer.ID
-		if aimed := old.Run != nil && old.Run.ID == answer.Run; answer.Verb == v1beta1.VerbAbort && aimed && !answer.Accepted && a.deletedAt == 0 {
+		if aimed := old.Run != nil && old.Run.ID == answer.Run; answer.Verb == v1beta1.VerbAbort && aimed &&
+			!answer.Accepted && a.deletedAt == 0 {
 			a.violate(7, "the abort of run %d is refused: %s", answer.Run, answer.Message)
 		}
 		if answer.Accepted {
@@ -133,8 +134,10 @@ func (a *app) skipStep(t *versionRecord, step v1beta1.Step) {
 	t.approvals[map[v1beta1.StepName]v1beta1.HookType{
 		v1beta1.StepConfirmRollout: v1beta1.ConfirmRolloutHook, v1beta1.StepPreRollout: v1beta1.PreRolloutHook,
 		v1beta1.StepAnalyse: v1beta1.RolloutHook, v1beta1.StepVerify: v1beta1.RolloutHook,
-		v1beta1.StepConfirmIncrease: v1beta1.ConfirmTrafficIncreaseHook, v1beta1.StepConfirmTopWeight: v1beta1.ConfirmTrafficIncreaseHook,
-		v1beta1.StepConfirmSwitch: v1beta1.ConfirmPromotionHook, v1beta1.StepConfirmPromotion: v1beta1.ConfirmPromotionHook,
+		v1beta1.StepConfirmIncrease:  v1beta1.ConfirmTrafficIncreaseHook,
+		v1beta1.StepConfirmTopWeight: v1beta1.ConfirmTrafficIncreaseHook,
+		v1beta1.StepConfirmSwitch:    v1beta1.ConfirmPromotionHook,
+		v1beta1.StepConfirmPromotion: v1beta1.ConfirmPromotionHook,
 	}[step.Name]]++
 }
 
@@ -167,7 +170,8 @@ func (a *app) checkAbortApplied() {
 	if a.abortWaits() && a.deletedAt == 0 && a.sentAt < a.knownUntil() {
 		a.violate(7, "the abort sent at %.3f has no answer", a.sentAt.Seconds())
 	}
-	keeps := a.abortedVersion != (model.Version{}) && a.handedOver && a.traffic.Written.Weight > 0 && !a.covers() && primaryCanTakeOver(a.currentState())
+	keeps := a.abortedVersion != (model.Version{}) && a.handedOver && a.traffic.Written.Weight > 0 && !a.covers() &&
+		primaryCanTakeOver(a.currentState())
 	if a.overdue(&a.abortedWithTrafficSince, keeps) {
 		a.violate(7, "%s was aborted, and still has %d%% of traffic", a.abortedVersion, a.traffic.Written.Weight)
 	}
@@ -185,7 +189,8 @@ func (a *app) checkStart(old v1beta1.CanaryStatus) {
 	switch gates := a.spec.manual; {
 	case g.paused:
 		a.violate(3, "%s is started while it is paused", g.version)
-	case a.frozenAt > 0 && a.frozenAt < a.knownUntil() && !a.secrets.alone && !slices.Contains(g.lifted, v1beta1.HoldFreeze):
+	case a.frozenAt > 0 && a.frozenAt < a.knownUntil() && !a.secrets.alone &&
+		!slices.Contains(g.lifted, v1beta1.HoldFreeze):
 		a.violate(3, "%s is started during a freeze", g.version)
 	case gates != nil && gates.BeforeStart && len(g.lifted) == 0:
 		a.violate(3, "%s is started with no approval", g.version)
@@ -203,7 +208,8 @@ func (a *app) checkRiseApproved(weight int) {
 	switch {
 	case g.paused && weight > g.pausedAtWeight:
 		a.violate(3, "%s rises to %d%% while it is paused at %d%%", g.version, weight, g.pausedAtWeight)
-	case gates != nil && a.status.Run.Strategy == v1beta1.StrategyWeighted && slices.ContainsFunc(gates.AtWeights, closed):
+	case gates != nil && a.status.Run.Strategy == v1beta1.StrategyWeighted &&
+		slices.ContainsFunc(gates.AtWeights, closed):
 		a.violate(3, "%s rises to %d%% with no approval at %v", g.version, weight, gates.AtWeights)
 	}
 }

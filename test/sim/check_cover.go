@@ -47,8 +47,11 @@ func (a *app) checkCover() {
 	case !a.recently(func(m appState) bool { return m.targetReady > 0 }):
 		a.violate(1, "Service %s is pointed at a canary with no ready pod", a.name)
 	case a.recently(a.inheritsCover):
-	case !a.recently(func(m appState) bool { return m.versionReady > 0 && a.mayCover(m) && a.allowedWeight(m.version) == 100 }):
-		a.violateForVersion(a.currentState().version, 3, "Service %s is pointed at %v, which may not stand in", a.name, a.target.Pods)
+	case !a.recently(func(m appState) bool {
+		return m.versionReady > 0 && a.mayCover(m) && a.allowedWeight(m.version) == 100
+	}):
+		a.violateForVersion(a.currentState().version, 3, "Service %s is pointed at %v, which may not stand in", a.name,
+			a.target.Pods)
 	}
 }
 

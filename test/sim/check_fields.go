@@ -77,7 +77,8 @@ func withSaved(o *model.Object) jsonObject {
 			Floor       *struct{ MinReplicaCount int64 }
 		}
 	}
-	_ = json.Unmarshal([]byte(model.At[string](o.Fields, "metadata", "annotations", kube.OriginalAnnotation)), &saved) // with none, nothing is put back
+	// With none, nothing is put back.
+	_ = json.Unmarshal([]byte(model.At[string](o.Fields, "metadata", "annotations", kube.OriginalAnnotation)), &saved)
 	paused := model.At[any](o.Fields, "metadata", "annotations", workload.PausedAnnotation) != nil
 	switch values := saved.Values; {
 	case o.Resource == model.DaemonSets && paused:
@@ -87,7 +88,8 @@ func withSaved(o *model.Object) jsonObject {
 	case values.Selector != nil:
 		return model.Merge(o.Fields, model.Nest(values.Selector, "spec", "selector"))
 	case values.MaxReplicas != nil:
-		return model.Merge(o.Fields, jsonObject{"spec": jsonObject{"minReplicas": *values.MinReplicas, "maxReplicas": *values.MaxReplicas}})
+		return model.Merge(o.Fields,
+			jsonObject{"spec": jsonObject{"minReplicas": *values.MinReplicas, "maxReplicas": *values.MaxReplicas}})
 	case values.MinReplicas != nil:
 		return model.Merge(o.Fields, model.Nest(*values.MinReplicas, "spec", "minReplicas"))
 	default:

@@ -19,9 +19,11 @@ func (a *app) checkHandBack() {
 		}
 		return m.targetReady >= a.needs(size, 100)
 	}):
-		a.violate(1, "%s's Service is handed back to %d ready pods, from a primary of %d", a.name, a.target.Ready(), a.primary.Replicas)
+		a.violate(1, "%s's Service is handed back to %d ready pods, from a primary of %d", a.name, a.target.Ready(),
+			a.primary.Replicas)
 	case a.editedAndPutBack():
-	case !a.damaged && !a.recently(func(m appState) bool { return m.version == a.promoted && m.versionReady == m.targetReady }):
+	case !a.damaged &&
+		!a.recently(func(m appState) bool { return m.version == a.promoted && m.versionReady == m.targetReady }):
 		a.violate(2, "%s's Service is handed back to %v, and %s is promoted", a.name, a.target.Pods, a.promoted)
 	}
 }
@@ -29,7 +31,8 @@ func (a *app) checkHandBack() {
 // editedAndPutBack reports whether the target's pods differ from the promoted version only by config that the user
 // had in place for a while during the hand-back. Nothing shows afterwards which pod read it.
 func (a *app) editedAndPutBack() bool {
-	if len(a.pushed) < 3 || a.desired() != a.promoted || a.pushed[len(a.pushed)-3] != a.promoted || a.pushedBeforeAt < a.deletedAt {
+	if len(a.pushed) < 3 || a.desired() != a.promoted || a.pushed[len(a.pushed)-3] != a.promoted ||
+		a.pushedBeforeAt < a.deletedAt {
 		return false
 	}
 	edited := a.pushed[len(a.pushed)-2]

@@ -90,12 +90,14 @@ func (s *inPlace) checkSet(c model.Change) {
 	set := s.set
 	switch partition := set.Partition(); {
 	case partition >= aboveEveryPod:
-		if c.By == "kube" && set.Current() == model.At[string](c.Old.Fields, "status", "currentRevision") && !slices.ContainsFunc(set.Members(), s.isUnguarded) {
+		if c.By == "kube" && set.Current() == model.At[string](c.Old.Fields, "status", "currentRevision") &&
+			!slices.ContainsFunc(set.Members(), s.isUnguarded) {
 			clear(s.unguarded)
 		}
 	case c.By == user:
 		s.unguarded[set.Update()] = true
-	case c.By == kube.FieldManager && partition < int(model.At[int64](c.Old.Fields, "spec", "updateStrategy", "rollingUpdate", "partition")):
+	case c.By == kube.FieldManager &&
+		partition < int(model.At[int64](c.Old.Fields, "spec", "updateStrategy", "rollingUpdate", "partition")):
 		s.checkLowerPartition(partition)
 	}
 	if current := set.Current(); s.unguarded[current] {
@@ -103,7 +105,8 @@ func (s *inPlace) checkSet(c model.Change) {
 	} else if !s.passed[current] {
 		s.violate(2, "%s becomes the current revision", current)
 	}
-	if path := missing(c.New.Fields, model.Merge(s.wrote[set.Key], model.Nest(nil, "spec", "updateStrategy"))); path != "" && !s.deleted {
+	if path := missing(c.New.Fields,
+		model.Merge(s.wrote[set.Key], model.Nest(nil, "spec", "updateStrategy"))); path != "" && !s.deleted {
 		s.violate(6, "%s loses the user's %s", c.Key, path)
 	}
 }
@@ -128,14 +131,17 @@ func (s *inPlace) checkLowerPartition(partition int) {
 	case partition < 1 || updated >= replicas:
 		s.violate(4, "partition %d leaves none of %d pods old", partition, replicas)
 	case updated > share:
-		s.violate(1, "partition %d updates %d of %d pods at a weight of %d", partition, updated, replicas, s.web.status.RoutedWeight)
+		s.violate(1, "partition %d updates %d of %d pods at a weight of %d", partition, updated, replicas,
+			s.web.status.RoutedWeight)
 	}
 }
 
 // checkDeletion lets a pod that serves go only while all others do, and only if it is not the promoted revision's.
 func (s *inPlace) checkDeletion(gone model.Member) {
-	others := slices.DeleteFunc(s.set.Members(), func(m model.Member) bool { return m.Index == gone.Index || m.Index >= s.set.Replicas() || !m.Serves() })
-	switch unsure := s.Now() < max(s.podChangeUnseenUntil, s.watchStalledUntil+200*time.Millisecond) || s.Now()-gone.Created < s.Startup+200*time.Millisecond; {
+	others := slices.DeleteFunc(s.set.Members(),
+		func(m model.Member) bool { return m.Index == gone.Index || m.Index >= s.set.Replicas() || !m.Serves() })
+	switch unsure := s.Now() < max(s.podChangeUnseenUntil, s.watchStalledUntil+200*time.Millisecond) ||
+		s.Now()-gone.Created < s.Startup+200*time.Millisecond; {
 	case !gone.Serves() || unsure:
 	case gone.Revision == s.set.Current():
 		s.violate(4, "pod %s is deleted, which serves the current revision", gone.Name)
@@ -161,7 +167,8 @@ func (s *inPlace) checkRest() {
 	s.checkNoRequestsAtRest()
 	s.push(good)
 	if s.settle(); s.set.Current() != s.set.Update() {
-		s.violate(4, "the repair %s is not released: the Canary is %s: %s", s.set.Update(), s.web.status.Phase, s.web.status.Message)
+		s.violate(4, "the repair %s is not released: the Canary is %s: %s", s.set.Update(), s.web.status.Phase,
+			s.web.status.Message)
 	}
 	s.checkPods()
 }
@@ -169,12 +176,14 @@ func (s *inPlace) checkRest() {
 // checkPods finds every pod serving the promoted revision, behind a partition that lets none change.
 func (s *inPlace) checkPods() {
 	status, members := s.web.status, s.set.Members()
-	wrong := slices.IndexFunc(members, func(m model.Member) bool { return !m.Serves() || m.Revision != status.PromotedRevision })
+	wrong := slices.IndexFunc(members,
+		func(m model.Member) bool { return !m.Serves() || m.Revision != status.PromotedRevision })
 	switch {
 	case status.Run != nil || status.Drain != nil || len(status.Problems) > 0:
 		s.violate(9, "the Canary is stuck in %s, with problems %v: %s", status.Phase, status.Problems, status.Message)
 	case wrong >= 0:
-		s.violate(9, "pod %s is left with %s, and %s is promoted", members[wrong].Name, members[wrong].Revision, status.PromotedRevision)
+		s.violate(9, "pod %s is left with %s, and %s is promoted", members[wrong].Name, members[wrong].Revision,
+			status.PromotedRevision)
 	case len(members) != s.set.Replicas():
 		s.violate(9, "%d of %d pods are left", len(members), s.set.Replicas())
 	case s.set.Partition() < aboveEveryPod:
@@ -186,11 +195,13 @@ func (s *inPlace) checkHandBack() {
 	switch promoted := s.web.status.PromotedRevision; {
 	case s.API.Get(s.canary) != nil:
 		s.violate(9, "the Canary is never let go: %s", s.web.status.Message)
-	case s.set.Partition() != 0 || model.At[string](s.API.Fields(s.set.Key), "metadata", "annotations", kube.OriginalAnnotation) != "":
+	case s.set.Partition() != 0 ||
+		model.At[string](s.API.Fields(s.set.Key), "metadata", "annotations", kube.OriginalAnnotation) != "":
 		s.violate(6, "the StatefulSet is left with our mark, or with partition %d", s.set.Partition())
 	case s.set.Update() != promoted:
 		s.violate(2, "the StatefulSet is left with the template of %s, and %s is promoted", s.set.Update(), promoted)
-	case good.is(promoted) && slices.ContainsFunc(s.set.Members(), func(m model.Member) bool { return !m.Serves() || m.Revision != promoted }):
+	case good.is(promoted) && slices.ContainsFunc(s.set.Members(),
+		func(m model.Member) bool { return !m.Serves() || m.Revision != promoted }):
 		s.violate(9, "not every pod is handed back serving %s", promoted)
 	}
 }

@@ -57,7 +57,8 @@ func (a *app) jobMade(o *model.Object) {
 		env[model.At[string](v, "name")] = model.At[string](v, "value")
 	}
 	ran := &jobRun{
-		jobKey:  jobKey{v1beta1.HookType(model.At[string](container, "name")), env["HALDANE_RUN"], env["HALDANE_WEIGHT"], env["HALDANE_ITERATION"]},
+		jobKey: jobKey{v1beta1.HookType(model.At[string](container,
+			"name")), env["HALDANE_RUN"], env["HALDANE_WEIGHT"], env["HALDANE_ITERATION"]},
 		version: a.revisions[env["HALDANE_REVISION"]], madeAt: a.Now(),
 	}
 	if first := a.jobs.byKey[ran.jobKey]; first != nil && !first.unseen && a.editedAt < first.madeAt-reactionTime {
@@ -73,7 +74,8 @@ func (a *app) jobMade(o *model.Object) {
 
 // noteJobDeleted excuses what may follow from a user's deleting a Job whose verdict is not stored.
 func (a *app) noteJobDeleted(name string, ran *jobRun) {
-	if i := slices.IndexFunc(a.status.Jobs, func(j v1beta1.JobRecord) bool { return j.Name == name }); i >= 0 && !a.status.Jobs[i].State.Final() {
+	if i := slices.IndexFunc(a.status.Jobs, func(j v1beta1.JobRecord) bool { return j.Name == name }); i >= 0 &&
+		!a.status.Jobs[i].State.Final() {
 		a.recordOf(ran.version).jobFailed = true
 		ran.unseen = a.status.Jobs[i].State == v1beta1.JobPending || ran.madeAt >= a.knownUntil()
 	}
@@ -86,14 +88,16 @@ func (a *app) checkJobsPassed(old v1beta1.CanaryStatus) {
 		return
 	}
 	demand := func(rule int, hook v1beta1.HookType, step v1beta1.Step) {
-		if ran := a.jobs.byKey[jobKeyOf(hook, run.ID, step)]; slices.Contains(a.spec.jobs.types, hook) && (ran == nil || !ran.passed) {
+		if ran := a.jobs.byKey[jobKeyOf(hook, run.ID, step)]; slices.Contains(a.spec.jobs.types, hook) &&
+			(ran == nil || !ran.passed) {
 			a.violate(rule, "run %d is at %+v, and no %s Job has passed for %+v", run.ID, run.Step, hook, step)
 		}
 	}
 	if first := (v1beta1.Step{Name: v1beta1.StepPreRollout}); rollout.Past(run, first) {
 		demand(3, v1beta1.PreRolloutHook, first)
 	}
-	if was := old.Run; was != nil && was.ID == run.ID && was.Step != run.Step && (was.Step.Name == v1beta1.StepAnalyse || was.Step.Name == v1beta1.StepVerify) {
+	if was := old.Run; was != nil && was.ID == run.ID && was.Step != run.Step &&
+		(was.Step.Name == v1beta1.StepAnalyse || was.Step.Name == v1beta1.StepVerify) {
 		demand(2, v1beta1.RolloutHook, was.Step)
 	}
 }
@@ -117,7 +121,8 @@ func (a *app) checkJobsAtRest() {
 			continue
 		}
 		ran := a.jobs.byKey[jobKeyOf(v1beta1.PostRolloutHook, run.ID, v1beta1.Step{})]
-		if pending := run.Outcome != v1beta1.OutcomeWithdrawn && slices.Contains(a.spec.jobs.types, v1beta1.PostRolloutHook); pending != (ran != nil) {
+		if pending := run.Outcome != v1beta1.OutcomeWithdrawn &&
+			slices.Contains(a.spec.jobs.types, v1beta1.PostRolloutHook); pending != (ran != nil) {
 			a.violate(8, "run %d ended as %s, and had the post-rollout Job %+v", run.ID, run.Outcome, ran)
 		}
 	}

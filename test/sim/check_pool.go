@@ -57,7 +57,8 @@ func (a *app) checkPoolWeight() {
 		}
 		switch {
 		case !a.recently(func(m appState) bool { return m.targetReady >= needed }):
-			a.violate(1, "%s claims %d%% of at least %d pods with %d that are ready", a.name, weight, a.pool.least, a.target.Ready())
+			a.violate(1, "%s claims %d%% of at least %d pods with %d that are ready", a.name, weight, a.pool.least,
+				a.target.Ready())
 		case !a.recently(func(m appState) bool { return m.versionReady > 0 && a.allowedWeight(m.version) >= weight }):
 			a.violate(3, "%s claims %d%% for %s, which has not earned it", a.name, weight, a.currentState().version)
 		}
@@ -85,11 +86,14 @@ func (a *app) checkResize(c model.Change, side *model.Workload) {
 			allowed = max(allowed, a.allowedWeight(v))
 		}
 		if side.Replicas > max(a.pool.most*allowed/100, 1) && !a.skipping() {
-			a.violate(3, "%s is given %d of at most %d pods, and has earned %d%%", a.name, side.Replicas, a.pool.most, allowed)
+			a.violate(3, "%s is given %d of at most %d pods, and has earned %d%%", a.name, side.Replicas,
+				a.pool.most, allowed)
 		}
 	case side == a.primary && side.Replicas < was && a.weight > 0 && a.resizedAt == 0:
-		if !a.recently(func(m appState) bool { return side.Replicas+m.targetReady >= a.pool.least }) || side.Replicas == 0 {
-			a.violate(1, "%s is shrunk to %d pods beside %d of the canary's, and the work needs %d", side.Name, side.Replicas, a.target.Ready(), a.pool.least)
+		if !a.recently(func(m appState) bool { return side.Replicas+m.targetReady >= a.pool.least }) ||
+			side.Replicas == 0 {
+			a.violate(1, "%s is shrunk to %d pods beside %d of the canary's, and the work needs %d", side.Name,
+				side.Replicas, a.target.Ready(), a.pool.least)
 		}
 	}
 }
@@ -114,18 +118,21 @@ func (a *app) checkShares() {
 		total = max(a.demand(), 1)
 	}
 	calm := max(a.pool.shiftedAt, a.downtime.until, a.interferenceUntil)+demandLag < a.Now()
-	if !a.spec.pooled() || !calm || a.podLossUntil > 0 || a.spec.userPause || a.spec.readyPercent < 100 || a.weight == 0 || a.recreated || a.resizedAt > 0 {
+	if !a.spec.pooled() || !calm || a.podLossUntil > 0 || a.spec.userPause || a.spec.readyPercent < 100 ||
+		a.weight == 0 || a.recreated || a.resizedAt > 0 {
 		return
 	}
 	a.Shares++
 	if canary := max(total*a.weight/100, 1); a.target.Replicas != canary || a.primary.Replicas != max(total-canary, 1) {
-		a.violate(1, "%d%% of the %d pods that %s needs is %d beside %d", a.weight, total, a.name, a.target.Replicas, a.primary.Replicas)
+		a.violate(1, "%d%% of the %d pods that %s needs is %d beside %d", a.weight, total, a.name, a.target.Replicas,
+			a.primary.Replicas)
 	}
 }
 
 // checkPoolAtRest makes sure that the primary's scaler has all of the work again.
 func (a *app) checkPoolAtRest() {
-	if a.spec.pooled() && a.spec.scaler != "" && a.primary.Replicas < a.demand() && (a.spec.scaler != model.HPAs || a.primary.Replicas > 0) {
+	if a.spec.pooled() && a.spec.scaler != "" && a.primary.Replicas < a.demand() &&
+		(a.spec.scaler != model.HPAs || a.primary.Replicas > 0) {
 		a.violate(9, "%s is left with %d pods, and the work needs %d", a.primary.Name, a.primary.Replicas, a.demand())
 	}
 }

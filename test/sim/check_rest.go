@@ -43,7 +43,8 @@ func (a *app) repair() {
 	a.push(fix)
 	a.settle()
 	if a.promoted != a.desired() {
-		a.violate(4, "the repair %s is not released: %s is %s: %s", a.desired(), a.name, a.status.Phase, a.status.Message)
+		a.violate(4, "the repair %s is not released: %s is %s: %s", a.desired(), a.name, a.status.Phase,
+			a.status.Message)
 	}
 }
 
@@ -52,10 +53,12 @@ func (a *app) checkVerdict() {
 	status := a.status
 	failed := status.Phase == v1beta1.PhaseFailed
 	rejected := slices.ContainsFunc(status.History, func(r v1beta1.RunRecord) bool {
-		return a.revisions[r.Revision] == a.desired() && (r.Outcome == v1beta1.OutcomeRolledBack || r.Outcome == v1beta1.OutcomePromotionFailed)
+		return a.revisions[r.Revision] == a.desired() &&
+			(r.Outcome == v1beta1.OutcomeRolledBack || r.Outcome == v1beta1.OutcomePromotionFailed)
 	})
 	switch {
-	case status.Run != nil || !failed && status.Phase != v1beta1.PhaseSucceeded && status.Phase != v1beta1.PhaseInitialized:
+	case status.Run != nil || !failed && status.Phase != v1beta1.PhaseSucceeded &&
+		status.Phase != v1beta1.PhaseInitialized:
 		a.violate(9, "%s is stuck in %s: %s", a.name, status.Phase, status.Message)
 	case a.desired() != a.promoted && !slices.Contains(a.overruled, a.desired()) && (!failed || !rejected):
 		a.violate(9, "%s asks for %s, which is neither promoted nor rejected: %s", a.name, a.desired(), status.Message)
@@ -72,7 +75,10 @@ func (a *app) expectsProblem(p v1beta1.Problem) bool {
 }
 
 func (a *app) checkObjects() {
-	served := model.Routing{Apex: a.primary.Name, Primary: a.primary.Name, Canary: a.name, Routed: a.spec.provider != kubernetes && !a.spec.pooled()}
+	served := model.Routing{
+		Apex: a.primary.Name, Primary: a.primary.Name, Canary: a.name,
+		Routed: a.spec.provider != kubernetes && !a.spec.pooled(),
+	}
 	served.Split = a.spec.provider == traefik
 	if served.ViaApex = a.spec.route == namedRoute && a.spec.provider == gatewayAPI; a.spec.worker {
 		served = model.Routing{}
@@ -82,7 +88,8 @@ func (a *app) checkObjects() {
 	case a.traffic.Served != served:
 		a.violate(9, "%s ends up routed as %+v", a.name, a.traffic.Served)
 	case a.versionOf(a.primary.Template) != a.promoted:
-		a.violate(2, "%s ends up set to run %s, and %s is promoted", a.primary.Name, a.versionOf(a.primary.Template), a.promoted)
+		a.violate(2, "%s ends up set to run %s, and %s is promoted", a.primary.Name, a.versionOf(a.primary.Template),
+			a.promoted)
 	case wrong >= 0:
 		a.violate(9, "pod %s is left, and %s is promoted", a.primary.Pods[wrong], a.promoted)
 	case a.target.Paused:
@@ -101,8 +108,10 @@ func (a *app) checkScaler() {
 	if path := missing(a.API.Fields(original), a.wrote[original]); path != "" {
 		a.violate(6, "%s is left without the user's %s", original, path)
 	}
-	wanted := model.Merge(model.At[jsonObject](a.wrote[original], "spec"), jsonObject{"triggers": nil, "scaleTargetRef": jsonObject{"name": a.primary.Name}})
-	if path := missing(model.At[jsonObject](a.API.Fields(a.key(a.spec.scaler, "-primary")), "spec"), wanted); path != "" {
+	wanted := model.Merge(model.At[jsonObject](a.wrote[original], "spec"),
+		jsonObject{"triggers": nil, "scaleTargetRef": jsonObject{"name": a.primary.Name}})
+	if path := missing(model.At[jsonObject](a.API.Fields(a.key(a.spec.scaler, "-primary")), "spec"),
+		wanted); path != "" {
 		a.violate(9, "the copy of %s is left without the user's %s", original, path)
 	}
 }
@@ -113,7 +122,8 @@ func (a *app) checkSize() {
 	settled := a.resizedAt == 0 || a.resizedAt < a.pushedAt && a.desired() == a.promoted && a.runSince > a.pushedAt
 	shrinkDropped := a.resizedAt != 0 && a.primary.Replicas > a.spec.replicas
 	if a.spec.scaler == "" && settled && !a.recreated && a.primary.Replicas != a.spec.replicas && !shrinkDropped {
-		a.violate(6, "%s is left with %d pods, and the user asked for %d", a.primary.Name, a.primary.Replicas, a.spec.replicas)
+		a.violate(6, "%s is left with %d pods, and the user asked for %d", a.primary.Name, a.primary.Replicas,
+			a.spec.replicas)
 	}
 }
 

@@ -27,7 +27,8 @@ func (a *app) checkRollback() {
 	}
 	since := max(a.since.failing, a.cannotRollBackUntil, a.editedAt, a.providerDownUntil, a.interferenceUntil, a.sentAt)
 	if a.Now() > since+allowed {
-		a.violate(14, "%s has failed since %.3f, and still has %d%% of traffic", m.version, since.Seconds(), m.route.Weight)
+		a.violate(14, "%s has failed since %.3f, and still has %d%% of traffic", m.version, since.Seconds(),
+			m.route.Weight)
 	}
 }
 
@@ -39,13 +40,16 @@ func (a *app) checkAbortUnstored() {
 		a.since.aborted = 0
 		return
 	}
-	if a.since.aborted = cmp.Or(a.since.aborted, a.Now()); a.Now() > max(a.since.aborted, a.cannotRollBackUntil)+reactionTime {
-		a.violate(14, "the abort sent at %.3f leaves %s with %d%% of traffic", a.sentAt.Seconds(), a.name, m.route.Weight)
+	if a.since.aborted = cmp.Or(a.since.aborted, a.Now()); a.Now() > max(a.since.aborted, a.cannotRollBackUntil)+
+		reactionTime {
+		a.violate(14, "the abort sent at %.3f leaves %s with %d%% of traffic", a.sentAt.Seconds(), a.name,
+			m.route.Weight)
 	}
 }
 
 // underAnalysis reports whether the canary is still being analysed, and the primary could take its traffic.
 func (a *app) underAnalysis(m appState) bool {
 	t := a.recordOf(m.version)
-	return a.handedOver && a.deletedAt == 0 && primaryCanTakeOver(m) && !t.approved && !a.skipping() && !a.passed(t, t.passed)
+	return a.handedOver && a.deletedAt == 0 && primaryCanTakeOver(m) && !t.approved && !a.skipping() &&
+		!a.passed(t, t.passed)
 }

@@ -74,7 +74,8 @@ func (a *app) sharesWindow(c call) bool {
 func (a *app) violateForVersion(v model.Version, rule int, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	if invalid := a.recordOf(v).invalidRound; invalid != nil && invalid.At >= a.runSince {
-		rule, text = invalid.Rule, fmt.Sprintf("%s; the round at %.3f is void, as %s", text, invalid.At.Seconds(), invalid.Text)
+		rule, text = invalid.Rule, fmt.Sprintf("%s; the round at %.3f is void, as %s", text, invalid.At.Seconds(),
+			invalid.Text)
 	}
 	a.violate(rule, "%s", text)
 }

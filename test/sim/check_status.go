@@ -22,7 +22,8 @@ type delivery struct {
 }
 
 func decodeStatus(canary jsonObject) (status v1beta1.CanaryStatus) {
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(model.At[jsonObject](canary, "status"), &status); err != nil {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(model.At[jsonObject](canary, "status"),
+		&status); err != nil {
 		panic(err)
 	}
 	return status
@@ -37,7 +38,8 @@ func (a *app) canaryChanged(c model.Change) {
 		a.checkAfterDeletion(c)
 		a.reapply()
 		a.status, a.undelivered, a.lastRun = v1beta1.CanaryStatus{}, nil, 0
-		a.runsAllowed = 2 // the push that it finds, and one to spare like the first Canary's, for a deploy seen in two parts
+		// The push that it finds, and one to spare like the first Canary's, for a deploy seen in two parts.
+		a.runsAllowed = 2
 		a.commands, a.jobs = commands{}, jobRecords{}
 		if a.handedOver = false; !a.abandoned {
 			a.live, a.weight = model.Version{}, 0
@@ -45,13 +47,15 @@ func (a *app) canaryChanged(c model.Change) {
 		return
 	}
 	if c.New.Deleting() && !c.Old.Deleting() && a.spec.handBack {
-		a.abandoned = a.abandoned || !slices.Contains(model.At[[]any](c.New.Fields, "metadata", "finalizers"), any(snapshot.Finalizer))
+		a.abandoned = a.abandoned || !slices.Contains(model.At[[]any](c.New.Fields, "metadata", "finalizers"),
+			any(snapshot.Finalizer))
 	}
 	old := a.status
 	a.status = decodeStatus(c.New.Fields)
 	a.checkComparisons(old)
 	a.checkPromotedRounds(old)
-	if a.recreated && a.deletedAt == 0 && a.status.PromotedRevision != "" { // its Service may have led to the primary all along
+	// Its Service may have led to the primary all along.
+	if a.recreated && a.deletedAt == 0 && a.status.PromotedRevision != "" {
 		a.handedOver = true
 		if v := a.revisions[a.status.PromotedRevision]; old.PromotedRevision == "" && v == a.live {
 			a.promoted = v // it has taken over a promotion that was under way
@@ -111,7 +115,8 @@ func (a *app) checkOutcome(run v1beta1.RunRecord, old v1beta1.CanaryStatus) {
 		phase, caused = "", acted >= min(a.runSince, a.downtime.from)-reactionTime
 	}
 	if !caused {
-		a.violateForVersion(v, 8, "the run of %s in %s ends as %s with no cause: %s", v, a.name, run.Outcome, run.Reason)
+		a.violateForVersion(v, 8, "the run of %s in %s ends as %s with no cause: %s", v, a.name, run.Outcome,
+			run.Reason)
 	}
 	if phase != "" && slices.Contains(a.required.hooks, v1beta1.PostRolloutHook) {
 		a.undelivered = append(a.undelivered, delivery{v1beta1.PostRolloutHook, run.Revision + " " + string(phase)})
@@ -126,7 +131,8 @@ func (a *app) mayBeRejected(v model.Version) bool {
 	timedOut := !a.spec.outwaitsErrors && a.lasted(t.errors, errorTimeout) ||
 		a.spec.timedGates && a.lasted(t.refusals, gateTimeout)
 	timedOut = timedOut || a.spec.timedGates && a.spec.manual != nil && a.Now()-a.runSince >= gateTimeout
-	return t.abortedByCommand || t.jobFailed || t.failures >= a.required.threshold || t.approvals[v1beta1.RollbackHook] > 0 || timedOut || a.podsFailed() || dead.is(v.Image) ||
+	return t.abortedByCommand || t.jobFailed || t.failures >= a.required.threshold ||
+		t.approvals[v1beta1.RollbackHook] > 0 || timedOut || a.podsFailed() || dead.is(v.Image) ||
 		a.spec.compare && a.faulty(v) || a.sinceRunBegan(a.target.RefusedAt)
 }
 
@@ -149,16 +155,19 @@ func (a *app) lasted(answers []model.Instant, limit time.Duration) bool {
 
 func (a *app) noteDelivery(c call) {
 	a.undelivered = slices.DeleteFunc(a.undelivered, func(d delivery) bool {
-		return d.hook == c.Hook && (d.about == c.Revision+" "+string(c.Phase) || slices.ContainsFunc(c.Events, func(e v1beta1.Announcement) bool {
-			return d.about == e.ID || len(e.Facts) > 0 && len(e.Images) > 0 && d.about == e.Revision+" "+e.Facts[0].Value
-		}))
+		return d.hook == c.Hook && (d.about == c.Revision+" "+string(c.Phase) ||
+			slices.ContainsFunc(c.Events, func(e v1beta1.Announcement) bool {
+				return d.about == e.ID || len(e.Facts) > 0 && len(e.Images) > 0 &&
+					d.about == e.Revision+" "+e.Facts[0].Value
+			}))
 	})
 }
 
 // checkBadCanary makes sure that a Canary which cannot be served says why.
 func (s *sim) checkBadCanary(key model.Key) {
 	reason := map[string]string{panicking: "InternalError", undecodable: "Unreadable"}[key.Name]
-	if problems := decodeStatus(s.API.Fields(key)).Problems; !slices.ContainsFunc(problems, func(p v1beta1.Problem) bool { return p.Reason == reason }) {
+	if problems := decodeStatus(s.API.Fields(key)).Problems; !slices.ContainsFunc(problems,
+		func(p v1beta1.Problem) bool { return p.Reason == reason }) {
 		s.violate(10, "%s does not report %s, but %v", key, reason, problems)
 	}
 }

@@ -57,7 +57,8 @@ func (a *app) checkMatchAndMirror(r model.Routing) {
 		a.violate(3, "requests that do not match are sent to %s's canary", a.name)
 	case r.Pinned && r.Weight == 0:
 		a.violate(3, "a cookie leads to %s's canary, which has no weight", a.name)
-	case r.Mirrored && !a.mirrored && !a.recently(func(m appState) bool { return m.versionReady > 0 && a.passedGates(m.version) }):
+	case r.Mirrored && !a.mirrored &&
+		!a.recently(func(m appState) bool { return m.versionReady > 0 && a.passedGates(m.version) }):
 		a.violate(3, "requests are copied to %s before it has a ready pod that has passed its gates", a.name)
 	}
 	a.mirrored = r.Mirrored
@@ -78,7 +79,8 @@ func (a *app) needs(size, share int) int {
 func (a *app) checkHandOver() {
 	a.handedOver = a.hasCanary()
 	if !a.recently(func(m appState) bool { return m.primaryReady >= a.needs(m.targetSize, 100) }) {
-		a.violate(1, "%s's Service is handed to a primary with %d ready pods, from a target of %d", a.name, a.primary.Ready(), a.target.Replicas)
+		a.violate(1, "%s's Service is handed to a primary with %d ready pods, from a target of %d", a.name,
+			a.primary.Ready(), a.target.Replicas)
 	}
 	if !slices.Contains(a.pushed, a.live) {
 		a.violate(2, "%s's Service is handed to a primary of %s, which nobody pushed", a.name, a.live)
@@ -99,7 +101,8 @@ func (a *app) checkRise(weight int) {
 	}
 	switch {
 	case !a.recently(func(m appState) bool { return m.targetReady >= needed }):
-		a.violate(1, "%d%% of %s's traffic is sent to %d ready pods, and needs %d", weight, a.name, a.target.Ready(), needed)
+		a.violate(1, "%d%% of %s's traffic is sent to %d ready pods, and needs %d", weight, a.name,
+			a.target.Ready(), needed)
 	case a.recently(a.inheritsCover):
 	case !a.recently(func(m appState) bool { return m.versionReady > 0 && a.allowedWeight(m.version) >= weight }):
 		version := a.currentState().version
@@ -116,11 +119,14 @@ func (a *app) checkFall(weight int) {
 		enough = func(m appState) bool { return m.primaryReady >= a.needs(a.base, 100-weight) }
 	}
 	if !a.recently(enough) {
-		a.violate(1, "%d%% of %s's traffic is sent to a primary with %d ready pods, and all of it needs %d", 100-weight, a.name, a.primary.Ready(), a.base)
+		a.violate(1, "%d%% of %s's traffic is sent to a primary with %d ready pods, and all of it needs %d", 100-weight,
+			a.name, a.primary.Ready(), a.base)
 	}
 	calm := !a.sinceRunBegan(a.coveredAt) && a.interferenceUntil < a.knownAtSplit
-	if a.live != a.desired() && calm && !a.mayStepBack(a.desired()) && !a.mayBeRejected(a.desired()) && !a.mayFailInPrimary(a.desired()) {
-		a.violateForVersion(a.desired(), 8, "%s's weight steps back from %d to %d with no cause", a.name, a.weight, weight)
+	if a.live != a.desired() && calm && !a.mayStepBack(a.desired()) && !a.mayBeRejected(a.desired()) &&
+		!a.mayFailInPrimary(a.desired()) {
+		a.violateForVersion(a.desired(), 8, "%s's weight steps back from %d to %d with no cause", a.name,
+			a.weight, weight)
 	}
 }
 
@@ -156,7 +162,8 @@ func (a *app) checkShrink(c model.Change, side *model.Workload) {
 		a.checkParking()
 	case c.By == user || a.weight == 0 || share == 0 || a.downtime.until > a.splitAt-reactionTime || a.podLossUntil > 0:
 	case side.Replicas < a.needs(a.base, share) && a.API.Get(a.key(a.spec.scaler, "-primary")) != nil:
-		a.violate(1, "%s shrinks %s to %d pods while it has %d%% of traffic that needs %d", c.By, side.Name, side.Replicas, share, a.base)
+		a.violate(1, "%s shrinks %s to %d pods while it has %d%% of traffic that needs %d", c.By, side.Name,
+			side.Replicas, share, a.base)
 	}
 }
 
@@ -170,17 +177,20 @@ func (a *app) checkParking() {
 	if a.spec.provider == gatewayAPI && a.promoting() && !a.outageExcused && !a.sinceRunBegan(a.coveredAt) {
 		left = a.reachedAt.served
 	}
-	inUse := slices.ContainsFunc(a.target.Pods, func(p *model.Pod) bool { return p.Ready && p.ReadyAt < min(a.reachedAt.served, a.knownUntil()) })
+	inUse := slices.ContainsFunc(a.target.Pods,
+		func(p *model.Pod) bool { return p.Ready && p.ReadyAt < min(a.reachedAt.served, a.knownUntil()) })
 	switch {
 	case !a.hasCanary() && a.deletedAt >= a.knownUntil(): // it cannot know yet
 	case inUse && a.reachedAt.served > a.Now():
 		a.violate(1, "%s's pods are taken away while the proxy sends them requests", a.name)
 	case inUse && a.Now()-left < drain:
-		a.violate(1, "%s's pods are taken away %s after their traffic left, and the drain is %s", a.name, a.Now()-left, drain)
+		a.violate(1, "%s's pods are taken away %s after their traffic left, and the drain is %s", a.name,
+			a.Now()-left, drain)
 	case len(a.Outcomes) > 0 && a.Outcomes[len(a.Outcomes)-1] == v1beta1.OutcomeWithdrawn && !inUse:
 		// They have had no traffic since a run that may have replaced them, so nothing vouches for them.
 	case !a.rotating() && !a.recently(func(m appState) bool {
-		return m.primaryReady > 0 || m.primarySize == 0 || m.versionReady == 0 || m.version != a.desired() || m.version != a.live
+		return m.primaryReady > 0 || m.primarySize == 0 || m.versionReady == 0 || m.version != a.desired() ||
+			m.version != a.live
 	}):
 		a.violate(4, "%s's pods are taken away, and are the last that run %s", a.name, a.live)
 	}

@@ -80,7 +80,8 @@ func (a *app) listenOn(p port) {
 	if a.wiring.moved = a.wiring.moved || a.spec.port != p; !a.wiring.moved {
 		return
 	}
-	straight := a.status.PromotedRevision == "" || a.deletedAt > 0          // the user's Service leads straight to these pods
+	// The user's Service leads straight to these pods.
+	straight := a.status.PromotedRevision == "" || a.deletedAt > 0
 	alone := a.status.Run != nil && a.Now() < a.stalledUntil[a.spec.kind()] // the Canary's edit is seen with no deploy
 	if straight || alone {
 		a.wiring.broken, a.outageExcused = true, true

@@ -39,8 +39,10 @@ func (a *app) readCanary() *v1beta1.Canary {
 	}
 	text := model.At[string](o.Fields, "metadata", "annotations", v1beta1.CommandAnnotation)
 	return &v1beta1.Canary{
-		ObjectMeta: metav1.ObjectMeta{UID: types.UID(o.UID), Annotations: map[string]string{v1beta1.CommandAnnotation: text}},
-		Status:     a.status,
+		ObjectMeta: metav1.ObjectMeta{
+			UID: types.UID(o.UID), Annotations: map[string]string{v1beta1.CommandAnnotation: text},
+		},
+		Status: a.status,
 	}
 }
 
@@ -50,7 +52,8 @@ func (a *app) sendAny() bool {
 	if c == nil {
 		return false
 	}
-	verbs := slices.DeleteFunc(slices.Clone(rollout.Verbs), func(verb v1beta1.CommandVerb) bool { return rollout.Refusal(c, rollout.NewCommand(c, verb)) != "" })
+	verbs := slices.DeleteFunc(slices.Clone(rollout.Verbs),
+		func(verb v1beta1.CommandVerb) bool { return rollout.Refusal(c, rollout.NewCommand(c, verb)) != "" })
 	if len(verbs) == 0 || a.Rand.IntN(8) == 0 {
 		verbs = rollout.Verbs
 	}
@@ -89,7 +92,8 @@ func (a *app) send(command v1beta1.Command) {
 
 func (a *app) annotate(command v1beta1.Command) {
 	text, _ := json.Marshal(command) // it is plain data
-	a.API.Patch(operator, a.key(model.Canaries, ""), model.Nest(string(text), "metadata", "annotations", v1beta1.CommandAnnotation))
+	a.API.Patch(operator, a.key(model.Canaries, ""),
+		model.Nest(string(text), "metadata", "annotations", v1beta1.CommandAnnotation))
 }
 
 // replayCommand is a GitOps sync of a manifest that was exported with an old command in it.

@@ -10,7 +10,8 @@ import (
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
-// Under compare, each side serves windowRequests in each window, so the stored counts show any window that was lost or counted twice.
+// Under compare, each side serves windowRequests in each window, so the stored counts show any window that was lost or
+// counted twice.
 const (
 	window         = time.Second
 	windowRequests = 5000
@@ -22,7 +23,9 @@ func (a *app) answerComparison(c call) *compare.Look {
 	if known.Error = "the provider is down"; a.Now() >= a.providerDownUntil {
 		var windows []compare.Window
 		for end := known.Until.Add(window); !end.After(look.At); end = end.Add(window) {
-			w := compare.Window{End: end, Canary: v1beta1.Tally{Total: windowRequests}, Primary: v1beta1.Tally{Total: windowRequests}}
+			w := compare.Window{End: end, Canary: v1beta1.Tally{Total: windowRequests}, Primary: v1beta1.Tally{
+				Total: windowRequests,
+			}}
 			if a.faulty(c.version) || a.bursting(end) {
 				w.Canary.Bad = windowRequests / 2
 			}
@@ -46,7 +49,8 @@ func (a *app) checkComparisons(old v1beta1.CanaryStatus) {
 		}
 	}
 	promoting := a.status.Phase == v1beta1.PhasePromoting && old.Phase != v1beta1.PhasePromoting
-	if run := a.status.Run; promoting && a.spec.compare && run != nil && !run.Unjudged && !a.grant.unproven && a.skippedAt == 0 && !a.spec.skip {
+	if run := a.status.Run; promoting && a.spec.compare && run != nil && !run.Unjudged && !a.grant.unproven &&
+		a.skippedAt == 0 && !a.spec.skip {
 		if c := a.status.Comparisons; len(c) == 0 || c[0].Verdict != v1beta1.VerdictWithinTolerance {
 			a.violate(2, "%s is promoted with no proof", a.name)
 		}
@@ -78,6 +82,7 @@ func (a *app) checkMeasured() {
 	a.since.unmeasured = cmp.Or(a.since.unmeasured, a.Now())
 	since := max(a.since.unmeasured, a.cannotRollBackUntil, a.editedAt, a.interferenceUntil, a.statusRefusedUntil)
 	if a.Now() > since+unmeasuredLimit+3*(a.required.maxInterval+maxLatency)+reactionTime {
-		a.violate(14, "%s cannot be measured since %.3f, and still has %d%% of traffic", m.version, since.Seconds(), m.route.Weight)
+		a.violate(14, "%s cannot be measured since %.3f, and still has %d%% of traffic", m.version, since.Seconds(),
+			m.route.Weight)
 	}
 }

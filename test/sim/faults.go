@@ -58,9 +58,11 @@ const (
 // injectors holds the faults that take effect at once. Each reports whether it found anything to act on.
 var injectors = map[Fault]func(*app) bool{
 	Crash: (*app).crashProcess, StaleCache: (*app).stallWatch, SlowProxy: (*app).slowProxy,
-	FailPods: (*app).failPods, BreakPrimary: (*app).breakPrimary, ProviderDown: (*app).stopProvider, HungHooks: (*app).hangHooks,
+	FailPods: (*app).failPods, BreakPrimary: (*app).breakPrimary, ProviderDown: (*app).stopProvider,
+	HungHooks: (*app).hangHooks,
 	BadCanary: (*app).addBadCanary, ChangeDemand: (*app).changeDemand,
-	Push: (*app).pushAgain, Revert: (*app).revert, Abort: (*app).abort, EditSpec: (*app).editSpec, Resize: (*app).resize, Suspend: (*app).suspend,
+	Push: (*app).pushAgain, Revert: (*app).revert, Abort: (*app).abort, EditSpec: (*app).editSpec,
+	Resize: (*app).resize, Suspend: (*app).suspend,
 	Command: (*app).sendAny, ReplayCommand: (*app).replayCommand, Freeze: (*app).freeze,
 	DeletePrimary: (*app).deletePrimary, DeleteScalerCopy: (*app).deleteScalerCopy, DeleteRoute: (*app).deleteRoute,
 	DeleteService: (*app).deleteService, DeleteConfigCopy: (*app).deleteConfigCopy, DeleteCanary: (*app).deleteCanary,
@@ -72,7 +74,8 @@ var injectors = map[Fault]func(*app) bool{
 
 // Faults lists those that aim at every phase. Any that is not in injectors becomes a writeFault.
 var Faults = append(
-	slices.DeleteFunc(slices.Sorted(maps.Keys(injectors)), func(f Fault) bool { return slices.Contains(analysisFaults, f) }),
+	slices.DeleteFunc(slices.Sorted(maps.Keys(injectors)),
+		func(f Fault) bool { return slices.Contains(analysisFaults, f) }),
 	CrashBeforeWrite, CrashAfterWrite, LostReply, FailedWrites)
 
 // activeFaults holds the faults that are in force.

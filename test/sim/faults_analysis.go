@@ -14,7 +14,9 @@ var analysisFaults = []Fault{UnseenPush, ErrorBurst}
 func drawAnalysisFaults(seed uint64, s *scenario) {
 	r := rand.New(rand.NewPCG(seed, 7))
 	add := func(fault Fault, oneIn int) {
-		a := phaseFault{fault: fault, phase: v1beta1.PhaseProgressing, delay: time.Duration(r.Int64N(int64(5 * time.Second)))}
+		a := phaseFault{
+			fault: fault, phase: v1beta1.PhaseProgressing, delay: time.Duration(r.Int64N(int64(5 * time.Second))),
+		}
 		if a.inSplit = fault != UnseenPush; len(s.phaseFaults) > 0 && r.IntN(oneIn) == 0 {
 			s.phaseFaults = append(s.phaseFaults, a)
 		}

@@ -114,7 +114,9 @@ func (a *app) deleteRoute() bool {
 func (a *app) deleteService() bool {
 	a.noteInterference(0)
 	a.outageExcused = true
-	return a.deleteAny(func(o *model.Object) bool { return o.Resource == model.Services && strings.HasPrefix(o.Name, a.name) })
+	return a.deleteAny(func(o *model.Object) bool {
+		return o.Resource == model.Services && strings.HasPrefix(o.Name, a.name)
+	})
 }
 
 // deleteConfigCopy does damage, since a copy cannot be made again once its original has changed.

@@ -84,7 +84,10 @@ type timedState struct {
 type history []timedState
 
 func (a *app) currentState() appState {
-	m := appState{primarySize: a.primary.Replicas, primaryReady: a.primary.Ready(), targetSize: a.target.Replicas, targetReady: a.target.Ready()}
+	m := appState{
+		primarySize: a.primary.Replicas, primaryReady: a.primary.Ready(), targetSize: a.target.Replicas,
+		targetReady: a.target.Ready(),
+	}
 	m.route, m.primaryLost = a.traffic.Written, a.primaryLost()
 	for _, p := range a.target.Pods {
 		if p.Ready && (m.versionReady == 0 || p.Version == m.version) {

@@ -34,10 +34,12 @@ func RunInPlace(seed uint64, trace io.Writer) Report {
 	clock := &model.Clock{Rand: rand.New(rand.NewPCG(seed, 1)), Trace: trace}
 	r := clock.Rand
 	s := &inPlace{
-		sim:    &sim{Cluster: model.NewCluster(clock), wrote: map[model.Key]model.Fields{}},
-		canary: model.Key{Resource: model.Canaries, Name: "db"}, weights: pick(r, []int32{25, 50}, []int32{10, 60, 100}, []int32{40}),
+		sim:     &sim{Cluster: model.NewCluster(clock), wrote: map[model.Key]model.Fields{}},
+		canary:  model.Key{Resource: model.Canaries, Name: "db"},
+		weights: pick(r, []int32{25, 50}, []int32{10, 60, 100}, []int32{40}),
 	}
-	s.inPlace, s.web, s.Startup = s, &app{sim: s.sim, name: s.canary.Name}, clock.Between(200*time.Millisecond, 2*time.Second)
+	s.inPlace, s.web, s.Startup = s, &app{sim: s.sim, name: s.canary.Name}, clock.Between(200*time.Millisecond,
+		2*time.Second)
 	s.set = s.AddStatefulSet(s.canary.Name, func(revision string, index int) bool {
 		return !dead.is(revision) && (index > 0 || !fragile.is(revision))
 	})
@@ -60,22 +62,27 @@ func (s *inPlace) install() {
 	s.images = []string{s.newName("v", good)}
 	s.write(s.set.Key, manifest(s.set.Name, jsonObject{"spec": jsonObject{
 		"replicas": int64(pick(s.Rand, 2, 3, 4, 6)), "podManagementPolicy": pick(s.Rand, "OrderedReady", "Parallel"),
-		"ordinals": jsonObject{"start": int64(pick(s.Rand, 0, 0, 8))}, "template": spec{}.template(s.set.Name, s.images[0]),
+		"ordinals":       jsonObject{"start": int64(pick(s.Rand, 0, 0, 8))},
+		"template":       spec{}.template(s.set.Name, s.images[0]),
 		"updateStrategy": model.Nest(int64(0), "rollingUpdate", "partition"),
 	}}))
 	s.settle()
 	s.beginRecord()
 	s.startProcess()
 	c := v1beta1.CanarySpec{
-		Provider: kubernetes, RevertOnDeletion: new(true), ProgressDeadlineSeconds: new(int32(progressDeadline.Seconds())),
-		TargetRef: v1beta1.LocalObjectReference{APIVersion: "apps/v1", Kind: "StatefulSet", Name: s.set.Name},
+		Provider: kubernetes, RevertOnDeletion: new(true),
+		ProgressDeadlineSeconds: new(int32(progressDeadline.Seconds())),
+		TargetRef: v1beta1.LocalObjectReference{
+			APIVersion: "apps/v1", Kind: "StatefulSet", Name: s.set.Name,
+		},
 		Analysis: v1beta1.CanaryAnalysis{
 			Interval: "2s", Threshold: 1, StepWeights: s.weights, OnNoData: v1beta1.NoDataHold,
 			Metrics: []v1beta1.CanaryMetric{{Name: "errors", Query: "{{ updatedPods }}", Threshold: 1}},
 		},
 	}
 	for _, hook := range []v1beta1.HookType{v1beta1.ConfirmRolloutHook, v1beta1.ConfirmPromotionHook} {
-		c.Analysis.Webhooks = append(c.Analysis.Webhooks, v1beta1.CanaryWebhook{Name: string(hook), Type: hook, URL: "http://hooks.invalid/"})
+		c.Analysis.Webhooks = append(c.Analysis.Webhooks,
+			v1beta1.CanaryWebhook{Name: string(hook), Type: hook, URL: "http://hooks.invalid/"})
 	}
 	s.write(s.canary, manifest(s.canary.Name, jsonObject{"spec": fields.Encode(&c)}))
 	s.settle()
@@ -109,14 +116,17 @@ func (s *inPlace) inject(fault Fault) {
 		}
 	case StaleCache:
 		until := s.Now() + s.Between(0, 3*time.Second)
-		s.stalledUntil = map[model.Resource]model.Instant{pick(s.Rand, model.Pods, model.StatefulSets, model.Canaries): until}
+		s.stalledUntil = map[model.Resource]model.Instant{
+			pick(s.Rand, model.Pods, model.StatefulSets, model.Canaries): until,
+		}
 		s.watchStalledUntil = max(s.watchStalledUntil, until)
 	case FailPods, EvictPod:
 		s.failOrEvictPod(fault)
 	case Resize:
 		s.notePodChange()
 		size := pick(s.Rand, 1, 2, 3, 4, 6, 8)
-		if fragile.is(s.set.Update()) && s.passed[s.set.Update()] { // Kubernetes would count the surplus pods towards a finished update
+		// Kubernetes would count the surplus pods towards a finished update.
+		if fragile.is(s.set.Update()) && s.passed[s.set.Update()] {
 			size = max(size, s.set.Replicas())
 		}
 		s.write(s.set.Key, model.Nest(int64(size), "spec", "replicas"))
@@ -139,7 +149,8 @@ func (s *inPlace) injectIntoCanary(fault Fault) {
 	case Abort:
 		s.web.send(rollout.NewCommand(s.web.readCanary(), v1beta1.VerbAbort))
 	case Command:
-		s.web.send(rollout.NewCommand(s.web.readCanary(), pick(s.Rand, v1beta1.VerbPromoteFull, v1beta1.VerbRetry, v1beta1.VerbUndo)))
+		s.web.send(rollout.NewCommand(s.web.readCanary(),
+			pick(s.Rand, v1beta1.VerbPromoteFull, v1beta1.VerbRetry, v1beta1.VerbUndo)))
 	case Suspend:
 		s.suspend(true)
 		s.After(s.Between(time.Second, 10*time.Second), func() { s.suspend(false) })
@@ -179,12 +190,17 @@ type inPlaceTaskRunner struct {
 }
 
 func (s *inPlace) newTaskRunner(p *process, key types.NamespacedName) inPlaceTaskRunner {
-	return inPlaceTaskRunner{&taskRunner{process: p, key: key, calls: map[rollout.TaskID]*model.Timer{}, results: map[rollout.TaskID]rollout.Result{}}, s}
+	return inPlaceTaskRunner{&taskRunner{
+		process: p, key: key, calls: map[rollout.TaskID]*model.Timer{}, results: map[rollout.TaskID]rollout.Result{},
+	}, s}
 }
 
-func (t inPlaceTaskRunner) SetTasks(ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.Snapshot) {
+func (t inPlaceTaskRunner) SetTasks(
+	ctx context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.Snapshot,
+) {
 	known := maps.Clone(t.calls)
-	t.taskRunner.SetTasks(ctx, c, slices.DeleteFunc(slices.Clone(tasks), func(task rollout.Task) bool { return known[task.ID] == nil }), w)
+	t.taskRunner.SetTasks(ctx, c,
+		slices.DeleteFunc(slices.Clone(tasks), func(task rollout.Task) bool { return known[task.ID] == nil }), w)
 	for _, task := range tasks {
 		if known[task.ID] != nil || t.dead {
 			continue
@@ -207,7 +223,8 @@ func (s *inPlace) answer(task rollout.Task, query string) rollout.Result {
 		s.noteApproval(task)
 		return rollout.Result{Hooks: []rollout.HookResult{{Name: string(task.Hook)}}}
 	}
-	check, named := v1beta1.CheckStatus{Name: "errors", Result: v1beta1.CheckNoData, Message: "no pod matches " + query}, regexp.MustCompile("^"+query+"$")
+	check, named := v1beta1.CheckStatus{Name: "errors", Result: v1beta1.CheckNoData, Message: "no pod matches " +
+		query}, regexp.MustCompile("^"+query+"$")
 	for _, m := range s.set.Members() {
 		switch {
 		case !named.MatchString(m.Name) || !m.Serves() || m.Revision != task.Revision:

@@ -23,7 +23,8 @@ func TestInPlaceSeeds(t *testing.T) {
 	if t.Logf("%d seeds, outcomes %v, faults %v", seeds.count, outcomes, injected); !coversEverything() {
 		return
 	}
-	if missed := slices.IndexFunc(inPlaceFaults, func(f Fault) bool { return injected[f] == 0 }); missed >= 0 || len(outcomes) < 5 {
+	if missed := slices.IndexFunc(inPlaceFaults, func(f Fault) bool { return injected[f] == 0 }); missed >= 0 ||
+		len(outcomes) < 5 {
 		t.Errorf("the seeds miss a fault or an outcome: %v, %v", injected, outcomes)
 	}
 }

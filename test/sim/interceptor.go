@@ -25,10 +25,12 @@ func (a *app) writeInterceptorRoute() {
 	}}))
 }
 
-// checkInterceptorWrite makes sure that a route, which takes requests at once, is first made for a primary that has had pods.
+// checkInterceptorWrite makes sure that a route, which takes requests at once, is first made for a primary that has had
+// pods.
 func (a *app) checkInterceptorWrite(c model.Change) {
 	made := c.By == kube.FieldManager && c.Key == a.key(interceptorRoutes, "-primary") && c.Old == nil
-	if made && a.status.PromotedRevision == "" && !a.history.ever(0, func(m appState) bool { return m.primaryReady > 0 }) {
+	if made && a.status.PromotedRevision == "" &&
+		!a.history.ever(0, func(m appState) bool { return m.primaryReady > 0 }) {
 		a.violate(1, "%s is made before the primary has a pod", c.Key)
 	}
 }
@@ -38,7 +40,8 @@ func (a *app) checkInterceptorAtRest() {
 		return
 	}
 	leadsTo := model.At[string](a.API.Fields(a.key(interceptorRoutes, "-primary")), "spec", "target", "service")
-	triggers := fields.Items(model.At[jsonObject](a.API.Fields(a.key(model.ScaledObjects, "-primary")), "spec"), "triggers")
+	triggers := fields.Items(model.At[jsonObject](a.API.Fields(a.key(model.ScaledObjects, "-primary")), "spec"),
+		"triggers")
 	if leadsTo != a.primary.Name || len(triggers) != 2 || missing(triggers[0], httpTrigger(a.primary.Name)) != "" {
 		a.violate(9, "the route of %s is left leading to %q, with the triggers %v", a.primary.Name, leadsTo, triggers)
 	}

@@ -49,7 +49,8 @@ func drawJobs(seed uint64) (s jobSpec) {
 // hooks names each container after its hook, which is how the oracle knows a Job.
 func (s jobSpec) hooks() (hooks []v1beta1.CanaryWebhook) {
 	for _, hook := range s.types {
-		spec := fmt.Appendf(nil, `{"ttlSecondsAfterFinished": 0, "template": {"spec": {"containers": [{"name": %q, "image": "tests"}]}}}`, hook)
+		spec := fmt.Appendf(nil, `{"ttlSecondsAfterFinished": 0, "template": {"spec": {"containers": [{"name": %q, `+
+			`"image": "tests"}]}}}`, hook)
 		hooks = append(hooks, v1beta1.CanaryWebhook{
 			Name: string(hook) + "-job", Type: hook, Timeout: v1beta1.Duration(jobTimeout.String()),
 			Job: &v1beta1.HookJob{Spec: &runtime.RawExtension{Raw: spec}},
@@ -69,7 +70,8 @@ func (a *app) runJob(made *model.Object, ran *jobRun) {
 		a.After(a.Between(100*time.Millisecond, 5*time.Second), func() {
 			if still() {
 				ran.over, ran.passed = true, condition == "Complete"
-				a.API.Patch("job-controller", made.Key, model.Nest([]any{jsonObject{"type": condition, "status": "True"}}, "status", "conditions"))
+				a.API.Patch("job-controller", made.Key,
+					model.Nest([]any{jsonObject{"type": condition, "status": "True"}}, "status", "conditions"))
 			}
 		})
 	}
@@ -85,7 +87,8 @@ func (a *app) runJob(made *model.Object, ran *jobRun) {
 
 // expireJob is the TTL controller.
 func (a *app) expireJob(o *model.Object) {
-	if model.At[any](o.Fields, "spec", "ttlSecondsAfterFinished") != nil && model.At[any](o.Fields, "status", "conditions") != nil {
+	if model.At[any](o.Fields, "spec", "ttlSecondsAfterFinished") != nil &&
+		model.At[any](o.Fields, "status", "conditions") != nil {
 		a.After(0, func() { a.API.Delete("ttl-controller", o.Key) })
 	}
 }

@@ -16,7 +16,8 @@ func TestACrashAtAnyWriteRunsEachJobOnce(t *testing.T) {
 			*s = scenario{
 				startup: time.Second, releases: []release{{image: bad}, {image: good}}, crashKind: kind, crashAt: write,
 				spec: spec{
-					provider: traefik, weighted: true, ladder: []int{25, 50, 75}, steps: 2, interval: 2 * time.Second, threshold: 2,
+					provider: traefik, weighted: true, ladder: []int{25, 50, 75}, steps: 2, interval: 2 * time.Second,
+					threshold:    2,
 					readyPercent: 100, replicas: 1, surge: 2, jobs: jobSpec{types: jobTypes},
 				},
 			}
@@ -31,8 +32,10 @@ func TestACrashAtAnyWriteRunsEachJobOnce(t *testing.T) {
 	}
 	each(2*calm.Writes, func(n int) {
 		kind, write := []Fault{CrashBeforeWrite, CrashAfterWrite}[n%2], (n+1)/2
-		if got := crash(kind, write); got.Violation != nil || len(got.Hits) != 1 || got.Jobs != jobs || !slices.Equal(got.Outcomes, outcomes) {
-			t.Errorf("%s, number %d: hits %v, %d Jobs, outcomes %v, violation %v", kind, write, got.Hits, got.Jobs, got.Outcomes, got.Violation)
+		if got := crash(kind, write); got.Violation != nil || len(got.Hits) != 1 || got.Jobs != jobs ||
+			!slices.Equal(got.Outcomes, outcomes) {
+			t.Errorf("%s, number %d: hits %v, %d Jobs, outcomes %v, violation %v", kind, write, got.Hits, got.Jobs,
+				got.Outcomes, got.Violation)
 		}
 	})
 }

@@ -56,9 +56,12 @@ func (s spec) canary(name string) jsonObject {
 
 func (s spec) analysis() v1beta1.CanaryAnalysis {
 	a := v1beta1.CanaryAnalysis{
-		Interval: v1beta1.Duration(s.interval.String()), Threshold: int32(s.threshold), StepWeightPromotion: int32(s.returnStep),
+		Interval: v1beta1.Duration(s.interval.String()), Threshold: int32(s.threshold),
+		StepWeightPromotion:  int32(s.returnStep),
 		CanaryReadyThreshold: new(int32(s.readyPercent)), PrimaryReadyThreshold: new(int32(s.readyPercent)),
-		Metrics: []v1beta1.CanaryMetric{{Name: v1beta1.RequestSuccessRateMetric, ThresholdRange: &v1beta1.ThresholdRange{Min: new(99.0)}}},
+		Metrics: []v1beta1.CanaryMetric{
+			{Name: v1beta1.RequestSuccessRateMetric, ThresholdRange: &v1beta1.ThresholdRange{Min: new(99.0)}},
+		},
 	}
 	if !s.outwaitsErrors {
 		a.ErrorTimeout = v1beta1.Duration(errorTimeout.String())
@@ -93,10 +96,13 @@ func (s spec) addOptions(a *v1beta1.CanaryAnalysis) {
 		a.GateTimeout = v1beta1.Duration(gateTimeout.String())
 	}
 	if s.alerts {
-		a.Alerts = []v1beta1.CanaryAlert{{Name: chat.Name, ProviderRef: v1beta1.CrossNamespaceObjectReference{Name: chat.Name}}}
+		a.Alerts = []v1beta1.CanaryAlert{
+			{Name: chat.Name, ProviderRef: v1beta1.CrossNamespaceObjectReference{Name: chat.Name}},
+		}
 	}
 	for _, hook := range s.hooks {
-		a.Webhooks = append(a.Webhooks, v1beta1.CanaryWebhook{Name: string(hook), Type: hook, URL: "http://hooks.invalid/"})
+		a.Webhooks = append(a.Webhooks,
+			v1beta1.CanaryWebhook{Name: string(hook), Type: hook, URL: "http://hooks.invalid/"})
 	}
 }
 
@@ -144,7 +150,8 @@ func (s spec) service(name string) jsonObject {
 func (s spec) autoscaler(name string) jsonObject {
 	low, high := model.BoundFields(s.scaler)
 	body := jsonObject{"spec": jsonObject{
-		"scaleTargetRef": jsonObject{"kind": "Deployment", "name": name}, low: int64(s.minPods), high: int64(s.maxPods), "futureField": "kept",
+		"scaleTargetRef": jsonObject{"kind": "Deployment", "name": name}, low: int64(s.minPods), high: int64(s.maxPods),
+		"futureField": "kept",
 	}}
 	if s.scaler == model.ScaledObjects {
 		trigger := jsonObject{"type": "prometheus", "metadata": jsonObject{"query": `sum(hits{app="` + name + `"})`}}

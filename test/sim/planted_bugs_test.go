@@ -23,7 +23,8 @@ var bugs = []bug{
 	},
 	{
 		name: "a run judges the pods of the run before", rule: 13, file: "core/rollout/run.go",
-		old: "run.FreshPods = source.NewConfig || d.lastRun().Outcome == v1beta1.OutcomeWithdrawn || status.Drain != nil",
+		old: "run.FreshPods = source.NewConfig || d.lastRun().Outcome == v1beta1.OutcomeWithdrawn || " +
+			"status.Drain != nil",
 		new: "",
 	},
 	{

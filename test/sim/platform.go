@@ -28,7 +28,9 @@ func (s spec) releaseWindows() *v1beta1.ReleaseWindows {
 		return nil
 	}
 	// This zone is five and a half hours ahead, so its odd minutes are those of UTC.
-	return &v1beta1.ReleaseWindows{TimeZone: "Asia/Kolkata", Allow: []v1beta1.ReleaseWindow{{Start: "1-59/2 * * * *", Duration: "1m"}}}
+	return &v1beta1.ReleaseWindows{
+		TimeZone: "Asia/Kolkata", Allow: []v1beta1.ReleaseWindow{{Start: "1-59/2 * * * *", Duration: "1m"}},
+	}
 }
 
 // slot is what the oracle knows of the last run to start in its turn.
@@ -49,7 +51,8 @@ func (a *app) checkPlatform(old v1beta1.CanaryStatus) {
 	if hasStarted(old.Run) && !goesOn && a.slot.endedAt == 0 {
 		a.slot.endedAt, a.slot.knownAtEnd = a.Now(), a.knownUntil()
 	}
-	if run != nil && run.Steering.Hold == v1beta1.HoldQueue && (old.Run == nil || old.Run.Steering.Hold != v1beta1.HoldQueue) {
+	if run != nil && run.Steering.Hold == v1beta1.HoldQueue &&
+		(old.Run == nil || old.Run.Steering.Hold != v1beta1.HoldQueue) {
 		a.Queued++
 	}
 	if !hasStarted(run) || goesOn {
@@ -59,7 +62,8 @@ func (a *app) checkPlatform(old v1beta1.CanaryStatus) {
 	if a.spec.windows && !a.secrets.alone && !a.grant.allows(v1beta1.HoldWindow) && a.Time().Minute()%2 == 0 {
 		a.violate(3, "%s is started outside its window", a.grant.version)
 	}
-	repair := old.RoutedWeight > 0 || a.recently(func(m appState) bool { return 2*m.primaryReady < max(m.primarySize, 1) })
+	repair := old.RoutedWeight > 0 ||
+		a.recently(func(m appState) bool { return 2*m.primaryReady < max(m.primarySize, 1) })
 	a.slot = slot{taken: a.limit > 0 && !repair && !a.grant.allows(v1beta1.HoldQueue)}
 	for _, other := range a.apps {
 		if other != a && a.slot.taken && other.holdsSlot() {
@@ -86,7 +90,8 @@ func (a *app) leavesHold(hold v1beta1.Hold) bool {
 // writeBudget gives one side a budget of the user's.
 func (a *app) writeBudget(suffix string) {
 	a.write(a.key(budgets, suffix), manifest(a.name+suffix, jsonObject{"spec": jsonObject{
-		"minAvailable": a.Rand.Int64N(3), "futureField": "kept", "selector": model.Nest(a.name+suffix, "matchLabels", "app"),
+		"minAvailable": a.Rand.Int64N(3), "futureField": "kept",
+		"selector": model.Nest(a.name+suffix, "matchLabels", "app"),
 	}}))
 }
 
@@ -111,13 +116,15 @@ func (a *app) checkBudget() {
 		wanted = a.wrote[a.key(budgets, "")]
 	}
 	over := a.API.List(func(o *model.Object) bool {
-		return o.Resource == budgets && model.At[string](o.Fields, "spec", "selector", "matchLabels", "app") == a.primary.Name
+		return o.Resource == budgets &&
+			model.At[string](o.Fields, "spec", "selector", "matchLabels", "app") == a.primary.Name
 	})
 	switch {
 	case len(over) != min(len(wanted), 1):
 		a.violate(9, "%s is left under %d budgets", a.primary.Name, len(over))
 	case len(over) > 0:
-		if path := missing(model.At[jsonObject](over[0].Fields, "spec"), model.Merge(model.At[jsonObject](wanted, "spec"), jsonObject{"selector": nil})); path != "" {
+		if path := missing(model.At[jsonObject](over[0].Fields, "spec"),
+			model.Merge(model.At[jsonObject](wanted, "spec"), jsonObject{"selector": nil})); path != "" {
 			a.violate(9, "%s is left without the user's %s", over[0].Key, path)
 		}
 	}

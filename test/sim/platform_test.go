@@ -41,14 +41,17 @@ func TestNoFaultAtAWriteGivesASlotTwice(t *testing.T) {
 	onlyInFirstRange(t)
 	injectAt := func(kind Fault, write int) Report {
 		return play(1, nil, func(s *scenario) {
-			s.spec = spec{provider: kubernetes, ladder: []int{25, 50}, iterations: 1, interval: drain, threshold: 1, readyPercent: 100, replicas: 1, surge: 1}
+			s.spec = spec{provider: kubernetes, ladder: []int{
+				25, 50,
+			}, iterations: 1, interval: drain, threshold: 1, readyPercent: 100, replicas: 1, surge: 1}
 			s.neighbour, s.releases, s.phaseFaults, s.crashKind, s.crashAt = nil, []release{{}}, nil, kind, write
 			s.overQuota, s.racy = "", true
 			shareOneSlot(s)
 		})
 	}
 	calm := injectAt("", 0)
-	if calm.Queued != 1 || !slices.Equal(calm.Outcomes, []v1beta1.Outcome{v1beta1.OutcomePromoted, v1beta1.OutcomePromoted}) {
+	if calm.Queued != 1 ||
+		!slices.Equal(calm.Outcomes, []v1beta1.Outcome{v1beta1.OutcomePromoted, v1beta1.OutcomePromoted}) {
 		t.Fatalf("with no fault: %+v", calm)
 	}
 	each(2*calm.Writes, func(n int) {

@@ -76,7 +76,8 @@ func (s *sim) startProcess() {
 		},
 		Log: func(types.NamespacedName) *zap.Logger { return zap.NewNop() },
 	}
-	kube.Watch(cache, snapshot.Canaries, func(c *snapshot.Canary) { p.enqueue(types.NamespacedName{Namespace: c.Namespace, Name: c.Name}) })
+	kube.Watch(cache, snapshot.Canaries,
+		func(c *snapshot.Canary) { p.enqueue(types.NamespacedName{Namespace: c.Namespace, Name: c.Name}) })
 	kube.Watch(cache, workload.Deployments, nil)
 	kube.Watch(cache, service.Services, nil)
 	kube.Watch(cache, revision.Revisions, nil)

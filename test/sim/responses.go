@@ -55,7 +55,9 @@ func (a *app) answer(c call) (result rollout.Result) {
 		}
 		check := a.measure(c, t)
 		a.Logf("metric", "for %s in %s: %s", c.version, a.name, check)
-		result.Checks = []v1beta1.CheckStatus{{Name: v1beta1.RequestSuccessRateMetric, Result: check, Message: "measured " + string(check)}}
+		result.Checks = []v1beta1.CheckStatus{
+			{Name: v1beta1.RequestSuccessRateMetric, Result: check, Message: "measured " + string(check)},
+		}
 	}
 	return result
 }

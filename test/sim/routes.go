@@ -36,11 +36,15 @@ func (a *app) writeRoute() {
 	var body jsonObject
 	switch key.Resource {
 	case model.IngressRoutes:
-		body = jsonObject{"routes": []any{jsonObject{"kind": "Rule", "match": "Host(`shop.invalid`)", "services": backends}}}
+		body = jsonObject{
+			"routes": []any{jsonObject{"kind": "Rule", "match": "Host(`shop.invalid`)", "services": backends}},
+		}
 	case model.TraefikServices:
 		body = model.Nest(backends, "weighted", "services")
 	default:
-		body = jsonObject{"parentRefs": []any{jsonObject{"name": "public"}}, "rules": []any{jsonObject{"backendRefs": backends}}}
+		body = jsonObject{"parentRefs": []any{jsonObject{"name": "public"}}, "rules": []any{
+			jsonObject{"backendRefs": backends},
+		}}
 	}
 	a.write(key, manifest(key.Name, jsonObject{"spec": body}))
 }

@@ -12,8 +12,10 @@ import (
 
 // Phases lists those that faults aim at.
 var Phases = []v1beta1.CanaryPhase{
-	v1beta1.PhaseInitializing, v1beta1.PhaseInitialized, v1beta1.PhaseWaiting, v1beta1.PhaseProgressing, v1beta1.PhaseWaitingPromotion,
-	v1beta1.PhasePromoting, v1beta1.PhaseFinalising, v1beta1.PhaseSucceeded, v1beta1.PhaseFailed, v1beta1.PhaseTerminating,
+	v1beta1.PhaseInitializing, v1beta1.PhaseInitialized, v1beta1.PhaseWaiting, v1beta1.PhaseProgressing,
+	v1beta1.PhaseWaitingPromotion,
+	v1beta1.PhasePromoting, v1beta1.PhaseFinalising, v1beta1.PhaseSucceeded, v1beta1.PhaseFailed,
+	v1beta1.PhaseTerminating,
 }
 
 // scenario is the part of a story that is drawn before it begins.
@@ -145,7 +147,8 @@ func (s *spec) prepareFor(r *rand.Rand, fault Fault) {
 		s.require(v1beta1.RollbackHook)
 	case TurnBad:
 		s.require(pick(r,
-			v1beta1.RollbackHook, v1beta1.RolloutHook, v1beta1.ConfirmTrafficIncreaseHook, v1beta1.ConfirmPromotionHook))
+			v1beta1.RollbackHook, v1beta1.RolloutHook, v1beta1.ConfirmTrafficIncreaseHook,
+			v1beta1.ConfirmPromotionHook))
 	case RotateSecret:
 		s.secret = true
 	case SyncRoute:
@@ -166,7 +169,8 @@ func drawRelease(r *rand.Rand, config bool) release {
 }
 
 func (s scenario) String() string {
-	text := fmt.Sprintf("web %s, startup %s, releases %+v, ambushes %+v", s.spec.describe(), s.startup, s.releases, s.phaseFaults)
+	text := fmt.Sprintf("web %s, startup %s, releases %+v, ambushes %+v", s.spec.describe(), s.startup, s.releases,
+		s.phaseFaults)
 	text += fmt.Sprintf(", grace %s, stamped %t, old KEDA %t, racy %t, scarce %q",
 		s.grace, s.stamped, s.oldKEDA, s.racy, s.overQuota)
 	if s.neighbour != nil {

@@ -88,7 +88,9 @@ func Run(seed uint64, trace io.Writer) Report { return play(seed, trace, func(*s
 // play lets a test edit the story first.
 func play(seed uint64, trace io.Writer, edit func(*scenario)) Report {
 	clock := &model.Clock{Rand: rand.New(rand.NewPCG(seed, 0)), Trace: trace}
-	s := &sim{Cluster: model.NewCluster(clock), scenario: drawScenario(seed, clock), wrote: map[model.Key]model.Fields{}}
+	s := &sim{
+		Cluster: model.NewCluster(clock), scenario: drawScenario(seed, clock), wrote: map[model.Key]model.Fields{},
+	}
 	s.spec.jobs = drawJobs(seed)
 	drawPlatform(seed, &s.scenario)
 	drawAnalysisFaults(seed, &s.scenario)

@@ -54,7 +54,8 @@ func checkCoverage(t *testing.T, hits map[Hit]int, outcomes map[v1beta1.Outcome]
 		}
 	}
 	for _, outcome := range []v1beta1.Outcome{
-		v1beta1.OutcomePromoted, v1beta1.OutcomeSkippedAnalysis, v1beta1.OutcomeRolledBack, v1beta1.OutcomePromotionFailed, v1beta1.OutcomeWithdrawn,
+		v1beta1.OutcomePromoted, v1beta1.OutcomeSkippedAnalysis, v1beta1.OutcomeRolledBack,
+		v1beta1.OutcomePromotionFailed, v1beta1.OutcomeWithdrawn,
 	} {
 		if outcomes[outcome] == 0 {
 			t.Errorf("no run ends as %s", outcome)
@@ -87,8 +88,10 @@ func TestACrashAtAnyWriteChangesNoOutcome(t *testing.T) {
 		calm := crash("", 0)
 		each(2*calm.Writes, func(n int) {
 			kind, write := []Fault{CrashBeforeWrite, CrashAfterWrite}[n%2], (n+1)/2
-			if got := crash(kind, write); got.Violation != nil || len(got.Hits) != 1 || !slices.Equal(got.Outcomes, calm.Outcomes) {
-				t.Errorf("seed %d, %s, number %d: hits %v, outcomes %v in place of %v, violation %v", seed, kind, write, got.Hits, got.Outcomes, calm.Outcomes, got.Violation)
+			if got := crash(kind, write); got.Violation != nil || len(got.Hits) != 1 ||
+				!slices.Equal(got.Outcomes, calm.Outcomes) {
+				t.Errorf("seed %d, %s, number %d: hits %v, outcomes %v in place of %v, violation %v", seed, kind, write,
+					got.Hits, got.Outcomes, calm.Outcomes, got.Violation)
 			}
 		})
 	}

@@ -32,7 +32,9 @@ func (p *process) newTaskRunner(key types.NamespacedName) reconcile.TaskRunner {
 	if p.inPlace != nil {
 		return p.inPlace.newTaskRunner(p, key)
 	}
-	t := &taskRunner{process: p, key: key, calls: map[rollout.TaskID]*model.Timer{}, results: map[rollout.TaskID]rollout.Result{}}
+	t := &taskRunner{
+		process: p, key: key, calls: map[rollout.TaskID]*model.Timer{}, results: map[rollout.TaskID]rollout.Result{},
+	}
 	if i := slices.IndexFunc(p.apps, func(a *app) bool { return a.name == key.Name }); i >= 0 {
 		t.app = p.apps[i]
 	}
@@ -102,7 +104,8 @@ func (t *taskRunner) Announce(c *v1beta1.Canary, d rollout.Decision) {
 		t.Logf("event", "%s", e.Message)
 	}
 	for _, result := range t.results {
-		if len(result.Hooks) > 0 && result.Hooks[0] == (rollout.HookResult{Name: string(v1beta1.RollbackHook)}) && abortable(c) {
+		if len(result.Hooks) > 0 && result.Hooks[0] == (rollout.HookResult{Name: string(v1beta1.RollbackHook)}) &&
+			abortable(c) {
 			t.afterPass = append(t.afterPass, t.app.checkAborted)
 		}
 	}

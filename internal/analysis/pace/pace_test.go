@@ -47,11 +47,14 @@ func TestACrowdIsSpreadAndLimited(t *testing.T) {
 		last    time.Duration
 		refused int
 	}{
-		"a few do not wait":        {n: burst, period: time.Minute},
-		"over half the interval":   {n: 2000, period: time.Minute, last: 30 * time.Second},
-		"no faster than the limit": {limits: Limits{PerSecond: 10}, n: 420, period: time.Minute, last: 40 * time.Second},
-		"so many at once":          {limits: Limits{InFlight: 4}, n: 12, period: time.Minute, takes: 5 * time.Second, last: 10 * time.Second},
-		"and not for ever":         {limits: Limits{InFlight: 1}, n: 5, period: time.Second, takes: 10 * time.Second, last: 10 * time.Second, refused: 3},
+		"a few do not wait":      {n: burst, period: time.Minute},
+		"over half the interval": {n: 2000, period: time.Minute, last: 30 * time.Second},
+		"no faster than the limit": {limits: Limits{PerSecond: 10}, n: 420, period: time.Minute,
+			last: 40 * time.Second},
+		"so many at once": {limits: Limits{InFlight: 4}, n: 12, period: time.Minute, takes: 5 * time.Second,
+			last: 10 * time.Second},
+		"and not for ever": {limits: Limits{InFlight: 1}, n: 5, period: time.Second, takes: 10 * time.Second,
+			last: 10 * time.Second, refused: 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -78,7 +81,8 @@ func TestAShortIntervalIsNotRefusedBehindLongOnes(t *testing.T) {
 		var slow sync.WaitGroup
 		slow.Go(func() { crowd(t, g, 1000, time.Minute, 0) })
 		synctest.Wait()
-		if turns, refusals := crowd(t, g, 1, 10*time.Second, 0); !slices.Equal(turns, []time.Duration{5 * time.Second}) {
+		if turns, refusals := crowd(t, g, 1, 10*time.Second, 0); !slices.Equal(turns,
+			[]time.Duration{5 * time.Second}) {
 			t.Errorf("the turns are %v, and the refusals %v", turns, refusals)
 		}
 		slow.Wait()

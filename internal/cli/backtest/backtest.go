@@ -50,13 +50,15 @@ type Trial struct {
 	Comparisons []v1beta1.Comparison `json:"comparisons,omitempty"`
 }
 
-// Release replays the first release in a range, from about when its canary got traffic: once whole, and once by thresholds alone.
+// Release replays the first release in a range, from about when its canary got traffic: once whole, and once by
+// thresholds alone.
 func (a Analysis) Release(ctx context.Context, from, to time.Time) (whole, thresholds Trial, err error) {
 	start, err := a.firstTraffic(ctx, from, to)
 	if err != nil {
 		return whole, thresholds, err
 	}
-	if whole, err = (&replay{Analysis: a, tests: compare.Binding(a.Canary), thresholds: true}).run(ctx, start, to); err != nil {
+	if whole, err = (&replay{Analysis: a, tests: compare.Binding(a.Canary), thresholds: true}).run(ctx, start,
+		to); err != nil {
 		return whole, thresholds, err
 	}
 	thresholds, err = (&replay{Analysis: a, thresholds: true}).run(ctx, start, to)
@@ -69,11 +71,13 @@ func (a Analysis) firstTraffic(ctx context.Context, from, to time.Time) (time.Ti
 	step := max(5*time.Second, to.Sub(from)/probes)
 	for at := from; at.Before(to); at = at.Add(step) {
 		checks, err := a.measure(ctx, compare.Exposure{}, at.Add(step))
-		if err != nil || slices.ContainsFunc(checks, func(c v1beta1.CheckStatus) bool { return c.Result != v1beta1.CheckNoData }) {
+		if err != nil ||
+			slices.ContainsFunc(checks, func(c v1beta1.CheckStatus) bool { return c.Result != v1beta1.CheckNoData }) {
 			return at, err
 		}
 	}
-	return from, errors.New("no metric has data on the canary in that range: choose one in which it had traffic, or use --split")
+	return from, errors.New("no metric has data on the canary in that range: choose one in which it had traffic, " +
+		"or use --split")
 }
 
 func (a Analysis) measure(ctx context.Context, exposure compare.Exposure, at time.Time) ([]v1beta1.CheckStatus, error) {

@@ -46,7 +46,8 @@ func badgeOf(c *v1beta1.Canary) badge {
 
 func runningBadge(s *v1beta1.CanaryStatus) badge {
 	has := func(result v1beta1.CheckResult) bool {
-		return slices.ContainsFunc(s.Checks, func(c v1beta1.CheckStatus) bool { return c.Result == result && !c.DryRun })
+		return slices.ContainsFunc(s.Checks,
+			func(c v1beta1.CheckStatus) bool { return c.Result == result && !c.DryRun })
 	}
 	switch run := s.Run; {
 	case s.Phase == v1beta1.PhasePromoting || s.Phase == v1beta1.PhaseFinalising:
@@ -80,7 +81,8 @@ func runningBadge(s *v1beta1.CanaryStatus) badge {
 
 func idleBadge(s *v1beta1.CanaryStatus) badge {
 	switch {
-	case s.Phase == v1beta1.PhaseFailed && len(s.History) > 0 && s.History[len(s.History)-1].Command == v1beta1.VerbAbort:
+	case s.Phase == v1beta1.PhaseFailed && len(s.History) > 0 &&
+		s.History[len(s.History)-1].Command == v1beta1.VerbAbort:
 		return badge{groupFailed, "Aborted"}
 	case s.Phase == v1beta1.PhaseFailed:
 		return badge{groupFailed, "Rolled back"}

@@ -37,7 +37,9 @@ type cacheState struct {
 }
 
 func newCanaryCache() *canaryCache {
-	return &canaryCache{state: cacheState{canaries: map[types.NamespacedName]*v1beta1.Canary{}, outdated: make(chan struct{})}}
+	return &canaryCache{
+		state: cacheState{canaries: map[types.NamespacedName]*v1beta1.Canary{}, outdated: make(chan struct{})},
+	}
 }
 
 func (c *canaryCache) snapshot() cacheState {
@@ -115,8 +117,11 @@ func decodeCanary(object any) (any, error) {
 	u.SetManagedFields(nil)
 	c := &v1beta1.Canary{}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, c); err != nil {
-		c = &v1beta1.Canary{ObjectMeta: metav1.ObjectMeta{Namespace: u.GetNamespace(), Name: u.GetName(), ResourceVersion: u.GetResourceVersion()}}
-		c.Status.Problems = []v1beta1.Problem{{Reason: "Unreadable", Message: "this plugin cannot read the Canary: " + err.Error(), Effect: v1beta1.EffectHalt}}
+		c = &v1beta1.Canary{ObjectMeta: metav1.ObjectMeta{
+			Namespace: u.GetNamespace(), Name: u.GetName(), ResourceVersion: u.GetResourceVersion(),
+		}}
+		c.Status.Problems = []v1beta1.Problem{{Reason: "Unreadable", Message: "this plugin cannot read the Canary: " +
+			err.Error(), Effect: v1beta1.EffectHalt}}
 	}
 	return c, nil
 }

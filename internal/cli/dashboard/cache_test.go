@@ -28,7 +28,8 @@ func TestAPageIsSentOnlyWhatChanged(t *testing.T) {
 	f.remove(cache.DeletedFinalStateUnknown{Key: "shop/deleted"})
 	<-sent.outdated
 	changes := changesSince(sent.canaries, f.snapshot().canaries)
-	if assert.Equal(t, "changes.Gone", changes.Gone, []string{"shop/deleted"}); len(changes.Rows) != 1 || changes.Rows[0].Message != "latest" {
+	if assert.Equal(t, "changes.Gone", changes.Gone, []string{"shop/deleted"}); len(changes.Rows) != 1 ||
+		changes.Rows[0].Message != "latest" {
 		t.Errorf("the rows are %+v, want the latest of the one that changed", changes.Rows)
 	}
 }
@@ -41,7 +42,8 @@ func TestAnUnreadableCanaryIsListedAsBlocked(t *testing.T) {
 	f := newCanaryCache()
 	f.put(decoded)
 	row := changesSince(nil, f.snapshot().canaries).Rows[0]
-	assert.Equal(t, "the result", []string{row.Name, row.Badge.Label, row.Problems[0].Reason}, []string{"web", "Blocked", "Unreadable"})
+	assert.Equal(t, "the result", []string{row.Name, row.Badge.Label, row.Problems[0].Reason},
+		[]string{"web", "Blocked", "Unreadable"})
 }
 
 func TestStandingTellsAStuckRunFromOneThatMoves(t *testing.T) {
@@ -49,17 +51,21 @@ func TestStandingTellsAStuckRunFromOneThatMoves(t *testing.T) {
 	held := &v1beta1.Run{Steering: v1beta1.Steering{Hold: v1beta1.HoldWeight}}
 	failing := []v1beta1.CheckStatus{{Result: v1beta1.CheckFail}}
 	for want, s := range map[badge]status{
-		{groupRunning, "Progressing"}:      {Run: &v1beta1.Run{}, Problems: []v1beta1.Problem{{Effect: v1beta1.EffectNone}}},
+		{groupRunning, "Progressing"}: {
+			Run: &v1beta1.Run{}, Problems: []v1beta1.Problem{{Effect: v1beta1.EffectNone}},
+		},
 		{groupRunning, "Promoting"}:        {Run: &v1beta1.Run{}, Phase: v1beta1.PhasePromoting, Checks: failing},
 		{groupAttention, "Needs approval"}: {Run: held},
 		{groupAttention, "Failing checks"}: {Run: held, Checks: failing},
 		{groupAttention, "Paused"}:         {Run: &v1beta1.Run{Steering: v1beta1.Steering{PausedBy: "admin"}}},
 		{groupAttention, "Gate closed"}:    {Run: &v1beta1.Run{Gate: v1beta1.GateClosed}},
 		{groupAttention, "Cannot measure"}: {Run: &v1beta1.Run{ErrorSince: &metav1.MicroTime{}}},
-		{groupAttention, "Blocked"}:        {Phase: v1beta1.PhaseSucceeded, Problems: []v1beta1.Problem{{Effect: v1beta1.EffectNoNewRun}}},
-		{groupFailed, "Aborted"}:           {Phase: v1beta1.PhaseFailed, History: []v1beta1.RunRecord{{Command: v1beta1.VerbAbort}}},
-		{groupFailed, "Rolled back"}:       {Phase: v1beta1.PhaseFailed, Checks: failing},
-		{groupSettled, "Promoted"}:         {Phase: v1beta1.PhaseSucceeded},
+		{groupAttention, "Blocked"}: {Phase: v1beta1.PhaseSucceeded,
+			Problems: []v1beta1.Problem{{Effect: v1beta1.EffectNoNewRun}}},
+		{groupFailed, "Aborted"}: {Phase: v1beta1.PhaseFailed,
+			History: []v1beta1.RunRecord{{Command: v1beta1.VerbAbort}}},
+		{groupFailed, "Rolled back"}: {Phase: v1beta1.PhaseFailed, Checks: failing},
+		{groupSettled, "Promoted"}:   {Phase: v1beta1.PhaseSucceeded},
 	} {
 		assert.Equal(t, "the result", badgeOf(canary("web", s)), want)
 	}

@@ -19,7 +19,8 @@ const valueLimit = 2000
 // change is one difference between two revisions.
 type change struct {
 	Path string `json:"path"`
-	// Before and After are nil where the field is absent. Of text with several lines, they leave out those that both begin and end with.
+	// Before and After are nil where the field is absent. Of text with several lines, they leave out those that both
+	// begin and end with.
 	Before *string `json:"before,omitempty"`
 	After  *string `json:"after,omitempty"`
 	// Note stands in for values that are not shown.
@@ -68,7 +69,8 @@ func (f jsonObject) add(path string, value any) {
 	}
 }
 
-// byName returns the objects of a list without their names, under those names. One whose name is missing or taken goes by its place.
+// byName returns the objects of a list without their names, under those names. One whose name is missing or taken goes
+// by its place.
 func byName(value any) map[string]any {
 	list, _ := value.([]any)
 	items := map[string]any{}
@@ -96,7 +98,8 @@ func (f jsonObject) changesTo(next jsonObject, prefix string) (changes []change)
 			continue
 		}
 		before, after = differingLines(before, after)
-		changes = append(changes, change{Path: prefix + path, Before: truncated(before, was), After: truncated(after, is)})
+		changes = append(changes,
+			change{Path: prefix + path, Before: truncated(before, was), After: truncated(after, is)})
 	}
 	return changes
 }
@@ -139,7 +142,8 @@ func configChanges(before, after []revision.Config, read func(name string) jsonO
 				changes = append(changes, change{Path: title(c), Note: note})
 			}
 		case c.Kind == workload.Secret:
-			changes = append(changes, change{Path: title(c), Note: "Its data changed. The dashboard does not read Secrets."})
+			changes = append(changes,
+				change{Path: title(c), Note: "Its data changed. The dashboard does not read Secrets."})
 		default:
 			changes = append(changes, dataChanges(title(c), read(before[i].Copy), read(c.Copy))...)
 		}

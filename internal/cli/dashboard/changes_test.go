@@ -16,8 +16,11 @@ func TestTemplatesAreComparedByNameWithImagesFirst(t *testing.T) {
 		assert.Must(t, yaml.Unmarshal([]byte(text), &template))
 		return template
 	}
-	before := parse(`spec: {hostPID: null, containers: [{name: app, image: "app:1", args: [a], env: [{name: B, value: b}, {name: C}]}], tolerations: [{key: x}]}`)
-	after := parse(`spec: {containers: [{name: app, image: "app:2", args: [a, b], env: [{name: A, value: ""}, {name: B, value: b}, {name: B, value: c}]}], tolerations: [{key: z}]}`)
+	before := parse(
+		`spec: {hostPID: null, containers: [{name: app, image: "app:1", args: [a], env: [{name: B, value: ` +
+			`b}, {name: C}]}], tolerations: [{key: x}]}`)
+	after := parse(`spec: {containers: [{name: app, image: "app:2", args: [a, b], env: [{name: A, value: ""}, {name: ` +
+		`B, value: b}, {name: B, value: c}]}], tolerations: [{key: z}]}`)
 	assert.Equal(t, "templateChanges(before, after)", templateChanges(before, after), []change{
 		{Path: "containers[app].image", Before: new("app:1"), After: new("app:2")},
 		{Path: "containers[app].args", Before: new(`["a"]`), After: new(`["a","b"]`)},
@@ -40,8 +43,10 @@ func TestConfigMapsAreComparedAndSecretsAreNeverRead(t *testing.T) {
 		"hidden1": nil, "hidden2": nil,
 	}
 	got := configChanges(
-		[]revision.Config{config(configMap, "app", "1"), config(configMap, "hidden", "1"), config(secret, "db", "1"), config(secret, "same", "1"), config(secret, "old", "1")},
-		[]revision.Config{config(configMap, "app", "2"), config(configMap, "hidden", "2"), config(secret, "db", "2"), config(secret, "same", "1"), config(configMap, "old", "1")},
+		[]revision.Config{config(configMap, "app", "1"), config(configMap, "hidden", "1"), config(secret, "db",
+			"1"), config(secret, "same", "1"), config(secret, "old", "1")},
+		[]revision.Config{config(configMap, "app", "2"), config(configMap, "hidden", "2"), config(secret, "db",
+			"2"), config(secret, "same", "1"), config(configMap, "old", "1")},
 		func(name string) jsonObject {
 			data, expected := copies[name]
 			if !expected {
@@ -63,10 +68,12 @@ func TestUndoSaysWhatItWouldChange(t *testing.T) {
 	with := func(id, secret, settings string) *revision.Stored {
 		return &revision.Stored{View: revision.Revision{
 			ID: id, Sources: []string{"same"},
-			Configs: []revision.Config{config(workload.ConfigMap, "app", settings), config(workload.Secret, "db", secret)},
+			Configs: []revision.Config{config(workload.ConfigMap, "app", settings), config(workload.Secret,
+				"db", secret)},
 		}}
 	}
-	got := undoables(revision.Set{with("older", "1", "1"), with("rotated", "1", "2"), with("promoted", "2", "2")}, "promoted")
+	got := undoables(revision.Set{with("older", "1", "1"), with("rotated", "1", "2"), with("promoted", "2", "2")},
+		"promoted")
 	assert.Equal(t, "the result", got, map[string]undoable{"older": {Changes: []string{
 		"ConfigMap app goes back to its earlier data", "Secret db keeps the data that production has now",
 	}}})

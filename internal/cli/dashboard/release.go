@@ -100,11 +100,13 @@ func (s *Server) whyNoCommands(ctx context.Context, c *v1beta1.Canary) string {
 	if s.options.ReadOnly {
 		return readOnly
 	}
-	review, err := s.sender.Kube.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Verb: "patch", Group: canaryResource.Group, Resource: canaryResource.Resource, Namespace: c.Namespace, Name: c.Name,
-		}},
-	}, metav1.CreateOptions{})
+	review, err := s.sender.Kube.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx,
+		&authorizationv1.SelfSubjectAccessReview{
+			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+				Verb: "patch", Group: canaryResource.Group, Resource: canaryResource.Resource, Namespace: c.Namespace,
+				Name: c.Name,
+			}},
+		}, metav1.CreateOptions{})
 	if err == nil && !review.Status.Allowed {
 		return s.user + " may not patch this Canary, which commands need"
 	}
@@ -148,7 +150,8 @@ func sameRevisions(a, b *v1beta1.Canary) bool {
 }
 
 func readRevisions(ctx context.Context, client dynamic.Interface, c *v1beta1.Canary) (r revisions) {
-	list, err := client.Resource(revision.Revisions.GroupVersionResource).Namespace(c.Namespace).List(ctx, metav1.ListOptions{LabelSelector: kube.SelectorOf(c)})
+	list, err := client.Resource(revision.Revisions.GroupVersionResource).Namespace(c.Namespace).List(ctx,
+		metav1.ListOptions{LabelSelector: kube.SelectorOf(c)})
 	if err != nil {
 		return revisions{Unread: err.Error()}
 	}
@@ -156,7 +159,8 @@ func readRevisions(ctx context.Context, client dynamic.Interface, c *v1beta1.Can
 	for i := range list.Items {
 		var data revision.Data
 		err := fields.Decode(&list.Items[i], &data, "data")
-		if trimmed := revision.Revisions.Trim(&list.Items[i]); err == nil && trimmed.Err == nil && kube.Owns(c, trimmed.Meta()) {
+		if trimmed := revision.Revisions.Trim(&list.Items[i]); err == nil && trimmed.Err == nil &&
+			kube.Owns(c, trimmed.Meta()) {
 			data.Configs = trimmed.View.Configs
 			stored[data.ID], set = data, append(set, trimmed)
 		}
@@ -165,7 +169,8 @@ func readRevisions(ctx context.Context, client dynamic.Interface, c *v1beta1.Can
 	from, to := compared(c)
 	if before, after := stored[from], stored[to]; before.ID != "" && after.ID != "" {
 		r.From, r.To = from, to
-		r.Changes = append(templateChanges(before.Source, after.Source), configChanges(before.Configs, after.Configs, copyReader(ctx, client, c.Namespace))...)
+		r.Changes = append(templateChanges(before.Source, after.Source),
+			configChanges(before.Configs, after.Configs, copyReader(ctx, client, c.Namespace))...)
 	}
 	return r
 }
@@ -184,7 +189,8 @@ func undoables(stored revision.Set, promotedID string) map[string]undoable {
 // copyReader reads ConfigMaps, and gives nil for one that the user cannot read. Nothing here reads a Secret.
 func copyReader(ctx context.Context, client dynamic.Interface, namespace string) func(name string) jsonObject {
 	return func(name string) jsonObject {
-		u, err := client.Resource(revision.ConfigTypes[workload.ConfigMap].GroupVersionResource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+		u, err := client.Resource(revision.ConfigTypes[workload.ConfigMap].GroupVersionResource).Namespace(namespace).
+			Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return nil
 		}

@@ -10,8 +10,10 @@ import (
 
 // contentSecurityPolicy lets the page load and reach nothing but this server. With no Trusted Types policy allowed,
 // a browser that knows them refuses to parse any string as HTML.
-const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
+	"connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; " +
+	"trusted-types 'none'"
 
 // requireSameOrigin refuses requests that are addressed to another host, or that another site's page has made.
 func requireSameOrigin(next http.Handler) http.Handler {
@@ -37,7 +39,8 @@ func requireSameOrigin(next http.Handler) http.Handler {
 // isLoopback reports whether a Host header names this machine, which stops DNS rebinding. Any port will do, as behind
 // `ssh -L`.
 func isLoopback(host string) bool {
-	return slices.Contains([]string{"127.0.0.1", "::1", "localhost"}, strings.ToLower((&url.URL{Host: host}).Hostname()))
+	return slices.Contains([]string{"127.0.0.1", "::1", "localhost"},
+		strings.ToLower((&url.URL{Host: host}).Hostname()))
 }
 
 // isCrossOrigin reports whether another site's page made a request, even one on another port of this machine. Any page
@@ -56,7 +59,8 @@ func (s *Server) requireKey(next http.HandlerFunc) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.key)) != 1 {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			http.Error(w, "the key is missing or out of date: open the whole address that kubectl haldane dashboard printed", http.StatusUnauthorized)
+			http.Error(w, "the key is missing or out of date: open the whole address that kubectl haldane "+
+				"dashboard printed", http.StatusUnauthorized)
 			return
 		}
 		next(w, r)

@@ -45,7 +45,9 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request, poll time.Durati
 	var last []byte
 	for {
 		state := s.store.snapshot()
-		next := frame{WatchError: state.watchError, Session: session{o.Context, s.user, o.Namespace, o.Selector, o.ReadOnly}}
+		next := frame{
+			WatchError: state.watchError, Session: session{o.Context, s.user, o.Namespace, o.Selector, o.ReadOnly},
+		}
 		if state.synced {
 			fill(state, &next)
 		}

@@ -111,7 +111,8 @@ func (c Controller) rank() (rank int) {
 
 func (s *Set) add(d appsv1.Deployment, extra []string) {
 	pod := d.Spec.Template.Spec
-	i := slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == haldane || c.Name == flagger })
+	i := slices.IndexFunc(pod.Containers,
+		func(c corev1.Container) bool { return c.Name == haldane || c.Name == flagger })
 	if i < 0 {
 		return
 	}

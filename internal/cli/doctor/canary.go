@@ -56,7 +56,8 @@ func (c *canaryChecker) run(ctx context.Context, name string) {
 func (c *canaryChecker) checkProblems() {
 	canary, problems := c.view.Canary, slices.Clone(c.view.Observation.Problems)
 	for _, p := range canary.Status.Problems {
-		if !slices.ContainsFunc(c.view.Observation.Problems, func(seen v1beta1.Problem) bool { return seen.Message == p.Message }) {
+		if !slices.ContainsFunc(c.view.Observation.Problems,
+			func(seen v1beta1.Problem) bool { return seen.Message == p.Message }) {
 			problems = append(problems, p)
 		}
 	}
@@ -69,7 +70,8 @@ func (c *canaryChecker) checkProblems() {
 	}
 	switch {
 	case canary.Status.ObservedGeneration != canary.Generation:
-		c.record("Canary", Warn, "Haldane has not taken up its latest spec: check that a controller serves namespace %s", canary.Namespace)
+		c.record("Canary", Warn,
+			"Haldane has not taken up its latest spec: check that a controller serves namespace %s", canary.Namespace)
 	case len(problems) == 0:
 		c.record("Canary", Pass, "%s, with no problem", canary.Status.Phase)
 	}
@@ -84,7 +86,8 @@ func (c *canaryChecker) checkRouter(ctx context.Context) {
 	if strings.HasPrefix(provider, "gatewayapi") {
 		c.checkGateways(ctx)
 	}
-	if provider == "traefik" && len(c.view.Canary.Spec.RouteRefs) == 0 { // a route that is named is checked by the controller
+	// A route that is named is checked by the controller.
+	if provider == "traefik" && len(c.view.Canary.Spec.RouteRefs) == 0 {
 		c.checkTraefik(ctx)
 	}
 	var kinds []string
@@ -100,7 +103,8 @@ func (c *canaryChecker) checkRouter(ctx context.Context) {
 	case route.Written:
 		c.record("router", Pass, "%s: the route is in place (%s)", provider, strings.Join(kinds, ", "))
 	default:
-		c.record("router", Warn, "%s: the cluster serves %s, but the route is not as Haldane wants it yet: see `kubectl haldane plan`", provider, strings.Join(kinds, ", "))
+		c.record("router", Warn, "%s: the cluster serves %s, but the route is not as Haldane wants it yet: "+
+			"see `kubectl haldane plan`", provider, strings.Join(kinds, ", "))
 	}
 }
 
@@ -111,7 +115,8 @@ func (c *canaryChecker) checkGateways(ctx context.Context) {
 			continue
 		}
 		namespace := cmp.Or(ref.Namespace, canary.Namespace)
-		gateway, err := c.Dynamic.Resource(schema.GroupVersion(gatewayv1.GroupVersion).WithResource("gateways")).Namespace(namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+		gateway, err := c.Dynamic.Resource(schema.GroupVersion(gatewayv1.GroupVersion).WithResource("gateways")).
+			Namespace(namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			c.record("router", Fail, "Gateway %s/%s not found: correct spec.service.gatewayRefs", namespace, ref.Name)
 		} else if status, why := condition(gateway, "Programmed"); status == "False" {
@@ -131,12 +136,15 @@ func (c *canaryChecker) checkTraefik(ctx context.Context) {
 	}
 	for _, item := range list.Items {
 		for _, route := range fields.Items(fields.Map(item.Object, "spec"), "routes") {
-			if slices.ContainsFunc(fields.Items(route, "services"), func(s map[string]any) bool { return s["kind"] == "TraefikService" && s["name"] == canary.ServiceName() }) {
+			if slices.ContainsFunc(fields.Items(route, "services"), func(s map[string]any) bool {
+				return s["kind"] == "TraefikService" && s["name"] == canary.ServiceName()
+			}) {
 				return
 			}
 		}
 	}
-	c.record("router", Warn, "no IngressRoute in this namespace names TraefikService %s, so a new version may get no requests: name yours in spec.routeRefs, or give it kind: TraefikService", canary.ServiceName())
+	c.record("router", Warn, "no IngressRoute in this namespace names TraefikService %s, so a new version may get no "+
+		"requests: name yours in spec.routeRefs, or give it kind: TraefikService", canary.ServiceName())
 }
 
 // checkWebhooks checks that the hooks' Services exist. It calls no hook, since that could start a test or open a gate.
@@ -153,7 +161,8 @@ func (c *canaryChecker) checkWebhooks(ctx context.Context) {
 		}
 		switch _, err := c.Kube.CoreV1().Services(s.Namespace).Get(ctx, s.Name, metav1.GetOptions{}); {
 		case apierrors.IsNotFound(err):
-			c.record("webhook "+hook.Name, Warn, "Service %s/%s not found: correct the url, unless it is outside the cluster or yet to be made", s.Namespace, s.Name)
+			c.record("webhook "+hook.Name, Warn, "Service %s/%s not found: correct the url, unless it is outside the "+
+				"cluster or yet to be made", s.Namespace, s.Name)
 		case err == nil:
 			c.record("webhook "+hook.Name, Pass, "Service %s/%s exists; the hook was not called", s.Namespace, s.Name)
 		}
@@ -184,11 +193,15 @@ func (c *canaryChecker) checkShard() {
 	selecting := slices.DeleteFunc(shards, func(s discover.Controller) bool { return !s.Shard.Selects(canary.Labels) })
 	switch {
 	case len(selecting) == 0:
-		c.record("shard", Fail, "no -shard-selector matches its labels, so nothing releases it or rolls it back: label it for a shard")
+		c.record("shard", Fail,
+			"no -shard-selector matches its labels, so nothing releases it or rolls it back: label it for a shard")
 	case len(selecting) > 1:
-		c.record("shard", Warn, "both %s and %s select it, and the first to claim it keeps it: change the selectors so that they do not overlap", selecting[0], selecting[1])
+		c.record("shard", Warn, "both %s and %s select it, and the first to claim it keeps it: "+
+			"change the selectors so that they do not overlap", selecting[0], selecting[1])
 	case !selecting[0].Shard.Holds(canary.Status.Shard):
-		c.record("shard", Warn, "%s selects it and has yet to take it: if this lasts, see the Canary's Events and that controller's log", selecting[0])
+		c.record("shard", Warn,
+			"%s selects it and has yet to take it: if this lasts, see the Canary's Events and that "+
+				"controller's log", selecting[0])
 	default:
 		c.record("shard", Pass, "%s has it", selecting[0])
 	}

@@ -41,17 +41,20 @@ func (c *clusterChecker) checkControllers(ctx context.Context) {
 	case c.Controllers.Forbidden:
 		c.record("controller", Skip, "you may not list Deployments in all namespaces, %s", guess)
 	case len(serving) == 0:
-		c.record("controller", Warn, "none was found that serves here, %s: install Haldane, unless it runs outside the cluster", guess)
+		c.record("controller", Warn,
+			"none was found that serves here, %s: install Haldane, unless it runs outside the cluster", guess)
 	}
 	for _, controller := range serving {
 		switch {
 		case controller.IsFlagger:
-			c.record("controller", Fail, "%s is Flagger: see what would change with `kubectl haldane plan -A`, then stop it", controller)
+			c.record("controller", Fail,
+				"%s is Flagger: see what would change with `kubectl haldane plan -A`, then stop it", controller)
 			continue
 		case controller.Err != nil:
 			c.record("controller", Fail, "%s has flags that this version refuses: %v", controller, controller.Err)
 		case controller.Ready == 0:
-			c.record("controller", Fail, "%s has no ready pod: see `kubectl -n %s logs deployment/%s`", controller, controller.Namespace, controller.Name)
+			c.record("controller", Fail, "%s has no ready pod: see `kubectl -n %s logs deployment/%s`", controller,
+				controller.Namespace, controller.Name)
 		default:
 			c.record("controller", Pass, "%s has %d of %d pods ready", controller, controller.Ready, controller.Desired)
 		}
@@ -68,7 +71,8 @@ func (c *clusterChecker) checkRights(ctx context.Context, controller discover.Co
 	}
 	switch {
 	case apierrors.IsForbidden(err):
-		c.record("rights", Skip, "you may not create SubjectAccessReviews, which it takes to ask about ServiceAccount %s", account)
+		c.record("rights", Skip,
+			"you may not create SubjectAccessReviews, which it takes to ask about ServiceAccount %s", account)
 	case err != nil:
 		c.record("rights", Fail, "ServiceAccount %s: %v", account, err)
 	case warning != "":
@@ -83,8 +87,10 @@ func (c *clusterChecker) checkShardsAgree() {
 	shards := c.Controllers.Shards(c.Namespace)
 	for _, controller := range shards {
 		reference := c.Controllers.For(controller.Scope.Namespace)
-		if controller.Scope.Namespace == reference.Scope.Namespace && !reflect.DeepEqual(controller.Settings, reference.Settings) {
-			c.record("shards", Warn, "%s and %s differ in flags that bear on releases, and doctor, lint and plan go by the first: give all shards the same", reference, controller)
+		if controller.Scope.Namespace == reference.Scope.Namespace &&
+			!reflect.DeepEqual(controller.Settings, reference.Settings) {
+			c.record("shards", Warn, "%s and %s differ in flags that bear on releases, and doctor, "+
+				"lint and plan go by the first: give all shards the same", reference, controller)
 		}
 	}
 }

@@ -76,7 +76,8 @@ type recorder struct {
 }
 
 func (c *recorder) record(subject string, verdict Verdict, format string, args ...any) {
-	c.results = append(c.results, Result{Canary: c.canary, Subject: subject, Verdict: verdict, Message: fmt.Sprintf(format, args...)})
+	c.results = append(c.results,
+		Result{Canary: c.canary, Subject: subject, Verdict: verdict, Message: fmt.Sprintf(format, args...)})
 }
 
 // Run runs every check. It returns an error only if it cannot begin.
@@ -103,7 +104,9 @@ func Run(ctx context.Context, o Options) (Report, error) {
 		return dryrun.Config{Cluster: o.Dynamic, Namespace: namespace, Settings: o.Controllers.For(namespace).Settings}
 	}
 	checkers := dryrun.ForEach(ctx, canaries, config, func(runner *dryrun.Runner, name string) *canaryChecker {
-		checker := &canaryChecker{Options: o, recorder: recorder{canary: runner.Namespace + "/" + name}, runner: runner, kedaNamespace: keda.namespace}
+		checker := &canaryChecker{Options: o, recorder: recorder{
+			canary: runner.Namespace + "/" + name,
+		}, runner: runner, kedaNamespace: keda.namespace}
 		checker.run(ctx, name)
 		checker.runner, checker.view = nil, dryrun.View{} // or a copy of every namespace would be held to the end
 		return checker

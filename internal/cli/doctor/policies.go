@@ -18,7 +18,8 @@ import (
 var policies = []string{"command-sender", "job-author", "secret-reader"}
 
 func (c *clusterChecker) checkPolicies(ctx context.Context) {
-	const subject, risk = "policies", "so whoever can write Haldane's kinds can borrow the controller's rights in that namespace"
+	const subject, risk = "policies", "so whoever can write Haldane's kinds can borrow the controller's rights in " +
+		"that namespace"
 	enforced, err := c.enforcedPolicies(ctx)
 	missing := slices.DeleteFunc(slices.Clone(policies), func(policy string) bool {
 		return slices.ContainsFunc(enforced, func(name string) bool { return strings.HasSuffix(name, "-"+policy) })
@@ -29,7 +30,8 @@ func (c *clusterChecker) checkPolicies(ctx context.Context) {
 	case err != nil:
 		c.record(subject, Skip, "cannot look for the admission policies: %v", err)
 	case len(missing) > 0:
-		c.record(subject, Warn, "these are not enforced here: %s, %s: upgrade the chart, or run `kubectl apply -f artifacts/policies`",
+		c.record(subject, Warn,
+			"these are not enforced here: %s, %s: upgrade the chart, or run `kubectl apply -f artifacts/policies`",
 			strings.Join(missing, ", "), risk)
 	default:
 		c.record(subject, Pass, "%s are enforced", strings.Join(policies, ", "))
@@ -49,7 +51,8 @@ func (c *clusterChecker) enforcedPolicies(ctx context.Context) (names []string, 
 	}
 	for _, policy := range existing.Items {
 		if slices.ContainsFunc(bindings.Items, func(b admissionv1.ValidatingAdmissionPolicyBinding) bool {
-			return b.Spec.PolicyName == policy.Name && slices.Contains(b.Spec.ValidationActions, admissionv1.Deny) && c.covers(b.Spec.MatchResources)
+			return b.Spec.PolicyName == policy.Name && slices.Contains(b.Spec.ValidationActions, admissionv1.Deny) &&
+				c.covers(b.Spec.MatchResources)
 		}) {
 			names = append(names, policy.Name)
 		}

@@ -32,7 +32,8 @@ var dialects = map[string]struct{ trigger, key string }{
 }
 
 func (c *canaryChecker) clients(namespace string) *httpclient.Clients {
-	clients, _ := serviceproxy.Clients(c.Config, serviceproxy.Options{Namespace: namespace, Forwards: c.Forwards}) // Run has tried it
+	// Run has tried it.
+	clients, _ := serviceproxy.Clients(c.Config, serviceproxy.Options{Namespace: namespace, Forwards: c.Forwards})
 	return clients
 }
 
@@ -42,7 +43,9 @@ func (c *canaryChecker) checkMetrics(ctx context.Context) {
 		switch subject := "metric " + check.Name; {
 		case check.Invalid != nil: // it is among the problems
 		case check.Secret != nil && !c.UseSecrets:
-			c.record(subject, Skip, "it needs Secret %s: pass --use-secrets to read that, and send it from here to the provider", check.Secret)
+			c.record(subject, Skip,
+				"it needs Secret %s: pass --use-secrets to read that, and send it from here to the "+
+					"provider", check.Secret)
 		default:
 			verdict, message := c.checkMetric(ctx, clients, check)
 			c.record(subject, verdict, "%s", message)
@@ -52,7 +55,9 @@ func (c *canaryChecker) checkMetrics(ctx context.Context) {
 
 // checkMetric runs a check's query. If the canary has no pods, as between releases, it asks about the primary, whose
 // series are the best sign of what the canary's will be.
-func (c *canaryChecker) checkMetric(ctx context.Context, clients *httpclient.Clients, check analysis.Check) (Verdict, string) {
+func (c *canaryChecker) checkMetric(
+	ctx context.Context, clients *httpclient.Clients, check analysis.Check,
+) (Verdict, string) {
 	measure := func(check analysis.Check) v1beta1.CheckStatus {
 		return analysis.Measure(ctx, clients, []analysis.Check{check}, serviceproxy.Secrets(c.Kube))[0]
 	}
@@ -72,7 +77,8 @@ func (c *canaryChecker) checkMetric(ctx context.Context, clients *httpclient.Cli
 	case v1beta1.CheckPass:
 		return Pass, fmt.Sprintf("%s for %s%s", valueOf(status), side, boundsOf(status))
 	case v1beta1.CheckFail:
-		return Warn, fmt.Sprintf("%s for %s%s, which would fail a release: check the bound and its unit", valueOf(status), side, boundsOf(status))
+		return Warn, fmt.Sprintf("%s for %s%s, which would fail a release: check the bound and its unit",
+			valueOf(status), side, boundsOf(status))
 	case v1beta1.CheckNoData:
 		if alone := []analysis.Check{check}; analysis.NeedsSeries(alone) { // its query is too long to show
 			if missing := analysis.MissingSeries(ctx, clients, alone); missing != "" {
@@ -80,7 +86,8 @@ func (c *canaryChecker) checkMetric(ctx context.Context, clients *httpclient.Cli
 			}
 			return Warn, fmt.Sprintf("no data for %s, though the series exist: try again during a release", side)
 		}
-		return Fail, fmt.Sprintf("no data for %s: check that the app has requests, and that the provider has the series in: %s", side, oneLine(check.Query()))
+		return Fail, fmt.Sprintf("no data for %s: check that the app has requests, and that the provider has the "+
+			"series in: %s", side, oneLine(check.Query()))
 	default:
 		return queryFailure(status.Message)
 	}
@@ -92,7 +99,8 @@ func queryFailure(message string) (Verdict, string) {
 		return Skip, reason
 	}
 	if provider.NeedsController(message) {
-		return Skip, "it takes the controller's own credentials: see its value in `kubectl haldane status` during a release"
+		return Skip, "it takes the controller's own credentials: see its value in `kubectl haldane status` " +
+			"during a release"
 	}
 	return Fail, message
 }
@@ -136,7 +144,8 @@ func (c *canaryChecker) checkScaler(ctx context.Context) {
 	clients := c.clients(c.kedaNamespace)
 	for _, trigger := range dryrun.TriggersOf(c.runner.Object(resource, name)) {
 		switch subject := "trigger " + trigger.Name; {
-		case trigger.Type == "cpu" || trigger.Type == "memory" || trigger.Type == "cron" || scaler.IsProbe(trigger.Name):
+		case trigger.Type == "cpu" || trigger.Type == "memory" || trigger.Type == "cron" ||
+			scaler.IsProbe(trigger.Name):
 		case trigger.Type != provider.Prometheus:
 			c.record(subject, Skip, "only prometheus triggers are asked")
 		case trigger.AuthenticationRef != nil || trigger.Metadata["authModes"] != "":
@@ -148,7 +157,9 @@ func (c *canaryChecker) checkScaler(ctx context.Context) {
 	}
 }
 
-func (c *canaryChecker) checkTrigger(ctx context.Context, clients *httpclient.Clients, metadata map[string]string) (Verdict, string) {
+func (c *canaryChecker) checkTrigger(
+	ctx context.Context, clients *httpclient.Clients, metadata map[string]string,
+) (Verdict, string) {
 	var series []provider.Series
 	source, err := provider.New(providerOf(metadata))
 	if err == nil {
@@ -158,13 +169,15 @@ func (c *canaryChecker) checkTrigger(ctx context.Context, clients *httpclient.Cl
 	case err != nil:
 		return queryFailure(err.Error())
 	case len(series) > 1:
-		return Fail, fmt.Sprintf("the primary's query gives %d series, and KEDA takes only one: sum them, in: %s", len(series), query)
+		return Fail, fmt.Sprintf("the primary's query gives %d series, and KEDA takes only one: sum them, in: %s",
+			len(series), query)
 	case len(series) == 1 && !math.IsNaN(series[0].Value):
 		return Pass, fmt.Sprintf("%.4g for the primary", series[0].Value)
 	case c.view.Observation.Stable.Available == 0:
 		return Skip, "Prometheus answers, but the primary has no pods to measure yet"
 	default:
-		return Fail, "no data for the primary, so KEDA would not scale it up: correct the trigger, or set primaryScalerQueries, in place of: " + query
+		return Fail, "no data for the primary, so KEDA would not scale it up: correct the trigger, " +
+			"or set primaryScalerQueries, in place of: " + query
 	}
 }
 

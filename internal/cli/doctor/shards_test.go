@@ -28,7 +28,8 @@ func TestACanaryNeedsExactlyOneShard(t *testing.T) {
 		e := canaryChecker{Options: Options{Controllers: discover.Set{Found: []discover.Controller{a, b}}}}
 		e.view.Canary = &v1beta1.Canary{Status: v1beta1.CanaryStatus{Shard: a.Shard.Claim()}}
 		e.view.Canary.Labels = map[string]string{"team": team}
-		if e.checkShard(); len(e.results) != 1 || e.results[0].Verdict != want.Verdict || !strings.HasPrefix(e.results[0].Message, want.Message) {
+		if e.checkShard(); len(e.results) != 1 || e.results[0].Verdict != want.Verdict ||
+			!strings.HasPrefix(e.results[0].Message, want.Message) {
 			t.Errorf("team %s: got %v, want %v", team, e.results, want)
 		}
 	}
@@ -36,9 +37,11 @@ func TestACanaryNeedsExactlyOneShard(t *testing.T) {
 
 func TestShardsWithOtherFlagsAreReported(t *testing.T) {
 	e := clusterChecker{Options: Options{Controllers: discover.Set{Found: []discover.Controller{
-		shardNamed(t, "a", "team=a"), shardNamed(t, "b", "team=b"), shardNamed(t, "c", "team=c", "-mesh-provider=nginx"),
+		shardNamed(t, "a", "team=a"), shardNamed(t, "b", "team=b"),
+		shardNamed(t, "c", "team=c", "-mesh-provider=nginx"),
 	}}}}
-	if e.checkShardsAgree(); len(e.results) != 1 || !strings.Contains(e.results[0].Message, "haldane/a and Deployment haldane/c differ") {
+	if e.checkShardsAgree(); len(e.results) != 1 ||
+		!strings.Contains(e.results[0].Message, "haldane/a and Deployment haldane/c differ") {
 		t.Errorf("got %v, want one warning, of c", e.results)
 	}
 }

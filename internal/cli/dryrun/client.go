@@ -46,7 +46,9 @@ func (c client) Namespace(namespace string) dynamic.ResourceInterface {
 	return c
 }
 
-func (c client) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
+func (c client) Get(
+	_ context.Context, name string, _ metav1.GetOptions, _ ...string,
+) (*unstructured.Unstructured, error) {
 	live := c.table.get(c.namespace, name)
 	if live == nil {
 		return nil, apierrors.NewNotFound(c.table.GroupResource(), name)
@@ -54,18 +56,24 @@ func (c client) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...st
 	return live.DeepCopy(), nil
 }
 
-func (c client) Create(_ context.Context, u *unstructured.Unstructured, _ metav1.CreateOptions, _ ...string) (*unstructured.Unstructured, error) {
+func (c client) Create(
+	_ context.Context, u *unstructured.Unstructured, _ metav1.CreateOptions, _ ...string,
+) (*unstructured.Unstructured, error) {
 	if c.table.get(c.namespace, u.GetName()) != nil {
 		return nil, apierrors.NewAlreadyExists(c.table.GroupResource(), u.GetName())
 	}
 	return c.write(u.GetName(), u.DeepCopy()), nil
 }
 
-func (c client) Apply(_ context.Context, name string, u *unstructured.Unstructured, _ metav1.ApplyOptions, _ ...string) (*unstructured.Unstructured, error) {
+func (c client) Apply(
+	_ context.Context, name string, u *unstructured.Unstructured, _ metav1.ApplyOptions, _ ...string,
+) (*unstructured.Unstructured, error) {
 	return c.write(name, afterApply(c.table.get(c.namespace, name), u)), nil
 }
 
-func (c client) UpdateStatus(ctx context.Context, u *unstructured.Unstructured, _ metav1.UpdateOptions) (*unstructured.Unstructured, error) {
+func (c client) UpdateStatus(
+	ctx context.Context, u *unstructured.Unstructured, _ metav1.UpdateOptions,
+) (*unstructured.Unstructured, error) {
 	next, err := c.Get(ctx, u.GetName(), metav1.GetOptions{})
 	if err != nil {
 		return nil, err
@@ -81,7 +89,9 @@ func (c client) Delete(_ context.Context, name string, _ metav1.DeleteOptions, _
 
 // Patch serves the scale subresource too, whose patch has the form of the workload's own.
 // A dry run asks about the server's defaults, which are not known here, so it changes nothing.
-func (c client) Patch(ctx context.Context, name string, kind types.PatchType, patch []byte, options metav1.PatchOptions, _ ...string) (*unstructured.Unstructured, error) {
+func (c client) Patch(
+	ctx context.Context, name string, kind types.PatchType, patch []byte, options metav1.PatchOptions, _ ...string,
+) (*unstructured.Unstructured, error) {
 	if len(options.DryRun) > 0 {
 		return nil, apierrors.NewForbidden(c.table.GroupResource(), name, errors.New("a rehearsal makes no dry run"))
 	}
@@ -116,7 +126,8 @@ func (c client) write(name string, next *unstructured.Unstructured) *unstructure
 	}
 	i := slices.IndexFunc(r.writeLog, func(w *Write) bool { return w.Resource == c.table.Resource && w.Name == key })
 	if i < 0 {
-		i, r.writeLog = len(r.writeLog), append(r.writeLog, &Write{Resource: c.table.Resource, Name: key, Before: before})
+		i, r.writeLog = len(r.writeLog), append(r.writeLog,
+			&Write{Resource: c.table.Resource, Name: key, Before: before})
 	}
 	r.writeLog[i].After = next
 	c.table.put(key, next)

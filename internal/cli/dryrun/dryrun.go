@@ -63,7 +63,9 @@ func New(ctx context.Context, config Config) *Runner {
 		s.addManifest(m)
 	}
 	s.cache = kube.NewCache(client{runner: s}, s.subscribe, "", func(types.NamespacedName) {})
-	s.observer = snapshot.Observer{Kinds: target.Kinds, Settings: config.Settings, Revisions: revision.Store{API: s.cache, Inherit: config.Settings.Inherit}}
+	s.observer = snapshot.Observer{Kinds: target.Kinds, Settings: config.Settings, Revisions: revision.Store{
+		API: s.cache, Inherit: config.Settings.Inherit,
+	}}
 	return s
 }
 
@@ -89,9 +91,11 @@ func (r *Runner) Observe(name string) (View, error) {
 	case r.err != nil:
 		return View{}, r.err
 	case canary == nil:
-		return View{}, fmt.Errorf("%s not found: check its name and namespace", snapshot.Canaries.Describe(r.Namespace, name))
+		return View{}, fmt.Errorf("%s not found: check its name and namespace",
+			snapshot.Canaries.Describe(r.Namespace, name))
 	}
-	w := r.observer.Observe(canary, snapshot.Pass{Reader: reader, Memory: &snapshot.Memory{}, Writes: r.cache.Applier(), Now: time.Now()})
+	w := r.observer.Observe(canary,
+		snapshot.Pass{Reader: reader, Memory: &snapshot.Memory{}, Writes: r.cache.Applier(), Now: time.Now()})
 	return View{Snapshot: w, Canary: canary.View, Missing: slices.Clone(r.missing)}, r.err
 }
 
@@ -107,8 +111,11 @@ func (r *Runner) key(name string) types.NamespacedName {
 const namespacesAtOnce = 8
 
 // ListCanaries returns the names of the Canaries in a namespace, or in all if that is empty.
-func ListCanaries(ctx context.Context, cluster dynamic.Interface, namespace string) (names []types.NamespacedName, err error) {
-	list, err := cluster.Resource(snapshot.Canaries.GroupVersionResource).Namespace(namespace).List(ctx, metav1.ListOptions{})
+func ListCanaries(
+	ctx context.Context, cluster dynamic.Interface, namespace string,
+) (names []types.NamespacedName, err error) {
+	list, err := cluster.Resource(snapshot.Canaries.GroupVersionResource).Namespace(namespace).List(ctx,
+		metav1.ListOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil, fmt.Errorf("the cluster has no CRD for %s: install Haldane", snapshot.Canaries.Resource)
@@ -125,7 +132,9 @@ func ListCanaries(ctx context.Context, cluster dynamic.Interface, namespace stri
 
 // ForEach calls visit for each Canary with the Runner of its namespace, several namespaces at once. The results are
 // ordered by namespace and name.
-func ForEach[T any](ctx context.Context, canaries []types.NamespacedName, config func(namespace string) Config, visit func(*Runner, string) T) []T {
+func ForEach[T any](ctx context.Context, canaries []types.NamespacedName, config func(
+	namespace string,
+) Config, visit func(*Runner, string) T) []T {
 	canaries = slices.Compact(slices.SortedFunc(slices.Values(canaries), func(a, b types.NamespacedName) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	}))

@@ -30,7 +30,9 @@ type manifests struct {
 // knows whether its kind has namespaces.
 func (r *Runner) namesOf(m *unstructured.Unstructured) []scopedName {
 	kind := m.GroupVersionKind().GroupKind()
-	return []scopedName{{scope{kind, cmp.Or(m.GetNamespace(), r.Namespace)}, m.GetName()}, {scope{kind, ""}, m.GetName()}}
+	return []scopedName{{scope{kind, cmp.Or(m.GetNamespace(), r.Namespace)}, m.GetName()}, {
+		scope{kind, ""}, m.GetName(),
+	}}
 }
 
 func (r *Runner) addManifest(m *unstructured.Unstructured) {

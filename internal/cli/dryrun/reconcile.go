@@ -68,7 +68,8 @@ func (r *Runner) Reconcile(name string) (Result, error) {
 			now = wakeAt
 		}
 	}
-	return Result{}, fmt.Errorf("the rehearsal did not settle in %d passes, and was last %s: please report it", maxPasses, r.status(name).Message)
+	return Result{}, fmt.Errorf("the rehearsal did not settle in %d passes, and was last %s: please report it",
+		maxPasses, r.status(name).Message)
 }
 
 func (r *Runner) status(name string) v1beta1.CanaryStatus {

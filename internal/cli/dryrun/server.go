@@ -108,7 +108,8 @@ func afterUserApply(live, manifest *unstructured.Unstructured) *unstructured.Uns
 		delete(next.Object, "data")
 	}
 	overlay(next.Object, m.Object)
-	if template := fields.Map(next.Object, "spec", "template"); !fields.Contains(fields.Map(live.Object, "spec", "template"), template) {
+	if template := fields.Map(next.Object, "spec", "template"); !fields.Contains(fields.Map(live.Object, "spec",
+		"template"), template) {
 		setStatefulSetRevision(next)
 		now := metav1.NewTime(time.Now())
 		next.SetManagedFields(append(next.GetManagedFields(), metav1.ManagedFieldsEntry{
@@ -147,7 +148,10 @@ func markReady(u *unstructured.Unstructured) {
 		pods = 1
 	}
 	if u.GetKind() == "DaemonSet" {
-		counts = []string{"desiredNumberScheduled", "currentNumberScheduled", "updatedNumberScheduled", "numberReady", "numberAvailable"}
+		counts = []string{
+			"desiredNumberScheduled", "currentNumberScheduled", "updatedNumberScheduled", "numberReady",
+			"numberAvailable",
+		}
 		if fields.Map(u.Object, "spec", "template", "spec", "nodeSelector")[parkingKey] != nil {
 			pods = 0
 		}

@@ -36,7 +36,10 @@ type table struct {
 func (r *Runner) table(resource kube.Resource) *table {
 	t := r.tables[resource.GroupVersionResource]
 	if t == nil {
-		t = &table{Resource: resource, runner: r, objects: map[cache.ObjectName]*unstructured.Unstructured{}, listed: map[string]error{}}
+		t = &table{
+			Resource: resource, runner: r, objects: map[cache.ObjectName]*unstructured.Unstructured{},
+			listed: map[string]error{},
+		}
 		r.tables[resource.GroupVersionResource] = t
 	}
 	if t.Kind == "" {
@@ -74,7 +77,8 @@ func (t *table) isConfig() bool {
 	return t.Group == "" && (t.Resource.Resource == "secrets" || t.Resource.Resource == "configmaps")
 }
 
-var errMeshCluster = errors.New("it is in the cluster of the controller's -kubeconfig-service-mesh, which is not read from here")
+var errMeshCluster = errors.New("it is in the cluster of the controller's -kubeconfig-service-mesh, " +
+	"which is not read from here")
 
 func (t *table) inMeshCluster() bool {
 	return t.runner.Cluster != nil && t.runner.Settings.MeshInOtherCluster && registry.OfMesh(t.Group)
@@ -147,7 +151,8 @@ func (t *table) fetch(key cache.ObjectName) (*unstructured.Unstructured, error) 
 	if t.inMeshCluster() {
 		return nil, errMeshCluster
 	}
-	u, err := t.runner.Cluster.Resource(t.GroupVersionResource).Namespace(key.Namespace).Get(t.runner.ctx, key.Name, metav1.GetOptions{})
+	u, err := t.runner.Cluster.Resource(t.GroupVersionResource).Namespace(key.Namespace).Get(t.runner.ctx, key.Name,
+		metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil, nil

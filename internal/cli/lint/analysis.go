@@ -21,14 +21,18 @@ func (l canaryLinter) checkAnalysis() {
 		return
 	}
 	analysis := c.Spec.Analysis
-	hasJudgingHook := slices.ContainsFunc([]v1beta1.HookType{v1beta1.RolloutHook, v1beta1.PreRolloutHook, v1beta1.ConfirmPromotionHook, v1beta1.RollbackHook},
+	hasJudgingHook := slices.ContainsFunc([]v1beta1.HookType{
+		v1beta1.RolloutHook, v1beta1.PreRolloutHook, v1beta1.ConfirmPromotionHook, v1beta1.RollbackHook,
+	},
 		func(t v1beta1.HookType) bool { return len(c.Hooks(t))+len(c.JobHooks(t)) > 0 })
 	if len(analysis.Metrics) == 0 && !hasJudgingHook && analysis.ManualGates == nil {
-		l.warn(l.at("spec.analysis"), "NoChecks", "add a metric, such as {name: request-success-rate, thresholdRange: {min: 99}}",
+		l.warn(l.at("spec.analysis"), "NoChecks",
+			"add a metric, such as {name: request-success-rate, thresholdRange: {min: 99}}",
 			"no metric or webhook judges a release, so every version that starts is promoted")
 	}
 	if analysis.MaxWeight > 0 && len(analysis.StepWeights) > 0 && analysis.MaxWeight != c.MaxWeight() {
-		l.warn(l.at("spec.analysis.maxWeight"), "UnusedMaxWeight", "remove it, or end stepWeights there", "maxWeight has no effect beside stepWeights, which go up to %d", c.MaxWeight())
+		l.warn(l.at("spec.analysis.maxWeight"), "UnusedMaxWeight", "remove it, or end stepWeights there",
+			"maxWeight has no effect beside stepWeights, which go up to %d", c.MaxWeight())
 	}
 	for i, metric := range analysis.Metrics {
 		path := fmt.Sprintf("spec.analysis.metrics[%d]", i)
@@ -54,12 +58,15 @@ func (l canaryLinter) checkBounds(path string, m v1beta1.CanaryMetric) {
 	at, low, high := l.at(path+".thresholdRange"), ptr.Deref(bounds.Min, 0), ptr.Deref(bounds.Max, 1)
 	switch {
 	case bounds.Min == nil && bounds.Max == nil, successRate && builtin && low <= 0:
-		l.warn(at, "LooseBound", "give thresholdRange a min or a max that a bad version would break", "metric %s passes however bad a version is", m.Name)
+		l.warn(at, "LooseBound", "give thresholdRange a min or a max that a bad version would break",
+			"metric %s passes however bad a version is", m.Name)
 	case !builtin:
 	case successRate && low <= 1:
-		l.warn(at, "LooseBound", fmt.Sprintf("write %.4g if you mean that percentage", 100*low), "%s is in percent, so this lets nearly every request fail", m.Name)
+		l.warn(at, "LooseBound", fmt.Sprintf("write %.4g if you mean that percentage", 100*low),
+			"%s is in percent, so this lets nearly every request fail", m.Name)
 	case successRate && low > 100, !successRate && high < 1:
-		l.warn(at, "TightBound", "give request-success-rate in percent, and request-duration in milliseconds", "metric %s can hardly pass", m.Name)
+		l.warn(at, "TightBound", "give request-success-rate in percent, and request-duration in milliseconds",
+			"metric %s can hardly pass", m.Name)
 	}
 }
 
@@ -74,8 +81,10 @@ func (l canaryLinter) checkTriggerSyntax() {
 	}
 	for i, trigger := range dryrun.TriggersOf(o.Unstructured) {
 		if trigger.Type == "prometheus" {
-			l.checkSyntax(o.at(fmt.Sprintf("spec.triggers[%d].metadata.query", i)), "trigger "+trigger.Name, trigger.Metadata["query"])
-			l.checkSyntax(l.at("spec.autoscalerRef.primaryScalerQueries."+trigger.Name), "trigger "+trigger.Name, ref.PrimaryScalerQueries[trigger.Name])
+			l.checkSyntax(o.at(fmt.Sprintf("spec.triggers[%d].metadata.query", i)), "trigger "+trigger.Name,
+				trigger.Metadata["query"])
+			l.checkSyntax(l.at("spec.autoscalerRef.primaryScalerQueries."+trigger.Name), "trigger "+trigger.Name,
+				ref.PrimaryScalerQueries[trigger.Name])
 		}
 	}
 }

@@ -37,7 +37,8 @@ func TestACredentialInAHooksURLIsFoundAndNotRepeated(t *testing.T) {
 
 func TestAnotherNamespacesProviderIsAFaultOnlyIfTheControllerIsElsewhere(t *testing.T) {
 	files := withAnalysis(t, "alerts: [{name: a, providerRef: {name: chat, namespace: ops}}]",
-		`{apiVersion: flagger.app/v1beta1, kind: AlertProvider, metadata: {name: chat, namespace: ops}, spec: {type: slack, address: "https://chat.test"}}`)
+		`{apiVersion: flagger.app/v1beta1, kind: AlertProvider, metadata: {name: chat, namespace: ops}, spec: {type: `+
+			`slack, address: "https://chat.test"}}`)
 	for namespace, want := range map[string]Severity{"": Note, "haldane-system": Warning, "ops": ""} {
 		controllers, err := discover.Assume([]string{"-controller-namespace=" + namespace})
 		assert.Must(t, err)
@@ -45,7 +46,8 @@ func TestAnotherNamespacesProviderIsAFaultOnlyIfTheControllerIsElsewhere(t *test
 		assert.Must(t, err)
 		var got Severity
 		for _, f := range report.Findings {
-			if f.Rule == "NotShared" && strings.Contains(f.Fix, "kubectl -n ops label alertprovider chat haldane.dev/shared=true") {
+			if f.Rule == "NotShared" &&
+				strings.Contains(f.Fix, "kubectl -n ops label alertprovider chat haldane.dev/shared=true") {
 				got = f.Severity
 			}
 		}

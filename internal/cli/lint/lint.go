@@ -90,7 +90,9 @@ func Run(ctx context.Context, files *manifest.Set, options Options) (Report, err
 		if f.Unrelated {
 			severity = Warning
 		}
-		l.record(Finding{File: f.File, Line: f.Line, Severity: severity, Rule: "Syntax", Message: f.Message, Fix: f.Fix})
+		l.record(Finding{
+			File: f.File, Line: f.Line, Severity: severity, Rule: "Syntax", Message: f.Message, Fix: f.Fix,
+		})
 	}
 	for _, f := range files.Skipped {
 		l.record(Finding{
@@ -115,7 +117,8 @@ func Run(ctx context.Context, files *manifest.Set, options Options) (Report, err
 	l.checkCanaries(ctx)
 	if len(l.findings) == 0 && !slices.ContainsFunc(l.objects, func(o *object) bool { return o.ours }) {
 		l.record(Finding{
-			Severity: Warning, Rule: "NothingToCheck", Message: "there is no Canary, MetricTemplate or AlertProvider in these files", Fix: "check the path",
+			Severity: Warning, Rule: "NothingToCheck",
+			Message: "there is no Canary, MetricTemplate or AlertProvider in these files", Fix: "check the path",
 		})
 	}
 	if l.stopped(ctx) {
@@ -128,7 +131,8 @@ func Run(ctx context.Context, files *manifest.Set, options Options) (Report, err
 func (l *linter) sorted() []Finding {
 	findings := append([]Finding{}, l.findings...)
 	slices.SortFunc(findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Object, b.Object), cmp.Compare(a.Message, b.Message))
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Object, b.Object),
+			cmp.Compare(a.Message, b.Message))
 	})
 	return slices.Compact(findings)
 }
@@ -159,7 +163,8 @@ const (
 
 var (
 	errCanaries = fmt.Errorf("the input is over the limit of %d Canaries: give one environment at a time", maxCanaries)
-	errReport   = fmt.Errorf("the findings are over the limit of %d MiB: give fewer files, or drop a rule with --ignore",
+	errReport   = fmt.Errorf("the findings are over the limit of %d MiB: give fewer files, "+
+		"or drop a rule with --ignore",
 		maxReportBytes>>20)
 )
 

@@ -21,7 +21,8 @@ func findings(t *testing.T, files *manifest.Set, ignore ...string) string {
 	assert.Must(t, err)
 	var text strings.Builder
 	for _, f := range report.Findings {
-		fmt.Fprintf(&text, "%s:%d %s %s %s: %s\n    %s\n", f.File, f.Line, f.Severity, f.Rule, f.Object, f.Message, f.Fix)
+		fmt.Fprintf(&text, "%s:%d %s %s %s: %s\n    %s\n", f.File, f.Line, f.Severity, f.Rule, f.Object,
+			f.Message, f.Fix)
 	}
 	return text.String()
 }
@@ -50,15 +51,19 @@ func TestTheExamplesAreClean(t *testing.T) {
 	files := read(t, checkout.Path(t, "artifacts/examples"))
 	// The one finding is true of any platform that writes the Service, and docs/paas.md has the remedy.
 	got := findings(t, files, "NotInFiles", "AssumedJobHooks")
-	if strings.Count(got, "artifacts/examples") != 1 || !strings.Contains(got, "warning ServiceInGit Service/shop-web") {
+	if strings.Count(got, "artifacts/examples") != 1 ||
+		!strings.Contains(got, "warning ServiceInGit Service/shop-web") {
 		t.Error(got)
 	}
 }
 
 const (
-	canary = `{apiVersion: flagger.app/v1beta1, kind: Canary, metadata: {name: web}, spec: {provider: kubernetes, skipAnalysis: true,
-  targetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, service: {port: 80}, analysis: {interval: 1m, threshold: 1}}}`
-	deployment = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {%s selector: {matchLabels: {app: web}}, template: {}}}`
+	canary = `{apiVersion: flagger.app/v1beta1, kind: Canary, metadata: {name: web},
+    spec: {provider: kubernetes, skipAnalysis: true,
+  targetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, service: {port: 80},
+    analysis: {interval: 1m, threshold: 1}}}`
+	deployment = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {%s selector: {matchLabels: ` +
+		`{app: web}}, template: {}}}`
 )
 
 func TestEachFolderKeepsToItsOwnObjects(t *testing.T) {
@@ -67,7 +72,8 @@ func TestEachFolderKeepsToItsOwnObjects(t *testing.T) {
 	add(t, files, "prod/app/web.yaml", fmt.Sprintf(deployment, ""))
 	add(t, files, "test/canary.yaml", canary)
 	add(t, files, "test/web.yaml", fmt.Sprintf(deployment, "replicas: 1,"))
-	if got := findings(t, files); !strings.HasPrefix(got, "test/web.yaml:1 warning FixedReplicas") || strings.Count(got, "\n") != 2 {
+	if got := findings(t, files); !strings.HasPrefix(got, "test/web.yaml:1 warning FixedReplicas") ||
+		strings.Count(got, "\n") != 2 {
 		t.Errorf("got:\n%s", got)
 	}
 }
@@ -81,9 +87,12 @@ func TestOddInput(t *testing.T) {
 		strings.Replace(canary, "port: 80", "port: 80.5", 1):        "port must be of type integer, not number",
 		"kind: Canary":                `apiVersion "" is not served`,
 		"apiVersion: flagger.app/v1x": `has no kind ""`,
-		"{apiVersion: flagger.app/v1beta1, kind: Canary, metadata: 3, spec: []}":             "spec must be of type object",
-		strings.Replace(canary, "{name: web}", "{name: Web}", 1):                             "metadata.name is not valid",
-		canary + "\n---\n" + fmt.Sprintf(deployment, "replicas: many,"):                      "Deployment default/web cannot be read",
+		"{apiVersion: flagger.app/v1beta1, kind: Canary, metadata: 3, spec: []}": "spec must be of " +
+			"type object",
+		strings.Replace(canary, "{name: web}", "{name: Web}",
+			1): "metadata.name is not valid",
+		canary + "\n---\n" + fmt.Sprintf(deployment, "replicas: many,"): "Deployment default/web " +
+			"cannot be read",
 		canary + "\n---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}}":     "UnusableSelector",
 		canary + "\n---\n{apiVersion: v1, kind: Service, metadata: {name: web-primary}}":     "NotInFiles",
 		canary + "\n---\n{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, spec: [], a: 1}": "NotInFiles",

@@ -61,7 +61,8 @@ func newObjects(documents []*manifest.Document, namespace string) (objects []*ob
 		objects = append(objects, o)
 	}
 	for _, o := range objects {
-		if value, _, _ := unstructured.NestedFieldNoCopy(o.Object, "metadata", "namespace"); value != nil && value != "" {
+		if value, _, _ := unstructured.NestedFieldNoCopy(o.Object, "metadata", "namespace"); value != nil &&
+			value != "" {
 			continue
 		}
 		if metadata, ok := o.Object["metadata"].(map[string]any); ok { // the rest is shared with the document
@@ -88,12 +89,14 @@ func (l *linter) checkDuplicates() {
 			continue
 		}
 		for _, r := range o.source.DuplicateKeys() {
-			l.warn(location{o, r.Line}, "RepeatedKey", "keep one of the two, or put --- between two objects", "%s is also set on line %d, and that value is lost", r.Key, r.First)
+			l.warn(location{o, r.Line}, "RepeatedKey", "keep one of the two, or put --- between two objects",
+				"%s is also set on line %d, and that value is lost", r.Key, r.First)
 		}
 		key := slot{o.identity(), o.folder}
 		if first := seen[key]; first != nil && o.GetName() != "" {
 			where := fmt.Sprintf("%s:%d", first.source.File, first.source.Line(""))
-			l.warn(o.at("metadata.name"), "RepeatedObject", "remove or rename one; lint patches only after `kustomize build`", "this replaces the %s of the same name at %s", o.GetKind(), where)
+			l.warn(o.at("metadata.name"), "RepeatedObject", "remove or rename one; lint patches only after "+
+				"`kustomize build`", "this replaces the %s of the same name at %s", o.GetKind(), where)
 		}
 		seen[key] = o
 	}

@@ -35,17 +35,22 @@ func (l canaryLinter) checkPitfalls() {
 	if kind == nil || !kind.HasPods() {
 		return
 	}
-	if apex := l.find(service.Services.Resource, l.Canary.ServiceName()); l.Canary.Spec.Service != nil && apex != nil && fields.Map(apex.Object, "spec", "selector") != nil {
-		l.warn(apex.at("spec.selector"), "ServiceInGit", "remove the Service, which Haldane makes, or have your GitOps tool ignore /spec/selector",
-			"Canary %s points this Service at the primary, and each apply points it back at pods that are parked", l.Canary.Name)
+	if apex := l.find(service.Services.Resource, l.Canary.ServiceName()); l.Canary.Spec.Service != nil && apex != nil &&
+		fields.Map(apex.Object, "spec", "selector") != nil {
+		l.warn(apex.at("spec.selector"), "ServiceInGit",
+			"remove the Service, which Haldane makes, or have your GitOps tool ignore /spec/selector",
+			"Canary %s points this Service at the primary, and each apply points it back at pods that are parked",
+			l.Canary.Name)
 	}
 	target := l.find(kind.Resource(), l.Canary.Spec.TargetRef.Name)
 	if target == nil {
 		return
 	}
 	if fields.Map(target.Object, "spec")["replicas"] != nil && kind.PrimaryName(l.Canary) != target.GetName() {
-		l.warn(target.at("spec.replicas"), "FixedReplicas", "remove spec.replicas, or have your GitOps tool ignore /spec/replicas",
-			"Canary %s sets this size itself, so a tool that corrects drift starts idle pods, and takes pods from a release", l.Canary.Name)
+		l.warn(target.at("spec.replicas"), "FixedReplicas",
+			"remove spec.replicas, or have your GitOps tool ignore /spec/replicas",
+			"Canary %s sets this size itself, so a tool that corrects drift starts idle pods, "+
+				"and takes pods from a release", l.Canary.Name)
 	}
 	l.checkPort(kind.Template(target.DeepCopy()).Outline().Ports)
 }
@@ -82,9 +87,11 @@ func (l canaryLinter) checkPort(declared []workload.Port) {
 	}
 	switch {
 	case len(names) > 0:
-		l.warn(l.at(path), "WrongPort", "set spec.service.targetPort to one of "+strings.Join(names, ", "), "no container of the target declares port %s", &port)
+		l.warn(l.at(path), "WrongPort", "set spec.service.targetPort to one of "+strings.Join(names, ", "),
+			"no container of the target declares port %s", &port)
 	case port.Type == intstr.String:
-		l.warn(l.at(path), "WrongPort", "give the number, or name the container's port", "no container of the target declares port %s", &port)
+		l.warn(l.at(path), "WrongPort", "give the number, or name the container's port",
+			"no container of the target declares port %s", &port)
 	}
 }
 
@@ -119,9 +126,12 @@ func (l canaryLinter) checkTraefikRoutes() {
 		for i, route := range fields.Items(fields.Map(o.Object, "spec"), "routes") {
 			for j, backend := range fields.Items(route, "services") {
 				namespace, _, _ := unstructured.NestedString(backend, "namespace")
-				if backend["name"] == l.Canary.ServiceName() && backend["kind"] != "TraefikService" && (namespace == "" || namespace == l.Canary.Namespace) {
-					l.warn(o.at(fmt.Sprintf("spec.routes[%d].services[%d]", i, j)), "RouteBypassesCanary", "name it in spec.routeRefs, or set kind: TraefikService and remove the port",
-						"this route names the Service of Canary %s, so a new version gets none of its requests until it is promoted", l.Canary.Name)
+				if backend["name"] == l.Canary.ServiceName() && backend["kind"] != "TraefikService" &&
+					(namespace == "" || namespace == l.Canary.Namespace) {
+					l.warn(o.at(fmt.Sprintf("spec.routes[%d].services[%d]", i, j)), "RouteBypassesCanary",
+						"name it in spec.routeRefs, or set kind: TraefikService and remove the port",
+						"this route names the Service of Canary %s, so a new version gets none of its requests until "+
+							"it is promoted", l.Canary.Name)
 				}
 			}
 		}
@@ -141,17 +151,21 @@ func (l canaryLinter) checkRouteNames() {
 		}
 		fix := "remove it, or give it another name"
 		if kind.Kind == "HTTPRoute" || kind.Kind == "VirtualService" && kind.Group == "networking.istio.io" {
-			fix = fmt.Sprintf("to keep it as it is, add routeRefs: [{kind: %s, name: %s}] to the Canary", kind.Kind, o.GetName())
+			fix = fmt.Sprintf("to keep it as it is, add routeRefs: [{kind: %s, name: %s}] to the Canary", kind.Kind,
+				o.GetName())
 		}
-		l.warn(o.at("metadata.name"), "RouteInGit", fix, "Canary %s replaces this route's spec, and each apply undoes its weights", l.Canary.Name)
+		l.warn(o.at("metadata.name"), "RouteInGit", fix,
+			"Canary %s replaces this route's spec, and each apply undoes its weights", l.Canary.Name)
 	}
 }
 
 // checkStatefulSet replaces the checks that are about a primary copy, which a StatefulSet does not have.
 func (l canaryLinter) checkStatefulSet() {
-	if set := l.find(statefulset.Sets.Resource, l.Canary.Spec.TargetRef.Name); set != nil && statefulset.HasPartition(set.Object) {
+	if set := l.find(statefulset.Sets.Resource, l.Canary.Spec.TargetRef.Name); set != nil &&
+		statefulset.HasPartition(set.Object) {
 		l.add(set.at("spec.updateStrategy.rollingUpdate.partition"), Error, "FixedPartition",
-			"Canary "+l.Canary.Name+" sets the partition itself, so each apply would let pods change ahead of their gates", "remove the partition")
+			"Canary "+l.Canary.Name+" sets the partition itself, so each apply would let pods change ahead of "+
+				"their gates", "remove the partition")
 	}
 }
 
@@ -160,30 +174,35 @@ func (l canaryLinter) checkJobHooks() {
 	i := slices.IndexFunc(l.Canary.Spec.Analysis.Webhooks, func(h v1beta1.CanaryWebhook) bool { return h.Job != nil })
 	if i >= 0 && l.Settings.JobHooks == "" {
 		l.add(l.at(fmt.Sprintf("spec.analysis.webhooks[%d].job", i)), Note, "AssumedJobHooks",
-			"a controller runs no Jobs by default, so this was checked for one with -job-hooks=all", "pass --controller-args=-job-hooks=VALUE")
+			"a controller runs no Jobs by default, so this was checked for one with -job-hooks=all",
+			"pass --controller-args=-job-hooks=VALUE")
 	}
 }
 
 var (
 	secretParameter = regexp.MustCompile(`(?i)(^|&)([\w-]*[_-])?(token|secret|password|key|apikey|sig)=[^&]`)
 	// The path of these addresses is their credential.
-	chatAddress = regexp.MustCompile(`^(hooks\.slack\.com/|discord(app)?\.com/api/webhooks/|[\w.-]+\.webhook\.office\.com/)`)
+	chatAddress = regexp.MustCompile(
+		`^(hooks\.slack\.com/|discord(app)?\.com/api/webhooks/|[\w.-]+\.webhook\.office\.com/)`)
 )
 
 // checkCredentials warns of credentials in the Canary itself, which the view role can read.
 func (l canaryLinter) checkCredentials() {
 	const message = "this URL seems to hold a credential, and whoever can read the Canary can read it"
 	if holdsCredential(l.Canary.Spec.MetricsServer) {
-		l.warn(l.at("spec.metricsServer"), "CredentialInCanary", "set it in the controller's -metrics-server, or use a MetricTemplate with a secretRef", message)
+		l.warn(l.at("spec.metricsServer"), "CredentialInCanary",
+			"set it in the controller's -metrics-server, or use a MetricTemplate with a secretRef", message)
 	}
 	for i, hook := range l.Canary.Spec.Analysis.Webhooks {
 		if holdsCredential(hook.URL) {
-			l.warn(l.at(fmt.Sprintf("spec.analysis.webhooks[%d].url", i)), "CredentialInCanary", "send it with headersSecretRef, or use an AlertProvider for a chat service", message)
+			l.warn(l.at(fmt.Sprintf("spec.analysis.webhooks[%d].url", i)), "CredentialInCanary",
+				"send it with headersSecretRef, or use an AlertProvider for a chat service", message)
 		}
 	}
 }
 
 func holdsCredential(address string) bool {
 	u, err := url.Parse(address)
-	return err == nil && (u.User != nil || secretParameter.MatchString(u.RawQuery) || chatAddress.MatchString(u.Host+u.Path))
+	return err == nil &&
+		(u.User != nil || secretParameter.MatchString(u.RawQuery) || chatAddress.MatchString(u.Host+u.Path))
 }

@@ -55,7 +55,8 @@ func (l *linter) checkCanaries(ctx context.Context) {
 
 func (l canaryLinter) reportProblems() {
 	if l.Canary.Spec.Provider == "" && !l.ProviderKnown {
-		l.add(l.at("spec"), Note, "AssumedProvider", "it has no spec.provider, so it was checked for the controller's default, "+l.Settings.Provider,
+		l.add(l.at("spec"), Note, "AssumedProvider",
+			"it has no spec.provider, so it was checked for the controller's default, "+l.Settings.Provider,
 			"set spec.provider, or pass --controller-args=-mesh-provider=NAME")
 	}
 	for _, p := range l.Observation.Problems {
@@ -72,7 +73,8 @@ func (l canaryLinter) reportProblems() {
 		}
 		message, fix := splitFix(p.Message)
 		if p.Reason == sharing.Reason && l.Settings.Sharing.ControllerNamespace == "" {
-			severity, fix = Note, fix+", unless the controller runs in its namespace: pass --controller-args=-controller-namespace=NAME to say where it does"
+			severity, fix = Note, fix+", unless the controller runs in its namespace: "+
+				"pass --controller-args=-controller-namespace=NAME to say where it does"
 		}
 		l.add(l.locate(p), severity, p.Reason, message, fix)
 	}
@@ -92,12 +94,15 @@ func (l canaryLinter) reportMissing(p v1beta1.Problem, missing string) {
 	others := l.cluster.similarObjects(kind, path)
 	switch at := l.locateReference(p, kind); {
 	case len(others) > 0:
-		l.warn(at, "NotInFiles", "correct the kind, name or namespace, unless it is kept elsewhere", "%s is not in these files, but %s is", missing, slices.Min(others))
+		l.warn(at, "NotInFiles", "correct the kind, name or namespace, unless it is kept elsewhere",
+			"%s is not in these files, but %s is", missing, slices.Min(others))
 	case kind == "Secret" || kind == "ConfigMap":
 	case p.Effect == v1beta1.EffectHalt:
-		l.add(at, Note, "NotInFiles", missing+" is not in these files, so the routes and metrics were not checked", "lint it together with the Canary")
+		l.add(at, Note, "NotInFiles", missing+" is not in these files, so the routes and metrics were not checked",
+			"lint it together with the Canary")
 	default:
-		l.add(at, Note, "NotInFiles", missing+" is not in these files, so it was not checked", "lint it together with the Canary")
+		l.add(at, Note, "NotInFiles", missing+" is not in these files, so it was not checked",
+			"lint it together with the Canary")
 	}
 }
 
@@ -140,7 +145,9 @@ var (
 	fieldPath  = regexp.MustCompile(`\bspec(\.\w+|\[\d+\])+`)
 	objectName = regexp.MustCompile(`^\w+ [^ ,:]+`)
 	// A problem's message ends with its fix, which begins with a verb.
-	fixSuffix = regexp.MustCompile(`[:;] ((?:add|change|check|copy|correct|create|delete|edit|give|have|if|install|leave|list|make|move|name|pass|point|put|raise|remove|rename|select|set|shorten|use|write|primaryScalerQueries can) .*)$`)
+	fixSuffix = regexp.MustCompile(
+		`[:;] ((?:add|change|check|copy|correct|create|delete|edit|give|have|if|install|leave|list|make|move|name|` +
+			`pass|point|put|raise|remove|rename|select|set|shorten|use|write|primaryScalerQueries can) .*)$`)
 )
 
 func splitFix(text string) (message, fix string) {
@@ -152,8 +159,10 @@ func splitFix(text string) (message, fix string) {
 
 // fieldOf places the problems whose messages begin with no field.
 var fieldOf = map[string]string{
-	"TargetTaken": "spec.targetRef", "NameTooLong": "spec.targetRef", "InvalidName": "spec.targetRef", "WrongScaler": "spec.autoscalerRef",
-	"UnknownTrigger": "spec.autoscalerRef.primaryScalerQueries", "ScalerBounds": "spec.autoscalerRef.primaryScalerReplicas",
+	"TargetTaken": "spec.targetRef", "NameTooLong": "spec.targetRef", "InvalidName": "spec.targetRef",
+	"WrongScaler":    "spec.autoscalerRef",
+	"UnknownTrigger": "spec.autoscalerRef.primaryScalerQueries",
+	"ScalerBounds":   "spec.autoscalerRef.primaryScalerReplicas",
 }
 
 // locate finds the line that a problem is about, by what its message names first.
@@ -188,9 +197,12 @@ func (l canaryLinter) locateListEntry(message string) (location, bool) {
 		word  string
 		index int
 	}{
-		{"metrics", slices.IndexFunc(analysis.Metrics, func(m v1beta1.CanaryMetric) bool { return strings.HasPrefix(message, "metric "+m.Name+":") })},
-		{"webhooks", slices.IndexFunc(analysis.Webhooks, func(w v1beta1.CanaryWebhook) bool { return strings.HasPrefix(message, "webhook "+w.Name+":") })},
-		{"alerts", slices.IndexFunc(analysis.Alerts, func(a v1beta1.CanaryAlert) bool { return strings.HasPrefix(message, "alert "+a.Name+" is") })},
+		{"metrics", slices.IndexFunc(analysis.Metrics,
+			func(m v1beta1.CanaryMetric) bool { return strings.HasPrefix(message, "metric "+m.Name+":") })},
+		{"webhooks", slices.IndexFunc(analysis.Webhooks,
+			func(w v1beta1.CanaryWebhook) bool { return strings.HasPrefix(message, "webhook "+w.Name+":") })},
+		{"alerts", slices.IndexFunc(analysis.Alerts,
+			func(a v1beta1.CanaryAlert) bool { return strings.HasPrefix(message, "alert "+a.Name+" is") })},
 	} {
 		if list.index >= 0 {
 			return l.at(fmt.Sprintf("spec.analysis.%s[%d]", list.word, list.index)), true

@@ -29,15 +29,18 @@ func (l *linter) checkSchema(ctx context.Context, o *object) {
 	group, _, _ := strings.Cut(o.GetAPIVersion(), "/")
 	schema := crd.Of(o.GetKind())
 	// Other projects have a Canary too.
-	if o.ours = group == ours.Group || schema != nil && (group == "" || closestMatch(group, []string{ours.Group}) != ""); !o.ours {
+	if o.ours = group == ours.Group ||
+		schema != nil && (group == "" || closestMatch(group, []string{ours.Group}) != ""); !o.ours {
 		return
 	}
 	switch o.rejected = true; {
 	case schema == nil:
-		l.add(o.at("kind"), Error, "UnknownKind", fmt.Sprintf("%s has no kind %q", ours.Group, o.GetKind()), suggest(o.GetKind(), crd.Kinds()))
+		l.add(o.at("kind"), Error, "UnknownKind", fmt.Sprintf("%s has no kind %q", ours.Group, o.GetKind()),
+			suggest(o.GetKind(), crd.Kinds()))
 		return
 	case o.GetAPIVersion() != ours.String():
-		l.add(o.at("apiVersion"), Error, "UnknownKind", fmt.Sprintf("apiVersion %q is not served", o.GetAPIVersion()), "write "+ours.String())
+		l.add(o.at("apiVersion"), Error, "UnknownKind", fmt.Sprintf("apiVersion %q is not served", o.GetAPIVersion()),
+			"write "+ours.String())
 		return
 	}
 	if err := crd.CheckSize(o.Object); err != nil {
@@ -46,7 +49,8 @@ func (l *linter) checkSchema(ctx context.Context, o *object) {
 	}
 	verdict := schema.Admit(ctx, o.Unstructured)
 	for _, path := range verdict.Unknown {
-		l.add(o.at(path), Error, "UnknownField", path+" is not a field, so kubectl refuses it and other tools drop it", unknownFieldFix(schema, path))
+		l.add(o.at(path), Error, "UnknownField", path+" is not a field, so kubectl refuses it and other tools drop it",
+			unknownFieldFix(schema, path))
 	}
 	for _, err := range verdict.Errors {
 		if err.Field == noField && len(verdict.Errors) > 1 { // it repeats another
@@ -101,9 +105,11 @@ func explain(schema *crd.Schema, err *field.Error) (message, fix string) {
 		for _, found := range quoted.FindAllStringSubmatch(detail, -1) {
 			allowed = append(allowed, strings.Fields(found[1])...) // which leaves out the empty value
 		}
-		return fmt.Sprintf("%s cannot be %q", err.Field, fmt.Sprint(err.BadValue)), suggest(fmt.Sprint(err.BadValue), allowed)
+		return fmt.Sprintf("%s cannot be %q", err.Field, fmt.Sprint(err.BadValue)), suggest(fmt.Sprint(err.BadValue),
+			allowed)
 	case err.Type == field.ErrorTypeTypeInvalid && described.Type != "":
-		return fmt.Sprintf("%s must be of type %s, not %s", err.Field, described.Type, strings.Replace(fmt.Sprint(err.BadValue), "float64", "number", 1)), wrongTypeFix(described.Type, fmt.Sprint(err.BadValue))
+		return fmt.Sprintf("%s must be of type %s, not %s", err.Field, described.Type, strings.Replace(
+			fmt.Sprint(err.BadValue), "float64", "number", 1)), wrongTypeFix(described.Type, fmt.Sprint(err.BadValue))
 	}
 	// A value is not repeated, since it may be an address with a token in it.
 	if cause, advice := splitFix(strings.Replace(detail, "; ", ": ", 1)); advice != "" {
@@ -146,7 +152,8 @@ func closestMatch(word string, candidates []string) (best string) {
 		if gap := len(word) - len(candidate); max(gap, -gap) > limit || len(word) > longestName {
 			continue
 		}
-		if d := editDistance(strings.ToLower(word), strings.ToLower(candidate), limit); d < limit || d == limit && best == "" {
+		if d := editDistance(strings.ToLower(word), strings.ToLower(candidate), limit); d < limit ||
+			d == limit && best == "" {
 			best, limit = candidate, d
 		}
 	}

@@ -61,7 +61,8 @@ type objectRef struct {
 func newFolderView(ctx context.Context, objects []*object, settings snapshot.Settings) *folderView {
 	v := &folderView{
 		seen: map[identity]*object{}, byText: map[string]identity{}, byName: map[string][]identity{},
-		byKind: map[namespacedKind][]identity{}, scalersOf: map[objectRef][]*object{}, traefikUsers: map[objectRef][]*object{},
+		byKind: map[namespacedKind][]identity{}, scalersOf: map[objectRef][]*object{},
+		traefikUsers: map[objectRef][]*object{},
 	}
 	documents := map[identity][]*object{}
 	for _, o := range objects {
@@ -127,7 +128,8 @@ func (v *folderView) moveTo(folder string) {
 		return
 	}
 	above := foldersAbove(folder)
-	for _, r := range slices.Concat(v.duplicatesBelow(branch(v.folder, folder)), v.duplicatesBelow(branch(folder, v.folder))) {
+	for _, r := range slices.Concat(v.duplicatesBelow(branch(v.folder, folder)),
+		v.duplicatesBelow(branch(folder, v.folder))) {
 		c := r.duplicateSet
 		if c.folder == folder {
 			continue

@@ -18,7 +18,8 @@ func TestAViewDoesNotDependOnWhereItHasBeen(t *testing.T) {
 	random, files := rand.New(rand.NewPCG(1, 2)), &manifest.Set{}
 	for i := range 60 {
 		add(t, files, folders[random.IntN(len(folders))]+"in.yaml",
-			fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: s%d, labels: {i: '%d'}}}", random.IntN(15), i))
+			fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: s%d, labels: {i: '%d'}}}",
+				random.IntN(15), i))
 	}
 	objects, documents := newObjects(files.Documents, "shop"), map[string][]*object{}
 	for i, o := range objects {
@@ -30,8 +31,10 @@ func TestAViewDoesNotDependOnWhereItHasBeen(t *testing.T) {
 		folder := folders[random.IntN(len(folders))]
 		v.moveTo(folder)
 		for name, all := range documents {
-			want, staged := nearestTo(folder, foldersAbove(folder), all), v.runner.Object(service.Services.Resource, name)
-			if !v.sees(want) || (staged == nil) != want.rejected || staged != nil && staged.GetLabels()["i"] != want.GetLabels()["i"] {
+			want, staged := nearestTo(folder, foldersAbove(folder), all), v.runner.Object(service.Services.Resource,
+				name)
+			if !v.sees(want) || (staged == nil) != want.rejected ||
+				staged != nil && staged.GetLabels()["i"] != want.GetLabels()["i"] {
 				t.Fatalf("from %s, %s is %v, want that of %s", folder, name, staged, want.folder)
 			}
 		}

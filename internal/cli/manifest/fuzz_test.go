@@ -41,7 +41,8 @@ func FuzzParse(f *testing.F) {
 			if strings.Contains(string(written), "\uFEFF") { // which only an escape can bring in
 				continue
 			}
-			if again := parsed(t, string(written)).Documents; len(again) != 1 || !reflect.DeepEqual(again[0].Object, d.Object) {
+			if again := parsed(t, string(written)).Documents; len(again) != 1 ||
+				!reflect.DeepEqual(again[0].Object, d.Object) {
 				t.Errorf("%s is not read back as it was", written)
 			}
 		}
@@ -49,14 +50,15 @@ func FuzzParse(f *testing.F) {
 }
 
 func FuzzWindowsSavesTheSameFile(f *testing.F) {
-	fuzz.Text(f, 60, []string{two, "kind: A\nspec:\n  port: >\n    a\n\n    b\n---\n\t- broken"}, func(t *testing.T, text string) {
-		text = strings.ReplaceAll(strings.ToValidUTF8(text, "?"), "\r", "")
-		plain, windows := &Set{}, &Set{}
-		plainErr := plain.Parse("in", []byte(text))
-		windowsErr := windows.Parse("in", []byte("\uFEFF"+strings.ReplaceAll(text, "\n", "\r\n")))
-		if (plainErr == nil) != (windowsErr == nil) || summary(plain) != summary(windows) {
-			t.Errorf("it is read as %s (%v), and with a BOM and CRLF as %s (%v)",
-				summary(plain), plainErr, summary(windows), windowsErr)
-		}
-	})
+	fuzz.Text(f, 60, []string{two, "kind: A\nspec:\n  port: >\n    a\n\n    b\n---\n\t- broken"},
+		func(t *testing.T, text string) {
+			text = strings.ReplaceAll(strings.ToValidUTF8(text, "?"), "\r", "")
+			plain, windows := &Set{}, &Set{}
+			plainErr := plain.Parse("in", []byte(text))
+			windowsErr := windows.Parse("in", []byte("\uFEFF"+strings.ReplaceAll(text, "\n", "\r\n")))
+			if (plainErr == nil) != (windowsErr == nil) || summary(plain) != summary(windows) {
+				t.Errorf("it is read as %s (%v), and with a BOM and CRLF as %s (%v)",
+					summary(plain), plainErr, summary(windows), windowsErr)
+			}
+		})
 }

@@ -40,10 +40,14 @@ var (
 
 	errDocumentBytes  = limitError{"this document", maxDocumentBytes >> 20, "MiB", fixSplit}
 	errDocumentValues = limitError{"this document", maxDocumentValues, "values", fixSplit}
-	errExpandedBytes  = limitError{"with its aliases expanded, this document", maxDocumentBytes >> 20, "MiB", fixFewerAliases}
-	errExpandedValues = limitError{"with its aliases expanded, this document", maxDocumentValues, "values", fixFewerAliases}
-	errEscapedBytes   = limitError{"written as JSON, this document", maxDocumentBytes >> 20, "MiB", fixSplit}
-	errDepth          = limitError{
+	errExpandedBytes  = limitError{
+		"with its aliases expanded, this document", maxDocumentBytes >> 20, "MiB", fixFewerAliases,
+	}
+	errExpandedValues = limitError{
+		"with its aliases expanded, this document", maxDocumentValues, "values", fixFewerAliases,
+	}
+	errEscapedBytes = limitError{"written as JSON, this document", maxDocumentBytes >> 20, "MiB", fixSplit}
+	errDepth        = limitError{
 		"this document", maxDepth, "levels of nesting", "flatten it, and use no alias inside its own anchor",
 	}
 )

@@ -58,7 +58,8 @@ func TestTheLimitsOfAFolder(t *testing.T) {
 		files, entries int
 		want           error
 	}{
-		{maxFiles - 2, maxFolderEntries - 3, nil}, {maxFiles - 1, 0, errFiles}, {0, maxFolderEntries - 2, errFolderEntries},
+		{maxFiles - 2, maxFolderEntries - 3, nil}, {maxFiles - 1, 0, errFiles},
+		{0, maxFolderEntries - 2, errFolderEntries},
 	} {
 		l := &loader{files: make([]file, c.files), entries: c.entries, seen: map[string]bool{}}
 		if err := l.add(dir, nil); !errors.Is(err, c.want) {

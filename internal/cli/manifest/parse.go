@@ -22,7 +22,9 @@ func (s *Set) parse(f file) error {
 	unrelated := f.found && !strings.Contains(f.text, "flagger.app/") && !strings.Contains(f.text, `flagger.app\/`)
 	if strings.ContainsRune(f.text, 0) {
 		s.Errors = append(s.Errors,
-			ParseError{File: f.name, Line: 1, Message: "this is not UTF-8 text", Fix: "save it as UTF-8", Unrelated: unrelated})
+			ParseError{
+				File: f.name, Line: 1, Message: "this is not UTF-8 text", Fix: "save it as UTF-8", Unrelated: unrelated,
+			})
 		return nil
 	}
 	parts := split(f.text)
@@ -50,7 +52,8 @@ func (s *Set) parseDocument(file string, p rawDocument, unrelated bool) error {
 	switch {
 	case beyond:
 		s.Skipped = append(s.Skipped, ParseError{
-			File: file, Line: p.line, Unrelated: true, Message: limit.excess() + ", so it was passed over", Fix: limit.fix,
+			File: file, Line: p.line, Unrelated: true, Message: limit.excess() + ", so it was passed over",
+			Fix: limit.fix,
 		})
 	case err != nil:
 		parseErr := newParseError(file, p, err)
@@ -210,7 +213,8 @@ func newParseError(file string, p rawDocument, err error) ParseError {
 	}
 	f := ParseError{
 		File: file, Line: p.line + max(line, 1) - 1,
-		Message: "this is not YAML or JSON (" + cause + ")", Fix: "correct the indentation or quoting here or just above",
+		Message: "this is not YAML or JSON (" + cause + ")",
+		Fix:     "correct the indentation or quoting here or just above",
 	}
 	switch near := lineAndNext(p.text, line); {
 	case errors.Is(err, errTagDirective):

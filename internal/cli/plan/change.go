@@ -123,7 +123,8 @@ func restartsPrimary(w *dryrun.Write) bool {
 	if w.Before == nil || w.After == nil || w.After.GetAnnotations()[workload.RevisionAnnotation] == "" {
 		return false
 	}
-	return len(diff("", fields.Map(w.Before.Object, "spec", "template"), fields.Map(w.After.Object, "spec", "template"))) > 0
+	return len(diff("", fields.Map(w.Before.Object, "spec", "template"),
+		fields.Map(w.After.Object, "spec", "template"))) > 0
 }
 
 // Query is one key of a KEDA trigger's metadata: its query, or another that the primary's copy changes.
@@ -145,9 +146,11 @@ func queriesOf(runner *dryrun.Runner, result dryrun.Result) (queries []Query) {
 		return nil
 	}
 	resource, copyName := scaler.Kinds[ref.Kind].Type().Resource, ref.Name+workload.Suffix
-	source, copied := dryrun.TriggersOf(runner.Object(resource, ref.Name)), dryrun.TriggersOf(runner.Object(resource, copyName))
+	source, copied := dryrun.TriggersOf(runner.Object(resource, ref.Name)),
+		dryrun.TriggersOf(runner.Object(resource, copyName))
 	var live *unstructured.Unstructured
-	if i := slices.IndexFunc(result.Writes, func(w *dryrun.Write) bool { return w.Resource == resource && w.Name.Name == copyName }); i >= 0 {
+	if i := slices.IndexFunc(result.Writes,
+		func(w *dryrun.Write) bool { return w.Resource == resource && w.Name.Name == copyName }); i >= 0 {
 		live = result.Writes[i].Before
 	}
 	for i, trigger := range source[:min(len(source), len(copied))] {

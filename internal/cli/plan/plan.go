@@ -84,10 +84,14 @@ type Options struct {
 // Make plans each Canary. It sends the cluster only gets and lists.
 func Make(ctx context.Context, o Options) Report {
 	config := func(namespace string) dryrun.Config {
-		return dryrun.Config{Cluster: o.Cluster, Namespace: namespace, Manifests: o.Manifests, Settings: o.Controllers.For(namespace).Settings}
+		return dryrun.Config{
+			Cluster: o.Cluster, Namespace: namespace, Manifests: o.Manifests,
+			Settings: o.Controllers.For(namespace).Settings,
+		}
 	}
 	return Report{Canaries: dryrun.ForEach(ctx, o.Canaries, config, func(runner *dryrun.Runner, name string) Plan {
-		p := Plan{Namespace: runner.Namespace, Name: name, Action: Unknown, Flags: o.Controllers.For(runner.Namespace).Origin()}
+		p := Plan{Namespace: runner.Namespace, Name: name, Action: Unknown, Flags: o.Controllers.For(runner.Namespace).
+			Origin()}
 		if err := p.dryRun(ctx, runner); err != nil {
 			p.Error = err.Error()
 		}
@@ -133,7 +137,8 @@ func releaseOf(result dryrun.Result) *Release {
 		return nil
 	}
 	c, seen := result.Before.Canary, result.Before.Observation
-	r := &Release{UnderWay: c.Status.Run != nil, Images: seen.Source.Images, Strategy: rollout.StrategyOf(c, seen.Route.Features)}
+	r := &Release{UnderWay: c.Status.Run != nil, Images: seen.Source.Images, Strategy: rollout.StrategyOf(c,
+		seen.Route.Features)}
 	r.UnderWay = r.UnderWay && c.Status.Run.ID == result.Status.Run.ID
 	for _, step := range rollout.Plan(c, seen.Route.Features) {
 		if step.Name == v1beta1.StepAnalyse && step.Weight > 0 {
@@ -158,20 +163,25 @@ func schemaProblems(ctx context.Context, canary *unstructured.Unstructured) (pro
 
 // AddFiles takes manifests as applied, and returns the Canaries among them. It fails on any that
 // the API server would refuse. An object with no namespace gets the given one.
-func (o *Options) AddFiles(ctx context.Context, files *manifest.Set, namespace string) (canaries []types.NamespacedName, err error) {
+func (o *Options) AddFiles(
+	ctx context.Context, files *manifest.Set, namespace string,
+) (canaries []types.NamespacedName, err error) {
 	if len(files.Errors) > 0 {
 		return nil, files.Errors[0]
 	}
 	for _, d := range files.Documents {
 		u := d.DeepCopy()
 		u.SetNamespace(cmp.Or(u.GetNamespace(), namespace))
-		if schema := crd.Of(u.GetKind()); schema != nil && u.GroupVersionKind().Group == v1beta1.SchemeGroupVersion.Group {
+		if schema := crd.Of(u.GetKind()); schema != nil &&
+			u.GroupVersionKind().Group == v1beta1.SchemeGroupVersion.Group {
 			if err := crd.CheckSize(u.Object); err != nil {
 				return nil, fmt.Errorf("cannot check %s:%d: %w", d.File, d.Line(""), err)
 			}
 			verdict := schema.Admit(ctx, u)
-			if len(verdict.Errors)+len(verdict.Unknown) > 0 || u.GetAPIVersion() != v1beta1.SchemeGroupVersion.String() {
-				return nil, fmt.Errorf("%s:%d: %s %s would be refused: `kubectl haldane lint` says why", d.File, d.Line(""), u.GetKind(), u.GetName())
+			if len(verdict.Errors)+len(verdict.Unknown) > 0 ||
+				u.GetAPIVersion() != v1beta1.SchemeGroupVersion.String() {
+				return nil, fmt.Errorf("%s:%d: %s %s would be refused: `kubectl haldane lint` says why", d.File,
+					d.Line(""), u.GetKind(), u.GetName())
 			}
 			if u = verdict.Stored; u.GetKind() == snapshot.Canaries.Kind {
 				canaries = append(canaries, types.NamespacedName{Namespace: u.GetNamespace(), Name: u.GetName()})

@@ -55,7 +55,8 @@ func (d *drafter) findPort(ctx context.Context) error {
 		d.spec.Service = nil
 		delete(d.Reasons, "service")
 	case len(ports) == 0:
-		return fmt.Errorf("%s has no Service, and declares no TCP port: pass --port, or --provider replicas for a worker", d.spec.TargetRef.Name)
+		return fmt.Errorf("%s has no Service, and declares no TCP port: pass --port, or --provider replicas for "+
+			"a worker", d.spec.TargetRef.Name)
 	default:
 		port := slices.MinFunc(ports, func(a, b corev1.ContainerPort) int {
 			return cmp.Compare(portRank(a.Name, a.ContainerPort), portRank(b.Name, b.ContainerPort))
@@ -73,7 +74,8 @@ func (d *drafter) findService(ctx context.Context) *corev1.Service {
 	var found []*corev1.Service
 	for _, u := range d.list(ctx, service.Services.GroupVersionResource) {
 		s := &corev1.Service{}
-		if fields.Decode(&u, s) == nil && len(s.Spec.Selector) > 0 && len(s.Spec.Ports) > 0 && fields.HasAll(d.pods.Labels, s.Spec.Selector) {
+		if fields.Decode(&u, s) == nil && len(s.Spec.Selector) > 0 && len(s.Spec.Ports) > 0 &&
+			fields.HasAll(d.pods.Labels, s.Spec.Selector) {
 			found = append(found, s)
 		}
 	}
@@ -87,11 +89,13 @@ func (d *drafter) findService(ctx context.Context) *corev1.Service {
 			return portRank(s.Name+s.Spec.Ports[0].Name, 0)
 		}
 	}
-	if slices.SortStableFunc(found, func(a, b *corev1.Service) int { return cmp.Compare(rank(a), rank(b)) }); len(found) == 0 {
+	if slices.SortStableFunc(found,
+		func(a, b *corev1.Service) int { return cmp.Compare(rank(a), rank(b)) }); len(found) == 0 {
 		return nil
 	}
 	for _, other := range found[1:] {
-		d.todo("Service %s selects these pods too. Point it at the primary's, or it may have none between releases.", other.Name)
+		d.todo("Service %s selects these pods too. Point it at the primary's, or it may have none between releases.",
+			other.Name)
 	}
 	return found[0]
 }
@@ -107,7 +111,8 @@ func (d *drafter) fromService(s *corev1.Service) error {
 		return cmp.Compare(portRank(a.Name, a.Port), portRank(b.Name, b.Port))
 	})
 	spec := &v1beta1.CanaryService{
-		Port: port.Port, AppProtocol: ptr.Deref(port.AppProtocol, ""), Headless: s.Spec.ClusterIP == corev1.ClusterIPNone,
+		Port: port.Port, AppProtocol: ptr.Deref(port.AppProtocol, ""),
+		Headless: s.Spec.ClusterIP == corev1.ClusterIPNone,
 	}
 	if s.Name != d.spec.TargetRef.Name {
 		spec.Name = s.Name
@@ -119,7 +124,8 @@ func (d *drafter) fromService(s *corev1.Service) error {
 	for _, other := range s.Spec.Ports {
 		if other.Protocol == corev1.ProtocolTCP && other.Port != port.Port {
 			spec.AdditionalPorts = append(spec.AdditionalPorts, v1beta1.ServicePort{
-				Name: other.Name, Port: other.Port, TargetPort: targetOf(other), AppProtocol: ptr.Deref(other.AppProtocol, ""),
+				Name: other.Name, Port: other.Port, TargetPort: targetOf(other),
+				AppProtocol: ptr.Deref(other.AppProtocol, ""),
 			})
 		}
 	}

@@ -40,12 +40,18 @@ const ingressBackends = "spec.rules.http.paths.backend.service.name"
 var (
 	ingresses  = networkingv1.SchemeGroupVersion.WithResource("ingresses")
 	routeKinds = []routeKind{
-		{"gatewayapi:v1", schema.GroupVersion(gatewayv1.GroupVersion).WithResource("httproutes"), "spec.rules.backendRefs.name", nil, (*drafter).useRoute},
-		{"gatewayapi:v1", schema.GroupVersion(gatewayv1.GroupVersion).WithResource("grpcroutes"), "spec.rules.backendRefs.name", nil, (*drafter).useRoute},
-		{"istio", gvr("networking.istio.io", "v1beta1", "virtualservices"), "spec.http.route.destination.host", nil, (*drafter).useRoute},
-		{"traefik", gvr("traefik.io", "v1alpha1", "ingressroutes"), "spec.routes.services.name", nil, (*drafter).fromIngressRoute},
-		{"contour", gvr("projectcontour.io", "v1", "httpproxies"), "spec.routes.services.name", nil, (*drafter).fromHTTPProxy},
-		{"apisix", gvr("apisix.apache.org", "v2", "apisixroutes"), "spec.http.backends.serviceName", nil, (*drafter).fromApisixRoute},
+		{"gatewayapi:v1", schema.GroupVersion(gatewayv1.GroupVersion).WithResource("httproutes"),
+			"spec.rules.backendRefs.name", nil, (*drafter).useRoute},
+		{"gatewayapi:v1", schema.GroupVersion(gatewayv1.GroupVersion).WithResource("grpcroutes"),
+			"spec.rules.backendRefs.name", nil, (*drafter).useRoute},
+		{"istio", gvr("networking.istio.io", "v1beta1", "virtualservices"), "spec.http.route.destination.host", nil,
+			(*drafter).useRoute},
+		{"traefik", gvr("traefik.io", "v1alpha1", "ingressroutes"), "spec.routes.services.name", nil,
+			(*drafter).fromIngressRoute},
+		{"contour", gvr("projectcontour.io", "v1", "httpproxies"), "spec.routes.services.name", nil,
+			(*drafter).fromHTTPProxy},
+		{"apisix", gvr("apisix.apache.org", "v2", "apisixroutes"), "spec.http.backends.serviceName", nil,
+			(*drafter).fromApisixRoute},
 		{"nginx", ingresses, ingressBackends, hasClass("nginx"), (*drafter).fromNGINX},
 		{"skipper", ingresses, ingressBackends, hasClass("skipper"), (*drafter).fromIngress},
 	}
@@ -80,12 +86,15 @@ func (d *drafter) findRouter(ctx context.Context) error {
 	metadata := d.meshMetadata(ctx)
 	for _, mesh := range meshes {
 		optedOut := mesh.provider == "istio" && metadata["sidecar.istio.io/inject"] == "false"
-		if value := metadata[mesh.key]; usable(mesh.provider) && value != "" && value == cmp.Or(mesh.value, value) && !optedOut {
-			d.spec.Provider, d.Reasons["provider"] = mesh.provider, fmt.Sprintf("The pods are in the mesh, by %s=%s.", mesh.key, value)
+		if value := metadata[mesh.key]; usable(mesh.provider) && value != "" && value == cmp.Or(mesh.value, value) &&
+			!optedOut {
+			d.spec.Provider, d.Reasons["provider"] = mesh.provider, fmt.Sprintf("The pods are in the mesh, by %s=%s.",
+				mesh.key, value)
 			return nil
 		}
 	}
-	d.spec.Provider, d.Reasons["provider"] = "kubernetes", "No route or mesh that can split traffic was found, so releases are blue/green. --provider chooses another."
+	d.spec.Provider, d.Reasons["provider"] = "kubernetes", "No route or mesh that can split traffic was found, "+
+		"so releases are blue/green. --provider chooses another."
 	return nil
 }
 
@@ -93,12 +102,14 @@ func (d *drafter) findRouter(ctx context.Context) error {
 func (d *drafter) adoptRoutes(ctx context.Context, kind routeKind) {
 	for _, u := range d.list(ctx, kind.resource) {
 		switch {
-		case kind.matches != nil && !kind.matches(&u), !slices.ContainsFunc(stringsAt(u.Object, kind.backends), d.isApex):
+		case kind.matches != nil && !kind.matches(&u),
+			!slices.ContainsFunc(stringsAt(u.Object, kind.backends), d.isApex):
 		case d.spec.Provider != "" && d.spec.Provider != kind.provider:
 			d.noteUnusedRoute(&u)
 		default:
 			d.spec.Provider = kind.provider
-			d.Reasons["provider"] = cmp.Or(d.Reasons["provider"], fmt.Sprintf("%s %s leads to the app.", u.GetKind(), u.GetName()))
+			d.Reasons["provider"] = cmp.Or(d.Reasons["provider"],
+				fmt.Sprintf("%s %s leads to the app.", u.GetKind(), u.GetName()))
 			kind.adopt(d, &u)
 		}
 	}
@@ -132,7 +143,8 @@ func stringsAt(value any, path string) (texts []string) {
 // meshMetadata merges the labels and annotations of the namespace and the pods, of which the pods' win. A user who may
 // not read the namespace gets only those.
 func (d *drafter) meshMetadata(ctx context.Context) map[string]string {
-	namespace, err := d.Cluster.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Get(ctx, d.Namespace, metav1.GetOptions{})
+	namespace, err := d.Cluster.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Get(ctx, d.Namespace,
+		metav1.GetOptions{})
 	if err != nil {
 		namespace = &unstructured.Unstructured{}
 	}
@@ -141,7 +153,8 @@ func (d *drafter) meshMetadata(ctx context.Context) map[string]string {
 
 func hasClass(word string) func(*unstructured.Unstructured) bool {
 	return func(u *unstructured.Unstructured) bool {
-		class := strings.Join(stringsAt(u.Object, "spec.ingressClassName"), "") + u.GetAnnotations()["kubernetes.io/ingress.class"]
+		class := strings.Join(stringsAt(u.Object, "spec.ingressClassName"), "") +
+			u.GetAnnotations()["kubernetes.io/ingress.class"]
 		return strings.Contains(class, word)
 	}
 }
@@ -185,8 +198,10 @@ func (d *drafter) fromIngressRoute(u *unstructured.Unstructured) {
 
 func (d *drafter) fromHTTPProxy(u *unstructured.Unstructured) {
 	if u.GetName() == d.Canary.ServiceName() {
-		d.todo("Haldane writes HTTPProxy %s, with no virtualhost. First move that to a proxy of another name, which includes this one.", u.GetName())
+		d.todo("Haldane writes HTTPProxy %s, with no virtualhost. First move that to a proxy of another name, "+
+			"which includes this one.", u.GetName())
 		return
 	}
-	d.todo("Once the Canary is initialized, have HTTPProxy %s include HTTPProxy %s in place of its route to the Service.", u.GetName(), d.Canary.ServiceName())
+	d.todo("Once the Canary is initialized, have HTTPProxy %s include HTTPProxy %s in place of its route to the "+
+		"Service.", u.GetName(), d.Canary.ServiceName())
 }

@@ -58,7 +58,9 @@ type drafter struct {
 func Generate(ctx context.Context, o Options) (Draft, error) {
 	d := &drafter{Options: o, Draft: Draft{Canary: &v1beta1.Canary{}, Reasons: map[string]string{}}}
 	d.spec = &d.Canary.Spec
-	for _, step := range []func(context.Context) error{d.findTarget, d.findPort, d.findScaler, d.findRouter, d.chooseAnalysis, d.checkDraft} {
+	for _, step := range []func(context.Context) error{
+		d.findTarget, d.findPort, d.findScaler, d.findRouter, d.chooseAnalysis, d.checkDraft,
+	} {
 		if err := step(ctx); err != nil {
 			return Draft{}, err
 		}
@@ -126,7 +128,8 @@ func (d *drafter) findTarget(ctx context.Context) error {
 	for _, other := range d.list(ctx, snapshot.Canaries.GroupVersionResource) {
 		ref := fields.Map(other.Object, "spec", "targetRef")
 		if ref["kind"] == r.Kind && (ref["name"] == name || ref["name"] == strings.TrimSuffix(name, workload.Suffix)) {
-			return fmt.Errorf("%s already belongs to Canary %s: see `kubectl get canary %[2]s -o yaml`", r.Describe(d.Namespace, name), other.GetName())
+			return fmt.Errorf("%s already belongs to Canary %s: see `kubectl get canary %[2]s -o yaml`",
+				r.Describe(d.Namespace, name), other.GetName())
 		}
 		if other.GetName() == name {
 			d.Canary.Name = name + "-" + strings.ToLower(r.Kind)
@@ -154,13 +157,16 @@ func (d *drafter) findScaler(ctx context.Context) error {
 		t := scaler.Kinds[name].Type()
 		for _, u := range d.list(ctx, t.GroupVersionResource) {
 			s := t.Trim(u.DeepCopy())
-			if s.View.TargetKind != d.spec.TargetRef.Kind || s.View.TargetName != d.spec.TargetRef.Name || metav1.GetControllerOf(&u) != nil && scaler.Kinds[metav1.GetControllerOf(&u).Kind] != nil {
+			if s.View.TargetKind != d.spec.TargetRef.Kind || s.View.TargetName != d.spec.TargetRef.Name ||
+				metav1.GetControllerOf(&u) != nil && scaler.Kinds[metav1.GetControllerOf(&u).Kind] != nil {
 				continue
 			}
 			if other := d.spec.AutoscalerRef; other != nil {
 				d.todo("%s %s scales this app too: remove it.", other.Kind, other.Name)
 			}
-			d.spec.AutoscalerRef = &v1beta1.AutoscalerReference{APIVersion: u.GetAPIVersion(), Kind: name, Name: u.GetName()}
+			d.spec.AutoscalerRef = &v1beta1.AutoscalerReference{
+				APIVersion: u.GetAPIVersion(), Kind: name, Name: u.GetName(),
+			}
 			d.Reasons["autoscalerRef"] = "The primary gets a copy. `kubectl haldane plan -f` shows it."
 		}
 	}
@@ -176,11 +182,13 @@ func (d *drafter) chooseAnalysis(context.Context) error {
 	analysis.Interval, analysis.Threshold = "1m", 3
 	if r.Features().Splits {
 		analysis.StepWeights = []int32{5, 10, 25, 50}
-		d.Reasons["analysis"] = "Each share of traffic is checked for a minute. Three failed rounds roll a release back."
+		d.Reasons["analysis"] = "Each share of traffic is checked for a minute. Three failed rounds roll a " +
+			"release back."
 	} else {
 		analysis.Iterations = 5
 		d.Reasons["analysis"] = "Five rounds of a minute must pass. Three failed rounds roll a release back."
-		d.todo("The new version gets no users before it is promoted: add a webhook that tests or loads Service %s-canary.", d.Canary.ServiceName())
+		d.todo("The new version gets no users before it is promoted: add a webhook that tests or loads Service "+
+			"%s-canary.", d.Canary.ServiceName())
 	}
 	for _, m := range []v1beta1.CanaryMetric{
 		{Name: v1beta1.RequestSuccessRateMetric, ThresholdRange: &v1beta1.ThresholdRange{Min: new(99.0)}},
@@ -193,7 +201,9 @@ func (d *drafter) chooseAnalysis(context.Context) error {
 	if len(analysis.Metrics) == 0 {
 		d.todo("Provider %s has no built-in checks for this app: add a metric with a templateRef.", d.spec.Provider)
 	} else {
-		d.todo("Set the bounds (percent, and milliseconds at the 99th percentile) to suit the app. Once it is applied, `kubectl haldane doctor` shows its values.")
+		d.todo("Set the bounds (percent, and milliseconds at the 99th percentile) to suit the app. " +
+			"Once it is applied, " +
+			"`kubectl haldane doctor` shows its values.")
 	}
 	return nil
 }

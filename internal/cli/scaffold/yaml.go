@@ -12,7 +12,9 @@ import (
 )
 
 // fieldOrder is the order in which a person reads a spec. Any other field follows.
-var fieldOrder = []string{"provider", "targetRef", "autoscalerRef", "ingressRef", "routeRef", "routeRefs", "service", "analysis"}
+var fieldOrder = []string{
+	"provider", "targetRef", "autoscalerRef", "ingressRef", "routeRef", "routeRefs", "service", "analysis",
+}
 
 // YAML returns the Canary with its notes as comments.
 func (d Draft) YAML() string {
@@ -45,7 +47,8 @@ func indented(indent string, fields map[string]any) (text string) {
 func comment(indent, text string) (lines string) {
 	const width = 110
 	line := ""
-	for _, word := range strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }) {
+	for _, word := range strings.FieldsFunc(text,
+		func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }) {
 		if line != "" && len(line)+len(word) > width {
 			lines, line = lines+indent+"#"+line+"\n", "  "
 		}

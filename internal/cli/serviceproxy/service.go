@@ -47,7 +47,8 @@ func ServiceOf(address *url.URL, namespace string) (Service, bool) {
 	if address.Scheme == "https" {
 		port = "443"
 	}
-	return Service{Name: labels[0], Namespace: append(labels, namespace)[1], Scheme: address.Scheme, Port: cmp.Or(address.Port(), port)}, true
+	return Service{Name: labels[0], Namespace: append(labels, namespace)[1], Scheme: address.Scheme, Port: cmp.Or(
+		address.Port(), port)}, true
 }
 
 // isLocal reports whether a host may be one server in the cluster and another here.
@@ -87,16 +88,20 @@ func (p serviceProxy) send(s Service, req *http.Request) (*http.Response, error)
 	fromAPIServer := json.Unmarshal(body, &status) == nil && status.Kind == "Status"
 	switch name := "Service " + s.Namespace + "/" + s.Name; {
 	case resp.StatusCode < http.StatusBadRequest:
-		return nil, unreachablef("%s redirects, which is not followed through the API server: pass --%s URL", name, ForwardFlag)
+		return nil, unreachablef("%s redirects, which is not followed through the API server: pass --%s URL", name,
+			ForwardFlag)
 	case !fromAPIServer:
 		resp.Body = io.NopCloser(bytes.NewReader(body))
 		return resp, nil
 	case resp.StatusCode == http.StatusForbidden:
-		return nil, unreachablef("you may not use services/proxy in namespace %s: get that right, or pass --%s URL", s.Namespace, ForwardFlag)
+		return nil, unreachablef("you may not use services/proxy in namespace %s: get that right, or pass --%s URL",
+			s.Namespace, ForwardFlag)
 	case resp.StatusCode == http.StatusNotFound:
 		return nil, fmt.Errorf("%s not found: correct the address", name)
-	case strings.HasPrefix(status.Message, "error trying to reach service"): // a firewall often stands between the control plane and pods
-		return nil, unreachablef("the API server cannot connect to %s: forward a port to it, and pass --%s URL", name, ForwardFlag)
+	// A firewall often stands between the control plane and pods.
+	case strings.HasPrefix(status.Message, "error trying to reach service"):
+		return nil, unreachablef("the API server cannot connect to %s: forward a port to it, and pass --%s URL", name,
+			ForwardFlag)
 	default:
 		return nil, fmt.Errorf("%s: %s", name, status.Message)
 	}

@@ -26,7 +26,8 @@ import (
 // The flag through which a command takes Options.Forwards. Errors name it.
 const (
 	ForwardFlag      = "prometheus"
-	ForwardFlagUsage = "`[HOST=]URL` at which this machine reaches an address inside the cluster, such as a port-forward. " +
+	ForwardFlagUsage = "`[HOST=]URL` at which this machine reaches an address inside the cluster, " +
+		"such as a port-forward. " +
 		"Without HOST it stands for all of them, and is sent no credential. May be repeated."
 )
 
@@ -102,13 +103,15 @@ func (t transport) choose(req *http.Request) (sender, error) {
 	case !isService && !isLocal(host):
 		return t.direct.RoundTrip, nil
 	case hasCredentials(req.Header):
-		return nil, unreachablef("%s takes credentials, which are sent only where you say: forward a port to it, and pass --%s %s=URL", host, ForwardFlag, host)
+		return nil, unreachablef("%s takes credentials, which are sent only where you say: forward a port to it, "+
+			"and pass --%s %s=URL", host, ForwardFlag, host)
 	case t.forwards[""] != nil:
 		return t.forward(t.forwards[""]), nil
 	case !isService:
 		return t.direct.RoundTrip, nil
 	case service.Namespace == "":
-		return nil, unreachablef("%s is a Service in the controller's namespace, which is not known: pass --%s URL", host, ForwardFlag)
+		return nil, unreachablef("%s is a Service in the controller's namespace, which is not known: pass --%s URL",
+			host, ForwardFlag)
 	default:
 		return func(req *http.Request) (*http.Response, error) { return t.proxy.send(service, req) }, nil
 	}
@@ -165,7 +168,8 @@ func Unreachable(message string) (reason string, found bool) {
 // The flag without which a command reads no Secret.
 const (
 	SecretsFlag      = "use-secrets"
-	SecretsFlagUsage = "Read the Secret of each MetricTemplate, and send it from this machine to that template's provider"
+	SecretsFlagUsage = "Read the Secret of each MetricTemplate, and send it from this machine to that " +
+		"template's provider"
 )
 
 // Secrets returns a reader of Secrets that asks the API server once for each, however many queries need it.
@@ -182,7 +186,8 @@ func Secrets(client kubernetes.Interface) func(context.Context, types.Namespaced
 			case err != nil:
 				return nil, unreachablef("%v", err)
 			case secret.Type == corev1.SecretTypeServiceAccountToken:
-				return nil, unreachablef("Secret %s holds a service account's token, which is never sent from here", name)
+				return nil, unreachablef("Secret %s holds a service account's token, which is never sent from here",
+					name)
 			}
 			read[name] = secret
 		}

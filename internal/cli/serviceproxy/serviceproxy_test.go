@@ -59,17 +59,18 @@ func TestWhereRequestsAndCredentialsGo(t *testing.T) {
 	)
 	cluster, local := &rest.Config{Host: echo(t, "api"), BearerToken: "mine"}, echo(t, "local")
 	for name, c := range map[string]struct{ address, forward, header, want string }{
-		"a Service":                     {address, "", "", proxied + "/sub/query?q=1 [Bearer mine]"},
-		"a tenant is no credential":     {address, "", "X-Scope-OrgID", proxied},
-		"the path stays in the proxy":   {"http://prom.mon:9090/%2e%2e/../../x", "", "", proxied + "/x "},
-		"no redirect":                   {"http://prom.mon:9090/moved", "", "", "redirects, which is not followed"},
-		"no token for the API server":   {address, "", "Authorization", "pass --prometheus prom.mon=URL"},
-		"no password either":            {"http://a:b@prom.mon", "", "", "takes credentials"},
-		"no header for the API server":  {address, "", "Impersonate-User", "takes credentials"},
-		"a bare name":                   {"http://prom:9090", "", "", "the controller's namespace, which is not known"},
-		"a forward for all":             {address, local, "", "local /sub/query?q=1 []"},
-		"which gets no token":           {address, local, "Authorization", "takes credentials"},
-		"a forward for this host":       {address, "prom.mon=" + local + "/base", "Authorization", "local /base/sub/query?q=1 [theirs]"},
+		"a Service":                    {address, "", "", proxied + "/sub/query?q=1 [Bearer mine]"},
+		"a tenant is no credential":    {address, "", "X-Scope-OrgID", proxied},
+		"the path stays in the proxy":  {"http://prom.mon:9090/%2e%2e/../../x", "", "", proxied + "/x "},
+		"no redirect":                  {"http://prom.mon:9090/moved", "", "", "redirects, which is not followed"},
+		"no token for the API server":  {address, "", "Authorization", "pass --prometheus prom.mon=URL"},
+		"no password either":           {"http://a:b@prom.mon", "", "", "takes credentials"},
+		"no header for the API server": {address, "", "Impersonate-User", "takes credentials"},
+		"a bare name":                  {"http://prom:9090", "", "", "the controller's namespace, which is not known"},
+		"a forward for all":            {address, local, "", "local /sub/query?q=1 []"},
+		"which gets no token":          {address, local, "Authorization", "takes credentials"},
+		"a forward for this host": {address, "prom.mon=" + local + "/base", "Authorization",
+			"local /base/sub/query?q=1 [theirs]"},
 		"a forward for another host":    {address, "other.mon=" + local, "", proxied},
 		"an address on this machine":    {local + "/x", "", "", "local /x []"},
 		"which may be another's server": {local, "", "Authorization", "takes credentials"},
@@ -103,7 +104,8 @@ func get(t *testing.T, clients *httpclient.Clients, address, header string) stri
 }
 
 func TestABadForwardIsRefused(t *testing.T) {
-	if _, err := Clients(&rest.Config{}, Options{Forwards: []string{"localhost:9090"}}); err == nil || !strings.Contains(err.Error(), "--prometheus is not a URL") {
+	if _, err := Clients(&rest.Config{}, Options{Forwards: []string{"localhost:9090"}}); err == nil ||
+		!strings.Contains(err.Error(), "--prometheus is not a URL") {
 		t.Errorf("got %v", err)
 	}
 }

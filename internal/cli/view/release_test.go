@@ -29,23 +29,34 @@ func TestStepsTimeLeftAndCommandsFollowTheRun(t *testing.T) {
 			seen{"Start the canary", 6, 30 + 60 + 60 + 5, []v1beta1.CommandVerb{"promote-full", "pause", "abort"}},
 		},
 		"in a round": {
-			&v1beta1.Run{Step: v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: 50}, DueAt: &metav1.MicroTime{Time: now.Add(20 * time.Second)}},
+			&v1beta1.Run{Step: v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: 50}, DueAt: &metav1.MicroTime{
+				Time: now.Add(20 * time.Second),
+			}},
 			seen{"Analyse at 50%", 6, 20 + 5, []v1beta1.CommandVerb{"promote", "promote-full", "pause", "abort"}},
 		},
 		"at a gate": {
-			&v1beta1.Run{Step: v1beta1.Step{Name: v1beta1.StepConfirmIncrease, Weight: 50}, Steering: v1beta1.Steering{Hold: v1beta1.HoldWeight}},
-			seen{"Gate before 50%", 6, 60 + 5, []v1beta1.CommandVerb{"approve", "promote", "promote-full", "pause", "abort", "promote-config"}},
+			&v1beta1.Run{Step: v1beta1.Step{Name: v1beta1.StepConfirmIncrease, Weight: 50}, Steering: v1beta1.Steering{
+				Hold: v1beta1.HoldWeight,
+			}},
+			seen{"Gate before 50%", 6, 60 + 5, []v1beta1.CommandVerb{
+				"approve", "promote", "promote-full", "pause", "abort", "promote-config",
+			}},
 		},
 		"undoing": {
-			&v1beta1.Run{Step: v1beta1.Step{Name: v1beta1.StepPromote}, Steering: v1beta1.Steering{Override: v1beta1.VerbUndo}},
+			&v1beta1.Run{Step: v1beta1.Step{Name: v1beta1.StepPromote}, Steering: v1beta1.Steering{
+				Override: v1beta1.VerbUndo,
+			}},
 			seen{"Update the primary", 2, 5, []v1beta1.CommandVerb{"abort"}},
 		},
 	} {
 		c := &v1beta1.Canary{
 			Spec: v1beta1.CanarySpec{Analysis: v1beta1.CanaryAnalysis{
-				Interval: "1m", Warmup: "30s", StepWeights: []int32{10, 50}, ManualGates: &v1beta1.ManualGates{AtWeights: []int32{10}},
+				Interval: "1m", Warmup: "30s", StepWeights: []int32{10, 50},
+				ManualGates: &v1beta1.ManualGates{AtWeights: []int32{10}},
 			}},
-			Status: v1beta1.CanaryStatus{Provider: "traefik", PromotedRevision: "v1", TakenRevision: "v2", Run: test.run},
+			Status: v1beta1.CanaryStatus{
+				Provider: "traefik", PromotedRevision: "v1", TakenRevision: "v2", Run: test.run,
+			},
 		}
 		if test.run != nil {
 			test.run.ID = 1

@@ -78,7 +78,8 @@ type podKind interface {
 }
 
 func (s *Side) readPods(ctx context.Context, client dynamic.Interface, kind podKind, namespace string) {
-	u, err := client.Resource(kind.Resource().GroupVersionResource).Namespace(namespace).Get(ctx, s.Name, metav1.GetOptions{})
+	u, err := client.Resource(kind.Resource().GroupVersionResource).Namespace(namespace).Get(ctx, s.Name,
+		metav1.GetOptions{})
 	if s.noteError(err) {
 		return
 	}
@@ -86,7 +87,9 @@ func (s *Side) readPods(ctx context.Context, client dynamic.Interface, kind podK
 	if s.noteError(live.Err) {
 		return
 	}
-	s.Images, s.Pods = live.View.Template.Images, &Pods{Desired: live.View.Desired, Ready: live.View.Available, Updating: !live.View.RolledOut}
+	s.Images, s.Pods = live.View.Template.Images, &Pods{
+		Desired: live.View.Desired, Ready: live.View.Available, Updating: !live.View.RolledOut,
+	}
 	if id := live.Annotations[workload.RevisionAnnotation]; id != "" {
 		s.Revision = id
 	}

@@ -31,11 +31,13 @@ func (r *Release) loadInPlace(ctx context.Context, client dynamic.Interface, c *
 		r.Primary.Images = v.Template.Images
 	}
 	_, ready := set.Count(v.Current)
-	r.Primary.Pods, r.Canary.Pods, r.Canary.Images = &Pods{Desired: v.Replicas - updated.Desired, Ready: ready}, updated, v.Template.Images
+	r.Primary.Pods, r.Canary.Pods, r.Canary.Images = &Pods{Desired: v.Replicas - updated.Desired, Ready: ready},
+		updated, v.Template.Images
 }
 
 func readStatefulSet(ctx context.Context, client dynamic.Interface, namespace, name string) (*statefulset.Set, error) {
-	u, err := client.Resource(statefulset.Sets.GroupVersionResource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+	u, err := client.Resource(statefulset.Sets.GroupVersionResource).Namespace(namespace).Get(ctx, name,
+		metav1.GetOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +46,8 @@ func readStatefulSet(ctx context.Context, client dynamic.Interface, namespace, n
 		return nil, live.Err
 	}
 	selector := fmt.Sprintf("%s in (%s,%s)", appsv1.StatefulSetRevisionLabel, live.View.Current, live.View.Update)
-	list, err := client.Resource(statefulset.Pods.GroupVersionResource).Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	list, err := client.Resource(statefulset.Pods.GroupVersionResource).Namespace(namespace).List(ctx,
+		metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return nil, err
 	}
@@ -52,5 +55,6 @@ func readStatefulSet(ctx context.Context, client dynamic.Interface, namespace, n
 	for i := range list.Items {
 		pods = append(pods, statefulset.Pods.Trim(&list.Items[i]))
 	}
-	return statefulset.New(live, slices.DeleteFunc(pods, func(p *statefulset.Pod) bool { return !metav1.IsControlledBy(p, live) })), nil
+	return statefulset.New(live,
+		slices.DeleteFunc(pods, func(p *statefulset.Pod) bool { return !metav1.IsControlledBy(p, live) })), nil
 }

@@ -78,13 +78,15 @@ func Summarize(c *v1beta1.Canary, now time.Time) Summary {
 	summary := Summary{
 		Namespace: c.Namespace, Name: c.Name, Target: c.Spec.TargetRef.Kind + "/" + c.Spec.TargetRef.Name,
 		Phase: s.Phase, Suspended: c.Spec.Suspend, Freeze: s.Freeze, Message: s.Message, Weight: s.RoutedWeight,
-		StepCount: len(steps), Revision: s.Revision, Images: imagesOf(s, s.Revision), Problems: s.Problems, ChangedAt: s.LastTransitionTime,
+		StepCount: len(steps), Revision: s.Revision, Images: imagesOf(s, s.Revision), Problems: s.Problems,
+		ChangedAt: s.LastTransitionTime,
 	}
 	if s.ObservedGeneration == 0 {
 		summary.Message = "no Haldane controller has seen this Canary yet"
 	}
 	if run := s.Run; run != nil {
-		summary.Run, summary.Revision, summary.Images, summary.Hold = run.ID, run.Revision, run.Images, run.Steering.Hold
+		summary.Run, summary.Revision, summary.Images, summary.Hold = run.ID, run.Revision, run.Images,
+			run.Steering.Hold
 		summary.Step = slices.IndexFunc(steps, func(s Step) bool { return s.State == Current }) + 1
 		summary.SecondsLeft = int64(timeLeft(c, steps, now).Round(time.Second) / time.Second)
 		if run.Steering.PausedBy != "" {
@@ -99,11 +101,13 @@ func Summarize(c *v1beta1.Canary, now time.Time) Summary {
 func Describe(c *v1beta1.Canary, now time.Time) Release {
 	s := &c.Status
 	r := Release{
-		Summary: Summarize(c, now), Provider: provider(c), Strategy: rollout.StrategyOf(c, features(c)), Steps: stepsOf(c),
+		Summary: Summarize(c, now), Provider: provider(c), Strategy: rollout.StrategyOf(c, features(c)),
+		Steps:     stepsOf(c),
 		Mirroring: s.Mirroring, Checks: checksOf(c), Comparisons: s.Comparisons, Jobs: jobsOf(s),
 		FailedChecks: s.FailedChecks, Threshold: c.Threshold(), History: History(c),
-		Primary: Side{Weight: 100 - s.RoutedWeight, Revision: s.PromotedRevision, Images: imagesOf(s, s.PromotedRevision)},
-		Canary:  Side{Weight: s.RoutedWeight, Revision: s.TakenRevision, Images: imagesOf(s, s.TakenRevision)},
+		Primary: Side{Weight: 100 - s.RoutedWeight, Revision: s.PromotedRevision, Images: imagesOf(s,
+			s.PromotedRevision)},
+		Canary: Side{Weight: s.RoutedWeight, Revision: s.TakenRevision, Images: imagesOf(s, s.TakenRevision)},
 	}
 	if s.Pool != nil {
 		r.Primary.Weight, r.Canary.Weight, r.Pool = 100-s.Pool.Share, s.Pool.Share, s.Pool
@@ -134,7 +138,8 @@ func features(c *v1beta1.Canary) rollout.Features {
 func checksOf(c *v1beta1.Canary) []v1beta1.CheckStatus {
 	checks := slices.Clone(c.Status.Checks)
 	for _, metric := range c.Spec.Analysis.Metrics {
-		if !slices.ContainsFunc(c.Status.Checks, func(check v1beta1.CheckStatus) bool { return check.Name == metric.Name }) {
+		if !slices.ContainsFunc(c.Status.Checks,
+			func(check v1beta1.CheckStatus) bool { return check.Name == metric.Name }) {
 			check := v1beta1.CheckStatus{Name: metric.Name, DryRun: metric.DryRun}
 			if bounds := metric.ThresholdRange; bounds != nil {
 				check.Min, check.Max = bounds.Min, bounds.Max

@@ -72,11 +72,13 @@ func (c *Checker) Check(ctx context.Context) (warning string, err error) {
 	case len(missing) == 0:
 		return "", nil
 	case len(required) == 0:
-		return "Canaries that need these rights will say so, and wait: the controller may not " + describe(optional), nil
+		return "Canaries that need these rights will say so, and wait: the controller may not " +
+			describe(optional), nil
 	case len(optional) == 0:
 		return "", refusal(required)
 	default:
-		return "", fmt.Errorf("%w. Canaries that use these kinds also need it to %s", refusal(required), describe(optional))
+		return "", fmt.Errorf("%w. Canaries that use these kinds also need it to %s", refusal(required),
+			describe(optional))
 	}
 }
 
@@ -84,13 +86,16 @@ func (s Scope) needs(r Right) bool {
 	if s.MeshApart && registry.OfMesh(r.Group) {
 		return false
 	}
-	return (r.Need != ConfigTracking || s.TrackConfig) && (r.Need != JobHooks || s.JobHooks) && (r.Need != Election || s.Lease.Name != "") &&
+	return (r.Need != ConfigTracking || s.TrackConfig) && (r.Need != JobHooks || s.JobHooks) &&
+		(r.Need != Election || s.Lease.Name != "") &&
 		(r.Need != Sharding || s.Sharded)
 }
 
 // object is what a right is asked about.
 func (s Scope) object(r Right) authorizationv1.ResourceAttributes {
-	object := authorizationv1.ResourceAttributes{Group: r.Group, Resource: r.Resource, Subresource: r.Subresource, Name: r.Only}
+	object := authorizationv1.ResourceAttributes{
+		Group: r.Group, Resource: r.Resource, Subresource: r.Subresource, Name: r.Only,
+	}
 	if r.Need == Election || r.Need == Sharding {
 		object.Namespace = s.Lease.Namespace
 	} else if !r.Global {
@@ -170,7 +175,9 @@ func (c *Checker) As(account types.NamespacedName) *Checker {
 	return &Checker{client: c.client, scope: c.scope, account: account}
 }
 
-func (c *Checker) isAllowed(ctx context.Context, attributes *authorizationv1.ResourceAttributes) (allowed bool, err error) {
+func (c *Checker) isAllowed(
+	ctx context.Context, attributes *authorizationv1.ResourceAttributes,
+) (allowed bool, err error) {
 	if c.account.Name == "" {
 		answer, err := c.client.SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
 			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: attributes},
@@ -181,7 +188,9 @@ func (c *Checker) isAllowed(ctx context.Context, attributes *authorizationv1.Res
 		Spec: authorizationv1.SubjectAccessReviewSpec{
 			ResourceAttributes: attributes,
 			User:               "system:serviceaccount:" + c.account.Namespace + ":" + c.account.Name,
-			Groups:             []string{"system:serviceaccounts", "system:serviceaccounts:" + c.account.Namespace, "system:authenticated"},
+			Groups: []string{
+				"system:serviceaccounts", "system:serviceaccounts:" + c.account.Namespace, "system:authenticated",
+			},
 		},
 	}, metav1.CreateOptions{})
 	return err == nil && answer.Status.Allowed, err

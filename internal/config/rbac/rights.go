@@ -89,16 +89,20 @@ func Rights() []Right {
 		{Need: ConfigTracking, GroupResource: resource("", "secrets"), Verbs: manage[1:]},
 		// RBAC cannot limit create by name.
 		{Need: Election, GroupResource: resource("coordination.k8s.io", "leases"), Verbs: []string{"create"}},
-		{Need: Election, GroupResource: resource("coordination.k8s.io", "leases"), Verbs: []string{"get", "update"}, Named: true},
+		{Need: Election, GroupResource: resource("coordination.k8s.io", "leases"), Verbs: []string{"get", "update"},
+			Named: true},
 		// A claim can name the Lease of a shard that is gone, which no list of names would still have.
 		{Need: Sharding, GroupResource: resource("coordination.k8s.io", "leases"), Verbs: []string{"get"}},
 		// Pod health is for every kind of target, so this has no Kind to be left out by.
 		{Need: OnDemand, GroupResource: workload.Pods.GroupResource(), Verbs: read[1:]},
 		{Need: OnDemand, Kind: "Gateway", GroupResource: resource(group, "gateways"), Verbs: read},
-		{Need: OnDemand, Kind: "GatewayClass", GroupResource: resource(group, "gatewayclasses"), Verbs: read, Global: true},
-		{Need: OnDemand, Kind: "KnativeService", GroupResource: knative.Services.GroupResource(), Verbs: []string{"get", "list", "watch", "patch"}},
+		{Need: OnDemand, Kind: "GatewayClass", GroupResource: resource(group, "gatewayclasses"), Verbs: read,
+			Global: true},
+		{Need: OnDemand, Kind: "KnativeService", GroupResource: knative.Services.GroupResource(),
+			Verbs: []string{"get", "list", "watch", "patch"}},
 		{Need: OnDemand, Kind: "KnativeRevision", GroupResource: knative.Revisions.GroupResource(), Verbs: read},
-		{Need: OnDemand, Kind: "StatefulSet", GroupResource: statefulset.Sets.GroupResource(), Verbs: []string{"get", "list", "watch", "patch"}},
+		{Need: OnDemand, Kind: "StatefulSet", GroupResource: statefulset.Sets.GroupResource(),
+			Verbs: []string{"get", "list", "watch", "patch"}},
 		// A pod of a StatefulSet goes back to the promoted revision only by being deleted.
 		{
 			Need: OnDemand, Kind: "StatefulSet", GroupResource: statefulset.Pods.GroupResource(),
@@ -107,9 +111,12 @@ func Rights() []Right {
 		{Need: OnDemand, Kind: pdb.Budgets.Kind, GroupResource: pdb.Budgets.GroupResource(), Verbs: manage},
 		// For the metric providers that ask the API server. Each external metric is a resource of its own.
 		{Need: OnDemand, Kind: "KeptnMetric", GroupResource: resource("metrics.keptn.sh", "keptnmetrics"), Verbs: read},
-		{Need: OnDemand, Kind: "Analysis", GroupResource: resource("metrics.keptn.sh", "analysisdefinitions"), Verbs: read},
-		{Need: OnDemand, Kind: "Analysis", GroupResource: resource("metrics.keptn.sh", "analyses"), Verbs: []string{"get", "create", "delete"}},
-		{Need: OnDemand, Kind: "ExternalMetricValue", GroupResource: resource("external.metrics.k8s.io", "*"), Verbs: []string{"list"}},
+		{Need: OnDemand, Kind: "Analysis", GroupResource: resource("metrics.keptn.sh", "analysisdefinitions"),
+			Verbs: read},
+		{Need: OnDemand, Kind: "Analysis", GroupResource: resource("metrics.keptn.sh", "analyses"),
+			Verbs: []string{"get", "create", "delete"}},
+		{Need: OnDemand, Kind: "ExternalMetricValue", GroupResource: resource("external.metrics.k8s.io", "*"),
+			Verbs: []string{"list"}},
 	}
 	manages := func(kind string, r schema.GroupResource, global bool) {
 		if !slices.ContainsFunc(rights, func(known Right) bool { return known.GroupResource == r }) {

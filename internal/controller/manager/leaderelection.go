@@ -44,7 +44,8 @@ func lead(ctx context.Context, l termLock, r replica, log *zap.Logger) error {
 	waiting, stopWaiting := context.WithCancel(ctx)
 	defer stopWaiting()
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: l, LeaseDuration: leaseDuration, RenewDeadline: termLength, RetryPeriod: pollPeriod, ReleaseOnCancel: true,
+		Lock: l, LeaseDuration: leaseDuration, RenewDeadline: termLength, RetryPeriod: pollPeriod,
+		ReleaseOnCancel: true,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(context.Context) { stopWaiting() },
 			OnStoppedLeading: func() {}, // the term has run out before the elector gives up
@@ -147,7 +148,9 @@ func (l termLock) Update(ctx context.Context, record resourcelock.LeaderElection
 	return l.write(ctx, record, l.Interface.Update)
 }
 
-func (l termLock) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error) error {
+func (l termLock) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(
+	context.Context, resourcelock.LeaderElectionRecord,
+) error) error {
 	holds := record.HolderIdentity == l.Identity()
 	switch left, begun := l.term.left(); {
 	case left <= 0: // a release now could clear the next leader's hold

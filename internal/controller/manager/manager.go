@@ -74,7 +74,8 @@ func start(ctx context.Context, args []string, getenv func(string) string, stdou
 	if c.AbortRuns || c.RemoveFinalizers {
 		return uninstall(ctx, c, log)
 	}
-	log.Info("Starting Haldane", zap.String("version", c.Version), zap.String("revision", commit), zap.String("provider", c.Provider))
+	log.Info("Starting Haldane", zap.String("version", c.Version), zap.String("revision", commit),
+		zap.String("provider", c.Provider))
 	for _, message := range c.Warnings {
 		log.Warn(message)
 	}
@@ -134,7 +135,8 @@ func runTerm(ctx context.Context, c config.Config, cluster *rest.Config, identit
 	if err != nil {
 		return err
 	}
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), leaderGauge(ctrl))
+	registry.MustRegister(collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), leaderGauge(ctrl))
 	stopServing, err := serve(ctx, c, routes(ctrl, registry), log)
 	if err != nil {
 		return err
@@ -168,7 +170,8 @@ func newLogger(options logging.Options, out io.Writer) (*zap.Logger, error) {
 // podNamespace returns the namespace of the controller's own pod.
 func podNamespace() (string, error) {
 	// With no file to load, client-go takes it from POD_NAMESPACE or the mounted service account.
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{}, &clientcmd.ConfigOverrides{})
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{},
+		&clientcmd.ConfigOverrides{})
 	namespace, _, err := loader.Namespace()
 	if err != nil {
 		return "", fmt.Errorf("cannot learn the controller's own namespace: %w: set -controller-namespace", err)

@@ -61,7 +61,8 @@ func TestLogLevels(t *testing.T) {
 		"chatty":  {"warn", "info", "warn", "error"}, // the first says that the level is unknown
 	} {
 		var got []string
-		for _, entry := range logged(t, level, func(log *zap.Logger) { log.Debug("d"); log.Info("i"); log.Warn("w"); log.Error("e") }) {
+		for _, entry := range logged(t, level,
+			func(log *zap.Logger) { log.Debug("d"); log.Info("i"); log.Warn("w"); log.Error("e") }) {
 			got = append(got, entry["level"])
 		}
 		assert.Equal(t, "levels logged at "+level, got, want)
@@ -81,7 +82,8 @@ func TestABadCommandLineStopsTheStart(t *testing.T) {
 		"-port=0":                       "no-such-kubeconfig",
 	} {
 		// The missing file keeps a start that should have stopped from finding a cluster.
-		err := start(t.Context(), slices.Concat([]string{"-kubeconfig", t.TempDir() + "/no-such-kubeconfig"}, strings.Fields(args)),
+		err := start(t.Context(), slices.Concat([]string{"-kubeconfig", t.TempDir() + "/no-such-kubeconfig"},
+			strings.Fields(args)),
 			func(string) string { return "" }, io.Discard, io.Discard)
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an error with %q", args, err, want)
@@ -92,7 +94,8 @@ func TestABadCommandLineStopsTheStart(t *testing.T) {
 func TestVersionAndHelpNeedNoCluster(t *testing.T) {
 	for flag, want := range map[string]string{"-version": "Haldane version ", "-help": "-mesh-provider"} {
 		var out strings.Builder
-		err := start(t.Context(), []string{"-kubeconfig", t.TempDir() + "/none", flag}, func(string) string { return "" }, &out, &out)
+		err := start(t.Context(), []string{"-kubeconfig", t.TempDir() + "/none", flag},
+			func(string) string { return "" }, &out, &out)
 		if err != nil || !strings.Contains(out.String(), want) {
 			t.Errorf("%s: got %v and %q, want %q", flag, err, out.String(), want)
 		}

@@ -19,7 +19,8 @@ func TestThePaceFollowsTheHeap(t *testing.T) {
 		assert.Eventually(t, time.Minute, func() error {
 			runtime.GC()
 			return assert.ErrorUnless(met(readMetric("/gc/gogc:percent")),
-				"a heap of %d bytes may grow by %d%%, want %s", readMetric(liveHeap), readMetric("/gc/gogc:percent"), want)
+				"a heap of %d bytes may grow by %d%%, want %s", readMetric(liveHeap), readMetric("/gc/gogc:percent"),
+				want)
 		})
 	}
 	large := make([]byte, heapAllowance)
@@ -38,7 +39,8 @@ func TestTheContainersLimitIsFound(t *testing.T) {
 		{"memory/memory.limit_in_bytes", "1073741824\n", 1 << 30},
 		{"cpu.max", "100000 100000\n", 0},
 	} {
-		if got, ok := containerLimit(fstest.MapFS{test.file: {Data: []byte(test.text)}}); got != test.want || ok != (test.want > 0) {
+		if got, ok := containerLimit(fstest.MapFS{test.file: {Data: []byte(test.text)}}); got != test.want ||
+			ok != (test.want > 0) {
 			t.Errorf("%q in %s gives %d, %t", test.text, test.file, got, ok)
 		}
 	}

@@ -35,7 +35,9 @@ func routes(ctrl *controller.Controller, metrics prometheus.Gatherer) http.Handl
 }
 
 func leaderGauge(ctrl *controller.Controller) prometheus.Collector {
-	opts := prometheus.GaugeOpts{Name: "haldane_leader", Help: "1 on the replica that works on Canaries, and 0 on a standby."}
+	opts := prometheus.GaugeOpts{
+		Name: "haldane_leader", Help: "1 on the replica that works on Canaries, and 0 on a standby.",
+	}
 	return prometheus.NewGaugeFunc(opts, func() float64 {
 		if ctrl.Working() {
 			return 1

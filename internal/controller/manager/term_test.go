@@ -74,12 +74,16 @@ func TestNothingIsSentAfterTheTerm(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var received atomic.Int32
-			server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { received.Add(1) }))
+			server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+				received.Add(1)
+			}))
 			server.EnableHTTP2 = true
 			server.StartTLS()
 			defer server.Close()
 			l := newLeader(t)
-			client, err := rest.HTTPClientFor(&rest.Config{Dial: l.term.dial, TLSClientConfig: rest.TLSClientConfig{Insecure: true}})
+			client, err := rest.HTTPClientFor(&rest.Config{
+				Dial: l.term.dial, TLSClientConfig: rest.TLSClientConfig{Insecure: true},
+			})
 			assert.Must(t, err)
 			post := func() error {
 				response, err := client.Post(server.URL, "", nil)
@@ -98,7 +102,8 @@ func TestNothingIsSentAfterTheTerm(t *testing.T) {
 					t.Errorf("on %s: got %v, and the server has had %d requests", connection, err, received.Load())
 				}
 			}
-			if err := l.Update(t.Context(), resourcelock.LeaderElectionRecord{}); errors.Is(err, errTermOver) == c.mayRelease {
+			if err := l.Update(t.Context(), resourcelock.LeaderElectionRecord{}); errors.Is(err,
+				errTermOver) == c.mayRelease {
 				t.Errorf("releasing the Lease gave %v", err)
 			}
 		})

@@ -18,7 +18,8 @@ func TestComparisonsAreExported(t *testing.T) {
 	}
 	_, registry := register(canary("web", v1beta1.CanaryStatus{Comparisons: []v1beta1.Comparison{compared, compared}}))
 	page := httptest.NewRecorder()
-	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(page, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(page,
+		httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
 	var got string
 	for line := range strings.Lines(page.Body.String()) {
 		if series, ok := strings.CutPrefix(line, "haldane_comparison_"); ok {

@@ -10,17 +10,23 @@ import (
 )
 
 var (
-	totalDesc    = prometheus.NewDesc("flagger_canary_total", "Canaries in a namespace.", []string{"namespace"}, nil)
-	statusDesc   = prometheus.NewDesc("flagger_canary_status", "0 while Progressing, 2 when Failed, and 1 in any other phase.", []string{"name", "namespace"}, nil)
-	weightDesc   = prometheus.NewDesc("flagger_canary_weight", "Percentage of traffic routed to a workload.", []string{"workload", "namespace"}, nil)
-	analysisDesc = prometheus.NewDesc("flagger_canary_metric_analysis", "The last value of a check.", []string{"name", "namespace", "metric"}, nil)
+	totalDesc  = prometheus.NewDesc("flagger_canary_total", "Canaries in a namespace.", []string{"namespace"}, nil)
+	statusDesc = prometheus.NewDesc("flagger_canary_status",
+		"0 while Progressing, 2 when Failed, and 1 in any other phase.", []string{"name", "namespace"}, nil)
+	weightDesc = prometheus.NewDesc("flagger_canary_weight", "Percentage of traffic routed to a workload.",
+		[]string{"workload", "namespace"}, nil)
+	analysisDesc = prometheus.NewDesc("flagger_canary_metric_analysis", "The last value of a check.",
+		[]string{"name", "namespace", "metric"}, nil)
 )
 
 // gauges derives series from the Canaries' status, so that they survive a restart and go with their Canary.
 type gauges func() []*v1beta1.Canary
 
 func (gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{totalDesc, statusDesc, weightDesc, analysisDesc, releasesDesc, verdictDesc, requestsDesc, badRatioDesc, evidenceDesc} {
+	for _, desc := range []*prometheus.Desc{
+		totalDesc, statusDesc, weightDesc, analysisDesc, releasesDesc, verdictDesc, requestsDesc, badRatioDesc,
+		evidenceDesc,
+	} {
 		out <- desc
 	}
 }
@@ -95,7 +101,8 @@ func checkValue(check v1beta1.CheckStatus) float64 {
 }
 
 var releasesDesc = prometheus.NewDesc("haldane_releases",
-	"Runs that have canary pods (running), and runs that wait for -max-concurrent-releases (queued).", []string{"namespace", "state"}, nil)
+	"Runs that have canary pods (running), and runs that wait for -max-concurrent-releases (queued).",
+	[]string{"namespace", "state"}, nil)
 
 func collectReleases(canaries []*v1beta1.Canary, emit func(*prometheus.Desc, float64, ...string)) {
 	type count struct{ running, queued float64 }
@@ -121,14 +128,18 @@ func comparisonDesc(name, help, label string) *prometheus.Desc {
 }
 
 var (
-	verdictDesc  = comparisonDesc("verdict", "1 for the verdict of the latest run on a metric that has compare, and 0 for the others.", "verdict")
+	verdictDesc = comparisonDesc("verdict",
+		"1 for the verdict of the latest run on a metric that has compare, and 0 for the others.", "verdict")
 	requestsDesc = comparisonDesc("requests", "Requests of one side that the latest run has counted.", "side")
 	badRatioDesc = comparisonDesc("bad_ratio", "The share of those requests that failed, or were slow.", "side")
-	evidenceDesc = comparisonDesc("evidence_ratio", "The evidence of harm, or the proof, over what a verdict needs.", "of")
+	evidenceDesc = comparisonDesc("evidence_ratio", "The evidence of harm, or the proof, over what a verdict needs.",
+		"of")
 )
 
 func collectComparison(c v1beta1.Comparison, emit func(desc *prometheus.Desc, value float64, label string)) {
-	for _, verdict := range []v1beta1.Verdict{v1beta1.VerdictUndecided, v1beta1.VerdictWorse, v1beta1.VerdictWithinTolerance} {
+	for _, verdict := range []v1beta1.Verdict{
+		v1beta1.VerdictUndecided, v1beta1.VerdictWorse, v1beta1.VerdictWithinTolerance,
+	} {
 		var value float64
 		if verdict == c.Verdict {
 			value = 1

@@ -20,10 +20,15 @@ func Register(registry prometheus.Registerer, version, provider string, canaries
 	outcomeLabels := []string{"name", "namespace", "deployment_strategy", "analysis_status"}
 	r := &Recorder{
 		duration: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "flagger_canary_duration_seconds", Help: "Time that one round of checks took.", Buckets: prometheus.DefBuckets,
+			Name: "flagger_canary_duration_seconds", Help: "Time that one round of checks took.",
+			Buckets: prometheus.DefBuckets,
 		}, []string{"name", "namespace"}),
-		successes: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "flagger_canary_successes_total", Help: "Runs that ended in Succeeded."}, outcomeLabels),
-		failures:  prometheus.NewCounterVec(prometheus.CounterOpts{Name: "flagger_canary_failures_total", Help: "Runs that ended in Failed."}, outcomeLabels),
+		successes: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "flagger_canary_successes_total", Help: "Runs that ended in Succeeded.",
+		}, outcomeLabels),
+		failures: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "flagger_canary_failures_total", Help: "Runs that ended in Failed.",
+		}, outcomeLabels),
 	}
 	info := prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "flagger_info", Help: "Always 1. The labels give the controller's version and default provider.",
@@ -65,7 +70,9 @@ func (r *Recorder) Forget(namespace, target string) {
 
 // RegisterLoop adds the series that show whether the controller keeps up, and returns the counter of passes.
 func RegisterLoop(registry prometheus.Registerer, backlog func() int) prometheus.Counter {
-	passes := prometheus.NewCounter(prometheus.CounterOpts{Name: "haldane_passes_total", Help: "Passes over a Canary that came to a decision."})
+	passes := prometheus.NewCounter(prometheus.CounterOpts{
+		Name: "haldane_passes_total", Help: "Passes over a Canary that came to a decision.",
+	})
 	registry.MustRegister(passes, prometheus.NewGaugeFunc(
 		prometheus.GaugeOpts{Name: "haldane_backlog", Help: "Canaries that are waiting for a worker."},
 		func() float64 { return float64(backlog()) }))

@@ -34,7 +34,8 @@ func register(canaries ...*v1beta1.Canary) (*metrics.Recorder, *prometheus.Regis
 func assertSeries(t *testing.T, registry *prometheus.Registry, want ...string) {
 	t.Helper()
 	page := httptest.NewRecorder()
-	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(page, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(page,
+		httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
 	var got []string
 	for line := range strings.Lines(page.Body.String()) {
 		if !strings.HasPrefix(line, "#") && !strings.Contains(line, "_bucket{") {
@@ -55,12 +56,13 @@ func TestGaugesComeFromTheStatus(t *testing.T) {
 	retargeted := canary("db", v1beta1.CanaryStatus{Phase: v1beta1.PhaseWaitingPromotion})
 	retargeted.Spec.TargetRef.Name = "web"
 	_, registry := register(rival, retargeted, canary("api", v1beta1.CanaryStatus{Phase: v1beta1.PhaseFailed}),
-		canary("web", v1beta1.CanaryStatus{Phase: v1beta1.PhaseProgressing, RoutedWeight: 30, Checks: []v1beta1.CheckStatus{
-			{Name: "request-duration", Value: new(250.0), Unit: "ms"},
-			{Name: "twice", Value: new(1.0)},
-			{Name: "twice", Value: new(2.0)},
-			{Name: "no-data"},
-		}}))
+		canary("web", v1beta1.CanaryStatus{Phase: v1beta1.PhaseProgressing, RoutedWeight: 30,
+			Checks: []v1beta1.CheckStatus{
+				{Name: "request-duration", Value: new(250.0), Unit: "ms"},
+				{Name: "twice", Value: new(1.0)},
+				{Name: "twice", Value: new(2.0)},
+				{Name: "no-data"},
+			}}))
 	assertSeries(t, registry,
 		`flagger_canary_metric_analysis{metric="request-duration",name="web",namespace="shop"} 0.25`,
 		`flagger_canary_metric_analysis{metric="twice",name="web",namespace="shop"} 1`,
@@ -82,20 +84,25 @@ func TestRunsAreCountedUntilTheirCanaryIsForgotten(t *testing.T) {
 	recorder, registry := register()
 	web, api := canary("web", v1beta1.CanaryStatus{}), canary("api", v1beta1.CanaryStatus{})
 	for _, outcome := range []v1beta1.Outcome{
-		v1beta1.OutcomePromoted, v1beta1.OutcomeSkippedAnalysis, v1beta1.OutcomeRolledBack, v1beta1.OutcomePromotionFailed, v1beta1.OutcomeWithdrawn,
+		v1beta1.OutcomePromoted, v1beta1.OutcomeSkippedAnalysis, v1beta1.OutcomeRolledBack,
+		v1beta1.OutcomePromotionFailed, v1beta1.OutcomeWithdrawn,
 	} {
 		recorder.Ended(web, v1beta1.RunRecord{Strategy: v1beta1.StrategyWeighted, Outcome: outcome})
 	}
 	recorder.Round(web, 1500*time.Millisecond)
 	recorder.Ended(api, v1beta1.RunRecord{Strategy: v1beta1.StrategyBlueGreen, Outcome: v1beta1.OutcomePromoted})
-	const ofAPI = `flagger_canary_successes_total{analysis_status="completed",deployment_strategy="blue-green",name="api",namespace="shop"} 1`
+	const ofAPI = `flagger_canary_successes_total{analysis_status="completed",deployment_strategy="blue-green",` +
+		`name="api",namespace="shop"} 1`
 	assertSeries(t, registry,
 		`flagger_canary_duration_seconds_sum{name="web",namespace="shop"} 1.5`,
 		`flagger_canary_duration_seconds_count{name="web",namespace="shop"} 1`,
-		`flagger_canary_failures_total{analysis_status="completed",deployment_strategy="canary",name="web",namespace="shop"} 2`,
+		`flagger_canary_failures_total{analysis_status="completed",deployment_strategy="canary",name="web",`+
+			`namespace="shop"} 2`,
 		ofAPI,
-		`flagger_canary_successes_total{analysis_status="completed",deployment_strategy="canary",name="web",namespace="shop"} 1`,
-		`flagger_canary_successes_total{analysis_status="skipped",deployment_strategy="canary",name="web",namespace="shop"} 1`)
+		`flagger_canary_successes_total{analysis_status="completed",deployment_strategy="canary",name="web",`+
+			`namespace="shop"} 1`,
+		`flagger_canary_successes_total{analysis_status="skipped",deployment_strategy="canary",name="web",`+
+			`namespace="shop"} 1`)
 
 	recorder.Forget("shop", "web")
 	assertSeries(t, registry, ofAPI)

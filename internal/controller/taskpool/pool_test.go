@@ -27,15 +27,16 @@ func newOwner(p *taskpool.Pool) *owner { return &owner{pool: p, release: make(ch
 func (o *owner) want(ctx context.Context, ids ...string) {
 	var jobs []taskpool.Job[string, string]
 	for _, id := range ids {
-		jobs = append(jobs, taskpool.Job[string, string]{ID: id, Pool: o.pool, Unpooled: o.outside, Version: o.version, Run: func(ctx context.Context) string {
-			o.started.Add(1)
-			select {
-			case <-o.release:
-				return id
-			case <-ctx.Done():
-				return "cancelled"
-			}
-		}})
+		jobs = append(jobs, taskpool.Job[string, string]{ID: id, Pool: o.pool, Unpooled: o.outside, Version: o.version,
+			Run: func(ctx context.Context) string {
+				o.started.Add(1)
+				select {
+				case <-o.release:
+					return id
+				case <-ctx.Done():
+					return "cancelled"
+				}
+			}})
 	}
 	o.Sync(ctx, jobs, func() { o.done.Add(1) })
 	synctest.Wait()
@@ -49,7 +50,8 @@ func (o *owner) assert(t *testing.T, started, done int32, results ...string) {
 		want[id] = id
 	}
 	if o.started.Load() != started || o.done.Load() != done || !maps.Equal(o.Results(), want) {
-		t.Fatalf("%d started and %d done with results %v, want %d, %d and %v", o.started.Load(), o.done.Load(), o.Results(), started, done, want)
+		t.Fatalf("%d started and %d done with results %v, want %d, %d and %v", o.started.Load(), o.done.Load(),
+			o.Results(), started, done, want)
 	}
 }
 

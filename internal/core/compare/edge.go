@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// tailShare is the most of the primary's requests that may lie above a chosen edge. It puts the edge near the 99th percentile.
+	// tailShare is the most of the primary's requests that may lie above a chosen edge. It puts the edge near the 99th
+	// percentile.
 	tailShare = 0.02
 	// EdgeRequests is how many of the primary's requests it takes to choose an edge.
 	EdgeRequests = 100
@@ -28,7 +29,8 @@ type Histogram map[float64]float64
 
 // Edges returns the finite edges, rising.
 func (h Histogram) Edges() []float64 {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(h)), func(edge float64) bool { return math.IsInf(edge, 0) || math.IsNaN(edge) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(h)),
+		func(edge float64) bool { return math.IsInf(edge, 0) || math.IsNaN(edge) })
 }
 
 // TailEdge returns the lowest edge with no more than the tail above it, or else the highest.

@@ -23,14 +23,16 @@ func (t Test) describe(c *v1beta1.Comparison) string {
 	}
 	switch counts := counts(c, c.Canary, c.Primary); {
 	case c.Verdict == v1beta1.VerdictWorse:
-		return fmt.Sprintf("%s: the canary is more than %v times worse, with %v%% confidence", counts, t.Tolerance, t.Confidence)
+		return fmt.Sprintf("%s: the canary is more than %v times worse, with %v%% confidence", counts, t.Tolerance,
+			t.Confidence)
 	case c.Verdict == v1beta1.VerdictWithinTolerance:
 		return fmt.Sprintf("%s: the canary is less than %v times worse, or under %s, with %v%% confidence",
 			counts, t.PromotionTolerance, percent(t.cleanRate(c)), t.Confidence)
 	case c.Harm > 1 && t.inDoubt(c), c.Proof >= c.ProofNeeded:
 		return counts + ": the canary looks worse, but that could still be chance"
 	case t.needsAPrimary(c):
-		return fmt.Sprintf("%s: the primary is idle, so the only proof is a rate under %s: leave the primary some traffic, or raise promoteBelow",
+		return fmt.Sprintf("%s: the primary is idle, so the only proof is a rate under %s: "+
+			"leave the primary some traffic, or raise promoteBelow",
 			counts, percent(t.cleanRate(c)))
 	default:
 		return counts + ": too few to decide" + outlook(c)

@@ -48,7 +48,9 @@ func TestTheEdgeOfANativeHistogramWithBucketsSetByHand(t *testing.T) {
 func TestFastSeriesAreNotCountedWithoutOneThatLacksTheEdge(t *testing.T) {
 	const at = model.Time(60_000)
 	native := func(bucket [2]float64) *model.SampleStream {
-		return &model.SampleStream{Histograms: []model.SampleHistogramPair{{Timestamp: at, Histogram: nativeOf(bucket)}}}
+		return &model.SampleStream{
+			Histograms: []model.SampleHistogramPair{{Timestamp: at, Histogram: nativeOf(bucket)}},
+		}
 	}
 	classic := func(pod, le model.LabelValue) *model.SampleStream {
 		return &model.SampleStream{

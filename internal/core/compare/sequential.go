@@ -29,7 +29,8 @@ var regressions = [...]float64{1.25, 1.5, 2, 3, 5, 10}
 // times the primary's than if they are null times. It takes the number of bad requests on both sides
 // together as given, so their shared rate drops out, and may change from one window to the next.
 func oddsFactor(w Window, alternative, null float64) float64 {
-	return math.Exp(float64(w.Canary.Bad)*math.Log(alternative/null) - logNormaliser(w, alternative) + logNormaliser(w, null))
+	return math.Exp(float64(w.Canary.Bad)*math.Log(alternative/null) - logNormaliser(w, alternative) +
+		logNormaliser(w, null))
 }
 
 // logNormaliser is the logarithm of the sum, over each number k of the bad requests that could have been
@@ -62,7 +63,8 @@ func logChoose(n, k float64) float64 {
 
 // rateFactor is how much likelier one side's count is at the alternative rate of bad requests than at the null one.
 func rateFactor(t v1beta1.Tally, alternative, null float64) float64 {
-	return math.Exp(float64(t.Bad)*math.Log(alternative/null) + float64(t.Total-t.Bad)*(math.Log1p(-alternative)-math.Log1p(-null)))
+	return math.Exp(float64(t.Bad)*math.Log(alternative/null) +
+		float64(t.Total-t.Bad)*(math.Log1p(-alternative)-math.Log1p(-null)))
 }
 
 const (

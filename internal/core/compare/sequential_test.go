@@ -41,12 +41,14 @@ func TestNoFactorGainsOnAverageUnderItsNull(t *testing.T) {
 			var raw, bounded float64
 			for ec := range int64(nc + 1) {
 				for ep := range int64(np + 1) {
-					p, factor := chance(nc, ec, bet.truth*odds)*chance(np, ep, odds), oddsFactor(window(ec, nc, ep, np), bet.alternative, bet.null)
+					p, factor := chance(nc, ec, bet.truth*odds)*chance(np, ep, odds), oddsFactor(window(ec, nc, ep, np),
+						bet.alternative, bet.null)
 					raw, bounded = raw+p*factor, bounded+p*tempered(factor)
 				}
 			}
 			if raw > 1+1e-9 || bounded > 1+1e-9 || bet.truth == bet.null && raw < 1-1e-9 {
-				t.Errorf("%+v, at odds of %v on the primary: the mean factor is %v, and %v once tempered", bet, odds, raw, bounded)
+				t.Errorf("%+v, at odds of %v on the primary: the mean factor is %v, and %v once tempered", bet, odds,
+					raw, bounded)
 			}
 		}
 	}

@@ -99,7 +99,8 @@ func increases(series *model.SampleStream, s *scrapes) (found []increase) {
 			}
 		} else {
 			last := series.Values[i-1]
-			if rise.from = last.Timestamp; sample.Value >= last.Value { // otherwise it was reset, and has counted from 0
+			// Otherwise it was reset, and has counted from 0.
+			if rise.from = last.Timestamp; sample.Value >= last.Value {
 				rise.by -= float64(last.Value)
 			}
 		}
@@ -127,7 +128,8 @@ func (t timeline) tally(matrix model.Matrix, side timeline, since model.Time, en
 		o := originOf(series.Metric)
 		for _, rise := range increases(series, t[o]) {
 			covered := func(s *scrapes) bool { return s.within(rise.from.Add(-longestStep(s.interval)), rise.to) }
-			if i, _ := slices.BinarySearch(ends, rise.to); i < len(ends) && rise.from >= since && !slices.ContainsFunc(rivals[o], covered) {
+			if i, _ := slices.BinarySearch(ends, rise.to); i < len(ends) && rise.from >= since &&
+				!slices.ContainsFunc(rivals[o], covered) {
 				sums[i] += rise.by
 			}
 		}
@@ -167,13 +169,16 @@ func Above(buckets model.Matrix, edge float64, since time.Time) (counters Counte
 		}
 		total, bad := &model.SampleStream{Metric: whole.Metric}, &model.SampleStream{Metric: whole.Metric}
 		for _, sample := range whole.Values {
-			i, found := slices.BinarySearchFunc(below[key].Values, sample.Timestamp, func(s model.SamplePair, at model.Time) int { return cmp.Compare(s.Timestamp, at) })
+			i, found := slices.BinarySearchFunc(below[key].Values, sample.Timestamp,
+				func(s model.SamplePair, at model.Time) int { return cmp.Compare(s.Timestamp, at) })
 			if !found {
 				continue
 			}
-			// An exporter may read its buckets at different moments, so their difference can dip. Only a fall in the total is a reset.
+			// An exporter may read its buckets at different moments, so their difference can dip. Only a fall in the
+			// total is a reset.
 			above := max(sample.Value-below[key].Values[i].Value, 0)
-			if n := len(total.Values); n > 0 && sample.Value >= total.Values[n-1].Value && above < bad.Values[n-1].Value {
+			if n := len(total.Values); n > 0 && sample.Value >= total.Values[n-1].Value &&
+				above < bad.Values[n-1].Value {
 				above = bad.Values[n-1].Value
 			}
 			total.Values = append(total.Values, sample)

@@ -86,7 +86,8 @@ func newTest(metric v1beta1.CanaryMetric, warmup time.Duration) Test {
 	template := ptr.Deref(metric.TemplateRef, v1beta1.CrossNamespaceObjectReference{})
 	hash := fnv.New32a()
 	_, _ = fmt.Fprintln(hash, t.Name, template.Namespace, template.Name, metric.TemplateVariables,
-		t.Tolerance, t.PromotionTolerance, t.Confidence, ptr.Deref(spec.PromoteBelow, 0), spec.Above != nil, ptr.Deref(spec.Above, 0))
+		t.Tolerance, t.PromotionTolerance, t.Confidence, ptr.Deref(spec.PromoteBelow, 0), spec.Above != nil,
+		ptr.Deref(spec.Above, 0))
 	if t.DryRun {
 		_, _ = fmt.Fprintln(hash, "dryRun")
 	}

@@ -21,8 +21,10 @@ type scrapedPod struct {
 func newPods(r *rand.Rand, side string, interval time.Duration) (pods []scrapedPod) {
 	for i := range 1 + r.IntN(4) {
 		pod := scrapedPod{name: fmt.Sprint(side, i)}
-		for at := epoch.Add(-time.Minute - time.Duration(r.Int64N(int64(interval)))); at.Before(epoch.Add(6 * time.Minute)); at = at.Add(interval) {
-			pod.scrapes = append(pod.scrapes, at.Add(time.Duration(r.IntN(50))*time.Millisecond).Truncate(time.Millisecond))
+		for at := epoch.Add(-time.Minute - time.Duration(r.Int64N(int64(interval)))); at.Before(
+			epoch.Add(6 * time.Minute)); at = at.Add(interval) {
+			pod.scrapes = append(pod.scrapes,
+				at.Add(time.Duration(r.IntN(50))*time.Millisecond).Truncate(time.Millisecond))
 		}
 		pods = append(pods, pod)
 	}
@@ -40,7 +42,9 @@ func samples(pods []scrapedPod, from, to time.Time) (counters compare.Counters) 
 			stream := &model.SampleStream{Metric: model.Metric{model.InstanceLabel: model.LabelValue(pod.name)}}
 			for _, at := range pod.scrapes {
 				if at.After(from) && !at.After(to) {
-					stream.Values = append(stream.Values, model.SamplePair{Timestamp: model.TimeFromUnixNano(at.UnixNano()), Value: model.SampleValue(value(at))})
+					stream.Values = append(stream.Values, model.SamplePair{
+						Timestamp: model.TimeFromUnixNano(at.UnixNano()), Value: model.SampleValue(value(at)),
+					})
 				}
 			}
 			return stream
@@ -72,11 +76,15 @@ func TestPodsScrapedOutOfStepAreCountedOnceAndJudgedAlike(t *testing.T) {
 		for look.Next.Before(epoch.Add(5 * time.Minute)) {
 			look.At = look.Next.Add(time.Duration(r.IntN(3000)) * time.Millisecond)
 			from, to := compare.Span(look.Comparisons[0], look.At)
-			look = look.Answer([]v1beta1.Comparison{defaults.Observe(look.Comparisons[0], samples(canary, from, to), samples(primary, from, to), look.At)})
+			look = look.Answer([]v1beta1.Comparison{
+				defaults.Observe(look.Comparisons[0], samples(canary, from, to), samples(primary, from, to), look.At),
+			})
 		}
 		c := look.Comparisons[0]
-		if c.Canary != between(canary, c) || c.Primary != between(primary, c) || c.Verdict == v1beta1.VerdictWorse || look.At.Sub(c.Until.Time) > 2*interval+5*time.Second {
-			t.Errorf("seed %d, every %s: %s until %s; want %+v and %+v", seed, interval, c.Message, c.Until.Sub(epoch), between(canary, c), between(primary, c))
+		if c.Canary != between(canary, c) || c.Primary != between(primary, c) || c.Verdict == v1beta1.VerdictWorse ||
+			look.At.Sub(c.Until.Time) > 2*interval+5*time.Second {
+			t.Errorf("seed %d, every %s: %s until %s; want %+v and %+v", seed, interval, c.Message, c.Until.Sub(epoch),
+				between(canary, c), between(primary, c))
 		}
 	}
 }
@@ -86,11 +94,13 @@ func TestOnlyAFallInAHistogramsTotalIsAReset(t *testing.T) {
 		stream := &model.SampleStream{Metric: model.Metric{model.BucketLabel: le}}
 		for i, value := range values {
 			at := epoch.Add(time.Duration(i) * 15 * time.Second)
-			stream.Values = append(stream.Values, model.SamplePair{Timestamp: model.TimeFromUnixNano(at.UnixNano()), Value: value})
+			stream.Values = append(stream.Values,
+				model.SamplePair{Timestamp: model.TimeFromUnixNano(at.UnixNano()), Value: value})
 		}
 		return stream
 	}
-	// 900 are slow from before. The second scrape has a request in its total that has yet to reach its bucket, and the last follows a restart.
+	// 900 are slow from before. The second scrape has a request in its total that has yet to reach its bucket, and the
+	// last follows a restart.
 	side := compare.Above(model.Matrix{
 		bucket("+Inf", 90_000, 91_001, 92_000, 93_000, 500), bucket("1", 89_100, 90_100, 91_100, 92_095, 498),
 	}, 1, epoch)

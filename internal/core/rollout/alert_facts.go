@@ -38,7 +38,8 @@ func checkFacts(checks []v1beta1.CheckStatus) (facts []v1beta1.Fact) {
 		parts := []string{string(check.Result)}
 		for i, number := range []*float64{check.Value, check.Min, check.Max} {
 			if number != nil {
-				parts = append(parts, []string{"value ", "min ", "max "}[i]+strconv.FormatFloat(*number, 'g', -1, 64)+check.Unit)
+				parts = append(parts, []string{"value ", "min ", "max "}[i]+strconv.FormatFloat(*number, 'g', -1, 64)+
+					check.Unit)
 			}
 		}
 		if check.DryRun {

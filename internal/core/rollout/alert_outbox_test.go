@@ -44,7 +44,9 @@ func (m *model) owedSeverities() (severities []v1beta1.AlertSeverity) {
 // rollingBack has ended a run while its receiver "slow" takes nothing.
 func rollingBack(t *testing.T, edits ...func(*v1beta1.CanarySpec)) *model {
 	t.Helper()
-	receivers := alertingEach(map[string]v1beta1.AlertSeverity{"slow": "", "quick": "", "errors": v1beta1.SeverityError})
+	receivers := alertingEach(map[string]v1beta1.AlertSeverity{
+		"slow": "", "quick": "", "errors": v1beta1.SeverityError,
+	})
 	m := releasing(t, append(edits, receivers)...)
 	m.hanging["alert slow"], m.verdicts["errors"] = true, v1beta1.CheckFail
 	m.untilEnd(v1beta1.OutcomeRolledBack)
@@ -98,7 +100,8 @@ func TestAFullOutboxDropsTheLeastSevereAlertAndLeavesRoomForHooks(t *testing.T) 
 	m.untilEnd(v1beta1.OutcomeRolledBack)
 	m.elapse(time.Second)
 	owed := m.owedSeverities()
-	errors := slices.DeleteFunc(slices.Clone(owed), func(s v1beta1.AlertSeverity) bool { return s != v1beta1.SeverityError })
+	errors := slices.DeleteFunc(slices.Clone(owed),
+		func(s v1beta1.AlertSeverity) bool { return s != v1beta1.SeverityError })
 	equal(m, "alerts, and errors among them", []int{len(owed), len(errors)}, []int{30, 2})
 	equal(m, "the oldest", owed[0], v1beta1.SeverityError)
 	equal(m, "post-rollout calls for the last run", len(m.called(v1beta1.PostRolloutHook)), 1)
@@ -125,7 +128,9 @@ func TestUnderACRDThatDropsSentToAnAnswerLastsAndIsReportedOnce(t *testing.T) {
 	asked := rollout.Decide(m.canary, obs, m.opts, m.now).Tasks
 	quick := asked[slices.IndexFunc(asked, func(t rollout.Task) bool { return t.Receiver.Name == "quick" })].ID
 	for _, noted := range []bool{false, true} {
-		obs.Results[quick] = rollout.Result{Hooks: []rollout.HookResult{{Name: "quick", Failure: "no"}}, Recorded: noted}
+		obs.Results[quick] = rollout.Result{
+			Hooks: []rollout.HookResult{{Name: "quick", Failure: "no"}}, Recorded: noted,
+		}
 		d := rollout.Decide(m.canary, obs, m.opts, m.now)
 		kept := slices.ContainsFunc(d.Tasks, func(t rollout.Task) bool { return t.ID == quick && t.Answered })
 		equal(m, "kept, stored and reported", []bool{kept, d.Changed, len(d.Events) > 0}, []bool{true, !noted, !noted})

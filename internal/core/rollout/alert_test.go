@@ -40,8 +40,10 @@ func TestEveryOutcomeSendsOneAlert(t *testing.T) {
 		cause           func(*model)
 		headline, facts string
 	}{
-		"promoted": {func(*model) {}, "info: Canary analysis completed successfully, promotion finished.", "{Reason it passed its analysis} {errors Pass}"},
-		"skipped":  {func(m *model) { m.edit(skipAnalysis(true)) }, "info: Canary analysis was skipped, promotion finished.", "{Reason spec.skipAnalysis is set}"},
+		"promoted": {func(*model) {}, "info: Canary analysis completed successfully, promotion finished.",
+			"{Reason it passed its analysis} {errors Pass}"},
+		"skipped": {func(m *model) { m.edit(skipAnalysis(true)) },
+			"info: Canary analysis was skipped, promotion finished.", "{Reason spec.skipAnalysis is set}"},
 		"threshold": {
 			func(m *model) { m.verdicts["errors"] = v1beta1.CheckFail },
 			"error: Failed checks threshold reached 2", "errors gave Fail} {errors Fail, value 7.5, max 1}",
@@ -53,11 +55,15 @@ func TestEveryOutcomeSendsOneAlert(t *testing.T) {
 			},
 			"error: Metric errors could not be measured for 1m0s", "errors gave Error}",
 		},
-		"deadline":      {func(m *model) { m.candidate.failsOn = "v2" }, "error: Progress deadline exceeded", "Deployment shop/web to have a ready pod"},
-		"rollback hook": {func(m *model) { m.edit(hooks(v1beta1.RollbackHook)) }, "error: Rolling back manual webhook invoked", "invoked: rollback}"},
+		"deadline": {func(m *model) { m.candidate.failsOn = "v2" }, "error: Progress deadline exceeded",
+			"Deployment shop/web to have a ready pod"},
+		"rollback hook": {func(m *model) { m.edit(hooks(v1beta1.RollbackHook)) },
+			"error: Rolling back manual webhook invoked", "invoked: rollback}"},
 		"promotion": {
 			func(m *model) { m.stable.failsOn = "v2" },
-			"error: Promotion failed, primary not ready: waiting for Deployment shop/web-primary to have 4 ready pods of its current template", "{Reason primary not ready",
+			"error: Promotion failed, primary not ready: waiting for Deployment shop/web-primary to have 4 " +
+				"ready pods " +
+				"of its current template", "{Reason primary not ready",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -65,7 +71,8 @@ func TestEveryOutcomeSendsOneAlert(t *testing.T) {
 			c.cause(m)
 			m.settle()
 			outcome := m.assertAlerts(runStarts, c.headline)[1]
-			equal(m, "the revision and images", append([]string{outcome.Revision}, outcome.Images...), []string{"v2", "app:v2"})
+			equal(m, "the revision and images", append([]string{outcome.Revision}, outcome.Images...),
+				[]string{"v2", "app:v2"})
 			contains(m, "the facts", fmt.Sprint(outcome.Facts), c.facts)
 		})
 	}
@@ -73,14 +80,17 @@ func TestEveryOutcomeSendsOneAlert(t *testing.T) {
 
 func TestTheFirstAlertDescribesTheCanary(t *testing.T) {
 	for routing, strategy := range map[string]func(*v1beta1.CanarySpec){
-		"Weight step: 20 max: 40": matching, "Weight steps: 5,25 max: 40": stepWeights(5, 25), "Blue/Green": blueGreen(1), "A/B Testing": abTest(1),
+		"Weight step: 20 max: 40": matching, "Weight steps: 5,25 max: 40": stepWeights(5, 25),
+		"Blue/Green": blueGreen(1), "A/B Testing": abTest(1),
 	} {
 		t.Run(routing, func(t *testing.T) {
 			m := newModel(t, strategy)
 			m.opts.AlertReceiver = true
 			m.settle()
-			equal(m, "the facts", fmt.Sprint(m.assertAlerts("info: New Deployment detected, initialization completed.")[0].Facts),
-				"[{Target Deployment/web.shop} {Failed checks threshold 2} {Progress deadline 600s} {Traffic routing "+routing+"}]")
+			equal(m, "the facts",
+				fmt.Sprint(m.assertAlerts("info: New Deployment detected, initialization completed.")[0].Facts),
+				"[{Target Deployment/web.shop} {Failed checks threshold 2} {Progress deadline 600s} {Traffic routing "+
+					routing+"}]")
 		})
 	}
 }
@@ -95,7 +105,8 @@ func TestAClosedGateAlertsOnceUnlessMuted(t *testing.T) {
 	for hook, want := range gateAlerts {
 		for _, muted := range []bool{false, true} {
 			t.Run(fmt.Sprint(hook, "/muted=", muted), func(t *testing.T) {
-				m := releasing(t, alerting, hooks(hook), func(s *v1beta1.CanarySpec) { s.Analysis.Webhooks[0].MuteAlert = muted })
+				m := releasing(t, alerting, hooks(hook),
+					func(s *v1beta1.CanarySpec) { s.Analysis.Webhooks[0].MuteAlert = muted })
 				m.refusing[string(hook)] = true
 				m.elapse(10 * time.Minute)
 				want := want
@@ -116,11 +127,13 @@ func TestAGateRollsBackAtItsTimeLimit(t *testing.T) {
 			m.refusing[string(hook)] = true
 			m.until("the refusal", func() bool { return m.said("Halt") > 0 })
 			refused := m.now
-			contains(m, "the reason", m.untilEnd(v1beta1.OutcomeRolledBack).Reason, "approval within 25s: webhook "+string(hook))
+			contains(m, "the reason", m.untilEnd(v1beta1.OutcomeRolledBack).Reason,
+				"approval within 25s: webhook "+string(hook))
 			equal(m, "the wait", m.now.Sub(refused), 25*time.Second)
 			m.assertRestsOn("v1", v1beta1.PhaseFailed)
 			sent, _ := m.alerts()
-			equal(m, "the severity of the one further alert", []any{len(sent), sent[len(before)].Severity}, []any{len(before) + 1, v1beta1.SeverityError})
+			equal(m, "the severity of the one further alert", []any{len(sent), sent[len(before)].Severity},
+				[]any{len(before) + 1, v1beta1.SeverityError})
 		})
 	}
 }

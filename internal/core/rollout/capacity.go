@@ -71,7 +71,8 @@ func (s state) startingCapacity() *v1beta1.Capacity {
 	if status.RoutedWeight == 0 {
 		c.Canary = 1
 	}
-	if status.Run.Strategy == v1beta1.StrategyBlueGreen && s.obs.Candidate.Limits == nil && status.RequestedReplicas == 0 {
+	if status.Run.Strategy == v1beta1.StrategyBlueGreen && s.obs.Candidate.Limits == nil &&
+		status.RequestedReplicas == 0 {
 		c.Canary = max(c.Canary, c.Primary) // tests are aimed at it directly, and no scaler would grow it
 	}
 	return c

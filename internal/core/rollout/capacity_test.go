@@ -79,7 +79,8 @@ func TestALargerSizeAppliesAtOnceAndASmallerOneAtPromotion(t *testing.T) {
 }
 
 func TestTheReadyThresholdLetsARunGoOnWithFewerPods(t *testing.T) {
-	m := releasing(t, stepWeights(100), func(s *v1beta1.CanarySpec) { s.Analysis.CanaryReadyThreshold = new(int32(75)) })
+	m := releasing(t, stepWeights(100),
+		func(s *v1beta1.CanarySpec) { s.Analysis.CanaryReadyThreshold = new(int32(75)) })
 	m.candidate.quota = 3
 	m.assertRestsOn("v2", v1beta1.PhaseSucceeded)
 }
@@ -89,7 +90,9 @@ func TestEachReadyThresholdRoundsDownButNeverToNoPods(t *testing.T) {
 		percent, pods int32 // of 4; with none, they never start
 		ready         bool
 	}{{75, 3, true}, {75, 2, false}, {74, 2, true}, {100, 3, false}, {0, 1, true}, {0, 0, false}} {
-		for name, failure := range map[string]v1beta1.Outcome{"canary": v1beta1.OutcomeRolledBack, "primary": v1beta1.OutcomePromotionFailed} {
+		for name, failure := range map[string]v1beta1.Outcome{
+			"canary": v1beta1.OutcomeRolledBack, "primary": v1beta1.OutcomePromotionFailed,
+		} {
 			t.Run(fmt.Sprintf("%s/%d%%/%d", name, c.percent, c.pods), func(t *testing.T) {
 				m := releasing(t, stepWeights(100))
 				short, threshold := &m.candidate, &m.canary.Spec.Analysis.CanaryReadyThreshold

@@ -94,13 +94,15 @@ func (s state) refusal(command v1beta1.Command) string {
 	case !slices.Contains(Verbs, command.Verb):
 		return fmt.Sprintf("%q is not a command that this version of Haldane knows", command.Verb)
 	case s.placement.irreversible(s):
-		return "every pod has revision " + run.Revision + " by now, and cannot be taken back: put the earlier template back"
+		return "every pod has revision " + run.Revision +
+			" by now, and cannot be taken back: put the earlier template back"
 	case reason != "" || run != nil && !isDirect(command.Verb):
 		return reason
 	case isDirect(command.Verb) && s.recreatingAfterAbort() && s.obs.Stable.Revision != s.status.PromotedRevision:
 		return "the primary is about to go back from the aborted promotion: send it again in a moment"
 	case isDirect(command.Verb):
-		return cmp.Or(s.obs.Commands.Direct, &DirectRevision{Obstacle: "the Canary changed as it arrived: send it again"}).Obstacle
+		return cmp.Or(s.obs.Commands.Direct,
+			&DirectRevision{Obstacle: "the Canary changed as it arrived: send it again"}).Obstacle
 	case p != nil && (command.Verb == v1beta1.VerbRetry || p.Effect != v1beta1.EffectNoNewRun):
 		return p.Message
 	case s.obs.Source.Revision != command.Revision:
@@ -146,7 +148,8 @@ func (s state) commanded(run v1beta1.Run, command v1beta1.Command) (_ v1beta1.Ru
 	case v1beta1.VerbResume:
 		run.Steering.PausedBy, message = "", "is resumed"
 	case v1beta1.VerbRetry:
-		run.Steering.Approved, message = []v1beta1.Hold{v1beta1.HoldUndone}, fmt.Sprintf("is tried again, as run %d", run.ID)
+		run.Steering.Approved, message = []v1beta1.Hold{v1beta1.HoldUndone}, fmt.Sprintf("is tried again, as run %d",
+			run.ID)
 	case v1beta1.VerbAbort: // it ends the run
 	}
 	return run, "revision " + run.Revision + " " + message

@@ -15,7 +15,8 @@ func overridden(c *v1beta1.Canary, run *v1beta1.Run) *v1beta1.Canary {
 	}
 	bare := *c
 	bare.Spec.SkipAnalysis, bare.Spec.Analysis.ManualGates = true, nil
-	bare.Spec.Analysis.Webhooks = slices.Concat(c.Hooks(v1beta1.PostRolloutHook), c.JobHooks(v1beta1.PostRolloutHook), c.Hooks(v1beta1.EventHook))
+	bare.Spec.Analysis.Webhooks = slices.Concat(c.Hooks(v1beta1.PostRolloutHook), c.JobHooks(v1beta1.PostRolloutHook),
+		c.Hooks(v1beta1.EventHook))
 	return &bare
 }
 
@@ -56,10 +57,12 @@ func (d *decision) withdrawFor(command v1beta1.Command) string {
 	d.withdraw(fmt.Sprintf("it gave way to %s from %s", command.Verb, command.By))
 	if run.Steering.PausedBy != "" {
 		d.status.TakenRevision = run.Revision
-		return fmt.Sprintf("run %d, which was paused, is withdrawn: retry starts revision %s again", run.ID, run.Revision)
+		return fmt.Sprintf("run %d, which was paused, is withdrawn: retry starts revision %s again", run.ID,
+			run.Revision)
 	}
 	d.status.TakenRevision = d.obs.Commands.Direct.Revision // so that even a revert to the present one is released
-	return fmt.Sprintf("run %d is withdrawn, and revision %s starts again afterwards, with its gates", run.ID, run.Revision)
+	return fmt.Sprintf("run %d is withdrawn, and revision %s starts again afterwards, with its gates", run.ID,
+		run.Revision)
 }
 
 // undoneImages returns, at a promotion, the images that undo has taken out of production since the target's last.
@@ -70,7 +73,8 @@ func (s state) undoneImages() []string {
 	case run.Steering.Override == v1beta1.VerbUndo:
 		undone := slices.Concat(s.status.UndoneImages, s.obs.Commands.PromotedImages)
 		slices.Sort(undone)
-		return slices.DeleteFunc(slices.Compact(undone), func(image string) bool { return slices.Contains(run.Images, image) })
+		return slices.DeleteFunc(slices.Compact(undone),
+			func(image string) bool { return slices.Contains(run.Images, image) })
 	default:
 		return s.status.UndoneImages
 	}

@@ -67,7 +67,8 @@ func outdated(c *v1beta1.Canary, command v1beta1.Command) string {
 	now := NewCommand(c, command.Verb)
 	switch {
 	case command.Run != now.Run || command.Revision != now.Revision:
-		return fmt.Sprintf("it was meant for run %d and revision %s, and the Canary has moved on: look at its status again", command.Run, command.Revision)
+		return fmt.Sprintf("it was meant for run %d and revision %s, and the Canary has moved on: "+
+			"look at its status again", command.Run, command.Revision)
 	case now.Step.Name != "" && (command.Step != now.Step || command.Hold != now.Hold):
 		return fmt.Sprintf("run %d has moved on from the step that it was meant for: look at its status again", now.Run)
 	default:
@@ -83,7 +84,8 @@ func refusalAtRest(s *v1beta1.CanaryStatus, command v1beta1.Command) string {
 		}
 	case v1beta1.VerbUndo:
 		if command.To == "" {
-			return "no revision was promoted before this one with another template or other ConfigMaps: name one with --to-revision"
+			return "no revision was promoted before this one with another template or other ConfigMaps: " +
+				"name one with --to-revision"
 		}
 		if command.To == s.PromotedRevision {
 			return fmt.Sprintf("the primary already runs revision %s", command.To)
@@ -111,7 +113,8 @@ func refusalInRun(c *v1beta1.Canary, verb v1beta1.CommandVerb) string {
 	case steering.PausedBy != "":
 		return fmt.Sprintf("run %d was paused by %s, and waits for resume", run.ID, steering.PausedBy)
 	case verb == v1beta1.VerbApprove && steering.Hold == "" && run.Gate != "":
-		return fmt.Sprintf("run %d waits for a webhook, and not for a manual gate: promote overrules the webhook", run.ID)
+		return fmt.Sprintf("run %d waits for a webhook, and not for a manual gate: promote overrules the webhook",
+			run.ID)
 	case verb == v1beta1.VerbApprove && steering.Hold == "":
 		return fmt.Sprintf("run %d is not waiting for approval", run.ID)
 	case verb == v1beta1.VerbPromote && run.StepBack != nil:

@@ -40,7 +40,8 @@ func TestAbortWorksAfterEveryPassOfARun(t *testing.T) {
 		m := releasing(t, hooks(v1beta1.ConfirmRolloutHook, v1beta1.PreRolloutHook, v1beta1.ConfirmPromotionHook))
 		m.until("a run", func() bool { return m.status().Run != nil })
 		left := passes
-		if m.until("the moment", func() bool { left--; return left == 0 || m.status().Run == nil }); m.status().Run == nil {
+		if m.until("the moment", func() bool { left--; return left == 0 || m.status().Run == nil }); m.status().
+			Run == nil {
 			equal(m, "whether there were many moments", passes > 10, true)
 			return
 		}
@@ -59,12 +60,14 @@ func TestAManualGateHoldsOnceAtItsPlace(t *testing.T) {
 		// weights are those at which it holds.
 		weights []int32
 	}{
-		"before any traffic":       {v1beta1.ManualGates{AtWeights: []int32{0}}, stepWeights(20, 40), []int32{0}},
-		"between two weights":      {v1beta1.ManualGates{AtWeights: []int32{25, 30}}, stepWeights(20, 40), []int32{20}},
-		"the last weight":          {v1beta1.ManualGates{AtWeights: []int32{20, 40}, BeforePromotion: true}, stepWeights(20, 40), []int32{20, 40}},
+		"before any traffic":  {v1beta1.ManualGates{AtWeights: []int32{0}}, stepWeights(20, 40), []int32{0}},
+		"between two weights": {v1beta1.ManualGates{AtWeights: []int32{25, 30}}, stepWeights(20, 40), []int32{20}},
+		"the last weight": {v1beta1.ManualGates{AtWeights: []int32{20, 40}, BeforePromotion: true},
+			stepWeights(20, 40), []int32{20, 40}},
 		"after a mirror":           {v1beta1.ManualGates{AtWeights: []int32{0}}, mirror, []int32{0}},
 		"before a blue/green swap": {v1beta1.ManualGates{BeforePromotion: true}, blueGreen(1), []int32{0}},
-		"under skipAnalysis":       {v1beta1.ManualGates{BeforeStart: true, BeforePromotion: true}, skipAnalysis(true), []int32{0, 0}},
+		"under skipAnalysis": {v1beta1.ManualGates{BeforeStart: true, BeforePromotion: true}, skipAnalysis(true),
+			[]int32{0, 0}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := releasing(t, manualGates(test.gates), test.edit)
@@ -111,7 +114,9 @@ func TestAnApprovalIsForOneGate(t *testing.T) {
 }
 
 func TestACommandInThePassThatSeesANewerRevisionIsRefused(t *testing.T) {
-	for _, verb := range []v1beta1.CommandVerb{v1beta1.VerbApprove, v1beta1.VerbPromote, v1beta1.VerbPromoteFull, v1beta1.VerbPause} {
+	for _, verb := range []v1beta1.CommandVerb{
+		v1beta1.VerbApprove, v1beta1.VerbPromote, v1beta1.VerbPromoteFull, v1beta1.VerbPause,
+	} {
 		m := releasing(t, manualGates(v1beta1.ManualGates{BeforeStart: true}))
 		m.untilHold(v1beta1.HoldStart)
 		command := rollout.NewCommand(m.canary, verb)
@@ -123,7 +128,8 @@ func TestACommandInThePassThatSeesANewerRevisionIsRefused(t *testing.T) {
 }
 
 func TestPauseHoldsTheWeightAndStopsTheGateTimeout(t *testing.T) {
-	m := releasing(t, manualGates(v1beta1.ManualGates{BeforePromotion: true}), func(s *v1beta1.CanarySpec) { s.Analysis.GateTimeout = "1m" })
+	m := releasing(t, manualGates(v1beta1.ManualGates{BeforePromotion: true}),
+		func(s *v1beta1.CanarySpec) { s.Analysis.GateTimeout = "1m" })
 	m.untilStep(v1beta1.StepAnalyse, 20)
 	m.order(v1beta1.VerbPause)
 	m.elapse(5 * time.Minute)

@@ -34,8 +34,11 @@ func comparing(t *testing.T, s *samples, spec v1beta1.MetricCompare, edits ...fu
 		c := look.Comparisons[0]
 		var windows []compare.Window
 		for end := c.Until.Add(window); !s.down && !end.After(look.At); end = end.Add(window) {
-			w := compare.Window{End: end, Canary: v1beta1.Tally{Total: s.requests}, Primary: v1beta1.Tally{Total: s.requests}}
-			if !s.failingFrom.IsZero() && end.After(s.failingFrom) && (s.failingUntil.IsZero() || !end.After(s.failingUntil)) {
+			w := compare.Window{End: end, Canary: v1beta1.Tally{Total: s.requests}, Primary: v1beta1.Tally{
+				Total: s.requests,
+			}}
+			if !s.failingFrom.IsZero() && end.After(s.failingFrom) &&
+				(s.failingUntil.IsZero() || !end.After(s.failingUntil)) {
 				w.Canary.Bad = s.requests
 			}
 			windows = append(windows, w)
@@ -55,7 +58,8 @@ func (m *model) comparison() v1beta1.Comparison { return m.status().Comparisons[
 func (m *model) alertFacts(message string) []v1beta1.Fact {
 	m.t.Helper()
 	for _, call := range m.called(rollout.Alerts) {
-		if i := slices.IndexFunc(call.Events, func(a v1beta1.Announcement) bool { return a.Message == message }); i >= 0 {
+		if i := slices.IndexFunc(call.Events,
+			func(a v1beta1.Announcement) bool { return a.Message == message }); i >= 0 {
 			return call.Events[i].Facts
 		}
 	}
@@ -70,17 +74,21 @@ func TestHarmRollsBackWithoutWaitingForARound(t *testing.T) {
 	m.untilStep(v1beta1.StepAnalyse, 20)
 	exposed := m.now
 	run := m.untilEnd(v1beta1.OutcomeRolledBack)
-	equal(m, "the time that it took", m.now.Sub(exposed).Truncate(time.Second), 10*time.Second+8*window) // one alarms, three let a burst pass, and four confirm
+	// One alarms, three let a burst pass, and four confirm.
+	equal(m, "the time that it took", m.now.Sub(exposed).Truncate(time.Second), 10*time.Second+8*window)
 	equal(m, "the rounds", len(m.called(v1beta1.RolloutHook)), 0)
-	const verdict = "100% of the canary's 800 requests failed, against 0% of the primary's 800: the canary is more than 1.5 times worse, with 95% confidence"
+	const verdict = "100% of the canary's 800 requests failed, against 0% of the primary's 800: " +
+		"the canary is more than 1.5 times worse, with 95% confidence"
 	equal(m, "the reason", run.Reason, "metric errors is worse than on the primary: "+verdict)
 	m.assertRestsOn("v1", v1beta1.PhaseFailed)
 	equal(m, "the verdict at rest", m.comparison().Verdict, v1beta1.VerdictWorse)
-	equal(m, "the alert", m.alertFacts("Metric errors is worse than on the primary")[1], v1beta1.Fact{Name: "errors against the primary", Value: verdict})
+	equal(m, "the alert", m.alertFacts("Metric errors is worse than on the primary")[1],
+		v1beta1.Fact{Name: "errors against the primary", Value: verdict})
 }
 
 func TestThresholdsStillApplyBesideCompare(t *testing.T) {
-	m := comparing(t, &samples{requests: 5000}, v1beta1.MetricCompare{}, func(s *v1beta1.CanarySpec) { s.Analysis.FinishEarly = true })
+	m := comparing(t, &samples{requests: 5000}, v1beta1.MetricCompare{},
+		func(s *v1beta1.CanarySpec) { s.Analysis.FinishEarly = true })
 	m.verdicts["errors"] = v1beta1.CheckFail
 	contains(m, "the reason", m.untilEnd(v1beta1.OutcomeRolledBack).Reason, "failed checks threshold reached")
 }
@@ -132,24 +140,29 @@ func TestThePolicyAppliesWhenProofDoesNotCome(t *testing.T) {
 		contains(m, "the reason", reason, name)
 
 		m = begin(v1beta1.UnprovenPass)
-		equal(m, "the reason", m.untilEnd(v1beta1.OutcomePromoted).Reason, "it passed its analysis, without proof on errors")
+		equal(m, "the reason", m.untilEnd(v1beta1.OutcomePromoted).Reason,
+			"it passed its analysis, without proof on errors")
 		contains(m, "the alert", m.alertFacts("Canary goes on to promotion without proof.")[1].Value, name)
 
 		m = begin("")
 		m.elapse(2 * time.Minute)
-		equal(m, "the hold and the weight", []any{m.status().Run.Steering.Hold, m.routed}, []any{v1beta1.HoldEvidence, int32(40)})
-		contains(m, "the message", m.status().Message, "waiting for approval to go on, since metric errors had no proof within 1m0s")
+		equal(m, "the hold and the weight", []any{m.status().Run.Steering.Hold, m.routed},
+			[]any{v1beta1.HoldEvidence, int32(40)})
+		contains(m, "the message", m.status().Message,
+			"waiting for approval to go on, since metric errors had no proof within 1m0s")
 		m.results = nil // a restart
 		m.elapse(time.Minute)
 		contains(m, "the alert", m.assertAlerts(runStarts, tooLittleEvidence)[1].Facts[0].Value, name)
 		m.order(v1beta1.VerbApprove)
-		equal(m, "the reason", m.untilEnd(v1beta1.OutcomePromoted).Reason, "it passed its analysis, without proof on errors")
+		equal(m, "the reason", m.untilEnd(v1beta1.OutcomePromoted).Reason,
+			"it passed its analysis, without proof on errors")
 	}
 }
 
 func TestFinishEarlySkipsTheStepsButNotTheGate(t *testing.T) {
 	early := func(s *v1beta1.CanarySpec) { s.Analysis.FinishEarly = true }
-	m := comparing(t, &samples{requests: 5000}, v1beta1.MetricCompare{}, early, stepWeights(10, 20, 30, 40), hooks(v1beta1.ConfirmPromotionHook))
+	m := comparing(t, &samples{requests: 5000}, v1beta1.MetricCompare{}, early, stepWeights(10, 20, 30, 40),
+		hooks(v1beta1.ConfirmPromotionHook))
 	m.untilEnd(v1beta1.OutcomePromoted)
 	equal(m, "the weights", m.weights, []int32{10, 20, 0})
 	equal(m, "the calls of the gate", len(m.called(v1beta1.ConfirmPromotionHook)), 1)
@@ -210,5 +223,6 @@ func TestOnlyAnEditOfTheTestOrANewRunStartsItAfresh(t *testing.T) {
 
 func TestAVerdictOnTrafficThatIsNotRandomSaysSo(t *testing.T) {
 	m := comparing(t, &samples{requests: 100, failingFrom: epoch}, v1beta1.MetricCompare{}, blueGreen(3))
-	contains(m, "the reason", m.untilEnd(v1beta1.OutcomeRolledBack).Reason, "confidence (requests are not shared out at random, so the error rate is not guaranteed)")
+	contains(m, "the reason", m.untilEnd(v1beta1.OutcomeRolledBack).Reason,
+		"confidence (requests are not shared out at random, so the error rate is not guaranteed)")
 }

@@ -34,7 +34,9 @@ func (s state) conditions(blocker string, kstatus bool) []v1beta1.CanaryConditio
 }
 
 // condition keeps the times of the stored one for what has not changed.
-func (s state) condition(t v1beta1.ConditionType, status metav1.ConditionStatus, message string) v1beta1.CanaryCondition {
+func (s state) condition(
+	t v1beta1.ConditionType, status metav1.ConditionStatus, message string,
+) v1beta1.CanaryCondition {
 	c := v1beta1.CanaryCondition{Type: t, Status: status, Reason: string(s.status.Phase), Message: message}
 	c.LastUpdateTime, c.LastTransitionTime = new(s.second()), new(s.second())
 	for _, old := range s.canary.Status.Conditions {

@@ -150,7 +150,8 @@ func reportConfigProblems(s state, out *effects) (problems []v1beta1.Problem) {
 // describeRejectedSecrets says, for the message of a Failed Canary, that Secret data was rejected with its template.
 func (s state) describeRejectedSecrets() string {
 	config := s.obs.Config
-	if s.status.Phase != v1beta1.PhaseFailed || len(config.Behind) == 0 || config.SecretsOnly || s.status.Rotation != nil {
+	if s.status.Phase != v1beta1.PhaseFailed || len(config.Behind) == 0 || config.SecretsOnly ||
+		s.status.Rotation != nil {
 		return ""
 	}
 	return "; production lacks its changes to Secret " + strings.Join(config.Behind, ", ") +

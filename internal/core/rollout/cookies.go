@@ -10,7 +10,8 @@ import (
 
 // sticky reports whether clients are pinned to a side by cookie.
 func (s state) sticky() bool {
-	return s.canary.Spec.Analysis.SessionAffinity != nil && s.obs.Route.SessionAffinity && s.strategy() == v1beta1.StrategyWeighted
+	return s.canary.Spec.Analysis.SessionAffinity != nil && s.obs.Route.SessionAffinity &&
+		s.strategy() == v1beta1.StrategyWeighted
 }
 
 func cookiesOf(s *v1beta1.CanaryStatus) Cookies {

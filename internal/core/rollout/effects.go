@@ -118,7 +118,8 @@ func (e *effects) announce(hook v1beta1.HookType, a v1beta1.Announcement) {
 
 // pending returns a copy of the outbox's entries for one type of hook.
 func (s state) pending(hook v1beta1.HookType) []v1beta1.Announcement {
-	return slices.DeleteFunc(slices.Clone(s.status.Outbox), func(a v1beta1.Announcement) bool { return !isFor(hook)(a) })
+	return slices.DeleteFunc(slices.Clone(s.status.Outbox),
+		func(a v1beta1.Announcement) bool { return !isFor(hook)(a) })
 }
 
 func isFor(hook v1beta1.HookType) func(v1beta1.Announcement) bool {
@@ -165,5 +166,6 @@ func (e *effects) deliverEvents() {
 
 func (e *effects) remove(ids ...string) {
 	status := e.state.status
-	status.Outbox = slices.DeleteFunc(status.Outbox, func(a v1beta1.Announcement) bool { return slices.Contains(ids, a.ID) })
+	status.Outbox = slices.DeleteFunc(status.Outbox,
+		func(a v1beta1.Announcement) bool { return slices.Contains(ids, a.ID) })
 }

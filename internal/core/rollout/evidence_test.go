@@ -87,7 +87,8 @@ func TestAStepThatLacksRequestsWaitsForThemOrForAPerson(t *testing.T) {
 
 func TestNoDataIsNoFailureWhileABuiltInCheckLacksRequests(t *testing.T) {
 	m := releasing(t, func(s *v1beta1.CanarySpec) {
-		s.Analysis.Metrics = append(s.Analysis.Metrics, v1beta1.CanaryMetric{Name: "built-in", MinRequests: new(int32(20))})
+		s.Analysis.Metrics = append(s.Analysis.Metrics,
+			v1beta1.CanaryMetric{Name: "built-in", MinRequests: new(int32(20))})
 	})
 	m.verdicts["errors"], m.verdicts["built-in"] = v1beta1.CheckNoData, v1beta1.CheckPending
 	m.elapse(5 * time.Minute)
@@ -98,7 +99,9 @@ func TestNoDataIsNoFailureWhileABuiltInCheckLacksRequests(t *testing.T) {
 
 func TestADryRunIsShownAndNeverJudged(t *testing.T) {
 	dry := func(s *v1beta1.CanarySpec) { s.Analysis.Metrics[0].DryRun, s.Analysis.FinishEarly = true, true }
-	for _, result := range []v1beta1.CheckResult{v1beta1.CheckFail, v1beta1.CheckNoData, v1beta1.CheckError, v1beta1.CheckPending} {
+	for _, result := range []v1beta1.CheckResult{
+		v1beta1.CheckFail, v1beta1.CheckNoData, v1beta1.CheckError, v1beta1.CheckPending,
+	} {
 		m := comparing(t, &samples{requests: 100, failingFrom: epoch}, v1beta1.MetricCompare{}, dry, everyMinute)
 		m.verdicts["errors"] = result
 		equal(m, "the reason", m.untilEnd(v1beta1.OutcomePromoted).Reason, "it passed its analysis")
@@ -121,13 +124,15 @@ func TestMissingSeriesAreReportedAtRestUntilTheyAreFound(t *testing.T) {
 		return m.last.Tasks[0]
 	}
 	reported := func() bool {
-		return slices.Contains(m.status().Problems, v1beta1.Problem{Reason: "SeriesMissing", Message: "none", Effect: v1beta1.EffectNone})
+		return slices.Contains(m.status().Problems,
+			v1beta1.Problem{Reason: "SeriesMissing", Message: "none", Effect: v1beta1.EffectNone})
 	}
 	equal(m, "the question", decide(nil).Series, rollout.FindSeries)
 	decide(&rollout.Result{})
 	equal(m, "whether finding them costs a write or a timer", m.last.Changed || !m.last.WakeAt.IsZero(), false)
 
-	equal(m, "the question once they are missing", decide(&rollout.Result{MissingSeries: "none"}).Series, rollout.AwaitSeries)
+	equal(m, "the question once they are missing", decide(&rollout.Result{MissingSeries: "none"}).Series,
+		rollout.AwaitSeries)
 	decide(nil) // as after a restart
 	equal(m, "whether that is reported, and stored once", reported() && !m.last.Changed, true)
 	decide(&rollout.Result{})

@@ -24,13 +24,19 @@ func TestAClosedGateHoldsTheRun(t *testing.T) {
 		weight, pods int32
 		event        string
 	}{
-		"rollout":               {v1beta1.ConfirmRolloutHook, 0, 0, v1beta1.PhaseWaiting, 0, 0, "approval"},
-		"the first weight":      {v1beta1.ConfirmTrafficIncreaseHook, 0, 0, v1beta1.PhaseProgressing, 0, 1, "traffic increase approval"},
-		"the next weight":       {v1beta1.ConfirmTrafficIncreaseHook, 0, 20, v1beta1.PhaseProgressing, 20, 1, "traffic increase approval"},
-		"the top weight":        {v1beta1.ConfirmTrafficIncreaseHook, 0, 40, v1beta1.PhaseProgressing, 40, 2, "traffic increase approval"},
-		"promotion":             {v1beta1.ConfirmPromotionHook, 0, 0, v1beta1.PhaseWaitingPromotion, 40, 2, "promotion approval"},
-		"the blue/green switch": {v1beta1.ConfirmPromotionHook, 1, 0, v1beta1.PhaseWaitingPromotion, 0, 4, "promotion approval"},
-		"blue/green promotion":  {v1beta1.ConfirmPromotionHook, 1, 100, v1beta1.PhaseWaitingPromotion, 100, 4, "promotion approval"},
+		"rollout": {v1beta1.ConfirmRolloutHook, 0, 0, v1beta1.PhaseWaiting, 0, 0, "approval"},
+		"the first weight": {v1beta1.ConfirmTrafficIncreaseHook, 0, 0, v1beta1.PhaseProgressing, 0, 1,
+			"traffic increase approval"},
+		"the next weight": {v1beta1.ConfirmTrafficIncreaseHook, 0, 20, v1beta1.PhaseProgressing, 20, 1,
+			"traffic increase approval"},
+		"the top weight": {v1beta1.ConfirmTrafficIncreaseHook, 0, 40, v1beta1.PhaseProgressing, 40, 2,
+			"traffic increase approval"},
+		"promotion": {v1beta1.ConfirmPromotionHook, 0, 0, v1beta1.PhaseWaitingPromotion, 40, 2,
+			"promotion approval"},
+		"the blue/green switch": {v1beta1.ConfirmPromotionHook, 1, 0, v1beta1.PhaseWaitingPromotion, 0, 4,
+			"promotion approval"},
+		"blue/green promotion": {v1beta1.ConfirmPromotionHook, 1, 100, v1beta1.PhaseWaitingPromotion, 100, 4,
+			"promotion approval"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := releasing(t, hooks(c.hook, v1beta1.PreRolloutHook), blueGreen(c.iterations), deadline(30))
@@ -41,8 +47,10 @@ func TestAClosedGateHoldsTheRun(t *testing.T) {
 			m.elapse(6 * interval)
 			equal(m, "calls in six intervals", len(m.called(c.hook))-asked, 6)
 			equal(m, "the phase", m.status().Phase, c.phase)
-			equal(m, "the weight, pods and failed checks", []int32{m.routed, m.candidate.desired, m.status().FailedChecks}, []int32{c.weight, c.pods, 0})
-			equal(m, "Events of the wait", m.said("Halt web.shop advancement waiting for "+c.event+" "+string(c.hook)), 1)
+			equal(m, "the weight, pods and failed checks",
+				[]int32{m.routed, m.candidate.desired, m.status().FailedChecks}, []int32{c.weight, c.pods, 0})
+			equal(m, "Events of the wait", m.said("Halt web.shop advancement waiting for "+c.event+" "+string(c.hook)),
+				1)
 			contains(m, "the message", m.status().Message, string(c.hook))
 
 			m.refusing[string(c.hook)] = false
@@ -93,7 +101,8 @@ func TestPreRolloutFailuresCountAndKeepTrafficAway(t *testing.T) {
 			equal(m, "the weights", m.weights, nil)
 			m.refusing["pre-rollout"] = false
 			m.untilEnd(want)
-			equal(m, "Events", m.said("Halt web.shop advancement pre-rollout check pre-rollout failed no"), int(failures))
+			equal(m, "Events", m.said("Halt web.shop advancement pre-rollout check pre-rollout failed no"),
+				int(failures))
 		})
 	}
 }

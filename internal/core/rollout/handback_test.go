@@ -22,7 +22,8 @@ func (m *model) obeyHandBack(intent rollout.Intent) {
 		}
 	}
 	if intent.HandBack >= rollout.RestoreTraffic && !m.handedBack && m.candidate.revision != "" {
-		equal(m, "what takes the traffic", []any{m.candidate.running, m.candidate.available}, []any{intent.Revision, int32(4)})
+		equal(m, "what takes the traffic", []any{m.candidate.running, m.candidate.available},
+			[]any{intent.Revision, int32(4)})
 		m.handedBack, m.handedOver, m.routed = true, false, 0 // the user's own route has no weights
 		m.tell("route to the target")
 	}
@@ -115,9 +116,11 @@ func TestHandBackWithNothingToGiveBack(t *testing.T) {
 		lose func(*model)
 		want v1beta1.CanaryPhase
 	}{
-		"the target is gone":          {func(m *model) { m.candidate = side{} }, v1beta1.PhaseTerminated},
-		"halted, with no workloads":   {func(m *model) { m.problems, m.candidate, m.stable = halt, side{}, side{} }, v1beta1.PhaseTerminated},
-		"halted, with no target":      {func(m *model) { m.problems, m.candidate = halt, side{} }, v1beta1.PhaseTerminated},
+		"the target is gone": {func(m *model) { m.candidate = side{} }, v1beta1.PhaseTerminated},
+		"halted, with no workloads": {func(m *model) { m.problems, m.candidate, m.stable = halt, side{}, side{} },
+			v1beta1.PhaseTerminated},
+		"halted, with no target": {func(m *model) { m.problems, m.candidate = halt, side{} },
+			v1beta1.PhaseTerminated},
 		"halted, with a live primary": {func(m *model) { m.problems = halt }, v1beta1.PhaseTerminating},
 	} {
 		t.Run(name, func(t *testing.T) {

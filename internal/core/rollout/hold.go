@@ -43,7 +43,8 @@ func (s state) currentHold() v1beta1.Hold {
 	if run.Steering.Override != "" || kind.gate == nil && (kind.addsTraffic == nil || !kind.addsTraffic(run)) {
 		return ""
 	}
-	starting, gate := run.Step.Name == v1beta1.StepConfirmRollout, ManualGate(s.canary, run.Step, run.Steering.ApprovedWeight)
+	starting, gate := run.Step.Name == v1beta1.StepConfirmRollout, ManualGate(s.canary, run.Step,
+		run.Steering.ApprovedWeight)
 	unapproved := func(hold v1beta1.Hold) bool { return !slices.Contains(run.Steering.Approved, hold) }
 	switch {
 	case run.Steering.PausedBy != "":
@@ -76,7 +77,8 @@ func ManualGate(c *v1beta1.Canary, step v1beta1.Step, approved int32) v1beta1.Ho
 		return v1beta1.HoldStart
 	case (name == v1beta1.StepConfirmIncrease || name == v1beta1.StepShift) && below(step.Weight):
 		return v1beta1.HoldWeight
-	case (name == v1beta1.StepConfirmSwitch || name == v1beta1.StepConfirmPromotion) && (gates.BeforePromotion || below(101)):
+	case (name == v1beta1.StepConfirmSwitch || name == v1beta1.StepConfirmPromotion) &&
+		(gates.BeforePromotion || below(101)):
 		return v1beta1.HoldPromotion
 	default:
 		return ""

@@ -30,7 +30,8 @@ type stepJobs struct {
 func (s state) stepJobs(hookType v1beta1.HookType, mayStart bool) stepJobs {
 	run := s.status.Run
 	for _, hook := range s.canary.JobHooks(hookType) {
-		i := slices.IndexFunc(s.status.Jobs, func(j v1beta1.JobRecord) bool { return j.Hook == hook.Name && countsFor(j, run) })
+		i := slices.IndexFunc(s.status.Jobs,
+			func(j v1beta1.JobRecord) bool { return j.Hook == hook.Name && countsFor(j, run) })
 		if i < 0 && !mayStart {
 			return stepJobs{}
 		}
@@ -43,7 +44,8 @@ func (s state) stepJobs(hookType v1beta1.HookType, mayStart bool) stepJobs {
 		if j := s.status.Jobs[i]; !j.State.Final() {
 			return stepJobs{waitingFor: s.describeJob(j)}
 		} else if j.State != v1beta1.JobPassed {
-			return stepJobs{failure: rolledBack(fmt.Sprintf("%s check %s failed", j.Type, j.Hook), "Job "+j.Name+" "+j.Message)}
+			return stepJobs{failure: rolledBack(fmt.Sprintf("%s check %s failed", j.Type, j.Hook),
+				"Job "+j.Name+" "+j.Message)}
 		}
 	}
 	return stepJobs{passed: true}
@@ -81,7 +83,8 @@ func (s state) newJob(hook v1beta1.CanaryWebhook, j v1beta1.JobRecord) v1beta1.J
 
 var notInAName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// jobName follows from the Canary alone. It has the generation, since only an edit can ask again for a Job that was cancelled.
+// jobName follows from the Canary alone. It has the generation, since only an edit can ask again for a Job that was
+// cancelled.
 func jobName(c *v1beta1.Canary, j v1beta1.JobRecord) string {
 	const limit = 63 // it becomes the value of a label
 	words := notInAName.ReplaceAllString(strings.ToLower(c.Name+"-"+j.Hook), "-")
@@ -135,7 +138,8 @@ func (s state) whyJobIsObsolete(j v1beta1.JobRecord) string {
 	}
 }
 
-// validateJobs has the API server try the Job specs once for each edit of the Canary, so that a bad one is known at rest.
+// validateJobs has the API server try the Job specs once for each edit of the Canary, so that a bad one is known at
+// rest.
 func validateJobs(s state, out *effects) *v1beta1.JobVetting {
 	last, generation := s.status.JobVetting, s.canary.Generation
 	if !s.obs.Jobs.HasOwnSpecs {

@@ -55,7 +55,8 @@ func (c *jobCluster) look(name string) rollout.JobStatus {
 
 func jobHook(name string, hook v1beta1.HookType) func(*v1beta1.CanarySpec) {
 	return func(s *v1beta1.CanarySpec) {
-		s.Analysis.Webhooks = append(s.Analysis.Webhooks, v1beta1.CanaryWebhook{Name: name, Type: hook, Job: &v1beta1.HookJob{}})
+		s.Analysis.Webhooks = append(s.Analysis.Webhooks,
+			v1beta1.CanaryWebhook{Name: name, Type: hook, Job: &v1beta1.HookJob{}})
 	}
 }
 
@@ -85,7 +86,8 @@ func (m *model) jobStates() (states []v1beta1.JobState) {
 }
 
 func TestEachJobRunsOnceInItsPlace(t *testing.T) {
-	m := releasing(t, jobHook("migrate", v1beta1.PreRolloutHook), jobHook("smoke", v1beta1.PreRolloutHook), hooks(v1beta1.PreRolloutHook),
+	m := releasing(t, jobHook("migrate", v1beta1.PreRolloutHook), jobHook("smoke", v1beta1.PreRolloutHook),
+		hooks(v1beta1.PreRolloutHook),
 		jobHook("load", ""), jobHook("tell", v1beta1.PostRolloutHook))
 	for i, weight := range []int32{0, 0, 20, 40} {
 		name := m.untilJob()
@@ -99,7 +101,8 @@ func TestEachJobRunsOnceInItsPlace(t *testing.T) {
 	}
 	m.finishJob(v1beta1.JobFailed)
 	m.assertRestsOn("v2", v1beta1.PhaseSucceeded)
-	equal(m, "the Jobs", m.jobs.made, []string{"migrate 0 Progressing", "smoke 0 Progressing", "load 20 Progressing", "load 40 Progressing", "tell 0 Succeeded"})
+	equal(m, "the Jobs", m.jobs.made, []string{"migrate 0 Progressing", "smoke 0 Progressing", "load 20 " +
+		"Progressing", "load 40 Progressing", "tell 0 Succeeded"})
 	equal(m, "Events of the last", m.said("of post-rollout hook tell failed: the pod's word"), 1)
 }
 
@@ -109,9 +112,11 @@ func TestAJobThatDoesNotPassEndsTheRunWhateverTheThreshold(t *testing.T) {
 		state  v1beta1.JobState
 		reason string
 	}{
-		"failed":   {func(m *model) { m.finishJob(v1beta1.JobFailed) }, v1beta1.JobFailed, "failed: the pod's word"},
-		"late":     {func(m *model) { m.untilJob() }, v1beta1.JobTimedOut, "did not finish within 10m0s: the pod's word"},
-		"deleted":  {func(m *model) { delete(m.jobs.live, m.untilJob()) }, v1beta1.JobFailed, "was deleted before its result was read"},
+		"failed": {func(m *model) { m.finishJob(v1beta1.JobFailed) }, v1beta1.JobFailed, "failed: the pod's word"},
+		"late": {func(m *model) { m.untilJob() }, v1beta1.JobTimedOut,
+			"did not finish within 10m0s: the pod's word"},
+		"deleted": {func(m *model) { delete(m.jobs.live, m.untilJob()) }, v1beta1.JobFailed,
+			"was deleted before its result was read"},
 		"not made": {func(m *model) { m.jobs.refusing = true }, v1beta1.JobTimedOut, "could not be made within 10m0s"},
 	} {
 		for _, hook := range []v1beta1.HookType{v1beta1.PreRolloutHook, v1beta1.RolloutHook} {
@@ -119,7 +124,8 @@ func TestAJobThatDoesNotPassEndsTheRunWhateverTheThreshold(t *testing.T) {
 				m := releasing(t, jobHook("test", hook))
 				c.harm(m)
 				reason := m.untilEnd(v1beta1.OutcomeRolledBack).Reason
-				equal(m, "the reason", reason, fmt.Sprintf("%s check test failed: Job %s %s", hook, m.status().Jobs[0].Name, c.reason))
+				equal(m, "the reason", reason,
+					fmt.Sprintf("%s check test failed: Job %s %s", hook, m.status().Jobs[0].Name, c.reason))
 				m.assertRestsOn("v1", v1beta1.PhaseFailed)
 				equal(m, "the states", m.jobStates(), []v1beta1.JobState{c.state})
 				equal(m, "whether a second Job was made", len(m.jobs.made) > 1, false)
@@ -161,15 +167,18 @@ func TestAJobThatNothingWaitsForIsCancelled(t *testing.T) {
 		"promote":      {func(m *model) { m.order(v1beta1.VerbPromote) }, "its step was skipped"},
 		"promote-full": {func(m *model) { m.order(v1beta1.VerbPromoteFull) }, "its step was skipped"},
 		"skipAnalysis": {func(m *model) { m.edit(skipAnalysis(true)) }, "its step was skipped"},
-		"hook removed": {func(m *model) { m.edit(func(s *v1beta1.CanarySpec) { s.Analysis.Webhooks = nil }) }, "its hook was removed"},
-		"deletion":     {func(m *model) { m.canary.DeletionTimestamp = &metav1.Time{Time: m.now} }, "the Canary is being deleted"},
+		"hook removed": {func(m *model) { m.edit(func(s *v1beta1.CanarySpec) { s.Analysis.Webhooks = nil }) },
+			"its hook was removed"},
+		"deletion": {func(m *model) { m.canary.DeletionTimestamp = &metav1.Time{Time: m.now} },
+			"the Canary is being deleted"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := releasing(t, jobHook("test", v1beta1.RolloutHook))
 			job := m.untilJob()
 			c.act(m)
 			m.pass()
-			equal(m, "the record", []string{string(m.status().Jobs[0].State), m.status().Jobs[0].Message}, []string{"Cancelled", "was cancelled, since " + c.why})
+			equal(m, "the record", []string{string(m.status().Jobs[0].State), m.status().Jobs[0].Message},
+				[]string{"Cancelled", "was cancelled, since " + c.why})
 			equal(m, "the Job", m.jobs.live[job], rollout.JobStatus{})
 		})
 	}
@@ -192,7 +201,8 @@ func TestTenJobsAreKeptUnderValidNames(t *testing.T) {
 		m.finishJob(v1beta1.JobPassed)
 	}
 	m.assertRestsOn("v2", v1beta1.PhaseSucceeded)
-	equal(m, "the names, the records and the oldest's round", []int{len(m.jobs.live), len(m.status().Jobs), int(m.status().Jobs[0].Step.Iteration)}, []int{12, 10, 3})
+	equal(m, "the names, the records and the oldest's round",
+		[]int{len(m.jobs.live), len(m.status().Jobs), int(m.status().Jobs[0].Step.Iteration)}, []int{12, 10, 3})
 	for name := range m.jobs.live {
 		equal(m, "what is wrong with "+name, validation.IsDNS1123Label(name), nil)
 	}

@@ -114,12 +114,13 @@ func TestAChangeThatIsTakenBackBetweenTwoLooksVoidsTheRounds(t *testing.T) {
 		happen func(*model)
 		void   bool
 	}{
-		"a template":                      {func(m *model) { m.pods.cached.TemplateGeneration += 2 }, true},
-		"a target that was made anew":     {func(m *model) { m.pods.cached.TemplateGeneration = 1 }, true},
-		"a ConfigMap, with no controller": {func(m *model) { write(m); m.watchingSince = m.now.Add(time.Second) }, true},
-		"a ConfigMap, seen late":          {func(m *model) { m.writeConfigAsAPodStarts(20 * time.Second) }, true},
-		"a new label, as a pod starts":    {func(m *model) { m.writeConfigAsAPodStarts(2 * time.Second) }, false},
-		"a new label on a ConfigMap":      {write, false},
+		"a template":                  {func(m *model) { m.pods.cached.TemplateGeneration += 2 }, true},
+		"a target that was made anew": {func(m *model) { m.pods.cached.TemplateGeneration = 1 }, true},
+		"a ConfigMap, with no controller": {func(m *model) { write(m); m.watchingSince = m.now.Add(time.Second) },
+			true},
+		"a ConfigMap, seen late":       {func(m *model) { m.writeConfigAsAPodStarts(20 * time.Second) }, true},
+		"a new label, as a pod starts": {func(m *model) { m.writeConfigAsAPodStarts(2 * time.Second) }, false},
+		"a new label on a ConfigMap":   {write, false},
 		"admission in edits of ours": {func(m *model) {
 			for range 3 {
 				m.pods.cached.TemplateGeneration++

@@ -80,7 +80,8 @@ func newModel(t *testing.T, edits ...func(*v1beta1.CanarySpec)) *model {
 			Spec: v1beta1.CanarySpec{
 				TargetRef: v1beta1.LocalObjectReference{Kind: "Deployment", Name: "web"},
 				Analysis: v1beta1.CanaryAnalysis{
-					Interval: "10s", Threshold: 2, StepWeight: 20, MaxWeight: 40, Metrics: []v1beta1.CanaryMetric{{Name: "errors"}},
+					Interval: "10s", Threshold: 2, StepWeight: 20, MaxWeight: 40,
+					Metrics: []v1beta1.CanaryMetric{{Name: "errors"}},
 				},
 			},
 		},
@@ -148,7 +149,9 @@ func (m *model) edit(edits ...func(*v1beta1.CanarySpec)) {
 
 // push gives the target another template.
 func (m *model) push(revision string) {
-	m.source = rollout.Source{Revision: revision, Images: []string{"app:" + revision}, NewTemplate: true, ChangedAt: m.now}
+	m.source = rollout.Source{
+		Revision: revision, Images: []string{"app:" + revision}, NewTemplate: true, ChangedAt: m.now,
+	}
 	m.candidate.set(revision, m.candidate.desired, m.now)
 	m.calls, m.events, m.weights, m.story, m.pushedAt = nil, nil, nil, nil, m.now
 }
@@ -160,8 +163,10 @@ func (m *model) observe() rollout.Observation {
 		Target: "Deployment/web", Source: m.source,
 		Stable: m.stable.observe("Deployment shop/web-primary"), Candidate: m.candidate.observe("Deployment shop/web"),
 		Route: rollout.Route{
-			Features: rollout.Features{Splits: m.splits, Matches: m.splits, Mirrors: m.splits, SessionAffinity: m.splits},
-			Covers:   m.covers, Written: m.written() && !m.unwritten, Pending: m.pending, HandedOver: m.handedOver,
+			Features: rollout.Features{
+				Splits: m.splits, Matches: m.splits, Mirrors: m.splits, SessionAffinity: m.splits,
+			},
+			Covers: m.covers, Written: m.written() && !m.unwritten, Pending: m.pending, HandedOver: m.handedOver,
 		},
 		Problems: m.problems, Results: m.results, WatchingSince: m.watchingSince, Start: m.start,
 		Jobs: m.jobs.observe(), Pods: m.pods.cached, UnstoredSince: m.pods.unstoredSince,
@@ -227,7 +232,8 @@ func (m *model) checkSafety(d rollout.Decision) {
 	case intent.Frozen:
 	case intent.Weight > m.routed && m.candidate.available == 0:
 		m.fatalf("%d%% of traffic is sent to no pods", intent.Weight)
-	case intent.Weight > m.routed && run != nil && run.Strategy == v1beta1.StrategyWeighted && intent.Weight > m.canary.MaxWeight() && m.stable.available > 0 && run.Step.Name != v1beta1.StepCover:
+	case intent.Weight > m.routed && run != nil && run.Strategy == v1beta1.StrategyWeighted &&
+		intent.Weight > m.canary.MaxWeight() && m.stable.available > 0 && run.Step.Name != v1beta1.StepCover:
 		m.fatalf("weight %d is above the maximum", intent.Weight)
 	case intent.Candidate == rollout.Parked && m.routed > 0:
 		m.fatalf("the candidate is parked with %d%% of traffic", m.routed)
@@ -246,7 +252,8 @@ func (m *model) checkRepeatable(d rollout.Decision) {
 	}
 	again := rollout.Decide(m.canary, m.observe(), m.opts, m.now)
 	if again.Changed || len(again.Events) > 0 || again.Ended != nil || !reflect.DeepEqual(d.Intent, again.Intent) {
-		m.fatalf("deciding again gives events %v and changes:\n%s%s", again.Events, cmp.Diff(*m.status(), again.Status), cmp.Diff(d.Intent, again.Intent))
+		m.fatalf("deciding again gives events %v and changes:\n%s%s", again.Events, cmp.Diff(*m.status(), again.Status),
+			cmp.Diff(d.Intent, again.Intent))
 	}
 }
 
@@ -425,8 +432,10 @@ func (m *model) elapse(d time.Duration) {
 func (m *model) settle() {
 	m.t.Helper()
 	m.until("rest", func() bool {
-		return !m.last.Changed && m.last.WakeAt.IsZero() && len(m.last.Tasks) == 0 && m.status().Run == nil && m.status().Drain == nil &&
-			(m.last.Intent.Candidate == rollout.Parked || m.last.Intent.HandBack == rollout.Finalize) && m.stable.readyAt.IsZero()
+		return !m.last.Changed && m.last.WakeAt.IsZero() && len(m.last.Tasks) == 0 && m.status().Run == nil &&
+			m.status().Drain == nil &&
+			(m.last.Intent.Candidate == rollout.Parked || m.last.Intent.HandBack == rollout.Finalize) &&
+			m.stable.readyAt.IsZero()
 	})
 }
 
@@ -435,7 +444,8 @@ func (m *model) assertRestsOn(revision string, phase v1beta1.CanaryPhase) {
 	m.t.Helper()
 	m.settle()
 	equal(m, "the phase", m.status().Phase, phase)
-	equal(m, "the promoted and the running revision", []string{m.status().PromotedRevision, m.stable.running}, []string{revision, revision})
+	equal(m, "the promoted and the running revision", []string{m.status().PromotedRevision, m.stable.running},
+		[]string{revision, revision})
 	equal(m, "the weight and the candidate's size", []int32{m.routed, m.candidate.desired}, []int32{0, 0})
 }
 

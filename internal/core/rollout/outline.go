@@ -61,7 +61,8 @@ func CallsHook(name v1beta1.StepName, hook v1beta1.HookType, hasTraffic bool) bo
 	case v1beta1.RollbackHook:
 		return between(step, v1beta1.StepClear, v1beta1.StepPromote)
 	case v1beta1.RolloutHook:
-		return between(step, v1beta1.StepConfirmIncrease, v1beta1.StepCover) && (hasTraffic || !before(step, v1beta1.StepAnalyse))
+		return between(step, v1beta1.StepConfirmIncrease, v1beta1.StepCover) &&
+			(hasTraffic || !before(step, v1beta1.StepAnalyse))
 	default:
 		kind := kindOf(step)
 		return hook != "" && (hook == kind.hook || kind.gate != nil && hook == kind.gate.hook)

@@ -124,7 +124,8 @@ func (p inPlace) handBack(d *decision) {
 	}
 	p.syncTraffic(d.draft)
 	d.intent = Intent{HandBack: RestoreTarget, Revision: cmp.Or(status.PromotedRevision, status.Revision)}
-	status.Message = "giving " + d.obs.Candidate.Name + " the promoted revision and its own partition; if that fails, " +
+	status.Message = "giving " + d.obs.Candidate.Name +
+		" the promoted revision and its own partition; if that fails, " +
 		forceDeletion
 	// The pods were observed against the stored status, which may still have given a run its share.
 	if d.obs.Stable.Revision == d.intent.Revision && !d.routeWritten() {
@@ -164,7 +165,8 @@ func (p inPlace) clear(r *runner) bool {
 
 func (p inPlace) awaitCandidate(r *runner, _ int32) bool { return p.awaitRoute(r) }
 
-// awaitRoute waits for the run's share of the pods to be updated and ready. With no analysis, those that it has will do.
+// awaitRoute waits for the run's share of the pods to be updated and ready. With no analysis, those that it has will
+// do.
 func (p inPlace) awaitRoute(r *runner) bool {
 	candidate, size := r.obs.Candidate, r.obs.InPlace.Wanted
 	switch {
@@ -175,7 +177,8 @@ func (p inPlace) awaitRoute(r *runner) bool {
 	case !r.routeWritten():
 		return r.wait(p.describeDrain(r.state))
 	}
-	return size == 0 || ready(candidate, size, r.canary.CanaryReadyThreshold()) || r.wait(waitingForPods(candidate, size))
+	return size == 0 || ready(candidate, size, r.canary.CanaryReadyThreshold()) ||
+		r.wait(waitingForPods(candidate, size))
 }
 
 func (p inPlace) awaitStable(r *runner) bool {

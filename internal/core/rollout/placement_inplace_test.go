@@ -23,6 +23,7 @@ func TestARevisionThatKubernetesPromotedHasNoChecksOfAnother(t *testing.T) {
 		t.Fatalf("promoted %q with the alerts %+v, want v3 and one alert", s.PromotedRevision, s.Outbox)
 	}
 	if facts := s.Outbox[0].Facts; len(s.Checks)+len(s.Comparisons) > 0 || len(facts) != 1 {
-		t.Errorf("v3 is reported with the results of v2: %+v and %+v, and the alert has %+v", s.Checks, s.Comparisons, facts)
+		t.Errorf("v3 is reported with the results of v2: %+v and %+v, and the alert has %+v", s.Checks,
+			s.Comparisons, facts)
 	}
 }

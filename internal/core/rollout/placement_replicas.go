@@ -105,7 +105,8 @@ func (byReplicas) mustRebuild(s state, record Record) bool {
 
 func (p byReplicas) describeWeight(s state, weight int32) string {
 	stable, candidate, share := p.working(s)
-	return fmt.Sprintf("%d%% of pods (the canary has %d of %d, which is %d%%)", weight, candidate, stable+candidate, share)
+	return fmt.Sprintf("%d%% of pods (the canary has %d of %d, which is %d%%)", weight, candidate,
+		stable+candidate, share)
 }
 
 // weight is the one that the candidate is to have pods for. It leads the routed weight once a step's gates have opened.
@@ -132,7 +133,8 @@ func (byReplicas) total(s state) int32 {
 	return 1
 }
 
-// withholdsPods is true while the candidate may have no pod, since one would take work that its revision has not earned.
+// withholdsPods is true while the candidate may have no pod, since one would take work that its revision has not
+// earned.
 func (p byReplicas) withholdsPods(s state) bool {
 	if !s.traits.workWaits || p.weight(s) > 0 {
 		return false

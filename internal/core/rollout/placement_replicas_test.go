@@ -25,12 +25,15 @@ func newSplit(total, weight int32) *split {
 			Spec: v1beta1.CanarySpec{Analysis: v1beta1.CanaryAnalysis{Interval: "24h", StepWeights: []int32{weight}}},
 			Status: v1beta1.CanaryStatus{
 				PromotedRevision: "v1", TakenRevision: "v2",
-				Run: &v1beta1.Run{ID: 1, Revision: "v2", Strategy: v1beta1.StrategyWeighted, Step: v1beta1.Step{Name: v1beta1.StepConfirmRollout}},
+				Run: &v1beta1.Run{ID: 1, Revision: "v2", Strategy: v1beta1.StrategyWeighted, Step: v1beta1.Step{
+					Name: v1beta1.StepConfirmRollout,
+				}},
 			},
 		},
 		obs: rollout.Observation{
-			Source: rollout.Source{Revision: "v2"}, Stable: side, Candidate: side, ReplicaSplit: &rollout.ReplicaSplit{Pulls: true},
-			Route: rollout.Route{Features: rollout.Features{Splits: true}, Written: true},
+			Source: rollout.Source{Revision: "v2"}, Stable: side, Candidate: side,
+			ReplicaSplit: &rollout.ReplicaSplit{Pulls: true},
+			Route:        rollout.Route{Features: rollout.Features{Splits: true}, Written: true},
 		},
 	}
 	resize(&s.obs.Stable, total)
@@ -64,7 +67,8 @@ func (s *split) measure(readings ...rollout.HPAMetric) *rollout.HPAStatus {
 	rates := []rollout.ScalingPolicy{{Percent: 100, Period: 15 * time.Second}}
 	s.obs.ReplicaSplit.HPA = &rollout.HPAStatus{
 		Pods: s.obs.Stable.Desired, Metrics: readings,
-		Up: rollout.ScalingRules{Tolerance: 0.1, Policies: rates}, Down: rollout.ScalingRules{Tolerance: 0.1, Policies: rates, Window: time.Minute},
+		Up:   rollout.ScalingRules{Tolerance: 0.1, Policies: rates},
+		Down: rollout.ScalingRules{Tolerance: 0.1, Policies: rates, Window: time.Minute},
 	}
 	return s.obs.ReplicaSplit.HPA
 }
@@ -77,17 +81,20 @@ func (s *split) queue(pods float64) rollout.HPAMetric {
 func (s *split) assert(t *testing.T, when string, primary, canary int32) {
 	t.Helper()
 	if p, c := s.obs.Stable.Desired, s.obs.Candidate.Desired; p != primary || c != canary {
-		t.Fatalf("%s: the sides have %d and %d pods, want %d and %d (%s)", when, p, c, primary, canary, s.canary.Status.Message)
+		t.Fatalf("%s: the sides have %d and %d pods, want %d and %d (%s)", when, p, c, primary, canary,
+			s.canary.Status.Message)
 	}
 }
 
 func TestEachSideOfAPoolHasItsShareAndAtLeastOnePod(t *testing.T) {
 	for _, c := range []struct{ total, weight, primary, canary, share int32 }{
-		{20, 10, 18, 2, 10}, {10, 25, 8, 2, 20}, {4, 10, 3, 1, 25}, {1, 10, 1, 1, 50}, {0, 50, 1, 1, 50}, {9, 100, 1, 9, 90},
+		{20, 10, 18, 2, 10}, {10, 25, 8, 2, 20}, {4, 10, 3, 1, 25}, {1, 10, 1, 1, 50}, {0, 50, 1, 1, 50},
+		{9, 100, 1, 9, 90},
 	} {
 		s := newSplit(c.total, c.weight)
 		s.assert(t, "at the first step", c.primary, c.canary)
-		if status := s.canary.Status; status.Pool.Share != c.share || !strings.Contains(status.Message, "of pods (the canary has") {
+		if status := s.canary.Status; status.Pool.Share != c.share ||
+			!strings.Contains(status.Message, "of pods (the canary has") {
 			t.Errorf("%+v: the status has %+v, and says %q", c, status.Pool, status.Message)
 		}
 	}

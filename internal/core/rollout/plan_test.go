@@ -23,7 +23,8 @@ func TestWeightsStopAtMaxWeight(t *testing.T) {
 		{70, 150, []int32{70, 100, 0}}, // stored under a laxer CRD
 	} {
 		t.Run(fmt.Sprintf("%d up to %d", c.step, c.top), func(t *testing.T) {
-			m := releasing(t, func(s *v1beta1.CanarySpec) { s.Analysis.StepWeight, s.Analysis.MaxWeight = c.step, c.top })
+			m := releasing(t,
+				func(s *v1beta1.CanarySpec) { s.Analysis.StepWeight, s.Analysis.MaxWeight = c.step, c.top })
 			m.assertRestsOn("v2", v1beta1.PhaseSucceeded)
 			equal(m, "the weights", m.weights, c.want)
 			equal(m, "rounds of checks", len(m.called(v1beta1.RolloutHook)), len(c.want)-1)
@@ -38,14 +39,22 @@ func TestEditsToWeightsInMidRun(t *testing.T) {
 		weights []int32
 		rounds  int
 	}{
-		"the current weight is dropped":     {v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: 20}, []int32{10, 30}, []int32{20, 30, 0}, 2},
-		"a step is added":                   {v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: 40}, []int32{20, 40, 60}, []int32{20, 40, 60, 0}, 3},
-		"the top falls below the weight":    {v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: 40}, []int32{10}, []int32{20, 40, 10, 0}, 3},
-		"lowered at the first gate":         {v1beta1.Step{Name: v1beta1.StepConfirmIncrease, Weight: 20}, []int32{5, 10}, []int32{5, 10, 0}, 2},
-		"a step is put before the gate's":   {v1beta1.Step{Name: v1beta1.StepConfirmIncrease, Weight: 40}, []int32{20, 30, 40}, []int32{20, 30, 40, 0}, 3},
-		"lowered while pods are awaited":    {v1beta1.Step{Name: v1beta1.StepShift, Weight: 40}, []int32{20, 25}, []int32{20, 25, 0}, 2},
-		"lowered while a route is awaited":  {v1beta1.Step{Name: v1beta1.StepShift, Weight: 20}, []int32{10}, []int32{20, 10, 0}, 1},
-		"replaced while a route is awaited": {v1beta1.Step{Name: v1beta1.StepShift, Weight: 20}, []int32{10, 30}, []int32{20, 30, 0}, 2},
+		"the current weight is dropped": {v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: 20}, []int32{10, 30},
+			[]int32{20, 30, 0}, 2},
+		"a step is added": {v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: 40}, []int32{20, 40, 60},
+			[]int32{20, 40, 60, 0}, 3},
+		"the top falls below the weight": {v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: 40}, []int32{10},
+			[]int32{20, 40, 10, 0}, 3},
+		"lowered at the first gate": {v1beta1.Step{Name: v1beta1.StepConfirmIncrease, Weight: 20},
+			[]int32{5, 10}, []int32{5, 10, 0}, 2},
+		"a step is put before the gate's": {v1beta1.Step{Name: v1beta1.StepConfirmIncrease, Weight: 40},
+			[]int32{20, 30, 40}, []int32{20, 30, 40, 0}, 3},
+		"lowered while pods are awaited": {v1beta1.Step{Name: v1beta1.StepShift, Weight: 40}, []int32{20, 25},
+			[]int32{20, 25, 0}, 2},
+		"lowered while a route is awaited": {v1beta1.Step{Name: v1beta1.StepShift, Weight: 20}, []int32{10},
+			[]int32{20, 10, 0}, 1},
+		"replaced while a route is awaited": {v1beta1.Step{Name: v1beta1.StepShift, Weight: 20}, []int32{10, 30},
+			[]int32{20, 30, 0}, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := releasing(t, hooks(v1beta1.ConfirmTrafficIncreaseHook))

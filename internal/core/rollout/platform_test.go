@@ -11,7 +11,9 @@ import (
 
 // openAtHalfPast lets runs start in the minute from half past each hour. The model begins on the hour.
 func (m *model) openAtHalfPast() {
-	calendar, err := windows.Parse(v1beta1.ReleaseWindows{Allow: []v1beta1.ReleaseWindow{{Start: "30 * * * *", Duration: "1m"}}})
+	calendar, err := windows.Parse(v1beta1.ReleaseWindows{
+		Allow: []v1beta1.ReleaseWindow{{Start: "30 * * * *", Duration: "1m"}},
+	})
 	if m.start.Windows = &calendar; err != nil {
 		m.t.Fatal(err)
 	}
@@ -36,7 +38,8 @@ func (m *model) assertWaits(hold v1beta1.Hold) {
 }
 
 func TestARunWaitsForItsWindowAndThenOutlastsIt(t *testing.T) {
-	m := initialized(t, deadline(60), stepWeights(10, 20, 30, 40, 50, 60, 70, 80), func(s *v1beta1.CanarySpec) { s.Analysis.GateTimeout = "1m" })
+	m := initialized(t, deadline(60), stepWeights(10, 20, 30, 40, 50, 60, 70, 80),
+		func(s *v1beta1.CanarySpec) { s.Analysis.GateTimeout = "1m" })
 	m.openAtHalfPast()
 	m.pass()
 	equal(m, "the timer at rest", m.last.WakeAt, time.Time{})
@@ -45,7 +48,8 @@ func TestARunWaitsForItsWindowAndThenOutlastsIt(t *testing.T) {
 	m.untilHold(v1beta1.HoldWindow)
 	opens := epoch.Add(30 * time.Minute)
 	equal(m, "the message", m.status().Message, "waiting for the release window that opens on Thu 1 Jan 2026 00:30 UTC")
-	equal(m, "the opening and the timer", []time.Time{m.status().Run.WindowOpensAt.Time, m.last.WakeAt}, []time.Time{opens, opens})
+	equal(m, "the opening and the timer", []time.Time{m.status().Run.WindowOpensAt.Time, m.last.WakeAt},
+		[]time.Time{opens, opens})
 	m.elapse(29 * time.Minute)
 	m.assertWaits(v1beta1.HoldWindow)
 
@@ -111,7 +115,8 @@ func TestTheWindowAndTheQueueAreEachApproved(t *testing.T) {
 }
 
 func TestAQueuedRunIsSilentAndHasNoDeadline(t *testing.T) {
-	m := queuedModel(t, deadline(60), hooks(v1beta1.ConfirmRolloutHook), func(s *v1beta1.CanarySpec) { s.Analysis.GateTimeout = "1m" })
+	m := queuedModel(t, deadline(60), hooks(v1beta1.ConfirmRolloutHook),
+		func(s *v1beta1.CanarySpec) { s.Analysis.GateTimeout = "1m" })
 	queued := m.status().DeepCopy()
 	m.elapse(24 * time.Hour)
 	m.pass()
@@ -138,7 +143,8 @@ func TestARunThatIsHeldLeavesTheLine(t *testing.T) {
 			hold(m)
 			m.start.Granted = true
 			m.pass()
-			equal(m, "whether it is in line, or has a slot", rollout.Queued(m.canary, m.status()) || rollout.Running(m.canary, m.status()), false)
+			equal(m, "whether it is in line, or has a slot",
+				rollout.Queued(m.canary, m.status()) || rollout.Running(m.canary, m.status()), false)
 		})
 	}
 }
@@ -172,7 +178,8 @@ func TestPodsThatWillNotGoLoseTheirSlotAtTheDeadline(t *testing.T) {
 	held := rollout.Decide(m.canary, obs, m.opts, m.now)
 	equal(m, "whether the slot is held", held.Status.HoldsSlot, true)
 	equal(m, "the wait", held.WakeAt.Sub(m.now), 65*time.Second)
-	equal(m, "whether it is held after that", rollout.Decide(m.canary, obs, m.opts, held.WakeAt).Status.HoldsSlot, false)
+	equal(m, "whether it is held after that", rollout.Decide(m.canary, obs, m.opts, held.WakeAt).Status.HoldsSlot,
+		false)
 }
 
 func TestOnlyABrokenPrimaryLetsARunPastTheQueue(t *testing.T) {

@@ -198,7 +198,8 @@ func TestRestartsAreCountedOnceAcrossAControllersLives(t *testing.T) {
 
 func TestWhatSaysNothingOfTheRevisionIsNotCounted(t *testing.T) {
 	scaleUp := func(m *model) *rollout.Pod {
-		m.pods.cached.Candidate = append(m.pods.cached.Candidate, rollout.Pod{Name: "new", UID: "new", CreatedAt: m.now})
+		m.pods.cached.Candidate = append(m.pods.cached.Candidate,
+			rollout.Pod{Name: "new", UID: "new", CreatedAt: m.now})
 		return m.canaryPod(3)
 	}
 	for name, happen := range map[string]func(*model){

@@ -20,7 +20,8 @@ func Running(c *v1beta1.Canary, s *v1beta1.CanaryStatus) bool {
 
 // Queued reports whether a status has a run that lacks only a slot.
 func Queued(c *v1beta1.Canary, s *v1beta1.CanaryStatus) bool {
-	if s.Run == nil || s.Run.Steering.Hold != v1beta1.HoldQueue || s.HoldsSlot || c.Spec.Suspend || c.DeletionTimestamp != nil {
+	if s.Run == nil || s.Run.Steering.Hold != v1beta1.HoldQueue || s.HoldsSlot || c.Spec.Suspend ||
+		c.DeletionTimestamp != nil {
 		return false
 	}
 	return !slices.ContainsFunc(s.Problems, func(p v1beta1.Problem) bool { return p.Effect == v1beta1.EffectHalt })

@@ -19,7 +19,8 @@ func TestTheRecordOfAStatus(t *testing.T) {
 			rollout.Record{Replicas: 4},
 		},
 		"with a primary that is being made anew": {
-			v1beta1.CanaryStatus{TakenRevision: "v1", Rebuilding: true, PrimaryReplicas: 5}, rollout.Record{Replicas: 5},
+			v1beta1.CanaryStatus{TakenRevision: "v1", Rebuilding: true, PrimaryReplicas: 5},
+			rollout.Record{Replicas: 5},
 		},
 	} {
 		c.status.PromotedRevision, c.want.Promoted = "v1", "v1"
@@ -31,12 +32,15 @@ func TestTheRecordOfAStatus(t *testing.T) {
 
 func TestARestoreDoesNotTakeAFailedPromotionForProduction(t *testing.T) {
 	obs := rollout.Observation{
-		Source:   rollout.Source{Revision: "v2"},
-		Stable:   rollout.Side{Revision: "v2", Desired: 4},
-		Recovery: rollout.Recovery{Record: rollout.Record{Promoted: "v1", Rejected: "v2"}, Restored: true, Stored: true},
+		Source: rollout.Source{Revision: "v2"},
+		Stable: rollout.Side{Revision: "v2", Desired: 4},
+		Recovery: rollout.Recovery{
+			Record: rollout.Record{Promoted: "v1", Rejected: "v2"}, Restored: true, Stored: true,
+		},
 	}
 	d := rollout.Decide(&v1beta1.Canary{}, obs, rollout.Options{}, newModel(t).now)
-	if s := d.Status; s.PromotedRevision != "v1" || d.Intent.Revision != "v1" || s.Run != nil || s.Phase != v1beta1.PhaseFailed {
+	if s := d.Status; s.PromotedRevision != "v1" || d.Intent.Revision != "v1" || s.Run != nil ||
+		s.Phase != v1beta1.PhaseFailed {
 		t.Errorf("the primary is to run %q, with status %+v", d.Intent.Revision, s)
 	}
 }

@@ -40,7 +40,8 @@ func followRequestedReplicas(s state, out *effects) (requested, ignored int32) {
 // warnOfIgnoredReplicas is for the start of a run whose deploy may have meant to shrink the app.
 func warnOfIgnoredReplicas(s state, out *effects) {
 	target, stable := s.obs.Candidate, s.obs.Stable
-	if target.Requested > 0 && target.Requested < stable.Desired && !target.RequestedInManifest && target.Limits == nil {
+	if target.Requested > 0 && target.Requested < stable.Desired && !target.RequestedInManifest &&
+		target.Limits == nil {
 		out.warn("%s keeps its %d pods, since replicas: %d on %s may not be from its manifest: "+
 			"scale the primary if that was meant", stable.Name, stable.Desired, target.Requested, target.Name)
 	}

@@ -37,7 +37,9 @@ func replyOf(hookType v1beta1.HookType, hook HookResult) v1beta1.HookReply {
 func endsWithStep(r v1beta1.HookReply) bool { return r.Type != string(v1beta1.RollbackHook) }
 
 // reportBrokenHooks is withReplies, for hooks whose failure has no Event of its own. It warns of each that breaks.
-func reportBrokenHooks(out *effects, last []v1beta1.HookReply, hookType v1beta1.HookType, result Result) []v1beta1.HookReply {
+func reportBrokenHooks(
+	out *effects, last []v1beta1.HookReply, hookType v1beta1.HookType, result Result,
+) []v1beta1.HookReply {
 	replies := withReplies(last, hookType, result)
 	for _, reply := range replies {
 		known := func(r v1beta1.HookReply) bool { return r.Type == reply.Type && r.Name == reply.Name && r.Broken }

@@ -55,7 +55,8 @@ func TestANewRevisionAtEveryPass(t *testing.T) {
 		equal(m, "the first run", m.status().History[0].Outcome, outcome)
 		equal(m, "the primary", m.stable.running, promoted)
 		equal(m, "the phase", m.status().Phase, v1beta1.PhaseWaiting)
-		equal(m, "the weight and pods before the gate", []int32{slices.Max(append(m.weights, 0)), m.candidate.desired}, []int32{0, 0})
+		equal(m, "the weight and pods before the gate", []int32{slices.Max(append(m.weights, 0)), m.candidate.desired},
+			[]int32{0, 0})
 
 		m.refusing["confirm-rollout"] = false
 		m.assertRestsOn("v3", v1beta1.PhaseSucceeded)

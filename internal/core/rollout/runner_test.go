@@ -15,7 +15,8 @@ func TestEveryWaitEndsAtTheDeadline(t *testing.T) {
 		outcome  v1beta1.Outcome
 		reason   string
 	}{
-		"pods that never start": {func(m *model) { m.candidate.failsOn = "v2" }, v1beta1.OutcomeRolledBack, "shop/web to have a ready pod"},
+		"pods that never start": {func(m *model) { m.candidate.failsOn = "v2" }, v1beta1.OutcomeRolledBack,
+			"shop/web to have a ready pod"},
 		"under skipAnalysis": {func(m *model) {
 			m.edit(skipAnalysis(true))
 			m.candidate.failsOn = "v2"
@@ -66,7 +67,8 @@ func TestTimeInWhichNoStatusCouldBeStoredDoesNotCountTowardsTheDeadline(t *testi
 			began := m.status().Run.WaitingSince.Time
 			for _, o := range c.outages {
 				obs := m.observe()
-				obs.UnstoredSince, m.now = began.Add(time.Duration(o.from)*time.Second), began.Add(time.Duration(o.until)*time.Second)
+				obs.UnstoredSince, m.now = began.Add(time.Duration(o.from)*time.Second),
+					began.Add(time.Duration(o.until)*time.Second)
 				m.store(rollout.Decide(m.canary, obs, m.opts, m.now))
 			}
 			m.until("the rollback", func() bool { return m.status().Run == nil })

@@ -27,7 +27,8 @@ func newCheckedApp(q Queries) *checkedApp {
 
 func (a *checkedApp) elapse(span time.Duration) {
 	a.now = a.now.Add(span)
-	s := newState(&a.canary, &Observation{Queries: &a.queries, Stable: Side{Desired: 5, Limits: &Limits{Max: 9}}}, a.now)
+	s := newState(&a.canary, &Observation{Queries: &a.queries, Stable: Side{Desired: 5, Limits: &Limits{Max: 9}}},
+		a.now)
 	out := &effects{state: s}
 	s.status.ScalerCheck = checkScaler(s, out)
 	a.canary.Status, a.floor, a.wakeAt = *s.status, s.scalerFloor(), out.wakeAt

@@ -67,7 +67,8 @@ func TestASharedSignalDoesNotDoubleThePrimary(t *testing.T) {
 }
 
 func TestAPrimaryThatMeetsALowThresholdGetsItsTrafficBack(t *testing.T) {
-	m := releasing(t, stepWeights(100), func(s *v1beta1.CanarySpec) { s.Analysis.PrimaryReadyThreshold = new(int32(25)) })
+	m := releasing(t, stepWeights(100),
+		func(s *v1beta1.CanarySpec) { s.Analysis.PrimaryReadyThreshold = new(int32(25)) })
 	m.stable.quota = 1
 	m.assertRestsOn("v2", v1beta1.PhaseSucceeded)
 }

@@ -70,7 +70,8 @@ func (s *side) tick(now time.Time) {
 func (s *side) observe(name string) rollout.Side {
 	return rollout.Side{
 		Name: name, Missing: s.revision == "", Revision: s.revision,
-		Desired: s.desired, Pods: s.desired, Available: s.available, RolledOut: s.available == 0 || s.running == s.revision,
+		Desired: s.desired, Pods: s.desired, Available: s.available,
+		RolledOut: s.available == 0 || s.running == s.revision,
 		StalledAt: s.stalledAt, NoRoom: s.quota > 0 && s.desired > s.quota, ListedAt: s.listedAt, Paused: s.paused,
 		Requested: s.requested, RequestedInManifest: true, Leaving: s.leaving, Limits: s.limits, Recreates: s.recreates,
 	}

@@ -36,7 +36,8 @@ func (d *decision) completeStatus() (changed bool) {
 func (d *decision) setFlaggerFields() {
 	s, stored := d.status, &d.canary.Status
 	s.TrackedConfigs = concealSecrets(s.TrackedConfigs, d.obs.Source)
-	if s.LastAppliedSpec == "" || s.Run != nil || stored.TakenRevision != "" && stored.TakenRevision != s.TakenRevision {
+	if s.LastAppliedSpec == "" || s.Run != nil ||
+		stored.TakenRevision != "" && stored.TakenRevision != s.TakenRevision {
 		s.LastAppliedSpec = s.TakenRevision
 	}
 	if s.LastPromotedSpec == "" || stored.PromotedRevision != "" && stored.PromotedRevision != s.PromotedRevision {

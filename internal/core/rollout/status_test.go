@@ -15,7 +15,8 @@ func TestConditionTimesMoveOnlyWithTheirCondition(t *testing.T) {
 	assertTimes := func(transition, update time.Time) {
 		t.Helper()
 		c := m.status().Conditions[0]
-		equal(m, "the transition and update times", []time.Time{c.LastTransitionTime.Time, c.LastUpdateTime.Time}, []time.Time{transition, update})
+		equal(m, "the transition and update times", []time.Time{c.LastTransitionTime.Time, c.LastUpdateTime.Time},
+			[]time.Time{transition, update})
 	}
 	m.untilStep(v1beta1.StepAnalyse, 40)
 	assertTimes(m.pushedAt, m.pushedAt)
@@ -39,7 +40,8 @@ func TestConditions(t *testing.T) {
 		reach func(*model)
 		want  []string
 	}{
-		"in a run":  {func(m *model) { m.untilStep(v1beta1.StepAnalyse, 20) }, []string{"Promoted=Unknown", "Ready=Unknown", "Reconciling=True"}},
+		"in a run": {func(m *model) { m.untilStep(v1beta1.StepAnalyse, 20) },
+			[]string{"Promoted=Unknown", "Ready=Unknown", "Reconciling=True"}},
 		"succeeded": {(*model).settle, []string{"Promoted=True", "Ready=True"}},
 		"failed": {func(m *model) {
 			m.verdicts["errors"] = v1beta1.CheckFail

@@ -27,15 +27,18 @@ func TestResultsUnderEachPolicy(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := releasing(t, func(s *v1beta1.CanarySpec) {
-				s.Analysis.OnNoData, s.Analysis.Metrics[0].OnNoData = v1beta1.NoDataPolicy(c.analysis), v1beta1.NoDataPolicy(c.metric)
-				s.Analysis.OnError, s.Analysis.Metrics[0].OnError = v1beta1.ErrorPolicy(c.analysis), v1beta1.ErrorPolicy(c.metric)
+				s.Analysis.OnNoData, s.Analysis.Metrics[0].OnNoData = v1beta1.NoDataPolicy(c.analysis),
+					v1beta1.NoDataPolicy(c.metric)
+				s.Analysis.OnError, s.Analysis.Metrics[0].OnError = v1beta1.ErrorPolicy(c.analysis),
+					v1beta1.ErrorPolicy(c.metric)
 			})
 			m.verdicts["errors"] = c.result
 			switch c.want {
 			case pass:
 				m.untilEnd(v1beta1.OutcomePromoted)
 			case count:
-				equal(m, "the reason", m.untilEnd(v1beta1.OutcomeRolledBack).Reason, "failed checks threshold reached 2: errors gave "+string(c.result))
+				equal(m, "the reason", m.untilEnd(v1beta1.OutcomeRolledBack).Reason,
+					"failed checks threshold reached 2: errors gave "+string(c.result))
 				equal(m, "the time", m.now.Sub(m.pushedAt), podStartup+2*interval)
 				equal(m, "the weights", m.weights, []int32{20, 0})
 			case hold:
@@ -63,7 +66,8 @@ func TestErrorsRollBackAtTheirTimeout(t *testing.T) {
 				s.Analysis.ErrorTimeout, s.Analysis.Metrics[0].ErrorTimeout = c.analysis, c.metric
 			})
 			m.verdicts["errors"] = v1beta1.CheckError
-			contains(m, "the reason", m.untilEnd(v1beta1.OutcomeRolledBack).Reason, "metric errors could not be measured")
+			contains(m, "the reason", m.untilEnd(v1beta1.OutcomeRolledBack).Reason,
+				"metric errors could not be measured")
 			equal(m, "the time since the first error", m.now.Sub(m.pushedAt)-podStartup-interval, c.want)
 		})
 	}
@@ -82,9 +86,12 @@ func TestAProviderThatRecoversGetsANewTimeout(t *testing.T) {
 
 func TestARoundCountsOnceAndTheCountSpansTheRun(t *testing.T) {
 	m := releasing(t, func(s *v1beta1.CanarySpec) {
-		s.Analysis.Metrics = append(s.Analysis.Metrics, v1beta1.CanaryMetric{Name: "latency"}, v1beta1.CanaryMetric{Name: "lag"})
+		s.Analysis.Metrics = append(s.Analysis.Metrics, v1beta1.CanaryMetric{Name: "latency"},
+			v1beta1.CanaryMetric{Name: "lag"})
 	})
-	m.verdicts = map[string]v1beta1.CheckResult{"errors": v1beta1.CheckError, "latency": v1beta1.CheckFail, "lag": v1beta1.CheckFail}
+	m.verdicts = map[string]v1beta1.CheckResult{
+		"errors": v1beta1.CheckError, "latency": v1beta1.CheckFail, "lag": v1beta1.CheckFail,
+	}
 	m.until("a failure", func() bool { return m.status().FailedChecks > 0 })
 	equal(m, "failed checks", m.status().FailedChecks, 1)
 	clear(m.verdicts)
@@ -97,7 +104,8 @@ func TestARoundCountsOnceAndTheCountSpansTheRun(t *testing.T) {
 func TestAFailingRolloutHookCounts(t *testing.T) {
 	m := releasing(t, hooks(v1beta1.RolloutHook))
 	m.refusing["rollout"] = true
-	contains(m, "the reason", m.untilEnd(v1beta1.OutcomeRolledBack).Reason, "Halt web.shop advancement external check rollout failed no")
+	contains(m, "the reason", m.untilEnd(v1beta1.OutcomeRolledBack).Reason,
+		"Halt web.shop advancement external check rollout failed no")
 }
 
 func TestAResultForAnEarlierSpecIsNotUsed(t *testing.T) {
@@ -112,7 +120,8 @@ func TestAResultForAnEarlierSpecIsNotUsed(t *testing.T) {
 func TestWarmupDelaysOnlyTheFirstRound(t *testing.T) {
 	for name, iterations := range map[string]int32{"weighted": 0, "blue/green": 2} {
 		t.Run(name, func(t *testing.T) {
-			m := releasing(t, blueGreen(iterations), func(s *v1beta1.CanarySpec) { s.Analysis.Warmup, s.Analysis.MaxWeight = "1m", 25 })
+			m := releasing(t, blueGreen(iterations),
+				func(s *v1beta1.CanarySpec) { s.Analysis.Warmup, s.Analysis.MaxWeight = "1m", 25 })
 			for round := 1; round <= 2; round++ {
 				m.until("a round", func() bool { return len(m.called(v1beta1.RolloutHook)) == round })
 				equal(m, "its time", m.now.Sub(m.pushedAt), podStartup+time.Minute+time.Duration(round)*interval)

@@ -55,7 +55,8 @@ func (s Side) restartedFor(cause string) bool { return cause == "" || s.Restarte
 // earlier revision. Such a pod may take hours to stop, so the wait ends when proxies have had time to drop it.
 func (r *runner) awaitOldPods() bool {
 	c, candidate := r.canary, r.obs.Candidate
-	if candidate.Leaving == 0 || c.Spec.SkipAnalysis || !hasPreRolloutHooks(c) && len(c.JobHooks(v1beta1.RolloutHook)) == 0 {
+	if candidate.Leaving == 0 || c.Spec.SkipAnalysis ||
+		!hasPreRolloutHooks(c) && len(c.JobHooks(v1beta1.RolloutHook)) == 0 {
 		return true
 	}
 	r.status.Message = "waiting for the old pods of " + candidate.Name +

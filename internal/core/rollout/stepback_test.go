@@ -20,7 +20,8 @@ func TestOneAlarmingWindowLowersTheWeightUntilItIsConfirmed(t *testing.T) {
 	m.untilStepBack()
 	equal(m, "the time that it took", m.now.Sub(exposed).Truncate(time.Second), window)
 	m.elapse(0)
-	contains(m, "the message", m.status().Message, "stepped back from 20% to 3% of traffic on metric errors: 100% of the canary's 100 requests failed")
+	contains(m, "the message", m.status().Message,
+		"stepped back from 20% to 3% of traffic on metric errors: 100% of the canary's 100 requests failed")
 	m.untilEnd(v1beta1.OutcomeRolledBack)
 	equal(m, "the weights", m.weights, []int32{20, 3, 0})
 }
@@ -31,8 +32,9 @@ func TestABurstCostsAStepBackAndNoRollback(t *testing.T) {
 		edit    func(*v1beta1.CanarySpec)
 		weights []int32
 	}{
-		"in a step":     {v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: 40}, everyMinute, []int32{20, 40, 1, 40, 0}},
-		"at a gate":     {v1beta1.Step{Name: v1beta1.StepConfirmPromotion}, hooks(v1beta1.ConfirmPromotionHook), []int32{20, 40, 1, 40, 0}},
+		"in a step": {v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: 40}, everyMinute, []int32{20, 40, 1, 40, 0}},
+		"at a gate": {v1beta1.Step{Name: v1beta1.StepConfirmPromotion}, hooks(v1beta1.ConfirmPromotionHook),
+			[]int32{20, 40, 1, 40, 0}},
 		"in blue/green": {v1beta1.Step{Name: v1beta1.StepAnalyse}, blueGreen(2), []int32{100, 0}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -64,7 +66,8 @@ func TestTrafficLeavesACanaryThatCannotBeMeasuredAndComesBackWhenItCan(t *testin
 		equal(m, "the time since the first error", m.now.Sub(first), want)
 		m.elapse(time.Hour)
 		equal(m, "the weights", m.weights, []int32{20, 0})
-		equal(m, "the message", m.status().Message, "waiting with no traffic until the metrics can be measured: errors gave Error")
+		equal(m, "the message", m.status().Message,
+			"waiting with no traffic until the metrics can be measured: errors gave Error")
 		m.assertAlerts(runStarts, "warn: Canary cannot be measured, and has no traffic until it can.")
 
 		m.verdicts["errors"] = v1beta1.CheckFail // as a minimum on its throughput would, with no traffic
@@ -87,7 +90,8 @@ func TestAPersonCanEndARunThatHasSteppedBack(t *testing.T) {
 		m.verdicts["errors"] = v1beta1.CheckError
 		m.untilStep(v1beta1.StepAnalyse, 20)
 		m.untilStepBack()
-		contains(m, "the answer to promote", m.send(rollout.NewCommand(m.canary, v1beta1.VerbPromote)).Message, "has stepped back")
+		contains(m, "the answer to promote", m.send(rollout.NewCommand(m.canary, v1beta1.VerbPromote)).Message,
+			"has stepped back")
 		m.order(verb)
 		m.settle()
 		equal(m, "the outcome", m.status().History[0].Outcome, want)

@@ -29,7 +29,9 @@ func affinity(s *v1beta1.CanarySpec) {
 }
 
 // mirroredStrategies are those in which mirror has an effect.
-var mirroredStrategies = map[string]func(*v1beta1.CanarySpec){"weighted": stepWeights(20, 40), "blue-green": blueGreen(3)}
+var mirroredStrategies = map[string]func(*v1beta1.CanarySpec){
+	"weighted": stepWeights(20, 40), "blue-green": blueGreen(3),
+}
 
 func TestAFailureOnMirroredTrafficReachesNoUser(t *testing.T) {
 	for name, strategy := range mirroredStrategies {
@@ -66,7 +68,9 @@ func TestSwitchingTheMirrorOffStopsItAtOnce(t *testing.T) {
 }
 
 func TestEveryStrategyWarmsUpOnce(t *testing.T) {
-	for name, strategy := range map[string]func(*v1beta1.CanarySpec){"ab": abTest(2), "mirror": mirror(true), "match": matching} {
+	for name, strategy := range map[string]func(*v1beta1.CanarySpec){
+		"ab": abTest(2), "mirror": mirror(true), "match": matching,
+	} {
 		t.Run(name, func(t *testing.T) {
 			took := func(warmup v1beta1.Duration) time.Duration {
 				m := releasing(t, strategy, func(s *v1beta1.CanarySpec) { s.Analysis.Warmup = warmup })
@@ -93,7 +97,8 @@ func TestACanaryCookieLastsAsLongAsItsRunHasTraffic(t *testing.T) {
 
 	m.push("v3")
 	m.pass()
-	equal(m, "the cookies once the run is replaced", cookies(), rollout.Cookies{Primary: first.Primary, Expired: first.Canary})
+	equal(m, "the cookies once the run is replaced", cookies(),
+		rollout.Cookies{Primary: first.Primary, Expired: first.Canary})
 	m.untilStep(v1beta1.StepAnalyse, 20)
 	second := cookies()
 	equal(m, "a new canary cookie", second.Canary != "" && second.Canary != first.Canary, true)
@@ -108,7 +113,8 @@ func TestACanaryCookieLastsAsLongAsItsRunHasTraffic(t *testing.T) {
 
 func TestEveryRequestHasLeftAPrimaryBeforeItIsRecreated(t *testing.T) {
 	for name, strategy := range map[string]func(*v1beta1.CanarySpec){
-		"weighted": stepWeights(20), "blue-green": blueGreen(1), "ab": abTest(1), "match": matching, "skip": skipAnalysis(true),
+		"weighted": stepWeights(20), "blue-green": blueGreen(1), "ab": abTest(1), "match": matching,
+		"skip": skipAnalysis(true),
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := releasing(t, strategy)
@@ -151,9 +157,11 @@ func TestAMatchIsLiftedOnlyWhileAFailedPromotionLeavesNoPrimary(t *testing.T) {
 // The schema refuses the first two, but a Canary may have been stored under a laxer one.
 func TestRunsWithOddStepsEnd(t *testing.T) {
 	for name, edit := range map[string]func(*v1beta1.CanarySpec){
-		"stepWeight 0":                        func(s *v1beta1.CanarySpec) { s.Analysis.StepWeight = 0 },
-		"stepWeights from 0":                  stepWeights(0, 30),
-		"stepWeightPromotion with no traffic": func(s *v1beta1.CanarySpec) { s.Analysis.StepWeightPromotion, s.SkipAnalysis = 10, true },
+		"stepWeight 0":       func(s *v1beta1.CanarySpec) { s.Analysis.StepWeight = 0 },
+		"stepWeights from 0": stepWeights(0, 30),
+		"stepWeightPromotion with no traffic": func(s *v1beta1.CanarySpec) {
+			s.Analysis.StepWeightPromotion, s.SkipAnalysis = 10, true
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			releasing(t, edit).assertRestsOn("v2", v1beta1.PhaseSucceeded)

@@ -10,15 +10,19 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// leftByFlagger returns a model whose primary runs v1, and whose target has had a revision since before Flagger's last write.
+// leftByFlagger returns a model whose primary runs v1, and whose target has had a revision since before Flagger's last
+// write.
 func leftByFlagger(t *testing.T, phase v1beta1.CanaryPhase, target string) *model {
 	t.Helper()
 	m := newModel(t)
-	m.stable, m.candidate = side{revision: "v1", running: "v1", desired: 4, available: 4}, side{revision: target, running: target}
+	m.stable, m.candidate = side{revision: "v1", running: "v1", desired: 4, available: 4}, side{
+		revision: target, running: target,
+	}
 	m.admitted["v1"], m.handedOver = true, true
 	m.source = rollout.Source{Revision: target, NewTemplate: target != "v1", EditedAt: epoch.Add(-time.Hour)}
 	m.canary.Status = v1beta1.CanaryStatus{
-		Phase: phase, LastAppliedSpec: "applied", LastPromotedSpec: "promoted", LastTransitionTime: &metav1.Time{Time: epoch.Add(-time.Minute)},
+		Phase: phase, LastAppliedSpec: "applied", LastPromotedSpec: "promoted",
+		LastTransitionTime: &metav1.Time{Time: epoch.Add(-time.Minute)},
 	}
 	return m
 }
@@ -45,7 +49,8 @@ func TestATakeoverAtRestStartsNoRunAndKeepsFlaggersHashes(t *testing.T) {
 			m.assertRestsOn("v1", c.want)
 			equal(m, "the runs", m.said("New revision detected"), 0)
 			equal(m, "the weights", m.weights, nil)
-			equal(m, "the hashes", []string{m.status().LastAppliedSpec, m.status().LastPromotedSpec}, []string{"applied", "promoted"})
+			equal(m, "the hashes", []string{m.status().LastAppliedSpec, m.status().LastPromotedSpec},
+				[]string{"applied", "promoted"})
 		})
 	}
 }
@@ -86,7 +91,8 @@ func TestAChangeThatFlaggerNeverSawIsReleased(t *testing.T) {
 		"in Flagger's own second": func(m *model) { m.source.EditedAt = m.status().LastTransitionTime.Time },
 		"to config":               func(m *model) { m.source.Configs = map[string]string{"configmap/web": "new"} },
 		"that reset the Service": func(m *model) {
-			m.status().Phase, m.handedOver, m.candidate.desired, m.candidate.available = v1beta1.PhaseInitialized, false, 4, 4
+			m.status().Phase, m.handedOver, m.candidate.desired, m.candidate.available = v1beta1.PhaseInitialized,
+				false, 4, 4
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -94,7 +100,8 @@ func TestAChangeThatFlaggerNeverSawIsReleased(t *testing.T) {
 			change(m)
 			m.untilEnd(v1beta1.OutcomePromoted)
 			equal(m, "the weights", m.weights, []int32{20, 40, 0})
-			equal(m, "the hashes", []string{m.status().LastAppliedSpec, m.status().LastPromotedSpec}, []string{"v2", "v2"})
+			equal(m, "the hashes", []string{m.status().LastAppliedSpec, m.status().LastPromotedSpec},
+				[]string{"v2", "v2"})
 			if first := m.status().History[0]; first.Outcome == v1beta1.OutcomeRolledBack {
 				equal(m, "the revision that had failed", first.Revision, "applied")
 			}
@@ -139,7 +146,8 @@ func TestANewCanaryGivesNoTrafficToAnAbandonedPrimaryWithNoPods(t *testing.T) {
 	m.stable.desired, m.stable.available, m.candidate.desired, m.candidate.available = 0, 0, 4, 4
 	obs := m.observe()
 	obs.Recovery = rollout.Recovery{Record: rollout.Record{Promoted: "v1"}, Stored: true}
-	equal(m, "the intent", rollout.Decide(m.canary, obs, m.opts, m.now).Intent, rollout.Intent{Revision: "v2", StableFloor: 4})
+	equal(m, "the intent", rollout.Decide(m.canary, obs, m.opts, m.now).Intent,
+		rollout.Intent{Revision: "v2", StableFloor: 4})
 }
 
 func TestHaldaneStandsBackOnlyFromAFlaggerThatWritesWhileItWatches(t *testing.T) {
@@ -176,7 +184,9 @@ func TestHaldaneStandsBackOnlyFromAFlaggerThatWritesWhileItWatches(t *testing.T)
 
 func TestAnInitializationThatLostItsStatusStillSizesThePrimary(t *testing.T) {
 	m := newModel(t)
-	m.stable, m.candidate = side{revision: "v1", running: "v1", desired: 1}, side{revision: "v1", running: "v1", desired: 4}
+	m.stable, m.candidate = side{revision: "v1", running: "v1", desired: 1}, side{
+		revision: "v1", running: "v1", desired: 4,
+	}
 	m.admitted["v1"], m.source = true, rollout.Source{Revision: "v1"}
 	m.canary.Status = v1beta1.CanaryStatus{Phase: v1beta1.PhaseInitializing}
 	m.store(rollout.Decide(m.canary, m.observe(), m.opts, m.now))

@@ -91,7 +91,8 @@ func TestASmallerSizeWithNoRevisionIsRefusedAloud(t *testing.T) {
 	m := initialized(t)
 	m.candidate.desired, m.candidate.requested = 2, 2
 	m.elapse(time.Minute)
-	equal(m, "the primary's size and the warnings", []int{int(m.stable.desired), m.said("keeps its 4 pods")}, []int{4, 1})
+	equal(m, "the primary's size and the warnings", []int{int(m.stable.desired), m.said("keeps its 4 pods")},
+		[]int{4, 1})
 }
 
 func TestACanaryThatIsMakingRoomCoversForAPrimaryThatLosesItsPods(t *testing.T) {

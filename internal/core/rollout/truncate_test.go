@@ -21,10 +21,12 @@ func TestTheStatusOfTheWordiestRunLeavesRoomForItsSpec(t *testing.T) {
 			for j := range facts {
 				facts[j] = v1beta1.Fact{Name: text, Value: text}
 			}
-			s.Outbox = append(s.Outbox, v1beta1.Announcement{ID: fmt.Sprint(i), Message: text, Images: images, Facts: facts})
+			s.Outbox = append(s.Outbox,
+				v1beta1.Announcement{ID: fmt.Sprint(i), Message: text, Images: images, Facts: facts})
 		}
 		if i < 10 {
-			s.History = append(s.History, v1beta1.RunRecord{Outcome: v1beta1.OutcomePromoted, Reason: text, Images: images})
+			s.History = append(s.History,
+				v1beta1.RunRecord{Outcome: v1beta1.OutcomePromoted, Reason: text, Images: images})
 		}
 	}
 	data, err := json.Marshal(rollout.Decide(m.canary, m.observe(), m.opts, m.now).Status)

@@ -14,13 +14,15 @@ func TestOnlyARoundThatEndsTheRunAlarms(t *testing.T) {
 		failedBefore int32
 		want         bool
 	}{
-		"the last failure":     {result: v1beta1.CheckFail, failedBefore: 1, want: true},
-		"an earlier one":       {result: v1beta1.CheckFail},
-		"a pass":               {result: v1beta1.CheckPass, failedBefore: 1},
-		"no data":              {result: v1beta1.CheckNoData, failedBefore: 1, want: true},
-		"no data that holds":   {metric: v1beta1.CanaryMetric{OnNoData: v1beta1.NoDataHold}, result: v1beta1.CheckNoData, failedBefore: 1},
-		"an error":             {result: v1beta1.CheckError, failedBefore: 1},
-		"an error that counts": {metric: v1beta1.CanaryMetric{OnError: v1beta1.ErrorFail}, result: v1beta1.CheckError, failedBefore: 1, want: true},
+		"the last failure": {result: v1beta1.CheckFail, failedBefore: 1, want: true},
+		"an earlier one":   {result: v1beta1.CheckFail},
+		"a pass":           {result: v1beta1.CheckPass, failedBefore: 1},
+		"no data":          {result: v1beta1.CheckNoData, failedBefore: 1, want: true},
+		"no data that holds": {metric: v1beta1.CanaryMetric{OnNoData: v1beta1.NoDataHold},
+			result: v1beta1.CheckNoData, failedBefore: 1},
+		"an error": {result: v1beta1.CheckError, failedBefore: 1},
+		"an error that counts": {metric: v1beta1.CanaryMetric{OnError: v1beta1.ErrorFail}, result: v1beta1.CheckError,
+			failedBefore: 1, want: true},
 	} {
 		c := &v1beta1.Canary{}
 		c.Spec.Analysis = v1beta1.CanaryAnalysis{Threshold: 2, Metrics: []v1beta1.CanaryMetric{test.metric}}

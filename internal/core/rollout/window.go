@@ -31,7 +31,8 @@ func (s state) outsideWindows() bool {
 // waits for opens. It returns that opening.
 func watchWindows(s state, out *effects, hold v1beta1.Hold) *metav1.Time {
 	windows, run := s.obs.Start.Windows, s.status.Run
-	if windows == nil || run.Step.Name != v1beta1.StepConfirmRollout || run.Steering.Override != "" || hold == v1beta1.HoldPaused {
+	if windows == nil || run.Step.Name != v1beta1.StepConfirmRollout || run.Steering.Override != "" ||
+		hold == v1beta1.HoldPaused {
 		return nil
 	}
 	if open, until := windows.At(s.now); open {

@@ -42,7 +42,9 @@ func (r Rule) Check(namespace, kind, resource string, object metav1.Object, hold
 	if object.GetNamespace() == namespace || r.Shared(object) {
 		return nil
 	}
-	command := []string{"kubectl", "-n", object.GetNamespace(), "label", resource, object.GetName(), v1beta1.SharedLabel + "=true"}
+	command := []string{
+		"kubectl", "-n", object.GetNamespace(), "label", resource, object.GetName(), v1beta1.SharedLabel + "=true",
+	}
 	if _, labelled := object.GetLabels()[v1beta1.SharedLabel]; labelled {
 		command = append(command, "--overwrite")
 	}

@@ -52,7 +52,8 @@ func Parse(spec v1beta1.ReleaseWindows) (Calendar, error) {
 	}
 	c := Calendar{zone: zone, allow: allow, deny: deny}
 	if at, found := c.Opens(origin); !found && at.Sub(origin) >= horizon {
-		return Calendar{}, fmt.Errorf("%s.deny leaves no time at which a run may start: shorten it, or set spec.suspend", field)
+		return Calendar{},
+			fmt.Errorf("%s.deny leaves no time at which a run may start: shorten it, or set spec.suspend", field)
 	}
 	return c, nil
 }
@@ -67,7 +68,8 @@ func loadZone(name string) (*time.Location, error) {
 	}
 	zone, err := time.LoadLocation(name)
 	if err != nil || zone == time.Local {
-		return nil, fmt.Errorf("%s.timeZone %q is not in the tz database: use a name such as Europe/Berlin", field, name)
+		return nil, fmt.Errorf("%s.timeZone %q is not in the tz database: use a name such as Europe/Berlin",
+			field, name)
 	}
 	zones.Store(name, zone)
 	return zone, nil
@@ -78,7 +80,8 @@ func parseSpans(list string, windows []v1beta1.ReleaseWindow) ([]span, error) {
 	for i, w := range windows {
 		starts, err := parseStart(w.Start)
 		if err != nil {
-			return nil, fmt.Errorf("%s.%s[%d].start %q cannot be used (%w): write minute, hour, day of month, month and day of week, such as 0 9 * * mon-thu",
+			return nil, fmt.Errorf("%s.%s[%d].start %q cannot be used (%w): write minute, hour, day of month, "+
+				"month and day of week, such as 0 9 * * mon-thu",
 				field, list, i, w.Start, err)
 		}
 		if spans[i] = (span{starts, w.Duration.Or(0)}); spans[i].length < time.Minute {

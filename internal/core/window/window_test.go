@@ -59,13 +59,18 @@ func TestOpens(t *testing.T) {
 		"a start that is skipped":  {night, "2026-03-29 00:00 +0100", "2026-03-29 03:00 +0200"},
 		"a window that is skipped": {brief, "2026-03-29 00:00 +0100", "2026-03-30 02:15 +0200"},
 		"a window that repeats":    {brief, "2026-10-25 02:50 +0200", "2026-10-25 02:15 +0100"},
-		"deny outranks allow":      {office + `, deny: [{start: "0 0 20 12 *", duration: 336h}]`, "2026-12-21 10:00 +0100", "2027-01-04 09:00 +0100"},
-		"a denial in a window":     {office + `, deny: [{start: "0 12 * * *", duration: 1h}]`, "2026-01-05 12:30 +0100", "2026-01-05 13:00 +0100"},
-		"minute by minute":         {`deny: [{start: "* * * * sat,sun", duration: 1m}]`, "2026-01-03 00:00 +0000", "2026-01-05 00:00 +0000"},
-		"a leap day":               {`allow: [{start: "0 0 29 2 *", duration: 1h}]`, "2024-03-01 00:00 +0000", "2028-02-29 00:00 +0000"},
+		"deny outranks allow": {office + `, deny: [{start: "0 0 20 12 *", duration: 336h}]`,
+			"2026-12-21 10:00 +0100", "2027-01-04 09:00 +0100"},
+		"a denial in a window": {office + `, deny: [{start: "0 12 * * *", duration: 1h}]`, "2026-01-05 12:30 +0100",
+			"2026-01-05 13:00 +0100"},
+		"minute by minute": {`deny: [{start: "* * * * sat,sun", duration: 1m}]`, "2026-01-03 00:00 +0000",
+			"2026-01-05 00:00 +0000"},
+		"a leap day": {`allow: [{start: "0 0 29 2 *", duration: 1h}]`, "2024-03-01 00:00 +0000",
+			"2028-02-29 00:00 +0000"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got, found := calendar(t, test.spec).Opens(instant(t, test.from)); !found || !got.Equal(instant(t, test.want)) {
+			if got, found := calendar(t, test.spec).Opens(instant(t, test.from)); !found ||
+				!got.Equal(instant(t, test.want)) {
 				t.Errorf("got %s, %t, want %s", got, found, test.want)
 			}
 		})
@@ -91,8 +96,10 @@ func TestAtAgreesWithTheWallClockUntilTheTimeThatItGives(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		c := calendar(t, "timeZone: "+name+`, allow: [{start: "45 23 * * *", duration: 150m}], deny: [{start: "0 1 * * *", duration: 20m}]`)
-		_, shift := time.Date(2026, time.Month(rapid.IntRange(1, 12).Draw(t, "month")), 1, 0, 0, 0, 0, zone).ZoneBounds()
+		c := calendar(t, "timeZone: "+name+
+			`, allow: [{start: "45 23 * * *", duration: 150m}], deny: [{start: "0 1 * * *", duration: 20m}]`)
+		_, shift := time.Date(2026, time.Month(rapid.IntRange(1, 12).Draw(t, "month")), 1, 0, 0, 0, 0, zone).
+			ZoneBounds()
 		from := shift.Add(time.Duration(rapid.IntRange(-4*3600, 4*3600).Draw(t, "seconds")) * time.Second)
 		open, until := c.At(from)
 		if !until.After(from) {
@@ -109,9 +116,10 @@ func TestAtAgreesWithTheWallClockUntilTheTimeThatItGives(t *testing.T) {
 
 func TestWhatCannotBeReadNeverOpens(t *testing.T) {
 	for spec, want := range map[string]string{
-		`timeZone: Europe/Berln`:                         `timeZone "Europe/Berln" is not in the tz database`,
-		`timeZone: Local`:                                `timeZone "Local" is not in the tz database`,
-		`allow: [{start: "0 25 * * *", duration: 1h}]`:   `allow[0].start "0 25 * * *" cannot be used (end of range (25) above maximum (23)`,
+		`timeZone: Europe/Berln`: `timeZone "Europe/Berln" is not in the tz database`,
+		`timeZone: Local`:        `timeZone "Local" is not in the tz database`,
+		`allow: [{start: "0 25 * * *", duration: 1h}]`: `allow[0].start "0 25 * * *" cannot be used (end of range ` +
+			`(25) above maximum (23)`,
 		`allow: [{start: "0 0 30 2 *", duration: 1h}]`:   "no such date",
 		`allow: [{start: ", 0 * * *", duration: 1h}]`:    "no such date",
 		`deny: [{start: "@every 1h", duration: 1h}]`:     "not five fields",

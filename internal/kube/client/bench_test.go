@@ -150,7 +150,8 @@ func BenchmarkList(b *testing.B) {
 	inPages := func(size int64) func(func()) error {
 		return func(visit func()) error {
 			p := &pager.ListPager{PageFn: list, PageSize: size}
-			return p.EachListItem(b.Context(), metav1.ListOptions{}, func(kruntime.Object) error { visit(); return nil })
+			return p.EachListItem(b.Context(), metav1.ListOptions{},
+				func(kruntime.Object) error { visit(); return nil })
 		}
 	}
 	for i, each := range []func(visit func()) error{

@@ -69,7 +69,9 @@ func (s serializer) DecoderToVersion(d runtime.Decoder, version runtime.GroupVer
 
 type replyDecoder struct{ runtime.Decoder }
 
-func (r replyDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+func (r replyDecoder) Decode(
+	data []byte, defaults *schema.GroupVersionKind, into runtime.Object,
+) (runtime.Object, *schema.GroupVersionKind, error) {
 	u, ok := into.(*unstructured.Unstructured)
 	if !ok {
 		return r.Decoder.Decode(data, defaults, into)

@@ -27,7 +27,8 @@ import (
 func FuzzFieldsAgreesWithClientGo(f *testing.F) {
 	seeds := []string{
 		`{}`, `{"a":[1,-0,2.0,2.5,1e3,9223372036854775807,9223372036854775808,true,false,null,{},[]]}`,
-		`{"\u00e9\n":"\ud83d\ude00 \"\\ \ud800","a":1,"a":2,"":""}`, `{"long":"` + strings.Repeat("x", 2*maxInterned) + `"}`,
+		`{"\u00e9\n":"\ud83d\ude00 \"\\ \ud800","a":1,"a":2,"":""}`,
+		`{"long":"` + strings.Repeat("x", 2*maxInterned) + `"}`,
 		`{"k:{}":{"v:1":{}}}`, `{"a":}`, `{"a":1`, `[]`, `{"a":1e999}`,
 	}
 	fuzz.Text(f, 200, seeds, func(t *testing.T, text string) {
@@ -44,7 +45,9 @@ func FuzzFieldsAgreesWithClientGo(f *testing.F) {
 	})
 }
 
-var secrets = Collection{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "secrets"}, Kind: "Secret", Namespace: "shop"}
+var secrets = Collection{GroupVersionResource: schema.GroupVersionResource{
+	Version: "v1", Resource: "secrets",
+}, Kind: "Secret", Namespace: "shop"}
 
 func replying(t *testing.T, status int, body string) *Client {
 	t.Helper()
@@ -63,21 +66,25 @@ func replying(t *testing.T, status int, body string) *Client {
 }
 
 func TestEachHandsOverItemsOrFails(t *testing.T) {
-	const list = `{"items":[{"metadata":{"name":"a","managedFields":[{"fieldsV1":{"f:data":{"k:{}":{}}}}]},"data":{"k:kept":"x"}}],"metadata":{"resourceVersion":"7"}}`
+	const list = `{"items":[{"metadata":{"name":"a","managedFields":[{"fieldsV1":{"f:data":{"k:{}":{}}}}]},` +
+		`"data":{"k:kept":"x"}}],"metadata":{"resourceVersion":"7"}}`
 	var seen []string
 	note := func(u *unstructured.Unstructured) { seen = append(seen, fmt.Sprint(u.Object)) }
 	meta, err := replying(t, http.StatusOK, list).Each(t.Context(), secrets, metav1.ListOptions{}, note)
-	want := []string{"map[apiVersion:v1 data:map[k:kept:x] kind:Secret metadata:map[managedFields:[map[fieldsV1:map[f:data:map[]]]] name:a]]"}
+	want := []string{"map[apiVersion:v1 data:map[k:kept:x] kind:Secret " +
+		"metadata:map[managedFields:[map[fieldsV1:map[f:data:map[]]]] name:a]]"}
 	if err != nil || meta.ResourceVersion != "7" || !cmp.Equal(seen, want) {
 		t.Errorf("got %v at %q, and %v", seen, meta.ResourceVersion, err)
 	}
 	for cut := range len(list) { // a part of a list would look like deletions
-		if _, err := replying(t, http.StatusOK, list[:cut]).Each(t.Context(), secrets, metav1.ListOptions{}, note); err == nil {
+		if _, err := replying(t, http.StatusOK, list[:cut]).Each(t.Context(), secrets, metav1.ListOptions{},
+			note); err == nil {
 			t.Errorf("%q is taken for a whole list", list[:cut])
 		}
 	}
 	const forbidden = `{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Forbidden","code":403}`
-	if _, err := replying(t, http.StatusForbidden, forbidden).Each(t.Context(), secrets, metav1.ListOptions{}, note); !apierrors.IsForbidden(err) {
+	if _, err := replying(t, http.StatusForbidden, forbidden).Each(t.Context(), secrets, metav1.ListOptions{},
+		note); !apierrors.IsForbidden(err) {
 		t.Errorf("a refusal gives %v", err)
 	}
 }
@@ -91,7 +98,8 @@ func TestAWatchPassesOnAnExpiryAndEndsQuietlyWhenCut(t *testing.T) {
 	for event := range w.ResultChan() {
 		events = append(events, event)
 	}
-	if len(events) != 2 || events[0].Type != watch.Added || !apierrors.IsResourceExpired(apierrors.FromObject(events[1].Object)) {
+	if len(events) != 2 || events[0].Type != watch.Added ||
+		!apierrors.IsResourceExpired(apierrors.FromObject(events[1].Object)) {
 		t.Errorf("the events are %v", events)
 	}
 }

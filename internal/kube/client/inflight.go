@@ -62,7 +62,9 @@ func newInFlightLimiter(burst int) *inFlightLimiter {
 
 // acquire waits until a request may be sent, and calls stuck if none is let through for a while.
 // release must be called even after an error.
-func (s *inFlightLimiter) acquire(ctx context.Context, of requestClass, namespace string, stuck func()) (release func(), err error) {
+func (s *inFlightLimiter) acquire(
+	ctx context.Context, of requestClass, namespace string, stuck func(),
+) (release func(), err error) {
 	k, n := s.register(of, namespace)
 	var held []*semaphore
 	acquire := func(l, or *semaphore) (acquired *semaphore) {
@@ -91,7 +93,9 @@ func (s *inFlightLimiter) register(of requestClass, namespace string) (*classLim
 	defer s.mu.Unlock()
 	k := s.classes[of]
 	if k == nil {
-		k = &classLimits{newSemaphore(firstsPerClass * s.unit), newSemaphore(othersPerClass * s.unit), map[string]*namespaceLimits{}}
+		k = &classLimits{
+			newSemaphore(firstsPerClass * s.unit), newSemaphore(othersPerClass * s.unit), map[string]*namespaceLimits{},
+		}
 		s.classes[of] = k
 	}
 	n := k.namespaces[namespace]

@@ -35,7 +35,9 @@ type Collection struct {
 }
 
 // Each lists a collection, and calls take with each object as it arrives. It returns the list's own metadata.
-func (c *Client) Each(ctx context.Context, of Collection, options metav1.ListOptions, take func(*unstructured.Unstructured)) (metav1.ListMeta, error) {
+func (c *Client) Each(ctx context.Context, of Collection, options metav1.ListOptions, take func(
+	*unstructured.Unstructured,
+)) (metav1.ListMeta, error) {
 	var meta metav1.ListMeta
 	body, err := c.stream(ctx, of, options)
 	if err != nil {
@@ -46,7 +48,8 @@ func (c *Client) Each(ctx context.Context, of Collection, options metav1.ListOpt
 	item := func() error {
 		fields, err := d.objectForCache()
 		if err == nil {
-			fields["apiVersion"], fields["kind"] = of.GroupVersion().String(), of.Kind // items of built-in lists have neither
+			// Items of built-in lists have neither.
+			fields["apiVersion"], fields["kind"] = of.GroupVersion().String(), of.Kind
 			take(&unstructured.Unstructured{Object: fields})
 		}
 		return err
@@ -72,7 +75,9 @@ var reconnect = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Jitter:
 func (c *Client) Watch(ctx context.Context, of Collection, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch = true
 	var body io.ReadCloser
-	err := retry.OnError(reconnect, func(err error) bool { return ctx.Err() == nil && (net.IsProbableEOF(err) || net.IsTimeout(err)) }, func() (err error) {
+	err := retry.OnError(reconnect, func(err error) bool {
+		return ctx.Err() == nil && (net.IsProbableEOF(err) || net.IsTimeout(err))
+	}, func() (err error) {
 		body, err = c.stream(ctx, of, options)
 		return err
 	})
@@ -94,7 +99,8 @@ func (c *Client) stream(ctx context.Context, of Collection, options metav1.ListO
 	}
 	ctx = context.WithValue(context.WithValue(ctx, bucketKey{}, b), streamKey{}, true)
 	ctx, cancel := connectWithin(ctx, connectTimeout)
-	body, err := c.clientFor(of.Group).Get().AbsPath(root, of.Version).NamespaceIfScoped(of.Namespace, of.Namespace != "").
+	body, err := c.clientFor(of.Group).Get().AbsPath(root, of.Version).NamespaceIfScoped(of.Namespace,
+		of.Namespace != "").
 		Resource(of.Resource).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).
 		MaxRetries(0).Stream(ctx) // the reflector paces its own retries, and must know of an outage
 	if err != nil {

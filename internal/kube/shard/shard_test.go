@@ -12,7 +12,8 @@ import (
 )
 
 func named(name string) Shard {
-	return Shard{Name: name, Selector: labels.SelectorFromSet(labels.Set{name: "yes"}), Lease: "system/lock-" + name, Unsharded: "system/lock"}
+	return Shard{Name: name, Selector: labels.SelectorFromSet(labels.Set{name: "yes"}), Lease: "system/lock-" +
+		name, Unsharded: "system/lock"}
 }
 
 func TestMoves(t *testing.T) {
@@ -44,7 +45,8 @@ func TestOneClaimLetsOneControllerWorkWhateverLabelsEachSees(t *testing.T) {
 	shards := []Shard{named("a"), named("b"), {}}
 	for _, owner := range shards {
 		for _, s := range shards {
-			if works := s.Move(map[string]string{s.Name: "yes"}, owner.Claim()) == Work; works != (s.Name == owner.Name) {
+			if works := s.Move(map[string]string{s.Name: "yes"},
+				owner.Claim()) == Work; works != (s.Name == owner.Name) {
 				t.Errorf("under the claim of %q, %q works: %t", owner.Name, s.Name, works)
 			}
 		}
@@ -62,11 +64,12 @@ type server struct {
 
 func (s *server) leases() *Leases {
 	s.now = time.Unix(1e9, 0)
-	return &Leases{Unsharded: "system/lock", Now: func() time.Time { return s.now }, Read: func(context.Context, string) (Record, error) {
-		s.reads++
-		s.now = s.now.Add(s.latency)
-		return s.record, s.err
-	}}
+	return &Leases{Unsharded: "system/lock", Now: func() time.Time { return s.now },
+		Read: func(context.Context, string) (Record, error) {
+			s.reads++
+			s.now = s.now.Add(s.latency)
+			return s.record, s.err
+		}}
 }
 
 func TestALeaseIsHeldUntilSeenUnchangedForItsDuration(t *testing.T) {
@@ -83,13 +86,22 @@ func TestALeaseIsHeldUntilSeenUnchangedForItsDuration(t *testing.T) {
 		latency time.Duration
 		steps   []step
 	}{
-		"renewed":            {steps: []step{{0, held("1"), true}, {time.Hour, held("2"), true}, {time.Hour, held("3"), true}}},
-		"abandoned":          {steps: []step{{0, held("1"), true}, {14 * time.Second, held("1"), true}, {time.Second, held("1"), false}}},
-		"taken up again":     {steps: []step{{0, held("1"), true}, {time.Minute, held("1"), false}, {time.Second, held("2"), true}}},
-		"released":           {steps: []step{{0, Record{Version: "1"}, false}}},
-		"deleted":            {steps: []step{{0, held("1"), true}, {time.Minute, Record{}, true}, {missingGrace, Record{}, false}}},
-		"never unsharded":    {lease: "system/lock", steps: []step{{0, Record{}, false}}},
-		"slow to be fetched": {latency: 10 * time.Second, steps: []step{{0, held("1"), true}, {14 * time.Second, held("1"), true}}},
+		"renewed": {
+			steps: []step{{0, held("1"), true}, {time.Hour, held("2"), true}, {time.Hour, held("3"), true}},
+		},
+		"abandoned": {
+			steps: []step{{0, held("1"), true}, {14 * time.Second, held("1"), true}, {time.Second, held("1"), false}},
+		},
+		"taken up again": {
+			steps: []step{{0, held("1"), true}, {time.Minute, held("1"), false}, {time.Second, held("2"), true}},
+		},
+		"released": {steps: []step{{0, Record{Version: "1"}, false}}},
+		"deleted": {
+			steps: []step{{0, held("1"), true}, {time.Minute, Record{}, true}, {missingGrace, Record{}, false}},
+		},
+		"never unsharded": {lease: "system/lock", steps: []step{{0, Record{}, false}}},
+		"slow to be fetched": {latency: 10 * time.Second,
+			steps: []step{{0, held("1"), true}, {14 * time.Second, held("1"), true}}},
 	} {
 		s := &server{latency: c.latency}
 		leases := s.leases()

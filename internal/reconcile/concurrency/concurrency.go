@@ -51,7 +51,8 @@ func New(limit int, wake func(types.NamespacedName)) *Queue {
 	}
 	return &Queue{
 		limit: limit, wake: wake,
-		taken: map[types.NamespacedName]bool{}, waiting: map[types.NamespacedName]time.Time{}, lines: map[string][]waiter{},
+		taken: map[types.NamespacedName]bool{}, waiting: map[types.NamespacedName]time.Time{},
+		lines: map[string][]waiter{},
 	}
 }
 
@@ -71,7 +72,8 @@ func (q *Queue) Restore(claims map[types.NamespacedName]Claim) {
 	q.offer(types.NamespacedName{})
 }
 
-// Take puts a Canary in line, and reports whether its turn has come. The slot is then its own until Record says otherwise.
+// Take puts a Canary in line, and reports whether its turn has come. The slot is then its own until Record says
+// otherwise.
 func (q *Queue) Take(key types.NamespacedName, since time.Time) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()

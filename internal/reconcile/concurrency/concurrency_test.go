@@ -73,7 +73,8 @@ func TestNamespacesTakeTurnsAndEachServesItsOldestFirst(t *testing.T) {
 func TestARestartCountsEverySlotBeforeItOffersOne(t *testing.T) {
 	f := newFleet(2)
 	f.Restore(map[types.NamespacedName]concurrency.Claim{
-		key("a/running"): holds, key("a/old"): since(1), key("b/new"): since(3), key("c/older"): since(2), key("c/resting"): {},
+		key("a/running"): holds, key("a/old"): since(1), key("b/new"): since(3), key("c/older"): since(2),
+		key("c/resting"): {},
 	})
 	if diff := cmp.Diff([]string{"c/older"}, f.woken); diff != "" {
 		t.Error(diff)
@@ -117,7 +118,8 @@ func TestNoSlotIsGivenTwiceOrLeftIdle(t *testing.T) {
 			}
 		}
 		for range 60 {
-			pass(rapid.StringMatching(`[a-c]/[x-z]`).Draw(t, "canary"), rapid.Bool().Draw(t, "wants"), rapid.IntRange(1, 4).Draw(t, "since"))
+			pass(rapid.StringMatching(`[a-c]/[x-z]`).Draw(t, "canary"), rapid.Bool().Draw(t, "wants"),
+				rapid.IntRange(1, 4).Draw(t, "since"))
 			if rapid.Bool().Draw(t, "workers are busy") {
 				continue
 			}

@@ -26,14 +26,18 @@ var Canaries = &kube.Type[*v1beta1.Canary]{
 
 // MetricTemplates is the cache of MetricTemplates.
 var MetricTemplates = &kube.Type[*v1beta1.MetricTemplate]{
-	Resource: kube.Resource{GroupVersionResource: v1beta1.SchemeGroupVersion.WithResource("metrictemplates"), Kind: "MetricTemplate"},
-	Digest:   decodeWhole[v1beta1.MetricTemplate],
+	Resource: kube.Resource{
+		GroupVersionResource: v1beta1.SchemeGroupVersion.WithResource("metrictemplates"), Kind: "MetricTemplate",
+	},
+	Digest: decodeWhole[v1beta1.MetricTemplate],
 }
 
 // AlertProviders is the cache of AlertProviders.
 var AlertProviders = &kube.Type[*v1beta1.AlertProvider]{
-	Resource: kube.Resource{GroupVersionResource: v1beta1.SchemeGroupVersion.WithResource("alertproviders"), Kind: "AlertProvider"},
-	Digest:   decodeWhole[v1beta1.AlertProvider],
+	Resource: kube.Resource{
+		GroupVersionResource: v1beta1.SchemeGroupVersion.WithResource("alertproviders"), Kind: "AlertProvider",
+	},
+	Digest: decodeWhole[v1beta1.AlertProvider],
 }
 
 // decodeWhole goes through JSON, which names a field that it cannot decode and still fills the

@@ -47,12 +47,14 @@ func (s *Snapshot) CompileChecks(c *v1beta1.Canary, sides *analysis.Sides) {
 		case check.Invalid != nil:
 			s.Report(invalid(sharing.ReasonOr("InvalidCheck", check.Invalid), "%v", check.Invalid))
 		case secret != nil && s.lacksSecret(secret.Namespace, secret.Name):
-			s.Report(invalid("InvalidCheck", "metric %s: Secret %s not found: create it, or remove the MetricTemplate's secretRef", check.Name, secret))
+			s.Report(invalid("InvalidCheck", "metric %s: Secret %s not found: create it, "+
+				"or remove the MetricTemplate's secretRef", check.Name, secret))
 		}
 	}
 	for _, hook := range c.Spec.Analysis.Webhooks {
 		if ref := hook.HeadersSecretRef; ref != nil && s.lacksSecret(c.Namespace, ref.Name) {
-			s.Report(invalid("InvalidCheck", "webhook %s: Secret %s/%s not found: create it, or remove headersSecretRef", hook.Name, c.Namespace, ref.Name))
+			s.Report(invalid("InvalidCheck", "webhook %s: Secret %s/%s not found: create it, "+
+				"or remove headersSecretRef", hook.Name, c.Namespace, ref.Name))
 		}
 	}
 }
@@ -64,7 +66,8 @@ func (s *Snapshot) lacksSecret(namespace, name string) bool {
 
 func (s *Snapshot) metricTemplate(namespace, name string) (*v1beta1.MetricTemplate, error) {
 	if !s.Reader.WatchesNamespace(namespace) {
-		return nil, fmt.Errorf("the controller's -namespace flag hides namespace %s: copy the template to %s", namespace, s.Canary.Namespace)
+		return nil, fmt.Errorf("the controller's -namespace flag hides namespace %s: copy the template to %s",
+			namespace, s.Canary.Namespace)
 	}
 	template := kube.Get(s.Reader, MetricTemplates, namespace, name)
 	if template == nil {
@@ -79,8 +82,11 @@ var keptnTypes = func() map[schema.GroupResource][]*kube.Type[struct{}] {
 	for resource, kind := range provider.KeptnKinds {
 		for _, version := range provider.KeptnVersions {
 			types[resource] = append(types[resource], &kube.Type[struct{}]{
-				Resource:      kube.Resource{GroupVersionResource: resource.WithVersion(version), Kind: kind},
-				Digest:        func(u *unstructured.Unstructured) (struct{}, error) { kube.DropBody(u); return struct{}{}, nil },
+				Resource: kube.Resource{GroupVersionResource: resource.WithVersion(version), Kind: kind},
+				Digest: func(u *unstructured.Unstructured) (struct{}, error) {
+					kube.DropBody(u)
+					return struct{}{}, nil
+				},
 				IgnoresStatus: true,
 			})
 		}
@@ -142,13 +148,17 @@ func (s *Snapshot) readReceivers() {
 		name := AlertProviders.Describe(namespace, alert.ProviderRef.Name)
 		switch provider := kube.Get(s.Reader, AlertProviders, namespace, alert.ProviderRef.Name); {
 		case s.CrossesNamespaces(namespace):
-			s.Report(problem.Notice("CrossNamespaceRef", "alert %s is not sent: -no-cross-namespace-refs forbids %s: copy it to %s", alert.Name, name, c.Namespace))
+			s.Report(problem.Notice("CrossNamespaceRef", "alert %s is not sent: -no-cross-namespace-refs forbids %s: "+
+				"copy it to %s", alert.Name, name, c.Namespace))
 		case !s.Reader.WatchesNamespace(namespace):
-			s.Report(problem.Notice("InvalidAlert", "alert %s is not sent: the controller's -namespace flag hides %s: copy it to %s", alert.Name, name, c.Namespace))
+			s.Report(problem.Notice("InvalidAlert", "alert %s is not sent: the controller's -namespace flag hides %s: "+
+				"copy it to %s", alert.Name, name, c.Namespace))
 		case provider == nil:
-			s.Report(problem.Notice("InvalidAlert", "alert %s is not sent: %s not found: create it, or remove the alert", alert.Name, name))
+			s.Report(problem.Notice("InvalidAlert",
+				"alert %s is not sent: %s not found: create it, or remove the alert", alert.Name, name))
 		case provider.Err != nil:
-			s.Report(problem.Notice("InvalidAlert", "alert %s is not sent: %s cannot be read: %v", alert.Name, name, provider.Err))
+			s.Report(problem.Notice("InvalidAlert", "alert %s is not sent: %s cannot be read: %v", alert.Name, name,
+				provider.Err))
 		default:
 			s.addReceiver(alert, provider.View)
 		}
@@ -157,7 +167,8 @@ func (s *Snapshot) readReceivers() {
 
 // addReceiver requires a provider of another namespace to be shared, since whoever has a chat address can post to it.
 func (s *Snapshot) addReceiver(alert v1beta1.CanaryAlert, provider *v1beta1.AlertProvider) {
-	if err := s.Sharing.Check(s.Canary.Namespace, AlertProviders.Kind, "alertprovider", provider, "a chat address"); err != nil {
+	if err := s.Sharing.Check(s.Canary.Namespace, AlertProviders.Kind, "alertprovider", provider,
+		"a chat address"); err != nil {
 		s.Report(problem.Notice(sharing.Reason, "alert %s is not sent: %v", alert.Name, err))
 		return
 	}

@@ -43,7 +43,8 @@ func (s *Snapshot) readJobs() {
 // readJobHooks finds each hook's template, and reports at rest those that could make no Job.
 func (s *Snapshot) readJobHooks() {
 	c := s.Canary
-	hooks := slices.DeleteFunc(slices.Clone(c.Spec.Analysis.Webhooks), func(h v1beta1.CanaryWebhook) bool { return h.Job == nil })
+	hooks := slices.DeleteFunc(slices.Clone(c.Spec.Analysis.Webhooks),
+		func(h v1beta1.CanaryWebhook) bool { return h.Job == nil })
 	if len(hooks) == 0 || s.Halted() || c.DeletionTimestamp != nil {
 		return
 	}
@@ -80,7 +81,8 @@ func checkJobHook(hooks []v1beta1.CanaryWebhook, i int) error {
 }
 
 func (s *Snapshot) jobRejection(hook v1beta1.CanaryWebhook) error {
-	if v := s.Canary.Status.JobVetting; v != nil && v.Generation == s.Canary.Generation && v.Rejections[hook.Name] != "" {
+	if v := s.Canary.Status.JobVetting; v != nil && v.Generation == s.Canary.Generation &&
+		v.Rejections[hook.Name] != "" {
 		return fmt.Errorf("the API server refuses its Job (%s): correct that", v.Rejections[hook.Name])
 	}
 	return nil
@@ -89,7 +91,8 @@ func (s *Snapshot) jobRejection(hook v1beta1.CanaryWebhook) error {
 func (s *Snapshot) jobTemplate(hook v1beta1.CanaryWebhook) (job.Template, error) {
 	switch {
 	case hook.Job.Spec != nil && s.JobHooks != job.All:
-		return job.Template{}, errors.New("the controller runs no Job that is written in a Canary: set its -job-hooks to all, or to cronjobs and use job.cronJobRef")
+		return job.Template{}, errors.New("the controller runs no Job that is written in a Canary: " +
+			"set its -job-hooks to all, or to cronjobs and use job.cronJobRef")
 	case !s.JobHooks.Any():
 		return job.Template{}, errors.New("the controller runs no Jobs: set its -job-hooks to cronjobs")
 	}
@@ -110,16 +113,20 @@ func (s *Snapshot) cronJobTemplate(hook v1beta1.CanaryWebhook) (job.Template, er
 		return job.Template{}, err
 	}
 	namespace, name := s.Canary.Namespace, hook.Job.CronJobRef.Name
-	source, described := kube.Get(s.Reader, job.SourceCronJobs, namespace, name), job.SourceCronJobs.Describe(namespace, name)
+	source, described := kube.Get(s.Reader, job.SourceCronJobs, namespace, name), job.SourceCronJobs.Describe(namespace,
+		name)
 	if source == nil || source.Labels[job.ConsentLabel] != "true" {
-		return job.Template{}, fmt.Errorf("%s not found among those with the label %s=true: create it, or have its owner add that label", described, job.ConsentLabel)
+		return job.Template{}, fmt.Errorf("%s not found among those with the label %s=true: create it, "+
+			"or have its owner add that label", described, job.ConsentLabel)
 	}
 	template, err := job.FromCronJob(hook, source.Meta())
 	if err != nil {
 		return template, fmt.Errorf("%s %w", described, err)
 	}
 	if s.matchesApp(template.PodLabels()) {
-		return template, fmt.Errorf("the pods of %s have the labels that select the app's, and would get its requests: give them others", described)
+		return template,
+			fmt.Errorf("the pods of %s have the labels that select the app's, and would get its requests: "+
+				"give them others", described)
 	}
 	return template, nil
 }
@@ -131,7 +138,8 @@ func (s *Snapshot) matchesApp(labels map[string]string) bool {
 	for _, live := range kube.List(s.Reader, service.Services, kube.KeyOf(s.Canary)) {
 		selectors = append(selectors, live.View.Selector)
 	}
-	return slices.ContainsFunc(selectors, func(selector map[string]string) bool { return len(selector) > 0 && fields.HasAll(labels, selector) })
+	return slices.ContainsFunc(selectors,
+		func(selector map[string]string) bool { return len(selector) > 0 && fields.HasAll(labels, selector) })
 }
 
 func (s *Snapshot) jobAddresses() job.Addresses {
@@ -151,8 +159,10 @@ func (s *Snapshot) RenderJobs(d rollout.Decision) (changes []kube.Change) {
 	decided.Status = d.Status
 	for _, Record := range records {
 		template, usable := s.jobs.templates[Record.Hook]
-		if _, exists := s.Observation.Jobs.Cached[Record.Name]; Record.State == v1beta1.JobPending && usable && !exists {
-			changes = append(changes, kube.Create(job.Jobs.Resource, nil, template.Job(&decided, Record, job.Env(&decided, Record, s.jobAddresses()))))
+		if _, exists := s.Observation.Jobs.Cached[Record.Name]; Record.State == v1beta1.JobPending &&
+			usable && !exists {
+			changes = append(changes, kube.Create(job.Jobs.Resource, nil,
+				template.Job(&decided, Record, job.Env(&decided, Record, s.jobAddresses()))))
 		}
 	}
 	for _, live := range s.jobs.live {
@@ -160,13 +170,15 @@ func (s *Snapshot) RenderJobs(d rollout.Decision) (changes []kube.Change) {
 		switch {
 		case i < 0:
 			// One that is newer than every record shows that the status is stale.
-			if slices.ContainsFunc(records, func(r v1beta1.JobRecord) bool { return r.RequestedAt.After(live.View.RequestedAt) }) {
+			if slices.ContainsFunc(records,
+				func(r v1beta1.JobRecord) bool { return r.RequestedAt.After(live.View.RequestedAt) }) {
 				changes = append(changes, kube.Delete(job.Jobs.Resource, live.Meta()))
 			}
 		case records[i].State == v1beta1.JobCancelled, records[i].State == v1beta1.JobTimedOut:
 			changes = append(changes, kube.Delete(job.Jobs.Resource, live.Meta()))
 		case records[i].State.Final() && live.View.PendingTTL != nil:
-			changes = append(changes, kube.Patch(job.Jobs.Resource, live.Meta(), map[string]any{"spec": map[string]any{"ttlSecondsAfterFinished": *live.View.PendingTTL}}))
+			changes = append(changes, kube.Patch(job.Jobs.Resource, live.Meta(),
+				map[string]any{"spec": map[string]any{"ttlSecondsAfterFinished": *live.View.PendingTTL}}))
 		}
 	}
 	return changes

@@ -67,7 +67,8 @@ func (r LiveRead) Answer(ctx context.Context, api API) rollout.LiveResult {
 	}
 	result := r.compareConfigs(live.configs)
 	var current bool
-	if result.Pods.TemplateGeneration, current = workload.TemplateGeneration(r.template.Resource.Kind, live.target); !current {
+	if result.Pods.TemplateGeneration, current = workload.TemplateGeneration(r.template.Resource.Kind,
+		live.target); !current {
 		result.Failure = "Kubernetes has yet to act on the last change to " + target
 	}
 	if p := r.pods; p.PatternOf(live.target, live.pods, p.Watched.candidate.Value) != p.Pattern {

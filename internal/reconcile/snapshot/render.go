@@ -67,7 +67,9 @@ func (s *Snapshot) setFinalizer(d rollout.Decision, wanted bool) []kube.Change {
 	if wanted {
 		finalizers = append(finalizers, Finalizer)
 	}
-	return []kube.Change{kube.Patch(Canaries.Resource, s.Meta, map[string]any{"metadata": map[string]any{"finalizers": finalizers}})}
+	return []kube.Change{
+		kube.Patch(Canaries.Resource, s.Meta, map[string]any{"metadata": map[string]any{"finalizers": finalizers}}),
+	}
 }
 
 // thenLetGo returns changes until they are met, and then removes the finalizer. A hand-back also waits for its

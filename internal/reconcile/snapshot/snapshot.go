@@ -144,7 +144,8 @@ func (s *Snapshot) readCommands() {
 	orders.Freeze = freeze.Read(s.Reader, s.Canary.Namespace)
 	var err error
 	if orders.Pending, err = s.Canary.PendingCommand(); err != nil {
-		s.Report(problem.Notice("InvalidCommand", "the annotation %s is ignored: %v: remove it, or send a command with kubectl haldane", v1beta1.CommandAnnotation, err))
+		s.Report(problem.Notice("InvalidCommand", "the annotation %s is ignored: %v: remove it, "+
+			"or send a command with kubectl haldane", v1beta1.CommandAnnotation, err))
 	}
 }
 

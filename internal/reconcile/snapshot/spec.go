@@ -42,16 +42,20 @@ func (s *Snapshot) CheckSupport() {
 	case spec.SkipAnalysis || spec.Analysis.Iterations > 0:
 	case !s.Routers.Features().Splits:
 		s.Report(problem.Notice("Unsupported",
-			"provider %s moves no traffic, so runs are blue/green with 10 iterations: set spec.analysis.iterations in place of weights", s.ProviderName()))
+			"provider %s moves no traffic, so runs are blue/green with 10 iterations: set spec.analysis.iterations in "+
+				"place of weights", s.ProviderName()))
 	case !weighted:
-		s.Report(problem.NoRun("NoSteps", "spec.analysis has no steps: set iterations, stepWeight or stepWeights above 0"))
+		s.Report(problem.NoRun("NoSteps",
+			"spec.analysis has no steps: set iterations, stepWeight or stepWeights above 0"))
 	}
 	if ref := spec.UpstreamRef; ref != nil && s.CrossesNamespaces(ref.Namespace) {
-		s.Report(problem.NoRun("CrossNamespaceRef", "spec.upstreamRef names namespace %s, which -no-cross-namespace-refs forbids: copy the Upstream to %s", ref.Namespace, s.Canary.Namespace))
+		s.Report(problem.NoRun("CrossNamespaceRef", "spec.upstreamRef names namespace %s, "+
+			"which -no-cross-namespace-refs forbids: copy the Upstream to %s", ref.Namespace, s.Canary.Namespace))
 	}
 	intercepted := func(r router.Router) bool { return router.ThroughInterceptor(r, s.Canary) }
 	if slices.ContainsFunc(s.Routers, intercepted) && s.CrossesNamespaces(spec.Service.InterceptorRef.Namespace) {
-		s.Report(problem.Halt("CrossNamespaceRef", "spec.service.interceptorRef names namespace %s, which -no-cross-namespace-refs forbids: name an ExternalName Service in %s",
+		s.Report(problem.Halt("CrossNamespaceRef", "spec.service.interceptorRef names namespace %s, "+
+			"which -no-cross-namespace-refs forbids: name an ExternalName Service in %s",
 			spec.Service.InterceptorRef.Namespace, s.Canary.Namespace))
 	}
 }
@@ -87,7 +91,8 @@ var ScalerKindNames = slices.Sorted(maps.Keys(scaler.Kinds))
 func (s *Snapshot) RequireScaler() *scaler.Scaler {
 	c, ref, kind := s.Canary, s.Canary.Spec.AutoscalerRef, s.ScalerKind()
 	if kind == nil {
-		s.Report(problem.NoRun("Unsupported", "an autoscaler of kind %s is not supported: use a %s", ref.Kind, strings.Join(ScalerKindNames, " or ")))
+		s.Report(problem.NoRun("Unsupported", "an autoscaler of kind %s is not supported: use a %s", ref.Kind,
+			strings.Join(ScalerKindNames, " or ")))
 		return nil
 	}
 	if err := kube.Served(s.Reader, kind.Type()); err != nil {
@@ -100,7 +105,8 @@ func (s *Snapshot) RequireScaler() *scaler.Scaler {
 		s.Report(problem.NoRun("ScalerNotFound", "%s not found: create it, or remove spec.autoscalerRef", name))
 	case !s.CheckReadable(kind.Type().Resource, source.Meta()):
 	case source.View.TargetKind+"/"+source.View.TargetName != s.Observation.Target:
-		s.Report(problem.NoRun("WrongScaler", "%s scales %s/%s, not %s: correct its scaleTargetRef, or spec.autoscalerRef",
+		s.Report(problem.NoRun("WrongScaler",
+			"%s scales %s/%s, not %s: correct its scaleTargetRef, or spec.autoscalerRef",
 			name, source.View.TargetKind, source.View.TargetName, s.Observation.Target))
 	default:
 		return source

@@ -169,7 +169,8 @@ func (s *Snapshot) observeStoredTarget() {
 func (s *Snapshot) CheckTargetKept() {
 	if was, now := s.Canary.Status.Target, s.Observation.Target; was != "" && was != now {
 		s.Report(problem.Halt("TargetChanged",
-			"spec.targetRef was %s, whose primary may be serving: change it back, and give %s a Canary of its own", was, now))
+			"spec.targetRef was %s, whose primary may be serving: change it back, and give %s a Canary of its own", was,
+			now))
 	}
 }
 

@@ -55,8 +55,11 @@ func (t *knativeService) ObserveStored(name string) {
 
 func (t *knativeService) checkSpec() {
 	t.Routers = snapshot.Routers{knativerouter.Router{}}
-	if target := t.Canary.Spec.TargetRef; !knative.IsTarget(target) || target.Kind != knative.Services.Kind || t.ProviderName() != router.KnativeProvider {
-		t.Report(problem.Halt("Unsupported", "provider knative releases a Knative Service, and no other provider does: correct spec.provider or spec.targetRef"))
+	if target := t.Canary.Spec.TargetRef; !knative.IsTarget(target) || target.Kind != knative.Services.Kind ||
+		t.ProviderName() != router.KnativeProvider {
+		t.Report(problem.Halt("Unsupported",
+			"provider knative releases a Knative Service, and no other provider does: "+
+				"correct spec.provider or spec.targetRef"))
 		return
 	}
 	t.CheckTargetKept()
@@ -66,7 +69,9 @@ func (t *knativeService) checkSpec() {
 func (t *knativeService) readService() {
 	c, obs := t.Canary, &t.Observation
 	name := "Knative " + knative.Services.Describe(c.Namespace, c.Spec.TargetRef.Name)
-	obs.Candidate, obs.Stable = rollout.Side{Name: name, Missing: true}, rollout.Side{Name: "the primary of " + name, Missing: true}
+	obs.Candidate, obs.Stable = rollout.Side{Name: name, Missing: true}, rollout.Side{
+		Name: "the primary of " + name, Missing: true,
+	}
 	if err := cmp.Or(kube.Served(t.Reader, knative.Services), kube.Served(t.Reader, knative.Revisions)); err != nil {
 		t.Report(problem.Halt("TargetNotFound", "%v", err))
 		return
@@ -103,7 +108,9 @@ func (t *knativeService) readRevisions() {
 		obs.Stable = t.side(primary)
 		obs.Stable.Revision = primary
 	}
-	obs.Source = rollout.Source{Revision: latest, NewTemplate: true, Restored: app.Runs(cmp.Or(t.Canary.Status.PromotedRevision, primary))}
+	obs.Source = rollout.Source{
+		Revision: latest, NewTemplate: true, Restored: app.Runs(cmp.Or(t.Canary.Status.PromotedRevision, primary)),
+	}
 	if r, ok := snapshot.RecordOn(app.Meta()); ok && t.Canary.Status.Revision == "" {
 		obs.Recovery.Record = r.Record
 	}
@@ -124,9 +131,12 @@ func (t *knativeService) readRequestedRevision() {
 	switch command := orders.Pending; {
 	case command == nil:
 	case command.Verb == v1beta1.VerbPromoteConfig:
-		orders.Direct = &rollout.DirectRevision{Obstacle: "the config of a Knative Service is not tracked, so the primary reads the originals"}
+		orders.Direct = &rollout.DirectRevision{
+			Obstacle: "the config of a Knative Service is not tracked, so the primary reads the originals",
+		}
 	case command.Verb == v1beta1.VerbUndo:
-		orders.Direct = &rollout.DirectRevision{Obstacle: "Knative has no ready revision " + command.To + " of this Service: choose another from the history"}
+		orders.Direct = &rollout.DirectRevision{Obstacle: "Knative has no ready revision " + command.To +
+			" of this Service: choose another from the history"}
 		if earlier := app.Revision(command.To); earlier != nil && earlier.View.Ready && app.Made(earlier) {
 			orders.Direct = &rollout.DirectRevision{Revision: command.To, Images: earlier.View.Images}
 		}

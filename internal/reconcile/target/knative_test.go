@@ -62,11 +62,14 @@ func observe(t *testing.T, manifests ...string) *snapshot.Snapshot {
 func TestAKnativeTagIsSetAsideWhileItsRevisionIsNotReady(t *testing.T) {
 	const (
 		canary = `{kind: Canary, metadata: {namespace: shop, name: web, uid: u}, status: {promotedRevision: web-1},
-  spec: {provider: knative, targetRef: {apiVersion: serving.knative.dev/v1, kind: Service, name: web}, analysis: {stepWeight: 10}}}`
-		service = `{kind: Service, metadata: {namespace: shop, name: web, annotations: {flagger.app/primary-revision: web-1, %s}},
+  spec: {provider: knative, targetRef: {apiVersion: serving.knative.dev/v1, kind: Service, name: web},
+    analysis: {stepWeight: 10}}}`
+		service = `{kind: Service, metadata: {namespace: shop, name: web,
+    annotations: {flagger.app/primary-revision: web-1, %s}},
   spec: {traffic: [{latestRevision: true, percent: 10}, {revisionName: web-1, percent: 90}, %s]},
   status: {latestCreatedRevisionName: web-2, latestReadyRevisionName: web-2}}`
-		revision = `{kind: Revision, metadata: {namespace: shop, name: %s}, status: {conditions: [{type: Ready, status: %q}]}}`
+		revision = `{kind: Revision, metadata: {namespace: shop, name: %s}, status: {conditions: [{type: Ready, ` +
+			`status: %q}]}}`
 
 		tag    = `{"tag":"next","latestRevision":true,"percent":0}`
 		record = `haldane.dev/tags: '[` + tag + `]'`
@@ -76,9 +79,10 @@ func TestAKnativeTagIsSetAsideWhileItsRevisionIsNotReady(t *testing.T) {
 		intent                   rollout.Intent
 		routed, recorded         bool
 	}{
-		"a rollback":           {entry: tag, ready: "False", recorded: true},
-		"ready again":          {annotation: record, ready: "True", routed: true},
-		"handed back":          {annotation: record, ready: "False", intent: rollout.Intent{HandBack: rollout.RestoreTraffic}, routed: true},
+		"a rollback":  {entry: tag, ready: "False", recorded: true},
+		"ready again": {annotation: record, ready: "True", routed: true},
+		"handed back": {annotation: record, ready: "False",
+			intent: rollout.Intent{HandBack: rollout.RestoreTraffic}, routed: true},
 		"the user put it back": {annotation: record, entry: tag, ready: "True", routed: true},
 	} {
 		w := observe(t, canary, fmt.Sprintf(service, c.annotation, c.entry),
@@ -88,7 +92,8 @@ func TestAKnativeTagIsSetAsideWhileItsRevisionIsNotReady(t *testing.T) {
 		traffic, err := json.Marshal(fields.Map(patch, "spec")["traffic"])
 		assert.Must(t, err)
 		written, changed := fields.Map(patch, "metadata", "annotations")["haldane.dev/tags"]
-		if (strings.Count(string(traffic), `"next"`) == 1) != c.routed || !changed || (written == "["+tag+"]") != c.recorded {
+		if (strings.Count(string(traffic), `"next"`) == 1) != c.routed || !changed ||
+			(written == "["+tag+"]") != c.recorded {
 			t.Errorf("%s: the patch is %v", name, patch)
 		}
 	}

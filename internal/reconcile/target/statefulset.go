@@ -66,7 +66,8 @@ func (t *statefulSet) checkSpec() {
 	c := t.Canary
 	t.Routers = snapshot.Routers{kubernetes.InPlace{Provider: t.ProviderName()}}
 	if !kubernetes.ReleasesInPlace(t.ProviderName()) {
-		t.Report(problem.Halt("Unsupported", "provider %s cannot release a StatefulSet, which has no clone to route to: set spec.provider to replicas or kubernetes", t.ProviderName()))
+		t.Report(problem.Halt("Unsupported", "provider %s cannot release a StatefulSet, which has no clone to route "+
+			"to: set spec.provider to replicas or kubernetes", t.ProviderName()))
 		return
 	}
 	t.CheckTargetKept()
@@ -93,7 +94,9 @@ func (t *statefulSet) readStatefulSet() {
 func (t *statefulSet) readSides(name string) error {
 	c, obs := t.Canary, &t.Observation
 	described := statefulset.Sets.Describe(c.Namespace, name)
-	obs.Stable, obs.Candidate = rollout.Side{Name: described, Podless: true, Available: 1}, rollout.Side{Name: described, Podless: true, Missing: true}
+	obs.Stable, obs.Candidate = rollout.Side{Name: described, Podless: true, Available: 1}, rollout.Side{
+		Name: described, Podless: true, Missing: true,
+	}
 	obs.Route, obs.ConfigUntracked = rollout.Route{Features: rollout.Features(kubernetes.InPlace{}.Features())}, true
 	obs.InPlace = &rollout.InPlace{Managed: true} // until it is known not to be
 	if err := cmp.Or(kube.Served(t.Reader, statefulset.Sets), kube.Served(t.Reader, statefulset.Pods)); err != nil {
@@ -115,19 +118,23 @@ func (t *statefulSet) readPods(set *statefulset.Set) {
 	obs.Stable.Revision, obs.Candidate.Missing, obs.Candidate.RolledOut = v.Current, false, true
 	if v.Update != v.Current {
 		obs.Candidate.Pods, obs.Candidate.Available = set.Count(v.Update)
-		obs.Candidate.Desired, obs.Candidate.Unlisted = obs.Candidate.Pods, min(set.NotYetAvailable(), obs.Candidate.Available)
+		obs.Candidate.Desired, obs.Candidate.Unlisted = obs.Candidate.Pods, min(set.NotYetAvailable(),
+			obs.Candidate.Available)
 	}
 	plan := set.Plan(goalOf(status))
 	obs.Route.Written = plan.Waiting == ""
 	obs.InPlace = &rollout.InPlace{
-		Size: v.Replicas, Wanted: plan.Wanted, Reverting: plan.Reverting, Waiting: plan.Waiting, Managed: set.Held(), Unsettled: set.Unsettled(),
+		Size: v.Replicas, Wanted: plan.Wanted, Reverting: plan.Reverting, Waiting: plan.Waiting, Managed: set.Held(),
+		Unsettled: set.Unsettled(),
 	}
 	t.sides = analysis.Sides{
 		Updated: analysis.Pods{Revision: v.Update, Pattern: set.Pattern(v.Update)},
 		Stable:  analysis.Pods{Revision: v.Current, Pattern: set.Pattern(v.Current)},
 	}
 	t.Routers = snapshot.Routers{
-		kubernetes.InPlace{Provider: t.ProviderName(), Updated: t.sides.Updated.Pattern, Stable: t.sides.Stable.Pattern},
+		kubernetes.InPlace{
+			Provider: t.ProviderName(), Updated: t.sides.Updated.Pattern, Stable: t.sides.Stable.Pattern,
+		},
 	}
 }
 
@@ -150,21 +157,24 @@ func (t *statefulSet) checkStatefulSet() {
 		return
 	}
 	if set.View.OnDelete {
-		t.Report(problem.NoRun("UnusableTarget", "%s: under OnDelete, any pod that is deleted comes back updated: set spec.updateStrategy.type to RollingUpdate", set))
+		t.Report(problem.NoRun("UnusableTarget", "%s: under OnDelete, any pod that is deleted comes back updated: "+
+			"set spec.updateStrategy.type to RollingUpdate", set))
 	}
 	if by := set.View.PartitionSetBy; by != "" {
 		report := problem.Notice // the partition must be kept up all the same
 		if !set.Held() {
 			report = problem.NoRun
 		}
-		t.Report(report("FixedPartition", "%s: %q applies a partition, which lets pods change ahead of their gates: remove spec.updateStrategy.rollingUpdate.partition from the manifest", set, by))
+		t.Report(report("FixedPartition", "%s: %q applies a partition, which lets pods change ahead of their gates: "+
+			"remove spec.updateStrategy.rollingUpdate.partition from the manifest", set, by))
 	}
 	t.checkCurrentRevision(set)
 	t.checkAnalysable(set)
 	t.checkScaler(set)
 	for _, config := range revision.ReadSource(t.Reader, t.Secrets(), set.View.Template, t.TrackConfig).Configs {
 		t.Report(problem.Notice("ConfigUntracked",
-			"%s %s/%s is not tracked, since old and new pods of a StatefulSet read the one original: give each version its own name, and annotate it flagger.app/config-tracking: disabled",
+			"%s %s/%s is not tracked, since old and new pods of a StatefulSet read the one original: "+
+				"give each version its own name, and annotate it flagger.app/config-tracking: disabled",
 			config.Kind, set.Namespace, config.Name))
 	}
 }
@@ -178,7 +188,9 @@ func (t *statefulSet) checkCurrentRevision(set *statefulset.Set) {
 	case v.Current == "":
 		t.Report(problem.NoRun("UnusableTarget", "%s has no revision yet: if that lasts, see its status", set))
 	case left > 0:
-		t.Report(problem.NoRun("RevisionLost", "%s can no longer make pods of promoted revision %s, as happens when it is made anew with another template: put that template back, or accept %s by deleting the %d pods that still run it",
+		t.Report(problem.NoRun("RevisionLost",
+			"%s can no longer make pods of promoted revision %s, as happens when it is made anew with another "+
+				"template: put that template back, or accept %s by deleting the %d pods that still run it",
 			set, promoted, v.Current, left))
 	default:
 		t.Observation.InPlace.UpdatedOutside = true
@@ -190,9 +202,11 @@ func (t *statefulSet) checkAnalysable(set *statefulset.Set) {
 	reason := "TooFewReplicas"
 	switch replicas := set.View.Replicas; {
 	case spec.Analysis.Iterations > 0:
-		reason, target.Unanalysable = "Unsupported", "spec.analysis.iterations tests a whole copy, which a StatefulSet cannot have: set stepWeight or stepWeights in its place"
+		reason, target.Unanalysable = "Unsupported", "spec.analysis.iterations tests a whole copy, "+
+			"which a StatefulSet cannot have: set stepWeight or stepWeights in its place"
 	case replicas < 2:
-		target.Unanalysable = fmt.Sprintf("%s has replicas: %d, and an analysis needs an old pod beside a new one: scale it to 2 or more, or set spec.skipAnalysis", set, replicas)
+		target.Unanalysable = fmt.Sprintf("%s has replicas: %d, and an analysis needs an old pod beside a new one: "+
+			"scale it to 2 or more, or set spec.skipAnalysis", set, replicas)
 	}
 	if target.Unanalysable != "" && !spec.SkipAnalysis {
 		t.Report(problem.NoNewRun(reason, "%s", target.Unanalysable))
@@ -205,7 +219,9 @@ func (t *statefulSet) checkScaler(set *statefulset.Set) {
 		return
 	}
 	if s := t.RequireScaler(); s != nil && s.View.Min == 0 {
-		t.Report(problem.Notice("ScalesToZero", "%s can take %s to no pods, and Kubernetes then promotes its template, even a rejected one: give it a minimum of 2",
+		t.Report(problem.Notice("ScalesToZero",
+			"%s can take %s to no pods, and Kubernetes then promotes its template, "+
+				"even a rejected one: give it a minimum of 2",
 			t.ScalerKind().Type().Describe(s.Namespace, s.Name), set))
 	}
 }
@@ -217,7 +233,8 @@ func (t *statefulSet) watchContainers() {
 		return
 	}
 	t.watched = snapshot.SelectPods(appsv1.StatefulSetRevisionLabel,
-		snapshot.PodSide{Value: set.View.Update, Workload: set.Name}, snapshot.PodSide{Value: set.View.Current, Workload: set.Name})
+		snapshot.PodSide{Value: set.View.Update, Workload: set.Name},
+		snapshot.PodSide{Value: set.View.Current, Workload: set.Name})
 	if t.Endpoints {
 		_, _, _ = t.WatchPods(t.watched) // without the right to, readStatefulSet has halted the Canary
 	}
@@ -234,7 +251,8 @@ func (t *statefulSet) readSideServices() {
 		identity.Key = t.SelectorLabels[i]
 	}
 	identity.Target.MatchLabels = fields.Merge(v.Selector, map[string]string{appsv1.StatefulSetRevisionLabel: v.Update})
-	identity.Primary.MatchLabels = fields.Merge(v.Selector, map[string]string{appsv1.StatefulSetRevisionLabel: v.Current})
+	identity.Primary.MatchLabels = fields.Merge(v.Selector,
+		map[string]string{appsv1.StatefulSetRevisionLabel: v.Current})
 	side := service.Side{Ports: v.Template.Ports}
 	t.services = &service.Set{Canary: t.Canary, Identity: identity, Primary: side, Target: side}
 	t.services.ReadSides(t.Reader)

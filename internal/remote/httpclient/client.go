@@ -46,7 +46,8 @@ func NewClients(policy Policy) *Clients {
 
 func newClients(policy Policy, envProxy proxyFunc, lookup lookupFunc) *Clients {
 	pair := func(skipVerify bool) transports {
-		return transports{checked: newTransport(policy.dial, nil, skipVerify), unchecked: newTransport(dialAny, envProxy, skipVerify)}
+		return transports{checked: newTransport(policy.dial, nil, skipVerify), unchecked: newTransport(dialAny,
+			envProxy, skipVerify)}
 	}
 	return &Clients{policy: policy, verifying: pair(false), unverifying: pair(true), envProxy: envProxy, lookup: lookup}
 }

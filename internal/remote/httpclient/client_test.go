@@ -24,7 +24,8 @@ func serve(t *testing.T) (address, host string) {
 			http.Redirect(w, r, to, http.StatusTemporaryRedirect)
 			return
 		}
-		_, _ = fmt.Fprintf(w, "proxied=%t key=%s auth=%s referer=%s", r.URL.IsAbs(), r.Header.Get("X-Key"), r.Header.Get("Authorization"), r.Referer())
+		_, _ = fmt.Fprintf(w, "proxied=%t key=%s auth=%s referer=%s", r.URL.IsAbs(), r.Header.Get("X-Key"),
+			r.Header.Get("Authorization"), r.Referer())
 	}))
 	t.Cleanup(server.Close)
 	return server.URL, server.Listener.Addr().String()
@@ -68,7 +69,8 @@ func TestThePolicyIsAppliedAtTheDial(t *testing.T) {
 		"redirect to a listed host": {firstHost + "," + secondHost, via(first, second), direct},
 		"redirect to another":       {firstHost, via(first, second), notListed},
 	} {
-		if got := get(t, NewClients(policyOf(t, tc.list)), Route{Address: tc.address}); !strings.HasPrefix(got, tc.want) {
+		if got := get(t, NewClients(policyOf(t, tc.list)), Route{Address: tc.address}); !strings.HasPrefix(got,
+			tc.want) {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
 		}
 	}
@@ -104,25 +106,34 @@ func TestProxies(t *testing.T) {
 	proxyURL, err := ParseProxy(proxy)
 	assert.Must(t, err)
 	for name, tc := range map[string]struct{ list, trust, trustProxy, own, address, want string }{
-		"the environment's is exempt":   {list: "in.test", address: "http://in.test", want: proxied},
-		"the host behind it is not":     {list: "in.test", address: "http://out.test", want: notListed},
-		"nor is a redirect":             {list: "in.test", address: via("http://in.test", "http://out.test"), want: notListed},
-		"the default port":              {list: "in.test:80", address: "https://in.test", want: notListed},
-		"resolved here":                 {list: "192.0.2.0/24", address: "http://in.test", want: proxied},
-		"every address counts":          {list: "192.0.2.0/24", address: "http://both.test", want: notListed},
-		"resolved by the proxy":         {address: "http://out.test", want: proxied},
-		"a trusted address":             {list: "in.test", trust: "http://out.test", address: "http://out.test", want: proxied},
-		"a user's must be listed":       {list: "in.test", own: proxy, address: "http://in.test", want: notListed},
-		"even for a trusted address":    {list: "in.test", trust: "http://in.test", own: proxy, address: "http://in.test", want: notListed},
-		"a user's that is listed":       {list: "in.test," + proxyHost, own: proxy, address: "http://in.test", want: proxied},
-		"the host behind a user's":      {list: proxyHost, own: proxy, address: "http://in.test", want: notListed},
-		"a trusted address is no proxy": {list: "in.test", trust: proxy, own: proxy, address: "http://in.test", want: notListed},
-		"a trusted one":                 {list: "in.test", trustProxy: proxy, own: proxy, address: "http://in.test", want: proxied},
-		"the host behind a trusted one": {list: "in.test", trustProxy: proxy, own: proxy, address: "http://out.test", want: notListed},
+		"the environment's is exempt": {list: "in.test", address: "http://in.test", want: proxied},
+		"the host behind it is not":   {list: "in.test", address: "http://out.test", want: notListed},
+		"nor is a redirect": {list: "in.test", address: via("http://in.test", "http://out.test"),
+			want: notListed},
+		"the default port":      {list: "in.test:80", address: "https://in.test", want: notListed},
+		"resolved here":         {list: "192.0.2.0/24", address: "http://in.test", want: proxied},
+		"every address counts":  {list: "192.0.2.0/24", address: "http://both.test", want: notListed},
+		"resolved by the proxy": {address: "http://out.test", want: proxied},
+		"a trusted address": {list: "in.test", trust: "http://out.test", address: "http://out.test",
+			want: proxied},
+		"a user's must be listed": {list: "in.test", own: proxy, address: "http://in.test", want: notListed},
+		"even for a trusted address": {list: "in.test", trust: "http://in.test", own: proxy,
+			address: "http://in.test", want: notListed},
+		"a user's that is listed": {list: "in.test," + proxyHost, own: proxy, address: "http://in.test",
+			want: proxied},
+		"the host behind a user's": {list: proxyHost, own: proxy, address: "http://in.test", want: notListed},
+		"a trusted address is no proxy": {list: "in.test", trust: proxy, own: proxy, address: "http://in.test",
+			want: notListed},
+		"a trusted one": {list: "in.test", trustProxy: proxy, own: proxy, address: "http://in.test",
+			want: proxied},
+		"the host behind a trusted one": {list: "in.test", trustProxy: proxy, own: proxy, address: "http://out.test",
+			want: notListed},
 	} {
-		clients := newClients(policyOf(t, tc.list).Trust(tc.trust).TrustProxies(tc.trustProxy), http.ProxyURL(proxyURL), lookUp)
+		clients := newClients(policyOf(t, tc.list).Trust(tc.trust).TrustProxies(tc.trustProxy),
+			http.ProxyURL(proxyURL), lookUp)
 		for _, skipVerify := range []bool{false, true} {
-			if got := get(t, clients, Route{Address: tc.address, Proxy: tc.own, SkipVerify: skipVerify}); !strings.HasPrefix(got, tc.want) {
+			if got := get(t, clients,
+				Route{Address: tc.address, Proxy: tc.own, SkipVerify: skipVerify}); !strings.HasPrefix(got, tc.want) {
 				t.Errorf("%s: got %q, want %q", name, got, tc.want)
 			}
 		}

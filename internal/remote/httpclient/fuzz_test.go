@@ -31,7 +31,8 @@ func FuzzAllowedHosts(f *testing.F) {
 			}
 			written = append(written, spell(e))
 		}
-		if again, err := ParsePolicy(strings.Join(written, ",")); err != nil || !slices.Equal(again.entries, policy.entries) {
+		if again, err := ParsePolicy(strings.Join(written, ",")); err != nil ||
+			!slices.Equal(again.entries, policy.entries) {
 			t.Errorf("written as %q, it is read as %+v: %v", written, again.entries, err)
 		}
 	})

@@ -29,7 +29,9 @@ var reserved = []netip.Prefix{
 var nat64 = netip.MustParsePrefix("64:ff9b::/96")
 
 // metadataNames stand in for their addresses when only a proxy can resolve names.
-var metadataNames = []string{"metadata", "metadata.goog", "metadata.google.internal", "instance-data", "instance-data.ec2.internal"}
+var metadataNames = []string{
+	"metadata", "metadata.goog", "metadata.google.internal", "instance-data", "instance-data.ec2.internal",
+}
 
 // endpoint is a server as a URL names it. The host is a name or an IP address.
 type endpoint struct {
@@ -54,9 +56,13 @@ type refusedError struct {
 
 const (
 	notListed  = "it is not in the controller's -allowed-hosts: add it there, or use a host that is"
-	isReserved = "it leads to a link-local, multicast, unspecified or cloud metadata address, which only its own IP or CIDR entry in the controller's -allowed-hosts can allow"
-	isLoopback = "it leads into the controller's own pod: to use a sidecar, list its address and port in the controller's -allowed-hosts"
-	notAName   = "it is neither an ASCII host name nor a plain IP address, so it cannot be checked against the controller's -allowed-hosts"
+	isReserved = "it leads to a link-local, multicast, unspecified or cloud metadata address, " +
+		"which only its own IP or " +
+		"CIDR entry in the controller's -allowed-hosts can allow"
+	isLoopback = "it leads into the controller's own pod: to use a sidecar, list its address and port in the " +
+		"controller's -allowed-hosts"
+	notAName = "it is neither an ASCII host name nor a plain IP address, so it cannot be checked against the " +
+		"controller's -allowed-hosts"
 )
 
 func (e refusedError) Error() string {
@@ -118,7 +124,8 @@ func (p Policy) checkUnresolved(to endpoint) error {
 
 func (p Policy) allowsName(to endpoint) bool {
 	return len(p.entries) == 0 || isName(to.host) && slices.ContainsFunc(p.entries, func(e entry) bool {
-		return e.covers(to.port) && (e.name == to.host || strings.HasPrefix(e.name, ".") && strings.HasSuffix(to.host, e.name))
+		return e.covers(to.port) &&
+			(e.name == to.host || strings.HasPrefix(e.name, ".") && strings.HasSuffix(to.host, e.name))
 	})
 }
 

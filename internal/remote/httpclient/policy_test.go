@@ -61,7 +61,8 @@ func TestInAPodLoopbackNeedsItsOwnEntry(t *testing.T) {
 		{"localhost", "localhost", "::1", allowed},
 		{"", "hook.test", "10.1.2.3", allowed},
 	} {
-		if got := reason(policyOf(t, tc.list).InPod().checkAddress(endpoint{tc.host, 15000}, netip.MustParseAddr(tc.ip))); got != tc.want {
+		if got := reason(policyOf(t, tc.list).InPod().checkAddress(endpoint{tc.host, 15000},
+			netip.MustParseAddr(tc.ip))); got != tc.want {
 			t.Errorf("%s at %s under %q: %s", tc.host, tc.ip, tc.list, got)
 		}
 	}
@@ -127,7 +128,8 @@ func TestParsePolicyRefuses(t *testing.T) {
 		"10.0.0.0/33", "10.0.0", "10.0.0.256", "fe80::1%eth0", "hook.test/hunter2", "https://hook.test/hunter2",
 	} {
 		_, err := ParsePolicy("fine.test," + item)
-		if err == nil || !strings.HasPrefix(err.Error(), "entry 2 of -allowed-hosts") || strings.Contains(err.Error(), "hunter2") {
+		if err == nil || !strings.HasPrefix(err.Error(), "entry 2 of -allowed-hosts") ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", item, err)
 		}
 	}

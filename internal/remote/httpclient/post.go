@@ -93,8 +93,10 @@ func (p Post) attempt(ctx context.Context) *Failure {
 		p.OnReply(resp.Header)
 	}
 	accepted := resp.StatusCode/100 == 2
-	if landed := resp.Request; accepted && landed.Method != http.MethodPost && landed.URL.Hostname() != p.URL.Hostname() {
-		return &Failure{Reason: "the request was redirected to a page on another host, such as a sign-in page: check the address and its credentials"}
+	if landed := resp.Request; accepted && landed.Method != http.MethodPost &&
+		landed.URL.Hostname() != p.URL.Hostname() {
+		return &Failure{Reason: "the request was redirected to a page on another host, such as a sign-in page: " +
+			"check the address and its credentials"}
 	}
 	if accepted && p.Inspect == nil {
 		return nil

@@ -66,11 +66,13 @@ func HeaderValues(header http.Header) (secrets Secrets) {
 			value = strings.TrimSpace(value)
 			scheme, credentials, _ := strings.Cut(value, " ")
 			secrets = append(secrets, value, credentials)
-			if plain, err := base64.StdEncoding.DecodeString(credentials); err == nil && strings.EqualFold(scheme, "Basic") {
+			if plain, err := base64.StdEncoding.DecodeString(credentials); err == nil &&
+				strings.EqualFold(scheme, "Basic") {
 				user, password, _ := strings.Cut(string(plain), ":")
 				secrets = append(secrets, user, password)
 			}
-			for part := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(" \t,;:=\"", r) }) {
+			for part := range strings.FieldsFuncSeq(value,
+				func(r rune) bool { return strings.ContainsRune(" \t,;:=\"", r) }) {
 				if len(part) >= minSecretValue {
 					secrets = append(secrets, part)
 				}
@@ -93,7 +95,8 @@ const (
 // be the secret whole or cut short, plain or in one of the usual escapings.
 func (s Secrets) Quote(text string) string {
 	text = strings.ToValidUTF8(s.redact(text), "\uFFFD")
-	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	text = strings.Join(strings.FieldsFunc(text,
+		func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 	if len(text) > maxQuote {
 		text = strings.ToValidUTF8(text[:maxQuote], "") + "..."
 	}

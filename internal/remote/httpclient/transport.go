@@ -25,9 +25,10 @@ type dialFunc func(ctx context.Context, network, address string) (net.Conn, erro
 
 func newTransport(dial dialFunc, proxy proxyFunc, skipVerify bool) *http.Transport {
 	return &http.Transport{
-		Proxy:               proxy,
-		DialContext:         dial,
-		TLSClientConfig:     &tls.Config{InsecureSkipVerify: skipVerify}, //nolint:gosec // Only where the user's spec asks for it.
+		Proxy:       proxy,
+		DialContext: dial,
+		//nolint:gosec // Only where the user's spec asks for it.
+		TLSClientConfig:     &tls.Config{InsecureSkipVerify: skipVerify},
 		TLSHandshakeTimeout: connectTimeout,
 		ForceAttemptHTTP2:   true,
 		// Without pings, a dead HTTP/2 connection would swallow every later request.
@@ -143,7 +144,8 @@ func (t TLS) empty() bool { return len(t.CA) == 0 && !t.hasClientCertificate() }
 // config builds the client's configuration. Its errors repeat nothing of the PEM data.
 func (t TLS) config(skipVerify bool) (*tls.Config, error) {
 	if len(t.CA)+len(t.Certificate)+len(t.Key) > maxPEMBytes {
-		return nil, errors.New("ca.crt, tls.crt and tls.key are larger than 512 KiB: keep only the certificates that are needed")
+		return nil, errors.New("ca.crt, tls.crt and tls.key are larger than 512 KiB: keep only the certificates that " +
+			"are needed")
 	}
 	config := &tls.Config{InsecureSkipVerify: skipVerify} //nolint:gosec // Only where the user's spec asks for it.
 	if len(t.CA) > 0 {
@@ -158,7 +160,8 @@ func (t TLS) config(skipVerify bool) (*tls.Config, error) {
 	if t.hasClientCertificate() {
 		pair, err := tls.X509KeyPair(t.Certificate, t.Key)
 		if err != nil {
-			return nil, errors.New("tls.crt and tls.key are not a certificate and its key: give both, in PEM, with no passphrase")
+			return nil, errors.New("tls.crt and tls.key are not a certificate and its key: give both, in PEM, " +
+				"with no passphrase")
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
@@ -172,7 +175,8 @@ func (t policyTransport) withTLS(route Route) (policyTransport, error) {
 	if err != nil {
 		return policyTransport{}, err
 	}
-	t.transports = transports{checked: newTransport(t.policy.dial, nil, false), unchecked: newTransport(dialAny, t.envProxy, false)}
+	t.transports = transports{checked: newTransport(t.policy.dial, nil, false), unchecked: newTransport(dialAny,
+		t.envProxy, false)}
 	for _, transport := range []*http.Transport{t.checked, t.unchecked, t.routeProxy} {
 		if transport != nil {
 			transport.TLSClientConfig, transport.DisableKeepAlives = config.Clone(), true
@@ -185,7 +189,8 @@ func (t policyTransport) withTLS(route Route) (policyTransport, error) {
 // for that certificate.
 func stayOnHost(req *http.Request, via []*http.Request) error {
 	if req.URL.Host != via[0].URL.Host {
-		return errors.New("a redirect to another host is not followed with a client certificate: use that host as the address")
+		return errors.New("a redirect to another host is not followed with a client certificate: " +
+			"use that host as the address")
 	}
 	return checkRedirect(req, via)
 }

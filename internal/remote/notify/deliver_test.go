@@ -51,7 +51,9 @@ type posted struct {
 func newChat(t *testing.T, replies ...reply) *chat {
 	t.Helper()
 	c := &chat{t: t, began: time.Now(), replies: replies}
-	c.sender = NewSender(httpclient.NewClients(httpclient.Policy{}).Wrapped(func(http.RoundTripper) http.RoundTripper { return c }))
+	c.sender = NewSender(httpclient.NewClients(httpclient.Policy{}).Wrapped(func(http.RoundTripper) http.RoundTripper {
+		return c
+	}))
 	return c
 }
 
@@ -96,7 +98,8 @@ func (c *chat) send(to Destination, namespace string, severity v1beta1.AlertSeve
 func (c *chat) heard() (times []time.Duration, origins []string) {
 	c.sending.Wait()
 	for _, p := range c.posts {
-		times, origins = append(times, p.at), append(origins, regexp.MustCompile(`from(\w+)`).FindStringSubmatch(p.body)[1])
+		times, origins = append(times, p.at), append(origins,
+			regexp.MustCompile(`from(\w+)`).FindStringSubmatch(p.body)[1])
 	}
 	return times, origins
 }
@@ -104,22 +107,28 @@ func (c *chat) heard() (times []time.Duration, origins []string) {
 func TestAnAlertWaitsAsLongAsItsServiceAsks(t *testing.T) {
 	const tooMany = http.StatusTooManyRequests
 	hasty := reply{status: tooMany, body: `{"retry_after": 0.000001}`}
-	teamsBusy := reply{status: 200, body: "Webhook message delivery failed with error: Microsoft Teams endpoint returned HTTP error 429"}
+	teamsBusy := reply{status: 200, body: "Webhook message delivery failed with error: Microsoft Teams endpoint " +
+		"returned HTTP error 429"}
 	for name, tc := range map[string]struct {
 		format  string
 		replies []reply
 		want    string
 	}{
-		"Retry-After":       {"slack", []reply{{tooMany, "", map[string]string{"Retry-After": "1337"}}}, "[0s 22m17s]"},
-		"but not for ever":  {"slack", []reply{{tooMany, "", map[string]string{"Retry-After": "999999"}}}, "[0s 1h0m0s]"},
-		"of a 503":          {"gchat", []reply{{503, "", map[string]string{"Retry-After": "90"}}}, "[0s 1m30s]"},
-		"Discord's body":    {"discord", []reply{{status: tooMany, body: `{"retry_after": 64.5}`}}, "[0s 1m4.5s]"},
-		"a tiny wait":       {"discord", []reply{hasty, hasty, hasty}, "[0s 1s 3s 7s]"},
-		"a wild body":       {"discord", []reply{{status: tooMany, body: `{"retry_after": -1e300}`}}, "[0s 1s]"},
-		"Rocket.Chat's":     {"rocket", []reply{{status: tooMany, body: `{"error":"Please slow down. You must wait 23 seconds before"}`}}, "[0s 23s]"},
-		"Teams' 200":        {"msteams", []reply{teamsBusy, teamsBusy, teamsBusy}, "[0s 1s 3s 7s]"},
-		"Slack's 200":       {"slack", []reply{{200, `{"ok":false,"error":"ratelimited"}`, map[string]string{"Retry-After": "9"}}}, "[0s 9s]"},
-		"a passing failure": {"gchat", slices.Repeat([]reply{{status: 502}}, 8), "[0s 1s 3s 7s 15s 31s 1m3s 2m3s 3m3s]"},
+		"Retry-After": {"slack", []reply{{tooMany, "", map[string]string{"Retry-After": "1337"}}}, "[0s 22m17s]"},
+		"but not for ever": {"slack", []reply{{tooMany, "", map[string]string{"Retry-After": "999999"}}},
+			"[0s 1h0m0s]"},
+		"of a 503":       {"gchat", []reply{{503, "", map[string]string{"Retry-After": "90"}}}, "[0s 1m30s]"},
+		"Discord's body": {"discord", []reply{{status: tooMany, body: `{"retry_after": 64.5}`}}, "[0s 1m4.5s]"},
+		"a tiny wait":    {"discord", []reply{hasty, hasty, hasty}, "[0s 1s 3s 7s]"},
+		"a wild body":    {"discord", []reply{{status: tooMany, body: `{"retry_after": -1e300}`}}, "[0s 1s]"},
+		"Rocket.Chat's": {"rocket", []reply{
+			{status: tooMany, body: `{"error":"Please slow down. You must wait 23 seconds before"}`},
+		}, "[0s 23s]"},
+		"Teams' 200": {"msteams", []reply{teamsBusy, teamsBusy, teamsBusy}, "[0s 1s 3s 7s]"},
+		"Slack's 200": {"slack",
+			[]reply{{200, `{"ok":false,"error":"ratelimited"}`, map[string]string{"Retry-After": "9"}}}, "[0s 9s]"},
+		"a passing failure": {"gchat", slices.Repeat([]reply{{status: 502}}, 8),
+			"[0s 1s 3s 7s 15s 31s 1m3s 2m3s 3m3s]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -168,7 +177,9 @@ func TestFiftyRollbacksAtOnceKeepToTheServicesLimit(t *testing.T) {
 func TestDiscordIsPacedByWhatItSaysIsLeft(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		left := func(n string) reply {
-			return reply{status: 200, header: map[string]string{"X-RateLimit-Remaining": n, "X-RateLimit-Reset-After": "1.5"}}
+			return reply{
+				status: 200, header: map[string]string{"X-RateLimit-Remaining": n, "X-RateLimit-Reset-After": "1.5"},
+			}
 		}
 		c := newChat(t, left("1"), left("0"))
 		for range 3 {

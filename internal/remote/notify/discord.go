@@ -55,7 +55,9 @@ func discordBody(d Destination, m Message) any {
 	if lower := strings.ToLower(username); strings.Contains(lower, "discord") || strings.Contains(lower, "clyde") {
 		username = "" // Discord forbids such names. The webhook's own is better than no alert.
 	}
-	return discordMessage{Username: username, AllowedMentions: discordMentions{Parse: []string{}}, Embeds: []discordEmbed{embed}}
+	return discordMessage{
+		Username: username, AllowedMentions: discordMentions{Parse: []string{}}, Embeds: []discordEmbed{embed},
+	}
 }
 
 // discordAddress also takes a URL that was set up for the Slack-compatible route.

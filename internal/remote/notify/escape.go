@@ -31,7 +31,9 @@ type escapedMessage struct {
 }
 
 func escapeMessage(m Message, e escaping) escapedMessage {
-	f := escapedMessage{title: e.clip(m.Canary+"."+m.Namespace, maxTitle), text: cmp.Or(e.clip(m.Text, maxText), ellipsis)}
+	f := escapedMessage{
+		title: e.clip(m.Canary+"."+m.Namespace, maxTitle), text: cmp.Or(e.clip(m.Text, maxText), ellipsis),
+	}
 	var fields []Field
 	for _, field := range m.Fields {
 		if len(fields) < maxFields && trim(field.Name) != "" && trim(field.Value) != "" {

@@ -20,9 +20,12 @@ const markup = "<!channel> <@U1> <users/all> @everyone <at>all</at> [a](https://
 var messages = map[string]Message{
 	"failed": {
 		Canary: "web", Namespace: "shop", Severity: v1beta1.SeverityError, Text: "Failed checks threshold reached 5",
-		Fields: []Field{{"Cluster", ""}, {"Images", "registry.test/web:1.2.3"}, {"Reason", "success rate 91.20% < 99%"}},
+		Fields: []Field{
+			{"Cluster", ""}, {"Images", "registry.test/web:1.2.3"}, {"Reason", "success rate 91.20% < 99%"},
+		},
 	},
-	"markup": {Canary: "<!here>", Namespace: "*a*", Severity: v1beta1.SeverityWarn, Text: markup, Fields: []Field{{"<b>@all", markup}}},
+	"markup": {Canary: "<!here>", Namespace: "*a*", Severity: v1beta1.SeverityWarn, Text: markup,
+		Fields: []Field{{"<b>@all", markup}}},
 }
 
 func render(t *testing.T, name string, m Message) []byte {
@@ -37,7 +40,8 @@ func TestGolden(t *testing.T) {
 		for occasion, m := range messages {
 			var indented bytes.Buffer
 			assert.Must(t, json.Indent(&indented, render(t, name, m), "", "  "))
-			got := strings.ReplaceAll(indented.String(), zeroWidthSpace, `\u200b`) // The same JSON, and visible in review.
+			// The same JSON, and visible in review.
+			got := strings.ReplaceAll(indented.String(), zeroWidthSpace, `\u200b`)
 			path := filepath.Join("testdata", name+"."+occasion+".golden.json")
 			golden.Assert(t, path, got)
 		}
@@ -48,7 +52,9 @@ func TestHugeMessagesFitEveryService(t *testing.T) {
 	for _, unit := range []string{"x", "<", "&", `"`, `\`, "*", "😀", "a\n", "{{DATE"} {
 		huge := strings.Repeat(unit, 2000)
 		for _, fields := range []int{0, 3, 100} {
-			m := Message{Canary: huge, Namespace: huge, Text: huge, Fields: slices.Repeat([]Field{{huge, huge}}, fields)}
+			m := Message{
+				Canary: huge, Namespace: huge, Text: huge, Fields: slices.Repeat([]Field{{huge, huge}}, fields),
+			}
 			for name := range formats {
 				// The least of the limits on a whole request is that of Teams.
 				if body := render(t, name, m); len(body) > 28_000 {
@@ -83,7 +89,8 @@ func wantDiscordLimits(t *testing.T, body []byte) {
 
 func TestLongFieldsGiveWayToShortOnes(t *testing.T) {
 	reason := Field{"Reason", "success rate 91.20% < 99%"}
-	f := escapeMessage(Message{Fields: append(slices.Repeat([]Field{{"Images", strings.Repeat("x", 5000)}}, 10), reason)}, nil)
+	f := escapeMessage(Message{Fields: append(slices.Repeat([]Field{{"Images", strings.Repeat("x", 5000)}}, 10),
+		reason)}, nil)
 	if len(f.fields) != 11 || f.fields[10] != reason {
 		t.Errorf("got %d fields, the last %.40q", len(f.fields), f.fields[len(f.fields)-1])
 	}

@@ -45,7 +45,9 @@ var (
 
 func gchatBody(_ Destination, m Message) any {
 	f := escapeMessage(m, gchatHTML)
-	widgets := []gchatWidget{{gchatParagraph{`<font color="` + hexColor(m.Severity) + `"><b>` + f.title + "</b></font><br>" + f.text}}}
+	widgets := []gchatWidget{
+		{gchatParagraph{`<font color="` + hexColor(m.Severity) + `"><b>` + f.title + "</b></font><br>" + f.text}},
+	}
 	for _, field := range f.fields {
 		widgets = append(widgets, gchatWidget{gchatParagraph{"<b>" + field.Name + ":</b> " + field.Value}})
 	}

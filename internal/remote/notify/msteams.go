@@ -54,13 +54,18 @@ func teamsBody(_ Destination, m Message) any {
 	line := func(runs ...teamsRun) teamsBlock { return teamsBlock{Type: "RichTextBlock", Inlines: runs} }
 
 	f := escapeMessage(m, nil)
-	body := []teamsBlock{line(run(f.title, "bolder", bySeverity(m.Severity, "good", "warning", "attention"))), line(run(f.text, "", ""))}
+	body := []teamsBlock{
+		line(run(f.title, "bolder", bySeverity(m.Severity, "good", "warning", "attention"))), line(run(f.text, "", "")),
+	}
 	for _, field := range f.fields {
 		body = append(body, line(run(field.Name+": ", "bolder", ""), run(field.Value, "", "")))
 	}
 	return teamsMessage{Type: "message", Attachments: []teamsAttachment{{
 		ContentType: "application/vnd.microsoft.card.adaptive",
-		Content:     teamsCard{Schema: "http://adaptivecards.io/schemas/adaptive-card.json", Type: "AdaptiveCard", Version: "1.2", Body: body},
+		Content: teamsCard{
+			Schema: "http://adaptivecards.io/schemas/adaptive-card.json", Type: "AdaptiveCard", Version: "1.2",
+			Body: body,
+		},
 	}}}
 }
 

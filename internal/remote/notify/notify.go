@@ -46,7 +46,8 @@ type format struct {
 func lookupFormat(name string) (format, error) {
 	f, ok := formats[name]
 	if !ok {
-		return f, fmt.Errorf("type %q is not supported: use one of %s", name, strings.Join(slices.Sorted(maps.Keys(formats)), ", "))
+		return f, fmt.Errorf("type %q is not supported: use one of %s", name,
+			strings.Join(slices.Sorted(maps.Keys(formats)), ", "))
 	}
 	return f, nil
 }
@@ -110,7 +111,8 @@ func Resolve(spec v1beta1.AlertProviderSpec, secret map[string][]byte) (Destinat
 		// spec.address is no fallback, or any Secret's token could be sent to a server of the author's choice.
 		d.Address, d.Token = strings.TrimSpace(string(secret["address"])), strings.TrimSpace(string(secret["token"]))
 		if d.Address == "" {
-			return Destination{}, fmt.Errorf("the Secret %s has no key address: put the webhook's URL there", spec.SecretRef.Name)
+			return Destination{}, fmt.Errorf("the Secret %s has no key address: put the webhook's URL there",
+				spec.SecretRef.Name)
 		}
 	}
 	if err := d.Validate(); err != nil {

@@ -145,7 +145,9 @@ func isRateLimited(f *httpclient.Failure) bool {
 }
 
 // pauseAfter returns how long a reply asks its address to be left alone. A rate limit gets at least backoff.
-func (f format) pauseAfter(header http.Header, failure *httpclient.Failure, backoff time.Duration) (pause time.Duration) {
+func (f format) pauseAfter(
+	header http.Header, failure *httpclient.Failure, backoff time.Duration,
+) (pause time.Duration) {
 	var body string
 	if failure != nil {
 		body = failure.Body

@@ -56,10 +56,13 @@ func TestRequests(t *testing.T) {
 			if got, _ := io.ReadAll(r.Body); !bytes.Equal(got, body) {
 				t.Errorf("%s was sent %s", tc.name, got)
 			}
-			requests <- fmt.Sprintf("%s %s %s %s", r.Method, r.Header.Get("Content-Type"), r.RequestURI, r.Header.Get("Authorization"))
+			requests <- fmt.Sprintf("%s %s %s %s", r.Method, r.Header.Get("Content-Type"), r.RequestURI,
+				r.Header.Get("Authorization"))
 			w.WriteHeader(http.StatusAccepted)
 		})
-		d := Destination{Type: tc.name, Address: address + tc.path, Token: "hunter2", Channel: "releases", Username: "flagger"}
+		d := Destination{
+			Type: tc.name, Address: address + tc.path, Token: "hunter2", Channel: "releases", Username: "flagger",
+		}
 		if got := sendNow(t, httpclient.Policy{}, d); got != (outcome{}) {
 			t.Fatalf("%s: %+v", tc.name, got)
 		}
@@ -76,20 +79,28 @@ func TestReplies(t *testing.T) {
 		statuses     []int // The last one repeats.
 		want         outcome
 	}{
-		"webhook":        {format: "slack", statuses: []int{200}, body: "ok"},
-		"bot":            {format: "slack", statuses: []int{200}, body: `{"ok":true}`},
-		"bot refused":    {format: "slack", statuses: []int{200}, body: `{"ok":false,"error":"not_in_channel"}`, want: outcome{Error: refused + "not_in_channel"}},
-		"bot busy":       {format: "slack", statuses: []int{200}, body: `{"ok":false,"error":"ratelimited"}`, want: outcome{refused + "ratelimited", true}},
-		"echo in a 200":  {format: "slack", statuses: []int{200}, body: `{"ok":false,"error":"hunter2 /hook/hunter3"}`, want: outcome{Error: refused + "[redacted] [redacted]"}},
-		"echo in a 404":  {format: "slack", statuses: []int{404}, body: "hunter2 /hook/hunter3", want: outcome{Error: "[redacted] [redacted]"}},
-		"rocket":         {format: "rocket", statuses: []int{200}, body: `{"success":true}`},
-		"rocket refused": {format: "rocket", statuses: []int{200}, body: `{"success":false,"error":"no room"}`, want: outcome{Error: refused + "no room"}},
-		"teams":          {format: "msteams", statuses: []int{200}, body: "1"},
-		"teams busy":     {format: "msteams", statuses: []int{200}, body: teams + "429 with ContextId", want: outcome{refused + teams + "429", true}},
-		"teams refused":  {format: "msteams", statuses: []int{200}, body: teams + "413", want: outcome{Error: refused + teams + "413"}},
-		"down":           {format: "gchat", statuses: []int{500}, want: outcome{"status 500", true}},
-		"moved":          {format: "slack", statuses: []int{308, 200}},
-		"sent to a page": {format: "slack", statuses: []int{302, 200}, want: outcome{Error: "the request was redirected in a way that drops the message: check the address"}},
+		"webhook": {format: "slack", statuses: []int{200}, body: "ok"},
+		"bot":     {format: "slack", statuses: []int{200}, body: `{"ok":true}`},
+		"bot refused": {format: "slack", statuses: []int{200}, body: `{"ok":false,"error":"not_in_channel"}`,
+			want: outcome{Error: refused + "not_in_channel"}},
+		"bot busy": {format: "slack", statuses: []int{200}, body: `{"ok":false,"error":"ratelimited"}`,
+			want: outcome{refused + "ratelimited", true}},
+		"echo in a 200": {format: "slack", statuses: []int{200}, body: `{"ok":false,"error":"hunter2 /hook/hunter3"}`,
+			want: outcome{Error: refused + "[redacted] [redacted]"}},
+		"echo in a 404": {format: "slack", statuses: []int{404}, body: "hunter2 /hook/hunter3",
+			want: outcome{Error: "[redacted] [redacted]"}},
+		"rocket": {format: "rocket", statuses: []int{200}, body: `{"success":true}`},
+		"rocket refused": {format: "rocket", statuses: []int{200}, body: `{"success":false,"error":"no room"}`,
+			want: outcome{Error: refused + "no room"}},
+		"teams": {format: "msteams", statuses: []int{200}, body: "1"},
+		"teams busy": {format: "msteams", statuses: []int{200}, body: teams + "429 with ContextId",
+			want: outcome{refused + teams + "429", true}},
+		"teams refused": {format: "msteams", statuses: []int{200}, body: teams + "413",
+			want: outcome{Error: refused + teams + "413"}},
+		"down":  {format: "gchat", statuses: []int{500}, want: outcome{"status 500", true}},
+		"moved": {format: "slack", statuses: []int{308, 200}},
+		"sent to a page": {format: "slack", statuses: []int{302, 200},
+			want: outcome{Error: "the request was redirected in a way that drops the message: check the address"}},
 	} {
 		var calls atomic.Int32
 		address := serve(t, func(w http.ResponseWriter, _ *http.Request) {
@@ -97,7 +108,8 @@ func TestReplies(t *testing.T) {
 			w.WriteHeader(tc.statuses[min(int(calls.Add(1)), len(tc.statuses))-1])
 			_, _ = io.WriteString(w, tc.body)
 		})
-		got := sendNow(t, httpclient.Policy{}, Destination{Type: tc.format, Address: address + "/hook/hunter3", Token: "hunter2"})
+		got := sendNow(t, httpclient.Policy{},
+			Destination{Type: tc.format, Address: address + "/hook/hunter3", Token: "hunter2"})
 		if diff := cmp.Diff(tc.want, got); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
@@ -112,7 +124,8 @@ func TestAProxyIsUsedCheckedAndKeptSecret(t *testing.T) {
 	policy, err := httpclient.ParsePolicy(strings.TrimPrefix(address, "http://"))
 	assert.Must(t, err)
 	d := Destination{Type: "gchat", Address: address, Proxy: strings.Replace(proxy, "://", "://robot:hunter2@", 1)}
-	if got := sendNow(t, policy, d); !strings.HasPrefix(got.Error, "host "+strings.TrimPrefix(proxy, "http://")+" is refused") || got.Again {
+	if got := sendNow(t, policy, d); !strings.HasPrefix(got.Error,
+		"host "+strings.TrimPrefix(proxy, "http://")+" is refused") || got.Again {
 		t.Errorf("with a proxy that is not listed: %+v", got)
 	}
 	if got := sendNow(t, policy.TrustProxies(d.Proxy), d); got != (outcome{Error: "denied Basic [redacted]"}) {

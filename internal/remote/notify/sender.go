@@ -118,7 +118,9 @@ func (s *Sender) prepare(d Destination, m Message) (post httpclient.Post, err er
 func (f format) checkDelivered(method string, reply []byte) *httpclient.Failure {
 	switch {
 	case method != http.MethodPost:
-		return &httpclient.Failure{Reason: "the request was redirected in a way that drops the message: check the address"}
+		return &httpclient.Failure{
+			Reason: "the request was redirected in a way that drops the message: check the address",
+		}
 	case f.inspect != nil:
 		return f.inspect(reply)
 	default:

@@ -38,21 +38,26 @@ type slackStyle struct {
 }
 
 // slackSummary is for the one field that Slack does parse. Look-alike servers act on a bare @name.
-var slackSummary = escaping{'&': "&amp;", '<': "&lt;", '>': "&gt;", '@': "@" + zeroWidthSpace, ']': "]" + zeroWidthSpace}
+var slackSummary = escaping{'&': "&amp;", '<': "&lt;", '>': "&gt;", '@': "@" + zeroWidthSpace, ']': "]" +
+	zeroWidthSpace}
 
 func slackBody(d Destination, m Message) any {
 	f := escapeMessage(m, nil)
 	var runs []slackElement
 	add := func(bold, plain string) {
-		runs = append(runs, slackElement{Type: "text", Text: bold, Style: slackStyle{Bold: true}}, slackElement{Type: "text", Text: plain})
+		runs = append(runs, slackElement{Type: "text", Text: bold, Style: slackStyle{Bold: true}},
+			slackElement{Type: "text", Text: plain})
 	}
 	add(bySeverity(m.Severity, "🟢 ", "🟠 ", "🔴 ")+f.title, "\n"+f.text)
 	for _, field := range f.fields {
 		add("\n"+field.Name+": ", field.Value)
 	}
 	return slackMessage{
-		Channel: cmp.Or(d.Channel, "general"), Username: d.Username, IconEmoji: ":rocket:", Text: summary(m, slackSummary),
-		Blocks: []slackElement{{Type: "rich_text", Elements: []slackElement{{Type: "rich_text_section", Elements: runs}}}},
+		Channel: cmp.Or(d.Channel, "general"), Username: d.Username, IconEmoji: ":rocket:",
+		Text: summary(m, slackSummary),
+		Blocks: []slackElement{
+			{Type: "rich_text", Elements: []slackElement{{Type: "rich_text_section", Elements: runs}}},
+		},
 	}
 }
 

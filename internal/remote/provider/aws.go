@@ -26,7 +26,8 @@ var awsRegion = regexp.MustCompile(`^([a-z]{2}|eusc)(-[a-z]+){1,2}-[0-9]+$`)
 
 var errNoRegion = errors.New("the provider's region is not an AWS region: give one such as eu-west-1")
 
-// awsDomains are those of the partitions other than amazonaws.com, by how their regions begin, as the AWS SDK for Go lists them.
+// awsDomains are those of the partitions other than amazonaws.com, by how their regions begin, as the AWS SDK for Go
+// lists them.
 var awsDomains = map[string]string{
 	"cn-": "amazonaws.com.cn", "eusc-": "amazonaws.eu",
 	"us-iso-": "c2s.ic.gov", "us-isob-": "sc2s.sgov.gov", "eu-isoe-": "cloud.adc-e.uk", "us-isof-": "csp.hci.ic.gov",

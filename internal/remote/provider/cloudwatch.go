@@ -18,7 +18,8 @@ import (
 // maxCloudWatchQueries is the service's own limit.
 const maxCloudWatchQueries = 500
 
-// cloudWatch calls GetMetricData in the AWS JSON protocol. Its fields are those of package cloudwatch in aws/aws-sdk-go-v2.
+// cloudWatch calls GetMetricData in the AWS JSON protocol. Its fields are those of package cloudwatch in
+// aws/aws-sdk-go-v2.
 type cloudWatch struct{ Config }
 
 func newCloudWatch(config Config) (Provider, error) {
@@ -97,7 +98,8 @@ func (queries metricDataQueries) inputs() sets.Set[string] {
 // that they are not judged.
 func parseMetricDataQueries(text string) (queries metricDataQueries, err error) {
 	if err := json.Unmarshal([]byte(text), &queries); err != nil {
-		return nil, errors.New("the query is not a JSON array of MetricDataQuery: " + httpclient.Secrets(nil).Quote(err.Error()))
+		return nil, errors.New("the query is not a JSON array of MetricDataQuery: " +
+			httpclient.Secrets(nil).Quote(err.Error()))
 	}
 	if len(queries) == 0 || len(queries) > maxCloudWatchQueries {
 		return nil, errors.New("the query must list from 1 to 500 MetricDataQuery objects")
@@ -159,7 +161,8 @@ type metricDataResult struct {
 
 // droppedOnlyNaN is true if arithmetic dropped points, as a ratio does for an idle minute, and nothing else is amiss.
 func (r metricDataResult) droppedOnlyNaN() bool {
-	return len(r.Messages) > 0 && !slices.ContainsFunc(r.Messages, func(m struct{ Code string }) bool { return m.Code != "ArithmeticError" })
+	return len(r.Messages) > 0 &&
+		!slices.ContainsFunc(r.Messages, func(m struct{ Code string }) bool { return m.Code != "ArithmeticError" })
 }
 
 func (c cloudWatch) Query(ctx context.Context, clients *httpclient.Clients, query Query) ([]Series, error) {
@@ -182,7 +185,8 @@ func (c cloudWatch) Query(ctx context.Context, clients *httpclient.Clients, quer
 	if !begun {
 		return noData(), nil
 	}
-	results, err := getMetricData(ctx, e, metricDataRequest{MetricDataQueries: queries, StartTime: period.from.Unix(), EndTime: period.to.Unix()})
+	results, err := getMetricData(ctx, e,
+		metricDataRequest{MetricDataQueries: queries, StartTime: period.from.Unix(), EndTime: period.to.Unix()})
 	if err != nil {
 		return nil, err
 	}
@@ -193,7 +197,8 @@ func (c cloudWatch) Query(ctx context.Context, clients *httpclient.Clients, quer
 			points[j] = instant(unixSeconds(result.Timestamps[j]), value.float())
 		}
 		step := cmp.Or(queries.step(result.ID), spacing(points), time.Minute)
-		series[i] = Series{Labels: map[string]string{"id": result.ID, "label": result.Label}, Value: period.latestValue(buckets(points, step))}
+		series[i] = Series{Labels: map[string]string{"id": result.ID, "label": result.Label}, Value: period.latestValue(
+			buckets(points, step))}
 	}
 	return series, nil
 }
@@ -212,7 +217,8 @@ func getMetricData(ctx context.Context, e *exchange, body metricDataRequest) (re
 		for _, result := range page.MetricDataResults {
 			key := [2]string{result.ID, result.Label}
 			if i, ok := unfinished[key]; ok && i < earlier {
-				results[i].Timestamps, results[i].Values = append(results[i].Timestamps, result.Timestamps...), append(results[i].Values, result.Values...)
+				results[i].Timestamps, results[i].Values = append(results[i].Timestamps, result.Timestamps...),
+					append(results[i].Values, result.Values...)
 				continue
 			}
 			if result.StatusCode == "PartialData" {
@@ -230,11 +236,13 @@ func (r metricDataReply) check(e *exchange) error {
 	if len(r.Messages) > 0 {
 		return e.errInReply(r.Messages[0].Code + ": " + r.Messages[0].Value)
 	}
-	if r.MetricDataResults == nil || slices.ContainsFunc(r.MetricDataResults, func(r metricDataResult) bool { return len(r.Timestamps) != len(r.Values) }) {
+	if r.MetricDataResults == nil || slices.ContainsFunc(r.MetricDataResults,
+		func(r metricDataResult) bool { return len(r.Timestamps) != len(r.Values) }) {
 		return e.errNotAResult()
 	}
 	for _, result := range r.MetricDataResults {
-		if result.StatusCode != "Complete" && (result.StatusCode != "PartialData" || r.NextToken == "" && !result.droppedOnlyNaN()) {
+		if result.StatusCode != "Complete" &&
+			(result.StatusCode != "PartialData" || r.NextToken == "" && !result.droppedOnlyNaN()) {
 			return e.errInReply("the result of " + result.ID + " is not complete: " + result.StatusCode)
 		}
 	}

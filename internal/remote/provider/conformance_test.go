@@ -211,12 +211,13 @@ func TestConformanceOfValues(t *testing.T) {
 		tracks []track
 		want   []float64
 	}{
-		"zero is a number":       {0, []track{one("a", "0")}, []float64{0}},
-		"negative":               {0, []track{one("a", "-2")}, []float64{-2}},
-		"empty is no data":       {0, nil, nil},
-		"null is no data":        {0, []track{one("a", "null")}, nil},
-		"NaN is no data":         {0, []track{one("a", "NaN")}, nil},
-		"every series counts":    {manySeries, []track{one("a", "1"), one("b", "null"), one("c", "9"), one("d", "2")}, []float64{1, 2, 9}},
+		"zero is a number": {0, []track{one("a", "0")}, []float64{0}},
+		"negative":         {0, []track{one("a", "-2")}, []float64{-2}},
+		"empty is no data": {0, nil, nil},
+		"null is no data":  {0, []track{one("a", "null")}, nil},
+		"NaN is no data":   {0, []track{one("a", "NaN")}, nil},
+		"every series counts": {manySeries, []track{one("a", "1"), one("b", "null"), one("c", "9"), one("d", "2")},
+			[]float64{1, 2, 9}},
 		"an earlier revision's":  {stamped, series(sample{3, "1"}), nil},
 		"the newest":             {history, series(sample{7, "1"}, sample{8, "3"}, sample{9, "2"}), []float64{2}},
 		"not the unfinished":     {history, series(sample{8, "1"}, sample{9, "2"}, sample{10, "3"}), []float64{2}},
@@ -297,7 +298,8 @@ func TestConformanceOfHangs(t *testing.T) {
 			<-r.Context().Done()
 		}))
 		queries.Go(func() {
-			if _, err := provider.Query(t.Context(), anywhere(), query); err == nil || !strings.Contains(err.Error(), "no reply from 127.0.0.1") {
+			if _, err := provider.Query(t.Context(), anywhere(), query); err == nil ||
+				!strings.Contains(err.Error(), "no reply from 127.0.0.1") {
 				t.Errorf("%s: got error %v", name, err)
 			}
 		})
@@ -325,7 +327,8 @@ func TestConformanceOfGuards(t *testing.T) {
 	conform(t, 0, func(t *testing.T, d dialect) {
 		t.Helper()
 		if !d.inCluster {
-			provider, query := d.at(t, serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a refused host was asked") }))
+			provider, query := d.at(t,
+				serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a refused host was asked") }))
 			_, err := provider.Query(t.Context(), httpclient.NewClients(closed), query)
 			wantError(t, err, "-allowed-hosts")
 		}
@@ -345,7 +348,9 @@ func TestConformanceOfSecrets(t *testing.T) {
 			return
 		}
 		provider, query := d.at(t, serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") }))
-		query.Secret = map[string][]byte{"misspelt": []byte(planted), "aws_access_key_id": []byte(planted), "serviceAccountKey": []byte(planted)}
+		query.Secret = map[string][]byte{
+			"misspelt": []byte(planted), "aws_access_key_id": []byte(planted), "serviceAccountKey": []byte(planted),
+		}
 		_, err := provider.Query(t.Context(), anywhere(), query)
 		wantError(t, err, "the Secret")
 		if strings.Contains(err.Error(), planted) {

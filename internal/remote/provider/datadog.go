@@ -68,7 +68,8 @@ func (s datadogSeries) points() []point {
 	for i, p := range s.Points {
 		points[i] = instant(time.UnixMilli(int64(p[0].float())), p[1].float())
 	}
-	// The interval is documented in milliseconds, and replies give it in seconds. No usual rollup is whole thousands of seconds.
+	// The interval is documented in milliseconds, and replies give it in seconds. No usual rollup is whole thousands of
+	// seconds.
 	unit := time.Second
 	if s.Interval%1000 == 0 {
 		unit = time.Millisecond

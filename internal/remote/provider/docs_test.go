@@ -22,7 +22,8 @@ func documentedProviders(t *testing.T) map[string]documented {
 	page, err := os.ReadFile(checkout.Path(t, "docs/providers.md"))
 	assert.Must(t, err)
 	rows := map[string]documented{}
-	for _, cells := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\| [^|]+ \\| ([^|]+) \\| ([^|]+) \\| ([^|]+) \\|$").FindAllStringSubmatch(string(page), -1) {
+	for _, cells := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\| [^|]+ \\| ([^|]+) \\| ([^|]+) \\| ([^|]+) \\|$").
+		FindAllStringSubmatch(string(page), -1) {
 		rows[cells[1]] = documented{address: cells[2], keys: cells[3], verified: cells[4]}
 	}
 	return rows
@@ -49,14 +50,18 @@ func TestTheDocsTheCRDAndTheExamplesListEveryProvider(t *testing.T) {
 	if got, want := slices.Sorted(maps.Keys(rows)), slices.Sorted(maps.Keys(providers)); !slices.Equal(got, want) {
 		t.Fatalf("the docs list %v, and the code has %v", got, want)
 	}
-	crd, examples := textOf(t, "artifacts/crds/*metrictemplates.yaml"), textOf(t, "artifacts/examples/metric-providers/*")
-	realTests := textOf(t, "test/component/providers/*_test.go", "test/integration/release/providers_test.go", "test/integration/release/templates_test.go")
+	crd, examples := textOf(t, "artifacts/crds/*metrictemplates.yaml"), textOf(t,
+		"artifacts/examples/metric-providers/*")
+	realTests := textOf(t, "test/component/providers/*_test.go", "test/integration/release/providers_test.go",
+		"test/integration/release/templates_test.go")
 	for name, row := range rows {
 		if !strings.Contains(crd, "- "+name+"\n") || !strings.Contains(examples, "type: "+name+"\n") {
 			t.Errorf("%s is not in the CRD, or has no example", name)
 		}
-		if tested := regexp.MustCompile(`(?i)type: "?` + name).MatchString(realTests); tested != strings.Contains(row.verified, " real ") {
-			t.Errorf("%s is said to be verified against %q, but that a test uses real parts is %t", name, row.verified, tested)
+		if tested := regexp.MustCompile(`(?i)type: "?` + name).
+			MatchString(realTests); tested != strings.Contains(row.verified, " real ") {
+			t.Errorf("%s is said to be verified against %q, but that a test uses real parts is %t", name,
+				row.verified, tested)
 		}
 	}
 }

@@ -28,7 +28,8 @@ var (
 )
 
 func (dynatrace) timing(text string) timing {
-	return timing{settling: settlingIfFilled(dynatraceFills, text, hostedSettling), rolling: longestDuration(dynatraceRollup, text)}
+	return timing{settling: settlingIfFilled(dynatraceFills, text,
+		hostedSettling), rolling: longestDuration(dynatraceRollup, text)}
 }
 
 type dynatraceReply struct {

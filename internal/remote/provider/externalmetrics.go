@@ -52,14 +52,17 @@ func parseExternalMetric(text string) (_ request, namespace string, _ error) {
 	namespace = cmp.Or(namespace, "default")
 	params, err := url.ParseQuery(rawParams)
 	if nameErr != nil || err != nil || strings.Trim(metric, ".") == "" || strings.ContainsAny(metric, "/%\n") {
-		return request{}, "", errors.New("the query is malformed: write NAMESPACE/METRIC, or NAMESPACE/METRIC?labelSelector=SELECTOR")
+		return request{}, "",
+			errors.New("the query is malformed: write NAMESPACE/METRIC, or NAMESPACE/METRIC?labelSelector=SELECTOR")
 	}
 	selector := params.Get("labelSelector")
 	if _, err := labels.Parse(selector); err != nil {
-		return request{}, "", errors.New("the query's labelSelector is malformed: " + httpclient.Secrets(nil).Quote(err.Error()))
+		return request{}, "", errors.New("the query's labelSelector is malformed: " +
+			httpclient.Secrets(nil).Quote(err.Error()))
 	}
 	// The name is a resource, which Kubernetes's own clients put in lower case.
-	r := get("apis/external.metrics.k8s.io/v1beta1/namespaces/"+namespace+"/"+url.PathEscape(strings.ToLower(metric)), nil)
+	r := get("apis/external.metrics.k8s.io/v1beta1/namespaces/"+namespace+"/"+url.PathEscape(strings.ToLower(metric)),
+		nil)
 	if selector != "" {
 		r.params = url.Values{"labelSelector": {selector}}
 	}

@@ -73,7 +73,8 @@ func FuzzEveryProviderReadsAnyQuery(f *testing.F) {
 				continue
 			}
 			if p, ok := provider.(bucketed); ok {
-				if got := p.timing(text); min(got.settling, got.rolling, got.firstValue) < 0 || DataDelay(provider, text) < got.firstValue {
+				if got := p.timing(text); min(got.settling, got.rolling, got.firstValue) < 0 ||
+					DataDelay(provider, text) < got.firstValue {
 					t.Errorf("%T has the timing %+v", provider, got)
 				}
 			}

@@ -40,7 +40,8 @@ func (e *exchange) authorizeGoogle(ctx context.Context, query Query) (err error)
 // selfSignedToken makes a token from a service account's key. That needs no token server, so no URL in a user's file is
 // ever called. It refuses the other types of credentials file, which can name local files, programs and hosts.
 func selfSignedToken(keyFile []byte) (string, error) {
-	refusal := errors.New("the Secret's serviceAccountKey is not a service account's key: give the JSON file whose type is service_account")
+	refusal := errors.New("the Secret's serviceAccountKey is not a service account's key: give the JSON file whose " +
+		"type is service_account")
 	if len(keyFile) > maxGoogleKey {
 		return "", refusal
 	}

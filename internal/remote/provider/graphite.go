@@ -70,7 +70,9 @@ func (g graphite) Query(ctx context.Context, clients *httpclient.Clients, query 
 		for j, p := range s.Points {
 			points[j] = instant(unixSeconds(p[1].float()), p[0].float())
 		}
-		series[i] = Series{Labels: map[string]string{"target": s.Target}, Value: period.latestValue(targets.coveredPeriods(points))}
+		series[i] = Series{
+			Labels: map[string]string{"target": s.Target}, Value: period.latestValue(targets.coveredPeriods(points)),
+		}
 	}
 	return series, nil
 }

@@ -17,7 +17,8 @@ import (
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 )
 
-var errNoIdentity = errors.New("only the controller can make this query, since it takes the controller's own credentials")
+var errNoIdentity = errors.New("only the controller can make this query, since it takes the controller's own " +
+	"credentials")
 
 // NeedsController reports whether the message of a failed query says that no other program can make it.
 func NeedsController(message string) bool { return strings.Contains(message, errNoIdentity.Error()) }
@@ -54,7 +55,9 @@ func NewIdentity(cluster *rest.Config) (*Identity, error) {
 // on that request too.
 func apiClient(config *rest.Config) (*http.Client, error) {
 	transport, err := rest.TransportFor(config)
-	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}, err
+	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error {
+		return http.ErrUseLastResponse
+	}}, err
 }
 
 // asController opens an exchange with the API server.
@@ -125,7 +128,8 @@ func (c *credentialCache[T]) get(ctx context.Context) (T, error) {
 	}
 	value, left := c.cached()
 	if err != nil && left <= 0 {
-		return value, fmt.Errorf("the controller has no %s credentials: give its service account some, or put keys in a Secret: %w", c.cloud, err)
+		return value, fmt.Errorf("the controller has no %s credentials: give its service account some, "+
+			"or put keys in a Secret: %w", c.cloud, err)
 	}
 	return value, nil
 }

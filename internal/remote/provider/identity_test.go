@@ -40,7 +40,8 @@ func untouched(t *testing.T) string {
 // cloudController has credentials for both clouds.
 func cloudController(t *testing.T) *Identity {
 	t.Helper()
-	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", writeFile(t, googleKeyFile(serve(t, answer(`{"access_token": "controller-token", "expires_in": 3600}`)))))
+	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS",
+		writeFile(t, googleKeyFile(serve(t, answer(`{"access_token": "controller-token", "expires_in": 3600}`)))))
 	t.Setenv("AWS_ACCESS_KEY_ID", "controller-id")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", planted)
 	return identityAt(t, untouched(t))
@@ -61,22 +62,27 @@ func TestTheControllersCredentialsGoOnlyToTheVendor(t *testing.T) {
 	)
 	identity := cloudController(t)
 	for name, tc := range map[string]struct{ address, wantURL, wantAuthorization string }{
-		"cloudwatch":  {"https://user.test", "https://monitoring.eu-west-1.amazonaws.com/", "Credential=controller-id/"},
-		"stackdriver": {"https://user.test", "https://monitoring.googleapis.com/v3/projects/shop/timeSeries:query", "Bearer controller-token"},
-		"sigv4":       {workspace, workspace + "/api/v1/query?query=up%20%3E%200", "/eu-west-1/aps/aws4_request"},
-		"sigv4 IPv6":  {dualStack, dualStack + "/api/v1/query?query=", "/eu-west-1/aps/aws4_request"},
-		"google":      {project, project + "/api/v1/query?query=up+%3E+0", "Bearer controller-token"},
+		"cloudwatch": {"https://user.test", "https://monitoring.eu-west-1.amazonaws.com/",
+			"Credential=controller-id/"},
+		"stackdriver": {"https://user.test", "https://monitoring.googleapis.com/v3/projects/shop/timeSeries:query",
+			"Bearer controller-token"},
+		"sigv4":      {workspace, workspace + "/api/v1/query?query=up%20%3E%200", "/eu-west-1/aps/aws4_request"},
+		"sigv4 IPv6": {dualStack, dualStack + "/api/v1/query?query=", "/eu-west-1/aps/aws4_request"},
+		"google":     {project, project + "/api/v1/query?query=up+%3E+0", "Bearer controller-token"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := dialects()[strings.Fields(name)[0]]
-			d.config.Address, d.config.Headers = tc.address, map[string][]string{"x-amz-target": {"Delete"}, "X-User": {"1"}}
+			d.config.Address, d.config.Headers = tc.address, map[string][]string{
+				"x-amz-target": {"Delete"}, "X-User": {"1"},
+			}
 			provider, query := d.at(t, "")
 			// The certificate is no good, so the query works only if the template's TLS settings are left out.
 			query.Identity, query.Secret = identity, secretOf(map[string]string{"project": "shop", "ca.crt": "junk"})
 			series, err := provider.Query(t.Context(), anywhere().Wrapped(func(http.RoundTripper) http.RoundTripper {
 				return roundTrip(func(r *http.Request) string {
 					assert.Contains(t, r.Header.Get("Authorization"), tc.wantAuthorization)
-					if !strings.HasPrefix(r.URL.String(), tc.wantURL) || r.Header.Get("X-User") != "" || r.Header.Get("X-Amz-Target") == "Delete" {
+					if !strings.HasPrefix(r.URL.String(), tc.wantURL) || r.Header.Get("X-User") != "" ||
+						r.Header.Get("X-Amz-Target") == "Delete" {
 						t.Errorf("got %s with %v", r.URL, r.Header)
 					}
 					return d.reply([]track{one("a", "1")}, "")
@@ -116,8 +122,11 @@ func TestARegionOrProjectCannotChangeTheEndpoint(t *testing.T) {
 		_, err := New(Config{Type: "cloudwatch", Region: region})
 		wantError(t, err, "not an AWS region")
 	}
-	for region, want := range map[string]string{"us-gov-west-1": "amazonaws.com", "cn-north-1": "amazonaws.com.cn", "eusc-de-east-1": "amazonaws.eu"} {
-		if got := awsHost("monitoring", region); !awsRegion.MatchString(region) || got != "monitoring."+region+"."+want {
+	for region, want := range map[string]string{
+		"us-gov-west-1": "amazonaws.com", "cn-north-1": "amazonaws.com.cn", "eusc-de-east-1": "amazonaws.eu",
+	} {
+		if got := awsHost("monitoring", region); !awsRegion.MatchString(region) ||
+			got != "monitoring."+region+"."+want {
 			t.Errorf("%s is refused, or is at %s", region, got)
 		}
 	}
@@ -128,12 +137,13 @@ func TestARegionOrProjectCannotChangeTheEndpoint(t *testing.T) {
 }
 
 func TestExternalMetricsAtAnAddressGetNoTokenOfTheControllers(t *testing.T) {
-	provider, query := dialects()["external metrics at an address"].at(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if got := r.Header.Get("Authorization"); got != "" {
-			t.Errorf("the server was sent %q", got)
-		}
-		answer(externalMetricsPage([]track{one("a", "1")}, ""))(w, r)
-	}))
+	provider, query := dialects()["external metrics at an address"].at(t,
+		serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if got := r.Header.Get("Authorization"); got != "" {
+				t.Errorf("the server was sent %q", got)
+			}
+			answer(externalMetricsPage([]track{one("a", "1")}, ""))(w, r)
+		}))
 	query.Secret, query.Identity = nil, identityAt(t, untouched(t))
 	series, err := provider.Query(t.Context(), anywhere(), query)
 	wantNumbers(t, series, err, 1)
@@ -146,7 +156,8 @@ func TestAUsersGoogleKeyCallsNothing(t *testing.T) {
 	claims, claimsErr := base64.RawURLEncoding.DecodeString(parts[1])
 	signature, signatureErr := base64.RawURLEncoding.DecodeString(parts[2])
 	hash := sha256.Sum256([]byte(parts[0] + "." + parts[1]))
-	assert.Must(t, errors.Join(claimsErr, signatureErr, rsa.VerifyPKCS1v15(&googlePrivateKey().PublicKey, crypto.SHA256, hash[:], signature)))
+	assert.Must(t, errors.Join(claimsErr, signatureErr, rsa.VerifyPKCS1v15(&googlePrivateKey().PublicKey, crypto.SHA256,
+		hash[:], signature)))
 	assert.Contains(t, string(claims), `"iss":"reader@shop.test"`, `"scope":"`+googleReadScope)
 	for _, file := range []string{
 		`{"type": "external_account", "token_url": %q, "credential_source": {"file": "` + writeFile(t, planted) + `"}}`,
@@ -173,9 +184,12 @@ func TestSignaturesCoverWhatIsSent(t *testing.T) {
 			at, _ := time.Parse("20060102T150405Z", r.Header.Get("X-Amz-Date"))
 			err := sigv4.New().SignRequest(&sigv4.SignRequestInput{
 				Request: again, PayloadHash: hash[:], Service: tc.service, Region: "eu-west-1", Time: at,
-				Credentials: credentials.Credentials{AccessKeyID: "id-" + planted, SecretAccessKey: "key-" + planted, SessionToken: "token-" + planted},
+				Credentials: credentials.Credentials{
+					AccessKeyID: "id-" + planted, SecretAccessKey: "key-" + planted, SessionToken: "token-" + planted,
+				},
 			})
-			if got, want := r.Header.Get("Authorization"), again.Header.Get("Authorization"); err != nil || got != want {
+			if got, want := r.Header.Get("Authorization"), again.Header.Get("Authorization"); err != nil ||
+				got != want {
 				t.Errorf("got %q, want %q (%v)", got, want, err)
 			}
 			answer(tc.reply(nil, ""))(w, r)

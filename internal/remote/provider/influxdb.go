@@ -61,7 +61,8 @@ type influxShape struct {
 
 func (i influxDB) shape(text string) influxShape {
 	shape := influxShape{
-		bucketed: influxBuckets.MatchString(text), step: longestDuration(influxStep, text), back: longestDuration(influxRange, text),
+		bucketed: influxBuckets.MatchString(text), step: longestDuration(influxStep, text),
+		back: longestDuration(influxRange, text),
 	}
 	syntax := influxQLRanges
 	if !influxQL.MatchString(text) {
@@ -77,7 +78,8 @@ func (i influxDB) shape(text string) influxShape {
 func (i influxDB) timing(text string) timing {
 	switch shape := i.shape(text); {
 	case shape.bucketed:
-		return timing{settling: settlingIfFilled(influxFills, text, storeSettling), firstValue: 2*shape.step + shape.relative.lag}
+		return timing{settling: settlingIfFilled(influxFills, text, storeSettling), firstValue: 2*shape.step +
+			shape.relative.lag}
 	case shape.shortens:
 		return timing{firstValue: shape.relative.lag + storeSettling}
 	default:

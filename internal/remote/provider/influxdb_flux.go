@@ -142,14 +142,15 @@ var (
 )
 
 var fluxRanges = rangeSyntax{
-	quoted:        regexp.MustCompile(`"(\\.|[^"\\])*"|[=!]~\s*/(\\.|[^/\\])*/|//.*`),
-	anyStart:      regexp.MustCompile(`\brange\s*\(`),
-	anyEnd:        regexp.MustCompile(`\bstop\s*:`),
-	start:         regexp.MustCompile(`\brange\s*\([^|]*?\bstart\s*:\s*(-\s*(\w+))\s*[,)]`),
-	end:           regexp.MustCompile(`\bstop\s*:\s*(now\(\)|-\s*(\w+))\s*[,)]`),
-	parseLength:   parseDuration,
-	unshortenable: regexp.MustCompile(`\b(timeShift|alignTime)\s*\(|\boption\s+now\b|\._time\s*[<>]|[<>]=?\s*\w+\._time`),
-	format:        func(at time.Time) string { return at.UTC().Format(time.RFC3339Nano) },
+	quoted:      regexp.MustCompile(`"(\\.|[^"\\])*"|[=!]~\s*/(\\.|[^/\\])*/|//.*`),
+	anyStart:    regexp.MustCompile(`\brange\s*\(`),
+	anyEnd:      regexp.MustCompile(`\bstop\s*:`),
+	start:       regexp.MustCompile(`\brange\s*\([^|]*?\bstart\s*:\s*(-\s*(\w+))\s*[,)]`),
+	end:         regexp.MustCompile(`\bstop\s*:\s*(now\(\)|-\s*(\w+))\s*[,)]`),
+	parseLength: parseDuration,
+	unshortenable: regexp.MustCompile(
+		`\b(timeShift|alignTime)\s*\(|\boption\s+now\b|\._time\s*[<>]|[<>]=?\s*\w+\._time`),
+	format: func(at time.Time) string { return at.UTC().Format(time.RFC3339Nano) },
 }
 
 // fluxShape is what the text of a query says about the time that its rows cover.

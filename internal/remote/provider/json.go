@@ -49,7 +49,8 @@ func (jsonEndpoint) validate(text string) error {
 func parseJSONQuery(text string) (q jsonQuery, err error) {
 	// Straight into strings: by way of JSON, a few aliases could expand to gigabytes.
 	if err := yaml.UnmarshalStrict([]byte(text), &q); err != nil {
-		return q, errors.New("the query must be YAML with the strings jsonPath, path and body: " + httpclient.Secrets(nil).Quote(err.Error()))
+		return q, errors.New("the query must be YAML with the strings jsonPath, path and body: " +
+			httpclient.Secrets(nil).Quote(err.Error()))
 	}
 	below, err := url.Parse(q.Path)
 	if err != nil || below.Scheme != "" || below.Host != "" || slices.Contains(strings.Split(below.Path, "/"), "..") {
@@ -81,7 +82,9 @@ func checkJSONPath(path string) (many bool, err error) {
 	}
 	branches := countFanOuts(parsed.Root)
 	if len(parsed.Root.Nodes) != 1 || parsed.Root.Nodes[0].Type() != jsonpath.NodeList || branches > 1 {
-		return false, errors.New("the query's jsonPath is too general: use fields, indexes, and at most one wildcard, slice or filter")
+		return false,
+			errors.New("the query's jsonPath is too general: use fields, indexes, and at most one wildcard, " +
+				"slice or filter")
 	}
 	return branches == 1, nil
 }
@@ -145,7 +148,8 @@ func (q jsonQuery) find(document any) (series []Series, err error) {
 	case err != nil && !q.many && strings.Contains(err.Error(), "out of bounds"):
 		return nil, nil
 	case err != nil:
-		return nil, errors.New("the query's jsonPath does not fit the reply: check its indexes, and that a filter compares like with like")
+		return nil, errors.New("the query's jsonPath does not fit the reply: check its indexes, " +
+			"and that a filter compares like with like")
 	}
 	for _, match := range slices.Concat(found...) {
 		value, err := numberOf(match)
@@ -167,6 +171,7 @@ func numberOf(match reflect.Value) (float64, error) {
 	case float64, int64, bool, string:
 		return parseNumber(fmt.Sprint(value))
 	default:
-		return 0, errors.New("the query's jsonPath selects an object or a list: select numbers, as .items[*].value does")
+		return 0,
+			errors.New("the query's jsonPath selects an object or a list: select numbers, as .items[*].value does")
 	}
 }

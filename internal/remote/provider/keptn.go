@@ -68,9 +68,11 @@ func (keptn) parse(text string) (keptnQuery, error) {
 	parts := make([]string, 5)
 	copy(parts, strings.SplitN(strings.TrimSpace(text), "/", len(parts)))
 	kind := strings.ToLower(parts[0])
-	q := keptnQuery{analysis: kind == "analysis" || kind == "analyses", namespace: strings.ToLower(parts[1]), name: strings.ToLower(parts[2])}
+	q := keptnQuery{analysis: kind == "analysis" ||
+		kind == "analyses", namespace: strings.ToLower(parts[1]), name: strings.ToLower(parts[2])}
 	if !q.analysis && strings.TrimSuffix(kind, "s") != "keptnmetric" || len(validation.IsDNS1123Subdomain(q.name)) > 0 {
-		return q, errors.New("the query is malformed: write keptnmetric/NAMESPACE/NAME, or analysis/NAMESPACE/DEFINITION/DURATION/KEY=VALUE;KEY=VALUE")
+		return q, errors.New("the query is malformed: write keptnmetric/NAMESPACE/NAME, " +
+			"or analysis/NAMESPACE/DEFINITION/DURATION/KEY=VALUE;KEY=VALUE")
 	}
 	if !q.analysis {
 		return q, checkNamespace(q.namespace)
@@ -192,7 +194,8 @@ func (q keptnQuery) newAnalysis(version string) keptnAnalysis {
 	analysis.APIVersion, analysis.Kind = keptnGroup+"/"+version, "Analysis"
 	analysis.Name = fmt.Sprintf("%s-%x", stem, suffix)
 	analysis.Labels = map[string]string{"app.kubernetes.io/managed-by": "haldane"}
-	analysis.Spec.Definition.Name, analysis.Spec.Timeframe.Recent, analysis.Spec.Args = q.name, q.recent.String(), q.args
+	analysis.Spec.Definition.Name, analysis.Spec.Timeframe.Recent, analysis.Spec.Args = q.name,
+		q.recent.String(), q.args
 	return analysis
 }
 
@@ -208,7 +211,8 @@ func (q keptnQuery) runAnalysis(ctx context.Context, e *exchange, version string
 	if failed, refused := errors.AsType[statusError](err); !refused || failed.status >= http.StatusInternalServerError {
 		defer func() {
 			// The verdict stands even if this fails. The label then finds what was left.
-			_, _ = newExchange(e.client, e.address).send(context.WithoutCancel(ctx), request{method: http.MethodDelete, path: object})
+			_, _ = newExchange(e.client, e.address).send(context.WithoutCancel(ctx),
+				request{method: http.MethodDelete, path: object})
 		}()
 	}
 	for timeout := time.After(analysisTimeout); err == nil && analysis.Status.State != "Completed"; {
@@ -216,7 +220,8 @@ func (q keptnQuery) runAnalysis(ctx context.Context, e *exchange, version string
 		case <-time.After(analysisPoll):
 			analysis, err = call[keptnAnalysis](ctx, e, get(object, nil))
 		case <-timeout:
-			err = fmt.Errorf("the Analysis of %s/%s did not complete within %s: check that the AnalysisDefinition exists, and that Keptn runs analyses",
+			err = fmt.Errorf("the Analysis of %s/%s did not complete within %s: check that the AnalysisDefinition "+
+				"exists, and that Keptn runs analyses",
 				q.namespace, q.name, analysisTimeout)
 		case <-ctx.Done():
 			err = context.Cause(ctx)

@@ -38,7 +38,8 @@ func newNewRelic(config Config) (Provider, error) {
 func (n newRelic) Query(ctx context.Context, clients *httpclient.Clients, query Query) ([]Series, error) {
 	account, err := strconv.ParseInt(query.secretValue("newrelic_account_id"), 10, 64)
 	if err != nil {
-		return nil, cmp.Or(query.requireKeys("newrelic_account_id"), errors.New("the Secret's newrelic_account_id is not a number: give the account's id"))
+		return nil, cmp.Or(query.requireKeys("newrelic_account_id"),
+			errors.New("the Secret's newrelic_account_id is not a number: give the account's id"))
 	}
 	to, header, key, ask := n.nerdGraph, "Api-Key", query.secretValue("newrelic_api_key"), queryNerdGraph
 	if key == "" {
@@ -97,7 +98,8 @@ func (r nrqlResult) series(period period) (series []Series, err error) {
 			}
 			series = append(series, Series{Labels: map[string]string{"facet": row.facet}, Value: value})
 		default:
-			points[row.facet] = append(points[row.facet], point{start: unixSeconds(row.begin), end: unixSeconds(row.end), value: value})
+			points[row.facet] = append(points[row.facet],
+				point{start: unixSeconds(row.begin), end: unixSeconds(row.end), value: value})
 		}
 	}
 	return append(series, points.series("facet", period)...), nil

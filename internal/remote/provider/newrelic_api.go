@@ -52,7 +52,8 @@ func queryNerdGraph(ctx context.Context, e *exchange, account int64, nrql string
 	case result == nil:
 		return nrqlResult{}, e.errNotAResult()
 	}
-	notValues := sets.New("facet", "beginTimeSeconds", "endTimeSeconds", "inspectedCount").Insert(result.Metadata.Facets...)
+	notValues := sets.New("facet", "beginTimeSeconds", "endTimeSeconds", "inspectedCount").
+		Insert(result.Metadata.Facets...)
 	var rows []nrqlRow
 	for _, fields := range result.Results {
 		row := nrqlRow{facet: string(fields["facet"]), fields: fields}
@@ -84,7 +85,8 @@ type insightsReply struct {
 
 func queryInsights(ctx context.Context, e *exchange, account int64, nrql string) (nrqlResult, error) {
 	e.header.Set("Accept", "application/json")
-	answer, err := call[insightsReply](ctx, e, get("v1/accounts/"+formatInt(account)+"/query", url.Values{"nrql": {nrql}}))
+	answer, err := call[insightsReply](ctx, e,
+		get("v1/accounts/"+formatInt(account)+"/query", url.Values{"nrql": {nrql}}))
 	switch {
 	case err != nil:
 		return nrqlResult{}, err

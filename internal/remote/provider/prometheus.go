@@ -143,7 +143,8 @@ func (d promData) series() ([]Series, error) {
 		samples = make([]promSample, 1)
 		err = json.Unmarshal(d.Result, &samples[0].Value)
 	case "matrix":
-		return nil, errors.New("the result is a range of values: reduce it with a function such as rate or avg_over_time")
+		return nil,
+			errors.New("the result is a range of values: reduce it with a function such as rate or avg_over_time")
 	default:
 		return nil, errors.New("the result is neither an instant vector nor a scalar: change the query to give numbers")
 	}
@@ -155,7 +156,8 @@ func (d promData) series() ([]Series, error) {
 	for i, sample := range samples {
 		value, err := strconv.ParseFloat(strings.Trim(string(sample.Value[1]), `"`), 64)
 		if err != nil {
-			return nil, errors.New("a sample is not a number: reduce a native histogram with a function such as histogram_quantile")
+			return nil, errors.New(
+				"a sample is not a number: reduce a native histogram with a function such as histogram_quantile")
 		}
 		series[i] = Series{Labels: sample.Metric, Value: value}
 	}
@@ -200,7 +202,8 @@ func (e promEnvelope) partial() (string, bool) {
 // HistoryProvider is a Provider that keeps raw samples.
 type HistoryProvider interface {
 	Provider
-	// Samples returns the raw samples, over the Query.Window up to Query.Now, of the series that the selector in Query.Text matches.
+	// Samples returns the raw samples, over the Query.Window up to Query.Now, of the series that the selector in
+	// Query.Text matches.
 	Samples(context.Context, *httpclient.Clients, Query) (model.Matrix, error)
 	// Histogram returns the native histogram that a query sums up, or nil if it gives none.
 	Histogram(context.Context, *httpclient.Clients, Query) (*model.SampleHistogram, error)
@@ -214,7 +217,8 @@ func (p prometheus) Samples(ctx context.Context, clients *httpclient.Clients, qu
 	}
 	var matrix model.Matrix
 	if data.ResultType != "matrix" || json.Unmarshal(data.Result, &matrix) != nil {
-		return nil, errors.New("the result is not a range of samples: check that the address is that of a Prometheus API")
+		return nil,
+			errors.New("the result is not a range of samples: check that the address is that of a Prometheus API")
 	}
 	// VictoriaMetrics returns the mark that a failed scrape leaves, as NaN. What follows it would seem to be a reset.
 	for _, series := range matrix {

@@ -18,10 +18,13 @@ const (
 	authGoogle = "google"
 )
 
-// The addresses of the clouds' managed Prometheus services. They match whole, so that a template can add no user info, path or parameter.
+// The addresses of the clouds' managed Prometheus services. They match whole, so that a template can add no user info,
+// path or parameter.
 var (
-	awsWorkspace     = regexp.MustCompile(`^https://((aps-workspaces(?:-fips)?)\.([-a-z0-9]+)\.[-a-z.]+)/workspaces/ws-[-0-9a-f]+/?$`)
-	googlePrometheus = regexp.MustCompile(`^https://monitoring\.googleapis\.com/v1/projects/` + googleProject + `/location/global/prometheus/?$`)
+	awsWorkspace = regexp.MustCompile(
+		`^https://((aps-workspaces(?:-fips)?)\.([-a-z0-9]+)\.[-a-z.]+)/workspaces/ws-[-0-9a-f]+/?$`)
+	googlePrometheus = regexp.MustCompile(`^https://monitoring\.googleapis\.com/v1/projects/` + googleProject +
+		`/location/global/prometheus/?$`)
 )
 
 // cloudAuth is how a Prometheus in a cloud wants its requests signed.
@@ -63,7 +66,8 @@ func (a *cloudAuth) errNotManaged() error {
 		return errors.New(only + "https://aps-workspaces.REGION.amazonaws.com/workspaces/ID: use that address, " +
 			"or a Secret that has aws_access_key_id and aws_secret_access_key")
 	}
-	return errors.New(only + googleMonitoring + "/v1/projects/ID/location/global/prometheus: use that address, or a Secret that has serviceAccountKey")
+	return errors.New(only + googleMonitoring +
+		"/v1/projects/ID/location/global/prometheus: use that address, or a Secret that has serviceAccountKey")
 }
 
 // usesControllerCredentials reports whether the query has no keys of its own for this cloud.

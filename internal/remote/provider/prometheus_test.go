@@ -67,8 +67,11 @@ func TestPrometheusReplies(t *testing.T) {
 		wantErr string
 	}{
 		"vector": {
-			body: result("vector", `[{"metric":{"pod":"a"},"value":[1.5,"0.25"]},{"value":[1.5,"NaN"]},{"value":[1.5,"+Inf"]}]`),
-			want: []Series{{Labels: map[string]string{"pod": "a"}, Value: 0.25}, {Value: math.NaN()}, {Value: math.Inf(1)}},
+			body: result("vector",
+				`[{"metric":{"pod":"a"},"value":[1.5,"0.25"]},{"value":[1.5,"NaN"]},{"value":[1.5,"+Inf"]}]`),
+			want: []Series{{Labels: map[string]string{"pod": "a"}, Value: 0.25}, {Value: math.NaN()}, {
+				Value: math.Inf(1),
+			}},
 		},
 		"scalar":           {body: result("scalar", `[1,"7"]`), want: []Series{{Value: 7}}},
 		"empty":            {body: result("vector", `[]`)},
@@ -79,9 +82,10 @@ func TestPrometheusReplies(t *testing.T) {
 		"wrong shape":      {body: result("vector", `{}`), wantErr: "malformed"},
 		"login page":       {body: "<html>", wantErr: "not a query result"},
 		"other JSON":       {body: "{}", wantErr: "not a query result"},
-		"bad query":        {status: 400, body: `{"status":"error","error":"1:5: parse error"}`, wantErr: ": 1:5: parse error"},
-		"outage":           {status: 503, body: "no healthy\nupstream", wantErr: ": no healthy upstream"},
-		"huge":             {body: strings.Repeat(" ", maxReplyBytes+1), wantErr: "larger than 4 MiB"},
+		"bad query": {status: 400, body: `{"status":"error","error":"1:5: parse error"}`,
+			wantErr: ": 1:5: parse error"},
+		"outage": {status: 503, body: "no healthy\nupstream", wantErr: ": no healthy upstream"},
+		"huge":   {body: strings.Repeat(" ", maxReplyBytes+1), wantErr: "larger than 4 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			address := serve(t, func(w http.ResponseWriter, _ *http.Request) {
@@ -91,7 +95,8 @@ func TestPrometheusReplies(t *testing.T) {
 			got, err := ask(t, Config{Address: address}, Query{Text: "up"})
 			if tc.wantErr != "" {
 				wantError(t, err, tc.wantErr)
-			} else if diff := gocmp.Diff(tc.want, got, cmpopts.EquateNaNs(), cmpopts.EquateEmpty()); err != nil || diff != "" {
+			} else if diff := gocmp.Diff(tc.want, got, cmpopts.EquateNaNs(), cmpopts.EquateEmpty()); err != nil ||
+				diff != "" {
 				t.Errorf("error %v, diff:\n%s", err, diff)
 			}
 		})
@@ -100,7 +105,9 @@ func TestPrometheusReplies(t *testing.T) {
 
 func TestPrometheusSendsTheQueryVerbatim(t *testing.T) {
 	short := "sum( # a comment\n\tup{note=\"two  spaces\"}\n)"
-	for method, text := range map[string]string{http.MethodGet: short, http.MethodPost: short + strings.Repeat(" + 1", 2000)} {
+	for method, text := range map[string]string{
+		http.MethodGet: short, http.MethodPost: short + strings.Repeat(" + 1", 2000),
+	} {
 		address := serve(t, func(w http.ResponseWriter, r *http.Request) {
 			got := []string{r.Method, r.URL.Path, r.FormValue("query"), r.FormValue("dedup")}
 			if diff := gocmp.Diff([]string{method, "/select/0/api/v1/query", text, "true"}, got); diff != "" {
@@ -129,7 +136,8 @@ func TestPrometheusCredentials(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			address := serve(t, func(w http.ResponseWriter, r *http.Request) {
-				if !slices.Equal(r.Header["Authorization"], []string{tc.want}) || !slices.Equal(r.Header["X-Key"], []string{"key-1", "key-2"}) {
+				if !slices.Equal(r.Header["Authorization"], []string{tc.want}) ||
+					!slices.Equal(r.Header["X-Key"], []string{"key-1", "key-2"}) {
 					t.Errorf("got headers %v", r.Header)
 				}
 				http.Error(w, fmt.Sprint("refused hunter2 ", r.Header), http.StatusUnauthorized)
@@ -144,7 +152,8 @@ func TestPrometheusCredentials(t *testing.T) {
 			for range 2 { // The second query would show headers that pile up.
 				_, err := ask(t, config, Query{Text: "up", Secret: tc.secret})
 				wantError(t, err, "refused [redacted]")
-				if text := err.Error(); strings.Contains(text, "hunter2") || strings.Contains(text, "cm9ib3Q") || strings.Contains(text, "key-1") {
+				if text := err.Error(); strings.Contains(text, "hunter2") || strings.Contains(text, "cm9ib3Q") ||
+					strings.Contains(text, "key-1") {
 					t.Errorf("a credential is in %q", text)
 				}
 			}
@@ -154,7 +163,8 @@ func TestPrometheusCredentials(t *testing.T) {
 
 func TestPrometheusRefusesASecretWithoutCredentials(t *testing.T) {
 	address := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") })
-	_, err := ask(t, Config{Address: address}, Query{Text: "up", Secret: map[string][]byte{"username": []byte("robot")}})
+	_, err := ask(t, Config{Address: address},
+		Query{Text: "up", Secret: map[string][]byte{"username": []byte("robot")}})
 	wantError(t, err, "add the key token, or both username and password")
 }
 
@@ -195,14 +205,16 @@ func TestPrometheusGivesUpAfterFiveSeconds(t *testing.T) {
 }
 
 func TestPrometheusObeysThePolicy(t *testing.T) {
-	address := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, result("vector", "[]")) })
+	address := serve(t,
+		func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, result("vector", "[]")) })
 	provider, err := New(Config{Type: Prometheus, Address: address})
 	assert.Must(t, err)
 	policy, err := httpclient.ParsePolicy("prometheus.test")
 	assert.Must(t, err)
 	_, err = provider.Query(t.Context(), httpclient.NewClients(policy), Query{Text: "up"})
 	wantError(t, err, "-allowed-hosts")
-	if _, err := provider.Query(t.Context(), httpclient.NewClients(policy.Trust(address)), Query{Text: "up"}); err != nil {
+	if _, err := provider.Query(t.Context(), httpclient.NewClients(policy.Trust(address)),
+		Query{Text: "up"}); err != nil {
 		t.Error(err)
 	}
 }

@@ -8,7 +8,8 @@ import (
 
 // A template's author writes these queries, and they are parsed on a worker.
 func TestNoQueryUpsetsAParser(t *testing.T) {
-	pieces := strings.Fields(`. .. a [ ] [*] [0] [-1: ] [?( @ ) == > " ' { } $ * , / % ; = & ? \ 1 range end analysis/ target=`)
+	pieces := strings.Fields(
+		`. .. a [ ] [*] [0] [-1: ] [?( @ ) == > " ' { } $ * , / % ; = & ? \ 1 range end analysis/ target=`)
 	document := map[string]any{"a": []any{nil, int64(1), "a", map[string]any{"a": nil}, []any{}}}
 	random := rand.New(rand.NewPCG(1, 2))
 	accepted := 0

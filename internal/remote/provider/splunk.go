@@ -22,7 +22,8 @@ import (
 type splunk struct{ server }
 
 // splunkAPIHost is a realm's API host, which has a stream host beside it.
-var splunkAPIHost = regexp.MustCompile(`^(https://)api(\.([a-z0-9]+\.)?(signalfx\.com|observability\.splunkcloud\.com))\b`)
+var splunkAPIHost = regexp.MustCompile(
+	`^(https://)api(\.([a-z0-9]+\.)?(signalfx\.com|observability\.splunkcloud\.com))\b`)
 
 var signalFlowSyntax = syntax{word: operand, enclosures: []enclosure{
 	quoted(`"""`, bareText), quoted(`'''`, bareText), quoted(`"`, bareText), quoted(`'`, bareText), lineComment("#"),
@@ -44,7 +45,8 @@ var (
 )
 
 func (splunk) timing(text string) timing {
-	return timing{settling: settlingIfFilled(splunkFills, text, hostedSettling), rolling: longestDuration(splunkOver, text)}
+	return timing{settling: settlingIfFilled(splunkFills, text, hostedSettling), rolling: longestDuration(splunkOver,
+		text)}
 }
 
 func (s splunk) Query(ctx context.Context, clients *httpclient.Clients, query Query) ([]Series, error) {
@@ -60,7 +62,9 @@ func (s splunk) Query(ctx context.Context, clients *httpclient.Clients, query Qu
 	}
 	stream, err := e.send(ctx, request{
 		method: http.MethodPost, path: "v2/signalflow/execute", contentType: "text/plain", body: []byte(query.Text),
-		params: url.Values{"start": {formatInt(period.from.UnixMilli())}, "stop": {formatInt(period.to.UnixMilli())}, "immediate": {"true"}},
+		params: url.Values{"start": {formatInt(period.from.UnixMilli())}, "stop": {
+			formatInt(period.to.UnixMilli()),
+		}, "immediate": {"true"}},
 	})
 	if err != nil {
 		return nil, err
@@ -159,7 +163,8 @@ func (j *signalFlowJob) handle(kind string, data []byte) error {
 	j.ended = event.Event == "END_OF_CHANNEL"
 	for _, datum := range event.Data {
 		end := time.UnixMilli(event.Time)
-		j.found[datum.TSID] = append(j.found[datum.TSID], point{start: end.Add(-j.resolutions[datum.TSID]), end: end, value: datum.Value.float()})
+		j.found[datum.TSID] = append(j.found[datum.TSID],
+			point{start: end.Add(-j.resolutions[datum.TSID]), end: end, value: datum.Value.float()})
 	}
 	return nil
 }

@@ -19,7 +19,8 @@ const googleProject = `[a-z0-9][-a-z0-9.:]*`
 var isGoogleProject = regexp.MustCompile(`^` + googleProject + `$`).MatchString
 
 // stackdriver sends MQL to Cloud Monitoring's QueryTimeSeries, in the JSON form of the messages of package
-// monitoringpb in googleapis/google-cloud-go. Google has deprecated MQL for PromQL, which is prometheus with auth google.
+// monitoringpb in googleapis/google-cloud-go. Google has deprecated MQL for PromQL, which is prometheus with auth
+// google.
 type stackdriver struct{ Config }
 
 var mqlSyntax = syntax{word: operand, enclosures: []enclosure{
@@ -36,7 +37,9 @@ var (
 )
 
 func (stackdriver) timing(text string) timing {
-	return timing{settling: settlingIfFilled(mqlFills, text, googleSettling), firstValue: 2 * longestDuration(mqlWindow, text)}
+	return timing{
+		settling: settlingIfFilled(mqlFills, text, googleSettling), firstValue: 2 * longestDuration(mqlWindow, text),
+	}
 }
 
 type mqlRequest struct {
@@ -64,7 +67,8 @@ type mqlPoint struct {
 func (s stackdriver) Query(ctx context.Context, clients *httpclient.Clients, query Query) ([]Series, error) {
 	project := query.secretValue("project")
 	if !isGoogleProject(project) {
-		return nil, cmp.Or(query.requireKeys("project"), errors.New("the Secret's project is not a project's id or number: give only that"))
+		return nil, cmp.Or(query.requireKeys("project"),
+			errors.New("the Secret's project is not a project's id or number: give only that"))
 	}
 	e, err := openCloud(clients, s.Config, googleMonitoring, query, query.hasGoogleKey())
 	if err == nil {

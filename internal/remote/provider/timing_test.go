@@ -225,7 +225,8 @@ func TestAValueThatCoversEarlierTimeIsNoData(t *testing.T) {
 		},
 		"insights: its own SINCE": func(from int) (string, string) {
 			return "SELECT count(*) FROM Log SINCE today",
-				fmt.Sprintf(`{"results": [{"count": 7}], "metadata": {"beginTimeMillis": %d}}`, minute(from).UnixMilli())
+				fmt.Sprintf(`{"results": [{"count": 7}], "metadata": {"beginTimeMillis": %d}}`,
+					minute(from).UnixMilli())
 		},
 		"graphite: a moving window of time": func(from int) (string, string) {
 			return minutes(`target=movingAverage(scale(a.{b,c}, 60), "%dmin")`, 9-from), graphite

@@ -43,63 +43,86 @@ func TestFailuresInA200Reply(t *testing.T) {
 	const bad = "bad query " + planted
 	running := event("metadata", `{"tsId": "a"}`)
 	runVendorCases(t, map[string]vendorCase{
-		"status error":  {dialect: "datadog", reply: `{"status": "error", "error": "` + bad + `", "series": []}`, wantErr: "bad query"},
-		"other JSON":    {dialect: "datadog", reply: `{}`, wantErr: "not a query result"},
-		"errors":        {dialect: "nerdgraph", reply: `{"errors": [{"message": "` + bad + `"}], "data": null}`, wantErr: "bad query"},
-		"no account":    {dialect: "nerdgraph", reply: `{"data": {"actor": {"account": null}}}`, wantErr: "not a query result"},
-		"error":         {dialect: "insights", reply: `{"error": "` + bad + `"}`, wantErr: "bad query"},
-		"statement":     {dialect: "influxql", reply: `{"results": [{"error": "` + bad + `"}]}`, wantErr: "bad query"},
-		"row limit":     {dialect: "influxql", reply: `{"results": [{"series": [{"partial": true}]}]}`, wantErr: "cut the result short"},
-		"late error":    {dialect: "flux", reply: fluxCSV([]track{one("a", "1")}, "") + "#datatype,string,string\n,error,reference\n," + bad + ",\n", wantErr: "bad query"},
-		"partial":       {dialect: "stackdriver", reply: `{"partialErrors": [{"message": "a zone is down"}]}`, wantErr: "a zone is down"},
-		"too many":      {dialect: "cloudwatch", reply: `{"MetricDataResults": [], "Messages": [{"Code": "MaxMetricsExceeded"}]}`, wantErr: "MaxMetricsExceeded"},
-		"forbidden":     {dialect: "cloudwatch", reply: `{"MetricDataResults": [{"Id": "m", "StatusCode": "Forbidden"}]}`, wantErr: "not complete: Forbidden"},
-		"no next page":  {dialect: "cloudwatch", reply: `{"MetricDataResults": [{"Id": "m", "StatusCode": "PartialData"}]}`, wantErr: "not complete"},
-		"uneven":        {dialect: "cloudwatch", reply: `{"MetricDataResults": [{"StatusCode": "Complete", "Values": [1]}]}`, wantErr: "not a query result"},
-		"too wide":      {dialect: "dynatrace", reply: `{"result": [{"dimensionCountRatio": 1.5, "data": []}]}`, wantErr: "narrow its filter"},
-		"too long":      {dialect: "dynatrace", reply: `{"result": [{"dataPointCountRatio": 1.5, "data": []}]}`, wantErr: "narrow its filter"},
-		"job error":     {dialect: "splunk", reply: event("error", `{"errors": ["`+bad+`"]}`), wantErr: "bad query"},
-		"abort":         {dialect: "splunk", reply: running + event("control-message", `{"event": "CHANNEL_ABORT"}`), wantErr: "CHANNEL_ABORT"},
-		"no end":        {dialect: "splunk", reply: running, wantErr: "the job did not end"},
-		"series limit":  {dialect: "splunk", reply: event("message", `{"message": {"messageCode": "FIND_LIMITED_RESULT_SET"}}`), wantErr: "narrow its filter"},
-		"its own error": {dialect: "keptn", reply: `{"status": {"value": "0", "errMsg": "Prometheus is down"}}`, wantErr: "Prometheus is down"},
+		"status error": {dialect: "datadog", reply: `{"status": "error", "error": "` + bad + `", "series": []}`,
+			wantErr: "bad query"},
+		"other JSON": {dialect: "datadog", reply: `{}`, wantErr: "not a query result"},
+		"errors": {dialect: "nerdgraph", reply: `{"errors": [{"message": "` + bad + `"}], "data": null}`,
+			wantErr: "bad query"},
+		"no account": {dialect: "nerdgraph", reply: `{"data": {"actor": {"account": null}}}`,
+			wantErr: "not a query result"},
+		"error":     {dialect: "insights", reply: `{"error": "` + bad + `"}`, wantErr: "bad query"},
+		"statement": {dialect: "influxql", reply: `{"results": [{"error": "` + bad + `"}]}`, wantErr: "bad query"},
+		"row limit": {dialect: "influxql", reply: `{"results": [{"series": [{"partial": true}]}]}`,
+			wantErr: "cut the result short"},
+		"late error": {dialect: "flux", reply: fluxCSV([]track{one("a", "1")}, "") +
+			"#datatype,string,string\n,error,reference\n," + bad + ",\n", wantErr: "bad query"},
+		"partial": {dialect: "stackdriver", reply: `{"partialErrors": [{"message": "a zone is down"}]}`,
+			wantErr: "a zone is down"},
+		"too many": {dialect: "cloudwatch", reply: `{"MetricDataResults": [], "Messages": [{"Code": ` +
+			`"MaxMetricsExceeded"}]}`, wantErr: "MaxMetricsExceeded"},
+		"forbidden": {dialect: "cloudwatch", reply: `{"MetricDataResults": [{"Id": "m", "StatusCode": ` +
+			`"Forbidden"}]}`, wantErr: "not complete: Forbidden"},
+		"no next page": {dialect: "cloudwatch",
+			reply: `{"MetricDataResults": [{"Id": "m", "StatusCode": "PartialData"}]}`, wantErr: "not complete"},
+		"uneven": {dialect: "cloudwatch", reply: `{"MetricDataResults": [{"StatusCode": "Complete", ` +
+			`"Values": [1]}]}`, wantErr: "not a query result"},
+		"too wide": {dialect: "dynatrace", reply: `{"result": [{"dimensionCountRatio": 1.5, "data": []}]}`,
+			wantErr: "narrow its filter"},
+		"too long": {dialect: "dynatrace", reply: `{"result": [{"dataPointCountRatio": 1.5, "data": []}]}`,
+			wantErr: "narrow its filter"},
+		"job error": {dialect: "splunk", reply: event("error", `{"errors": ["`+bad+`"]}`), wantErr: "bad query"},
+		"abort": {dialect: "splunk", reply: running + event("control-message", `{"event": "CHANNEL_ABORT"}`),
+			wantErr: "CHANNEL_ABORT"},
+		"no end": {dialect: "splunk", reply: running, wantErr: "the job did not end"},
+		"series limit": {dialect: "splunk", reply: event("message",
+			`{"message": {"messageCode": "FIND_LIMITED_RESULT_SET"}}`), wantErr: "narrow its filter"},
+		"its own error": {dialect: "keptn", reply: `{"status": {"value": "0", "errMsg": "Prometheus is down"}}`,
+			wantErr: "Prometheus is down"},
 	})
 }
 
 func TestShapesOfValues(t *testing.T) {
 	at := sample{minute: 9}
 	mql := func(value string) string {
-		return fmt.Sprintf(`{"timeSeriesData": [{"pointData": [{"values": [%s], "timeInterval": {"endTime": %q}}]}]}`, value, stamp(at.end()))
+		return fmt.Sprintf(`{"timeSeriesData": [{"pointData": [{"values": [%s], "timeInterval": {"endTime": %q}}]}]}`,
+			value, stamp(at.end()))
 	}
 	quantity := func(value string) string {
 		return `{"kind": "ExternalMetricValueList", "items": [{"value": "` + value + `"}]}`
 	}
 	const counts = "#datatype,string,long,long,string\n#default,_result,,,\n,result,table,"
 	runVendorCases(t, map[string]vendorCase{
-		"result":       {dialect: "insights", reply: `{"results": [{"result": 2.5}]}`, want: []float64{2.5}},
-		"percentiles":  {dialect: "insights", reply: `{"results": [{"percentiles": {"95": 3}}]}`, want: []float64{3}},
-		"two results":  {dialect: "insights", reply: `{"results": [{"count": 1}, {"sum": 2}]}`, wantErr: "select one"},
-		"apdex":        {dialect: "nerdgraph", reply: nerdGraphResults(`{"count": 9, "s": 8, "t": 1, "f": 0, "score": 0.94}`), want: []float64{0.94}},
-		"number facet": {dialect: "nerdgraph", reply: nerdGraphResults(`{"facet": "500", "pod": 500, "count": 2}`), want: []float64{2}},
-		"two fields":   {dialect: "nerdgraph", reply: nerdGraphResults(`{"count": 1, "sum.n": 2}`), wantErr: "select one"},
-		"integer":      {dialect: "stackdriver", reply: mql(`{"int64Value": "7"}`), want: []float64{7}},
-		"boolean":      {dialect: "stackdriver", reply: mql(`{"boolValue": true}`), want: []float64{1}},
-		"distribution": {dialect: "stackdriver", reply: mql(`{"distributionValue": {"count": "3"}}`), wantErr: "percentile"},
-		"nothing":      {dialect: "stackdriver", reply: `{}`},
-		"infinity":     {dialect: "graphite", reply: graphitePage([]track{one("a", "1e9999")}, ""), want: []float64{math.Inf(1)}},
-		"no times":     {dialect: "flux", reply: counts + "_value,pod\n,,0,4,a\n,,0,2,a\n", want: []float64{2, 4}},
-		"no _value":    {dialect: "flux", reply: counts + "n,pod\n,,0,4,a\n", wantErr: "no column _value"},
-		"suffix":       {dialect: "external metrics", reply: quantity("2Ki"), want: []float64{2048}},
-		"vast":         {dialect: "external metrics", reply: quantity("1e-999999999"), wantErr: "not a number"},
+		"result":      {dialect: "insights", reply: `{"results": [{"result": 2.5}]}`, want: []float64{2.5}},
+		"percentiles": {dialect: "insights", reply: `{"results": [{"percentiles": {"95": 3}}]}`, want: []float64{3}},
+		"two results": {dialect: "insights", reply: `{"results": [{"count": 1}, {"sum": 2}]}`, wantErr: "select one"},
+		"apdex": {dialect: "nerdgraph",
+			reply: nerdGraphResults(`{"count": 9, "s": 8, "t": 1, "f": 0, "score": 0.94}`), want: []float64{0.94}},
+		"number facet": {dialect: "nerdgraph", reply: nerdGraphResults(`{"facet": "500", "pod": 500, "count": 2}`),
+			want: []float64{2}},
+		"two fields": {dialect: "nerdgraph", reply: nerdGraphResults(`{"count": 1, "sum.n": 2}`),
+			wantErr: "select one"},
+		"integer": {dialect: "stackdriver", reply: mql(`{"int64Value": "7"}`), want: []float64{7}},
+		"boolean": {dialect: "stackdriver", reply: mql(`{"boolValue": true}`), want: []float64{1}},
+		"distribution": {dialect: "stackdriver", reply: mql(`{"distributionValue": {"count": "3"}}`),
+			wantErr: "percentile"},
+		"nothing": {dialect: "stackdriver", reply: `{}`},
+		"infinity": {dialect: "graphite", reply: graphitePage([]track{one("a", "1e9999")}, ""),
+			want: []float64{math.Inf(1)}},
+		"no times":  {dialect: "flux", reply: counts + "_value,pod\n,,0,4,a\n,,0,2,a\n", want: []float64{2, 4}},
+		"no _value": {dialect: "flux", reply: counts + "n,pod\n,,0,4,a\n", wantErr: "no column _value"},
+		"suffix":    {dialect: "external metrics", reply: quantity("2Ki"), want: []float64{2048}},
+		"vast":      {dialect: "external metrics", reply: quantity("1e-999999999"), wantErr: "not a number"},
 		"milliseconds": {
 			dialect: "datadog", want: []float64{1},
-			reply: strings.Replace(datadogPage([]track{{"a", []sample{{9, "1"}, {10, "2"}}}}, ""), `"interval": 60`, `"interval": 60000`, 1),
+			reply: strings.Replace(datadogPage([]track{{"a", []sample{{9, "1"}, {10, "2"}}}}, ""), `"interval": 60`,
+				`"interval": 60000`, 1),
 		},
 	})
 }
 
 func TestJSONPaths(t *testing.T) {
-	const reply = `{"rate": 0.5, "text": "12", "ok": false, "name": "` + planted + `", "none": [], "pods": [{"n": 1, "app": "web"}, {"n": 7, "app": "api"}]}`
+	const reply = `{"rate": 0.5, "text": "12", "ok": false, "name": "` + planted +
+		`", "none": [], "pods": [{"n": 1, "app": "web"}, {"n": 7, "app": "api"}]}`
 	cases := map[string]vendorCase{}
 	for path, tc := range map[string]vendorCase{
 		".rate":                      {want: []float64{0.5}},
@@ -132,7 +155,8 @@ func TestJSONPostsABody(t *testing.T) {
 }
 
 func TestJSONGainsNothingFromATrustedAddress(t *testing.T) {
-	address := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("another path of the operator's server was asked") })
+	address := serve(t,
+		func(http.ResponseWriter, *http.Request) { t.Error("another path of the operator's server was asked") })
 	policy, err := httpclient.ParsePolicy("elsewhere.test")
 	assert.Must(t, err)
 	provider, query := dialects()["json"].at(t, address)
@@ -207,7 +231,8 @@ func TestSplunkDoesNotWaitForAHangUp(t *testing.T) {
 }
 
 func TestCloudWatchJudgesAnExpressionAndNotItsInputs(t *testing.T) {
-	queries, err := parseMetricDataQueries(`[{"Id": "e", "Expression": "m1 / m2"}, {"Id": "m1", "MetricStat": {"Period": 300}},
+	queries, err := parseMetricDataQueries(
+		`[{"Id": "e", "Expression": "m1 / m2"}, {"Id": "m1", "MetricStat": {"Period": 300}},
 		{"Id": "m2", "ReturnData": true, "MetricStat": {"Period": 60}}, {"Id": "m", "MetricStat": {"Period": 60}}]`)
 	assert.Must(t, err)
 	got := join(queries, func(q metricDataQuery) string {
@@ -227,7 +252,8 @@ func TestCloudWatchDropsOnlyWhatAnExpressionUses(t *testing.T) {
 		`SELECT MAX(latency) FROM Shop`:               "[]",
 	} {
 		queries, err := parseMetricDataQueries(fmt.Sprintf(
-			`[{"Id": "e", "Expression": %q}, {"Id": "errors", "MetricStat": {}}, {"Id": "latency", "MetricStat": {}}]`, expression))
+			`[{"Id": "e", "Expression": %q}, {"Id": "errors", "MetricStat": {}}, {"Id": "latency", "MetricStat": {}}]`,
+			expression))
 		assert.Must(t, err)
 		var dropped []string
 		for _, q := range queries {
@@ -243,7 +269,8 @@ func TestCloudWatchDropsOnlyWhatAnExpressionUses(t *testing.T) {
 
 func TestCloudWatchJudgesARatioThatHadAnIdleMinute(t *testing.T) {
 	partial := func(code string) string {
-		return strings.Replace(cloudWatchPage([]track{one("a", "1")}, ""), `"Complete"`, `"PartialData", "Messages": [{"Code": "`+code+`"}]`, 1)
+		return strings.Replace(cloudWatchPage([]track{one("a", "1")}, ""), `"Complete"`,
+			`"PartialData", "Messages": [{"Code": "`+code+`"}]`, 1)
 	}
 	runVendorCases(t, map[string]vendorCase{
 		"arithmetic":    {dialect: "cloudwatch", reply: partial("ArithmeticError"), want: []float64{1}},
@@ -256,8 +283,10 @@ func TestInfluxQLKnowsTheLengthOfSparseBuckets(t *testing.T) {
 	rows := func(samples ...sample) string { return influxQLPage([]track{{"a", samples}}, "") }
 	runVendorCases(t, map[string]vendorCase{
 		"one, unfinished": {dialect: "influxql", text: grouped, reply: rows(sample{10, "1"})},
-		"far apart":       {dialect: "influxql", text: grouped, reply: rows(sample{6, "1"}, sample{9, "2"}), want: []float64{2}},
-		"in a subquery":   {dialect: "influxql", text: "SELECT max(sum) FROM (" + grouped + ")", reply: rows(sample{10, "1"}), want: []float64{1}},
+		"far apart": {dialect: "influxql", text: grouped, reply: rows(sample{6, "1"}, sample{9, "2"}),
+			want: []float64{2}},
+		"in a subquery": {dialect: "influxql", text: "SELECT max(sum) FROM (" + grouped + ")",
+			reply: rows(sample{10, "1"}), want: []float64{1}},
 	})
 }
 
@@ -279,7 +308,8 @@ func TestCloudWatchJoinsASeriesAcrossPages(t *testing.T) {
 		if strings.Contains(dump(r), "page-two") {
 			answer(cloudWatchPage([]track{{"a", []sample{{7, "99"}}}}, ""))(w, r)
 		} else {
-			answer(strings.Replace(cloudWatchPage([]track{one("a", "1")}, "page-two"), "Complete", "PartialData", 1))(w, r)
+			answer(strings.Replace(cloudWatchPage([]track{one("a", "1")}, "page-two"), "Complete", "PartialData", 1))(w,
+				r)
 		}
 	})
 	wantNumbers(t, series, err, 1)

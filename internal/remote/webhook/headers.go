@@ -19,7 +19,9 @@ const HeadersLabel = "haldane.dev/webhook-headers"
 const maxHeaderBytes = 32 << 10
 
 // transportHeaders describe the connection or the framing, which are not a Secret's to choose.
-var transportHeaders = []string{"Accept-Encoding", "Connection", "Expect", "Host", "Keep-Alive", "Te", "Trailer", "Transfer-Encoding", "Upgrade"}
+var transportHeaders = []string{
+	"Accept-Encoding", "Connection", "Expect", "Host", "Keep-Alive", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
+}
 
 // Headers turns each key of a Secret into a request header. Its error holds no value, and
 // for a Secret without HeadersLabel no key either.
@@ -33,7 +35,8 @@ func Headers(secret *corev1.Secret) (http.Header, error) {
 
 func headers(secret *corev1.Secret) (http.Header, error) {
 	if secret.Labels[HeadersLabel] != "true" {
-		return nil, errors.New("is not meant for webhooks: label it " + HeadersLabel + "=true, or remove headersSecretRef")
+		return nil, errors.New("is not meant for webhooks: label it " + HeadersLabel +
+			"=true, or remove headersSecretRef")
 	}
 	header, size := http.Header{}, 0
 	for _, key := range slices.Sorted(maps.Keys(secret.Data)) {
@@ -42,7 +45,8 @@ func headers(secret *corev1.Secret) (http.Header, error) {
 		switch {
 		case !httpguts.ValidHeaderFieldName(name):
 			return nil, fmt.Errorf("has the key %q, which is not a header name: rename it", key)
-		case slices.Contains(transportHeaders, name) || strings.HasPrefix(name, "Content-") || strings.HasPrefix(name, "Proxy-"):
+		case slices.Contains(transportHeaders, name) || strings.HasPrefix(name, "Content-") ||
+			strings.HasPrefix(name, "Proxy-"):
 			return nil, fmt.Errorf("has the key %s, a header that cannot be set: remove it", key)
 		case !httpguts.ValidHeaderFieldValue(value):
 			return nil, fmt.Errorf("has a line break or control character in the value of %s: make it one line", key)

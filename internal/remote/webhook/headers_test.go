@@ -29,7 +29,8 @@ func TestHeaders(t *testing.T) {
 
 func TestHeadersRefuses(t *testing.T) {
 	for _, tc := range []struct{ label, key, value, want string }{
-		{"", "hunter2", "v", "the Secret shop/hook is not meant for webhooks: label it haldane.dev/webhook-headers=true"},
+		{"", "hunter2", "v",
+			"the Secret shop/hook is not meant for webhooks: label it haldane.dev/webhook-headers=true"},
 		{"false", "hunter2", "v", "is not meant for webhooks"},
 		{"true", "a b", "hunter2", "not a header name"},
 		{"true", "host", "hunter2", "cannot be set"},
@@ -52,7 +53,8 @@ func TestHeadersAreSentAndNeverQuoted(t *testing.T) {
 	header := http.Header{"Authorization": {"Bearer hunter2"}, "X-Key": {`<hunter3>`}}
 	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusForbidden)
-		_ = json.NewEncoder(w).Encode([]string{strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), r.Header.Get("X-Key")})
+		_ = json.NewEncoder(w).
+			Encode([]string{strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), r.Header.Get("X-Key")})
 	})
 	err := NewClient(anywhere()).Call(t.Context(), v1beta1.CanaryWebhook{URL: address}, Payload{}, header)
 	if err == nil || err.Error() != `["[redacted]","[redacted]"]` {

@@ -69,12 +69,13 @@ func (c *Client) Call(ctx context.Context, hook v1beta1.CanaryWebhook, p Payload
 	}
 	return httpclient.Post{
 		Client: client, URL: address, Header: header, Body: body,
-		Timeout: cmp.Or(hook.Timeout.Or(0), defaultTimeout), Retries: int(hook.Retries), MaxPause: maxPause, After: c.after,
+		Timeout: cmp.Or(hook.Timeout.Or(0), defaultTimeout), Retries: int(hook.Retries), MaxPause: maxPause,
+		After: c.after,
 	}.Send(ctx)
 }
 
-// DescribeReply describes an error from Call: by the status code and the start of the body, or by why there was no reply.
-// It holds no more secrets than the error does. broken is false if the hook meant to say no.
+// DescribeReply describes an error from Call: by the status code and the start of the body, or by why there was no
+// reply. It holds no more secrets than the error does. broken is false if the hook meant to say no.
 func DescribeReply(err error) (reply string, broken bool) {
 	failure, ok := errors.AsType[*httpclient.Failure](err)
 	if !ok || failure.Status == 0 {

@@ -56,7 +56,8 @@ func callNow(t *testing.T, hook v1beta1.CanaryWebhook) outcome {
 }
 
 func TestWireFormat(t *testing.T) {
-	const envelope = `POST /gate?a=b application/json {"name":"web","namespace":"shop","phase":"Progressing","checksum":"5f7b","revision":"5f7b","images":["web:2"]`
+	const envelope = `POST /gate?a=b application/json ` +
+		`{"name":"web","namespace":"shop","phase":"Progressing","checksum":"5f7b","revision":"5f7b","images":["web:2"]`
 	requests := make(chan string, 1)
 	address := serve(t, func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -73,8 +74,12 @@ func TestWireFormat(t *testing.T) {
 			want:    `,"metadata":{"cmd":"{{ name }}","eventType":"Normal"}}`,
 		},
 	} {
-		payload := Payload{Name: "web", Namespace: "shop", Phase: v1beta1.PhaseProgressing, Checksum: "5f7b", Revision: "5f7b", Images: []string{"web:2"}, Metadata: tc.payload}
-		if err := NewClient(anywhere()).Call(t.Context(), v1beta1.CanaryWebhook{URL: address + "/gate?a=b", Metadata: tc.hook}, payload, nil); err != nil {
+		payload := Payload{
+			Name: "web", Namespace: "shop", Phase: v1beta1.PhaseProgressing, Checksum: "5f7b", Revision: "5f7b",
+			Images: []string{"web:2"}, Metadata: tc.payload,
+		}
+		if err := NewClient(anywhere()).Call(t.Context(),
+			v1beta1.CanaryWebhook{URL: address + "/gate?a=b", Metadata: tc.hook}, payload, nil); err != nil {
 			t.Fatal(err)
 		}
 		if diff := cmp.Diff(envelope+tc.want, <-requests); diff != "" {
@@ -93,19 +98,25 @@ func TestStatusesAndRetries(t *testing.T) {
 		retries          int32
 		want             outcome
 	}{
-		"200":               {statuses: []int{200}},
-		"204":               {statuses: []int{204}},
-		"299":               {statuses: []int{299}},
-		"304":               {statuses: []int{304}, want: outcome{Error: "status 304"}},
-		"403 is final":      {statuses: []int{403}, body: "Forbidden\n", retries: 3, want: outcome{Error: "Forbidden"}},
-		"501 is final":      {statuses: []int{501}, retries: 3, want: outcome{Error: "status 501"}},
-		"500 keeps body":    {statuses: []int{500}, body: "2 tests\nfailed\xff", want: outcome{Error: "status 500: 2 tests failed\uFFFD"}},
-		"long body":         {statuses: []int{400}, body: strings.Repeat("x", 1<<20), want: outcome{Error: strings.Repeat("x", 512) + "..."}},
-		"recovers":          {statuses: []int{502, 429, 200}, retries: 5, want: outcome{Pauses: "1s 2s"}},
-		"gives up":          {statuses: []int{500}, retries: 7, want: outcome{"status 500 (after 8 attempts)", "1s 2s 4s 8s 16s 30s 30s"}},
-		"Retry-After":       {statuses: []int{429, 503, 500, 200}, retryAfter: "45", retries: 3, want: outcome{Pauses: "45s 45s 4s"}},
-		"Retry-After a day": {statuses: []int{429, 200}, retryAfter: "86400", retries: 1, want: outcome{Pauses: "5m0s"}},
-		"final after retry": {statuses: []int{500, 403}, body: "no", retries: 3, want: outcome{"no (after 2 attempts)", "1s"}},
+		"200":          {statuses: []int{200}},
+		"204":          {statuses: []int{204}},
+		"299":          {statuses: []int{299}},
+		"304":          {statuses: []int{304}, want: outcome{Error: "status 304"}},
+		"403 is final": {statuses: []int{403}, body: "Forbidden\n", retries: 3, want: outcome{Error: "Forbidden"}},
+		"501 is final": {statuses: []int{501}, retries: 3, want: outcome{Error: "status 501"}},
+		"500 keeps body": {statuses: []int{500}, body: "2 tests\nfailed\xff",
+			want: outcome{Error: "status 500: 2 tests failed\uFFFD"}},
+		"long body": {statuses: []int{400}, body: strings.Repeat("x", 1<<20),
+			want: outcome{Error: strings.Repeat("x", 512) + "..."}},
+		"recovers": {statuses: []int{502, 429, 200}, retries: 5, want: outcome{Pauses: "1s 2s"}},
+		"gives up": {statuses: []int{500}, retries: 7,
+			want: outcome{"status 500 (after 8 attempts)", "1s 2s 4s 8s 16s 30s 30s"}},
+		"Retry-After": {statuses: []int{429, 503, 500, 200}, retryAfter: "45", retries: 3,
+			want: outcome{Pauses: "45s 45s 4s"}},
+		"Retry-After a day": {statuses: []int{429, 200}, retryAfter: "86400", retries: 1,
+			want: outcome{Pauses: "5m0s"}},
+		"final after retry": {statuses: []int{500, 403}, body: "no", retries: 3,
+			want: outcome{"no (after 2 attempts)", "1s"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var calls atomic.Int32
@@ -117,7 +128,8 @@ func TestStatusesAndRetries(t *testing.T) {
 				w.WriteHeader(tc.statuses[min(int(calls.Add(1)), len(tc.statuses))-1])
 				_, _ = io.WriteString(w, tc.body)
 			})
-			if diff := cmp.Diff(tc.want, callNow(t, v1beta1.CanaryWebhook{URL: address, Retries: tc.retries})); diff != "" {
+			if diff := cmp.Diff(tc.want,
+				callNow(t, v1beta1.CanaryWebhook{URL: address, Retries: tc.retries})); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -127,7 +139,8 @@ func TestStatusesAndRetries(t *testing.T) {
 func TestTimeoutIsPerAttempt(t *testing.T) {
 	address := serve(t, hang)
 	want := outcome{"no reply from " + strings.TrimPrefix(address, "http://") + " within 10ms (after 2 attempts)", "1s"}
-	if diff := cmp.Diff(want, callNow(t, v1beta1.CanaryWebhook{URL: address, Timeout: "10ms", Retries: 1})); diff != "" {
+	if diff := cmp.Diff(want,
+		callNow(t, v1beta1.CanaryWebhook{URL: address, Timeout: "10ms", Retries: 1})); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -138,7 +151,8 @@ func TestCancelEndsARequest(t *testing.T) {
 		cancel()
 		hang(w, r)
 	})
-	if err := NewClient(anywhere()).Call(ctx, v1beta1.CanaryWebhook{URL: address, Timeout: "60m", Retries: 9}, Payload{}, nil); !errors.Is(err, context.Canceled) {
+	if err := NewClient(anywhere()).Call(ctx, v1beta1.CanaryWebhook{URL: address, Timeout: "60m", Retries: 9},
+		Payload{}, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -150,7 +164,8 @@ func TestCancelEndsAPause(t *testing.T) {
 		cancel()
 		return nil
 	}}
-	if err := client.Call(ctx, v1beta1.CanaryWebhook{URL: address, Retries: 9}, Payload{}, nil); !errors.Is(err, context.Canceled) {
+	if err := client.Call(ctx, v1beta1.CanaryWebhook{URL: address, Retries: 9}, Payload{}, nil); !errors.Is(err,
+		context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -161,7 +176,8 @@ func TestDisableTLSSkipsOnlyVerification(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 
-	if got := callNow(t, v1beta1.CanaryWebhook{URL: server.URL, Retries: 3}); !strings.Contains(got.Error, "certificate") || got.Pauses != "" {
+	if got := callNow(t, v1beta1.CanaryWebhook{URL: server.URL, Retries: 3}); !strings.Contains(got.Error,
+		"certificate") || got.Pauses != "" {
 		t.Errorf("want one attempt and a certificate error, got %+v", got)
 	}
 	if got := callNow(t, v1beta1.CanaryWebhook{URL: server.URL, DisableTLS: true}); got.Error != "" {
@@ -184,8 +200,10 @@ func TestErrorsHideTheURL(t *testing.T) {
 			w.WriteHeader(http.StatusFound)
 		},
 	} {
-		address := strings.Replace(serve(t, handler), "://", "://secret-user:secret-password@", 1) + "/secret-path?key=secret-query"
-		if got := callNow(t, v1beta1.CanaryWebhook{URL: address}); !strings.Contains(got.Error, want) || strings.Contains(got.Error, "secret") {
+		address := strings.Replace(serve(t, handler), "://", "://secret-user:secret-password@", 1) +
+			"/secret-path?key=secret-query"
+		if got := callNow(t, v1beta1.CanaryWebhook{URL: address}); !strings.Contains(got.Error, want) ||
+			strings.Contains(got.Error, "secret") {
 			t.Errorf("got %q, want %q and no secret", got.Error, want)
 		}
 	}
@@ -193,7 +211,8 @@ func TestErrorsHideTheURL(t *testing.T) {
 
 func TestInvalidURL(t *testing.T) {
 	want := outcome{Error: "the hook's url is not a URL of the form http://host or https://host"}
-	if diff := cmp.Diff(want, callNow(t, v1beta1.CanaryWebhook{URL: "http://hook.test/secret%zz", Retries: 3})); diff != "" {
+	if diff := cmp.Diff(want,
+		callNow(t, v1beta1.CanaryWebhook{URL: "http://hook.test/secret%zz", Retries: 3})); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -207,7 +226,8 @@ func TestARefusalIsNotRetried(t *testing.T) {
 		return time.After(0)
 	}}
 	err = client.Call(t.Context(), v1beta1.CanaryWebhook{URL: address, Retries: 3}, Payload{}, nil)
-	if want := "host " + strings.TrimPrefix(address, "http://") + " is refused: it is not in the controller's -allowed-hosts"; err == nil || !strings.HasPrefix(err.Error(), want) {
+	if want := "host " + strings.TrimPrefix(address, "http://") + " is refused: it is not in the controller's " +
+		"-allowed-hosts"; err == nil || !strings.HasPrefix(err.Error(), want) {
 		t.Errorf("got %v, want %q", err, want)
 	}
 }
@@ -231,7 +251,8 @@ func TestRepliesWithNoEnd(t *testing.T) {
 	if got := callNow(t, v1beta1.CanaryWebhook{URL: stall, Timeout: "50ms"}); got.Error == "" {
 		t.Error("a stalled refusal passed")
 	}
-	headers := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("X-Big", strings.Repeat("x", 1<<20)) })
+	headers := serve(t,
+		func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("X-Big", strings.Repeat("x", 1<<20)) })
 	if got := callNow(t, v1beta1.CanaryWebhook{URL: headers}); !strings.Contains(got.Error, "headers exceeded") {
 		t.Errorf("huge headers gave %q", got.Error)
 	}

@@ -30,7 +30,8 @@ const FieldManager = "haldane-cli"
 const pollInterval = 200 * time.Millisecond
 
 // ErrLost is for a command that was overwritten before the controller read it. It had no effect.
-var ErrLost = errors.New("the command was overwritten before the controller read it, by an abort or by a tool that replaces the Canary: it had no effect")
+var ErrLost = errors.New("the command was overwritten before the controller read it, by an abort or by a tool that " +
+	"replaces the Canary: it had no effect")
 
 // RefusedError is for a command that does not apply. It changed nothing.
 type RefusedError struct {
@@ -49,7 +50,9 @@ type Sender struct {
 
 // Send posts a command, as made by rollout.Address, and returns the controller's answer. If that is
 // a refusal, the error is a *RefusedError. If ctx ends first, the error wraps its own.
-func (s Sender) Send(ctx context.Context, canary types.NamespacedName, command v1beta1.Command) (v1beta1.CommandRecord, error) {
+func (s Sender) Send(
+	ctx context.Context, canary types.NamespacedName, command v1beta1.Command,
+) (v1beta1.CommandRecord, error) {
 	posted, err := s.Post(ctx, canary, command)
 	if err != nil {
 		return v1beta1.CommandRecord{}, err
@@ -59,7 +62,9 @@ func (s Sender) Send(ctx context.Context, canary types.NamespacedName, command v
 
 // Post gives a command its id and sender, and records it on the Canary. It waits for an earlier
 // command to be answered, except that an abort takes its place.
-func (s Sender) Post(ctx context.Context, canary types.NamespacedName, command v1beta1.Command) (v1beta1.Command, error) {
+func (s Sender) Post(
+	ctx context.Context, canary types.NamespacedName, command v1beta1.Command,
+) (v1beta1.Command, error) {
 	command.By = Whoami(ctx, s.Kube)
 	var earlier *v1beta1.Command
 	err := s.poll(ctx, canary, command, func(c *v1beta1.Canary) (bool, error) {
@@ -78,7 +83,8 @@ func (s Sender) Post(ctx context.Context, canary types.NamespacedName, command v
 	})
 	switch {
 	case err != nil && ctx.Err() != nil && earlier != nil:
-		return command, fmt.Errorf("nothing was sent, since the controller has yet to answer %s from %s: check that it is running: %w", earlier.Verb, earlier.By, ctx.Err())
+		return command, fmt.Errorf("nothing was sent, since the controller has yet to answer %s from %s: "+
+			"check that it is running: %w", earlier.Verb, earlier.By, ctx.Err())
 	case apierrors.IsForbidden(err):
 		return command, fmt.Errorf("%w: commands need the rights to get and patch the Canary", err)
 	}
@@ -94,17 +100,21 @@ func (s Sender) write(ctx context.Context, c *v1beta1.Canary, command v1beta1.Co
 		return err
 	}
 	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-		ResourceVersion: c.ResourceVersion, Annotations: map[string]string{v1beta1.CommandAnnotation: strings.TrimSpace(text.String())},
+		ResourceVersion: c.ResourceVersion,
+		Annotations:     map[string]string{v1beta1.CommandAnnotation: strings.TrimSpace(text.String())},
 	}})
 	if err != nil {
 		return err
 	}
-	_, err = s.Canaries.FlaggerV1beta1().Canaries(c.Namespace).Patch(ctx, c.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
+	_, err = s.Canaries.FlaggerV1beta1().Canaries(c.Namespace).Patch(ctx, c.Name, types.MergePatchType, patch,
+		metav1.PatchOptions{FieldManager: FieldManager})
 	return err
 }
 
 // Await returns the answer to a command that was posted.
-func (s Sender) Await(ctx context.Context, canary types.NamespacedName, command v1beta1.Command) (answer v1beta1.CommandRecord, err error) {
+func (s Sender) Await(
+	ctx context.Context, canary types.NamespacedName, command v1beta1.Command,
+) (answer v1beta1.CommandRecord, err error) {
 	err = s.poll(ctx, canary, command, func(c *v1beta1.Canary) (bool, error) {
 		answers := func(r v1beta1.CommandRecord) bool {
 			return r.ID == command.ID && r.Verb == command.Verb && r.Run == command.Run
@@ -120,23 +130,30 @@ func (s Sender) Await(ctx context.Context, canary types.NamespacedName, command 
 	})
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return answer, fmt.Errorf("the controller has not answered: check that it is running. The command stays on the Canary, and is carried out later if it still applies: %w", ctx.Err())
+		return answer,
+			fmt.Errorf("the controller has not answered: check that it is running. The command stays on the "+
+				"Canary, and is carried out later if it still applies: %w", ctx.Err())
 	case err != nil && !errors.Is(err, ErrLost) && !errors.As(err, new(*RefusedError)):
-		return answer, fmt.Errorf("the command was sent, but its answer could not be read: look at the history before you send it again: %w", err)
+		return answer, fmt.Errorf("the command was sent, but its answer could not be read: look at the history before "+
+			"you send it again: %w", err)
 	case err == nil && !answer.Accepted:
 		return answer, &RefusedError{Verb: command.Verb, Reason: answer.Message}
 	}
 	return answer, err
 }
 
-func (s Sender) poll(ctx context.Context, canary types.NamespacedName, command v1beta1.Command, done func(*v1beta1.Canary) (bool, error)) error {
+func (s Sender) poll(ctx context.Context, canary types.NamespacedName, command v1beta1.Command, done func(
+	*v1beta1.Canary,
+) (bool, error)) error {
 	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 		c, err := s.Canaries.FlaggerV1beta1().Canaries(canary.Namespace).Get(ctx, canary.Name, metav1.GetOptions{})
 		if err != nil {
 			return false, err
 		}
 		if c.UID != command.UID {
-			return false, &RefusedError{Verb: command.Verb, Reason: "the Canary that it was meant for has been deleted and made again"}
+			return false, &RefusedError{
+				Verb: command.Verb, Reason: "the Canary that it was meant for has been deleted and made again",
+			}
 		}
 		return done(c)
 	})
@@ -144,7 +161,8 @@ func (s Sender) poll(ctx context.Context, canary types.NamespacedName, command v
 
 // Whoami returns the name under which the API server knows the user, or "unknown" if it will not say.
 func Whoami(ctx context.Context, client kubernetes.Interface) string {
-	review, err := client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	review, err := client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{},
+		metav1.CreateOptions{})
 	if err != nil || review.Status.UserInfo.Username == "" {
 		return "unknown"
 	}

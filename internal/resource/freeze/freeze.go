@@ -29,12 +29,15 @@ const (
 
 // Leases is the cache of freezes.
 var Leases = &kube.Type[v1beta1.Freeze]{
-	Resource: kube.Resource{GroupVersionResource: coordinationv1.SchemeGroupVersion.WithResource("leases"), Kind: "Lease", Only: Name},
+	Resource: kube.Resource{
+		GroupVersionResource: coordinationv1.SchemeGroupVersion.WithResource("leases"), Kind: "Lease", Only: Name,
+	},
 	Digest: func(u *unstructured.Unstructured) (v1beta1.Freeze, error) {
 		defer kube.DropBody(u)
 		holder, _ := fields.Map(u.Object, "spec")["holderIdentity"].(string)
 		return v1beta1.Freeze{
-			Cluster: u.GetNamespace() == ClusterNamespace, By: holder, Reason: u.GetAnnotations()[reasonAnnotation], Since: u.GetCreationTimestamp(),
+			Cluster: u.GetNamespace() == ClusterNamespace, By: holder, Reason: u.GetAnnotations()[reasonAnnotation],
+			Since: u.GetCreationTimestamp(),
 		}, nil
 	},
 }
@@ -59,7 +62,8 @@ func Set(ctx context.Context, client kubernetes.Interface, namespace, by, reason
 	if reason != "" {
 		lease.Annotations = map[string]string{reasonAnnotation: reason}
 	}
-	_, err := client.CoordinationV1().Leases(namespace).Create(ctx, lease, metav1.CreateOptions{FieldManager: fieldManager})
+	_, err := client.CoordinationV1().Leases(namespace).Create(ctx, lease,
+		metav1.CreateOptions{FieldManager: fieldManager})
 	if apierrors.IsAlreadyExists(err) {
 		return false, nil
 	}

@@ -41,24 +41,29 @@ var (
 			"allowPrivilegeEscalation": {only: "false"}, "privileged": {only: "false"},
 			"capabilities": object(nil, "drop"), "seccompProfile": defaultSeccomp,
 		}, "runAsUser", "runAsGroup", "runAsNonRoot", "readOnlyRootFilesystem"),
-	}, "name", "image", "imagePullPolicy", "command", "args", "workingDir", "terminationMessagePath", "terminationMessagePolicy")
+	}, "name", "image", "imagePullPolicy", "command", "args", "workingDir", "terminationMessagePath",
+		"terminationMessagePolicy")
 
 	// A label can join a Service or pass a NetworkPolicy, and an annotation can have a webhook inject
 	// credentials. The only ones allowed are those that decline a mesh's proxy.
 	confinedMetadata = object(jsonObject{
-		"labels":      object(jsonObject{"sidecar.istio.io/inject": {only: "false"}, "kuma.io/sidecar-injection": {only: "disabled"}}),
+		"labels": object(jsonObject{"sidecar.istio.io/inject": {only: "false"}, "kuma.io/sidecar-injection": {
+			only: "disabled",
+		}}),
 		"annotations": object(jsonObject{"linkerd.io/inject": {only: "disabled"}}),
 	})
 
 	confinedPod = object(jsonObject{
 		"containers": confinedContainer, "initContainers": confinedContainer,
-		"volumes":                      object(nil, "name", "emptyDir"),
-		"securityContext":              object(jsonObject{"seccompProfile": defaultSeccomp}, "runAsUser", "runAsGroup", "runAsNonRoot", "fsGroup"),
+		"volumes": object(nil, "name", "emptyDir"),
+		"securityContext": object(jsonObject{"seccompProfile": defaultSeccomp}, "runAsUser", "runAsGroup",
+			"runAsNonRoot", "fsGroup"),
 		"automountServiceAccountToken": {only: "false"},
 	}, "restartPolicy", "nodeSelector", "terminationGracePeriodSeconds")
 
 	confinedJob = object(jsonObject{"template": object(jsonObject{"metadata": confinedMetadata, "spec": confinedPod})},
-		"backoffLimit", "activeDeadlineSeconds", "ttlSecondsAfterFinished", "parallelism", "completions", "completionMode", "podFailurePolicy")
+		"backoffLimit", "activeDeadlineSeconds", "ttlSecondsAfterFinished", "parallelism", "completions",
+		"completionMode", "podFailurePolicy")
 )
 
 // forbiddenFields returns the paths in a Job's spec that a Canary's author may not set.

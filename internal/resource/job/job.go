@@ -68,13 +68,16 @@ type Live = kube.Cached[View]
 
 // Jobs is the cache of the Jobs that Haldane made.
 var Jobs = &kube.Type[View]{
-	Resource: kube.Resource{GroupVersionResource: batchv1.SchemeGroupVersion.WithResource("jobs"), Kind: "Job", Selector: kube.CanaryLabel},
-	Digest:   digest,
+	Resource: kube.Resource{
+		GroupVersionResource: batchv1.SchemeGroupVersion.WithResource("jobs"), Kind: "Job", Selector: kube.CanaryLabel,
+	},
+	Digest: digest,
 }
 
 // SourceCronJobs is the cache of the CronJobs that have ConsentLabel. Its body keeps the jobTemplate alone.
 var SourceCronJobs = &kube.Type[struct{}]{
-	Resource: kube.Resource{GroupVersionResource: batchv1.SchemeGroupVersion.WithResource("cronjobs"), Kind: "CronJob", Selector: ConsentLabel + "=true"},
+	Resource: kube.Resource{GroupVersionResource: batchv1.SchemeGroupVersion.WithResource(
+		"cronjobs"), Kind: "CronJob", Selector: ConsentLabel + "=true"},
 	Digest: func(u *unstructured.Unstructured) (struct{}, error) {
 		u.Object["spec"] = map[string]any{"jobTemplate": fields.Map(u.Object, "spec", "jobTemplate")}
 		return struct{}{}, nil
@@ -87,7 +90,8 @@ func digest(u *unstructured.Unstructured) (v View, err error) {
 	annotations := u.GetAnnotations()
 	v.RequestedAt, _ = time.Parse(time.RFC3339Nano, annotations[requestedAnnotation])
 	v.Limit, _ = time.ParseDuration(annotations[limitAnnotation])
-	if ttl, err := strconv.ParseInt(annotations[ttlAnnotation], 10, 32); err == nil && fields.Map(u.Object, "spec")["ttlSecondsAfterFinished"] == nil {
+	if ttl, err := strconv.ParseInt(annotations[ttlAnnotation], 10, 32); err == nil &&
+		fields.Map(u.Object, "spec")["ttlSecondsAfterFinished"] == nil {
 		v.PendingTTL = &ttl
 	}
 	var status batchv1.JobStatus

@@ -24,7 +24,9 @@ import (
 // API is the API server itself, with no cache. A *kube.Cache is one.
 type API interface {
 	Fetch(ctx context.Context, r kube.Resource, namespace, name string) (*unstructured.Unstructured, error)
-	Find(ctx context.Context, r kube.Resource, namespace string, options metav1.ListOptions) ([]unstructured.Unstructured, error)
+	Find(
+		ctx context.Context, r kube.Resource, namespace string, options metav1.ListOptions,
+	) ([]unstructured.Unstructured, error)
 	Try(ctx context.Context, r kube.Resource, u *unstructured.Unstructured) error
 }
 
@@ -48,7 +50,9 @@ func observe(ctx context.Context, api API, c *v1beta1.Canary, name string) rollo
 	seen := live.View.JobStatus
 	switch {
 	case !kube.Owns(c, live.Meta()):
-		return rollout.JobStatus{State: v1beta1.JobPending, Detail: "a Job of that name exists, and is not this Canary's"}
+		return rollout.JobStatus{
+			State: v1beta1.JobPending, Detail: "a Job of that name exists, and is not this Canary's",
+		}
 	case seen.State == v1beta1.JobFailed, seen.State == v1beta1.JobRunning:
 		seen.Detail = explain(ctx, api, live)
 	}
@@ -67,7 +71,8 @@ func dryRunHooks(ctx context.Context, api API, c *v1beta1.Canary) (rejected []ro
 			continue
 		}
 		// With none of our variables, the server's messages number the variables as the author does.
-		if invalid := invalidFields(api.Try(ctx, Jobs.Resource, template.Job(c, v1beta1.JobRecord{Name: "haldane-dry-run"}, nil))); invalid != "" {
+		if invalid := invalidFields(api.Try(ctx, Jobs.Resource,
+			template.Job(c, v1beta1.JobRecord{Name: "haldane-dry-run"}, nil))); invalid != "" {
 			rejected = append(rejected, rollout.HookResult{Name: hook.Name, Failure: invalid})
 		}
 	}
@@ -102,8 +107,10 @@ var (
 
 // explain says what is wrong with a Job that has failed or is late: by its pods, or if it has none, by its Events.
 func explain(ctx context.Context, api API, job *Live) string {
-	found, err := find[corev1.Pod](ctx, api, pods, job, metav1.ListOptions{LabelSelector: batchv1.ControllerUidLabel + "=" + string(job.UID)})
-	slices.SortStableFunc(found, func(a, b corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	found, err := find[corev1.Pod](ctx, api, pods, job,
+		metav1.ListOptions{LabelSelector: batchv1.ControllerUidLabel + "=" + string(job.UID)})
+	slices.SortStableFunc(found,
+		func(a, b corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
 	for _, pod := range found {
 		if why := podFailure(pod); why != "" {
 			return why
@@ -111,9 +118,11 @@ func explain(ctx context.Context, api API, job *Live) string {
 	}
 	if len(found) == 0 && err == nil {
 		var refusals []corev1.Event
-		refusals, err = find[corev1.Event](ctx, api, events, job, metav1.ListOptions{FieldSelector: "reason=FailedCreate,involvedObject.uid=" + string(job.UID)})
+		refusals, err = find[corev1.Event](ctx, api, events, job,
+			metav1.ListOptions{FieldSelector: "reason=FailedCreate,involvedObject.uid=" + string(job.UID)})
 		if len(refusals) > 0 {
-			return oneLine(slices.MaxFunc(refusals, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) }).Message)
+			return oneLine(slices.MaxFunc(refusals,
+				func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) }).Message)
 		}
 	}
 	if err != nil {
@@ -138,7 +147,8 @@ func podFailure(pod corev1.Pod) string {
 		return ""
 	}
 	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse || c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse || c.Type == corev1.DisruptionTarget &&
+			c.Status == corev1.ConditionTrue {
 			return withMessage("pod "+pod.Name+": "+c.Reason, c.Message)
 		}
 	}
@@ -182,5 +192,6 @@ func withMessage(what, message string) string {
 
 // oneLine leaves out the control characters with which a log could drive a terminal.
 func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	return strings.Join(strings.FieldsFunc(text,
+		func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }

@@ -43,10 +43,12 @@ func Inline(hook v1beta1.CanaryWebhook) (Template, error) {
 	decoder := json.NewDecoder(bytes.NewReader(hook.Job.Spec.Raw))
 	decoder.DisallowUnknownFields()
 	if err := cmp.Or(decoder.Decode(&typed), utiljson.Unmarshal(hook.Job.Spec.Raw, &spec)); err != nil {
-		return Template{}, fmt.Errorf("job.spec is not the spec of a Job (%s): correct it", strings.TrimPrefix(err.Error(), "json: "))
+		return Template{}, fmt.Errorf("job.spec is not the spec of a Job (%s): correct it",
+			strings.TrimPrefix(err.Error(), "json: "))
 	}
 	if forbidden := forbiddenFields(spec); len(forbidden) > 0 {
-		return Template{}, fmt.Errorf("a Job that is written in a Canary is confined, and may not have job.spec.%s: remove that, or put the template in a CronJob and use job.cronJobRef",
+		return Template{}, fmt.Errorf("a Job that is written in a Canary is confined, and may not have job.spec.%s: "+
+			"remove that, or put the template in a CronJob and use job.cronJobRef",
 			strings.Join(forbidden, ", "))
 	}
 	if len(typed.Template.Spec.Containers) == 0 {
@@ -84,7 +86,9 @@ func (t Template) PodLabels() map[string]string {
 func (t Template) Job(c *v1beta1.Canary, record v1beta1.JobRecord, env []corev1.EnvVar) *unstructured.Unstructured {
 	source := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(t.fields)}
 	spec := fields.Map(source.Object, "spec")
-	annotations := map[string]string{requestedAnnotation: record.RequestedAt.UTC().Format(time.RFC3339Nano), limitAnnotation: t.Limit().String()}
+	annotations := map[string]string{
+		requestedAnnotation: record.RequestedAt.UTC().Format(time.RFC3339Nano), limitAnnotation: t.Limit().String(),
+	}
 	if ttl, ok := spec["ttlSecondsAfterFinished"].(int64); ok {
 		annotations[ttlAnnotation] = strconv.FormatInt(ttl, 10)
 	}
@@ -99,7 +103,8 @@ func (t Template) Job(c *v1beta1.Canary, record v1beta1.JobRecord, env []corev1.
 	u.SetLabels(kube.WithoutOurs(source.GetLabels()))
 	u.SetAnnotations(fields.Merge(kube.WithoutOurs(source.GetAnnotations()), annotations))
 	kube.Own(c, u)
-	maps.DeleteFunc(fields.Map(spec, "template", "metadata", "labels"), func(key string, _ any) bool { return kube.IsOurs(key) })
+	maps.DeleteFunc(fields.Map(spec, "template", "metadata", "labels"),
+		func(key string, _ any) bool { return kube.IsOurs(key) })
 	fields.Set(spec, u.GetLabels()[kube.CanaryLabel], "template", "metadata", "labels", PodLabel)
 	for _, container := range containers(spec) {
 		setEnv(container, env)

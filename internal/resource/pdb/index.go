@@ -24,11 +24,14 @@ const (
 )
 
 // identifyingLabels lists the labels that best tell apps apart, the best last.
-var identifyingLabels = []string{"component", "app.kubernetes.io/component", instanceLabel, nameLabel, "k8s-app", "name", "app"}
+var identifyingLabels = []string{
+	"component", "app.kubernetes.io/component", instanceLabel, nameLabel, "k8s-app", "name", "app",
+}
 
 // Budgets is the cache of PodDisruptionBudgets.
 var Budgets = &kube.Type[View]{
-	Resource:      kube.Resource{GroupVersionResource: policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"), Kind: "PodDisruptionBudget"},
+	Resource: kube.Resource{GroupVersionResource: policyv1.SchemeGroupVersion.WithResource(
+		"poddisruptionbudgets"), Kind: "PodDisruptionBudget"},
 	Digest:        digest,
 	Keys:          func(b *Budget) []string { return keysOf(b.Namespace, b.View.Selector) },
 	IgnoresStatus: true,
@@ -84,7 +87,8 @@ func keysOf(namespace string, selector *metav1.LabelSelector) (keys []string) {
 		return []string{anyPodKey(namespace)}
 	}
 	best := slices.MaxFunc(slices.Collect(maps.Keys(wanted)), func(a, b string) int {
-		return cmp.Or(cmp.Compare(slices.Index(identifyingLabels, a), slices.Index(identifyingLabels, b)), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(slices.Index(identifyingLabels, a), slices.Index(identifyingLabels, b)),
+			cmp.Compare(a, b))
 	})
 	for _, value := range wanted[best] {
 		keys = append(keys, labelKey(namespace, best, value))

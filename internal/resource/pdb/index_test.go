@@ -9,13 +9,17 @@ import (
 )
 
 func found(selector *metav1.LabelSelector, pod map[string]string) bool {
-	return slices.ContainsFunc(keysOf("shop", selector), func(key string) bool { return slices.Contains(keysFor("shop", pod), key) })
+	return slices.ContainsFunc(keysOf("shop", selector),
+		func(key string) bool { return slices.Contains(keysFor("shop", pod), key) })
 }
 
 func TestEveryBudgetThatSelectsAPodIsFound(t *testing.T) {
-	label, value := rapid.SampledFrom([]string{"app", "tier", nameLabel, instanceLabel}), rapid.SampledFrom([]string{"", "a", "b"})
+	label, value := rapid.SampledFrom([]string{"app", "tier", nameLabel, instanceLabel}),
+		rapid.SampledFrom([]string{"", "a", "b"})
 	rapid.Check(t, func(t *rapid.T) {
-		pod, selector := rapid.MapOf(label, value).Draw(t, "pod"), &metav1.LabelSelector{MatchLabels: map[string]string{}}
+		pod, selector := rapid.MapOf(label, value).Draw(t, "pod"), &metav1.LabelSelector{
+			MatchLabels: map[string]string{},
+		}
 		for _, key := range rapid.SliceOfN(label, 0, 4).Draw(t, "selected") {
 			e := metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"c"}}
 			switch own, has := pod[key]; {
@@ -27,7 +31,8 @@ func TestEveryBudgetThatSelectsAPodIsFound(t *testing.T) {
 			selector.MatchExpressions = append(selector.MatchExpressions, e)
 		}
 		if !selects(selector, pod) || !found(selector, pod) {
-			t.Fatalf("%v is filed under %v, and looked for under %v", selector, keysOf("shop", selector), keysFor("shop", pod))
+			t.Fatalf("%v is filed under %v, and looked for under %v", selector, keysOf("shop", selector),
+				keysFor("shop", pod))
 		}
 	})
 }

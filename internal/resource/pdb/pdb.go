@@ -48,7 +48,8 @@ func (a App) Plan(r *kube.Reader) (changes []kube.Change, problems []v1beta1.Pro
 	}
 	live := kube.Get(r, Budgets, a.Canary.Namespace, a.copyName())
 	if live != nil && !kube.Owns(a.Canary, live.Meta()) {
-		return changes, append(problems, problem.Notice(Reason, "%s exists and is not this Canary's, so the primary has no budget: delete or rename it", describe(live)))
+		return changes, append(problems, problem.Notice(Reason,
+			"%s exists and is not this Canary's, so the primary has no budget: delete or rename it", describe(live)))
 	}
 	return append(changes, kube.Apply(Budgets.Resource, live.Meta(), a.copyOf(source))), problems
 }
@@ -56,7 +57,9 @@ func (a App) Plan(r *kube.Reader) (changes []kube.Change, problems []v1beta1.Pro
 // targetPods returns the labels of the target's pods: as they were for the revision that the primary
 // runs, and as they are now. A rejected revision with other labels must not cost the primary its budget.
 func (a App) targetPods() []map[string]string {
-	pods := []map[string]string{fields.Merge(a.Primary.View.PodLabels, map[string]string{a.Identity.Key: a.Identity.Value})}
+	pods := []map[string]string{
+		fields.Merge(a.Primary.View.PodLabels, map[string]string{a.Identity.Key: a.Identity.Value}),
+	}
 	if a.Target != nil {
 		pods = append(pods, a.Target.View.PodLabels)
 	}
@@ -80,7 +83,8 @@ func (a App) source(budgets []*Budget) (*Budget, []v1beta1.Problem) {
 	}
 	var sources []*Budget
 	for _, pod := range a.targetPods() {
-		if sources = slices.DeleteFunc(slices.Clone(budgets), func(b *Budget) bool { return !a.canCopy(b, pod) }); len(sources) > 0 {
+		if sources = slices.DeleteFunc(slices.Clone(budgets),
+			func(b *Budget) bool { return !a.canCopy(b, pod) }); len(sources) > 0 {
 			break
 		}
 	}
@@ -89,11 +93,13 @@ func (a App) source(budgets []*Budget) (*Budget, []v1beta1.Problem) {
 		return nil, nil
 	case sources[0].View.MinPods > 0 && a.selectsOtherApps(sources[0]):
 		return nil, []v1beta1.Problem{problem.Notice(Reason,
-			"%s wants %d pods of several apps together, which the primary alone may never have, so it is not copied: add %s to the values of its selector",
+			"%s wants %d pods of several apps together, which the primary alone may never have, so it is not copied: "+
+				"add %s to the values of its selector",
 			describe(sources[0]), sources[0].View.MinPods, a.Identity.Value+workload.Suffix)}
 	case len(sources) > 1:
 		return sources[0], []v1beta1.Problem{problem.Notice(Reason,
-			"%s and %s both select the target's pods, which then cannot be evicted, and only the first is copied: delete one", describe(sources[0]), sources[1].Name)}
+			"%s and %s both select the target's pods, which then cannot be evicted, and only the first is copied: "+
+				"delete one", describe(sources[0]), sources[1].Name)}
 	default:
 		return sources[0], nil
 	}
@@ -111,14 +117,16 @@ func (a App) coversPrimary(b *Budget) bool {
 
 // canCopy reports whether b selects a pod and may be copied.
 func (a App) canCopy(b *Budget, pod map[string]string) bool {
-	return selects(b.View.Selector, pod) && !kube.Claimed(a.Canary, b.Meta()) && b.Annotations[copyAnnotation] != "disabled"
+	return selects(b.View.Selector, pod) && !kube.Claimed(a.Canary, b.Meta()) &&
+		b.Annotations[copyAnnotation] != "disabled"
 }
 
 func (a App) selectsOtherApps(b *Budget) bool {
 	_, pinned := b.View.Selector.MatchLabels[a.Identity.Key]
-	return !pinned && slices.ContainsFunc(b.View.Selector.MatchExpressions, func(e metav1.LabelSelectorRequirement) bool {
-		return e.Key == a.Identity.Key && e.Operator == metav1.LabelSelectorOpIn && len(e.Values) > 1
-	})
+	return !pinned && slices.ContainsFunc(b.View.Selector.MatchExpressions,
+		func(e metav1.LabelSelectorRequirement) bool {
+			return e.Key == a.Identity.Key && e.Operator == metav1.LabelSelectorOpIn && len(e.Values) > 1
+		})
 }
 
 // copyName has a hash, so that a budget which a user writes for the primary is never applied onto ours.

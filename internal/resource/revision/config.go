@@ -59,13 +59,16 @@ var ConfigTypes = map[workload.ConfigKind]*kube.Type[Content]{
 
 func configType(resource string, kind workload.ConfigKind) *kube.Type[Content] {
 	return &kube.Type[Content]{
-		Resource: kube.Resource{GroupVersionResource: corev1.SchemeGroupVersion.WithResource(resource), Kind: string(kind)},
-		Digest:   digestConfig,
+		Resource: kube.Resource{
+			GroupVersionResource: corev1.SchemeGroupVersion.WithResource(resource), Kind: string(kind),
+		},
+		Digest: digestConfig,
 	}
 }
 
 func digestConfig(u *unstructured.Unstructured) (Content, error) {
-	content := Content{Hash: hashConfig(u), Tracked: !strings.HasPrefix(u.GetAnnotations()[trackingAnnotation], "disable")}
+	content := Content{Hash: hashConfig(u), Tracked: !strings.HasPrefix(u.GetAnnotations()[trackingAnnotation],
+		"disable")}
 	if content.Checksum = content.Hash; u.Object["binaryData"] != nil {
 		content.Checksum = checksum(u)
 	}

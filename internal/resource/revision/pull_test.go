@@ -8,7 +8,9 @@ import (
 
 func TestARevisionWithNoCopyOfAPullSecretIsStillTheSource(t *testing.T) {
 	name := workload.ConfigName{Kind: workload.Secret, Name: "ims.1"}
-	source := Source{Template: workload.Outline{Configs: []workload.ConfigRef{{ConfigName: name, Pull: true}}}, Configs: []Config{{ConfigName: name, Hash: "new"}}}
+	source := Source{Template: workload.Outline{
+		Configs: []workload.ConfigRef{{ConfigName: name, Pull: true}},
+	}, Configs: []Config{{ConfigName: name, Hash: "new"}}}
 	if !(Revision{}).HasConfig(source) {
 		t.Error("a takeover would start a run")
 	}

@@ -45,8 +45,10 @@ func (s Store) Recover(ctx context.Context, a SaveRequest, primary *workload.Liv
 	for _, found := range copies {
 		originals[workload.ConfigName{Kind: found.Kind, Name: found.Copy}] = found.Name
 	}
-	data.Source = data.Primary.WithFluxKeysOf(target).ForTarget(c.Namespace, c.Spec.TargetRef.Name, a.Identity, originals).RestartedAs(target)
-	sameTemplate := kube.Hash(data.Source) == kube.Hash(target.ForTarget(c.Namespace, c.Spec.TargetRef.Name, a.Identity, nil))
+	data.Source = data.Primary.WithFluxKeysOf(target).ForTarget(c.Namespace, c.Spec.TargetRef.Name, a.Identity,
+		originals).RestartedAs(target)
+	sameTemplate := kube.Hash(data.Source) == kube.Hash(target.ForTarget(c.Namespace, c.Spec.TargetRef.Name,
+		a.Identity, nil))
 	if sameTemplate {
 		data.Source = target // the undoing is not exact for every template, but it agrees that this is the one
 	}
@@ -66,7 +68,8 @@ func (s Store) Recover(ctx context.Context, a SaveRequest, primary *workload.Liv
 // encodeRecovered gives a revision the id that the primary names, unless that is taken or may be from format 1.
 func encodeRecovered(a SaveRequest, data Data, named string) *unstructured.Unstructured {
 	free := named != "" && a.Stored.Find(named) == nil
-	older := slices.ContainsFunc(data.Configs, func(c Config) bool { return c.Kind == workload.Secret && !c.IsOpaque() })
+	older := slices.ContainsFunc(data.Configs,
+		func(c Config) bool { return c.Kind == workload.Secret && !c.IsOpaque() })
 	if data.ID = named; !free || older {
 		data.ID = Source{Template: data.Source.Outline(), Configs: data.Configs}.newID(a.Stored)
 	}
@@ -84,14 +87,19 @@ type foundCopy struct {
 }
 
 // findCopies finds which of a primary's config is copies, and of what.
-func (s Store) findCopies(ctx context.Context, a SaveRequest, refs []workload.ConfigRef) (copies []foundCopy, err error) {
+func (s Store) findCopies(
+	ctx context.Context, a SaveRequest, refs []workload.ConfigRef,
+) (copies []foundCopy, err error) {
 	for _, ref := range refs {
 		name := copyPattern.FindStringSubmatch(ref.Name)
-		shared := slices.ContainsFunc(a.Source.Template.Configs, func(r workload.ConfigRef) bool { return r.ConfigName == ref.ConfigName })
+		shared := slices.ContainsFunc(a.Source.Template.Configs,
+			func(r workload.ConfigRef) bool { return r.ConfigName == ref.ConfigName })
 		if name == nil || shared {
 			continue
 		}
-		found := foundCopy{Config: Config{ConfigName: workload.ConfigName{Kind: ref.Kind, Name: name[1]}, Copy: ref.Name}}
+		found := foundCopy{
+			Config: Config{ConfigName: workload.ConfigName{Kind: ref.Kind, Name: name[1]}, Copy: ref.Name},
+		}
 		if found.copied, err = s.fetchConfig(ctx, a, ref.ConfigName); err != nil {
 			return nil, err
 		}
@@ -129,7 +137,8 @@ func (f foundCopy) promotedHash(status v1beta1.CanaryStatus, sameTemplate bool, 
 			hash = tracked
 		}
 	case v1beta1.PhaseWaiting, v1beta1.PhaseProgressing, v1beta1.PhaseWaitingPromotion:
-		if sameTemplate && len(f.copied.GetOwnerReferences()) > 1 { // the run is about config, which a neighbour may have promoted first
+		// The run is about config, which a neighbour may have promoted first.
+		if sameTemplate && len(f.copied.GetOwnerReferences()) > 1 {
 			return ""
 		}
 	default:
@@ -141,7 +150,9 @@ func (f foundCopy) promotedHash(status v1beta1.CanaryStatus, sameTemplate bool, 
 }
 
 // fetchConfig returns nil for an object that does not exist.
-func (s Store) fetchConfig(ctx context.Context, a SaveRequest, name workload.ConfigName) (*unstructured.Unstructured, error) {
+func (s Store) fetchConfig(
+	ctx context.Context, a SaveRequest, name workload.ConfigName,
+) (*unstructured.Unstructured, error) {
 	u, err := s.API.Fetch(ctx, ConfigTypes[name.Kind].Resource, a.Canary.Namespace, name.Name)
 	if apierrors.IsNotFound(err) {
 		return nil, nil

@@ -67,7 +67,9 @@ func TestOnlyDataChangesAConfigAndNoneIsCached(t *testing.T) {
 func TestCopiesHaveValidNamesOfTheirOwn(t *testing.T) {
 	long := strings.Repeat("a", 252)
 	var names []string
-	for _, c := range [][3]string{{"web", "map", "1"}, {"api", "map", "1"}, {"web", "map", "2"}, {"web", long + "b", "1"}, {"web", long + "c", "1"}} {
+	for _, c := range [][3]string{{"web", "map", "1"}, {"api", "map", "1"}, {"web", "map", "2"}, {
+		"web", long + "b", "1",
+	}, {"web", long + "c", "1"}} {
 		name := digestName(canaryNamed(c[0]), workload.ConfigName{Kind: workload.ConfigMap, Name: c[1]}, c[2])
 		if slices.Contains(names, name) || len(validation.IsDNS1123Subdomain(name)) > 0 {
 			t.Errorf("%s is taken or invalid", name)
@@ -94,7 +96,8 @@ func TestTheOldestRevisionsNotInUseAreSurplus(t *testing.T) {
 func TestARevisionOfANewerFormatIsNotGuessedAt(t *testing.T) {
 	u := encode(canaryNamed("web"), Data{ID: "a"}, 1)
 	fields.Set(u.Object, int64(format+1), "data", "format")
-	if err := Revisions.Trim(u).Err; err == nil || !strings.Contains(err.Error(), "run the version of Haldane that wrote it") {
+	if err := Revisions.Trim(u).Err; err == nil ||
+		!strings.Contains(err.Error(), "run the version of Haldane that wrote it") {
 		t.Errorf("got error %v", err)
 	}
 }

@@ -78,7 +78,8 @@ func TestARevisionIsJoinedWithWhatItsCopyWasMadeOf(t *testing.T) {
 }
 
 func TestACopyThatFlaggerOverwroteStaysUnprovenInASuccessor(t *testing.T) {
-	copied := cachedConfig(t, "{kind: Secret, metadata: {name: login-primary, ownerReferences: [{kind: Canary}]}, data: {a: b}}")
+	copied := cachedConfig(t,
+		"{kind: Secret, metadata: {name: login-primary, ownerReferences: [{kind: Canary}]}, data: {a: b}}")
 	for promoted, want := range map[string]bool{copied.View.Hash: false, "another": true} {
 		old := &Stored{View: Revision{Configs: []Config{{ConfigName: login, Hash: promoted, Copy: copied.Name}}}}
 		successor := storedWith(SuccessorOf(old, secretsOf(copied), true).Configs[0])
@@ -89,7 +90,9 @@ func TestACopyThatFlaggerOverwroteStaysUnprovenInASuccessor(t *testing.T) {
 }
 
 func TestOnlyARevisionWithSecretsNeedsTheNewFormat(t *testing.T) {
-	for kind, want := range map[workload.ConfigKind]string{workload.ConfigMap: `"format":1`, workload.Secret: `"format":2`} {
+	for kind, want := range map[workload.ConfigKind]string{
+		workload.ConfigMap: `"format":1`, workload.Secret: `"format":2`,
+	} {
 		data := Data{Configs: []Config{{ConfigName: workload.ConfigName{Kind: kind}}}}
 		if got := string(kube.JSON(encode(canaryNamed("web"), data, 1))); !strings.Contains(got, want) {
 			t.Errorf("with a %s: got %s", kind, got)

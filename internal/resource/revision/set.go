@@ -34,7 +34,8 @@ func (s Set) first(fits func(*Stored) bool) *Stored {
 func (s Set) Match(source Source, preferred ...string) *Stored {
 	var match *Stored
 	for _, r := range s {
-		if r.View.HasTemplate(source) && r.View.HasConfig(source) && (match == nil || slices.Index(preferred, r.View.ID) > slices.Index(preferred, match.View.ID)) {
+		if r.View.HasTemplate(source) && r.View.HasConfig(source) &&
+			(match == nil || slices.Index(preferred, r.View.ID) > slices.Index(preferred, match.View.ID)) {
 			match = r
 		}
 	}

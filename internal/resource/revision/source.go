@@ -43,7 +43,8 @@ func ReadSource(r *kube.Reader, secrets Secrets, template workload.Outline, trac
 			source.Configs = append(source.Configs, secrets.ConfigOf(ref.ConfigName, found))
 		case found.View.Tracked:
 			source.Configs = append(source.Configs, secrets.ConfigOf(ref.ConfigName, found))
-			source.Checksums = fields.Merge(source.Checksums, map[string]string{trackingKey(ref.ConfigName): found.View.Checksum})
+			source.Checksums = fields.Merge(source.Checksums,
+				map[string]string{trackingKey(ref.ConfigName): found.View.Checksum})
 		}
 	}
 	return source

@@ -17,7 +17,9 @@ import (
 // API reads the bodies that the cache does not keep.
 type API interface {
 	Fetch(ctx context.Context, r kube.Resource, namespace, name string) (*unstructured.Unstructured, error)
-	Preview(ctx context.Context, r kube.Resource, namespace, name, pointer string, value map[string]any) (*unstructured.Unstructured, error)
+	Preview(
+		ctx context.Context, r kube.Resource, namespace, name, pointer string, value map[string]any,
+	) (*unstructured.Unstructured, error)
 }
 
 // Store makes and opens revisions. It only reads: its writes are returned as changes.
@@ -45,7 +47,8 @@ type SaveRequest struct {
 // first failure, so that a revision never exists without its config.
 func (s Store) Save(ctx context.Context, a SaveRequest) ([]kube.Change, error) {
 	// An id follows from the content, so this is the source as admission altered it when it was stored.
-	if r := a.Stored.Find(a.Source.newID(nil)); r != nil && !r.View.HasTemplate(a.Source) && r.View.HasConfig(a.Source) {
+	if r := a.Stored.Find(a.Source.newID(nil)); r != nil && !r.View.HasTemplate(a.Source) &&
+		r.View.HasConfig(a.Source) {
 		return addFingerprint(r, a.Source), nil
 	}
 	target, err := s.fetchTarget(ctx, a)
@@ -108,7 +111,8 @@ func (s Store) findDefaulted(ctx context.Context, a SaveRequest, target *unstruc
 	status, template := a.Canary.Status, a.Kind.Template(target)
 	for _, id := range slices.Compact([]string{status.TakenRevision, status.PromotedRevision}) {
 		r := a.Stored.Find(id)
-		if r == nil || !a.Kind.HasPods() || r.View.HasTemplate(a.Source) || !slices.Equal(r.View.Primary.Images, a.Source.Template.Images) {
+		if r == nil || !a.Kind.HasPods() || r.View.HasTemplate(a.Source) ||
+			!slices.Equal(r.View.Primary.Images, a.Source.Template.Images) {
 			continue
 		}
 		data, err := s.Load(ctx, r)
@@ -121,7 +125,8 @@ func (s Store) findDefaulted(ctx context.Context, a SaveRequest, target *unstruc
 		if !fields.Contains(map[string]any(template), map[string]any(data.Source)) {
 			continue
 		}
-		defaulted, err := s.API.Preview(ctx, a.Kind.Resource(), a.Canary.Namespace, a.Canary.Spec.TargetRef.Name, "/spec/template", data.Source)
+		defaulted, err := s.API.Preview(ctx, a.Kind.Resource(), a.Canary.Namespace, a.Canary.Spec.TargetRef.Name,
+			"/spec/template", data.Source)
 		switch {
 		case apierrors.IsInvalid(err), apierrors.IsForbidden(err), apierrors.IsBadRequest(err):
 			// The old template is no longer allowed, so the difference is real.

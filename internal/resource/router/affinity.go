@@ -50,10 +50,12 @@ func Branches(c *v1beta1.Canary, affinity *v1beta1.SessionAffinity, traffic Traf
 	audience, cookies, weight := c.Spec.Analysis.Match, traffic.Cookies, min(max(traffic.CanaryWeight, 0), 100)
 	weighted := Branch{Audience: audience, CanaryWeight: weight, Mirror: traffic.Mirror && weight == 0}
 	if affinity != nil && weight == 0 && IsCookie(cookies.Expired) {
-		branches = append(branches, Branch{Cookie: cookies.Expired, PrimarySetCookie: SetCookie(cookies.Expired, ExpireNow, affinity)})
+		branches = append(branches,
+			Branch{Cookie: cookies.Expired, PrimarySetCookie: SetCookie(cookies.Expired, ExpireNow, affinity)})
 	}
 	if affinity != nil && weight > 0 && IsCookie(cookies.Canary) {
-		weighted.CanarySetCookie = SetCookie(cookies.Canary, cmp.Or(int(affinity.MaxAge), DefaultCookieSeconds), affinity)
+		weighted.CanarySetCookie = SetCookie(cookies.Canary, cmp.Or(int(affinity.MaxAge), DefaultCookieSeconds),
+			affinity)
 		branches = append(branches, Branch{Audience: audience, Cookie: cookies.Canary, CanaryWeight: 100})
 	}
 	// At 100 the primary may be broken, so nobody is held to it.
@@ -75,9 +77,11 @@ func UsableAffinity(c *v1beta1.Canary, cookieTested bool, r *Report) *v1beta1.Se
 	switch {
 	case analysis.SessionAffinity == nil:
 	case analysis.Iterations > 0:
-		r.Note("spec.analysis.sessionAffinity has no effect with iterations, where no request is routed by chance: remove it")
+		r.Note("spec.analysis.sessionAffinity has no effect with iterations, where no request is routed by chance: " +
+			"remove it")
 	case cookieTested || slices.ContainsFunc(analysis.Match, testsCookies):
-		r.Note("spec.analysis.sessionAffinity has no effect beside a match on the Cookie header, which a route can test only once: remove one of the two")
+		r.Note("spec.analysis.sessionAffinity has no effect beside a match on the Cookie header, " +
+			"which a route can test only once: remove one of the two")
 	case cookiesValid(c, r):
 		return analysis.SessionAffinity
 	}
@@ -108,12 +112,18 @@ func cookiesValid(c *v1beta1.Canary, r *Report) bool {
 		}
 	}
 	require(token.MatchString(affinity.CookieName), "cookieName", nameRemedy)
-	require(affinity.PrimaryCookieName == "" || token.MatchString(affinity.PrimaryCookieName), "primaryCookieName", nameRemedy)
-	require((&http.Cookie{Name: "a", Domain: affinity.Domain}).Valid() == nil, "domain", "give a host name, such as example.com")
-	require((&http.Cookie{Name: "a", Path: affinity.Path}).Valid() == nil, "path", "use printable ASCII with no semicolon")
-	require(slices.Contains([]string{"", "Strict", "Lax", "None"}, affinity.SameSite), "sameSite", "use Strict, Lax or None")
+	require(affinity.PrimaryCookieName == "" || token.MatchString(affinity.PrimaryCookieName), "primaryCookieName",
+		nameRemedy)
+	require((&http.Cookie{Name: "a", Domain: affinity.Domain}).Valid() == nil, "domain",
+		"give a host name, such as example.com")
+	require((&http.Cookie{Name: "a", Path: affinity.Path}).Valid() == nil, "path",
+		"use printable ASCII with no semicolon")
+	require(slices.Contains([]string{"", "Strict", "Lax", "None"}, affinity.SameSite), "sameSite",
+		"use Strict, Lax or None")
 	if !affinity.Secure && (affinity.Partitioned || affinity.SameSite == "None") {
-		r.Note("spec.analysis.sessionAffinity.secure is not set, so browsers will drop a cookie that is partitioned or has sameSite None: set it")
+		r.Note(
+			"spec.analysis.sessionAffinity.secure is not set, so browsers will drop a cookie that is partitioned or " +
+				"has sameSite None: set it")
 	}
 	return valid
 }

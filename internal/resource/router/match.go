@@ -27,7 +27,8 @@ func AudienceValid(c *v1beta1.Canary, r *Report, fields ...string) bool {
 	for i, match := range c.Spec.Analysis.Match {
 		require := func(ok bool, field, remedy string) {
 			if !ok {
-				r.Refuse(c, "spec.analysis.match[%d]%s cannot be expressed with provider %s: %s", i, field, r.Provider, remedy)
+				r.Refuse(c, "spec.analysis.match[%d]%s cannot be expressed with provider %s: %s", i, field,
+					r.Provider, remedy)
 				valid = false
 			}
 		}
@@ -49,7 +50,8 @@ func PatternsValid(c *v1beta1.Canary, r *Report) bool {
 	for i, match := range c.Spec.Analysis.Match {
 		for _, test := range ValueTests(match) {
 			if _, err := regexp.Compile(test.Regex); err != nil {
-				r.Refuse(c, "spec.analysis.match[%d]%s is not valid for provider %s: %v", i, test.Field(), r.Provider, err)
+				r.Refuse(c, "spec.analysis.match[%d]%s is not valid for provider %s: %v", i, test.Field(),
+					r.Provider, err)
 				valid = false
 			}
 		}
@@ -79,7 +81,9 @@ func ValueTests(match v1beta1.AnalysisMatch) (tests []ValueTest) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(match.QueryParams)) {
 		test := match.QueryParams[name]
-		tests = append(tests, ValueTest{HeaderMatch: v1beta1.HeaderMatch{Exact: test.Exact, Prefix: test.Prefix, Regex: test.Regex}, Name: name, Query: true})
+		tests = append(tests, ValueTest{HeaderMatch: v1beta1.HeaderMatch{
+			Exact: test.Exact, Prefix: test.Prefix, Regex: test.Regex,
+		}, Name: name, Query: true})
 	}
 	return tests
 }

@@ -108,7 +108,9 @@ func Referenced(in Input, field string, kind Kind, namespace, name string) (*uns
 // CopyOf returns a user's object under another name, with its spec, and with its metadata less
 // whatever would make a GitOps tool claim the copy.
 func CopyOf(original *unstructured.Unstructured, name string) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{Object: map[string]any{"spec": runtime.DeepCopyJSON(fields.Map(original.Object, "spec"))}}
+	object := &unstructured.Unstructured{
+		Object: map[string]any{"spec": runtime.DeepCopyJSON(fields.Map(original.Object, "spec"))},
+	}
 	object.SetGroupVersionKind(original.GroupVersionKind())
 	object.SetNamespace(original.GetNamespace())
 	object.SetName(name)
@@ -133,7 +135,8 @@ func Refusal(condition metav1.Condition, live *unstructured.Unstructured, gatewa
 	case condition.ObservedGeneration != 0 && condition.ObservedGeneration < live.GetGeneration():
 		return fmt.Sprintf("%s has a change that %s has not accepted yet", NameOf(live), gateway)
 	case condition.Status != metav1.ConditionTrue:
-		return fmt.Sprintf("%s is not accepted by %s: %s", NameOf(live), gateway, cmp.Or(condition.Message, condition.Reason, "it gives no reason"))
+		return fmt.Sprintf("%s is not accepted by %s: %s", NameOf(live), gateway,
+			cmp.Or(condition.Message, condition.Reason, "it gives no reason"))
 	default:
 		return ""
 	}

@@ -104,7 +104,8 @@ func (r *Report) Analysis(c *v1beta1.Canary, can Features) {
 	switch {
 	case !analysis.Mirror:
 	case can.Mirrors && analysis.Iterations > 0 && len(analysis.Match) > 0:
-		r.Note("spec.analysis.mirror has no effect in an A/B test, where the canary answers the matching requests itself: remove it, or remove match")
+		r.Note("spec.analysis.mirror has no effect in an A/B test, where the canary answers the matching requests " +
+			"itself: remove it, or remove match")
 	case can.Mirrors:
 	case can.Splits && analysis.Iterations == 0:
 		r.Refuse(c, lacks, "mirror", r.Provider, "users would reach the canary before any check")

@@ -21,7 +21,8 @@ func TestPodPatternTellsTheSidesApart(t *testing.T) {
 			if ok != (canary != primary) {
 				t.Errorf("pods %s and %s: got a pattern: %t", canary, primary, ok)
 			}
-			if pattern := regexp.MustCompile("^(?:" + text + ")$"); ok && (!pattern.MatchString(canary) || pattern.MatchString(primary)) {
+			if pattern := regexp.MustCompile("^(?:" + text + ")$"); ok &&
+				(!pattern.MatchString(canary) || pattern.MatchString(primary)) {
 				t.Errorf("%s must match %s and not %s", pattern, canary, primary)
 			}
 		}
@@ -42,7 +43,9 @@ func TestPodPatternsTellTheSidesApartAtAnyLengthOfName(t *testing.T) {
 					prefix += "5f7b86d9c4-"
 				}
 				pod := prefix[:min(len(prefix), maxPrefix)] + "x2k9z"
-				matches := func(pattern string) bool { return regexp.MustCompile("^(?:" + pattern + ")$").MatchString(pod) }
+				matches := func(pattern string) bool {
+					return regexp.MustCompile("^(?:" + pattern + ")$").MatchString(pod)
+				}
 				if got := [2]bool{matches(canary), matches(primary)}; got != want {
 					t.Errorf("pod %s matches %s and %s: %v, want %v", pod, canary, primary, got, want)
 				}

@@ -18,7 +18,8 @@ import (
 )
 
 var hpas = &kube.Type[View]{
-	Resource: kube.Resource{GroupVersionResource: autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers"), Kind: "HorizontalPodAutoscaler"},
+	Resource: kube.Resource{GroupVersionResource: autoscalingv2.SchemeGroupVersion.WithResource(
+		"horizontalpodautoscalers"), Kind: "HorizontalPodAutoscaler"},
 	Digest: func(u *unstructured.Unstructured) (View, error) {
 		var spec autoscalingv2.HorizontalPodAutoscalerSpec
 		err := fields.Decode(u, &spec, "spec")
@@ -78,7 +79,8 @@ func (h hpa) Hold(canary string, source *Scaler, mode rollout.CandidateState, fl
 	delete(annotations, kube.OriginalAnnotation)
 	if floor = min(floor, user.Max); mode == rollout.Active && floor > user.Min {
 		saved := kube.Original[savedBounds]{Canary: canary, Values: savedBounds{MinReplicas: user.Min, RaisedTo: floor}}
-		wanted, annotations = floor, fields.Merge(annotations, map[string]string{kube.OriginalAnnotation: saved.String()})
+		wanted, annotations = floor, fields.Merge(annotations,
+			map[string]string{kube.OriginalAnnotation: saved.String()})
 	}
 	spec := map[string]any{}
 	if wanted != source.View.Min {
@@ -101,8 +103,9 @@ func (hpa) clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits) []
 	}
 	problems := unusedOverrides(p, p.Canary.Spec.AutoscalerRef.PrimaryScalerQueries)
 	if len(u.GetName()) > validation.DNS1123SubdomainMaxLength {
-		problems = append(problems, problem.Halt("NameTooLong", "the name of the copy of %s would be over %d characters: shorten it",
-			p.name(), validation.DNS1123SubdomainMaxLength))
+		problems = append(problems,
+			problem.Halt("NameTooLong", "the name of the copy of %s would be over %d characters: shorten it",
+				p.name(), validation.DNS1123SubdomainMaxLength))
 	}
 	return problems
 }
@@ -139,12 +142,15 @@ func (hpa) boundFields() (low, high string) { return "minReplicas", "maxReplicas
 // Pin sets both bounds, since an HPA has no pause.
 func (h hpa) Pin(canary string, source *Scaler, pods int32) map[string]any {
 	user, _ := h.limits(source)
-	saved := kube.Original[savedBounds]{Canary: canary, Values: savedBounds{MinReplicas: user.Min, MaxReplicas: user.Max, RaisedTo: pods}}
+	saved := kube.Original[savedBounds]{
+		Canary: canary, Values: savedBounds{MinReplicas: user.Min, MaxReplicas: user.Max, RaisedTo: pods},
+	}
 	var spec map[string]any
 	if source.View.Min != pods || source.View.Max != pods {
 		spec = map[string]any{"minReplicas": pods, "maxReplicas": pods}
 	}
-	return kube.PatchOf(source.Meta(), fields.Merge(source.Annotations, map[string]string{kube.OriginalAnnotation: saved.String()}), spec)
+	return kube.PatchOf(source.Meta(),
+		fields.Merge(source.Annotations, map[string]string{kube.OriginalAnnotation: saved.String()}), spec)
 }
 
 func (hpa) hpaName(s *Scaler) string { return s.Name }

@@ -9,14 +9,19 @@ import (
 
 func TestTheCopyOfAnHPA(t *testing.T) {
 	const metrics = `minReplicas: 2, maxReplicas: 9, warp: 9, behavior: {scaleUp: {selectPolicy: Min}}, metrics: [
-		{object: {describedObject: {kind: Service, name: web¤}}}, {object: {describedObject: {kind: Ingress, name: web}}},
-		{external: {metric: {name: web, selector: {matchLabels: {app: web¤, queue: web}, matchExpressions: [{key: deployment, values: [web¤, api]}]}}}}]`
+		{object: {describedObject: {kind: Service, name: web¤}}},
+			{object: {describedObject: {kind: Ingress, name: web}}},
+		{external: {metric: {name: web, selector: {matchLabels: {app: web¤, queue: web},
+			matchExpressions: [{key: deployment, values: [web¤, api]}]}}}}]`
 	checkCopies(t, hpa{}, map[string]copyCase{
 		"metrics": {spec: strings.ReplaceAll(metrics, "¤", ""), want: strings.ReplaceAll(metrics, "¤", "-primary")},
-		"bounds":  {spec: `maxReplicas: 9`, ref: `primaryScalerReplicas: {minReplicas: 3, maxReplicas: 20}`, want: `minReplicas: 3, maxReplicas: 20`},
+		"bounds": {spec: `maxReplicas: 9`, ref: `primaryScalerReplicas: {minReplicas: 3, maxReplicas: 20}`,
+			want: `minReplicas: 3, maxReplicas: 20`},
 		"a floor": {spec: `maxReplicas: 9`, floor: 12, want: `minReplicas: 9, maxReplicas: 9`},
-		"zero":    {spec: `maxReplicas: 9`, ref: `primaryScalerReplicas: {minReplicas: 0}`, want: `minReplicas: 1, maxReplicas: 9`, problems: "ScalerBounds"},
-		"queries": {spec: `maxReplicas: 9`, ref: `primaryScalerQueries: {a: b}`, want: `minReplicas: 1, maxReplicas: 9`, problems: "UnknownTrigger"},
+		"zero": {spec: `maxReplicas: 9`, ref: `primaryScalerReplicas: {minReplicas: 0}`,
+			want: `minReplicas: 1, maxReplicas: 9`, problems: "ScalerBounds"},
+		"queries": {spec: `maxReplicas: 9`, ref: `primaryScalerQueries: {a: b}`, want: `minReplicas: 1, maxReplicas: 9`,
+			problems: "UnknownTrigger"},
 	})
 }
 
@@ -26,7 +31,8 @@ func TestAnHPAsMinimumIsRaisedForATrialAndRestored(t *testing.T) {
 		t.Helper()
 		p.hold(t, mode, floor)
 		if stable, _ := p.Limits(); p.Source.View.Min != want || stable.Min != users {
-			t.Errorf("the minimum is %d and the primary's %d, want %d and %d", p.Source.View.Min, stable.Min, want, users)
+			t.Errorf("the minimum is %d and the primary's %d, want %d and %d", p.Source.View.Min, stable.Min,
+				want, users)
 		}
 	}
 	check(rollout.Active, 1, 2, 2)

@@ -29,16 +29,20 @@ const (
 )
 
 var scaledObjects = &kube.Type[View]{
-	Resource: kube.Resource{GroupVersionResource: kedav1.GroupVersion.WithResource("scaledobjects"), Kind: "ScaledObject"},
+	Resource: kube.Resource{
+		GroupVersionResource: kedav1.GroupVersion.WithResource("scaledobjects"), Kind: "ScaledObject",
+	},
 	Digest: func(u *unstructured.Unstructured) (View, error) {
 		var so kedav1.ScaledObject
 		err := fields.Decode(u, &so.Spec, "spec")
 		target := ptr.Deref(so.Spec.ScaleTargetRef, kedav1.ScaleTarget{})
 		return View{
 			TargetKind: cmp.Or(target.Kind, "Deployment"), TargetName: target.Name,
-			Min: ptr.Deref(so.Spec.MinReplicaCount, 0), Max: so.GetHPAMaxReplicas(), Idles: so.Spec.IdleReplicaCount != nil,
+			Min: ptr.Deref(so.Spec.MinReplicaCount, 0), Max: so.GetHPAMaxReplicas(),
+			Idles: so.Spec.IdleReplicaCount != nil,
 			FlaggersPause: u.GetAnnotations()[kedav1.PausedReplicasAnnotation] == "0" &&
-				!fields.LastSet(u, fields.IsFlagger, "metadata", "annotations", kedav1.PausedReplicasAnnotation).IsZero(),
+				!fields.LastSet(u, fields.IsFlagger, "metadata", "annotations", kedav1.PausedReplicasAnnotation).
+					IsZero(),
 			report: readKEDAReport(u),
 		}, err
 	},
@@ -148,7 +152,8 @@ func (k keda) limits(source *Scaler) (rollout.Limits, int32) {
 
 func (k keda) clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits) []v1beta1.Problem {
 	labels := u.GetLabels()
-	maps.DeleteFunc(labels, func(key, _ string) bool { return key == kedav1.ScaledObjectOwnerAnnotation }) // KEDA sets it
+	// KEDA sets it.
+	maps.DeleteFunc(labels, func(key, _ string) bool { return key == kedav1.ScaledObjectOwnerAnnotation })
 	u.SetLabels(labels)
 
 	spec := fields.Map(u.Object, "spec")
@@ -164,7 +169,8 @@ func (k keda) clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits)
 	problems := append(k.inheritPauses(p, u), rewriteTriggers(p, spec)...)
 	problems = append(problems, keepLiveQueries(p, u)...)
 	if len(u.GetName()) > validation.LabelValueMaxLength {
-		problems = append(problems, problem.Halt("NameTooLong", "the name of the copy of %s would be over KEDA's limit of %d characters: rename it to at most %d",
+		problems = append(problems, problem.Halt("NameTooLong",
+			"the name of the copy of %s would be over KEDA's limit of %d characters: rename it to at most %d",
 			p.name(), validation.LabelValueMaxLength, validation.LabelValueMaxLength-len(workload.Suffix)))
 	}
 	return problems
@@ -178,7 +184,8 @@ func (keda) inheritPauses(p Pair, u *unstructured.Unstructured) (problems []v1be
 		if n, err := strconv.Atoi(value); err != nil || n <= 0 {
 			delete(annotations, kedav1.PausedReplicasAnnotation)
 			problems = append(problems, problem.NoNewRun("ScalerPaused",
-				"%s has a pause at zero pods that Haldane did not set, so no canary can start: remove its annotation %s", p.name(), kedav1.PausedReplicasAnnotation))
+				"%s has a pause at zero pods that Haldane did not set, so no canary can start: "+
+					"remove its annotation %s", p.name(), kedav1.PausedReplicasAnnotation))
 		}
 	}
 	u.SetAnnotations(annotations)
@@ -234,13 +241,15 @@ func (k keda) Pin(canary string, source *Scaler, pods int32) map[string]any {
 }
 
 func (keda) hpaName(s *Scaler) string {
-	if name, _, _ := unstructured.NestedString(s.Body(), "spec", "advanced", "horizontalPodAutoscalerConfig", "name"); name != "" {
+	if name, _, _ := unstructured.NestedString(s.Body(), "spec", "advanced", "horizontalPodAutoscalerConfig",
+		"name"); name != "" {
 		return name
 	}
 	return hpaPrefix + s.Name
 }
 
-// isRewritten goes by the name, which begins with the trigger's place. The metric of scalingModifiers is made of them all.
+// isRewritten goes by the name, which begins with the trigger's place. The metric of scalingModifiers is made of them
+// all.
 func (keda) isRewritten(source, clone map[string]any, _ int, metric string) bool {
 	before, after := fields.Items(source, "triggers"), fields.Items(clone, "triggers")
 	for i := range min(len(before), len(after)) {

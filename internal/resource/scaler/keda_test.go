@@ -14,18 +14,21 @@ import (
 )
 
 func TestTheCopyOfAScaledObject(t *testing.T) {
-	const unknown = `minReplicaCount: 1, warp: 9, advanced: {shields: up}, triggers: [{type: cpu, tractor: [beam], authenticationRef: {name: web}}]`
+	const unknown = `minReplicaCount: 1, warp: 9, advanced: {shields: up}, triggers: [{type: cpu, tractor: [beam], ` +
+		`authenticationRef: {name: web}}]`
 	checkCopies(t, keda{}, map[string]copyCase{
 		"unknown fields": {spec: unknown, want: unknown},
 		"no restoring": {
 			spec: `minReplicaCount: 1, advanced: {restoreToOriginalReplicaCount: true}`,
 			want: `minReplicaCount: 1, advanced: {restoreToOriginalReplicaCount: false}`,
 		},
-		"grace before zero":      {want: `initialCooldownPeriod: 300`},
-		"grace of one cooldown":  {spec: `cooldownPeriod: 30`, want: `cooldownPeriod: 30, initialCooldownPeriod: 30`},
-		"the user's own grace":   {spec: `initialCooldownPeriod: 0`, want: `initialCooldownPeriod: 0`},
-		"a floor":                {spec: `minReplicaCount: 2, idleReplicaCount: 0`, floor: 5, want: `minReplicaCount: 5, initialCooldownPeriod: 300`},
-		"a floor over the limit": {spec: `minReplicaCount: 2, maxReplicaCount: 4`, floor: 5, want: `minReplicaCount: 4, maxReplicaCount: 4`},
+		"grace before zero":     {want: `initialCooldownPeriod: 300`},
+		"grace of one cooldown": {spec: `cooldownPeriod: 30`, want: `cooldownPeriod: 30, initialCooldownPeriod: 30`},
+		"the user's own grace":  {spec: `initialCooldownPeriod: 0`, want: `initialCooldownPeriod: 0`},
+		"a floor": {spec: `minReplicaCount: 2, idleReplicaCount: 0`, floor: 5,
+			want: `minReplicaCount: 5, initialCooldownPeriod: 300`},
+		"a floor over the limit": {spec: `minReplicaCount: 2, maxReplicaCount: 4`, floor: 5,
+			want: `minReplicaCount: 4, maxReplicaCount: 4`},
 		"a minimum of zero": {
 			spec: `minReplicaCount: 2, idleReplicaCount: 0`, ref: `primaryScalerReplicas: {minReplicas: 0}`,
 			want: `minReplicaCount: 0, initialCooldownPeriod: 300`,
@@ -35,7 +38,8 @@ func TestTheCopyOfAScaledObject(t *testing.T) {
 			want: `minReplicaCount: 6, maxReplicaCount: 6`, problems: "ScalerBounds",
 		},
 		"a query under another key": {
-			spec: `minReplicaCount: 1, triggers: [{type: new-relic, name: a, metadata: {nrql: old}}]`, ref: `primaryScalerQueries: {a: new}`,
+			spec: `minReplicaCount: 1, triggers: [{type: new-relic, name: a, metadata: {nrql: old}}]`,
+			ref:  `primaryScalerQueries: {a: new}`,
 			want: `minReplicaCount: 1, triggers: [{type: new-relic, name: a, metadata: {nrql: new}}]`,
 		},
 		"a query in doubt": {
@@ -65,8 +69,12 @@ func TestTheCopysHPAHasAValidNameOfItsOwn(t *testing.T) {
 
 func TestTheCopyTakesNoOtherToolsMarks(t *testing.T) {
 	p := newPair(t, keda{}, "", "")
-	p.Source.Labels = map[string]string{"team": "shop", "scaledobject.keda.sh/name": "web", "kustomize.toolkit.fluxcd.io/name": "apps"}
-	p.Source.Annotations = map[string]string{"note": "kept", "argocd.argoproj.io/tracking-id": "apps", "meta.helm.sh/release-name": "web"}
+	p.Source.Labels = map[string]string{
+		"team": "shop", "scaledobject.keda.sh/name": "web", "kustomize.toolkit.fluxcd.io/name": "apps",
+	}
+	p.Source.Annotations = map[string]string{
+		"note": "kept", "argocd.argoproj.io/tracking-id": "apps", "meta.helm.sh/release-name": "web",
+	}
 	u, _ := p.Copy(0)
 	assert.EqualYAML(t, u.GetLabels(), `{team: shop, haldane.dev/canary: web, haldane.dev/seal: a77a5370c85fb678}`)
 	assert.EqualYAML(t, u.GetAnnotations(), `{note: kept}`)
@@ -79,27 +87,35 @@ func TestOurPausesAreToldFromTheUsers(t *testing.T) {
 		users, parked, onTrial, copied pauses
 		problems                       string
 	}{
-		"none":     {parked: pauses{replicas: "0"}, onTrial: pauses{scaleIn: "true"}},
-		"pinned":   {pauses{replicas: "3"}, pauses{replicas: "3"}, pauses{replicas: "3"}, pauses{replicas: "3"}, ""},
-		"at zero":  {pauses{replicas: "0"}, pauses{replicas: "0"}, pauses{replicas: "0"}, nil, "ScalerPaused"},
-		"scale-in": {pauses{scaleIn: "1"}, pauses{scaleIn: "1", replicas: "0"}, pauses{scaleIn: "1"}, pauses{scaleIn: "1"}, ""},
+		"none":    {parked: pauses{replicas: "0"}, onTrial: pauses{scaleIn: "true"}},
+		"pinned":  {pauses{replicas: "3"}, pauses{replicas: "3"}, pauses{replicas: "3"}, pauses{replicas: "3"}, ""},
+		"at zero": {pauses{replicas: "0"}, pauses{replicas: "0"}, pauses{replicas: "0"}, nil, "ScalerPaused"},
+		"scale-in": {pauses{scaleIn: "1"}, pauses{scaleIn: "1", replicas: "0"}, pauses{scaleIn: "1"},
+			pauses{scaleIn: "1"}, ""},
 		"turned off": {
-			pauses{scaleIn: "false"}, pauses{scaleIn: "false", replicas: "0"}, pauses{scaleIn: "true"}, pauses{scaleIn: "false"}, "",
+			pauses{scaleIn: "false"}, pauses{scaleIn: "false", replicas: "0"}, pauses{scaleIn: "true"},
+			pauses{scaleIn: "false"}, "",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPair(t, keda{}, "", "")
 			p.Source.Annotations = maps.Clone(c.users)
-			want := map[rollout.CandidateState]pauses{rollout.Parked: c.parked, rollout.Active: c.onTrial, rollout.Untouched: c.users}
-			for _, mode := range []rollout.CandidateState{rollout.Parked, rollout.Active, rollout.Parked, rollout.Active, rollout.Untouched} {
+			want := map[rollout.CandidateState]pauses{
+				rollout.Parked: c.parked, rollout.Active: c.onTrial, rollout.Untouched: c.users,
+			}
+			for _, mode := range []rollout.CandidateState{
+				rollout.Parked, rollout.Active, rollout.Parked, rollout.Active, rollout.Untouched,
+			} {
 				p.hold(t, mode, 1)
 				got := maps.Clone(p.Source.Annotations)
 				if mode != rollout.Untouched {
 					delete(got, kube.OriginalAnnotation)
 				}
 				u, problems := p.Copy(0)
-				if !maps.Equal(got, want[mode]) || !maps.Equal(u.GetAnnotations(), c.copied) || reasons(problems) != c.problems {
-					t.Errorf("in posture %d the source has %v and the copy %v, with problems %v", mode, got, u.GetAnnotations(), problems)
+				if !maps.Equal(got, want[mode]) || !maps.Equal(u.GetAnnotations(), c.copied) ||
+					reasons(problems) != c.problems {
+					t.Errorf("in posture %d the source has %v and the copy %v, with problems %v", mode, got,
+						u.GetAnnotations(), problems)
 				}
 			}
 		})

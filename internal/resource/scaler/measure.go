@@ -58,7 +58,8 @@ func (p Pair) Measurement(r *kube.Reader) (*rollout.HPAStatus, []v1beta1.Problem
 	}
 	m := live.View.reading
 	if m.fault != "" {
-		return nil, []v1beta1.Problem{problem.Notice("DemandUnknown", "%s measures nothing (%s), so the total number of pods stays as it is: mend the metrics of %s",
+		return nil, []v1beta1.Problem{problem.Notice("DemandUnknown",
+			"%s measures nothing (%s), so the total number of pods stays as it is: mend the metrics of %s",
 			hpas.Describe(live.Namespace, live.Name), m.fault, p.name())}
 	}
 	return p.gaugeOf(m), nil
@@ -70,7 +71,8 @@ func (p Pair) gaugeOf(m *hpaReading) *rollout.HPAStatus {
 	source, clone := fields.Map(p.Source.Body(), "spec"), fields.Map(wanted.Object, "spec")
 	for _, metric := range m.metrics {
 		whole := metric.divided && !p.Kind.isRewritten(source, clone, metric.index, metric.name)
-		if whole && metric.onTarget && fallsBackOnItsSize(clone) { // it may be the fallback's value, which only reflects the primary's size
+		// It may be the fallback's value, which only reflects the primary's size.
+		if whole && metric.onTarget && fallsBackOnItsSize(clone) {
 			g.Partial = true
 		}
 		g.Metrics = append(g.Metrics, rollout.HPAMetric{Ratio: metric.ratio, AppWide: whole})
@@ -111,12 +113,14 @@ func readHPAMetrics(u *unstructured.Unstructured, spec autoscalingv2.HorizontalP
 	}
 	behavior := ptr.Deref(spec.Behavior, autoscalingv2.HorizontalPodAutoscalerBehavior{})
 	m.partial = len(m.metrics) < len(spec.Metrics)
-	m.up = paceOf(behavior.ScaleUp, 0, rollout.ScalingPolicy{Pods: 4, Period: defaultPeriod}, rollout.ScalingPolicy{Percent: 100, Period: defaultPeriod})
+	m.up = paceOf(behavior.ScaleUp, 0, rollout.ScalingPolicy{Pods: 4, Period: defaultPeriod},
+		rollout.ScalingPolicy{Percent: 100, Period: defaultPeriod})
 	m.down = paceOf(behavior.ScaleDown, defaultDownWindow, rollout.ScalingPolicy{Percent: 100, Period: defaultPeriod})
 	return m
 }
 
-// measure reports false for a metric that failed, which leaves an empty place in the status, or that has been replaced since.
+// measure reports false for a metric that failed, which leaves an empty place in the status, or that has been replaced
+// since.
 func measure(spec autoscalingv2.MetricSpec, status autoscalingv2.MetricStatus) (metricReading, bool) {
 	switch {
 	case spec.External != nil && status.External != nil && spec.External.Metric.Name == status.External.Metric.Name:
@@ -127,15 +131,19 @@ func measure(spec autoscalingv2.MetricSpec, status autoscalingv2.MetricStatus) (
 		return ratioToTarget(spec.Pods.Metric.Name, spec.Pods.Target, status.Pods.Current, false)
 	case spec.Resource != nil && status.Resource != nil && spec.Resource.Name == status.Resource.Name:
 		return ratioToTarget(string(spec.Resource.Name), spec.Resource.Target, status.Resource.Current, false)
-	case spec.ContainerResource != nil && status.ContainerResource != nil && spec.ContainerResource.Name == status.ContainerResource.Name:
-		return ratioToTarget(string(spec.ContainerResource.Name), spec.ContainerResource.Target, status.ContainerResource.Current, false)
+	case spec.ContainerResource != nil && status.ContainerResource != nil &&
+		spec.ContainerResource.Name == status.ContainerResource.Name:
+		return ratioToTarget(string(spec.ContainerResource.Name), spec.ContainerResource.Target,
+			status.ContainerResource.Current, false)
 	default:
 		return metricReading{}, false
 	}
 }
 
 // ratioToTarget divides a value by its target. single is true for a metric that is one value, and not one for each pod.
-func ratioToTarget(name string, target autoscalingv2.MetricTarget, current autoscalingv2.MetricValueStatus, single bool) (metricReading, bool) {
+func ratioToTarget(
+	name string, target autoscalingv2.MetricTarget, current autoscalingv2.MetricValueStatus, single bool,
+) (metricReading, bool) {
 	m := metricReading{name: name}
 	var value, goal float64
 	switch {
@@ -157,7 +165,9 @@ func ratioToTarget(name string, target autoscalingv2.MetricTarget, current autos
 	return m, true
 }
 
-func paceOf(given *autoscalingv2.HPAScalingRules, window time.Duration, rates ...rollout.ScalingPolicy) rollout.ScalingRules {
+func paceOf(
+	given *autoscalingv2.HPAScalingRules, window time.Duration, rates ...rollout.ScalingPolicy,
+) rollout.ScalingRules {
 	rules := ptr.Deref(given, autoscalingv2.HPAScalingRules{})
 	pace := rollout.ScalingRules{Tolerance: defaultTolerance, Window: window}
 	if rules.Tolerance != nil {

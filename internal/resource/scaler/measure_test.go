@@ -39,7 +39,8 @@ spec:
   - resource: {name: cpu, target: {averageUtilization: 50}}
   - pods: {metric: {name: jobs}, target: {averageValue: "4"}}
   behavior:
-    scaleUp: {selectPolicy: Min, tolerance: "0.05", policies: [{type: Pods, value: 2, periodSeconds: 60}, {type: Percent, value: 10, periodSeconds: 30}]}
+    scaleUp: {selectPolicy: Min, tolerance: "0.05", policies: [{type: Pods, value: 2, periodSeconds: 60},
+      {type: Percent, value: 10, periodSeconds: 30}]}
     scaleDown: {selectPolicy: Disabled}
 status:
   currentReplicas: 9
@@ -52,11 +53,16 @@ status:
 `)
 	want := &hpaReading{
 		pods: 9, partial: true,
-		metrics: []metricReading{{0, "s0-queue", 1.1111, true, false}, {1, "s1-lag", 2, false, false}, {3, "cpu", 1.5, false, false}, {4, "jobs", 0.25, false, false}},
-		up:      rollout.ScalingRules{Tolerance: 0.05, SelectMin: true, Policies: []rollout.ScalingPolicy{{Pods: 2, Period: time.Minute}, {Percent: 10, Period: 30 * time.Second}}},
-		down:    rollout.ScalingRules{Tolerance: 0.1, Window: 5 * time.Minute},
+		metrics: []metricReading{{0, "s0-queue", 1.1111, true, false}, {1, "s1-lag", 2, false, false}, {
+			3, "cpu", 1.5, false, false,
+		}, {4, "jobs", 0.25, false, false}},
+		up: rollout.ScalingRules{Tolerance: 0.05, SelectMin: true, Policies: []rollout.ScalingPolicy{
+			{Pods: 2, Period: time.Minute}, {Percent: 10, Period: 30 * time.Second},
+		}},
+		down: rollout.ScalingRules{Tolerance: 0.1, Window: 5 * time.Minute},
 	}
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(hpaReading{}, metricReading{}), cmpopts.EquateApprox(0, 1e-9)); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(hpaReading{}, metricReading{}),
+		cmpopts.EquateApprox(0, 1e-9)); diff != "" {
 		t.Fatal(diff)
 	}
 	if pods := math.Ceil(9 * got.metrics[0].ratio); pods != 10 {
@@ -80,7 +86,9 @@ status:
 func TestATriggerThatWasRewrittenMeasuresOnlyThePrimary(t *testing.T) {
 	source := fieldsOf(t, `triggers: [{metadata: {queue: jobs}}, {metadata: {query: 'hits{app="web"}'}}]`)
 	clone := fieldsOf(t, `triggers: [{metadata: {queue: jobs}}, {metadata: {query: 'hits{app="web-primary"}'}}]`)
-	for metric, want := range map[string]bool{"s0-rabbitmq-jobs": false, "s1-prometheus": true, "s10-prometheus": false, "composite-metric": true} {
+	for metric, want := range map[string]bool{
+		"s0-rabbitmq-jobs": false, "s1-prometheus": true, "s10-prometheus": false, "composite-metric": true,
+	} {
 		if got := (keda{}).isRewritten(source, clone, 0, metric); got != want {
 			t.Errorf("%s: got %t", metric, got)
 		}
@@ -92,7 +100,8 @@ func queueAt(t *testing.T, messages string) *hpaReading {
 	t.Helper()
 	return meterOf(t, `
 spec: {metrics: [{external: {metric: {name: s0-rabbitmq}, target: {averageValue: "10"}}}]}
-status: {currentReplicas: 2, currentMetrics: [{external: {metric: {name: s0-rabbitmq}, current: {averageValue: "`+messages+`"}}}]}`)
+status: {currentReplicas: 2, currentMetrics: [{external: {metric: {name: s0-rabbitmq}, current: {averageValue: "`+
+		messages+`"}}}]}`)
 }
 
 func TestAnEditThatTheCopyLacksYetIsNoRewrite(t *testing.T) {
@@ -108,9 +117,11 @@ func TestAFallbackToTheCurrentSizeIsNoDemand(t *testing.T) {
 		behavior, messages string
 		partial            bool
 	}{
-		{"currentReplicas", "10", true}, {"currentReplicasIfHigher", "10", true}, {"currentReplicas", "9", false}, {"static", "10", false},
+		{"currentReplicas", "10", true}, {"currentReplicasIfHigher", "10", true}, {"currentReplicas", "9", false},
+		{"static", "10", false},
 	} {
-		p := newPair(t, keda{}, `fallback: {behavior: `+c.behavior+`}, triggers: [{type: rabbitmq, metadata: {queueName: jobs}}]`, "")
+		p := newPair(t, keda{},
+			`fallback: {behavior: `+c.behavior+`}, triggers: [{type: rabbitmq, metadata: {queueName: jobs}}]`, "")
 		if got := p.gaugeOf(queueAt(t, c.messages)); got.Partial != c.partial {
 			t.Errorf("%+v: got %+v", c, got)
 		}

@@ -134,7 +134,8 @@ func (p Pair) Copy(floor int32) (*unstructured.Unstructured, []v1beta1.Problem) 
 func (p Pair) primaryBounds() (rollout.Limits, []v1beta1.Problem) {
 	source, _ := p.Kind.limits(p.Source)
 	asked := ptr.Deref(p.Canary.Spec.AutoscalerRef.PrimaryScalerReplicas, v1beta1.ScalerReplicas{})
-	bounds := rollout.Limits{Min: ptr.Deref(asked.MinReplicas, source.Min), Max: ptr.Deref(asked.MaxReplicas, source.Max)}
+	bounds := rollout.Limits{Min: ptr.Deref(asked.MinReplicas, source.Min), Max: ptr.Deref(asked.MaxReplicas,
+		source.Max)}
 	var problems []v1beta1.Problem
 	if lowest, remedy := p.Kind.lowestMin(p.Source); bounds.Min < lowest {
 		if bounds.Min = lowest; asked.MinReplicas != nil {
@@ -150,7 +151,9 @@ func (p Pair) primaryBounds() (rollout.Limits, []v1beta1.Problem) {
 			bounds.Max = bounds.Min
 		}
 		problems = append(problems, problem.Notice("ScalerBounds",
-			"primaryScalerReplicas crosses a bound of %s, so the primary is fixed at %d pods: set both minReplicas and maxReplicas", p.name(), bounds.Min))
+			"primaryScalerReplicas crosses a bound of %s, so the primary is fixed at %d pods: "+
+				"set both minReplicas and "+
+				"maxReplicas", p.name(), bounds.Min))
 	}
 	return bounds, problems
 }
@@ -171,7 +174,8 @@ func (p Pair) PinnedCopy(pods int32) *unstructured.Unstructured {
 	low, high := p.Kind.boundFields()
 	fields.Set(u.Object, int64(pods), "spec", low)
 	fields.Set(u.Object, int64(pods), "spec", high)
-	u.SetAnnotations(fields.Merge(u.GetAnnotations(), map[string]string{maxReplicasAnnotation: strconv.Itoa(int(bounds.Max))}))
+	u.SetAnnotations(fields.Merge(u.GetAnnotations(),
+		map[string]string{maxReplicasAnnotation: strconv.Itoa(int(bounds.Max))}))
 	return u
 }
 
@@ -184,7 +188,8 @@ func Unpin(kind Kind, clone *Scaler, floor int32) map[string]any {
 	annotations := fields.Merge(clone.Annotations)
 	delete(annotations, maxReplicasAnnotation)
 	low, high := kind.boundFields()
-	return kube.PatchOf(clone.Meta(), annotations, map[string]any{low: min(int64(max(floor, 1)), ceiling), high: ceiling})
+	return kube.PatchOf(clone.Meta(), annotations,
+		map[string]any{low: min(int64(max(floor, 1)), ceiling), high: ceiling})
 }
 
 // FixedByUser reports whether the user's own pause gives each side a size.

@@ -19,7 +19,9 @@ import (
 func newPair(t *testing.T, kind Kind, spec, ref string) Pair {
 	t.Helper()
 	u := &unstructured.Unstructured{}
-	assert.Must(t, yaml.Unmarshal([]byte("{metadata: {namespace: shop, name: web}, spec: {scaleTargetRef: {kind: Deployment, name: web}, "+spec+"}}"), &u.Object))
+	assert.Must(t,
+		yaml.Unmarshal([]byte("{metadata: {namespace: shop, name: web}, spec: {scaleTargetRef: {kind: Deployment, "+
+			"name: web}, "+spec+"}}"), &u.Object))
 	c := &v1beta1.Canary{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}}
 	assert.Must(t, yaml.UnmarshalStrict([]byte("{name: web, "+ref+"}"), &c.Spec.AutoscalerRef))
 	source := kind.Type().Trim(u)

@@ -47,7 +47,8 @@ func rewriteTriggers(p Pair, spec map[string]any) (problems []v1beta1.Problem) {
 		}
 		for _, doubt := range result.Unclear {
 			problems = append(problems, problem.Notice("ScalerQueryUnclear",
-				"%s, trigger %s: %s; if the primary needs another query, name the trigger in primaryScalerQueries", p.name(), name, strings.TrimSuffix(doubt, ".")))
+				"%s, trigger %s: %s; if the primary needs another query, name the trigger in primaryScalerQueries",
+				p.name(), name, strings.TrimSuffix(doubt, ".")))
 		}
 		if result.Shared {
 			shared = append(shared, name)
@@ -55,7 +56,8 @@ func rewriteTriggers(p Pair, spec map[string]any) (problems []v1beta1.Problem) {
 	}
 	if len(shared) > 0 {
 		problems = append(problems, problem.Notice(SignalShared,
-			"%s: during a run both sides scale on the same signal, since nothing names the workload in trigger %s; primaryScalerQueries can give the primary its own",
+			"%s: during a run both sides scale on the same signal, since nothing names the workload in trigger %s; "+
+				"primaryScalerQueries can give the primary its own",
 			p.name(), strings.Join(shared, ", ")))
 	}
 	return append(problems, unusedOverrides(p, overrides)...)
@@ -81,7 +83,8 @@ func (p Pair) useOwnRoute(spec, trigger map[string]any) bool {
 func unusedOverrides(p Pair, overrides map[string]string) (problems []v1beta1.Problem) {
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
 		problems = append(problems, problem.Notice("UnknownTrigger",
-			"primaryScalerQueries names %q, but %s has no trigger of that name: name the trigger, or remove the entry", name, p.name()))
+			"primaryScalerQueries names %q, but %s has no trigger of that name: name the trigger, or remove the entry",
+			name, p.name()))
 	}
 	return problems
 }
@@ -118,7 +121,8 @@ func keepLiveQueries(p Pair, u *unstructured.Unstructured) (problems []v1beta1.P
 		kept = append(kept, candidates[j])
 		fields.Set(trigger, candidates[j].Query, "metadata", "query")
 		problems = append(problems, problem.Notice("ScalerQueryKept",
-			"%s, trigger %d: the primary keeps Flagger's query %q, where Haldane would use %q: put the one you want in primaryScalerQueries, or edit the trigger's query",
+			"%s, trigger %d: the primary keeps Flagger's query %q, where Haldane would use %q: "+
+				"put the one you want in primaryScalerQueries, or edit the trigger's query",
 			p.name(), i, candidates[j].Query, ours))
 	}
 	if len(kept) > 0 {
@@ -139,7 +143,8 @@ func keptQueries(p Pair, triggers []map[string]any) (kept []keptQuery) {
 		live := fields.Items(fields.Map(p.Live.Body(), "spec"), "triggers")
 		for i := range min(len(live), len(triggers)) {
 			ours, theirs := queryOf(triggers[i]), queryOf(live[i])
-			if ours != theirs && ours != "" && theirs != "" && live[i]["type"] == triggers[i]["type"] && live[i]["name"] == triggers[i]["name"] {
+			if ours != theirs && ours != "" && theirs != "" && live[i]["type"] == triggers[i]["type"] &&
+				live[i]["name"] == triggers[i]["name"] {
 				kept = append(kept, keptQuery{Instead: kube.Hash(ours), Query: theirs})
 			}
 		}

@@ -8,7 +8,8 @@ import (
 )
 
 func TestFlaggersQueryIsKeptUntilItsSourceChanges(t *testing.T) {
-	const source, ours, corrupted = `web_hits{app="web"}`, `web_hits{app="web-primary"}`, `web-primary_hits{app="web-primary"}`
+	const source, ours, corrupted = `web_hits{app="web"}`, `web_hits{app="web-primary"}`,
+		`web-primary_hits{app="web-primary"}`
 	triggers := func(name, query string) string {
 		return fmt.Sprintf("triggers: [{type: prometheus, name: %s, metadata: {query: %q}}]", name, query)
 	}
@@ -18,7 +19,8 @@ func TestFlaggersQueryIsKeptUntilItsSourceChanges(t *testing.T) {
 		p := newPair(t, keda{}, triggers("hits", query), ref)
 		p.Live = live
 		u, problems := p.Copy(0)
-		if got := queryOf(fields.Items(fields.Map(u.Object, "spec"), "triggers")[0]); got != want || reasons(problems) != wantProblems {
+		if got := queryOf(fields.Items(fields.Map(u.Object, "spec"), "triggers")[0]); got != want ||
+			reasons(problems) != wantProblems {
 			t.Errorf("got %s with problems %q, want %s with %q", got, reasons(problems), want, wantProblems)
 		}
 		return scaledObjects.Trim(u)
@@ -38,5 +40,6 @@ func TestFlaggersQueryIsKeptUntilItsSourceChanges(t *testing.T) {
 		}
 	})
 	t.Run("not if it agrees", func(t *testing.T) { next(t, flaggers("hits", ours), source, "", ours, "") })
-	t.Run("not from another trigger", func(t *testing.T) { next(t, flaggers("other", corrupted), source, "", ours, "") })
+	t.Run("not from another trigger",
+		func(t *testing.T) { next(t, flaggers("other", corrupted), source, "", ours, "") })
 }

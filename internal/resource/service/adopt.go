@@ -62,11 +62,13 @@ func (s *Set) adopt(selector map[string]string, side Side) kube.Change {
 	if !reflect.DeepEqual(ports, live.Ports) {
 		spec["ports"] = withUnknownFields(s.apex, ports)
 	}
-	if asked := s.Canary.Spec.Service.TrafficDistribution; asked != "" && ptr.Deref(live.TrafficDistribution, "") != asked {
+	if asked := s.Canary.Spec.Service.TrafficDistribution; asked != "" &&
+		ptr.Deref(live.TrafficDistribution, "") != asked {
 		spec["trafficDistribution"] = asked
 	}
 
-	annotations := fields.Merge(s.apex.Annotations, router.FluxAnnotations(), map[string]string{kube.OriginalAnnotation: saved.String()})
+	annotations := fields.Merge(s.apex.Annotations, router.FluxAnnotations(),
+		map[string]string{kube.OriginalAnnotation: saved.String()})
 	return kube.Patch(Services.Resource, s.apex.Meta(), kube.PatchOf(s.apex.Meta(), annotations, spec))
 }
 
@@ -153,7 +155,8 @@ func (s *Set) HandBack() []kube.Change {
 		return nil
 	}
 	live, selector := s.apex.View, s.Identity.Target.MatchLabels
-	ports, annotations, spec := s.withTargetPorts(live.Ports, s.Primary), fields.Merge(s.apex.Annotations), map[string]any{}
+	ports, annotations, spec := s.withTargetPorts(live.Ports, s.Primary), fields.Merge(s.apex.Annotations),
+		map[string]any{}
 	saved, borrowed := kube.ReadOriginal[original](s.apex.Meta())
 	if borrowed {
 		// What was found at a takeover from Flagger already led to the primary.
@@ -161,7 +164,8 @@ func (s *Set) HandBack() []kube.Change {
 			selector = was
 		}
 		ports = s.restorePorts(ports, saved.Values)
-		maps.DeleteFunc(annotations, func(key, _ string) bool { return key == kube.OriginalAnnotation || router.FluxAnnotations()[key] != "" })
+		maps.DeleteFunc(annotations,
+			func(key, _ string) bool { return key == kube.OriginalAnnotation || router.FluxAnnotations()[key] != "" })
 	}
 	if (borrowed || s.HandedOver()) && len(ports) > 0 && !reflect.DeepEqual(ports, live.Ports) {
 		spec["ports"] = withUnknownFields(s.apex, ports)
@@ -184,7 +188,9 @@ func (s *Set) PointPrimaryAtTarget() []kube.Change {
 	if ports := s.withTargetPorts(live.Ports, s.Primary); !reflect.DeepEqual(ports, live.Ports) {
 		spec["ports"] = withUnknownFields(s.primary, ports)
 	}
-	return []kube.Change{kube.Patch(Services.Resource, s.primary.Meta(), kube.PatchOf(s.primary.Meta(), s.primary.Annotations, spec))}
+	return []kube.Change{
+		kube.Patch(Services.Resource, s.primary.Meta(), kube.PatchOf(s.primary.Meta(), s.primary.Annotations, spec)),
+	}
 }
 
 // InferIdentity works out the selectors of a target that is gone, from an apex that leads to its primary.
@@ -194,7 +200,9 @@ func (s *Set) InferIdentity(keys []string) {
 	}
 	for _, key := range keys {
 		if value, ok := strings.CutSuffix(s.apex.View.Selector[key], workload.Suffix); ok {
-			target := metav1.LabelSelector{MatchLabels: fields.Merge(s.apex.View.Selector, map[string]string{key: value})}
+			target := metav1.LabelSelector{
+				MatchLabels: fields.Merge(s.apex.View.Selector, map[string]string{key: value}),
+			}
 			s.Identity, _ = workload.Identify(target, []string{key}) // the label is valid, since the Service has it
 			return
 		}

@@ -34,10 +34,12 @@ func (s *Set) ports(side Side) []corev1.ServicePort {
 	}
 	for _, p := range side.Ports {
 		port := corev1.ServicePort{
-			Name:     cmp.Or(p.Name, kube.FitName("tcp-"+p.Container, fmt.Sprintf("-%d", p.Index), validation.DNS1123LabelMaxLength)),
+			Name: cmp.Or(p.Name, kube.FitName("tcp-"+p.Container, fmt.Sprintf("-%d", p.Index),
+				validation.DNS1123LabelMaxLength)),
 			Protocol: p.Protocol, Port: p.Number, TargetPort: intstr.FromInt32(p.Number),
 		}
-		isMain := p.Protocol == corev1.ProtocolTCP && (main.TargetPort == port.TargetPort || p.Name != "" && main.TargetPort.StrVal == p.Name)
+		isMain := p.Protocol == corev1.ProtocolTCP &&
+			(main.TargetPort == port.TargetPort || p.Name != "" && main.TargetPort.StrVal == p.Name)
 		if !isMain && !slices.Contains(sidecars, p.Container) && indexOfPort(ports, port) < 0 {
 			ports = addPort(ports, port)
 		}
@@ -65,7 +67,8 @@ func (s *Set) declaredPorts() []corev1.ServicePort {
 
 func (s *Set) mainPort() corev1.ServicePort {
 	asked := s.Canary.Spec.Service
-	return s.port(v1beta1.ServicePort{Name: cmp.Or(asked.PortName, "http"), Port: asked.Port, TargetPort: asked.TargetPort, AppProtocol: asked.AppProtocol})
+	return s.port(v1beta1.ServicePort{Name: cmp.Or(asked.PortName,
+		"http"), Port: asked.Port, TargetPort: asked.TargetPort, AppProtocol: asked.AppProtocol})
 }
 
 func (s *Set) port(asked v1beta1.ServicePort) corev1.ServicePort {

@@ -87,7 +87,8 @@ func (s *Set) Apex() kube.Change {
 func (s *Set) apexSelector() (selector map[string]string, side Side) {
 	switch side = s.Primary; s.Leads {
 	case ToBoth:
-		side.TargetPorts, _ = side.TargetPorts.Shared(side.Ports, s.Target.TargetPorts, s.Target.Ports) // or no run starts
+		// Or no run starts.
+		side.TargetPorts, _ = side.TargetPorts.Shared(side.Ports, s.Target.TargetPorts, s.Target.Ports)
 		return map[string]string{workload.SplitLabelKey: s.Identity.SplitLabel}, side
 	case ToTarget:
 		side.TargetPorts = s.Target.TargetPorts
@@ -114,7 +115,9 @@ func (s *Set) Covered() bool {
 // adopted is true when the apex is the user's.
 func (s *Set) adopted() bool { return s.apex != nil && !kube.Owns(s.Canary, s.apex.Meta()) }
 
-func (s *Set) applyOwn(live *Service, name string, selector map[string]string, side Side, meta *v1beta1.CustomMetadata) kube.Change {
+func (s *Set) applyOwn(
+	live *Service, name string, selector map[string]string, side Side, meta *v1beta1.CustomMetadata,
+) kube.Change {
 	asked := s.Canary.Spec.Service
 	spec := corev1.ServiceSpec{Selector: selector, Ports: s.ports(side)}
 	if asked.TrafficDistribution != "" {
@@ -123,7 +126,8 @@ func (s *Set) applyOwn(live *Service, name string, selector map[string]string, s
 	if live == nil && asked.Headless || live != nil && headless(live) { // it cannot change: see Problems
 		spec.ClusterIP = corev1.ClusterIPNone
 	}
-	custom, unmanaged := ptr.Deref(meta, v1beta1.CustomMetadata{}), ptr.Deref(asked.UnmanagedMetadata, v1beta1.UnmanagedMetadata{})
+	custom, unmanaged := ptr.Deref(meta, v1beta1.CustomMetadata{}), ptr.Deref(asked.UnmanagedMetadata,
+		v1beta1.UnmanagedMetadata{})
 	labels := fields.Merge(kube.WithoutOurs(custom.Labels), map[string]string{s.Identity.Key: name})
 	annotations := fields.Merge(kube.WithoutOurs(custom.Annotations), router.FluxAnnotations())
 	if live != nil {
@@ -155,7 +159,8 @@ func CheckName(c *v1beta1.Canary) []v1beta1.Problem {
 	switch {
 	case len(name) > limit:
 		return []v1beta1.Problem{problem.Halt("NameTooLong",
-			"Service name %s%s would be over %d characters: set spec.service.name to at most %d", name, workload.Suffix, validation.DNS1035LabelMaxLength, limit)}
+			"Service name %s%s would be over %d characters: set spec.service.name to at most %d", name, workload.Suffix,
+			validation.DNS1035LabelMaxLength, limit)}
 	case len(validation.IsDNS1123Label(name)) > 0:
 		return []v1beta1.Problem{problem.Halt("InvalidName",
 			"%s cannot name a Service: set spec.service.name to lower-case letters, digits and hyphens", name)}
@@ -174,17 +179,22 @@ func (s *Set) Problems() []v1beta1.Problem {
 		name, ours := Services.Describe(live.Namespace, live.Name), kube.Owns(s.Canary, live.Meta())
 		switch {
 		case !ours && (live != s.apex || kube.Claimed(s.Canary, live.Meta())):
-			problems = append(problems, problem.Halt("NameTaken", "%s exists and is not this Canary's: delete it, or set another spec.service.name", name))
+			problems = append(problems, problem.Halt("NameTaken",
+				"%s exists and is not this Canary's: delete it, or set another spec.service.name", name))
 		case live.View.Type == corev1.ServiceTypeExternalName:
-			problems = append(problems, problem.Halt("NameTaken", "%s is of type ExternalName, which cannot lead to pods: set another spec.service.name", name))
+			problems = append(problems, problem.Halt("NameTaken",
+				"%s is of type ExternalName, which cannot lead to pods: set another spec.service.name", name))
 		case asked.Headless != headless(live) && (ours || asked.Headless):
 			problems = append(problems, problem.Notice("HeadlessUnchanged",
-				"%s does not match spec.service.headless, and a cluster IP cannot change: delete the Service to have it made again", name))
+				"%s does not match spec.service.headless, and a cluster IP cannot change: delete the Service to have "+
+					"it made again", name))
 		}
 	}
-	if s.adopted() && asked.Apex != nil && (!fields.HasAll(s.apex.Labels, asked.Apex.Labels) || !fields.HasAll(s.apex.Annotations, asked.Apex.Annotations)) {
+	if s.adopted() && asked.Apex != nil && (!fields.HasAll(s.apex.Labels, asked.Apex.Labels) ||
+		!fields.HasAll(s.apex.Annotations, asked.Apex.Annotations)) {
 		problems = append(problems, problem.Notice("ApexMetadataUnused",
-			"%s is yours, so spec.service.apex does not reach it: put that metadata in its own manifest", Services.Describe(s.apex.Namespace, s.apex.Name)))
+			"%s is yours, so spec.service.apex does not reach it: put that metadata in its own manifest",
+			Services.Describe(s.apex.Namespace, s.apex.Name)))
 	}
 	return problems
 }

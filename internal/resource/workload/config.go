@@ -70,13 +70,16 @@ func (t Template) configRefs() []ConfigRef {
 func (t Template) eachConfigRef(visit func(ref ConfigRef, rename func(string))) {
 	at := func(kind ConfigKind, ref map[string]any, nameKey string) {
 		if name := text(ref, nameKey); name != "" {
-			visit(ConfigRef{ConfigName: ConfigName{kind, name}, Optional: ref["optional"] == true, Versioned: t.versioned(name)}, func(to string) { ref[nameKey] = to })
+			visit(ConfigRef{
+				ConfigName: ConfigName{kind, name}, Optional: ref["optional"] == true, Versioned: t.versioned(name),
+			}, func(to string) { ref[nameKey] = to })
 		}
 	}
 	spec := fields.Map(t, "spec")
 	for _, ref := range fields.Items(spec, "imagePullSecrets") {
 		if name := text(ref, "name"); t.versioned(name) {
-			visit(ConfigRef{ConfigName: ConfigName{Secret, name}, Optional: true, Versioned: true, Pull: true}, func(to string) { ref["name"] = to })
+			visit(ConfigRef{ConfigName: ConfigName{Secret, name}, Optional: true, Versioned: true, Pull: true},
+				func(to string) { ref["name"] = to })
 		}
 	}
 	for _, volume := range fields.Items(spec, "volumes") {

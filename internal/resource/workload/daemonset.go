@@ -12,7 +12,9 @@ import (
 const parkingKey = "flagger.app/scale-to-zero"
 
 var daemonSets = &kube.Type[Workload]{
-	Resource: kube.Resource{GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("daemonsets"), Kind: "DaemonSet"},
+	Resource: kube.Resource{
+		GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("daemonsets"), Kind: "DaemonSet",
+	},
 	Digest:   digestDaemonSet,
 	IsUrgent: isUrgentChange,
 }

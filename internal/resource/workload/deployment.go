@@ -15,7 +15,9 @@ import (
 
 // Deployments is the cache of Deployments.
 var Deployments = &kube.Type[Workload]{
-	Resource: kube.Resource{GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("deployments"), Kind: "Deployment"},
+	Resource: kube.Resource{
+		GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("deployments"), Kind: "Deployment",
+	},
 	Digest:   digestDeployment,
 	IsUrgent: isUrgentChange,
 }
@@ -46,7 +48,8 @@ func digestDeployment(u *unstructured.Unstructured) (Workload, error) {
 		w.Recreates = mayStopAllPods(update.MaxUnavailable, w.Desired, false)
 	}
 	// A size that is also ours was not asked for: Argo CD applies the live value of a field that it ignores.
-	if !fields.LastSet(u, setsSizeByHand, "spec", "replicas").IsZero() && fields.LastSet(u, fields.IsHaldane, "spec", "replicas").IsZero() {
+	if !fields.LastSet(u, setsSizeByHand, "spec", "replicas").IsZero() &&
+		fields.LastSet(u, fields.IsHaldane, "spec", "replicas").IsZero() {
 		w.Requested, w.RequestedInManifest = w.Desired, statesReplicas(u, w.Desired)
 	}
 	if w.Pause = pauseOf(u, d.Spec.Paused, "spec", "paused"); w.Pause == PausedByUser {

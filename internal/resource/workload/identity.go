@@ -28,8 +28,9 @@ func Identify(selector metav1.LabelSelector, keys []string) (Identity, error) {
 			continue
 		}
 		if len(validation.IsValidLabelValue(value+Suffix)) > 0 {
-			return Identity{}, fmt.Errorf("label %s=%s is not a valid label once it gains %q: use a value of 1 to %d characters",
-				key, value, Suffix, validation.LabelValueMaxLength-len(Suffix))
+			return Identity{},
+				fmt.Errorf("label %s=%s is not a valid label once it gains %q: use a value of 1 to %d characters",
+					key, value, Suffix, validation.LabelValueMaxLength-len(Suffix))
 		}
 		id := Identity{Key: key, Value: value, Target: selector, Primary: *selector.DeepCopy()}
 		id.Primary.MatchLabels[key] = value + Suffix
@@ -42,7 +43,8 @@ func Identify(selector metav1.LabelSelector, keys []string) (Identity, error) {
 		}
 		return id, nil
 	}
-	return Identity{}, fmt.Errorf("spec.selector.matchLabels has none of %s: select on one of them, or add its key to the controller's -selector-labels",
+	return Identity{}, fmt.Errorf("spec.selector.matchLabels has none of %s: select on one of them, "+
+		"or add its key to the controller's -selector-labels",
 		strings.Join(keys, ", "))
 }
 
@@ -51,7 +53,9 @@ func Identify(selector metav1.LabelSelector, keys []string) (Identity, error) {
 func IdentifyPrimary(selector metav1.LabelSelector, keys []string) Identity {
 	for _, key := range keys {
 		if value, ok := strings.CutSuffix(selector.MatchLabels[key], Suffix); ok {
-			target := metav1.LabelSelector{MatchLabels: fields.Merge(selector.MatchLabels, map[string]string{key: value})}
+			target := metav1.LabelSelector{
+				MatchLabels: fields.Merge(selector.MatchLabels, map[string]string{key: value}),
+			}
 			return Identity{Key: key, Value: value, Target: target, Primary: selector}
 		}
 	}

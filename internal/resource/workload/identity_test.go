@@ -25,8 +25,10 @@ func TestThePrimarysSelectorDiffersInOneValue(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), fragment) {
 				t.Errorf("%s: got error %v, want one with %q", target, err, fragment)
 			}
-		} else if got := metav1.FormatLabelSelector(&id.Primary); got != want || metav1.FormatLabelSelector(&id.Target) != target {
-			t.Errorf("%s: the primary's is %s, want %s (the target's: %v, error: %v)", target, got, want, id.Target, err)
+		} else if got := metav1.FormatLabelSelector(&id.Primary); got != want ||
+			metav1.FormatLabelSelector(&id.Target) != target {
+			t.Errorf("%s: the primary's is %s, want %s (the target's: %v, error: %v)", target, got, want,
+				id.Target, err)
 		}
 	}
 }

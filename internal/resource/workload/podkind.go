@@ -38,7 +38,8 @@ func (podKind) SetTemplate(u *unstructured.Unstructured, t Template) {
 
 // Primary has the target's whole spec but for its size, which is set apart so that a scaler can own it.
 func (k podKind) Primary(c Clone) kube.Change {
-	u := c.metadataOnly(k.Type.Resource, k.PrimaryName(c.Canary), map[string]string{c.Identity.Key: c.Identity.Value + Suffix})
+	u := c.metadataOnly(k.Type.Resource, k.PrimaryName(c.Canary),
+		map[string]string{c.Identity.Key: c.Identity.Value + Suffix})
 	spec := fields.Map(c.Target.Body(), "spec")
 	delete(spec, "paused")
 	spec["selector"], spec["template"] = fields.Encode(&c.Identity.Primary), c.Fingerprint
@@ -49,7 +50,8 @@ func (k podKind) Primary(c Clone) kube.Change {
 	return kube.Apply(k.Type.Resource, c.Primary.Meta(), u)
 }
 
-// podTemplate leaves out the node selector that parks a DaemonSet and the mark of a restart, which are no part of a revision.
+// podTemplate leaves out the node selector that parks a DaemonSet and the mark of a restart, which are no part of a
+// revision.
 func podTemplate(u *unstructured.Unstructured) Template {
 	t := Template(fields.Map(u.Object, "spec", "template")).Normal()
 	removeEntry(fields.Map(t, "spec"), "nodeSelector", parkingKey)
@@ -82,7 +84,8 @@ func digestPods[Spec, Status any](u *unstructured.Unstructured, spec *Spec, stat
 	content := fields.Map(u.Object, "spec")
 	w.RestartedFor = text(fields.Map(content, "template", "metadata", "annotations"), restartKey)
 	w.Template.SplitLabel = Template(fields.Map(content, "template")).splitLabel()
-	w.PodLabels, _, _ = unstructured.NestedStringMap(content, "template", "metadata", "labels") // the API server takes only strings
+	// The API server takes only strings.
+	w.PodLabels, _, _ = unstructured.NestedStringMap(content, "template", "metadata", "labels")
 	delete(content, "template")
 	if err := fields.Decode(u, spec, "spec"); err != nil {
 		return w, err

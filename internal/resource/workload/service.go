@@ -51,7 +51,8 @@ func (k plainService) Get(r *kube.Reader, namespace, name string) *Live {
 	}
 	template := k.Template(&unstructured.Unstructured{Object: live.Body()})
 	return &Live{Object: live.Object, View: Workload{
-		Template: template.Outline(), EditedAt: live.View.EditedAt, Fixed: true, Desired: 1, Pods: 1, Available: 1, RolledOut: true,
+		Template: template.Outline(), EditedAt: live.View.EditedAt, Fixed: true, Desired: 1, Pods: 1, Available: 1,
+		RolledOut: true,
 	}}
 }
 
@@ -85,7 +86,8 @@ func (plainService) SetTemplate(u *unstructured.Unstructured, t Template) {
 }
 
 func (k plainService) Primary(c Clone) kube.Change {
-	change := kube.Apply(Services.Resource, c.Primary.Meta(), c.metadataOnly(Services.Resource, k.PrimaryName(c.Canary), nil))
+	change := kube.Apply(Services.Resource, c.Primary.Meta(),
+		c.metadataOnly(Services.Resource, k.PrimaryName(c.Canary), nil))
 	change.Outdated = c.Primary != nil && c.Primary.View.Template.Fingerprint != c.Fingerprint
 	return change
 }

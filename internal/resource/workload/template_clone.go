@@ -22,7 +22,8 @@ func (t Template) ForPrimary(namespace string, id Identity, copies map[ConfigNam
 		return clone
 	}
 	fields.Set(clone, id.Value+Suffix, "metadata", "labels", id.Key)
-	for key, value := range id.Primary.MatchLabels { // a primary's selector cannot change, though the target may be made anew
+	// A primary's selector cannot change, though the target may be made anew.
+	for key, value := range id.Primary.MatchLabels {
 		fields.Set(clone, value, "metadata", "labels", key)
 	}
 	if id.SplitLabel != "" {

@@ -9,16 +9,20 @@ import (
 
 // In each template, ¤ marks where the primary's has "-primary".
 func TestTheTargetsTemplateIsFoundFromAPrimarys(t *testing.T) {
-	const spread = "{topologySpreadConstraints: [{labelSelector: {matchLabels: {app: web¤, name: site¤, team: api-primary}}}]}"
+	const spread = "{topologySpreadConstraints: [{labelSelector: {matchLabels: {app: web¤, name: site¤, team: " +
+		"api-primary}}}]}"
 	for name, c := range map[string]struct{ primary, target, spec string }{
 		"Flagger's id alone":       {", annotations: {flagger-id: x}", "", "{}"},
 		"Flagger's id among other": {", annotations: {flagger-id: x, a: b}", ", annotations: {a: b}", "{}"},
 		"the label and the name":   {"", "", spread},
-		"config":                   {"", "", "{volumes: [{configMap: {name: map¤}}, {secret: {secretName: map-primary}}]}"},
+		"config": {
+			"", "", "{volumes: [{configMap: {name: map¤}}, {secret: {secretName: map-primary}}]}",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			side := func(suffix, metadata string) Template {
-				return parse(t, strings.ReplaceAll("{metadata: {labels: {app: web¤}"+metadata+"}, spec: "+c.spec+"}", "¤", suffix))
+				return parse(t, strings.ReplaceAll("{metadata: {labels: {app: web¤}"+metadata+"}, spec: "+c.spec+"}",
+					"¤", suffix))
 			}
 			primary, id := side(Suffix, c.primary), identify(t, map[string]string{"app": "web"})
 			got := primary.ForTarget("shop", "site", id, map[ConfigName]string{{ConfigMap, "map-primary"}: "map"})
@@ -33,9 +37,11 @@ func TestTheTargetsTemplateIsFoundFromAPrimarys(t *testing.T) {
 }
 
 func TestFluxKeysAreMissedOnlyOnAPrimaryThatIsNotFlaggers(t *testing.T) {
-	target := parse(t, "{metadata: {labels: {helm.toolkit.fluxcd.io/name: a, team: b}, annotations: {kustomize.toolkit.fluxcd.io/ssa: c}}}")
+	target := parse(t, "{metadata: {labels: {helm.toolkit.fluxcd.io/name: a, team: b}, annotations: "+
+		"{kustomize.toolkit.fluxcd.io/ssa: c}}}")
 	for primary, want := range map[string]string{
-		"{metadata: {annotations: {flagger-id: x}}}": "{metadata: {labels: {helm.toolkit.fluxcd.io/name: a}, annotations: {flagger-id: x, kustomize.toolkit.fluxcd.io/ssa: c}}}",
+		"{metadata: {annotations: {flagger-id: x}}}": "{metadata: {labels: {helm.toolkit.fluxcd.io/name: a}, " +
+			"annotations: {flagger-id: x, kustomize.toolkit.fluxcd.io/ssa: c}}}",
 		"{metadata: {}}": "{metadata: {}}",
 	} {
 		if diff := cmp.Diff(Template(parse(t, want)), Template(parse(t, primary)).WithFluxKeysOf(target)); diff != "" {

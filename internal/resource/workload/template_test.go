@@ -31,19 +31,30 @@ func TestThePrimarysTemplate(t *testing.T) {
 		return "{affinity: {" + kind + ": {requiredDuringSchedulingIgnoredDuringExecution: [{" + rule + "}]}}}"
 	}
 	for name, spec := range map[string]string{
-		"fields newer than our types": `{warp: {factor: 9, off: false}, containers: [{name: web, shields: [up], env: [{name: A, valueFrom: {oracle: web}}]}]}`,
-		"anti-affinity":               required("podAntiAffinity", `labelSelector: {matchLabels: {app: web¤, instance: a}}`),
-		"affinity":                    required("podAffinity", `labelSelector: {matchExpressions: [{key: app, values: [api, web¤]}, {key: team, values: [web]}]}`),
-		"another instance":            required("podAntiAffinity", `labelSelector: {matchLabels: {app: web, instance: b}}`),
-		"another namespace":           required("podAffinity", `namespaces: [other], labelSelector: {matchLabels: {app: web}}`),
-		"its own namespace by name":   required("podAffinity", `namespaces: [shop], labelSelector: {matchLabels: {app: web¤}}`),
-		"a rule with no selector":     required("podAffinity", `topologyKey: zone`),
-		"a preference":                `{affinity: {podAntiAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{podAffinityTerm: {labelSelector: {matchLabels: {app: web¤}}}}]}}}`,
-		"spread":                      `{topologySpreadConstraints: [{labelSelector: {matchLabels: {app: web¤}}}], nodeSelector: {app: web}}`,
-		"volumes": `{volumes: [{configMap: {name: map¤}}, {secret: {secretName: key¤}}, {secret: {secretName: map}}, {configMap: {name: shared}},
-			{projected: {sources: [{configMap: {name: map¤}}, {secret: {name: key¤}}]}}], imagePullSecrets: [{name: key}]}`,
+		"fields newer than our types": `{warp: {factor: 9, off: false}, containers: [{name: web, shields: [up], env: ` +
+			`[{name: A, valueFrom: {oracle: web}}]}]}`,
+		"anti-affinity": required("podAntiAffinity",
+			`labelSelector: {matchLabels: {app: web¤, instance: a}}`),
+		"affinity": required("podAffinity",
+			`labelSelector: {matchExpressions: [{key: app, values: [api, web¤]}, {key: team, values: [web]}]}`),
+		"another instance": required("podAntiAffinity",
+			`labelSelector: {matchLabels: {app: web, instance: b}}`),
+		"another namespace": required("podAffinity",
+			`namespaces: [other], labelSelector: {matchLabels: {app: web}}`),
+		"its own namespace by name": required("podAffinity",
+			`namespaces: [shop], labelSelector: {matchLabels: {app: web¤}}`),
+		"a rule with no selector": required("podAffinity", `topologyKey: zone`),
+		"a preference": `{affinity: {podAntiAffinity: {preferredDuringSchedulingIgnoredDuringExecution: ` +
+			`[{podAffinityTerm: {labelSelector: {matchLabels: {app: web¤}}}}]}}}`,
+		"spread": `{topologySpreadConstraints: [{labelSelector: {matchLabels: {app: web¤}}}], ` +
+			`nodeSelector: {app: web}}`,
+		"volumes": `{volumes: [{configMap: {name: map¤}}, {secret: {secretName: key¤}}, {secret: {secretName: map}},
+				{configMap: {name: shared}},
+			{projected: {sources: [{configMap: {name: map¤}}, {secret: {name: key¤}}]}}],
+				imagePullSecrets: [{name: key}]}`,
 		"environment": `{initContainers: [{envFrom: [{configMapRef: {name: map¤}}, {secretRef: {name: key¤}}]}],
-			containers: [{env: [{valueFrom: {configMapKeyRef: {name: map¤}}}, {valueFrom: {secretKeyRef: {name: key¤}}}]}]}`,
+			containers: [{env: [{valueFrom: {configMapKeyRef: {name: map¤}}},
+				{valueFrom: {secretKeyRef: {name: key¤}}}]}]}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			marked := "{metadata: {labels: {app: web¤, instance: a, team: web}}, spec: " + spec + "}"
@@ -64,7 +75,8 @@ func TestThePrimarysTemplate(t *testing.T) {
 func TestFingerprintsIgnoreNullsAndNothingElse(t *testing.T) {
 	fingerprint := func(text string) string { return Template(parse(t, text)).Outline().Fingerprint }
 	plain := fingerprint(`{metadata: {labels: {app: web}}, spec: {containers: [{name: a}]}}`)
-	if plain != fingerprint(`{metadata: {creationTimestamp: null, labels: {app: web}}, spec: {containers: [{name: a, args: null}]}}`) {
+	if plain != fingerprint(
+		`{metadata: {creationTimestamp: null, labels: {app: web}}, spec: {containers: [{name: a, args: null}]}}`) {
 		t.Error("a null changed the fingerprint")
 	}
 	if plain == fingerprint(`{metadata: {labels: {app: web}}, spec: {containers: [{name: a, shields: up}]}}`) {
@@ -76,7 +88,9 @@ func TestConfigIsOptionalOnlyIfEveryUseIs(t *testing.T) {
 	got := Template(parse(t, `spec: {
 		volumes: [{secret: {secretName: a, optional: true}}, {configMap: {name: a, optional: true}}],
 		containers: [{envFrom: [{configMapRef: {name: a}}]}]}`)).Outline().Configs
-	if diff := cmp.Diff([]ConfigRef{{ConfigName: ConfigName{ConfigMap, "a"}}, {ConfigName: ConfigName{Secret, "a"}, Optional: true}}, got); diff != "" {
+	if diff := cmp.Diff([]ConfigRef{
+		{ConfigName: ConfigName{ConfigMap, "a"}}, {ConfigName: ConfigName{Secret, "a"}, Optional: true},
+	}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

@@ -93,14 +93,16 @@ type Workload struct {
 // isUrgentChange is true when a workload has lost its last pod, or a target has a template that no gate has seen.
 func isUrgentChange(old, current *Live) bool {
 	isTarget := current.Annotations[RevisionAnnotation] == ""
-	return old.View.Available > 0 && current.View.Available == 0 || isTarget && old.View.Template.Fingerprint != current.View.Template.Fingerprint
+	return old.View.Available > 0 && current.View.Available == 0 ||
+		isTarget && old.View.Template.Fingerprint != current.View.Template.Fingerprint
 }
 
 // metadataOnly returns a primary with only its metadata.
 func (c Clone) metadataOnly(r kube.Resource, name string, labels map[string]string) *unstructured.Unstructured {
 	u := r.New(c.Canary.Namespace, name)
 	u.SetLabels(fields.Merge(c.Inherit.Inherit(c.Target.Labels), labels))
-	u.SetAnnotations(fields.Merge(c.Inherit.Inherit(c.Target.Annotations), map[string]string{RevisionAnnotation: c.Revision}))
+	u.SetAnnotations(fields.Merge(c.Inherit.Inherit(c.Target.Annotations),
+		map[string]string{RevisionAnnotation: c.Revision}))
 	kube.Own(c.Canary, u)
 	return u
 }

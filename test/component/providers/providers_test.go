@@ -156,10 +156,12 @@ http = {bind-address = %[2]q, auth-enabled = true}
 `, dir, address), 0o600))
 	start(t, address, []string{"HOME=" + dir}, influxd, "-config", config)
 
-	post(t, "http://"+address+"/query?q="+url.QueryEscape("CREATE USER reader WITH PASSWORD 'hunter2' WITH ALL PRIVILEGES"), "")
+	post(t, "http://"+address+"/query?q="+
+		url.QueryEscape("CREATE USER reader WITH PASSWORD 'hunter2' WITH ALL PRIVILEGES"), "")
 	post(t, "http://reader:hunter2@"+address+"/query?q=CREATE+DATABASE+shop", "")
 	for _, e := range errorCounts {
-		post(t, "http://reader:hunter2@"+address+"/write?db=shop&precision=s", fmt.Sprintf("errors,pod=%s n=%di %d", e.pod, e.count, secondsAt(e.minute)))
+		post(t, "http://reader:hunter2@"+address+"/write?db=shop&precision=s",
+			fmt.Sprintf("errors,pod=%s n=%di %d", e.pod, e.count, secondsAt(e.minute)))
 	}
 
 	shop := provider.Config{Type: "influxdb", Address: "http://" + address + "?db=shop"}
@@ -174,5 +176,6 @@ http = {bind-address = %[2]q, auth-enabled = true}
 		"SELECT sum(n FROM errors":                           "error parsing query",
 		"SELECT sum(n) FROM absent..errors":                  "database not found",
 	})
-	expect(t, shop, map[string][]byte{"username": []byte("reader"), "password": []byte("wrong")}, map[string]string{"SELECT n FROM errors": "status 401"})
+	expect(t, shop, map[string][]byte{"username": []byte("reader"), "password": []byte("wrong")},
+		map[string]string{"SELECT n FROM errors": "status 401"})
 }

@@ -35,7 +35,8 @@ func Programs() (chromium, driver string, _ error) {
 	chromium, noChromium := exec.LookPath(cmp.Or(os.Getenv("CHROMIUM"), "chromium"))
 	driver, noDriver := exec.LookPath(cmp.Or(os.Getenv("CHROMEDRIVER"), "chromedriver"))
 	if err := errors.Join(noChromium, noDriver); err != nil {
-		return "", "", fmt.Errorf("no browser: install Debian's chromium and chromium-driver, or set CHROMIUM and CHROMEDRIVER to the programs' paths:\n%w", err)
+		return "", "", fmt.Errorf("no browser: install Debian's chromium and chromium-driver, "+
+			"or set CHROMIUM and CHROMEDRIVER to the programs' paths:\n%w", err)
 	}
 	return chromium, driver, nil
 }
@@ -83,7 +84,8 @@ type object = map[string]any
 func (b *Browser) openSession(chromium, dir string) error {
 	// The pipe leaves no debugging port open, and ends the browser if its driver dies.
 	args := []string{
-		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + filepath.Join(dir, "profile"), "--hide-scrollbars",
+		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + filepath.Join(dir, "profile"),
+		"--hide-scrollbars",
 		"--disable-gpu", "--disable-quic", "--disable-dev-shm-usage", "--no-first-run", "--no-proxy-server",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync",
 		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -130,7 +132,8 @@ func (b *Browser) call(method, path string, body object, value any) error {
 	if response.StatusCode != http.StatusOK {
 		value = &failure
 	}
-	if err := json.NewDecoder(response.Body).Decode(&struct{ Value any }{value}); err != nil || response.StatusCode == http.StatusOK {
+	if err := json.NewDecoder(response.Body).Decode(&struct{ Value any }{value}); err != nil ||
+		response.StatusCode == http.StatusOK {
 		return err
 	}
 	return fmt.Errorf("WebDriver %s: %s", path, failure.Message)

@@ -24,7 +24,8 @@ func (b *Browser) Run(result any, script string, args ...any) error {
 
 // Text returns what a person can read in the elements that match a CSS selector.
 func (b *Browser) Text(selector string) (text string, _ error) {
-	err := b.Run(&text, `return [...document.querySelectorAll(arguments[0])].filter((e) => e.checkVisibility()).map((e) => e.innerText).join('\n')`, selector)
+	err := b.Run(&text, `return [...document.querySelectorAll(arguments[0])].filter((e) => `+
+		`e.checkVisibility()).map((e) => e.innerText).join('\n')`, selector)
 	return text, err
 }
 
@@ -43,7 +44,8 @@ func (b *Browser) Click(selector string) error {
 func (b *Browser) Type(keys string) error {
 	var actions []object
 	for _, key := range keys {
-		actions = append(actions, object{"type": "keyDown", "value": string(key)}, object{"type": "keyUp", "value": string(key)})
+		actions = append(actions, object{"type": "keyDown", "value": string(key)},
+			object{"type": "keyUp", "value": string(key)})
 	}
 	return b.post("/actions", object{"actions": []object{{"type": "key", "id": "keyboard", "actions": actions}}}, nil)
 }
@@ -57,10 +59,12 @@ type Screen struct {
 
 // Use puts the page on a screen.
 func (b *Browser) Use(s Screen) error {
-	if err := b.devTools("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": s.Scheme}}}, nil); err != nil {
+	if err := b.devTools("Emulation.setEmulatedMedia",
+		object{"features": []object{{"name": "prefers-color-scheme", "value": s.Scheme}}}, nil); err != nil {
 		return err
 	}
-	return b.devTools("Emulation.setDeviceMetricsOverride", object{"width": s.Width, "height": 800, "deviceScaleFactor": 1.5, "mobile": false}, nil)
+	return b.devTools("Emulation.setDeviceMetricsOverride",
+		object{"width": s.Width, "height": 800, "deviceScaleFactor": 1.5, "mobile": false}, nil)
 }
 
 // Screenshot returns the whole page as a PNG.
@@ -79,7 +83,8 @@ func (b *Browser) CPUTime() (time.Duration, error) {
 			Value float64
 		}
 	}
-	err := errors.Join(b.devTools("Performance.enable", object{}, nil), b.devTools("Performance.getMetrics", object{}, &reply))
+	err := errors.Join(b.devTools("Performance.enable", object{}, nil),
+		b.devTools("Performance.getMetrics", object{}, &reply))
 	for _, metric := range reply.Metrics {
 		if metric.Name == "ThreadTime" {
 			return time.Duration(metric.Value * float64(time.Second)), err

@@ -91,11 +91,15 @@ func AwaitRoles(ctx context.Context, s *sandbox.Sandbox) error {
 		return err
 	}
 	for _, question := range questions {
-		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: question}}
-		err := wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-			answer, err := client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
-			return err == nil && answer.Status.Allowed, err
-		})
+		review := &authorizationv1.SelfSubjectAccessReview{
+			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: question},
+		}
+		err := wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, time.Minute, true,
+			func(ctx context.Context) (bool, error) {
+				answer, err := client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review,
+					metav1.CreateOptions{})
+				return err == nil && answer.Status.Allowed, err
+			})
 		if err != nil {
 			return fmt.Errorf("await the right to %s %s: %w", question.Verb, question.Resource, err)
 		}
@@ -104,18 +108,23 @@ func AwaitRoles(ctx context.Context, s *sandbox.Sandbox) error {
 }
 
 // boundRules returns a request that each rule of the account's roles allows.
-func boundRules(ctx context.Context, client kubernetes.Interface) (requests []*authorizationv1.ResourceAttributes, err error) {
+func boundRules(
+	ctx context.Context, client kubernetes.Interface,
+) (requests []*authorizationv1.ResourceAttributes, err error) {
 	add := func(namespace string, rules []rbacv1.PolicyRule) {
 		for _, rule := range rules {
 			resource, subresource, _ := strings.Cut(rule.Resources[0], "/")
 			requests = append(requests, &authorizationv1.ResourceAttributes{
-				Namespace: namespace, Verb: rule.Verbs[0], Group: rule.APIGroups[0], Resource: resource, Subresource: subresource,
-				Name: cmp.Or(rule.ResourceNames...),
+				Namespace: namespace, Verb: rule.Verbs[0], Group: rule.APIGroups[0], Resource: resource,
+				Subresource: subresource,
+				Name:        cmp.Or(rule.ResourceNames...),
 			})
 		}
 	}
 	rbac := client.RbacV1()
-	account := rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: sandbox.ControllerNamespace, Name: sandbox.ControllerAccount}
+	account := rbacv1.Subject{
+		Kind: rbacv1.ServiceAccountKind, Namespace: sandbox.ControllerNamespace, Name: sandbox.ControllerAccount,
+	}
 	wide, err := rbac.ClusterRoleBindings().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err

@@ -87,20 +87,21 @@ func Launch(s *sandbox.Sandbox, flags ...string) (*Controller, error) {
 
 // Ready returns once the controller answers its readiness probe.
 func (c *Controller) Ready(ctx context.Context) error {
-	err := wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		select {
-		case <-c.Done():
-			return false, errors.Join(errors.New("it exited"), c.process.Wait())
-		default:
-		}
-		found := addressInLog.FindStringSubmatch(c.Output())
-		if found == nil {
-			return false, nil
-		}
-		c.URL = "http://" + found[1]
-		_, notReady := c.Get(ctx, "/readyz")
-		return notReady == nil, nil
-	})
+	err := wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, time.Minute, true,
+		func(ctx context.Context) (bool, error) {
+			select {
+			case <-c.Done():
+				return false, errors.Join(errors.New("it exited"), c.process.Wait())
+			default:
+			}
+			found := addressInLog.FindStringSubmatch(c.Output())
+			if found == nil {
+				return false, nil
+			}
+			c.URL = "http://" + found[1]
+			_, notReady := c.Get(ctx, "/readyz")
+			return notReady == nil, nil
+		})
 	if err != nil {
 		return c.process.Explain(err)
 	}

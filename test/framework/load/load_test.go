@@ -35,10 +35,12 @@ func TestDropsAreToldFromAppErrors(t *testing.T) {
 		w.WriteHeader([]int{200, 500, 502}[n])
 	}, Options{Host: "shop", Path: "/cart/", Header: http.Header{"Group": {"beta"}}, Rate: 1000, MaxRequests: 8}).Wait()
 
-	if len(outcomes) != 8 || len(outcomes.Dropped()) != 4 || len(outcomes.AppErrors()) != 2 || outcomes.Share("shop/cart/beta") != 0.5 {
+	if len(outcomes) != 8 || len(outcomes.Dropped()) != 4 || len(outcomes.AppErrors()) != 2 ||
+		outcomes.Share("shop/cart/beta") != 0.5 {
 		t.Errorf("got %v", outcomes)
 	}
-	if at := outcomes[3].Time; len(outcomes.Since(at))+len(outcomes.Before(at)) != 8 || len(outcomes.Since(time.Now())) != 0 {
+	if at := outcomes[3].Time; len(outcomes.Since(at))+len(outcomes.Before(at)) != 8 ||
+		len(outcomes.Since(time.Now())) != 0 {
 		t.Errorf("Since and Before do not divide %v", outcomes)
 	}
 }

@@ -37,7 +37,9 @@ func TestBehaviourComesFromTagsAndEnvironment(t *testing.T) {
 		{podOf("app:1", "sidecar:broken2"), nil, Behaviour{Version: "1", NeverReady: true, ShutdownDelay: usual}},
 		{
 			podOf("app:bad"),
-			map[string]string{"ERROR_RATE": "0", "LATENCY": "1s", "STARTUP_DELAY": "2s", "SHUTDOWN_DELAY": "0", "MESSAGE": "hi"},
+			map[string]string{
+				"ERROR_RATE": "0", "LATENCY": "1s", "STARTUP_DELAY": "2s", "SHUTDOWN_DELAY": "0", "MESSAGE": "hi",
+			},
 			Behaviour{Version: "bad", Message: "hi", Latency: time.Second, StartupDelay: 2 * time.Second},
 		},
 	} {
@@ -48,9 +50,12 @@ func TestBehaviourComesFromTagsAndEnvironment(t *testing.T) {
 }
 
 func TestBadKnobsAreNamed(t *testing.T) {
-	for _, knob := range []string{"ERROR_RATE=50", "ERROR_RATE=NaN", "ERROR_RATE=half", "LATENCY=100", "SHUTDOWN_DELAY=-1s"} {
+	for _, knob := range []string{
+		"ERROR_RATE=50", "ERROR_RATE=NaN", "ERROR_RATE=half", "LATENCY=100", "SHUTDOWN_DELAY=-1s",
+	} {
 		name, value, _ := strings.Cut(knob, "=")
-		if _, err := newBehaviour(podOf("app:1"), map[string]string{name: value}); err == nil || !strings.Contains(err.Error(), name) {
+		if _, err := newBehaviour(podOf("app:1"), map[string]string{name: value}); err == nil ||
+			!strings.Contains(err.Error(), name) {
 			t.Errorf("%s gives %v", knob, err)
 		}
 	}
@@ -84,7 +89,9 @@ func TestAPortThatCannotBeBoundIsMoved(t *testing.T) {
 	assert.Must(t, a.listen(pod))
 	defer a.close()
 
-	moved, _ := endpoint{served: a.ports}.resolve(corev1.ServicePort{Protocol: corev1.ProtocolTCP, TargetPort: intstr.FromInt32(port)})
+	moved, _ := endpoint{served: a.ports}.resolve(corev1.ServicePort{
+		Protocol: corev1.ProtocolTCP, TargetPort: intstr.FromInt32(port),
+	})
 	client := http.Client{Timeout: 10 * time.Second}
 	reply, err := client.Get(fmt.Sprintf("http://%s:%d", address, moved))
 	assert.Must(t, err)

@@ -30,7 +30,9 @@ type Behaviour struct {
 
 // newBehaviour reads the image tags, and then the main container's environment, which wins.
 func newBehaviour(pod *corev1.Pod, env map[string]string) (Behaviour, error) {
-	b := Behaviour{Version: imageTag(mainContainer(pod).Image), Message: env["MESSAGE"], ShutdownDelay: DefaultShutdownDelay}
+	b := Behaviour{
+		Version: imageTag(mainContainer(pod).Image), Message: env["MESSAGE"], ShutdownDelay: DefaultShutdownDelay,
+	}
 	if b.Version == "bad" || strings.HasPrefix(b.Version, "bad-") {
 		b.ErrorRate = 0.5
 	}

@@ -70,7 +70,8 @@ func selects(service *corev1.Service, e endpoint) bool {
 func (n *Node) syncService(ctx context.Context, key cache.ObjectName) error {
 	var wanted sliceSet
 	if service, err := n.serviceCache.Services(key.Namespace).Get(key.Name); err == nil && hasEndpoints(service) {
-		wanted = renderSlices(service, n.endpoints.filter(key.Namespace, func(e endpoint) bool { return selects(service, e) }))
+		wanted = renderSlices(service,
+			n.endpoints.filter(key.Namespace, func(e endpoint) bool { return selects(service, e) }))
 	}
 	published, ok := n.published.get(key)
 	if !ok {

@@ -29,7 +29,8 @@ type pod struct {
 	reportedExits int
 }
 
-// syncPod takes a pod as far through its life as it can go now, and asks to be called again when time will take it further.
+// syncPod takes a pod as far through its life as it can go now, and asks to be called again when time will take it
+// further.
 func (n *Node) syncPod(ctx context.Context, key cache.ObjectName) error {
 	cached, _, err := n.podCache.GetByKey(key.String())
 	if err != nil {

@@ -93,7 +93,9 @@ func newSlice(service *corev1.Service, name string, ports []discoveryv1.Endpoint
 				discoveryv1.LabelServiceName: service.Name,
 				discoveryv1.LabelManagedBy:   "sandbox.haldane.dev",
 			}),
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(service, corev1.SchemeGroupVersion.WithKind("Service"))},
+			OwnerReferences: []metav1.OwnerReference{
+				*metav1.NewControllerRef(service, corev1.SchemeGroupVersion.WithKind("Service")),
+			},
 		},
 		// The API server refuses loopback addresses of type IPv4, but takes the same text as a name.
 		AddressType: discoveryv1.AddressTypeFQDN,

@@ -28,7 +28,8 @@ func runningStatus(object *corev1.Pod, p *pod, ready bool, exits []exit) corev1.
 		if isSidecar(c) {
 			state = running
 		}
-		status.InitContainerStatuses = append(status.InitContainerStatuses, containerStatuses([]corev1.Container{c}, state, true)...)
+		status.InitContainerStatuses = append(status.InitContainerStatuses,
+			containerStatuses([]corev1.Container{c}, state, true)...)
 	}
 	noteExits(status.ContainerStatuses, exits)
 	noteExits(status.InitContainerStatuses, exits)
@@ -62,7 +63,9 @@ func conditions(ready bool, since time.Time) []corev1.PodCondition {
 	}
 }
 
-func containerStatuses(containers []corev1.Container, state corev1.ContainerState, ready bool) []corev1.ContainerStatus {
+func containerStatuses(
+	containers []corev1.Container, state corev1.ContainerState, ready bool,
+) []corev1.ContainerStatus {
 	statuses := make([]corev1.ContainerStatus, len(containers))
 	for i, c := range containers {
 		statuses[i] = corev1.ContainerStatus{

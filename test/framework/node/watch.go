@@ -19,7 +19,8 @@ const pendingIndex = "pending"
 // watch feeds the queues until the context ends. The returned function reports whether the caches are filled.
 func (n *Node) watch(ctx context.Context) (func() bool, error) {
 	pods := n.informer("pods", &corev1.Pod{}, cache.Indexers{pendingIndex: pendingNamespace})
-	services := n.informer("services", &corev1.Service{}, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
+	services := n.informer("services", &corev1.Service{},
+		cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
 	n.podCache, n.serviceCache = pods.GetIndexer(), corelisters.NewServiceLister(services.GetIndexer())
 
 	handlers := map[cache.SharedIndexInformer]func(cache.ObjectName){
@@ -45,7 +46,8 @@ func (n *Node) watch(ctx context.Context) (func() bool, error) {
 }
 
 func (n *Node) informer(resource string, example runtime.Object, indexers cache.Indexers) cache.SharedIndexInformer {
-	source := cache.NewListWatchFromClient(n.client.CoreV1().RESTClient(), resource, corev1.NamespaceAll, fields.Everything())
+	source := cache.NewListWatchFromClient(n.client.CoreV1().RESTClient(), resource, corev1.NamespaceAll,
+		fields.Everything())
 	return cache.NewSharedIndexInformer(source, example, 0, indexers)
 }
 

@@ -32,8 +32,10 @@ func Load(t *testing.T, name string) *v1beta1.Canary {
 
 // Running is the traffic in mid-run with session affinity, and Ended the traffic after it.
 var (
-	Running = router.Traffic{CanaryWeight: 30, Cookies: router.Cookies{Canary: "canary=new", Primary: "primary=kept", Expired: "canary=old"}}
-	Ended   = router.Traffic{Cookies: router.Cookies{Primary: "primary=kept", Expired: "canary=old"}}
+	Running = router.Traffic{
+		CanaryWeight: 30, Cookies: router.Cookies{Canary: "canary=new", Primary: "primary=kept", Expired: "canary=old"},
+	}
+	Ended = router.Traffic{Cookies: router.Cookies{Primary: "primary=kept", Expired: "canary=old"}}
 )
 
 // Render returns the objects of a router, which must not fail.
@@ -69,14 +71,16 @@ func Verdicts(r router.Router, c *v1beta1.Canary) string {
 	var found []string
 	for _, problem := range r.Check(c) {
 		if text, ok := strings.CutPrefix(problem.Message, "spec.analysis."); ok {
-			found = append(found, map[bool]string{true: "blocks ", false: "notes "}[problem.Blocks]+strings.Fields(text)[0])
+			found = append(found, map[bool]string{true: "blocks ", false: "notes "}[problem.Blocks]+
+				strings.Fields(text)[0])
 		}
 	}
 	return strings.Join(found, ", ")
 }
 
 // ABTest is a spec.analysis with each sort of condition.
-const ABTest = `analysis: {match: [{headers: {X-A: {exact: b}, x-c: {prefix: d.}}}, {queryParams: {q: {regex: "e|f"}}}]}`
+const ABTest = `analysis: {match: [{headers: {X-A: {exact: b}, x-c: {prefix: d.}}}, {queryParams: {q: {regex: ` +
+	`"e|f"}}}]}`
 
 // Meshed is as Edited, for a Canary that names no Gateway.
 func Meshed(t *testing.T, spec string) *v1beta1.Canary {
@@ -89,7 +93,9 @@ func Meshed(t *testing.T, spec string) *v1beta1.Canary {
 }
 
 // RenderWith renders beside the user's objects that existing has as YAML.
-func RenderWith(t *testing.T, r router.Router, c *v1beta1.Canary, existing string) ([]*unstructured.Unstructured, error) {
+func RenderWith(
+	t *testing.T, r router.Router, c *v1beta1.Canary, existing string,
+) ([]*unstructured.Unstructured, error) {
 	t.Helper()
 	return r.Render(router.Input{Canary: c, Cluster: ParseObjects(t, existing)})
 }
@@ -103,7 +109,8 @@ func (Objects) Serves(router.Kind) bool { return true }
 // Get returns a copy.
 func (all Objects) Get(kind router.Kind, namespace, name string) (*unstructured.Unstructured, error) {
 	for _, u := range all {
-		if u.GroupVersionKind().GroupKind() == kind.GroupKind() && u.GetNamespace() == namespace && u.GetName() == name {
+		if u.GroupVersionKind().GroupKind() == kind.GroupKind() && u.GetNamespace() == namespace &&
+			u.GetName() == name {
 			u = u.DeepCopy()
 			u.SetGroupVersionKind(kind.GroupVersionKind)
 			return u, nil
@@ -140,7 +147,8 @@ func InputOf(t *testing.T, c *v1beta1.Canary, traffic router.Traffic) router.Inp
 func AssertPending(t *testing.T, r router.Router, byStatus map[string]string) {
 	t.Helper()
 	for status, want := range byStatus {
-		live := ParseObjects(t, `{kind: Route, metadata: {name: web, namespace: shop, generation: 2}, status: `+status+`}`)
+		live := ParseObjects(t, `{kind: Route, metadata: {name: web, namespace: shop, generation: 2}, status: `+
+			status+`}`)
 		if got := strings.TrimPrefix(r.Pending(live[0]), "Route shop/web "); got != want {
 			t.Errorf("with %s: got %q, want %q", status, got, want)
 		}

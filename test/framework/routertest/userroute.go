@@ -30,7 +30,8 @@ func NewUserRoute(t *testing.T, r router.Router, kind router.Kind, routeSpec, ca
 	t.Helper()
 	u := &UserRoute{t: t, Kind: kind, Canary: Meshed(t, canarySpec)}
 	u.Canary.Spec.RouteRefs = []v1beta1.RouteReference{{Kind: kind.Kind, Name: "shop"}}
-	u.Live = ParseObjects(t, fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: shop, namespace: shop}\nspec: {%s}", kind.GroupVersion(), kind.Kind, routeSpec))[0]
+	u.Live = ParseObjects(t, fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: shop, namespace: shop}\n"+
+		"spec: {%s}", kind.GroupVersion(), kind.Kind, routeSpec))[0]
 	u.Form = router.FormFor(r, u.Canary, Objects{})
 	return u
 }

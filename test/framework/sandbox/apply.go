@@ -105,7 +105,9 @@ func (a *applier) apply(ctx context.Context, namespace string, object *unstructu
 	}
 	_, err = a.dynamic.Resource(kind.GroupVersion().WithResource(resource.Name)).Namespace(namespace).Patch(
 		ctx, object.GetName(), types.ApplyPatchType, body,
-		metav1.PatchOptions{FieldManager: FieldManager, Force: new(true), FieldValidation: metav1.FieldValidationStrict})
+		metav1.PatchOptions{
+			FieldManager: FieldManager, Force: new(true), FieldValidation: metav1.FieldValidationStrict,
+		})
 	return err
 }
 

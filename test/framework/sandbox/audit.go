@@ -132,6 +132,7 @@ func parseAuditEvent(line []byte) (Request, error) {
 		Time: event.RequestReceivedTimestamp, Verb: event.Verb,
 		Group: ref.APIGroup, Resource: ref.Resource, Subresource: ref.Subresource,
 		Namespace: ref.Namespace, Name: ref.Name,
-		URI: event.RequestURI, Code: event.ResponseStatus.Code, Message: event.ResponseStatus.Message, UserAgent: event.UserAgent,
+		URI: event.RequestURI, Code: event.ResponseStatus.Code, Message: event.ResponseStatus.Message,
+		UserAgent: event.UserAgent,
 	}, err
 }

@@ -38,7 +38,8 @@ func TestApplyWaitsForCRDsAndMakesTheNamespace(t *testing.T) {
 	f := sharedFixture(t)
 	crd := strings.ReplaceAll(fmt.Sprintf(schemalessCRD, "gadgets", "Gadget"), "traefik.io", "example.com")
 	namespace := f.namespace + "-new"
-	assert.Must(t, f.Apply(t.Context(), namespace, crd+"---\napiVersion: example.com/v1alpha1\nkind: Gadget\nmetadata: {name: one}"))
+	assert.Must(t, f.Apply(t.Context(), namespace,
+		crd+"---\napiVersion: example.com/v1alpha1\nkind: Gadget\nmetadata: {name: one}"))
 
 	out, err := f.KubectlCommand(t.Context(), t.TempDir(),
 		"get", "gadgets,canaries,scaledobjects", "--namespace", namespace, "--output", "name").CombinedOutput()
@@ -80,11 +81,14 @@ func (f fixture) checkRequestsAreListed() {
 	watch, err := controller.ConfigMaps(f.namespace).Watch(t.Context(), metav1.ListOptions{})
 	assert.Must(t, err)
 	watch.Stop()
-	_, _ = controller.Pods(f.namespace).Patch(t.Context(), "none", types.MergePatchType, []byte("{}"), metav1.PatchOptions{}, "status")
+	_, _ = controller.Pods(f.namespace).Patch(t.Context(), "none", types.MergePatchType, []byte("{}"),
+		metav1.PatchOptions{}, "status")
 	f.apply(object("ConfigMap", "by-admin", ""))
 	assert.Must(t, controller.ConfigMaps(f.namespace).Delete(t.Context(), "kept", metav1.DeleteOptions{}))
 
-	want := []string{"delete configmaps/ kept 200 true", "patch pods/status none 404 true", "watch configmaps/  200 false"}
+	want := []string{
+		"delete configmaps/ kept 200 true", "patch pods/status none 404 true", "watch configmaps/  200 false",
+	}
 	assert.Eventually(t, time.Minute, func() error {
 		requests, err := f.Requests()
 		assert.Must(t, err)
@@ -93,7 +97,8 @@ func (f fixture) checkRequestsAreListed() {
 			if r.Namespace != f.namespace || r.Time.Before(began) {
 				t.Fatalf("unexpected request %v", r)
 			}
-			got = append(got, fmt.Sprintf("%s %s/%s %s %d %t", r.Verb, r.Resource, r.Subresource, r.Name, r.Code, r.IsWrite()))
+			got = append(got, fmt.Sprintf("%s %s/%s %s %d %t", r.Verb, r.Resource, r.Subresource, r.Name, r.Code,
+				r.IsWrite()))
 		}
 		slices.Sort(got)
 		return assert.ErrorUnless(slices.Equal(got, want), "requests are %q, want %q", got, want)
@@ -105,7 +110,8 @@ func (f fixture) checkEarlyExitIsReported() {
 	broken := f.apiServer()
 	broken.args = append(broken.args, "--no-such-flag")
 	err := f.programs.run(f.t.Context(), broken)
-	if err == nil || !strings.Contains(err.Error(), "kube-apiserver: exited early") || !strings.Contains(err.Error(), "--no-such-flag") {
+	if err == nil || !strings.Contains(err.Error(), "kube-apiserver: exited early") ||
+		!strings.Contains(err.Error(), "--no-such-flag") {
 		f.t.Fatalf("got %v, want an early exit with the end of the log", err)
 	}
 	<-f.Done()

@@ -112,7 +112,9 @@ func (s *Sandbox) serves(crd *unstructured.Unstructured) probe {
 			if version["served"] != true {
 				continue
 			}
-			if _, err := s.applier.resource(schema.GroupVersionKind{Group: group, Version: name, Kind: kind}); err != nil {
+			if _, err := s.applier.resource(schema.GroupVersionKind{
+				Group: group, Version: name, Kind: kind,
+			}); err != nil {
 				return err
 			}
 		}

@@ -96,6 +96,8 @@ func addVersion(crd *unstructured.Unstructured, name string) {
 	_ = unstructured.SetNestedSlice(crd.Object, append(versions, map[string]any{ // spec is an object
 		"name": name, "served": true, "storage": len(versions) == 0,
 		"subresources": map[string]any{"status": map[string]any{}},
-		"schema":       map[string]any{"openAPIV3Schema": map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+		"schema": map[string]any{
+			"openAPIV3Schema": map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true},
+		},
 	}), "spec", "versions")
 }

@@ -32,7 +32,8 @@ kind: CustomResourceDefinition
 spec:
   versions:
   - schema:
-      openAPIV3Schema: {PROSE properties: {description: {PROSE default: {description: data}, items: {PROSE maxLength: 3}}}}
+      openAPIV3Schema: {PROSE properties: {description: {PROSE default: {description: data},
+        items: {PROSE maxLength: 3}}}}
 `
 	want, err := parseManifests(strings.ReplaceAll(crd, "PROSE", ""))
 	assert.Must(t, err)

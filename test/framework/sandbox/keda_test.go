@@ -30,12 +30,14 @@ spec:
 	await := func(wantHPAs int, wantPods int32) {
 		t.Helper()
 		assert.Eventually(t, time.Minute, func() error {
-			hpas, err := f.Client.AutoscalingV2().HorizontalPodAutoscalers(f.namespace).List(t.Context(), metav1.ListOptions{})
+			hpas, err := f.Client.AutoscalingV2().HorizontalPodAutoscalers(f.namespace).List(t.Context(),
+				metav1.ListOptions{})
 			assert.Must(t, err)
 			web, err := f.Client.AppsV1().Deployments(f.namespace).Get(t.Context(), "web", metav1.GetOptions{})
 			assert.Must(t, err)
 			return assert.ErrorUnless(len(hpas.Items) == wantHPAs && web.Status.ReadyReplicas == wantPods,
-				"got %d HPAs and %d ready pods, want %d and %d", len(hpas.Items), web.Status.ReadyReplicas, wantHPAs, wantPods)
+				"got %d HPAs and %d ready pods, want %d and %d", len(hpas.Items), web.Status.ReadyReplicas,
+				wantHPAs, wantPods)
 		})
 	}
 

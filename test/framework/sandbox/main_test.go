@@ -115,7 +115,8 @@ func (f fixture) awaitVersions(versions ...string) {
 		outcomes := f.send(f.ProxyAddress, 8)
 		errs := []error{assert.ErrorUnless(len(outcomes.Dropped()) == 0, "dropped %v", outcomes.Dropped())}
 		for _, version := range versions {
-			errs = append(errs, assert.ErrorUnless(outcomes.Share(version) > 0, "none of %v reached %s", outcomes, version))
+			errs = append(errs, assert.ErrorUnless(outcomes.Share(version) > 0, "none of %v reached %s",
+				outcomes, version))
 		}
 		return errors.Join(errs...)
 	})

@@ -27,9 +27,10 @@ func (s *Sandbox) fakeRollouts() error {
 		queue.Add(key)
 	}
 	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(client.RESTClient(), "deployments", metav1.NamespaceAll, fields.Everything()),
-		ObjectType:    &appsv1.Deployment{},
-		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: add, UpdateFunc: func(_, object any) { add(object) }},
+		ListerWatcher: cache.NewListWatchFromClient(client.RESTClient(), "deployments", metav1.NamespaceAll,
+			fields.Everything()),
+		ObjectType: &appsv1.Deployment{},
+		Handler:    cache.ResourceEventHandlerFuncs{AddFunc: add, UpdateFunc: func(_, object any) { add(object) }},
 	})
 	ctx, cancel := context.WithCancel(context.Background())
 	s.onStop(func() error {
@@ -59,7 +60,10 @@ func rollOut(ctx context.Context, client appsclient.DeploymentsGetter, d *appsv1
 		return nil
 	}
 	d, n := d.DeepCopy(), *d.Spec.Replicas
-	d.Status = appsv1.DeploymentStatus{ObservedGeneration: d.Generation, Replicas: n, UpdatedReplicas: n, ReadyReplicas: n, AvailableReplicas: n}
-	_, err := client.Deployments(d.Namespace).UpdateStatus(ctx, d, metav1.UpdateOptions{FieldManager: "kube-controller-manager"})
+	d.Status = appsv1.DeploymentStatus{
+		ObservedGeneration: d.Generation, Replicas: n, UpdatedReplicas: n, ReadyReplicas: n, AvailableReplicas: n,
+	}
+	_, err := client.Deployments(d.Namespace).UpdateStatus(ctx, d,
+		metav1.UpdateOptions{FieldManager: "kube-controller-manager"})
 	return err
 }

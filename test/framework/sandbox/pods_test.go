@@ -40,7 +40,8 @@ func object(kind, name, body string) string {
 func waitsFor(text string) func(*corev1.Pod) bool {
 	return func(pod *corev1.Pod) bool {
 		statuses := pod.Status.ContainerStatuses
-		return pod.Status.Phase == corev1.PodPending && len(statuses) > 0 && strings.Contains(statuses[0].State.Waiting.Message, text)
+		return pod.Status.Phase == corev1.PodPending && len(statuses) > 0 &&
+			strings.Contains(statuses[0].State.Waiting.Message, text)
 	}
 }
 
@@ -86,7 +87,8 @@ func TestPodWaitsForItsConfigAndReadsItOnce(t *testing.T) {
 
 func TestEnvironmentSources(t *testing.T) {
 	f := sharedFixture(t)
-	f.apply(object("Secret", "s", "stringData: {MESSAGE: secret, SAGE: prefixed}"), object("ConfigMap", "c", "data: {MESSAGE: map}"))
+	f.apply(object("Secret", "s", "stringData: {MESSAGE: secret, SAGE: prefixed}"),
+		object("ConfigMap", "c", "data: {MESSAGE: map}"))
 	for i, c := range []struct{ container, want string }{
 		{"envFrom: [{secretRef: {name: s}}, {configMapRef: {name: c}}]", "map"},
 		{"envFrom: [{prefix: MES, secretRef: {name: s}}]", "prefixed"},
@@ -106,7 +108,8 @@ func TestHooksAndStartUp(t *testing.T) {
 	f := sharedFixture(t)
 	f.Node.Behave(f.namespace, func(pod *corev1.Pod, b *node.Behaviour) { b.NeverReady = pod.Name == "stuck" })
 	began := time.Now()
-	f.apply(barePod("stuck", "", ""), barePod("slow", "env: [{name: STARTUP_DELAY, value: 500ms}, {name: LATENCY, value: 100ms}]", ""))
+	f.apply(barePod("stuck", "", ""),
+		barePod("slow", "env: [{name: STARTUP_DELAY, value: 500ms}, {name: LATENCY, value: 100ms}]", ""))
 
 	slow := f.awaitPod("slow", isReady)
 	if took := time.Since(began); took < 500*time.Millisecond {
@@ -140,7 +143,8 @@ func TestEndpointsFollowPodsAndServices(t *testing.T) {
 	f := sharedFixture(t)
 	service := func(app string) string {
 		return object("Service", "web", "spec: {selector: {app: "+app+"}, "+
-			"ports: [{name: web, port: 80, targetPort: http}, {name: admin, port: 9000}, {name: none, port: 1, targetPort: none}]}")
+			"ports: [{name: web, port: 80, targetPort: http}, {name: admin, port: 9000}, {name: none, port: 1, "+
+			"targetPort: none}]}")
 	}
 	f.apply(service("a"))
 	f.awaitSlices("[]")

@@ -32,7 +32,8 @@ func (s *Sandbox) launchPrometheus() (*process.Process, error) {
 	return s.programs.launch(server)
 }
 
-// AddPrometheus starts another Prometheus, which scrapes the same targets at an interval that no other has, and returns its URL.
+// AddPrometheus starts another Prometheus, which scrapes the same targets at an interval that no other has, and returns
+// its URL.
 func (s *Sandbox) AddPrometheus(ctx context.Context, interval time.Duration) (string, error) {
 	var address netip.AddrPort
 	if err := s.network.choosePorts(&address); err != nil {

@@ -101,7 +101,8 @@ func (s *Sandbox) startRuntime(ctx context.Context, images []string) error {
 }
 
 func (s *Sandbox) ctr(ctx context.Context, args ...string) error {
-	cmd := exec.CommandContext(ctx, s.tools[ctr], append([]string{"--address", containerdSocket, "--namespace", "k8s.io"}, args...)...)
+	cmd := exec.CommandContext(ctx, s.tools[ctr],
+		append([]string{"--address", containerdSocket, "--namespace", "k8s.io"}, args...)...)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("ctr %s: %w: %s", strings.Join(args, " "), err, out)
 	}

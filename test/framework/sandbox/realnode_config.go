@@ -68,8 +68,9 @@ const corefile = `cluster.local {
 func (s *Sandbox) realNodeFiles(options RealNodeOptions) map[string]string {
 	audited := fmt.Sprintf("userGroups: [%q]", "system:serviceaccounts:"+options.AuditedNamespace)
 	return map[string]string{
-		"audit-policy.yaml":             strings.ReplaceAll(auditPolicy, auditedUsers, audited),
-		"containerd.toml":               fmt.Sprintf(containerdConfig, options.PauseImage, cniDir, s.path(cniConfigDir)),
+		"audit-policy.yaml": strings.ReplaceAll(auditPolicy, auditedUsers, audited),
+		"containerd.toml": fmt.Sprintf(containerdConfig, options.PauseImage, cniDir,
+			s.path(cniConfigDir)),
 		"kubelet.yaml":                  fmt.Sprintf(kubeletConfig, s.path("tls.crt"), s.path("tls.key")),
 		"Corefile":                      fmt.Sprintf(corefile, s.Kubeconfig),
 		cniConfigDir + "/pods.conflist": podNetwork,

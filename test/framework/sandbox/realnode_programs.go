@@ -18,7 +18,8 @@ import (
 func (s *Sandbox) realAPIServer() program {
 	p := s.apiServer()
 	p.args = slices.DeleteFunc(p.args, func(arg string) bool {
-		return strings.HasPrefix(arg, "--endpoint-reconciler-type=") || strings.HasPrefix(arg, "--disable-admission-plugins=")
+		return strings.HasPrefix(arg, "--endpoint-reconciler-type=") ||
+			strings.HasPrefix(arg, "--disable-admission-plugins=")
 	})
 	p.args = append(p.args,
 		"--kubelet-preferred-address-types=InternalIP",
@@ -45,7 +46,8 @@ func (s *Sandbox) realControllerManager() program {
 			"--kube-api-qps=200", "--kube-api-burst=400",
 		},
 		ready: func(ctx context.Context) error {
-			_, err := s.Client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
+			_, err := s.Client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default",
+				metav1.GetOptions{})
 			return err
 		},
 	}
@@ -99,7 +101,8 @@ func (s *Sandbox) kubeProxy() program {
 			"--kubeconfig=" + s.Kubeconfig, "--hostname-override=" + realNodeName,
 			"--proxy-mode=nftables", "--cluster-cidr=" + realPodRange,
 			// Zero leaves each of these as the machine has it.
-			"--conntrack-max-per-core=0", "--conntrack-tcp-timeout-established=0", "--conntrack-tcp-timeout-close-wait=0",
+			"--conntrack-max-per-core=0", "--conntrack-tcp-timeout-established=0",
+			"--conntrack-tcp-timeout-close-wait=0",
 			"--oom-score-adj=0",
 		},
 		ready: func(ctx context.Context) error {

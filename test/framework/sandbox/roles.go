@@ -19,7 +19,8 @@ func (s *Sandbox) AggregateRoles(ctx context.Context) error {
 	s.programs.tools[toolchain.ControllerManager] = path
 	return s.programs.run(ctx, program{
 		tool: toolchain.ControllerManager,
-		args: []string{"--kubeconfig=" + s.Kubeconfig, "--controllers=clusterrole-aggregation", "--leader-elect=false", "--secure-port=0"},
+		args: []string{"--kubeconfig=" +
+			s.Kubeconfig, "--controllers=clusterrole-aggregation", "--leader-elect=false", "--secure-port=0"},
 		ready: func(ctx context.Context) error {
 			view, err := s.Client.RbacV1().ClusterRoles().Get(ctx, "view", metav1.GetOptions{})
 			if err == nil && len(view.Rules) == 0 {

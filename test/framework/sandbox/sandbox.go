@@ -211,7 +211,9 @@ type Process = process.Process
 
 // Launch runs a program until it is killed or the sandbox stops. Its output goes to <name>.log in Dir.
 func (s *Sandbox) Launch(name, path string, args ...string) (*Process, error) {
-	p, err := process.Start(process.Spec{Path: path, Args: args, Env: []string{"HOME=" + s.Dir}, Dir: s.Dir, Log: s.path(name + ".log")})
+	p, err := process.Start(process.Spec{
+		Path: path, Args: args, Env: []string{"HOME=" + s.Dir}, Dir: s.Dir, Log: s.path(name + ".log"),
+	})
 	if err != nil {
 		return nil, err
 	}

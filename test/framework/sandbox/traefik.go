@@ -61,7 +61,8 @@ func (s *Sandbox) startProxy(ctx context.Context) error {
 	if err := s.writeFiles(map[string]string{"traefik-tls.yaml": defaultCertificate}); err != nil {
 		return err
 	}
-	if err := s.Apply(ctx, GatewayNamespace, fmt.Sprintf(proxyObjects, GatewayName, s.network.proxy.Port())); err != nil {
+	if err := s.Apply(ctx, GatewayNamespace,
+		fmt.Sprintf(proxyObjects, GatewayName, s.network.proxy.Port())); err != nil {
 		return err
 	}
 	routes := answersOK(httpURL(s.network.proxy) + "/.sandbox-ready")
@@ -95,7 +96,8 @@ func (s *Sandbox) startProxy(ctx context.Context) error {
 
 func (s *Sandbox) gatewayProgrammed(ctx context.Context) error {
 	gateways := schema.GroupVersionResource{Group: "gateway.networking.k8s.io", Version: "v1", Resource: "gateways"}
-	object, err := s.applier.dynamic.Resource(gateways).Namespace(GatewayNamespace).Get(ctx, GatewayName, metav1.GetOptions{})
+	object, err := s.applier.dynamic.Resource(gateways).Namespace(GatewayNamespace).Get(ctx, GatewayName,
+		metav1.GetOptions{})
 	if err != nil {
 		return err
 	}

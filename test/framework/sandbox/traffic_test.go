@@ -28,13 +28,19 @@ func TestWeightsAreHonouredAndMeasured(t *testing.T) {
 			if share := outcomes.Share("bad"); math.Abs(share-0.25) > 0.05 || len(outcomes.Dropped()) > 0 {
 				t.Errorf("the canary got %.2f of the traffic, want 0.25; dropped %v", share, outcomes.Dropped())
 			}
-			if failed, served := len(outcomes.AppErrors()), outcomes.ByVersion()["bad"]; math.Abs(float64(2*failed-served)) > 1 {
+			if failed, served := len(outcomes.AppErrors()),
+				outcomes.ByVersion()["bad"]; math.Abs(float64(2*failed-served)) > 1 {
 				t.Errorf("the bad version failed %d of %d requests, want half", failed, served)
 			}
 
-			f.awaitSeries(`traefik_service_request_duration_seconds_bucket{le="+Inf",code="500",service="`+traefikServices[name]+`"} >= 20`, 1)
-			f.awaitSeries(`http_request_duration_seconds_count{kubernetes_namespace="%s",kubernetes_pod_name=~"canary-.+",status="500"} >= 20`, 1)
-			f.awaitSeries(`http_request_duration_seconds_bucket{namespace="%s",pod=~"stable-.+",app="stable",status="200",le="10"}`, 2)
+			f.awaitSeries(`traefik_service_request_duration_seconds_bucket{le="+Inf",code="500",service="`+
+				traefikServices[name]+`"} >= 20`, 1)
+			f.awaitSeries(
+				`http_request_duration_seconds_count{kubernetes_namespace="%s",kubernetes_pod_name=~"canary-.+",`+
+					`status="500"} >= 20`, 1)
+			f.awaitSeries(
+				`http_request_duration_seconds_bucket{namespace="%s",pod=~"stable-.+",app="stable",status="200",`+
+					`le="10"}`, 2)
 		})
 	}
 }
@@ -62,7 +68,8 @@ func TestRollingUpdateDropsNothing(t *testing.T) {
 
 			f.apply(app("stable", "2", 3))
 			assert.Eventually(t, time.Minute, func() error {
-				pods, err := f.Client.CoreV1().Pods(f.namespace).List(t.Context(), metav1.ListOptions{LabelSelector: "app=stable"})
+				pods, err := f.Client.CoreV1().Pods(f.namespace).List(t.Context(),
+					metav1.ListOptions{LabelSelector: "app=stable"})
 				assert.Must(t, err)
 				for _, pod := range pods.Items {
 					if pod.Spec.Containers[0].Image != "app:2" {
@@ -81,7 +88,8 @@ func TestRollingUpdateDropsNothing(t *testing.T) {
 				t.Errorf("dropped %v", dropped)
 			}
 			if after := outcomes.Since(gone); after.Share("2") != 1 || outcomes.Share("1") == 0 {
-				t.Errorf("answers by version: %v in all, and %v after the update", outcomes.ByVersion(), after.ByVersion())
+				t.Errorf("answers by version: %v in all, and %v after the update", outcomes.ByVersion(),
+					after.ByVersion())
 			}
 		})
 	}

@@ -39,8 +39,10 @@ func (d debianPackage) install(ctx context.Context, dir string) error {
 		return err
 	}
 	private := []string{"-o", "Dir::State::Lists=" + filepath.Join(work, "lists"), "-o", "Dir::Cache=" + work}
-	for _, args := range [][]string{{"update"}, append([]string{"download", d.name + "=" + d.version + "*"}, d.needs...)} {
-		if err := run(ctx, process.Spec{Path: apt, Args: slices.Concat(private, args), Dir: work, Log: dir + ".log"}); err != nil {
+	for _, args := range [][]string{{"update"}, append([]string{"download", d.name + "=" + d.version + "*"},
+		d.needs...)} {
+		if err := run(ctx,
+			process.Spec{Path: apt, Args: slices.Concat(private, args), Dir: work, Log: dir + ".log"}); err != nil {
 			return err
 		}
 	}
@@ -52,7 +54,8 @@ func (d debianPackage) install(ctx context.Context, dir string) error {
 		if !strings.HasSuffix(file.Name(), ".deb") {
 			continue
 		}
-		if err := run(ctx, process.Spec{Path: dpkg, Args: []string{"--extract", file.Name(), dir}, Dir: work, Log: dir + ".log"}); err != nil {
+		if err := run(ctx, process.Spec{Path: dpkg, Args: []string{"--extract", file.Name(), dir}, Dir: work, Log: dir +
+			".log"}); err != nil {
 			return err
 		}
 	}

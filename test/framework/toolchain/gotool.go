@@ -98,7 +98,8 @@ func (g goTool) copyTrimmed(ctx context.Context, toolModule, scratch string) err
 	if err := g.trim(source); err != nil {
 		return err
 	}
-	edit := exec.CommandContext(ctx, "go", "mod", "edit", "-replace", g.module+"="+source, filepath.Join(scratch, "go.mod"))
+	edit := exec.CommandContext(ctx, "go", "mod", "edit", "-replace", g.module+"="+source,
+		filepath.Join(scratch, "go.mod"))
 	if out, err := edit.CombinedOutput(); err != nil {
 		return fmt.Errorf("go mod edit: %s: %w", out, err)
 	}

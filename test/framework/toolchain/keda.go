@@ -14,7 +14,8 @@ import (
 var (
 	keptScalers = []string{"cpu_memory", "cron", "external", "kubernetes_workload", "prometheus"}
 	// keptConstructor matches the constructors of keptScalers.
-	keptConstructor = regexp.MustCompile(`\.New(CPUMemory|Cron|External|ExternalPush|KubernetesWorkload|Prometheus)Scaler\(`)
+	keptConstructor = regexp.MustCompile(
+		`\.New(CPUMemory|Cron|External|ExternalPush|KubernetesWorkload|Prometheus)Scaler\(`)
 	// triggerCase matches one case of the switch that picks a scaler by the trigger's type.
 	triggerCase = regexp.MustCompile(`\tcase "[^"]+":\n\t\treturn scalers\.New\w+\(.*\)\n`)
 	// droppedClients serve only scalers that are left out.
@@ -36,7 +37,10 @@ func keda(tool Tool, pkg, cost string) goTool {
 
 // httpAddOn is built in KEDA's tool module, so that their common dependencies are compiled once.
 func httpAddOn(tool Tool, pkg string) goTool {
-	return goTool{tool: tool, dir: "hack/tools/keda", module: "github.com/kedacore/http-add-on", pkg: pkg, cost: "under a minute after the operator"}
+	return goTool{
+		tool: tool, dir: "hack/tools/keda", module: "github.com/kedacore/http-add-on", pkg: pkg,
+		cost: "under a minute after the operator",
+	}
 }
 
 // dropScalers removes all but keptScalers from a copy of KEDA's source.
@@ -71,5 +75,6 @@ func dropScalers(source string) error {
 	})
 	// Every scaler uses this constant, and one that is left out declares it.
 	shared := "package scalers\n\nconst externalMetricType = \"External\"\n"
-	return errors.Join(os.WriteFile(builder, text, 0o600), os.WriteFile(filepath.Join(scalers, "shared.go"), []byte(shared), 0o600))
+	return errors.Join(os.WriteFile(builder, text, 0o600),
+		os.WriteFile(filepath.Join(scalers, "shared.go"), []byte(shared), 0o600))
 }

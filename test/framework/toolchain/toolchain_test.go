@@ -35,7 +35,8 @@ func TestConcurrentCallersInstallOnce(t *testing.T) {
 	}
 	callers.Wait()
 	calls, _ := os.ReadFile(filepath.Join(cache, "calls"))
-	if want := "create --yes --prefix " + prefix + " --override-channels --channel conda-forge traefik=3.7.1\n"; string(calls) != want {
+	if want := "create --yes --prefix " + prefix +
+		" --override-channels --channel conda-forge traefik=3.7.1\n"; string(calls) != want {
 		t.Errorf("conda was called as %q, want %q", calls, want)
 	}
 
@@ -53,7 +54,8 @@ func TestInterruptedInstallStartsAfresh(t *testing.T) {
 	}
 	t.Setenv("FAIL", "")
 	var progress strings.Builder
-	if _, err := Path(t.Context(), Traefik, &progress); err != nil || !strings.Contains(progress.String(), "Installing traefik") {
+	if _, err := Path(t.Context(), Traefik, &progress); err != nil ||
+		!strings.Contains(progress.String(), "Installing traefik") {
 		t.Errorf("the second try gave %v, and printed %q", err, &progress)
 	}
 }

@@ -21,11 +21,12 @@ var accepted = map[string]manifest{
 	"fixed size":        canary(scaler("{minReplicas: 3, maxReplicas: 3}")),
 	"unused ingressRef": canary("ingressRef: {apiVersion: networking.k8s.io/v1, kind: Ingress, name: ''}"),
 
-	"threshold 0":              analysis("threshold: 0"),
-	"maxWeight 0":              analysis("maxWeight: 0"),
-	"one step to 100":          analysis("stepWeight: 100, maxWeight: 100"),
-	"step above maxWeight":     analysis("stepWeight: 60, maxWeight: 50"),
-	"zero percentages":         analysis("stepWeightPromotion: 0, mirrorWeight: 0, primaryReadyThreshold: 0, canaryReadyThreshold: 0"),
+	"threshold 0":          analysis("threshold: 0"),
+	"maxWeight 0":          analysis("maxWeight: 0"),
+	"one step to 100":      analysis("stepWeight: 100, maxWeight: 100"),
+	"step above maxWeight": analysis("stepWeight: 60, maxWeight: 50"),
+	"zero percentages": analysis("stepWeightPromotion: 0, mirrorWeight: 0, primaryReadyThreshold: 0, " +
+		"canaryReadyThreshold: 0"),
 	"one entry in stepWeights": strategy("stepWeights: [100]"),
 	"stepWeights, maxWeight":   strategy("stepWeights: [1, 2, 80], maxWeight: 50"),
 	"iterations, maxWeight":    strategy("iterations: 3, maxWeight: 50"),
@@ -35,18 +36,22 @@ var accepted = map[string]manifest{
 	"iterations 0, kubernetes":  canary("provider: kubernetes, analysis: {stepWeight: null, iterations: 0}"),
 	"iterations 0, no provider": strategy("iterations: 0"),
 
-	"skipAnalysis, stepWeight 0":       canary("skipAnalysis: true, analysis: {stepWeight: 0}"),
-	"skipAnalysis, iterations 0":       canary("skipAnalysis: true, provider: istio, analysis: {stepWeight: null, iterations: 0}"),
+	"skipAnalysis, stepWeight 0": canary("skipAnalysis: true, analysis: {stepWeight: 0}"),
+	"skipAnalysis, iterations 0": canary("skipAnalysis: true, provider: istio, analysis: {stepWeight: null, " +
+		"iterations: 0}"),
 	"skipAnalysis, no stepWeights":     canary("skipAnalysis: true, analysis: {stepWeight: null, stepWeights: []}"),
 	"skipAnalysis, stepWeights from 0": canary("skipAnalysis: true, analysis: {stepWeight: null, stepWeights: [0]}"),
 	"skipAnalysis, no strategy":        canary("skipAnalysis: true, analysis: {stepWeight: null}"),
 
-	"empty provider":            canary("provider: ''"),
-	"empty service strings":     service("name: '', portName: '', targetPort: '', trafficDistribution: '', timeout: ''"),
-	"empty hook type":           webhook("type: ''"),
-	"empty severity":            analysis("alerts: [{name: a, severity: '', providerRef: {name: chat, namespace: ''}}]"),
-	"empty policies":            metric("onNoData: '', onError: ''"),
-	"empty cookie settings":     analysis("sessionAffinity: {cookieName: a, primaryCookieName: '', sameSite: '', maxAge: 0}"),
+	"empty provider": canary("provider: ''"),
+	"empty service strings": service("name: '', portName: '', targetPort: '', trafficDistribution: '', " +
+		"timeout: ''"),
+	"empty hook type": webhook("type: ''"),
+	"empty severity": analysis("alerts: [{name: a, severity: '', providerRef: {name: chat, " +
+		"namespace: ''}}]"),
+	"empty policies": metric("onNoData: '', onError: ''"),
+	"empty cookie settings": analysis("sessionAffinity: {cookieName: a, primaryCookieName: '', sameSite: '', " +
+		"maxAge: 0}"),
 	"empty lists":               analysis("metrics: [], alerts: [], webhooks: [], match: []"),
 	"empty range":               metric("thresholdRange: {}"),
 	"range of one value":        metric("thresholdRange: {min: 1, max: 1.0}"),
@@ -70,10 +75,12 @@ var accepted = map[string]manifest{
 
 	// These reach the limits, where the rules cost the most to evaluate.
 	"most stepWeights": strategy("stepWeights: " + list(100, "#")),
-	"most metrics":     analysis("metrics: " + list(256, "{name: m#, interval: 1m30s, errorTimeout: 1h, thresholdRange: {min: 1, max: 2}}")),
-	"most webhooks":    analysis("webhooks: " + list(256, "{name: w#, timeout: 5s, url: 'http://tester/"+strings.Repeat("a", 1000)+"'}")),
-	"most matches":     service("match: " + list(512, "{uri: {prefix: /#}, headers: {a: {exact: b}}}")),
-	"most headers":     analysis("match: [{headers: {" + items(64, "h#: {exact: a}") + "}}]"),
+	"most metrics": analysis("metrics: " +
+		list(256, "{name: m#, interval: 1m30s, errorTimeout: 1h, thresholdRange: {min: 1, max: 2}}")),
+	"most webhooks": analysis("webhooks: " +
+		list(256, "{name: w#, timeout: 5s, url: 'http://tester/"+strings.Repeat("a", 1000)+"'}")),
+	"most matches": service("match: " + list(512, "{uri: {prefix: /#}, headers: {a: {exact: b}}}")),
+	"most headers": analysis("match: [{headers: {" + items(64, "h#: {exact: a}") + "}}]"),
 
 	"smallest MetricTemplate": metricTemplate(""),
 	"alerts by address":       alertProvider(""),
@@ -82,7 +89,8 @@ var accepted = map[string]manifest{
 }
 
 func scaler(replicas string) string {
-	return "autoscalerRef: {apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: web, primaryScalerReplicas: " + replicas + "}"
+	return "autoscalerRef: {apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: web, primaryScalerReplicas: " +
+		replicas + "}"
 }
 
 func TestAccepted(t *testing.T) {
@@ -105,14 +113,17 @@ func TestEveryChoiceIsAccepted(t *testing.T) {
 			kubernetes kuma linkerd nginx osm skipper smi:v1alpha1 smi:v1alpha2 smi:v1alpha3 traefik`},
 		{service, "trafficDistribution: #", "PreferClose PreferSameZone PreferSameNode"},
 		{service, "trafficPolicy: {connectionPool: {http: {h2UpgradePolicy: #}}}", "DEFAULT DO_NOT_UPGRADE UPGRADE"},
-		{service, "trafficPolicy: {loadBalancer: {simple: #}}", "ROUND_ROBIN LEAST_CONN RANDOM PASSTHROUGH LEAST_REQUEST"},
+		{service, "trafficPolicy: {loadBalancer: {simple: #}}",
+			"ROUND_ROBIN LEAST_CONN RANDOM PASSTHROUGH LEAST_REQUEST"},
 		{service, "trafficPolicy: {tls: {mode: #}}", "DISABLE SIMPLE MUTUAL ISTIO_MUTUAL"},
 		{analysis, "sessionAffinity: {cookieName: a, sameSite: #}", "Strict Lax None"},
 		{analysis, "alerts: [{name: a, providerRef: {name: b}, severity: #}]", "info warn error"},
 		{analysis, "onNoData: #", "fail hold pass"},
 		{analysis, "onError: #", "hold fail"},
-		{webhook, "type: #", "confirm-rollout pre-rollout rollout confirm-traffic-increase confirm-promotion post-rollout rollback event"},
-		{metricTemplate, "provider: {type: #}", `prometheus influxdb datadog externalmetrics stackdriver cloudwatch newrelic
+		{webhook, "type: #", "confirm-rollout pre-rollout rollout confirm-traffic-increase confirm-promotion " +
+			"post-rollout rollback event"},
+		{metricTemplate, "provider: {type: #}",
+			`prometheus influxdb datadog externalmetrics stackdriver cloudwatch newrelic
 			graphite dynatrace keptn splunk json`},
 		{metricTemplate, "provider: {type: prometheus, auth: #}", "sigv4 google"},
 		{alertProvider, "type: #", "slack msteams discord rocket gchat"},

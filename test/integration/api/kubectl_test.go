@@ -16,7 +16,8 @@ func TestKubectlGet(t *testing.T) {
 	_, err := space.create(t, web)
 	assert.Must(t, err)
 	_, err = space.resource(web).Patch(t.Context(), "web", types.MergePatchType,
-		[]byte(`{"status": {"phase": "Progressing", "canaryWeight": 20, "failedChecks": 3, "lastTransitionTime": "2026-01-02T03:04:05Z"}}`),
+		[]byte(`{"status": {"phase": "Progressing", "canaryWeight": 20, "failedChecks": 3, "lastTransitionTime": `+
+			`"2026-01-02T03:04:05Z"}}`),
 		metav1.PatchOptions{}, "status")
 	assert.Must(t, err)
 	for _, m := range []manifest{metricTemplate(""), alertProvider("")} {
@@ -27,7 +28,9 @@ func TestKubectlGet(t *testing.T) {
 	home := t.TempDir()
 	for args, want := range map[string]string{
 		"canaries": "NAME STATUS WEIGHT LASTTRANSITIONTIME web Progressing 20 2026-01-02T03:04:05Z",
-		"canary -o wide": "NAME STATUS WEIGHT SUSPENDED FAILEDCHECKS INTERVAL MIRROR STEPWEIGHT STEPWEIGHTS MAXWEIGHT LASTTRANSITIONTIME SHARD " +
+		"canary -o wide": "NAME STATUS WEIGHT SUSPENDED FAILEDCHECKS INTERVAL MIRROR STEPWEIGHT STEPWEIGHTS " +
+			"MAXWEIGHT " +
+			"LASTTRANSITIONTIME SHARD " +
 			"web Progressing 20 true 3 1m true 10 50 2026-01-02T03:04:05Z",
 		"metrictemplates": "NAME PROVIDER web prometheus",
 		"alertproviders":  "NAME TYPE web slack",

@@ -49,7 +49,8 @@ func (s space) resource(object *unstructured.Unstructured) dynamic.ResourceInter
 // create refuses unknown fields, as kubectl does.
 func (s space) create(t *testing.T, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	t.Helper()
-	return s.resource(object).Create(t.Context(), object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+	return s.resource(object).Create(t.Context(), object,
+		metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
 }
 
 // try returns the server's verdict on a new object, and stores nothing.

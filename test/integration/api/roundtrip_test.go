@@ -50,7 +50,8 @@ func rewrite[T interface{ DeepCopy() T }](t *testing.T, client typedClient[T], n
 	t.Helper()
 	object, err := client.Get(t.Context(), name, metav1.GetOptions{})
 	assert.Must(t, err)
-	_, err = client.Update(t.Context(), object.DeepCopy(), metav1.UpdateOptions{FieldValidation: metav1.FieldValidationStrict})
+	_, err = client.Update(t.Context(), object.DeepCopy(),
+		metav1.UpdateOptions{FieldValidation: metav1.FieldValidationStrict})
 	assert.Must(t, err)
 }
 
@@ -58,7 +59,8 @@ func rewrite[T interface{ DeepCopy() T }](t *testing.T, client typedClient[T], n
 func TestOnlyFlaggersDefaultsAreStored(t *testing.T) {
 	written := canary(`
 		service: {gatewayRefs: [{name: public}], mirror: [{backendRef: {name: recorder, port: 80}}]},
-		analysis: {sessionAffinity: {cookieName: next}, metrics: [{name: a}], webhooks: [{name: b, url: 'http://c'}]}`).object(t)
+		analysis: {sessionAffinity: {cookieName: next}, metrics: [{name: a}], webhooks: [{name: b, url: 'http://c'}]}`).
+		object(t)
 	stored, err := newSpace(t, cluster).create(t, written)
 	assert.Must(t, err)
 

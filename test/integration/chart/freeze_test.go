@@ -10,7 +10,8 @@ import (
 func assertPlugin(t *testing.T, code int, want string, args ...string) {
 	t.Helper()
 	var out strings.Builder
-	if got := cli.Run(t.Context(), append(args, "--kubeconfig", cluster.Kubeconfig), cli.Streams{Out: &out, Err: &out}); got != code || !strings.Contains(out.String(), want) {
+	if got := cli.Run(t.Context(), append(args, "--kubeconfig", cluster.Kubeconfig),
+		cli.Streams{Out: &out, Err: &out}); got != code || !strings.Contains(out.String(), want) {
 		t.Errorf("kubectl haldane %v exits with %d, want %d and %q:\n%s", args, got, code, want, &out)
 	}
 }

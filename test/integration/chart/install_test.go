@@ -23,10 +23,12 @@ import (
 
 const appManifests = `
 {apiVersion: apps/v1, kind: Deployment, metadata: {name: NAME},
- spec: {selector: {matchLabels: {app: NAME}}, template: {metadata: {labels: {app: NAME}}, spec: {containers: [{name: app, image: app}]}}}}
+ spec: {selector: {matchLabels: {app: NAME}},
+   template: {metadata: {labels: {app: NAME}}, spec: {containers: [{name: app, image: app}]}}}}
 ---
 {apiVersion: flagger.app/v1beta1, kind: Canary, metadata: {name: NAME},
- spec: {targetRef: {apiVersion: apps/v1, kind: Deployment, name: NAME}, service: {port: 80, gatewayRefs: [{name: edge}]},
+ spec: {targetRef: {apiVersion: apps/v1, kind: Deployment, name: NAME},
+   service: {port: 80, gatewayRefs: [{name: edge}]},
   analysis: {interval: 1m, threshold: 1, iterations: 1, mirror: true}}}`
 
 // assertWorks is assertRuns for the Deployment haldane and a new app.
@@ -75,7 +77,8 @@ func deleteCRDs(t *testing.T) {
 			patch := fmt.Appendf(nil, `{"metadata": {"labels": {"attempt": "%d"}}}`, attempt)
 			// It may have gone meanwhile.
 			_ = cluster.Client.Discovery().RESTClient().Patch(types.MergePatchType).
-				AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", path.Base(crd)).Body(patch).Do(t.Context())
+				AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", path.Base(crd)).Body(patch).
+				Do(t.Context())
 		}
 		if len(left) > 0 {
 			return fmt.Errorf("these are not gone: %v", left)
@@ -118,10 +121,13 @@ func awaitAnswers(t *testing.T, user string, answers map[string]bool) {
 		words := strings.Split(question, " ")
 		resource, group, _ := strings.Cut(words[1], ".")
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User: user, ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: words[0], Resource: resource, Group: group, Namespace: words[2]},
+			User: user, ResourceAttributes: &authorizationv1.ResourceAttributes{
+				Verb: words[0], Resource: resource, Group: group, Namespace: words[2],
+			},
 		}}
 		assert.Eventually(t, 2*time.Minute, func() error {
-			answer, err := cluster.Client.AuthorizationV1().SubjectAccessReviews().Create(t.Context(), review, metav1.CreateOptions{})
+			answer, err := cluster.Client.AuthorizationV1().SubjectAccessReviews().Create(t.Context(), review,
+				metav1.CreateOptions{})
 			if err == nil && answer.Status.Allowed != want {
 				err = fmt.Errorf("may %s %s: got %t", user, question, !want)
 			}
@@ -150,7 +156,8 @@ func TestLifeOfARelease(t *testing.T) {
 	packaged := filepath.Join(dir, "haldane-9.0.0.tgz")
 	categories := func() string { return kubectl(t, "", "get", crd, "--output=jsonpath={.spec.names.categories}") }
 	upgrade := func(chart, values string) {
-		helm(t, "upgrade", "--install", "--create-namespace", "haldane", chart, "--set", "meshProvider=gatewayapi:v1,"+values)
+		helm(t, "upgrade", "--install", "--create-namespace", "haldane", chart, "--set",
+			"meshProvider=gatewayapi:v1,"+values)
 	}
 
 	// The sandbox's CRDs belong to no release, like those that Flagger's chart leaves.
@@ -158,17 +165,21 @@ func TestLifeOfARelease(t *testing.T) {
 	assert.ErrorContains(t, err, "cannot be imported")
 	deleteCRDs(t)
 
-	upgrade(earlierChart(t), "leaderElection.enabled=true,leaderElection.replicaCount=2,leaderElection.leaseName=own,podDisruptionBudget.enabled=true,"+
-		"prometheus.install=true,grafanaDashboard.enabled=true,slack.token=hush")
+	upgrade(earlierChart(t),
+		"leaderElection.enabled=true,leaderElection.replicaCount=2,leaderElection.leaseName=own,"+
+			"podDisruptionBudget.enabled=true,"+
+			"prometheus.install=true,grafanaDashboard.enabled=true,slack.token=hush")
 	if log := assertWorks(t, "first", freezesTheCluster); strings.Contains(log, "may not") {
 		t.Errorf("the role lacks a right:\n%s", log)
 	}
 	awaitAnswers(t, account, map[string]bool{
-		"list secrets ": true, "get pods shop": false, "update deployments.apps shop": false, "delete canaries.flagger.app shop": false,
+		"list secrets ": true, "get pods shop": false, "update deployments.apps shop": false,
+		"delete canaries.flagger.app shop":               false,
 		"update leases.coordination.k8s.io " + namespace: false, "create leases.coordination.k8s.io kube-system": false,
 	})
 	assertTenantsAreConfined(t, "helm")
-	records, err := cluster.Client.CoreV1().Secrets(namespace).List(t.Context(), metav1.ListOptions{LabelSelector: "owner=helm"})
+	records, err := cluster.Client.CoreV1().Secrets(namespace).List(t.Context(),
+		metav1.ListOptions{LabelSelector: "owner=helm"})
 	assert.Must(t, err)
 	if size := len(records.Items[0].Data["release"]); size > corev1.MaxSecretSize/2 {
 		t.Errorf("Helm's record of the release has %d bytes, over half of what it may have", size)
@@ -178,16 +189,19 @@ func TestLifeOfARelease(t *testing.T) {
 	upgrade(packaged, "namespace=shop,configTracking.enabled=false,rbac.clusterRoles=false,rbac.omitKinds={DaemonSet}")
 	assert.Equal(t, "the upgraded CRD's categories", categories(), `["all"]`)
 	awaitAnswers(t, account, map[string]bool{
-		"get secrets shop": true, "list secrets shop": false, "get secrets default": false, "list deployments.apps ": false, "get daemonsets.apps shop": false,
+		"get secrets shop": true, "list secrets shop": false, "get secrets default": false,
+		"list deployments.apps ": false, "get daemonsets.apps shop": false,
 		"list leases.coordination.k8s.io shop": false,
 	})
 	assertWorks(t, "second", freezesOnlyItsNamespace, awaitsFinalizer("second"))
 
 	assertUninstallLeavesNoFinalizer(t, "second")
 	assert.Equal(t, "what outlives the release",
-		kubectl(t, "", "get", "--namespace=shop", "canary/first", "canary/second", "deployment/first-primary", "--output=jsonpath={.items[*].metadata.name}"),
+		kubectl(t, "", "get", "--namespace=shop", "canary/first", "canary/second", "deployment/first-primary",
+			"--output=jsonpath={.items[*].metadata.name}"),
 		"first second first-primary")
-	assert.Equal(t, "the CRD's deletion", kubectl(t, "", "get", crd, "--output=jsonpath={.metadata.deletionTimestamp}"), "")
+	assert.Equal(t, "the CRD's deletion", kubectl(t, "", "get", crd, "--output=jsonpath={.metadata.deletionTimestamp}"),
+		"")
 
 	// A new release of the same name finds the CRDs to be its own.
 	// It leaves alone a policy that was applied by hand.

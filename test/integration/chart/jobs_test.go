@@ -26,7 +26,8 @@ func TestJobRightsComeWithTheirFlagAndPolicy(t *testing.T) {
 		m := render(t, "--set", values)
 		got := install{
 			Rights: strings.Contains(fmt.Sprint(m["ClusterRole/haldane"].Object), "cronjobs"),
-			Policy: m["ValidatingAdmissionPolicy/haldane-job-author"] != nil && m["ValidatingAdmissionPolicyBinding/haldane-job-author"] != nil,
+			Policy: m["ValidatingAdmissionPolicy/haldane-job-author"] != nil &&
+				m["ValidatingAdmissionPolicyBinding/haldane-job-author"] != nil,
 		}
 		args := m.deployment(t, "haldane").Spec.Template.Spec.Containers[0].Args
 		if i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-job-hooks") }); i >= 0 {

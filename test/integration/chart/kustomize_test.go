@@ -20,7 +20,8 @@ func kustomize(t *testing.T, overlay string) string {
 	program, err := toolchain.Path(t.Context(), toolchain.Kustomize, os.Stderr)
 	assert.Must(t, err)
 	source(t, "artifacts")
-	out, err := exec.CommandContext(t.Context(), program, "build", filepath.Join(source(t, "kustomize"), overlay)).CombinedOutput()
+	out, err := exec.CommandContext(t.Context(), program, "build", filepath.Join(source(t, "kustomize"), overlay)).
+		CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}

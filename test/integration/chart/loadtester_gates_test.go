@@ -64,7 +64,9 @@ func TestLoadTesterOpensGatesOnlyForThoseWithTheRight(t *testing.T) {
 			call{path: open, canary: web, status: 403,
 				text: "kubectl -n gated-shop annotate canary web --overwrite --field-manager=haldane-cli "},
 			call{path: open, canary: web, token: "made-up", status: 401, text: "does not accept this token"},
-			call{path: open, canary: web, token: reader, status: 403, text: "reader may not patch Canary gated-shop/web"},
+			call{
+				path: open, canary: web, token: reader, status: 403, text: "reader may not patch Canary gated-shop/web",
+			},
 			call{path: open, canary: api, token: owner, status: 403, text: "may not patch"},
 		)
 	}
@@ -81,7 +83,8 @@ func TestLoadTesterOpensGatesOnlyForThoseWithTheRight(t *testing.T) {
 			{path: "/rollback/close", canary: web, status: status, text: text},
 		}
 	}
-	in.expect(t, append(closing(403, "is not due"), call{path: "/gate/close", canary: web, token: reader, status: 403})...)
+	in.expect(t,
+		append(closing(403, "is not due"), call{path: "/gate/close", canary: web, token: reader, status: 403})...)
 	in.expect(t, check("gate", web, 200), check("rollback", web, 200))
 	web.setStatus(t, announcing)
 	in.expect(t, closing(202, "")...)

@@ -113,7 +113,9 @@ func installTester(t *testing.T, home string, values ...string) *installation {
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: in.api.Certificate().Raw})
 	in.kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
 	assert.Must(t, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{home: {Server: in.api.URL, CertificateAuthorityData: authority}},
+		Clusters: map[string]*clientcmdapi.Cluster{
+			home: {Server: in.api.URL, CertificateAuthorityData: authority},
+		},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{home: {Token: tokenOf(t, home, testerServer)}},
 		Contexts:       map[string]*clientcmdapi.Context{home: {Cluster: home, AuthInfo: home}},
 		CurrentContext: home,
@@ -330,7 +332,8 @@ func (c call) send(ctx context.Context, to *relay) (body string, err error) {
 	defer func() { _ = response.Body.Close() }()
 	text, err := io.ReadAll(response.Body)
 	if err == nil && (response.StatusCode != c.status || !strings.Contains(string(text), c.text)) {
-		err = fmt.Errorf("%s %s: got %d %q, want %d with %q", c.path, payload, response.StatusCode, text, c.status, c.text)
+		err = fmt.Errorf("%s %s: got %d %q, want %d with %q", c.path, payload, response.StatusCode, text,
+			c.status, c.text)
 	}
 	return string(text), err
 }

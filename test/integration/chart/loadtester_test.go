@@ -47,17 +47,21 @@ func TestLoadTesterIsClosedByDefault(t *testing.T) {
 
 	policy := find[networkingv1.NetworkPolicy](t, m, "NetworkPolicy/"+testerServer).Spec
 	assert.Equal(t, "what the server's policy selects", selects(policy.PodSelector.MatchLabels), serverAlone)
-	assert.Equal(t, "the policy's rules and peers", []int{len(policy.Ingress), len(policy.Ingress[0].From)}, []int{1, 2})
+	assert.Equal(t, "the policy's rules and peers", []int{len(policy.Ingress), len(policy.Ingress[0].From)},
+		[]int{1, 2})
 	assert.Equal(t, "the second peer", selects(policy.Ingress[0].From[1].PodSelector.MatchLabels), workerAlone)
-	assert.Equal(t, "the policy's port", policy.Ingress[0].Ports[0].Port.IntVal, pod.Spec.Containers[0].Ports[0].ContainerPort)
+	assert.Equal(t, "the policy's port", policy.Ingress[0].Ports[0].Port.IntVal,
+		pod.Spec.Containers[0].Ports[0].ContainerPort)
 	peer := policy.Ingress[0].From[0]
-	assert.Equal(t, "the peer's namespace", peer.NamespaceSelector.MatchLabels, map[string]string{corev1.LabelMetadataName: namespace})
+	assert.Equal(t, "the peer's namespace", peer.NamespaceSelector.MatchLabels,
+		map[string]string{corev1.LabelMetadataName: namespace})
 	for whose, labels := range map[string]map[string]string{
 		"Helm":      render(t).deployment(t, "haldane").Spec.Template.Labels,
 		"Kustomize": parse(t, kustomize(t, "base")).deployment(t, "haldane").Spec.Template.Labels,
 		"":          pod.Labels,
 	} {
-		assert.Equal(t, "whether it admits the controller of "+whose, fields.HasAll(labels, peer.PodSelector.MatchLabels), whose != "")
+		assert.Equal(t, "whether it admits the controller of "+whose,
+			fields.HasAll(labels, peer.PodSelector.MatchLabels), whose != "")
 	}
 }
 
@@ -66,16 +70,19 @@ func TestLoadTesterInstallsWithATokenAndARole(t *testing.T) {
 	const home, other = "testers", "tested"
 	assert.Must(t, cluster.Apply(t.Context(), "", `{apiVersion: v1, kind: Namespace, metadata: {name: `+other+`}}
 ---
-{apiVersion: v1, kind: Namespace, metadata: {name: `+home+`, labels: {pod-security.kubernetes.io/enforce: restricted}}}`))
+{apiVersion: v1, kind: Namespace, metadata: {name: `+home+
+		`, labels: {pod-security.kubernetes.io/enforce: restricted}}}`))
 	helm(t, "lint", "--strict", source(t, "charts/loadtester"))
-	helm(t, "install", tester, source(t, "charts/loadtester"), "--namespace", home, "--set", "token.value=hush,token.namespaces={"+other+"},cmd.namespaceRegexp=^shop$",
+	helm(t, "install", tester, source(t, "charts/loadtester"), "--namespace", home, "--set",
+		"token.value=hush,token.namespaces={"+other+"},cmd.namespaceRegexp=^shop$",
 		"--set-json", `rbac={"create": true, "rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]}]}`)
 
 	for _, in := range []string{home, other} {
 		secret, err := cluster.Client.CoreV1().Secrets(in).Get(t.Context(), tester, metav1.GetOptions{})
 		assert.Must(t, err)
 		assert.Equal(t, "the header, and the label that lets hooks use it",
-			[]string{string(secret.Data["Authorization"]), secret.Labels["haldane.dev/webhook-headers"]}, []string{"Bearer hush", "true"})
+			[]string{string(secret.Data["Authorization"]), secret.Labels["haldane.dev/webhook-headers"]},
+			[]string{"Bearer hush", "true"})
 	}
 	account := "system:serviceaccount:" + home + ":"
 	awaitAnswers(t, account+testerServer, map[string]bool{
@@ -87,14 +94,16 @@ func TestLoadTesterInstallsWithATokenAndARole(t *testing.T) {
 		"create tokenreviews.authentication.k8s.io " + home: false,
 	})
 	out, _ := cluster.KubectlCommand(t.Context(), t.TempDir(),
-		"auth", "can-i", "update", "configmap/"+tester+"-switches", "--namespace", home, "--as", account+tester).Output()
+		"auth", "can-i", "update", "configmap/"+tester+"-switches", "--namespace", home, "--as", account+tester).
+		Output()
 	assert.Equal(t, "whether tasks may write the gates", string(out), "no\n") // for which kubectl exits with 1
 
 	for name, wantsToken := range map[string]bool{testerServer: true, tester: false} {
 		installed, err := cluster.Client.AppsV1().Deployments(home).Get(t.Context(), name, metav1.GetOptions{})
 		assert.Must(t, err)
 		spec := installed.Spec.Template.Spec
-		assert.Equal(t, "the account of "+name, []any{spec.ServiceAccountName, *spec.AutomountServiceAccountToken}, []any{name, true})
+		assert.Equal(t, "the account of "+name, []any{spec.ServiceAccountName, *spec.AutomountServiceAccountToken},
+			[]any{name, true})
 		hasToken := slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Secret != nil })
 		assert.Equal(t, "whether "+name+" has the token", hasToken, wantsToken)
 		if wantsToken {
@@ -104,19 +113,23 @@ func TestLoadTesterInstallsWithATokenAndARole(t *testing.T) {
 			})
 		}
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "pod"}, Spec: spec}
-		_, err = cluster.Client.CoreV1().Pods(home).Create(t.Context(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		_, err = cluster.Client.CoreV1().Pods(home).Create(t.Context(), pod,
+			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		assert.Must(t, err)
 	}
 }
 
 func TestLoadTesterUsesYourSecretAndAccount(t *testing.T) {
 	t.Parallel()
-	m := renderTester(t, "token.existingSecret=mine,token.key=word,serviceAccountName=own,rbac.create=true,rbac.scope=cluster")
+	m := renderTester(t,
+		"token.existingSecret=mine,token.key=word,serviceAccountName=own,rbac.create=true,rbac.scope=cluster")
 	volumes := m.deployment(t, testerServer).Spec.Template.Spec.Volumes
 	assert.Equal(t, "the token's volume", volumes[len(volumes)-1].Secret,
 		&corev1.SecretVolumeSource{SecretName: "mine", Items: []corev1.KeyToPath{{Key: "word", Path: "token"}}})
-	assert.Equal(t, "the binding's account", find[rbacv1.ClusterRoleBinding](t, m, "ClusterRoleBinding/"+tester+"-"+namespace).Subjects[0].Name, "own")
-	assert.Equal(t, "whether a Secret or an account is made", m["Secret/"+tester] != nil || m["ServiceAccount/"+tester] != nil, false)
+	assert.Equal(t, "the binding's account",
+		find[rbacv1.ClusterRoleBinding](t, m, "ClusterRoleBinding/"+tester+"-"+namespace).Subjects[0].Name, "own")
+	assert.Equal(t, "whether a Secret or an account is made",
+		m["Secret/"+tester] != nil || m["ServiceAccount/"+tester] != nil, false)
 }
 
 // A release that began with one pod has neither key after `helm upgrade --reuse-values`.

@@ -36,34 +36,42 @@ const operatorJob = `{job_name: %s, honor_labels: %t,
 
 func TestMonitoringOnRealPrometheus(t *testing.T) {
 	t.Parallel()
-	m := render(t, "--set", "podMonitor.enabled=true,prometheusRule.enabled=true,grafanaDashboard.enabled=true,prometheus.install=true,prometheus.scrapeInterval=250ms")
+	m := render(t, "--set",
+		"podMonitor.enabled=true,prometheusRule.enabled=true,grafanaDashboard.enabled=true,prometheus.install=true,"+
+			"prometheus.scrapeInterval=250ms")
 	leader := prometheus.NewGauge(prometheus.GaugeOpts{Name: "haldane_leader"})
 	leader.Set(1)
 	address := serveSeries(t, leader)
 	createScrapedPods(t, address)
-	server := startPrometheus(t, m, fmt.Sprintf(operatorJob, "renamed", false, address.Host), fmt.Sprintf(operatorJob, "honoured", true, address.Host))
+	server := startPrometheus(t, m, fmt.Sprintf(operatorJob, "renamed", false, address.Host),
+		fmt.Sprintf(operatorJob, "honoured", true, address.Host))
 
-	awaitSeries(t, server, `flagger_info{job="pods", kubernetes_namespace="scraped", kubernetes_pod_name="web-1", app="web"}`)
+	awaitSeries(t, server,
+		`flagger_info{job="pods", kubernetes_namespace="scraped", kubernetes_pod_name="web-1", app="web"}`)
 	awaitSeries(t, server, `sum(up{job="contour-envoy"}) == 1`)
 	awaitSeries(t, server, `count(flagger_info) == 3`)
-	releases := []string{"HaldaneReleaseFailed: The last release of shop/cart failed", "HaldaneReleaseStuck: shop/web has shared traffic between two versions for 6 hours"}
+	releases := []string{"HaldaneReleaseFailed: The last release of shop/cart failed", "HaldaneReleaseStuck: " +
+		"shop/web has shared traffic between two versions for 6 hours"}
 	awaitAlerts(t, server, releases)
 
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
-	assert.Must(t, json.Unmarshal([]byte(find[corev1.ConfigMap](t, m, "ConfigMap/haldane-dashboard").Data["haldane.json"]), &dashboard))
+	assert.Must(t, json.Unmarshal(
+		[]byte(find[corev1.ConfigMap](t, m, "ConfigMap/haldane-dashboard").Data["haldane.json"]), &dashboard))
 	if len(dashboard.Panels) == 0 {
 		t.Error("the dashboard has no panels")
 	}
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
-			awaitSeries(t, server, strings.NewReplacer("$target", ".+", "$__rate_interval", "1m", " or vector(0)", "").Replace(target.Expr))
+			awaitSeries(t, server, strings.NewReplacer("$target", ".+", "$__rate_interval", "1m", " or vector(0)", "").
+				Replace(target.Expr))
 		}
 	}
 
 	leader.Set(0)
-	awaitAlerts(t, server, append([]string{"HaldaneNoLeader: No replica of Haldane in " + namespace + " is at work"}, releases...))
+	awaitAlerts(t, server, append([]string{"HaldaneNoLeader: No replica of Haldane in " + namespace + " is at work"},
+		releases...))
 }
 
 // serveSeries exports the controller's series for a Canary in mid-run, one that has failed and one at rest.
@@ -74,14 +82,17 @@ func serveSeries(t *testing.T, leader prometheus.Collector) *url.URL {
 			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name},
 			Spec:       v1beta1.CanarySpec{TargetRef: v1beta1.LocalObjectReference{Name: name}},
 			Status: v1beta1.CanaryStatus{
-				Target: "Deployment/" + name, Phase: phase, RoutedWeight: weight, Checks: []v1beta1.CheckStatus{{Name: "errors", Value: new(1.0)}},
+				Target: "Deployment/" + name, Phase: phase, RoutedWeight: weight,
+				Checks: []v1beta1.CheckStatus{{Name: "errors", Value: new(1.0)}},
 			},
 		}
 	}
-	web, cart, idle := canary("web", v1beta1.PhaseProgressing, 25), canary("cart", v1beta1.PhaseFailed, 0), canary("idle", v1beta1.PhaseSucceeded, 0)
+	web, cart, idle := canary("web", v1beta1.PhaseProgressing, 25), canary("cart", v1beta1.PhaseFailed,
+		0), canary("idle", v1beta1.PhaseSucceeded, 0)
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(leader)
-	recorder := metrics.Register(registry, "test", "traefik", func() []*v1beta1.Canary { return []*v1beta1.Canary{web, cart, idle} })
+	recorder := metrics.Register(registry, "test", "traefik",
+		func() []*v1beta1.Canary { return []*v1beta1.Canary{web, cart, idle} })
 	recorder.Round(web, time.Second)
 	recorder.Ended(cart, v1beta1.RunRecord{Outcome: v1beta1.OutcomeRolledBack})
 	recorder.Ended(idle, v1beta1.RunRecord{Outcome: v1beta1.OutcomePromoted})
@@ -95,7 +106,8 @@ func serveSeries(t *testing.T, leader prometheus.Collector) *url.URL {
 func createScrapedPods(t *testing.T, address *url.URL) {
 	t.Helper()
 	assert.Must(t, cluster.Apply(t.Context(), "scraped", `{apiVersion: v1, kind: Pod,
-  metadata: {name: web-1, labels: {app: web}, annotations: {prometheus.io/scrape: "true", prometheus.io/port: "`+address.Port()+`"}},
+  metadata: {name: web-1, labels: {app: web}, annotations: {prometheus.io/scrape: "true", prometheus.io/port: "`+
+		address.Port()+`"}},
   spec: {containers: [{name: app, image: app, ports: [{containerPort: 1}, {containerPort: 2}]}]}}`))
 	assert.Must(t, cluster.Apply(t.Context(), "scraped", `{apiVersion: v1, kind: Pod, metadata: {name: envoy-1},
   spec: {containers: [{name: envoy, image: envoy, ports: [{name: metrics, containerPort: `+address.Port()+`}]}]}}`))
@@ -128,7 +140,9 @@ func startPrometheus(t *testing.T, m manifests, jobs ...string) promv1.API {
 	for _, job := range jobs {
 		scrapes = append(scrapes, read(job))
 	}
-	config["scrape_configs"], config["rule_files"] = scrapes, []string{write("rules.yaml", fields.Map(m["PrometheusRule/haldane"].Object, "spec"))}
+	config["scrape_configs"], config["rule_files"] = scrapes, []string{
+		write("rules.yaml", fields.Map(m["PrometheusRule/haldane"].Object, "spec")),
+	}
 	fields.Set(config, "250ms", "global", "evaluation_interval")
 
 	program, err := toolchain.Path(t.Context(), toolchain.Prometheus, os.Stderr)
@@ -137,7 +151,8 @@ func startPrometheus(t *testing.T, m manifests, jobs ...string) promv1.API {
 	assert.Must(t, err)
 	assert.Must(t, listener.Close())
 	cmd := exec.CommandContext(t.Context(), program, "--config.file="+write("prometheus.yaml", config),
-		"--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address="+listener.Addr().String(), "--log.level=error")
+		"--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address="+listener.Addr().String(),
+		"--log.level=error")
 	cmd.Stderr = os.Stderr
 	assert.Must(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // the end of the test's context has killed it

@@ -49,22 +49,27 @@ func tenantAs(t *testing.T, user, name string, dryRun ...string) tenant {
 	return tenant{t: t, client: dynamic.NewForConfigOrDie(config), name: name, dryRun: dryRun}
 }
 
-var resourceOf = map[string]string{"Canary": "canaries", "MetricTemplate": "metrictemplates", "AlertProvider": "alertproviders"}
+var resourceOf = map[string]string{
+	"Canary": "canaries", "MetricTemplate": "metrictemplates", "AlertProvider": "alertproviders",
+}
 
 func (x tenant) objects(kind string) dynamic.ResourceInterface {
 	return x.client.Resource(v1beta1.SchemeGroupVersion.WithResource(resourceOf[kind])).Namespace("shop")
 }
 
 func (x tenant) create(kind, spec string) error {
-	text := fmt.Sprintf("{apiVersion: flagger.app/v1beta1, kind: %s, metadata: {name: %s}, spec: {%s}}", kind, x.name, spec)
-	_, err := x.objects(kind).Create(x.t.Context(), parse(x.t, text)[kind+"/"+x.name], metav1.CreateOptions{DryRun: x.dryRun})
+	text := fmt.Sprintf("{apiVersion: flagger.app/v1beta1, kind: %s, metadata: {name: %s}, spec: {%s}}", kind,
+		x.name, spec)
+	_, err := x.objects(kind).Create(x.t.Context(), parse(x.t, text)[kind+"/"+x.name],
+		metav1.CreateOptions{DryRun: x.dryRun})
 	return err
 }
 
 func (x tenant) patch(kind, patch string) error {
 	data, err := yaml.YAMLToJSON([]byte(patch))
 	assert.Must(x.t, err)
-	_, err = x.objects(kind).Patch(x.t.Context(), x.name, types.MergePatchType, data, metav1.PatchOptions{DryRun: x.dryRun})
+	_, err = x.objects(kind).Patch(x.t.Context(), x.name, types.MergePatchType, data,
+		metav1.PatchOptions{DryRun: x.dryRun})
 	return err
 }
 
@@ -72,19 +77,25 @@ func (x tenant) patch(kind, patch string) error {
 func hooksWith(secrets ...string) string {
 	var hooks []string
 	for i, secret := range secrets {
-		hooks = append(hooks, fmt.Sprintf("{name: h%d, url: 'http://hook.test', headersSecretRef: {name: %s}}", i, secret))
+		hooks = append(hooks, fmt.Sprintf("{name: h%d, url: 'http://hook.test', headersSecretRef: {name: %s}}",
+			i, secret))
 	}
 	return "analysis: {interval: 1m, threshold: 1, iterations: 1, webhooks: [" + strings.Join(hooks, ", ") + "]}"
 }
 
-// assertTenantsAreConfined looks at what has just been installed with its defaults. It leaves objects of the given name.
+// assertTenantsAreConfined looks at what has just been installed with its defaults. It leaves objects of the given
+// name.
 func assertTenantsAreConfined(t *testing.T, name string) {
 	t.Helper()
 	assert.Must(t, cluster.Apply(t.Context(), "shop", tenantRoles))
-	awaitAnswers(t, "editor", map[string]bool{"list alertproviders.flagger.app shop": true, "list metrictemplates.flagger.app shop": true})
-	awaitAnswers(t, "viewer", map[string]bool{"watch canaries.flagger.app shop": true, "patch canaries.flagger.app shop": false})
+	awaitAnswers(t, "editor",
+		map[string]bool{"list alertproviders.flagger.app shop": true, "list metrictemplates.flagger.app shop": true})
+	awaitAnswers(t, "viewer",
+		map[string]bool{"watch canaries.flagger.app shop": true, "patch canaries.flagger.app shop": false})
 	for _, verb := range []string{"get", "list", "watch"} {
-		awaitAnswers(t, "viewer", map[string]bool{verb + " alertproviders.flagger.app shop": false, verb + " metrictemplates.flagger.app shop": false})
+		awaitAnswers(t, "viewer", map[string]bool{
+			verb + " alertproviders.flagger.app shop": false, verb + " metrictemplates.flagger.app shop": false,
+		})
 	}
 
 	author, editor := tenantAs(t, "author", name, metav1.DryRunAll), tenantAs(t, "editor", name)
@@ -97,9 +108,11 @@ func assertTenantsAreConfined(t *testing.T, name string) {
 			return nil
 		})
 	}
-	const unread, target = "hush in namespace shop, and so may not", "targetRef: {apiVersion: apps/v1, kind: Deployment, name: absent}, "
+	const unread, target = "hush in namespace shop, and so may not",
+		"targetRef: {apiVersion: apps/v1, kind: Deployment, name: absent}, "
 	for _, tc := range []struct{ kind, spec, redirect string }{
-		{"MetricTemplate", "query: up, provider: {type: datadog, secretRef: {name: %s}}", "provider: {address: 'http://mine.test'}"},
+		{"MetricTemplate", "query: up, provider: {type: datadog, secretRef: {name: %s}}",
+			"provider: {address: 'http://mine.test'}"},
 		{"AlertProvider", "type: slack, secretRef: {name: %s}", "proxy: 'http://mine.test'"},
 		{"Canary", target + hooksWith("%s"), strings.Replace(hooksWith("hush"), "hook.test", "mine.test", 1)},
 	} {
@@ -120,7 +133,8 @@ func assertTenantsAreConfined(t *testing.T, name string) {
 	assert.Must(t, editor.patch("Canary", "spec: {"+hooksWith("a", "b", "c", "hush")+"}"))
 
 	awaitRefusal("must end with its true sender", func() error {
-		return author.patch("Canary", `metadata: {annotations: {haldane.dev/command: '{"id":1,"verb":"abort","by":"editor"}'}}`)
+		return author.patch("Canary",
+			`metadata: {annotations: {haldane.dev/command: '{"id":1,"verb":"abort","by":"editor"}'}}`)
 	})
 	awaitRefusal("author may not create Jobs", func() error {
 		return author.patch("Canary", "spec: {analysis: {webhooks: [{name: a, job: {spec: {template: {}}}}]}}")
@@ -149,6 +163,8 @@ func TestThePoliciesComeWhereTheClusterServesThem(t *testing.T) {
 		}
 		assert.Equal(t, "the policies with "+args, strings.Join(got, " "), want)
 	}
-	binding := find[admissionv1.ValidatingAdmissionPolicyBinding](t, render(t, "--set", "namespace=shop"), "ValidatingAdmissionPolicyBinding/haldane-secret-reader")
-	assert.Equal(t, "the namespaces of a release for one", metav1.FormatLabelSelector(binding.Spec.MatchResources.NamespaceSelector), "kubernetes.io/metadata.name=shop")
+	binding := find[admissionv1.ValidatingAdmissionPolicyBinding](t, render(t, "--set", "namespace=shop"),
+		"ValidatingAdmissionPolicyBinding/haldane-secret-reader")
+	assert.Equal(t, "the namespaces of a release for one",
+		metav1.FormatLabelSelector(binding.Spec.MatchResources.NamespaceSelector), "kubernetes.io/metadata.name=shop")
 }

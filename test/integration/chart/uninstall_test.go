@@ -53,15 +53,18 @@ func runHook(t *testing.T, argument string) {
 	awaitAnswers(t, "system:serviceaccount:"+namespace+":"+pod.ServiceAccountName, map[string]bool{
 		"patch canaries.flagger.app shop": true, "delete canaries.flagger.app shop": false, "get secrets shop": false,
 	})
-	hook, err := haldane.Launch(cluster, append(pod.Containers[0].Args, "-kubeconfig", kubeconfigOf(t, pod.ServiceAccountName))...)
+	hook, err := haldane.Launch(cluster,
+		append(pod.Containers[0].Args, "-kubeconfig", kubeconfigOf(t, pod.ServiceAccountName))...)
 	assert.Must(t, err)
 	assert.Must(t, hook.Wait())
 	assert.Equal(t, "whether the hook gave a warning", strings.Contains(hook.Output(), `"level":"warn"`), false)
 
 	now := metav1.Now()
-	job.Status = batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1, Conditions: []batchv1.JobCondition{
-		{Type: batchv1.JobSuccessCriteriaMet, Status: corev1.ConditionTrue}, {Type: batchv1.JobComplete, Status: corev1.ConditionTrue},
-	}}
+	job.Status = batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1,
+		Conditions: []batchv1.JobCondition{
+			{Type: batchv1.JobSuccessCriteriaMet, Status: corev1.ConditionTrue},
+			{Type: batchv1.JobComplete, Status: corev1.ConditionTrue},
+		}}
 	_, err = jobs.UpdateStatus(t.Context(), &job, metav1.UpdateOptions{})
 	assert.Must(t, err)
 }
@@ -110,8 +113,10 @@ func assertUninstallLeavesNoFinalizer(t *testing.T, canary string) {
 	assert.Equal(t, "the finalizers", finalizersOf(t, canary), "example.com/theirs")
 	patch(`{"op": "remove", "path": "/metadata/finalizers"}`)
 
-	left := kubectl(t, "", "get", "--all-namespaces", "--output=name", "jobs,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings")
-	assert.Equal(t, "whether a part of the hook is left", strings.Contains(left, uninstallJob) || strings.Contains(left, uninstallAccount), false)
+	left := kubectl(t, "", "get", "--all-namespaces", "--output=name",
+		"jobs,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings")
+	assert.Equal(t, "whether a part of the hook is left",
+		strings.Contains(left, uninstallJob) || strings.Contains(left, uninstallAccount), false)
 }
 
 func TestTheUninstallHookFollowsTheValues(t *testing.T) {

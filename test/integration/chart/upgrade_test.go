@@ -12,8 +12,10 @@ import (
 )
 
 var (
-	flaggerChart = flag.String("flagger-chart", "testdata/flagger", "The `directory` of the chart whose release is upgraded in place.")
-	flaggerSet   = flag.String("flagger-set", "clusterName=east", "More `values` for that release, as for helm's --set.")
+	flaggerChart = flag.String("flagger-chart", "testdata/flagger",
+		"The `directory` of the chart whose release is upgraded in place.")
+	flaggerSet = flag.String("flagger-set", "clusterName=east",
+		"More `values` for that release, as for helm's --set.")
 )
 
 // TestUpgradeOfAFlaggerRelease runs the commands of docs/install.md. Helm 3 applies on the client, Helm 4 on the
@@ -34,27 +36,33 @@ func TestUpgradeOfAFlaggerRelease(t *testing.T) {
 			addApp(t, app)
 			identities := func() string {
 				const uid = "--output=jsonpath={.metadata.uid}"
-				return kubectl(t, "", "get", "--namespace", namespace, "deployment", name, uid) + kubectl(t, "", "get", "--namespace=shop", "canary", app, uid)
+				return kubectl(t, "", "get", "--namespace", namespace, "deployment", name, uid) +
+					kubectl(t, "", "get", "--namespace=shop", "canary", app, uid)
 			}
 			before := identities()
 
 			kubectl(t, "", "apply", "--server-side", "--force-conflicts", "--field-manager=helm", "--filename", crds)
-			helm(t, "upgrade", "haldane", chart(t), "--reset-then-reuse-values", "--take-ownership", "--set", "nameOverride=flagger")
+			helm(t, "upgrade", "haldane", chart(t), "--reset-then-reuse-values", "--take-ownership", "--set",
+				"nameOverride=flagger")
 
 			assert.Equal(t, "the Deployment and the Canary", identities(), before)
 			installed, err := cluster.Client.AppsV1().Deployments(namespace).Get(t.Context(), name, metav1.GetOptions{})
 			assert.Must(t, err)
 			containers := installed.Spec.Template.Spec.Containers
 			assert.Equal(t, "the containers, and the first one's image and command",
-				[]any{len(containers), containers[0].Image, containers[0].Command}, []any{1, "haldane:dev", []string(nil)})
-			assert.Equal(t, "whether the release's values were kept", slices.Contains(containers[0].Args, "-mesh-provider=gatewayapi:v1"), true)
+				[]any{len(containers), containers[0].Image, containers[0].Command},
+				[]any{1, "haldane:dev", []string(nil)})
+			assert.Equal(t, "whether the release's values were kept",
+				slices.Contains(containers[0].Args, "-mesh-provider=gatewayapi:v1"), true)
 			assertRuns(t, name, app)
 
 			// From now on the chart upgrades the CRDs.
 			helm(t, "upgrade", "haldane", earlierChart(t), "--reset-then-reuse-values")
-			assert.Equal(t, "the next chart's CRD", kubectl(t, "", "get", "crd/canaries.flagger.app", "--output=jsonpath={.spec.names.categories}"), `["earlier"]`)
+			assert.Equal(t, "the next chart's CRD", kubectl(t, "", "get", "crd/canaries.flagger.app",
+				"--output=jsonpath={.spec.names.categories}"), `["earlier"]`)
 			uninstall(t)
-			assert.Equal(t, "what outlives the release", kubectl(t, "", "get", "--namespace=shop", "canary", app, "--output=name"), "canary.flagger.app/"+app+"\n")
+			assert.Equal(t, "what outlives the release", kubectl(t, "", "get", "--namespace=shop", "canary", app,
+				"--output=name"), "canary.flagger.app/"+app+"\n")
 		})
 	}
 	// Other tests expect CRDs that belong to no release.

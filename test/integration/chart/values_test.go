@@ -19,7 +19,8 @@ const flaggerValues = "testdata/flagger-values.yaml"
 func TestLint(t *testing.T) {
 	t.Parallel()
 	helm(t, "lint", "--strict", chart(t))
-	helm(t, "lint", "--strict", chart(t), "--values", flaggerValues, "--set", "prometheusRule.enabled=true,grafanaDashboard.enabled=true")
+	helm(t, "lint", "--strict", chart(t), "--values", flaggerValues, "--set",
+		"prometheusRule.enabled=true,grafanaDashboard.enabled=true")
 }
 
 func TestRefusedValues(t *testing.T) {
@@ -54,8 +55,10 @@ func TestFlaggersValuesCarryOver(t *testing.T) {
 	pod := d.Spec.Template.Spec
 	container := pod.Containers[0]
 	assert.Equal(t, "the arguments", container.Args, []string{
-		"-enable-config-tracking=false", "-cluster-name=east: 1", "-controller-namespace=haldane-system", "-enable-leader-election=true", "-include-label-prefix=*",
-		"-ingress-annotations-prefix=ingress.test", "-ingress-class=edge", "-kubeconfig-burst=1000000", "-kubeconfig-qps=150",
+		"-enable-config-tracking=false", "-cluster-name=east: 1", "-controller-namespace=haldane-system",
+		"-enable-leader-election=true", "-include-label-prefix=*",
+		"-ingress-annotations-prefix=ingress.test", "-ingress-class=edge", "-kubeconfig-burst=1000000",
+		"-kubeconfig-qps=150",
 		"-leader-election-namespace=" + namespace, "-log-level=warning", "-mesh-provider=traefik",
 		"-metrics-server=http://delivery-prometheus:9090", "-namespace=shop", "-no-cross-namespace-refs=true",
 		"-selector-labels=app,tier", "-slack-channel=#releases", "-slack-user=bird", "-threadiness=32",
@@ -71,13 +74,16 @@ func TestFlaggersValuesCarryOver(t *testing.T) {
 	}
 	apart := pod.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0]
 	assert.Equal(t, "the pod", []any{
-		*d.Spec.Replicas, container.Image, pod.ServiceAccountName, *container.SecurityContext.RunAsUser, container.VolumeMounts[0].Name,
-		d.Spec.Template.Labels["team"], d.Spec.Template.Annotations["prometheus.io/scrape"], apart.LabelSelector.MatchLabels["app.kubernetes.io/name"],
+		*d.Spec.Replicas, container.Image, pod.ServiceAccountName, *container.SecurityContext.RunAsUser,
+		container.VolumeMounts[0].Name,
+		d.Spec.Template.Labels["team"], d.Spec.Template.Annotations["prometheus.io/scrape"],
+		apart.LabelSelector.MatchLabels["app.kubernetes.io/name"],
 	}, []any{int32(3), "haldane:20261225", "releaser", int64(20002), "roots", "platform", "false", "flagger"})
 
 	monitor := m["ServiceMonitor/delivery"]
 	assert.Equal(t, "the monitor's namespace, and the one that it watches",
-		fmt.Sprint(monitor.GetNamespace(), fields.Map(monitor.Object, "spec", "namespaceSelector")["matchNames"]), "monitoring["+namespace+"]")
+		fmt.Sprint(monitor.GetNamespace(), fields.Map(monitor.Object, "spec", "namespaceSelector")["matchNames"]),
+		"monitoring["+namespace+"]")
 
 	secret := find[corev1.Secret](t, m, "Secret/"+container.EnvFrom[0].SecretRef.Name)
 	assert.Equal(t, "the Secret", secret.Data, map[string][]byte{
@@ -93,29 +99,36 @@ func TestFlaggersValuesCarryOver(t *testing.T) {
 
 func TestTheMeshsKubeconfigIsMountedWhereItsFlagPoints(t *testing.T) {
 	t.Parallel()
-	pod := render(t, "--set", "controlplane.kubeconfig.secretName=mesh,controlplane.kubeconfig.key=east").deployment(t, "haldane").Spec.Template.Spec
+	pod := render(t, "--set", "controlplane.kubeconfig.secretName=mesh,controlplane.kubeconfig.key=east").deployment(t,
+		"haldane").Spec.Template.Spec
 	mount := pod.Containers[0].VolumeMounts[0]
-	assert.Equal(t, "the volume", []string{pod.Volumes[0].Name, pod.Volumes[0].Secret.SecretName}, []string{mount.Name, "mesh"})
-	assert.Equal(t, "the flag", slices.Contains(pod.Containers[0].Args, "-kubeconfig-service-mesh="+mount.MountPath+"/east"), true)
+	assert.Equal(t, "the volume", []string{pod.Volumes[0].Name, pod.Volumes[0].Secret.SecretName},
+		[]string{mount.Name, "mesh"})
+	assert.Equal(t, "the flag",
+		slices.Contains(pod.Containers[0].Args, "-kubeconfig-service-mesh="+mount.MountPath+"/east"), true)
 }
 
 func TestPodsAreAdmittedAtTheRestrictedLevel(t *testing.T) {
 	t.Parallel()
 	assert.Must(t, cluster.Apply(t.Context(), "",
-		`{apiVersion: v1, kind: Namespace, metadata: {name: restricted, labels: {pod-security.kubernetes.io/enforce: restricted}}}`))
+		`{apiVersion: v1, kind: Namespace, metadata: {name: restricted, labels: {pod-security.kubernetes.io/enforce: `+
+			`restricted}}}`))
 	admit := func(spec corev1.PodSpec) error {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "pod"}, Spec: spec}
-		_, err := cluster.Client.CoreV1().Pods("restricted").Create(t.Context(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		_, err := cluster.Client.CoreV1().Pods("restricted").Create(t.Context(), pod,
+			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		return err
 	}
 	defaults, carried := render(t, "--set", "prometheus.install=true"), render(t, "--values", flaggerValues)
 	for name, spec := range map[string]corev1.PodSpec{
-		"the defaults":                 defaults.deployment(t, "haldane").Spec.Template.Spec,
-		"the uninstall's Job":          *find[corev1.PodSpec](t, defaults, "Job/"+uninstallJob, "spec", "template", "spec"),
-		"Prometheus":                   defaults.deployment(t, "haldane-prometheus").Spec.Template.Spec,
-		"Flagger's values":             carried.deployment(t, "delivery").Spec.Template.Spec,
-		"Flagger's, for Prometheus":    carried.deployment(t, "delivery-prometheus").Spec.Template.Spec,
-		"a user left to the platform":  render(t, "--set", "securityContext.enabled=false").deployment(t, "haldane").Spec.Template.Spec,
+		"the defaults": defaults.deployment(t, "haldane").Spec.Template.Spec,
+		"the uninstall's Job": *find[corev1.PodSpec](t, defaults, "Job/"+uninstallJob, "spec",
+			"template", "spec"),
+		"Prometheus":                defaults.deployment(t, "haldane-prometheus").Spec.Template.Spec,
+		"Flagger's values":          carried.deployment(t, "delivery").Spec.Template.Spec,
+		"Flagger's, for Prometheus": carried.deployment(t, "delivery-prometheus").Spec.Template.Spec,
+		"a user left to the platform": render(t, "--set", "securityContext.enabled=false").deployment(t, "haldane").
+			Spec.Template.Spec,
 		"the pod that Kustomize gives": parse(t, kustomize(t, "base")).deployment(t, "haldane").Spec.Template.Spec,
 	} {
 		if err := admit(spec); err != nil {

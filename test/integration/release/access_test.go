@@ -22,11 +22,14 @@ func (c *cluster) grantAllBut(t *testing.T, withheld map[string][]string) {
 	role, err := roles.Get(t.Context(), sandbox.ControllerAccount, metav1.GetOptions{})
 	assert.Must(t, err)
 	for i, rule := range role.Rules {
-		role.Rules[i].Verbs = slices.DeleteFunc(rule.Verbs, func(verb string) bool { return slices.Contains(withheld[rule.Resources[0]], verb) })
+		role.Rules[i].Verbs = slices.DeleteFunc(rule.Verbs,
+			func(verb string) bool { return slices.Contains(withheld[rule.Resources[0]], verb) })
 	}
 	role.Rules = slices.DeleteFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return len(rule.Verbs) == 0 })
 	// Once this rule is honoured, so is the loss of the others.
-	role.Rules = append(role.Rules, rbacv1.PolicyRule{APIGroups: []string{"marker.test"}, Resources: []string{"v" + role.ResourceVersion}, Verbs: []string{"get"}})
+	role.Rules = append(role.Rules, rbacv1.PolicyRule{
+		APIGroups: []string{"marker.test"}, Resources: []string{"v" + role.ResourceVersion}, Verbs: []string{"get"},
+	})
 	_, err = roles.Update(t.Context(), role, metav1.UpdateOptions{})
 	assert.Must(t, err)
 	assert.Must(t, haldane.AwaitRoles(t.Context(), c.Sandbox))
@@ -37,26 +40,37 @@ func TestMissingRightsStopOnlyWhatNeedsThem(t *testing.T) {
 	c := privateCluster(t, sandbox.Options{ControlPlaneOnly: true, Unprivileged: true})
 	a := newAppOn(t, c)
 
-	c.grantAllBut(t, map[string][]string{"canaries/status": {"update"}, "secrets": {"list", "delete"}, "httproutes": {"patch"}})
+	c.grantAllBut(t,
+		map[string][]string{"canaries/status": {"update"}, "secrets": {"list", "delete"}, "httproutes": {"patch"}})
 	_, err := haldane.Start(t.Context(), c.Sandbox, "-enable-leader-election")
 	if err == nil {
 		t.Fatal("the controller started")
 	}
-	assert.Contains(t, err.Error(), "haldane: the controller may not update canaries.flagger.app/status; list, delete secrets; "+
-		"create leases.coordination.k8s.io in namespace kube-system; "+
-		"update leases.coordination.k8s.io named flagger-leader-election in namespace kube-system: grant its role those verbs. "+
-		"Canaries that use these kinds also need it to patch httproutes.gateway.networking.k8s.io")
+	assert.Contains(t, err.Error(),
+		"haldane: the controller may not update canaries.flagger.app/status; list, delete secrets; "+
+			"create leases.coordination.k8s.io in namespace kube-system; "+
+			"update leases.coordination.k8s.io named flagger-leader-election in namespace kube-system: "+
+			"grant its role those verbs. "+
+			"Canaries that use these kinds also need it to patch httproutes.gateway.networking.k8s.io")
 
-	c.grantAllBut(t, map[string][]string{"httproutes": {"create", "patch"}, "scaledobjects": {"delete"}, "daemonsets": {"list", "watch"}})
-	assert.Contains(t, c.runController(t).Output(), "may not create, patch httproutes.gateway.networking.k8s.io; delete scaledobjects.keda.sh; list, watch daemonsets.apps")
+	c.grantAllBut(t, map[string][]string{"httproutes": {"create", "patch"}, "scaledobjects": {"delete"}, "daemonsets": {
+		"list", "watch",
+	}})
+	assert.Contains(t, c.runController(t).Output(), "may not create, patch httproutes.gateway.networking.k8s.io; "+
+		"delete scaledobjects.keda.sh; list, watch daemonsets.apps")
 	routed, scaled, daemon := a.neighbour("routed"), a.neighbour("scaled"), a.neighbour("daemon")
 	routed.useGateway()
-	scaled.canary.Spec.AutoscalerRef = &v1beta1.AutoscalerReference{APIVersion: "keda.sh/v1alpha1", Kind: "ScaledObject", Name: "scaled"}
+	scaled.canary.Spec.AutoscalerRef = &v1beta1.AutoscalerReference{
+		APIVersion: "keda.sh/v1alpha1", Kind: "ScaledObject", Name: "scaled",
+	}
 	daemon.canary.Spec.TargetRef.Kind = "DaemonSet"
-	needs := map[*app]string{routed: "create, patch httproutes", scaled: "delete scaledobjects", daemon: "list, watch daemonsets"}
+	needs := map[*app]string{
+		routed: "create, patch httproutes", scaled: "delete scaledobjects", daemon: "list, watch daemonsets",
+	}
 	names := func(verbs string) func(v1beta1.CanaryStatus) bool {
 		return func(s v1beta1.CanaryStatus) bool {
-			return slices.ContainsFunc(s.Problems, func(p v1beta1.Problem) bool { return strings.Contains(p.Message, "may not "+verbs) })
+			return slices.ContainsFunc(s.Problems,
+				func(p v1beta1.Problem) bool { return strings.Contains(p.Message, "may not "+verbs) })
 		}
 	}
 	for b, verbs := range needs {

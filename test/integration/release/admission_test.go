@@ -52,11 +52,15 @@ func (a *app) mutate(policy func(*admissionv1.AdmissionRequest) jsonPatch, resou
 	made, err := hooks.Create(a.t.Context(), &registrationv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: a.namespace + "-"},
 		Webhooks: []registrationv1.MutatingWebhook{{
-			Name: "policy.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(registrationv1.SideEffectClassNone),
+			Name: "policy.example.com", AdmissionReviewVersions: []string{"v1"},
+			SideEffects: new(registrationv1.SideEffectClassNone),
 			ClientConfig: registrationv1.WebhookClientConfig{
-				URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
+				URL:      &server.URL,
+				CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
 			},
-			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: a.namespace}},
+			NamespaceSelector: &metav1.LabelSelector{
+				MatchLabels: map[string]string{corev1.LabelMetadataName: a.namespace},
+			},
 			Rules: []registrationv1.RuleWithOperations{{
 				Operations: []registrationv1.OperationType{registrationv1.Create, registrationv1.Update},
 				Rule: registrationv1.Rule{
@@ -70,7 +74,8 @@ func (a *app) mutate(policy func(*admissionv1.AdmissionRequest) jsonPatch, resou
 
 	assert.Eventually(a.t, waitLimit, func() error {
 		tried, err := a.Client.CoreV1().LimitRanges(a.namespace).Create(a.t.Context(),
-			&corev1.LimitRange{ObjectMeta: metav1.ObjectMeta{Name: probe}}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+			&corev1.LimitRange{ObjectMeta: metav1.ObjectMeta{Name: probe}},
+			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		assert.Must(a.t, err)
 		return assert.ErrorUnless(tried.Labels["seen"] != "", "the API server does not call the webhook")
 	})

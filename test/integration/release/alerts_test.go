@@ -27,7 +27,8 @@ func (a *app) startPostRecorder() *postRecorder {
 		body, _ := io.ReadAll(r.Body) // a short body fails the test's assertions
 		inbox.mu.Lock()
 		defer inbox.mu.Unlock()
-		if inbox.posts[r.URL.Path] = append(inbox.posts[r.URL.Path], r.Header.Get("Authorization")+" "+string(body)); r.URL.Path == "/closed" {
+		if inbox.posts[r.URL.Path] = append(inbox.posts[r.URL.Path],
+			r.Header.Get("Authorization")+" "+string(body)); r.URL.Path == "/closed" {
 			w.WriteHeader(http.StatusForbidden)
 		}
 	}))
@@ -45,24 +46,33 @@ func (i *postRecorder) at(path string) []string {
 func TestAlertsGoBySeverityAndHooksCarryHeadersFromASecret(t *testing.T) {
 	a := newFastApp(t)
 	inbox := a.startPostRecorder()
-	for name, severity := range map[string]v1beta1.AlertSeverity{"all": "", "warn": v1beta1.SeverityWarn, "error": v1beta1.SeverityError, "closed": v1beta1.SeverityError} {
+	for name, severity := range map[string]v1beta1.AlertSeverity{
+		"all": "", "warn": v1beta1.SeverityWarn, "error": v1beta1.SeverityError, "closed": v1beta1.SeverityError,
+	} {
 		a.apply(
-			fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: %[1]s}, stringData: {address: "%[2]s/%[1]s"}}`, name, inbox.url),
-			fmt.Sprintf(`{apiVersion: flagger.app/v1beta1, kind: AlertProvider, metadata: {name: %[1]s}, spec: {type: msteams, secretRef: {name: %[1]s}}}`, name))
-		a.analysis().Alerts = append(a.analysis().Alerts, v1beta1.CanaryAlert{Name: name, Severity: severity, ProviderRef: v1beta1.CrossNamespaceObjectReference{Name: name}})
+			fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: %[1]s}, stringData: {address: "%[2]s/%[1]s"}}`,
+				name, inbox.url),
+			fmt.Sprintf(`{apiVersion: flagger.app/v1beta1, kind: AlertProvider, metadata: {name: %[1]s}, spec: {type: `+
+				`msteams, secretRef: {name: %[1]s}}}`, name))
+		a.analysis().Alerts = append(a.analysis().Alerts, v1beta1.CanaryAlert{
+			Name: name, Severity: severity, ProviderRef: v1beta1.CrossNamespaceObjectReference{Name: name},
+		})
 	}
 	a.analysis().Webhooks = []v1beta1.CanaryWebhook{
-		{Name: "smoke", Type: v1beta1.PreRolloutHook, URL: inbox.url + "/smoke", HeadersSecretRef: &v1beta1.SecretReference{Name: "auth"}},
+		{Name: "smoke", Type: v1beta1.PreRolloutHook, URL: inbox.url + "/smoke",
+			HeadersSecretRef: &v1beta1.SecretReference{Name: "auth"}},
 		{Name: "gate", Type: v1beta1.ConfirmPromotionHook, URL: inbox.url + "/closed", GateTimeout: "1s"},
 		{Name: "first", Type: v1beta1.PostRolloutHook, URL: inbox.url + "/closed"},
 		{Name: "second", Type: v1beta1.PostRolloutHook, URL: inbox.url + "/done"},
 	}
-	a.install(`{apiVersion: v1, kind: Secret, metadata: {name: auth, labels: {haldane.dev/webhook-headers: "true"}}, stringData: {Authorization: Bearer sesame}}`)
+	a.install(`{apiVersion: v1, kind: Secret, metadata: {name: auth, labels: {haldane.dev/webhook-headers: "true"}}, ` +
+		`stringData: {Authorization: Bearer sesame}}`)
 
 	a.push("2")
 	run := a.awaitRun(1, v1beta1.OutcomeRolledBack)
 	a.awaitStatus("an empty outbox", func(s v1beta1.CanaryStatus) bool { return len(s.Outbox) == 0 })
-	headlines := []string{"initialization completed", "New revision detected", "promotion is waiting for approval", "No promotion approval within 1s"}
+	headlines := []string{"initialization completed", "New revision detected", "promotion is waiting for " +
+		"approval", "No promotion approval within 1s"}
 	for path, want := range map[string][]string{"/all": headlines, "/warn": headlines[2:], "/error": headlines[3:]} {
 		posts := inbox.at(path)
 		if len(posts) != len(want) {
@@ -77,10 +87,12 @@ func TestAlertsGoBySeverityAndHooksCarryHeadersFromASecret(t *testing.T) {
 		}
 	}
 	assert.Contains(t, inbox.at("/error")[0], "app:2", run.Revision, "webhook gate")
-	assert.Contains(t, strings.Join(inbox.at("/smoke"), ""), "Bearer sesame ", `"revision":"`+run.Revision+`"`, `"images":["app:2"]`)
+	assert.Contains(t, strings.Join(inbox.at("/smoke"), ""), "Bearer sesame ", `"revision":"`+run.Revision+`"`,
+		`"images":["app:2"]`)
 	assert.Contains(t, strings.Join(inbox.at("/done"), ""), `"phase":"Failed"`, `"images":["app:2"]`)
 
 	a.awaitEvent("Alert closed was not delivered")
 	said := fmt.Sprint(a.statuses.all(), a.controller.Output())
-	assert.Equal(t, "a secret in the status or the log", strings.Contains(said, "sesame") || strings.Contains(said, "/closed"), false)
+	assert.Equal(t, "a secret in the status or the log",
+		strings.Contains(said, "sesame") || strings.Contains(said, "/closed"), false)
 }

@@ -35,7 +35,8 @@ func (a *app) addSwitch(hook v1beta1.HookType) *atomic.Bool {
 		}
 	}))
 	a.t.Cleanup(server.Close)
-	a.analysis().Webhooks = append(a.analysis().Webhooks, v1beta1.CanaryWebhook{Name: string(hook), Type: hook, URL: server.URL})
+	a.analysis().Webhooks = append(a.analysis().Webhooks,
+		v1beta1.CanaryWebhook{Name: string(hook), Type: hook, URL: server.URL})
 	return on
 }
 
@@ -65,7 +66,8 @@ func (a *app) awaitServing(versions ...string) {
 		outcomes := a.send(12)
 		served := outcomes.ByVersion()
 		all := !slices.ContainsFunc(versions, func(v string) bool { return served[v] == 0 })
-		return assert.ErrorUnless(all && len(served) == len(versions) && len(outcomes.Dropped()) == 0, "want versions %q, got %v", versions, outcomes)
+		return assert.ErrorUnless(all && len(served) == len(versions) && len(outcomes.Dropped()) == 0,
+			"want versions %q, got %v", versions, outcomes)
 	})
 }
 

@@ -56,7 +56,8 @@ func newAppOn(t testing.TB, c *cluster) *app {
 
 func newAppIn(t testing.TB, c *cluster, namespace string) *app {
 	t.Helper()
-	a := &app{cluster: c, t: t, namespace: namespace, canaries: versioned.NewForConfigOrDie(c.Config), dynamic: dynamic.NewForConfigOrDie(c.Config)}
+	a := &app{cluster: c, t: t, namespace: namespace, canaries: versioned.NewForConfigOrDie(
+		c.Config), dynamic: dynamic.NewForConfigOrDie(c.Config)}
 	return a.neighbour("web")
 }
 
@@ -115,7 +116,9 @@ func (a *app) host() string { return a.name + "." + a.namespace + ".example" }
 func (a *app) useGateway() {
 	a.canary.Spec.Provider = "gatewayapi:v1"
 	a.canary.Spec.Service.Hosts = []string{a.host()}
-	a.canary.Spec.Service.GatewayRefs = []v1beta1.GatewayReference{{Name: sandbox.GatewayName, Namespace: sandbox.GatewayNamespace}}
+	a.canary.Spec.Service.GatewayRefs = []v1beta1.GatewayReference{
+		{Name: sandbox.GatewayName, Namespace: sandbox.GatewayNamespace},
+	}
 }
 
 // useBlueGreen replaces the weights with iterations.

@@ -35,7 +35,8 @@ func (a *app) awaitServingBearers(header http.Header, versions ...string) {
 		outcomes := traffic.Wait()
 		served := outcomes.ByVersion()
 		all := !slices.ContainsFunc(versions, func(v string) bool { return served[v] == 0 })
-		return assert.ErrorUnless(all && len(served) == len(versions) && len(outcomes.Dropped()) == 0, "with %v, want versions %q, got %v", header, versions, outcomes)
+		return assert.ErrorUnless(all && len(served) == len(versions) && len(outcomes.Dropped()) == 0,
+			"with %v, want versions %q, got %v", header, versions, outcomes)
 	})
 }
 
@@ -72,7 +73,8 @@ func TestAnABTestReachesOnlyItsAudienceAndCoversForEveryone(t *testing.T) {
 	a.push("2")
 	a.awaitServingBearers(insiderHeader, "2")
 	s := a.awaitPhase(v1beta1.PhaseWaitingPromotion)
-	assert.Equal(t, "the strategy, weight and iterations", []any{s.Run.Strategy, s.CanaryWeight, s.Iterations}, []any{v1beta1.StrategyAB, int32(0), int32(2)})
+	assert.Equal(t, "the strategy, weight and iterations", []any{s.Run.Strategy, s.CanaryWeight, s.Iterations},
+		[]any{v1beta1.StrategyAB, int32(0), int32(2)})
 	assert.Equal(t, "the share of others that saw the canary", others.Outcomes().Share("2"), 0)
 
 	promote.Store(true)

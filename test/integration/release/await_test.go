@@ -88,7 +88,8 @@ func (a *app) explainFailure() {
 	}
 	var story strings.Builder
 	for _, s := range a.statuses.all() {
-		fmt.Fprintf(&story, "%s %s %d%% %s %v\n", s.at.Format("15:04:05.000"), s.Phase, s.RoutedWeight, s.Message, s.Problems)
+		fmt.Fprintf(&story, "%s %s %d%% %s %v\n", s.at.Format("15:04:05.000"), s.Phase, s.RoutedWeight, s.Message,
+			s.Problems)
 	}
 	if a.controller != nil {
 		for line := range strings.Lines(a.controller.Output()) {
@@ -130,13 +131,15 @@ func (a *app) awaitPhase(phase v1beta1.CanaryPhase) v1beta1.CanaryStatus {
 
 func (a *app) awaitWeight(weight int32) v1beta1.CanaryStatus {
 	a.t.Helper()
-	return a.awaitStatus(fmt.Sprint("weight ", weight), func(s v1beta1.CanaryStatus) bool { return s.RoutedWeight == weight })
+	return a.awaitStatus(fmt.Sprint("weight ", weight),
+		func(s v1beta1.CanaryStatus) bool { return s.RoutedWeight == weight })
 }
 
 func (a *app) awaitProblem(reason string) v1beta1.Problem {
 	a.t.Helper()
 	has := func(p v1beta1.Problem) bool { return p.Reason == reason }
-	s := a.awaitStatus("problem "+reason, func(s v1beta1.CanaryStatus) bool { return slices.ContainsFunc(s.Problems, has) })
+	s := a.awaitStatus("problem "+reason,
+		func(s v1beta1.CanaryStatus) bool { return slices.ContainsFunc(s.Problems, has) })
 	return s.Problems[slices.IndexFunc(s.Problems, has)]
 }
 
@@ -144,7 +147,8 @@ func (a *app) awaitProblem(reason string) v1beta1.Problem {
 func (a *app) awaitRun(id int64, outcome v1beta1.Outcome) v1beta1.RunRecord {
 	a.t.Helper()
 	is := func(r v1beta1.RunRecord) bool { return r.ID == id }
-	s := a.awaitStatus(fmt.Sprint("the end of run ", id), func(s v1beta1.CanaryStatus) bool { return slices.ContainsFunc(s.History, is) })
+	s := a.awaitStatus(fmt.Sprint("the end of run ", id),
+		func(s v1beta1.CanaryStatus) bool { return slices.ContainsFunc(s.History, is) })
 	run := s.History[slices.IndexFunc(s.History, is)]
 	if run.Outcome != outcome {
 		a.t.Fatalf("run %d ended as %s (%s), want %s", id, run.Outcome, run.Reason, outcome)
@@ -156,7 +160,8 @@ func (a *app) awaitRun(id int64, outcome v1beta1.Outcome) v1beta1.RunRecord {
 func (a *app) awaitDeployment(name string, check func(*appsv1.Deployment) error) (d *appsv1.Deployment) {
 	a.t.Helper()
 	assert.Eventually(a.t, waitLimit, func() (err error) {
-		if d, err = a.Client.AppsV1().Deployments(a.namespace).Get(a.t.Context(), name, metav1.GetOptions{}); err != nil {
+		if d, err = a.Client.AppsV1().Deployments(a.namespace).Get(a.t.Context(), name,
+			metav1.GetOptions{}); err != nil {
 			return err
 		}
 		return check(d)
@@ -169,7 +174,8 @@ func (a *app) awaitPrimary(tag string, pods int32) *appsv1.Deployment {
 	a.t.Helper()
 	return a.awaitDeployment(a.name+"-primary", func(d *appsv1.Deployment) error {
 		image, s := d.Spec.Template.Spec.Containers[0].Image, d.Status
-		return assert.ErrorUnless(image == "app:"+tag && s.ObservedGeneration == d.Generation && s.Replicas == pods && s.UpdatedReplicas == pods && s.AvailableReplicas == pods,
+		return assert.ErrorUnless(image == "app:"+tag && s.ObservedGeneration == d.Generation && s.Replicas == pods &&
+			s.UpdatedReplicas == pods && s.AvailableReplicas == pods,
 			"the primary runs %s with status %+v, want %d pods of app:%s", image, s, pods, tag)
 	})
 }
@@ -178,7 +184,8 @@ func (a *app) awaitPrimary(tag string, pods int32) *appsv1.Deployment {
 func (a *app) awaitParked() {
 	a.t.Helper()
 	a.awaitDeployment(a.name, func(d *appsv1.Deployment) error {
-		return assert.ErrorUnless(*d.Spec.Replicas == 0 && d.Status.Replicas == 0, "the target wants %d pods and has %d", *d.Spec.Replicas, d.Status.Replicas)
+		return assert.ErrorUnless(*d.Spec.Replicas == 0 && d.Status.Replicas == 0,
+			"the target wants %d pods and has %d", *d.Spec.Replicas, d.Status.Replicas)
 	})
 }
 
@@ -193,6 +200,7 @@ func (a *app) awaitEvent(text string) {
 		for _, e := range events.Items {
 			messages = append(messages, e.Message)
 		}
-		return assert.ErrorUnless(slices.ContainsFunc(messages, func(m string) bool { return strings.Contains(m, text) }), "no Event has %q: %q", text, messages)
+		return assert.ErrorUnless(slices.ContainsFunc(messages,
+			func(m string) bool { return strings.Contains(m, text) }), "no Event has %q: %q", text, messages)
 	})
 }

@@ -32,7 +32,8 @@ func measureFirstWeight(b *testing.B, a *app) {
 	var delays []time.Duration
 	for run := int64(1); run <= samples; run++ {
 		changed, requests := a.timeRelease(run)
-		i := slices.IndexFunc(requests, func(r sandbox.Request) bool { return r.Resource == "traefikservices" && r.IsWrite() })
+		i := slices.IndexFunc(requests,
+			func(r sandbox.Request) bool { return r.Resource == "traefikservices" && r.IsWrite() })
 		delays = append(delays, requests[i].Time.Sub(changed))
 	}
 	slices.Sort(delays)
@@ -75,15 +76,18 @@ func measureRest(b *testing.B, a *app) {
 	rested := time.Now()
 	<-time.After(time.Minute)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(len(a.requestsWhere(func(r sandbox.Request) bool { return r.Time.After(rested) }))), "requests/min")
+	b.ReportMetric(float64(len(a.requestsWhere(func(r sandbox.Request) bool { return r.Time.After(rested) }))),
+		"requests/min")
 }
 
 // timeRelease changes the image, and returns when it did so and the controller's requests from then until rest.
 func (a *app) timeRelease(run int64) (time.Time, []sandbox.Request) {
 	a.t.Helper()
-	patch := fmt.Appendf(nil, `[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "app:%d"}]`, run+1)
+	patch := fmt.Appendf(nil,
+		`[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "app:%d"}]`, run+1)
 	changed := time.Now()
-	_, err := a.Client.AppsV1().Deployments(a.namespace).Patch(a.t.Context(), a.name, types.JSONPatchType, patch, metav1.PatchOptions{})
+	_, err := a.Client.AppsV1().Deployments(a.namespace).Patch(a.t.Context(), a.name, types.JSONPatchType, patch,
+		metav1.PatchOptions{})
 	assert.Must(a.t, err)
 	a.awaitRun(run, v1beta1.OutcomePromoted)
 	a.awaitNoTargetPods()
@@ -95,7 +99,8 @@ func (a *app) awaitNoTargetPods() {
 	a.t.Helper()
 	a.awaitParked()
 	assert.Eventually(a.t, waitLimit, func() error {
-		pods, err := a.Client.CoreV1().Pods(a.namespace).List(a.t.Context(), metav1.ListOptions{LabelSelector: "app=" + a.name})
+		pods, err := a.Client.CoreV1().Pods(a.namespace).List(a.t.Context(),
+			metav1.ListOptions{LabelSelector: "app=" + a.name})
 		assert.Must(a.t, err)
 		return assert.ErrorUnless(len(pods.Items) == 0, "the target has %d pods", len(pods.Items))
 	})

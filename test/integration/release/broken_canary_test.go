@@ -14,10 +14,18 @@ func TestAnEditThatBreaksTheCanaryStillTakesTrafficBack(t *testing.T) {
 		halts  bool
 		edit   func(*v1beta1.CanarySpec)
 	}{
-		"a route that Haldane refuses":        {"NoRoute", false, func(s *v1beta1.CanarySpec) { s.Service.GatewayRefs = nil }},
-		"a route that the API server refuses": {"NoRoute", false, func(s *v1beta1.CanarySpec) { s.Service.Hosts = []string{"no_such_host"} }},
-		"an unsupported provider":             {"Unsupported", true, func(s *v1beta1.CanarySpec) { s.Provider = "appmesh" }},
-		"another target":                      {"TargetChanged", true, func(s *v1beta1.CanarySpec) { s.TargetRef.Name = "other" }},
+		"a route that Haldane refuses": {
+			"NoRoute", false, func(s *v1beta1.CanarySpec) { s.Service.GatewayRefs = nil },
+		},
+		"a route that the API server refuses": {
+			"NoRoute", false, func(s *v1beta1.CanarySpec) { s.Service.Hosts = []string{"no_such_host"} },
+		},
+		"an unsupported provider": {
+			"Unsupported", true, func(s *v1beta1.CanarySpec) { s.Provider = "appmesh" },
+		},
+		"another target": {
+			"TargetChanged", true, func(s *v1beta1.CanarySpec) { s.TargetRef.Name = "other" },
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newApp(t).skipDrain()
@@ -60,12 +68,14 @@ func TestProductionIsStillCaredForWhenTheTargetIsDeletedInMidRun(t *testing.T) {
 	a.awaitObject(hpaKind, "web-primary", fieldIs("spec.minReplicas", "1"))
 	assert.Equal(t, "the primary's spec", a.awaitPrimary("1", 2).Spec, before.Spec)
 
-	a.patchObject(deploymentKind, "web-primary", "spec: {template: {spec: {containers: [{name: "+a.container().Name+", image: stray}]}}}")
+	a.patchObject(deploymentKind, "web-primary", "spec: {template: {spec: {containers: [{name: "+a.container().Name+
+		", image: stray}]}}}")
 	a.awaitPrimary("1", 2)
 
 	service := a.awaitObject(serviceKind, "web-primary")
 	a.deleteObject(serviceKind, "web-primary")
-	a.awaitObject(serviceKind, "web-primary", uidIsNot(service.GetUID()), fieldIs("spec.selector", "{app: web-primary}"))
+	a.awaitObject(serviceKind, "web-primary", uidIsNot(service.GetUID()),
+		fieldIs("spec.selector", "{app: web-primary}"))
 }
 
 func TestAHaltedCanaryThatIsDeletedStillTakesTrafficBack(t *testing.T) {

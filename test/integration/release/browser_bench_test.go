@@ -53,7 +53,8 @@ func BenchmarkBrowser(b *testing.B) {
 	p.measure(b, "change", widen, func(i int) {
 		name := fmt.Sprintf("app-%04d", fleetSize-1-i*2)
 		patch := []byte(`{"status": {"problems": [{"reason": "Odd", "message": "odd", "effect": "Halt"}]}}`)
-		_, err := a.canaries.FlaggerV1beta1().Canaries(a.namespace).Patch(b.Context(), name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+		_, err := a.canaries.FlaggerV1beta1().Canaries(a.namespace).Patch(b.Context(), name, types.MergePatchType,
+			patch, metav1.PatchOptions{}, "status")
 		assert.Must(b, err)
 		assert.Must(b, p.Run(nil, painted+`await painted(() => rows()[0].textContent.includes(arguments[0]))`, name))
 	})
@@ -113,11 +114,15 @@ func fleetStatus(i int, name string) v1beta1.CanaryStatus {
 	s := v1beta1.CanaryStatus{
 		ObservedGeneration: 1, Phase: v1beta1.PhaseSucceeded, Revision: "5b7f49cd86", LastTransitionTime: &now,
 		Message: "revision 5b7f49cd86 was promoted: it passed its analysis",
-		History: []v1beta1.RunRecord{{ID: 1, Revision: "5b7f49cd86", Images: images, Outcome: v1beta1.OutcomePromoted, StartedAt: now, EndedAt: now}},
+		History: []v1beta1.RunRecord{{ID: 1, Revision: "5b7f49cd86", Images: images, Outcome: v1beta1.OutcomePromoted,
+			StartedAt: now, EndedAt: now}},
 	}
 	if i%10 == 0 {
 		s.Phase, s.RoutedWeight, s.Message = v1beta1.PhaseProgressing, 25, "analysing at 25% of traffic"
-		s.Run = &v1beta1.Run{ID: 2, Revision: "7c9d5f6b48", Images: images, StartedAt: metav1.NowMicro(), Step: v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: 25}}
+		s.Run = &v1beta1.Run{
+			ID: 2, Revision: "7c9d5f6b48", Images: images, StartedAt: metav1.NowMicro(),
+			Step: v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: 25},
+		}
 	}
 	return s
 }

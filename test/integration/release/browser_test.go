@@ -16,7 +16,8 @@ import (
 	"github.com/haldane-cd/haldane/test/framework/browser"
 )
 
-var screenshots = flag.String("screenshots", "", "The `directory` in which the browser tests save pictures of the page.")
+var screenshots = flag.String("screenshots", "",
+	"The `directory` in which the browser tests save pictures of the page.")
 
 // tab is a browser that fails its test.
 type tab struct {
@@ -83,15 +84,20 @@ func (p tab) command(verb v1beta1.CommandVerb, reason string) {
 // checkThemesAndWidths shows the page in both themes at two widths, none of which may scroll sideways.
 func (p tab) checkThemesAndWidths(name string) {
 	p.t.Helper()
-	for _, screen := range []browser.Screen{{Width: 390, Scheme: "light"}, {Width: 390, Scheme: "dark"}, {Width: 1280, Scheme: "dark"}, wide} {
+	for _, screen := range []browser.Screen{{Width: 390, Scheme: "light"}, {Width: 390, Scheme: "dark"}, {
+		Width: 1280, Scheme: "dark",
+	}, wide} {
 		assert.Must(p.t, p.Use(screen))
-		p.awaitTrue(fmt.Sprintf(`innerWidth === %d && document.documentElement.scrollWidth <= innerWidth`, screen.Width))
-		p.awaitTrue(fmt.Sprintf(`getComputedStyle(document.documentElement).backgroundColor.match(/\d+/)[0] < 128 === %t`, screen.Scheme == "dark"))
+		p.awaitTrue(fmt.Sprintf(`innerWidth === %d && document.documentElement.scrollWidth <= innerWidth`,
+			screen.Width))
+		p.awaitTrue(fmt.Sprintf(`getComputedStyle(document.documentElement).backgroundColor.match(/\d+/)[0] < `+
+			`128 === %t`, screen.Scheme == "dark"))
 		if *screenshots != "" {
 			p.awaitTrue(`!document.querySelector('#answer p')`)
 			picture, err := p.Screenshot()
 			assert.Must(p.t, err)
-			assert.Must(p.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%s-%d.png", name, screen.Scheme, screen.Width)), picture, 0o644))
+			assert.Must(p.t, os.WriteFile(filepath.Join(*screenshots,
+				fmt.Sprintf("%s-%s-%d.png", name, screen.Scheme, screen.Width)), picture, 0o644))
 		}
 	}
 }
@@ -104,16 +110,21 @@ func installShop(t *testing.T) *app {
 	a := newAppIn(t, shared, "shop")
 	a.deployment.Spec.Replicas = new(int32(4))
 	a.container().Env = []corev1.EnvVar{{Name: "ERROR_RATE", Value: "0.02"}}
-	a.container().EnvFrom = []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "settings"}}}}
+	a.container().EnvFrom = []corev1.EnvFromSource{
+		{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "settings"}}},
+	}
 	*a.analysis() = v1beta1.CanaryAnalysis{
 		Interval: "2s", Threshold: 10, StepWeights: []int32{10, 25, 50}, OnNoData: v1beta1.NoDataHold,
 		ManualGates: &v1beta1.ManualGates{AtWeights: []int32{25}},
 		Metrics: []v1beta1.CanaryMetric{
 			{
-				Name: v1beta1.RequestSuccessRateMetric, Interval: "8s", ThresholdRange: &v1beta1.ThresholdRange{Min: new(90.0)},
-				Compare: &v1beta1.MetricCompare{Warmup: "0s", PromoteBelow: new(10.0)},
+				Name: v1beta1.RequestSuccessRateMetric, Interval: "8s",
+				ThresholdRange: &v1beta1.ThresholdRange{Min: new(90.0)},
+				Compare:        &v1beta1.MetricCompare{Warmup: "0s", PromoteBelow: new(10.0)},
 			},
-			{Name: v1beta1.RequestDurationMetric, Interval: "8s", ThresholdRange: &v1beta1.ThresholdRange{Max: new(1000.0)}},
+			{Name: v1beta1.RequestDurationMetric, Interval: "8s", ThresholdRange: &v1beta1.ThresholdRange{
+				Max: new(1000.0),
+			}},
 		},
 	}
 	a.install(settings("off"))
@@ -122,7 +133,8 @@ func installShop(t *testing.T) *app {
 }
 
 func settings(checkout string) string {
-	return fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {NEW_CHECKOUT: "%s"}}`, checkout)
+	return fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {NEW_CHECKOUT: "%s"}}`,
+		checkout)
 }
 
 func TestABrowserFollowsAReleaseAbortsItAndRetriesIt(t *testing.T) {
@@ -144,7 +156,8 @@ func TestABrowserFollowsAReleaseAbortsItAndRetriesIt(t *testing.T) {
 	p.awaitText(".list", "No Canary matches")
 	p.press(browser.Escape + "shop approval" + browser.Down + browser.Enter)
 	p.awaitText(".now", "Waiting for approval to go from 25% to 50%")
-	p.awaitTrue(`document.querySelectorAll('.checks .plot:has(.bound) .point').length >= 4`) // from before the page was open
+	// From before the page was open.
+	p.awaitTrue(`document.querySelectorAll('.checks .plot:has(.bound) .point').length >= 4`)
 	first := a.status().Run
 
 	p.command(v1beta1.VerbAbort, "payments are in maintenance")

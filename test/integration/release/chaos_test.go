@@ -23,7 +23,8 @@ var chaosSeed = flag.Uint64("chaos-seed", 1, "Seeds the moments at which the con
 
 // chaosPhases are those in which a kill must land.
 var chaosPhases = []v1beta1.CanaryPhase{
-	v1beta1.PhaseInitializing, v1beta1.PhaseInitialized, v1beta1.PhaseWaiting, v1beta1.PhaseProgressing, v1beta1.PhaseWaitingPromotion,
+	v1beta1.PhaseInitializing, v1beta1.PhaseInitialized, v1beta1.PhaseWaiting, v1beta1.PhaseProgressing,
+	v1beta1.PhaseWaitingPromotion,
 	v1beta1.PhasePromoting, v1beta1.PhaseFinalising, v1beta1.PhaseSucceeded, v1beta1.PhaseFailed,
 }
 
@@ -58,7 +59,10 @@ type chaos struct {
 }
 
 func (c *cluster) testReleasesSurviveKills(t *testing.T) {
-	ch := &chaos{app: newAppOn(t, c), random: rand.New(rand.NewPCG(*chaosSeed, 0)), landed: map[v1beta1.CanaryPhase]int{}} //nolint:gosec // it must repeat
+	//nolint:gosec // it must repeat
+	ch := &chaos{
+		app: newAppOn(t, c), random: rand.New(rand.NewPCG(*chaosSeed, 0)), landed: map[v1beta1.CanaryPhase]int{},
+	}
 	ch.restarted = make(chan struct{})
 	resume := sync.OnceFunc(func() { close(ch.restarted) })
 	ch.startController()
@@ -69,7 +73,8 @@ func (c *cluster) testReleasesSurviveKills(t *testing.T) {
 	defer running.Wait()
 	defer resume()
 	for i, tags := range [][]string{
-		{"2", "bad-3", "4", "bad-5"}, {"bad-2", "3", "bad-4", "5"}, {"2", "3", "bad-4", "5"}, {"bad-2", "bad-3", "4", "5"}, {"2", "bad-3", "4", "5"},
+		{"2", "bad-3", "4", "bad-5"}, {"bad-2", "3", "bad-4", "5"}, {"2", "3", "bad-4", "5"},
+		{"bad-2", "bad-3", "4", "5"}, {"2", "bad-3", "4", "5"},
 	} {
 		a := ch.newChaosApp(fmt.Sprint("app-", i), i%2 == 1)
 		ch.apps = append(ch.apps, a)
@@ -111,7 +116,8 @@ func (ch *chaos) killUntil(done func() bool) {
 	for !done() {
 		end := time.Now().Add(time.Duration(ch.random.Int64N(int64(4 * time.Second))))
 		assert.Eventually(ch.t, waitLimit, func() error {
-			return assert.ErrorUnless(time.Now().After(end) || slices.ContainsFunc(ch.apps, unmet), "it is not time yet")
+			return assert.ErrorUnless(time.Now().After(end) || slices.ContainsFunc(ch.apps, unmet),
+				"it is not time yet")
 		})
 		ch.kill()
 		ch.startController()

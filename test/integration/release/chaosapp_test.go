@@ -41,7 +41,8 @@ type chaosApp struct {
 }
 
 func (ch *chaos) newChaosApp(name string, gateway bool) *chaosApp {
-	a := &chaosApp{app: ch.neighbour(name), restarted: ch.restarted, routeKind: traefikServiceKind, told: ch.startRequestRecorder("127.0.0.1")}
+	a := &chaosApp{app: ch.neighbour(
+		name), restarted: ch.restarted, routeKind: traefikServiceKind, told: ch.startRequestRecorder("127.0.0.1")}
 	if gateway {
 		a.useGateway()
 		a.routeKind = objectKind(httpRouteResource)
@@ -51,7 +52,10 @@ func (ch *chaos) newChaosApp(name string, gateway bool) *chaosApp {
 	a.analysis().Interval, a.analysis().Threshold = v1beta1.Duration(chaosInterval.String()), 1
 	server := httptest.NewServer(a)
 	a.t.Cleanup(server.Close)
-	for _, hook := range []v1beta1.HookType{v1beta1.ConfirmRolloutHook, v1beta1.ConfirmTrafficIncreaseHook, v1beta1.RolloutHook, v1beta1.ConfirmPromotionHook} {
+	for _, hook := range []v1beta1.HookType{
+		v1beta1.ConfirmRolloutHook, v1beta1.ConfirmTrafficIncreaseHook, v1beta1.RolloutHook,
+		v1beta1.ConfirmPromotionHook,
+	} {
 		a.hookAt(string(hook), hook, server.URL+"/"+string(hook)).Timeout = "1h"
 	}
 	a.hookAt("outcome", v1beta1.PostRolloutHook, a.told.url+"/hook")
@@ -67,7 +71,8 @@ func (a *chaosApp) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	// The stored status is read afresh, since a watch can lag. While the API server is down, every run is held at 25%.
 	weight := int32(25)
-	if c, err := a.canaries.FlaggerV1beta1().Canaries(a.namespace).Get(r.Context(), a.name, metav1.GetOptions{}); err == nil {
+	if c, err := a.canaries.FlaggerV1beta1().Canaries(a.namespace).Get(r.Context(), a.name,
+		metav1.GetOptions{}); err == nil {
 		weight = c.Status.RoutedWeight
 	}
 	var refuse bool
@@ -109,7 +114,8 @@ func (a *chaosApp) releaseAll(own *app, tags []string) {
 		}
 		own.push(tag)
 		if i == 0 {
-			own.awaitVersion(a.routes, a.name, "gives the canary 25%", func(v objectVersion) bool { return v.canaryShare() == 25 })
+			own.awaitVersion(a.routes, a.name, "gives the canary 25%",
+				func(v objectVersion) bool { return v.canaryShare() == 25 })
 			a.held.Store(true)
 			<-a.restarted
 			own.statuses = a.statuses

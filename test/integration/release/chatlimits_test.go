@@ -40,13 +40,16 @@ func (c *rateLimitedChat) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer c.mu.Unlock()
 	switch service := strings.TrimPrefix(r.URL.Path, "/"); {
 	case service == "rocket" && strings.Contains(string(body), `"channel"`):
-		http.Error(w, `{"success":false,"error":"overriding destination channel is disabled for this integration"}`, http.StatusBadRequest)
+		http.Error(w, `{"success":false,"error":"overriding destination channel is disabled for this integration"}`,
+			http.StatusBadRequest)
 	case c.opened || service == "rocket":
 		c.accepted[service] = append(c.accepted[service], string(body))
 	case service == "msteams":
-		_, _ = io.WriteString(w, "Webhook message delivery failed with error: Microsoft Teams endpoint returned HTTP error 429")
+		_, _ = io.WriteString(w,
+			"Webhook message delivery failed with error: Microsoft Teams endpoint returned HTTP error 429")
 	default:
-		http.Error(w, `{"message":"You are being rate limited.","retry_after":0.5,"global":false}`, http.StatusTooManyRequests)
+		http.Error(w, `{"message":"You are being rate limited.","retry_after":0.5,"global":false}`,
+			http.StatusTooManyRequests)
 	}
 }
 
@@ -58,7 +61,8 @@ func (c *rateLimitedChat) open() {
 
 // provide adds an alert to the Canary, and returns the manifest of its provider.
 func (c *rateLimitedChat) provide(service string) string {
-	return strings.Replace(c.app.alertThrough(service, "address: '"+c.url+"/"+service+"'"), "type: slack", "type: "+service, 1)
+	return strings.Replace(c.app.alertThrough(service, "address: '"+c.url+"/"+service+"'"), "type: slack",
+		"type: "+service, 1)
 }
 
 // awaitAlerts waits until a service has accepted exactly these, in order.
@@ -68,11 +72,13 @@ func (c *rateLimitedChat) awaitAlerts(service string, headlines ...string) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		got := c.accepted[service]
-		return assert.ErrorUnless(slices.EqualFunc(got, headlines, strings.Contains), "%s accepted %q, want %q", service, got, headlines)
+		return assert.ErrorUnless(slices.EqualFunc(got, headlines, strings.Contains), "%s accepted %q, want %q",
+			service, got, headlines)
 	})
 }
 
-const initializedAlert, startedAlert, rollbackAlert = "initialization completed", "New revision detected", "Rolling back manual"
+const initializedAlert, startedAlert, rollbackAlert = "initialization completed", "New revision detected",
+	"Rolling back manual"
 
 // rollBackByHook installs the app, and takes it through a rollback to its post-rollout hook.
 func (a *app) rollBackByHook(manifests ...string) {
@@ -100,7 +106,8 @@ func testAlertsOutlastARateLimitAndARestart(a *app, flags ...string) {
 	a.controller.Kill()
 	restarted := a.runController(a.t, flags...)
 	assert.Eventually(a.t, waitLimit, func() error { // only the error can have had three turns
-		return assert.ErrorUnless(strings.Contains(restarted.Output(), "Alert discord was not delivered yet"), "no alert has been tried again")
+		return assert.ErrorUnless(strings.Contains(restarted.Output(), "Alert discord was not delivered yet"),
+			"no alert has been tried again")
 	})
 	chat.open()
 	chat.awaitAlerts("discord", rollbackAlert, initializedAlert, startedAlert)

@@ -48,7 +48,8 @@ func (a *app) liveCanary() *v1beta1.Canary {
 }
 
 func (a *app) sendCommand(c v1beta1.Command) (v1beta1.CommandRecord, error) {
-	return command.Sender{Canaries: a.canaries, Kube: a.Client}.Send(a.t.Context(), types.NamespacedName{Namespace: a.namespace, Name: a.name}, c)
+	return command.Sender{Canaries: a.canaries, Kube: a.Client}.Send(a.t.Context(),
+		types.NamespacedName{Namespace: a.namespace, Name: a.name}, c)
 }
 
 // addUser lets a user read the namespace's releases, with further rules, and waits until the last rule is honoured.
@@ -57,9 +58,11 @@ func (a *app) addUser(name string, rules ...string) (flag string) {
 	rules = append(rules, `{apiGroups: [apps], resources: [deployments, controllerrevisions], verbs: [get, list]}`,
 		`{apiGroups: [flagger.app], resources: [canaries], verbs: [get, list]}`)
 	a.apply(
-		fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: %q}, rules: [%s]}`, name, strings.Join(rules, ", ")),
+		fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: %q}, rules: [%s]}`, name,
+			strings.Join(rules, ", ")),
 		fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: %[1]q},
-			roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %[1]q}, subjects: [{kind: User, name: %[1]q}]}`, name))
+			roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %[1]q},
+				subjects: [{kind: User, name: %[1]q}]}`, name))
 	flag = "--as=" + name
 	assert.Eventually(a.t, waitLimit, func() error {
 		result := a.plugin("list", flag)
@@ -75,11 +78,15 @@ func (a *app) verifySenders() {
 	assert.Must(a.t, err)
 	policy, err := os.ReadFile(filepath.Join(dir, "command-sender.yaml"))
 	assert.Must(a.t, err)
-	a.apply(string(policy) + "  matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NAMESPACE}}}")
-	patch := fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, v1beta1.CommandAnnotation, `{"id":1,"verb":"abort","by":"approver"}`)
+	a.apply(string(policy) + "  matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: " +
+		"NAMESPACE}}}")
+	patch := fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, v1beta1.CommandAnnotation,
+		`{"id":1,"verb":"abort","by":"approver"}`)
 	assert.Eventually(a.t, waitLimit, func() error {
-		_, err := a.objects(canaryKind).Patch(a.t.Context(), a.name, types.MergePatchType, []byte(patch), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
-		return assert.ErrorUnless(err != nil && strings.Contains(err.Error(), "must end with its true sender"), "a command under a false name gave %v", err)
+		_, err := a.objects(canaryKind).Patch(a.t.Context(), a.name, types.MergePatchType, []byte(patch),
+			metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
+		return assert.ErrorUnless(err != nil && strings.Contains(err.Error(), "must end with its true sender"),
+			"a command under a false name gave %v", err)
 	})
 }
 
@@ -89,17 +96,23 @@ func TestManualGatesWaitForSomeoneWithTheRight(t *testing.T) {
 	a := newApp(t).skipDrain()
 	inbox := a.startPostRecorder()
 	a.analysis().ManualGates = &v1beta1.ManualGates{BeforeStart: true, AtWeights: []int32{25}, BeforePromotion: true}
-	a.analysis().Alerts = []v1beta1.CanaryAlert{{Name: "chat", ProviderRef: v1beta1.CrossNamespaceObjectReference{Name: "chat"}}}
-	a.install(fmt.Sprintf(`{apiVersion: flagger.app/v1beta1, kind: AlertProvider, metadata: {name: chat}, spec: {type: slack, address: "%s/chat"}}`, inbox.url))
+	a.analysis().Alerts = []v1beta1.CanaryAlert{
+		{Name: "chat", ProviderRef: v1beta1.CrossNamespaceObjectReference{Name: "chat"}},
+	}
+	a.install(
+		fmt.Sprintf(`{apiVersion: flagger.app/v1beta1, kind: AlertProvider, metadata: {name: chat}, spec: {type: `+
+			`slack, address: "%s/chat"}}`, inbox.url))
 	viewer, approver := a.addUser("viewer"), a.addUser("r&d-approver", mayCommand)
 	a.verifySenders()
 
 	a.push("2")
 	revision := a.awaitHold(1, v1beta1.HoldStart).Run.Revision
-	assert.Contains(t, a.pluginExits(cli.ExitError, "approve", "web", viewer), `User "viewer" cannot patch`, "get and patch the Canary")
+	assert.Contains(t, a.pluginExits(cli.ExitError, "approve", "web", viewer), `User "viewer" cannot patch`,
+		"get and patch the Canary")
 	assert.Contains(t, a.pluginExits(cli.ExitError, "abort", "web", viewer), "cannot patch")
 	assert.Contains(t, a.pluginExits(cli.ExitError, "freeze", viewer), `cannot create resource "leases"`)
-	assert.Contains(t, a.pluginExits(cli.ExitFailed, "approve", "web", approver, "--revision=4444444444"), "it would act on revision "+revision)
+	assert.Contains(t, a.pluginExits(cli.ExitFailed, "approve", "web", approver, "--revision=4444444444"),
+		"it would act on revision "+revision)
 	assert.Contains(t, a.pluginExits(cli.ExitTimeout, "wait", "web", viewer, "--timeout=2s"), "no verdict within 2s")
 	assert.Equal(t, "the commands heard", len(a.liveCanary().Status.Commands), 0)
 	a.pluginExits(cli.ExitOK, "approve", "web", approver, "--revision="+revision, "--reason=ticket 42")
@@ -107,24 +120,29 @@ func TestManualGatesWaitForSomeoneWithTheRight(t *testing.T) {
 	assert.Equal(t, "the weight at the gate", a.awaitHold(1, v1beta1.HoldWeight).RoutedWeight, 25)
 	release := pluginJSON[view.Release](a, "status", "web", viewer)
 	assert.Equal(t, "the current step", release.Steps[release.Step-1].Title, "Gate before 50%")
-	assert.Equal(t, "the sides' images", [][]string{release.Primary.Images, release.Canary.Images}, [][]string{{"app:1"}, {"app:2"}})
+	assert.Equal(t, "the sides' images", [][]string{release.Primary.Images, release.Canary.Images},
+		[][]string{{"app:1"}, {"app:2"}})
 	assert.Equal(t, "the ready pods", []int32{release.Primary.Pods.Ready, release.Canary.Pods.Ready}, []int32{2, 1})
 	text := a.pluginExits(cli.ExitOK, "status", "canary/web")
-	assert.Contains(t, text, "Progressing,NeedsApproval", "from 25% to 50%", "✓ Analyse at 25%", "► Gate before 50%", "Commands: approve, promote")
+	assert.Contains(t, text, "Progressing,NeedsApproval", "from 25% to 50%", "✓ Analyse at 25%", "► Gate before 50%",
+		"Commands: approve, promote")
 	assert.Equal(t, "colour in a pipe", strings.Contains(text, "\x1b"), false)
 	assert.Contains(t, a.pluginExits(cli.ExitOK, "list"), "web", "4/8", "25%", "app:2")
 	a.pluginExits(cli.ExitOK, "approve", "web", approver)
 
-	assert.Equal(t, "the phase at the last gate", a.awaitHold(1, v1beta1.HoldPromotion).Phase, v1beta1.PhaseWaitingPromotion)
+	assert.Equal(t, "the phase at the last gate", a.awaitHold(1, v1beta1.HoldPromotion).Phase,
+		v1beta1.PhaseWaitingPromotion)
 	a.awaitPrimary("1", 2)
 	a.pluginExits(cli.ExitOK, "approve", "web", approver)
 	assert.Contains(t, a.pluginExits(cli.ExitOK, "wait", "web", viewer), revision)
 	a.awaitPrimary("2", 2)
 
-	assert.Contains(t, a.pluginExits(cli.ExitOK, "history", "web"), "Promoted", "approver", "ticket 42", "approved for 50% of traffic", "previous")
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "history", "web"), "Promoted", "approver", "ticket 42",
+		"approved for 50% of traffic", "previous")
 	a.awaitEvent("Command approve from r&d-approver (ticket 42)")
 	a.awaitStatus("an empty outbox", func(s v1beta1.CanaryStatus) bool { return len(s.Outbox) == 0 })
-	assert.Contains(t, strings.Join(inbox.at("/chat"), ""), "waiting for approval to promote", "Sent by", "approver", "ticket 42")
+	assert.Contains(t, strings.Join(inbox.at("/chat"), ""), "waiting for approval to promote", "Sent by", "approver",
+		"ticket 42")
 	assert.Contains(t, a.pluginExits(cli.ExitFailed, "approve", "web"), "no run is under way")
 	assert.Contains(t, a.pluginExits(cli.ExitError, "status", "wbe"), `"wbe" not found in namespace`)
 }
@@ -195,7 +213,8 @@ func TestCommandsSteerARunUnderLoadAndGitOps(t *testing.T) {
 	for _, record := range a.liveCanary().Status.Commands {
 		verbs = append(verbs, record.Verb)
 	}
-	assert.Equal(t, "the commands", verbs, []v1beta1.CommandVerb{"pause", "resume", "promote", "abort", "retry", "promote", "promote"})
+	assert.Equal(t, "the commands", verbs,
+		[]v1beta1.CommandVerb{"pause", "resume", "promote", "abort", "retry", "promote", "promote"})
 }
 
 // canaryManifest is the app's Canary, with a command in it unless that is empty.
@@ -216,7 +235,8 @@ func TestCommandsSentAtOnceAreEachAnsweredAndAbortOutranksSuspension(t *testing.
 	a.push("2")
 	a.awaitRound(1, 50)
 
-	pause, answers, errs := rollout.NewCommand(a.liveCanary(), v1beta1.VerbPause), make([]v1beta1.CommandRecord, 4), make([]error, 4)
+	pause, answers, errs := rollout.NewCommand(a.liveCanary(), v1beta1.VerbPause), make([]v1beta1.CommandRecord,
+		4), make([]error, 4)
 	var senders sync.WaitGroup
 	for i := range answers {
 		senders.Go(func() {
@@ -229,17 +249,20 @@ func TestCommandsSentAtOnceAreEachAnsweredAndAbortOutranksSuspension(t *testing.
 	for i, answer := range answers {
 		assert.Equal(t, fmt.Sprintf("whose answer it is (%v)", errs[i]), answer.Reason, fmt.Sprint(i))
 	}
-	assert.Equal(t, "how many were accepted", len(slices.DeleteFunc(errs, func(err error) bool { return err != nil })), 1)
+	assert.Equal(t, "how many were accepted", len(slices.DeleteFunc(errs, func(err error) bool { return err != nil })),
+		1)
 
 	a.patchObject(canaryKind, "web", `{"spec": {"suspend": true}}`)
 	assert.Contains(t, a.pluginExits(cli.ExitFailed, "resume", "web"), "suspended")
 	a.pluginExits(cli.ExitOK, "abort", "web")
 	a.awaitObject(traefikServiceKind, "web", func(u *unstructured.Unstructured) error {
 		text, err := json.Marshal(u.Object["spec"])
-		return errors.Join(err, assert.ErrorUnless(strings.Contains(string(text), `"weight":100`), "the route is %s", text))
+		return errors.Join(err, assert.ErrorUnless(strings.Contains(string(text), `"weight":100`),
+			"the route is %s", text))
 	})
 	a.awaitParked()
-	a.awaitStatus("the suspension to hold again", func(s v1beta1.CanaryStatus) bool { return !s.Aborting && strings.HasPrefix(s.Message, "suspended") })
+	a.awaitStatus("the suspension to hold again",
+		func(s v1beta1.CanaryStatus) bool { return !s.Aborting && strings.HasPrefix(s.Message, "suspended") })
 }
 
 func secretWithMessage(message string) string {
@@ -274,7 +297,8 @@ func TestWaitAnswersForWhatWasJustApplied(t *testing.T) {
 	pass.Store(false)
 	for range 2 {
 		a.push("3")
-		assert.Contains(t, a.pluginExits(cli.ExitFailed, "wait", "web"), "was rolled back: failed checks threshold reached")
+		assert.Contains(t, a.pluginExits(cli.ExitFailed, "wait", "web"),
+			"was rolled back: failed checks threshold reached")
 	}
 	a.push("2")
 	assert.Equal(t, "the verdict on a revert", pluginJSON[verdict](a, "wait", "web"), second)

@@ -49,9 +49,11 @@ type failingRelease struct {
 func newFailingRelease(a *app, variant, prometheus string, compare *v1beta1.MetricCompare) failingRelease {
 	a.t.Helper()
 	a.canary.Spec.MetricsServer = prometheus
-	*a.analysis() = v1beta1.CanaryAnalysis{Interval: "1m", Threshold: 5, StepWeight: 10, MaxWeight: 50, Metrics: []v1beta1.CanaryMetric{
-		{Name: v1beta1.RequestSuccessRateMetric, ThresholdRange: &v1beta1.ThresholdRange{Min: new(99.0)}, Compare: compare},
-	}}
+	*a.analysis() = v1beta1.CanaryAnalysis{Interval: "1m", Threshold: 5, StepWeight: 10, MaxWeight: 50,
+		Metrics: []v1beta1.CanaryMetric{
+			{Name: v1beta1.RequestSuccessRateMetric, ThresholdRange: &v1beta1.ThresholdRange{Min: new(99.0)},
+				Compare: compare},
+		}}
 	a.container().Env = []corev1.EnvVar{{Name: "ERROR_RATE", Value: "0.002"}}
 	a.install()
 	a.awaitNoTargetPods()
@@ -81,6 +83,7 @@ func (r failingRelease) cost(run int64) float64 {
 	served := all.Where(func(o load.Outcome) bool { return o.Version == fmt.Sprint("failing-", run) })
 	first, last := served[0].Time, served[len(served)-1].Time
 	fmt.Printf("%s: served for %.1f s, at %.1f requests a second in all: %s\n",
-		r.variant, last.Sub(first).Seconds(), float64(len(all.Since(first).Before(last)))/last.Sub(first).Seconds(), ended.Reason)
+		r.variant, last.Sub(first).Seconds(), float64(len(all.Since(first).Before(last)))/last.Sub(first).Seconds(),
+		ended.Reason)
 	return float64(len(served.AppErrors()))
 }

@@ -24,7 +24,8 @@ func TestCompareRollsBackBeforeAnyRoundAndPromotesOnProof(t *testing.T) {
 	a.install()
 	a.serve()
 	a.push("bad")
-	if reason := a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason; !strings.Contains(reason, "requests failed, against 0% of the primary's") {
+	if reason := a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason; !strings.Contains(reason,
+		"requests failed, against 0% of the primary's") {
 		t.Errorf("the reason is %q", reason)
 	}
 	if weights := a.statuses.weights(); len(weights) < 4 || weights[1] != 50 || weights[2] == 0 || weights[2] > 10 {
@@ -32,7 +33,8 @@ func TestCompareRollsBackBeforeAnyRoundAndPromotesOnProof(t *testing.T) {
 	}
 	// The replay's windows begin later than the run's, so it may lack the one that decided.
 	replayed := a.pluginExits(cli.ExitOK, "backtest", a.name, a.sandboxArgs(), "--to", "0s")
-	if !strings.Contains(replayed, "requests failed, against 0% of the primary's") || !strings.Contains(replayed, "By thresholds alone: undecided") {
+	if !strings.Contains(replayed, "requests failed, against 0% of the primary's") ||
+		!strings.Contains(replayed, "By thresholds alone: undecided") {
 		t.Errorf("a backtest of that run says:\n%s", replayed)
 	}
 
@@ -40,7 +42,8 @@ func TestCompareRollsBackBeforeAnyRoundAndPromotesOnProof(t *testing.T) {
 	a.applyObject(a.canary)
 	a.push("2")
 	assert.Equal(t, "the reason", a.awaitRun(2, v1beta1.OutcomePromoted).Reason, "it passed its analysis")
-	if c := a.status().Comparisons[0]; c.Verdict != v1beta1.VerdictWithinTolerance || c.Canary.Bad != 0 || len(c.Trail) == 0 {
+	if c := a.status().Comparisons[0]; c.Verdict != v1beta1.VerdictWithinTolerance || c.Canary.Bad != 0 ||
+		len(c.Trail) == 0 {
 		t.Errorf("the evidence is %+v", c)
 	}
 }
@@ -52,11 +55,14 @@ func (a *app) recordPods(start time.Time, failures map[string]int) {
 	for pod, failed := range failures {
 		for status, each := range map[model.LabelValue]int{"200": 1000 - failed, "500": failed} {
 			stream := &model.SampleStream{Metric: model.Metric{
-				model.MetricNameLabel: "jobs_total", "namespace": model.LabelValue(a.namespace), "pod": model.LabelValue(pod), "status": status,
+				model.MetricNameLabel: "jobs_total", "namespace": model.LabelValue(a.namespace),
+				"pod": model.LabelValue(pod), "status": status,
 			}}
 			for i := range 96 {
 				at := start.Add(time.Duration(i) * 15 * time.Second)
-				stream.Values = append(stream.Values, model.SamplePair{Timestamp: model.TimeFromUnixNano(at.UnixNano()), Value: model.SampleValue(i * each)})
+				stream.Values = append(stream.Values, model.SamplePair{
+					Timestamp: model.TimeFromUnixNano(at.UnixNano()), Value: model.SampleValue(i * each),
+				})
 			}
 			matrix = append(matrix, stream)
 		}
@@ -84,13 +90,15 @@ func appWithHistory(t *testing.T, failures map[string]int) (*app, []string) {
 	a := newApp(t)
 	start := time.Now().Add(-25 * time.Minute).Truncate(time.Second)
 	a.canary.Spec.Suspend, a.canary.Spec.Provider = true, "traefik" // a backtest needs no pods
-	*a.analysis() = v1beta1.CanaryAnalysis{Interval: "1m", Threshold: 5, StepWeight: 10, MaxWeight: 50, Metrics: []v1beta1.CanaryMetric{
-		{Name: "jobs", Threshold: 2, TemplateRef: &v1beta1.CrossNamespaceObjectReference{Name: "jobs"}},
-	}}
+	*a.analysis() = v1beta1.CanaryAnalysis{Interval: "1m", Threshold: 5, StepWeight: 10, MaxWeight: 50,
+		Metrics: []v1beta1.CanaryMetric{
+			{Name: "jobs", Threshold: 2, TemplateRef: &v1beta1.CrossNamespaceObjectReference{Name: "jobs"}},
+		}}
 	a.apply(fmt.Sprintf(jobsTemplate, a.PrometheusURL))
 	a.applyObject(a.canary)
 	a.recordPods(start, failures)
-	return a, []string{"backtest", a.name, "--from", start.Add(time.Minute).Format(time.RFC3339), "--to", start.Add(23 * time.Minute).Format(time.RFC3339)}
+	return a, []string{"backtest", a.name, "--from", start.Add(time.Minute).
+		Format(time.RFC3339), "--to", start.Add(23 * time.Minute).Format(time.RFC3339)}
 }
 
 type backtestReport struct {
@@ -99,14 +107,17 @@ type backtestReport struct {
 }
 
 func TestBacktestFindsWhatThresholdsMissed(t *testing.T) {
-	a, args := appWithHistory(t, map[string]int{"web-5f7b86d9c4-aaaaa": 10, "web-primary-7c9d5b6f4-bbbbb": 2, "web-primary-7c9d5b6f4-ccccc": 2})
+	a, args := appWithHistory(t,
+		map[string]int{"web-5f7b86d9c4-aaaaa": 10, "web-primary-7c9d5b6f4-bbbbb": 2, "web-primary-7c9d5b6f4-ccccc": 2})
 	report := pluginJSON[backtestReport](a, args...)
 	describe := func(trial backtest.Trial) string { return fmt.Sprint(trial.Outcome, " ", trial.End.Sub(trial.Start)) }
 	assert.Equal(t, "with compare", describe(report.Release), "RolledBack 2m15s")
 	assert.Equal(t, "by thresholds", describe(report.ThresholdsAlone), "Promoted 5m0s")
 
 	text := a.pluginExits(cli.ExitOK, append(args, "--split")...)
-	for _, want := range []string{"with compare: {} added to jobs", "Of 4 runs of the primary against itself", "4 (100.0%)"} {
+	for _, want := range []string{
+		"with compare: {} added to jobs", "Of 4 runs of the primary against itself", "4 (100.0%)",
+	} {
 		if !strings.Contains(text, want) || strings.Contains(text, "False alarm") {
 			t.Errorf("the split lacks %q, or has a false alarm:\n%s", want, text)
 		}

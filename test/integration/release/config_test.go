@@ -18,7 +18,9 @@ func settingsWithMessage(message string) string {
 
 // readSettings takes the app's environment from ConfigMap "settings".
 func (a *app) readSettings() {
-	a.container().EnvFrom = []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "settings"}}}}
+	a.container().EnvFrom = []corev1.EnvFromSource{
+		{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "settings"}}},
+	}
 }
 
 // settingsCopy names the ConfigMap that the primary reads.
@@ -53,7 +55,8 @@ func TestThePodsOnTrialHaveTheNewestConfig(t *testing.T) {
 		t.Helper()
 		assert.Eventually(a.t, waitLimit, func() error {
 			served := a.send(12).ByMessage()
-			return assert.ErrorUnless(len(served) == 2 && served[primary] > 0 && served[canary] > 0, "served %v, want %s and %s", served, primary, canary)
+			return assert.ErrorUnless(len(served) == 2 && served[primary] > 0 && served[canary] > 0,
+				"served %v, want %s and %s", served, primary, canary)
 		})
 	}
 
@@ -78,20 +81,27 @@ func TestTrackedConfigIsCopiedAndTheRestIsShared(t *testing.T) {
 `), &a.deployment.Spec.Template.Spec.Volumes))
 	a.install(
 		`{apiVersion: v1, kind: ConfigMap, metadata: {name: files}, data: {text: x}, binaryData: {blob: AAE=}}`,
-		`{apiVersion: v1, kind: Secret, metadata: {name: login}, type: kubernetes.io/basic-auth, stringData: {username: me}}`,
-		`{apiVersion: v1, kind: Secret, metadata: {name: registry}, type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: "{}"}}`,
-		`{apiVersion: v1, kind: ConfigMap, metadata: {name: live, annotations: {flagger.app/config-tracking: disabled}}, data: {level: info}}`)
+		`{apiVersion: v1, kind: Secret, metadata: {name: login}, type: kubernetes.io/basic-auth, stringData: `+
+			`{username: me}}`,
+		`{apiVersion: v1, kind: Secret, metadata: {name: registry}, type: kubernetes.io/dockerconfigjson, stringData: `+
+			`{.dockerconfigjson: "{}"}}`,
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: live, annotations: {flagger.app/config-tracking: `+
+			`disabled}}, data: {level: info}}`)
 	volumes := a.awaitPrimary("1", 2).Spec.Template.Spec.Volumes
-	a.awaitObject(configMapKind, volumes[0].ConfigMap.Name, fieldIs("immutable", "true"), fieldIs("data", "{text: x}"), fieldIs("binaryData", "{blob: AAE=}"))
+	a.awaitObject(configMapKind, volumes[0].ConfigMap.Name, fieldIs("immutable", "true"), fieldIs("data", "{text: x}"),
+		fieldIs("binaryData", "{blob: AAE=}"))
 	a.awaitObject(secretKind, volumes[1].Projected.Sources[0].Secret.Name,
 		fieldIs("immutable", "true"), fieldIs("type", "kubernetes.io/basic-auth"), fieldIs("data", "{username: bWU=}"))
-	if got := []string{volumes[2].Secret.SecretName, volumes[3].ConfigMap.Name, volumes[4].ConfigMap.Name}; fmt.Sprint(got) != "[registry live extras]" {
+	if got := []string{
+		volumes[2].Secret.SecretName, volumes[3].ConfigMap.Name, volumes[4].ConfigMap.Name,
+	}; fmt.Sprint(got) != "[registry live extras]" {
 		t.Errorf("the primary reads %v, want the originals", got)
 	}
 
 	a.patchObject(configMapKind, "files", "binaryData: {blob: AAI=}")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
-	a.awaitObject(configMapKind, a.awaitPrimary("1", 2).Spec.Template.Spec.Volumes[0].ConfigMap.Name, fieldIs("binaryData", "{blob: AAI=}"))
+	a.awaitObject(configMapKind, a.awaitPrimary("1", 2).Spec.Template.Spec.Volumes[0].ConfigMap.Name,
+		fieldIs("binaryData", "{blob: AAI=}"))
 	for _, revision := range a.generated(revisionKind) {
 		if strings.Contains(fmt.Sprint(revision.Object), "bWU=") {
 			t.Errorf("ControllerRevision %s holds a Secret's data", revision.GetName())

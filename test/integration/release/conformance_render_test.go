@@ -24,7 +24,9 @@ func (c *routerApp) input(canary *v1beta1.Canary, traffic router.Traffic) router
 }
 
 // wanted returns the objects that a router makes, and the user's as it edits them.
-func (c *routerApp) wanted(form router.Router, canary *v1beta1.Canary, traffic router.Traffic) []*unstructured.Unstructured {
+func (c *routerApp) wanted(
+	form router.Router, canary *v1beta1.Canary, traffic router.Traffic,
+) []*unstructured.Unstructured {
 	c.t.Helper()
 	objects, err := form.Render(c.input(canary, traffic))
 	assert.Must(c.t, err)
@@ -89,11 +91,16 @@ func (c *routerApp) assertStrategiesAreAccepted() {
 			analysis string
 			states   []router.Traffic
 		}{
-			{can.Splits, `stepWeight: 10`, []router.Traffic{{}, {CanaryWeight: 1}, {CanaryWeight: 30}, {CanaryWeight: 100}}},
-			{can.Matches, `iterations: 3, match: [{headers: {x-canary: {exact: "yes"}}}]`, []router.Traffic{{}, {CanaryWeight: 100}}},
-			{can.Mirrors, `iterations: 3, mirror: true, mirrorWeight: 25`, []router.Traffic{{}, {Mirror: true}, {CanaryWeight: 100}}},
+			{can.Splits, `stepWeight: 10`,
+				[]router.Traffic{{}, {CanaryWeight: 1}, {CanaryWeight: 30}, {CanaryWeight: 100}}},
+			{can.Matches, `iterations: 3, match: [{headers: {x-canary: {exact: "yes"}}}]`,
+				[]router.Traffic{{}, {CanaryWeight: 100}}},
+			{can.Mirrors, `iterations: 3, mirror: true, mirrorWeight: 25`,
+				[]router.Traffic{{}, {Mirror: true}, {CanaryWeight: 100}}},
 			{can.SessionAffinity, `stepWeight: 10, sessionAffinity: {cookieName: canary, primaryCookieName: primary}`,
-				[]router.Traffic{{CanaryWeight: 30}, {CanaryWeight: 30, Cookies: cookies}, {Cookies: router.Cookies{Expired: cookies.Canary}}}},
+				[]router.Traffic{{CanaryWeight: 30}, {CanaryWeight: 30, Cookies: cookies}, {
+					Cookies: router.Cookies{Expired: cookies.Canary},
+				}}},
 		} {
 			if !strategy.claimed || len(form.Kinds()) == 0 { // a share of the pods is in no route
 				continue
@@ -103,7 +110,8 @@ func (c *routerApp) assertStrategiesAreAccepted() {
 			var before []*unstructured.Unstructured
 			for _, traffic := range strategy.states {
 				objects := c.wanted(form, canary, traffic)
-				assert.Must(c.t, assert.ErrorUnless(!reflect.DeepEqual(objects, before), "with %s, %+v changes no route", strategy.analysis, traffic))
+				assert.Must(c.t, assert.ErrorUnless(!reflect.DeepEqual(objects, before),
+					"with %s, %+v changes no route", strategy.analysis, traffic))
 				c.assertAccepted(objects)
 				before = objects
 			}
@@ -121,7 +129,8 @@ func (c *routerApp) assertAccepted(objects []*unstructured.Unstructured) {
 		body, err := u.MarshalJSON()
 		assert.Must(c.t, err)
 		stored, err := c.clientFor(u).Patch(c.t.Context(), u.GetName(), types.ApplyPatchType, body, metav1.PatchOptions{
-			FieldManager: "conformance", Force: new(true), FieldValidation: metav1.FieldValidationStrict, DryRun: []string{metav1.DryRunAll},
+			FieldManager: "conformance", Force: new(true), FieldValidation: metav1.FieldValidationStrict,
+			DryRun: []string{metav1.DryRunAll},
 		})
 		if err != nil {
 			c.t.Fatalf("%v\n%s", err, body)
@@ -142,10 +151,13 @@ func (c *routerApp) assertMatchesNeverWiden() {
 	for _, test := range []string{"exact", "prefix", "suffix", "regex"} {
 		for _, name := range []string{"x-user", "cookie"} {
 			condition := fmt.Sprintf("%s: {%s: %%s}", name, test)
-			matches = append(matches, "{headers: {"+condition+"}}", "{headers: {"+condition+", "+other+"}}", "{headers: {"+other+"}}, {headers: {"+condition+"}}")
+			matches = append(matches, "{headers: {"+condition+"}}", "{headers: {"+condition+", "+other+"}}",
+				"{headers: {"+other+"}}, {headers: {"+condition+"}}")
 		}
 	}
-	for _, condition := range []string{"queryParams: {q: {exact: %s}}", "queryParams: {q: {prefix: %s}}", "sourceLabels: {app: %s}"} {
+	for _, condition := range []string{
+		"queryParams: {q: {exact: %s}}", "queryParams: {q: {prefix: %s}}", "sourceLabels: {app: %s}",
+	} {
 		matches = append(matches, "{"+condition+"}", "{"+condition+", headers: {"+other+"}}")
 	}
 	with := func(match string) *v1beta1.Canary { return c.withAnalysis("iterations: 3, match: [" + match + "]") }
@@ -156,10 +168,13 @@ func (c *routerApp) assertMatchesNeverWiden() {
 			continue
 		}
 		routes := c.wanted(c.form, one, switched)
-		assert.Must(c.t, assert.ErrorUnless(!reflect.DeepEqual(routes, c.wanted(c.form, another, switched)), "the routes ignore a condition of %s", match))
+		assert.Must(c.t, assert.ErrorUnless(!reflect.DeepEqual(routes, c.wanted(c.form, another, switched)),
+			"the routes ignore a condition of %s", match))
 		c.assertAccepted(routes)
 	}
-	for _, match := range []string{"{}", "{headers: {}}", `{headers: {x-user: {exact: ""}}}`, "{headers: {" + other + "}}, {}"} {
-		assert.Must(c.t, assert.ErrorUnless(c.blocks(c.form, with(match)) != "", "%s selects every user, and is not refused", match))
+	for _, match := range []string{"{}", "{headers: {}}", `{headers: {x-user: {exact: ""}}}`, "{headers: {" + other +
+		"}}, {}"} {
+		assert.Must(c.t, assert.ErrorUnless(c.blocks(c.form, with(match)) != "",
+			"%s selects every user, and is not refused", match))
 	}
 }

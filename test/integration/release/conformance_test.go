@@ -101,7 +101,8 @@ func (c *routerApp) Serves(router.Kind) bool { return true }
 
 func (c *routerApp) Get(kind router.Kind, namespace, name string) (*unstructured.Unstructured, error) {
 	for _, u := range c.users {
-		if u.GroupVersionKind().GroupKind() == kind.GroupKind() && u.GetNamespace() == namespace && u.GetName() == name {
+		if u.GroupVersionKind().GroupKind() == kind.GroupKind() && u.GetNamespace() == namespace &&
+			u.GetName() == name {
 			u = u.DeepCopy()
 			u.SetGroupVersionKind(kind.GroupVersionKind)
 			return u, nil
@@ -116,7 +117,8 @@ func (a *app) routes(kind router.Kind, namespace string) dynamic.ResourceInterfa
 
 func routeKindOf(u *unstructured.Unstructured) router.Kind {
 	kinds := registry.Kinds()
-	return kinds[slices.IndexFunc(kinds, func(k router.Kind) bool { return k.GroupVersionKind == u.GroupVersionKind() })]
+	return kinds[slices.IndexFunc(kinds,
+		func(k router.Kind) bool { return k.GroupVersionKind == u.GroupVersionKind() })]
 }
 
 func (c *routerApp) clientFor(u *unstructured.Unstructured) dynamic.ResourceInterface {
@@ -142,8 +144,10 @@ func (c *routerApp) change(u *unstructured.Unstructured, edit func(live *unstruc
 
 // shows returns an error unless an object has the spec and the annotations of the wanted one.
 func shows(got, want *unstructured.Unstructured) error {
-	return assert.ErrorUnless(fields.Contains(got.Object["spec"], want.Object["spec"]) && fields.HasAll(got.GetAnnotations(), want.GetAnnotations()),
-		"%s %s is\n%v %v\nwant\n%v %v", want.GetKind(), want.GetName(), got.GetAnnotations(), got.Object["spec"], want.GetAnnotations(), want.Object["spec"])
+	return assert.ErrorUnless(fields.Contains(got.Object["spec"], want.Object["spec"]) &&
+		fields.HasAll(got.GetAnnotations(), want.GetAnnotations()),
+		"%s %s is\n%v %v\nwant\n%v %v", want.GetKind(), want.GetName(), got.GetAnnotations(), got.Object["spec"],
+		want.GetAnnotations(), want.Object["spec"])
 }
 
 func (c *routerApp) awaitRoutes(traffic router.Traffic) {
@@ -195,7 +199,8 @@ func (c *routerApp) assertDriftIsRepaired(traffic router.Traffic) {
 	for _, u := range resting {
 		live, err := c.live(u)
 		assert.Must(c.t, err)
-		assert.Must(c.t, assert.ErrorUnless(fields.HasAll(live.GetAnnotations(), mark) && fields.HasAll(live.GetLabels(), mark), "%s %s lost the foreign fields", u.GetKind(), u.GetName()))
+		assert.Must(c.t, assert.ErrorUnless(fields.HasAll(live.GetAnnotations(), mark) &&
+			fields.HasAll(live.GetLabels(), mark), "%s %s lost the foreign fields", u.GetKind(), u.GetName()))
 	}
 }
 
@@ -227,7 +232,8 @@ func (c *routerApp) assertAnotherPassWritesNoRoute() {
 	assert.Equal(c.t, "further writes to routes", writes()[before:], []sandbox.Request{})
 }
 
-// assertHandBackRestores deletes the Canary in mid-run. What it made must be gone, or be left to the target and lead there.
+// assertHandBackRestores deletes the Canary in mid-run. What it made must be gone, or be left to the target and lead
+// there.
 func (c *routerApp) assertHandBackRestores() {
 	c.t.Helper()
 	c.deleteObject(canaryKind, c.name)

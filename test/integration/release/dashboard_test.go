@@ -36,7 +36,8 @@ func (c *cluster) startDashboard(t testing.TB, flags ...string) *dashboard {
 	var errOut bytes.Buffer
 	code := make(chan int, 1)
 	go func() {
-		code <- cli.Run(ctx, append([]string{"dashboard", "--kubeconfig", c.Kubeconfig}, flags...), cli.Streams{Out: out, Err: &errOut})
+		code <- cli.Run(ctx, append([]string{"dashboard", "--kubeconfig", c.Kubeconfig}, flags...),
+			cli.Streams{Out: out, Err: &errOut})
 		_ = out.Close()
 	}()
 	d := &dashboard{t: t, stop: sync.OnceFunc(func() {
@@ -99,7 +100,8 @@ func TestTheDashboardActsWithTheUsersRightsOnWhatWasShown(t *testing.T) {
 	viewer := a.startDashboard(t, here, a.addUser("viewer", mayWatch))
 	approver := a.startDashboard(t, here, a.addUser("approver", mayWatch, mayCommand))
 	a.startDashboard(t, here, a.addUser("lister")).awaitFrame("", `"trouble"`, "cannot watch")
-	assert.Contains(t, a.pluginExits(cli.ExitError, "dashboard", "-A", "--as=viewer"), "cannot list", "at the cluster scope")
+	assert.Contains(t, a.pluginExits(cli.ExitError, "dashboard", "-A", "--as=viewer"), "cannot list",
+		"at the cluster scope")
 	viewer.awaitFrame("", `"user":"viewer"`, `"label":"Ready"`)
 
 	a.push("2")
@@ -115,9 +117,11 @@ func TestTheDashboardActsWithTheUsersRightsOnWhatWasShown(t *testing.T) {
 	}
 	assert.Contains(t, approver.send(path, shown), "409 Conflict", "the Canary has moved on")
 	assert.Equal(t, "the commands heard", len(a.liveCanary().Status.Commands), 0)
-	assert.Contains(t, approver.send(path, rollout.NewCommand(a.liveCanary(), v1beta1.VerbApprove)), "200 OK", `"by":"approver"`)
+	assert.Contains(t, approver.send(path, rollout.NewCommand(a.liveCanary(), v1beta1.VerbApprove)), "200 OK",
+		`"by":"approver"`)
 	viewer.awaitFrame(path, `"label":"Promoted"`, `"before":"app:1","after":"app:3"`)
 
-	assert.Must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name, metav1.DeleteOptions{}))
+	assert.Must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name,
+		metav1.DeleteOptions{}))
 	viewer.awaitFrame(path, `"missing":true`)
 }

@@ -34,7 +34,8 @@ func (a *app) ownedBy(kinds ...objectKind) objectCheck {
 		}
 		slices.Sort(want)
 		slices.Sort(got)
-		return assert.ErrorUnless(slices.Equal(got, want), "the owners of %s %s are %v, want %v", u.GetKind(), u.GetName(), u.GetOwnerReferences(), want)
+		return assert.ErrorUnless(slices.Equal(got, want), "the owners of %s %s are %v, want %v", u.GetKind(),
+			u.GetName(), u.GetOwnerReferences(), want)
 	}
 }
 
@@ -42,7 +43,8 @@ func (a *app) ownedBy(kinds ...objectKind) objectCheck {
 func (a *app) awaitBothOwners(kinds ...objectKind) {
 	a.t.Helper()
 	for _, kind := range append(kinds, deploymentKind, revisionKind, serviceKind) {
-		assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(len(a.generated(kind)) > 0, "no %s were made", kind.Resource) })
+		assert.Eventually(a.t, waitLimit,
+			func() error { return assert.ErrorUnless(len(a.generated(kind)) > 0, "no %s were made", kind.Resource) })
 		for _, u := range a.generated(kind) {
 			a.awaitObject(kind, u.GetName(), a.ownedBy(canaryKind, deploymentKind))
 		}
@@ -52,7 +54,8 @@ func (a *app) awaitBothOwners(kinds ...objectKind) {
 
 func (a *app) deleteCanary(policy metav1.DeletionPropagation) {
 	a.t.Helper()
-	assert.Must(a.t, a.objects(canaryKind).Delete(a.t.Context(), a.name, metav1.DeleteOptions{PropagationPolicy: &policy}))
+	assert.Must(a.t,
+		a.objects(canaryKind).Delete(a.t.Context(), a.name, metav1.DeleteOptions{PropagationPolicy: &policy}))
 }
 
 // awaitInventory waits until the namespace holds exactly these, of the kinds that a Canary makes.
@@ -117,9 +120,12 @@ func TestDeletingACanaryAndMakingItAgainFailsNoRequest(t *testing.T) {
 			a.awaitNoObject(canaryKind, a.name)
 			a.awaitInventory(c.left...)
 			for _, kind := range []objectKind{configMapKind, hpaKind, budgetKind} {
-				assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(len(a.generated(kind)) == 0, "%s are left", kind.Resource) })
+				assert.Eventually(a.t, waitLimit, func() error {
+					return assert.ErrorUnless(len(a.generated(kind)) == 0, "%s are left", kind.Resource)
+				})
 			}
-			a.awaitObject(deploymentKind, "web", runsImage("app:1"), fieldIs("status.readyReplicas", "2"), hasNoMarkOfOurs)
+			a.awaitObject(deploymentKind, "web", runsImage("app:1"), fieldIs("status.readyReplicas", "2"),
+				hasNoMarkOfOurs)
 			a.awaitObject(serviceKind, "web", a.ownedBy(deploymentKind), fieldIs("metadata.annotations", "null"))
 			a.awaitObject(serviceKind, "web-primary", a.ownedBy(deploymentKind), fieldIs("spec.selector", "{app: web}"))
 			a.awaitRequests(traffic, 40)
@@ -136,7 +142,8 @@ func TestDeletingACanaryAndMakingItAgainFailsNoRequest(t *testing.T) {
 func hasNoMarkOfOurs(u *unstructured.Unstructured) error {
 	return errors.Join(
 		fieldIs("spec.paused", "null")(u), fieldIs("spec.template.metadata", "{labels: {app: web}}")(u),
-		assert.ErrorUnless(len(u.GetAnnotations()) == 1, "want only Kubernetes's own annotation, got %v", u.GetAnnotations()))
+		assert.ErrorUnless(len(u.GetAnnotations()) == 1, "want only Kubernetes's own annotation, got %v",
+			u.GetAnnotations()))
 }
 
 func TestProductionOutlivesTheControllerAndTheCRD(t *testing.T) {
@@ -169,7 +176,8 @@ func TestProductionOutlivesTheControllerAndTheCRD(t *testing.T) {
 		a.awaitNoObject(deploymentKind, "other-primary") // so the garbage collector has been at work
 
 		// New pods need the copy of the config.
-		assert.Must(t, a.Client.CoreV1().Pods(a.namespace).Delete(t.Context(), a.livePods("app=web-primary")[0].Name, metav1.DeleteOptions{}))
+		assert.Must(t, a.Client.CoreV1().Pods(a.namespace).Delete(t.Context(), a.livePods("app=web-primary")[0].Name,
+			metav1.DeleteOptions{}))
 		assert.Eventually(a.t, waitLimit, func() error {
 			now := a.primaryPodIDs()
 			return assert.ErrorUnless(len(now) == 2 && !slices.Equal(now, pods), "the pod is not replaced")
@@ -308,7 +316,9 @@ func TestObjectsHaveBothOwnersFromTheirFirstVersion(t *testing.T) {
 	a := newFastApp(t)
 	a.readSettings()
 	logs := map[objectKind]*versionLog{}
-	for _, kind := range []objectKind{deploymentKind, revisionKind, configMapKind, serviceKind, traefikServiceKind, hpaKind} {
+	for _, kind := range []objectKind{
+		deploymentKind, revisionKind, configMapKind, serviceKind, traefikServiceKind, hpaKind,
+	} {
 		logs[kind] = a.recordVersions(kind)
 	}
 	a.install(settingsWithMessage("first"), a.useHPA(1, 2))
@@ -349,7 +359,8 @@ func TestAnUninstallTakesTheTrafficOffACanary(t *testing.T) {
 	target := a.awaitObject(deploymentKind, "web")
 	assert.Must(t, errors.Join(fieldIs("spec.paused", "null")(target), fieldIs("spec.replicas", "0")(target)))
 	route := a.awaitObject(traefikServiceKind, "web")
-	assert.Equal(t, "whether the route names the canary", strings.Contains(fmt.Sprint(route.Object["spec"]), "web-canary"), false)
+	assert.Equal(t, "whether the route names the canary",
+		strings.Contains(fmt.Sprint(route.Object["spec"]), "web-canary"), false)
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
 	starting.awaitRun(1, v1beta1.OutcomeRolledBack)
 }

@@ -25,7 +25,8 @@ var (
 	replicaSetKind = objectKind{Group: "apps", Version: "v1", Resource: "replicasets"}
 	// haldanesKinds are those that Haldane writes to for an app, but for Secrets and Events.
 	haldanesKinds = []objectKind{
-		canaryKind, deploymentKind, revisionKind, configMapKind, serviceKind, traefikServiceKind, hpaKind, scaledObjectKind,
+		canaryKind, deploymentKind, revisionKind, configMapKind, serviceKind, traefikServiceKind, hpaKind,
+		scaledObjectKind,
 	}
 	// digestPattern finds what could be a hash, a revision's id, or the hash of a pod template.
 	digestPattern = regexp.MustCompile(`\b[0-9a-f]{8,}\b`)
@@ -102,7 +103,8 @@ func (a *app) digestsShown(password string) map[string]bool {
 
 	text += strings.Join(append(hooks.matching(),
 		v.reads(haldanesKinds...), asJSON(a.t, a.statuses.all()),
-		v.reads(replicaSetKind, objectKind{Version: "v1", Resource: "pods"}, objectKind{Version: "v1", Resource: "events"}),
+		v.reads(replicaSetKind, objectKind{Version: "v1", Resource: "pods"},
+			objectKind{Version: "v1", Resource: "events"}),
 		a.pluginExits(cli.ExitOK, "history", "web", "-o=json", v.flag),
 		a.linesAbout(a.controller.Output()), a.linesAbout(a.awaitSeries(a.controller))), "\n")
 	found := map[string]bool{}
@@ -174,7 +176,8 @@ func TestOldSecretDataIsKeptOnlyForTheNextUndo(t *testing.T) {
 	reader := a.asReader("canaries, controllerrevisions")
 	assert.Eventually(a.t, waitLimit, func() error {
 		history := a.pluginExits(cli.ExitOK, "history", "web", reader)
-		return assert.ErrorUnless(strings.Count(history, "its data of Secret token is no longer kept") == 2, "history has %s", history)
+		return assert.ErrorUnless(strings.Count(history, "its data of Secret token is no longer kept") == 2,
+			"history has %s", history)
 	})
 	assert.Contains(t, a.pluginExits(cli.ExitFailed, "undo", "web", first, "--restore-secrets"),
 		"Secret token cannot go back", "is no longer kept: put it in the Secret yourself")
@@ -271,20 +274,28 @@ func TestAPolicyThatQuotesASecretPutsNoneOfItInTheStatus(t *testing.T) {
 	a := newFastApp(t)
 	a.readToken()
 	a.install(opaqueSecret("token", "", "MESSAGE: old"))
-	a.apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: NAMESPACE}, spec: {
+	a.apply(
+		`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: NAMESPACE},
+    spec: {
   matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE]}]},
   validations: [{expression: "false", messageExpression: "'too weak: ' + object.data.MESSAGE"}]}}`,
-		`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: NAMESPACE}, spec: {
+		`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding,
+    metadata: {name: NAMESPACE}, spec: {
   policyName: NAMESPACE, validationActions: [Deny],
   matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NAMESPACE}}}}}`)
 	assert.Eventually(a.t, waitLimit, func() error {
-		probe := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, StringData: map[string]string{"MESSAGE": "x"}}
-		_, err := a.Client.CoreV1().Secrets(a.namespace).Create(t.Context(), probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		probe := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, StringData: map[string]string{
+			"MESSAGE": "x",
+		}}
+		_, err := a.Client.CoreV1().Secrets(a.namespace).Create(t.Context(), probe,
+			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		return assert.ErrorUnless(strings.Contains(fmt.Sprint(err), "too weak"), "the policy is not in force: %v", err)
 	})
 
 	a.setKey("MESSAGE", "hunter2")
-	assert.Contains(t, a.awaitProblem("WriteFailed").Message, "'"+a.namespace+"' denied request, for a reason that quotes the Secret")
+	assert.Contains(t, a.awaitProblem("WriteFailed").Message,
+		"'"+a.namespace+"' denied request, for a reason that quotes the Secret")
 	shown := asJSON(t, a.statuses.all()) + a.linesAbout(a.controller.Output())
-	assert.Equal(t, "whether the data is shown", strings.Contains(shown, base64.StdEncoding.EncodeToString([]byte("hunter2"))), false)
+	assert.Equal(t, "whether the data is shown",
+		strings.Contains(shown, base64.StdEncoding.EncodeToString([]byte("hunter2"))), false)
 }

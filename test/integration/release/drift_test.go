@@ -97,7 +97,8 @@ func TestWhatOthersAddToThePrimaryIsReportedAndStaysUntilAPromotion(t *testing.T
 					`The next promotion removes that: to keep it, put it in %[1]s %[2]s/web`, name, a.namespace),
 			})
 			a.apply(`{apiVersion: apps/v1, kind: ` + name + `, metadata: {name: web-primary},
-				spec: {template: {metadata: {labels: {debug: "true"}}, spec: {volumes: [{name: dump, emptyDir: {}}]}}}}`)
+				spec: {template: {metadata: {labels: {debug: "true"}},
+					spec: {volumes: [{name: dump, emptyDir: {}}]}}}}`)
 			drifted := a.editPrimary(kind, "kubectl-edit", `{metadata: {annotations: {note: mine}}, spec: {
 				nodeSelector: {kubernetes.io/os: linux}, tolerations: [{key: spot, operator: Exists}], containers: [
 				{name: app, args: [-v], resources: {requests: {cpu: 1m}}}, {name: shell, image: "shell:1"}]}}`)

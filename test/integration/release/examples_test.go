@@ -43,7 +43,8 @@ func TestEveryExampleInitializes(t *testing.T) {
 
 			// Read and not watched, since with -count the Canary is there already and does not change.
 			assert.Eventually(a.t, waitLimit, func() error {
-				c, err := a.canaries.FlaggerV1beta1().Canaries(a.namespace).Get(t.Context(), a.name, metav1.GetOptions{})
+				c, err := a.canaries.FlaggerV1beta1().Canaries(a.namespace).Get(t.Context(), a.name,
+					metav1.GetOptions{})
 				assert.Must(t, err)
 				return assert.ErrorUnless(c.Status.Phase == v1beta1.PhaseInitialized && len(c.Status.Problems) == 0,
 					"the Canary is %s (%s), with problems %v", c.Status.Phase, c.Status.Message, c.Status.Problems)

@@ -37,7 +37,8 @@ var (
 func (a *app) flaggerCreates(kind objectKind, format string, args ...any) {
 	a.t.Helper()
 	u := &unstructured.Unstructured{}
-	assert.Must(a.t, yaml.Unmarshal([]byte(strings.ReplaceAll(fmt.Sprintf(format, args...), "NAMESPACE", a.namespace)), u))
+	assert.Must(a.t, yaml.Unmarshal([]byte(strings.ReplaceAll(fmt.Sprintf(format, args...), "NAMESPACE", a.namespace)),
+		u))
 	u.SetOwnerReferences([]metav1.OwnerReference{a.asFlaggersOwner()})
 	_, err := a.objects(kind).Create(a.t.Context(), u, metav1.CreateOptions{FieldManager: flaggerManager})
 	assert.Must(a.t, err)
@@ -48,12 +49,15 @@ func (a *app) asFlaggersOwner() metav1.OwnerReference {
 }
 
 // flaggerUpdates reads an object, edits it and writes it back.
-func (a *app) flaggerUpdates(kind objectKind, name string, edit func(*unstructured.Unstructured), subresources ...string) {
+func (a *app) flaggerUpdates(kind objectKind, name string, edit func(
+	*unstructured.Unstructured,
+), subresources ...string) {
 	a.t.Helper()
 	assert.Eventually(a.t, waitLimit, func() error {
 		u := a.awaitObject(kind, name)
 		edit(u)
-		_, err := a.objects(kind).Update(a.t.Context(), u, metav1.UpdateOptions{FieldManager: flaggerManager}, subresources...)
+		_, err := a.objects(kind).Update(a.t.Context(), u, metav1.UpdateOptions{FieldManager: flaggerManager},
+			subresources...)
 		return err
 	})
 }
@@ -64,8 +68,10 @@ func (a *app) flaggerInitializes(manifests ...string) {
 	a.apply(manifests...)
 	a.applyObject(a.deployment)
 	a.applyObject(a.canary)
-	a.flaggerCreates(deploymentKind, `{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s-primary, labels: {app: %[1]s-primary}},
-		spec: {replicas: 2, selector: {matchLabels: {app: %[1]s-primary}}, template: %[2]s}}`, a.name, a.flaggersTemplate())
+	a.flaggerCreates(deploymentKind,
+		`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s-primary, labels: {app: %[1]s-primary}},
+		spec: {replicas: 2, selector: {matchLabels: {app: %[1]s-primary}}, template: %[2]s}}`, a.name,
+		a.flaggersTemplate())
 	a.flaggerExposes()
 	a.flaggerScales(0)
 	a.flaggerReports(v1beta1.PhaseInitialized, 0)
@@ -96,28 +102,38 @@ func (a *app) flaggersTemplate() []byte {
 // flaggerExposes makes the Services, or adopts the user's, and the route.
 func (a *app) flaggerExposes() {
 	a.t.Helper()
-	for name, pods := range map[string]string{a.name: a.name + "-primary", a.name + "-primary": a.name + "-primary", a.name + "-canary": a.name} {
+	for name, pods := range map[string]string{
+		a.name: a.name + "-primary", a.name + "-primary": a.name + "-primary", a.name + "-canary": a.name,
+	} {
 		if _, err := a.objects(serviceKind).Get(a.t.Context(), name, metav1.GetOptions{}); err == nil {
-			a.flaggerUpdates(serviceKind, name, func(u *unstructured.Unstructured) { fields.Set(u.Object, pods, "spec", "selector", "app") })
+			a.flaggerUpdates(serviceKind, name,
+				func(u *unstructured.Unstructured) { fields.Set(u.Object, pods, "spec", "selector", "app") })
 			continue
 		}
-		a.flaggerCreates(serviceKind, `{apiVersion: v1, kind: Service, metadata: {name: %[1]s, labels: {app: %[1]s}, annotations: {%[3]s}},
-			spec: {type: ClusterIP, selector: {app: %[2]s}, ports: [{name: http, port: 80, protocol: TCP, targetPort: http}]}}`, name, pods, fluxExemptions)
+		a.flaggerCreates(serviceKind,
+			`{apiVersion: v1, kind: Service, metadata: {name: %[1]s, labels: {app: %[1]s}, annotations: {%[3]s}},
+			spec: {type: ClusterIP, selector: {app: %[2]s},
+				ports: [{name: http, port: 80, protocol: TCP, targetPort: http}]}}`, name, pods, fluxExemptions)
 	}
 	switch a.canary.Spec.Provider {
 	case "":
-		a.flaggerCreates(traefikServiceKind, `{apiVersion: traefik.io/v1alpha1, kind: TraefikService, metadata: {name: %s, annotations: {%s}},
+		a.flaggerCreates(traefikServiceKind,
+			`{apiVersion: traefik.io/v1alpha1, kind: TraefikService, metadata: {name: %s, annotations: {%s}},
 			spec: {weighted: {services: [`+flaggersBackend+`]}}}`, a.name, fluxExemptions, a.name+"-primary", 100)
 	case "gatewayapi:v1":
-		a.flaggerCreates(flaggersRouteKind, `{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: %[1]s, annotations: {%[2]s}},
-			spec: {hostnames: [%[3]s], parentRefs: [{name: sandbox, namespace: sandbox-system}], rules: [{matches: [{path: {type: PathPrefix, value: /}}],
-			backendRefs: [{name: %[1]s-primary, port: 80, weight: 100}, {name: %[1]s-canary, port: 80, weight: 0}]}]}}`, a.name, fluxExemptions, a.host())
+		a.flaggerCreates(flaggersRouteKind,
+			`{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: %[1]s, annotations: {%[2]s}},
+			spec: {hostnames: [%[3]s], parentRefs: [{name: sandbox, namespace: sandbox-system}],
+				rules: [{matches: [{path: {type: PathPrefix, value: /}}],
+			backendRefs: [{name: %[1]s-primary, port: 80, weight: 100}, {name: %[1]s-canary, port: 80, weight: 0}]}]}}`,
+			a.name, fluxExemptions, a.host())
 	}
 }
 
 func (a *app) flaggerScales(pods int64) {
 	a.t.Helper()
-	a.flaggerUpdates(deploymentKind, a.name, func(u *unstructured.Unstructured) { fields.Set(u.Object, pods, "spec", "replicas") })
+	a.flaggerUpdates(deploymentKind, a.name,
+		func(u *unstructured.Unstructured) { fields.Set(u.Object, pods, "spec", "replicas") })
 }
 
 // flaggerShifts leaves a run of the target through Traefik at a weight.
@@ -126,7 +142,8 @@ func (a *app) flaggerShifts(weight int32) {
 	a.flaggerScales(1)
 	a.awaitObject(deploymentKind, a.name, fieldIs("status.availableReplicas", "1"))
 	a.flaggerUpdates(traefikServiceKind, a.name, func(u *unstructured.Unstructured) {
-		u.Object["spec"] = a.parseAsFlagger("{weighted: {services: ["+flaggersBackend+", "+flaggersBackend+"]}}", a.name+"-primary", 100-weight, a.name+"-canary", weight)
+		u.Object["spec"] = a.parseAsFlagger("{weighted: {services: ["+flaggersBackend+", "+flaggersBackend+"]}}",
+			a.name+"-primary", 100-weight, a.name+"-canary", weight)
 	})
 	a.flaggerReports(v1beta1.PhaseProgressing, weight)
 }
@@ -147,11 +164,14 @@ func (a *app) flaggerReports(phase v1beta1.CanaryPhase, weight int32) {
 		tracked[strings.ToLower(original.GetKind())+"/"+original.GetName()] = fmt.Sprintf("%.8x", sha256.Sum256(data))
 	}
 	now := metav1.NewTime(time.Now().Truncate(time.Second).Add(time.Second))
-	assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(time.Now().After(now.Time), "the clock stands still") })
+	assert.Eventually(a.t, waitLimit,
+		func() error { return assert.ErrorUnless(time.Now().After(now.Time), "the clock stands still") })
 	status := v1beta1.CanaryStatus{
-		Phase: phase, CanaryWeight: weight, LastAppliedSpec: flaggerHash, LastPromotedSpec: flaggerHash, TrackedConfigs: tracked, LastTransitionTime: &now,
+		Phase: phase, CanaryWeight: weight, LastAppliedSpec: flaggerHash, LastPromotedSpec: flaggerHash,
+		TrackedConfigs: tracked, LastTransitionTime: &now,
 		Conditions: []v1beta1.CanaryCondition{{
-			Type: v1beta1.ConditionPromoted, Status: metav1.ConditionTrue, Reason: string(phase), Message: "As Flagger put it.", LastUpdateTime: &now, LastTransitionTime: &now,
+			Type: v1beta1.ConditionPromoted, Status: metav1.ConditionTrue, Reason: string(phase),
+			Message: "As Flagger put it.", LastUpdateTime: &now, LastTransitionTime: &now,
 		}},
 	}
 	switch phase {
@@ -161,7 +181,8 @@ func (a *app) flaggerReports(phase v1beta1.CanaryPhase, weight int32) {
 		status.LastAppliedSpec, status.Conditions[0].Status = flaggerUnpromotedHash, metav1.ConditionUnknown
 	default:
 	}
-	a.flaggerUpdates(canaryKind, a.name, func(u *unstructured.Unstructured) { u.Object["status"] = fields.Encode(&status) }, "status")
+	a.flaggerUpdates(canaryKind, a.name,
+		func(u *unstructured.Unstructured) { u.Object["status"] = fields.Encode(&status) }, "status")
 }
 
 // flaggerCopiesSettings writes the one copy of ConfigMap "settings" that all its readers share.
@@ -195,6 +216,7 @@ func (a *app) flaggerTidiesServices() {
 
 func (a *app) parseAsFlagger(format string, args ...any) (fields map[string]any) {
 	a.t.Helper()
-	assert.Must(a.t, yaml.Unmarshal([]byte(strings.ReplaceAll(fmt.Sprintf(format, args...), "NAMESPACE", a.namespace)), &fields))
+	assert.Must(a.t, yaml.Unmarshal([]byte(strings.ReplaceAll(fmt.Sprintf(format, args...), "NAMESPACE", a.namespace)),
+		&fields))
 	return fields
 }

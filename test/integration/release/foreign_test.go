@@ -17,14 +17,16 @@ import (
 
 // foreignManifests holds someone else's object of each kind. Each takes a name and labels.
 var foreignManifests = map[objectKind]string{
-	serviceKind:   `{apiVersion: v1, kind: Service, metadata: {name: %s, labels: {%s}}, spec: {selector: {app: other}, ports: [{port: 1}]}}`,
+	serviceKind: `{apiVersion: v1, kind: Service, metadata: {name: %s, labels: {%s}}, spec: {selector: {app: other}, ` +
+		`ports: [{port: 1}]}}`,
 	configMapKind: `{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, labels: {%s}}, data: {MESSAGE: planted}}`,
 	secretKind:    `{apiVersion: v1, kind: Secret, metadata: {name: %s, labels: {%s}}, stringData: {key: theirs}}`,
 	hpaKind: `{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: %s, labels: {%s}},
   spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: other}, maxReplicas: 3}}`,
 	traefikServiceKind: `{apiVersion: traefik.io/v1alpha1, kind: TraefikService, metadata: {name: %s, labels: {%s}},
   spec: {weighted: {services: [{name: other, port: 1}]}}}`,
-	deploymentKind: `{apiVersion: apps/v1, kind: Deployment, metadata: {name: %s, labels: {%s}}, spec: {replicas: 0, selector: {matchLabels: {app: other}},
+	deploymentKind: `{apiVersion: apps/v1, kind: Deployment, metadata: {name: %s, labels: {%s}},
+    spec: {replicas: 0, selector: {matchLabels: {app: other}},
   template: {metadata: {labels: {app: other}}, spec: {containers: [{name: app, image: "other:1"}]}}}}`,
 }
 
@@ -39,7 +41,8 @@ func (a *app) assertNeverWritten(kind objectKind, name string) {
 	a.t.Helper()
 	a.awaitObject(kind, name, fieldIs("metadata.ownerReferences", "null"))
 	assert.Equal(a.t, "writes to "+name, a.requestsWhere(func(r sandbox.Request) bool {
-		return r.Namespace == a.namespace && r.Resource == kind.Resource && r.Name == name && r.IsWrite() && r.Code < 300
+		return r.Namespace == a.namespace && r.Resource == kind.Resource && r.Name == name && r.IsWrite() &&
+			r.Code < 300
 	}), []sandbox.Request{})
 }
 

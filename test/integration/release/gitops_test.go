@@ -25,7 +25,8 @@ func (a *app) installFromGit(manager string, manifests ...string) *gitSync {
 func TestGitOpsReplicasOnAParkedTarget(t *testing.T) {
 	a := newFastApp(t)
 	git := a.installFromGit(fluxManager)
-	assert.Contains(t, git.awaitConflict("/spec/replicas"), "Deployment "+a.namespace+"/web:", "remove that from the manifest", "Kustomization, add spec.ignore")
+	assert.Contains(t, git.awaitConflict("/spec/replicas"), "Deployment "+a.namespace+"/web:",
+		"remove that from the manifest", "Kustomization, add spec.ignore")
 	git.assertNoHotLoop()
 
 	git.commit(a.deploymentManifest("2"))
@@ -116,9 +117,11 @@ func TestGitOpsHPAMinimum(t *testing.T) {
 	git := a.keepInGit(helmManager, hpaKind, a.useHPA(1, 10))
 	a.install()
 	a.push("2")
-	a.awaitStatus("the analysis", func(s v1beta1.CanaryStatus) bool { return s.Run != nil && s.Run.Step.Name == v1beta1.StepAnalyse })
+	a.awaitStatus("the analysis",
+		func(s v1beta1.CanaryStatus) bool { return s.Run != nil && s.Run.Step.Name == v1beta1.StepAnalyse })
 	message := git.awaitConflict("/spec/minReplicas")
-	assert.Contains(t, message, "HorizontalPodAutoscaler "+a.namespace+"/web:", "HelmRelease, add spec.driftDetection.ignore")
+	assert.Contains(t, message, "HorizontalPodAutoscaler "+a.namespace+"/web:",
+		"HelmRelease, add spec.driftDetection.ignore")
 	git.assertNoHotLoop()
 
 	git.applyIgnoreRule(message)
@@ -139,7 +142,8 @@ func TestGitOpsScaledObjectReplacedWhole(t *testing.T) {
 	a.install()
 	a.patchObject(scaledObjectKind, "web", "metadata: {labels: {latest: writer}}") // as KEDA does
 	git.change(func() { git.replace = true })
-	assert.Contains(t, git.awaitConflict("paused-replicas"), "ScaledObject "+a.namespace+"/web:", "remove the sync option Replace=true")
+	assert.Contains(t, git.awaitConflict("paused-replicas"), "ScaledObject "+a.namespace+"/web:",
+		"remove the sync option Replace=true")
 	git.assertNoHotLoop()
 
 	a.push("2")

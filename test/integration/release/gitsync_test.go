@@ -130,7 +130,8 @@ func (g *gitSync) count() int {
 func (g *gitSync) awaitSyncs(more int) {
 	g.app.t.Helper()
 	want := g.count() + more
-	assert.Eventually(g.app.t, waitLimit, func() error { return assert.ErrorUnless(g.count() >= want, "the stand-in has stopped") })
+	assert.Eventually(g.app.t, waitLimit,
+		func() error { return assert.ErrorUnless(g.count() >= want, "the stand-in has stopped") })
 }
 
 // awaitConflict waits until the status names the field and the stand-in, and returns the message.
@@ -139,7 +140,8 @@ func (g *gitSync) awaitConflict(pointer string) (message string) {
 	assert.Eventually(g.app.t, waitLimit, func() error {
 		problems := g.app.status().Problems
 		for _, p := range problems {
-			if message = p.Message; p.Reason == "Reverted" && strings.Contains(message, pointer) && strings.Contains(message, fmt.Sprintf("%q", g.manager)) {
+			if message = p.Message; p.Reason == "Reverted" && strings.Contains(message, pointer) &&
+				strings.Contains(message, fmt.Sprintf("%q", g.manager)) {
 				return nil
 			}
 		}

@@ -26,10 +26,12 @@ func testCrossNamespaceRefsAreRefusedAfterAnEdit(a *app) {
 	a.awaitPhase(v1beta1.PhaseWaitingPromotion)
 	a.awaitRecorded(ours, "/api/v1/query")
 
-	a.analysis().Metrics[0].TemplateRef.Namespace, a.analysis().Alerts[0].ProviderRef.Namespace = other.namespace, other.namespace
+	a.analysis().Metrics[0].TemplateRef.Namespace, a.analysis().Alerts[0].ProviderRef.Namespace = other.namespace,
+		other.namespace
 	a.analysis().ErrorTimeout = "1s"
 	a.applyObject(a.canary)
-	assert.Contains(t, a.awaitProblem("InvalidCheck").Message, "MetricTemplate "+other.namespace+"/check", "-no-cross-namespace-refs")
+	assert.Contains(t, a.awaitProblem("InvalidCheck").Message, "MetricTemplate "+other.namespace+"/check",
+		"-no-cross-namespace-refs")
 	assert.Contains(t, a.awaitProblem("CrossNamespaceRef").Message, "AlertProvider "+other.namespace+"/chat")
 	assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "-no-cross-namespace-refs")
 	a.awaitStatus("an empty outbox", func(s v1beta1.CanaryStatus) bool { return len(s.Outbox) == 0 })
@@ -39,7 +41,9 @@ func testCrossNamespaceRefsAreRefusedAfterAnEdit(a *app) {
 	a.applyObject(a.canary)
 	a.push("3")
 	a.awaitPhase(v1beta1.PhaseWaitingPromotion)
-	a.canary.Spec.UpstreamRef = &v1beta1.UpstreamReference{APIVersion: "gloo.solo.io/v1", Kind: "Upstream", Name: "shared", Namespace: other.namespace}
+	a.canary.Spec.UpstreamRef = &v1beta1.UpstreamReference{
+		APIVersion: "gloo.solo.io/v1", Kind: "Upstream", Name: "shared", Namespace: other.namespace,
+	}
 	a.applyObject(a.canary)
 	assert.Contains(t, a.awaitRun(2, v1beta1.OutcomeWithdrawn).Reason, "spec.upstreamRef", "-no-cross-namespace-refs")
 }
@@ -53,7 +57,8 @@ func testOnlyAllowedHostsAreCalled(a *app) {
 	var manifests []string
 	for name, url := range map[string]string{"allowed": allowed.url, "barred": barred.url, "detour": detour.URL} {
 		a.hookAt(name, v1beta1.PostRolloutHook, url+"/hook")
-		manifests = append(manifests, a.measureWith(name, fmt.Sprintf("address: %q", url)), a.alertThrough(name, fmt.Sprintf("address: %q", url+"/alert")))
+		manifests = append(manifests, a.measureWith(name, fmt.Sprintf("address: %q", url)),
+			a.alertThrough(name, fmt.Sprintf("address: %q", url+"/alert")))
 	}
 	a.install(manifests...)
 	a.push("2")

@@ -50,7 +50,8 @@ func (a *app) assertHandedBack() {
 	target, err := a.Client.AppsV1().Deployments(a.namespace).Get(a.t.Context(), "web", metav1.GetOptions{})
 	assert.Must(a.t, err)
 	assert.Equal(a.t, "our mark on the target", target.Annotations["haldane.dev/restored"], "")
-	a.awaitObject(configMapKind, target.Spec.Template.Spec.Containers[0].EnvFrom[0].ConfigMapRef.Name, fieldIs("data.MESSAGE", "promoted"))
+	a.awaitObject(configMapKind, target.Spec.Template.Spec.Containers[0].EnvFrom[0].ConfigMapRef.Name,
+		fieldIs("data.MESSAGE", "promoted"))
 	a.awaitObject(configMapKind, "settings", fieldIs("data.MESSAGE", "rejected"))
 	a.awaitUsersService()
 }
@@ -77,7 +78,8 @@ func TestHandBackAfterAFailedReleaseDropsNoRequestOnTheUsersService(t *testing.T
 	a.awaitNoObject(scaledObjectKind, "web-primary")
 	a.awaitServing("1")
 	outcomes := a.assertNoneDropped(traffic)
-	assert.Equal(t, "the replies with the promoted config", outcomes.ByMessage(), map[string]int{"promoted": len(outcomes)})
+	assert.Equal(t, "the replies with the promoted config", outcomes.ByMessage(),
+		map[string]int{"promoted": len(outcomes)})
 }
 
 func TestHandBackInMidRunDropsNoRequestOnTheUsersRoute(t *testing.T) {
@@ -109,7 +111,8 @@ func TestHandBackOutlastsAForegroundDeletion(t *testing.T) {
 	a.pushRejectedConfig()
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
 	a.awaitParked()
-	assert.Must(t, a.objects(canaryKind).Delete(t.Context(), "web", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}))
+	assert.Must(t, a.objects(canaryKind).Delete(t.Context(), "web",
+		metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}))
 	a.assertHandedBack()
 }
 
@@ -158,6 +161,7 @@ func TestHandBackCanBeSwitchedOnWhileSuspendedAndOffWhileStuck(t *testing.T) {
 	a.patchObject(canaryKind, "web", "spec: {revertOnDeletion: false}")
 	a.awaitNoObject(canaryKind, "web")
 	assert.Eventually(a.t, waitLimit, func() error {
-		return assert.ErrorUnless(len(a.inventory()) == 1, "the namespace holds %v, want only the target", a.inventory())
+		return assert.ErrorUnless(len(a.inventory()) == 1, "the namespace holds %v, want only the target",
+			a.inventory())
 	})
 }

@@ -37,7 +37,8 @@ func (a *app) receiveHooks(types ...v1beta1.HookType) *hookServer {
 	a.t.Cleanup(server.Close)
 	for _, hook := range types {
 		a.analysis().Webhooks = append(a.analysis().Webhooks, v1beta1.CanaryWebhook{
-			Name: string(hook), Type: hook, URL: server.URL + "/" + string(hook), Metadata: map[string]string{"hook": string(hook)},
+			Name: string(hook), Type: hook, URL: server.URL + "/" + string(hook),
+			Metadata: map[string]string{"hook": string(hook)},
 		})
 	}
 	h.url = server.URL

@@ -10,16 +10,20 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-const hpaRules = `metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 70}}}]`
+const hpaRules = `metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, ` +
+	`averageUtilization: 70}}}]`
 
 // useHPA names an HPA in the Canary, by an API version that is no longer served, and returns its manifest.
 func (a *app) useHPA(minimum, maximum int) string {
-	a.canary.Spec.AutoscalerRef = &v1beta1.AutoscalerReference{APIVersion: "autoscaling/v2beta2", Kind: "HorizontalPodAutoscaler", Name: a.name}
+	a.canary.Spec.AutoscalerRef = &v1beta1.AutoscalerReference{
+		APIVersion: "autoscaling/v2beta2", Kind: "HorizontalPodAutoscaler", Name: a.name,
+	}
 	return fmt.Sprintf(`
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata: {name: %[1]s}
-spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: %[1]s}, minReplicas: %[2]d, maxReplicas: %[3]d, %[4]s}
+spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: %[1]s}, minReplicas: %[2]d, maxReplicas: %[3]d,
+  %[4]s}
 `, a.name, minimum, maximum, hpaRules)
 }
 
@@ -29,7 +33,8 @@ func TestTheCanaryIsSizedForItsShareBeforeItGetsTraffic(t *testing.T) {
 	a.container().Env = []corev1.EnvVar{{Name: "STARTUP_DELAY", Value: "500ms"}, {Name: "SHUTDOWN_DELAY", Value: "0"}}
 	a.install(a.useHPA(1, 30))
 	a.awaitObject(hpaKind, "web-primary", fieldIs("spec",
-		"{scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web-primary}, minReplicas: 1, maxReplicas: 30, "+hpaRules+"}"))
+		"{scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web-primary}, minReplicas: 1, "+
+			"maxReplicas: 30, "+hpaRules+"}"))
 	a.patchObject(deploymentKind, "web-primary", "spec: {replicas: 20}", "scale") // as the HPA would under load
 	a.awaitPrimary("1", 20)
 	deployments, routes := a.recordVersions(deploymentKind), a.recordVersions(traefikServiceKind)
@@ -38,9 +43,11 @@ func TestTheCanaryIsSizedForItsShareBeforeItGetsTraffic(t *testing.T) {
 	split := a.awaitVersion(routes, "web", "leads to the canary", func(v objectVersion) bool {
 		return strings.Contains(fmt.Sprint(v.Object["spec"]), "web-canary")
 	})
-	sized := a.awaitVersion(deployments, "web", "has 10 ready pods", func(v objectVersion) bool { return v.number("status", "readyReplicas") >= 10 })
+	sized := a.awaitVersion(deployments, "web", "has 10 ready pods",
+		func(v objectVersion) bool { return v.number("status", "readyReplicas") >= 10 })
 	if split.order < sized.order {
-		t.Errorf("half the traffic moved at version %d, before the canary had 10 ready pods at %d", split.order, sized.order)
+		t.Errorf("half the traffic moved at version %d, before the canary had 10 ready pods at %d", split.order,
+			sized.order)
 	}
 	a.awaitObject(hpaKind, "web", fieldIs("spec.minReplicas", "10"))
 	a.awaitObject(hpaKind, "web-primary", fieldIs("spec.minReplicas", "20"))
@@ -55,7 +62,8 @@ func TestTheCanaryIsSizedForItsShareBeforeItGetsTraffic(t *testing.T) {
 
 func TestChangingTheKindOfScalerLeavesThePrimaryOneAndItsSize(t *testing.T) {
 	a := newFastApp(t)
-	deployments, hpas, scaledObjects := a.recordVersions(deploymentKind), a.recordVersions(hpaKind), a.recordVersions(scaledObjectKind)
+	deployments, hpas, scaledObjects := a.recordVersions(deploymentKind), a.recordVersions(hpaKind),
+		a.recordVersions(scaledObjectKind)
 	a.deployment.Spec.Replicas = new(int32(5))
 	a.install(a.useHPA(1, 10))
 	a.awaitObject(hpaKind, "web-primary", fieldIs("spec.minReplicas", "1"))

@@ -42,7 +42,9 @@ func testHungWebhooksDelayNoRollback(a *app) {
 		b := a.neighbour(fmt.Sprint("hung-", i)).skipDrain()
 		b.canary.Spec.Provider, b.deployment.Spec.Replicas = "kubernetes", new(int32(1))
 		b.useBlueGreen(1)
-		b.hookAt("hang", []v1beta1.HookType{v1beta1.ConfirmRolloutHook, v1beta1.PreRolloutHook, v1beta1.RolloutHook}[i%3], server.URL+"/hang").Timeout = "1h"
+		b.hookAt("hang", []v1beta1.HookType{
+			v1beta1.ConfirmRolloutHook, v1beta1.PreRolloutHook, v1beta1.RolloutHook,
+		}[i%3], server.URL+"/hang").Timeout = "1h"
 		b.applyObject(b.deployment)
 		b.applyObject(b.canary)
 		others[i] = b
@@ -51,7 +53,8 @@ func testHungWebhooksDelayNoRollback(a *app) {
 		b.awaitPhase(v1beta1.PhaseInitialized)
 		b.push("2")
 	}
-	assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(begun.Load() >= crowd, "%d calls hang", begun.Load()) })
+	assert.Eventually(a.t, waitLimit,
+		func() error { return assert.ErrorUnless(begun.Load() >= crowd, "%d calls hang", begun.Load()) })
 
 	a.push("2")
 	a.awaitPhase(v1beta1.PhaseWaitingPromotion)

@@ -22,9 +22,11 @@ func (a *app) sandboxArgs() string {
 func (a *app) asReader(resources string) string {
 	a.t.Helper()
 	name := fmt.Sprint("reader-", len(resources))
-	a.apply(fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: %s}, rules: [{apiGroups: ["*"], resources: [%s], verbs: [get, list]}]}`, name, resources),
+	a.apply(fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: %s}, rules: `+
+		`[{apiGroups: ["*"], resources: [%s], verbs: [get, list]}]}`, name, resources),
 		fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: %[1]s},
-			roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %[1]s}, subjects: [{kind: User, name: %[1]s}]}`, name))
+			roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %[1]s},
+				subjects: [{kind: User, name: %[1]s}]}`, name))
 	assert.Eventually(a.t, waitLimit, func() error {
 		result := a.inspect("plan", "absent", "--as", name)
 		return assert.ErrorUnless(strings.Contains(result, "absent not found"), "the role is not in force: %s", result)

@@ -15,7 +15,8 @@ import (
 var addOnCRDs = sync.OnceValue(func() error {
 	var kinds []sandbox.Kind
 	for _, kind := range kedahttp.Kinds {
-		kinds = append(kinds, sandbox.Kind{GroupVersionKind: kind.GroupVersion().WithKind(kind.Kind), Resource: kind.Resource.Resource})
+		kinds = append(kinds,
+			sandbox.Kind{GroupVersionKind: kind.GroupVersion().WithKind(kind.Kind), Resource: kind.Resource.Resource})
 	}
 	return shared.EnsureCRDs(context.Background(), kinds)
 })
@@ -24,7 +25,8 @@ var addOnCRDs = sync.OnceValue(func() error {
 func TestThePrimaryHasItsOwnRouteInTheHTTPAddOn(t *testing.T) {
 	t.Parallel()
 	for i, route := range []struct{ spec, service string }{
-		{`target: {service: web, port: 80}, rules: [{hosts: [%s]}], scalingMetric: {concurrency: {targetValue: 5}}`, "spec.target.service"},
+		{`target: {service: web, port: 80}, rules: [{hosts: [%s]}], scalingMetric: {concurrency: {targetValue: 5}}`,
+			"spec.target.service"},
 		{`scaleTargetRef: {name: web, service: web, port: 80}, hosts: [%s]`, "spec.scaleTargetRef.service"},
 	} {
 		kind := kedahttp.Kinds[i]
@@ -35,16 +37,20 @@ func TestThePrimaryHasItsOwnRouteInTheHTTPAddOn(t *testing.T) {
 			a.analysis().Threshold, a.canary.Spec.RevertOnDeletion = 1, new(true)
 			a.canary.Spec.Service.InterceptorRef = &v1beta1.ServiceReference{Name: "interceptor", Port: 8080}
 			trigger := func(name string) string {
-				return fmt.Sprintf(`{type: external-push, metadata: {scalerAddress: "scaler.invalid:9090", %s: %s}}`, kind.TriggerKey, name)
+				return fmt.Sprintf(`{type: external-push, metadata: {scalerAddress: "scaler.invalid:9090", %s: %s}}`,
+					kind.TriggerKey, name)
 			}
-			manifest := fmt.Sprintf(`{apiVersion: %s, kind: %s, metadata: {name: web}, spec: {`+route.spec+`}}`, kind.GroupVersion(), kind.Kind, a.host())
+			manifest := fmt.Sprintf(`{apiVersion: %s, kind: %s, metadata: {name: web}, spec: {`+route.spec+`}}`,
+				kind.GroupVersion(), kind.Kind, a.host())
 			a.install(manifest, a.useScaledObject("minReplicaCount: 2, triggers: ["+trigger("web")+"]"))
 			atRest := func() {
 				t.Helper()
 				a.awaitObject(routes, "web-primary", fieldIs(route.service, "web-primary"))
 				a.awaitObject(routes, "web", fieldIs("metadata.generation", "1"))
-				a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.triggers", "["+trigger("web-primary")+","+trigger("web")+"]"))
-				a.awaitObject(traefikServiceKind, "web", fieldIs("spec.weighted.services", "[{name: interceptor, namespace: "+a.namespace+", port: 8080, weight: 100}]"))
+				a.awaitObject(scaledObjectKind, "web-primary",
+					fieldIs("spec.triggers", "["+trigger("web-primary")+","+trigger("web")+"]"))
+				a.awaitObject(traefikServiceKind, "web", fieldIs("spec.weighted.services",
+					"[{name: interceptor, namespace: "+a.namespace+", port: 8080, weight: 100}]"))
 			}
 			atRest()
 

@@ -93,8 +93,11 @@ func testStampedTemplates(a *app) {
 	daemonSet := func(tag string) {
 		agent.container().Image = "app:" + tag
 		agent.applyObject(&appsv1.DaemonSet{
-			TypeMeta: metav1.TypeMeta{APIVersion: "apps/v1", Kind: "DaemonSet"}, ObjectMeta: agent.deployment.ObjectMeta,
-			Spec: appsv1.DaemonSetSpec{Selector: agent.deployment.Spec.Selector, Template: agent.deployment.Spec.Template},
+			TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: "DaemonSet"},
+			ObjectMeta: agent.deployment.ObjectMeta,
+			Spec: appsv1.DaemonSetSpec{
+				Selector: agent.deployment.Spec.Selector, Template: agent.deployment.Spec.Template,
+			},
 		})
 	}
 	daemonSet("1")
@@ -106,7 +109,8 @@ func testStampedTemplates(a *app) {
 	apps, pods := []*app{web, agent}, map[string][]types.UID{}
 	for _, b := range apps {
 		b.awaitRun(1, v1beta1.OutcomePromoted)
-		assert.Eventually(b.t, waitLimit, func() error { return assert.ErrorUnless(len(b.livePods("app="+b.name)) == 0, "the target has pods") })
+		assert.Eventually(b.t, waitLimit,
+			func() error { return assert.ErrorUnless(len(b.livePods("app="+b.name)) == 0, "the target has pods") })
 		pods[b.name] = b.primaryPodIDs()
 	}
 	primary := a.awaitPrimary("2", 2)
@@ -132,7 +136,8 @@ func testStampedTemplates(a *app) {
 	web.awaitParked()
 	web.assertRunCount(2)
 
-	a.patchObject(deploymentKind, "web-primary", `spec: {template: {spec: {containers: [{name: app, image: "app:drifted"}]}}}`)
+	a.patchObject(deploymentKind, "web-primary",
+		`spec: {template: {spec: {containers: [{name: app, image: "app:drifted"}]}}}`)
 	a.awaitPrimary("2", 2)
 
 	agent.deleteObject(canaryKind, "agent")

@@ -38,7 +38,8 @@ func TestKEDAScaledAppFailsNoRequestWhateverIsDoneToIt(t *testing.T) {
 	start.Store(true)
 	a.applyObject(a.deployment)
 	a.apply(secretWithMessage("first"), scaler, a.ingressRoute("Service"),
-		`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{port: 80, targetPort: 9898}]}}`)
+		`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{port: 80, `+
+			`targetPort: 9898}]}}`)
 	traffic := a.startLoad()
 	awaitOutcome := func(tag string, outcome v1beta1.Outcome) {
 		t.Helper()
@@ -51,7 +52,8 @@ func TestKEDAScaledAppFailsNoRequestWhateverIsDoneToIt(t *testing.T) {
 	t.Log("The Canary is added under a quota that has no room for its Services")
 	a.setQuota("services", 1)
 	a.applyObject(a.canary)
-	a.awaitStatus("word of the quota", func(s v1beta1.CanaryStatus) bool { return containsAll(s.Message, "exceeded quota") })
+	a.awaitStatus("word of the quota",
+		func(s v1beta1.CanaryStatus) bool { return containsAll(s.Message, "exceeded quota") })
 	a.setQuota("services", 3)
 	a.awaitPhase(v1beta1.PhaseInitialized)
 	a.awaitKEDAAtRest()
@@ -141,8 +143,9 @@ func TestKEDAScaledAppFailsNoRequestWhateverIsDoneToIt(t *testing.T) {
 	outcomes := a.assertNoneDropped(traffic)
 	last := outcomes[len(outcomes)-1]
 	assert.Equal(t, "the last answer", []string{last.Version, last.Message}, []string{"2", "second"})
-	assert.Equal(t, "requests that reached a version which was rejected, or behind its gate", len(outcomes.Where(func(o load.Outcome) bool {
-		return o.Version == "3" && o.Time.After(rejected) || o.Version == "5" && o.Time.Before(opened)
-	})), 0)
+	assert.Equal(t, "requests that reached a version which was rejected, or behind its gate",
+		len(outcomes.Where(func(o load.Outcome) bool {
+			return o.Version == "3" && o.Time.After(rejected) || o.Version == "5" && o.Time.Before(opened)
+		})), 0)
 	t.Logf("%d requests were answered", len(outcomes))
 }

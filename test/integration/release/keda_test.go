@@ -230,11 +230,14 @@ func TestKEDAAndHaldaneComeToRestTogether(t *testing.T) {
 
 	for _, name := range []string{"web", "web-primary"} {
 		marked := func(u *unstructured.Unstructured) bool {
-			return u.GetLabels()["scaledobject.keda.sh/name"] == name && slices.Equal(u.GetFinalizers(), []string{"finalizer.keda.sh"})
+			return u.GetLabels()["scaledobject.keda.sh/name"] == name &&
+				slices.Equal(u.GetFinalizers(), []string{"finalizer.keda.sh"})
 		}
-		first := a.awaitVersion(scalers, name, "has KEDA's label and finalizer", func(v objectVersion) bool { return marked(v.Unstructured) })
+		first := a.awaitVersion(scalers, name, "has KEDA's label and finalizer",
+			func(v objectVersion) bool { return marked(v.Unstructured) })
 		for _, v := range scalers.of(name) {
-			if owner, ok := v.GetLabels()["scaledobject.keda.sh/name"]; ok && owner != name || v.order > first.order && !marked(v.Unstructured) {
+			if owner, ok := v.GetLabels()["scaledobject.keda.sh/name"]; ok && owner != name ||
+				v.order > first.order && !marked(v.Unstructured) {
 				t.Errorf("ScaledObject %s had labels %v and finalizers %v", name, v.GetLabels(), v.GetFinalizers())
 			}
 		}

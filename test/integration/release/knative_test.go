@@ -19,7 +19,9 @@ func newKnativeApp(t *testing.T) *app {
 	t.Helper()
 	a := newApp(t)
 	a.canary.Spec.Provider, a.canary.Spec.Service = "knative", nil
-	a.canary.Spec.TargetRef = v1beta1.LocalObjectReference{APIVersion: "serving.knative.dev/v1", Kind: "Service", Name: a.name}
+	a.canary.Spec.TargetRef = v1beta1.LocalObjectReference{
+		APIVersion: "serving.knative.dev/v1", Kind: "Service", Name: a.name,
+	}
 	a.startKnativeStandIn()
 	return a
 }
@@ -56,7 +58,9 @@ func (a *app) awaitShares(want string, checks ...objectCheck) {
 func TestAKnativeServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a := newKnativeApp(t)
 	// Of all revisions, this check passes only the second.
-	a.analysis().Metrics = []v1beta1.CanaryMetric{{Name: "errors", Threshold: 1, Query: `vector({{ if eq route "web-00002" }}0{{ else }}9{{ end }})`}}
+	a.analysis().Metrics = []v1beta1.CanaryMetric{
+		{Name: "errors", Threshold: 1, Query: `vector({{ if eq route "web-00002" }}0{{ else }}9{{ end }})`},
+	}
 	versions := a.recordVersions(knativeServiceKind)
 	a.pushKnative("1")
 	a.applyObject(a.canary)
@@ -72,7 +76,8 @@ func TestAKnativeServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a.awaitShares("latest=0 web-00002=100", func(u *unstructured.Unstructured) error {
 		marks := u.GetAnnotations()
 		recorded := strings.Contains(marks["haldane.dev/record"], `"rejected":"web-00003"`)
-		return assert.ErrorUnless(recorded && marks["flagger.app/primary-revision"] == "web-00002", "the annotations are %v", marks)
+		return assert.ErrorUnless(recorded && marks["flagger.app/primary-revision"] == "web-00002",
+			"the annotations are %v", marks)
 	})
 
 	_, err := a.sendCommand(rollout.NewCommand(a.liveCanary(), v1beta1.VerbUndo))
@@ -82,7 +87,8 @@ func TestAKnativeServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	// The latest revision was rejected, so the traffic may follow only one that is made from the promoted template.
 	a.deleteObject(canaryKind, a.name)
 	a.awaitNoObject(canaryKind, a.name)
-	released := a.awaitVersion(versions, a.name, "follows the latest revision", func(v objectVersion) bool { return sharesOf(v.Unstructured) == "latest=100" })
+	released := a.awaitVersion(versions, a.name, "follows the latest revision",
+		func(v objectVersion) bool { return sharesOf(v.Unstructured) == "latest=100" })
 	for _, check := range []objectCheck{
 		fieldIs("metadata.annotations", "null"), fieldIs("status.latestReadyRevisionName", "web-00004"),
 		fieldIs("spec.template", `{metadata: {labels: {version: v1}}, spec: {containers: [{image: "app:1"}]}}`),
@@ -105,8 +111,10 @@ func TestTrafficLeavesAKnativeRevisionThatBreaks(t *testing.T) {
 	a.analysis().Interval = "1h"
 	a.pushKnative("1")
 	// As Flagger leaves it, but for a tag of the user's.
-	a.patchObject(knativeServiceKind, a.name, `{metadata: {annotations: {flagger.app/primary-revision: web-00001}}, spec: {traffic: [
-  {latestRevision: true, percent: 0}, {revisionName: web-00001, percent: 100}, {revisionName: web-00001, tag: first}]}}`)
+	a.patchObject(knativeServiceKind, a.name,
+		`{metadata: {annotations: {flagger.app/primary-revision: web-00001}}, spec: {traffic: [
+  {latestRevision: true, percent: 0}, {revisionName: web-00001, percent: 100},
+    {revisionName: web-00001, tag: first}]}}`)
 	a.pushKnative("2")
 	a.applyObject(a.canary)
 	a.awaitShares("web-00002=25 web-00001=75 first@web-00001=0")

@@ -29,7 +29,8 @@ var (
 	knativeCRDs = sync.OnceValue(func() error {
 		var kinds []sandbox.Kind
 		for _, r := range []kube.Resource{knative.Services.Resource, knative.Revisions.Resource} {
-			kinds = append(kinds, sandbox.Kind{GroupVersionKind: r.GroupVersion().WithKind(r.Kind), Resource: r.Resource})
+			kinds = append(kinds,
+				sandbox.Kind{GroupVersionKind: r.GroupVersion().WithKind(r.Kind), Resource: r.Resource})
 		}
 		return shared.EnsureCRDs(context.Background(), kinds)
 	})
@@ -90,8 +91,9 @@ func (k *knativeStandIn) reconcile(service *unstructured.Unstructured) error {
 		revision, err := k.objects(knativeRevisionKind).Get(k.t.Context(), name, metav1.GetOptions{})
 		return err != nil || fields.Items(fields.Map(revision.Object, "status"), "conditions")[0]["status"] != "True"
 	})
-	return k.setStatus(knativeServiceKind, k.name, fmt.Sprintf("observedGeneration: %d, latestCreatedRevisionName: %q, latestReadyRevisionName: %q, %s",
-		service.GetGeneration(), k.created, k.ready, knativeCondition("RoutesReady", routable)))
+	return k.setStatus(knativeServiceKind, k.name,
+		fmt.Sprintf("observedGeneration: %d, latestCreatedRevisionName: %q, latestReadyRevisionName: %q, %s",
+			service.GetGeneration(), k.created, k.ready, knativeCondition("RoutesReady", routable)))
 }
 
 func (k *knativeStandIn) addRevision(template map[string]any) error {
@@ -101,7 +103,8 @@ func (k *knativeStandIn) addRevision(template map[string]any) error {
 	revision := knative.Revisions.New(k.namespace, k.created)
 	revision.Object["spec"] = template["spec"]
 	revision.SetLabels(fields.Merge(made.GetLabels(), map[string]string{"serving.knative.dev/service": k.name}))
-	revision.SetAnnotations(fields.Merge(made.GetAnnotations(), map[string]string{"serving.knative.dev/creator": "user"}))
+	revision.SetAnnotations(fields.Merge(made.GetAnnotations(),
+		map[string]string{"serving.knative.dev/creator": "user"}))
 	if _, err := k.objects(knativeRevisionKind).Create(k.t.Context(), revision, metav1.CreateOptions{}); err != nil {
 		return err
 	}
@@ -122,7 +125,8 @@ func knativeCondition(name string, holds bool) string {
 func (k *knativeStandIn) setStatus(kind objectKind, name, fields string) error {
 	patch, err := yaml.YAMLToJSON([]byte("status: {" + fields + "}"))
 	if err == nil {
-		_, err = k.objects(kind).Patch(k.t.Context(), name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+		_, err = k.objects(kind).Patch(k.t.Context(), name, types.MergePatchType, patch,
+			metav1.PatchOptions{}, "status")
 	}
 	return err
 }

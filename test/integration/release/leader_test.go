@@ -34,16 +34,20 @@ func TestAStandbyWatchesWhatItsCanariesUseAndWritesNothing(t *testing.T) {
 
 	a.awaitSeries(c.runReplica(t, true), "haldane_leader 0")
 	later := a.neighbour("later")
-	later.canary.Spec.AutoscalerRef = &v1beta1.AutoscalerReference{APIVersion: "keda.sh/v1alpha1", Kind: "ScaledObject", Name: "later"}
+	later.canary.Spec.AutoscalerRef = &v1beta1.AutoscalerReference{
+		APIVersion: "keda.sh/v1alpha1", Kind: "ScaledObject", Name: "later",
+	}
 	later.applyObject(later.deployment)
 	later.applyObject(later.canary)
 	watches := func(resource string) bool {
 		requests, err := c.Requests()
 		assert.Must(t, err)
-		return slices.ContainsFunc(requests, func(r sandbox.Request) bool { return r.Verb == "watch" && r.Resource == resource })
+		return slices.ContainsFunc(requests,
+			func(r sandbox.Request) bool { return r.Verb == "watch" && r.Resource == resource })
 	}
 	for _, resource := range []string{"httproutes", "scaledobjects", "traefikservices"} {
-		assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(watches(resource), "the standby does not watch %s", resource) })
+		assert.Eventually(a.t, waitLimit,
+			func() error { return assert.ErrorUnless(watches(resource), "the standby does not watch %s", resource) })
 	}
 	assert.Equal(t, "a watch on a kind that no Canary uses", watches("daemonsets"), false)
 	assert.Equal(t, "the standby's writes", a.requestsWhere(sandbox.Request.IsWrite), []sandbox.Request{})
@@ -72,8 +76,11 @@ func TestALeaderFrozenPastItsLeaseWritesNothing(t *testing.T) {
 		t.Errorf("the old leader ended with %v, want it to say that it lost the Lease", err)
 	}
 	a.neighbour("third").assertCloned()
-	assert.Equal(t, "the old leader's writes", a.requestsWhere(func(r sandbox.Request) bool { return r.IsWrite() && r.Time.After(thawed) }), []sandbox.Request{})
-	lease, err := c.Client.CoordinationV1().Leases("kube-system").Get(t.Context(), "flagger-leader-election", metav1.GetOptions{})
+	assert.Equal(t, "the old leader's writes", a.requestsWhere(func(r sandbox.Request) bool {
+		return r.IsWrite() && r.Time.After(thawed)
+	}), []sandbox.Request{})
+	lease, err := c.Client.CoordinationV1().Leases("kube-system").Get(t.Context(), "flagger-leader-election",
+		metav1.GetOptions{})
 	assert.Must(t, err)
 	assert.Equal(t, "the Lease's changes of hands", *lease.Spec.LeaseTransitions, 1)
 }

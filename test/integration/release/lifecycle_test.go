@@ -16,8 +16,12 @@ import (
 )
 
 var (
-	traefikServiceResource = schema.GroupVersionResource{Group: "traefik.io", Version: "v1alpha1", Resource: "traefikservices"}
-	httpRouteResource      = schema.GroupVersionResource{Group: gatewayv1.GroupName, Version: "v1", Resource: "httproutes"}
+	traefikServiceResource = schema.GroupVersionResource{
+		Group: "traefik.io", Version: "v1alpha1", Resource: "traefikservices",
+	}
+	httpRouteResource = schema.GroupVersionResource{
+		Group: gatewayv1.GroupName, Version: "v1", Resource: "httproutes",
+	}
 )
 
 // skipDrain drops the drain, for tests that send no load.
@@ -46,7 +50,8 @@ func (a *app) awaitRouted(want int64) {
 		}
 	}
 	assert.Eventually(a.t, waitLimit, func() error {
-		route, err := a.dynamic.Resource(resource).Namespace(a.namespace).Get(a.t.Context(), a.name, metav1.GetOptions{})
+		route, err := a.dynamic.Resource(resource).Namespace(a.namespace).Get(a.t.Context(), a.name,
+			metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
@@ -73,7 +78,8 @@ func TestBlueGreenServesTheOldVersionUntilItsSwitch(t *testing.T) {
 
 			assert.Equal(t, "iterations at the gate", a.holdAtTopWeight(hooks).Iterations, 2)
 			a.awaitDeployment("web", func(d *appsv1.Deployment) error {
-				return assert.ErrorUnless(d.Status.AvailableReplicas == 2, "the canary has %d pods, want as many as the primary", d.Status.AvailableReplicas)
+				return assert.ErrorUnless(d.Status.AvailableReplicas == 2,
+					"the canary has %d pods, want as many as the primary", d.Status.AvailableReplicas)
 			})
 			assert.Equal(t, "the old version's share", a.send(20).Share("1"), 1)
 
@@ -81,7 +87,9 @@ func TestBlueGreenServesTheOldVersionUntilItsSwitch(t *testing.T) {
 			assert.Equal(t, "the strategy", a.awaitRun(1, v1beta1.OutcomePromoted).Strategy, v1beta1.StrategyBlueGreen)
 			a.awaitPrimary("2", 2)
 			a.awaitParked()
-			assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(a.send(20).Share("2") == 1, "the old version is still served") })
+			assert.Eventually(a.t, waitLimit, func() error {
+				return assert.ErrorUnless(a.send(20).Share("2") == 1, "the old version is still served")
+			})
 			a.assertNoneDropped(traffic)
 			assert.Equal(t, "the weights", a.statuses.weights(), weights)
 		})
@@ -90,7 +98,8 @@ func TestBlueGreenServesTheOldVersionUntilItsSwitch(t *testing.T) {
 
 func TestStepWeightPromotionReturnsTrafficInSteps(t *testing.T) {
 	a := newApp(t).skipDrain()
-	a.analysis().StepWeights, a.analysis().StepWeight, a.analysis().MaxWeight, a.analysis().StepWeightPromotion = nil, 30, 50, 20
+	a.analysis().StepWeights, a.analysis().StepWeight, a.analysis().MaxWeight, a.analysis().
+		StepWeightPromotion = nil, 30, 50, 20
 	a.install()
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
@@ -114,7 +123,8 @@ func TestSkipAnalysisPromotesWhatStartsAndTheDeadlineFailsWhatDoesNot(t *testing
 		a.canary.Spec.SkipAnalysis = skip
 		a.applyObject(a.canary)
 		a.push([]string{"broken", "broken-too"}[i])
-		assert.Contains(t, a.awaitRun(int64(i)+2, v1beta1.OutcomeRolledBack).Reason, "progress deadline exceeded", a.namespace+"/web")
+		assert.Contains(t, a.awaitRun(int64(i)+2, v1beta1.OutcomeRolledBack).Reason, "progress deadline exceeded",
+			a.namespace+"/web")
 		a.awaitParked()
 	}
 	a.awaitPrimary("bad", 2)
@@ -170,10 +180,12 @@ func TestDeletingACanaryInMidRunWithNoHandBackRemovesWhatItMade(t *testing.T) {
 	hooks := a.receiveHooks(v1beta1.ConfirmPromotionHook)
 	a.install()
 	a.holdAtTopWeight(hooks)
-	assert.Must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name, metav1.DeleteOptions{}))
+	assert.Must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name,
+		metav1.DeleteOptions{}))
 	assert.Eventually(a.t, waitLimit, func() error {
 		left := a.inventory()
-		return assert.ErrorUnless(slices.Equal(left, []string{"deployments/web"}), "the namespace holds %v, want only the target", left)
+		return assert.ErrorUnless(slices.Equal(left, []string{"deployments/web"}),
+			"the namespace holds %v, want only the target", left)
 	})
 
 	// The same manifests start afresh.
@@ -186,7 +198,8 @@ func TestDeletingACanaryInMidRunWithNoHandBackRemovesWhatItMade(t *testing.T) {
 func (a *app) inventory() (names []string) {
 	a.t.Helper()
 	for _, resource := range []schema.GroupVersionResource{
-		appsv1.SchemeGroupVersion.WithResource("deployments"), appsv1.SchemeGroupVersion.WithResource("controllerrevisions"),
+		appsv1.SchemeGroupVersion.WithResource("deployments"),
+		appsv1.SchemeGroupVersion.WithResource("controllerrevisions"),
 		{Version: "v1", Resource: "services"}, traefikServiceResource,
 	} {
 		list, err := a.dynamic.Resource(resource).Namespace(a.namespace).List(a.t.Context(), metav1.ListOptions{})

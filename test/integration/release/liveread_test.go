@@ -129,7 +129,8 @@ func TestAStaleCachePromotesNothingThatTheUserHasChanged(t *testing.T) {
 		stateful.app: "the template of StatefulSet", pushedBack: "changed back", daemons: "changed back",
 	} {
 		reason := a.awaitRun(1, v1beta1.OutcomeWithdrawn).Reason
-		assert.Must(t, assert.ErrorUnless(strings.Contains(reason, want), "the reason is %q, want it to have %q", reason, want))
+		assert.Must(t, assert.ErrorUnless(strings.Contains(reason, want), "the reason is %q, want it to have %q",
+			reason, want))
 	}
 
 	resume()

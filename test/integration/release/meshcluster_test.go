@@ -30,12 +30,14 @@ func TestRoutesCanBeInAnotherCluster(t *testing.T) {
 	home.runController(t, "-kubeconfig-service-mesh", shared.ControllerKubeconfig)
 	a := newAppOn(t, home).skipDrain()
 	mesh := &app{cluster: shared, t: t, namespace: a.namespace, dynamic: dynamic.NewForConfigOrDie(shared.Config)}
-	assert.Must(t, shared.Apply(t.Context(), "", `{apiVersion: v1, kind: Namespace, metadata: {name: `+a.namespace+`}}`))
+	assert.Must(t,
+		shared.Apply(t.Context(), "", `{apiVersion: v1, kind: Namespace, metadata: {name: `+a.namespace+`}}`))
 	proxies := mesh.recordVersions(httpProxyKind)
 
 	push := func(tag string) {
 		t.Helper()
-		a.apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: v` + tag + `}, ports: [{port: 80}]}}`)
+		a.apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: v` + tag +
+			`}, ports: [{port: 80}]}}`)
 	}
 	a.canary.Spec.TargetRef = v1beta1.LocalObjectReference{APIVersion: "v1", Kind: "Service", Name: "web"}
 	a.canary.Spec.Provider, a.canary.Spec.RevertOnDeletion = "contour", new(true)
@@ -46,10 +48,12 @@ func TestRoutesCanBeInAnotherCluster(t *testing.T) {
 	a.awaitPhase(v1beta1.PhaseInitialized)
 
 	// Contour's verdict is read from there too.
-	const verdict = `status: {conditions: [{type: Valid, status: "%s", reason: A, message: no root includes it, lastTransitionTime: "2026-01-01T00:00:00Z"}]}`
+	const verdict = `status: {conditions: [{type: Valid, status: "%s", reason: A, message: no root includes it, ` +
+		`lastTransitionTime: "2026-01-01T00:00:00Z"}]}`
 	mesh.patchObject(httpProxyKind, "web", fmt.Sprintf(verdict, "False"), "status")
 	push("2")
-	a.awaitStatus("a hold", func(s v1beta1.CanaryStatus) bool { return strings.HasSuffix(s.Message, "no root includes it") })
+	a.awaitStatus("a hold",
+		func(s v1beta1.CanaryStatus) bool { return strings.HasSuffix(s.Message, "no root includes it") })
 	mesh.patchObject(httpProxyKind, "web", fmt.Sprintf(verdict, "True"), "status")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 
@@ -58,7 +62,8 @@ func TestRoutesCanBeInAnotherCluster(t *testing.T) {
 	a.awaitRun(2, v1beta1.OutcomeRolledBack)
 	a.deleteObject(canaryKind, "web")
 	a.awaitNoObject(canaryKind, "web")
-	mesh.awaitVersion(proxies, "web", "was left to the target", func(v objectVersion) bool { return v.GetLabels()["haldane.dev/left-for"] != "" })
+	mesh.awaitVersion(proxies, "web", "was left to the target",
+		func(v objectVersion) bool { return v.GetLabels()["haldane.dev/left-for"] != "" })
 
 	mesh.assertAlways(proxies, "web", fieldIs("metadata.ownerReferences", "null"))
 	var weights []any
@@ -82,5 +87,6 @@ func assertAMeshThatCannotBeUsedStopsTheController(t *testing.T, home *cluster) 
 	controller, err := haldane.Launch(home.Sandbox, "-kubeconfig-service-mesh", untrusting)
 	assert.Must(t, err)
 	err = controller.Wait()
-	assert.Must(t, assert.ErrorUnless(err != nil && strings.Contains(err.Error(), "-kubeconfig-service-mesh cannot be reached"), "the controller ended with %v", err))
+	assert.Must(t, assert.ErrorUnless(err != nil && strings.Contains(err.Error(),
+		"-kubeconfig-service-mesh cannot be reached"), "the controller ended with %v", err))
 }

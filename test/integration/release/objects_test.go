@@ -74,7 +74,8 @@ func (a *app) patchObject(kind objectKind, name, patch string, subresources ...s
 	a.t.Helper()
 	data, err := yaml.YAMLToJSON([]byte(patch))
 	assert.Must(a.t, err)
-	_, err = a.objects(kind).Patch(a.t.Context(), name, types.MergePatchType, data, metav1.PatchOptions{FieldManager: "kubectl-patch"}, subresources...)
+	_, err = a.objects(kind).Patch(a.t.Context(), name, types.MergePatchType, data,
+		metav1.PatchOptions{FieldManager: "kubectl-patch"}, subresources...)
 	assert.Must(a.t, err)
 }
 

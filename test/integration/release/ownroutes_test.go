@@ -32,7 +32,9 @@ const apiRule = `{matches: [{path: {value: /api}}], backendRefs: [{name: api, po
 
 // useOwnRoute has the app released through shopRoute, in runs that stay at their first step.
 func (a *app) useOwnRoute(weight int32) {
-	a.canary.Spec.Provider, a.canary.Spec.RouteRefs = "gatewayapi:v1", []v1beta1.RouteReference{{Kind: "HTTPRoute", Name: "shop"}}
+	a.canary.Spec.Provider, a.canary.Spec.RouteRefs = "gatewayapi:v1", []v1beta1.RouteReference{
+		{Kind: "HTTPRoute", Name: "shop"},
+	}
 	a.analysis().Interval, a.analysis().StepWeights = "1h", []int32{weight}
 }
 
@@ -60,7 +62,8 @@ func TestTheUsersRouteCarriesARunWhileGitKeepsApplyingIt(t *testing.T) {
 	a.awaitObject(ownRouteKind, "shop", backendsAre("web=50", "web-canary=50"))
 	a.apply(shopRoute(`{matches: [{path: {value: /new}}], backendRefs: [{name: web, port: 80}]},`))
 	a.awaitObject(ownRouteKind, "shop", backendsAre("web=50", "web-canary=50", "web=50", "web-canary=50"))
-	assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(a.send(20).Share("2") > 0, "the canary gets no request") })
+	assert.Eventually(a.t, waitLimit,
+		func() error { return assert.ErrorUnless(a.send(20).Share("2") > 0, "the canary gets no request") })
 
 	a.analysis().Interval = "1s"
 	a.applyObject(a.canary)
@@ -95,7 +98,8 @@ func TestTheCanaryIngressFollowsItsSourceAndRetreatsWithoutIt(t *testing.T) {
 	const weight, balance = "nginx.ingress.kubernetes.io/canary-weight", "nginx.ingress.kubernetes.io/load-balance"
 	annotated := func(key, value string) objectCheck {
 		return func(u *unstructured.Unstructured) error {
-			return assert.ErrorUnless(u.GetAnnotations()[key] == value, "the annotations are %v, want %s to be %q", u.GetAnnotations(), key, value)
+			return assert.ErrorUnless(u.GetAnnotations()[key] == value, "the annotations are %v, want %s to be %q",
+				u.GetAnnotations(), key, value)
 		}
 	}
 	a := newApp(t).skipDrain()

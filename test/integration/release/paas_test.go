@@ -38,7 +38,8 @@ func (p *platformApp) manifest(file, tag string) string {
 	p.t.Helper()
 	text, err := os.ReadFile(checkout.Path(p.t, "artifacts/examples/paas/"+file+".yaml"))
 	assert.Must(p.t, err)
-	return strings.NewReplacer("example.invalid/shop:1", "app:"+tag, "paas-demo", p.namespace, "shop", p.project, "1001", fmt.Sprint(p.id),
+	return strings.NewReplacer("example.invalid/shop:1", "app:"+tag, "paas-demo", p.namespace, "shop", p.project,
+		"1001", fmt.Sprint(p.id),
 		"http://prometheus.monitoring:9090", p.PrometheusURL).Replace(string(text))
 }
 
@@ -81,7 +82,9 @@ func (p *platformApp) awaitSecretsOf(deployment string, id int) {
 	pod := p.awaitObject(deploymentKind, deployment).Object
 	spec := fields.Map(pod, "spec", "template", "spec")
 	env := fields.Map(fields.Items(fields.Items(spec, "containers")[0], "envFrom")[0], "secretRef")["name"]
-	for prefix, name := range map[string]string{"env": fmt.Sprint(env), "ims": fmt.Sprint(fields.Items(spec, "imagePullSecrets")[0]["name"])} {
+	for prefix, name := range map[string]string{
+		"env": fmt.Sprint(env), "ims": fmt.Sprint(fields.Items(spec, "imagePullSecrets")[0]["name"]),
+	} {
 		assert.Contains(p.t, name, fmt.Sprintf("%s-%s.%d-primary-", prefix, p.project, id))
 		p.awaitObject(secretKind, name)
 	}
@@ -109,13 +112,15 @@ func TestAPlatformsAppIsPromotedBesideAnotherAndHandedBack(t *testing.T) {
 
 	copied := fields.Map(shop.awaitObject(scaledObjectKind, "shop-web-primary",
 		fieldIs("spec.scaleTargetRef.envSourceContainerName", "shop-web")).Object, "spec")
-	assert.Contains(t, fmt.Sprint(copied["triggers"]), `-shop-web-primary-.*"`, `name="web-primary",app_kubernetes_io_part_of="shop"`,
+	assert.Contains(t, fmt.Sprint(copied["triggers"]), `-shop-web-primary-.*"`,
+		`name="web-primary",app_kubernetes_io_part_of="shop"`,
 		"kind:TriggerAuthentication name:shop-prometheus", "kind:ClusterTriggerAuthentication name:global-prometheus")
 
 	shop.deploy("2", false)
 	halved := func() error {
 		share := shop.send(40).Share("2")
-		return assert.ErrorUnless(0.35 < share && share < 0.65, "the canary gets %.2f of the requests, want half", share)
+		return assert.ErrorUnless(0.35 < share && share < 0.65, "the canary gets %.2f of the requests, want half",
+			share)
 	}
 	assert.Eventually(shop.t, waitLimit, halved)
 	shop.apply(shop.manifest("route", "2")) // as when a domain is added
@@ -136,7 +141,8 @@ func TestAPlatformsAppIsPromotedBesideAnotherAndHandedBack(t *testing.T) {
 	}
 	outcomes := blog.assertNoneDropped(neighbours)
 	assert.Equal(t, "the other app's replies", outcomes.ByMessage(), map[string]int{"blog-1001": len(outcomes)})
-	assert.Equal(t, "the other app's phases", blog.statuses.phases(), []v1beta1.CanaryPhase{v1beta1.PhaseInitializing, v1beta1.PhaseInitialized})
+	assert.Equal(t, "the other app's phases", blog.statuses.phases(),
+		[]v1beta1.CanaryPhase{v1beta1.PhaseInitializing, v1beta1.PhaseInitialized})
 }
 
 func TestAPlatformsAppIsRolledBackAndUndoneAfterItsSecretsAreGone(t *testing.T) {
@@ -150,7 +156,8 @@ func TestAPlatformsAppIsRolledBackAndUndoneAfterItsSecretsAreGone(t *testing.T) 
 
 	shop.deploy("bad", true)
 	assert.Contains(t, shop.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "success")
-	assert.Contains(t, shop.pluginExits(cli.ExitFailed, "promote", "shop-web", "--config-only"), "env-shop.1001, which the promoted template reads, is gone")
+	assert.Contains(t, shop.pluginExits(cli.ExitFailed, "promote", "shop-web", "--config-only"),
+		"env-shop.1001, which the promoted template reads, is gone")
 	shop.awaitSecretsOf("shop-web-primary", 1001)
 	shop.awaitServed("shop-1001")
 
@@ -165,8 +172,10 @@ func TestAPlatformsAppIsRolledBackAndUndoneAfterItsSecretsAreGone(t *testing.T) 
 }
 
 func TestEachOfAPlatformsIngressesGetsACanary(t *testing.T) {
-	const ingress = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: %[1]s}, spec: {ingressClassName: nginx, rules: [{host: %[1]s.example,
-		http: {paths: [{path: /, pathType: ImplementationSpecific, backend: {service: {name: shop-web, port: {name: %[2]s}}}}]}}]}}`
+	const ingress = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: %[1]s},
+			spec: {ingressClassName: nginx, rules: [{host: %[1]s.example,
+		http: {paths: [{path: /, pathType: ImplementationSpecific,
+			backend: {service: {name: shop-web, port: {name: %[2]s}}}}]}}]}}`
 	shop := newApp(t).platformApp("shop")
 	shop.deleteObject(ingressRouteKind, "shop-web-http-80-5000")
 	shop.apply(fmt.Sprintf(ingress, "one", "https-443-5000"), fmt.Sprintf(ingress, "two", "http-80-5000"))
@@ -178,10 +187,13 @@ func TestEachOfAPlatformsIngressesGetsACanary(t *testing.T) {
 	shop.deploy("2", false)
 	for name, port := range map[string]string{"one": "name:https-443-5000", "two": "number:80"} {
 		shop.awaitObject(ingressKind, name+"-canary", func(u *unstructured.Unstructured) error {
-			weight, spec := u.GetAnnotations()["nginx.ingress.kubernetes.io/canary-weight"], fmt.Sprint(u.Object["spec"])
-			return assert.ErrorUnless(weight == "50" && strings.Contains(spec, "name:shop-web-canary port:map["+port+"]"), "the weight is %q, and the spec %s", weight, spec)
+			weight, spec := u.GetAnnotations()["nginx.ingress.kubernetes.io/canary-weight"],
+				fmt.Sprint(u.Object["spec"])
+			return assert.ErrorUnless(weight == "50" && strings.Contains(spec,
+				"name:shop-web-canary port:map["+port+"]"), "the weight is %q, and the spec %s", weight, spec)
 		})
 	}
 	shop.awaitObject(serviceKind, "shop-web-canary", fieldIs("spec.ports",
-		"[{name: http, port: 80, protocol: TCP, targetPort: 5000}, {name: https-443-5000, port: 443, protocol: TCP, targetPort: 5000}]"))
+		"[{name: http, port: 80, protocol: TCP, targetPort: 5000}, {name: https-443-5000, port: 443, protocol: TCP, "+
+			"targetPort: 5000}]"))
 }

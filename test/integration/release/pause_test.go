@@ -74,7 +74,9 @@ func TestAUsersPauseHoldsAReleasePastTheDeadline(t *testing.T) {
 			a.awaitParked()
 			a.patchObject(deploymentKind, name, "spec: {paused: true}")
 			a.push("2")
-			waits := func(s v1beta1.CanaryStatus) bool { return containsAll(s.Message, name+" ", "kubectl rollout resume") }
+			waits := func(s v1beta1.CanaryStatus) bool {
+				return containsAll(s.Message, name+" ", "kubectl rollout resume")
+			}
 			a.awaitStatus("word of the pause", waits)
 
 			a.canary.Spec.ProgressDeadlineSeconds = new(int32(1))
@@ -84,7 +86,8 @@ func TestAUsersPauseHoldsAReleasePastTheDeadline(t *testing.T) {
 				a.analysis().Threshold++
 				a.applyObject(a.canary)
 				a.awaitObject(canaryKind, "web", func(u *unstructured.Unstructured) error {
-					return assert.ErrorUnless(a.status().ObservedGeneration == u.GetGeneration(), "the edit is not seen")
+					return assert.ErrorUnless(a.status().ObservedGeneration == u.GetGeneration(),
+						"the edit is not seen")
 				})
 			}
 			a.canary.Spec.ProgressDeadlineSeconds = nil

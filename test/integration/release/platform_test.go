@@ -20,10 +20,12 @@ import (
 var budgetKind = objectKind(policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"))
 
 func budgetFor(app, bound string) string {
-	return fmt.Sprintf(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: %[1]s}, spec: {%[2]s, selector: {matchLabels: {app: %[1]s}}}}`, app, bound)
+	return fmt.Sprintf(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: %[1]s}, spec: {%[2]s, `+
+		`selector: {matchLabels: {app: %[1]s}}}}`, app, bound)
 }
 
-// awaitCopies waits until the Canary has so many budgets, and the eviction API gives an answer for a pod of the primary.
+// awaitCopies waits until the Canary has so many budgets, and the eviction API gives an answer for a pod of the
+// primary.
 func (a *app) awaitCopies(copies int, evictable bool) {
 	a.t.Helper()
 	assert.Eventually(a.t, waitLimit, func() error {
@@ -31,10 +33,13 @@ func (a *app) awaitCopies(copies int, evictable bool) {
 			return fmt.Errorf("there are %d copies of the budget", n)
 		}
 		err := a.Client.PolicyV1().Evictions(a.namespace).Evict(a.t.Context(), &policyv1.Eviction{
-			ObjectMeta:    metav1.ObjectMeta{Namespace: a.namespace, Name: a.livePods("app=" + a.name + "-primary")[0].Name},
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: a.namespace, Name: a.livePods("app=" + a.name + "-primary")[0].Name,
+			},
 			DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}},
 		})
-		return assert.ErrorUnless(evictable && err == nil || !evictable && apierrors.IsTooManyRequests(err), "an eviction gives: %v", err)
+		return assert.ErrorUnless(evictable && err == nil || !evictable && apierrors.IsTooManyRequests(err),
+			"an eviction gives: %v", err)
 	})
 }
 
@@ -88,7 +93,8 @@ func TestAWindowHoldsOnlyTheStartOfARun(t *testing.T) {
 	a.push("2")
 	held := a.awaitHold(1, v1beta1.HoldWindow)
 	assert.Equal(t, "the opening", held.Run.WindowOpensAt.Unix(), opens.Unix())
-	assert.Contains(t, a.pluginExits(cli.ExitOK, "status", "web"), "Waiting,OutsideWindow", opens.Format("2 Jan 2006 15:04"))
+	assert.Contains(t, a.pluginExits(cli.ExitOK, "status", "web"), "Waiting,OutsideWindow",
+		opens.Format("2 Jan 2006 15:04"))
 	a.awaitParked()
 	a.setWindow(-time.Hour)
 	a.awaitStatus("the start", func(s v1beta1.CanaryStatus) bool { return s.Phase != v1beta1.PhaseWaiting })
@@ -125,7 +131,8 @@ func TestRunsQueueForOneSlotAcrossACrash(t *testing.T) {
 	for _, a := range apps {
 		a.awaitPhase(v1beta1.PhaseInitialized)
 	}
-	assert.Contains(t, first.awaitProblem("DisruptionBudget").Message, "may not get, list, watch, create, patch, delete poddisruptionbudgets.policy")
+	assert.Contains(t, first.awaitProblem("DisruptionBudget").Message,
+		"may not get, list, watch, create, patch, delete poddisruptionbudgets.policy")
 
 	first.push("2")
 	first.awaitHold(1, v1beta1.HoldPromotion)
@@ -135,11 +142,14 @@ func TestRunsQueueForOneSlotAcrossACrash(t *testing.T) {
 	}
 	controller.Kill()
 	controller = c.runController(t, "-max-concurrent-releases=1")
-	first.awaitSeries(controller, `haldane_releases{namespace="NAMESPACE",state="running"} 1`, `haldane_releases{namespace="NAMESPACE",state="queued"} 2`)
+	first.awaitSeries(controller, `haldane_releases{namespace="NAMESPACE",state="running"} 1`,
+		`haldane_releases{namespace="NAMESPACE",state="queued"} 2`)
 
 	first.pluginExits(cli.ExitOK, "approve", "web")
 	var ended time.Time
-	for i, outcome := range []v1beta1.Outcome{v1beta1.OutcomePromoted, v1beta1.OutcomePromoted, v1beta1.OutcomeRolledBack, v1beta1.OutcomePromoted} {
+	for i, outcome := range []v1beta1.Outcome{
+		v1beta1.OutcomePromoted, v1beta1.OutcomePromoted, v1beta1.OutcomeRolledBack, v1beta1.OutcomePromoted,
+	} {
 		run, log := apps[i].awaitRun(1, outcome), apps[i].statuses.all()
 		began := log[slices.IndexFunc(log, func(s timedStatus) bool { return s.HoldsSlot })].Run.Began()
 		if began.Before(ended) {

@@ -39,6 +39,7 @@ func (p *runningPlugin) awaitOutput(text string) {
 	assert.Eventually(p.app.t, waitLimit, func() error {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		return assert.ErrorUnless(strings.Contains(p.output.String(), text), "%q is not in: %s", text, p.output.String())
+		return assert.ErrorUnless(strings.Contains(p.output.String(), text), "%q is not in: %s", text,
+			p.output.String())
 	})
 }

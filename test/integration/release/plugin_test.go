@@ -32,7 +32,8 @@ func (a *app) pluginExits(code int, args ...string) string {
 	a.t.Helper()
 	result := a.plugin(args...)
 	if result.code != code {
-		a.t.Fatalf("kubectl haldane %s exited with %d, want %d:\n%s%s", strings.Join(args, " "), result.code, code, result.out, result.errOut)
+		a.t.Fatalf("kubectl haldane %s exited with %d, want %d:\n%s%s", strings.Join(args, " "), result.code, code,
+			result.out, result.errOut)
 	}
 	return result.out + result.errOut
 }
@@ -42,7 +43,8 @@ func pluginJSON[T any](a *app, args ...string) (value T) {
 	a.t.Helper()
 	result := a.plugin(append(args, "-o", "json")...)
 	if err := json.Unmarshal([]byte(result.out), &value); err != nil || result.code != cli.ExitOK {
-		a.t.Fatalf("kubectl haldane %s exited with %d (%v):\n%s%s", strings.Join(args, " "), result.code, err, result.out, result.errOut)
+		a.t.Fatalf("kubectl haldane %s exited with %d (%v):\n%s%s", strings.Join(args, " "), result.code, err,
+			result.out, result.errOut)
 	}
 	return value
 }

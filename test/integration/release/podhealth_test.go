@@ -43,7 +43,8 @@ func (a *app) assertRolledBackForRestarts(container string, approve func()) {
 	approve()
 	reason := a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason
 	for _, part := range []string{"had 9 restarts", "primary 1 restart", "container " + container, "137 (OOMKilled)"} {
-		assert.Must(a.t, assert.ErrorUnless(strings.Contains(reason, part), "the reason is %q, want it to have %q", reason, part))
+		assert.Must(a.t, assert.ErrorUnless(strings.Contains(reason, part), "the reason is %q, want it to have %q",
+			reason, part))
 	}
 }
 

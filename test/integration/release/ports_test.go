@@ -57,14 +57,16 @@ func TestADeployThatMovesThePortFailsNoRequest(t *testing.T) {
 			a.awaitRun(2, v1beta1.OutcomePromoted)
 			a.awaitParked()
 			a.awaitServing("3")
-			a.awaitObject(serviceKind, "web", targetsPort(c.to.String()), fieldIs("spec.selector", "{app: web-primary}"))
+			a.awaitObject(serviceKind, "web", targetsPort(c.to.String()),
+				fieldIs("spec.selector", "{app: web-primary}"))
 			a.assertNoneDropped(traffic)
 		})
 	}
 }
 
 func TestAPortThatMovesInTheUsersServiceFollowsItsRevisionThroughAHandBack(t *testing.T) {
-	const service = `{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{name: http, port: 80, targetPort: %d}]}}`
+	const service = `{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: ` +
+		`[{name: http, port: 80, targetPort: %d}]}}`
 	a := newApp(t)
 	a.analysis().StepWeights = []int32{50}
 	a.addSwitch(v1beta1.RolloutHook)

@@ -43,11 +43,14 @@ template:
     - {name: token, projected: {sources: [{serviceAccountToken: {path: token, audience: web}}]}}
     affinity:
       podAffinity:
-        requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone, labelSelector: {matchLabels: {app: cache}}}]
+        requiredDuringSchedulingIgnoredDuringExecution: [
+          {topologyKey: zone, labelSelector: {matchLabels: {app: cache}}}]
       podAntiAffinity:
         preferredDuringSchedulingIgnoredDuringExecution:
-        - {weight: 1, podAffinityTerm: {topologyKey: host, labelSelector: {matchExpressions: [{key: app, operator: In, values: [SELF]}]}}}
-    topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {app: SELF}}}]
+        - {weight: 1, podAffinityTerm: {topologyKey: host,
+          labelSelector: {matchExpressions: [{key: app, operator: In, values: [SELF]}]}}}
+    topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: ScheduleAnyway,
+      labelSelector: {matchLabels: {app: SELF}}}]
 `
 
 func TestThePrimaryIsAFaithfulClone(t *testing.T) {
@@ -61,7 +64,8 @@ func TestThePrimaryIsAFaithfulClone(t *testing.T) {
 	twin := a.neighbour("twin").deployment
 	assert.Must(t, yaml.UnmarshalStrict([]byte(strings.ReplaceAll(elaborateSpec, "SELF", "web-primary")), &twin.Spec))
 	twin.Spec.Template.Spec.Containers[0].Image = "app:2"
-	twin, err := a.Client.AppsV1().Deployments(a.namespace).Create(t.Context(), twin, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	twin, err := a.Client.AppsV1().Deployments(a.namespace).Create(t.Context(), twin,
+		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	assert.Must(t, err)
 	assert.Equal(t, "the primary", a.awaitPrimary("2", 2).Spec, twin.Spec)
 }

@@ -44,7 +44,8 @@ func TestAProblemIsReportedTouchesNothingAndClearsWhenMended(t *testing.T) {
 			a.applyObject(a.deployment)
 			a.applyObject(a.neighbour("web-primary").deployment)
 			return func() {
-				assert.Must(a.t, a.Client.AppsV1().Deployments(a.namespace).Delete(a.t.Context(), "web-primary", metav1.DeleteOptions{}))
+				assert.Must(a.t, a.Client.AppsV1().Deployments(a.namespace).Delete(a.t.Context(), "web-primary",
+					metav1.DeleteOptions{}))
 			}
 		}},
 	} {
@@ -54,9 +55,11 @@ func TestAProblemIsReportedTouchesNothingAndClearsWhenMended(t *testing.T) {
 			a.applyObject(a.canary)
 			assert.Contains(t, a.awaitProblem(c.reason).Message, c.text)
 			a.awaitEvent(c.text)
-			assert.Equal(t, "writes to anything but the status and Events", a.requestsWhere(func(r sandbox.Request) bool {
-				return r.Namespace == a.namespace && r.IsWrite() && r.Resource != "events" && r.Subresource != "status"
-			}), []sandbox.Request{})
+			assert.Equal(t, "writes to anything but the status and Events",
+				a.requestsWhere(func(r sandbox.Request) bool {
+					return r.Namespace == a.namespace && r.IsWrite() && r.Resource != "events" &&
+						r.Subresource != "status"
+				}), []sandbox.Request{})
 
 			mend()
 			a.applyObject(a.canary)
@@ -80,10 +83,12 @@ func TestASecondCanaryOnOneTargetWaitsForTheFirstToGo(t *testing.T) {
 
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
-	assert.Equal(t, "the second Canary's phases", second.statuses.phases(), []v1beta1.CanaryPhase{v1beta1.PhaseInitializing})
+	assert.Equal(t, "the second Canary's phases", second.statuses.phases(),
+		[]v1beta1.CanaryPhase{v1beta1.PhaseInitializing})
 	a.awaitParked()
 
-	assert.Must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name, metav1.DeleteOptions{}))
+	assert.Must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name,
+		metav1.DeleteOptions{}))
 	assert.Equal(t, "the problems", second.awaitPhase(v1beta1.PhaseInitialized).Problems, nil)
 	a.awaitPrimary("2", 2)
 }

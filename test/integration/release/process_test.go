@@ -70,7 +70,8 @@ func TestSeriesFollowACanaryAndGoWithIt(t *testing.T) {
 	hooks := a.receiveHooks(v1beta1.ConfirmPromotionHook)
 	a.install()
 	a.holdAtTopWeight(hooks)
-	a.awaitSeries(a.controller, "go_goroutines", "process_cpu_seconds_total", `flagger_info{mesh_provider="traefik",version=`,
+	a.awaitSeries(a.controller, "go_goroutines", "process_cpu_seconds_total",
+		`flagger_info{mesh_provider="traefik",version=`,
 		`flagger_canary_total{namespace="NAMESPACE"} 1`,
 		`flagger_canary_status{name="web",namespace="NAMESPACE"} 1`,
 		`flagger_canary_weight{namespace="NAMESPACE",workload="web"} 50`,
@@ -83,14 +84,17 @@ func TestSeriesFollowACanaryAndGoWithIt(t *testing.T) {
 	a.analysis().Metrics[0].Threshold = 40
 	a.applyObject(a.canary)
 	a.push("3")
-	const outcome = `_total{analysis_status="completed",deployment_strategy="canary",name="web",namespace="NAMESPACE"} 1`
+	const outcome = `_total{analysis_status="completed",deployment_strategy="canary",name="web",` +
+		`namespace="NAMESPACE"} 1`
 	a.awaitSeries(a.controller, `flagger_canary_status{name="web",namespace="NAMESPACE"} 2`,
 		"flagger_canary_successes"+outcome, "flagger_canary_failures"+outcome)
 
-	assert.Must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name, metav1.DeleteOptions{}))
+	assert.Must(t, a.canaries.FlaggerV1beta1().Canaries(a.namespace).Delete(t.Context(), a.name,
+		metav1.DeleteOptions{}))
 	assert.Eventually(a.t, waitLimit, func() error {
 		page := a.awaitSeries(a.controller)
-		return assert.ErrorUnless(!strings.Contains(page, a.namespace), "series of the deleted Canary remain:\n%s", page)
+		return assert.ErrorUnless(!strings.Contains(page, a.namespace), "series of the deleted Canary remain:\n%s",
+			page)
 	})
 }
 
@@ -121,9 +125,12 @@ func TestRestartsAndRest(t *testing.T) {
 	b := a.neighbour("api").skipDrain()
 	b.useGateway()
 	gate := b.receiveHooks(v1beta1.ConfirmPromotionHook)
-	b.canary.Spec.AutoscalerRef = &v1beta1.AutoscalerReference{APIVersion: "keda.sh/v1alpha1", Kind: "ScaledObject", Name: "api"}
+	b.canary.Spec.AutoscalerRef = &v1beta1.AutoscalerReference{
+		APIVersion: "keda.sh/v1alpha1", Kind: "ScaledObject", Name: "api",
+	}
 	b.install(`{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: api},
-		spec: {scaleTargetRef: {name: api}, minReplicaCount: 1, triggers: [{type: cpu, metricType: Utilization, metadata: {value: "50"}}]}}`)
+		spec: {scaleTargetRef: {name: api}, minReplicaCount: 1,
+			triggers: [{type: cpu, metricType: Utilization, metadata: {value: "50"}}]}}`)
 
 	// A run survives a kill and a clean stop, and its steps are neither repeated nor skipped.
 	// The gates keep both runs from ending under a controller that is about to go.
@@ -144,7 +151,8 @@ func TestRestartsAndRest(t *testing.T) {
 		app.awaitRun(1, v1beta1.OutcomePromoted)
 		app.awaitParked()
 		app.awaitRecord(app.status().PromotedRevision)
-		app.awaitStatus("the primary's floor to be lifted", func(s v1beta1.CanaryStatus) bool { return s.Settling == nil })
+		app.awaitStatus("the primary's floor to be lifted",
+			func(s v1beta1.CanaryStatus) bool { return s.Settling == nil })
 	}
 	assert.Equal(t, "the weights", a.statuses.weights(), []int32{0, 25, 50, 0})
 	assert.Equal(t, "pre-rollout calls", len(hooks.calls(v1beta1.PreRolloutHook)), 1)
@@ -155,11 +163,14 @@ func TestRestartsAndRest(t *testing.T) {
 	<-time.After(quietPeriod)
 	assert.Contains(t, c.controller.Output(), "Promotion completed!")
 	assert.Equal(t, "the log at rest", loggedSince(t, c.controller.Output(), rested), []string(nil))
-	assert.Equal(t, "requests at rest", a.requestsWhere(func(r sandbox.Request) bool { return r.Time.After(rested) }), []sandbox.Request{})
+	assert.Equal(t, "requests at rest", a.requestsWhere(func(r sandbox.Request) bool { return r.Time.After(rested) }),
+		[]sandbox.Request{})
 
 	assert.Must(t, c.controller.Stop())
 	c.runController(t)
 	a.awaitSeries(c.controller, `flagger_canary_total{namespace="NAMESPACE"} 2`)
 	<-time.After(quietPeriod)
-	assert.Equal(t, "writes after a restart", a.requestsWhere(func(r sandbox.Request) bool { return r.Time.After(rested) && r.IsWrite() }), []sandbox.Request{})
+	assert.Equal(t, "writes after a restart", a.requestsWhere(func(r sandbox.Request) bool {
+		return r.Time.After(rested) && r.IsWrite()
+	}), []sandbox.Request{})
 }

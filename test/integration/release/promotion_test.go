@@ -49,9 +49,11 @@ func (a *app) failPromotionOfVersion2() {
 	a.push("2")
 	a.awaitPhase(v1beta1.PhasePromoting)
 	a.awaitDeployment("web-primary", func(d *appsv1.Deployment) error {
-		return assert.ErrorUnless(d.Status.UpdatedReplicas > 0 && d.Status.UnavailableReplicas > 0, "the primary has %+v", d.Status)
+		return assert.ErrorUnless(d.Status.UpdatedReplicas > 0 && d.Status.UnavailableReplicas > 0,
+			"the primary has %+v", d.Status)
 	})
-	if a.deployment.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType { // which leaves the primary no pod meanwhile
+	// Which leaves the primary no pod meanwhile.
+	if a.deployment.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
 		a.awaitServing("2")
 	} else {
 		a.awaitServing("1", "2")
@@ -110,7 +112,8 @@ func TestAFixIsReleasedWhileThePrimaryHasNoHealthyPod(t *testing.T) {
 	a.blockPods("web-primary 2", "web-primary 1")
 	a.failPromotionOfVersion2()
 	a.awaitDeployment("web-primary", func(d *appsv1.Deployment) error {
-		return assert.ErrorUnless(d.Spec.Template.Spec.Containers[0].Image == "app:1", "the primary is not back on the promoted revision")
+		return assert.ErrorUnless(d.Spec.Template.Spec.Containers[0].Image == "app:1",
+			"the primary is not back on the promoted revision")
 	})
 	a.awaitWeight(100)
 	a.awaitServing("2")

@@ -37,7 +37,8 @@ func TestTrafficLeavesWhilePrometheusIsDownAndTheRunResumes(t *testing.T) {
 
 	first := a.awaitCheck(v1beta1.CheckError).Run.ErrorSince.Time
 	for _, lasted := range []time.Duration{50 * time.Second, 110 * time.Second} { // each within waitLimit
-		held := a.awaitStatus("more errors", func(s v1beta1.CanaryStatus) bool { return s.LastTransitionTime.Sub(first) >= lasted })
+		held := a.awaitStatus("more errors",
+			func(s v1beta1.CanaryStatus) bool { return s.LastTransitionTime.Sub(first) >= lasted })
 		assert.Equal(t, "the weight", held.RoutedWeight, 25)
 	}
 	traffic := a.startLoad()

@@ -30,7 +30,9 @@ var (
 		{GroupVersionKind: keptnV1.WithKind("Analysis"), Resource: keptnAnalyses.Resource},
 		{GroupVersionKind: keptnV1.WithKind("AnalysisDefinition"), Resource: "analysisdefinitions"},
 		// A CRD stands in for an adapter: the list of its objects has the path and the shape of one metric.
-		{GroupVersionKind: schema.GroupVersionKind{Group: "external.metrics.k8s.io", Version: "v1beta1", Kind: "ExternalMetricValue"}, Resource: "backlog"},
+		{GroupVersionKind: schema.GroupVersionKind{
+			Group: "external.metrics.k8s.io", Version: "v1beta1", Kind: "ExternalMetricValue",
+		}, Resource: "backlog"},
 	}
 	providerKindsMu sync.Mutex
 )
@@ -45,7 +47,8 @@ func (a *app) serveProviderKinds() {
 // checkWith adds a check that passes from 1 to 10, and its MetricTemplate.
 func (a *app) checkWith(name, provider, query string) {
 	a.t.Helper()
-	a.apply(fmt.Sprintf(`{apiVersion: flagger.app/v1beta1, kind: MetricTemplate, metadata: {name: %s}, spec: {provider: %s, query: %q}}`, name, provider, query))
+	a.apply(fmt.Sprintf(`{apiVersion: flagger.app/v1beta1, kind: MetricTemplate, metadata: {name: %s}, spec: `+
+		`{provider: %s, query: %q}}`, name, provider, query))
 	a.analysis().Metrics = append(a.analysis().Metrics, v1beta1.CanaryMetric{
 		Name: name, TemplateRef: &v1beta1.CrossNamespaceObjectReference{Name: name},
 		ThresholdRange: &v1beta1.ThresholdRange{Min: new(1.0), Max: new(10.0)}, OnNoData: v1beta1.NoDataHold,
@@ -78,7 +81,8 @@ func TestProvidersInTheClusterAreAskedAsTheController(t *testing.T) {
 	}))
 	t.Cleanup(stats.Close)
 	backlog := func(name, app, value string) string {
-		return fmt.Sprintf(`{apiVersion: external.metrics.k8s.io/v1beta1, kind: ExternalMetricValue, metadata: {name: %s, labels: {app: %s}}, value: %q}`, name, app, value)
+		return fmt.Sprintf(`{apiVersion: external.metrics.k8s.io/v1beta1, kind: ExternalMetricValue, metadata: {name: `+
+			`%s, labels: {app: %s}}, value: %q}`, name, app, value)
 	}
 	updated := func(value string, at time.Time) string {
 		return fmt.Sprintf(`{"value": %q, "lastUpdated": %q}`, value, at.Format(time.RFC3339))
@@ -87,7 +91,8 @@ func TestProvidersInTheClusterAreAskedAsTheController(t *testing.T) {
 	a.checkWith("external", "{type: externalmetrics}", "{{ namespace }}/backlog?labelSelector=app%3D{{ target }}")
 	a.checkWith("json", fmt.Sprintf("{type: json, address: %q}", stats.URL), "jsonPath: .{{ target }}")
 	a.install(backlog("a", "web", "5"), backlog("b", "web", "9500m"), backlog("c", "other", "1k"),
-		`{apiVersion: metrics.keptn.sh/v1, kind: KeptnMetric, metadata: {name: errors}, spec: {provider: {name: p}, query: q, fetchIntervalSeconds: 5}}`)
+		`{apiVersion: metrics.keptn.sh/v1, kind: KeptnMetric, metadata: {name: errors}, spec: {provider: {name: p}, `+
+			`query: q, fetchIntervalSeconds: 5}}`)
 
 	assert.Must(t, a.setStatus(keptnMetrics, "errors", updated("2", time.Now().Add(-time.Minute))))
 	a.push("2")
@@ -108,7 +113,8 @@ func (a *app) completeAnalyses(run int, pass bool) (seen unstructured.Unstructur
 			_ = a.setStatus(keptnAnalyses, seen.GetName(),
 				fmt.Sprintf(`{"state": "Completed", "pass": %t, "timeframe": {"recent": "1s"}}`, pass))
 		}
-		return assert.ErrorUnless(len(a.status().History) == run && len(list.Items) == 0, "run %d goes on, or %d analyses are left", run, len(list.Items))
+		return assert.ErrorUnless(len(a.status().History) == run && len(list.Items) == 0,
+			"run %d goes on, or %d analyses are left", run, len(list.Items))
 	})
 	return seen
 }
@@ -122,7 +128,8 @@ func TestAKeptnAnalysisDecidesARunAndIsDeleted(t *testing.T) {
 	a.push("2")
 	analysis := a.completeAnalyses(1, false)
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
-	assert.Equal(t, "whether the name has a random suffix", regexp.MustCompile(`^slo-[0-9a-f]{6}$`).MatchString(analysis.GetName()), true)
+	assert.Equal(t, "whether the name has a random suffix",
+		regexp.MustCompile(`^slo-[0-9a-f]{6}$`).MatchString(analysis.GetName()), true)
 	assert.Equal(t, "the spec", fmt.Sprint(analysis.Object["spec"]),
 		"map[analysisDefinition:map[name:slo] args:map[app:web path:/Cart] timeframe:map[recent:1s]]")
 

@@ -21,11 +21,13 @@ var quotaKind = objectKind{Version: "v1", Resource: "resourcequotas"}
 // setQuota returns once the quota is enforced.
 func (a *app) setQuota(resource string, limit int) {
 	a.t.Helper()
-	a.apply(fmt.Sprintf("{apiVersion: v1, kind: ResourceQuota, metadata: {name: team}, spec: {hard: {%s: '%d'}}}", resource, limit))
-	a.awaitObject(quotaKind, "team", fieldIs("status.hard", fmt.Sprintf("{%s: '%d'}", resource, limit)), func(u *unstructured.Unstructured) error {
-		used, _, _ := unstructured.NestedStringMap(u.Object, "status", "used")
-		return assert.ErrorUnless(used[resource] != "", "the quota has not counted %s", resource)
-	})
+	a.apply(fmt.Sprintf("{apiVersion: v1, kind: ResourceQuota, metadata: {name: team}, spec: {hard: {%s: '%d'}}}",
+		resource, limit))
+	a.awaitObject(quotaKind, "team", fieldIs("status.hard", fmt.Sprintf("{%s: '%d'}", resource, limit)),
+		func(u *unstructured.Unstructured) error {
+			used, _, _ := unstructured.NestedStringMap(u.Object, "status", "used")
+			return assert.ErrorUnless(used[resource] != "", "the quota has not counted %s", resource)
+		})
 }
 
 // stayAtHalf makes runs go to 50% and wait there until the returned function is called.
@@ -38,9 +40,11 @@ func (a *app) stayAtHalf() (approve func()) {
 // evictPrimary evicts every pod of the primary, and keeps new ones from becoming ready until blockPods says otherwise.
 func (a *app) evictPrimary() {
 	a.t.Helper()
-	a.Node.Behave(a.namespace, func(pod *corev1.Pod, b *node.Behaviour) { b.NeverReady = pod.Labels["app"] == a.name+"-primary" })
+	a.Node.Behave(a.namespace,
+		func(pod *corev1.Pod, b *node.Behaviour) { b.NeverReady = pod.Labels["app"] == a.name+"-primary" })
 	for _, pod := range a.livePods("app=" + a.name + "-primary") {
-		assert.Must(a.t, a.Client.CoreV1().Pods(a.namespace).EvictV1(a.t.Context(), &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}}))
+		assert.Must(a.t, a.Client.CoreV1().Pods(a.namespace).EvictV1(a.t.Context(),
+			&policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}}))
 	}
 }
 
@@ -48,7 +52,8 @@ func (a *app) evictPrimary() {
 func (a *app) awaitRequests(traffic *load.Generator, n int) {
 	a.t.Helper()
 	want := len(traffic.Outcomes()) + n
-	assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(len(traffic.Outcomes()) >= want, "the load has stopped") })
+	assert.Eventually(a.t, waitLimit,
+		func() error { return assert.ErrorUnless(len(traffic.Outcomes()) >= want, "the load has stopped") })
 }
 
 func TestNoRouteLeadsToAServiceThatAQuotaRefuses(t *testing.T) {

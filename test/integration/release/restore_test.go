@@ -29,7 +29,8 @@ func (a *app) backUp() backup {
 	a.t.Helper()
 	b := backup{}
 	for part, kind := range map[string]objectKind{
-		"canary": canaryKind, "revisions": revisionKind, "target": deploymentKind, "services": serviceKind, "config": configMapKind,
+		"canary": canaryKind, "revisions": revisionKind, "target": deploymentKind, "services": serviceKind,
+		"config":  configMapKind,
 		"secrets": secretKind, "scalers": scaledObjectKind,
 	} {
 		list, err := a.objects(kind).List(a.t.Context(), metav1.ListOptions{})
@@ -61,7 +62,8 @@ func (a *app) restore(b backup, order string) (skipped []string) {
 	a.t.Helper()
 	for part := range strings.FieldsSeq(order) {
 		for _, object := range b[part] {
-			_, err := a.objects(object.kind).Create(a.t.Context(), object.DeepCopy(), metav1.CreateOptions{FieldManager: "restore"})
+			_, err := a.objects(object.kind).Create(a.t.Context(), object.DeepCopy(),
+				metav1.CreateOptions{FieldManager: "restore"})
 			if !apierrors.IsAlreadyExists(err) {
 				assert.Must(a.t, err)
 			} else if object.kind != serviceKind || object.GetName() == a.name {
@@ -85,7 +87,8 @@ func (a *app) installFour() {
 func (a *app) awaitRecord(text string) {
 	a.t.Helper()
 	a.awaitObject(deploymentKind, a.name, func(u *unstructured.Unstructured) error {
-		return assert.ErrorUnless(strings.Contains(u.GetAnnotations()["haldane.dev/record"], text), "the annotations are %v", u.GetAnnotations())
+		return assert.ErrorUnless(strings.Contains(u.GetAnnotations()["haldane.dev/record"], text),
+			"the annotations are %v", u.GetAnnotations())
 	})
 }
 
@@ -123,7 +126,8 @@ func TestARestoreInAnyOrderBringsBackProductionAndNotWhatWasRejected(t *testing.
 			a.assertRunCount(0)
 			pods.mu.Lock()
 			defer pods.mu.Unlock()
-			bad := slices.ContainsFunc(pods.seen, func(pod objectVersion) bool { return runsImage("app:1")(asTemplate(pod)) != nil })
+			bad := slices.ContainsFunc(pods.seen,
+				func(pod objectVersion) bool { return runsImage("app:1")(asTemplate(pod)) != nil })
 			assert.Equal(t, "whether a pod of another image was made", bad, false)
 		})
 	}

@@ -18,7 +18,8 @@ import (
 func (a *app) assertPrimaryNeverRestarted() {
 	a.t.Helper()
 	a.awaitPrimary("1", 2)
-	sets, err := a.Client.AppsV1().ReplicaSets(a.namespace).List(a.t.Context(), metav1.ListOptions{LabelSelector: "app=" + a.name + "-primary"})
+	sets, err := a.Client.AppsV1().ReplicaSets(a.namespace).List(a.t.Context(),
+		metav1.ListOptions{LabelSelector: "app=" + a.name + "-primary"})
 	assert.Must(a.t, err)
 	if len(sets.Items) != 1 {
 		a.t.Errorf("the primary has %d ReplicaSets", len(sets.Items))
@@ -36,7 +37,8 @@ func TestTenRevisionsAreKeptWithTheirConfigAndThePromotedOneAmongThem(t *testing
 		a.apply(settingsWithMessage(tag))
 		a.push(tag)
 		a.setSuspended(false)
-		a.awaitStatus("a run of version "+tag, func(s v1beta1.CanaryStatus) bool { return s.Run != nil && s.Run.Images[0] == "app:"+tag })
+		a.awaitStatus("a run of version "+tag,
+			func(s v1beta1.CanaryStatus) bool { return s.Run != nil && s.Run.Images[0] == "app:"+tag })
 	}
 	assert.Eventually(a.t, waitLimit, func() error {
 		var messages []string
@@ -45,7 +47,8 @@ func TestTenRevisionsAreKeptWithTheirConfigAndThePromotedOneAmongThem(t *testing
 			messages = append(messages, message)
 		}
 		revisions := len(a.generated(revisionKind))
-		return assert.ErrorUnless(revisions == 10 && slices.Contains(messages, "1") && slices.Contains(messages, "12") && !slices.Contains(messages, "2"),
+		return assert.ErrorUnless(revisions == 10 && slices.Contains(messages, "1") &&
+			slices.Contains(messages, "12") && !slices.Contains(messages, "2"),
 			"there are %d revisions, and copies of %q", revisions, messages)
 	})
 }
@@ -75,7 +78,8 @@ func TestALostRevisionIsRecoveredFromThePrimary(t *testing.T) {
 	a.awaitObject(configMapKind, a.settingsCopy(), fieldIs("data.MESSAGE", "first"))
 
 	a.push("1")
-	a.awaitStatus("a return to the promoted revision", func(s v1beta1.CanaryStatus) bool { return s.Run != nil || s.LastAppliedSpec == s.PromotedRevision })
+	a.awaitStatus("a return to the promoted revision",
+		func(s v1beta1.CanaryStatus) bool { return s.Run != nil || s.LastAppliedSpec == s.PromotedRevision })
 	a.assertRunCount(1)
 }
 
@@ -87,7 +91,8 @@ func TestACanaryThatLostItsStatusRecoversWhatWasPromotedAndRejected(t *testing.T
 	promoted := a.status().PromotedRevision
 	loseStatus := func() {
 		t.Helper()
-		_, err := a.objects(canaryKind).Patch(t.Context(), "web", types.JSONPatchType, []byte(`[{"op": "remove", "path": "/status"}]`), metav1.PatchOptions{}, "status")
+		_, err := a.objects(canaryKind).Patch(t.Context(), "web", types.JSONPatchType,
+			[]byte(`[{"op": "remove", "path": "/status"}]`), metav1.PatchOptions{}, "status")
 		assert.Must(t, err)
 	}
 	loseStatus()
@@ -100,7 +105,8 @@ func TestACanaryThatLostItsStatusRecoversWhatWasPromotedAndRejected(t *testing.T
 	a.awaitParked()
 	a.awaitRecord(`"rejected"`)
 	loseStatus()
-	a.awaitStatus("the old verdict", func(s v1beta1.CanaryStatus) bool { return strings.Contains(s.Message, "it had been rejected") })
+	a.awaitStatus("the old verdict",
+		func(s v1beta1.CanaryStatus) bool { return strings.Contains(s.Message, "it had been rejected") })
 	a.push("3")
 	a.awaitRun(1, v1beta1.OutcomeRolledBack)
 	if got := a.status().PromotedRevision; got != promoted {
@@ -126,7 +132,8 @@ func TestANewServerDefaultIsNoRelease(t *testing.T) {
 	a.setSuspended(false)
 
 	a.awaitObject(revisionKind, stored.GetName(), func(u *unstructured.Unstructured) error {
-		return assert.ErrorUnless(u.GetAnnotations()["haldane.dev/defaulted-template"] != "", "the revision is not known by its defaulted template")
+		return assert.ErrorUnless(u.GetAnnotations()["haldane.dev/defaulted-template"] != "",
+			"the revision is not known by its defaulted template")
 	})
 	a.assertPrimaryNeverRestarted()
 	a.push("2")

@@ -80,7 +80,8 @@ func (a *app) awaitServedBy(version string, all bool) {
 	a.t.Helper()
 	assert.Eventually(a.t, waitLimit, func() error {
 		served := a.send(20).ByVersion()
-		return assert.ErrorUnless(served[version] == 20 || !all && served[version] > 0, "the versions that serve are %v", served)
+		return assert.ErrorUnless(served[version] == 20 || !all && served[version] > 0,
+			"the versions that serve are %v", served)
 	})
 }
 

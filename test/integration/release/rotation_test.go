@@ -277,7 +277,8 @@ func TestACanaryDeletedInARotationThatFailsIsHandedBackWithTheDataThatWorked(t *
 
 func TestARotationInMidRunReachesProductionThoughTheRunFails(t *testing.T) {
 	a := newFastApp(t)
-	a.analysis().StepWeights, a.analysis().StepWeight, a.analysis().MaxWeight = nil, 1, 100 // a long run that never waits
+	// A long run that never waits.
+	a.analysis().StepWeights, a.analysis().StepWeight, a.analysis().MaxWeight = nil, 1, 100
 	failing := a.stubMetric()
 	a.readToken()
 	a.install(secretWithMessage("first"))

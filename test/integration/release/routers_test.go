@@ -26,7 +26,9 @@ func TestPromotesAGoodVersionAndRollsBackABadOne(t *testing.T) {
 			if got, want := a.statuses.weights(), []int32{0, 25, 50, 0}; !slices.Equal(got, want) {
 				t.Errorf("weights were %v, want %v", got, want)
 			}
-			want := []v1beta1.CanaryPhase{"Initializing", "Initialized", "Progressing", "Promoting", "Finalising", "Succeeded"}
+			want := []v1beta1.CanaryPhase{
+				"Initializing", "Initialized", "Progressing", "Promoting", "Finalising", "Succeeded",
+			}
 			if got := a.statuses.phases(); !slices.Equal(got, want) {
 				t.Errorf("phases were %v, want %v", got, want)
 			}

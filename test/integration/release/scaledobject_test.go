@@ -17,7 +17,9 @@ import (
 
 // useScaledObject names a ScaledObject in the Canary, and returns its manifest, with further spec fields.
 func (a *app) useScaledObject(fields string) string {
-	a.canary.Spec.AutoscalerRef = &v1beta1.AutoscalerReference{APIVersion: "keda.sh/v1alpha1", Kind: "ScaledObject", Name: a.name}
+	a.canary.Spec.AutoscalerRef = &v1beta1.AutoscalerReference{
+		APIVersion: "keda.sh/v1alpha1", Kind: "ScaledObject", Name: a.name,
+	}
 	a.canary.Spec.AutoscalerRef.OptionalTriggers = []string{"*"} // no KEDA runs, to see that they give data
 	if !strings.Contains(fields, "triggers:") {
 		fields += ", triggers: [" + prometheusTrigger(a.PrometheusURL, `sum(hits{app="web"})`) + "]"
@@ -47,7 +49,8 @@ func pausedBy(pauses ...string) objectCheck {
 			name, value, _ := strings.Cut(pause, "=")
 			want[name] = value
 		}
-		return assert.ErrorUnless(maps.Equal(got, want), "ScaledObject %s has pauses %v, want %v", u.GetName(), got, want)
+		return assert.ErrorUnless(maps.Equal(got, want), "ScaledObject %s has pauses %v, want %v",
+			u.GetName(), got, want)
 	}
 }
 
@@ -66,14 +69,16 @@ func TestScaledObjectIsResumedForARunAndPausedAfterEitherOutcome(t *testing.T) {
 	atRest := func() {
 		t.Helper()
 		a.awaitObject(scaledObjectKind, "web", scalerParked)
-		a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.minReplicaCount", "1"), fieldIs("spec.idleReplicaCount", "0"))
+		a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.minReplicaCount", "1"),
+			fieldIs("spec.idleReplicaCount", "0"))
 		a.awaitParked()
 	}
 	onTrial := func() {
 		t.Helper()
 		a.awaitPhase(v1beta1.PhaseWaitingPromotion)
 		a.awaitObject(scaledObjectKind, "web", scalerOnTrial)
-		a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.minReplicaCount", "4"), fieldIs("spec.idleReplicaCount", "null"))
+		a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.minReplicaCount", "4"),
+			fieldIs("spec.idleReplicaCount", "null"))
 		a.awaitObject(deploymentKind, "web", fieldIs("status.readyReplicas", "2"))
 	}
 	atRest()
@@ -103,16 +108,22 @@ func TestDeletedScaledObjectCopyComesBackRunning(t *testing.T) {
 	old := a.awaitObject(scaledObjectKind, "web-primary")
 
 	a.deleteObject(scaledObjectKind, "web-primary")
-	a.awaitObject(scaledObjectKind, "web-primary", uidIsNot(old.GetUID()), scalerRunning, fieldIs("spec.scaleTargetRef.name", "web-primary"))
+	a.awaitObject(scaledObjectKind, "web-primary", uidIsNot(old.GetUID()), scalerRunning,
+		fieldIs("spec.scaleTargetRef.name", "web-primary"))
 	a.assertAlways(scalers, "web-primary", scalerRunning)
 }
 
 // addScaledObjectField adds spec.fromANewerKEDA to the CRD, as an upgrade of KEDA would.
 func (a *app) addScaledObjectField() {
 	a.t.Helper()
-	crds := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
-	const patch = `[{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/fromANewerKEDA", "value": {"type": "string"}}]`
-	_, err := a.dynamic.Resource(crds).Patch(a.t.Context(), "scaledobjects.keda.sh", types.JSONPatchType, []byte(patch), metav1.PatchOptions{})
+	crds := schema.GroupVersionResource{
+		Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions",
+	}
+	const patch = `[{"op": "add", "path": ` +
+		`"/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/fromANewerKEDA", "value": {"type": ` +
+		`"string"}}]`
+	_, err := a.dynamic.Resource(crds).Patch(a.t.Context(), "scaledobjects.keda.sh", types.JSONPatchType, []byte(patch),
+		metav1.PatchOptions{})
 	assert.Must(a.t, err)
 }
 
@@ -121,9 +132,11 @@ func TestEveryScaledObjectFieldSurvivesARelease(t *testing.T) {
 	assert.Must(t, sharedOnce())
 	a := newAppOn(t, shared).makeFast()
 	a.addScaledObjectField()
-	const common = `fromANewerKEDA: kept, pollingInterval: 7, cooldownPeriod: 70, initialCooldownPeriod: 17, minReplicaCount: 2, maxReplicaCount: 8,
+	const common = `fromANewerKEDA: kept, pollingInterval: 7, cooldownPeriod: 70, initialCooldownPeriod: 17,
+    minReplicaCount: 2, maxReplicaCount: 8,
   fallback: {behavior: static, failureThreshold: 3, replicas: 5},
-  advanced: {scalingModifiers: {formula: "jobs * 2", target: "4"}, horizontalPodAutoscalerConfig: {name: %s, behavior: {scaleDown: {stabilizationWindowSeconds: 30}}}},
+  advanced: {scalingModifiers: {formula: "jobs * 2", target: "4"},
+    horizontalPodAutoscalerConfig: {name: %s, behavior: {scaleDown: {stabilizationWindowSeconds: 30}}}},
   triggers: [{type: rabbitmq, name: jobs, useCachedMetrics: true, metricType: AverageValue, metadata: {queueName: web},
     authenticationRef: {name: web, kind: ClusterTriggerAuthentication}}]`
 	manifest := a.useScaledObject(fmt.Sprintf(common, "own"))
@@ -132,8 +145,10 @@ func TestEveryScaledObjectFieldSurvivesARelease(t *testing.T) {
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 
-	a.awaitObject(scaledObjectKind, "web", scalerParked, fieldIs("spec", "{scaleTargetRef: {name: web}, "+fmt.Sprintf(common, "own")+"}"))
-	a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec", "{scaleTargetRef: {name: web-primary}, "+fmt.Sprintf(common, "own-primary")+"}"))
+	a.awaitObject(scaledObjectKind, "web", scalerParked,
+		fieldIs("spec", "{scaleTargetRef: {name: web}, "+fmt.Sprintf(common, "own")+"}"))
+	a.awaitObject(scaledObjectKind, "web-primary",
+		fieldIs("spec", "{scaleTargetRef: {name: web-primary}, "+fmt.Sprintf(common, "own-primary")+"}"))
 	a.awaitProblem("ScalerSignalShared")
 }
 
@@ -142,12 +157,16 @@ func TestScaledObjectEditsReachThePrimaryWithNoRelease(t *testing.T) {
 	a.install(a.useScaledObject("minReplicaCount: 2, maxReplicaCount: 5, pollingInterval: 9"))
 
 	a.apply(a.useScaledObject("minReplicaCount: 2, maxReplicaCount: 50"))
-	a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.maxReplicaCount", "50"), fieldIs("spec.pollingInterval", "null"))
+	a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.maxReplicaCount", "50"),
+		fieldIs("spec.pollingInterval", "null"))
 	a.awaitObject(scaledObjectKind, "web", scalerParked)
 
-	a.canary.Spec.AutoscalerRef.PrimaryScalerReplicas = &v1beta1.ScalerReplicas{MinReplicas: new(int32(0)), MaxReplicas: new(int32(7))}
+	a.canary.Spec.AutoscalerRef.PrimaryScalerReplicas = &v1beta1.ScalerReplicas{
+		MinReplicas: new(int32(0)), MaxReplicas: new(int32(7)),
+	}
 	a.applyObject(a.canary)
-	a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.minReplicaCount", "0"), fieldIs("spec.maxReplicaCount", "7"))
+	a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.minReplicaCount", "0"),
+		fieldIs("spec.maxReplicaCount", "7"))
 	a.assertRunCount(0)
 }
 
@@ -161,12 +180,15 @@ func TestOnlyReferencesToTheWorkloadChangeInScalerQueries(t *testing.T) {
 		{`sum(hits{app="web",queue="webhooks"})`, `sum(hits{app="web-primary",queue="webhooks"})`},
 		{`sum(hits{app="web-primary"})`, `sum(hits{app="web-primary"})`},
 	} {
-		source, want = append(source, prometheusTrigger(a.PrometheusURL, queries[0])), append(want, prometheusTrigger(a.PrometheusURL, queries[1]))
+		source, want = append(source, prometheusTrigger(a.PrometheusURL, queries[0])), append(want,
+			prometheusTrigger(a.PrometheusURL, queries[1]))
 	}
 	named := func(query string) string { return "{name: own, " + prometheusTrigger(a.PrometheusURL, query)[1:] }
 	source, want = append(source, named(`hits{app="web"}`)), append(want, named(`hits{track="stable"}`))
 	manifest := a.useScaledObject("triggers: [" + strings.Join(source, ", ") + "]")
-	a.canary.Spec.AutoscalerRef.PrimaryScalerQueries = map[string]string{"own": `hits{track="stable"}`, "misspelt": "vector(1)"}
+	a.canary.Spec.AutoscalerRef.PrimaryScalerQueries = map[string]string{
+		"own": `hits{track="stable"}`, "misspelt": "vector(1)",
+	}
 	a.install(manifest)
 
 	a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.triggers", "["+strings.Join(want, ", ")+"]"))
@@ -187,7 +209,8 @@ func TestAUsersOwnPauseIsKeptAndReachesThePrimary(t *testing.T) {
 	a.awaitObject(scaledObjectKind, "web", pausedBy("paused-replicas=0", "paused-scale-in=true"))
 	a.awaitObject(scaledObjectKind, "web-primary", pausedBy("paused-scale-in=true"))
 
-	a.patchObject(scaledObjectKind, "web", `metadata: {annotations: {autoscaling.keda.sh/paused-scale-in: null, autoscaling.keda.sh/paused-replicas: "3"}}`)
+	a.patchObject(scaledObjectKind, "web", `metadata: {annotations: {autoscaling.keda.sh/paused-scale-in: null, `+
+		`autoscaling.keda.sh/paused-replicas: "3"}}`)
 	a.awaitObject(scaledObjectKind, "web-primary", pausedBy("paused-replicas=3"))
 	a.awaitObject(scaledObjectKind, "web", pausedBy("paused-replicas=3"))
 

@@ -70,20 +70,24 @@ func (w *requestRecorder) matching(parts ...string) []string {
 
 func (a *app) awaitRecorded(w *requestRecorder, parts ...string) {
 	a.t.Helper()
-	assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(len(w.matching(parts...)) > 0, "no request has %q", parts) })
+	assert.Eventually(a.t, waitLimit,
+		func() error { return assert.ErrorUnless(len(w.matching(parts...)) > 0, "no request has %q", parts) })
 }
 
 // measureWith adds a metric, and returns the manifest of its template.
 func (a *app) measureWith(name, providerFields string) string {
-	a.analysis().Metrics = append(a.analysis().Metrics, v1beta1.CanaryMetric{Name: name, TemplateRef: &v1beta1.CrossNamespaceObjectReference{Name: name}})
+	a.analysis().Metrics = append(a.analysis().Metrics,
+		v1beta1.CanaryMetric{Name: name, TemplateRef: &v1beta1.CrossNamespaceObjectReference{Name: name}})
 	return fmt.Sprintf(`{apiVersion: flagger.app/v1beta1, kind: MetricTemplate, metadata: {name: %s},
   spec: {query: "vector(0)", provider: {type: prometheus, %s}}}`, name, providerFields)
 }
 
 // alertThrough adds an alert, and returns the manifest of its provider.
 func (a *app) alertThrough(name, providerFields string) string {
-	a.analysis().Alerts = append(a.analysis().Alerts, v1beta1.CanaryAlert{Name: name, ProviderRef: v1beta1.CrossNamespaceObjectReference{Name: name}})
-	return fmt.Sprintf(`{apiVersion: flagger.app/v1beta1, kind: AlertProvider, metadata: {name: %s}, spec: {type: slack, %s}}`, name, providerFields)
+	a.analysis().Alerts = append(a.analysis().Alerts,
+		v1beta1.CanaryAlert{Name: name, ProviderRef: v1beta1.CrossNamespaceObjectReference{Name: name}})
+	return fmt.Sprintf(`{apiVersion: flagger.app/v1beta1, kind: AlertProvider, metadata: {name: %s}, spec: {type: `+
+		`slack, %s}}`, name, providerFields)
 }
 
 func (a *app) hookAt(name string, hook v1beta1.HookType, url string) *v1beta1.CanaryWebhook {
@@ -92,7 +96,8 @@ func (a *app) hookAt(name string, hook v1beta1.HookType, url string) *v1beta1.Ca
 }
 
 func opaqueSecret(name, labels, data string) string {
-	return fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: %s, labels: {%s}}, stringData: {%s}}", name, labels, data)
+	return fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: %s, labels: {%s}}, stringData: {%s}}", name,
+		labels, data)
 }
 
 func asJSON[T any](t testing.TB, value T) string {
@@ -108,9 +113,12 @@ func TestSecretsReachNothingThatOthersCanRead(t *testing.T) {
 	a := newFastApp(t)
 	remote, chat := a.startRequestRecorder("127.0.0.1"), a.startRequestRecorder("127.0.0.1")
 	secretURL := func(behaviour string) string {
-		return strings.Replace(remote.url, "//", "//robot:"+mark+"-password@", 1) + "/" + behaviour + "/" + mark + "-in-a-long-path?key=" + mark + "-query"
+		return strings.Replace(remote.url, "//", "//robot:"+mark+"-password@", 1) + "/" + behaviour + "/" + mark +
+			"-in-a-long-path?key=" + mark + "-query"
 	}
-	a.container().EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "env"}}}}
+	a.container().EnvFrom = []corev1.EnvFromSource{
+		{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "env"}}},
+	}
 	manifests := []string{
 		opaqueSecret("env", "", "PASSWORD: "+mark+"-env"),
 		opaqueSecret("reader", "", "token: "+mark+"-token"),
@@ -123,16 +131,20 @@ func TestSecretsReachNothingThatOthersCanRead(t *testing.T) {
 	a.hookAt("chat", v1beta1.EventHook, chat.url)
 	a.hookAt("event", v1beta1.EventHook, secretURL("echo"))
 	for _, name := range []string{"echo", "drop"} {
-		a.hookAt(name, v1beta1.PostRolloutHook, secretURL(name)).HeadersSecretRef = &v1beta1.SecretReference{Name: "headers"}
+		a.hookAt(name, v1beta1.PostRolloutHook, secretURL(name)).HeadersSecretRef = &v1beta1.SecretReference{
+			Name: "headers",
+		}
 		manifests = append(manifests,
 			opaqueSecret(name, "", fmt.Sprintf("address: %q, token: %s-chat", secretURL(name), mark)),
 			a.measureWith(name, fmt.Sprintf("address: %q, secretRef: {name: reader}", secretURL(name))),
 			a.alertThrough(name, "secretRef: {name: "+name+"}"))
 	}
-	a.analysis().Alerts[len(a.analysis().Alerts)-1].Severity = v1beta1.SeverityError // an alert to /drop stays undelivered
+	// An alert to /drop stays undelivered.
+	a.analysis().Alerts[len(a.analysis().Alerts)-1].Severity = v1beta1.SeverityError
 	a.install(manifests...)
 	a.push("2")
-	// A round that has failed does not wait for its slowest check, so errors only hold the run until each has been told.
+	// A round that has failed does not wait for its slowest check, so errors only hold the run until each has been
+	// told.
 	for _, name := range []string{"echo", "drop"} {
 		a.awaitEvent("Metric query failed for " + name)
 	}
@@ -154,7 +166,8 @@ func TestSecretsReachNothingThatOthersCanRead(t *testing.T) {
 	assert.Must(t, err)
 	for place, text := range map[string]string{
 		"the log": a.controller.Output(), "the metrics": a.awaitSeries(a.controller), "an Event": asJSON(t, events),
-		"the status": asJSON(t, a.statuses.all()), "a revision": asJSON(t, a.generated(revisionKind)), "an alert": strings.Join(chat.matching(), "\n"),
+		"the status": asJSON(t, a.statuses.all()), "a revision": asJSON(t, a.generated(revisionKind)),
+		"an alert": strings.Join(chat.matching(), "\n"),
 	} {
 		assert.Contains(t, text, a.namespace)
 		for _, form := range []string{mark, base64.StdEncoding.EncodeToString([]byte(mark))} {
@@ -175,13 +188,15 @@ func TestNoTokenOfTheClusterGoesToAUsersServerWithoutConsent(t *testing.T) {
 	a.install(
 		"{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot}}",
 		fmt.Sprintf(`{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token,
-  metadata: {name: robot, annotations: {kubernetes.io/service-account.name: robot}}, stringData: {token: %s, address: %q}}`, accountToken, remote.url),
+  metadata: {name: robot, annotations: {kubernetes.io/service-account.name: robot}},
+    stringData: {token: %s, address: %q}}`, accountToken, remote.url),
 		a.measureWith("plain", fmt.Sprintf("address: %q", remote.url+"/plain")),
 		a.measureWith("robot", fmt.Sprintf("address: %q, secretRef: {name: robot}", remote.url)),
 		a.alertThrough("plain", fmt.Sprintf("address: %q", remote.url+"/alert")),
 		a.alertThrough("robot", "secretRef: {name: robot}"))
 	a.push("2")
-	a.awaitEvent("Metric template of robot needs Secret " + a.namespace + "/robot: the Secret " + a.namespace + "/robot holds a service account's token")
+	a.awaitEvent("Metric template of robot needs Secret " + a.namespace + "/robot: the Secret " + a.namespace +
+		"/robot holds a service account's token")
 	a.awaitEvent("Alert robot was not delivered: the Secret " + a.namespace + "/robot holds a service account's token")
 	for _, path := range []string{" /inline", " /hook", " /plain", " /alert"} {
 		a.awaitRecorded(remote, path)
@@ -202,7 +217,8 @@ func TestLongTextsLeaveTheStatusSmallEnoughToRollBack(t *testing.T) {
 	a.analysis().Threshold = 1
 	manifest := a.alertThrough("chat", fmt.Sprintf("address: %q", remote.url))
 	for i := range 40 {
-		a.analysis().Metrics = append(a.analysis().Metrics, v1beta1.CanaryMetric{Name: fmt.Sprint(i, long), Query: "vector(1)"})
+		a.analysis().Metrics = append(a.analysis().Metrics,
+			v1beta1.CanaryMetric{Name: fmt.Sprint(i, long), Query: "vector(1)"})
 		a.alertThrough(fmt.Sprint(i, long[:1200]), "") // its provider is missing, which is a problem
 	}
 	a.hookAt("events", v1beta1.EventHook, remote.url)

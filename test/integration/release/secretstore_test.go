@@ -34,7 +34,8 @@ func TestARunStartsThePodThatBringsItsSyncedSecret(t *testing.T) {
 
 	a.readFromSecretsStore("vault")
 	a.push("2")
-	assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(len(a.livePods("app=web")) > 0, "no pod mounts the volume") })
+	assert.Eventually(a.t, waitLimit,
+		func() error { return assert.ErrorUnless(len(a.livePods("app=web")) > 0, "no pod mounts the volume") })
 	a.syncSecret("vault", "first")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 

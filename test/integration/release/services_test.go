@@ -39,8 +39,10 @@ func TestAnAdoptedServiceKeepsItsPortsAndStaysTheUsers(t *testing.T) {
 	a.install(usersTwoPortService)
 	adopted := []objectCheck{
 		fieldIs("spec.selector", "{app: web-primary}"),
-		fieldIs("spec.ports", "[{name: web, port: 80, targetPort: http, protocol: TCP}, {name: admin, port: 9000, targetPort: 9000, protocol: TCP}]"),
-		fieldIs("spec.sessionAffinity", "ClientIP"), fieldIs("metadata.labels", "{team: shop}"), fieldIs("metadata.ownerReferences", "null"),
+		fieldIs("spec.ports", "[{name: web, port: 80, targetPort: http, protocol: TCP}, {name: admin, port: 9000, "+
+			"targetPort: 9000, protocol: TCP}]"),
+		fieldIs("spec.sessionAffinity", "ClientIP"), fieldIs("metadata.labels", "{team: shop}"),
+		fieldIs("metadata.ownerReferences", "null"),
 	}
 	a.awaitObject(serviceKind, "web", adopted...)
 
@@ -50,13 +52,17 @@ func TestAnAdoptedServiceKeepsItsPortsAndStaysTheUsers(t *testing.T) {
 
 func TestTheThreeServicesFollowTheCanary(t *testing.T) {
 	a := newFastApp(t)
-	a.container().Ports = append(a.container().Ports, corev1.ContainerPort{Name: "dns", ContainerPort: 5353, Protocol: corev1.ProtocolUDP})
+	a.container().Ports = append(a.container().Ports,
+		corev1.ContainerPort{Name: "dns", ContainerPort: 5353, Protocol: corev1.ProtocolUDP})
 	wish := a.canary.Spec.Service
 	wish.PortDiscovery, wish.Apex = true, &v1beta1.CustomMetadata{Labels: map[string]string{"tier": "front"}}
 	a.install()
 	const main = "{name: http, port: 80, targetPort: http, protocol: TCP}"
-	for name, selector := range map[string]string{"web": "web-primary", "web-primary": "web-primary", "web-canary": "web"} {
-		a.awaitObject(serviceKind, name, fieldIs("spec.selector", "{app: "+selector+"}"), fieldIs("metadata.labels.app", name),
+	for name, selector := range map[string]string{
+		"web": "web-primary", "web-primary": "web-primary", "web-canary": "web",
+	} {
+		a.awaitObject(serviceKind, name, fieldIs("spec.selector", "{app: "+selector+"}"),
+			fieldIs("metadata.labels.app", name),
 			fieldIs("spec.ports", "["+main+", {name: dns, port: 5353, targetPort: 5353, protocol: UDP}]"))
 	}
 	a.awaitObject(serviceKind, "web", fieldIs("metadata.labels.tier", "front"))
@@ -64,7 +70,8 @@ func TestTheThreeServicesFollowTheCanary(t *testing.T) {
 	a.patchObject(serviceKind, "web", "metadata: {labels: {theirs: kept}}")
 	wish.PortDiscovery, wish.Apex = false, nil
 	a.applyObject(a.canary)
-	a.awaitObject(serviceKind, "web", fieldIs("spec.ports", "["+main+"]"), fieldIs("metadata.labels.tier", "null"), fieldIs("metadata.labels.theirs", "kept"))
+	a.awaitObject(serviceKind, "web", fieldIs("spec.ports", "["+main+"]"), fieldIs("metadata.labels.tier", "null"),
+		fieldIs("metadata.labels.theirs", "kept"))
 
 	a.patchObject(serviceKind, "web-primary", "spec: {selector: {app: wrong}}")
 	a.awaitObject(serviceKind, "web-primary", fieldIs("spec.selector", "{app: web-primary}"))
@@ -74,6 +81,7 @@ func TestTheThreeServicesFollowTheCanary(t *testing.T) {
 
 	wish.Port, wish.TrafficDistribution = 8000, "PreferClose"
 	a.applyObject(a.canary)
-	a.awaitObject(serviceKind, "web-primary", fieldIs("spec.trafficDistribution", "PreferClose"), fieldIs("spec.ports", "[{name: http, port: 8000, targetPort: http, protocol: TCP}]"))
+	a.awaitObject(serviceKind, "web-primary", fieldIs("spec.trafficDistribution", "PreferClose"),
+		fieldIs("spec.ports", "[{name: http, port: 8000, targetPort: http, protocol: TCP}]"))
 	a.assertRunCount(0)
 }

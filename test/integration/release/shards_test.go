@@ -36,7 +36,8 @@ func (a *app) labelFor(shard string) {
 // awaitShard returns the primary once the shard has claimed the Canary and labelled that.
 func (a *app) awaitShard(name string) *appsv1.Deployment {
 	a.t.Helper()
-	a.awaitStatus("the claim of shard "+name, func(s v1beta1.CanaryStatus) bool { return s.Shard != nil && s.Shard.Name == name })
+	a.awaitStatus("the claim of shard "+name,
+		func(s v1beta1.CanaryStatus) bool { return s.Shard != nil && s.Shard.Name == name })
 	return a.awaitDeployment(a.name+"-primary", func(d *appsv1.Deployment) error {
 		return assert.ErrorUnless(d.Labels[kube.ShardLabel] == name, "the primary has the labels %v", d.Labels)
 	})
@@ -88,7 +89,8 @@ func TestACanaryMovesBetweenShardsWithOneWriterAtATime(t *testing.T) {
 	a.awaitShard("b")
 	a.awaitPhase(v1beta1.PhaseWaitingPromotion)
 	a.awaitSeries(shardB, `flagger_canary_weight{namespace="NAMESPACE",workload="web"} 30`)
-	assert.Equal(t, "whether the first shard still has series of it", strings.Contains(a.awaitSeries(shardA), a.namespace), false)
+	assert.Equal(t, "whether the first shard still has series of it",
+		strings.Contains(a.awaitSeries(shardA), a.namespace), false)
 
 	// Its shard dies, and so can release nothing. Meanwhile the other sees that names are taken.
 	shardB.Kill()
@@ -130,7 +132,8 @@ func TestACanaryMovesBetweenShardsWithOneWriterAtATime(t *testing.T) {
 	a.awaitStatus("no claim", func(s v1beta1.CanaryStatus) bool { return s.Shard == nil })
 	assert.Eventually(a.t, waitLimit, func() error {
 		writers := a.writers()
-		return assert.ErrorUnless(slices.Equal(writers, []string{noShard, "a", "b", "a", noShard}), "the writers were %v", writers)
+		return assert.ErrorUnless(slices.Equal(writers, []string{noShard, "a", "b", "a", noShard}),
+			"the writers were %v", writers)
 	})
 	after, err := c.Client.AppsV1().Deployments(a.namespace).Get(t.Context(), "web-primary", metav1.GetOptions{})
 	assert.Must(t, err)

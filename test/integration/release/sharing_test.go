@@ -70,7 +70,8 @@ func TestAnotherTeamsCredentialsAreUsedOnlyOnceShared(t *testing.T) {
 	commands := a.awaitUnshared(2)
 	assert.Contains(t, planned, commands...)
 	a.awaitDoctorResults(nil, "fail NotShared: label metrictemplate", "warn NotShared: label alertprovider")
-	a.awaitStatus("an empty outbox and no run", func(s v1beta1.CanaryStatus) bool { return len(s.Outbox) == 0 && s.Run == nil })
+	a.awaitStatus("an empty outbox and no run",
+		func(s v1beta1.CanaryStatus) bool { return len(s.Outbox) == 0 && s.Run == nil })
 	assert.Equal(t, "the requests before consent", tap.matching(), nil)
 
 	a.runKubectl(commands)
@@ -103,9 +104,12 @@ func TestAnotherNamespacesMetricsAreReadOnlyOnceShared(t *testing.T) {
 	a.serveProviderKinds()
 	owner := newAppOn(t, a.cluster)
 	owner.checkWith("external", "{type: externalmetrics}", owner.namespace+"/backlog")
-	owner.apply(`{apiVersion: external.metrics.k8s.io/v1beta1, kind: ExternalMetricValue, metadata: {name: a}, value: "5"}`,
-		`{apiVersion: metrics.keptn.sh/v1, kind: KeptnMetric, metadata: {name: errors}, spec: {provider: {name: p}, query: q, fetchIntervalSeconds: 5}}`,
-		`{apiVersion: metrics.keptn.sh/v1, kind: AnalysisDefinition, metadata: {name: slo}, spec: {totalScore: {passPercentage: 90, warningPercentage: 50}}}`)
+	owner.apply(
+		`{apiVersion: external.metrics.k8s.io/v1beta1, kind: ExternalMetricValue, metadata: {name: a}, value: "5"}`,
+		`{apiVersion: metrics.keptn.sh/v1, kind: KeptnMetric, metadata: {name: errors}, spec: {provider: {name: p}, `+
+			`query: q, fetchIntervalSeconds: 5}}`,
+		`{apiVersion: metrics.keptn.sh/v1, kind: AnalysisDefinition, metadata: {name: slo}, spec: {totalScore: `+
+			`{passPercentage: 90, warningPercentage: 50}}}`)
 	a.analysis().Metrics = slices.Clone(owner.analysis().Metrics)
 	a.analysis().Metrics[0].TemplateRef.Namespace = owner.namespace
 	a.checkWith("keptn", "{type: keptn}", "keptnmetric/"+owner.namespace+"/errors")
@@ -120,7 +124,8 @@ func TestAnotherNamespacesMetricsAreReadOnlyOnceShared(t *testing.T) {
 	a.applyObject(a.canary)
 	a.push("2")
 	assert.Eventually(a.t, waitLimit, func() error {
-		assert.Must(t, owner.setStatus(keptnMetrics, "errors", fmt.Sprintf(`{"value": "3", "lastUpdated": %q}`, time.Now().Format(time.RFC3339))))
+		assert.Must(t, owner.setStatus(keptnMetrics, "errors",
+			fmt.Sprintf(`{"value": "3", "lastUpdated": %q}`, time.Now().Format(time.RFC3339))))
 		return assert.ErrorUnless(len(a.status().History) > 0, "the run goes on")
 	})
 	a.awaitRun(1, v1beta1.OutcomePromoted)
@@ -133,7 +138,8 @@ func TestAnotherNamespacesClientCertificateReachesAnUpstreamOnlyOnceShared(t *te
 	providerKindsMu.Lock()
 	err := a.EnsureCRDs(t.Context(), []sandbox.Kind{
 		{GroupVersionKind: upstreams.WithKind("Upstream"), Resource: "upstreams"},
-		{GroupVersionKind: schema.GroupVersionKind{Group: "gateway.solo.io", Version: "v1", Kind: "RouteTable"}, Resource: "routetables"},
+		{GroupVersionKind: schema.GroupVersionKind{Group: "gateway.solo.io", Version: "v1", Kind: "RouteTable"},
+			Resource: "routetables"},
 	})
 	providerKindsMu.Unlock()
 	assert.Must(t, err)
@@ -143,13 +149,17 @@ func TestAnotherNamespacesClientCertificateReachesAnUpstreamOnlyOnceShared(t *te
 	}
 	settings("useHttp2: true")
 	a.canary.Spec.Provider = "gloo"
-	a.canary.Spec.UpstreamRef = &v1beta1.UpstreamReference{APIVersion: "gloo.solo.io/v1", Kind: "Upstream", Name: "settings", Namespace: owner.namespace}
+	a.canary.Spec.UpstreamRef = &v1beta1.UpstreamReference{
+		APIVersion: "gloo.solo.io/v1", Kind: "Upstream", Name: "settings", Namespace: owner.namespace,
+	}
 	a.install()
 	certified := func() error {
-		list, err := a.dynamic.Resource(upstreams.WithResource("upstreams")).Namespace(a.namespace).List(t.Context(), metav1.ListOptions{})
+		list, err := a.dynamic.Resource(upstreams.WithResource("upstreams")).Namespace(a.namespace).List(t.Context(),
+			metav1.ListOptions{})
 		assert.Must(t, err)
 		assert.Equal(t, "the app's Upstreams", len(list.Items), 2)
-		return assert.ErrorUnless(strings.Contains(fmt.Sprint(list.Items), "their-certificate"), "no Upstream names the certificate")
+		return assert.ErrorUnless(strings.Contains(fmt.Sprint(list.Items), "their-certificate"),
+			"no Upstream names the certificate")
 	}
 
 	settings("sslConfig: {secretRef: {name: their-certificate, namespace: " + owner.namespace + "}}")

@@ -62,7 +62,8 @@ func TestOnlyADeployThatStatesASmallerSizeShrinksProduction(t *testing.T) {
 
 	// kubectl replace, of a manifest with no replicas, which Kubernetes then takes for 1.
 	a.container().Image, a.deployment.Spec.Replicas = "app:2", nil
-	_, err := a.Client.AppsV1().Deployments(a.namespace).Update(t.Context(), a.deployment, metav1.UpdateOptions{FieldManager: "kubectl-replace"})
+	_, err := a.Client.AppsV1().Deployments(a.namespace).Update(t.Context(), a.deployment,
+		metav1.UpdateOptions{FieldManager: "kubectl-replace"})
 	assert.Must(t, err)
 	a.awaitPhase(v1beta1.PhaseWaitingPromotion)
 	a.patchObject(deploymentKind, "web", "spec: {replicas: 2}", "scale") // someone gives the canary another pod

@@ -63,7 +63,9 @@ func TestStartsOnlyOnItsOwnCRDsAndBearsCanariesStoredUnderOthers(t *testing.T) {
 	canaries := a.dynamic.Resource(canaryResource).Namespace(a.namespace)
 	const command = "kubectl apply --server-side --force-conflicts -f artifacts/crds"
 
-	crds := a.dynamic.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
+	crds := a.dynamic.Resource(schema.GroupVersionResource{
+		Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions",
+	})
 	assert.Must(t, crds.Delete(t.Context(), "canaries.flagger.app", metav1.DeleteOptions{}))
 	assert.Eventually(a.t, waitLimit, func() error {
 		_, err := canaries.List(t.Context(), metav1.ListOptions{})
@@ -74,8 +76,10 @@ func TestStartsOnlyOnItsOwnCRDsAndBearsCanariesStoredUnderOthers(t *testing.T) {
 	a.apply(crdWithoutOurStatus)
 	assert.Contains(t, c.refusal(t), "Canary CRD is Flagger's", command)
 
-	fraction := a.storeUnreadable("fraction", `analysis: {interval: 1m, threshold: 1, stepWeight: 2.5}, service: {port: 80}`)
-	overflow := a.storeUnreadable("overflow", `analysis: {interval: 1m, threshold: 1, stepWeight: 2}, service: {port: 80, targetPort: 99999999999}`)
+	fraction := a.storeUnreadable("fraction",
+		`analysis: {interval: 1m, threshold: 1, stepWeight: 2.5}, service: {port: 80}`)
+	overflow := a.storeUnreadable("overflow",
+		`analysis: {interval: 1m, threshold: 1, stepWeight: 2}, service: {port: 80, targetPort: 99999999999}`)
 	assert.Contains(t, a.pluginExits(cli.ExitOK, "list"), "fraction", "spec.analysis.stepWeight", "overflow")
 	a.pluginExits(cli.ExitOK, "freeze")
 	a.pluginExits(cli.ExitOK, "unfreeze")
@@ -89,10 +93,12 @@ func TestStartsOnlyOnItsOwnCRDsAndBearsCanariesStoredUnderOthers(t *testing.T) {
 	fraction.awaitEvent("spec.analysis.stepWeight")
 	overflow.awaitEvent("spec.service.targetPort")
 	status := overflow.awaitStoredProblem("Unreadable")
-	assert.Equal(t, "the earlier status", []string{string(status.Phase), status.LastPromotedSpec}, []string{"Succeeded", "abc"})
+	assert.Equal(t, "the earlier status", []string{string(status.Phase), status.LastPromotedSpec},
+		[]string{"Succeeded", "abc"})
 	a.assertCloned()
 
-	_, err = canaries.Patch(t.Context(), "fraction", types.MergePatchType, []byte(`{"spec": {"analysis": {"stepWeight": 2}}}`), metav1.PatchOptions{})
+	_, err = canaries.Patch(t.Context(), "fraction", types.MergePatchType,
+		[]byte(`{"spec": {"analysis": {"stepWeight": 2}}}`), metav1.PatchOptions{})
 	assert.Must(t, err)
 	fraction.awaitStoredProblem("TargetNotFound")
 
@@ -130,10 +136,12 @@ func (a *app) storeUnreadable(name, fields string) *app {
 func (a *app) awaitStoredProblem(reason string) (status v1beta1.CanaryStatus) {
 	a.t.Helper()
 	assert.Eventually(a.t, waitLimit, func() error {
-		u, err := a.dynamic.Resource(canaryResource).Namespace(a.namespace).Get(a.t.Context(), a.name, metav1.GetOptions{})
+		u, err := a.dynamic.Resource(canaryResource).Namespace(a.namespace).Get(a.t.Context(), a.name,
+			metav1.GetOptions{})
 		assert.Must(a.t, err)
 		assert.Must(a.t, fields.Decode(u, &status, "status"))
-		return assert.ErrorUnless(len(status.Problems) > 0 && status.Problems[0].Reason == reason, "Canary %s has the problems %v, want %s", a.name, status.Problems, reason)
+		return assert.ErrorUnless(len(status.Problems) > 0 && status.Problems[0].Reason == reason,
+			"Canary %s has the problems %v, want %s", a.name, status.Problems, reason)
 	})
 	return status
 }
@@ -144,7 +152,8 @@ func (a *app) assertCloned() {
 	a.applyObject(a.deployment)
 	a.applyObject(a.canary)
 	a.awaitDeployment(a.name+"-primary", func(d *appsv1.Deployment) error {
-		return assert.ErrorUnless(*d.Spec.Replicas == 2, "the primary wants %d pods, and the target 2", *d.Spec.Replicas)
+		return assert.ErrorUnless(*d.Spec.Replicas == 2, "the primary wants %d pods, and the target 2",
+			*d.Spec.Replicas)
 	})
 }
 
@@ -153,7 +162,8 @@ func TestAStandbyWaitsForTheLeaderToStop(t *testing.T) {
 	c := privateCluster(t, sandbox.Options{ControlPlaneOnly: true})
 	a := newAppOn(t, c)
 	holder := func() string {
-		lease, err := c.Client.CoordinationV1().Leases("kube-system").Get(t.Context(), "flagger-leader-election", metav1.GetOptions{})
+		lease, err := c.Client.CoordinationV1().Leases("kube-system").Get(t.Context(), "flagger-leader-election",
+			metav1.GetOptions{})
 		assert.Must(t, err)
 		return *lease.Spec.HolderIdentity
 	}
@@ -162,9 +172,11 @@ func TestAStandbyWaitsForTheLeaderToStop(t *testing.T) {
 	first := holder()
 
 	hooks := a.receiveHooks()
-	standby := c.runController(t, "-enable-leader-election", "-event-webhook", hooks.url+"/event", "-kstatus-conditions")
+	standby := c.runController(t, "-enable-leader-election", "-event-webhook", hooks.url+"/event",
+		"-kstatus-conditions")
 	a.neighbour("second").assertCloned()
-	if page := a.awaitSeries(standby, "flagger_info"); strings.Contains(page, "flagger_canary_") || strings.Contains(standby.Output(), "Leading") {
+	if page := a.awaitSeries(standby, "flagger_info"); strings.Contains(page, "flagger_canary_") ||
+		strings.Contains(standby.Output(), "Leading") {
 		t.Errorf("the standby is at work:\n%s\n%s", standby.Output(), page)
 	}
 
@@ -179,5 +191,6 @@ func TestAStandbyWaitsForTheLeaderToStop(t *testing.T) {
 	a.awaitStatus("the kstatus conditions", func(s v1beta1.CanaryStatus) bool { return len(s.Conditions) == 3 })
 	lost := a.neighbour("lost")
 	lost.applyObject(lost.canary)
-	assert.Equal(t, "the Canary that the global receiver is told of", hooks.awaitAnnouncement("/lost not found").Name, "lost")
+	assert.Equal(t, "the Canary that the global receiver is told of", hooks.awaitAnnouncement("/lost not found").Name,
+		"lost")
 }

@@ -47,8 +47,10 @@ apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: web}
 spec: {%s, selector: {matchLabels: {app: web}},
-  volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}],
-  template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: "app:%s", env: [{name: SHUTDOWN_DELAY, value: "0"}]}]}}}`, a.spec, tag))
+  volumeClaimTemplates: [{metadata: {name: data},
+    spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}],
+  template: {metadata: {labels: {app: web}},
+    spec: {containers: [{name: app, image: "app:%s", env: [{name: SHUTDOWN_DELAY, value: "0"}]}]}}}`, a.spec, tag))
 }
 
 func (a *statefulApp) install() {
@@ -63,7 +65,8 @@ func (a *statefulApp) scale(replicas int) {
 	a.patchObject(statefulSetKind, a.name, fmt.Sprintf("spec: {replicas: %d}", replicas), "scale")
 }
 
-// awaitTags waits for the pods to have these image tags, from the first pod up. One that is not ready is marked with "!".
+// awaitTags waits for the pods to have these image tags, from the first pod up. One that is not ready is marked with
+// "!".
 func (a *statefulApp) awaitTags(want string) {
 	a.t.Helper()
 	assert.Eventually(a.t, waitLimit, func() error {
@@ -87,9 +90,11 @@ func createdPods(log *versionLog) (made []string) {
 	for _, v := range slices.Backward(log.seen) {
 		first[string(v.GetUID())] = v
 	}
-	for _, v := range slices.SortedFunc(maps.Values(first), func(a, b objectVersion) int { return cmp.Compare(a.order, b.order) }) {
+	for _, v := range slices.SortedFunc(maps.Values(first),
+		func(a, b objectVersion) int { return cmp.Compare(a.order, b.order) }) {
 		if v.GetDeletionTimestamp() == nil && !v.deleted {
-			made = append(made, fmt.Sprint(v.GetName(), "=", fields.Items(fields.Map(v.Object, "spec"), "containers")[0]["image"]))
+			made = append(made,
+				fmt.Sprint(v.GetName(), "=", fields.Items(fields.Map(v.Object, "spec"), "containers")[0]["image"]))
 		}
 	}
 	return made
@@ -99,7 +104,8 @@ func TestAStatefulSetIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a := newStatefulApp(t, "replicas: 4")
 	a.canary.Spec.RevertOnDeletion = new(true)
 	// The second run has this check, which fails once two pods are updated.
-	failing := `vector({{ if and (eq updatedPods "web-(2|3)") (eq stablePods "web-(0|1)") (ne updatedRevision stableRevision) }}9{{ else }}0{{ end }})`
+	failing := `vector({{ if and (eq updatedPods "web-(2|3)") (eq stablePods "web-(0|1)") (ne updatedRevision ` +
+		`stableRevision) }}9{{ else }}0{{ end }})`
 	a.install()
 	claims, pods := a.recordVersions(claimKind), a.recordVersions(memberKind)
 
@@ -120,9 +126,11 @@ func TestAStatefulSetIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a.deleteObject(canaryKind, a.name)
 	a.awaitNoObject(canaryKind, a.name)
 	set := a.awaitObject(statefulSetKind, a.name, fieldIs(partitionField, "0"), fieldIs("metadata.annotations", "null"))
-	a.awaitObject(statefulSetKind, a.name, fieldIs("status.observedGeneration", fmt.Sprint(set.GetGeneration())), fieldIs("status.updateRevision", a.status().PromotedRevision))
+	a.awaitObject(statefulSetKind, a.name, fieldIs("status.observedGeneration", fmt.Sprint(set.GetGeneration())),
+		fieldIs("status.updateRevision", a.status().PromotedRevision))
 	assert.Equal(t, "the pods that were made", createdPods(pods), []string{
-		"web-3=app:2", "web-2=app:2", "web-1=app:2", "web-0=app:2", "web-3=app:3", "web-2=app:3", "web-2=app:2", "web-3=app:2",
+		"web-3=app:2", "web-2=app:2", "web-1=app:2", "web-0=app:2", "web-3=app:3", "web-2=app:3", "web-2=app:2",
+		"web-3=app:2",
 	})
 	list, err := a.objects(claimKind).List(t.Context(), metav1.ListOptions{})
 	assert.Must(t, err)
@@ -132,7 +140,9 @@ func TestAStatefulSetIsPromotedRolledBackAndHandedBack(t *testing.T) {
 func TestAStatefulSetIsScaledAroundItsGatesAndItsRun(t *testing.T) {
 	a := newStatefulApp(t, "podManagementPolicy: Parallel, ordinals: {start: 3}")
 	a.canary.Spec.Service = &v1beta1.CanaryService{Port: 8080}
-	a.analysis().Interval, a.analysis().StepWeights, a.analysis().ManualGates = "1h", []int32{50}, &v1beta1.ManualGates{BeforeStart: true}
+	a.analysis().Interval, a.analysis().StepWeights, a.analysis().ManualGates = "1h", []int32{50}, &v1beta1.ManualGates{
+		BeforeStart: true,
+	}
 	a.install()
 	assert.Contains(t, a.awaitProblem("TooFewReplicas").Message, "scale it to 2 or more")
 	assert.Contains(t, a.pluginExits(cli.ExitOK, "status", "web"), "1/1")
@@ -144,12 +154,14 @@ func TestAStatefulSetIsScaledAroundItsGatesAndItsRun(t *testing.T) {
 	a.pluginExits(cli.ExitOK, "approve", "web")
 	a.awaitRound(1, 50)
 	a.awaitTags("1 2")
-	a.awaitObject(serviceKind, "web-canary", fieldIs("spec.selector", "{app: web, controller-revision-hash: "+a.status().Run.Revision+"}"))
+	a.awaitObject(serviceKind, "web-canary",
+		fieldIs("spec.selector", "{app: web, controller-revision-hash: "+a.status().Run.Revision+"}"))
 
 	a.scale(4)
 	a.awaitTags("1 2 1 2")
 	shown := pluginJSON[view.Release](a.app, "status", "web")
-	assert.Equal(t, "the sides", []view.Pods{*shown.Primary.Pods, *shown.Canary.Pods}, []view.Pods{{Desired: 2, Ready: 2}, {Desired: 2, Ready: 2}})
+	assert.Equal(t, "the sides", []view.Pods{*shown.Primary.Pods, *shown.Canary.Pods},
+		[]view.Pods{{Desired: 2, Ready: 2}, {Desired: 2, Ready: 2}})
 	a.scale(3)
 	a.awaitTags("1 2 1")
 	a.pluginExits(cli.ExitOK, "abort", "web")
@@ -191,12 +203,15 @@ func TestAStatefulSetsPodThatNeverStartsIsReturned(t *testing.T) {
 
 func TestAStatefulSetUnderProviderReplicasIsCheckedByJobs(t *testing.T) {
 	a := newStatefulApp(t, "replicas: 2")
-	a.canary.Spec.Provider, a.canary.Spec.Service, a.analysis().StepWeights = "replicas", &v1beta1.CanaryService{Port: 8080}, []int32{50}
+	a.canary.Spec.Provider, a.canary.Spec.Service, a.analysis().StepWeights = "replicas", &v1beta1.CanaryService{
+		Port: 8080,
+	}, []int32{50}
 	a.setHooks("{name: load, job: {cronJobRef: {name: tests}}}")
 	a.apply(cronJob("true", "app: web"))
 	a.install()
 	a.awaitStatus("a problem with the CronJob's labels", func(s v1beta1.CanaryStatus) bool {
-		return slices.ContainsFunc(s.Problems, func(p v1beta1.Problem) bool { return strings.Contains(p.Message, "would get its requests") })
+		return slices.ContainsFunc(s.Problems,
+			func(p v1beta1.Problem) bool { return strings.Contains(p.Message, "would get its requests") })
 	})
 	a.apply(cronJob("true", "role: tests"))
 
@@ -204,7 +219,8 @@ func TestAStatefulSetUnderProviderReplicasIsCheckedByJobs(t *testing.T) {
 	pod := a.awaitJobPod(1)
 	a.awaitTags("1 2")
 	assert.Equal(t, "what the Job is told", envValues(pod, "CANARY_ADDRESS", "PRIMARY_ADDRESS", "REVISION", "IMAGES"),
-		[]string{"web-canary." + a.namespace + ":8080", "web-primary." + a.namespace + ":8080", a.status().Run.Revision, "app:2"})
+		[]string{"web-canary." + a.namespace + ":8080", "web-primary." + a.namespace + ":8080", a.status().
+			Run.Revision, "app:2"})
 	a.exit(pod, 0, "")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitTags("2 2")

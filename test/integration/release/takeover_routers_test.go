@@ -22,15 +22,20 @@ var (
 )
 
 const (
-	ingressRules = `rules: [{host: web.example, http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: %s, port: {number: 80}}}}]}}]`
-	istioSides   = `route: [{destination: {host: web-primary}, weight: 100}, {destination: {host: web-canary}, weight: 0}]`
+	ingressRules = `rules: [{host: web.example, http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: ` +
+		`%s, port: {number: 80}}}}]}}]`
+	istioSides = `route: [{destination: {host: web-primary}, weight: 100}, {destination: {host: web-canary}, ` +
+		`weight: 0}]`
 )
 
-var usersIngress = fmt.Sprintf(`{"apiVersion": networking.k8s.io/v1, kind: Ingress, metadata: {name: web}, spec: {`+ingressRules+`}}`, "web")
+var usersIngress = fmt.Sprintf(`{"apiVersion": networking.k8s.io/v1, kind: Ingress, metadata: {name: web}, spec: {`+
+	ingressRules+`}}`, "web")
 
 func (a *app) useNGINX() {
 	a.canary.Spec.Provider = "nginx"
-	a.canary.Spec.IngressRef = &v1beta1.LocalObjectReference{APIVersion: "networking.k8s.io/v1", Kind: "Ingress", Name: "web"}
+	a.canary.Spec.IngressRef = &v1beta1.LocalObjectReference{
+		APIVersion: "networking.k8s.io/v1", Kind: "Ingress", Name: "web",
+	}
 }
 
 // serveIstio installs Istio's CRDs on a private cluster.
@@ -50,18 +55,25 @@ func (c *cluster) serveIstio(t testing.TB) {
 func takeOverIstio(a *app) {
 	const settings = `rewrite: {uri: /}, timeout: 5s, retries: {attempts: 2}`
 	assert.Must(a.t, yaml.UnmarshalStrict([]byte(`{provider: istio,
-		service: {hosts: [web.example], gateways: [public], match: [{uri: {prefix: /a}}], trafficPolicy: {tls: {mode: DISABLE}}, `+settings+`},
-		analysis: {iterations: 1, stepWeights: null, match: [{headers: {x-a: {exact: b}}}, {sourceLabels: {app: c}}]}}`), &a.canary.Spec))
+		service: {hosts: [web.example], gateways: [public], match: [{uri: {prefix: /a}}],
+			trafficPolicy: {tls: {mode: DISABLE}}, `+settings+`},
+		analysis: {iterations: 1, stepWeights: null,
+			match: [{headers: {x-a: {exact: b}}}, {sourceLabels: {app: c}}]}}`), &a.canary.Spec))
 	a.flaggerInitializes()
 	for _, name := range []string{"web-primary", "web-canary"} {
-		a.flaggerCreates(destinationRuleKind, `{apiVersion: networking.istio.io/v1beta1, kind: DestinationRule, metadata: {name: %[1]s},
+		a.flaggerCreates(destinationRuleKind,
+			`{apiVersion: networking.istio.io/v1beta1, kind: DestinationRule, metadata: {name: %[1]s},
 			spec: {host: %[1]s, trafficPolicy: {tls: {mode: DISABLE}}}}`, name)
 	}
-	a.flaggerCreates(virtualServiceKind, `{apiVersion: networking.istio.io/v1beta1, kind: VirtualService, metadata: {name: web, annotations: {%[1]s}},
+	a.flaggerCreates(virtualServiceKind,
+		`{apiVersion: networking.istio.io/v1beta1, kind: VirtualService, metadata: {name: web, annotations: {%[1]s}},
 		spec: {hosts: [web.example, web], gateways: [public], http: [
-			{match: [{uri: {prefix: /a}, headers: {x-a: {exact: b}}}, {uri: {prefix: /a}, sourceLabels: {app: c}}], %[2]s, %[3]s},
-			{match: [{uri: {prefix: /a}}], %[2]s, route: [{destination: {host: web-primary}, weight: 100}]}]}}`, fluxExemptions, settings, istioSides)
-	checks := []func(){a.watchSpecs(virtualServiceKind, "web"), a.watchSpecs(destinationRuleKind, "web-primary", "web-canary")}
+			{match: [{uri: {prefix: /a}, headers: {x-a: {exact: b}}}, {uri: {prefix: /a}, sourceLabels: {app: c}}],
+				%[2]s, %[3]s},
+			{match: [{uri: {prefix: /a}}], %[2]s, route: [{destination: {host: web-primary}, weight: 100}]}]}}`,
+		fluxExemptions, settings, istioSides)
+	checks := []func(){a.watchSpecs(virtualServiceKind, "web"), a.watchSpecs(destinationRuleKind, "web-primary",
+		"web-canary")}
 
 	a.startOwnController()
 	assert.Equal(a.t, "the problems", a.awaitTakenOver(v1beta1.PhaseInitialized).Problems, nil)
@@ -77,7 +89,8 @@ func takeOverIstio(a *app) {
 func takeOverAdoptedVirtualService(a *app) {
 	const usersSpec = `{"hosts":["web"],"http":[{"route":[{"destination":{"host":"web"}}],"timeout":"9s"}]}`
 	a.canary.Spec.Provider, a.canary.Spec.RevertOnDeletion = "istio", new(true)
-	a.flaggerInitializes("apiVersion: networking.istio.io/v1beta1\nkind: VirtualService\nmetadata: {name: web}\nspec: " + usersSpec)
+	a.flaggerInitializes(
+		"apiVersion: networking.istio.io/v1beta1\nkind: VirtualService\nmetadata: {name: web}\nspec: " + usersSpec)
 	a.flaggerUpdates(virtualServiceKind, "web", func(u *unstructured.Unstructured) {
 		fields.Set(u.Object, usersSpec, "metadata", "annotations", "flagger.kubernetes.io/original-configuration")
 		u.Object["spec"] = a.parseAsFlagger(`{hosts: [web], gateways: [mesh], http: [{%s}]}`, istioSides)
@@ -95,13 +108,16 @@ func takeOverNGINX(a *app) {
 	a.useNGINX()
 	a.flaggerInitializes(usersIngress)
 	a.flaggerCreates(ingressKind, `{apiVersion: networking.k8s.io/v1, kind: Ingress, spec: {`+ingressRules+`},
-		metadata: {name: web-canary, annotations: {%[2]scanary: "true", %[2]scanary-weight: "0", %[2]scanary-by-cookie: stale, %[3]s}}}`, "web-canary", prefix, fluxExemptions)
+		metadata: {name: web-canary, annotations: {%[2]scanary: "true", %[2]scanary-weight: "0",
+			%[2]scanary-by-cookie: stale, %[3]s}}}`, "web-canary", prefix, fluxExemptions)
 	check := a.watchSpecs(ingressKind, "web-canary")
 
 	a.startOwnController()
 	assert.Equal(a.t, "the problems", a.awaitTakenOver(v1beta1.PhaseInitialized).Problems, nil)
 	check()
 	annotations := a.awaitObject(ingressKind, "web-canary").GetAnnotations()
-	assert.Equal(a.t, "the steering", []string{annotations[prefix+"canary"], annotations[prefix+"canary-weight"], annotations[prefix+"canary-by-cookie"]}, []string{"true", "0", ""})
+	assert.Equal(a.t, "the steering", []string{
+		annotations[prefix+"canary"], annotations[prefix+"canary-weight"], annotations[prefix+"canary-by-cookie"],
+	}, []string{"true", "0", ""})
 	a.assertNeverWritten(ingressKind, "web")
 }

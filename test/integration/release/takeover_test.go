@@ -17,7 +17,8 @@ import (
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
 
-const serviceBeforeFlagger = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{name: http, port: 80, targetPort: http}]}}"
+const serviceBeforeFlagger = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, " +
+	"ports: [{name: http, port: 80, targetPort: http}]}}"
 
 // Each case has a namespace, and starts a controller for that one alone, as a trial installation would.
 func TestTakeoverFromFlagger(t *testing.T) {
@@ -41,7 +42,9 @@ func TestTakeoverFromFlagger(t *testing.T) {
 		"a rejection outlasts our own fields": takeOverOwnRejection,
 		"what Flagger changed is handed back": takeOverAndHandBack,
 		"Flagger releases in between":         takeOverTwice,
-		"it stands back from a busy Flagger":  func(a *app) { yieldToFlagger(a, func() { a.flaggerReports(v1beta1.PhaseFailed, 0) }) },
+		"it stands back from a busy Flagger": func(a *app) {
+			yieldToFlagger(a, func() { a.flaggerReports(v1beta1.PhaseFailed, 0) })
+		},
 		"it stands back from an idle Flagger": func(a *app) { yieldToFlagger(a, a.flaggerTidiesServices) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -80,7 +83,8 @@ func (a *app) watchSpecs(kind objectKind, names ...string) (assertUnchanged func
 	return func() {
 		a.t.Helper()
 		for _, name := range names {
-			a.awaitVersion(log, name, "is Haldane's", func(v objectVersion) bool { return v.GetLabels()[kube.CanaryLabel] != "" })
+			a.awaitVersion(log, name, "is Haldane's",
+				func(v objectVersion) bool { return v.GetLabels()[kube.CanaryLabel] != "" })
 			for _, v := range log.of(name) {
 				assert.Equal(a.t, "the spec of "+kind.Resource+"/"+name, v.Object["spec"], before[name])
 			}
@@ -91,21 +95,34 @@ func (a *app) watchSpecs(kind objectKind, names ...string) (assertUnchanged func
 func takeOverAtRest(a *app) {
 	a.useGateway()
 	a.readSettings()
-	a.container().EnvFrom = append(a.container().EnvFrom, corev1.EnvFromSource{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "key"}}})
+	a.container().EnvFrom = append(a.container().EnvFrom, corev1.EnvFromSource{
+		SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "key"}},
+	})
 	self, pod := &metav1.LabelSelector{MatchLabels: map[string]string{"app": "web"}}, &a.deployment.Spec.Template.Spec
-	pod.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{MaxSkew: 1, TopologyKey: "zone", WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: self}}
-	pod.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{TopologyKey: "zone", LabelSelector: self}}}}
+	pod.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{
+		{MaxSkew: 1, TopologyKey: "zone", WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: self},
+	}
+	pod.Affinity = &corev1.Affinity{
+		PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
+			{TopologyKey: "zone", LabelSelector: self},
+		}},
+	}
 	a.deployment.Spec.Template.Labels["helm.toolkit.fluxcd.io/name"] = "web"
 	a.canary.Spec.Service.Apex = &v1beta1.CustomMetadata{Annotations: map[string]string{"note": "old"}}
 	a.applyObject(a.canary)
 	a.flaggerCopiesSettings("hello")
 	a.flaggerCreates(secretKind, "{apiVersion: v1, kind: Secret, metadata: {name: key-primary}, stringData: {KEY: a}}")
-	a.flaggerInitializes(settingsWithMessage("hello"), "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {KEY: a}}", a.useHPA(2, 5))
-	a.flaggerCreates(hpaKind, `{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web-primary},
-		spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web-primary}, minReplicas: 2, maxReplicas: 5, %s}}`, hpaRules)
-	a.flaggerUpdates(serviceKind, "web", func(u *unstructured.Unstructured) { fields.Set(u.Object, "old", "metadata", "annotations", "note") })
+	a.flaggerInitializes(settingsWithMessage("hello"),
+		"{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {KEY: a}}", a.useHPA(2, 5))
+	a.flaggerCreates(hpaKind,
+		`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web-primary},
+		spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web-primary}, minReplicas: 2,
+			maxReplicas: 5, %s}}`, hpaRules)
+	a.flaggerUpdates(serviceKind, "web",
+		func(u *unstructured.Unstructured) { fields.Set(u.Object, "old", "metadata", "annotations", "note") })
 	a.flaggerReports(v1beta1.PhaseSucceeded, 0)
-	a.patchObject(deploymentKind, "web-primary", `spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: "2026-01-02T03:04:05Z"}}}}`)
+	a.patchObject(deploymentKind, "web-primary",
+		`spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: "2026-01-02T03:04:05Z"}}}}`)
 	a.awaitPrimary("1", 2)
 	traffic := a.serve()
 	checks := []func(){
@@ -119,8 +136,10 @@ func takeOverAtRest(a *app) {
 		check()
 	}
 	a.assertRunCount(0)
-	assert.Equal(a.t, "the hashes that Flagger would find", []string{s.LastAppliedSpec, s.LastPromotedSpec}, []string{flaggerHash, flaggerHash})
-	assert.Equal(a.t, "the length of the tag in place of the Secret's checksum", len(s.TrackedConfigs["secret/key"]), 12)
+	assert.Equal(a.t, "the hashes that Flagger would find", []string{s.LastAppliedSpec, s.LastPromotedSpec},
+		[]string{flaggerHash, flaggerHash})
+	assert.Equal(a.t, "the length of the tag in place of the Secret's checksum", len(s.TrackedConfigs["secret/key"]),
+		12)
 	assert.Equal(a.t, "the problems", s.Problems, nil)
 
 	a.canary.Spec.Service.Apex, pod.Affinity = nil, nil
@@ -128,7 +147,8 @@ func takeOverAtRest(a *app) {
 	a.push("2")
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitObject(serviceKind, "web", fieldIs("metadata.annotations.note", "null"))
-	a.awaitObject(deploymentKind, "web-primary", fieldIs("spec.template.spec.affinity", "null"), fieldIs("spec.template.metadata.annotations.flagger-id", "null"))
+	a.awaitObject(deploymentKind, "web-primary", fieldIs("spec.template.spec.affinity", "null"),
+		fieldIs("spec.template.metadata.annotations.flagger-id", "null"))
 	a.awaitPrimary("2", 2)
 	a.assertNoneDropped(traffic)
 }
@@ -142,8 +162,10 @@ func takeOverScaledObject(a *app) {
 	}
 	const corrupted = `sum(web-primary_hits{app="web-primary"})`
 	a.flaggerInitializes(scaledObject("minReplicaCount: 1, pollingInterval: 7, ", `sum(web_hits{app="web"})`))
-	a.flaggerCreates(scaledObjectKind, `{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: web-primary},
-		spec: {scaleTargetRef: {name: web-primary}, minReplicaCount: 1, pollingInterval: 7, advanced: {horizontalPodAutoscalerConfig: {}}, triggers: [%s]}}`, prometheusTrigger(a.PrometheusURL, corrupted))
+	a.flaggerCreates(scaledObjectKind,
+		`{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: web-primary},
+		spec: {scaleTargetRef: {name: web-primary}, minReplicaCount: 1, pollingInterval: 7, advanced: {
+			horizontalPodAutoscalerConfig: {}}, triggers: [%s]}}`, prometheusTrigger(a.PrometheusURL, corrupted))
 	a.flaggerUpdates(scaledObjectKind, "web", func(u *unstructured.Unstructured) {
 		u.SetAnnotations(map[string]string{"autoscaling.keda.sh/paused-replicas": "0"})
 	})
@@ -153,7 +175,8 @@ func takeOverScaledObject(a *app) {
 	assert.Contains(a.t, a.awaitProblem("ScalerQueryKept").Message, "web-primary_hits", "web_hits")
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
 	a.apply(scaledObject("minReplicaCount: 1, ", `sum(web_hits{app="web"})`))
-	a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.pollingInterval", "null"), queryIs(corrupted), pausedBy())
+	a.awaitObject(scaledObjectKind, "web-primary", fieldIs("spec.pollingInterval", "null"), queryIs(corrupted),
+		pausedBy())
 	a.awaitObject(scaledObjectKind, "web", pausedBy("paused-replicas=0"))
 	assertPrimaryUnchanged()
 
@@ -169,8 +192,10 @@ func takeOverDaemonSet(a *app) {
 	a.useBlueGreen(1)
 	a.applyObject(a.canary)
 	a.apply(`{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}},
-		template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: "app:1", ports: [{name: http, containerPort: 8080}]}]}}}}`)
-	a.flaggerCreates(flaggersDaemonSetKind, `{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: web-primary, labels: {app: web-primary}},
+		template: {metadata: {labels: {app: web}},
+			spec: {containers: [{name: app, image: "app:1", ports: [{name: http, containerPort: 8080}]}]}}}}`)
+	a.flaggerCreates(flaggersDaemonSetKind,
+		`{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: web-primary, labels: {app: web-primary}},
 		spec: {selector: {matchLabels: {app: web-primary}}, template: %s}}`, a.flaggersTemplate())
 	a.flaggerExposes()
 	a.flaggerUpdates(flaggersDaemonSetKind, "web", func(u *unstructured.Unstructured) {
@@ -183,7 +208,8 @@ func takeOverDaemonSet(a *app) {
 	a.awaitTakenOver(v1beta1.PhaseSucceeded)
 	assertPrimaryUnchanged()
 	a.assertRunCount(0)
-	a.awaitObject(flaggersDaemonSetKind, "web", fieldIs("spec.template.spec.nodeSelector", `{flagger.app/scale-to-zero: "true"}`))
+	a.awaitObject(flaggersDaemonSetKind, "web",
+		fieldIs("spec.template.spec.nodeSelector", `{flagger.app/scale-to-zero: "true"}`))
 }
 
 func takeOverFailures(a *app) {
@@ -191,7 +217,8 @@ func takeOverFailures(a *app) {
 	a.readSettings()
 	a.applyObject(a.canary)
 	a.flaggerCopiesSettings("hello")
-	a.flaggerInitializes("{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {MESSAGE: hello}, binaryData: {logo: AAEC}}")
+	a.flaggerInitializes("{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {MESSAGE: hello}, " +
+		"binaryData: {logo: AAEC}}")
 	mended.flaggerInitializes()
 	for _, b := range []*app{a, mended} {
 		b.push("bad")
@@ -221,7 +248,8 @@ func takeOverMidRun(a *app) {
 	a.awaitPhase(v1beta1.PhaseWaiting)
 	a.awaitServing("1")
 	a.assertPrimaryNeverRestarted()
-	assert.Equal(a.t, "the phases", a.statuses.phases(), []v1beta1.CanaryPhase{v1beta1.PhaseInitialized, v1beta1.PhaseProgressing, v1beta1.PhaseWaiting})
+	assert.Equal(a.t, "the phases", a.statuses.phases(),
+		[]v1beta1.CanaryPhase{v1beta1.PhaseInitialized, v1beta1.PhaseProgressing, v1beta1.PhaseWaiting})
 	approved.Store(true)
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitPrimary("2", 2)
@@ -251,7 +279,8 @@ func takeOverAfterDeploy(a *app) {
 func takeOverAndHandBack(a *app) {
 	a.canary.Spec.RevertOnDeletion = new(true)
 	a.flaggerInitializes(serviceBeforeFlagger)
-	a.flaggerUpdates(canaryKind, "web", func(u *unstructured.Unstructured) { u.SetFinalizers([]string{"finalizer.flagger.app"}) })
+	a.flaggerUpdates(canaryKind, "web",
+		func(u *unstructured.Unstructured) { u.SetFinalizers([]string{"finalizer.flagger.app"}) })
 	a.push("bad")
 	a.flaggerReports(v1beta1.PhaseFailed, 0)
 
@@ -367,7 +396,8 @@ func yieldToFlagger(a *app, tick func()) {
 	a.awaitTakenOver(v1beta1.PhaseInitialized)
 	assert.Eventually(a.t, waitLimit, func() error {
 		tick()
-		return assert.ErrorUnless(slices.ContainsFunc(a.statuses.all(), func(s timedStatus) bool { return len(s.Problems) > 0 && s.Problems[0].Reason == "FlaggerActive" }),
+		return assert.ErrorUnless(slices.ContainsFunc(a.statuses.all(),
+			func(s timedStatus) bool { return len(s.Problems) > 0 && s.Problems[0].Reason == "FlaggerActive" }),
 			"Haldane does not stand back")
 	})
 	a.awaitEvent("Flagger is still writing")
@@ -384,9 +414,11 @@ func yieldToFlagger(a *app, tick func()) {
 	s := a.awaitStatus("the edit", func(s v1beta1.CanaryStatus) bool { return s.ObservedGeneration == 2 })
 	assert.Contains(a.t, s.Message, "Haldane stands back")
 	writes := a.requestsWhere(func(r sandbox.Request) bool {
-		return r.Namespace == a.namespace && r.Time.After(since) && r.IsWrite() && r.Resource != "events" && r.Code < 300
+		return r.Namespace == a.namespace && r.Time.After(since) && r.IsWrite() && r.Resource != "events" &&
+			r.Code < 300
 	})
-	if len(writes) > ticks+2 || slices.ContainsFunc(writes, func(r sandbox.Request) bool { return r.Subresource != "status" }) {
+	if len(writes) > ticks+2 ||
+		slices.ContainsFunc(writes, func(r sandbox.Request) bool { return r.Subresource != "status" }) {
 		a.t.Errorf("while standing back, Haldane wrote %v", writes)
 	}
 	a.assertRunCount(0)

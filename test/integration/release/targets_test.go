@@ -30,12 +30,15 @@ spec:
 // On the sandbox's one node, a rolling update leaves the primary with no pod.
 func TestADaemonSetIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a := newApp(t)
-	a.canary.Spec.TargetRef.Kind, a.canary.Spec.RevertOnDeletion, a.analysis().StepWeights = "DaemonSet", new(true), []int32{50}
+	a.canary.Spec.TargetRef.Kind, a.canary.Spec.RevertOnDeletion, a.analysis().
+		StepWeights = "DaemonSet", new(true), []int32{50}
 	healthy := a.addSwitch(v1beta1.RolloutHook)
 	awaitParked := func() {
 		t.Helper()
-		a.awaitObject(daemonSetTargetKind, "web", fieldIs("spec.template.spec.nodeSelector", `{flagger.app/scale-to-zero: "true"}`))
-		assert.Eventually(a.t, waitLimit, func() error { return assert.ErrorUnless(len(a.livePods("app=web")) == 0, "the target has pods") })
+		a.awaitObject(daemonSetTargetKind, "web",
+			fieldIs("spec.template.spec.nodeSelector", `{flagger.app/scale-to-zero: "true"}`))
+		assert.Eventually(a.t, waitLimit,
+			func() error { return assert.ErrorUnless(len(a.livePods("app=web")) == 0, "the target has pods") })
 	}
 	a.apply(webDaemonSet("1"))
 	a.applyObject(a.canary)
@@ -61,25 +64,31 @@ func TestADaemonSetIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a.deleteCanary(metav1.DeletePropagationForeground)
 	a.awaitNoObject(daemonSetTargetKind, "web-primary")
 	a.assertOnlyServed(traffic, "2")
-	a.awaitObject(daemonSetTargetKind, "web", fieldIs("spec.template.spec.nodeSelector", "null"), fieldIs("status.numberReady", "1"), runsImage("app:2"))
+	a.awaitObject(daemonSetTargetKind, "web", fieldIs("spec.template.spec.nodeSelector", "null"),
+		fieldIs("status.numberReady", "1"), runsImage("app:2"))
 }
 
 func runsImage(image string) objectCheck {
 	return func(u *unstructured.Unstructured) error {
 		containers, _, _ := unstructured.NestedSlice(u.Object, "spec", "template", "spec", "containers")
-		return assert.ErrorUnless(strings.Contains(fmt.Sprint(containers), "image:"+image+" "), "%s runs %v, want %s", u.GetName(), containers, image)
+		return assert.ErrorUnless(strings.Contains(fmt.Sprint(containers), "image:"+image+" "), "%s runs %v, want %s",
+			u.GetName(), containers, image)
 	}
 }
 
 func TestAHandBackLeavesTheServiceThatTheUsersRouteNames(t *testing.T) {
 	a := newApp(t)
 	a.neighbour("v1").push("1")
-	a.apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: v1}, ports: [{port: 80, targetPort: http}]}}`,
+	a.apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: v1}, ports: [{port: 80, `+
+		`targetPort: http}]}}`,
 		strings.Replace(routeToHandBack, "name: web, port", "name: web-primary, port", 1))
 	a.canary.Spec.TargetRef = v1beta1.LocalObjectReference{APIVersion: "v1", Kind: "Service", Name: "web"}
-	a.canary.Spec.Provider, a.canary.Spec.RouteRefs = "gatewayapi:v1", []v1beta1.RouteReference{{Kind: "HTTPRoute", Name: "web"}}
+	a.canary.Spec.Provider, a.canary.Spec.RouteRefs = "gatewayapi:v1", []v1beta1.RouteReference{
+		{Kind: "HTTPRoute", Name: "web"},
+	}
 	a.applyObject(a.skipDrain().canary)
-	a.awaitObject(canaryKind, a.name, fieldIs("status.phase", "Initialized"), fieldIs("metadata.finalizers", "[finalizer.flagger.app]"))
+	a.awaitObject(canaryKind, a.name, fieldIs("status.phase", "Initialized"),
+		fieldIs("metadata.finalizers", "[finalizer.flagger.app]"))
 	traffic := a.startLoad()
 
 	a.deleteObject(canaryKind, a.name)
@@ -91,12 +100,14 @@ func TestAHandBackLeavesTheServiceThatTheUsersRouteNames(t *testing.T) {
 func TestAHandBackToAServiceNeedsNoCopyOfIt(t *testing.T) {
 	a := newFastApp(t)
 	a.neighbour("v1").push("1")
-	a.apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: v1}, ports: [{port: 80, targetPort: http}]}}`)
+	a.apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: v1}, ports: [{port: 80, ` +
+		`targetPort: http}]}}`)
 	a.canary.Spec.TargetRef = v1beta1.LocalObjectReference{APIVersion: "v1", Kind: "Service", Name: "web"}
 	a.useGateway()
 	policy := a.blockWrites("services", false, `"name":"web"`, `"name":"web-primary"`)
 	a.applyObject(a.canary)
-	a.awaitObject(canaryKind, a.name, fieldIs("status.phase", "Initialized"), fieldIs("metadata.finalizers", "[finalizer.flagger.app]"))
+	a.awaitObject(canaryKind, a.name, fieldIs("status.phase", "Initialized"),
+		fieldIs("metadata.finalizers", "[finalizer.flagger.app]"))
 	a.awaitServing("1")
 
 	policy.on.Store(true)
@@ -113,7 +124,8 @@ func TestAServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	}
 	selectVersion := func(tag string) {
 		t.Helper()
-		a.apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: NodePort, selector: {app: v` + tag + `}, ports: [{name: http, port: 80, targetPort: http}]}}`)
+		a.apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: NodePort, selector: {app: v` +
+			tag + `}, ports: [{name: http, port: 80, targetPort: http}]}}`)
 	}
 	a.canary.Spec.TargetRef = v1beta1.LocalObjectReference{APIVersion: "v1", Kind: "Service", Name: "web"}
 	a.canary.Spec.Service.Name, a.canary.Spec.RevertOnDeletion = "front", new(true)
@@ -131,7 +143,8 @@ func TestAServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a.awaitServing("1", "2")
 	promote.Store(true)
 	a.awaitRun(2, v1beta1.OutcomePromoted)
-	a.awaitObject(serviceKind, "front-primary", fieldIs("spec.selector", "{app: v2}"), fieldIs("spec.type", "ClusterIP"))
+	a.awaitObject(serviceKind, "front-primary", fieldIs("spec.selector", "{app: v2}"),
+		fieldIs("spec.type", "ClusterIP"))
 
 	promote.Store(false)
 	selectVersion("3")
@@ -146,5 +159,6 @@ func TestAServiceIsPromotedRolledBackAndHandedBack(t *testing.T) {
 	a.awaitNoObject(serviceKind, "front-primary")
 	a.awaitNoObject(serviceKind, "front-canary")
 	a.assertOnlyServed(traffic, "2")
-	a.awaitObject(serviceKind, "web", fieldIs("spec.selector", "{app: v2}"), fieldIs("spec.type", "NodePort"), fieldIs("metadata.annotations", "null"))
+	a.awaitObject(serviceKind, "web", fieldIs("spec.selector", "{app: v2}"), fieldIs("spec.type", "NodePort"),
+		fieldIs("metadata.annotations", "null"))
 }

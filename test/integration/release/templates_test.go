@@ -74,7 +74,8 @@ spec:
 
 	a.apply(secret("wrong"))
 	held := a.awaitCheck(v1beta1.CheckError)
-	assert.Equal(t, "the weight and failed checks under an error", []int32{held.CanaryWeight, held.FailedChecks}, []int32{25, 0})
+	assert.Equal(t, "the weight and failed checks under an error", []int32{held.CanaryWeight, held.FailedChecks},
+		[]int32{25, 0})
 	a.apply(secret("right"))
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	trail := a.status().Checks[0].Trail
@@ -82,7 +83,8 @@ spec:
 		{Name: "pods", Result: v1beta1.CheckPass, Value: new(7.0), Min: new(7.0), Max: new(7.0), Trail: trail},
 	})
 	last := trail[len(trail)-1]
-	assert.Equal(t, "the last reading", last, v1beta1.Reading{Time: last.Time, Result: v1beta1.CheckPass, Value: new(7.0), Weight: 50})
+	assert.Equal(t, "the last reading", last,
+		v1beta1.Reading{Time: last.Time, Result: v1beta1.CheckPass, Value: new(7.0), Weight: 50})
 }
 
 func TestAnIdleAppFailsForLackOfDataIfTheSpecSaysSo(t *testing.T) {
@@ -91,7 +93,8 @@ func TestAnIdleAppFailsForLackOfDataIfTheSpecSaysSo(t *testing.T) {
 	a.analysis().Metrics[0].OnNoData = v1beta1.NoDataFail
 	a.install()
 	a.push("2")
-	assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "threshold reached 2", "is not receiving traffic")
+	assert.Contains(t, a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason, "threshold reached 2",
+		"is not receiving traffic")
 	assert.Equal(t, "the result", a.status().Checks[0].Result, v1beta1.CheckNoData)
 	assert.Equal(t, "the weights", a.statuses.weights(), []int32{0, 25, 0})
 	a.awaitPrimary("1", 2)

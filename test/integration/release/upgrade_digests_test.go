@@ -101,7 +101,8 @@ func (v viewer) assertMigratesQuietly(tag string, upgrade func()) {
 func migrateAtRest(v viewer) {
 	v.assertMigratesQuietly("2", func() {
 		planned := inspectJSON[plan.Report](v.app, "plan", "web").Canaries[0]
-		assert.Equal(v.t, "the plan's error, run and restart", []any{planned.Error, planned.Release != nil, planned.RestartsPods},
+		assert.Equal(v.t, "the plan's error, run and restart",
+			[]any{planned.Error, planned.Release != nil, planned.RestartsPods},
 			[]any{"", false, false})
 		// The finalizer holds the migration where a revision and its successor are both stored.
 		v.patchObject(revisionKind, "web-"+oldID1, "metadata: {finalizers: [example.com/hold]}")
@@ -121,7 +122,8 @@ func migrateAtRest(v viewer) {
 	v.awaitNoObject(secretKind, oldCopy)
 	v.awaitNoOldDigest()
 	assert.Eventually(v.t, waitLimit, func() error {
-		return assert.ErrorUnless(!strings.Contains(v.reads(haldanesKinds...)+v.readsPrimarysSets(), oldCopy), "the old copy is named")
+		return assert.ErrorUnless(!strings.Contains(v.reads(haldanesKinds...)+v.readsPrimarysSets(), oldCopy),
+			"the old copy is named")
 	})
 	assert.Equal(v.t, "the revision for the next undo", v.liveCanary().Status.PreviousRevision, promoted)
 	assert.Contains(v.t, v.pluginExits(cli.ExitFailed, "wait", "web"), "taken out of production")
@@ -147,7 +149,8 @@ func migrateRejection(v viewer) {
 func migrateAfterRun(v viewer) {
 	v.awaitPrimary("1", 2)
 	v.startOwnController()
-	v.awaitStatus("no checksum of a Secret", func(s v1beta1.CanaryStatus) bool { return len(s.TrackedConfigs["secret/login"]) == 12 })
+	v.awaitStatus("no checksum of a Secret",
+		func(s v1beta1.CanaryStatus) bool { return len(s.TrackedConfigs["secret/login"]) == 12 })
 	v.pluginExits(cli.ExitOK, "approve", "web")
 	assert.Equal(v.t, "the id of the run's revision", v.awaitRun(1, v1beta1.OutcomePromoted).Revision, oldID2)
 	v.awaitNoOldDigest()
@@ -174,7 +177,8 @@ func migrateFlaggersCopy(v viewer) {
 		"{apiVersion: v1, kind: Secret, metadata: {name: login-primary}, stringData: {PASSWORD: example, STAMP: x}}")
 	readingFlaggers := func(u *unstructured.Unstructured) *unstructured.Unstructured {
 		edited := &unstructured.Unstructured{}
-		assert.Must(v.t, edited.UnmarshalJSON([]byte(strings.ReplaceAll(asJSON(v.t, u.Object), oldCopy, "login-primary"))))
+		assert.Must(v.t,
+			edited.UnmarshalJSON([]byte(strings.ReplaceAll(asJSON(v.t, u.Object), oldCopy, "login-primary"))))
 		return edited
 	}
 	promoted := readingFlaggers(v.awaitObject(revisionKind, "web-"+oldID2))
@@ -182,7 +186,8 @@ func migrateFlaggersCopy(v viewer) {
 	v.createAsStored(promoted)
 	assert.Eventually(v.t, waitLimit, func() error {
 		primary := readingFlaggers(v.awaitObject(deploymentKind, "web-primary"))
-		_, err := v.objects(deploymentKind).Update(v.t.Context(), primary, metav1.UpdateOptions{FieldManager: "haldane"})
+		_, err := v.objects(deploymentKind).Update(v.t.Context(), primary,
+			metav1.UpdateOptions{FieldManager: "haldane"})
 		return err
 	})
 	v.assertMigratesQuietly("2", v.startOwnController)

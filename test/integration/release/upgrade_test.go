@@ -115,7 +115,8 @@ func TestWhatAnEarlierReleaseStoredCarriesOnWithNoPodRestarted(t *testing.T) {
 
 	for a, kind := range map[*app]objectKind{daemons: daemonSetTargetKind, members: statefulSetKind} {
 		a.awaitObject(serviceKind, "web-primary", a.ownedBy(canaryKind, kind))
-		a.awaitObject(canaryKind, a.name, fieldIs("metadata.finalizers", "[finalizer.flagger.app]"), fieldIs("status.phase", "Initialized"))
+		a.awaitObject(canaryKind, a.name, fieldIs("metadata.finalizers", "[finalizer.flagger.app]"),
+			fieldIs("status.phase", "Initialized"))
 		a.assertRunCount(0)
 		assert.Equal(t, "the pods of "+a.namespace, a.podNames(), pods[a])
 	}

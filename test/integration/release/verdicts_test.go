@@ -39,9 +39,10 @@ func TestARevisionIsJudgedOnItsOwnRequests(t *testing.T) {
 	a := newApp(t).skipDrain()
 	template := byTemplate("errors")
 	template.Interval, template.Threshold = "5m", 25
-	*a.analysis() = v1beta1.CanaryAnalysis{Interval: "3s", Threshold: 1, StepWeights: []int32{50}, Metrics: []v1beta1.CanaryMetric{
-		{Name: v1beta1.RequestSuccessRateMetric, Threshold: 90}, template,
-	}}
+	*a.analysis() = v1beta1.CanaryAnalysis{Interval: "3s", Threshold: 1, StepWeights: []int32{50},
+		Metrics: []v1beta1.CanaryMetric{
+			{Name: v1beta1.RequestSuccessRateMetric, Threshold: 90}, template,
+		}}
 	a.container().Env = []corev1.EnvVar{{Name: "ERROR_RATE", Value: "0"}}
 	a.install(fmt.Sprintf(errorsTemplate, a.PrometheusURL))
 	a.serve()
@@ -70,11 +71,13 @@ func TestAQuietAppWaitsForItsRequestsAndThenForAPerson(t *testing.T) {
 	trickle, err := a.Load(t.Context(), load.Options{Host: a.host(), Rate: 16}) // of which the canary has 4 a second
 	assert.Must(t, err)
 	a.awaitStatus("a count and an estimate", func(s v1beta1.CanaryStatus) bool {
-		return strings.Contains(s.Message, "of the 20 requests that it needs; the rest take about") && *s.Checks[0].Requests > 0
+		return strings.Contains(s.Message, "of the 20 requests that it needs; the rest take about") &&
+			*s.Checks[0].Requests > 0
 	})
 	passed := a.awaitStatus("the second step", func(s v1beta1.CanaryStatus) bool { return s.RoutedWeight == 50 })
 	trickle.Stop()
-	if check, dry := passed.Checks[0], passed.Checks[1]; *check.Requests < 20 || dry.Result != v1beta1.CheckFail || !dry.DryRun {
+	if check, dry := passed.Checks[0], passed.Checks[1]; *check.Requests < 20 || dry.Result != v1beta1.CheckFail ||
+		!dry.DryRun {
 		t.Errorf("the first step passed with %+v", passed.Checks)
 	}
 
@@ -82,22 +85,27 @@ func TestAQuietAppWaitsForItsRequestsAndThenForAPerson(t *testing.T) {
 		return s.RoutedWeight == 50 && s.Run.Steering.Hold == v1beta1.HoldEvidence
 	})
 	a.pluginExits(cli.ExitOK, "approve", a.name)
-	assert.Equal(t, "the reason", a.awaitRun(1, v1beta1.OutcomePromoted).Reason, "it passed its analysis, approved with too little evidence")
+	assert.Equal(t, "the reason", a.awaitRun(1, v1beta1.OutcomePromoted).Reason,
+		"it passed its analysis, approved with too little evidence")
 }
 
 func TestNoRequestsForTheCanaryFailItWhileThePrimaryHasPlenty(t *testing.T) {
 	a := newApp(t).skipDrain()
-	a.analysis().Metrics = []v1beta1.CanaryMetric{{Name: v1beta1.RequestSuccessRateMetric, Interval: "4s", Threshold: 99}}
+	a.analysis().Metrics = []v1beta1.CanaryMetric{
+		{Name: v1beta1.RequestSuccessRateMetric, Interval: "4s", Threshold: 99},
+	}
 	a.install()
 	a.apply(`
 apiVersion: traefik.io/v1alpha1
 kind: TraefikService
 metadata: {name: no-split}
 spec: {weighted: {services: [{name: web-primary, port: 80}]}}`,
-		strings.Replace(a.ingressRoute("TraefikService"), "TraefikService, name: web", "TraefikService, name: no-split", 1))
+		strings.Replace(a.ingressRoute("TraefikService"), "TraefikService, name: web", "TraefikService, name: no-split",
+			1))
 	a.startLoad()
 	a.push("2")
-	if reason := a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason; !strings.Contains(reason, "is not receiving traffic") {
+	if reason := a.awaitRun(1, v1beta1.OutcomeRolledBack).Reason; !strings.Contains(reason,
+		"is not receiving traffic") {
 		t.Errorf("the reason is %q", reason)
 	}
 }
@@ -111,7 +119,8 @@ func TestASelectorWithATypoProvesNothing(t *testing.T) {
 	a.serve()
 	a.push("2")
 	s := a.awaitStatus("enough requests for a proof", func(s v1beta1.CanaryStatus) bool {
-		return s.Run != nil && s.Run.Steering.Hold == v1beta1.HoldEvidence && s.Comparisons[0].Proof >= s.Comparisons[0].ProofNeeded
+		return s.Run != nil && s.Run.Steering.Hold == v1beta1.HoldEvidence &&
+			s.Comparisons[0].Proof >= s.Comparisons[0].ProofNeeded
 	})
 	if c := s.Comparisons[0]; c.Verdict != v1beta1.VerdictUndecided || !strings.Contains(s.Message, `cdoe="500"`) {
 		t.Errorf("the message is %q, and the evidence %+v", s.Message, c)
@@ -122,13 +131,17 @@ func TestAPartialReplyHoldsTheRun(t *testing.T) {
 	a := newApp(t).skipDrain()
 	var whole atomic.Bool
 	store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = fmt.Fprintf(w, `{"status":"success","isPartial":%t,"data":{"resultType":"scalar","result":[0,"0"]}}`, !whole.Load())
+		_, _ = fmt.Fprintf(w, `{"status":"success","isPartial":%t,"data":{"resultType":"scalar","result":[0,"0"]}}`,
+			!whole.Load())
 	}))
 	t.Cleanup(store.Close)
-	a.canary.Spec.MetricsServer, a.analysis().Metrics = store.URL, []v1beta1.CanaryMetric{{Name: "errors", Query: "errors"}}
+	a.canary.Spec.MetricsServer, a.analysis().Metrics = store.URL, []v1beta1.CanaryMetric{
+		{Name: "errors", Query: "errors"},
+	}
 	a.install()
 	a.push("2")
-	held := a.awaitStatus("three errors", func(s v1beta1.CanaryStatus) bool { return len(s.Checks) > 0 && len(s.Checks[0].Trail) >= 3 })
+	held := a.awaitStatus("three errors",
+		func(s v1beta1.CanaryStatus) bool { return len(s.Checks) > 0 && len(s.Checks[0].Trail) >= 3 })
 	if held.RoutedWeight != 25 || held.FailedChecks > 0 || !strings.Contains(held.Message, "partial") {
 		t.Errorf("the status is %+v", held)
 	}

@@ -35,14 +35,18 @@ func TestEveryTypeOfWebhook(t *testing.T) {
 	})
 	for _, call := range hooks.calls(append(sequential, v1beta1.RollbackHook)...) {
 		assert.Equal(t, "the payload", call, hookCall{
-			Type: call.Type, Phase: call.Phase, Name: "web", Namespace: a.namespace, Checksum: revision, Metadata: map[string]string{"hook": string(call.Type)},
+			Type: call.Type, Phase: call.Phase, Name: "web", Namespace: a.namespace, Checksum: revision,
+			Metadata: map[string]string{"hook": string(call.Type)},
 		})
 	}
-	assert.Equal(t, "the phase of the first event", hooks.awaitAnnouncement("Initialization done!").Phase, v1beta1.PhaseInitialized)
+	assert.Equal(t, "the phase of the first event", hooks.awaitAnnouncement("Initialization done!").Phase,
+		v1beta1.PhaseInitialized)
 	done := hooks.awaitAnnouncement("Promotion completed! Scaling down web." + a.namespace)
-	assert.Equal(t, "the last event", []string{string(done.Phase), done.Checksum, done.Metadata["eventType"], done.Metadata["hook"]},
+	assert.Equal(t, "the last event",
+		[]string{string(done.Phase), done.Checksum, done.Metadata["eventType"], done.Metadata["hook"]},
 		[]string{"Succeeded", revision, "Normal", "event"})
-	if ms, err := strconv.ParseInt(done.Metadata["timestamp"], 10, 64); err != nil || ms < began.UnixMilli() || ms > time.Now().UnixMilli() {
+	if ms, err := strconv.ParseInt(done.Metadata["timestamp"], 10, 64); err != nil || ms < began.UnixMilli() ||
+		ms > time.Now().UnixMilli() {
 		t.Errorf("the timestamp is %q, want Unix milliseconds within the test", done.Metadata["timestamp"])
 	}
 
@@ -53,7 +57,8 @@ func TestEveryTypeOfWebhook(t *testing.T) {
 	a.awaitEvent("advancement waiting for approval confirm-rollout")
 	hooks.approve(v1beta1.RollbackHook)
 	assert.Contains(t, a.awaitRun(2, v1beta1.OutcomeRolledBack).Reason, "manual webhook invoked")
-	assert.Equal(t, "the phase that post-rollout is told", hooks.awaitCalls(v1beta1.PostRolloutHook, 2)[1].Phase, v1beta1.PhaseFailed)
+	assert.Equal(t, "the phase that post-rollout is told", hooks.awaitCalls(v1beta1.PostRolloutHook, 2)[1].Phase,
+		v1beta1.PhaseFailed)
 	assert.Equal(t, "the type of the event", hooks.awaitAnnouncement("Canary failed!").Metadata["eventType"], "Warning")
 
 	// The reply of a failing hook reaches the user.

@@ -105,10 +105,13 @@ var calibration = []struct {
 }{
 	{"Healthy", failing(100, baseRate, baseRate), []target{atMost(1), prompt}},
 	{"Healthy, no errors at all", failing(100, 0, 0), []target{atMost(0), prompt}},
-	{"Healthy, no errors but in its first 3 s", coldStart, []target{atMost(1), {"promoted in 8 minutes", promotedWithin(8 * time.Minute), 95, 100}}},
+	{"Healthy, no errors but in its first 3 s", coldStart,
+		[]target{atMost(1), {"promoted in 8 minutes", promotedWithin(8 * time.Minute), 95, 100}}},
 	{"Healthy, 0.05% errors", failing(100, 0.0005, 0.0005), nil},
-	{"Healthy, 10 requests a second", failing(10, baseRate, baseRate), []target{atMost(1), {"promoted", promoted, 75, 100}}},
-	{"Healthy, 1 request a second", failing(1, baseRate, baseRate), []target{atMost(1), {"taken through every step", throughSteps, 99, 100}}},
+	{"Healthy, 10 requests a second", failing(10, baseRate, baseRate),
+		[]target{atMost(1), {"promoted", promoted, 75, 100}}},
+	{"Healthy, 1 request a second", failing(1, baseRate, baseRate),
+		[]target{atMost(1), {"taken through every step", throughSteps, 99, 100}}},
 	{"Healthy, errors triple on both sides", shared(3, math.MaxInt32), []target{atMost(1)}},
 	{"Healthy, 5% errors on both sides for 6 minutes", shared(25, 360), []target{atMost(1)}},
 	{"Healthy, bursts of 2% errors", bursts(10), []target{atMost(5)}},
@@ -149,7 +152,8 @@ func TestCalibration(t *testing.T) {
 			if *table {
 				lines[i] = fmt.Sprintf("| %s | %s | %.1f%% | %.1f%% | %.1f%% | %s | %s |\n", row.name,
 					all.rollbacks(), all.percent(steppedBack), all.percent(onTime), all.percent(promoted),
-					simulate(t, i, row.scenario, byThreshold).rollbacks(), simulate(t, i, row.scenario, byBoth).rollbacks())
+					simulate(t, i, row.scenario, byThreshold).rollbacks(),
+					simulate(t, i, row.scenario, byBoth).rollbacks())
 			}
 		})
 	}
@@ -158,7 +162,8 @@ func TestCalibration(t *testing.T) {
 func TestCompareCutsTheCostOfAFailingReleaseTenfold(t *testing.T) {
 	s := failing(100, 0.3, baseRate)
 	with, without := simulate(t, 0, s, byCompare).meanFailed(), simulate(t, 0, s, byThreshold).meanFailed()
-	text := fmt.Sprintf("A release that fails 30%% of requests costs %.0f with compare and %.0f by thresholds: %.1f times fewer.",
+	text := fmt.Sprintf("A release that fails 30%% of requests costs %.0f with compare and %.0f by thresholds: "+
+		"%.1f times fewer.",
 		with, without, without/with)
 	if with == 0 || without < 10*with {
 		t.Error(text)

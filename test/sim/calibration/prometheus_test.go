@@ -31,7 +31,8 @@ type prometheus struct {
 
 func (p *prometheus) between(from, to time.Time) []reading {
 	after := func(t time.Time) int {
-		i, _ := slices.BinarySearchFunc(p.scrapes, t.Add(1), func(r reading, t time.Time) int { return r.at.Compare(t) })
+		i, _ := slices.BinarySearchFunc(p.scrapes, t.Add(1),
+			func(r reading, t time.Time) int { return r.at.Compare(t) })
 		return i
 	}
 	return p.scrapes[after(from):after(to)]

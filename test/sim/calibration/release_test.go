@@ -47,17 +47,19 @@ type judge struct {
 func newJudge(t *testing.T, metric v1beta1.CanaryMetric) judge {
 	t.Helper()
 	metric.Name = v1beta1.RequestSuccessRateMetric
-	j := judge{t: t, prometheus: &prometheus{}, clients: httpclient.NewClients(httpclient.Policy{}), canary: &v1beta1.Canary{
-		ObjectMeta: metav1.ObjectMeta{Name: "web", Namespace: "shop"},
-		Spec: v1beta1.CanarySpec{
-			TargetRef: v1beta1.LocalObjectReference{Kind: "Deployment", Name: "web"},
-			Service:   &v1beta1.CanaryService{Port: 80},
-			Analysis: v1beta1.CanaryAnalysis{
-				Interval: "1m", Threshold: 5, StepWeight: 10, MaxWeight: 10 * steps, Metrics: []v1beta1.CanaryMetric{metric},
+	j := judge{t: t, prometheus: &prometheus{}, clients: httpclient.NewClients(httpclient.Policy{}),
+		canary: &v1beta1.Canary{
+			ObjectMeta: metav1.ObjectMeta{Name: "web", Namespace: "shop"},
+			Spec: v1beta1.CanarySpec{
+				TargetRef: v1beta1.LocalObjectReference{Kind: "Deployment", Name: "web"},
+				Service:   &v1beta1.CanaryService{Port: 80},
+				Analysis: v1beta1.CanaryAnalysis{
+					Interval: "1m", Threshold: 5, StepWeight: 10, MaxWeight: 10 * steps,
+					Metrics: []v1beta1.CanaryMetric{metric},
+				},
 			},
-		},
-		Status: v1beta1.CanaryStatus{Phase: v1beta1.PhaseInitialized, PromotedRevision: "v1", TakenRevision: "v1"},
-	}}
+			Status: v1beta1.CanaryStatus{Phase: v1beta1.PhaseInitialized, PromotedRevision: "v1", TakenRevision: "v1"},
+		}}
 	server := httptest.NewServer(j.prometheus)
 	t.Cleanup(server.Close)
 	traefik, err := registry.Lookup("traefik")
@@ -99,7 +101,9 @@ type release struct {
 // from the first traffic. The scrapes come phase seconds after whole intervals.
 func (j judge) release(s service, phase int) (o outcome) {
 	j.canary, j.prometheus.scrapes = j.canary.DeepCopy(), nil
-	r := &release{judge: j, service: s, phase: phase, now: epoch.Add(-proxyLag), served: reading{at: epoch.Add(-history)}}
+	r := &release{judge: j, service: s, phase: phase, now: epoch.Add(-proxyLag), served: reading{
+		at: epoch.Add(-history),
+	}}
 	for {
 		r.pass()
 		run := r.canary.Status.Run
@@ -124,9 +128,10 @@ func (j judge) release(s service, phase int) (o outcome) {
 func (r *release) pass() {
 	pods := rollout.Side{Desired: 4, Pods: 4, Available: 4, RolledOut: true, Revision: "v1"}
 	d := rollout.Decide(r.canary, rollout.Observation{
-		Target: "Deployment/web", Source: rollout.Source{Revision: "v2", NewTemplate: true}, Stable: pods, Candidate: pods,
-		Route:   rollout.Route{Features: rollout.Features{Splits: true}, Written: true, HandedOver: true},
-		Results: r.answers,
+		Target: "Deployment/web", Source: rollout.Source{Revision: "v2", NewTemplate: true}, Stable: pods,
+		Candidate: pods,
+		Route:     rollout.Route{Features: rollout.Features{Splits: true}, Written: true, HandedOver: true},
+		Results:   r.answers,
 	}, rollout.Options{}, r.now)
 	for i := range d.Status.Checks { // trails are for people, and copying them would be most of the work
 		d.Status.Checks[i].Trail = nil
@@ -162,7 +167,8 @@ func (r *release) answer(tasks []rollout.Task) (answered bool) {
 		case task.Measure:
 			r.prometheus.now = r.now
 			checks := analysis.During(task.Exposure, analysis.AsOf(r.now, r.checks))
-			if result.Checks = analysis.Measure(r.t.Context(), r.clients, checks, nil); result.Checks[0].Result == v1beta1.CheckError {
+			if result.Checks = analysis.Measure(r.t.Context(), r.clients, checks,
+				nil); result.Checks[0].Result == v1beta1.CheckError {
 				r.t.Fatal(result.Checks[0].Message)
 			}
 		}

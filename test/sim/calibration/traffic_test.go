@@ -137,7 +137,9 @@ func overPods(r *rand.Rand, pods int, sigma float64, f func(factor float64) floa
 func unequalPods(perSecond float64) scenario {
 	return func(r *rand.Rand) service {
 		rate := func(factor float64) float64 { return factor * baseRate }
-		return service{perSecond: perSecond, canary: steady(overPods(r, 2, 0.3, rate)), primary: steady(overPods(r, 4, 0.3, rate))}
+		return service{
+			perSecond: perSecond, canary: steady(overPods(r, 2, 0.3, rate)), primary: steady(overPods(r, 4, 0.3, rate)),
+		}
 	}
 }
 

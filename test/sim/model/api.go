@@ -263,7 +263,8 @@ func (o *Object) finalizers() []any { return At[[]any](o.Fields, "metadata", "fi
 
 func newGeneration(key Key, old, next Fields) bool {
 	differs := func(path ...string) bool { return !reflect.DeepEqual(At[any](old, path...), At[any](next, path...)) }
-	return differs("spec") || differs("metadata", "deletionTimestamp") || key.Resource == Deployments && differs("metadata", "annotations")
+	return differs("spec") || differs("metadata", "deletionTimestamp") || key.Resource == Deployments &&
+		differs("metadata", "annotations")
 }
 
 func (a *API) setStatus(by string, o *Object, status Fields) {

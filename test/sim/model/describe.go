@@ -11,7 +11,8 @@ import (
 // noise holds the fields that a trace leaves out, since they repeat others.
 var noise = []string{
 	"conditions", "lastTransitionTime", "lastAppliedSpec", "lastPromotedSpec", "trackedConfigs", "observedGeneration",
-	"takenRevision", "canaryWeight", "stepSince", "waitingSince", "attempt", "startedAt", "outbox", "history", "checks", "haldane.dev/applied",
+	"takenRevision", "canaryWeight", "stepSince", "waitingSince", "attempt", "startedAt", "outbox", "history", "checks",
+	"haldane.dev/applied",
 }
 
 func (a *API) logChange(c Change) {
@@ -42,7 +43,8 @@ func differences(parent string, old, next Fields) (changed []string) {
 			changed = append(changed, differences(key+".", At[Fields](old, key), object)...)
 		default:
 			text, _ := json.Marshal(next[key]) // it came from JSON
-			changed = append(changed, strings.TrimSpace(parent)+key+"="+strings.ReplaceAll(string(text), epoch.Format("2006-01-02T15:"), ""))
+			changed = append(changed,
+				strings.TrimSpace(parent)+key+"="+strings.ReplaceAll(string(text), epoch.Format("2006-01-02T15:"), ""))
 		}
 	}
 	return changed

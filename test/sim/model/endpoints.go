@@ -124,7 +124,8 @@ func sliceOf(service *Object, listed []Endpoint) Fields {
 			"targetRef":  Fields{"kind": "Pod", "name": e.Pod.name, "uid": e.Pod.uid},
 		}
 	}
-	labels := Merge(At[Fields](service.Fields, "metadata", "labels"), Fields{"kubernetes.io/service-name": service.Name})
+	labels := Merge(At[Fields](service.Fields, "metadata", "labels"),
+		Fields{"kubernetes.io/service-name": service.Name})
 	return Fields{
 		"metadata":    Fields{"namespace": Namespace, "name": service.Name, "labels": labels},
 		"addressType": "IPv4", "endpoints": endpoints,

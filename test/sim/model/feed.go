@@ -104,7 +104,8 @@ func (f *feed) selects(o *Object) bool {
 	if o == nil || o.Resource != f.resource || f.Namespace != "" && f.Namespace != Namespace {
 		return false
 	}
-	return (f.Only == "" || f.Only == o.Name) && f.selector.Matches(labelsOf(At[Fields](o.Fields, "metadata", "labels")))
+	return (f.Only == "" || f.Only == o.Name) &&
+		f.selector.Matches(labelsOf(At[Fields](o.Fields, "metadata", "labels")))
 }
 
 // labelsOf shows a selector an object's labels.

@@ -44,7 +44,9 @@ func (c *Cluster) hpaFor(scaler *Object, name string) Fields {
 	})
 	At[Fields](spec, "behavior", "scaleDown")["selectPolicy"] = policy
 	owner := Fields{"kind": "ScaledObject", "name": scaler.Name, "uid": scaler.UID, "controller": true}
-	return Fields{"metadata": Fields{"namespace": Namespace, "name": name, "ownerReferences": []any{owner}}, "spec": spec}
+	return Fields{
+		"metadata": Fields{"namespace": Namespace, "name": name, "ownerReferences": []any{owner}}, "spec": spec,
+	}
 }
 
 func condition(name string, holds bool) Fields {

@@ -14,7 +14,9 @@ const QueueTrigger = "rabbitmq"
 // QueueRules is the part of an HPA's spec that scales on a queue, in which one message is one pod's work.
 func QueueRules() Fields {
 	pace := func(window int64) Fields {
-		return Fields{"stabilizationWindowSeconds": window, "policies": []any{Fields{"type": "Pods", "value": int64(8), "periodSeconds": int64(1)}}}
+		return Fields{"stabilizationWindowSeconds": window, "policies": []any{
+			Fields{"type": "Pods", "value": int64(8), "periodSeconds": int64(1)},
+		}}
 	}
 	return Fields{
 		"metrics":  []any{queueMetric("target", Fields{"type": "AverageValue", "averageValue": "1"})},
@@ -45,7 +47,8 @@ func (c *Cluster) reportQueue(scaler *Object, d *Workload) {
 		}
 		each := fmt.Sprintf("%dm", (1000*t.demand+len(d.Pods)-1)/len(d.Pods))
 		c.API.setStatus("scaler", c.API.Get(key), Fields{
-			"currentReplicas": int64(d.Replicas), "currentMetrics": []any{queueMetric("current", Fields{"averageValue": each})},
+			"currentReplicas": int64(d.Replicas),
+			"currentMetrics":  []any{queueMetric("current", Fields{"averageValue": each})},
 		})
 	}
 }

@@ -43,6 +43,7 @@ func (c *Cluster) retryRefused() {
 }
 
 func (c *Cluster) quotaMessage(w *Workload) string {
-	return fmt.Sprintf(`pods "%s-%d" is forbidden: exceeded quota: team, requested: pods=1, used: pods=%d, limited: pods=%[3]d`,
+	return fmt.Sprintf(
+		`pods "%s-%d" is forbidden: exceeded quota: team, requested: pods=1, used: pods=%d, limited: pods=%[3]d`,
 		w.Name, w.made+1, c.podQuota)
 }

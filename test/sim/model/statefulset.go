@@ -74,8 +74,9 @@ func (s *StatefulSet) MemberOf(o *Object) Member {
 	_, err := fmt.Sscanf(o.Name, s.Name+"-%d", &ordinal)
 	utilruntime.Must(err)
 	return Member{
-		Object: o, Index: ordinal - s.number("spec", "ordinals", "start"), Revision: At[string](o.Fields, "metadata", "labels", "controller-revision-hash"),
-		Ready: At[string](o.Fields, "status", "conditions", "0", "status") == "True", Stopping: o.Deleting(),
+		Object: o, Index: ordinal - s.number("spec", "ordinals", "start"),
+		Revision: At[string](o.Fields, "metadata", "labels", "controller-revision-hash"),
+		Ready:    At[string](o.Fields, "status", "conditions", "0", "status") == "True", Stopping: o.Deleting(),
 	}
 }
 
@@ -92,7 +93,9 @@ func (s *StatefulSet) syncOnce() {
 	object, update, members := s.API.Get(s.Key), s.Update(), s.Members()
 	if key := (Key{Revisions, update}); s.API.Get(key) == nil {
 		template := Merge(At[Fields](object.Fields, "spec", "template"), Fields{"$patch": "replace"})
-		s.API.Patch("kube", key, Fields{"metadata": Fields{"namespace": Namespace, "name": update}, "data": Nest(template, "spec", "template")})
+		s.API.Patch("kube", key, Fields{
+			"metadata": Fields{"namespace": Namespace, "name": update}, "data": Nest(template, "spec", "template"),
+		})
 	}
 	current := s.Current()
 	if current == "" {
@@ -166,8 +169,9 @@ func (s *StatefulSet) report(set *Object, members []Member, current string) {
 		current = update
 	}
 	s.API.setStatus("kube", set, Fields{
-		"observedGeneration": set.Generation, "currentRevision": current, "updateRevision": update, "availableReplicas": int64(ready),
-		"currentReplicas": int64(byRevision[current]), "updatedReplicas": int64(byRevision[update]),
+		"observedGeneration": set.Generation, "currentRevision": current, "updateRevision": update,
+		"availableReplicas": int64(ready),
+		"currentReplicas":   int64(byRevision[current]), "updatedReplicas": int64(byRevision[update]),
 	})
 }
 
@@ -201,5 +205,7 @@ func (s *StatefulSet) later(pod *Object, delay time.Duration, patch Fields) {
 }
 
 func readiness(status string) Fields {
-	return Fields{"status": Fields{"phase": "Running", "ready": status, "conditions": []any{Fields{"type": "Ready", "status": status}}}}
+	return Fields{"status": Fields{
+		"phase": "Running", "ready": status, "conditions": []any{Fields{"type": "Ready", "status": status}},
+	}}
 }

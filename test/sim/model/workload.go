@@ -28,7 +28,8 @@ type Template struct {
 func TemplateOf(template Fields) Template {
 	container := At[Fields](template, "spec", "containers", "0")
 	t := Template{
-		Image: At[string](container, "image"), Port: DefaultPort, pool: At[string](template, "metadata", "labels", PoolLabel),
+		Image: At[string](container, "image"), Port: DefaultPort,
+		pool:        At[string](template, "metadata", "labels", PoolLabel),
 		annotations: fmt.Sprint(At[Fields](template, "metadata", "annotations")),
 	}
 	for _, source := range Items(container, "envFrom") {
@@ -126,7 +127,8 @@ func (c *Cluster) workloadChanged(change Change) {
 		w.revision, w.newest = 0, Template{}
 	case change.Old == nil || change.Old.Generation != change.New.Generation:
 		spec := At[Fields](change.New.Fields, "spec")
-		w.resource, w.Replicas, w.Template = change.Resource, c.SizeOf(change.New), TemplateOf(At[Fields](spec, "template"))
+		w.resource, w.Replicas, w.Template = change.Resource, c.SizeOf(change.New),
+			TemplateOf(At[Fields](spec, "template"))
 		strategy := At[Fields](spec, "strategy")
 		if w.resource == DaemonSets {
 			strategy = At[Fields](spec, "updateStrategy")
@@ -162,7 +164,8 @@ func (c *Cluster) syncWorkload(w *Workload) {
 		c.rollOut(w)
 	}
 	c.publish(w)
-	if slices.ContainsFunc(c.apps, func(t *Traffic) bool { return t.Queued }) { // what an HPA reports depends on the pods
+	// What an HPA reports depends on the pods.
+	if slices.ContainsFunc(c.apps, func(t *Traffic) bool { return t.Queued }) {
 		c.wakeScalers()
 	}
 	if w.resource == DaemonSets {

@@ -364,9 +364,9 @@ spec:
                               minimum: 1
                               type: number
                             warmup:
-                              description: warmup is how long the canary's first requests
-                                count towards no verdict. Defaults to analysis.warmup,
-                                or else 30s.
+                              description: |-
+                                warmup is how long the canary's first requests count towards no verdict. Defaults to analysis.warmup, or else
+                                30s.
                               maxLength: 32
                               type: string
                               x-kubernetes-validations:
@@ -834,7 +834,8 @@ spec:
               drainSeconds:
                 description: |-
                   drainSeconds is how long pods stay up after their traffic has been routed away.
-                  Defaults to 5; 0 removes them at once. Hooks wait for old pods for up to this long, or 5 seconds if that is longer.
+                  Defaults to 5; 0 removes them at once. Hooks wait for old pods for up to this long, or 5 seconds if that is
+                  longer.
                 format: int32
                 maximum: 2147483647
                 minimum: 0
@@ -1046,8 +1047,9 @@ spec:
                 maxItems: 32
                 type: array
               service:
-                description: service describes the Services and routes to generate.
-                  Under provider replicas, an app that takes no requests has none.
+                description: |-
+                  service describes the Services and routes to generate. Under provider replicas, an app that takes no requests has
+                  none.
                 properties:
                   additionalPorts:
                     description: additionalPorts are further TCP ports of the Services,

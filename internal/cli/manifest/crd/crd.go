@@ -60,10 +60,13 @@ func load(file string) (kind string, s *Schema, err error) {
 		return "", nil, err
 	}
 	var props apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(definition.Spec.Versions[0].Schema.OpenAPIV3Schema, &props, nil); err != nil {
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(
+		definition.Spec.Versions[0].Schema.OpenAPIV3Schema, &props, nil); err != nil {
 		return "", nil, err
 	}
-	s = &Schema{rules: sync.OnceValue(func() *cel.Validator { return cel.NewValidator(s.structural, true, celconfig.PerCallLimit) })}
+	s = &Schema{rules: sync.OnceValue(func() *cel.Validator {
+		return cel.NewValidator(s.structural, true, celconfig.PerCallLimit)
+	})}
 	if s.structural, err = schema.NewStructural(&props); err != nil {
 		return "", nil, err
 	}
@@ -91,7 +94,8 @@ func (s *Schema) Admit(ctx context.Context, object *unstructured.Unstructured) R
 	u := object.DeepCopy()
 	delete(u.Object, "status")
 	v := Result{Stored: u}
-	meta, _, unknown, err := objectmeta.GetObjectMetaWithOptions(u.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
+	meta, _, unknown, err := objectmeta.GetObjectMetaWithOptions(u.Object,
+		objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	switch path := field.NewPath("metadata"); {
 	case err != nil:
 		v.Errors = append(v.Errors, field.TypeInvalid(path, field.OmitValueType{}, err.Error()))
@@ -103,11 +107,13 @@ func (s *Schema) Admit(ctx context.Context, object *unstructured.Unstructured) R
 		}
 		v.Errors = metavalidation.ValidateObjectMeta(meta, true, metavalidation.NameIsDNSSubdomain, path)
 	}
-	v.Unknown = slices.Concat(unknown, pruning.PruneWithOptions(u.Object, s.structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}))
+	v.Unknown = slices.Concat(unknown, pruning.PruneWithOptions(u.Object, s.structural, true,
+		schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}))
 	defaulting.PruneNonNullableNullsWithoutDefaults(u.Object, s.structural)
 	defaulting.Default(u.Object, s.structural)
 
-	v.Errors = slices.Concat(v.Errors, validation.ValidateCustomResource(nil, u.Object, s.validator), listtype.ValidateListSetsAndMaps(nil, s.structural, u.Object))
+	v.Errors = slices.Concat(v.Errors, validation.ValidateCustomResource(nil, u.Object, s.validator),
+		listtype.ValidateListSetsAndMaps(nil, s.structural, u.Object))
 	if !slices.ContainsFunc(v.Errors, blocksRules) && s.rules() != nil {
 		broken, _ := s.rules().Validate(ctx, nil, s.structural, u.Object, nil, celconfig.RuntimeCELCostBudget)
 		v.Errors = append(v.Errors, broken...)
@@ -119,7 +125,8 @@ func (s *Schema) Admit(ctx context.Context, object *unstructured.Unstructured) R
 // blocksRules picks the errors after which the server evaluates no rule.
 func blocksRules(err *field.Error) bool {
 	return slices.Contains([]field.ErrorType{
-		field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid,
+		field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany,
+		field.ErrorTypeTypeInvalid,
 	}, err.Type)
 }
 
@@ -158,7 +165,8 @@ const (
 func CheckSize(object map[string]any) error {
 	switch values, longestKey := measure(object); {
 	case values > maxValues:
-		return fmt.Errorf("this object is over the limit of %d values for Haldane's kinds: shorten its lists", maxValues)
+		return fmt.Errorf("this object is over the limit of %d values for Haldane's kinds: shorten its lists",
+			maxValues)
 	case longestKey > maxKeyBytes:
 		return fmt.Errorf("a key in this object is over the limit of %d bytes: shorten it", maxKeyBytes)
 	default:

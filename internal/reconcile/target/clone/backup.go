@@ -36,7 +36,8 @@ func (w *workloads) readRecord(now time.Time) (recovery rollout.Recovery) {
 	case !restored:
 	case w.primary == nil && !recovery.Stored: // the target's own template may be one that never passed
 		recovery.Awaited = fmt.Sprintf("%s was restored without revision %s, which production ran: "+
-			"restore %s or that ControllerRevision, or remove the annotation %s to start from the target's own template",
+			"restore %s or that ControllerRevision, or remove the annotation %s to start from the target's "+
+			"own template",
 			w.Observation.Candidate.Name, r.Promoted, w.Observation.Stable.Name, snapshot.RecordAnnotation)
 	case now.Before(until):
 		if missing := w.awaitedFromBackup(r); missing != "" {

@@ -182,7 +182,8 @@ func (w *workloads) resources() (names []string) {
 		}
 	}
 	for _, kind := range w.routeKinds() {
-		if slices.Contains(w.Routers.Kinds(), kind) || len(kube.List(w.Reader, routeTypes[kind], kube.KeyOf(w.Canary))) > 0 {
+		if slices.Contains(w.Routers.Kinds(), kind) ||
+			len(kube.List(w.Reader, routeTypes[kind], kube.KeyOf(w.Canary))) > 0 {
 			names = append(names, routeTypes[kind].String())
 		}
 	}

@@ -19,9 +19,11 @@ import (
 )
 
 const (
-	target = `{kind: Deployment, metadata: {namespace: shop, name: web}, spec: {selector: {matchLabels: {app: web}}, template: {}}}`
+	target = `{kind: Deployment, metadata: {namespace: shop, name: web}, spec: {selector: {matchLabels: {app: web}}, ` +
+		`template: {}}}`
 	// canaryOf takes a provider, and more fields for spec.service and spec.analysis.
-	canaryOf = `{kind: Canary, metadata: {namespace: shop, name: web, uid: u, generation: 1}, status: {promotedRevision: v1},
+	canaryOf = `{kind: Canary, metadata: {namespace: shop, name: web, uid: u, generation: 1},
+    status: {promotedRevision: v1},
   spec: {provider: %s, targetRef: {kind: Deployment, name: web}, service: {port: 80, %s}, analysis: {%s}}}`
 )
 
@@ -80,7 +82,8 @@ func observeWith(t *testing.T, settings snapshot.Settings, writes snapshot.Write
 func TestASpecCannotPlantOurOwnRecords(t *testing.T) {
 	const apex = `apex: {labels: {haldane.dev/canary-namespace: planted},
   annotations: {team: kept, haldane.dev/retreat: planted, haldane.dev/original: planted, haldane.dev/edits: planted}}`
-	const primaryService = `{kind: Service, metadata: {namespace: shop, name: web-primary, ownerReferences: [{controller: true}]}}`
+	const primaryService = `{kind: Service, metadata: {namespace: shop, name: web-primary, ownerReferences: ` +
+		`[{controller: true}]}}`
 	for _, provider := range []string{"kuma", "traefik"} {
 		w := observe(t, refusing{}, target, primaryService, fmt.Sprintf(canaryOf, provider, apex, "stepWeight: 10"))
 		var kept int
@@ -97,7 +100,8 @@ func TestASpecCannotPlantOurOwnRecords(t *testing.T) {
 }
 
 func TestAnUnreadableCanaryStillHasItsReceivers(t *testing.T) {
-	w := observe(t, refusing{}, target, `{kind: AlertProvider, metadata: {namespace: shop, name: chat}, spec: {type: slack}}`,
+	w := observe(t, refusing{}, target,
+		`{kind: AlertProvider, metadata: {namespace: shop, name: chat}, spec: {type: slack}}`,
 		fmt.Sprintf(canaryOf, "traefik", "", "stepWeight: 2.5, alerts: [{name: chat, providerRef: {name: chat}}]"))
 	if !w.HasProblem("Unreadable") || len(w.Receivers) != 1 {
 		t.Errorf("the problems are %v, and the receivers %v", w.Observation.Problems, w.Receivers)
@@ -109,7 +113,8 @@ func TestARefusedRouteCountsAsAtRestOnlyIfItsLastFormIsOurs(t *testing.T) {
 	const route = `{kind: TraefikService, metadata: {namespace: shop, name: web, labels: {%s},
   ownerReferences: [{kind: Canary, name: web, uid: u, controller: true}]}, spec: {}}`
 	for labels, want := range map[string]bool{"": false, kube.CanaryLabel + ": web": true} {
-		w := observe(t, refusing{errors.New("denied")}, target, fmt.Sprintf(route, labels), fmt.Sprintf(canaryOf, "traefik", "", "stepWeight: 10"))
+		w := observe(t, refusing{errors.New("denied")}, target, fmt.Sprintf(route, labels),
+			fmt.Sprintf(canaryOf, "traefik", "", "stepWeight: 10"))
 		if got := w.Observation.Route.Written; got != want || !w.HasProblem("NoRoute") {
 			t.Errorf("with labels {%s}, written is %t, and the problems are %v", labels, got, w.Observation.Problems)
 		}

@@ -67,7 +67,8 @@ func (w *workloads) checkCopyNames() bool {
 	return free
 }
 
-// requestRevision describes a derivation as a revision for the primary. If it is not stored yet, StoreRevision will store it.
+// requestRevision describes a derivation as a revision for the primary. If it is not stored yet, StoreRevision will
+// store it.
 func (w *workloads) requestRevision(d *revision.Derivation) *rollout.DirectRevision {
 	wanted, stored := &rollout.DirectRevision{Images: d.From.View.Primary.Images}, w.revisions.Derived(d)
 	for _, config := range d.Configs {
@@ -119,14 +120,16 @@ func (w *workloads) checkAbsentConfig(promoted *revision.Stored) {
 	if promoted == nil {
 		return
 	}
-	lost := slices.ContainsFunc(promoted.View.Configs, func(c revision.Config) bool { return !hasConfig(w.source.Configs, c.ConfigName) })
+	lost := slices.ContainsFunc(promoted.View.Configs,
+		func(c revision.Config) bool { return !hasConfig(w.source.Configs, c.ConfigName) })
 	for _, ref := range w.source.Absent {
 		alwaysAbsent := slices.Contains(promoted.View.Reads, ref) && !hasConfig(promoted.View.Configs, ref.ConfigName)
 		if !lost || alwaysAbsent {
 			continue
 		}
 		if w.Observation.Source.Incomplete = true; ref.Versioned {
-			w.Report(problem.NoRun("ConfigNotFound", "%s %s/%s not found, and its name says that it belongs to this version of %s: create it, or deploy again",
+			w.Report(problem.NoRun("ConfigNotFound", "%s %s/%s not found, and its name says that it belongs to this "+
+				"version of %s: create it, or deploy again",
 				ref.Kind, w.Canary.Namespace, ref.Name, w.Observation.Candidate.Name))
 		}
 	}

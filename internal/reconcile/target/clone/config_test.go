@@ -11,10 +11,14 @@ import (
 
 func TestOnlyADeployThatIsHalfThereIsWaitedFor(t *testing.T) {
 	secret := func(name string, versioned bool) workload.ConfigRef {
-		return workload.ConfigRef{ConfigName: workload.ConfigName{Kind: workload.Secret, Name: name}, Optional: true, Versioned: versioned}
+		return workload.ConfigRef{
+			ConfigName: workload.ConfigName{Kind: workload.Secret, Name: name}, Optional: true, Versioned: versioned,
+		}
 	}
 	old, extra := secret("old", false), secret("extra", false)
-	promoted := &revision.Stored{View: revision.Revision{Reads: []workload.ConfigRef{old, extra}, Configs: []revision.Config{{ConfigName: old.ConfigName}}}}
+	promoted := &revision.Stored{View: revision.Revision{
+		Reads: []workload.ConfigRef{old, extra}, Configs: []revision.Config{{ConfigName: old.ConfigName}},
+	}}
 	for name, c := range map[string]struct {
 		has           string
 		absent        workload.ConfigRef
@@ -27,10 +31,13 @@ func TestOnlyADeployThatIsHalfThereIsWaitedFor(t *testing.T) {
 		"it is an addition, and is missing": {has: "old", absent: secret("env.2", true)},
 	} {
 		w := &workloads{Snapshot: &snapshot.Snapshot{Canary: &v1beta1.Canary{}}, source: revision.Source{
-			Absent: []workload.ConfigRef{c.absent}, Configs: []revision.Config{{ConfigName: secret(c.has, false).ConfigName}},
+			Absent:  []workload.ConfigRef{c.absent},
+			Configs: []revision.Config{{ConfigName: secret(c.has, false).ConfigName}},
 		}}
-		if w.checkAbsentConfig(promoted); w.Observation.Source.Incomplete != c.waits || w.HasProblem("ConfigNotFound") != c.blocks {
-			t.Errorf("%s: incomplete is %t, and the problems are %v", name, w.Observation.Source.Incomplete, w.Observation.Problems)
+		if w.checkAbsentConfig(promoted); w.Observation.Source.Incomplete != c.waits ||
+			w.HasProblem("ConfigNotFound") != c.blocks {
+			t.Errorf("%s: incomplete is %t, and the problems are %v", name, w.Observation.Source.Incomplete,
+				w.Observation.Problems)
 		}
 	}
 }

@@ -34,7 +34,8 @@ func (w *workloads) HandBack(d rollout.Decision) []kube.Change {
 	case intent.Frozen:
 		return w.restorePrimarySize(d.Status)
 	case intent.HandBack == rollout.ClearTarget && d.Status.Covering: // the primary may have a failed revision to leave
-		return slices.Concat(w.renderTrafficBeforeHandBack(d), w.renderPrimary(d.Status, intent.Revision), w.restorePrimarySize(d.Status))
+		return slices.Concat(w.renderTrafficBeforeHandBack(d), w.renderPrimary(d.Status, intent.Revision),
+			w.restorePrimarySize(d.Status))
 	case intent.HandBack == rollout.ClearTarget:
 		return slices.Concat(w.renderTrafficBeforeHandBack(d), w.parkWorkers(), w.restorePrimarySize(d.Status))
 	case intent.HandBack == rollout.RestoreTarget:
@@ -60,7 +61,8 @@ func (w *workloads) Finalize(d rollout.Decision) []kube.Change {
 	case frozen && len(w.routesToLeave()) == 0:
 		return w.renderDeparture(nil)
 	default:
-		return slices.Concat(w.handBackTraffic(), w.releaseScalers(), w.releaseTarget(), w.renderDeparture(w.objectsToLeave()))
+		return slices.Concat(w.handBackTraffic(), w.releaseScalers(), w.releaseTarget(),
+			w.renderDeparture(w.objectsToLeave()))
 	}
 }
 
@@ -174,7 +176,8 @@ func (w *workloads) handBackTraffic() (changes []kube.Change) {
 	switch {
 	case w.services != nil:
 		changes = w.services.HandBack()
-	case w.kind.HasPods() && w.Canary.Spec.Service != nil: // the target is gone, and the user's Service must work when it is made again
+	// The target is gone, and the user's Service must work when it is made again.
+	case w.kind.HasPods() && w.Canary.Spec.Service != nil:
 		set := &service.Set{Canary: w.Canary}
 		set.Read(w.Reader)
 		set.InferIdentity(w.SelectorLabels)
@@ -208,7 +211,8 @@ func (w *workloads) releaseTarget() (changes []kube.Change) {
 		return lift
 	}
 	annotations := kube.WithoutOurs(w.target.Annotations)
-	changes = append(changes, kube.Patch(w.kind.Resource(), w.target.Meta(), kube.PatchOf(w.target.Meta(), annotations, nil)))
+	changes = append(changes,
+		kube.Patch(w.kind.Resource(), w.target.Meta(), kube.PatchOf(w.target.Meta(), annotations, nil)))
 	if !w.TrackConfig {
 		return changes
 	}

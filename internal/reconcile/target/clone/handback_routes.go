@@ -25,7 +25,8 @@ func (w *workloads) routesToLeave() (routes []kube.OwnedObject) {
 	}
 	var kinds []string
 	add := func(r kube.Resource, live *kube.Object) {
-		if live != nil && live.DeletionTimestamp == nil && kube.Owns(w.Canary, live) && !snapshot.Includes(routes, live) {
+		if live != nil && live.DeletionTimestamp == nil && kube.Owns(w.Canary, live) &&
+			!snapshot.Includes(routes, live) {
 			routes, kinds = append(routes, kube.OwnedObject{Resource: r, Object: live}), append(kinds, r.Kind)
 		}
 	}
@@ -35,7 +36,8 @@ func (w *workloads) routesToLeave() (routes []kube.OwnedObject) {
 	for resource, route := range w.liveRoutes {
 		add(resource, route)
 	}
-	return slices.DeleteFunc(routes, func(m kube.OwnedObject) bool { return !registry.OutlastsCanary(m.Resource.Kind, kinds) })
+	return slices.DeleteFunc(routes,
+		func(m kube.OwnedObject) bool { return !registry.OutlastsCanary(m.Resource.Kind, kinds) })
 }
 
 // leadRoutesToTarget wants our routes to send every request to the target's Service. It is the one that
@@ -48,13 +50,15 @@ func (w *workloads) leadRoutesToTarget() (changes []kube.Change) {
 	if !w.kind.HasPods() || w.Routers.ThroughInterceptor(&c) {
 		t.CanaryWeight = 0
 	}
-	for _, u := range w.routeObjects(w.routerInput(&c, t)) { // with none, the retreats below lead to the primary's Service
+	// With none, the retreats below lead to the primary's Service.
+	for _, u := range w.routeObjects(w.routerInput(&c, t)) {
 		live := kube.Get(w.Reader, routeTypeOf(u), u.GetNamespace(), u.GetName()).Meta()
 		if live == nil || kube.IsLeft(live) || !snapshot.Includes(left, live) {
 			continue
 		}
 		if name := c.ServiceName(); !w.kind.HasPods() {
-			renameBackends(fields.Map(u.Object, "spec"), c.Spec.TargetRef.Name, name+workload.Suffix, name+service.CanarySuffix)
+			renameBackends(fields.Map(u.Object, "spec"), c.Spec.TargetRef.Name, name+workload.Suffix,
+				name+service.CanarySuffix)
 		}
 		w.ownRoute(u)
 		changes = append(changes, kube.Apply(routeTypeOf(u).Resource, live, u))

@@ -97,7 +97,8 @@ func (w *workloads) renderStableSize(intent rollout.Intent) []kube.Change {
 	if w.primary == nil {
 		return nil
 	}
-	if size := w.primary.View.Desired; size < intent.StableFloor && !w.primary.View.Fixed || intent.StableExact && size > intent.StableFloor {
+	if size := w.primary.View.Desired; size < intent.StableFloor && !w.primary.View.Fixed ||
+		intent.StableExact && size > intent.StableFloor {
 		return kube.Urgently(w.kind.Resize(w.primary, intent.StableFloor))
 	}
 	return nil
@@ -117,7 +118,8 @@ func (w *workloads) renderCandidateSize(intent rollout.Intent) []kube.Change {
 		return nil
 	}
 	switch size := w.target.View.Desired; {
-	case intent.Candidate == rollout.Active && size < intent.CandidateFloor, intent.CandidateExact && size > intent.CandidateFloor:
+	case intent.Candidate == rollout.Active && size < intent.CandidateFloor,
+		intent.CandidateExact && size > intent.CandidateFloor:
 		return kube.Urgently(w.kind.Resize(w.target, intent.CandidateFloor))
 	case intent.Candidate == rollout.Parked && size > 0:
 		park, run := w.kind.Resize(w.target, 0), w.Canary.Status.Run

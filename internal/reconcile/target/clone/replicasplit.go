@@ -27,8 +27,9 @@ func (replicaSplit) checkSpec(w *workloads) {
 			"provider replicas sets each side's number of pods, which a %s does not have: use another provider", kind))
 	}
 	if spec.Analysis.Iterations > 0 && !spec.SkipAnalysis {
-		w.Report(problem.NoRun("Unsupported", "spec.analysis.iterations is not supported by provider replicas, where a pod cannot be judged "+
-			"without taking work: use stepWeights, or provider kubernetes for blue/green"))
+		w.Report(problem.NoRun("Unsupported",
+			"spec.analysis.iterations is not supported by provider replicas, where a pod cannot be judged "+
+				"without taking work: use stepWeights, or provider kubernetes for blue/green"))
 	}
 	if spec.Service != nil {
 		w.Report(service.CheckName(w.Canary)...)
@@ -36,7 +37,8 @@ func (replicaSplit) checkSpec(w *workloads) {
 	}
 	for _, s := range kube.List(w.Reader, service.Services, kube.KeyOf(w.Canary)) {
 		if kube.ModifiedBy(s.Meta()) == w.Canary.Name {
-			w.Report(problem.Halt("NoService", "spec.service is missing, and %s still leads to the primary: add it again, or delete that Service",
+			w.Report(problem.Halt("NoService",
+				"spec.service is missing, and %s still leads to the primary: add it again, or delete that Service",
 				service.Services.Describe(s.Namespace, s.Name)))
 		}
 	}
@@ -56,7 +58,8 @@ func (replicaSplit) observe(w *workloads) {
 		return
 	}
 	if w.scaler.FixedByUser() {
-		w.Report(problem.NoRun("ScalerPaused", "%s is paused at a number of pods, which KEDA would give to each side: remove its paused-replicas annotation",
+		w.Report(problem.NoRun("ScalerPaused", "%s is paused at a number of pods, which KEDA would give to each side: "+
+			"remove its paused-replicas annotation",
 			w.scaler.Kind.Type().Describe(w.Canary.Namespace, w.scaler.Source.Name)))
 	}
 	if err := scaler.CheckHPAsServed(w.Reader); err != nil {
@@ -74,8 +77,10 @@ func (replicaSplit) observe(w *workloads) {
 func (w *workloads) checkUnnamedService() {
 	c := w.Canary
 	s := kube.Get(w.Reader, service.Services, c.Namespace, c.ServiceName())
-	if s != nil && !kube.Owns(c, s.Meta()) && w.identity.Key != "" && s.View.Selector[w.identity.Key] == w.identity.Value {
-		w.Report(problem.Notice("ServiceNotNamed", "%s selects only the target, which has no pods between releases: add spec.service, so that it leads to the primary",
+	if s != nil && !kube.Owns(c, s.Meta()) && w.identity.Key != "" &&
+		s.View.Selector[w.identity.Key] == w.identity.Value {
+		w.Report(problem.Notice("ServiceNotNamed", "%s selects only the target, which has no pods between releases: "+
+			"add spec.service, so that it leads to the primary",
 			service.Services.Describe(s.Namespace, s.Name)))
 	}
 }
@@ -93,8 +98,10 @@ func (w *workloads) checkSplitLabels() {
 	}
 	for _, id := range []string{c.Status.PromotedRevision, w.Observation.Source.Revision} {
 		if stored := w.revisions.Find(id); stored != nil && stored.View.Primary.SplitLabel != w.identity.SplitLabel {
-			w.Report(refuse("NoSharedSelector", "revision %s was stored without label %s, by which Service %s/%s selects both sides: "+
-				"release one new revision with spec.skipAnalysis, which gives the primary that label", id, workload.SplitLabelKey, c.Namespace, c.ServiceName()))
+			w.Report(refuse("NoSharedSelector",
+				"revision %s was stored without label %s, by which Service %s/%s selects both sides: "+
+					"release one new revision with spec.skipAnalysis, which gives the primary that label", id,
+				workload.SplitLabelKey, c.Namespace, c.ServiceName()))
 			return
 		}
 	}
@@ -125,7 +132,8 @@ func (replicaSplit) apexServes(string) bool { return true }
 
 // apexLeads selects both sides only once the target's pods have the label that they share.
 func (replicaSplit) apexLeads(w *workloads, weight int32) service.Leads {
-	if weight > 0 && w.identity.SplitLabel != "" && w.target != nil && w.target.View.Template.SplitLabel == w.identity.SplitLabel {
+	if weight > 0 && w.identity.SplitLabel != "" && w.target != nil &&
+		w.target.View.Template.SplitLabel == w.identity.SplitLabel {
 		return service.ToBoth
 	}
 	return service.ToPrimary
@@ -150,7 +158,8 @@ func (w *workloads) renderSplitLabel(candidate rollout.CandidateState) []kube.Ch
 	if w.Canary.DeletionTimestamp != nil {
 		wanted = ""
 	}
-	if w.target == nil || w.target.View.Template.SplitLabel == wanted || w.target.View.Desired > 0 && (candidate != rollout.Active || wanted == "") {
+	if w.target == nil || w.target.View.Template.SplitLabel == wanted ||
+		w.target.View.Desired > 0 && (candidate != rollout.Active || wanted == "") {
 		return nil
 	}
 	return []kube.Change{workload.SetSplitLabel(w.kind.Resource(), w.target, wanted)}
@@ -165,7 +174,8 @@ func (w *workloads) leadApexToPrimary() (changes []kube.Change) {
 	}
 	for _, apex := range kube.List(w.Reader, service.Services, kube.KeyOf(w.Canary)) {
 		primary := kube.Get(w.Reader, service.Services, apex.Namespace, apex.Name+workload.Suffix)
-		if primary != nil && kube.Owns(w.Canary, primary.Meta()) && !maps.Equal(apex.View.Selector, primary.View.Selector) {
+		if primary != nil && kube.Owns(w.Canary, primary.Meta()) &&
+			!maps.Equal(apex.View.Selector, primary.View.Selector) {
 			changes = append(changes, service.PointLike(apex, primary))
 		}
 	}
@@ -176,7 +186,8 @@ func (w *workloads) leadApexToPrimary() (changes []kube.Change) {
 func (w *workloads) storedSides() (target, primary *workload.Live) {
 	c := w.Canary
 	_, name, _ := strings.Cut(c.Status.Target, "/")
-	target, primary = kube.Get(w.Reader, workload.Deployments, c.Namespace, name), kube.Get(w.Reader, workload.Deployments, c.Namespace, name+workload.Suffix)
+	target, primary = kube.Get(w.Reader, workload.Deployments, c.Namespace, name), kube.Get(w.Reader,
+		workload.Deployments, c.Namespace, name+workload.Suffix)
 	if primary != nil && !kube.Owns(c, primary.Meta()) {
 		primary = nil
 	}

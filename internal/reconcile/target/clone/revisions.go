@@ -36,7 +36,8 @@ func (w *workloads) readRevisions(memory *state, now time.Time) {
 	w.readAlteredTarget()
 	w.readSource(memory, now)
 	for _, name := range w.source.Missing {
-		w.Report(problem.NoRun("ConfigNotFound", "%s %s/%s not found, and %s needs it: create it, or mark the reference optional",
+		w.Report(problem.NoRun("ConfigNotFound",
+			"%s %s/%s not found, and %s needs it: create it, or mark the reference optional",
 			name.Kind, c.Namespace, name.Name, w.Observation.Candidate.Name))
 	}
 	w.Observation.Source.Unstorable = !w.checkCopyNames() || len(w.source.Missing) > 0
@@ -45,11 +46,13 @@ func (w *workloads) readRevisions(memory *state, now time.Time) {
 		memory.changes.note(now)
 	}
 	source := &w.Observation.Source
-	source.Images, source.Configs, source.ChangedAt = w.source.Template.Images, w.source.Checksums, memory.changes.settlesFrom()
+	source.Images, source.Configs, source.ChangedAt = w.source.Template.Images, w.source.Checksums,
+		memory.changes.settlesFrom()
 	source.CopyTags = w.source.CopyTags()
 	source.EditedAt = w.target.View.EditedAt
 	promoted := cmp.Or(status.PromotedRevision, w.Observation.Stable.Revision)
-	if match := w.releasableRevisions(promoted).Match(w.source, status.TakenRevision, promoted); match != nil && len(w.source.Missing) == 0 {
+	if match := w.releasableRevisions(promoted).Match(w.source, status.TakenRevision, promoted); match != nil &&
+		len(w.source.Missing) == 0 {
 		if id := match.View.ID; id == promoted || id == status.TakenRevision || len(w.lostCopies(match)) == 0 {
 			source.Revision = id
 		} else { // no run starts until it has them again
@@ -86,7 +89,8 @@ func (w *workloads) checkPromoted() {
 	promoted := w.revisions.Find(id)
 	if promoted == nil {
 		if id != "" && !w.NeedsRecovery() {
-			w.Report(problem.Notice("RevisionLost", "the ControllerRevision of promoted revision %s is gone, so the primary cannot be rebuilt from it: release a new revision", id))
+			w.Report(problem.Notice("RevisionLost", "the ControllerRevision of promoted revision %s is gone, "+
+				"so the primary cannot be rebuilt from it: release a new revision", id))
 		}
 		return
 	}
@@ -97,7 +101,8 @@ func (w *workloads) checkPromoted() {
 				"so new pods of the primary cannot start: restore that copy, release a new revision, "+
 				"or use promote --config-only", c.Namespace, config.Copy, config.Name))
 		case !w.canCopy(config):
-			w.Report(problem.Notice("ConfigCopyLost", "%s %s/%s is gone and its original has changed, so new pods of the primary cannot start: restore the old data in %s, or release a new revision",
+			w.Report(problem.Notice("ConfigCopyLost", "%s %s/%s is gone and its original has changed, "+
+				"so new pods of the primary cannot start: restore the old data in %s, or release a new revision",
 				config.Kind, c.Namespace, config.Copy, config.Name))
 		}
 	}
@@ -106,7 +111,8 @@ func (w *workloads) checkPromoted() {
 // NeedsRecovery reports whether the primary runs a revision that is not stored.
 func (w *workloads) NeedsRecovery() bool {
 	c, id := w.Canary, w.Observation.Stable.Revision
-	if w.primary == nil || w.target == nil || w.Halted() || c.Spec.Suspend && c.DeletionTimestamp == nil || c.Status.Phase == v1beta1.PhaseTerminated {
+	if w.primary == nil || w.target == nil || w.Halted() || c.Spec.Suspend && c.DeletionTimestamp == nil ||
+		c.Status.Phase == v1beta1.PhaseTerminated {
 		return false
 	}
 	if w.Observation.Recovery.Awaited != "" { // a restore skips a revision whose name is taken
@@ -153,7 +159,8 @@ func (w *workloads) AdoptedCopies() (copies []kube.OwnedObject) {
 				continue
 			}
 			if live := w.configCopy(config); live != nil {
-				copies = append(copies, kube.OwnedObject{Resource: revision.ConfigTypes[config.Kind].Resource, Object: live})
+				copies = append(copies,
+					kube.OwnedObject{Resource: revision.ConfigTypes[config.Kind].Resource, Object: live})
 			}
 		}
 	}

@@ -156,7 +156,9 @@ func (w *workloads) renderMigration() []kube.Change {
 		return changes
 	}
 	if w.Observation.Commands.Pending == nil && len(w.revisions.Unstored(command)) > 0 { // the status has its answer
-		return []kube.Change{kube.Patch(snapshot.Canaries.Resource, w.Meta, snapshot.Annotate(v1beta1.CommandAnnotation, nil))}
+		return []kube.Change{
+			kube.Patch(snapshot.Canaries.Resource, w.Meta, snapshot.Annotate(v1beta1.CommandAnnotation, nil)),
+		}
 	}
 	for _, r := range successors {
 		if r.View.Replaces == r.View.ID || !w.workloadsMention(r.View.Replaces) {

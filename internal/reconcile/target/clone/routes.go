@@ -19,7 +19,8 @@ var routeTypes = func() map[router.Kind]*kube.Type[string] {
 	types := map[router.Kind]*kube.Type[string]{}
 	for _, kind := range registry.Kinds() {
 		types[kind] = &kube.Type[string]{
-			Resource: kube.Resource{GroupVersionResource: kind.GroupVersion().WithResource(kind.Resource), Kind: kind.Kind, Global: kind.Global},
+			Resource: kube.Resource{GroupVersionResource: kind.GroupVersion().
+				WithResource(kind.Resource), Kind: kind.Kind, Global: kind.Global},
 			Digest: func(u *unstructured.Unstructured) (string, error) {
 				keepSpecBeforeFlagger(u)
 				keepLastApplied(u)
@@ -34,7 +35,8 @@ var routeTypes = func() map[router.Kind]*kube.Type[string] {
 var routerKinds = registry.Kinds()
 
 func routeKindOf(u *unstructured.Unstructured) router.Kind {
-	return routerKinds[slices.IndexFunc(routerKinds, func(k router.Kind) bool { return k.GroupVersionKind == u.GroupVersionKind() })]
+	return routerKinds[slices.IndexFunc(routerKinds,
+		func(k router.Kind) bool { return k.GroupVersionKind == u.GroupVersionKind() })]
 }
 
 func routeTypeOf(u *unstructured.Unstructured) *kube.Type[string] { return routeTypes[routeKindOf(u)] }
@@ -47,7 +49,8 @@ func (w *workloads) routeKinds() []router.Kind {
 		kinds = slices.Clone(w.Routers.Kinds())
 	}
 	for _, kind := range routerKinds {
-		earlier := slices.Contains(w.Canary.Status.Resources, routeTypes[kind].String()) && !slices.ContainsFunc(kinds, kind.SameObjects)
+		earlier := slices.Contains(w.Canary.Status.Resources, routeTypes[kind].String()) &&
+			!slices.ContainsFunc(kinds, kind.SameObjects)
 		if earlier && kube.Served(w.Reader, routeTypes[kind]) == nil {
 			kinds = append(kinds, kind)
 		}
@@ -85,7 +88,8 @@ func (w *workloads) readRoutes(t routing) routePlan {
 func (w *workloads) planRoutes(t routing) routePlan {
 	objects := w.routeObjects(w.inputFor(t))
 	if !t.atRest() {
-		noteRetreats(objects, w.routeObjects(w.inputFor(routing{Traffic: router.Traffic{Cookies: router.Cookies{Primary: t.Cookies.Primary}}})))
+		noteRetreats(objects, w.routeObjects(
+			w.inputFor(routing{Traffic: router.Traffic{Cookies: router.Cookies{Primary: t.Cookies.Primary}}})))
 	}
 	plan := w.planEdits(w.inputFor(t))
 	for _, u := range objects {
@@ -113,7 +117,8 @@ func (w *workloads) planRoutes(t routing) routePlan {
 // leftByFlagger reports whether live is a cluster-scoped route that Flagger has written. It could give that no
 // owner, and kept nothing to restore.
 func (w *workloads) leftByFlagger(live *kube.Object) bool {
-	return live.Namespace == "" && !live.FlaggerWroteAt.IsZero() && !kube.Claimed(w.Canary, live) && kube.ModifiedBy(live) == ""
+	return live.Namespace == "" && !live.FlaggerWroteAt.IsZero() && !kube.Claimed(w.Canary, live) &&
+		kube.ModifiedBy(live) == ""
 }
 
 func (w *workloads) ownRoute(u *unstructured.Unstructured) {
@@ -175,7 +180,8 @@ func (s routerCache) Get(kind router.Kind, namespace, name string) (*unstructure
 	switch {
 	case kind.Global:
 	case s.CrossesNamespaces(namespace):
-		return nil, fmt.Errorf("%s is in another namespace, which -no-cross-namespace-refs forbids", t.Describe(namespace, name))
+		return nil, fmt.Errorf("%s is in another namespace, which -no-cross-namespace-refs forbids",
+			t.Describe(namespace, name))
 	case !s.Reader.WatchesNamespace(namespace):
 		return nil, fmt.Errorf("%s is hidden by the controller's -namespace flag", t.Describe(namespace, name))
 	}
@@ -191,7 +197,8 @@ func (s routerCache) Get(kind router.Kind, namespace, name string) (*unstructure
 		u.Object["spec"] = spec
 	}
 	if field := kind.Credentials(u); field != "" {
-		if err := s.Sharing.Check(s.Canary.Namespace, kind.Kind, t.GroupResource().String(), u, "credentials in "+field); err != nil {
+		if err := s.Sharing.Check(s.Canary.Namespace, kind.Kind, t.GroupResource().String(), u,
+			"credentials in "+field); err != nil {
 			return nil, err
 		}
 	}

@@ -68,7 +68,8 @@ func (w *workloads) trackRejection(memory *state, writes snapshot.Writes) error 
 // must leave by a retreat. A route is largest when it splits, so it is measured before a run does that.
 func (w *workloads) measureRoutes(memory *state) bool {
 	c, source := w.Canary, w.Observation.Source.Revision
-	reported := slices.ContainsFunc(c.Status.Problems, func(p v1beta1.Problem) bool { return p.Reason == snapshot.ReasonTooLarge })
+	reported := slices.ContainsFunc(c.Status.Problems,
+		func(p v1beta1.Problem) bool { return p.Reason == snapshot.ReasonTooLarge })
 	starting := source != c.Status.PromotedRevision && c.Status.RoutedWeight == 0
 	if !reported && !starting && c.Status.PromotedRevision != "" && c.Status.ObservedGeneration == c.Generation {
 		return false
@@ -111,7 +112,8 @@ func (w *workloads) checkPermanentEdits() {
 	edits, _ := w.Routers.Edits(w.routerInput(w.Canary, router.Traffic{})) // checkRoutable reports an error
 	for _, edit := range edits {
 		if u := edit.Object; edit.Undo != nil {
-			w.Report(problem.Notice("NoHandBack", "%s is edited between releases too, and would be left so if the Canary were deleted: set spec.revertOnDeletion to true",
+			w.Report(problem.Notice("NoHandBack", "%s is edited between releases too, and would be left so if the "+
+				"Canary were deleted: set spec.revertOnDeletion to true",
 				routeTypeOf(u).Describe(u.GetNamespace(), u.GetName())))
 		}
 	}
@@ -119,7 +121,9 @@ func (w *workloads) checkPermanentEdits() {
 
 // gateways is the cache of Gateways. The view is the name of the class.
 var gateways = &kube.Type[string]{
-	Resource: kube.Resource{GroupVersionResource: schema.GroupVersion(gatewayv1.GroupVersion).WithResource("gateways"), Kind: "Gateway"},
+	Resource: kube.Resource{
+		GroupVersionResource: schema.GroupVersion(gatewayv1.GroupVersion).WithResource("gateways"), Kind: "Gateway",
+	},
 	Digest: func(u *unstructured.Unstructured) (string, error) {
 		defer kube.DropBody(u)
 		class, _, err := unstructured.NestedString(u.Object, "spec", "gatewayClassName")
@@ -129,7 +133,8 @@ var gateways = &kube.Type[string]{
 
 // gatewayClasses is the cache of GatewayClasses. The view is the features that the class declares.
 var gatewayClasses = &kube.Type[[]gatewayv1.SupportedFeature]{
-	Resource: kube.Resource{GroupVersionResource: schema.GroupVersion(gatewayv1.GroupVersion).WithResource("gatewayclasses"), Kind: "GatewayClass", Global: true},
+	Resource: kube.Resource{GroupVersionResource: schema.GroupVersion(gatewayv1.GroupVersion).
+		WithResource("gatewayclasses"), Kind: "GatewayClass", Global: true},
 	Digest: func(u *unstructured.Unstructured) ([]gatewayv1.SupportedFeature, error) {
 		defer kube.DropBody(u)
 		var status gatewayv1.GatewayClassStatus
@@ -159,8 +164,10 @@ func (w *workloads) checkGatewayMirrors() {
 		if gateway == nil {
 			continue
 		}
-		if class := kube.Get(w.Reader, gatewayClasses, "", gateway.View); class != nil && len(class.View) > 0 && !slices.Contains(class.View, mirror) {
-			w.Report(refuse("Unsupported", "GatewayClass %s does not support %s: remove %s", class.Name, mirror.Name, field))
+		if class := kube.Get(w.Reader, gatewayClasses, "", gateway.View); class != nil && len(class.View) > 0 &&
+			!slices.Contains(class.View, mirror) {
+			w.Report(refuse("Unsupported", "GatewayClass %s does not support %s: remove %s", class.Name,
+				mirror.Name, field))
 		}
 	}
 }

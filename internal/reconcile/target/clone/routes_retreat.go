@@ -78,5 +78,6 @@ func retreatPatch(text string) (patch map[string]any, ok bool) {
 // isFirstWrite reports whether a change is to a route that someone else made, as Flagger did before a takeover.
 // Such a route has no retreat, and may lead to the candidate all the same.
 func isFirstWrite(c kube.Change) bool {
-	return c.Verb == kube.VerbApply && c.Live != nil && c.Live.Labels[kube.CanaryLabel] == "" && kube.ModifiedBy(c.Live) == ""
+	return c.Verb == kube.VerbApply && c.Live != nil && c.Live.Labels[kube.CanaryLabel] == "" &&
+		kube.ModifiedBy(c.Live) == ""
 }

@@ -34,7 +34,8 @@ func keepSpecBeforeFlagger(u *unstructured.Unstructured) {
 	annotations := u.GetAnnotations()
 	// Flagger's fields become ours in a write of their own, after which the one that borrows the route may fail.
 	inherited := annotations[flaggersOriginal] != "" && !fields.LastSet(u, fields.IsHaldane, "spec").IsZero()
-	if annotations[kube.OriginalAnnotation] != "" || fields.LastSet(u, fields.IsFlagger, "spec").IsZero() && !inherited {
+	if annotations[kube.OriginalAnnotation] != "" || fields.LastSet(u, fields.IsFlagger, "spec").IsZero() &&
+		!inherited {
 		return
 	}
 	var applied, spec map[string]any
@@ -140,7 +141,8 @@ func (w *workloads) giveBackRoute(resource kube.Resource, route *kube.Object) []
 		return nil
 	}
 	annotations := maps.Clone(route.Annotations)
-	maps.DeleteFunc(annotations, func(key, _ string) bool { return kube.IsOurs(key) || router.FluxAnnotations()[key] != "" })
+	maps.DeleteFunc(annotations,
+		func(key, _ string) bool { return kube.IsOurs(key) || router.FluxAnnotations()[key] != "" })
 	spec := fields.MergePatch(fields.Map(route.Body(), "spec"), saved)
 	return []kube.Change{kube.Patch(resource, route, kube.PatchOf(route, annotations, spec))}
 }
@@ -155,7 +157,8 @@ func (w *workloads) planEdits(in router.Input) (plan routePlan) {
 		case live == nil: // deleted during this pass, which brings another
 			continue
 		case kube.Owns(w.Canary, live.Meta()) || kube.Claimed(w.Canary, live.Meta()):
-			plan.problems = append(plan.problems, problem.Halt("NameTaken", "%s was made for a Canary, and would go with it: name a route of your own", t.Describe(live.Namespace, live.Name)))
+			plan.problems = append(plan.problems, problem.Halt("NameTaken", "%s was made for a Canary, "+
+				"and would go with it: name a route of your own", t.Describe(live.Namespace, live.Name)))
 		case kube.ModifiedBy(live.Meta()) == w.Canary.Name: // it was taken over whole before the Canary named it
 			plan.changes = append(plan.changes, w.giveBackRoute(t.Resource, live.Meta())...)
 		default:
@@ -179,7 +182,9 @@ func (w *workloads) undoEdit(r kube.Resource, live *kube.Object) kube.Change {
 // retreatEdit wants an object without the part of the Canary's change that leads to the candidate.
 func (w *workloads) retreatEdit(r kube.Resource, live *kube.Object) kube.Change {
 	u := asObject(r, live)
-	return w.patchTo(r, live, router.Edit{Object: u, Undo: registry.RemoveCanary(routeKindOf(u), u, kube.EditsOf(live.Annotations)[w.Canary.Name])})
+	return w.patchTo(r, live, router.Edit{
+		Object: u, Undo: registry.RemoveCanary(routeKindOf(u), u, kube.EditsOf(live.Annotations)[w.Canary.Name]),
+	})
 }
 
 func (w *workloads) patchTo(r kube.Resource, live *kube.Object, edit router.Edit) kube.Change {

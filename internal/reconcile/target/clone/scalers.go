@@ -21,7 +21,8 @@ import (
 // scalerKinds returns the kind that the Canary names, and those that it named before.
 func (w *workloads) scalerKinds() (kinds []scaler.Kind) {
 	for _, name := range snapshot.ScalerKindNames {
-		if kind := scaler.Kinds[name]; kind == w.ScalerKind() || slices.Contains(w.Canary.Status.Resources, kind.Type().String()) {
+		if kind := scaler.Kinds[name]; kind == w.ScalerKind() ||
+			slices.Contains(w.Canary.Status.Resources, kind.Type().String()) {
 			kinds = append(kinds, kind)
 		}
 	}
@@ -55,7 +56,8 @@ func (w *workloads) readScaler(writes snapshot.Writes) {
 	w.scaler.Live = kube.Get(w.Reader, w.scaler.Kind.Type(), c.Namespace, source.Name+workload.Suffix)
 	w.NoteFlagger(source.Meta())
 	if live := w.scaler.Live; live != nil && !kube.Owns(c, live.Meta()) {
-		w.Report(problem.Halt("NameTaken", "%s exists and is not this Canary's: delete or rename it", w.scaler.Kind.Type().Describe(live.Namespace, live.Name)))
+		w.Report(problem.Halt("NameTaken", "%s exists and is not this Canary's: delete or rename it",
+			w.scaler.Kind.Type().Describe(live.Namespace, live.Name)))
 	}
 	w.readInterceptor()
 	w.scaler.CacheCopy()
@@ -201,7 +203,8 @@ func (w *workloads) readInterceptor() {
 // interceptorKinds returns the kinds of route of which the Canary has copies, or is to have.
 func (w *workloads) interceptorKinds() (kinds []*kedahttp.Kind) {
 	for _, kind := range kedahttp.Kinds {
-		needed := slices.Contains(w.Canary.Status.Resources, kind.String()) && len(kube.List(w.Reader, kind.Type, kube.KeyOf(w.Canary))) > 0
+		needed := slices.Contains(w.Canary.Status.Resources, kind.String()) &&
+			len(kube.List(w.Reader, kind.Type, kube.KeyOf(w.Canary))) > 0
 		for ref := range w.intercepted.Copies {
 			needed = needed || ref.Kind == kind
 		}

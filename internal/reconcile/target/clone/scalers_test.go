@@ -22,7 +22,8 @@ const (
 	viaInterceptor = `interceptorRef: {name: proxy, port: 8080}`
 )
 
-var ownRoute = interceptorRoute("name: web-primary, labels: {haldane.dev/canary: web}, "+ownedByWeb, `target: {service: web-primary, port: 80}`)
+var ownRoute = interceptorRoute("name: web-primary, labels: {haldane.dev/canary: web}, "+ownedByWeb,
+	`target: {service: web-primary, port: 80}`)
 
 func interceptorRoute(metadata, spec string) string {
 	return fmt.Sprintf(`{kind: InterceptorRoute, metadata: {namespace: shop, %s}, spec: {%s}}`, metadata, spec)
@@ -31,10 +32,14 @@ func interceptorRoute(metadata, spec string) string {
 // observeIntercepted has a trigger with a key that names the route "web".
 func observeIntercepted(t *testing.T, provider, serviceFields, key string, routes ...string) *workloads {
 	t.Helper()
-	canary := fmt.Sprintf(canaryOf, provider+", autoscalerRef: {kind: ScaledObject, name: web}", serviceFields, "stepWeight: 10")
+	canary := fmt.Sprintf(canaryOf, provider+", autoscalerRef: {kind: ScaledObject, name: web}", serviceFields,
+		"stepWeight: 10")
 	return observe(t, refusing{}, append(routes, canary, labelledTarget, labelledPrimary,
-		`{kind: Service, metadata: {namespace: shop, name: web}, spec: {ports: [{name: front, port: 80}, {name: admin, port: 81}]}}`,
-		`{kind: Service, metadata: {namespace: shop, name: web-primary, `+ownedByWeb+`}, spec: {ports: [{name: http, port: 80}]}}`,
+		`{kind: Service, metadata: {namespace: shop, name: web}, spec: {ports: [{name: front, port: 80}, `+
+			`{name: admin, `+
+			`port: 81}]}}`,
+		`{kind: Service, metadata: {namespace: shop, name: web-primary, `+ownedByWeb+
+			`}, spec: {ports: [{name: http, port: 80}]}}`,
 		`{kind: ScaledObject, metadata: {namespace: shop, name: web}, spec: {scaleTargetRef: {name: web},
   triggers: [{name: hits, type: external-push, metadata: {scalerAddress: "scaler:9090", `+key+`: web}}]}}`)...)
 }
@@ -69,7 +74,8 @@ rules:
 	scaler, _ := w.scaler.Copy(0)
 	assertYAML(t, fields.Map(scaler.Object, "spec")["triggers"], "["+fmt.Sprintf(users, "hits", "web")+"]")
 	scaler, _ = observeIntercepted(t, "kubernetes", "", "interceptorRoute", source, ownRoute).scaler.Copy(0)
-	assertYAML(t, fields.Map(scaler.Object, "spec")["triggers"], "["+fmt.Sprintf(users, "hits", "web-primary")+","+fmt.Sprintf(users, "hits_rest", "web")+"]")
+	assertYAML(t, fields.Map(scaler.Object, "spec")["triggers"],
+		"["+fmt.Sprintf(users, "hits", "web-primary")+","+fmt.Sprintf(users, "hits_rest", "web")+"]")
 }
 
 func TestTheCopyOfAnHTTPScaledObjectMakesNoScaler(t *testing.T) {
@@ -77,15 +83,18 @@ func TestTheCopyOfAnHTTPScaledObjectMakesNoScaler(t *testing.T) {
   metadata: {namespace: shop, name: web, annotations: {httpscaledobject.keda.sh/orphan-scaledobject: "true"}},
   spec: {hosts: [a.example], scaleTargetRef: {name: web, service: web, port: 80}}}`)
 	copied := w.renderInterceptor(rollout.Intent{Routed: true})[0].Object
-	assertYAML(t, copied.Object["spec"], `{hosts: [a.example], headers: [{name: User-Agent}], scaleTargetRef: {name: web-primary, service: web-primary, port: 80}}`)
-	assertYAML(t, kube.WithoutOurs(copied.GetAnnotations()), `{httpscaledobject.keda.sh/skip-scaledobject-creation: "true"}`)
+	assertYAML(t, copied.Object["spec"], `{hosts: [a.example], headers: [{name: User-Agent}], scaleTargetRef: {name: `+
+		`web-primary, service: web-primary, port: 80}}`)
+	assertYAML(t, kube.WithoutOurs(copied.GetAnnotations()),
+		`{httpscaledobject.keda.sh/skip-scaledobject-creation: "true"}`)
 }
 
 func TestWhatTheHTTPAddOnCannotDoIsRefused(t *testing.T) {
 	plain := interceptorRoute(`name: web, creationTimestamp: "2026-02-01T00:00:00Z"`, toWeb+", "+onWebsHost)
 	toPrimary := interceptorRoute("name: web", "target: {service: web-primary, port: 80}")
 	rival := func(month int, rule string) string {
-		return fmt.Sprintf(`{kind: InterceptorRoute, metadata: {namespace: blog, name: b, creationTimestamp: "2026-0%d-01T00:00:00Z"}, spec: {rules: [%s]}}`, month, rule)
+		return fmt.Sprintf(`{kind: InterceptorRoute, metadata: {namespace: blog, name: b, creationTimestamp: `+
+			`"2026-0%d-01T00:00:00Z"}, spec: {rules: [%s]}}`, month, rule)
 	}
 	for name, test := range map[string]struct {
 		provider, service string
@@ -94,25 +103,46 @@ func TestWhatTheHTTPAddOnCannotDoIsRefused(t *testing.T) {
 		effect            v1beta1.ProblemEffect
 		says              string
 	}{
-		"through the interceptor": {provider: "traefik", service: viaInterceptor, routes: []string{plain}, copied: true},
-		"past it with Traefik":    {provider: "traefik", routes: []string{plain}, copied: true, effect: v1beta1.EffectNoNewRun, says: "set spec.service.interceptorRef"},
-		"past it in a mesh":       {provider: "linkerd", service: viaInterceptor, routes: []string{plain}, copied: true, effect: v1beta1.EffectNoRun, says: "lead past"},
-		"shared pods":             {provider: "replicas", routes: []string{plain}},
-		"no route":                {effect: v1beta1.EffectNoRun, says: "InterceptorRoute shop/web, which is missing"},
-		"another app's route":     {provider: "traefik", routes: []string{interceptorRoute("name: web", "target: {service: api, port: 80}")}},
-		"the canary's route":      {routes: []string{interceptorRoute("name: web", "target: {service: web-canary, port: 80}")}, effect: v1beta1.EffectNoRun, says: "the canary's requests"},
-		"the primary's route":     {routes: []string{toPrimary}},
-		"past the primary's":      {provider: "traefik", routes: []string{toPrimary}, effect: v1beta1.EffectNoNewRun, says: "lead past"},
-		"half of shared pods":     {provider: "replicas", routes: []string{toPrimary}, effect: v1beta1.EffectNoRun, says: "would get no requests"},
-		"a port that it lacks":    {routes: []string{interceptorRoute("name: web", "target: {service: web, portName: admin}")}, effect: v1beta1.EffectNone, says: "additionalPorts"},
-		"a name that is taken":    {routes: []string{plain, interceptorRoute("name: web-primary", toWeb)}, effect: v1beta1.EffectNone, says: "is not this Canary's"},
-		"an older twin":           {routes: []string{plain, rival(1, `{hosts: ["web.example:80"], paths: [{value: /}]}`)}, effect: v1beta1.EffectNone, says: "from InterceptorRoute blog/b"},
-		"a younger twin":          {routes: []string{plain, rival(3, `{hosts: [web.example]}`)}, copied: true},
-		"a header of any value":   {routes: []string{plain, rival(3, `{hosts: [web.example], headers: [{name: X-Beta}]}`)}, effect: v1beta1.EffectNone, says: "would take requests"},
-		"a header with a value":   {routes: []string{plain, rival(1, `{hosts: [web.example], headers: [{name: X-Beta, value: a}]}`)}, copied: true},
-		"a longer path":           {routes: []string{plain, rival(1, `{hosts: [web.example], paths: [{value: /blog}]}`)}, copied: true},
+		"through the interceptor": {provider: "traefik", service: viaInterceptor, routes: []string{plain},
+			copied: true},
+		"past it with Traefik": {provider: "traefik", routes: []string{plain}, copied: true,
+			effect: v1beta1.EffectNoNewRun, says: "set spec.service.interceptorRef"},
+		"past it in a mesh": {provider: "linkerd", service: viaInterceptor, routes: []string{plain}, copied: true,
+			effect: v1beta1.EffectNoRun, says: "lead past"},
+		"shared pods": {provider: "replicas", routes: []string{plain}},
+		"no route":    {effect: v1beta1.EffectNoRun, says: "InterceptorRoute shop/web, which is missing"},
+		"another app's route": {
+			provider: "traefik", routes: []string{interceptorRoute("name: web", "target: {service: api, port: 80}")},
+		},
+		"the canary's route": {routes: []string{
+			interceptorRoute("name: web", "target: {service: web-canary, port: 80}"),
+		}, effect: v1beta1.EffectNoRun, says: "the canary's requests"},
+		"the primary's route": {routes: []string{toPrimary}},
+		"past the primary's": {provider: "traefik", routes: []string{toPrimary}, effect: v1beta1.EffectNoNewRun,
+			says: "lead past"},
+		"half of shared pods": {provider: "replicas", routes: []string{toPrimary}, effect: v1beta1.EffectNoRun,
+			says: "would get no requests"},
+		"a port that it lacks": {routes: []string{
+			interceptorRoute("name: web", "target: {service: web, portName: admin}"),
+		}, effect: v1beta1.EffectNone, says: "additionalPorts"},
+		"a name that is taken": {routes: []string{plain, interceptorRoute("name: web-primary", toWeb)},
+			effect: v1beta1.EffectNone, says: "is not this Canary's"},
+		"an older twin": {routes: []string{
+			plain, rival(1, `{hosts: ["web.example:80"], paths: [{value: /}]}`),
+		}, effect: v1beta1.EffectNone, says: "from InterceptorRoute blog/b"},
+		"a younger twin": {routes: []string{plain, rival(3, `{hosts: [web.example]}`)}, copied: true},
+		"a header of any value": {routes: []string{
+			plain, rival(3, `{hosts: [web.example], headers: [{name: X-Beta}]}`),
+		}, effect: v1beta1.EffectNone, says: "would take requests"},
+		"a header with a value": {routes: []string{
+			plain, rival(1, `{hosts: [web.example], headers: [{name: X-Beta, value: a}]}`),
+		}, copied: true},
+		"a longer path": {
+			routes: []string{plain, rival(1, `{hosts: [web.example], paths: [{value: /blog}]}`)}, copied: true,
+		},
 		"another value of a header": {copied: true, routes: []string{
-			interceptorRoute("name: web", toWeb+", rules: [{headers: [{name: X-Tenant, value: a}]}]"), rival(1, `{headers: [{name: x-tenant, value: b}]}`),
+			interceptorRoute("name: web", toWeb+", rules: [{headers: [{name: X-Tenant, value: a}]}]"),
+			rival(1, `{headers: [{name: x-tenant, value: b}]}`),
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

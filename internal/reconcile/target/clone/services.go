@@ -40,12 +40,14 @@ func (w *workloads) readServices() appServices {
 	live := w.kind.Get(w.Reader, w.Canary.Namespace, name)
 	f := copiedService{
 		canary: w.Canary, hasPrimary: w.primary != nil,
-		copy: kube.Apply(service.Services.Resource, live.Meta(), workload.ServiceCopy(w.Canary, w.target, name, w.Inherit)),
+		copy: kube.Apply(service.Services.Resource, live.Meta(),
+			workload.ServiceCopy(w.Canary, w.target, name, w.Inherit)),
 	}
 	// The copy is to the candidate what pods are to a Deployment. Its metadata may lag while it has traffic.
 	// A hand-back is to the target itself.
 	if w.Canary.DeletionTimestamp == nil {
-		w.Observation.Candidate.RolledOut = f.copy.Met() || live != nil && live.View.Template.Fingerprint == w.target.View.Template.Fingerprint
+		w.Observation.Candidate.RolledOut = f.copy.Met() ||
+			live != nil && live.View.Template.Fingerprint == w.target.View.Template.Fingerprint
 	}
 	return f
 }
@@ -130,7 +132,8 @@ func (copiedService) HandBack() []kube.Change { return nil }
 
 func (f copiedService) Problems() []v1beta1.Problem {
 	if live := f.copy.Live; live != nil && !kube.Owns(f.canary, live) {
-		return []v1beta1.Problem{problem.Halt("NameTaken", "%s exists and is not this Canary's: delete it, or set another spec.service.name", f.copy)}
+		return []v1beta1.Problem{problem.Halt("NameTaken",
+			"%s exists and is not this Canary's: delete it, or set another spec.service.name", f.copy)}
 	}
 	return nil
 }

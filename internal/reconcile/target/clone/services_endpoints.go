@@ -88,7 +88,8 @@ func (w *workloads) readEndpoints(memory *state, now time.Time) {
 	}
 	for side, serving := range serves {
 		observed := w.observed(side)
-		observed.ListedAt = memory.listings[side].follow(*observed, serving, writtenAt(w.serviceName(side), slices), now)
+		observed.ListedAt = memory.listings[side].follow(*observed, serving, writtenAt(w.serviceName(side), slices),
+			now)
 	}
 }
 

@@ -20,7 +20,8 @@ func TestASideIsComparedWithWhatItsServiceLists(t *testing.T) {
 	type sliceList = []*kube.Cached[endpoints]
 	slice := func(pods ...discoveryv1.Endpoint) *kube.Cached[endpoints] {
 		object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&discoveryv1.EndpointSlice{
-			ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{discoveryv1.LabelServiceName: "web"}}, Endpoints: pods,
+			ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{discoveryv1.LabelServiceName: "web"}},
+			Endpoints:  pods,
 		})
 		assert.Must(t, err)
 		return endpointSlices.Trim(&unstructured.Unstructured{Object: object})
@@ -36,12 +37,15 @@ func TestASideIsComparedWithWhatItsServiceLists(t *testing.T) {
 		live   map[types.UID]bool
 		want   rollout.Side
 	}{
-		"its pod is listed":                 {sliceList{slice(current)}, known, rollout.Side{}},
-		"its pod is not listed yet":         {sliceList{slice()}, known, rollout.Side{Unlisted: 1, Unreachable: true}},
-		"only a stopping pod is listed":     {sliceList{slice(stopping)}, known, rollout.Side{Unlisted: 1, Leaving: 1, Unreachable: true}},
-		"only an unmarked pod is listed":    {sliceList{slice(unmarked)}, known, rollout.Side{Unlisted: 1, Leaving: 1}},
-		"an old pod is in another slice":    {sliceList{slice(current), slice(stopping)}, known, rollout.Side{Leaving: 1}},
-		"both families list both":           {sliceList{slice(current, stopping), slice(current, stopping)}, known, rollout.Side{Leaving: 1}},
+		"its pod is listed":         {sliceList{slice(current)}, known, rollout.Side{}},
+		"its pod is not listed yet": {sliceList{slice()}, known, rollout.Side{Unlisted: 1, Unreachable: true}},
+		"only a stopping pod is listed": {sliceList{slice(stopping)}, known,
+			rollout.Side{Unlisted: 1, Leaving: 1, Unreachable: true}},
+		"only an unmarked pod is listed": {sliceList{slice(unmarked)}, known, rollout.Side{Unlisted: 1, Leaving: 1}},
+		"an old pod is in another slice": {sliceList{slice(current), slice(stopping)}, known,
+			rollout.Side{Leaving: 1}},
+		"both families list both": {sliceList{slice(current, stopping), slice(current, stopping)}, known,
+			rollout.Side{Leaving: 1}},
 		"pods that are unknown are counted": {sliceList{slice(current, unmarked)}, nil, rollout.Side{Leaving: 1}},
 	} {
 		side := rollout.Side{Pods: 1, Available: 1}
@@ -60,7 +64,8 @@ func TestARestartDoesNotStartTheWaitForProxiesAgain(t *testing.T) {
 		t.Errorf("a slice from before the restart counts from %s, want %s", got, want)
 	}
 	watching.follow(rollout.Side{}, false, time.Time{}, now)
-	if got, want := watching.follow(side, false, now.Add(time.Second), now.Add(time.Minute)), now.Add(time.Minute); !got.Equal(want) {
+	if got, want := watching.follow(side, false, now.Add(time.Second), now.Add(time.Minute)),
+		now.Add(time.Minute); !got.Equal(want) {
 		t.Errorf("a slice that arrives late counts from %s, want %s", got, want)
 	}
 }

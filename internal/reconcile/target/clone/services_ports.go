@@ -66,7 +66,8 @@ func (w *workloads) readPorts(set *service.Set) ports {
 	}
 	for _, r := range w.revisions {
 		if moved && (!cloning || r.View.TargetPorts != nil) {
-			w.revisionNotes = append(w.revisionNotes, revision.RecordTargetPorts(r, p.byRevision[r.View.ID].TargetPorts))
+			w.revisionNotes = append(w.revisionNotes,
+				revision.RecordTargetPorts(r, p.byRevision[r.View.ID].TargetPorts))
 		}
 	}
 	if promoted, ok := p.byRevision[status.PromotedRevision]; ok && !frozen && w.Observation.Source.Restored {
@@ -131,8 +132,10 @@ func (w *workloads) checkPorts(p ports) {
 		obs.Stable.PortsMove, obs.Stable.Recreates = true, true
 		w.Report(w.placement.portProblems(c, next, from, to)...)
 	case next == c.Status.PromotedRevision && from.TargetPorts.Differs(p.wanted):
-		w.Report(problem.Notice("PortPending", "%s keeps its target ports, since the new ones may be meant for a template that is yet to come: "+
-			"they apply from the next release, which kubectl rollout restart on the target starts", obs.Stable.Name))
+		w.Report(problem.Notice("PortPending",
+			"%s keeps its target ports, since the new ones may be meant for a template that is yet to come: "+
+				"they apply from the next release, which kubectl rollout restart on the target starts",
+			obs.Stable.Name))
 	}
 }
 

@@ -23,7 +23,9 @@ type routing struct {
 func (t routing) atRest() bool { return t.CanaryWeight == 0 && !t.Mirror }
 
 func traffic(i rollout.Intent) routing {
-	return routing{router.Traffic{CanaryWeight: i.Weight, Mirror: i.Mirror, Cookies: router.Cookies(i.Cookies)}, i.Covering}
+	return routing{
+		router.Traffic{CanaryWeight: i.Weight, Mirror: i.Mirror, Cookies: router.Cookies(i.Cookies)}, i.Covering,
+	}
 }
 
 // storedTraffic is the route that the stored status authorises.
@@ -38,7 +40,8 @@ func (w *workloads) readTraffic(memory *state, writes snapshot.Writes) {
 	route.Features = rollout.Features(w.Routers.Features())
 	for _, kind := range w.Routers.Kinds() {
 		if err := kube.Served(w.Reader, routeTypes[kind]); err != nil {
-			w.Report(problem.Halt("RouterNotFound", "provider %s: %v, or set another spec.provider", w.ProviderName(), err))
+			w.Report(problem.Halt("RouterNotFound", "provider %s: %v, or set another spec.provider",
+				w.ProviderName(), err))
 			return
 		}
 	}

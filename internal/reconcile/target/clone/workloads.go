@@ -25,7 +25,8 @@ func (w *workloads) readWorkloads(memory *state) {
 	w.Observation.Candidate, w.Observation.Stable = w.observeSide(name, w.target), w.observeSide(primaryName, w.primary)
 	w.NoteFlagger(w.target.Meta())
 	w.NoteFlagger(w.primary.Meta())
-	if !w.CheckReadable(w.kind.Resource(), w.target.Meta()) || !w.CheckReadable(w.kind.Resource(), w.primary.Meta()) || !w.checkClaim() {
+	if !w.CheckReadable(w.kind.Resource(), w.target.Meta()) || !w.CheckReadable(w.kind.Resource(), w.primary.Meta()) ||
+		!w.checkClaim() {
 		return
 	}
 	if w.primary != nil {
@@ -33,7 +34,8 @@ func (w *workloads) readWorkloads(memory *state) {
 	}
 	w.Observation.Stable.Desired = memory.primarySize
 	if w.target == nil {
-		w.Report(problem.NoRun("TargetNotFound", "%s not found: create it, or correct spec.targetRef", w.Observation.Candidate.Name))
+		w.Report(problem.NoRun("TargetNotFound", "%s not found: create it, or correct spec.targetRef",
+			w.Observation.Candidate.Name))
 		if w.primary != nil {
 			w.identity = workload.IdentifyPrimary(w.primary.View.Selector, w.SelectorLabels)
 		}
@@ -54,7 +56,9 @@ func (w *workloads) readWorkloads(memory *state) {
 }
 
 func (w *workloads) observeSide(name string, live *workload.Live) rollout.Side {
-	side := rollout.Side{Name: w.kind.Resource().Describe(w.Canary.Namespace, name), Missing: live == nil, Podless: !w.kind.HasPods()}
+	side := rollout.Side{
+		Name: w.kind.Resource().Describe(w.Canary.Namespace, name), Missing: live == nil, Podless: !w.kind.HasPods(),
+	}
 	if live == nil {
 		return side
 	}
@@ -78,9 +82,11 @@ func (w *workloads) checkClaim() bool {
 	switch {
 	case !w.CheckHolder(target, w.primary.Meta()):
 	case len(c.Spec.TargetRef.Name+workload.Suffix) > validation.DNS1123SubdomainMaxLength:
-		w.Report(problem.Halt("NameTooLong", "the name of the primary of %s would be over %d characters: shorten it", target, validation.DNS1123SubdomainMaxLength))
+		w.Report(problem.Halt("NameTooLong", "the name of the primary of %s would be over %d characters: shorten it",
+			target, validation.DNS1123SubdomainMaxLength))
 	case w.target != nil && w.Observation.Candidate.Revision != "":
-		w.Report(problem.Halt(snapshot.ReasonTargetTaken, "%s is itself a primary: point spec.targetRef at the workload that you deploy", target))
+		w.Report(problem.Halt(snapshot.ReasonTargetTaken,
+			"%s is itself a primary: point spec.targetRef at the workload that you deploy", target))
 	case w.primary != nil && !kube.Owns(c, w.primary.Meta()):
 		w.Report(problem.Halt("NameTaken", "%s exists and is not this Canary's: delete or rename it", primary))
 	default:
@@ -97,17 +103,19 @@ func (w *workloads) readPause() {
 	obs := &w.Observation
 	switch w.target.View.Pause {
 	case workload.PausedByUs:
-		// It was rolled out when it was paused. Its own status cannot say so if admission has altered its template since.
-		// Other config makes another revision of the same pods, with which a run may go on.
+		// It was rolled out when it was paused. Its own status cannot say so if admission has altered its template
+		// since. Other config makes another revision of the same pods, with which a run may go on.
 		obs.Candidate.RolledOut = slices.ContainsFunc(w.revisions, func(r *revision.Stored) bool {
-			return r.View.HasTemplate(w.source) && w.target.Annotations[workload.PausedAnnotation] == workload.PodsKey(w.target, r.View.ID)
+			return r.View.HasTemplate(w.source) &&
+				w.target.Annotations[workload.PausedAnnotation] == workload.PodsKey(w.target, r.View.ID)
 		})
 	case workload.PausedByUser:
 		report := problem.NoNewRun
 		if w.Canary.Status.PromotedRevision == "" && w.primary == nil && !obs.Candidate.RolledOut {
 			report = problem.NoRun // its template is not what serves, and would be cloned unjudged
 		}
-		w.Report(report("TargetPaused", "%s is paused, so it starts no pods of a new template: run kubectl rollout resume deployment/%s -n %s",
+		w.Report(report("TargetPaused",
+			"%s is paused, so it starts no pods of a new template: run kubectl rollout resume deployment/%s -n %s",
 			obs.Candidate.Name, w.target.Name, w.target.Namespace))
 	default:
 	}
@@ -147,9 +155,12 @@ func (w *workloads) readBudgets() {
 	}
 	switch ready, err := kube.Ready(w.Reader, pdb.Budgets); {
 	case err != nil:
-		w.Report(problem.Notice(pdb.Reason, "the primary gets no copy of a PodDisruptionBudget: %v, or pass -skip-disruption-budgets", err))
+		w.Report(problem.Notice(pdb.Reason,
+			"the primary gets no copy of a PodDisruptionBudget: %v, or pass -skip-disruption-budgets", err))
 	case ready:
-		changes, problems := pdb.App{Canary: w.Canary, Identity: w.identity, Target: w.target, Primary: w.primary, Inherit: w.Inherit}.Plan(w.Reader)
+		changes, problems := pdb.App{
+			Canary: w.Canary, Identity: w.identity, Target: w.target, Primary: w.primary, Inherit: w.Inherit,
+		}.Plan(w.Reader)
 		w.budgets = changes
 		w.Report(problems...)
 	default: // keep the stored problems while the cache fills, or each restart would write them twice
@@ -184,5 +195,6 @@ func (w *workloads) readTargetVersion() {
 
 // targetReads reports whether the target's template refers to some config.
 func (w *workloads) targetReads(name workload.ConfigName) bool {
-	return w.target != nil && slices.ContainsFunc(w.target.View.Template.Configs, func(r workload.ConfigRef) bool { return r.ConfigName == name })
+	return w.target != nil && slices.ContainsFunc(w.target.View.Template.Configs,
+		func(r workload.ConfigRef) bool { return r.ConfigName == name })
 }

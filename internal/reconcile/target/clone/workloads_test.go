@@ -13,12 +13,17 @@ import (
 )
 
 const (
-	ownedByWeb = `ownerReferences: [{apiVersion: flagger.app/v1beta1, kind: Canary, name: web, uid: u, controller: true}]`
+	ownedByWeb = `ownerReferences: [{apiVersion: flagger.app/v1beta1, kind: Canary, name: web, uid: u, ` +
+		`controller: true}]`
 	// The target has moved on to a revision with another label.
-	labelledTarget = `{kind: Deployment, metadata: {namespace: shop, name: web}, spec: {selector: {matchLabels: {app: web}},
-  template: {metadata: {labels: {app: web, tier: front, version: two, app.kubernetes.io/name: chart, app.kubernetes.io/instance: shop}}}}}`
-	labelledPrimary = `{kind: Deployment, metadata: {namespace: shop, name: web-primary, ` + ownedByWeb + `}, spec: {selector: {matchLabels: {app: web-primary}},
-  template: {metadata: {labels: {app: web-primary, tier: front, version: one, app.kubernetes.io/name: chart, app.kubernetes.io/instance: shop}}}}}`
+	labelledTarget = `{kind: Deployment, metadata: {namespace: shop, name: web},
+    spec: {selector: {matchLabels: {app: web}},
+  template: {metadata: {labels: {app: web, tier: front, version: two, app.kubernetes.io/name: chart,
+    app.kubernetes.io/instance: shop}}}}}`
+	labelledPrimary = `{kind: Deployment, metadata: {namespace: shop, name: web-primary, ` + ownedByWeb +
+		`}, spec: {selector: {matchLabels: {app: web-primary}},
+  template: {metadata: {labels: {app: web-primary, tier: front, version: one, app.kubernetes.io/name: chart,
+    app.kubernetes.io/instance: shop}}}}}`
 )
 
 func budget(metadata, spec string) string {
@@ -35,7 +40,8 @@ func TestWhichBudgetIsCopied(t *testing.T) {
 		primary = `{matchLabels: {app: web-primary}}`
 		several = `{matchExpressions: [{key: app, operator: In, values: [api, web]}]}`
 	)
-	ours := budget("name: web-primary-"+kube.Hash("web")[:8]+", labels: {haldane.dev/canary: web}, "+ownedByWeb, "selector: "+primary)
+	ours := budget("name: web-primary-"+kube.Hash("web")[:8]+", labels: {haldane.dev/canary: web}, "+ownedByWeb,
+		"selector: "+primary)
 	anothers := func(name string) string {
 		return budget("name: "+name+", labels: {haldane.dev/canary: other}", "selector: "+primary)
 	}
@@ -45,29 +51,49 @@ func TestWhichBudgetIsCopied(t *testing.T) {
 		verb kube.Verb
 		says string
 	}{
-		"none":                       {},
-		"the target's":               {budgets: []string{selecting("a", web), ours}, verb: kube.VerbApply},
-		"another app's":              {budgets: []string{selecting("a", `{matchLabels: {app: api, tier: front}}`)}},
-		"no selector":                {budgets: []string{selecting("a", "null")}},
-		"one that is gone":           {budgets: []string{ours}, verb: kube.VerbDelete},
-		"by exclusion":               {budgets: []string{selecting("a", `{matchExpressions: [{key: app, operator: NotIn, values: [web-primary]}]}`)}, verb: kube.VerbApply},
-		"of the promoted revision":   {budgets: []string{selecting("a", `{matchLabels: {app: web, version: one}}`)}, verb: kube.VerbApply},
-		"of the next revision":       {budgets: []string{selecting("a", `{matchLabels: {version: two}}`)}, verb: kube.VerbApply},
-		"a share of several apps":    {budgets: []string{budget("name: a", "minAvailable: 50%, selector: "+several)}, verb: kube.VerbApply},
-		"a count of several apps":    {budgets: []string{budget("name: a", "minAvailable: 5, selector: "+several)}, says: "add web-primary to the values"},
-		"two of the target's":        {budgets: []string{selecting("a", web), selecting("b", several)}, verb: kube.VerbApply, says: "shop/a and b both select"},
-		"opted out":                  {budgets: []string{budget("name: a, annotations: {haldane.dev/copy: disabled}", "selector: "+web), ours}, verb: kube.VerbDelete},
-		"the primary has its own":    {budgets: []string{selecting("a", web), selecting("z", primary), ours}, verb: kube.VerbDelete},
-		"one for the namespace":      {budgets: []string{selecting("a", web), selecting("b", "{}")}},
-		"one for both sides":         {budgets: []string{selecting("a", `{matchExpressions: [{key: app, operator: In, values: [web, web-primary]}]}`)}},
-		"one on a shared label":      {budgets: []string{selecting("a", web), selecting("b", `{matchLabels: {tier: front}}`)}},
-		"one on a label's presence":  {budgets: []string{selecting("a", web), selecting("b", `{matchExpressions: [{key: tier, operator: Exists}]}`)}},
-		"one on Helm's labels":       {budgets: []string{selecting("a", web), selecting("b", `{matchLabels: {app.kubernetes.io/name: chart, app.kubernetes.io/instance: shop}}`)}},
-		"another's copy comes first": {budgets: []string{selecting("a", web), anothers("b"), ours}, verb: kube.VerbDelete},
-		"another's copy comes later": {budgets: []string{selecting("a", web), anothers("z"), ours}, verb: kube.VerbApply},
+		"none":             {},
+		"the target's":     {budgets: []string{selecting("a", web), ours}, verb: kube.VerbApply},
+		"another app's":    {budgets: []string{selecting("a", `{matchLabels: {app: api, tier: front}}`)}},
+		"no selector":      {budgets: []string{selecting("a", "null")}},
+		"one that is gone": {budgets: []string{ours}, verb: kube.VerbDelete},
+		"by exclusion": {budgets: []string{
+			selecting("a", `{matchExpressions: [{key: app, operator: NotIn, values: [web-primary]}]}`),
+		}, verb: kube.VerbApply},
+		"of the promoted revision": {budgets: []string{selecting("a", `{matchLabels: {app: web, version: one}}`)},
+			verb: kube.VerbApply},
+		"of the next revision": {budgets: []string{selecting("a", `{matchLabels: {version: two}}`)},
+			verb: kube.VerbApply},
+		"a share of several apps": {budgets: []string{budget("name: a", "minAvailable: 50%, selector: "+several)},
+			verb: kube.VerbApply},
+		"a count of several apps": {budgets: []string{budget("name: a", "minAvailable: 5, selector: "+several)},
+			says: "add web-primary to the values"},
+		"two of the target's": {budgets: []string{selecting("a", web), selecting("b", several)},
+			verb: kube.VerbApply, says: "shop/a and b both select"},
+		"opted out": {budgets: []string{
+			budget("name: a, annotations: {haldane.dev/copy: disabled}", "selector: "+web), ours,
+		}, verb: kube.VerbDelete},
+		"the primary has its own": {budgets: []string{selecting("a", web), selecting("z", primary), ours},
+			verb: kube.VerbDelete},
+		"one for the namespace": {budgets: []string{selecting("a", web), selecting("b", "{}")}},
+		"one for both sides": {budgets: []string{
+			selecting("a", `{matchExpressions: [{key: app, operator: In, values: [web, web-primary]}]}`),
+		}},
+		"one on a shared label": {
+			budgets: []string{selecting("a", web), selecting("b", `{matchLabels: {tier: front}}`)},
+		},
+		"one on a label's presence": {budgets: []string{
+			selecting("a", web), selecting("b", `{matchExpressions: [{key: tier, operator: Exists}]}`),
+		}},
+		"one on Helm's labels": {budgets: []string{selecting("a", web), selecting("b",
+			`{matchLabels: {app.kubernetes.io/name: chart, app.kubernetes.io/instance: shop}}`)}},
+		"another's copy comes first": {budgets: []string{selecting("a", web), anothers("b"), ours},
+			verb: kube.VerbDelete},
+		"another's copy comes later": {budgets: []string{selecting("a", web), anothers("z"), ours},
+			verb: kube.VerbApply},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := observe(t, refusing{}, append(test.budgets, labelledTarget, labelledPrimary, fmt.Sprintf(canaryOf, "kubernetes", "", "iterations: 1"))...)
+			w := observe(t, refusing{}, append(test.budgets, labelledTarget, labelledPrimary,
+				fmt.Sprintf(canaryOf, "kubernetes", "", "iterations: 1"))...)
 			var verb kube.Verb
 			for _, change := range w.budgets {
 				verb += change.Verb
@@ -86,14 +112,17 @@ func TestWhichBudgetIsCopied(t *testing.T) {
 }
 
 func TestTheCopyOfABudgetDiffersOnlyInItsSelector(t *testing.T) {
-	source := budget("name: a, labels: {kustomize.toolkit.fluxcd.io/name: shop}, annotations: {argocd.argoproj.io/tracking-id: shop}",
+	source := budget("name: a, labels: {kustomize.toolkit.fluxcd.io/name: shop}, annotations: "+
+		"{argocd.argoproj.io/tracking-id: shop}",
 		"minAvailable: 2, futureField: kept, selector: {matchLabels: {app: web, version: one}}")
-	w := observe(t, refusing{}, source, labelledTarget, labelledPrimary, fmt.Sprintf(canaryOf, "kubernetes", "", "iterations: 1"))
+	w := observe(t, refusing{}, source, labelledTarget, labelledPrimary,
+		fmt.Sprintf(canaryOf, "kubernetes", "", "iterations: 1"))
 	w.Inherit = kube.Everything
 	w.readBudgets()
 	copied := w.budgets[0].Object
 	spec, err := yaml.Marshal(copied.Object["spec"])
-	if diff := cmp.Diff("futureField: kept\nminAvailable: 2\nselector:\n  matchLabels:\n    app: web-primary\n", string(spec)); err != nil || diff != "" {
+	if diff := cmp.Diff("futureField: kept\nminAvailable: 2\nselector:\n  matchLabels:\n    app: web-primary\n",
+		string(spec)); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 	for key := range fields.Merge(copied.GetLabels(), copied.GetAnnotations()) {

@@ -29,7 +29,8 @@ const (
 var (
 	routeKind = router.NewKind("apisix.apache.org", "v2", "ApisixRoute", "apisixroutes").AsOverlay()
 
-	errNoRouteRef = errors.New("spec.routeRef is missing, and provider apisix needs it: name the ApisixRoute that leads to the app")
+	errNoRouteRef = errors.New("spec.routeRef is missing, and provider apisix needs it: name the ApisixRoute that " +
+		"leads to the app")
 )
 
 // Router copies the app's rule out of the user's ApisixRoute into one that outranks it.
@@ -48,7 +49,8 @@ func (Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 	rule := rules[0]
 	own := fields.Items(rule, "backends")
 	if len(own) > 1 || len(fields.Items(rule, "upstreams")) > 0 {
-		return nil, fmt.Errorf("rule %v of %s has other backends than Service %s: remove them", rule["name"], router.NameOf(route), c.ServiceName())
+		return nil, fmt.Errorf("rule %v of %s has other backends than Service %s: remove them", rule["name"],
+			router.NameOf(route), c.ServiceName())
 	}
 	var sides []any
 	for _, b := range router.Backends(c, in.Traffic.CanaryWeight) {
@@ -76,12 +78,14 @@ func appRules(in router.Input) (route *unstructured.Unstructured, rules []map[st
 		return nil, nil, err
 	}
 	for _, rule := range fields.Items(fields.Map(route.Object, "spec"), "http") {
-		if slices.ContainsFunc(fields.Items(rule, "backends"), func(b map[string]any) bool { return b["serviceName"] == c.ServiceName() }) {
+		if slices.ContainsFunc(fields.Items(rule, "backends"),
+			func(b map[string]any) bool { return b["serviceName"] == c.ServiceName() }) {
 			rules = append(rules, rule)
 		}
 	}
 	if len(rules) == 0 {
-		return nil, nil, fmt.Errorf("%s has no http rule whose backend is Service %s: add one, or correct spec.routeRef", router.NameOf(route), c.ServiceName())
+		return nil, nil, fmt.Errorf("%s has no http rule whose backend is Service %s: add one, "+
+			"or correct spec.routeRef", router.NameOf(route), c.ServiceName())
 	}
 	return route, rules, nil
 }
@@ -102,7 +106,8 @@ func (a Router) Check(c *v1beta1.Canary) []router.Unsupported {
 func (Router) Inspect(in router.Input) []router.Unsupported {
 	var r router.Report
 	if route, rules, _ := appRules(in); len(rules) > 1 {
-		r.Note("%s has %d rules that lead to the app, and only the first, %v, is split: put first the one to test with", router.NameOf(route), len(rules), rules[0]["name"])
+		r.Note("%s has %d rules that lead to the app, and only the first, %v, is split: put first the one to test with",
+			router.NameOf(route), len(rules), rules[0]["name"])
 	}
 	return r.Found
 }

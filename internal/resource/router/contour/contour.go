@@ -90,7 +90,8 @@ func (Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 	}
 	spec := proxySpec{IngressClassName: in.Settings.IngressClass}
 	for i, entry := range envoy.Audience(c, &router.Report{}) {
-		spec.Routes = append(spec.Routes, routeFor(c, conditionsFor(entry, c.Spec.Analysis.Match[i]), in.Traffic.CanaryWeight))
+		spec.Routes = append(spec.Routes,
+			routeFor(c, conditionsFor(entry, c.Spec.Analysis.Match[i]), in.Traffic.CanaryWeight))
 	}
 	spec.Routes = append(spec.Routes, routeFor(c, []matchCondition{{}}, envoy.OthersWeight(in)))
 	return []*unstructured.Unstructured{router.ApexObject(in, httpProxyKind, spec)}, nil
@@ -106,7 +107,9 @@ func routeFor(c *v1beta1.Canary, conditions []matchCondition, canaryWeight int32
 	for _, b := range router.Backends(c, canaryWeight) {
 		side := proxyService{Name: b.Service, Port: service.Port, Weight: b.Weight}
 		// Without this, a Linkerd sidecar on Envoy would choose the side anew.
-		side.Headers.Set = []headerValue{{"l5d-dst-override", fmt.Sprintf("%s.%s.svc.cluster.local:%d", b.Service, c.Namespace, service.Port)}}
+		side.Headers.Set = []headerValue{
+			{"l5d-dst-override", fmt.Sprintf("%s.%s.svc.cluster.local:%d", b.Service, c.Namespace, service.Port)},
+		}
 		route.Services = append(route.Services, side)
 	}
 	if service.Timeout != "" {
@@ -153,7 +156,8 @@ func (p Router) Check(c *v1beta1.Canary) []router.Unsupported {
 			r.Ignored("spec.service.match[0].name")
 		}
 		if _, ok := router.OnlyPrefix(matches[0]); !ok || len(matches) > 1 {
-			r.Block(fmt.Errorf("spec.service.match can be one uri.prefix and no more with provider %s: move the rest to your root HTTPProxy", r.Provider))
+			r.Block(fmt.Errorf("spec.service.match can be one uri.prefix and no more with provider %s: "+
+				"move the rest to your root HTTPProxy", r.Provider))
 		}
 	}
 	r.References(c)
@@ -162,7 +166,8 @@ func (p Router) Check(c *v1beta1.Canary) []router.Unsupported {
 	for i, match := range c.Spec.Analysis.Match {
 		for _, name := range slices.Sorted(maps.Keys(match.Headers)) {
 			if substring(match.Headers[name]) != "" {
-				r.Note("spec.analysis.match[%d].headers.%s is looked for anywhere in the value with provider %s: use regex to say where", i, name, r.Provider)
+				r.Note("spec.analysis.match[%d].headers.%s is looked for anywhere in the value with provider %s: "+
+					"use regex to say where", i, name, r.Provider)
 			}
 		}
 	}

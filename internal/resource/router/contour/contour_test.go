@@ -10,10 +10,12 @@ import (
 
 func TestPending(t *testing.T) {
 	routertest.AssertPending(t, Router{}, map[string]string{
-		`{currentStatus: NotReconciled}`:                                                                           "",
-		`{conditions: [{type: Valid, status: "True", observedGeneration: 2}]}`:                                     "",
-		`{conditions: [{type: Valid, status: "True", observedGeneration: 1}]}`:                                     "has a change that Contour has not accepted yet",
-		`{conditions: [{type: Valid, status: "False", message: see errors, errors: [{message: it is orphaned}]}]}`: "is not accepted by Contour: it is orphaned",
+		`{currentStatus: NotReconciled}`:                                       "",
+		`{conditions: [{type: Valid, status: "True", observedGeneration: 2}]}`: "",
+		`{conditions: [{type: Valid, status: "True", observedGeneration: 1}]}`: "has a change that Contour has not " +
+			"accepted yet",
+		`{conditions: [{type: Valid, status: "False", message: see errors, errors: [{message: ` +
+			`it is orphaned}]}]}`: "is not accepted by Contour: it is orphaned",
 	})
 }
 

@@ -16,7 +16,8 @@ func Audience(c *v1beta1.Canary, r *router.Report) (audience []router.Conditions
 	ok := true
 	for i, match := range c.Spec.Analysis.Match {
 		refuse := func(field, remedy string) {
-			r.Refuse(c, "spec.analysis.match[%d]%s cannot be expressed with provider %s: %s", i, field, r.Provider, remedy)
+			r.Refuse(c, "spec.analysis.match[%d]%s cannot be expressed with provider %s: %s", i, field,
+				r.Provider, remedy)
 			ok = false
 		}
 		compile := func(field string, conditions []router.Condition) {

@@ -52,7 +52,8 @@ func (Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 
 func (g Router) Check(c *v1beta1.Canary) []router.Unsupported {
 	r := router.Report{Provider: Provider}
-	r.Service(c, "hosts", "gatewayRefs", "match", "headers", "rewrite", "mirror", "corsPolicy", "timeout", "backendTimeout", "interceptorRef")
+	r.Service(c, "hosts", "gatewayRefs", "match", "headers", "rewrite", "mirror", "corsPolicy", "timeout",
+		"backendTimeout", "interceptorRef")
 	return g.check(c, &r)
 }
 
@@ -132,7 +133,8 @@ func (Router) Pending(live *unstructured.Unstructured) string {
 			case accepted.ObservedGeneration != 0 && accepted.ObservedGeneration < route.Generation:
 				return fmt.Sprintf("%s has a change that %s has not accepted yet", name, listed)
 			case accepted.Status != metav1.ConditionTrue:
-				return strings.TrimSuffix(fmt.Sprintf("%s is not accepted by %s: %s: %s", name, listed, accepted.Reason, accepted.Message), ": ")
+				return strings.TrimSuffix(fmt.Sprintf("%s is not accepted by %s: %s: %s", name, listed, accepted.Reason,
+					accepted.Message), ": ")
 			}
 		}
 	}
@@ -205,11 +207,13 @@ func (Beta) Series(c *v1beta1.Canary) (promql.Series, bool) { return Router{}.Se
 
 func gatewayMeters(c *v1beta1.Canary, s router.Side) []promql.Meter {
 	services := []string{s.Service(c)}
-	if s == router.PrimarySide && len(c.Spec.RouteRefs) > 0 { // at rest, the user's routes may lead to the app's own Service
+	// At rest, the user's routes may lead to the app's own Service.
+	if s == router.PrimarySide && len(c.Spec.RouteRefs) > 0 {
 		services = router.Distinct(append(services, userroute.StableService(c)))
 	}
 	// Traefik ends a backend's name with its port. Later releases put the route first, and its index last.
-	backends := "(.+-svc-)?" + traefik.QuoteName(c.Namespace) + "-" + promql.AnyOf(services, traefik.QuoteName) + "-(http-)?[0-9]+"
+	backends := "(.+-svc-)?" + traefik.QuoteName(c.Namespace) + "-" + promql.AnyOf(services, traefik.QuoteName) +
+		"-(http-)?[0-9]+"
 	return append(traefik.Meters(backends+"@kubernetesgateway"),
 		istio.ServiceMeter(c, promql.AnyOf(services, regexp.QuoteMeta), "source"))
 }

@@ -33,9 +33,11 @@ func TestGatewayAPIRefusesWhatItCannotExpress(t *testing.T) {
 		canary := routertest.Load(t, "minimal")
 		assert.Must(t, yaml.UnmarshalStrict([]byte(service), canary.Spec.Service))
 		problems := Router{}.Check(canary)
-		if len(problems) != 1 || !problems[0].Blocks || !strings.HasPrefix(problems[0].Message, "spec.service."+field+" ") {
+		if len(problems) != 1 || !problems[0].Blocks ||
+			!strings.HasPrefix(problems[0].Message, "spec.service."+field+" ") {
 			t.Errorf("%s: got %+v", service, problems)
-		} else if _, err := (Router{}).Render(router.Input{Canary: canary}); err == nil || err.Error() != problems[0].Message {
+		} else if _, err := (Router{}).Render(router.Input{Canary: canary}); err == nil ||
+			err.Error() != problems[0].Message {
 			t.Errorf("%s: Render gave %v", service, err)
 		}
 	}
@@ -64,9 +66,11 @@ kind: HTTPRoute
 metadata: {name: web, namespace: shop, generation: 2}
 spec: {parentRefs: [{name: public}, {name: inner, namespace: edge, sectionName: http, port: 80}]}
 status: {parents: [PARENTS]}`
-		accepted = `conditions: [{type: Accepted, status: "True", observedGeneration: 2}, {type: ResolvedRefs, status: "False"}]`
-		refused  = `conditions: [{type: Accepted, status: "False", observedGeneration: 2, reason: NotAllowedByListeners}]`
-		public   = `{parentRef: {name: public, namespace: shop, kind: Gateway}, `
+		accepted = `conditions: [{type: Accepted, status: "True", observedGeneration: 2}, {type: ResolvedRefs, ` +
+			`status: "False"}]`
+		refused = `conditions: [{type: Accepted, status: "False", observedGeneration: 2, reason: ` +
+			`NotAllowedByListeners}]`
+		public = `{parentRef: {name: public, namespace: shop, kind: Gateway}, `
 	)
 	for name, tc := range map[string]struct{ parents, want string }{
 		"no report":         {"", ""},

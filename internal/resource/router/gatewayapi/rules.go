@@ -157,7 +157,8 @@ func filledFrom(pair, match gatewayv1.HTTPRouteMatch) gatewayv1.HTTPRouteMatch {
 		}
 	}
 	for _, param := range match.QueryParams {
-		if !slices.ContainsFunc(pair.QueryParams, func(p gatewayv1.HTTPQueryParamMatch) bool { return p.Name == param.Name }) {
+		if !slices.ContainsFunc(pair.QueryParams,
+			func(p gatewayv1.HTTPQueryParamMatch) bool { return p.Name == param.Name }) {
 			filled.QueryParams = append(filled.QueryParams, param)
 		}
 	}
@@ -165,7 +166,8 @@ func filledFrom(pair, match gatewayv1.HTTPRouteMatch) gatewayv1.HTTPRouteMatch {
 }
 
 func testsHeader(match gatewayv1.HTTPRouteMatch, name string) bool {
-	return slices.ContainsFunc(match.Headers, func(h gatewayv1.HTTPHeaderMatch) bool { return strings.EqualFold(string(h.Name), name) })
+	return slices.ContainsFunc(match.Headers,
+		func(h gatewayv1.HTTPHeaderMatch) bool { return strings.EqualFold(string(h.Name), name) })
 }
 
 // usableAffinity returns analysis.sessionAffinity, or nil after saying why it cannot be in force.
@@ -184,7 +186,8 @@ func (s ruleSet) stickyRules(weighted gatewayv1.HTTPRouteRule, traffic router.Tr
 			rules = append(rules, s.rule(withCookie(cookie, weighted.Matches), canaryWeight))
 		}
 	}
-	pin(&weighted.BackendRefs[1], traffic.Cookies.Canary, cmp.Or(int(s.affinity.MaxAge), router.DefaultCookieSeconds), 100)
+	pin(&weighted.BackendRefs[1], traffic.Cookies.Canary, cmp.Or(int(s.affinity.MaxAge), router.DefaultCookieSeconds),
+		100)
 	// At 100 the primary may be broken, so nobody is held to it.
 	if s.affinity.PrimaryCookieName != "" && traffic.CanaryWeight < 100 {
 		pin(&weighted.BackendRefs[0], traffic.Cookies.Primary, int(s.canary.Interval()/time.Second), 0)
@@ -208,7 +211,8 @@ func (s ruleSet) expiryRules(weighted []gatewayv1.HTTPRouteMatch, cookie string)
 
 // withCookie narrows each match to the requests that carry a cookie.
 func withCookie(cookie string, matches []gatewayv1.HTTPRouteMatch) []gatewayv1.HTTPRouteMatch {
-	test := gatewayv1.HTTPHeaderMatch{Type: new(gatewayv1.HeaderMatchRegularExpression), Name: router.CookieHeader, Value: router.CookiePattern(cookie)}
+	test := gatewayv1.HTTPHeaderMatch{Type: new(
+		gatewayv1.HeaderMatchRegularExpression), Name: router.CookieHeader, Value: router.CookiePattern(cookie)}
 	narrowed := slices.Clone(matches)
 	for i := range narrowed {
 		narrowed[i].Headers = append(slices.Clone(narrowed[i].Headers), test)
@@ -231,7 +235,8 @@ func addSetCookie(filters []gatewayv1.HTTPRouteFilter, value string) []gatewayv1
 	})
 }
 
-// excludesSetCookie is true of a filter that is full, or that has an edit for that header, of which it may have only one.
+// excludesSetCookie is true of a filter that is full, or that has an edit for that header, of which it may have only
+// one.
 func excludesSetCookie(filter gatewayv1.HTTPRouteFilter) bool {
 	edit := filter.ResponseHeaderModifier
 	if edit == nil {
@@ -241,5 +246,6 @@ func excludesSetCookie(filter gatewayv1.HTTPRouteFilter) bool {
 	for _, header := range slices.Concat(edit.Add, edit.Set) {
 		names = append(names, string(header.Name))
 	}
-	return len(edit.Add) >= maxItems || slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, router.SetCookieHeader) })
+	return len(edit.Add) >= maxItems ||
+		slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, router.SetCookieHeader) })
 }

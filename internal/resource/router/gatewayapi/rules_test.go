@@ -17,7 +17,8 @@ import (
 func rulesOf(t *testing.T, c *v1beta1.Canary, traffic router.Traffic) []gatewayv1.HTTPRouteRule {
 	t.Helper()
 	var route gatewayv1.HTTPRoute
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(routertest.Render(t, Router{}, c, traffic)[0].Object, &route); err != nil {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(
+		routertest.Render(t, Router{}, c, traffic)[0].Object, &route); err != nil {
 		t.Fatal(err)
 	}
 	return route.Spec.Rules
@@ -52,7 +53,8 @@ func TestAMatchThatCannotBeExpressedBlocksAndClosesTheRoute(t *testing.T) {
 			t.Errorf("%.80s: got %q", entries, got)
 		}
 		for _, traffic := range []router.Traffic{{}, {CanaryWeight: 100}, {Mirror: true}} {
-			if diff := cmp.Diff(rulesOf(t, routertest.Load(t, "minimal"), router.Traffic{}), rulesOf(t, canary, traffic)); diff != "" {
+			if diff := cmp.Diff(rulesOf(t, routertest.Load(t, "minimal"), router.Traffic{}),
+				rulesOf(t, canary, traffic)); diff != "" {
 				t.Errorf("%.80s: at %+v the route is not the primary's alone:\n%s", entries, traffic, diff)
 			}
 		}
@@ -61,11 +63,15 @@ func TestAMatchThatCannotBeExpressedBlocksAndClosesTheRoute(t *testing.T) {
 
 func TestAffinityThatCannotWorkIsReportedAndLeftOut(t *testing.T) {
 	for analysis, want := range map[string]string{
-		`sessionAffinity: {cookieName: "a b"}`:                                          "blocks sessionAffinity.cookieName",
-		`sessionAffinity: {cookieName: a, primaryCookieName: "b=c"}`:                    "blocks sessionAffinity.primaryCookieName",
-		`sessionAffinity: {cookieName: a, domain: "a.com; Secure"}`:                     "blocks sessionAffinity.domain",
-		`sessionAffinity: {cookieName: a, path: "/\r\nX-A: b"}`:                         "blocks sessionAffinity.path",
-		`sessionAffinity: {cookieName: a, sameSite: "Lax; Secure"}`:                     "blocks sessionAffinity.sameSite",
+		`sessionAffinity: {cookieName: "a b"}`: "blocks " +
+			"sessionAffinity.cookieName",
+		`sessionAffinity: {cookieName: a, primaryCookieName: "b=c"}`: "blocks " +
+			"sessionAffinity.primaryCookieName",
+		`sessionAffinity: {cookieName: a, domain: "a.com; Secure"}`: "blocks " +
+			"sessionAffinity.domain",
+		`sessionAffinity: {cookieName: a, path: "/\r\nX-A: b"}`: "blocks sessionAffinity.path",
+		`sessionAffinity: {cookieName: a, sameSite: "Lax; Secure"}`: "blocks " +
+			"sessionAffinity.sameSite",
 		`sessionAffinity: {cookieName: a, path: /` + strings.Repeat("a", 4096) + `}`:    "blocks sessionAffinity",
 		`sessionAffinity: {cookieName: a}, iterations: 3`:                               "notes sessionAffinity",
 		`sessionAffinity: {cookieName: a}, match: [{headers: {cookie: {regex: beta}}}]`: "notes sessionAffinity",
@@ -75,7 +81,8 @@ func TestAffinityThatCannotWorkIsReportedAndLeftOut(t *testing.T) {
 			t.Errorf("%.80s: got %q, want %q", analysis, got, want)
 		}
 		for _, traffic := range []router.Traffic{routertest.Running, routertest.Ended} {
-			if diff := cmp.Diff(rulesOf(t, canary, router.Traffic{CanaryWeight: traffic.CanaryWeight}), rulesOf(t, canary, traffic)); diff != "" {
+			if diff := cmp.Diff(rulesOf(t, canary, router.Traffic{CanaryWeight: traffic.CanaryWeight}),
+				rulesOf(t, canary, traffic)); diff != "" {
 				t.Errorf("%.80s: cookies changed the route:\n%s", analysis, diff)
 			}
 		}
@@ -95,13 +102,22 @@ func TestTrafficThatIsLeftOutOfTheRoute(t *testing.T) {
 		spec         string
 		given, heeds router.Traffic
 	}{
-		"a mirror beside a weight":    {`analysis: {mirror: true}`, router.Traffic{CanaryWeight: 5, Mirror: true}, router.Traffic{CanaryWeight: 5}},
-		"a malformed cookie":          {affinity, router.Traffic{CanaryWeight: 5, Cookies: router.Cookies{Canary: "a=b; Domain=c"}}, router.Traffic{CanaryWeight: 5}},
-		"the primary's cookie at 100": {affinity, router.Traffic{CanaryWeight: 100, Cookies: router.Cookies{Primary: "b=c"}}, router.Traffic{CanaryWeight: 100}},
+		"a mirror beside a weight": {`analysis: {mirror: true}`, router.Traffic{CanaryWeight: 5, Mirror: true},
+			router.Traffic{CanaryWeight: 5}},
+		"a malformed cookie": {affinity, router.Traffic{
+			CanaryWeight: 5, Cookies: router.Cookies{Canary: "a=b; Domain=c"},
+		}, router.Traffic{CanaryWeight: 5}},
+		"the primary's cookie at 100": {affinity, router.Traffic{
+			CanaryWeight: 100, Cookies: router.Cookies{Primary: "b=c"},
+		}, router.Traffic{CanaryWeight: 100}},
 		"a primary cookie with no name in the spec": {
-			`analysis: {sessionAffinity: {cookieName: a}}`, router.Traffic{CanaryWeight: 5, Cookies: router.Cookies{Primary: "b=c"}}, router.Traffic{CanaryWeight: 5},
+			`analysis: {sessionAffinity: {cookieName: a}}`, router.Traffic{
+				CanaryWeight: 5, Cookies: router.Cookies{Primary: "b=c"},
+			}, router.Traffic{CanaryWeight: 5},
 		},
-		"an expiry beside the user's Set-Cookie": {affinity + `, service: {headers: {response: {add: {set-cookie: c=d}}}}`, routertest.Ended, router.Traffic{}},
+		"an expiry beside the user's Set-Cookie": {
+			affinity + `, service: {headers: {response: {add: {set-cookie: c=d}}}}`, routertest.Ended, router.Traffic{},
+		},
 	} {
 		canary := routertest.Edited(t, tc.spec)
 		if diff := cmp.Diff(rulesOf(t, canary, tc.heeds), rulesOf(t, canary, tc.given)); diff != "" {
@@ -111,8 +127,10 @@ func TestTrafficThatIsLeftOutOfTheRoute(t *testing.T) {
 }
 
 func TestWithAMatchOnlyMatchingRequestsAreMirrored(t *testing.T) {
-	rules := rulesOf(t, routertest.Edited(t, `analysis: {mirror: true, match: [{headers: {x-a: {exact: b}}}]}`), router.Traffic{Mirror: true})
-	if len(rules) != 2 || len(rules[0].Filters) != 1 || !testsHeader(rules[0].Matches[0], "x-a") || len(rules[1].Filters) != 0 {
+	rules := rulesOf(t, routertest.Edited(t, `analysis: {mirror: true, match: [{headers: {x-a: {exact: b}}}]}`),
+		router.Traffic{Mirror: true})
+	if len(rules) != 2 || len(rules[0].Filters) != 1 || !testsHeader(rules[0].Matches[0], "x-a") ||
+		len(rules[1].Filters) != 0 {
 		t.Fatalf("got %+v", rules)
 	}
 	if percent := rules[0].Filters[0].RequestMirror.Percent; percent != nil {

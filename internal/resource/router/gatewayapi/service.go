@@ -19,7 +19,8 @@ import (
 // all start from. It reports what it cannot translate as it goes, so that Check and Render cannot disagree.
 func serviceRoute(service *v1beta1.CanaryService, r *router.Report) (gatewayv1.HTTPRouteSpec, gatewayv1.HTTPRouteRule) {
 	if len(service.GatewayRefs) == 0 {
-		r.Block(fmt.Errorf("spec.service.gatewayRefs is missing, and provider %s needs it: name the Gateway that the route attaches to", r.Provider))
+		r.Block(fmt.Errorf("spec.service.gatewayRefs is missing, and provider %s needs it: name the Gateway that the "+
+			"route attaches to", r.Provider))
 	}
 	spec := gatewayv1.HTTPRouteSpec{Hostnames: stringsAs[gatewayv1.Hostname](service.Hosts)}
 	for _, ref := range service.GatewayRefs {
@@ -135,14 +136,19 @@ func routeFilters(service *v1beta1.CanaryService, r *router.Report) []gatewayv1.
 	var filters []gatewayv1.HTTPRouteFilter
 	if headers := service.Headers; headers != nil {
 		if edit := headerFilter(headers.Request); edit != nil {
-			filters = append(filters, gatewayv1.HTTPRouteFilter{Type: gatewayv1.HTTPRouteFilterRequestHeaderModifier, RequestHeaderModifier: edit})
+			filters = append(filters, gatewayv1.HTTPRouteFilter{
+				Type: gatewayv1.HTTPRouteFilterRequestHeaderModifier, RequestHeaderModifier: edit,
+			})
 		}
 		if edit := headerFilter(headers.Response); edit != nil {
-			filters = append(filters, gatewayv1.HTTPRouteFilter{Type: gatewayv1.HTTPRouteFilterResponseHeaderModifier, ResponseHeaderModifier: edit})
+			filters = append(filters, gatewayv1.HTTPRouteFilter{
+				Type: gatewayv1.HTTPRouteFilterResponseHeaderModifier, ResponseHeaderModifier: edit,
+			})
 		}
 	}
 	if rewrite := rewriteFilter(service.Rewrite); rewrite != nil {
-		filters = append(filters, gatewayv1.HTTPRouteFilter{Type: gatewayv1.HTTPRouteFilterURLRewrite, URLRewrite: rewrite})
+		filters = append(filters,
+			gatewayv1.HTTPRouteFilter{Type: gatewayv1.HTTPRouteFilterURLRewrite, URLRewrite: rewrite})
 	}
 	for _, mirror := range service.Mirror {
 		filters = append(filters, gatewayv1.HTTPRouteFilter{
@@ -160,7 +166,9 @@ func headerFilter(edits *v1beta1.HeaderOperations) *gatewayv1.HTTPHeaderFilter {
 	if edits == nil || len(router.SetFields(*edits)) == 0 {
 		return nil
 	}
-	return &gatewayv1.HTTPHeaderFilter{Add: sortedHeaders(edits.Add), Set: sortedHeaders(edits.Set), Remove: router.Distinct(edits.Remove)}
+	return &gatewayv1.HTTPHeaderFilter{
+		Add: sortedHeaders(edits.Add), Set: sortedHeaders(edits.Set), Remove: router.Distinct(edits.Remove),
+	}
 }
 
 func sortedHeaders(values map[string]string) []gatewayv1.HTTPHeader {
@@ -179,9 +187,13 @@ func rewriteFilter(rewrite *v1beta1.HTTPRewrite) *gatewayv1.HTTPURLRewriteFilter
 	switch {
 	case rewrite.URI == "":
 	case rewrite.Type == string(gatewayv1.PrefixMatchHTTPPathModifier):
-		filter.Path = &gatewayv1.HTTPPathModifier{Type: gatewayv1.PrefixMatchHTTPPathModifier, ReplacePrefixMatch: new(rewrite.URI)}
+		filter.Path = &gatewayv1.HTTPPathModifier{
+			Type: gatewayv1.PrefixMatchHTTPPathModifier, ReplacePrefixMatch: new(rewrite.URI),
+		}
 	default:
-		filter.Path = &gatewayv1.HTTPPathModifier{Type: gatewayv1.FullPathHTTPPathModifier, ReplaceFullPath: new(rewrite.URI)}
+		filter.Path = &gatewayv1.HTTPPathModifier{
+			Type: gatewayv1.FullPathHTTPPathModifier, ReplaceFullPath: new(rewrite.URI),
+		}
 	}
 	return filter
 }
@@ -191,7 +203,8 @@ func corsFilter(policy *v1beta1.CORSPolicy, r *router.Report) *gatewayv1.HTTPCOR
 		return nil
 	}
 	if len(policy.AllowOrigins) > 0 {
-		r.Note("spec.service.corsPolicy.allowOrigins has no effect with provider %s: list the origins in allowOrigin", r.Provider)
+		r.Note("spec.service.corsPolicy.allowOrigins has no effect with provider %s: list the origins in allowOrigin",
+			r.Provider)
 	}
 	return &gatewayv1.HTTPCORSFilter{
 		AllowOrigins:     stringsAs[gatewayv1.CORSOrigin](policy.AllowOrigin),
@@ -212,7 +225,9 @@ var gatewayDuration = regexp.MustCompile(`^([0-9]{1,5}(h|m|s|ms)){1,4}$`)
 func routeTimeouts(service *v1beta1.CanaryService, r *router.Report) *gatewayv1.HTTPRouteTimeouts {
 	timeout := func(field, text string) *gatewayv1.Duration {
 		if text != "" && !gatewayDuration.MatchString(text) {
-			r.Block(fmt.Errorf("spec.service.%s %q is not a Gateway API duration: use whole numbers of h, m, s and ms, such as 1s500ms", field, text))
+			r.Block(
+				fmt.Errorf("spec.service.%s %q is not a Gateway API duration: use whole numbers of h, m, s and ms, "+
+					"such as 1s500ms", field, text))
 		}
 		return router.UnlessZero(gatewayv1.Duration(text))
 	}
@@ -228,7 +243,8 @@ func corsMaxAge(text string, r *router.Report) int32 {
 	}
 	seconds, ok := router.ParseSeconds(text)
 	if !ok {
-		r.Note("spec.service.corsPolicy.maxAge %q is not a duration, so %ds is used: write it like 10m, 24h or 7d", text, defaultCORSMaxAge)
+		r.Note("spec.service.corsPolicy.maxAge %q is not a duration, so %ds is used: write it like 10m, 24h or 7d",
+			text, defaultCORSMaxAge)
 		return defaultCORSMaxAge
 	}
 	return int32(min(max(seconds, 1), math.MaxInt32))

@@ -29,7 +29,8 @@ func (Router) Choose(c *v1beta1.Canary, _ router.Cluster) router.Router {
 	if len(c.Spec.RouteRefs) == 0 {
 		return Router{}
 	}
-	return withUserRoutes{grpc: slices.ContainsFunc(c.Spec.RouteRefs, func(ref v1beta1.RouteReference) bool { return ref.Kind == grpcRouteKind.Kind })}
+	return withUserRoutes{grpc: slices.ContainsFunc(c.Spec.RouteRefs,
+		func(ref v1beta1.RouteReference) bool { return ref.Kind == grpcRouteKind.Kind })}
 }
 
 // withUserRoutes edits the user's HTTPRoutes and GRPCRoutes.
@@ -77,7 +78,8 @@ func (dialect) Layout() (lists []string, backends string) {
 }
 
 func (dialect) Service(backend jsonObject, namespace string) (name string, port int64) {
-	if userroute.TextAt(backend, "group") != "" || cmp.Or(userroute.TextAt(backend, "kind"), "Service") != "Service" || cmp.Or(userroute.TextAt(backend, "namespace"), namespace) != namespace {
+	if userroute.TextAt(backend, "group") != "" || cmp.Or(userroute.TextAt(backend, "kind"), "Service") != "Service" ||
+		cmp.Or(userroute.TextAt(backend, "namespace"), namespace) != namespace {
 		return "", 0
 	}
 	port, _ = backend["port"].(int64)
@@ -97,14 +99,19 @@ func (dialect) SetCookie(backend jsonObject, value string) error {
 	filters := fields.Items(backend, "filters")
 	i := slices.IndexFunc(filters, func(filter jsonObject) bool { return filter["responseHeaderModifier"] != nil })
 	if i < 0 {
-		i, filters = len(filters), append(filters, jsonObject{"type": string(gatewayv1.HTTPRouteFilterResponseHeaderModifier), "responseHeaderModifier": jsonObject{}})
+		i, filters = len(filters), append(filters, jsonObject{
+			"type": string(gatewayv1.HTTPRouteFilterResponseHeaderModifier), "responseHeaderModifier": jsonObject{},
+		})
 	}
 	var typed gatewayv1.HTTPRouteFilter
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(filters[i], &typed); err != nil || excludesSetCookie(typed) {
-		return errors.New("its backend's filter leaves no room for a Set-Cookie header: remove that edit, or sessionAffinity")
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(filters[i], &typed); err != nil ||
+		excludesSetCookie(typed) {
+		return errors.New("its backend's filter leaves no room for a Set-Cookie header: remove that edit, " +
+			"or sessionAffinity")
 	}
 	edit := fields.Map(filters[i], "responseHeaderModifier")
-	edit["add"] = userroute.AsList(append(fields.Items(edit, "add"), jsonObject{"name": router.SetCookieHeader, "value": value}))
+	edit["add"] = userroute.AsList(append(fields.Items(edit, "add"),
+		jsonObject{"name": router.SetCookieHeader, "value": value}))
 	backend["filters"] = userroute.AsList(filters)
 	return nil
 }
@@ -120,7 +127,8 @@ func (d dialect) Mirror(rule, backend jsonObject, percent int32) error {
 	if 0 < percent && percent < 100 {
 		mirror["percent"] = int64(percent)
 	}
-	rule["filters"] = userroute.AsList(append(filters, jsonObject{"type": string(gatewayv1.HTTPRouteFilterRequestMirror), "requestMirror": mirror}))
+	rule["filters"] = userroute.AsList(append(filters,
+		jsonObject{"type": string(gatewayv1.HTTPRouteFilterRequestMirror), "requestMirror": mirror}))
 	return nil
 }
 
@@ -134,14 +142,18 @@ func (d dialect) Unmirror(rule jsonObject, service, namespace string) {
 	}
 }
 
-func (dialect) Twins(route *unstructured.Unstructured, rule jsonObject, rivals []jsonObject, entries []v1beta1.AnalysisMatch) (twins []jsonObject, err error) {
+func (dialect) Twins(
+	route *unstructured.Unstructured, rule jsonObject, rivals []jsonObject, entries []v1beta1.AnalysisMatch,
+) (twins []jsonObject, err error) {
 	if rule["name"] != nil {
-		return nil, errors.New("it has a name, and a policy attached by that name would not guard the copy that a match or a cookie needs: remove the name, or use only weights")
+		return nil, errors.New("it has a name, and a policy attached by that name would not guard the copy that a " +
+			"match or a cookie needs: remove the name, or use only weights")
 	}
 	var narrowed []jsonObject
 	for _, match := range userroute.MatchesOf(rule, "matches") {
 		if slices.ContainsFunc(rivals, func(rival jsonObject) bool { return competes(rival, match) }) {
-			return nil, errors.New("another rule tells its requests from this one's by headers or query parameters, and a match or a cookie could outrank that: use only weights")
+			return nil, errors.New("another rule tells its requests from this one's by headers or query parameters, " +
+				"and a match or a cookie could outrank that: use only weights")
 		}
 		for _, entry := range entries {
 			twin, err := narrowedMatch(match, entry, route.GetKind())
@@ -152,7 +164,8 @@ func (dialect) Twins(route *unstructured.Unstructured, rule jsonObject, rivals [
 		}
 	}
 	size := maxRuleMatches
-	if slices.ContainsFunc(fields.Items(rule, "filters"), func(f jsonObject) bool { return fields.Map(f, "urlRewrite", "path")["replacePrefixMatch"] != nil }) {
+	if slices.ContainsFunc(fields.Items(rule, "filters"),
+		func(f jsonObject) bool { return fields.Map(f, "urlRewrite", "path")["replacePrefixMatch"] != nil }) {
 		size = 1
 	}
 	for matches := range slices.Chunk(narrowed, size) {
@@ -184,7 +197,8 @@ func narrowedMatch(match jsonObject, entry v1beta1.AnalysisMatch, kind string) (
 			if slices.ContainsFunc(tests, func(t jsonObject) bool {
 				return strings.EqualFold(userroute.TextAt(t, "name"), userroute.TextAt(test, "name"))
 			}) {
-				return nil, fmt.Errorf("it tests %s already, and a match can do so only once: choose another", test["name"])
+				return nil, fmt.Errorf("it tests %s already, and a match can do so only once: choose another",
+					test["name"])
 			}
 			narrowed[key] = userroute.AsList(append(tests, test))
 		}
@@ -201,7 +215,8 @@ func (dialect) Fits(rules []jsonObject) error {
 			longest = max(longest, len(fields.Items(match, "headers")), len(fields.Items(match, "queryParams")))
 		}
 	}
-	why := cmp.Or(overLimit(len(rules), maxItems, "rules"), overLimit(matches, maxRouteMatches, "matches"), overLimit(longest, maxItems, "backends, filters or conditions in one list"))
+	why := cmp.Or(overLimit(len(rules), maxItems, "rules"), overLimit(matches, maxRouteMatches, "matches"),
+		overLimit(longest, maxItems, "backends, filters or conditions in one list"))
 	if why != "" {
 		return fmt.Errorf("a run would need %s: spread the rules over several routes", why)
 	}

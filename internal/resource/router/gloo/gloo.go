@@ -108,7 +108,8 @@ func sharedSettings(in router.Input) (map[string]any, error) {
 	if ref == nil {
 		return nil, nil
 	}
-	upstream, err := router.Referenced(in, "spec.upstreamRef", upstreamKind, cmp.Or(ref.Namespace, in.Canary.Namespace), ref.Name)
+	upstream, err := router.Referenced(in, "spec.upstreamRef", upstreamKind, cmp.Or(ref.Namespace, in.Canary.Namespace),
+		ref.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -142,11 +143,13 @@ func routeFor(c *v1beta1.Canary, audience []router.Conditions, canaryWeight int3
 	}
 	route := tableRoute{InheritablePathMatchers: true}
 	for _, entry := range audience {
-		route.Matchers = append(route.Matchers, routeMatcher{Headers: translate(entry.Headers), QueryParameters: translate(entry.QueryParams)})
+		route.Matchers = append(route.Matchers,
+			routeMatcher{Headers: translate(entry.Headers), QueryParameters: translate(entry.QueryParams)})
 	}
 	for _, b := range router.Backends(c, canaryWeight) {
 		destination := weightedDestination{Weight: b.Weight}
-		destination.Destination.Upstream.Name, destination.Destination.Upstream.Namespace = upstreamName(c, b.Side), c.Namespace
+		destination.Destination.Upstream.Name, destination.Destination.Upstream.Namespace = upstreamName(c,
+			b.Side), c.Namespace
 		route.Action.Multi.Destinations = append(route.Action.Multi.Destinations, destination)
 	}
 	return route
@@ -164,7 +167,8 @@ func (g Router) Check(c *v1beta1.Canary) []router.Unsupported {
 // Pending holds only for a rejection. Gloo's status names no generation, so its acceptance may be of an earlier one.
 func (Router) Pending(live *unstructured.Unstructured) string {
 	status := fields.Map(live.Object, "status")
-	reports, byInstallation := []map[string]any{status}, fields.Map(status, "statuses") // old versions have only the first
+	// Old versions have only the first.
+	reports, byInstallation := []map[string]any{status}, fields.Map(status, "statuses")
 	for _, namespace := range slices.Sorted(maps.Keys(byInstallation)) {
 		reports = append(reports, fields.Map(byInstallation, namespace))
 	}
@@ -172,7 +176,8 @@ func (Router) Pending(live *unstructured.Unstructured) string {
 		// The state is a protobuf enum, which some versions write as its number.
 		if state := verdict["state"]; state == "Rejected" || state == int64(2) {
 			reason, _ := verdict["reason"].(string)
-			return fmt.Sprintf("%s is not accepted by Gloo: %s", router.NameOf(live), cmp.Or(reason, "it gives no reason"))
+			return fmt.Sprintf("%s is not accepted by Gloo: %s", router.NameOf(live),
+				cmp.Or(reason, "it gives no reason"))
 		}
 	}
 	return ""

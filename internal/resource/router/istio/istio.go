@@ -48,7 +48,9 @@ type destinationRuleSpec struct {
 
 func (Router) Forms() []router.Router {
 	legacy := Router{legacy: true}
-	return []router.Router{Router{}, legacy, Router{tcp: true}, Router{tcp: true, legacy: true}, withUserRoutes{}, withUserRoutes{legacy}}
+	return []router.Router{
+		Router{}, legacy, Router{tcp: true}, Router{tcp: true, legacy: true}, withUserRoutes{}, withUserRoutes{legacy},
+	}
 }
 
 func (Router) Choose(c *v1beta1.Canary, cluster router.Cluster) router.Router {
@@ -105,7 +107,9 @@ func (i Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 	}, nil
 }
 
-func (i Router) destinationRule(c *v1beta1.Canary, s router.Side, policy *v1beta1.TrafficPolicy) *unstructured.Unstructured {
+func (i Router) destinationRule(
+	c *v1beta1.Canary, s router.Side, policy *v1beta1.TrafficPolicy,
+) *unstructured.Unstructured {
 	spec := destinationRuleSpec{Host: s.Service(c), TrafficPolicy: policy}
 	return router.NewObject(i.destinationRules(), c.Namespace, spec.Host, fields.Encode(&spec))
 }
@@ -116,7 +120,8 @@ func hostsOf(c *v1beta1.Canary, r *router.Report) virtualServiceSpec {
 	spec := virtualServiceSpec{Hosts: router.Distinct(service.Hosts), Gateways: router.Distinct(service.Gateways)}
 	if service.Delegation {
 		if len(spec.Hosts)+len(spec.Gateways) > 0 {
-			r.Block(errors.New("spec.service.delegation leaves hosts and gateways to the VirtualService that delegates: remove them, or it"))
+			r.Block(errors.New("spec.service.delegation leaves hosts and gateways to the VirtualService that " +
+				"delegates: remove them, or it"))
 		}
 		return virtualServiceSpec{}
 	}
@@ -130,7 +135,9 @@ func hostsOf(c *v1beta1.Canary, r *router.Report) virtualServiceSpec {
 }
 
 func (i Router) Check(c *v1beta1.Canary) []router.Unsupported {
-	r, handled := router.Report{Provider: Provider}, []string{"hosts", "gateways", "delegation", "match", "trafficPolicy"}
+	r, handled := router.Report{Provider: Provider}, []string{
+		"hosts", "gateways", "delegation", "match", "trafficPolicy",
+	}
 	if i.tcp {
 		r.Provider += " and appProtocol tcp"
 	} else {
@@ -162,7 +169,8 @@ func trafficPolicy(service *v1beta1.CanaryService, r *router.Report) *v1beta1.Tr
 	if balancer := policy.LoadBalancer; balancer != nil {
 		duration("loadBalancer.warmupDurationSecs", &balancer.WarmupDurationSecs)
 		if hash := balancer.ConsistentHash; hash != nil && hash.HTTPCookie != nil && hash.HTTPCookie.Name == "" {
-			r.Block(errors.New("spec.service.trafficPolicy.loadBalancer.consistentHash.httpCookie has no name: give it one"))
+			r.Block(errors.New("spec.service.trafficPolicy.loadBalancer.consistentHash.httpCookie has no name: " +
+				"give it one"))
 		}
 	}
 	return policy
@@ -183,7 +191,8 @@ func durationOf(field, text string, r *router.Report) string {
 	}
 	seconds, ok := router.ParseSeconds(text)
 	if !ok || seconds < 1 {
-		r.Block(fmt.Errorf("spec.service.%s %q is not a duration of 1ms or more, as Istio needs: write it like 500ms, 30s or 24h", field, text))
+		r.Block(fmt.Errorf("spec.service.%s %q is not a duration of 1ms or more, as Istio needs: write it like 500ms, "+
+			"30s or 24h", field, text))
 	}
 	return strconv.FormatFloat(seconds, 'f', -1, 64) + "s"
 }
@@ -252,10 +261,12 @@ func newMeter(c *v1beta1.Canary, scope promql.Labels) promql.Meter {
 func scrapes(c *v1beta1.Canary) []string {
 	local := regexp.QuoteMeta(c.Namespace) + "|" // a scrape config writes either label, or neither
 	return []string{
-		"istio_build" + promql.Labels{promql.Match("namespace", local), promql.Match("kubernetes_namespace", local)}.String(),
+		"istio_build" +
+			promql.Labels{promql.Match("namespace", local), promql.Match("kubernetes_namespace", local)}.String(),
 		"istio_requests_total" + promql.Labels{
 			promql.Eq("destination_service_namespace", c.Namespace),
-			promql.Match("destination_service_name", regexp.QuoteMeta(router.PrimarySide.Service(c))), promql.Eq("response_code", "200"),
+			promql.Match("destination_service_name", regexp.QuoteMeta(router.PrimarySide.Service(c))),
+			promql.Eq("response_code", "200"),
 		}.String(),
 	}
 }

@@ -56,7 +56,9 @@ func (i Router) baseRule(service *v1beta1.CanaryService, r *router.Report) (base
 		return base
 	}
 	service = service.DeepCopy()
-	base = routeRule{Match: service.Match, Retries: service.Retries, CORSPolicy: service.CORSPolicy, Headers: service.Headers}
+	base = routeRule{
+		Match: service.Match, Retries: service.Retries, CORSPolicy: service.CORSPolicy, Headers: service.Headers,
+	}
 	base.Timeout = timeoutOf("timeout", service.Timeout, r)
 	if rewrite := service.Rewrite; rewrite != nil {
 		if rewrite.Type != "" {
@@ -67,7 +69,8 @@ func (i Router) baseRule(service *v1beta1.CanaryService, r *router.Report) (base
 	if retries := base.Retries; retries != nil {
 		retries.PerTryTimeout = timeoutOf("retries.perTryTimeout", retries.PerTryTimeout, r)
 		if retries.Attempts == 0 && *retries != (v1beta1.HTTPRetry{}) {
-			r.Block(errors.New("spec.service.retries has no attempts, and Istio then refuses its other fields: set attempts, or remove them"))
+			r.Block(errors.New("spec.service.retries has no attempts, and Istio then refuses its other fields: " +
+				"set attempts, or remove them"))
 		}
 	}
 	if cors := base.CORSPolicy; cors != nil {
@@ -104,7 +107,8 @@ func (i Router) rules(c *v1beta1.Canary, base routeRule, traffic router.Traffic,
 // several. With portDiscovery it goes by the first gateway alone, as Flagger does.
 func mainPort(service *v1beta1.CanaryService) *portSelector {
 	first := slices.IndexFunc(service.Gateways, func(gateway string) bool { return gateway != meshGateway })
-	if service.PortDiscovery && (service.Delegation || first == 0) || len(service.AdditionalPorts) > 0 && (service.Delegation || first >= 0) {
+	if service.PortDiscovery && (service.Delegation || first == 0) || len(service.AdditionalPorts) > 0 &&
+		(service.Delegation || first >= 0) {
 		return &portSelector{service.Port}
 	}
 	return nil
@@ -118,12 +122,15 @@ func branchRules(c *v1beta1.Canary, base routeRule, port *portSelector, branches
 		for side, b := range router.Backends(c, l.CanaryWeight) {
 			backend := routeDestination{Destination: destination{Host: b.Service, Port: port}, Weight: b.Weight}
 			if cookie := [...]string{l.PrimarySetCookie, l.CanarySetCookie}[side]; cookie != "" {
-				backend.Headers = &v1beta1.Headers{Response: &v1beta1.HeaderOperations{Add: map[string]string{router.SetCookieHeader: cookie}}}
+				backend.Headers = &v1beta1.Headers{
+					Response: &v1beta1.HeaderOperations{Add: map[string]string{router.SetCookieHeader: cookie}},
+				}
 			}
 			rule.Route = append(rule.Route, backend)
 		}
 		if l.Mirror {
-			rule.Mirror, rule.MirrorPercentage = &rule.Route[1].Destination, router.UnlessZero(percentage{c.Spec.Analysis.MirrorWeight})
+			rule.Mirror, rule.MirrorPercentage = &rule.Route[1].Destination,
+				router.UnlessZero(percentage{c.Spec.Analysis.MirrorWeight})
 		}
 		if isFallback := n > 0 && !l.Narrowed() && len(branches[n-1].Audience) > 0; isFallback {
 			rule.Route = rule.Route[:1]
@@ -152,7 +159,8 @@ func branchMatches(service []v1beta1.RouteMatch, l router.Branch) (pairs []v1bet
 			if len(wanted.SourceLabels) > 0 {
 				pair.SourceLabels = wanted.SourceLabels
 			}
-			pair.Headers, pair.QueryParams = overlaid(pair.Headers, wanted.Headers), overlaid(pair.QueryParams, wanted.QueryParams)
+			pair.Headers, pair.QueryParams = overlaid(pair.Headers, wanted.Headers), overlaid(pair.QueryParams,
+				wanted.QueryParams)
 			pairs = append(pairs, pair)
 		}
 	}
@@ -168,7 +176,9 @@ func overlaid(under, over map[string]v1beta1.StringMatch) map[string]v1beta1.Str
 
 // routeMatch translates an entry. Istio has no suffix, and its patterns match the whole value.
 func routeMatch(entry v1beta1.AnalysisMatch) v1beta1.RouteMatch {
-	match := v1beta1.RouteMatch{Headers: map[string]v1beta1.StringMatch{}, QueryParams: entry.QueryParams, SourceLabels: entry.SourceLabels}
+	match := v1beta1.RouteMatch{
+		Headers: map[string]v1beta1.StringMatch{}, QueryParams: entry.QueryParams, SourceLabels: entry.SourceLabels,
+	}
 	for name, test := range entry.Headers {
 		if test.Suffix != "" {
 			test.Regex = ".*" + regexp.QuoteMeta(test.Suffix)
@@ -182,8 +192,10 @@ func audienceValid(c *v1beta1.Canary, r *router.Report) bool {
 	valid := router.AudienceValid(c, r, "headers", "queryParams", "sourceLabels")
 	for i, match := range c.Spec.Analysis.Match {
 		for _, test := range router.ValueTests(match) {
-			if !test.Query && slices.Contains([]string{"uri", "scheme", "method", "authority"}, strings.ToLower(test.Name)) {
-				r.Refuse(c, "spec.analysis.match[%d]%s is a name that Istio ignores among headers: match on another", i, test.Field())
+			if !test.Query && slices.Contains([]string{"uri", "scheme", "method", "authority"},
+				strings.ToLower(test.Name)) {
+				r.Refuse(c, "spec.analysis.match[%d]%s is a name that Istio ignores among headers: match on another", i,
+					test.Field())
 				valid = false
 			}
 		}

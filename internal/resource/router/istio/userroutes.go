@@ -22,7 +22,9 @@ import (
 type withUserRoutes struct{ Router }
 
 func (i withUserRoutes) routes() userroute.Editor {
-	return userroute.Editor{Provider: Provider, Kinds: []router.Kind{i.virtualServices()}, Dialect: dialect{}, Valid: audienceValid}
+	return userroute.Editor{
+		Provider: Provider, Kinds: []router.Kind{i.virtualServices()}, Dialect: dialect{}, Valid: audienceValid,
+	}
 }
 
 // Render makes the canary's DestinationRule, if there is a policy for it.
@@ -93,7 +95,8 @@ func (dialect) Rename(backend jsonObject, service string) {
 
 func (dialect) SetCookie(backend jsonObject, value string) error {
 	if router.HasHeader(fields.Map(backend, "headers", "response", "add"), router.SetCookieHeader) {
-		return errors.New("its destination adds a Set-Cookie header already: move that to the rule, or remove sessionAffinity")
+		return errors.New("its destination adds a Set-Cookie header already: move that to the rule, " +
+			"or remove sessionAffinity")
 	}
 	fields.Set(backend, value, "headers", "response", "add", router.SetCookieHeader)
 	return nil
@@ -119,7 +122,9 @@ func (dialect) Unmirror(rule jsonObject, service, namespace string) {
 }
 
 // Twins needs no look at the rivals: Istio takes the first rule that matches, and a twin is right before its rule.
-func (dialect) Twins(_ *unstructured.Unstructured, rule jsonObject, _ []jsonObject, entries []v1beta1.AnalysisMatch) ([]jsonObject, error) {
+func (dialect) Twins(
+	_ *unstructured.Unstructured, rule jsonObject, _ []jsonObject, entries []v1beta1.AnalysisMatch,
+) ([]jsonObject, error) {
 	var narrowed []jsonObject
 	for _, entry := range entries {
 		added := fields.Encode(new(routeMatch(entry)))

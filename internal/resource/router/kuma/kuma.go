@@ -93,7 +93,8 @@ func trafficRouteName(in router.Input) string {
 	}
 	var spec trafficRouteSpec
 	isAnothers := func(s selector) bool { return !strings.HasPrefix(s.Match.Service, tagPrefix(c, name)) }
-	if fields.Decode(live, &spec, "spec") == nil && len(spec.Destinations) > 0 && !slices.ContainsFunc(spec.Destinations, isAnothers) {
+	if fields.Decode(live, &spec, "spec") == nil && len(spec.Destinations) > 0 &&
+		!slices.ContainsFunc(spec.Destinations, isAnothers) {
 		return name
 	}
 	return qualified
@@ -186,13 +187,15 @@ func (MeshHTTPRoute) Render(in router.Input) ([]*unstructured.Unstructured, erro
 		return nil, router.ErrNoService
 	}
 	to := routeTo{TargetRef: targetRef{
-		Kind: "MeshService", Name: c.ServiceName(), Namespace: c.Namespace, SectionName: cmp.Or(c.Spec.Service.PortName, "http"),
+		Kind: "MeshService", Name: c.ServiceName(), Namespace: c.Namespace,
+		SectionName: cmp.Or(c.Spec.Service.PortName, "http"),
 	}}
 	if audience := envoy.Audience(c, &router.Report{}); len(audience) > 0 {
 		to.Rules = append(to.Rules, ruleFor(c, audience, in.Traffic.CanaryWeight))
 	}
 	to.Rules = append(to.Rules, ruleFor(c, []router.Conditions{{}}, envoy.OthersWeight(in)))
-	route := router.ApexObject(in, meshHTTPRouteKind, httpRouteSpec{TargetRef: targetRef{Kind: "Mesh"}, To: []routeTo{to}})
+	route := router.ApexObject(in, meshHTTPRouteKind,
+		httpRouteSpec{TargetRef: targetRef{Kind: "Mesh"}, To: []routeTo{to}})
 	route.SetLabels(fields.Merge(route.GetLabels(), map[string]string{meshKey: meshOf(c)}))
 	return []*unstructured.Unstructured{route}, nil
 }
@@ -212,7 +215,10 @@ func ruleFor(c *v1beta1.Canary, audience []router.Conditions, canaryWeight int32
 	}
 	for _, b := range router.Backends(c, canaryWeight) {
 		rule.Default.BackendRefs = append(rule.Default.BackendRefs,
-			targetRef{Kind: "MeshService", Name: b.Service, Namespace: c.Namespace, Port: c.Spec.Service.Port, Weight: &b.Weight})
+			targetRef{
+				Kind: "MeshService", Name: b.Service, Namespace: c.Namespace, Port: c.Spec.Service.Port,
+				Weight: &b.Weight,
+			})
 	}
 	return rule
 }

@@ -8,7 +8,8 @@ import (
 
 func TestTrafficRoutesOfTwoNamespacesDoNotShareAName(t *testing.T) {
 	route := func(name, destination string) string {
-		return `{apiVersion: kuma.io/v1alpha1, kind: TrafficRoute, metadata: {name: ` + name + `}, spec: {destinations: [{match: {kuma.io/service: ` + destination + `}}]}}`
+		return `{apiVersion: kuma.io/v1alpha1, kind: TrafficRoute, metadata: {name: ` + name +
+			`}, spec: {destinations: [{match: {kuma.io/service: ` + destination + `}}]}}`
 	}
 	for existing, want := range map[string]string{
 		route("web", "web_shop_svc_8080"):    "web",
@@ -17,7 +18,8 @@ func TestTrafficRoutesOfTwoNamespacesDoNotShareAName(t *testing.T) {
 
 		route("web", "web_shop_svc_80}}, {match: {kuma.io/service: web_blog_svc_80"): "web.shop",
 	} {
-		if objects, err := routertest.RenderWith(t, TrafficRoute{}, routertest.Meshed(t, ""), existing); err != nil || objects[0].GetName() != want {
+		if objects, err := routertest.RenderWith(t, TrafficRoute{}, routertest.Meshed(t, ""), existing); err != nil ||
+			objects[0].GetName() != want {
 			t.Errorf("beside %s: got %v, %v, want %s", existing, objects, err, want)
 		}
 	}

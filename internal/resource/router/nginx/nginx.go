@@ -25,7 +25,8 @@ const DefaultAnnotationsPrefix = "nginx.ingress.kubernetes.io"
 // Provider is a value of spec.provider.
 const Provider = "nginx"
 
-var errNoIngress = errors.New("spec.ingressRef is missing, and provider nginx needs it: name the Ingress that leads to the app")
+var errNoIngress = errors.New("spec.ingressRef is missing, and provider nginx needs it: name the Ingress that leads " +
+	"to the app")
 
 // Router makes a canary Ingress beside each of the user's, which it never changes.
 type Router struct{ router.NoStatus }
@@ -73,7 +74,8 @@ func keepOnly(ingress *unstructured.Unstructured, service string) {
 	var rules []jsonObject
 	for _, rule := range fields.Items(spec, "rules") {
 		http := fields.Map(rule, "http")
-		paths := slices.DeleteFunc(fields.Items(http, "paths"), func(path jsonObject) bool { return userroute.TextAt(path, "backend", "service", "name") != service })
+		paths := slices.DeleteFunc(fields.Items(http, "paths"),
+			func(path jsonObject) bool { return userroute.TextAt(path, "backend", "service", "name") != service })
 		if len(paths) > 0 {
 			http["paths"], rules = userroute.AsList(paths), append(rules, rule)
 		}
@@ -161,7 +163,8 @@ func (n Router) Check(c *v1beta1.Canary) []router.Unsupported {
 	}
 	r.References(c, "ingressRef", "routeRefs")
 	if len(matchAnnotations(c, &r)) > 0 && c.Spec.Analysis.Iterations == 0 {
-		r.Note("spec.analysis.match cannot be weighted by provider nginx, so the canary gets every matching request from the first step: use iterations")
+		r.Note("spec.analysis.match cannot be weighted by provider nginx, so the canary gets every matching request " +
+			"from the first step: use iterations")
 	}
 	r.Analysis(c, n.Features())
 	return r.Found
@@ -176,8 +179,10 @@ func (Router) Inspect(in router.Input) []router.Unsupported {
 	for _, ingress := range ingresses {
 		numberPorts(in, ingress)
 		backends, ports := appBackends(in.Canary, ingress)
-		if stable := userroute.StableService(in.Canary); slices.ContainsFunc(backends, func(backend jsonObject) bool { return backend["name"] != stable }) {
-			r.Note("%s leads to Service %s and not to the primary, so a deploy reaches its users unjudged: make that backend %s", router.NameOf(ingress), in.Canary.ServiceName(), stable)
+		if stable := userroute.StableService(in.Canary); slices.ContainsFunc(backends,
+			func(backend jsonObject) bool { return backend["name"] != stable }) {
+			r.Note("%s leads to Service %s and not to the primary, so a deploy reaches its users unjudged: "+
+				"make that backend %s", router.NameOf(ingress), in.Canary.ServiceName(), stable)
 		}
 		for _, port := range ports {
 			r.Note(userroute.MissingPort, router.NameOf(ingress), port, userroute.StableService(in.Canary))
@@ -192,7 +197,8 @@ func numberPorts(in router.Input, ingress *unstructured.Unstructured) {
 	for _, backend := range ingressBackends(ingress) {
 		name := userroute.TextAt(backend, "port", "name")
 		number := int64(in.Ports[name])
-		if backend["name"] == c.ServiceName() && name != "" && number > 0 && !userroute.SidesHavePort(c, 0, name) && userroute.SidesHavePort(c, number, name) {
+		if backend["name"] == c.ServiceName() && name != "" && number > 0 && !userroute.SidesHavePort(c, 0, name) &&
+			userroute.SidesHavePort(c, number, name) {
 			backend["port"] = jsonObject{"number": number}
 		}
 	}
@@ -225,7 +231,8 @@ func matchAnnotations(c *v1beta1.Canary, r *router.Report) map[string]string {
 			remedy = "NGINX takes a request that meets any one condition, so keep one, or give each an entry of its own"
 		case !allowedWord.MatchString(test.Name), isCookie && !allowedWord.MatchString(test.Exact):
 			remedy = "give only the name of a header or a cookie, in letters, digits and -._~"
-		case isCookie && annotations["canary-by-cookie"] != "", !isCookie && len(header) > 0 && !strings.EqualFold(header[0].Name, test.Name):
+		case isCookie && annotations["canary-by-cookie"] != "", !isCookie && len(header) > 0 &&
+			!strings.EqualFold(header[0].Name, test.Name):
 			remedy = "NGINX tests one header and one cookie, so keep to those"
 		case isCookie:
 			annotations["canary-by-cookie"] = test.Exact
@@ -237,7 +244,8 @@ func matchAnnotations(c *v1beta1.Canary, r *router.Report) map[string]string {
 			return nil
 		}
 		if test.Regex != "" && !allowedPattern.MatchString(test.Regex) {
-			r.Note(`spec.analysis.match[%d]%s has a character that ingress-nginx refuses if it validates annotations: write each such as its code, like \x40 for @`, i, test.Field())
+			r.Note(`spec.analysis.match[%d]%s has a character that ingress-nginx refuses if it validates annotations: `+
+				`write each such as its code, like \x40 for @`, i, test.Field())
 		}
 	}
 	if len(header) > 0 {

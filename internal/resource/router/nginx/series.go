@@ -44,7 +44,8 @@ func controllerMeters(c *v1beta1.Canary, s router.Side, ingresses []string) (met
 			Histogram: "nginx_ingress_controller_response_duration_seconds", Unit: time.Second, Mean: true,
 			Scrapes: []string{"nginx_ingress_controller_config_hash"},
 		}
-		scope := slices.Concat(form.namespace, promql.Labels{promql.Match("ingress", promql.AnyOf(ingresses, regexp.QuoteMeta))})
+		scope := slices.Concat(form.namespace,
+			promql.Labels{promql.Match("ingress", promql.AnyOf(ingresses, regexp.QuoteMeta))})
 		// The Ingress's other Services would count as the primary.
 		service := promql.Eq(form.service, userroute.StableService(c))
 		if s == router.PrimarySide {

@@ -44,14 +44,17 @@ func describe(t *testing.T, r router.Router, c *v1beta1.Canary, states []router.
 	var out strings.Builder
 	fmt.Fprintf(&out, "# features: %+v\n", r.Features())
 	for _, problem := range r.Check(c) {
-		fmt.Fprintf(&out, "# %s: %s\n", map[bool]string{true: "blocks", false: "notes"}[problem.Blocks], problem.Message)
+		fmt.Fprintf(&out, "# %s: %s\n", map[bool]string{true: "blocks", false: "notes"}[problem.Blocks],
+			problem.Message)
 	}
 	for _, traffic := range states {
 		for _, object := range routertest.Render(t, r, c, traffic) {
-			if !slices.ContainsFunc(r.Kinds(), func(k router.Kind) bool { return k.GroupVersionKind == object.GroupVersionKind() }) {
+			if !slices.ContainsFunc(r.Kinds(),
+				func(k router.Kind) bool { return k.GroupVersionKind == object.GroupVersionKind() }) {
 				t.Errorf("Kinds does not list %s", object.GroupVersionKind())
 			}
-			text, err := yaml.Marshal(object.DeepCopy().Object) // DeepCopy refuses types that JSON decoding never gives.
+			// DeepCopy refuses types that JSON decoding never gives.
+			text, err := yaml.Marshal(object.DeepCopy().Object)
 			assert.Must(t, err)
 			fmt.Fprintf(&out, "--- # %+v\n%s", traffic, text)
 		}
@@ -97,8 +100,9 @@ func goldenPath(provider, name string) string {
 // brieflyRecorded has the routers whose shapes vary so little that one golden file will do, each with
 // what it is to lay over the minimal Canary. Those with nothing are recorded by another's file.
 var brieflyRecorded = map[string]string{
-	apisix.Provider:         `routeRef: {name: web}`,
-	contour.Provider:        `service: {match: [{uri: {prefix: /a}}], timeout: 5s, retries: {retryOn: "5xx, reset"}}, ` + routertest.ABTest,
+	apisix.Provider: `routeRef: {name: web}`,
+	contour.Provider: `service: {match: [{uri: {prefix: /a}}], timeout: 5s, retries: {retryOn: "5xx, ` +
+		`reset"}}, ` + routertest.ABTest,
 	gatewayapi.BetaProvider: `service: {gatewayRefs: [{name: public}], timeout: 5s}`,
 	gloo.Provider:           `upstreamRef: {name: web}, ` + routertest.ABTest,
 	kuma.Provider:           `service: {apex: {labels: {team: checkout}}}`,

@@ -47,7 +47,8 @@ func TestLookup(t *testing.T) {
 			t.Errorf("%q: got %T, %v", provider, got, err)
 		}
 	}
-	if kinds := Kinds(); !slices.Contains(kinds, gatewayapi.Router{}.Kinds()[0]) || len(router.Distinct(kinds)) != len(kinds) {
+	if kinds := Kinds(); !slices.Contains(kinds, gatewayapi.Router{}.Kinds()[0]) ||
+		len(router.Distinct(kinds)) != len(kinds) {
 		t.Errorf("the kinds are %v", kinds)
 	}
 }
@@ -69,15 +70,18 @@ func TestEveryServiceFieldIsHonouredOrReported(t *testing.T) {
 					continue
 				}
 				if value.IsZero() {
-					t.Fatalf("%s is not set in ../testdata/everything.yaml: add it, and decide what each router does with it", path)
+					t.Fatalf("%s is not set in ../testdata/everything.yaml: add it, and decide what each router "+
+						"does with it", path)
 				}
 				if slices.Contains(router.PlainServiceFields, strings.TrimPrefix(path, "spec.service.")) ||
-					slices.ContainsFunc(problems, func(u router.Unsupported) bool { return strings.HasPrefix(u.Message, path+" ") }) {
+					slices.ContainsFunc(problems,
+						func(u router.Unsupported) bool { return strings.HasPrefix(u.Message, path+" ") }) {
 					continue
 				}
 				saved := reflect.ValueOf(value.Interface())
 				value.SetZero()
-				if without, _ := r.Render(routertest.InputOf(t, canary, router.Traffic{CanaryWeight: 30})); cmp.Equal(objects, without) {
+				if without, _ := r.Render(routertest.InputOf(t, canary, router.Traffic{CanaryWeight: 30})); cmp.Equal(
+					objects, without) {
 					t.Errorf("%s neither honours nor reports %s", provider, path)
 				}
 				value.Set(saved)
@@ -97,7 +101,8 @@ func TestAMissingServiceBlocks(t *testing.T) {
 		if provider == router.ReplicasProvider {
 			continue
 		}
-		if diff := cmp.Diff([]router.Unsupported{{Message: router.ErrNoService.Error(), Blocks: true}}, r.Check(canary)); diff != "" {
+		if diff := cmp.Diff([]router.Unsupported{{Message: router.ErrNoService.Error(), Blocks: true}},
+			r.Check(canary)); diff != "" {
 			t.Errorf("%s: %s", provider, diff)
 		}
 		if _, err := r.Render(router.Input{Canary: canary}); err == nil {
@@ -109,13 +114,16 @@ func TestAMissingServiceBlocks(t *testing.T) {
 func TestWhatBlocksAndWhatIsOnlyNoted(t *testing.T) {
 	const match = `match: [{headers: {x-a: {exact: b}}}]`
 	for spec, want := range map[string][3]string{ // for gatewayapi:v1, traefik and kubernetes
-		`analysis: {` + match + `}`:                              {"", "blocks match", "notes match"},
-		`skipAnalysis: true, analysis: {` + match + `}`:          {"", "notes match", "notes match"},
-		`analysis: {mirror: true}`:                               {"", "", "notes mirror"},
-		`analysis: {mirror: true, iterations: 3}`:                {"", "", "notes mirror"},
-		`analysis: {mirror: true, iterations: 3, ` + match + `}`: {"notes mirror", "blocks match, notes mirror", "notes match, notes mirror"},
-		`analysis: {mirrorWeight: 5}`:                            {"notes mirrorWeight", "notes mirrorWeight", "notes mirrorWeight"},
-		`analysis: {sessionAffinity: {cookieName: a}}`:           {"", "notes sessionAffinity", "notes sessionAffinity"},
+		`analysis: {` + match + `}`:                     {"", "blocks match", "notes match"},
+		`skipAnalysis: true, analysis: {` + match + `}`: {"", "notes match", "notes match"},
+		`analysis: {mirror: true}`:                      {"", "", "notes mirror"},
+		`analysis: {mirror: true, iterations: 3}`:       {"", "", "notes mirror"},
+		`analysis: {mirror: true, iterations: 3, ` + match + `}`: {"notes mirror", "blocks match, notes mirror",
+			"notes match, notes mirror"},
+		`analysis: {mirrorWeight: 5}`: {"notes mirrorWeight", "notes mirrorWeight",
+			"notes mirrorWeight"},
+		`analysis: {sessionAffinity: {cookieName: a}}`: {"", "notes sessionAffinity",
+			"notes sessionAffinity"},
 	} {
 		for i, provider := range []string{gatewayapi.Provider, traefik.Provider, kubernetes.Provider} {
 			if got := routertest.Verdicts(routers[provider], routertest.Edited(t, spec)); got != want[i] {
@@ -134,7 +142,8 @@ func TestAnABTestLeavesOtherUsersWhereTheyWere(t *testing.T) {
 		}
 		plain := routertest.Edited(t, fmt.Sprintf(needs, ""))
 		resting := rulesIn(routertest.Render(t, r, plain, router.Traffic{}))
-		forEveryone := slices.DeleteFunc(rulesIn(routertest.Render(t, r, plain, router.Traffic{CanaryWeight: 100})), func(rule string) bool { return slices.Contains(resting, rule) })
+		forEveryone := slices.DeleteFunc(rulesIn(routertest.Render(t, r, plain, router.Traffic{CanaryWeight: 100})),
+			func(rule string) bool { return slices.Contains(resting, rule) })
 		if len(forEveryone) == 0 {
 			t.Errorf("%s: no rule switches the traffic, so rulesIn does not know where it keeps them", provider)
 		}
@@ -169,7 +178,9 @@ func TestAMatchThatCannotBeExpressedKeepsEveryoneOnThePrimary(t *testing.T) {
 	for _, provider := range []string{contour.Provider, gloo.Provider, kuma.HTTPProvider} {
 		r := routers[provider]
 		resting := routertest.Render(t, r, routertest.Meshed(t, ""), router.Traffic{})
-		for _, entry := range []string{`{}`, `{sourceLabels: {app: a}}`, `{headers: {x-a: {regex: "("}}}`, `{queryParams: {q: {exact: ""}}}`} {
+		for _, entry := range []string{
+			`{}`, `{sourceLabels: {app: a}}`, `{headers: {x-a: {regex: "("}}}`, `{queryParams: {q: {exact: ""}}}`,
+		} {
 			c := routertest.Meshed(t, `analysis: {match: [{headers: {x-b: {exact: c}}}, `+entry+`]}`)
 			if got := routertest.Verdicts(r, c); !strings.HasPrefix(got, "blocks match[1]") {
 				t.Errorf("%s with %s: got %q", provider, entry, got)
@@ -186,11 +197,15 @@ func TestFlagsReachTheRoutes(t *testing.T) {
 	r, err := Lookup("smi:v1alpha1:istio")
 	assert.Must(t, err)
 	c := routertest.Meshed(t, `service: {gateways: [public, mesh]}`)
-	if got := routertest.Render(t, r, c, router.Traffic{})[0].GetAnnotations()[annotation]; got != `["public","mesh"]` || len(r.Check(c)) > 0 {
+	if got := routertest.Render(t, r, c, router.Traffic{})[0].GetAnnotations()[annotation]; got !=
+		`["public","mesh"]` || len(r.Check(c)) > 0 {
 		t.Errorf("the gateways are %s, and Check says %v", got, r.Check(c))
 	}
-	for flag, want := range map[string]string{"smi:v1alpha1:linkerd": "response_total", "linkerd": "response_total", "gloo:x": "envoy_cluster"} {
-		if query, _ := routertest.Builtin(Measuring(contour.Router{}, flag, c), c, v1beta1.RequestSuccessRateMetric); !strings.Contains(query, want) {
+	for flag, want := range map[string]string{
+		"smi:v1alpha1:linkerd": "response_total", "linkerd": "response_total", "gloo:x": "envoy_cluster",
+	} {
+		if query, _ := routertest.Builtin(Measuring(contour.Router{}, flag, c), c,
+			v1beta1.RequestSuccessRateMetric); !strings.Contains(query, want) {
 			t.Errorf("with -mesh-provider=%s, the check is %s", flag, query)
 		}
 	}
@@ -199,7 +214,8 @@ func TestFlagsReachTheRoutes(t *testing.T) {
 func TestTheTableOfRoutersIsTrue(t *testing.T) {
 	page, err := os.ReadFile(checkout.Path(t, "docs/routers.md"))
 	assert.Must(t, err)
-	_, table, _ := strings.Cut(string(page), "| Provider | Weights | Match | Mirror | Affinity | Verified by |\n|---|---|---|---|---|---|\n")
+	_, table, _ := strings.Cut(string(page),
+		"| Provider | Weights | Match | Mirror | Affinity | Verified by |\n|---|---|---|---|---|---|\n")
 	table, _, _ = strings.Cut(table, "\n\n")
 	got := map[string][]string{}
 	for row := range strings.Lines(table) {
@@ -214,12 +230,14 @@ func TestTheTableOfRoutersIsTrue(t *testing.T) {
 	for provider, r := range all {
 		for _, has := range []func(router.Features) bool{
 			func(f router.Features) bool { return f.Splits }, func(f router.Features) bool { return f.Matches },
-			func(f router.Features) bool { return f.Mirrors }, func(f router.Features) bool { return f.SessionAffinity },
+			func(f router.Features) bool { return f.Mirrors },
+			func(f router.Features) bool { return f.SessionAffinity },
 		} {
 			cell := "no"
 			if has(r.Features()) {
 				cell = "yes"
-			} else if slices.ContainsFunc(router.Forms(r), func(form router.Router) bool { return has(form.Features()) }) {
+			} else if slices.ContainsFunc(router.Forms(r),
+				func(form router.Router) bool { return has(form.Features()) }) {
 				cell = "with `routeRefs`"
 			}
 			want[provider] = append(want[provider], cell)

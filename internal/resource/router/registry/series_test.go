@@ -171,11 +171,13 @@ func TestOnlyTheProxysOwnSeriesCoverAServiceTarget(t *testing.T) {
 	canary := routertest.Load(t, "minimal")
 	canary.Spec.TargetRef = v1beta1.LocalObjectReference{APIVersion: "v1", Kind: "Service", Name: "web"}
 	byService := []string{
-		istio.Provider, nginx.Provider, "smi:v1alpha1", "smi:v1alpha2", "smi:v1alpha3", traefik.Provider, contour.Provider,
+		istio.Provider, nginx.Provider, "smi:v1alpha1", "smi:v1alpha2", "smi:v1alpha3", traefik.Provider,
+		contour.Provider,
 		gloo.Provider, kuma.Provider, kuma.HTTPProvider, gatewayapi.Provider, gatewayapi.BetaProvider,
 	}
 	for provider, r := range routers {
-		if query, ok := routertest.Builtin(r, canary, v1beta1.RequestSuccessRateMetric); ok != slices.Contains(byService, provider) {
+		if query, ok := routertest.Builtin(r, canary,
+			v1beta1.RequestSuccessRateMetric); ok != slices.Contains(byService, provider) {
 			t.Errorf("%s: got %q, %t", provider, query, ok)
 		}
 	}
@@ -189,13 +191,17 @@ func TestSeriesTellTheSidesApart(t *testing.T) {
 		label, canary, primary string
 	}{
 		{contour.Router{}, "envoy_cluster_name", "shop_my-web-canary_80", "shop_my-web-primary_80"},
-		{gloo.Router{}, "envoy_cluster_name", "shop-my-web-canaryupstream-80_shop", "shop-my-web-primaryupstream-80_shop"},
+		{gloo.Router{}, "envoy_cluster_name", "shop-my-web-canaryupstream-80_shop",
+			"shop-my-web-primaryupstream-80_shop"},
 		{kuma.TrafficRoute{}, "service", "my-web-canary_shop_svc_80", "my-web_shop_svc_80"},
-		{kuma.MeshHTTPRoute{}, "envoy_cluster_name", "default_my-web-canary_shop__msvc_80", "kri_msvc_default_east_shop_my-web-primary_http"},
+		{kuma.MeshHTTPRoute{}, "envoy_cluster_name", "default_my-web-canary_shop__msvc_80",
+			"kri_msvc_default_east_shop_my-web-primary_http"},
 		{routers[smi.LinkerdProvider], "deployment", "my-app", "my-app-primary"},
 		{routers[smi.OSMProvider], "destination_name", "my_app", "my_app_primary"},
-		{skipper.Router{}, "route", "kube_shop__my_front_canary__a_example_____my_web_canary", "kube_shop__my_front_canary__a_example_____my_web_primary"},
-		{knative.Router{Latest: "web-00002", Primary: "web-00001"}, "envoy_cluster_name", "shop/web-00002", "shop/web-00001"},
+		{skipper.Router{}, "route", "kube_shop__my_front_canary__a_example_____my_web_canary",
+			"kube_shop__my_front_canary__a_example_____my_web_primary"},
+		{knative.Router{Latest: "web-00002", Primary: "web-00001"}, "envoy_cluster_name", "shop/web-00002",
+			"shop/web-00001"},
 	} {
 		selects := func(side promql.Counters, value string) bool {
 			matchers, err := parser.NewParser(parser.Options{}).ParseMetricSelector(side[0].Requests[0])
@@ -209,7 +215,8 @@ func TestSeriesTellTheSidesApart(t *testing.T) {
 		}
 		series, _ := want.r.Series(c)
 		canary, primary, _ := series.Counters()
-		if !selects(canary, want.canary) || selects(canary, want.primary) || !selects(primary, want.primary) || selects(primary, want.canary) {
+		if !selects(canary, want.canary) || selects(canary, want.primary) || !selects(primary, want.primary) ||
+			selects(primary, want.canary) {
 			t.Errorf("%s and %s do not tell %s from %s",
 				canary[0].Requests[0], primary[0].Requests[0], want.canary, want.primary)
 		}

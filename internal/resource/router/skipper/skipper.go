@@ -27,7 +27,9 @@ const (
 )
 
 var (
-	errNoIngress = errors.New("spec.ingressRef is missing, and provider skipper needs it: name the Ingress that leads to the app")
+	errNoIngress = errors.New(
+		"spec.ingressRef is missing, and provider skipper needs it: name the Ingress that leads " +
+			"to the app")
 
 	// nonWord is what Skipper turns into underscores in the id of a route.
 	nonWord = regexp.MustCompile(`\W`)
@@ -67,23 +69,27 @@ func splitPaths(c *v1beta1.Canary, ingress *unstructured.Unstructured) error {
 	for _, rule := range fields.Items(fields.Map(ingress.Object, "spec"), "rules") {
 		http := fields.Map(rule, "http")
 		paths := fields.Items(http, "paths")
-		own := slices.DeleteFunc(slices.Clone(paths), func(path map[string]any) bool { return serviceOf(path)["name"] != c.ServiceName() })
+		own := slices.DeleteFunc(slices.Clone(paths),
+			func(path map[string]any) bool { return serviceOf(path)["name"] != c.ServiceName() })
 		for _, path := range own {
 			shares := func(other map[string]any) bool {
 				name := serviceOf(other)["name"]
 				return other["path"] == path["path"] && name != c.ServiceName() && name != router.PrimarySide.Service(c)
 			}
 			if slices.ContainsFunc(paths, shares) { // Skipper would weigh that backend against ours.
-				return fmt.Errorf("shares path %v between Service %s and another backend: remove the other", path["path"], c.ServiceName())
+				return fmt.Errorf("shares path %v between Service %s and another backend: remove the other",
+					path["path"], c.ServiceName())
 			}
 			twin := runtime.DeepCopyJSON(path)
-			serviceOf(path)["name"], serviceOf(twin)["name"] = router.PrimarySide.Service(c), router.CanarySide.Service(c)
+			serviceOf(path)["name"], serviceOf(twin)["name"] = router.PrimarySide.Service(c),
+				router.CanarySide.Service(c)
 			all, _ := http["paths"].([]any)
 			http["paths"], found = append(all, twin), true
 		}
 	}
 	if !found {
-		return fmt.Errorf("has no path whose backend is Service %s: add one, or correct spec.ingressRef", c.ServiceName())
+		return fmt.Errorf("has no path whose backend is Service %s: add one, or correct spec.ingressRef",
+			c.ServiceName())
 	}
 	return nil
 }

@@ -12,13 +12,15 @@ func TestUnfitObjectsOfTheUserAreNamed(t *testing.T) {
 	const ingress = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: a, namespace: shop}, spec: `
 	routertest.AssertUnfit(t, Router{}, map[string]string{
 		ingress + `{rules: [{host: a}]}}`: "Ingress shop/a has no path whose backend is Service web",
-		ingress + `{rules: [{http: {paths: [{path: /, backend: {service: {name: web}}}, {path: /, backend: {service: {name: b}}}]}}]}}`: "shares path /",
+		ingress + `{rules: [{http: {paths: [{path: /, backend: {service: {name: web}}}, {path: /, backend: {service: ` +
+			`{name: b}}}]}}]}}`: "shares path /",
 	})
 }
 
 func TestSkippersCopyRestsUnlessTheTargetIsAService(t *testing.T) {
 	for kind, want := range map[string]string{"Deployment": "False() && ", "Service": "Weight(100) && "} {
-		copied := routertest.Render(t, Router{}, routertest.Meshed(t, `ingressRef: {name: front}, targetRef: {kind: `+kind+`}`), router.Traffic{})[0]
+		copied := routertest.Render(t, Router{},
+			routertest.Meshed(t, `ingressRef: {name: front}, targetRef: {kind: `+kind+`}`), router.Traffic{})[0]
 		if got := copied.GetAnnotations()[predicateAnnotation]; !strings.HasPrefix(got, want) {
 			t.Errorf("for a %s, the predicate is %s", kind, got)
 		}

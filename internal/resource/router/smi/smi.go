@@ -83,7 +83,8 @@ func (m Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 	split := router.NewObject(m.Kinds()[0], c.Namespace, c.ServiceName(), fields.Encode(&spec))
 	if m.mesh == "istio" && len(service.Gateways) > 0 {
 		gateways, _ := json.Marshal(service.Gateways) // strings cannot fail
-		split.SetAnnotations(fields.Merge(split.GetAnnotations(), map[string]string{istioGatewaysAnnotation: string(gateways)}))
+		split.SetAnnotations(fields.Merge(split.GetAnnotations(),
+			map[string]string{istioGatewaysAnnotation: string(gateways)}))
 	}
 	return []*unstructured.Unstructured{split}, nil
 }
@@ -95,7 +96,8 @@ func (m Router) Check(c *v1beta1.Canary) []router.Unsupported {
 	}
 	r.WholeService(c, router.UseRecommended, handled...)
 	if c.Spec.Service != nil && len(c.Spec.Service.Hosts) > 1 {
-		r.Note("spec.service.hosts has one entry that counts with provider %s, the Service whose requests are split: remove the others", m.provider)
+		r.Note("spec.service.hosts has one entry that counts with provider %s, the Service whose requests are split: "+
+			"remove the others", m.provider)
 	}
 	if c.Spec.Service != nil && c.Spec.Service.Headless && m.mesh == LinkerdProvider {
 		r.Note("spec.service.headless keeps Linkerd from splitting the Service's requests: remove it")
@@ -131,7 +133,8 @@ func linkerdMeters(c *v1beta1.Canary, s router.Side) []promql.Meter {
 	return []promql.Meter{{
 		// Any GET of a probe's path takes the route named probe. The kubelet, unlike a meshed caller, uses no TLS.
 		Scopes: promql.Within([]promql.Labels{inbound},
-			promql.Labels{promql.NotEq("route_name", "probe")}, promql.Labels{promql.Eq("route_name", "probe"), promql.Eq("tls", "true")}),
+			promql.Labels{promql.NotEq("route_name", "probe")},
+			promql.Labels{promql.Eq("route_name", "probe"), promql.Eq("tls", "true")}),
 		Failures:  []promql.Labels{{promql.Eq("classification", "failure")}},
 		Requests:  "response_total",
 		Histogram: "response_latency_ms", Unit: time.Millisecond,

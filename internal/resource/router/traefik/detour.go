@@ -43,14 +43,16 @@ func detourFor(in router.Input, backend jsonObject) (detour, bool) {
 	}
 	portName := userroute.TextAt(backend, "port")
 	number, _ := backend["port"].(int64)
-	d := detour{name: c.ServiceName(), from: userroute.StableService(c), port: portNumber(in, portName), options: optionsOf(backend)}
+	d := detour{name: c.ServiceName(), from: userroute.StableService(c), port: portNumber(in,
+		portName), options: optionsOf(backend)}
 	if portName == "" {
 		d.port = int32(number) //nolint:gosec // one that overflows is no port of the sides
 	}
 	if d.port != c.Spec.Service.Port {
 		d.name += portInfix + strconv.Itoa(int(d.port))
 	}
-	if strings.HasPrefix(portName, "https") && d.options["scheme"] == nil { // Traefik goes by the name, which the sides may not share
+	// Traefik goes by the name, which the sides may not share.
+	if strings.HasPrefix(portName, "https") && d.options["scheme"] == nil {
 		d.options["scheme"] = "https"
 	}
 	return d, d.port > 0 && userroute.SidesHavePort(c, int64(d.port), portName)
@@ -58,7 +60,8 @@ func detourFor(in router.Input, backend jsonObject) (detour, bool) {
 
 // backendName returns the name of a backend of a kind in a namespace, and "" for any other.
 func backendName(backend jsonObject, kind, namespace string) string {
-	if cmp.Or(userroute.TextAt(backend, "kind"), "Service") != kind || cmp.Or(userroute.TextAt(backend, "namespace"), namespace) != namespace {
+	if cmp.Or(userroute.TextAt(backend, "kind"), "Service") != kind ||
+		cmp.Or(userroute.TextAt(backend, "namespace"), namespace) != namespace {
 		return ""
 	}
 	return userroute.TextAt(backend, "name")
@@ -95,7 +98,8 @@ func detoursOf(in router.Input) (detours []detour, err error) {
 			case i < 0:
 				detours = append(detours, d)
 			case !reflect.DeepEqual(detours[i], d):
-				return nil, fmt.Errorf("%s names Service %s with other settings than an earlier backend in spec.routeRefs, and Traefik keeps one set for a port: give them the same",
+				return nil, fmt.Errorf("%s names Service %s with other settings than an earlier backend in "+
+					"spec.routeRefs, and Traefik keeps one set for a port: give them the same",
 					router.NameOf(route), d.from)
 			}
 		}

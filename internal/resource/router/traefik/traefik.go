@@ -86,7 +86,8 @@ func (t Router) Check(c *v1beta1.Canary) []router.Unsupported {
 	r, can := newReport(c, "interceptorRef"), t.Features()
 	r.References(c)
 	if can.Matches = len(c.Spec.Analysis.Match) > 0; can.Matches { // this remedy is better than the general one
-		r.Refuse(c, "spec.analysis.match needs your IngressRoute, since a TraefikService cannot match: name it in spec.routeRefs")
+		r.Refuse(c, "spec.analysis.match needs your IngressRoute, since a TraefikService cannot match: "+
+			"name it in spec.routeRefs")
 	}
 	r.Analysis(c, can)
 	return r.Found

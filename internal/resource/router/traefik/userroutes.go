@@ -69,7 +69,8 @@ func (t withUserRoutes) Render(in router.Input) ([]*unstructured.Unstructured, e
 			router.NewObject(serviceKind, c.Namespace, d.name+matchSuffix, d.split(c, selected)))
 	}
 	objects[0].Object["spec"] = main.split(c, in.Traffic)
-	return append(objects, router.NewObject(serviceKind, c.Namespace, main.name+matchSuffix, main.split(c, selected))), nil
+	return append(objects, router.NewObject(serviceKind, c.Namespace, main.name+matchSuffix, main.split(c, selected))),
+		nil
 }
 
 func (t withUserRoutes) Check(c *v1beta1.Canary) []router.Unsupported {
@@ -89,13 +90,15 @@ func (withUserRoutes) Inspect(in router.Input) []router.Unsupported {
 	for _, route := range routes {
 		route = asRedirected(in, route)
 		for _, backend := range routeBackends(route) {
-			if stable := userroute.StableService(in.Canary); backendName(backend, "Service", in.Canary.Namespace) == stable {
+			if stable := userroute.StableService(in.Canary); backendName(backend, "Service",
+				in.Canary.Namespace) == stable {
 				r.Note(userroute.MissingPort, router.NameOf(route), backend["port"], stable)
 			}
 		}
 		for i, rule := range fields.Items(fields.Map(route.Object, "spec"), "routes") {
 			if why := whyNoTwin(in.Canary, rule); why != "" && len(in.Canary.Spec.Analysis.Match) > 0 {
-				r.Refuse(in.Canary, "%s: spec.routes[%d] cannot carry spec.analysis.match: %s", router.NameOf(route), i, why)
+				r.Refuse(in.Canary, "%s: spec.routes[%d] cannot carry spec.analysis.match: %s",
+					router.NameOf(route), i, why)
 			}
 		}
 	}
@@ -133,7 +136,8 @@ func (withUserRoutes) Edit(in router.Input) (edits []router.Edit, err error) {
 		edit, spec := router.Edit{Object: route}, fields.Map(route.Object, "spec")
 		rules := fields.Items(fields.Map(asRedirected(in, route).Object, "spec"), "routes")
 		if !slices.ContainsFunc(rules, func(rule jsonObject) bool { return leadsToApp(c, rule) }) {
-			return nil, userroute.NoBackendError(route, fmt.Sprintf("TraefikService %s, or Service %s", c.ServiceName(), userroute.StableService(c)))
+			return nil, userroute.NoBackendError(route, fmt.Sprintf("TraefikService %s, or Service %s", c.ServiceName(),
+				userroute.StableService(c)))
 		}
 		record := undo{Redirected: redirect(in, route, func(d detour) bool { return d.exists(in) })}
 		if rules = fields.Items(spec, "routes"); audience != "" && (in.Traffic.CanaryWeight > 0 || in.Traffic.Mirror) {
@@ -160,7 +164,8 @@ func twinsOf(c *v1beta1.Canary, rules []jsonObject, audience string) (twins []js
 		twin, priority := runtime.DeepCopyJSON(rule), priorityOf(rule)+1
 		match := fmt.Sprintf("(%s) && (%s)", rule["match"], audience)
 		for _, rival := range rules {
-			isTwin := slices.ContainsFunc(fields.Items(rival, "services"), func(s jsonObject) bool { return strings.HasSuffix(userroute.TextAt(s, "name"), matchSuffix) })
+			isTwin := slices.ContainsFunc(fields.Items(rival, "services"),
+				func(s jsonObject) bool { return strings.HasSuffix(userroute.TextAt(s, "name"), matchSuffix) })
 			if priorityOf(rival) == priority && !isTwin {
 				match += fmt.Sprintf(" && !(%s)", rival["match"])
 			}

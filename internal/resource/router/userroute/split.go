@@ -36,7 +36,9 @@ type Dialect interface {
 	Unmirror(rule jsonObject, service, namespace string)
 	// Twins returns copies of a rule that take those of its requests that meet an entry. The
 	// rivals are the rules that do not lead to the app.
-	Twins(route *unstructured.Unstructured, rule jsonObject, rivals []jsonObject, entries []v1beta1.AnalysisMatch) ([]jsonObject, error)
+	Twins(
+		route *unstructured.Unstructured, rule jsonObject, rivals []jsonObject, entries []v1beta1.AnalysisMatch,
+	) ([]jsonObject, error)
 	// Fits returns an error if the API server would refuse so many rules, matches or backends.
 	Fits(rules []jsonObject) error
 }
@@ -197,7 +199,8 @@ func (s *splitter) forCanary(backend jsonObject) jsonObject {
 	return canary
 }
 
-// divisibleWeights returns the backends' weights, scaled together only if the app's cannot be split exactly as they are.
+// divisibleWeights returns the backends' weights, scaled together only if the app's cannot be split exactly as they
+// are.
 func (s *splitter) divisibleWeights(backends []jsonObject, percent int64) (weights []int64) {
 	exact := true
 	for _, backend := range backends {

@@ -75,7 +75,8 @@ func (u *undo) changed(before, after []jsonObject, d Dialect, namespace string) 
 // DropAdded removes the rules with these hashes from a list in a route's spec, and returns the rest.
 func DropAdded(route *unstructured.Unstructured, list string, hashes []string) []jsonObject {
 	spec := fields.Map(route.Object, "spec")
-	rules := slices.DeleteFunc(fields.Items(spec, list), func(rule jsonObject) bool { return slices.Contains(hashes, kube.Hash(rule)) })
+	rules := slices.DeleteFunc(fields.Items(spec, list),
+		func(rule jsonObject) bool { return slices.Contains(hashes, kube.Hash(rule)) })
 	if len(rules) > 0 {
 		spec[list] = AsList(rules)
 	}
@@ -122,7 +123,8 @@ func (u *undo) join(backends []jsonObject, d Dialect, namespace string) (joined 
 			stable = len(joined) - 1
 		}
 	}
-	i := slices.IndexFunc(u.Weights, func(saved savedWeights) bool { return saved.Hash == hash && len(saved.Were) == len(joined) })
+	i := slices.IndexFunc(u.Weights,
+		func(saved savedWeights) bool { return saved.Hash == hash && len(saved.Were) == len(joined) })
 	if i < 0 {
 		return joined
 	}

@@ -49,7 +49,8 @@ func CheckKinds(c *v1beta1.Canary, provider string, kinds []router.Kind) error {
 	}
 	for i, ref := range c.Spec.RouteRefs {
 		if !slices.Contains(names, ref.Kind) {
-			return fmt.Errorf("spec.routeRefs[%d] is of kind %s, which provider %s does not use: name a route of kind %s", i, ref.Kind, provider, strings.Join(names, " or "))
+			return fmt.Errorf("spec.routeRefs[%d] is of kind %s, which provider %s does not use: "+
+				"name a route of kind %s", i, ref.Kind, provider, strings.Join(names, " or "))
 		}
 	}
 	return nil
@@ -87,9 +88,10 @@ func StableService(c *v1beta1.Canary) string {
 func SidesHavePort(c *v1beta1.Canary, number int64, name string) bool {
 	service := c.Spec.Service
 	main := v1beta1.ServicePort{Name: cmp.Or(service.PortName, "http"), Port: service.Port}
-	listed := slices.ContainsFunc(append([]v1beta1.ServicePort{main}, service.AdditionalPorts...), func(p v1beta1.ServicePort) bool {
-		return int64(p.Port) == number || p.Name == name
-	})
+	listed := slices.ContainsFunc(append([]v1beta1.ServicePort{main}, service.AdditionalPorts...),
+		func(p v1beta1.ServicePort) bool {
+			return int64(p.Port) == number || p.Name == name
+		})
 	return listed || service.PortDiscovery || c.Spec.TargetRef.Kind == "Service" || number == 0 && name == ""
 }
 
@@ -98,7 +100,8 @@ const MissingPort = "%s leads to port %v of %s, which stays with the primary: ad
 
 // NoBackendError is for a route that does not lead to the app.
 func NoBackendError(route *unstructured.Unstructured, to string) error {
-	return fmt.Errorf("%s has no backend that is %s on a port in spec.service: add one, or correct the Canary", router.NameOf(route), to)
+	return fmt.Errorf("%s has no backend that is %s on a port in spec.service: add one, or correct the Canary",
+		router.NameOf(route), to)
 }
 
 // Edit gives the canary no traffic at all if the analysis cannot be expressed on every route.
@@ -130,10 +133,14 @@ func (e Editor) Edit(in router.Input) (edits []router.Edit, err error) {
 }
 
 // dryRun tries the largest edits of a run, so that none is first refused halfway through.
-func (e Editor) dryRun(c *v1beta1.Canary, affinity *v1beta1.SessionAffinity, routes []*unstructured.Unstructured) (err error) {
+func (e Editor) dryRun(
+	c *v1beta1.Canary, affinity *v1beta1.SessionAffinity, routes []*unstructured.Unstructured,
+) (err error) {
 	const cookie = "name=value"
 	abTest := c.Spec.Analysis.Iterations > 0 && len(c.Spec.Analysis.Match) > 0
-	for _, traffic := range []router.Traffic{{CanaryWeight: 1, Cookies: router.Cookies{Canary: cookie, Primary: cookie}}, {Mirror: c.Spec.Analysis.Mirror && !abTest}} {
+	for _, traffic := range []router.Traffic{{
+		CanaryWeight: 1, Cookies: router.Cookies{Canary: cookie, Primary: cookie},
+	}, {Mirror: c.Spec.Analysis.Mirror && !abTest}} {
 		for _, route := range routes {
 			splitter := splitter{Dialect: e.Dialect, canary: c, route: route.DeepCopy()}
 			if _, err = splitter.split(router.Branches(c, affinity, traffic)); err != nil {
@@ -164,4 +171,5 @@ func (e Editor) Inspect(in router.Input) []router.Unsupported {
 }
 
 // ErrSharedRule is why a rule that also leads elsewhere cannot be narrowed or mirrored.
-var ErrSharedRule = errors.New("it has other backends than the app, whose requests must not reach the canary: give the app a rule of its own, or use only weights")
+var ErrSharedRule = errors.New("it has other backends than the app, whose requests must not reach the canary: " +
+	"give the app a rule of its own, or use only weights")

@@ -58,8 +58,10 @@ type target struct {
 
 func routeType(version, resource, kind string, read func(*unstructured.Unstructured) (View, error)) *kube.Type[View] {
 	return &kube.Type[View]{
-		Resource: kube.Resource{GroupVersionResource: schema.GroupVersionResource{Group: group, Version: version, Resource: resource}, Kind: kind},
-		Digest:   read,
+		Resource: kube.Resource{GroupVersionResource: schema.GroupVersionResource{
+			Group: group, Version: version, Resource: resource,
+		}, Kind: kind},
+		Digest: read,
 		Keys: func(r *Route) (keys []string) {
 			for _, c := range r.View.matches {
 				keys = append(keys, c.key)

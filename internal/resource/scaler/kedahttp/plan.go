@@ -84,21 +84,24 @@ func (a App) plan(r *kube.Reader, ref Ref, p *Plan) {
 	source, live := kube.Get(r, ref.Type, c.Namespace, ref.Name), kube.Get(r, ref.Type, c.Namespace, ref.CopyName())
 	switch {
 	case source == nil || source.Err != nil:
-		p.Problems = append(p.Problems, problem.NoRun(Reason, "a trigger names %s, which is missing or cannot be read: apply it, or remove the trigger", name))
+		p.Problems = append(p.Problems, problem.NoRun(Reason,
+			"a trigger names %s, which is missing or cannot be read: apply it, or remove the trigger", name))
 		if live != nil && kube.Owns(c, live.Meta()) { // production's requests go through it
 			p.Copies[ref] = true
 		}
 		return
 	case source.View.target.Service == c.ServiceName()+service.CanarySuffix:
 		p.Problems = append(p.Problems, problem.NoRun(Reason,
-			"%s leads to Service %s, so the primary would scale on the canary's requests: point it at %s", name, source.View.target.Service, c.ServiceName()))
+			"%s leads to Service %s, so the primary would scale on the canary's requests: point it at %s", name,
+			source.View.target.Service, c.ServiceName()))
 		return
 	case c.Spec.Service == nil:
 		return
 	case source.View.target.Service == c.ServiceName()+workload.Suffix: // it is what a copy would be
 		if p.Intercepts = true; a.ReplicaSplit {
 			p.Problems = append(p.Problems, problem.NoRun(Reason,
-				"%s leads to Service %s, so the canary's pods would get no requests: point it at %s", name, source.View.target.Service, c.ServiceName()))
+				"%s leads to Service %s, so the canary's pods would get no requests: point it at %s", name,
+				source.View.target.Service, c.ServiceName()))
 		}
 		return
 	case source.View.target.Service != c.ServiceName():
@@ -109,7 +112,8 @@ func (a App) plan(r *kube.Reader, ref Ref, p *Plan) {
 	}
 	wanted, err := a.copyOf(r, ref, source, live)
 	if err != nil {
-		p.Problems = append(p.Problems, problem.Notice(Reason, "the primary gets no copy of %s, and scales on the original, because %v", name, err))
+		p.Problems = append(p.Problems, problem.Notice(Reason,
+			"the primary gets no copy of %s, and scales on the original, because %v", name, err))
 		return
 	}
 	p.Copies[ref] = live != nil
@@ -122,7 +126,8 @@ func (a App) plan(r *kube.Reader, ref Ref, p *Plan) {
 func (a App) copyOf(r *kube.Reader, ref Ref, source, live *Route) (*unstructured.Unstructured, error) {
 	c := a.Canary
 	if live != nil && !kube.Owns(c, live.Meta()) {
-		return nil, fmt.Errorf("%s exists and is not this Canary's: delete or rename it", ref.Describe(c.Namespace, live.Name))
+		return nil, fmt.Errorf("%s exists and is not this Canary's: delete or rename it",
+			ref.Describe(c.Namespace, live.Name))
 	}
 	if rival := displacedRoute(r, source); rival != "" {
 		return nil, fmt.Errorf("a copy would take requests from %s: give the two different hosts or paths", rival)
@@ -136,7 +141,8 @@ func (a App) copyOf(r *kube.Reader, ref Ref, source, live *Route) (*unstructured
 	u.SetLabels(kube.Everything.Inherit(source.Labels))
 	u.SetAnnotations(kube.Everything.Inherit(source.Annotations))
 	apex := kube.Get(r, service.Services, c.Namespace, c.ServiceName())
-	if err := pointAtPrimary(fields.Map(fields.Map(u.Object, "spec"), ref.targetField), source.View.target, apex, primary); err != nil {
+	if err := pointAtPrimary(fields.Map(fields.Map(u.Object, "spec"), ref.targetField), source.View.target, apex,
+		primary); err != nil {
 		return nil, err
 	}
 	ref.complete(u, c.Spec.TargetRef.Name+workload.Suffix)
@@ -182,7 +188,8 @@ func displacedRoute(r *kube.Reader, source *Route) string {
 	for _, kind := range Kinds {
 		for _, ours := range source.View.matches {
 			for _, rival := range kube.List(r, kind.Type, ours.key) {
-				sameApp := rival.Namespace == source.Namespace && rival.View.target.Service == source.View.target.Service
+				sameApp := rival.Namespace == source.Namespace &&
+					rival.View.target.Service == source.View.target.Service
 				if !sameApp && rival.Labels[kube.CanaryLabel] == "" && wouldDisplace(source, rival) {
 					return kind.Describe(rival.Namespace, rival.Name)
 				}

@@ -36,7 +36,8 @@ func matchesOf(hosts, paths []string, headers []header) (claims []ruleMatch) {
 			host = bare
 		}
 		for _, path := range orOneEmpty(paths) {
-			claims = append(claims, ruleMatch{key: "/" + cmp.Or(host, "*") + "/" + strings.Trim(path, "/"), headers: headers})
+			claims = append(claims,
+				ruleMatch{key: "/" + cmp.Or(host, "*") + "/" + strings.Trim(path, "/"), headers: headers})
 		}
 	}
 	return claims
@@ -52,7 +53,8 @@ func orOneEmpty(list []string) []string {
 // withCommonHeader returns a copy of a rule for each common header that it does not ask for, which also asks for that.
 func withCommonHeader(rule map[string]any) (forms []map[string]any) {
 	for _, name := range commonHeaders {
-		if slices.ContainsFunc(fields.Items(rule, "headers"), func(h map[string]any) bool { has, _ := h["name"].(string); return strings.EqualFold(has, name) }) {
+		if slices.ContainsFunc(fields.Items(rule, "headers"),
+			func(h map[string]any) bool { has, _ := h["name"].(string); return strings.EqualFold(has, name) }) {
 			continue
 		}
 		form := runtime.DeepCopyJSON(rule)
@@ -81,7 +83,8 @@ func (c ruleMatch) values() (n int) {
 func (c ruleMatch) overlaps(other ruleMatch) bool {
 	return c.key == other.key && !slices.ContainsFunc(c.headers, func(ours header) bool {
 		return slices.ContainsFunc(other.headers, func(theirs header) bool {
-			return strings.EqualFold(ours.Name, theirs.Name) && ours.Value != nil && theirs.Value != nil && *ours.Value != *theirs.Value
+			return strings.EqualFold(ours.Name, theirs.Name) && ours.Value != nil && theirs.Value != nil &&
+				*ours.Value != *theirs.Value
 		})
 	})
 }

@@ -90,9 +90,10 @@ func compileForms(n Names) *forms {
 			service:      services,
 			maybeService: services,
 		},
-		selector:  selector,
-		token:     regexp.MustCompile(`(?:^|[^\w-])(` + name + `)(?:-canary|` + podHash + `)?-?(?:$|[^\w\x01-])`),
-		embedded:  regexp.MustCompile(`(?:^|[\W_])` + oneOf(n.Namespace) + `[-_](?:.*[-_])?(` + name + `)(?:[-_]canary|-\d+@)`),
+		selector: selector,
+		token:    regexp.MustCompile(`(?:^|[^\w-])(` + name + `)(?:-canary|` + podHash + `)?-?(?:$|[^\w\x01-])`),
+		embedded: regexp.MustCompile(`(?:^|[\W_])` + oneOf(n.Namespace) + `[-_](?:.*[-_])?(` + name +
+			`)(?:[-_]canary|-\d+@)`),
 		elsewhere: regexp.MustCompile(`^` + name + `(?:-canary)?\.[a-z0-9][a-z0-9.:\x00-]*$`),
 	}
 }

@@ -225,7 +225,10 @@ func TestDoubtsAreReported(t *testing.T) {
 }
 
 func TestNamesThatDiffer(t *testing.T) {
-	n := Names{Namespace: "shop", Workload: "web", Service: "front", SelectorKey: "app.kubernetes.io/name", SelectorValue: "site"}
+	n := Names{
+		Namespace: "shop", Workload: "web", Service: "front", SelectorKey: "app.kubernetes.io/name",
+		SelectorValue: "site",
+	}
 	checkAll(t, n,
 		`x{service="front-«canary→primary»",deployment="web¤",pod=~"web¤-.*"}`,
 		`x{service="shop-front¤-80@kubernetescrd"}`,
@@ -241,10 +244,11 @@ func TestNamesThatDiffer(t *testing.T) {
 
 func TestOtherDialectsOfPromQL(t *testing.T) {
 	for marked, unclear := range map[string][]string{
-		`sum(rate(x{app="web¤"})) default 0`:                               nil,
-		`xrate(x{pod=~"web¤-\w+-\w+"}[1m]) # app="web"`:                    nil,
-		`x{app="web¤" or namespace="other",app="web"}`:                     nil,
-		`WITH (f = {app="web¤"}) x{f, service="web" + "-api"}`:             {"text outside a label filter", "not standard PromQL"},
+		`sum(rate(x{app="web¤"})) default 0`:            nil,
+		`xrate(x{pod=~"web¤-\w+-\w+"}[1m]) # app="web"`: nil,
+		`x{app="web¤" or namespace="other",app="web"}`:  nil,
+		`WITH (f = {app="web¤"}) x{f, service="web" + "-api"}`: {"text outside a label filter",
+			"not standard PromQL"},
 		`range_median(x{job="web",service="web-«canary→primary»"})`:        {`label "job"`, "not standard PromQL"},
 		`sum(x{app="web¤",code="5`:                                         {"no closing quote", "not standard PromQL"},
 		`rate(nginx_ingress_controller_requests{service="web"}) default 0`: {"ingress-nginx", "not standard PromQL"},

@@ -66,7 +66,8 @@ func drawQuery(t *rapid.T, values []string, depth int) string {
 	if rapid.Bool().Draw(t, "binary") {
 		return inner + pick(t, " / ", " or ", " + on (app) ") + pick(t, inner, drawQuery(t, values, 0))
 	}
-	return fmt.Sprintf(pick(t, "sum by (pod) (%s)", "max_over_time((%s)[5m:1m])", `label_replace(%s, "app", "web", "", "")`), inner)
+	return fmt.Sprintf(pick(t, "sum by (pod) (%s)", "max_over_time((%s)[5m:1m])",
+		`label_replace(%s, "app", "web", "", "")`), inner)
 }
 
 // skeleton prints a query without its matchers' values, and returns those apart.
@@ -164,7 +165,9 @@ func TestPatternsKeepTheirOtherServices(t *testing.T) {
 		_, values := skeleton(t, out)
 		before := labels.MustNewMatcher(labels.MatchRegexp, "service", in)
 		after := labels.MustNewMatcher(labels.MatchRegexp, "service", values[1])
-		for _, other := range []string{"api", "api-canary", "web-api", "web-api-canary", "webs", "my-web", "my-web-canary"} {
+		for _, other := range []string{
+			"api", "api-canary", "web-api", "web-api-canary", "webs", "my-web", "my-web-canary",
+		} {
 			if before.Matches(other) != after.Matches(other) {
 				t.Fatalf("%s and %s disagree about %s", in, after.Value, other)
 			}
@@ -181,7 +184,8 @@ func TestASelectorForTheCanaryAloneBecomesOneForThePrimary(t *testing.T) {
 	checkRewrites(t, func(t *rapid.T) bool {
 		in := fmt.Sprintf(`{pod=~%q,pod!~%q}`,
 			pick(t, "web-.*", "web.*", "(web|api)-.*", "api-.*|web-.+"),
-			pick(t, "web-primary-.*", "web-primary.*", ".*primary.*", ".*-primary-.*", "(web|api)-primary-.*", "web-(primary|api)-.*", "api-.*|web-primary-.*"))
+			pick(t, "web-primary-.*", "web-primary.*", ".*primary.*", ".*-primary-.*", "(web|api)-primary-.*",
+				"web-(primary|api)-.*", "api-.*|web-primary-.*"))
 		out, unclear, _ := PromQL(in, web)
 		selects := func(q, workload string) bool {
 			_, values := skeleton(t, q)
@@ -207,7 +211,8 @@ func TestDamagedQueriesInEveryLanguage(t *testing.T) {
 		for range rapid.IntRange(1, 3).Draw(t, "splices") {
 			from := len(in) - rapid.IntRange(0, len(in)).Draw(t, "from")
 			to := min(len(in), from+rapid.IntRange(0, 3).Draw(t, "cut"))
-			in = in[:from] + pick(t, "", " ", "web", "-canary", ",", "(", ")", "{", "}", "[", "|", "*", `"`, "'", `\`, "\xff", "\x00") + in[to:]
+			in = in[:from] + pick(t, "", " ", "web", "-canary", ",", "(", ")", "{", "}", "[", "|", "*", `"`, "'", `\`,
+				"\xff", "\x00") + in[to:]
 		}
 		once := Trigger(c.trigger, map[string]string{c.key: in}, web)
 		out := once.Metadata[c.key]

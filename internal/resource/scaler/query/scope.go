@@ -63,7 +63,8 @@ func (r *rewriter) namesAnotherApp(matchers []matcher, p party) bool {
 	for key, own := range map[string]string{InstanceLabel: r.names.Instance, PartOfLabel: r.names.PartOf} {
 		admits, refuses := false, false // both, on either side of an OR
 		for _, m := range matchers {
-			if l := resolveLabel(m.label, key); own == "" || key == r.names.SelectorKey || !l.selectorKey || l.party != p || m.value.unparsed {
+			if l := resolveLabel(m.label, key); own == "" || key == r.names.SelectorKey || !l.selectorKey ||
+				l.party != p || m.value.unparsed {
 				continue
 			}
 			matches := m.value.matchesAny(own)
@@ -80,12 +81,15 @@ func (r *rewriter) namesAnotherApp(matchers []matcher, p party) bool {
 // TraefikService, and that no edit can mend: it is made of the route's name and a hash.
 func (r *rewriter) checkTraefikName(s selector, t term) {
 	n := r.names
-	if !n.ThroughTraefikService || !strings.HasPrefix(s.metric, "traefik_service_") || t.is.meaning != service || t.negated || t.namesPrimary || len(t.edits) > 0 {
+	if !n.ThroughTraefikService || !strings.HasPrefix(s.metric, "traefik_service_") || t.is.meaning != service ||
+		t.negated || t.namesPrimary || len(t.edits) > 0 {
 		return
 	}
 	name := n.Namespace + "-" + n.Service + primarySuffix + "-"
-	mentioned := slices.ContainsFunc(t.value.branches, func(b branch) bool { return strings.Contains(b.shape(), n.Namespace+"-"+n.Service+"-") })
+	mentioned := slices.ContainsFunc(t.value.branches,
+		func(b branch) bool { return strings.Contains(b.shape(), n.Namespace+"-"+n.Service+"-") })
 	if mentioned && !t.value.matchesAny(name+"80@kubernetescrd") {
-		r.report("label %q was left alone and does not measure the primary, which Traefik calls %s<port>@kubernetescrd", t.label, name)
+		r.report("label %q was left alone and does not measure the primary, which Traefik calls %s<port>@kubernetescrd",
+			t.label, name)
 	}
 }

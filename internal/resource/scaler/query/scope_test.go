@@ -3,8 +3,9 @@ package query
 import "testing"
 
 var platformApp = Names{
-	Namespace: "apps", Workload: "shop-web", Service: "shop-web", SelectorKey: "app.kubernetes.io/name", SelectorValue: "web",
-	Instance: "shop-web", PartOf: "shop", ThroughTraefikService: true,
+	Namespace: "apps", Workload: "shop-web", Service: "shop-web", SelectorKey: "app.kubernetes.io/name",
+	SelectorValue: "web",
+	Instance:      "shop-web", PartOf: "shop", ThroughTraefikService: true,
 }
 
 func TestANameThatAllAppsShareFollowsOnlyThisAppsPrimary(t *testing.T) {
@@ -20,9 +21,13 @@ func TestANameThatAllAppsShareFollowsOnlyThisAppsPrimary(t *testing.T) {
 	} {
 		checkPromQL(t, platformApp, marked)
 	}
-	for _, marked := range []string{`app.kubernetes.io/name=web¤,app.kubernetes.io/part-of=shop`, `app.kubernetes.io/name=web,app.kubernetes.io/part-of=blog`} {
+	for _, marked := range []string{
+		`app.kubernetes.io/name=web¤,app.kubernetes.io/part-of=shop`,
+		`app.kubernetes.io/name=web,app.kubernetes.io/part-of=blog`,
+	} {
 		in, want := sides(marked)
-		if got := Trigger("kubernetes-workload", map[string]string{"podSelector": in}, platformApp).Metadata["podSelector"]; got != want {
+		if got := Trigger("kubernetes-workload", map[string]string{"podSelector": in}, platformApp).
+			Metadata["podSelector"]; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -31,11 +36,14 @@ func TestANameThatAllAppsShareFollowsOnlyThisAppsPrimary(t *testing.T) {
 func TestTraefiksNameForARouteIsReported(t *testing.T) {
 	checkPromQL(t, platformApp, `traefik_service_requests_total{service=~"apps-shop-web¤-.*"}`)
 	checkPromQL(t, platformApp, `traefik_service_requests_total{service=~"apps-blog-web-http-80-5000-.*"}`)
-	checkPromQL(t, platformApp, `traefik_service_requests_total{service=~"apps-shop-web-http-80-5000-.*"}`, "does not measure the primary")
+	checkPromQL(t, platformApp, `traefik_service_requests_total{service=~"apps-shop-web-http-80-5000-.*"}`,
+		"does not measure the primary")
 }
 
 func TestTheServiceOfAPoolIsKept(t *testing.T) {
-	pool := Names{Namespace: "shop", Workload: "web", Service: "web", SelectorKey: "app", SelectorValue: "web", ApexServes: true}
+	pool := Names{
+		Namespace: "shop", Workload: "web", Service: "web", SelectorKey: "app", SelectorValue: "web", ApexServes: true,
+	}
 	for _, marked := range []string{
 		`traefik_service_requests_total{service="shop-web-80@kubernetescrd"}`,
 		`traefik_service_requests_total{service=~"shop-web-.*"}`,

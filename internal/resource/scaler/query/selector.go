@@ -49,7 +49,8 @@ func (r *rewriter) selector(s selector) {
 	r.edits = append(r.edits, rewritten...)
 	for _, t := range terms {
 		// Rewriting an exclusion would cancel a matcher that picks the primary.
-		if t.negated && anyPositive(terms, t.is.party, func(o term) bool { return len(o.edits) > 0 || o.namesPrimary }) {
+		if t.negated &&
+			anyPositive(terms, t.is.party, func(o term) bool { return len(o.edits) > 0 || o.namesPrimary }) {
 			continue
 		}
 		r.edits = append(r.edits, t.edits...)
@@ -86,7 +87,8 @@ func (r *rewriter) pointAtPrimary(s selector, t term, in scope) []edit {
 		if in == theirs && !ref.qualified {
 			continue
 		}
-		if r.names.ApexServes && ok && !ref.canary && t.is.meaning == service && !t.is.selectorKey { // it counts the whole demand
+		// It counts the whole demand.
+		if r.names.ApexServes && ok && !ref.canary && t.is.meaning == service && !t.is.selectorKey {
 			continue
 		}
 		why := whyUnclear(s, t, in, ref, ok)
@@ -169,10 +171,12 @@ func (r *rewriter) rewriteExclusions(terms []term) (edits []edit, ok bool) {
 		if !t.negated || !anyPositive(terms, t.is.party, func(o term) bool { return len(o.edits) > 0 }) {
 			continue
 		}
-		onlyOurs := anyPositive(terms, t.is.party, func(o term) bool { return len(o.edits) > 0 && len(o.value.branches) == 1 })
+		onlyOurs := anyPositive(terms, t.is.party,
+			func(o term) bool { return len(o.edits) > 0 && len(o.value.branches) == 1 })
 		rewritten, ok := r.rewriteExclusion(t, onlyOurs)
 		if !ok {
-			r.report("label %q excludes the primary, so its selector was left alone and does not measure the primary", t.label)
+			r.report("label %q excludes the primary, so its selector was left alone and does not measure the primary",
+				t.label)
 			return nil, false
 		}
 		edits = append(edits, rewritten...)
@@ -195,7 +199,8 @@ func (r *rewriter) rewriteExclusion(t term, onlyOurs bool) (edits []edit, ok boo
 		}
 		last := b[at+len(primary)-1]
 		e := edit{b[at].start, last.end, canary}
-		shared := slices.ContainsFunc(t.value.branches, func(o branch) bool { return slices.Contains(o, last) && !namesPrimary(candidates, o) })
+		shared := slices.ContainsFunc(t.value.branches,
+			func(o branch) bool { return slices.Contains(o, last) && !namesPrimary(candidates, o) })
 		stillExcluded := !named && strings.Contains(r.names.Workload, canary)
 		if t.value.unparsed || e.end-e.start != len(primary) || shared && !onlyOurs || stillExcluded {
 			return nil, false

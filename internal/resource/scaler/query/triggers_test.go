@@ -24,19 +24,25 @@ var languageCases = []struct {
 	{"loki", "query", `rate({app="web¤"} |= "web" | label_format app="web" [1m])`, []string{"outside a label filter"}},
 	{"loki", "query", `rate({service_name="web"}[1m])`, []string{"application name"}},
 
-	{"datadog", "query", `sum:web.hits{kube_deployment:web¤,kube_namespace:shop,queue:web} by {pod_name}.as_rate()`, nil},
+	{"datadog", "query", `sum:web.hits{kube_deployment:web¤,kube_namespace:shop,queue:web} by {pod_name}.as_rate()`,
+		nil},
 	{"datadog", "query", `avg:a{pod_name:web¤-*,!pod_name:web-api-*}/avg:b{kube_service:web-«canary→primary»}`, nil},
 	{"datadog", "query", `avg:a{kube_deployment IN (api, web¤) AND NOT kube_namespace:other}`, nil},
-	{"datadog", "query", `avg:a{kube_deployment:web-api}+avg:a{kube_namespace:other,app:web}+avg:a{!kube_namespace:shop,app:web}`, nil},
+	{"datadog", "query",
+		`avg:a{kube_deployment:web-api}+avg:a{kube_namespace:other,app:web}+avg:a{!kube_namespace:shop,app:web}`, nil},
 	{"datadog", "query", `sum:trace.http.request.hits{env:prod,service:web}`, []string{`label "service"`}},
 	{"datadog", "datadogMetricName", `web`, []string{`In "datadogMetricName"`}},
 
-	{"new-relic", "nrql", `SELECT count(*) FROM K8sPodSample WHERE deploymentName = 'web¤' AND containerName='web' -- it's web`, nil},
-	{"new-relic", "nrql", "FROM Metric SELECT sum(x) WHERE podName LIKE 'web¤-%' AND `label.app` in ('api','web¤')", nil},
+	{"new-relic", "nrql",
+		`SELECT count(*) FROM K8sPodSample WHERE deploymentName = 'web¤' AND containerName='web' -- it's web`, nil},
+	{"new-relic", "nrql", "FROM Metric SELECT sum(x) WHERE podName LIKE 'web¤-%' AND `label.app` in ('api','web¤')",
+		nil},
 	{"new-relic", "nrql", `FROM M SELECT x WHERE k8s.deployment.name NOT IN ('web¤') /* app = 'web' */`, nil},
 	{"new-relic", "nrql", `FROM M SELECT x WHERE namespaceName = 'other' AND deploymentName = 'web'`, nil},
-	{"new-relic", "nrql", `FROM M SELECT x WHERE namespace = 'a' AND app = 'web' OR namespace = 'shop'`, []string{"several namespaces"}},
-	{"new-relic", "nrql", `SELECT count(*) FROM Transaction WHERE appName = 'web'`, []string{`In "nrql", label "appName"`}},
+	{"new-relic", "nrql", `FROM M SELECT x WHERE namespace = 'a' AND app = 'web' OR namespace = 'shop'`,
+		[]string{"several namespaces"}},
+	{"new-relic", "nrql", `SELECT count(*) FROM Transaction WHERE appName = 'web'`,
+		[]string{`In "nrql", label "appName"`}},
 
 	{"kubernetes-workload", "podSelector", `app=web¤, tier=web`, nil},
 	{"kubernetes-workload", "podSelector", `app in (api,web¤),deployment==web,namespace=other`, nil},
@@ -49,18 +55,27 @@ var languageCases = []struct {
 	{"metrics-api", "url", `http://web-canary:8080/load`, []string{"the host"}},
 	{"metrics-api", "url", `https://stats.example.com/load?app=web`, []string{"the path or query string"}},
 
-	{"graphite", "query", `sumSeries(seriesByTag('name=hits','app=web¤','pod=~web¤-.*'),seriesByTag('namespace=other','app=web'))`, nil},
+	{"graphite", "query",
+		`sumSeries(seriesByTag('name=hits','app=web¤','pod=~web¤-.*'),seriesByTag('namespace=other','app=web'))`, nil},
 	{"graphite", "query", `sumSeries(apps.web.*.hits)`, []string{"outside a label filter"}},
-	{"influxdb", "query", `from(bucket: "k8s") |> filter(fn: (r) => r.app == "web¤" and r["deployment"] == "web¤")`, nil},
-	{"influxdb", "query", `from(bucket: "k8s") |> filter(fn: (r) => r.pod =~ /web-.*/)`, []string{"outside a label filter"}},
-	{"dynatrace", "metricSelector", `builtin:x:filter(and(eq("k8s.workload.name",web¤),prefix(k8s.pod.name,"web¤-"))):sum`, nil},
+	{"influxdb", "query", `from(bucket: "k8s") |> filter(fn: (r) => r.app == "web¤" and r["deployment"] == "web¤")`,
+		nil},
+	{"influxdb", "query", `from(bucket: "k8s") |> filter(fn: (r) => r.pod =~ /web-.*/)`,
+		[]string{"outside a label filter"}},
+	{"dynatrace", "metricSelector",
+		`builtin:x:filter(and(eq("k8s.workload.name",web¤),prefix(k8s.pod.name,"web¤-"))):sum`, nil},
 	{"dynatrace", "query", `timeseries r = sum(x), filter: k8s.workload.name == "web¤" or in(app, "api", "web¤")`, nil},
-	{"gcp-stackdriver", "filter", `resource.labels.pod_name = starts_with("web¤-") AND metadata.user_labels."app"="web¤"`, nil},
+	{"gcp-stackdriver", "filter",
+		`resource.labels.pod_name = starts_with("web¤-") AND metadata.user_labels."app"="web¤"`, nil},
 	{"gcp-stackdriver", "filter", `resource.labels.namespace_name="other" metric.labels.app="web"`, nil},
-	{"aws-cloudwatch", "expression", `SELECT AVG(x) FROM SCHEMA("ContainerInsights", PodName) WHERE PodName = 'web¤'`, nil},
-	{"aws-cloudwatch", "expression", `SEARCH('{ContainerInsights,PodName} PodName="web"', 'Sum')`, []string{"outside a label filter"}},
-	{"azure-log-analytics", "query", `KubePodInventory | where Namespace == "shop" and ControllerName startswith "web¤-"`, nil},
-	{"azure-data-explorer", "query", `let app = "web"; T | where Deployment == app`, []string{"outside a label filter"}},
+	{"aws-cloudwatch", "expression", `SELECT AVG(x) FROM SCHEMA("ContainerInsights", PodName) WHERE PodName = 'web¤'`,
+		nil},
+	{"aws-cloudwatch", "expression", `SEARCH('{ContainerInsights,PodName} PodName="web"', 'Sum')`,
+		[]string{"outside a label filter"}},
+	{"azure-log-analytics", "query",
+		`KubePodInventory | where Namespace == "shop" and ControllerName startswith "web¤-"`, nil},
+	{"azure-data-explorer", "query", `let app = "web"; T | where Deployment == app`,
+		[]string{"outside a label filter"}},
 	{"azure-monitor", "metricFilter", `controllerName eq 'web¤'`, nil},
 	{"azure-app-insights", "metricFilter", `cloud/roleName eq 'web'`, []string{"application name"}},
 	{"splunk-observability", "query", `data('x', filter=filter('k8s.deployment.name', 'web¤', 'api')).publish()`, nil},
@@ -82,7 +97,9 @@ func TestLanguages(t *testing.T) {
 			before := maps.Clone(metadata)
 			got := Trigger(c.trigger, metadata, web)
 
-			want := Result{Metadata: map[string]string{c.key: out, "threshold": "10"}, Unclear: got.Unclear, Shared: in == out}
+			want := Result{
+				Metadata: map[string]string{c.key: out, "threshold": "10"}, Unclear: got.Unclear, Shared: in == out,
+			}
 			if in != out {
 				want.Changed = []string{c.key}
 			}
@@ -127,7 +144,8 @@ func TestCloudWatchDimensions(t *testing.T) {
 }
 
 func TestInfluxSQLIsOnlyReported(t *testing.T) {
-	got := Trigger("influxdb", map[string]string{"influxVersion": "3", "query": `SELECT x FROM m WHERE app != 'web'`}, web)
+	got := Trigger("influxdb", map[string]string{"influxVersion": "3", "query": `SELECT x FROM m WHERE app != 'web'`},
+		web)
 	if len(got.Changed) > 0 {
 		t.Errorf("rewritten to %v", got.Metadata)
 	}
@@ -135,7 +153,10 @@ func TestInfluxSQLIsOnlyReported(t *testing.T) {
 }
 
 func TestSelectorKeyInOtherLanguages(t *testing.T) {
-	n := Names{Namespace: "shop", Workload: "web", Service: "web", SelectorKey: "app.kubernetes.io/name", SelectorValue: "site"}
+	n := Names{
+		Namespace: "shop", Workload: "web", Service: "web", SelectorKey: "app.kubernetes.io/name",
+		SelectorValue: "site",
+	}
 	for _, c := range [][3]string{
 		{"kubernetes-workload", "podSelector", `app.kubernetes.io/name=site¤,app=site`},
 		{"datadog", "query", `avg:x{kube_app_name:site¤}`},

@@ -36,7 +36,9 @@ var Services = &kube.Type[Service]{Resource: resource("services", "Service"), Di
 var Revisions = &kube.Type[Revision]{Resource: resource("revisions", "Revision"), Digest: digestRevision}
 
 func resource(name, kind string) kube.Resource {
-	return kube.Resource{GroupVersionResource: schema.GroupVersionResource{Group: group, Version: "v1", Resource: name}, Kind: kind}
+	return kube.Resource{
+		GroupVersionResource: schema.GroupVersionResource{Group: group, Version: "v1", Resource: name}, Kind: kind,
+	}
 }
 
 // Service is the view of a Knative Service.
@@ -95,7 +97,8 @@ func digestService(u *unstructured.Unstructured) (Service, error) {
 	case s.ObservedGeneration < u.GetGeneration():
 		view.Pending = name + " has a change that Knative has not seen yet"
 	case routes.Status != metav1.ConditionTrue:
-		view.Pending = fmt.Sprintf("the routes of %s are not ready: %s", name, cmp.Or(routes.Message, routes.Reason, "Knative gives no reason"))
+		view.Pending = fmt.Sprintf("the routes of %s are not ready: %s", name,
+			cmp.Or(routes.Message, routes.Reason, "Knative gives no reason"))
 	}
 	return view, nil
 }
@@ -130,12 +133,14 @@ func digestRevision(u *unstructured.Unstructured) (Revision, error) {
 
 // revisionOnlyAnnotations lists the annotations that a Revision has and its template has not.
 var revisionOnlyAnnotations = []string{
-	group + "/creator", group + "/lastModifier", group + "/routes", group + "/routingStateModified", corev1.LastAppliedConfigAnnotation,
+	group + "/creator", group + "/lastModifier", group + "/routes", group + "/routingStateModified",
+	corev1.LastAppliedConfigAnnotation,
 }
 
 // templateOf returns what a Revision and the template that it was made from have in common. It takes either.
 func templateOf(object map[string]any) workload.Template {
-	labels, annotations := maps.Clone(fields.Map(object, "metadata", "labels")), maps.Clone(fields.Map(object, "metadata", "annotations"))
+	labels, annotations := maps.Clone(fields.Map(object, "metadata", "labels")),
+		maps.Clone(fields.Map(object, "metadata", "annotations"))
 	maps.DeleteFunc(labels, func(key string, _ any) bool { return strings.HasPrefix(key, group+"/") })
 	for _, key := range revisionOnlyAnnotations {
 		delete(annotations, key)

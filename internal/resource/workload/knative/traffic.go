@@ -12,7 +12,8 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
-// primaryAnnotation names the revision that is the primary. It is Flagger's, so either controller can take over from the other.
+// primaryAnnotation names the revision that is the primary. It is Flagger's, so either controller can take over from
+// the other.
 const primaryAnnotation = "flagger.app/primary-revision"
 
 // tagsAnnotation holds the user's tagged entries for as long as their revisions are not ready.
@@ -68,7 +69,8 @@ func (a *App) Primary() string {
 // Pinned reports whether the traffic names the primary, and so no longer follows each deploy.
 func (a *App) Pinned() bool {
 	primary := a.Primary()
-	return primary != "" && slices.ContainsFunc(a.View.Traffic, func(t Target) bool { return t.RevisionName == primary })
+	return primary != "" &&
+		slices.ContainsFunc(a.View.Traffic, func(t Target) bool { return t.RevisionName == primary })
 }
 
 // Choose wants a revision to be the primary, and moves no traffic.
@@ -122,7 +124,8 @@ func (a *App) Release() kube.Change {
 func (a *App) tags() (tagged []Target) {
 	for _, t := range slices.Concat(a.View.Traffic, a.tagsSetAside()) {
 		if t.Tag != "" && !slices.ContainsFunc(tagged, func(other Target) bool { return other.Tag == t.Tag }) {
-			tagged = append(tagged, Target{Tag: t.Tag, RevisionName: t.RevisionName, LatestRevision: t.RevisionName == ""})
+			tagged = append(tagged,
+				Target{Tag: t.Tag, RevisionName: t.RevisionName, LatestRevision: t.RevisionName == ""})
 		}
 	}
 	return tagged
@@ -135,7 +138,8 @@ func (a *App) tagsSetAside() (aside []Target) {
 
 func (a *App) patch(primary string, traffic, aside []Target) kube.Change {
 	record, _ := json.Marshal(aside) // it holds only plain values
-	annotations := fields.Merge(a.Annotations, map[string]string{primaryAnnotation: primary, tagsAnnotation: string(record)})
+	annotations := fields.Merge(a.Annotations,
+		map[string]string{primaryAnnotation: primary, tagsAnnotation: string(record)})
 	if primary == "" { // it is handed back
 		annotations = kube.WithoutOurs(annotations)
 		delete(annotations, primaryAnnotation)
@@ -174,7 +178,8 @@ func (a *App) Restore(name string, fetch Fetcher) kube.Change {
 		if err != nil {
 			return err
 		}
-		fields.Map(patch.Object, "spec")["template"] = fields.MergePatch(fields.Map(live.Object, "spec", "template"), templateOf(revision.Object))
+		fields.Map(patch.Object, "spec")["template"] = fields.MergePatch(fields.Map(live.Object, "spec", "template"),
+			templateOf(revision.Object))
 		return nil
 	}
 	return change

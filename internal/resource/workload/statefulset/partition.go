@@ -29,10 +29,12 @@ func (s *Set) Unsettled() string {
 		return ""
 	case !v.Observed || v.Current == "":
 		return "waiting for Kubernetes to take up " + s.String()
-	case v.CurrentPods == v.Replicas && v.AvailablePods == v.Replicas && (v.Update == v.Current || ptr.Deref(v.Partition, 0) >= v.Replicas):
+	case v.CurrentPods == v.Replicas && v.AvailablePods == v.Replicas &&
+		(v.Update == v.Current || ptr.Deref(v.Partition, 0) >= v.Replicas):
 		return ""
 	case v.Update != v.Current && ptr.Deref(v.Partition, 0) > 0:
-		return fmt.Sprintf("%s is part of the way through a rollout, which its partition holds: set that to 0, or put the template back", s)
+		return fmt.Sprintf("%s is part of the way through a rollout, which its partition holds: set that to 0, "+
+			"or put the template back", s)
 	default:
 		return fmt.Sprintf("waiting for every pod of %s to be ready with its template%s", s, s.notReadySuffix())
 	}
@@ -62,7 +64,9 @@ func (s *Set) Apply(canary string, p Plan) []kube.Change {
 type Fetcher func(ctx context.Context, r kube.Resource, namespace, name string) (*unstructured.Unstructured, error)
 
 // revisions are those that Kubernetes keeps of a StatefulSet's templates.
-var revisions = kube.Resource{GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("controllerrevisions"), Kind: "ControllerRevision"}
+var revisions = kube.Resource{
+	GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("controllerrevisions"), Kind: "ControllerRevision",
+}
 
 // Release wants the user's partition back. The template becomes that of a revision in the same
 // write, so that Kubernetes has no rejected one to roll out. The status must be Observed.
@@ -77,7 +81,8 @@ func (s *Set) Release(revision string, fetch Fetcher) kube.Change {
 	change.Expand = func(ctx context.Context, patch *unstructured.Unstructured) error {
 		stored, err := fetch(ctx, revisions, s.Namespace, revision)
 		if err != nil {
-			return fmt.Errorf("%v: put the template back yourself", err) //nolint:errorlint // a NotFound would be taken for the StatefulSet's
+			//nolint:errorlint // a NotFound would be taken for the StatefulSet's
+			return fmt.Errorf("%v: put the template back yourself", err)
 		}
 		live, err := fetch(ctx, Sets.Resource, s.Namespace, s.Name)
 		if err != nil {
@@ -85,7 +90,8 @@ func (s *Set) Release(revision string, fetch Fetcher) kube.Change {
 		}
 		template := fields.Map(stored.Object, "data", "spec", "template")
 		delete(template, "$patch")
-		return unstructured.SetNestedMap(patch.Object, fields.MergePatch(fields.Map(live.Object, "spec", "template"), template), "spec", "template")
+		return unstructured.SetNestedMap(patch.Object, fields.MergePatch(fields.Map(live.Object, "spec", "template"),
+			template), "spec", "template")
 	}
 	return change
 }

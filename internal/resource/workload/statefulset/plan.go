@@ -24,7 +24,8 @@ type Plan struct {
 	Partition int32
 	// Delete lists the pods to delete now, for Kubernetes to make again.
 	Delete []*Pod
-	// Wanted is how many pods are to run the update revision, and Reverting how many are yet to go back to the current one.
+	// Wanted is how many pods are to run the update revision, and Reverting how many are yet to go back to the current
+	// one.
 	Wanted, Reverting int32
 	// Waiting says what stands between the pods and the goal. It is empty once each pod has its
 	// revision, ready or not, and the partition is closed.
@@ -92,7 +93,8 @@ func (s *Set) planShare(p *Plan) {
 	}
 	missing := p.Wanted - size(kept)
 	if missing == 0 {
-		if v := s.View; v.Update != v.Current && v.UpdatedPods > p.Wanted && len(s.pods) <= int(v.Replicas) { // one has yet to reach the cache
+		// One has yet to reach the cache.
+		if v := s.View; v.Update != v.Current && v.UpdatedPods > p.Wanted && len(s.pods) <= int(v.Replicas) {
 			p.Waiting = "waiting for the status of " + s.String() + " to agree with its pods"
 		}
 		return
@@ -104,14 +106,16 @@ func (s *Set) planShare(p *Plan) {
 		}
 	}
 	p.Partition = s.lowerPartition(partition, false)
-	p.Waiting = fmt.Sprintf("waiting for %s to have %d of its %d pods updated%s", s, p.Wanted, s.View.Replicas, s.notReadySuffix())
+	p.Waiting = fmt.Sprintf("waiting for %s to have %d of its %d pods updated%s", s, p.Wanted, s.View.Replicas,
+		s.notReadySuffix())
 }
 
 // planRollback deletes at once the strays that serve nobody, since Kubernetes would wait on them for
 // ever. A ready one goes only while every pod is available.
 func (s *Set) planRollback(p *Plan, strays []*Pod) {
 	p.Reverting = size(strays)
-	p.Waiting = fmt.Sprintf("returning the updated pods of %s to revision %s, with %d to go%s", s, s.View.Current, p.Reverting, s.notReadySuffix())
+	p.Waiting = fmt.Sprintf("returning the updated pods of %s to revision %s, with %d to go%s", s, s.View.Current,
+		p.Reverting, s.notReadySuffix())
 	switch {
 	case !s.partitionIs(Closed): // they would come back updated
 	case s.canSpareOne():
@@ -125,8 +129,10 @@ func (s *Set) planAll(p *Plan, repair bool) {
 	v := s.View
 	p.Wanted, p.Partition = v.Replicas, s.lowerPartition(0, repair)
 	_, ready := s.Count(v.Update)
-	p.Waiting = fmt.Sprintf("waiting for %s to update every pod, with %d of %d ready%s", s, ready, v.Replicas, s.notReadySuffix())
-	if _, pod := s.firstUnready(); repair && s.partitionIs(0) && pod != nil && !terminating(pod) && pod.View.Revision != v.Update {
+	p.Waiting = fmt.Sprintf("waiting for %s to update every pod, with %d of %d ready%s", s, ready, v.Replicas,
+		s.notReadySuffix())
+	if _, pod := s.firstUnready(); repair && s.partitionIs(0) && pod != nil && !terminating(pod) &&
+		pod.View.Revision != v.Update {
 		p.Delete = []*Pod{pod}
 	}
 }

@@ -29,14 +29,17 @@ import (
 
 // Sets is the cache of StatefulSets.
 var Sets = &kube.Type[View]{
-	Resource: kube.Resource{GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("statefulsets"), Kind: "StatefulSet"},
-	Digest:   digestSet,
+	Resource: kube.Resource{
+		GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("statefulsets"), Kind: "StatefulSet",
+	},
+	Digest: digestSet,
 }
 
 // Pods is the cache of the pods that StatefulSets have made, which can be listed by their owner.
 var Pods = &kube.Type[PodView]{
 	Resource: kube.Resource{
-		GroupVersionResource: corev1.SchemeGroupVersion.WithResource("pods"), Kind: "Pod", Selector: appsv1.StatefulSetPodNameLabel,
+		GroupVersionResource: corev1.SchemeGroupVersion.WithResource("pods"), Kind: "Pod",
+		Selector: appsv1.StatefulSetPodNameLabel,
 	},
 	Digest: digestPod,
 	Keys: func(p *Pod) []string {
@@ -73,7 +76,8 @@ var partitionPath = []string{"spec", "updateStrategy", "rollingUpdate", "partiti
 
 func digestSet(u *unstructured.Unstructured) (View, error) {
 	defer kube.DropBody(u)
-	v := View{Template: workload.Template(fields.Map(u.Object, "spec", "template")).Outline(), PartitionSetBy: partitionSetter(u)}
+	v := View{Template: workload.Template(fields.Map(u.Object, "spec", "template")).
+		Outline(), PartitionSetBy: partitionSetter(u)}
 	delete(fields.Map(u.Object, "spec"), "template")
 	delete(fields.Map(u.Object, "spec"), "volumeClaimTemplates")
 	var s appsv1.StatefulSet
@@ -84,8 +88,10 @@ func digestSet(u *unstructured.Unstructured) (View, error) {
 	v.Partition = ptr.Deref(s.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition
 	v.OnDelete = s.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
 	v.Selector = ptr.Deref(s.Spec.Selector, metav1.LabelSelector{}).MatchLabels
-	v.Observed, v.Current, v.Update = s.Status.ObservedGeneration >= s.Generation, s.Status.CurrentRevision, s.Status.UpdateRevision
-	v.CurrentPods, v.UpdatedPods, v.AvailablePods = s.Status.CurrentReplicas, s.Status.UpdatedReplicas, s.Status.AvailableReplicas
+	v.Observed, v.Current, v.Update = s.Status.ObservedGeneration >= s.Generation, s.Status.CurrentRevision,
+		s.Status.UpdateRevision
+	v.CurrentPods, v.UpdatedPods, v.AvailablePods = s.Status.CurrentReplicas, s.Status.UpdatedReplicas,
+		s.Status.AvailableReplicas
 	return v, nil
 }
 
@@ -93,12 +99,14 @@ func digestSet(u *unstructured.Unstructured) (View, error) {
 func partitionSetter(u *unstructured.Unstructured) string {
 	for _, entry := range fields.Items(fields.Map(u.Object, "metadata"), "managedFields") {
 		owned := fields.Map(entry, "fieldsV1", "f:spec", "f:updateStrategy", "f:rollingUpdate", "f:partition")
-		if manager, _ := entry["manager"].(string); owned != nil && entry["operation"] == string(metav1.ManagedFieldsOperationApply) {
+		if manager, _ := entry["manager"].(string); owned != nil &&
+			entry["operation"] == string(metav1.ManagedFieldsOperationApply) {
 			return manager
 		}
 	}
 	var applied map[string]any
-	if json.Unmarshal([]byte(u.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &applied) == nil && HasPartition(applied) {
+	if json.Unmarshal([]byte(u.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &applied) == nil &&
+		HasPartition(applied) {
 		return "kubectl-client-side-apply"
 	}
 	return ""
@@ -126,15 +134,17 @@ func digestPod(u *unstructured.Unstructured) (PodView, error) {
 	u.SetLabels(nil)
 	u.SetAnnotations(nil)
 	status := fields.Map(u.Object, "status")
-	v.Ready = status["phase"] == string(corev1.PodRunning) && slices.ContainsFunc(fields.Items(status, "conditions"), func(c map[string]any) bool {
-		return c["type"] == string(corev1.PodReady) && c["status"] == string(corev1.ConditionTrue)
-	})
+	v.Ready = status["phase"] == string(corev1.PodRunning) && slices.ContainsFunc(fields.Items(status, "conditions"),
+		func(c map[string]any) bool {
+			return c["type"] == string(corev1.PodReady) && c["status"] == string(corev1.ConditionTrue)
+		})
 	ordinal, err := strconv.ParseInt(u.GetName()[strings.LastIndex(u.GetName(), "-")+1:], 10, 32)
 	v.Ordinal = int32(ordinal)
 	return v, err
 }
 
-// TemplateRevision returns the revision that a whole StatefulSet's template amounts to, or "" while Kubernetes has yet to say.
+// TemplateRevision returns the revision that a whole StatefulSet's template amounts to, or "" while Kubernetes has yet
+// to say.
 func TemplateRevision(u *unstructured.Unstructured) (string, error) {
 	set := Sets.Trim(u)
 	if !set.View.Observed {
@@ -169,7 +179,8 @@ func New(live *kube.Cached[View], pods []*Pod) *Set {
 // String names the StatefulSet.
 func (s *Set) String() string { return Sets.Describe(s.Namespace, s.Name) }
 
-// Count returns how many pods run a revision, and how many of those are ready. It leaves out those that are on their way out.
+// Count returns how many pods run a revision, and how many of those are ready. It leaves out those that are on their
+// way out.
 func (s *Set) Count(revision string) (pods, ready int32) {
 	running := s.running(revision)
 	return size(running), count(running, serves)
@@ -184,11 +195,13 @@ func (s *Set) Pattern(revision string) string {
 	for _, p := range slices.Backward(s.running(revision)) {
 		ordinals = append(ordinals, strconv.Itoa(int(p.View.Ordinal)))
 	}
-	return strings.ReplaceAll(regexp.QuoteMeta(s.Name), `\.`, "[.]") + "-(" + cmp.Or(strings.Join(ordinals, "|"), "none") + ")"
+	return strings.ReplaceAll(regexp.QuoteMeta(s.Name), `\.`, "[.]") + "-(" +
+		cmp.Or(strings.Join(ordinals, "|"), "none") + ")"
 }
 
 func (s *Set) running(revision string) []*Pod {
-	return slices.DeleteFunc(slices.Clone(s.pods), func(p *Pod) bool { return p.View.Revision != revision || terminating(p) || !s.inRange(p) })
+	return slices.DeleteFunc(slices.Clone(s.pods),
+		func(p *Pod) bool { return p.View.Revision != revision || terminating(p) || !s.inRange(p) })
 }
 
 // index is a pod's place as the partition counts it.

@@ -95,7 +95,8 @@ type CanarySpec struct {
 	ProgressDeadlineSeconds *int32 `json:"progressDeadlineSeconds,omitempty"`
 
 	// drainSeconds is how long pods stay up after their traffic has been routed away.
-	// Defaults to 5; 0 removes them at once. Hooks wait for old pods for up to this long, or 5 seconds if that is longer.
+	// Defaults to 5; 0 removes them at once. Hooks wait for old pods for up to this long, or 5 seconds if that is
+	// longer.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	DrainSeconds *int32 `json:"drainSeconds,omitempty"`
@@ -113,7 +114,8 @@ type CanarySpec struct {
 	// releaseWindows limits the times at which a run starts.
 	ReleaseWindows *ReleaseWindows `json:"releaseWindows,omitempty"`
 
-	// service describes the Services and routes to generate. Under provider replicas, an app that takes no requests has none.
+	// service describes the Services and routes to generate. Under provider replicas, an app that takes no requests has
+	// none.
 	Service *CanaryService `json:"service,omitempty"`
 
 	// analysis sets the steps of a release and the checks that each step must pass.

@@ -29,7 +29,8 @@ type MetricCompare struct {
 	// +kubebuilder:validation:Maximum=99.9999
 	Confidence *float64 `json:"confidence,omitempty"`
 
-	// warmup is how long the canary's first requests count towards no verdict. Defaults to analysis.warmup, or else 30s.
+	// warmup is how long the canary's first requests count towards no verdict. Defaults to analysis.warmup, or else
+	// 30s.
 	Warmup Duration `json:"warmup,omitempty"`
 
 	// above is, for a histogram, the value above which a request is bad: in milliseconds for

@@ -11,7 +11,8 @@ import (
 
 func FuzzPendingCommand(f *testing.F) {
 	seeds := []string{
-		`{"id":8,"uid":"u","verb":"approve","run":2,"revision":"abc","step":{"name":"Weight","weight":25},"hold":"AtWeight"}`,
+		`{"id":8,"uid":"u","verb":"approve","run":2,"revision":"abc","step":{"name":"Weight","weight":25},` +
+			`"hold":"AtWeight"}`,
 		`{"id":1007,"uid":"u","verb":"undo","to":"def","restoreSecrets":true,"reason":"a \"note\"","by":"me"}`,
 		`{"id":7,"uid":"other","verb":"abort"}`,
 	}

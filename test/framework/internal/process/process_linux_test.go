@@ -29,7 +29,8 @@ func start(t *testing.T, script string) *Process {
 func TestExplainQuotesTheEndOfTheLog(t *testing.T) {
 	p := start(t, "echo first; seq 100; echo last >&2; exit 3")
 	got := p.Explain(p.Wait()).Error()
-	if !strings.HasPrefix(got, "sh: exit status 3") || !strings.HasSuffix(got, "last") || strings.Contains(got, "first") {
+	if !strings.HasPrefix(got, "sh: exit status 3") || !strings.HasSuffix(got, "last") ||
+		strings.Contains(got, "first") {
 		t.Errorf("got %s", got)
 	}
 }
