@@ -133,7 +133,9 @@ linters:
             - pkg: github.com/haldane-cd/haldane/internal
               desc: every layer imports these
         routers:
+          list-mode: lax
           files: ["**/internal/resource/router/*.go"]
+          allow: [github.com/haldane-cd/haldane/internal/resource/router/promql]
           deny:
             - pkg: github.com/haldane-cd/haldane/internal/resource/router/
               desc: the contract knows no vendor

@@ -99,7 +99,7 @@ func increases(series *model.SampleStream, s *scrapes) (found []increase) {
 			}
 		} else {
 			last := series.Values[i-1]
-			// Otherwise it was reset, and has counted from 0.
+			// A counter that falls was reset, and has counted from 0.
 			if rise.from = last.Timestamp; sample.Value >= last.Value {
 				rise.by -= float64(last.Value)
 			}

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -38,8 +37,7 @@ func checkFacts(checks []v1beta1.CheckStatus) (facts []v1beta1.Fact) {
 		parts := []string{string(check.Result)}
 		for i, number := range []*float64{check.Value, check.Min, check.Max} {
 			if number != nil {
-				parts = append(parts, []string{"value ", "min ", "max "}[i]+strconv.FormatFloat(*number, 'g', -1, 64)+
-					check.Unit)
+				parts = append(parts, fmt.Sprintf("%s %g%s", []string{"value", "min", "max"}[i], *number, check.Unit))
 			}
 		}
 		if check.DryRun {

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -100,9 +99,10 @@ func (s state) refusal(command v1beta1.Command) string {
 		return reason
 	case isDirect(command.Verb) && s.recreatingAfterAbort() && s.obs.Stable.Revision != s.status.PromotedRevision:
 		return "the primary is about to go back from the aborted promotion: send it again in a moment"
+	case isDirect(command.Verb) && s.obs.Commands.Direct == nil:
+		return "the Canary changed as it arrived: send it again"
 	case isDirect(command.Verb):
-		return cmp.Or(s.obs.Commands.Direct,
-			&DirectRevision{Obstacle: "the Canary changed as it arrived: send it again"}).Obstacle
+		return s.obs.Commands.Direct.Obstacle
 	case p != nil && (command.Verb == v1beta1.VerbRetry || p.Effect != v1beta1.EffectNoNewRun):
 		return p.Message
 	case s.obs.Source.Revision != command.Revision:
@@ -148,8 +148,8 @@ func (s state) commanded(run v1beta1.Run, command v1beta1.Command) (_ v1beta1.Ru
 	case v1beta1.VerbResume:
 		run.Steering.PausedBy, message = "", "is resumed"
 	case v1beta1.VerbRetry:
-		run.Steering.Approved, message = []v1beta1.Hold{v1beta1.HoldUndone}, fmt.Sprintf("is tried again, as run %d",
-			run.ID)
+		run.Steering.Approved = []v1beta1.Hold{v1beta1.HoldUndone}
+		message = fmt.Sprintf("is tried again, as run %d", run.ID)
 	case v1beta1.VerbAbort: // it ends the run
 	}
 	return run, "revision " + run.Revision + " " + message
@@ -157,16 +157,16 @@ func (s state) commanded(run v1beta1.Run, command v1beta1.Command) (_ v1beta1.Ru
 
 // approved lifts the hold that a run is at. To let it through a freeze is also to approve its start.
 func (s state) approved(run v1beta1.Run) v1beta1.Run {
-	switch hold, approved := run.Steering.Hold, slices.Clip(run.Steering.Approved); hold {
+	switch steering := &run.Steering; steering.Hold {
 	case "":
 	case v1beta1.HoldWeight:
-		run.Steering.ApprovedWeight = run.Step.Weight
+		steering.ApprovedWeight = run.Step.Weight
 	case v1beta1.HoldFreeze, v1beta1.HoldUndone, v1beta1.HoldWindow:
-		run.Steering.Approved = append(approved, hold, v1beta1.HoldStart)
+		steering.Approved = append(steering.Approved, steering.Hold, v1beta1.HoldStart)
 	case v1beta1.HoldEvidence:
-		run.Steering.Approved, run.DueAt = append(approved, hold), s.after(0)
+		steering.Approved, run.DueAt = append(steering.Approved, steering.Hold), s.after(0)
 	default:
-		run.Steering.Approved = append(approved, hold)
+		steering.Approved = append(steering.Approved, steering.Hold)
 	}
 	return run
 }

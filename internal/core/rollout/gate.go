@@ -57,7 +57,9 @@ func (r *runner) awaitGate() bool {
 		return false
 	}
 	if _, refused := result.firstFailure(); refused {
-		return r.closeGate(g, result)
+		r.setPhase(g.closed)
+		*run, r.ending = g.close(r.state, r.out, *run, result)
+		return false
 	}
 	run.Replies = withReplies(run.Replies, g.hook, result)
 	r.out.reportPassedHooks(g.title, result)
@@ -69,30 +71,29 @@ func (r *runner) awaitGate() bool {
 	return true
 }
 
-// closeGate holds the run at a gate, or rolls it back if the hook has held it for too long.
+// close returns a run that is held at the gate, and rolls it back if the hook has held it for too long.
 // Only a fresh refusal does that, so an approval given in time always counts.
-func (r *runner) closeGate(g *gate, result Result) bool {
-	run, called := r.run, int32(len(result.Hooks)) //nolint:gosec // the schema allows 256
-	hook := r.canary.Hooks(g.hook)[called-1]       // the first refusal ends the list
-	r.setPhase(g.closed)
-	if called > run.GateHook { // each hook has its own approver to tell, and its own time limit
+func (g *gate) close(s state, out *effects, run v1beta1.Run, result Result) (v1beta1.Run, *ending) {
+	called := int32(len(result.Hooks))       //nolint:gosec // the schema allows 256
+	hook := s.canary.Hooks(g.hook)[called-1] // the first refusal ends the list
+	if called > run.GateHook {               // each hook has its own approver to tell, and its own time limit
 		run.GateHook, run.GateSince = called, nil
-		if r.out.warnHalt("waiting for " + g.subject + " " + hook.Name); !hook.MuteAlert {
-			r.out.alert(v1beta1.SeverityWarn, g.waiting, fact("Webhook", hook.Name))
+		if out.warnHalt("waiting for " + g.subject + " " + hook.Name); !hook.MuteAlert {
+			out.alert(v1beta1.SeverityWarn, g.waiting, fact("Webhook", hook.Name))
 		}
 	}
-	run.Replies = reportBrokenHooks(r.out, run.Replies, g.hook, result)
-	run.GateSince = cmp.Or(run.GateSince, r.after(0))
-	wait := r.canary.Interval()
-	if limit := r.canary.GateTimeout(hook); limit > 0 {
-		if wait = min(wait, limit-r.now.Sub(run.GateSince.Time)); wait <= 0 {
+	run.Replies = reportBrokenHooks(out, run.Replies, g.hook, result)
+	run.GateSince = cmp.Or(run.GateSince, s.after(0))
+	wait := s.canary.Interval()
+	if limit := s.canary.GateTimeout(hook); limit > 0 {
+		if wait = min(wait, limit-s.now.Sub(run.GateSince.Time)); wait <= 0 {
 			reply := describeReply(replyOf(g.hook, result.Hooks[called-1]))
-			return r.fail(fmt.Sprintf("no %s within %s", g.subject, limit), reply)
+			return run, rolledBack(fmt.Sprintf("no %s within %s", g.subject, limit), reply)
 		}
 	}
 	if last := run.Interim; last != nil { // rounds keep their pace
-		wait = min(wait, last.Time.Add(r.canary.Interval()).Sub(r.now))
+		wait = min(wait, last.Time.Add(s.canary.Interval()).Sub(s.now))
 	}
-	run.Gate, run.DueAt = v1beta1.GateClosed, r.after(wait)
-	return false
+	run.Gate, run.DueAt = v1beta1.GateClosed, s.after(wait)
+	return run, nil
 }

@@ -43,8 +43,8 @@ func (s state) currentHold() v1beta1.Hold {
 	if run.Steering.Override != "" || kind.gate == nil && (kind.addsTraffic == nil || !kind.addsTraffic(run)) {
 		return ""
 	}
-	starting, gate := run.Step.Name == v1beta1.StepConfirmRollout, ManualGate(s.canary, run.Step,
-		run.Steering.ApprovedWeight)
+	starting := run.Step.Name == v1beta1.StepConfirmRollout
+	gate := ManualGate(s.canary, run.Step, run.Steering.ApprovedWeight)
 	unapproved := func(hold v1beta1.Hold) bool { return !slices.Contains(run.Steering.Approved, hold) }
 	switch {
 	case run.Steering.PausedBy != "":

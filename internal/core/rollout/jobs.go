@@ -83,8 +83,7 @@ func (s state) newJob(hook v1beta1.CanaryWebhook, j v1beta1.JobRecord) v1beta1.J
 
 var notInAName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// jobName follows from the Canary alone. It has the generation, since only an edit can ask again for a Job that was
-// cancelled.
+// jobName follows from the Canary alone. It has the generation, since only an edit can repeat a cancelled Job.
 func jobName(c *v1beta1.Canary, j v1beta1.JobRecord) string {
 	const limit = 63 // it becomes the value of a label
 	words := notInAName.ReplaceAllString(strings.ToLower(c.Name+"-"+j.Hook), "-")
@@ -138,8 +137,7 @@ func (s state) whyJobIsObsolete(j v1beta1.JobRecord) string {
 	}
 }
 
-// validateJobs has the API server try the Job specs once for each edit of the Canary, so that a bad one is known at
-// rest.
+// validateJobs has the API server try the Job specs after each edit, so that a bad one is known before a run.
 func validateJobs(s state, out *effects) *v1beta1.JobVetting {
 	last, generation := s.status.JobVetting, s.canary.Generation
 	if !s.obs.Jobs.HasOwnSpecs {

@@ -124,9 +124,8 @@ func (p inPlace) handBack(d *decision) {
 	}
 	p.syncTraffic(d.draft)
 	d.intent = Intent{HandBack: RestoreTarget, Revision: cmp.Or(status.PromotedRevision, status.Revision)}
-	status.Message = "giving " + d.obs.Candidate.Name +
-		" the promoted revision and its own partition; if that fails, " +
-		forceDeletion
+	status.Message = fmt.Sprintf("giving %s the promoted revision and its own partition; if that fails, %s",
+		d.obs.Candidate.Name, forceDeletion)
 	// The pods were observed against the stored status, which may still have given a run its share.
 	if d.obs.Stable.Revision == d.intent.Revision && !d.routeWritten() {
 		d.intent.HandBack, status.Message = ClearTarget, p.describeDrain(d.state)+"; or "+forceDeletion
@@ -165,8 +164,7 @@ func (p inPlace) clear(r *runner) bool {
 
 func (p inPlace) awaitCandidate(r *runner, _ int32) bool { return p.awaitRoute(r) }
 
-// awaitRoute waits for the run's share of the pods to be updated and ready. With no analysis, those that it has will
-// do.
+// awaitRoute waits for the run's share of the pods to be updated and ready. With no analysis, any number will do.
 func (p inPlace) awaitRoute(r *runner) bool {
 	candidate, size := r.obs.Candidate, r.obs.InPlace.Wanted
 	switch {

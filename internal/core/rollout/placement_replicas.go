@@ -133,8 +133,7 @@ func (byReplicas) total(s state) int32 {
 	return 1
 }
 
-// withholdsPods is true while the candidate may have no pod, since one would take work that its revision has not
-// earned.
+// withholdsPods is true while the candidate may have no pod, since one would take work before its first weight.
 func (p byReplicas) withholdsPods(s state) bool {
 	if !s.traits.workWaits || p.weight(s) > 0 {
 		return false

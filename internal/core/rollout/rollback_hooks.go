@@ -59,8 +59,8 @@ func (r *runner) readRollbackHooks() {
 	if !ok {
 		return
 	}
-	r.run.RollbackAskedAt, r.run.Replies = r.after(0), reportBrokenHooks(r.out, r.run.Replies,
-		v1beta1.RollbackHook, result)
+	r.run.RollbackAskedAt = r.after(0)
+	r.run.Replies = reportBrokenHooks(r.out, r.run.Replies, v1beta1.RollbackHook, result)
 	for _, hook := range result.Hooks {
 		if hook.Failure == "" {
 			r.out.warn("Rollback check %s passed", hook.Name)

@@ -31,11 +31,9 @@ func advance(d draft) *ending {
 
 	// What is asked beside the steps comes first, since a step must not go on past a failure.
 	r.ending = r.unstoredRollback()
-	for _, read := range [...]func(*runner){
-		(*runner).readRollbackHooks, (*runner).readLook, (*runner).readInterimRound,
-	} {
+	for _, read := range []func(){r.readRollbackHooks, r.readLook, r.readInterimRound} {
 		if r.ending == nil {
-			read(r)
+			read()
 		}
 	}
 	for r.ending == nil && r.finishStep() {

@@ -34,24 +34,24 @@ func TestAssertions(t *testing.T) {
 		}
 	}
 	for i, c := range []struct {
-		assert func(testing.TB)
+		assert func(*recorder)
 		// want begins the failure, and is empty if there is to be none.
 		want string
 	}{
-		{func(r testing.TB) { Must(r, nil) }, ""},
-		{func(r testing.TB) { Must(r, broken) }, "fatal: broken"},
-		{func(r testing.TB) { Equal(r, "sizes", []int{1}, []int{1}) }, ""},
-		{func(r testing.TB) { Equal(r, "sizes", []int{1}, []int{2}) }, "error: sizes (-want +got)"},
-		{func(r testing.TB) { EqualYAML(r, map[string]int{"a": 1}, "{a: 1}") }, ""},
-		{func(r testing.TB) { EqualYAML(r, map[string]int{"a": 1}, "{a: 2}") }, "error: the data"},
-		{func(r testing.TB) { Contains(r, "abc", "a", "c") }, ""},
-		{func(r testing.TB) { Contains(r, "abc", "a", "d") }, `error: "d" is not in`},
-		{func(r testing.TB) { ErrorContains(r, broken, "broke") }, ""},
-		{func(r testing.TB) { ErrorContains(r, broken, "fixed") }, "error: got broken"},
-		{func(r testing.TB) { ErrorContains(r, nil, "") }, "error: got <nil>"},
-		{func(r testing.TB) { Eventually(r, time.Second, passesAt(3)) }, ""},
-		{func(r testing.TB) { Eventually(r, 120*time.Millisecond, passesAt(4)) }, "fatal: after 120ms: call 3"},
-		{func(r testing.TB) { Eventually(r, 0, passesAt(2)) }, "fatal: after 0s"},
+		{func(r *recorder) { Must(r, nil) }, ""},
+		{func(r *recorder) { Must(r, broken) }, "fatal: broken"},
+		{func(r *recorder) { Equal(r, "sizes", []int{1}, []int{1}) }, ""},
+		{func(r *recorder) { Equal(r, "sizes", []int{1}, []int{2}) }, "error: sizes (-want +got)"},
+		{func(r *recorder) { EqualYAML(r, map[string]int{"a": 1}, "{a: 1}") }, ""},
+		{func(r *recorder) { EqualYAML(r, map[string]int{"a": 1}, "{a: 2}") }, "error: the data"},
+		{func(r *recorder) { Contains(r, "abc", "a", "c") }, ""},
+		{func(r *recorder) { Contains(r, "abc", "a", "d") }, `error: "d" is not in`},
+		{func(r *recorder) { ErrorContains(r, broken, "broke") }, ""},
+		{func(r *recorder) { ErrorContains(r, broken, "fixed") }, "error: got broken"},
+		{func(r *recorder) { ErrorContains(r, nil, "") }, "error: got <nil>"},
+		{func(r *recorder) { Eventually(r, time.Second, passesAt(3)) }, ""},
+		{func(r *recorder) { Eventually(r, 120*time.Millisecond, passesAt(4)) }, "fatal: after 120ms: call 3"},
+		{func(r *recorder) { Eventually(r, 0, passesAt(2)) }, "fatal: after 0s"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			r := &recorder{TB: t}
