@@ -18,7 +18,7 @@ var bugs = []bug{
 	},
 	{
 		name: "a round counts without its route", rule: 12, file: "core/rollout/placement_route.go",
-		old: "!r.run.Mirror || p.awaitRoute(r)",
+		old: "!r.run.Mirror || r.placement.awaitRoute(r)",
 		new: "!r.run.Mirror || true",
 	},
 	{

@@ -127,7 +127,7 @@ func (e *effects) trimAlerts() {
 		least := slices.MinFunc(alerts, func(a, b v1beta1.Announcement) int {
 			return cmp.Compare(severityRank(a.Severity), severityRank(b.Severity))
 		})
-		e.remove(least.ID)
+		e.remove(Alerts, least.ID)
 		e.warn("An alert was not delivered, since %d others are waiting: %s", alertLimit, least.Message)
 	}
 }

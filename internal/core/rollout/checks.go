@@ -17,7 +17,7 @@ type checkEffect int
 const (
 	passes checkEffect = iota
 	fails
-	// lacksEvidence and lacksProvider keep a round from passing, and count for nothing.
+	// lacksEvidence and providerError keep a round from passing, and count for nothing.
 	lacksEvidence
 	providerError
 )

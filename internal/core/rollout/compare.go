@@ -41,7 +41,7 @@ func (s state) currentComparisons() (current []v1beta1.Comparison) {
 		case byKey(current, t.Key(id)) != nil: // the same metric, listed twice
 		case c != nil:
 			current = append(current, *c)
-		case s.canStillFail() && s.inRounds() && s.hasItsTraffic():
+		case s.canStillFail() && s.inRounds() && s.receivesTraffic():
 			c := t.Begin(id, s.now)
 			if s.lastRun().ID > 0 {
 				c.State.PrecededUntil = new(metav1.NewMicroTime(s.precededUntil()))
@@ -74,7 +74,7 @@ func (r *runner) readLook() {
 		return
 	}
 	var caveat string
-	if !r.splitsAtRandom() { // the test takes a difference between the sides' requests for one between the sides
+	if !r.splitsAtRandom() { // if the sides get different kinds of request, the test may blame the canary
 		caveat = " (requests are not shared out at random, so the error rate is not guaranteed)"
 	}
 	for i, known := range comparisons {
@@ -112,9 +112,9 @@ func (r *runner) requestLook() {
 	r.out.request(Task{ID: r.lookID(next.Number), Revision: r.run.Revision, Look: next})
 }
 
-// looksBehind is true until the looks have caught up with the present, as after a restart. Rounds wait
+// comparisonsLag is true until the looks have caught up with the present, as after a restart. Rounds wait
 // for that, or a run could advance past harm that is already in the samples.
-func (s state) looksBehind() bool {
+func (s state) comparisonsLag() bool {
 	binding := func(c v1beta1.Comparison) bool { return !c.DryRun }
 	if !slices.ContainsFunc(s.status.Comparisons, binding) || !s.canStillFail() {
 		return false

@@ -58,26 +58,24 @@ func (s state) onlySecretsRotated() bool {
 		taken == s.canary.Status.TakenRevision && (!config.SecretsOnly || !config.Change.Amends)
 }
 
-// absorbSecretChange has the run go on although the source is no longer its revision, and reports whether it can.
-// The rest of the decision then sees the two as one, since the target's pods are the run's.
-func (d *decision) absorbSecretChange() bool {
+// followSecretChange withdraws a run whose revision is no longer the source, unless it can go on with new Secret data.
+func (d *decision) followSecretChange() *ending {
 	run := d.status.Run
 	if !d.obs.Config.Change.ofSecrets() || direct(run) {
-		return false
+		return withdrawn(d.describeReplacement())
 	}
 	switch mayRestart := d.configRestarts() < restartLimit; {
 	case !before(run.Step, v1beta1.StepCover): // it has passed, and the new data comes next
 	case mayRestart && !d.rotatedSinceDeploy():
-		return false
-	case mayRestart && !d.waitForConfig(), !d.storeSource():
+		return withdrawn(d.describeReplacement())
+	case mayRestart && !d.awaitSettledConfig(), !d.awaitStoredSource():
 	case mayRestart && Started(run):
 		d.status.Rotation = d.newRotation()
-		return false
+		return withdrawn(d.describeReplacement())
 	default:
 		d.followSecrets()
 	}
-	d.obs.Source.Revision = run.Revision
-	return true
+	return nil
 }
 
 // rotatedSinceDeploy reports whether a Secret has changed too late to be part of the run's deploy.

@@ -113,7 +113,7 @@ func (d *decision) drainBeforeRecreating() {
 // that nothing has analysed. That side has the progress deadline in which to come back from the last run.
 func (r *runner) awaitUncover() bool {
 	covers := r.status.Covering || r.status.RoutedWeight > 0 && r.recreatingAfterAbort()
-	if !waitForCover(r.state, r.out) || covers && !r.giveUpOnStable() {
+	if !waitForCover(r.state, r.out) || covers && !r.awaitStableTimeout() {
 		r.status.Message = "waiting for " + r.obs.Stable.Name + " to take its traffic back"
 		return false
 	}
@@ -123,7 +123,7 @@ func (r *runner) awaitUncover() bool {
 	return true
 }
 
-func (r *runner) giveUpOnStable() bool {
+func (r *runner) awaitStableTimeout() bool {
 	last := r.lastRun()
 	switch failed := last.Outcome == v1beta1.OutcomePromotionFailed; {
 	case failed && !r.obs.Stable.Recreates: // it is known to be broken, and this run may be the repair

@@ -8,7 +8,11 @@
 //   - A method of [state] is a question. It changes nothing.
 //   - A part, such as jobs or capacity, is a function of a state. It returns the fields of the status that it has
 //     decided, and adds any Events, tasks and timers to the [effects] that it is given.
-//   - Only [decision], [runner] and the [draft] that they share store those fields in the status.
+//   - A [decision], a [runner] and the [draft] that they share store those fields in the status, as does a
+//     placement that is given one. The effects keep status.outbox.
+//
+// A name that begins with "wait" or "await" is an action: it runs a clock or asks for something, and reports whether
+// the wait is over.
 package rollout
 
 import (
@@ -105,7 +109,8 @@ func (d *decision) release() {
 	switch run := status.Run; {
 	case run == nil:
 		d.syncRequestedReplicas()
-		if d.syncDrain(); status.Phase == v1beta1.PhaseFailed {
+		d.syncDrain()
+		if status.Phase == v1beta1.PhaseFailed {
 			d.reportLastRun()
 			status.Message += d.placement.describeHeldTraffic(d.state) + d.describeRejectedSecrets()
 		}

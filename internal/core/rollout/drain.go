@@ -39,7 +39,7 @@ func advanceDrain(s state, out *effects) *v1beta1.Drain {
 	if status.HandingBack { // it is the stable side that drains
 		pods += s.obs.Stable.Pods
 	}
-	if pods > 0 && !s.traits.workWaits && !out.waitUntil(drain.Since.Add(s.canary.Drain())) {
+	if pods > 0 && !s.traits.pullsWork && !out.waitUntil(drain.Since.Add(s.canary.Drain())) {
 		return &drain
 	}
 	return nil

@@ -143,7 +143,7 @@ func (e *effects) deliverOutcomes() {
 		if !ok {
 			return
 		}
-		e.remove(a.ID)
+		e.remove(v1beta1.PostRolloutHook, a.ID)
 		e.reportPassedHooks("Post-rollout", result)
 		for _, hook := range result.Hooks {
 			if hook.Failure != "" {
@@ -157,15 +157,15 @@ func (e *effects) deliverOutcomes() {
 // what joins the queue meanwhile waits for the next.
 func (e *effects) deliverEvents() {
 	if pending := e.state.pending(v1beta1.EventHook); len(pending) > 0 {
-		e.remove(e.state.obs.Results[TaskID(pending[0].ID)].Delivered...)
+		e.remove(v1beta1.EventHook, e.state.obs.Results[TaskID(pending[0].ID)].Delivered...)
 	}
 	if pending := e.state.pending(v1beta1.EventHook); len(pending) > 0 {
 		e.request(Task{ID: TaskID(pending[0].ID), Hook: v1beta1.EventHook, Events: pending})
 	}
 }
 
-func (e *effects) remove(ids ...string) {
+func (e *effects) remove(hook v1beta1.HookType, ids ...string) {
 	status := e.state.status
 	status.Outbox = slices.DeleteFunc(status.Outbox,
-		func(a v1beta1.Announcement) bool { return slices.Contains(ids, a.ID) })
+		func(a v1beta1.Announcement) bool { return isFor(hook)(a) && slices.Contains(ids, a.ID) })
 }

@@ -18,7 +18,7 @@ const awaitingApproval = "waiting for approval to go on, since "
 
 // startJudging records when the time that rounds may cover begins.
 func (r *runner) startJudging() {
-	if r.run.JudgedSince == nil && r.underAnalysis() && r.hasItsTraffic() {
+	if r.run.JudgedSince == nil && r.underAnalysis() && r.receivesTraffic() {
 		r.run.JudgedSince = r.after(r.canary.Spec.Analysis.Warmup.Or(0))
 	}
 }
@@ -64,14 +64,15 @@ func (s state) evidenceWaived() bool {
 	return slices.Contains(s.status.Run.Steering.Approved, v1beta1.HoldEvidence)
 }
 
-// timeEvidence runs the current step's time limit, and says what the step has waited for past it, or nothing.
-func timeEvidence(s state, out *effects) string {
+// checkEvidenceTimeout runs the current step's time limit, and returns what the step has waited for past it, or
+// nothing.
+func checkEvidenceTimeout(s state, out *effects) string {
 	run, limit := s.status.Run, s.canary.EvidenceTimeout()
 	switch {
 	case unmeasured(run) || run.Steering.Skip || s.evidenceWaived() || !s.canStillFail():
 	case run.Step.Name == v1beta1.StepProve:
 		for _, t := range s.unproven() {
-			if t.OnUnproven == v1beta1.UnprovenHold && timeProof(s, out, t) {
+			if t.OnUnproven == v1beta1.UnprovenHold && waitForProofTimeout(s, out, t) {
 				return noProof(t) + ": " + describeComparison(s.comparison(t))
 			}
 		}
@@ -83,7 +84,7 @@ func timeEvidence(s state, out *effects) string {
 
 // holdForEvidence asks a person whether to go on without the evidence. Meanwhile the step still waits for it.
 func (r *runner) holdForEvidence() {
-	steering, missing := &r.run.Steering, timeEvidence(r.state, r.out)
+	steering, missing := &r.run.Steering, checkEvidenceTimeout(r.state, r.out)
 	if missing == "" {
 		if steering.Hold == v1beta1.HoldEvidence {
 			steering.Hold, steering.HeldSince = "", nil

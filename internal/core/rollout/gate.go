@@ -45,7 +45,8 @@ func (r *runner) awaitGate() bool {
 	case run.Gate == v1beta1.GateClosed && (r.inRounds() && r.analyse() || !r.inRounds() && r.awaitTimer()):
 		run.Gate = v1beta1.GateAsking
 	}
-	if r.explain(fmt.Sprintf("waiting for the %s hooks to approve", g.hook)); run.Gate == v1beta1.GateClosed {
+	r.explain(fmt.Sprintf("waiting for the %s hooks to approve", g.hook))
+	if run.Gate == v1beta1.GateClosed {
 		return false
 	}
 	task := Task{Hook: g.hook}
@@ -78,7 +79,8 @@ func (g *gate) close(s state, out *effects, run v1beta1.Run, result Result) (v1b
 	hook := s.canary.Hooks(g.hook)[called-1] // the first refusal ends the list
 	if called > run.GateHook {               // each hook has its own approver to tell, and its own time limit
 		run.GateHook, run.GateSince = called, nil
-		if out.warnHalt("waiting for " + g.subject + " " + hook.Name); !hook.MuteAlert {
+		out.warnHalt("waiting for " + g.subject + " " + hook.Name)
+		if !hook.MuteAlert {
 			out.alert(v1beta1.SeverityWarn, g.waiting, fact("Webhook", hook.Name))
 		}
 	}

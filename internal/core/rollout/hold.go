@@ -8,13 +8,13 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// hold keeps the run at its step for a person, and reports whether it does. As behind a webhook's gate, the
+// awaitHolds keeps the run at its step while it waits for a person. As behind a webhook's gate, the
 // analysis goes on, and the run leaves only if the last round passed. It may end the run instead.
-func (r *runner) hold() bool {
+func (r *runner) awaitHolds() bool {
 	steering, hold := &r.run.Steering, r.currentHold()
 	r.run.WindowOpensAt = watchWindows(r.state, r.out, hold)
 	if hold == "" && (r.queued() || steering.Hold == v1beta1.HoldEvidence) { // these follow the step's own work
-		return false
+		return true
 	}
 	if hold != steering.Hold {
 		if steering.Hold, steering.HeldSince = hold, nil; hold != "" {
@@ -22,10 +22,11 @@ func (r *runner) hold() bool {
 		}
 	}
 	if hold == "" && !steering.Recheck {
-		return false
+		return true
 	}
-	if r.recheck(); r.ending != nil || hold == "" {
-		return r.ending != nil || steering.Recheck
+	r.recheck()
+	if r.ending != nil || hold == "" {
+		return r.ending == nil && !steering.Recheck
 	}
 	r.explain(r.describeHold())
 	steering.HeldSince = cmp.Or(steering.HeldSince, r.after(0))
@@ -33,7 +34,7 @@ func (r *runner) hold() bool {
 	if isManualGate(hold) && limit > 0 && r.out.waitUntil(steering.HeldSince.Add(limit)) {
 		r.fail(fmt.Sprintf("no approval within %s", limit), "manual gate")
 	}
-	return true
+	return false
 }
 
 // currentHold returns the first reason for which the current step waits for a person.

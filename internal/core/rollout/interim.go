@@ -19,7 +19,7 @@ const minInterimDelay = 500 * time.Millisecond
 // scheduleInterimRound returns when the next interim round is to be made, and false if there are to be none.
 func (r *runner) scheduleInterimRound() (time.Time, bool) {
 	run, interval := r.run, r.canary.Interval()
-	if len(r.canary.Spec.Analysis.Metrics) == 0 || !r.canStillFail() || !r.underAnalysis() || !r.hasItsTraffic() ||
+	if len(r.canary.Spec.Analysis.Metrics) == 0 || !r.canStillFail() || !r.underAnalysis() || !r.receivesTraffic() ||
 		unmeasured(run) {
 		return time.Time{}, false
 	}
@@ -29,7 +29,7 @@ func (r *runner) scheduleInterimRound() (time.Time, bool) {
 		return last.Time.Add(interval), true
 	case run.DueAt != nil:
 		expected = run.DueAt.Time
-	default: // A later wait is for a gateway, after the traffic has come.
+	default: // With no timer, count from the step's start, or from a later wait for the gateway.
 		run.StepSince = cmp.Or(run.StepSince, r.after(0))
 		expected = latest(run.StepSince.Time, cmp.Or(run.WaitingSince, run.StepSince).Time).Add(interval)
 		if len(r.status.Checks) == 0 {

@@ -130,8 +130,9 @@ func finishJob(s state, out *effects, j v1beta1.JobRecord, final v1beta1.JobStat
 	j.State, j.Message, j.Since = final, message, *s.after(0)
 	failed := final != v1beta1.JobPassed && final != v1beta1.JobCancelled
 	text := fmt.Sprintf("Job %s of %s hook %s %s", j.Name, j.Type, j.Hook, cmp.Or(message, "passed"))
-	// No rollback tells of a post-rollout Job that fails.
-	if out.emit(Event{Warning: failed, Message: text}); failed && j.Type == v1beta1.PostRolloutHook {
+	// A post-rollout Job that fails causes no rollback, so it needs an alert of its own.
+	out.emit(Event{Warning: failed, Message: text})
+	if failed && j.Type == v1beta1.PostRolloutHook {
 		out.alert(v1beta1.SeverityWarn, "A post-rollout Job did not pass.",
 			fact("Reason", "Job "+j.Name+" "+message), fact("Webhook", j.Hook))
 	}

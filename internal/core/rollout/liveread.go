@@ -65,7 +65,8 @@ func (r *runner) awaitLiveRead() bool {
 	default:
 		read.DueAt = *r.after(min(liveReadRetry<<min(read.Attempt, 5), liveReadLifetime))
 		read.Attempt, read.Failure = read.Attempt+1, live.Failure
-		if truncate(&read.Failure, textLimit); live.PodsReplaced { // the last round may have measured other pods
+		truncate(&read.Failure, textLimit)
+		if live.PodsReplaced { // the last round may have measured other pods
 			r.run.Steering.Recheck, r.run.DueAt = true, r.after(r.canary.Interval())
 			r.recheck()
 			return false

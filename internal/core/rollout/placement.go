@@ -56,8 +56,8 @@ type placement interface {
 type traits struct {
 	// sharedService is true if one Service leads to both sides, so that no side's share of a route can fail.
 	sharedService bool
-	// workWaits is true if pods pull their work, which then needs no drain and can wait for more pods.
-	workWaits bool
+	// pullsWork is true if pods pull their work, which then needs no drain and can wait for more pods.
+	pullsWork bool
 	// random is true if every request can have the same chance of reaching the candidate.
 	random bool
 	// stepsBack is true if a weight can be lowered without replacing pods.
@@ -73,7 +73,7 @@ type words struct {
 	promoting, aborted                          func(s state) string
 }
 
-// placementOf is the only place where a decision asks what kind of target it has.
+// placementOf chooses once for the whole decision.
 func placementOf(c *v1beta1.Canary, obs *Observation) (placement, traits) {
 	t := traits{random: true, stepsBack: true, words: &cloneWords}
 	switch {
@@ -82,7 +82,7 @@ func placementOf(c *v1beta1.Canary, obs *Observation) (placement, traits) {
 	case obs.ReplicaSplit == nil:
 		return byRoute{}, t
 	}
-	if t.sharedService, t.workWaits = true, obs.ReplicaSplit.Pulls; c.DeletionTimestamp != nil {
+	if t.sharedService, t.pullsWork = true, obs.ReplicaSplit.Pulls; c.DeletionTimestamp != nil {
 		return byRoute{}, t // a hand-back scales the target for all of the work
 	}
 	return byReplicas{}, t

@@ -67,7 +67,8 @@ func (inPlace) initialize(d *decision) bool {
 
 func (p inPlace) review(d *decision) {
 	target, run := d.obs.InPlace, d.status.Run
-	switch p.byRoute.review(d); {
+	p.byRoute.review(d)
+	switch {
 	case p.irreversible(d.state):
 	case target.UpdatedOutside:
 		p.acceptCurrentRevision(d)
@@ -154,7 +155,8 @@ func (p inPlace) syncTraffic(d draft) {
 // there is no deadline to fail this revision by. With no analysis, the promotion replaces them anyway.
 func (p inPlace) clear(r *runner) bool {
 	r.run.FreshPods = false
-	if p.syncTraffic(r.draft); r.canary.Spec.SkipAnalysis || r.syncDrain() {
+	p.syncTraffic(r.draft)
+	if r.canary.Spec.SkipAnalysis || r.syncDrain() {
 		return true
 	}
 	r.setPhase(v1beta1.PhaseProgressing)

@@ -135,7 +135,7 @@ func (byReplicas) total(s state) int32 {
 
 // withholdsPods is true while the candidate may have no pod, since one would take work before its first weight.
 func (p byReplicas) withholdsPods(s state) bool {
-	if !s.traits.workWaits || p.weight(s) > 0 {
+	if !s.traits.pullsWork || p.weight(s) > 0 {
 		return false
 	}
 	run := s.status.Run
@@ -170,7 +170,7 @@ func (p byReplicas) candidateShare(s state) int32 {
 	switch floor, has := p.candidateFloor(s), s.obs.Candidate.Desired; {
 	case s.status.RoutedWeight > 0:
 		return max(floor, min(has, p.total(s)-s.obs.Stable.Available))
-	case s.status.Drain != nil && !s.traits.workWaits:
+	case s.status.Drain != nil && !s.traits.pullsWork:
 		return max(floor, has)
 	default:
 		return floor
@@ -179,7 +179,7 @@ func (p byReplicas) candidateShare(s state) int32 {
 
 // working counts each side's pods that take work, and gives the candidate's percentage of them.
 func (byReplicas) working(s state) (stable, candidate, share int32) {
-	if stable = s.obs.Stable.Available; s.traits.workWaits || s.status.RoutedWeight > 0 {
+	if stable = s.obs.Stable.Available; s.traits.pullsWork || s.status.RoutedWeight > 0 {
 		candidate = s.obs.Candidate.Available
 	}
 	both := max(stable+candidate, 1)
@@ -196,6 +196,6 @@ func (s state) stableHasItsPods() bool {
 	if !s.stableGaveUpPods() || s.status.HandingBack {
 		return true
 	}
-	stable, stopped := s.obs.Stable, !s.traits.workWaits || s.obs.Candidate.Desired == 0
+	stable, stopped := s.obs.Stable, !s.traits.pullsWork || s.obs.Candidate.Desired == 0
 	return stopped && (stable.Missing || stable.Desired >= min(s.stableFloor(), s.status.Capacity.Primary))
 }

@@ -41,7 +41,8 @@ func (byRoute) syncTraffic(d draft)      { d.syncRoute() }
 
 func (byRoute) clear(r *runner) bool {
 	run, candidate := r.run, r.obs.Candidate
-	switch r.syncRoute(); {
+	r.syncRoute()
+	switch {
 	case !r.awaitUncover():
 		return false
 	case r.status.RoutedWeight > 0:
@@ -50,7 +51,10 @@ func (byRoute) clear(r *runner) bool {
 	case !r.syncDrain():
 		r.setPhase(v1beta1.PhaseProgressing)
 		r.status.Message = r.placement.describeDrain(r.state)
-		return r.status.Drain.Since == nil && r.wait(r.status.Message) // once it has begun, it is sure to end
+		if r.status.Drain.Since == nil { // once it has begun, it is sure to end
+			r.wait(r.status.Message)
+		}
+		return false
 	case run.FreshPods && !candidate.Podless && candidate.Pods+candidate.Desired > 0:
 		r.setPhase(v1beta1.PhaseProgressing)
 		return r.wait("waiting for the pods of " + candidate.Name + " to stop" + forFreshConfig)
@@ -104,8 +108,8 @@ func (byRoute) awaitRoute(r *runner) bool {
 	return r.obs.Route.Pending == "" || r.wait(r.obs.Route.Pending)
 }
 
-func (p byRoute) keepRoute(r *runner) bool {
-	return r.run.Weight == 0 && !r.run.Mirror || p.awaitRoute(r)
+func (byRoute) keepRoute(r *runner) bool {
+	return r.run.Weight == 0 && !r.run.Mirror || r.placement.awaitRoute(r)
 }
 
 func (byRoute) candidateFloor(s state) int32 {

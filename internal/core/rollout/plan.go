@@ -12,7 +12,7 @@ import (
 // defaultIterations applies when a router that moves no traffic is given weights.
 const defaultIterations = 10
 
-// stepKind is all that is known about the steps of one name.
+// stepKind says how the steps of one name are planned, run and shown.
 type stepKind struct {
 	name v1beta1.StepName
 	// plan adds the steps that a run needs. It is nil for those that come with another kind's.

@@ -16,7 +16,7 @@ const (
 	podRecordLimit = 250
 )
 
-// podCounter turns the state of pods into counts. A record only moves forward, so a look that is
+// podCounter turns the state of pods into counts. A record only moves forward, so an observation that is
 // repeated, or is older than the last, counts nothing.
 type podCounter struct {
 	since, now time.Time
@@ -24,7 +24,7 @@ type podCounter struct {
 	startedUp time.Time
 }
 
-// count returns a side's health after a look at its pods, and describes the last new failure if there is one.
+// count returns a side's health after an observation of its pods, and describes the last new failure if there is one.
 func (c podCounter) count(side v1beta1.SideHealth, pods []Pod) (_ v1beta1.SideHealth, failure string) {
 	records := c.keptRecords(side, pods)
 	places := make(map[types.UID]int, len(records))
@@ -75,7 +75,7 @@ func (c podCounter) keptRecords(side v1beta1.SideHealth, pods []Pod) []v1beta1.P
 	})
 }
 
-// firstRecord is what a pod with no record is taken to have been at the last look.
+// firstRecord is what a pod with no record is taken to have been at the last observation.
 func (c podCounter) firstRecord(pod Pod) v1beta1.PodRecord {
 	record := v1beta1.PodRecord{UID: pod.UID}
 	if !pod.CreatedAt.After(c.startedUp) || !pod.HasBeenReady {
@@ -124,7 +124,7 @@ func (c podCounter) counts(minute v1beta1.PodFailures) bool {
 	return c.now.Before(minute.Start.Add(podFailureWindow))
 }
 
-// failuresAt goes by when they happened, so that a late look does not bring those of the two sides together.
+// failuresAt goes by when they happened, so that a late observation does not bring those of the two sides together.
 func (c podCounter) failuresAt(t time.Time, restarts, flaps int32) v1beta1.PodFailures {
 	if t.After(c.now) {
 		t = c.now
@@ -133,7 +133,7 @@ func (c podCounter) failuresAt(t time.Time, restarts, flaps int32) v1beta1.PodFa
 	return v1beta1.PodFailures{Start: start, Restarts: restarts, ReadinessFlaps: flaps}
 }
 
-// sum merges the minutes, and adds up those that still count. It keeps any that is within reach of one of those.
+// sum merges the minutes, and adds up those that still count. It keeps any that is within incidentSpan of one of those.
 func (c podCounter) sum(minutes []v1beta1.PodFailures) (side v1beta1.SideHealth) {
 	slices.SortFunc(minutes, func(a, b v1beta1.PodFailures) int { return a.Start.Compare(b.Start.Time) })
 	for _, minute := range minutes {

@@ -43,7 +43,7 @@ func (p Pod) exitedInStartup() bool {
 		exit.FinishedAt.Sub(exit.StartedAt) <= startupRun && exit.FinishedAt.Sub(p.CreatedAt) <= startupAge
 }
 
-// eventOf returns the event that a pod's last exit is part of, since one can take several looks to show.
+// eventOf returns the event that a pod's last exit is part of, since one can take several observations to show.
 func eventOf(was v1beta1.PodRecord, pod Pod) *v1beta1.PodEvent {
 	at := cmp.Or(pod.LastExit.FinishedAt, pod.StartedAt, pod.CreatedAt)
 	if was.Event != nil && at.Sub(was.Event.At.Time) <= podEventTime {

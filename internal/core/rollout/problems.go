@@ -43,9 +43,9 @@ var effectsBySeverity = []v1beta1.ProblemEffect{
 
 // problem returns the most severe problem whose effect is at least the given one.
 func (s state) problem(atLeast v1beta1.ProblemEffect) *v1beta1.Problem {
-	for _, checkEffect := range effectsBySeverity[:slices.Index(effectsBySeverity, atLeast)+1] {
+	for _, effect := range effectsBySeverity[:slices.Index(effectsBySeverity, atLeast)+1] {
 		for i, p := range s.obs.Problems {
-			if p.Effect == checkEffect {
+			if p.Effect == effect {
 				return &s.obs.Problems[i]
 			}
 		}

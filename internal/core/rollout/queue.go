@@ -36,7 +36,7 @@ func (s state) queued() bool {
 func (r *runner) awaitSlot() bool {
 	run, start := r.run, r.obs.Start
 	waived := run.Steering.Override != "" || slices.Contains(run.Steering.Approved, v1beta1.HoldQueue)
-	if !start.Limited || start.Granted || waived || r.watchStable() {
+	if !start.Limited || start.Granted || waived || r.awaitStableOutage() {
 		run.Steering.Hold, run.PrimaryDownSince, run.ScaledUpAt = "", nil, r.after(0)
 		return true
 	}
@@ -49,10 +49,11 @@ func (r *runner) awaitSlot() bool {
 	return false
 }
 
-// awaitFreeSlot waits for the last run to give up its slot. That is not handed down, or an app that is
+// awaitSlotRelease waits for the last run to give up its slot. That is not handed down, or an app that is
 // pushed to without pause would keep it.
-func (r *runner) awaitFreeSlot() bool {
-	if r.syncSlot(false); !r.status.HoldsSlot || r.watchStable() {
+func (r *runner) awaitSlotRelease() bool {
+	r.syncSlot(false)
+	if !r.status.HoldsSlot || r.awaitStableOutage() {
 		return true
 	}
 	r.setPhase(v1beta1.PhaseProgressing)
@@ -60,9 +61,9 @@ func (r *runner) awaitFreeSlot() bool {
 	return false
 }
 
-// watchStable times an outage of the stable side, and reports whether it is broken, so that this run may be the
+// awaitStableOutage waits for the stable side to count as broken, so that this run may be the
 // repair. That is when it has under half of its least size: pods that a scaler has just added prove nothing.
-func (r *runner) watchStable() bool {
+func (r *runner) awaitStableOutage() bool {
 	run, stable := r.run, r.obs.Stable
 	least := stable.Desired
 	if stable.Limits != nil {

@@ -20,7 +20,7 @@ type Recovery struct {
 	Record
 	// Restored is true when the target is not the object on which the record was written, but a copy from a backup.
 	Restored bool
-	// Stored is true when the record's promoted revision is.
+	// Stored is true when the record's promoted revision is stored.
 	Stored bool
 	// Awaited, if set, says what the restore has yet to bring.
 	// It is waited for until Until, or for ever if that is zero.
@@ -37,7 +37,7 @@ func RecordOf(s v1beta1.CanaryStatus, size int32) Record {
 	switch {
 	case s.Rebuilding:
 		record.Replicas = s.PrimaryReplicas
-	case s.Capacity != nil: // the stable side of a pool has only its share
+	case s.Capacity != nil: // the stable side of a replica split has only its share
 		record.Replicas = s.Capacity.Primary
 	}
 	return record

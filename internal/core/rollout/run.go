@@ -27,7 +27,7 @@ func (d *decision) startRunIfChanged() {
 		d.recordSource()
 		d.reportLastRun()
 	case d.onlySecretsRotated():
-		if d.waitForConfig() && d.storeSource() {
+		if d.awaitSettledConfig() && d.awaitStoredSource() {
 			status.Rotation = d.newRotation()
 			d.recordSource()
 		}
@@ -38,8 +38,8 @@ func (d *decision) startRunIfChanged() {
 			d.out.alert(v1beta1.SeverityWarn, "Canary cannot be released.", fact("Reason", p.Message))
 		}
 		status.Phase, status.Message, d.blocker = v1beta1.PhaseWaiting, p.Message, p.Message
-	case source.NewConfig && !source.NewTemplate && !d.waitForConfig():
-	case d.storeSource():
+	case source.NewConfig && !source.NewTemplate && !d.awaitSettledConfig():
+	case d.awaitStoredSource():
 		d.startRun()
 	}
 }
@@ -50,12 +50,12 @@ func (s state) sourceUnchanged() bool {
 	return source != "" && (source == s.status.TakenRevision || source == s.status.PromotedRevision)
 }
 
-func (d *decision) waitForConfig() bool {
+func (d *decision) awaitSettledConfig() bool {
 	return d.out.waitUntil(d.obs.Source.ChangedAt.Add(configSettleTime))
 }
 
-// storeSource asks for the source to be stored as a revision, and reports whether it is.
-func (d *decision) storeSource() bool {
+// awaitStoredSource waits for the source to be stored as a revision, and asks for that.
+func (d *decision) awaitStoredSource() bool {
 	d.out.storeRevision = d.out.storeRevision || d.obs.Source.Revision == ""
 	return d.obs.Source.Revision != ""
 }
@@ -101,13 +101,17 @@ func (d *decision) reviewSource() *ending {
 		return withdrawn(p.Message)
 	case d.obs.Source.Revision == d.status.PromotedRevision:
 		return withdrawn("the target went back to the promoted revision")
-	case d.obs.Source.Revision != run.Revision && !d.absorbSecretChange():
-		return withdrawn(d.describeReplacement())
-	case d.strategy() != run.Strategy, run.Weight > 0 && !d.obs.Route.Splits && before(run.Step, v1beta1.StepCover):
-		return withdrawn("the strategy was changed")
-	default:
-		return nil
+	case d.obs.Source.Revision != run.Revision:
+		if end := d.followSecretChange(); end != nil {
+			return end
+		}
+		// The target's pods are still the run's, so the rest of the decision takes the two revisions as one.
+		d.obs.Source.Revision = run.Revision
 	}
+	if d.strategy() != run.Strategy || run.Weight > 0 && !d.obs.Route.Splits && before(run.Step, v1beta1.StepCover) {
+		return withdrawn("the strategy was changed")
+	}
+	return nil
 }
 
 // ending is how a part has decided that the run ends. Nil means that it goes on.

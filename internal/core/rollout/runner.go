@@ -9,7 +9,7 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// runner takes a run through its steps. A method that waits reports whether the wait is over.
+// runner takes a run through its steps.
 type runner struct {
 	draft
 	run *v1beta1.Run
@@ -81,9 +81,9 @@ func (r *runner) followWeights(steps []v1beta1.Step) {
 func (r *runner) finishStep() (done bool) {
 	run, kind := r.run, kindOf(r.run.Step)
 	switch r.waiting = false; {
-	case r.stepBack() || r.hold():
+	case !r.awaitResume() || !r.awaitHolds():
 	case run.Steering.Skip: // nobody can skip the pods
-		done = before(run.Step, v1beta1.StepStart) || r.awaitCandidate()
+		done = run.Step.Name == v1beta1.StepConfirmRollout || r.awaitCandidate()
 	case r.canary.Spec.SkipAnalysis && between(run.Step, v1beta1.StepPreRollout, v1beta1.StepCover):
 		done = r.awaitCandidate() // the run keeps its place until then, in case skipAnalysis is taken back
 	default:

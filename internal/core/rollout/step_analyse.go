@@ -16,7 +16,8 @@ var verifyStep = analysisStep(v1beta1.StepVerify, planAfterSwitch)
 // analysisStep is a round of checks, beside the rollout Jobs. It ends on the first round to pass after they have.
 func analysisStep(name v1beta1.StepName, plan func(*planner, v1beta1.StepName)) stepKind {
 	return stepKind{
-		name: name, plan: plan, analyses: true, duration: interval, enter: (*runner).scheduleRound,
+		name: name, plan: plan, analyses: true, enter: (*runner).scheduleRound,
+		duration: func(c *v1beta1.Canary, _ v1beta1.Step) time.Duration { return c.Interval() },
 		title: func(_ *v1beta1.Canary, step v1beta1.Step) string {
 			switch {
 			case step.Iteration > 0:
@@ -29,7 +30,7 @@ func analysisStep(name v1beta1.StepName, plan func(*planner, v1beta1.StepName)) 
 		},
 		run: func(r *runner) bool {
 			passed := r.analyse()
-			jobs := r.runJobs(v1beta1.RolloutHook, r.hasItsTraffic())
+			jobs := r.runJobs(v1beta1.RolloutHook, r.receivesTraffic())
 			if jobs.waitingFor != "" {
 				r.explain(r.describeAnalysis() + "; " + jobs.waitingFor)
 			}
@@ -37,8 +38,6 @@ func analysisStep(name v1beta1.StepName, plan func(*planner, v1beta1.StepName)) 
 		},
 	}
 }
-
-func interval(c *v1beta1.Canary, _ v1beta1.Step) time.Duration { return c.Interval() }
 
 func (r *runner) scheduleRound(previous v1beta1.Step) {
 	warmup := r.warmupAfter(previous)
@@ -71,17 +70,19 @@ func (r *runner) analyse() bool {
 	run := r.run
 	r.status.Message = r.describeAnalysis()
 	r.placement.syncTraffic(r.draft)
-	if r.awaitCandidate(); r.ending != nil {
+	r.awaitCandidate()
+	if r.ending != nil {
 		return false
 	}
-	if !r.hasItsTraffic() {
-		return r.countOutage()
+	if !r.receivesTraffic() {
+		r.countOutage()
+		return false
 	}
 	if !r.watchRoute() {
 		return false
 	}
 	run.DueAt = cmp.Or(run.DueAt, r.after(r.canary.Interval()+r.canary.Spec.Analysis.Warmup.Or(0)))
-	if !r.awaitTimer() || r.rollbackHooksPending() || r.looksBehind() {
+	if !r.awaitTimer() || r.rollbackHooksPending() || r.comparisonsLag() {
 		return false
 	}
 	attempt := run.Attempt
@@ -145,15 +146,15 @@ func (r *runner) runRound() bool {
 const maxOutages = 3
 
 // countOutage starts the step over, since pods that come back are new and have served nothing yet.
-func (r *runner) countOutage() bool {
+func (r *runner) countOutage() {
 	run := r.run
 	if run.DueAt == nil {
-		return false
+		return
 	}
-	run.DueAt = nil
-	run.Outages++
-	return run.Outages >= maxOutages &&
+	run.DueAt, run.Outages = nil, run.Outages+1
+	if run.Outages >= maxOutages {
 		r.fail(fmt.Sprintf("lost all of its pods %d times", run.Outages), r.obs.Candidate.Name+" does not stay ready")
+	}
 }
 
 // countFailure counts one failed round, and rolls back the moment the threshold is reached.
@@ -167,8 +168,8 @@ func (r *runner) countFailure(messages ...string) {
 	}
 }
 
-// hasItsTraffic reports whether the candidate is getting the traffic that it is to be analysed on.
-func (s state) hasItsTraffic() bool {
+// receivesTraffic reports whether the candidate is getting the traffic that it is to be analysed on.
+func (s state) receivesTraffic() bool {
 	status, run := s.status, s.status.Run
 	return s.obs.Candidate.Available > 0 && status.RoutedWeight >= allowedWeight(run) && status.Mirroring == run.Mirror
 }

@@ -18,7 +18,7 @@ var confirmPromotionStep = stepKind{
 		}
 		// Once the gate has answered, the rounds go on, ready or not. An approval may have waited through a restart.
 		answered := r.run.Gate == v1beta1.GateOpen || r.run.Gate == v1beta1.GateClosed
-		return (answered || !r.looksBehind() && r.awaitCandidate()) && r.awaitGate() && r.awaitCandidate()
+		return (answered || !r.comparisonsLag() && r.awaitCandidate()) && r.awaitGate() && r.awaitCandidate()
 	},
 	leave: (*runner).awaitConfirmation,
 }
@@ -63,7 +63,12 @@ var returnStep = stepKind{
 		}
 		p.add(name, 0)
 	},
-	duration: interval,
+	duration: func(c *v1beta1.Canary, step v1beta1.Step) time.Duration {
+		if step.Weight == 0 {
+			return 0
+		}
+		return c.Interval()
+	},
 	title: func(_ *v1beta1.Canary, step v1beta1.Step) string {
 		if step.Weight == 0 {
 			return ""
@@ -80,7 +85,8 @@ var returnStep = stepKind{
 
 func (r *runner) returnTraffic() bool {
 	status, p, weight := r.status, r.placement, r.run.Step.Weight
-	if p.syncTraffic(r.draft); weight > 0 && status.RoutedWeight <= weight || p.irreversible(r.state) {
+	p.syncTraffic(r.draft)
+	if weight > 0 && status.RoutedWeight <= weight || p.irreversible(r.state) {
 		return true
 	}
 	if !p.awaitStable(r) {
@@ -91,7 +97,8 @@ func (r *runner) returnTraffic() bool {
 		return false
 	}
 	r.run.Weight = min(r.run.Weight, weight)
-	if p.syncTraffic(r.draft); r.canary.Spec.Analysis.StepWeightPromotion > 0 {
+	p.syncTraffic(r.draft)
+	if r.canary.Spec.Analysis.StepWeightPromotion > 0 {
 		r.out.event("Advance %s primary weight %d", r.canaryName(), 100-weight)
 	} else {
 		r.out.event("Routing all traffic to primary")
@@ -108,7 +115,8 @@ var drainStep = stepKind{
 		r.setPhase(v1beta1.PhaseFinalising)
 	},
 	run: func(r *runner) bool {
-		if r.placement.syncTraffic(r.draft); r.status.RoutedWeight > 0 {
+		r.placement.syncTraffic(r.draft)
+		if r.status.RoutedWeight > 0 {
 			return r.waitForPods(r.obs.Stable, r.stableFloor()) // it has broken, and nothing drains until it recovers
 		}
 		if r.syncDrain() {

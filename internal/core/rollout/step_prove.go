@@ -32,7 +32,7 @@ func (r *runner) awaitProof() bool {
 	var awaited, excused []compare.Test
 	for _, t := range r.unproven() {
 		switch {
-		case !timeProof(r.state, r.out, t), t.OnUnproven == v1beta1.UnprovenHold && !r.evidenceWaived():
+		case !waitForProofTimeout(r.state, r.out, t), t.OnUnproven == v1beta1.UnprovenHold && !r.evidenceWaived():
 			awaited = append(awaited, t)
 		case t.OnUnproven != v1beta1.UnprovenFail:
 			excused = append(excused, t)
@@ -43,7 +43,7 @@ func (r *runner) awaitProof() bool {
 	if len(awaited) == 0 && run.DueAt != nil && !entered && r.justProven() {
 		run.DueAt = r.after(0)
 	}
-	if passed := entered && len(awaited) == 0 && !r.looksBehind() || r.analyse(); passed && len(awaited) == 0 {
+	if passed := entered && len(awaited) == 0 && !r.comparisonsLag() || r.analyse(); passed && len(awaited) == 0 {
 		reportProof(r.state, r.out, excused)
 		return true
 	}
@@ -60,12 +60,12 @@ func noProof(t compare.Test) string {
 	return fmt.Sprintf("metric %s had no proof within %s", t.Name, t.ProofTimeout)
 }
 
-// timeProof runs a test's proofTimeout, and reports whether it has run out. Time with no controller counts,
+// waitForProofTimeout runs a test's proofTimeout, and reports whether it has run out. Time with no controller counts,
 // since its requests do once the looks have caught up.
-func timeProof(s state, out *effects, t compare.Test) bool {
+func waitForProofTimeout(s state, out *effects, t compare.Test) bool {
 	run := s.status.Run
 	held := run.Steering.Hold == v1beta1.HoldEvidence && !s.evidenceWaived() // which a restart must not announce again
-	return run.StepSince != nil && out.waitUntil(run.StepSince.Add(t.ProofTimeout)) && (held || !s.looksBehind())
+	return run.StepSince != nil && out.waitUntil(run.StepSince.Add(t.ProofTimeout)) && (held || !s.comparisonsLag())
 }
 
 func (s state) unproven() []compare.Test {

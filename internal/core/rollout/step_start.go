@@ -10,7 +10,7 @@ import (
 var clearStep = stepKind{
 	name: v1beta1.StepClear, plan: always, required: true,
 	run:   func(r *runner) bool { return r.placement.clear(r) },
-	leave: (*runner).awaitFreeSlot,
+	leave: (*runner).awaitSlotRelease,
 }
 
 var confirmRolloutStep = stepKind{

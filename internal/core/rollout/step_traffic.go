@@ -27,7 +27,8 @@ var mirrorStep = stepKind{
 		if !mirrors(r.canary, r.obs.Route.Features) {
 			return true
 		}
-		if r.reserveShare(r.mirrorWeight()); !r.awaitCandidate() || !r.placement.awaitRoutable(r) {
+		r.reserveShare(r.mirrorWeight())
+		if !r.awaitCandidate() || !r.placement.awaitRoutable(r) {
 			return false
 		}
 		r.run.Mirror = true
@@ -72,7 +73,8 @@ func belowStepWeight(run *v1beta1.Run) bool { return run.Weight < run.Step.Weigh
 func (r *runner) shift(weight int32, event string) bool {
 	run, p := r.run, r.placement
 	if run.Weight != weight {
-		if r.reserveShare(weight); !r.awaitCandidate() || !p.awaitPassingRound(r) || !p.awaitRoutable(r) {
+		r.reserveShare(weight)
+		if !r.awaitCandidate() || !p.awaitPassingRound(r) || !p.awaitRoutable(r) {
 			return false
 		}
 		if event != "" {
@@ -80,7 +82,8 @@ func (r *runner) shift(weight int32, event string) bool {
 		}
 		run.Weight, run.Mirror, run.WaitingSince = weight, false, nil
 	}
-	if p.syncTraffic(r.draft); r.status.RoutedWeight < weight {
+	p.syncTraffic(r.draft)
+	if r.status.RoutedWeight < weight {
 		return r.awaitCandidate() && p.awaitRoutable(r)
 	}
 	return p.awaitRoute(r)

@@ -24,12 +24,12 @@ func unmeasured(run *v1beta1.Run) bool {
 	return run.StepBack != nil && run.StepBack.Reason == v1beta1.StepBackUnmeasured
 }
 
-// stepBack keeps the run at its step with less traffic, and reports whether it does. It may end the run instead.
-func (r *runner) stepBack() bool {
+// awaitResume keeps the run at its step with less traffic, while there is reason to. It may end the run instead.
+func (r *runner) awaitResume() bool {
 	run := r.run
 	if unmeasured(run) {
 		if r.canStillFail() && len(r.canary.Spec.Analysis.Metrics) > 0 && !r.awaitProviders() {
-			return true
+			return false
 		}
 		r.resume("its metrics no longer hold it")
 		run.JudgedSince, run.ErrorSince, run.HoldAlerted, run.StepSince = nil, nil, false, r.after(0)
@@ -37,7 +37,7 @@ func (r *runner) stepBack() bool {
 	suspect := r.worstSuspicion()
 	if suspect == nil {
 		r.resume("the signs of harm did not last")
-		return false
+		return true
 	}
 	weight := suspect.Suspicion.Weight
 	if run.Strategy != v1beta1.StrategyWeighted || !r.traits.stepsBack { // there is no lower weight to go to
@@ -49,7 +49,7 @@ func (r *runner) stepBack() bool {
 	}
 	r.analyse() // which can only fail the run now, and whose hooks may be what sends the requests
 	r.explain(r.describeStepBack(suspect))
-	return true
+	return false
 }
 
 func suspected(c v1beta1.Comparison) bool { return c.Suspicion != nil && !c.DryRun }
@@ -84,7 +84,8 @@ func (r *runner) stepBackUnmeasured(broken v1beta1.CheckStatus, lasted time.Dura
 
 // awaitProviders measures the metrics once in each interval, until no provider fails.
 func (r *runner) awaitProviders() bool {
-	if r.placement.syncTraffic(r.draft); r.awaitTimer() {
+	r.placement.syncTraffic(r.draft)
+	if r.awaitTimer() {
 		r.startJudging()
 		task := r.metricsTask()
 		task.MayLackData, task.Idle = true, !Exposed(*r.status)

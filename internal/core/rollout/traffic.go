@@ -21,9 +21,11 @@ func (d draft) clearTraffic() {
 // syncRoute moves the routed weight towards the wanted one, if the side that gains can serve it.
 func (d draft) syncRoute() {
 	status, run := d.status, d.status.Run
+	d.out.requeueAt(d.stableRoutableAt())
 	switch wanted := d.wantedWeight(); {
 	case wanted > status.RoutedWeight:
-		if d.reserveShare(wanted); !prepareForMore(d.state, d.out) {
+		d.reserveShare(wanted)
+		if !waitForCandidate(d.state, d.out) {
 			break
 		}
 		if status.RoutedWeight == 0 && run != nil && before(run.Step, v1beta1.StepCover) {
@@ -41,7 +43,6 @@ func (d draft) syncRoute() {
 		status.Mirroring, status.Drain = true, &v1beta1.Drain{}
 	}
 	status.Covering = d.covering()
-	d.out.requeueAt(d.stableRoutableAt())
 }
 
 func (s state) wantedWeight() int32 {
@@ -59,9 +60,9 @@ func (s state) wantedWeight() int32 {
 	}
 }
 
-// prepareForMore reports whether the candidate can be given more traffic. One that is needed to cover for the
+// waitForCandidate waits until the candidate can be given more traffic. One that is needed to cover for the
 // stable side does so with the pods that it has.
-func prepareForMore(s state, out *effects) bool {
+func waitForCandidate(s state, out *effects) bool {
 	run, candidate := s.status.Run, s.obs.Candidate
 	if s.stableLostInSplit() ||
 		s.recreatingAfterAbort() && candidate.Paused && candidate.Available >= s.placement.podsToCover(s) {
@@ -128,7 +129,7 @@ func (s state) stableCanTakeTraffic() bool {
 	}
 	stable, run := s.obs.Stable, s.status.Run
 	// The stable side may be unable to grow until a candidate that is no longer on trial is scaled down.
-	if s.traits.workWaits || stable.NoRoom && (!Started(run) || run.MakingRoom) {
+	if s.traits.pullsWork || stable.NoRoom && (!Started(run) || run.MakingRoom) {
 		return stable.Available > 0
 	}
 	needed := min(s.stableFloor(), s.obs.Candidate.Available)

@@ -42,7 +42,8 @@ func watchWindows(s state, out *effects, hold v1beta1.Hold) *metav1.Time {
 		return nil
 	}
 	at, found := windows.Opens(s.now)
-	if out.requeueAt(at); !found {
+	out.requeueAt(at)
+	if !found {
 		return nil
 	}
 	return new(metav1.NewTime(at).Rfc3339Copy())
