@@ -45,11 +45,15 @@ func NewClients(policy Policy) *Clients {
 }
 
 func newClients(policy Policy, envProxy proxyFunc, lookup lookupFunc) *Clients {
-	pair := func(skipVerify bool) transports {
-		return transports{checked: newTransport(policy.dial, nil, skipVerify), unchecked: newTransport(dialAny,
-			envProxy, skipVerify)}
+	c := &Clients{policy: policy, envProxy: envProxy, lookup: lookup}
+	c.verifying, c.unverifying = c.newTransports(false), c.newTransports(true)
+	return c
+}
+
+func (c *Clients) newTransports(skipVerify bool) transports {
+	return transports{
+		checked: newTransport(c.policy.dial, nil, skipVerify), unchecked: newTransport(dialAny, c.envProxy, skipVerify),
 	}
-	return &Clients{policy: policy, verifying: pair(false), unverifying: pair(true), envProxy: envProxy, lookup: lookup}
 }
 
 // Route says how to reach a server. Its URLs are as they were configured, since trust goes by the text.
@@ -69,29 +73,29 @@ func (c *Clients) For(route Route) (*http.Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the address is %w", err)
 	}
-	g := policyTransport{Clients: c, transports: c.verifying}
+	transport := policyTransport{Clients: c, transports: c.verifying}
 	if route.SkipVerify {
-		g.transports = c.unverifying
+		transport.transports = c.unverifying
 	}
 	if !route.AnyPath && containsURL(c.policy.trusted, route.Address) {
-		g.trustedHost = address.Host
+		transport.trustedHost = address.Host
 	}
 	if route.Proxy != "" {
-		if g.routeProxy, err = c.proxyTransport(route); err != nil {
+		if transport.routeProxy, err = c.proxyTransport(route); err != nil {
 			return nil, err
 		}
 	}
-	if !route.TLS.empty() {
-		if g, err = g.withTLS(route); err != nil {
+	if len(route.TLS.CA) > 0 || route.TLS.hasClientCertificate() {
+		if err := transport.useTLS(route); err != nil {
 			return nil, err
 		}
 	}
-	client := &http.Client{Transport: g, CheckRedirect: checkRedirect}
+	client := &http.Client{Transport: transport, CheckRedirect: checkRedirect}
 	if route.TLS.hasClientCertificate() {
 		client.CheckRedirect = stayOnHost
 	}
 	if c.wrap != nil {
-		client.Transport = c.wrap(g)
+		client.Transport = c.wrap(transport)
 	}
 	return client, nil
 }

@@ -76,8 +76,8 @@ func parseEntry(item string) (entry, error) {
 	if colon := strings.LastIndexByte(item, ':'); colon >= 0 {
 		port, err := strconv.ParseUint(item[colon+1:], 10, 16)
 		if err != nil || port == 0 {
-			return entry{},
-				errors.New("has no valid port after its colon: write host or host:port, with no scheme or path")
+			return entry{}, errors.New("has no valid port after its colon: " +
+				"write host or host:port, with no scheme or path")
 		}
 		item, e.port = item[:colon], uint16(port)
 	}

@@ -57,8 +57,7 @@ type refusedError struct {
 const (
 	notListed  = "it is not in the controller's -allowed-hosts: add it there, or use a host that is"
 	isReserved = "it leads to a link-local, multicast, unspecified or cloud metadata address, " +
-		"which only its own IP or " +
-		"CIDR entry in the controller's -allowed-hosts can allow"
+		"which only its own IP or CIDR entry in the controller's -allowed-hosts can allow"
 	isLoopback = "it leads into the controller's own pod: to use a sidecar, list its address and port in the " +
 		"controller's -allowed-hosts"
 	notAName = "it is neither an ASCII host name nor a plain IP address, so it cannot be checked against the " +

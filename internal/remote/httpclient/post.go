@@ -57,7 +57,7 @@ func (f *Failure) Error() string { return f.Reason }
 // Send returns nil once an attempt is answered with any 2xx, and ctx.Err() as soon as ctx ends.
 // Any other error is a *Failure of one short line that holds no secret.
 func (p Post) Send(ctx context.Context) error {
-	p.Secrets = slices.Concat(p.Secrets, Credentials(p.URL), Path(p.URL), HeaderValues(p.Header))
+	p.Secrets = slices.Concat(p.Secrets, URLSecrets(p.URL), HeaderValues(p.Header))
 	for attempt := 1; ; attempt++ {
 		failed := p.attempt(ctx)
 		switch {
@@ -93,8 +93,7 @@ func (p Post) attempt(ctx context.Context) *Failure {
 		p.OnReply(resp.Header)
 	}
 	accepted := resp.StatusCode/100 == 2
-	if landed := resp.Request; accepted && landed.Method != http.MethodPost &&
-		landed.URL.Hostname() != p.URL.Hostname() {
+	if accepted && resp.Request.Method != http.MethodPost && resp.Request.URL.Hostname() != p.URL.Hostname() {
 		return &Failure{Reason: "the request was redirected to a page on another host, such as a sign-in page: " +
 			"check the address and its credentials"}
 	}

@@ -39,12 +39,13 @@ func Credentials(u *url.URL) Secrets {
 	return secrets
 }
 
-// Path returns the path of u, for addresses whose path is the key.
-func Path(u *url.URL) Secrets {
+// URLSecrets returns the Credentials of u and its path, which in some addresses is the key.
+func URLSecrets(u *url.URL) Secrets {
+	secrets := Credentials(u)
 	if strings.Trim(u.Path, "/") == "" {
-		return nil
+		return secrets
 	}
-	secrets := Secrets{u.Path, u.EscapedPath()}
+	secrets = append(secrets, u.Path, u.EscapedPath())
 	for segment := range strings.SplitSeq(u.Path, "/") {
 		if len(segment) >= minSecretSegment {
 			secrets = append(secrets, segment)
@@ -61,18 +62,18 @@ func basicAuth(user, password string) string {
 // HeaderValues returns every value, since any may be a key, and the parts that a server might
 // take out of one: what follows a scheme, a cookie's value, a user and a password.
 func HeaderValues(header http.Header) (secrets Secrets) {
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t,;:=\"", r) }
 	for _, values := range header {
 		for _, value := range values {
 			value = strings.TrimSpace(value)
 			scheme, credentials, _ := strings.Cut(value, " ")
 			secrets = append(secrets, value, credentials)
-			if plain, err := base64.StdEncoding.DecodeString(credentials); err == nil &&
-				strings.EqualFold(scheme, "Basic") {
+			plain, err := base64.StdEncoding.DecodeString(credentials)
+			if err == nil && strings.EqualFold(scheme, "Basic") {
 				user, password, _ := strings.Cut(string(plain), ":")
 				secrets = append(secrets, user, password)
 			}
-			for part := range strings.FieldsFuncSeq(value,
-				func(r rune) bool { return strings.ContainsRune(" \t,;:=\"", r) }) {
+			for part := range strings.FieldsFuncSeq(value, isSeparator) {
 				if len(part) >= minSecretValue {
 					secrets = append(secrets, part)
 				}
@@ -94,9 +95,8 @@ const (
 // Quote returns a remote party's text as one short line of valid UTF-8 with no secret in it,
 // be the secret whole or cut short, plain or in one of the usual escapings.
 func (s Secrets) Quote(text string) string {
-	text = strings.ToValidUTF8(s.redact(text), "\uFFFD")
-	text = strings.Join(strings.FieldsFunc(text,
-		func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	isBlank := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	text = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(s.redact(text), "\uFFFD"), isBlank), " ")
 	if len(text) > maxQuote {
 		text = strings.ToValidUTF8(text[:maxQuote], "") + "..."
 	}

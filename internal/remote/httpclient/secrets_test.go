@@ -11,7 +11,7 @@ import (
 func TestQuote(t *testing.T) {
 	u, err := ParseURL("https://robot:hunter2@hooks.example/services/T0123456789abcdefgh?token=a%2Fb-secret&v=1")
 	assert.Must(t, err)
-	secrets := append(Credentials(u), Path(u)...)
+	secrets := URLSecrets(u)
 	for name, tc := range map[string]struct{ text, want string }{
 		"lines and controls": {" one\r\n\ttwo\x00three\u2028four\n", "one two three four"},
 		"invalid UTF-8":      {"a\xff\xfeb", "a\uFFFDb"},

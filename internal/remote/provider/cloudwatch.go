@@ -98,8 +98,7 @@ func (queries metricDataQueries) inputs() sets.Set[string] {
 // that they are not judged.
 func parseMetricDataQueries(text string) (queries metricDataQueries, err error) {
 	if err := json.Unmarshal([]byte(text), &queries); err != nil {
-		return nil, errors.New("the query is not a JSON array of MetricDataQuery: " +
-			httpclient.Secrets(nil).Quote(err.Error()))
+		return nil, errors.New("the query is not a JSON array of MetricDataQuery: " + quoteError(err))
 	}
 	if len(queries) == 0 || len(queries) > maxCloudWatchQueries {
 		return nil, errors.New("the query must list from 1 to 500 MetricDataQuery objects")
@@ -185,8 +184,8 @@ func (c cloudWatch) Query(ctx context.Context, clients *httpclient.Clients, quer
 	if !begun {
 		return noData(), nil
 	}
-	results, err := getMetricData(ctx, e,
-		metricDataRequest{MetricDataQueries: queries, StartTime: period.from.Unix(), EndTime: period.to.Unix()})
+	body := metricDataRequest{MetricDataQueries: queries, StartTime: period.from.Unix(), EndTime: period.to.Unix()}
+	results, err := getMetricData(ctx, e, body)
 	if err != nil {
 		return nil, err
 	}
@@ -196,9 +195,8 @@ func (c cloudWatch) Query(ctx context.Context, clients *httpclient.Clients, quer
 		for j, value := range result.Values {
 			points[j] = instant(unixSeconds(result.Timestamps[j]), value.float())
 		}
-		step := cmp.Or(queries.step(result.ID), spacing(points), time.Minute)
-		series[i] = Series{Labels: map[string]string{"id": result.ID, "label": result.Label}, Value: period.latestValue(
-			buckets(points, step))}
+		value := period.latestValue(buckets(points, cmp.Or(queries.step(result.ID), spacing(points), time.Minute)))
+		series[i] = Series{Labels: map[string]string{"id": result.ID, "label": result.Label}, Value: value}
 	}
 	return series, nil
 }
@@ -217,8 +215,8 @@ func getMetricData(ctx context.Context, e *exchange, body metricDataRequest) (re
 		for _, result := range page.MetricDataResults {
 			key := [2]string{result.ID, result.Label}
 			if i, ok := unfinished[key]; ok && i < earlier {
-				results[i].Timestamps, results[i].Values = append(results[i].Timestamps, result.Timestamps...),
-					append(results[i].Values, result.Values...)
+				results[i].Timestamps = append(results[i].Timestamps, result.Timestamps...)
+				results[i].Values = append(results[i].Values, result.Values...)
 				continue
 			}
 			if result.StatusCode == "PartialData" {
@@ -236,13 +234,13 @@ func (r metricDataReply) check(e *exchange) error {
 	if len(r.Messages) > 0 {
 		return e.errInReply(r.Messages[0].Code + ": " + r.Messages[0].Value)
 	}
-	if r.MetricDataResults == nil || slices.ContainsFunc(r.MetricDataResults,
-		func(r metricDataResult) bool { return len(r.Timestamps) != len(r.Values) }) {
+	uneven := func(r metricDataResult) bool { return len(r.Timestamps) != len(r.Values) }
+	if r.MetricDataResults == nil || slices.ContainsFunc(r.MetricDataResults, uneven) {
 		return e.errNotAResult()
 	}
 	for _, result := range r.MetricDataResults {
-		if result.StatusCode != "Complete" &&
-			(result.StatusCode != "PartialData" || r.NextToken == "" && !result.droppedOnlyNaN()) {
+		excused := result.StatusCode == "PartialData" && (r.NextToken != "" || result.droppedOnlyNaN())
+		if result.StatusCode != "Complete" && !excused {
 			return e.errInReply("the result of " + result.ID + " is not complete: " + result.StatusCode)
 		}
 	}

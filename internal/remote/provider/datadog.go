@@ -48,13 +48,8 @@ func (d datadog) Query(ctx context.Context, clients *httpclient.Clients, query Q
 		"query": {strings.TrimSpace(query.Text)},
 		"from":  {formatInt(datadogFrom(query, period).Unix())}, "to": {formatInt(period.to.Unix())},
 	}))
-	switch {
-	case err != nil:
+	if err = cmp.Or(err, e.checkReply(answer.Error, answer.Status == "ok")); err != nil {
 		return nil, err
-	case answer.Error != "":
-		return nil, e.errInReply(answer.Error)
-	case answer.Status != "ok":
-		return nil, e.errNotAResult()
 	}
 	series := make([]Series, len(answer.Series))
 	for i, s := range answer.Series {

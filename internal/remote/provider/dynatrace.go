@@ -28,8 +28,8 @@ var (
 )
 
 func (dynatrace) timing(text string) timing {
-	return timing{settling: settlingIfFilled(dynatraceFills, text,
-		hostedSettling), rolling: longestDuration(dynatraceRollup, text)}
+	settling := settlingIfFilled(dynatraceFills, text, hostedSettling)
+	return timing{settling: settling, rolling: longestDuration(dynatraceRollup, text)}
 }
 
 type dynatraceReply struct {
@@ -63,33 +63,21 @@ func (d dynatrace) Query(ctx context.Context, clients *httpclient.Clients, query
 	}
 	for {
 		page, err := call[dynatraceReply](ctx, e, get("api/v2/metrics/query", params))
-		if err != nil {
+		if err = cmp.Or(err, e.checkReply("", page.Result != nil)); err != nil {
 			return nil, err
 		}
-		if page.Result == nil {
-			return nil, e.errNotAResult()
-		}
-		if page.truncated() {
-			return nil, errors.New("the selector matches more data than Dynatrace will read: narrow its filter")
-		}
-		if series = append(series, page.series()...); page.NextPageKey == "" {
-			return series, nil
+		if series, err = page.appendSeries(series); err != nil || page.NextPageKey == "" {
+			return series, err
 		}
 		params = url.Values{"nextPageKey": {page.NextPageKey}}
 	}
 }
 
-func (r dynatraceReply) truncated() bool {
+func (r dynatraceReply) appendSeries(series []Series) ([]Series, error) {
 	for _, result := range r.Result {
 		if result.PointRatio.float() > 1 || result.DimensionRatio.float() > 1 {
-			return true
+			return nil, errors.New("the selector matches more data than Dynatrace will read: narrow its filter")
 		}
-	}
-	return false
-}
-
-func (r dynatraceReply) series() (series []Series) {
-	for _, result := range r.Result {
 		for _, data := range result.Data {
 			last := Series{Labels: data.Dimensions, Value: math.NaN()}
 			for _, value := range data.Values {
@@ -100,5 +88,5 @@ func (r dynatraceReply) series() (series []Series) {
 			series = append(series, last)
 		}
 	}
-	return series
+	return series, nil
 }

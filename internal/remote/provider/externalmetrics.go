@@ -17,29 +17,24 @@ import (
 )
 
 // externalMetrics lists from external.metrics.k8s.io/v1beta1, whose types are in kubernetes/metrics.
-type externalMetrics struct {
-	// server has no address if the API server is to be asked.
-	server
-	// asController is true if there is neither an address nor a token.
-	asController bool
-}
+// Its server has no address if the API server is to be asked.
+type externalMetrics struct{ server }
 
-func newExternalMetrics(config Config) (_ Provider, err error) {
-	provider := externalMetrics{asController: config.Address == "" && !config.HasSecret}
-	if config.Address != "" {
-		provider.server, err = newServer(config, "")
+func newExternalMetrics(config Config) (Provider, error) {
+	if config.Address == "" {
+		return externalMetrics{server{Config: config}}, nil
 	}
-	return provider, err
+	return newAtAddress[externalMetrics](config)
 }
 
-func (x externalMetrics) validate(text string) error {
+func (externalMetrics) validate(text string) error {
 	_, _, err := parseExternalMetric(text)
 	return err
 }
 
 func (x externalMetrics) reference(text string) Reference {
 	_, namespace, _ := parseExternalMetric(text)
-	return Reference{Namespace: namespace, AsController: x.asController}
+	return Reference{Namespace: namespace, AsController: x.Address == "" && !x.HasSecret}
 }
 
 func parseExternalMetric(text string) (_ request, namespace string, _ error) {
@@ -52,17 +47,16 @@ func parseExternalMetric(text string) (_ request, namespace string, _ error) {
 	namespace = cmp.Or(namespace, "default")
 	params, err := url.ParseQuery(rawParams)
 	if nameErr != nil || err != nil || strings.Trim(metric, ".") == "" || strings.ContainsAny(metric, "/%\n") {
-		return request{}, "",
-			errors.New("the query is malformed: write NAMESPACE/METRIC, or NAMESPACE/METRIC?labelSelector=SELECTOR")
+		return request{}, "", errors.New("the query is malformed: " +
+			"write NAMESPACE/METRIC, or NAMESPACE/METRIC?labelSelector=SELECTOR")
 	}
 	selector := params.Get("labelSelector")
 	if _, err := labels.Parse(selector); err != nil {
-		return request{}, "", errors.New("the query's labelSelector is malformed: " +
-			httpclient.Secrets(nil).Quote(err.Error()))
+		return request{}, "", errors.New("the query's labelSelector is malformed: " + quoteError(err))
 	}
 	// The name is a resource, which Kubernetes's own clients put in lower case.
-	r := get("apis/external.metrics.k8s.io/v1beta1/namespaces/"+namespace+"/"+url.PathEscape(strings.ToLower(metric)),
-		nil)
+	metric = url.PathEscape(strings.ToLower(metric))
+	r := get("apis/external.metrics.k8s.io/v1beta1/namespaces/"+namespace+"/"+metric, nil)
 	if selector != "" {
 		r.params = url.Values{"labelSelector": {selector}}
 	}
@@ -71,15 +65,16 @@ func parseExternalMetric(text string) (_ request, namespace string, _ error) {
 
 // connect starts an exchange. The controller's credentials go nowhere but to the API server.
 func (x externalMetrics) connect(clients *httpclient.Clients, query Query) (*exchange, error) {
-	switch {
-	case x.address != nil:
+	if x.address != nil {
 		return x.openAuthorized(clients, query)
-	case query.Secret != nil:
-		e, err := query.Identity.asBearer(query.secretValue("token"))
-		return e, cmp.Or(err, query.requireKeys("token"))
-	default:
-		return query.Identity.asController()
 	}
+	e, err := query.Identity.asController()
+	if err != nil || query.Secret == nil {
+		return e, err
+	}
+	e.client = query.Identity.anonymous // A user's token stands alone.
+	e.setCredential("Authorization", "Bearer ", query.secretValue("token"))
+	return e, query.requireKeys("token")
 }
 
 type externalMetricList struct {
@@ -104,11 +99,8 @@ func (x externalMetrics) Query(ctx context.Context, clients *httpclient.Clients,
 	}
 	e.header.Set("Accept", "application/json")
 	list, err := call[externalMetricList](ctx, e, r)
-	if err != nil {
+	if err = cmp.Or(err, e.checkReply("", list.Kind == "ExternalMetricValueList")); err != nil {
 		return nil, err
-	}
-	if list.Kind != "ExternalMetricValueList" {
-		return nil, e.errNotAResult()
 	}
 	period, series := query.period(), make([]Series, len(list.Items))
 	for i, item := range list.Items {

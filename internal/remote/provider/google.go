@@ -8,8 +8,6 @@ import (
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
-
-	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 )
 
 const (
@@ -65,7 +63,7 @@ func defaultGoogleToken(ctx context.Context) (string, time.Time, error) {
 		token, err = source.Token()
 	}
 	if err != nil {
-		return "", time.Time{}, errors.New(httpclient.Secrets(nil).Quote(err.Error()))
+		return "", time.Time{}, errors.New(quoteError(err))
 	}
 	return token.AccessToken, token.Expiry, nil
 }

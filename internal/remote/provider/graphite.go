@@ -15,11 +15,6 @@ import (
 // graphite asks /render, as render/views.py in graphite-web 1.1 serves it.
 type graphite struct{ server }
 
-func newGraphite(config Config) (Provider, error) {
-	s, err := newServer(config, "")
-	return graphite{s}, err
-}
-
 type graphiteSeries struct {
 	Target string `json:"target"`
 	// Points are a value, and the start of its bucket in seconds.
@@ -70,9 +65,8 @@ func (g graphite) Query(ctx context.Context, clients *httpclient.Clients, query 
 		for j, p := range s.Points {
 			points[j] = instant(unixSeconds(p[1].float()), p[0].float())
 		}
-		series[i] = Series{
-			Labels: map[string]string{"target": s.Target}, Value: period.latestValue(targets.coveredPeriods(points)),
-		}
+		value := period.latestValue(targets.coveredPeriods(points))
+		series[i] = Series{Labels: map[string]string{"target": s.Target}, Value: value}
 	}
 	return series, nil
 }
@@ -128,11 +122,7 @@ func (t graphiteTargets) longest(functions *regexp.Regexp, step time.Duration) (
 	for _, call := range functions.FindAllStringIndex(string(t), -1) {
 		for _, argument := range splitArguments(string(t[call[1]:])) {
 			if match := graphiteLength.FindStringSubmatch(argument); match != nil {
-				unit, named := graphiteUnits[match[2]]
-				if !named {
-					unit = step
-				}
-				most = max(most, multiply(match[1], unit))
+				most = max(most, multiply(match[1], cmp.Or(graphiteUnits[match[2]], step)))
 				break
 			}
 		}

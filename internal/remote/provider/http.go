@@ -31,9 +31,8 @@ var errTooLarge = fmt.Errorf("the reply is larger than %d MiB: aggregate the que
 
 // server is an HTTP API, as a template describes it.
 type server struct {
-	address    *url.URL
-	headers    map[string][]string
-	skipVerify bool
+	Config
+	address *url.URL
 }
 
 // newServer uses fallback, a vendor's address, if the template has none. An empty fallback makes the address required.
@@ -45,7 +44,16 @@ func newServer(config Config, fallback string) (server, error) {
 	if err != nil {
 		return server{}, fmt.Errorf("the provider's address is %w", err)
 	}
-	return server{address: address, headers: config.Headers, skipVerify: config.InsecureSkipVerify}, nil
+	return server{config, address}, nil
+}
+
+// newAtAddress builds a provider that needs nothing but the template's address.
+func newAtAddress[P interface {
+	~struct{ server }
+	Provider
+}](config Config) (Provider, error) {
+	s, err := newServer(config, "")
+	return P{s}, err
 }
 
 // exchange is the requests of one query. They share the limits of time and size.
@@ -74,21 +82,21 @@ func newExchange(client *http.Client, address *url.URL) *exchange {
 // prepare returns an exchange that has the template's headers, and no client yet.
 func (s server) prepare() *exchange {
 	e := newExchange(nil, s.address)
-	for name, values := range s.headers {
+	for name, values := range s.Headers {
 		for _, value := range values {
 			e.header.Add(name, value)
 		}
 	}
-	e.secrets = slices.Concat(httpclient.Credentials(s.address), httpclient.Path(s.address),
-		httpclient.HeaderValues(s.headers))
+	e.secrets = append(httpclient.URLSecrets(s.address), httpclient.HeaderValues(s.Headers)...)
 	return e
 }
 
 // open starts an exchange with the server. It makes no request.
 func (s server) open(clients *httpclient.Clients, certificates httpclient.TLS) (e *exchange, err error) {
 	e = s.prepare()
-	route := httpclient.Route{Address: s.address.String(), SkipVerify: s.skipVerify, TLS: certificates, AnyPath: true}
-	e.client, err = clients.For(route)
+	e.client, err = clients.For(httpclient.Route{
+		Address: s.address.String(), SkipVerify: s.InsecureSkipVerify, TLS: certificates, AnyPath: true,
+	})
 	return e, err
 }
 
@@ -113,7 +121,7 @@ func get(path string, params url.Values) request {
 	return request{method: http.MethodGet, path: path, params: params}
 }
 
-func postJSON[T any](path string, params url.Values, body T) request {
+func postJSON(path string, params url.Values, body any) request {
 	text, _ := json.Marshal(body) // Every caller passes strings and integers.
 	return request{method: http.MethodPost, path: path, params: params, contentType: "application/json", body: text}
 }
@@ -198,6 +206,17 @@ func call[T any](ctx context.Context, e *exchange, r request) (decoded T, err er
 	return decoded, err
 }
 
+// checkReply judges a 2xx reply by the error that it states, if any, and by whether it has the fields of a result.
+func (e *exchange) checkReply(statedError string, isResult bool) error {
+	switch {
+	case statedError != "":
+		return e.errInReply(statedError)
+	case !isResult:
+		return e.errNotAResult()
+	}
+	return nil
+}
+
 func (e *exchange) errNotAResult() error {
 	return fmt.Errorf("the reply from %s is not a query result: check the address", e.address.Host)
 }
@@ -210,6 +229,9 @@ func (e *exchange) errInReply(reason string) error {
 func (e *exchange) errStatus(status int, reason string) error {
 	return statusError{status: status, host: e.address.Host, reason: e.secrets.Quote(reason)}
 }
+
+// quoteError makes a library's error one short line, for a cause that holds no credential.
+func quoteError(err error) string { return httpclient.Secrets(nil).Quote(err.Error()) }
 
 // statusError is a reply other than 2xx.
 type statusError struct {

@@ -17,8 +17,8 @@ import (
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 )
 
-var errNoIdentity = errors.New("only the controller can make this query, since it takes the controller's own " +
-	"credentials")
+var errNoIdentity = errors.New("only the controller can make this query, " +
+	"since it takes the controller's own credentials")
 
 // NeedsController reports whether the message of a failed query says that no other program can make it.
 func NeedsController(message string) bool { return strings.Contains(message, errNoIdentity.Error()) }
@@ -66,16 +66,6 @@ func (i *Identity) asController() (*exchange, error) {
 		return nil, errNoIdentity
 	}
 	return newExchange(i.authenticated, i.apiServer), nil
-}
-
-// asBearer opens an exchange with the API server in which a user's token stands alone.
-func (i *Identity) asBearer(token string) (*exchange, error) {
-	e, err := i.asController()
-	if err == nil {
-		e.client = i.anonymous
-		e.setCredential("Authorization", "Bearer ", token)
-	}
-	return e, err
 }
 
 // openCloud starts an exchange with a cloud's API, which takes either a user's keys or the controller's identity.

@@ -13,10 +13,7 @@ import (
 
 // influxDB sends Flux to POST /api/v2/query, as influxdata/influxdb-client-go does. InfluxDB 3 has
 // no Flux, so a query that begins with SELECT goes as InfluxQL to GET /query, which every version serves.
-type influxDB struct {
-	server
-	hasMin bool
-}
+type influxDB struct{ server }
 
 var (
 	influxQL      = regexp.MustCompile(`(?i)^(\s|--.*\n)*select\s`)
@@ -44,19 +41,14 @@ var influxQLRanges = rangeSyntax{
 	format:        func(at time.Time) string { return ">= '" + at.UTC().Format(time.RFC3339Nano) + "'" },
 }
 
-func newInfluxDB(config Config) (Provider, error) {
-	s, err := newServer(config, "")
-	return influxDB{s, config.HasMin}, err
-}
-
 // influxShape is what a query in either language says about time.
 type influxShape struct {
 	// step is the length of a bucket, and back how long ago the range starts. Each is zero if it is not stated.
 	step, back time.Duration
 	bucketed   bool
-	// relative is set if shortens is.
-	relative relativeRange
-	shortens bool
+	// stampsStart is true if Flux dates a bucket by its start, and not by its end.
+	stampsStart bool
+	relative    relativeRange
 }
 
 func (i influxDB) shape(text string) influxShape {
@@ -66,11 +58,10 @@ func (i influxDB) shape(text string) influxShape {
 	}
 	syntax := influxQLRanges
 	if !influxQL.MatchString(text) {
-		flux := fluxShapeOf(text)
-		shape, syntax = influxShape{bucketed: flux.windowed, step: flux.window, back: flux.back}, fluxRanges
+		shape, syntax = fluxShapeOf(text), fluxRanges
 	}
 	if !shape.bucketed || shape.step > 0 { // otherwise a new start could cut the first bucket short
-		shape.relative, shape.shortens = syntax.find(text, i.hasMin)
+		shape.relative, _ = syntax.find(text, i.HasMin)
 	}
 	return shape
 }
@@ -78,9 +69,9 @@ func (i influxDB) shape(text string) influxShape {
 func (i influxDB) timing(text string) timing {
 	switch shape := i.shape(text); {
 	case shape.bucketed:
-		return timing{settling: settlingIfFilled(influxFills, text, storeSettling), firstValue: 2*shape.step +
-			shape.relative.lag}
-	case shape.shortens:
+		settling := settlingIfFilled(influxFills, text, storeSettling)
+		return timing{settling: settling, firstValue: 2*shape.step + shape.relative.lag}
+	case shape.relative.startingAt != nil:
 		return timing{firstValue: shape.relative.lag + storeSettling}
 	default:
 		return timing{firstValue: shape.back}
@@ -96,7 +87,7 @@ func (i influxDB) Query(ctx context.Context, clients *httpclient.Clients, query 
 		e.setCredential("Authorization", "Token ", token)
 	}
 	period := query.settledPeriod(i.timing(query.Text))
-	if shape := i.shape(query.Text); shape.shortens {
+	if shape := i.shape(query.Text); shape.relative.startingAt != nil {
 		var begun bool
 		if query.Text, begun = shape.relative.shorten(query, max(shape.step, time.Second), storeSettling); !begun {
 			return noData(), nil
@@ -127,13 +118,8 @@ type influxSeries struct {
 
 func queryInfluxQL(ctx context.Context, e *exchange, query Query, period period) (series []Series, err error) {
 	answer, err := call[influxReply](ctx, e, get("query", url.Values{"q": {query.Text}, "epoch": {"ms"}}))
-	switch {
-	case err != nil:
+	if err = cmp.Or(err, e.checkReply(answer.Error, answer.Results != nil)); err != nil {
 		return nil, err
-	case answer.Error != "":
-		return nil, e.errInReply(answer.Error)
-	case answer.Results == nil:
-		return nil, e.errNotAResult()
 	}
 	for _, result := range answer.Results {
 		if result.Error != "" {
@@ -141,7 +127,7 @@ func queryInfluxQL(ctx context.Context, e *exchange, query Query, period period)
 		}
 		for _, s := range result.Series {
 			switch {
-			case cmp.Or(result.Partial, s.Partial):
+			case result.Partial || s.Partial:
 				return nil, errors.New("the server cut the result short: aggregate the query to fewer rows")
 			case len(s.Columns) != 2:
 				return nil, errors.New("the result has several fields: select one")
@@ -158,12 +144,9 @@ func (s influxSeries) points(query string) []point {
 	for i, row := range s.Values {
 		points[i] = instant(unixSeconds(row[0].float()/1000), row[1].float())
 	}
-	// With fill(none), the rows may be too few or too far apart to show how long a bucket is.
-	if step := longestDuration(influxStep, query); step > 0 {
-		return buckets(points, step)
-	}
 	if influxBuckets.MatchString(query) {
-		return buckets(points, spacing(points))
+		// With fill(none), the rows may be too few or too far apart to show how long a bucket is.
+		return buckets(points, cmp.Or(longestDuration(influxStep, query), spacing(points)))
 	}
 	return points
 }

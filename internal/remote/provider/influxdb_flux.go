@@ -39,7 +39,7 @@ func queryFlux(ctx context.Context, e *exchange, query Query, period period) ([]
 	}
 	shape, series := fluxShapeOf(query.Text), make([]Series, len(tables.series))
 	for i, s := range tables.series {
-		value := period.latestValue(shape.points(s.rows, period.to))
+		value := period.latestValue(shape.fluxPoints(s.rows, period.to))
 		series[i] = Series{Labels: map[string]string{"group": s.group}, Value: value}
 	}
 	return series, nil
@@ -122,8 +122,7 @@ func (t *fluxTables) add(record []string) error {
 	if err != nil {
 		return err
 	}
-	row := fluxRow{value: value}
-	row.at, row.start, row.stop = t.time(record, "_time"), t.time(record, "_start"), t.time(record, "_stop")
+	row := fluxRow{t.time(record, "_time"), t.time(record, "_start"), t.time(record, "_stop"), value}
 	group := t.group(record)
 	i, known := t.index[group]
 	if !known || row.at.IsZero() { // Rows with no time cannot supersede one another, so each is a series.
@@ -153,18 +152,9 @@ var fluxRanges = rangeSyntax{
 	format: func(at time.Time) string { return at.UTC().Format(time.RFC3339Nano) },
 }
 
-// fluxShape is what the text of a query says about the time that its rows cover.
-type fluxShape struct {
-	// back is how long ago the range starts, and window how long a window is. Each is zero if it is not stated.
-	back, window time.Duration
-	windowed     bool
-	// stampsStart is true if a window is dated by its start, and not by its end.
-	stampsStart bool
-}
-
-func fluxShapeOf(text string) fluxShape {
-	shape := fluxShape{
-		window: longestDuration(fluxWindow, text), windowed: fluxWindowed.MatchString(text),
+func fluxShapeOf(text string) influxShape {
+	shape := influxShape{
+		step: longestDuration(fluxWindow, text), bucketed: fluxWindowed.MatchString(text),
 		stampsStart: fluxStampsStart.MatchString(text),
 	}
 	if ranges := durationsIn(fluxRange, text); len(ranges) > 0 {
@@ -179,30 +169,22 @@ type fluxRow struct {
 	value           float64
 }
 
-// clampStart moves the start of a window up to that of the range, if that is later.
-func (r fluxRow) clampStart(start time.Time) time.Time {
-	if start.Before(r.start) {
-		return r.start
-	}
-	return start
-}
-
-// points dates the rows of one series by the time whose data they hold.
-func (s fluxShape) points(rows []fluxRow, now time.Time) (points []point) {
+// fluxPoints dates the rows of one series by the time whose data they hold. No window starts before the range.
+func (s influxShape) fluxPoints(rows []fluxRow, now time.Time) (points []point) {
 	stamps := make([]point, len(rows))
 	for i, row := range rows {
 		stamps[i].start = row.at
 	}
-	window := s.window
+	window := s.step
 	if window == 0 { // The last gap may be that of a window cut short.
 		window = cmp.Or(spacing(stamps[:len(stamps)-1]), spacing(stamps))
 	}
 	for _, row := range rows {
 		p := instant(row.at, row.value)
 		switch atStop := row.at.Equal(row.stop); {
-		case row.at.IsZero() || atStop && (!s.windowed || window == 0): // An aggregate of its whole table.
+		case row.at.IsZero() || atStop && (!s.bucketed || window == 0): // An aggregate of its whole table.
 			p.start, p.end = cmp.Or(row.start, now.Add(-s.back)), now
-		case !s.windowed:
+		case !s.bucketed:
 		case s.stampsStart:
 			p.end = row.at.Add(window)
 		case atStop && row.at.UnixNano()%int64(window) != 0: // The range cut this window short.
@@ -210,9 +192,9 @@ func (s fluxShape) points(rows []fluxRow, now time.Time) (points []point) {
 				continue
 			}
 			// After last(), it is all that the query will ever give.
-			p.start, p.end = row.clampStart(row.at.Add(-time.Duration(row.at.UnixNano()%int64(window)))), now
+			p.start, p.end = later(row.start, row.at.Add(-time.Duration(row.at.UnixNano()%int64(window)))), now
 		default:
-			p.start = row.clampStart(row.at.Add(-window))
+			p.start = later(row.start, row.at.Add(-window))
 		}
 		points = append(points, p)
 	}

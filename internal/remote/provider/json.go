@@ -23,11 +23,6 @@ const maxJSONPath = 512
 // jsonEndpoint reads numbers out of any JSON reply, with the JSONPath of kubectl.
 type jsonEndpoint struct{ server }
 
-func newJSONEndpoint(config Config) (Provider, error) {
-	s, err := newServer(config, "")
-	return jsonEndpoint{s}, err
-}
-
 // jsonQuery is the query, which is written in YAML.
 type jsonQuery struct {
 	// Path is below the address, and may have parameters.
@@ -49,8 +44,7 @@ func (jsonEndpoint) validate(text string) error {
 func parseJSONQuery(text string) (q jsonQuery, err error) {
 	// Straight into strings: by way of JSON, a few aliases could expand to gigabytes.
 	if err := yaml.UnmarshalStrict([]byte(text), &q); err != nil {
-		return q, errors.New("the query must be YAML with the strings jsonPath, path and body: " +
-			httpclient.Secrets(nil).Quote(err.Error()))
+		return q, errors.New("the query must be YAML with the strings jsonPath, path and body: " + quoteError(err))
 	}
 	below, err := url.Parse(q.Path)
 	if err != nil || below.Scheme != "" || below.Host != "" || slices.Contains(strings.Split(below.Path, "/"), "..") {
@@ -78,13 +72,12 @@ func checkJSONPath(path string) (many bool, err error) {
 	}
 	parsed, err := jsonpath.Parse("jsonPath", path)
 	if err != nil {
-		return false, errors.New("the query's jsonPath is malformed: " + httpclient.Secrets(nil).Quote(err.Error()))
+		return false, errors.New("the query's jsonPath is malformed: " + quoteError(err))
 	}
 	branches := countFanOuts(parsed.Root)
 	if len(parsed.Root.Nodes) != 1 || parsed.Root.Nodes[0].Type() != jsonpath.NodeList || branches > 1 {
-		return false,
-			errors.New("the query's jsonPath is too general: use fields, indexes, and at most one wildcard, " +
-				"slice or filter")
+		return false, errors.New("the query's jsonPath is too general: " +
+			"use fields, indexes, and at most one wildcard, slice or filter")
 	}
 	return branches == 1, nil
 }
@@ -170,8 +163,6 @@ func numberOf(match reflect.Value) (float64, error) {
 		return math.NaN(), nil
 	case float64, int64, bool, string:
 		return parseNumber(fmt.Sprint(value))
-	default:
-		return 0,
-			errors.New("the query's jsonPath selects an object or a list: select numbers, as .items[*].value does")
 	}
+	return 0, errors.New("the query's jsonPath selects an object or a list: select numbers, as .items[*].value does")
 }

@@ -68,8 +68,8 @@ func (keptn) parse(text string) (keptnQuery, error) {
 	parts := make([]string, 5)
 	copy(parts, strings.SplitN(strings.TrimSpace(text), "/", len(parts)))
 	kind := strings.ToLower(parts[0])
-	q := keptnQuery{analysis: kind == "analysis" ||
-		kind == "analyses", namespace: strings.ToLower(parts[1]), name: strings.ToLower(parts[2])}
+	q := keptnQuery{namespace: strings.ToLower(parts[1]), name: strings.ToLower(parts[2])}
+	q.analysis = kind == "analysis" || kind == "analyses"
 	if !q.analysis && strings.TrimSuffix(kind, "s") != "keptnmetric" || len(validation.IsDNS1123Subdomain(q.name)) > 0 {
 		return q, errors.New("the query is malformed: write keptnmetric/NAMESPACE/NAME, " +
 			"or analysis/NAMESPACE/DEFINITION/DURATION/KEY=VALUE;KEY=VALUE")
@@ -92,7 +92,7 @@ func (keptn) parse(text string) (keptnQuery, error) {
 }
 
 func (q keptnQuery) path(version, resource string) string {
-	return "apis/" + keptnGroup + "/" + version + "/namespaces/" + q.namespace + "/" + resource + "/"
+	return "apis/" + keptnGroup + "/" + version + "/namespaces/" + q.namespace + "/" + resource
 }
 
 func (k keptn) Query(ctx context.Context, _ *httpclient.Clients, query Query) (series []Series, err error) {
@@ -152,7 +152,7 @@ func (m keptnMetric) latestResult() keptnResult {
 }
 
 func (q keptnQuery) readMetric(ctx context.Context, e *exchange, version string, period period) (float64, error) {
-	metric, err := call[keptnMetric](ctx, e, get(q.path(version, "keptnmetrics")+q.name, nil))
+	metric, err := call[keptnMetric](ctx, e, get(q.path(version, "keptnmetrics")+"/"+q.name, nil))
 	if err != nil {
 		return 0, err
 	}
@@ -194,8 +194,8 @@ func (q keptnQuery) newAnalysis(version string) keptnAnalysis {
 	analysis.APIVersion, analysis.Kind = keptnGroup+"/"+version, "Analysis"
 	analysis.Name = fmt.Sprintf("%s-%x", stem, suffix)
 	analysis.Labels = map[string]string{"app.kubernetes.io/managed-by": "haldane"}
-	analysis.Spec.Definition.Name, analysis.Spec.Timeframe.Recent, analysis.Spec.Args = q.name,
-		q.recent.String(), q.args
+	analysis.Spec.Definition.Name, analysis.Spec.Args = q.name, q.args
+	analysis.Spec.Timeframe.Recent = q.recent.String()
 	return analysis
 }
 
@@ -206,8 +206,8 @@ func (q keptnQuery) runAnalysis(ctx context.Context, e *exchange, version string
 		return math.NaN(), nil
 	}
 	analysis, collection := q.newAnalysis(version), q.path(version, "analyses")
-	object := collection + analysis.Name
-	_, err := e.send(ctx, postJSON(strings.TrimSuffix(collection, "/"), nil, analysis))
+	object := collection + "/" + analysis.Name
+	_, err := e.send(ctx, postJSON(collection, nil, analysis))
 	if failed, refused := errors.AsType[statusError](err); !refused || failed.status >= http.StatusInternalServerError {
 		defer func() {
 			// The verdict stands even if this fails. The label then finds what was left.
@@ -221,8 +221,7 @@ func (q keptnQuery) runAnalysis(ctx context.Context, e *exchange, version string
 			analysis, err = call[keptnAnalysis](ctx, e, get(object, nil))
 		case <-timeout:
 			err = fmt.Errorf("the Analysis of %s/%s did not complete within %s: check that the AnalysisDefinition "+
-				"exists, and that Keptn runs analyses",
-				q.namespace, q.name, analysisTimeout)
+				"exists, and that Keptn runs analyses", q.namespace, q.name, analysisTimeout)
 		case <-ctx.Done():
 			err = context.Cause(ctx)
 		}

@@ -19,10 +19,7 @@ import (
 
 // newRelic sends NRQL to NerdGraph, as package nrdb does in newrelic/newrelic-client-go. With only a
 // query key it uses the Insights query API, which New Relic's docs no longer recommend.
-type newRelic struct {
-	nerdGraph, insights server
-	hasMin              bool
-}
+type newRelic struct{ nerdGraph, insights server }
 
 var nrqlSyntax = syntax{word: operand, enclosures: []enclosure{
 	quoted(`"`, bareText), quoted(`'`, bareText), quoted("`", bareText), lineComment("(//|--)"), blockComment,
@@ -31,8 +28,7 @@ var nrqlSyntax = syntax{word: operand, enclosures: []enclosure{
 func newNewRelic(config Config) (Provider, error) {
 	nerdGraph, err := newServer(config, "https://api.newrelic.com")
 	insights, _ := newServer(config, "https://insights-api.newrelic.com") // Its error would be the same.
-	err = cmp.Or(err, config.requireSecret("newrelic_account_id and newrelic_api_key"))
-	return newRelic{nerdGraph, insights, config.HasMin}, err
+	return newRelic{nerdGraph, insights}, cmp.Or(err, config.requireSecret("newrelic_account_id and newrelic_api_key"))
 }
 
 func (n newRelic) Query(ctx context.Context, clients *httpclient.Clients, query Query) ([]Series, error) {
@@ -55,7 +51,7 @@ func (n newRelic) Query(ctx context.Context, clients *httpclient.Clients, query 
 	e.setCredential(header, "", key)
 	period := query.settledPeriod(n.timing(query.Text))
 	nrql, begun := withNRQLWindow(query, period)
-	if own, ok := nrqlRanges.find(query.Text, n.hasMin); ok {
+	if own, ok := nrqlRanges.find(query.Text, n.nerdGraph.HasMin); ok {
 		nrql, begun = own.shorten(query, nrqlResolution(period), hostedSettling)
 	}
 	if !begun {
@@ -173,15 +169,12 @@ func nrqlResolution(period period) time.Duration {
 	return time.Minute
 }
 
-// nrqlClauses is a query without its strings and comments.
-func nrqlClauses(text string) string { return nrqlQuoted.ReplaceAllString(text, " ") }
-
 // timing allows settling time only if Haldane sets the range. A count is 0 for events that are still on their way.
 func (n newRelic) timing(text string) timing {
-	if own, ok := nrqlRanges.find(text, n.hasMin); ok {
+	if own, ok := nrqlRanges.find(text, n.nerdGraph.HasMin); ok {
 		return timing{firstValue: 2*time.Minute + max(own.lag, hostedSettling)}
 	}
-	clauses := nrqlClauses(text)
+	clauses := nrqlQuoted.ReplaceAllString(text, " ")
 	if match := nrqlSince.FindStringSubmatch(clauses); match != nil {
 		return timing{firstValue: multiply(match[1], nrqlUnits[strings.ToLower(match[2])])}
 	}
@@ -195,13 +188,11 @@ func (n newRelic) timing(text string) timing {
 // it has its own. It returns false if there is none yet.
 func withNRQLWindow(query Query, period period) (string, bool) {
 	text := strings.TrimSpace(query.Text)
-	clauses := nrqlClauses(text)
+	clauses := nrqlQuoted.ReplaceAllString(text, " ")
 	if nrqlSince.MatchString(clauses) {
 		return text, true
 	}
-	if from := period.to.Add(-max(query.Window, time.Second)); from.After(period.from) {
-		period.from = from
-	}
+	period.from = later(period.to.Add(-max(query.Window, time.Second)), period.from)
 	period, begun := period.wholeMinutes()
 	// On a line of its own, so that a comment cannot swallow it.
 	text += fmt.Sprintf("\nSINCE %d", period.from.UnixMilli())

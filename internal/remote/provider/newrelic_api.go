@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -13,14 +14,6 @@ import (
 
 const nerdGraphQuery = `query($account: Int!, $nrql: Nrql!) { actor { account(id: $account) { ` +
 	`nrql(query: $nrql) { results metadata { facets timeWindow { begin } } } } } }`
-
-type nerdGraphRequest struct {
-	Query     string `json:"query"`
-	Variables struct {
-		Account int64  `json:"account"`
-		NRQL    string `json:"nrql"`
-	} `json:"variables"`
-}
 
 type nerdGraphReply struct {
 	Errors []struct{ Message string }
@@ -40,8 +33,7 @@ type nerdGraphReply struct {
 }
 
 func queryNerdGraph(ctx context.Context, e *exchange, account int64, nrql string) (nrqlResult, error) {
-	body := nerdGraphRequest{Query: nerdGraphQuery}
-	body.Variables.Account, body.Variables.NRQL = account, nrql
+	body := map[string]any{"query": nerdGraphQuery, "variables": map[string]any{"account": account, "nrql": nrql}}
 	answer, err := call[nerdGraphReply](ctx, e, postJSON("graphql", nil, body))
 	result := answer.Data.Actor.Account.NRQL
 	switch {
@@ -52,8 +44,8 @@ func queryNerdGraph(ctx context.Context, e *exchange, account int64, nrql string
 	case result == nil:
 		return nrqlResult{}, e.errNotAResult()
 	}
-	notValues := sets.New("facet", "beginTimeSeconds", "endTimeSeconds", "inspectedCount").
-		Insert(result.Metadata.Facets...)
+	notValues := sets.New("facet", "beginTimeSeconds", "endTimeSeconds", "inspectedCount")
+	notValues.Insert(result.Metadata.Facets...)
 	var rows []nrqlRow
 	for _, fields := range result.Results {
 		row := nrqlRow{facet: string(fields["facet"]), fields: fields}
@@ -85,15 +77,11 @@ type insightsReply struct {
 
 func queryInsights(ctx context.Context, e *exchange, account int64, nrql string) (nrqlResult, error) {
 	e.header.Set("Accept", "application/json")
-	answer, err := call[insightsReply](ctx, e,
-		get("v1/accounts/"+formatInt(account)+"/query", url.Values{"nrql": {nrql}}))
-	switch {
-	case err != nil:
+	r := get("v1/accounts/"+formatInt(account)+"/query", url.Values{"nrql": {nrql}})
+	answer, err := call[insightsReply](ctx, e, r)
+	isResult := answer.Results != nil || answer.TimeSeries != nil || answer.Facets != nil
+	if err = cmp.Or(err, e.checkReply(answer.Error, isResult)); err != nil {
 		return nrqlResult{}, err
-	case answer.Error != "":
-		return nrqlResult{}, e.errInReply(answer.Error)
-	case answer.Results == nil && answer.TimeSeries == nil && answer.Facets == nil:
-		return nrqlResult{}, e.errNotAResult()
 	}
 	rows, err := answer.appendRows(nil, nrqlRow{})
 	return nrqlResult{rows: rows, begin: answer.Metadata.Begin}, err

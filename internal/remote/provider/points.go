@@ -26,14 +26,18 @@ func (q Query) period() period {
 	if p.to.IsZero() {
 		p.to = time.Now()
 	}
-	p.from = p.to.Add(-min(q.Window, math.MaxInt64/lookback) * lookback)
-	if p.from.Before(q.Since) {
-		p.from = q.Since
-	}
+	p.from = later(q.Since, p.to.Add(-min(q.Window, math.MaxInt64/lookback)*lookback))
 	if latest := p.to.Add(-time.Second); p.from.After(latest) {
 		p.from = latest
 	}
 	return p
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }
 
 // hasBegun reports whether any of the period comes after the revision's traffic began.
@@ -63,7 +67,7 @@ func (p period) accepts(candidate point) bool {
 	return !open && !math.IsNaN(candidate.value) && !candidate.start.Before(p.since)
 }
 
-// latest returns the last point that the period admits, or else one that is NaN.
+// latest returns the last point that the period accepts, or else one that is NaN.
 func (p period) latest(points []point) point {
 	best := point{value: math.NaN()}
 	for _, candidate := range points {

@@ -26,10 +26,8 @@ const prometheusTimeout = 5 * time.Second
 // prometheus makes instant queries through the Prometheus HTTP API, /api/v1/query.
 type prometheus struct {
 	server
-	// rawAddress is the address as it was configured, since the operator's trust goes by that text.
-	rawAddress string
-	// cloud is how requests are signed. It is nil without auth.
-	cloud *cloudAuth
+	// managed is true if the address is a cloud's own service, to which the controller's credentials may go.
+	managed bool
 }
 
 var promQLSyntax = syntax{word: operand, enclosures: []enclosure{
@@ -41,11 +39,10 @@ func newPrometheus(config Config) (Provider, error) {
 		return nil, errors.New("the provider has no address: give the URL of Prometheus")
 	}
 	s, err := newServer(config, "")
-	if err != nil {
-		return nil, err
+	if err != nil || config.Auth == "" {
+		return prometheus{server: s}, err
 	}
-	cloud, err := newCloudAuth(config, s.address)
-	return prometheus{server: s, rawAddress: config.Address, cloud: cloud}, err
+	return newCloudPrometheus(s)
 }
 
 func (p prometheus) Query(ctx context.Context, clients *httpclient.Clients, query Query) ([]Series, error) {
@@ -143,8 +140,8 @@ func (d promData) series() ([]Series, error) {
 		samples = make([]promSample, 1)
 		err = json.Unmarshal(d.Result, &samples[0].Value)
 	case "matrix":
-		return nil,
-			errors.New("the result is a range of values: reduce it with a function such as rate or avg_over_time")
+		return nil, errors.New("the result is a range of values: " +
+			"reduce it with a function such as rate or avg_over_time")
 	default:
 		return nil, errors.New("the result is neither an instant vector nor a scalar: change the query to give numbers")
 	}
@@ -167,7 +164,7 @@ func (d promData) series() ([]Series, error) {
 // noPartialParams returns the parameters that have Thanos and VictoriaMetrics fail rather than leave out a store,
 // less any that the address sets. Google refuses a parameter that it does not know, and Amazon documents neither.
 func (p prometheus) noPartialParams() url.Values {
-	if p.cloud != nil && (p.cloud.managed || p.cloud.kind == authGoogle) {
+	if p.managed || p.Auth == authGoogle {
 		return nil
 	}
 	params := url.Values{"partial_response": {"false"}, "deny_partial_response": {"1"}}
@@ -217,8 +214,8 @@ func (p prometheus) Samples(ctx context.Context, clients *httpclient.Clients, qu
 	}
 	var matrix model.Matrix
 	if data.ResultType != "matrix" || json.Unmarshal(data.Result, &matrix) != nil {
-		return nil,
-			errors.New("the result is not a range of samples: check that the address is that of a Prometheus API")
+		return nil, errors.New("the result is not a range of samples: " +
+			"check that the address is that of a Prometheus API")
 	}
 	// VictoriaMetrics returns the mark that a failed scrape leaves, as NaN. What follows it would seem to be a reset.
 	for _, series := range matrix {

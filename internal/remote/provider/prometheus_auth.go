@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"regexp"
 	"time"
 
@@ -27,42 +26,32 @@ var (
 		`/location/global/prometheus/?$`)
 )
 
-// cloudAuth is how a Prometheus in a cloud wants its requests signed.
-type cloudAuth struct {
-	kind, region string
-	// managed is true if the address is the cloud's own service, to which the controller's credentials may go.
-	managed bool
-}
-
-// newCloudAuth returns nil for a Prometheus that has no auth.
-func newCloudAuth(config Config, address *url.URL) (*cloudAuth, error) {
-	auth := &cloudAuth{kind: config.Auth, region: config.Region}
-	switch config.Auth {
-	case "":
-		return nil, nil
+// newCloudPrometheus returns a Prometheus whose requests are signed for a cloud.
+func newCloudPrometheus(s server) (Provider, error) {
+	p := prometheus{server: s}
+	switch p.Auth {
 	case authGoogle:
-		auth.managed = googlePrometheus.MatchString(address.String())
+		p.managed = googlePrometheus.MatchString(p.address.String())
 	case authSigV4:
-		if parts := awsWorkspace.FindStringSubmatch(address.String()); parts != nil {
+		if parts := awsWorkspace.FindStringSubmatch(p.address.String()); parts != nil {
 			host, service, region := parts[1], parts[2], parts[3]
-			auth.managed = isAWSHost(host, service, region)
-			auth.region = cmp.Or(auth.region, region)
+			p.managed, p.Region = isAWSHost(host, service, region), cmp.Or(p.Region, region)
 		}
-		if !awsRegion.MatchString(auth.region) {
+		if !awsRegion.MatchString(p.Region) {
 			return nil, errNoRegion
 		}
 	default:
-		return nil, fmt.Errorf("auth %q is not known: use %s or %s", config.Auth, authSigV4, authGoogle)
+		return nil, fmt.Errorf("auth %q is not known: use %s or %s", p.Auth, authSigV4, authGoogle)
 	}
-	if !auth.managed && !config.HasSecret {
-		return nil, auth.errNotManaged()
+	if !p.managed && !p.HasSecret {
+		return nil, p.errNotManaged()
 	}
-	return auth, nil
+	return p, nil
 }
 
-func (a *cloudAuth) errNotManaged() error {
+func (p prometheus) errNotManaged() error {
 	const only = "the controller's credentials go only to "
-	if a.kind == authSigV4 {
+	if p.Auth == authSigV4 {
 		return errors.New(only + "https://aps-workspaces.REGION.amazonaws.com/workspaces/ID: use that address, " +
 			"or a Secret that has aws_access_key_id and aws_secret_access_key")
 	}
@@ -70,29 +59,26 @@ func (a *cloudAuth) errNotManaged() error {
 		"/v1/projects/ID/location/global/prometheus: use that address, or a Secret that has serviceAccountKey")
 }
 
-// usesControllerCredentials reports whether the query has no keys of its own for this cloud.
-func (a *cloudAuth) usesControllerCredentials(query Query) bool {
-	return a.kind == authSigV4 && !query.hasAWSKeys() || a.kind == authGoogle && !query.hasGoogleKey()
-}
-
 // connect starts an exchange for one request, with the credentials that the query calls for.
 func (p prometheus) connect(ctx context.Context, clients *httpclient.Clients, query Query) (e *exchange, err error) {
 	e = p.prepare()
-	route := httpclient.Route{Address: p.rawAddress, SkipVerify: p.skipVerify, TLS: query.certificates()}
-	if p.cloud != nil && p.cloud.usesControllerCredentials(query) {
-		if !p.cloud.managed {
-			return nil, p.cloud.errNotManaged()
+	// The address is as it was configured, since the operator's trust goes by that text.
+	route := httpclient.Route{Address: p.Address, SkipVerify: p.InsecureSkipVerify, TLS: query.certificates()}
+	// With no keys of its own for this cloud, the query takes the controller's credentials.
+	if p.Auth == authSigV4 && !query.hasAWSKeys() || p.Auth == authGoogle && !query.hasGoogleKey() {
+		if !p.managed {
+			return nil, p.errNotManaged()
 		}
-		route = httpclient.Route{Address: p.rawAddress}
+		route = httpclient.Route{Address: p.Address}
 		maps.DeleteFunc(e.header, func(name string, _ []string) bool { return name != "Content-Type" })
 	}
-	switch {
-	case p.cloud == nil:
+	switch p.Auth {
+	case "":
 		err = e.authorize(query)
-	case p.cloud.kind == authGoogle:
+	case authGoogle:
 		err = e.authorizeGoogle(ctx, query)
 	default:
-		err = e.authorizeAWS(ctx, query, "aps", p.cloud.region)
+		err = e.authorizeAWS(ctx, query, "aps", p.Region)
 	}
 	if err != nil {
 		return nil, err

@@ -45,8 +45,8 @@ var (
 )
 
 func (splunk) timing(text string) timing {
-	return timing{settling: settlingIfFilled(splunkFills, text, hostedSettling), rolling: longestDuration(splunkOver,
-		text)}
+	settling := settlingIfFilled(splunkFills, text, hostedSettling)
+	return timing{settling: settling, rolling: longestDuration(splunkOver, text)}
 }
 
 func (s splunk) Query(ctx context.Context, clients *httpclient.Clients, query Query) ([]Series, error) {
@@ -60,11 +60,10 @@ func (s splunk) Query(ctx context.Context, clients *httpclient.Clients, query Qu
 	if !period.hasBegun() {
 		return noData(), nil
 	}
+	start, stop := formatInt(period.from.UnixMilli()), formatInt(period.to.UnixMilli())
 	stream, err := e.send(ctx, request{
 		method: http.MethodPost, path: "v2/signalflow/execute", contentType: "text/plain", body: []byte(query.Text),
-		params: url.Values{"start": {formatInt(period.from.UnixMilli())}, "stop": {
-			formatInt(period.to.UnixMilli()),
-		}, "immediate": {"true"}},
+		params: url.Values{"start": {start}, "stop": {stop}, "immediate": {"true"}},
 	})
 	if err != nil {
 		return nil, err

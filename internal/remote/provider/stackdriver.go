@@ -19,8 +19,8 @@ const googleProject = `[a-z0-9][-a-z0-9.:]*`
 var isGoogleProject = regexp.MustCompile(`^` + googleProject + `$`).MatchString
 
 // stackdriver sends MQL to Cloud Monitoring's QueryTimeSeries, in the JSON form of the messages of package
-// monitoringpb in googleapis/google-cloud-go. Google has deprecated MQL for PromQL, which is prometheus with auth
-// google.
+// monitoringpb in googleapis/google-cloud-go. Google has deprecated MQL in favour of PromQL, for which
+// there is the type prometheus with auth google.
 type stackdriver struct{ Config }
 
 var mqlSyntax = syntax{word: operand, enclosures: []enclosure{
@@ -37,9 +37,8 @@ var (
 )
 
 func (stackdriver) timing(text string) timing {
-	return timing{
-		settling: settlingIfFilled(mqlFills, text, googleSettling), firstValue: 2 * longestDuration(mqlWindow, text),
-	}
+	settling := settlingIfFilled(mqlFills, text, googleSettling)
+	return timing{settling: settling, firstValue: 2 * longestDuration(mqlWindow, text)}
 }
 
 type mqlRequest struct {
