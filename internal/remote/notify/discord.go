@@ -13,25 +13,16 @@ import (
 // https://github.com/discord/discord-api-docs: developers/resources/webhook.mdx (Execute Webhook)
 // and developers/resources/message.mdx (Embed Limits, Allowed Mentions Object)
 type discordMessage struct {
-	Username        string          `json:"username,omitempty"`
-	AllowedMentions discordMentions `json:"allowed_mentions"`
-	Embeds          []discordEmbed  `json:"embeds"`
-}
-
-type discordMentions struct {
-	Parse []string `json:"parse"`
+	Username        string              `json:"username,omitempty"`
+	AllowedMentions map[string][]string `json:"allowed_mentions"`
+	Embeds          []discordEmbed      `json:"embeds"`
 }
 
 type discordEmbed struct {
-	Title       string         `json:"title"`
-	Description string         `json:"description"`
-	Color       int            `json:"color"`
-	Fields      []discordField `json:"fields,omitempty"`
-}
-
-type discordField struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
+	Title       string  `json:"title"`
+	Description string  `json:"description"`
+	Color       int     `json:"color"`
+	Fields      []Field `json:"fields,omitempty"`
 }
 
 const maxDiscordUsername = 80
@@ -47,17 +38,13 @@ var discordMarkdown = func() escaping {
 
 func discordBody(d Destination, m Message) any {
 	f := escapeMessage(m, discordMarkdown)
-	embed := discordEmbed{Title: f.title, Description: f.text, Color: color(m.Severity)}
-	for _, field := range f.fields {
-		embed.Fields = append(embed.Fields, discordField(field))
-	}
+	embed := discordEmbed{Title: f.title, Description: f.text, Color: color(m.Severity), Fields: f.fields}
 	username := escaping(nil).clip(d.Username, maxDiscordUsername)
 	if lower := strings.ToLower(username); strings.Contains(lower, "discord") || strings.Contains(lower, "clyde") {
 		username = "" // Discord forbids such names. The webhook's own is better than no alert.
 	}
-	return discordMessage{
-		Username: username, AllowedMentions: discordMentions{Parse: []string{}}, Embeds: []discordEmbed{embed},
-	}
+	noMentions := map[string][]string{"parse": {}}
+	return discordMessage{Username: username, AllowedMentions: noMentions, Embeds: []discordEmbed{embed}}
 }
 
 // discordAddress also takes a URL that was set up for the Slack-compatible route.

@@ -8,29 +8,13 @@ import "time"
 // https://developers.google.com/chat/format-messages
 // https://github.com/googleapis/googleapis: google/chat/v1/message.proto
 type gchatMessage struct {
-	FallbackText string           `json:"fallbackText"`
-	Cards        []gchatNamedCard `json:"cardsV2"`
-}
-
-type gchatNamedCard struct {
-	ID   string    `json:"cardId"`
-	Card gchatCard `json:"card"`
+	FallbackText string      `json:"fallbackText"`
+	Cards        []gchatCard `json:"cardsV2"`
 }
 
 type gchatCard struct {
-	Sections []gchatSection `json:"sections"`
-}
-
-type gchatSection struct {
-	Widgets []gchatWidget `json:"widgets"`
-}
-
-type gchatWidget struct {
-	Paragraph gchatParagraph `json:"textParagraph"`
-}
-
-type gchatParagraph struct {
-	Text string `json:"text"`
+	ID   string `json:"cardId"`
+	Card any    `json:"card"`
 }
 
 // A space takes 60 writes a minute, from all its webhooks together.
@@ -44,15 +28,15 @@ var (
 )
 
 func gchatBody(_ Destination, m Message) any {
+	type object = map[string]any
+	paragraph := func(html string) object { return object{"textParagraph": object{"text": html}} }
+
 	f := escapeMessage(m, gchatHTML)
-	widgets := []gchatWidget{
-		{gchatParagraph{`<font color="` + hexColor(m.Severity) + `"><b>` + f.title + "</b></font><br>" + f.text}},
-	}
+	title := `<font color="` + hexColor(m.Severity) + `"><b>` + f.title + "</b></font>"
+	widgets := []object{paragraph(title + "<br>" + f.text)}
 	for _, field := range f.fields {
-		widgets = append(widgets, gchatWidget{gchatParagraph{"<b>" + field.Name + ":</b> " + field.Value}})
+		widgets = append(widgets, paragraph("<b>"+field.Name+":</b> "+field.Value))
 	}
-	return gchatMessage{
-		FallbackText: summary(m, gchatSummary),
-		Cards:        []gchatNamedCard{{ID: "alert", Card: gchatCard{Sections: []gchatSection{{Widgets: widgets}}}}},
-	}
+	card := gchatCard{ID: "alert", Card: object{"sections": []object{{"widgets": widgets}}}}
+	return gchatMessage{FallbackText: summary(m, gchatSummary), Cards: []gchatCard{card}}
 }

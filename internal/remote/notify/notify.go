@@ -43,15 +43,6 @@ type format struct {
 	bearer bool
 }
 
-func lookupFormat(name string) (format, error) {
-	f, ok := formats[name]
-	if !ok {
-		return f, fmt.Errorf("type %q is not supported: use one of %s", name,
-			strings.Join(slices.Sorted(maps.Keys(formats)), ", "))
-	}
-	return f, nil
-}
-
 // Message is one alert. All of it is shown as plain text, whatever it holds.
 type Message struct {
 	Canary, Namespace string
@@ -64,7 +55,10 @@ type Message struct {
 }
 
 // Field is one detail of an alert.
-type Field struct{ Name, Value string }
+type Field struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
 
 func bySeverity[T any](severity v1beta1.AlertSeverity, info, warn, failure T) T {
 	switch severity {
@@ -123,8 +117,9 @@ func Resolve(spec v1beta1.AlertProviderSpec, secret map[string][]byte) (Destinat
 
 // Validate finds what is wrong with a destination without sending to it.
 func (d Destination) Validate() error {
-	if _, err := lookupFormat(d.Type); err != nil {
-		return err
+	if _, ok := formats[d.Type]; !ok {
+		supported := strings.Join(slices.Sorted(maps.Keys(formats)), ", ")
+		return fmt.Errorf("type %q is not supported: use one of %s", d.Type, supported)
 	}
 	if d.Address == "" {
 		return errors.New("there is no address: set address, or secretRef")

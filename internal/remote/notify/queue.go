@@ -1,7 +1,9 @@
 package notify
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"strconv"
 	"sync"
@@ -103,9 +105,6 @@ func (d Destination) rateLimitKey() Destination {
 func (qs *queues) retain(key Destination) *queue {
 	qs.mu.Lock()
 	defer qs.mu.Unlock()
-	if qs.byKey == nil {
-		qs.byKey = map[Destination]*queue{}
-	}
 	q := qs.byKey[key]
 	if q == nil {
 		q = &queue{turn: fair.NewSemaphore(1)}
@@ -140,23 +139,22 @@ func (qs *queues) removeIfIdle(key Destination) {
 const maxPause = time.Hour
 
 // isRateLimited is true of a failure that is the service's rate limit.
-func isRateLimited(f *httpclient.Failure) bool {
-	return f != nil && f.Status == http.StatusTooManyRequests
+func isRateLimited(f *httpclient.Failure) bool { return f.Status == http.StatusTooManyRequests }
+
+// failureOf returns the failure that err wraps, or else an empty one, which is not transient.
+func failureOf(err error) *httpclient.Failure {
+	failure, _ := errors.AsType[*httpclient.Failure](err)
+	return cmp.Or(failure, &httpclient.Failure{})
 }
 
 // pauseAfter returns how long a reply asks its address to be left alone. A rate limit gets at least backoff.
-func (f format) pauseAfter(
-	header http.Header, failure *httpclient.Failure, backoff time.Duration,
-) (pause time.Duration) {
-	var body string
-	if failure != nil {
-		body = failure.Body
-	}
-	if failure != nil && failure.Transient {
+func (f format) pauseAfter(header http.Header, err error, backoff time.Duration) (pause time.Duration) {
+	failure := failureOf(err)
+	if failure.Transient {
 		pause, _ = httpclient.RetryAfter(header.Get("Retry-After"), time.Now())
 	}
 	if f.pause != nil {
-		pause = max(pause, f.pause(header, body))
+		pause = max(pause, f.pause(header, failure.Body))
 	}
 	if isRateLimited(failure) {
 		pause = max(pause, backoff)

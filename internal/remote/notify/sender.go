@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -30,7 +29,7 @@ type Sender struct {
 
 // NewSender returns a sender that has posted nothing yet.
 func NewSender(clients *httpclient.Clients) *Sender {
-	return &Sender{clients: clients, posts: fair.NewSemaphore(maxPosts)}
+	return &Sender{clients, queues{byKey: map[Destination]*queue{}}, fair.NewSemaphore(maxPosts)}
 }
 
 // attempt waits for an alert's turn, and posts it once. The error wraps an *httpclient.Failure if the post failed.
@@ -42,8 +41,7 @@ func (s *Sender) attempt(ctx context.Context, alert Delivery, backoff time.Durat
 	var pause time.Duration
 	defer func() { turn.finish(pause) }()
 	header, err := s.post(ctx, d, withTimeIfLate(alert.Message))
-	failure, _ := errors.AsType[*httpclient.Failure](err)
-	if pause = formats[d.Type].pauseAfter(header, failure, backoff); err != nil {
+	if pause = formats[d.Type].pauseAfter(header, err, backoff); err != nil {
 		return fmt.Errorf("%s: %w", d, err)
 	}
 	return nil
@@ -159,8 +157,8 @@ func (s *Sender) Deliver(ctx context.Context, d Delivery) error {
 	backoff := time.Second
 	for attempt := 1; ; attempt++ {
 		err := s.attempt(ctx, d, backoff)
-		failure, _ := errors.AsType[*httpclient.Failure](err)
-		if failure == nil || !failure.Transient {
+		failure := failureOf(err)
+		if !failure.Transient {
 			return err
 		}
 		if attempt == attemptsBeforeWarning {

@@ -38,8 +38,9 @@ type slackStyle struct {
 }
 
 // slackSummary is for the one field that Slack does parse. Look-alike servers act on a bare @name.
-var slackSummary = escaping{'&': "&amp;", '<': "&lt;", '>': "&gt;", '@': "@" + zeroWidthSpace, ']': "]" +
-	zeroWidthSpace}
+var slackSummary = escaping{
+	'&': "&amp;", '<': "&lt;", '>': "&gt;", '@': "@" + zeroWidthSpace, ']': "]" + zeroWidthSpace,
+}
 
 func slackBody(d Destination, m Message) any {
 	f := escapeMessage(m, nil)

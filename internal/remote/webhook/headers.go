@@ -1,7 +1,6 @@
 package webhook
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -26,17 +25,11 @@ var transportHeaders = []string{
 // Headers turns each key of a Secret into a request header. Its error holds no value, and
 // for a Secret without HeadersLabel no key either.
 func Headers(secret *corev1.Secret) (http.Header, error) {
-	header, err := headers(secret)
-	if err != nil {
-		return nil, fmt.Errorf("the Secret %s/%s %w", secret.Namespace, secret.Name, err)
+	refuse := func(format string, args ...any) error {
+		return fmt.Errorf("the Secret %s/%s %s", secret.Namespace, secret.Name, fmt.Sprintf(format, args...))
 	}
-	return header, nil
-}
-
-func headers(secret *corev1.Secret) (http.Header, error) {
 	if secret.Labels[HeadersLabel] != "true" {
-		return nil, errors.New("is not meant for webhooks: label it " + HeadersLabel +
-			"=true, or remove headersSecretRef")
+		return nil, refuse("is not meant for webhooks: label it %s=true, or remove headersSecretRef", HeadersLabel)
 	}
 	header, size := http.Header{}, 0
 	for _, key := range slices.Sorted(maps.Keys(secret.Data)) {
@@ -44,15 +37,15 @@ func headers(secret *corev1.Secret) (http.Header, error) {
 		name, value := http.CanonicalHeaderKey(key), strings.TrimRight(string(secret.Data[key]), "\r\n")
 		switch {
 		case !httpguts.ValidHeaderFieldName(name):
-			return nil, fmt.Errorf("has the key %q, which is not a header name: rename it", key)
+			return nil, refuse("has the key %q, which is not a header name: rename it", key)
 		case slices.Contains(transportHeaders, name) || strings.HasPrefix(name, "Content-") ||
 			strings.HasPrefix(name, "Proxy-"):
-			return nil, fmt.Errorf("has the key %s, a header that cannot be set: remove it", key)
+			return nil, refuse("has the key %s, a header that cannot be set: remove it", key)
 		case !httpguts.ValidHeaderFieldValue(value):
-			return nil, fmt.Errorf("has a line break or control character in the value of %s: make it one line", key)
+			return nil, refuse("has a line break or control character in the value of %s: make it one line", key)
 		}
 		if size += len(name) + len(value); size > maxHeaderBytes {
-			return nil, fmt.Errorf("holds more than %d KiB of headers: remove some", maxHeaderBytes>>10)
+			return nil, refuse("holds more than %d KiB of headers: remove some", maxHeaderBytes>>10)
 		}
 		header.Add(name, value)
 	}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
@@ -63,10 +64,7 @@ func (c *Client) Call(ctx context.Context, hook v1beta1.CanaryWebhook, p Payload
 	maps.Copy(metadata, hook.Metadata)
 	maps.Copy(metadata, p.Metadata)
 	p.Metadata = metadata
-	body, err := json.Marshal(p)
-	if err != nil {
-		return err
-	}
+	body, _ := json.Marshal(p) // It holds only strings.
 	return httpclient.Post{
 		Client: client, URL: address, Header: header, Body: body,
 		Timeout: cmp.Or(hook.Timeout.Or(0), defaultTimeout), Retries: int(hook.Retries), MaxPause: maxPause,
@@ -84,17 +82,12 @@ func DescribeReply(err error) (reply string, broken bool) {
 	if reply = fmt.Sprintf("status %d", failure.Status); failure.Body != "" {
 		reply += ": " + failure.Body
 	}
-	return reply, !isRejection(failure.Status)
+	return reply, !slices.Contains(rejections, failure.Status)
 }
 
-// isRejection is true of the codes that are about the state of the release, and not about the request or the server.
+// rejections are the codes that are about the state of the release, and not about the request or the server.
 // The load tester's gates answer 403.
-func isRejection(status int) bool {
-	switch status {
-	case http.StatusForbidden, http.StatusConflict, http.StatusPreconditionFailed, http.StatusExpectationFailed,
-		http.StatusLocked, http.StatusFailedDependency, http.StatusTooEarly, http.StatusPreconditionRequired:
-		return true
-	default:
-		return false
-	}
+var rejections = []int{
+	http.StatusForbidden, http.StatusConflict, http.StatusPreconditionFailed, http.StatusExpectationFailed,
+	http.StatusLocked, http.StatusFailedDependency, http.StatusTooEarly, http.StatusPreconditionRequired,
 }
