@@ -39,12 +39,12 @@ func watchCanaries(ctx context.Context, client dynamic.Interface, namespaces []s
 }
 
 func (cs canaryCaches) get(c canaryRef) (canaryState, error) {
-	m := cmp.Or(cs[metav1.NamespaceAll], cs[c.Namespace])
-	if m == nil {
+	cache := cmp.Or(cs[metav1.NamespaceAll], cs[c.Namespace])
+	if cache == nil {
 		return canaryState{}, refuse(http.StatusForbidden,
 			"the load tester does not serve the namespace %q: add it to the chart's canaries.namespaces", c.Namespace)
 	}
-	state, found, err := m.get(types.NamespacedName{Namespace: c.Namespace, Name: c.Name})
+	state, found, err := cache.get(types.NamespacedName{Namespace: c.Namespace, Name: c.Name})
 	if err == nil && !found {
 		err = refuse(http.StatusForbidden, "there is no Canary %s: give the name and namespace of one", c)
 	}
@@ -57,16 +57,6 @@ func (cs canaryCaches) latest(c canaryRef, state canaryState) canaryState {
 		return newer
 	}
 	return state
-}
-
-func (cs canaryCaches) all() (map[types.NamespacedName]canaryState, error) {
-	states := map[types.NamespacedName]canaryState{}
-	for _, m := range cs {
-		if err := m.copyTo(states); err != nil {
-			return nil, err
-		}
-	}
-	return states, nil
 }
 
 // canaryState is what the load tester keeps of a Canary.

@@ -54,10 +54,10 @@ func sendTicket(ctx context.Context, client *http.Client, url, ticket string) (*
 
 // start has the worker start a task, which it kills when ctx ends. While either pod is being replaced, a ticket can be
 // lost. One that was not redeemed has started nothing, so another is safe to send.
-func (d *dispatcher) start(ctx context.Context, o assignment) (work, error) {
+func (d *dispatcher) start(ctx context.Context, a assignment) (work, error) {
 	for deadline := time.Now().Add(cacheWait); ; {
 		ticket := rand.Text()
-		d.assignments.Store(ticket, o)
+		d.assignments.Store(ticket, a)
 		do, err := d.sendToWorker(ctx, ticket)
 		if _, unused := d.assignments.LoadAndDelete(ticket); err == nil || !unused || time.Now().After(deadline) {
 			return do, err
@@ -107,11 +107,11 @@ func awaitResult(body io.ReadCloser, output io.Writer) error {
 
 // serveAssignment redeems a ticket, once.
 func (d *dispatcher) serveAssignment(w http.ResponseWriter, r *http.Request) {
-	o, found := d.assignments.LoadAndDelete(r.Header.Get(ticketHeader))
+	a, found := d.assignments.LoadAndDelete(r.Header.Get(ticketHeader))
 	if !found {
 		forbidden.write(w)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(o) // a worker that has gone shows in its own reply
+	_ = json.NewEncoder(w).Encode(a) // a worker that has gone shows in its own reply
 }

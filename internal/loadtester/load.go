@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -27,7 +28,7 @@ func loadTask(m metadata, limit time.Duration) (task, error) {
 	l.request, errs[0] = loadRequest(m)
 	l.rate, errs[1] = m.number("rate", 10, minRate, maxRate)
 	l.duration, errs[2] = m.duration("duration", time.Minute, limit)
-	l.concurrency, errs[3] = m.count("concurrency", 10, maxConcurrency)
+	l.concurrency, errs[3] = bounded(m, "concurrency", "a whole number", 10, 1, maxConcurrency, strconv.Atoi)
 	l.requestTimeout, errs[4] = m.duration("requestTimeout", 10*time.Second, limit)
 	l.keepAlive, errs[5] = m.boolean("keepAlive", true)
 	l.maxFailurePercent, errs[6] = m.number("maxFailurePercent", 0, 0, 100)
@@ -98,7 +99,11 @@ func (l load) run(ctx context.Context, output io.Writer) error {
 	l.schedule(ctx, due)
 	workers.Wait()
 
-	_, _ = fmt.Fprintln(output, &results) // output is in memory
+	summary := fmt.Sprintf("%d sent, %d failed", results.sent, results.failed)
+	if results.lastFailure != nil {
+		summary += fmt.Sprintf(", the last with %v", results.lastFailure)
+	}
+	_, _ = fmt.Fprintln(output, summary) // output is in memory
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -162,12 +167,4 @@ func (r *loadResults) add(err error) {
 	if err != nil {
 		r.failed, r.lastFailure = r.failed+1, err
 	}
-}
-
-func (r *loadResults) String() string {
-	text := fmt.Sprintf("%d sent, %d failed", r.sent, r.failed)
-	if r.lastFailure != nil {
-		text += fmt.Sprintf(", the last with %v", r.lastFailure)
-	}
-	return text
 }

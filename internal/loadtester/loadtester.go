@@ -11,6 +11,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -18,6 +19,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.uber.org/zap"
 
 	"github.com/haldane-cd/haldane/internal/loadtester/process"
@@ -65,37 +69,46 @@ func start(ctx context.Context, args []string, getenv func(string) string, stdou
 		return err
 	}
 	log.Info("Starting the load tester", zap.String("version", release), zap.String("revision", commit))
-	handler, err := newRole(ctx, c, log)
-	if err != nil {
-		return err
-	}
-	return serve(ctx, c, handler, log)
-}
-
-// role is the server or the worker.
-type role interface {
-	http.Handler
-	// stop kills every task, and waits for them.
-	stop()
-}
-
-func newRole(ctx context.Context, c config, log *zap.Logger) (role, error) {
 	if runsTasks := c.workerURL == ""; runsTasks {
 		if err := process.Prepare(); err != nil {
-			return nil, err
+			return err
 		}
 	}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector())
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	if c.serverURL != "" {
-		return newWorker(c, log), nil
+		tasks := newRunner(limits{capacity: math.MaxInt}, log, nil) // the server limits and counts tasks
+		wk := &worker{serverURL: c.serverURL, client: newPeerClient(), tasks: tasks}
+		return serve(ctx, c, withProbes(registry, wk), tasks, log)
 	}
 	if !c.token.required() && !c.confirmHooks {
 		log.Warn("Whoever reaches this port can run commands and open gates: set -confirm-hooks or -token-file")
 	}
-	return newServer(ctx, c, log)
+	s, err := newServer(ctx, c, log, registry)
+	if err != nil {
+		return err
+	}
+	return serve(ctx, c, withProbes(registry, s), s.tasks, log)
+}
+
+// withProbes answers /healthz and /metrics, to anyone, and passes the rest to next.
+func withProbes(registry prometheus.Gatherer, next http.Handler) http.HandlerFunc {
+	metrics := promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	return func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/healthz":
+			ok.write(w)
+		case "/metrics":
+			metrics.ServeHTTP(w, r)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	}
 }
 
 // serve returns once ctx has ended and no task is left.
-func serve(ctx context.Context, c config, handler role, log *zap.Logger) error {
+func serve(ctx context.Context, c config, handler http.Handler, tasks *runner, log *zap.Logger) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(c.bindAddress, c.port))
 	if err != nil {
 		return fmt.Errorf("%w: choose another -port", err)
@@ -109,7 +122,7 @@ func serve(ctx context.Context, c config, handler role, log *zap.Logger) error {
 	case <-ctx.Done():
 	}
 
-	handler.stop()
+	tasks.stop()
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
 	if server.Shutdown(grace) != nil {

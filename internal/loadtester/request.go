@@ -116,8 +116,6 @@ func refuse(status int, format string, args ...any) error {
 
 // errorReply returns the reply to an error: 500, unless it wraps a statusError.
 func errorReply(err error) reply {
-	if r, is := errors.AsType[statusError](err); is {
-		return reply{r.status, err.Error()}
-	}
-	return reply{http.StatusInternalServerError, err.Error()}
+	known, _ := errors.AsType[statusError](err)
+	return reply{cmp.Or(known.status, http.StatusInternalServerError), err.Error()}
 }

@@ -87,12 +87,12 @@ func (r *runner) start(caller context.Context, t task) (wait func() (output stri
 		return nil, err
 	}
 	forgetCaller := context.AfterFunc(caller, func() { kill(errCallerGone) })
-	clock := time.AfterFunc(t.limit+r.grace, func() {
+	deadline := time.AfterFunc(t.limit+r.grace, func() {
 		kill(fmt.Errorf("killed after %v, the load tester's -timeout", t.limit))
 	})
 	release := func() {
 		forgetCaller()
-		clock.Stop()
+		deadline.Stop()
 		r.release(&t)
 	}
 	do, err := t.start(ctx)

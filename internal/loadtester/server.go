@@ -8,8 +8,6 @@ import (
 
 	"github.com/go-logr/zapr"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.uber.org/zap"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
@@ -21,7 +19,6 @@ import (
 type server struct {
 	config
 	log      *zap.Logger
-	metrics  http.Handler
 	tasks    *runner
 	switches store
 	// writers holds a *sync.Mutex for each namespace, so that none has more than one call queued at the store.
@@ -33,9 +30,8 @@ type server struct {
 	reviewer  *reviewer
 }
 
-func newServer(ctx context.Context, c config, log *zap.Logger) (*server, error) {
-	registry, metrics := newMetrics()
-	s := &server{config: c, log: log, metrics: metrics, switches: newMemoryStore()}
+func newServer(ctx context.Context, c config, log *zap.Logger, registry prometheus.Registerer) (*server, error) {
+	s := &server{config: c, log: log, switches: &memoryStore{byKey: switchesByKey{}}}
 	// Without -confirm-hooks a caller can name any namespace, and a single namespace has nobody to share with.
 	l := limits{capacity: c.maxTasks, fairShare: c.confirmHooks && len(c.canaryNamespaces) != 1}
 	if c.workerURL != "" {
@@ -49,27 +45,12 @@ func newServer(ctx context.Context, c config, log *zap.Logger) (*server, error) 
 	return s, nil
 }
 
-// newMetrics returns a registry with the runtime's series, and the handler of /metrics.
-func newMetrics() (*prometheus.Registry, http.Handler) {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	return registry, promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
-}
-
-func (s *server) stop() { s.tasks.stop() }
-
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	switch path := r.URL.Path; {
-	case path == "/healthz":
-		ok.write(w)
-	case path == "/metrics":
-		s.metrics.ServeHTTP(w, r)
-	case path == assignmentPath && s.dispatcher != nil:
+	if r.URL.Path == assignmentPath && s.dispatcher != nil {
 		s.dispatcher.serveAssignment(w, r)
-	default:
-		s.handle(w, r).write(w)
+		return
 	}
+	s.handle(w, r).write(w)
 }
 
 func (s *server) handle(w http.ResponseWriter, r *http.Request) reply {
@@ -137,8 +118,8 @@ func (s *server) runTask(ctx context.Context, p payload) (_ reply, err error) {
 		return reply{http.StatusBadRequest, err.Error()}, nil
 	}
 	if s.dispatcher != nil {
-		o := assignment{Payload: payload{canaryRef: p.canaryRef, Metadata: p.Metadata}, Limit: t.limit}
-		t.start = func(ctx context.Context) (work, error) { return s.dispatcher.start(ctx, o) }
+		a := assignment{Payload: payload{canaryRef: p.canaryRef, Metadata: p.Metadata}, Limit: t.limit}
+		t.start = func(ctx context.Context) (work, error) { return s.dispatcher.start(ctx, a) }
 	}
 	if !t.blocking {
 		return accepted, s.tasks.background(t)

@@ -53,8 +53,6 @@ type memoryStore struct {
 	byKey switchesByKey
 }
 
-func newMemoryStore() *memoryStore { return &memoryStore{byKey: switchesByKey{}} }
-
 func (s *memoryStore) get(_ context.Context, key string) (switches, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -142,14 +140,12 @@ func (s *configMapStore) update(ctx context.Context, key string, change func(swi
 		if err != nil || next == nil {
 			return err
 		}
-		switch err := s.write(ctx, stored, next); {
-		case err == nil:
-			return s.awaitChange(ctx, stored)
-		case !apierrors.IsConflict(err):
+		err = s.write(ctx, stored, next)
+		conflict := apierrors.IsConflict(err) // another pod wrote first, as can happen while this one is being replaced
+		if err != nil && !conflict {
 			return apiFailure("store the switch", err)
 		}
-		// Another pod wrote first, as can happen while this one is being replaced.
-		if err := s.awaitChange(ctx, stored); err != nil {
+		if err := s.awaitChange(ctx, stored); err != nil || !conflict {
 			return err
 		}
 	}
@@ -199,8 +195,7 @@ func (s *configMapStore) refresh(stored switchesByKey) (switchesByKey, error) {
 		maps.Copy(next, stored)
 		return next, nil
 	}
-	states, err := s.canaries.all()
-	for _, state := range states {
+	add := func(state canaryState) {
 		current := stored[state.uid]
 		if stored == nil {
 			for kind, a := range state.annotations {
@@ -209,20 +204,22 @@ func (s *configMapStore) refresh(stored switchesByKey) (switchesByKey, error) {
 		}
 		next[state.uid] = current.withAnnotations(state)
 	}
-	return next, err
+	for _, cache := range s.canaries {
+		if err := cache.each(add); err != nil {
+			return nil, err
+		}
+	}
+	return next, nil
 }
 
 // write fails with a conflict if the ConfigMap has changed since it was read.
 func (s *configMapStore) write(ctx context.Context, stored storedSwitches, next switchesByKey) error {
-	text, err := json.Marshal(next)
-	if err != nil {
-		return err
-	}
+	text, _ := json.Marshal(next) // strings, integers and booleans never fail
 	object := stored.object.DeepCopy()
 	if err := unstructured.SetNestedField(object.Object, string(text), "data", switchesKey); err != nil {
 		return err
 	}
-	_, err = s.cache.client.Update(ctx, object, metav1.UpdateOptions{})
+	_, err := s.cache.client.Update(ctx, object, metav1.UpdateOptions{})
 	return err
 }
 

@@ -154,11 +154,11 @@ func (s switchState) markApplied(a annotationValue) switchState {
 // may be from a backup.
 func (s switches) withAnnotations(state canaryState) switches {
 	for kind, a := range state.annotations {
-		p := s.of(kind)
+		at := s.of(kind)
 		if !s.Known && a.version == "" {
-			*p = p.markApplied(a)
+			*at = at.markApplied(a)
 		}
-		*p = p.withAnnotation(a)
+		*at = at.withAnnotation(a)
 	}
 	s.Known = true
 	return s

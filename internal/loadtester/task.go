@@ -73,25 +73,18 @@ func commandTask(m metadata, args ...string) (task, error) {
 	if strings.TrimSpace(m["cmd"]) == "" {
 		return task{}, errors.New("metadata.cmd is missing: give the command to run")
 	}
-	return task{identity: m["cmd"], blocking: true, logOutput: true, start: command(args).start}, nil
-}
-
-// command is a program's name and its arguments.
-type command []string
-
-// start looks for the program at once, since a background task could not report that it is missing.
-func (c command) start(ctx context.Context) (work, error) {
-	path, err := exec.LookPath(c[0])
-	if err != nil {
-		return nil, refuse(http.StatusBadRequest,
-			"the load tester has no %s: use an image built from Dockerfile.loadtester, or a task of type http", c[0])
+	// The program is looked for before the work, since a background task could not report that it is missing.
+	start := func(ctx context.Context) (work, error) {
+		path, err := exec.LookPath(args[0])
+		if err != nil {
+			return nil, refuse(http.StatusBadRequest, "the load tester has no %s: "+
+				"use an image built from Dockerfile.loadtester, or a task of type http", args[0])
+		}
+		// A command that prints its environment must not put the token in a log or an Event.
+		env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, tokenVariable+"=") })
+		return func(output io.Writer) error { return process.Run(ctx, path, args, env, output) }, nil
 	}
-	// A command that prints its environment must not put the token in a log or an Event.
-	env := slices.DeleteFunc(os.Environ(),
-		func(entry string) bool { return strings.HasPrefix(entry, tokenVariable+"=") })
-	return func(output io.Writer) error {
-		return process.Run(ctx, process.Command{Path: path, Args: c, Env: env}, output)
-	}, nil
+	return task{identity: m["cmd"], blocking: true, logOutput: true, start: start}, nil
 }
 
 // metadata is a hook's settings. Each getter returns its fallback for a key that is absent or empty.
@@ -111,8 +104,8 @@ func (m metadata) boolean(key string, fallback bool) (bool, error) {
 // isTrue reads a boolean, and takes a stray value as false. It is for the keys that Flagger's load tester has too,
 // where such a hook works.
 func (m metadata) isTrue(key string) bool {
-	value, err := m.boolean(key, false)
-	return err == nil && value
+	value, _ := strconv.ParseBool(m[key])
+	return value
 }
 
 func (m metadata) number(key string, fallback, least, most float64) (float64, error) {
@@ -120,17 +113,13 @@ func (m metadata) number(key string, fallback, least, most float64) (float64, er
 		func(text string) (float64, error) { return strconv.ParseFloat(text, 64) })
 }
 
-func (m metadata) count(key string, fallback, most int) (int, error) {
-	return bounded(m, key, "a whole number", fallback, 1, most, strconv.Atoi)
-}
-
 func (m metadata) duration(key string, fallback, most time.Duration) (time.Duration, error) {
 	return bounded(m, key, "a duration", min(fallback, most), time.Millisecond, most, time.ParseDuration)
 }
 
-func bounded[T int | float64 | time.Duration](m metadata, key, kind string, fallback, least, most T, parse func(
-	string,
-) (T, error)) (T, error) {
+func bounded[T int | float64 | time.Duration](
+	m metadata, key, kind string, fallback, least, most T, parse func(string) (T, error),
+) (T, error) {
 	if m[key] == "" {
 		return fallback, nil
 	}

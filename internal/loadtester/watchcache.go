@@ -2,7 +2,6 @@ package loadtester
 
 import (
 	"context"
-	"maps"
 	"math"
 	"net/http"
 	"sync"
@@ -78,9 +77,9 @@ func (c *watchCache[T]) listAndWatch(ctx context.Context) error {
 		if change.Type == watch.Error || !isObject {
 			break
 		}
-		digest := c.transform(object, objects[keyOf(object)])
+		kept := c.transform(object, objects[keyOf(object)])
 		c.mu.Lock()
-		if objects[keyOf(object)] = digest; change.Type == watch.Deleted {
+		if objects[keyOf(object)] = kept; change.Type == watch.Deleted {
 			delete(objects, keyOf(object))
 		}
 		c.mu.Unlock()
@@ -118,10 +117,13 @@ func (c *watchCache[T]) get(key types.NamespacedName) (object T, found bool, err
 	return object, found, c.err()
 }
 
-func (c *watchCache[T]) copyTo(objects map[types.NamespacedName]T) error {
+// each visits every object, with the cache locked. After an error, what it saw cannot be trusted.
+func (c *watchCache[T]) each(visit func(T)) error {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	maps.Copy(objects, c.objects)
+	for _, object := range c.objects {
+		visit(object)
+	}
 	return c.err()
 }
 

@@ -6,11 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"net/http"
 	"time"
-
-	"go.uber.org/zap"
 )
 
 // worker runs tasks for a server, in a pod that holds none of the server's credentials.
@@ -20,7 +17,6 @@ import (
 type worker struct {
 	serverURL string
 	client    *http.Client
-	metrics   http.Handler
 	tasks     *runner
 }
 
@@ -37,24 +33,9 @@ type result struct {
 	Killed  bool   `json:"killed,omitempty"`
 }
 
-func newWorker(c config, log *zap.Logger) *worker {
-	_, metrics := newMetrics()
-	tasks := newRunner(limits{capacity: math.MaxInt}, log, nil) // the server limits and counts tasks
-	return &worker{serverURL: c.serverURL, client: newPeerClient(), metrics: metrics, tasks: tasks}
-}
-
-func (wk *worker) stop() { wk.tasks.stop() }
-
 func (wk *worker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	switch r.URL.Path {
-	case "/healthz":
-		ok.write(w)
-	case "/metrics":
-		wk.metrics.ServeHTTP(w, r)
-	default:
-		if err := wk.run(w, r); err != nil {
-			errorReply(err).write(w)
-		}
+	if err := wk.run(w, r); err != nil {
+		errorReply(err).write(w)
 	}
 }
 
@@ -62,11 +43,11 @@ func (wk *worker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (wk *worker) run(w http.ResponseWriter, r *http.Request) error {
 	// Only a request that has been read to its end shows a caller that hangs up.
 	_, _ = io.Copy(io.Discard, http.MaxBytesReader(w, r.Body, maxPayloadBytes))
-	o, err := wk.redeem(r.Context(), r.Header.Get(ticketHeader))
+	a, err := wk.redeem(r.Context(), r.Header.Get(ticketHeader))
 	if err != nil {
 		return err
 	}
-	t, err := newTask(o.Payload, o.Limit)
+	t, err := newTask(a.Payload, a.Limit)
 	if err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)
 	}
@@ -86,22 +67,22 @@ func (wk *worker) run(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (wk *worker) redeem(ctx context.Context, ticket string) (o assignment, err error) {
+func (wk *worker) redeem(ctx context.Context, ticket string) (a assignment, err error) {
 	errNoAssignment := refuse(http.StatusForbidden,
 		"this is the load tester's worker, which runs only what its server hands out: call %s", wk.serverURL)
 	if ticket == "" {
-		return o, errNoAssignment
+		return a, errNoAssignment
 	}
 	response, err := sendTicket(ctx, wk.client, wk.serverURL+assignmentPath, ticket)
 	if err != nil {
-		return o, refuse(http.StatusServiceUnavailable, "the worker cannot reach the server: %v", err)
+		return a, refuse(http.StatusServiceUnavailable, "the worker cannot reach the server: %v", err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return o, errNoAssignment
+		return a, errNoAssignment
 	}
-	if err := json.NewDecoder(response.Body).Decode(&o); err != nil {
-		return o, fmt.Errorf("the worker cannot read the server's order: %w", err)
+	if err := json.NewDecoder(response.Body).Decode(&a); err != nil {
+		return a, fmt.Errorf("the worker cannot read the server's order: %w", err)
 	}
-	return o, nil
+	return a, nil
 }

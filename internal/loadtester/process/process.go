@@ -20,18 +20,11 @@ import (
 // gracePeriod is how long a supervisor gets to end by itself, and how long output is read after that.
 const gracePeriod = time.Second
 
-// Command is a program to run.
-type Command struct {
-	Path string
-	// Args begins with the program's name.
-	Args []string
-	Env  []string
-}
-
 // Run waits until the command has exited and nothing holds its output open, so `a & b` waits for both. Whatever it
-// has left behind then, or when ctx ends, is killed before Run returns. Prepare must have been called.
-func Run(ctx context.Context, c Command, output io.Writer) error {
-	s, err := startSupervisor(c)
+// has left behind then, or when ctx ends, is killed before Run returns. Prepare must have been called. args begins
+// with the program's name.
+func Run(ctx context.Context, path string, args, env []string, output io.Writer) error {
+	s, err := startSupervisor(path, args, env)
 	if err != nil {
 		return fmt.Errorf("starting the command's supervisor: %w", err)
 	}
@@ -63,7 +56,7 @@ type supervisor struct {
 	gone chan struct{}
 }
 
-func startSupervisor(c Command) (*supervisor, error) {
+func startSupervisor(path string, args, env []string) (*supervisor, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -76,7 +69,7 @@ func startSupervisor(c Command) (*supervisor, error) {
 	stdin, s.stdin, errs[2] = os.Pipe()
 	defer closeAll(output, report, stdin) // the supervisor has its own copies
 	cmd := &exec.Cmd{
-		Path: self, Args: append([]string{supervisorName, c.Path}, c.Args...), Env: c.Env,
+		Path: self, Args: append([]string{supervisorName, path}, args...), Env: env,
 		Stdin: stdin, ExtraFiles: []*os.File{output, report},
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true}, // out of reach of a terminal's Ctrl-C
 	}
