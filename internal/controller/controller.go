@@ -68,6 +68,10 @@ type Controller struct {
 	// So have the calls that can only end a run: rollback hooks, and questions about Jobs.
 	checkPool, notificationPool, rollbackPool *taskpool.Pool
 
+	// urgentEdits and rollbackPasses count what has lately been given the fast lane, by namespace and by Canary.
+	urgentEdits    recent[string]
+	rollbackPasses recent[types.NamespacedName]
+
 	// standbyQueue is the queue of a standby.
 	standbyQueue workqueue.TypedInterface[types.NamespacedName]
 
@@ -155,7 +159,7 @@ func (c *Controller) Run(ctx context.Context) {
 			KStatus: c.opts.KStatus, EventReceiver: c.opts.EventWebhook != "",
 			AlertReceiver: c.opts.Notifier.Type != "",
 		},
-		Since: c.startedAt, NewTaskRunner: c.newRunner, Log: c.logFor, Prioritize: c.lanes.prioritize,
+		Since: c.startedAt, NewTaskRunner: c.newRunner, Log: c.logFor, Prioritize: c.prioritizeRollback,
 	}
 	c.working.Store(true)
 	defer c.working.Store(false)

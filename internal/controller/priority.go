@@ -11,13 +11,42 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
+// The fast lane is served first, so what can recur without end gets it only so often in any allowancePeriod.
+const (
+	allowancePeriod = 5 * time.Minute
+	// maxUrgentEdits is for one namespace. Few edits end a run, and a tool may make hundreds at once.
+	maxUrgentEdits = 10
+	// maxRollbackPasses is for one Canary. A rollback takes a few, but a write that is refused is tried for ever.
+	maxRollbackPasses = 30
+)
+
 // canaryChanged queues a Canary, and first if it has a command to answer or an edit that may take its traffic back.
 func (c *Controller) canaryChanged(canary *snapshot.Canary) {
 	key := types.NamespacedName{Namespace: canary.Namespace, Name: canary.Name}
-	if c.Working() && (hasCommand(canary.View) || editedWithTraffic(canary)) {
+	if c.Working() && (hasCommand(canary.View) || c.admitEdit(key, canary)) {
 		c.lanes.prioritize(key)
 	}
 	c.enqueue(key)
+}
+
+// admitEdit picks a deletion or a new spec that no pass has seen, while the candidate has traffic.
+// It counts a new spec against the namespace's allowance.
+func (c *Controller) admitEdit(key types.NamespacedName, canary *snapshot.Canary) bool {
+	view := canary.View
+	if view == nil || !rollout.Exposed(view.Status) || canary.Generation <= view.Status.ObservedGeneration {
+		return false
+	}
+	if kube.Peek(c.cache, snapshot.Canaries, key) != canary { // an update is shown in its old form too
+		return false
+	}
+	return canary.DeletionTimestamp != nil || c.urgentEdits.add(key.Namespace, allowancePeriod, maxUrgentEdits)
+}
+
+// prioritizeRollback is called by each pass that has traffic to take back.
+func (c *Controller) prioritizeRollback(key types.NamespacedName) {
+	if c.rollbackPasses.add(key, allowancePeriod, maxRollbackPasses) {
+		c.lanes.prioritize(key)
+	}
 }
 
 // onUrgentUpdate prioritizes a Canary whose workload has changed or lost its pods, if its candidate has traffic.
@@ -59,9 +88,4 @@ func hasCommand(canary *v1beta1.Canary) bool {
 	}
 	command, _ := canary.PendingCommand() // a bad one can wait
 	return command != nil
-}
-
-// editedWithTraffic is true of a deletion or a new spec that no pass has seen, while the candidate has traffic.
-func editedWithTraffic(c *snapshot.Canary) bool {
-	return c.View != nil && rollout.Exposed(c.View.Status) && c.Generation > c.View.Status.ObservedGeneration
 }

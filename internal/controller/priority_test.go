@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,6 +17,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
@@ -66,6 +69,7 @@ func (c idle) put(kind, name, fields string) {
 	assert.Must(c.t, f.store.Add(stored))
 	if existed {
 		f.Updating(old, stored)
+		f.Changed(old)
 	}
 	f.Changed(stored)
 }
@@ -131,6 +135,86 @@ func TestAnEditOrALostTargetGoesFirstWhileTheCanaryHasTraffic(t *testing.T) {
 			t.Errorf("the order is %s: an edit of the spec and a deleted target should go first", order)
 		}
 	})
+}
+
+// goesFirst reports whether change puts a Canary ahead of one that was waiting already.
+func (c idle) goesFirst(change func()) bool {
+	c.enqueue(types.NamespacedName{Namespace: "shop", Name: "_"})
+	change()
+	return !strings.HasPrefix(c.drain(), "_")
+}
+
+// generation puts a Canary that has traffic, and whose status has seen the given generation.
+func (c idle) generation(name string, generation, observed int) {
+	c.t.Helper()
+	c.put("Canary", fmt.Sprintf("%s, generation: %d", name, generation),
+		fmt.Sprintf("status: {routedWeight: 10, drain: {}, observedGeneration: %d}", observed))
+}
+
+func TestOurOwnStatusWritesDoNotGoFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newIdle(t)
+		c.working.Store(true)
+		if c.goesFirst(func() { c.generation("a", 1, 1); c.generation("a", 1, 1) }) {
+			t.Error("the status write of a round goes first")
+		}
+		if !c.goesFirst(func() { c.generation("a", 2, 1) }) {
+			t.Error("an edit does not go first")
+		}
+		time.Sleep(2 * priorityPeriod)
+		if c.goesFirst(func() { c.generation("a", 2, 2) }) {
+			t.Error("the status write that answers an edit goes first")
+		}
+	})
+}
+
+func TestANamespaceCannotFillTheFastLaneWithEdits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newIdle(t)
+		c.working.Store(true)
+		first := 0
+		for i := range 200 {
+			if c.goesFirst(func() { c.generation(fmt.Sprint("web", i), 2, 1) }) {
+				first++
+			}
+		}
+		assert.Equal(t, "how many of 200 edits go first", first, maxUrgentEdits)
+		if !c.goesFirst(func() { c.generation("a, deletionTimestamp: '2000-01-01T00:00:00Z'", 2, 1) }) {
+			t.Error("a deletion does not go first after many edits")
+		}
+		other := &snapshot.Canary{View: &v1beta1.Canary{Status: v1beta1.CanaryStatus{RoutedWeight: 10}}}
+		other.Namespace, other.Name, other.Generation = "other", "b", 2
+		assert.Must(t, c.feeds["Canary"].store.Add(other))
+		if !c.goesFirst(func() { c.canaryChanged(other) }) {
+			t.Error("another namespace's edit does not go first")
+		}
+	})
+}
+
+func TestNoCanaryKeepsTheFastLane(t *testing.T) {
+	key := types.NamespacedName{Namespace: "shop", Name: "a"}
+	for name, again := range map[string]func(c idle, n int){
+		"edits":                   func(c idle, n int) { c.generation("a", n+2, n+1) },
+		"a refused route's tries": func(c idle, _ int) { c.prioritizeRollback(key); c.enqueue(key) },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			c := newIdle(t)
+			c.working.Store(true)
+			seconds, first := int(allowancePeriod/time.Second), 0
+			for n := range seconds {
+				if c.goesFirst(func() { again(c, n) }) {
+					first++
+				}
+				time.Sleep(time.Second)
+			}
+			if first < 10 || first > seconds/5 {
+				t.Errorf("with %s every second, %d of %d passes go first", name, first, seconds)
+			}
+			if time.Sleep(time.Second); !c.goesFirst(func() { again(c, seconds) }) {
+				t.Errorf("after %s, the Canary never goes first again", name)
+			}
+		})
+	}
 }
 
 func TestANewLeaderPutsFirstWhatIsUnderWayNow(t *testing.T) {

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 
@@ -35,18 +36,18 @@ type lanes struct {
 	// workers says which namespaces may be served now.
 	workers *worker.Pool
 	// changed is signalled when a Canary may have become ready to pop.
-	changed chan struct{}
+	changed     chan struct{}
+	prioritized recent[types.NamespacedName]
 
 	mu          sync.Mutex
 	waiting     [fastLane + 1]fair.Queue[types.NamespacedName]
 	trafficNext bool
-	prioritized map[types.NamespacedName]int
 	pinned      sets.Set[types.NamespacedName]
 }
 
 func (l *lanes) newQueue(workers int) workqueue.TypedRateLimitingInterface[types.NamespacedName] {
 	l.workers, l.changed = worker.NewPool(workers, l.signal), make(chan struct{}, 1)
-	l.prioritized, l.pinned = map[types.NamespacedName]int{}, sets.New[types.NamespacedName]()
+	l.pinned = sets.New[types.NamespacedName]()
 	type key = types.NamespacedName
 	return workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[key](50*time.Millisecond, 30*time.Second),
@@ -58,8 +59,7 @@ func (l *lanes) newQueue(workers int) workqueue.TypedRateLimitingInterface[types
 
 // prioritize gives a Canary the fast lane whenever it is added in the next moments.
 func (l *lanes) prioritize(key types.NamespacedName) {
-	l.addPriority(key, 1)
-	time.AfterFunc(priorityPeriod, func() { l.addPriority(key, -1) })
+	l.prioritized.add(key, priorityPeriod, math.MaxInt)
 }
 
 // pin gives a Canary the fast lane until unpin.
@@ -75,18 +75,10 @@ func (l *lanes) unpin(key types.NamespacedName) {
 	l.pinned.Delete(key)
 }
 
-func (l *lanes) addPriority(key types.NamespacedName, by int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.prioritized[key] += by; l.prioritized[key] == 0 {
-		delete(l.prioritized, key)
-	}
-}
-
 func (l *lanes) isPrioritized(key types.NamespacedName) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.prioritized[key] > 0 || l.pinned.Has(key)
+	return l.prioritized.has(key) || l.pinned.Has(key)
 }
 
 func (l *lanes) laneOf(key types.NamespacedName) lane {
@@ -183,6 +175,39 @@ func (l *lanes) signal() {
 	case l.changed <- struct{}{}:
 	default:
 	}
+}
+
+// recent counts what has lately happened to each key. The zero value is ready for use.
+type recent[K comparable] struct {
+	mu     sync.Mutex
+	counts map[K]int
+}
+
+// add counts a key for a period, unless its count is at the limit. It reports whether it did.
+func (r *recent[K]) add(key K, period time.Duration, limit int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.counts[key] >= limit {
+		return false
+	}
+	if r.counts == nil {
+		r.counts = map[K]int{}
+	}
+	r.counts[key]++
+	time.AfterFunc(period, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.counts[key]--; r.counts[key] == 0 {
+			delete(r.counts, key)
+		}
+	})
+	return true
+}
+
+func (r *recent[K]) has(key K) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.counts[key] > 0
 }
 
 // timers holds each Canary's one timer. The workqueue's delays cannot be cancelled, so a deadline that was met, or

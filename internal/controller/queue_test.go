@@ -38,8 +38,8 @@ func TestHurriedCanariesGoFirstForAWhile(t *testing.T) {
 		}
 		<-time.After(priorityPeriod)
 		synctest.Wait()
-		if add("ace"); drain() != "ace" || len(l.prioritized) > 0 {
-			t.Errorf("still in a hurry: %v", l.prioritized)
+		if add("ace"); drain() != "ace" || len(l.prioritized.counts) > 0 {
+			t.Errorf("still in a hurry: %v", l.prioritized.counts)
 		}
 	})
 }
