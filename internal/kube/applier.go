@@ -66,7 +66,7 @@ func (a *Applier) Apply(ctx context.Context, changes []Change, now time.Time) (r
 			continue
 		}
 		if slices.ContainsFunc(a.pending, func(p *pendingWrite) bool { return p.is(c) }) {
-			a.history.markInFlight(c)
+			a.history.unschedule(c)
 			continue
 		}
 		if a.history.markUnmet(c, now); client.HasPriority(ctx) {

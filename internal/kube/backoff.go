@@ -93,8 +93,8 @@ func (h writeHistory) markDone(c Change) {
 	}
 }
 
-// markInFlight records that a change is being written, so that it needs no timer.
-func (h writeHistory) markInFlight(c Change) {
+// unschedule records that a change needs no timer: it is being written, or a watch event is on its way.
+func (h writeHistory) unschedule(c Change) {
 	if e := h.current(c); e != nil {
 		e.pending = false
 	}
@@ -156,9 +156,7 @@ func (e *writeRecord) nextWriteAt() time.Time {
 
 func (h *writeHistory) record(c Change, result objectVersion, err error, now time.Time) {
 	if errors.Is(err, ErrStale) {
-		if e := h.current(c); e != nil {
-			e.pending = false
-		}
+		h.unschedule(c)
 		return
 	}
 	if *h == nil {
@@ -199,10 +197,9 @@ func (h writeHistory) expire(wanted []Change, now time.Time) (due time.Time) {
 		at := e.nextWriteAt()
 		if !e.pending {
 			if at = e.expiresAt(); !now.Before(at) {
-				e.repeats = 0
-			}
-			if e.repeats <= 0 && (i < 0 || wanted[i].Met()) && !now.Before(at) {
-				delete(h, key)
+				if e.repeats = 0; i < 0 || wanted[i].Met() {
+					delete(h, key)
+				}
 			}
 			if !e.contested() {
 				continue // nothing is reported, so forgetting can wait for the next pass
@@ -215,8 +212,7 @@ func (h writeHistory) expire(wanted []Change, now time.Time) (due time.Time) {
 	return due
 }
 
-func (h writeHistory) problems() []WriteProblem {
-	var list []WriteProblem
+func (h writeHistory) problems() (list []WriteProblem) {
 	for key, e := range h {
 		switch {
 		case e.err != nil:

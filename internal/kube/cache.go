@@ -43,9 +43,7 @@ type Cache struct {
 }
 
 // NewCache returns a cache of one namespace, or of all if that is empty.
-func NewCache(client dynamic.Interface, watcher Watcher, namespace string, notify func(
-	canary types.NamespacedName,
-)) *Cache {
+func NewCache(client dynamic.Interface, watcher Watcher, namespace string, notify func(types.NamespacedName)) *Cache {
 	return &Cache{
 		client: client, watcher: watcher, namespace: namespace, notify: notify,
 		feeds:           map[schema.GroupVersionResource]Feed{},
@@ -171,9 +169,7 @@ func subscribe[V any](c *Cache, t *Type[V], handle func(*Cached[V])) Subscriptio
 		return append(canaryKeys(object.Meta()), t.Keys(object)...)
 	}
 	named := func(object *Cached[V]) dependency {
-		return dependency{
-			resource: t.GroupVersionResource, name: cache.NewObjectName(object.Namespace, object.Name).String(),
-		}
+		return dependency{resource: t.GroupVersionResource, name: cache.MetaObjectToName(object).String()}
 	}
 	namespace := c.namespace
 	if t.Global {
@@ -197,9 +193,9 @@ func subscribe[V any](c *Cache, t *Type[V], handle func(*Cached[V])) Subscriptio
 			return t.IgnoresStatus && sameButForStatus(as[V](old).Meta(), as[V](current).Meta())
 		},
 		Updating: func(old, current any) {
-			if c.OnUrgentUpdate != nil && t.IsUrgent != nil &&
-				(current == nil || t.IsUrgent(as[V](old), as[V](current))) {
-				for _, canary := range c.dependencies.dependents(named(as[V](old))) {
+			was := as[V](old)
+			if c.OnUrgentUpdate != nil && t.IsUrgent != nil && (current == nil || t.IsUrgent(was, as[V](current))) {
+				for _, canary := range c.dependencies.dependents(named(was)) {
 					c.OnUrgentUpdate(canary)
 				}
 			}

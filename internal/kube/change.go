@@ -6,10 +6,8 @@ import (
 	"errors"
 	"slices"
 
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
@@ -69,18 +67,16 @@ func Apply(r Resource, live *Object, wanted *unstructured.Unstructured) Change {
 		delete(metadata, "annotations") // none and an empty map must hash alike
 	}
 	fields.Set(wanted.Object, Hash(wanted.Object), "metadata", "annotations", appliedAnnotation)
-	return Change{
-		Verb: VerbApply, Resource: r, Namespace: wanted.GetNamespace(), Name: wanted.GetName(), Live: live,
-		Object: wanted,
-	}
+	return whole(VerbApply, r, live, wanted)
 }
 
 // Create wants an object to exist.
 func Create(r Resource, live *Object, wanted *unstructured.Unstructured) Change {
-	return Change{
-		Verb: VerbCreate, Resource: r, Namespace: wanted.GetNamespace(), Name: wanted.GetName(), Live: live,
-		Object: wanted,
-	}
+	return whole(VerbCreate, r, live, wanted)
+}
+
+func whole(verb Verb, r Resource, live *Object, u *unstructured.Unstructured) Change {
+	return Change{Verb: verb, Resource: r, Namespace: u.GetNamespace(), Name: u.GetName(), Live: live, Object: u}
 }
 
 // Patch merges fields into an object, unless it has changed since it was cached. An empty patch is no write.
@@ -119,9 +115,9 @@ func (c Change) Met() bool {
 		return c.Live.DeletionTimestamp != nil
 	case VerbInspect:
 		return false
-	case VerbPatch, VerbScale:
+	default:
+		return len(c.Patch) == 0
 	}
-	return len(c.Patch) == 0
 }
 
 // liveHasAll compares the whole of an object once, since the hash in its annotation says what was wanted.
@@ -140,8 +136,7 @@ func (c Change) liveHasAll() bool {
 
 func hasMetadata(live *Object, wanted *unstructured.Unstructured) bool {
 	for _, owner := range wanted.GetOwnerReferences() {
-		if !slices.ContainsFunc(live.OwnerReferences,
-			func(o metav1.OwnerReference) bool { return o.UID == owner.UID }) {
+		if !slices.ContainsFunc(live.OwnerReferences, refersTo(owner.UID)) {
 			return false
 		}
 	}
@@ -176,8 +171,7 @@ func (c Change) patchWithVersion(ctx context.Context) ([]byte, error) {
 // ErrMet is what a Change's Expand returns on finding that the object needs no write after all.
 var ErrMet = errors.New("the object is as it was wanted")
 
-// WasApplied reports whether this exact change is the last that was applied to the object, and its metadata is
-// unchanged.
+// WasApplied reports whether this exact change was the last applied to the object, and its metadata is unchanged.
 func (c Change) WasApplied() bool {
 	return c.Verb == VerbApply && c.Live != nil && hasMetadata(c.Live, c.Object)
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/kube/client"
 )
@@ -21,11 +22,9 @@ import (
 var (
 	// outageBackoff paces a watch while the API server is away. An abort is not heard until the watch is back,
 	// so it stays short. client-go's own grows to a minute, and a SharedInformer takes no other.
-	outageBackoff = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 3, Cap: time.Second}
+	outageBackoff = wait.Backoff{Duration: time.Second / 4, Factor: 2, Jitter: 0.5, Steps: 3, Cap: time.Second}
 	// refusalBackoff is for a type that is not served or not permitted, which only a person can fix.
-	refusalBackoff = wait.Backoff{
-		Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 8, Cap: 20 * time.Second,
-	}
+	refusalBackoff = wait.Backoff{Duration: time.Second / 4, Factor: 2, Jitter: 0.5, Steps: 8, Cap: 20 * time.Second}
 )
 
 // logEvery is how often a watch that keeps failing says so.
@@ -56,10 +55,9 @@ func Informers(ctx context.Context, client *client.Client) Watcher {
 
 // run lists and watches until ctx ends, or until the type is refused and nobody wants it.
 func (i *informer) run(ctx context.Context, source *cache.ListWatch) {
-	reflector := cache.NewReflectorWithOptions(i.trackOutages(source), &unstructured.Unstructured{}, i.store,
-		cache.ReflectorOptions{
-			Name: i.subscription.String(), TypeDescription: i.subscription.String(), Backoff: new(outageBackoff),
-		})
+	name := i.subscription.String()
+	options := cache.ReflectorOptions{Name: name, TypeDescription: name, Backoff: new(outageBackoff)}
+	reflector := cache.NewReflectorWithOptions(i.trackOutages(source), &unstructured.Unstructured{}, i.store, options)
 	outage, refusals := outageBackoff, refusalBackoff
 	for loggedAt := (time.Time{}); ctx.Err() == nil; {
 		began := time.Now()
@@ -106,21 +104,13 @@ func (i *informer) trackOutages(source *cache.ListWatch) *cache.ListWatch {
 	return source
 }
 
-func (i *informer) Refusal() error {
-	if err := i.refusal.Load(); err != nil {
-		return *err
-	}
-	return nil
-}
+func (i *informer) Refusal() error { return ptr.Deref(i.refusal.Load(), nil) }
 
 func (i *informer) BrokenUntil(now time.Time) time.Time {
 	if i.broken.Load() {
 		return now
 	}
-	if at := i.recoveredAt.Load(); at != nil {
-		return *at
-	}
-	return time.Time{}
+	return ptr.Deref(i.recoveredAt.Load(), time.Time{})
 }
 
 // Breakable is a Feed whose watch can break.

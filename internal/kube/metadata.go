@@ -37,9 +37,9 @@ var toolKeys = []string{
 func (p Prefixes) Inherit(m map[string]string) map[string]string {
 	kept := maps.Clone(m)
 	maps.DeleteFunc(kept, func(key, _ string) bool {
-		selected := slices.ContainsFunc(p,
-			func(prefix string) bool { return prefix == "*" || strings.HasPrefix(key, prefix) })
-		return !selected || slices.ContainsFunc(toolKeys, func(part string) bool { return strings.Contains(key, part) })
+		selects := func(prefix string) bool { return prefix == "*" || strings.HasPrefix(key, prefix) }
+		inKey := func(part string) bool { return strings.Contains(key, part) }
+		return !slices.ContainsFunc(p, selects) || slices.ContainsFunc(toolKeys, inKey)
 	})
 	return kept
 }

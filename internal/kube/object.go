@@ -68,19 +68,16 @@ func (o *Object) Body() map[string]any {
 // it can harm only the Canaries that read it.
 func (t *Type[V]) Trim(u *unstructured.Unstructured) (c *Cached[V]) {
 	c = &Cached[V]{}
-	c.Writer, c.Resizer = cmp.Or(fields.LastWriter(u, "spec"), fields.LastWriter(u)), fields.LastWriter(u, "spec",
-		"replicas")
+	c.Writer = cmp.Or(fields.LastWriter(u, "spec"), fields.LastWriter(u))
+	c.Resizer = fields.LastWriter(u, "spec", "replicas")
 	c.FlaggerWroteAt, c.needsUpgrade = fields.LastSet(u, fields.IsFlagger), fields.NeedsUpgrade(u)
 	defer func() {
 		if r := recover(); r != nil {
 			c.Err = fmt.Errorf("%v", r)
 		}
-		c.ObjectMeta = metav1.ObjectMeta{
-			Namespace: u.GetNamespace(), Name: u.GetName(), UID: u.GetUID(),
-			ResourceVersion: u.GetResourceVersion(), Generation: u.GetGeneration(),
-			CreationTimestamp: u.GetCreationTimestamp(), DeletionTimestamp: u.GetDeletionTimestamp(),
-			Labels: Intern(u.GetLabels()), Annotations: u.GetAnnotations(), OwnerReferences: u.GetOwnerReferences(),
-		}
+		c.ObjectMeta = minimalMeta(u)
+		c.Generation, c.OwnerReferences = u.GetGeneration(), u.GetOwnerReferences()
+		c.Labels, c.Annotations = Intern(u.GetLabels()), u.GetAnnotations()
 		delete(c.Annotations, corev1.LastAppliedConfigAnnotation) // large, and on a Secret it holds the data
 		c.Annotations = Intern(c.Annotations)
 		if c.Annotations[appliedAnnotation] != "" {

@@ -66,9 +66,8 @@ func (o Owners) Repair(r Resource, live *Object) Change {
 		return refersToCanaryName(o.Canary, ref) && ref.UID != o.Canary.UID ||
 			o.isTarget(ref) && (o.Target == nil || ref.UID != o.Target.UID)
 	})
-	stale := len(owners) < len(live.OwnerReferences)
 	kept := len(owners)
-	if !slices.ContainsFunc(owners, func(ref metav1.OwnerReference) bool { return ref.UID == o.Canary.UID }) {
+	if !slices.ContainsFunc(owners, refersTo(o.Canary.UID)) {
 		canary := controllerRef(o.Canary)
 		if live.Labels[CanaryLabel] == "" { // a config copy of Flagger's, which Canaries share
 			canary.Controller = nil
@@ -78,7 +77,7 @@ func (o Owners) Repair(r Resource, live *Object) Change {
 	if o.Target != nil && !slices.ContainsFunc(owners, o.isTarget) {
 		owners = append(owners, *o.Target)
 	}
-	if !stale && len(owners) == kept {
+	if kept == len(live.OwnerReferences) && kept == len(owners) {
 		return Patch(r, live, nil)
 	}
 	return Patch(r, live, map[string]any{"metadata": map[string]any{"ownerReferences": owners}})

@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -49,6 +50,10 @@ func controllerRef(c *v1beta1.Canary) metav1.OwnerReference {
 	return *metav1.NewControllerRef(c, v1beta1.SchemeGroupVersion.WithKind("Canary"))
 }
 
+func refersTo(uid types.UID) func(metav1.OwnerReference) bool {
+	return func(ref metav1.OwnerReference) bool { return ref.UID == uid }
+}
+
 // refersToCanaryName reports whether a reference is to c, or to an earlier Canary of its name.
 func refersToCanaryName(c *v1beta1.Canary, ref metav1.OwnerReference) bool {
 	return ref.Kind == "Canary" && ref.Name == c.Name
@@ -85,8 +90,7 @@ func IsLeft(o *Object) bool {
 // Disown wants an object to outlive c, and to be no longer found by it.
 func Disown(r Resource, o *Object, c *v1beta1.Canary) Change {
 	metadata := map[string]any{}
-	isCanary := func(ref metav1.OwnerReference) bool { return ref.UID == c.UID }
-	others := slices.DeleteFunc(slices.Clone(o.OwnerReferences), isCanary)
+	others := slices.DeleteFunc(slices.Clone(o.OwnerReferences), refersTo(c.UID))
 	if len(others) < len(o.OwnerReferences) {
 		metadata["ownerReferences"] = others
 	}

@@ -16,7 +16,7 @@ type Reader struct {
 	cache   *Cache
 	canary  types.NamespacedName
 	read    []dependencyHash
-	warming bool
+	syncing bool
 	// selected lists the watches that it has read through Select.
 	selected []selectorKey
 	// got holds the answer to each Get, as a *Cached.
@@ -41,7 +41,7 @@ func (r *Reader) Forget() { r.read = nil }
 
 // Syncing reports whether a read found an informer that has not synced. What was read is then
 // incomplete and must not be acted on. The Canary is notified when it has synced.
-func (r *Reader) Syncing() bool { return r.warming }
+func (r *Reader) Syncing() bool { return r.syncing }
 
 // WatchesNamespace reports whether objects in a namespace are cached.
 func (r *Reader) WatchesNamespace(namespace string) bool {
@@ -57,24 +57,28 @@ func (r *Reader) track(i dependency) {
 
 // Served returns why objects of a type cannot be read, or nil if they can or soon may.
 func Served[V any](r *Reader, t *Type[V]) error {
-	feed := feedOf(r.cache, t, nil)
-	if hasSynced(feed) {
-		return nil
+	ready, err := Ready(r, t)
+	r.syncing = r.syncing || !ready && err == nil
+	return err
+}
+
+// Ready is Served for a type that a pass can do without. Until the informer has synced it reports
+// false, and the pass goes on. The Canary is notified when it has.
+func Ready[V any](r *Reader, t *Type[V]) (bool, error) {
+	if hasSynced(feedOf(r.cache, t, nil)) {
+		return true, nil
 	}
 	r.track(dependency{resource: t.GroupVersionResource})
-	feed = feedOf(r.cache, t, nil) // now that it cannot be abandoned
+	feed := feedOf(r.cache, t, nil) // now that it cannot be abandoned
 	switch err := feed.Refusal(); {
 	case hasSynced(feed):
-		return nil
+		return true, nil
 	case errors.IsNotFound(err):
-		return fmt.Errorf("the cluster does not serve %s in %s: install its CRD", t.Kind, t.GroupVersion())
+		return false, fmt.Errorf("the cluster does not serve %s in %s: install its CRD", t.Kind, t.GroupVersion())
 	case errors.IsForbidden(err):
-		return fmt.Errorf("the controller may not list and watch %s: grant its role those verbs", t)
-	case err != nil:
-		return err
+		return false, fmt.Errorf("the controller may not list and watch %s: grant its role those verbs", t)
 	default:
-		r.warming = true
-		return nil
+		return false, err
 	}
 }
 
@@ -112,15 +116,4 @@ func List[V any](r *Reader, t *Type[V], key string) []*Cached[V] {
 	}
 	slices.SortFunc(list, func(a, b *Cached[V]) int { return cmp.Compare(a.Name, b.Name) })
 	return list
-}
-
-// Ready is Served for a type that a pass can do without. Until the informer has synced it reports
-// false, and the pass goes on. The Canary is notified when it has.
-func Ready[V any](r *Reader, t *Type[V]) (bool, error) {
-	warming := r.warming
-	r.warming = false
-	err := Served(r, t)
-	ready := err == nil && !r.warming
-	r.warming = warming
-	return ready, err
 }

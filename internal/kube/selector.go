@@ -49,9 +49,7 @@ func Select[V comparable](r *Reader, t *Type[V], namespace, selector string) (fo
 	return typed[V](feed.Store().List()), true, nil
 }
 
-func (s *selectorWatches) feed(canary types.NamespacedName, key selectorKey, start func(
-	done <-chan struct{},
-) Feed) Feed {
+func (s *selectorWatches) feed(canary types.NamespacedName, key selectorKey, start func(<-chan struct{}) Feed) Feed {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if feed, ok := s.feeds[canary][key]; ok {

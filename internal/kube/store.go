@@ -20,8 +20,8 @@ var (
 )
 
 func newStore(s Subscription) *store {
-	return &store{subscription: s, objects: cache.NewIndexer(cache.MetaNamespaceKeyFunc,
-		s.Indexers), synced: make(chan struct{})}
+	objects := cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers)
+	return &store{subscription: s, objects: objects, synced: make(chan struct{})}
 }
 
 func (s *store) Store() cache.Indexer { return s.objects }
@@ -38,7 +38,7 @@ func (s *store) Update(object any) error {
 	if err != nil {
 		return err
 	}
-	old, _, _ := s.objects.GetByKey(keyFor(current)) // a store in memory cannot fail
+	old, _, _ := s.objects.Get(current) // a store in memory cannot fail
 	err = s.objects.Update(current)
 	s.notify(old, current)
 	return err
@@ -49,7 +49,7 @@ func (s *store) Delete(object any) error {
 	if err != nil {
 		return err
 	}
-	old, _, _ := s.objects.GetByKey(keyFor(last))
+	old, _, _ := s.objects.Get(last)
 	err = s.objects.Delete(last)
 	s.subscription.Updating(last, nil)
 	if s.subscription.Changed(last); old != nil { // one that has left a selector may have other keys by now

@@ -100,11 +100,10 @@ func (r *Reader) ResolveTombstones(ctx context.Context, a *Applier) {
 	if !r.cache.Shard.Sharded() {
 		return
 	}
-	cache := r.cache
-	a.resolved = resolvedTombstones{kept: a.resolved.used,
-		fetch: func(resource Resource, o *Object) (*unstructured.Unstructured, error) {
-			return cache.Fetch(ctx, resource, o.Namespace, o.Name)
-		}}
+	fetch := func(resource Resource, o *Object) (*unstructured.Unstructured, error) {
+		return a.cache.Fetch(ctx, resource, o.Namespace, o.Name)
+	}
+	a.resolved = resolvedTombstones{fetch: fetch, kept: a.resolved.used}
 	r.resolved = &a.resolved
 }
 
@@ -127,7 +126,7 @@ func resolveTombstone[V any](r *Reader, t *Type[V], cached *Cached[V]) *Cached[V
 	if !ok {
 		u, err := s.fetch(t.Resource, cached.Meta())
 		if err != nil {
-			s.err, r.warming = err, true
+			s.err, r.syncing = err, true
 			return cached
 		}
 		found = t.Trim(u)

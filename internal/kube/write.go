@@ -105,11 +105,9 @@ func (c Change) send(ctx context.Context, to *Cache) (*unstructured.Unstructured
 }
 
 // ErrFlaggersCRD means that a status was not stored, because most of it would have been dropped.
-var ErrFlaggersCRD = errors.New(
-	"the Canary CRD has been replaced with Flagger's, which drops Haldane's status, so releases stand still: " +
-		"stop whatever applies it, and run `kubectl apply --server-side --force-conflicts -f artifacts/crds` in " +
-		"Haldane's " +
-		"repository")
+var ErrFlaggersCRD = errors.New("the Canary CRD has been replaced with Flagger's, which drops Haldane's status, " +
+	"so releases stand still: stop whatever applies it, " +
+	"and run `kubectl apply --server-side --force-conflicts -f artifacts/crds` in Haldane's repository")
 
 // updateStatus writes nothing under Flagger's CRD, where a run would act on a status that is then
 // forgotten. A CRD of an older Haldane lacks only some newer field, which must not block a rollback.

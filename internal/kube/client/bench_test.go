@@ -46,6 +46,7 @@ const fleetSize = 2000
 
 // measure reports the process's CPU time, which depends less on the machine's load than the clock does.
 func measure(b *testing.B, name string, work func() error) {
+	b.Helper()
 	b.Run(name, func(b *testing.B) {
 		b.ReportAllocs()
 		before := cpuTime()

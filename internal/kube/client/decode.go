@@ -32,41 +32,27 @@ func (d *decoder) reset(r io.Reader) *decoder {
 
 // members calls read with each name of the next object. read must consume the value.
 func (d *decoder) members(read func(name string) error) error {
-	if err := d.open('{'); err != nil {
-		return err
-	}
-	for d.json.PeekKind() != '}' {
+	return d.between('{', '}', func() error {
 		name, err := d.scalar()
 		if err != nil {
 			return err
 		}
 		text, _ := name.(string) // the tokenizer allows no other name
-		if err := read(text); err != nil {
-			return err
-		}
-	}
-	_, err := d.json.ReadToken()
-	return err
+		return read(text)
+	})
 }
 
-// items calls read for each item of the next array. read must consume it.
-func (d *decoder) items(read func() error) error {
-	if err := d.open('['); err != nil {
-		return err
-	}
-	for d.json.PeekKind() != ']' {
-		if err := read(); err != nil {
-			return err
-		}
-	}
-	_, err := d.json.ReadToken()
-	return err
-}
-
-func (d *decoder) open(kind jsontext.Kind) error {
+// between reads the next object or array, and calls read to consume each of its members or items.
+func (d *decoder) between(open, end jsontext.Kind, read func() error) error {
 	token, err := d.json.ReadToken()
-	if err == nil && token.Kind() != kind {
-		return fmt.Errorf("expected %v in JSON, and found %v", kind, token.Kind())
+	if err == nil && token.Kind() != open {
+		return fmt.Errorf("expected %v in JSON, and found %v", open, token.Kind())
+	}
+	for err == nil && d.json.PeekKind() != end {
+		err = read()
+	}
+	if err == nil {
+		_, err = d.json.ReadToken()
 	}
 	return err
 }
@@ -77,7 +63,7 @@ func (d *decoder) value() (any, error) {
 		return d.object()
 	case '[':
 		list := []any{}
-		err := d.items(func() error {
+		err := d.between('[', ']', func() error {
 			item, err := d.value()
 			list = append(list, item)
 			return err

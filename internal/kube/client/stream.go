@@ -35,10 +35,9 @@ type Collection struct {
 }
 
 // Each lists a collection, and calls take with each object as it arrives. It returns the list's own metadata.
-func (c *Client) Each(ctx context.Context, of Collection, options metav1.ListOptions, take func(
-	*unstructured.Unstructured,
-)) (metav1.ListMeta, error) {
-	var meta metav1.ListMeta
+func (c *Client) Each(
+	ctx context.Context, of Collection, options metav1.ListOptions, take func(*unstructured.Unstructured),
+) (meta metav1.ListMeta, err error) {
 	body, err := c.stream(ctx, of, options)
 	if err != nil {
 		return meta, err
@@ -57,7 +56,7 @@ func (c *Client) Each(ctx context.Context, of Collection, options metav1.ListOpt
 	err = d.members(func(name string) error {
 		switch {
 		case name == "items" && d.json.PeekKind() == '[':
-			return d.items(item)
+			return d.between('[', ']', item)
 		case name == "metadata":
 			fields, err := d.object()
 			return errors.Join(err, runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &meta))
@@ -99,9 +98,9 @@ func (c *Client) stream(ctx context.Context, of Collection, options metav1.ListO
 	}
 	ctx = context.WithValue(context.WithValue(ctx, bucketKey{}, b), streamKey{}, true)
 	ctx, cancel := connectWithin(ctx, connectTimeout)
-	body, err := c.clientFor(of.Group).Get().AbsPath(root, of.Version).NamespaceIfScoped(of.Namespace,
-		of.Namespace != "").
-		Resource(of.Resource).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).
+	body, err := c.clientFor(of.Group).Get().AbsPath(root, of.Version).
+		NamespaceIfScoped(of.Namespace, of.Namespace != "").Resource(of.Resource).
+		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).
 		MaxRetries(0).Stream(ctx) // the reflector paces its own retries, and must know of an outage
 	if err != nil {
 		if errors.Is(context.Cause(ctx), errNoConnection) {

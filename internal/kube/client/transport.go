@@ -1,7 +1,6 @@
 package client
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -26,15 +25,12 @@ func DetectDeadConnections(config *rest.Config) {
 		config.Dial = (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext
 	}
 	config.Wrap(func(rt http.RoundTripper) http.RoundTripper {
-		for inner := rt; inner != nil; {
-			if base, ok := inner.(*http.Transport); ok {
-				base.HTTP2 = &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout}
-			}
-			wrapper, ok := inner.(utilnet.RoundTripperWrapper)
-			if !ok {
-				break
-			}
+		inner := rt
+		for wrapper, ok := inner.(utilnet.RoundTripperWrapper); ok; wrapper, ok = inner.(utilnet.RoundTripperWrapper) {
 			inner = wrapper.WrappedRoundTripper()
+		}
+		if base, ok := inner.(*http.Transport); ok {
+			base.HTTP2 = &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout}
 		}
 		return rt
 	})
@@ -50,7 +46,7 @@ func (t transport) WrappedRoundTripper() http.RoundTripper { return t.next }
 
 func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx := req.Context()
-	if !isStream(ctx) {
+	if ctx.Value(streamKey{}) == nil {
 		waiting := sync.OnceValue(func() func() { return worker.TrackRequest(ctx) })
 		defer func() { waiting()() }()
 		resource, namespace := parsePath(req.URL.Path)
@@ -85,7 +81,5 @@ func parsePath(urlPath string) (resource, namespace string) {
 	return path.Join(group, resource), namespace
 }
 
+// streamKey marks the context of a list or a watch for a cache.
 type streamKey struct{}
-
-// isStream is true of a list or a watch for a cache.
-func isStream(ctx context.Context) bool { return ctx.Value(streamKey{}) != nil }

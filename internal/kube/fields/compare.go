@@ -1,9 +1,8 @@
 package fields
 
 import (
-	"slices"
-
 	"reflect"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 )
@@ -59,15 +58,7 @@ func Contains(live, wanted any) bool {
 		return true
 	case []any:
 		live, _ := live.([]any)
-		if len(live) != len(wanted) {
-			return false
-		}
-		for i := range wanted {
-			if !Contains(live[i], wanted[i]) {
-				return false
-			}
-		}
-		return true
+		return slices.EqualFunc(live, wanted, Contains)
 	default:
 		// Typed writers leave out what is false or empty. Not so a zero, where absent often means 1.
 		return live == wanted || wanted == nil || live == nil && (wanted == false || wanted == "")
@@ -81,12 +72,7 @@ func HasAll(m, wanted map[string]string) bool {
 
 // Difference returns the merge patch that turns one map into another.
 func Difference(from, to map[string]string) map[string]any {
-	patch := map[string]any{}
-	for key := range from {
-		if _, ok := to[key]; !ok {
-			patch[key] = nil
-		}
-	}
+	patch := removals(from, to)
 	for key, value := range to {
 		if old, ok := from[key]; !ok || old != value {
 			patch[key] = value
@@ -97,12 +83,7 @@ func Difference(from, to map[string]string) map[string]any {
 
 // MergePatch returns the merge patch that turns one object into another.
 func MergePatch(from, to map[string]any) map[string]any {
-	patch := map[string]any{}
-	for key := range from {
-		if _, ok := to[key]; !ok {
-			patch[key] = nil
-		}
-	}
+	patch := removals(from, to)
 	for key, value := range to {
 		switch {
 		case reflect.DeepEqual(from[key], value):
@@ -110,6 +91,17 @@ func MergePatch(from, to map[string]any) map[string]any {
 			patch[key] = MergePatch(Map(from, key), Map(to, key))
 		default:
 			patch[key] = value
+		}
+	}
+	return patch
+}
+
+// removals returns the merge patch that deletes the keys which to lacks.
+func removals[V any](from, to map[string]V) map[string]any {
+	patch := map[string]any{}
+	for key := range from {
+		if _, ok := to[key]; !ok {
+			patch[key] = nil
 		}
 	}
 	return patch

@@ -53,7 +53,11 @@ func (l *Leases) Held(ctx context.Context, lease string, since time.Time) (bool,
 		l.observed[lease] = last
 	}
 	if !last.sent.After(since) {
-		l.read(ctx, lease, last)
+		last.sent = l.Now()
+		record, err := l.Read(ctx, lease)
+		if last.err = err; err == nil && (last.first.IsZero() || record.Version != last.Version) {
+			last.Record, last.first = record, l.Now()
+		}
 	}
 	switch unchanged := last.sent.Sub(last.first); {
 	case last.err != nil:
@@ -62,13 +66,5 @@ func (l *Leases) Held(ctx context.Context, lease string, since time.Time) (bool,
 		return lease != l.Unsharded && unchanged < missingGrace, nil
 	default:
 		return last.Holder != "" && unchanged < last.Duration, nil
-	}
-}
-
-func (l *Leases) read(ctx context.Context, lease string, last *observation) {
-	last.sent = l.Now()
-	record, err := l.Read(ctx, lease)
-	if last.err = err; err == nil && (last.first.IsZero() || record.Version != last.Version) {
-		last.Record, last.first = record, l.Now()
 	}
 }

@@ -82,22 +82,18 @@ func (w *Worker) Go(ctx context.Context, pass func(context.Context), wake func()
 	})
 }
 
-// TrackRequest tells the pass behind ctx, if any, that a request now waits for the API server, until answered is
-// called.
+// TrackRequest tells the pass behind ctx, if any, that a request waits for the API server until answered is called.
 func TrackRequest(ctx context.Context) (answered func()) {
 	w, ok := ctx.Value(workerKey{}).(*Worker)
 	if !ok {
 		return func() {}
 	}
-	timers := []*time.Timer{time.AfterFunc(slowAfter, w.release)}
+	slow := time.AfterFunc(slowAfter, w.release)
 	if call, ok := ctx.Value(callKey{}).(*Call); ok {
-		timers = append(timers, time.AfterFunc(stalledAfter, call.stall))
+		stalled := time.AfterFunc(stalledAfter, call.stall)
+		return func() { slow.Stop(); stalled.Stop() }
 	}
-	return func() {
-		for _, timer := range timers {
-			timer.Stop()
-		}
-	}
+	return func() { slow.Stop() }
 }
 
 // Call is work that may outlast the pass that began it.

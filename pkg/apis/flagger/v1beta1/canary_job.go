@@ -1,8 +1,6 @@
 package v1beta1
 
 import (
-	"cmp"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -81,12 +79,4 @@ type JobVetting struct {
 }
 
 // JobHooks returns the hooks of one type that run a Job, in the order written.
-func (c *Canary) JobHooks(hookType HookType) []CanaryWebhook {
-	var hooks []CanaryWebhook
-	for _, hook := range c.Spec.Analysis.Webhooks {
-		if hook.Type = cmp.Or(hook.Type, RolloutHook); hook.Job != nil && hook.Type == hookType {
-			hooks = append(hooks, hook)
-		}
-	}
-	return hooks
-}
+func (c *Canary) JobHooks(hookType HookType) []CanaryWebhook { return c.hooks(hookType, true) }

@@ -67,10 +67,12 @@ func (c *Canary) MaxWeight() int32 {
 // Hooks returns the webhooks of one type that are not JobHooks, in the order written. A webhook
 // with no type is a rollout hook, and is returned with its type filled in.
 func (c *Canary) Hooks(hookType HookType) []CanaryWebhook {
-	var hooks []CanaryWebhook
+	return c.hooks(cmp.Or(hookType, RolloutHook), false)
+}
+
+func (c *Canary) hooks(hookType HookType, withJob bool) (hooks []CanaryWebhook) {
 	for _, hook := range c.Spec.Analysis.Webhooks {
-		hook.Type = cmp.Or(hook.Type, RolloutHook)
-		if hook.Job == nil && hook.Type == cmp.Or(hookType, RolloutHook) {
+		if hook.Type = cmp.Or(hook.Type, RolloutHook); hook.Type == hookType && (hook.Job != nil) == withJob {
 			hooks = append(hooks, hook)
 		}
 	}
