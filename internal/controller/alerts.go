@@ -97,11 +97,12 @@ func (c taskCall) destination(ctx context.Context) (notify.Destination, error) {
 
 // message leaves it to the sender to drop the fields that are empty.
 func (c taskCall) message(alert v1beta1.Announcement) notify.Message {
-	fields := []notify.Field{{Name: "Cluster", Value: c.opts.ClusterName}}
-	facts := []v1beta1.Fact{
-		{Name: "Revision", Value: alert.Revision}, {Name: "Images", Value: strings.Join(alert.Images, ", ")},
+	fields := []notify.Field{
+		{Name: "Cluster", Value: c.opts.ClusterName},
+		{Name: "Revision", Value: alert.Revision},
+		{Name: "Images", Value: strings.Join(alert.Images, ", ")},
 	}
-	for _, f := range append(facts, alert.Facts...) {
+	for _, f := range alert.Facts {
 		fields = append(fields, notify.Field(f))
 	}
 	return notify.Message{

@@ -199,26 +199,30 @@ func (c *Controller) work(ctx context.Context, reconciler *reconcile.Reconciler,
 	c.passStarts.Store(key, began)
 	wakeAt, err := reconciler.Sync(ctx, key, began)
 	c.passStarts.Delete(key)
-	if err != nil && ctx.Err() == nil {
-		c.logFailure(key, err)
-		c.queue.AddRateLimited(key)
-	} else {
+	switch {
+	case err == nil || ctx.Err() != nil:
 		c.queue.Forget(key)
+	case errors.Is(err, kube.ErrStale):
+		c.logFor(key).Debug("Starting over on newer objects", zap.Error(err))
+		c.queue.AddRateLimited(key)
+	default:
+		c.logFor(key).Warn("Pass failed, and will be tried again", zap.Error(err))
+		c.queue.AddRateLimited(key)
 	}
 	c.timers.set(key, wakeAt)
 	c.queue.Done(key)
 }
 
-// Ready reports whether the caches are full.
-func (c *Controller) Ready() bool {
+// Ready returns an error until the caches are full.
+func (c *Controller) Ready() error {
 	for _, synced := range c.synced {
 		select {
 		case <-synced:
 		default:
-			return false
+			return errors.New("the caches are not full yet; if this lasts, the log says what cannot be listed")
 		}
 	}
-	return true
+	return nil
 }
 
 // Healthy returns an error if a pass is stuck.
@@ -250,14 +254,6 @@ func (c *Controller) managed() (canaries []*v1beta1.Canary) {
 		}
 	}
 	return canaries
-}
-
-func (c *Controller) logFailure(key types.NamespacedName, err error) {
-	if errors.Is(err, kube.ErrStale) {
-		c.logFor(key).Debug("Starting over on newer objects", zap.Error(err))
-		return
-	}
-	c.logFor(key).Warn("Pass failed, and will be tried again", zap.Error(err))
 }
 
 // logFor returns the logger for a Canary, under the key that searches made for Flagger use.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/haldane-cd/haldane/internal/fair"
@@ -38,23 +37,21 @@ type lanes struct {
 	// changed is signalled when a Canary may have become ready to pop.
 	changed     chan struct{}
 	prioritized recent[types.NamespacedName]
+	pinned      sync.Map
 
 	mu          sync.Mutex
 	waiting     [fastLane + 1]fair.Queue[types.NamespacedName]
 	trafficNext bool
-	pinned      sets.Set[types.NamespacedName]
 }
 
 func (l *lanes) newQueue(workers int) workqueue.TypedRateLimitingInterface[types.NamespacedName] {
 	l.workers, l.changed = worker.NewPool(workers, l.signal), make(chan struct{}, 1)
-	l.pinned = sets.New[types.NamespacedName]()
 	type key = types.NamespacedName
+	ordered := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[key]{Queue: l})
+	delaying := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[key]{Queue: ordered})
 	return workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[key](50*time.Millisecond, 30*time.Second),
-		workqueue.TypedRateLimitingQueueConfig[key]{DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(
-			workqueue.TypedDelayingQueueConfig[key]{
-				Queue: workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[key]{Queue: l}),
-			})})
+		workqueue.TypedRateLimitingQueueConfig[key]{DelayingQueue: delaying})
 }
 
 // prioritize gives a Canary the fast lane whenever it is added in the next moments.
@@ -63,27 +60,14 @@ func (l *lanes) prioritize(key types.NamespacedName) {
 }
 
 // pin gives a Canary the fast lane until unpin.
-func (l *lanes) pin(key types.NamespacedName) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.pinned.Insert(key)
-}
+func (l *lanes) pin(key types.NamespacedName) { l.pinned.Store(key, nil) }
 
-func (l *lanes) unpin(key types.NamespacedName) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.pinned.Delete(key)
-}
-
-func (l *lanes) isPrioritized(key types.NamespacedName) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.prioritized.has(key) || l.pinned.Has(key)
-}
+func (l *lanes) unpin(key types.NamespacedName) { l.pinned.Delete(key) }
 
 func (l *lanes) laneOf(key types.NamespacedName) lane {
+	_, pinned := l.pinned.Load(key)
 	switch {
-	case l.isPrioritized(key):
+	case pinned || l.prioritized.has(key):
 		return fastLane
 	case l.laneByStatus != nil:
 		return l.laneByStatus(key)
@@ -175,76 +159,4 @@ func (l *lanes) signal() {
 	case l.changed <- struct{}{}:
 	default:
 	}
-}
-
-// recent counts what has lately happened to each key. The zero value is ready for use.
-type recent[K comparable] struct {
-	mu     sync.Mutex
-	counts map[K]int
-}
-
-// add counts a key for a period, unless its count is at the limit. It reports whether it did.
-func (r *recent[K]) add(key K, period time.Duration, limit int) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.counts[key] >= limit {
-		return false
-	}
-	if r.counts == nil {
-		r.counts = map[K]int{}
-	}
-	r.counts[key]++
-	time.AfterFunc(period, func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if r.counts[key]--; r.counts[key] == 0 {
-			delete(r.counts, key)
-		}
-	})
-	return true
-}
-
-func (r *recent[K]) has(key K) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.counts[key] > 0
-}
-
-// timers holds each Canary's one timer. The workqueue's delays cannot be cancelled, so a deadline that was met, or
-// one of a deleted Canary, would be kept until it passed and then cost a pass.
-type timers struct {
-	wake func(types.NamespacedName)
-
-	mu      sync.Mutex
-	pending map[types.NamespacedName]*time.Timer
-}
-
-// set replaces a Canary's timer, with none if the time is zero. One that has fired is kept until the pass that
-// it brings.
-func (t *timers) set(key types.NamespacedName, at time.Time) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	timer, found := t.pending[key]
-	switch {
-	case found && at.IsZero():
-		timer.Stop()
-		delete(t.pending, key)
-	case found:
-		timer.Reset(time.Until(at))
-	case !at.IsZero():
-		if t.pending == nil {
-			t.pending = map[types.NamespacedName]*time.Timer{}
-		}
-		t.pending[key] = time.AfterFunc(time.Until(at), func() { t.wake(key) })
-	}
-}
-
-// stop cancels every timer.
-func (t *timers) stop() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, timer := range t.pending {
-		timer.Stop()
-	}
-	t.pending = nil
 }

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-func TestHurriedCanariesGoFirstForAWhile(t *testing.T) {
+func TestPrioritizedCanariesGoFirstForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var l lanes
 		queue := l.newQueue(1)
@@ -39,7 +39,7 @@ func TestHurriedCanariesGoFirstForAWhile(t *testing.T) {
 		<-time.After(priorityPeriod)
 		synctest.Wait()
 		if add("ace"); drain() != "ace" || len(l.prioritized.counts) > 0 {
-			t.Errorf("still in a hurry: %v", l.prioritized.counts)
+			t.Errorf("still prioritized: %v", l.prioritized.counts)
 		}
 	})
 }
@@ -49,10 +49,10 @@ func TestABusyNamespaceLeavesWorkersForOthersEvenFromTheFastLane(t *testing.T) {
 		var l lanes
 		queue := l.newQueue(16)
 		defer queue.ShutDown()
-		add := func(namespace string, count int, hurried bool) {
+		add := func(namespace string, count int, pinned bool) {
 			for i := range count {
 				key := types.NamespacedName{Namespace: namespace, Name: fmt.Sprint(i)}
-				if hurried {
+				if pinned {
 					l.pin(key)
 				}
 				queue.Add(key)

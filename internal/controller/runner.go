@@ -76,7 +76,13 @@ func (r *canaryRunner) SetTasks(ctx context.Context, c *v1beta1.Canary, tasks []
 }
 
 func (r *canaryRunner) jobFor(c taskCall) taskJob {
-	job := taskJob{ID: c.ID, Pool: r.checkPool, Run: r.runAndPrioritize(c)}
+	job := taskJob{ID: c.ID, Pool: r.checkPool, Run: func(ctx context.Context) rollout.Result {
+		result := c.run(ctx)
+		if c.IsUrgent(c.canary, result) { // it could end the run
+			r.lanes.prioritize(r.key)
+		}
+		return result
+	}}
 	switch {
 	case c.Hook == rollout.Alerts: // it waits in its address's queue, perhaps for hours
 		job.Unpooled, job.Version = true, c.provider.version()
@@ -90,17 +96,6 @@ func (r *canaryRunner) jobFor(c taskCall) taskJob {
 		job.Pool = r.notificationPool
 	}
 	return job
-}
-
-// runAndPrioritize runs a task, and gives the Canary the fast lane if the result could end its run.
-func (r *canaryRunner) runAndPrioritize(c taskCall) func(context.Context) rollout.Result {
-	return func(ctx context.Context) rollout.Result {
-		result := c.run(ctx)
-		if c.IsUrgent(c.canary, result) {
-			r.lanes.prioritize(r.key)
-		}
-		return result
-	}
 }
 
 func (r *canaryRunner) Announce(c *v1beta1.Canary, d rollout.Decision) {

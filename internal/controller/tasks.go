@@ -51,34 +51,28 @@ func (c taskCall) run(ctx context.Context) (result rollout.Result) {
 			result = rollout.Result{Hooks: []rollout.HookResult{c.panicked(string(c.Hook), r)}, Delivered: c.eventIDs()}
 		}
 	}()
-	if c.Hook == v1beta1.EventHook {
+	switch {
+	case c.Hook == v1beta1.EventHook:
 		c.callEventHooks(ctx)
-		return rollout.Result{Delivered: c.eventIDs()}
-	}
-	if c.Hook == rollout.Alerts {
-		return rollout.Result{Hooks: c.sendAlert(ctx)}
-	}
-	if c.Job != nil {
+		result.Delivered = c.eventIDs()
+	case c.Hook == rollout.Alerts:
+		result.Hooks = c.sendAlert(ctx)
+	case c.Job != nil:
 		return job.Inspect(ctx, c.cache, c.canary, *c.Job)
-	}
-	if c.Hook == rollout.LiveRead {
-		return rollout.Result{Live: c.liveRead.Answer(ctx, c.cache)}
-	}
-	if c.Look != nil {
-		return rollout.Result{
-			Look: new(analysis.Gather(ctx, c.clients, c.checksEvery(comparePeriod), c.secret, *c.Look)),
-		}
-	}
-	if c.Series != 0 {
-		return rollout.Result{MissingSeries: c.findSeries(ctx)}
-	}
-	if c.Measure {
+	case c.Hook == rollout.LiveRead:
+		result.Live = c.liveRead.Answer(ctx, c.cache)
+	case c.Look != nil:
+		result.Look = new(analysis.Gather(ctx, c.clients, c.checksEvery(comparePeriod), c.secret, *c.Look))
+	case c.Series != 0:
+		result.MissingSeries = c.findSeries(ctx)
+	case c.Measure:
 		return c.measure(ctx)
+	case c.Hook == v1beta1.RollbackHook:
+		result.Hooks = c.callRollbackHooks(ctx)
+	default:
+		result.Hooks = c.callHooks(ctx)
 	}
-	if c.Hook == v1beta1.RollbackHook {
-		return rollout.Result{Hooks: c.callRollbackHooks(ctx)}
-	}
-	return rollout.Result{Hooks: c.callHooks(ctx)}
+	return result
 }
 
 func (c taskCall) measure(ctx context.Context) (result rollout.Result) {

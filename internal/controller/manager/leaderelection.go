@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"go.uber.org/zap"
@@ -12,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/wait"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
@@ -107,15 +105,6 @@ type termLock struct {
 	term *term
 }
 
-// newIdentity names this process as a holder of the Lease.
-func newIdentity() (string, error) {
-	host, err := os.Hostname()
-	if err != nil {
-		return "", fmt.Errorf("naming this replica: %w", err)
-	}
-	return host + "_" + string(uuid.NewUUID()), nil
-}
-
 // newLock has its own client, so that a busy controller cannot starve its own renewals.
 func newLock(lease types.NamespacedName, identity string, cluster *rest.Config, t *term) (termLock, error) {
 	cluster = rest.CopyConfig(cluster)
@@ -148,9 +137,10 @@ func (l termLock) Update(ctx context.Context, record resourcelock.LeaderElection
 	return l.write(ctx, record, l.Interface.Update)
 }
 
-func (l termLock) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(
-	context.Context, resourcelock.LeaderElectionRecord,
-) error) error {
+func (l termLock) write(
+	ctx context.Context, record resourcelock.LeaderElectionRecord,
+	send func(context.Context, resourcelock.LeaderElectionRecord) error,
+) error {
 	holds := record.HolderIdentity == l.Identity()
 	switch left, begun := l.term.left(); {
 	case left <= 0: // a release now could clear the next leader's hold

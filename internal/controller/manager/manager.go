@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
@@ -100,17 +101,21 @@ func run(ctx context.Context, c config.Config, log *zap.Logger) error {
 		return err
 	}
 	if c.Sharing.ControllerNamespace == "" && c.InPod() {
-		if c.Sharing.ControllerNamespace, err = podNamespace(); err != nil {
-			return err
+		// With no file to load, client-go takes it from POD_NAMESPACE or the mounted service account.
+		pod := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{},
+			&clientcmd.ConfigOverrides{})
+		if c.Sharing.ControllerNamespace, _, err = pod.Namespace(); err != nil {
+			return fmt.Errorf("cannot learn the controller's own namespace: %w: set -controller-namespace", err)
 		}
 	}
 	if shared := c.Sharing.ControllerNamespace; shared != "" {
 		log.Info("Every Canary may use the providers in namespace " + shared)
 	}
-	identity, err := newIdentity()
+	host, err := os.Hostname()
 	if err != nil {
-		return err
+		return fmt.Errorf("naming this replica: %w", err)
 	}
+	identity := host + "_" + string(uuid.NewUUID())
 	for {
 		if err := runTerm(ctx, c, cluster, identity, log); !errors.Is(err, errOutage) {
 			return err
@@ -137,7 +142,7 @@ func runTerm(ctx context.Context, c config.Config, cluster *rest.Config, identit
 	}
 	registry.MustRegister(collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), leaderGauge(ctrl))
-	stopServing, err := serve(ctx, c, routes(ctrl, registry), log)
+	stopServing, err := serve(ctx, c, routes(ctrl, registry, c.Pprof), log)
 	if err != nil {
 		return err
 	}
@@ -165,16 +170,4 @@ func newLogger(options logging.Options, out io.Writer) (*zap.Logger, error) {
 	// A watch that fails and is retried needs no stack trace.
 	klog.SetLogger(zapr.NewLogger(log.WithOptions(zap.AddStacktrace(zapcore.PanicLevel))))
 	return log, nil
-}
-
-// podNamespace returns the namespace of the controller's own pod.
-func podNamespace() (string, error) {
-	// With no file to load, client-go takes it from POD_NAMESPACE or the mounted service account.
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{},
-		&clientcmd.ConfigOverrides{})
-	namespace, _, err := loader.Namespace()
-	if err != nil {
-		return "", fmt.Errorf("cannot learn the controller's own namespace: %w: set -controller-namespace", err)
-	}
-	return namespace, nil
 }

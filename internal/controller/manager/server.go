@@ -21,16 +21,15 @@ import (
 // shutdownGrace is how long requests under way may take to finish.
 const shutdownGrace = 3 * time.Second
 
-func routes(ctrl *controller.Controller, metrics prometheus.Gatherer) http.Handler {
+func routes(ctrl *controller.Controller, metrics prometheus.Gatherer, profiles bool) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 	mux.Handle("/healthz", probe(ctrl.Healthy))
-	mux.Handle("/readyz", probe(func() error {
-		if !ctrl.Ready() {
-			return errors.New("the caches are not full yet; if this lasts, the log says what cannot be listed")
-		}
-		return nil
-	}))
+	mux.Handle("/readyz", probe(ctrl.Ready))
+	if profiles { // the command line is left out, since it can hold secret URLs
+		mux.HandleFunc("/debug/pprof/", pprof.Index)
+		mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	}
 	return mux
 }
 
@@ -63,9 +62,6 @@ func serve(ctx context.Context, c config.Config, handler http.Handler, log *zap.
 		return nil, fmt.Errorf("%w: choose another -port", err)
 	}
 	log.Info("Serving HTTP", zap.Stringer("address", listener.Addr()))
-	if c.Pprof {
-		handler = withProfiles(handler)
-	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -79,13 +75,4 @@ func serve(ctx context.Context, c config.Config, handler http.Handler, log *zap.
 			_ = server.Close() // the grace is over
 		}
 	}, nil
-}
-
-// withProfiles adds Go's profiles to a handler. The command line is left out, since it can hold secret URLs.
-func withProfiles(next http.Handler) http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("/", next)
-	mux.HandleFunc("/debug/pprof/", pprof.Index)
-	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
-	return mux
 }

@@ -88,8 +88,8 @@ func (t *term) waitForEnd(ctx context.Context) {
 
 // dial makes connections that send nothing once the term is over. Its settings are client-go's.
 func (t *term) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext(ctx,
-		network, address)
+	dialer := net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}
+	conn, err := dialer.DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}

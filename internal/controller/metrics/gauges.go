@@ -10,14 +10,30 @@ import (
 )
 
 var (
-	totalDesc  = prometheus.NewDesc("flagger_canary_total", "Canaries in a namespace.", []string{"namespace"}, nil)
-	statusDesc = prometheus.NewDesc("flagger_canary_status",
-		"0 while Progressing, 2 when Failed, and 1 in any other phase.", []string{"name", "namespace"}, nil)
-	weightDesc = prometheus.NewDesc("flagger_canary_weight", "Percentage of traffic routed to a workload.",
-		[]string{"workload", "namespace"}, nil)
-	analysisDesc = prometheus.NewDesc("flagger_canary_metric_analysis", "The last value of a check.",
-		[]string{"name", "namespace", "metric"}, nil)
+	totalDesc  = gauge("flagger_canary_total", "Canaries in a namespace.", "namespace")
+	statusDesc = gauge("flagger_canary_status", "0 while Progressing, 2 when Failed, and 1 in any other phase.",
+		"name", "namespace")
+	weightDesc = gauge("flagger_canary_weight", "Percentage of traffic routed to a workload.", "workload", "namespace")
+
+	analysisDesc = gauge("flagger_canary_metric_analysis", "The last value of a check.", "name", "namespace", "metric")
+	releasesDesc = gauge("haldane_releases",
+		"Runs that have canary pods (running), and runs that wait for -max-concurrent-releases (queued).",
+		"namespace", "state")
+
+	verdictDesc = comparison("verdict", "verdict",
+		"1 for the verdict of the latest run on a metric that has compare, and 0 for the others.")
+	requestsDesc = comparison("requests", "side", "Requests of one side that the latest run has counted.")
+	badRatioDesc = comparison("bad_ratio", "side", "The share of those requests that failed, or were slow.")
+	evidenceDesc = comparison("evidence_ratio", "of", "The evidence of harm, or the proof, over what a verdict needs.")
 )
+
+func gauge(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, labels, nil)
+}
+
+func comparison(name, label, help string) *prometheus.Desc {
+	return gauge("haldane_comparison_"+name, help, "name", "namespace", "metric", label)
+}
 
 // gauges derives series from the Canaries' status, so that they survive a restart and go with their Canary.
 type gauges func() []*v1beta1.Canary
@@ -46,11 +62,14 @@ func (canaries gauges) Collect(out chan<- prometheus.Metric) {
 			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 		}
 	}
-	totals := map[string]float64{}
-	all := canaries()
-	collectReleases(all, emit)
-	for _, c := range all {
+	totals, running, queued := map[string]float64{}, map[string]float64{}, map[string]float64{}
+	for _, c := range canaries() {
 		totals[c.Namespace]++
+		if rollout.Running(c, &c.Status) {
+			running[c.Namespace]++
+		} else if rollout.Queued(c, &c.Status) {
+			queued[c.Namespace]++
+		}
 		if c.Status.Target == "" { // it has not been taken up, and its target may be another Canary's
 			continue
 		}
@@ -71,6 +90,8 @@ func (canaries gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	for namespace, n := range totals {
 		emit(totalDesc, n, namespace)
+		emit(releasesDesc, running[namespace], namespace, "running")
+		emit(releasesDesc, queued[namespace], namespace, "queued")
 	}
 }
 
@@ -99,42 +120,6 @@ func checkValue(check v1beta1.CheckStatus) float64 {
 	}
 	return *check.Value
 }
-
-var releasesDesc = prometheus.NewDesc("haldane_releases",
-	"Runs that have canary pods (running), and runs that wait for -max-concurrent-releases (queued).",
-	[]string{"namespace", "state"}, nil)
-
-func collectReleases(canaries []*v1beta1.Canary, emit func(*prometheus.Desc, float64, ...string)) {
-	type count struct{ running, queued float64 }
-	counts := map[string]count{}
-	for _, c := range canaries {
-		n := counts[c.Namespace]
-		switch {
-		case rollout.Running(c, &c.Status):
-			n.running++
-		case rollout.Queued(c, &c.Status):
-			n.queued++
-		}
-		counts[c.Namespace] = n
-	}
-	for namespace, n := range counts {
-		emit(releasesDesc, n.running, namespace, "running")
-		emit(releasesDesc, n.queued, namespace, "queued")
-	}
-}
-
-func comparisonDesc(name, help, label string) *prometheus.Desc {
-	return prometheus.NewDesc("haldane_comparison_"+name, help, []string{"name", "namespace", "metric", label}, nil)
-}
-
-var (
-	verdictDesc = comparisonDesc("verdict",
-		"1 for the verdict of the latest run on a metric that has compare, and 0 for the others.", "verdict")
-	requestsDesc = comparisonDesc("requests", "Requests of one side that the latest run has counted.", "side")
-	badRatioDesc = comparisonDesc("bad_ratio", "The share of those requests that failed, or were slow.", "side")
-	evidenceDesc = comparisonDesc("evidence_ratio", "The evidence of harm, or the proof, over what a verdict needs.",
-		"of")
-)
 
 func collectComparison(c v1beta1.Comparison, emit func(desc *prometheus.Desc, value float64, label string)) {
 	for _, verdict := range []v1beta1.Verdict{

@@ -17,18 +17,17 @@ type Recorder struct {
 
 // Register adds all the series to a registry. The gauges are read from canaries at each scrape.
 func Register(registry prometheus.Registerer, version, provider string, canaries func() []*v1beta1.Canary) *Recorder {
-	outcomeLabels := []string{"name", "namespace", "deployment_strategy", "analysis_status"}
+	outcomes := func(name, help string) *prometheus.CounterVec {
+		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help},
+			[]string{"name", "namespace", "deployment_strategy", "analysis_status"})
+	}
 	r := &Recorder{
 		duration: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "flagger_canary_duration_seconds", Help: "Time that one round of checks took.",
 			Buckets: prometheus.DefBuckets,
 		}, []string{"name", "namespace"}),
-		successes: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "flagger_canary_successes_total", Help: "Runs that ended in Succeeded.",
-		}, outcomeLabels),
-		failures: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "flagger_canary_failures_total", Help: "Runs that ended in Failed.",
-		}, outcomeLabels),
+		successes: outcomes("flagger_canary_successes_total", "Runs that ended in Succeeded."),
+		failures:  outcomes("flagger_canary_failures_total", "Runs that ended in Failed."),
 	}
 	info := prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "flagger_info", Help: "Always 1. The labels give the controller's version and default provider.",
