@@ -42,7 +42,8 @@ var audiences = []audience{
 }
 
 func ourKinds(resources []string, verbs ...string) []rbacv1.PolicyRule {
-	return []rbacv1.PolicyRule{{APIGroups: []string{v1beta1.SchemeGroupVersion.Group}, Resources: resources, Verbs: verbs}}
+	groups := []string{v1beta1.SchemeGroupVersion.Group}
+	return []rbacv1.PolicyRule{{APIGroups: groups, Resources: resources, Verbs: verbs}}
 }
 
 func main() {
@@ -54,8 +55,9 @@ func main() {
 	for _, right := range rbac.Rights() {
 		entries = append(entries, entry{Need: right.Need, Kind: right.Kind, Global: right.Global, Rule: ruleOf(right)})
 	}
+	rights := map[string]any{"controller": entries, "users": audiences}
 	if err := errors.Join(
-		write(filepath.Join(os.Args[1], "charts/haldane/files/rights.yaml"), map[string]any{"controller": entries, "users": audiences}),
+		write(filepath.Join(os.Args[1], "charts/haldane/files/rights.yaml"), rights),
 		write(filepath.Join(os.Args[1], "kustomize/base/roles.yaml"), roles(entries)...),
 	); err != nil {
 		fmt.Fprintln(os.Stderr, "rbac:", err)
@@ -64,7 +66,8 @@ func main() {
 }
 
 func ruleOf(right rbac.Right) rbacv1.PolicyRule {
-	rule := rbacv1.PolicyRule{APIGroups: []string{right.Group}, Resources: []string{path.Join(right.Resource, right.Subresource)}, Verbs: right.Verbs}
+	resource := path.Join(right.Resource, right.Subresource)
+	rule := rbacv1.PolicyRule{APIGroups: []string{right.Group}, Resources: []string{resource}, Verbs: right.Verbs}
 	if right.Named {
 		rule.ResourceNames = []string{rbac.DefaultLease}
 	}
@@ -90,13 +93,15 @@ func roles(entries []entry) []any {
 	}
 	for _, a := range audiences {
 		labels := map[string]string{rbacv1.GroupName + "/aggregate-to-" + a.Name: "true"}
-		documents = append(documents, role("ClusterRole", map[string]any{"name": "haldane-" + a.Name, "labels": labels}, a.Rules))
+		metadata := map[string]any{"name": "haldane-" + a.Name, "labels": labels}
+		documents = append(documents, role("ClusterRole", metadata, a.Rules))
 	}
 	return documents
 }
 
 func role(kind string, metadata map[string]any, rules []rbacv1.PolicyRule) map[string]any {
-	return map[string]any{"apiVersion": rbacv1.SchemeGroupVersion.String(), "kind": kind, "metadata": metadata, "rules": rules}
+	version := rbacv1.SchemeGroupVersion.String()
+	return map[string]any{"apiVersion": version, "kind": kind, "metadata": metadata, "rules": rules}
 }
 
 func write(file string, documents ...any) error {

@@ -108,9 +108,7 @@ func (c Config) Lease() types.NamespacedName {
 }
 
 // RESTConfig returns the connection to the cluster that holds the Canaries.
-func (c Config) RESTConfig() (*rest.Config, error) {
-	var cluster *rest.Config
-	var err error
+func (c Config) RESTConfig() (cluster *rest.Config, err error) {
 	if c.InPod() {
 		cluster, err = rest.InClusterConfig()
 	} else {

@@ -14,13 +14,15 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/kube-openapi/pkg/spec3"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/config/rbac"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 const (
-	installCRDs = "kubectl apply --server-side --force-conflicts -f artifacts/crds"
+	installCRDs = "run `kubectl apply --server-side --force-conflicts -f artifacts/crds` in Haldane's repository"
 	// publishDelay is how long the API server may take to describe a CRD that was just applied.
 	publishDelay = 5 * time.Second
 )
@@ -53,8 +55,7 @@ func CheckCRDs(ctx context.Context, cluster *rest.Config, namespace string, shar
 		gvr := v1beta1.SchemeGroupVersion.WithResource(resource)
 		switch _, err := client.Resource(gvr).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: 1}); {
 		case apierrors.IsNotFound(err):
-			return fmt.Errorf("the cluster has no CRD for %s: run `%s` in Haldane's repository", gvr.GroupResource(),
-				installCRDs)
+			return fmt.Errorf("the cluster has no CRD for %s: %s", gvr.GroupResource(), installCRDs)
 		case err != nil:
 			return fmt.Errorf("cannot list %s: %w", gvr.GroupResource(), err)
 		}
@@ -80,26 +81,22 @@ func checkSchema(ctx context.Context, cluster *rest.Config, sharded bool) error 
 
 func readSchema(ctx context.Context, client rest.Interface, sharded bool) error {
 	var document spec3.OpenAPI
-	data, err := client.Get().AbsPath("/openapi/v3/apis", v1beta1.SchemeGroupVersion.String()).SetHeader("Accept",
-		"application/json").DoRaw(ctx)
+	data, err := client.Get().AbsPath("/openapi/v3/apis", v1beta1.SchemeGroupVersion.String()).
+		SetHeader("Accept", "application/json").DoRaw(ctx)
 	if err == nil {
 		err = json.Unmarshal(data, &document)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot read the schema of Canaries: %w", err)
 	}
-	if document.Components != nil {
-		if canary := document.Components.Schemas["app.flagger.v1beta1.Canary"]; canary != nil {
-			fields := canary.Properties["status"].Properties
-			if _, ok := fields["promotedRevision"]; ok {
-				if _, claims := fields["shard"]; sharded && !claims {
-					return fmt.Errorf("the cluster's Canary CRD is too old to hold a shard's claim: "+
-						"run `%s` in Haldane's repository", installCRDs)
-				}
-				return nil
-			}
-		}
+	canary := ptr.Deref(document.Components, spec3.Components{}).Schemas["app.flagger.v1beta1.Canary"]
+	status := ptr.Deref(canary, spec.Schema{}).Properties["status"].Properties
+	if _, ok := status["promotedRevision"]; !ok {
+		return fmt.Errorf("the cluster's Canary CRD is Flagger's, which would drop Haldane's status: "+
+			"%s; your Canaries are kept", installCRDs)
 	}
-	return fmt.Errorf("the cluster's Canary CRD is Flagger's, which would drop Haldane's status: "+
-		"run `%s` in Haldane's repository; your Canaries are kept", installCRDs)
+	if _, ok := status["shard"]; sharded && !ok {
+		return fmt.Errorf("the cluster's Canary CRD is too old to hold a shard's claim: %s", installCRDs)
+	}
+	return nil
 }

@@ -70,16 +70,14 @@ func (c *Checker) Check(ctx context.Context) (warning string, err error) {
 	}
 	switch {
 	case len(missing) == 0:
-		return "", nil
 	case len(required) == 0:
-		return "Canaries that need these rights will say so, and wait: the controller may not " +
-			describe(optional), nil
+		warning = "Canaries that need these rights will say so, and wait: the controller may not " + describe(optional)
 	case len(optional) == 0:
-		return "", refusal(required)
+		err = refusal(required)
 	default:
-		return "", fmt.Errorf("%w. Canaries that use these kinds also need it to %s", refusal(required),
-			describe(optional))
+		err = fmt.Errorf("%w. Canaries that use these kinds also need it to %s", refusal(required), describe(optional))
 	}
+	return warning, err
 }
 
 func (s Scope) needs(r Right) bool {
@@ -87,8 +85,7 @@ func (s Scope) needs(r Right) bool {
 		return false
 	}
 	return (r.Need != ConfigTracking || s.TrackConfig) && (r.Need != JobHooks || s.JobHooks) &&
-		(r.Need != Election || s.Lease.Name != "") &&
-		(r.Need != Sharding || s.Sharded)
+		(r.Need != Election || s.Lease.Name != "") && (r.Need != Sharding || s.Sharded)
 }
 
 // object is what a right is asked about.
@@ -175,9 +172,7 @@ func (c *Checker) As(account types.NamespacedName) *Checker {
 	return &Checker{client: c.client, scope: c.scope, account: account}
 }
 
-func (c *Checker) isAllowed(
-	ctx context.Context, attributes *authorizationv1.ResourceAttributes,
-) (allowed bool, err error) {
+func (c *Checker) isAllowed(ctx context.Context, attributes *authorizationv1.ResourceAttributes) (bool, error) {
 	if c.account.Name == "" {
 		answer, err := c.client.SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
 			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: attributes},

@@ -61,15 +61,16 @@ type Right struct {
 
 var (
 	read = []string{"get", "list", "watch"}
+	edit = []string{"get", "list", "watch", "patch"}
 	// Server-side apply takes create and patch. Changing an object's owners takes delete.
 	manage = []string{"get", "list", "watch", "create", "patch", "delete"}
 )
 
 // Rights returns the table. A new router, scaler or kind of target is added from its own table.
 func Rights() []Right {
-	ours, group := v1beta1.SchemeGroupVersion.Group, gatewayv1.GroupName
+	ours, leases := v1beta1.SchemeGroupVersion.Group, resource("coordination.k8s.io", "leases")
 	rights := []Right{
-		{Need: Always, GroupResource: resource(ours, "canaries"), Verbs: []string{"get", "list", "watch", "patch"}},
+		{Need: Always, GroupResource: resource(ours, "canaries"), Verbs: edit},
 		{Need: Always, GroupResource: resource(ours, "canaries"), Subresource: "status", Verbs: []string{"update"}},
 		// This lets what is made for a Canary block its deletion, where owner references are policed.
 		{Need: Always, GroupResource: resource(ours, "canaries"), Subresource: "finalizers", Verbs: []string{"update"}},
@@ -88,35 +89,29 @@ func Rights() []Right {
 		{Need: ConfigTracking, GroupResource: resource("", "configmaps"), Verbs: manage[1:]},
 		{Need: ConfigTracking, GroupResource: resource("", "secrets"), Verbs: manage[1:]},
 		// RBAC cannot limit create by name.
-		{Need: Election, GroupResource: resource("coordination.k8s.io", "leases"), Verbs: []string{"create"}},
-		{Need: Election, GroupResource: resource("coordination.k8s.io", "leases"), Verbs: []string{"get", "update"},
-			Named: true},
+		{Need: Election, GroupResource: leases, Verbs: []string{"create"}},
+		{Need: Election, GroupResource: leases, Verbs: []string{"get", "update"}, Named: true},
 		// A claim can name the Lease of a shard that is gone, which no list of names would still have.
-		{Need: Sharding, GroupResource: resource("coordination.k8s.io", "leases"), Verbs: []string{"get"}},
+		{Need: Sharding, GroupResource: leases, Verbs: []string{"get"}},
 		// Pod health is for every kind of target, so this has no Kind to be left out by.
 		{Need: OnDemand, GroupResource: workload.Pods.GroupResource(), Verbs: read[1:]},
-		{Need: OnDemand, Kind: "Gateway", GroupResource: resource(group, "gateways"), Verbs: read},
-		{Need: OnDemand, Kind: "GatewayClass", GroupResource: resource(group, "gatewayclasses"), Verbs: read,
-			Global: true},
-		{Need: OnDemand, Kind: "KnativeService", GroupResource: knative.Services.GroupResource(),
-			Verbs: []string{"get", "list", "watch", "patch"}},
-		{Need: OnDemand, Kind: "KnativeRevision", GroupResource: knative.Revisions.GroupResource(), Verbs: read},
-		{Need: OnDemand, Kind: "StatefulSet", GroupResource: statefulset.Sets.GroupResource(),
-			Verbs: []string{"get", "list", "watch", "patch"}},
+		onDemand("Gateway", resource(gatewayv1.GroupName, "gateways"), read...),
+		{Need: OnDemand, Kind: "GatewayClass", GroupResource: resource(gatewayv1.GroupName, "gatewayclasses"),
+			Verbs: read, Global: true},
+		onDemand("KnativeService", knative.Services.GroupResource(), edit...),
+		onDemand("KnativeRevision", knative.Revisions.GroupResource(), read...),
+		onDemand("StatefulSet", statefulset.Sets.GroupResource(), edit...),
 		// A pod of a StatefulSet goes back to the promoted revision only by being deleted.
 		{
 			Need: OnDemand, Kind: "StatefulSet", GroupResource: statefulset.Pods.GroupResource(),
 			Verbs: []string{"delete"}, Selector: statefulset.Pods.Selector,
 		},
-		{Need: OnDemand, Kind: pdb.Budgets.Kind, GroupResource: pdb.Budgets.GroupResource(), Verbs: manage},
+		onDemand(pdb.Budgets.Kind, pdb.Budgets.GroupResource(), manage...),
 		// For the metric providers that ask the API server. Each external metric is a resource of its own.
-		{Need: OnDemand, Kind: "KeptnMetric", GroupResource: resource("metrics.keptn.sh", "keptnmetrics"), Verbs: read},
-		{Need: OnDemand, Kind: "Analysis", GroupResource: resource("metrics.keptn.sh", "analysisdefinitions"),
-			Verbs: read},
-		{Need: OnDemand, Kind: "Analysis", GroupResource: resource("metrics.keptn.sh", "analyses"),
-			Verbs: []string{"get", "create", "delete"}},
-		{Need: OnDemand, Kind: "ExternalMetricValue", GroupResource: resource("external.metrics.k8s.io", "*"),
-			Verbs: []string{"list"}},
+		onDemand("KeptnMetric", resource("metrics.keptn.sh", "keptnmetrics"), read...),
+		onDemand("Analysis", resource("metrics.keptn.sh", "analysisdefinitions"), read...),
+		onDemand("Analysis", resource("metrics.keptn.sh", "analyses"), "get", "create", "delete"),
+		onDemand("ExternalMetricValue", resource("external.metrics.k8s.io", "*"), "list"),
 	}
 	manages := func(kind string, r schema.GroupResource, global bool) {
 		if !slices.ContainsFunc(rights, func(known Right) bool { return known.GroupResource == r }) {
@@ -136,6 +131,10 @@ func Rights() []Right {
 		manages(name, workload.Kinds[name].Resource().GroupResource(), false)
 	}
 	return append(rights, jobRights...)
+}
+
+func onDemand(kind string, r schema.GroupResource, verbs ...string) Right {
+	return Right{Need: OnDemand, Kind: kind, GroupResource: r, Verbs: verbs}
 }
 
 func resource(group, name string) schema.GroupResource {

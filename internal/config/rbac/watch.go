@@ -3,11 +3,12 @@ package rbac
 import (
 	"context"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 )
@@ -29,7 +30,7 @@ func (c *Checker) WatchWhenAllowed(ctx context.Context, watch kube.Watcher) kube
 		}
 		g := &deferredFeed{empty: cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers), synced: make(chan struct{})}
 		go func() {
-			if c.waitForRights(ctx, concerned, func(err error) { g.set(nil, err); s.Settled() }) == nil {
+			if c.waitForRights(ctx, concerned, func(err error) { g.refusal.Store(&err); s.Settled() }) == nil {
 				g.open(ctx, watch(s), s.Settled)
 			}
 		}()
@@ -51,23 +52,15 @@ func (c *Checker) waitForRights(ctx context.Context, chosen func(Right) bool, re
 
 // deferredFeed is a Feed that is empty until the rights are held and open has been called.
 type deferredFeed struct {
-	empty  cache.Indexer
-	synced chan struct{}
-
-	mu      sync.RWMutex
-	feed    kube.Feed
-	refusal error
-}
-
-func (g *deferredFeed) set(feed kube.Feed, refusal error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.feed, g.refusal = feed, refusal
+	empty   cache.Indexer
+	synced  chan struct{}
+	feed    atomic.Pointer[kube.Feed]
+	refusal atomic.Pointer[error]
 }
 
 // open repeats the feed's calls of settled, each of which may have come before it was visible through g.
 func (g *deferredFeed) open(ctx context.Context, feed kube.Feed, settled func()) {
-	g.set(feed, nil)
+	g.feed.Store(&feed)
 	settled()
 	select {
 	case <-feed.Synced():
@@ -78,21 +71,17 @@ func (g *deferredFeed) open(ctx context.Context, feed kube.Feed, settled func())
 }
 
 func (g *deferredFeed) Store() cache.Indexer {
-	g.mu.RLock()
-	defer g.mu.RUnlock()
-	if g.feed == nil {
-		return g.empty
+	if feed := g.feed.Load(); feed != nil {
+		return (*feed).Store()
 	}
-	return g.feed.Store()
+	return g.empty
 }
 
 func (g *deferredFeed) Synced() <-chan struct{} { return g.synced }
 
 func (g *deferredFeed) Refusal() error {
-	g.mu.RLock()
-	defer g.mu.RUnlock()
-	if g.feed == nil {
-		return g.refusal
+	if feed := g.feed.Load(); feed != nil {
+		return (*feed).Refusal()
 	}
-	return g.feed.Refusal()
+	return ptr.Deref(g.refusal.Load(), nil)
 }
