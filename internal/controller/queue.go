@@ -2,11 +2,11 @@ package controller
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/haldane-cd/haldane/internal/fair"
@@ -35,63 +35,39 @@ type lanes struct {
 	// workers says which namespaces may be served now.
 	workers *worker.Pool
 	// changed is signalled when a Canary may have become ready to pop.
-	changed chan struct{}
+	changed     chan struct{}
+	prioritized recent[types.NamespacedName]
+	pinned      sync.Map
 
 	mu          sync.Mutex
 	waiting     [fastLane + 1]fair.Queue[types.NamespacedName]
 	trafficNext bool
-	prioritized map[types.NamespacedName]int
-	pinned      sets.Set[types.NamespacedName]
 }
 
 func (l *lanes) newQueue(workers int) workqueue.TypedRateLimitingInterface[types.NamespacedName] {
 	l.workers, l.changed = worker.NewPool(workers, l.signal), make(chan struct{}, 1)
-	l.prioritized, l.pinned = map[types.NamespacedName]int{}, sets.New[types.NamespacedName]()
 	type key = types.NamespacedName
+	ordered := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[key]{Queue: l})
+	delaying := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[key]{Queue: ordered})
 	return workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[key](50*time.Millisecond, 30*time.Second),
-		workqueue.TypedRateLimitingQueueConfig[key]{DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(
-			workqueue.TypedDelayingQueueConfig[key]{
-				Queue: workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[key]{Queue: l}),
-			})})
+		workqueue.TypedRateLimitingQueueConfig[key]{DelayingQueue: delaying})
 }
 
 // prioritize gives a Canary the fast lane whenever it is added in the next moments.
 func (l *lanes) prioritize(key types.NamespacedName) {
-	l.addPriority(key, 1)
-	time.AfterFunc(priorityPeriod, func() { l.addPriority(key, -1) })
+	l.prioritized.add(key, priorityPeriod, math.MaxInt)
 }
 
 // pin gives a Canary the fast lane until unpin.
-func (l *lanes) pin(key types.NamespacedName) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.pinned.Insert(key)
-}
+func (l *lanes) pin(key types.NamespacedName) { l.pinned.Store(key, nil) }
 
-func (l *lanes) unpin(key types.NamespacedName) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.pinned.Delete(key)
-}
-
-func (l *lanes) addPriority(key types.NamespacedName, by int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.prioritized[key] += by; l.prioritized[key] == 0 {
-		delete(l.prioritized, key)
-	}
-}
-
-func (l *lanes) isPrioritized(key types.NamespacedName) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.prioritized[key] > 0 || l.pinned.Has(key)
-}
+func (l *lanes) unpin(key types.NamespacedName) { l.pinned.Delete(key) }
 
 func (l *lanes) laneOf(key types.NamespacedName) lane {
+	_, pinned := l.pinned.Load(key)
 	switch {
-	case l.isPrioritized(key):
+	case pinned || l.prioritized.has(key):
 		return fastLane
 	case l.laneByStatus != nil:
 		return l.laneByStatus(key)
@@ -183,43 +159,4 @@ func (l *lanes) signal() {
 	case l.changed <- struct{}{}:
 	default:
 	}
-}
-
-// timers holds each Canary's one timer. The workqueue's delays cannot be cancelled, so a deadline that was met, or
-// one of a deleted Canary, would be kept until it passed and then cost a pass.
-type timers struct {
-	wake func(types.NamespacedName)
-
-	mu      sync.Mutex
-	pending map[types.NamespacedName]*time.Timer
-}
-
-// set replaces a Canary's timer, with none if the time is zero. One that has fired is kept until the pass that
-// it brings.
-func (t *timers) set(key types.NamespacedName, at time.Time) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	timer, found := t.pending[key]
-	switch {
-	case found && at.IsZero():
-		timer.Stop()
-		delete(t.pending, key)
-	case found:
-		timer.Reset(time.Until(at))
-	case !at.IsZero():
-		if t.pending == nil {
-			t.pending = map[types.NamespacedName]*time.Timer{}
-		}
-		t.pending[key] = time.AfterFunc(time.Until(at), func() { t.wake(key) })
-	}
-}
-
-// stop cancels every timer.
-func (t *timers) stop() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, timer := range t.pending {
-		timer.Stop()
-	}
-	t.pending = nil
 }
