@@ -88,15 +88,16 @@ func (c client) Delete(_ context.Context, name string, _ metav1.DeleteOptions, _
 }
 
 // Patch serves the scale subresource too, whose patch has the form of the workload's own.
-// A dry run asks about the server's defaults, which are not known here, so it changes nothing.
+// A server-side dry run asks about the server's defaults, which are not known here, so it changes nothing.
 func (c client) Patch(
 	ctx context.Context, name string, kind types.PatchType, patch []byte, options metav1.PatchOptions, _ ...string,
 ) (*unstructured.Unstructured, error) {
 	if len(options.DryRun) > 0 {
-		return nil, apierrors.NewForbidden(c.table.GroupResource(), name, errors.New("a rehearsal makes no dry run"))
+		refusal := errors.New("a dry run makes no server-side dry run")
+		return nil, apierrors.NewForbidden(c.table.GroupResource(), name, refusal)
 	}
 	if kind != types.MergePatchType {
-		return nil, fmt.Errorf("a rehearsal cannot make a patch of type %s", kind)
+		return nil, fmt.Errorf("a dry run cannot make a patch of type %s", kind)
 	}
 	live, err := c.Get(ctx, name, metav1.GetOptions{})
 	if err != nil {

@@ -68,7 +68,7 @@ func (r *Runner) Reconcile(name string) (Result, error) {
 			now = wakeAt
 		}
 	}
-	return Result{}, fmt.Errorf("the rehearsal did not settle in %d passes, and was last %s: please report it",
+	return Result{}, fmt.Errorf("the dry run did not settle in %d passes, and was last %s: please report it",
 		maxPasses, r.status(name).Message)
 }
 

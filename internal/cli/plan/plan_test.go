@@ -12,7 +12,7 @@ import (
 	"github.com/haldane-cd/haldane/test/framework/checkout"
 )
 
-// The examples cover the routers, so this shows that a rehearsal can make each of their writes.
+// The examples cover the routers, so this shows that a dry run can make each of their writes.
 func TestEveryExampleIsPlannedToTheEndOfInitialization(t *testing.T) {
 	folders, _ := filepath.Glob(checkout.Path(t, "artifacts/examples/*"))
 	controllers, err := discover.Assume([]string{"-job-hooks=all"})
