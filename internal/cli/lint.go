@@ -20,7 +20,8 @@ func newLint(e *env) *cobra.Command {
 		Use:   "lint -f FILE|FOLDER|-",
 		Short: "Check manifests, with no cluster",
 		Long: `Check manifests, with no cluster: against the CRDs, as the controller would see them, and for traps
-between them. Give it the app's other manifests too. It exits with 1 if it finds an error, or under --strict a warning.`,
+between them. Give it the app's other manifests too.
+It exits with 1 if it finds an error, or under --strict a warning.`,
 		Example: `  kubectl haldane lint -f deploy/
   helm template web ./chart | kubectl haldane lint -f - --strict
   kubectl haldane lint -f canary.yaml --controller-args=-mesh-provider=traefik -o json`,
