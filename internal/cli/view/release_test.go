@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/internal/cli/view"
@@ -72,5 +73,13 @@ func TestStepsTimeLeftAndCommandsFollowTheRun(t *testing.T) {
 		if diff := cmp.Diff(test.want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
+	}
+}
+
+// `status --watch` compares releases in this way, which panics on an unexported field.
+func TestReleasesCanBeComparedSemantically(t *testing.T) {
+	c, now := &v1beta1.Canary{}, time.Now()
+	if !equality.Semantic.DeepEqual(view.Describe(c, now), view.Describe(c, now)) {
+		t.Error("two descriptions of one Canary differ")
 	}
 }

@@ -27,11 +27,10 @@ type Step struct {
 	State        StepState `json:"state"`
 	// Gate is true for a step that waits for a person or a webhook.
 	Gate bool `json:"gate,omitempty"`
-
-	duration time.Duration
 }
 
-func stepsOf(c *v1beta1.Canary) (steps []Step) {
+// stepsOf returns the steps of the run under way, or else of the next, and the sum of the timers that are left in them.
+func stepsOf(c *v1beta1.Canary, now time.Time) (steps []Step, left time.Duration) {
 	run, plan := c.Status.Run, rollout.PlanOf(c, features(c))
 	var approved int32
 	switched := false
@@ -40,22 +39,27 @@ func stepsOf(c *v1beta1.Canary) (steps []Step) {
 		if manual {
 			approved, switched = max(approved, planned.Weight), planned.Name == v1beta1.StepConfirmSwitch
 		}
-		step := Step{Step: planned.Step, Title: planned.Title, State: Pending, duration: planned.Duration}
+		step := Step{Step: planned.Step, Title: planned.Title, State: Pending}
 		held := run != nil && run.Step == step.Step && run.Steering.Hold != ""
 		if step.Gate = manual || held || planned.Gate != "" && len(c.Hooks(planned.Gate)) > 0; step.Gate {
 			step.Title = "Gate before " + gateSubject(step.Step)
 		} else if step.Title == "" || step.Name == v1beta1.StepStart && startsWithFirstWeight(c) {
 			continue
 		}
-		if run != nil && rollout.Past(run, step.Step) {
+		switch {
+		case run != nil && rollout.Past(run, step.Step):
 			step.State = Done
+		case run != nil && run.Step == step.Step && run.DueAt != nil:
+			left += min(planned.Duration, max(run.DueAt.Sub(now), 0))
+		default:
+			left += planned.Duration
 		}
 		steps = append(steps, step)
 	}
 	if i := slices.IndexFunc(steps, func(s Step) bool { return s.State == Pending }); run != nil && i >= 0 {
 		steps[i].State = Current
 	}
-	return steps
+	return steps, left
 }
 
 // startsWithFirstWeight is true of a worker, whose first pod would take work at once.
@@ -79,19 +83,4 @@ func gateSubject(s v1beta1.Step) string {
 	default:
 		return "mirroring"
 	}
-}
-
-// timeLeft adds up the timers that a run has yet to wait for.
-func timeLeft(c *v1beta1.Canary, steps []Step, now time.Time) (left time.Duration) {
-	run := c.Status.Run
-	for _, step := range steps {
-		switch {
-		case step.State == Done:
-		case step.Step == run.Step && run.DueAt != nil:
-			left += min(step.duration, max(run.DueAt.Sub(now), 0))
-		default:
-			left += step.duration
-		}
-	}
-	return left
 }

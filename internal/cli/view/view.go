@@ -74,7 +74,8 @@ type Release struct {
 
 // Summarize describes a Canary in one line. It makes no request.
 func Summarize(c *v1beta1.Canary, now time.Time) Summary {
-	s, steps := &c.Status, stepsOf(c)
+	s := &c.Status
+	steps, left := stepsOf(c, now)
 	summary := Summary{
 		Namespace: c.Namespace, Name: c.Name, Target: c.Spec.TargetRef.Kind + "/" + c.Spec.TargetRef.Name,
 		Phase: s.Phase, Suspended: c.Spec.Suspend, Freeze: s.Freeze, Message: s.Message, Weight: s.RoutedWeight,
@@ -88,7 +89,7 @@ func Summarize(c *v1beta1.Canary, now time.Time) Summary {
 		summary.Run, summary.Revision, summary.Images, summary.Hold = run.ID, run.Revision, run.Images,
 			run.Steering.Hold
 		summary.Step = slices.IndexFunc(steps, func(s Step) bool { return s.State == Current }) + 1
-		summary.SecondsLeft = int64(timeLeft(c, steps, now).Round(time.Second) / time.Second)
+		summary.SecondsLeft = int64(left.Round(time.Second) / time.Second)
 		if run.Steering.PausedBy != "" {
 			summary.Hold = v1beta1.HoldPaused
 		}
@@ -102,13 +103,13 @@ func Describe(c *v1beta1.Canary, now time.Time) Release {
 	s := &c.Status
 	r := Release{
 		Summary: Summarize(c, now), Provider: provider(c), Strategy: rollout.StrategyOf(c, features(c)),
-		Steps:     stepsOf(c),
 		Mirroring: s.Mirroring, Checks: checksOf(c), Comparisons: s.Comparisons, Jobs: jobsOf(s),
 		FailedChecks: s.FailedChecks, Threshold: c.Threshold(), History: History(c),
 		Primary: Side{Weight: 100 - s.RoutedWeight, Revision: s.PromotedRevision, Images: imagesOf(s,
 			s.PromotedRevision)},
 		Canary: Side{Weight: s.RoutedWeight, Revision: s.TakenRevision, Images: imagesOf(s, s.TakenRevision)},
 	}
+	r.Steps, _ = stepsOf(c, now)
 	if s.Pool != nil {
 		r.Primary.Weight, r.Canary.Weight, r.Pool = 100-s.Pool.Share, s.Pool.Share, s.Pool
 	}
