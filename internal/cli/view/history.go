@@ -25,18 +25,16 @@ type Run struct {
 // History returns the runs that a Canary remembers, newest first.
 func History(c *v1beta1.Canary) (runs []Run) {
 	if run := c.Status.Run; run != nil {
-		runs = append(runs,
-			Run{
-				ID: run.ID, Revision: run.Revision, Images: run.Images, Reason: c.Status.Message,
-				StartedAt: metav1.NewTime(run.StartedAt.Time),
-			})
+		runs = append(runs, Run{
+			ID: run.ID, Revision: run.Revision, Images: run.Images, Reason: c.Status.Message,
+			StartedAt: metav1.NewTime(run.StartedAt.Time),
+		})
 	}
 	for _, r := range slices.Backward(c.Status.History) {
-		runs = append(runs,
-			Run{
-				ID: r.ID, Revision: r.Revision, Images: r.Images, Outcome: r.Outcome, Reason: r.Reason,
-				StartedAt: r.StartedAt, EndedAt: &r.EndedAt,
-			})
+		runs = append(runs, Run{
+			ID: r.ID, Revision: r.Revision, Images: r.Images, Outcome: r.Outcome, Reason: r.Reason,
+			StartedAt: r.StartedAt, EndedAt: &r.EndedAt,
+		})
 	}
 	for i := range runs {
 		for _, record := range c.Status.Commands {

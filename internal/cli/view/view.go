@@ -8,6 +8,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/resource/router/registry"
@@ -86,8 +87,8 @@ func Summarize(c *v1beta1.Canary, now time.Time) Summary {
 		summary.Message = "no Haldane controller has seen this Canary yet"
 	}
 	if run := s.Run; run != nil {
-		summary.Run, summary.Revision, summary.Images, summary.Hold = run.ID, run.Revision, run.Images,
-			run.Steering.Hold
+		summary.Run, summary.Hold = run.ID, run.Steering.Hold
+		summary.Revision, summary.Images = run.Revision, run.Images
 		summary.Step = slices.IndexFunc(steps, func(s Step) bool { return s.State == Current }) + 1
 		summary.SecondsLeft = int64(left.Round(time.Second) / time.Second)
 		if run.Steering.PausedBy != "" {
@@ -101,13 +102,14 @@ func Summarize(c *v1beta1.Canary, now time.Time) Summary {
 // their pods and scalers, which Load adds.
 func Describe(c *v1beta1.Canary, now time.Time) Release {
 	s := &c.Status
+	side := func(revision string, weight int32) Side {
+		return Side{Revision: revision, Images: imagesOf(s, revision), Weight: weight}
+	}
 	r := Release{
 		Summary: Summarize(c, now), Provider: provider(c), Strategy: rollout.StrategyOf(c, features(c)),
 		Mirroring: s.Mirroring, Checks: checksOf(c), Comparisons: s.Comparisons, Jobs: jobsOf(s),
 		FailedChecks: s.FailedChecks, Threshold: c.Threshold(), History: History(c),
-		Primary: Side{Weight: 100 - s.RoutedWeight, Revision: s.PromotedRevision, Images: imagesOf(s,
-			s.PromotedRevision)},
-		Canary: Side{Weight: s.RoutedWeight, Revision: s.TakenRevision, Images: imagesOf(s, s.TakenRevision)},
+		Primary: side(s.PromotedRevision, 100-s.RoutedWeight), Canary: side(s.TakenRevision, s.RoutedWeight),
 	}
 	r.Steps, _ = stepsOf(c, now)
 	if s.Pool != nil {
@@ -139,13 +141,10 @@ func features(c *v1beta1.Canary) rollout.Features {
 func checksOf(c *v1beta1.Canary) []v1beta1.CheckStatus {
 	checks := slices.Clone(c.Status.Checks)
 	for _, metric := range c.Spec.Analysis.Metrics {
-		if !slices.ContainsFunc(c.Status.Checks,
-			func(check v1beta1.CheckStatus) bool { return check.Name == metric.Name }) {
-			check := v1beta1.CheckStatus{Name: metric.Name, DryRun: metric.DryRun}
-			if bounds := metric.ThresholdRange; bounds != nil {
-				check.Min, check.Max = bounds.Min, bounds.Max
-			}
-			checks = append(checks, check)
+		if !slices.ContainsFunc(c.Status.Checks, func(s v1beta1.CheckStatus) bool { return s.Name == metric.Name }) {
+			bounds := ptr.Deref(metric.ThresholdRange, v1beta1.ThresholdRange{})
+			checks = append(checks,
+				v1beta1.CheckStatus{Name: metric.Name, DryRun: metric.DryRun, Min: bounds.Min, Max: bounds.Max})
 		}
 	}
 	return checks
