@@ -57,8 +57,8 @@ func (a Analysis) Release(ctx context.Context, from, to time.Time) (whole, thres
 	if err != nil {
 		return whole, thresholds, err
 	}
-	if whole, err = (&replay{Analysis: a, tests: compare.Binding(a.Canary), thresholds: true}).run(ctx, start,
-		to); err != nil {
+	withTests := replay{Analysis: a, tests: compare.Binding(a.Canary), thresholds: true}
+	if whole, err = withTests.run(ctx, start, to); err != nil {
 		return whole, thresholds, err
 	}
 	thresholds, err = (&replay{Analysis: a, thresholds: true}).run(ctx, start, to)
@@ -110,21 +110,20 @@ func (r *replay) run(ctx context.Context, start, to time.Time) (Trial, error) {
 		r.Comparisons = append(r.Comparisons, t.Begin(0, start))
 	}
 	interval := r.Canary.Interval()
-	for at := start.Add(interval + r.Canary.Spec.Analysis.Warmup.Or(0)); r.Outcome == ""; at = at.Add(interval) {
+	for at := r.judgedSince().Add(interval); r.Outcome == ""; at = at.Add(interval) {
 		if r.End = at; at.After(to) {
 			r.End = to
 		}
-		if err := r.gather(ctx); err != nil {
-			return r.Trial, err
-		}
+		err := r.gather(ctx)
 		switch {
-		case r.Outcome != "":
+		case err != nil, r.Outcome != "":
 		case at.After(to):
 			r.finish(Unfinished, "the range ends after %d of %d rounds have passed", min(r.passed, r.Rounds), r.Rounds)
 		default:
-			if err := r.round(ctx); err != nil {
-				return r.Trial, err
-			}
+			err = r.round(ctx)
+		}
+		if err != nil {
+			return r.Trial, err
 		}
 	}
 	return r.Trial, nil
@@ -155,33 +154,29 @@ func (r *replay) gather(ctx context.Context) error {
 }
 
 func (r *replay) round(ctx context.Context) error {
-	failure, held, err := r.judge(ctx)
-	if !held {
+	failure, passed := "", true
+	if r.thresholds {
+		// The weight is not known, so the least is assumed: only a very busy primary shows a canary to be starved.
+		task := rollout.Task{Exposure: compare.Exposure{Since: r.judgedSince(), GatherSince: r.resultAt, Weight: 1}}
+		checks, err := r.measure(ctx, task.Exposure, r.End)
+		if err != nil {
+			return err
+		}
+		failure, passed = task.Judge(r.Canary, checks)
+	}
+	if passed || failure != "" {
 		r.resultAt = r.End
 	}
 	switch {
-	case err != nil:
-		return err
 	case failure != "":
 		if r.failed++; r.failed >= int(r.Canary.Threshold()) {
 			r.finish(RolledBack, "failed checks threshold reached %d: %s", r.failed, failure)
 		}
-	case !held && !slices.ContainsFunc(r.Comparisons, func(c v1beta1.Comparison) bool { return c.Suspicion != nil }):
+	case passed && !slices.ContainsFunc(r.Comparisons, func(c v1beta1.Comparison) bool { return c.Suspicion != nil }):
 		r.passed++
 		r.finishIfLastRound()
 	}
 	return nil
-}
-
-func (r *replay) judge(ctx context.Context) (failure string, held bool, err error) {
-	if !r.thresholds {
-		return "", false, nil
-	}
-	// The weight is not known, so the least is assumed: only a very busy primary shows a canary to be starved.
-	task := rollout.Task{Exposure: compare.Exposure{Since: r.judgedSince(), GatherSince: r.resultAt, Weight: 1}}
-	checks, err := r.measure(ctx, task.Exposure, r.End)
-	failure, passed := task.Judge(r.Canary, checks)
-	return failure, failure == "" && !passed, err
 }
 
 func (r *replay) judgedSince() time.Time { return r.Start.Add(r.Canary.Spec.Analysis.Warmup.Or(0)) }

@@ -24,8 +24,8 @@ import (
 func (a Analysis) Split(ctx context.Context, from, to time.Time, label string) (trials []Trial, err error) {
 	_, pods, known := router.PodPatterns(a.Canary.Spec.TargetRef)
 	if !known && label == "" {
-		return nil,
-			errors.New("the names of this target's pods are not known: name the label that holds them with --split-by")
+		return nil, errors.New("the names of this target's pods are not known: " +
+			"name the label that holds them with --split-by")
 	}
 	var wasSplit bool
 	for start := from; start.Before(to); start = trials[len(trials)-1].End {
@@ -40,10 +40,9 @@ func (a Analysis) Split(ctx context.Context, from, to time.Time, label string) (
 			return nil, err
 		}
 		if wasSplit = wasSplit || len(h.isCanary) > 1; h.sawSeries && !wasSplit {
-			return nil,
-				fmt.Errorf("from %s the primary's series name fewer than two of its pods, as a proxy's own often do: "+
-					"use a MetricTemplate on the app's series, or name another label with --split-by",
-					start.UTC().Format(time.RFC3339))
+			return nil, fmt.Errorf("from %s the primary's series name fewer than two of its pods, "+
+				"as a proxy's own often do: use a MetricTemplate on the app's series, "+
+				"or name another label with --split-by", start.UTC().Format(time.RFC3339))
 		}
 		trials = append(trials, trial)
 	}

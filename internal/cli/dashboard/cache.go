@@ -60,9 +60,7 @@ func (c *canaryCache) update(change func(*cacheState)) {
 
 func (c *canaryCache) put(object any) {
 	if canary, ok := object.(*v1beta1.Canary); ok {
-		c.update(func(s *cacheState) {
-			s.canaries[types.NamespacedName{Namespace: canary.Namespace, Name: canary.Name}] = canary
-		})
+		c.update(func(s *cacheState) { s.canaries[cache.MetaObjectToName(canary).AsNamespacedName()] = canary })
 	}
 }
 
@@ -120,8 +118,8 @@ func decodeCanary(object any) (any, error) {
 		c = &v1beta1.Canary{ObjectMeta: metav1.ObjectMeta{
 			Namespace: u.GetNamespace(), Name: u.GetName(), ResourceVersion: u.GetResourceVersion(),
 		}}
-		c.Status.Problems = []v1beta1.Problem{{Reason: "Unreadable", Message: "this plugin cannot read the Canary: " +
-			err.Error(), Effect: v1beta1.EffectHalt}}
+		message := "this plugin cannot read the Canary: " + err.Error()
+		c.Status.Problems = []v1beta1.Problem{{Reason: "Unreadable", Message: message, Effect: v1beta1.EffectHalt}}
 	}
 	return c, nil
 }

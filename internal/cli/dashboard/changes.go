@@ -131,26 +131,25 @@ func configChanges(before, after []revision.Config, read func(name string) jsonO
 		return slices.IndexFunc(list, func(other revision.Config) bool { return other.ConfigName == c.ConfigName })
 	}
 	title := func(c revision.Config) string { return fmt.Sprintf("%s %s", c.Kind, c.Name) }
+	note := func(c revision.Config, text string) { changes = append(changes, change{Path: title(c), Note: text}) }
 	for _, c := range after {
 		switch i := find(before, c); {
 		case i < 0:
-			changes = append(changes, change{Path: title(c), Note: "Added."})
+			note(c, "Added.")
 		case before[i].Hash == c.Hash:
 		case (c.IsUnknown() || before[i].IsUnknown()) && (!c.IsOpaque() || !before[i].IsOpaque()):
 			if c.Copy != before[i].Copy {
-				const note = "It has a new copy, whose data may be the same. The dashboard does not read Secrets."
-				changes = append(changes, change{Path: title(c), Note: note})
+				note(c, "It has a new copy, whose data may be the same. The dashboard does not read Secrets.")
 			}
 		case c.Kind == workload.Secret:
-			changes = append(changes,
-				change{Path: title(c), Note: "Its data changed. The dashboard does not read Secrets."})
+			note(c, "Its data changed. The dashboard does not read Secrets.")
 		default:
 			changes = append(changes, dataChanges(title(c), read(before[i].Copy), read(c.Copy))...)
 		}
 	}
 	for _, c := range before {
 		if find(after, c) < 0 {
-			changes = append(changes, change{Path: title(c), Note: "Removed."})
+			note(c, "Removed.")
 		}
 	}
 	return changes

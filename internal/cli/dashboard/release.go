@@ -47,11 +47,8 @@ func timersOf(c *v1beta1.Canary) timers {
 	if run == nil {
 		return timers{}
 	}
-	t := timers{run.StepSince, run.Steering.HeldSince, run.DueAt, run.WaitingSince, c.ProgressDeadline().Seconds()}
-	if t.HeldSince == nil {
-		t.HeldSince = run.GateSince
-	}
-	return t
+	heldSince := cmp.Or(run.Steering.HeldSince, run.GateSince)
+	return timers{run.StepSince, heldSince, run.DueAt, run.WaitingSince, c.ProgressDeadline().Seconds()}
 }
 
 func nameIn(r *http.Request) types.NamespacedName {
@@ -76,22 +73,22 @@ type loader struct {
 	last     release
 }
 
-func (f *loader) load(ctx context.Context, c *v1beta1.Canary) *release {
-	if c == f.canary && time.Since(f.loadedAt) < podPoll-minFrameInterval {
-		return &f.last
+func (l *loader) load(ctx context.Context, c *v1beta1.Canary) *release {
+	if c == l.canary && time.Since(l.loadedAt) < podPoll-minFrameInterval {
+		return &l.last
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if f.canary == nil {
-		f.last.WhyNoCommands = f.whyNoCommands(ctx, c)
+	if l.canary == nil {
+		l.last.WhyNoCommands = l.whyNoCommands(ctx, c)
 	}
-	if f.canary == nil || f.last.Revisions.Unread != "" || !sameRevisions(f.canary, c) {
-		f.last.Revisions = readRevisions(ctx, f.dynamic, c)
+	if l.canary == nil || l.last.Revisions.Unread != "" || !sameRevisions(l.canary, c) {
+		l.last.Revisions = readRevisions(ctx, l.dynamic, c)
 	}
-	f.canary, f.loadedAt = c, time.Now()
-	f.last.Release = view.Load(ctx, f.dynamic, c, f.loadedAt)
-	f.last.Badge, f.last.Timers = badgeOf(c), timersOf(c)
-	return &f.last
+	l.canary, l.loadedAt = c, time.Now()
+	l.last.Release = view.Load(ctx, l.dynamic, c, l.loadedAt)
+	l.last.Badge, l.last.Timers = badgeOf(c), timersOf(c)
+	return &l.last
 }
 
 // whyNoCommands says why the user cannot send commands, or is empty. It only spares a click: it is the API server that
@@ -100,13 +97,13 @@ func (s *Server) whyNoCommands(ctx context.Context, c *v1beta1.Canary) string {
 	if s.options.ReadOnly {
 		return readOnly
 	}
-	review, err := s.sender.Kube.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx,
-		&authorizationv1.SelfSubjectAccessReview{
-			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
-				Verb: "patch", Group: canaryResource.Group, Resource: canaryResource.Resource, Namespace: c.Namespace,
-				Name: c.Name,
-			}},
-		}, metav1.CreateOptions{})
+	review := &authorizationv1.SelfSubjectAccessReview{}
+	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+		Verb: "patch", Group: canaryResource.Group, Resource: canaryResource.Resource,
+		Namespace: c.Namespace, Name: c.Name,
+	}
+	reviews := s.sender.Kube.AuthorizationV1().SelfSubjectAccessReviews()
+	review, err := reviews.Create(ctx, review, metav1.CreateOptions{})
 	if err == nil && !review.Status.Allowed {
 		return s.user + " may not patch this Canary, which commands need"
 	}

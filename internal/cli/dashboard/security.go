@@ -11,9 +11,8 @@ import (
 // contentSecurityPolicy lets the page load and reach nothing but this server. With no Trusted Types policy allowed,
 // a browser that knows them refuses to parse any string as HTML.
 const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
-	"connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; " +
-	"trusted-types 'none'"
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+	"require-trusted-types-for 'script'; trusted-types 'none'"
 
 // requireSameOrigin refuses requests that are addressed to another host, or that another site's page has made.
 func requireSameOrigin(next http.Handler) http.Handler {

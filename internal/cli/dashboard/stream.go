@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"net/http"
 	"time"
@@ -61,22 +60,15 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request, poll time.Durati
 			}
 			last = line
 		}
-		if !awaitChange(r.Context(), state, ticks) {
+		paced := time.After(minFrameInterval)
+		select {
+		case <-r.Context().Done():
 			return
+		case <-state.outdated:
+		case <-ticks:
 		}
+		<-paced
 	}
-}
-
-func awaitChange(ctx context.Context, state cacheState, ticks <-chan time.Time) bool {
-	paced := time.After(minFrameInterval)
-	select {
-	case <-ctx.Done():
-		return false
-	case <-state.outdated:
-	case <-ticks:
-	}
-	<-paced
-	return true
 }
 
 // listChanges is how the list differs from the frame before. The first frame of a stream has every row.

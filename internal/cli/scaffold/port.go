@@ -89,10 +89,10 @@ func (d *drafter) findService(ctx context.Context) *corev1.Service {
 			return portRank(s.Name+s.Spec.Ports[0].Name, 0)
 		}
 	}
-	if slices.SortStableFunc(found,
-		func(a, b *corev1.Service) int { return cmp.Compare(rank(a), rank(b)) }); len(found) == 0 {
+	if len(found) == 0 {
 		return nil
 	}
+	slices.SortStableFunc(found, func(a, b *corev1.Service) int { return cmp.Compare(rank(a), rank(b)) })
 	for _, other := range found[1:] {
 		d.todo("Service %s selects these pods too. Point it at the primary's, or it may have none between releases.",
 			other.Name)
@@ -112,7 +112,7 @@ func (d *drafter) fromService(s *corev1.Service) error {
 	})
 	spec := &v1beta1.CanaryService{
 		Port: port.Port, AppProtocol: ptr.Deref(port.AppProtocol, ""),
-		Headless: s.Spec.ClusterIP == corev1.ClusterIPNone,
+		TargetPort: targetOf(port), Headless: s.Spec.ClusterIP == corev1.ClusterIPNone,
 	}
 	if s.Name != d.spec.TargetRef.Name {
 		spec.Name = s.Name
@@ -120,7 +120,6 @@ func (d *drafter) fromService(s *corev1.Service) error {
 	if port.Name != "http" {
 		spec.PortName = port.Name
 	}
-	spec.TargetPort = targetOf(port)
 	for _, other := range s.Spec.Ports {
 		if other.Protocol == corev1.ProtocolTCP && other.Port != port.Port {
 			spec.AdditionalPorts = append(spec.AdditionalPorts, v1beta1.ServicePort{

@@ -38,12 +38,11 @@ func gvr(group, version, resource string) schema.GroupVersionResource {
 const ingressBackends = "spec.rules.http.paths.backend.service.name"
 
 var (
+	gateway    = schema.GroupVersion(gatewayv1.GroupVersion)
 	ingresses  = networkingv1.SchemeGroupVersion.WithResource("ingresses")
 	routeKinds = []routeKind{
-		{"gatewayapi:v1", schema.GroupVersion(gatewayv1.GroupVersion).WithResource("httproutes"),
-			"spec.rules.backendRefs.name", nil, (*drafter).useRoute},
-		{"gatewayapi:v1", schema.GroupVersion(gatewayv1.GroupVersion).WithResource("grpcroutes"),
-			"spec.rules.backendRefs.name", nil, (*drafter).useRoute},
+		{"gatewayapi:v1", gateway.WithResource("httproutes"), "spec.rules.backendRefs.name", nil, (*drafter).useRoute},
+		{"gatewayapi:v1", gateway.WithResource("grpcroutes"), "spec.rules.backendRefs.name", nil, (*drafter).useRoute},
 		{"istio", gvr("networking.istio.io", "v1beta1", "virtualservices"), "spec.http.route.destination.host", nil,
 			(*drafter).useRoute},
 		{"traefik", gvr("traefik.io", "v1alpha1", "ingressroutes"), "spec.routes.services.name", nil,
@@ -51,7 +50,7 @@ var (
 		{"contour", gvr("projectcontour.io", "v1", "httpproxies"), "spec.routes.services.name", nil,
 			(*drafter).fromHTTPProxy},
 		{"apisix", gvr("apisix.apache.org", "v2", "apisixroutes"), "spec.http.backends.serviceName", nil,
-			(*drafter).fromApisixRoute},
+			(*drafter).fromAPISIX},
 		{"nginx", ingresses, ingressBackends, hasClass("nginx"), (*drafter).fromNGINX},
 		{"skipper", ingresses, ingressBackends, hasClass("skipper"), (*drafter).fromIngress},
 	}
@@ -71,10 +70,7 @@ func (d *drafter) findRouter(ctx context.Context) error {
 		_, err := registry.Lookup(provider)
 		return err == nil && (d.Provider == "" || d.Provider == provider)
 	}
-	if d.spec.Provider = d.Provider; d.Provider != "" && !usable(d.Provider) {
-		_, err := registry.Lookup(d.Provider)
-		return err
-	}
+	d.spec.Provider = d.Provider // chooseAnalysis refuses one that is unknown
 	for _, kind := range routeKinds {
 		if usable(kind.provider) {
 			d.adoptRoutes(ctx, kind)
@@ -86,10 +82,10 @@ func (d *drafter) findRouter(ctx context.Context) error {
 	metadata := d.meshMetadata(ctx)
 	for _, mesh := range meshes {
 		optedOut := mesh.provider == "istio" && metadata["sidecar.istio.io/inject"] == "false"
-		if value := metadata[mesh.key]; usable(mesh.provider) && value != "" && value == cmp.Or(mesh.value, value) &&
-			!optedOut {
-			d.spec.Provider, d.Reasons["provider"] = mesh.provider, fmt.Sprintf("The pods are in the mesh, by %s=%s.",
-				mesh.key, value)
+		value := metadata[mesh.key]
+		if usable(mesh.provider) && value != "" && value == cmp.Or(mesh.value, value) && !optedOut {
+			d.spec.Provider = mesh.provider
+			d.Reasons["provider"] = fmt.Sprintf("The pods are in the mesh, by %s=%s.", mesh.key, value)
 			return nil
 		}
 	}
@@ -159,13 +155,15 @@ func hasClass(word string) func(*unstructured.Unstructured) bool {
 	}
 }
 
-// setIfUnset fills in a field that names one object, and reports whether it was free.
-func setIfUnset(field **v1beta1.LocalObjectReference, u *unstructured.Unstructured) bool {
+// setRef fills in a field that names one object. If another has taken it, the object goes to otherwise.
+func setRef(
+	field **v1beta1.LocalObjectReference, u *unstructured.Unstructured, otherwise func(*unstructured.Unstructured),
+) {
 	if *field != nil {
-		return false
+		otherwise(u)
+		return
 	}
 	*field = &v1beta1.LocalObjectReference{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Name: u.GetName()}
-	return true
 }
 
 func (d *drafter) useRoute(u *unstructured.Unstructured) {
@@ -173,22 +171,14 @@ func (d *drafter) useRoute(u *unstructured.Unstructured) {
 	d.Reasons["routeRefs"] = "These stay yours. Haldane steers their requests only during a release."
 }
 
-func (d *drafter) fromNGINX(u *unstructured.Unstructured) {
-	if !setIfUnset(&d.spec.IngressRef, u) {
-		d.useRoute(u)
-	}
-}
+func (d *drafter) fromNGINX(u *unstructured.Unstructured) { setRef(&d.spec.IngressRef, u, d.useRoute) }
 
 func (d *drafter) fromIngress(u *unstructured.Unstructured) {
-	if !setIfUnset(&d.spec.IngressRef, u) {
-		d.noteUnusedRoute(u)
-	}
+	setRef(&d.spec.IngressRef, u, d.noteUnusedRoute)
 }
 
-func (d *drafter) fromApisixRoute(u *unstructured.Unstructured) {
-	if !setIfUnset(&d.spec.RouteRef, u) {
-		d.noteUnusedRoute(u)
-	}
+func (d *drafter) fromAPISIX(u *unstructured.Unstructured) {
+	setRef(&d.spec.RouteRef, u, d.noteUnusedRoute)
 }
 
 func (d *drafter) fromIngressRoute(u *unstructured.Unstructured) {

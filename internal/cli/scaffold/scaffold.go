@@ -2,6 +2,7 @@
 package scaffold
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -61,11 +62,8 @@ func Generate(ctx context.Context, o Options) (Draft, error) {
 	for _, step := range []func(context.Context) error{
 		d.findTarget, d.findPort, d.findScaler, d.findRouter, d.chooseAnalysis, d.checkDraft,
 	} {
-		if err := step(ctx); err != nil {
-			return Draft{}, err
-		}
-		if d.err != nil {
-			return Draft{}, d.err
+		if err := step(ctx); err != nil || d.err != nil {
+			return Draft{}, cmp.Or(err, d.err)
 		}
 	}
 	return d.Draft, nil
@@ -135,9 +133,7 @@ func (d *drafter) findTarget(ctx context.Context) error {
 			d.Canary.Name = name + "-" + strings.ToLower(r.Kind)
 		}
 	}
-	if d.Canary.Namespace = d.Namespace; d.Canary.Name == "" {
-		d.Canary.Name = name
-	}
+	d.Canary.Namespace, d.Canary.Name = d.Namespace, cmp.Or(d.Canary.Name, name)
 	d.Canary.SetGroupVersionKind(v1beta1.SchemeGroupVersion.WithKind("Canary"))
 	d.spec.TargetRef = v1beta1.LocalObjectReference{APIVersion: target.GetAPIVersion(), Kind: r.Kind, Name: name}
 	if !fields.LastSet(target, isGitOps, "spec", "replicas").IsZero() {
@@ -182,29 +178,24 @@ func (d *drafter) chooseAnalysis(context.Context) error {
 	analysis.Interval, analysis.Threshold = "1m", 3
 	if r.Features().Splits {
 		analysis.StepWeights = []int32{5, 10, 25, 50}
-		d.Reasons["analysis"] = "Each share of traffic is checked for a minute. Three failed rounds roll a " +
-			"release back."
+		d.Reasons["analysis"] = "Each share of traffic is checked for a minute. " +
+			"Three failed rounds roll a release back."
 	} else {
 		analysis.Iterations = 5
 		d.Reasons["analysis"] = "Five rounds of a minute must pass. Three failed rounds roll a release back."
 		d.todo("The new version gets no users before it is promoted: add a webhook that tests or loads Service "+
 			"%s-canary.", d.Canary.ServiceName())
 	}
-	for _, m := range []v1beta1.CanaryMetric{
+	if _, ok := r.Series(d.Canary); !ok {
+		d.todo("Provider %s has no built-in checks for this app: add a metric with a templateRef.", d.spec.Provider)
+		return nil
+	}
+	analysis.Metrics = []v1beta1.CanaryMetric{
 		{Name: v1beta1.RequestSuccessRateMetric, ThresholdRange: &v1beta1.ThresholdRange{Min: new(99.0)}},
 		{Name: v1beta1.RequestDurationMetric, ThresholdRange: &v1beta1.ThresholdRange{Max: new(500.0)}},
-	} {
-		if _, ok := r.Series(d.Canary); ok {
-			analysis.Metrics = append(analysis.Metrics, m)
-		}
 	}
-	if len(analysis.Metrics) == 0 {
-		d.todo("Provider %s has no built-in checks for this app: add a metric with a templateRef.", d.spec.Provider)
-	} else {
-		d.todo("Set the bounds (percent, and milliseconds at the 99th percentile) to suit the app. " +
-			"Once it is applied, " +
-			"`kubectl haldane doctor` shows its values.")
-	}
+	d.todo("Set the bounds (percent, and milliseconds at the 99th percentile) to suit the app. " +
+		"Once it is applied, `kubectl haldane doctor` shows its values.")
 	return nil
 }
 

@@ -47,8 +47,8 @@ func indented(indent string, fields map[string]any) (text string) {
 func comment(indent, text string) (lines string) {
 	const width = 110
 	line := ""
-	for _, word := range strings.FieldsFunc(text,
-		func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }) {
+	isBreak := func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }
+	for word := range strings.FieldsFuncSeq(text, isBreak) {
 		if line != "" && len(line)+len(word) > width {
 			lines, line = lines+indent+"#"+line+"\n", "  "
 		}
