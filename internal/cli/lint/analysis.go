@@ -8,7 +8,6 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli/dryrun"
 	"github.com/haldane-cd/haldane/internal/remote/provider"
-	"github.com/haldane-cd/haldane/internal/resource/scaler"
 	"github.com/haldane-cd/haldane/internal/resource/scaler/query"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -23,8 +22,7 @@ func (l canaryLinter) checkAnalysis() {
 	analysis := c.Spec.Analysis
 	hasJudgingHook := slices.ContainsFunc([]v1beta1.HookType{
 		v1beta1.RolloutHook, v1beta1.PreRolloutHook, v1beta1.ConfirmPromotionHook, v1beta1.RollbackHook,
-	},
-		func(t v1beta1.HookType) bool { return len(c.Hooks(t))+len(c.JobHooks(t)) > 0 })
+	}, func(t v1beta1.HookType) bool { return len(c.Hooks(t))+len(c.JobHooks(t)) > 0 })
 	if len(analysis.Metrics) == 0 && !hasJudgingHook && analysis.ManualGates == nil {
 		l.warn(l.at("spec.analysis"), "NoChecks",
 			"add a metric, such as {name: request-success-rate, thresholdRange: {min: 99}}",
@@ -71,11 +69,7 @@ func (l canaryLinter) checkBounds(path string, m v1beta1.CanaryMetric) {
 }
 
 func (l canaryLinter) checkTriggerSyntax() {
-	ref := l.Canary.Spec.AutoscalerRef
-	if ref == nil || scaler.Kinds[ref.Kind] == nil {
-		return
-	}
-	o := l.find(scaler.Kinds[ref.Kind].Type().Resource, ref.Name)
+	ref, o := l.Canary.Spec.AutoscalerRef, l.namedScaler()
 	if o == nil {
 		return
 	}

@@ -85,20 +85,8 @@ func Run(ctx context.Context, files *manifest.Set, options Options) (Report, err
 			options.Namespace)
 	}
 	l := &linter{Options: options, objects: newObjects(files.Documents, options.Namespace)}
-	for _, f := range files.Errors {
-		severity := Error
-		if f.Unrelated {
-			severity = Warning
-		}
-		l.record(Finding{
-			File: f.File, Line: f.Line, Severity: severity, Rule: "Syntax", Message: f.Message, Fix: f.Fix,
-		})
-	}
-	for _, f := range files.Skipped {
-		l.record(Finding{
-			File: f.File, Line: f.Line, Severity: Warning, Rule: "PassedOver", Message: f.Message, Fix: f.Fix,
-		})
-	}
+	l.recordParseErrors("Syntax", files.Errors)
+	l.recordParseErrors("PassedOver", files.Skipped)
 	report := Report{Files: len(files.Files), Objects: len(files.Documents)}
 	for _, o := range l.objects {
 		if l.stopped(ctx) {
@@ -124,17 +112,23 @@ func Run(ctx context.Context, files *manifest.Set, options Options) (Report, err
 	if l.stopped(ctx) {
 		return Report{}, cmp.Or(l.err, ctx.Err())
 	}
-	report.Findings = l.sorted()
-	return report, nil
-}
-
-func (l *linter) sorted() []Finding {
-	findings := append([]Finding{}, l.findings...)
-	slices.SortFunc(findings, func(a, b Finding) int {
+	report.Findings = append([]Finding{}, l.findings...)
+	slices.SortFunc(report.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Object, b.Object),
 			cmp.Compare(a.Message, b.Message))
 	})
-	return slices.Compact(findings)
+	report.Findings = slices.Compact(report.Findings)
+	return report, nil
+}
+
+func (l *linter) recordParseErrors(rule string, errs []manifest.ParseError) {
+	for _, e := range errs {
+		severity := Error
+		if e.Unrelated {
+			severity = Warning
+		}
+		l.record(Finding{File: e.File, Line: e.Line, Severity: severity, Rule: rule, Message: e.Message, Fix: e.Fix})
+	}
 }
 
 // location is a line of an object.
@@ -164,8 +158,7 @@ const (
 var (
 	errCanaries = fmt.Errorf("the input is over the limit of %d Canaries: give one environment at a time", maxCanaries)
 	errReport   = fmt.Errorf("the findings are over the limit of %d MiB: give fewer files, "+
-		"or drop a rule with --ignore",
-		maxReportBytes>>20)
+		"or drop a rule with --ignore", maxReportBytes>>20)
 )
 
 // abort ends the run with an error, unless an earlier one has ended it.

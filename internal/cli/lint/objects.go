@@ -61,8 +61,8 @@ func newObjects(documents []*manifest.Document, namespace string) (objects []*ob
 		objects = append(objects, o)
 	}
 	for _, o := range objects {
-		if value, _, _ := unstructured.NestedFieldNoCopy(o.Object, "metadata", "namespace"); value != nil &&
-			value != "" {
+		value, _, _ := unstructured.NestedFieldNoCopy(o.Object, "metadata", "namespace")
+		if value != nil && value != "" {
 			continue
 		}
 		if metadata, ok := o.Object["metadata"].(map[string]any); ok { // the rest is shared with the document

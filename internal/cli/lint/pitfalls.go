@@ -59,9 +59,18 @@ func (l canaryLinter) find(r kube.Resource, name string) *object {
 	return l.cluster.seen[identity{schema.GroupKind{Group: r.Group, Kind: r.Kind}, l.Canary.Namespace, name}]
 }
 
+// namedScaler returns the scaler that the Canary names, or nil if there is none in the files.
+func (l canaryLinter) namedScaler() *object {
+	ref := l.Canary.Spec.AutoscalerRef
+	if ref == nil || scaler.Kinds[ref.Kind] == nil {
+		return nil
+	}
+	return l.find(scaler.Kinds[ref.Kind].Type().Resource, ref.Name)
+}
+
 // referring returns the objects in an index that refer to one in the Canary's namespace.
 func (l canaryLinter) referring(index map[objectRef][]*object, kind, name string) []*object {
-	all := index[objectRef{namespacedKind{kind, l.Canary.Namespace}, name}]
+	all := index[objectRef{kind, l.Canary.Namespace, name}]
 	return slices.DeleteFunc(slices.Clone(all), func(o *object) bool { return !l.cluster.sees(o) })
 }
 
@@ -85,13 +94,12 @@ func (l canaryLinter) checkPort(declared []workload.Port) {
 		}
 		names = append(names, strings.TrimSuffix(fmt.Sprintf("%d (%s)", p.Number, p.Name), " ()"))
 	}
-	switch {
-	case len(names) > 0:
-		l.warn(l.at(path), "WrongPort", "set spec.service.targetPort to one of "+strings.Join(names, ", "),
-			"no container of the target declares port %s", &port)
-	case port.Type == intstr.String:
-		l.warn(l.at(path), "WrongPort", "give the number, or name the container's port",
-			"no container of the target declares port %s", &port)
+	fix := "give the number, or name the container's port"
+	if len(names) > 0 {
+		fix = "set spec.service.targetPort to one of " + strings.Join(names, ", ")
+	}
+	if len(names) > 0 || port.Type == intstr.String {
+		l.warn(l.at(path), "WrongPort", fix, "no container of the target declares port %s", &port)
 	}
 }
 
@@ -104,10 +112,7 @@ func (l canaryLinter) checkScalers() {
 			fix := fmt.Sprintf("add autoscalerRef: {apiVersion: %s, kind: %s, name: %s}", o.GetAPIVersion(), kind, name)
 			l.warn(l.at("spec.targetRef"), "UnnamedScaler", fix,
 				"%s %s scales the target, but not the primary, which serves your users", kind, name)
-			continue
-		}
-		chosen := scaler.Kinds[ref.Kind]
-		if chosen != nil && l.find(chosen.Type().Resource, ref.Name) != nil && (ref.Kind != kind || ref.Name != name) {
+		} else if l.namedScaler() != nil && (ref.Kind != kind || ref.Name != name) {
 			l.warn(o.at("spec.scaleTargetRef"), "TwoScalers", "remove one of them",
 				"%s %s scales the same target, and the two would fight", ref.Kind, ref.Name)
 		}

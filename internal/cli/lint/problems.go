@@ -41,7 +41,8 @@ func (l *linter) checkCanaries(ctx context.Context) {
 		if cluster.moveTo(o.folder); !cluster.sees(o) { // a later document replaces it
 			continue
 		}
-		view, err := cluster.observe(o)
+		cluster.runner.Namespace = o.GetNamespace()
+		view, err := cluster.runner.Observe(o.GetName())
 		if err != nil {
 			l.add(o.at(""), Error, "Unreadable", err.Error(), "")
 			continue

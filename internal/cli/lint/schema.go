@@ -29,8 +29,8 @@ func (l *linter) checkSchema(ctx context.Context, o *object) {
 	group, _, _ := strings.Cut(o.GetAPIVersion(), "/")
 	schema := crd.Of(o.GetKind())
 	// Other projects have a Canary too.
-	if o.ours = group == ours.Group ||
-		schema != nil && (group == "" || closestMatch(group, []string{ours.Group}) != ""); !o.ours {
+	o.ours = group == ours.Group || schema != nil && (group == "" || closestMatch(group, []string{ours.Group}) != "")
+	if !o.ours {
 		return
 	}
 	switch o.rejected = true; {
@@ -93,7 +93,7 @@ var (
 
 func explain(schema *crd.Schema, err *field.Error) (message, fix string) {
 	described := schema.Field(manifest.SplitPath(err.Field))
-	detail := inBody.ReplaceAllString(err.Detail, "")
+	detail, got := inBody.ReplaceAllString(err.Detail, ""), fmt.Sprint(err.BadValue)
 	switch {
 	case err.Type == field.ErrorTypeRequired && detail == "":
 		about, _, _ := strings.Cut(strings.Join(strings.Fields(described.Description), " "), ". ")
@@ -105,11 +105,11 @@ func explain(schema *crd.Schema, err *field.Error) (message, fix string) {
 		for _, found := range quoted.FindAllStringSubmatch(detail, -1) {
 			allowed = append(allowed, strings.Fields(found[1])...) // which leaves out the empty value
 		}
-		return fmt.Sprintf("%s cannot be %q", err.Field, fmt.Sprint(err.BadValue)), suggest(fmt.Sprint(err.BadValue),
-			allowed)
+		return fmt.Sprintf("%s cannot be %q", err.Field, got), suggest(got, allowed)
 	case err.Type == field.ErrorTypeTypeInvalid && described.Type != "":
-		return fmt.Sprintf("%s must be of type %s, not %s", err.Field, described.Type, strings.Replace(
-			fmt.Sprint(err.BadValue), "float64", "number", 1)), wrongTypeFix(described.Type, fmt.Sprint(err.BadValue))
+		message = fmt.Sprintf("%s must be of type %s, not %s", err.Field, described.Type,
+			strings.Replace(got, "float64", "number", 1))
+		return message, wrongTypeFix(described.Type, got)
 	}
 	// A value is not repeated, since it may be an address with a token in it.
 	if cause, advice := splitFix(strings.Replace(detail, "; ", ": ", 1)); advice != "" {
@@ -152,8 +152,8 @@ func closestMatch(word string, candidates []string) (best string) {
 		if gap := len(word) - len(candidate); max(gap, -gap) > limit || len(word) > longestName {
 			continue
 		}
-		if d := editDistance(strings.ToLower(word), strings.ToLower(candidate), limit); d < limit ||
-			d == limit && best == "" {
+		d := editDistance(strings.ToLower(word), strings.ToLower(candidate), limit)
+		if d < limit || d == limit && best == "" {
 			best, limit = candidate, d
 		}
 	}

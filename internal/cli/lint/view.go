@@ -52,10 +52,7 @@ type duplicateSet struct {
 type namespacedKind struct{ kind, namespace string }
 
 // objectRef is how one object refers to another.
-type objectRef struct {
-	namespacedKind
-	name string
-}
+type objectRef struct{ kind, namespace, name string }
 
 // newFolderView sees the last document of each object, until it is moved.
 func newFolderView(ctx context.Context, objects []*object, settings snapshot.Settings) *folderView {
@@ -102,7 +99,7 @@ func (v *folderView) indexName(id identity) {
 func (v *folderView) indexReferences(o *object) {
 	if kind := scaler.Kinds[o.GetKind()]; kind != nil {
 		scales := kind.Type().Trim(o.DeepCopy()).View
-		target := objectRef{namespacedKind{scales.TargetKind, o.GetNamespace()}, scales.TargetName}
+		target := objectRef{scales.TargetKind, o.GetNamespace(), scales.TargetName}
 		v.scalersOf[target] = append(v.scalersOf[target], o)
 	}
 	if o.GetKind() != "IngressRoute" {
@@ -111,7 +108,7 @@ func (v *folderView) indexReferences(o *object) {
 	for _, route := range fields.Items(fields.Map(o.Object, "spec"), "routes") {
 		for _, backend := range fields.Items(route, "services") {
 			name, _ := backend["name"].(string)
-			service := objectRef{namespacedKind{"Service", o.GetNamespace()}, name}
+			service := objectRef{"Service", o.GetNamespace(), name}
 			if users := v.traefikUsers[service]; len(users) == 0 || users[len(users)-1] != o {
 				v.traefikUsers[service] = append(users, o)
 			}
@@ -158,12 +155,6 @@ func branch(folder, other string) string {
 		}
 	}
 	return folder
-}
-
-// observe has the controller look at a Canary of the folder.
-func (v *folderView) observe(canary *object) (dryrun.View, error) {
-	v.runner.Namespace = canary.GetNamespace()
-	return v.runner.Observe(canary.GetName())
 }
 
 // stored is nil for an object that the API server would refuse.

@@ -50,15 +50,15 @@ func FuzzParse(f *testing.F) {
 }
 
 func FuzzWindowsSavesTheSameFile(f *testing.F) {
-	fuzz.Text(f, 60, []string{two, "kind: A\nspec:\n  port: >\n    a\n\n    b\n---\n\t- broken"},
-		func(t *testing.T, text string) {
-			text = strings.ReplaceAll(strings.ToValidUTF8(text, "?"), "\r", "")
-			plain, windows := &Set{}, &Set{}
-			plainErr := plain.Parse("in", []byte(text))
-			windowsErr := windows.Parse("in", []byte("\uFEFF"+strings.ReplaceAll(text, "\n", "\r\n")))
-			if (plainErr == nil) != (windowsErr == nil) || summary(plain) != summary(windows) {
-				t.Errorf("it is read as %s (%v), and with a BOM and CRLF as %s (%v)",
-					summary(plain), plainErr, summary(windows), windowsErr)
-			}
-		})
+	seeds := []string{two, "kind: A\nspec:\n  port: >\n    a\n\n    b\n---\n\t- broken"}
+	fuzz.Text(f, 60, seeds, func(t *testing.T, text string) {
+		text = strings.ReplaceAll(strings.ToValidUTF8(text, "?"), "\r", "")
+		plain, windows := &Set{}, &Set{}
+		plainErr := plain.Parse("in", []byte(text))
+		windowsErr := windows.Parse("in", []byte("\uFEFF"+strings.ReplaceAll(text, "\n", "\r\n")))
+		if (plainErr == nil) != (windowsErr == nil) || summary(plain) != summary(windows) {
+			t.Errorf("it is read as %s (%v), and with a BOM and CRLF as %s (%v)",
+				summary(plain), plainErr, summary(windows), windowsErr)
+		}
+	})
 }

@@ -28,6 +28,9 @@ const (
 	fixFewerFiles   = "name only the manifests, or give one app or environment at a time"
 	fixSplit        = "put each object in a document of its own, or leave the file out if it is no manifest"
 	fixFewerAliases = "use fewer aliases, or smaller anchors"
+	fixFlatten      = "flatten it, and use no alias inside its own anchor"
+
+	expanded = "with its aliases expanded, this document"
 )
 
 var (
@@ -40,16 +43,10 @@ var (
 
 	errDocumentBytes  = limitError{"this document", maxDocumentBytes >> 20, "MiB", fixSplit}
 	errDocumentValues = limitError{"this document", maxDocumentValues, "values", fixSplit}
-	errExpandedBytes  = limitError{
-		"with its aliases expanded, this document", maxDocumentBytes >> 20, "MiB", fixFewerAliases,
-	}
-	errExpandedValues = limitError{
-		"with its aliases expanded, this document", maxDocumentValues, "values", fixFewerAliases,
-	}
-	errEscapedBytes = limitError{"written as JSON, this document", maxDocumentBytes >> 20, "MiB", fixSplit}
-	errDepth        = limitError{
-		"this document", maxDepth, "levels of nesting", "flatten it, and use no alias inside its own anchor",
-	}
+	errExpandedBytes  = limitError{expanded, maxDocumentBytes >> 20, "MiB", fixFewerAliases}
+	errExpandedValues = limitError{expanded, maxDocumentValues, "values", fixFewerAliases}
+	errEscapedBytes   = limitError{"written as JSON, this document", maxDocumentBytes >> 20, "MiB", fixSplit}
+	errDepth          = limitError{"this document", maxDepth, "levels of nesting", fixFlatten}
 )
 
 // limitError refuses input that is beyond a limit.

@@ -48,8 +48,8 @@ func load(paths []string, stdin io.Reader) ([]file, error) {
 }
 
 func (l *loader) add(path string, stdin io.Reader) error {
-	if path == Stdin {
-		return l.read(file{name: StdinName}, stdin)
+	if path == "-" {
+		return l.read(file{name: "<stdin>"}, stdin)
 	}
 	info, err := os.Stat(path)
 	switch {

@@ -13,13 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-const (
-	// Stdin is the path that stands for standard input.
-	Stdin = "-"
-	// StdinName is its name in reports.
-	StdinName = "<stdin>"
-)
-
 // Set is what was read from some files.
 type Set struct {
 	Files     []string
@@ -32,7 +25,7 @@ type Set struct {
 	used usage
 }
 
-// Read reads files, standard input, and the YAML and JSON files below folders. A file that is
+// Read reads files, standard input for the path "-", and the YAML and JSON files below folders. A file that is
 // reached twice is read once.
 func Read(paths []string, stdin io.Reader) (*Set, error) {
 	// Loading is quick and parsing is not, so too much input is refused before any is parsed.

@@ -95,7 +95,7 @@ func TestFolders(t *testing.T) {
 		_ = os.MkdirAll(filepath.Dir(path), 0o700) // the write would fail
 		assert.Must(t, os.WriteFile(path, []byte(text), 0o600))
 	}
-	s, err := Read([]string{dir, filepath.Join(dir, "a.yaml"), Stdin}, strings.NewReader("kind: F"))
+	s, err := Read([]string{dir, filepath.Join(dir, "a.yaml"), "-"}, strings.NewReader("kind: F"))
 	assert.Must(t, err)
 	if got := summary(s); !strings.HasPrefix(got, "A=1@3 B=2@7 C=<nil>@1 F=<nil>@1 fault@1") || !s.Errors[0].Unrelated {
 		t.Errorf("got %s, %+v", got, s.Errors)

@@ -21,10 +21,9 @@ func (s *Set) parse(f file) error {
 	s.Files = append(s.Files, f.name)
 	unrelated := f.found && !strings.Contains(f.text, "flagger.app/") && !strings.Contains(f.text, `flagger.app\/`)
 	if strings.ContainsRune(f.text, 0) {
-		s.Errors = append(s.Errors,
-			ParseError{
-				File: f.name, Line: 1, Message: "this is not UTF-8 text", Fix: "save it as UTF-8", Unrelated: unrelated,
-			})
+		s.Errors = append(s.Errors, ParseError{
+			File: f.name, Line: 1, Message: "this is not UTF-8 text", Fix: "save it as UTF-8", Unrelated: unrelated,
+		})
 		return nil
 	}
 	parts := split(f.text)
