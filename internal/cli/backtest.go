@@ -15,7 +15,6 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/analysis"
 	"github.com/haldane-cd/haldane/internal/cli/backtest"
-	"github.com/haldane-cd/haldane/internal/cli/discover"
 	"github.com/haldane-cd/haldane/internal/cli/serviceproxy"
 	"github.com/haldane-cd/haldane/internal/core/compare"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
@@ -33,7 +32,6 @@ type backtestFlags struct {
 	from, to, splitBy string
 	split, useSecrets bool
 	forwards          []string
-	controllerArgs    *controllerArgs
 }
 
 func newBacktest(e *env) *cobra.Command {
@@ -47,8 +45,8 @@ func newBacktest(e *env) *cobra.Command {
   kubectl haldane backtest web --from 2026-03-02T14:00:00Z --to 2026-03-02T14:30:00Z
   kubectl haldane backtest web --split --from 24h`,
 	}
-	f := backtestFlags{controllerArgs: bindControllerArgs(cmd, addToDeploymentUsage)}
-	flags, output := cmd.Flags(), bindOutput(cmd)
+	e.bindControllerArgs(cmd, addToDeploymentUsage)
+	f, flags := backtestFlags{}, cmd.Flags()
 	flags.StringVar(&f.from, "from", "",
 		"Start of the range, in RFC 3339 or as an age such as 2h (default: the last run's start, or 6h with --split)")
 	flags.StringVar(&f.to, "to", "",
@@ -64,13 +62,13 @@ func newBacktest(e *env) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return e.print(output, report, func() { e.printBacktest(report) })
+		return e.print(report, func() { e.printBacktest(report) })
 	}
 	return cmd
 }
 
 func (f backtestFlags) run(ctx context.Context, e *env, name string) (report backtestReport, err error) {
-	c, controllers, err := e.connectTo(ctx, f.controllerArgs)
+	c, err := e.connectAndDiscover(ctx)
 	if err != nil {
 		return report, err
 	}
@@ -81,7 +79,7 @@ func (f backtestFlags) run(ctx context.Context, e *env, name string) (report bac
 	if report.From, report.To, err = f.timeRange(canary, time.Now()); err != nil {
 		return report, err
 	}
-	replayed, err := f.analysisOf(ctx, c, controllers.For(canary.Namespace), canary, &report)
+	replayed, err := f.analysisOf(ctx, c, canary, &report)
 	if err != nil {
 		return report, err
 	}
@@ -133,10 +131,10 @@ func parseTime(flag, text string, now time.Time) (time.Time, error) {
 
 // analysisOf compiles the Canary's checks as the controller would, with the user's own rights.
 func (f backtestFlags) analysisOf(
-	ctx context.Context, c *cluster, controller discover.Controller, canary *v1beta1.Canary, report *backtestReport,
+	ctx context.Context, c *cluster, canary *v1beta1.Canary, report *backtestReport,
 ) (backtest.Analysis, error) {
-	clients, err := serviceproxy.Clients(c.config,
-		serviceproxy.Options{Namespace: controller.Namespace, Forwards: f.forwards})
+	controller := c.controllers.For(canary.Namespace)
+	clients, err := serviceproxy.Clients(c.config, controller.Namespace, f.forwards)
 	if err != nil {
 		return backtest.Analysis{}, err
 	}
@@ -145,7 +143,11 @@ func (f backtestFlags) analysisOf(
 			"a StatefulSet cannot be replayed, since the Canary does not record which pods had which revision")
 	}
 	provider := cmp.Or(canary.Spec.Provider, canary.Status.Provider, controller.Provider)
-	r, err := replayableRouter(provider)
+	if provider == router.KnativeProvider {
+		return backtest.Analysis{}, errors.New("a Knative Service cannot be replayed, " +
+			"since its series are named after revisions that the Canary does not record")
+	}
+	r, err := registry.Lookup(provider)
 	if err != nil {
 		return backtest.Analysis{}, err
 	}
@@ -187,15 +189,6 @@ func (f backtestFlags) checkUsable(checks []analysis.Check) error {
 	return nil
 }
 
-func replayableRouter(provider string) (router.Router, error) {
-	if provider == router.KnativeProvider {
-		return nil,
-			errors.New("a Knative Service cannot be replayed, since its series are named after revisions that " +
-				"the Canary does not record")
-	}
-	return registry.Lookup(provider)
-}
-
 // tryCompare turns compare on wherever it is valid, if the Canary has it nowhere, and returns those metrics' names.
 func tryCompare(c *v1beta1.Canary, env analysis.Env) (names []string) {
 	if len(compare.Tests(c)) > 0 {
@@ -212,9 +205,7 @@ func tryCompare(c *v1beta1.Canary, env analysis.Env) (names []string) {
 	return names
 }
 
-func (c *cluster) replayableTemplates(ctx context.Context) func(
-	namespace, name string,
-) (*v1beta1.MetricTemplate, error) {
+func (c *cluster) replayableTemplates(ctx context.Context) func(string, string) (*v1beta1.MetricTemplate, error) {
 	read := map[string]*v1beta1.MetricTemplate{}
 	return func(namespace, name string) (*v1beta1.MetricTemplate, error) {
 		if template := read[namespace+"/"+name]; template != nil {

@@ -1,5 +1,5 @@
 // Package cli is the kubectl plugin, `kubectl haldane`. This package parses arguments and prints, and the packages
-// below it do the work. To add a subcommand, write one file and add one line to subcommands.
+// below it do the work. To add a subcommand, write one file and name it in newRoot.
 package cli
 
 import (
@@ -17,40 +17,6 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/resource/command"
 )
-
-// The groups of subcommands in the help.
-const (
-	groupSee     = "see"
-	groupControl = "control"
-	groupSetUp   = "set-up"
-	groupOther   = ""
-)
-
-var subcommands = []struct {
-	group string
-	build func(*env) *cobra.Command
-}{
-	{groupSee, newList},
-	{groupSee, newStatus},
-	{groupSee, newHistory},
-	{groupSee, newWait},
-	{groupSee, newDashboard},
-	{groupControl, newApprove},
-	{groupControl, newPromote},
-	{groupControl, newPause},
-	{groupControl, newResume},
-	{groupControl, newAbort},
-	{groupControl, newRetry},
-	{groupControl, newUndo},
-	{groupControl, newFreeze},
-	{groupControl, newUnfreeze},
-	{groupSetUp, newInit},
-	{groupSetUp, newLint},
-	{groupSetUp, newPlan},
-	{groupSetUp, newDoctor},
-	{groupSetUp, newBacktest},
-	{groupOther, newVersion},
-}
 
 // Streams are a command's standard input, output and error.
 type Streams struct {
@@ -92,14 +58,22 @@ func newRoot(e *env) *cobra.Command {
 	root.SetOut(e.Out)
 	root.SetErr(e.Err)
 	e.bindFlags(root)
-	root.AddGroup(
-		&cobra.Group{ID: groupSee, Title: "See releases:"},
-		&cobra.Group{ID: groupControl, Title: "Steer releases:"},
-		&cobra.Group{ID: groupSetUp, Title: "Set up and check:"})
-	for _, sub := range subcommands {
-		cmd := sub.build(e)
-		cmd.GroupID = sub.group
-		root.AddCommand(cmd)
+	addGroup := func(id, title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: id, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = id
+		}
+		root.AddCommand(commands...)
+	}
+	addGroup("see", "See releases:", newList(e), newStatus(e), newHistory(e), newWait(e), newDashboard(e))
+	addGroup("control", "Steer releases:",
+		append(newPlainCommands(e), newPromote(e), newUndo(e), newFreeze(e), newUnfreeze(e))...)
+	addGroup("set-up", "Set up and check:", newInit(e), newLint(e), newPlan(e), newDoctor(e), newBacktest(e))
+	root.AddCommand(newVersion(e))
+	for _, cmd := range root.Commands() {
+		if cmd.Name() != "dashboard" { // which has no result to print
+			e.bindOutput(cmd)
+		}
 	}
 	return root
 }
@@ -116,6 +90,13 @@ const (
 	// ExitSuperseded is for a revision that another replaced before it had a verdict.
 	ExitSuperseded = 4
 )
+
+func codeFor(failed bool) int {
+	if failed {
+		return ExitFailed
+	}
+	return ExitOK
+}
 
 // exitError gives an error an exit code other than ExitError. One with no text prints nothing.
 type exitError struct {

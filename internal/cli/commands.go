@@ -15,34 +15,23 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-func newApprove(e *env) *cobra.Command {
-	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbApprove},
-		"Let a release through the manual gate or the freeze that it waits at",
-		`  kubectl haldane approve web
-  kubectl haldane approve web --revision 5b7f49cd86 --reason "QA signed off"`)
-}
-
-func newAbort(e *env) *cobra.Command {
-	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbAbort},
-		"Roll a release back now, at whatever step it is",
-		`  kubectl haldane abort web --reason "checkout errors"`)
-}
-
-func newPause(e *env) *cobra.Command {
-	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbPause},
-		"Give a release no more traffic until it is resumed; its checks go on",
-		"  kubectl haldane pause web")
-}
-
-func newResume(e *env) *cobra.Command {
-	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbResume}, "Let a paused release go on",
-		"  kubectl haldane resume web")
-}
-
-func newRetry(e *env) *cobra.Command {
-	return e.newCommandSender(&commandOptions{verb: v1beta1.VerbRetry},
-		"Release again, from the first step, a revision that was rolled back",
-		"  kubectl haldane retry web && kubectl haldane wait web")
+// newPlainCommands returns the subcommands that send a command, and have no flags of their own.
+func newPlainCommands(e *env) []*cobra.Command {
+	send := func(verb v1beta1.CommandVerb, short, example string) *cobra.Command {
+		return e.newCommandSender(&commandOptions{verb: verb}, short, example)
+	}
+	return []*cobra.Command{
+		send(v1beta1.VerbApprove, "Let a release through the manual gate or the freeze that it waits at",
+			`  kubectl haldane approve web
+  kubectl haldane approve web --revision 5b7f49cd86 --reason "QA signed off"`),
+		send(v1beta1.VerbAbort, "Roll a release back now, at whatever step it is",
+			`  kubectl haldane abort web --reason "checkout errors"`),
+		send(v1beta1.VerbPause, "Give a release no more traffic until it is resumed; its checks go on",
+			"  kubectl haldane pause web"),
+		send(v1beta1.VerbResume, "Let a paused release go on", "  kubectl haldane resume web"),
+		send(v1beta1.VerbRetry, "Release again, from the first step, a revision that was rolled back",
+			"  kubectl haldane retry web && kubectl haldane wait web"),
+	}
 }
 
 func newPromote(e *env) *cobra.Command {
@@ -81,13 +70,12 @@ type commandOptions struct {
 
 // newCommandSender returns a subcommand that sends a command to the controller, and prints its answer.
 func (e *env) newCommandSender(o *commandOptions, short, example string) *cobra.Command {
-	cmd := &cobra.Command{Use: string(o.verb) +
-		" NAME", Short: short, Example: example, Args: oneCanary, ValidArgsFunction: e.completeCanary}
+	cmd := &cobra.Command{Use: string(o.verb) + " NAME", Short: short, Example: example}
+	cmd.Args, cmd.ValidArgsFunction = oneCanary, e.completeCanary
 	cmd.Flags().StringVar(&o.revision, "revision", "", "Refuse unless this is the revision that the command acts on")
 	cmd.Flags().StringVar(&o.reason, "reason", "", "A note for the history, Events and alerts")
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 30*time.Second,
 		"How long to wait for the controller's answer; 0 is for ever")
-	output := bindOutput(cmd)
 	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, args []string) error {
 		ctx, cancel := withOptionalTimeout(ctx, o.timeout)
 		defer cancel()
@@ -95,42 +83,27 @@ func (e *env) newCommandSender(o *commandOptions, short, example string) *cobra.
 		if err != nil {
 			return err
 		}
+		message := answer.Message
 		if o.dryRun {
-			return e.print(output, answer,
-				func() { e.printf("%s: nothing was sent, since this is a dry run\n", oneLine(args[0])) })
+			message = "nothing was sent, since this is a dry run"
 		}
 		if answer.Warning != "" {
-			e.errorf("warning: %s\n", oneLine(answer.Warning))
+			e.warnf("%s", answer.Warning)
 		}
-		return e.print(output, answer, func() { e.printf("%s: %s\n", oneLine(args[0]), oneLine(answer.Message)) })
+		return e.print(answer, func() { e.printf("%s: %s\n", oneLine(args[0]), oneLine(message)) })
 	})
 	return cmd
 }
 
-func (e *env) send(
-	ctx context.Context, c *cluster, name string, o commandOptions,
-) (answer v1beta1.CommandRecord, _ error) {
+func (e *env) send(ctx context.Context, c *cluster, name string, o commandOptions) (v1beta1.CommandRecord, error) {
 	canary, err := c.canary(ctx, name)
 	if err != nil {
-		return answer, err
+		return v1beta1.CommandRecord{}, err
 	}
 	request := rollout.NewCommand(canary, o.verb)
-	if o.revision != "" && o.revision != request.Revision {
-		return answer, &command.RefusedError{
-			Verb: o.verb, Reason: "it would act on revision " + request.Revision + ", and not on " + o.revision,
-		}
-	}
-	if o.verb == v1beta1.VerbUndo && o.to == "" && alreadyUndone(canary) {
-		return answer, &command.RefusedError{Verb: o.verb, Reason: fmt.Sprintf(
-			"an undo has already taken revision %s out of production, and another would bring it back: "+
-				"name a revision with --to-revision", request.To)}
-	}
 	request.To, request.Reason, request.RestoreSecrets = cmp.Or(o.to, request.To), o.reason, o.restoreSecrets
-	// A command that is yet to be answered may make this one apply, as pause does for resume.
-	if pending, _ := canary.PendingCommand(); pending == nil {
-		if reason := rollout.Refusal(canary, request); reason != "" {
-			return answer, &command.RefusedError{Verb: o.verb, Reason: reason}
-		}
+	if reason := o.refusal(canary, request); reason != "" {
+		return v1beta1.CommandRecord{}, &command.RefusedError{Verb: o.verb, Reason: reason}
 	}
 	if o.verb == v1beta1.VerbUndo {
 		preview := e.previewUndo(ctx, c, canary, request)
@@ -140,6 +113,21 @@ func (e *env) send(
 	}
 	sender := command.Sender{Canaries: c.canaries, Kube: c.kube}
 	return sender.Send(ctx, types.NamespacedName{Namespace: canary.Namespace, Name: canary.Name}, request)
+}
+
+// refusal says why a command is not to be sent, or is empty.
+func (o commandOptions) refusal(c *v1beta1.Canary, request v1beta1.Command) string {
+	switch pending, _ := c.PendingCommand(); {
+	case o.revision != "" && o.revision != request.Revision:
+		return "it would act on revision " + request.Revision + ", and not on " + o.revision
+	case o.verb == v1beta1.VerbUndo && o.to == "" && alreadyUndone(c):
+		return fmt.Sprintf("an undo has already taken revision %s out of production, "+
+			"and another would bring it back: name a revision with --to-revision", request.To)
+	case pending != nil: // once it is answered, it may make this one apply, as pause does for resume
+		return ""
+	default:
+		return rollout.Refusal(c, request)
+	}
 }
 
 // lastVerdict returns the newest run of a revision that was not withdrawn.

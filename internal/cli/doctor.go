@@ -23,7 +23,7 @@ cluster is asked through the API server. It exits with 1 if anything fails.`,
   kubectl haldane doctor web --use-secrets --prometheus thanos.monitoring=http://localhost:9090`,
 		ValidArgsFunction: e.completeCanary,
 	}
-	output, flags := bindOutput(cmd), bindControllerArgs(cmd, addToDeploymentUsage)
+	e.bindControllerArgs(cmd, addToDeploymentUsage)
 	e.bindAllNamespaces(cmd, "Check the Canaries of all namespaces")
 	cmd.Flags().StringArrayVar(&options.Forwards, serviceproxy.ForwardFlag, nil, serviceproxy.ForwardFlagUsage)
 	cmd.Flags().BoolVar(&options.UseSecrets, serviceproxy.SecretsFlag, false, serviceproxy.SecretsFlagUsage)
@@ -32,34 +32,27 @@ cluster is asked through the API server. It exits with 1 if anything fails.`,
 		if e.allNamespaces && len(names) > 0 {
 			return errors.New("-A checks every Canary in the cluster: give no name with it")
 		}
-		c, controllers, err := e.connectTo(cmd.Context(), flags)
+		c, err := e.connectAndDiscover(cmd.Context())
 		if err != nil {
 			return err
 		}
-		options.Config, options.Kube, options.Dynamic, options.Namespace, options.Controllers = c.config, c.kube,
-			c.dynamic, c.namespace, controllers
-		for _, name := range names {
-			options.Names = append(options.Names, bareName(name))
-		}
+		options.Config, options.Kube, options.Dynamic = c.config, c.kube, c.dynamic
+		options.Namespace, options.Controllers = c.namespace, c.controllers
+		options.Canaries = c.named(names)
 		report, err := doctor.Run(cmd.Context(), options)
 		if err != nil {
 			return err
 		}
-		if err := e.print(output, report, func() { e.printDoctorReport(report) }); err != nil {
-			return err
-		}
-		if report.Count(doctor.Fail) > 0 || *strict && report.Count(doctor.Pass) < len(report.Results) {
-			return exitf(ExitFailed, "")
-		}
-		return nil
+		failed := report.Count(doctor.Fail) > 0 || *strict && report.Count(doctor.Pass) < len(report.Results)
+		return e.printAndExit(codeFor(failed), report, func() { e.printDoctorReport(report) })
 	}
 	return cmd
 }
 
 func (e *env) printDoctorReport(report doctor.Report) {
-	signs := map[doctor.Verdict]cell{doctor.Pass: {"✓", green}, doctor.Warn: {"!", yellow}, doctor.Fail: {
-		"✗", red,
-	}, doctor.Skip: {"?", faint}}
+	signs := map[doctor.Verdict]cell{
+		doctor.Pass: {"✓", green}, doctor.Warn: {"!", yellow}, doctor.Fail: {"✗", red}, doctor.Skip: {"?", faint},
+	}
 	var rows [][]cell
 	for i, r := range report.Results {
 		sign := signs[r.Verdict]

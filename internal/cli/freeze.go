@@ -26,11 +26,15 @@ type freezeState struct {
 	Changed bool `json:"changed"`
 }
 
-func (f freezeState) scope() string {
-	if f.Namespace == "" {
-		return "the cluster"
+// printFreeze words the state by whether it has changed.
+func (e *env) printFreeze(state freezeState, changed, unchanged string) error {
+	scope := "the cluster"
+	if state.Namespace != "" {
+		scope = "namespace " + state.Namespace
 	}
-	return "namespace " + f.Namespace
+	return e.print(state, func() {
+		e.printf("%s %s\n", scope, map[bool]string{true: changed, false: unchanged}[state.Changed])
+	})
 }
 
 func newFreeze(e *env) *cobra.Command {
@@ -42,7 +46,7 @@ do rollbacks and undo. To let a hotfix through, approve it.`,
   kubectl haldane freeze -A`,
 	}
 	e.bindAllNamespaces(cmd, "Freeze the cluster")
-	output, reason := bindOutput(cmd), cmd.Flags().String("reason", "", "A note, which each release that is held shows")
+	reason := cmd.Flags().String("reason", "", "A note, which each release that is held shows")
 	timeout := cmd.Flags().Duration("timeout", 30*time.Second,
 		"How long to wait for each Canary to show the freeze; 0 is for ever")
 	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, _ []string) error {
@@ -50,18 +54,14 @@ do rollbacks and undo. To let a hotfix through, approve it.`,
 		if err != nil {
 			return err
 		}
-		state := freezeState{Namespace: c.namespace, Frozen: true}
-		if state.Changed, err = freeze.Set(ctx, c.kube, where, command.Whoami(ctx, c.kube), *reason,
-			command.FieldManager); err != nil {
+		state, user := freezeState{Namespace: c.namespace, Frozen: true}, command.Whoami(ctx, c.kube)
+		if state.Changed, err = freeze.Set(ctx, c.kube, where, user, *reason, command.FieldManager); err != nil {
 			return err
 		}
 		if err := e.confirmFreeze(ctx, c, *timeout); err != nil {
 			return err
 		}
-		return e.print(output, state, func() {
-			e.printf("%s %s\n", state.scope(),
-				map[bool]string{true: "is frozen", false: "was frozen already"}[state.Changed])
-		})
+		return e.printFreeze(state, "is frozen", "was frozen already")
 	})
 	return cmd
 }
@@ -73,7 +73,6 @@ func newUnfreeze(e *env) *cobra.Command {
   kubectl haldane unfreeze -A`,
 	}
 	e.bindAllNamespaces(cmd, "End the cluster's freeze, and leave those of single namespaces")
-	output := bindOutput(cmd)
 	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, _ []string) error {
 		where, err := c.freezeNamespace()
 		if err != nil {
@@ -84,10 +83,7 @@ func newUnfreeze(e *env) *cobra.Command {
 			return err
 		}
 		e.warnOfOtherFreezes(ctx, c)
-		return e.print(output, state, func() {
-			e.printf("%s %s\n", state.scope(),
-				map[bool]string{true: "is unfrozen", false: "had no freeze of its own"}[state.Changed])
-		})
+		return e.printFreeze(state, "is unfrozen", "had no freeze of its own")
 	})
 	return cmd
 }
@@ -122,8 +118,7 @@ func (e *env) confirmFreeze(ctx context.Context, c *cluster, timeout time.Durati
 	})
 	switch {
 	case apierrors.IsForbidden(err):
-		e.errorf("warning: you may not list Canaries, so it is not confirmed that their controller has seen " +
-			"the freeze\n")
+		e.warnf("you may not list Canaries, so it is not confirmed that their controller has seen the freeze")
 		return nil
 	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return exitf(ExitTimeout,
@@ -148,9 +143,9 @@ func (e *env) warnOfOtherFreezes(ctx context.Context, c *cluster) {
 	}
 	for _, lease := range leases.Items {
 		if lease.Namespace == freeze.ClusterNamespace {
-			e.errorf("warning: the cluster is still frozen: unfreeze -A ends that\n")
+			e.warnf("the cluster is still frozen: unfreeze -A ends that")
 		} else {
-			e.errorf("warning: namespace %[1]s is still frozen: unfreeze -n %[1]s ends that\n", lease.Namespace)
+			e.warnf("namespace %[1]s is still frozen: unfreeze -n %[1]s ends that", lease.Namespace)
 		}
 	}
 }

@@ -41,7 +41,6 @@ func newHistory(e *env) *cobra.Command {
 		Example: `  kubectl haldane history web
   kubectl haldane history web -o yaml`,
 	}
-	output := bindOutput(cmd)
 	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, args []string) error {
 		canary, err := c.canary(ctx, args[0])
 		if err != nil {
@@ -49,33 +48,25 @@ func newHistory(e *env) *cobra.Command {
 		}
 		stored, err := c.revisions(ctx, canary)
 		if err != nil {
-			e.errorf("warning: the stored revisions are not shown: %s\n", oneLine(err.Error()))
+			e.warnf("the stored revisions are not shown: %v", err)
 		}
 		h := historyOf(canary, stored)
-		return e.print(output, h, func() { e.printHistory(h) })
+		return e.print(h, func() { e.printHistory(h) })
 	})
 	return cmd
 }
 
 // revisions returns those of a Canary's that this build can read, newest first.
-func (c *cluster) revisions(ctx context.Context, canary *v1beta1.Canary) (set revision.Set, _ error) {
-	list, err := c.dynamic.Resource(revision.Revisions.GroupVersionResource).Namespace(canary.Namespace).
-		List(ctx, metav1.ListOptions{LabelSelector: kube.SelectorOf(canary)})
-	if err != nil {
-		return nil, err
-	}
-	for i := range list.Items {
-		if r := revision.Revisions.Trim(&list.Items[i]); kube.Owns(canary, r.Meta()) && r.Err == nil {
-			set = append(set, r)
-		}
-	}
+func (c *cluster) revisions(ctx context.Context, canary *v1beta1.Canary) (revision.Set, error) {
+	all, err := listTrimmed(ctx, c, revision.Revisions, canary.Namespace, kube.SelectorOf(canary))
+	set := slices.DeleteFunc(all, func(r *revision.Stored) bool { return !kube.Owns(canary, r.Meta()) || r.Err != nil })
 	slices.SortFunc(set, func(a, b *revision.Stored) int { return cmp.Compare(b.View.Number, a.View.Number) })
-	return set, nil
+	return set, err
 }
 
 func historyOf(c *v1beta1.Canary, stored revision.Set) history {
-	h := history{Runs: append([]view.Run{}, view.History(c)...), Commands: append([]v1beta1.CommandRecord{},
-		c.Status.Commands...), Revisions: []storedRevision{}}
+	h := history{Runs: append([]view.Run{}, view.History(c)...), Revisions: []storedRevision{}}
+	h.Commands = append([]v1beta1.CommandRecord{}, c.Status.Commands...)
 	slices.Reverse(h.Commands)
 	roles := map[string]string{c.Status.PreviousRevision: "previous", c.Status.PromotedRevision: "promoted"}
 	for _, r := range stored {

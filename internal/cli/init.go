@@ -27,33 +27,31 @@ Comments say where each value came from, and what is left to do. With -o, the la
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	output, flags := bindOutput(cmd), bindControllerArgs(cmd, addToDeploymentUsage)
+	e.bindControllerArgs(cmd, addToDeploymentUsage)
 	cmd.Flags().StringVar(&options.Provider, "provider", "", "The router to use, in place of the one that is found")
 	cmd.Flags().Int32Var(&options.Port, "port", 0,
 		"The port on which clients call the app, in place of the one that is found")
-	// The flag exists.
-	_ = cmd.RegisterFlagCompletionFunc("provider",
-		cobra.FixedCompletions(registry.Providers(), cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "provider", registry.Providers()...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if options.Port < 0 || options.Port > 65535 {
 			return errors.New("--port must be from 1 to 65535")
 		}
-		c, controllers, err := e.connectTo(cmd.Context(), flags)
+		c, err := e.connectAndDiscover(cmd.Context())
 		if err != nil {
 			return err
 		}
-		options.Cluster, options.Namespace, options.Target, options.Settings = c.dynamic, c.namespace, args[0],
-			controllers.For(c.namespace).Settings
+		options.Cluster, options.Namespace, options.Target = c.dynamic, c.namespace, args[0]
+		options.Settings = c.controllers.For(c.namespace).Settings
 		draft, err := scaffold.Generate(cmd.Context(), options)
 		if err != nil {
 			return err
 		}
-		if *output != "" { // the text has them as comments
+		if e.output != "" { // the text has them as comments
 			for _, todo := range draft.Todo {
 				e.errorf("To do: %s\n", oneLine(todo))
 			}
 		}
-		return e.print(output, draft.Canary, func() { e.printf("%s", draft.YAML()) })
+		return e.print(draft.Canary, func() { e.printf("%s", draft.YAML()) })
 	}
 	return cmd
 }

@@ -26,7 +26,7 @@ It exits with 1 if it finds an error, or under --strict a warning.`,
   helm template web ./chart | kubectl haldane lint -f - --strict
   kubectl haldane lint -f canary.yaml --controller-args=-mesh-provider=traefik -o json`,
 	}
-	output, flags := bindOutput(cmd), bindControllerArgs(cmd, "where they are not the defaults")
+	e.bindControllerArgs(cmd, "where they are not the defaults")
 	files := bindFiles(cmd, "A `file`, a folder to search, or - for the standard input. May be repeated")
 	strict := cmd.Flags().Bool("strict", false, "Fail on warnings too")
 	ignore := cmd.Flags().StringSlice("ignore", nil, "`Rules` whose findings to drop, such as FixedReplicas")
@@ -36,32 +36,25 @@ It exits with 1 if it finds an error, or under --strict a warning.`,
 		if len(paths) == 0 {
 			return errors.New("name what to check: -f FILE, -f FOLDER, or -f - for the standard input")
 		}
-		controllers, err := discover.Assume(flags.split())
+		controllers, err := discover.Assume(e.controllerFlags())
 		if err != nil {
 			return err
 		}
 		options := lint.Options{
 			Settings: controllers.For("").Settings, Namespace: e.overrides.Context.Namespace, Ignore: *ignore,
-			ProviderKnown: strings.Contains(strings.Join(*flags, " "), "-mesh-provider"),
+			ProviderKnown: strings.Contains(strings.Join(e.controllerArgs, " "), "-mesh-provider"),
 		}
 		report, err := e.lint(cmd.Context(), paths, options, *timeout)
 		if err != nil {
 			return err
 		}
-		if err := e.print(output, report, func() { e.printFindings(report) }); err != nil {
-			return err
-		}
-		if report.Count(lint.Error) > 0 || *strict && report.Count(lint.Warning) > 0 {
-			return exitf(ExitFailed, "")
-		}
-		return nil
+		failed := report.Count(lint.Error) > 0 || *strict && report.Count(lint.Warning) > 0
+		return e.printAndExit(codeFor(failed), report, func() { e.printFindings(report) })
 	}
 	return cmd
 }
 
-func (e *env) lint(
-	ctx context.Context, paths []string, options lint.Options, limit time.Duration,
-) (lint.Report, error) {
+func (e *env) lint(ctx context.Context, paths []string, o lint.Options, limit time.Duration) (lint.Report, error) {
 	ctx, cancel := withOptionalTimeout(ctx, limit)
 	defer cancel()
 	report, err := untilDone(ctx, func() (lint.Report, error) {
@@ -69,7 +62,7 @@ func (e *env) lint(
 		if err != nil {
 			return lint.Report{}, err
 		}
-		return lint.Run(ctx, set, options)
+		return lint.Run(ctx, set, o)
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = exitf(ExitTimeout,

@@ -18,8 +18,7 @@ func newList(e *env) *cobra.Command {
   kubectl haldane list -l team=shop -o json`,
 	}
 	e.bindAllNamespaces(cmd, "List the Canaries of every namespace")
-	output, selector := bindOutput(cmd), cmd.Flags().StringP("selector", "l", "",
-		"List only the Canaries with these labels")
+	selector := cmd.Flags().StringP("selector", "l", "", "List only the Canaries with these labels")
 	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, _ []string) error {
 		list, err := c.list(ctx, *selector)
 		if err != nil {
@@ -31,7 +30,7 @@ func newList(e *env) *cobra.Command {
 				summaries[i].Message = fmt.Sprintf("the Canary cannot be read: %v: correct that field", canary.Err)
 			}
 		}
-		return e.print(output, summaries, func() { e.printList(c.namespace, summaries) })
+		return e.print(summaries, func() { e.printList(c.namespace, summaries) })
 	})
 	return cmd
 }

@@ -27,13 +27,14 @@ const (
 )
 
 // bindOutput gives a subcommand -o.
-func bindOutput(cmd *cobra.Command) *format {
-	f := new(format)
-	cmd.Flags().VarP(f, "output", "o", "Print json or yaml in place of text")
+func (e *env) bindOutput(cmd *cobra.Command) {
+	cmd.Flags().VarP(&e.output, "output", "o", "Print json or yaml in place of text")
+	completeFlag(cmd, "output", "json", "yaml")
+}
+
+func completeFlag(cmd *cobra.Command, name string, values ...string) {
 	// The flag exists.
-	_ = cmd.RegisterFlagCompletionFunc("output",
-		cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
-	return f
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (f *format) String() string { return string(*f) }
@@ -47,9 +48,9 @@ func (f *format) Set(value string) error {
 	return nil
 }
 
-// print writes value in the format, or calls text if there is none.
-func (e *env) print(f *format, value any, text func()) error {
-	switch *f {
+// print writes value in the format of -o, or calls text if there is none.
+func (e *env) print(value any, text func()) error {
+	switch e.output {
 	case formatJSON:
 		encoder := json.NewEncoder(e.Out)
 		encoder.SetIndent("", "  ")
@@ -66,11 +67,24 @@ func (e *env) print(f *format, value any, text func()) error {
 	}
 }
 
+// printAndExit prints as print does, and then ends the program with a code.
+func (e *env) printAndExit(code int, value any, text func()) error {
+	if err := e.print(value, text); err != nil || code == ExitOK {
+		return err
+	}
+	return exitError{code: code}
+}
+
 // printf writes to the standard output, and errorf to the standard error.
 // Pass text from the cluster through oneLine.
 func (e *env) printf(format string, args ...any) { _, _ = fmt.Fprintf(e.Out, format, args...) }
 
 func (e *env) errorf(format string, args ...any) { _, _ = fmt.Fprintf(e.Err, format, args...) }
+
+// warnf writes a warning of one line to the standard error.
+func (e *env) warnf(format string, args ...any) {
+	e.errorf("warning: %s\n", oneLine(fmt.Sprintf(format, args...)))
+}
 
 // oneLine makes text from the cluster safe for a terminal: one line, with no control characters.
 func oneLine(text string) string { return strings.ReplaceAll(stripControl(text), "\n", " ") }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/cli/dryrun"
@@ -30,7 +28,7 @@ the files, or else those of the namespace. It exits with 1 if a problem would bl
   kubectl haldane plan -f canary.yaml --objects`,
 		ValidArgsFunction: e.completeCanary,
 	}
-	output, flags := bindOutput(cmd), bindControllerArgs(cmd, addToDeploymentUsage)
+	e.bindControllerArgs(cmd, addToDeploymentUsage)
 	files := bindFiles(cmd, "A `file`, a folder or - with manifests to take as applied. May be repeated")
 	objects := cmd.Flags().Bool("objects", false, "Print each new object whole")
 	e.bindAllNamespaces(cmd, "Plan the Canaries of all namespaces")
@@ -43,55 +41,39 @@ the files, or else those of the namespace. It exits with 1 if a problem would bl
 			return err
 		}
 		for _, passed := range set.Skipped {
-			e.errorf("warning: %s\n", oneLine(passed.Error()))
+			e.warnf("%v", passed)
 		}
-		c, controllers, err := e.connectTo(cmd.Context(), flags)
+		c, err := e.connectAndDiscover(cmd.Context())
 		if err != nil {
 			return err
 		}
-		options := plan.Options{Cluster: c.dynamic, Controllers: controllers}
+		options := plan.Options{Cluster: c.dynamic, Controllers: c.controllers}
 		if len(*files) > 0 {
 			if options.Canaries, err = options.AddFiles(cmd.Context(), set, c.namespace); err != nil {
 				return err
 			}
 		}
-		if err := choosePlans(cmd.Context(), c, &options, names); err != nil {
-			return err
+		if len(names) > 0 {
+			options.Canaries = c.named(names)
+		} else if len(options.Canaries) == 0 {
+			if options.Canaries, err = dryrun.ListCanaries(cmd.Context(), c.dynamic, c.namespace); err != nil {
+				return err
+			}
 		}
 		report := plan.Make(cmd.Context(), options)
-		if err := e.print(output, report, func() { e.printPlans(report, *objects) }); err != nil {
-			return err
-		}
-		return planExitError(report)
+		return e.printAndExit(planExitCode(report), report, func() { e.printPlans(report, *objects) })
 	}
 	return cmd
 }
 
-func choosePlans(ctx context.Context, c *cluster, options *plan.Options, names []string) (err error) {
-	if len(names) > 0 {
-		options.Canaries = nil
-	}
-	for _, name := range names {
-		options.Canaries = append(options.Canaries, types.NamespacedName{Namespace: c.namespace, Name: bareName(name)})
-	}
-	if len(options.Canaries) == 0 {
-		options.Canaries, err = dryrun.ListCanaries(ctx, c.dynamic, c.namespace)
-	}
-	return err
-}
-
-func planExitError(report plan.Report) error {
+func planExitCode(report plan.Report) int {
 	has := func(action plan.Action) bool {
 		return slices.ContainsFunc(report.Canaries, func(p plan.Plan) bool { return p.Action == action })
 	}
-	switch {
-	case has(plan.Unknown):
-		return exitf(ExitError, "")
-	case has(plan.Blocked):
-		return exitf(ExitFailed, "")
-	default:
-		return nil
+	if has(plan.Unknown) {
+		return ExitError
 	}
+	return codeFor(has(plan.Blocked))
 }
 
 // planActions are in the order of the summary.

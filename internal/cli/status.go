@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,16 +22,16 @@ func newStatus(e *env) *cobra.Command {
   kubectl haldane status web --watch
   kubectl haldane status web -o json | jq .weight`,
 	}
-	output, watch := bindOutput(cmd), cmd.Flags().BoolP("watch", "w", false, "Show each change, until interrupted")
+	watch := cmd.Flags().BoolP("watch", "w", false, "Show each change, until interrupted")
 	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, args []string) error {
 		release, err := c.release(ctx, args[0])
 		if err != nil {
 			return err
 		}
 		if *watch {
-			return e.watchStatus(ctx, c, release, output)
+			return e.watchStatus(ctx, c, release)
 		}
-		return e.print(output, release, func() { e.printf("%s", e.describeRelease(release)) })
+		return e.printRelease(release)
 	})
 	return cmd
 }
@@ -47,15 +46,19 @@ func (c *cluster) release(ctx context.Context, name string) (view.Release, error
 
 // watchStatus prints a release until ctx ends. It redraws a terminal. Anything else gets one document for each change
 // other than the countdown.
-func (e *env) watchStatus(ctx context.Context, c *cluster, release view.Release, output *format) error {
-	redraw, transient := *output == "" && isTerminal(e.Out), transientErrors{env: e}
+func (e *env) watchStatus(ctx context.Context, c *cluster, release view.Release) error {
+	redraw, transient := e.output == "" && isTerminal(e.Out), transientErrors{env: e}
 	for shown := (view.Release{}); ; {
 		if !redraw {
 			shown.SecondsLeft = release.SecondsLeft
 		}
 		if !equality.Semantic.DeepEqual(shown, release) {
-			e.printf("%s", separator(*output, redraw, shown.Name == ""))
-			if err := e.print(output, release, func() { e.printf("%s", e.describeRelease(release)) }); err != nil {
+			if redraw {
+				e.printf("\x1b[H\x1b[2J")
+			} else if shown.Name != "" && e.output != formatJSON {
+				e.printf("---\n")
+			}
+			if err := e.printRelease(release); err != nil {
 				return err
 			}
 			shown = release
@@ -76,15 +79,8 @@ func (e *env) watchStatus(ctx context.Context, c *cluster, release view.Release,
 	}
 }
 
-func separator(output format, redraw, first bool) string {
-	switch {
-	case redraw:
-		return "\x1b[H\x1b[2J"
-	case first || output == formatJSON:
-		return ""
-	default:
-		return "---\n"
-	}
+func (e *env) printRelease(r view.Release) error {
+	return e.print(r, func() { e.printf("%s", e.describeRelease(r)) })
 }
 
 // transientErrors lets a command that follows a release outlast a restart of the API server.
@@ -98,9 +94,9 @@ func (t *transientErrors) tolerate(err error) bool {
 	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
 		return false
 	}
-	if text := fmt.Sprintf("warning: %s: trying again\n", oneLine(err.Error())); text != t.last {
+	if text := oneLine(err.Error()); text != t.last {
 		t.last = text
-		t.errorf("%s", text)
+		t.warnf("%s: trying again", text)
 	}
 	return true
 }

@@ -18,9 +18,10 @@ import (
 // describeRelease is the text of `status`.
 func (e *env) describeRelease(r view.Release) string {
 	var sections []string
-	for _, rows := range [][][]cell{headingRows(r), problemRows(r), stepRows(r), sideRows(r), checkRows(
-		r), comparisonRows(r), jobRows(r), commandRows(r)} {
-		if len(rows) > 0 {
+	for _, section := range []func(view.Release) [][]cell{
+		headingRows, problemRows, stepRows, sideRows, checkRows, comparisonRows, jobRows, commandRows,
+	} {
+		if rows := section(r); len(rows) > 0 {
 			sections = append(sections, e.table("", rows))
 		}
 	}
@@ -64,24 +65,21 @@ func headingRows(r view.Release) [][]cell {
 		cells("Message:", r.Message),
 	}
 	if r.Run > 0 {
-		left := "about " + duration.HumanDuration(time.Duration(r.SecondsLeft)*time.Second) +
-			", and the time that pods take"
-		if r.Suspended || r.Hold != "" ||
-			slices.ContainsFunc(r.Steps, func(s view.Step) bool { return s.Gate && s.State != view.Done }) {
-			left = strings.Replace(left, "pods take", "pods and gates take", 1)
+		left, others := duration.HumanDuration(time.Duration(r.SecondsLeft)*time.Second), "pods"
+		gateAhead := slices.ContainsFunc(r.Steps, func(s view.Step) bool { return s.Gate && s.State != view.Done })
+		if r.Suspended || r.Hold != "" || gateAhead {
+			others = "pods and gates"
 		}
-		rows = append(rows, cells("Run:", fmt.Sprintf("%d, of revision %s, started %s", r.Run, r.Revision,
-			ago(r.StartedAt.Time))), cells("Left:", left))
+		run := fmt.Sprintf("%d, of revision %s, started %s", r.Run, r.Revision, ago(r.StartedAt.Time))
+		rows = append(rows, cells("Run:", run), cells("Left:", "about "+left+", and the time that "+others+" take"))
 	}
 	if r.Freeze != nil {
-		rows = append(rows, []cell{
-			{text: "Freeze:"}, {rollout.DescribeFreeze(*r.Freeze) + ", since " + ago(r.Freeze.Since.Time), yellow},
-		})
+		text := rollout.DescribeFreeze(*r.Freeze) + ", since " + ago(r.Freeze.Since.Time)
+		rows = append(rows, []cell{{text: "Freeze:"}, {text, yellow}})
 	}
 	if r.Pending != nil {
-		rows = append(rows, []cell{
-			{text: "Pending:"}, {fmt.Sprintf("%s from %s awaits the controller", r.Pending.Verb, r.Pending.By), yellow},
-		})
+		text := fmt.Sprintf("%s from %s awaits the controller", r.Pending.Verb, r.Pending.By)
+		rows = append(rows, []cell{{text: "Pending:"}, {text, yellow}})
 	}
 	return rows
 }
@@ -109,11 +107,9 @@ func stepRows(r view.Release) [][]cell {
 	if from > 0 {
 		rows = append(rows, []cell{{fmt.Sprintf("✓ %d earlier", from), green}})
 	}
+	marks := map[view.StepState]cell{view.Done: {"✓ ", green}, view.Current: {"► ", bold}, view.Pending: {"· ", faint}}
 	for _, step := range r.Steps[from:to] {
-		mark := map[view.StepState]cell{view.Done: {"✓ ", green}, view.Current: {"► ", bold}, view.Pending: {
-			"· ", faint,
-		}}[step.State]
-		rows = append(rows, []cell{{mark.text + step.Title, mark.colour}})
+		rows = append(rows, []cell{{marks[step.State].text + step.Title, marks[step.State].colour}})
 	}
 	if to < len(r.Steps) {
 		rows = append(rows, []cell{{fmt.Sprintf("· %d more", len(r.Steps)-to), faint}})
@@ -141,19 +137,17 @@ func sideRows(r view.Release) [][]cell {
 	if r.Mirroring {
 		mirrored = " and copies"
 	}
-	return [][]cell{cells("SIDE", "NAME", "TRAFFIC", "READY", "REVISION", "IMAGES", "SCALER"), row("primary", r.Primary,
-		""), row("canary", r.Canary, mirrored)}
+	heading := cells("SIDE", "NAME", "TRAFFIC", "READY", "REVISION", "IMAGES", "SCALER")
+	return [][]cell{heading, row("primary", r.Primary, ""), row("canary", r.Canary, mirrored)}
 }
 
 func checkRows(r view.Release) [][]cell {
 	if len(r.Checks) == 0 {
 		return nil
 	}
-	rows := [][]cell{
-		cells("CHECK", "RESULT", "VALUE", "BOUND", fmt.Sprintf("%d OF %d ROUNDS FAILED", r.FailedChecks, r.Threshold)),
-	}
-	if r.Run == 0 {
-		rows[0][4].text = ""
+	rows := [][]cell{cells("CHECK", "RESULT", "VALUE", "BOUND")}
+	if r.Run != 0 {
+		rows[0] = append(rows[0], cell{text: fmt.Sprintf("%d OF %d ROUNDS FAILED", r.FailedChecks, r.Threshold)})
 	}
 	for _, check := range r.Checks {
 		number := func(n *float64) string { return strconv.FormatFloat(*n, 'g', 6, 64) + check.Unit }

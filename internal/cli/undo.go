@@ -34,7 +34,7 @@ func (e *env) previewUndo(ctx context.Context, c *cluster, canary *v1beta1.Canar
 	var changes []string
 	switch {
 	case err != nil:
-		e.errorf("warning: cannot say what will change: %s\n", oneLine(err.Error()))
+		e.warnf("cannot say what will change: %v", err)
 	case from != nil && to != nil:
 		changes = from.View.UndoChanges(to.View, undo.RestoreSecrets)
 		e.errorf("From revision %s to %s:\n", oneLine(undo.Revision), oneLine(undo.To))
@@ -42,11 +42,10 @@ func (e *env) previewUndo(ctx context.Context, c *cluster, canary *v1beta1.Canar
 			e.errorf("  %s\n", oneLine(change))
 		}
 	case len(stored) > 0:
-		e.errorf("warning: cannot say what will change, since revision %s or %s is not stored\n",
-			oneLine(undo.Revision), oneLine(undo.To))
+		e.warnf("cannot say what will change, since revision %s or %s is not stored", undo.Revision, undo.To)
 	}
 	if record := lastVerdict(canary, undo.To); record != nil && !promoted(*record) {
-		e.errorf("warning: revision %s was rolled back: %s\n", oneLine(undo.To), oneLine(record.Reason))
+		e.warnf("revision %s was rolled back: %s", undo.To, record.Reason)
 	}
 	return strings.Join(changes, "; ")
 }

@@ -11,14 +11,13 @@ func newVersion(e *env) *cobra.Command {
 		Use: "version", Short: "Print the plugin's version", Args: cobra.NoArgs,
 		Example: "  kubectl haldane version -o json",
 	}
-	output := bindOutput(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		var build struct {
 			Version string `json:"version"`
 			Commit  string `json:"commit"`
 		}
 		build.Version, build.Commit = version.Get()
-		return e.print(output, build, func() { e.printf("kubectl-haldane %s (%s)\n", build.Version, build.Commit) })
+		return e.print(build, func() { e.printf("kubectl-haldane %s (%s)\n", build.Version, build.Commit) })
 	}
 	return cmd
 }

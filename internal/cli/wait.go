@@ -13,12 +13,18 @@ import (
 
 // verdict is what `wait` prints.
 type verdict struct {
-	// Result is Promoted, RolledBack, Superseded or TimedOut.
 	Result   string `json:"result"`
 	Revision string `json:"revision,omitempty"`
 	Message  string `json:"message"`
 
 	code int
+}
+
+func newVerdict(code int, revision, format string, args ...any) *verdict {
+	results := map[int]string{
+		ExitOK: "Promoted", ExitFailed: "RolledBack", ExitSuperseded: "Superseded", ExitTimeout: "TimedOut",
+	}
+	return &verdict{Result: results[code], Revision: revision, Message: fmt.Sprintf(format, args...), code: code}
 }
 
 func newWait(e *env) *cobra.Command {
@@ -31,24 +37,19 @@ Exit codes: 0 promoted, 1 rolled back, 2 error, 3 timed out, 4 superseded by a n
 		Args: oneCanary, ValidArgsFunction: e.completeCanary,
 		Example: "  kubectl apply -f web.yaml && kubectl haldane wait web --timeout 30m",
 	}
-	output, timeout := bindOutput(cmd), cmd.Flags().Duration("timeout", 0, "How long to wait; 0 is for ever")
+	timeout := cmd.Flags().Duration("timeout", 0, "How long to wait; 0 is for ever")
 	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, args []string) error {
 		ctx, cancel := withOptionalTimeout(ctx, *timeout)
 		defer cancel()
 		w := &waiter{env: e, cluster: c, name: args[0]}
 		v, err := w.await(ctx)
 		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			v, err = &verdict{Result: "TimedOut", Message: fmt.Sprintf(
-				"no verdict within %s, and the release goes on: %s", *timeout, w.lastProgress), code: ExitTimeout}, nil
-		}
-		if err != nil {
+			v = newVerdict(ExitTimeout, "", "no verdict within %s, and the release goes on: %s",
+				*timeout, w.lastProgress)
+		} else if err != nil {
 			return err
 		}
-		if err := e.print(output, v,
-			func() { e.printf("%s: %s\n", oneLine(args[0]), oneLine(v.Message)) }); err != nil || v.code == ExitOK {
-			return err
-		}
-		return exitError{code: v.code}
+		return e.printAndExit(v.code, v, func() { e.printf("%s: %s\n", oneLine(args[0]), oneLine(v.Message)) })
 	})
 	return cmd
 }
@@ -115,8 +116,7 @@ func (w *waiter) check(ctx context.Context, canary *v1beta1.Canary) (_ *verdict,
 		return v, nil
 	}
 	if superseded && !w.running {
-		return &verdict{Result: "Superseded", Message: "the target changed again before its revision had " +
-			"a verdict", code: ExitSuperseded}, nil
+		return newVerdict(ExitSuperseded, "", "the target changed again before its revision had a verdict"), nil
 	}
 	w.printProgress(canary)
 	return nil, nil
@@ -131,8 +131,7 @@ func (w *waiter) identify(ctx context.Context, canary *v1beta1.Canary) (supersed
 	if w.desired == nil {
 		w.desired = now
 		for _, config := range now.unreadable {
-			w.errorf("warning: you may not get %s %s, so a change to it is not waited for\n", config.Kind,
-				oneLine(config.Name))
+			w.warnf("you may not get %s %s, so a change to it is not waited for", config.Kind, config.Name)
 		}
 	}
 	if w.desired.sameButForSecrets(now) {
@@ -156,8 +155,7 @@ func (w *waiter) identify(ctx context.Context, canary *v1beta1.Canary) (supersed
 		}
 		w.ids = append(w.ids, r.View.ID)
 		for _, name := range unread {
-			w.errorf("warning: you may not get the copies of Secret %s, so a change to it is not waited for\n",
-				oneLine(name))
+			w.warnf("you may not get the copies of Secret %s, so a change to it is not waited for", name)
 		}
 	}
 	return !w.desired.equal(now), err
@@ -180,28 +178,22 @@ func (w *waiter) findVerdict(c *v1beta1.Canary) *verdict {
 	}
 	switch last := lastVerdict(c, s.TakenRevision); {
 	case s.TakenRevision == s.PromotedRevision:
-		return &verdict{Result: "Promoted", Revision: s.PromotedRevision, Message: fmt.Sprintf(
-			"the primary runs revision %s", s.PromotedRevision)}
+		return newVerdict(ExitOK, s.PromotedRevision, "the primary runs revision %s", s.PromotedRevision)
 	case last != nil && !promoted(*last):
 		return verdictOf(*last)
 	case s.Phase == v1beta1.PhaseFailed && last == nil: // it has other Secret data than when it failed
-		return &verdict{Result: "RolledBack", Revision: s.TakenRevision, Message: s.Message, code: ExitFailed}
+		return newVerdict(ExitFailed, s.TakenRevision, "%s", s.Message)
 	default:
-		return &verdict{
-			Result: "RolledBack", Revision: s.TakenRevision, code: ExitFailed,
-			Message: fmt.Sprintf("revision %s was taken out of production, which runs %s: retry releases it again",
-				s.TakenRevision, s.PromotedRevision),
-		}
+		return newVerdict(ExitFailed, s.TakenRevision, "revision %s was taken out of production, which runs %s: "+
+			"retry releases it again", s.TakenRevision, s.PromotedRevision)
 	}
 }
 
 func verdictOf(r v1beta1.RunRecord) *verdict {
 	if promoted(r) {
-		return &verdict{Result: "Promoted", Revision: r.Revision, Message: fmt.Sprintf("revision %s was promoted: %s",
-			r.Revision, r.Reason)}
+		return newVerdict(ExitOK, r.Revision, "revision %s was promoted: %s", r.Revision, r.Reason)
 	}
-	return &verdict{Result: "RolledBack", Revision: r.Revision, Message: fmt.Sprintf("revision %s was rolled back: %s",
-		r.Revision, r.Reason), code: ExitFailed}
+	return newVerdict(ExitFailed, r.Revision, "revision %s was rolled back: %s", r.Revision, r.Reason)
 }
 
 // printProgress prints what has changed. The message of an idle Canary is about an earlier revision, and would mislead.
@@ -210,8 +202,8 @@ func (w *waiter) printProgress(c *v1beta1.Canary) {
 	resting := slices.Contains([]v1beta1.CanaryPhase{
 		"", v1beta1.PhaseInitialized, v1beta1.PhaseSucceeded, v1beta1.PhaseFailed,
 	}, c.Status.Phase)
-	switch halted := slices.IndexFunc(c.Status.Problems,
-		func(p v1beta1.Problem) bool { return p.Effect != v1beta1.EffectNone }); {
+	blocks := func(p v1beta1.Problem) bool { return p.Effect != v1beta1.EffectNone }
+	switch halted := slices.IndexFunc(c.Status.Problems, blocks); {
 	case w.running || c.Spec.Suspend:
 	case halted >= 0:
 		text = c.Status.Problems[halted].Message

@@ -35,51 +35,52 @@ type desiredRevision struct {
 
 // desiredRevision returns nil while the target, or config that it needs, does not exist.
 func (c *cluster) desiredRevision(ctx context.Context, canary *v1beta1.Canary) (*desiredRevision, error) {
-	if knative.IsTarget(canary.Spec.TargetRef) {
-		return c.desiredRevisionByName(ctx, canary, knative.Services.Resource, knative.CurrentRevision)
+	targetRef := canary.Spec.TargetRef
+	if knative.IsTarget(targetRef) {
+		return c.desiredRevisionByName(ctx, targetRef.Name, knative.Services.Resource, knative.CurrentRevision)
 	}
-	if statefulset.IsTarget(canary.Spec.TargetRef) {
-		return c.desiredRevisionByName(ctx, canary, statefulset.Sets.Resource, statefulset.TemplateRevision)
+	if statefulset.IsTarget(targetRef) {
+		return c.desiredRevisionByName(ctx, targetRef.Name, statefulset.Sets.Resource, statefulset.TemplateRevision)
 	}
-	kind := workload.Kinds[canary.Spec.TargetRef.Kind]
+	kind := workload.Kinds[targetRef.Kind]
 	if kind == nil {
-		return nil, fmt.Errorf("this plugin does not know targets of kind %s: upgrade it", canary.Spec.TargetRef.Kind)
+		return nil, fmt.Errorf("this plugin does not know targets of kind %s: upgrade it", targetRef.Kind)
 	}
-	target, err := c.find(ctx, kind.Resource(), canary.Spec.TargetRef.Name)
+	target, err := c.find(ctx, kind.Resource(), targetRef.Name)
 	if target == nil {
 		return nil, err
 	}
 	outline := kind.Template(target).Outline()
-	a := &desiredRevision{template: outline.Fingerprint, hashes: map[workload.ConfigName]string{}}
-	a.secrets = map[string]*kube.Cached[revision.Content]{}
+	d := &desiredRevision{template: outline.Fingerprint, hashes: map[workload.ConfigName]string{}}
+	d.secrets = map[string]*kube.Cached[revision.Content]{}
 	if canary.Status.ConfigUntracked {
-		return a, nil
+		return d, nil
 	}
 	for _, ref := range outline.Configs {
 		t := revision.ConfigTypes[ref.Kind]
 		switch config, err := c.find(ctx, t.Resource, ref.Name); {
 		case apierrors.IsForbidden(err), ref.Pull: // the template names a pull Secret, and a revision may have no copy
-			a.unreadable = append(a.unreadable, ref.ConfigName)
+			d.unreadable = append(d.unreadable, ref.ConfigName)
 		case err != nil, config == nil && !ref.Optional:
 			return nil, err
 		case config != nil:
 			original := t.Trim(config)
 			if original.View.Tracked {
-				a.hashes[ref.ConfigName] = original.View.Hash
+				d.hashes[ref.ConfigName] = original.View.Hash
 			}
 			if ref.Kind == workload.Secret {
-				a.secrets[ref.Name] = original
+				d.secrets[ref.Name] = original
 			}
 		}
 	}
-	return a, nil
+	return d, nil
 }
 
 // desiredRevisionByName also returns nil until the target's own controller has made a revision of the last change.
-func (c *cluster) desiredRevisionByName(ctx context.Context, canary *v1beta1.Canary, r kube.Resource, nameOf func(
-	*unstructured.Unstructured,
-) (string, error)) (*desiredRevision, error) {
-	target, err := c.find(ctx, r, canary.Spec.TargetRef.Name)
+func (c *cluster) desiredRevisionByName(
+	ctx context.Context, targetName string, r kube.Resource, nameOf func(*unstructured.Unstructured) (string, error),
+) (*desiredRevision, error) {
+	target, err := c.find(ctx, r, targetName)
 	if target == nil {
 		return nil, err
 	}
@@ -108,14 +109,14 @@ func (d *desiredRevision) sameButForSecrets(b *desiredRevision) bool {
 // matches reports whether a stored revision is the desired one. Only its copies can tell what Secret data it has, so
 // unread names the Secrets that were left out because the user may not get those.
 func (c *cluster) matches(
-	ctx context.Context, canary *v1beta1.Canary, a *desiredRevision, r *revision.Stored,
+	ctx context.Context, canary *v1beta1.Canary, d *desiredRevision, r *revision.Stored,
 ) (same bool, unread []string, err error) {
-	if !slices.Contains(r.View.Sources, a.template) {
+	if !slices.Contains(r.View.Sources, d.template) {
 		return false, nil, nil
 	}
 	var forbidden []string
 	get := func(name string) *kube.Cached[revision.Content] {
-		found, failure := c.secret(ctx, a, name)
+		found, failure := c.secret(ctx, d, name)
 		if apierrors.IsForbidden(failure) {
 			forbidden = append(forbidden, name)
 		} else {
@@ -128,26 +129,26 @@ func (c *cluster) matches(
 	for _, config := range secrets.WithHashes(r).View.Configs {
 		denied := slices.Contains(forbidden, config.Copy) || slices.Contains(forbidden, secrets.WitnessName(config))
 		switch {
-		case slices.Contains(a.unreadable, config.ConfigName):
+		case slices.Contains(d.unreadable, config.ConfigName):
 		case config.IsUnknown() && denied:
-			hashes[config.ConfigName], unread = a.hashes[config.ConfigName], append(unread, config.Name)
+			hashes[config.ConfigName], unread = d.hashes[config.ConfigName], append(unread, config.Name)
 		default:
 			hashes[config.ConfigName] = config.Hash
 		}
 	}
-	return err == nil && maps.Equal(hashes, a.hashes), unread, err
+	return err == nil && maps.Equal(hashes, d.hashes), unread, err
 }
 
 // secret returns nil for a Secret that does not exist. One that does is read only once, since a copy never changes.
-func (c *cluster) secret(ctx context.Context, a *desiredRevision, name string) (*kube.Cached[revision.Content], error) {
-	if t := revision.ConfigTypes[workload.Secret]; a.secrets[name] == nil {
+func (c *cluster) secret(ctx context.Context, d *desiredRevision, name string) (*kube.Cached[revision.Content], error) {
+	if t := revision.ConfigTypes[workload.Secret]; d.secrets[name] == nil {
 		u, err := c.find(ctx, t.Resource, name)
 		if u == nil {
 			return nil, err
 		}
-		a.secrets[name] = t.Trim(u)
+		d.secrets[name] = t.Trim(u)
 	}
-	return a.secrets[name], nil
+	return d.secrets[name], nil
 }
 
 // find gets an object in the cluster's namespace. It returns nil, and no error, if there is none.

@@ -54,10 +54,10 @@ func (c *canaryChecker) run(ctx context.Context, name string) {
 
 // checkProblems adds to what is seen now what only the running controller can know, such as a write that is refused.
 func (c *canaryChecker) checkProblems() {
-	canary, problems := c.view.Canary, slices.Clone(c.view.Observation.Problems)
+	canary, seen := c.view.Canary, c.view.Observation.Problems
+	problems := slices.Clone(seen)
 	for _, p := range canary.Status.Problems {
-		if !slices.ContainsFunc(c.view.Observation.Problems,
-			func(seen v1beta1.Problem) bool { return seen.Message == p.Message }) {
+		if !slices.ContainsFunc(seen, func(other v1beta1.Problem) bool { return other.Message == p.Message }) {
 			problems = append(problems, p)
 		}
 	}
@@ -199,9 +199,8 @@ func (c *canaryChecker) checkShard() {
 		c.record("shard", Warn, "both %s and %s select it, and the first to claim it keeps it: "+
 			"change the selectors so that they do not overlap", selecting[0], selecting[1])
 	case !selecting[0].Shard.Holds(canary.Status.Shard):
-		c.record("shard", Warn,
-			"%s selects it and has yet to take it: if this lasts, see the Canary's Events and that "+
-				"controller's log", selecting[0])
+		c.record("shard", Warn, "%s selects it and has yet to take it: "+
+			"if this lasts, see the Canary's Events and that controller's log", selecting[0])
 	default:
 		c.record("shard", Pass, "%s has it", selecting[0])
 	}

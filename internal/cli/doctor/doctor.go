@@ -60,9 +60,9 @@ type Options struct {
 	Kube        kubernetes.Interface
 	Dynamic     dynamic.Interface
 	Controllers discover.Set
-	// Namespace is empty for all. Names, if there are any, picks among its Canaries.
+	// Namespace is empty for all. Canaries, if there are any, picks among those in it.
 	Namespace string
-	Names     []string
+	Canaries  []types.NamespacedName
 	// Forwards holds the values of serviceproxy.ForwardFlag.
 	Forwards []string
 	// UseSecrets allows a check's Secret to be read, and sent to its provider.
@@ -82,17 +82,14 @@ func (c *recorder) record(subject string, verdict Verdict, format string, args .
 
 // Run runs every check. It returns an error only if it cannot begin.
 func Run(ctx context.Context, o Options) (Report, error) {
-	if _, err := serviceproxy.Clients(o.Config, serviceproxy.Options{Forwards: o.Forwards}); err != nil {
+	if _, err := serviceproxy.Clients(o.Config, "", o.Forwards); err != nil {
 		return Report{}, err
 	}
 	cluster := &clusterChecker{Options: o}
 	cluster.checkCRDs(ctx)
 	cluster.checkControllers(ctx)
 	cluster.checkPolicies(ctx)
-	var canaries []types.NamespacedName
-	for _, name := range o.Names {
-		canaries = append(canaries, types.NamespacedName{Namespace: o.Namespace, Name: name})
-	}
+	canaries := o.Canaries
 	if len(canaries) == 0 {
 		var err error
 		if canaries, err = dryrun.ListCanaries(ctx, o.Dynamic, o.Namespace); err != nil && !cluster.lacksCRDs {
@@ -100,18 +97,15 @@ func Run(ctx context.Context, o Options) (Report, error) {
 		}
 	}
 	keda := findKEDA(ctx, o.Kube)
-	config := func(namespace string) dryrun.Config {
-		return dryrun.Config{Cluster: o.Dynamic, Namespace: namespace, Settings: o.Controllers.For(namespace).Settings}
-	}
-	checkers := dryrun.ForEach(ctx, canaries, config, func(runner *dryrun.Runner, name string) *canaryChecker {
-		checker := &canaryChecker{Options: o, recorder: recorder{
-			canary: runner.Namespace + "/" + name,
-		}, runner: runner, kedaNamespace: keda.namespace}
+	check := func(r *dryrun.Runner, name string) *canaryChecker {
+		checker := &canaryChecker{Options: o, runner: r, kedaNamespace: keda.namespace}
+		checker.canary = r.Namespace + "/" + name
 		checker.run(ctx, name)
 		checker.runner, checker.view = nil, dryrun.View{} // or a copy of every namespace would be held to the end
 		return checker
-	})
-	if len(o.Names) == 1 && checkers[0].err != nil && !cluster.lacksCRDs {
+	}
+	checkers := dryrun.ForEach(ctx, canaries, dryrun.Config{Cluster: o.Dynamic}, o.Controllers, check)
+	if len(o.Canaries) == 1 && checkers[0].err != nil && !cluster.lacksCRDs {
 		return Report{}, checkers[0].err
 	}
 	if slices.ContainsFunc(checkers, func(c *canaryChecker) bool { return c.usesKEDA }) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"net/url"
+	"slices"
 	"strings"
 
 	kedav1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
@@ -32,8 +33,7 @@ var dialects = map[string]struct{ trigger, key string }{
 }
 
 func (c *canaryChecker) clients(namespace string) *httpclient.Clients {
-	// Run has tried it.
-	clients, _ := serviceproxy.Clients(c.Config, serviceproxy.Options{Namespace: namespace, Forwards: c.Forwards})
+	clients, _ := serviceproxy.Clients(c.Config, namespace, c.Forwards) // Run has tried it
 	return clients
 }
 
@@ -43,9 +43,8 @@ func (c *canaryChecker) checkMetrics(ctx context.Context) {
 		switch subject := "metric " + check.Name; {
 		case check.Invalid != nil: // it is among the problems
 		case check.Secret != nil && !c.UseSecrets:
-			c.record(subject, Skip,
-				"it needs Secret %s: pass --use-secrets to read that, and send it from here to the "+
-					"provider", check.Secret)
+			c.record(subject, Skip, "it needs Secret %s: pass --use-secrets to read that, "+
+				"and send it from here to the provider", check.Secret)
 		default:
 			verdict, message := c.checkMetric(ctx, clients, check)
 			c.record(subject, verdict, "%s", message)
@@ -144,8 +143,7 @@ func (c *canaryChecker) checkScaler(ctx context.Context) {
 	clients := c.clients(c.kedaNamespace)
 	for _, trigger := range dryrun.TriggersOf(c.runner.Object(resource, name)) {
 		switch subject := "trigger " + trigger.Name; {
-		case trigger.Type == "cpu" || trigger.Type == "memory" || trigger.Type == "cron" ||
-			scaler.IsProbe(trigger.Name):
+		case slices.Contains([]string{"cpu", "memory", "cron"}, trigger.Type), scaler.IsProbe(trigger.Name):
 		case trigger.Type != provider.Prometheus:
 			c.record(subject, Skip, "only prometheus triggers are asked")
 		case trigger.AuthenticationRef != nil || trigger.Metadata["authModes"] != "":

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/haldane-cd/haldane/internal/cli/discover"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
@@ -57,16 +58,15 @@ type Runner struct {
 
 // New returns a Runner, and makes no request. The context bounds all that the Runner does.
 func New(ctx context.Context, config Config) *Runner {
-	s := &Runner{Config: config, ctx: ctx, tables: map[schema.GroupVersionResource]*table{}, began: time.Now()}
-	s.manifests = manifests{named: map[scopedName][]*unstructured.Unstructured{}, names: map[scope][]string{}}
+	r := &Runner{Config: config, ctx: ctx, tables: map[schema.GroupVersionResource]*table{}, began: time.Now()}
+	r.manifests = manifests{named: map[scopedName][]*unstructured.Unstructured{}, names: map[scope][]string{}}
 	for _, m := range config.Manifests {
-		s.addManifest(m)
+		r.addManifest(m)
 	}
-	s.cache = kube.NewCache(client{runner: s}, s.subscribe, "", func(types.NamespacedName) {})
-	s.observer = snapshot.Observer{Kinds: target.Kinds, Settings: config.Settings, Revisions: revision.Store{
-		API: s.cache, Inherit: config.Settings.Inherit,
-	}}
-	return s
+	r.cache = kube.NewCache(client{runner: r}, r.subscribe, "", func(types.NamespacedName) {})
+	revisions := revision.Store{API: r.cache, Inherit: config.Settings.Inherit}
+	r.observer = snapshot.Observer{Kinds: target.Kinds, Settings: config.Settings, Revisions: revisions}
+	return r
 }
 
 // View is what the controller sees of a Canary.
@@ -94,9 +94,9 @@ func (r *Runner) Observe(name string) (View, error) {
 		return View{}, fmt.Errorf("%s not found: check its name and namespace",
 			snapshot.Canaries.Describe(r.Namespace, name))
 	}
-	w := r.observer.Observe(canary,
-		snapshot.Pass{Reader: reader, Memory: &snapshot.Memory{}, Writes: r.cache.Applier(), Now: time.Now()})
-	return View{Snapshot: w, Canary: canary.View, Missing: slices.Clone(r.missing)}, r.err
+	pass := snapshot.Pass{Reader: reader, Memory: &snapshot.Memory{}, Writes: r.cache.Applier(), Now: time.Now()}
+	seen := r.observer.Observe(canary, pass)
+	return View{Snapshot: seen, Canary: canary.View, Missing: slices.Clone(r.missing)}, r.err
 }
 
 // Object returns a copy of an object in the Runner's namespace as it now is, or nil.
@@ -111,9 +111,7 @@ func (r *Runner) key(name string) types.NamespacedName {
 const namespacesAtOnce = 8
 
 // ListCanaries returns the names of the Canaries in a namespace, or in all if that is empty.
-func ListCanaries(
-	ctx context.Context, cluster dynamic.Interface, namespace string,
-) (names []types.NamespacedName, err error) {
+func ListCanaries(ctx context.Context, cluster dynamic.Interface, namespace string) ([]types.NamespacedName, error) {
 	list, err := cluster.Resource(snapshot.Canaries.GroupVersionResource).Namespace(namespace).List(ctx,
 		metav1.ListOptions{})
 	switch {
@@ -124,17 +122,19 @@ func ListCanaries(
 	case err != nil:
 		return nil, requestError(err, "list Canaries in namespace "+namespace)
 	}
+	var names []types.NamespacedName
 	for _, item := range list.Items {
 		names = append(names, types.NamespacedName{Namespace: item.GetNamespace(), Name: item.GetName()})
 	}
 	return names, nil
 }
 
-// ForEach calls visit for each Canary with the Runner of its namespace, several namespaces at once. The results are
-// ordered by namespace and name.
-func ForEach[T any](ctx context.Context, canaries []types.NamespacedName, config func(
-	namespace string,
-) Config, visit func(*Runner, string) T) []T {
+// ForEach calls visit for each Canary with a Runner for its namespace, under the settings of its controller. It visits
+// several namespaces at once. The results are ordered by namespace and name.
+func ForEach[T any](
+	ctx context.Context, canaries []types.NamespacedName, config Config, controllers discover.Set,
+	visit func(*Runner, string) T,
+) []T {
 	canaries = slices.Compact(slices.SortedFunc(slices.Values(canaries), func(a, b types.NamespacedName) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	}))
@@ -145,8 +145,10 @@ func ForEach[T any](ctx context.Context, canaries []types.NamespacedName, config
 		if first > 0 && canaries[first-1].Namespace == canary.Namespace {
 			continue
 		}
+		own := config
+		own.Namespace, own.Settings = canary.Namespace, controllers.For(canary.Namespace).Settings
 		group.Go(func() error {
-			runner := New(ctx, config(canary.Namespace))
+			runner := New(ctx, own)
 			for i := first; i < len(canaries) && canaries[i].Namespace == canary.Namespace; i++ {
 				results[i] = visit(runner, canaries[i].Name)
 			}

@@ -29,10 +29,8 @@ type manifests struct {
 // namesOf returns the names under which a manifest is indexed: with its namespace and with none, since only a table
 // knows whether its kind has namespaces.
 func (r *Runner) namesOf(m *unstructured.Unstructured) []scopedName {
-	kind := m.GroupVersionKind().GroupKind()
-	return []scopedName{{scope{kind, cmp.Or(m.GetNamespace(), r.Namespace)}, m.GetName()}, {
-		scope{kind, ""}, m.GetName(),
-	}}
+	kind, name := m.GroupVersionKind().GroupKind(), m.GetName()
+	return []scopedName{{scope{kind, cmp.Or(m.GetNamespace(), r.Namespace)}, name}, {scope{kind, ""}, name}}
 }
 
 func (r *Runner) addManifest(m *unstructured.Unstructured) {
@@ -60,7 +58,7 @@ func (r *Runner) Replace(old, next *unstructured.Unstructured) {
 // reload applies the manifests of an object again. One that nothing has read yet is left until it is.
 func (r *Runner) reload(m *unstructured.Unstructured) {
 	for _, t := range r.tables {
-		if !t.holds(m) {
+		if m.GetKind() != t.Kind || m.GroupVersionKind().Group != t.Group {
 			continue
 		}
 		name := t.nameOf(m)

@@ -51,9 +51,7 @@ func (r *Runner) Reconcile(name string) (Result, error) {
 	for range maxPasses {
 		writes := r.writeCount
 		wakeAt, err := reconciler.Sync(r.ctx, r.key(name), now)
-		if err != nil {
-			r.fail(err)
-		}
+		r.fail(err)
 		result := Result{Before: before, Status: r.status(name), Writes: r.writeLog}
 		switch {
 		case r.err != nil:

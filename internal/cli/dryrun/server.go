@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -108,12 +107,10 @@ func afterUserApply(live, manifest *unstructured.Unstructured) *unstructured.Uns
 		delete(next.Object, "data")
 	}
 	overlay(next.Object, m.Object)
-	if template := fields.Map(next.Object, "spec", "template"); !fields.Contains(fields.Map(live.Object, "spec",
-		"template"), template) {
+	if !fields.Contains(fields.Map(live.Object, "spec", "template"), fields.Map(next.Object, "spec", "template")) {
 		setStatefulSetRevision(next)
-		now := metav1.NewTime(time.Now())
 		next.SetManagedFields(append(next.GetManagedFields(), metav1.ManagedFieldsEntry{
-			Manager: "manifest", Time: &now, FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:template":{}}}`),
+			Manager: "manifest", Time: new(metav1.Now()), FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:template":{}}}`),
 		}))
 	}
 	return next

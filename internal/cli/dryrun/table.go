@@ -187,10 +187,6 @@ func (t *table) scopeIn(namespace string) scope {
 	return scope{schema.GroupKind{Group: t.Group, Kind: t.Kind}, namespace}
 }
 
-func (t *table) holds(m *unstructured.Unstructured) bool {
-	return m.GetKind() == t.Kind && m.GroupVersionKind().Group == t.Group
-}
-
 func (t *table) nameOf(m *unstructured.Unstructured) cache.ObjectName {
 	if t.Global {
 		return cache.NewObjectName("", m.GetName())

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	kedav1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -146,17 +147,17 @@ func queriesOf(runner *dryrun.Runner, result dryrun.Result) (queries []Query) {
 		return nil
 	}
 	resource, copyName := scaler.Kinds[ref.Kind].Type().Resource, ref.Name+workload.Suffix
-	source, copied := dryrun.TriggersOf(runner.Object(resource, ref.Name)),
-		dryrun.TriggersOf(runner.Object(resource, copyName))
-	var live *unstructured.Unstructured
-	if i := slices.IndexFunc(result.Writes,
-		func(w *dryrun.Write) bool { return w.Resource == resource && w.Name.Name == copyName }); i >= 0 {
-		live = result.Writes[i].Before
+	source := dryrun.TriggersOf(runner.Object(resource, ref.Name))
+	copied := dryrun.TriggersOf(runner.Object(resource, copyName))
+	var was []kedav1.ScaleTriggers
+	isCopy := func(w *dryrun.Write) bool { return w.Resource == resource && w.Name.Name == copyName }
+	if i := slices.IndexFunc(result.Writes, isCopy); i >= 0 {
+		was = dryrun.TriggersOf(result.Writes[i].Before)
 	}
 	for i, trigger := range source[:min(len(source), len(copied))] {
 		for _, key := range slices.Sorted(maps.Keys(fields.Merge(trigger.Metadata, copied[i].Metadata))) {
 			q := Query{Trigger: trigger.Name, Key: key, Target: trigger.Metadata[key], Primary: copied[i].Metadata[key]}
-			if was := dryrun.TriggersOf(live); i < len(was) && was[i].Metadata[key] != q.Primary {
+			if i < len(was) && was[i].Metadata[key] != q.Primary {
 				q.Replaces = was[i].Metadata[key]
 			}
 			if key == "query" || q.Target != q.Primary {

@@ -83,16 +83,10 @@ type Options struct {
 
 // Make plans each Canary. It sends the cluster only gets and lists.
 func Make(ctx context.Context, o Options) Report {
-	config := func(namespace string) dryrun.Config {
-		return dryrun.Config{
-			Cluster: o.Cluster, Namespace: namespace, Manifests: o.Manifests,
-			Settings: o.Controllers.For(namespace).Settings,
-		}
-	}
-	return Report{Canaries: dryrun.ForEach(ctx, o.Canaries, config, func(runner *dryrun.Runner, name string) Plan {
-		p := Plan{Namespace: runner.Namespace, Name: name, Action: Unknown, Flags: o.Controllers.For(runner.Namespace).
-			Origin()}
-		if err := p.dryRun(ctx, runner); err != nil {
+	config := dryrun.Config{Cluster: o.Cluster, Manifests: o.Manifests}
+	return Report{dryrun.ForEach(ctx, o.Canaries, config, o.Controllers, func(r *dryrun.Runner, name string) Plan {
+		p := Plan{Namespace: r.Namespace, Name: name, Action: Unknown, Flags: o.Controllers.For(r.Namespace).Origin()}
+		if err := p.dryRun(ctx, r); err != nil {
 			p.Error = err.Error()
 		}
 		return p
@@ -109,7 +103,7 @@ func (p *Plan) dryRun(ctx context.Context, runner *dryrun.Runner) error {
 		return err
 	}
 	p.Phase, p.Message = result.Status.Phase, result.Status.Message
-	p.Problems = append(result.Status.Problems, schemaProblems(ctx, stored)...) //nolint:gocritic // unshared
+	p.Problems = slices.Concat(result.Status.Problems, schemaProblems(ctx, stored))
 	p.Changes, p.Queries, p.Release = changesOf(result.Writes), queriesOf(runner, result), releaseOf(result)
 	p.RestartsPods = slices.ContainsFunc(result.Writes, restartsPrimary)
 	p.Action = p.action(result)
@@ -137,9 +131,8 @@ func releaseOf(result dryrun.Result) *Release {
 		return nil
 	}
 	c, seen := result.Before.Canary, result.Before.Observation
-	r := &Release{UnderWay: c.Status.Run != nil, Images: seen.Source.Images, Strategy: rollout.StrategyOf(c,
-		seen.Route.Features)}
-	r.UnderWay = r.UnderWay && c.Status.Run.ID == result.Status.Run.ID
+	r := &Release{Images: seen.Source.Images, Strategy: rollout.StrategyOf(c, seen.Route.Features)}
+	r.UnderWay = c.Status.Run != nil && c.Status.Run.ID == result.Status.Run.ID
 	for _, step := range rollout.Plan(c, seen.Route.Features) {
 		if step.Name == v1beta1.StepAnalyse && step.Weight > 0 {
 			r.Weights = append(r.Weights, step.Weight)
@@ -169,17 +162,16 @@ func (o *Options) AddFiles(
 	if len(files.Errors) > 0 {
 		return nil, files.Errors[0]
 	}
+	ours := v1beta1.SchemeGroupVersion
 	for _, d := range files.Documents {
 		u := d.DeepCopy()
 		u.SetNamespace(cmp.Or(u.GetNamespace(), namespace))
-		if schema := crd.Of(u.GetKind()); schema != nil &&
-			u.GroupVersionKind().Group == v1beta1.SchemeGroupVersion.Group {
+		if schema := crd.Of(u.GetKind()); schema != nil && u.GroupVersionKind().Group == ours.Group {
 			if err := crd.CheckSize(u.Object); err != nil {
 				return nil, fmt.Errorf("cannot check %s:%d: %w", d.File, d.Line(""), err)
 			}
 			verdict := schema.Admit(ctx, u)
-			if len(verdict.Errors)+len(verdict.Unknown) > 0 ||
-				u.GetAPIVersion() != v1beta1.SchemeGroupVersion.String() {
+			if len(verdict.Errors)+len(verdict.Unknown) > 0 || u.GetAPIVersion() != ours.String() {
 				return nil, fmt.Errorf("%s:%d: %s %s would be refused: `kubectl haldane lint` says why", d.File,
 					d.Line(""), u.GetKind(), u.GetName())
 			}

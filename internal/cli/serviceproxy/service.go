@@ -47,8 +47,8 @@ func ServiceOf(address *url.URL, namespace string) (Service, bool) {
 	if address.Scheme == "https" {
 		port = "443"
 	}
-	return Service{Name: labels[0], Namespace: append(labels, namespace)[1], Scheme: address.Scheme, Port: cmp.Or(
-		address.Port(), port)}, true
+	port = cmp.Or(address.Port(), port)
+	return Service{Name: labels[0], Namespace: append(labels, namespace)[1], Scheme: address.Scheme, Port: port}, true
 }
 
 // isLocal reports whether a host may be one server in the cluster and another here.

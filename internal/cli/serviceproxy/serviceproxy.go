@@ -5,6 +5,7 @@
 package serviceproxy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -23,25 +24,17 @@ import (
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
 )
 
-// The flag through which a command takes Options.Forwards. Errors name it.
+// The flag through which a command takes the forwards of Clients. Errors name it.
 const (
 	ForwardFlag      = "prometheus"
 	ForwardFlagUsage = "`[HOST=]URL` at which this machine reaches an address inside the cluster, " +
-		"such as a port-forward. " +
-		"Without HOST it stands for all of them, and is sent no credential. May be repeated."
+		"such as a port-forward. Without HOST it stands for all of them, and is sent no credential. May be repeated."
 )
 
-// Options say how addresses inside the cluster are reached.
-type Options struct {
-	// Namespace is the controller's, in which a Service's bare name is looked up. It may be empty.
-	Namespace string
-	// Forwards holds the values of ForwardFlag.
-	Forwards []string
-}
-
-// Clients returns clients for metric providers. It makes no request.
-func Clients(cluster *rest.Config, options Options) (*httpclient.Clients, error) {
-	forwards, err := parseForwards(options.Forwards)
+// Clients returns clients for metric providers, and makes no request. A Service's bare name is looked up in namespace,
+// which is the controller's and may be empty. forwardFlags holds the values of ForwardFlag.
+func Clients(cluster *rest.Config, namespace string, forwardFlags []string) (*httpclient.Clients, error) {
+	forwards, err := parseForwards(forwardFlags)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +43,7 @@ func Clients(cluster *rest.Config, options Options) (*httpclient.Clients, error)
 		return nil, err
 	}
 	return httpclient.NewClients(httpclient.Policy{}).Wrapped(func(direct http.RoundTripper) http.RoundTripper {
-		return transport{namespace: options.Namespace, forwards: forwards, proxy: proxy, direct: direct}
+		return transport{namespace: namespace, forwards: forwards, proxy: proxy, direct: direct}
 	}), nil
 }
 
@@ -79,53 +72,42 @@ type transport struct {
 }
 
 func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	send, err := t.choose(req)
-	if err != nil {
+	refuse := func(format string, args ...any) (*http.Response, error) {
 		if req.Body != nil {
 			_ = req.Body.Close() // The contract of a RoundTripper.
 		}
-		return nil, err
+		return nil, unreachablef(format, args...)
 	}
-	return send(req)
-}
-
-type sender func(*http.Request) (*http.Response, error)
-
-func (t transport) choose(req *http.Request) (sender, error) {
 	host := strings.ToLower(req.URL.Hostname())
-	for _, name := range []string{strings.ToLower(req.URL.Host), host} {
-		if to := t.forwards[name]; to != nil {
-			return t.forward(to), nil
-		}
+	if to := cmp.Or(t.forwards[strings.ToLower(req.URL.Host)], t.forwards[host]); to != nil {
+		return t.forward(to, req)
 	}
 	service, isService := ServiceOf(req.URL, t.namespace)
 	switch {
 	case !isService && !isLocal(host):
-		return t.direct.RoundTrip, nil
+		return t.direct.RoundTrip(req)
 	case hasCredentials(req.Header):
-		return nil, unreachablef("%s takes credentials, which are sent only where you say: forward a port to it, "+
+		return refuse("%s takes credentials, which are sent only where you say: forward a port to it, "+
 			"and pass --%s %s=URL", host, ForwardFlag, host)
 	case t.forwards[""] != nil:
-		return t.forward(t.forwards[""]), nil
+		return t.forward(t.forwards[""], req)
 	case !isService:
-		return t.direct.RoundTrip, nil
+		return t.direct.RoundTrip(req)
 	case service.Namespace == "":
-		return nil, unreachablef("%s is a Service in the controller's namespace, which is not known: pass --%s URL",
+		return refuse("%s is a Service in the controller's namespace, which is not known: pass --%s URL",
 			host, ForwardFlag)
 	default:
-		return func(req *http.Request) (*http.Response, error) { return t.proxy.send(service, req) }, nil
+		return t.proxy.send(service, req)
 	}
 }
 
 // forward keeps the path of the address, below that of the URL.
-func (t transport) forward(to *url.URL) sender {
-	return func(req *http.Request) (*http.Response, error) {
-		moved := retarget(req, to, "")
-		if password, ok := to.User.Password(); ok {
-			moved.SetBasicAuth(to.User.Username(), password)
-		}
-		return t.direct.RoundTrip(moved)
+func (t transport) forward(to *url.URL, req *http.Request) (*http.Response, error) {
+	moved := retarget(req, to, "")
+	if password, ok := to.User.Password(); ok {
+		moved.SetBasicAuth(to.User.Username(), password)
 	}
+	return t.direct.RoundTrip(moved)
 }
 
 // retarget aims a request below a base URL and a prefix, which no ".." in its path can leave.

@@ -76,7 +76,7 @@ func TestWhereRequestsAndCredentialsGo(t *testing.T) {
 		"which may be another's server": {local, "", "Authorization", "takes credentials"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			clients, err := Clients(cluster, Options{Forwards: strings.Fields(c.forward)})
+			clients, err := Clients(cluster, "", strings.Fields(c.forward))
 			assert.Must(t, err)
 			if got := get(t, clients, c.address, c.header); !strings.Contains(got, c.want) {
 				t.Errorf("got %q, want %q", got, c.want)
@@ -104,7 +104,7 @@ func get(t *testing.T, clients *httpclient.Clients, address, header string) stri
 }
 
 func TestABadForwardIsRefused(t *testing.T) {
-	if _, err := Clients(&rest.Config{}, Options{Forwards: []string{"localhost:9090"}}); err == nil ||
+	if _, err := Clients(&rest.Config{}, "", []string{"localhost:9090"}); err == nil ||
 		!strings.Contains(err.Error(), "--prometheus is not a URL") {
 		t.Errorf("got %v", err)
 	}
