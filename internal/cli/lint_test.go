@@ -9,8 +9,8 @@ import (
 func TestLintExitCodesAndFormats(t *testing.T) {
 	const blind = `# Source: web/templates/canary.yaml
 {apiVersion: flagger.app/v1beta1, kind: Canary, metadata: {name: web}, spec: {provider: traefik, service: {port: 80},
-  targetRef: {apiVersion: apps/v1, kind: Deployment, name: web},
-    analysis: {interval: 1m, threshold: 1, stepWeight: 10}}}`
+  targetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, ` +
+		`analysis: {interval: 1m, threshold: 1, stepWeight: 10}}}`
 	for _, c := range []struct {
 		args, in string
 		code     int
