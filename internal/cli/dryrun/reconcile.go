@@ -51,9 +51,7 @@ func (r *Runner) Reconcile(name string) (Result, error) {
 	for range maxPasses {
 		writes := r.writeCount
 		wakeAt, err := reconciler.Sync(r.ctx, r.key(name), now)
-		if err != nil {
-			r.fail(err)
-		}
+		r.fail(err)
 		result := Result{Before: before, Status: r.status(name), Writes: r.writeLog}
 		switch {
 		case r.err != nil:
@@ -68,7 +66,7 @@ func (r *Runner) Reconcile(name string) (Result, error) {
 			now = wakeAt
 		}
 	}
-	return Result{}, fmt.Errorf("the rehearsal did not settle in %d passes, and was last %s: please report it",
+	return Result{}, fmt.Errorf("the dry run did not settle in %d passes, and was last %s: please report it",
 		maxPasses, r.status(name).Message)
 }
 
