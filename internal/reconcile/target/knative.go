@@ -219,10 +219,14 @@ func (t *knativeService) Retreat(v1beta1.CanaryStatus) []kube.Change {
 }
 
 func (t *knativeService) HandBack(d rollout.Decision) []kube.Change {
-	if d.Intent.Frozen {
+	switch {
+	case d.Intent.TakeBack:
+		return t.Retreat(d.Status)
+	case d.Intent.Frozen:
 		return nil
+	default:
+		return t.renderService(d.Intent)
 	}
-	return t.renderService(d.Intent)
 }
 
 func (t *knativeService) Finalize(d rollout.Decision) []kube.Change {

@@ -85,10 +85,10 @@ func TestAKnativeTagIsSetAsideWhileItsRevisionIsNotReady(t *testing.T) {
 			intent: rollout.Intent{HandBack: rollout.RestoreTraffic}, routed: true},
 		"the user put it back": {annotation: record, entry: tag, ready: "True", routed: true},
 	} {
-		w := observe(t, canary, fmt.Sprintf(service, c.annotation, c.entry),
+		snap := observe(t, canary, fmt.Sprintf(service, c.annotation, c.entry),
 			fmt.Sprintf(revision, "web-1", "True"), fmt.Sprintf(revision, "web-2", c.ready))
 		c.intent.Routed, c.intent.Revision = true, "web-1"
-		patch := w.Target().(*knativeService).renderService(c.intent)[0].Patch
+		patch := snap.Render(rollout.Decision{Intent: c.intent})[0].Patch
 		traffic, err := json.Marshal(fields.Map(patch, "spec")["traffic"])
 		assert.Must(t, err)
 		written, changed := fields.Map(patch, "metadata", "annotations")["haldane.dev/tags"]
@@ -96,5 +96,35 @@ func TestAKnativeTagIsSetAsideWhileItsRevisionIsNotReady(t *testing.T) {
 			(written == "["+tag+"]") != c.recorded {
 			t.Errorf("%s: the patch is %v", name, patch)
 		}
+	}
+}
+
+// A hand-back cannot begin while the Canary is halted, and nothing judges the candidate meanwhile.
+func TestTrafficLeavesTheCandidateOfAKnativeCanaryThatIsDeletedAndHalted(t *testing.T) {
+	const (
+		canary = `{kind: Canary, metadata: {namespace: shop, name: web, uid: u, finalizers: [finalizer.flagger.app],
+    deletionTimestamp: "2026-01-01T00:00:00Z"},
+  spec: {provider: istio, revertOnDeletion: true, analysis: {stepWeight: 10},
+    targetRef: {apiVersion: serving.knative.dev/v1, kind: Service, name: web}},
+  status: {phase: Progressing, target: Service.serving.knative.dev/web, promotedRevision: web-1, routedWeight: 10}}`
+		service = `{kind: Service, metadata: {namespace: shop, name: web,
+    annotations: {flagger.app/primary-revision: web-1}},
+  spec: {traffic: [{revisionName: web-2, percent: 10}, {revisionName: web-1, percent: 90}]},
+  status: {latestCreatedRevisionName: web-2, latestReadyRevisionName: web-2}}`
+		revision = `{kind: Revision, metadata: {namespace: shop, name: %s},
+  status: {conditions: [{type: Ready, status: "True"}]}}`
+	)
+	snap := observe(t, canary, service, fmt.Sprintf(revision, "web-1"), fmt.Sprintf(revision, "web-2"))
+	d := rollout.Decide(snap.Canary, snap.Observation, rollout.Options{}, time.Now())
+	if !snap.Halted() || !d.Intent.TakeBack {
+		t.Fatalf("the Canary is not halted with traffic to take back: %+v", d)
+	}
+	changes := snap.Render(d)
+	if len(changes) != 1 {
+		t.Fatalf("the changes are %v, want one of the Service", changes)
+	}
+	const want = `[{"latestRevision":true,"percent":0},{"revisionName":"web-1","latestRevision":false,"percent":100}]`
+	if got := string(kube.JSON(fields.Map(changes[0].Patch, "spec")["traffic"])); got != want {
+		t.Errorf("the traffic is %s, want %s", got, want)
 	}
 }
