@@ -58,7 +58,9 @@ func workloadOf(pod *unstructured.Unstructured) string {
 		return ""
 	case owner.Kind == "ReplicaSet":
 		return strings.TrimSuffix(owner.Name, "-"+pod.GetLabels()[appsv1.DefaultDeploymentUniqueLabelKey])
-	case Kinds[owner.Kind] != nil || owner.Kind == "StatefulSet":
+	case owner.Kind == "Deployment": // it makes no pod itself, so this is some tool's
+		return ""
+	case owner.Kind == "StatefulSet", Kinds[owner.Kind] != nil && Kinds[owner.Kind].HasPods():
 		return owner.Name
 	default:
 		return ""

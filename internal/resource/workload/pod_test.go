@@ -89,3 +89,12 @@ func TestAPodBelongsToItsWorkload(t *testing.T) {
 		}
 	}
 }
+
+// A debugging tool may make the Deployment the controller of its own copy of a pod.
+func TestOnlyAKindThatMakesPodsItselfControlsItsOwn(t *testing.T) {
+	for kind, want := range map[string]string{"DaemonSet": "web", "Deployment": "", "Service": ""} {
+		if got := podFrom(t, "name: web, kind: "+kind, "").Workload; got != want {
+			t.Errorf("a pod that a %s controls belongs to %q, want %q", kind, got, want)
+		}
+	}
+}
