@@ -75,7 +75,9 @@ type Snapshot struct {
 
 	kind   *Kind
 	target Target
-	jobs   jobs
+	// targetKept is true once that target has found that the status names no other.
+	targetKept bool
+	jobs       jobs
 }
 
 // Pass is what one observation depends on besides the Canary.

@@ -159,7 +159,7 @@ func (s *Snapshot) observeStoredTarget() {
 	if kind == nil {
 		return
 	}
-	if kind != s.kind {
+	if kind != s.kind && !s.targetKept {
 		s.setKind(kind)
 	}
 	s.target.ObserveStored(name)
@@ -167,10 +167,10 @@ func (s *Snapshot) observeStoredTarget() {
 
 // CheckTargetKept halts a Canary whose spec names another target than its status.
 func (s *Snapshot) CheckTargetKept() {
-	if was, now := s.Canary.Status.Target, s.Observation.Target; was != "" && was != now {
-		s.Report(problem.Halt("TargetChanged",
-			"spec.targetRef was %s, whose primary may be serving: change it back, and give %s a Canary of its own", was,
-			now))
+	was, now := s.Canary.Status.Target, s.Observation.Target
+	if s.targetKept = was == "" || was == now; !s.targetKept {
+		s.Report(problem.Halt("TargetChanged", "spec.targetRef was %s, whose primary may be serving: "+
+			"change it back, and give %s a Canary of its own", was, now))
 	}
 }
 

@@ -128,3 +128,17 @@ func TestTrafficLeavesTheCandidateOfAKnativeCanaryThatIsDeletedAndHalted(t *test
 		t.Errorf("the traffic is %s, want %s", got, want)
 	}
 }
+
+// The CRD accepts such a reference, and status.target then has Knative's kind.
+func TestAStatefulSetWithKnativesAPIVersionIsStillOneWhenItIsHalted(t *testing.T) {
+	snap := observe(t, `{kind: Canary, metadata: {namespace: shop, name: web, uid: u},
+  spec: {provider: kubernetes, service: {port: 80}, analysis: {stepWeight: 10},
+    targetRef: {apiVersion: serving.knative.dev/v1, kind: StatefulSet, name: web}},
+  status: {target: Service.serving.knative.dev/web, promotedRevision: web-1}}`,
+		`{kind: StatefulSet, metadata: {namespace: shop, name: web},
+  status: {currentRevision: web-1, updateRevision: web-1}}`,
+		`{kind: Service, metadata: {namespace: shop, name: web-canary}}`)
+	if changes := snap.RenderTakeBack(); !snap.Halted() || len(changes) != 1 {
+		t.Errorf("with the problems %v, a retreat is %v, want the partition", snap.Observation.Problems, changes)
+	}
+}
