@@ -70,9 +70,9 @@ func (t Template) configRefs() []ConfigRef {
 func (t Template) eachConfigRef(visit func(ref ConfigRef, rename func(string))) {
 	at := func(kind ConfigKind, ref map[string]any, nameKey string) {
 		if name := text(ref, nameKey); name != "" {
-			visit(ConfigRef{
-				ConfigName: ConfigName{kind, name}, Optional: ref["optional"] == true, Versioned: t.versioned(name),
-			}, func(to string) { ref[nameKey] = to })
+			found := ConfigRef{ConfigName: ConfigName{kind, name}, Optional: ref["optional"] == true}
+			found.Versioned = t.versioned(name)
+			visit(found, func(to string) { ref[nameKey] = to })
 		}
 	}
 	spec := fields.Map(t, "spec")

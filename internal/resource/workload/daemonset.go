@@ -11,13 +11,7 @@ import (
 // parkingKey is a node selector that no node matches. It is Flagger's, so a takeover changes nothing.
 const parkingKey = "flagger.app/scale-to-zero"
 
-var daemonSets = &kube.Type[Workload]{
-	Resource: kube.Resource{
-		GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("daemonsets"), Kind: "DaemonSet",
-	},
-	Digest:   digestDaemonSet,
-	IsUrgent: isUrgentChange,
-}
+var daemonSets = podType("daemonsets", "DaemonSet", digestDaemonSet)
 
 type daemonSet struct{ podKind }
 

@@ -14,13 +14,7 @@ import (
 )
 
 // Deployments is the cache of Deployments.
-var Deployments = &kube.Type[Workload]{
-	Resource: kube.Resource{
-		GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("deployments"), Kind: "Deployment",
-	},
-	Digest:   digestDeployment,
-	IsUrgent: isUrgentChange,
-}
+var Deployments = podType("deployments", "Deployment", digestDeployment)
 
 type deployment struct{ podKind }
 

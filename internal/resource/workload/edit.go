@@ -56,7 +56,7 @@ func Restart(r kube.Resource, live *Live, cause string) kube.Change {
 // A primary has it from its stored template. On a target it is no part of a revision.
 const SplitLabelKey = kube.Prefix + "pool"
 
-// SplitLabelValue returns the value of PoolLabel for a target.
+// SplitLabelValue returns the value of SplitLabelKey for a target.
 func SplitLabelValue(target string) string {
 	return kube.FitName(target, "", validation.LabelValueMaxLength)
 }

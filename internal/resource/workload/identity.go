@@ -15,7 +15,7 @@ type Identity struct {
 	// Key and Value are that label on the target's pods.
 	Key, Value      string
 	Target, Primary metav1.LabelSelector
-	// SplitLabel, if set, is the value of PoolLabel on both sides.
+	// SplitLabel, if set, is the value of SplitLabelKey on both sides.
 	SplitLabel string
 }
 
@@ -28,9 +28,8 @@ func Identify(selector metav1.LabelSelector, keys []string) (Identity, error) {
 			continue
 		}
 		if len(validation.IsValidLabelValue(value+Suffix)) > 0 {
-			return Identity{},
-				fmt.Errorf("label %s=%s is not a valid label once it gains %q: use a value of 1 to %d characters",
-					key, value, Suffix, validation.LabelValueMaxLength-len(Suffix))
+			return Identity{}, fmt.Errorf("label %s=%s is not a valid label once it gains %q: use a value of 1 to %d "+
+				"characters", key, value, Suffix, validation.LabelValueMaxLength-len(Suffix))
 		}
 		id := Identity{Key: key, Value: value, Target: selector, Primary: *selector.DeepCopy()}
 		id.Primary.MatchLabels[key] = value + Suffix
@@ -44,8 +43,7 @@ func Identify(selector metav1.LabelSelector, keys []string) (Identity, error) {
 		return id, nil
 	}
 	return Identity{}, fmt.Errorf("spec.selector.matchLabels has none of %s: select on one of them, "+
-		"or add its key to the controller's -selector-labels",
-		strings.Join(keys, ", "))
+		"or add its key to the controller's -selector-labels", strings.Join(keys, ", "))
 }
 
 // IdentifyPrimary works back from a primary's selector, for when its target is gone. Key is
@@ -53,10 +51,10 @@ func Identify(selector metav1.LabelSelector, keys []string) (Identity, error) {
 func IdentifyPrimary(selector metav1.LabelSelector, keys []string) Identity {
 	for _, key := range keys {
 		if value, ok := strings.CutSuffix(selector.MatchLabels[key], Suffix); ok {
-			target := metav1.LabelSelector{
-				MatchLabels: fields.Merge(selector.MatchLabels, map[string]string{key: value}),
+			labels := fields.Merge(selector.MatchLabels, map[string]string{key: value})
+			return Identity{
+				Key: key, Value: value, Target: metav1.LabelSelector{MatchLabels: labels}, Primary: selector,
 			}
-			return Identity{Key: key, Value: value, Target: target, Primary: selector}
 		}
 	}
 	return Identity{Primary: selector}

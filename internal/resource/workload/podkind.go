@@ -6,11 +6,18 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
+
+// podType returns the cache of one of the kinds in apps/v1.
+func podType(resource, kind string, digest func(*unstructured.Unstructured) (Workload, error)) *kube.Type[Workload] {
+	r := kube.Resource{GroupVersionResource: appsv1.SchemeGroupVersion.WithResource(resource), Kind: kind}
+	return &kube.Type[Workload]{Resource: r, Digest: digest, IsUrgent: isUrgentChange}
+}
 
 // podKind is what kinds with a selector and a pod template have in common.
 type podKind struct{ *kube.Type[Workload] }
@@ -128,10 +135,7 @@ func Surging(change kube.Change, pods int32) kube.Change {
 	if fields.Decode(change.Object, &strategy, "spec", field) != nil {
 		return change
 	}
-	var unavailable *intstr.IntOrString
-	if update := strategy.RollingUpdate; update != nil {
-		unavailable = update.MaxUnavailable
-	}
+	unavailable := ptr.Deref(strategy.RollingUpdate, appsv1.RollingUpdateDeployment{}).MaxUnavailable
 	if strategy.Type != appsv1.RecreateDeploymentStrategyType && !mayStopAllPods(unavailable, pods, perNode) {
 		return change
 	}

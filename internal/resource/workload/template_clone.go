@@ -50,7 +50,7 @@ func (t Template) ForTarget(namespace, name string, id Identity, originals map[C
 		return source
 	}
 	fields.Set(source, id.Value, "metadata", "labels", id.Key)
-	source.dropAnnotation(flaggerID)
+	removeEntry(fields.Map(source, "metadata"), "annotations", flaggerID)
 	removeEntry(fields.Map(source, "metadata"), "labels", SplitLabelKey)
 	for _, selector := range source.podSelectors(namespace) {
 		eachValue(selector, func(_, value string) string {
@@ -94,15 +94,11 @@ func (t Template) RestartedAs(target Template) Template {
 	switch stamp, at := restart(target); {
 	case !own.After(at):
 	case stamp == "":
-		clone.dropAnnotation(restartedAt)
+		removeEntry(fields.Map(clone, "metadata"), "annotations", restartedAt)
 	default:
 		fields.Set(clone, stamp, "metadata", "annotations", restartedAt)
 	}
 	return clone
-}
-
-func (t Template) dropAnnotation(key string) {
-	removeEntry(fields.Map(t, "metadata"), "annotations", key)
 }
 
 // WithConfig returns a copy of t that reads other objects in place of some of its config.

@@ -2,6 +2,7 @@
 package workload
 
 import (
+	"context"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,6 +46,9 @@ type Kind interface {
 	// Pause wants the pods with a PodsKey kept whatever happens to the template. An empty key lifts that.
 	Pause(live *Live, key string) kube.Change
 }
+
+// Fetcher reads a whole object from the API server.
+type Fetcher func(ctx context.Context, r kube.Resource, namespace, name string) (*unstructured.Unstructured, error)
 
 // Live is a cached target or primary.
 type Live = kube.Cached[Workload]

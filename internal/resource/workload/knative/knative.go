@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/kube/fields"
@@ -72,10 +74,7 @@ type status struct {
 }
 
 func (s status) condition(name string) metav1.Condition {
-	if found := meta.FindStatusCondition(s.Conditions, name); found != nil {
-		return *found
-	}
-	return metav1.Condition{}
+	return ptr.Deref(meta.FindStatusCondition(s.Conditions, name), metav1.Condition{})
 }
 
 func digestService(u *unstructured.Unstructured) (Service, error) {
@@ -139,12 +138,10 @@ var revisionOnlyAnnotations = []string{
 
 // templateOf returns what a Revision and the template that it was made from have in common. It takes either.
 func templateOf(object map[string]any) workload.Template {
-	labels, annotations := maps.Clone(fields.Map(object, "metadata", "labels")),
-		maps.Clone(fields.Map(object, "metadata", "annotations"))
+	labels := maps.Clone(fields.Map(object, "metadata", "labels"))
+	annotations := maps.Clone(fields.Map(object, "metadata", "annotations"))
 	maps.DeleteFunc(labels, func(key string, _ any) bool { return strings.HasPrefix(key, group+"/") })
-	for _, key := range revisionOnlyAnnotations {
-		delete(annotations, key)
-	}
+	maps.DeleteFunc(annotations, func(key string, _ any) bool { return slices.Contains(revisionOnlyAnnotations, key) })
 	metadata := map[string]any{}
 	if len(labels) > 0 {
 		metadata["labels"] = labels

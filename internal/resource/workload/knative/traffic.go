@@ -10,6 +10,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/kube/fields"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
 
 // primaryAnnotation names the revision that is the primary. It is Flagger's, so either controller can take over from
@@ -69,8 +70,8 @@ func (a *App) Primary() string {
 // Pinned reports whether the traffic names the primary, and so no longer follows each deploy.
 func (a *App) Pinned() bool {
 	primary := a.Primary()
-	return primary != "" &&
-		slices.ContainsFunc(a.View.Traffic, func(t Target) bool { return t.RevisionName == primary })
+	names := func(t Target) bool { return t.RevisionName == primary }
+	return primary != "" && slices.ContainsFunc(a.View.Traffic, names)
 }
 
 // Choose wants a revision to be the primary, and moves no traffic.
@@ -124,8 +125,8 @@ func (a *App) Release() kube.Change {
 func (a *App) tags() (tagged []Target) {
 	for _, t := range slices.Concat(a.View.Traffic, a.tagsSetAside()) {
 		if t.Tag != "" && !slices.ContainsFunc(tagged, func(other Target) bool { return other.Tag == t.Tag }) {
-			tagged = append(tagged,
-				Target{Tag: t.Tag, RevisionName: t.RevisionName, LatestRevision: t.RevisionName == ""})
+			t.LatestRevision, t.Percent = t.RevisionName == "", 0
+			tagged = append(tagged, t)
 		}
 	}
 	return tagged
@@ -138,8 +139,8 @@ func (a *App) tagsSetAside() (aside []Target) {
 
 func (a *App) patch(primary string, traffic, aside []Target) kube.Change {
 	record, _ := json.Marshal(aside) // it holds only plain values
-	annotations := fields.Merge(a.Annotations,
-		map[string]string{primaryAnnotation: primary, tagsAnnotation: string(record)})
+	ours := map[string]string{primaryAnnotation: primary, tagsAnnotation: string(record)}
+	annotations := fields.Merge(a.Annotations, ours)
 	if primary == "" { // it is handed back
 		annotations = kube.WithoutOurs(annotations)
 		delete(annotations, primaryAnnotation)
@@ -160,11 +161,8 @@ func (a *App) Runs(name string) bool {
 	return latest != nil && revision != nil && latest.View.Template == revision.View.Template
 }
 
-// Fetcher reads a whole object from the API server.
-type Fetcher func(ctx context.Context, r kube.Resource, namespace, name string) (*unstructured.Unstructured, error)
-
 // Restore wants the Service to have the template of a revision, from which Knative then makes a new one.
-func (a *App) Restore(name string, fetch Fetcher) kube.Change {
+func (a *App) Restore(name string, fetch workload.Fetcher) kube.Change {
 	if revision := a.Revision(name); revision == nil || a.Runs(name) || revision.View.Template == a.View.Template {
 		return kube.Patch(Services.Resource, a.Meta(), nil)
 	}
@@ -178,8 +176,8 @@ func (a *App) Restore(name string, fetch Fetcher) kube.Change {
 		if err != nil {
 			return err
 		}
-		fields.Map(patch.Object, "spec")["template"] = fields.MergePatch(fields.Map(live.Object, "spec", "template"),
-			templateOf(revision.Object))
+		current := fields.Map(live.Object, "spec", "template")
+		fields.Map(patch.Object, "spec")["template"] = fields.MergePatch(current, templateOf(revision.Object))
 		return nil
 	}
 	return change

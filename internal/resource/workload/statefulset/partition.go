@@ -10,6 +10,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/kube/fields"
+	"github.com/haldane-cd/haldane/internal/resource/workload"
 )
 
 // original is what the StatefulSet had before its partition was taken.
@@ -40,18 +41,14 @@ func (s *Set) Unsettled() string {
 	}
 }
 
-// Partition wants the given one, and saves the user's on the StatefulSet.
-func (s *Set) Partition(canary string, partition int32) kube.Change {
+// Apply returns the changes that carry out a plan. The first saves the user's partition on the StatefulSet.
+func (s *Set) Apply(canary string, p Plan) []kube.Change {
 	saved, ok := kube.ReadOriginal[original](s.Meta())
 	if saved.Canary = canary; !ok {
 		saved.Values.Partition = s.View.Partition
 	}
-	return s.patch(fields.Merge(s.Annotations, map[string]string{kube.OriginalAnnotation: saved.String()}), &partition)
-}
-
-// Apply returns the changes that carry out a plan.
-func (s *Set) Apply(canary string, p Plan) []kube.Change {
-	changes := []kube.Change{s.Partition(canary, p.Partition)}
+	annotations := fields.Merge(s.Annotations, map[string]string{kube.OriginalAnnotation: saved.String()})
+	changes := []kube.Change{s.patch(annotations, new(p.Partition))}
 	for _, pod := range p.Delete {
 		change := kube.Delete(Pods.Resource, pod.Meta())
 		change.Occasion = s.Generation // a pod's name comes up in every run
@@ -60,9 +57,6 @@ func (s *Set) Apply(canary string, p Plan) []kube.Change {
 	return changes
 }
 
-// Fetcher reads a whole object from the API server.
-type Fetcher func(ctx context.Context, r kube.Resource, namespace, name string) (*unstructured.Unstructured, error)
-
 // revisions are those that Kubernetes keeps of a StatefulSet's templates.
 var revisions = kube.Resource{
 	GroupVersionResource: appsv1.SchemeGroupVersion.WithResource("controllerrevisions"), Kind: "ControllerRevision",
@@ -70,7 +64,7 @@ var revisions = kube.Resource{
 
 // Release wants the user's partition back. The template becomes that of a revision in the same
 // write, so that Kubernetes has no rejected one to roll out. The status must be Observed.
-func (s *Set) Release(revision string, fetch Fetcher) kube.Change {
+func (s *Set) Release(revision string, fetch workload.Fetcher) kube.Change {
 	saved, _ := kube.ReadOriginal[original](s.Meta())
 	annotations := fields.Merge(s.Annotations)
 	delete(annotations, kube.OriginalAnnotation)
@@ -90,8 +84,8 @@ func (s *Set) Release(revision string, fetch Fetcher) kube.Change {
 		}
 		template := fields.Map(stored.Object, "data", "spec", "template")
 		delete(template, "$patch")
-		return unstructured.SetNestedMap(patch.Object, fields.MergePatch(fields.Map(live.Object, "spec", "template"),
-			template), "spec", "template")
+		template = fields.MergePatch(fields.Map(live.Object, "spec", "template"), template)
+		return unstructured.SetNestedMap(patch.Object, template, "spec", "template")
 	}
 	return change
 }

@@ -72,14 +72,12 @@ type View struct {
 	CurrentPods, UpdatedPods, AvailablePods int32
 }
 
-var partitionPath = []string{"spec", "updateStrategy", "rollingUpdate", "partition"}
-
 func digestSet(u *unstructured.Unstructured) (View, error) {
 	defer kube.DropBody(u)
-	v := View{Template: workload.Template(fields.Map(u.Object, "spec", "template")).
-		Outline(), PartitionSetBy: partitionSetter(u)}
-	delete(fields.Map(u.Object, "spec"), "template")
-	delete(fields.Map(u.Object, "spec"), "volumeClaimTemplates")
+	spec := fields.Map(u.Object, "spec")
+	v := View{Template: workload.Template(fields.Map(spec, "template")).Outline(), PartitionSetBy: partitionSetter(u)}
+	delete(spec, "template")
+	delete(spec, "volumeClaimTemplates")
 	var s appsv1.StatefulSet
 	if err := fields.Decode(u, &s); err != nil {
 		return v, err
@@ -88,10 +86,10 @@ func digestSet(u *unstructured.Unstructured) (View, error) {
 	v.Partition = ptr.Deref(s.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition
 	v.OnDelete = s.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
 	v.Selector = ptr.Deref(s.Spec.Selector, metav1.LabelSelector{}).MatchLabels
-	v.Observed, v.Current, v.Update = s.Status.ObservedGeneration >= s.Generation, s.Status.CurrentRevision,
-		s.Status.UpdateRevision
-	v.CurrentPods, v.UpdatedPods, v.AvailablePods = s.Status.CurrentReplicas, s.Status.UpdatedReplicas,
-		s.Status.AvailableReplicas
+	status := &s.Status
+	v.Observed = status.ObservedGeneration >= s.Generation
+	v.Current, v.CurrentPods = status.CurrentRevision, status.CurrentReplicas
+	v.Update, v.UpdatedPods, v.AvailablePods = status.UpdateRevision, status.UpdatedReplicas, status.AvailableReplicas
 	return v, nil
 }
 
@@ -114,8 +112,7 @@ func partitionSetter(u *unstructured.Unstructured) string {
 
 // HasPartition reports whether the manifest of a StatefulSet sets one.
 func HasPartition(manifest map[string]any) bool {
-	partition, _, _ := unstructured.NestedFieldNoCopy(manifest, partitionPath...)
-	return partition != nil
+	return fields.Map(manifest, "spec", "updateStrategy", "rollingUpdate")["partition"] != nil
 }
 
 // Pod is a cached pod.
@@ -134,10 +131,8 @@ func digestPod(u *unstructured.Unstructured) (PodView, error) {
 	u.SetLabels(nil)
 	u.SetAnnotations(nil)
 	status := fields.Map(u.Object, "status")
-	v.Ready = status["phase"] == string(corev1.PodRunning) && slices.ContainsFunc(fields.Items(status, "conditions"),
-		func(c map[string]any) bool {
-			return c["type"] == string(corev1.PodReady) && c["status"] == string(corev1.ConditionTrue)
-		})
+	ready := func(c map[string]any) bool { return c["type"] == "Ready" && c["status"] == "True" }
+	v.Ready = status["phase"] == "Running" && slices.ContainsFunc(fields.Items(status, "conditions"), ready)
 	ordinal, err := strconv.ParseInt(u.GetName()[strings.LastIndex(u.GetName(), "-")+1:], 10, 32)
 	v.Ordinal = int32(ordinal)
 	return v, err
@@ -199,6 +194,17 @@ func (s *Set) Pattern(revision string) string {
 		cmp.Or(strings.Join(ordinals, "|"), "none") + ")"
 }
 
+// PatternOf is Pattern for a fetched StatefulSet, among fetched pods.
+func PatternOf(set *unstructured.Unstructured, found []unstructured.Unstructured, revision string) string {
+	var pods []*Pod
+	for i := range found {
+		if pod := Pods.Trim(found[i].DeepCopy()); metav1.IsControlledBy(pod, set) {
+			pods = append(pods, pod)
+		}
+	}
+	return New(Sets.Trim(set.DeepCopy()), pods).Pattern(revision)
+}
+
 func (s *Set) running(revision string) []*Pod {
 	return slices.DeleteFunc(slices.Clone(s.pods),
 		func(p *Pod) bool { return p.View.Revision != revision || terminating(p) || !s.inRange(p) })
@@ -252,4 +258,4 @@ func count(pods []*Pod, chosen func(*Pod) bool) (n int32) {
 	return n
 }
 
-func size(pods []*Pod) int32 { return count(pods, func(*Pod) bool { return true }) }
+func size(pods []*Pod) int32 { return int32(len(pods)) }
