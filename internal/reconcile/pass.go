@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/core/problem"
@@ -16,7 +15,6 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/kube/client"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
-	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 const (
@@ -42,21 +40,23 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 	}
 	p.cachesFillingSince = time.Time{}
 	revisions := snap.Target()
-	if status, ok := revisions.RenamedStatus(); ok {
-		return p.storeRenamedStatus(ctx, snap, status)
+	if status, ok := revisions.RenamedStatus(); ok { // storing that is the whole of this pass
+		d := rollout.Decision{Status: status, Changed: true}
+		if failure := p.commit(ctx, snap, d); failure != nil {
+			return p.afterFailedCommit(ctx, snap, d, failure)
+		}
+		return p.now, nil
 	}
 	var storeErr error
-	if revisions.NeedsRecovery() {
-		if storeErr = p.storeRevision(ctx, snap, revisions.Recover,
-			rollout.Exposed(p.canary.View.Status)); storeErr == nil {
+	if plan := revisions.Recovery(); plan != nil {
+		if storeErr = p.storeRevision(ctx, snap, plan, rollout.Exposed(p.canary.View.Status)); storeErr == nil {
 			return p.now, nil
 		}
 	}
 	reported := p.problems()
 	obs := snap.Observation
-	obs.Problems, obs.Results, obs.WatchingSince = slices.Concat(obs.Problems, reported), p.runner.Results(),
-		p.watchingSince()
-	obs.UnstoredSince = p.failingSince
+	obs.Problems, obs.Results = slices.Concat(obs.Problems, reported), p.runner.Results()
+	obs.WatchingSince, obs.UnstoredSince = p.watchingSince(), p.failingSince
 
 	d := p.decide(obs)
 	if obs.UnstoredRollback = snap.UnstoredRollback(); obs.UnstoredRollback != "" && d.Ended == nil {
@@ -72,66 +72,52 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 		changes = append(changes, snap.ClearUnstoredRollback()...)
 	}
 	retryAt := p.applier.Apply(writing, changes, p.now)
-	switch exposed := rollout.Exposed(d.Status) || d.TakesTrafficBack() && !snap.Observation.Route.Written; {
+	exposed := rollout.Exposed(d.Status) || d.TakesTrafficBack() && !snap.Observation.Route.Written
+	switch replace := revisions.Replacement(d, changes); {
 	case storeErr != nil:
 	case d.Intent.StoreRevision && exposed && p.now.Before(p.storeRetryAt):
 		retryAt = earliest(retryAt, p.storeRetryAt)
 	case d.Intent.StoreRevision:
 		storeErr = p.storeRevision(ctx, snap, revisions.StoreRevision, exposed)
-	case revisions.NeedsReplacement(d, changes):
-		storeErr = p.storeRevision(ctx, snap, revisions.Replace, exposed)
+	case replace != nil:
+		storeErr = p.storeRevision(ctx, snap, replace, exposed)
 	default:
 		p.storeErr = nil
 	}
 	if !slices.Equal(reported, p.problems()) {
 		retryAt = p.now.Add(ownWritePoll) // to put them in the status
 	}
-	return earliest(earliest(d.WakeAt, p.unconfirmedStart.until), retryAt), cmp.Or(reader.Err(), storeErr)
+	return earliest(d.WakeAt, p.unconfirmedStart.until, retryAt), cmp.Or(reader.Err(), storeErr)
 }
 
-// storeRenamedStatus is the whole of a pass that finds revisions under new ids. It stores the status with those.
-func (p pass) storeRenamedStatus(
-	ctx context.Context, snap *snapshot.Snapshot, status v1beta1.CanaryStatus,
-) (time.Time, error) {
-	d := rollout.Decision{Status: status, Changed: true}
-	if failure := p.commit(ctx, snap, d); failure != nil {
-		return p.afterFailedCommit(ctx, snap, d, failure)
-	}
-	return p.now, nil
-}
-
-func (p pass) hurryIfRetreating(ctx context.Context, w *snapshot.Snapshot, d rollout.Decision) context.Context {
+func (p pass) hurryIfRetreating(ctx context.Context, snap *snapshot.Snapshot, d rollout.Decision) context.Context {
 	if d.TakesTrafficBack() {
-		return p.hurry(ctx, w)
+		return p.hurry(ctx, snap)
 	}
 	return ctx
 }
 
 // hurry gives a rollback's priority to this pass's writes and, while traffic has yet to leave, to the next passes.
-func (p pass) hurry(ctx context.Context, w *snapshot.Snapshot) context.Context {
-	unmet := func(c kube.Change) bool { return !c.Met() }
-	if p.Prioritize != nil &&
-		(rollout.Exposed(p.canary.View.Status) || slices.ContainsFunc(w.RenderTakeBack(), unmet)) {
+func (p pass) hurry(ctx context.Context, snap *snapshot.Snapshot) context.Context {
+	if p.Prioritize != nil && (rollout.Exposed(p.canary.View.Status) || !snapshot.AllMet(snap.RenderTakeBack())) {
 		p.Prioritize(p.key)
 	}
 	return client.WithPriority(ctx)
 }
 
-// planner returns the writes that store a revision.
-type planner func(context.Context) ([]kube.Change, error)
-
 // storeRevision makes the writes that plan returns, in order, stopping at the first that fails. They cannot be
 // left under way, so they get little time while the candidate may have traffic to lose.
-func (p pass) storeRevision(ctx context.Context, snap *snapshot.Snapshot, plan planner, exposed bool) error {
+func (p pass) storeRevision(ctx context.Context, snap *snapshot.Snapshot, plan snapshot.Planner, exposed bool) error {
 	if exposed {
 		var cancel func()
 		ctx, cancel = context.WithTimeout(ctx, exposedStoreTimeout)
 		defer cancel()
 	}
 	changes, err := plan(ctx)
+	changes = snap.Owners().AddTo(changes) // so that no later write has to
 	for i := 0; err == nil && i < len(changes); i++ {
 		if err = p.applier.Do(ctx, changes[i]); err != nil {
-			for _, deletion := range snap.Target().MakeRoom(changes[i], err, &p.memory, p.now) {
+			for _, deletion := range snap.Target().MakeRoom(changes[i], err, p.now) {
 				_ = p.applier.Do(ctx, deletion) // the quota is still reported, and the next attempt tries again
 			}
 		}
@@ -143,14 +129,6 @@ func (p pass) storeRevision(ctx context.Context, snap *snapshot.Snapshot, plan p
 		p.storeRetryAt = p.now.Add(10 * exposedStoreTimeout)
 	}
 	return err
-}
-
-// recoverPanic keeps a panic to the Canary that caused it, says so in that Canary's status, and takes its traffic back.
-func (p pass) recoverPanic(ctx context.Context, reader *kube.Reader, cause any) (wakeAt time.Time, err error) {
-	p.Log(p.key).Error("Recovered from a panic", zap.Any("panic", cause))
-	p.quarantinedUntil, p.quarantinedGeneration, p.panicked = p.now.Add(quarantine), p.canary.Generation,
-		fmt.Sprint(cause)
-	return p.quarantined(ctx, reader)
 }
 
 // quarantined is the pass of a Canary that has lately panicked. It reads and writes only what a retreat needs.
@@ -175,10 +153,12 @@ func (p pass) quarantined(ctx context.Context, reader *kube.Reader) (wakeAt time
 	return earliest(wakeAt, p.quarantinedUntil), err
 }
 
-// earliest returns the earlier of two times, where zero is never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
+// earliest returns the first of some times, where zero is never.
+func earliest(times ...time.Time) (first time.Time) {
+	for _, t := range times {
+		if first.IsZero() || !t.IsZero() && t.Before(first) {
+			first = t
+		}
 	}
-	return a
+	return first
 }

@@ -4,6 +4,7 @@ package reconcile
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -61,7 +62,7 @@ type TaskRunner interface {
 // After an error it is to be tried again, with back-off.
 func (r *Reconciler) Sync(ctx context.Context, key types.NamespacedName, now time.Time) (wakeAt time.Time, err error) {
 	r.counted.Do(r.countSlots)
-	if r.behind(key, now) {
+	if r.pollOwnWrites(key, now) {
 		return now.Add(ownWritePoll), nil
 	}
 	reader := r.Cache.Reader(key)
@@ -87,18 +88,21 @@ func (r *Reconciler) Sync(ctx context.Context, key types.NamespacedName, now tim
 		return now.Add(ownWritePoll), nil
 	}
 	reader.ResolveTombstones(ctx, s.applier)
-	defer func() {
+	defer func() { // a panic stays with its Canary, whose status says so and whose traffic is taken back
 		if cause := recover(); cause != nil {
-			wakeAt, err = p.recoverPanic(ctx, reader, cause)
+			r.Log(key).Error("Recovered from a panic", zap.Any("panic", cause))
+			s.quarantinedUntil, s.quarantinedGeneration = now.Add(quarantine), canary.Generation
+			s.panicked = fmt.Sprint(cause)
+			wakeAt, err = p.quarantined(ctx, reader)
 		}
 	}()
 	wakeAt, err = p.run(ctx, reader)
 	return earliest(wakeAt, relabelAt), err
 }
 
-// behind reports whether the caches have yet to show the Canary's own writes.
-// It must be asked before anything is read, or the cache could catch up in between.
-func (r *Reconciler) behind(key types.NamespacedName, now time.Time) bool {
+// pollOwnWrites checks off the Canary's writes that the caches now show, and reports whether any are left.
+// It must come before anything is read, or the cache could catch up in between.
+func (r *Reconciler) pollOwnWrites(key types.NamespacedName, now time.Time) (behind bool) {
 	r.mu.Lock()
 	s := r.states[key]
 	r.mu.Unlock()

@@ -95,16 +95,16 @@ func (p pass) take(ctx context.Context) (wakeAt time.Time, err error) {
 // confirm looks at the last owner's Lease once more, after the claim is stored. Whoever took that
 // Lease in between has not seen the claim go, and so gets the Canary back.
 func (p pass) confirm(ctx context.Context) (bool, error) {
-	t := p.unconfirmed
-	if t == nil {
+	pending := p.unconfirmed
+	if pending == nil {
 		p.waitingSince, p.reported = time.Time{}, false
 		return true, nil
 	}
-	switch held, err := p.Leases.Held(ctx, p.Cache.Shard.LeaseOf(t.from), t.at); {
+	switch held, err := p.Leases.Held(ctx, p.Cache.Shard.LeaseOf(pending.from), pending.at); {
 	case err != nil:
 		return false, err
 	case held:
-		if err = p.reassign(ctx, t.from); err == nil {
+		if err = p.reassign(ctx, pending.from); err == nil {
 			p.unconfirmed = nil
 		}
 		return false, err
@@ -166,11 +166,4 @@ func (p pass) relabel(ctx context.Context) (retryAt time.Time, behind bool) {
 		p.labeller = p.Cache.Applier()
 	}
 	return p.labeller.Apply(ctx, changes, p.now), p.labeller.PollExpectations(p.now)
-}
-
-func (t *claimState) labelFailures() []kube.WriteProblem {
-	if t.labeller == nil {
-		return nil
-	}
-	return t.labeller.Problems()
 }

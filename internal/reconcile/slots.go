@@ -87,9 +87,7 @@ func (p pass) recordUnstored(d rollout.Decision, err error) {
 	c := p.canary.View
 	holds, starts := rollout.Running(c, &c.Status), rollout.Running(c, &d.Status)
 	if starts && !holds {
-		p.unconfirmedStart = unconfirmedStart{
-			version: p.canary.ResourceVersion, until: p.now.Add(unconfirmedStartTimeout),
-		}
+		p.unconfirmedStart = unconfirmedStart{p.canary.ResourceVersion, p.now.Add(unconfirmedStartTimeout)}
 	}
 	p.Slots.Record(p.key, concurrency.Claim{Holds: holds || starts})
 }

@@ -69,13 +69,16 @@ func (s *state) problems() (problems []v1beta1.Problem) {
 	if s.storeErr != nil {
 		problems = append(problems, problem.Notice("WriteFailed", "the revision cannot be stored: %v", s.storeErr))
 	}
-	for _, t := range append(s.applier.Problems(), s.labelFailures()...) {
+	failures := s.applier.Problems()
+	if s.labeller != nil {
+		failures = append(failures, s.labeller.Problems()...)
+	}
+	for _, t := range failures {
 		if t.Err != nil {
 			problems = append(problems, problem.Notice("WriteFailed", "%v", t.Err))
 		} else {
-			problems = append(problems,
-				problem.Notice("Reverted", "%s: %q keeps changing %s back, so Haldane repairs it with back-off: %s",
-					t.Object, t.Writer, strings.Join(t.Fields, ", "), conflictAdvice(t)))
+			problems = append(problems, problem.Notice("Reverted", "%s: %q keeps changing %s back, so Haldane repairs "+
+				"it with back-off: %s", t.Object, t.Writer, strings.Join(t.Fields, ", "), conflictAdvice(t)))
 		}
 	}
 	return problems

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -129,7 +128,7 @@ func (p pass) withdrawTraffic(
 	}
 	var wakeAt time.Time
 	changes := snap.RenderTakeBack()
-	moving := slices.ContainsFunc(changes, func(c kube.Change) bool { return !c.Met() })
+	moving := !snapshot.AllMet(changes)
 	if run := d.Ended; run != nil && run.Outcome == v1beta1.OutcomeRolledBack && run.Command == "" { // an abort stays
 		if wakeAt = since.Add(markRollbackAfter); !p.now.Before(wakeAt) {
 			changes, wakeAt = append(changes, snap.RenderUnstoredRollback(run.Reason)...), time.Time{}

@@ -18,7 +18,7 @@ type Canary = kube.Cached[*v1beta1.Canary]
 
 // Canaries is the cache of Canaries, which can be listed by target.
 var Canaries = &kube.Type[*v1beta1.Canary]{
-	Resource: kube.Resource{GroupVersionResource: v1beta1.SchemeGroupVersion.WithResource("canaries"), Kind: "Canary"},
+	Resource: flaggerResource("canaries", "Canary"),
 	Digest:   decodeWhole[v1beta1.Canary],
 	Keys:     func(c *Canary) []string { return []string{targetKey(c.View)} },
 	Stub:     stubCanary,
@@ -26,18 +26,16 @@ var Canaries = &kube.Type[*v1beta1.Canary]{
 
 // MetricTemplates is the cache of MetricTemplates.
 var MetricTemplates = &kube.Type[*v1beta1.MetricTemplate]{
-	Resource: kube.Resource{
-		GroupVersionResource: v1beta1.SchemeGroupVersion.WithResource("metrictemplates"), Kind: "MetricTemplate",
-	},
-	Digest: decodeWhole[v1beta1.MetricTemplate],
+	Resource: flaggerResource("metrictemplates", "MetricTemplate"), Digest: decodeWhole[v1beta1.MetricTemplate],
 }
 
 // AlertProviders is the cache of AlertProviders.
 var AlertProviders = &kube.Type[*v1beta1.AlertProvider]{
-	Resource: kube.Resource{
-		GroupVersionResource: v1beta1.SchemeGroupVersion.WithResource("alertproviders"), Kind: "AlertProvider",
-	},
-	Digest: decodeWhole[v1beta1.AlertProvider],
+	Resource: flaggerResource("alertproviders", "AlertProvider"), Digest: decodeWhole[v1beta1.AlertProvider],
+}
+
+func flaggerResource(name, kind string) kube.Resource {
+	return kube.Resource{GroupVersionResource: v1beta1.SchemeGroupVersion.WithResource(name), Kind: kind}
 }
 
 // decodeWhole goes through JSON, which names a field that it cannot decode and still fills the
@@ -51,11 +49,8 @@ func decodeWhole[T any](u *unstructured.Unstructured) (*T, error) {
 	// Some errors do stop the decoder, so the spec comes last: a status that was not read would be overwritten.
 	rest := maps.Clone(u.Object)
 	delete(rest, "spec")
-	var first error
-	for _, part := range []map[string]any{rest, {"spec": u.Object["spec"]}} {
-		first = cmp.Or(first, json.Unmarshal(kube.JSON(part), value))
-	}
-	return value, first
+	restErr := json.Unmarshal(kube.JSON(rest), value)
+	return value, cmp.Or(restErr, json.Unmarshal(kube.JSON(map[string]any{"spec": u.Object["spec"]}), value))
 }
 
 // targetKey leaves out the kind, whose name only the table of kinds can tell.

@@ -23,15 +23,10 @@ import (
 // CompileChecks compiles the metrics of c, which is the Canary as its queries are to see it, and reports at rest those
 // that could never give a verdict. sides is nil unless queries tell the sides apart by the names of their pods.
 func (s *Snapshot) CompileChecks(c *v1beta1.Canary, sides *analysis.Sides) {
-	measuring := registry.Measuring(s.Routers[0], s.Provider, c)
 	s.Checks = analysis.Compile(c, analysis.Env{
 		MetricsServer: s.MetricsServer, Provider: s.Provider, NoCrossNamespaceRefs: s.NoCrossNamespaceRefs,
-		Template: s.metricTemplate,
-		Sees:     s.Reader.WatchesNamespace,
-		Sharing:  s.Sharing,
-		Object:   s.queriedObject,
-		Router:   measuring,
-		Sides:    sides,
+		Template: s.metricTemplate, Object: s.queriedObject, Sees: s.Reader.WatchesNamespace, Sharing: s.Sharing,
+		Router: registry.Measuring(s.Routers[0], s.Provider, c), Sides: sides,
 	})
 	s.Observation.NeedsSeries = analysis.NeedsSeries(s.Checks)
 	invalid := problem.NoNewRun
@@ -124,14 +119,12 @@ func (s *Snapshot) QueryNames() query.Names {
 
 // Secrets returns the means to read the Secrets of a template, with no stored revision known.
 func (s *Snapshot) Secrets() revision.Secrets {
-	return revision.Secrets{Canary: s.Canary, Get: s.secret}
-}
-
-func (s *Snapshot) secret(name string) *kube.Cached[revision.Content] {
-	if !s.TrackConfig {
-		return nil
-	}
-	return kube.Get(s.Reader, revision.ConfigTypes[workload.Secret], s.Canary.Namespace, name)
+	return revision.Secrets{Canary: s.Canary, Get: func(name string) *kube.Cached[revision.Content] {
+		if !s.TrackConfig {
+			return nil
+		}
+		return kube.Get(s.Reader, revision.ConfigTypes[workload.Secret], s.Canary.Namespace, name)
+	}}
 }
 
 // Receiver is an entry of spec.analysis.alerts with its provider.
@@ -142,35 +135,31 @@ type Receiver struct {
 
 // readReceivers reports, at rest, the alerts that could never be sent. They hold up no run.
 func (s *Snapshot) readReceivers() {
-	c := s.Canary
-	for _, alert := range c.Spec.Analysis.Alerts {
-		namespace := cmp.Or(alert.ProviderRef.Namespace, c.Namespace)
-		name := AlertProviders.Describe(namespace, alert.ProviderRef.Name)
-		switch provider := kube.Get(s.Reader, AlertProviders, namespace, alert.ProviderRef.Name); {
-		case s.CrossesNamespaces(namespace):
-			s.Report(problem.Notice("CrossNamespaceRef", "alert %s is not sent: -no-cross-namespace-refs forbids %s: "+
-				"copy it to %s", alert.Name, name, c.Namespace))
-		case !s.Reader.WatchesNamespace(namespace):
-			s.Report(problem.Notice("InvalidAlert", "alert %s is not sent: the controller's -namespace flag hides %s: "+
-				"copy it to %s", alert.Name, name, c.Namespace))
-		case provider == nil:
-			s.Report(problem.Notice("InvalidAlert",
-				"alert %s is not sent: %s not found: create it, or remove the alert", alert.Name, name))
-		case provider.Err != nil:
-			s.Report(problem.Notice("InvalidAlert", "alert %s is not sent: %s cannot be read: %v", alert.Name, name,
-				provider.Err))
-		default:
-			s.addReceiver(alert, provider.View)
+	for _, alert := range s.Canary.Spec.Analysis.Alerts {
+		if provider, reason, err := s.providerOf(alert); err != nil {
+			s.Report(problem.Notice(reason, "alert %s is not sent: %v", alert.Name, err))
+		} else {
+			s.Receivers = append(s.Receivers, Receiver{alert, provider})
 		}
 	}
 }
 
-// addReceiver requires a provider of another namespace to be shared, since whoever has a chat address can post to it.
-func (s *Snapshot) addReceiver(alert v1beta1.CanaryAlert, provider *v1beta1.AlertProvider) {
-	if err := s.Sharing.Check(s.Canary.Namespace, AlertProviders.Kind, "alertprovider", provider,
-		"a chat address"); err != nil {
-		s.Report(problem.Notice(sharing.Reason, "alert %s is not sent: %v", alert.Name, err))
-		return
+// providerOf requires a provider of another namespace to be shared, since whoever has a chat address can post to it.
+func (s *Snapshot) providerOf(alert v1beta1.CanaryAlert) (_ *v1beta1.AlertProvider, reason string, _ error) {
+	own := s.Canary.Namespace
+	namespace := cmp.Or(alert.ProviderRef.Namespace, own)
+	name := AlertProviders.Describe(namespace, alert.ProviderRef.Name)
+	switch provider := kube.Get(s.Reader, AlertProviders, namespace, alert.ProviderRef.Name); {
+	case s.CrossesNamespaces(namespace):
+		return nil, "CrossNamespaceRef", fmt.Errorf("-no-cross-namespace-refs forbids %s: copy it to %s", name, own)
+	case !s.Reader.WatchesNamespace(namespace):
+		return nil, "InvalidAlert", fmt.Errorf("the controller's -namespace flag hides %s: copy it to %s", name, own)
+	case provider == nil:
+		return nil, "InvalidAlert", fmt.Errorf("%s not found: create it, or remove the alert", name)
+	case provider.Err != nil:
+		return nil, "InvalidAlert", fmt.Errorf("%s cannot be read: %w", name, provider.Err)
+	default:
+		err := s.Sharing.Check(own, AlertProviders.Kind, "alertprovider", provider.View, "a chat address")
+		return provider.View, sharing.Reason, err
 	}
-	s.Receivers = append(s.Receivers, Receiver{alert, provider})
 }

@@ -19,13 +19,6 @@ import (
 // maxJobHooks bounds the status, which holds a record for each.
 const maxJobHooks = 10
 
-// jobs is the part of a snapshot that concerns the hooks which run Jobs.
-type jobs struct {
-	live []*job.Live
-	// templates holds, by name, those of the hooks that can make a Job.
-	templates map[string]job.Template
-}
-
 // readJobs finds the Canary's Jobs. It needs nothing of the spec, so a halted Canary follows and stops its Jobs too.
 func (s *Snapshot) readJobs() {
 	c := s.Canary
@@ -35,7 +28,7 @@ func (s *Snapshot) readJobs() {
 	s.Observation.Jobs.Cached = map[string]rollout.JobStatus{}
 	for _, live := range kube.List(s.Reader, job.Jobs, kube.KeyOf(c)) {
 		if kube.Owns(c, live.Meta()) {
-			s.jobs.live, s.Observation.Jobs.Cached[live.Name] = append(s.jobs.live, live), live.View.JobStatus
+			s.jobs, s.Observation.Jobs.Cached[live.Name] = append(s.jobs, live), live.View.JobStatus
 		}
 	}
 }
@@ -49,16 +42,16 @@ func (s *Snapshot) readJobHooks() {
 		return
 	}
 	obs := &s.Observation.Jobs
-	obs.Hooks, s.jobs.templates = map[string]rollout.JobHook{}, map[string]job.Template{}
+	obs.Hooks, s.jobTemplates = map[string]rollout.JobHook{}, map[string]job.Template{}
 	for i, hook := range hooks {
 		template, err := s.jobTemplate(hook)
 		obs.HasOwnSpecs = obs.HasOwnSpecs || err == nil && hook.Job.Spec != nil
-		if err = cmp.Or(err, checkJobHook(hooks, i), s.jobRejection(hook)); err == nil {
-			obs.Hooks[hook.Name], s.jobs.templates[hook.Name] = rollout.JobHook{Limit: template.Limit()}, template
+		if err = cmp.Or(err, s.checkJobHook(hooks, i)); err == nil {
+			obs.Hooks[hook.Name], s.jobTemplates[hook.Name] = rollout.JobHook{Limit: template.Limit()}, template
 			continue
 		}
 		obs.Hooks[hook.Name] = rollout.JobHook{Limit: hook.Timeout.Or(0), Obstacle: err.Error()}
-		delete(s.jobs.templates, hook.Name)
+		delete(s.jobTemplates, hook.Name)
 		invalid := problem.NoNewRun
 		if c.Spec.SkipAnalysis && hook.Type != v1beta1.PostRolloutHook {
 			invalid = problem.Notice
@@ -67,7 +60,7 @@ func (s *Snapshot) readJobHooks() {
 	}
 }
 
-func checkJobHook(hooks []v1beta1.CanaryWebhook, i int) error {
+func (s *Snapshot) checkJobHook(hooks []v1beta1.CanaryWebhook, i int) error {
 	switch {
 	case i >= maxJobHooks:
 		return fmt.Errorf("at most %d hooks can run Jobs: remove it, or make it a container of another", maxJobHooks)
@@ -75,15 +68,10 @@ func checkJobHook(hooks []v1beta1.CanaryWebhook, i int) error {
 		return errors.New("the name of a hook that runs a Job has at most 63 characters: shorten it")
 	case slices.ContainsFunc(hooks[:i], func(h v1beta1.CanaryWebhook) bool { return h.Name == hooks[i].Name }):
 		return errors.New("another hook that runs a Job has this name: rename one")
-	default:
-		return nil
 	}
-}
-
-func (s *Snapshot) jobRejection(hook v1beta1.CanaryWebhook) error {
-	if v := s.Canary.Status.JobVetting; v != nil && v.Generation == s.Canary.Generation &&
-		v.Rejections[hook.Name] != "" {
-		return fmt.Errorf("the API server refuses its Job (%s): correct that", v.Rejections[hook.Name])
+	v, name := s.Canary.Status.JobVetting, hooks[i].Name
+	if v != nil && v.Generation == s.Canary.Generation && v.Rejections[name] != "" {
+		return fmt.Errorf("the API server refuses its Job (%s): correct that", v.Rejections[name])
 	}
 	return nil
 }
@@ -113,8 +101,8 @@ func (s *Snapshot) cronJobTemplate(hook v1beta1.CanaryWebhook) (job.Template, er
 		return job.Template{}, err
 	}
 	namespace, name := s.Canary.Namespace, hook.Job.CronJobRef.Name
-	source, described := kube.Get(s.Reader, job.SourceCronJobs, namespace, name), job.SourceCronJobs.Describe(namespace,
-		name)
+	source := kube.Get(s.Reader, job.SourceCronJobs, namespace, name)
+	described := job.SourceCronJobs.Describe(namespace, name)
 	if source == nil || source.Labels[job.ConsentLabel] != "true" {
 		return job.Template{}, fmt.Errorf("%s not found among those with the label %s=true: create it, "+
 			"or have its owner add that label", described, job.ConsentLabel)
@@ -124,9 +112,8 @@ func (s *Snapshot) cronJobTemplate(hook v1beta1.CanaryWebhook) (job.Template, er
 		return template, fmt.Errorf("%s %w", described, err)
 	}
 	if s.matchesApp(template.PodLabels()) {
-		return template,
-			fmt.Errorf("the pods of %s have the labels that select the app's, and would get its requests: "+
-				"give them others", described)
+		return template, fmt.Errorf("the pods of %s have the labels that select the app's, "+
+			"and would get its requests: give them others", described)
 	}
 	return template, nil
 }
@@ -135,7 +122,7 @@ func (s *Snapshot) cronJobTemplate(hook v1beta1.CanaryWebhook) (job.Template, er
 func (s *Snapshot) matchesApp(labels map[string]string) bool {
 	pods := s.target.Pods()
 	selectors := []map[string]string{pods.Identity.Target.MatchLabels, pods.Identity.Primary.MatchLabels, pods.Selector}
-	for _, live := range kube.List(s.Reader, service.Services, kube.KeyOf(s.Canary)) {
+	for _, live := range s.Services() {
 		selectors = append(selectors, live.View.Selector)
 	}
 	return slices.ContainsFunc(selectors,
@@ -157,24 +144,19 @@ func (s *Snapshot) jobAddresses() job.Addresses {
 func (s *Snapshot) RenderJobs(d rollout.Decision) (changes []kube.Change) {
 	records, decided := d.Status.Jobs, *s.Canary
 	decided.Status = d.Status
-	for _, Record := range records {
-		template, usable := s.jobs.templates[Record.Hook]
-		if _, exists := s.Observation.Jobs.Cached[Record.Name]; Record.State == v1beta1.JobPending &&
-			usable && !exists {
-			changes = append(changes, kube.Create(job.Jobs.Resource, nil,
-				template.Job(&decided, Record, job.Env(&decided, Record, s.jobAddresses()))))
+	for _, r := range records {
+		template, usable := s.jobTemplates[r.Hook]
+		if _, exists := s.Observation.Jobs.Cached[r.Name]; r.State == v1beta1.JobPending && usable && !exists {
+			wanted := template.Job(&decided, r, job.Env(&decided, r, s.jobAddresses()))
+			changes = append(changes, kube.Create(job.Jobs.Resource, nil, wanted))
 		}
 	}
-	for _, live := range s.jobs.live {
+	for _, live := range s.jobs {
 		i := slices.IndexFunc(records, func(r v1beta1.JobRecord) bool { return r.Name == live.Name })
+		newer := func(r v1beta1.JobRecord) bool { return r.RequestedAt.After(live.View.RequestedAt) }
 		switch {
-		case i < 0:
-			// One that is newer than every record shows that the status is stale.
-			if slices.ContainsFunc(records,
-				func(r v1beta1.JobRecord) bool { return r.RequestedAt.After(live.View.RequestedAt) }) {
-				changes = append(changes, kube.Delete(job.Jobs.Resource, live.Meta()))
-			}
-		case records[i].State == v1beta1.JobCancelled, records[i].State == v1beta1.JobTimedOut:
+		case i < 0 && !slices.ContainsFunc(records, newer): // one that is newer than every record shows a stale status
+		case i < 0, records[i].State == v1beta1.JobCancelled, records[i].State == v1beta1.JobTimedOut:
 			changes = append(changes, kube.Delete(job.Jobs.Resource, live.Meta()))
 		case records[i].State.Final() && live.View.PendingTTL != nil:
 			changes = append(changes, kube.Patch(job.Jobs.Resource, live.Meta(),

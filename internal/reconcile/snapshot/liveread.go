@@ -66,12 +66,11 @@ func (r LiveRead) Answer(ctx context.Context, api API) rollout.LiveResult {
 		return rollout.LiveResult{Changed: "the template of " + target}
 	}
 	result := r.compareConfigs(live.configs)
-	var current bool
-	if result.Pods.TemplateGeneration, current = workload.TemplateGeneration(r.template.Resource.Kind,
-		live.target); !current {
+	generation, current := workload.TemplateGeneration(r.template.Resource.Kind, live.target)
+	if result.Pods.TemplateGeneration = generation; !current {
 		result.Failure = "Kubernetes has yet to act on the last change to " + target
 	}
-	if p := r.pods; p.PatternOf(live.target, live.pods, p.Watched.candidate.Value) != p.Pattern {
+	if p := r.pods; p.Pattern != "" && p.PatternOf(live.target, live.pods, p.Watched.candidate.Value) != p.Pattern {
 		result.Failure, result.PodsReplaced = "the updated pods of "+target+" are not those that were judged", true
 	}
 	pods := make([]*kube.Cached[workload.Pod], len(live.pods))
@@ -97,20 +96,19 @@ func (r LiveRead) fetch(ctx context.Context, api API) (liveObjects, error) {
 		return u, err
 	}
 	live := liveObjects{configs: make([]*unstructured.Unstructured, len(r.configs))}
-	configErrs := make([]error, len(r.configs))
-	var targetErr, podsErr error
+	errs := make([]error, 2+len(r.configs)) // of the target, the pods and each config
 	var requests sync.WaitGroup
-	requests.Go(func() { live.target, targetErr = get(r.template.Resource, r.name) })
+	requests.Go(func() { live.target, errs[0] = get(r.template.Resource, r.name) })
 	for i, config := range r.configs {
 		resource := revision.ConfigTypes[config.Kind].Resource
-		requests.Go(func() { live.configs[i], configErrs[i] = get(resource, config.Name) })
+		requests.Go(func() { live.configs[i], errs[2+i] = get(resource, config.Name) })
 	}
 	if r.pods.Watched.selector != "" {
 		options := metav1.ListOptions{LabelSelector: r.pods.Watched.selector}
-		requests.Go(func() { live.pods, podsErr = api.Find(ctx, workload.Pods.Resource, r.namespace, options) })
+		requests.Go(func() { live.pods, errs[1] = api.Find(ctx, workload.Pods.Resource, r.namespace, options) })
 	}
 	requests.Wait()
-	return live, cmp.Or(targetErr, podsErr, cmp.Or(configErrs...))
+	return live, cmp.Or(errs...)
 }
 
 // compareConfigs leaves it to the caches to say what a Secret or new config means, since a run may outlast those.

@@ -94,14 +94,22 @@ func Includes(objects []kube.OwnedObject, o *kube.Object) bool {
 	return slices.ContainsFunc(objects, func(m kube.OwnedObject) bool { return m.UID == o.UID })
 }
 
+// Services lists those that were made or borrowed for the Canary.
+func (s *Snapshot) Services() []*service.Service {
+	return kube.List(s.Reader, service.Services, kube.KeyOf(s.Canary))
+}
+
+// Service returns the one with the app's name and a suffix, whoever owns it, or nil.
+func (s *Snapshot) Service(suffix string) *service.Service {
+	return kube.Get(s.Reader, service.Services, s.Canary.Namespace, s.Canary.ServiceName()+suffix)
+}
+
 // OwnService returns the Canary's Service with a suffix, or nil.
 func (s *Snapshot) OwnService(suffix string) *service.Service {
-	c := s.Canary
-	if c.Spec.Service == nil {
+	if s.Canary.Spec.Service == nil {
 		return nil
 	}
-	found := kube.Get(s.Reader, service.Services, c.Namespace, c.ServiceName()+suffix)
-	if found != nil && kube.Owns(c, found.Meta()) {
+	if found := s.Service(suffix); found != nil && kube.Owns(s.Canary, found.Meta()) {
 		return found
 	}
 	return nil
@@ -119,7 +127,7 @@ func (s *Snapshot) OwnServices(suffixes ...string) (services []kube.OwnedObject)
 
 // PruneServices deletes the Canary's Services that no change names, except for spared, which may be nil.
 func (s *Snapshot) PruneServices(wanted []kube.Change, spared *kube.Object) (changes []kube.Change) {
-	for _, live := range kube.List(s.Reader, service.Services, kube.KeyOf(s.Canary)) {
+	for _, live := range s.Services() {
 		kept := spared != nil && live.UID == spared.UID || Wants(wanted, service.Services.Resource, live.Meta())
 		if !kept && kube.Owns(s.Canary, live.Meta()) {
 			changes = append(changes, kube.Delete(service.Services.Resource, live.Meta()))

@@ -7,7 +7,6 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
-	"github.com/haldane-cd/haldane/internal/kube/fields"
 )
 
 // RecordAnnotation holds a Record. It is on the target, so no restore brings a rejected template without it.
@@ -33,10 +32,8 @@ func RecordOn(target *kube.Object) (r Record, ok bool) {
 
 // PatchTo returns the patch of a target that replaces r with another record. It is empty if they are equal.
 func (r Record) PatchTo(wanted Record) map[string]any {
-	patch := map[string]any{}
-	if wanted != r {
-		text, _ := json.Marshal(wanted) // it holds only plain values
-		fields.Set(patch, string(text), "metadata", "annotations", RecordAnnotation)
+	if wanted == r {
+		return map[string]any{}
 	}
-	return patch
+	return Annotate(RecordAnnotation, string(kube.JSON(wanted)))
 }

@@ -67,9 +67,8 @@ func (s *Snapshot) setFinalizer(d rollout.Decision, wanted bool) []kube.Change {
 	if wanted {
 		finalizers = append(finalizers, Finalizer)
 	}
-	return []kube.Change{
-		kube.Patch(Canaries.Resource, s.Meta, map[string]any{"metadata": map[string]any{"finalizers": finalizers}}),
-	}
+	patch := map[string]any{"metadata": map[string]any{"finalizers": finalizers}}
+	return []kube.Change{kube.Patch(Canaries.Resource, s.meta, patch)}
 }
 
 // thenLetGo returns changes until they are met, and then removes the finalizer. A hand-back also waits for its
@@ -101,7 +100,7 @@ func (s *Snapshot) UnstoredRollback() string {
 	if s.Canary.Status.Run == nil {
 		return ""
 	}
-	if reason, ok := strings.CutPrefix(s.Meta.Annotations[rolledBackAnnotation], s.runPrefix()); ok {
+	if reason, ok := strings.CutPrefix(s.meta.Annotations[rolledBackAnnotation], s.runPrefix()); ok {
 		return reason
 	}
 	return ""
@@ -112,19 +111,20 @@ func (s *Snapshot) RenderUnstoredRollback(reason string) []kube.Change {
 	if s.Canary.Status.Run == nil || s.UnstoredRollback() != "" {
 		return nil
 	}
-	return s.annotateRolledBack(s.runPrefix() + reason)
+	return s.AnnotateCanary(rolledBackAnnotation, s.runPrefix()+reason)
 }
 
 // ClearUnstoredRollback wants that gone, once the stored status has ended the run.
 func (s *Snapshot) ClearUnstoredRollback() []kube.Change {
-	if _, marked := s.Meta.Annotations[rolledBackAnnotation]; !marked || s.UnstoredRollback() != "" {
+	if _, marked := s.meta.Annotations[rolledBackAnnotation]; !marked || s.UnstoredRollback() != "" {
 		return nil
 	}
-	return s.annotateRolledBack(nil)
+	return s.AnnotateCanary(rolledBackAnnotation, nil)
 }
 
-func (s *Snapshot) annotateRolledBack(value any) []kube.Change {
-	return []kube.Change{kube.Patch(Canaries.Resource, s.Meta, Annotate(rolledBackAnnotation, value))}
+// AnnotateCanary wants the Canary to have an annotation, or not to if value is nil.
+func (s *Snapshot) AnnotateCanary(key string, value any) []kube.Change {
+	return []kube.Change{kube.Patch(Canaries.Resource, s.meta, Annotate(key, value))}
 }
 
 // Annotate returns a merge patch that sets an annotation, or removes it if value is nil.

@@ -44,22 +44,22 @@ func (rs Routers) Kinds() (kinds []router.Kind) {
 	return kinds
 }
 
-// Render returns the objects of those that can render, and the first error.
-func (rs Routers) Render(in router.Input) (objects []*unstructured.Unstructured, first error) {
+// Render returns the objects of those that can render. Routable says why one cannot.
+func (rs Routers) Render(in router.Input) (objects []*unstructured.Unstructured) {
 	for _, r := range rs {
-		own, err := r.Render(in)
-		objects, first = join(objects, own), cmp.Or(first, err)
+		own, _ := r.Render(in)
+		objects = join(objects, own)
 	}
-	return objects, first
+	return objects
 }
 
-// Edits returns their edits of the user's routes, and the first error.
-func (rs Routers) Edits(in router.Input) (edits []router.Edit, first error) {
+// Edits does the same for their edits of the user's routes.
+func (rs Routers) Edits(in router.Input) (edits []router.Edit) {
 	for _, r := range rs {
-		own, err := router.Edits(r, in)
-		edits, first = join(edits, own), cmp.Or(first, err)
+		own, _ := router.Edits(r, in)
+		edits = join(edits, own)
 	}
-	return edits, first
+	return edits
 }
 
 // Routable returns why one of them can write no right route, or nil.

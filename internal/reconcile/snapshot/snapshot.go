@@ -69,15 +69,17 @@ type Snapshot struct {
 
 	Observer
 	Canary *v1beta1.Canary
-	// Meta is the Canary as a cached object, for patches of it.
-	Meta   *kube.Object
 	Reader *kube.Reader
 
+	// meta is the Canary as a cached object, for patches of it.
+	meta   *kube.Object
 	kind   *Kind
 	target Target
 	// targetKept is true once that target has found that the status names no other.
 	targetKept bool
-	jobs       jobs
+	jobs       []*job.Live
+	// jobTemplates holds, by name, those of the hooks that can make a Job.
+	jobTemplates map[string]job.Template
 }
 
 // Pass is what one observation depends on besides the Canary.
@@ -129,11 +131,13 @@ func (o Observer) ObserveHalted(cached *Canary, reader *kube.Reader, why v1beta1
 // begin chooses the target, and reads what holds for a halted Canary too.
 func (o Observer) begin(cached *Canary, reader *kube.Reader) *Snapshot {
 	c := cached.View
-	s := &Snapshot{Observer: o, Canary: c, Meta: cached.Meta(), Reader: reader}
+	s := &Snapshot{Observer: o, Canary: c, meta: cached.Meta(), Reader: reader}
 	obs := &s.Observation
 	obs.Target, obs.Resources = s.kindName(c.Spec.TargetRef)+"/"+c.Spec.TargetRef.Name, c.Status.Resources
 	obs.Provider, obs.ConfigUntracked = s.ProviderName(), !s.TrackConfig
-	s.setKind(s.specKind())
+	selects := func(k Kind) bool { return k.Selects(c.Spec.TargetRef, obs.Provider) }
+	s.kind = &s.Kinds[slices.IndexFunc(s.Kinds, selects)]
+	s.target = s.kind.New(s)
 	s.NoteFlagger(cached.Meta())
 	s.readCommands()
 	s.readJobs()
@@ -142,10 +146,10 @@ func (o Observer) begin(cached *Canary, reader *kube.Reader) *Snapshot {
 
 // readCommands reads the freeze and the pending command.
 func (s *Snapshot) readCommands() {
-	orders := &s.Observation.Commands
-	orders.Freeze = freeze.Read(s.Reader, s.Canary.Namespace)
+	commands := &s.Observation.Commands
+	commands.Freeze = freeze.Read(s.Reader, s.Canary.Namespace)
 	var err error
-	if orders.Pending, err = s.Canary.PendingCommand(); err != nil {
+	if commands.Pending, err = s.Canary.PendingCommand(); err != nil {
 		s.Report(problem.Notice("InvalidCommand", "the annotation %s is ignored: %v: remove it, "+
 			"or send a command with kubectl haldane", v1beta1.CommandAnnotation, err))
 	}

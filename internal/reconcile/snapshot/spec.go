@@ -41,9 +41,8 @@ func (s *Snapshot) CheckSupport() {
 	switch weighted := spec.Analysis.StepWeight > 0 || len(spec.Analysis.StepWeights) > 0; {
 	case spec.SkipAnalysis || spec.Analysis.Iterations > 0:
 	case !s.Routers.Features().Splits:
-		s.Report(problem.Notice("Unsupported",
-			"provider %s moves no traffic, so runs are blue/green with 10 iterations: set spec.analysis.iterations in "+
-				"place of weights", s.ProviderName()))
+		s.Report(problem.Notice("Unsupported", "provider %s moves no traffic, so runs are blue/green with "+
+			"10 iterations: set spec.analysis.iterations in place of weights", s.ProviderName()))
 	case !weighted:
 		s.Report(problem.NoRun("NoSteps",
 			"spec.analysis has no steps: set iterations, stepWeight or stepWeights above 0"))
@@ -63,11 +62,11 @@ func (s *Snapshot) CheckSupport() {
 // ReportUnsupported reports what a router has found.
 func (s *Snapshot) ReportUnsupported(found []router.Unsupported) {
 	for _, u := range found {
+		report := problem.Notice
 		if u.Blocks {
-			s.Report(problem.NoRun("Unsupported", "%s", u.Message))
-		} else {
-			s.Report(problem.Notice("Unsupported", "%s", u.Message))
+			report = problem.NoRun
 		}
+		s.Report(report("Unsupported", "%s", u.Message))
 	}
 }
 
@@ -105,9 +104,8 @@ func (s *Snapshot) RequireScaler() *scaler.Scaler {
 		s.Report(problem.NoRun("ScalerNotFound", "%s not found: create it, or remove spec.autoscalerRef", name))
 	case !s.CheckReadable(kind.Type().Resource, source.Meta()):
 	case source.View.TargetKind+"/"+source.View.TargetName != s.Observation.Target:
-		s.Report(problem.NoRun("WrongScaler",
-			"%s scales %s/%s, not %s: correct its scaleTargetRef, or spec.autoscalerRef",
-			name, source.View.TargetKind, source.View.TargetName, s.Observation.Target))
+		s.Report(problem.NoRun("WrongScaler", "%s scales %s/%s, not %s: correct its scaleTargetRef, "+
+			"or spec.autoscalerRef", name, source.View.TargetKind, source.View.TargetName, s.Observation.Target))
 	default:
 		return source
 	}
@@ -116,7 +114,7 @@ func (s *Snapshot) RequireScaler() *scaler.Scaler {
 
 // checkLimits refuses to run what is too large to be sure of. What production already runs keeps being served.
 func (s *Snapshot) checkLimits() {
-	if size := sizeOf(&s.Canary.Spec); size > specLimit {
+	if size := s.specSize(); size > specLimit {
 		s.Report(problem.NoRun(ReasonTooLarge, "the spec of this Canary is %d KiB, and the limit is %d KiB: "+
 			"move long queries to MetricTemplates and long Jobs to CronJobs, or shorten its lists",
 			inKiB(size), specLimit/kib))
@@ -142,11 +140,16 @@ func (s *Snapshot) checkLimits() {
 	}
 }
 
-// SpecTooLarge reports whether the Canary's spec is over its limit.
-func (s *Snapshot) SpecTooLarge() bool { return sizeOf(&s.Canary.Spec) > specLimit }
+func (s *Snapshot) specSize() int {
+	data, _ := json.Marshal(&s.Canary.Spec) // it came from JSON
+	return len(data)
+}
 
-// CheckRouteSize refuses a run, and returns false, if a change would make a route too large to store.
-func (s *Snapshot) CheckRouteSize(change kube.Change) bool {
+// SpecTooLarge reports whether the Canary's spec is over its limit.
+func (s *Snapshot) SpecTooLarge() bool { return s.specSize() > specLimit }
+
+// RouteTooLarge returns the problem that refuses a run, if a change would make a route too large to store.
+func RouteTooLarge(change kube.Change) (_ v1beta1.Problem, found bool) {
 	content := change.Patch
 	if change.Object != nil {
 		content = change.Object.Object
@@ -154,7 +157,7 @@ func (s *Snapshot) CheckRouteSize(change kube.Change) bool {
 	var route map[string]any
 	data := kube.JSON(content)
 	if len(data) <= routeAnnotationsLimit || json.Unmarshal(data, &route) != nil {
-		return true
+		return v1beta1.Problem{}, false
 	}
 	annotations := 0
 	for key, value := range fields.Map(route, "metadata", "annotations") {
@@ -162,21 +165,10 @@ func (s *Snapshot) CheckRouteSize(change kube.Change) bool {
 		annotations += len(key) + len(text)
 	}
 	const wayOut = "shorten spec.service.match or spec.analysis.match, or the route if it is your own"
-	switch {
-	case annotations > routeAnnotationsLimit:
-		s.Report(problem.NoRun(ReasonTooLarge,
-			"%s would need %d KiB of annotations to record the way back, and the limit is %d KiB: %s",
-			change, inKiB(annotations), routeAnnotationsLimit/kib, wayOut))
-	case len(data) > routeLimit:
-		s.Report(problem.NoRun(ReasonTooLarge, "%s would be %d KiB, and the limit is %d KiB: %s",
-			change, inKiB(len(data)), routeLimit/kib, wayOut))
-	default:
-		return true
+	if annotations > routeAnnotationsLimit {
+		return problem.NoRun(ReasonTooLarge, "%s would need %d KiB of annotations to record the way back, "+
+			"and the limit is %d KiB: %s", change, inKiB(annotations), routeAnnotationsLimit/kib, wayOut), true
 	}
-	return false
-}
-
-func sizeOf(spec *v1beta1.CanarySpec) int {
-	data, _ := json.Marshal(spec) // it came from JSON
-	return len(data)
+	return problem.NoRun(ReasonTooLarge, "%s would be %d KiB, and the limit is %d KiB: %s",
+		change, inKiB(len(data)), routeLimit/kib, wayOut), len(data) > routeLimit
 }

@@ -63,22 +63,21 @@ type Target interface {
 	RevisionStore
 }
 
-// RevisionStore keeps a target's revisions. The methods that take a context read from the API server, and return
-// changes that must be written in order.
+// Planner reads from the API server, and returns the changes that store a revision. They must be written in order.
+type Planner func(context.Context) ([]kube.Change, error)
+
+// RevisionStore keeps a target's revisions.
 type RevisionStore interface {
-	// StoreRevision stores the revision that Intent.StoreRevision asks for.
+	// StoreRevision is the Planner of the revision that Intent.StoreRevision asks for.
 	StoreRevision(context.Context) ([]kube.Change, error)
-	// NeedsRecovery reports whether production runs a revision that is not stored, and Recover stores it.
-	NeedsRecovery() bool
-	Recover(context.Context) ([]kube.Change, error)
-	// NeedsReplacement reports whether a revision of an older format can be replaced after a decision and its
-	// changes, and Replace stores its successor.
-	NeedsReplacement(rollout.Decision, []kube.Change) bool
-	Replace(context.Context) ([]kube.Change, error)
+	// Recovery is nil unless production runs a revision that is not stored.
+	Recovery() Planner
+	// Replacement is nil unless a revision of an older format can get its successor after a decision and its changes.
+	Replacement(rollout.Decision, []kube.Change) Planner
 	// RenamedStatus returns the status with the ids of such successors, if it has yet to take them.
 	RenamedStatus() (v1beta1.CanaryStatus, bool)
 	// MakeRoom returns the deletions that free a place, if a quota is why one of those changes failed.
-	MakeRoom(failed kube.Change, cause error, memory *Memory, now time.Time) []kube.Change
+	MakeRoom(failed kube.Change, cause error, now time.Time) []kube.Change
 	// AdoptedCopies lists the config copies that revisions read, and that have no label of ours to be found by.
 	AdoptedCopies() []kube.OwnedObject
 }
@@ -99,7 +98,7 @@ type Pods struct {
 	// Watched selects the pods whose health is judged.
 	Watched PodSelection
 	// Pattern is the expression by which queries name the candidate's pods. PatternOf gives the same of a fetched
-	// target and its pods, after the pass has ended. A kind that gives queries none sets NoPattern.
+	// target and its pods, after the pass has ended. Both are zero if queries are given none.
 	Pattern   string
 	PatternOf func(target *unstructured.Unstructured, pods []unstructured.Unstructured, revision string) string
 	// HaveServices is true if each side has a Service.
@@ -107,9 +106,6 @@ type Pods struct {
 	// BehindApex is true if requests reach them through the app's own Service, and not by a route.
 	BehindApex bool
 }
-
-// NoPattern is the PatternOf of an empty Pattern.
-func NoPattern(*unstructured.Unstructured, []unstructured.Unstructured, string) string { return "" }
 
 // Memory is what a target carries from one pass over a Canary to the next. A restart may lose it.
 type Memory struct{ value any }
@@ -126,13 +122,6 @@ func Recall[T any](m *Memory) *T {
 
 // Target returns the target that the snapshot renders: the spec's, or for a halted Canary the one in its status.
 func (s *Snapshot) Target() Target { return s.target }
-
-func (s *Snapshot) setKind(kind *Kind) { s.kind, s.target = kind, kind.New(s) }
-
-func (s *Snapshot) specKind() *Kind {
-	ref, provider := s.Canary.Spec.TargetRef, s.ProviderName()
-	return &s.Kinds[slices.IndexFunc(s.Kinds, func(k Kind) bool { return k.Selects(ref, provider) })]
-}
 
 // kindNamed returns nil if the table has no such row.
 func (s *Snapshot) kindNamed(name string) *Kind {
@@ -160,7 +149,7 @@ func (s *Snapshot) observeStoredTarget() {
 		return
 	}
 	if kind != s.kind && !s.targetKept {
-		s.setKind(kind)
+		s.kind, s.target = kind, kind.New(s)
 	}
 	s.target.ObserveStored(name)
 }
@@ -181,9 +170,8 @@ const ReasonTargetTaken = "TargetTaken"
 // be nil, or else the oldest.
 func (s *Snapshot) CheckHolder(described string, primary *kube.Object) bool {
 	c, kind := s.Canary, s.kindName(s.Canary.Spec.TargetRef)
-	rivals := slices.DeleteFunc(kube.List(s.Reader, Canaries, targetKey(c)), func(r *Canary) bool {
-		return s.kindName(r.View.Spec.TargetRef) != kind
-	})
+	otherKind := func(r *Canary) bool { return s.kindName(r.View.Spec.TargetRef) != kind }
+	rivals := slices.DeleteFunc(kube.List(s.Reader, Canaries, targetKey(c)), otherKind)
 	ownsPrimary := func(r *Canary) bool { return primary != nil && kube.Owns(r.View, primary) }
 	holder := c.Name
 	if i := slices.IndexFunc(rivals, ownsPrimary); i >= 0 {

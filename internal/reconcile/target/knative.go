@@ -57,9 +57,8 @@ func (t *knativeService) checkSpec() {
 	t.Routers = snapshot.Routers{knativerouter.Router{}}
 	if target := t.Canary.Spec.TargetRef; !knative.IsTarget(target) || target.Kind != knative.Services.Kind ||
 		t.ProviderName() != router.KnativeProvider {
-		t.Report(problem.Halt("Unsupported",
-			"provider knative releases a Knative Service, and no other provider does: "+
-				"correct spec.provider or spec.targetRef"))
+		t.Report(problem.Halt("Unsupported", "provider knative releases a Knative Service, "+
+			"and no other provider does: correct spec.provider or spec.targetRef"))
 		return
 	}
 	t.CheckTargetKept()
@@ -69,9 +68,8 @@ func (t *knativeService) checkSpec() {
 func (t *knativeService) readService() {
 	c, obs := t.Canary, &t.Observation
 	name := "Knative " + knative.Services.Describe(c.Namespace, c.Spec.TargetRef.Name)
-	obs.Candidate, obs.Stable = rollout.Side{Name: name, Missing: true}, rollout.Side{
-		Name: "the primary of " + name, Missing: true,
-	}
+	obs.Candidate = rollout.Side{Name: name, Missing: true}
+	obs.Stable = rollout.Side{Name: "the primary of " + name, Missing: true}
 	if err := cmp.Or(kube.Served(t.Reader, knative.Services), kube.Served(t.Reader, knative.Revisions)); err != nil {
 		t.Report(problem.Halt("TargetNotFound", "%v", err))
 		return
@@ -121,24 +119,23 @@ func (t *knativeService) readRevisions() {
 
 // readRequestedRevision finds the revision that an undo asks for.
 func (t *knativeService) readRequestedRevision() {
-	app, orders := t.app, &t.Observation.Commands
+	app, commands := t.app, &t.Observation.Commands
 	if app == nil {
 		return
 	}
 	if promoted := app.Revision(t.Canary.Status.PromotedRevision); promoted != nil {
-		orders.PromotedImages = promoted.View.Images
+		commands.PromotedImages = promoted.View.Images
 	}
-	switch command := orders.Pending; {
+	switch command := commands.Pending; {
 	case command == nil:
 	case command.Verb == v1beta1.VerbPromoteConfig:
-		orders.Direct = &rollout.DirectRevision{
-			Obstacle: "the config of a Knative Service is not tracked, so the primary reads the originals",
-		}
+		const why = "the config of a Knative Service is not tracked, so the primary reads the originals"
+		commands.Direct = &rollout.DirectRevision{Obstacle: why}
 	case command.Verb == v1beta1.VerbUndo:
-		orders.Direct = &rollout.DirectRevision{Obstacle: "Knative has no ready revision " + command.To +
+		commands.Direct = &rollout.DirectRevision{Obstacle: "Knative has no ready revision " + command.To +
 			" of this Service: choose another from the history"}
 		if earlier := app.Revision(command.To); earlier != nil && earlier.View.Ready && app.Made(earlier) {
-			orders.Direct = &rollout.DirectRevision{Revision: command.To, Images: earlier.View.Images}
+			commands.Direct = &rollout.DirectRevision{Revision: command.To, Images: earlier.View.Images}
 		}
 	}
 }
@@ -196,7 +193,7 @@ func (t *knativeService) Template() snapshot.Template {
 }
 
 // Pods are left to Knative.
-func (*knativeService) Pods() snapshot.Pods { return snapshot.Pods{PatternOf: snapshot.NoPattern} }
+func (*knativeService) Pods() snapshot.Pods { return snapshot.Pods{} }
 
 func (t *knativeService) Release(d rollout.Decision) []kube.Change {
 	switch intent := d.Intent; {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/analysis"
@@ -94,9 +93,8 @@ func (t *statefulSet) readStatefulSet() {
 func (t *statefulSet) readSides(name string) error {
 	c, obs := t.Canary, &t.Observation
 	described := statefulset.Sets.Describe(c.Namespace, name)
-	obs.Stable, obs.Candidate = rollout.Side{Name: described, Podless: true, Available: 1}, rollout.Side{
-		Name: described, Podless: true, Missing: true,
-	}
+	obs.Stable = rollout.Side{Name: described, Podless: true, Available: 1}
+	obs.Candidate = rollout.Side{Name: described, Podless: true, Missing: true}
 	obs.Route, obs.ConfigUntracked = rollout.Route{Features: rollout.Features(kubernetes.InPlace{}.Features())}, true
 	obs.InPlace = &rollout.InPlace{Managed: true} // until it is known not to be
 	if err := cmp.Or(kube.Served(t.Reader, statefulset.Sets), kube.Served(t.Reader, statefulset.Pods)); err != nil {
@@ -118,8 +116,8 @@ func (t *statefulSet) readPods(set *statefulset.Set) {
 	obs.Stable.Revision, obs.Candidate.Missing, obs.Candidate.RolledOut = v.Current, false, true
 	if v.Update != v.Current {
 		obs.Candidate.Pods, obs.Candidate.Available = set.Count(v.Update)
-		obs.Candidate.Desired, obs.Candidate.Unlisted = obs.Candidate.Pods, min(set.NotYetAvailable(),
-			obs.Candidate.Available)
+		obs.Candidate.Desired = obs.Candidate.Pods
+		obs.Candidate.Unlisted = min(set.NotYetAvailable(), obs.Candidate.Available)
 	}
 	plan := set.Plan(goalOf(status))
 	obs.Route.Written = plan.Waiting == ""
@@ -127,15 +125,10 @@ func (t *statefulSet) readPods(set *statefulset.Set) {
 		Size: v.Replicas, Wanted: plan.Wanted, Reverting: plan.Reverting, Waiting: plan.Waiting, Managed: set.Held(),
 		Unsettled: set.Unsettled(),
 	}
-	t.sides = analysis.Sides{
-		Updated: analysis.Pods{Revision: v.Update, Pattern: set.Pattern(v.Update)},
-		Stable:  analysis.Pods{Revision: v.Current, Pattern: set.Pattern(v.Current)},
-	}
-	t.Routers = snapshot.Routers{
-		kubernetes.InPlace{
-			Provider: t.ProviderName(), Updated: t.sides.Updated.Pattern, Stable: t.sides.Stable.Pattern,
-		},
-	}
+	updated, stable := set.Pattern(v.Update), set.Pattern(v.Current)
+	t.sides.Updated = analysis.Pods{Revision: v.Update, Pattern: updated}
+	t.sides.Stable = analysis.Pods{Revision: v.Current, Pattern: stable}
+	t.Routers = snapshot.Routers{kubernetes.InPlace{Provider: t.ProviderName(), Updated: updated, Stable: stable}}
 }
 
 // goalOf returns what a status authorises the pods to run.
@@ -219,9 +212,8 @@ func (t *statefulSet) checkScaler(set *statefulset.Set) {
 		return
 	}
 	if s := t.RequireScaler(); s != nil && s.View.Min == 0 {
-		t.Report(problem.Notice("ScalesToZero",
-			"%s can take %s to no pods, and Kubernetes then promotes its template, "+
-				"even a rejected one: give it a minimum of 2",
+		t.Report(problem.Notice("ScalesToZero", "%s can take %s to no pods, and Kubernetes then promotes its "+
+			"template, even a rejected one: give it a minimum of 2",
 			t.ScalerKind().Type().Describe(s.Namespace, s.Name), set))
 	}
 }
@@ -250,9 +242,9 @@ func (t *statefulSet) readSideServices() {
 	if i := slices.IndexFunc(t.SelectorLabels, func(key string) bool { return v.Selector[key] != "" }); i >= 0 {
 		identity.Key = t.SelectorLabels[i]
 	}
-	identity.Target.MatchLabels = fields.Merge(v.Selector, map[string]string{appsv1.StatefulSetRevisionLabel: v.Update})
-	identity.Primary.MatchLabels = fields.Merge(v.Selector,
-		map[string]string{appsv1.StatefulSetRevisionLabel: v.Current})
+	const label = appsv1.StatefulSetRevisionLabel
+	identity.Target.MatchLabels = fields.Merge(v.Selector, map[string]string{label: v.Update})
+	identity.Primary.MatchLabels = fields.Merge(v.Selector, map[string]string{label: v.Current})
 	side := service.Side{Ports: v.Template.Ports}
 	t.services = &service.Set{Canary: t.Canary, Identity: identity, Primary: side, Target: side}
 	t.services.ReadSides(t.Reader)
@@ -273,34 +265,21 @@ func (t *statefulSet) Template() snapshot.Template {
 	if t.set == nil {
 		return snapshot.Template{}
 	}
+	of := func(u *unstructured.Unstructured) string { return statefulset.Sets.Trim(u).View.Template.Fingerprint }
 	return snapshot.Template{
-		Resource: statefulset.Sets.Resource, Fingerprint: t.set.View.Template.Fingerprint,
-		FingerprintOf: func(u *unstructured.Unstructured) string {
-			return statefulset.Sets.Trim(u).View.Template.Fingerprint
-		},
+		Resource: statefulset.Sets.Resource, Fingerprint: t.set.View.Template.Fingerprint, FingerprintOf: of,
 	}
 }
 
 func (t *statefulSet) Pods() snapshot.Pods {
 	pods := snapshot.Pods{
-		Watched: t.watched, Pattern: t.sides.Updated.Pattern, PatternOf: livePattern,
+		Watched: t.watched, Pattern: t.sides.Updated.Pattern, PatternOf: statefulset.PatternOf,
 		HaveServices: t.services != nil, BehindApex: kubernetes.ReleasesInPlace(t.ProviderName()),
 	}
 	if t.set != nil { // the sides' Services select by revision, but the app's own does not
 		pods.Selector = t.set.View.Selector
 	}
 	return pods
-}
-
-// livePattern matches those of a fetched StatefulSet's pods that run a revision.
-func livePattern(set *unstructured.Unstructured, found []unstructured.Unstructured, revision string) string {
-	var pods []*statefulset.Pod
-	for i := range found {
-		if pod := statefulset.Pods.Trim(found[i].DeepCopy()); metav1.IsControlledBy(pod, set) {
-			pods = append(pods, pod)
-		}
-	}
-	return statefulset.New(statefulset.Sets.Trim(set.DeepCopy()), pods).Pattern(revision)
 }
 
 // haltedUnread reports whether the Canary was halted before its StatefulSet was looked for.

@@ -17,24 +17,15 @@ import (
 )
 
 // Kinds is the table of target kinds. A Canary gets the first row that selects it.
-var Kinds = append([]snapshot.Kind{
-	statefulSetKind,
-	knativeKind,
-}, clone.Kinds()...)
+var Kinds = append([]snapshot.Kind{statefulSetKind, knativeKind}, clone.Kinds()...)
 
 // ownRevisions is the snapshot.RevisionStore of a kind whose own controller keeps its revisions.
 type ownRevisions struct{}
 
-func (ownRevisions) Source() revision.Source                               { return revision.Source{} }
-func (ownRevisions) StoreRevision(context.Context) ([]kube.Change, error)  { return nil, nil }
-func (ownRevisions) NeedsRecovery() bool                                   { return false }
-func (ownRevisions) Recover(context.Context) ([]kube.Change, error)        { return nil, nil }
-func (ownRevisions) NeedsReplacement(rollout.Decision, []kube.Change) bool { return false }
-func (ownRevisions) Replace(context.Context) ([]kube.Change, error)        { return nil, nil }
-func (ownRevisions) RenamedStatus() (_ v1beta1.CanaryStatus, ok bool) {
-	return v1beta1.CanaryStatus{}, false
-}
-func (ownRevisions) MakeRoom(kube.Change, error, *snapshot.Memory, time.Time) []kube.Change {
-	return nil
-}
-func (ownRevisions) AdoptedCopies() []kube.OwnedObject { return nil }
+func (ownRevisions) Source() revision.Source                                      { return revision.Source{} }
+func (ownRevisions) StoreRevision(context.Context) ([]kube.Change, error)         { return nil, nil }
+func (ownRevisions) Recovery() snapshot.Planner                                   { return nil }
+func (ownRevisions) Replacement(rollout.Decision, []kube.Change) snapshot.Planner { return nil }
+func (ownRevisions) RenamedStatus() (none v1beta1.CanaryStatus, ok bool)          { return none, false }
+func (ownRevisions) AdoptedCopies() []kube.OwnedObject                            { return nil }
+func (ownRevisions) MakeRoom(kube.Change, error, time.Time) []kube.Change         { return nil }

@@ -39,25 +39,29 @@ func Kinds() (rows []snapshot.Kind) {
 			Owner: func(r *kube.Reader, namespace, name string) (kube.Resource, *kube.Object) {
 				return kind.Resource(), kind.Get(r, namespace, name).Meta()
 			},
-			New: func(s *snapshot.Snapshot) snapshot.Target { return newWorkloads(s, kind) },
+			New: constructor(kind),
 		})
 	}
-	return append(rows, snapshot.Kind{
-		Selects: func(v1beta1.LocalObjectReference, string) bool { return true },
-		New:     func(s *snapshot.Snapshot) snapshot.Target { return newWorkloads(s, nil) },
-	})
+	always := func(v1beta1.LocalObjectReference, string) bool { return true }
+	return append(rows, snapshot.Kind{Selects: always, New: constructor(nil)})
 }
 
-// workloads is a target and its primary, with all that belongs to them, as of one pass.
-type workloads struct {
+// app is a target and its primary, with all that belongs to them, as of one pass.
+type app struct {
 	*snapshot.Snapshot
 	// kind is nil if the spec's is not supported.
 	kind      workload.Kind
 	placement placement
+	// writes and memory are set by Observe.
+	writes snapshot.Writes
+	memory *state
 
 	target, primary *workload.Live
 	identity        workload.Identity
 	watched         snapshot.PodSelection
+	// record is the target's, if hasRecord.
+	record    snapshot.Record
+	hasRecord bool
 
 	revisions revision.Set
 	secrets   revision.Secrets
@@ -82,8 +86,10 @@ type workloads struct {
 	intercepted kedahttp.Plan
 }
 
-func newWorkloads(s *snapshot.Snapshot, kind workload.Kind) *workloads {
-	return &workloads{Snapshot: s, kind: kind, placement: placementFor(s.ProviderName()), secrets: s.Secrets()}
+func constructor(kind workload.Kind) func(*snapshot.Snapshot) snapshot.Target {
+	return func(s *snapshot.Snapshot) snapshot.Target {
+		return &app{Snapshot: s, kind: kind, placement: placementFor(s.ProviderName()), secrets: s.Secrets()}
+	}
 }
 
 // state is carried from one pass over a Canary to the next. A restart may lose it.
@@ -112,105 +118,109 @@ type state struct {
 }
 
 // Observe reads in an order in which each step has what it needs from those before it.
-func (w *workloads) Observe(p snapshot.Pass) {
-	memory := snapshot.Recall[state](p.Memory)
-	w.RunSteps(
-		w.checkSpec,
-		func() { w.readWorkloads(memory) },
-		func() { w.readRevisions(memory, p.Now) },
-		func() { w.Observation.Recovery = w.readRecord(p.Now) },
-		func() { w.readDrift(memory) },
-		func() { w.Observation.KeptCopies = w.keptCopies() },
-		w.readPause,
-		func() { w.readEndpoints(memory, p.Now) },
-		w.readRequestedRevision,
-		func() { w.migration.successor = w.nextSuccessor() },
-		func() { w.readScaler(p.Writes) },
-		func() { w.placement.observe(w) },
-		w.readBudgets,
-		func() { w.readTraffic(memory, p.Writes) },
-		func() { w.noteIdleFlagger(memory, p.Now) },
-		func() { w.CompileChecks(w.Canary, nil) },
-		func() { w.Observation.Resources = w.resources() },
+func (a *app) Observe(p snapshot.Pass) {
+	a.memory, a.writes = snapshot.Recall[state](p.Memory), p.Writes
+	a.RunSteps(
+		a.checkSpec,
+		a.readWorkloads,
+		func() { a.readRevisions(p.Now) },
+		func() { a.Observation.Recovery = a.readRecord(p.Now) },
+		a.readDrift,
+		func() { a.Observation.KeptCopies = a.keptCopies() },
+		a.readPause,
+		func() { a.readEndpoints(p.Now) },
+		a.readRequestedRevision,
+		func() { a.migration.successor = a.nextSuccessor() },
+		a.readScaler,
+		func() { a.placement.observe(a) },
+		a.readBudgets,
+		a.readTraffic,
+		func() { a.noteIdleFlagger(p.Now) },
+		func() { a.CompileChecks(a.Canary, nil) },
+		func() { a.Observation.Resources = a.resources() },
 	)
-	w.readTargetVersion()
+	a.readTargetVersion()
 }
 
 // ObserveStored reads the sides only if the candidate has traffic, or the Canary is being deleted.
-func (w *workloads) ObserveStored(name string) {
-	stored := *w.Canary
+func (a *app) ObserveStored(name string) {
+	stored := *a.Canary
 	if stored.Spec.TargetRef.Name = name; stored.Status.RoutedWeight == 0 && stored.DeletionTimestamp == nil {
 		return
 	}
-	unlisted := w.kind.Served(w.Reader) != nil
-	names := perSide[string]{candidateSide: name, stableSide: w.kind.PrimaryName(&stored)}
+	unlisted := a.kind.Served(a.Reader) != nil
+	names := perSide[string]{candidateSide: name, stableSide: a.kind.PrimaryName(&stored)}
 	for side, name := range names {
-		observed := w.observeSide(name, w.kind.Get(w.Reader, stored.Namespace, name))
+		observed := a.observeSide(name, a.kind.Get(a.Reader, stored.Namespace, name))
 		observed.Missing = observed.Missing && !unlisted // what cannot be listed may be serving
-		*w.observed(side) = observed
+		*a.observed(side) = observed
 	}
-	w.readCoveredEndpoints()
+	a.readCoveredEndpoints()
 }
 
 // checkSpec finds what is wrong with the Canary itself, or not supported. It also chooses the routers.
-func (w *workloads) checkSpec() {
-	c := w.Canary
-	if w.kind == nil {
-		w.Report(problem.Halt("Unsupported", "a target of kind %s is not supported: use one of %s",
+func (a *app) checkSpec() {
+	c := a.Canary
+	if a.kind == nil {
+		a.Report(problem.Halt("Unsupported", "a target of kind %s is not supported: use one of %s",
 			c.Spec.TargetRef.Kind, strings.Join(slices.Sorted(maps.Keys(workload.Kinds)), ", ")))
 	}
-	w.CheckTargetKept()
-	w.placement.checkSpec(w)
-	r, err := registry.Lookup(w.ProviderName())
+	a.CheckTargetKept()
+	a.placement.checkSpec(a)
+	r, err := registry.Lookup(a.ProviderName())
 	if err != nil {
-		w.Report(problem.Halt("Unsupported", "%v", err))
+		a.Report(problem.Halt("Unsupported", "%v", err))
 		return
 	}
-	w.Routers = snapshot.Routers{router.FormFor(r, c, routerCache{w})}
-	if problems := w.placement.serviceProblems(c); len(problems) > 0 {
-		w.Report(problems...)
+	a.Routers = snapshot.Routers{router.FormFor(r, c, routerCache{a})}
+	if c.Spec.Service == nil && a.placement.needsService() {
+		a.Report(problem.Halt("NoService", "spec.service is missing: add it, with the port that the app serves on"))
 		return
 	}
-	w.CheckSupport()
+	a.CheckSupport()
 }
 
 // resources lists the optional types in which the Canary has objects or is about to.
-func (w *workloads) resources() (names []string) {
-	for _, kind := range w.scalerKinds() {
-		if kind == w.ScalerKind() || len(kube.List(w.Reader, kind.Type(), kube.KeyOf(w.Canary))) > 0 {
+func (a *app) resources() (names []string) {
+	for _, kind := range a.scalerKinds() {
+		if kind == a.ScalerKind() || len(list(a, kind.Type())) > 0 {
 			names = append(names, kind.Type().String())
 		}
 	}
-	for _, kind := range w.routeKinds() {
-		if slices.Contains(w.Routers.Kinds(), kind) ||
-			len(kube.List(w.Reader, routeTypes[kind], kube.KeyOf(w.Canary))) > 0 {
+	for _, kind := range a.routeKinds() {
+		if slices.Contains(a.Routers.Kinds(), kind) || len(list(a, routeTypes[kind])) > 0 {
 			names = append(names, routeTypes[kind].String())
 		}
 	}
-	for _, kind := range w.interceptorKinds() {
+	for _, kind := range a.interceptorKinds() {
 		names = append(names, kind.String())
 	}
 	slices.Sort(names)
 	return names
 }
 
-func (w *workloads) Source() revision.Source { return w.source }
+// list returns the objects of a type that were made or borrowed for the Canary.
+func list[V any](a *app, t *kube.Type[V]) []*kube.Cached[V] {
+	return kube.List(a.Reader, t, kube.KeyOf(a.Canary))
+}
 
-func (w *workloads) Template() snapshot.Template {
-	if w.target == nil {
+func (a *app) Source() revision.Source { return a.source }
+
+func (a *app) Template() snapshot.Template {
+	if a.target == nil {
 		return snapshot.Template{}
 	}
-	kind := w.kind
+	kind := a.kind
 	return snapshot.Template{
-		Resource: kind.Resource(), Fingerprint: w.target.View.Template.Fingerprint,
+		Resource: kind.Resource(), Fingerprint: a.target.View.Template.Fingerprint,
 		FingerprintOf: func(u *unstructured.Unstructured) string { return kind.Template(u).Outline().Fingerprint },
 	}
 }
 
-func (w *workloads) Pods() snapshot.Pods {
+func (a *app) Pods() snapshot.Pods {
+	behindApex := a.placement.apexServes(a.ProviderName())
 	return snapshot.Pods{
-		Identity: w.identity, Watched: w.watched, PatternOf: snapshot.NoPattern,
-		HaveServices: w.services != nil, BehindApex: w.placement.apexServes(w.ProviderName()),
+		Identity: a.identity, Watched: a.watched, HaveServices: a.services != nil, BehindApex: behindApex,
 	}
 }
 
@@ -226,11 +236,14 @@ type perSide[T any] [2]T
 // serviceSuffixes end the name of each side's Service.
 var serviceSuffixes = perSide[string]{stableSide: workload.Suffix, candidateSide: service.CanarySuffix}
 
-func (w *workloads) serviceName(side int) string {
-	return w.Canary.ServiceName() + serviceSuffixes[side]
+func (a *app) serviceName(side int) string { return a.Canary.ServiceName() + serviceSuffixes[side] }
+
+// isService reports whether a change is of the Service with the app's name and a suffix.
+func (a *app) isService(c kube.Change, suffix string) bool {
+	return c.Resource == service.Services.Resource && c.Name == a.Canary.ServiceName()+suffix
 }
 
 // observed returns a side of the observation.
-func (w *workloads) observed(side int) *rollout.Side {
-	return perSide[*rollout.Side]{stableSide: &w.Observation.Stable, candidateSide: &w.Observation.Candidate}[side]
+func (a *app) observed(side int) *rollout.Side {
+	return perSide[*rollout.Side]{stableSide: &a.Observation.Stable, candidateSide: &a.Observation.Candidate}[side]
 }

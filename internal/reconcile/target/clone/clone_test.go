@@ -50,12 +50,12 @@ func (refusing) Contested(kube.Change) bool { return false }
 func (r refusing) Invalid(kube.Change) error { return r.err }
 
 // observe returns the workloads of Canary shop/web among some manifests.
-func observe(t *testing.T, writes snapshot.Writes, manifests ...string) *workloads {
+func observe(t *testing.T, writes snapshot.Writes, manifests ...string) *app {
 	t.Helper()
 	return observeWith(t, snapshot.Settings{SelectorLabels: []string{"app"}}, writes, manifests...)
 }
 
-func observeWith(t *testing.T, settings snapshot.Settings, writes snapshot.Writes, manifests ...string) *workloads {
+func observeWith(t *testing.T, settings snapshot.Settings, writes snapshot.Writes, manifests ...string) *app {
 	t.Helper()
 	watch := func(s kube.Subscription) kube.Feed {
 		store := cache.NewIndexer(cache.MetaNamespaceKeyFunc, s.Indexers)
@@ -75,7 +75,8 @@ func observeWith(t *testing.T, settings snapshot.Settings, writes snapshot.Write
 	reader := kube.NewCache(nil, watch, "", func(types.NamespacedName) {}).Reader(types.NamespacedName{})
 	observer := snapshot.Observer{Settings: settings, Kinds: Kinds()}
 	pass := snapshot.Pass{Reader: reader, Memory: &snapshot.Memory{}, Writes: writes, Now: time.Now()}
-	return observer.Observe(kube.Get(reader, snapshot.Canaries, "shop", "web"), pass).Target().(*workloads)
+	a, _ := observer.Observe(kube.Get(reader, snapshot.Canaries, "shop", "web"), pass).Target().(*app)
+	return a
 }
 
 // A TrafficRoute is in no namespace, so its author may well have no right to write one.
@@ -85,9 +86,9 @@ func TestASpecCannotPlantOurOwnRecords(t *testing.T) {
 	const primaryService = `{kind: Service, metadata: {namespace: shop, name: web-primary, ownerReferences: ` +
 		`[{controller: true}]}}`
 	for _, provider := range []string{"kuma", "traefik"} {
-		w := observe(t, refusing{}, target, primaryService, fmt.Sprintf(canaryOf, provider, apex, "stepWeight: 10"))
+		a := observe(t, refusing{}, target, primaryService, fmt.Sprintf(canaryOf, provider, apex, "stepWeight: 10"))
 		var kept int
-		for _, change := range w.renderTraffic(rollout.Decision{Intent: rollout.Intent{Routed: true}}) {
+		for _, change := range a.renderTraffic(rollout.Decision{Intent: rollout.Intent{Routed: true}}) {
 			metadata := fmt.Sprint(change.Object.GetLabels(), change.Object.GetAnnotations())
 			if kept += strings.Count(metadata, "team:kept"); strings.Contains(metadata, "planted") {
 				t.Errorf("%s gets %s", change, metadata)
@@ -100,11 +101,11 @@ func TestASpecCannotPlantOurOwnRecords(t *testing.T) {
 }
 
 func TestAnUnreadableCanaryStillHasItsReceivers(t *testing.T) {
-	w := observe(t, refusing{}, target,
+	a := observe(t, refusing{}, target,
 		`{kind: AlertProvider, metadata: {namespace: shop, name: chat}, spec: {type: slack}}`,
 		fmt.Sprintf(canaryOf, "traefik", "", "stepWeight: 2.5, alerts: [{name: chat, providerRef: {name: chat}}]"))
-	if !w.HasProblem("Unreadable") || len(w.Receivers) != 1 {
-		t.Errorf("the problems are %v, and the receivers %v", w.Observation.Problems, w.Receivers)
+	if !a.HasProblem("Unreadable") || len(a.Receivers) != 1 {
+		t.Errorf("the problems are %v, and the receivers %v", a.Observation.Problems, a.Receivers)
 	}
 }
 
@@ -113,10 +114,10 @@ func TestARefusedRouteCountsAsAtRestOnlyIfItsLastFormIsOurs(t *testing.T) {
 	const route = `{kind: TraefikService, metadata: {namespace: shop, name: web, labels: {%s},
   ownerReferences: [{kind: Canary, name: web, uid: u, controller: true}]}, spec: {}}`
 	for labels, want := range map[string]bool{"": false, kube.CanaryLabel + ": web": true} {
-		w := observe(t, refusing{errors.New("denied")}, target, fmt.Sprintf(route, labels),
+		a := observe(t, refusing{errors.New("denied")}, target, fmt.Sprintf(route, labels),
 			fmt.Sprintf(canaryOf, "traefik", "", "stepWeight: 10"))
-		if got := w.Observation.Route.Written; got != want || !w.HasProblem("NoRoute") {
-			t.Errorf("with labels {%s}, written is %t, and the problems are %v", labels, got, w.Observation.Problems)
+		if got := a.Observation.Route.Written; got != want || !a.HasProblem("NoRoute") {
+			t.Errorf("with labels {%s}, written is %t, and the problems are %v", labels, got, a.Observation.Problems)
 		}
 	}
 }

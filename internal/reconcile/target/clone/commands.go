@@ -14,31 +14,31 @@ import (
 )
 
 // readRequestedRevision finds the revision that an undo, a promote-config or a rotated Secret asks for.
-func (w *workloads) readRequestedRevision() {
-	orders, promoted := &w.Observation.Commands, w.revisions.Find(w.Canary.Status.PromotedRevision)
+func (a *app) readRequestedRevision() {
+	commands, promoted := &a.Observation.Commands, a.revisions.Find(a.Canary.Status.PromotedRevision)
 	if promoted != nil {
-		orders.PromotedImages = promoted.View.Primary.Images
+		commands.PromotedImages = promoted.View.Primary.Images
 	}
-	switch command := orders.Pending; {
-	case command == nil || rollout.Refusal(w.Canary, *command) != "":
+	switch command := commands.Pending; {
+	case command == nil || rollout.Refusal(a.Canary, *command) != "":
 	case command.Verb == v1beta1.VerbUndo:
-		w.derived = nil // a command waits for nothing else to be stored
-		orders.Direct = w.undoRevision(promoted, *command)
+		a.derived = nil // a command waits for nothing else to be stored
+		commands.Direct = a.undoRevision(promoted, *command)
 	case command.Verb == v1beta1.VerbPromoteConfig:
-		w.derived = nil
-		orders.Direct = w.withCurrentConfig(promoted)
+		a.derived = nil
+		commands.Direct = a.withCurrentConfig(promoted)
 	}
-	w.readConfig()
+	a.readConfig()
 }
 
 // withCurrentConfig describes the promoted template with the current config.
-func (w *workloads) withCurrentConfig(promoted *revision.Stored) *rollout.DirectRevision {
-	if promoted == nil || w.target == nil {
+func (a *app) withCurrentConfig(promoted *revision.Stored) *rollout.DirectRevision {
+	if promoted == nil || a.target == nil {
 		return refused("the target or the promoted revision is gone: release a new revision")
 	}
-	source := revision.ReadSource(w.Reader, w.secrets, promoted.View.SourceOutline(), w.TrackConfig)
-	switch replaced := w.replacedConfig(promoted, source); {
-	case !w.TrackConfig:
+	source := revision.ReadSource(a.Reader, a.secrets, promoted.View.SourceOutline(), a.TrackConfig)
+	switch replaced := a.replacedConfig(promoted, source); {
+	case !a.TrackConfig:
 		return refused("the controller tracks no config, so the primary reads the originals")
 	case len(source.Missing) > 0:
 		missing := source.Missing[0]
@@ -49,7 +49,7 @@ func (w *workloads) withCurrentConfig(promoted *revision.Stored) *rollout.Direct
 	case promoted.View.HasConfig(source):
 		return refused("the primary already has the current config")
 	default:
-		return w.requestRevision(&revision.Derivation{From: promoted, Configs: source.Configs})
+		return a.requestRevision(&revision.Derivation{From: promoted, Configs: source.Configs})
 	}
 }
 
@@ -58,29 +58,29 @@ func refused(format string, args ...any) *rollout.DirectRevision {
 }
 
 // undoRevision describes the stored revision that an undo goes back to, with the Secret data that it is to have.
-func (w *workloads) undoRevision(promoted *revision.Stored, undo v1beta1.Command) *rollout.DirectRevision {
-	stored := w.releasableRevisions(w.Canary.Status.PromotedRevision).Find(undo.To)
+func (a *app) undoRevision(promoted *revision.Stored, undo v1beta1.Command) *rollout.DirectRevision {
+	stored := a.releasableRevisions(a.Canary.Status.PromotedRevision).Find(undo.To)
 	if stored == nil {
 		return refused("revision %s is not stored with its config: choose another from the history", undo.To)
 	}
 	d := revision.DerivationOf(stored)
 	var warnings []string
 	for i, earlier := range d.Configs {
-		if earlier.Kind != workload.Secret || !w.TrackConfig {
+		if earlier.Kind != workload.Secret || !a.TrackConfig {
 			continue
 		}
 		if !undo.RestoreSecrets {
-			d.Configs[i] = w.currentSecret(promoted, earlier)
+			d.Configs[i] = a.currentSecret(promoted, earlier)
 		}
-		if d.Configs[i] == earlier && w.isPruned(stored, earlier) {
+		if d.Configs[i] == earlier && a.isPruned(stored, earlier) {
 			return refused("the data that Secret %s had in revision %s is no longer kept: "+
 				"put it in the Secret yourself, and undo without --restore-secrets", earlier.Name, undo.To)
 		}
-		if warning := w.secretWarning(earlier, d.Configs[i], promoted); warning != "" {
+		if warning := a.secretWarning(earlier, d.Configs[i], promoted); warning != "" {
 			warnings = append(warnings, warning)
 		}
 	}
-	switch onlySecrets := promoted != nil && w.revisions.Derived(d) == promoted; {
+	switch onlySecrets := promoted != nil && a.revisions.Derived(d) == promoted; {
 	case onlySecrets && len(stored.View.Pruned) > 0:
 		return refused("revision %s differs from production only in Secret data, which is no longer kept: "+
 			"put that in the Secret yourself, or choose another revision with --to-revision", undo.To)
@@ -88,50 +88,50 @@ func (w *workloads) undoRevision(promoted *revision.Stored, undo v1beta1.Command
 		return refused("revision %s differs from production only in Secret data: "+
 			"pass --restore-secrets to bring that back, or choose another revision with --to-revision", undo.To)
 	}
-	if w.TrackConfig {
-		d.UseOpaqueCopies(w.secrets)
+	if a.TrackConfig {
+		d.UseOpaqueCopies(a.secrets)
 	}
-	wanted := w.requestRevision(d)
+	wanted := a.requestRevision(d)
 	wanted.Changes = cmp.Or(promoted, stored).View.UndoChanges(stored.View, undo.RestoreSecrets)
 	wanted.Warnings = warnings
 	return wanted
 }
 
 // isPruned reports whether a revision's Secret data was let go. Nothing can then tell whether the original has it.
-func (w *workloads) isPruned(r *revision.Stored, config revision.Config) bool {
-	return r.View.HasPruned(config) && w.configCopy(config) == nil
+func (a *app) isPruned(r *revision.Stored, config revision.Config) bool {
+	return r.View.HasPruned(config) && a.configCopy(config) == nil
 }
 
 // currentSecret returns production's copy of a Secret, or else one of the original.
 // With neither, the earlier one is all there is.
-func (w *workloads) currentSecret(promoted *revision.Stored, earlier revision.Config) revision.Config {
+func (a *app) currentSecret(promoted *revision.Stored, earlier revision.Config) revision.Config {
 	if promoted != nil {
 		if own, read := secretOf(promoted, earlier.Name); read {
 			return own
 		}
 	}
-	if original := w.originalConfig(earlier); original != nil && original.View.Hash != earlier.Hash {
-		return w.secrets.ConfigOf(earlier.ConfigName, original)
+	if original := a.originalConfig(earlier); original != nil && original.View.Hash != earlier.Hash {
+		return a.secrets.ConfigOf(earlier.ConfigName, original)
 	}
 	return earlier
 }
 
 // secretWarning says what the sender of an undo may not expect of the copy of a Secret that it gives the primary.
-func (w *workloads) secretWarning(earlier, given revision.Config, promoted *revision.Stored) string {
+func (a *app) secretWarning(earlier, given revision.Config, promoted *revision.Stored) string {
 	if given == earlier {
-		if w.currentSecret(promoted, earlier).Hash == earlier.Hash {
+		if a.currentSecret(promoted, earlier).Hash == earlier.Hash {
 			return ""
 		}
 		return fmt.Sprintf("this brings back older data of Secret %s: "+
 			"if that was rotated, follow with promote --config-only", earlier.Name)
 	}
-	if w.keysOf(earlier) == nil && given.Hash != earlier.Hash {
+	if a.keysOf(earlier) == nil && given.Hash != earlier.Hash {
 		return fmt.Sprintf("the earlier data of Secret %s is no longer kept, so its keys cannot be compared: "+
 			"check that it still has those that the earlier template needs", earlier.Name)
 	}
-	keys := w.keysOf(given)
+	keys := a.keysOf(given)
 	kept := func(key string) bool { return keys[key] != "" }
-	lost := slices.DeleteFunc(slices.Sorted(maps.Keys(w.keysOf(earlier))), kept)
+	lost := slices.DeleteFunc(slices.Sorted(maps.Keys(a.keysOf(earlier))), kept)
 	if keys == nil || len(lost) == 0 {
 		return ""
 	}

@@ -12,34 +12,34 @@ import (
 )
 
 // readConfig compares the config of the source, of the revision last taken up, and of production.
-func (w *workloads) readConfig() {
-	s, config := &w.Canary.Status, &w.Observation.Config
-	taken, promoted := w.revisions.Find(s.TakenRevision), w.revisions.Find(s.PromotedRevision)
-	if taken == nil || promoted == nil || !w.TrackConfig {
+func (a *app) readConfig() {
+	s, config := &a.Canary.Status, &a.Observation.Config
+	taken, promoted := a.revisions.Find(s.TakenRevision), a.revisions.Find(s.PromotedRevision)
+	if taken == nil || promoted == nil || !a.TrackConfig {
 		return
 	}
 	tried := taken
 	if s.Run != nil {
-		tried = cmp.Or(w.revisions.Find(s.Run.Revision), taken)
+		tried = cmp.Or(a.revisions.Find(s.Run.Revision), taken)
 	}
 	config.SecretsOnly = tried.View.SameButForSecrets(promoted.View)
 	config.Behind = revision.ChangedData(taken.View.Configs, promoted.View.Configs, workload.Secret)
-	if w.target != nil && taken.View.SameButForData(w.source) && !taken.View.HasConfig(w.source) {
+	if a.target != nil && taken.View.SameButForData(a.source) && !taken.View.HasConfig(a.source) {
 		config.Change = &rollout.ConfigChange{
-			ConfigMaps: revision.ChangedData(taken.View.Configs, w.source.Configs, workload.ConfigMap),
-			Secrets:    revision.ChangedData(taken.View.Configs, w.source.Configs, workload.Secret),
-			Amends:     w.changesFailedKeys(taken, promoted),
+			ConfigMaps: revision.ChangedData(taken.View.Configs, a.source.Configs, workload.ConfigMap),
+			Secrets:    revision.ChangedData(taken.View.Configs, a.source.Configs, workload.Secret),
+			Amends:     a.changesFailedKeys(taken, promoted),
 		}
 	}
-	config.Rotated = w.rotatedRevision(taken, promoted)
+	config.Rotated = a.rotatedRevision(taken, promoted)
 }
 
 // changesFailedKeys reports whether the source changes a Secret key in which taken differs from promoted. Only
 // copies are known by their keys, so it cannot tell until the source is stored.
-func (w *workloads) changesFailedKeys(taken, promoted *revision.Stored) bool {
-	source := w.revisions.Find(w.Observation.Source.Revision)
-	return source != nil && slices.ContainsFunc(w.Observation.Config.Behind, func(name string) bool {
-		own, changed := w.changedKeys(promoted, taken, name), w.changedKeys(taken, source, name)
+func (a *app) changesFailedKeys(taken, promoted *revision.Stored) bool {
+	source := a.revisions.Find(a.Observation.Source.Revision)
+	return source != nil && slices.ContainsFunc(a.Observation.Config.Behind, func(name string) bool {
+		own, changed := a.changedKeys(promoted, taken, name), a.changedKeys(taken, source, name)
 		return slices.ContainsFunc(changed, func(key string) bool { return slices.Contains(own, key) })
 	})
 }
@@ -49,38 +49,38 @@ func secretOf(r *revision.Stored, name string) (revision.Config, bool) {
 }
 
 // changedKeys returns the keys of a Secret that differ between two revisions, if both read it.
-func (w *workloads) changedKeys(from, to *revision.Stored, name string) []string {
+func (a *app) changedKeys(from, to *revision.Stored, name string) []string {
 	before, had := secretOf(from, name)
 	after, has := secretOf(to, name)
 	if !had || !has {
 		return nil
 	}
-	return w.keysOf(before).Changed(w.keysOf(after))
+	return a.keysOf(before).Changed(a.keysOf(after))
 }
 
 // rotatedRevision describes production with the rotated Secret data that it should get. It is nil if there is none.
-func (w *workloads) rotatedRevision(taken, promoted *revision.Stored) *rollout.DirectRevision {
-	rotation, base := w.Canary.Status.Rotation, promoted
+func (a *app) rotatedRevision(taken, promoted *revision.Stored) *rollout.DirectRevision {
+	rotation, base := a.Canary.Status.Rotation, promoted
 	if rotation != nil {
-		base = cmp.Or(w.revisions.Find(rotation.Fallback), promoted)
+		base = cmp.Or(a.revisions.Find(rotation.Fallback), promoted)
 	}
 	d := revision.DerivationOf(base)
-	if w.takeUnreadSecrets(d, taken); rotation == nil && slices.Equal(d.Configs, base.View.Configs) {
+	if a.takeUnreadSecrets(d, taken); rotation == nil && slices.Equal(d.Configs, base.View.Configs) {
 		return nil
 	}
 	if rotation != nil {
-		if obstacle := w.takeChangedKeys(d, rotation.From, rotation.To); obstacle != "" {
+		if obstacle := a.takeChangedKeys(d, rotation.From, rotation.To); obstacle != "" {
 			return &rollout.DirectRevision{Obstacle: obstacle}
 		}
 	}
-	wanted := w.requestRevision(d)
+	wanted := a.requestRevision(d)
 	wanted.Secrets = revision.ChangedData(d.Configs, base.View.Configs, workload.Secret)
 	return wanted
 }
 
 // takeChangedKeys gives a derivation the Secret keys that differ between two revisions, or says why it cannot.
-func (w *workloads) takeChangedKeys(d *revision.Derivation, fromID, toID string) (obstacle string) {
-	from, to := w.revisions.Find(fromID), w.revisions.Find(toID)
+func (a *app) takeChangedKeys(d *revision.Derivation, fromID, toID string) (obstacle string) {
+	from, to := a.revisions.Find(fromID), a.revisions.Find(toID)
 	if from == nil || to == nil {
 		return fmt.Sprintf("revision %s or %s is no longer stored", fromID, toID)
 	}
@@ -90,7 +90,7 @@ func (w *workloads) takeChangedKeys(d *revision.Derivation, fromID, toID string)
 		}
 		before, _ := secretOf(from, name)
 		after, _ := secretOf(to, name)
-		if gone := d.ApplyChangedKeys(w.secrets, before, after); gone != "" {
+		if gone := d.ApplyChangedKeys(a.secrets, before, after); gone != "" {
 			return fmt.Sprintf("Secret %s is gone, so there is no telling which keys have changed", gone)
 		}
 	}
@@ -99,9 +99,9 @@ func (w *workloads) takeChangedKeys(d *revision.Derivation, fromID, toID string)
 
 // takeUnreadSecrets gives a derivation each Secret that a rejected or undone template no longer reads,
 // and that was written after its run. No revision of the target would ever bring that to production.
-func (w *workloads) takeUnreadSecrets(d *revision.Derivation, taken *revision.Stored) {
-	s := &w.Canary.Status
-	if len(s.History) == 0 || w.Observation.Source.Revision != s.TakenRevision {
+func (a *app) takeUnreadSecrets(d *revision.Derivation, taken *revision.Stored) {
+	s := &a.Canary.Status
+	if len(s.History) == 0 || a.Observation.Source.Revision != s.TakenRevision {
 		return
 	}
 	endedAt := s.History[len(s.History)-1].EndedAt.Time
@@ -109,19 +109,19 @@ func (w *workloads) takeUnreadSecrets(d *revision.Derivation, taken *revision.St
 		if _, read := secretOf(taken, config.Name); read || config.Kind != workload.Secret {
 			continue
 		}
-		original := w.originalConfig(config)
+		original := a.originalConfig(config)
 		changed := original != nil && original.View.Tracked && original.View.Hash != config.Hash
 		if changed && !original.View.WrittenAt.Before(endedAt) && (s.Run == nil || s.Rotation != nil) {
-			d.Configs[i] = w.rotatedCopy(config.ConfigName, original)
+			d.Configs[i] = a.rotatedCopy(config.ConfigName, original)
 		}
 	}
 }
 
 // rotatedCopy keeps the copy that a rotation has been tried with, even one from format 1, or it would be tried anew.
-func (w *workloads) rotatedCopy(name workload.ConfigName, original *kube.Cached[revision.Content]) revision.Config {
+func (a *app) rotatedCopy(name workload.ConfigName, original *kube.Cached[revision.Content]) revision.Config {
 	older := func(c revision.Config) bool { return !c.IsOpaque() && !c.IsFlaggers() }
-	if held, ok := w.secrets.CopyWithHash(name, original.View.Hash, older); ok && w.Canary.Status.Rotation != nil {
+	if held, ok := a.secrets.CopyWithHash(name, original.View.Hash, older); ok && a.Canary.Status.Rotation != nil {
 		return held
 	}
-	return w.secrets.ConfigOf(name, original)
+	return a.secrets.ConfigOf(name, original)
 }

@@ -55,13 +55,13 @@ func TestWhenASecretIsTakenToHaveTheDataOfItsLostCopy(t *testing.T) {
 		"it came late, and was written since":      {"restore", "12:10:00", "12:20:00", 0, false},
 	} {
 		settings := snapshot.Settings{SelectorLabels: []string{"app"}, TrackConfig: true}
-		w := observeWith(t, settings, refusing{}, lostCopyApp(c.manager, c.made, c.written, c.available)...)
-		same, remade := w.Observation.Source.Revision == "v1", len(w.renderCopies(w.Canary.Status)) > 0
+		a := observeWith(t, settings, refusing{}, lostCopyApp(c.manager, c.made, c.written, c.available)...)
+		same, remade := a.Observation.Source.Revision == "v1", len(a.renderCopies(a.Canary.Status)) > 0
 		if same != c.assumed || remade != c.assumed {
 			t.Errorf("%s: the source is the promoted revision: %t, and the copy is made again: %t", name, same, remade)
 		}
-		if w.HasProblem("ConfigCopyAssumed") != c.assumed || w.HasProblem("ConfigCopyLost") == c.assumed {
-			t.Errorf("%s: the problems are %v", name, w.Observation.Problems)
+		if a.HasProblem("ConfigCopyAssumed") != c.assumed || a.HasProblem("ConfigCopyLost") == c.assumed {
+			t.Errorf("%s: the problems are %v", name, a.Observation.Problems)
 		}
 	}
 }

@@ -30,14 +30,14 @@ func TestOnlyADeployThatIsHalfThereIsWaitedFor(t *testing.T) {
 		"production does without it too":    {has: "new", absent: extra},
 		"it is an addition, and is missing": {has: "old", absent: secret("env.2", true)},
 	} {
-		w := &workloads{Snapshot: &snapshot.Snapshot{Canary: &v1beta1.Canary{}}, source: revision.Source{
+		a := &app{Snapshot: &snapshot.Snapshot{Canary: &v1beta1.Canary{}}, source: revision.Source{
 			Absent:  []workload.ConfigRef{c.absent},
 			Configs: []revision.Config{{ConfigName: secret(c.has, false).ConfigName}},
 		}}
-		if w.checkAbsentConfig(promoted); w.Observation.Source.Incomplete != c.waits ||
-			w.HasProblem("ConfigNotFound") != c.blocks {
-			t.Errorf("%s: incomplete is %t, and the problems are %v", name, w.Observation.Source.Incomplete,
-				w.Observation.Problems)
+		if a.checkAbsentConfig(promoted); a.Observation.Source.Incomplete != c.waits ||
+			a.HasProblem("ConfigNotFound") != c.blocks {
+			t.Errorf("%s: incomplete is %t, and the problems are %v", name, a.Observation.Source.Incomplete,
+				a.Observation.Problems)
 		}
 	}
 }

@@ -39,64 +39,64 @@ type driftKey struct {
 }
 
 // alteredFrom returns the revision that the primary names, if its template is not that revision's.
-func (w *workloads) alteredFrom() *revision.Stored {
-	named := w.revisions.Find(w.Observation.Stable.Revision)
-	if named == nil || w.primary == nil || !w.kind.HasPods() ||
-		named.View.Primary.Fingerprint == w.primary.View.Template.Fingerprint {
+func (a *app) alteredFrom() *revision.Stored {
+	named := a.revisions.Find(a.Observation.Stable.Revision)
+	if named == nil || a.primary == nil || !a.kind.HasPods() ||
+		named.View.Primary.Fingerprint == a.primary.View.Template.Fingerprint {
 		return nil
 	}
 	return named
 }
 
 // editedByOthers reports whether another field manager has a part in the primary's template.
-func (w *workloads) editedByOthers() bool {
-	return !w.primary.View.EditedAt.IsZero() || !w.primary.FlaggerWroteAt.IsZero()
+func (a *app) editedByOthers() bool {
+	return !a.primary.View.EditedAt.IsZero() || !a.primary.FlaggerWroteAt.IsZero()
 }
 
 // readDrift reports additions. The cache holds no template, so each one that may have some is inspected once.
-func (w *workloads) readDrift(memory *state) {
-	named := w.alteredFrom()
-	if named == nil || !w.editedByOthers() {
+func (a *app) readDrift() {
+	named := a.alteredFrom()
+	if named == nil || !a.editedByOthers() {
 		return
 	}
-	key := driftKey{w.primary.UID, named.View.ID, w.primary.View.Template.Fingerprint}
-	if found := memory.drift.Load(); found != nil && found.of == key {
+	key := driftKey{a.primary.UID, named.View.ID, a.primary.View.Template.Fingerprint}
+	if found := a.memory.drift.Load(); found != nil && found.of == key {
 		if found.added != "" {
-			w.Report(problem.Notice(driftReason, "%s has more in its pod template than was promoted: %s. "+
+			a.Report(problem.Notice(driftReason, "%s has more in its pod template than was promoted: %s. "+
 				"The next promotion removes that: to keep it, put it in %s",
-				w.Observation.Stable.Name, found.added, w.Observation.Candidate.Name))
+				a.Observation.Stable.Name, found.added, a.Observation.Candidate.Name))
 		}
 		return
 	}
-	w.keepProblems(driftReason) // until the read is done, or each restart of the controller would announce it anew
-	w.driftReads = append(w.driftReads, kube.Inspect(w.kind.Resource(), w.primary.Meta(),
-		func(ctx context.Context) error {
-			added, err := w.findAdditions(ctx, named)
-			if err == nil {
-				memory.drift.Store(&drift{of: key, added: describeAdditions(added)})
-			}
-			return err
-		}))
+	a.keepProblems(driftReason) // until the read is done, or each restart of the controller would announce it anew
+	inspect := kube.Inspect(a.kind.Resource(), a.primary.Meta(), func(ctx context.Context) error {
+		added, err := a.findAdditions(ctx, named)
+		if err == nil {
+			a.memory.drift.Store(&drift{of: key, added: describeAdditions(added)})
+		}
+		return err
+	})
+	a.driftReads = []kube.Change{inspect}
 }
 
 // renderDriftReads skips the reads if the primary is about to get another template.
-func (w *workloads) renderDriftReads(id string) []kube.Change {
-	if id != w.Observation.Stable.Revision {
+func (a *app) renderDriftReads(id string) []kube.Change {
+	if id != a.Observation.Stable.Revision {
 		return nil
 	}
-	return w.driftReads
+	return a.driftReads
 }
 
-func (w *workloads) findAdditions(ctx context.Context, named *revision.Stored) ([]fields.Addition, error) {
-	api, resource := w.Revisions.API, w.kind.Resource()
-	live, err := api.Fetch(ctx, resource, w.primary.Namespace, w.primary.Name)
+func (a *app) findAdditions(ctx context.Context, named *revision.Stored) ([]fields.Addition, error) {
+	api, resource := a.Revisions.API, a.kind.Resource()
+	live, err := api.Fetch(ctx, resource, a.primary.Namespace, a.primary.Name)
 	if err != nil {
 		return nil, err
 	}
-	if w.kind.Template(live).Outline().Fingerprint != w.primary.View.Template.Fingerprint {
+	if a.kind.Template(live).Outline().Fingerprint != a.primary.View.Template.Fingerprint {
 		return nil, kube.ErrStale
 	}
-	data, err := w.Revisions.Load(ctx, named)
+	data, err := a.Revisions.Load(ctx, named)
 	if err != nil {
 		return nil, err
 	}
@@ -105,14 +105,14 @@ func (w *workloads) findAdditions(ctx context.Context, named *revision.Stored) (
 		return nil, nil
 	}
 	// A restore from backup makes its tool the manager of what admission had added, too.
-	admitted, err := api.Preview(ctx, resource, w.primary.Namespace, w.primary.Name, "/spec/template", data.Primary)
+	admitted, err := api.Preview(ctx, resource, a.primary.Namespace, a.primary.Name, "/spec/template", data.Primary)
 	switch {
 	case apierrors.IsInvalid(err), apierrors.IsForbidden(err), apierrors.IsBadRequest(err):
 		return added, nil // a policy no longer allows the template without them
 	case err != nil:
 		return nil, err
 	default:
-		return w.kind.Template(admitted).Drift(live), nil
+		return a.kind.Template(admitted).Drift(live), nil
 	}
 }
 
@@ -136,27 +136,27 @@ func describeAdditions(added []fields.Addition) string {
 
 // replacesTemplate reports whether giving the primary a revision is a promotion that an apply would leave incomplete,
 // as it removes only the fields that are its own alone. A Secret's rotation is no promotion.
-func (w *workloads) replacesTemplate(status v1beta1.CanaryStatus, id string) bool {
-	running, promotes := w.Observation.Stable.Revision, status.Run != nil && status.Run.Revision == id
-	if w.primary == nil || !w.kind.HasPods() || running == "" || running == id || !promotes {
+func (a *app) replacesTemplate(status v1beta1.CanaryStatus, id string) bool {
+	running, promotes := a.Observation.Stable.Revision, status.Run != nil && status.Run.Revision == id
+	if a.primary == nil || !a.kind.HasPods() || running == "" || running == id || !promotes {
 		return false
 	}
-	return w.editedByOthers() || w.alteredFrom() != nil && !w.primary.View.AppliedAlone
+	return a.editedByOthers() || a.alteredFrom() != nil && !a.primary.View.AppliedAlone
 }
 
 // A policy's admission webhook may alter a pod template in any write, and differently each time.
 // That must be neither a push to the target nor a drift of the primary.
 
 // readAlteredTarget keeps the revisions that matched the target before our last edit matching it afterwards.
-func (w *workloads) readAlteredTarget() {
-	was, altered := workload.AlteredFrom(w.target)
-	now := w.target.View.Template.Fingerprint
-	for i, r := range w.revisions {
+func (a *app) readAlteredTarget() {
+	was, altered := workload.AlteredFrom(a.target)
+	now := a.target.View.Template.Fingerprint
+	for i, r := range a.revisions {
 		if altered && slices.Contains(r.View.Sources, was) && !slices.Contains(r.View.Sources, now) {
-			w.revisionNotes = append(w.revisionNotes, revision.RecordAltered(r, now))
+			a.revisionNotes = append(a.revisionNotes, revision.RecordAltered(r, now))
 			known := *r
 			known.View.Sources = append(slices.Clip(r.View.Sources), now)
-			w.revisions[i] = &known
+			a.revisions[i] = &known
 		}
 	}
 }
@@ -164,16 +164,16 @@ func (w *workloads) readAlteredTarget() {
 // keepAdmittedTemplate is for a primary that names the wanted revision, and has another template. If
 // admission, additions and restarts alone made the difference, u is given the live template, so that no pod is
 // replaced. It returns kube.ErrMet if nothing else differs either.
-func (w *workloads) keepAdmittedTemplate(ctx context.Context, change kube.Change, u *unstructured.Unstructured) error {
-	api, sent := w.Revisions.API, fields.Map(u.Object, "spec")
+func (a *app) keepAdmittedTemplate(ctx context.Context, change kube.Change, u *unstructured.Unstructured) error {
+	api, sent := a.Revisions.API, fields.Map(u.Object, "spec")
 	live, err := api.Fetch(ctx, change.Resource, change.Namespace, change.Name)
 	if err != nil {
 		return err
 	}
-	if live.GetGeneration() != w.primary.Generation {
+	if live.GetGeneration() != a.primary.Generation {
 		return kube.ErrStale
 	}
-	w.kind.SetTemplate(u, w.kind.Template(u).WithRestartsOf(w.kind.Template(live)))
+	a.kind.SetTemplate(u, a.kind.Template(u).WithRestartsOf(a.kind.Template(live)))
 	has, admitted := fields.Map(live.Object, "spec"), sent
 	if !fields.Contains(has, sent) {
 		preview, err := api.Preview(ctx, change.Resource, change.Namespace, change.Name, "/spec", sent)
@@ -186,7 +186,7 @@ func (w *workloads) keepAdmittedTemplate(ctx context.Context, change kube.Change
 		return kube.ErrMet
 	}
 	if fields.Keeps(has["template"], sent["template"], admitted["template"]) {
-		w.kind.SetTemplate(u, w.kind.Template(live))
+		a.kind.SetTemplate(u, a.kind.Template(live))
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
-	"github.com/haldane-cd/haldane/internal/resource/service"
 )
 
 // flaggerTickLength is the longest that Flagger is taken to need from one Service to the next.
@@ -17,16 +16,15 @@ const flaggerTickLength = 30 * time.Second
 // noteIdleFlagger finds a Flagger that has nothing to release. Its only write is then to strip
 // the Services of metadata that is not its own, and a write that only removes names no field
 // manager. Nothing else does that to both sides at once.
-func (w *workloads) noteIdleFlagger(memory *state, now time.Time) {
-	for side := range memory.metadata {
-		live := kube.Get(w.Reader, service.Services, w.Canary.Namespace, w.serviceName(side))
-		memory.metadata[side].follow(live.Meta(), now)
+func (a *app) noteIdleFlagger(now time.Time) {
+	for side, suffix := range serviceSuffixes {
+		a.memory.metadata[side].follow(a.Service(suffix).Meta(), now)
 	}
-	strippedAt := memory.metadata[stableSide].strippedAt
-	if strippedAt.Sub(memory.metadata[candidateSide].strippedAt).Abs() < flaggerTickLength {
-		memory.flaggerSeenAt = strippedAt
+	strippedAt := a.memory.metadata[stableSide].strippedAt
+	if strippedAt.Sub(a.memory.metadata[candidateSide].strippedAt).Abs() < flaggerTickLength {
+		a.memory.flaggerSeenAt = strippedAt
 	}
-	w.Observation.FlaggerWroteAt = snapshot.Later(w.Observation.FlaggerWroteAt, memory.flaggerSeenAt)
+	a.Observation.FlaggerWroteAt = snapshot.Later(a.Observation.FlaggerWroteAt, a.memory.flaggerSeenAt)
 }
 
 // ownMetadata follows our labels and annotations on one object.

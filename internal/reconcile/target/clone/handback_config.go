@@ -11,27 +11,27 @@ import (
 // needsCopy reports whether a target that is handed back must read the promoted revision's copy of some
 // config, since the original has moved on. A copy never changes again, and an old credential stops
 // working, so a Secret is read in the original unless there is something against that.
-func (w *workloads) needsCopy(config revision.Config) bool {
-	if !w.TrackConfig || w.canCopy(config) || w.configCopy(config) == nil {
+func (a *app) needsCopy(config revision.Config) bool {
+	if !a.TrackConfig || a.canCopy(config) || a.configCopy(config) == nil {
 		return false
 	}
-	original := w.originalConfig(config)
+	original := a.originalConfig(config)
 	if config.Kind != workload.Secret || original == nil {
 		return true
 	}
-	return w.secretLostKey(config, original.View.Hash) || w.secretWasRejected(config, original.View.Hash)
+	return a.secretLostKey(config, original.View.Hash) || a.secretWasRejected(config, original.View.Hash)
 }
 
 // secretLostKey reports whether a Secret lacks a key that production's copy has. It uses a copy of the present data,
 // since the keys of an original are not cached.
-func (w *workloads) secretLostKey(promoted revision.Config, present string) bool {
-	for _, r := range w.revisions {
+func (a *app) secretLostKey(promoted revision.Config, present string) bool {
+	for _, r := range a.revisions {
 		for _, config := range r.View.Configs {
 			if config.ConfigName != promoted.ConfigName || config.Hash != present {
 				continue
 			}
-			keys := w.keysOf(config)
-			for key := range w.keysOf(promoted) {
+			keys := a.keysOf(config)
+			for key := range a.keysOf(promoted) {
 				if keys != nil && keys[key] == "" {
 					return true
 				}
@@ -42,10 +42,10 @@ func (w *workloads) secretLostKey(promoted revision.Config, present string) bool
 }
 
 // secretWasRejected reports whether a Secret's present data, or a difference that it still has, was turned down.
-func (w *workloads) secretWasRejected(promoted revision.Config, present string) bool {
-	status := w.Canary.Status
+func (a *app) secretWasRejected(promoted revision.Config, present string) bool {
+	status := a.Canary.Status
 	configIn := func(id string) (config revision.Config) {
-		if r := w.revisions.Find(id); r != nil {
+		if r := a.revisions.Find(id); r != nil {
 			config, _ = secretOf(r, promoted.Name)
 		}
 		return config
@@ -55,7 +55,7 @@ func (w *workloads) secretWasRejected(promoted revision.Config, present string) 
 		failed := run.Outcome == v1beta1.OutcomeRolledBack || run.Outcome == v1beta1.OutcomePromotionFailed
 		// Data that is no longer kept may be the present data.
 		tried := configIn(run.Revision)
-		if failed && (tried.Hash == present || tried.IsUnknown() && !w.hasServed(tried)) {
+		if failed && (tried.Hash == present || tried.IsUnknown() && !a.hasServed(tried)) {
 			return true
 		}
 		withdrawn = run.Outcome == v1beta1.OutcomeWithdrawn
@@ -66,24 +66,24 @@ func (w *workloads) secretWasRejected(promoted revision.Config, present string) 
 }
 
 // hasServed reports whether production is known to have read a copy, so that a failed run had nothing new in it.
-func (w *workloads) hasServed(config revision.Config) bool {
-	reading := w.revisions.Reading(workload.ConfigName{Kind: config.Kind, Name: config.Copy})
+func (a *app) hasServed(config revision.Config) bool {
+	reading := a.revisions.Reading(workload.ConfigName{Kind: config.Kind, Name: config.Copy})
 	first := func(r *revision.Stored) bool { return r.View.Number == 1 }
 	promoted := func(run v1beta1.RunRecord) bool {
 		passed := run.Outcome == v1beta1.OutcomePromoted || run.Outcome == v1beta1.OutcomeSkippedAnalysis
 		return passed && reading.Find(run.Revision) != nil
 	}
-	return slices.ContainsFunc(reading, first) || slices.ContainsFunc(w.Canary.Status.History, promoted)
+	return slices.ContainsFunc(reading, first) || slices.ContainsFunc(a.Canary.Status.History, promoted)
 }
 
 // keptCopies names the copies that the target of a deleted Canary has been made to read.
-func (w *workloads) keptCopies() (names []string) {
-	promoted := w.revisions.Find(w.Canary.Status.PromotedRevision)
-	if w.Canary.DeletionTimestamp == nil || promoted == nil {
+func (a *app) keptCopies() (names []string) {
+	promoted := a.revisions.Find(a.Canary.Status.PromotedRevision)
+	if a.Canary.DeletionTimestamp == nil || promoted == nil {
 		return nil
 	}
 	for _, config := range promoted.View.Configs {
-		if w.targetReads(workload.ConfigName{Kind: config.Kind, Name: config.Copy}) {
+		if a.targetReads(workload.ConfigName{Kind: config.Kind, Name: config.Copy}) {
 			names = append(names, string(config.Kind)+" "+config.Copy+" in place of "+config.Name)
 		}
 	}

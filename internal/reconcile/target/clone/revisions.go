@@ -8,157 +8,147 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/kube"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 // readRevisions finds the stored revisions, and which of them the target now is.
-func (w *workloads) readRevisions(memory *state, now time.Time) {
-	c, status := w.Canary, w.Canary.Status
-	for _, r := range kube.List(w.Reader, revision.Revisions, kube.KeyOf(c)) {
-		if kube.Owns(c, r.Meta()) && w.CheckReadable(revision.Revisions.Resource, r.Meta()) {
-			w.revisions = append(w.revisions, r)
+func (a *app) readRevisions(now time.Time) {
+	c, status := a.Canary, a.Canary.Status
+	for _, r := range list(a, revision.Revisions) {
+		if kube.Owns(c, r.Meta()) && a.CheckReadable(revision.Revisions.Resource, r.Meta()) {
+			a.revisions = append(a.revisions, r)
 		}
 	}
-	w.readSuccessors(memory, now)
-	w.readSecrets(memory)
-	if w.primary != nil && (status.PromotedRevision == "" || w.Observation.Stable.Revision == "") {
-		w.Observation.Stable.Revision = ""
-		if running := w.revisions.RunBy(w.primary); running != nil {
-			w.Observation.Stable.Revision = running.View.ID
+	a.readSuccessors(now)
+	a.readSecrets()
+	if a.primary != nil && (status.PromotedRevision == "" || a.Observation.Stable.Revision == "") {
+		a.Observation.Stable.Revision = ""
+		if running := a.revisions.RunBy(a.primary); running != nil {
+			a.Observation.Stable.Revision = running.View.ID
 		}
 	}
-	if w.target == nil {
-		w.Observation.Source.Unstorable = true
+	if a.target == nil {
+		a.Observation.Source.Unstorable = true
 		return
 	}
-	w.readAlteredTarget()
-	w.readSource(memory, now)
-	for _, name := range w.source.Missing {
-		w.Report(problem.NoRun("ConfigNotFound",
-			"%s %s/%s not found, and %s needs it: create it, or mark the reference optional",
-			name.Kind, c.Namespace, name.Name, w.Observation.Candidate.Name))
+	a.readAlteredTarget()
+	a.readSource(now)
+	for _, name := range a.source.Missing {
+		a.Report(problem.NoRun("ConfigNotFound", "%s %s/%s not found, and %s needs it: create it, "+
+			"or mark the reference optional", name.Kind, c.Namespace, name.Name, a.Observation.Candidate.Name))
 	}
-	w.Observation.Source.Unstorable = !w.checkCopyNames() || len(w.source.Missing) > 0
-	if fingerprint := w.source.Fingerprint(); fingerprint != memory.source {
-		memory.source = fingerprint
-		memory.changes.note(now)
+	source, taken := &a.Observation.Source, a.copyNameProblems()
+	a.Report(taken...)
+	source.Unstorable = len(taken)+len(a.source.Missing) > 0
+	if fingerprint := a.source.Fingerprint(); fingerprint != a.memory.source {
+		a.memory.source = fingerprint
+		a.memory.changes.note(now)
 	}
-	source := &w.Observation.Source
-	source.Images, source.Configs, source.ChangedAt = w.source.Template.Images, w.source.Checksums,
-		memory.changes.settlesFrom()
-	source.CopyTags = w.source.CopyTags()
-	source.EditedAt = w.target.View.EditedAt
-	promoted := cmp.Or(status.PromotedRevision, w.Observation.Stable.Revision)
-	if match := w.releasableRevisions(promoted).Match(w.source, status.TakenRevision, promoted); match != nil &&
-		len(w.source.Missing) == 0 {
-		if id := match.View.ID; id == promoted || id == status.TakenRevision || len(w.lostCopies(match)) == 0 {
+	source.Images, source.Configs, source.CopyTags = a.source.Template.Images, a.source.Checksums, a.source.CopyTags()
+	source.ChangedAt, source.EditedAt = a.memory.changes.settlesFrom(), a.target.View.EditedAt
+	promoted := cmp.Or(status.PromotedRevision, a.Observation.Stable.Revision)
+	if match := a.releasableRevisions(promoted).Match(a.source, status.TakenRevision, promoted); match != nil &&
+		len(a.source.Missing) == 0 {
+		if id := match.View.ID; id == promoted || id == status.TakenRevision || len(a.lostCopies(match)) == 0 {
 			source.Revision = id
 		} else { // no run starts until it has them again
-			w.derived = revision.DerivationOf(match)
+			a.derived = revision.DerivationOf(match)
 		}
 	}
-	w.checkAbsentConfig(w.revisions.Find(promoted))
-	source.Restored = source.Revision == promoted || w.wasRestored(promoted)
-	source.NewTemplate, source.NewConfig = true, len(w.source.Configs) > 0
-	if last := w.revisions.Find(status.TakenRevision); last != nil {
-		source.NewTemplate, source.NewConfig = !last.View.HasTemplate(w.source), !last.View.HasConfig(w.source)
+	a.checkAbsentConfig(a.revisions.Find(promoted))
+	source.Restored = source.Revision == promoted || a.wasRestored(promoted)
+	source.NewTemplate, source.NewConfig = true, len(a.source.Configs) > 0
+	if last := a.revisions.Find(status.TakenRevision); last != nil {
+		source.NewTemplate, source.NewConfig = !last.View.HasTemplate(a.source), !last.View.HasConfig(a.source)
 	}
-	w.checkPromoted()
+	a.checkPromoted()
 }
 
 // releasableRevisions leaves out the earlier revisions that read a copy of Flagger's which no longer holds their
 // config.
-func (w *workloads) releasableRevisions(promoted string) revision.Set {
+func (a *app) releasableRevisions(promoted string) revision.Set {
 	overwritten := func(config revision.Config) bool {
-		if !config.IsFlaggers() || !w.TrackConfig {
+		if !config.IsFlaggers() || !a.TrackConfig {
 			return false
 		}
-		copied := w.cachedCopy(config)
+		copied := a.cachedCopy(config)
 		return copied != nil && copied.View.Hash != config.Hash
 	}
-	return slices.DeleteFunc(slices.Clone(w.revisions), func(r *revision.Stored) bool {
+	return slices.DeleteFunc(slices.Clone(a.revisions), func(r *revision.Stored) bool {
 		return r.View.ID != promoted && slices.ContainsFunc(r.View.Configs, overwritten)
 	})
 }
 
 // checkPromoted reports the loss of something that the primary needs and that cannot be made again.
-func (w *workloads) checkPromoted() {
-	c, id := w.Canary, w.Canary.Status.PromotedRevision
-	promoted := w.revisions.Find(id)
+func (a *app) checkPromoted() {
+	c, id := a.Canary, a.Canary.Status.PromotedRevision
+	promoted := a.revisions.Find(id)
 	if promoted == nil {
-		if id != "" && !w.NeedsRecovery() {
-			w.Report(problem.Notice("RevisionLost", "the ControllerRevision of promoted revision %s is gone, "+
+		if id != "" && a.Recovery() == nil {
+			a.Report(problem.Notice("RevisionLost", "the ControllerRevision of promoted revision %s is gone, "+
 				"so the primary cannot be rebuilt from it: release a new revision", id))
 		}
 		return
 	}
-	for _, config := range w.lostCopies(promoted) {
+	for _, config := range a.lostCopies(promoted) {
 		switch {
 		case config.IsUnknown(): // its old data would not be recognised
-			w.Report(problem.Notice("ConfigCopyLost", "Secret %s/%s is gone and nothing shows that %s has its data, "+
+			a.Report(problem.Notice("ConfigCopyLost", "Secret %s/%s is gone and nothing shows that %s has its data, "+
 				"so new pods of the primary cannot start: restore that copy, release a new revision, "+
 				"or use promote --config-only", c.Namespace, config.Copy, config.Name))
-		case !w.canCopy(config):
-			w.Report(problem.Notice("ConfigCopyLost", "%s %s/%s is gone and its original has changed, "+
+		case !a.canCopy(config):
+			a.Report(problem.Notice("ConfigCopyLost", "%s %s/%s is gone and its original has changed, "+
 				"so new pods of the primary cannot start: restore the old data in %s, or release a new revision",
 				config.Kind, c.Namespace, config.Copy, config.Name))
 		}
 	}
 }
 
-// NeedsRecovery reports whether the primary runs a revision that is not stored.
-func (w *workloads) NeedsRecovery() bool {
-	c, id := w.Canary, w.Observation.Stable.Revision
-	if w.primary == nil || w.target == nil || w.Halted() || c.Spec.Suspend && c.DeletionTimestamp == nil ||
-		c.Status.Phase == v1beta1.PhaseTerminated {
-		return false
+// Recovery stores the primary's revision again, from the primary itself.
+func (a *app) Recovery() snapshot.Planner {
+	c, id := a.Canary, a.Observation.Stable.Revision
+	switch {
+	case a.primary == nil, a.target == nil, a.revisions.Find(id) != nil, a.Halted(),
+		c.Spec.Suspend && c.DeletionTimestamp == nil, c.Status.Phase == v1beta1.PhaseTerminated,
+		a.Observation.Recovery.Awaited != "", // a restore skips a revision whose name is taken
+		id == "" && c.Status.Revision != "":  // with only its annotation lost, the promoted revision sets it right
+		return nil
 	}
-	if w.Observation.Recovery.Awaited != "" { // a restore skips a revision whose name is taken
-		return false
+	return func(ctx context.Context) ([]kube.Change, error) {
+		return a.Revisions.Recover(ctx, a.saveRequest(), a.primary)
 	}
-	// A primary that has only lost its annotation is set right from the promoted revision.
-	return w.revisions.Find(id) == nil && (id != "" || c.Status.Revision == "")
-}
-
-// Recover stores the primary's revision again, from the primary itself.
-func (w *workloads) Recover(ctx context.Context) ([]kube.Change, error) {
-	return w.withOwners(w.Revisions.Recover(ctx, w.admission(w.source), w.primary))
 }
 
 // StoreRevision returns the changes that store the revision which is awaited: one that is derived from
 // another, or else the source. It reads from the API server.
-func (w *workloads) StoreRevision(ctx context.Context) ([]kube.Change, error) {
-	if w.derived != nil {
-		return w.withOwners(w.Revisions.Derive(ctx, w.Canary, w.revisions, w.derived, w.configCopy))
+func (a *app) StoreRevision(ctx context.Context) ([]kube.Change, error) {
+	if a.derived != nil {
+		return a.Revisions.Derive(ctx, a.Canary, a.revisions, a.derived, a.configCopy)
 	}
-	return w.withOwners(w.Revisions.Save(ctx, w.admission(w.source)))
+	return a.Revisions.Save(ctx, a.saveRequest())
 }
 
-func (w *workloads) admission(source revision.Source) revision.SaveRequest {
-	a := revision.SaveRequest{
-		Canary: w.Canary, Kind: w.kind, Identity: w.identity, Source: source, Stored: w.revisions, Secrets: w.secrets,
-		Taken: w.takenRevision(), Copies: map[workload.ConfigName]*kube.Object{},
+func (a *app) saveRequest() revision.SaveRequest {
+	copies := map[workload.ConfigName]*kube.Object{}
+	for _, config := range a.source.Configs {
+		copies[config.ConfigName] = a.configCopy(config)
 	}
-	for _, config := range source.Configs {
-		a.Copies[config.ConfigName] = w.configCopy(config)
+	return revision.SaveRequest{
+		Canary: a.Canary, Kind: a.kind, Identity: a.identity, Source: a.source, Stored: a.revisions, Secrets: a.secrets,
+		Taken: a.takenRevision(), Copies: copies,
 	}
-	return a
 }
 
-// withOwners sets the owners of the objects that changes make, so that no later write has to.
-func (w *workloads) withOwners(changes []kube.Change, err error) ([]kube.Change, error) {
-	return w.Owners().AddTo(changes), err
-}
-
-func (w *workloads) AdoptedCopies() (copies []kube.OwnedObject) {
-	for _, r := range w.revisions {
+func (a *app) AdoptedCopies() (copies []kube.OwnedObject) {
+	for _, r := range a.revisions {
 		for _, config := range r.View.Configs {
-			if !w.TrackConfig || !config.IsFlaggers() {
+			if !a.TrackConfig || !config.IsFlaggers() {
 				continue
 			}
-			if live := w.configCopy(config); live != nil {
+			if live := a.configCopy(config); live != nil {
 				copies = append(copies,
 					kube.OwnedObject{Resource: revision.ConfigTypes[config.Kind].Resource, Object: live})
 			}

@@ -35,13 +35,13 @@ type migration struct {
 }
 
 // readSuccessors keeps only one of each pair of a revision and its successor: the one that the status names.
-func (w *workloads) readSuccessors(memory *state, now time.Time) {
-	m, status := &w.migration, w.Canary.Status
-	for _, r := range slices.Clone(w.revisions) {
+func (a *app) readSuccessors(now time.Time) {
+	m, status := &a.migration, a.Canary.Status
+	for _, r := range slices.Clone(a.revisions) {
 		if r.View.Replaces == "" {
 			continue
 		}
-		old := w.revisions.Predecessor(r)
+		old := a.revisions.Predecessor(r)
 		named := r.View.Replaces != r.View.ID &&
 			slices.Contains(append(presentIDs(status), pastIDs(status)...), r.View.Replaces)
 		switch {
@@ -51,61 +51,61 @@ func (w *workloads) readSuccessors(memory *state, now time.Time) {
 			m.renamed = fields.Merge(m.renamed, map[string]string{r.View.Replaces: r.View.ID})
 		case old != nil:
 			if m.replaced = append(m.replaced, old); old.DeletionTimestamp == nil {
-				memory.madeRoomAt = now // the next gets its place, once a quota has counted that
+				a.memory.madeRoomAt = now // the next gets its place, once a quota has counted that
 			}
 		}
-		w.revisions = slices.DeleteFunc(w.revisions, func(other *revision.Stored) bool { return other == old })
+		a.revisions = slices.DeleteFunc(a.revisions, func(other *revision.Stored) bool { return other == old })
 	}
-	w.Observation.Stable.Revision = w.revisions.Current(w.Observation.Stable.Revision)
+	a.Observation.Stable.Revision = a.revisions.Current(a.Observation.Stable.Revision)
 }
 
 // nextSuccessor describes the next revision to replace. The primary's is the last, since its id is surely in the
 // status.
-func (w *workloads) nextSuccessor() *revision.Derivation {
-	running := w.revisions.Find(w.Canary.Status.PromotedRevision)
-	if running == nil || len(w.migration.replaced) > 0 || !w.Observation.Stable.RolledOut ||
-		w.Observation.Stable.Revision != running.View.ID {
+func (a *app) nextSuccessor() *revision.Derivation {
+	running := a.revisions.Find(a.Canary.Status.PromotedRevision)
+	if running == nil || len(a.migration.replaced) > 0 || !a.Observation.Stable.RolledOut ||
+		a.Observation.Stable.Revision != running.View.ID {
 		return nil
 	}
-	for _, r := range append(w.revisions.Unused(running.View.ID), running) {
-		keepCopies := r == running || !w.TrackConfig
+	for _, r := range append(a.revisions.Unused(running.View.ID), running) {
+		keepCopies := r == running || !a.TrackConfig
 		if r.View.Replaces == "" && (r.View.NamedByDigest || r.View.HoldsDigest() && !keepCopies) {
-			return revision.SuccessorOf(r, w.secrets, keepCopies)
+			return revision.SuccessorOf(r, a.secrets, keepCopies)
 		}
 	}
 	return nil
 }
 
-// NeedsReplacement reports whether a revision holds a digest of a Secret, and a decision leaves the Canary at rest.
-// What its changes prune goes first, since that need not be replaced.
-func (w *workloads) NeedsReplacement(d rollout.Decision, changes []kube.Change) bool {
+// Replacement stores the successor of a revision that holds a digest of a Secret, if a decision leaves the Canary at
+// rest. What its changes prune goes first, since that need not be replaced.
+func (a *app) Replacement(d rollout.Decision, changes []kube.Change) snapshot.Planner {
 	prunes := func(c kube.Change) bool {
 		return c.Verb == kube.VerbDelete && !c.Met() &&
 			(c.Resource == revision.Revisions.Resource || c.Resource == revision.ConfigTypes[workload.Secret].Resource)
 	}
-	if w.migration.successor == nil || slices.ContainsFunc(changes, prunes) {
-		return false
+	if a.migration.successor == nil || slices.ContainsFunc(changes, prunes) {
+		return nil
 	}
 	s := d.Status
 	working := slices.ContainsFunc(s.Jobs, func(j v1beta1.JobRecord) bool { return !j.State.Final() })
 	resting := s.Run == nil && s.Rotation == nil && s.Drain == nil && len(s.Outbox) == 0 && !working
-	served := w.Canary.DeletionTimestamp == nil && !d.Intent.Frozen && !snapshot.Halts(s.Problems)
-	return resting && served && s.PromotedRevision == w.Canary.Status.PromotedRevision
-}
-
-// Replace stores its successor.
-func (w *workloads) Replace(ctx context.Context) ([]kube.Change, error) {
-	return w.withOwners(w.Revisions.Replace(ctx, w.secrets, w.migration.successor, w.configCopy))
+	served := a.Canary.DeletionTimestamp == nil && !d.Intent.Frozen && !snapshot.Halts(s.Problems)
+	if !resting || !served || s.PromotedRevision != a.Canary.Status.PromotedRevision {
+		return nil
+	}
+	return func(ctx context.Context) ([]kube.Change, error) {
+		return a.Revisions.Replace(ctx, a.secrets, a.migration.successor, a.configCopy)
+	}
 }
 
 // RenamedStatus returns the status with the ids of successors, if it has yet to take them. That must be stored
 // before anything is decided.
-func (w *workloads) RenamedStatus() (renamed v1beta1.CanaryStatus, ok bool) {
-	if len(w.migration.renamed) == 0 {
+func (a *app) RenamedStatus() (renamed v1beta1.CanaryStatus, ok bool) {
+	if len(a.migration.renamed) == 0 {
 		return renamed, false
 	}
-	status := w.Canary.Status
-	ids := fields.Merge(w.forgottenIDs(), w.migration.renamed)
+	status := a.Canary.Status
+	ids := fields.Merge(a.forgottenIDs(), a.migration.renamed)
 	// The name of a Job follows from the id.
 	status.Jobs = slices.DeleteFunc(slices.Clone(status.Jobs), func(j v1beta1.JobRecord) bool {
 		return ids[j.Revision] != "" && j.State.Final() && status.Run == nil
@@ -116,11 +116,11 @@ func (w *workloads) RenamedStatus() (renamed v1beta1.CanaryStatus, ok bool) {
 }
 
 // forgottenIDs gives new ids to the revisions that only the history has, which may be from format 1 too.
-func (w *workloads) forgottenIDs() map[string]string {
-	s, ids := w.Canary.Status, map[string]string{}
+func (a *app) forgottenIDs() map[string]string {
+	s, ids := a.Canary.Status, map[string]string{}
 	for i, id := range pastIDs(s) {
-		if w.revisions.Find(id) == nil && !slices.Contains(presentIDs(s), id) && id != "" {
-			ids[id] = w.revisions.OpaqueID(string(w.Canary.UID), w.Canary.ResourceVersion, strconv.Itoa(i))
+		if a.revisions.Find(id) == nil && !slices.Contains(presentIDs(s), id) && id != "" {
+			ids[id] = a.revisions.OpaqueID(string(a.Canary.UID), a.Canary.ResourceVersion, strconv.Itoa(i))
 		}
 	}
 	return ids
@@ -147,21 +147,18 @@ func pastIDs(s v1beta1.CanaryStatus) []string {
 }
 
 // renderMigration takes the last two steps.
-func (w *workloads) renderMigration() []kube.Change {
-	changes, command := deleteRevisions(w.migration.replaced), w.Canary.Annotations[v1beta1.CommandAnnotation]
-	successors := slices.DeleteFunc(slices.Clone(w.revisions), func(r *revision.Stored) bool {
-		return r.View.Replaces == ""
-	})
+func (a *app) renderMigration() []kube.Change {
+	changes, command := deleteRevisions(a.migration.replaced), a.Canary.Annotations[v1beta1.CommandAnnotation]
+	original := func(r *revision.Stored) bool { return r.View.Replaces == "" }
+	successors := slices.DeleteFunc(slices.Clone(a.revisions), original)
 	if len(changes) > 0 || len(successors) == 0 {
 		return changes
 	}
-	if w.Observation.Commands.Pending == nil && len(w.revisions.Unstored(command)) > 0 { // the status has its answer
-		return []kube.Change{
-			kube.Patch(snapshot.Canaries.Resource, w.Meta, snapshot.Annotate(v1beta1.CommandAnnotation, nil)),
-		}
+	if a.Observation.Commands.Pending == nil && len(a.revisions.Unstored(command)) > 0 { // the status has its answer
+		return a.AnnotateCanary(v1beta1.CommandAnnotation, nil)
 	}
 	for _, r := range successors {
-		if r.View.Replaces == r.View.ID || !w.workloadsMention(r.View.Replaces) {
+		if r.View.Replaces == r.View.ID || !a.workloadsMention(r.View.Replaces) {
 			changes = append(changes, revision.ForgetReplaced(r))
 		}
 	}
@@ -169,8 +166,7 @@ func (w *workloads) renderMigration() []kube.Change {
 }
 
 // workloadsMention reports whether the primary's annotation or the target's record has an id.
-func (w *workloads) workloadsMention(id string) bool {
-	r, _ := snapshot.RecordOn(w.target.Meta())
-	return r.Promoted == id || r.Rejected == id ||
-		w.primary != nil && w.primary.Annotations[workload.RevisionAnnotation] == id
+func (a *app) workloadsMention(id string) bool {
+	return a.record.Promoted == id || a.record.Rejected == id ||
+		a.primary != nil && a.primary.Annotations[workload.RevisionAnnotation] == id
 }

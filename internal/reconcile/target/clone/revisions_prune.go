@@ -37,16 +37,16 @@ func otherNamedRevisions(status v1beta1.CanaryStatus) []string {
 }
 
 // neededRevisions returns the revisions that not even a quota may take.
-func (w *workloads) neededRevisions(status v1beta1.CanaryStatus) []string {
-	obs := &w.Observation
+func (a *app) neededRevisions(status v1beta1.CanaryStatus) []string {
+	obs := &a.Observation
 	ids := append(servingRevisions(status), obs.Stable.Revision, obs.Source.Revision)
 	for _, wanted := range []*rollout.DirectRevision{obs.Commands.Direct, obs.Config.Rotated} {
 		if wanted != nil {
 			ids = append(ids, wanted.Revision)
 		}
 	}
-	if w.derived != nil {
-		ids = append(ids, w.derived.From.View.ID)
+	if a.derived != nil {
+		ids = append(ids, a.derived.From.View.ID)
 	}
 	// The revision last taken up tells a rotation from a push.
 	if obs.Config.Change != nil || obs.Source.Revision == "" && !obs.Source.NewTemplate {
@@ -56,19 +56,16 @@ func (w *workloads) neededRevisions(status v1beta1.CanaryStatus) []string {
 }
 
 // pruneRevisions deletes the oldest revisions, and the config copies that no other needs.
-func (w *workloads) pruneRevisions(status v1beta1.CanaryStatus) []kube.Change {
-	kept, surplus := w.revisions.KeptAndSurplus(append(w.neededRevisions(status), otherNamedRevisions(status)...)...)
-	changes := deleteRevisions(surplus)
-	for _, kind := range []workload.ConfigKind{workload.ConfigMap, workload.Secret} {
-		changes = append(changes, w.deleteUnread(kind, kept, status.PromotedRevision)...)
-	}
-	return append(changes, w.pruneSecrets(kept, status)...)
+func (a *app) pruneRevisions(status v1beta1.CanaryStatus) []kube.Change {
+	kept, surplus := a.revisions.KeptAndSurplus(append(a.neededRevisions(status), otherNamedRevisions(status)...)...)
+	return slices.Concat(deleteRevisions(surplus), a.deleteUnread(workload.ConfigMap, kept, status.PromotedRevision),
+		a.deleteUnread(workload.Secret, kept, status.PromotedRevision), a.pruneSecrets(kept, status))
 }
 
 // configToStore returns the config of the revisions that may be about to be stored.
-func (w *workloads) configToStore() []revision.Config {
-	configs := slices.Clone(w.source.Configs)
-	for _, d := range []*revision.Derivation{w.derived, w.migration.successor} {
+func (a *app) configToStore() []revision.Config {
+	configs := slices.Clone(a.source.Configs)
+	for _, d := range []*revision.Derivation{a.derived, a.migration.successor} {
 		if d != nil {
 			configs = append(configs, d.Configs...)
 		}
@@ -84,15 +81,15 @@ func deleteRevisions(set revision.Set) (changes []kube.Change) {
 }
 
 // deleteUnread deletes the copies of one kind that none of kept reads.
-func (w *workloads) deleteUnread(kind workload.ConfigKind, kept revision.Set, promoted string) (changes []kube.Change) {
+func (a *app) deleteUnread(kind workload.ConfigKind, kept revision.Set, promoted string) (changes []kube.Change) {
 	// Without the promoted revision there is no telling which copies old pods still read.
-	if !w.TrackConfig || kept.Find(promoted) == nil {
+	if !a.TrackConfig || kept.Find(promoted) == nil {
 		return nil
 	}
-	for _, config := range kube.List(w.Reader, revision.ConfigTypes[kind], kube.KeyOf(w.Canary)) {
+	for _, config := range list(a, revision.ConfigTypes[kind]) {
 		name := workload.ConfigName{Kind: kind, Name: config.Name}
-		ours := kube.Owns(w.Canary, config.Meta()) && !revision.IsWitness(config.Name) // that goes after its copy
-		if ours && !kept.Reads(name) && !w.migration.successor.Reads(name) {
+		ours := kube.Owns(a.Canary, config.Meta()) && !revision.IsWitness(config.Name) // that goes after its copy
+		if ours && !kept.Reads(name) && !a.migration.successor.Reads(name) {
 			changes = append(changes, kube.Delete(revision.ConfigTypes[kind].Resource, config.Meta()))
 		}
 	}
@@ -101,44 +98,43 @@ func (w *workloads) deleteUnread(kind workload.ConfigKind, kept revision.Set, pr
 
 // MakeRoom returns the deletions that free a place, if a quota is why a change that stores a revision failed.
 // Old revisions go first, then those of the namespace's other Canaries, and last the one for an undo.
-func (w *workloads) MakeRoom(failed kube.Change, cause error, m *snapshot.Memory, now time.Time) []kube.Change {
-	memory := snapshot.Recall[state](m)
+func (a *app) MakeRoom(failed kube.Change, cause error, now time.Time) []kube.Change {
 	// The error has no reason of its own.
 	overQuota := apierrors.IsForbidden(cause) && strings.Contains(cause.Error(), "exceeded quota")
-	if !overQuota || now.Before(memory.madeRoomAt.Add(quotaLag)) {
+	if !overQuota || now.Before(a.memory.madeRoomAt.Add(quotaLag)) {
 		return nil
 	}
-	memory.madeRoomAt = now
-	status := w.Canary.Status
-	spare := w.revisions.Unused(append(w.neededRevisions(status), otherNamedRevisions(status)...)...)
-	if changes := w.freeQuota(failed.Resource, spare); len(changes) > 0 {
+	a.memory.madeRoomAt = now
+	status := a.Canary.Status
+	spare := a.revisions.Unused(append(a.neededRevisions(status), otherNamedRevisions(status)...)...)
+	if changes := a.freeQuota(failed.Resource, spare); len(changes) > 0 {
 		return changes
 	}
-	if changes := w.freeFromNeighbours(failed.Resource); len(changes) > 0 {
+	if changes := a.freeFromNeighbours(failed.Resource); len(changes) > 0 {
 		return changes
 	}
-	if !w.Observation.Stable.RolledOut { // it may have pods of the previous revision
+	if !a.Observation.Stable.RolledOut { // it may have pods of the previous revision
 		return nil
 	}
 	for _, id := range otherNamedRevisions(status) {
-		r := w.revisions.Find(id)
-		if r != nil && !slices.Contains(spare, r) && !slices.Contains(w.neededRevisions(status), id) {
+		r := a.revisions.Find(id)
+		if r != nil && !slices.Contains(spare, r) && !slices.Contains(a.neededRevisions(status), id) {
 			spare = append(spare, r)
 		}
 	}
-	return w.freeQuota(failed.Resource, spare)
+	return a.freeQuota(failed.Resource, spare)
 }
 
 // freeQuota deletes an object of one type, with the first of the spare revisions that can give one up.
-func (w *workloads) freeQuota(resource kube.Resource, spare revision.Set) []kube.Change {
+func (a *app) freeQuota(resource kube.Resource, spare revision.Set) []kube.Change {
 	if resource == revision.Revisions.Resource {
 		return deleteRevisions(spare[:min(len(spare), 1)])
 	}
-	kind, storing := workload.ConfigKind(resource.Kind), w.configToStore()
+	kind, storing := workload.ConfigKind(resource.Kind), a.configToStore()
 	for n := range len(spare) + 1 {
 		given := func(r *revision.Stored) bool { return slices.Contains(spare[:n], r) }
-		kept := slices.DeleteFunc(slices.Clone(w.revisions), given)
-		for _, change := range w.deleteUnread(kind, kept, w.Canary.Status.PromotedRevision) {
+		kept := slices.DeleteFunc(slices.Clone(a.revisions), given)
+		for _, change := range a.deleteUnread(kind, kept, a.Canary.Status.PromotedRevision) {
 			if !slices.ContainsFunc(storing, func(c revision.Config) bool { return c.Copy == change.Name }) {
 				readers := spare.Reading(workload.ConfigName{Kind: kind, Name: change.Name})
 				return append(deleteRevisions(readers), change)
@@ -150,16 +146,16 @@ func (w *workloads) freeQuota(resource kube.Resource, spare revision.Set) []kube
 
 // freeFromNeighbours deletes the oldest spare revision of another Canary, which then prunes the copies itself.
 // Its newest two are left, since its status may be yet to name them.
-func (w *workloads) freeFromNeighbours(resource kube.Resource) []kube.Change {
+func (a *app) freeFromNeighbours(resource kube.Resource) []kube.Change {
 	sets := map[string]revision.Set{}
 	var names []string
-	for _, r := range kube.List(w.Reader, revision.Revisions, revision.NamespaceKey(w.Canary.Namespace)) {
-		if owner := metav1.GetControllerOfNoCopy(r); owner != nil && owner.Name != w.Canary.Name && r.Err == nil {
+	for _, r := range kube.List(a.Reader, revision.Revisions, revision.NamespaceKey(a.Canary.Namespace)) {
+		if owner := metav1.GetControllerOfNoCopy(r); owner != nil && owner.Name != a.Canary.Name && r.Err == nil {
 			sets[owner.Name], names = append(sets[owner.Name], r), append(names, owner.Name)
 		}
 	}
 	for _, name := range slices.Compact(names) {
-		neighbour := kube.Get(w.Reader, snapshot.Canaries, w.Canary.Namespace, name)
+		neighbour := kube.Get(a.Reader, snapshot.Canaries, a.Canary.Namespace, name)
 		if neighbour == nil || neighbour.Foreign() || neighbour.Err != nil ||
 			neighbour.View.Status.PromotedRevision == "" {
 			continue
@@ -182,13 +178,13 @@ func (w *workloads) freeFromNeighbours(resource kube.Resource) []kube.Change {
 
 // pruneSecrets deletes the Secret data that only old revisions have, and notes on each what it has lost.
 // A credential that was replaced may still work, so it is kept no longer than something needs it.
-func (w *workloads) pruneSecrets(kept revision.Set, status v1beta1.CanaryStatus) (changes []kube.Change) {
+func (a *app) pruneSecrets(kept revision.Set, status v1beta1.CanaryStatus) (changes []kube.Change) {
 	// A primary that is not rolled out has pods of an earlier revision, and a restore may be yet to bring the rest.
-	settled := w.Observation.Stable.RolledOut && !w.Observation.Source.Unstorable
-	if !w.TrackConfig || !settled || kept.Find(status.PromotedRevision) == nil {
+	settled := a.Observation.Stable.RolledOut && !a.Observation.Source.Unstorable
+	if !a.TrackConfig || !settled || kept.Find(status.PromotedRevision) == nil {
 		return nil
 	}
-	needed, unneeded, witnesses := w.neededSecrets(status), map[string]bool{}, map[string]bool{}
+	needed, unneeded, witnesses := a.neededSecrets(status), map[string]bool{}, map[string]bool{}
 	for _, r := range kept {
 		var pruned []string
 		for _, config := range r.View.Configs {
@@ -196,17 +192,17 @@ func (w *workloads) pruneSecrets(kept revision.Set, status v1beta1.CanaryStatus)
 				continue
 			}
 			// Flagger's copy is shared, and the caches cannot tell who else reads it.
-			inUse := needed[config.Copy] || config.IsFlaggers() || w.canCopy(config)
-			if unneeded[config.Copy] = !inUse; !inUse || r.View.HasPruned(config) && w.configCopy(config) == nil {
+			inUse := needed[config.Copy] || config.IsFlaggers() || a.canCopy(config)
+			if unneeded[config.Copy] = !inUse; !inUse || r.View.HasPruned(config) && a.configCopy(config) == nil {
 				pruned = append(pruned, config.Name)
 			}
-			if w.configCopy(config) != nil || !r.View.HasPruned(config) {
-				witnesses[w.secrets.WitnessName(config)] = true
+			if a.configCopy(config) != nil || !r.View.HasPruned(config) {
+				witnesses[a.secrets.WitnessName(config)] = true
 			}
 		}
 		changes = append(changes, revision.RecordPruned(r, pruned))
 	}
-	for _, copied := range w.secrets.Copies {
+	for _, copied := range a.secrets.Copies {
 		if unneeded[copied.Name] || revision.IsWitness(copied.Name) && !witnesses[copied.Name] {
 			changes = append(changes, kube.Delete(revision.ConfigTypes[workload.Secret].Resource, copied.Meta()))
 		}
@@ -215,10 +211,10 @@ func (w *workloads) pruneSecrets(kept revision.Set, status v1beta1.CanaryStatus)
 }
 
 // neededSecrets names the copies that pods read or are about to, that tell a rotation, or that an undo returns to.
-func (w *workloads) neededSecrets(status v1beta1.CanaryStatus) map[string]bool {
-	configs := w.configToStore()
-	for _, id := range append(w.neededRevisions(status), status.TakenRevision, status.PreviousRevision) {
-		if r := w.revisions.Find(id); r != nil {
+func (a *app) neededSecrets(status v1beta1.CanaryStatus) map[string]bool {
+	configs := a.configToStore()
+	for _, id := range append(a.neededRevisions(status), status.TakenRevision, status.PreviousRevision) {
+		if r := a.revisions.Find(id); r != nil {
 			configs = append(configs, r.View.Configs...)
 		}
 	}

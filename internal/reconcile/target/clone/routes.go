@@ -10,7 +10,6 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/registry"
-	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -18,9 +17,9 @@ import (
 var routeTypes = func() map[router.Kind]*kube.Type[string] {
 	types := map[router.Kind]*kube.Type[string]{}
 	for _, kind := range registry.Kinds() {
+		resource := kind.GroupVersion().WithResource(kind.Resource)
 		types[kind] = &kube.Type[string]{
-			Resource: kube.Resource{GroupVersionResource: kind.GroupVersion().
-				WithResource(kind.Resource), Kind: kind.Kind, Global: kind.Global},
+			Resource: kube.Resource{GroupVersionResource: resource, Kind: kind.Kind, Global: kind.Global},
 			Digest: func(u *unstructured.Unstructured) (string, error) {
 				keepSpecBeforeFlagger(u)
 				keepLastApplied(u)
@@ -43,15 +42,15 @@ func routeTypeOf(u *unstructured.Unstructured) *kube.Type[string] { return route
 
 // routeKinds returns the kinds that the Canary's router uses, and those that an earlier one did.
 // Each is in one version only, or an object would be taken for a leftover of itself.
-func (w *workloads) routeKinds() []router.Kind {
+func (a *app) routeKinds() []router.Kind {
 	var kinds []router.Kind
-	if !w.Halted() { // or there may be no router
-		kinds = slices.Clone(w.Routers.Kinds())
+	if !a.Halted() { // or there may be no router
+		kinds = slices.Clone(a.Routers.Kinds())
 	}
 	for _, kind := range routerKinds {
-		earlier := slices.Contains(w.Canary.Status.Resources, routeTypes[kind].String()) &&
+		earlier := slices.Contains(a.Canary.Status.Resources, routeTypes[kind].String()) &&
 			!slices.ContainsFunc(kinds, kind.SameObjects)
-		if earlier && kube.Served(w.Reader, routeTypes[kind]) == nil {
+		if earlier && kube.Served(a.Reader, routeTypes[kind]) == nil {
 			kinds = append(kinds, kind)
 		}
 	}
@@ -59,14 +58,19 @@ func (w *workloads) routeKinds() []router.Kind {
 }
 
 // liveRoutes yields the routes that were made or borrowed for the Canary.
-func (w *workloads) liveRoutes(yield func(kube.Resource, *kube.Object) bool) {
-	for _, kind := range w.routeKinds() {
-		for _, route := range kube.List(w.Reader, routeTypes[kind], kube.KeyOf(w.Canary)) {
+func (a *app) liveRoutes(yield func(kube.Resource, *kube.Object) bool) {
+	for _, kind := range a.routeKinds() {
+		for _, route := range list(a, routeTypes[kind]) {
 			if !yield(routeTypes[kind].Resource, route.Meta()) {
 				return
 			}
 		}
 	}
+}
+
+// liveRoute returns the cached object that has a wanted route's kind and name, or nil.
+func (a *app) liveRoute(u *unstructured.Unstructured) *kube.Cached[string] {
+	return kube.Get(a.Reader, routeTypeOf(u), u.GetNamespace(), u.GetName())
 }
 
 // routePlan is what the routers want for some traffic.
@@ -79,32 +83,32 @@ type routePlan struct {
 }
 
 // readRoutes is planRoutes for an observation, which gets its problems.
-func (w *workloads) readRoutes(t routing) routePlan {
-	plan := w.planRoutes(t)
-	w.Report(plan.problems...)
+func (a *app) readRoutes(t routing) routePlan {
+	plan := a.planRoutes(t)
+	a.Report(plan.problems...)
 	return plan
 }
 
-func (w *workloads) planRoutes(t routing) routePlan {
-	objects := w.routeObjects(w.inputFor(t))
+func (a *app) planRoutes(t routing) routePlan {
+	in := a.routerInput(t)
+	objects := a.routeObjects(in)
 	if !t.atRest() {
-		noteRetreats(objects, w.routeObjects(
-			w.inputFor(routing{Traffic: router.Traffic{Cookies: router.Cookies{Primary: t.Cookies.Primary}}})))
+		resting := router.Traffic{Cookies: router.Cookies{Primary: t.Cookies.Primary}}
+		noteRetreats(objects, a.routeObjects(a.routerInput(routing{Traffic: resting})))
 	}
-	plan := w.planEdits(w.inputFor(t))
+	plan := a.planEdits(in)
 	for _, u := range objects {
-		kind := routeTypeOf(u)
-		live := kube.Get(w.Reader, kind, u.GetNamespace(), u.GetName())
+		kind, live := routeTypeOf(u), a.liveRoute(u)
 		switch {
-		case live == nil || kube.Owns(w.Canary, live.Meta()) || w.leftByFlagger(live.Meta()):
-			w.ownRoute(u)
-		case w.hasEdited(live.Meta()): // it is saved as the user had it
-			plan.changes = append(plan.changes, w.undoEdit(kind.Resource, live.Meta()))
+		case live == nil || kube.Owns(a.Canary, live.Meta()) || a.leftByFlagger(live.Meta()):
+			a.ownRoute(u)
+		case a.hasEdited(live.Meta()): // it is saved as the user had it
+			plan.changes = append(plan.changes, a.undoEdit(kind.Resource, live.Meta()))
 			continue
-		case kube.Claimed(w.Canary, live.Meta()):
+		case kube.Claimed(a.Canary, live.Meta()):
 			plan.problems = append(plan.problems, routeTaken(kind.Resource, live.Meta()))
 		default:
-			w.borrowRoute(u, live.Meta())
+			a.borrowRoute(u, live.Meta())
 		}
 		if live != nil {
 			plan.pending = cmp.Or(plan.pending, live.View)
@@ -116,22 +120,22 @@ func (w *workloads) planRoutes(t routing) routePlan {
 
 // leftByFlagger reports whether live is a cluster-scoped route that Flagger has written. It could give that no
 // owner, and kept nothing to restore.
-func (w *workloads) leftByFlagger(live *kube.Object) bool {
-	return live.Namespace == "" && !live.FlaggerWroteAt.IsZero() && !kube.Claimed(w.Canary, live) &&
+func (a *app) leftByFlagger(live *kube.Object) bool {
+	return live.Namespace == "" && !live.FlaggerWroteAt.IsZero() && !kube.Claimed(a.Canary, live) &&
 		kube.ModifiedBy(live) == ""
 }
 
-func (w *workloads) ownRoute(u *unstructured.Unstructured) {
-	if u.GetNamespace() == w.Canary.Namespace && (!w.MeshInOtherCluster || !registry.OfMesh(routeKindOf(u).Group)) {
-		kube.Own(w.Canary, u)
+func (a *app) ownRoute(u *unstructured.Unstructured) {
+	if u.GetNamespace() == a.Canary.Namespace && (!a.MeshInOtherCluster || !registry.OfMesh(routeKindOf(u).Group)) {
+		kube.Own(a.Canary, u)
 	} else {
-		kube.OwnCrossNamespace(w.Canary, u)
+		kube.OwnCrossNamespace(a.Canary, u)
 	}
 }
 
 // routeObjects returns the routers' objects, or nothing when the spec yields no route, which checkRoutable reports.
-func (w *workloads) routeObjects(in router.Input) []*unstructured.Unstructured {
-	objects, _ := w.Routers.Render(in)
+func (a *app) routeObjects(in router.Input) []*unstructured.Unstructured {
+	objects := a.Routers.Render(in)
 	for _, u := range objects {
 		u.SetLabels(kube.WithoutOurs(u.GetLabels()))
 		u.SetAnnotations(kube.WithoutOurs(u.GetAnnotations()))
@@ -139,25 +143,22 @@ func (w *workloads) routeObjects(in router.Input) []*unstructured.Unstructured {
 	return objects
 }
 
-func (w *workloads) inputFor(t routing) router.Input {
-	c := *w.Canary
+// routerInput is what the routes for some traffic are rendered from.
+func (a *app) routerInput(t routing) router.Input {
+	c := a.Canary
 	if t.covering {
+		c = new(*c)
 		c.Spec.Analysis.Match = nil
 	}
-	return w.routerInput(&c, t.Traffic)
-}
-
-// routerInput is what the routes of a version of the Canary are rendered from.
-func (w *workloads) routerInput(c *v1beta1.Canary, t router.Traffic) router.Input {
 	return router.Input{
-		Canary: c, Traffic: t, SelectorKey: w.identity.Key, SelectorValue: w.identity.Value,
-		Ports: w.namedPorts(), Settings: w.Routing, Cluster: routerCache{w},
+		Canary: c, Traffic: t.Traffic, SelectorKey: a.identity.Key, SelectorValue: a.identity.Value,
+		Ports: a.namedPorts(), Settings: a.Routing, Cluster: routerCache{a},
 	}
 }
 
 // namedPorts are those of the app's own Service, by which the user's routes may name them.
-func (w *workloads) namedPorts() map[string]int32 {
-	apex := kube.Get(w.Reader, workload.Services, w.Canary.Namespace, w.Canary.ServiceName())
+func (a *app) namedPorts() map[string]int32 {
+	apex := a.Service("")
 	if apex == nil {
 		return nil
 	}
@@ -169,7 +170,7 @@ func (w *workloads) namedPorts() map[string]int32 {
 }
 
 // routerCache is the caches, as a router sees them.
-type routerCache struct{ *workloads }
+type routerCache struct{ *app }
 
 func (s routerCache) Serves(kind router.Kind) bool {
 	return kube.Served(s.Reader, routeTypes[kind]) == nil
@@ -197,8 +198,8 @@ func (s routerCache) Get(kind router.Kind, namespace, name string) (*unstructure
 		u.Object["spec"] = spec
 	}
 	if field := kind.Credentials(u); field != "" {
-		if err := s.Sharing.Check(s.Canary.Namespace, kind.Kind, t.GroupResource().String(), u,
-			"credentials in "+field); err != nil {
+		err := s.Sharing.Check(s.Canary.Namespace, kind.Kind, t.GroupResource().String(), u, "credentials in "+field)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -21,53 +21,52 @@ import (
 )
 
 // checkRoutable finds an edit that yields no valid route. The live routes then keep their last form, but for a retreat.
-func (w *workloads) checkRoutable(memory *state, writes snapshot.Writes) {
-	if w.unroutable = w.measureRoutes(memory); w.unroutable {
+func (a *app) checkRoutable() {
+	if a.unroutable = a.measureRoutes(); a.unroutable {
 		return
 	}
-	c := w.Canary
-	err := w.Routers.Routable(w.routerInput(c, router.Traffic{}))
-	if c.Status.PromotedRevision == "" {
+	err := a.Routers.Routable(a.routerInput(routing{}))
+	if a.Canary.Status.PromotedRevision == "" {
 		if err != nil {
-			w.Report(problem.Halt(sharing.ReasonOr("NoRoute", err), "no route can be written: %v", err))
+			a.Report(problem.Halt(sharing.ReasonOr("NoRoute", err), "no route can be written: %v", err))
 		}
 		return
 	}
 	if err == nil {
-		err = w.trackRejection(memory, writes)
+		err = a.trackRejection()
 	}
-	if w.unroutable = err != nil; w.unroutable {
-		w.Report(problem.NoRun(sharing.ReasonOr("NoRoute", err), "the route keeps its last valid form: %v", err))
+	if a.unroutable = err != nil; a.unroutable {
+		a.Report(problem.NoRun(sharing.ReasonOr("NoRoute", err), "the route keeps its last valid form: %v", err))
 	}
 }
 
 // trackRejection returns why the API server rejects the routes of a spec, none of which it has taken yet, and remembers
 // that.
-func (w *workloads) trackRejection(memory *state, writes snapshot.Writes) error {
-	generation := w.Canary.Generation
-	if memory.routedGeneration == generation {
+func (a *app) trackRejection() error {
+	generation := a.Canary.Generation
+	if a.memory.routedGeneration == generation {
 		return nil
 	}
-	changes := w.readRoutes(w.storedTraffic()).changes
-	if settled(changes, writes) {
-		memory.routedGeneration = generation
+	changes := a.readRoutes(a.storedTraffic()).changes
+	if a.settled(changes) {
+		a.memory.routedGeneration = generation
 		return nil
 	}
 	for _, change := range changes {
-		if err := writes.Invalid(change); err != nil {
-			memory.refusal, memory.refusedGeneration = err, generation
+		if err := a.writes.Invalid(change); err != nil {
+			a.memory.refusal, a.memory.refusedGeneration = err, generation
 		}
 	}
-	if memory.refusedGeneration == generation {
-		return memory.refusal
+	if a.memory.refusedGeneration == generation {
+		return a.memory.refusal
 	}
 	return nil
 }
 
 // measureRoutes measures the routes, and returns true if the spec may yield none that can be stored, so that traffic
 // must leave by a retreat. A route is largest when it splits, so it is measured before a run does that.
-func (w *workloads) measureRoutes(memory *state) bool {
-	c, source := w.Canary, w.Observation.Source.Revision
+func (a *app) measureRoutes() bool {
+	c, source := a.Canary, a.Observation.Source.Revision
 	reported := slices.ContainsFunc(c.Status.Problems,
 		func(p v1beta1.Problem) bool { return p.Reason == snapshot.ReasonTooLarge })
 	starting := source != c.Status.PromotedRevision && c.Status.RoutedWeight == 0
@@ -75,17 +74,19 @@ func (w *workloads) measureRoutes(memory *state) bool {
 		return false
 	}
 	measuring := routeFit{c.Generation, source}
-	if memory.routeFit == measuring && len(c.Spec.RouteRefs) == 0 { // the user's routes can grow at any time
+	if a.memory.routeFit == measuring && len(c.Spec.RouteRefs) == 0 { // the user's routes can grow at any time
 		return false
 	}
-	if w.SpecTooLarge() {
+	if a.SpecTooLarge() {
 		return true
 	}
-	changes := w.readRoutes(routing{Traffic: router.Traffic{CanaryWeight: 50}}).changes
-	if slices.ContainsFunc(changes, func(c kube.Change) bool { return !w.CheckRouteSize(c) }) {
-		return true
+	for _, change := range a.readRoutes(routing{Traffic: router.Traffic{CanaryWeight: 50}}).changes {
+		if tooLarge, found := snapshot.RouteTooLarge(change); found {
+			a.Report(tooLarge)
+			return true
+		}
 	}
-	memory.routeFit = measuring
+	a.memory.routeFit = measuring
 	return false
 }
 
@@ -96,34 +97,33 @@ type routeFit struct {
 }
 
 // checkUserRoutes reports what the routers cannot do with the user's objects.
-func (w *workloads) checkUserRoutes() {
-	for _, r := range w.Routers {
+func (a *app) checkUserRoutes() {
+	for _, r := range a.Routers {
 		if inspector, ok := r.(router.Inspector); ok {
-			w.ReportUnsupported(inspector.Inspect(w.routerInput(w.Canary, router.Traffic{})))
+			a.ReportUnsupported(inspector.Inspect(a.routerInput(routing{})))
 		}
 	}
 }
 
 // checkPermanentEdits warns of a route that only a hand-back puts right, since it is edited between runs too.
-func (w *workloads) checkPermanentEdits() {
-	if w.WantsHandBack() {
+func (a *app) checkPermanentEdits() {
+	if a.WantsHandBack() {
 		return
 	}
-	edits, _ := w.Routers.Edits(w.routerInput(w.Canary, router.Traffic{})) // checkRoutable reports an error
-	for _, edit := range edits {
+	for _, edit := range a.Routers.Edits(a.routerInput(routing{})) {
 		if u := edit.Object; edit.Undo != nil {
-			w.Report(problem.Notice("NoHandBack", "%s is edited between releases too, and would be left so if the "+
+			a.Report(problem.Notice("NoHandBack", "%s is edited between releases too, and would be left so if the "+
 				"Canary were deleted: set spec.revertOnDeletion to true",
 				routeTypeOf(u).Describe(u.GetNamespace(), u.GetName())))
 		}
 	}
 }
 
+var gatewayAPI = schema.GroupVersion(gatewayv1.GroupVersion)
+
 // gateways is the cache of Gateways. The view is the name of the class.
 var gateways = &kube.Type[string]{
-	Resource: kube.Resource{
-		GroupVersionResource: schema.GroupVersion(gatewayv1.GroupVersion).WithResource("gateways"), Kind: "Gateway",
-	},
+	Resource: kube.Resource{GroupVersionResource: gatewayAPI.WithResource("gateways"), Kind: "Gateway"},
 	Digest: func(u *unstructured.Unstructured) (string, error) {
 		defer kube.DropBody(u)
 		class, _, err := unstructured.NestedString(u.Object, "spec", "gatewayClassName")
@@ -133,8 +133,9 @@ var gateways = &kube.Type[string]{
 
 // gatewayClasses is the cache of GatewayClasses. The view is the features that the class declares.
 var gatewayClasses = &kube.Type[[]gatewayv1.SupportedFeature]{
-	Resource: kube.Resource{GroupVersionResource: schema.GroupVersion(gatewayv1.GroupVersion).
-		WithResource("gatewayclasses"), Kind: "GatewayClass", Global: true},
+	Resource: kube.Resource{
+		GroupVersionResource: gatewayAPI.WithResource("gatewayclasses"), Kind: "GatewayClass", Global: true,
+	},
 	Digest: func(u *unstructured.Unstructured) ([]gatewayv1.SupportedFeature, error) {
 		defer kube.DropBody(u)
 		var status gatewayv1.GatewayClassStatus
@@ -146,12 +147,12 @@ var gatewayClasses = &kube.Type[[]gatewayv1.SupportedFeature]{
 // checkGatewayMirrors stops a route from mirroring through a gateway that says it cannot. Traefik,
 // for one, accepts such a route and then fails every request on it. A gateway that declares no
 // features, or that cannot be read, is trusted.
-func (w *workloads) checkGatewayMirrors() {
-	c := w.Canary
-	abTest := rollout.StrategyOf(c, w.Observation.Route.Features) == v1beta1.StrategyAB
+func (a *app) checkGatewayMirrors() {
+	c := a.Canary
+	abTest := rollout.StrategyOf(c, a.Observation.Route.Features) == v1beta1.StrategyAB
 	inRuns := c.Spec.Analysis.Mirror && !abTest && !c.Spec.SkipAnalysis
 	always := c.Spec.Service != nil && len(c.Spec.Service.Mirror) > 0 && len(c.Spec.RouteRefs) == 0
-	if !inRuns && !always || !strings.HasPrefix(w.ProviderName(), "gatewayapi") {
+	if !inRuns && !always || !strings.HasPrefix(a.ProviderName(), "gatewayapi") {
 		return
 	}
 	refuse, field := problem.NoRun, "spec.analysis.mirror"
@@ -159,24 +160,23 @@ func (w *workloads) checkGatewayMirrors() {
 		refuse, field = problem.Halt, "spec.service.mirror"
 	}
 	mirror := gatewayv1.SupportedFeature{Name: gatewayv1.FeatureName(features.SupportHTTPRouteRequestMirror)}
-	for _, ref := range w.parentGateways() {
-		gateway := kube.Get(w.Reader, gateways, cmp.Or(ref.Namespace, c.Namespace), ref.Name)
+	for _, ref := range a.parentGateways() {
+		gateway := kube.Get(a.Reader, gateways, cmp.Or(ref.Namespace, c.Namespace), ref.Name)
 		if gateway == nil {
 			continue
 		}
-		if class := kube.Get(w.Reader, gatewayClasses, "", gateway.View); class != nil && len(class.View) > 0 &&
-			!slices.Contains(class.View, mirror) {
-			w.Report(refuse("Unsupported", "GatewayClass %s does not support %s: remove %s", class.Name,
-				mirror.Name, field))
+		class := kube.Get(a.Reader, gatewayClasses, "", gateway.View)
+		if class != nil && len(class.View) > 0 && !slices.Contains(class.View, mirror) {
+			a.Report(refuse("Unsupported", "GatewayClass %s does not support %s: remove %s",
+				class.Name, mirror.Name, field))
 		}
 	}
 }
 
 // parentGateways lists those that the generated route, or the user's own routes, attach to.
-func (w *workloads) parentGateways() []v1beta1.GatewayReference {
-	parents := slices.Clone(w.Canary.Spec.Service.GatewayRefs)
-	edits, _ := w.Routers.Edits(w.inputFor(routing{})) // checkRoutable reports an error
-	for _, edit := range edits {
+func (a *app) parentGateways() []v1beta1.GatewayReference {
+	parents := slices.Clone(a.Canary.Spec.Service.GatewayRefs)
+	for _, edit := range a.Routers.Edits(a.routerInput(routing{})) {
 		var spec struct {
 			ParentRefs []v1beta1.GatewayReference `json:"parentRefs"`
 		}

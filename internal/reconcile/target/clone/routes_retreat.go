@@ -37,22 +37,20 @@ func noteRetreats(routes, resting []*unstructured.Unstructured) {
 			Spec:        fields.MergePatch(fields.Map(u.Object, "spec"), fields.Map(resting[i].Object, "spec")),
 		}
 		if len(way.Annotations)+len(way.Spec) > 0 {
-			text, _ := json.Marshal(way) // it holds only JSON values
-			u.SetAnnotations(fields.Merge(u.GetAnnotations(), map[string]string{retreatAnnotation: string(text)}))
+			text := string(kube.JSON(way))
+			u.SetAnnotations(fields.Merge(u.GetAnnotations(), map[string]string{retreatAnnotation: text}))
 		}
 	}
 }
 
 // renderRetreats takes back to the primary every live route that leads to the candidate.
-func (w *workloads) renderRetreats() (changes []kube.Change) {
-	for resource, route := range w.liveRoutes {
-		if w.hasEdited(route) {
-			if change := w.retreatEdit(resource, route); !change.Met() {
+func (a *app) renderRetreats() (changes []kube.Change) {
+	for resource, route := range a.liveRoutes {
+		if a.hasEdited(route) {
+			if change := a.retreatEdit(resource, route); !change.Met() {
 				changes = append(changes, change)
 			}
-			continue
-		}
-		if patch, ok := retreatPatch(route.Annotations[retreatAnnotation]); ok {
+		} else if patch, ok := retreatPatch(route.Annotations[retreatAnnotation]); ok {
 			changes = append(changes, kube.Patch(resource, route, patch))
 		}
 	}

@@ -3,7 +3,6 @@ package clone
 import (
 	"cmp"
 	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -15,8 +14,6 @@ import (
 	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/router/registry"
-	"github.com/haldane-cd/haldane/internal/resource/service"
-	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -63,22 +60,16 @@ func savedRoute(live *kube.Object) kube.Original[map[string]any] {
 	body := live.Body()
 	hash, _ := body[appliedHash].(string)
 	saved, ok := kube.ReadOriginal[map[string]any](live)
-	if spec := fields.Map(body, appliedSpec); !ok {
-		saved.Values = usersSpec(live)
-	} else if hash != saved.Applied && len(spec) > 0 {
-		saved.Values = spec
+	switch applied, before := fields.Map(body, appliedSpec), fields.Map(body, beforeFlagger); {
+	case !ok && len(before) > 0:
+		saved.Values = before
+	case !ok:
+		saved.Values = fields.Map(body, "spec")
+	case hash != saved.Applied && len(applied) > 0:
+		saved.Values = applied
 	}
 	saved.Applied = hash
 	return saved
-}
-
-// usersSpec returns the spec to save when a route is borrowed.
-func usersSpec(live *kube.Object) map[string]any {
-	body := live.Body()
-	if spec := fields.Map(body, beforeFlagger); len(spec) > 0 {
-		return spec
-	}
-	return fields.Map(body, "spec")
 }
 
 // routeTaken is the problem with a route that was made for another Canary. An Ingress is named after
@@ -93,50 +84,50 @@ func routeTaken(r kube.Resource, live *kube.Object) v1beta1.Problem {
 
 // savedSpec returns what a borrowed route is to have back. One that was taken over from Flagger may
 // have been saved with the Services of the two sides as its backends, so those become the app's own.
-func (w *workloads) savedSpec(route *kube.Object) (spec map[string]any, borrowed bool) {
+func (a *app) savedSpec(route *kube.Object) (spec map[string]any, borrowed bool) {
 	saved, borrowed := kube.ReadOriginal[map[string]any](route)
-	if !borrowed || saved.Canary != w.Canary.Name {
+	if !borrowed || saved.Canary != a.Canary.Name {
 		return nil, false
 	}
-	name := w.Canary.ServiceName()
-	own := name
-	if !w.kind.HasPods() {
-		own = w.Canary.Spec.TargetRef.Name
+	own := a.Canary.ServiceName()
+	if !a.kind.HasPods() {
+		own = a.Canary.Spec.TargetRef.Name
 	}
-	renameBackends(saved.Values, own, name+workload.Suffix, name+service.CanarySuffix)
+	a.renameSides(saved.Values, own)
 	return saved.Values, true
 }
 
-// renameBackends gives a new name to every reference in fields that has one of the old ones. Istio's are host names.
-func renameBackends(content map[string]any, to string, from ...string) {
+// renameSides gives a new name to every reference in a route to either side's Service. Istio's are host names.
+func (a *app) renameSides(content map[string]any, to string) {
 	for _, key := range []string{"name", "host", "serviceName"} {
-		if name, ok := content[key].(string); ok && slices.Contains(from, name) {
+		name, ok := content[key].(string)
+		if ok && (name == a.serviceName(stableSide) || name == a.serviceName(candidateSide)) {
 			content[key] = to
 		}
 	}
 	for key := range content {
 		for _, child := range append(fields.Items(content, key), fields.Map(content, key)) {
-			renameBackends(child, to, from...)
+			a.renameSides(child, to)
 		}
 	}
 }
 
 // borrowRoute takes over a user's route of the same name. It gains no owner, so it outlives the
 // Canary, and the user's spec is saved on it.
-func (w *workloads) borrowRoute(u *unstructured.Unstructured, live *kube.Object) {
+func (a *app) borrowRoute(u *unstructured.Unstructured, live *kube.Object) {
 	saved := savedRoute(live)
-	if saved.Canary = w.Canary.Name; live.Namespace != w.Canary.Namespace {
-		saved.Namespace = w.Canary.Namespace
+	if saved.Canary = a.Canary.Name; live.Namespace != a.Canary.Namespace {
+		saved.Namespace = a.Canary.Namespace
 	}
 	u.SetAnnotations(fields.Merge(u.GetAnnotations(), map[string]string{kube.OriginalAnnotation: saved.String()}))
 }
 
 // giveBackRoute restores a route that was edited or borrowed.
-func (w *workloads) giveBackRoute(resource kube.Resource, route *kube.Object) []kube.Change {
-	if w.hasEdited(route) {
-		return []kube.Change{w.undoEdit(resource, route)}
+func (a *app) giveBackRoute(resource kube.Resource, route *kube.Object) []kube.Change {
+	if a.hasEdited(route) {
+		return []kube.Change{a.undoEdit(resource, route)}
 	}
-	saved, borrowed := w.savedSpec(route)
+	saved, borrowed := a.savedSpec(route)
 	if !borrowed {
 		return nil
 	}
@@ -148,21 +139,19 @@ func (w *workloads) giveBackRoute(resource kube.Resource, route *kube.Object) []
 }
 
 // planEdits wants the user's own routes as the routers have edited them.
-func (w *workloads) planEdits(in router.Input) (plan routePlan) {
-	edits, _ := w.Routers.Edits(in) // it fails only where routes are not rendered
-	for _, edit := range edits {
-		t := routeTypeOf(edit.Object)
-		live := kube.Get(w.Reader, t, edit.Object.GetNamespace(), edit.Object.GetName())
+func (a *app) planEdits(in router.Input) (plan routePlan) {
+	for _, edit := range a.Routers.Edits(in) {
+		t, live := routeTypeOf(edit.Object), a.liveRoute(edit.Object)
 		switch {
 		case live == nil: // deleted during this pass, which brings another
 			continue
-		case kube.Owns(w.Canary, live.Meta()) || kube.Claimed(w.Canary, live.Meta()):
+		case kube.Owns(a.Canary, live.Meta()) || kube.Claimed(a.Canary, live.Meta()):
 			plan.problems = append(plan.problems, problem.Halt("NameTaken", "%s was made for a Canary, "+
 				"and would go with it: name a route of your own", t.Describe(live.Namespace, live.Name)))
-		case kube.ModifiedBy(live.Meta()) == w.Canary.Name: // it was taken over whole before the Canary named it
-			plan.changes = append(plan.changes, w.giveBackRoute(t.Resource, live.Meta())...)
+		case kube.ModifiedBy(live.Meta()) == a.Canary.Name: // it was taken over whole before the Canary named it
+			plan.changes = append(plan.changes, a.giveBackRoute(t.Resource, live.Meta())...)
 		default:
-			plan.changes = append(plan.changes, w.patchTo(t.Resource, live.Meta(), edit))
+			plan.changes = append(plan.changes, a.patchTo(t.Resource, live.Meta(), edit))
 		}
 		plan.pending = cmp.Or(plan.pending, live.View)
 	}
@@ -170,33 +159,32 @@ func (w *workloads) planEdits(in router.Input) (plan routePlan) {
 }
 
 // hasEdited reports whether the Canary has changed an object in place.
-func (w *workloads) hasEdited(o *kube.Object) bool {
-	return o != nil && kube.EditsOf(o.Annotations)[w.Canary.Name] != nil
+func (a *app) hasEdited(o *kube.Object) bool {
+	return o != nil && kube.EditsOf(o.Annotations)[a.Canary.Name] != nil
 }
 
 // undoEdit wants an object without the Canary's change.
-func (w *workloads) undoEdit(r kube.Resource, live *kube.Object) kube.Change {
-	return w.patchTo(r, live, router.Edit{Object: w.unedited(r, live)})
+func (a *app) undoEdit(r kube.Resource, live *kube.Object) kube.Change {
+	return a.patchTo(r, live, router.Edit{Object: a.unedited(r, live)})
 }
 
 // retreatEdit wants an object without the part of the Canary's change that leads to the candidate.
-func (w *workloads) retreatEdit(r kube.Resource, live *kube.Object) kube.Change {
+func (a *app) retreatEdit(r kube.Resource, live *kube.Object) kube.Change {
 	u := asObject(r, live)
-	return w.patchTo(r, live, router.Edit{
-		Object: u, Undo: registry.RemoveCanary(routeKindOf(u), u, kube.EditsOf(live.Annotations)[w.Canary.Name]),
-	})
+	undo := registry.RemoveCanary(routeKindOf(u), u, kube.EditsOf(live.Annotations)[a.Canary.Name])
+	return a.patchTo(r, live, router.Edit{Object: u, Undo: undo})
 }
 
-func (w *workloads) patchTo(r kube.Resource, live *kube.Object, edit router.Edit) kube.Change {
-	annotations := kube.WithEdit(edit.Object.GetAnnotations(), w.Canary.Name, edit.Undo)
+func (a *app) patchTo(r kube.Resource, live *kube.Object, edit router.Edit) kube.Change {
+	annotations := kube.WithEdit(edit.Object.GetAnnotations(), a.Canary.Name, edit.Undo)
 	spec := fields.MergePatch(fields.Map(live.Body(), "spec"), fields.Map(edit.Object.Object, "spec"))
 	return kube.Patch(r, live, kube.PatchOf(live, annotations, spec))
 }
 
 // unedited returns a cached object as it would be without the Canary's change.
-func (w *workloads) unedited(r kube.Resource, live *kube.Object) *unstructured.Unstructured {
+func (a *app) unedited(r kube.Resource, live *kube.Object) *unstructured.Unstructured {
 	u := asObject(r, live)
-	if undo := kube.EditsOf(live.Annotations)[w.Canary.Name]; undo != nil {
+	if undo := kube.EditsOf(live.Annotations)[a.Canary.Name]; undo != nil {
 		registry.Restore(routeKindOf(u), u, undo)
 	}
 	return u

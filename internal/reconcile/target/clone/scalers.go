@@ -19,10 +19,10 @@ import (
 )
 
 // scalerKinds returns the kind that the Canary names, and those that it named before.
-func (w *workloads) scalerKinds() (kinds []scaler.Kind) {
+func (a *app) scalerKinds() (kinds []scaler.Kind) {
 	for _, name := range snapshot.ScalerKindNames {
-		if kind := scaler.Kinds[name]; kind == w.ScalerKind() ||
-			slices.Contains(w.Canary.Status.Resources, kind.Type().String()) {
+		if kind := scaler.Kinds[name]; kind == a.ScalerKind() ||
+			slices.Contains(a.Canary.Status.Resources, kind.Type().String()) {
 			kinds = append(kinds, kind)
 		}
 	}
@@ -30,9 +30,9 @@ func (w *workloads) scalerKinds() (kinds []scaler.Kind) {
 }
 
 // liveScalers yields the scalers of those kinds that were made or borrowed for the Canary.
-func (w *workloads) liveScalers(yield func(scaler.Kind, *scaler.Scaler) bool) {
-	for _, kind := range w.scalerKinds() {
-		for _, s := range kube.List(w.Reader, kind.Type(), kube.KeyOf(w.Canary)) {
+func (a *app) liveScalers(yield func(scaler.Kind, *scaler.Scaler) bool) {
+	for _, kind := range a.scalerKinds() {
+		for _, s := range list(a, kind.Type()) {
 			if !yield(kind, s) {
 				return
 			}
@@ -41,54 +41,56 @@ func (w *workloads) liveScalers(yield func(scaler.Kind, *scaler.Scaler) bool) {
 }
 
 // readScaler finds the target's scaler, and gives each side its bounds.
-func (w *workloads) readScaler(writes snapshot.Writes) {
-	c := w.Canary
-	if c.Spec.AutoscalerRef == nil || w.target == nil && w.identity.Key == "" {
+func (a *app) readScaler() {
+	c := a.Canary
+	if c.Spec.AutoscalerRef == nil || a.target == nil && a.identity.Key == "" {
 		return
 	}
-	source := w.RequireScaler()
+	source := a.RequireScaler()
 	if source == nil {
 		// The target's size is still not the user's to choose, or its replicas would resize production.
-		w.Observation.Candidate.Limits = &rollout.Limits{Max: math.MaxInt32}
+		a.Observation.Candidate.Limits = &rollout.Limits{Max: math.MaxInt32}
 		return
 	}
-	w.scaler = &scaler.Pair{Kind: w.ScalerKind(), Canary: c, Source: source, Names: w.QueryNames()}
-	w.scaler.Live = kube.Get(w.Reader, w.scaler.Kind.Type(), c.Namespace, source.Name+workload.Suffix)
-	w.NoteFlagger(source.Meta())
-	if live := w.scaler.Live; live != nil && !kube.Owns(c, live.Meta()) {
-		w.Report(problem.Halt("NameTaken", "%s exists and is not this Canary's: delete or rename it",
-			w.scaler.Kind.Type().Describe(live.Namespace, live.Name)))
+	a.scaler = &scaler.Pair{Kind: a.ScalerKind(), Canary: c, Source: source, Names: a.QueryNames()}
+	a.scaler.Live = kube.Get(a.Reader, a.scaler.Kind.Type(), c.Namespace, source.Name+workload.Suffix)
+	a.NoteFlagger(source.Meta())
+	if live := a.scaler.Live; live != nil && !kube.Owns(c, live.Meta()) {
+		a.Report(problem.Halt("NameTaken", "%s exists and is not this Canary's: delete or rename it",
+			a.scaler.Kind.Type().Describe(live.Namespace, live.Name)))
 	}
-	w.readInterceptor()
-	w.scaler.CacheCopy()
-	_, problems := w.scaler.Copy(0)
-	problems = w.placement.scalerProblems(problems)
-	w.Report(problems...)
-	stable, candidate := w.scaler.Limits()
+	a.readInterceptor()
+	a.scaler.CacheCopy()
+	_, problems := a.scaler.Copy(0)
+	if a.placement.sharesSignal() {
+		problems = slices.DeleteFunc(problems, isSignalShared)
+	}
+	a.Report(problems...)
+	stable, candidate := a.scaler.Limits()
 	stable.Shared = slices.ContainsFunc(problems, isSignalShared)
 	candidate.Shared = stable.Shared
-	w.Observation.Start.StableScalesToZero = stable.Min == 0 || source.View.Idles
-	w.Observation.Stable.Limits, w.Observation.Candidate.Limits = &stable, &candidate
-	w.readScalerReports(writes)
+	a.Observation.Start.StableScalesToZero = stable.Min == 0 || source.View.Idles
+	a.Observation.Stable.Limits, a.Observation.Candidate.Limits = &stable, &candidate
+	a.readScalerReports()
 }
 
 func isSignalShared(p v1beta1.Problem) bool { return p.Reason == scaler.SignalShared }
 
 // readScalerReports observes what the scalers do. At rest it reads no HPA of KEDA's, whose status changes all the time.
-func (w *workloads) readScalerReports(writes snapshot.Writes) {
-	obs, status := &w.Observation, w.Canary.Status
-	if w.ScalerReports && (status.Run != nil || status.Capacity != nil || status.PromotedRevision == "") {
-		obs.Stable.Scaler, obs.Candidate.Scaler = w.scaler.ObserveCopy(w.Reader), w.scaler.ObserveSource(w.Reader)
+func (a *app) readScalerReports() {
+	obs, status := &a.Observation, a.Canary.Status
+	if a.ScalerReports && (status.Run != nil || status.Capacity != nil || status.PromotedRevision == "") {
+		obs.Stable.Scaler, obs.Candidate.Scaler = a.scaler.ObserveCopy(a.Reader), a.scaler.ObserveSource(a.Reader)
 	}
-	if !w.ScalerReports && status.ScalerCheck == nil { // a dry run starts no check, and keeps one that it was given
+	if !a.ScalerReports && status.ScalerCheck == nil { // a dry run starts no check, and keeps one that it was given
 		return
 	}
-	if obs.Queries = w.scaler.Queries(w.Reader, w.probingScaler()); obs.Queries == nil {
+	if obs.Queries = a.scaler.Queries(a.Reader, a.probingScaler()); obs.Queries == nil {
 		return
 	}
-	if live := w.scaler.Live; live != nil && obs.Queries.Changed { // admission may have altered what we wrote
+	if live := a.scaler.Live; live != nil && obs.Queries.Changed { // admission may have altered what we wrote
 		written := func(floor int32) bool {
-			return writes.Settled(kube.Apply(w.scaler.Kind.Type().Resource, live.Meta(), w.scalerCopy(floor)))
+			return a.writes.Settled(kube.Apply(a.scaler.Kind.Type().Resource, live.Meta(), a.scalerCopy(floor)))
 		}
 		obs.Queries.Changed = !written(0) && !written(live.View.Min)
 	}
@@ -97,95 +99,105 @@ func (w *workloads) readScalerReports(writes snapshot.Writes) {
 		if check.Floor > 0 {
 			effect = fmt.Sprintf("the primary is kept at %d or more pods", min(check.Floor, obs.Stable.Limits.Max))
 		}
-		w.Report(problem.Notice("ScalerNoData", "%s: %s, so %s: %s",
-			w.scaler.CopyName(), check.Finding, effect, w.scaler.NoDataRemedy()))
+		a.Report(problem.Notice("ScalerNoData", "%s: %s, so %s: %s",
+			a.scaler.CopyName(), check.Finding, effect, a.scaler.NoDataRemedy()))
 	}
 }
 
 // scalerUnverified reports whether a query of the primary's scaler has yet to be seen to give data.
-func (w *workloads) scalerUnverified() bool {
-	q := w.Observation.Queries
-	return q != nil && (q.Changed || w.Canary.Status.ScalerCheck != nil)
+func (a *app) scalerUnverified() bool {
+	q := a.Observation.Queries
+	return q != nil && (q.Changed || a.Canary.Status.ScalerCheck != nil)
 }
 
-func (w *workloads) probingScaler() bool {
-	check := w.Canary.Status.ScalerCheck
+func (a *app) probingScaler() bool {
+	check := a.Canary.Status.ScalerCheck
 	return check != nil && check.Since != nil
 }
 
 // scalerCopy returns the primary's scaler, with probes while the stored status asks for them.
-func (w *workloads) scalerCopy(floor int32) *unstructured.Unstructured {
-	if w.probingScaler() {
-		return w.scaler.ProbedCopy(floor)
+func (a *app) scalerCopy(floor int32) *unstructured.Unstructured {
+	if a.probingScaler() {
+		return a.scaler.ProbedCopy(floor)
 	}
-	u, _ := w.scaler.Copy(floor)
+	u, _ := a.scaler.Copy(floor)
 	return u
 }
 
 // leavesSizeToKEDA reports whether KEDA would undo a resize of the target.
-func (w *workloads) leavesSizeToKEDA(intent rollout.Intent) bool {
-	return w.scaler != nil && intent.CandidateExact && w.scaler.AwaitsKEDA(w.Reader, intent.CandidateFloor)
+func (a *app) leavesSizeToKEDA(intent rollout.Intent) bool {
+	return a.scaler != nil && intent.CandidateExact && a.scaler.AwaitsKEDA(a.Reader, intent.CandidateFloor)
 }
 
 // renderScalers wants the primary's copy, and the original parked or active as the candidate is.
 // While the scaler that the Canary names cannot be used, the primary keeps the copy that it has.
-func (w *workloads) renderScalers(intent rollout.Intent) []kube.Change {
-	if w.scaler == nil && w.Canary.Spec.AutoscalerRef != nil {
-		return w.unpinPrimary(intent.StableFloor)
+func (a *app) renderScalers(intent rollout.Intent) []kube.Change {
+	if a.scaler == nil && a.Canary.Spec.AutoscalerRef != nil {
+		return a.unpinPrimary(intent.StableFloor)
 	}
-	changes, contested := w.retireScalers()
-	if w.scaler == nil {
+	changes, contested := a.retireScalers()
+	if a.scaler == nil {
 		return changes
 	}
-	resource := w.scaler.Kind.Type().Resource
-	if w.primary != nil && !contested {
-		u := w.scalerCopy(intent.StableFloor)
+	resource := a.scaler.Kind.Type().Resource
+	if a.primary != nil && !contested {
+		u := a.scalerCopy(intent.StableFloor)
 		if intent.StableExact {
-			u = w.scaler.PinnedCopy(intent.StableFloor)
+			u = a.scaler.PinnedCopy(intent.StableFloor)
 		}
-		changes = append(changes, kube.Apply(resource, w.scaler.Live.Meta(), u))
+		changes = append(changes, kube.Apply(resource, a.scaler.Live.Meta(), u))
 	}
-	return append(changes, w.renderTargetScaler(intent)...)
+	return append(changes, a.renderTargetScaler(intent)...)
 }
 
-func (w *workloads) renderTargetScaler(intent rollout.Intent) []kube.Change {
-	if w.scaler == nil || intent.Candidate == rollout.Untouched {
+func (a *app) renderTargetScaler(intent rollout.Intent) []kube.Change {
+	if a.scaler == nil || intent.Candidate == rollout.Untouched {
 		return nil
 	}
-	hold := w.scaler.Kind.Hold(w.Canary.Name, w.scaler.Source, intent.Candidate, intent.CandidateFloor)
+	hold := a.scaler.Kind.Hold(a.Canary.Name, a.scaler.Source, intent.Candidate, intent.CandidateFloor)
 	if intent.CandidateExact {
-		hold = w.scaler.Kind.Pin(w.Canary.Name, w.scaler.Source, intent.CandidateFloor)
+		hold = a.scaler.Kind.Pin(a.Canary.Name, a.scaler.Source, intent.CandidateFloor)
 	}
-	change := kube.Patch(w.scaler.Kind.Type().Resource, w.scaler.Source.Meta(), hold)
-	change.Urgent = intent.Candidate == rollout.Active
-	return []kube.Change{w.placement.prioritize(change)}
+	change := kube.Patch(a.scaler.Kind.Type().Resource, a.scaler.Source.Meta(), hold)
+	change.Urgent = intent.Candidate == rollout.Active || a.placement.podsAlwaysWork()
+	return []kube.Change{change}
 }
 
 // retireScalers deletes the copies of scalers that the Canary no longer names, and lets go of
 // their originals. contested is true while such a copy exists: the primary must never have two.
-func (w *workloads) retireScalers() (changes []kube.Change, contested bool) {
-	for kind, s := range w.liveScalers {
-		current := w.scaler != nil && kind == w.scaler.Kind
+func (a *app) retireScalers() (changes []kube.Change, contested bool) {
+	for kind, s := range a.liveScalers {
+		current := a.scaler != nil && kind == a.scaler.Kind
 		switch {
-		case current && (s.Name == w.scaler.Source.Name || s.Name == w.scaler.Source.Name+workload.Suffix):
-		case kube.Owns(w.Canary, s.Meta()):
+		case current && (s.Name == a.scaler.Source.Name || s.Name == a.scaler.Source.Name+workload.Suffix):
+		case kube.Owns(a.Canary, s.Meta()):
 			changes, contested = append(changes, kube.Delete(kind.Type().Resource, s.Meta())), true
-		case kube.ModifiedBy(s.Meta()) == w.Canary.Name:
-			changes = append(changes, w.setScaler(kind, s, rollout.Untouched))
+		case kube.ModifiedBy(s.Meta()) == a.Canary.Name:
+			changes = append(changes, a.setScaler(kind, s, rollout.Untouched))
 		}
 	}
 	return changes, contested
 }
 
 // setScaler wants a borrowed scaler parked, or as the user had it.
-func (w *workloads) setScaler(kind scaler.Kind, s *scaler.Scaler, state rollout.CandidateState) kube.Change {
-	return kube.Patch(kind.Type().Resource, s.Meta(), kind.Hold(w.Canary.Name, s, state, 0))
+func (a *app) setScaler(kind scaler.Kind, s *scaler.Scaler, state rollout.CandidateState) kube.Change {
+	return kube.Patch(kind.Type().Resource, s.Meta(), kind.Hold(a.Canary.Name, s, state, 0))
+}
+
+// setScalers does that to all that are borrowed.
+func (a *app) setScalers(state rollout.CandidateState) (changes []kube.Change) {
+	for kind, s := range a.liveScalers {
+		if kube.ModifiedBy(s.Meta()) == a.Canary.Name {
+			changes = append(changes, a.setScaler(kind, s, state))
+		}
+	}
+	return changes
 }
 
 // unpinPrimary lets the primary's scaler move again above a floor.
-func (w *workloads) unpinPrimary(floor int32) (changes []kube.Change) {
-	for kind, s := range w.liveScalers {
-		if patch := scaler.Unpin(kind, s, floor); len(patch) > 0 && kube.Owns(w.Canary, s.Meta()) {
+func (a *app) unpinPrimary(floor int32) (changes []kube.Change) {
+	for kind, s := range a.liveScalers {
+		if patch := scaler.Unpin(kind, s, floor); len(patch) > 0 && kube.Owns(a.Canary, s.Meta()) {
 			changes = append(changes, kube.Patch(kind.Type().Resource, s.Meta(), patch))
 		}
 	}
@@ -193,19 +205,18 @@ func (w *workloads) unpinPrimary(floor int32) (changes []kube.Change) {
 }
 
 // readInterceptor works out the primary's routes in KEDA's HTTP add-on, and tells the scaler of them.
-func (w *workloads) readInterceptor() {
-	triggers := fields.Items(fields.Map(w.scaler.Source.Body(), "spec"), "triggers")
-	w.intercepted = w.placement.planInterceptor(w, kedahttp.App{Canary: w.Canary, Triggers: triggers})
-	w.scaler.OwnRoutes = w.intercepted.Copies
-	w.Report(w.intercepted.Problems...)
+func (a *app) readInterceptor() {
+	triggers := fields.Items(fields.Map(a.scaler.Source.Body(), "spec"), "triggers")
+	a.intercepted = a.placement.planInterceptor(a, kedahttp.App{Canary: a.Canary, Triggers: triggers})
+	a.scaler.OwnRoutes = a.intercepted.Copies
+	a.Report(a.intercepted.Problems...)
 }
 
 // interceptorKinds returns the kinds of route of which the Canary has copies, or is to have.
-func (w *workloads) interceptorKinds() (kinds []*kedahttp.Kind) {
+func (a *app) interceptorKinds() (kinds []*kedahttp.Kind) {
 	for _, kind := range kedahttp.Kinds {
-		needed := slices.Contains(w.Canary.Status.Resources, kind.String()) &&
-			len(kube.List(w.Reader, kind.Type, kube.KeyOf(w.Canary))) > 0
-		for ref := range w.intercepted.Copies {
+		needed := slices.Contains(a.Canary.Status.Resources, kind.String()) && len(list(a, kind.Type)) > 0
+		for ref := range a.intercepted.Copies {
 			needed = needed || ref.Kind == kind
 		}
 		if needed {
@@ -217,16 +228,16 @@ func (w *workloads) interceptorKinds() (kinds []*kedahttp.Kind) {
 
 // renderInterceptor waits until requests may go to the primary, since a copy takes them at once.
 // While the scaler cannot be used, the copies stay as they are, as the primary's scaler does.
-func (w *workloads) renderInterceptor(intent rollout.Intent) []kube.Change {
-	if !intent.Routed || w.scaler == nil && w.Canary.Spec.AutoscalerRef != nil {
+func (a *app) renderInterceptor(intent rollout.Intent) []kube.Change {
+	if !intent.Routed || a.scaler == nil && a.Canary.Spec.AutoscalerRef != nil {
 		return nil
 	}
-	return append(kube.Urgently(w.intercepted.Changes...), w.pruneInterceptor(w.intercepted)...)
+	return append(kube.Urgently(a.intercepted.Changes...), a.pruneInterceptor(a.intercepted)...)
 }
 
-func (w *workloads) pruneInterceptor(keep kedahttp.Plan) (changes []kube.Change) {
-	for _, kind := range w.interceptorKinds() {
-		changes = append(changes, keep.Prune(w.Reader, w.Canary, kind)...)
+func (a *app) pruneInterceptor(keep kedahttp.Plan) (changes []kube.Change) {
+	for _, kind := range a.interceptorKinds() {
+		changes = append(changes, keep.Prune(a.Reader, a.Canary, kind)...)
 	}
 	return changes
 }

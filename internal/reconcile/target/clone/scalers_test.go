@@ -30,7 +30,7 @@ func interceptorRoute(metadata, spec string) string {
 }
 
 // observeIntercepted has a trigger with a key that names the route "web".
-func observeIntercepted(t *testing.T, provider, serviceFields, key string, routes ...string) *workloads {
+func observeIntercepted(t *testing.T, provider, serviceFields, key string, routes ...string) *app {
 	t.Helper()
 	canary := fmt.Sprintf(canaryOf, provider+", autoscalerRef: {kind: ScaledObject, name: web}", serviceFields,
 		"stepWeight: 10")
@@ -58,11 +58,11 @@ func assertYAML[T any](t *testing.T, got T, want string) {
 func TestTheCopyOfARouteOutranksIt(t *testing.T) {
 	source := interceptorRoute("name: web", `target: {service: web, portName: front}, futureField: kept,
   rules: [{hosts: [a.example], paths: [{value: /api}]}, {headers: [{name: user-agent, value: bot}]}]`)
-	w := observeIntercepted(t, "kubernetes", "", "interceptorRoute", source)
-	if early := w.renderInterceptor(rollout.Intent{}); len(early) > 0 {
+	a := observeIntercepted(t, "kubernetes", "", "interceptorRoute", source)
+	if early := a.renderInterceptor(rollout.Intent{}); len(early) > 0 {
 		t.Errorf("before traffic is handed over, %v is wanted", early)
 	}
-	assertYAML(t, w.renderInterceptor(rollout.Intent{Routed: true})[0].Object.Object["spec"], `
+	assertYAML(t, a.renderInterceptor(rollout.Intent{Routed: true})[0].Object.Object["spec"], `
 target: {service: web-primary, port: 80}
 futureField: kept
 rules:
@@ -71,7 +71,7 @@ rules:
 - {headers: [{name: user-agent, value: bot}, {name: X-Forwarded-For}]}`)
 
 	const users = `{name: %s, type: external-push, metadata: {scalerAddress: "scaler:9090", interceptorRoute: %s}}`
-	scaler, _ := w.scaler.Copy(0)
+	scaler, _ := a.scaler.Copy(0)
 	assertYAML(t, fields.Map(scaler.Object, "spec")["triggers"], "["+fmt.Sprintf(users, "hits", "web")+"]")
 	scaler, _ = observeIntercepted(t, "kubernetes", "", "interceptorRoute", source, ownRoute).scaler.Copy(0)
 	assertYAML(t, fields.Map(scaler.Object, "spec")["triggers"],
@@ -79,10 +79,10 @@ rules:
 }
 
 func TestTheCopyOfAnHTTPScaledObjectMakesNoScaler(t *testing.T) {
-	w := observeIntercepted(t, "kubernetes", "", "httpScaledObject", `{kind: HTTPScaledObject,
+	a := observeIntercepted(t, "kubernetes", "", "httpScaledObject", `{kind: HTTPScaledObject,
   metadata: {namespace: shop, name: web, annotations: {httpscaledobject.keda.sh/orphan-scaledobject: "true"}},
   spec: {hosts: [a.example], scaleTargetRef: {name: web, service: web, port: 80}}}`)
-	copied := w.renderInterceptor(rollout.Intent{Routed: true})[0].Object
+	copied := a.renderInterceptor(rollout.Intent{Routed: true})[0].Object
 	assertYAML(t, copied.Object["spec"], `{hosts: [a.example], headers: [{name: User-Agent}], scaleTargetRef: {name: `+
 		`web-primary, service: web-primary, port: 80}}`)
 	assertYAML(t, kube.WithoutOurs(copied.GetAnnotations()),
@@ -149,9 +149,9 @@ func TestWhatTheHTTPAddOnCannotDoIsRefused(t *testing.T) {
 			if test.provider == "" {
 				test.provider = "kubernetes"
 			}
-			w := observeIntercepted(t, test.provider, test.service, "interceptorRoute", test.routes...)
+			a := observeIntercepted(t, test.provider, test.service, "interceptorRoute", test.routes...)
 			var got v1beta1.Problem
-			for _, p := range w.Observation.Problems {
+			for _, p := range a.Observation.Problems {
 				if p.Reason == kedahttp.Reason {
 					got = p
 				}
@@ -159,7 +159,7 @@ func TestWhatTheHTTPAddOnCannotDoIsRefused(t *testing.T) {
 			if got.Effect != test.effect || !strings.Contains(got.Message, test.says) {
 				t.Errorf("the problem is %+v, want effect %q and %q", got, test.effect, test.says)
 			}
-			if changes := w.renderInterceptor(rollout.Intent{Routed: true}); len(changes) > 0 != test.copied {
+			if changes := a.renderInterceptor(rollout.Intent{Routed: true}); len(changes) > 0 != test.copied {
 				t.Errorf("the changes are %v", changes)
 			}
 		})

@@ -19,6 +19,7 @@ type appServices interface {
 	Apex(v1beta1.CanaryStatus) []kube.Change
 	// Needed is what must be in place for a route to count as written.
 	Needed() []kube.Change
+	// HandedOver reports whether the app's own Service leads to the primary.
 	HandedOver() bool
 	// Covered reports whether it leads to the target instead, which covers for the primary.
 	Covered() bool
@@ -26,114 +27,104 @@ type appServices interface {
 	Problems() []v1beta1.Problem
 }
 
-func (w *workloads) readServices() appServices {
-	if w.Canary.Spec.Service == nil {
-		return noServices{hasPrimary: w.primary != nil}
+func (a *app) readServices() appServices {
+	none := noServices{hasPrimary: a.primary != nil}
+	if a.Canary.Spec.Service == nil {
+		return none
 	}
-	if w.kind.HasPods() {
-		set := &service.Set{Canary: w.Canary, Identity: w.identity}
-		set.Read(w.Reader)
-		w.Observation.Route.Covers = true
-		return &podServices{Set: set, w: w, ports: w.readPorts(set)}
+	if a.kind.HasPods() {
+		set := &service.Set{Canary: a.Canary, Identity: a.identity}
+		set.Read(a.Reader)
+		a.Observation.Route.Covers = true
+		return &podServices{Set: set, app: a, ports: a.readPorts(set)}
 	}
-	name := w.serviceName(candidateSide)
-	live := w.kind.Get(w.Reader, w.Canary.Namespace, name)
-	f := copiedService{
-		canary: w.Canary, hasPrimary: w.primary != nil,
-		copy: kube.Apply(service.Services.Resource, live.Meta(),
-			workload.ServiceCopy(w.Canary, w.target, name, w.Inherit)),
-	}
+	name := a.serviceName(candidateSide)
+	live := a.kind.Get(a.Reader, a.Canary.Namespace, name)
+	wanted := workload.ServiceCopy(a.Canary, a.target, name, a.Inherit)
+	s := copiedService{none, a.Canary, kube.Apply(service.Services.Resource, live.Meta(), wanted)}
 	// The copy is to the candidate what pods are to a Deployment. Its metadata may lag while it has traffic.
 	// A hand-back is to the target itself.
-	if w.Canary.DeletionTimestamp == nil {
-		w.Observation.Candidate.RolledOut = f.copy.Met() ||
-			live != nil && live.View.Template.Fingerprint == w.target.View.Template.Fingerprint
+	if a.Canary.DeletionTimestamp == nil {
+		a.Observation.Candidate.RolledOut = s.copy.Met() ||
+			live != nil && live.View.Template.Fingerprint == a.target.View.Template.Fingerprint
 	}
-	return f
+	return s
 }
 
 // podServices are the three Services of a target that has pods.
 type podServices struct {
 	*service.Set
-	w     *workloads
+	app   *app
 	ports ports
 	// A pass asks for each change twice, and mostly for the same Set.
 	sides, apex []kube.Change
 }
 
 // follow points the Services where a status wants them.
-func (f *podServices) follow(status v1beta1.CanaryStatus) {
-	primary, target := f.ports.sides(status, cmp.Or(f.w.primary, f.w.target).View.Template.Ports)
-	leads := f.w.placement.apexLeads(f.w, status.RoutedWeight)
+func (s *podServices) follow(status v1beta1.CanaryStatus) {
+	primary, target := s.ports.sides(status, cmp.Or(s.app.primary, s.app.target).View.Template.Ports)
+	leads := s.app.placement.apexLeads(s.app, status.RoutedWeight)
 	if status.Covering {
 		leads = service.ToTarget
 	}
-	if f.sides == nil || leads != f.Leads || !maps.Equal(primary.TargetPorts, f.Primary.TargetPorts) {
-		f.Primary, f.Target, f.Leads = primary, target, leads
-		f.sides, f.apex = f.Set.Sides(), []kube.Change{f.Set.Apex()}
+	if s.sides == nil || leads != s.Leads || !maps.Equal(primary.TargetPorts, s.Primary.TargetPorts) {
+		s.Primary, s.Target, s.Leads = primary, target, leads
+		s.sides, s.apex = s.Set.Sides(), []kube.Change{s.Set.Apex()}
 	}
 }
 
-func (f *podServices) Sides(status v1beta1.CanaryStatus) []kube.Change {
-	f.follow(status)
-	return slices.Clone(f.sides)
+func (s *podServices) Sides(status v1beta1.CanaryStatus) []kube.Change {
+	s.follow(status)
+	return slices.Clone(s.sides)
 }
 
-func (f *podServices) Apex(status v1beta1.CanaryStatus) []kube.Change {
-	f.follow(status)
-	return slices.Clone(f.apex)
+func (s *podServices) Apex(status v1beta1.CanaryStatus) []kube.Change {
+	s.follow(status)
+	return slices.Clone(s.apex)
 }
 
 // HandBack uses the promoted revision's ports, whichever revision the primary still runs.
-func (f *podServices) HandBack() []kube.Change {
-	status := f.Canary.Status
+func (s *podServices) HandBack() []kube.Change {
+	status := s.Canary.Status
 	status.HandingBack, status.Covering = true, false
-	f.follow(status)
-	if f.w.target == nil {
-		return f.Set.HandBack()
+	s.follow(status)
+	if s.app.target == nil {
+		return s.Set.HandBack()
 	}
-	return append(f.Set.HandBack(), f.PointPrimaryAtTarget()...)
+	return append(s.Set.HandBack(), s.PointPrimaryAtTarget()...)
 }
 
-func (f *podServices) Needed() []kube.Change {
-	return append(f.Sides(f.Canary.Status), f.Apex(f.Canary.Status)...)
+func (s *podServices) Needed() []kube.Change {
+	return append(s.Sides(s.Canary.Status), s.Apex(s.Canary.Status)...)
 }
 
 // copiedService serves a target that is itself a Service. That is left alone, the primary is a
 // Service too, and the candidate is a copy of the target.
 type copiedService struct {
-	canary     *v1beta1.Canary
-	copy       kube.Change
-	hasPrimary bool
+	noServices
+	canary *v1beta1.Canary
+	copy   kube.Change
 }
 
 // Sides does not change the copy while it has traffic, so an edit to the target gets none before its gates.
-func (f copiedService) Sides(status v1beta1.CanaryStatus) []kube.Change {
+func (s copiedService) Sides(status v1beta1.CanaryStatus) []kube.Change {
 	if status.Drain != nil {
-		return f.Needed()
+		return s.Needed()
 	}
-	return []kube.Change{f.copy}
+	return []kube.Change{s.copy}
 }
 
-func (f copiedService) Needed() []kube.Change {
-	if f.copy.Live == nil {
-		return []kube.Change{f.copy}
+func (s copiedService) Needed() []kube.Change {
+	if s.copy.Live == nil {
+		return []kube.Change{s.copy}
 	}
-	return []kube.Change{kube.Patch(f.copy.Resource, f.copy.Live, nil)} // wanted as it is
+	return []kube.Change{kube.Patch(s.copy.Resource, s.copy.Live, nil)} // wanted as it is
 }
 
-func (copiedService) Apex(v1beta1.CanaryStatus) []kube.Change { return nil }
-
-func (f copiedService) HandedOver() bool { return f.hasPrimary }
-
-func (copiedService) Covered() bool { return false }
-
-func (copiedService) HandBack() []kube.Change { return nil }
-
-func (f copiedService) Problems() []v1beta1.Problem {
-	if live := f.copy.Live; live != nil && !kube.Owns(f.canary, live) {
+func (s copiedService) Problems() []v1beta1.Problem {
+	if live := s.copy.Live; live != nil && !kube.Owns(s.canary, live) {
 		return []v1beta1.Problem{problem.Halt("NameTaken",
-			"%s exists and is not this Canary's: delete it, or set another spec.service.name", f.copy)}
+			"%s exists and is not this Canary's: delete it, or set another spec.service.name", s.copy)}
 	}
 	return nil
 }
@@ -145,6 +136,6 @@ func (noServices) Sides(v1beta1.CanaryStatus) []kube.Change { return nil }
 func (noServices) Apex(v1beta1.CanaryStatus) []kube.Change  { return nil }
 func (noServices) Needed() []kube.Change                    { return nil }
 func (noServices) Covered() bool                            { return false }
-func (f noServices) HandedOver() bool                       { return f.hasPrimary }
+func (s noServices) HandedOver() bool                       { return s.hasPrimary }
 func (noServices) HandBack() []kube.Change                  { return nil }
 func (noServices) Problems() []v1beta1.Problem              { return nil }

@@ -60,19 +60,19 @@ var endpointSlices = &kube.Type[endpoints]{
 
 // readEndpoints compares each side with what its Service lists. A workload's status can be seconds
 // ahead of the endpoints, which then still name pods that are gone, and a route leads only to those.
-func (w *workloads) readEndpoints(memory *state, now time.Time) {
-	c, obs := w.Canary, &w.Observation
-	if !w.Endpoints || !w.kind.HasPods() {
+func (a *app) readEndpoints(now time.Time) {
+	c, obs := a.Canary, &a.Observation
+	if !a.Endpoints || !a.kind.HasPods() {
 		return
 	}
-	pods := w.readAppPods()
+	pods := a.readAppPods()
 	if c.Spec.Service == nil {
 		return
 	}
-	slices := kube.List(w.Reader, endpointSlices, kube.KeyOf(c))
+	slices := list(a, endpointSlices)
 	var known perSide[bool]
 	for side, live := range pods.live {
-		known[side] = w.readSideEndpoints(w.observed(side), w.serviceName(side), slices, live)
+		known[side] = a.readSideEndpoints(a.observed(side), a.serviceName(side), slices, live)
 	}
 	reused := !known[stableSide] && len(pods.live[stableSide]) > 0 // the Service still lists the target's pods
 	if c.Status.PromotedRevision == "" && (pods.pending || reused) {
@@ -80,25 +80,24 @@ func (w *workloads) readEndpoints(memory *state, now time.Time) {
 	} else if pods.pending && c.Status.RoutedWeight == 0 {
 		obs.Candidate.Unlisted = obs.Candidate.Available
 	}
-	if w.Reader.Syncing() { // what was read is incomplete, and must not be remembered
+	if a.Reader.Syncing() { // what was read is incomplete, and must not be remembered
 		return
 	}
 	serves := perSide[bool]{
 		stableSide: c.Status.PromotedRevision != "" && !c.Status.Covering, candidateSide: c.Status.RoutedWeight > 0,
 	}
 	for side, serving := range serves {
-		observed := w.observed(side)
-		observed.ListedAt = memory.listings[side].follow(*observed, serving, writtenAt(w.serviceName(side), slices),
-			now)
+		observed, written := a.observed(side), writtenAt(a.serviceName(side), slices)
+		observed.ListedAt = a.memory.listings[side].follow(*observed, serving, written, now)
 	}
 }
 
 // readSideEndpoints notes what the Service of a side lists, and reports whether that is known: a cluster with no node
 // has no slices.
-func (w *workloads) readSideEndpoints(
+func (a *app) readSideEndpoints(
 	side *rollout.Side, name string, slices []*kube.Cached[endpoints], live map[types.UID]bool,
 ) bool {
-	if kube.Get(w.Reader, service.Services, w.Canary.Namespace, name) == nil {
+	if kube.Get(a.Reader, service.Services, a.Canary.Namespace, name) == nil {
 		side.Unlisted, side.Unreachable = side.Available, true
 		return true
 	}
@@ -111,18 +110,18 @@ func (w *workloads) readSideEndpoints(
 
 // readCoveredEndpoints is readEndpoints for a halted Canary. While the candidate covers for the primary,
 // traffic must not go back to a Service that leads nowhere.
-func (w *workloads) readCoveredEndpoints() {
-	c := w.Canary
-	if !c.Status.Covering || c.Spec.Service == nil || !w.Endpoints || !w.kind.HasPods() {
+func (a *app) readCoveredEndpoints() {
+	c := a.Canary
+	if !c.Status.Covering || c.Spec.Service == nil || !a.Endpoints || !a.kind.HasPods() {
 		return
 	}
-	name := w.serviceName(stableSide)
-	for _, s := range kube.List(w.Reader, service.Services, kube.KeyOf(c)) { // the spec may name another by now
+	name := a.serviceName(stableSide)
+	for _, s := range a.Services() { // the spec may name another by now
 		if strings.HasSuffix(s.Name, workload.Suffix) && kube.Owns(c, s.Meta()) {
 			name = s.Name
 		}
 	}
-	w.readSideEndpoints(&w.Observation.Stable, name, kube.List(w.Reader, endpointSlices, kube.KeyOf(c)), nil)
+	a.readSideEndpoints(&a.Observation.Stable, name, list(a, endpointSlices), nil)
 }
 
 // writtenAt returns a time after which no slice of a Service has changed, or zero if none is on record.
@@ -155,22 +154,17 @@ func listedBy(name string, slices []*kube.Cached[endpoints]) (listed map[types.U
 
 // noteEndpoints matches the entries to the pods that are not terminating. If those are unknown, it counts.
 func noteEndpoints(side *rollout.Side, listed map[types.UID]endpoint, live map[types.UID]bool) {
-	var ready, current, all int32
+	var current int32
+	side.Unreachable = true
 	for _, e := range listed {
-		stale := e.terminating || live != nil && !live[e.pod]
-		all++
-		if e.ready {
-			ready++
-		}
-		switch {
-		case stale:
+		side.Unreachable = side.Unreachable && !e.ready
+		if e.terminating || live != nil && !live[e.pod] {
 			side.Leaving++
-		case e.ready:
+		} else if e.ready {
 			current++
 		}
 	}
-	side.Leaving = max(side.Leaving, all-side.Pods)
-	side.Unlisted, side.Unreachable = max(side.Available-current, 0), ready == 0
+	side.Leaving, side.Unlisted = max(side.Leaving, int32(len(listed))-side.Pods), max(side.Available-current, 0)
 }
 
 // listing follows since when a side's Service has listed one of its pods.
@@ -212,21 +206,20 @@ type appPods struct {
 }
 
 // readAppPods watches the app's pods for as long as it has a canary.
-func (w *workloads) readAppPods() appPods {
-	c, id := w.Canary, w.identity
-	if c.Status.Run == nil && c.Status.Capacity == nil || c.Status.PromotedRevision == "" && !w.reusesService() ||
+func (a *app) readAppPods() appPods {
+	c, id := a.Canary, a.identity
+	if c.Status.Run == nil && c.Status.Capacity == nil || c.Status.PromotedRevision == "" && !a.reusesService() ||
 		id.Key == "" {
 		return appPods{}
 	}
 	selection := snapshot.SelectPods(id.Key, snapshot.PodSide{Value: id.Value, Workload: c.Spec.TargetRef.Name},
-		snapshot.PodSide{Value: id.Value + workload.Suffix, Workload: w.kind.PrimaryName(c)})
-	found, ok, err := w.WatchPods(selection)
+		snapshot.PodSide{Value: id.Value + workload.Suffix, Workload: a.kind.PrimaryName(c)})
+	found, ok, err := a.WatchPods(selection)
 	if err == nil {
-		w.watched = selection
+		a.watched = selection
 	} else {
-		w.Report(problem.Notice("PodsUnwatched",
-			"restarts are not judged, endpoints are only counted, and an old pod can pass for a new one: %v: "+
-				"let the controller list and watch pods", err))
+		a.Report(problem.Notice("PodsUnwatched", "restarts are not judged, endpoints are only counted, "+
+			"and an old pod can pass for a new one: %v: let the controller list and watch pods", err))
 	}
 	if !ok {
 		return appPods{pending: err == nil}
@@ -242,7 +235,7 @@ func (w *workloads) readAppPods() appPods {
 			pods.live[stableSide][pod.UID] = true
 		}
 		if pod.View.Unschedulable && fields.HasAll(pod.Labels, id.Primary.MatchLabels) {
-			w.Observation.Stable.NoRoom = true
+			a.Observation.Stable.NoRoom = true
 		}
 	}
 	return pods
@@ -250,11 +243,10 @@ func (w *workloads) readAppPods() appPods {
 
 // reusesService reports whether the primary's Service is older than the Canary. A hand-back leaves it with
 // the target's pods, which it goes on listing for a while after it is pointed at a new primary.
-func (w *workloads) reusesService() bool {
-	c := w.Canary
-	if c.Spec.Service == nil {
+func (a *app) reusesService() bool {
+	if a.Canary.Spec.Service == nil {
 		return false
 	}
-	found := kube.Get(w.Reader, service.Services, c.Namespace, w.serviceName(stableSide))
-	return found != nil && found.CreationTimestamp.Before(&c.CreationTimestamp)
+	found := a.Service(workload.Suffix)
+	return found != nil && found.CreationTimestamp.Before(&a.Canary.CreationTimestamp)
 }

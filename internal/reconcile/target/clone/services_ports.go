@@ -31,12 +31,12 @@ type ports struct {
 }
 
 // readPorts comes after the revisions and what a command wants.
-func (w *workloads) readPorts(set *service.Set) ports {
-	status, source := w.Canary.Status, w.Observation.Source.Revision
+func (a *app) readPorts(set *service.Set) ports {
+	status, source := a.Canary.Status, a.Observation.Source.Revision
 	p := ports{wanted: set.Wanted(), byRevision: map[string]service.Side{}}
-	p.running, p.rolledOut = w.Observation.Stable.Revision, w.Observation.Stable.RolledOut
-	p.target = service.Side{Ports: cmp.Or(w.target, w.primary).View.Template.Ports, TargetPorts: p.wanted}
-	serving, frozen := set.LivePrimary(), w.targetPortsFrozen()
+	p.running, p.rolledOut = a.Observation.Stable.Revision, a.Observation.Stable.RolledOut
+	p.target = service.Side{Ports: cmp.Or(a.target, a.primary).View.Template.Ports, TargetPorts: p.wanted}
+	serving, frozen := set.LivePrimary(), a.targetPortsFrozen()
 	if frozen {
 		var declared []workload.Port // by the pods, which after a push are not the template's
 		if status.Run != nil && status.Run.Revision == source && status.Run.Weight > 0 {
@@ -46,9 +46,9 @@ func (w *workloads) readPorts(set *service.Set) ports {
 	}
 	// Until the primary has had traffic, it follows the target in everything.
 	cloning := status.Phase == v1beta1.PhaseInitializing && status.Drain == nil && !set.HandedOver()
-	p.unstored = serving.Follow(p.wanted, cmp.Or(w.primary, w.target).View.Template.Ports)
+	p.unstored = serving.Follow(p.wanted, cmp.Or(a.primary, a.target).View.Template.Ports)
 	moved := serving.Differs(p.wanted)
-	for _, r := range w.revisions {
+	for _, r := range a.revisions {
 		id, recorded := r.View.ID, r.View.TargetPorts
 		onTrial := status.PromotedRevision != "" && id != status.PromotedRevision
 		switch {
@@ -64,24 +64,23 @@ func (w *workloads) readPorts(set *service.Set) ports {
 		p.byRevision[id] = service.Side{Ports: declared, TargetPorts: recorded.Follow(p.wanted, declared)}
 		moved = moved || r.View.TargetPorts != nil
 	}
-	for _, r := range w.revisions {
-		if moved && (!cloning || r.View.TargetPorts != nil) {
-			w.revisionNotes = append(w.revisionNotes,
-				revision.RecordTargetPorts(r, p.byRevision[r.View.ID].TargetPorts))
+	for _, r := range a.revisions {
+		if ports := p.byRevision[r.View.ID].TargetPorts; moved && (!cloning || r.View.TargetPorts != nil) {
+			a.revisionNotes = append(a.revisionNotes, revision.RecordTargetPorts(r, ports))
 		}
 	}
-	if promoted, ok := p.byRevision[status.PromotedRevision]; ok && !frozen && w.Observation.Source.Restored {
+	if promoted, ok := p.byRevision[status.PromotedRevision]; ok && !frozen && a.Observation.Source.Restored {
 		p.target.TargetPorts = promoted.TargetPorts
 	}
-	w.checkPorts(p)
-	w.checkWantedPorts(p)
-	p.transition = w.transitionPorts(p)
+	a.checkPorts(p)
+	a.checkWantedPorts(p)
+	p.transition = a.transitionPorts(p)
 	return p
 }
 
 // targetPortsFrozen is true while requests reach the target's pods, and once a run has judged them.
-func (w *workloads) targetPortsFrozen() bool {
-	status := w.Canary.Status
+func (a *app) targetPortsFrozen() bool {
+	status := a.Canary.Status
 	if run := status.Run; run != nil && (run.Step.Name == v1beta1.StepStart || rollout.Promoting(run)) {
 		return rollout.Promoting(run)
 	}
@@ -103,8 +102,8 @@ func failedPromotion(status v1beta1.CanaryStatus) string {
 }
 
 // checkPorts notes that the primary's next revision listens elsewhere, and reports what cannot follow.
-func (w *workloads) checkPorts(p ports) {
-	c, obs := w.Canary, &w.Observation
+func (a *app) checkPorts(p ports) {
+	c, obs := a.Canary, &a.Observation
 	next := obs.Source.Revision
 	if run := c.Status.Run; run != nil {
 		next = run.Revision
@@ -130,12 +129,11 @@ func (w *workloads) checkPorts(p ports) {
 	case from.TargetPorts.Differs(to.TargetPorts):
 		obs.Stable.RecreatesLater = !obs.Stable.Recreates && !rollout.Promoting(c.Status.Run) && next != failed
 		obs.Stable.PortsMove, obs.Stable.Recreates = true, true
-		w.Report(w.placement.portProblems(c, next, from, to)...)
+		a.Report(a.placement.portProblems(c, next, from, to)...)
 	case next == c.Status.PromotedRevision && from.TargetPorts.Differs(p.wanted):
-		w.Report(problem.Notice("PortPending",
-			"%s keeps its target ports, since the new ones may be meant for a template that is yet to come: "+
-				"they apply from the next release, which kubectl rollout restart on the target starts",
-			obs.Stable.Name))
+		a.Report(problem.Notice("PortPending", "%s keeps its target ports, since the new ones may be meant for a "+
+			"template that is yet to come: they apply from the next release, which kubectl rollout restart on the "+
+			"target starts", obs.Stable.Name))
 	}
 }
 
@@ -147,9 +145,8 @@ func (p ports) sides(status v1beta1.CanaryStatus, declared []workload.Port) (pri
 	case rollout.Promoting(status.Run):
 		id = status.Run.Revision
 	case !known:
-	case status.Covering: // it keeps an aborted revision until its requests have drained
-		id = p.running
-	case p.rolledOut && !status.HandingBack: // or for as long as it cannot go back
+	case status.Covering, // it keeps an aborted revision until its requests have drained
+		p.rolledOut && !status.HandingBack: // or for as long as it cannot go back
 		id = p.running
 	}
 	primary, stored := p.byRevision[id]
@@ -164,32 +161,32 @@ func (p ports) sides(status v1beta1.CanaryStatus, declared []workload.Port) (pri
 }
 
 // sharedPorts returns target ports that reach the pods of both the promoted revision and another, if there are any.
-func (w *workloads) sharedPorts(p ports, id string) (workload.TargetPorts, bool) {
-	from, to := p.byRevision[w.Canary.Status.PromotedRevision], p.byRevision[id]
+func (a *app) sharedPorts(p ports, id string) (workload.TargetPorts, bool) {
+	from, to := p.byRevision[a.Canary.Status.PromotedRevision], p.byRevision[id]
 	return from.TargetPorts.Shared(from.Ports, to.TargetPorts, to.Ports)
 }
 
 // checkWantedPorts refuses an undo in which the primary's Service could reach only the old pods or the new.
-func (w *workloads) checkWantedPorts(p ports) {
-	orders := w.Observation.Commands
-	if orders.Direct == nil || orders.Pending.Verb != v1beta1.VerbUndo {
+func (a *app) checkWantedPorts(p ports) {
+	commands := a.Observation.Commands
+	if commands.Direct == nil || commands.Pending.Verb != v1beta1.VerbUndo {
 		return
 	}
-	if _, shared := w.sharedPorts(p, orders.Pending.To); !shared {
-		orders.Direct.Obstacle = fmt.Sprintf("revision %s listens on another port with another name, so requests "+
+	if _, shared := a.sharedPorts(p, commands.Pending.To); !shared {
+		commands.Direct.Obstacle = fmt.Sprintf("revision %s listens on another port with another name, so requests "+
 			"would fail: deploy its manifests again and use promote --full, for which the canary covers",
-			orders.Pending.To)
+			commands.Pending.To)
 	}
 }
 
 // transitionPorts returns the shared ports while the primary is between two revisions, in an undo or on its way back
 // from one.
-func (w *workloads) transitionPorts(p ports) workload.TargetPorts {
-	s, stable, orders := &w.Canary.Status, w.Observation.Stable, w.Observation.Commands
+func (a *app) transitionPorts(p ports) workload.TargetPorts {
+	s, stable, commands := &a.Canary.Status, a.Observation.Stable, a.Observation.Commands
 	var other, goal string
 	switch n := len(s.History); {
-	case orders.Direct != nil && orders.Direct.Revision != "":
-		other, goal = orders.Direct.Revision, orders.Direct.Revision
+	case commands.Direct != nil && commands.Direct.Revision != "":
+		other, goal = commands.Direct.Revision, commands.Direct.Revision
 	case s.Run != nil && s.Run.Steering.Override == v1beta1.VerbUndo:
 		other = s.Run.Revision // with no goal, since an abort can turn the primary round until the run ends
 	case rollout.Started(s.Run) && rollout.Promoting(s.Run): // a canary covers for it
@@ -201,7 +198,7 @@ func (w *workloads) transitionPorts(p ports) workload.TargetPorts {
 	default:
 		return nil
 	}
-	if shared, ok := w.sharedPorts(p, other); ok && (goal == "" || stable.Revision != goal || !stable.RolledOut) {
+	if shared, ok := a.sharedPorts(p, other); ok && (goal == "" || stable.Revision != goal || !stable.RolledOut) {
 		return shared
 	}
 	return nil

@@ -23,158 +23,155 @@ type routing struct {
 func (t routing) atRest() bool { return t.CanaryWeight == 0 && !t.Mirror }
 
 func traffic(i rollout.Intent) routing {
-	return routing{
-		router.Traffic{CanaryWeight: i.Weight, Mirror: i.Mirror, Cookies: router.Cookies(i.Cookies)}, i.Covering,
-	}
+	t := router.Traffic{CanaryWeight: i.Weight, Mirror: i.Mirror, Cookies: router.Cookies(i.Cookies)}
+	return routing{t, i.Covering}
 }
 
 // storedTraffic is the route that the stored status authorises.
-func (w *workloads) storedTraffic() routing {
-	weight, mirror, cookies := rollout.RouteOf(w.Canary.Status)
-	return traffic(rollout.Intent{Weight: weight, Mirror: mirror, Cookies: cookies, Covering: w.Canary.Status.Covering})
+func (a *app) storedTraffic() routing {
+	weight, mirror, cookies := rollout.RouteOf(a.Canary.Status)
+	return traffic(rollout.Intent{Weight: weight, Mirror: mirror, Cookies: cookies, Covering: a.Canary.Status.Covering})
 }
 
 // readTraffic compares the Services and routes with what the stored weight wants.
-func (w *workloads) readTraffic(memory *state, writes snapshot.Writes) {
-	route := &w.Observation.Route
-	route.Features = rollout.Features(w.Routers.Features())
-	for _, kind := range w.Routers.Kinds() {
-		if err := kube.Served(w.Reader, routeTypes[kind]); err != nil {
-			w.Report(problem.Halt("RouterNotFound", "provider %s: %v, or set another spec.provider",
-				w.ProviderName(), err))
+func (a *app) readTraffic() {
+	route := &a.Observation.Route
+	route.Features = rollout.Features(a.Routers.Features())
+	for _, kind := range a.Routers.Kinds() {
+		if err := kube.Served(a.Reader, routeTypes[kind]); err != nil {
+			a.Report(problem.Halt("RouterNotFound", "provider %s: %v, or set another spec.provider",
+				a.ProviderName(), err))
 			return
 		}
 	}
-	w.checkGatewayMirrors()
-	w.checkUserRoutes()
-	w.checkPermanentEdits()
-	if w.checkRoutable(memory, writes); w.Halted() {
+	a.checkGatewayMirrors()
+	a.checkUserRoutes()
+	a.checkPermanentEdits()
+	if a.checkRoutable(); a.Halted() {
 		return
 	}
-	plan := w.readRoutes(w.storedTraffic())
+	plan := a.readRoutes(a.storedTraffic())
 	changes, pending := plan.changes, plan.pending
 	inherited := slices.ContainsFunc(changes, isFirstWrite)
-	changes = append(changes, w.redirectLeftRoutes()...)
-	if w.target != nil || w.identity.Key != "" {
-		w.services = w.readServices()
-		w.Report(w.services.Problems()...)
-		memory.listings[stableSide].discountOldPorts(w.Observation.Stable, w.Observation.Stable.PortsMove)
-		memory.listings[candidateSide].discountOldPorts(w.Observation.Candidate, w.Canary.DeletionTimestamp != nil)
-		changes, route.HandedOver = append(changes, w.services.Needed()...), w.services.HandedOver()
-		route.Covered = w.services.Covered()
-		w.checkSideServices(memory, writes)
+	changes = append(changes, a.redirectLeftRoutes()...)
+	if a.target != nil || a.identity.Key != "" {
+		a.services = a.readServices()
+		a.Report(a.services.Problems()...)
+		a.memory.listings[stableSide].discountOldPorts(a.Observation.Stable, a.Observation.Stable.PortsMove)
+		a.memory.listings[candidateSide].discountOldPorts(a.Observation.Candidate, a.Canary.DeletionTimestamp != nil)
+		changes, route.HandedOver = append(changes, a.services.Needed()...), a.services.HandedOver()
+		route.Covered = a.services.Covered()
+		a.checkSideServices()
 	}
 	for _, change := range changes {
-		w.NoteFlagger(change.Live)
+		a.NoteFlagger(change.Live)
 	}
-	changes = slices.DeleteFunc(changes, func(c kube.Change) bool { return w.isContestedApex(c, writes) })
+	changes = slices.DeleteFunc(changes, a.isContestedApex)
 	switch {
-	case w.Canary.Status.HandingBack:
-		changes, pending = w.handBackTraffic(), ""
-	case w.Canary.DeletionTimestamp != nil:
-		changes = w.routesWhileDeleting(w.storedTraffic())
+	case a.Canary.Status.HandingBack:
+		changes, pending = a.handBackTraffic(), ""
+	case a.Canary.DeletionTimestamp != nil:
+		changes = a.routesWhileDeleting(a.storedTraffic())
 	}
-	route.Written, route.Pending = settled(changes, writes), pending
-	if w.unroutable && !w.Canary.Status.HandingBack {
-		route.Written = w.storedTraffic().atRest() && len(w.renderRetreats()) == 0 && !inherited
+	route.Written, route.Pending = a.settled(changes), pending
+	if a.unroutable && !a.Canary.Status.HandingBack {
+		route.Written = a.storedTraffic().atRest() && len(a.renderRetreats()) == 0 && !inherited
 	}
 }
 
-func settled(changes []kube.Change, writes snapshot.Writes) bool {
-	return !slices.ContainsFunc(changes, func(c kube.Change) bool { return !writes.Settled(c) })
+func (a *app) settled(changes []kube.Change) bool {
+	return !slices.ContainsFunc(changes, func(c kube.Change) bool { return !a.writes.Settled(c) })
 }
 
 // isContestedApex picks the one change that a run does not wait for: that of the app's own Service, while someone keeps
 // reverting it. It carries no weight, and each revert would start the drain over for ever. Initialization does wait:
 // the target is still serving.
-func (w *workloads) isContestedApex(c kube.Change, writes snapshot.Writes) bool {
-	apex := c.Resource == service.Services.Resource && c.Name == w.Canary.ServiceName()
-	return apex && w.Canary.Status.PromotedRevision != "" && writes.Contested(c)
+func (a *app) isContestedApex(c kube.Change) bool {
+	return a.isService(c, "") && a.Canary.Status.PromotedRevision != "" && a.writes.Contested(c)
 }
 
 // checkSideServices finds a side whose Service is not yet as it is wanted. What that lists meanwhile counts for
 // nothing.
-func (w *workloads) checkSideServices(memory *state, writes snapshot.Writes) {
-	if !w.kind.HasPods() { // the copy of a Service has its own measure of being rolled out
-		w.Observation.Route.Unwritten = cmp.Or(w.missingService(stableSide), w.missingService(candidateSide))
+func (a *app) checkSideServices() {
+	if !a.kind.HasPods() { // the copy of a Service has its own measure of being rolled out
+		a.Observation.Route.Unwritten = cmp.Or(a.missingService(stableSide), a.missingService(candidateSide))
 		return
 	}
-	for _, side := range w.services.Sides(w.Canary.Status) {
+	for _, side := range a.services.Sides(a.Canary.Status) {
 		// The first handover gives the target's Service no traffic, and may have to leave it as it is until then.
-		spared := w.Canary.Status.PromotedRevision == "" && w.isTargetsService(side) && side.Live != nil
-		if spared || writes.Settled(side) {
+		spared := a.Canary.Status.PromotedRevision == "" && a.isTargetsService(side) && side.Live != nil
+		if spared || a.writes.Settled(side) {
 			continue
 		}
-		w.Observation.Route.Unwritten = cmp.Or(w.Observation.Route.Unwritten, side.String())
-		if w.isTargetsService(side) {
-			memory.listings[candidateSide].listed = false
-		} else if stable := &w.Observation.Stable; stable.PortsMove && w.Canary.Status.Covering {
+		a.Observation.Route.Unwritten = cmp.Or(a.Observation.Route.Unwritten, side.String())
+		if a.isTargetsService(side) {
+			a.memory.listings[candidateSide].listed = false
+		} else if stable := &a.Observation.Stable; stable.PortsMove && a.Canary.Status.Covering {
 			stable.Unlisted = stable.Available // it may list them at a port that they lack
 		}
 	}
 }
 
 // missingService describes the Service of a side, if the Canary needs one and it does not exist.
-func (w *workloads) missingService(side int) string {
-	c := w.Canary
-	if c.Spec.Service == nil || kube.Get(w.Reader, service.Services, c.Namespace, w.serviceName(side)) != nil {
+func (a *app) missingService(side int) string {
+	if a.Canary.Spec.Service == nil || a.Service(serviceSuffixes[side]) != nil {
 		return ""
 	}
-	return service.Services.Describe(c.Namespace, w.serviceName(side))
+	return service.Services.Describe(a.Canary.Namespace, a.serviceName(side))
 }
 
 // renderTraffic wants the Services and, once they may lead to the primary, the routes.
-func (w *workloads) renderTraffic(d rollout.Decision) (changes []kube.Change) {
-	if w.services != nil {
-		changes = w.services.Sides(d.Status)
+func (a *app) renderTraffic(d rollout.Decision) (changes []kube.Change) {
+	if a.services != nil {
+		changes = a.services.Sides(d.Status)
 	}
 	if !d.Intent.Routed {
 		return changes
 	}
-	changes = append(changes, w.routesWithBackends(traffic(d.Intent))...)
-	if w.services == nil {
+	changes = append(changes, a.routesWithBackends(traffic(d.Intent))...)
+	if a.services == nil {
 		return kube.Urgently(changes...)
 	}
-	changes = kube.Urgently(append(changes, w.services.Apex(d.Status)...)...)
-	if w.Observation.Route.Written && !w.unroutable { // what replaces the old objects is in place
-		changes = append(changes, w.pruneTraffic(changes)...)
+	changes = kube.Urgently(append(changes, a.services.Apex(d.Status)...)...)
+	if a.Observation.Route.Written && !a.unroutable { // what replaces the old objects is in place
+		changes = append(changes, a.pruneTraffic(changes)...)
 	}
 	return changes
 }
 
 // routesWithBackends wants no route to a Service that has not been seen to exist. Traffic still leaves by a retreat.
-func (w *workloads) routesWithBackends(t routing) []kube.Change {
-	lacksPrimary := t.CanaryWeight < 100 && w.missingService(stableSide) != ""
+func (a *app) routesWithBackends(t routing) []kube.Change {
+	lacksPrimary := t.CanaryWeight < 100 && a.missingService(stableSide) != ""
 	switch {
-	case !lacksPrimary && (t.atRest() || w.missingService(candidateSide) == ""):
-		return w.wantedRoutes(t)
+	case !lacksPrimary && (t.atRest() || a.missingService(candidateSide) == ""):
+		return a.wantedRoutes(t)
 	case t.atRest():
-		return w.renderRetreats()
+		return a.renderRetreats()
 	default:
 		return nil
 	}
 }
 
 // wantedRoutes is planRoutes, except that traffic leaves by a retreat where it cannot by a whole route.
-func (w *workloads) wantedRoutes(t routing) []kube.Change {
-	if w.unroutable && t.atRest() {
-		if retreats := w.renderRetreats(); len(retreats) > 0 {
+func (a *app) wantedRoutes(t routing) []kube.Change {
+	if a.unroutable && t.atRest() {
+		if retreats := a.renderRetreats(); len(retreats) > 0 {
 			return retreats
 		}
 	}
-	return w.planRoutes(t).changes
+	return a.planRoutes(t).changes
 }
 
 // pruneTraffic deletes our Services and routes of an earlier name or provider, and gives back borrowed routes.
-func (w *workloads) pruneTraffic(wanted []kube.Change) (changes []kube.Change) {
-	for resource, route := range w.liveRoutes {
+func (a *app) pruneTraffic(wanted []kube.Change) (changes []kube.Change) {
+	for resource, route := range a.liveRoutes {
 		switch {
 		case snapshot.Wants(wanted, resource, route):
-		case kube.Owns(w.Canary, route):
+		case kube.Owns(a.Canary, route):
 			changes = append(changes, kube.Delete(resource, route))
 		default:
-			changes = append(changes, w.giveBackRoute(resource, route)...)
+			changes = append(changes, a.giveBackRoute(resource, route)...)
 		}
 	}
-	return append(changes, w.PruneServices(wanted, w.primary.Meta())...)
+	return append(changes, a.PruneServices(wanted, a.primary.Meta())...)
 }

@@ -15,49 +15,50 @@ import (
 )
 
 // readWorkloads finds the target and the primary, and makes sure that they are this Canary's to change.
-func (w *workloads) readWorkloads(memory *state) {
-	c, name, primaryName := w.Canary, w.Canary.Spec.TargetRef.Name, w.kind.PrimaryName(w.Canary)
-	if err := w.kind.Served(w.Reader); err != nil {
-		w.Report(problem.Halt("TargetNotFound", "%v", err))
+func (a *app) readWorkloads() {
+	c, name, primaryName := a.Canary, a.Canary.Spec.TargetRef.Name, a.kind.PrimaryName(a.Canary)
+	if err := a.kind.Served(a.Reader); err != nil {
+		a.Report(problem.Halt("TargetNotFound", "%v", err))
 		return
 	}
-	w.target, w.primary = w.kind.Get(w.Reader, c.Namespace, name), w.kind.Get(w.Reader, c.Namespace, primaryName)
-	w.Observation.Candidate, w.Observation.Stable = w.observeSide(name, w.target), w.observeSide(primaryName, w.primary)
-	w.NoteFlagger(w.target.Meta())
-	w.NoteFlagger(w.primary.Meta())
-	if !w.CheckReadable(w.kind.Resource(), w.target.Meta()) || !w.CheckReadable(w.kind.Resource(), w.primary.Meta()) ||
-		!w.checkClaim() {
+	a.target, a.primary = a.kind.Get(a.Reader, c.Namespace, name), a.kind.Get(a.Reader, c.Namespace, primaryName)
+	a.Observation.Candidate, a.Observation.Stable = a.observeSide(name, a.target), a.observeSide(primaryName, a.primary)
+	a.record, a.hasRecord = snapshot.RecordOn(a.target.Meta())
+	a.NoteFlagger(a.target.Meta())
+	a.NoteFlagger(a.primary.Meta())
+	if !a.CheckReadable(a.kind.Resource(), a.target.Meta()) || !a.CheckReadable(a.kind.Resource(), a.primary.Meta()) ||
+		!a.checkClaim() {
 		return
 	}
-	if w.primary != nil {
-		memory.primarySize = w.primary.View.Desired
+	if a.primary != nil {
+		a.memory.primarySize = a.primary.View.Desired
 	}
-	w.Observation.Stable.Desired = memory.primarySize
-	if w.target == nil {
-		w.Report(problem.NoRun("TargetNotFound", "%s not found: create it, or correct spec.targetRef",
-			w.Observation.Candidate.Name))
-		if w.primary != nil {
-			w.identity = workload.IdentifyPrimary(w.primary.View.Selector, w.SelectorLabels)
+	a.Observation.Stable.Desired = a.memory.primarySize
+	if a.target == nil {
+		a.Report(problem.NoRun("TargetNotFound", "%s not found: create it, or correct spec.targetRef",
+			a.Observation.Candidate.Name))
+		if a.primary != nil {
+			a.identity = workload.IdentifyPrimary(a.primary.View.Selector, a.SelectorLabels)
 		}
 		return
 	}
-	if reason := w.target.View.Unusable; reason != "" {
-		w.Report(problem.NoRun("UnusableTarget", "%s: %s", w.Observation.Candidate.Name, reason))
+	if reason := a.target.View.Unusable; reason != "" {
+		a.Report(problem.NoRun("UnusableTarget", "%s: %s", a.Observation.Candidate.Name, reason))
 	}
-	if !w.kind.HasPods() {
+	if !a.kind.HasPods() {
 		return
 	}
 	var err error
-	if w.identity, err = workload.Identify(w.target.View.Selector, w.SelectorLabels); err != nil {
-		w.Report(problem.Halt("UnusableSelector", "%s: %v", w.Observation.Candidate.Name, err))
-	} else if w.primary != nil {
-		w.identity.Primary = w.primary.View.Selector
+	if a.identity, err = workload.Identify(a.target.View.Selector, a.SelectorLabels); err != nil {
+		a.Report(problem.Halt("UnusableSelector", "%s: %v", a.Observation.Candidate.Name, err))
+	} else if a.primary != nil {
+		a.identity.Primary = a.primary.View.Selector
 	}
 }
 
-func (w *workloads) observeSide(name string, live *workload.Live) rollout.Side {
+func (a *app) observeSide(name string, live *workload.Live) rollout.Side {
 	side := rollout.Side{
-		Name: w.kind.Resource().Describe(w.Canary.Namespace, name), Missing: live == nil, Podless: !w.kind.HasPods(),
+		Name: a.kind.Resource().Describe(a.Canary.Namespace, name), Missing: live == nil, Podless: !a.kind.HasPods(),
 	}
 	if live == nil {
 		return side
@@ -65,9 +66,9 @@ func (w *workloads) observeSide(name string, live *workload.Live) rollout.Side {
 	v := live.View
 	side.Revision = live.Annotations[workload.RevisionAnnotation]
 	side.Desired, side.Pods, side.Available, side.Requested = v.Desired, v.Pods, v.Available, v.Requested
-	side.RolledOut, side.Recreates, side.StalledAt, side.Obstacle = v.RolledOut, v.Recreates, v.StalledAt, v.Obstacle
-	side.OldPods = v.OldPods
-	side.RestartedFor, side.NoRoom, side.RequestedInManifest = v.RestartedFor, v.NoRoom, v.RequestedInManifest
+	side.RolledOut, side.Recreates, side.OldPods, side.NoRoom = v.RolledOut, v.Recreates, v.OldPods, v.NoRoom
+	side.StalledAt, side.Obstacle = v.StalledAt, v.Obstacle
+	side.RestartedFor, side.RequestedInManifest = v.RestartedFor, v.RequestedInManifest
 	side.Unpaused, side.Paused = v.Pause == workload.Unpaused, v.Pause == workload.PausedByUs
 	side.PausedByUser = v.Pause == workload.PausedByUser
 	if v.Fixed {
@@ -77,18 +78,18 @@ func (w *workloads) observeSide(name string, live *workload.Live) rollout.Side {
 }
 
 // checkClaim halts the Canary, and returns false, unless the target and the primary's name are free for it.
-func (w *workloads) checkClaim() bool {
-	c, target, primary := w.Canary, w.Observation.Candidate.Name, w.Observation.Stable.Name
+func (a *app) checkClaim() bool {
+	c, target, primary := a.Canary, a.Observation.Candidate.Name, a.Observation.Stable.Name
 	switch {
-	case !w.CheckHolder(target, w.primary.Meta()):
+	case !a.CheckHolder(target, a.primary.Meta()):
 	case len(c.Spec.TargetRef.Name+workload.Suffix) > validation.DNS1123SubdomainMaxLength:
-		w.Report(problem.Halt("NameTooLong", "the name of the primary of %s would be over %d characters: shorten it",
+		a.Report(problem.Halt("NameTooLong", "the name of the primary of %s would be over %d characters: shorten it",
 			target, validation.DNS1123SubdomainMaxLength))
-	case w.target != nil && w.Observation.Candidate.Revision != "":
-		w.Report(problem.Halt(snapshot.ReasonTargetTaken,
+	case a.target != nil && a.Observation.Candidate.Revision != "":
+		a.Report(problem.Halt(snapshot.ReasonTargetTaken,
 			"%s is itself a primary: point spec.targetRef at the workload that you deploy", target))
-	case w.primary != nil && !kube.Owns(c, w.primary.Meta()):
-		w.Report(problem.Halt("NameTaken", "%s exists and is not this Canary's: delete or rename it", primary))
+	case a.primary != nil && !kube.Owns(c, a.primary.Meta()):
+		a.Report(problem.Halt("NameTaken", "%s exists and is not this Canary's: delete or rename it", primary))
 	default:
 		return true
 	}
@@ -96,105 +97,105 @@ func (w *workloads) checkClaim() bool {
 }
 
 // readPause comes after the revisions.
-func (w *workloads) readPause() {
-	if w.target == nil {
+func (a *app) readPause() {
+	if a.target == nil {
 		return
 	}
-	obs := &w.Observation
-	switch w.target.View.Pause {
+	obs := &a.Observation
+	switch a.target.View.Pause {
 	case workload.PausedByUs:
 		// It was rolled out when it was paused. Its own status cannot say so if admission has altered its template
 		// since. Other config makes another revision of the same pods, with which a run may go on.
-		obs.Candidate.RolledOut = slices.ContainsFunc(w.revisions, func(r *revision.Stored) bool {
-			return r.View.HasTemplate(w.source) &&
-				w.target.Annotations[workload.PausedAnnotation] == workload.PodsKey(w.target, r.View.ID)
+		obs.Candidate.RolledOut = slices.ContainsFunc(a.revisions, func(r *revision.Stored) bool {
+			return r.View.HasTemplate(a.source) &&
+				a.target.Annotations[workload.PausedAnnotation] == workload.PodsKey(a.target, r.View.ID)
 		})
 	case workload.PausedByUser:
 		report := problem.NoNewRun
-		if w.Canary.Status.PromotedRevision == "" && w.primary == nil && !obs.Candidate.RolledOut {
+		if a.Canary.Status.PromotedRevision == "" && a.primary == nil && !obs.Candidate.RolledOut {
 			report = problem.NoRun // its template is not what serves, and would be cloned unjudged
 		}
-		w.Report(report("TargetPaused",
+		a.Report(report("TargetPaused",
 			"%s is paused, so it starts no pods of a new template: run kubectl rollout resume deployment/%s -n %s",
-			obs.Candidate.Name, w.target.Name, w.target.Namespace))
+			obs.Candidate.Name, a.target.Name, a.target.Namespace))
 	default:
 	}
 }
 
 // renderPause pauses only a target that is rolled out, and lifts the pause only after any parking,
 // so that no pod starts with a template that no gate has seen.
-func (w *workloads) renderPause(intent rollout.Intent) []kube.Change {
-	switch id := w.revisionOfTemplate(); {
-	case w.target == nil:
+func (a *app) renderPause(intent rollout.Intent) []kube.Change {
+	switch id := a.revisionOfTemplate(); {
+	case a.target == nil:
 		return nil
-	case intent.Pause && w.Observation.Candidate.RolledOut && id != "":
-		return kube.Urgently(w.kind.Pause(w.target, workload.PodsKey(w.target, id)))
-	case intent.Pause || intent.Candidate == rollout.Parked && w.target.View.Desired > 0:
+	case intent.Pause && a.Observation.Candidate.RolledOut && id != "":
+		return kube.Urgently(a.kind.Pause(a.target, workload.PodsKey(a.target, id)))
+	case intent.Pause || intent.Candidate == rollout.Parked && a.target.View.Desired > 0:
 		return nil
 	default:
-		return kube.Urgently(w.kind.Pause(w.target, ""))
+		return kube.Urgently(a.kind.Pause(a.target, ""))
 	}
 }
 
 // revisionOfTemplate names a stored revision that has the target's template, if the source or the run's is one.
 // A run may go on though its config has changed, and the source is then not stored.
-func (w *workloads) revisionOfTemplate() string {
-	if id, run := w.Observation.Source.Revision, w.Canary.Status.Run; id != "" || run == nil {
+func (a *app) revisionOfTemplate() string {
+	if id, run := a.Observation.Source.Revision, a.Canary.Status.Run; id != "" || run == nil {
 		return id
 	}
-	if r := w.revisions.Find(w.Canary.Status.Run.Revision); r != nil && r.View.HasTemplate(w.source) {
+	if r := a.revisions.Find(a.Canary.Status.Run.Revision); r != nil && r.View.HasTemplate(a.source) {
 		return r.View.ID
 	}
 	return ""
 }
 
 // readBudgets works out the primary's PodDisruptionBudget. No release waits for that.
-func (w *workloads) readBudgets() {
-	if w.SkipBudgets || w.primary == nil || w.identity.Key == "" {
+func (a *app) readBudgets() {
+	if a.SkipBudgets || a.primary == nil || a.identity.Key == "" {
 		return
 	}
-	switch ready, err := kube.Ready(w.Reader, pdb.Budgets); {
+	switch ready, err := kube.Ready(a.Reader, pdb.Budgets); {
 	case err != nil:
-		w.Report(problem.Notice(pdb.Reason,
+		a.Report(problem.Notice(pdb.Reason,
 			"the primary gets no copy of a PodDisruptionBudget: %v, or pass -skip-disruption-budgets", err))
 	case ready:
 		changes, problems := pdb.App{
-			Canary: w.Canary, Identity: w.identity, Target: w.target, Primary: w.primary, Inherit: w.Inherit,
-		}.Plan(w.Reader)
-		w.budgets = changes
-		w.Report(problems...)
+			Canary: a.Canary, Identity: a.identity, Target: a.target, Primary: a.primary, Inherit: a.Inherit,
+		}.Plan(a.Reader)
+		a.budgets = changes
+		a.Report(problems...)
 	default: // keep the stored problems while the cache fills, or each restart would write them twice
-		w.keepProblems(pdb.Reason)
+		a.keepProblems(pdb.Reason)
 	}
 }
 
 // keepProblems reports again those in the status that have a reason.
-func (w *workloads) keepProblems(reason string) {
-	for _, p := range w.Canary.Status.Problems {
+func (a *app) keepProblems(reason string) {
+	for _, p := range a.Canary.Status.Problems {
 		if p.Reason == reason {
-			w.Report(p)
+			a.Report(p)
 		}
 	}
 }
 
 // readTargetVersion notes when the candidate's template and ConfigMaps last changed.
-func (w *workloads) readTargetVersion() {
-	pods := &w.Observation.Pods
-	if w.target != nil {
-		pods.TemplateGeneration = w.target.View.TemplateGeneration
+func (a *app) readTargetVersion() {
+	pods := &a.Observation.Pods
+	if a.target != nil {
+		pods.TemplateGeneration = a.target.View.TemplateGeneration
 	}
-	for _, config := range w.source.Configs {
+	for _, config := range a.source.Configs {
 		if config.Kind != workload.ConfigMap {
 			continue
 		}
-		if found := w.originalConfig(config); found != nil {
+		if found := a.originalConfig(config); found != nil {
 			pods.ConfigWrittenAt = snapshot.Later(pods.ConfigWrittenAt, found.View.WrittenAt)
 		}
 	}
 }
 
 // targetReads reports whether the target's template refers to some config.
-func (w *workloads) targetReads(name workload.ConfigName) bool {
-	return w.target != nil && slices.ContainsFunc(w.target.View.Template.Configs,
+func (a *app) targetReads(name workload.ConfigName) bool {
+	return a.target != nil && slices.ContainsFunc(a.target.View.Template.Configs,
 		func(r workload.ConfigRef) bool { return r.ConfigName == name })
 }

@@ -92,15 +92,15 @@ func TestWhichBudgetIsCopied(t *testing.T) {
 			verb: kube.VerbApply},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := observe(t, refusing{}, append(test.budgets, labelledTarget, labelledPrimary,
+			a := observe(t, refusing{}, append(test.budgets, labelledTarget, labelledPrimary,
 				fmt.Sprintf(canaryOf, "kubernetes", "", "iterations: 1"))...)
 			var verb kube.Verb
-			for _, change := range w.budgets {
+			for _, change := range a.budgets {
 				verb += change.Verb
 			}
 			var said string
-			for _, p := range w.Observation.Problems {
-				if p.Reason == "DisruptionBudget" || w.Halted() {
+			for _, p := range a.Observation.Problems {
+				if p.Reason == "DisruptionBudget" || a.Halted() {
 					said += p.Message
 				}
 			}
@@ -115,11 +115,11 @@ func TestTheCopyOfABudgetDiffersOnlyInItsSelector(t *testing.T) {
 	source := budget("name: a, labels: {kustomize.toolkit.fluxcd.io/name: shop}, annotations: "+
 		"{argocd.argoproj.io/tracking-id: shop}",
 		"minAvailable: 2, futureField: kept, selector: {matchLabels: {app: web, version: one}}")
-	w := observe(t, refusing{}, source, labelledTarget, labelledPrimary,
+	a := observe(t, refusing{}, source, labelledTarget, labelledPrimary,
 		fmt.Sprintf(canaryOf, "kubernetes", "", "iterations: 1"))
-	w.Inherit = kube.Everything
-	w.readBudgets()
-	copied := w.budgets[0].Object
+	a.Inherit = kube.Everything
+	a.readBudgets()
+	copied := a.budgets[0].Object
 	spec, err := yaml.Marshal(copied.Object["spec"])
 	if diff := cmp.Diff("futureField: kept\nminAvailable: 2\nselector:\n  matchLabels:\n    app: web-primary\n",
 		string(spec)); err != nil || diff != "" {
