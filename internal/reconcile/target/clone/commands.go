@@ -28,7 +28,6 @@ func (a *app) readRequestedRevision() {
 		a.derived = nil
 		commands.Direct = a.withCurrentConfig(promoted)
 	}
-	a.readConfig()
 }
 
 // withCurrentConfig describes the promoted template with the current config.

@@ -12,11 +12,11 @@ import (
 )
 
 // readConfig compares the config of the source, of the revision last taken up, and of production.
-func (a *app) readConfig() {
-	s, config := &a.Canary.Status, &a.Observation.Config
+func (a *app) readConfig() (config rollout.Config) {
+	s := &a.Canary.Status
 	taken, promoted := a.revisions.Find(s.TakenRevision), a.revisions.Find(s.PromotedRevision)
 	if taken == nil || promoted == nil || !a.TrackConfig {
-		return
+		return config
 	}
 	tried := taken
 	if s.Run != nil {
@@ -28,17 +28,18 @@ func (a *app) readConfig() {
 		config.Change = &rollout.ConfigChange{
 			ConfigMaps: revision.ChangedData(taken.View.Configs, a.source.Configs, workload.ConfigMap),
 			Secrets:    revision.ChangedData(taken.View.Configs, a.source.Configs, workload.Secret),
-			Amends:     a.changesFailedKeys(taken, promoted),
+			Amends:     a.changesFailedKeys(taken, promoted, config.Behind),
 		}
 	}
 	config.Rotated = a.rotatedRevision(taken, promoted)
+	return config
 }
 
 // changesFailedKeys reports whether the source changes a Secret key in which taken differs from promoted. Only
 // copies are known by their keys, so it cannot tell until the source is stored.
-func (a *app) changesFailedKeys(taken, promoted *revision.Stored) bool {
+func (a *app) changesFailedKeys(taken, promoted *revision.Stored, secrets []string) bool {
 	source := a.revisions.Find(a.Observation.Source.Revision)
-	return source != nil && slices.ContainsFunc(a.Observation.Config.Behind, func(name string) bool {
+	return source != nil && slices.ContainsFunc(secrets, func(name string) bool {
 		own, changed := a.changedKeys(promoted, taken, name), a.changedKeys(taken, source, name)
 		return slices.ContainsFunc(changed, func(key string) bool { return slices.Contains(own, key) })
 	})

@@ -53,11 +53,11 @@ func (a *app) editedByOthers() bool {
 	return !a.primary.View.EditedAt.IsZero() || !a.primary.FlaggerWroteAt.IsZero()
 }
 
-// readDrift reports additions. The cache holds no template, so each one that may have some is inspected once.
-func (a *app) readDrift() {
+// readDrift reports additions. The cache holds no template, so for each one that may have some it returns a read, once.
+func (a *app) readDrift() []kube.Change {
 	named := a.alteredFrom()
 	if named == nil || !a.editedByOthers() {
-		return
+		return nil
 	}
 	key := driftKey{a.primary.UID, named.View.ID, a.primary.View.Template.Fingerprint}
 	if found := a.memory.drift.Load(); found != nil && found.of == key {
@@ -66,25 +66,16 @@ func (a *app) readDrift() {
 				"The next promotion removes that: to keep it, put it in %s",
 				a.Observation.Stable.Name, found.added, a.Observation.Candidate.Name))
 		}
-		return
+		return nil
 	}
 	a.keepProblems(driftReason) // until the read is done, or each restart of the controller would announce it anew
-	inspect := kube.Inspect(a.kind.Resource(), a.primary.Meta(), func(ctx context.Context) error {
+	return []kube.Change{kube.Inspect(a.kind.Resource(), a.primary.Meta(), func(ctx context.Context) error {
 		added, err := a.findAdditions(ctx, named)
 		if err == nil {
 			a.memory.drift.Store(&drift{of: key, added: describeAdditions(added)})
 		}
 		return err
-	})
-	a.driftReads = []kube.Change{inspect}
-}
-
-// renderDriftReads skips the reads if the primary is about to get another template.
-func (a *app) renderDriftReads(id string) []kube.Change {
-	if id != a.Observation.Stable.Revision {
-		return nil
-	}
-	return a.driftReads
+	})}
 }
 
 func (a *app) findAdditions(ctx context.Context, named *revision.Stored) ([]fields.Addition, error) {

@@ -40,8 +40,10 @@ func (a *app) Release(d rollout.Decision) []kube.Change {
 		a.renderScalers(intent), // a pause is lifted before its workload grows, and set before it shrinks
 		a.renderRestart(intent),
 		withBackoffPerRun(d.Status, append(a.renderStableSize(intent), a.renderCandidateSize(intent)...)),
-		a.budgets,
-		a.renderDriftReads(intent.Revision))
+		a.budgets)
+	if intent.Revision == a.Observation.Stable.Revision { // or the primary is about to get another template
+		changes = append(changes, a.driftReads...)
+	}
 	if !intent.StoreRevision { // a revision being admitted has copies before it exists
 		changes = slices.Concat(changes, a.renderMigration(), a.pruneRevisions(d.Status))
 	}

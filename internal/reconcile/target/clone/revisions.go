@@ -64,7 +64,7 @@ func (a *app) readRevisions(now time.Time) {
 	if last := a.revisions.Find(status.TakenRevision); last != nil {
 		source.NewTemplate, source.NewConfig = !last.View.HasTemplate(a.source), !last.View.HasConfig(a.source)
 	}
-	a.checkPromoted()
+	a.Report(a.promotedProblems()...)
 }
 
 // releasableRevisions leaves out the earlier revisions that read a copy of Flagger's which no longer holds their
@@ -82,29 +82,31 @@ func (a *app) releasableRevisions(promoted string) revision.Set {
 	})
 }
 
-// checkPromoted reports the loss of something that the primary needs and that cannot be made again.
-func (a *app) checkPromoted() {
-	c, id := a.Canary, a.Canary.Status.PromotedRevision
+// promotedProblems name the loss of something that the primary needs and that cannot be made again.
+func (a *app) promotedProblems() (problems []v1beta1.Problem) {
+	namespace, id := a.Canary.Namespace, a.Canary.Status.PromotedRevision
 	promoted := a.revisions.Find(id)
 	if promoted == nil {
 		if id != "" && a.Recovery() == nil {
-			a.Report(problem.Notice("RevisionLost", "the ControllerRevision of promoted revision %s is gone, "+
-				"so the primary cannot be rebuilt from it: release a new revision", id))
+			problems = append(problems,
+				problem.Notice("RevisionLost", "the ControllerRevision of promoted revision %s "+
+					"is gone, so the primary cannot be rebuilt from it: release a new revision", id))
 		}
-		return
+		return problems
 	}
 	for _, config := range a.lostCopies(promoted) {
 		switch {
 		case config.IsUnknown(): // its old data would not be recognised
-			a.Report(problem.Notice("ConfigCopyLost", "Secret %s/%s is gone and nothing shows that %s has its data, "+
-				"so new pods of the primary cannot start: restore that copy, release a new revision, "+
-				"or use promote --config-only", c.Namespace, config.Copy, config.Name))
+			problems = append(problems, problem.Notice("ConfigCopyLost", "Secret %s/%s is gone and nothing shows that "+
+				"%s has its data, so new pods of the primary cannot start: restore that copy, release a new revision, "+
+				"or use promote --config-only", namespace, config.Copy, config.Name))
 		case !a.canCopy(config):
-			a.Report(problem.Notice("ConfigCopyLost", "%s %s/%s is gone and its original has changed, "+
-				"so new pods of the primary cannot start: restore the old data in %s, or release a new revision",
-				config.Kind, c.Namespace, config.Copy, config.Name))
+			problems = append(problems, problem.Notice("ConfigCopyLost", "%s %s/%s is gone and its original has "+
+				"changed, so new pods of the primary cannot start: restore the old data in %s, or release a new "+
+				"revision", config.Kind, namespace, config.Copy, config.Name))
 		}
 	}
+	return problems
 }
 
 // Recovery stores the primary's revision again, from the primary itself.
