@@ -23,15 +23,10 @@ import (
 // CompileChecks compiles the metrics of c, which is the Canary as its queries are to see it, and reports at rest those
 // that could never give a verdict. sides is nil unless queries tell the sides apart by the names of their pods.
 func (s *Snapshot) CompileChecks(c *v1beta1.Canary, sides *analysis.Sides) {
-	measuring := registry.Measuring(s.Routers[0], s.Provider, c)
 	s.Checks = analysis.Compile(c, analysis.Env{
 		MetricsServer: s.MetricsServer, Provider: s.Provider, NoCrossNamespaceRefs: s.NoCrossNamespaceRefs,
-		Template: s.metricTemplate,
-		Sees:     s.Reader.WatchesNamespace,
-		Sharing:  s.Sharing,
-		Object:   s.queriedObject,
-		Router:   measuring,
-		Sides:    sides,
+		Template: s.metricTemplate, Object: s.queriedObject, Sees: s.Reader.WatchesNamespace, Sharing: s.Sharing,
+		Router: registry.Measuring(s.Routers[0], s.Provider, c), Sides: sides,
 	})
 	s.Observation.NeedsSeries = analysis.NeedsSeries(s.Checks)
 	invalid := problem.NoNewRun
@@ -124,53 +119,10 @@ func (s *Snapshot) QueryNames() query.Names {
 
 // Secrets returns the means to read the Secrets of a template, with no stored revision known.
 func (s *Snapshot) Secrets() revision.Secrets {
-	return revision.Secrets{Canary: s.Canary, Get: s.secret}
-}
-
-func (s *Snapshot) secret(name string) *kube.Cached[revision.Content] {
-	if !s.TrackConfig {
-		return nil
-	}
-	return kube.Get(s.Reader, revision.ConfigTypes[workload.Secret], s.Canary.Namespace, name)
-}
-
-// Receiver is an entry of spec.analysis.alerts with its provider.
-type Receiver struct {
-	v1beta1.CanaryAlert
-	Provider *v1beta1.AlertProvider
-}
-
-// readReceivers reports, at rest, the alerts that could never be sent. They hold up no run.
-func (s *Snapshot) readReceivers() {
-	c := s.Canary
-	for _, alert := range c.Spec.Analysis.Alerts {
-		namespace := cmp.Or(alert.ProviderRef.Namespace, c.Namespace)
-		name := AlertProviders.Describe(namespace, alert.ProviderRef.Name)
-		switch provider := kube.Get(s.Reader, AlertProviders, namespace, alert.ProviderRef.Name); {
-		case s.CrossesNamespaces(namespace):
-			s.Report(problem.Notice("CrossNamespaceRef", "alert %s is not sent: -no-cross-namespace-refs forbids %s: "+
-				"copy it to %s", alert.Name, name, c.Namespace))
-		case !s.Reader.WatchesNamespace(namespace):
-			s.Report(problem.Notice("InvalidAlert", "alert %s is not sent: the controller's -namespace flag hides %s: "+
-				"copy it to %s", alert.Name, name, c.Namespace))
-		case provider == nil:
-			s.Report(problem.Notice("InvalidAlert",
-				"alert %s is not sent: %s not found: create it, or remove the alert", alert.Name, name))
-		case provider.Err != nil:
-			s.Report(problem.Notice("InvalidAlert", "alert %s is not sent: %s cannot be read: %v", alert.Name, name,
-				provider.Err))
-		default:
-			s.addReceiver(alert, provider.View)
+	return revision.Secrets{Canary: s.Canary, Get: func(name string) *kube.Cached[revision.Content] {
+		if !s.TrackConfig {
+			return nil
 		}
-	}
-}
-
-// addReceiver requires a provider of another namespace to be shared, since whoever has a chat address can post to it.
-func (s *Snapshot) addReceiver(alert v1beta1.CanaryAlert, provider *v1beta1.AlertProvider) {
-	if err := s.Sharing.Check(s.Canary.Namespace, AlertProviders.Kind, "alertprovider", provider,
-		"a chat address"); err != nil {
-		s.Report(problem.Notice(sharing.Reason, "alert %s is not sent: %v", alert.Name, err))
-		return
-	}
-	s.Receivers = append(s.Receivers, Receiver{alert, provider})
+		return kube.Get(s.Reader, revision.ConfigTypes[workload.Secret], s.Canary.Namespace, name)
+	}}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/analysis"
@@ -94,9 +93,8 @@ func (t *statefulSet) readStatefulSet() {
 func (t *statefulSet) readSides(name string) error {
 	c, obs := t.Canary, &t.Observation
 	described := statefulset.Sets.Describe(c.Namespace, name)
-	obs.Stable, obs.Candidate = rollout.Side{Name: described, Podless: true, Available: 1}, rollout.Side{
-		Name: described, Podless: true, Missing: true,
-	}
+	obs.Stable = rollout.Side{Name: described, Podless: true, Available: 1}
+	obs.Candidate = rollout.Side{Name: described, Podless: true, Missing: true}
 	obs.Route, obs.ConfigUntracked = rollout.Route{Features: rollout.Features(kubernetes.InPlace{}.Features())}, true
 	obs.InPlace = &rollout.InPlace{Managed: true} // until it is known not to be
 	if err := cmp.Or(kube.Served(t.Reader, statefulset.Sets), kube.Served(t.Reader, statefulset.Pods)); err != nil {
@@ -118,8 +116,8 @@ func (t *statefulSet) readPods(set *statefulset.Set) {
 	obs.Stable.Revision, obs.Candidate.Missing, obs.Candidate.RolledOut = v.Current, false, true
 	if v.Update != v.Current {
 		obs.Candidate.Pods, obs.Candidate.Available = set.Count(v.Update)
-		obs.Candidate.Desired, obs.Candidate.Unlisted = obs.Candidate.Pods, min(set.NotYetAvailable(),
-			obs.Candidate.Available)
+		obs.Candidate.Desired = obs.Candidate.Pods
+		obs.Candidate.Unlisted = min(set.NotYetAvailable(), obs.Candidate.Available)
 	}
 	plan := set.Plan(goalOf(status))
 	obs.Route.Written = plan.Waiting == ""
@@ -127,15 +125,10 @@ func (t *statefulSet) readPods(set *statefulset.Set) {
 		Size: v.Replicas, Wanted: plan.Wanted, Reverting: plan.Reverting, Waiting: plan.Waiting, Managed: set.Held(),
 		Unsettled: set.Unsettled(),
 	}
-	t.sides = analysis.Sides{
-		Updated: analysis.Pods{Revision: v.Update, Pattern: set.Pattern(v.Update)},
-		Stable:  analysis.Pods{Revision: v.Current, Pattern: set.Pattern(v.Current)},
-	}
-	t.Routers = snapshot.Routers{
-		kubernetes.InPlace{
-			Provider: t.ProviderName(), Updated: t.sides.Updated.Pattern, Stable: t.sides.Stable.Pattern,
-		},
-	}
+	updated, stable := set.Pattern(v.Update), set.Pattern(v.Current)
+	t.sides.Updated = analysis.Pods{Revision: v.Update, Pattern: updated}
+	t.sides.Stable = analysis.Pods{Revision: v.Current, Pattern: stable}
+	t.Routers = snapshot.Routers{kubernetes.InPlace{Provider: t.ProviderName(), Updated: updated, Stable: stable}}
 }
 
 // goalOf returns what a status authorises the pods to run.
@@ -219,9 +212,8 @@ func (t *statefulSet) checkScaler(set *statefulset.Set) {
 		return
 	}
 	if s := t.RequireScaler(); s != nil && s.View.Min == 0 {
-		t.Report(problem.Notice("ScalesToZero",
-			"%s can take %s to no pods, and Kubernetes then promotes its template, "+
-				"even a rejected one: give it a minimum of 2",
+		t.Report(problem.Notice("ScalesToZero", "%s can take %s to no pods, and Kubernetes then promotes its "+
+			"template, even a rejected one: give it a minimum of 2",
 			t.ScalerKind().Type().Describe(s.Namespace, s.Name), set))
 	}
 }
@@ -250,9 +242,9 @@ func (t *statefulSet) readSideServices() {
 	if i := slices.IndexFunc(t.SelectorLabels, func(key string) bool { return v.Selector[key] != "" }); i >= 0 {
 		identity.Key = t.SelectorLabels[i]
 	}
-	identity.Target.MatchLabels = fields.Merge(v.Selector, map[string]string{appsv1.StatefulSetRevisionLabel: v.Update})
-	identity.Primary.MatchLabels = fields.Merge(v.Selector,
-		map[string]string{appsv1.StatefulSetRevisionLabel: v.Current})
+	const label = appsv1.StatefulSetRevisionLabel
+	identity.Target.MatchLabels = fields.Merge(v.Selector, map[string]string{label: v.Update})
+	identity.Primary.MatchLabels = fields.Merge(v.Selector, map[string]string{label: v.Current})
 	side := service.Side{Ports: v.Template.Ports}
 	t.services = &service.Set{Canary: t.Canary, Identity: identity, Primary: side, Target: side}
 	t.services.ReadSides(t.Reader)
@@ -273,112 +265,19 @@ func (t *statefulSet) Template() snapshot.Template {
 	if t.set == nil {
 		return snapshot.Template{}
 	}
+	of := func(u *unstructured.Unstructured) string { return statefulset.Sets.Trim(u).View.Template.Fingerprint }
 	return snapshot.Template{
-		Resource: statefulset.Sets.Resource, Fingerprint: t.set.View.Template.Fingerprint,
-		FingerprintOf: func(u *unstructured.Unstructured) string {
-			return statefulset.Sets.Trim(u).View.Template.Fingerprint
-		},
+		Resource: statefulset.Sets.Resource, Fingerprint: t.set.View.Template.Fingerprint, FingerprintOf: of,
 	}
 }
 
 func (t *statefulSet) Pods() snapshot.Pods {
 	pods := snapshot.Pods{
-		Watched: t.watched, Pattern: t.sides.Updated.Pattern, PatternOf: livePattern,
+		Watched: t.watched, Pattern: t.sides.Updated.Pattern, PatternOf: statefulset.PatternOf,
 		HaveServices: t.services != nil, BehindApex: kubernetes.ReleasesInPlace(t.ProviderName()),
 	}
 	if t.set != nil { // the sides' Services select by revision, but the app's own does not
 		pods.Selector = t.set.View.Selector
 	}
 	return pods
-}
-
-// livePattern matches those of a fetched StatefulSet's pods that run a revision.
-func livePattern(set *unstructured.Unstructured, found []unstructured.Unstructured, revision string) string {
-	var pods []*statefulset.Pod
-	for i := range found {
-		if pod := statefulset.Pods.Trim(found[i].DeepCopy()); metav1.IsControlledBy(pod, set) {
-			pods = append(pods, pod)
-		}
-	}
-	return statefulset.New(statefulset.Sets.Trim(set.DeepCopy()), pods).Pattern(revision)
-}
-
-// haltedUnread reports whether the Canary was halted before its StatefulSet was looked for.
-func (t *statefulSet) haltedUnread() bool { return t.Observation.InPlace == nil }
-
-func (t *statefulSet) Release(d rollout.Decision) []kube.Change {
-	switch {
-	case d.Status.Target == "" || t.haltedUnread():
-		return nil
-	case d.Intent.Frozen:
-		return append(t.renderPods(d), t.RenderFinalizer(d)...)
-	default:
-		return slices.Concat(t.renderPods(d), t.renderSideServices(), t.RenderFinalizer(d))
-	}
-}
-
-func (t *statefulSet) Retreat(status v1beta1.CanaryStatus) []kube.Change {
-	return t.renderPods(rollout.Decision{Status: status, Intent: rollout.Intent{Frozen: true, TakeBack: true}})
-}
-
-func (t *statefulSet) HandBack(d rollout.Decision) []kube.Change {
-	switch intent := d.Intent; {
-	case intent.HandBack == rollout.RestoreTarget && t.set.View.Observed:
-		return kube.Urgently(t.set.Release(intent.Revision, t.Revisions.API.Fetch))
-	case intent.HandBack == rollout.ClearTarget || intent.TakeBack:
-		return t.renderPods(d)
-	default:
-		return nil
-	}
-}
-
-// Finalize leaves the primary's Service for whatever still names it. It selects every pod from then on.
-func (t *statefulSet) Finalize(d rollout.Decision) []kube.Change {
-	if d.Status.Target == "" {
-		return nil
-	}
-	if t.set == nil {
-		return t.RenderDeparture(nil)
-	}
-	if primary := t.OwnService(workload.Suffix); primary != nil {
-		if changed := fields.Difference(primary.View.Selector, t.set.View.Selector); len(changed) > 0 {
-			patch := map[string]any{"spec": map[string]any{"selector": changed}}
-			return []kube.Change{kube.Patch(service.Services.Resource, primary.Meta(), patch)}
-		}
-	}
-	return t.RenderDeparture(t.OwnServices(workload.Suffix))
-}
-
-func (t *statefulSet) Abandon(d rollout.Decision) []kube.Change {
-	if d.Status.Target == "" && !t.haltedUnread() {
-		return nil
-	}
-	return t.RenderDeparture(nil)
-}
-
-// renderPods wants the pods as the status has them. A frozen Canary still closes the partition, or
-// the next template would roll out with nobody watching.
-func (t *statefulSet) renderPods(d rollout.Decision) []kube.Change {
-	set := t.set
-	if set == nil || set.View.OnDelete || d.Status.PromotedRevision == "" && d.Intent.Revision == "" {
-		return nil
-	}
-	plan := set.Plan(goalOf(d.Status))
-	if d.Intent.Frozen {
-		if plan.Partition = statefulset.Closed; !d.Intent.TakeBack {
-			plan.Delete = nil
-		}
-	}
-	return kube.Urgently(set.Apply(t.Canary.Name, plan)...)
-}
-
-// renderSideServices also deletes those of an earlier name, or that the spec no longer asks for.
-func (t *statefulSet) renderSideServices() (changes []kube.Change) {
-	switch {
-	case t.services != nil:
-		changes = t.services.Sides()
-	case t.Canary.Spec.Service != nil:
-		return nil
-	}
-	return append(changes, t.PruneServices(changes, nil)...)
 }
