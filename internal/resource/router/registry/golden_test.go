@@ -42,7 +42,9 @@ func loadFor(t *testing.T, provider, name string) *v1beta1.Canary {
 func describe(t *testing.T, r router.Router, c *v1beta1.Canary, states []router.Traffic) string {
 	t.Helper()
 	var out strings.Builder
-	fmt.Fprintf(&out, "# features: %+v\n", r.Features())
+	can := r.Features()
+	fmt.Fprintf(&out, "# features: {Splits:%t Matches:%t Mirrors:%t Sticks:%t}\n",
+		can.Splits, can.Matches, can.Mirrors, can.SessionAffinity)
 	for _, problem := range r.Check(c) {
 		fmt.Fprintf(&out, "# %s: %s\n", map[bool]string{true: "blocks", false: "notes"}[problem.Blocks],
 			problem.Message)
