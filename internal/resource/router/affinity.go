@@ -26,19 +26,19 @@ type Branch struct {
 }
 
 // Narrowed reports whether the branch takes only some of its rule's requests.
-func (l Branch) Narrowed() bool { return len(l.Audience) > 0 || l.Cookie != "" }
+func (b Branch) Narrowed() bool { return len(b.Audience) > 0 || b.Cookie != "" }
 
 // Entries returns the branch's conditions, the cookie among them. A request must meet one entry.
-func (l Branch) Entries() []v1beta1.AnalysisMatch {
-	if l.Cookie == "" {
-		return l.Audience
+func (b Branch) Entries() []v1beta1.AnalysisMatch {
+	if b.Cookie == "" {
+		return b.Audience
 	}
-	entries := slices.Clone(l.Audience)
+	entries := slices.Clone(b.Audience)
 	if len(entries) == 0 {
 		entries = []v1beta1.AnalysisMatch{{}}
 	}
 	for i, entry := range entries {
-		entries[i].Headers = map[string]v1beta1.HeaderMatch{CookieHeader: {Regex: CookiePattern(l.Cookie)}}
+		entries[i].Headers = map[string]v1beta1.HeaderMatch{CookieHeader: {Regex: CookiePattern(b.Cookie)}}
 		maps.Copy(entries[i].Headers, entry.Headers)
 	}
 	return entries
@@ -54,8 +54,7 @@ func Branches(c *v1beta1.Canary, affinity *v1beta1.SessionAffinity, traffic Traf
 			Branch{Cookie: cookies.Expired, PrimarySetCookie: SetCookie(cookies.Expired, ExpireNow, affinity)})
 	}
 	if affinity != nil && weight > 0 && IsCookie(cookies.Canary) {
-		weighted.CanarySetCookie = SetCookie(cookies.Canary, cmp.Or(int(affinity.MaxAge), DefaultCookieSeconds),
-			affinity)
+		weighted.CanarySetCookie = SetCookie(cookies.Canary, CanaryCookieSeconds(affinity), affinity)
 		branches = append(branches, Branch{Audience: audience, Cookie: cookies.Canary, CanaryWeight: 100})
 	}
 	// At 100 the primary may be broken, so nobody is held to it.
@@ -93,10 +92,14 @@ const (
 	CookieHeader    = "Cookie"
 	SetCookieHeader = "Set-Cookie"
 
-	DefaultCookieSeconds = 24 * 60 * 60
 	// ExpireNow is the Max-Age that tells a client to drop a cookie.
 	ExpireNow = -1
 )
+
+// CanaryCookieSeconds is the lifetime of the canary's cookie, which is a day by default.
+func CanaryCookieSeconds(affinity *v1beta1.SessionAffinity) int {
+	return cmp.Or(int(affinity.MaxAge), 24*60*60)
+}
 
 // token is what HTTP allows as the name of a header or a cookie.
 var token = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
@@ -121,9 +124,8 @@ func cookiesValid(c *v1beta1.Canary, r *Report) bool {
 	require(slices.Contains([]string{"", "Strict", "Lax", "None"}, affinity.SameSite), "sameSite",
 		"use Strict, Lax or None")
 	if !affinity.Secure && (affinity.Partitioned || affinity.SameSite == "None") {
-		r.Note(
-			"spec.analysis.sessionAffinity.secure is not set, so browsers will drop a cookie that is partitioned or " +
-				"has sameSite None: set it")
+		r.Note("spec.analysis.sessionAffinity.secure is not set, so browsers will drop a cookie that is partitioned " +
+			"or has sameSite None: set it")
 	}
 	return valid
 }

@@ -23,25 +23,32 @@ func HasHeader[Test any](headers map[string]Test, name string) bool {
 // AudienceValid reports the entries of analysis.match that would select more users than they seem
 // to, or that use other fields than the router's. Each names a header or parameter and tests a value.
 func AudienceValid(c *v1beta1.Canary, r *Report, fields ...string) bool {
-	valid := true
+	before := len(r.Found)
 	for i, match := range c.Spec.Analysis.Match {
-		require := func(ok bool, field, remedy string) {
-			if !ok {
-				r.Refuse(c, "spec.analysis.match[%d]%s cannot be expressed with provider %s: %s", i, field,
-					r.Provider, remedy)
-				valid = false
+		refuse := func(field, remedy string) { r.RefuseMatch(c, i, field, remedy) }
+		checkFields(match, refuse, fields...)
+		for _, test := range ValueTests(match) {
+			if !token.MatchString(test.Name) {
+				refuse(test.Field(), badNameRemedy)
+			}
+			if test.HeaderMatch == (v1beta1.HeaderMatch{}) {
+				refuse(test.Field(), noValueRemedy)
 			}
 		}
-		require(len(SetFields(match)) > 0, "", "it has no condition, so add one or remove the entry")
-		for _, field := range SetFields(match, fields...) {
-			require(false, "."+field, "match only on "+strings.Join(fields, " and "))
-		}
-		for _, test := range ValueTests(match) {
-			require(token.MatchString(test.Name), test.Field(), "use a name that is valid for a header")
-			require(test.HeaderMatch != v1beta1.HeaderMatch{}, test.Field(), "give a value that is not empty")
-		}
 	}
-	return valid
+	return len(r.Found) == before
+}
+
+const badNameRemedy, noValueRemedy = "use a name that is valid for a header", "give a value that is not empty"
+
+// checkFields refuses an entry that is empty, and each of its fields but those given.
+func checkFields(match v1beta1.AnalysisMatch, refuse func(field, remedy string), fields ...string) {
+	if len(SetFields(match)) == 0 {
+		refuse("", "it has no condition, so add one or remove the entry")
+	}
+	for _, field := range SetFields(match, fields...) {
+		refuse("."+field, "match only on "+strings.Join(fields, " and "))
+	}
 }
 
 // PatternsValid reports the regular expressions of analysis.match that are not RE2's.
@@ -50,8 +57,8 @@ func PatternsValid(c *v1beta1.Canary, r *Report) bool {
 	for i, match := range c.Spec.Analysis.Match {
 		for _, test := range ValueTests(match) {
 			if _, err := regexp.Compile(test.Regex); err != nil {
-				r.Refuse(c, "spec.analysis.match[%d]%s is not valid for provider %s: %v", i, test.Field(),
-					r.Provider, err)
+				r.Refuse(c, "spec.analysis.match[%d]%s is not valid for provider %s: %v",
+					i, test.Field(), r.Provider, err)
 				valid = false
 			}
 		}
@@ -81,9 +88,8 @@ func ValueTests(match v1beta1.AnalysisMatch) (tests []ValueTest) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(match.QueryParams)) {
 		test := match.QueryParams[name]
-		tests = append(tests, ValueTest{HeaderMatch: v1beta1.HeaderMatch{
-			Exact: test.Exact, Prefix: test.Prefix, Regex: test.Regex,
-		}, Name: name, Query: true})
+		value := v1beta1.HeaderMatch{Exact: test.Exact, Prefix: test.Prefix, Regex: test.Regex}
+		tests = append(tests, ValueTest{HeaderMatch: value, Name: name, Query: true})
 	}
 	return tests
 }
@@ -116,24 +122,36 @@ func (t ValueTest) Condition() Condition {
 // Conditions are one entry of analysis.match. A request must meet them all.
 type Conditions struct{ Headers, QueryParams []Condition }
 
+// Encode returns an object with a list under each of the two keys, less one that would be empty.
+func (c Conditions) Encode(headersKey, queryKey string, encode func(Condition) map[string]any) map[string]any {
+	match := map[string]any{}
+	for key, tests := range map[string][]Condition{headersKey: c.Headers, queryKey: c.QueryParams} {
+		for _, test := range tests {
+			list, _ := match[key].([]any)
+			match[key] = append(list, encode(test))
+		}
+	}
+	return match
+}
+
+// Encode returns the condition as Gateway API and its like write it.
+func (c Condition) Encode() map[string]any {
+	return map[string]any{"type": c.Type(), "name": c.Name, "value": c.Value}
+}
+
 // maxNameLength is the limit of Gateway API on the name of a header or a query parameter.
 const maxNameLength = 256
 
 // ConditionsOf translates an entry, and calls refuse for each part that it cannot.
 func ConditionsOf(match v1beta1.AnalysisMatch, refuse func(field, remedy string)) (all Conditions) {
-	if len(SetFields(match)) == 0 {
-		refuse("", "it has no condition, so add one or remove the entry")
-	}
-	for _, field := range SetFields(match, "headers", "queryParams") {
-		refuse("."+field, "match only on headers and queryParams")
-	}
+	checkFields(match, refuse, "headers", "queryParams")
 	for _, test := range ValueTests(match) {
 		condition := test.Condition()
 		switch {
 		case !token.MatchString(test.Name) || len(test.Name) > maxNameLength:
-			refuse(test.Field(), "use a name that is valid for a header")
+			refuse(test.Field(), badNameRemedy)
 		case condition.Value == "":
-			refuse(test.Field(), "give a value that is not empty")
+			refuse(test.Field(), noValueRemedy)
 		}
 		if test.Query {
 			all.QueryParams = append(all.QueryParams, condition)

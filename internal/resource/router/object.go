@@ -52,12 +52,12 @@ func FluxAnnotations() map[string]string {
 type Backend struct {
 	Side    Side
 	Service string
-	Weight  int32
+	Weight  int64
 }
 
 // Backends returns the primary, then the canary.
 func Backends(c *v1beta1.Canary, canaryWeight int32) []Backend {
-	weight := min(max(canaryWeight, 0), 100)
+	weight := int64(min(max(canaryWeight, 0), 100))
 	return []Backend{
 		{Side: PrimarySide, Service: PrimarySide.Service(c), Weight: 100 - weight},
 		{Side: CanarySide, Service: CanarySide.Service(c), Weight: weight},
@@ -75,20 +75,15 @@ func NewObject(kind Kind, namespace, name string, spec map[string]any) *unstruct
 }
 
 // ApexObject makes a router's main object, named after the apex Service and carrying its metadata.
-func ApexObject[Spec any](in Input, kind Kind, spec Spec) *unstructured.Unstructured {
-	object := NewObject(kind, in.Canary.Namespace, in.Canary.ServiceName(), fields.Encode(&spec))
-	labels, annotations := map[string]string{}, map[string]string{}
-	if apex := in.Canary.Spec.Service.Apex; apex != nil {
-		maps.Copy(labels, apex.Labels)
-		maps.Copy(annotations, apex.Annotations)
+func ApexObject(in Input, kind Kind, spec map[string]any) *unstructured.Unstructured {
+	c := in.Canary
+	object := NewObject(kind, c.Namespace, c.ServiceName(), spec)
+	if apex := c.Spec.Service.Apex; apex != nil {
+		object.SetAnnotations(fields.Merge(apex.Annotations, FluxAnnotations()))
+		object.SetLabels(fields.Merge(apex.Labels))
 		if in.SelectorKey != "" {
-			labels[in.SelectorKey] = in.Canary.ServiceName()
+			fields.Set(object.Object, c.ServiceName(), "metadata", "labels", in.SelectorKey)
 		}
-	}
-	maps.Copy(annotations, FluxAnnotations())
-	object.SetAnnotations(annotations)
-	if len(labels) > 0 {
-		object.SetLabels(labels)
 	}
 	return object
 }
@@ -108,12 +103,8 @@ func Referenced(in Input, field string, kind Kind, namespace, name string) (*uns
 // CopyOf returns a user's object under another name, with its spec, and with its metadata less
 // whatever would make a GitOps tool claim the copy.
 func CopyOf(original *unstructured.Unstructured, name string) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{
-		Object: map[string]any{"spec": runtime.DeepCopyJSON(fields.Map(original.Object, "spec"))},
-	}
-	object.SetGroupVersionKind(original.GroupVersionKind())
-	object.SetNamespace(original.GetNamespace())
-	object.SetName(name)
+	spec := runtime.DeepCopyJSON(fields.Map(original.Object, "spec"))
+	object := NewObject(Kind{GroupVersionKind: original.GroupVersionKind()}, original.GetNamespace(), name, spec)
 	object.SetLabels(fields.Merge(kube.Everything.Inherit(original.GetLabels())))
 	object.SetAnnotations(fields.Merge(kube.Everything.Inherit(original.GetAnnotations()), FluxAnnotations()))
 	return object
@@ -184,4 +175,28 @@ func Distinct[T comparable](items []T) []T {
 		}
 	}
 	return kept
+}
+
+// AsList returns objects as the list that JSON decoding gives.
+func AsList(items []map[string]any) []any {
+	list := make([]any, len(items))
+	for i, item := range items {
+		list[i] = item
+	}
+	return list
+}
+
+// Without returns a shallow copy of some fields, less those named.
+func Without(all map[string]any, names ...string) map[string]any {
+	rest := maps.Clone(all)
+	for _, name := range names {
+		delete(rest, name)
+	}
+	return rest
+}
+
+// TextAt returns the string at a path, or "".
+func TextAt(object map[string]any, path ...string) string {
+	text, _, _ := unstructured.NestedString(object, path...)
+	return text
 }

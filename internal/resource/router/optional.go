@@ -36,7 +36,7 @@ func Forms(r Router) []Router {
 
 // FirstServed returns the first form whose kinds the cluster all serves. If there is none, it
 // returns the first, whose missing kind is then reported.
-func FirstServed(forms []Router, cluster Cluster) Router {
+func FirstServed(cluster Cluster, forms ...Router) Router {
 	for _, form := range forms {
 		if !slices.ContainsFunc(form.Kinds(), func(k Kind) bool { return !cluster.Serves(k) }) {
 			return form

@@ -32,8 +32,15 @@ type Report struct {
 }
 
 // Block reports what keeps any release from starting.
-func (r *Report) Block(err error) {
-	r.Found = append(r.Found, Unsupported{Message: err.Error(), Blocks: true})
+func (r *Report) Block(format string, args ...any) {
+	r.Found = append(r.Found, Unsupported{Message: fmt.Sprintf(format, args...), Blocks: true})
+}
+
+// BlockOn is Block for an error, which may be nil.
+func (r *Report) BlockOn(err error) {
+	if err != nil {
+		r.Block("%v", err)
+	}
 }
 
 // Note reports what does not block.
@@ -51,11 +58,16 @@ func (r *Report) Refuse(c *v1beta1.Canary, format string, args ...any) {
 	r.Found = append(r.Found, Unsupported{Message: fmt.Sprintf(format, args...), Blocks: !c.Spec.SkipAnalysis})
 }
 
+// RefuseMatch is Refuse for an entry of analysis.match, or for a field within it.
+func (r *Report) RefuseMatch(c *v1beta1.Canary, entry int, field, remedy string) {
+	r.Refuse(c, "spec.analysis.match[%d]%s cannot be expressed with provider %s: %s", entry, field, r.Provider, remedy)
+}
+
 // Service reports every field of spec.service that is set, but for those that
 // the router handles itself. So a field that is new to the API is never ignored in silence.
 func (r *Report) Service(c *v1beta1.Canary, handled ...string) {
 	if c.Spec.Service == nil {
-		r.Block(ErrNoService)
+		r.BlockOn(ErrNoService)
 		return
 	}
 	for _, field := range SetFields(*c.Spec.Service, slices.Concat(PlainServiceFields, handled)...) {
@@ -160,7 +172,7 @@ func (r *Report) WholeService(c *v1beta1.Canary, remedy string, handled ...strin
 		return ok && prefix == "/"
 	}
 	if !slices.ContainsFunc(c.Spec.Service.Match, isAll) {
-		r.Block(fmt.Errorf("spec.service.match cannot be expressed with provider %s: %s", r.Provider, remedy))
+		r.Block("spec.service.match cannot be expressed with provider %s: %s", r.Provider, remedy)
 	}
 }
 

@@ -17,7 +17,7 @@ func TestPodPatternTellsTheSidesApart(t *testing.T) {
 		for length := 1; length <= 63; length++ {
 			name := strings.Repeat("w", length)
 			canary, primary := podName(name+hash), podName(name+"-primary"+hash)
-			text, ok := podPattern(v1beta1.LocalObjectReference{Kind: kind, Name: name})
+			text, _, ok := PodPatterns(v1beta1.LocalObjectReference{Kind: kind, Name: name})
 			if ok != (canary != primary) {
 				t.Errorf("pods %s and %s: got a pattern: %t", canary, primary, ok)
 			}

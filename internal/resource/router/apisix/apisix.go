@@ -55,7 +55,7 @@ func (Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 	var sides []any
 	for _, b := range router.Backends(c, in.Traffic.CanaryWeight) {
 		side := maps.Clone(own[0])
-		side["serviceName"], side["weight"] = b.Service, int64(b.Weight)
+		side["serviceName"], side["weight"] = b.Service, b.Weight
 		sides = append(sides, side)
 	}
 	rule["backends"], rule["priority"] = sides, priority
@@ -98,7 +98,7 @@ func (a Router) Check(c *v1beta1.Canary) []router.Unsupported {
 	r := router.Report{Provider: Provider}
 	r.WholeService(c, "move it to your ApisixRoute")
 	if c.Spec.Service != nil && c.Spec.RouteRef == nil {
-		r.Block(errNoRouteRef)
+		r.BlockOn(errNoRouteRef)
 	}
 	return r.Finish(c, a.Features(), "routeRef")
 }

@@ -27,56 +27,6 @@ var httpProxyKind = router.NewKind("projectcontour.io", "v1", "HTTPProxy", "http
 // Router makes an HTTPProxy with no virtual host, for the user's root proxy to include.
 type Router struct{}
 
-type proxySpec struct {
-	IngressClassName string       `json:"ingressClassName,omitempty"`
-	Routes           []proxyRoute `json:"routes"`
-}
-
-type proxyRoute struct {
-	Conditions    []matchCondition `json:"conditions"`
-	Services      []proxyService   `json:"services"`
-	TimeoutPolicy *timeoutPolicy   `json:"timeoutPolicy,omitempty"`
-	RetryPolicy   *retryPolicy     `json:"retryPolicy,omitempty"`
-}
-
-type matchCondition struct {
-	Prefix         string      `json:"prefix,omitempty"`
-	Header         *valueMatch `json:"header,omitempty"`
-	QueryParameter *valueMatch `json:"queryParameter,omitempty"`
-}
-
-type valueMatch struct {
-	Name     string `json:"name"`
-	Exact    string `json:"exact,omitempty"`
-	Contains string `json:"contains,omitempty"`
-	Regex    string `json:"regex,omitempty"`
-}
-
-type proxyService struct {
-	Name    string `json:"name"`
-	Port    int32  `json:"port"`
-	Weight  int32  `json:"weight"`
-	Headers struct {
-		Set []headerValue `json:"set"`
-	} `json:"requestHeadersPolicy"`
-}
-
-type headerValue struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
-}
-
-type timeoutPolicy struct {
-	Response string `json:"response"`
-	Idle     string `json:"idle"`
-}
-
-type retryPolicy struct {
-	Count         int32    `json:"count"`
-	PerTryTimeout string   `json:"perTryTimeout,omitempty"`
-	RetryOn       []string `json:"retryOn,omitempty"`
-}
-
 func (Router) Kinds() []router.Kind { return []router.Kind{httpProxyKind} }
 
 func (Router) Features() router.Features { return router.Features{Splits: true, Matches: true} }
@@ -88,59 +38,69 @@ func (Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 	if c.Spec.Service == nil {
 		return nil, router.ErrNoService
 	}
-	spec := proxySpec{IngressClassName: in.Settings.IngressClass}
+	var routes []any
 	for i, entry := range envoy.Audience(c, &router.Report{}) {
-		spec.Routes = append(spec.Routes,
-			routeFor(c, conditionsFor(entry, c.Spec.Analysis.Match[i]), in.Traffic.CanaryWeight))
+		routes = append(routes, routeFor(c, conditionsFor(entry, c.Spec.Analysis.Match[i]), in.Traffic.CanaryWeight))
 	}
-	spec.Routes = append(spec.Routes, routeFor(c, []matchCondition{{}}, envoy.OthersWeight(in)))
+	spec := map[string]any{"routes": append(routes, routeFor(c, []map[string]any{{}}, envoy.OthersWeight(in)))}
+	if class := in.Settings.IngressClass; class != "" {
+		spec["ingressClassName"] = class
+	}
 	return []*unstructured.Unstructured{router.ApexObject(in, httpProxyKind, spec)}, nil
 }
 
 // routeFor puts the path in the first condition alone, since Contour refuses a route with two.
-func routeFor(c *v1beta1.Canary, conditions []matchCondition, canaryWeight int32) proxyRoute {
-	service, route := c.Spec.Service, proxyRoute{Conditions: conditions}
-	conditions[0].Prefix = "/"
+func routeFor(c *v1beta1.Canary, conditions []map[string]any, canaryWeight int32) map[string]any {
+	service := c.Spec.Service
+	conditions[0]["prefix"] = "/"
 	if len(service.Match) > 0 && service.Match[0].URI != nil {
-		conditions[0].Prefix = cmp.Or(service.Match[0].URI.Prefix, "/")
+		conditions[0]["prefix"] = cmp.Or(service.Match[0].URI.Prefix, "/")
 	}
+	var sides []any
 	for _, b := range router.Backends(c, canaryWeight) {
-		side := proxyService{Name: b.Service, Port: service.Port, Weight: b.Weight}
-		// Without this, a Linkerd sidecar on Envoy would choose the side anew.
-		side.Headers.Set = []headerValue{
-			{"l5d-dst-override", fmt.Sprintf("%s.%s.svc.cluster.local:%d", b.Service, c.Namespace, service.Port)},
-		}
-		route.Services = append(route.Services, side)
+		// Without this header, a Linkerd sidecar on Envoy would choose the side anew.
+		address := fmt.Sprintf("%s.%s.svc.cluster.local:%d", b.Service, c.Namespace, service.Port)
+		header := map[string]any{"name": "l5d-dst-override", "value": address}
+		sides = append(sides, map[string]any{
+			"name": b.Service, "port": int64(service.Port), "weight": b.Weight,
+			"requestHeadersPolicy": map[string]any{"set": []any{header}},
+		})
 	}
+	route := map[string]any{"conditions": router.AsList(conditions), "services": sides}
 	if service.Timeout != "" {
-		route.TimeoutPolicy = &timeoutPolicy{Response: service.Timeout, Idle: "5m"}
+		route["timeoutPolicy"] = map[string]any{"response": service.Timeout, "idle": "5m"}
 	}
 	if retries := service.Retries; retries != nil && *retries != (v1beta1.HTTPRetry{}) {
-		route.RetryPolicy = &retryPolicy{
+		route["retryPolicy"] = fields.Encode(&retryPolicy{
 			Count: max(retries.Attempts, 1), PerTryTimeout: retries.PerTryTimeout,
 			RetryOn: strings.FieldsFunc(retries.RetryOn, func(r rune) bool { return r == ',' || r == ' ' }),
-		}
+		})
 	}
 	return route
 }
 
+type retryPolicy struct {
+	Count         int32    `json:"count"`
+	PerTryTimeout string   `json:"perTryTimeout,omitempty"`
+	RetryOn       []string `json:"retryOn,omitempty"`
+}
+
 // conditionsFor makes a header's prefix or suffix a test for a substring, as Flagger's users rely on.
-func conditionsFor(entry router.Conditions, written v1beta1.AnalysisMatch) (conditions []matchCondition) {
-	translate := func(test router.Condition) *valueMatch {
-		if test.Regex {
-			return &valueMatch{Name: test.Name, Regex: test.Value}
+func conditionsFor(entry router.Conditions, written v1beta1.AnalysisMatch) (conditions []map[string]any) {
+	add := func(of string, test router.Condition, part string) {
+		how := "exact"
+		if part != "" {
+			how, test.Value = "contains", part
+		} else if test.Regex {
+			how = "regex"
 		}
-		return &valueMatch{Name: test.Name, Exact: test.Value}
+		conditions = append(conditions, map[string]any{of: map[string]any{"name": test.Name, how: test.Value}})
 	}
 	for _, test := range entry.Headers {
-		header := translate(test)
-		if part := substring(written.Headers[test.Name]); part != "" {
-			header = &valueMatch{Name: test.Name, Contains: part}
-		}
-		conditions = append(conditions, matchCondition{Header: header})
+		add("header", test, substring(written.Headers[test.Name]))
 	}
 	for _, test := range entry.QueryParams {
-		conditions = append(conditions, matchCondition{QueryParameter: translate(test)})
+		add("queryParameter", test, "")
 	}
 	return conditions
 }
@@ -156,8 +116,8 @@ func (p Router) Check(c *v1beta1.Canary) []router.Unsupported {
 			r.Ignored("spec.service.match[0].name")
 		}
 		if _, ok := router.OnlyPrefix(matches[0]); !ok || len(matches) > 1 {
-			r.Block(fmt.Errorf("spec.service.match can be one uri.prefix and no more with provider %s: "+
-				"move the rest to your root HTTPProxy", r.Provider))
+			r.Block("spec.service.match can be one uri.prefix and no more with provider %s: "+
+				"move the rest to your root HTTPProxy", r.Provider)
 		}
 	}
 	r.References(c)
@@ -176,13 +136,12 @@ func (p Router) Check(c *v1beta1.Canary) []router.Unsupported {
 
 // Pending goes by the Valid condition, which is also false for a proxy that no root includes.
 func (Router) Pending(live *unstructured.Unstructured) string {
-	type detail struct {
-		Message string `json:"message"`
-	}
 	var status struct {
 		Conditions []struct {
 			metav1.Condition `json:",inline"`
-			Errors           []detail `json:"errors"`
+			Errors           []struct {
+				Message string `json:"message"`
+			} `json:"errors"`
 		} `json:"conditions"`
 	}
 	if err := fields.Decode(live, &status, "status"); err != nil {

@@ -13,26 +13,18 @@ import (
 // Audience translates analysis.match. It is empty if a condition cannot be expressed, since
 // dropping that would widen it, or has a bad regex, for which the whole route would be refused.
 func Audience(c *v1beta1.Canary, r *router.Report) (audience []router.Conditions) {
-	ok := true
+	before := len(r.Found)
 	for i, match := range c.Spec.Analysis.Match {
-		refuse := func(field, remedy string) {
-			r.Refuse(c, "spec.analysis.match[%d]%s cannot be expressed with provider %s: %s", i, field,
-				r.Provider, remedy)
-			ok = false
-		}
-		compile := func(field string, conditions []router.Condition) {
-			for _, condition := range conditions {
-				if _, err := regexp.Compile(condition.Value); condition.Regex && err != nil {
-					refuse(field+condition.Name, "use a regex in RE2 syntax")
-				}
+		refuse := func(field, remedy string) { r.RefuseMatch(c, i, field, remedy) }
+		audience = append(audience, router.ConditionsOf(match, refuse))
+		for _, test := range router.ValueTests(match) {
+			condition := test.Condition()
+			if _, err := regexp.Compile(condition.Value); condition.Regex && err != nil {
+				refuse(test.Field(), "use a regex in RE2 syntax")
 			}
 		}
-		entry := router.ConditionsOf(match, refuse)
-		compile(".headers.", entry.Headers)
-		compile(".queryParams.", entry.QueryParams)
-		audience = append(audience, entry)
 	}
-	if !ok {
+	if len(r.Found) > before {
 		return nil
 	}
 	return audience

@@ -6,10 +6,11 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/haldane-cd/haldane/internal/kube/fields"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -27,15 +28,18 @@ const Provider = "gatewayapi:v1"
 var httpRouteKind = router.NewKind(gatewayv1.GroupName, "v1", "HTTPRoute", "httproutes")
 
 // Router makes an HTTPRoute.
-type Router struct{}
+type Router struct{ anyVersion }
+
+// anyVersion has the methods that do not depend on the version of the API.
+type anyVersion struct{}
 
 func (Router) Kinds() []router.Kind { return []router.Kind{httpRouteKind} }
 
-func (Router) Features() router.Features {
+func (anyVersion) Features() router.Features {
 	return router.Features{Splits: true, Matches: true, Mirrors: true, SessionAffinity: true}
 }
 
-func (Router) Intercepts() bool { return true }
+func (anyVersion) Intercepts() bool { return true }
 
 func (Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 	if in.Canary.Spec.Service == nil {
@@ -47,7 +51,7 @@ func (Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 		return nil, err
 	}
 	spec.Rules = newRuleSet(in.Canary, base, &r).rules(in.Traffic)
-	return []*unstructured.Unstructured{router.ApexObject(in, httpRouteKind, spec)}, nil
+	return []*unstructured.Unstructured{router.ApexObject(in, httpRouteKind, fields.Encode(&spec))}, nil
 }
 
 func (g Router) Check(c *v1beta1.Canary) []router.Unsupported {
@@ -73,13 +77,9 @@ var betaHTTPRouteKind = router.NewKind(gatewayv1.GroupName, "v1beta1", "HTTPRout
 
 // Beta makes the HTTPRoute of Router in the older version. It has no timeouts and no
 // CORS: CRDs that serve only that version lack them, and Flagger's routes did too.
-type Beta struct{}
+type Beta struct{ anyVersion }
 
 func (Beta) Kinds() []router.Kind { return []router.Kind{betaHTTPRouteKind} }
-
-func (Beta) Features() router.Features { return Router{}.Features() }
-
-func (Beta) Intercepts() bool { return true }
 
 func (Beta) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 	in.Canary = withoutV1Fields(in.Canary)
@@ -106,20 +106,16 @@ func (Beta) Check(c *v1beta1.Canary) []router.Unsupported {
 	return Router{}.check(withoutV1Fields(c), &r)
 }
 
-func (Beta) Pending(live *unstructured.Unstructured) string {
-	return Router{}.Pending(live)
-}
-
 // Pending looks only at Accepted. Some gateways set ResolvedRefs to False
 // while the canary has no pods, which is how it should be between releases.
-func (Router) Pending(live *unstructured.Unstructured) string {
+func (anyVersion) Pending(live *unstructured.Unstructured) string {
 	name := router.NameOf(live)
 	var route struct { // what every kind of route has
 		metav1.ObjectMeta `json:"metadata"`
 		Spec              gatewayv1.CommonRouteSpec `json:"spec"`
 		Status            gatewayv1.RouteStatus     `json:"status"`
 	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &route); err != nil {
+	if err := fields.Decode(live, &route); err != nil {
 		return router.Unreadable(live, err)
 	}
 	// Going by the spec skips the entries that former parents have left behind.
@@ -181,7 +177,7 @@ const (
 
 // Series are those of a gateway that counts by backend, which also sees the requests that never reach the app.
 // Only the gateway in use has any. While it has no requests for a side, the app's own are read.
-func (Router) Series(c *v1beta1.Canary) (promql.Series, bool) {
+func (anyVersion) Series(c *v1beta1.Canary) (promql.Series, bool) {
 	switch {
 	case router.ThroughInterceptor(Router{}, c): // the primary is no backend of the gateway
 		return router.SeriesOf(router.PodMeters, c, router.AppAdvice)
@@ -202,8 +198,6 @@ func gatewayThenPodMeters(c *v1beta1.Canary, s router.Side) []promql.Meter {
 	}
 	return append(meters, router.PodMeters(c, s)...)
 }
-
-func (Beta) Series(c *v1beta1.Canary) (promql.Series, bool) { return Router{}.Series(c) }
 
 func gatewayMeters(c *v1beta1.Canary, s router.Side) []promql.Meter {
 	services := []string{s.Service(c)}

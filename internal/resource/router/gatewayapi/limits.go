@@ -56,20 +56,17 @@ func (s ruleSet) fits(r *router.Report) bool {
 	if s.affinity != nil {
 		const value = "=abcdefghij"
 		fields = append(fields, "spec.analysis.sessionAffinity")
-		cookies = router.Cookies{Canary: s.affinity.CookieName + value, Primary: s.affinity.PrimaryCookieName +
-			value, Expired: s.affinity.CookieName + value}
+		canary := s.affinity.CookieName + value
+		cookies = router.Cookies{Canary: canary, Primary: s.affinity.PrimaryCookieName + value, Expired: canary}
 	}
 	if len(fields) == 0 {
 		return true
 	}
 	// Counting first spares building a product of two long lists.
 	why := overLimit(len(s.audience)*len(s.base.Matches), maxRouteMatches, "matches")
-	for _, traffic := range []router.Traffic{
-		{CanaryWeight: 1, Cookies: cookies}, {Mirror: analysis.Mirror, Cookies: cookies},
-	} {
-		if why == "" {
-			why = exceededLimit(s.rules(traffic))
-		}
+	if why == "" {
+		why = cmp.Or(exceededLimit(s.rules(router.Traffic{CanaryWeight: 1, Cookies: cookies})),
+			exceededLimit(s.rules(router.Traffic{Mirror: analysis.Mirror, Cookies: cookies})))
 	}
 	if why != "" {
 		r.Refuse(s.canary, "%s would need, with spec.service, %s: use fewer or shorter entries",

@@ -31,8 +31,9 @@ type ruleSet struct {
 // newRuleSet reports what it cannot express of spec.analysis, and then makes rules that do without it.
 func newRuleSet(c *v1beta1.Canary, base gatewayv1.HTTPRouteRule, r *router.Report) ruleSet {
 	audience, ok := audienceOf(c, r)
-	set := ruleSet{canary: c, base: base, audience: audience}
-	set.affinity = set.usableAffinity(r)
+	testsCookies := func(m gatewayv1.HTTPRouteMatch) bool { return testsHeader(m, router.CookieHeader) }
+	affinity := router.UsableAffinity(c, slices.ContainsFunc(base.Matches, testsCookies), r)
+	set := ruleSet{canary: c, base: base, audience: audience, affinity: affinity}
 	if !ok || !set.fits(r) {
 		return ruleSet{canary: c, base: base, closed: true}
 	}
@@ -73,9 +74,8 @@ func (s ruleSet) rule(matches []gatewayv1.HTTPRouteMatch, canaryWeight int32) ga
 	rule := *s.base.DeepCopy()
 	rule.Matches = slices.Clone(matches)
 	for _, b := range router.Backends(s.canary, canaryWeight) {
-		rule.BackendRefs = append(rule.BackendRefs, gatewayv1.HTTPBackendRef{
-			BackendRef: gatewayv1.BackendRef{BackendObjectReference: s.serviceRef(b.Service), Weight: new(b.Weight)},
-		})
+		ref := gatewayv1.BackendRef{BackendObjectReference: s.serviceRef(b.Service), Weight: new(int32(b.Weight))}
+		rule.BackendRefs = append(rule.BackendRefs, gatewayv1.HTTPBackendRef{BackendRef: ref})
 	}
 	return rule
 }
@@ -102,20 +102,17 @@ func (s ruleSet) serviceRef(name string) gatewayv1.BackendObjectReference {
 func audienceOf(c *v1beta1.Canary, r *router.Report) (audience []gatewayv1.HTTPRouteMatch, ok bool) {
 	ok = true
 	for i, match := range c.Spec.Analysis.Match {
-		audience = append(audience, audienceMatch(match, func(field, remedy string) {
+		audience = append(audience, matchOf(router.ConditionsOf(match, func(field, remedy string) {
 			r.Refuse(c, "spec.analysis.match[%d]%s cannot be expressed in an HTTPRoute: %s", i, field, remedy)
 			ok = false
-		}))
+		})))
 	}
 	return audience, ok
 }
 
-func audienceMatch(match v1beta1.AnalysisMatch, refuse func(field, remedy string)) (m gatewayv1.HTTPRouteMatch) {
-	conditions := router.ConditionsOf(match, refuse)
-	for _, h := range conditions.Headers {
-		m.Headers = append(m.Headers, gatewayv1.HTTPHeaderMatch{
-			Type: new(gatewayv1.HeaderMatchType(h.Type())), Name: gatewayv1.HTTPHeaderName(h.Name), Value: h.Value,
-		})
+func matchOf(conditions router.Conditions) (m gatewayv1.HTTPRouteMatch) {
+	for _, header := range conditions.Headers {
+		m.Headers = append(m.Headers, headerMatch(header))
 	}
 	for _, q := range conditions.QueryParams {
 		m.QueryParams = append(m.QueryParams, gatewayv1.HTTPQueryParamMatch{
@@ -123,6 +120,11 @@ func audienceMatch(match v1beta1.AnalysisMatch, refuse func(field, remedy string
 		})
 	}
 	return m
+}
+
+func headerMatch(h router.Condition) gatewayv1.HTTPHeaderMatch {
+	kind := gatewayv1.HeaderMatchType(h.Type())
+	return gatewayv1.HTTPHeaderMatch{Type: &kind, Name: gatewayv1.HTTPHeaderName(h.Name), Value: h.Value}
 }
 
 // pairings pairs each entry of the audience with each match of the service. As in
@@ -170,12 +172,6 @@ func testsHeader(match gatewayv1.HTTPRouteMatch, name string) bool {
 		func(h gatewayv1.HTTPHeaderMatch) bool { return strings.EqualFold(string(h.Name), name) })
 }
 
-// usableAffinity returns analysis.sessionAffinity, or nil after saying why it cannot be in force.
-func (s ruleSet) usableAffinity(r *router.Report) *v1beta1.SessionAffinity {
-	testsCookies := func(m gatewayv1.HTTPRouteMatch) bool { return testsHeader(m, router.CookieHeader) }
-	return router.UsableAffinity(s.canary, slices.ContainsFunc(s.base.Matches, testsCookies), r)
-}
-
 // stickyRules makes the weighted rule hand out cookies, and puts rules for their bearers before it.
 // Those have its matches, so a cookie never takes a request to the canary that analysis.match would not.
 func (s ruleSet) stickyRules(weighted gatewayv1.HTTPRouteRule, traffic router.Traffic) []gatewayv1.HTTPRouteRule {
@@ -186,8 +182,7 @@ func (s ruleSet) stickyRules(weighted gatewayv1.HTTPRouteRule, traffic router.Tr
 			rules = append(rules, s.rule(withCookie(cookie, weighted.Matches), canaryWeight))
 		}
 	}
-	pin(&weighted.BackendRefs[1], traffic.Cookies.Canary, cmp.Or(int(s.affinity.MaxAge), router.DefaultCookieSeconds),
-		100)
+	pin(&weighted.BackendRefs[1], traffic.Cookies.Canary, router.CanaryCookieSeconds(s.affinity), 100)
 	// At 100 the primary may be broken, so nobody is held to it.
 	if s.affinity.PrimaryCookieName != "" && traffic.CanaryWeight < 100 {
 		pin(&weighted.BackendRefs[0], traffic.Cookies.Primary, int(s.canary.Interval()/time.Second), 0)
@@ -211,8 +206,7 @@ func (s ruleSet) expiryRules(weighted []gatewayv1.HTTPRouteMatch, cookie string)
 
 // withCookie narrows each match to the requests that carry a cookie.
 func withCookie(cookie string, matches []gatewayv1.HTTPRouteMatch) []gatewayv1.HTTPRouteMatch {
-	test := gatewayv1.HTTPHeaderMatch{Type: new(
-		gatewayv1.HeaderMatchRegularExpression), Name: router.CookieHeader, Value: router.CookiePattern(cookie)}
+	test := headerMatch(router.Condition{Name: router.CookieHeader, Value: router.CookiePattern(cookie), Regex: true})
 	narrowed := slices.Clone(matches)
 	for i := range narrowed {
 		narrowed[i].Headers = append(slices.Clone(narrowed[i].Headers), test)
@@ -235,8 +229,7 @@ func addSetCookie(filters []gatewayv1.HTTPRouteFilter, value string) []gatewayv1
 	})
 }
 
-// excludesSetCookie is true of a filter that is full, or that has an edit for that header, of which it may have only
-// one.
+// excludesSetCookie is true of a filter that is full, or that already has the one edit allowed for that header.
 func excludesSetCookie(filter gatewayv1.HTTPRouteFilter) bool {
 	edit := filter.ResponseHeaderModifier
 	if edit == nil {

@@ -19,8 +19,8 @@ import (
 // all start from. It reports what it cannot translate as it goes, so that Check and Render cannot disagree.
 func serviceRoute(service *v1beta1.CanaryService, r *router.Report) (gatewayv1.HTTPRouteSpec, gatewayv1.HTTPRouteRule) {
 	if len(service.GatewayRefs) == 0 {
-		r.Block(fmt.Errorf("spec.service.gatewayRefs is missing, and provider %s needs it: name the Gateway that the "+
-			"route attaches to", r.Provider))
+		r.Block("spec.service.gatewayRefs is missing, and provider %s needs it: name the Gateway that the "+
+			"route attaches to", r.Provider)
 	}
 	spec := gatewayv1.HTTPRouteSpec{Hostnames: stringsAs[gatewayv1.Hostname](service.Hosts)}
 	for _, ref := range service.GatewayRefs {
@@ -34,10 +34,7 @@ func serviceRoute(service *v1beta1.CanaryService, r *router.Report) (gatewayv1.H
 }
 
 func parentRef(ref v1beta1.GatewayReference) gatewayv1.ParentReference {
-	group := gatewayv1.GroupName
-	if ref.Group != nil {
-		group = *ref.Group // An empty group is not the default: it means a Service.
-	}
+	group := ptr.Deref(ref.Group, gatewayv1.GroupName) // An empty group is not the default: it means a Service.
 	return gatewayv1.ParentReference{
 		Group:       new(gatewayv1.Group(group)),
 		Kind:        new(gatewayv1.Kind(cmp.Or(ref.Kind, "Gateway"))),
@@ -79,7 +76,7 @@ func routeMatches(matches []v1beta1.RouteMatch, r *router.Report) []gatewayv1.HT
 			r.Ignored(path + "name")
 		}
 		translated[i] = routeMatch(match, func(field, remedy string) {
-			r.Block(fmt.Errorf("%s%s cannot be expressed in an HTTPRoute: %s", path, field, remedy))
+			r.Block("%s%s cannot be expressed in an HTTPRoute: %s", path, field, remedy)
 		})
 	}
 	return translated
@@ -89,76 +86,61 @@ func routeMatch(match v1beta1.RouteMatch, refuse func(field, remedy string)) gat
 	for _, field := range router.SetFields(match, "name", "uri", "method", "headers", "queryParams") {
 		refuse(field, "match only on uri, method, headers and queryParams")
 	}
-	translated := gatewayv1.HTTPRouteMatch{Path: pathMatch(ptr.Deref(match.URI, v1beta1.StringMatch{}))}
-	if method := match.Method; method != nil {
-		if method.Exact == "" {
-			refuse("method", "use exact, with one entry for each method")
-		}
-		translated.Method = new(gatewayv1.HTTPMethod(method.Exact))
+	if match.Method != nil && match.Method.Exact == "" {
+		refuse("method", "use exact, with one entry for each method")
 	}
-	for _, name := range slices.Sorted(maps.Keys(match.Headers)) {
-		kind, value := valueMatch[gatewayv1.HeaderMatchType](match.Headers[name])
-		if value == "" {
-			refuse("headers."+name, "use exact or regex")
+	conditions := func(field string, tests map[string]v1beta1.StringMatch) (all []router.Condition) {
+		for _, name := range slices.Sorted(maps.Keys(tests)) {
+			condition := conditionOf(name, tests[name])
+			if all = append(all, condition); condition.Value == "" {
+				refuse(field+name, "use exact or regex")
+			}
 		}
-		translated.Headers = append(translated.Headers,
-			gatewayv1.HTTPHeaderMatch{Type: &kind, Name: gatewayv1.HTTPHeaderName(name), Value: value})
+		return all
 	}
-	for _, name := range slices.Sorted(maps.Keys(match.QueryParams)) {
-		kind, value := valueMatch[gatewayv1.QueryParamMatchType](match.QueryParams[name])
-		if value == "" {
-			refuse("queryParams."+name, "use exact or regex")
-		}
-		translated.QueryParams = append(translated.QueryParams,
-			gatewayv1.HTTPQueryParamMatch{Type: &kind, Name: gatewayv1.HTTPHeaderName(name), Value: value})
+	translated := matchOf(router.Conditions{
+		Headers: conditions("headers.", match.Headers), QueryParams: conditions("queryParams.", match.QueryParams),
+	})
+	translated.Path = pathMatch(ptr.Deref(match.URI, v1beta1.StringMatch{}))
+	if match.Method != nil {
+		translated.Method = new(gatewayv1.HTTPMethod(match.Method.Exact))
 	}
 	return translated
 }
 
 func pathMatch(uri v1beta1.StringMatch) *gatewayv1.HTTPPathMatch {
-	kind, value := valueMatch[gatewayv1.PathMatchType](uri)
+	path := conditionOf("", uri)
+	kind, value := gatewayv1.PathMatchType(path.Type()), path.Value
 	if value == "" {
 		kind, value = gatewayv1.PathMatchPathPrefix, cmp.Or(uri.Prefix, "/")
 	}
 	return &gatewayv1.HTTPPathMatch{Type: &kind, Value: &value}
 }
 
-// valueMatch translates the two forms that paths, headers and query parameters
+// conditionOf translates the two forms that paths, headers and query parameters
 // share. The value is empty for any other form.
-func valueMatch[Type ~string](match v1beta1.StringMatch) (Type, string) {
-	if match.Regex != "" {
-		return "RegularExpression", match.Regex
-	}
-	return "Exact", match.Exact
+func conditionOf(name string, match v1beta1.StringMatch) router.Condition {
+	return router.Condition{Name: name, Value: cmp.Or(match.Regex, match.Exact), Regex: match.Regex != ""}
 }
 
-func routeFilters(service *v1beta1.CanaryService, r *router.Report) []gatewayv1.HTTPRouteFilter {
-	var filters []gatewayv1.HTTPRouteFilter
-	if headers := service.Headers; headers != nil {
-		if edit := headerFilter(headers.Request); edit != nil {
-			filters = append(filters, gatewayv1.HTTPRouteFilter{
-				Type: gatewayv1.HTTPRouteFilterRequestHeaderModifier, RequestHeaderModifier: edit,
-			})
-		}
-		if edit := headerFilter(headers.Response); edit != nil {
-			filters = append(filters, gatewayv1.HTTPRouteFilter{
-				Type: gatewayv1.HTTPRouteFilterResponseHeaderModifier, ResponseHeaderModifier: edit,
-			})
+func routeFilters(service *v1beta1.CanaryService, r *router.Report) (filters []gatewayv1.HTTPRouteFilter) {
+	add := func(kind gatewayv1.HTTPRouteFilterType, filter gatewayv1.HTTPRouteFilter) {
+		if filter != (gatewayv1.HTTPRouteFilter{}) {
+			filter.Type = kind
+			filters = append(filters, filter)
 		}
 	}
-	if rewrite := rewriteFilter(service.Rewrite); rewrite != nil {
-		filters = append(filters,
-			gatewayv1.HTTPRouteFilter{Type: gatewayv1.HTTPRouteFilterURLRewrite, URLRewrite: rewrite})
-	}
+	headers := ptr.Deref(service.Headers, v1beta1.Headers{})
+	add(gatewayv1.HTTPRouteFilterRequestHeaderModifier,
+		gatewayv1.HTTPRouteFilter{RequestHeaderModifier: headerFilter(headers.Request)})
+	add(gatewayv1.HTTPRouteFilterResponseHeaderModifier,
+		gatewayv1.HTTPRouteFilter{ResponseHeaderModifier: headerFilter(headers.Response)})
+	add(gatewayv1.HTTPRouteFilterURLRewrite, gatewayv1.HTTPRouteFilter{URLRewrite: rewriteFilter(service.Rewrite)})
 	for _, mirror := range service.Mirror {
-		filters = append(filters, gatewayv1.HTTPRouteFilter{
-			Type:          gatewayv1.HTTPRouteFilterRequestMirror,
-			RequestMirror: &gatewayv1.HTTPRequestMirrorFilter{BackendRef: backendRef(mirror.BackendRef)},
-		})
+		to := &gatewayv1.HTTPRequestMirrorFilter{BackendRef: backendRef(mirror.BackendRef)}
+		add(gatewayv1.HTTPRouteFilterRequestMirror, gatewayv1.HTTPRouteFilter{RequestMirror: to})
 	}
-	if cors := corsFilter(service.CORSPolicy, r); cors != nil {
-		filters = append(filters, gatewayv1.HTTPRouteFilter{Type: gatewayv1.HTTPRouteFilterCORS, CORS: cors})
-	}
+	add(gatewayv1.HTTPRouteFilterCORS, gatewayv1.HTTPRouteFilter{CORS: corsFilter(service.CORSPolicy, r)})
 	return filters
 }
 
@@ -184,16 +166,12 @@ func rewriteFilter(rewrite *v1beta1.HTTPRewrite) *gatewayv1.HTTPURLRewriteFilter
 		return nil
 	}
 	filter := &gatewayv1.HTTPURLRewriteFilter{Hostname: router.UnlessZero(gatewayv1.PreciseHostname(rewrite.Authority))}
-	switch {
+	switch prefix, uri := gatewayv1.PrefixMatchHTTPPathModifier, new(rewrite.URI); {
 	case rewrite.URI == "":
-	case rewrite.Type == string(gatewayv1.PrefixMatchHTTPPathModifier):
-		filter.Path = &gatewayv1.HTTPPathModifier{
-			Type: gatewayv1.PrefixMatchHTTPPathModifier, ReplacePrefixMatch: new(rewrite.URI),
-		}
+	case rewrite.Type == string(prefix):
+		filter.Path = &gatewayv1.HTTPPathModifier{Type: prefix, ReplacePrefixMatch: uri}
 	default:
-		filter.Path = &gatewayv1.HTTPPathModifier{
-			Type: gatewayv1.FullPathHTTPPathModifier, ReplaceFullPath: new(rewrite.URI),
-		}
+		filter.Path = &gatewayv1.HTTPPathModifier{Type: gatewayv1.FullPathHTTPPathModifier, ReplaceFullPath: uri}
 	}
 	return filter
 }
@@ -225,9 +203,8 @@ var gatewayDuration = regexp.MustCompile(`^([0-9]{1,5}(h|m|s|ms)){1,4}$`)
 func routeTimeouts(service *v1beta1.CanaryService, r *router.Report) *gatewayv1.HTTPRouteTimeouts {
 	timeout := func(field, text string) *gatewayv1.Duration {
 		if text != "" && !gatewayDuration.MatchString(text) {
-			r.Block(
-				fmt.Errorf("spec.service.%s %q is not a Gateway API duration: use whole numbers of h, m, s and ms, "+
-					"such as 1s500ms", field, text))
+			r.Block("spec.service.%s %q is not a Gateway API duration: use whole numbers of h, m, s and ms, "+
+				"such as 1s500ms", field, text)
 		}
 		return router.UnlessZero(gatewayv1.Duration(text))
 	}

@@ -77,30 +77,30 @@ func (dialect) Layout() (lists []string, backends string) {
 	return []string{"rules"}, "backendRefs"
 }
 
-func (dialect) Service(backend jsonObject, namespace string) (name string, port int64) {
-	if userroute.TextAt(backend, "group") != "" || cmp.Or(userroute.TextAt(backend, "kind"), "Service") != "Service" ||
-		cmp.Or(userroute.TextAt(backend, "namespace"), namespace) != namespace {
+func (dialect) Service(backend map[string]any, namespace string) (name string, port int64) {
+	if router.TextAt(backend, "group") != "" || cmp.Or(router.TextAt(backend, "kind"), "Service") != "Service" ||
+		cmp.Or(router.TextAt(backend, "namespace"), namespace) != namespace {
 		return "", 0
 	}
 	port, _ = backend["port"].(int64)
-	return userroute.TextAt(backend, "name"), port
+	return router.TextAt(backend, "name"), port
 }
 
-func (dialect) Weight(backend jsonObject, _ bool) int64 {
+func (dialect) Weight(backend map[string]any, _ bool) int64 {
 	if weight, ok := backend["weight"].(int64); ok {
 		return weight
 	}
 	return 1
 }
 
-func (dialect) Rename(backend jsonObject, service string) { backend["name"] = service }
+func (dialect) Rename(backend map[string]any, service string) { backend["name"] = service }
 
-func (dialect) SetCookie(backend jsonObject, value string) error {
+func (dialect) SetCookie(backend map[string]any, value string) error {
 	filters := fields.Items(backend, "filters")
-	i := slices.IndexFunc(filters, func(filter jsonObject) bool { return filter["responseHeaderModifier"] != nil })
+	i := slices.IndexFunc(filters, func(filter map[string]any) bool { return filter["responseHeaderModifier"] != nil })
 	if i < 0 {
-		i, filters = len(filters), append(filters, jsonObject{
-			"type": string(gatewayv1.HTTPRouteFilterResponseHeaderModifier), "responseHeaderModifier": jsonObject{},
+		i, filters = len(filters), append(filters, map[string]any{
+			"type": string(gatewayv1.HTTPRouteFilterResponseHeaderModifier), "responseHeaderModifier": map[string]any{},
 		})
 	}
 	var typed gatewayv1.HTTPRouteFilter
@@ -110,53 +110,53 @@ func (dialect) SetCookie(backend jsonObject, value string) error {
 			"or sessionAffinity")
 	}
 	edit := fields.Map(filters[i], "responseHeaderModifier")
-	edit["add"] = userroute.AsList(append(fields.Items(edit, "add"),
-		jsonObject{"name": router.SetCookieHeader, "value": value}))
-	backend["filters"] = userroute.AsList(filters)
+	edit["add"] = router.AsList(append(fields.Items(edit, "add"),
+		map[string]any{"name": router.SetCookieHeader, "value": value}))
+	backend["filters"] = router.AsList(filters)
 	return nil
 }
 
-func (d dialect) Mirror(rule, backend jsonObject, percent int32) error {
+func (dialect) Mirror(rule, backend map[string]any, percent int32) error {
 	filters := fields.Items(rule, "filters")
-	if slices.ContainsFunc(filters, func(filter jsonObject) bool {
-		return userroute.TextAt(filter, "requestMirror", "backendRef", "name") == backend["name"]
+	if slices.ContainsFunc(filters, func(filter map[string]any) bool {
+		return router.TextAt(filter, "requestMirror", "backendRef", "name") == backend["name"]
 	}) {
 		return errors.New("it mirrors to the canary already: remove that filter, or spec.analysis.mirror")
 	}
-	mirror := jsonObject{"backendRef": userroute.Without(backend, "weight", "filters")}
+	mirror := map[string]any{"backendRef": router.Without(backend, "weight", "filters")}
 	if 0 < percent && percent < 100 {
 		mirror["percent"] = int64(percent)
 	}
-	rule["filters"] = userroute.AsList(append(filters,
-		jsonObject{"type": string(gatewayv1.HTTPRouteFilterRequestMirror), "requestMirror": mirror}))
+	rule["filters"] = router.AsList(append(filters,
+		map[string]any{"type": string(gatewayv1.HTTPRouteFilterRequestMirror), "requestMirror": mirror}))
 	return nil
 }
 
-func (d dialect) Unmirror(rule jsonObject, service, namespace string) {
-	filters := slices.DeleteFunc(fields.Items(rule, "filters"), func(filter jsonObject) bool {
+func (d dialect) Unmirror(rule map[string]any, service, namespace string) {
+	filters := slices.DeleteFunc(fields.Items(rule, "filters"), func(filter map[string]any) bool {
 		name, _ := d.Service(fields.Map(filter, "requestMirror", "backendRef"), namespace)
 		return name == service
 	})
-	if rule["filters"] = userroute.AsList(filters); len(filters) == 0 {
+	if rule["filters"] = router.AsList(filters); len(filters) == 0 {
 		delete(rule, "filters")
 	}
 }
 
 func (dialect) Twins(
-	route *unstructured.Unstructured, rule jsonObject, rivals []jsonObject, entries []v1beta1.AnalysisMatch,
-) (twins []jsonObject, err error) {
+	kind string, rule map[string]any, rivals []map[string]any, entries []v1beta1.AnalysisMatch,
+) (twins []map[string]any, err error) {
 	if rule["name"] != nil {
 		return nil, errors.New("it has a name, and a policy attached by that name would not guard the copy that a " +
 			"match or a cookie needs: remove the name, or use only weights")
 	}
-	var narrowed []jsonObject
+	var narrowed []map[string]any
 	for _, match := range userroute.MatchesOf(rule, "matches") {
-		if slices.ContainsFunc(rivals, func(rival jsonObject) bool { return competes(rival, match) }) {
+		if slices.ContainsFunc(rivals, func(rival map[string]any) bool { return competes(rival, match) }) {
 			return nil, errors.New("another rule tells its requests from this one's by headers or query parameters, " +
 				"and a match or a cookie could outrank that: use only weights")
 		}
 		for _, entry := range entries {
-			twin, err := narrowedMatch(match, entry, route.GetKind())
+			twin, err := narrowedMatch(match, entry, kind)
 			if err != nil {
 				return nil, err
 			}
@@ -165,12 +165,12 @@ func (dialect) Twins(
 	}
 	size := maxRuleMatches
 	if slices.ContainsFunc(fields.Items(rule, "filters"),
-		func(f jsonObject) bool { return fields.Map(f, "urlRewrite", "path")["replacePrefixMatch"] != nil }) {
+		func(f map[string]any) bool { return fields.Map(f, "urlRewrite", "path")["replacePrefixMatch"] != nil }) {
 		size = 1
 	}
 	for matches := range slices.Chunk(narrowed, size) {
 		twin := runtime.DeepCopyJSON(rule)
-		twin["matches"] = userroute.AsList(matches)
+		twin["matches"] = router.AsList(matches)
 		twins = append(twins, twin)
 	}
 	return twins, nil
@@ -178,35 +178,36 @@ func (dialect) Twins(
 
 // competes reports whether a gateway ranks a rule against a match by counting headers and query
 // parameters, as it does when their paths and methods are the same. Adding one could then change the winner.
-func competes(rival, match jsonObject) bool {
-	return slices.ContainsFunc(userroute.MatchesOf(rival, "matches"), func(other jsonObject) bool {
+func competes(rival, match map[string]any) bool {
+	return slices.ContainsFunc(userroute.MatchesOf(rival, "matches"), func(other map[string]any) bool {
 		return reflect.DeepEqual(other["path"], match["path"]) && reflect.DeepEqual(other["method"], match["method"])
 	})
 }
 
 // narrowedMatch returns a match with the conditions of an entry added to its own.
-func narrowedMatch(match jsonObject, entry v1beta1.AnalysisMatch, kind string) (jsonObject, error) {
+func narrowedMatch(match map[string]any, entry v1beta1.AnalysisMatch, kind string) (map[string]any, error) {
 	if len(entry.QueryParams) > 0 && kind == grpcRouteKind.Kind {
 		return nil, errors.New("a gRPC call has no query parameters: match only on headers")
 	}
 	narrowed := runtime.DeepCopyJSON(match)
-	added := fields.Encode(new(audienceMatch(entry, func(string, string) {}))) // audienceOf has found no fault
+	conditions := router.ConditionsOf(entry, func(string, string) {}) // audienceOf has found no fault
+	added := conditions.Encode("headers", "queryParams", router.Condition.Encode)
 	for _, key := range []string{"headers", "queryParams"} {
 		for _, test := range fields.Items(added, key) {
 			tests := fields.Items(narrowed, key)
-			if slices.ContainsFunc(tests, func(t jsonObject) bool {
-				return strings.EqualFold(userroute.TextAt(t, "name"), userroute.TextAt(test, "name"))
+			if slices.ContainsFunc(tests, func(t map[string]any) bool {
+				return strings.EqualFold(router.TextAt(t, "name"), router.TextAt(test, "name"))
 			}) {
 				return nil, fmt.Errorf("it tests %s already, and a match can do so only once: choose another",
 					test["name"])
 			}
-			narrowed[key] = userroute.AsList(append(tests, test))
+			narrowed[key] = router.AsList(append(tests, test))
 		}
 	}
 	return narrowed, nil
 }
 
-func (dialect) Fits(rules []jsonObject) error {
+func (dialect) Fits(rules []map[string]any) error {
 	var matches, longest int
 	for _, rule := range rules {
 		matches += len(fields.Items(rule, "matches"))
@@ -222,6 +223,3 @@ func (dialect) Fits(rules []jsonObject) error {
 	}
 	return nil
 }
-
-// jsonObject is a part of a user's route, as JSON decoding gives it.
-type jsonObject = map[string]any

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -39,45 +40,6 @@ var (
 // Router makes an Upstream for each side, and a RouteTable for the user's VirtualService to delegate to.
 type Router struct{}
 
-type tableSpec struct {
-	Routes []tableRoute `json:"routes"`
-}
-
-type tableRoute struct {
-	InheritablePathMatchers bool           `json:"inheritablePathMatchers"`
-	Matchers                []routeMatcher `json:"matchers,omitempty"`
-	Action                  struct {
-		Multi struct {
-			Destinations []weightedDestination `json:"destinations"`
-		} `json:"multi"`
-	} `json:"routeAction"`
-}
-
-type routeMatcher struct {
-	Headers         []valueMatch `json:"headers,omitempty"`
-	QueryParameters []valueMatch `json:"queryParameters,omitempty"`
-}
-
-type valueMatch struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
-	Regex bool   `json:"regex,omitempty"`
-}
-
-type weightedDestination struct {
-	Destination struct {
-		Upstream v1beta1.CrossNamespaceObjectReference `json:"upstream"`
-	} `json:"destination"`
-	Weight int32 `json:"weight"`
-}
-
-type kubeService struct {
-	Name      string            `json:"serviceName"`
-	Namespace string            `json:"serviceNamespace"`
-	Port      int32             `json:"servicePort"`
-	Selector  map[string]string `json:"selector,omitempty"`
-}
-
 func (Router) Kinds() []router.Kind { return []router.Kind{upstreamKind, routeTableKind} }
 
 func (Router) Features() router.Features { return router.Features{Splits: true, Matches: true} }
@@ -92,11 +54,13 @@ func (Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, err
 	}
-	var spec tableSpec
+	var routes []any
 	if audience := envoy.Audience(c, &router.Report{}); len(audience) > 0 {
-		spec.Routes = append(spec.Routes, routeFor(c, audience, in.Traffic.CanaryWeight))
+		route := routeFor(c, in.Traffic.CanaryWeight)
+		route["matchers"] = matchersFor(audience)
+		routes = append(routes, route)
 	}
-	spec.Routes = append(spec.Routes, routeFor(c, nil, envoy.OthersWeight(in)))
+	spec := map[string]any{"routes": append(routes, routeFor(c, envoy.OthersWeight(in)))}
 	return []*unstructured.Unstructured{
 		upstreamFor(in, router.PrimarySide, settings), upstreamFor(in, router.CanarySide, settings),
 		router.ApexObject(in, routeTableKind, spec),
@@ -108,8 +72,8 @@ func sharedSettings(in router.Input) (map[string]any, error) {
 	if ref == nil {
 		return nil, nil
 	}
-	upstream, err := router.Referenced(in, "spec.upstreamRef", upstreamKind, cmp.Or(ref.Namespace, in.Canary.Namespace),
-		ref.Name)
+	namespace := cmp.Or(ref.Namespace, in.Canary.Namespace)
+	upstream, err := router.Referenced(in, "spec.upstreamRef", upstreamKind, namespace, ref.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -120,11 +84,13 @@ func sharedSettings(in router.Input) (map[string]any, error) {
 
 func upstreamFor(in router.Input, s router.Side, settings map[string]any) *unstructured.Unstructured {
 	c := in.Canary
-	service := kubeService{Name: s.Service(c), Namespace: c.Namespace, Port: c.Spec.Service.Port}
-	if in.SelectorKey != "" {
-		service.Selector = map[string]string{in.SelectorKey: s.Workload(in.SelectorValue)}
+	service := map[string]any{
+		"serviceName": s.Service(c), "serviceNamespace": c.Namespace, "servicePort": int64(c.Spec.Service.Port),
 	}
-	spec := map[string]any{"kube": fields.Encode(&service)}
+	if in.SelectorKey != "" {
+		fields.Set(service, s.Workload(in.SelectorValue), "selector", in.SelectorKey)
+	}
+	spec := map[string]any{"kube": service}
 	maps.Copy(spec, settings)
 	return router.NewObject(upstreamKind, c.Namespace, upstreamName(c, s), spec).DeepCopy()
 }
@@ -133,26 +99,30 @@ func upstreamName(c *v1beta1.Canary, s router.Side) string {
 	return fmt.Sprintf("%s-%supstream-%d", c.Namespace, s.Service(c), c.Spec.Service.Port)
 }
 
-// routeFor has a matcher for each entry of the audience, and a request needs to pass only one.
-func routeFor(c *v1beta1.Canary, audience []router.Conditions, canaryWeight int32) tableRoute {
-	translate := func(tests []router.Condition) (translated []valueMatch) {
-		for _, test := range tests {
-			translated = append(translated, valueMatch{Name: test.Name, Value: test.Value, Regex: test.Regex})
-		}
-		return translated
-	}
-	route := tableRoute{InheritablePathMatchers: true}
+// matchersFor has a matcher for each entry of the audience, and a request needs to pass only one.
+func matchersFor(audience []router.Conditions) (matchers []any) {
 	for _, entry := range audience {
-		route.Matchers = append(route.Matchers,
-			routeMatcher{Headers: translate(entry.Headers), QueryParameters: translate(entry.QueryParams)})
+		matchers = append(matchers, entry.Encode("headers", "queryParameters", encodeCondition))
 	}
+	return matchers
+}
+
+func encodeCondition(test router.Condition) map[string]any {
+	encoded := map[string]any{"name": test.Name, "value": test.Value}
+	if test.Regex {
+		encoded["regex"] = true
+	}
+	return encoded
+}
+
+func routeFor(c *v1beta1.Canary, canaryWeight int32) map[string]any {
+	var sides []any
 	for _, b := range router.Backends(c, canaryWeight) {
-		destination := weightedDestination{Weight: b.Weight}
-		destination.Destination.Upstream.Name, destination.Destination.Upstream.Namespace = upstreamName(c,
-			b.Side), c.Namespace
-		route.Action.Multi.Destinations = append(route.Action.Multi.Destinations, destination)
+		upstream := map[string]any{"name": upstreamName(c, b.Side), "namespace": c.Namespace}
+		sides = append(sides, map[string]any{"destination": map[string]any{"upstream": upstream}, "weight": b.Weight})
 	}
-	return route
+	action := map[string]any{"multi": map[string]any{"destinations": sides}}
+	return map[string]any{"inheritablePathMatchers": true, "routeAction": action}
 }
 
 func (g Router) Check(c *v1beta1.Canary) []router.Unsupported {
@@ -176,8 +146,7 @@ func (Router) Pending(live *unstructured.Unstructured) string {
 		// The state is a protobuf enum, which some versions write as its number.
 		if state := verdict["state"]; state == "Rejected" || state == int64(2) {
 			reason, _ := verdict["reason"].(string)
-			return fmt.Sprintf("%s is not accepted by Gloo: %s", router.NameOf(live),
-				cmp.Or(reason, "it gives no reason"))
+			return router.Refusal(metav1.Condition{Message: reason}, live, "Gloo")
 		}
 	}
 	return ""

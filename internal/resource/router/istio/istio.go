@@ -2,8 +2,6 @@
 package istio
 
 import (
-	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -55,10 +53,10 @@ func (Router) Forms() []router.Router {
 
 func (Router) Choose(c *v1beta1.Canary, cluster router.Cluster) router.Router {
 	if len(c.Spec.RouteRefs) > 0 {
-		return router.FirstServed([]router.Router{withUserRoutes{}, withUserRoutes{Router{legacy: true}}}, cluster)
+		return router.FirstServed(cluster, withUserRoutes{}, withUserRoutes{Router{legacy: true}})
 	}
 	tcp := c.Spec.Service != nil && strings.EqualFold(c.Spec.Service.AppProtocol, "tcp")
-	return router.FirstServed([]router.Router{Router{tcp: tcp}, Router{tcp: tcp, legacy: true}}, cluster)
+	return router.FirstServed(cluster, Router{tcp: tcp}, Router{tcp: tcp, legacy: true})
 }
 
 func (i Router) kind(name, resource string) router.Kind {
@@ -102,16 +100,15 @@ func (i Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 		spec.HTTP = rules
 	}
 	return []*unstructured.Unstructured{
-		i.destinationRule(c, router.PrimarySide, policy), i.destinationRule(c, router.CanarySide, policy),
-		router.ApexObject(in, i.virtualServices(), spec),
+		i.destinationRule(c.Namespace, router.PrimarySide.Service(c), policy),
+		i.destinationRule(c.Namespace, router.CanarySide.Service(c), policy),
+		router.ApexObject(in, i.virtualServices(), fields.Encode(&spec)),
 	}, nil
 }
 
-func (i Router) destinationRule(
-	c *v1beta1.Canary, s router.Side, policy *v1beta1.TrafficPolicy,
-) *unstructured.Unstructured {
-	spec := destinationRuleSpec{Host: s.Service(c), TrafficPolicy: policy}
-	return router.NewObject(i.destinationRules(), c.Namespace, spec.Host, fields.Encode(&spec))
+func (i Router) destinationRule(namespace, host string, policy *v1beta1.TrafficPolicy) *unstructured.Unstructured {
+	spec := destinationRuleSpec{Host: host, TrafficPolicy: policy}
+	return router.NewObject(i.destinationRules(), namespace, host, fields.Encode(&spec))
 }
 
 // hostsOf returns a VirtualService with no rules.
@@ -120,8 +117,8 @@ func hostsOf(c *v1beta1.Canary, r *router.Report) virtualServiceSpec {
 	spec := virtualServiceSpec{Hosts: router.Distinct(service.Hosts), Gateways: router.Distinct(service.Gateways)}
 	if service.Delegation {
 		if len(spec.Hosts)+len(spec.Gateways) > 0 {
-			r.Block(errors.New("spec.service.delegation leaves hosts and gateways to the VirtualService that " +
-				"delegates: remove them, or it"))
+			r.Block("spec.service.delegation leaves hosts and gateways to the VirtualService that " +
+				"delegates: remove them, or it")
 		}
 		return virtualServiceSpec{}
 	}
@@ -135,9 +132,8 @@ func hostsOf(c *v1beta1.Canary, r *router.Report) virtualServiceSpec {
 }
 
 func (i Router) Check(c *v1beta1.Canary) []router.Unsupported {
-	r, handled := router.Report{Provider: Provider}, []string{
-		"hosts", "gateways", "delegation", "match", "trafficPolicy",
-	}
+	r := router.Report{Provider: Provider}
+	handled := []string{"hosts", "gateways", "delegation", "match", "trafficPolicy"}
 	if i.tcp {
 		r.Provider += " and appProtocol tcp"
 	} else {
@@ -169,8 +165,8 @@ func trafficPolicy(service *v1beta1.CanaryService, r *router.Report) *v1beta1.Tr
 	if balancer := policy.LoadBalancer; balancer != nil {
 		duration("loadBalancer.warmupDurationSecs", &balancer.WarmupDurationSecs)
 		if hash := balancer.ConsistentHash; hash != nil && hash.HTTPCookie != nil && hash.HTTPCookie.Name == "" {
-			r.Block(errors.New("spec.service.trafficPolicy.loadBalancer.consistentHash.httpCookie has no name: " +
-				"give it one"))
+			r.Block("spec.service.trafficPolicy.loadBalancer.consistentHash.httpCookie has no name: " +
+				"give it one")
 		}
 	}
 	return policy
@@ -191,8 +187,8 @@ func durationOf(field, text string, r *router.Report) string {
 	}
 	seconds, ok := router.ParseSeconds(text)
 	if !ok || seconds < 1 {
-		r.Block(fmt.Errorf("spec.service.%s %q is not a duration of 1ms or more, as Istio needs: write it like 500ms, "+
-			"30s or 24h", field, text))
+		r.Block("spec.service.%s %q is not a duration of 1ms or more, as Istio needs: write it like 500ms, "+
+			"30s or 24h", field, text)
 	}
 	return strconv.FormatFloat(seconds, 'f', -1, 64) + "s"
 }
@@ -260,13 +256,11 @@ func newMeter(c *v1beta1.Canary, scope promql.Labels) promql.Meter {
 // gateway, shows its scrapes by the requests that it has sent to the primary.
 func scrapes(c *v1beta1.Canary) []string {
 	local := regexp.QuoteMeta(c.Namespace) + "|" // a scrape config writes either label, or neither
-	return []string{
-		"istio_build" +
-			promql.Labels{promql.Match("namespace", local), promql.Match("kubernetes_namespace", local)}.String(),
-		"istio_requests_total" + promql.Labels{
-			promql.Eq("destination_service_namespace", c.Namespace),
-			promql.Match("destination_service_name", regexp.QuoteMeta(router.PrimarySide.Service(c))),
-			promql.Eq("response_code", "200"),
-		}.String(),
+	proxies := promql.Labels{promql.Match("namespace", local), promql.Match("kubernetes_namespace", local)}
+	sent := promql.Labels{
+		promql.Eq("destination_service_namespace", c.Namespace),
+		promql.Match("destination_service_name", regexp.QuoteMeta(router.PrimarySide.Service(c))),
+		promql.Eq("response_code", "200"),
 	}
+	return []string{"istio_build" + proxies.String(), "istio_requests_total" + sent.String()}
 }

@@ -1,7 +1,6 @@
 package istio
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -27,7 +26,7 @@ type routeRule struct {
 
 type routeDestination struct {
 	Destination destination      `json:"destination"`
-	Weight      int32            `json:"weight"`
+	Weight      int64            `json:"weight"`
 	Headers     *v1beta1.Headers `json:"headers,omitempty"`
 }
 
@@ -69,8 +68,8 @@ func (i Router) baseRule(service *v1beta1.CanaryService, r *router.Report) (base
 	if retries := base.Retries; retries != nil {
 		retries.PerTryTimeout = timeoutOf("retries.perTryTimeout", retries.PerTryTimeout, r)
 		if retries.Attempts == 0 && *retries != (v1beta1.HTTPRetry{}) {
-			r.Block(errors.New("spec.service.retries has no attempts, and Istio then refuses its other fields: " +
-				"set attempts, or remove them"))
+			r.Block("spec.service.retries has no attempts, and Istio then refuses its other fields: " +
+				"set attempts, or remove them")
 		}
 	}
 	if cors := base.CORSPolicy; cors != nil {
@@ -107,8 +106,8 @@ func (i Router) rules(c *v1beta1.Canary, base routeRule, traffic router.Traffic,
 // several. With portDiscovery it goes by the first gateway alone, as Flagger does.
 func mainPort(service *v1beta1.CanaryService) *portSelector {
 	first := slices.IndexFunc(service.Gateways, func(gateway string) bool { return gateway != meshGateway })
-	if service.PortDiscovery && (service.Delegation || first == 0) || len(service.AdditionalPorts) > 0 &&
-		(service.Delegation || first >= 0) {
+	if service.PortDiscovery && (service.Delegation || first == 0) ||
+		len(service.AdditionalPorts) > 0 && (service.Delegation || first >= 0) {
 		return &portSelector{service.Port}
 	}
 	return nil
@@ -116,23 +115,23 @@ func mainPort(service *v1beta1.CanaryService) *portSelector {
 
 // branchRules makes a rule of each branch. Istio takes the first rule that matches.
 func branchRules(c *v1beta1.Canary, base routeRule, port *portSelector, branches []router.Branch) (rules []routeRule) {
-	for n, l := range branches {
+	for n, branch := range branches {
 		rule := base
-		rule.Match = branchMatches(base.Match, l)
-		for side, b := range router.Backends(c, l.CanaryWeight) {
+		rule.Match = branchMatches(base.Match, branch)
+		for side, b := range router.Backends(c, branch.CanaryWeight) {
 			backend := routeDestination{Destination: destination{Host: b.Service, Port: port}, Weight: b.Weight}
-			if cookie := [...]string{l.PrimarySetCookie, l.CanarySetCookie}[side]; cookie != "" {
+			if cookie := [...]string{branch.PrimarySetCookie, branch.CanarySetCookie}[side]; cookie != "" {
 				backend.Headers = &v1beta1.Headers{
 					Response: &v1beta1.HeaderOperations{Add: map[string]string{router.SetCookieHeader: cookie}},
 				}
 			}
 			rule.Route = append(rule.Route, backend)
 		}
-		if l.Mirror {
-			rule.Mirror, rule.MirrorPercentage = &rule.Route[1].Destination,
-				router.UnlessZero(percentage{c.Spec.Analysis.MirrorWeight})
+		if branch.Mirror {
+			rule.Mirror = &rule.Route[1].Destination
+			rule.MirrorPercentage = router.UnlessZero(percentage{c.Spec.Analysis.MirrorWeight})
 		}
-		if isFallback := n > 0 && !l.Narrowed() && len(branches[n-1].Audience) > 0; isFallback {
+		if isFallback := n > 0 && !branch.Narrowed() && len(branches[n-1].Audience) > 0; isFallback {
 			rule.Route = rule.Route[:1]
 		}
 		rules = append(rules, rule)
@@ -142,16 +141,16 @@ func branchRules(c *v1beta1.Canary, base routeRule, port *portSelector, branches
 
 // branchMatches pairs each entry of a branch's audience with each match of the service. As in Flagger, the
 // entry's headers and source labels replace the service's. Its query parameters, and a cookie, are added.
-func branchMatches(service []v1beta1.RouteMatch, l router.Branch) (pairs []v1beta1.RouteMatch) {
-	if !l.Narrowed() {
+func branchMatches(service []v1beta1.RouteMatch, branch router.Branch) (pairs []v1beta1.RouteMatch) {
+	if !branch.Narrowed() {
 		return service
 	}
 	if len(service) == 0 {
 		service = []v1beta1.RouteMatch{{}}
 	}
-	for _, entry := range l.Entries() {
+	for _, entry := range branch.Entries() {
 		wanted := routeMatch(entry)
-		hasOwnHeaders := len(entry.Headers) > 1 || len(entry.Headers) == 1 && l.Cookie == ""
+		hasOwnHeaders := len(entry.Headers) > 1 || len(entry.Headers) == 1 && branch.Cookie == ""
 		for _, pair := range service {
 			if hasOwnHeaders {
 				pair.Headers = nil
@@ -159,8 +158,8 @@ func branchMatches(service []v1beta1.RouteMatch, l router.Branch) (pairs []v1bet
 			if len(wanted.SourceLabels) > 0 {
 				pair.SourceLabels = wanted.SourceLabels
 			}
-			pair.Headers, pair.QueryParams = overlaid(pair.Headers, wanted.Headers), overlaid(pair.QueryParams,
-				wanted.QueryParams)
+			pair.Headers = overlaid(pair.Headers, wanted.Headers)
+			pair.QueryParams = overlaid(pair.QueryParams, wanted.QueryParams)
 			pairs = append(pairs, pair)
 		}
 	}
@@ -188,14 +187,15 @@ func routeMatch(entry v1beta1.AnalysisMatch) v1beta1.RouteMatch {
 	return match
 }
 
+var pseudoHeaders = []string{"uri", "scheme", "method", "authority"}
+
 func audienceValid(c *v1beta1.Canary, r *router.Report) bool {
 	valid := router.AudienceValid(c, r, "headers", "queryParams", "sourceLabels")
 	for i, match := range c.Spec.Analysis.Match {
 		for _, test := range router.ValueTests(match) {
-			if !test.Query && slices.Contains([]string{"uri", "scheme", "method", "authority"},
-				strings.ToLower(test.Name)) {
-				r.Refuse(c, "spec.analysis.match[%d]%s is a name that Istio ignores among headers: match on another", i,
-					test.Field())
+			if !test.Query && slices.Contains(pseudoHeaders, strings.ToLower(test.Name)) {
+				r.Refuse(c, "spec.analysis.match[%d]%s is a name that Istio ignores among headers: match on another",
+					i, test.Field())
 				valid = false
 			}
 		}

@@ -37,7 +37,7 @@ func (i withUserRoutes) Render(in router.Input) ([]*unstructured.Unstructured, e
 	if err := r.Err(); err != nil || policy == nil {
 		return nil, err
 	}
-	return []*unstructured.Unstructured{i.destinationRule(c, router.CanarySide, policy)}, nil
+	return []*unstructured.Unstructured{i.destinationRule(c.Namespace, router.CanarySide.Service(c), policy)}, nil
 }
 
 func (i withUserRoutes) Check(c *v1beta1.Canary) []router.Unsupported {
@@ -62,9 +62,9 @@ func (dialect) Layout() (lists []string, backends string) {
 	return []string{"http", "tcp", "tls"}, "route"
 }
 
-func (dialect) Service(backend jsonObject, namespace string) (name string, port int64) {
+func (dialect) Service(backend map[string]any, namespace string) (name string, port int64) {
 	port, _, _ = unstructured.NestedInt64(backend, "destination", "port", "number")
-	return localService(userroute.TextAt(backend, "destination", "host"), namespace), port
+	return localService(router.TextAt(backend, "destination", "host"), namespace), port
 }
 
 // localService returns the Service of a namespace that a host names. Istio completes only a name with no dot.
@@ -75,7 +75,7 @@ func localService(host, namespace string) string {
 	return ""
 }
 
-func (dialect) Weight(backend jsonObject, alone bool) int64 {
+func (dialect) Weight(backend map[string]any, alone bool) int64 {
 	if alone {
 		return 100
 	}
@@ -84,16 +84,16 @@ func (dialect) Weight(backend jsonObject, alone bool) int64 {
 }
 
 // Rename drops the subset, which only the first host's DestinationRule defines.
-func (dialect) Rename(backend jsonObject, service string) {
+func (dialect) Rename(backend map[string]any, service string) {
 	destination := fields.Map(backend, "destination")
-	if _, domain, full := strings.Cut(userroute.TextAt(destination, "host"), "."); full {
+	if _, domain, full := strings.Cut(router.TextAt(destination, "host"), "."); full {
 		service += "." + domain
 	}
 	destination["host"] = service
 	delete(destination, "subset")
 }
 
-func (dialect) SetCookie(backend jsonObject, value string) error {
+func (dialect) SetCookie(backend map[string]any, value string) error {
 	if router.HasHeader(fields.Map(backend, "headers", "response", "add"), router.SetCookieHeader) {
 		return errors.New("its destination adds a Set-Cookie header already: move that to the rule, " +
 			"or remove sessionAffinity")
@@ -102,20 +102,20 @@ func (dialect) SetCookie(backend jsonObject, value string) error {
 	return nil
 }
 
-func (dialect) Mirror(rule, backend jsonObject, percent int32) error {
+func (dialect) Mirror(rule, backend map[string]any, percent int32) error {
 	for key := range rule {
 		if strings.HasPrefix(key, "mirror") {
 			return fmt.Errorf("it sets %s already: remove that, or spec.analysis.mirror", key)
 		}
 	}
 	if rule["mirror"] = backend["destination"]; percent > 0 {
-		rule["mirrorPercentage"] = jsonObject{"value": int64(percent)}
+		rule["mirrorPercentage"] = map[string]any{"value": int64(percent)}
 	}
 	return nil
 }
 
-func (dialect) Unmirror(rule jsonObject, service, namespace string) {
-	if localService(userroute.TextAt(rule, "mirror", "host"), namespace) == service {
+func (dialect) Unmirror(rule map[string]any, service, namespace string) {
+	if localService(router.TextAt(rule, "mirror", "host"), namespace) == service {
 		delete(rule, "mirror")
 		delete(rule, "mirrorPercentage")
 	}
@@ -123,9 +123,9 @@ func (dialect) Unmirror(rule jsonObject, service, namespace string) {
 
 // Twins needs no look at the rivals: Istio takes the first rule that matches, and a twin is right before its rule.
 func (dialect) Twins(
-	_ *unstructured.Unstructured, rule jsonObject, _ []jsonObject, entries []v1beta1.AnalysisMatch,
-) ([]jsonObject, error) {
-	var narrowed []jsonObject
+	_ string, rule map[string]any, _ []map[string]any, entries []v1beta1.AnalysisMatch,
+) ([]map[string]any, error) {
+	var narrowed []map[string]any
 	for _, entry := range entries {
 		added := fields.Encode(new(routeMatch(entry)))
 		for _, match := range userroute.MatchesOf(rule, "match") {
@@ -139,14 +139,14 @@ func (dialect) Twins(
 		}
 	}
 	twin := runtime.DeepCopyJSON(rule)
-	twin["match"] = userroute.AsList(narrowed)
-	return []jsonObject{twin}, nil
+	twin["match"] = router.AsList(narrowed)
+	return []map[string]any{twin}, nil
 }
 
 // addTests adds to the tests that a match has, by name, under a key.
-func addTests(match jsonObject, key string, added jsonObject) error {
+func addTests(match map[string]any, key string, added map[string]any) error {
 	if match[key] == nil {
-		match[key] = jsonObject{}
+		match[key] = map[string]any{}
 	}
 	tests := fields.Map(match, key)
 	for _, name := range slices.Sorted(maps.Keys(added)) {
@@ -158,7 +158,4 @@ func addTests(match jsonObject, key string, added jsonObject) error {
 	return nil
 }
 
-func (dialect) Fits([]jsonObject) error { return nil }
-
-// jsonObject is a part of a user's route, as JSON decoding gives it.
-type jsonObject = map[string]any
+func (dialect) Fits([]map[string]any) error { return nil }

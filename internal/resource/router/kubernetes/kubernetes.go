@@ -52,7 +52,7 @@ func (Replicas) Series(c *v1beta1.Canary) (promql.Series, bool) {
 	if c.Spec.Service == nil {
 		return promql.Series{}, false
 	}
-	return router.SeriesOf(router.PodMeters, c, router.AppAdvice)
+	return Router{}.Series(c)
 }
 
 // InPlace stands for a target whose own pods are updated, so it is not in the registry. A weight
@@ -81,21 +81,17 @@ func (p InPlace) Check(c *v1beta1.Canary) []router.Unsupported {
 	r.References(c)
 	r.Analysis(c, p.Features())
 	spec, scaler := c.Spec, c.Spec.AutoscalerRef
-	for _, field := range []struct {
-		path string
-		set  bool
-	}{
-		{"spec.service.apex", spec.Service != nil && !isEmptyMetadata(spec.Service.Apex)},
-		{"spec.drainSeconds", spec.DrainSeconds != nil},
-		{"spec.analysis.stepWeightPromotion", spec.Analysis.StepWeightPromotion > 0},
-		{"spec.analysis.primaryReadyThreshold", c.PrimaryReadyThreshold() < 100},
-		{"spec.autoscalerRef.primaryScalerQueries", scaler != nil && len(scaler.PrimaryScalerQueries) > 0},
-		{"spec.autoscalerRef.primaryScalerReplicas", scaler != nil && scaler.PrimaryScalerReplicas != nil},
-	} {
-		if field.set {
-			r.Note("%s has no effect on a %s, which is released in place: remove it", field.path, spec.TargetRef.Kind)
+	note := func(set bool, field string) {
+		if set {
+			r.Note("spec.%s has no effect on a %s, which is released in place: remove it", field, spec.TargetRef.Kind)
 		}
 	}
+	note(spec.Service != nil && !isEmptyMetadata(spec.Service.Apex), "service.apex")
+	note(spec.DrainSeconds != nil, "drainSeconds")
+	note(spec.Analysis.StepWeightPromotion > 0, "analysis.stepWeightPromotion")
+	note(c.PrimaryReadyThreshold() < 100, "analysis.primaryReadyThreshold")
+	note(scaler != nil && len(scaler.PrimaryScalerQueries) > 0, "autoscalerRef.primaryScalerQueries")
+	note(scaler != nil && scaler.PrimaryScalerReplicas != nil, "autoscalerRef.primaryScalerReplicas")
 	return r.Found
 }
 
@@ -105,12 +101,6 @@ func isEmptyMetadata(m *v1beta1.CustomMetadata) bool {
 
 // Series reads the series that the updated pods export.
 func (p InPlace) Series(c *v1beta1.Canary) (promql.Series, bool) {
-	return router.SeriesOf(p.meters, c, router.AppAdvice)
-}
-
-func (p InPlace) meters(c *v1beta1.Canary, s router.Side) []promql.Meter {
-	if s == router.PrimarySide {
-		return router.AppMeters(c, p.Stable)
-	}
-	return router.AppMeters(c, p.Updated)
+	canary, primary := router.AppMeters(c, p.Updated), router.AppMeters(c, p.Stable)
+	return promql.Series{Canary: canary, Primary: primary, Advice: router.AppAdvice}, true
 }

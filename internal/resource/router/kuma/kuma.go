@@ -22,7 +22,8 @@ const (
 	// Provider is a value of spec.provider.
 	Provider = "kuma"
 	// meshKey names the mesh: as an annotation of a Canary, and as a label of a policy.
-	meshKey = "kuma.io/mesh"
+	meshKey    = "kuma.io/mesh"
+	serviceTag = "kuma.io/service"
 )
 
 var trafficRouteKind = router.Kind{
@@ -35,27 +36,6 @@ var trafficRouteKind = router.Kind{
 // TrafficRoute makes a TrafficRoute, the older of Kuma's two policies.
 type TrafficRoute struct{ router.NoStatus }
 
-type trafficRouteSpec struct {
-	Sources      []selector `json:"sources"`
-	Destinations []selector `json:"destinations"`
-	Conf         struct {
-		Split []split `json:"split"`
-	} `json:"conf"`
-}
-
-type selector struct {
-	Match serviceTags `json:"match"`
-}
-
-type serviceTags struct {
-	Service string `json:"kuma.io/service"`
-}
-
-type split struct {
-	Weight      int32       `json:"weight"`
-	Destination serviceTags `json:"destination"`
-}
-
 func (TrafficRoute) Kinds() []router.Kind { return []router.Kind{trafficRouteKind} }
 
 func (TrafficRoute) Features() router.Features { return router.Features{Splits: true} }
@@ -65,14 +45,18 @@ func (TrafficRoute) Render(in router.Input) ([]*unstructured.Unstructured, error
 	if c.Spec.Service == nil {
 		return nil, router.ErrNoService
 	}
-	tags := func(service string) serviceTags {
-		return serviceTags{fmt.Sprintf("%s%d", tagPrefix(c, service), c.Spec.Service.Port)}
+	tags := func(service string) map[string]any {
+		return map[string]any{serviceTag: fmt.Sprintf("%s%d", tagPrefix(c, service), c.Spec.Service.Port)}
 	}
-	spec := trafficRouteSpec{Sources: []selector{{serviceTags{"*"}}}, Destinations: []selector{{tags(c.ServiceName())}}}
+	var split []any
 	for _, b := range router.Backends(c, in.Traffic.CanaryWeight) {
-		spec.Conf.Split = append(spec.Conf.Split, split{Weight: b.Weight, Destination: tags(b.Service)})
+		split = append(split, map[string]any{"weight": b.Weight, "destination": tags(b.Service)})
 	}
-	route := router.ApexObject(in, trafficRouteKind, spec)
+	route := router.ApexObject(in, trafficRouteKind, map[string]any{
+		"sources":      []any{map[string]any{"match": map[string]any{serviceTag: "*"}}},
+		"destinations": []any{map[string]any{"match": tags(c.ServiceName())}},
+		"conf":         map[string]any{"split": split},
+	})
 	route.SetNamespace("")
 	route.SetName(trafficRouteName(in))
 	route.Object["mesh"] = meshOf(c)
@@ -91,10 +75,11 @@ func trafficRouteName(in router.Input) string {
 	if err != nil {
 		return name
 	}
-	var spec trafficRouteSpec
-	isAnothers := func(s selector) bool { return !strings.HasPrefix(s.Match.Service, tagPrefix(c, name)) }
-	if fields.Decode(live, &spec, "spec") == nil && len(spec.Destinations) > 0 &&
-		!slices.ContainsFunc(spec.Destinations, isAnothers) {
+	destinations := fields.Items(fields.Map(live.Object, "spec"), "destinations")
+	isAnothers := func(destination map[string]any) bool {
+		return !strings.HasPrefix(router.TextAt(destination, "match", serviceTag), tagPrefix(c, name))
+	}
+	if len(destinations) > 0 && !slices.ContainsFunc(destinations, isAnothers) {
 		return name
 	}
 	return qualified
@@ -139,44 +124,6 @@ var meshHTTPRouteKind = router.NewKind("kuma.io", "v1alpha1", "MeshHTTPRoute", "
 // do, since only then does Kuma 2 apply the route to callers in other namespaces.
 type MeshHTTPRoute struct{ router.NoStatus }
 
-type httpRouteSpec struct {
-	TargetRef targetRef `json:"targetRef"`
-	To        []routeTo `json:"to"`
-}
-
-type routeTo struct {
-	TargetRef targetRef   `json:"targetRef"`
-	Rules     []routeRule `json:"rules"`
-}
-
-type targetRef struct {
-	Kind        string `json:"kind"`
-	Name        string `json:"name,omitempty"`
-	Namespace   string `json:"namespace,omitempty"`
-	SectionName string `json:"sectionName,omitempty"`
-	Port        int32  `json:"port,omitempty"`
-	Weight      *int32 `json:"weight,omitempty"`
-}
-
-type routeRule struct {
-	Matches []ruleMatch `json:"matches"`
-	Default struct {
-		BackendRefs []targetRef `json:"backendRefs"`
-	} `json:"default"`
-}
-
-type ruleMatch struct {
-	Path        valueMatch   `json:"path"`
-	Headers     []valueMatch `json:"headers,omitempty"`
-	QueryParams []valueMatch `json:"queryParams,omitempty"`
-}
-
-type valueMatch struct {
-	Type  string `json:"type"`
-	Name  string `json:"name,omitempty"`
-	Value string `json:"value"`
-}
-
 func (MeshHTTPRoute) Kinds() []router.Kind { return []router.Kind{meshHTTPRouteKind} }
 
 func (MeshHTTPRoute) Features() router.Features { return router.Features{Splits: true, Matches: true} }
@@ -186,41 +133,41 @@ func (MeshHTTPRoute) Render(in router.Input) ([]*unstructured.Unstructured, erro
 	if c.Spec.Service == nil {
 		return nil, router.ErrNoService
 	}
-	to := routeTo{TargetRef: targetRef{
-		Kind: "MeshService", Name: c.ServiceName(), Namespace: c.Namespace,
-		SectionName: cmp.Or(c.Spec.Service.PortName, "http"),
-	}}
+	var rules []any
 	if audience := envoy.Audience(c, &router.Report{}); len(audience) > 0 {
-		to.Rules = append(to.Rules, ruleFor(c, audience, in.Traffic.CanaryWeight))
+		rules = append(rules, ruleFor(c, audience, in.Traffic.CanaryWeight))
 	}
-	to.Rules = append(to.Rules, ruleFor(c, []router.Conditions{{}}, envoy.OthersWeight(in)))
-	route := router.ApexObject(in, meshHTTPRouteKind,
-		httpRouteSpec{TargetRef: targetRef{Kind: "Mesh"}, To: []routeTo{to}})
-	route.SetLabels(fields.Merge(route.GetLabels(), map[string]string{meshKey: meshOf(c)}))
+	rules = append(rules, ruleFor(c, []router.Conditions{{}}, envoy.OthersWeight(in)))
+	apex := map[string]any{
+		"kind": "MeshService", "name": c.ServiceName(), "namespace": c.Namespace,
+		"sectionName": cmp.Or(c.Spec.Service.PortName, "http"),
+	}
+	route := router.ApexObject(in, meshHTTPRouteKind, map[string]any{
+		"targetRef": map[string]any{"kind": "Mesh"}, "to": []any{map[string]any{"targetRef": apex, "rules": rules}},
+	})
+	fields.Set(route.Object, meshOf(c), "metadata", "labels", meshKey)
 	return []*unstructured.Unstructured{route}, nil
 }
 
 // ruleFor gives every match the same path, so that Kuma ranks them by their other conditions.
-func ruleFor(c *v1beta1.Canary, audience []router.Conditions, canaryWeight int32) (rule routeRule) {
+func ruleFor(c *v1beta1.Canary, audience []router.Conditions, canaryWeight int32) map[string]any {
+	var matches, sides []any
 	for _, entry := range audience {
-		match := ruleMatch{Path: valueMatch{Type: "PathPrefix", Value: "/"}}
-		for _, test := range entry.Headers {
-			name := strings.ToLower(test.Name) // the CRD refuses capitals
-			match.Headers = append(match.Headers, valueMatch{test.Type(), name, test.Value})
+		for i, test := range entry.Headers {
+			entry.Headers[i].Name = strings.ToLower(test.Name) // the CRD refuses capitals
 		}
-		for _, test := range entry.QueryParams {
-			match.QueryParams = append(match.QueryParams, valueMatch{test.Type(), test.Name, test.Value})
-		}
-		rule.Matches = append(rule.Matches, match)
+		match := entry.Encode("headers", "queryParams", router.Condition.Encode)
+		match["path"] = map[string]any{"type": "PathPrefix", "value": "/"}
+		matches = append(matches, match)
 	}
 	for _, b := range router.Backends(c, canaryWeight) {
-		rule.Default.BackendRefs = append(rule.Default.BackendRefs,
-			targetRef{
-				Kind: "MeshService", Name: b.Service, Namespace: c.Namespace, Port: c.Spec.Service.Port,
-				Weight: &b.Weight,
-			})
+		side := map[string]any{"kind": "MeshService", "name": b.Service, "namespace": c.Namespace, "weight": b.Weight}
+		if port := c.Spec.Service.Port; port != 0 {
+			side["port"] = int64(port)
+		}
+		sides = append(sides, side)
 	}
-	return rule
+	return map[string]any{"matches": matches, "default": map[string]any{"backendRefs": sides}}
 }
 
 func (k MeshHTTPRoute) Check(c *v1beta1.Canary) []router.Unsupported {

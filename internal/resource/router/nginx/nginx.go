@@ -4,9 +4,7 @@ package nginx
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,19 +66,19 @@ func (Router) Render(in router.Input) (objects []*unstructured.Unstructured, err
 // first, as it does once the user's Ingress has been made anew and is the younger of the two.
 func keepOnly(ingress *unstructured.Unstructured, service string) {
 	spec := fields.Map(ingress.Object, "spec")
-	if userroute.TextAt(spec, "defaultBackend", "service", "name") != service {
+	if router.TextAt(spec, "defaultBackend", "service", "name") != service {
 		delete(spec, "defaultBackend")
 	}
-	var rules []jsonObject
+	var rules []map[string]any
 	for _, rule := range fields.Items(spec, "rules") {
 		http := fields.Map(rule, "http")
 		paths := slices.DeleteFunc(fields.Items(http, "paths"),
-			func(path jsonObject) bool { return userroute.TextAt(path, "backend", "service", "name") != service })
+			func(path map[string]any) bool { return router.TextAt(path, "backend", "service", "name") != service })
 		if len(paths) > 0 {
-			http["paths"], rules = userroute.AsList(paths), append(rules, rule)
+			http["paths"], rules = router.AsList(paths), append(rules, rule)
 		}
 	}
-	if spec["rules"] = userroute.AsList(rules); len(rules) == 0 {
+	if spec["rules"] = router.AsList(rules); len(rules) == 0 {
 		delete(spec, "rules")
 	}
 }
@@ -112,9 +110,9 @@ func ingressesOf(in router.Input) ([]*unstructured.Unstructured, error) {
 }
 
 // ingressBackends returns the Service backends of an Ingress, themselves and not copies.
-func ingressBackends(ingress *unstructured.Unstructured) []jsonObject {
+func ingressBackends(ingress *unstructured.Unstructured) []map[string]any {
 	spec := fields.Map(ingress.Object, "spec")
-	all := []jsonObject{fields.Map(spec, "defaultBackend", "service")}
+	all := []map[string]any{fields.Map(spec, "defaultBackend", "service")}
 	for _, rule := range fields.Items(spec, "rules") {
 		for _, path := range fields.Items(fields.Map(rule, "http"), "paths") {
 			all = append(all, fields.Map(path, "backend", "service"))
@@ -124,10 +122,10 @@ func ingressBackends(ingress *unstructured.Unstructured) []jsonObject {
 }
 
 // appBackends returns those that lead to the app, and the ports of those that the canary cannot stand in for.
-func appBackends(c *v1beta1.Canary, ingress *unstructured.Unstructured) (found []jsonObject, lacking []string) {
+func appBackends(c *v1beta1.Canary, ingress *unstructured.Unstructured) (found []map[string]any, lacking []string) {
 	for _, backend := range ingressBackends(ingress) {
 		number, _, _ := unstructured.NestedInt64(backend, "port", "number")
-		switch name := userroute.TextAt(backend, "port", "name"); {
+		switch name := router.TextAt(backend, "port", "name"); {
 		case backend["name"] != c.ServiceName() && backend["name"] != userroute.StableService(c):
 		case userroute.SidesHavePort(c, number, name):
 			found = append(found, backend)
@@ -143,7 +141,7 @@ func appBackends(c *v1beta1.Canary, ingress *unstructured.Unstructured) (found [
 func canaryAnnotations(c *v1beta1.Canary, canaryWeight int32) map[string]string {
 	annotations := map[string]string{"canary": "true", "canary-weight": "0"}
 	if len(c.Spec.Analysis.Match) == 0 {
-		annotations["canary-weight"] = strconv.Itoa(int(router.Backends(c, canaryWeight)[1].Weight))
+		annotations["canary-weight"] = strconv.FormatInt(router.Backends(c, canaryWeight)[1].Weight, 10)
 	} else if canaryWeight > 0 {
 		maps.Copy(annotations, matchAnnotations(c, &router.Report{}))
 	}
@@ -156,11 +154,9 @@ func (n Router) Check(c *v1beta1.Canary) []router.Unsupported {
 		return r.Found
 	}
 	if len(ingressNames(c)) == 0 {
-		r.Block(errNoIngress)
+		r.BlockOn(errNoIngress)
 	}
-	if err := userroute.CheckKinds(c, Provider, n.Kinds()); err != nil {
-		r.Block(err)
-	}
+	r.BlockOn(userroute.CheckKinds(c, Provider, router.IngressKind))
 	r.References(c, "ingressRef", "routeRefs")
 	if len(matchAnnotations(c, &r)) > 0 && c.Spec.Analysis.Iterations == 0 {
 		r.Note("spec.analysis.match cannot be weighted by provider nginx, so the canary gets every matching request " +
@@ -176,16 +172,16 @@ func (Router) Inspect(in router.Input) []router.Unsupported {
 	if err != nil { // Render says so
 		return nil
 	}
+	stable := userroute.StableService(in.Canary)
 	for _, ingress := range ingresses {
 		numberPorts(in, ingress)
 		backends, ports := appBackends(in.Canary, ingress)
-		if stable := userroute.StableService(in.Canary); slices.ContainsFunc(backends,
-			func(backend jsonObject) bool { return backend["name"] != stable }) {
+		if slices.ContainsFunc(backends, func(backend map[string]any) bool { return backend["name"] != stable }) {
 			r.Note("%s leads to Service %s and not to the primary, so a deploy reaches its users unjudged: "+
 				"make that backend %s", router.NameOf(ingress), in.Canary.ServiceName(), stable)
 		}
 		for _, port := range ports {
-			r.Note(userroute.MissingPort, router.NameOf(ingress), port, userroute.StableService(in.Canary))
+			r.Note(userroute.MissingPort, router.NameOf(ingress), port, stable)
 		}
 	}
 	return r.Found
@@ -195,99 +191,11 @@ func (Router) Inspect(in router.Input) []router.Unsupported {
 func numberPorts(in router.Input, ingress *unstructured.Unstructured) {
 	c := in.Canary
 	for _, backend := range ingressBackends(ingress) {
-		name := userroute.TextAt(backend, "port", "name")
+		name := router.TextAt(backend, "port", "name")
 		number := int64(in.Ports[name])
 		if backend["name"] == c.ServiceName() && name != "" && number > 0 && !userroute.SidesHavePort(c, 0, name) &&
 			userroute.SidesHavePort(c, number, name) {
-			backend["port"] = jsonObject{"number": number}
+			backend["port"] = map[string]any{"number": number}
 		}
 	}
-}
-
-// jsonObject is a part of a user's route, as JSON decoding gives it.
-type jsonObject = map[string]any
-
-// What ingress-nginx lets into an annotation, from its internal/ingress/annotations/parser.
-var (
-	allowedWord    = regexp.MustCompile(`^[-._~a-zA-Z0-9/:]+$`)
-	allowedPattern = regexp.MustCompile(`^[-._~a-zA-Z0-9/:^$\[\](){}*+?|&=\\]+$`)
-)
-
-// matchAnnotations translates analysis.match into annotations without their prefix, or refuses it and
-// returns none. NGINX tests one header and one cookie, and either is enough.
-func matchAnnotations(c *v1beta1.Canary, r *router.Report) map[string]string {
-	if !router.AudienceValid(c, r, "headers") {
-		return nil
-	}
-	annotations := map[string]string{}
-	var header []router.ValueTest
-	for i, match := range c.Spec.Analysis.Match {
-		tests := router.ValueTests(match)
-		test, remedy := tests[0], ""
-		// As in Flagger, this form names a cookie, whose value must be "always".
-		isCookie := test.Name == "cookie" && test.Exact != ""
-		switch {
-		case len(tests) > 1:
-			remedy = "NGINX takes a request that meets any one condition, so keep one, or give each an entry of its own"
-		case !allowedWord.MatchString(test.Name), isCookie && !allowedWord.MatchString(test.Exact):
-			remedy = "give only the name of a header or a cookie, in letters, digits and -._~"
-		case isCookie && annotations["canary-by-cookie"] != "", !isCookie && len(header) > 0 &&
-			!strings.EqualFold(header[0].Name, test.Name):
-			remedy = "NGINX tests one header and one cookie, so keep to those"
-		case isCookie:
-			annotations["canary-by-cookie"] = test.Exact
-		default:
-			header = append(header, test)
-		}
-		if remedy != "" {
-			r.Refuse(c, "spec.analysis.match[%d] cannot be expressed with provider nginx: %s", i, remedy)
-			return nil
-		}
-		if test.Regex != "" && !allowedPattern.MatchString(test.Regex) {
-			r.Note(`spec.analysis.match[%d]%s has a character that ingress-nginx refuses if it validates annotations: `+
-				`write each such as its code, like \x40 for @`, i, test.Field())
-		}
-	}
-	if len(header) > 0 {
-		key, value := headerAnnotation(header)
-		annotations["canary-by-header"], annotations[key] = header[0].Name, value
-	}
-	return annotations
-}
-
-// headerAnnotation returns the annotation that passes a value if any of the tests does. NGINX searches a value
-// for a pattern.
-func headerAnnotation(tests []router.ValueTest) (key, value string) {
-	if len(tests) == 1 && allowedWord.MatchString(tests[0].Exact) {
-		return "canary-by-header-value", tests[0].Exact
-	}
-	patterns := make([]string, len(tests))
-	for i, test := range tests {
-		switch {
-		case test.Exact != "":
-			patterns[i] = "^" + quoteLiteral(test.Exact) + "$"
-		case test.Prefix != "":
-			patterns[i] = "^" + quoteLiteral(test.Prefix)
-		case test.Suffix != "":
-			patterns[i] = quoteLiteral(test.Suffix) + "$"
-		case len(tests) > 1: // a flag inside it must not reach the others
-			patterns[i] = "(?:" + test.Regex + ")"
-		default:
-			patterns[i] = test.Regex
-		}
-	}
-	return "canary-by-header-pattern", strings.Join(patterns, "|")
-}
-
-// quoteLiteral returns a pattern for exactly this text, in the characters that an annotation may have.
-func quoteLiteral(text string) string {
-	var pattern strings.Builder
-	for i := range len(text) {
-		if char := text[i : i+1]; allowedWord.MatchString(char) {
-			pattern.WriteString(regexp.QuoteMeta(char))
-		} else {
-			fmt.Fprintf(&pattern, `\x%02x`, text[i])
-		}
-	}
-	return pattern.String()
 }

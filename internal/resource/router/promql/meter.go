@@ -83,11 +83,7 @@ type metric struct {
 }
 
 func (m metric) selectors(scopes []Labels) []string {
-	selectors := make([]string, len(scopes))
-	for i, scope := range scopes {
-		selectors[i] = m.name + slices.Concat(scope, m.only).String()
-	}
-	return selectors
+	return texts(scopes, func(scope Labels) string { return m.name + slices.Concat(scope, m.only).String() })
 }
 
 // Labels selects the series that pass all of its matchers.
@@ -108,12 +104,10 @@ func Match(label, pattern string) Matcher { return Matcher{label, "=~", pattern}
 // NotMatch is label!~"pattern", with a pattern as for Match.
 func NotMatch(label, pattern string) Matcher { return Matcher{label, "!~", pattern} }
 
+func (m Matcher) String() string { return m.label + m.op + strconv.Quote(m.value) }
+
 func (l Labels) String() string {
-	texts := make([]string, len(l))
-	for i, m := range l {
-		texts[i] = m.label + m.op + strconv.Quote(m.value)
-	}
-	return "{" + strings.Join(texts, ",") + "}"
+	return "{" + strings.Join(texts(l, Matcher.String), ",") + "}"
 }
 
 // Within narrows each scope by each of the parts.
@@ -131,12 +125,17 @@ func Failing(label, pattern string) []Labels { return []Labels{{Match(label, pat
 
 // AnyOf matches any of the names, each as spell writes it in a regular expression.
 func AnyOf(names []string, spell func(string) string) string {
-	spelled := make([]string, len(names))
-	for i, name := range names {
-		spelled[i] = spell(name)
-	}
+	spelled := texts(names, spell)
 	if len(spelled) == 1 {
 		return spelled[0]
 	}
 	return "(" + strings.Join(spelled, "|") + ")"
+}
+
+func texts[T any](items []T, text func(T) string) []string {
+	all := make([]string, len(items))
+	for i, item := range items {
+		all[i] = text(item)
+	}
+	return all
 }

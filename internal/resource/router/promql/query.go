@@ -122,14 +122,12 @@ func (r reading) covering(scopes []Labels) []Labels {
 }
 
 func (r reading) scrapeCounts() string {
-	counts := make([]string, len(r.Scrapes))
-	for i, selector := range r.Scrapes {
-		function := "count_over_time"
+	counts := texts(r.Scrapes, func(selector string) string {
 		if strings.HasPrefix(selector, "up{") { // it is 0 for a scrape that failed
-			function = "sum_over_time"
+			return "sum_over_time(" + selector + "[" + r.window + "])"
 		}
-		counts[i] = function + "(" + selector + "[" + r.window + "])"
-	}
+		return "count_over_time(" + selector + "[" + r.window + "])"
+	})
 	return grouped("min by (instance, job) (%s)", counts)
 }
 
@@ -159,11 +157,7 @@ func (r reading) duration() string {
 
 // union applies a format to each selector, and gives the series of them all.
 func union(format string, selectors []string) string {
-	texts := make([]string, len(selectors))
-	for i, selector := range selectors {
-		texts[i] = fmt.Sprintf(format, selector)
-	}
-	return strings.Join(texts, " or ")
+	return strings.Join(texts(selectors, func(s string) string { return fmt.Sprintf(format, s) }), " or ")
 }
 
 // grouped is a union that can be an operand.

@@ -78,9 +78,8 @@ func Lookup(provider string) (router.Router, error) {
 	}
 	supported := strings.Join(append(Providers(), router.KnativeProvider), ", ")
 	if strings.HasPrefix(provider, "appmesh") {
-		return nil,
-			fmt.Errorf("provider %q: App Mesh is not served, as AWS set its end of support for September 2026: "+
-				"use one of %s", provider, supported)
+		return nil, fmt.Errorf("provider %q: App Mesh is not served, as AWS set its end of support "+
+			"for September 2026: use one of %s", provider, supported)
 	}
 	return nil, fmt.Errorf("provider %q is unknown: use one of %s", provider, supported)
 }

@@ -27,9 +27,8 @@ const (
 )
 
 var (
-	errNoIngress = errors.New(
-		"spec.ingressRef is missing, and provider skipper needs it: name the Ingress that leads " +
-			"to the app")
+	errNoIngress = errors.New("spec.ingressRef is missing, and provider skipper needs it: " +
+		"name the Ingress that leads to the app")
 
 	// nonWord is what Skipper turns into underscores in the id of a route.
 	nonWord = regexp.MustCompile(`\W`)
@@ -65,7 +64,7 @@ func (Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 // splitPaths points each path of the app at the primary, and appends a twin for the canary.
 func splitPaths(c *v1beta1.Canary, ingress *unstructured.Unstructured) error {
 	serviceOf := func(path map[string]any) map[string]any { return fields.Map(path, "backend", "service") }
-	found := false
+	primary, canary, found := router.PrimarySide.Service(c), router.CanarySide.Service(c), false
 	for _, rule := range fields.Items(fields.Map(ingress.Object, "spec"), "rules") {
 		http := fields.Map(rule, "http")
 		paths := fields.Items(http, "paths")
@@ -74,15 +73,14 @@ func splitPaths(c *v1beta1.Canary, ingress *unstructured.Unstructured) error {
 		for _, path := range own {
 			shares := func(other map[string]any) bool {
 				name := serviceOf(other)["name"]
-				return other["path"] == path["path"] && name != c.ServiceName() && name != router.PrimarySide.Service(c)
+				return other["path"] == path["path"] && name != c.ServiceName() && name != primary
 			}
 			if slices.ContainsFunc(paths, shares) { // Skipper would weigh that backend against ours.
 				return fmt.Errorf("shares path %v between Service %s and another backend: remove the other",
 					path["path"], c.ServiceName())
 			}
 			twin := runtime.DeepCopyJSON(path)
-			serviceOf(path)["name"], serviceOf(twin)["name"] = router.PrimarySide.Service(c),
-				router.CanarySide.Service(c)
+			serviceOf(path)["name"], serviceOf(twin)["name"] = primary, canary
 			all, _ := http["paths"].([]any)
 			http["paths"], found = append(all, twin), true
 		}
@@ -122,7 +120,7 @@ func (s Router) Check(c *v1beta1.Canary) []router.Unsupported {
 	r := router.Report{Provider: Provider}
 	r.WholeService(c, "move it to your Ingress")
 	if c.Spec.Service != nil && c.Spec.IngressRef == nil {
-		r.Block(errNoIngress)
+		r.BlockOn(errNoIngress)
 	}
 	return r.Finish(c, s.Features(), "ingressRef")
 }

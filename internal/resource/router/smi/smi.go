@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/resource/router"
@@ -20,13 +19,11 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-const (
-	// LinkerdProvider and OSMProvider are values of spec.provider.
-	LinkerdProvider = "linkerd"
-	OSMProvider     = "osm"
-	// istioGatewaysAnnotation tells the SMI adapter for Istio where to attach the VirtualService that it makes.
-	istioGatewaysAnnotation = "VirtualService.v1alpha3.networking.istio.io/spec.gateways"
-)
+// These are values of spec.provider.
+const LinkerdProvider, OSMProvider = "linkerd", "osm"
+
+// istioGatewaysAnnotation tells the SMI adapter for Istio where to attach the VirtualService that it makes.
+const istioGatewaysAnnotation = "VirtualService.v1alpha3.networking.istio.io/spec.gateways"
 
 // Router makes a TrafficSplit of the Service Mesh Interface.
 type Router struct {
@@ -47,16 +44,6 @@ func New(version, mesh string) Router {
 	return Router{provider: strings.TrimSuffix("smi:"+version+":"+mesh, ":"), version: version, mesh: mesh}
 }
 
-type splitSpec struct {
-	Service  string         `json:"service"`
-	Backends []splitBackend `json:"backends"`
-}
-
-type splitBackend struct {
-	Service string             `json:"service"`
-	Weight  intstr.IntOrString `json:"weight"`
-}
-
 func (m Router) Kinds() []router.Kind {
 	return []router.Kind{router.NewKind("split.smi-spec.io", m.version, "TrafficSplit", "trafficsplits").AsOverlay()}
 }
@@ -69,22 +56,22 @@ func (m Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 	if service == nil {
 		return nil, router.ErrNoService
 	}
-	spec := splitSpec{Service: c.ServiceName()}
-	if len(service.Hosts) > 0 {
-		spec.Service = service.Hosts[0]
-	}
+	var sides []any
 	for _, b := range slices.Backward(router.Backends(c, in.Traffic.CanaryWeight)) {
-		weight := intstr.FromInt32(b.Weight)
+		side := map[string]any{"service": b.Service, "weight": b.Weight}
 		if m.version == "v1alpha1" { // a quantity
-			weight = intstr.FromString(strconv.Itoa(int(b.Weight)))
+			side["weight"] = strconv.FormatInt(b.Weight, 10)
 		}
-		spec.Backends = append(spec.Backends, splitBackend{Service: b.Service, Weight: weight})
+		sides = append(sides, side)
 	}
-	split := router.NewObject(m.Kinds()[0], c.Namespace, c.ServiceName(), fields.Encode(&spec))
+	spec := map[string]any{"service": c.ServiceName(), "backends": sides}
+	if len(service.Hosts) > 0 {
+		spec["service"] = service.Hosts[0]
+	}
+	split := router.NewObject(m.Kinds()[0], c.Namespace, c.ServiceName(), spec)
 	if m.mesh == "istio" && len(service.Gateways) > 0 {
 		gateways, _ := json.Marshal(service.Gateways) // strings cannot fail
-		split.SetAnnotations(fields.Merge(split.GetAnnotations(),
-			map[string]string{istioGatewaysAnnotation: string(gateways)}))
+		fields.Set(split.Object, string(gateways), "metadata", "annotations", istioGatewaysAnnotation)
 	}
 	return []*unstructured.Unstructured{split}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -32,19 +33,19 @@ type detour struct {
 	name, from string
 	port       int32
 	// options are the backends' other fields, such as scheme, which both sides get.
-	options jsonObject
+	options map[string]any
 }
 
 // detourFor returns the detour of a backend. It is false for one that is not the app's, or whose port the sides lack.
-func detourFor(in router.Input, backend jsonObject) (detour, bool) {
+func detourFor(in router.Input, backend map[string]any) (detour, bool) {
 	c := in.Canary
-	if backendName(backend, "Service", c.Namespace) != userroute.StableService(c) {
+	stable := userroute.StableService(c)
+	if backendName(backend, "Service", c.Namespace) != stable {
 		return detour{}, false
 	}
-	portName := userroute.TextAt(backend, "port")
+	portName := router.TextAt(backend, "port")
 	number, _ := backend["port"].(int64)
-	d := detour{name: c.ServiceName(), from: userroute.StableService(c), port: portNumber(in,
-		portName), options: optionsOf(backend)}
+	d := detour{name: c.ServiceName(), from: stable, port: portNumber(in, portName), options: optionsOf(backend)}
 	if portName == "" {
 		d.port = int32(number) //nolint:gosec // one that overflows is no port of the sides
 	}
@@ -59,25 +60,29 @@ func detourFor(in router.Input, backend jsonObject) (detour, bool) {
 }
 
 // backendName returns the name of a backend of a kind in a namespace, and "" for any other.
-func backendName(backend jsonObject, kind, namespace string) string {
-	if cmp.Or(userroute.TextAt(backend, "kind"), "Service") != kind ||
-		cmp.Or(userroute.TextAt(backend, "namespace"), namespace) != namespace {
+func backendName(backend map[string]any, kind, namespace string) string {
+	if cmp.Or(router.TextAt(backend, "kind"), "Service") != kind ||
+		cmp.Or(router.TextAt(backend, "namespace"), namespace) != namespace {
 		return ""
 	}
-	return userroute.TextAt(backend, "name")
+	return router.TextAt(backend, "name")
 }
 
-func optionsOf(backend jsonObject) jsonObject {
-	options := runtime.DeepCopyJSON(userroute.Without(backend, "kind", "name", "namespace", "port", "weight"))
+func optionsOf(backend map[string]any) map[string]any {
+	options := runtime.DeepCopyJSON(router.Without(backend, "kind", "name", "namespace", "port", "weight"))
 	if options["passHostHeader"] == true { // the default, which platforms like to spell out
 		delete(options, "passHostHeader")
 	}
 	return options
 }
 
+func rulesOf(route *unstructured.Unstructured) []map[string]any {
+	return fields.Items(fields.Map(route.Object, "spec"), "routes")
+}
+
 // routeBackends returns those of all of a route's rules, themselves and not copies.
-func routeBackends(route *unstructured.Unstructured) (backends []jsonObject) {
-	for _, rule := range fields.Items(fields.Map(route.Object, "spec"), "routes") {
+func routeBackends(route *unstructured.Unstructured) (backends []map[string]any) {
+	for _, rule := range rulesOf(route) {
 		backends = append(backends, fields.Items(rule, "services")...)
 	}
 	return backends
@@ -108,21 +113,19 @@ func detoursOf(in router.Input) (detours []detour, err error) {
 }
 
 // split returns the spec of the detour's TraefikService.
-func (d detour) split(c *v1beta1.Canary, traffic router.Traffic) jsonObject {
-	spec := fields.Encode(new(splitSpec(c, traffic)))
+func (d detour) split(c *v1beta1.Canary, traffic router.Traffic) map[string]any {
+	spec := splitSpec(c, traffic)
 	for _, side := range serviceBackends(spec) {
 		side["port"] = int64(d.port)
-		for key, value := range runtime.DeepCopyJSON(d.options) {
-			side[key] = value
-		}
+		maps.Copy(side, runtime.DeepCopyJSON(d.options))
 	}
 	return spec
 }
 
 // serviceBackends returns the backends in a TraefikService's spec, themselves and not copies.
-func serviceBackends(spec jsonObject) []jsonObject {
+func serviceBackends(spec map[string]any) []map[string]any {
 	if mirroring := fields.Map(spec, "mirroring"); mirroring != nil {
-		return append([]jsonObject{mirroring}, fields.Items(mirroring, "mirrors")...)
+		return append([]map[string]any{mirroring}, fields.Items(mirroring, "mirrors")...)
 	}
 	return fields.Items(fields.Map(spec, "weighted"), "services")
 }
@@ -160,7 +163,7 @@ func redirect(in router.Input, route *unstructured.Unstructured, take func(detou
 	were = map[string]redirected{}
 	for _, backend := range routeBackends(route) {
 		if d, ok := detourFor(in, backend); ok && take(d) {
-			were[d.name] = redirected{Name: d.from, Kind: userroute.TextAt(backend, "kind")}
+			were[d.name] = redirected{Name: d.from, Kind: router.TextAt(backend, "kind")}
 			backend["kind"], backend["name"] = serviceKind.Kind, d.name
 		}
 	}
@@ -208,11 +211,7 @@ func portNumber(in router.Input, name string) int32 {
 	if number, ok := in.Ports[name]; ok {
 		return number
 	}
-	service := in.Canary.Spec.Service
-	if name == cmp.Or(service.PortName, "http") {
-		return service.Port
-	}
-	for _, port := range service.AdditionalPorts {
+	for _, port := range userroute.DeclaredPorts(in.Canary.Spec.Service) {
 		if port.Name == name {
 			return port.Port
 		}

@@ -3,7 +3,6 @@ package traefik
 
 import (
 	"cmp"
-	"errors"
 	"regexp"
 	"strings"
 	"time"
@@ -23,29 +22,6 @@ var serviceKind = router.NewKind("traefik.io", "v1alpha1", "TraefikService", "tr
 // Router makes a weighted TraefikService, for the user's own IngressRoute to name.
 type Router struct{ router.NoStatus }
 
-type serviceSpec struct {
-	Weighted  *weightedSpec  `json:"weighted,omitempty"`
-	Mirroring *mirroringSpec `json:"mirroring,omitempty"`
-}
-
-type mirroringSpec struct {
-	backendRef `json:",inline"`
-	Mirrors    []backendRef `json:"mirrors"`
-}
-
-type weightedSpec struct {
-	Services []backendRef `json:"services"`
-}
-
-type backendRef struct {
-	Name      string `json:"name"`
-	Namespace string `json:"namespace"`
-	Port      int32  `json:"port"`
-	Weight    int32  `json:"weight,omitempty"`
-	// Percent is for a mirror.
-	Percent int32 `json:"percent,omitempty"`
-}
-
 func (Router) Kinds() []router.Kind { return []router.Kind{serviceKind} }
 
 func (Router) Features() router.Features { return router.Features{Splits: true, Mirrors: true} }
@@ -62,24 +38,22 @@ func (Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 // splitSpec leaves out a side with no traffic. Traefik drops the whole
 // TraefikService when any Service in it has no endpoints, even at weight 0,
 // so listing a parked canary or a broken primary would take the app down.
-func splitSpec(c *v1beta1.Canary, traffic router.Traffic) serviceSpec {
-	backend := func(service string) backendRef {
-		to := router.Destination(c, service)
-		return backendRef{Name: to.Name, Namespace: to.Namespace, Port: to.Port}
+func splitSpec(c *v1beta1.Canary, traffic router.Traffic) map[string]any {
+	backend := func(s router.Side, key string, value any) map[string]any {
+		to := router.Destination(c, s.Service(c))
+		return map[string]any{"name": to.Name, "namespace": to.Namespace, "port": int64(to.Port), key: value}
 	}
 	if traffic.Mirror && traffic.CanaryWeight <= 0 {
-		mirror := backend(router.CanarySide.Service(c))
-		mirror.Percent = cmp.Or(c.Spec.Analysis.MirrorWeight, 100)
-		return serviceSpec{Mirroring: &mirroringSpec{backend(router.PrimarySide.Service(c)), []backendRef{mirror}}}
+		mirror := backend(router.CanarySide, "percent", int64(cmp.Or(c.Spec.Analysis.MirrorWeight, 100)))
+		return map[string]any{"mirroring": backend(router.PrimarySide, "mirrors", []any{mirror})}
 	}
-	var weighted weightedSpec
+	var sides []any
 	for _, b := range router.Backends(c, traffic.CanaryWeight) {
-		if side := backend(b.Service); b.Weight > 0 {
-			side.Weight = b.Weight
-			weighted.Services = append(weighted.Services, side)
+		if b.Weight > 0 {
+			sides = append(sides, backend(b.Side, "weight", b.Weight))
 		}
 	}
-	return serviceSpec{Weighted: &weighted}
+	return map[string]any{"weighted": map[string]any{"services": sides}}
 }
 
 func (t Router) Check(c *v1beta1.Canary) []router.Unsupported {
@@ -98,7 +72,7 @@ func newReport(c *v1beta1.Canary, handled ...string) router.Report {
 	r := router.Report{Provider: Provider}
 	r.Service(c, append(handled, "match")...)
 	if c.Spec.Service != nil && len(c.Spec.Service.Match) > 0 {
-		r.Block(errors.New("spec.service.match cannot be expressed in a TraefikService: move it to your IngressRoute"))
+		r.Block("spec.service.match cannot be expressed in a TraefikService: move it to your IngressRoute")
 	}
 	return r
 }

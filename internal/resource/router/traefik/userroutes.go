@@ -59,26 +59,27 @@ func (t withUserRoutes) Render(in router.Input) ([]*unstructured.Unstructured, e
 	if err != nil {
 		return nil, err
 	}
+	add := func(d detour, suffix string, traffic router.Traffic) {
+		objects = append(objects, router.NewObject(serviceKind, c.Namespace, d.name+suffix, d.split(c, traffic)))
+	}
 	main := detour{name: c.ServiceName(), port: c.Spec.Service.Port}
 	for _, d := range detours {
 		if d.name == main.name {
 			main = d
 			continue
 		}
-		objects = append(objects, router.NewObject(serviceKind, c.Namespace, d.name, d.split(c, in.Traffic)),
-			router.NewObject(serviceKind, c.Namespace, d.name+matchSuffix, d.split(c, selected)))
+		add(d, "", in.Traffic)
+		add(d, matchSuffix, selected)
 	}
 	objects[0].Object["spec"] = main.split(c, in.Traffic)
-	return append(objects, router.NewObject(serviceKind, c.Namespace, main.name+matchSuffix, main.split(c, selected))),
-		nil
+	add(main, matchSuffix, selected)
+	return objects, nil
 }
 
 func (t withUserRoutes) Check(c *v1beta1.Canary) []router.Unsupported {
 	r := newReport(c)
 	r.References(c, "routeRefs")
-	if err := userroute.CheckKinds(c, Provider, []router.Kind{ingressRouteKind}); err != nil {
-		r.Block(err)
-	}
+	r.BlockOn(userroute.CheckKinds(c, Provider, ingressRouteKind))
 	matchRule(c, &r)
 	r.Analysis(c, t.Features())
 	return r.Found
@@ -86,19 +87,18 @@ func (t withUserRoutes) Check(c *v1beta1.Canary) []router.Unsupported {
 
 func (withUserRoutes) Inspect(in router.Input) []router.Unsupported {
 	var r router.Report
+	c, stable := in.Canary, userroute.StableService(in.Canary)
 	routes, _ := userroute.Named(in, Provider, ingressRouteKind) // Edit says why there are none
 	for _, route := range routes {
 		route = asRedirected(in, route)
 		for _, backend := range routeBackends(route) {
-			if stable := userroute.StableService(in.Canary); backendName(backend, "Service",
-				in.Canary.Namespace) == stable {
+			if backendName(backend, "Service", c.Namespace) == stable {
 				r.Note(userroute.MissingPort, router.NameOf(route), backend["port"], stable)
 			}
 		}
-		for i, rule := range fields.Items(fields.Map(route.Object, "spec"), "routes") {
-			if why := whyNoTwin(in.Canary, rule); why != "" && len(in.Canary.Spec.Analysis.Match) > 0 {
-				r.Refuse(in.Canary, "%s: spec.routes[%d] cannot carry spec.analysis.match: %s",
-					router.NameOf(route), i, why)
+		for i, rule := range rulesOf(route) {
+			if why := whyNoTwin(c, rule); why != "" && len(c.Spec.Analysis.Match) > 0 {
+				r.Refuse(c, "%s: spec.routes[%d] cannot carry spec.analysis.match: %s", router.NameOf(route), i, why)
 			}
 		}
 	}
@@ -106,21 +106,21 @@ func (withUserRoutes) Inspect(in router.Input) []router.Unsupported {
 }
 
 // whyNoTwin says why a rule for the app can have no twin.
-func whyNoTwin(c *v1beta1.Canary, rule jsonObject) string {
+func whyNoTwin(c *v1beta1.Canary, rule map[string]any) string {
 	switch {
 	case !leadsToApp(c, rule):
 		return ""
 	case len(fields.Items(rule, "services")) > 1:
 		return userroute.ErrSharedRule.Error()
-	case userroute.TextAt(rule, "syntax") == "v2":
+	case router.TextAt(rule, "syntax") == "v2":
 		return "it has syntax v2: write it for Traefik 3"
 	default:
 		return ""
 	}
 }
 
-func leadsToApp(c *v1beta1.Canary, rule jsonObject) bool {
-	return slices.ContainsFunc(fields.Items(rule, "services"), func(service jsonObject) bool {
+func leadsToApp(c *v1beta1.Canary, rule map[string]any) bool {
+	return slices.ContainsFunc(fields.Items(rule, "services"), func(service map[string]any) bool {
 		return isOurTraefikService(c, backendName(service, serviceKind.Kind, c.Namespace))
 	})
 }
@@ -133,19 +133,17 @@ func (withUserRoutes) Edit(in router.Input) (edits []router.Edit, err error) {
 	}
 	audience := matchRule(c, &router.Report{})
 	for _, route := range routes {
-		edit, spec := router.Edit{Object: route}, fields.Map(route.Object, "spec")
-		rules := fields.Items(fields.Map(asRedirected(in, route).Object, "spec"), "routes")
-		if !slices.ContainsFunc(rules, func(rule jsonObject) bool { return leadsToApp(c, rule) }) {
+		edit, rules := router.Edit{Object: route}, rulesOf(asRedirected(in, route))
+		if !slices.ContainsFunc(rules, func(rule map[string]any) bool { return leadsToApp(c, rule) }) {
 			return nil, userroute.NoBackendError(route, fmt.Sprintf("TraefikService %s, or Service %s", c.ServiceName(),
 				userroute.StableService(c)))
 		}
 		record := undo{Redirected: redirect(in, route, func(d detour) bool { return d.exists(in) })}
-		if rules = fields.Items(spec, "routes"); audience != "" && (in.Traffic.CanaryWeight > 0 || in.Traffic.Mirror) {
-			edited := slices.Clone(rules)
+		if rules = rulesOf(route); audience != "" && (in.Traffic.CanaryWeight > 0 || in.Traffic.Mirror) {
 			for _, twin := range twinsOf(c, rules, audience) {
-				edited, record.Added = append(edited, twin), append(record.Added, kube.Hash(twin))
+				rules, record.Added = append(rules, twin), append(record.Added, kube.Hash(twin))
 			}
-			spec["routes"] = userroute.AsList(edited)
+			fields.Map(route.Object, "spec")["routes"] = router.AsList(rules)
 		}
 		if len(record.Added)+len(record.Redirected) > 0 {
 			edit.Undo = userroute.EncodeUndo(record)
@@ -156,7 +154,7 @@ func (withUserRoutes) Edit(in router.Input) (edits []router.Edit, err error) {
 }
 
 // twinsOf ranks each twin just above its rule. It leaves their requests to the rules that it thereby draws level with.
-func twinsOf(c *v1beta1.Canary, rules []jsonObject, audience string) (twins []jsonObject) {
+func twinsOf(c *v1beta1.Canary, rules []map[string]any, audience string) (twins []map[string]any) {
 	for _, rule := range rules {
 		if !leadsToApp(c, rule) || whyNoTwin(c, rule) != "" {
 			continue
@@ -165,25 +163,22 @@ func twinsOf(c *v1beta1.Canary, rules []jsonObject, audience string) (twins []js
 		match := fmt.Sprintf("(%s) && (%s)", rule["match"], audience)
 		for _, rival := range rules {
 			isTwin := slices.ContainsFunc(fields.Items(rival, "services"),
-				func(s jsonObject) bool { return strings.HasSuffix(userroute.TextAt(s, "name"), matchSuffix) })
+				func(s map[string]any) bool { return strings.HasSuffix(router.TextAt(s, "name"), matchSuffix) })
 			if priorityOf(rival) == priority && !isTwin {
 				match += fmt.Sprintf(" && !(%s)", rival["match"])
 			}
 		}
-		if priority == 0 { // which would mean its length
-			priority = 1
-		}
-		twin["match"], twin["priority"] = match, priority
+		twin["match"], twin["priority"] = match, cmp.Or(priority, 1) // 0 would mean its length
 		backend := fields.Items(twin, "services")[0]
-		backend["name"] = userroute.TextAt(backend, "name") + matchSuffix
+		backend["name"] = router.TextAt(backend, "name") + matchSuffix
 		twins = append(twins, twin)
 	}
 	return twins
 }
 
-func priorityOf(rule jsonObject) int64 {
+func priorityOf(rule map[string]any) int64 {
 	priority, _ := rule["priority"].(int64)
-	return cmp.Or(priority, int64(len(userroute.TextAt(rule, "match"))))
+	return cmp.Or(priority, int64(len(router.TextAt(rule, "match"))))
 }
 
 func (withUserRoutes) Restore(edited *unstructured.Unstructured, record json.RawMessage) {
@@ -223,6 +218,3 @@ func withoutInterceptor(c *v1beta1.Canary) *v1beta1.Canary {
 	service.InterceptorRef, direct.Spec.Service = nil, &service
 	return &direct
 }
-
-// jsonObject is a part of a user's route, as JSON decoding gives it.
-type jsonObject = map[string]any

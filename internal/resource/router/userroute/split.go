@@ -3,7 +3,6 @@ package userroute
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,32 +14,30 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// jsonObject is a part of a user's route. It is never decoded, so that what Haldane does not know survives.
-type jsonObject = map[string]any
-
 // Dialect is how a family of routes spells its rules. Each rule has a list of backends, with a weight in each.
+// A route is never decoded, so that what Haldane does not know survives.
 type Dialect interface {
 	// Layout names the fields of spec that list rules, and the field of a rule that lists backends.
 	// Only the rules of the first list see requests; the others see connections.
 	Layout() (lists []string, backends string)
 	// Service returns the Service in the route's namespace that a backend names, and its port if it gives one.
-	Service(backend jsonObject, namespace string) (name string, port int64)
+	Service(backend map[string]any, namespace string) (name string, port int64)
 	// Weight returns a backend's share, which alone says has no rival.
-	Weight(backend jsonObject, alone bool) int64
+	Weight(backend map[string]any, alone bool) int64
 	// Rename points a backend at another Service.
-	Rename(backend jsonObject, service string)
+	Rename(backend map[string]any, service string)
 	// SetCookie makes a backend's replies carry a Set-Cookie header.
-	SetCookie(backend jsonObject, value string) error
-	// Mirror makes a rule copy requests to a backend, and unmirror undoes that.
-	Mirror(rule, backend jsonObject, percent int32) error
-	Unmirror(rule jsonObject, service, namespace string)
+	SetCookie(backend map[string]any, value string) error
+	// Mirror makes a rule copy requests to a backend, and Unmirror undoes that.
+	Mirror(rule, backend map[string]any, percent int32) error
+	Unmirror(rule map[string]any, service, namespace string)
 	// Twins returns copies of a rule that take those of its requests that meet an entry. The
 	// rivals are the rules that do not lead to the app.
 	Twins(
-		route *unstructured.Unstructured, rule jsonObject, rivals []jsonObject, entries []v1beta1.AnalysisMatch,
-	) ([]jsonObject, error)
+		kind string, rule map[string]any, rivals []map[string]any, entries []v1beta1.AnalysisMatch,
+	) ([]map[string]any, error)
 	// Fits returns an error if the API server would refuse so many rules, matches or backends.
-	Fits(rules []jsonObject) error
+	Fits(rules []map[string]any) error
 }
 
 // maxWeight is the highest that Gateway API allows.
@@ -70,24 +67,24 @@ func (s splitter) findApp() (found bool, lacking []int64) {
 	return found, router.Distinct(lacking)
 }
 
-func (s splitter) isApp(backend jsonObject) bool {
+func (s splitter) isApp(backend map[string]any) bool {
 	name, port := s.Service(backend, s.canary.Namespace)
 	return name == StableService(s.canary) && SidesHavePort(s.canary, port, "")
 }
 
-func (s splitter) backends(rule jsonObject) []jsonObject {
+func (s splitter) backends(rule map[string]any) []map[string]any {
 	_, key := s.Layout()
 	return fields.Items(rule, key)
 }
 
-func (s splitter) leadsToApp(rule jsonObject) bool {
+func (s splitter) leadsToApp(rule map[string]any) bool {
 	return slices.ContainsFunc(s.backends(rule), s.isApp)
 }
 
 // split gives each rule of the app the branches, and returns how to undo that. It changes nothing,
 // and returns nil, when none of them reaches the canary.
 func (s *splitter) split(branches []router.Branch) (json.RawMessage, error) {
-	if !slices.ContainsFunc(branches, func(l router.Branch) bool { return l.CanaryWeight > 0 || l.Mirror }) {
+	if !slices.ContainsFunc(branches, func(b router.Branch) bool { return b.CanaryWeight > 0 || b.Mirror }) {
 		return nil, nil
 	}
 	s.undo = undo{Stable: StableService(s.canary), Canary: router.CanarySide.Service(s.canary)}
@@ -105,8 +102,8 @@ func (s *splitter) split(branches []router.Branch) (json.RawMessage, error) {
 }
 
 // splitList puts each rule's narrowed branches before it, as rules of their own, and makes it the last branch.
-func (s *splitter) splitList(spec jsonObject, list string, branches []router.Branch) error {
-	var edited []jsonObject
+func (s *splitter) splitList(spec map[string]any, list string, branches []router.Branch) error {
+	var edited []map[string]any
 	rules := fields.Items(spec, list)
 	rivals := slices.DeleteFunc(slices.Clone(rules), s.leadsToApp)
 	for i, rule := range rules {
@@ -114,8 +111,8 @@ func (s *splitter) splitList(spec jsonObject, list string, branches []router.Bra
 			edited = append(edited, rule)
 			continue
 		}
-		for _, l := range branches {
-			made, err := s.branchRules(rule, rivals, l)
+		for _, branch := range branches {
+			made, err := s.branchRules(rule, rivals, branch)
 			if err != nil {
 				return fmt.Errorf("spec.%s[%d] cannot carry spec.analysis: %w", list, i, err)
 			}
@@ -123,27 +120,29 @@ func (s *splitter) splitList(spec jsonObject, list string, branches []router.Bra
 		}
 	}
 	if len(rules) > 0 {
-		spec[list] = AsList(edited)
+		spec[list] = router.AsList(edited)
 	}
 	return s.Fits(edited)
 }
 
-func (s *splitter) branchRules(rule jsonObject, rivals []jsonObject, l router.Branch) ([]jsonObject, error) {
-	shared := slices.ContainsFunc(s.backends(rule), func(b jsonObject) bool { return !s.isApp(b) })
-	if shared && (l.Narrowed() || l.Mirror) {
+func (s *splitter) branchRules(
+	rule map[string]any, rivals []map[string]any, b router.Branch,
+) ([]map[string]any, error) {
+	shared := slices.ContainsFunc(s.backends(rule), func(to map[string]any) bool { return !s.isApp(to) })
+	if shared && (b.Narrowed() || b.Mirror) {
 		return nil, ErrSharedRule
 	}
-	if !l.Narrowed() {
+	if !b.Narrowed() {
 		before := s.backends(runtime.DeepCopyJSON(rule))
-		err := s.setWeights(rule, l)
+		err := s.setWeights(rule, b)
 		s.undo.changed(before, s.backends(rule), s.Dialect, s.canary.Namespace)
-		s.undo.Mirror = s.undo.Mirror || l.Mirror
-		return []jsonObject{rule}, err
+		s.undo.Mirror = s.undo.Mirror || b.Mirror
+		return []map[string]any{rule}, err
 	}
-	twins, err := s.Twins(s.route, rule, rivals, l.Entries())
+	twins, err := s.Twins(s.route.GetKind(), rule, rivals, b.Entries())
 	for _, twin := range twins {
 		if err == nil {
-			err = s.setWeights(twin, l)
+			err = s.setWeights(twin, b)
 		}
 		s.undo.Added = append(s.undo.Added, kube.Hash(twin))
 	}
@@ -151,16 +150,16 @@ func (s *splitter) branchRules(rule jsonObject, rivals []jsonObject, l router.Br
 }
 
 // setWeights gives each of a rule's backends for the app a like one for the canary, right after it.
-func (s *splitter) setWeights(rule jsonObject, l router.Branch) error {
+func (s *splitter) setWeights(rule map[string]any, branch router.Branch) error {
 	backends := s.backends(rule)
-	if l.Mirror {
+	if branch.Mirror {
 		return s.Mirror(rule, s.forCanary(backends[0]), s.canary.Spec.Analysis.MirrorWeight)
 	}
-	if l.CanaryWeight == 0 {
+	if branch.CanaryWeight == 0 {
 		return nil
 	}
-	var weighted []jsonObject
-	weights := s.divisibleWeights(backends, int64(l.CanaryWeight))
+	var weighted []map[string]any
+	weights := s.divisibleWeights(backends, int64(branch.CanaryWeight))
 	for i, backend := range backends {
 		if name, _ := s.Service(backend, s.canary.Namespace); name == router.CanarySide.Service(s.canary) {
 			return fmt.Errorf("it names %s already: leave that backend to the Canary", name)
@@ -171,37 +170,36 @@ func (s *splitter) setWeights(rule jsonObject, l router.Branch) error {
 		if weighted = append(weighted, backend); !s.isApp(backend) {
 			continue
 		}
-		canary, share := s.forCanary(backend), weights[i]*int64(l.CanaryWeight)/100
+		canary, share := s.forCanary(backend), weights[i]*int64(branch.CanaryWeight)/100
 		backend["weight"], canary["weight"] = weights[i]-share, share
-		if err := s.setCookies(backend, canary, l); err != nil {
+		if err := s.setCookies(backend, canary, branch); err != nil {
 			return err
 		}
 		weighted = append(weighted, canary)
 	}
 	_, key := s.Layout()
-	rule[key] = AsList(weighted)
+	rule[key] = router.AsList(weighted)
 	return nil
 }
 
-func (s *splitter) setCookies(primary, canary jsonObject, l router.Branch) (err error) {
-	if l.PrimarySetCookie != "" {
-		err = s.SetCookie(primary, l.PrimarySetCookie)
+func (s *splitter) setCookies(primary, canary map[string]any, branch router.Branch) (err error) {
+	if branch.PrimarySetCookie != "" {
+		err = s.SetCookie(primary, branch.PrimarySetCookie)
 	}
-	if l.CanarySetCookie != "" && err == nil {
-		err = s.SetCookie(canary, l.CanarySetCookie)
+	if branch.CanarySetCookie != "" && err == nil {
+		err = s.SetCookie(canary, branch.CanarySetCookie)
 	}
 	return err
 }
 
-func (s *splitter) forCanary(backend jsonObject) jsonObject {
+func (s *splitter) forCanary(backend map[string]any) map[string]any {
 	canary := runtime.DeepCopyJSON(backend)
 	s.Rename(canary, router.CanarySide.Service(s.canary))
 	return canary
 }
 
-// divisibleWeights returns the backends' weights, scaled together only if the app's cannot be split exactly as they
-// are.
-func (s *splitter) divisibleWeights(backends []jsonObject, percent int64) (weights []int64) {
+// divisibleWeights returns the backends' weights, scaled together only if the app's cannot be split exactly.
+func (s *splitter) divisibleWeights(backends []map[string]any, percent int64) (weights []int64) {
 	exact := true
 	for _, backend := range backends {
 		weight := s.Weight(backend, len(backends) == 1)
@@ -220,34 +218,10 @@ func (s *splitter) divisibleWeights(backends []jsonObject, percent int64) (weigh
 	return weights
 }
 
-// AsList returns objects as the list that JSON decoding gives.
-func AsList(items []jsonObject) []any {
-	list := make([]any, len(items))
-	for i, item := range items {
-		list[i] = item
-	}
-	return list
-}
-
-// Without returns a shallow copy of some fields, less those named.
-func Without(all jsonObject, names ...string) jsonObject {
-	rest := maps.Clone(all)
-	for _, name := range names {
-		delete(rest, name)
-	}
-	return rest
-}
-
-// TextAt returns the string at a path, or "".
-func TextAt(object jsonObject, path ...string) string {
-	text, _, _ := unstructured.NestedString(object, path...)
-	return text
-}
-
 // MatchesOf gives a rule that has no match the one that takes every request.
-func MatchesOf(rule jsonObject, key string) []jsonObject {
+func MatchesOf(rule map[string]any, key string) []map[string]any {
 	if matches := fields.Items(rule, key); len(matches) > 0 {
 		return matches
 	}
-	return []jsonObject{{}}
+	return []map[string]any{{}}
 }

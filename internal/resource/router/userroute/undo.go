@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/haldane-cd/haldane/internal/resource/router"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
@@ -24,7 +26,7 @@ type undo struct {
 	// Weights holds what each list of backends had before it was split.
 	Weights []savedWeights `json:"weights,omitempty"`
 	// Backends holds, by their hash, what backends were before they were given a cookie to set. Neither has a weight.
-	Backends map[string]jsonObject `json:"backends,omitempty"`
+	Backends map[string]map[string]any `json:"backends,omitempty"`
 	// Mirror says that the user's rules copy requests to the canary.
 	Mirror bool `json:"mirror,omitempty"`
 }
@@ -48,12 +50,12 @@ func DecodeUndo[Record any](data json.RawMessage) (record Record) {
 }
 
 // changed records a change to one of the user's lists of backends.
-func (u *undo) changed(before, after []jsonObject, d Dialect, namespace string) {
+func (u *undo) changed(before, after []map[string]any, d Dialect, namespace string) {
 	if len(before) == len(after) {
 		return
 	}
 	saved := savedWeights{Hash: kube.Hash(after)}
-	kept := slices.DeleteFunc(after, func(backend jsonObject) bool {
+	kept := slices.DeleteFunc(after, func(backend map[string]any) bool {
 		name, _ := d.Service(backend, namespace)
 		return name == u.Canary
 	})
@@ -62,9 +64,9 @@ func (u *undo) changed(before, after []jsonObject, d Dialect, namespace string) 
 		if weight, ok := was["weight"].(int64); ok {
 			saved.Were[i] = &weight
 		}
-		if was, is := Without(was, "weight"), Without(kept[i], "weight"); !reflect.DeepEqual(was, is) {
+		if was, is := router.Without(was, "weight"), router.Without(kept[i], "weight"); !reflect.DeepEqual(was, is) {
 			if u.Backends == nil {
-				u.Backends = map[string]jsonObject{}
+				u.Backends = map[string]map[string]any{}
 			}
 			u.Backends[kube.Hash(is)] = was
 		}
@@ -73,12 +75,12 @@ func (u *undo) changed(before, after []jsonObject, d Dialect, namespace string) 
 }
 
 // DropAdded removes the rules with these hashes from a list in a route's spec, and returns the rest.
-func DropAdded(route *unstructured.Unstructured, list string, hashes []string) []jsonObject {
+func DropAdded(route *unstructured.Unstructured, list string, hashes []string) []map[string]any {
 	spec := fields.Map(route.Object, "spec")
 	rules := slices.DeleteFunc(fields.Items(spec, list),
-		func(rule jsonObject) bool { return slices.Contains(hashes, kube.Hash(rule)) })
+		func(rule map[string]any) bool { return slices.Contains(hashes, kube.Hash(rule)) })
 	if len(rules) > 0 {
-		spec[list] = AsList(rules)
+		spec[list] = router.AsList(rules)
 	}
 	return rules
 }
@@ -87,7 +89,7 @@ func DropAdded(route *unstructured.Unstructured, list string, hashes []string) [
 func Restore(d Dialect, route *unstructured.Unstructured, record json.RawMessage) {
 	u, namespace := DecodeUndo[undo](record), route.GetNamespace()
 	lists, key := d.Layout()
-	isStable := func(backend jsonObject) bool {
+	isStable := func(backend map[string]any) bool {
 		name, _ := d.Service(backend, namespace)
 		return name == u.Stable
 	}
@@ -97,7 +99,7 @@ func Restore(d Dialect, route *unstructured.Unstructured, record json.RawMessage
 			if u.Stable == "" || !slices.ContainsFunc(backends, isStable) {
 				continue
 			}
-			if rule[key] = AsList(u.join(backends, d, namespace)); u.Mirror {
+			if rule[key] = router.AsList(u.join(backends, d, namespace)); u.Mirror {
 				d.Unmirror(rule, u.Canary, namespace)
 			}
 		}
@@ -106,7 +108,7 @@ func Restore(d Dialect, route *unstructured.Unstructured, record json.RawMessage
 
 // join gives the canary's weight back to the backend before it. If nobody has touched the list
 // since, it gets its very weights back; otherwise it keeps its proportions.
-func (u *undo) join(backends []jsonObject, d Dialect, namespace string) (joined []jsonObject) {
+func (u *undo) join(backends []map[string]any, d Dialect, namespace string) (joined []map[string]any) {
 	hash, stable := kube.Hash(backends), -1
 	for _, backend := range backends {
 		name, _ := d.Service(backend, namespace)
@@ -114,7 +116,7 @@ func (u *undo) join(backends []jsonObject, d Dialect, namespace string) (joined 
 			joined[stable]["weight"] = d.Weight(joined[stable], false) + d.Weight(backend, false)
 			continue
 		}
-		if was, ok := u.Backends[kube.Hash(Without(backend, "weight"))]; ok && was != nil {
+		if was, ok := u.Backends[kube.Hash(router.Without(backend, "weight"))]; ok && was != nil {
 			weight := d.Weight(backend, false)
 			backend = maps.Clone(was)
 			backend["weight"] = weight

@@ -32,9 +32,7 @@ func (e Editor) Check(c *v1beta1.Canary, can router.Features, handled ...string)
 	r := router.Report{Provider: e.Provider + withRouteRefs}
 	r.Service(c, handled...)
 	r.References(c, "routeRefs")
-	if err := CheckKinds(c, e.Provider, e.Kinds); err != nil {
-		r.Block(err)
-	}
+	r.BlockOn(CheckKinds(c, e.Provider, e.Kinds...))
 	e.Valid(c, &r)
 	router.UsableAffinity(c, false, &r)
 	r.Analysis(c, can)
@@ -42,7 +40,7 @@ func (e Editor) Check(c *v1beta1.Canary, can router.Features, handled ...string)
 }
 
 // CheckKinds returns an error for the first of spec.routeRefs that is of none of the kinds.
-func CheckKinds(c *v1beta1.Canary, provider string, kinds []router.Kind) error {
+func CheckKinds(c *v1beta1.Canary, provider string, kinds ...router.Kind) error {
 	var names []string
 	for _, kind := range kinds {
 		names = append(names, kind.Kind)
@@ -62,7 +60,7 @@ func Named(in router.Input, provider string, kinds ...router.Kind) (routes []*un
 	if c.Spec.Service == nil {
 		return nil, router.ErrNoService
 	}
-	if err := CheckKinds(c, provider, kinds); err != nil {
+	if err := CheckKinds(c, provider, kinds...); err != nil {
 		return nil, err
 	}
 	for _, ref := range router.Distinct(c.Spec.RouteRefs) {
@@ -84,15 +82,17 @@ func StableService(c *v1beta1.Canary) string {
 	return c.ServiceName()
 }
 
+// DeclaredPorts returns the main port, then the additional ones.
+func DeclaredPorts(service *v1beta1.CanaryService) []v1beta1.ServicePort {
+	main := v1beta1.ServicePort{Name: cmp.Or(service.PortName, "http"), Port: service.Port}
+	return append([]v1beta1.ServicePort{main}, service.AdditionalPorts...)
+}
+
 // SidesHavePort reports whether a port, by number or by name, is on the canary's Service, as far as the spec tells.
 func SidesHavePort(c *v1beta1.Canary, number int64, name string) bool {
-	service := c.Spec.Service
-	main := v1beta1.ServicePort{Name: cmp.Or(service.PortName, "http"), Port: service.Port}
-	listed := slices.ContainsFunc(append([]v1beta1.ServicePort{main}, service.AdditionalPorts...),
-		func(p v1beta1.ServicePort) bool {
-			return int64(p.Port) == number || p.Name == name
-		})
-	return listed || service.PortDiscovery || c.Spec.TargetRef.Kind == "Service" || number == 0 && name == ""
+	has := func(p v1beta1.ServicePort) bool { return int64(p.Port) == number || p.Name == name }
+	return slices.ContainsFunc(DeclaredPorts(c.Spec.Service), has) || c.Spec.Service.PortDiscovery ||
+		c.Spec.TargetRef.Kind == "Service" || number == 0 && name == ""
 }
 
 // MissingPort is the format of the note on a route, a port that the sides lack, and the Service.
@@ -115,7 +115,7 @@ func (e Editor) Edit(in router.Input) (edits []router.Edit, err error) {
 	traffic, affinity := in.Traffic, router.UsableAffinity(c, false, &r)
 	// An old cookie selects nothing, so it is left to age, and the route is left alone.
 	traffic.Cookies.Expired = ""
-	if !e.Valid(c, &r) || e.dryRun(c, affinity, routes) != nil {
+	if !e.Valid(c, &r) || e.dryRun(c, routes) != nil {
 		traffic = router.Traffic{}
 	}
 	for _, route := range routes {
@@ -133,17 +133,15 @@ func (e Editor) Edit(in router.Input) (edits []router.Edit, err error) {
 }
 
 // dryRun tries the largest edits of a run, so that none is first refused halfway through.
-func (e Editor) dryRun(
-	c *v1beta1.Canary, affinity *v1beta1.SessionAffinity, routes []*unstructured.Unstructured,
-) (err error) {
+func (e Editor) dryRun(c *v1beta1.Canary, routes []*unstructured.Unstructured) error {
+	affinity := router.UsableAffinity(c, false, &router.Report{})
 	const cookie = "name=value"
 	abTest := c.Spec.Analysis.Iterations > 0 && len(c.Spec.Analysis.Match) > 0
-	for _, traffic := range []router.Traffic{{
-		CanaryWeight: 1, Cookies: router.Cookies{Canary: cookie, Primary: cookie},
-	}, {Mirror: c.Spec.Analysis.Mirror && !abTest}} {
+	sticky := router.Traffic{CanaryWeight: 1, Cookies: router.Cookies{Canary: cookie, Primary: cookie}}
+	for _, traffic := range []router.Traffic{sticky, {Mirror: c.Spec.Analysis.Mirror && !abTest}} {
 		for _, route := range routes {
 			splitter := splitter{Dialect: e.Dialect, canary: c, route: route.DeepCopy()}
-			if _, err = splitter.split(router.Branches(c, affinity, traffic)); err != nil {
+			if _, err := splitter.split(router.Branches(c, affinity, traffic)); err != nil {
 				return err
 			}
 		}
@@ -164,7 +162,7 @@ func (e Editor) Inspect(in router.Input) []router.Unsupported {
 			r.Note(MissingPort, router.NameOf(route), port, StableService(c))
 		}
 	}
-	if err := e.dryRun(c, router.UsableAffinity(c, false, &router.Report{}), routes); err != nil {
+	if err := e.dryRun(c, routes); err != nil {
 		r.Refuse(c, "%v", err)
 	}
 	return r.Found
