@@ -50,8 +50,6 @@ type Check struct {
 	subject  subject
 	// comparison is nil without compare.
 	comparison *comparison
-	// notPrometheus is true for a provider other than Prometheus.
-	notPrometheus bool
 }
 
 // DryRun reports whether the check is only shown.
@@ -69,6 +67,8 @@ const (
 
 // Dialect is the type of the check's provider.
 func (c Check) Dialect() string { return cmp.Or(c.dialect, provider.Prometheus) }
+
+func (c Check) isPrometheus() bool { return c.Dialect() == provider.Prometheus }
 
 // Query is the rendered text.
 func (c Check) Query() string { return c.query.Text }
@@ -94,10 +94,10 @@ func WithIdentity(identity *provider.Identity, checks []Check) []Check {
 }
 
 // RateLimited returns checks that wait for their turn at their providers, as ones that are made once in each period.
-func RateLimited(gates *pace.Limiters, period time.Duration, checks []Check) []Check {
+func RateLimited(limiters *pace.Limiters, period time.Duration, checks []Check) []Check {
 	return withEach(checks, func(c *Check) {
 		key := c.Dialect() + " " + c.address
-		c.waitTurn = func(ctx context.Context) (func(), error) { return gates.Acquire(ctx, key, period) }
+		c.waitTurn = func(ctx context.Context) (func(), error) { return limiters.Acquire(ctx, key, period) }
 	})
 }
 

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/prometheus/common/model"
-	"github.com/prometheus/prometheus/promql/parser"
 
 	"github.com/haldane-cd/haldane/internal/core/compare"
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
@@ -157,7 +156,7 @@ func (c compiler) selector(text, side string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	matchers, err := parser.NewParser(parser.Options{}).ParseMetricSelector(rendered)
+	matchers, err := promParser.ParseMetricSelector(rendered)
 	if err != nil || len(matchers) == 0 {
 		return "", fmt.Errorf(`%s is not a plain series selector: write name{label="value"}, `+
 			`with no function and no range`, httpclient.Secrets(nil).Quote(rendered))

@@ -65,7 +65,7 @@ type compiler struct {
 func (c compiler) compile() Check {
 	check := Check{
 		Name:     c.metric.Name,
-		address:  c.metricsServerAddress(),
+		address:  cmp.Or(c.canary.Spec.MetricsServer, c.env.MetricsServer),
 		bounds:   boundsOf(c.metric),
 		query:    provider.Query{Window: c.metric.Interval.Or(defaultWindow)},
 		metric:   c.metric,
@@ -106,7 +106,6 @@ func (c compiler) template(check *Check) error {
 	}
 	spec := template.Spec.Provider
 	check.dialect, check.address = spec.Type, spec.Address+spec.Region
-	check.notPrometheus = spec.Type != provider.Prometheus
 	if spec.SecretRef != nil {
 		check.Secret = &types.NamespacedName{Namespace: key.Namespace, Name: spec.SecretRef.Name}
 	}
@@ -159,13 +158,12 @@ func (c compiler) lookUp(key types.NamespacedName) (*v1beta1.MetricTemplate, err
 	return template, nil
 }
 
-func (c compiler) inline(check *Check) (err error) {
+func (c compiler) inline(check *Check) error {
 	check.source = fromInline
-	if err = c.render(check, c.metric.Query); err != nil {
+	if err := c.render(check, c.metric.Query); err != nil {
 		return err
 	}
-	check.provider, err = c.metricsServer()
-	return err
+	return check.useMetricsServer()
 }
 
 // render gives a check the query that a template makes.
@@ -187,19 +185,20 @@ func (c compiler) fill(text string, extra ...template.FuncMap) (string, error) {
 	if err != nil || c.confineTo == "" || len(c.metric.TemplateVariables) == 0 {
 		return query, err
 	}
-	return query, confine(query, c.confineTo, c.metric.TemplateVariables,
-		func(variables template.FuncMap) (string, error) {
-			return render(text, c.canary, c.metric, append(extra, variables)...)
-		})
+	again := func(variables template.FuncMap) (string, error) {
+		return render(text, c.canary, c.metric, append(extra, variables)...)
+	}
+	return query, confine(query, c.confineTo, c.metric.TemplateVariables, again)
 }
 
-func (c compiler) builtin(check *Check) (err error) {
+func (c compiler) builtin(check *Check) error {
+	query := promql.Series.SuccessRate
 	switch check.Name {
 	case v1beta1.RequestSuccessRateMetric:
 		check.source = fromSuccessRate
 	case v1beta1.RequestDurationMetric:
-		check.source = fromDuration
-		check.bounds = check.bounds.whole()
+		check.source, query = fromDuration, promql.Series.Duration
+		check.bounds = bounds{min: math.Trunc(check.bounds.min), max: math.Trunc(check.bounds.max)}
 	default:
 		return fmt.Errorf("it has no query: add a templateRef, or name it %s or %s", v1beta1.RequestSuccessRateMetric,
 			v1beta1.RequestDurationMetric)
@@ -212,16 +211,11 @@ func (c compiler) builtin(check *Check) (err error) {
 	if !ok {
 		return fmt.Errorf("provider %q has no such built-in check: add a templateRef", check.subject.router)
 	}
-	query := promql.Series.SuccessRate
-	if check.source == fromDuration {
-		query = promql.Series.Duration
-	}
 	check.query.Text, check.query.NoLatencyOffset = query(series, promDuration(check.query.Window)), true
 	check.renderOver = func(window time.Duration) (string, error) { return query(series, promDuration(window)), nil }
 	check.native = func(window time.Duration) string { return query(series.Native(), promDuration(window)) }
 	check.requests = &requests{series: series, needed: c.canary.MinRequests(c.metric)}
-	check.provider, err = c.metricsServer()
-	return err
+	return check.useMetricsServer()
 }
 
 func (c compiler) series() (promql.Series, bool) {
@@ -231,16 +225,11 @@ func (c compiler) series() (promql.Series, bool) {
 	return c.env.Router.Series(c.canary)
 }
 
-func (c compiler) metricsServerAddress() string {
-	return cmp.Or(c.canary.Spec.MetricsServer, c.env.MetricsServer)
-}
-
-func (c compiler) metricsServer() (provider.Provider, error) {
-	provider, err := provider.New(provider.Config{Type: provider.Prometheus, Address: c.metricsServerAddress()})
-	if err != nil {
-		return nil, fmt.Errorf("%w (in spec.metricsServer, or the -metrics-server flag)", err)
+func (c *Check) useMetricsServer() (err error) {
+	if c.provider, err = provider.New(provider.Config{Type: provider.Prometheus, Address: c.address}); err != nil {
+		return fmt.Errorf("%w (in spec.metricsServer, or the -metrics-server flag)", err)
 	}
-	return provider, nil
+	return nil
 }
 
 // promDuration writes d in PromQL, which has neither the fractions nor the long units that an interval may have.

@@ -188,8 +188,7 @@ func (g gatherer) samples(ctx context.Context, selectors []string, c v1beta1.Com
 	return all, nil
 }
 
-// atEdge narrows a histogram to one bucket and the total. Exporters and versions of Prometheus spell an edge
-// differently.
+// atEdge narrows a histogram to one bucket and the total. Exporters and Prometheus spell an edge in several ways.
 func atEdge(buckets string, edge float64) string {
 	plain := strconv.FormatFloat(edge, 'f', -1, 64)
 	spellings := []string{"+Inf", plain, plain + ".0", strconv.FormatFloat(edge, 'g', -1, 64)}

@@ -46,24 +46,23 @@ func (c Check) measure(
 ) (status v1beta1.CheckStatus) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			status = c.status(v1beta1.CheckError, c.errorMessage(fmt.Errorf("internal error: %v", cause)))
+			status = c.errorStatus(fmt.Errorf("internal error: %v", cause))
 		}
 	}()
 	if c.Invalid != nil {
-		return c.status(v1beta1.CheckError, c.errorMessage(c.Invalid))
+		return c.errorStatus(c.Invalid)
 	}
-	query, err := c.queryWithSecret(ctx, secret)
-	if err != nil {
+	var err error
+	if c.query, err = c.queryWithSecret(ctx, secret); err != nil {
 		return c.status(v1beta1.CheckError, c.secretMessage(err))
 	}
 	done, err := c.awaitTurn(ctx)
 	if err != nil {
-		return c.status(v1beta1.CheckError, c.errorMessage(err))
+		return c.errorStatus(err)
 	}
 	defer done()
-	c.query = query
 	if status, err = c.measurer(clients).measure(ctx); err != nil {
-		return c.status(v1beta1.CheckError, c.errorMessage(err))
+		return c.errorStatus(err)
 	}
 	return status
 }
@@ -117,7 +116,7 @@ func (c Check) status(result v1beta1.CheckResult, message string) v1beta1.CheckS
 		Result:  result,
 		Min:     finite(c.bounds.min),
 		Max:     finite(c.bounds.max),
-		Unit:    c.unit(),
+		Unit:    units[c.source],
 		DryRun:  c.metric.DryRun,
 		Message: message,
 	}
@@ -146,7 +145,7 @@ func (r Round) Measure(ctx context.Context, checks []Check) (statuses []v1beta1.
 	}.Run(ctx, len(checks))
 	for i, answer := range answers {
 		if answer == nil {
-			answer = new(checks[i].status(v1beta1.CheckError, checks[i].errorMessage(errUnfinished)))
+			answer = new(checks[i].errorStatus(errUnfinished))
 			unfinished = append(unfinished, i)
 		}
 		statuses = append(statuses, *answer)

@@ -18,6 +18,8 @@ type ranges struct {
 	nested, sums, divides bool
 }
 
+var promParser = parser.NewParser(parser.Options{})
+
 var summing = []string{"increase", "delta", "changes", "resets", "sum_over_time", "count_over_time"}
 
 // maxParsedBytes is there because Prometheus's parser takes time with the square of a query's depth.
@@ -29,7 +31,7 @@ func rangesOf(query string) (r ranges) {
 		return ranges{}
 	}
 	var err error
-	if r.expr, err = parser.NewParser(parser.Options{}).ParseExpr(query); err != nil {
+	if r.expr, err = promParser.ParseExpr(query); err != nil {
 		return ranges{}
 	}
 	parser.Inspect(r.expr, func(node parser.Node, path []parser.Node) error {

@@ -15,8 +15,7 @@ import (
 
 var errReferenceMoves = errors.New("what the query reads depends on {{ interval }}: name one namespace and one object")
 
-// credentialsOf names what a provider holds that a copy in another namespace would lack. It is empty if there is
-// nothing.
+// credentialsOf names what a provider holds, if anything, that a copy in another namespace would lack.
 func credentialsOf(provider v1beta1.MetricTemplateProvider) string {
 	address, err := url.Parse(provider.Address)
 	switch {
@@ -46,8 +45,7 @@ func (c compiler) using(template *v1beta1.MetricTemplate) compiler {
 	return c
 }
 
-// pinReference returns what a check reads from a namespace, and keeps it from reading anything else over a shorter
-// window.
+// pinReference returns what a check reads from a namespace, and holds it to that over any shorter window.
 func pinReference(check *Check) provider.Reference {
 	source, over := check.provider, check.renderOver
 	pinned := provider.ReferenceOf(source, check.query.Text)

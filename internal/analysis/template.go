@@ -9,6 +9,8 @@ import (
 	"strings"
 	"text/template"
 
+	"k8s.io/utils/ptr"
+
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/haldane-cd/haldane/internal/remote/httpclient"
@@ -46,12 +48,7 @@ func render(text string, c *v1beta1.Canary, metric v1beta1.CanaryMetric, extra .
 }
 
 func values(c *v1beta1.Canary, metric v1beta1.CanaryMetric) template.FuncMap {
-	orTarget := func(ref *v1beta1.LocalObjectReference) string {
-		if ref == nil {
-			return c.Spec.TargetRef.Name
-		}
-		return ref.Name
-	}
+	orTarget := func(ref *v1beta1.LocalObjectReference) string { return ptr.Deref(ref, c.Spec.TargetRef).Name }
 	return template.FuncMap{
 		"name":      word("metadata.name", c.Name),
 		"namespace": word("metadata.namespace", c.Namespace),
@@ -71,8 +68,8 @@ var plainWord = regexp.MustCompile(`^[-.a-zA-Z0-9]*$`)
 func word(field, value string) func() (string, error) {
 	return func() (string, error) {
 		if len(value) > validation.DNS1123SubdomainMaxLength || !plainWord.MatchString(value) {
-			return "",
-				limitError(field + " cannot go into a query: use only letters, digits, hyphens and dots, 253 at most")
+			return "", limitError(field +
+				" cannot go into a query: use only letters, digits, hyphens and dots, 253 at most")
 		}
 		return value, nil
 	}
@@ -151,8 +148,8 @@ func (s *Sides) sideValues(side string) template.FuncMap {
 		"pods":     func() string { return pods.Pattern },
 		"revision": func() string { return pods.Revision },
 		"workload": func() (string, error) {
-			return "",
-				limitError("both sides of a StatefulSet are one workload: select by {{ pods }} or {{ revision }}")
+			return "", limitError("both sides of a StatefulSet are one workload: " +
+				"select by {{ pods }} or {{ revision }}")
 		},
 	}
 }

@@ -106,7 +106,7 @@ func seriesOperand(query, dialect string, variables map[string]string) (name str
 	if dialect != provider.Prometheus {
 		return ""
 	}
-	expr, err := parser.NewParser(parser.Options{}).ParseExpr(query)
+	expr, err := promParser.ParseExpr(query)
 	if err != nil { // it is for a server with a dialect of its own
 		return ""
 	}

@@ -109,7 +109,7 @@ func (m measurer) pendingAsMixed(status v1beta1.CheckStatus, bounds string) v1be
 
 // fixedWindow reports whether neither Haldane nor the provider can keep earlier time out of the query's value.
 func (c Check) fixedWindow() bool {
-	if c.notPrometheus {
+	if !c.isPrometheus() {
 		return c.delay() == 0
 	}
 	return c.keepsRanges() || len(rangesOf(c.query.Text).present) == 0
@@ -117,7 +117,7 @@ func (c Check) fixedWindow() bool {
 
 // keepsRanges reports whether a user's PromQL would mean something else over less time.
 func (c Check) keepsRanges() bool {
-	return !c.notPrometheus && c.requests == nil && needsItsRanges(c.query.Text, !math.IsInf(c.bounds.min, 0))
+	return c.isPrometheus() && c.requests == nil && needsItsRanges(c.query.Text, !math.IsInf(c.bounds.min, 0))
 }
 
 // delay is how long a provider that dates its points takes to publish the first. It leaves out earlier ones itself.
@@ -131,7 +131,7 @@ func (m measurer) textOver(window time.Duration) (text string, err error) {
 	if window != m.query.Window {
 		text, err = m.renderOver(window)
 	}
-	if m.notPrometheus || m.requests != nil || err != nil {
+	if !m.isPrometheus() || m.requests != nil || err != nil {
 		return text, err
 	}
 	return shortenRanges(text, m.since(m.exposure.PrecededUntil), m.age()), nil

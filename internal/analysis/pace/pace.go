@@ -64,8 +64,7 @@ func (g *Limiters) Acquire(ctx context.Context, provider string, period time.Dur
 	if err != nil {
 		unregister()
 		return nil, fmt.Errorf("its turn did not come within %s, as the provider is slow or has too many queries: "+
-			"lengthen the intervals, "+
-			"or raise -provider-qps or -provider-concurrency", timeout)
+			"lengthen the intervals, or raise -provider-qps or -provider-concurrency", timeout)
 	}
 	return func() {
 		release()
