@@ -13,12 +13,12 @@ import (
 
 // ignoresScaleInPause reports whether KEDA runs a ScaledObject that has paused-scale-in as one with no pause.
 func ignoresScaleInPause(s *Scaler) bool {
-	return withLiveAnnotations(s).NeedToPauseScaleIn() && s.View.report.present && !s.View.report.paused
+	return annotated(s.Annotations).NeedToPauseScaleIn() && s.View.report.present && !s.View.report.paused
 }
 
-// withLiveAnnotations returns a ScaledObject that has the annotations of s, ours included.
-func withLiveAnnotations(s *Scaler) *kedav1.ScaledObject {
-	return &kedav1.ScaledObject{ObjectMeta: metav1.ObjectMeta{Annotations: s.Annotations}}
+// annotated returns a ScaledObject with only these annotations, on which KEDA's own code can read the pauses.
+func annotated(annotations map[string]string) *kedav1.ScaledObject {
+	return &kedav1.ScaledObject{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}}
 }
 
 // specFloor is a floor that we have put in a ScaledObject's spec, with the user's values that it replaced.

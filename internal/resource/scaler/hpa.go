@@ -18,23 +18,31 @@ import (
 )
 
 var hpas = &kube.Type[View]{
-	Resource: kube.Resource{GroupVersionResource: autoscalingv2.SchemeGroupVersion.WithResource(
-		"horizontalpodautoscalers"), Kind: "HorizontalPodAutoscaler"},
-	Digest: func(u *unstructured.Unstructured) (View, error) {
-		var spec autoscalingv2.HorizontalPodAutoscalerSpec
-		err := fields.Decode(u, &spec, "spec")
-		for _, owner := range u.GetOwnerReferences() {
-			if owner.Kind == scaledObjects.Kind { // KEDA passes on a ScaledObject's metadata, our marks included
-				u.SetLabels(nil)
-				u.SetAnnotations(nil)
-			}
-		}
-		return View{
-			TargetKind: spec.ScaleTargetRef.Kind, TargetName: spec.ScaleTargetRef.Name,
-			Min: ptr.Deref(spec.MinReplicas, 1), Max: spec.MaxReplicas, reading: readHPAMetrics(u, spec),
-			report: readHPAReport(u, spec),
-		}, err
+	Resource: kube.Resource{
+		GroupVersionResource: autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers"),
+		Kind:                 "HorizontalPodAutoscaler",
 	},
+	Digest: digestHPA,
+}
+
+func digestHPA(u *unstructured.Unstructured) (View, error) {
+	var spec autoscalingv2.HorizontalPodAutoscalerSpec
+	var status autoscalingv2.HorizontalPodAutoscalerStatus
+	err, statusErr := fields.Decode(u, &spec, "spec"), fields.Decode(u, &status, "status")
+	for _, owner := range u.GetOwnerReferences() {
+		if owner.Kind == scaledObjects.Kind { // KEDA passes on a ScaledObject's metadata, our marks included
+			u.SetLabels(nil)
+			u.SetAnnotations(nil)
+		}
+	}
+	v := View{
+		TargetKind: spec.ScaleTargetRef.Kind, TargetName: spec.ScaleTargetRef.Name,
+		Min: ptr.Deref(spec.MinReplicas, 1), Max: spec.MaxReplicas, report: readHPAReport(spec, status),
+	}
+	if statusErr == nil {
+		v.reading = readHPAMetrics(spec, status)
+	}
+	return v, err
 }
 
 // hpa is the HorizontalPodAutoscaler.
@@ -48,7 +56,7 @@ func (h hpa) lowestMin(source *Scaler) (int32, string) {
 	return min(user.Min, 1), "use a ScaledObject"
 }
 
-func (hpa) usersSpec(source *Scaler) map[string]any { return fields.Map(source.Body(), "spec") }
+func (hpa) usersSpec(source *Scaler) map[string]any { return specOf(source) }
 
 // savedBounds records the user's bounds while ours are in their place.
 type savedBounds struct {
@@ -78,9 +86,8 @@ func (h hpa) Hold(canary string, source *Scaler, mode rollout.CandidateState, fl
 	wanted, annotations := user.Min, fields.Merge(source.Annotations)
 	delete(annotations, kube.OriginalAnnotation)
 	if floor = min(floor, user.Max); mode == rollout.Active && floor > user.Min {
-		saved := kube.Original[savedBounds]{Canary: canary, Values: savedBounds{MinReplicas: user.Min, RaisedTo: floor}}
-		wanted, annotations = floor, fields.Merge(annotations,
-			map[string]string{kube.OriginalAnnotation: saved.String()})
+		wanted = floor
+		annotations = withOriginal(annotations, canary, savedBounds{MinReplicas: user.Min, RaisedTo: floor})
 	}
 	spec := map[string]any{}
 	if wanted != source.View.Min {
@@ -103,9 +110,9 @@ func (hpa) clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits) []
 	}
 	problems := unusedOverrides(p, p.Canary.Spec.AutoscalerRef.PrimaryScalerQueries)
 	if len(u.GetName()) > validation.DNS1123SubdomainMaxLength {
-		problems = append(problems,
-			problem.Halt("NameTooLong", "the name of the copy of %s would be over %d characters: shorten it",
-				p.name(), validation.DNS1123SubdomainMaxLength))
+		problems = append(problems, problem.Halt("NameTooLong",
+			"the name of the copy of %s would be over %d characters: shorten it",
+			p.name(), validation.DNS1123SubdomainMaxLength))
 	}
 	return problems
 }
@@ -142,15 +149,12 @@ func (hpa) boundFields() (low, high string) { return "minReplicas", "maxReplicas
 // Pin sets both bounds, since an HPA has no pause.
 func (h hpa) Pin(canary string, source *Scaler, pods int32) map[string]any {
 	user, _ := h.limits(source)
-	saved := kube.Original[savedBounds]{
-		Canary: canary, Values: savedBounds{MinReplicas: user.Min, MaxReplicas: user.Max, RaisedTo: pods},
-	}
+	saved := savedBounds{MinReplicas: user.Min, MaxReplicas: user.Max, RaisedTo: pods}
 	var spec map[string]any
 	if source.View.Min != pods || source.View.Max != pods {
 		spec = map[string]any{"minReplicas": pods, "maxReplicas": pods}
 	}
-	return kube.PatchOf(source.Meta(),
-		fields.Merge(source.Annotations, map[string]string{kube.OriginalAnnotation: saved.String()}), spec)
+	return kube.PatchOf(source.Meta(), withOriginal(source.Annotations, canary, saved), spec)
 }
 
 func (hpa) hpaName(s *Scaler) string { return s.Name }

@@ -2,13 +2,11 @@ package scaler
 
 import (
 	"cmp"
-	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 
 	kedav1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
@@ -22,10 +20,11 @@ import (
 )
 
 const (
+	pausedReplicas = kedav1.PausedReplicasAnnotation
 	// hpaPrefix begins the name that KEDA gives an HPA by default.
 	hpaPrefix = "keda-hpa-"
 	// defaultCooldown is KEDA's cooldownPeriod, in seconds.
-	defaultCooldown int64 = 300
+	defaultCooldown = 300
 )
 
 var scaledObjects = &kube.Type[View]{
@@ -40,9 +39,8 @@ var scaledObjects = &kube.Type[View]{
 			TargetKind: cmp.Or(target.Kind, "Deployment"), TargetName: target.Name,
 			Min: ptr.Deref(so.Spec.MinReplicaCount, 0), Max: so.GetHPAMaxReplicas(),
 			Idles: so.Spec.IdleReplicaCount != nil,
-			FlaggersPause: u.GetAnnotations()[kedav1.PausedReplicasAnnotation] == "0" &&
-				!fields.LastSet(u, fields.IsFlagger, "metadata", "annotations", kedav1.PausedReplicasAnnotation).
-					IsZero(),
+			FlaggersPause: u.GetAnnotations()[pausedReplicas] == "0" &&
+				!fields.LastSet(u, fields.IsFlagger, "metadata", "annotations", pausedReplicas).IsZero(),
 			report: readKEDAReport(u),
 		}, err
 	},
@@ -55,7 +53,7 @@ func (keda) Type() *kube.Type[View] { return scaledObjects }
 
 // lowestMin keeps a copy from being refused by KEDA's webhook, since nothing could wake it.
 func (keda) lowestMin(source *Scaler) (int32, string) {
-	triggers := fields.Items(fields.Map(source.Body(), "spec"), "triggers")
+	triggers := fields.Items(specOf(source), "triggers")
 	if len(triggers) == 0 || slices.ContainsFunc(triggers, isExternal) {
 		return 0, ""
 	}
@@ -90,23 +88,19 @@ func usersAnnotations(source *Scaler) map[string]string {
 		}
 	}
 	if source.View.FlaggersPause { // it meant what ours does
-		delete(annotations, kedav1.PausedReplicasAnnotation)
+		delete(annotations, pausedReplicas)
 	}
 	return annotations
-}
-
-func withUsersAnnotations(source *Scaler) *kedav1.ScaledObject {
-	return &kedav1.ScaledObject{ObjectMeta: metav1.ObjectMeta{Annotations: usersAnnotations(source)}}
 }
 
 // Hold parks with paused-replicas. During an analysis the scaler runs, but paused-scale-in keeps it
 // from taking away the pods that the candidate was given, even when no trigger is active.
 func (k keda) Hold(canary string, source *Scaler, mode rollout.CandidateState, floor int32) map[string]any {
-	user := withUsersAnnotations(source)
+	user := annotated(usersAnnotations(source))
 	var ours pause
-	switch _, pinned := user.Annotations[kedav1.PausedReplicasAnnotation]; {
+	switch _, pinned := user.Annotations[pausedReplicas]; {
 	case mode == rollout.Parked && !pinned:
-		ours = pause{Key: kedav1.PausedReplicasAnnotation, Value: "0"}
+		ours = pause{Key: pausedReplicas, Value: "0"}
 	case mode == rollout.Active && !pinned && !user.NeedToPauseScaleIn():
 		ours = pause{Key: kedav1.PausedScaleInAnnotation, Value: "true"}
 	}
@@ -127,22 +121,22 @@ func (k keda) patch(canary string, source *Scaler, ours pause) map[string]any {
 		annotations = fields.Merge(annotations, map[string]string{ours.Key: ours.Value})
 	}
 	if ours != (pause{}) {
-		saved := kube.Original[pause]{Canary: canary, Values: ours}
-		annotations = fields.Merge(annotations, map[string]string{kube.OriginalAnnotation: saved.String()})
+		annotations = withOriginal(annotations, canary, ours)
 	}
 	ours.Floor.apply(spec)
-	return kube.PatchOf(source.Meta(), annotations, fields.MergePatch(fields.Map(source.Body(), "spec"), spec))
+	return kube.PatchOf(source.Meta(), annotations, fields.MergePatch(specOf(source), spec))
 }
 
 func (keda) usersSpec(source *Scaler) map[string]any {
-	spec := fields.Map(source.Body(), "spec")
+	spec := specOf(source)
 	saved, _ := kube.ReadOriginal[pause](source.Meta())
 	saved.Values.Floor.undo(spec)
 	return spec
 }
 
 func (k keda) limits(source *Scaler) (rollout.Limits, int32) {
-	pinned, _ := withUsersAnnotations(source).GetPausedReplicaCount() // KEDA reports a value that is no number
+	// KEDA reports a value that is no number.
+	pinned, _ := annotated(usersAnnotations(source)).GetPausedReplicaCount()
 	bounds := rollout.Limits{Min: source.View.Min, Max: source.View.Max}
 	if saved, _ := kube.ReadOriginal[pause](source.Meta()); saved.Values.Floor != nil {
 		bounds.Min = ptr.Deref(count(k.usersSpec(source), "minReplicaCount"), 0)
@@ -151,10 +145,7 @@ func (k keda) limits(source *Scaler) (rollout.Limits, int32) {
 }
 
 func (k keda) clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits) []v1beta1.Problem {
-	labels := u.GetLabels()
-	// KEDA sets it.
-	maps.DeleteFunc(labels, func(key, _ string) bool { return key == kedav1.ScaledObjectOwnerAnnotation })
-	u.SetLabels(labels)
+	delete(fields.Map(u.Object, "metadata", "labels"), kedav1.ScaledObjectOwnerAnnotation) // KEDA sets it
 
 	spec := fields.Map(u.Object, "spec")
 	if resting, _ := p.primaryBounds(); resting.Min == 0 || spec["idleReplicaCount"] != nil {
@@ -180,12 +171,12 @@ func (k keda) clone(p Pair, u *unstructured.Unstructured, bounds rollout.Limits)
 // A pause at zero is never passed on: it may be ours with its record lost, and would stop production.
 func (keda) inheritPauses(p Pair, u *unstructured.Unstructured) (problems []v1beta1.Problem) {
 	annotations := kube.Everything.Inherit(usersAnnotations(p.Source))
-	if value, ok := annotations[kedav1.PausedReplicasAnnotation]; ok {
+	if value, ok := annotations[pausedReplicas]; ok {
 		if n, err := strconv.Atoi(value); err != nil || n <= 0 {
-			delete(annotations, kedav1.PausedReplicasAnnotation)
+			delete(annotations, pausedReplicas)
 			problems = append(problems, problem.NoNewRun("ScalerPaused",
 				"%s has a pause at zero pods that Haldane did not set, so no canary can start: "+
-					"remove its annotation %s", p.name(), kedav1.PausedReplicasAnnotation))
+					"remove its annotation %s", p.name(), pausedReplicas))
 		}
 	}
 	u.SetAnnotations(annotations)
@@ -204,14 +195,16 @@ func setBounds(spec map[string]any, source, bounds rollout.Limits) {
 	}
 }
 
+// hpaNamePath is where a spec may name its HPA.
+var hpaNamePath = []string{"advanced", "horizontalPodAutoscalerConfig", "name"}
+
 // nameHPA keeps the copy's HPA from having the original's name, or a default one that KEDA refuses as too long.
 func nameHPA(spec map[string]any, copyName string) {
-	path := []string{"advanced", "horizontalPodAutoscalerConfig", "name"}
-	switch name, _, _ := unstructured.NestedString(spec, path...); {
+	switch name, _, _ := unstructured.NestedString(spec, hpaNamePath...); {
 	case name != "":
-		fields.Set(spec, kube.FitName(name, workload.Suffix, validation.LabelValueMaxLength), path...)
+		fields.Set(spec, kube.FitName(name, workload.Suffix, validation.LabelValueMaxLength), hpaNamePath...)
 	case len(hpaPrefix+copyName) > validation.LabelValueMaxLength:
-		fields.Set(spec, kube.FitName(hpaPrefix+copyName, "", validation.LabelValueMaxLength), path...)
+		fields.Set(spec, kube.FitName(hpaPrefix+copyName, "", validation.LabelValueMaxLength), hpaNamePath...)
 	}
 }
 
@@ -219,14 +212,9 @@ func nameHPA(spec map[string]any, copyName string) {
 // cooldown for a ScaledObject that has never been active, and the primary's series need a few
 // scrapes to appear.
 func setInitialCooldown(spec map[string]any) {
-	if _, set := spec["initialCooldownPeriod"]; set {
-		return
+	if _, set := spec["initialCooldownPeriod"]; !set {
+		spec["initialCooldownPeriod"] = int64(ptr.Deref(count(spec, "cooldownPeriod"), defaultCooldown))
 	}
-	cooldown, ok := spec["cooldownPeriod"].(int64)
-	if !ok {
-		cooldown = defaultCooldown
-	}
-	spec["initialCooldownPeriod"] = cooldown
 }
 
 func (keda) boundFields() (low, high string) { return "minReplicaCount", "maxReplicaCount" }
@@ -234,22 +222,18 @@ func (keda) boundFields() (low, high string) { return "minReplicaCount", "maxRep
 // Pin pauses at that size, as parking does at zero, so KEDA does not size the target by its triggers.
 func (k keda) Pin(canary string, source *Scaler, pods int32) map[string]any {
 	var ours pause
-	if _, theirs := usersAnnotations(source)[kedav1.PausedReplicasAnnotation]; !theirs {
-		ours = pause{Key: kedav1.PausedReplicasAnnotation, Value: strconv.Itoa(int(pods))}
+	if _, theirs := usersAnnotations(source)[pausedReplicas]; !theirs {
+		ours = pause{Key: pausedReplicas, Value: strconv.Itoa(int(pods))}
 	}
 	return k.patch(canary, source, ours)
 }
 
 func (keda) hpaName(s *Scaler) string {
-	if name, _, _ := unstructured.NestedString(s.Body(), "spec", "advanced", "horizontalPodAutoscalerConfig",
-		"name"); name != "" {
-		return name
-	}
-	return hpaPrefix + s.Name
+	name, _, _ := unstructured.NestedString(specOf(s), hpaNamePath...)
+	return cmp.Or(name, hpaPrefix+s.Name)
 }
 
-// isRewritten goes by the name, which begins with the trigger's place. The metric of scalingModifiers is made of them
-// all.
+// isRewritten goes by the name, which begins with the trigger's place. The metric of scalingModifiers uses them all.
 func (keda) isRewritten(source, clone map[string]any, _ int, metric string) bool {
 	before, after := fields.Items(source, "triggers"), fields.Items(clone, "triggers")
 	for i := range min(len(before), len(after)) {

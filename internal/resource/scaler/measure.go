@@ -8,7 +8,6 @@ import (
 	kedav1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/core/problem"
@@ -52,8 +51,8 @@ func (p Pair) Measurement(r *kube.Reader) (*rollout.HPAStatus, []v1beta1.Problem
 	if p.Live == nil {
 		return nil, nil
 	}
-	live := kube.Get(r, hpas, p.Live.Namespace, p.Kind.hpaName(p.Live))
-	if live == nil || live.View.reading == nil || live.View.TargetName != p.Live.View.TargetName {
+	live := p.hpaOf(r, p.Live)
+	if live == nil || live.View.reading == nil {
 		return nil, nil
 	}
 	m := live.View.reading
@@ -62,13 +61,13 @@ func (p Pair) Measurement(r *kube.Reader) (*rollout.HPAStatus, []v1beta1.Problem
 			"%s measures nothing (%s), so the total number of pods stays as it is: mend the metrics of %s",
 			hpas.Describe(live.Namespace, live.Name), m.fault, p.name())}
 	}
-	return p.gaugeOf(m), nil
+	return p.statusOf(m), nil
 }
 
-func (p Pair) gaugeOf(m *hpaReading) *rollout.HPAStatus {
+func (p Pair) statusOf(m *hpaReading) *rollout.HPAStatus {
 	g := &rollout.HPAStatus{Pods: m.pods, Partial: m.partial, Up: m.up, Down: m.down}
 	wanted, _ := p.Copy(0) // the live copy also differs from a source that has just been edited
-	source, clone := fields.Map(p.Source.Body(), "spec"), fields.Map(wanted.Object, "spec")
+	source, clone := specOf(p.Source), fields.Map(wanted.Object, "spec")
 	for _, metric := range m.metrics {
 		whole := metric.divided && !p.Kind.isRewritten(source, clone, metric.index, metric.name)
 		// It may be the fallback's value, which only reflects the primary's size.
@@ -89,10 +88,11 @@ func fallsBackOnItsSize(spec map[string]any) bool {
 // CheckHPAsServed returns why no HPA can be read, if none can.
 func CheckHPAsServed(r *kube.Reader) error { return kube.Served(r, hpas) }
 
-// readHPAMetrics returns nil for an HPA with no status that can be read.
-func readHPAMetrics(u *unstructured.Unstructured, spec autoscalingv2.HorizontalPodAutoscalerSpec) *hpaReading {
-	var status autoscalingv2.HorizontalPodAutoscalerStatus
-	if fields.Decode(u, &status, "status") != nil || status.CurrentReplicas == 0 {
+// readHPAMetrics returns nil for an HPA that has not measured.
+func readHPAMetrics(
+	spec autoscalingv2.HorizontalPodAutoscalerSpec, status autoscalingv2.HorizontalPodAutoscalerStatus,
+) *hpaReading {
+	if status.CurrentReplicas == 0 {
 		return nil
 	}
 	m := &hpaReading{pods: status.CurrentReplicas}
@@ -113,14 +113,13 @@ func readHPAMetrics(u *unstructured.Unstructured, spec autoscalingv2.HorizontalP
 	}
 	behavior := ptr.Deref(spec.Behavior, autoscalingv2.HorizontalPodAutoscalerBehavior{})
 	m.partial = len(m.metrics) < len(spec.Metrics)
-	m.up = paceOf(behavior.ScaleUp, 0, rollout.ScalingPolicy{Pods: 4, Period: defaultPeriod},
-		rollout.ScalingPolicy{Percent: 100, Period: defaultPeriod})
-	m.down = paceOf(behavior.ScaleDown, defaultDownWindow, rollout.ScalingPolicy{Percent: 100, Period: defaultPeriod})
+	byAll := rollout.ScalingPolicy{Percent: 100, Period: defaultPeriod}
+	m.up = scalingRulesOf(behavior.ScaleUp, 0, rollout.ScalingPolicy{Pods: 4, Period: defaultPeriod}, byAll)
+	m.down = scalingRulesOf(behavior.ScaleDown, defaultDownWindow, byAll)
 	return m
 }
 
-// measure reports false for a metric that failed, which leaves an empty place in the status, or that has been replaced
-// since.
+// measure reports false for a metric that has been replaced, or that failed and so is empty in the status.
 func measure(spec autoscalingv2.MetricSpec, status autoscalingv2.MetricStatus) (metricReading, bool) {
 	switch {
 	case spec.External != nil && status.External != nil && spec.External.Metric.Name == status.External.Metric.Name:
@@ -165,32 +164,32 @@ func ratioToTarget(
 	return m, true
 }
 
-func paceOf(
+func scalingRulesOf(
 	given *autoscalingv2.HPAScalingRules, window time.Duration, rates ...rollout.ScalingPolicy,
 ) rollout.ScalingRules {
 	rules := ptr.Deref(given, autoscalingv2.HPAScalingRules{})
-	pace := rollout.ScalingRules{Tolerance: defaultTolerance, Window: window}
+	result := rollout.ScalingRules{Tolerance: defaultTolerance, Window: window}
 	if rules.Tolerance != nil {
-		pace.Tolerance = rules.Tolerance.AsApproximateFloat64()
+		result.Tolerance = rules.Tolerance.AsApproximateFloat64()
 	}
 	if seconds := rules.StabilizationWindowSeconds; seconds != nil {
-		pace.Window = time.Duration(*seconds) * time.Second
+		result.Window = time.Duration(*seconds) * time.Second
 	}
 	selected := ptr.Deref(rules.SelectPolicy, autoscalingv2.MaxChangePolicySelect)
 	if selected == autoscalingv2.DisabledPolicySelect {
-		return pace
+		return result
 	}
 	for _, policy := range rules.Policies {
 		rate := rollout.ScalingPolicy{Pods: policy.Value, Period: time.Duration(policy.PeriodSeconds) * time.Second}
 		if policy.Type == autoscalingv2.PercentScalingPolicy {
 			rate.Pods, rate.Percent = 0, policy.Value
 		}
-		pace.Policies = append(pace.Policies, rate)
+		result.Policies = append(result.Policies, rate)
 	}
-	if pace.SelectMin = selected == autoscalingv2.MinChangePolicySelect; len(pace.Policies) == 0 {
-		pace.Policies = rates
+	if result.SelectMin = selected == autoscalingv2.MinChangePolicySelect; len(result.Policies) == 0 {
+		result.Policies = rates
 	}
-	return pace
+	return result
 }
 
 // isOfTrigger goes by the prefix that KEDA gives each trigger's metric.

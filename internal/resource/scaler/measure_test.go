@@ -107,7 +107,7 @@ status: {currentReplicas: 2, currentMetrics: [{external: {metric: {name: s0-rabb
 func TestAnEditThatTheCopyLacksYetIsNoRewrite(t *testing.T) {
 	p := newPair(t, keda{}, `triggers: [{type: rabbitmq, metadata: {queueName: jobs, value: "12"}}]`, "")
 	p.Live = newPair(t, keda{}, `triggers: [{type: rabbitmq, metadata: {queueName: jobs, value: "10"}}]`, "").Source
-	if got := p.gaugeOf(queueAt(t, "20")).Metrics; !got[0].AppWide {
+	if got := p.statusOf(queueAt(t, "20")).Metrics; !got[0].AppWide {
 		t.Errorf("got %+v, which counts the queue once for each side", got)
 	}
 }
@@ -122,7 +122,7 @@ func TestAFallbackToTheCurrentSizeIsNoDemand(t *testing.T) {
 	} {
 		p := newPair(t, keda{},
 			`fallback: {behavior: `+c.behavior+`}, triggers: [{type: rabbitmq, metadata: {queueName: jobs}}]`, "")
-		if got := p.gaugeOf(queueAt(t, c.messages)); got.Partial != c.partial {
+		if got := p.statusOf(queueAt(t, c.messages)); got.Partial != c.partial {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}

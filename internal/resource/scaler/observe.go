@@ -7,6 +7,7 @@ import (
 
 	kedav1 "github.com/kedacore/keda/v2/apis/keda/v1alpha1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
@@ -23,20 +24,23 @@ type hpaFinder func(s *Scaler) (hpa *Scaler, known bool)
 
 // hpaFinder reads only when it is called, since a change to whatever a pass has read starts another.
 func (p Pair) hpaFinder(r *kube.Reader) hpaFinder {
-	return func(s *Scaler) (*Scaler, bool) {
-		found := kube.Get(r, hpas, s.Namespace, p.Kind.hpaName(s))
-		if found != nil && found.View.TargetName != s.View.TargetName {
-			found = nil
-		}
-		return found, kube.Served(r, hpas) == nil
+	return func(s *Scaler) (*Scaler, bool) { return p.hpaOf(r, s), kube.Served(r, hpas) == nil }
+}
+
+// hpaOf returns the HPA that acts for a scaler, or nil.
+func (p Pair) hpaOf(r *kube.Reader, s *Scaler) *Scaler {
+	hpa := kube.Get(r, hpas, s.Namespace, p.Kind.hpaName(s))
+	if hpa != nil && hpa.View.TargetName == s.View.TargetName {
+		return hpa
 	}
+	return nil
 }
 
 // ObserveCopy returns what the primary's scaler is seen to do.
 func (p Pair) ObserveCopy(r *kube.Reader) *rollout.Scaler {
 	seen := &rollout.Scaler{Name: p.CopyName(), Floor: anySize, Fault: "it does not exist"}
 	if p.Live != nil {
-		seen.Floor, seen.Fault = p.Kind.floor(p.Live, p.hpaFinder(r)), refusalOf(p.Live)
+		seen.Floor, seen.Fault = p.Kind.floor(p.Live, p.hpaFinder(r)), p.Live.View.report.refusal
 	}
 	return seen
 }
@@ -46,16 +50,9 @@ func (p Pair) ObserveSource(r *kube.Reader) *rollout.Scaler {
 	bounds, _ := p.Kind.limits(p.Source)
 	sleeps := bounds.Min == 0 || p.Kind.usersSpec(p.Source)["idleReplicaCount"] != nil
 	return &rollout.Scaler{
-		Name: p.name(), Floor: p.Kind.floor(p.Source, p.hpaFinder(r)), Fault: refusalOf(p.Source),
+		Name: p.name(), Floor: p.Kind.floor(p.Source, p.hpaFinder(r)), Fault: p.Source.View.report.refusal,
 		ScalesToZero: sleeps && p.Source.View.report.present, ActiveAt: p.Source.View.report.activeAt,
 	}
-}
-
-func refusalOf(s *Scaler) string {
-	if refusal := s.View.report.refusal; refusal != "" {
-		return "KEDA says: " + refusal
-	}
-	return ""
 }
 
 // Queries returns what is seen of the queries of the primary's copy, or nil if none needs to be checked.
@@ -87,8 +84,8 @@ func (p Pair) AwaitsKEDA(r *kube.Reader, pods int32) bool {
 }
 
 func (keda) floor(s *Scaler, find hpaFinder) int32 {
-	so, reported := withLiveAnnotations(s), s.View.report
-	if _, pinned := s.Annotations[kedav1.PausedReplicasAnnotation]; pinned {
+	so, reported := annotated(s.Annotations), s.View.report
+	if _, pinned := s.Annotations[pausedReplicas]; pinned {
 		pods, _ := so.GetPausedReplicaCount() // KEDA does nothing with a value that is no number
 		return ptr.Deref(pods, anySize)
 	}
@@ -157,11 +154,9 @@ func readKEDAReport(u *unstructured.Unstructured) report {
 	paused := status.Conditions.GetPausedCondition()
 	r := report{present: true, paused: paused.IsTrue()}
 	r.triggersHealthy = ready.IsTrue() && (active.IsTrue() || active.IsFalse())
-	if status.LastActiveTime != nil {
-		r.activeAt = status.LastActiveTime.Time
-	}
-	if ready.IsFalse() && ready.Reason == checkFailed {
-		r.refusal = ready.Message
+	r.activeAt = ptr.Deref(status.LastActiveTime, metav1.Time{}).Time
+	if ready.IsFalse() && ready.Reason == checkFailed && ready.Message != "" {
+		r.refusal = "KEDA says: " + ready.Message
 	}
 	for _, name := range status.ExternalMetricNames {
 		// Each trigger's activity is reported from KEDA 2.19 on.
@@ -171,10 +166,9 @@ func readKEDAReport(u *unstructured.Unstructured) report {
 	return r
 }
 
-func readHPAReport(u *unstructured.Unstructured, spec autoscalingv2.HorizontalPodAutoscalerSpec) report {
-	var status autoscalingv2.HorizontalPodAutoscalerStatus
-	_ = fields.Decode(u, &status, "status") // one that cannot be read says nothing
-	var r report
+func readHPAReport(
+	spec autoscalingv2.HorizontalPodAutoscalerSpec, status autoscalingv2.HorizontalPodAutoscalerStatus,
+) (r report) {
 	if b := spec.Behavior; b != nil && b.ScaleDown != nil && b.ScaleDown.SelectPolicy != nil {
 		r.neverShrinks = *b.ScaleDown.SelectPolicy == autoscalingv2.DisabledPolicySelect
 	}

@@ -53,7 +53,7 @@ func (p Pair) optional(name string, index int) bool {
 
 // checkedTriggers leaves out those that do not depend on the workload, such as a queue's length.
 func (p Pair) checkedTriggers(wanted map[string]any) (list []checkedTrigger) {
-	users, triggers := fields.Items(fields.Map(p.Source.Body(), "spec"), "triggers"), fields.Items(wanted, "triggers")
+	users, triggers := fields.Items(specOf(p.Source), "triggers"), fields.Items(wanted, "triggers")
 	next := len(triggers)
 	for i, trigger := range triggers[:len(users)] {
 		kind, _ := trigger["type"].(string)
@@ -115,15 +115,15 @@ func (keda) queries(p Pair, wanted map[string]any, find hpaFinder) *rollout.Quer
 	if p.Live == nil {
 		return q
 	}
-	live := fields.Map(p.Live.Body(), "spec")
+	live := specOf(p.Live)
 	triggers := fields.Items(live, "triggers")
 	q.Changed = slices.ContainsFunc(list, func(c checkedTrigger) bool { return !hasSameQuery(triggers, c.trigger) })
 	q.Costly = q.Costly || ptr.Deref(count(fields.Map(wanted, "fallback"), "replicas"), 0) > p.Live.View.Min
-	q.Paused = withLiveAnnotations(p.Live).NeedToBePausedByAnnotation()
-	probed := func(c checkedTrigger) bool {
-		return c.probe == nil || c.shownBy < len(triggers) && triggers[c.shownBy]["name"] == c.probe["name"]
+	q.Paused = annotated(p.Live.Annotations).NeedToBePausedByAnnotation()
+	unprobed := func(c checkedTrigger) bool {
+		return c.probe != nil && (c.shownBy >= len(triggers) || triggers[c.shownBy]["name"] != c.probe["name"])
 	}
-	if live["fallback"] != nil || slices.ContainsFunc(list, func(c checkedTrigger) bool { return !probed(c) }) {
+	if live["fallback"] != nil || slices.ContainsFunc(list, unprobed) {
 		return q
 	}
 	var measured report
@@ -149,7 +149,7 @@ func hasSameQuery(triggers []map[string]any, wanted map[string]any) bool {
 func missingData(list []checkedTrigger, reported, measured report) string {
 	switch {
 	case reported.refusal != "":
-		return "KEDA says: " + reported.refusal
+		return reported.refusal
 	case slices.ContainsFunc(list, func(c checkedTrigger) bool { return reported.ofTrigger(c.shownBy).name == "" }):
 		return "KEDA has not taken up its triggers"
 	case reported.triggersHealthy:
@@ -191,13 +191,13 @@ func (hpa) addProbes(Pair, map[string]any) {}
 
 // queries leaves out cpu and memory, which every pod has, and other metrics that do not depend on the workload.
 func (hpa) queries(p Pair, wanted map[string]any, _ hpaFinder) *rollout.Queries {
-	users := fields.Items(fields.Map(p.Source.Body(), "spec"), "metrics")
+	users := fields.Items(specOf(p.Source), "metrics")
 	q, found := &rollout.Queries{Period: defaultPeriod + reportDelay, Changed: p.Live == nil}, false
 	var live []map[string]any
 	var measured report
 	var missing []string
 	if p.Live != nil {
-		live, measured = fields.Items(fields.Map(p.Live.Body(), "spec"), "metrics"), p.Live.View.report
+		live, measured = fields.Items(specOf(p.Live), "metrics"), p.Live.View.report
 	}
 	for i, metric := range fields.Items(wanted, "metrics") {
 		name, question := p.Source.View.report.metrics[i].name, hpaQueryHash(metric)

@@ -79,6 +79,15 @@ type View struct {
 // Scaler is a cached scaler.
 type Scaler = kube.Cached[View]
 
+// specOf returns a copy of the live spec.
+func specOf(s *Scaler) map[string]any { return fields.Map(s.Body(), "spec") }
+
+// withOriginal returns a copy of annotations, with the record of what a Canary has changed.
+func withOriginal[T any](annotations map[string]string, canary string, values T) map[string]string {
+	record := kube.Original[T]{Canary: canary, Values: values}
+	return fields.Merge(annotations, map[string]string{kube.OriginalAnnotation: record.String()})
+}
+
 // Pair is a Canary's scaler together with what its copy is made from.
 type Pair struct {
 	Kind   Kind
@@ -134,28 +143,26 @@ func (p Pair) Copy(floor int32) (*unstructured.Unstructured, []v1beta1.Problem) 
 func (p Pair) primaryBounds() (rollout.Limits, []v1beta1.Problem) {
 	source, _ := p.Kind.limits(p.Source)
 	asked := ptr.Deref(p.Canary.Spec.AutoscalerRef.PrimaryScalerReplicas, v1beta1.ScalerReplicas{})
-	bounds := rollout.Limits{Min: ptr.Deref(asked.MinReplicas, source.Min), Max: ptr.Deref(asked.MaxReplicas,
-		source.Max)}
+	low, high := ptr.Deref(asked.MinReplicas, source.Min), ptr.Deref(asked.MaxReplicas, source.Max)
 	var problems []v1beta1.Problem
-	if lowest, remedy := p.Kind.lowestMin(p.Source); bounds.Min < lowest {
-		if bounds.Min = lowest; asked.MinReplicas != nil {
+	if lowest, remedy := p.Kind.lowestMin(p.Source); low < lowest {
+		if low = lowest; asked.MinReplicas != nil {
 			problems = append(problems, problem.Notice("ScalerBounds",
 				"%s cannot scale to zero, so the primary's minimum is %d: "+
 					"raise primaryScalerReplicas.minReplicas, or %s", p.name(), lowest, remedy))
 		}
 	}
-	if bounds.Min > bounds.Max {
+	if low > high {
 		if asked.MaxReplicas != nil {
-			bounds.Min = bounds.Max
+			low = high
 		} else {
-			bounds.Max = bounds.Min
+			high = low
 		}
 		problems = append(problems, problem.Notice("ScalerBounds",
 			"primaryScalerReplicas crosses a bound of %s, so the primary is fixed at %d pods: "+
-				"set both minReplicas and "+
-				"maxReplicas", p.name(), bounds.Min))
+				"set both minReplicas and maxReplicas", p.name(), low))
 	}
-	return bounds, problems
+	return rollout.Limits{Min: low, Max: high}, problems
 }
 
 // CopyName names the primary's scaler for a message.
@@ -174,8 +181,7 @@ func (p Pair) PinnedCopy(pods int32) *unstructured.Unstructured {
 	low, high := p.Kind.boundFields()
 	fields.Set(u.Object, int64(pods), "spec", low)
 	fields.Set(u.Object, int64(pods), "spec", high)
-	u.SetAnnotations(fields.Merge(u.GetAnnotations(),
-		map[string]string{maxReplicasAnnotation: strconv.Itoa(int(bounds.Max))}))
+	fields.Set(u.Object, strconv.Itoa(int(bounds.Max)), "metadata", "annotations", maxReplicasAnnotation)
 	return u
 }
 

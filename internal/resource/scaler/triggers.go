@@ -127,7 +127,7 @@ func keepLiveQueries(p Pair, u *unstructured.Unstructured) (problems []v1beta1.P
 	}
 	if len(kept) > 0 {
 		data, _ := json.Marshal(kept) // it is plain data
-		u.SetAnnotations(fields.Merge(u.GetAnnotations(), map[string]string{keptAnnotation: string(data)}))
+		fields.Set(u.Object, string(data), "metadata", "annotations", keptAnnotation)
 	}
 	return problems
 }
@@ -140,7 +140,7 @@ func keptQueries(p Pair, triggers []map[string]any) (kept []keptQuery) {
 	if p.Live.Labels[kube.CanaryLabel] != "" {
 		_ = json.Unmarshal([]byte(p.Live.Annotations[keptAnnotation]), &kept) // without a record, nothing is kept
 	} else {
-		live := fields.Items(fields.Map(p.Live.Body(), "spec"), "triggers")
+		live := fields.Items(specOf(p.Live), "triggers")
 		for i := range min(len(live), len(triggers)) {
 			ours, theirs := queryOf(triggers[i]), queryOf(live[i])
 			if ours != theirs && ours != "" && theirs != "" && live[i]["type"] == triggers[i]["type"] &&

@@ -57,11 +57,10 @@ type target struct {
 }
 
 func routeType(version, resource, kind string, read func(*unstructured.Unstructured) (View, error)) *kube.Type[View] {
+	gvr := schema.GroupVersionResource{Group: group, Version: version, Resource: resource}
 	return &kube.Type[View]{
-		Resource: kube.Resource{GroupVersionResource: schema.GroupVersionResource{
-			Group: group, Version: version, Resource: resource,
-		}, Kind: kind},
-		Digest: read,
+		Resource: kube.Resource{GroupVersionResource: gvr, Kind: kind},
+		Digest:   read,
 		Keys: func(r *Route) (keys []string) {
 			for _, c := range r.View.matches {
 				keys = append(keys, c.key)
@@ -110,9 +109,7 @@ func completeInterceptorRoute(u *unstructured.Unstructured, _ string) {
 	spec := fields.Map(u.Object, "spec")
 	rules := []any{}
 	for _, rule := range fields.Items(spec, "rules") {
-		for _, outranking := range withCommonHeader(rule) {
-			rules = append(rules, outranking)
-		}
+		rules = append(rules, withCommonHeader(rule)...)
 	}
 	spec["rules"] = rules
 }
@@ -123,7 +120,6 @@ func completeHTTPScaledObject(u *unstructured.Unstructured, primary string) {
 		u.Object["spec"] = forms[0]
 	}
 	fields.Set(u.Object, primary, "spec", "scaleTargetRef", "name")
-	annotations := fields.Merge(u.GetAnnotations(), map[string]string{skipAnnotation: "true"})
-	delete(annotations, orphanAnnotation)
-	u.SetAnnotations(annotations)
+	fields.Set(u.Object, "true", "metadata", "annotations", skipAnnotation)
+	delete(fields.Map(u.Object, "metadata", "annotations"), orphanAnnotation)
 }

@@ -57,8 +57,7 @@ type Plan struct {
 type App struct {
 	Canary   *v1beta1.Canary
 	Triggers []map[string]any
-	// ReplicaSplit is true in a replica split: the app's Service leads to both sides, which share one demand and so one
-	// route.
+	// ReplicaSplit is true if the app's Service leads to both sides, which share one demand and so one route.
 	ReplicaSplit bool
 }
 
@@ -77,43 +76,43 @@ func (a App) Plan(r *kube.Reader) Plan {
 
 func (a App) plan(r *kube.Reader, ref Ref, p *Plan) {
 	c, name := a.Canary, ref.Describe(a.Canary.Namespace, ref.Name)
+	noRun := func(format string, args ...any) {
+		p.Problems = append(p.Problems, problem.NoRun(Reason, format, args...))
+	}
 	if err := kube.Served(r, ref.Type); err != nil {
-		p.Problems = append(p.Problems, problem.NoRun(Reason, "a trigger names %s, but %v", name, err))
+		noRun("a trigger names %s, but %v", name, err)
 		return
 	}
 	source, live := kube.Get(r, ref.Type, c.Namespace, ref.Name), kube.Get(r, ref.Type, c.Namespace, ref.CopyName())
-	switch {
-	case source == nil || source.Err != nil:
-		p.Problems = append(p.Problems, problem.NoRun(Reason,
-			"a trigger names %s, which is missing or cannot be read: apply it, or remove the trigger", name))
+	if source == nil || source.Err != nil {
+		noRun("a trigger names %s, which is missing or cannot be read: apply it, or remove the trigger", name)
 		if live != nil && kube.Owns(c, live.Meta()) { // production's requests go through it
 			p.Copies[ref] = true
 		}
 		return
-	case source.View.target.Service == c.ServiceName()+service.CanarySuffix:
-		p.Problems = append(p.Problems, problem.NoRun(Reason,
-			"%s leads to Service %s, so the primary would scale on the canary's requests: point it at %s", name,
-			source.View.target.Service, c.ServiceName()))
-		return
+	}
+	switch to, apex := source.View.target.Service, c.ServiceName(); {
+	case to == apex+service.CanarySuffix:
+		noRun("%s leads to Service %s, so the primary would scale on the canary's requests: point it at %s",
+			name, to, apex)
 	case c.Spec.Service == nil:
-		return
-	case source.View.target.Service == c.ServiceName()+workload.Suffix: // it is what a copy would be
+	case to == apex+workload.Suffix: // it is what a copy would be
 		if p.Intercepts = true; a.ReplicaSplit {
-			p.Problems = append(p.Problems, problem.NoRun(Reason,
-				"%s leads to Service %s, so the canary's pods would get no requests: point it at %s", name,
-				source.View.target.Service, c.ServiceName()))
+			noRun("%s leads to Service %s, so the canary's pods would get no requests: point it at %s", name, to, apex)
 		}
-		return
-	case source.View.target.Service != c.ServiceName():
-		return
+	case to == apex:
+		if p.Intercepts = true; !a.ReplicaSplit {
+			a.planCopy(r, ref, source, live, p)
+		}
 	}
-	if p.Intercepts = true; a.ReplicaSplit {
-		return
-	}
+}
+
+func (a App) planCopy(r *kube.Reader, ref Ref, source, live *Route, p *Plan) {
 	wanted, err := a.copyOf(r, ref, source, live)
 	if err != nil {
 		p.Problems = append(p.Problems, problem.Notice(Reason,
-			"the primary gets no copy of %s, and scales on the original, because %v", name, err))
+			"the primary gets no copy of %s, and scales on the original, because %v",
+			ref.Describe(a.Canary.Namespace, ref.Name), err))
 		return
 	}
 	p.Copies[ref] = live != nil
@@ -141,8 +140,8 @@ func (a App) copyOf(r *kube.Reader, ref Ref, source, live *Route) (*unstructured
 	u.SetLabels(kube.Everything.Inherit(source.Labels))
 	u.SetAnnotations(kube.Everything.Inherit(source.Annotations))
 	apex := kube.Get(r, service.Services, c.Namespace, c.ServiceName())
-	if err := pointAtPrimary(fields.Map(fields.Map(u.Object, "spec"), ref.targetField), source.View.target, apex,
-		primary); err != nil {
+	to := fields.Map(u.Object, "spec", ref.targetField)
+	if err := pointAtPrimary(to, source.View.target, apex, primary); err != nil {
 		return nil, err
 	}
 	ref.complete(u, c.Spec.TargetRef.Name+workload.Suffix)

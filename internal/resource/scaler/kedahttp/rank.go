@@ -30,17 +30,16 @@ type ruleMatch struct {
 	headers []header
 }
 
-func matchesOf(hosts, paths []string, headers []header) (claims []ruleMatch) {
+func matchesOf(hosts, paths []string, headers []header) (matches []ruleMatch) {
 	for _, host := range orOneEmpty(hosts) {
 		if bare, _, err := net.SplitHostPort(host); err == nil {
 			host = bare
 		}
 		for _, path := range orOneEmpty(paths) {
-			claims = append(claims,
-				ruleMatch{key: "/" + cmp.Or(host, "*") + "/" + strings.Trim(path, "/"), headers: headers})
+			matches = append(matches, ruleMatch{"/" + cmp.Or(host, "*") + "/" + strings.Trim(path, "/"), headers})
 		}
 	}
-	return claims
+	return matches
 }
 
 func orOneEmpty(list []string) []string {
@@ -51,7 +50,7 @@ func orOneEmpty(list []string) []string {
 }
 
 // withCommonHeader returns a copy of a rule for each common header that it does not ask for, which also asks for that.
-func withCommonHeader(rule map[string]any) (forms []map[string]any) {
+func withCommonHeader(rule map[string]any) (forms []any) {
 	for _, name := range commonHeaders {
 		if slices.ContainsFunc(fields.Items(rule, "headers"),
 			func(h map[string]any) bool { has, _ := h["name"].(string); return strings.EqualFold(has, name) }) {
@@ -65,7 +64,7 @@ func withCommonHeader(rule map[string]any) (forms []map[string]any) {
 	return forms
 }
 
-// compare orders two claims on one key by their rank, with extra headers of no value added to c.
+// compare orders two matches on one key by their rank, with extra headers of no value added to c.
 func (c ruleMatch) compare(extra int, other ruleMatch) int {
 	return cmp.Or(cmp.Compare(len(c.headers)+extra, len(other.headers)), cmp.Compare(c.values(), other.values()))
 }
@@ -79,7 +78,7 @@ func (c ruleMatch) values() (n int) {
 	return n
 }
 
-// overlaps reports whether one request can match both claims.
+// overlaps reports whether one request can match both matches.
 func (c ruleMatch) overlaps(other ruleMatch) bool {
 	return c.key == other.key && !slices.ContainsFunc(c.headers, func(ours header) bool {
 		return slices.ContainsFunc(other.headers, func(theirs header) bool {

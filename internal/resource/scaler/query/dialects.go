@@ -30,13 +30,9 @@ var (
 	differs = operator{exact, true}
 	globs   = operator{glob, false}
 
-	promOperators = map[string]operator{
-		"=": equals, "!=": differs, "=~": {pattern, false}, "!~": {pattern, true},
-	}
-	graphiteOperators = map[string]operator{
-		"=": equals, "!=": differs, "=~": {pattern, false}, "!=~": {pattern, true},
-	}
-	whereOperators = map[string]operator{
+	promOperators     = map[string]operator{"=": equals, "!=": differs, "=~": {pattern, false}, "!~": {pattern, true}}
+	graphiteOperators = map[string]operator{"=": equals, "!=": differs, "=~": {pattern, false}, "!=~": {pattern, true}}
+	whereOperators    = map[string]operator{
 		"=": equals, "!=": differs, "<>": differs, "in": equals, "like": {like, false}, "rlike": {pattern, false},
 	}
 )

@@ -1,8 +1,6 @@
 package query
 
 import (
-	"fmt"
-
 	"github.com/prometheus/prometheus/promql/parser"
 )
 
@@ -20,15 +18,15 @@ func CheckPromQL(q string) error {
 	return err
 }
 
-// promQL rewrites the source, by token if it returns an error.
-func (r *rewriter) promQL() error {
+// prometheus goes token by token through a query that Prometheus's parser rejects.
+func prometheus(r *rewriter) {
 	expr, err := promParser.ParseExpr(r.source)
 	if err != nil {
 		logQL.rewrite(r)
 		if len(r.unclear) > 0 {
 			r.report("the text is not standard PromQL, so it was read token by token")
 		}
-		return fmt.Errorf("parse PromQL: %w", err)
+		return
 	}
 	parser.Inspect(expr, func(node parser.Node, path []parser.Node) error {
 		switch node := node.(type) {
@@ -39,7 +37,6 @@ func (r *rewriter) promQL() error {
 		}
 		return nil
 	})
-	return nil
 }
 
 func argumentOf(path []parser.Node) string {

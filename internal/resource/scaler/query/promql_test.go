@@ -13,8 +13,8 @@ var web = Names{Namespace: "shop", Workload: "web", Service: "web", SelectorKey:
 // PromQL rewrites one query, and gives the error of Prometheus's parser if it had to go token by token.
 func PromQL(q string, n Names) (rewritten string, unclear []string, err error) {
 	r := &rewriter{names: n, key: "query", source: q}
-	err = r.promQL()
-	return r.result(), r.unclear, err
+	prometheus(r)
+	return r.result(), r.unclear, CheckPromQL(q)
 }
 
 var change = regexp.MustCompile(`«([^«»→]*)→([^«»→]*)»`)

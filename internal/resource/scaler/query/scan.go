@@ -173,11 +173,11 @@ func (d dialect) tokenize(source string) (ts tokens, rest string) {
 				return ts, rest
 			}
 			ts = append(ts, token{quoted, unquote(rest[:width], i)})
-		case d.inWord(c):
-			width = span(rest, d.inWord)
+		case d.inWord(rune(c)):
+			width = len(rest) - len(strings.TrimLeftFunc(rest, d.inWord))
 			ts = append(ts, token{word, verbatim(rest[:width], i)})
 		default:
-			width = max(1, span(rest, func(c byte) bool { return strings.IndexByte("=!~<>", c) >= 0 }))
+			width = max(1, len(rest)-len(strings.TrimLeft(rest, "=!~<>")))
 			ts = append(ts, token{symbol, verbatim(rest[:width], i)})
 		}
 		i += width
@@ -185,9 +185,9 @@ func (d dialect) tokenize(source string) (ts tokens, rest string) {
 	return ts, ""
 }
 
-func (d dialect) inWord(c byte) bool {
+func (d dialect) inWord(c rune) bool {
 	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' ||
-		c >= utf8.RuneSelf || strings.IndexByte("_.-"+d.wordSymbols, c) >= 0
+		c >= utf8.RuneSelf || strings.ContainsRune("_.-"+d.wordSymbols, c)
 }
 
 func (d dialect) commentWidth(s string) int {
@@ -216,12 +216,4 @@ func stringWidth(s string) int {
 		}
 	}
 	return 0
-}
-
-func span(s string, in func(byte) bool) int {
-	n := 0
-	for n < len(s) && in(s[n]) {
-		n++
-	}
-	return n
 }

@@ -61,10 +61,12 @@ const (
 // namesAnotherApp reports whether a selector rules out the target's pods by one of those labels.
 func (r *rewriter) namesAnotherApp(matchers []matcher, p party) bool {
 	for key, own := range map[string]string{InstanceLabel: r.names.Instance, PartOfLabel: r.names.PartOf} {
+		if own == "" || key == r.names.SelectorKey {
+			continue
+		}
 		admits, refuses := false, false // both, on either side of an OR
 		for _, m := range matchers {
-			if l := resolveLabel(m.label, key); own == "" || key == r.names.SelectorKey || !l.selectorKey ||
-				l.party != p || m.value.unparsed {
+			if l := resolveLabel(m.label, key); !l.selectorKey || l.party != p || m.value.unparsed {
 				continue
 			}
 			matches := m.value.matchesAny(own)

@@ -49,11 +49,10 @@ func (r *rewriter) selector(s selector) {
 	r.edits = append(r.edits, rewritten...)
 	for _, t := range terms {
 		// Rewriting an exclusion would cancel a matcher that picks the primary.
-		if t.negated &&
-			anyPositive(terms, t.is.party, func(o term) bool { return len(o.edits) > 0 || o.namesPrimary }) {
-			continue
+		picksPrimary := func(o term) bool { return len(o.edits) > 0 || o.namesPrimary }
+		if !t.negated || !anyPositive(terms, t.is.party, picksPrimary) {
+			r.edits = append(r.edits, t.edits...)
 		}
-		r.edits = append(r.edits, t.edits...)
 	}
 }
 

@@ -58,9 +58,6 @@ func readerFor(triggerType, key string) reader {
 	return triggers[triggerType][anyKey]
 }
 
-// prometheus can drop the parser's error, since promQL reports what it leaves in doubt.
-func prometheus(r *rewriter) { _ = r.promQL() }
-
 func reportOnly(r *rewriter) { r.freeText("the text", r.source) }
 
 // influx leaves version 3 alone, whose languages are kinds of SQL.
