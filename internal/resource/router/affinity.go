@@ -49,17 +49,18 @@ func (b Branch) Entries() []v1beta1.AnalysisMatch {
 func Branches(c *v1beta1.Canary, affinity *v1beta1.SessionAffinity, traffic Traffic) (branches []Branch) {
 	audience, cookies, weight := c.Spec.Analysis.Match, traffic.Cookies, min(max(traffic.CanaryWeight, 0), 100)
 	weighted := Branch{Audience: audience, CanaryWeight: weight, Mirror: traffic.Mirror && weight == 0}
-	if affinity != nil && weight == 0 && IsCookie(cookies.Expired) {
+	if affinity != nil && weight == 0 && isCookie(cookies.Expired) {
 		branches = append(branches,
-			Branch{Cookie: cookies.Expired, PrimarySetCookie: SetCookie(cookies.Expired, ExpireNow, affinity)})
+			Branch{Cookie: cookies.Expired, PrimarySetCookie: setCookie(cookies.Expired, expireNow, affinity)})
 	}
-	if affinity != nil && weight > 0 && IsCookie(cookies.Canary) {
-		weighted.CanarySetCookie = SetCookie(cookies.Canary, CanaryCookieSeconds(affinity), affinity)
+	if affinity != nil && weight > 0 && isCookie(cookies.Canary) {
+		seconds := cmp.Or(int(affinity.MaxAge), defaultCookieSeconds)
+		weighted.CanarySetCookie = setCookie(cookies.Canary, seconds, affinity)
 		branches = append(branches, Branch{Audience: audience, Cookie: cookies.Canary, CanaryWeight: 100})
 	}
 	// At 100 the primary may be broken, so nobody is held to it.
-	if affinity != nil && 0 < weight && weight < 100 && affinity.PrimaryCookieName != "" && IsCookie(cookies.Primary) {
-		weighted.PrimarySetCookie = SetCookie(cookies.Primary, int(c.Interval()/time.Second), affinity)
+	if affinity != nil && 0 < weight && weight < 100 && affinity.PrimaryCookieName != "" && isCookie(cookies.Primary) {
+		weighted.PrimarySetCookie = setCookie(cookies.Primary, int(c.Interval()/time.Second), affinity)
 		branches = append(branches, Branch{Audience: audience, Cookie: cookies.Primary})
 	}
 	if branches = append(branches, weighted); len(audience) > 0 {
@@ -92,14 +93,10 @@ const (
 	CookieHeader    = "Cookie"
 	SetCookieHeader = "Set-Cookie"
 
-	// ExpireNow is the Max-Age that tells a client to drop a cookie.
-	ExpireNow = -1
+	defaultCookieSeconds = 24 * 60 * 60
+	// expireNow is the Max-Age that tells a client to drop a cookie.
+	expireNow = -1
 )
-
-// CanaryCookieSeconds is the lifetime of the canary's cookie, which is a day by default.
-func CanaryCookieSeconds(affinity *v1beta1.SessionAffinity) int {
-	return cmp.Or(int(affinity.MaxAge), 24*60*60)
-}
 
 // token is what HTTP allows as the name of a header or a cookie.
 var token = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
@@ -130,8 +127,8 @@ func cookiesValid(c *v1beta1.Canary, r *Report) bool {
 	return valid
 }
 
-// IsCookie reports whether text is one name=value. Cookies come from the status, which others can write.
-func IsCookie(text string) bool {
+// isCookie reports whether text is one name=value. Cookies come from the status, which others can write.
+func isCookie(text string) bool {
 	name, value, _ := strings.Cut(text, "=")
 	return token.MatchString(name) && token.MatchString(value)
 }
@@ -142,9 +139,9 @@ func CookiePattern(cookie string) string {
 	return "^(.*; *)?" + regexp.QuoteMeta(cookie) + " *(;.*)?$"
 }
 
-// SetCookie is the value of a Set-Cookie header. An expiry needs the
+// setCookie is the value of a Set-Cookie header. An expiry needs the
 // attributes too: with another Domain, Path or partition, it is for another cookie.
-func SetCookie(cookie string, seconds int, affinity *v1beta1.SessionAffinity) string {
+func setCookie(cookie string, seconds int, affinity *v1beta1.SessionAffinity) string {
 	parts := []string{cookie, "Max-Age=" + strconv.Itoa(seconds)}
 	add := func(wanted bool, attribute string) {
 		if wanted {

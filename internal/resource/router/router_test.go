@@ -77,7 +77,7 @@ func TestPatternsMeanTheSameToEveryEngine(t *testing.T) {
 // FuzzCookie takes a cookie from the status, which others can write.
 func FuzzCookie(f *testing.F) {
 	fuzz.Text(f, 100, []string{"canary=aB3-x", "a.b=c|d"}, func(t *testing.T, text string) {
-		if !IsCookie(text) {
+		if !isCookie(text) {
 			return
 		}
 		if parsed, err := http.ParseCookie(text); err != nil || len(parsed) != 1 || parsed[0].String() != text {

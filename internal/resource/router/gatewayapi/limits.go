@@ -22,8 +22,7 @@ const (
 )
 
 // splitRules spreads each rule's matches over as many copies of it as the CRD requires.
-func splitRules(rules []gatewayv1.HTTPRouteRule) []gatewayv1.HTTPRouteRule {
-	var split []gatewayv1.HTTPRouteRule
+func splitRules(rules ...gatewayv1.HTTPRouteRule) (split []gatewayv1.HTTPRouteRule) {
 	for _, rule := range rules {
 		size := maxRuleMatches
 		if slices.ContainsFunc(rule.Filters, replacesPrefix) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -40,33 +39,38 @@ func newRuleSet(c *v1beta1.Canary, base gatewayv1.HTTPRouteRule, r *router.Repor
 	return set
 }
 
-func (s ruleSet) rules(traffic router.Traffic) []gatewayv1.HTTPRouteRule {
+// rules makes a rule of each branch. Those for the bearers of a cookie have the matches of the weighted rule,
+// so a cookie never takes a request to the canary that analysis.match would not.
+func (s ruleSet) rules(traffic router.Traffic) (rules []gatewayv1.HTTPRouteRule) {
 	if s.closed {
-		traffic = router.Traffic{}
+		return splitRules(s.rule(s.base.Matches, 0))
 	}
-	weighted := s.rule(s.base.Matches, traffic.CanaryWeight)
+	selected, others := s.base.Matches, []gatewayv1.HTTPRouteMatch(nil)
 	if len(s.audience) > 0 {
-		weighted.Matches = pairings(s.audience, s.base.Matches, traffic.CanaryWeight > 0 || traffic.Mirror)
+		selected = pairings(s.audience, s.base.Matches, traffic.CanaryWeight > 0 || traffic.Mirror)
+		others = s.base.Matches
 	}
-	if traffic.Mirror && traffic.CanaryWeight <= 0 {
-		weighted.Filters = append(weighted.Filters, s.mirror())
+	for _, branch := range router.Branches(s.canary, s.affinity, traffic) {
+		rule := s.rule(selected, branch.CanaryWeight)
+		switch expires := branch.Cookie != "" && branch.PrimarySetCookie != ""; {
+		case expires && slices.ContainsFunc(s.base.Filters, excludesSetCookie):
+			continue // there is no room for the header, and the old cookie selects nothing, so it is left to age
+		case expires:
+			rule.Matches = withCookie(branch.Cookie, slices.Concat(selected, others))
+			rule.Filters = addSetCookie(rule.Filters, branch.PrimarySetCookie)
+		case branch.Cookie != "":
+			rule.Matches = withCookie(branch.Cookie, selected)
+		case len(s.audience) > 0 && !branch.Narrowed():
+			rule.Matches, rule.BackendRefs = others, rule.BackendRefs[:1]
+		case branch.Mirror:
+			rule.Filters = append(rule.Filters, s.mirror())
+		default:
+			rule.BackendRefs[0].Filters = addSetCookie(nil, branch.PrimarySetCookie)
+			rule.BackendRefs[1].Filters = addSetCookie(nil, branch.CanarySetCookie)
+		}
+		rules = append(rules, rule)
 	}
-
-	var rules []gatewayv1.HTTPRouteRule
-	switch {
-	case s.affinity == nil:
-		rules = append(rules, weighted)
-	case traffic.CanaryWeight > 0:
-		rules = s.stickyRules(weighted, traffic)
-	default:
-		rules = append(s.expiryRules(weighted.Matches, traffic.Cookies.Expired), weighted)
-	}
-	if len(s.audience) > 0 {
-		fallback := s.rule(s.base.Matches, 0)
-		fallback.BackendRefs = fallback.BackendRefs[:1]
-		rules = append(rules, fallback)
-	}
-	return splitRules(rules)
+	return splitRules(rules...)
 }
 
 // rule returns a rule that is the caller's to change. Its backends are the primary, then the canary.
@@ -172,38 +176,6 @@ func testsHeader(match gatewayv1.HTTPRouteMatch, name string) bool {
 		func(h gatewayv1.HTTPHeaderMatch) bool { return strings.EqualFold(string(h.Name), name) })
 }
 
-// stickyRules makes the weighted rule hand out cookies, and puts rules for their bearers before it.
-// Those have its matches, so a cookie never takes a request to the canary that analysis.match would not.
-func (s ruleSet) stickyRules(weighted gatewayv1.HTTPRouteRule, traffic router.Traffic) []gatewayv1.HTTPRouteRule {
-	var rules []gatewayv1.HTTPRouteRule
-	pin := func(side *gatewayv1.HTTPBackendRef, cookie string, seconds int, canaryWeight int32) {
-		if router.IsCookie(cookie) {
-			side.Filters = addSetCookie(nil, router.SetCookie(cookie, seconds, s.affinity))
-			rules = append(rules, s.rule(withCookie(cookie, weighted.Matches), canaryWeight))
-		}
-	}
-	pin(&weighted.BackendRefs[1], traffic.Cookies.Canary, router.CanaryCookieSeconds(s.affinity), 100)
-	// At 100 the primary may be broken, so nobody is held to it.
-	if s.affinity.PrimaryCookieName != "" && traffic.CanaryWeight < 100 {
-		pin(&weighted.BackendRefs[0], traffic.Cookies.Primary, int(s.canary.Interval()/time.Second), 0)
-	}
-	return append(rules, weighted)
-}
-
-// expiryRules returns the rule that tells the bearers of an old cookie to drop it. It
-// returns none if spec.service leaves no room for the header: the cookie selects nothing, so it can be left to age.
-func (s ruleSet) expiryRules(weighted []gatewayv1.HTTPRouteMatch, cookie string) []gatewayv1.HTTPRouteRule {
-	if !router.IsCookie(cookie) || slices.ContainsFunc(s.base.Filters, excludesSetCookie) {
-		return nil
-	}
-	if len(s.audience) > 0 {
-		weighted = slices.Concat(weighted, s.base.Matches)
-	}
-	rule := s.rule(withCookie(cookie, weighted), 0)
-	rule.Filters = addSetCookie(rule.Filters, router.SetCookie(cookie, router.ExpireNow, s.affinity))
-	return []gatewayv1.HTTPRouteRule{rule}
-}
-
 // withCookie narrows each match to the requests that carry a cookie.
 func withCookie(cookie string, matches []gatewayv1.HTTPRouteMatch) []gatewayv1.HTTPRouteMatch {
 	test := headerMatch(router.Condition{Name: router.CookieHeader, Value: router.CookiePattern(cookie), Regex: true})
@@ -216,6 +188,9 @@ func withCookie(cookie string, matches []gatewayv1.HTTPRouteMatch) []gatewayv1.H
 
 // addSetCookie uses the filter for response headers that is already there, since a list may have only one.
 func addSetCookie(filters []gatewayv1.HTTPRouteFilter, value string) []gatewayv1.HTTPRouteFilter {
+	if value == "" {
+		return filters
+	}
 	header := gatewayv1.HTTPHeader{Name: router.SetCookieHeader, Value: value}
 	for _, filter := range filters {
 		if edit := filter.ResponseHeaderModifier; edit != nil {

@@ -33,10 +33,8 @@ type Router struct {
 }
 
 type virtualServiceSpec struct {
-	Hosts    []string    `json:"hosts,omitempty"`
-	Gateways []string    `json:"gateways,omitempty"`
-	HTTP     []routeRule `json:"http,omitempty"`
-	TCP      []routeRule `json:"tcp,omitempty"`
+	Hosts    []string `json:"hosts,omitempty"`
+	Gateways []string `json:"gateways,omitempty"`
 }
 
 type destinationRuleSpec struct {
@@ -90,19 +88,19 @@ func (i Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 		return nil, router.ErrNoService
 	}
 	r := router.Report{Provider: Provider}
-	spec, base, policy := hostsOf(c, &r), i.baseRule(c.Spec.Service, &r), trafficPolicy(c.Spec.Service, &r)
+	hosts, base, policy := hostsOf(c, &r), i.baseRule(c.Spec.Service, &r), trafficPolicy(c.Spec.Service, &r)
 	if err := r.Err(); err != nil {
 		return nil, err
 	}
-	if rules := i.rules(c, base, in.Traffic, &r); i.tcp {
-		spec.TCP = rules
-	} else {
-		spec.HTTP = rules
+	spec, list := fields.Encode(&hosts), "http"
+	if i.tcp {
+		list = "tcp"
 	}
+	spec[list] = rulesFor(c, base, i.branches(c, base, in.Traffic, &r))
 	return []*unstructured.Unstructured{
 		i.destinationRule(c.Namespace, router.PrimarySide.Service(c), policy),
 		i.destinationRule(c.Namespace, router.CanarySide.Service(c), policy),
-		router.ApexObject(in, i.virtualServices(), fields.Encode(&spec)),
+		router.ApexObject(in, i.virtualServices(), spec),
 	}, nil
 }
 
@@ -143,7 +141,7 @@ func (i Router) Check(c *v1beta1.Canary) []router.Unsupported {
 	if c.Spec.Service != nil {
 		hostsOf(c, &r)
 		trafficPolicy(c.Spec.Service, &r)
-		i.rules(c, i.baseRule(c.Spec.Service, &r), router.Traffic{}, &r)
+		i.branches(c, i.baseRule(c.Spec.Service, &r), router.Traffic{}, &r)
 	}
 	return r.Finish(c, i.Features())
 }

@@ -7,40 +7,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/haldane-cd/haldane/internal/kube/fields"
+
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// routeRule is an entry of http or tcp. The Canary's own types have Istio's JSON form.
+// routeRule is an entry of http or tcp, less its backends. The Canary's own types have Istio's JSON form.
 type routeRule struct {
-	Match            []v1beta1.RouteMatch `json:"match,omitempty"`
-	Rewrite          *v1beta1.HTTPRewrite `json:"rewrite,omitempty"`
-	Timeout          string               `json:"timeout,omitempty"`
-	Retries          *v1beta1.HTTPRetry   `json:"retries,omitempty"`
-	CORSPolicy       *v1beta1.CORSPolicy  `json:"corsPolicy,omitempty"`
-	Headers          *v1beta1.Headers     `json:"headers,omitempty"`
-	Route            []routeDestination   `json:"route"`
-	Mirror           *destination         `json:"mirror,omitempty"`
-	MirrorPercentage *percentage          `json:"mirrorPercentage,omitempty"`
-}
-
-type routeDestination struct {
-	Destination destination      `json:"destination"`
-	Weight      int64            `json:"weight"`
-	Headers     *v1beta1.Headers `json:"headers,omitempty"`
-}
-
-type destination struct {
-	Host string        `json:"host"`
-	Port *portSelector `json:"port,omitempty"`
-}
-
-type portSelector struct {
-	Number int32 `json:"number"`
-}
-
-type percentage struct {
-	Value int32 `json:"value"`
+	Match      []v1beta1.RouteMatch `json:"match,omitempty"`
+	Rewrite    *v1beta1.HTTPRewrite `json:"rewrite,omitempty"`
+	Timeout    string               `json:"timeout,omitempty"`
+	Retries    *v1beta1.HTTPRetry   `json:"retries,omitempty"`
+	CORSPolicy *v1beta1.CORSPolicy  `json:"corsPolicy,omitempty"`
+	Headers    *v1beta1.Headers     `json:"headers,omitempty"`
 }
 
 // baseRule translates spec.service into the rule with no backends that all rules start from.
@@ -78,8 +58,8 @@ func (i Router) baseRule(service *v1beta1.CanaryService, r *router.Report) (base
 	return base
 }
 
-// rules reports what it cannot express of spec.analysis, and then keeps every request from the canary.
-func (i Router) rules(c *v1beta1.Canary, base routeRule, traffic router.Traffic, r *router.Report) (rules []routeRule) {
+// branches reports what it cannot express of spec.analysis, and then keeps every request from the canary.
+func (i Router) branches(c *v1beta1.Canary, base routeRule, traffic router.Traffic, r *router.Report) []router.Branch {
 	var affinity *v1beta1.SessionAffinity
 	if i.tcp {
 		traffic.Mirror = false
@@ -87,16 +67,19 @@ func (i Router) rules(c *v1beta1.Canary, base routeRule, traffic router.Traffic,
 		testsCookies := func(m v1beta1.RouteMatch) bool { return router.HasHeader(m.Headers, router.CookieHeader) }
 		affinity = router.UsableAffinity(c, slices.ContainsFunc(base.Match, testsCookies), r)
 	}
-	branches := router.Branches(c, affinity, traffic)
 	if len(c.Spec.Analysis.Match) > 0 && (i.tcp || !audienceValid(c, r)) {
-		branches = []router.Branch{{}}
+		return []router.Branch{{}}
 	}
+	return router.Branches(c, affinity, traffic)
+}
+
+func rulesFor(c *v1beta1.Canary, base routeRule, branches []router.Branch) (rules []any) {
 	port := mainPort(c.Spec.Service)
 	// A destination that names the main port would take the mesh's calls to the other ports there too.
 	if port != nil && slices.Contains(c.Spec.Service.Gateways, meshGateway) {
 		for _, other := range c.Spec.Service.AdditionalPorts {
 			own := routeRule{Match: []v1beta1.RouteMatch{{Port: other.Port, Gateways: []string{meshGateway}}}}
-			rules = append(rules, branchRules(c, own, &portSelector{other.Port}, branches)...)
+			rules = append(rules, branchRules(c, own, &other.Port, branches)...)
 		}
 	}
 	return append(rules, branchRules(c, base, port, branches)...)
@@ -104,39 +87,52 @@ func (i Router) rules(c *v1beta1.Canary, base routeRule, traffic router.Traffic,
 
 // mainPort returns the port to name in a destination, which a gateway needs when a Service has
 // several. With portDiscovery it goes by the first gateway alone, as Flagger does.
-func mainPort(service *v1beta1.CanaryService) *portSelector {
+func mainPort(service *v1beta1.CanaryService) *int32 {
 	first := slices.IndexFunc(service.Gateways, func(gateway string) bool { return gateway != meshGateway })
 	if service.PortDiscovery && (service.Delegation || first == 0) ||
 		len(service.AdditionalPorts) > 0 && (service.Delegation || first >= 0) {
-		return &portSelector{service.Port}
+		return &service.Port
 	}
 	return nil
 }
 
 // branchRules makes a rule of each branch. Istio takes the first rule that matches.
-func branchRules(c *v1beta1.Canary, base routeRule, port *portSelector, branches []router.Branch) (rules []routeRule) {
-	for n, branch := range branches {
-		rule := base
-		rule.Match = branchMatches(base.Match, branch)
-		for side, b := range router.Backends(c, branch.CanaryWeight) {
-			backend := routeDestination{Destination: destination{Host: b.Service, Port: port}, Weight: b.Weight}
-			if cookie := [...]string{branch.PrimarySetCookie, branch.CanarySetCookie}[side]; cookie != "" {
-				backend.Headers = &v1beta1.Headers{
-					Response: &v1beta1.HeaderOperations{Add: map[string]string{router.SetCookieHeader: cookie}},
-				}
-			}
-			rule.Route = append(rule.Route, backend)
+func branchRules(c *v1beta1.Canary, base routeRule, port *int32, branches []router.Branch) (rules []any) {
+	destination := func(s router.Side) map[string]any {
+		to := map[string]any{"host": s.Service(c)}
+		if port != nil {
+			fields.Set(to, int64(*port), "port", "number")
 		}
-		if branch.Mirror {
-			rule.Mirror = &rule.Route[1].Destination
-			rule.MirrorPercentage = router.UnlessZero(percentage{c.Spec.Analysis.MirrorWeight})
+		return to
+	}
+	for n, branch := range branches {
+		narrowed := base
+		narrowed.Match = branchMatches(base.Match, branch)
+		rule := fields.Encode(&narrowed)
+		var sides []any
+		for i, b := range router.Backends(c, branch.CanaryWeight) {
+			side := map[string]any{"destination": destination(b.Side), "weight": b.Weight}
+			if cookie := [...]string{branch.PrimarySetCookie, branch.CanarySetCookie}[i]; cookie != "" {
+				fields.Set(side, cookie, "headers", "response", "add", router.SetCookieHeader)
+			}
+			sides = append(sides, side)
 		}
 		if isFallback := n > 0 && !branch.Narrowed() && len(branches[n-1].Audience) > 0; isFallback {
-			rule.Route = rule.Route[:1]
+			sides = sides[:1]
+		}
+		if rule["route"] = sides; branch.Mirror {
+			setMirror(rule, destination(router.CanarySide), c.Spec.Analysis.MirrorWeight)
 		}
 		rules = append(rules, rule)
 	}
 	return rules
+}
+
+// setMirror leaves out a percentage of 0, which stands for all requests.
+func setMirror(rule map[string]any, destination any, percent int32) {
+	if rule["mirror"] = destination; percent > 0 {
+		fields.Set(rule, int64(percent), "mirrorPercentage", "value")
+	}
 }
 
 // branchMatches pairs each entry of a branch's audience with each match of the service. As in Flagger, the

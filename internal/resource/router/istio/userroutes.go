@@ -108,9 +108,7 @@ func (dialect) Mirror(rule, backend map[string]any, percent int32) error {
 			return fmt.Errorf("it sets %s already: remove that, or spec.analysis.mirror", key)
 		}
 	}
-	if rule["mirror"] = backend["destination"]; percent > 0 {
-		rule["mirrorPercentage"] = map[string]any{"value": int64(percent)}
-	}
+	setMirror(rule, backend["destination"], percent)
 	return nil
 }
 
