@@ -48,7 +48,7 @@ type Sender struct {
 	Kube kubernetes.Interface
 }
 
-// Send posts a command, as made by rollout.Address, and returns the controller's answer. If that is
+// Send posts a command, as made by rollout.NewCommand, and returns the controller's answer. If that is
 // a refusal, the error is a *RefusedError. If ctx ends first, the error wraps its own.
 func (s Sender) Send(
 	ctx context.Context, canary types.NamespacedName, command v1beta1.Command,
@@ -57,7 +57,7 @@ func (s Sender) Send(
 	if err != nil {
 		return v1beta1.CommandRecord{}, err
 	}
-	return s.Await(ctx, canary, posted)
+	return s.await(ctx, canary, posted)
 }
 
 // Post gives a command its id and sender, and records it on the Canary. It waits for an earlier
@@ -111,8 +111,8 @@ func (s Sender) write(ctx context.Context, c *v1beta1.Canary, command v1beta1.Co
 	return err
 }
 
-// Await returns the answer to a command that was posted.
-func (s Sender) Await(
+// await returns the answer to a command that was posted.
+func (s Sender) await(
 	ctx context.Context, canary types.NamespacedName, command v1beta1.Command,
 ) (answer v1beta1.CommandRecord, err error) {
 	err = s.poll(ctx, canary, command, func(c *v1beta1.Canary) (bool, error) {
@@ -130,9 +130,8 @@ func (s Sender) Await(
 	})
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return answer,
-			fmt.Errorf("the controller has not answered: check that it is running. The command stays on the "+
-				"Canary, and is carried out later if it still applies: %w", ctx.Err())
+		return answer, fmt.Errorf("the controller has not answered: check that it is running. "+
+			"The command stays on the Canary, and is carried out later if it still applies: %w", ctx.Err())
 	case err != nil && !errors.Is(err, ErrLost) && !errors.As(err, new(*RefusedError)):
 		return answer, fmt.Errorf("the command was sent, but its answer could not be read: look at the history before "+
 			"you send it again: %w", err)
@@ -142,9 +141,9 @@ func (s Sender) Await(
 	return answer, err
 }
 
-func (s Sender) poll(ctx context.Context, canary types.NamespacedName, command v1beta1.Command, done func(
-	*v1beta1.Canary,
-) (bool, error)) error {
+func (s Sender) poll(
+	ctx context.Context, canary types.NamespacedName, command v1beta1.Command, done func(*v1beta1.Canary) (bool, error),
+) error {
 	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 		c, err := s.Canaries.FlaggerV1beta1().Canaries(canary.Namespace).Get(ctx, canary.Name, metav1.GetOptions{})
 		if err != nil {

@@ -4,14 +4,12 @@ package freeze
 
 import (
 	"context"
-	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/kube/fields"
@@ -57,7 +55,7 @@ func Read(r *kube.Reader, namespace string) *v1beta1.Freeze {
 func Set(ctx context.Context, client kubernetes.Interface, namespace, by, reason, fieldManager string) (bool, error) {
 	lease := &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{Name: Name},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &by, AcquireTime: ptr.To(metav1.NewMicroTime(time.Now()))},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &by, AcquireTime: new(metav1.NowMicro())},
 	}
 	if reason != "" {
 		lease.Annotations = map[string]string{reasonAnnotation: reason}

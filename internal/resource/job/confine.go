@@ -11,33 +11,32 @@ import (
 // allowList says what a value may hold. It names what is allowed, so a field that Kubernetes gains later is refused.
 type allowList struct {
 	// fields, if not nil, holds the only keys of an object, or of each object in a list.
-	fields jsonObject
+	fields keys
 	// only, if set, is the one value allowed, as text.
 	only string
 }
 
-type jsonObject map[string]allowList
-
-var anything allowList
+// keys has what is allowed under each key of an object.
+type keys map[string]allowList
 
 // object allows anything under the plain keys, and what the rest say under theirs.
-func object(rest jsonObject, plain ...string) allowList {
-	s := allowList{fields: jsonObject{}}
+func object(rest keys, plain ...string) allowList {
+	s := allowList{fields: keys{}}
 	maps.Copy(s.fields, rest)
 	for _, key := range plain {
-		s.fields[key] = anything
+		s.fields[key] = allowList{}
 	}
 	return s
 }
 
 var (
-	defaultSeccomp = object(jsonObject{"type": {only: "RuntimeDefault"}})
+	defaultSeccomp = object(keys{"type": {only: "RuntimeDefault"}})
 
-	confinedContainer = object(jsonObject{
-		"env":          object(jsonObject{"valueFrom": object(nil, "fieldRef", "resourceFieldRef")}, "name", "value"),
+	confinedContainer = object(keys{
+		"env":          object(keys{"valueFrom": object(nil, "fieldRef", "resourceFieldRef")}, "name", "value"),
 		"resources":    object(nil, "requests", "limits"),
 		"volumeMounts": object(nil, "name", "mountPath", "subPath", "readOnly"),
-		"securityContext": object(jsonObject{
+		"securityContext": object(keys{
 			"allowPrivilegeEscalation": {only: "false"}, "privileged": {only: "false"},
 			"capabilities": object(nil, "drop"), "seccompProfile": defaultSeccomp,
 		}, "runAsUser", "runAsGroup", "runAsNonRoot", "readOnlyRootFilesystem"),
@@ -46,28 +45,26 @@ var (
 
 	// A label can join a Service or pass a NetworkPolicy, and an annotation can have a webhook inject
 	// credentials. The only ones allowed are those that decline a mesh's proxy.
-	confinedMetadata = object(jsonObject{
-		"labels": object(jsonObject{"sidecar.istio.io/inject": {only: "false"}, "kuma.io/sidecar-injection": {
-			only: "disabled",
-		}}),
-		"annotations": object(jsonObject{"linkerd.io/inject": {only: "disabled"}}),
+	confinedMetadata = object(keys{
+		"labels": object(keys{
+			"sidecar.istio.io/inject": {only: "false"}, "kuma.io/sidecar-injection": {only: "disabled"},
+		}),
+		"annotations": object(keys{"linkerd.io/inject": {only: "disabled"}}),
 	})
 
-	confinedPod = object(jsonObject{
+	confinedPod = object(keys{
 		"containers": confinedContainer, "initContainers": confinedContainer,
 		"volumes": object(nil, "name", "emptyDir"),
-		"securityContext": object(jsonObject{"seccompProfile": defaultSeccomp}, "runAsUser", "runAsGroup",
+		"securityContext": object(keys{"seccompProfile": defaultSeccomp}, "runAsUser", "runAsGroup",
 			"runAsNonRoot", "fsGroup"),
 		"automountServiceAccountToken": {only: "false"},
 	}, "restartPolicy", "nodeSelector", "terminationGracePeriodSeconds")
 
-	confinedJob = object(jsonObject{"template": object(jsonObject{"metadata": confinedMetadata, "spec": confinedPod})},
+	// confinedJob is what a Canary's author may set in a Job's spec.
+	confinedJob = object(keys{"template": object(keys{"metadata": confinedMetadata, "spec": confinedPod})},
 		"backoffLimit", "activeDeadlineSeconds", "ttlSecondsAfterFinished", "parallelism", "completions",
 		"completionMode", "podFailurePolicy")
 )
-
-// forbiddenFields returns the paths in a Job's spec that a Canary's author may not set.
-func forbiddenFields(spec map[string]any) []string { return confinedJob.forbidden("", spec) }
 
 // forbidden returns the paths that the value at a path may not have.
 func (s allowList) forbidden(path string, value any) (paths []string) {

@@ -76,8 +76,10 @@ var Jobs = &kube.Type[View]{
 
 // SourceCronJobs is the cache of the CronJobs that have ConsentLabel. Its body keeps the jobTemplate alone.
 var SourceCronJobs = &kube.Type[struct{}]{
-	Resource: kube.Resource{GroupVersionResource: batchv1.SchemeGroupVersion.WithResource(
-		"cronjobs"), Kind: "CronJob", Selector: ConsentLabel + "=true"},
+	Resource: kube.Resource{
+		GroupVersionResource: batchv1.SchemeGroupVersion.WithResource("cronjobs"), Kind: "CronJob",
+		Selector: ConsentLabel + "=true",
+	},
 	Digest: func(u *unstructured.Unstructured) (struct{}, error) {
 		u.Object["spec"] = map[string]any{"jobTemplate": fields.Map(u.Object, "spec", "jobTemplate")}
 		return struct{}{}, nil

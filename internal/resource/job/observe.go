@@ -71,8 +71,8 @@ func dryRunHooks(ctx context.Context, api API, c *v1beta1.Canary) (rejected []ro
 			continue
 		}
 		// With none of our variables, the server's messages number the variables as the author does.
-		if invalid := invalidFields(api.Try(ctx, Jobs.Resource,
-			template.Job(c, v1beta1.JobRecord{Name: "haldane-dry-run"}, nil))); invalid != "" {
+		job := template.Job(c, v1beta1.JobRecord{Name: "haldane-dry-run"}, nil)
+		if invalid := invalidFields(api.Try(ctx, Jobs.Resource, job)); invalid != "" {
 			rejected = append(rejected, rollout.HookResult{Name: hook.Name, Failure: invalid})
 		}
 	}
@@ -121,8 +121,8 @@ func explain(ctx context.Context, api API, job *Live) string {
 		refusals, err = find[corev1.Event](ctx, api, events, job,
 			metav1.ListOptions{FieldSelector: "reason=FailedCreate,involvedObject.uid=" + string(job.UID)})
 		if len(refusals) > 0 {
-			return oneLine(slices.MaxFunc(refusals,
-				func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) }).Message)
+			byTime := func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) }
+			return oneLine(slices.MaxFunc(refusals, byTime).Message)
 		}
 	}
 	if err != nil {
@@ -147,8 +147,8 @@ func podFailure(pod corev1.Pod) string {
 		return ""
 	}
 	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse || c.Type == corev1.DisruptionTarget &&
-			c.Status == corev1.ConditionTrue {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse ||
+			c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue {
 			return withMessage("pod "+pod.Name+": "+c.Reason, c.Message)
 		}
 	}
@@ -192,6 +192,6 @@ func withMessage(what, message string) string {
 
 // oneLine leaves out the control characters with which a log could drive a terminal.
 func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text,
-		func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	isGap := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	return strings.Join(strings.FieldsFunc(text, isGap), " ")
 }

@@ -46,7 +46,7 @@ func Inline(hook v1beta1.CanaryWebhook) (Template, error) {
 		return Template{}, fmt.Errorf("job.spec is not the spec of a Job (%s): correct it",
 			strings.TrimPrefix(err.Error(), "json: "))
 	}
-	if forbidden := forbiddenFields(spec); len(forbidden) > 0 {
+	if forbidden := confinedJob.forbidden("", spec); len(forbidden) > 0 {
 		return Template{}, fmt.Errorf("a Job that is written in a Canary is confined, and may not have job.spec.%s: "+
 			"remove that, or put the template in a CronJob and use job.cronJobRef",
 			strings.Join(forbidden, ", "))

@@ -30,8 +30,10 @@ var identifyingLabels = []string{
 
 // Budgets is the cache of PodDisruptionBudgets.
 var Budgets = &kube.Type[View]{
-	Resource: kube.Resource{GroupVersionResource: policyv1.SchemeGroupVersion.WithResource(
-		"poddisruptionbudgets"), Kind: "PodDisruptionBudget"},
+	Resource: kube.Resource{
+		GroupVersionResource: policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"),
+		Kind:                 "PodDisruptionBudget",
+	},
 	Digest:        digest,
 	Keys:          func(b *Budget) []string { return keysOf(b.Namespace, b.View.Selector) },
 	IgnoresStatus: true,

@@ -83,8 +83,8 @@ func (a App) source(budgets []*Budget) (*Budget, []v1beta1.Problem) {
 	}
 	var sources []*Budget
 	for _, pod := range a.targetPods() {
-		if sources = slices.DeleteFunc(slices.Clone(budgets),
-			func(b *Budget) bool { return !a.canCopy(b, pod) }); len(sources) > 0 {
+		sources = slices.DeleteFunc(slices.Clone(budgets), func(b *Budget) bool { return !a.canCopy(b, pod) })
+		if len(sources) > 0 {
 			break
 		}
 	}

@@ -58,8 +58,7 @@ func (r Revision) SameButForSecrets(other Revision) bool {
 		len(ChangedData(r.Configs, other.Configs, workload.ConfigMap)) == 0
 }
 
-// UndoChanges describes what production gets from an undo that goes from r to an earlier revision, a clause for
-// each part.
+// UndoChanges describes what production gets from an undo from r to an earlier revision, a clause for each part.
 func (r Revision) UndoChanges(to Revision, restoreSecrets bool) (clauses []string) {
 	switch from, images := strings.Join(r.Primary.Images, ", "), strings.Join(to.Primary.Images, ", "); {
 	case from != images:

@@ -67,12 +67,11 @@ func configType(resource string, kind workload.ConfigKind) *kube.Type[Content] {
 }
 
 func digestConfig(u *unstructured.Unstructured) (Content, error) {
-	content := Content{Hash: hashConfig(u), Tracked: !strings.HasPrefix(u.GetAnnotations()[trackingAnnotation],
-		"disable")}
+	disabled := strings.HasPrefix(u.GetAnnotations()[trackingAnnotation], "disable")
+	content := Content{Hash: hashConfig(u), Tracked: !disabled, TrackedToPull: !disabled, Synced: isSynced(u)}
 	if content.Checksum = content.Hash; u.Object["binaryData"] != nil {
 		content.Checksum = checksum(u)
 	}
-	content.TrackedToPull, content.Synced = content.Tracked, isSynced(u)
 	switch secretType, _ := u.Object["type"].(string); corev1.SecretType(secretType) {
 	case "", corev1.SecretTypeOpaque, corev1.SecretTypeBasicAuth, corev1.SecretTypeSSHAuth, corev1.SecretTypeTLS:
 	default:

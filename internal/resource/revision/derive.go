@@ -65,7 +65,7 @@ func (s Store) Derive(
 	if err != nil {
 		return nil, err
 	}
-	data.ID = Source{Template: data.Source.Outline(), Configs: data.Configs}.newID(stored)
+	data.ID = data.newID(stored)
 	u := encode(c, data, stored.nextNumber())
 	inheritAnnotations(u, d.From, data)
 	return append(changes, kube.Create(Revisions.Resource, nil, u)), nil
@@ -100,8 +100,8 @@ func (s Store) derivedData(ctx context.Context, d *Derivation) (Data, error) {
 
 // inheritAnnotations gives a revision the annotations about the template that it shares with another.
 func inheritAnnotations(u *unstructured.Unstructured, from *Stored, data Data) {
-	annotations, samePrimary := maps.Clone(from.Annotations), slices.EqualFunc(from.View.Configs,
-		data.Configs, sameCopy)
+	annotations := maps.Clone(from.Annotations)
+	samePrimary := slices.EqualFunc(from.View.Configs, data.Configs, sameCopy)
 	maps.DeleteFunc(annotations, func(key, _ string) bool {
 		return !kube.IsOurs(key) || key == replacesAnnotation || key == prunedAnnotation ||
 			key == recoveredAnnotation && !samePrimary
@@ -159,9 +159,8 @@ type Merge struct {
 	Keys       []string
 }
 
-// ApplyChangedKeys gives the derivation's copy of a Secret the keys in which two other copies differ, as the later has
-// them.
-// It makes a copy only if none has the result. It returns the name of one of the three that is gone, if any is.
+// ApplyChangedKeys gives the derivation's copy of a Secret the keys in which two other copies differ, as the later
+// has them. It makes a copy only if none has the result. It returns the name of one of the three that is gone, if any.
 func (d *Derivation) ApplyChangedKeys(s Secrets, earlier, later Config) (gone string) {
 	i := slices.IndexFunc(d.Configs, func(own Config) bool { return own.ConfigName == later.ConfigName })
 	own := d.Configs[i]

@@ -89,7 +89,7 @@ func (s Store) Replace(
 	}
 	suffix := "-2" // an id that follows from no data is kept, so the object needs another name
 	if old.NamedByDigest {
-		data.ID, suffix = Source{Template: data.Source.Outline(), Configs: data.Configs}.newID(stored), ""
+		data.ID, suffix = data.newID(stored), ""
 	}
 	u := encodeAs(c, data, old.Number, suffix)
 	inheritAnnotations(u, d.From, data)
@@ -117,7 +117,7 @@ func setReplaces(u *unstructured.Unstructured, id string) {
 }
 
 // ForgetReplaced returns the change after which a successor is known by its own id alone.
-func ForgetReplaced(r *Stored) kube.Change { return annotate(r, replacesAnnotation, new("")) }
+func ForgetReplaced(r *Stored) kube.Change { return annotate(r, replacesAnnotation, "") }
 
 // ReplaceIDs returns a text in which each id is the one that renamed has for it, if any.
 func ReplaceIDs(text string, renamed map[string]string) string {

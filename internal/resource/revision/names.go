@@ -82,6 +82,10 @@ func (s Source) newID(taken Set) string {
 	return idFrom(kube.Hash([]any{s.Template.Fingerprint, configs}), taken)
 }
 
+func (d Data) newID(taken Set) string {
+	return Source{Template: d.Source.Outline(), Configs: d.Configs}.newID(taken)
+}
+
 // digestID returns the id that the source had in format 1.
 func (s Source) digestID(c *v1beta1.Canary) string {
 	var configs []Config

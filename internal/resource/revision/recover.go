@@ -45,10 +45,10 @@ func (s Store) Recover(ctx context.Context, a SaveRequest, primary *workload.Liv
 	for _, found := range copies {
 		originals[workload.ConfigName{Kind: found.Kind, Name: found.Copy}] = found.Name
 	}
-	data.Source = data.Primary.WithFluxKeysOf(target).ForTarget(c.Namespace, c.Spec.TargetRef.Name, a.Identity,
-		originals).RestartedAs(target)
-	sameTemplate := kube.Hash(data.Source) == kube.Hash(target.ForTarget(c.Namespace, c.Spec.TargetRef.Name,
-		a.Identity, nil))
+	namespace, name := c.Namespace, c.Spec.TargetRef.Name
+	data.Source = data.Primary.WithFluxKeysOf(target).ForTarget(namespace, name, a.Identity, originals)
+	data.Source = data.Source.RestartedAs(target)
+	sameTemplate := kube.Hash(data.Source) == kube.Hash(target.ForTarget(namespace, name, a.Identity, nil))
 	if sameTemplate {
 		data.Source = target // the undoing is not exact for every template, but it agrees that this is the one
 	}
@@ -71,7 +71,7 @@ func encodeRecovered(a SaveRequest, data Data, named string) *unstructured.Unstr
 	older := slices.ContainsFunc(data.Configs,
 		func(c Config) bool { return c.Kind == workload.Secret && !c.IsOpaque() })
 	if data.ID = named; !free || older {
-		data.ID = Source{Template: data.Source.Outline(), Configs: data.Configs}.newID(a.Stored)
+		data.ID = data.newID(a.Stored)
 	}
 	u := encode(a.Canary, data, a.Stored.nextNumber())
 	if free && data.ID != named {

@@ -139,16 +139,12 @@ const alteredAnnotation = kube.Prefix + "altered-template"
 
 // RecordAltered returns the change that makes a revision's source template known by that fingerprint too.
 func RecordAltered(r *Stored, fingerprint string) kube.Change {
-	return annotate(r, alteredAnnotation, &fingerprint)
+	return annotate(r, alteredAnnotation, fingerprint)
 }
 
-// annotate returns the change that sets an annotation of a revision, or removes it if value is nil.
-func annotate(r *Stored, key string, value *string) kube.Change {
-	annotations := map[string]any{key: nil}
-	if value != nil {
-		annotations[key] = *value
-	}
-	patch := map[string]any{"metadata": map[string]any{"annotations": annotations}}
+// annotate returns the change that sets an annotation of a revision to a string, or removes it if value is nil.
+func annotate(r *Stored, key string, value any) kube.Change {
+	patch := map[string]any{"metadata": map[string]any{"annotations": map[string]any{key: value}}}
 	return kube.Patch(Revisions.Resource, r.Meta(), patch)
 }
 
@@ -161,7 +157,7 @@ func RecordTargetPorts(r *Stored, ports workload.TargetPorts) kube.Change {
 	if r.Annotations[targetPortsAnnotation] == string(text) {
 		return kube.Patch(Revisions.Resource, r.Meta(), nil)
 	}
-	return annotate(r, targetPortsAnnotation, new(string(text)))
+	return annotate(r, targetPortsAnnotation, string(text))
 }
 
 // targetPortsOf is nil if there is no record, or none that can be read.

@@ -43,8 +43,8 @@ func Redacted(configs []Config) []Config {
 func withUnknownHashes(data Data) []Config {
 	for i, config := range data.Configs {
 		if config.Kind == workload.Secret && config.Hash == "" {
-			data.Configs[i].Hash, data.Configs[i].Unproven = unknownData+config.Copy, config.Unproven ||
-				data.Format == 1
+			data.Configs[i].Hash = unknownData + config.Copy
+			data.Configs[i].Unproven = config.Unproven || data.Format == 1
 		}
 	}
 	return data.Configs

@@ -78,7 +78,7 @@ func RecordPruned(r *Stored, secrets []string) kube.Change {
 	case len(secrets) == 0:
 		return annotate(r, prunedAnnotation, nil)
 	default:
-		return annotate(r, prunedAnnotation, new(strings.Join(secrets, ",")))
+		return annotate(r, prunedAnnotation, strings.Join(secrets, ","))
 	}
 }
 

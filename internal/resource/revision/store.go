@@ -143,7 +143,7 @@ func addFingerprint(r *Stored, source Source) []kube.Change {
 	if r == nil {
 		return nil
 	}
-	return []kube.Change{annotate(r, defaultedAnnotation, &source.Template.Fingerprint)}
+	return []kube.Change{annotate(r, defaultedAnnotation, source.Template.Fingerprint)}
 }
 
 // differsByInjectedAnnotations reports whether a target's template is a stored one but for annotations that nobody

@@ -69,7 +69,11 @@ func (s *Set) adopt(selector map[string]string, side Side) kube.Change {
 
 	annotations := fields.Merge(s.apex.Annotations, router.FluxAnnotations(),
 		map[string]string{kube.OriginalAnnotation: saved.String()})
-	return kube.Patch(Services.Resource, s.apex.Meta(), kube.PatchOf(s.apex.Meta(), annotations, spec))
+	return patch(s.apex, annotations, spec)
+}
+
+func patch(s *Service, annotations map[string]string, spec map[string]any) kube.Change {
+	return kube.Patch(Services.Resource, s.Meta(), kube.PatchOf(s.Meta(), annotations, spec))
 }
 
 // keepUsersEdits brings the saved main port up to date in what the Canary leaves to the user.
@@ -155,8 +159,8 @@ func (s *Set) HandBack() []kube.Change {
 		return nil
 	}
 	live, selector := s.apex.View, s.Identity.Target.MatchLabels
-	ports, annotations, spec := s.withTargetPorts(live.Ports, s.Primary), fields.Merge(s.apex.Annotations),
-		map[string]any{}
+	ports := s.withTargetPorts(live.Ports, s.Primary)
+	annotations, spec := fields.Merge(s.apex.Annotations), map[string]any{}
 	saved, borrowed := kube.ReadOriginal[original](s.apex.Meta())
 	if borrowed {
 		// What was found at a takeover from Flagger already led to the primary.
@@ -173,7 +177,7 @@ func (s *Set) HandBack() []kube.Change {
 	if s.HandedOver() && !maps.Equal(live.Selector, selector) {
 		spec["selector"] = fields.Difference(live.Selector, selector)
 	}
-	return []kube.Change{kube.Patch(Services.Resource, s.apex.Meta(), kube.PatchOf(s.apex.Meta(), annotations, spec))}
+	return []kube.Change{patch(s.apex, annotations, spec)}
 }
 
 // PointPrimaryAtTarget returns the change that points the primary's Service at the target, for what still names it.
@@ -188,9 +192,7 @@ func (s *Set) PointPrimaryAtTarget() []kube.Change {
 	if ports := s.withTargetPorts(live.Ports, s.Primary); !reflect.DeepEqual(ports, live.Ports) {
 		spec["ports"] = withUnknownFields(s.primary, ports)
 	}
-	return []kube.Change{
-		kube.Patch(Services.Resource, s.primary.Meta(), kube.PatchOf(s.primary.Meta(), s.primary.Annotations, spec)),
-	}
+	return []kube.Change{patch(s.primary, s.primary.Annotations, spec)}
 }
 
 // InferIdentity works out the selectors of a target that is gone, from an apex that leads to its primary.
@@ -198,11 +200,10 @@ func (s *Set) InferIdentity(keys []string) {
 	if s.apex == nil {
 		return
 	}
+	selector := s.apex.View.Selector
 	for _, key := range keys {
-		if value, ok := strings.CutSuffix(s.apex.View.Selector[key], workload.Suffix); ok {
-			target := metav1.LabelSelector{
-				MatchLabels: fields.Merge(s.apex.View.Selector, map[string]string{key: value}),
-			}
+		if value, ok := strings.CutSuffix(selector[key], workload.Suffix); ok {
+			target := metav1.LabelSelector{MatchLabels: fields.Merge(selector, map[string]string{key: value})}
 			s.Identity, _ = workload.Identify(target, []string{key}) // the label is valid, since the Service has it
 			return
 		}
@@ -217,7 +218,7 @@ func (s *Set) restorePorts(live []corev1.ServicePort, saved original) []corev1.S
 	})
 	if i, j := indexOfPort(ports, s.mainPort()), indexOfPort(saved.Ports, s.mainPort()); i >= 0 && j >= 0 {
 		was := saved.Ports[j]
-		ports[i].AppProtocol = cmp.Or(protocolOf(s.Primary.TargetPorts[mainKey]), was.AppProtocol)
+		ports[i].AppProtocol = cmp.Or(router.UnlessZero(s.Primary.TargetPorts[mainKey].AppProtocol), was.AppProtocol)
 		if number := s.Primary.number(was.TargetPort); number != 0 && number == s.Primary.number(ports[i].TargetPort) {
 			ports[i].TargetPort = was.TargetPort
 		}

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/haldane-cd/haldane/internal/resource/router"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -25,7 +27,7 @@ func (s *Set) ports(side Side) []corev1.ServicePort {
 	ports := s.withTargetPorts(s.declaredPorts(), side)
 	for i, port := range ports {
 		if target, ok := side.TargetPorts[s.keyOf(port)]; ok {
-			ports[i].AppProtocol = protocolOf(target)
+			ports[i].AppProtocol = router.UnlessZero(target.AppProtocol)
 		}
 	}
 	main := ports[0]
@@ -47,13 +49,6 @@ func (s *Set) ports(side Side) []corev1.ServicePort {
 	return ports
 }
 
-func protocolOf(target workload.TargetPort) *string {
-	if target.AppProtocol == "" {
-		return nil
-	}
-	return &target.AppProtocol
-}
-
 // declaredPorts returns those that the Canary names.
 func (s *Set) declaredPorts() []corev1.ServicePort {
 	ports := []corev1.ServicePort{s.mainPort()}
@@ -67,17 +62,16 @@ func (s *Set) declaredPorts() []corev1.ServicePort {
 
 func (s *Set) mainPort() corev1.ServicePort {
 	asked := s.Canary.Spec.Service
-	return s.port(v1beta1.ServicePort{Name: cmp.Or(asked.PortName,
-		"http"), Port: asked.Port, TargetPort: asked.TargetPort, AppProtocol: asked.AppProtocol})
+	return s.port(v1beta1.ServicePort{
+		Name: cmp.Or(asked.PortName, "http"), Port: asked.Port,
+		TargetPort: asked.TargetPort, AppProtocol: asked.AppProtocol,
+	})
 }
 
 func (s *Set) port(asked v1beta1.ServicePort) corev1.ServicePort {
 	port := corev1.ServicePort{
-		Name: asked.Name, Protocol: corev1.ProtocolTCP,
+		Name: asked.Name, Protocol: corev1.ProtocolTCP, AppProtocol: router.UnlessZero(asked.AppProtocol),
 		Port: asked.Port, TargetPort: intstr.FromInt32(asked.Port),
-	}
-	if asked.AppProtocol != "" {
-		port.AppProtocol = &asked.AppProtocol
 	}
 	if target := asked.TargetPort; target != nil && (target.IntVal != 0 || target.StrVal != "") {
 		port.TargetPort = *target

@@ -87,7 +87,7 @@ func (s *Set) Apex() kube.Change {
 func (s *Set) apexSelector() (selector map[string]string, side Side) {
 	switch side = s.Primary; s.Leads {
 	case ToBoth:
-		// Or no run starts.
+		// If the two sides cannot share their ports, no run starts.
 		side.TargetPorts, _ = side.TargetPorts.Shared(side.Ports, s.Target.TargetPorts, s.Target.Ports)
 		return map[string]string{workload.SplitLabelKey: s.Identity.SplitLabel}, side
 	case ToTarget:
@@ -120,17 +120,14 @@ func (s *Set) applyOwn(
 ) kube.Change {
 	asked := s.Canary.Spec.Service
 	spec := corev1.ServiceSpec{Selector: selector, Ports: s.ports(side)}
-	if asked.TrafficDistribution != "" {
-		spec.TrafficDistribution = &asked.TrafficDistribution
-	}
+	spec.TrafficDistribution = router.UnlessZero(asked.TrafficDistribution)
 	if live == nil && asked.Headless || live != nil && headless(live) { // it cannot change: see Problems
 		spec.ClusterIP = corev1.ClusterIPNone
 	}
-	custom, unmanaged := ptr.Deref(meta, v1beta1.CustomMetadata{}), ptr.Deref(asked.UnmanagedMetadata,
-		v1beta1.UnmanagedMetadata{})
+	custom := ptr.Deref(meta, v1beta1.CustomMetadata{})
 	labels := fields.Merge(kube.WithoutOurs(custom.Labels), map[string]string{s.Identity.Key: name})
 	annotations := fields.Merge(kube.WithoutOurs(custom.Annotations), router.FluxAnnotations())
-	if live != nil {
+	if unmanaged := asked.UnmanagedMetadata; live != nil && unmanaged != nil {
 		keepLive(labels, live.Labels, unmanaged.Labels)
 		keepLive(annotations, live.Annotations, unmanaged.Annotations)
 	}
