@@ -20,7 +20,10 @@ import (
 )
 
 // These are values of spec.provider.
-const LinkerdProvider, OSMProvider = "linkerd", "osm"
+const (
+	LinkerdProvider = "linkerd"
+	OSMProvider     = "osm"
+)
 
 // istioGatewaysAnnotation tells the SMI adapter for Istio where to attach the VirtualService that it makes.
 const istioGatewaysAnnotation = "VirtualService.v1alpha3.networking.istio.io/spec.gateways"

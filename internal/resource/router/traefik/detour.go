@@ -112,11 +112,12 @@ func detoursOf(in router.Input) (detours []detour, err error) {
 	return detours, nil
 }
 
-// split returns the spec of the detour's TraefikService.
+// split returns the spec of the detour's TraefikService. The user's routes cannot honour interceptorRef.
 func (d detour) split(c *v1beta1.Canary, traffic router.Traffic) map[string]any {
-	spec := splitSpec(c, traffic)
+	spec := splitSpec(c, traffic, func(_ *v1beta1.Canary, service string) v1beta1.ServiceReference {
+		return v1beta1.ServiceReference{Name: service, Namespace: c.Namespace, Port: d.port}
+	})
 	for _, side := range serviceBackends(spec) {
-		side["port"] = int64(d.port)
 		maps.Copy(side, runtime.DeepCopyJSON(d.options))
 	}
 	return spec

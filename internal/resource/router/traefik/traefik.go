@@ -32,15 +32,18 @@ func (Router) Render(in router.Input) ([]*unstructured.Unstructured, error) {
 	if in.Canary.Spec.Service == nil {
 		return nil, router.ErrNoService
 	}
-	return []*unstructured.Unstructured{router.ApexObject(in, serviceKind, splitSpec(in.Canary, in.Traffic))}, nil
+	spec := splitSpec(in.Canary, in.Traffic, router.Destination)
+	return []*unstructured.Unstructured{router.ApexObject(in, serviceKind, spec)}, nil
 }
 
 // splitSpec leaves out a side with no traffic. Traefik drops the whole
 // TraefikService when any Service in it has no endpoints, even at weight 0,
 // so listing a parked canary or a broken primary would take the app down.
-func splitSpec(c *v1beta1.Canary, traffic router.Traffic) map[string]any {
+func splitSpec(
+	c *v1beta1.Canary, traffic router.Traffic, destination func(*v1beta1.Canary, string) v1beta1.ServiceReference,
+) map[string]any {
 	backend := func(s router.Side, key string, value any) map[string]any {
-		to := router.Destination(c, s.Service(c))
+		to := destination(c, s.Service(c))
 		return map[string]any{"name": to.Name, "namespace": to.Namespace, "port": int64(to.Port), key: value}
 	}
 	if traffic.Mirror && traffic.CanaryWeight <= 0 {

@@ -46,7 +46,6 @@ func (withUserRoutes) Features() router.Features {
 
 // Render always makes the second TraefikService, so that no rule can name it before it exists or after it has gone.
 func (t withUserRoutes) Render(in router.Input) ([]*unstructured.Unstructured, error) {
-	in.Canary = withoutInterceptor(in.Canary)
 	c, selected := in.Canary, router.Traffic{}
 	if len(c.Spec.Analysis.Match) > 0 {
 		in.Traffic, selected = router.Traffic{}, in.Traffic
@@ -207,14 +206,4 @@ func matchRule(c *v1beta1.Canary, r *router.Report) string {
 		entries = append(entries, strings.Join(calls, " && "))
 	}
 	return strings.Join(entries, " || ")
-}
-
-// withoutInterceptor drops interceptorRef, which cannot be honoured on the user's routes.
-func withoutInterceptor(c *v1beta1.Canary) *v1beta1.Canary {
-	if c.Spec.Service == nil || c.Spec.Service.InterceptorRef == nil {
-		return c
-	}
-	direct, service := *c, *c.Spec.Service
-	service.InterceptorRef, direct.Spec.Service = nil, &service
-	return &direct
 }
