@@ -26,19 +26,19 @@ type Branch struct {
 }
 
 // Narrowed reports whether the branch takes only some of its rule's requests.
-func (l Branch) Narrowed() bool { return len(l.Audience) > 0 || l.Cookie != "" }
+func (b Branch) Narrowed() bool { return len(b.Audience) > 0 || b.Cookie != "" }
 
 // Entries returns the branch's conditions, the cookie among them. A request must meet one entry.
-func (l Branch) Entries() []v1beta1.AnalysisMatch {
-	if l.Cookie == "" {
-		return l.Audience
+func (b Branch) Entries() []v1beta1.AnalysisMatch {
+	if b.Cookie == "" {
+		return b.Audience
 	}
-	entries := slices.Clone(l.Audience)
+	entries := slices.Clone(b.Audience)
 	if len(entries) == 0 {
 		entries = []v1beta1.AnalysisMatch{{}}
 	}
 	for i, entry := range entries {
-		entries[i].Headers = map[string]v1beta1.HeaderMatch{CookieHeader: {Regex: CookiePattern(l.Cookie)}}
+		entries[i].Headers = map[string]v1beta1.HeaderMatch{CookieHeader: {Regex: CookiePattern(b.Cookie)}}
 		maps.Copy(entries[i].Headers, entry.Headers)
 	}
 	return entries
@@ -49,18 +49,18 @@ func (l Branch) Entries() []v1beta1.AnalysisMatch {
 func Branches(c *v1beta1.Canary, affinity *v1beta1.SessionAffinity, traffic Traffic) (branches []Branch) {
 	audience, cookies, weight := c.Spec.Analysis.Match, traffic.Cookies, min(max(traffic.CanaryWeight, 0), 100)
 	weighted := Branch{Audience: audience, CanaryWeight: weight, Mirror: traffic.Mirror && weight == 0}
-	if affinity != nil && weight == 0 && IsCookie(cookies.Expired) {
+	if affinity != nil && weight == 0 && isCookie(cookies.Expired) {
 		branches = append(branches,
-			Branch{Cookie: cookies.Expired, PrimarySetCookie: SetCookie(cookies.Expired, ExpireNow, affinity)})
+			Branch{Cookie: cookies.Expired, PrimarySetCookie: setCookie(cookies.Expired, expireNow, affinity)})
 	}
-	if affinity != nil && weight > 0 && IsCookie(cookies.Canary) {
-		weighted.CanarySetCookie = SetCookie(cookies.Canary, cmp.Or(int(affinity.MaxAge), DefaultCookieSeconds),
-			affinity)
+	if affinity != nil && weight > 0 && isCookie(cookies.Canary) {
+		seconds := cmp.Or(int(affinity.MaxAge), defaultCookieSeconds)
+		weighted.CanarySetCookie = setCookie(cookies.Canary, seconds, affinity)
 		branches = append(branches, Branch{Audience: audience, Cookie: cookies.Canary, CanaryWeight: 100})
 	}
 	// At 100 the primary may be broken, so nobody is held to it.
-	if affinity != nil && 0 < weight && weight < 100 && affinity.PrimaryCookieName != "" && IsCookie(cookies.Primary) {
-		weighted.PrimarySetCookie = SetCookie(cookies.Primary, int(c.Interval()/time.Second), affinity)
+	if affinity != nil && 0 < weight && weight < 100 && affinity.PrimaryCookieName != "" && isCookie(cookies.Primary) {
+		weighted.PrimarySetCookie = setCookie(cookies.Primary, int(c.Interval()/time.Second), affinity)
 		branches = append(branches, Branch{Audience: audience, Cookie: cookies.Primary})
 	}
 	if branches = append(branches, weighted); len(audience) > 0 {
@@ -93,9 +93,9 @@ const (
 	CookieHeader    = "Cookie"
 	SetCookieHeader = "Set-Cookie"
 
-	DefaultCookieSeconds = 24 * 60 * 60
-	// ExpireNow is the Max-Age that tells a client to drop a cookie.
-	ExpireNow = -1
+	defaultCookieSeconds = 24 * 60 * 60
+	// expireNow is the Max-Age that tells a client to drop a cookie.
+	expireNow = -1
 )
 
 // token is what HTTP allows as the name of a header or a cookie.
@@ -121,15 +121,14 @@ func cookiesValid(c *v1beta1.Canary, r *Report) bool {
 	require(slices.Contains([]string{"", "Strict", "Lax", "None"}, affinity.SameSite), "sameSite",
 		"use Strict, Lax or None")
 	if !affinity.Secure && (affinity.Partitioned || affinity.SameSite == "None") {
-		r.Note(
-			"spec.analysis.sessionAffinity.secure is not set, so browsers will drop a cookie that is partitioned or " +
-				"has sameSite None: set it")
+		r.Note("spec.analysis.sessionAffinity.secure is not set, so browsers will drop a cookie that is partitioned " +
+			"or has sameSite None: set it")
 	}
 	return valid
 }
 
-// IsCookie reports whether text is one name=value. Cookies come from the status, which others can write.
-func IsCookie(text string) bool {
+// isCookie reports whether text is one name=value. Cookies come from the status, which others can write.
+func isCookie(text string) bool {
 	name, value, _ := strings.Cut(text, "=")
 	return token.MatchString(name) && token.MatchString(value)
 }
@@ -140,9 +139,9 @@ func CookiePattern(cookie string) string {
 	return "^(.*; *)?" + regexp.QuoteMeta(cookie) + " *(;.*)?$"
 }
 
-// SetCookie is the value of a Set-Cookie header. An expiry needs the
+// setCookie is the value of a Set-Cookie header. An expiry needs the
 // attributes too: with another Domain, Path or partition, it is for another cookie.
-func SetCookie(cookie string, seconds int, affinity *v1beta1.SessionAffinity) string {
+func setCookie(cookie string, seconds int, affinity *v1beta1.SessionAffinity) string {
 	parts := []string{cookie, "Max-Age=" + strconv.Itoa(seconds)}
 	add := func(wanted bool, attribute string) {
 		if wanted {

@@ -4,11 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -52,12 +47,12 @@ func FluxAnnotations() map[string]string {
 type Backend struct {
 	Side    Side
 	Service string
-	Weight  int32
+	Weight  int64
 }
 
 // Backends returns the primary, then the canary.
 func Backends(c *v1beta1.Canary, canaryWeight int32) []Backend {
-	weight := min(max(canaryWeight, 0), 100)
+	weight := int64(min(max(canaryWeight, 0), 100))
 	return []Backend{
 		{Side: PrimarySide, Service: PrimarySide.Service(c), Weight: 100 - weight},
 		{Side: CanarySide, Service: CanarySide.Service(c), Weight: weight},
@@ -75,20 +70,15 @@ func NewObject(kind Kind, namespace, name string, spec map[string]any) *unstruct
 }
 
 // ApexObject makes a router's main object, named after the apex Service and carrying its metadata.
-func ApexObject[Spec any](in Input, kind Kind, spec Spec) *unstructured.Unstructured {
-	object := NewObject(kind, in.Canary.Namespace, in.Canary.ServiceName(), fields.Encode(&spec))
-	labels, annotations := map[string]string{}, map[string]string{}
-	if apex := in.Canary.Spec.Service.Apex; apex != nil {
-		maps.Copy(labels, apex.Labels)
-		maps.Copy(annotations, apex.Annotations)
+func ApexObject(in Input, kind Kind, spec map[string]any) *unstructured.Unstructured {
+	c := in.Canary
+	object := NewObject(kind, c.Namespace, c.ServiceName(), spec)
+	if apex := c.Spec.Service.Apex; apex != nil {
+		object.SetAnnotations(fields.Merge(apex.Annotations, FluxAnnotations()))
+		object.SetLabels(fields.Merge(apex.Labels))
 		if in.SelectorKey != "" {
-			labels[in.SelectorKey] = in.Canary.ServiceName()
+			fields.Set(object.Object, c.ServiceName(), "metadata", "labels", in.SelectorKey)
 		}
-	}
-	maps.Copy(annotations, FluxAnnotations())
-	object.SetAnnotations(annotations)
-	if len(labels) > 0 {
-		object.SetLabels(labels)
 	}
 	return object
 }
@@ -108,12 +98,8 @@ func Referenced(in Input, field string, kind Kind, namespace, name string) (*uns
 // CopyOf returns a user's object under another name, with its spec, and with its metadata less
 // whatever would make a GitOps tool claim the copy.
 func CopyOf(original *unstructured.Unstructured, name string) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{
-		Object: map[string]any{"spec": runtime.DeepCopyJSON(fields.Map(original.Object, "spec"))},
-	}
-	object.SetGroupVersionKind(original.GroupVersionKind())
-	object.SetNamespace(original.GetNamespace())
-	object.SetName(name)
+	spec := runtime.DeepCopyJSON(fields.Map(original.Object, "spec"))
+	object := NewObject(Kind{GroupVersionKind: original.GroupVersionKind()}, original.GetNamespace(), name, spec)
 	object.SetLabels(fields.Merge(kube.Everything.Inherit(original.GetLabels())))
 	object.SetAnnotations(fields.Merge(kube.Everything.Inherit(original.GetAnnotations()), FluxAnnotations()))
 	return object
@@ -150,38 +136,4 @@ func Unreadable(live *unstructured.Unstructured, err error) string {
 // NameOf names an object in a message.
 func NameOf(u *unstructured.Unstructured) string {
 	return fmt.Sprintf("%s %s/%s", u.GetKind(), u.GetNamespace(), u.GetName())
-}
-
-// UnlessZero returns a pointer to a value, or nil for the zero value.
-func UnlessZero[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
-}
-
-// ParseSeconds reads a Go duration that may begin with a number of days.
-func ParseSeconds(text string) (float64, bool) {
-	days, rest, hasDays := strings.Cut(text, "d")
-	switch {
-	case !hasDays:
-		days, rest = "0", text
-	case rest == "":
-		rest = "0s"
-	}
-	count, daysErr := strconv.ParseUint(days, 10, 32)
-	duration, restErr := time.ParseDuration(rest)
-	return float64(count)*24*60*60 + duration.Seconds(), daysErr == nil && restErr == nil && duration >= 0
-}
-
-// Distinct drops repeats and keeps the order.
-func Distinct[T comparable](items []T) []T {
-	var kept []T
-	for _, item := range items {
-		if !slices.Contains(kept, item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }

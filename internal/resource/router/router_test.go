@@ -17,7 +17,7 @@ func TestPodPatternTellsTheSidesApart(t *testing.T) {
 		for length := 1; length <= 63; length++ {
 			name := strings.Repeat("w", length)
 			canary, primary := podName(name+hash), podName(name+"-primary"+hash)
-			text, ok := podPattern(v1beta1.LocalObjectReference{Kind: kind, Name: name})
+			text, _, ok := PodPatterns(v1beta1.LocalObjectReference{Kind: kind, Name: name})
 			if ok != (canary != primary) {
 				t.Errorf("pods %s and %s: got a pattern: %t", canary, primary, ok)
 			}
@@ -77,7 +77,7 @@ func TestPatternsMeanTheSameToEveryEngine(t *testing.T) {
 // FuzzCookie takes a cookie from the status, which others can write.
 func FuzzCookie(f *testing.F) {
 	fuzz.Text(f, 100, []string{"canary=aB3-x", "a.b=c|d"}, func(t *testing.T, text string) {
-		if !IsCookie(text) {
+		if !isCookie(text) {
 			return
 		}
 		if parsed, err := http.ParseCookie(text); err != nil || len(parsed) != 1 || parsed[0].String() != text {
