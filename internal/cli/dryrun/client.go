@@ -139,7 +139,7 @@ func (c client) write(name string, next *unstructured.Unstructured) *unstructure
 // it. The generation stays, so a route that a gateway had accepted still is.
 func (r *Runner) setServerFields(u *unstructured.Unstructured) {
 	r.writeCount++
-	u.SetResourceVersion(fmt.Sprint("rehearsal-", r.writeCount))
+	u.SetResourceVersion(fmt.Sprint("dryrun-", r.writeCount))
 	if u.GetUID() == "" {
 		u.SetUID(types.UID(u.GetResourceVersion()))
 		u.SetCreationTimestamp(metav1.Now())
