@@ -29,19 +29,25 @@ linters:
     depguard:
       rules:
         core:
-          list-mode: lax
+          list-mode: strict
+          files: ["**/internal/core/**", "!$test"]
+          allow:
+            - $gostd
+            - github.com/haldane-cd/haldane/internal/core
+            - github.com/haldane-cd/haldane/pkg/apis
+            - github.com/prometheus/common/model
+            - github.com/robfig/cron
+            - k8s.io/apimachinery
+            - k8s.io/utils
+        pure:
           files: ["**/internal/core/**", "!$test"]
           deny:
-            - pkg: github.com/haldane-cd/haldane/internal
-              desc: see the layers in docs/architecture.md
-            - pkg: k8s.io/client-go
-              desc: the core is pure, and holds no client
-            - pkg: net/http
-              desc: the core is pure, and holds no client
-            - pkg: os$
-              desc: the core is pure
-          allow:
-            - github.com/haldane-cd/haldane/internal/core
+            - {pkg: net, desc: the core makes no call}
+            - {pkg: os, desc: the core makes no call}
+        shipped:
+          files: ["**/internal/**", "!**/test/framework/**", "**/cmd/haldane*/**", "**/cmd/kubectl-haldane/**", "**/pkg/apis/**", "!$test"]
+          deny:
+            - {pkg: github.com/haldane-cd/haldane/test, desc: only tests import the framework}
         kube:
           list-mode: lax
           files: ["**/internal/kube/**", "!$test"]

@@ -62,7 +62,7 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 	if obs.UnstoredRollback = snap.UnstoredRollback(); obs.UnstoredRollback != "" && d.Ended == nil {
 		d = p.decide(obs) // only now, since a process that still has the answers tells the whole story
 	}
-	writing := p.hurryIfRetreating(ctx, snap, d)
+	writing := p.prioritizeIfTakingBack(ctx, snap, d)
 	if err := p.commit(writing, snap, d); err != nil {
 		return p.afterFailedCommit(ctx, snap, d, err)
 	}
@@ -90,15 +90,15 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 	return earliest(d.WakeAt, p.unconfirmedStart.until, retryAt), cmp.Or(reader.Err(), storeErr)
 }
 
-func (p pass) hurryIfRetreating(ctx context.Context, snap *snapshot.Snapshot, d rollout.Decision) context.Context {
+func (p pass) prioritizeIfTakingBack(ctx context.Context, snap *snapshot.Snapshot, d rollout.Decision) context.Context {
 	if d.TakesTrafficBack() {
-		return p.hurry(ctx, snap)
+		return p.prioritize(ctx, snap)
 	}
 	return ctx
 }
 
-// hurry gives a rollback's priority to this pass's writes and, while traffic has yet to leave, to the next passes.
-func (p pass) hurry(ctx context.Context, snap *snapshot.Snapshot) context.Context {
+// prioritize gives a rollback's priority to this pass's writes and, while traffic has yet to leave, to the next passes.
+func (p pass) prioritize(ctx context.Context, snap *snapshot.Snapshot) context.Context {
 	if p.Prioritize != nil && (rollout.Exposed(p.canary.View.Status) || !snapshot.AllMet(snap.RenderTakeBack())) {
 		p.Prioritize(p.key)
 	}
@@ -144,7 +144,7 @@ func (p pass) quarantined(ctx context.Context, reader *kube.Reader) (wakeAt time
 	obs := snap.Observation
 	obs.WatchingSince = p.watchingSince()
 	d := p.decide(obs)
-	writing := p.hurryIfRetreating(ctx, snap, d)
+	writing := p.prioritizeIfTakingBack(ctx, snap, d)
 	if err = p.commit(writing, snap, d); err != nil {
 		wakeAt, err = p.afterFailedCommit(ctx, snap, d, err)
 	} else if d.Intent.TakeBack {

@@ -134,7 +134,7 @@ func (p pass) withdrawTraffic(
 			changes, wakeAt = append(changes, snap.RenderUnstoredRollback(run.Reason)...), time.Time{}
 		}
 	}
-	wakeAt = earliest(wakeAt, p.applier.Apply(p.hurry(ctx, snap), changes, p.now))
+	wakeAt = earliest(wakeAt, p.applier.Apply(p.prioritize(ctx, snap), changes, p.now))
 	if moving && !p.warned {
 		p.warned = true
 		text := fmt.Sprintf("Taking all traffic back from the canary of %s.%s, since %v",

@@ -93,7 +93,7 @@ func (c client) Patch(
 	ctx context.Context, name string, kind types.PatchType, patch []byte, options metav1.PatchOptions, _ ...string,
 ) (*unstructured.Unstructured, error) {
 	if len(options.DryRun) > 0 {
-		refusal := errors.New("a dry run makes no server-side dry run")
+		refusal := errors.New("the API server is not asked in a local dry run")
 		return nil, apierrors.NewForbidden(c.table.GroupResource(), name, refusal)
 	}
 	if kind != types.MergePatchType {

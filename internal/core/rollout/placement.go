@@ -88,5 +88,6 @@ func placementOf(c *v1beta1.Canary, obs *Observation) (placement, traits) {
 	return byReplicas{}, t
 }
 
-// unsupportedCommands says why a kind of target cannot carry out a command. Clients ask too, and have only the status.
-var unsupportedCommands = map[string]map[v1beta1.CommandVerb]string{"StatefulSet": inPlaceRefusals}
+// unsupportedCommands has, by the kind in status.target, why a placement cannot carry out a command. Clients ask too,
+// and have no observation from which to choose one.
+var unsupportedCommands = map[string]map[v1beta1.CommandVerb]string{inPlaceKind: inPlaceRefusals}

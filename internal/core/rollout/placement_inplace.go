@@ -35,6 +35,8 @@ var inPlaceWords = words{
 	aborted:   func(s state) string { return "its pods go back to revision " + s.status.PromotedRevision },
 }
 
+const inPlaceKind = "StatefulSet"
+
 // inPlaceRefusals has the commands that would give the pods a revision which is not the template's.
 var inPlaceRefusals = map[v1beta1.CommandVerb]string{
 	v1beta1.VerbUndo: "a StatefulSet can only go on to the revision in its template: " +

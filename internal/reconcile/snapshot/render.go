@@ -36,7 +36,7 @@ func (s *Snapshot) Render(d rollout.Decision) []kube.Change {
 func (s *Snapshot) RenderTakeBack() []kube.Change {
 	status := s.Canary.Status
 	status.Run, status.RoutedWeight, status.Mirroring, status.Covering = nil, 0, false, false
-	return s.target.Retreat(status)
+	return s.target.TakeBack(status)
 }
 
 // Suspended reports whether spec.suspend holds a decision back. It does not hold back an abort, a retreat or the

@@ -51,8 +51,8 @@ type Target interface {
 	// Release carries out a decision for a Canary that is not being deleted: it parks or resumes the candidate,
 	// gives it its share, and promotes it.
 	Release(rollout.Decision) []kube.Change
-	// Retreat takes all traffic off the candidate. It goes by a status and the live objects, not by the spec.
-	Retreat(v1beta1.CanaryStatus) []kube.Change
+	// TakeBack takes all traffic off the candidate. It goes by a status and the live objects, not by the spec.
+	TakeBack(v1beta1.CanaryStatus) []kube.Change
 	// HandBack carries out the stage that the hand-back of a deleted Canary has reached.
 	HandBack(rollout.Decision) []kube.Change
 	// Finalize is its last stage, which leaves nothing that depends on the Canary. The finalizer goes once that is met.

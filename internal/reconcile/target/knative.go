@@ -200,7 +200,7 @@ func (t *knativeService) Release(d rollout.Decision) []kube.Change {
 	case t.Suspended(d): // it can still be deleted
 		return t.RenderFinalizer(d)
 	case intent.TakeBack:
-		return t.Retreat(d.Status)
+		return t.TakeBack(d.Status)
 	case intent.Frozen || intent.Revision == "":
 		return nil
 	}
@@ -208,7 +208,7 @@ func (t *knativeService) Release(d rollout.Decision) []kube.Change {
 	return slices.Concat(changes, t.renderRecord(d.Status, changes), t.RenderFinalizer(d))
 }
 
-func (t *knativeService) Retreat(v1beta1.CanaryStatus) []kube.Change {
+func (t *knativeService) TakeBack(v1beta1.CanaryStatus) []kube.Change {
 	if t.app == nil || !t.app.Pinned() {
 		return nil
 	}
@@ -218,7 +218,7 @@ func (t *knativeService) Retreat(v1beta1.CanaryStatus) []kube.Change {
 func (t *knativeService) HandBack(d rollout.Decision) []kube.Change {
 	switch {
 	case d.Intent.TakeBack:
-		return t.Retreat(d.Status)
+		return t.TakeBack(d.Status)
 	case d.Intent.Frozen:
 		return nil
 	default:

@@ -26,7 +26,7 @@ func (t *statefulSet) Release(d rollout.Decision) []kube.Change {
 	}
 }
 
-func (t *statefulSet) Retreat(status v1beta1.CanaryStatus) []kube.Change {
+func (t *statefulSet) TakeBack(status v1beta1.CanaryStatus) []kube.Change {
 	return t.renderPods(rollout.Decision{Status: status, Intent: rollout.Intent{Frozen: true, TakeBack: true}})
 }
 

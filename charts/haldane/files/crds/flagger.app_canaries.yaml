@@ -2834,7 +2834,7 @@ spec:
                 description: Outbox holds the announcements that are not yet delivered.
                 items:
                   description: Announcement is a call to webhooks, or an alert, that
-                    is owed.
+                    is yet to be delivered.
                   properties:
                     facts:
                       description: Facts are the fields of an alert.

@@ -30,7 +30,7 @@ const (
 func (a *app) HandBack(d rollout.Decision) []kube.Change {
 	switch intent := d.Intent; {
 	case intent.TakeBack:
-		return a.Retreat(d.Status)
+		return a.TakeBack(d.Status)
 	case intent.Frozen:
 		return a.restorePrimarySize(d.Status)
 	case intent.HandBack == rollout.ClearTarget && d.Status.Covering: // the primary may have a failed revision to leave

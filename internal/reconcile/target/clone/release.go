@@ -22,7 +22,7 @@ func (a *app) Release(d rollout.Decision) []kube.Change {
 	case a.Suspended(d): // it can still be deleted
 		return slices.Concat(a.RenderFinalizer(d), a.renderSuspendedSizes(intent))
 	case intent.TakeBack:
-		return a.Retreat(d.Status)
+		return a.TakeBack(d.Status)
 	case intent.Frozen || intent.Revision == "":
 		return a.restorePrimarySize(d.Status) // a retreat may be waiting for its pods
 	}
@@ -50,8 +50,8 @@ func (a *app) Release(d rollout.Decision) []kube.Change {
 	return append(changes, a.renderRecord(d.Status, changes)...)
 }
 
-// Retreat undoes every placement, since the spec may name another provider than the run had.
-func (a *app) Retreat(status v1beta1.CanaryStatus) []kube.Change {
+// TakeBack undoes every placement, since the spec may name another provider than the run had.
+func (a *app) TakeBack(status v1beta1.CanaryStatus) []kube.Change {
 	return slices.Concat(a.renderRetreats(), a.leadApexToPrimary(), a.parkWorkers(), a.restorePrimarySize(status))
 }
 

@@ -291,7 +291,7 @@ type ScalerCheck struct {
 // AlertAnnouncement is the Hook of an Announcement that goes to alert providers.
 const AlertAnnouncement = "alert"
 
-// Announcement is a call to webhooks, or an alert, that is owed.
+// Announcement is a call to webhooks, or an alert, that is yet to be delivered.
 type Announcement struct {
 	// ID is unique within the Canary.
 	ID string `json:"id"`
