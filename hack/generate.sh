@@ -12,7 +12,8 @@ destination=$(cd "${1:-$root}" && pwd)
 cd "$root"
 
 module=$(go list -m)
-api=pkg/apis/flagger/v1beta1
+apis=(flagger/v1beta1 haldane/v1alpha1)
+packages=("${apis[@]/#/./pkg/apis/}")
 client=$module/pkg/client
 
 # Output is staged, so a generator that fails leaves the old files in place.
@@ -27,17 +28,19 @@ run() {
 }
 
 # "Dangerous" types are floats, which metric bounds are.
-run controller-gen "paths=./$api" \
-	object "output:object:dir=$stage/$api" \
-	crd:allowDangerousTypes=true "output:crd:dir=$stage/artifacts/crds"
+for api in "${packages[@]}"; do
+	run controller-gen "paths=$api" \
+		object "output:object:dir=$stage/$api" \
+		crd:allowDangerousTypes=true "output:crd:dir=$stage/artifacts/crds"
+done
 
-run client-gen --clientset-name versioned --input-base "$module/pkg/apis" --input "${api#pkg/apis/}" \
+run client-gen --clientset-name versioned --input-base "$module/pkg/apis" "${apis[@]/#/--input=}" \
 	--output-dir "$stage/pkg/client/clientset" --output-pkg "$client/clientset"
 
-run lister-gen --output-dir "$stage/pkg/client/listers" --output-pkg "$client/listers" "./$api"
+run lister-gen --output-dir "$stage/pkg/client/listers" --output-pkg "$client/listers" "${packages[@]}"
 
 run informer-gen --versioned-clientset-package "$client/clientset/versioned" --listers-package "$client/listers" \
-	--output-dir "$stage/pkg/client/informers" --output-pkg "$client/informers" "./$api"
+	--output-dir "$stage/pkg/client/informers" --output-pkg "$client/informers" "${packages[@]}"
 
 # A packaged chart can hold only what is under its own directory.
 mkdir -p "$stage/charts/haldane/files"
@@ -49,7 +52,7 @@ cp -R artifacts/policies "$stage/kustomize/base"
 
 # hack/verify-generated.sh lists the same paths.
 rm -rf "$destination/artifacts/crds" "$destination"/charts/haldane/files/{crds,policies} "$destination/kustomize/base/policies" \
-	"$destination/pkg/client" "$destination/$api"/zz_generated.*
+	"$destination/pkg/client" "$destination"/pkg/apis/*/*/zz_generated.*
 cp -R "$stage/artifacts" "$stage/charts" "$stage/kustomize" "$stage/pkg" "$destination"
 
 # This comes last, since it compiles against the deep-copy methods.

@@ -89,8 +89,9 @@ spec:
               judge it.
             properties:
               analysis:
-                description: analysis sets the steps of a release and the checks that
-                  each step must pass.
+                description: |-
+                  analysis sets the steps of a release and the checks that each step must pass. With policyRef, its checks are
+                  added to the policy's, and its settings override those that the policy does not lock.
                 properties:
                   alerts:
                     description: alerts says where to announce this Canary's releases,
@@ -185,8 +186,9 @@ spec:
                         spaces, such as 30s, 5m or 1h30m
                       rule: self.matches('^(([0-9]+([.][0-9]+)?(ns|us|ms|s|m|h))+|[0-9]+(min|minute|sec|second)s?)$')
                   interval:
-                    description: interval is the time between rounds of checks, such
-                      as 30s or 5m. Less than 1s counts as 1s.
+                    description: |-
+                      interval is the time between rounds of checks, such as 30s or 5m. Less than 1s counts as 1s.
+                      It is required without policyRef. If neither the Canary nor its policy has one, it is 1m.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -293,7 +295,7 @@ spec:
                   maxWeight:
                     description: |-
                       maxWeight is the canary's percentage of traffic at the last step. Unset or 0 means 100.
-                      It has no effect with stepWeights.
+                      It has no effect with steps or stepWeights.
                     format: int32
                     maximum: 100
                     minimum: 0
@@ -524,6 +526,20 @@ spec:
                     maximum: 100
                     minimum: 0
                     type: integer
+                  rollbackWindow:
+                    description: rollbackWindow sends a return to one of the last
+                      promoted revisions straight to production.
+                    properties:
+                      revisions:
+                        description: revisions is how many of the revisions that were
+                          promoted before the present one it covers. 0 covers none.
+                        format: int32
+                        maximum: 10
+                        minimum: 0
+                        type: integer
+                    required:
+                    - revisions
+                    type: object
                   sessionAffinity:
                     description: sessionAffinity uses cookies to keep each client
                       on one version during a weighted release.
@@ -609,9 +625,520 @@ spec:
                     - message: each weight must be above the one before it, such as
                         [5, 25, 50]
                       rule: self.isSorted() && self.all(w, self.indexOf(w) == self.lastIndexOf(w))
+                  steps:
+                    description: steps lists the steps of a release, in place of iterations,
+                      stepWeight and stepWeights.
+                    items:
+                      description: |-
+                        CanaryStep is one step of a release: which requests the canary gets, for how long, and what it must pass there.
+                        A step with no weight, match or mirror keeps the traffic of the step before it.
+                      properties:
+                        approve:
+                          description: approve keeps the canary at this step, once
+                            it has passed, until someone sends `kubectl haldane approve`.
+                          type: boolean
+                        duration:
+                          description: |-
+                            duration is how long the canary keeps this traffic, at least. The step ends with a round of checks that
+                            passes. Unset or 0s means one interval.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a number and a unit (ms, s, m or h) with
+                              no spaces, such as 30s, 5m or 1h30m
+                            rule: self.matches('^(([0-9]+([.][0-9]+)?(ns|us|ms|s|m|h))+|[0-9]+(min|minute|sec|second)s?)$')
+                        match:
+                          description: match limits the canary to requests that satisfy
+                            at least one entry, in place of analysis.match.
+                          items:
+                            description: AnalysisMatch selects requests for the canary.
+                              A request must meet all of its conditions.
+                            properties:
+                              headers:
+                                additionalProperties:
+                                  description: HeaderMatch is a test on a header that
+                                    selects requests for the canary. Exactly one field
+                                    is set.
+                                  properties:
+                                    exact:
+                                      description: exact must equal the whole value.
+                                      type: string
+                                    prefix:
+                                      description: prefix must begin the value.
+                                      type: string
+                                    regex:
+                                      description: regex must match the value, in
+                                        the router's own dialect.
+                                      type: string
+                                    suffix:
+                                      description: suffix must end the value.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: set exactly one of exact, prefix, suffix
+                                      and regex
+                                    rule: '[has(self.exact), has(self.prefix), has(self.suffix),
+                                      has(self.regex)].filter(set, set).size() ==
+                                      1'
+                                description: headers tests request headers, by name.
+                                maxProperties: 64
+                                type: object
+                              queryParams:
+                                additionalProperties:
+                                  description: StringMatch is a test on a string.
+                                    At most one field is set.
+                                  properties:
+                                    exact:
+                                      description: exact must equal the whole value.
+                                      type: string
+                                    prefix:
+                                      description: prefix must begin the value.
+                                      type: string
+                                    regex:
+                                      description: regex must match the value, in
+                                        the router's own dialect.
+                                      type: string
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: set only one of exact, prefix and regex
+                                    rule: '[has(self.exact), has(self.prefix), has(self.regex)].filter(set,
+                                      set).size() <= 1'
+                                description: queryParams tests query parameters, by
+                                  name.
+                                maxProperties: 64
+                                type: object
+                              sourceLabels:
+                                additionalProperties:
+                                  type: string
+                                description: sourceLabels are labels that the calling
+                                  workload must have.
+                                type: object
+                            type: object
+                          maxItems: 10
+                          minItems: 1
+                          type: array
+                        metrics:
+                          description: metrics are checked in this step's rounds,
+                            beside analysis.metrics.
+                          items:
+                            description: CanaryMetric is a measurement and the bounds
+                              that it must stay within.
+                            properties:
+                              compare:
+                                description: |-
+                                  compare also judges the canary against the primary, every few seconds. {} gives the defaults.
+                                  It needs a built-in metric, or a MetricTemplate that has compare.
+                                properties:
+                                  above:
+                                    description: |-
+                                      above is, for a histogram, the value above which a request is bad: in milliseconds for
+                                      request-duration, and otherwise in the histogram's unit. It is rounded up to the edge of a bucket.
+                                      Defaults to the lowest edge that at most 2% of the primary's requests exceed.
+                                    type: number
+                                  confidence:
+                                    description: confidence is a percentage. Each
+                                      verdict is wrong in at most the remaining share
+                                      of runs. Defaults to 95.
+                                    maximum: 99.9999
+                                    minimum: 80
+                                    type: number
+                                  onUnproven:
+                                    description: |-
+                                      onUnproven is what happens when proofTimeout runs out: hold (the default) alerts and waits for
+                                      proof or approval, pass promotes with a warning, and fail rolls back.
+                                    enum:
+                                    - ""
+                                    - fail
+                                    - hold
+                                    - pass
+                                    type: string
+                                  promoteBelow:
+                                    description: |-
+                                      promoteBelow is a percentage of bad requests. Showing that the canary is below it also allows
+                                      promotion, for when there are too few to compare. Defaults to 0.1, and to 1 for a histogram.
+                                    exclusiveMinimum: true
+                                    maximum: 50
+                                    minimum: 0
+                                    type: number
+                                  promotionTolerance:
+                                    description: |-
+                                      promotionTolerance is wider than tolerance. Promotion waits until the canary is shown to be
+                                      less than this many times worse than the primary. Defaults to twice the tolerance.
+                                    maximum: 1000
+                                    type: number
+                                  proofTimeout:
+                                    description: proofTimeout is how long promotion
+                                      may wait for proof after the last step. Defaults
+                                      to 30m.
+                                    maxLength: 32
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be a number and a unit (ms, s,
+                                        m or h) with no spaces, such as 30s, 5m or
+                                        1h30m
+                                      rule: self.matches('^(([0-9]+([.][0-9]+)?(ns|us|ms|s|m|h))+|[0-9]+(min|minute|sec|second)s?)$')
+                                  tolerance:
+                                    description: |-
+                                      tolerance is how many times worse than the primary the canary may be. A release is rolled
+                                      back as soon as it is shown to be worse than that. Defaults to 1.5.
+                                    maximum: 100
+                                    minimum: 1
+                                    type: number
+                                  warmup:
+                                    description: |-
+                                      warmup is how long the canary's first requests count towards no verdict. Defaults to analysis.warmup, or else
+                                      30s.
+                                    maxLength: 32
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be a number and a unit (ms, s,
+                                        m or h) with no spaces, such as 30s, 5m or
+                                        1h30m
+                                      rule: self.matches('^(([0-9]+([.][0-9]+)?(ns|us|ms|s|m|h))+|[0-9]+(min|minute|sec|second)s?)$')
+                                type: object
+                                x-kubernetes-validations:
+                                - fieldPath: .promotionTolerance
+                                  message: must be above tolerance, which is 1.5 by
+                                    default
+                                  rule: '!has(self.promotionTolerance) || self.promotionTolerance
+                                    > (has(self.tolerance) ? self.tolerance : 1.5)'
+                              dryRun:
+                                description: dryRun has the metric measured and shown,
+                                  and never judged.
+                                type: boolean
+                              errorTimeout:
+                                description: errorTimeout overrides analysis.errorTimeout
+                                  for this metric.
+                                maxLength: 32
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a number and a unit (ms, s, m or
+                                    h) with no spaces, such as 30s, 5m or 1h30m
+                                  rule: self.matches('^(([0-9]+([.][0-9]+)?(ns|us|ms|s|m|h))+|[0-9]+(min|minute|sec|second)s?)$')
+                              interval:
+                                description: interval is the span of time that the
+                                  query covers. Defaults to 1m.
+                                maxLength: 32
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a number and a unit (ms, s, m or
+                                    h) with no spaces, such as 30s, 5m or 1h30m
+                                  rule: self.matches('^(([0-9]+([.][0-9]+)?(ns|us|ms|s|m|h))+|[0-9]+(min|minute|sec|second)s?)$')
+                              minRequests:
+                                description: minRequests overrides analysis.minRequests
+                                  for this metric.
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 0
+                                type: integer
+                              name:
+                                description: |-
+                                  name identifies the metric. request-success-rate (percent) and request-duration (milliseconds)
+                                  need no query.
+                                type: string
+                              onError:
+                                description: onError overrides analysis.onError for
+                                  this metric.
+                                enum:
+                                - ""
+                                - hold
+                                - fail
+                                type: string
+                              onNoData:
+                                description: onNoData overrides analysis.onNoData
+                                  for this metric.
+                                enum:
+                                - ""
+                                - fail
+                                - hold
+                                - pass
+                                type: string
+                              query:
+                                description: query is a PromQL template, sent to the
+                                  Canary's metricsServer. Prefer templateRef.
+                                type: string
+                              templateRef:
+                                description: templateRef is the MetricTemplate that
+                                  supplies the query and its provider.
+                                properties:
+                                  name:
+                                    description: name is the object's name.
+                                    type: string
+                                  namespace:
+                                    description: namespace is the object's namespace.
+                                      Defaults to the Canary's.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              templateVariables:
+                                additionalProperties:
+                                  type: string
+                                description: templateVariables are the values that
+                                  the query reads as {{ variables.key }}.
+                                type: object
+                              threshold:
+                                description: |-
+                                  threshold is a lower bound for request-success-rate and an upper bound for any other metric.
+                                  Prefer thresholdRange, which overrides it.
+                                type: number
+                              thresholdRange:
+                                description: thresholdRange holds the values that
+                                  pass.
+                                properties:
+                                  max:
+                                    description: max is the highest value that passes.
+                                    type: number
+                                  min:
+                                    description: min is the lowest value that passes.
+                                    type: number
+                                type: object
+                                x-kubernetes-validations:
+                                - fieldPath: .min
+                                  message: must not be above max, or no value could
+                                    pass
+                                  rule: '!has(self.min) || !has(self.max) || self.min
+                                    <= self.max'
+                            required:
+                            - name
+                            type: object
+                          maxItems: 10
+                          type: array
+                        mirror:
+                          description: mirror sends the canary copies of requests,
+                            and discards its replies.
+                          type: boolean
+                        pods:
+                          description: |-
+                            pods is how many pods the canary has in this step. A weight without match gets more if its share needs them.
+                            Defaults to that share of the primary's pods.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        webhooks:
+                          description: |-
+                            webhooks are this step's own. Those of type confirm-traffic-increase and pre-rollout come before its traffic,
+                            and those of type rollout are part of its rounds.
+                          items:
+                            description: CanaryWebhook is an HTTP endpoint that is
+                              called, or a Job that is run, at one point in a release.
+                            properties:
+                              disableTLS:
+                                description: disableTLS accepts any certificate from
+                                  the server. The connection is still encrypted.
+                                type: boolean
+                              gateTimeout:
+                                description: |-
+                                  gateTimeout is how long this webhook may hold the release, if it is one of the confirm types.
+                                  The release is then rolled back. Defaults to analysis.gateTimeout.
+                                maxLength: 32
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a number and a unit (ms, s, m or
+                                    h) with no spaces, such as 30s, 5m or 1h30m
+                                  rule: self.matches('^(([0-9]+([.][0-9]+)?(ns|us|ms|s|m|h))+|[0-9]+(min|minute|sec|second)s?)$')
+                              headersSecretRef:
+                                description: |-
+                                  headersSecretRef names a Secret in the Canary's namespace whose keys and values are sent as
+                                  request headers. The Secret must have the label haldane.dev/webhook-headers=true.
+                                properties:
+                                  name:
+                                    description: name is the Secret's name.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              job:
+                                description: |-
+                                  job is run in place of a call to url, once for each step of a run. If it fails, the release is
+                                  rolled back whatever the threshold.
+                                properties:
+                                  cronJobRef:
+                                    description: |-
+                                      cronJobRef names a CronJob in the Canary's namespace whose jobTemplate is used.
+                                      The CronJob must have the label haldane.dev/job-hook=true, and may be suspended.
+                                    properties:
+                                      name:
+                                        description: name is the CronJob's.
+                                        maxLength: 52
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  fromRevision:
+                                    description: |-
+                                      fromRevision runs another command in a pod of the revision being released: with its image, env, volumes and
+                                      service account. It needs a controller with -job-hooks=all, and the label haldane.dev/job-hook=true on the target.
+                                    properties:
+                                      args:
+                                        description: args replaces the container's
+                                          args.
+                                        items:
+                                          type: string
+                                        minItems: 1
+                                        type: array
+                                      command:
+                                        description: command replaces the container's
+                                          command, and its args too.
+                                        items:
+                                          type: string
+                                        minItems: 1
+                                        type: array
+                                      container:
+                                        description: container names the one to run.
+                                          It may be left out if the template has only
+                                          one.
+                                        type: string
+                                      labels:
+                                        additionalProperties:
+                                          type: string
+                                        description: labels are given to the pod.
+                                          It has none of the template's, by which
+                                          Services would send it requests.
+                                        type: object
+                                    type: object
+                                    x-kubernetes-validations:
+                                    - fieldPath: .command
+                                      message: set command or args, or the Job would
+                                        start the app itself
+                                      reason: FieldValueRequired
+                                      rule: has(self.command) || has(self.args)
+                                  spec:
+                                    description: |-
+                                      spec is the spec of a batch/v1 Job. Its pods are confined: they get no token, Secret, ConfigMap,
+                                      volume claim or part of the host. It needs a controller with -job-hooks=all.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set exactly one of spec, cronJobRef and
+                                    fromRevision
+                                  rule: '[has(self.spec), has(self.cronJobRef), has(self.fromRevision)].filter(set,
+                                    set).size() == 1'
+                              metadata:
+                                additionalProperties:
+                                  type: string
+                                description: metadata is passed to the endpoint in
+                                  the request body.
+                                type: object
+                              muteAlert:
+                                description: muteAlert drops the alert that is sent
+                                  when this webhook makes the release wait.
+                                type: boolean
+                              name:
+                                description: name identifies the webhook in events
+                                  and status.
+                                type: string
+                              retries:
+                                description: |-
+                                  retries is how many more attempts to make after one fails for a reason that may pass.
+                                  For a job it is the backoffLimit.
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 0
+                                type: integer
+                              timeout:
+                                description: timeout limits each attempt. Defaults
+                                  to 10s. For a job it limits all attempts together,
+                                  and defaults to 10m.
+                                maxLength: 32
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a number and a unit (ms, s, m or
+                                    h) with no spaces, such as 30s, 5m or 1h30m
+                                  rule: self.matches('^(([0-9]+([.][0-9]+)?(ns|us|ms|s|m|h))+|[0-9]+(min|minute|sec|second)s?)$')
+                              type:
+                                description: type is the point in the release at which
+                                  to call it. Defaults to rollout.
+                                enum:
+                                - ""
+                                - confirm-rollout
+                                - pre-start
+                                - pre-rollout
+                                - rollout
+                                - confirm-traffic-increase
+                                - confirm-promotion
+                                - post-rollout
+                                - rollback
+                                - event
+                                type: string
+                              url:
+                                description: url receives a POST with a JSON body.
+                                  A 2xx reply is a success.
+                                maxLength: 8192
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a URL that starts with http://
+                                    or https://
+                                  rule: self.matches('(?i)^https?://.')
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - fieldPath: .url
+                              message: set url or job
+                              reason: FieldValueRequired
+                              rule: has(self.url) || has(self.job)
+                            - fieldPath: .job
+                              message: a hook with a job takes only name, type, timeout
+                                and retries
+                              rule: '!has(self.job) || !(has(self.url) || has(self.metadata)
+                                || has(self.headersSecretRef) || has(self.disableTLS)
+                                || has(self.gateTimeout) || has(self.muteAlert))'
+                            - fieldPath: .type
+                              message: a hook with a job must be pre-start, pre-rollout,
+                                rollout or post-rollout
+                              rule: '!has(self.job) || !has(self.type) || size(self.type)
+                                == 0 || self.type in [''pre-start'', ''pre-rollout'',
+                                ''rollout'', ''post-rollout'']'
+                            - fieldPath: .job
+                              message: 'a pre-start hook runs a Job: set job, or use
+                                confirm-rollout to call a URL'
+                              reason: FieldValueRequired
+                              rule: has(self.job) || !has(self.type) || self.type
+                                != 'pre-start'
+                          maxItems: 10
+                          type: array
+                        weight:
+                          description: |-
+                            weight is the canary's percentage of traffic. It may repeat an earlier one, or be lower.
+                            With match it is a percentage of the matching requests, and defaults to 100.
+                          format: int32
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .weight
+                        message: 'a step either mirrors requests or routes them: make
+                          them two steps, and set the share that is copied in analysis.mirrorWeight'
+                        reason: FieldValueForbidden
+                        rule: '!has(self.mirror) || !self.mirror || !has(self.weight)
+                          || self.weight == 0'
+                      - fieldPath: .weight
+                        message: 'at 0 no matching request reaches the canary: remove
+                          weight to send it all of them'
+                        rule: '!has(self.match) || !has(self.weight) || self.weight
+                          > 0 || (has(self.mirror) && self.mirror)'
+                      - fieldPath: .webhooks
+                        message: 'a step''s hooks must be confirm-traffic-increase,
+                          pre-rollout or rollout: move any other to analysis.webhooks'
+                        rule: '!has(self.webhooks) || self.webhooks.all(h, !has(h.type)
+                          || size(h.type) == 0 || h.type in [''confirm-traffic-increase'',
+                          ''pre-rollout'', ''rollout''])'
+                      - fieldPath: .metrics
+                        message: 'compare gathers its evidence over the whole run:
+                          move that metric to analysis.metrics'
+                        rule: '!has(self.metrics) || self.metrics.all(m, !has(m.compare))'
+                    maxItems: 50
+                    minItems: 1
+                    type: array
                   threshold:
-                    description: threshold is how many failed rounds of checks roll
-                      a release back. 0 counts as 1.
+                    description: |-
+                      threshold is how many failed rounds of checks roll a release back. 0 counts as 1.
+                      It is required without policyRef. With it, 0 leaves the policy's.
                     format: int32
                     maximum: 2147483647
                     minimum: 0
@@ -619,6 +1146,15 @@ spec:
                   warmup:
                     description: warmup delays the first round of checks, so that
                       a cold start is not judged.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a number and a unit (ms, s, m or h) with no
+                        spaces, such as 30s, 5m or 1h30m
+                      rule: self.matches('^(([0-9]+([.][0-9]+)?(ns|us|ms|s|m|h))+|[0-9]+(min|minute|sec|second)s?)$')
+                  watch:
+                    description: watch is how long the primary is judged after a promotion.
+                      If it fails, the promotion is undone.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -675,6 +1211,42 @@ spec:
                               required:
                               - name
                               type: object
+                            fromRevision:
+                              description: |-
+                                fromRevision runs another command in a pod of the revision being released: with its image, env, volumes and
+                                service account. It needs a controller with -job-hooks=all, and the label haldane.dev/job-hook=true on the target.
+                              properties:
+                                args:
+                                  description: args replaces the container's args.
+                                  items:
+                                    type: string
+                                  minItems: 1
+                                  type: array
+                                command:
+                                  description: command replaces the container's command,
+                                    and its args too.
+                                  items:
+                                    type: string
+                                  minItems: 1
+                                  type: array
+                                container:
+                                  description: container names the one to run. It
+                                    may be left out if the template has only one.
+                                  type: string
+                                labels:
+                                  additionalProperties:
+                                    type: string
+                                  description: labels are given to the pod. It has
+                                    none of the template's, by which Services would
+                                    send it requests.
+                                  type: object
+                              type: object
+                              x-kubernetes-validations:
+                              - fieldPath: .command
+                                message: set command or args, or the Job would start
+                                  the app itself
+                                reason: FieldValueRequired
+                                rule: has(self.command) || has(self.args)
                             spec:
                               description: |-
                                 spec is the spec of a batch/v1 Job. Its pods are confined: they get no token, Secret, ConfigMap,
@@ -683,8 +1255,9 @@ spec:
                               x-kubernetes-preserve-unknown-fields: true
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of spec and cronJobRef
-                            rule: has(self.spec) != has(self.cronJobRef)
+                          - message: set exactly one of spec, cronJobRef and fromRevision
+                            rule: '[has(self.spec), has(self.cronJobRef), has(self.fromRevision)].filter(set,
+                              set).size() == 1'
                         metadata:
                           additionalProperties:
                             type: string
@@ -722,6 +1295,7 @@ spec:
                           enum:
                           - ""
                           - confirm-rollout
+                          - pre-start
                           - pre-rollout
                           - rollout
                           - confirm-traffic-increase
@@ -753,20 +1327,36 @@ spec:
                           || has(self.headersSecretRef) || has(self.disableTLS) ||
                           has(self.gateTimeout) || has(self.muteAlert))'
                       - fieldPath: .type
-                        message: a hook with a job must be pre-rollout, rollout or
-                          post-rollout
+                        message: a hook with a job must be pre-start, pre-rollout,
+                          rollout or post-rollout
                         rule: '!has(self.job) || !has(self.type) || size(self.type)
-                          == 0 || self.type in [''pre-rollout'', ''rollout'', ''post-rollout'']'
+                          == 0 || self.type in [''pre-start'', ''pre-rollout'', ''rollout'',
+                          ''post-rollout'']'
+                      - fieldPath: .job
+                        message: 'a pre-start hook runs a Job: set job, or use confirm-rollout
+                          to call a URL'
+                        reason: FieldValueRequired
+                        rule: has(self.job) || !has(self.type) || self.type != 'pre-start'
                     maxItems: 256
                     type: array
-                required:
-                - interval
-                - threshold
                 type: object
                 x-kubernetes-validations:
-                - message: set only one of iterations, stepWeight and stepWeights
-                  rule: '[has(self.iterations), has(self.stepWeight), has(self.stepWeights)].filter(set,
-                    set).size() <= 1'
+                - message: set only one of steps, iterations, stepWeight and stepWeights
+                  rule: '[has(self.steps), has(self.iterations), has(self.stepWeight),
+                    has(self.stepWeights)].filter(set, set).size() <= 1'
+                - fieldPath: .manualGates.atWeights
+                  message: with steps, set approve on a step
+                  reason: FieldValueForbidden
+                  rule: '!has(self.steps) || !has(self.manualGates) || !has(self.manualGates.atWeights)'
+                - fieldPath: .mirror
+                  message: with steps, set mirror on a step
+                  reason: FieldValueForbidden
+                  rule: '!has(self.steps) || !has(self.mirror) || !self.mirror'
+                - fieldPath: .finishEarly
+                  message: 'it would skip the steps'' own durations, checks and approvals:
+                    remove it, or use stepWeights'
+                  reason: FieldValueForbidden
+                  rule: '!has(self.steps) || !has(self.finishEarly) || !self.finishEarly'
                 - fieldPath: .manualGates.atWeights
                   message: 'a release with iterations has no weights: use beforePromotion'
                   reason: FieldValueForbidden
@@ -875,6 +1465,18 @@ spec:
                   metricsServer is the URL of the Prometheus that answers built-in and inline queries.
                   Defaults to the controller's -metrics-server flag. A MetricTemplate has its own address.
                 type: string
+              policyRef:
+                description: policyRef names the CanaryPolicy that supplies the analysis.
+                  While it is missing, no run starts.
+                properties:
+                  name:
+                    description: name is the CanaryPolicy's. It is in no namespace.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
               progressDeadlineSeconds:
                 description: |-
                   progressDeadlineSeconds is how long to wait for pods to become ready before the release fails.
@@ -2032,29 +2634,41 @@ spec:
                 - name
                 type: object
             required:
-            - analysis
             - targetRef
             type: object
             x-kubernetes-validations:
             - fieldPath: .analysis
-              message: set one of iterations, stepWeight and stepWeights
+              message: set analysis, or name a CanaryPolicy in policyRef
               reason: FieldValueRequired
-              rule: has(self.analysis.iterations) || has(self.analysis.stepWeight)
+              rule: has(self.policyRef) || has(self.analysis)
+            - fieldPath: .analysis.interval
+              message: set the time between rounds of checks, such as 1m
+              reason: FieldValueRequired
+              rule: has(self.policyRef) || !has(self.analysis) || has(self.analysis.interval)
+            - fieldPath: .analysis.threshold
+              message: set how many failed rounds roll a release back
+              reason: FieldValueRequired
+              rule: has(self.policyRef) || !has(self.analysis) || has(self.analysis.threshold)
+            - fieldPath: .analysis
+              message: set one of steps, iterations, stepWeight and stepWeights
+              reason: FieldValueRequired
+              rule: has(self.policyRef) || !has(self.analysis) || has(self.analysis.steps)
+                || has(self.analysis.iterations) || has(self.analysis.stepWeight)
                 || has(self.analysis.stepWeights) || (has(self.skipAnalysis) && self.skipAnalysis)
             - fieldPath: .analysis.stepWeight
               message: must be at least 1, or the release never advances; use iterations
                 to test without shifting traffic
-              rule: '!has(self.analysis.stepWeight) || self.analysis.stepWeight !=
-                0 || (has(self.skipAnalysis) && self.skipAnalysis)'
+              rule: '!has(self.analysis) || !has(self.analysis.stepWeight) || self.analysis.stepWeight
+                != 0 || (has(self.skipAnalysis) && self.skipAnalysis)'
             - fieldPath: .analysis.stepWeights
               message: must start with a weight of at least 1, such as [5, 25, 50]
-              rule: '!has(self.analysis.stepWeights) || (size(self.analysis.stepWeights)
+              rule: '!has(self.analysis) || !has(self.analysis.stepWeights) || (size(self.analysis.stepWeights)
                 > 0 && self.analysis.stepWeights[0] != 0) || (has(self.skipAnalysis)
                 && self.skipAnalysis)'
             - fieldPath: .analysis.iterations
               message: must be at least 1; set skipAnalysis to promote without checks
-              rule: '!has(self.analysis.iterations) || self.analysis.iterations !=
-                0 || !has(self.provider) || size(self.provider) == 0 || self.provider
+              rule: '!has(self.analysis) || !has(self.analysis.iterations) || self.analysis.iterations
+                != 0 || !has(self.provider) || size(self.provider) == 0 || self.provider
                 == ''kubernetes'' || (has(self.skipAnalysis) && self.skipAnalysis)'
             - fieldPath: .provider
               message: must be knative when targetRef is a serving.knative.dev/v1
@@ -2079,8 +2693,8 @@ spec:
                   in spite of spec.suspend.
                 type: boolean
               canaryWeight:
-                description: CanaryWeight is RoutedWeight, except that it stays 0
-                  in blue/green and A/B runs.
+                description: CanaryWeight is RoutedWeight, except that it is 0 in
+                  blue/green and A/B runs, and at a step that has a match.
                 format: int32
                 type: integer
               capacity:
@@ -2232,6 +2846,11 @@ spec:
                     step:
                       description: Step is the one to pass, for approve and promote.
                       properties:
+                        index:
+                          description: Index is the place, from 1, of the entry of
+                            analysis.steps that it belongs to.
+                          format: int32
+                          type: integer
                         iteration:
                           description: Iteration is the round of a blue/green run.
                           format: int32
@@ -2624,9 +3243,26 @@ spec:
                     format: date-time
                     type: string
                 type: object
+              earlierRevisions:
+                description: EarlierRevisions lists the last ten that were in production
+                  before the promoted one, oldest first.
+                items:
+                  description: EarlierRevision is one that has been in production.
+                  properties:
+                    rejection:
+                      description: Rejection is Undone, Reverted or Failed if a return
+                        to it needs a whole run.
+                      type: string
+                    revision:
+                      description: Revision is its id.
+                      type: string
+                  required:
+                  - revision
+                  type: object
+                type: array
               failedChecks:
                 description: FailedChecks counts the rounds of checks that failed
-                  in this run.
+                  in this run, or in its watch.
                 format: int32
                 type: integer
               freeze:
@@ -2658,8 +3294,9 @@ spec:
                   description: RunRecord is a run that has ended.
                   properties:
                     command:
-                      description: 'Command is the one that decided the outcome, if
-                        any: abort, promote-full, promote-config or undo.'
+                      description: |-
+                        Command is the one that decided the outcome, if any: abort, promote-full, promote-config or undo.
+                        It is rollback-window for a revision that was promoted by that.
                       type: string
                     endedAt:
                       description: EndedAt is when the outcome was reached.
@@ -2722,6 +3359,9 @@ spec:
                     description: Generation is that of the Canary's spec.
                     format: int64
                     type: integer
+                  plan:
+                    description: Plan is the id of status.plan, if there was one.
+                    type: string
                   rejections:
                     additionalProperties:
                       type: string
@@ -2787,6 +3427,11 @@ spec:
                       description: Step is the one that waits for the Job. None waits
                         for a post-rollout Job.
                       properties:
+                        index:
+                          description: Index is the place, from 1, of the entry of
+                            analysis.steps that it belongs to.
+                          format: int32
+                          type: integer
                         iteration:
                           description: Iteration is the round of a blue/green run.
                           format: int32
@@ -2806,6 +3451,7 @@ spec:
                       enum:
                       - ""
                       - confirm-rollout
+                      - pre-start
                       - pre-rollout
                       - rollout
                       - confirm-traffic-increase
@@ -2950,6 +3596,64 @@ spec:
                 - Terminating
                 - Terminated
                 type: string
+              plan:
+                description: Plan is present for a Canary that has a policy or steps.
+                properties:
+                  analysis:
+                    description: Analysis has the form of spec.analysis.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  generation:
+                    description: Generation is that of the Canary's spec from which
+                      it was made.
+                    format: int64
+                    type: integer
+                  id:
+                    description: ID changes with the rest.
+                    type: string
+                  locked:
+                    description: Locked lists the fields that the policy locks.
+                    items:
+                      type: string
+                    type: array
+                  origins:
+                    description: Origins says where each part of the analysis came
+                      from, if there is a policy.
+                    items:
+                      description: PartOrigin is the origin of one field of an analysis,
+                        or of one of its metrics, webhooks or alerts.
+                      properties:
+                        field:
+                          description: Field is the name of the field, such as threshold
+                            or metrics.
+                          type: string
+                        from:
+                          description: From is CanaryPolicy or Canary.
+                          type: string
+                        name:
+                          description: Name is that of the metric, webhook or alert.
+                          type: string
+                        overrides:
+                          description: Overrides is true if the Canary's part stands
+                            in place of one of the policy's.
+                          type: boolean
+                      required:
+                      - field
+                      - from
+                      type: object
+                    type: array
+                  policy:
+                    description: Policy is the name of the CanaryPolicy, if any.
+                    type: string
+                  policyGeneration:
+                    description: PolicyGeneration is that of the policy's spec.
+                    format: int64
+                    type: integer
+                required:
+                - analysis
+                - generation
+                - id
+                type: object
               pool:
                 description: Pool is present while the two sides share a number of
                   pods, under provider replicas.
@@ -2993,6 +3697,26 @@ spec:
                 - share
                 - total
                 type: object
+              preStarted:
+                description: PreStarted lists the last ten revisions for which pre-start
+                  Jobs have passed.
+                items:
+                  description: PreStartRecord keeps a pre-start Job that has passed
+                    from being run again for its revision.
+                  properties:
+                    hooks:
+                      description: Hooks names those that have passed.
+                      items:
+                        type: string
+                      type: array
+                    revision:
+                      description: Revision is the id of the revision.
+                      type: string
+                  required:
+                  - hooks
+                  - revision
+                  type: object
+                type: array
               previousRevision:
                 description: PreviousRevision is the id of the last one promoted before
                   it with another template or other ConfigMaps.
@@ -3093,6 +3817,10 @@ spec:
                 - from
                 - to
                 type: object
+              routedMatch:
+                description: RoutedMatch is the match of the step to which the route
+                  is limited, in place of analysis.match.
+                x-kubernetes-preserve-unknown-fields: true
               routedWeight:
                 description: 'RoutedWeight is the percentage of traffic routed to
                   the canary: of matching requests, if there is a match.'
@@ -3501,11 +4229,16 @@ spec:
                     properties:
                       approved:
                         description: Approved lists the holds that were lifted, other
-                          than those at a weight.
+                          than those at a weight or after a step.
                         items:
                           description: Hold is a wait that a person can end.
                           type: string
                         type: array
+                      approvedStep:
+                        description: ApprovedStep is the place of the last entry of
+                          analysis.steps that was approved.
+                        format: int32
+                        type: integer
                       approvedWeight:
                         description: ApprovedWeight is the highest weight that an
                           approval has let in.
@@ -3517,16 +4250,16 @@ spec:
                         type: string
                       hold:
                         description: |-
-                          Hold is why the run waits: Paused, Freeze, Undone, Window, Queue, BeforeStart, AtWeight, BeforePromotion
-                          or Evidence.
+                          Hold is why the run waits: Paused, Freeze, Undone, Window, Queue, BeforeStart, AtWeight, AfterStep,
+                          BeforePromotion or Evidence.
                         type: string
                       overriddenBy:
                         description: OverriddenBy is who sent it.
                         type: string
                       override:
-                        description: 'Override is the command for which the run has
-                          no checks and no gates: promote-full, promote-config or
-                          undo.'
+                        description: |-
+                          Override is the command for which the run has no checks and no gates: promote-full, promote-config or undo.
+                          It is rollback-window for a return to a revision in that.
                         type: string
                       pausedBy:
                         description: PausedBy is who paused the run.
@@ -3545,6 +4278,11 @@ spec:
                   step:
                     description: Step is where the run stands.
                     properties:
+                      index:
+                        description: Index is the place, from 1, of the entry of analysis.steps
+                          that it belongs to.
+                        format: int32
+                        type: integer
                       iteration:
                         description: Iteration is the round of a blue/green run.
                         format: int32
@@ -3575,6 +4313,11 @@ spec:
                     - reason
                     - weight
                     type: object
+                  stepEndsAt:
+                    description: StepEndsAt is when an entry of analysis.steps has
+                      had its duration.
+                    format: date-time
+                    type: string
                   stepSince:
                     description: StepSince is when the step began.
                     format: date-time
@@ -3597,6 +4340,11 @@ spec:
                         format: int64
                         type: integer
                     type: object
+                  trafficStep:
+                    description: TrafficStep is the place, from 1, of the entry of
+                      analysis.steps whose traffic the revision has earned.
+                    format: int32
+                    type: integer
                   unjudged:
                     description: Unjudged is set when the revision is being promoted
                       under skipAnalysis.
@@ -3715,6 +4463,154 @@ spec:
                 items:
                   type: string
                 type: array
+              watch:
+                description: Watch is that of the last promotion, under analysis.watch.
+                properties:
+                  dueAt:
+                    description: DueAt is when the next round is made.
+                    format: date-time
+                    type: string
+                  failedAt:
+                    description: FailedAt is when a round last failed. status.failedChecks
+                      counts them.
+                    format: date-time
+                    type: string
+                  fallback:
+                    description: Fallback is the id of the one that a failure brings
+                      back.
+                    type: string
+                  passedAt:
+                    description: PassedAt is when a round last passed.
+                    format: date-time
+                    type: string
+                  pods:
+                    description: Pods counts the restarts and readiness flaps of the
+                      primary.
+                    properties:
+                      minutes:
+                        description: |-
+                          Minutes has the same counts by the minute, so that they can expire, and be matched with the other side's.
+                          It goes two minutes further back.
+                        items:
+                          description: PodFailures is the failures of one minute.
+                          properties:
+                            readinessFlaps:
+                              description: ReadinessFlaps is its part of the side's
+                                readiness flaps.
+                              format: int32
+                              type: integer
+                            restarts:
+                              description: Restarts is its part of the side's restarts.
+                              format: int32
+                              type: integer
+                            start:
+                              description: Start is the start of the minute.
+                              format: date-time
+                              type: string
+                          required:
+                          - start
+                          type: object
+                        type: array
+                      pods:
+                        description: Pods holds what has been counted of each pod
+                          that has restarted or lost its readiness.
+                        items:
+                          description: PodRecord keeps a pod's failures from being
+                            counted twice.
+                          properties:
+                            containers:
+                              description: Containers has each container's part of
+                                Restarts, if there are several.
+                              items:
+                                format: int32
+                                type: integer
+                              type: array
+                            event:
+                              description: Event is the last exit of such a pod, which
+                                others of its containers may yet follow.
+                              properties:
+                                at:
+                                  description: At is when it began.
+                                  format: date-time
+                                  type: string
+                                before:
+                                  description: Before has each container's restarts
+                                    until then.
+                                  items:
+                                    format: int32
+                                    type: integer
+                                  type: array
+                              required:
+                              - at
+                              type: object
+                            lostReadiness:
+                              description: LostReadiness is true once the pod has
+                                had the one loss of readiness that is no flap.
+                              type: boolean
+                            readySince:
+                              description: ReadySince is when its containers last
+                                became ready. While it is unset, the next time is
+                                no flap.
+                              format: date-time
+                              type: string
+                            restarts:
+                              description: Restarts is the sum over its containers,
+                                whether or not they were counted.
+                              format: int32
+                              type: integer
+                            starting:
+                              description: Starting is true until the pod has been
+                                ready.
+                              type: boolean
+                            uid:
+                              description: UID is the pod's.
+                              type: string
+                          required:
+                          - uid
+                          type: object
+                        type: array
+                      readinessFlaps:
+                        description: ReadinessFlaps counts the times that a pod has
+                          lost its readiness and regained it, with no restart.
+                        format: int32
+                        type: integer
+                      restarts:
+                        description: Restarts counts the times that a container has
+                          exited, as by a crash or an OOM kill.
+                        format: int32
+                        type: integer
+                    type: object
+                  reason:
+                    description: Reason says why it is over.
+                    type: string
+                  revision:
+                    description: Revision is the id of the revision that is watched.
+                    type: string
+                  run:
+                    description: Run is the id of the run that promoted the revision.
+                    format: int64
+                    type: integer
+                  since:
+                    description: Since is when the primary had all of the traffic
+                      with this revision. No round covers earlier time.
+                    format: date-time
+                    type: string
+                  state:
+                    description: State is Watching, Undoing, Passed, Inconclusive,
+                      Ended, Undone or Failed.
+                    type: string
+                  until:
+                    description: Until is when it is to end.
+                    format: date-time
+                    type: string
+                required:
+                - fallback
+                - revision
+                - run
+                - since
+                - state
+                - until
+                type: object
             type: object
         required:
         - spec

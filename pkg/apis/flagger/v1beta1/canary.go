@@ -47,10 +47,13 @@ type CanaryList struct {
 
 // CanarySpec says what to release, how to route to it and how to judge it.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.analysis.iterations) || has(self.analysis.stepWeight) || has(self.analysis.stepWeights) || (has(self.skipAnalysis) && self.skipAnalysis)",fieldPath=".analysis",reason=FieldValueRequired,message="set one of iterations, stepWeight and stepWeights"
-// +kubebuilder:validation:XValidation:rule="!has(self.analysis.stepWeight) || self.analysis.stepWeight != 0 || (has(self.skipAnalysis) && self.skipAnalysis)",fieldPath=".analysis.stepWeight",message="must be at least 1, or the release never advances; use iterations to test without shifting traffic"
-// +kubebuilder:validation:XValidation:rule="!has(self.analysis.stepWeights) || (size(self.analysis.stepWeights) > 0 && self.analysis.stepWeights[0] != 0) || (has(self.skipAnalysis) && self.skipAnalysis)",fieldPath=".analysis.stepWeights",message="must start with a weight of at least 1, such as [5, 25, 50]"
-// +kubebuilder:validation:XValidation:rule="!has(self.analysis.iterations) || self.analysis.iterations != 0 || !has(self.provider) || size(self.provider) == 0 || self.provider == 'kubernetes' || (has(self.skipAnalysis) && self.skipAnalysis)",fieldPath=".analysis.iterations",message="must be at least 1; set skipAnalysis to promote without checks"
+// +kubebuilder:validation:XValidation:rule="has(self.policyRef) || has(self.analysis)",fieldPath=".analysis",reason=FieldValueRequired,message="set analysis, or name a CanaryPolicy in policyRef"
+// +kubebuilder:validation:XValidation:rule="has(self.policyRef) || !has(self.analysis) || has(self.analysis.interval)",fieldPath=".analysis.interval",reason=FieldValueRequired,message="set the time between rounds of checks, such as 1m"
+// +kubebuilder:validation:XValidation:rule="has(self.policyRef) || !has(self.analysis) || has(self.analysis.threshold)",fieldPath=".analysis.threshold",reason=FieldValueRequired,message="set how many failed rounds roll a release back"
+// +kubebuilder:validation:XValidation:rule="has(self.policyRef) || !has(self.analysis) || has(self.analysis.steps) || has(self.analysis.iterations) || has(self.analysis.stepWeight) || has(self.analysis.stepWeights) || (has(self.skipAnalysis) && self.skipAnalysis)",fieldPath=".analysis",reason=FieldValueRequired,message="set one of steps, iterations, stepWeight and stepWeights"
+// +kubebuilder:validation:XValidation:rule="!has(self.analysis) || !has(self.analysis.stepWeight) || self.analysis.stepWeight != 0 || (has(self.skipAnalysis) && self.skipAnalysis)",fieldPath=".analysis.stepWeight",message="must be at least 1, or the release never advances; use iterations to test without shifting traffic"
+// +kubebuilder:validation:XValidation:rule="!has(self.analysis) || !has(self.analysis.stepWeights) || (size(self.analysis.stepWeights) > 0 && self.analysis.stepWeights[0] != 0) || (has(self.skipAnalysis) && self.skipAnalysis)",fieldPath=".analysis.stepWeights",message="must start with a weight of at least 1, such as [5, 25, 50]"
+// +kubebuilder:validation:XValidation:rule="!has(self.analysis) || !has(self.analysis.iterations) || self.analysis.iterations != 0 || !has(self.provider) || size(self.provider) == 0 || self.provider == 'kubernetes' || (has(self.skipAnalysis) && self.skipAnalysis)",fieldPath=".analysis.iterations",message="must be at least 1; set skipAnalysis to promote without checks"
 // +kubebuilder:validation:XValidation:rule="(self.targetRef.kind == 'Service' && self.targetRef.apiVersion == 'serving.knative.dev/v1') == (has(self.provider) && self.provider == 'knative')",fieldPath=".provider",message="must be knative when targetRef is a serving.knative.dev/v1 Service, and only then"
 // +kubebuilder:validation:XValidation:rule="!has(self.autoscalerRef) || !has(self.provider) || self.provider != 'knative'",fieldPath=".autoscalerRef",reason=FieldValueForbidden,message="Knative scales its own revisions: remove autoscalerRef"
 // +kubebuilder:validation:XValidation:rule="!has(self.service) || self.service.port != 0 || (has(self.provider) && self.provider == 'knative')",fieldPath=".service.port",message="must be a port number from 1 to 65535"
@@ -124,6 +127,11 @@ type CanarySpec struct {
 	// none.
 	Service *CanaryService `json:"service,omitempty"`
 
-	// analysis sets the steps of a release and the checks that each step must pass.
-	Analysis CanaryAnalysis `json:"analysis"`
+	// policyRef names the CanaryPolicy that supplies the analysis. While it is missing, no run starts.
+	PolicyRef *PolicyReference `json:"policyRef,omitempty"`
+
+	// analysis sets the steps of a release and the checks that each step must pass. With policyRef, its checks are
+	// added to the policy's, and its settings override those that the policy does not lock.
+	// +optional
+	Analysis CanaryAnalysis `json:"analysis,omitzero"`
 }

@@ -2,16 +2,33 @@ package v1beta1
 
 // CanaryAnalysis sets the steps of a release and the checks that each step must pass.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.iterations), has(self.stepWeight), has(self.stepWeights)].filter(set, set).size() <= 1",message="set only one of iterations, stepWeight and stepWeights"
+// +kubebuilder:validation:XValidation:rule="[has(self.steps), has(self.iterations), has(self.stepWeight), has(self.stepWeights)].filter(set, set).size() <= 1",message="set only one of steps, iterations, stepWeight and stepWeights"
+// +kubebuilder:validation:XValidation:rule="!has(self.steps) || !has(self.manualGates) || !has(self.manualGates.atWeights)",fieldPath=".manualGates.atWeights",reason=FieldValueForbidden,message="with steps, set approve on a step"
+// +kubebuilder:validation:XValidation:rule="!has(self.steps) || !has(self.mirror) || !self.mirror",fieldPath=".mirror",reason=FieldValueForbidden,message="with steps, set mirror on a step"
+// +kubebuilder:validation:XValidation:rule="!has(self.steps) || !has(self.finishEarly) || !self.finishEarly",fieldPath=".finishEarly",reason=FieldValueForbidden,message="it would skip the steps' own durations, checks and approvals: remove it, or use stepWeights"
 // +kubebuilder:validation:XValidation:rule="!has(self.iterations) || !has(self.manualGates) || !has(self.manualGates.atWeights)",fieldPath=".manualGates.atWeights",reason=FieldValueForbidden,message="a release with iterations has no weights: use beforePromotion"
 type CanaryAnalysis struct {
 	// interval is the time between rounds of checks, such as 30s or 5m. Less than 1s counts as 1s.
-	Interval Duration `json:"interval"`
+	// It is required without policyRef. If neither the Canary nor its policy has one, it is 1m.
+	Interval Duration `json:"interval,omitempty"`
 
 	// threshold is how many failed rounds of checks roll a release back. 0 counts as 1.
+	// It is required without policyRef. With it, 0 leaves the policy's.
+	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=2147483647
 	Threshold int32 `json:"threshold"`
+
+	// steps lists the steps of a release, in place of iterations, stepWeight and stepWeights.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=50
+	Steps []CanaryStep `json:"steps,omitempty"`
+
+	// watch is how long the primary is judged after a promotion. If it fails, the promotion is undone.
+	Watch Duration `json:"watch,omitempty"`
+
+	// rollbackWindow sends a return to one of the last promoted revisions straight to production.
+	RollbackWindow *RollbackWindow `json:"rollbackWindow,omitempty"`
 
 	// iterations is how many rounds a blue/green release must pass, or an A/B test if match is set.
 	// +kubebuilder:validation:Minimum=0
@@ -24,7 +41,7 @@ type CanaryAnalysis struct {
 	StepWeight int32 `json:"stepWeight,omitempty"`
 
 	// maxWeight is the canary's percentage of traffic at the last step. Unset or 0 means 100.
-	// It has no effect with stepWeights.
+	// It has no effect with steps or stepWeights.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	MaxWeight int32 `json:"maxWeight,omitempty"`

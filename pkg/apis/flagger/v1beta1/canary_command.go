@@ -27,6 +27,10 @@ const (
 	VerbPromoteConfig CommandVerb = "promote-config"
 )
 
+// ByRollbackWindow stands where a command would, in the status of a run that returns to a revision in the rollback
+// window. It cannot be sent.
+const ByRollbackWindow CommandVerb = "rollback-window"
+
 // Command is a person's request. It names the state that its sender saw, and is refused in any other.
 type Command struct {
 	// ID is above that of every earlier command to this Canary. A lower one is a replay, and is ignored.
@@ -129,6 +133,7 @@ const (
 	HoldQueue     Hold = "Queue"
 	HoldStart     Hold = "BeforeStart"
 	HoldWeight    Hold = "AtWeight"
+	HoldStep      Hold = "AfterStep"
 	HoldPromotion Hold = "BeforePromotion"
 	// HoldEvidence also ends by itself, if the requests or the proof come after all.
 	HoldEvidence Hold = "Evidence"
@@ -136,8 +141,8 @@ const (
 
 // Steering is what people have decided about a run. It ends with the run.
 type Steering struct {
-	// Hold is why the run waits: Paused, Freeze, Undone, Window, Queue, BeforeStart, AtWeight, BeforePromotion
-	// or Evidence.
+	// Hold is why the run waits: Paused, Freeze, Undone, Window, Queue, BeforeStart, AtWeight, AfterStep,
+	// BeforePromotion or Evidence.
 	Hold Hold `json:"hold,omitempty"`
 	// HeldSince is when it began to.
 	HeldSince *metav1.MicroTime `json:"heldSince,omitempty"`
@@ -145,15 +150,18 @@ type Steering struct {
 	Recheck bool `json:"recheck,omitempty"`
 	// PausedBy is who paused the run.
 	PausedBy string `json:"pausedBy,omitempty"`
-	// Approved lists the holds that were lifted, other than those at a weight.
+	// Approved lists the holds that were lifted, other than those at a weight or after a step.
 	Approved []Hold `json:"approved,omitempty"`
 	// ApprovedWeight is the highest weight that an approval has let in.
 	ApprovedWeight int32 `json:"approvedWeight,omitempty"`
+	// ApprovedStep is the place of the last entry of analysis.steps that was approved.
+	ApprovedStep int32 `json:"approvedStep,omitempty"`
 	// Skip is true if the current step is to be skipped.
 	Skip bool `json:"skip,omitempty"`
 	// SkippedBy is who last skipped a step.
 	SkippedBy string `json:"skippedBy,omitempty"`
 	// Override is the command for which the run has no checks and no gates: promote-full, promote-config or undo.
+	// It is rollback-window for a return to a revision in that.
 	Override CommandVerb `json:"override,omitempty"`
 	// OverriddenBy is who sent it.
 	OverriddenBy string `json:"overriddenBy,omitempty"`

@@ -7,7 +7,7 @@ import (
 
 // HookJob says where the Job of a hook comes from.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.spec) != has(self.cronJobRef)",message="set exactly one of spec and cronJobRef"
+// +kubebuilder:validation:XValidation:rule="[has(self.spec), has(self.cronJobRef), has(self.fromRevision)].filter(set, set).size() == 1",message="set exactly one of spec, cronJobRef and fromRevision"
 type HookJob struct {
 	// spec is the spec of a batch/v1 Job. Its pods are confined: they get no token, Secret, ConfigMap,
 	// volume claim or part of the host. It needs a controller with -job-hooks=all.
@@ -17,6 +17,29 @@ type HookJob struct {
 	// cronJobRef names a CronJob in the Canary's namespace whose jobTemplate is used.
 	// The CronJob must have the label haldane.dev/job-hook=true, and may be suspended.
 	CronJobRef *CronJobReference `json:"cronJobRef,omitempty"`
+
+	// fromRevision runs another command in a pod of the revision being released: with its image, env, volumes and
+	// service account. It needs a controller with -job-hooks=all, and the label haldane.dev/job-hook=true on the target.
+	FromRevision *RevisionJob `json:"fromRevision,omitempty"`
+}
+
+// RevisionJob says what to run in a revision's own pod.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.command) || has(self.args)",fieldPath=".command",reason=FieldValueRequired,message="set command or args, or the Job would start the app itself"
+type RevisionJob struct {
+	// container names the one to run. It may be left out if the template has only one.
+	Container string `json:"container,omitempty"`
+
+	// command replaces the container's command, and its args too.
+	// +kubebuilder:validation:MinItems=1
+	Command []string `json:"command,omitempty"`
+
+	// args replaces the container's args.
+	// +kubebuilder:validation:MinItems=1
+	Args []string `json:"args,omitempty"`
+
+	// labels are given to the pod. It has none of the template's, by which Services would send it requests.
+	Labels map[string]string `json:"labels,omitempty"`
 }
 
 // CronJobReference names a CronJob in the Canary's namespace.
@@ -70,10 +93,20 @@ type JobRecord struct {
 	Since metav1.MicroTime `json:"since"`
 }
 
+// PreStartRecord keeps a pre-start Job that has passed from being run again for its revision.
+type PreStartRecord struct {
+	// Revision is the id of the revision.
+	Revision string `json:"revision"`
+	// Hooks names those that have passed.
+	Hooks []string `json:"hooks"`
+}
+
 // JobVetting is what the API server said of the Job specs in a Canary, in a dry run.
 type JobVetting struct {
 	// Generation is that of the Canary's spec.
 	Generation int64 `json:"generation"`
+	// Plan is the id of status.plan, if there was one.
+	Plan string `json:"plan,omitempty"`
 	// Rejections maps the name of each hook whose Job is invalid to the reason.
 	Rejections map[string]string `json:"rejections,omitempty"`
 }

@@ -24,12 +24,15 @@ type StepName string
 const (
 	StepClear            StepName = "Clear"
 	StepConfirmRollout   StepName = "ConfirmRollout"
+	StepPreStart         StepName = "PreStart"
 	StepStart            StepName = "Start"
 	StepPreRollout       StepName = "PreRollout"
 	StepConfirmIncrease  StepName = "ConfirmIncrease"
+	StepPreStep          StepName = "PreStep"
 	StepMirror           StepName = "Mirror"
 	StepShift            StepName = "Shift"
 	StepAnalyse          StepName = "Analyse"
+	StepConfirmStep      StepName = "ConfirmStep"
 	StepConfirmTopWeight StepName = "ConfirmTopWeight"
 	StepConfirmSwitch    StepName = "ConfirmSwitch"
 	StepSwitch           StepName = "Switch"
@@ -40,6 +43,8 @@ const (
 	StepPromote          StepName = "Promote"
 	StepReturn           StepName = "Return"
 	StepDrain            StepName = "Drain"
+	// StepWatch follows the run, and is only in the outline that clients show. Its state is in status.watch.
+	StepWatch StepName = "Watch"
 )
 
 // Step is one step of a run. It describes itself, so it outlives edits to the spec.
@@ -50,6 +55,8 @@ type Step struct {
 	Weight int32 `json:"weight,omitempty"`
 	// Iteration is the round of a blue/green run.
 	Iteration int32 `json:"iteration,omitempty"`
+	// Index is the place, from 1, of the entry of analysis.steps that it belongs to.
+	Index int32 `json:"index,omitempty"`
 }
 
 // Run is one attempt to release one revision.
@@ -74,6 +81,10 @@ type Run struct {
 	Step Step `json:"step"`
 	// StepSince is when the step began.
 	StepSince *metav1.MicroTime `json:"stepSince,omitempty"`
+	// StepEndsAt is when an entry of analysis.steps has had its duration.
+	StepEndsAt *metav1.MicroTime `json:"stepEndsAt,omitempty"`
+	// TrafficStep is the place, from 1, of the entry of analysis.steps whose traffic the revision has earned.
+	TrafficStep int32 `json:"trafficStep,omitempty"`
 	// HoldAlerted is true once a warning has said that the step is held.
 	HoldAlerted bool `json:"holdAlerted,omitempty"`
 	// Mirror is true while the revision has earned a copy of the requests.
@@ -223,6 +234,7 @@ type RunRecord struct {
 	// Reason says why.
 	Reason string `json:"reason"`
 	// Command is the one that decided the outcome, if any: abort, promote-full, promote-config or undo.
+	// It is rollback-window for a revision that was promoted by that.
 	Command CommandVerb `json:"command,omitempty"`
 	// StartedAt is when the revision was taken up.
 	StartedAt metav1.Time `json:"startedAt"`

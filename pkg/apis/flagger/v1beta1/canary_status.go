@@ -28,10 +28,10 @@ type CanaryStatus struct {
 	// Phase is the coarse state.
 	// +optional
 	Phase CanaryPhase `json:"phase"`
-	// CanaryWeight is RoutedWeight, except that it stays 0 in blue/green and A/B runs.
+	// CanaryWeight is RoutedWeight, except that it is 0 in blue/green and A/B runs, and at a step that has a match.
 	// +optional
 	CanaryWeight int32 `json:"canaryWeight"`
-	// FailedChecks counts the rounds of checks that failed in this run.
+	// FailedChecks counts the rounds of checks that failed in this run, or in its watch.
 	// +optional
 	FailedChecks int32 `json:"failedChecks"`
 	// Iterations is the round that a blue/green run has reached.
@@ -67,6 +67,14 @@ type CanaryStatus struct {
 	PromotedRevision string `json:"promotedRevision,omitempty"`
 	// PreviousRevision is the id of the last one promoted before it with another template or other ConfigMaps.
 	PreviousRevision string `json:"previousRevision,omitempty"`
+	// EarlierRevisions lists the last ten that were in production before the promoted one, oldest first.
+	EarlierRevisions []EarlierRevision `json:"earlierRevisions,omitempty"`
+	// Plan is present for a Canary that has a policy or steps.
+	Plan *Plan `json:"plan,omitempty"`
+	// RoutedMatch is the match of the step to which the route is limited, in place of analysis.match.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
+	RoutedMatch []AnalysisMatch `json:"routedMatch,omitempty"`
 	// RoutedWeight is the percentage of traffic routed to the canary: of matching requests, if there is a match.
 	RoutedWeight int32 `json:"routedWeight,omitempty"`
 	// Mirroring is true while the canary gets a copy of the requests.
@@ -86,10 +94,14 @@ type CanaryStatus struct {
 	Comparisons []Comparison `json:"comparisons,omitempty"`
 	// Jobs lists the hooks' Jobs that are under way and the last ten others, oldest first.
 	Jobs []JobRecord `json:"jobs,omitempty"`
+	// PreStarted lists the last ten revisions for which pre-start Jobs have passed.
+	PreStarted []PreStartRecord `json:"preStarted,omitempty"`
 	// JobVetting is present while hooks have Job specs of their own.
 	JobVetting *JobVetting `json:"jobVetting,omitempty"`
 	// Run is the run under way.
 	Run *Run `json:"run,omitempty"`
+	// Watch is that of the last promotion, under analysis.watch.
+	Watch *Watch `json:"watch,omitempty"`
 	// History lists the last ten runs, oldest first.
 	History []RunRecord `json:"history,omitempty"`
 	// Commands acknowledges the last twenty commands, oldest first.

@@ -4,7 +4,8 @@ package v1beta1
 //
 // +kubebuilder:validation:XValidation:rule="has(self.url) || has(self.job)",fieldPath=".url",reason=FieldValueRequired,message="set url or job"
 // +kubebuilder:validation:XValidation:rule="!has(self.job) || !(has(self.url) || has(self.metadata) || has(self.headersSecretRef) || has(self.disableTLS) || has(self.gateTimeout) || has(self.muteAlert))",fieldPath=".job",message="a hook with a job takes only name, type, timeout and retries"
-// +kubebuilder:validation:XValidation:rule="!has(self.job) || !has(self.type) || size(self.type) == 0 || self.type in ['pre-rollout', 'rollout', 'post-rollout']",fieldPath=".type",message="a hook with a job must be pre-rollout, rollout or post-rollout"
+// +kubebuilder:validation:XValidation:rule="!has(self.job) || !has(self.type) || size(self.type) == 0 || self.type in ['pre-start', 'pre-rollout', 'rollout', 'post-rollout']",fieldPath=".type",message="a hook with a job must be pre-start, pre-rollout, rollout or post-rollout"
+// +kubebuilder:validation:XValidation:rule="has(self.job) || !has(self.type) || self.type != 'pre-start'",fieldPath=".job",reason=FieldValueRequired,message="a pre-start hook runs a Job: set job, or use confirm-rollout to call a URL"
 type CanaryWebhook struct {
 	// name identifies the webhook in events and status.
 	Name string `json:"name"`
@@ -50,12 +51,14 @@ type CanaryWebhook struct {
 
 // HookType is the point in a release at which a webhook is called.
 //
-// +kubebuilder:validation:Enum="";confirm-rollout;pre-rollout;rollout;confirm-traffic-increase;confirm-promotion;post-rollout;rollback;event
+// +kubebuilder:validation:Enum="";confirm-rollout;pre-start;pre-rollout;rollout;confirm-traffic-increase;confirm-promotion;post-rollout;rollback;event
 type HookType string
 
 const (
 	// ConfirmRolloutHook must succeed before the canary is scaled up.
 	ConfirmRolloutHook HookType = "confirm-rollout"
+	// PreStartHook is a Job that must pass once for each revision, before any of its pods start.
+	PreStartHook HookType = "pre-start"
 	// PreRolloutHook must succeed before the canary gets traffic. A failure is a failed check.
 	PreRolloutHook HookType = "pre-rollout"
 	// RolloutHook is called in each round, ahead of the metrics. A failure is a failed check.

@@ -2,6 +2,7 @@ package v1beta1
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"k8s.io/utils/ptr"
@@ -62,6 +63,18 @@ func (c *Canary) MaxWeight() int32 {
 		return 100
 	}
 	return min(weight, 100)
+}
+
+// Watch returns how long the primary is judged after a promotion. Zero means not at all.
+func (c *Canary) Watch() time.Duration { return c.Spec.Analysis.Watch.Or(0) }
+
+// AllWebhooks returns those of the analysis, and then those of each step.
+func (c *Canary) AllWebhooks() []CanaryWebhook {
+	hooks := slices.Clip(c.Spec.Analysis.Webhooks)
+	for _, step := range c.Spec.Analysis.Steps {
+		hooks = append(hooks, step.Webhooks...)
+	}
+	return hooks
 }
 
 // Hooks returns the webhooks of one type that are not JobHooks, in the order written. A webhook

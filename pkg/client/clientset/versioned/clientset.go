@@ -7,6 +7,7 @@ import (
 	http "net/http"
 
 	flaggerv1beta1 "github.com/haldane-cd/haldane/pkg/client/clientset/versioned/typed/flagger/v1beta1"
+	haldanev1alpha1 "github.com/haldane-cd/haldane/pkg/client/clientset/versioned/typed/haldane/v1alpha1"
 	discovery "k8s.io/client-go/discovery"
 	rest "k8s.io/client-go/rest"
 	flowcontrol "k8s.io/client-go/util/flowcontrol"
@@ -15,17 +16,24 @@ import (
 type Interface interface {
 	Discovery() discovery.DiscoveryInterface
 	FlaggerV1beta1() flaggerv1beta1.FlaggerV1beta1Interface
+	HaldaneV1alpha1() haldanev1alpha1.HaldaneV1alpha1Interface
 }
 
 // Clientset contains the clients for groups.
 type Clientset struct {
 	*discovery.DiscoveryClient
-	flaggerV1beta1 *flaggerv1beta1.FlaggerV1beta1Client
+	flaggerV1beta1  *flaggerv1beta1.FlaggerV1beta1Client
+	haldaneV1alpha1 *haldanev1alpha1.HaldaneV1alpha1Client
 }
 
 // FlaggerV1beta1 retrieves the FlaggerV1beta1Client
 func (c *Clientset) FlaggerV1beta1() flaggerv1beta1.FlaggerV1beta1Interface {
 	return c.flaggerV1beta1
+}
+
+// HaldaneV1alpha1 retrieves the HaldaneV1alpha1Client
+func (c *Clientset) HaldaneV1alpha1() haldanev1alpha1.HaldaneV1alpha1Interface {
+	return c.haldaneV1alpha1
 }
 
 // Discovery retrieves the DiscoveryClient
@@ -76,6 +84,10 @@ func NewForConfigAndClient(c *rest.Config, httpClient *http.Client) (*Clientset,
 	if err != nil {
 		return nil, err
 	}
+	cs.haldaneV1alpha1, err = haldanev1alpha1.NewForConfigAndClient(&configShallowCopy, httpClient)
+	if err != nil {
+		return nil, err
+	}
 
 	cs.DiscoveryClient, err = discovery.NewDiscoveryClientForConfigAndClient(&configShallowCopy, httpClient)
 	if err != nil {
@@ -98,6 +110,7 @@ func NewForConfigOrDie(c *rest.Config) *Clientset {
 func New(c rest.Interface) *Clientset {
 	var cs Clientset
 	cs.flaggerV1beta1 = flaggerv1beta1.New(c)
+	cs.haldaneV1alpha1 = haldanev1alpha1.New(c)
 
 	cs.DiscoveryClient = discovery.NewDiscoveryClient(c)
 	return &cs

@@ -10,6 +10,7 @@ import (
 
 	versioned "github.com/haldane-cd/haldane/pkg/client/clientset/versioned"
 	flagger "github.com/haldane-cd/haldane/pkg/client/informers/externalversions/flagger"
+	haldane "github.com/haldane-cd/haldane/pkg/client/informers/externalversions/haldane"
 	internalinterfaces "github.com/haldane-cd/haldane/pkg/client/informers/externalversions/internalinterfaces"
 	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtime "k8s.io/apimachinery/pkg/runtime"
@@ -310,8 +311,13 @@ type SharedInformerFactory interface {
 	InformerFor(obj runtime.Object, newFunc internalinterfaces.NewInformerFunc) cache.SharedIndexInformer
 
 	Flagger() flagger.Interface
+	Haldane() haldane.Interface
 }
 
 func (f *sharedInformerFactory) Flagger() flagger.Interface {
 	return flagger.New(f, f.namespace, f.tweakListOptions)
+}
+
+func (f *sharedInformerFactory) Haldane() haldane.Interface {
+	return haldane.New(f, f.namespace, f.tweakListOptions)
 }

@@ -6,6 +6,7 @@ import (
 	fmt "fmt"
 
 	v1beta1 "github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	v1alpha1 "github.com/haldane-cd/haldane/pkg/apis/haldane/v1alpha1"
 	schema "k8s.io/apimachinery/pkg/runtime/schema"
 	cache "k8s.io/client-go/tools/cache"
 )
@@ -43,6 +44,10 @@ func (f *sharedInformerFactory) ForResource(resource schema.GroupVersionResource
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Flagger().V1beta1().Canaries().Informer()}, nil
 	case v1beta1.SchemeGroupVersion.WithResource("metrictemplates"):
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Flagger().V1beta1().MetricTemplates().Informer()}, nil
+
+		// Group=haldane.dev, Version=v1alpha1
+	case v1alpha1.SchemeGroupVersion.WithResource("canarypolicies"):
+		return &genericInformer{resource: resource.GroupResource(), informer: f.Haldane().V1alpha1().CanaryPolicies().Informer()}, nil
 
 	}
 

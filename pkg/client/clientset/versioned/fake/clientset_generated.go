@@ -6,6 +6,8 @@ import (
 	clientset "github.com/haldane-cd/haldane/pkg/client/clientset/versioned"
 	flaggerv1beta1 "github.com/haldane-cd/haldane/pkg/client/clientset/versioned/typed/flagger/v1beta1"
 	fakeflaggerv1beta1 "github.com/haldane-cd/haldane/pkg/client/clientset/versioned/typed/flagger/v1beta1/fake"
+	haldanev1alpha1 "github.com/haldane-cd/haldane/pkg/client/clientset/versioned/typed/haldane/v1alpha1"
+	fakehaldanev1alpha1 "github.com/haldane-cd/haldane/pkg/client/clientset/versioned/typed/haldane/v1alpha1/fake"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -82,4 +84,9 @@ var (
 // FlaggerV1beta1 retrieves the FlaggerV1beta1Client
 func (c *Clientset) FlaggerV1beta1() flaggerv1beta1.FlaggerV1beta1Interface {
 	return &fakeflaggerv1beta1.FakeFlaggerV1beta1{Fake: &c.Fake}
+}
+
+// HaldaneV1alpha1 retrieves the HaldaneV1alpha1Client
+func (c *Clientset) HaldaneV1alpha1() haldanev1alpha1.HaldaneV1alpha1Interface {
+	return &fakehaldanev1alpha1.FakeHaldaneV1alpha1{Fake: &c.Fake}
 }
