@@ -5,3 +5,4 @@ resources:
   - crds/flagger.app_alertproviders.yaml
   - crds/flagger.app_canaries.yaml
   - crds/flagger.app_metrictemplates.yaml
+  - crds/haldane.dev_canarypolicies.yaml

@@ -150,6 +150,14 @@ rules:
   - list
   - watch
 - apiGroups:
+  - haldane.dev
+  resources:
+  - canarypolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - gateway.networking.k8s.io
   resources:
   - gateways

@@ -200,6 +200,18 @@ controller:
     verbs:
     - list
     - watch
+- global: true
+  kind: CanaryPolicy
+  need: onDemand
+  rule:
+    apiGroups:
+    - haldane.dev
+    resources:
+    - canarypolicies
+    verbs:
+    - get
+    - list
+    - watch
 - kind: Gateway
   need: onDemand
   rule:

@@ -18,6 +18,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/resource/workload/knative"
 	"github.com/haldane-cd/haldane/internal/resource/workload/statefulset"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/pkg/apis/haldane/v1alpha1"
 )
 
 // DefaultLease is Flagger's, so that the two controllers never work at once.
@@ -98,6 +99,10 @@ func Rights() []Right {
 		{Need: Sharding, GroupResource: leases, Verbs: []string{"get"}},
 		// Pod health is for every kind of target, so this has no Kind to be left out by.
 		{Need: OnDemand, GroupResource: workload.Pods.GroupResource(), Verbs: read[1:]},
+		{
+			Need: OnDemand, Kind: v1alpha1.CanaryPolicyKind, GroupResource: v1alpha1.Resource("canarypolicies"),
+			Verbs: read, Global: true,
+		},
 		onDemand("Gateway", resource(gatewayv1.GroupName, "gateways"), read...),
 		{Need: OnDemand, Kind: "GatewayClass", GroupResource: resource(gatewayv1.GroupName, "gatewayclasses"),
 			Verbs: read, Global: true},
