@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/haldane-cd/haldane/pkg/apis/haldane/v1alpha1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
 )
@@ -28,7 +29,7 @@ func TestMain(m *testing.M) {
 	os.Exit(sandbox.RunSuite(sandbox.Options{ControlPlaneOnly: true}, setUp, m.Run))
 }
 
-// space is a namespace that one test has to itself.
+// space is a namespace that one test has to itself. A CanaryPolicy is in none, so a stored one needs a name of its own.
 type space struct {
 	name   string
 	client dynamic.Interface
@@ -43,6 +44,9 @@ func newSpace(t *testing.T, s *sandbox.Sandbox) space {
 
 func (s space) resource(object *unstructured.Unstructured) dynamic.ResourceInterface {
 	resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+	if object.GetKind() == v1alpha1.CanaryPolicyKind {
+		return s.client.Resource(resource)
+	}
 	return s.client.Resource(resource).Namespace(s.name)
 }
 

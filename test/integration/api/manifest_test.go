@@ -17,6 +17,7 @@ var validSpecs = map[string]string{
 		analysis: {interval: 1m, threshold: 5, stepWeight: 10}}`,
 	"MetricTemplate": `{provider: {type: prometheus}, query: up}`,
 	"AlertProvider":  `{type: slack, address: "https://chat.example/hook"}`,
+	"CanaryPolicy":   `{analysis: {}}`,
 }
 
 func canary(edit string) manifest         { return manifest{"Canary", edit} }
@@ -26,6 +27,19 @@ func strategy(edit string) manifest       { return analysis("stepWeight: null, "
 func metric(edit string) manifest         { return analysis("metrics: [{name: errors, " + edit + "}]") }
 func metricTemplate(edit string) manifest { return manifest{"MetricTemplate", edit} }
 func alertProvider(edit string) manifest  { return manifest{"AlertProvider", edit} }
+
+func step(edit string) manifest   { return strategy("steps: [{" + edit + "}]") }
+func policy(edit string) manifest { return manifest{"CanaryPolicy", edit} }
+
+// withPolicy is a Canary that names a policy, and has no analysis but for the edit.
+func withPolicy(edit string) manifest {
+	return canary("policyRef: {name: standard}, analysis: {interval: null, threshold: null, stepWeight: null, " +
+		edit + "}")
+}
+
+func jobHook(hookType, job string) manifest {
+	return analysis("webhooks: [{name: a, type: '" + hookType + "', job: {" + job + "}}]")
+}
 
 func webhook(edit string) manifest {
 	return analysis("webhooks: [{name: test, url: 'http://tester/', " + edit + "}]")
@@ -37,8 +51,12 @@ func (m manifest) object(t *testing.T) *unstructured.Unstructured {
 	t.Helper()
 	spec := parse(t, validSpecs[m.kind])
 	merge(spec, parse(t, "{"+m.edit+"}"))
+	apiVersion := "flagger.app/v1beta1"
+	if m.kind == "CanaryPolicy" {
+		apiVersion = "haldane.dev/v1alpha1"
+	}
 	return &unstructured.Unstructured{Object: map[string]any{
-		"apiVersion": "flagger.app/v1beta1",
+		"apiVersion": apiVersion,
 		"kind":       m.kind,
 		"metadata":   map[string]any{"name": "web"},
 		"spec":       spec,
