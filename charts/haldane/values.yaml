@@ -46,7 +46,7 @@ jobHooks:
   # Which hooks may run Jobs: none, cronjobs (those that name a labelled CronJob) or all.
   # The last two let the controller create Jobs. Read docs/security.md first.
   allow: none
-  # Install the admission policy under which only those who may create Jobs can write one into a Canary.
+  # Install the admission policy under which only those who may create Jobs can write one into a Canary or a CanaryPolicy.
   # With all, it is installed whatever admissionPolicies says, and so takes Kubernetes 1.30.
   policy: true
 ingressAnnotationsPrefix: ""
@@ -165,10 +165,10 @@ rbac:
   create: true
   # Kinds that none of your Canaries use, such as [DaemonSet, HTTPRoute], to be left out of the role.
   omitKinds: []
-  # Extend Kubernetes's view role to Canaries, and edit and admin to MetricTemplates and AlertProviders too.
+  # Extend Kubernetes's view role to Canaries and CanaryPolicies, and edit and admin to MetricTemplates and AlertProviders too.
   aggregate: true
   # With namespace set, false makes no ClusterRole at all. That gives up the aggregated roles,
-  # the admission policies, the guard, the provider kuma, the check that a GatewayClass can mirror,
+  # the admission policies, the guard, CanaryPolicies, the provider kuma, the check that a GatewayClass can mirror,
   # and the search for cluster-wide policies that select an app.
   clusterRoles: true
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/config/rbac"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/pkg/apis/haldane/v1alpha1"
 )
 
 // entry is a rule, with what the chart needs to choose a role for it.
@@ -32,10 +33,14 @@ type audience struct {
 	Rules []rbacv1.PolicyRule `json:"rules"`
 }
 
-// The role admin includes edit. Status is left to the controller. The other two kinds can hold a chat
-// address or an Authorization header, so only those who may read Secrets may read them.
+// The role admin includes edit, and edit includes view. Status is left to the controller. MetricTemplates and
+// AlertProviders can hold a chat address or an Authorization header, so only those who may read Secrets may read
+// them. A CanaryPolicy acts in every namespace, so none of these roles may write one.
 var audiences = []audience{
-	{"view", ourKinds([]string{"canaries"}, "get", "list", "watch")},
+	{"view", append(ourKinds([]string{"canaries"}, "get", "list", "watch"), rbacv1.PolicyRule{
+		APIGroups: []string{v1alpha1.GroupName}, Resources: []string{"canarypolicies"},
+		Verbs: []string{"get", "list", "watch"},
+	})},
 	{"edit", ourKinds([]string{"canaries", "metrictemplates", "alertproviders"},
 		"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")},
 }

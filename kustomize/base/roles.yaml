@@ -809,6 +809,14 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - haldane.dev
+  resources:
+  - canarypolicies
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -1074,6 +1074,14 @@ users:
     - get
     - list
     - watch
+  - apiGroups:
+    - haldane.dev
+    resources:
+    - canarypolicies
+    verbs:
+    - get
+    - list
+    - watch
 - name: edit
   rules:
   - apiGroups:

@@ -125,9 +125,10 @@ func awaitAnswers(t *testing.T, user string, answers map[string]bool) {
 	for question, want := range answers {
 		words := strings.Split(question, " ")
 		resource, group, _ := strings.Cut(words[1], ".")
+		resource, subresource, _ := strings.Cut(resource, "/")
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User: user, ResourceAttributes: &authorizationv1.ResourceAttributes{
-				Verb: words[0], Resource: resource, Group: group, Namespace: words[2],
+				Verb: words[0], Resource: resource, Subresource: subresource, Group: group, Namespace: words[2],
 			},
 		}}
 		assert.Eventually(t, 2*time.Minute, func() error {
@@ -179,6 +180,7 @@ func TestLifeOfARelease(t *testing.T) {
 	}
 	awaitAnswers(t, account, map[string]bool{
 		"list secrets ": true, "get pods shop": false, "update deployments.apps shop": false,
+		"watch canarypolicies.haldane.dev ": true, "patch canarypolicies.haldane.dev ": false,
 		"delete canaries.flagger.app shop":               false,
 		"update leases.coordination.k8s.io " + namespace: false, "create leases.coordination.k8s.io kube-system": false,
 	})
@@ -196,7 +198,7 @@ func TestLifeOfARelease(t *testing.T) {
 	awaitAnswers(t, account, map[string]bool{
 		"get secrets shop": true, "list secrets shop": false, "get secrets default": false,
 		"list deployments.apps ": false, "get daemonsets.apps shop": false,
-		"list leases.coordination.k8s.io shop": false,
+		"list leases.coordination.k8s.io shop": false, "list canarypolicies.haldane.dev ": false,
 	})
 	assertWorks(t, "second", freezesOnlyItsNamespace, awaitsFinalizer("second"))
 
@@ -205,6 +207,7 @@ func TestLifeOfARelease(t *testing.T) {
 		kubectl(t, "", "get", "--namespace=shop", "canary/first", "canary/second", "deployment/first-primary",
 			"--output=jsonpath={.items[*].metadata.name}"),
 		"first second first-primary")
+	kubectl(t, "", "get", "customresourcedefinition/canarypolicies.haldane.dev")
 	assert.Equal(t, "the CRD's deletion", kubectl(t, "", "get", crd, "--output=jsonpath={.metadata.deletionTimestamp}"),
 		"")
 

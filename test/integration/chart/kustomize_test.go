@@ -56,6 +56,9 @@ func TestKustomizeLogsAtLevelInfo(t *testing.T) {
 func TestKustomizeInstalls(t *testing.T) {
 	// A client-side apply copies each object into an annotation, which may hold 256 KiB.
 	built := kustomize(t, "gatewayapi")
+	crds, err := os.ReadDir(source(t, "artifacts/crds"))
+	assert.Must(t, err)
+	assert.Equal(t, "the number of CRDs", strings.Count(built, "\nkind: CustomResourceDefinition\n"), len(crds))
 	kubectl(t, built, "apply", "--filename=-")
 	kubectl(t, built, "apply", "--server-side", "--filename=-")
 	if log := assertWorks(t, "kustomized", guardsWithoutDrift(built)); strings.Contains(log, "may not") {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
@@ -19,7 +20,8 @@ import (
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
-// tenantRoles gives viewer and editor Kubernetes's own roles. author may write our kinds, and read three Secrets.
+// tenantRoles gives viewer and editor Kubernetes's own roles, which auditor and operator have in every namespace.
+// author may write our kinds, and read three Secrets.
 const tenantRoles = `
 {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: author}, rules: [
   {apiGroups: [flagger.app], resources: ["*"], verbs: [get, create, patch]},
@@ -32,7 +34,14 @@ const tenantRoles = `
  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}, subjects: [{kind: User, name: viewer}]}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: editor},
- roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}, subjects: [{kind: User, name: editor}]}`
+ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}, subjects: [{kind: User, name: editor}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: auditor},
+ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}, subjects: [{kind: User, name: auditor}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: operator},
+ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit},
+ subjects: [{kind: User, name: operator}]}`
 
 // tenant writes objects of one name in the namespace shop.
 type tenant struct {
@@ -92,6 +101,13 @@ func assertTenantsAreConfined(t *testing.T, name string) {
 		map[string]bool{"list alertproviders.flagger.app shop": true, "list metrictemplates.flagger.app shop": true})
 	awaitAnswers(t, "viewer",
 		map[string]bool{"watch canaries.flagger.app shop": true, "patch canaries.flagger.app shop": false})
+	awaitAnswers(t, "auditor", map[string]bool{"list canarypolicies.haldane.dev ": true})
+	awaitAnswers(t, "operator", map[string]bool{"patch canaries.flagger.app shop": true})
+	for _, verb := range []string{"create", "update", "patch", "delete"} {
+		awaitAnswers(t, "operator", map[string]bool{
+			verb + " canarypolicies.haldane.dev ": false, verb + " canaries/status.flagger.app shop": false,
+		})
+	}
 	for _, verb := range []string{"get", "list", "watch"} {
 		awaitAnswers(t, "viewer", map[string]bool{
 			verb + " alertproviders.flagger.app shop": false, verb + " metrictemplates.flagger.app shop": false,
@@ -139,6 +155,18 @@ func assertTenantsAreConfined(t *testing.T, name string) {
 	awaitRefusal("author may not create Jobs", func() error {
 		return author.patch("Canary", "spec: {analysis: {webhooks: [{name: a, job: {spec: {template: {}}}}]}}")
 	})
+}
+
+// A Role cannot grant what is in no namespace.
+func TestAReleaseForOneNamespaceReadsCanaryPolicies(t *testing.T) {
+	t.Parallel()
+	for values, want := range map[string]bool{
+		"namespace=shop": true, sharded: true, "rbac.omitKinds={CanaryPolicy}": false,
+	} {
+		role := find[rbacv1.ClusterRole](t, render(t, "--set", values), "ClusterRole/haldane")
+		reads := func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, "canarypolicies") }
+		assert.Equal(t, "the right with "+values, slices.ContainsFunc(role.Rules, reads), want)
+	}
 }
 
 func TestThePoliciesComeWhereTheClusterServesThem(t *testing.T) {
