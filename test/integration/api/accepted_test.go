@@ -32,6 +32,29 @@ var accepted = map[string]manifest{
 	"iterations, maxWeight":    strategy("iterations: 3, maxWeight: 50"),
 	"match with weights":       analysis("match: [{headers: {x-beta: {exact: 'yes'}}}]"),
 
+	"empty step":           step(""),
+	"step at 0":            step("weight: 0"),
+	"weights that fall":    strategy("steps: [{weight: 50}, {weight: 50}, {weight: 5}]"),
+	"match alone":          step(qaMatch),
+	"share of a match":     step("weight: 1, " + qaMatch),
+	"mirror at 0":          step("mirror: true, weight: 0"),
+	"mirror of a match":    step("mirror: true, weight: 0, " + qaMatch),
+	"weight, mirror false": step("mirror: false, weight: 5"),
+	"steps beside what is off": strategy("steps: [{}], mirror: false, finishEarly: false, mirrorWeight: 5, " +
+		"manualGates: {beforeStart: true, beforePromotion: true}"),
+	"step's hook with no type": step("webhooks: [{name: a, url: 'http://b'}, {name: c, job: {spec: {}}}]"),
+	"no watch and no window":   analysis("watch: 0s, rollbackWindow: {revisions: 0}"),
+	"migration":                jobHook("pre-start", "fromRevision: {command: [migrate]}"),
+	"migration from a CronJob": jobHook("pre-start", "cronJobRef: {name: b}"),
+	"revision's args alone":    jobHook("", "fromRevision: {args: [check]}"),
+
+	"policyRef alone":           canary("policyRef: {name: standard}, analysis: null"),
+	"policyRef, empty analysis": withPolicy(""),
+	"policyRef and a metric":    withPolicy("metrics: [{name: a}]"),
+	"policyRef and steps":       withPolicy("steps: [{weight: 5}]"),
+	"smallest CanaryPolicy":     policy(""),
+	"lock on what is not set":   policy("locked: [steps, watch]"),
+
 	// The provider kubernetes, which may come from a flag, falls back to ten iterations.
 	"iterations 0, kubernetes":  canary("provider: kubernetes, analysis: {stepWeight: null, iterations: 0}"),
 	"iterations 0, no provider": strategy("iterations: 0"),
@@ -79,6 +102,9 @@ var accepted = map[string]manifest{
 		list(256, "{name: m#, interval: 1m30s, errorTimeout: 1h, thresholdRange: {min: 1, max: 2}}")),
 	"most webhooks": analysis("webhooks: " +
 		list(256, "{name: w#, timeout: 5s, url: 'http://tester/"+strings.Repeat("a", 1000)+"'}")),
+	"most steps": strategy("steps: " + list(50, "{weight: #, duration: 1m, match: "+
+		list(10, "{headers: {a: {exact: b}}}")+", metrics: "+list(10, "{name: m, thresholdRange: {min: 1, max: 2}}")+
+		", webhooks: "+list(10, "{name: w, type: pre-rollout, url: 'http://tester/'}")+"}")),
 	"most matches": service("match: " + list(512, "{uri: {prefix: /#}, headers: {a: {exact: b}}}")),
 	"most headers": analysis("match: [{headers: {" + items(64, "h#: {exact: a}") + "}}]"),
 
@@ -87,6 +113,8 @@ var accepted = map[string]manifest{
 	"alerts by Secret":        alertProvider("address: null, secretRef: {name: hook}"),
 	"alerts by both":          alertProvider("secretRef: {name: hook}"),
 }
+
+const qaMatch = "match: [{headers: {x-qa: {exact: '1'}}}]"
 
 func scaler(replicas string) string {
 	return "autoscalerRef: {apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: web, primaryScalerReplicas: " +
@@ -122,6 +150,8 @@ func TestEveryChoiceIsAccepted(t *testing.T) {
 		{analysis, "onError: #", "hold fail"},
 		{webhook, "type: #", "confirm-rollout pre-rollout rollout confirm-traffic-increase confirm-promotion " +
 			"post-rollout rollback event"},
+		{step, "webhooks: [{name: a, url: 'http://b', type: '#'}]", "confirm-traffic-increase pre-rollout rollout"},
+		{analysis, "webhooks: [{name: a, job: {spec: {}}, type: #}]", "pre-start pre-rollout rollout post-rollout"},
 		{metricTemplate, "provider: {type: #}",
 			`prometheus influxdb datadog externalmetrics stackdriver cloudwatch newrelic
 			graphite dynatrace keptn splunk json`},

@@ -50,7 +50,9 @@ var hookPlaces = map[string]func(hooks string) manifest{
 	"Canary":      func(hooks string) manifest { return analysis("webhooks: [" + hooks + "]") },
 	"Canary step": func(hooks string) manifest { return strategy("steps: [{}, {webhooks: [" + hooks + "]}]") },
 	"policy":      func(hooks string) manifest { return policy("analysis: {webhooks: [" + hooks + "]}") },
-	"policy step": func(hooks string) manifest { return policy("analysis: {steps: [{}, {webhooks: [" + hooks + "]}]}") },
+	"policy step": func(hooks string) manifest {
+		return policy("analysis: {steps: [{}, {webhooks: [" + hooks + "]}]}")
+	},
 }
 
 // authors writes as any user, under the policies job-author and secret-reader.
@@ -105,6 +107,7 @@ func TestAHookNeedsItsAuthorsRightsWhereverItStands(t *testing.T) {
 }
 
 func (a authors) checkPlace(t *testing.T, place func(string) manifest) {
+	t.Helper()
 	enough, tooLittle, where := "local", "author", " in namespace "+a.name
 	if place("").kind == "CanaryPolicy" {
 		enough, tooLittle, where = "global", "local", " in all namespaces"

@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -9,6 +10,8 @@ import (
 
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
+
+var age = regexp.MustCompile(` \d+s$`)
 
 func TestKubectlGet(t *testing.T) {
 	space := newSpace(t, cluster)
@@ -25,6 +28,11 @@ func TestKubectlGet(t *testing.T) {
 		assert.Must(t, err)
 	}
 
+	standard := policy("locked: [watch], analysis: {interval: 30s, watch: 1h}").object(t)
+	standard.SetName(space.name)
+	_, err = space.create(t, standard)
+	assert.Must(t, err)
+
 	home := t.TempDir()
 	for args, want := range map[string]string{
 		"canaries": "NAME STATUS WEIGHT LASTTRANSITIONTIME web Progressing 20 2026-01-02T03:04:05Z",
@@ -35,10 +43,16 @@ func TestKubectlGet(t *testing.T) {
 		"metrictemplates": "NAME PROVIDER web prometheus",
 		"alertproviders":  "NAME TYPE web slack",
 		"all -o name":     "alertprovider.flagger.app/web canary.flagger.app/web metrictemplate.flagger.app/web",
+
+		"canarypolicy " + space.name: "NAME INTERVAL WATCH LOCKED AGE " + space.name + ` 30s 1h ["watch"]`,
 	} {
 		get := append([]string{"-n", space.name, "get"}, strings.Fields(args)...)
 		output, err := cluster.KubectlCommand(t.Context(), home, get...).CombinedOutput()
-		if got := strings.Join(strings.Fields(string(output)), " "); err != nil || got != want {
+		if got := age.ReplaceAllString(
+			strings.Join(strings.Fields(string(output)), " "),
+			"",
+		); err != nil ||
+			got != want {
 			t.Errorf("kubectl get %s: %v\n got %s\nwant %s", args, err, got, want)
 		}
 	}

@@ -80,10 +80,10 @@ func parse(t *testing.T, text string) map[string]any {
 	return fields
 }
 
-// readManifests returns the documents of a file in testdata.
-func readManifests(t *testing.T, name string) []*unstructured.Unstructured {
+// everyField returns the documents of testdata/every-field.yaml.
+func everyField(t *testing.T) []*unstructured.Unstructured {
 	t.Helper()
-	text, err := os.ReadFile("testdata/" + name)
+	text, err := os.ReadFile("testdata/every-field.yaml")
 	assert.Must(t, err)
 	var objects []*unstructured.Unstructured
 	for document := range strings.SplitSeq(string(text), "\n---\n") {

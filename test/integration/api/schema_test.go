@@ -2,12 +2,18 @@ package api_test
 
 import (
 	"io/fs"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/artifacts"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
@@ -16,8 +22,8 @@ func crdFiles(t *testing.T) []string {
 	t.Helper()
 	names, err := fs.Glob(artifacts.CRDs, "crds/*.yaml")
 	assert.Must(t, err)
-	if len(names) != 3 {
-		t.Fatalf("got the CRDs %v, want three", names)
+	if len(names) != 4 {
+		t.Fatalf("got the CRDs %v, want four", names)
 	}
 	var files []string
 	for _, name := range names {
@@ -98,16 +104,45 @@ func TestSchemaConventions(t *testing.T) {
 
 func TestEveryFieldHasAnExample(t *testing.T) {
 	specs := map[string][]any{}
-	for _, object := range readManifests(t, "every-field.yaml") {
+	for _, object := range everyField(t) {
 		specs[object.GetKind()] = append(specs[object.GetKind()], object.Object["spec"])
 	}
+	// A policy's analysis has the type of a Canary's, and a step's lists have the types of the analysis's own.
+	// So within those, the example in a Canary's analysis will do.
+	repeated := regexp.MustCompile(
+		`^\w+\.spec\.analysis\.steps\.\*\.((?:match|metrics|webhooks)\.)|^CanaryPolicy\.spec\.analysis\.`)
+	set := map[string]bool{}
 	for _, crd := range crds(t) {
 		walkSpec(crd, specs[crd.Spec.Names.Kind], func(path string, _ *apiextensionsv1.JSONSchemaProps, values []any) {
-			if len(values) == 0 {
-				t.Errorf("testdata/every-field.yaml does not set %s", path)
+			set[path] = len(values) > 0
+		})
+	}
+	for path := range set {
+		if !set[path] && !set[repeated.ReplaceAllString(path, "Canary.spec.analysis.$1")] {
+			t.Errorf("testdata/every-field.yaml does not set %s", path)
+		}
+	}
+}
+
+// A field that is missing here could not be locked, and a name that is left over would lock nothing.
+func TestEveryFieldOfAnAnalysisCanBeLocked(t *testing.T) {
+	var fields, lockable []string
+	for field := range reflect.TypeFor[v1beta1.CanaryAnalysis]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		fields = append(fields, strconv.Quote(name))
+	}
+	for _, crd := range crds(t) {
+		walkSpec(crd, nil, func(path string, schema *apiextensionsv1.JSONSchemaProps, _ []any) {
+			if path == "CanaryPolicy.spec.locked.*" {
+				for _, value := range schema.Enum {
+					lockable = append(lockable, string(value.Raw))
+				}
 			}
 		})
 	}
+	slices.Sort(fields)
+	slices.Sort(lockable)
+	assert.Equal(t, "the values of spec.locked", lockable, fields)
 }
 
 func TestCRDsOutliveTheirInstallerAndHaveStatus(t *testing.T) {
@@ -121,8 +156,9 @@ func TestCRDsOutliveTheirInstallerAndHaveStatus(t *testing.T) {
 				t.Errorf("%s has %s: %q, so an uninstall would delete users' objects", crd.Name, key, got)
 			}
 		}
-		if subresources := crd.Spec.Versions[0].Subresources; subresources == nil || subresources.Status == nil {
-			t.Errorf("%s has no status subresource", crd.Name)
-		}
+		// Nothing reports on a CanaryPolicy: each Canary's status has its own result.
+		subresources := crd.Spec.Versions[0].Subresources
+		assert.Equal(t, "whether "+crd.Name+" has a status subresource",
+			subresources != nil && subresources.Status != nil, crd.Spec.Names.Kind != "CanaryPolicy")
 	}
 }

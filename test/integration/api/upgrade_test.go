@@ -38,7 +38,7 @@ func TestCRDsApplyOverStoredCanaries(t *testing.T) {
 	assert.Eventually(t, time.Minute, func() error { return space.try(t, invalid) })
 	before := []*unstructured.Unstructured{
 		storeWithStatus(t, space, invalid),
-		storeWithStatus(t, space, readManifests(t, "every-field.yaml")[0]),
+		storeWithStatus(t, space, everyField(t)[0]),
 	}
 
 	assert.Must(t, own.Apply(t.Context(), space.name, strings.Join(crdFiles(t), "")))

@@ -970,7 +970,8 @@ spec:
                                   fromRevision:
                                     description: |-
                                       fromRevision runs another command in a pod of the revision being released: with its image, env, volumes and
-                                      service account. It needs a controller with -job-hooks=all, and the label haldane.dev/job-hook=true on the target.
+                                      service account. It needs a controller with -job-hooks=all, and the label haldane.dev/job-hook=true on the
+                                      target.
                                     properties:
                                       args:
                                         description: args replaces the container's
@@ -1214,7 +1215,8 @@ spec:
                             fromRevision:
                               description: |-
                                 fromRevision runs another command in a pod of the revision being released: with its image, env, volumes and
-                                service account. It needs a controller with -job-hooks=all, and the label haldane.dev/job-hook=true on the target.
+                                service account. It needs a controller with -job-hooks=all, and the label haldane.dev/job-hook=true on the
+                                target.
                               properties:
                                 args:
                                   description: args replaces the container's args.

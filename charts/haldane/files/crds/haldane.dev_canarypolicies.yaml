@@ -939,7 +939,8 @@ spec:
                                   fromRevision:
                                     description: |-
                                       fromRevision runs another command in a pod of the revision being released: with its image, env, volumes and
-                                      service account. It needs a controller with -job-hooks=all, and the label haldane.dev/job-hook=true on the target.
+                                      service account. It needs a controller with -job-hooks=all, and the label haldane.dev/job-hook=true on the
+                                      target.
                                     properties:
                                       args:
                                         description: args replaces the container's
@@ -1183,7 +1184,8 @@ spec:
                             fromRevision:
                               description: |-
                                 fromRevision runs another command in a pod of the revision being released: with its image, env, volumes and
-                                service account. It needs a controller with -job-hooks=all, and the label haldane.dev/job-hook=true on the target.
+                                service account. It needs a controller with -job-hooks=all, and the label haldane.dev/job-hook=true on the
+                                target.
                               properties:
                                 args:
                                   description: args replaces the container's args.
@@ -1367,8 +1369,8 @@ spec:
                   - gateTimeout
                   - holdAlertAfter
                   type: string
+                maxItems: 64
                 type: array
-                x-kubernetes-list-type: set
             required:
             - analysis
             type: object

@@ -19,7 +19,8 @@ type HookJob struct {
 	CronJobRef *CronJobReference `json:"cronJobRef,omitempty"`
 
 	// fromRevision runs another command in a pod of the revision being released: with its image, env, volumes and
-	// service account. It needs a controller with -job-hooks=all, and the label haldane.dev/job-hook=true on the target.
+	// service account. It needs a controller with -job-hooks=all, and the label haldane.dev/job-hook=true on the
+	// target.
 	FromRevision *RevisionJob `json:"fromRevision,omitempty"`
 }
 

@@ -141,3 +141,21 @@ func TestHooks(t *testing.T) {
 		t.Errorf("Hooks wrote the type %q into the Canary, which may belong to a cache", stored)
 	}
 }
+
+func TestWatch(t *testing.T) {
+	check(t, (*Canary).Watch, map[string]time.Duration{
+		"":                        0,
+		"analysis: {watch: 0s}":   0,
+		"analysis: {watch: soon}": 0,
+		"analysis: {watch: 30m}":  30 * time.Minute,
+	})
+}
+
+func TestAllWebhooks(t *testing.T) {
+	c := canaryFrom(t, "analysis: {steps: [{webhooks: [{name: b}]}, {}, {webhooks: [{name: c}]}]}")
+	// A decoder can leave room in a list, and a cache shares that list between goroutines.
+	shared := []CanaryWebhook{{Name: "a"}, {}, {}}
+	c.Spec.Analysis.Webhooks = shared[:1]
+	assert.Equal(t, "the hooks", c.AllWebhooks(), []CanaryWebhook{{Name: "a"}, {Name: "b"}, {Name: "c"}})
+	assert.Equal(t, "the spec's list", shared, []CanaryWebhook{{Name: "a"}, {}, {}})
+}

@@ -48,7 +48,7 @@ type CanaryPolicySpec struct {
 	// locked lists the fields of analysis that a Canary cannot override, whether or not the policy sets them.
 	// Any of steps, iterations, stepWeight and stepWeights locks all four, and maxWeight. A Canary can still add to
 	// locked metrics, webhooks and alerts. With anything locked, its skipAnalysis has no effect.
-	// +listType=set
+	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:Enum=interval;threshold;steps;watch;rollbackWindow;iterations;stepWeight;maxWeight;stepWeights;stepWeightPromotion;primaryReadyThreshold;canaryReadyThreshold;mirror;mirrorWeight;match;sessionAffinity;metrics;alerts;webhooks;manualGates;warmup;finishEarly;minRequests;evidenceTimeout;onNoData;onError;errorTimeout;gateTimeout;holdAlertAfter
 	Locked []string `json:"locked,omitempty"`
 }

@@ -126,6 +126,8 @@ spec:
     mirrorWeight: 20
     primaryReadyThreshold: 0
     canaryReadyThreshold: 75
+    watch: 30m
+    rollbackWindow: {revisions: 2}
     warmup: 45s
     onNoData: hold
     onError: fail
@@ -182,6 +184,47 @@ spec:
       - name: load
         job:
           cronJobRef: {name: load}
+      - name: migrate
+        type: pre-start
+        job:
+          fromRevision: {container: app, command: [./manage], args: [migrate], labels: {role: migration}}
+---
+apiVersion: flagger.app/v1beta1
+kind: Canary
+metadata: {name: steps}
+spec:
+  targetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
+  analysis:
+    interval: 1m
+    threshold: 1
+    steps:
+      - {match: [{headers: {x-qa: {exact: "1"}}}], pods: 1, approve: true}
+      - {mirror: true, weight: 0}
+      - {}
+      - weight: 5
+        duration: 2m
+        metrics: [{name: orders, query: vector(1), thresholdRange: {min: 1}}]
+        webhooks: [{name: smoke, type: pre-rollout, url: "http://tester/", metadata: {cmd: "true"}}]
+---
+apiVersion: flagger.app/v1beta1
+kind: Canary
+metadata: {name: by-policy}
+spec:
+  targetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
+  policyRef: {name: standard}
+---
+apiVersion: haldane.dev/v1alpha1
+kind: CanaryPolicy
+metadata: {name: standard}
+spec:
+  locked: [metrics, threshold]
+  analysis:
+    interval: 30s
+    threshold: 3
+    steps: [{weight: 5, duration: 2m}, {weight: 50}]
+    watch: 30m
+    rollbackWindow: {revisions: 0}
+    metrics: [{name: request-success-rate, thresholdRange: {min: 99}}]
 ---
 apiVersion: flagger.app/v1beta1
 kind: Canary
