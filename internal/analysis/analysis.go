@@ -25,6 +25,8 @@ type Check struct {
 	Name string
 	// Invalid says why the check can never give a verdict, and how to fix it.
 	Invalid error
+	// Unwatched says why a check for a watch cannot follow the primary.
+	Unwatched error
 	// Secret holds the provider's credentials, if it needs any.
 	Secret *types.NamespacedName
 
@@ -48,6 +50,8 @@ type Check struct {
 	// onNoData is empty unless the spec sets it.
 	onNoData v1beta1.NoDataPolicy
 	subject  subject
+	// ofPrimary is true in a watch.
+	ofPrimary bool
 	// comparison is nil without compare.
 	comparison *comparison
 }

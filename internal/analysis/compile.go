@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"text/template"
 	"time"
 
@@ -60,15 +61,17 @@ type compiler struct {
 	env    Env
 	// confineTo is the provider's type if the query is a borrowed template's, which no variable may break out of.
 	confineTo string
+	// ofPrimary has the check measure the primary, in the canary's place.
+	ofPrimary bool
 }
 
 func (c compiler) compile() Check {
 	check := Check{
-		Name:     c.metric.Name,
-		address:  cmp.Or(c.canary.Spec.MetricsServer, c.env.MetricsServer),
-		bounds:   boundsOf(c.metric),
-		query:    provider.Query{Window: c.metric.Interval.Or(defaultWindow)},
-		metric:   c.metric,
+		Name:    c.metric.Name,
+		address: cmp.Or(c.canary.Spec.MetricsServer, c.env.MetricsServer),
+		bounds:  boundsOf(c.metric),
+		query:   provider.Query{Window: c.metric.Interval.Or(defaultWindow)},
+		metric:  c.metric, ofPrimary: c.ofPrimary,
 		onNoData: cmp.Or(c.metric.OnNoData, c.canary.Spec.Analysis.OnNoData),
 		subject: subject{
 			canary: c.canary.Name + "." + c.canary.Namespace,
@@ -168,14 +171,18 @@ func (c compiler) inline(check *Check) error {
 
 // render gives a check the query that a template makes.
 func (c compiler) render(check *Check, text string) (err error) {
-	sides := c.env.Sides
+	side := "canary"
+	if c.ofPrimary {
+		side = "primary"
+	}
+	values := []template.FuncMap{c.env.Sides.values(), sideValues(c.canary, side), c.env.Sides.queryValues(side)}
 	c.env = Env{} // A check outlives its pass, and must not keep that pass's reads.
 	check.renderOver = func(window time.Duration) (string, error) {
 		shorter := c
 		shorter.metric.Interval = v1beta1.Duration(promDuration(window))
-		return shorter.fill(text, sides.values())
+		return shorter.fill(text, values...)
 	}
-	check.query.Text, err = c.fill(text, sides.values())
+	check.query.Text, err = c.fill(text, values...)
 	return err
 }
 
@@ -186,7 +193,7 @@ func (c compiler) fill(text string, extra ...template.FuncMap) (string, error) {
 		return query, err
 	}
 	again := func(variables template.FuncMap) (string, error) {
-		return render(text, c.canary, c.metric, append(extra, variables)...)
+		return render(text, c.canary, c.metric, append(slices.Clip(extra), variables)...)
 	}
 	return query, confine(query, c.confineTo, c.metric.TemplateVariables, again)
 }
@@ -210,6 +217,12 @@ func (c compiler) builtin(check *Check) error {
 	series, ok := c.series()
 	if !ok {
 		return fmt.Errorf("provider %q has no such built-in check: add a templateRef", check.subject.router)
+	}
+	if c.ofPrimary {
+		if series.Primary == nil {
+			return errNoPrimarySeries
+		}
+		series.Canary, series.Primary = series.Primary, nil
 	}
 	check.query.Text, check.query.NoLatencyOffset = query(series, promDuration(check.query.Window)), true
 	check.renderOver = func(window time.Duration) (string, error) { return query(series, promDuration(window)), nil }

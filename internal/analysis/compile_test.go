@@ -112,7 +112,7 @@ func TestInvalidChecks(t *testing.T) {
 			want: "has no secretRef: name a Secret that has datadog_api_key"},
 		{metric: `{name: m, templateRef: {name: errors}, query: up}`, want: "both query and templateRef"},
 		{metric: `{name: m}`, want: "metric m: it has no query"},
-		{metric: `{name: m, query: "{{ workload }}"}`, want: `function "workload" not defined`},
+		{metric: `{name: m, query: "{{ replicas }}"}`, want: `function "replicas" not defined`},
 		{metric: `{name: m, query: "{{ variables.zone }}"}`, want: `needs variable "zone": add it`},
 		{metric: `{name: m, query: "{{ .Target }}"}`, want: "write values with no dot"},
 		{metric: `{name: m, query: "{{ if false }}up{{ end }} "}`, want: "empty once rendered"},

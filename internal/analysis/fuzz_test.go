@@ -16,8 +16,8 @@ func FuzzShortenRanges(f *testing.F) {
 		`max_over_time(histogram_quantile(0.99, sum by (le) (rate(d_bucket[10m] @ 100)))[30m:1m]) or -vector(1)`,
 	}
 	fuzz.Text(f, 100, seeds, func(t *testing.T, in string) {
-		out := shortenRanges(in, own, own)
-		before, after := rangesOf(in), rangesOf(out)
+		out := shortenRanges(in, false, own, own)
+		before, after := rangesOf(in, false), rangesOf(out, false)
 		if before.expr == nil || len(out) > maxParsedBytes {
 			if before.expr == nil && out != in {
 				t.Errorf("what is not PromQL became %q", out)
@@ -32,7 +32,7 @@ func FuzzShortenRanges(f *testing.F) {
 				t.Errorf("%q still reaches back %s", out, *length)
 			}
 		}
-		if again := shortenRanges(out, own, own); again != out {
+		if again := shortenRanges(out, false, own, own); again != out {
 			t.Errorf("%q is shortened again, to %q", out, again)
 		}
 		if a, b := withEqualRanges(before), withEqualRanges(after); a != b {
@@ -50,7 +50,7 @@ func withEqualRanges(r ranges) string {
 
 func TestAQueryThatIsTooLongToParseKeepsItsRanges(t *testing.T) {
 	long := "rate(hits[5m])" + strings.Repeat(" ", maxParsedBytes)
-	if got := shortenRanges(long, time.Minute, time.Minute); got != long {
+	if got := shortenRanges(long, false, time.Minute, time.Minute); got != long {
 		t.Errorf("it became %q", got)
 	}
 }

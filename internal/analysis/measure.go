@@ -49,7 +49,10 @@ func (c Check) measure(
 			status = c.errorStatus(fmt.Errorf("internal error: %v", cause))
 		}
 	}()
-	if c.Invalid != nil {
+	switch {
+	case c.Unwatched != nil:
+		return c.unwatchedStatus()
+	case c.Invalid != nil:
 		return c.errorStatus(c.Invalid)
 	}
 	var err error

@@ -25,8 +25,9 @@ var summing = []string{"increase", "delta", "changes", "resets", "sum_over_time"
 // maxParsedBytes is there because Prometheus's parser takes time with the square of a query's depth.
 const maxParsedBytes = 16 << 10
 
-// rangesOf finds none in a query of another dialect, or in one that is too long to parse.
-func rangesOf(query string) (r ranges) {
+// rangesOf finds none in a query of another dialect, or in one that is too long to parse. The primary is no
+// baseline where it is what is measured.
+func rangesOf(query string, ofPrimary bool) (r ranges) {
 	if len(query) > maxParsedBytes {
 		return ranges{}
 	}
@@ -34,6 +35,7 @@ func rangesOf(query string) (r ranges) {
 	if r.expr, err = promParser.ParseExpr(query); err != nil {
 		return ranges{}
 	}
+	isBaseline := func(node parser.Node) bool { return isAboutOtherTime(node) || !ofPrimary && isAboutPrimary(node) }
 	parser.Inspect(r.expr, func(node parser.Node, path []parser.Node) error {
 		add := func(length *time.Duration, of parser.Node) {
 			if r.all = append(r.all, length); !isBaseline(of) && !slices.ContainsFunc(path, isBaseline) {
@@ -59,15 +61,15 @@ func rangesOf(query string) (r ranges) {
 // needsItsRanges reports whether a query would mean something else over less time: a sum that has a minimum, or
 // that is set against another length of time.
 func needsItsRanges(query string, hasMin bool) bool {
-	r := rangesOf(query)
+	r := rangesOf(query, false)
 	differs := func(length *time.Duration) bool { return *length != *r.all[0] }
 	return r.sums && (hasMin && !r.divides || slices.ContainsFunc(r.all, differs))
 }
 
 // shortenRanges replaces with own each range that is longer than clean, and so would take in another revision.
 // It returns the query as it is if there is none.
-func shortenRanges(query string, clean, own time.Duration) string {
-	r := rangesOf(query)
+func shortenRanges(query string, ofPrimary bool, clean, own time.Duration) string {
+	r := rangesOf(query, ofPrimary)
 	if r.nested { // the range of a subquery adds to those inside it
 		clean, own = clean/2, own/2
 	}
@@ -84,16 +86,20 @@ func shortenRanges(query string, clean, own time.Duration) string {
 	return r.expr.String()
 }
 
-// isBaseline reports whether a part of a query is meant to be about another time, or about the primary.
-func isBaseline(node parser.Node) bool {
+func isAboutOtherTime(node parser.Node) bool {
 	switch n := node.(type) {
 	case *parser.SubqueryExpr:
 		return n.OriginalOffset != 0 || n.Timestamp != nil
 	case *parser.VectorSelector:
-		return n.OriginalOffset != 0 || n.Timestamp != nil || slices.ContainsFunc(n.LabelMatchers, namesPrimary)
+		return n.OriginalOffset != 0 || n.Timestamp != nil
 	default:
 		return false
 	}
+}
+
+func isAboutPrimary(node parser.Node) bool {
+	selector, ok := node.(*parser.VectorSelector)
+	return ok && slices.ContainsFunc(selector.LabelMatchers, namesPrimary)
 }
 
 // namesPrimary is false for a pattern with a choice in it, such as web(-primary)?, which takes in the canary too.

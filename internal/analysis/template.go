@@ -134,15 +134,20 @@ func (s *Sides) values() template.FuncMap {
 
 // sideValues are for the selectors of compare, in place of those that name a clone.
 func (s *Sides) sideValues(side string) template.FuncMap {
+	if s != nil && s.Updated == s.Stable { // between releases there is no canary to compare
+		s = &Sides{Updated: Pods{Revision: "none", Pattern: "none"}, Stable: s.Stable}
+	}
+	return s.queryValues(side)
+}
+
+// queryValues are the same, for a query.
+func (s *Sides) queryValues(side string) template.FuncMap {
 	if s == nil {
 		return nil
 	}
 	pods := s.Updated
-	switch {
-	case side == "primary":
+	if side == "primary" {
 		pods = s.Stable
-	case s.Updated == s.Stable: // between releases there is no canary to compare
-		pods = Pods{Revision: "none", Pattern: "none"}
 	}
 	return template.FuncMap{
 		"pods":     func() string { return pods.Pattern },

@@ -112,7 +112,7 @@ func (c Check) fixedWindow() bool {
 	if !c.isPrometheus() {
 		return c.delay() == 0
 	}
-	return c.keepsRanges() || len(rangesOf(c.query.Text).present) == 0
+	return c.keepsRanges() || len(rangesOf(c.query.Text, c.ofPrimary).present) == 0
 }
 
 // keepsRanges reports whether a user's PromQL would mean something else over less time.
@@ -134,7 +134,7 @@ func (m measurer) textOver(window time.Duration) (text string, err error) {
 	if !m.isPrometheus() || m.requests != nil || err != nil {
 		return text, err
 	}
-	return shortenRanges(text, m.since(m.exposure.PrecededUntil), m.age()), nil
+	return shortenRanges(text, m.ofPrimary, m.since(m.exposure.PrecededUntil), m.age()), nil
 }
 
 // coversRevisionBefore is for a query whose window is out of Haldane's reach, such as that of a recording rule.

@@ -58,7 +58,8 @@ func (r *canaryRunner) SetTasks(ctx context.Context, c *v1beta1.Canary, tasks []
 	jobs := make([]taskJob, len(tasks))
 	r.uid, r.alertJobs = c.UID, nil
 	for i, task := range tasks {
-		call := taskCall{Controller: r.Controller, Task: task, canary: c, log: r.logFor(r.key), metricChecks: w.Checks}
+		call := taskCall{Controller: r.Controller, Task: task, log: r.logFor(r.key)}
+		call.canary, call.metricChecks = w.ForTask(task)
 		if task.Hook == rollout.LiveRead {
 			call.liveRead = w.LiveRead()
 		}

@@ -66,7 +66,7 @@ func (p pass) run(ctx context.Context, reader *kube.Reader) (time.Time, error) {
 	if err := p.commit(writing, snap, d); err != nil {
 		return p.afterFailedCommit(ctx, snap, d, err)
 	}
-	p.runner.SetTasks(ctx, p.canary.View, d.Tasks, snap)
+	p.runner.SetTasks(ctx, snap.Canary, d.Tasks, snap)
 	changes := append(snap.Render(d), snap.RenderJobs(d)...)
 	if !d.Changed { // or the status has just outdated its guard
 		changes = slices.Concat(changes, snap.ClearUnstoredRollback(), snap.RenderGateForArgoCD(d))

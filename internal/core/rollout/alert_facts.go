@@ -17,6 +17,12 @@ func (s state) specFacts() []v1beta1.Fact {
 	case strategy == v1beta1.StrategyAB:
 		routing = "A/B Testing"
 	case strategy == v1beta1.StrategyBlueGreen:
+	case hasSteps(s.canary):
+		var steps []string
+		for _, e := range entries(s.canary) {
+			steps = append(steps, describeEntry(e))
+		}
+		routing = "Steps: " + strings.Join(steps, ", ")
 	case len(analysis.StepWeights) > 0:
 		list := strings.Join(strings.Fields(strings.Trim(fmt.Sprint(analysis.StepWeights), "[]")), ",")
 		routing = fmt.Sprintf("Weight steps: %s max: %d", list, analysis.MaxWeight)

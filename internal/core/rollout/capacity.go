@@ -25,7 +25,7 @@ func (s state) candidateInUse() bool {
 // releaseIntent completes what the parts have asked for.
 func (s state) releaseIntent(intent Intent) Intent {
 	status, run, candidate := s.status, s.status.Run, s.obs.Candidate
-	intent = s.withRoute(intent)
+	intent = WithRoute(intent, status)
 	if intent.Revision = status.PromotedRevision; Promoting(run) {
 		intent.Revision = run.Revision
 	}
@@ -34,19 +34,21 @@ func (s state) releaseIntent(intent Intent) Intent {
 	reachable := Exposed(*status) || status.Drain != nil && candidate.Paused && candidate.Desired > 0
 	showsGate := s.obs.ArgoCD.ShowsGates && Held(status) || s.obs.ArgoCD.IgnoresCanary
 	intent.Pause = (intent.Pause || reachable || showsGate) && (run == nil || run.Step.Name != v1beta1.StepStart)
+	intent.Pause = intent.Pause || s.pausesForPreStart()
 
 	inUse := s.candidateInUse()
 	if inUse {
 		intent.StableFloor, intent.StableExact = s.stableFloor(), Promoting(run) && status.RequestedReplicas > 0
 	}
 	switch {
-	case direct(run) && status.Drain == nil, s.madeRoom(), !inUse && !intent.StoreRevision:
+	case direct(run) && status.Drain == nil, s.madeRoom(), !inUse && (!intent.StoreRevision || hasPreStartHooks(s.canary)):
 		intent.Candidate = Parked
 	case !inUse: // a run is a moment away, and can use any pods that the user has started
 	case status.Capacity == nil: // the pods are only draining: keep them, and start none
 		intent.CandidateFloor = s.candidateFloor()
 	default:
 		intent.Candidate, intent.CandidateFloor = Active, s.candidateFloor()
+		intent.CandidateExact = s.sizedByEntry()
 	}
 	intent.StableFloor = max(intent.StableFloor, s.scalerFloor())
 	if status.RequestedReplicas > s.obs.Stable.Desired {
@@ -84,6 +86,11 @@ func (s state) startingCapacity() *v1beta1.Capacity {
 // reserveShare raises the candidate's floor to what a weight needs.
 // Pinned clients add up, so under session affinity any weight may come to be all of the traffic.
 func (d draft) reserveShare(weight int32) {
+	if e := d.trafficEntry(); e.selective() && weight <= e.weight && !d.status.Covering &&
+		before(d.status.Run.Step, v1beta1.StepCover) {
+		d.reserveEntry(e)
+		return
+	}
 	if d.sticky() {
 		weight = 100
 	}

@@ -26,13 +26,16 @@ const (
 func (t Task) effectOf(c *v1beta1.Canary, place int, check v1beta1.CheckStatus) checkEffect {
 	metric := c.Spec.Analysis.Metrics[place]
 	noData, onNoData := check.Result == v1beta1.CheckNoData, c.OnNoData(metric)
+	if t.Watch { // production may be idle, so the default undoes nothing
+		onNoData = cmp.Or(metric.OnNoData, c.Spec.Analysis.OnNoData, v1beta1.NoDataHold)
+	}
 	switch {
-	case metric.DryRun, t.Idle && check.Result != v1beta1.CheckError:
+	case metric.DryRun, check.DryRun, t.Idle && check.Result != v1beta1.CheckError:
 		return passes
 	case check.Result == v1beta1.CheckPass, noData && onNoData == v1beta1.NoDataPass:
 		return passes
 	case check.Result == v1beta1.CheckPending, noData && (onNoData == v1beta1.NoDataHold || t.MayLackData):
-		if t.Exposure.Waived {
+		if t.Exposure.Waived || t.MayLackEvidence {
 			return passes
 		}
 		return lacksEvidence

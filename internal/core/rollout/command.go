@@ -103,6 +103,10 @@ func (s state) refusal(command v1beta1.Command) string {
 		return "the Canary changed as it arrived: send it again"
 	case isDirect(command.Verb):
 		return s.obs.Commands.Direct.Obstacle
+	case command.Verb == v1beta1.VerbPromote: // it ends the watch
+		return ""
+	case s.obs.Plan.Outdated:
+		return "the Canary changed as it arrived: send it again"
 	case p != nil && (command.Verb == v1beta1.VerbRetry || p.Effect != v1beta1.EffectNoNewRun):
 		return p.Message
 	case s.obs.Source.Revision != command.Revision:
@@ -114,6 +118,11 @@ func (s state) refusal(command v1beta1.Command) string {
 
 // execute carries out a command that applies, and completes its answer.
 func (d *decision) execute(answer v1beta1.CommandRecord) v1beta1.CommandRecord {
+	if w := d.status.Watch; answer.Verb == v1beta1.VerbPromote && d.status.Run == nil {
+		d.endWatch(answer.By + " sent promote")
+		answer.Accepted, answer.ActedOn, answer.Message = true, w.Run, "the watch of revision "+w.Revision+" is ended"
+		return answer
+	}
 	if isDirect(answer.Verb) {
 		answer.Warning = d.startDirectRun(answer.Command)
 	} else if d.status.Run == nil {
@@ -144,13 +153,16 @@ func (s state) commanded(run v1beta1.Run, command v1beta1.Command) (_ v1beta1.Ru
 		message = "is promoted with no further checks or gates, once its pods are ready"
 	case v1beta1.VerbPause:
 		run.Steering.PausedBy = command.By
-		message = fmt.Sprintf("is paused at %d%% of traffic, and its checks go on", run.Weight)
+		if message = fmt.Sprintf("%d%% of traffic", run.Weight); s.trafficEntry().selective() {
+			message = describeEntry(s.trafficEntry())
+		}
+		message = "is paused at " + message + ", and its checks go on"
 	case v1beta1.VerbResume:
 		run.Steering.PausedBy, message = "", "is resumed"
 	case v1beta1.VerbRetry:
 		run.Steering.Approved = []v1beta1.Hold{v1beta1.HoldUndone}
 		message = fmt.Sprintf("is tried again, as run %d", run.ID)
-	case v1beta1.VerbAbort: // it ends the run
+	case v1beta1.VerbAbort, v1beta1.ByRollbackWindow: // one ends the run, and the other is never sent
 	}
 	return run, "revision " + run.Revision + " " + message
 }
@@ -161,6 +173,8 @@ func (s state) approved(run v1beta1.Run) v1beta1.Run {
 	case "":
 	case v1beta1.HoldWeight:
 		steering.ApprovedWeight = run.Step.Weight
+	case v1beta1.HoldStep:
+		steering.ApprovedStep = run.Step.Index
 	case v1beta1.HoldFreeze, v1beta1.HoldUndone, v1beta1.HoldWindow:
 		steering.Approved = append(steering.Approved, steering.Hold, v1beta1.HoldStart)
 	case v1beta1.HoldEvidence:

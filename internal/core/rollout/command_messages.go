@@ -45,6 +45,7 @@ func describeUndo(to string, wanted DirectRevision) string {
 func describeApproval(command v1beta1.Command) string {
 	return cmp.Or(map[v1beta1.Hold]string{
 		v1beta1.HoldWeight:    fmt.Sprintf("for %d%% of traffic", command.Step.Weight),
+		v1beta1.HoldStep:      fmt.Sprintf("to go on from step %d", command.Step.Index),
 		v1beta1.HoldPromotion: "for promotion",
 		v1beta1.HoldEvidence:  "to go on with the evidence that it gets",
 		v1beta1.HoldFreeze:    "to start in spite of the freeze",

@@ -15,8 +15,16 @@ func overridden(c *v1beta1.Canary, run *v1beta1.Run) *v1beta1.Canary {
 	}
 	bare := *c
 	bare.Spec.SkipAnalysis, bare.Spec.Analysis.ManualGates = true, nil
+	bare.Spec.Analysis.Steps = slices.Clone(c.Spec.Analysis.Steps) // the run may still have the traffic of one
+	for i := range bare.Spec.Analysis.Steps {
+		step := &bare.Spec.Analysis.Steps[i]
+		step.Approve, step.Webhooks = false, nil
+	}
 	bare.Spec.Analysis.Webhooks = slices.Concat(c.Hooks(v1beta1.PostRolloutHook), c.JobHooks(v1beta1.PostRolloutHook),
 		c.Hooks(v1beta1.EventHook))
+	if run.Steering.Override == v1beta1.VerbPromoteFull { // its revision may never have run
+		bare.Spec.Analysis.Webhooks = append(bare.Spec.Analysis.Webhooks, c.JobHooks(v1beta1.PreStartHook)...)
+	}
 	return &bare
 }
 
@@ -40,6 +48,10 @@ func (d *decision) startDirectRun(command v1beta1.Command) string {
 	warnings := slices.Clone(wanted.Warnings)
 	if d.status.Run != nil {
 		warnings = append(warnings, d.withdrawFor(command))
+	}
+	d.endWatch(fmt.Sprintf("%s sent %s", command.By, command.Verb))
+	if command.Verb == v1beta1.VerbUndo {
+		d.status.EarlierRevisions = d.earlierAtUndo(command.To)
 	}
 	run := d.newRun(wanted.Revision, wanted.Images, v1beta1.StepPromote)
 	run.Unjudged, run.StepSince = true, d.after(0)

@@ -77,6 +77,15 @@ func outdated(c *v1beta1.Canary, command v1beta1.Command) string {
 }
 
 func refusalAtRest(s *v1beta1.CanaryStatus, command v1beta1.Command) string {
+	watching := s.Watch != nil && s.Watch.State == v1beta1.WatchRunning
+	switch verb := command.Verb; {
+	case watching && verb == v1beta1.VerbPromote:
+		return ""
+	case watching && verb == v1beta1.VerbAbort:
+		return fmt.Sprintf("revision %s is already in production, and is being watched: use undo", s.Watch.Revision)
+	case s.Watch.Open() && !watching && verb != v1beta1.VerbUndo:
+		return fmt.Sprintf("revision %s has failed its watch, and is about to be undone", s.Watch.Revision)
+	}
 	switch command.Verb {
 	case v1beta1.VerbRetry, v1beta1.VerbPromoteFull:
 		if s.TakenRevision == s.PromotedRevision {
@@ -119,6 +128,8 @@ func refusalInRun(c *v1beta1.Canary, verb v1beta1.CommandVerb) string {
 		return fmt.Sprintf("run %d is not waiting for approval", run.ID)
 	case verb == v1beta1.VerbPromote && run.StepBack != nil:
 		return fmt.Sprintf("run %d has stepped back: let it resume, or use promote --full or abort", run.ID)
+	case verb == v1beta1.VerbPromote && run.Step.Name == v1beta1.StepPreStart:
+		return fmt.Sprintf("run %d waits for a pre-start Job, which cannot be skipped", run.ID)
 	case verb == v1beta1.VerbPromote && steering.Hold == "" && kindOf(run.Step).required:
 		return fmt.Sprintf("run %d waits for pods or a route, which cannot be skipped", run.ID)
 	}

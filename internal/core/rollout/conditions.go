@@ -109,6 +109,8 @@ func (s state) waitingMessage() string {
 
 func (s state) failedMessage() string {
 	switch last := s.lastRun(); {
+	case s.failedInWatch():
+		return "The revision failed its watch after the promotion."
 	case last.Command == v1beta1.VerbAbort:
 		return "The release was aborted."
 	case last.Outcome == v1beta1.OutcomePromotionFailed:

@@ -17,13 +17,15 @@ func (s state) canCover() bool { return s.obs.Route.Splits || s.obs.Route.Covers
 // match, and the rest would go to no pods.
 func (s state) covering() bool {
 	route, run := s.obs.Route, s.status.Run
+	matching := route.Matches && len(s.canary.Spec.Analysis.Match)+len(s.status.RoutedMatch) > 0
 	switch {
-	case s.status.RoutedWeight < 100 || !route.Covers && (!route.Matches || len(s.canary.Spec.Analysis.Match) == 0):
+	case s.status.RoutedWeight < 100 || !route.Covers && !matching:
 		return false
 	case s.recreatingAfterAbort(), s.stableLostInSplit(), run == nil && s.onlyCandidateCanServe():
 		return true
 	case run != nil && s.obs.Stable.Recreates && between(run.Step, v1beta1.StepCover, v1beta1.StepReturn):
-		return true
+		// A step's match may have had that weight on few pods.
+		return len(s.status.RoutedMatch) == 0 || s.status.Covering || s.candidateReady() || s.promotionEmptiedStable()
 	default:
 		return run != nil && s.promotionEmptiedStable() || s.status.Covering && !s.stableCanTakeTraffic()
 	}

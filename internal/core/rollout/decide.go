@@ -1,7 +1,7 @@
 // Package rollout decides the life of a release. It is pure: it holds no client and reads no clock.
 //
 // Read decide.go for what takes precedence over what, run.go for how a run begins and ends, plan.go for its steps,
-// runner.go for how it goes through them, and placement.go for how a weight becomes real.
+// runner.go for how it goes through them, placement.go for how a weight becomes real, and watch.go for what follows.
 //
 // A function's signature says what it may do:
 //
@@ -43,7 +43,8 @@ func Decide(c *v1beta1.Canary, obs Observation, opts Options, now time.Time) Dec
 
 	obs.Problems = collectProblems(s, out)
 	status.Problems = obs.Problems
-	status.Jobs = syncJobs(s, out)
+	status.Plan, status.Jobs = obs.Plan.InForce, syncJobs(s, out)
+	status.PreStarted = s.recordPreStarts()
 	d.readCommand()
 	switch halt := s.problem(v1beta1.EffectHalt); {
 	case s.deleted():
@@ -95,7 +96,11 @@ func (d *decision) release() {
 	if status.Run != nil {
 		d.endRun(d.reviewPods())
 	}
-	if status.Run == nil && !status.Aborting && !d.out.storeRevision {
+	if status.Run == nil {
+		d.syncWatch()
+	}
+	// A plan that was kept for the last run is replaced in the next pass.
+	if status.Run == nil && !status.Watch.Open() && !status.Aborting && !d.out.storeRevision && !d.obs.Plan.Outdated {
 		d.startRunIfChanged()
 	}
 	if status.Run != nil {

@@ -39,6 +39,8 @@ type Intent struct {
 	// Mirror and Cookies complete the route.
 	Mirror  bool
 	Cookies Cookies
+	// Match, if set, stands in place of analysis.match.
+	Match []v1beta1.AnalysisMatch
 	// Covering applies Weight to every request, whatever analysis.match says.
 	Covering bool
 	// StableFloor is the least size of the stable side, or 0 to leave it to its scaler.

@@ -68,7 +68,7 @@ func (s state) verdictOutdated() bool {
 		return false
 	}
 	return status.Run != nil || !s.sourceUnchanged() ||
-		status.Phase == v1beta1.PhaseFailed && s.obs.Source.Revision == status.PromotedRevision
+		status.Phase == v1beta1.PhaseFailed && s.obs.Source.Revision == status.PromotedRevision && !s.failedInWatch()
 }
 
 // describeUndoneDeploy says why a deploy has failed though the last run was promoted, as after an undo.

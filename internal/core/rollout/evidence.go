@@ -42,14 +42,16 @@ func (s state) metricsTask() Task {
 	if run.FailedAt != nil { // or the same bad request would fail every round
 		e.GatherSince = latest(e.GatherSince, run.FailedAt.Time)
 	}
-	return Task{Hook: Metrics, Measure: true, Exposure: e}
+	task := Task{Hook: Metrics, Measure: true, Exposure: e}
+	task.MayLackData, task.MayLackEvidence = s.entryEvidence()
+	return task
 }
 
 // splitsAtRandom reports whether each request has the same chance of reaching the candidate.
 func (s state) splitsAtRandom() bool {
 	analysis := s.canary.Spec.Analysis
 	return s.traits.random && s.status.Run.Strategy == v1beta1.StrategyWeighted && len(analysis.Match) == 0 &&
-		analysis.SessionAffinity == nil
+		len(s.status.RoutedMatch) == 0 && analysis.SessionAffinity == nil
 }
 
 // precededUntil is when the target's pods last served another revision, at the latest.

@@ -26,6 +26,7 @@ func (d *decision) terminate() {
 	case status.Run != nil:
 		d.recordRun(v1beta1.OutcomeWithdrawn, "the Canary was deleted")
 	}
+	d.endWatch("the Canary was deleted")
 	d.status.Phase = v1beta1.PhaseTerminating
 	d.out.event("Terminating canary %s", d.canaryName())
 }
@@ -74,7 +75,7 @@ func (d *decision) restoreTarget(revision string) bool {
 	status.Capacity = d.productionCapacity()
 	d.syncRoute()
 	d.syncCookies()
-	d.intent = d.withRoute(Intent{Pause: d.out.pause})
+	d.intent = WithRoute(Intent{Pause: d.out.pause}, status)
 	// Restored was observed against the stored status.
 	restored := source.Revision == revision || source.Restored && status.PromotedRevision == stored.PromotedRevision
 	// The pods of a run may be left, and differ only in their config.

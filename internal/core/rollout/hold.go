@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -47,7 +49,8 @@ func Held(status *v1beta1.CanaryStatus) bool {
 func (s state) currentHold() v1beta1.Hold {
 	run, kind := s.status.Run, kindOf(s.status.Run.Step)
 	// A run is held only where it is about to be given more: pods, traffic or the primary.
-	if run.Steering.Override != "" || kind.gate == nil && (kind.addsTraffic == nil || !kind.addsTraffic(run)) {
+	gives := kind.gate != nil || kind.manual || kind.addsTraffic != nil && kind.addsTraffic(run)
+	if run.Steering.Override != "" || !gives {
 		return ""
 	}
 	starting := run.Step.Name == v1beta1.StepConfirmRollout
@@ -62,6 +65,8 @@ func (s state) currentHold() v1beta1.Hold {
 		return v1beta1.HoldUndone
 	case starting && s.outsideWindows() && unapproved(v1beta1.HoldWindow):
 		return v1beta1.HoldWindow
+	case gate == v1beta1.HoldStep && (s.canary.Spec.SkipAnalysis || run.Steering.ApprovedStep >= run.Step.Index):
+		return ""
 	case (gate != v1beta1.HoldWeight || !s.canary.Spec.SkipAnalysis) && unapproved(gate):
 		return gate
 	default:
@@ -72,20 +77,21 @@ func (s state) currentHold() v1beta1.Hold {
 // ManualGate returns the gate of the spec that stands in front of a step, for a run that has been
 // approved up to a weight. A gate at the last weight is the same as one before the promotion.
 func ManualGate(c *v1beta1.Canary, step v1beta1.Step, approved int32) v1beta1.Hold {
-	gates := c.Spec.Analysis.ManualGates
-	if gates == nil {
-		return ""
-	}
+	gates := ptr.Deref(c.Spec.Analysis.ManualGates, v1beta1.ManualGates{})
+	approves := func(s v1beta1.CanaryStep) bool { return s.Approve }
+	skipsApproval := c.Spec.SkipAnalysis && slices.ContainsFunc(c.Spec.Analysis.Steps, approves)
 	below := func(limit int32) bool {
 		return slices.ContainsFunc(gates.AtWeights, func(w int32) bool { return approved <= w && w < limit })
 	}
 	switch name := step.Name; {
 	case name == v1beta1.StepConfirmRollout && gates.BeforeStart:
 		return v1beta1.HoldStart
+	case name == v1beta1.StepConfirmStep:
+		return v1beta1.HoldStep
 	case (name == v1beta1.StepConfirmIncrease || name == v1beta1.StepShift) && below(step.Weight):
 		return v1beta1.HoldWeight
 	case (name == v1beta1.StepConfirmSwitch || name == v1beta1.StepConfirmPromotion) &&
-		(gates.BeforePromotion || below(101)):
+		(gates.BeforePromotion || below(101) || skipsApproval):
 		return v1beta1.HoldPromotion
 	default:
 		return ""
@@ -93,7 +99,8 @@ func ManualGate(c *v1beta1.Canary, step v1beta1.Step, approved int32) v1beta1.Ho
 }
 
 func isManualGate(hold v1beta1.Hold) bool {
-	return hold == v1beta1.HoldStart || hold == v1beta1.HoldWeight || hold == v1beta1.HoldPromotion
+	return hold == v1beta1.HoldStart || hold == v1beta1.HoldWeight || hold == v1beta1.HoldStep ||
+		hold == v1beta1.HoldPromotion
 }
 
 // beginHold reports the hold that has just been set.
@@ -133,7 +140,7 @@ func (s state) describeHold() string {
 	run, text := s.status.Run, "waiting for approval"
 	switch run.Steering.Hold {
 	case v1beta1.HoldPaused:
-		at := s.placement.describeWeight(s, run.Weight)
+		at := s.describeTraffic()
 		text = fmt.Sprintf("paused by %s at %s: waiting for resume", run.Steering.PausedBy, at)
 	case v1beta1.HoldFreeze:
 		text += ", since " + DescribeFreeze(*s.status.Freeze)
@@ -143,12 +150,22 @@ func (s state) describeHold() string {
 		text = s.describeWindow()
 	case v1beta1.HoldWeight:
 		text += fmt.Sprintf(" to go from %d%% to %d%% of traffic", run.Weight, run.Step.Weight)
+	case v1beta1.HoldStep:
+		text += fmt.Sprintf(" of step %d, with %s", run.Step.Index, describeEntry(s.trafficEntry()))
 	case v1beta1.HoldPromotion:
 		text += " to promote"
 	default:
 		text += " to start"
 	}
 	return text + s.describeFailedChecks()
+}
+
+// describeTraffic words what the run has earned.
+func (s state) describeTraffic() string {
+	if e := s.trafficEntry(); e.selective() {
+		return describeEntry(e)
+	}
+	return s.placement.describeWeight(s, s.status.Run.Weight)
 }
 
 // DescribeFreeze words a freeze as a clause.
@@ -178,7 +195,7 @@ func (r *runner) warnOfLongHold() {
 	}
 	due := run.StepSince.Add(limit)
 	if kindOf(run.Step).analyses || run.Step.Name == v1beta1.StepReturn {
-		due = due.Add(r.canary.Interval() + r.canary.Spec.Analysis.Warmup.Or(0))
+		due = due.Add(entryDuration(r.canary, run.Step) + r.canary.Spec.Analysis.Warmup.Or(0))
 	}
 	if run.HoldAlerted = r.out.waitUntil(due); run.HoldAlerted {
 		why := r.status.Message

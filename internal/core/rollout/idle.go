@@ -19,6 +19,7 @@ func (d *decision) reportLastRun() {
 		default:
 			status.Phase, status.Revision, status.Message = describeRun(r)
 		}
+		d.reportWatch()
 		return
 	}
 	status.Phase, status.Revision = v1beta1.PhaseInitialized, status.PromotedRevision

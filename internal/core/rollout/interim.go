@@ -46,8 +46,8 @@ func (s state) interimTask() Task {
 		task.ID += TaskID(fmt.Sprint("/", run.Interim.Time.UnixMicro()))
 	}
 	// The requests may come from a rollout hook that has not had its turn, or be for pods that have just come.
-	task.MayLackData = len(s.canary.Hooks(v1beta1.RolloutHook))+len(s.canary.JobHooks(v1beta1.RolloutHook)) > 0 ||
-		run.WaitingSince != nil
+	task.MayLackData = task.MayLackData || run.WaitingSince != nil ||
+		len(s.canary.Hooks(v1beta1.RolloutHook))+len(s.canary.JobHooks(v1beta1.RolloutHook)) > 0
 	return task
 }
 

@@ -30,6 +30,9 @@ type stepJobs struct {
 func (s state) stepJobs(hookType v1beta1.HookType, mayStart bool) stepJobs {
 	run := s.status.Run
 	for _, hook := range s.canary.JobHooks(hookType) {
+		if s.preStarted(hook) {
+			continue
+		}
 		i := slices.IndexFunc(s.status.Jobs,
 			func(j v1beta1.JobRecord) bool { return j.Hook == hook.Name && countsFor(j, run) })
 		if i < 0 && !mayStart {
@@ -124,12 +127,14 @@ func (s state) whyJobIsObsolete(j v1beta1.JobRecord) string {
 	case s.deleted():
 		return "the Canary is being deleted"
 	// A halted Canary may not have been read in full.
-	case !slices.ContainsFunc(s.canary.JobHooks(j.Type), isItsHook) && !s.halted():
+	case !slices.ContainsFunc(AtStep(s.canary, j.Step).JobHooks(j.Type), isItsHook) && !s.halted():
 		return "its hook was removed"
-	case j.Type == v1beta1.PostRolloutHook:
+	case j.Type == v1beta1.PostRolloutHook, j.Type == v1beta1.PreStartHook && j.State == v1beta1.JobRunning:
 		return ""
 	case run == nil || run.ID != j.Run:
 		return "its run has ended"
+	case j.Type == v1beta1.PreStartHook:
+		return ""
 	case run.Step != j.Step || run.Steering.Skip || s.skipsAnalysis():
 		return "its step was skipped"
 	default:
@@ -143,10 +148,10 @@ func validateJobs(s state, out *effects) *v1beta1.JobVetting {
 	if !s.obs.Jobs.HasOwnSpecs {
 		return nil
 	}
-	if last != nil && last.Generation == generation {
+	if last != nil && last.Generation == generation && last.Plan == s.obs.Plan.ID() {
 		return last
 	}
-	result, ok := out.call(Task{ID: TaskID(fmt.Sprintf("jobs/spec-%d", generation)), Job: &JobQuery{}})
+	result, ok := out.call(Task{ID: TaskID("jobs/spec-" + s.specVersion()), Job: &JobQuery{}})
 	if !ok {
 		return last
 	}
@@ -155,7 +160,7 @@ func validateJobs(s state, out *effects) *v1beta1.JobVetting {
 		truncate(&hook.Failure, textLimit)
 		rejections[hook.Name] = hook.Failure
 	}
-	return &v1beta1.JobVetting{Generation: generation, Rejections: rejections}
+	return &v1beta1.JobVetting{Generation: generation, Plan: s.obs.Plan.ID(), Rejections: rejections}
 }
 
 // jobObstacle says why a Job that is due has not been made.

@@ -10,6 +10,7 @@ import (
 type Observation struct {
 	// Target names the workload, as "<kind>/<name>".
 	Target string
+	Plan   ObservedPlan
 	Source Source
 	Config Config
 	// Stable serves the promoted revision; Candidate serves the one on trial.
@@ -17,7 +18,7 @@ type Observation struct {
 	Route             Route
 	Problems          []v1beta1.Problem
 	Commands          Commands
-	// Pods is known only during a run.
+	// Pods is known only during a run or a watch.
 	Pods Pods
 	// Queries is nil unless the stable side's scaler has queries that could find no data.
 	Queries *Queries
@@ -54,6 +55,22 @@ type Observation struct {
 	TwinsChangeAt time.Time
 }
 
+// ObservedPlan is the analysis of a Canary that has a policy or steps.
+type ObservedPlan struct {
+	// InForce stands in place of spec.analysis, unless it is nil.
+	InForce *v1beta1.Plan
+	// Outdated is true if that is kept for a run or a watch, and the next run is to have another.
+	Outdated bool
+}
+
+// ID is that of the plan in force, if any.
+func (p ObservedPlan) ID() string {
+	if p.InForce == nil {
+		return ""
+	}
+	return p.InForce.ID
+}
+
 // ArgoCD is how Argo CD sees a Canary that it applies. It shows a gate as Suspended only if the candidate is paused.
 type ArgoCD struct {
 	// ShowsGates is true if it would take the candidate's pause so.
@@ -67,6 +84,9 @@ type Source struct {
 	// Revision is the id of the stored revision that equals it, or empty if there is none.
 	Revision string
 	Images   []string
+	// Resembles lists those of status.earlierRevisions that have its template and ConfigMaps. ReturnsTo lists those of
+	// them for which each of its Secrets has that revision's data, or production's.
+	Resembles, ReturnsTo []string
 	// Unobserved is true while the controller that names the target's revisions has yet to act on its last change.
 	Unobserved bool
 	// Unstorable is true when a problem keeps it from being stored as a revision.

@@ -20,7 +20,7 @@ type Step struct {
 	Gate v1beta1.HookType
 }
 
-// Plan returns the steps of a run of c, in order.
+// Plan returns the steps of a run of c in order, and then its watch. c is to be [v1beta1.Canary.Planned].
 func Plan(c *v1beta1.Canary, router Features) (steps []Step) {
 	warmup := c.Spec.Analysis.Warmup.Or(0)
 	for _, planned := range plan(c, router) {
@@ -37,6 +37,10 @@ func Plan(c *v1beta1.Canary, router Features) (steps []Step) {
 		}
 		steps = append(steps, step)
 	}
+	if c.Watch() > 0 && !c.Spec.SkipAnalysis {
+		steps = append(steps,
+			Step{Step: v1beta1.Step{Name: v1beta1.StepWatch}, Title: "Watch the primary", Duration: c.Watch()})
+	}
 	return steps
 }
 
@@ -49,7 +53,9 @@ func PlanOf(c *v1beta1.Canary, router Features) []Step {
 }
 
 // Past reports whether a run is beyond a step.
-func Past(run *v1beta1.Run, step v1beta1.Step) bool { return compareSteps(run.Step, step) > 0 }
+func Past(run *v1beta1.Run, step v1beta1.Step) bool {
+	return step.Name != v1beta1.StepWatch && compareSteps(run.Step, step) > 0
+}
 
 // KnownStep reports whether this version of Haldane has steps of that name.
 func KnownStep(name v1beta1.StepName) bool { return stepOrder(name) >= 0 }

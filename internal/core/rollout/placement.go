@@ -64,7 +64,10 @@ type traits struct {
 	stepsBack bool
 	// reusesPodNames is true if new pods have the old ones' names, and so their series.
 	reusesPodNames bool
-	words          *words
+	// podsApart is true if the candidate's size does not follow from its weight, and podsAreTraffic if it can have
+	// no pod without one.
+	podsApart, podsAreTraffic bool
+	words                     *words
 }
 
 // words are the parts of messages that say what happens to the pods.
@@ -78,10 +81,12 @@ func placementOf(c *v1beta1.Canary, obs *Observation) (placement, traits) {
 	t := traits{random: true, stepsBack: true, words: &cloneWords}
 	switch {
 	case obs.InPlace != nil:
-		return inPlace{}, traits{reusesPodNames: true, words: &inPlaceWords}
+		return inPlace{}, traits{reusesPodNames: true, podsAreTraffic: true, words: &inPlaceWords}
 	case obs.ReplicaSplit == nil:
+		t.podsApart = true
 		return byRoute{}, t
 	}
+	t.podsAreTraffic = obs.ReplicaSplit.Pulls
 	if t.sharedService, t.pullsWork = true, obs.ReplicaSplit.Pulls; c.DeletionTimestamp != nil {
 		return byRoute{}, t // a hand-back scales the target for all of the work
 	}

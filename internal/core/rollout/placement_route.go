@@ -33,7 +33,12 @@ func (byRoute) initialize(d *decision) bool {
 	return false
 }
 
-func (byRoute) review(d *decision)       { d.status.Capacity = d.followScalers() }
+func (byRoute) review(d *decision) {
+	if d.status.Capacity = d.followScalers(); d.status.Capacity != nil && d.sizedByEntry() {
+		d.status.Capacity.Canary = d.podsFor(d.trafficEntry())
+	}
+}
+
 func (byRoute) scale(d *decision)        { d.status.Pool = nil }
 func (byRoute) scaleSuspended(*decision) {}
 func (byRoute) handBack(d *decision)     { d.handBack() }
@@ -121,6 +126,7 @@ func (byRoute) candidateFloor(s state) int32 {
 func (byRoute) requiredPods(s state, size int32) int32 {
 	run, capacity := s.status.Run, s.status.Capacity
 	if !s.obs.Candidate.NoRoom || run == nil || capacity == nil || run.Weight == 0 || s.sticky() ||
+		entryAt(s.canary, run.Step.Index).Pods > 0 ||
 		!before(run.Step, v1beta1.StepCover) {
 		return size
 	}
@@ -140,6 +146,8 @@ func (byRoute) describeRound(s state) string {
 	switch run := s.status.Run; {
 	case run.Step.Iteration > 0:
 		return fmt.Sprintf("analysing, iteration %d of %d", run.Step.Iteration, iterations(s.canary))
+	case len(s.trafficEntry().Match) > 0:
+		return "analysing on " + describeEntry(s.trafficEntry())
 	case run.Mirror:
 		return "analysing on mirrored traffic"
 	default:

@@ -30,6 +30,10 @@ type stepKind struct {
 	// gate is set for a step that waits for approval, and hook for one that calls another type of webhook.
 	gate *gate
 	hook v1beta1.HookType
+	// entryHook is the type of those of its entry's own hooks that apply at a step. Its metrics go with rollout.
+	entryHook v1beta1.HookType
+	// manual is true for a step that waits for nothing but a person.
+	manual bool
 	// addsTraffic, if set, reports whether a step has yet to give the candidate its traffic. A pause stops it there.
 	addsTraffic func(run *v1beta1.Run) bool
 	// routes is true if a step waits for pods in order to send them traffic, and analyses if it is a round of checks.
@@ -43,8 +47,8 @@ var stepKinds []*stepKind
 
 func init() {
 	stepKinds = []*stepKind{
-		&clearStep, &confirmRolloutStep, &startStep, &preRolloutStep,
-		&confirmIncreaseStep, &mirrorStep, &shiftStep, &analyseStep, // these repeat
+		&clearStep, &confirmRolloutStep, &preStartStep, &startStep, &preRolloutStep,
+		&confirmIncreaseStep, &preStepStep, &mirrorStep, &shiftStep, &analyseStep, &confirmStepStep, // these repeat
 		&confirmTopWeightStep, &confirmSwitchStep, &switchStep, &verifyStep, &proveStep,
 		&confirmPromotionStep, &coverStep, &promoteStep, &returnStep, &drainStep,
 	}
@@ -80,7 +84,7 @@ func titled(title string) func(*v1beta1.Canary, v1beta1.Step) string {
 // StrategyOf returns the strategy of c under a router with the given features.
 func StrategyOf(c *v1beta1.Canary, router Features) v1beta1.Strategy {
 	switch analysis := c.Spec.Analysis; {
-	case router.Splits && analysis.Iterations == 0:
+	case hasSteps(c), router.Splits && analysis.Iterations == 0:
 		return v1beta1.StrategyWeighted
 	case router.Matches && len(analysis.Match) > 0:
 		return v1beta1.StrategyAB
@@ -134,8 +138,11 @@ func planRounds(p *planner, name v1beta1.StepName) {
 			p.steps = append(p.steps, v1beta1.Step{Name: name, Weight: weight, Iteration: i + 1})
 		}
 	}
-	switch p.strategy {
-	case v1beta1.StrategyWeighted:
+	switch {
+	case p.strategy == "":
+	case hasSteps(p.canary):
+		planEntries(p)
+	case p.strategy == v1beta1.StrategyWeighted:
 		for i, weight := range weights(p.canary) {
 			if i == 0 && mirror { // the first gate lets in the copies, and their round lets in the first weight
 				p.add(v1beta1.StepConfirmIncrease, 0)
@@ -147,10 +154,10 @@ func planRounds(p *planner, name v1beta1.StepName) {
 			p.add(v1beta1.StepShift, weight)
 			p.add(name, weight)
 		}
-	case v1beta1.StrategyAB: // the candidate gets all of the requests that match
+	case p.strategy == v1beta1.StrategyAB: // the candidate gets all of the requests that match
 		p.add(v1beta1.StepShift, 100)
 		iterate(100)
-	case v1beta1.StrategyBlueGreen:
+	default:
 		p.addIf(mirror, v1beta1.StepMirror, 0)
 		iterate(0)
 	}
@@ -192,6 +199,11 @@ func Started(run *v1beta1.Run) bool {
 	return run != nil && !before(run.Step, v1beta1.StepStart) && !direct(run)
 }
 
+// admitted reports whether a run has passed all that holds its start.
+func admitted(run *v1beta1.Run) bool {
+	return run != nil && !before(run.Step, v1beta1.StepPreStart) && !direct(run)
+}
+
 // Starting reports whether a run has yet to get the first pods of the canary.
 func Starting(run *v1beta1.Run) bool { return run != nil && before(run.Step, v1beta1.StepPreRollout) }
 
@@ -205,7 +217,8 @@ func compareSteps(a, b v1beta1.Step) int {
 		return between(s, v1beta1.StepConfirmIncrease, v1beta1.StepConfirmTopWeight)
 	}
 	if repeats(a) && repeats(b) {
-		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Iteration, b.Iteration), byName)
+		return cmp.Or(cmp.Compare(a.Index, b.Index), cmp.Compare(a.Weight, b.Weight),
+			cmp.Compare(a.Iteration, b.Iteration), byName)
 	}
 	return cmp.Or(byName, cmp.Compare(b.Weight, a.Weight)) // Return steps fall
 }
@@ -213,7 +226,7 @@ func compareSteps(a, b v1beta1.Step) int {
 // following returns the first step of plan that comes after s. Since s need not be in the
 // plan, an edit to the spec takes effect at the next step, and never sends a run back.
 func following(plan []v1beta1.Step, s v1beta1.Step) (v1beta1.Step, bool) {
-	analysed := v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: s.Weight}
+	analysed := v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: s.Weight, Index: s.Index}
 	if s.Name == v1beta1.StepShift && slices.Contains(plan, v1beta1.Step{Name: v1beta1.StepConfirmTopWeight}) {
 		return analysed, true // a weight that was routed is judged, even if it has left the plan
 	}

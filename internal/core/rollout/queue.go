@@ -15,7 +15,7 @@ const scaleFromZeroTime = time.Minute
 
 // Running reports whether a status has canary pods to answer for, and so counts towards the limit.
 func Running(c *v1beta1.Canary, s *v1beta1.CanaryStatus) bool {
-	return c.DeletionTimestamp == nil && (s.HoldsSlot || Started(s.Run))
+	return c.DeletionTimestamp == nil && (s.HoldsSlot || admitted(s.Run))
 }
 
 // Queued reports whether a status has a run that lacks only a slot.
@@ -87,7 +87,7 @@ func (d draft) syncSlot(frozen bool) {
 	switch {
 	case !d.obs.Start.Limited || d.deleted():
 		status.HoldsSlot = false
-	case Started(status.Run):
+	case admitted(status.Run):
 		status.HoldsSlot = true
 	case !status.HoldsSlot, !frozen && status.Drain != nil:
 	case candidate.Podless || candidate.Missing || candidate.Desired+candidate.Pods == 0:

@@ -22,7 +22,7 @@ const (
 // startRunIfChanged starts a run if the source is new and nothing stands in its way.
 func (d *decision) startRunIfChanged() {
 	status, source := d.status, d.obs.Source
-	switch p := d.problem(v1beta1.EffectNoNewRun); {
+	switch p := d.newRunProblem(); {
 	case d.sourceUnchanged():
 		d.recordSource()
 		d.reportLastRun()
@@ -74,6 +74,11 @@ func (d *decision) startRun() {
 	// A credential expires whatever the calendar says.
 	if d.obs.Config.Change.ofSecrets() && d.obs.Config.SecretsOnly {
 		run.Steering.Approved = []v1beta1.Hold{v1beta1.HoldFreeze, v1beta1.HoldWindow}
+	}
+	if d.inRollbackWindow() {
+		run.Steering = v1beta1.Steering{Override: v1beta1.ByRollbackWindow}
+		d.out.event("Revision %s of %s is in the rollback window, and goes to production with no analysis",
+			run.Revision, d.targetName())
 	}
 	d.recordSource()
 	warnOfIgnoredReplicas(d.state, d.out)
@@ -180,10 +185,12 @@ var overrideReasons = map[v1beta1.CommandVerb]string{
 	v1beta1.VerbPromoteFull:   "promoted in full by ",
 	v1beta1.VerbPromoteConfig: "given the current config by ",
 	v1beta1.VerbUndo:          "brought back by an undo from ",
+	v1beta1.ByRollbackWindow:  "brought back within the rollback window",
 }
 
 func (d *decision) recordPromotion() {
-	status, run := d.status, d.status.Run
+	status, run, watch := d.status, d.status.Run, d.watchAfterPromotion()
+	status.EarlierRevisions = d.earlierAtPromotion()
 	if !d.obs.Config.SecretsOnly { // an undo takes back the last change to the template or ConfigMaps
 		status.PreviousRevision = status.PromotedRevision
 	}
@@ -207,13 +214,21 @@ func (d *decision) recordPromotion() {
 		d.finishRun(v1beta1.OutcomePromoted, reason+d.describeMissingProof(),
 			"Canary analysis completed successfully, promotion finished.")
 	}
+	if watch != nil {
+		d.startWatch(watch)
+	}
+	d.reportWatch()
 }
 
 // finishRun ends the run with a verdict, which gets one alert and the post-rollout hooks.
 func (d *decision) finishRun(outcome v1beta1.Outcome, reason, headline string) {
 	status, severity := d.status, v1beta1.SeverityInfo
+	if !wasPromoted(v1beta1.RunRecord{Outcome: outcome}) {
+		status.EarlierRevisions = d.earlierAtFailure()
+	}
 	d.recordRun(outcome, reason)
 	ended := *d.out.ended
+	d.concludeWatch(ended)
 	if status.Phase, status.Revision, status.Message = describeRun(ended); status.Phase == v1beta1.PhaseFailed {
 		severity = v1beta1.SeverityError
 	}

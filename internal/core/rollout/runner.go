@@ -13,6 +13,8 @@ import (
 type runner struct {
 	draft
 	run *v1beta1.Run
+	// base is the Canary as it applies to the run. The state's is as it applies at the step.
+	base *v1beta1.Canary
 	// ending, once set, stops all further work on the run.
 	ending *ending
 	// waiting is true if the current step waits for pods or a route, under the progress deadline.
@@ -24,10 +26,11 @@ type runner struct {
 // advance takes the run through as many steps as are done, and returns how it ends if it does.
 func advance(d draft) *ending {
 	r := &runner{draft: d, run: d.status.Run, unstoredSince: d.obs.UnstoredSince}
-	r.canary = overridden(r.canary, r.run)
-	steps := plan(r.canary, r.obs.Route.Features)
+	r.base = overridden(r.canary, r.run)
+	r.canary = AtStep(r.base, r.run.Step)
+	steps := plan(r.base, r.obs.Route.Features)
 	r.followWeights(steps)
-	r.run.Mirror = r.run.Mirror && mirrors(r.canary, r.obs.Route.Features)
+	r.run.Mirror = r.run.Mirror && (r.run.TrafficStep > 0 || mirrors(r.canary, r.obs.Route.Features))
 
 	// What is asked beside the steps comes first, since a step must not go on past a failure.
 	r.ending = r.unstoredRollback()
@@ -65,7 +68,8 @@ func advance(d draft) *ending {
 // yet is replaced by the one that now comes next, and one above the maximum is lowered.
 func (r *runner) followWeights(steps []v1beta1.Step) {
 	run, top := r.run, r.canary.MaxWeight()
-	if run.Strategy != v1beta1.StrategyWeighted || r.canary.Spec.SkipAnalysis || !before(run.Step, v1beta1.StepCover) {
+	if run.Strategy != v1beta1.StrategyWeighted || r.canary.Spec.SkipAnalysis || hasSteps(r.canary) ||
+		!before(run.Step, v1beta1.StepCover) {
 		return
 	}
 	if run.Step.Weight > run.Weight {
@@ -98,11 +102,12 @@ func (r *runner) finishStep() (done bool) {
 func (r *runner) enter(step v1beta1.Step) {
 	run, previous := r.run, r.run.Step
 	run.Step, run.StepSince, run.HoldAlerted, run.PendingSince = step, r.after(0), false, nil
-	run.DueAt, run.Gate, run.GateHook, run.GateSince = nil, "", 0, nil
+	run.DueAt, run.StepEndsAt, run.Gate, run.GateHook, run.GateSince = nil, nil, "", 0, nil
+	r.canary = AtStep(r.base, step)
 	run.Steering.Skip, run.Steering.Recheck = false, false
 	run.Replies = slices.DeleteFunc(run.Replies, endsWithStep)
 	run.Attempt++
-	if between(step, v1beta1.StepStart, v1beta1.StepPromote) {
+	if between(step, v1beta1.StepPreStart, v1beta1.StepPromote) {
 		r.setPhase(v1beta1.PhaseProgressing)
 	}
 	if enter := kindOf(step).enter; enter != nil {
@@ -204,6 +209,7 @@ func (r *runner) call(task Task) (Result, bool) {
 func (s state) stepTask(task Task) Task {
 	run := s.status.Run
 	task.ID = TaskID(fmt.Sprintf("run-%d/%d/%s/spec-%d", run.ID, run.Attempt, task.Hook, s.canary.Generation))
+	task.Step = run.Step
 	task.Revision, task.Images, task.Phase = run.Revision, run.Images, cmp.Or(task.Phase, v1beta1.PhaseProgressing)
 	return task
 }

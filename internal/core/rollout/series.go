@@ -30,7 +30,7 @@ func (s state) looksForSeries() bool {
 }
 
 func (s state) seriesTask(question SeriesQuery) Task {
-	return Task{ID: TaskID(fmt.Sprintf("series/%d/spec-%d", question, s.canary.Generation)), Series: question}
+	return Task{ID: TaskID(fmt.Sprintf("series/%d/spec-%s", question, s.specVersion())), Series: question}
 }
 
 func isSeriesMissing(p v1beta1.Problem) bool { return p.Reason == seriesMissing }
@@ -47,7 +47,8 @@ func (s state) seriesProblems() []v1beta1.Problem {
 		return []v1beta1.Problem{{Reason: seriesMissing, Message: missing, Effect: v1beta1.EffectNone}}
 	}
 	i := slices.IndexFunc(s.status.Problems, isSeriesMissing)
-	if i < 0 || s.status.ObservedGeneration != s.canary.Generation {
+	stored := ObservedPlan{InForce: s.canary.Status.Plan}
+	if i < 0 || s.status.ObservedGeneration != s.canary.Generation || stored.ID() != s.obs.Plan.ID() {
 		return nil
 	}
 	return s.status.Problems[i : i+1]

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -21,7 +22,7 @@ type state struct {
 }
 
 func newState(c *v1beta1.Canary, obs *Observation, now time.Time) state {
-	s := state{canary: c, status: c.Status.DeepCopy(), obs: obs, now: now}
+	s := state{canary: c.WithPlan(obs.Plan.InForce), status: c.Status.DeepCopy(), obs: obs, now: now}
 	s.placement, s.traits = placementOf(c, obs)
 	return s
 }
@@ -63,6 +64,14 @@ func (s state) lastRun() v1beta1.RunRecord {
 		return s.status.History[n-1]
 	}
 	return v1beta1.RunRecord{}
+}
+
+// specVersion changes with the spec, and with the policy that completes it.
+func (s state) specVersion() string {
+	if plan := s.obs.Plan.InForce; plan != nil {
+		return fmt.Sprintf("%d-%s", s.canary.Generation, plan.ID)
+	}
+	return fmt.Sprint(s.canary.Generation)
 }
 
 func (s state) canaryName() string { return s.canary.Name + "." + s.canary.Namespace }

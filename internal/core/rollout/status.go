@@ -43,7 +43,8 @@ func (d *decision) setFlaggerFields() {
 	if s.LastPromotedSpec == "" || stored.PromotedRevision != "" && stored.PromotedRevision != s.PromotedRevision {
 		s.LastPromotedSpec = s.PromotedRevision
 	}
-	if s.CanaryWeight = s.RoutedWeight; s.Run != nil && s.Run.Strategy != v1beta1.StrategyWeighted {
+	s.CanaryWeight = s.RoutedWeight
+	if s.Run != nil && s.Run.Strategy != v1beta1.StrategyWeighted || len(s.RoutedMatch) > 0 && !s.Covering {
 		s.CanaryWeight = 0
 	}
 }

@@ -17,9 +17,11 @@ var verifyStep = analysisStep(v1beta1.StepVerify, planAfterSwitch)
 func analysisStep(name v1beta1.StepName, plan func(*planner, v1beta1.StepName)) stepKind {
 	return stepKind{
 		name: name, plan: plan, analyses: true, enter: (*runner).scheduleRound,
-		duration: func(c *v1beta1.Canary, _ v1beta1.Step) time.Duration { return c.Interval() },
-		title: func(_ *v1beta1.Canary, step v1beta1.Step) string {
+		entryHook: v1beta1.RolloutHook, duration: entryDuration,
+		title: func(c *v1beta1.Canary, step v1beta1.Step) string {
 			switch {
+			case step.Index > 0:
+				return fmt.Sprintf("Step %d: %s", step.Index, describeEntry(entryAt(c, step.Index)))
 			case step.Iteration > 0:
 				return fmt.Sprintf("Analyse, round %d", step.Iteration)
 			case step.Weight == 0:
@@ -29,7 +31,7 @@ func analysisStep(name v1beta1.StepName, plan func(*planner, v1beta1.StepName)) 
 			}
 		},
 		run: func(r *runner) bool {
-			passed := r.analyse()
+			passed := r.awaitDuration(r.analyse())
 			jobs := r.runJobs(v1beta1.RolloutHook, r.receivesTraffic())
 			if jobs.waitingFor != "" {
 				r.explain(r.describeAnalysis() + "; " + jobs.waitingFor)
@@ -42,6 +44,9 @@ func analysisStep(name v1beta1.StepName, plan func(*planner, v1beta1.StepName)) 
 func (r *runner) scheduleRound(previous v1beta1.Step) {
 	warmup := r.warmupAfter(previous)
 	r.run.DueAt = r.after(r.canary.Interval() + warmup)
+	if r.run.Step.Index > 0 {
+		r.startDuration(warmup)
+	}
 	if r.traits.reusesPodNames && previous.Name == v1beta1.StepShift {
 		r.run.JudgedSince = r.after(warmup)
 	}
@@ -54,7 +59,9 @@ func (r *runner) scheduleRound(previous v1beta1.Step) {
 // warmupAfter is the extra wait of the step that follows previous. Only a run's first round has one.
 func (s state) warmupAfter(previous v1beta1.Step) time.Duration {
 	first := previous.Name == v1beta1.StepPreRollout || previous.Name == v1beta1.StepMirror
-	if previous.Name == v1beta1.StepShift {
+	if previous.Index > 0 {
+		first = previous.Name == v1beta1.StepShift && previous.Index == firstTrafficEntry(s.canary)
+	} else if previous.Name == v1beta1.StepShift {
 		first = s.status.Run.Strategy == v1beta1.StrategyAB ||
 			previous.Weight <= weights(s.canary)[0] && !mirrors(s.canary, s.obs.Route.Features)
 	}
@@ -151,7 +158,7 @@ func (r *runner) countOutage() {
 	if run.DueAt == nil {
 		return
 	}
-	run.DueAt, run.Outages = nil, run.Outages+1
+	run.DueAt, run.StepEndsAt, run.Outages = nil, nil, run.Outages+1
 	if run.Outages >= maxOutages {
 		r.fail(fmt.Sprintf("lost all of its pods %d times", run.Outages), r.obs.Candidate.Name+" does not stay ready")
 	}
@@ -171,7 +178,8 @@ func (r *runner) countFailure(messages ...string) {
 // receivesTraffic reports whether the candidate is getting the traffic that it is to be analysed on.
 func (s state) receivesTraffic() bool {
 	status, run := s.status, s.status.Run
-	return s.obs.Candidate.Available > 0 && status.RoutedWeight >= allowedWeight(run) && status.Mirroring == run.Mirror
+	return s.obs.Candidate.Available > 0 && status.RoutedWeight >= allowedWeight(run) &&
+		status.Mirroring == run.Mirror && (status.Covering || sameMatch(status.RoutedMatch, s.trafficEntry().Match))
 }
 
 // inRounds reports whether rounds of checks have begun in this run, and are not over.
@@ -193,7 +201,11 @@ func (s state) canStillFail() bool {
 }
 
 func (s state) describeAnalysis() string {
-	text := s.placement.describeRound(s) + s.describeFailedChecks()
+	text := s.placement.describeRound(s)
+	if index := s.status.Run.TrafficStep; index > 0 {
+		text += fmt.Sprintf(", step %d of %d", index, len(s.canary.Spec.Analysis.Steps))
+	}
+	text += s.describeFailedChecks()
 	if message := s.firstUnpassedCheck(); message != "" {
 		text += "; " + message
 	}

@@ -32,7 +32,9 @@ var coverStep = stepKind{
 		if !r.obs.Stable.Recreates || !r.canCover() {
 			return true
 		}
-		if !r.shift(100, routingAll) {
+		r.reserveShare(100) // a step's match may have that weight already, on few pods
+		matching := len(r.status.RoutedMatch) > 0 && !r.status.Covering
+		if matching && !r.awaitCandidate() || !r.shift(100, routingAll) {
 			r.run.DueAt = nil
 			return false
 		}
@@ -57,6 +59,9 @@ var returnStep = stepKind{
 	plan: func(p *planner, name v1beta1.StepName) {
 		if by := p.canary.Spec.Analysis.StepWeightPromotion; by > 0 {
 			top := slices.MaxFunc(p.steps, func(a, b v1beta1.Step) int { return cmp.Compare(a.Weight, b.Weight) })
+			if hasSteps(p.canary) && p.strategy != "" { // its weights may have fallen
+				top.Weight = entryAt(p.canary, int32(len(p.canary.Spec.Analysis.Steps))).weight //nolint:gosec // 50
+			}
 			for weight := top.Weight - by; weight > 0; weight -= by {
 				p.add(name, weight)
 			}

@@ -124,7 +124,7 @@ func (r *runner) finishEarly(steps []v1beta1.Step) v1beta1.Step {
 	run, past := r.run, v1beta1.Step{Name: v1beta1.StepAnalyse, Weight: math.MaxInt32}
 	mirrorRound := run.Strategy == v1beta1.StrategyWeighted && run.Weight == 0 // no user has had its replies yet
 	if !r.canary.Spec.Analysis.FinishEarly || run.Step.Name != v1beta1.StepAnalyse || mirrorRound ||
-		!r.canStillFail() || len(compare.Binding(r.canary)) == 0 || len(r.unproven()) > 0 {
+		run.Step.Index > 0 || !r.canStillFail() || len(compare.Binding(r.canary)) == 0 || len(r.unproven()) > 0 {
 		return run.Step
 	}
 	usual, _ := following(steps, run.Step)

@@ -56,7 +56,7 @@ func (s Side) restartedFor(cause string) bool { return cause == "" || s.Restarte
 func (r *runner) awaitOldPods() bool {
 	c, candidate := r.canary, r.obs.Candidate
 	if candidate.Leaving == 0 || c.Spec.SkipAnalysis ||
-		!hasPreRolloutHooks(c) && len(c.JobHooks(v1beta1.RolloutHook)) == 0 {
+		!hasPreRolloutHooks(c) && len(c.JobHooks(v1beta1.RolloutHook))+len(entryAt(c, 1).Webhooks) == 0 {
 		return true
 	}
 	r.status.Message = "waiting for the old pods of " + candidate.Name +
@@ -79,14 +79,16 @@ var preRolloutStep = stepKind{
 		return "Run the pre-rollout hooks"
 	},
 	enter: func(r *runner, _ v1beta1.Step) { r.out.event("Starting canary analysis for %s", r.targetName()) },
-	run: func(r *runner) bool {
-		ready := r.awaitCandidate()
-		jobs := r.runJobs(v1beta1.PreRolloutHook, ready)
-		if ready && jobs.waitingFor != "" {
-			r.status.Message = jobs.waitingFor
-		}
-		return ready && jobs.passed && r.callPreRolloutHooks()
-	},
+	run:   (*runner).runPreRolloutHooks,
+}
+
+func (r *runner) runPreRolloutHooks() bool {
+	ready := r.awaitCandidate()
+	jobs := r.runJobs(v1beta1.PreRolloutHook, ready)
+	if ready && jobs.waitingFor != "" {
+		r.status.Message = jobs.waitingFor
+	}
+	return ready && jobs.passed && r.callPreRolloutHooks()
 }
 
 // callPreRolloutHooks reports whether they have passed. A failure counts, and is retried.

@@ -7,7 +7,9 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-var confirmIncreaseStep = stepKind{name: v1beta1.StepConfirmIncrease, gate: &trafficGate, run: (*runner).awaitGate}
+var confirmIncreaseStep = stepKind{
+	name: v1beta1.StepConfirmIncrease, gate: &trafficGate, entryHook: trafficGate.hook, run: (*runner).awaitGate,
+}
 
 var confirmTopWeightStep = stepKind{
 	name: v1beta1.StepConfirmTopWeight, gate: &trafficGate, run: (*runner).awaitGate,
@@ -40,8 +42,11 @@ var mirrorStep = stepKind{
 func (s state) mirrorWeight() int32 { return cmp.Or(s.canary.Spec.Analysis.MirrorWeight, 100) }
 
 var shiftStep = stepKind{
-	name: v1beta1.StepShift, routes: true, required: true, addsTraffic: belowStepWeight,
+	name: v1beta1.StepShift, routes: true, required: true, addsTraffic: lacksStepTraffic,
 	run: func(r *runner) bool {
+		if r.run.Step.Index > 0 {
+			return r.shiftToEntry()
+		}
 		var event string
 		if r.run.Strategy == v1beta1.StrategyWeighted {
 			event = fmt.Sprintf("Advance %s canary weight %d", r.canaryName(), r.run.Step.Weight)
@@ -52,7 +57,7 @@ var shiftStep = stepKind{
 
 // switchStep gives the candidate of a blue/green run all of the traffic.
 var switchStep = stepKind{
-	name: v1beta1.StepSwitch, routes: true, required: true, addsTraffic: belowStepWeight,
+	name: v1beta1.StepSwitch, routes: true, required: true, addsTraffic: lacksStepTraffic,
 	plan:  planAfterSwitch,
 	enter: func(r *runner, _ v1beta1.Step) { r.status.Iterations++ },
 	run: func(r *runner) bool {
@@ -67,7 +72,10 @@ const routingAll = "Routing all traffic to canary"
 
 func planAfterSwitch(p *planner, name v1beta1.StepName) { p.addIf(p.switches(), name, 100) }
 
-func belowStepWeight(run *v1beta1.Run) bool { return run.Weight < run.Step.Weight }
+// lacksStepTraffic is true until the run has been given the traffic of its step.
+func lacksStepTraffic(run *v1beta1.Run) bool {
+	return run.Weight < run.Step.Weight || run.TrafficStep < run.Step.Index
+}
 
 // shift scales the candidate for a weight, routes it with an Event if one is given, and waits for the gateway.
 func (r *runner) shift(weight int32, event string) bool {

@@ -120,6 +120,7 @@ func (r *runner) resume(why string) {
 		return
 	}
 	run.StepBack, run.DueAt, run.Interim, run.PendingSince, run.Unrouted = nil, nil, nil, nil, false
+	run.StepEndsAt = nil
 	run.Attempt++
 	// A step that has no round of its own must not be left before there has been one at the full weight.
 	run.Steering.Recheck = !kindOf(run.Step).analyses && run.Step.Name != v1beta1.StepProve && r.underAnalysis()

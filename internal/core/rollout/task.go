@@ -19,6 +19,10 @@ type Task struct {
 	ID TaskID
 	// Hook is the type of webhooks to call, in list order, or Alerts, or Metrics.
 	Hook v1beta1.HookType
+	// Step is the one whose hooks and metrics apply, by [AtStep]. It is zero for the analysis's own alone.
+	Step v1beta1.Step
+	// Watch marks the metrics of a watch, which are the primary's.
+	Watch bool
 	// Measure asks for the metrics.
 	Measure bool
 	// Interim marks the metrics of a round that can fail the run, and cannot pass a step.
@@ -27,6 +31,8 @@ type Task struct {
 	Exposure compare.Exposure
 	// MayLackData is true if no data is no failure now, whatever onNoData says.
 	MayLackData bool
+	// MayLackEvidence is true if too few requests and no data do not hold the step either.
+	MayLackEvidence bool
 	// Idle is true while the candidate is kept from its traffic. Only a provider's error then has any effect.
 	Idle bool
 	// Phase, Revision and Images go in the hooks' payload.

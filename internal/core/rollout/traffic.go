@@ -22,6 +22,9 @@ func (d draft) clearTraffic() {
 func (d draft) syncRoute() {
 	status, run := d.status, d.status.Run
 	d.out.requeueAt(d.stableRoutableAt())
+	if !Exposed(*status) && d.routeWritten() {
+		status.RoutedMatch = d.trafficEntry().Match
+	}
 	switch wanted := d.wantedWeight(); {
 	case wanted > status.RoutedWeight:
 		d.reserveShare(wanted)
@@ -36,13 +39,24 @@ func (d draft) syncRoute() {
 	case wanted < status.RoutedWeight && d.stableCanTakeTraffic():
 		d.setWeight(wanted)
 	}
-	switch wanted := run != nil && run.Mirror && d.obs.Candidate.serves(); {
+	switch wanted := run != nil && run.Mirror && d.obs.Candidate.serves() && d.matchInPlace(); {
 	case !wanted:
 		status.Mirroring = false
 	case !status.Mirroring && d.candidateReady() && prepareCandidate(d.state, d.out) == "":
 		status.Mirroring, status.Drain = true, &v1beta1.Drain{}
 	}
-	status.Covering = d.covering()
+	if status.Covering = d.covering(); status.Covering && len(status.RoutedMatch) > 0 {
+		d.reserveShare(100)
+	}
+}
+
+// matchInPlace reports whether the route is limited as the run's step wants. A router may keep the match and the
+// weights in two objects, and a proxy that had one change without the other could send everyone to the candidate. So
+// the match changes only while there is no traffic, and none comes until that change is in place.
+func (s state) matchInPlace() bool {
+	status := s.status
+	return sameMatch(status.RoutedMatch, s.trafficEntry().Match) &&
+		(status.Run.TrafficStep == 0 || Exposed(*status) || s.routeWritten() && s.obs.Route.Pending == "")
 }
 
 func (s state) wantedWeight() int32 {
@@ -51,9 +65,9 @@ func (s state) wantedWeight() int32 {
 		return 0
 	case s.stableLostInSplit(), s.recreatingAfterAbort(), run != nil && s.promotionEmptiedStable():
 		return 100
-	case run != nil:
+	case run != nil && s.matchInPlace():
 		return allowedWeight(run)
-	case s.onlyCandidateCanServe():
+	case run == nil && s.onlyCandidateCanServe():
 		return 100
 	default:
 		return 0
@@ -144,17 +158,13 @@ func (s state) stableCanTakeTraffic() bool {
 func (s state) routeWritten() bool {
 	is, stored := s.status, &s.canary.Status
 	return s.obs.Route.Written && is.RoutedWeight == stored.RoutedWeight && is.Mirroring == stored.Mirroring &&
-		is.Covering == stored.Covering && is.HandingBack == stored.HandingBack
+		is.Covering == stored.Covering && is.HandingBack == stored.HandingBack &&
+		sameMatch(is.RoutedMatch, stored.RoutedMatch)
 }
 
-// withRoute puts the routed state in an intent.
-func (s state) withRoute(intent Intent) Intent {
-	intent.Routed, intent.Covering = true, s.status.Covering
-	intent.Weight, intent.Mirror, intent.Cookies = RouteOf(*s.status)
+// WithRoute completes an intent with the route that a status authorises.
+func WithRoute(intent Intent, s *v1beta1.CanaryStatus) Intent {
+	intent.Routed, intent.Weight, intent.Mirror, intent.Covering = true, s.RoutedWeight, s.Mirroring, s.Covering
+	intent.Match, intent.Cookies = s.RoutedMatch, cookiesOf(s)
 	return intent
-}
-
-// RouteOf returns the route that a status authorises.
-func RouteOf(s v1beta1.CanaryStatus) (weight int32, mirror bool, cookies Cookies) {
-	return s.RoutedWeight, s.Mirroring, cookiesOf(&s)
 }

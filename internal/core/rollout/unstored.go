@@ -39,6 +39,7 @@ func DecideUnstored(c *v1beta1.Canary, obs Observation, made Decision, since, no
 		return Unstored{}
 	}
 	s := newState(c, &obs, now)
+	c = s.canary
 	failed := made.Status.FailedChecks > stored.FailedChecks
 	patience := time.Duration(c.Threshold()-made.Status.FailedChecks) * c.Interval()
 	if s.pollsRollbackHooks() || len(stored.Comparisons) > 0 { // one answer of these ends a run

@@ -19,7 +19,7 @@ type Canary = kube.Cached[*v1beta1.Canary]
 // Canaries is the cache of Canaries, which can be listed by target.
 var Canaries = &kube.Type[*v1beta1.Canary]{
 	Resource: flaggerResource("canaries", "Canary"),
-	Digest:   decodeWhole[v1beta1.Canary],
+	Digest:   decodeCanary,
 	Keys:     func(c *Canary) []string { return []string{targetKey(c.View)} },
 	Stub:     stubCanary,
 }

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/analysis"
 	"github.com/haldane-cd/haldane/internal/core/problem"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/core/sharing"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/remote/provider"
@@ -24,17 +26,24 @@ import (
 // CompileChecks compiles the metrics of c, which is the Canary as its queries are to see it, and reports at rest those
 // that could never give a verdict. sides is nil unless queries tell the sides apart by the names of their pods.
 func (s *Snapshot) CompileChecks(c *v1beta1.Canary, sides *analysis.Sides) {
-	s.Checks = analysis.Compile(c, analysis.Env{
+	env := analysis.Env{
 		MetricsServer: s.MetricsServer, Provider: s.Provider, NoCrossNamespaceRefs: s.NoCrossNamespaceRefs,
 		Template: s.metricTemplate, Object: s.queriedObject, Sees: s.Reader.WatchesNamespace, Sharing: s.Sharing,
 		Router: registry.Measuring(s.Routers[0], s.Provider, c), Sides: sides,
-	})
-	s.Observation.NeedsSeries = analysis.NeedsSeries(s.Checks)
+	}
+	s.Checks = analysis.Compile(c, env)
+	for _, step := range c.Spec.Analysis.Steps {
+		own := *c
+		own.Spec.Analysis.Metrics = step.Metrics
+		s.StepChecks = append(s.StepChecks, analysis.Compile(&own, env))
+	}
+	s.compileWatch(c, env)
+	s.Observation.NeedsSeries = analysis.NeedsSeries(s.AllChecks())
 	invalid := problem.NoNewRun
 	if c.Spec.SkipAnalysis {
 		invalid = problem.Notice
 	}
-	for _, check := range s.Checks {
+	for _, check := range s.AllChecks() {
 		invalid := invalid
 		if check.DryRun() {
 			invalid = problem.Notice
@@ -47,11 +56,50 @@ func (s *Snapshot) CompileChecks(c *v1beta1.Canary, sides *analysis.Sides) {
 				"or remove the MetricTemplate's secretRef", check.Name, secret))
 		}
 	}
-	for _, hook := range c.Spec.Analysis.Webhooks {
+	for _, hook := range c.AllWebhooks() {
 		if ref := hook.HeadersSecretRef; ref != nil && s.lacksSecret(c.Namespace, ref.Name) {
 			s.Report(invalid("InvalidCheck", "webhook %s: Secret %s/%s not found: create it, "+
 				"or remove headersSecretRef", hook.Name, c.Namespace, ref.Name))
 		}
+	}
+}
+
+// compileWatch names, ahead of any promotion, what a watch will not do.
+func (s *Snapshot) compileWatch(c *v1beta1.Canary, env analysis.Env) {
+	if c.Watch() == 0 || c.Spec.SkipAnalysis {
+		return
+	}
+	s.WatchChecks = analysis.ForWatch(c, env)
+	for _, check := range s.WatchChecks {
+		if check.Unwatched != nil {
+			s.Report(problem.Notice("NotWatched", "metric %s is left out of the watch: %v", check.Name, check.Unwatched))
+		}
+	}
+	if env.Sides != nil {
+		s.Report(problem.Notice("NotWatched", "a promotion in place cannot be undone, so a watch that fails only "+
+			"sends an alert: put the earlier template back then"))
+	}
+}
+
+// AllChecks returns those of the analysis, and then those of each step.
+func (s *Snapshot) AllChecks() []analysis.Check {
+	if len(s.StepChecks) == 0 {
+		return s.Checks
+	}
+	return slices.Concat(s.Checks, slices.Concat(s.StepChecks...))
+}
+
+// ForTask returns the Canary as a task is to see it, and the checks that go with its metrics.
+func (s *Snapshot) ForTask(t rollout.Task) (*v1beta1.Canary, []analysis.Check) {
+	switch c := rollout.AtStep(s.Canary, t.Step); {
+	case t.Watch:
+		return c, s.WatchChecks
+	case t.Series != 0:
+		return c, s.AllChecks()
+	case len(c.Spec.Analysis.Metrics) > len(s.Checks) && int(t.Step.Index) <= len(s.StepChecks) && t.Step.Index > 0:
+		return c, slices.Concat(s.Checks, s.StepChecks[t.Step.Index-1])
+	default:
+		return c, s.Checks
 	}
 }
 

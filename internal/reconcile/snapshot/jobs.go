@@ -2,9 +2,13 @@ package snapshot
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
@@ -33,11 +37,22 @@ func (s *Snapshot) readJobs() {
 	}
 }
 
+// jobHooks returns the hooks that run Jobs. One that a step repeats is there once.
+func jobHooks(c *v1beta1.Canary) (hooks []v1beta1.CanaryWebhook) {
+	for i, hook := range c.AllWebhooks() {
+		same := func(h v1beta1.CanaryWebhook) bool { return reflect.DeepEqual(h, hook) }
+		own := len(c.Spec.Analysis.Webhooks)
+		if hook.Job != nil && (i < own || !slices.ContainsFunc(c.AllWebhooks()[own:i], same)) {
+			hooks = append(hooks, hook)
+		}
+	}
+	return hooks
+}
+
 // readJobHooks finds each hook's template, and reports at rest those that could make no Job.
 func (s *Snapshot) readJobHooks() {
 	c := s.Canary
-	hooks := slices.DeleteFunc(slices.Clone(c.Spec.Analysis.Webhooks),
-		func(h v1beta1.CanaryWebhook) bool { return h.Job == nil })
+	hooks := jobHooks(c)
 	if len(hooks) == 0 || s.Halted() || c.DeletionTimestamp != nil {
 		return
 	}
@@ -53,7 +68,7 @@ func (s *Snapshot) readJobHooks() {
 		obs.Hooks[hook.Name] = rollout.JobHook{Limit: hook.Timeout.Or(0), Obstacle: err.Error()}
 		delete(s.jobTemplates, hook.Name)
 		invalid := problem.NoNewRun
-		if c.Spec.SkipAnalysis && hook.Type != v1beta1.PostRolloutHook {
+		if c.Spec.SkipAnalysis && hook.Type != v1beta1.PostRolloutHook && hook.Type != v1beta1.PreStartHook {
 			invalid = problem.Notice
 		}
 		s.Report(invalid("InvalidCheck", "webhook %s: %v", hook.Name, err))
@@ -64,13 +79,16 @@ func (s *Snapshot) checkJobHook(hooks []v1beta1.CanaryWebhook, i int) error {
 	switch {
 	case i >= maxJobHooks:
 		return fmt.Errorf("at most %d hooks can run Jobs: remove it, or make it a container of another", maxJobHooks)
+	case hooks[i].Type == v1beta1.PreStartHook && s.target.Pods().StartByThemselves:
+		return fmt.Errorf("no Job can come before the pods of %s, which Haldane does not start: make it pre-rollout",
+			s.Observation.Target)
 	case len(hooks[i].Name) > 63:
 		return errors.New("the name of a hook that runs a Job has at most 63 characters: shorten it")
 	case slices.ContainsFunc(hooks[:i], func(h v1beta1.CanaryWebhook) bool { return h.Name == hooks[i].Name }):
 		return errors.New("another hook that runs a Job has this name: rename one")
 	}
 	v, name := s.Canary.Status.JobVetting, hooks[i].Name
-	if v != nil && v.Generation == s.Canary.Generation && v.Rejections[name] != "" {
+	if v != nil && s.SpecVersion() == (SpecVersion{v.Generation, v.Plan}) && v.Rejections[name] != "" {
 		return fmt.Errorf("the API server refuses its Job (%s): correct that", v.Rejections[name])
 	}
 	return nil
@@ -78,7 +96,7 @@ func (s *Snapshot) checkJobHook(hooks []v1beta1.CanaryWebhook, i int) error {
 
 func (s *Snapshot) jobTemplate(hook v1beta1.CanaryWebhook) (job.Template, error) {
 	switch {
-	case hook.Job.Spec != nil && s.JobHooks != job.All:
+	case (hook.Job.Spec != nil || hook.Job.FromRevision != nil) && s.JobHooks != job.All:
 		return job.Template{}, errors.New("the controller runs no Job that is written in a Canary: " +
 			"set its -job-hooks to all, or to cronjobs and use job.cronJobRef")
 	case !s.JobHooks.Any():
@@ -91,8 +109,30 @@ func (s *Snapshot) jobTemplate(hook v1beta1.CanaryWebhook) (job.Template, error)
 		return job.Inline(hook)
 	case hook.Job.CronJobRef != nil:
 		return s.cronJobTemplate(hook)
+	case hook.Job.FromRevision != nil:
+		return s.revisionJobTemplate(hook)
 	default:
-		return job.Template{}, errors.New("job is empty: set job.spec or job.cronJobRef")
+		return job.Template{}, errors.New("job is empty: set job.spec, job.cronJobRef or job.fromRevision")
+	}
+}
+
+// revisionJobTemplate needs the consent of the target's owner, as a CronJob's template does.
+func (s *Snapshot) revisionJobTemplate(hook v1beta1.CanaryWebhook) (job.Template, error) {
+	source, target := s.target.Pods().Source, s.Observation.Candidate.Name
+	template, err := job.FromRevision(hook)
+	switch name := hook.Job.FromRevision.Container; {
+	case err != nil:
+		return template, err
+	case source.Template == nil:
+		return template, fmt.Errorf("%s has no pod template for job.fromRevision: use job.cronJobRef", target)
+	case source.Labels[job.ConsentLabel] != "true":
+		return template, fmt.Errorf("job.fromRevision has the Secrets and the service account of %s: "+
+			"have its owner give it the label %s=true", target, job.ConsentLabel)
+	case s.matchesApp(template.PodLabels()):
+		return template, errors.New("job.fromRevision.labels are those that select the app's pods, " +
+			"and would get its requests: give it others")
+	default:
+		return template, job.CheckContainer(source.Containers, name)
 	}
 }
 
@@ -140,6 +180,25 @@ func (s *Snapshot) jobAddresses() job.Addresses {
 	return job.Addresses{Canary: address(service.CanarySuffix), Primary: address(workload.Suffix)}
 }
 
+// createJob reads the revision's pod template, if the Job needs that, only when it is written.
+func (s *Snapshot) createJob(c *v1beta1.Canary, template job.Template, r v1beta1.JobRecord) kube.Change {
+	env := job.Env(c, r, s.jobAddresses())
+	change := kube.Create(job.Jobs.Resource, nil, template.Job(c, r, env))
+	if template.NeedsPod() {
+		load := s.target.Pods().Source.Template(r.Revision)
+		change.Expand = func(ctx context.Context, u *unstructured.Unstructured) error {
+			pod, err := load(ctx)
+			if err != nil {
+				return err
+			}
+			whole, err := template.WithPod(pod)
+			u.Object["spec"] = whole.Job(c, r, env).Object["spec"]
+			return err
+		}
+	}
+	return change
+}
+
 // RenderJobs wants the Jobs to be as the status records them. It follows Render, so that no Job delays a rollback.
 func (s *Snapshot) RenderJobs(d rollout.Decision) (changes []kube.Change) {
 	records, decided := d.Status.Jobs, *s.Canary
@@ -147,8 +206,7 @@ func (s *Snapshot) RenderJobs(d rollout.Decision) (changes []kube.Change) {
 	for _, r := range records {
 		template, usable := s.jobTemplates[r.Hook]
 		if _, exists := s.Observation.Jobs.Cached[r.Name]; r.State == v1beta1.JobPending && usable && !exists {
-			wanted := template.Job(&decided, r, job.Env(&decided, r, s.jobAddresses()))
-			changes = append(changes, kube.Create(job.Jobs.Resource, nil, wanted))
+			changes = append(changes, s.createJob(&decided, template, r))
 		}
 	}
 	for _, live := range s.jobs {

@@ -66,14 +66,18 @@ type Observer struct {
 type Snapshot struct {
 	// Observation lacks the results of tasks, which the caller adds.
 	Observation rollout.Observation
-	// Checks are the Canary's metrics, ready to be measured.
-	Checks []analysis.Check
+	// Checks are the metrics of the analysis, ready to be measured. StepChecks has each step's own.
+	Checks     []analysis.Check
+	StepChecks [][]analysis.Check
+	// WatchChecks are Checks as they measure the primary. They are nil without analysis.watch.
+	WatchChecks []analysis.Check
 	// Receivers are those of its alerts that can be sent.
 	Receivers []Receiver
 	// Routers are set by the target. A halted Canary may have none.
 	Routers Routers
 
 	Observer
+	// Canary has the analysis that is in force, in place of its own.
 	Canary *v1beta1.Canary
 	Reader *kube.Reader
 
@@ -116,12 +120,13 @@ func (o Observer) Observe(cached *Canary, p Pass) *Snapshot {
 		s.readReceivers()
 		return s
 	}
-	s := o.begin(cached, p.Reader)
+	s := o.begin(cached, p.Reader, (*Snapshot).readPlan)
 	if s.target.Observe(p); s.Halted() {
 		s.observeStoredTarget()
 	}
 	s.fingerprintCandidate()
 	s.checkLimits()
+	s.checkSteps()
 	s.readJobHooks()
 	s.readReceivers() // pending alerts go out even from a halted Canary
 	s.readWindows()
@@ -131,17 +136,17 @@ func (o Observer) Observe(cached *Canary, p Pass) *Snapshot {
 
 // ObserveHalted reads only what it takes to bring traffic back, for a Canary whose spec cannot be followed.
 func (o Observer) ObserveHalted(cached *Canary, reader *kube.Reader, why v1beta1.Problem) *Snapshot {
-	s := o.begin(cached, reader)
+	s := o.begin(cached, reader, func(s *Snapshot) { s.usePlan(rollout.ObservedPlan{InForce: s.Canary.Status.Plan}) })
 	s.Report(why)
 	s.observeStoredTarget()
 	return s
 }
 
 // begin chooses the target, and reads what holds for a halted Canary too.
-func (o Observer) begin(cached *Canary, reader *kube.Reader) *Snapshot {
-	c := cached.View
-	s := &Snapshot{Observer: o, Canary: c, meta: cached.Meta(), Reader: reader}
-	obs := &s.Observation
+func (o Observer) begin(cached *Canary, reader *kube.Reader, readPlan func(*Snapshot)) *Snapshot {
+	s := &Snapshot{Observer: o, Canary: cached.View, meta: cached.Meta(), Reader: reader}
+	readPlan(s)
+	c, obs := s.Canary, &s.Observation
 	obs.Target, obs.Resources = s.kindName(c.Spec.TargetRef)+"/"+c.Spec.TargetRef.Name, c.Status.Resources
 	obs.Provider, obs.ConfigUntracked = s.ProviderName(), !s.TrackConfig
 	selects := func(k Kind) bool { return k.Selects(c.Spec.TargetRef, obs.Provider) }
@@ -162,6 +167,12 @@ func (s *Snapshot) readCommands() {
 		s.Report(problem.Notice("InvalidCommand", "the annotation %s is ignored: %v: remove it, "+
 			"or send a command with kubectl haldane", v1beta1.CommandAnnotation, err))
 	}
+}
+
+// RequestedCommand is the command for which a revision may have to be found: the pending one, or else the undo of a
+// watch that has failed.
+func (s *Snapshot) RequestedCommand() *v1beta1.Command {
+	return cmp.Or(s.Observation.Commands.Pending, rollout.WatchUndo(s.Canary))
 }
 
 // readWindows treats windows that cannot be parsed as ones that never open, for a run that is already waiting.

@@ -36,16 +36,17 @@ func inKiB(size int) int { return (size + kib - 1) / kib }
 func (s *Snapshot) CheckSupport() {
 	spec := s.Canary.Spec
 	for _, r := range s.Routers {
-		s.ReportUnsupported(r.Check(s.Canary))
+		s.CheckRouting(r.Check)
 	}
 	switch weighted := spec.Analysis.StepWeight > 0 || len(spec.Analysis.StepWeights) > 0; {
-	case spec.SkipAnalysis || spec.Analysis.Iterations > 0:
+	case spec.SkipAnalysis || spec.Analysis.Iterations > 0 || len(spec.Analysis.Steps) > 0:
+	case spec.PolicyRef != nil && s.Observation.Plan.InForce == nil: // that has a problem of its own
 	case !s.Routers.Features().Splits:
 		s.Report(problem.Notice("Unsupported", "provider %s moves no traffic, so runs are blue/green with "+
 			"10 iterations: set spec.analysis.iterations in place of weights", s.ProviderName()))
 	case !weighted:
 		s.Report(problem.NoRun("NoSteps",
-			"spec.analysis has no steps: set iterations, stepWeight or stepWeights above 0"))
+			"spec.analysis has no steps: set steps, or iterations, stepWeight or stepWeights above 0"))
 	}
 	if ref := spec.UpstreamRef; ref != nil && s.CrossesNamespaces(ref.Namespace) {
 		s.Report(problem.NoRun("CrossNamespaceRef", "spec.upstreamRef names namespace %s, "+

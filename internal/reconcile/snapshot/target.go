@@ -105,6 +105,19 @@ type Pods struct {
 	HaveServices bool
 	// BehindApex is true if requests reach them through the app's own Service, and not by a route.
 	BehindApex bool
+	// StartByThemselves is true if a new revision has pods whatever its run does.
+	StartByThemselves bool
+	// Source is zero for a target that has no pod template.
+	Source PodSource
+}
+
+// PodSource is what a Job takes its revision's own pod from.
+type PodSource struct {
+	// Labels are the target's own, and Containers names those of its template.
+	Labels     map[string]string
+	Containers []string
+	// Template returns a read of the pod template that a revision runs with. That may be made after the pass.
+	Template func(revision string) func(context.Context) (map[string]any, error)
 }
 
 // Memory is what a target carries from one pass over a Canary to the next. A restart may lose it.

@@ -127,7 +127,7 @@ func (t *knativeService) readRequestedRevision() {
 	if promoted := app.Revision(t.Canary.Status.PromotedRevision); promoted != nil {
 		commands.PromotedImages = promoted.View.Images
 	}
-	switch command := commands.Pending; {
+	switch command := t.RequestedCommand(); {
 	case command == nil:
 	case command.Verb == v1beta1.VerbPromoteConfig:
 		const why = "the config of a Knative Service is not tracked, so the primary reads the originals"
@@ -194,7 +194,7 @@ func (t *knativeService) Template() snapshot.Template {
 }
 
 // Pods are left to Knative.
-func (*knativeService) Pods() snapshot.Pods { return snapshot.Pods{} }
+func (*knativeService) Pods() snapshot.Pods { return snapshot.Pods{StartByThemselves: true} }
 
 func (t *knativeService) Release(d rollout.Decision) []kube.Change {
 	switch intent := d.Intent; {

@@ -2,6 +2,7 @@ package target
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -220,14 +221,19 @@ func (t *statefulSet) checkScaler(set *statefulset.Set) {
 	}
 }
 
-// watchContainers watches the pods' containers during a run. The cache of all StatefulSets' pods leaves them out.
+// watchContainers watches the pods' containers during a run or a watch. The cache of all StatefulSets' pods leaves them out.
 func (t *statefulSet) watchContainers() {
 	set := t.set
-	if set == nil || t.Canary.Status.Run == nil || set.View.Update == set.View.Current {
+	if set == nil {
 		return
 	}
-	t.watched = snapshot.SelectPods(appsv1.StatefulSetRevisionLabel,
-		snapshot.PodSide{Value: set.View.Update, Workload: set.Name},
+	candidate := snapshot.PodSide{Value: set.View.Update, Workload: set.Name}
+	if t.Canary.Status.Watch.Open() {
+		candidate.Value = "none" // every pod is the stable side's
+	} else if t.Canary.Status.Run == nil || set.View.Update == set.View.Current {
+		return
+	}
+	t.watched = snapshot.SelectPods(appsv1.StatefulSetRevisionLabel, candidate,
 		snapshot.PodSide{Value: set.View.Current, Workload: set.Name})
 	if t.Endpoints {
 		_, _, _ = t.WatchPods(t.watched) // without the right to, readStatefulSet has halted the Canary
@@ -291,6 +297,21 @@ func (t *statefulSet) Pods() snapshot.Pods {
 	}
 	if t.set != nil { // the sides' Services select by revision, but the app's own does not
 		pods.Selector = t.set.View.Selector
+		pods.Source = snapshot.PodSource{
+			Labels: t.set.Labels, Containers: t.set.View.Template.Containers, Template: t.readTemplate,
+		}
 	}
 	return pods
+}
+
+// readTemplate reads the ControllerRevision in which Kubernetes keeps a revision, as a patch of the StatefulSet.
+func (t *statefulSet) readTemplate(name string) func(context.Context) (map[string]any, error) {
+	api, namespace := t.Revisions.API, t.Canary.Namespace
+	return func(ctx context.Context) (map[string]any, error) {
+		u, err := api.Fetch(ctx, revision.Revisions.Resource, namespace, name)
+		if err != nil {
+			return nil, err
+		}
+		return fields.Map(u.Object, "data", "spec", "template"), nil
+	}
 }

@@ -62,7 +62,7 @@ func observe(ctx context.Context, api API, c *v1beta1.Canary, name string) rollo
 // dryRunHooks returns the hooks whose own Job spec is invalid. Any other refusal, such as a quota's, may be
 // gone by the time of a run with no edit to say so, and so is left for the run to find.
 func dryRunHooks(ctx context.Context, api API, c *v1beta1.Canary) (rejected []rollout.HookResult) {
-	for _, hook := range c.Spec.Analysis.Webhooks {
+	for _, hook := range c.AllWebhooks() {
 		if hook.Job == nil || hook.Job.Spec == nil {
 			continue
 		}

@@ -128,7 +128,7 @@ func (r *Report) Analysis(c *v1beta1.Canary, can Features) {
 	case analysis.MirrorWeight == 0:
 	case !can.Mirrors:
 		r.Ignored("spec.analysis.mirrorWeight")
-	case !analysis.Mirror:
+	case !analysis.Mirror && !slices.ContainsFunc(analysis.Steps, func(s v1beta1.CanaryStep) bool { return s.Mirror }):
 		r.Note("spec.analysis.mirrorWeight has no effect on its own: set spec.analysis.mirror, or remove it")
 	}
 	if analysis.SessionAffinity != nil && !can.SessionAffinity {

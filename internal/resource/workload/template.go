@@ -19,10 +19,11 @@ type Outline struct {
 	// change between versions of the controller.
 	Fingerprint string
 	// Size is in bytes of JSON.
-	Size    int
-	Images  []string
-	Configs []ConfigRef
-	Ports   []Port
+	Size int
+	// Containers and Images are those of the regular containers.
+	Containers, Images []string
+	Configs            []ConfigRef
+	Ports              []Port
 	// Claims names the PersistentVolumeClaims that it mounts.
 	Claims []string
 	// SplitLabel is its value of the label that both sides of a replica split share.
@@ -49,7 +50,7 @@ func (t Template) Outline() Outline {
 		}
 	}
 	for _, container := range fields.Items(fields.Map(t, "spec"), "containers") {
-		o.Images = append(o.Images, text(container, "image"))
+		o.Containers, o.Images = append(o.Containers, text(container, "name")), append(o.Images, text(container, "image"))
 		for i, port := range fields.Items(container, "ports") {
 			number, _ := port["containerPort"].(int64)
 			o.Ports = append(o.Ports, Port{

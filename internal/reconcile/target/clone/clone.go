@@ -108,12 +108,12 @@ type state struct {
 	drift atomic.Pointer[drift]
 	// madeRoomAt is when revisions were last pruned for a quota.
 	madeRoomAt time.Time
-	// routedGeneration is the last of the Canary's whose routes were seen in place.
-	routedGeneration int64
-	routeFit         routeFit
-	// refusal is why the API server rejects the routes of refusedGeneration.
-	refusal           error
-	refusedGeneration int64
+	// routedSpec is the last whose routes were seen in place.
+	routedSpec snapshot.SpecVersion
+	routeFit   routeFit
+	// refusal is why the API server rejects the routes of refusedSpec.
+	refusal     error
+	refusedSpec snapshot.SpecVersion
 	// metadata follows each side's Service, and flaggerSeenAt is when both last lost our labels and annotations.
 	metadata      perSide[ownMetadata]
 	flaggerSeenAt time.Time
@@ -226,6 +226,7 @@ func (a *app) Pods() snapshot.Pods {
 	behindApex := a.placement.apexServes(a.ProviderName())
 	return snapshot.Pods{
 		Identity: a.identity, Watched: a.watched, HaveServices: a.services != nil, BehindApex: behindApex,
+		StartByThemselves: a.kind != nil && !a.kind.HasPods(), Source: a.podSource(),
 	}
 }
 

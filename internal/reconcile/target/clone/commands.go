@@ -19,7 +19,7 @@ func (a *app) readRequestedRevision() {
 	if promoted != nil {
 		commands.PromotedImages = promoted.View.Primary.Images
 	}
-	switch command := commands.Pending; {
+	switch command := a.RequestedCommand(); {
 	case command == nil || rollout.Refusal(a.Canary, *command) != "":
 	case command.Verb == v1beta1.VerbUndo:
 		a.derived = nil // a command waits for nothing else to be stored

@@ -3,6 +3,7 @@ package clone
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -59,12 +60,59 @@ func (a *app) readRevisions(now time.Time) {
 		}
 	}
 	a.checkAbsentConfig(a.revisions.Find(promoted))
+	a.readReturn(a.revisions.Find(promoted))
 	source.Restored = source.Revision == promoted || a.wasRestored(promoted)
 	source.NewTemplate, source.NewConfig = true, len(a.source.Configs) > 0
 	if last := a.revisions.Find(status.TakenRevision); last != nil {
 		source.NewTemplate, source.NewConfig = !last.View.HasTemplate(a.source), !last.View.HasConfig(a.source)
 	}
 	a.Report(a.promotedProblems()...)
+}
+
+// readReturn finds the earlier revisions that the source goes back to. Secrets may have rotated since, so their id
+// need not be the source's.
+func (a *app) readReturn(promoted *revision.Stored) {
+	source := &a.Observation.Source
+	if promoted == nil || source.Revision == promoted.View.ID {
+		return
+	}
+	for _, earlier := range a.Canary.Status.EarlierRevisions {
+		r := a.revisions.Find(earlier.Revision)
+		if r == nil || !r.View.SameButForData(a.source) ||
+			len(revision.ChangedData(r.View.Configs, a.source.Configs, workload.ConfigMap)) > 0 {
+			continue
+		}
+		unknown := func(name string) bool {
+			now, _ := revision.ConfigNamed(a.source.Configs, workload.ConfigName{Kind: workload.Secret, Name: name})
+			served, read := secretOf(promoted, name)
+			return !read || served.Hash != now.Hash
+		}
+		source.Resembles = append(source.Resembles, earlier.Revision)
+		if !slices.ContainsFunc(revision.ChangedData(r.View.Configs, a.source.Configs, workload.Secret), unknown) {
+			source.ReturnsTo = append(source.ReturnsTo, earlier.Revision)
+		}
+	}
+}
+
+// podSource gives a Job the primary's template, which reads the revision's own copies of its config.
+func (a *app) podSource() snapshot.PodSource {
+	if a.target == nil || !a.kind.HasPods() {
+		return snapshot.PodSource{}
+	}
+	store, revisions := a.Revisions, a.revisions
+	return snapshot.PodSource{
+		Labels: a.target.Labels, Containers: a.target.View.Template.Containers,
+		Template: func(id string) func(context.Context) (map[string]any, error) {
+			return func(ctx context.Context) (map[string]any, error) {
+				stored := revisions.Find(id)
+				if stored == nil {
+					return nil, fmt.Errorf("revision %s is no longer stored", id)
+				}
+				data, err := store.Load(ctx, stored)
+				return data.Primary, err
+			}
+		},
+	}
 }
 
 // releasableRevisions leaves out the earlier revisions that read a copy of Flagger's which no longer holds their

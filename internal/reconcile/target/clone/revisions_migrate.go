@@ -88,7 +88,7 @@ func (a *app) Replacement(d rollout.Decision, changes []kube.Change) snapshot.Pl
 	}
 	s := d.Status
 	working := slices.ContainsFunc(s.Jobs, func(j v1beta1.JobRecord) bool { return !j.State.Final() })
-	resting := s.Run == nil && s.Rotation == nil && s.Drain == nil && len(s.Outbox) == 0 && !working
+	resting := s.Run == nil && !s.Watch.Open() && s.Rotation == nil && s.Drain == nil && len(s.Outbox) == 0 && !working
 	served := a.Canary.DeletionTimestamp == nil && !d.Intent.Frozen && !snapshot.Halts(s.Problems)
 	if !resting || !served || s.PromotedRevision != a.Canary.Status.PromotedRevision {
 		return nil
@@ -134,6 +134,9 @@ func presentIDs(s v1beta1.CanaryStatus) []string {
 // pastIDs returns the other ids that a status has.
 func pastIDs(s v1beta1.CanaryStatus) []string {
 	ids := []string{s.Revision, s.PreviousRevision}
+	for _, earlier := range s.EarlierRevisions {
+		ids = append(ids, earlier.Revision)
+	}
 	for _, run := range s.History {
 		ids = append(ids, run.Revision)
 	}

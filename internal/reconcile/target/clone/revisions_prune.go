@@ -28,6 +28,14 @@ func servingRevisions(status v1beta1.CanaryStatus) []string {
 	if r := status.Rotation; r != nil {
 		ids = append(ids, r.From, r.To, r.Fallback)
 	}
+	if status.Watch.Open() {
+		ids = append(ids, status.Watch.Fallback)
+	}
+	for _, job := range status.Jobs {
+		if job.State == v1beta1.JobPending { // it may be made from its revision
+			ids = append(ids, job.Revision)
+		}
+	}
 	return ids
 }
 
@@ -57,7 +65,8 @@ func (a *app) neededRevisions(status v1beta1.CanaryStatus) []string {
 
 // pruneRevisions deletes the oldest revisions, and the config copies that no other needs.
 func (a *app) pruneRevisions(status v1beta1.CanaryStatus) []kube.Change {
-	kept, surplus := a.revisions.KeptAndSurplus(append(a.neededRevisions(status), otherNamedRevisions(status)...)...)
+	kept, surplus := a.revisions.KeptAndSurplus(slices.Concat(
+		a.neededRevisions(status), otherNamedRevisions(status), rollout.RollbackWindow(a.Canary, &status))...)
 	return slices.Concat(deleteRevisions(surplus), a.deleteUnread(workload.ConfigMap, kept, status.PromotedRevision),
 		a.deleteUnread(workload.Secret, kept, status.PromotedRevision), a.pruneSecrets(kept, status))
 }

@@ -99,7 +99,7 @@ func (a *app) planRoutes(t routing) routePlan {
 	objects, resting := a.routeObjects(in), []*unstructured.Unstructured(nil)
 	if !t.atRest() {
 		atRest := router.Traffic{Cookies: router.Cookies{Primary: t.Cookies.Primary}}
-		resting = a.routeObjects(a.routerInput(routing{Traffic: atRest}))
+		resting = a.routeObjects(a.routerInput(routing{Traffic: atRest, match: t.match}))
 	}
 	plan := a.planEdits(in)
 	for _, u := range objects {
@@ -151,9 +151,11 @@ func (a *app) routeObjects(in router.Input) []*unstructured.Unstructured {
 // routerInput is what the routes for some traffic are rendered from.
 func (a *app) routerInput(t routing) router.Input {
 	c := a.Canary
-	if t.covering {
+	if t.covering || len(t.match) > 0 {
 		c = new(*c)
-		c.Spec.Analysis.Match = nil
+		if c.Spec.Analysis.Match = t.match; t.covering {
+			c.Spec.Analysis.Match = nil
+		}
 	}
 	return router.Input{
 		Canary: c, Traffic: t.Traffic, SelectorKey: a.identity.Key, SelectorValue: a.identity.Value,

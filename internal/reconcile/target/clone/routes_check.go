@@ -43,21 +43,21 @@ func (a *app) checkRoutable() {
 // trackRejection returns why the API server rejects the routes of a spec, none of which it has taken yet, and remembers
 // that.
 func (a *app) trackRejection() error {
-	generation := a.Canary.Generation
-	if a.memory.routedGeneration == generation {
+	spec := a.SpecVersion()
+	if a.memory.routedSpec == spec {
 		return nil
 	}
 	changes := a.readRoutes(a.storedTraffic()).changes
 	if a.settled(changes) {
-		a.memory.routedGeneration = generation
+		a.memory.routedSpec = spec
 		return nil
 	}
 	for _, change := range changes {
 		if err := a.writes.Invalid(change); err != nil {
-			a.memory.refusal, a.memory.refusedGeneration = err, generation
+			a.memory.refusal, a.memory.refusedSpec = err, spec
 		}
 	}
-	if a.memory.refusedGeneration == generation {
+	if a.memory.refusedSpec == spec {
 		return a.memory.refusal
 	}
 	return nil
@@ -70,17 +70,23 @@ func (a *app) measureRoutes() bool {
 	reported := slices.ContainsFunc(c.Status.Problems,
 		func(p v1beta1.Problem) bool { return p.Reason == snapshot.ReasonTooLarge })
 	starting := source != c.Status.PromotedRevision && c.Status.RoutedWeight == 0
-	if !reported && !starting && c.Status.PromotedRevision != "" && c.Status.ObservedGeneration == c.Generation {
+	if !reported && !starting && c.Status.PromotedRevision != "" && !a.SpecEdited() {
 		return false
 	}
-	measuring := routeFit{c.Generation, source}
+	measuring := routeFit{a.SpecVersion(), source}
 	if a.memory.routeFit == measuring && len(c.Spec.RouteRefs) == 0 && a.adopting() == nil { // the user's can grow
 		return false
 	}
 	if a.SpecTooLarge() {
 		return true
 	}
-	for _, change := range a.readRoutes(routing{Traffic: router.Traffic{CanaryWeight: 50}}).changes {
+	split := routing{Traffic: router.Traffic{CanaryWeight: 50}}
+	changes := a.readRoutes(split).changes
+	for _, step := range a.RoutedSteps() {
+		split.match = step.Spec.Analysis.Match
+		changes = append(changes, a.planRoutes(split).changes...)
+	}
+	for _, change := range changes {
 		if tooLarge, found := snapshot.RouteTooLarge(change); found {
 			a.Report(tooLarge)
 			return true
@@ -92,15 +98,19 @@ func (a *app) measureRoutes() bool {
 
 // routeFit names the spec and the revision whose routes were last found small enough.
 type routeFit struct {
-	generation int64
-	source     string
+	spec   snapshot.SpecVersion
+	source string
 }
 
 // checkUserRoutes reports what the routers cannot do with the user's objects.
 func (a *app) checkUserRoutes() {
 	for _, r := range a.Routers {
 		if inspector, ok := r.(router.Inspector); ok {
-			a.ReportUnsupported(inspector.Inspect(a.routerInput(routing{})))
+			a.CheckRouting(func(c *v1beta1.Canary) []router.Unsupported {
+				in := a.routerInput(routing{})
+				in.Canary = c
+				return inspector.Inspect(in)
+			})
 		}
 	}
 }
@@ -150,12 +160,18 @@ var gatewayClasses = &kube.Type[[]gatewayv1.SupportedFeature]{
 func (a *app) checkGatewayMirrors() {
 	c := a.Canary
 	abTest := rollout.StrategyOf(c, a.Observation.Route.Features) == v1beta1.StrategyAB
-	inRuns := c.Spec.Analysis.Mirror && !abTest && !c.Spec.SkipAnalysis
+	mirrored, field := c.Spec.Analysis.Mirror && !abTest, "spec.analysis.mirror"
+	for _, step := range a.RoutedSteps() {
+		if step.Spec.Analysis.Mirror {
+			mirrored, field = true, step.Path+".mirror"
+		}
+	}
+	inRuns := mirrored && !c.Spec.SkipAnalysis
 	always := c.Spec.Service != nil && len(c.Spec.Service.Mirror) > 0 && len(c.Spec.RouteRefs) == 0
 	if !inRuns && !always || !strings.HasPrefix(a.ProviderName(), "gatewayapi") {
 		return
 	}
-	refuse, field := problem.NoRun, "spec.analysis.mirror"
+	refuse := problem.NoRun
 	if always { // the route has that filter between runs too, so none may be written
 		refuse, field = problem.Halt, "spec.service.mirror"
 	}

@@ -205,11 +205,11 @@ type appPods struct {
 	pending bool
 }
 
-// readAppPods watches the app's pods for as long as it has a canary.
+// readAppPods watches the app's pods for as long as it has a canary, or its primary is watched.
 func (a *app) readAppPods() appPods {
 	c, id := a.Canary, a.identity
-	if c.Status.Run == nil && c.Status.Capacity == nil || c.Status.PromotedRevision == "" && !a.reusesService() ||
-		id.Key == "" {
+	atRest := c.Status.Run == nil && c.Status.Capacity == nil && !c.Status.Watch.Open()
+	if atRest || c.Status.PromotedRevision == "" && !a.reusesService() || id.Key == "" {
 		return appPods{}
 	}
 	selection := snapshot.SelectPods(id.Key, snapshot.PodSide{Value: id.Value, Workload: c.Spec.TargetRef.Name},

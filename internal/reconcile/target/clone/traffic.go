@@ -10,12 +10,14 @@ import (
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/internal/resource/service"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 // routing is where requests are to go.
 type routing struct {
 	router.Traffic
-	// covering sets analysis.match aside.
+	// match, if set, is a step's, in place of analysis.match. covering sets both aside.
+	match    []v1beta1.AnalysisMatch
 	covering bool
 }
 
@@ -24,13 +26,12 @@ func (t routing) atRest() bool { return t.CanaryWeight == 0 && !t.Mirror }
 
 func traffic(i rollout.Intent) routing {
 	t := router.Traffic{CanaryWeight: i.Weight, Mirror: i.Mirror, Cookies: router.Cookies(i.Cookies)}
-	return routing{t, i.Covering}
+	return routing{t, i.Match, i.Covering}
 }
 
 // storedTraffic is the route that the stored status authorises.
 func (a *app) storedTraffic() routing {
-	weight, mirror, cookies := rollout.RouteOf(a.Canary.Status)
-	return traffic(rollout.Intent{Weight: weight, Mirror: mirror, Cookies: cookies, Covering: a.Canary.Status.Covering})
+	return traffic(rollout.WithRoute(rollout.Intent{}, &a.Canary.Status))
 }
 
 // readTraffic compares the Services and routes with what the stored weight wants.

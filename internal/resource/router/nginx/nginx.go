@@ -158,7 +158,12 @@ func (n Router) Check(c *v1beta1.Canary) []router.Unsupported {
 	}
 	r.BlockOn(userroute.CheckKinds(c, Provider, router.IngressKind))
 	r.References(c, "ingressRef", "routeRefs")
-	if len(matchAnnotations(c, &r)) > 0 && c.Spec.Analysis.Iterations == 0 {
+	partial := func(s v1beta1.CanaryStep) bool { return s.Weight != nil && *s.Weight > 0 && *s.Weight < 100 }
+	switch analysis := c.Spec.Analysis; {
+	case len(matchAnnotations(c, &r)) == 0:
+	case slices.ContainsFunc(analysis.Steps, partial):
+		r.Refuse(c, "spec.analysis.match cannot be weighted by provider nginx: give a step either a match or a weight")
+	case analysis.Iterations == 0 && len(analysis.Steps) == 0:
 		r.Note("spec.analysis.match cannot be weighted by provider nginx, so the canary gets every matching request " +
 			"from the first step: use iterations")
 	}

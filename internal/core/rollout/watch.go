@@ -1,0 +1,166 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+// A watch judges the primary once a run has promoted its revision and ended. It is no step of that run: it has no
+// candidate and holds no slot, and its failure starts a run of its own, as an undo does. watch_rounds.go judges.
+
+// byWatch is the sender of that undo.
+const byWatch = "the watch"
+
+// watchAfterPromotion returns the watch of the run that is being promoted, if it is to have one. Old Secret data may
+// have been revoked, so a revision that has nothing else to undo has none.
+func (s state) watchAfterPromotion() *v1beta1.Watch {
+	run, length := s.status.Run, s.canary.Watch()
+	if length == 0 || s.unjudged() || s.obs.Config.SecretsOnly || s.deleted() {
+		return nil
+	}
+	w := &v1beta1.Watch{
+		Run: run.ID, Revision: run.Revision, Fallback: s.status.PromotedRevision, State: v1beta1.WatchRunning,
+		Since: *s.after(0), Until: *s.after(length),
+	}
+	w.DueAt = s.nextWatchRound(w)
+	return w
+}
+
+// startWatch follows the report of the promotion, which has the run's results.
+func (d *decision) startWatch(w *v1beta1.Watch) {
+	d.status.Watch, d.status.FailedChecks, d.status.Checks = w, 0, nil
+	d.out.event("Watching revision %s of %s in production for %s", w.Revision, d.targetName(), d.canary.Watch())
+	d.out.requeueAt(w.DueAt.Time)
+}
+
+// syncWatch takes the watch on, while no run is under way.
+func (d *decision) syncWatch() {
+	switch w := d.status.Watch; {
+	case !w.Open():
+		return
+	case w.State == v1beta1.WatchUndoing:
+		d.undoWatched()
+	case d.obs.Source.Revision != w.Revision:
+		d.endWatch("the target has changed")
+	case d.canary.Watch() == 0 || d.canary.Spec.SkipAnalysis:
+		d.endWatch("the spec no longer asks for it")
+	default:
+		d.judgePrimary()
+	}
+	if d.status.Run == nil {
+		d.reportLastRun()
+	}
+}
+
+// endWatch cuts a watch short, if one is running.
+func (d *decision) endWatch(why string) {
+	if w := d.status.Watch; w != nil && w.State == v1beta1.WatchRunning {
+		d.closeWatch(v1beta1.WatchEnded, why)
+		d.out.event("The watch of revision %s of %s has ended, since %s", w.Revision, d.targetName(), why)
+	}
+}
+
+func (d *decision) closeWatch(final v1beta1.WatchState, reason string) {
+	w := d.status.Watch
+	truncate(&reason, textLimit)
+	w.State, w.Reason, w.DueAt, w.Pods, d.status.FailedChecks = final, reason, nil, nil, 0
+}
+
+// failWatch stores the verdict. The next observation then has the revision for its undo.
+func (d *decision) failWatch(reason string) {
+	status, w := d.status, d.status.Watch
+	d.closeWatch(v1beta1.WatchUndoing, reason)
+	status.EarlierRevisions = d.earlierAtUndo(w.Fallback)
+	d.reportLastRun()
+	d.out.warn("Revision %s of %s has failed its watch: %s", w.Revision, d.targetName(), reason)
+	d.out.alert(v1beta1.SeverityError, fmt.Sprintf("Revision %s has failed its watch in production.", w.Revision),
+		append([]v1beta1.Fact{fact("Reason", reason)}, checkFacts(status.Checks)...)...)
+}
+
+// WatchUndo returns the undo that a failed watch has yet to start, or nil.
+func WatchUndo(c *v1beta1.Canary) *v1beta1.Command {
+	w := c.Status.Watch
+	if w == nil || w.State != v1beta1.WatchUndoing || c.Status.Run != nil {
+		return nil
+	}
+	command := NewCommand(c, v1beta1.VerbUndo)
+	command.To, command.By = w.Fallback, byWatch
+	return &command
+}
+
+// undoWatched starts that undo, or gives it up.
+func (d *decision) undoWatched() {
+	command, wanted := WatchUndo(d.canary), d.obs.Commands.Direct
+	switch {
+	case command == nil, d.obs.Commands.Pending != nil: // the observation is not about it yet
+	case Refusal(d.canary, *command) != "":
+		d.abandonUndo(Refusal(d.canary, *command))
+	case wanted == nil:
+		d.abandonUndo("the target cannot be read")
+	case wanted.Obstacle != "":
+		d.abandonUndo(wanted.Obstacle)
+	case wanted.Revision == "":
+		d.out.storeRevision = true
+	default:
+		d.out.event("Undoing revision %s of %s: %s", d.status.Watch.Revision, d.targetName(),
+			describeUndo(command.To, *wanted))
+		if warning := d.startDirectRun(*command); warning != "" {
+			d.out.warn("%s", warning)
+		}
+	}
+}
+
+func (d *decision) abandonUndo(why string) {
+	w := d.status.Watch
+	d.closeWatch(v1beta1.WatchFailed, w.Reason+"; it is still in production: "+why)
+	d.out.warn("Revision %s of %s cannot be undone: %s", w.Revision, d.targetName(), why)
+	d.out.alert(v1beta1.SeverityError, fmt.Sprintf("Revision %s cannot be undone, and is still in production.",
+		w.Revision), fact("Reason", why))
+}
+
+// concludeWatch follows a run that has ended with a verdict. That is either the undo, or the start of another story.
+func (d *decision) concludeWatch(ended v1beta1.RunRecord) {
+	switch w := d.status.Watch; {
+	case w == nil:
+	case w.State != v1beta1.WatchUndoing:
+		d.status.Watch = nil
+	case wasPromoted(ended):
+		w.State = v1beta1.WatchUndone
+	default:
+		d.abandonUndo("the undo failed: " + ended.Reason)
+	}
+}
+
+// failedInWatch is true while the target asks for a revision that has failed its watch, or production still has it.
+func (s state) failedInWatch() bool {
+	w, promoted := s.status.Watch, s.status.PromotedRevision
+	return w.Failed() && (promoted == w.Revision || s.obs.Source.Revision != promoted)
+}
+
+// reportWatch adds the watch to a status that describes the last run.
+func (d *decision) reportWatch() {
+	status, w := d.status, d.status.Watch
+	switch {
+	case d.failedInWatch():
+		status.Phase, status.Revision = v1beta1.PhaseFailed, w.Revision
+		status.Message = fmt.Sprintf("revision %s failed its watch%s: %s", w.Revision, map[v1beta1.WatchState]string{
+			v1beta1.WatchUndoing: ", and is being undone",
+			v1beta1.WatchUndone:  ", and production is back on " + status.PromotedRevision,
+		}[w.State], w.Reason)
+	case w == nil || w.Revision != status.Revision:
+	case w.State == v1beta1.WatchRunning:
+		status.Message += "; watching it in production until " + w.Until.UTC().Format(time.RFC3339) +
+			d.describeFailedChecks()
+		if message := d.firstUnpassedCheck(); message != "" {
+			status.Message += "; " + message
+		}
+	default:
+		status.Message += "; " + cmp.Or(map[v1beta1.WatchState]string{
+			v1beta1.WatchPassed:       "it has passed its watch",
+			v1beta1.WatchInconclusive: "its watch had no result, since " + w.Reason,
+		}[w.State], "its watch ended early, since "+w.Reason)
+	}
+}
