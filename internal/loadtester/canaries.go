@@ -61,13 +61,14 @@ func (cs canaryCaches) latest(c canaryRef, state canaryState) canaryState {
 
 // canaryState is what the load tester keeps of a Canary.
 type canaryState struct {
-	uid    string
+	uid string
+	// hooks are those in force: the analysis's own, and then each step's.
 	hooks  []webhookSpec
 	status canaryStatus
-	// skipAnalysis and suspend are those of the spec.
+	// skipAnalysis and suspend are those of the spec, unless a policy overrules the first.
 	skipAnalysis, suspend bool
-	// lastDue holds when each type of hook was last seen to be due, before this version.
-	lastDue map[v1beta1.HookType]time.Time
+	// lastDue holds when each group of hooks was last seen to be due, before this version.
+	lastDue map[hookGroup]time.Time
 	// annotations holds the last value that each switch's annotation had.
 	annotations map[switchKind]annotationValue
 }
@@ -78,12 +79,47 @@ type webhookSpec struct {
 	URL      string           `json:"url"`
 	Metadata metadata         `json:"metadata"`
 	Job      *struct{}        `json:"job"`
+	// Step is the place, from 1, of the entry of analysis.steps that has the hook. It is 0 for one of the analysis.
+	Step int64 `json:"-"`
+}
+
+// hookGroup names the hooks that are due together.
+type hookGroup struct {
+	hookType v1beta1.HookType
+	step     int64
+}
+
+func (h webhookSpec) group() hookGroup { return hookGroup{h.Type, h.Step} }
+
+type hookList struct {
+	Webhooks []webhookSpec `json:"webhooks"`
+}
+
+// planStatus has the analysis in force of a Canary that has steps or a policy.
+type planStatus struct {
+	Locked   []string `json:"locked"`
+	Analysis struct {
+		Webhooks []webhookSpec `json:"webhooks"`
+		Steps    []hookList    `json:"steps"`
+	} `json:"analysis"`
+}
+
+func (p *planStatus) hooks() []webhookSpec {
+	hooks := slices.Clone(p.Analysis.Webhooks)
+	for i, step := range p.Analysis.Steps {
+		for _, hook := range step.Webhooks {
+			hook.Step = int64(i + 1)
+			hooks = append(hooks, hook)
+		}
+	}
+	return hooks
 }
 
 // canaryStatus names only the fields that it needs, so that a change to any other cannot stop it being read.
 type canaryStatus struct {
-	// ObservedGeneration, Run and Outbox are written by Haldane, and not by Flagger.
+	// ObservedGeneration, Plan, Run and Outbox are written by Haldane, and not by Flagger.
 	ObservedGeneration int64         `json:"observedGeneration"`
+	Plan               *planStatus   `json:"plan"`
 	Run                *runStatus    `json:"run"`
 	Outbox             []outboxEntry `json:"outbox"`
 
@@ -98,7 +134,8 @@ type canaryStatus struct {
 type runStatus struct {
 	StartedAt string `json:"startedAt"`
 	Step      struct {
-		Name v1beta1.StepName `json:"name"`
+		Name  v1beta1.StepName `json:"name"`
+		Index int64            `json:"index"`
 	} `json:"step"`
 	Weight   int64 `json:"weight"`
 	Mirror   bool  `json:"mirror"`
@@ -119,11 +156,9 @@ type outboxEntry struct {
 func parseCanary(object *unstructured.Unstructured, previous canaryState) canaryState {
 	var fields struct {
 		Spec struct {
-			Analysis struct {
-				Webhooks []webhookSpec `json:"webhooks"`
-			} `json:"analysis"`
-			SkipAnalysis bool `json:"skipAnalysis"`
-			Suspend      bool `json:"suspend"`
+			Analysis     hookList `json:"analysis"`
+			SkipAnalysis bool     `json:"skipAnalysis"`
+			Suspend      bool     `json:"suspend"`
 		} `json:"spec"`
 		Status canaryStatus `json:"status"`
 	}
@@ -131,6 +166,9 @@ func parseCanary(object *unstructured.Unstructured, previous canaryState) canary
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &fields) == nil {
 		state.hooks, state.status = fields.Spec.Analysis.Webhooks, fields.Status
 		state.skipAnalysis, state.suspend = fields.Spec.SkipAnalysis, fields.Spec.Suspend
+	}
+	if plan := state.status.Plan; plan != nil {
+		state.hooks, state.skipAnalysis = plan.hooks(), state.skipAnalysis && len(plan.Locked) == 0
 	}
 	for i := range state.hooks {
 		state.hooks[i].Type = cmp.Or(state.hooks[i].Type, v1beta1.RolloutHook)

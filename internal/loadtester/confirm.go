@@ -54,37 +54,44 @@ func (c *confirmer) match(state canaryState, to route, p payload) (confirmedHook
 			elsewhere = refuse(http.StatusForbidden, "the url of the webhook %s of Canary %s names another server: "+
 				"if that host is this load tester, add it to the chart's canaries.hosts", hook.Name, p.canaryRef)
 		// A late call opens nothing, since the next step may have closed the switch.
-		case !state.isDueOrLate(hook.Type, now), to.action == openSwitch && !state.isDue(hook.Type, now):
+		case !state.isDueOrLate(hook.group(), now), to.action == openSwitch && !state.isDue(hook.group(), now):
 			notDue = refuse(http.StatusForbidden, "the %s webhook %s of Canary %s is not due: it runs only when "+
 				"a release calls for it", hook.Type, hook.Name, p.canaryRef)
-		case to.action == openSwitch && state.whyOpenNeedsToken(i, to.kind) != "":
+		case to.action == openSwitch && state.whyOpenNeedsToken(i, to.kind, now) != "":
 			unsafe = refuse(http.StatusUnauthorized, "the webhook %s of Canary %s needs a token to open a switch, "+
-				"since %s", hook.Name, p.canaryRef, state.whyOpenNeedsToken(i, to.kind))
+				"since %s", hook.Name, p.canaryRef, state.whyOpenNeedsToken(i, to.kind, now))
 		default:
-			return confirmedHook{hook.Metadata, c.followsGate(state.hooks[:i], hook.Type)}, nil
+			return confirmedHook{hook.Metadata, c.followsGate(state.hooks[:i], hook.group())}, nil
 		}
 	}
 	return confirmedHook{}, cmp.Or(unsafe, notDue, elsewhere, refuse(http.StatusForbidden,
 		"the Canary %s has no webhook with this path and exactly this metadata: add one to it", p.canaryRef))
 }
 
-// followsGate reports whether earlier hooks of a type check the gate, and leave it as they find it.
-func (c *confirmer) followsGate(earlier []webhookSpec, hookType v1beta1.HookType) (gated bool) {
-	if isAnnounced(hookType) || hookType == v1beta1.RollbackHook { // a refusal stops none of those
+// followsGate reports whether the hooks that are called before one of a group check the gate, and leave it as they
+// find it.
+func (c *confirmer) followsGate(earlier []webhookSpec, group hookGroup) (gated bool) {
+	if isAnnounced(group.hookType) || group.hookType == v1beta1.RollbackHook { // a refusal stops none of those
 		return false
 	}
 	for _, hook := range earlier {
 		host, checks := hook.calls(route{gateSwitch, checkSwitch})
-		if _, closes := hook.calls(route{gateSwitch, closeSwitch}); hook.Type == hookType && c.isOwnHost(host) {
+		if _, closes := hook.calls(route{gateSwitch, closeSwitch}); group.includesOrFollows(hook) && c.isOwnHost(host) {
 			gated = checks || gated && !closes
 		}
 	}
 	return gated
 }
 
+// includesOrFollows reports whether a hook is in the group, or is called just before it. A step's hooks follow those
+// of the analysis, but for the pre-rollout ones, which the analysis calls only once.
+func (g hookGroup) includesOrFollows(hook webhookSpec) bool {
+	return hook.Type == g.hookType && (hook.Step == g.step || hook.Step == 0 && hook.Type != v1beta1.PreRolloutHook)
+}
+
 // whyOpenNeedsToken is empty if the controller is sure to call the due hook at that index, and to leave the switch open
 // afterwards. Only then does an anonymous caller gain nothing by making the same call.
-func (s canaryState) whyOpenNeedsToken(index int, kind switchKind) string {
+func (s canaryState) whyOpenNeedsToken(index int, kind switchKind, now time.Time) string {
 	hookType := s.hooks[index].Type
 	switch {
 	case !s.isExact():
@@ -94,7 +101,7 @@ func (s canaryState) whyOpenNeedsToken(index int, kind switchKind) string {
 	}
 	for i, other := range s.hooks {
 		switch _, closes := other.calls(route{kind, closeSwitch}); {
-		case other.Type != hookType:
+		case other.Type != hookType, !s.isDue(other.group(), now):
 		case !isAnnounced(hookType) && (i < index || other.Job != nil):
 			return "it depends on the outcome of " + other.Name
 		case i > index && closes:

@@ -19,19 +19,26 @@ const (
 // blockingHolds keep a gate's hooks from being asked.
 var blockingHolds = []v1beta1.Hold{
 	v1beta1.HoldPaused, v1beta1.HoldFreeze, v1beta1.HoldUndone, v1beta1.HoldWindow, v1beta1.HoldQueue,
-	v1beta1.HoldStart, v1beta1.HoldWeight, v1beta1.HoldPromotion,
+	v1beta1.HoldStart, v1beta1.HoldWeight, v1beta1.HoldStep, v1beta1.HoldPromotion,
 }
 
-// isDue reports whether the controller has a reason to call hooks of that type now. Haldane stores the reason before
+// stepHooksAt lists where each type of a step's own hooks is called.
+var stepHooksAt = map[v1beta1.HookType][]v1beta1.StepName{
+	v1beta1.ConfirmTrafficIncreaseHook: {v1beta1.StepConfirmIncrease},
+	v1beta1.PreRolloutHook:             {v1beta1.StepPreStep},
+	v1beta1.RolloutHook:                {v1beta1.StepAnalyse, v1beta1.StepConfirmStep},
+}
+
+// isDue reports whether the controller has a reason to call a group of hooks now. Haldane stores the reason before
 // it calls.
-func (s canaryState) isDue(hookType v1beta1.HookType, now time.Time) bool {
-	switch {
+func (s canaryState) isDue(group hookGroup, now time.Time) bool {
+	switch hookType := group.hookType; {
 	case s.status.byFlagger():
 		return s.status.isDueByFlagger(hookType, now)
 	case isAnnounced(hookType):
 		return slices.Contains(s.status.Outbox, outboxEntry{hookType})
 	default:
-		return s.status.Run != nil && (!s.isExact() || s.isDueAtStep(hookType))
+		return s.status.Run != nil && (!s.isExact() || s.status.Run.reaches(group) && s.isDueAtStep(hookType))
 	}
 }
 
@@ -46,6 +53,15 @@ func (s canaryState) isExact() bool {
 		return rollout.KnownStep(run.Step.Name)
 	}
 	return !s.status.byFlagger()
+}
+
+// reaches reports whether the run's step takes its hooks of the group's type from where the group stands.
+func (r *runStatus) reaches(group hookGroup) bool {
+	name := r.Step.Name
+	if group.step == 0 {
+		return group.hookType != v1beta1.PreRolloutHook || name != v1beta1.StepPreStep
+	}
+	return group.step == r.Step.Index && slices.Contains(stepHooksAt[group.hookType], name)
 }
 
 func (s canaryState) isDueAtStep(hookType v1beta1.HookType) bool {
@@ -78,18 +94,18 @@ func (s canaryStatus) isDueByFlagger(hookType v1beta1.HookType, now time.Time) b
 }
 
 // dueUntil returns lastDue for the version that replaces this one now.
-func (s canaryState) dueUntil(now time.Time) map[v1beta1.HookType]time.Time {
-	last := map[v1beta1.HookType]time.Time{}
+func (s canaryState) dueUntil(now time.Time) map[hookGroup]time.Time {
+	last := map[hookGroup]time.Time{}
 	maps.Copy(last, s.lastDue)
 	for _, hook := range s.hooks {
-		if s.isDue(hook.Type, now) {
-			last[hook.Type] = now
+		if s.isDue(hook.group(), now) {
+			last[hook.group()] = now
 		}
 	}
 	return last
 }
 
 // isDueOrLate also admits a call that was made just before the controller moved on.
-func (s canaryState) isDueOrLate(hookType v1beta1.HookType, now time.Time) bool {
-	return s.isDue(hookType, now) || now.Sub(s.lastDue[hookType]) < lateWindow
+func (s canaryState) isDueOrLate(group hookGroup, now time.Time) bool {
+	return s.isDue(group, now) || now.Sub(s.lastDue[group]) < lateWindow
 }

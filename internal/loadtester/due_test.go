@@ -34,6 +34,7 @@ func TestAHookIsDueOnlyAtItsSteps(t *testing.T) {
 		{"", at("Clear"), "rollback"},
 		{"", at("ConfirmRollout"), "confirm-rollout rollback"},
 		{"", at("ConfirmRollout", "steering: {hold: BeforeStart}"), "rollback"},
+		{"", at("PreStart"), "rollback"},
 		{"", at("Start"), "rollback"},
 		{"", at("PreRollout"), "pre-rollout rollback"},
 		{"", at("PreRollout", "steering: {skip: true}"), "rollback"},
@@ -48,16 +49,19 @@ func TestAHookIsDueOnlyAtItsSteps(t *testing.T) {
 		{"", at("ConfirmPromotion", "steering: {hold: BeforePromotion}"), "rollout rollback"},
 		{"", at("ConfirmPromotion", "steering: {override: promote-full}"), ""},
 		{"", at("Promote"), ""},
+		{"", "observedGeneration: 1, phase: Succeeded, watch: {state: Watching}", ""},
 		{"", at("Future"), all},
 		{"skipAnalysis: true", at("ConfirmRollout"), "confirm-rollout"},
 		{"skipAnalysis: true", at("PreRollout"), ""},
 		{"skipAnalysis: true", at("ConfirmPromotion"), ""},
+		{"skipAnalysis: true", at("PreRollout") + ", plan: {}", ""},
+		{"skipAnalysis: true", at("PreRollout") + ", plan: {locked: [metrics]}", "pre-rollout rollback"},
 		{"suspend: true", at("Analyse"), ""},
 		{"", "phase: Progressing", all},
 	} {
 		state := stateOf(t, c.spec, c.status, canaryState{})
 		due := slices.DeleteFunc(strings.Fields(all), func(hookType string) bool {
-			return !state.isDueOrLate(v1beta1.HookType(hookType), time.Now())
+			return !state.isDueOrLate(hookGroup{hookType: v1beta1.HookType(hookType)}, time.Now())
 		})
 		if got := strings.Join(due, " "); got != c.want {
 			t.Errorf("with {%s} and {%s}, %q are due, want %q", c.spec, c.status, got, c.want)
@@ -71,9 +75,10 @@ func TestALateCallIsAdmittedForAWhile(t *testing.T) {
 	for _, status := range []string{at("PreRollout"), at("Analyse"), "observedGeneration: 1"} {
 		state = stateOf(t, spec, status, state)
 	}
-	ended := state.lastDue[v1beta1.PreRolloutHook]
+	group := hookGroup{hookType: v1beta1.PreRolloutHook}
+	ended := state.lastDue[group]
 	for delay, want := range map[time.Duration]bool{lateWindow - 1: true, lateWindow: false} {
-		if got := state.isDueOrLate(v1beta1.PreRolloutHook, ended.Add(delay)); got != want || ended.IsZero() {
+		if got := state.isDueOrLate(group, ended.Add(delay)); got != want || ended.IsZero() {
 			t.Errorf("a call %s after %s is admitted: %t", delay, ended, got)
 		}
 	}
@@ -106,5 +111,94 @@ func TestAHookOpensOnlyWhatTheControllerIsSureTo(t *testing.T) {
 		if (err == nil) != (c.refusal == "") || !strings.Contains(fmt.Sprint(err), c.refusal) {
 			t.Errorf("%s with %s and {%s}: got %v, want %q", c.path, c.hooks, c.status, err, c.refusal)
 		}
+	}
+}
+
+// planned is a status whose plan has hooks of its own and two steps. The step is such as "Analyse, index: 1".
+func planned(own, first, second, step string, more ...string) string {
+	return fmt.Sprintf("%s, plan: {analysis: {webhooks: [%s], steps: [{webhooks: [%s]}, {webhooks: [%s]}]}}",
+		at(step, more...), own, first, second)
+}
+
+// taskHook is one that can be told from others by its metadata.
+func taskHook(name, hookType string) string {
+	return fmt.Sprintf(`{name: %s, type: "%s", url: "http://tester/", metadata: {cmd: %[1]s}},`, name, hookType)
+}
+
+func confirmTask(state canaryState, name string) (confirmedHook, error) {
+	return (&confirmer{hosts: []string{"tester"}}).match(state, routeOf("/"), payload{Metadata: metadata{"cmd": name}})
+}
+
+func TestThePlanSaysWhichHooksAreDue(t *testing.T) {
+	hooks := func(suffix string) string {
+		return taskHook("gate"+suffix, "confirm-traffic-increase") + taskHook("pre"+suffix, "pre-rollout") +
+			taskHook("load"+suffix, "")
+	}
+	const all = "gate pre load gate1 pre1 load1 gate2 pre2 load2"
+	for _, c := range []struct{ step, more, want string }{
+		{"PreStart", "", ""},
+		{"PreRollout", "", "pre"},
+		{"ConfirmIncrease, index: 1", "", "gate gate1"},
+		{"PreStep, index: 1", "", "pre1"},
+		{"PreStep, index: 1", "steering: {hold: Paused}", ""},
+		{"Shift, index: 1", "weight: 5", "load"},
+		{"Analyse, index: 1", "", "load load1"},
+		{"ConfirmStep, index: 1", "steering: {hold: AfterStep}", "load load1"},
+		{"ConfirmIncrease, index: 2", "weight: 5", "gate load gate2"},
+		{"PreStep, index: 2", "weight: 5", "load pre2"},
+		{"Analyse, index: 2", "weight: 50", "load load2"},
+		{"Analyse, index: 2", "steering: {override: rollback-window}", ""},
+		{"ConfirmPromotion", "weight: 50", "load"},
+		{"Future", "", all},
+	} {
+		// The spec has been edited since the run began.
+		state := stateOf(t, "analysis: {webhooks: ["+taskHook("edited", "")+"]}",
+			planned(hooks(""), hooks("1"), hooks("2"), c.step, c.more), canaryState{})
+		due := slices.DeleteFunc(strings.Fields(all+" edited"), func(name string) bool {
+			_, err := confirmTask(state, name)
+			return err != nil
+		})
+		assert.Equal(t, "the hooks due at "+c.step+" "+c.more, strings.Join(due, " "), c.want)
+	}
+}
+
+func TestALateCallIsForTheStepThatHasEnded(t *testing.T) {
+	var state canaryState
+	for _, step := range []string{"Analyse, index: 1", "ConfirmIncrease, index: 2"} {
+		state = stateOf(t, "", planned("", taskHook("load1", ""), taskHook("load2", ""), step), state)
+	}
+	_, err := confirmTask(state, "load1")
+	assert.Must(t, err)
+	_, err = confirmTask(state, "load2")
+	assert.ErrorContains(t, err, "is not due")
+}
+
+func TestAStepsHookDependsOnlyOnThoseCalledWithIt(t *testing.T) {
+	for _, c := range []struct {
+		hookType, step string
+		// place is where the earlier hook stands: 0 for the analysis, or a step.
+		place int
+		want  bool
+	}{
+		{"rollout", "Analyse", 0, true},
+		{"rollout", "Analyse", 1, false},
+		{"rollout", "Analyse", 2, true},
+		{"confirm-traffic-increase", "ConfirmIncrease", 0, true},
+		{"pre-rollout", "PreStep", 0, false},
+		{"pre-rollout", "PreStep", 2, true},
+	} {
+		var lists [3]string
+		lists[c.place] = `{name: check, type: ` + c.hookType + `, url: "http://tester/gate/check"},`
+		lists[2] += taskHook(
+			"run",
+			c.hookType,
+		) + `{name: open, type: ` + c.hookType + `, url: "http://tester/gate/open"}`
+		state := stateOf(t, "", planned(lists[0], lists[1], lists[2], c.step+", index: 2"), canaryState{})
+		hook, err := confirmTask(state, "run")
+		assert.Must(t, err)
+		assert.Equal(t, fmt.Sprint("whether the task is gated in ", c), hook.gated, c.want)
+
+		_, err = (&confirmer{hosts: []string{"tester"}}).match(state, routeOf("/gate/open"), payload{})
+		assert.ErrorContains(t, err, "outcome of "+map[bool]string{true: "check", false: "run"}[c.want])
 	}
 }
