@@ -9,10 +9,14 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/haldane-cd/haldane/internal/cli/discover"
 	"github.com/haldane-cd/haldane/internal/cli/lint"
 	"github.com/haldane-cd/haldane/internal/cli/manifest"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 )
 
 func newLint(e *env) *cobra.Command {
@@ -20,9 +24,10 @@ func newLint(e *env) *cobra.Command {
 		Use:   "lint -f FILE|FOLDER|-",
 		Short: "Check manifests, with no cluster",
 		Long: `Check manifests, with no cluster: against the CRDs, as the controller would see them, and for traps
-between them. Give it the app's other manifests too.
+between them. Give it the app's other manifests too, and the CanaryPolicy that a Canary names.
 It exits with 1 if it finds an error, or under --strict a warning.`,
 		Example: `  kubectl haldane lint -f deploy/
+  kubectl haldane lint -f deploy/ --cluster-policies
   helm template web ./chart | kubectl haldane lint -f - --strict
   kubectl haldane lint -f canary.yaml --controller-args=-mesh-provider=traefik -o json`,
 	}
@@ -30,6 +35,7 @@ It exits with 1 if it finds an error, or under --strict a warning.`,
 	files := bindFiles(cmd, "A `file`, a folder to search, or - for the standard input. May be repeated")
 	strict := cmd.Flags().Bool("strict", false, "Fail on warnings too")
 	ignore := cmd.Flags().StringSlice("ignore", nil, "`Rules` whose findings to drop, such as FixedReplicas")
+	live := cmd.Flags().Bool("cluster-policies", false, "Read from the cluster the CanaryPolicies that the files lack")
 	timeout := cmd.Flags().Duration("timeout", 5*time.Minute, "How long reading and checking may take; 0 is for ever")
 	cmd.RunE = func(cmd *cobra.Command, more []string) error {
 		paths := slices.Concat(*files, more) // a shell turns -f *.yaml into both
@@ -44,7 +50,7 @@ It exits with 1 if it finds an error, or under --strict a warning.`,
 			Settings: controllers.For("").Settings, Namespace: e.overrides.Context.Namespace, Ignore: *ignore,
 			ProviderKnown: strings.Contains(strings.Join(e.controllerArgs, " "), "-mesh-provider"),
 		}
-		report, err := e.lint(cmd.Context(), paths, options, *timeout)
+		report, err := e.lint(cmd.Context(), paths, options, *live, *timeout)
 		if err != nil {
 			return err
 		}
@@ -54,11 +60,16 @@ It exits with 1 if it finds an error, or under --strict a warning.`,
 	return cmd
 }
 
-func (e *env) lint(ctx context.Context, paths []string, o lint.Options, limit time.Duration) (lint.Report, error) {
+func (e *env) lint(
+	ctx context.Context, paths []string, o lint.Options, livePolicies bool, limit time.Duration,
+) (lint.Report, error) {
 	ctx, cancel := withOptionalTimeout(ctx, limit)
 	defer cancel()
 	report, err := untilDone(ctx, func() (lint.Report, error) {
 		set, err := manifest.Read(paths, e.In)
+		if err == nil && livePolicies {
+			o.ClusterPolicies, err = e.listPolicies(ctx)
+		}
 		if err != nil {
 			return lint.Report{}, err
 		}
@@ -70,6 +81,23 @@ func (e *env) lint(ctx context.Context, paths []string, o lint.Options, limit ti
 			strings.Join(paths, ", "), limit)
 	}
 	return report, err
+}
+
+// listPolicies finds none in a cluster that lacks their CRD.
+func (e *env) listPolicies(ctx context.Context) (*unstructured.UnstructuredList, error) {
+	c, err := e.connect()
+	if err != nil {
+		return nil, err
+	}
+	list, err := c.dynamic.Resource(snapshot.Policies.GroupVersionResource).List(ctx, metav1.ListOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return &unstructured.UnstructuredList{}, nil
+	case err != nil:
+		return nil, fmt.Errorf("cannot list CanaryPolicies: %w: give the policy's file in place of --cluster-policies",
+			err)
+	}
+	return list, nil
 }
 
 // printFindings prints each finding with file:line first, as a compiler does, so that editors and CI can link to it.

@@ -77,8 +77,11 @@ func New(ctx context.Context, config Config) *Runner {
 
 // View is what the controller sees of a Canary.
 type View struct {
+	// Snapshot has the Canary with the analysis that is in force, and Written is the Canary as it is stored.
 	*snapshot.Snapshot
-	Canary *v1beta1.Canary
+	Written *v1beta1.Canary
+	// PolicyFromStatus is true if the user may not read the Canary's policy, so that status.plan stood in for it.
+	PolicyFromStatus bool
 	// Missing describes each object that was looked for and not found.
 	Missing []string
 }
@@ -100,9 +103,10 @@ func (r *Runner) Observe(name string) (View, error) {
 		return View{}, fmt.Errorf("%s not found: check its name and namespace",
 			snapshot.Canaries.Describe(r.Namespace, name))
 	}
+	fromStatus := r.standInForPolicy(canary.View)
 	pass := snapshot.Pass{Reader: reader, Memory: &snapshot.Memory{}, Writes: r.cache.Applier(), Now: time.Now()}
 	seen := r.observer.Observe(canary, pass)
-	return View{Snapshot: seen, Canary: canary.View, Missing: slices.Clone(r.missing)}, r.err
+	return View{Snapshot: seen, Written: canary.View, PolicyFromStatus: fromStatus, Missing: slices.Clone(r.missing)}, r.err
 }
 
 // Object returns a copy of an object in the Runner's namespace as it now is, or nil.

@@ -20,28 +20,55 @@ func (l canaryLinter) checkAnalysis() {
 		return
 	}
 	analysis := c.Spec.Analysis
-	hasJudgingHook := slices.ContainsFunc([]v1beta1.HookType{
-		v1beta1.RolloutHook, v1beta1.PreRolloutHook, v1beta1.ConfirmPromotionHook, v1beta1.RollbackHook,
-	}, func(t v1beta1.HookType) bool { return len(c.Hooks(t))+len(c.JobHooks(t)) > 0 })
-	if len(analysis.Metrics) == 0 && !hasJudgingHook && analysis.ManualGates == nil {
+	if c.Spec.PolicyRef != nil && l.Observation.Plan.InForce == nil { // the Canary's part says little alone
+		l.checkMetrics()
+		return
+	}
+	if !isJudged(c) {
 		l.warn(l.at("spec.analysis"), "NoChecks",
 			"add a metric, such as {name: request-success-rate, thresholdRange: {min: 99}}",
 			"no metric or webhook judges a release, so every version that starts is promoted")
 	}
-	if analysis.MaxWeight > 0 && len(analysis.StepWeights) > 0 && analysis.MaxWeight != c.MaxWeight() {
+	if c.Watch() > 0 && len(analysis.Metrics) == 0 {
+		l.add(l.at("spec.analysis.watch"), Note, "WatchesOnlyPods",
+			"the watch has no metric, so only restarts and readiness flaps can fail it",
+			"add one to spec.analysis.metrics, since those of a step are not watched")
+	}
+	switch {
+	case analysis.MaxWeight == 0:
+	case len(analysis.Steps) > 0:
+		l.warn(l.at("spec.analysis.maxWeight"), "UnusedMaxWeight", "remove it", "maxWeight has no effect beside steps")
+	case len(analysis.StepWeights) > 0 && analysis.MaxWeight != c.MaxWeight():
 		l.warn(l.at("spec.analysis.maxWeight"), "UnusedMaxWeight", "remove it, or end stepWeights there",
 			"maxWeight has no effect beside stepWeights, which go up to %d", c.MaxWeight())
 	}
-	for i, metric := range analysis.Metrics {
-		path := fmt.Sprintf("spec.analysis.metrics[%d]", i)
-		l.checkBounds(path, metric)
-		if i < len(l.Checks) && l.Checks[i].Invalid == nil && l.Checks[i].Dialect() == provider.Prometheus {
-			l.checkSyntax(l.at(path), "metric "+metric.Name, l.Checks[i].Query())
+	l.checkMetrics()
+}
+
+// isJudged reports whether a metric, a hook or a person can keep a version that starts from being promoted.
+func isJudged(c *v1beta1.Canary) bool {
+	analysis := c.Spec.Analysis
+	judges := func(h v1beta1.CanaryWebhook) bool {
+		return slices.Contains([]v1beta1.HookType{
+			"", v1beta1.RolloutHook, v1beta1.PreRolloutHook, v1beta1.ConfirmPromotionHook, v1beta1.RollbackHook,
+		}, h.Type)
+	}
+	return len(metricsOf(analysis)) > 0 || slices.ContainsFunc(c.AllWebhooks(), judges) ||
+		analysis.ManualGates != nil ||
+		slices.ContainsFunc(analysis.Steps, func(s v1beta1.CanaryStep) bool { return s.Approve })
+}
+
+func (l canaryLinter) checkMetrics() {
+	checks := l.AllChecks()
+	for i, m := range metricsOf(l.Canary.Spec.Analysis) {
+		l.checkBounds(l.at(m.path+".thresholdRange"), m.value)
+		if i < len(checks) && checks[i].Invalid == nil && checks[i].Dialect() == provider.Prometheus {
+			l.checkSyntax(l.at(m.path), "metric "+m.value.Name, checks[i].Query())
 		}
 	}
 }
 
-func (l canaryLinter) checkBounds(path string, m v1beta1.CanaryMetric) {
+func (l *linter) checkBounds(at location, m v1beta1.CanaryMetric) {
 	bounds, builtin := ptr.Deref(m.ThresholdRange, v1beta1.ThresholdRange{}), m.TemplateRef == nil && m.Query == ""
 	successRate := m.Name == v1beta1.RequestSuccessRateMetric
 	switch {
@@ -53,7 +80,7 @@ func (l canaryLinter) checkBounds(path string, m v1beta1.CanaryMetric) {
 	default:
 		bounds.Max = &m.Threshold
 	}
-	at, low, high := l.at(path+".thresholdRange"), ptr.Deref(bounds.Min, 0), ptr.Deref(bounds.Max, 1)
+	low, high := ptr.Deref(bounds.Min, 0), ptr.Deref(bounds.Max, 1)
 	switch {
 	case bounds.Min == nil && bounds.Max == nil, successRate && builtin && low <= 0:
 		l.warn(at, "LooseBound", "give thresholdRange a min or a max that a bad version would break",

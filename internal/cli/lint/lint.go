@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/haldane-cd/haldane/internal/cli/manifest"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 )
@@ -64,6 +66,8 @@ type Options struct {
 	ProviderKnown bool
 	// Namespace is for objects that name none. If it is empty, they take that of their neighbours.
 	Namespace string
+	// ClusterPolicies stand in for those that the files lack. It is nil unless the cluster was asked.
+	ClusterPolicies *unstructured.UnstructuredList
 	// Ignore lists rules whose findings are dropped.
 	Ignore []string
 }
@@ -93,6 +97,9 @@ func Run(ctx context.Context, files *manifest.Set, options Options) (Report, err
 			break
 		}
 		l.checkSchema(ctx, o)
+		if o.ours && !o.rejected && o.GetKind() == policyKind {
+			l.checkPolicy(o)
+		}
 		if o.ours && o.GetKind() == canaryKind {
 			if report.Canaries++; report.Canaries > maxCanaries {
 				l.abort(o.source.File, o.source.Line(""), errCanaries)
@@ -106,7 +113,8 @@ func Run(ctx context.Context, files *manifest.Set, options Options) (Report, err
 	if len(l.findings) == 0 && !slices.ContainsFunc(l.objects, func(o *object) bool { return o.ours }) {
 		l.record(Finding{
 			Severity: Warning, Rule: "NothingToCheck",
-			Message: "there is no Canary, MetricTemplate or AlertProvider in these files", Fix: "check the path",
+			Message: "there is no Canary, CanaryPolicy, MetricTemplate or AlertProvider in these files",
+			Fix:     "check the path",
 		})
 	}
 	if l.stopped(ctx) {

@@ -11,9 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/haldane-cd/haldane/internal/cli/manifest"
+	"github.com/haldane-cd/haldane/pkg/apis/haldane/v1alpha1"
 )
 
-const canaryKind = "Canary"
+const (
+	canaryKind = "Canary"
+	policyKind = v1alpha1.CanaryPolicyKind
+)
 
 // object is a document with its namespace filled in.
 type object struct {
@@ -37,7 +41,12 @@ func (o *object) identity() identity {
 	return identity{o.GroupVersionKind().GroupKind(), o.GetNamespace(), o.GetName()}
 }
 
-func (i identity) String() string { return i.Kind + " " + i.namespace + "/" + i.name }
+func (i identity) String() string {
+	if i.namespace == "" {
+		return i.Kind + " " + i.name
+	}
+	return i.Kind + " " + i.namespace + "/" + i.name
+}
 
 // newObjects wraps the documents. One with no namespace gets the given one, or else the only one that its folder names:
 // charts often put it on some objects and not on others. What objects share must be short or not copied, since no limit
@@ -62,13 +71,18 @@ func newObjects(documents []*manifest.Document, namespace string) (objects []*ob
 	}
 	for _, o := range objects {
 		value, _, _ := unstructured.NestedFieldNoCopy(o.Object, "metadata", "namespace")
-		if value != nil && value != "" {
+		global := o.GetKind() == policyKind
+		if value != nil && value != "" && !global {
 			continue
 		}
 		if metadata, ok := o.Object["metadata"].(map[string]any); ok { // the rest is shared with the document
 			o.Object["metadata"] = maps.Clone(metadata)
 		}
-		o.SetNamespace(cmp.Or(namespace, only[o.folder], "default"))
+		if global {
+			o.SetNamespace("")
+		} else {
+			o.SetNamespace(cmp.Or(namespace, only[o.folder], "default"))
+		}
 	}
 	return objects
 }

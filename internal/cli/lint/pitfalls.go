@@ -164,9 +164,10 @@ func (l canaryLinter) checkStatefulSet() {
 
 // checkJobHooks notes that Job hooks were assumed to be allowed, if --controller-args does not say.
 func (l canaryLinter) checkJobHooks() {
-	i := slices.IndexFunc(l.Canary.Spec.Analysis.Webhooks, func(h v1beta1.CanaryWebhook) bool { return h.Job != nil })
+	hooks := hooksOf(l.Canary.Spec.Analysis)
+	i := slices.IndexFunc(hooks, func(h entry[v1beta1.CanaryWebhook]) bool { return h.value.Job != nil })
 	if i >= 0 && l.Settings.JobHooks == "" {
-		l.add(l.at(fmt.Sprintf("spec.analysis.webhooks[%d].job", i)), Note, "AssumedJobHooks",
+		l.add(l.at(hooks[i].path+".job"), Note, "AssumedJobHooks",
 			"a controller runs no Jobs by default, so this was checked for one with -job-hooks=all",
 			"pass --controller-args=-job-hooks=VALUE")
 	}
@@ -179,17 +180,22 @@ var (
 		`^(hooks\.slack\.com/|discord(app)?\.com/api/webhooks/|[\w.-]+\.webhook\.office\.com/)`)
 )
 
+const credentialShown = "this URL seems to hold a credential, and whoever can read the Canary can read it"
+
 // checkCredentials warns of credentials in the Canary itself, which the view role can read.
 func (l canaryLinter) checkCredentials() {
-	const message = "this URL seems to hold a credential, and whoever can read the Canary can read it"
 	if holdsCredential(l.Canary.Spec.MetricsServer) {
 		l.warn(l.at("spec.metricsServer"), "CredentialInCanary",
-			"set it in the controller's -metrics-server, or use a MetricTemplate with a secretRef", message)
+			"set it in the controller's -metrics-server, or use a MetricTemplate with a secretRef", credentialShown)
 	}
-	for i, hook := range l.Canary.Spec.Analysis.Webhooks {
-		if holdsCredential(hook.URL) {
-			l.warn(l.at(fmt.Sprintf("spec.analysis.webhooks[%d].url", i)), "CredentialInCanary",
-				"send it with headersSecretRef, or use an AlertProvider for a chat service", message)
+	l.checkHookURLs(l.at, l.Canary.Spec.Analysis)
+}
+
+func (l *linter) checkHookURLs(at func(path string) location, analysis v1beta1.CanaryAnalysis) {
+	for _, hook := range hooksOf(analysis) {
+		if holdsCredential(hook.value.URL) {
+			l.warn(at(hook.path+".url"), "CredentialInCanary",
+				"send it with headersSecretRef, or use an AlertProvider for a chat service", credentialShown)
 		}
 	}
 }

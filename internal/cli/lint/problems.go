@@ -10,6 +10,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli/dryrun"
 	"github.com/haldane-cd/haldane/internal/core/sharing"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/job"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
@@ -31,9 +32,9 @@ func (l *linter) checkCanaries(ctx context.Context) {
 		return
 	}
 	slices.SortStableFunc(canaries, func(a, b *object) int { return cmp.Compare(a.folder, b.folder) })
-	settings := l.Settings
-	settings.JobHooks = cmp.Or(settings.JobHooks, job.All) // checkJobHooks says so
-	cluster := newFolderView(ctx, l.objects, settings)
+	options := l.Options
+	options.Settings.JobHooks = cmp.Or(options.Settings.JobHooks, job.All) // checkJobHooks says so
+	cluster := newFolderView(ctx, l.objects, options)
 	for _, o := range canaries {
 		if l.stopped(ctx) {
 			return
@@ -61,6 +62,10 @@ func (l canaryLinter) reportProblems() {
 			"set spec.provider, or pass --controller-args=-mesh-provider=NAME")
 	}
 	for _, p := range l.Observation.Problems {
+		if p.Reason == snapshot.ReasonPolicyNotFound {
+			l.reportMissingPolicy(p)
+			continue
+		}
 		if i := slices.IndexFunc(l.Missing, func(name string) bool { return saysMissing(p, name) }); i >= 0 {
 			l.reportMissing(p, l.Missing[i])
 			continue
@@ -77,7 +82,11 @@ func (l canaryLinter) reportProblems() {
 			severity, fix = Note, fix+", unless the controller runs in its namespace: "+
 				"pass --controller-args=-controller-namespace=NAME to say where it does"
 		}
-		l.add(l.locate(p), severity, p.Reason, message, fix)
+		at := l.locate(p)
+		if at.GetKind() == policyKind { // its other Canaries may have no such problem
+			message = fmt.Sprintf("for Canary %s/%s, %s", l.Canary.Namespace, l.Canary.Name, message)
+		}
+		l.add(at, severity, p.Reason, message, fix)
 	}
 }
 
@@ -163,12 +172,16 @@ var fieldOf = map[string]string{
 	"TargetTaken": "spec.targetRef", "NameTooLong": "spec.targetRef", "InvalidName": "spec.targetRef",
 	"UnnamedScaler":  "spec.targetRef",
 	"WrongScaler":    "spec.autoscalerRef",
+	"NotWatched":     "spec.analysis.watch",
 	"UnknownTrigger": "spec.autoscalerRef.primaryScalerQueries",
 	"ScalerBounds":   "spec.autoscalerRef.primaryScalerReplicas",
 }
 
 // locate finds the line that a problem is about, by what its message names first.
 func (l canaryLinter) locate(p v1beta1.Problem) location {
+	if p.Reason == "PolicyLocked" {
+		return l.locateOverruled(p.Message)
+	}
 	if at, ok := l.locateListEntry(p.Message); ok {
 		return at
 	}
@@ -194,21 +207,26 @@ func (l canaryLinter) locate(p v1beta1.Problem) location {
 
 // locateListEntry finds the metric, webhook or alert with which a message begins.
 func (l canaryLinter) locateListEntry(message string) (location, bool) {
-	analysis := l.Canary.Spec.Analysis
-	for _, list := range []struct {
-		word  string
-		index int
-	}{
-		{"metrics", slices.IndexFunc(analysis.Metrics,
-			func(m v1beta1.CanaryMetric) bool { return strings.HasPrefix(message, "metric "+m.Name+":") })},
-		{"webhooks", slices.IndexFunc(analysis.Webhooks,
-			func(w v1beta1.CanaryWebhook) bool { return strings.HasPrefix(message, "webhook "+w.Name+":") })},
-		{"alerts", slices.IndexFunc(analysis.Alerts,
-			func(a v1beta1.CanaryAlert) bool { return strings.HasPrefix(message, "alert "+a.Name+" is") })},
-	} {
-		if list.index >= 0 {
-			return l.at(fmt.Sprintf("spec.analysis.%s[%d]", list.word, list.index)), true
+	analysis, checks := l.Canary.Spec.Analysis, l.AllChecks()
+	var path string
+	for i, m := range metricsOf(analysis) {
+		if i < len(checks) && checks[i].Invalid != nil && checks[i].Invalid.Error() == message { // steps repeat names
+			return l.at(m.path), true
+		}
+		if strings.HasPrefix(message, "metric "+m.value.Name+":") ||
+			strings.HasPrefix(message, "metric "+m.value.Name+" is left out") {
+			path = cmp.Or(path, m.path)
 		}
 	}
-	return location{}, false
+	for _, h := range hooksOf(analysis) {
+		if strings.HasPrefix(message, "webhook "+h.value.Name+":") {
+			path = cmp.Or(path, h.path)
+		}
+	}
+	for _, a := range entriesOf("spec.analysis.alerts", analysis.Alerts) {
+		if strings.HasPrefix(message, "alert "+a.value.Name+" is") {
+			path = cmp.Or(path, a.path)
+		}
+	}
+	return l.at(path), path != ""
 }

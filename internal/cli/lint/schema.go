@@ -11,7 +11,6 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli/manifest"
 	"github.com/haldane-cd/haldane/internal/cli/manifest/crd"
-	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 // noField is the path of an error that has none.
@@ -25,22 +24,22 @@ var renamed = map[string]string{"spec.canaryAnalysis": "analysis"}
 
 // checkSchema replaces an object of ours with the form in which it would be stored.
 func (l *linter) checkSchema(ctx context.Context, o *object) {
-	ours := v1beta1.SchemeGroupVersion
 	group, _, _ := strings.Cut(o.GetAPIVersion(), "/")
 	schema := crd.Of(o.GetKind())
 	// Other projects have a Canary too.
-	o.ours = group == ours.Group || schema != nil && (group == "" || closestMatch(group, []string{ours.Group}) != "")
+	o.ours = len(crd.Kinds(group)) > 0 ||
+		schema != nil && (group == "" || closestMatch(group, []string{schema.Group()}) != "")
 	if !o.ours {
 		return
 	}
 	switch o.rejected = true; {
 	case schema == nil:
-		l.add(o.at("kind"), Error, "UnknownKind", fmt.Sprintf("%s has no kind %q", ours.Group, o.GetKind()),
-			suggest(o.GetKind(), crd.Kinds()))
+		l.add(o.at("kind"), Error, "UnknownKind", fmt.Sprintf("%s has no kind %q", group, o.GetKind()),
+			suggest(o.GetKind(), crd.Kinds(group)))
 		return
-	case o.GetAPIVersion() != ours.String():
+	case o.GetAPIVersion() != schema.APIVersion:
 		l.add(o.at("apiVersion"), Error, "UnknownKind", fmt.Sprintf("apiVersion %q is not served", o.GetAPIVersion()),
-			"write "+ours.String())
+			"write "+schema.APIVersion)
 		return
 	}
 	if err := crd.CheckSize(o.Object); err != nil {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/cli/dryrun"
 	"github.com/haldane-cd/haldane/internal/kube/fields"
-	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 )
 
 const separator = string(filepath.Separator)
@@ -53,7 +52,7 @@ type namespacedKind struct{ kind, namespace string }
 type objectRef struct{ kind, namespace, name string }
 
 // newFolderView sees the last document of each object, until it is moved.
-func newFolderView(ctx context.Context, objects []*object, settings snapshot.Settings) *folderView {
+func newFolderView(ctx context.Context, objects []*object, options Options) *folderView {
 	v := &folderView{
 		seen: map[identity]*object{}, byText: map[string]identity{}, byName: map[string][]identity{},
 		byKind: map[namespacedKind][]identity{}, traefikUsers: map[objectRef][]*object{},
@@ -67,7 +66,14 @@ func newFolderView(ctx context.Context, objects []*object, settings snapshot.Set
 		v.seen[id], documents[id] = o, append(documents[id], o)
 		v.indexReferences(o)
 	}
-	config := dryrun.Config{Settings: settings}
+	config := dryrun.Config{Settings: options.Settings}
+	if live := options.ClusterPolicies; live != nil {
+		for i := range live.Items {
+			if v.seen[policyNamed(live.Items[i].GetName())] == nil {
+				config.Manifests = append(config.Manifests, &live.Items[i])
+			}
+		}
+	}
 	for _, o := range objects {
 		if !v.sees(o) {
 			continue

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/haldane-cd/haldane/internal/cli/manifest"
-	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/service"
 )
 
@@ -25,7 +24,7 @@ func TestAViewDoesNotDependOnWhereItHasBeen(t *testing.T) {
 	for i, o := range objects {
 		o.rejected, documents[o.GetName()] = i%7 == 0, append(documents[o.GetName()], o)
 	}
-	v := newFolderView(t.Context(), objects, snapshot.Settings{})
+	v := newFolderView(t.Context(), objects, Options{})
 	v.runner.Namespace = "shop"
 	for range 100 {
 		folder := folders[random.IntN(len(folders))]

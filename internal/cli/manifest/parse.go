@@ -17,9 +17,15 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+// mentionsOurAPI leaves out haldane.dev/ alone, which is in the labels of other kinds.
+func mentionsOurAPI(text string) bool {
+	return strings.Contains(text, "flagger.app/") || strings.Contains(text, `flagger.app\/`) ||
+		strings.Contains(text, "CanaryPolicy")
+}
+
 func (s *Set) parse(f file) error {
 	s.Files = append(s.Files, f.name)
-	unrelated := f.found && !strings.Contains(f.text, "flagger.app/") && !strings.Contains(f.text, `flagger.app\/`)
+	unrelated := f.found && !mentionsOurAPI(f.text)
 	if strings.ContainsRune(f.text, 0) {
 		s.Errors = append(s.Errors, ParseError{
 			File: f.name, Line: 1, Message: "this is not UTF-8 text", Fix: "save it as UTF-8", Unrelated: unrelated,

@@ -162,16 +162,15 @@ func (o *Options) AddFiles(
 	if len(files.Errors) > 0 {
 		return nil, files.Errors[0]
 	}
-	ours := v1beta1.SchemeGroupVersion
 	for _, d := range files.Documents {
 		u := d.DeepCopy()
 		u.SetNamespace(cmp.Or(u.GetNamespace(), namespace))
-		if schema := crd.Of(u.GetKind()); schema != nil && u.GroupVersionKind().Group == ours.Group {
+		if schema := crd.Of(u.GetKind()); schema != nil && u.GroupVersionKind().Group == schema.Group() {
 			if err := crd.CheckSize(u.Object); err != nil {
 				return nil, fmt.Errorf("cannot check %s:%d: %w", d.File, d.Line(""), err)
 			}
 			verdict := schema.Admit(ctx, u)
-			if len(verdict.Errors)+len(verdict.Unknown) > 0 || u.GetAPIVersion() != ours.String() {
+			if len(verdict.Errors)+len(verdict.Unknown) > 0 || u.GetAPIVersion() != schema.APIVersion {
 				return nil, fmt.Errorf("%s:%d: %s %s would be refused: `kubectl haldane lint` says why", d.File,
 					d.Line(""), u.GetKind(), u.GetName())
 			}

@@ -31,6 +31,11 @@ import (
 
 // Schema is the schema of one of our kinds.
 type Schema struct {
+	// APIVersion is the only one that is served.
+	APIVersion string
+	// Global is true for a kind that is in no namespace.
+	Global bool
+
 	structural *schema.Structural
 	validator  validation.SchemaValidator
 	rules      func() *cel.Validator
@@ -67,6 +72,8 @@ func load(file string) (kind string, s *Schema, err error) {
 	s = &Schema{rules: sync.OnceValue(func() *cel.Validator {
 		return cel.NewValidator(s.structural, true, celconfig.PerCallLimit)
 	})}
+	s.APIVersion = definition.Spec.Group + "/" + definition.Spec.Versions[0].Name
+	s.Global = definition.Spec.Scope == apiextensionsv1.ClusterScoped
 	if s.structural, err = schema.NewStructural(&props); err != nil {
 		return "", nil, err
 	}
@@ -77,8 +84,17 @@ func load(file string) (kind string, s *Schema, err error) {
 // Of returns the schema of one of our kinds, or nil.
 func Of(kind string) *Schema { return schemas()[kind] }
 
-// Kinds lists our kinds.
-func Kinds() []string { return slices.Sorted(maps.Keys(schemas())) }
+// Group is the API group of the kind.
+func (s *Schema) Group() string {
+	group, _, _ := strings.Cut(s.APIVersion, "/")
+	return group
+}
+
+// Kinds lists our kinds in an API group.
+func Kinds(group string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(schemas())),
+		func(kind string) bool { return Of(kind).Group() != group })
+}
 
 // Result is what the server would make of a new object.
 type Result struct {
@@ -89,10 +105,13 @@ type Result struct {
 	Errors  field.ErrorList
 }
 
-// Admit prunes, defaults and validates a copy of an object, which must have a namespace.
+// Admit prunes, defaults and validates a copy of an object, which must have a namespace if its kind has one.
 func (s *Schema) Admit(ctx context.Context, object *unstructured.Unstructured) Result {
 	u := object.DeepCopy()
 	delete(u.Object, "status")
+	if s.Global { // the server drops it, and Kustomize adds one to any kind that it does not know
+		u.SetNamespace("")
+	}
 	v := Result{Stored: u}
 	meta, _, unknown, err := objectmeta.GetObjectMetaWithOptions(u.Object,
 		objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
@@ -105,7 +124,7 @@ func (s *Schema) Admit(ctx context.Context, object *unstructured.Unstructured) R
 		if meta.Name == "" && meta.GenerateName != "" {
 			meta.Name = meta.GenerateName + "x"
 		}
-		v.Errors = metavalidation.ValidateObjectMeta(meta, true, metavalidation.NameIsDNSSubdomain, path)
+		v.Errors = metavalidation.ValidateObjectMeta(meta, !s.Global, metavalidation.NameIsDNSSubdomain, path)
 	}
 	v.Unknown = slices.Concat(unknown, pruning.PruneWithOptions(u.Object, s.structural, true,
 		schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}))
