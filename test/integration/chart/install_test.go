@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 )
@@ -142,7 +143,7 @@ func awaitAnswers(t *testing.T, user string, answers map[string]bool) {
 	}
 }
 
-// earlierChart returns a copy of the chart with another Canary CRD.
+// earlierChart returns a copy of the chart with another Canary CRD, and none for CanaryPolicies.
 func earlierChart(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
@@ -151,7 +152,27 @@ func earlierChart(t *testing.T) string {
 	text, err := os.ReadFile(file)
 	assert.Must(t, err)
 	assert.Must(t, os.WriteFile(file, bytes.Replace(text, []byte("- all\n"), []byte("- earlier\n"), 1), 0o600))
+	assert.Must(t, os.Remove(filepath.Join(dir, "files/crds/haldane.dev_canarypolicies.yaml")))
 	return dir
+}
+
+// lacksPolicies has an app name a CanaryPolicy for a moment, and checks why the controller cannot read one.
+func lacksPolicies(app, cause string) func(*testing.T) {
+	return func(t *testing.T) {
+		t.Helper()
+		setRef := func(ref string) {
+			kubectl(t, "", "patch", "--namespace=shop", "canary", app, "--type=merge",
+				`--patch={"spec": {"policyRef": `+ref+`}}`)
+		}
+		setRef(`{"name": "standard"}`)
+		defer setRef("null")
+		assert.Eventually(t, 2*time.Minute, func() error {
+			problems := testCanary{"shop", app}.get(t).Status.Problems
+			return assert.ErrorUnless(slices.ContainsFunc(problems, func(p v1beta1.Problem) bool {
+				return p.Reason == snapshot.ReasonPolicyNotFound && strings.Contains(p.Message, cause)
+			}), "the problems are %v", problems)
+		})
+	}
 }
 
 func TestLifeOfARelease(t *testing.T) {
@@ -175,7 +196,8 @@ func TestLifeOfARelease(t *testing.T) {
 		"leaderElection.enabled=true,leaderElection.replicaCount=2,leaderElection.leaseName=own,"+
 			"podDisruptionBudget.enabled=true,"+
 			"prometheus.install=true,grafanaDashboard.enabled=true,slack.token=hush")
-	if log := assertWorks(t, "first", freezesTheCluster); strings.Contains(log, "may not") {
+	log := assertWorks(t, "first", freezesTheCluster, lacksPolicies("first", "CRD"))
+	if strings.Contains(log, "may not") {
 		t.Errorf("the role lacks a right:\n%s", log)
 	}
 	awaitAnswers(t, account, map[string]bool{
@@ -200,7 +222,8 @@ func TestLifeOfARelease(t *testing.T) {
 		"list deployments.apps ": false, "get daemonsets.apps shop": false,
 		"list leases.coordination.k8s.io shop": false, "list canarypolicies.haldane.dev ": false,
 	})
-	assertWorks(t, "second", freezesOnlyItsNamespace, awaitsFinalizer("second"))
+	assertWorks(t, "second", freezesOnlyItsNamespace, awaitsFinalizer("second"),
+		lacksPolicies("second", "may not get, list, watch canarypolicies"))
 
 	assertUninstallLeavesNoFinalizer(t, "second")
 	assert.Equal(t, "what outlives the release",

@@ -18,7 +18,8 @@ import (
 	"github.com/haldane-cd/haldane/test/framework/haldane"
 )
 
-// hookedApp takes a name, a version, a strategy and webhooks. Any hook that fails a round rolls it back.
+// hookedApp takes a name, a version, a strategy, webhooks and more of the spec.
+// Any hook that fails a round rolls it back.
 const hookedApp = `
 {apiVersion: apps/v1, kind: Deployment, metadata: {name: %[1]s},
  spec: {selector: {matchLabels: {app: %[1]s}},
@@ -26,7 +27,11 @@ const hookedApp = `
 ---
 {apiVersion: flagger.app/v1beta1, kind: Canary, metadata: {name: %[1]s},
  spec: {targetRef: {apiVersion: apps/v1, kind: Deployment, name: %[1]s}, service: {port: 80},
-  drainSeconds: 0, analysis: {interval: 1s, threshold: 1, %[3]s, webhooks: [%[4]s]}}}`
+  drainSeconds: 0, analysis: {interval: 1s, threshold: 1, webhooks: [%[4]s], %[3]s}, %[5]s}}`
+
+// hookedPolicy takes a name, and the webhooks of two steps.
+const hookedPolicy = `{apiVersion: haldane.dev/v1alpha1, kind: CanaryPolicy, metadata: {name: %s},
+ spec: {analysis: {steps: [{weight: 40, webhooks: [%s]}, {weight: 20, webhooks: [%s]}]}}}`
 
 // TestLoadTesterServesTheController has the real controller call every type of hook, with no header.
 func TestLoadTesterServesTheController(t *testing.T) {
@@ -43,7 +48,24 @@ func TestLoadTesterServesTheController(t *testing.T) {
 		"confirm-promotion", "confirm-rollout", "confirm-traffic-increase", "event", "post-rollout", "pre-rollout",
 		"rollback", "rollout",
 	}
-	strategies := map[string]string{"weighted": "stepWeights: [20, 40]", "blue-green": "iterations: 1"}
+	strategies := map[string]string{"weighted": "stepWeights: [20, 40]", "blue-green": "iterations: 1", "planned": ""}
+	var stepHooks [2]string
+	var stepMarks []string
+	for i := range stepHooks {
+		for _, hookType := range []string{"confirm-traffic-increase", "pre-rollout", "rollout"} {
+			mark := fmt.Sprintf("step-%d-%s", i, hookType)
+			stepMarks = append(stepMarks, filepath.Join(marks, mark))
+			stepHooks[i] += fmt.Sprintf(
+				`{name: %s, type: %s, url: "%s", metadata: {type: bash, cmd: "touch %s/%[1]s"}},`,
+				mark,
+				hookType,
+				in.server.URL,
+				marks,
+			)
+		}
+	}
+	assert.Must(t, cluster.Apply(t.Context(), "", fmt.Sprintf(hookedPolicy, shop, stepHooks[0], stepHooks[1])))
+	policyRefs := map[string]string{"planned": "policyRef: {name: " + shop + "}"}
 	deploy := func(version int) {
 		for name, strategy := range strategies {
 			hooks := fmt.Sprintf(`{name: open, type: pre-rollout, url: "%s/gate/open"},
@@ -54,7 +76,8 @@ func TestLoadTesterServesTheController(t *testing.T) {
 					{type: bash, cmd: "touch %s/%s.%[1]s; [ %[1]s != rollback ]"}},`,
 					hookType, in.server.URL, marks, name)
 			}
-			assert.Must(t, cluster.Apply(t.Context(), shop, fmt.Sprintf(hookedApp, name, version, strategy, hooks)))
+			assert.Must(t, cluster.Apply(t.Context(), shop,
+				fmt.Sprintf(hookedApp, name, version, strategy, hooks, policyRefs[name])))
 		}
 	}
 	for version, phase := range []v1beta1.CanaryPhase{v1beta1.PhaseInitialized, v1beta1.PhaseSucceeded} {
@@ -82,6 +105,9 @@ func TestLoadTesterServesTheController(t *testing.T) {
 		assert.Equal(t, "the hooks of "+name+" that did not run", missed, []string{})
 		in.expect(t, check("gate", testCanary{shop, name}, 403))
 	}
+	ran, err := filepath.Glob(filepath.Join(marks, "step-*"))
+	assert.Must(t, err)
+	assert.Equal(t, "the hooks of the policy's steps that ran", ran, stepMarks)
 	if log := in.serverLog(); strings.Contains(log, "Refused") {
 		t.Errorf("the load tester refused a call: %s", log)
 	}
