@@ -111,6 +111,9 @@ func (m measurer) tooFewMessage(count, due float64, window time.Duration) string
 	if count == 0 && due > 0 && m.exposure.Random {
 		return text + estimate(float64(m.requests.needed), due, window)
 	}
+	if count == 0 && m.ofPrimary {
+		return text
+	}
 	if count == 0 {
 		return text + ", and none are coming: send the canary requests, as with a load test"
 	}

@@ -94,10 +94,13 @@ func WatchUndo(c *v1beta1.Canary) *v1beta1.Command {
 // undoWatched starts that undo, or gives it up.
 func (d *decision) undoWatched() {
 	command, wanted := WatchUndo(d.canary), d.obs.Commands.Direct
+	now := *d.canary
+	now.Status = *d.status
 	switch {
 	case command == nil, d.obs.Commands.Pending != nil: // the observation is not about it yet
-	case Refusal(d.canary, *command) != "":
-		d.abandonUndo(Refusal(d.canary, *command))
+	case Refusal(&now, *command) != "":
+		d.abandonUndo(Refusal(&now, *command))
+	case Refusal(d.canary, *command) != "": // nor is it while the stored status has a halt that is over
 	case wanted == nil:
 		d.abandonUndo("the target cannot be read")
 	case wanted.Obstacle != "":

@@ -56,7 +56,8 @@ func watchPods(s state, out *effects) (_ *v1beta1.SideHealth, exceeded string) {
 	case w.Pods == nil:
 		return &v1beta1.SideHealth{Pods: recordPods(pods.Stable)}, ""
 	}
-	health, failure := podCounter{since: w.Since.Time, now: s.now, startedUp: w.Since.Time}.count(*w.Pods, pods.Stable)
+	since := w.Since.Truncate(time.Second) // the precision of a pod's times
+	health, failure := podCounter{since: since, now: s.now, startedUp: since}.count(*w.Pods, pods.Stable)
 	if failure == "" {
 		return &health, ""
 	}

@@ -170,15 +170,16 @@ func (a *app) sharedPorts(p ports, id string) (workload.TargetPorts, bool) {
 // checkWantedPorts refuses an undo in which the primary's Service could reach only the old pods or the new.
 func (a *app) checkWantedPorts(p ports) {
 	commands := a.Observation.Commands
-	if commands.Direct == nil || commands.Pending.Verb != v1beta1.VerbUndo {
+	command := a.RequestedCommand()
+	if commands.Direct == nil || command.Verb != v1beta1.VerbUndo {
 		return
 	}
-	from, to := p.byRevision[a.Canary.Status.PromotedRevision], p.byRevision[commands.Pending.To]
+	from, to := p.byRevision[a.Canary.Status.PromotedRevision], p.byRevision[command.To]
 	alike := a.placement.apexServes(a.ProviderName()) || from.TargetPorts.SpeaksLike(to.TargetPorts)
-	if _, shared := a.sharedPorts(p, commands.Pending.To); !shared || !alike {
+	if _, shared := a.sharedPorts(p, command.To); !shared || !alike {
 		commands.Direct.Obstacle = fmt.Sprintf("revision %s listens on another port with another name, or has another "+
 			"protocol or port name, so requests would fail: deploy its manifests again and use promote --full, for "+
-			"which the canary covers", commands.Pending.To)
+			"which the canary covers", command.To)
 	}
 }
 
