@@ -48,7 +48,6 @@ func (s state) releaseIntent(intent Intent) Intent {
 		intent.CandidateFloor = s.candidateFloor()
 	default:
 		intent.Candidate, intent.CandidateFloor = Active, s.candidateFloor()
-		intent.CandidateExact = s.sizedByEntry()
 	}
 	intent.StableFloor = max(intent.StableFloor, s.scalerFloor())
 	if status.RequestedReplicas > s.obs.Stable.Desired {

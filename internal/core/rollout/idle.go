@@ -14,7 +14,7 @@ func (d *decision) reportLastRun() {
 		switch {
 		case r.Outcome == v1beta1.OutcomeWithdrawn:
 			continue
-		case !wasPromoted(r) && d.reverted():
+		case !wasPromoted(r) && d.reverted() && !d.failedInWatch():
 			d.reportRevert(r)
 		default:
 			status.Phase, status.Revision, status.Message = describeRun(r)

@@ -59,6 +59,7 @@ type model struct {
 	handedOver bool
 	// mirrored and covering complete the route, and handedBack is true once it leads to the target.
 	mirrored, covering, handedBack bool
+	match                          []v1beta1.AnalysisMatch
 	results                        map[rollout.TaskID]rollout.Result
 
 	last rollout.Decision
@@ -175,6 +176,9 @@ func (m *model) observe() rollout.Observation {
 	if obs.Commands = m.orders; m.orders.Pending != nil && m.orders.Pending.ID <= m.canary.LastCommandID() {
 		obs.Commands.Pending = nil
 	}
+	if undo := rollout.WatchUndo(m.canary); undo != nil && obs.Commands.Direct == nil {
+		obs.Commands.Direct = &rollout.DirectRevision{Revision: undo.To, Images: []string{"app:" + undo.To}}
+	}
 	obs.Source.Restored = m.source.Revision == m.status().PromotedRevision
 	if !m.admitted[obs.Source.Revision] {
 		obs.Source.Revision = ""
@@ -187,7 +191,8 @@ func (m *model) written() bool {
 	if s.HandingBack {
 		return m.handedBack
 	}
-	return m.handedOver && m.routed == s.RoutedWeight && m.mirrored == s.Mirroring && m.covering == s.Covering
+	return m.handedOver && m.routed == s.RoutedWeight && m.mirrored == s.Mirroring && m.covering == s.Covering &&
+		reflect.DeepEqual(m.match, s.RoutedMatch)
 }
 
 // pass is one turn of the controller. It reports whether anything changed.
@@ -236,6 +241,9 @@ func (m *model) checkSafety(d rollout.Decision) {
 	case intent.Weight > m.routed && run != nil && run.Strategy == v1beta1.StrategyWeighted &&
 		intent.Weight > m.canary.MaxWeight() && m.stable.available > 0 && run.Step.Name != v1beta1.StepCover:
 		m.fatalf("weight %d is above the maximum", intent.Weight)
+	case !reflect.DeepEqual(intent.Match, m.match) && (m.routed+intent.Weight > 0 || m.mirrored || intent.Mirror) &&
+		intent.Routed:
+		m.fatalf("the match changes while the candidate has traffic")
 	case intent.Candidate == rollout.Parked && m.routed > 0:
 		m.fatalf("the candidate is parked with %d%% of traffic", m.routed)
 	case intent.Candidate == rollout.Parked && m.mirrored:
@@ -250,6 +258,9 @@ func (m *model) checkRepeatable(d rollout.Decision) {
 	m.t.Helper()
 	if d.Ended != nil && d.Ended.Outcome == v1beta1.OutcomePromoted && d.Ended.Revision != m.source.Revision {
 		return // a revision that waited for a promotion is taken up by the next pass, so that Succeeded is seen
+	}
+	if rollout.WatchUndo(m.canary) != nil {
+		return // only the next observation has the revision to go back to
 	}
 	again := rollout.Decide(m.canary, m.observe(), m.opts, m.now)
 	if again.Changed || len(again.Events) > 0 || again.Ended != nil || !reflect.DeepEqual(d.Intent, again.Intent) {
@@ -289,7 +300,9 @@ func (m *model) obey(intent rollout.Intent) {
 	case rollout.Parked:
 		size = 0
 	case rollout.Active:
-		size = max(size, intent.CandidateFloor)
+		if size = max(size, intent.CandidateFloor); intent.CandidateExact {
+			size = intent.CandidateFloor
+		}
 	case rollout.Untouched:
 	}
 	if m.candidate.set(m.candidate.revision, size, m.now) {
@@ -301,6 +314,10 @@ func (m *model) obeyRouteOptions(intent rollout.Intent) {
 	if intent.Routed && intent.Mirror != m.mirrored {
 		m.mirrored = intent.Mirror
 		m.tell("mirror: %t", m.mirrored)
+	}
+	if intent.Routed && !reflect.DeepEqual(intent.Match, m.match) {
+		m.match = intent.Match
+		m.tell("a step's match: %t", m.match != nil)
 	}
 	if intent.Routed && intent.Covering != m.covering {
 		m.covering = intent.Covering
@@ -345,7 +362,8 @@ func (m *model) call(task rollout.Task) (result rollout.Result) {
 	for _, event := range task.Events {
 		result.Delivered = append(result.Delivered, event.ID)
 	}
-	for _, hook := range m.canary.Hooks(task.Hook) {
+	c := rollout.AtStep(m.canary, task.Step)
+	for _, hook := range c.Hooks(task.Hook) {
 		m.tell("call %s", hook.Name)
 		if m.refusing[hook.Name] {
 			refusal := rollout.HookResult{Name: hook.Name, Failure: "no", Reply: "status 403: no"}
@@ -359,7 +377,7 @@ func (m *model) call(task rollout.Task) (result rollout.Result) {
 	if !task.Measure {
 		return result
 	}
-	for _, metric := range m.canary.Spec.Analysis.Metrics {
+	for _, metric := range c.Spec.Analysis.Metrics {
 		check := v1beta1.CheckStatus{Name: metric.Name, Result: v1beta1.CheckPass}
 		if verdict := m.verdicts[metric.Name]; verdict != "" {
 			check.Value, check.Max = new(7.5), new(1.0)

@@ -33,13 +33,12 @@ func (byRoute) initialize(d *decision) bool {
 	return false
 }
 
-func (byRoute) review(d *decision) {
-	if d.status.Capacity = d.followScalers(); d.status.Capacity != nil && d.sizedByEntry() {
-		d.status.Capacity.Canary = d.podsFor(d.trafficEntry())
-	}
+func (byRoute) scale(d *decision) {
+	d.status.Pool = nil
+	d.shrinkToEntry()
 }
 
-func (byRoute) scale(d *decision)        { d.status.Pool = nil }
+func (byRoute) review(d *decision)       { d.status.Capacity = d.followScalers() }
 func (byRoute) scaleSuspended(*decision) {}
 func (byRoute) handBack(d *decision)     { d.handBack() }
 func (byRoute) syncTraffic(d draft)      { d.syncRoute() }

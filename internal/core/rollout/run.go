@@ -148,8 +148,12 @@ func (d *decision) endRun(e *ending) {
 		d.recordPromotion()
 		d.out.event("Promotion completed! Canary analysis was skipped for %s", d.targetName())
 	default:
+		watch := d.watchAfterPromotion()
 		d.recordPromotion()
 		d.out.event("Promotion completed! %s %s", d.traits.words.promoted, d.targetName())
+		if watch != nil {
+			d.startWatch(watch)
+		}
 	}
 }
 
@@ -189,7 +193,7 @@ var overrideReasons = map[v1beta1.CommandVerb]string{
 }
 
 func (d *decision) recordPromotion() {
-	status, run, watch := d.status, d.status.Run, d.watchAfterPromotion()
+	status, run := d.status, d.status.Run
 	status.EarlierRevisions = d.earlierAtPromotion()
 	if !d.obs.Config.SecretsOnly { // an undo takes back the last change to the template or ConfigMaps
 		status.PreviousRevision = status.PromotedRevision
@@ -213,9 +217,6 @@ func (d *decision) recordPromotion() {
 		}
 		d.finishRun(v1beta1.OutcomePromoted, reason+d.describeMissingProof(),
 			"Canary analysis completed successfully, promotion finished.")
-	}
-	if watch != nil {
-		d.startWatch(watch)
 	}
 	d.reportWatch()
 }

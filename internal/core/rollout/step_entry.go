@@ -88,12 +88,19 @@ func (d draft) reserveEntry(e entry) {
 	}
 }
 
-// sizedByEntry is true while the candidate is to have no more pods than its entry asks for. That is once the entry's
-// route is in place, and only where no scaler would undo it.
-func (s state) sizedByEntry() bool {
-	run, e := s.status.Run, s.trafficEntry()
-	return e.Pods > 0 && run.Step.Name == v1beta1.StepAnalyse && s.obs.Candidate.Limits == nil &&
-		s.status.RoutedWeight == e.weight && !s.status.Covering && s.routeWritten()
+// shrinkToEntry takes away the pods that the entry does not ask for, once the requests of the one before have drained.
+// A scaler would undo that.
+func (d *decision) shrinkToEntry() {
+	status, run, e := d.status, d.status.Run, d.trafficEntry()
+	if e.Pods == 0 || kindOf(run.Step).entryHook != v1beta1.RolloutHook || run.Step.Index != run.TrafficStep ||
+		d.intent.Candidate != Active || d.obs.Candidate.Limits != nil || d.obs.Candidate.Desired <= d.podsFor(e) {
+		return
+	}
+	inPlace := status.RoutedWeight == e.weight && !status.Covering && d.routeWritten() && d.obs.Route.Pending == ""
+	if inPlace && run.StepSince != nil && d.out.waitUntil(run.StepSince.Add(d.canary.Drain())) {
+		status.Capacity.Canary = d.podsFor(e)
+		d.intent.CandidateFloor, d.intent.CandidateExact = d.candidateFloor(), true
+	}
 }
 
 // entryDuration is how long the rounds of a step go on, with no warm-up.

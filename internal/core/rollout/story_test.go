@@ -38,6 +38,18 @@ var stories = map[string]func(*model){
 	"ab":                story(abTest(2), gatesAndChecks),
 	"mirror-weighted":   story(mirror(true), gatesAndChecks),
 	"mirror-blue-green": story(mirror(true), blueGreen(2)),
+	"steps": story(gatesAndChecks, steps(`{`+qa+`, pods: 1}, {mirror: true}, {weight: 50, duration: 25s,
+		metrics: [{name: latency}], webhooks: [{name: seed, type: pre-rollout}, {name: load}]}, {weight: 10, pods: 1}`)),
+	"steps-then-cover": func(m *model) {
+		story(steps("{" + qa + ", pods: 1}"))(m)
+		m.stable.recreates = true
+	},
+	"watch": story(stepWeights(50), watch("25s")),
+	"watch-and-undo": func(m *model) {
+		story(stepWeights(50), watch("1h"))(m)
+		m.untilEnd(v1beta1.OutcomePromoted)
+		m.verdicts["errors"] = v1beta1.CheckFail
+	},
 	"cover": func(m *model) {
 		story(matching)(m)
 		m.stable.recreates = true

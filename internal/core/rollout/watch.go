@@ -18,7 +18,7 @@ const byWatch = "the watch"
 // have been revoked, so a revision that has nothing else to undo has none.
 func (s state) watchAfterPromotion() *v1beta1.Watch {
 	run, length := s.status.Run, s.canary.Watch()
-	if length == 0 || s.unjudged() || s.obs.Config.SecretsOnly || s.deleted() {
+	if length == 0 || s.unjudged() || s.obs.Config.SecretsOnly {
 		return nil
 	}
 	w := &v1beta1.Watch{
@@ -34,6 +34,7 @@ func (d *decision) startWatch(w *v1beta1.Watch) {
 	d.status.Watch, d.status.FailedChecks, d.status.Checks = w, 0, nil
 	d.out.event("Watching revision %s of %s in production for %s", w.Revision, d.targetName(), d.canary.Watch())
 	d.out.requeueAt(w.DueAt.Time)
+	d.reportWatch()
 }
 
 // syncWatch takes the watch on, while no run is under way.

@@ -1,0 +1,77 @@
+package rollout_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/haldane-cd/haldane/internal/core/rollout"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+)
+
+func watch(length v1beta1.Duration) func(*v1beta1.CanarySpec) {
+	return func(s *v1beta1.CanarySpec) { s.Analysis.Watch = length }
+}
+
+// watching returns a model whose watch of v2 has just begun, and lasts a minute.
+func watching(t *testing.T, edits ...func(*v1beta1.CanarySpec)) *model {
+	t.Helper()
+	m := releasing(t, append(edits, watch("1m"))...)
+	m.untilEnd(v1beta1.OutcomePromoted)
+	return m
+}
+
+func TestHowAWatchEnds(t *testing.T) {
+	verdict := func(result v1beta1.CheckResult) func(*model) {
+		return func(m *model) { m.verdicts["errors"] = result }
+	}
+	for name, c := range map[string]struct {
+		meanwhile func(*model)
+		want      v1beta1.WatchState
+		promoted  string
+		phase     v1beta1.CanaryPhase
+	}{
+		"it passes":        {func(*model) {}, v1beta1.WatchPassed, "v2", v1beta1.PhaseSucceeded},
+		"it fails":         {verdict(v1beta1.CheckFail), v1beta1.WatchUndone, "v1", v1beta1.PhaseFailed},
+		"no data":          {verdict(v1beta1.CheckNoData), v1beta1.WatchInconclusive, "v2", v1beta1.PhaseSucceeded},
+		"a provider fails": {verdict(v1beta1.CheckError), v1beta1.WatchInconclusive, "v2", v1beta1.PhaseSucceeded},
+		"no data is to fail": {func(m *model) {
+			m.edit(func(s *v1beta1.CanarySpec) { s.Analysis.OnNoData = v1beta1.NoDataFail })
+			m.verdicts["errors"] = v1beta1.CheckNoData
+		}, v1beta1.WatchUndone, "v1", v1beta1.PhaseFailed},
+		"its last round is the first to fail": {func(m *model) {
+			m.elapse(55 * time.Second)
+			m.verdicts["errors"] = v1beta1.CheckFail
+		}, v1beta1.WatchUndone, "v1", v1beta1.PhaseFailed},
+		"no controller runs for a day": {func(m *model) {
+			m.now, m.verdicts["errors"] = m.now.Add(24*time.Hour), v1beta1.CheckFail
+		}, v1beta1.WatchInconclusive, "v2", v1beta1.PhaseSucceeded},
+		"promote": {func(m *model) { m.order(v1beta1.VerbPromote) }, v1beta1.WatchEnded, "v2", v1beta1.PhaseSucceeded},
+		"an edit": {func(m *model) { m.edit(watch("")) }, v1beta1.WatchEnded, "v2", v1beta1.PhaseSucceeded},
+		"nothing to go back to": {func(m *model) {
+			m.orders.Direct, m.verdicts["errors"] = &rollout.DirectRevision{Obstacle: "it is gone"}, v1beta1.CheckFail
+		}, v1beta1.WatchFailed, "v2", v1beta1.PhaseFailed},
+		"the undo does not start": {func(m *model) {
+			m.stable.failsOn, m.verdicts["errors"] = "v1", v1beta1.CheckFail
+		}, v1beta1.WatchFailed, "v2", v1beta1.PhaseFailed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := watching(t)
+			c.meanwhile(m)
+			m.assertRestsOn(c.promoted, c.phase)
+			equal(m, "the watch", m.status().Watch.State, c.want)
+		})
+	}
+}
+
+func TestAWatchRefusesAnAbortAndNamesUndo(t *testing.T) {
+	m := watching(t)
+	contains(m, "the answer", m.send(rollout.NewCommand(m.canary, v1beta1.VerbAbort)).Message, "use undo")
+}
+
+func TestOnlyAnAnalysedPromotionIsWatched(t *testing.T) {
+	m := releasing(t, watch("1m"))
+	m.untilStep(v1beta1.StepAnalyse, 20)
+	m.order(v1beta1.VerbPromoteFull)
+	m.untilEnd(v1beta1.OutcomeSkippedAnalysis)
+	equal(m, "the watch", m.status().Watch, nil)
+}
