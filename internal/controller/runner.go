@@ -111,7 +111,7 @@ func (r *canaryRunner) Announce(c *v1beta1.Canary, d rollout.Decision) {
 	}
 	r.target = metrics.TargetName(d.Status)
 	if d.Ended != nil {
-		r.metrics.Ended(c, *d.Ended)
+		r.metrics.Ended(c, *d.Ended, d.Status.Watch)
 	}
 }
 

@@ -87,17 +87,21 @@ func TestRunsAreCountedUntilTheirCanaryIsForgotten(t *testing.T) {
 		v1beta1.OutcomePromoted, v1beta1.OutcomeSkippedAnalysis, v1beta1.OutcomeRolledBack,
 		v1beta1.OutcomePromotionFailed, v1beta1.OutcomeWithdrawn,
 	} {
-		recorder.Ended(web, v1beta1.RunRecord{Strategy: v1beta1.StrategyWeighted, Outcome: outcome})
+		recorder.Ended(web, v1beta1.RunRecord{Strategy: v1beta1.StrategyWeighted, Outcome: outcome}, nil)
+	}
+	for _, outcome := range []v1beta1.Outcome{v1beta1.OutcomeSkippedAnalysis, v1beta1.OutcomeWithdrawn} {
+		recorder.Ended(web, v1beta1.RunRecord{Strategy: v1beta1.StrategyWeighted, Outcome: outcome},
+			&v1beta1.Watch{State: v1beta1.WatchUndone})
 	}
 	recorder.Round(web, 1500*time.Millisecond)
-	recorder.Ended(api, v1beta1.RunRecord{Strategy: v1beta1.StrategyBlueGreen, Outcome: v1beta1.OutcomePromoted})
+	recorder.Ended(api, v1beta1.RunRecord{Strategy: v1beta1.StrategyBlueGreen, Outcome: v1beta1.OutcomePromoted}, nil)
 	const ofAPI = `flagger_canary_successes_total{analysis_status="completed",deployment_strategy="blue-green",` +
 		`name="api",namespace="shop"} 1`
 	assertSeries(t, registry,
 		`flagger_canary_duration_seconds_sum{name="web",namespace="shop"} 1.5`,
 		`flagger_canary_duration_seconds_count{name="web",namespace="shop"} 1`,
 		`flagger_canary_failures_total{analysis_status="completed",deployment_strategy="canary",name="web",`+
-			`namespace="shop"} 2`,
+			`namespace="shop"} 3`,
 		ofAPI,
 		`flagger_canary_successes_total{analysis_status="completed",deployment_strategy="canary",name="web",`+
 			`namespace="shop"} 1`,

@@ -94,8 +94,8 @@ func serveSeries(t *testing.T, leader prometheus.Collector) *url.URL {
 	recorder := metrics.Register(registry, "test", "traefik",
 		func() []*v1beta1.Canary { return []*v1beta1.Canary{web, cart, idle} })
 	recorder.Round(web, time.Second)
-	recorder.Ended(cart, v1beta1.RunRecord{Outcome: v1beta1.OutcomeRolledBack})
-	recorder.Ended(idle, v1beta1.RunRecord{Outcome: v1beta1.OutcomePromoted})
+	recorder.Ended(cart, v1beta1.RunRecord{Outcome: v1beta1.OutcomeRolledBack}, nil)
+	recorder.Ended(idle, v1beta1.RunRecord{Outcome: v1beta1.OutcomePromoted}, nil)
 	server := httptest.NewServer(promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	t.Cleanup(server.Close)
 	address, err := url.Parse(server.URL)
