@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -76,6 +75,11 @@ func (f backtestFlags) run(ctx context.Context, e *env, name string) (report bac
 	if err != nil {
 		return report, err
 	}
+	if ref := canary.Spec.PolicyRef; ref != nil && canary.Status.Plan == nil {
+		return report, fmt.Errorf("the controller has not merged CanaryPolicy %s yet: see `kubectl haldane status`",
+			ref.Name)
+	}
+	canary = canary.Planned()
 	if report.From, report.To, err = f.timeRange(canary, time.Now()); err != nil {
 		return report, err
 	}
@@ -158,7 +162,8 @@ func (f backtestFlags) analysisOf(
 		Provider: provider, Router: measuring, Template: c.replayableTemplates(ctx), Sharing: controller.Sharing,
 	}
 	report.Added = tryCompare(canary, env)
-	checks := analysis.Compile(canary, env)
+	replayed := backtest.Compile(canary, env, rollout.Features(r.Features()))
+	checks := replayed.AllChecks()
 	if err := f.checkUsable(checks); err != nil {
 		return backtest.Analysis{}, err
 	}
@@ -166,12 +171,8 @@ func (f backtestFlags) analysisOf(
 		return backtest.Analysis{}, errors.New("the Canary has no metric to replay: add a built-in one, " +
 			"or one whose MetricTemplate has spec.compare")
 	}
-	rounds := slices.DeleteFunc(rollout.Plan(canary, rollout.Features(r.Features())), func(s rollout.Step) bool {
-		return !s.Analyses
-	})
-	return backtest.Analysis{
-		Canary: canary, Checks: checks, Rounds: len(rounds), Clients: clients, Secret: serviceproxy.Secrets(c.kube),
-	}, nil
+	replayed.Clients, replayed.Secret = clients, serviceproxy.Secrets(c.kube)
+	return replayed, nil
 }
 
 // checkUsable rejects an invalid check, and one that needs a Secret without --use-secrets: whoever wrote the

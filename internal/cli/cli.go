@@ -89,6 +89,8 @@ const (
 	ExitTimeout = 3
 	// ExitSuperseded is for a revision that another replaced before it had a verdict.
 	ExitSuperseded = 4
+	// ExitInconclusive is for a watch that is over with no result.
+	ExitInconclusive = 5
 )
 
 func codeFor(failed bool) int {

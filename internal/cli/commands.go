@@ -21,7 +21,7 @@ func newPlainCommands(e *env) []*cobra.Command {
 		return e.newCommandSender(&commandOptions{verb: verb}, short, example)
 	}
 	return []*cobra.Command{
-		send(v1beta1.VerbApprove, "Let a release through the manual gate or the freeze that it waits at",
+		send(v1beta1.VerbApprove, "Let a release through the approval, manual gate or freeze that it waits at",
 			`  kubectl haldane approve web
   kubectl haldane approve web --revision 5b7f49cd86 --reason "QA signed off"`),
 		send(v1beta1.VerbAbort, "Roll a release back now, at whatever step it is",
@@ -37,7 +37,7 @@ func newPlainCommands(e *env) []*cobra.Command {
 func newPromote(e *env) *cobra.Command {
 	o := &commandOptions{verb: v1beta1.VerbPromote}
 	cmd := e.newCommandSender(o, "Skip the step that a release is at, or all of its checks and gates",
-		`  # End this round of analysis, or overrule this gate
+		`  # End this step or round of analysis, overrule this gate, or end the watch after a promotion
   kubectl haldane promote web
 
   # Promote as soon as the canary's pods are ready, even a revision that was rolled back

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/haldane-cd/haldane/internal/cli/view"
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -30,6 +31,10 @@ type storedRevision struct {
 	StoredAt metav1.Time `json:"storedAt"`
 	// Role is "promoted", "previous" or empty.
 	Role string `json:"role,omitempty"`
+	// InRollbackWindow is true if a return to it goes straight to production.
+	InRollbackWindow bool `json:"inRollbackWindow,omitempty"`
+	// Rejection is why it is outside the rollback window, if the Canary has one.
+	Rejection v1beta1.Rejection `json:"rejection,omitempty"`
 	// PrunedSecrets names those whose data is no longer kept, so that undo cannot restore it.
 	PrunedSecrets []string `json:"prunedSecrets,omitempty"`
 }
@@ -69,13 +74,37 @@ func historyOf(c *v1beta1.Canary, stored revision.Set) history {
 	h.Commands = append([]v1beta1.CommandRecord{}, c.Status.Commands...)
 	slices.Reverse(h.Commands)
 	roles := map[string]string{c.Status.PreviousRevision: "previous", c.Status.PromotedRevision: "promoted"}
+	window, rejections := rollout.RollbackWindow(c.Planned(), &c.Status), map[string]v1beta1.Rejection{}
+	if c.Planned().Spec.Analysis.RollbackWindow != nil {
+		for _, earlier := range c.Status.EarlierRevisions {
+			rejections[earlier.Revision] = earlier.Rejection
+		}
+	}
 	for _, r := range stored {
 		h.Revisions = append(h.Revisions, storedRevision{
 			ID: r.View.ID, Images: r.View.Primary.Images, StoredAt: r.CreationTimestamp,
 			Role: roles[r.View.ID], PrunedSecrets: r.View.Pruned,
+			InRollbackWindow: slices.Contains(window, r.View.ID), Rejection: rejections[r.View.ID],
 		})
 	}
 	return h
+}
+
+func (r storedRevision) note() string {
+	var notes []string
+	if r.InRollbackWindow {
+		notes = append(notes, "in the rollback window")
+	}
+	if why := map[v1beta1.Rejection]string{
+		v1beta1.RejectionUndone: "was undone", v1beta1.RejectionReverted: "was reverted",
+		v1beta1.RejectionFailed: "has failed a run",
+	}[r.Rejection]; why != "" {
+		notes = append(notes, "outside the rollback window, since it "+why)
+	}
+	if len(r.PrunedSecrets) > 0 {
+		notes = append(notes, "its data of Secret "+strings.Join(r.PrunedSecrets, ", ")+" is no longer kept")
+	}
+	return strings.Join(notes, "; ")
 }
 
 func (e *env) printHistory(h history) {
@@ -85,6 +114,11 @@ func (e *env) printHistory(h history) {
 			"": cyan, v1beta1.OutcomePromoted: green, v1beta1.OutcomeSkippedAnalysis: green,
 			v1beta1.OutcomeRolledBack: red, v1beta1.OutcomePromotionFailed: red,
 		}[r.Outcome]}
+		if r.RollbackWindow {
+			outcome.text += ",RollbackWindow"
+		} else if state := failedWatchStates[r.Watch]; state != "" {
+			outcome = cell{outcome.text + state, red}
+		}
 		runs = append(runs, append(cells(fmt.Sprint(r.ID), ago(r.StartedAt.Time), r.Revision, images(r.Images)),
 			outcome, cell{text: r.Reason}))
 	}
@@ -99,11 +133,7 @@ func (e *env) printHistory(h history) {
 	}
 	revisions := [][]cell{cells("REVISION", "STORED", "IMAGES", "ROLE", "NOTE")}
 	for _, r := range h.Revisions {
-		var note string
-		if len(r.PrunedSecrets) > 0 {
-			note = "its data of Secret " + strings.Join(r.PrunedSecrets, ", ") + " is no longer kept"
-		}
-		revisions = append(revisions, cells(r.ID, ago(r.StoredAt.Time), images(r.Images), r.Role, note))
+		revisions = append(revisions, cells(r.ID, ago(r.StoredAt.Time), images(r.Images), r.Role, r.note()))
 	}
 	if len(h.Runs) == 0 {
 		e.printf("No run yet.\n")

@@ -18,6 +18,8 @@ func newInit(e *env) *cobra.Command {
 Comments say where each value came from, and what is left to do. With -o, the latter goes to the standard error.`,
 		Example: `  kubectl haldane init web > canary.yaml
   kubectl haldane init web | kubectl haldane plan -f -
+  kubectl haldane init web --policy standard
+  kubectl haldane init web --steps 5:2m:approve,50:20m --watch 30m --rollback-window 2
   kubectl haldane init daemonset/agent --provider kubernetes --port 9100`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -31,10 +33,19 @@ Comments say where each value came from, and what is left to do. With -o, the la
 	cmd.Flags().StringVar(&options.Provider, "provider", "", "The router to use, in place of the one that is found")
 	cmd.Flags().Int32Var(&options.Port, "port", 0,
 		"The port on which clients call the app, in place of the one that is found")
+	cmd.Flags().StringVar(&options.Policy, "policy", "", "The CanaryPolicy to take the analysis from")
+	steps := cmd.Flags().StringSlice("steps", nil, "The steps of a release, each as `WEIGHT[:DURATION][:approve]`")
+	cmd.Flags().StringVar(&options.Watch, "watch", "", "The `duration` for which to judge production after a promotion")
+	cmd.Flags().Int32Var(&options.RollbackWindow, "rollback-window", 0,
+		"How many earlier `revisions` a revert can go back to with no analysis")
 	completeFlag(cmd, "provider", registry.Providers()...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if options.Port < 0 || options.Port > 65535 {
 			return errors.New("--port must be from 1 to 65535")
+		}
+		var err error
+		if options.Steps, err = scaffold.ParseSteps(*steps); err != nil {
+			return err
 		}
 		c, err := e.connectAndDiscover(cmd.Context())
 		if err != nil {

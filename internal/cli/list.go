@@ -35,6 +35,18 @@ func newList(e *env) *cobra.Command {
 	return cmd
 }
 
+// weightText keeps a step's 100% of a few requests from looking like all of them.
+func weightText(s view.Summary) string {
+	switch {
+	case s.MirrorStep:
+		return "mirrored"
+	case s.Match != "":
+		return fmt.Sprintf("%d%% of matching", s.Weight)
+	default:
+		return fmt.Sprintf("%d%%", s.Weight)
+	}
+}
+
 func (e *env) printList(namespace string, summaries []view.Summary) {
 	if len(summaries) == 0 {
 		e.errorf("No Canaries found in %s.\n", cmp.Or(namespace, "any namespace"))
@@ -50,7 +62,7 @@ func (e *env) printList(namespace string, summaries []view.Summary) {
 			message += fmt.Sprintf(" (problem: %s)", s.Problems[0].Reason)
 		}
 		rows = append(rows, append(append(cells(s.Namespace, s.Name), stateCell(s)),
-			cells(step, fmt.Sprintf("%d%%", s.Weight), images(s.Images), message)...))
+			cells(step, weightText(s), images(s.Images), message)...))
 	}
 	for i := 0; namespace != "" && i < len(rows); i++ {
 		rows[i] = rows[i][1:]

@@ -188,6 +188,10 @@ func planNotes(p plan.Plan) (lines []cell) {
 			lines = append(lines, cell{"✗ " + problem.Message, red})
 		}
 	}
+	if p.PolicyFromStatus {
+		lines = append(lines, cell{fmt.Sprintf("! You may not read CanaryPolicy %s, so it was taken from the Canary's "+
+			"status.", p.Policy), yellow})
+	}
 	if p.RestartsPods {
 		lines = append(lines, cell{"! The primary's pods would be replaced.", yellow})
 	}
@@ -195,14 +199,30 @@ func planNotes(p plan.Plan) (lines []cell) {
 	case r != nil && r.UnderWay:
 		lines = append(lines, cell{"A release is under way, so this is only its next step.", normal})
 	case r != nil:
-		how := string(r.Strategy)
-		if len(r.Weights) > 0 {
-			how += ", by " + strings.Trim(strings.ReplaceAll(fmt.Sprint(r.Weights), " ", "%, "), "[]") + "%"
-		}
-		lines = append(lines,
-			cell{fmt.Sprintf("A release of %s would start (%s).", strings.Join(r.Images, ", "), how), cyan})
+		lines = append(lines, releaseNotes(r)...)
 	case p.Action != plan.Blocked && (p.Phase == v1beta1.PhaseInitializing || p.Phase == v1beta1.PhaseWaiting):
 		lines = append(lines, cell{fmt.Sprintf("It would be left %s: %s.", p.Phase, p.Message), normal})
+	}
+	return lines
+}
+
+func releaseNotes(r *plan.Release) []cell {
+	how := string(r.Strategy)
+	switch {
+	case r.RollbackWindow:
+		how = "straight to production, within the rollback window"
+	case len(r.Weights) > 0 && len(r.Steps) == 0:
+		how += ", by " + strings.Trim(strings.ReplaceAll(fmt.Sprint(r.Weights), " ", "%, "), "[]") + "%"
+	}
+	lines := []cell{{fmt.Sprintf("A release of %s would start (%s).", strings.Join(r.Images, ", "), how), cyan}}
+	if len(r.PreStart) > 0 {
+		lines = append(lines, cell{text: "  Before any pod: " + strings.Join(r.PreStart, ", ")})
+	}
+	for i, step := range r.Steps {
+		lines = append(lines, cell{text: fmt.Sprintf("  Step %d: %s", i+1, step)})
+	}
+	if r.Watch != "" {
+		lines = append(lines, cell{text: fmt.Sprintf("  After the promotion: a watch of %s", r.Watch)})
 	}
 	return lines
 }

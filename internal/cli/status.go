@@ -50,7 +50,7 @@ func (e *env) watchStatus(ctx context.Context, c *cluster, release view.Release)
 	redraw, transient := e.output == "" && isTerminal(e.Out), transientErrors{env: e}
 	for shown := (view.Release{}); ; {
 		if !redraw {
-			shown.SecondsLeft = release.SecondsLeft
+			shown.SecondsLeft, shown.WatchSecondsLeft = release.SecondsLeft, release.WatchSecondsLeft
 		}
 		if !equality.Semantic.DeepEqual(shown, release) {
 			if redraw {

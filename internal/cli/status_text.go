@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/haldane-cd/haldane/internal/cli/view"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
@@ -19,7 +16,8 @@ import (
 func (e *env) describeRelease(r view.Release) string {
 	var sections []string
 	for _, section := range []func(view.Release) [][]cell{
-		headingRows, problemRows, stepRows, sideRows, checkRows, comparisonRows, jobRows, commandRows,
+		headingRows, problemRows, stepRows, sideRows, checkRows, comparisonRows, jobRows, planRows,
+		commandRows,
 	} {
 		if rows := section(r); len(rows) > 0 {
 			sections = append(sections, e.table("", rows))
@@ -42,6 +40,10 @@ func stateCell(s view.Summary) cell {
 	switch {
 	case s.Suspended:
 		c.text += ",Suspended"
+	case s.Watch != nil && s.Watch.State == v1beta1.WatchRunning:
+		c = cell{c.text + ",Watching", cyan}
+	case s.Watch.Failed() && (s.Phase == v1beta1.PhaseFailed || s.Watch.Open()):
+		c.text += failedWatchStates[s.Watch.State]
 	case s.Hold == v1beta1.HoldPaused:
 		c.text += ",Paused"
 	case s.Freeze != nil && (s.Run == 0 || s.Hold == v1beta1.HoldFreeze):
@@ -61,11 +63,13 @@ func headingRows(r view.Release) [][]cell {
 		{{text: "Canary:"}, {r.Namespace + "/" + r.Name, bold}},
 		cells("Target:", fmt.Sprintf("%s, strategy %s, provider %s", r.Target, r.Strategy,
 			cmp.Or(r.Provider, "unknown"))),
-		{{text: "Status:"}, stateCell(r.Summary)},
-		cells("Message:", r.Message),
 	}
+	if r.Policy != "" {
+		rows = append(rows, cells("Policy:", r.Policy))
+	}
+	rows = append(rows, []cell{{text: "Status:"}, stateCell(r.Summary)}, cells("Message:", r.Message))
 	if r.Run > 0 {
-		left, others := duration.HumanDuration(time.Duration(r.SecondsLeft)*time.Second), "pods"
+		left, others := roughly(r.SecondsLeft), "pods"
 		gateAhead := slices.ContainsFunc(r.Steps, func(s view.Step) bool { return s.Gate && s.State != view.Done })
 		if r.Suspended || r.Hold != "" || gateAhead {
 			others = "pods and gates"
@@ -73,6 +77,7 @@ func headingRows(r view.Release) [][]cell {
 		run := fmt.Sprintf("%d, of revision %s, started %s", r.Run, r.Revision, ago(r.StartedAt.Time))
 		rows = append(rows, cells("Run:", run), cells("Left:", "about "+left+", and the time that "+others+" take"))
 	}
+	rows = slices.Concat(rows, watchRows(r), rollbackWindowRows(r), nextRows(r))
 	if r.Freeze != nil {
 		text := rollout.DescribeFreeze(*r.Freeze) + ", since " + ago(r.Freeze.Since.Time)
 		rows = append(rows, []cell{{text: "Freeze:"}, {text, yellow}})
@@ -98,10 +103,13 @@ func problemRows(r view.Release) (rows [][]cell) {
 const stepsShown = 14
 
 func stepRows(r view.Release) [][]cell {
-	if r.Run == 0 {
-		return nil
-	}
 	rows := [][]cell{cells(fmt.Sprintf("STEP %d OF %d", r.Step, r.StepCount))}
+	if r.Run == 0 {
+		if !slices.ContainsFunc(r.Steps, func(s view.Step) bool { return s.Entry != nil }) || r.Watch.Open() {
+			return nil
+		}
+		rows = [][]cell{cells("STEPS OF THE NEXT RELEASE")}
+	}
 	from := max(min(r.Step-stepsShown/2, len(r.Steps)-stepsShown), 0)
 	to := min(from+stepsShown, len(r.Steps))
 	if from > 0 {
@@ -109,7 +117,10 @@ func stepRows(r view.Release) [][]cell {
 	}
 	marks := map[view.StepState]cell{view.Done: {"✓ ", green}, view.Current: {"► ", bold}, view.Pending: {"· ", faint}}
 	for _, step := range r.Steps[from:to] {
-		rows = append(rows, []cell{{marks[step.State].text + step.Title, marks[step.State].colour}})
+		rows = append(rows, []cell{
+			{marks[step.State].text + step.Title, marks[step.State].colour},
+			{text: entryDetails(r, step)},
+		})
 	}
 	if to < len(r.Steps) {
 		rows = append(rows, []cell{{fmt.Sprintf("· %d more", len(r.Steps)-to), faint}})
@@ -133,12 +144,18 @@ func sideRows(r view.Release) [][]cell {
 		return cells(role, s.Name, fmt.Sprintf("%d%%%s", s.Weight, note), pods, cmp.Or(s.Revision, "-"),
 			images(s.Images), scaler)
 	}
-	mirrored := ""
+	mirrored, rest := "", ""
 	if r.Mirroring {
 		mirrored = " and copies"
 	}
+	if r.Match != "" {
+		mirrored += " of matching"
+		if r.Primary.Weight < 100 {
+			rest = " of matching, and the rest"
+		}
+	}
 	heading := cells("SIDE", "NAME", "TRAFFIC", "READY", "REVISION", "IMAGES", "SCALER")
-	return [][]cell{heading, row("primary", r.Primary, ""), row("canary", r.Canary, mirrored)}
+	return [][]cell{heading, row("primary", r.Primary, rest), row("canary", r.Canary, mirrored)}
 }
 
 func checkRows(r view.Release) [][]cell {
@@ -146,7 +163,7 @@ func checkRows(r view.Release) [][]cell {
 		return nil
 	}
 	rows := [][]cell{cells("CHECK", "RESULT", "VALUE", "BOUND")}
-	if r.Run != 0 {
+	if r.Run != 0 || r.Watch != nil && r.Watch.State == v1beta1.WatchRunning {
 		rows[0] = append(rows[0], cell{text: fmt.Sprintf("%d OF %d ROUNDS FAILED", r.FailedChecks, r.Threshold)})
 	}
 	for _, check := range r.Checks {
@@ -217,7 +234,9 @@ func jobRows(r view.Release) [][]cell {
 	rows := [][]cell{cells("JOB", "WHEN", "STATE", "MESSAGE")}
 	for _, j := range r.Jobs {
 		when := string(j.Type)
-		if j.Step.Iteration > 0 {
+		if j.Step.Index > 0 {
+			when = fmt.Sprintf("step %d", j.Step.Index)
+		} else if j.Step.Iteration > 0 {
 			when = fmt.Sprintf("round %d", j.Step.Iteration)
 		} else if j.Type == v1beta1.RolloutHook {
 			when = fmt.Sprintf("at %d%%", j.Step.Weight)

@@ -16,6 +16,8 @@ type verdict struct {
 	Result   string `json:"result"`
 	Revision string `json:"revision,omitempty"`
 	Message  string `json:"message"`
+	// Watch is the state of the watch, if that has decided the verdict.
+	Watch v1beta1.WatchState `json:"watch,omitempty"`
 
 	code int
 }
@@ -23,6 +25,7 @@ type verdict struct {
 func newVerdict(code int, revision, format string, args ...any) *verdict {
 	results := map[int]string{
 		ExitOK: "Promoted", ExitFailed: "RolledBack", ExitSuperseded: "Superseded", ExitTimeout: "TimedOut",
+		ExitInconclusive: "Inconclusive",
 	}
 	return &verdict{Result: results[code], Revision: revision, Message: fmt.Sprintf(format, args...), code: code}
 }
@@ -32,17 +35,24 @@ func newWait(e *env) *cobra.Command {
 		Use: "wait NAME", Short: "Wait for the verdict on what the target now holds",
 		Long: `Wait for the verdict on the revision that the target and its config now amount to. It is safe
 straight after kubectl apply, and returns at once if that revision already has a verdict.
+It returns at the promotion. With --watch it waits out analysis.watch too.
 
-Exit codes: 0 promoted, 1 rolled back, 2 error, 3 timed out, 4 superseded by a newer revision.`,
+Exit codes: 0 promoted, 1 rolled back or failed its watch, 2 error, 3 timed out, 4 superseded by a newer
+revision, 5 the watch had no result.`,
 		Args: oneCanary, ValidArgsFunction: e.completeCanary,
-		Example: "  kubectl apply -f web.yaml && kubectl haldane wait web --timeout 30m",
+		Example: `  kubectl apply -f web.yaml && kubectl haldane wait web --timeout 30m
+  kubectl haldane wait web --watch`,
 	}
 	timeout := cmd.Flags().Duration("timeout", 0, "How long to wait; 0 is for ever")
+	watch := cmd.Flags().Bool("watch", false, "After the promotion, wait for the watch of the revision in production")
 	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, args []string) error {
 		ctx, cancel := withOptionalTimeout(ctx, *timeout)
 		defer cancel()
 		w := &waiter{env: e, cluster: c, name: args[0]}
 		v, err := w.await(ctx)
+		if err == nil && *watch && v.code == ExitOK {
+			v, err = w.awaitWatch(ctx, v)
+		}
 		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			v = newVerdict(ExitTimeout, "", "no verdict within %s, and the release goes on: %s",
 				*timeout, w.lastProgress)
@@ -60,6 +70,8 @@ type waiter struct {
 	cluster *cluster
 	name    string
 
+	// canary is as it was last read.
+	canary *v1beta1.Canary
 	// desired is the revision, as first read. ids holds the stored revisions that equal it.
 	desired *desiredRevision
 	ids     []string
@@ -78,6 +90,7 @@ func (w *waiter) await(ctx context.Context) (v *verdict, _ error) {
 	if err != nil {
 		return nil, err
 	}
+	w.canary = canary
 	if n := len(canary.Status.History); n > 0 {
 		w.lastEndedRun = canary.Status.History[n-1].ID
 	}
@@ -166,6 +179,9 @@ func (w *waiter) isAwaited(id string) bool { return slices.Contains(w.ids, id) }
 // findVerdict returns a verdict that was reached during the wait, or else the last one of an idle Canary.
 func (w *waiter) findVerdict(c *v1beta1.Canary) *verdict {
 	s := &c.Status
+	if w.hasFailedWatch(s) {
+		return failedWatchVerdict(s.Watch)
+	}
 	for _, r := range s.History {
 		if r.ID > w.lastEndedRun && (w.isAwaited(r.Revision) || r.ID == w.run) &&
 			r.Outcome != v1beta1.OutcomeWithdrawn {
@@ -210,6 +226,10 @@ func (w *waiter) printProgress(c *v1beta1.Canary) {
 	case resting || c.Status.Run != nil:
 		text = "waiting for the controller to take up the revision"
 	}
+	w.printOnce(text)
+}
+
+func (w *waiter) printOnce(text string) {
 	if text != w.lastProgress {
 		w.lastProgress = text
 		w.errorf("%s\n", oneLine(text))

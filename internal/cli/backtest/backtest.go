@@ -22,7 +22,9 @@ type Analysis struct {
 	// Checks are the Canary's, compiled and valid.
 	Checks []analysis.Check
 	// Rounds is how many a run must pass.
-	Rounds  int
+	Rounds int
+	// Steps stand in place of those rounds, for a Canary that has analysis.steps.
+	Steps   []Step
 	Clients *httpclient.Clients
 	Secret  analysis.SecretReader
 }
@@ -70,7 +72,7 @@ func (a Analysis) firstTraffic(ctx context.Context, from, to time.Time) (time.Ti
 	const probes = 200
 	step := max(5*time.Second, to.Sub(from)/probes)
 	for at := from; at.Before(to); at = at.Add(step) {
-		checks, err := a.measure(ctx, compare.Exposure{}, at.Add(step))
+		checks, err := a.measure(ctx, a.AllChecks(), compare.Exposure{}, at.Add(step))
 		if err != nil ||
 			slices.ContainsFunc(checks, func(c v1beta1.CheckStatus) bool { return c.Result != v1beta1.CheckNoData }) {
 			return at, err
@@ -80,8 +82,10 @@ func (a Analysis) firstTraffic(ctx context.Context, from, to time.Time) (time.Ti
 		"or use --split")
 }
 
-func (a Analysis) measure(ctx context.Context, exposure compare.Exposure, at time.Time) ([]v1beta1.CheckStatus, error) {
-	checks := analysis.Measure(ctx, a.Clients, analysis.During(exposure, analysis.AsOf(at, a.Checks)), a.Secret)
+func (a Analysis) measure(
+	ctx context.Context, compiled []analysis.Check, exposure compare.Exposure, at time.Time,
+) ([]v1beta1.CheckStatus, error) {
+	checks := analysis.Measure(ctx, a.Clients, analysis.During(exposure, analysis.AsOf(at, compiled)), a.Secret)
 	broken := func(c v1beta1.CheckStatus) bool { return c.Result == v1beta1.CheckError && !c.DryRun }
 	if i := slices.IndexFunc(checks, broken); i >= 0 {
 		return nil, errors.New(checks[i].Message)
@@ -97,20 +101,21 @@ type replay struct {
 	thresholds bool
 
 	passed, failed int
-	// resultAt is when a round last passed or failed.
-	resultAt time.Time
+	// resultAt is when a round last passed or failed, and failedAt when one last failed.
+	resultAt, failedAt time.Time
+	// stepSince is when the last step was passed.
+	stepSince time.Time
 	// stepsDoneAt is when the wait for proof began.
 	stepsDoneAt time.Time
 }
 
 func (r *replay) run(ctx context.Context, start, to time.Time) (Trial, error) {
 	r.Start = start
-	r.resultAt = r.judgedSince()
+	r.resultAt, r.stepSince = r.judgedSince(), r.judgedSince()
 	for _, t := range r.tests {
 		r.Comparisons = append(r.Comparisons, t.Begin(0, start))
 	}
-	interval := r.Canary.Interval()
-	for at := r.judgedSince().Add(interval); r.Outcome == ""; at = at.Add(interval) {
+	for at := r.nextRound(r.judgedSince()); r.Outcome == ""; at = r.nextRound(at) {
 		if r.End = at; at.After(to) {
 			r.End = to
 		}
@@ -118,7 +123,8 @@ func (r *replay) run(ctx context.Context, start, to time.Time) (Trial, error) {
 		switch {
 		case err != nil, r.Outcome != "":
 		case at.After(to):
-			r.finish(Unfinished, "the range ends after %d of %d rounds have passed", min(r.passed, r.Rounds), r.Rounds)
+			r.finish(Unfinished, "the range ends after %d of %d %s have passed", min(r.passed, r.Rounds), r.Rounds,
+				r.unit())
 		default:
 			err = r.round(ctx)
 		}
@@ -154,26 +160,29 @@ func (r *replay) gather(ctx context.Context) error {
 }
 
 func (r *replay) round(ctx context.Context) error {
-	failure, passed := "", true
+	failure, passed, step := "", true, r.step()
 	if r.thresholds {
 		// The weight is not known, so the least is assumed: only a very busy primary shows a canary to be starved.
 		task := rollout.Task{Exposure: compare.Exposure{Since: r.judgedSince(), GatherSince: r.resultAt, Weight: 1}}
-		checks, err := r.measure(ctx, task.Exposure, r.End)
+		task.MayLackData, task.MayLackEvidence = step.mayLackData, step.mayLackEvidence
+		checks, err := r.measure(ctx, slices.Concat(r.Checks, step.Checks), task.Exposure, r.End)
 		if err != nil {
 			return err
 		}
-		failure, passed = task.Judge(r.Canary, checks)
+		failure, passed = task.Judge(step.canary, checks)
 	}
 	if passed || failure != "" {
 		r.resultAt = r.End
 	}
 	switch {
 	case failure != "":
+		r.failedAt = r.End
 		if r.failed++; r.failed >= int(r.Canary.Threshold()) {
 			r.finish(RolledBack, "failed checks threshold reached %d: %s", r.failed, failure)
 		}
+	case r.End.Before(r.stepEnd()):
 	case passed && !slices.ContainsFunc(r.Comparisons, func(c v1beta1.Comparison) bool { return c.Suspicion != nil }):
-		r.passed++
+		r.passed, r.stepSince = r.passed+1, r.End
 		r.finishIfLastRound()
 	}
 	return nil

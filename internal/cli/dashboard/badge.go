@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -37,6 +39,8 @@ func badgeOf(c *v1beta1.Canary) badge {
 		return badge{groupSettled, "Suspended"}
 	case s.ObservedGeneration == 0:
 		return badge{groupAttention, "No controller"}
+	case s.Watch.Open():
+		return watchBadge(s)
 	case s.Run != nil:
 		return runningBadge(s)
 	default:
@@ -44,11 +48,23 @@ func badgeOf(c *v1beta1.Canary) badge {
 	}
 }
 
-func runningBadge(s *v1beta1.CanaryStatus) badge {
-	has := func(result v1beta1.CheckResult) bool {
-		return slices.ContainsFunc(s.Checks,
-			func(c v1beta1.CheckStatus) bool { return c.Result == result && !c.DryRun })
+func hasFailingCheck(s *v1beta1.CanaryStatus) bool {
+	return slices.ContainsFunc(s.Checks,
+		func(c v1beta1.CheckStatus) bool { return c.Result == v1beta1.CheckFail && !c.DryRun })
+}
+
+func watchBadge(s *v1beta1.CanaryStatus) badge {
+	switch {
+	case s.Watch.Failed():
+		return badge{groupAttention, "Undoing"}
+	case hasFailingCheck(s):
+		return badge{groupAttention, "Failing checks"}
+	default:
+		return badge{groupRunning, "Watching"}
 	}
+}
+
+func runningBadge(s *v1beta1.CanaryStatus) badge {
 	switch run := s.Run; {
 	case s.Phase == v1beta1.PhasePromoting || s.Phase == v1beta1.PhaseFinalising:
 		return badge{groupRunning, "Promoting"}
@@ -60,7 +76,7 @@ func runningBadge(s *v1beta1.CanaryStatus) badge {
 		return badge{groupRunning, "Outside window"}
 	case run.Steering.Hold == v1beta1.HoldQueue:
 		return badge{groupRunning, "Queued"}
-	case has(v1beta1.CheckFail):
+	case hasFailingCheck(s):
 		return badge{groupAttention, "Failing checks"}
 	case run.Steering.Hold != "":
 		return badge{groupAttention, "Needs approval"}
@@ -80,7 +96,11 @@ func runningBadge(s *v1beta1.CanaryStatus) badge {
 }
 
 func idleBadge(s *v1beta1.CanaryStatus) badge {
-	switch {
+	switch watch := ptr.Deref(s.Watch, v1beta1.Watch{}).State; {
+	case s.Phase == v1beta1.PhaseFailed && watch == v1beta1.WatchFailed: // it is still in production
+		return badge{groupAttention, "Failed watch"}
+	case s.Phase == v1beta1.PhaseFailed && watch == v1beta1.WatchUndone:
+		return badge{groupFailed, "Undone"}
 	case s.Phase == v1beta1.PhaseFailed && len(s.History) > 0 &&
 		s.History[len(s.History)-1].Command == v1beta1.VerbAbort:
 		return badge{groupFailed, "Aborted"}

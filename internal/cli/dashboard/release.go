@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/cli/view"
 	"github.com/haldane-cd/haldane/internal/kube"
@@ -32,7 +33,7 @@ type release struct {
 	WhyNoCommands string `json:"barred,omitempty"`
 }
 
-// timers are the moments that the run under way counts from and to.
+// timers are the moments that the run or the watch under way counts from and to.
 type timers struct {
 	StepSince *metav1.MicroTime `json:"stepSince,omitempty"`
 	HeldSince *metav1.MicroTime `json:"heldSince,omitempty"`
@@ -45,7 +46,7 @@ type timers struct {
 func timersOf(c *v1beta1.Canary) timers {
 	run := c.Status.Run
 	if run == nil {
-		return timers{}
+		return timers{NextCheck: ptr.Deref(c.Status.Watch, v1beta1.Watch{}).DueAt}
 	}
 	heldSince := cmp.Or(run.Steering.HeldSince, run.GateSince)
 	return timers{run.StepSince, heldSince, run.DueAt, run.WaitingSince, c.ProgressDeadline().Seconds()}

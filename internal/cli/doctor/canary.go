@@ -18,6 +18,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli/serviceproxy"
 	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/pkg/apis/haldane/v1alpha1"
 )
 
 // canaryChecker checks one Canary.
@@ -40,6 +41,7 @@ func (c *canaryChecker) run(ctx context.Context, name string) {
 	ref := c.view.Canary.Spec.AutoscalerRef
 	c.usesKEDA = ref != nil && ref.Kind == scaledObjectKind
 	c.checkProblems()
+	c.checkPolicy()
 	c.checkShard()
 	if c.view.Halted() {
 		return
@@ -76,6 +78,20 @@ func (c *canaryChecker) checkProblems() {
 		c.record("Canary", Pass, "%s, with no problem", canary.Status.Phase)
 	}
 }
+
+// checkPolicy names the policy in force. One that is missing is among the problems.
+func (c *canaryChecker) checkPolicy() {
+	plan := c.view.Observation.Plan.InForce
+	switch {
+	case plan == nil || plan.Policy == "" || slices.Contains(c.view.Missing, policySubject+" "+plan.Policy):
+	case c.view.PolicyFromStatus:
+		c.record(policySubject, Skip, "you may not read %s, so it was taken from the Canary's status", plan.Policy)
+	default:
+		c.record(policySubject, Pass, "%s is in force", plan.Policy)
+	}
+}
+
+const policySubject = v1alpha1.CanaryPolicyKind
 
 func (c *canaryChecker) checkRouter(ctx context.Context) {
 	provider, form := c.view.Router()
@@ -150,7 +166,7 @@ func (c *canaryChecker) checkTraefik(ctx context.Context) {
 // checkWebhooks checks that the hooks' Services exist. It calls no hook, since that could start a test or open a gate.
 func (c *canaryChecker) checkWebhooks(ctx context.Context) {
 	canary := c.view.Canary
-	for _, hook := range canary.Spec.Analysis.Webhooks {
+	for _, hook := range canary.AllWebhooks() {
 		address, err := url.Parse(hook.URL)
 		if err != nil {
 			continue

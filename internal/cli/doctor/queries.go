@@ -39,29 +39,42 @@ func (c *canaryChecker) clients(namespace string) *httpclient.Clients {
 
 func (c *canaryChecker) checkMetrics(ctx context.Context) {
 	clients := c.clients(c.Controllers.For(c.view.Canary.Namespace).Namespace)
-	for _, check := range c.view.Checks {
-		switch subject := "metric " + check.Name; {
-		case check.Invalid != nil: // it is among the problems
-		case check.Secret != nil && !c.UseSecrets:
-			c.record(subject, Skip, "it needs Secret %s: pass --use-secrets to read that, "+
-				"and send it from here to the provider", check.Secret)
-		default:
-			verdict, message := c.checkMetric(ctx, clients, check)
-			c.record(subject, verdict, "%s", message)
+	checkAll := func(checks []analysis.Check, where, side string) {
+		for _, check := range checks {
+			switch subject := "metric " + check.Name + where; {
+			case check.Invalid != nil, check.Unwatched != nil: // it is among the problems
+			case check.Secret != nil && !c.UseSecrets:
+				c.record(subject, Skip, "it needs Secret %s: pass --use-secrets to read that, "+
+					"and send it from here to the provider", check.Secret)
+			default:
+				verdict, message := c.checkMetric(ctx, clients, check, side)
+				c.record(subject, verdict, "%s", message)
+			}
 		}
 	}
+	checkAll(c.view.Checks, "", theCanary)
+	for i, checks := range c.view.StepChecks {
+		checkAll(checks, fmt.Sprintf(" (step %d)", i+1), theCanary)
+	}
+	if !c.view.Observation.Stable.Missing {
+		checkAll(c.view.WatchChecks, " (watch)", thePrimary)
+	}
 }
+
+// The sides that a check can measure.
+const theCanary, thePrimary = "the canary", "the primary"
 
 // checkMetric runs a check's query. If the canary has no pods, as between releases, it asks about the primary, whose
 // series are the best sign of what the canary's will be.
 func (c *canaryChecker) checkMetric(
-	ctx context.Context, clients *httpclient.Clients, check analysis.Check,
+	ctx context.Context, clients *httpclient.Clients, check analysis.Check, side string,
 ) (Verdict, string) {
 	measure := func(check analysis.Check) v1beta1.CheckStatus {
 		return analysis.Measure(ctx, clients, []analysis.Check{check}, serviceproxy.Secrets(c.Kube))[0]
 	}
-	seen, status, side := c.view.Observation, measure(check), "the canary"
-	if idle := c.view.Canary.Status.CanaryWeight == 0; status.Result == v1beta1.CheckNoData && idle {
+	seen, status := c.view.Observation, measure(check)
+	idle := side == theCanary && c.view.Canary.Status.CanaryWeight == 0
+	if status.Result == v1beta1.CheckNoData && idle {
 		dialect := dialects[check.Dialect()]
 		rewritten := query.Trigger(dialect.trigger, map[string]string{dialect.key: check.Query()}, c.view.QueryNames())
 		switch {
@@ -70,7 +83,7 @@ func (c *canaryChecker) checkMetric(
 		case len(rewritten.Changed) == 0:
 			return Warn, "no data, and the query cannot be aimed at the primary: try again during a release"
 		}
-		status, side = measure(check.WithQuery(rewritten.Metadata[dialect.key])), "the primary"
+		status, side = measure(check.WithQuery(rewritten.Metadata[dialect.key])), thePrimary
 	}
 	switch status.Result {
 	case v1beta1.CheckPass:

@@ -24,7 +24,6 @@ import (
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/reconcile/target"
 	"github.com/haldane-cd/haldane/internal/resource/revision"
-	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 // Config is what a Runner starts from.
@@ -77,9 +76,8 @@ func New(ctx context.Context, config Config) *Runner {
 
 // View is what the controller sees of a Canary.
 type View struct {
-	// Snapshot has the Canary with the analysis that is in force, and Written is the Canary as it is stored.
+	// Snapshot has the Canary with the analysis that is in force.
 	*snapshot.Snapshot
-	Written *v1beta1.Canary
 	// PolicyFromStatus is true if the user may not read the Canary's policy, so that status.plan stood in for it.
 	PolicyFromStatus bool
 	// Missing describes each object that was looked for and not found.
@@ -106,7 +104,7 @@ func (r *Runner) Observe(name string) (View, error) {
 	fromStatus := r.standInForPolicy(canary.View)
 	pass := snapshot.Pass{Reader: reader, Memory: &snapshot.Memory{}, Writes: r.cache.Applier(), Now: time.Now()}
 	seen := r.observer.Observe(canary, pass)
-	return View{Snapshot: seen, Written: canary.View, PolicyFromStatus: fromStatus, Missing: slices.Clone(r.missing)}, r.err
+	return View{Snapshot: seen, PolicyFromStatus: fromStatus, Missing: slices.Clone(r.missing)}, r.err
 }
 
 // Object returns a copy of an object in the Runner's namespace as it now is, or nil.

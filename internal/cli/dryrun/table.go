@@ -15,6 +15,7 @@ import (
 
 	"github.com/haldane-cd/haldane/internal/kube"
 	"github.com/haldane-cd/haldane/internal/kube/hold"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/internal/resource/freeze"
 	"github.com/haldane-cd/haldane/internal/resource/neighbour"
 	"github.com/haldane-cd/haldane/internal/resource/router"
@@ -268,6 +269,7 @@ func (s store) GetByKey(key string) (any, bool, error) {
 
 // ByIndex relies on every key beginning with a namespace. Some lists may be forbidden without harm: config is listed
 // only to prune old copies, and the plan can leave out those, the neighbours, and what other namespaces have.
+// A policy is needed only by its name.
 func (s store) ByIndex(index, key string) ([]any, error) {
 	t := s.table
 	namespace, _, _ := strings.Cut(key, "/")
@@ -284,7 +286,7 @@ func (s store) ByIndex(index, key string) ([]any, error) {
 	} else {
 		err = t.list(namespace)
 	}
-	optional := t.isConfig() || neighbour.Reads(t.Resource) || across
+	optional := t.isConfig() || neighbour.Reads(t.Resource) || across || t.Resource == snapshot.Policies.Resource
 	if err != nil && !apierrors.IsNotFound(err) && (!optional || !apierrors.IsForbidden(err)) {
 		t.runner.fail(requestError(err, fmt.Sprintf("list %s in namespace %s", t.Resource, namespace)))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/haldane-cd/haldane/internal/cli/discover"
@@ -52,6 +53,10 @@ type Plan struct {
 	Error string `json:"error,omitempty"`
 	// Flags says whose flags were used.
 	Flags string `json:"flagsFrom"`
+	// Policy names the CanaryPolicy that was merged. PolicyFromStatus is true if the user may not read it, so that it
+	// was taken from the Canary's status.
+	Policy           string `json:"policy,omitempty"`
+	PolicyFromStatus bool   `json:"policyFromStatus,omitempty"`
 	// Phase and Message are those in which the Canary would be left.
 	Phase   v1beta1.CanaryPhase `json:"phase,omitempty"`
 	Message string              `json:"message,omitempty"`
@@ -70,6 +75,14 @@ type Release struct {
 	Strategy v1beta1.Strategy `json:"strategy"`
 	// Weights are those at which it is analysed.
 	Weights []int32 `json:"weights,omitempty"`
+	// Steps words each entry of analysis.steps.
+	Steps []string `json:"steps,omitempty"`
+	// PreStart names the hooks whose Jobs come before its pods.
+	PreStart []string `json:"preStart,omitempty"`
+	// Watch is how long it is judged in production.
+	Watch v1beta1.Duration `json:"watch,omitempty"`
+	// RollbackWindow is true if it goes straight to production, and so has none of the above.
+	RollbackWindow bool `json:"rollbackWindow,omitempty"`
 }
 
 // Options say what to plan.
@@ -106,6 +119,9 @@ func (p *Plan) dryRun(ctx context.Context, runner *dryrun.Runner) error {
 	p.Problems = slices.Concat(result.Status.Problems, schemaProblems(ctx, stored))
 	p.Changes, p.Queries, p.Release = changesOf(result.Writes), queriesOf(runner, result), releaseOf(result)
 	p.RestartsPods = slices.ContainsFunc(result.Writes, restartsPrimary)
+	if plan := result.Status.Plan; plan != nil {
+		p.Policy, p.PolicyFromStatus = plan.Policy, result.Before.PolicyFromStatus
+	}
 	p.Action = p.action(result)
 	return nil
 }
@@ -133,7 +149,22 @@ func releaseOf(result dryrun.Result) *Release {
 	c, seen := result.Before.Canary, result.Before.Observation
 	r := &Release{Images: seen.Source.Images, Strategy: rollout.StrategyOf(c, seen.Route.Features)}
 	r.UnderWay = c.Status.Run != nil && c.Status.Run.ID == result.Status.Run.ID
+	if r.RollbackWindow = result.Status.Run.Steering.Override == v1beta1.ByRollbackWindow; r.RollbackWindow {
+		return r
+	}
+	for _, hook := range c.JobHooks(v1beta1.PreStartHook) {
+		r.PreStart = append(r.PreStart, hook.Name)
+	}
 	for _, step := range rollout.Plan(c, seen.Route.Features) {
+		switch {
+		case step.Name == v1beta1.StepWatch:
+			r.Watch = c.Spec.Analysis.Watch
+		case step.Name == v1beta1.StepConfirmStep:
+			r.Steps[len(r.Steps)-1] += ", and then until it is approved"
+		case step.Index > 0 && step.Analyses:
+			r.Steps = append(r.Steps,
+				rollout.TrafficAt(c, step.Index).Words+" for "+duration.HumanDuration(step.Duration))
+		}
 		if step.Name == v1beta1.StepAnalyse && step.Weight > 0 {
 			r.Weights = append(r.Weights, step.Weight)
 		}

@@ -19,7 +19,6 @@ import (
 	"github.com/haldane-cd/haldane/internal/cli/dryrun"
 	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
-	"github.com/haldane-cd/haldane/internal/resource/router/registry"
 	"github.com/haldane-cd/haldane/internal/resource/scaler"
 	"github.com/haldane-cd/haldane/internal/resource/workload"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -34,6 +33,7 @@ type Options struct {
 	// Provider and Port are found if they are zero.
 	Provider string
 	Port     int32
+	Analysis
 }
 
 // Draft is a Canary, with what its reader should know.
@@ -166,36 +166,6 @@ func (d *drafter) findScaler(ctx context.Context) error {
 			d.Reasons["autoscalerRef"] = "The primary gets a copy. `kubectl haldane plan -f` shows it."
 		}
 	}
-	return nil
-}
-
-func (d *drafter) chooseAnalysis(context.Context) error {
-	r, err := registry.Lookup(d.spec.Provider)
-	if err != nil {
-		return err
-	}
-	analysis := &d.spec.Analysis
-	analysis.Interval, analysis.Threshold = "1m", 3
-	if r.Features().Splits {
-		analysis.StepWeights = []int32{5, 10, 25, 50}
-		d.Reasons["analysis"] = "Each share of traffic is checked for a minute. " +
-			"Three failed rounds roll a release back."
-	} else {
-		analysis.Iterations = 5
-		d.Reasons["analysis"] = "Five rounds of a minute must pass. Three failed rounds roll a release back."
-		d.todo("The new version gets no users before it is promoted: add a webhook that tests or loads Service "+
-			"%s-canary.", d.Canary.ServiceName())
-	}
-	if _, ok := r.Series(d.Canary); !ok {
-		d.todo("Provider %s has no built-in checks for this app: add a metric with a templateRef.", d.spec.Provider)
-		return nil
-	}
-	analysis.Metrics = []v1beta1.CanaryMetric{
-		{Name: v1beta1.RequestSuccessRateMetric, ThresholdRange: &v1beta1.ThresholdRange{Min: new(99.0)}},
-		{Name: v1beta1.RequestDurationMetric, ThresholdRange: &v1beta1.ThresholdRange{Max: new(500.0)}},
-	}
-	d.todo("Set the bounds (percent, and milliseconds at the 99th percentile) to suit the app. " +
-		"Once it is applied, `kubectl haldane doctor` shows its values.")
 	return nil
 }
 

@@ -13,7 +13,8 @@ import (
 
 // fieldOrder is the order in which a person reads a spec. Any other field follows.
 var fieldOrder = []string{
-	"provider", "targetRef", "autoscalerRef", "ingressRef", "routeRef", "routeRefs", "service", "analysis",
+	"provider", "targetRef", "autoscalerRef", "ingressRef", "routeRef", "routeRefs", "service", "policyRef",
+	"analysis",
 }
 
 // YAML returns the Canary with its notes as comments.
@@ -25,6 +26,9 @@ func (d Draft) YAML() string {
 	content := fields.Encode(d.Canary)
 	spec := fields.Map(content, "spec")
 	delete(content, "spec")
+	if d.Canary.Spec.Analysis.Threshold == 0 { // which leaves the policy's, and would read as none
+		delete(fields.Map(spec, "analysis"), "threshold")
+	}
 	text.WriteString(indented("", content) + "spec:\n")
 	for _, key := range slices.Concat(fieldOrder, slices.Sorted(maps.Keys(spec))) {
 		if value, ok := spec[key]; ok {

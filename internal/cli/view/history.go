@@ -18,6 +18,10 @@ type Run struct {
 	Reason    string          `json:"reason"`
 	StartedAt metav1.Time     `json:"startedAt"`
 	EndedAt   *metav1.Time    `json:"endedAt,omitempty"`
+	// RollbackWindow is true for a return to a revision in that, which has no analysis.
+	RollbackWindow bool `json:"rollbackWindow,omitempty"`
+	// Watch is the state of its watch. Only the last is remembered.
+	Watch v1beta1.WatchState `json:"watch,omitempty"`
 	// Commands includes those that were refused, oldest first.
 	Commands []v1beta1.CommandRecord `json:"commands,omitempty"`
 }
@@ -27,16 +31,19 @@ func History(c *v1beta1.Canary) (runs []Run) {
 	if run := c.Status.Run; run != nil {
 		runs = append(runs, Run{
 			ID: run.ID, Revision: run.Revision, Images: run.Images, Reason: c.Status.Message,
-			StartedAt: metav1.NewTime(run.StartedAt.Time),
+			StartedAt: metav1.NewTime(run.StartedAt.Time), RollbackWindow: run.Steering.Override == v1beta1.ByRollbackWindow,
 		})
 	}
 	for _, r := range slices.Backward(c.Status.History) {
 		runs = append(runs, Run{
 			ID: r.ID, Revision: r.Revision, Images: r.Images, Outcome: r.Outcome, Reason: r.Reason,
-			StartedAt: r.StartedAt, EndedAt: &r.EndedAt,
+			StartedAt: r.StartedAt, EndedAt: &r.EndedAt, RollbackWindow: r.Command == v1beta1.ByRollbackWindow,
 		})
 	}
 	for i := range runs {
+		if w := c.Status.Watch; w != nil && w.Run == runs[i].ID {
+			runs[i].Watch, runs[i].Reason = w.State, runs[i].Reason+"; "+DescribeWatch(w)
+		}
 		for _, record := range c.Status.Commands {
 			if record.ActedOn == runs[i].ID && record.Accepted || record.Run == runs[i].ID && !record.Accepted {
 				runs[i].Commands = append(runs[i].Commands, record)

@@ -26,7 +26,7 @@ func Plan(c *v1beta1.Canary, router Features) (steps []Step) {
 	for _, planned := range plan(c, router) {
 		kind := kindOf(planned)
 		step := Step{Step: planned, Duration: kind.durationOf(c, planned), Analyses: kind.analyses}
-		if kind.analyses {
+		if kind.analyses && (planned.Index == 0 || planned.Index == firstTrafficEntry(c)) {
 			step.Duration, warmup = step.Duration+warmup, 0
 		}
 		if kind.title != nil {
@@ -50,6 +50,21 @@ func PlanOf(c *v1beta1.Canary, router Features) []Step {
 	return slices.DeleteFunc(Plan(overridden(c, run), router), func(s Step) bool {
 		return direct(run) && before(s.Step, v1beta1.StepPromote)
 	})
+}
+
+// Traffic is what the canary gets at an entry of analysis.steps, with what the entry leaves out filled in.
+type Traffic struct {
+	Weight int32
+	Match  []v1beta1.AnalysisMatch
+	Mirror bool
+	// Words says it as the status does, such as "5% of traffic".
+	Words string
+}
+
+// TrafficAt returns that of the entry at a place, from 1.
+func TrafficAt(c *v1beta1.Canary, index int32) Traffic {
+	e := entryAt(c, index)
+	return Traffic{Weight: e.weight, Match: e.Match, Mirror: e.Mirror, Words: describeEntry(e)}
 }
 
 // Past reports whether a run is beyond a step.

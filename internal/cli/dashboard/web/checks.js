@@ -2,6 +2,7 @@ import { blank, card } from './card.js';
 import { h } from './dom.js';
 import { badge, number } from './format.js';
 import { plot } from './plot.js';
+import { watching } from './watch.js';
 
 const RESULTS = {
   Pass: { group: 'settled', label: 'Pass' },
@@ -13,10 +14,12 @@ const RESULTS = {
 const UNMEASURED = { group: 'idle', label: 'Not measured yet' };
 
 export function checksCard(r) {
+  if (!r.checks && !r.steps) return card('checks', 'Checks', null, blank(`They are not known until CanaryPolicy ${r.policy} has been read.`));
+  if (!r.checks && r.steps.some((step) => step.entry?.metrics)) return card('checks', 'Checks', null, blank('Only steps have metrics. Each is shown at its step.'));
   if (!r.checks) return card('checks', 'Checks', null, blank('This Canary has no metrics, so no measurement can roll it back.'));
-  const ofLastRun = r.checks.some((check) => check.result) && 'from the last release';
-  const failed = h(r.failedChecks ? 'span.toned.failed' : 'span', `${r.failedChecks} failed ${r.failedChecks === 1 ? 'round' : 'rounds'}, rolls back at ${r.threshold}`);
-  return card('checks', 'Checks', r.run ? failed : ofLastRun, h('div.checks', r.checks.map(figure)));
+  const ofLastRun = r.checks.some((check) => check.result) && (r.watch && r.watch.state !== 'Undone' ? 'from the watch' : 'from the last release');
+  const failed = h(r.failedChecks ? 'span.toned.failed' : 'span', `${r.failedChecks} failed ${r.failedChecks === 1 ? 'round' : 'rounds'}, ${watching(r) ? 'is undone' : 'rolls back'} at ${r.threshold}`);
+  return card('checks', watching(r) ? 'Checks of the primary' : 'Checks', r.run || watching(r) ? failed : ofLastRun, h('div.checks', r.checks.map(figure)));
 }
 
 function figure(check) {

@@ -3,6 +3,7 @@
 import { send } from './api.js';
 import { byId, h, patch } from './dom.js';
 import { images, sentence } from './format.js';
+import { watching } from './watch.js';
 
 // In the order of the buttons.
 const VERBS = {
@@ -17,11 +18,17 @@ const VERBS = {
   abort: { label: 'Abort', style: 'danger', risky: true, effect: 'All traffic returns to the primary, and the revision is rolled back. It can be retried.' },
 };
 
+const END_WATCH = { label: 'End watch', effect: 'The revision stays in production, and is no longer judged. Nothing will undo it by itself.' };
+
+const wordsFor = (r, verb) => (verb === 'promote' && watching(r) ? END_WATCH : VERBS[verb]);
+
 const offered = (r, verb) => r.commands?.find((command) => command.verb === verb);
 
 export function commandButtons(r) {
-  const buttons = Object.entries(VERBS).filter(([verb]) => offered(r, verb)).map(([verb, { label, style = '', effect }]) =>
-    h(`button.${style}`, { type: 'button', 'data-key': verb, 'data-verb': verb, title: effect, disabled: Boolean(r.barred) }, label));
+  const buttons = Object.keys(VERBS).filter((verb) => offered(r, verb)).map((verb) => {
+    const { label, style = '', effect } = wordsFor(r, verb);
+    return h(`button.${style}`, { type: 'button', 'data-key': verb, 'data-verb': verb, title: effect, disabled: Boolean(r.barred) }, label);
+  });
   return h('div.commands', h('div.buttons', { role: 'group', 'aria-label': 'Commands' }, buttons), r.barred && h('p.note', `No commands: ${r.barred}.`));
 }
 
@@ -33,7 +40,7 @@ export function undoButton(r, to) {
 /** Asks before sending. The command is the one on offer at this moment: if the release moves on meanwhile, it is refused. */
 export function confirmCommand(path, r, verb, to) {
   const command = { ...offered(r, verb), ...(to && { to }) };
-  const { label, risky, effect } = VERBS[verb];
+  const { label, risky, effect } = wordsFor(r, verb);
   const form = byId('confirm').querySelector('form');
   form.reset();
   patch(byId('confirm-title'), `${label}: ${r.namespace}/${r.name}`);

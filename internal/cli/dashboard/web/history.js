@@ -13,11 +13,22 @@ const OUTCOMES = {
 
 export function historyCard(r) {
   if (!r.history) return card('history', 'History', null, blank('There has been no release yet. A change to the target starts one.'));
-  return card('history', 'History', null, h('ol.runs', r.history.map((run) => entry(r, run))));
+  return card('history', 'History', rollbackWindow(r), h('ol.runs', r.history.map((run) => entry(r, run))));
+}
+
+function rollbackWindow({ rollbackWindow: { revisions } = {} }) {
+  if (!revisions) return null;
+  if (!revisions.length) return 'no earlier revision is in the rollback window';
+  return ['a revert to ', revisions.map(({ id }, i) => [i > 0 && ' or ', h('code', id)]), ' goes straight to production'];
+}
+
+function special({ watch, rollbackWindow: reverted, outcome }) {
+  if (['Undoing', 'Undone', 'Failed'].includes(watch)) return { group: 'failed', label: 'Failed watch' };
+  return reverted && outcome === 'PromotedWithoutAnalysis' ? { group: 'settled', label: 'Reverted to' } : undefined;
 }
 
 function entry(r, run) {
-  const outcome = run.outcome ? (OUTCOMES[run.outcome] ?? { group: 'idle', label: run.outcome }) : { group: 'running', label: 'Under way' };
+  const outcome = run.outcome ? (special(run) ?? OUTCOMES[run.outcome] ?? { group: 'idle', label: run.outcome }) : { group: 'running', label: 'Under way' };
   return h('li', { 'data-key': run.id },
     h('span.muted', `Run ${run.id}`),
     h('span', badge(outcome)),

@@ -16,7 +16,7 @@ export const jobsCard = ({ jobs }) => jobs && card('jobs', 'Jobs', `run ${jobs.a
 
 function entry(job) {
   return h('li', { 'data-key': job.name },
-    h('span.muted', job.step?.weight ? `At ${job.step.weight}%` : sentence(job.type)),
+    h('span.muted', job.step?.index ? `Step ${job.step.index}` : job.step?.weight ? `At ${job.step.weight}%` : sentence(job.type)),
     h('span', badge(STATES[job.state] ?? { group: 'idle', label: job.state })),
     h('span.what', job.hook, ' ', h('code.muted', job.name)),
     h('div.why', job.message && h('p', `It ${job.message}`)),

@@ -110,7 +110,7 @@ function link(row) {
     h('span.name', { title: `${row.namespace}/${row.name}` }, h('span.muted', `${row.namespace}/`), h('strong', row.name)),
     h('span.state', badge(row.standing)),
     h('span.step', row.run > 0 && [progress(row), h('span.unseen', 'step '), `${row.step ?? row.stepCount}/${row.stepCount}`]),
-    h('span.weight', (row.run > 0 || row.weight > 0) && [`${row.weight}%`, h('span.unseen', ' of traffic')]),
+    h('span.weight', (row.run > 0 || row.weight > 0) && [`${row.weight}%`, row.match && h('span.muted', { 'aria-hidden': 'true', title: row.match }, ' match'), h('span.unseen', row.match ? ' of matching requests' : ' of traffic')]),
     images(row.images),
     h('span.message', { title: nowOf(row) }, sentence(nowOf(row))),
     h('span.changed', row.changedAt && ago(row.changedAt)));

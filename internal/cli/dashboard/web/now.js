@@ -2,6 +2,7 @@
 
 import { h } from './dom.js';
 import { ago, duration, secondsSince, sentence } from './format.js';
+import { watching } from './watch.js';
 
 const ADVICE = {
   'Needs approval': 'Approve lets it through this gate, and no later one.',
@@ -12,6 +13,9 @@ const ADVICE = {
   Suspended: 'Clear spec.suspend to go on.',
   'No controller': 'kubectl haldane doctor checks the installation.',
   Aborted: 'Retry releases the same revision again, from the first step.',
+  Watching: 'Undo takes it out of production. End watch accepts it now.',
+  Undone: 'Deploy a fix, or retry the same revision.',
+  'Failed watch': 'It is still in production. Deploy a fix, or the earlier template.',
   'Rolled back': 'Deploy a fix, or retry the same revision.',
 };
 
@@ -37,10 +41,11 @@ const consequence = (problem) => `${EFFECTS[problem.effect]} until this is mende
 function advice(r) {
   if (r.standing.label !== 'Failing checks') return ADVICE[r.standing.label];
   const left = r.threshold - r.failedChecks;
-  return `It is rolled back after ${left} more failed ${left === 1 ? 'round' : 'rounds'}.`;
+  return `It is ${watching(r) ? 'undone' : 'rolled back'} after ${left} more failed ${left === 1 ? 'round' : 'rounds'}.`;
 }
 
-function factsOf({ run, timers, secondsLeft, standing, steps, history }) {
+function factsOf({ run, timers, secondsLeft, standing, steps, history, watchSecondsLeft }) {
+  if (!run && timers.nextCheck) return [['Next check in', duration(-secondsSince(timers.nextCheck))], ['Watch left', duration(watchSecondsLeft ?? 0)]];
   if (!run) return [history?.[0]?.endedAt && ['Last run ended', ago(history[0].endedAt)]];
   const waited = timers.heldSince ?? timers.waitingSince;
   const untimed = standing.group === 'attention' || steps.some((step) => step.gate && step.state !== 'Done');
@@ -49,6 +54,7 @@ function factsOf({ run, timers, secondsLeft, standing, steps, history }) {
     timers.waitingSince && ['Deadline in', duration(timers.deadlineSeconds - secondsSince(timers.waitingSince))],
     timers.nextCheck && ['Next check in', duration(-secondsSince(timers.nextCheck))],
     secondsLeft > 0 && [untimed ? 'Left, at least' : 'Left, about', duration(secondsLeft)],
+    watchSecondsLeft > 0 && ['Then watched for', duration(watchSecondsLeft)],
   ];
 }
 

@@ -6,8 +6,10 @@ import { ago, badge } from './format.js';
 import { changesCard, historyCard } from './history.js';
 import { jobsCard } from './jobs.js';
 import { nowCard } from './now.js';
+import { planCard } from './plan.js';
 import { stepsCard } from './steps.js';
 import { trafficCard } from './traffic.js';
+import { watchCard, watching } from './watch.js';
 
 const STRATEGIES = { canary: 'weighted canary', 'blue-green': 'blue/green', 'ab-testing': 'A/B test' };
 
@@ -36,7 +38,7 @@ export function releasePage(namespace, name, back) {
 }
 
 function heading(namespace, name, back, r) {
-  const about = r && [r.target, STRATEGIES[r.strategy] ?? r.strategy, r.provider].filter(Boolean).join(' · ');
+  const about = r && [r.target, STRATEGIES[r.strategy] ?? r.strategy, r.provider, r.policy && `policy ${r.policy}`].filter(Boolean).join(' · ');
   return h('header.heading',
     h('div',
       h('div.title',
@@ -49,8 +51,8 @@ function heading(namespace, name, back, r) {
 function body({ release: r, missing }) {
   if (!r) return h('p.empty', missing ? 'This dashboard sees no such Canary. It will appear here if it is made.' : 'Loading…');
   return [
-    nowCard(r), stepsCard(r),
+    nowCard(r), watchCard(r), !watching(r) && stepsCard(r),
     h('div.columns', h('div.stack', checksCard(r), r.comparisons?.map(comparisonCard)), h('div.stack', trafficCard(r), changesCard(r))),
-    jobsCard(r), historyCard(r),
+    jobsCard(r), planCard(r), historyCard(r),
   ];
 }

@@ -4,7 +4,7 @@ import { images } from './format.js';
 
 export function trafficCard(r) {
   const { primary, canary } = r;
-  const note = r.pool ? `by pods, of which the work needs ${r.pool.total}` : r.mirroring ? 'the canary gets mirrored requests' : r.strategy === 'ab-testing' && 'of the requests that match';
+  const note = r.pool ? `by pods, of which the work needs ${r.pool.total}` : r.mirroring ? `the canary gets mirrored requests${r.match ? ` where ${r.match}` : ''}` : r.match ? `of the requests where ${r.match}` : r.strategy === 'ab-testing' && 'of the requests that match';
   return card('traffic', 'Traffic', note,
     svg('svg.split', { role: 'img', 'aria-label': `${primary.weight}% to the primary, ${canary.weight}% to the canary` },
       svg('rect.fill.primary', { width: '100%', height: '100%' }),

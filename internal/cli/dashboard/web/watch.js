@@ -1,0 +1,33 @@
+// The judging of the primary after a promotion.
+
+import { card } from './card.js';
+import { h, svg } from './dom.js';
+import { badge, clock, duration, secondsSince, sentence } from './format.js';
+
+const STATES = {
+  Watching: { group: 'running', label: 'Watching' },
+  Passed: { group: 'settled', label: 'Passed' },
+  Inconclusive: { group: 'attention', label: 'No result' },
+  Ended: { group: 'idle', label: 'Ended early' },
+  Undoing: { group: 'failed', label: 'Undoing' },
+  Undone: { group: 'failed', label: 'Undone' },
+  Failed: { group: 'failed', label: 'Failed' },
+};
+
+export const watching = ({ watch }) => watch?.state === 'Watching';
+
+export function watchCard(r) {
+  if (!r.watch) return null;
+  const { state, revision, fallback, reason, since, until, pods } = r.watch;
+  const length = (Date.parse(until) - Date.parse(since)) / 1000;
+  const failures = (pods?.restarts ?? 0) + (pods?.readinessFlaps ?? 0);
+  return card('watch', 'Watch', badge(STATES[state] ?? { group: 'idle', label: state }),
+    watching(r) && svg('svg.elapsed.running', { 'aria-hidden': 'true' },
+      svg('rect.track', { width: '100%', height: '100%' }),
+      svg('rect.fill', { width: `${Math.min(100, Math.max(0, (100 * secondsSince(since)) / length))}%`, height: '100%' })),
+    h('p', 'Revision ', h('code', revision), ` in production, for ${duration(length)} from ${clock(since)}. `,
+      watching(r) && [`${duration(r.watchSecondsLeft ?? 0)} left. A failure brings back `, h('code', fallback), '. '],
+      state === 'Undone' && ['Production went back to ', h('code', fallback), '. '],
+      failures > 0 && h('span.toned.attention', `Restarts and readiness flaps: ${failures}.`)),
+    reason && h('p.note', sentence(reason)));
+}
