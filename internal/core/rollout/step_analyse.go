@@ -178,8 +178,9 @@ func (r *runner) countFailure(messages ...string) {
 // receivesTraffic reports whether the candidate is getting the traffic that it is to be analysed on.
 func (s state) receivesTraffic() bool {
 	status, run := s.status, s.status.Run
-	return s.obs.Candidate.Available > 0 && status.RoutedWeight >= allowedWeight(run) &&
-		status.Mirroring == run.Mirror && (status.Covering || sameMatch(status.RoutedMatch, s.trafficEntry().Match))
+	ofItsKind := status.Mirroring == run.Mirror &&
+		(status.Covering || sameMatch(status.RoutedMatch, s.trafficEntry().Match))
+	return s.obs.Candidate.Available > 0 && status.RoutedWeight >= allowedWeight(run) && (ofItsKind || s.standsIn())
 }
 
 // inRounds reports whether rounds of checks have begun in this run, and are not over.

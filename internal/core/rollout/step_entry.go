@@ -56,13 +56,19 @@ func (r *runner) shiftToEntry() bool {
 	}
 	p.syncTraffic(r.draft)
 	switch status := r.status; {
-	case status.RoutedWeight > e.weight && !r.stableCanTakeTraffic(), status.Covering:
+	case !r.standsIn() && (status.RoutedWeight > e.weight && !r.stableCanTakeTraffic() || status.Covering):
 		return r.waitForPods(r.obs.Stable, r.stableFloor())
 	case !r.receivesTraffic() && (!r.awaitCandidate() || e.hasTraffic() && !p.awaitRoutable(r)):
 		return false
 	default:
 		return p.awaitRoute(r) && (r.receivesTraffic() || r.wait(routeUnwritten))
 	}
+}
+
+// standsIn is true while the candidate keeps traffic that its entry does not ask for, since the stable side can serve
+// none. The entries go on with that traffic, or no run could repair the stable side.
+func (s state) standsIn() bool {
+	return s.status.Run.TrafficStep > 0 && s.status.RoutedWeight > 0 && !s.obs.Stable.serves()
 }
 
 // podsFor is the size that an entry asks of the candidate.
