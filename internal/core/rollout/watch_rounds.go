@@ -26,7 +26,7 @@ func (s state) nextWatchRound(w *v1beta1.Watch) *metav1.MicroTime {
 func (d *decision) judgePrimary() {
 	w, c := d.status.Watch, d.canary
 	overtime := watchGrace + time.Duration(min(c.Threshold(), 100))*c.Interval()
-	if d.out.waitUntil(w.Until.Add(overtime)) {
+	if d.passed(w.Until.Add(overtime)) { // this needs no timer, since a round is due or under way by then
 		d.leaveWatchInconclusive("it was not being judged when its time was up")
 		return
 	}
