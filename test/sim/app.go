@@ -41,6 +41,10 @@ type app struct {
 	jobs     jobRecords
 	secrets  secrets
 	wiring   wiring
+	plans    plans
+	progress progress
+	watch    watchRecord
+	earlier  earlier
 	record
 	commands
 }
@@ -119,6 +123,8 @@ func (s *sim) remove(key model.Key) {
 func (a *app) writeCanary() {
 	key := a.key(model.Canaries, "")
 	a.required.relaxFor(a.spec)
+	a.notePlan()
+	a.writePolicy()
 	a.write(key, model.Replacement(a.wrote[key], a.spec.canary(a.name)))
 }
 
@@ -131,6 +137,10 @@ func (s *sim) newName(prefix string, q quality) string {
 func (q quality) is(label string) bool { return strings.HasSuffix(label, string(q)) }
 
 func (a *app) push(r release) {
+	if r.back > 0 {
+		a.goBack(r)
+		return
+	}
 	v := a.desired()
 	if r.image != "" {
 		v.Image = a.newName("v", r.image)
@@ -165,6 +175,7 @@ func (a *app) noteSource() {
 	}
 	if len(a.pushed) == 0 || a.desired() != v {
 		a.Logf(user, "asks for %s in %s", v, a.name)
+		a.notePushForPreStart(v)
 		a.pushed, a.pushedBeforeAt, a.pushedAt = append(a.pushed, v), a.pushedAt, a.Now()
 		a.noteInterference(0)
 		a.runsAllowed++

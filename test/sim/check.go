@@ -23,6 +23,8 @@ type record struct {
 	weight   int
 	roseAt   model.Instant
 	mirrored bool
+	// matched is true if the last route that had a weight had a match.
+	matched bool
 	// apex is the Deployment that the app's own Service last selected.
 	apex string
 	// splitAt is when the canary last began to get traffic, and base the size that all traffic then needed.
@@ -95,6 +97,11 @@ type versionRecord struct {
 	invalidRound *Violation
 	// approved is true once the primary may run it.
 	approved bool
+	// stepWeight is the greatest weight of a step that it has earned, and stepsDone is true once it has passed the last.
+	stepWeight int
+	stepsDone  bool
+	// mayStart is true once its pods need wait for no pre-start Job.
+	mayStart bool
 }
 
 // round is one measurement.
@@ -107,6 +114,8 @@ type round struct {
 	skipped bool
 	// otherVersion is true for one that measured the pods of another version, which the controller could not yet know.
 	otherVersion bool
+	// last is true for one of the last of analysis.steps.
+	last bool
 }
 
 // requirements is the least that any of an app's specs has required. An edit takes effect part of the
@@ -180,6 +189,7 @@ func (a *app) checkWrite(c model.Change) {
 	a.recordState()
 	a.checkSurvival(c, before)
 	a.checkPrerequisites(c, before)
+	a.checkStepRoute(c, before)
 	if isRoute := c.Resource == model.HTTPRoutes || c.Resource == model.IngressRoutes; isRoute &&
 		c.By != kube.FieldManager && a.spec.route != madeRoute {
 		a.routeTouchedAt = a.Now()
@@ -235,6 +245,9 @@ func (a *app) checkState() {
 	a.checkRunStops()
 	a.checkAbortApplied()
 	a.checkJobsStop()
+	a.noteStepRouted()
+	a.checkWatchFails()
+	a.checkPreStarted()
 }
 
 // noteReach keeps a time in the far future while requests reach the target, and then fixes it.

@@ -76,6 +76,9 @@ func (a *app) passed(t *versionRecord, rounds []round) bool {
 		v1beta1.ConfirmPromotionHook) {
 		return false
 	}
+	if a.spec.stepped() { // checkSteps has judged each
+		return t.stepsDone && slices.ContainsFunc(rounds, func(r round) bool { return r.last || r.skipped })
+	}
 	if a.spec.provider == kubernetes {
 		return len(rounds) >= a.required.iterations
 	}
@@ -105,7 +108,7 @@ func (a *app) stepsPassed(rounds []round) (steps int) {
 func (a *app) fullRounds(t *versionRecord) (full []round) {
 	last := t.readyAt
 	for _, r := range t.passed {
-		if r.skipped {
+		if r.skipped || a.spec.stepped() { // a step has a duration of its own
 			full = append(full, r)
 		} else if r.began >= last+a.required.interval &&
 			(r.weight == 0 || r.began >= r.weightSince+a.required.interval) {
@@ -135,6 +138,12 @@ func (a *app) allowedWeight(v model.Version) (share int) {
 	if a.required.blueGreen &&
 		(a.spec.match || len(t.passed) >= a.required.iterations && a.hooksApproved(t, v1beta1.ConfirmPromotionHook)) {
 		return 100
+	}
+	if a.spec.stepped() {
+		if (t.stepWeight > 0 || a.passed(t, t.passed)) && a.recently(appState.primaryDown) {
+			return 100
+		}
+		return t.stepWeight
 	}
 	steps := min(a.stepsPassed(t.passed)+1, a.required.maxSteps)
 	if slices.Contains(a.required.hooks, v1beta1.ConfirmTrafficIncreaseHook) {
@@ -208,7 +217,7 @@ func (a *app) checkRunStops() {
 	t := a.recordOf(a.desired())
 	heard := max(t.abortedAt, a.pushedAt, a.editedAt, a.downtime.until, a.hooksHangUntil+hookTimeout, a.runSince) +
 		2*a.required.maxInterval
-	if t.aborted && a.Now() > heard && a.spec.has(v1beta1.RollbackHook) && abortable(&v1beta1.Canary{
+	if t.aborted && a.Now() > heard && a.applied().has(v1beta1.RollbackHook) && abortable(&v1beta1.Canary{
 		Spec: v1beta1.CanarySpec{Suspend: a.spec.suspend, SkipAnalysis: a.spec.skip}, Status: a.status,
 	}) {
 		a.violate(7, "%s's rollback hook has said yes to %s since %.3f, and the run goes on", a.name, a.desired(),

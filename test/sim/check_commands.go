@@ -44,7 +44,8 @@ type grant struct {
 
 // checkCommands follows each write of the status. It comes before the outcomes in that write are judged.
 func (a *app) checkCommands(old v1beta1.CanaryStatus) {
-	if run := a.status.Run; run != nil && (old.Run == nil || old.Run.ID != run.ID) {
+	if run := a.status.Run; begins(run, old.Run) {
+		a.progress = progress{}
 		a.grant, a.abortedVersion = grant{run: run.ID, version: a.revisions[run.Revision]}, model.Version{}
 	}
 	for _, answer := range a.status.Commands {
@@ -65,6 +66,10 @@ func (a *app) checkCommands(old v1beta1.CanaryStatus) {
 			a.noteAccepted(answer, old)
 		}
 	}
+	if begins(a.status.Run, old.Run) {
+		a.noteOverride(old)
+	}
+	a.checkSteps()
 	a.checkStart(old)
 	a.checkPlatform(old)
 	a.approveLater()
@@ -72,12 +77,16 @@ func (a *app) checkCommands(old v1beta1.CanaryStatus) {
 
 func (a *app) noteAccepted(answer v1beta1.CommandRecord, old v1beta1.CanaryStatus) {
 	v := a.revisions[answer.Revision]
+	if answer.Verb == v1beta1.VerbPromote && old.Run == nil { // it ends a watch
+		return
+	}
 	if answer.ActedOn != answer.Run {
 		a.runsAllowed++
 	}
 	switch answer.Verb {
 	case v1beta1.VerbUndo:
 		v = a.revisions[answer.To]
+		a.noteUndone(a.revisions[answer.Revision], v)
 	case v1beta1.VerbPromoteConfig:
 		v.Config = a.grant.version.Config
 		if !slices.ContainsFunc(a.pushed, func(p model.Version) bool { return p.Config == v.Config }) {
@@ -116,11 +125,14 @@ func (a *app) noteGrant(command v1beta1.Command, v model.Version, old v1beta1.Ca
 		g.paused = false
 	case v1beta1.VerbPromote:
 		a.skipStep(a.recordOf(v), command.Step)
+		a.progress.skipped = append(a.progress.skipped, command.Step)
 		g.unproven = g.unproven || command.Step.Name == v1beta1.StepProve
 		fallthrough
 	case v1beta1.VerbApprove:
 		if g.lifted = append(g.lifted, command.Hold); command.Hold == v1beta1.HoldWeight {
 			g.weight = int(command.Step.Weight)
+		} else if command.Hold == v1beta1.HoldStep {
+			a.progress.approved = append(a.progress.approved, int(command.Step.Index))
 		}
 	default:
 	}
@@ -222,7 +234,7 @@ func (a *app) checkPromotionApproved(v model.Version) {
 	case g.all:
 	case g.paused:
 		a.violate(2, "%s is promoted while it is paused", v)
-	case gates != nil && gates.BeforePromotion && !slices.Contains(g.lifted, v1beta1.HoldPromotion):
+	case (gates != nil && gates.BeforePromotion || a.skipsApproval()) && !slices.Contains(g.lifted, v1beta1.HoldPromotion):
 		a.violate(2, "%s is promoted with no approval", v)
 	}
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -16,19 +17,24 @@ import (
 type jobKey struct {
 	hook                   v1beta1.HookType
 	run, weight, iteration string
+	// index is the place in analysis.steps, which only the status tells.
+	index int32
 }
 
 func jobKeyOf(hook v1beta1.HookType, run int64, step v1beta1.Step) jobKey {
-	return jobKey{hook, fmt.Sprint(run), fmt.Sprint(step.Weight), fmt.Sprint(step.Iteration)}
+	return jobKey{hook, fmt.Sprint(run), fmt.Sprint(step.Weight), fmt.Sprint(step.Iteration), step.Index}
 }
 
 // jobRun is the life of one Job.
 type jobRun struct {
 	jobKey
-	version model.Version
-	madeAt  model.Instant
+	version  model.Version
+	revision string
+	madeAt   model.Instant
 	// over is true once it has finished or gone, and unseen if it went before the status said that it ran.
 	over, passed, unseen bool
+	// unread is true if it went before the status had its verdict.
+	unread bool
 }
 
 // jobRecords is what the oracle knows of the Jobs of an app's present Canary.
@@ -57,9 +63,17 @@ func (a *app) jobMade(o *model.Object) {
 		env[model.At[string](v, "name")] = model.At[string](v, "value")
 	}
 	ran := &jobRun{
-		jobKey: jobKey{v1beta1.HookType(model.At[string](container,
-			"name")), env["HALDANE_RUN"], env["HALDANE_WEIGHT"], env["HALDANE_ITERATION"]},
-		version: a.revisions[env["HALDANE_REVISION"]], madeAt: a.Now(),
+		jobKey: jobKey{
+			hook: v1beta1.HookType(cmp.Or(model.At[string](container, "command", "0"), model.At[string](container, "name"))),
+			run:  env["HALDANE_RUN"], weight: env["HALDANE_WEIGHT"], iteration: env["HALDANE_ITERATION"],
+		},
+		version: a.revisions[env["HALDANE_REVISION"]], revision: env["HALDANE_REVISION"], madeAt: a.Now(),
+	}
+	if i := slices.IndexFunc(a.status.Jobs, func(j v1beta1.JobRecord) bool { return j.Name == o.Name }); i >= 0 {
+		ran.index = a.status.Jobs[i].Step.Index
+	}
+	if ran.hook == v1beta1.PreStartHook {
+		a.checkPreStartJob(o, ran)
 	}
 	if first := a.jobs.byKey[ran.jobKey]; first != nil && !first.unseen && a.editedAt < first.madeAt-reactionTime {
 		a.violate(8, "%s is a second Job for %+v", o.Key, ran.jobKey)
@@ -76,7 +90,7 @@ func (a *app) jobMade(o *model.Object) {
 func (a *app) noteJobDeleted(name string, ran *jobRun) {
 	if i := slices.IndexFunc(a.status.Jobs, func(j v1beta1.JobRecord) bool { return j.Name == name }); i >= 0 &&
 		!a.status.Jobs[i].State.Final() {
-		a.recordOf(ran.version).jobFailed = true
+		a.recordOf(ran.version).jobFailed, ran.unread = true, true
 		ran.unseen = a.status.Jobs[i].State == v1beta1.JobPending || ran.madeAt >= a.knownUntil()
 	}
 }
@@ -107,14 +121,15 @@ func (a *app) checkJobsStop() {
 	stray := false
 	for _, ran := range a.jobs.byName {
 		ended := a.status.Run == nil || fmt.Sprint(a.status.Run.ID) != ran.run
-		stray = stray || ended && !ran.over && ran.hook != v1beta1.PostRolloutHook
+		stray = stray || ended && !ran.over && ran.hook != v1beta1.PostRolloutHook &&
+			ran.hook != v1beta1.PreStartHook
 	}
 	if a.overdue(&a.jobs.outlivedSince, stray && a.deletedAt == 0) {
 		a.violate(7, "a Job of %s goes on, and its run ended at %.3f", a.name, a.jobs.outlivedSince.Seconds())
 	}
 }
 
-// checkJobsAtRest wants every outcome to have had its Job, and none to be left, since each has a TTL.
+// checkJobsAtRest wants every outcome to have had its Job, and none to be left that has a TTL.
 func (a *app) checkJobsAtRest() {
 	for _, run := range a.status.History {
 		if run.ID == 0 { // it is an earlier Canary's
@@ -127,6 +142,8 @@ func (a *app) checkJobsAtRest() {
 		}
 	}
 	for _, left := range a.API.List(func(o *model.Object) bool { return o.Resource == jobResource }) {
-		a.violate(9, "%s is left", left.Key)
+		if ran := a.web.jobs.byName[left.Name]; ran == nil || ran.hook != v1beta1.PreStartHook || !ran.over {
+			a.violate(9, "%s is left", left.Key)
+		}
 	}
 }

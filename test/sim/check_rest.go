@@ -57,7 +57,7 @@ func (a *app) checkVerdict() {
 			(r.Outcome == v1beta1.OutcomeRolledBack || r.Outcome == v1beta1.OutcomePromotionFailed)
 	})
 	switch {
-	case status.Run != nil || !failed && status.Phase != v1beta1.PhaseSucceeded &&
+	case status.Run != nil || status.Watch.Open() || !failed && status.Phase != v1beta1.PhaseSucceeded &&
 		status.Phase != v1beta1.PhaseInitialized:
 		a.violate(9, "%s is stuck in %s: %s", a.name, status.Phase, status.Message)
 	case a.desired() != a.promoted && !slices.Contains(a.overruled, a.desired()) && (!failed || !rejected):

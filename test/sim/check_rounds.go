@@ -33,7 +33,9 @@ func (a *app) noteRound(c call, result v1beta1.CheckResult) {
 		invalid(12, "no route led to the canary")
 	default:
 		c.round.otherVersion = !a.history.ever(a.Now()-reactionTime, func(m appState) bool { return m.runs(c.version) })
+		c.round.last = int(c.Step.Index) == len(a.plans.inForce.plan.steps)
 		t.passed = append(t.passed, c.round)
+		a.noteStepRound(c)
 	}
 }
 

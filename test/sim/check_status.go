@@ -40,7 +40,7 @@ func (a *app) canaryChanged(c model.Change) {
 		a.status, a.undelivered, a.lastRun = v1beta1.CanaryStatus{}, nil, 0
 		// The push that it finds, and one to spare like the first Canary's, for a deploy seen in two parts.
 		a.runsAllowed = 2
-		a.commands, a.jobs = commands{}, jobRecords{}
+		a.commands, a.jobs, a.earlier, a.progress = commands{}, jobRecords{}, earlier{}, progress{}
 		if a.handedOver = false; !a.abandoned {
 			a.live, a.weight = model.Version{}, 0
 		}
@@ -52,6 +52,7 @@ func (a *app) canaryChanged(c model.Change) {
 	}
 	old := a.status
 	a.status = decodeStatus(c.New.Fields)
+	a.checkPlan(old, c.New.Generation)
 	a.checkComparisons(old)
 	a.checkPromotedRounds(old)
 	// Its Service may have led to the primary all along.
@@ -70,6 +71,7 @@ func (a *app) canaryChanged(c model.Change) {
 		a.checkPoolWeight()
 	}
 	a.checkJobsPassed(old)
+	a.noteUnseenPushes(old)
 	for _, p := range a.status.Problems {
 		if p.Reason == "InternalError" {
 			a.violate(10, "a pass over %s panics: %s", a.name, p.Message)
@@ -86,7 +88,7 @@ func (a *app) canaryChanged(c model.Change) {
 			a.checkOutcome(run, old)
 		}
 	}
-	if a == a.web {
+	if a.checkWatch(old); a == a.web {
 		a.triggerPhaseFaults()
 	}
 }
@@ -105,6 +107,7 @@ func (a *app) checkOutcome(run v1beta1.RunRecord, old v1beta1.CanaryStatus) {
 		t := a.recordOf(v)
 		begun := a.deletedAt > 0 && old.Phase == v1beta1.PhasePromoting &&
 			(run.Outcome == v1beta1.OutcomeSkippedAnalysis || a.passed(t, t.passed))
+		a.notePromoted(run, a.promoted, v)
 		a.promoted, phase, caused = v, v1beta1.PhaseSucceeded, a.live == v || begun
 	case v1beta1.OutcomeRolledBack:
 		caused = a.mayBeRejected(v)
@@ -113,6 +116,9 @@ func (a *app) checkOutcome(run v1beta1.RunRecord, old v1beta1.CanaryStatus) {
 	case v1beta1.OutcomeWithdrawn:
 		acted := max(a.pushedAt, a.editedAt, a.deletedAt, a.secrets.rotatedAt+configSettling, a.displacedAt)
 		phase, caused = "", acted >= min(a.runSince, a.downtime.from)-reactionTime
+	}
+	if phase == v1beta1.PhaseFailed {
+		a.earlier.drop(v)
 	}
 	if !caused {
 		a.violateForVersion(v, 8, "the run of %s in %s ends as %s with no cause: %s", v, a.name, run.Outcome,
@@ -130,7 +136,8 @@ func (a *app) mayBeRejected(v model.Version) bool {
 	t := a.recordOf(v)
 	timedOut := !a.spec.outwaitsErrors && a.lasted(t.errors, errorTimeout) ||
 		a.spec.timedGates && a.lasted(t.refusals, gateTimeout)
-	timedOut = timedOut || a.spec.timedGates && a.spec.manual != nil && a.Now()-a.runSince >= gateTimeout
+	manual := a.spec.manual != nil || slices.ContainsFunc(a.applied().plan.steps, func(t step) bool { return t.approve })
+	timedOut = timedOut || a.spec.timedGates && manual && a.Now()-a.runSince >= gateTimeout
 	return t.abortedByCommand || t.jobFailed || t.failures >= a.required.threshold ||
 		t.approvals[v1beta1.RollbackHook] > 0 || timedOut || a.podsFailed() || dead.is(v.Image) ||
 		a.spec.compare && a.faulty(v) || a.sinceRunBegan(a.target.RefusedAt)

@@ -95,7 +95,7 @@ func (a *app) checkRise(weight int) {
 	if v := a.currentState().version; a.skipping() && a.hooksApproved(a.recordOf(v), v1beta1.ConfirmRolloutHook) {
 		a.recordOf(v).approved = true // it is being promoted, and may have to cover for the primary
 	}
-	needed := a.needs(a.base, weight)
+	needed := a.canaryNeeds(weight)
 	if a.recently(appState.primaryDown) { // few pods do better than none
 		needed, a.coveredAt = 1, a.Now()
 	}
@@ -123,8 +123,8 @@ func (a *app) checkFall(weight int) {
 			a.name, a.primary.Ready(), a.base)
 	}
 	calm := !a.sinceRunBegan(a.coveredAt) && a.interferenceUntil < a.knownAtSplit
-	if a.live != a.desired() && calm && !a.mayStepBack(a.desired()) && !a.mayBeRejected(a.desired()) &&
-		!a.mayFailInPrimary(a.desired()) {
+	if a.live != a.desired() && calm && !a.stepLowers(weight) && !a.mayStepBack(a.desired()) &&
+		!a.mayBeRejected(a.desired()) && !a.mayFailInPrimary(a.desired()) {
 		a.violateForVersion(a.desired(), 8, "%s's weight steps back from %d to %d with no cause", a.name,
 			a.weight, weight)
 	}
@@ -157,11 +157,16 @@ func (a *app) checkShrink(c model.Change, side *model.Workload) {
 		return
 	}
 	share := a.traffic.Written.Share(side.Name)
+	needed := a.needs(a.base, share)
+	if side == a.target {
+		needed = a.canaryNeeds(share)
+	}
 	switch {
+	case c.By == kube.FieldManager && side == a.target && a.shrinksForStep():
 	case c.By == kube.FieldManager && side == a.target:
 		a.checkParking()
 	case c.By == user || a.weight == 0 || share == 0 || a.downtime.until > a.splitAt-reactionTime || a.podLossUntil > 0:
-	case side.Replicas < a.needs(a.base, share) && a.API.Get(a.key(a.spec.scaler, "-primary")) != nil:
+	case side.Replicas < needed && a.API.Get(a.key(a.spec.scaler, "-primary")) != nil:
 		a.violate(1, "%s shrinks %s to %d pods while it has %d%% of traffic that needs %d", c.By, side.Name,
 			side.Replicas, share, a.base)
 	}

@@ -53,6 +53,7 @@ const (
 	PauseRollout     Fault = "rollout paused"
 	ErrorBurst       Fault = "burst of errors"
 	UnseenPush       Fault = "push behind a stalled watch"
+	DeletePolicy     Fault = "policy deleted"
 )
 
 // injectors holds the faults that take effect at once. Each reports whether it found anything to act on.
@@ -70,12 +71,13 @@ var injectors = map[Fault]func(*app) bool{
 	PodQuota: (*app).limitPods, ObjectQuota: (*app).limitAnyObjects, RefusedStatus: (*app).refuseStatus,
 	TurnBad: (*app).turnBad, RotateSecret: (*app).rotateSecret, SyncRoute: (*app).syncRoute,
 	PauseRollout: (*app).pauseRollout, UnseenPush: (*app).pushUnseen, ErrorBurst: (*app).burst,
+	DeletePolicy: (*app).deletePolicy,
 }
 
 // Faults lists those that aim at every phase. Any that is not in injectors becomes a writeFault.
 var Faults = append(
 	slices.DeleteFunc(slices.Sorted(maps.Keys(injectors)),
-		func(f Fault) bool { return slices.Contains(analysisFaults, f) }),
+		func(f Fault) bool { return slices.Contains(analysisFaults, f) || slices.Contains(planFaults, f) }),
 	CrashBeforeWrite, CrashAfterWrite, LostReply, FailedWrites)
 
 // activeFaults holds the faults that are in force.
@@ -111,6 +113,10 @@ type writeFault struct {
 
 // triggerPhaseFaults schedules the faults that were waiting for web's phase.
 func (s *sim) triggerPhaseFaults() {
+	if act := s.midRun; act != nil && (s.Jobs > 0 || s.web.status.RoutedWeight > 0) {
+		s.midRun = nil
+		s.After(0, func() { act(s.web) })
+	}
 	s.phaseFaults = slices.DeleteFunc(s.phaseFaults, func(a phaseFault) bool {
 		due := a.phase == s.web.status.Phase && (!a.inSplit || s.web.status.RoutedWeight > 0)
 		if due {

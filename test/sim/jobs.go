@@ -24,7 +24,8 @@ const (
 
 var jobTypes = []v1beta1.HookType{v1beta1.PreRolloutHook, v1beta1.RolloutHook, v1beta1.PostRolloutHook}
 
-// jobSpec is an app's hooks that run Jobs. A Job fails if its version is faulty.
+// jobSpec is an app's hooks that run Jobs. A Job fails if its version is faulty, and a pre-start Job if that
+// is dead.
 type jobSpec struct {
 	types []v1beta1.HookType
 	// hang makes it run for ever instead, and meddle has the user delete some Jobs at any time.
@@ -46,14 +47,17 @@ func drawJobs(seed uint64) (s jobSpec) {
 	return s
 }
 
-// hooks names each container after its hook, which is how the oracle knows a Job.
+// hooks names each container, or its command, after its hook, which is how the oracle knows a Job.
 func (s jobSpec) hooks() (hooks []v1beta1.CanaryWebhook) {
 	for _, hook := range s.types {
 		spec := fmt.Appendf(nil, `{"ttlSecondsAfterFinished": 0, "template": {"spec": {"containers": [{"name": %q, `+
 			`"image": "tests"}]}}}`, hook)
+		runs := &v1beta1.HookJob{Spec: &runtime.RawExtension{Raw: spec}}
+		if hook == v1beta1.PreStartHook {
+			runs = &v1beta1.HookJob{FromRevision: &v1beta1.RevisionJob{Command: []string{string(hook)}}}
+		}
 		hooks = append(hooks, v1beta1.CanaryWebhook{
-			Name: string(hook) + "-job", Type: hook, Timeout: v1beta1.Duration(jobTimeout.String()),
-			Job: &v1beta1.HookJob{Spec: &runtime.RawExtension{Raw: spec}},
+			Name: string(hook) + "-job", Type: hook, Timeout: v1beta1.Duration(jobTimeout.String()), Job: runs,
 		})
 	}
 	return hooks
@@ -63,13 +67,15 @@ func (s jobSpec) hooks() (hooks []v1beta1.CanaryWebhook) {
 func (a *app) runJob(made *model.Object, ran *jobRun) {
 	still := func() bool { return a.API.Get(made.Key) != nil && a.API.Get(made.Key).UID == made.UID }
 	t, condition := a.recordOf(ran.version), "Complete"
-	if a.faulty(ran.version) {
+	preStart := ran.hook == v1beta1.PreStartHook
+	if preStart && dead.is(ran.version.Image) || !preStart && a.faulty(ran.version) {
 		condition, t.jobFailed = "Failed", t.jobFailed || ran.hook != v1beta1.PostRolloutHook
 	}
 	if condition == "Complete" || !a.spec.jobs.hang {
 		a.After(a.Between(100*time.Millisecond, 5*time.Second), func() {
 			if still() {
 				ran.over, ran.passed = true, condition == "Complete"
+				t.mayStart = t.mayStart || preStart && ran.passed
 				a.API.Patch("job-controller", made.Key,
 					model.Nest([]any{jsonObject{"type": condition, "status": "True"}}, "status", "conditions"))
 			}

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"github.com/haldane-cd/haldane/internal/kube/fields"
+	"github.com/haldane-cd/haldane/internal/resource/job"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
@@ -29,6 +30,14 @@ func manifest(name string, body jsonObject) jsonObject {
 }
 
 func (s spec) canary(name string) jsonObject {
+	c := s.canarySpec(name)
+	if s.plan.policy {
+		c.Analysis, c.PolicyRef = v1beta1.CanaryAnalysis{}, &v1beta1.PolicyReference{Name: standard.Name}
+	}
+	return manifest(name, jsonObject{"spec": fields.Encode(&c)})
+}
+
+func (s spec) canarySpec(name string) v1beta1.CanarySpec {
 	c := v1beta1.CanarySpec{
 		Provider: s.provider, SkipAnalysis: s.skip, Suspend: s.suspend, RevertOnDeletion: &s.handBack,
 		TargetRef:               v1beta1.LocalObjectReference{APIVersion: "apps/v1", Kind: kinds[s.kind()], Name: name},
@@ -51,7 +60,7 @@ func (s spec) canary(name string) jsonObject {
 	if s.scaler != "" {
 		c.AutoscalerRef = &v1beta1.AutoscalerReference{Kind: kinds[s.scaler], Name: name}
 	}
-	return manifest(name, jsonObject{"spec": fields.Encode(&c)})
+	return c
 }
 
 func (s spec) analysis() v1beta1.CanaryAnalysis {
@@ -67,6 +76,7 @@ func (s spec) analysis() v1beta1.CanaryAnalysis {
 		a.ErrorTimeout = v1beta1.Duration(errorTimeout.String())
 	}
 	switch {
+	case s.stepped():
 	case !s.weighted:
 		a.Iterations = int32(s.iterations)
 	case s.ladder[1] == 2*s.ladder[0]:
@@ -77,6 +87,7 @@ func (s spec) analysis() v1beta1.CanaryAnalysis {
 		}
 	}
 	s.addOptions(&a)
+	s.plan.addTo(&a)
 	return a
 }
 
@@ -86,7 +97,7 @@ func (s spec) addOptions(a *v1beta1.CanaryAnalysis) {
 	}
 	a.Mirror = s.mirror && (s.weighted || !s.match) // an A/B test has no use for it
 	if s.match {
-		a.Match = []v1beta1.AnalysisMatch{{Headers: map[string]v1beta1.HeaderMatch{"x-insider": {Exact: "yes"}}}}
+		a.Match = insiders
 	}
 	if s.sticky && s.weighted {
 		a.SessionAffinity = &v1beta1.SessionAffinity{CookieName: "canary", PrimaryCookieName: "primary"}
@@ -118,7 +129,11 @@ func (s spec) workload(name, image string) jsonObject {
 	} else {
 		body["replicas"], body["strategy"] = int64(s.replicas), strategy
 	}
-	return manifest(name, jsonObject{"spec": body})
+	workload := jsonObject{"spec": body}
+	if s.preStarts() {
+		workload["metadata"] = model.Nest("true", "labels", job.ConsentLabel)
+	}
+	return manifest(name, workload)
 }
 
 func (s spec) template(name, image string) jsonObject {

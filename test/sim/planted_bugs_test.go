@@ -52,4 +52,34 @@ var bugs = []bug{
 		old: "TargetPorts: recorded.Follow(p.wanted, declared)}",
 		new: "TargetPorts: p.wanted}",
 	},
+	{
+		name: "a step ends before its duration", rule: 8, file: "core/rollout/step_entry.go", planned: true,
+		old: "case passed && r.passed(run.StepEndsAt.Time):",
+		new: "case passed:",
+	},
+	{
+		name: "a match changes under traffic", rule: 3, file: "core/rollout/traffic.go", planned: true,
+		old: "if !Exposed(*status) && d.routeWritten() {",
+		new: "if d.routeWritten() {",
+	},
+	{
+		name: "a watch outlasts its threshold", rule: 14, file: "core/rollout/watch_rounds.go", planned: true,
+		old: "status.FailedChecks >= c.Threshold()",
+		new: "status.FailedChecks > c.Threshold()",
+	},
+	{
+		name: "any earlier revision is in the rollback window", rule: 2, file: "core/rollout/earlier.go", planned: true,
+		old: "return slices.ContainsFunc(RollbackWindow(s.canary, s.status), s.returnsTo) &&",
+		new: "return s.canary.Spec.Analysis.RollbackWindow != nil && len(s.obs.Source.ReturnsTo) > 0 ||\nfalse &&",
+	},
+	{
+		name: "pods do not wait for their pre-start Job", rule: 3, file: "core/rollout/step_prestart.go", planned: true,
+		old: "return jobs.passed",
+		new: "return jobs.failure == nil",
+	},
+	{
+		name: "a run takes an edit of its plan", rule: 2, file: "reconcile/snapshot/plan.go", planned: true,
+		old: "case kept && (latest == nil || latest.ID != stored.ID):",
+		new: "case kept && latest == nil:",
+	},
 }

@@ -24,6 +24,8 @@ type bug struct {
 	rule     int
 	file     string
 	old, new string
+	// planned is true for one that only the stories of RunPlanned can show.
+	planned bool
 }
 
 // overlay returns a file for go test -overlay, which builds the controller with the bug and leaves its source alone.
@@ -56,15 +58,19 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			if !*plant {
 				return
 			}
+			test, story := "^TestSeeds$", mainStory
+			if b.planned {
+				test, story = "^TestPlans$", plannedStory
+			}
 			search := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-timeout=0", "-overlay", overlay, ".",
-				"-run", "^TestSeeds$", "-seeds", strconv.Itoa(fullCount), "-until-rule", strconv.Itoa(b.rule))
+				"-run", test, "-seeds", strconv.Itoa(fullCount), "-until-rule", strconv.Itoa(b.rule))
 			output, _ := search.CombinedOutput() // it is meant to fail
 			caught := regexp.MustCompile(fmt.Sprintf(`-seed (\d+): rule %d .*`, b.rule)).FindSubmatch(output)
 			if caught == nil {
 				t.Fatalf("no seed breaks rule %d:\n%s", b.rule, output[max(len(output)-4000, 0):])
 			}
 			seed, _ := strconv.ParseUint(string(caught[1]), 10, 64)
-			if v := Run(seed, nil).Violation; v != nil {
+			if v := story.run(seed, nil).Violation; v != nil {
 				t.Fatalf("seed %d fails with no bug planted: %s", seed, v)
 			}
 			t.Logf("%s", caught[0])

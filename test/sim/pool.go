@@ -29,7 +29,7 @@ func (s spec) pooled() bool { return s.provider == replicas }
 // dropService makes a worker's Canary, which cannot have built-in checks.
 func dropService(c *v1beta1.CanarySpec) {
 	c.Service = nil
-	c.Analysis.Metrics[0].Name, c.Analysis.Metrics[0].Query = "failed-jobs", "vector(100)"
+	c.Analysis.Metrics[0].Name, c.Analysis.Metrics[0].Query = "failed-jobs", `failed{pod=~"{{ pods }}"}`
 }
 
 // queueRules gives a scaler one signal, which is the same for both sides.

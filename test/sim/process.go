@@ -146,6 +146,9 @@ func (p *process) pass(key types.NamespacedName, t *queueEntry) {
 			p.web.downtime.extend(p.Now(), delay)
 		}
 	}
+	if err == nil && !wakeAt.IsZero() && key.Name == p.web.name {
+		p.web.checkNoTimer(delay)
+	}
 	if err != nil || !wakeAt.IsZero() {
 		t.later = p.After(delay, func() { p.enqueue(key) })
 	}

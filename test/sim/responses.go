@@ -12,21 +12,28 @@ type call struct {
 	rollout.Task
 	// version is the one that the task's revision holds.
 	version model.Version
-	// hooked is false when the Canary has no hook of the task's type.
-	hooked, hung bool
-	round        round
-	tests        []compare.Test
+	// hooks and metrics name those that the Canary has for the task.
+	hooks, metrics []string
+	hung           bool
+	round          round
+	tests          []compare.Test
 }
 
 func (a *app) receive(c *v1beta1.Canary, task rollout.Task) call {
 	if task.Look != nil {
 		return call{Task: task, version: a.revisions[task.Revision], tests: compare.Tests(c)}
 	}
-	hooked := len(c.Hooks(task.Hook)) > 0
-	return call{
-		Task: task, version: a.revisions[task.Revision], hooked: hooked, hung: hooked && a.Now() < a.hooksHangUntil,
+	received := call{
+		Task: task, version: a.revisions[task.Revision],
 		round: round{began: a.Now(), weight: a.weight, weightSince: a.roseAt},
 	}
+	for _, hook := range c.Hooks(task.Hook) {
+		received.hooks, received.hung = append(received.hooks, hook.Name), a.Now() < a.hooksHangUntil
+	}
+	for _, metric := range c.Spec.Analysis.Metrics {
+		received.metrics = append(received.metrics, metric.Name)
+	}
+	return received
 }
 
 // answer finishes a call, and records the answer for the oracle.
@@ -36,12 +43,12 @@ func (a *app) answer(c call) (result rollout.Result) {
 	}
 	t := a.recordOf(c.version)
 	a.noteDelivery(c)
-	if c.hooked {
-		hook := rollout.HookResult{Name: string(c.Hook)}
-		if !a.hookAgrees(c, t) {
+	for _, name := range c.hooks {
+		hook := rollout.HookResult{Name: name}
+		if !a.hookAgrees(c, t, name) {
 			hook.Failure = "refused"
 		}
-		a.Logf("hook", "%s for %s in %s: %t", c.Hook, c.version, a.name, hook.Failure == "")
+		a.Logf("hook", "%s for %s in %s: %t", name, c.version, a.name, hook.Failure == "")
 		if result.Hooks = append(result.Hooks, hook); hook.Failure != "" && c.Hook != v1beta1.EventHook {
 			return result
 		}
@@ -50,19 +57,20 @@ func (a *app) answer(c call) (result rollout.Result) {
 		result.Delivered = append(result.Delivered, event.ID)
 	}
 	if c.Measure {
-		if !c.Interim { // that may come while the sizes change
+		if !c.Interim && !c.Watch { // that may come while the sizes change
 			a.checkShares()
 		}
 		check := a.measure(c, t)
 		a.Logf("metric", "for %s in %s: %s", c.version, a.name, check)
-		result.Checks = []v1beta1.CheckStatus{
-			{Name: v1beta1.RequestSuccessRateMetric, Result: check, Message: "measured " + string(check)},
+		for _, name := range c.metrics {
+			result.Checks = append(result.Checks,
+				v1beta1.CheckStatus{Name: name, Result: check, Message: "measured " + string(check)})
 		}
 	}
 	return result
 }
 
-func (a *app) hookAgrees(c call, t *versionRecord) bool {
+func (a *app) hookAgrees(c call, t *versionRecord, name string) bool {
 	agrees := !c.hung
 	switch c.Hook {
 	case v1beta1.ConfirmRolloutHook, v1beta1.ConfirmTrafficIncreaseHook, v1beta1.ConfirmPromotionHook:
@@ -78,8 +86,12 @@ func (a *app) hookAgrees(c call, t *versionRecord) bool {
 		agrees = agrees && t.aborted
 	default:
 	}
-	if agrees {
+	index := int(c.Step.Index)
+	if agrees && name == string(c.Hook) {
 		t.approvals[c.Hook]++
+	}
+	if agrees && index > 0 {
+		a.progress.agreed = append(a.progress.agreed, stepHook{index, c.Hook, name == ownName(index)})
 	}
 	return agrees
 }
@@ -87,6 +99,9 @@ func (a *app) hookAgrees(c call, t *versionRecord) bool {
 // measure judges the target's pods, whatever the call says that they run. Like a query over a
 // window, it also sees pods of the call's version that have only just gone.
 func (a *app) measure(c call, t *versionRecord) v1beta1.CheckResult {
+	if c.Watch {
+		return a.measurePrimary()
+	}
 	seen := a.recently(func(m appState) bool { return m.version == c.version })
 	failing := seen && a.faulty(c.version)
 	for _, p := range a.target.Pods {

@@ -43,6 +43,8 @@ type scenario struct {
 	// crashAt, if above 0, is the write into which crashKind is injected.
 	crashAt   int
 	crashKind Fault
+	// midRun, if set, is done once: as soon as web's first run has made a Job, or given the canary traffic.
+	midRun func(*app)
 }
 
 // phaseFault is a fault that is injected some time after web first enters a phase.
@@ -55,7 +57,12 @@ type phaseFault struct {
 }
 
 // release is a push of a new image, of new config data, or of both.
-type release struct{ image, config quality }
+type release struct {
+	image, config quality
+	// back, if set, makes it a revert by so many pushes, and frozen has that come in a freeze.
+	back   int
+	frozen bool
+}
 
 // quality ends the name of an image or a config value, and decides how its pods behave.
 type quality string
@@ -68,6 +75,8 @@ const (
 	dead quality = "dead"
 	// fragile passes its analysis, and never becomes ready in the primary.
 	fragile quality = "fragile"
+	// latent passes its analysis, and fails every measurement in production.
+	latent quality = "latent"
 )
 
 func drawScenario(seed uint64, clock *model.Clock) scenario {
@@ -167,7 +176,8 @@ func drawRelease(r *rand.Rand, config bool) release {
 		return release{image: image}
 	}
 	data := pick(r, good, good, good, bad)
-	return pick(r, release{image: image}, release{image: image}, release{config: data}, release{image, data})
+	return pick(r, release{image: image}, release{image: image}, release{config: data},
+		release{image: image, config: data})
 }
 
 func (s scenario) String() string {

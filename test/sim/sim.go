@@ -4,9 +4,9 @@
 // A story is all that happens under one seed: the apps, their releases and the faults. scenario.go draws it at random,
 // and faults*.go inject the faults. process.go and tasks.go stand in for the controller's process, responses.go for
 // hooks and the metric provider, and commands.go for a person who sends commands. check*.go are the oracle: the code
-// that records what really happened, and checks the rules against that.
+// that records what really happened, and checks the rules against that. plan.go adds steps, watches and policies.
 //
-// A trace prints the field names of spec, jobSpec, port, release and phaseFault.
+// A trace prints the field names of spec, jobSpec, plan, step, port, release and phaseFault.
 package sim
 
 import (
@@ -48,12 +48,18 @@ type Report struct {
 	Accepted []v1beta1.CommandVerb
 	// Passes and Writes count the controller's.
 	Passes, Writes int
+	// WritesToInitialize counts those before the first push.
+	WritesToInitialize int
 	// Shares counts the rounds at which the sizes of a pool were checked.
 	Shares int
 	// Jobs counts those that hooks ran.
 	Jobs int
 	// Queued counts the times that a run had to wait for a slot.
 	Queued int
+	// Steps describes the route and the canary's size at the end of each of analysis.steps.
+	Steps []string
+	// Watches lists each state that a watch has come to.
+	Watches []v1beta1.WatchState
 }
 
 // Hit is a fault, and the stored phase of the Canary when it took effect.
@@ -112,6 +118,7 @@ func play(seed uint64, trace io.Writer, edit func(*scenario)) Report {
 	}
 	s.addCanaries()
 	s.settle()
+	s.WritesToInitialize = s.Writes
 	for _, release := range s.releases {
 		s.web.push(release)
 		s.settle()

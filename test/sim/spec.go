@@ -45,6 +45,7 @@ type spec struct {
 	refusals int
 	manual   *v1beta1.ManualGates
 	jobs     jobSpec
+	plan     plan
 	// windows lets runs start only in odd minutes, and budget gives the target a PodDisruptionBudget.
 	windows, budget bool
 	// httpAddOn puts KEDA's interceptor in front of an app that can have it.
@@ -147,8 +148,11 @@ func (s *spec) edit(r *rand.Rand) {
 		s.skip = !s.skip
 	case 1:
 		s.steps, s.iterations = pick(r, 1, 2, 3), pick(r, 1, 2, 3)
+		if s.stepped() {
+			s.plan.steps = s.drawSteps(r)
+		}
 	case 2:
-		s.weighted = s.provider != kubernetes && !s.weighted || s.pooled()
+		s.weighted = s.provider != kubernetes && !s.weighted || s.pooled() || s.stepped()
 	case 3:
 		s.interval, s.threshold = pick(r, 2*time.Second, 4*time.Second), pick(r, 1, 3)
 	default:

@@ -48,7 +48,7 @@ func (t *taskRunner) Results() map[rollout.TaskID]rollout.Result {
 	return maps.Clone(t.results)
 }
 
-func (t *taskRunner) SetTasks(_ context.Context, c *v1beta1.Canary, tasks []rollout.Task, w *snapshot.Snapshot) {
+func (t *taskRunner) SetTasks(_ context.Context, _ *v1beta1.Canary, tasks []rollout.Task, w *snapshot.Snapshot) {
 	for id, call := range t.calls {
 		if !slices.ContainsFunc(tasks, func(task rollout.Task) bool { return task.ID == id }) {
 			call.Stop()
@@ -62,6 +62,7 @@ func (t *taskRunner) SetTasks(_ context.Context, c *v1beta1.Canary, tasks []roll
 		case task.Hook == rollout.LiveRead:
 			t.startLiveRead(task, w.LiveRead())
 		default:
+			c, _ := w.ForTask(task)
 			t.start(c, task)
 		}
 	}

@@ -172,6 +172,9 @@ func (f *feed) update(c Change) {
 
 func (f *feed) stored(name string) any {
 	stored, _, err := f.store.GetByKey(Namespace + "/" + name)
+	if stored == nil && err == nil { // its type may have no namespace
+		stored, _, err = f.store.GetByKey(name)
+	}
 	utilruntime.Must(err)
 	return stored
 }
