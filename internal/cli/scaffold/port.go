@@ -101,11 +101,21 @@ func (d *drafter) findService(ctx context.Context) *corev1.Service {
 }
 
 func (d *drafter) fromService(s *corev1.Service) error {
+	if d.spec.Service = DescribeService(s, d.spec.TargetRef.Name, d.Port); d.spec.Service == nil {
+		return fmt.Errorf("the app's Service %s has no such TCP port: pass one of its ports in --port", s.Name)
+	}
+	d.Reasons["service"] = fmt.Sprintf("From Service %s, which Haldane points at the primary.", s.Name)
+	return nil
+}
+
+// DescribeService returns the spec.service that stands for a target's Service, or nil if that lacks the TCP port.
+// With a number of 0, it picks the port that serves users.
+func DescribeService(s *corev1.Service, target string, number int32) *v1beta1.CanaryService {
 	ports := slices.DeleteFunc(slices.Clone(s.Spec.Ports), func(p corev1.ServicePort) bool {
-		return p.Protocol != corev1.ProtocolTCP || d.Port != 0 && p.Port != d.Port
+		return p.Protocol != corev1.ProtocolTCP || number != 0 && p.Port != number
 	})
 	if len(ports) == 0 {
-		return fmt.Errorf("the app's Service %s has no such TCP port: pass one of its ports in --port", s.Name)
+		return nil
 	}
 	port := slices.MinFunc(ports, func(a, b corev1.ServicePort) int {
 		return cmp.Compare(portRank(a.Name, a.Port), portRank(b.Name, b.Port))
@@ -114,7 +124,7 @@ func (d *drafter) fromService(s *corev1.Service) error {
 		Port: port.Port, AppProtocol: ptr.Deref(port.AppProtocol, ""),
 		TargetPort: targetOf(port), Headless: s.Spec.ClusterIP == corev1.ClusterIPNone,
 	}
-	if s.Name != d.spec.TargetRef.Name {
+	if s.Name != target {
 		spec.Name = s.Name
 	}
 	if port.Name != "http" {
@@ -128,9 +138,7 @@ func (d *drafter) fromService(s *corev1.Service) error {
 			})
 		}
 	}
-	d.spec.Service = spec
-	d.Reasons["service"] = fmt.Sprintf("From Service %s, which Haldane points at the primary.", s.Name)
-	return nil
+	return spec
 }
 
 // targetOf is nil where the default serves.

@@ -24,15 +24,21 @@ func (d Draft) YAML() string {
 		text.WriteString(comment("", "To do: "+todo))
 	}
 	content := fields.Encode(d.Canary)
-	spec := fields.Map(content, "spec")
-	delete(content, "spec")
 	if d.Canary.Spec.Analysis.Threshold == 0 { // which leaves the policy's, and would read as none
-		delete(fields.Map(spec, "analysis"), "threshold")
+		delete(fields.Map(content, "spec", "analysis"), "threshold")
 	}
+	return text.String() + CanaryYAML(content, d.Reasons)
+}
+
+// CanaryYAML returns a Canary with its spec in reading order, and a comment above each field that has one.
+func CanaryYAML(canary map[string]any, comments map[string]string) string {
+	var text strings.Builder
+	content, spec := maps.Clone(canary), maps.Clone(fields.Map(canary, "spec"))
+	delete(content, "spec")
 	text.WriteString(indented("", content) + "spec:\n")
 	for _, key := range slices.Concat(fieldOrder, slices.Sorted(maps.Keys(spec))) {
 		if value, ok := spec[key]; ok {
-			text.WriteString(comment("  ", d.Reasons[key]) + indented("  ", map[string]any{key: value}))
+			text.WriteString(comment("  ", comments[key]) + indented("  ", map[string]any{key: value}))
 			delete(spec, key)
 		}
 	}
