@@ -68,7 +68,8 @@ func newRoot(e *env) *cobra.Command {
 	addGroup("see", "See releases:", newList(e), newStatus(e), newHistory(e), newWait(e), newDashboard(e))
 	addGroup("control", "Steer releases:",
 		append(newPlainCommands(e), newPromote(e), newUndo(e), newFreeze(e), newUnfreeze(e))...)
-	addGroup("set-up", "Set up and check:", newInit(e), newLint(e), newPlan(e), newDoctor(e), newBacktest(e))
+	addGroup("set-up", "Set up and check:",
+		newInit(e), newConvert(e), newLint(e), newPlan(e), newDoctor(e), newBacktest(e))
 	root.AddCommand(newVersion(e))
 	for _, cmd := range root.Commands() {
 		if cmd.Name() != "dashboard" { // which has no result to print
