@@ -72,6 +72,7 @@ func TestStatusAndListOfAPlannedRelease(t *testing.T) {
 		{"undone", func(s *v1beta1.CanaryStatus) {
 			s.Watch, s.Phase = watchOfV2(v1beta1.WatchUndone, "too many errors"), v1beta1.PhaseFailed
 			s.PromotedRevision, s.Message, s.EarlierRevisions = "v1", "revision v2 failed its watch", nil
+			s.PreviousRevision = "v2"
 		}},
 	} {
 		c, e := plannedCanary(t), newEnv(Streams{Out: &text})

@@ -212,6 +212,9 @@ func comparisonRows(r view.Release) [][]cell {
 func commandRows(r view.Release) [][]cell {
 	var words []string
 	for _, command := range r.Commands {
+		if command.Verb == v1beta1.VerbUndo && r.Watch != nil && r.Watch.State == v1beta1.WatchUndone {
+			continue // it would bring back the revision that failed, so it needs --to-revision
+		}
 		words = append(words, verbAsTyped(command.Verb))
 	}
 	if len(words) == 0 {

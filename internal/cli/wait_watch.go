@@ -15,7 +15,7 @@ func (w *waiter) hasFailedWatch(s *v1beta1.CanaryStatus) bool {
 }
 
 func watchVerdict(code int, watch *v1beta1.Watch) *verdict {
-	v := newVerdict(code, watch.Revision, "revision %s was promoted, and %s", watch.Revision, view.DescribeWatch(watch))
+	v := newVerdict(code, watch.Revision, "revision %s was promoted; %s", watch.Revision, view.DescribeWatch(watch))
 	v.Watch = watch.State
 	return v
 }

@@ -24,8 +24,11 @@ const wordsFor = (r, verb) => (verb === 'promote' && watching(r) ? END_WATCH : V
 
 const offered = (r, verb) => r.commands?.find((command) => command.verb === verb);
 
+// After the watch's own undo, a second would bring back the revision that failed.
+const shown = (r, verb) => offered(r, verb) && !(verb === 'undo' && r.watch?.state === 'Undone');
+
 export function commandButtons(r) {
-  const buttons = Object.keys(VERBS).filter((verb) => offered(r, verb)).map((verb) => {
+  const buttons = Object.keys(VERBS).filter((verb) => shown(r, verb)).map((verb) => {
     const { label, style = '', effect } = wordsFor(r, verb);
     return h(`button.${style}`, { type: 'button', 'data-key': verb, 'data-verb': verb, title: effect, disabled: Boolean(r.barred) }, label);
   });

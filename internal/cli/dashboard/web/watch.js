@@ -25,8 +25,8 @@ export function watchCard(r) {
     watching(r) && svg('svg.elapsed.running', { 'aria-hidden': 'true' },
       svg('rect.track', { width: '100%', height: '100%' }),
       svg('rect.fill', { width: `${Math.min(100, Math.max(0, (100 * secondsSince(since)) / length))}%`, height: '100%' })),
-    h('p', 'Revision ', h('code', revision), ` in production, for ${duration(length)} from ${clock(since)}. `,
-      watching(r) && [`${duration(r.watchSecondsLeft ?? 0)} left. A failure brings back `, h('code', fallback), '. '],
+    h('p', 'The watch of revision ', h('code', revision), ` began at ${clock(since)}, and was set for ${duration(length)}. `,
+      watching(r) && [`It has ${duration(r.watchSecondsLeft ?? 0)} left. A failure brings back `, h('code', fallback), '. '],
       state === 'Undone' && ['Production went back to ', h('code', fallback), '. '],
       failures > 0 && h('span.toned.attention', `Restarts and readiness flaps: ${failures}.`)),
     reason && h('p.note', sentence(reason)));
