@@ -28,8 +28,8 @@ func plannedCanary(t *testing.T) *v1beta1.Canary {
 }
 
 // in is half a minute over, so that a slow test prints the same minutes.
-func in(minutes time.Duration) *metav1.MicroTime {
-	return &metav1.MicroTime{Time: time.Now().Add(minutes*time.Minute + 30*time.Second)}
+func in(minutes int) *metav1.MicroTime {
+	return &metav1.MicroTime{Time: time.Now().Add(time.Duration(minutes)*time.Minute + 30*time.Second)}
 }
 
 func startRun(s *v1beta1.CanaryStatus, step v1beta1.Step) *v1beta1.Run {
@@ -58,8 +58,8 @@ func TestStatusAndListOfAPlannedRelease(t *testing.T) {
 			s.Mirroring = true
 		}},
 		{"at an approval", func(s *v1beta1.CanaryStatus) {
-			startRun(s, v1beta1.Step{Name: v1beta1.StepConfirmStep, Index: 2, Weight: 100}).Steering.Hold = v1beta1.HoldStep
-			s.RoutedMatch = s.Plan.Analysis.Steps[1].Match
+			run := startRun(s, v1beta1.Step{Name: v1beta1.StepConfirmStep, Index: 2, Weight: 100})
+			run.Steering.Hold, s.RoutedMatch = v1beta1.HoldStep, s.Plan.Analysis.Steps[1].Match
 		}},
 		{"in a long step", func(s *v1beta1.CanaryStatus) {
 			run := startRun(s, v1beta1.Step{Name: v1beta1.StepAnalyse, Index: 3, Weight: 50})
@@ -68,7 +68,9 @@ func TestStatusAndListOfAPlannedRelease(t *testing.T) {
 		{"in the rollback window", func(s *v1beta1.CanaryStatus) {
 			startRun(s, v1beta1.Step{Name: v1beta1.StepStart}).Steering.Override = v1beta1.ByRollbackWindow
 		}},
-		{"watching", func(s *v1beta1.CanaryStatus) { s.Watch, s.FailedChecks = watchOfV2(v1beta1.WatchRunning, ""), 1 }},
+		{"watching", func(s *v1beta1.CanaryStatus) {
+			s.Watch, s.FailedChecks = watchOfV2(v1beta1.WatchRunning, ""), 1
+		}},
 		{"undone", func(s *v1beta1.CanaryStatus) {
 			s.Watch, s.Phase = watchOfV2(v1beta1.WatchUndone, "too many errors"), v1beta1.PhaseFailed
 			s.PromotedRevision, s.Message, s.EarlierRevisions = "v1", "revision v2 failed its watch", nil

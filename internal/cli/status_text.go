@@ -237,11 +237,12 @@ func jobRows(r view.Release) [][]cell {
 	rows := [][]cell{cells("JOB", "WHEN", "STATE", "MESSAGE")}
 	for _, j := range r.Jobs {
 		when := string(j.Type)
-		if j.Step.Index > 0 {
+		switch {
+		case j.Step.Index > 0:
 			when = fmt.Sprintf("step %d", j.Step.Index)
-		} else if j.Step.Iteration > 0 {
+		case j.Step.Iteration > 0:
 			when = fmt.Sprintf("round %d", j.Step.Iteration)
-		} else if j.Type == v1beta1.RolloutHook {
+		case j.Type == v1beta1.RolloutHook:
 			when = fmt.Sprintf("at %d%%", j.Step.Weight)
 		}
 		state := cell{string(j.State), map[v1beta1.JobState]colour{

@@ -21,9 +21,16 @@ func TestAReplayKeepsToTheDurationsAndMetricsOfSteps(t *testing.T) {
 	}))
 	defer prometheus.Close()
 	atMost := func(limit float64) []v1beta1.CanaryMetric {
-		return []v1beta1.CanaryMetric{{
-			Name: fmt.Sprint("below-", limit), Query: "sum(queue)", ThresholdRange: &v1beta1.ThresholdRange{Max: &limit},
-		}}
+		return []v1beta1.CanaryMetric{
+			{
+				Name: fmt.Sprint(
+					"below-",
+					limit,
+				),
+				Query:          "sum(queue)",
+				ThresholdRange: &v1beta1.ThresholdRange{Max: &limit},
+			},
+		}
 	}
 	from := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	for limit, want := range map[float64]string{10: "Promoted after 7m30s", 1: "RolledBack after 4m30s"} {

@@ -27,7 +27,9 @@ func TestACanaryNeedsExactlyOneShard(t *testing.T) {
 		"typo": {Verdict: Fail, Message: "no -shard-selector matches"},
 	} {
 		e := canaryChecker{Options: Options{Controllers: discover.Set{Found: []discover.Controller{a, b}}}}
-		e.view.Snapshot = &snapshot.Snapshot{Canary: &v1beta1.Canary{Status: v1beta1.CanaryStatus{Shard: a.Shard.Claim()}}}
+		e.view.Snapshot = &snapshot.Snapshot{
+			Canary: &v1beta1.Canary{Status: v1beta1.CanaryStatus{Shard: a.Shard.Claim()}},
+		}
 		e.view.Canary.Labels = map[string]string{"team": team}
 		if e.checkShard(); len(e.results) != 1 || e.results[0].Verdict != want.Verdict ||
 			!strings.HasPrefix(e.results[0].Message, want.Message) {

@@ -58,7 +58,10 @@ func (l canaryLinter) at(path string) location {
 		return l.object.at(path)
 	}
 	field, index, rest := found[1], found[2], found[3]
-	origins := slices.DeleteFunc(slices.Clone(plan.Origins), func(o v1beta1.PartOrigin) bool { return o.Field != field })
+	origins := slices.DeleteFunc(
+		slices.Clone(plan.Origins),
+		func(o v1beta1.PartOrigin) bool { return o.Field != field },
+	)
 	place := 0
 	if field != "steps" { // which are one part
 		place, _ = strconv.Atoi(index)

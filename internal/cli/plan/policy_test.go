@@ -12,7 +12,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/haldane-cd/haldane/internal/cli/discover"
+	"github.com/haldane-cd/haldane/internal/cli/dryrun"
 	"github.com/haldane-cd/haldane/internal/cli/manifest"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
@@ -91,4 +94,20 @@ func TestAPlanWithAPolicyThatCannotBeRead(t *testing.T) {
 		}
 		assert.Equal(t, "the plan with "+name, strings.Join(strings.Fields(strings.Join(got, " ")), " "), test.want)
 	}
+}
+
+func TestAReleaseListsItsStepsUnlessItIsInTheRollbackWindow(t *testing.T) {
+	c := &v1beta1.Canary{Spec: v1beta1.CanarySpec{Analysis: v1beta1.CanaryAnalysis{
+		Interval: "30s", Watch: "30m",
+		Webhooks: []v1beta1.CanaryWebhook{{Name: "migrate", Type: v1beta1.PreStartHook, Job: &v1beta1.HookJob{}}},
+		Steps:    []v1beta1.CanaryStep{{Mirror: true, Approve: true}, {Weight: new(int32(50)), Duration: "20m"}},
+	}}}
+	result := dryrun.Result{Before: dryrun.View{Snapshot: &snapshot.Snapshot{Canary: c}}}
+	result.Status.Run = &v1beta1.Run{}
+	assert.Equal(t, "the release", releaseOf(result), &Release{
+		Strategy: v1beta1.StrategyWeighted, Weights: []int32{50}, PreStart: []string{"migrate"}, Watch: "30m",
+		Steps: []string{"mirrored traffic for 30s, and then until it is approved", "50% of traffic for 20m"},
+	})
+	result.Status.Run.Steering.Override = v1beta1.ByRollbackWindow
+	assert.Equal(t, "the return", releaseOf(result), &Release{Strategy: v1beta1.StrategyWeighted, RollbackWindow: true})
 }

@@ -29,7 +29,11 @@ func draft(t *testing.T, provider, steps string, asked Analysis) (_ Draft, err e
 	}}
 	c.Namespace, c.Name = "shop", "web"
 	c.SetGroupVersionKind(v1beta1.SchemeGroupVersion.WithKind("Canary"))
-	d := &drafter{Options: Options{Analysis: asked}, Draft: Draft{Canary: c, Reasons: map[string]string{}}, spec: &c.Spec}
+	d := &drafter{
+		Options: Options{Analysis: asked},
+		Draft:   Draft{Canary: c, Reasons: map[string]string{}},
+		spec:    &c.Spec,
+	}
 	err = d.chooseAnalysis(t.Context())
 	return d.Draft, err
 }

@@ -29,7 +29,12 @@ func entryOf(c *v1beta1.Canary, step rollout.Step) *Entry {
 	}
 	written, traffic := c.Spec.Analysis.Steps[step.Index-1], rollout.TrafficAt(c, step.Index)
 	e := &Entry{
-		Seconds: seconds(step.Duration), Match: describeMatch(traffic.Match), Mirror: traffic.Mirror, Pods: written.Pods,
+		Seconds: seconds(
+			step.Duration,
+		),
+		Match:  describeMatch(traffic.Match),
+		Mirror: traffic.Mirror,
+		Pods:   written.Pods,
 	}
 	for _, metric := range written.Metrics {
 		e.Metrics = append(e.Metrics, metric.Name)

@@ -30,8 +30,14 @@ type Run struct {
 func History(c *v1beta1.Canary) (runs []Run) {
 	if run := c.Status.Run; run != nil {
 		runs = append(runs, Run{
-			ID: run.ID, Revision: run.Revision, Images: run.Images, Reason: c.Status.Message,
-			StartedAt: metav1.NewTime(run.StartedAt.Time), RollbackWindow: run.Steering.Override == v1beta1.ByRollbackWindow,
+			ID:       run.ID,
+			Revision: run.Revision,
+			Images:   run.Images,
+			Reason:   c.Status.Message,
+			StartedAt: metav1.NewTime(
+				run.StartedAt.Time,
+			),
+			RollbackWindow: run.Steering.Override == v1beta1.ByRollbackWindow,
 		})
 	}
 	for _, r := range slices.Backward(c.Status.History) {

@@ -13,8 +13,8 @@ import (
 
 func TestTimeLeftFollowsTheDurationsOfThePlanAndKeepsTheWatchApart(t *testing.T) {
 	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	in := func(seconds time.Duration) *metav1.MicroTime {
-		return &metav1.MicroTime{Time: now.Add(seconds * time.Second)}
+	in := func(seconds int) *metav1.MicroTime {
+		return &metav1.MicroTime{Time: now.Add(time.Duration(seconds) * time.Second)}
 	}
 	at := func(index, weight int32) v1beta1.Step {
 		return v1beta1.Step{Name: v1beta1.StepAnalyse, Index: index, Weight: weight}
@@ -53,7 +53,10 @@ func TestTimeLeftFollowsTheDurationsOfThePlanAndKeepsTheWatchApart(t *testing.T)
 			},
 		}}
 		c := &v1beta1.Canary{
-			Spec:   v1beta1.CanarySpec{Provider: "traefik", Analysis: v1beta1.CanaryAnalysis{StepWeight: 1}}, // a later edit
+			Spec: v1beta1.CanarySpec{
+				Provider: "traefik",
+				Analysis: v1beta1.CanaryAnalysis{StepWeight: 1},
+			}, // a later edit
 			Status: v1beta1.CanaryStatus{Plan: plan, Run: test.run, Watch: test.watch},
 		}
 		s := view.Summarize(c, now)
