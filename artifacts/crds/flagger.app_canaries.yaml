@@ -3939,6 +3939,16 @@ spec:
                     description: MakingRoom is set when the canary is given up early,
                       so that the primary has room for its new pods.
                     type: boolean
+                  matchChange:
+                    description: MatchChange is present while the route goes from
+                      one step's match to another's.
+                    properties:
+                      inPlaceSince:
+                        description: InPlaceSince is when the last of them was seen
+                          in place.
+                        format: date-time
+                        type: string
+                    type: object
                   mirror:
                     description: Mirror is true while the revision has earned a copy
                       of the requests.
@@ -4469,7 +4479,8 @@ spec:
                 description: Watch is that of the last promotion, under analysis.watch.
                 properties:
                   dueAt:
-                    description: DueAt is when the next round is made.
+                    description: DueAt is when the next round is made. It is absent
+                      while the watch waits for the run of a rotated Secret.
                     format: date-time
                     type: string
                   failedAt:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -31,6 +32,8 @@ func whyUnwatched(canary, primary Check, env Env) error {
 	switch {
 	case math.IsInf(canary.bounds.min, 0) && math.IsInf(canary.bounds.max, 0):
 		return errors.New("it has no bounds, and there is no other side to compare with: give it a thresholdRange")
+	case primary.requests == nil && primary.subject.router == router.KnativeProvider:
+		return errors.New("no value in a query names the primary of a Knative Service: use a built-in check")
 	// In place, the updated pods are all the pods by then.
 	case primary.query.Text == canary.query.Text && env.Sides == nil:
 		return errors.New("its query does not follow the primary: select by {{ workload }} or {{ pods }} in it")

@@ -28,7 +28,8 @@ func TestChecksThatFollowThePrimary(t *testing.T) {
 }
 
 func TestACheckThatCannotFollowIsOnlyShown(t *testing.T) {
-	apisix := testEnv()
+	apisix, knative := testEnv(), testEnv()
+	knative.Provider = "knative"
 	apisix.Router, _ = registry.Lookup("apisix")
 	for _, c := range []struct {
 		env          Env
@@ -36,6 +37,7 @@ func TestACheckThatCannotFollowIsOnlyShown(t *testing.T) {
 	}{
 		{testEnv(), `{name: m, query: "a{app='{{ target }}'}"}`, "{{ workload }} or {{ pods }}"},
 		{testEnv(), `{name: request-duration, compare: {}}`, "no bounds"},
+		{knative, `{name: m, query: "{{ workload }}"}`, "Knative"},
 		{apisix, `{name: request-success-rate}`, "does not count the primary's requests apart"},
 	} {
 		canary := canaryWith(t, c.metric)

@@ -137,9 +137,10 @@ type runStatus struct {
 		Name  v1beta1.StepName `json:"name"`
 		Index int64            `json:"index"`
 	} `json:"step"`
-	Weight   int64 `json:"weight"`
-	Mirror   bool  `json:"mirror"`
-	Steering struct {
+	TrafficStep int64 `json:"trafficStep"`
+	Weight      int64 `json:"weight"`
+	Mirror      bool  `json:"mirror"`
+	Steering    struct {
 		Hold     v1beta1.Hold `json:"hold"`
 		Recheck  bool         `json:"recheck"`
 		Skip     bool         `json:"skip"`

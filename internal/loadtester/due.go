@@ -22,11 +22,10 @@ var blockingHolds = []v1beta1.Hold{
 	v1beta1.HoldStart, v1beta1.HoldWeight, v1beta1.HoldStep, v1beta1.HoldPromotion,
 }
 
-// stepHooksAt lists where each type of a step's own hooks is called.
-var stepHooksAt = map[v1beta1.HookType][]v1beta1.StepName{
-	v1beta1.ConfirmTrafficIncreaseHook: {v1beta1.StepConfirmIncrease},
-	v1beta1.PreRolloutHook:             {v1beta1.StepPreStep},
-	v1beta1.RolloutHook:                {v1beta1.StepAnalyse, v1beta1.StepConfirmStep},
+// stepHooksAt has where a step's own hooks are called, for the types that come before its traffic.
+var stepHooksAt = map[v1beta1.HookType]v1beta1.StepName{
+	v1beta1.ConfirmTrafficIncreaseHook: v1beta1.StepConfirmIncrease,
+	v1beta1.PreRolloutHook:             v1beta1.StepPreStep,
 }
 
 // isDue reports whether the controller has a reason to call a group of hooks now. Haldane stores the reason before
@@ -61,7 +60,10 @@ func (r *runStatus) reaches(group hookGroup) bool {
 	if group.step == 0 {
 		return group.hookType != v1beta1.PreRolloutHook || name != v1beta1.StepPreStep
 	}
-	return group.step == r.Step.Index && slices.Contains(stepHooksAt[group.hookType], name)
+	if group.hookType == v1beta1.RolloutHook {
+		return group.step == r.TrafficStep
+	}
+	return group.step == r.Step.Index && stepHooksAt[group.hookType] == name
 }
 
 func (s canaryState) isDueAtStep(hookType v1beta1.HookType) bool {

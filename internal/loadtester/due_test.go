@@ -141,14 +141,14 @@ func TestThePlanSaysWhichHooksAreDue(t *testing.T) {
 		{"ConfirmIncrease, index: 1", "", "gate gate1"},
 		{"PreStep, index: 1", "", "pre1"},
 		{"PreStep, index: 1", "steering: {hold: Paused}", ""},
-		{"Shift, index: 1", "weight: 5", "load"},
-		{"Analyse, index: 1", "", "load load1"},
-		{"ConfirmStep, index: 1", "steering: {hold: AfterStep}", "load load1"},
-		{"ConfirmIncrease, index: 2", "weight: 5", "gate load gate2"},
-		{"PreStep, index: 2", "weight: 5", "load pre2"},
-		{"Analyse, index: 2", "weight: 50", "load load2"},
+		{"Shift, index: 1", "weight: 5, trafficStep: 1", "load load1"},
+		{"Analyse, index: 1", "trafficStep: 1", "load load1"},
+		{"ConfirmStep, index: 1", "trafficStep: 1, steering: {hold: AfterStep}", "load load1"},
+		{"ConfirmIncrease, index: 2", "weight: 5, trafficStep: 1", "gate load load1 gate2"},
+		{"PreStep, index: 2", "weight: 5, trafficStep: 1", "load load1 pre2"},
+		{"Analyse, index: 2", "weight: 50, trafficStep: 2", "load load2"},
 		{"Analyse, index: 2", "steering: {override: rollback-window}", ""},
-		{"ConfirmPromotion", "weight: 50", "load"},
+		{"ConfirmPromotion", "weight: 50, trafficStep: 2", "load load2"},
 		{"Future", "", all},
 	} {
 		// The spec has been edited since the run began.
@@ -164,8 +164,9 @@ func TestThePlanSaysWhichHooksAreDue(t *testing.T) {
 
 func TestALateCallIsForTheStepThatHasEnded(t *testing.T) {
 	var state canaryState
-	for _, step := range []string{"Analyse, index: 1", "ConfirmIncrease, index: 2"} {
-		state = stateOf(t, "", planned("", taskHook("load1", ""), taskHook("load2", ""), step), state)
+	for _, step := range []string{"1", "3"} {
+		state = stateOf(t, "", planned("", taskHook("load1", ""), taskHook("load2", ""), "Analyse, index: "+step,
+			"trafficStep: "+step), state)
 	}
 	_, err := confirmTask(state, "load1")
 	assert.Must(t, err)
@@ -193,7 +194,8 @@ func TestAStepsHookDependsOnlyOnThoseCalledWithIt(t *testing.T) {
 			"run",
 			c.hookType,
 		) + `{name: open, type: ` + c.hookType + `, url: "http://tester/gate/open"}`
-		state := stateOf(t, "", planned(lists[0], lists[1], lists[2], c.step+", index: 2"), canaryState{})
+		state := stateOf(t, "", planned(lists[0], lists[1], lists[2], c.step+", index: 2", "trafficStep: 2"),
+			canaryState{})
 		hook, err := confirmTask(state, "run")
 		assert.Must(t, err)
 		assert.Equal(t, fmt.Sprint("whether the task is gated in ", c), hook.gated, c.want)

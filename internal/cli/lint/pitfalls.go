@@ -30,7 +30,9 @@ func (l canaryLinter) checkPitfalls() {
 		return
 	}
 	l.checkTraefikRoutes()
-	l.checkRouteNames()
+	if !l.Settings.Guarded {
+		l.checkRouteNames()
+	}
 	kind := workload.Kinds[l.Canary.Spec.TargetRef.Kind]
 	if kind == nil || !kind.HasPods() {
 		return

@@ -173,7 +173,7 @@ func features(c *v1beta1.Canary) rollout.Features {
 func checksOf(c *v1beta1.Canary) []v1beta1.CheckStatus {
 	checks := slices.Clone(c.Status.Checks)
 	if run := c.Status.Run; run != nil {
-		c = rollout.AtStep(c, run.Step)
+		c = rollout.AtRun(c, run)
 	}
 	for _, metric := range c.Spec.Analysis.Metrics {
 		if !slices.ContainsFunc(c.Status.Checks, func(s v1beta1.CheckStatus) bool { return s.Name == metric.Name }) {

@@ -30,7 +30,7 @@ func Merge(policy *v1alpha1.CanaryPolicy, own Own) (_ v1beta1.Plan, overruled []
 	}}
 	ours, merged := &own.Spec.Analysis, &m.plan.Analysis
 	written := writtenFields(own)
-	ownStrategy := slices.ContainsFunc(written, isStrategy) && !m.locks("steps")
+	ownStrategy := slices.ContainsFunc(written, func(name string) bool { return isStrategy(name) && !m.locks(name) })
 	hadStrategy := false
 	for name, value := range fieldsOf(merged) {
 		if isStrategy(name) && ownStrategy {
@@ -73,10 +73,23 @@ func (m *merger) overrule(format string, args ...any) {
 
 func isStrategy(field string) bool { return slices.Contains(strategies, field) }
 
+// locks is also true of a field by which a Canary could set aside one that is locked.
 func (m *merger) locks(field string) bool {
-	locked := m.policy.Spec.Locked
-	return slices.Contains(locked, field) ||
-		(isStrategy(field) || field == "maxWeight") && slices.ContainsFunc(locked, isStrategy)
+	spec := m.policy.Spec
+	named := func(field string) bool { return slices.Contains(spec.Locked, field) }
+	holdsLocked := func(s v1beta1.CanaryStep) bool {
+		return len(s.Metrics) > 0 && named("metrics") || len(s.Webhooks) > 0 && named("webhooks") ||
+			s.Approve && named("manualGates")
+	}
+	switch {
+	case named(field):
+		return true
+	case !isStrategy(field) && field != "maxWeight":
+		return false
+	default:
+		return slices.ContainsFunc(spec.Locked, isStrategy) || slices.ContainsFunc(spec.Analysis.Steps, holdsLocked) ||
+			named("maxWeight") && field != "stepWeight"
+	}
 }
 
 // mergeSetting gives a field of the plan the Canary's value, if that is written and not locked. replaces says that it

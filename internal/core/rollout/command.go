@@ -105,7 +105,7 @@ func (s state) refusal(command v1beta1.Command) string {
 		return s.obs.Commands.Direct.Obstacle
 	case command.Verb == v1beta1.VerbPromote: // it ends the watch
 		return ""
-	case s.obs.Plan.Outdated:
+	case s.holdsNewRuns():
 		return "the Canary changed as it arrived: send it again"
 	case p != nil && (command.Verb == v1beta1.VerbRetry || p.Effect != v1beta1.EffectNoNewRun):
 		return p.Message

@@ -99,8 +99,7 @@ func (d *decision) release() {
 	if status.Run == nil {
 		d.syncWatch()
 	}
-	// A plan that was kept for the last run is replaced in the next pass.
-	if status.Run == nil && !status.Watch.Open() && !status.Aborting && !d.out.storeRevision && !d.obs.Plan.Outdated {
+	if status.Run == nil && !status.Aborting && !d.out.storeRevision && !d.holdsNewRuns() {
 		d.startRunIfChanged()
 	}
 	if status.Run != nil {

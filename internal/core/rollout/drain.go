@@ -10,7 +10,7 @@ import (
 func (d draft) syncDrain() bool {
 	if status := d.status; status.Drain != nil {
 		if status.Drain = advanceDrain(d.state, d.out); status.Drain == nil {
-			status.Settling = d.settlingAfterDrain()
+			status.Settling, status.RoutedMatch = d.settlingAfterDrain(), nil
 		}
 	}
 	return d.status.Drain == nil

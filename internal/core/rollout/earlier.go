@@ -45,6 +45,15 @@ func (s state) inRollbackWindow() bool {
 		!slices.ContainsFunc(s.status.EarlierRevisions, rejected) && !slices.ContainsFunc(s.obs.Source.Images, undone)
 }
 
+// bringsBackUndoneRevision is for a Canary that has a watch, since a run would pass what only that can fail.
+func (s state) bringsBackUndoneRevision() bool {
+	undone := func(e v1beta1.EarlierRevision) bool {
+		return e.Rejection == v1beta1.RejectionUndone && s.resembles(e.Revision)
+	}
+	return s.canary.Watch() > 0 && !s.resembles(s.status.PromotedRevision) &&
+		slices.ContainsFunc(s.status.EarlierRevisions, undone)
+}
+
 // newRunProblem returns what keeps the source from being released. A return in the rollback window makes no check
 // and waits for no window, so a fault in those does not hold it.
 func (s state) newRunProblem() *v1beta1.Problem {

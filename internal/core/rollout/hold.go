@@ -61,7 +61,7 @@ func (s state) currentHold() v1beta1.Hold {
 		return v1beta1.HoldPaused
 	case starting && s.status.Freeze != nil && unapproved(v1beta1.HoldFreeze):
 		return v1beta1.HoldFreeze
-	case starting && s.bringsBackUndoneImage() && unapproved(v1beta1.HoldUndone):
+	case starting && (s.bringsBackUndoneImage() || s.bringsBackUndoneRevision()) && unapproved(v1beta1.HoldUndone):
 		return v1beta1.HoldUndone
 	case starting && s.outsideWindows() && unapproved(v1beta1.HoldWindow):
 		return v1beta1.HoldWindow
@@ -145,6 +145,9 @@ func (s state) describeHold() string {
 	case v1beta1.HoldFreeze:
 		text += ", since " + DescribeFreeze(*s.status.Freeze)
 	case v1beta1.HoldUndone:
+		if !s.bringsBackUndoneImage() {
+			return text + ", since this revision was undone"
+		}
 		text += ", since this revision has an image that was undone"
 	case v1beta1.HoldWindow:
 		text = s.describeWindow()

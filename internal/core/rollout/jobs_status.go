@@ -49,11 +49,22 @@ type JobQuery struct{ Name string }
 func syncJobs(s state, out *effects) []v1beta1.JobRecord {
 	jobs := slices.Clone(s.status.Jobs)
 	for i, j := range jobs {
+		if s.cancelledTooLate(j) {
+			j.State, j.Message = v1beta1.JobRunning, ""
+		}
 		if !j.State.Final() {
 			jobs[i] = syncJob(s, out, j)
 		}
 	}
 	return jobs
+}
+
+// cancelledTooLate is true of a pre-start Job that turns out to have been made, and would have been let finish.
+func (s state) cancelledTooLate(j v1beta1.JobRecord) bool {
+	cached, exists := s.obs.Jobs.Cached[j.Name]
+	late := j.Type == v1beta1.PreStartHook && j.State == v1beta1.JobCancelled && exists
+	j.State = v1beta1.JobRunning
+	return late && cached.State != v1beta1.JobPending && s.whyJobIsObsolete(j) == ""
 }
 
 func syncJob(s state, out *effects, j v1beta1.JobRecord) v1beta1.JobRecord {

@@ -54,6 +54,7 @@ type model struct {
 	pods podCluster
 
 	source     rollout.Source
+	config     rollout.Config
 	admitted   map[string]bool
 	routed     int32
 	handedOver bool
@@ -162,7 +163,7 @@ func (m *model) status() *v1beta1.CanaryStatus { return &m.canary.Status }
 
 func (m *model) observe() rollout.Observation {
 	obs := rollout.Observation{
-		Target: "Deployment/web", Source: m.source,
+		Target: "Deployment/web", Source: m.source, Config: m.config,
 		Stable: m.stable.observe("Deployment shop/web-primary"), Candidate: m.candidate.observe("Deployment shop/web"),
 		Route: rollout.Route{
 			Features: rollout.Features{

@@ -84,7 +84,7 @@ type Source struct {
 	// Revision is the id of the stored revision that equals it, or empty if there is none.
 	Revision string
 	Images   []string
-	// Resembles lists those of status.earlierRevisions that have its template and ConfigMaps. ReturnsTo lists those of
+	// Resembles lists the stored revisions that have its template and ConfigMaps. ReturnsTo lists those of
 	// them for which each of its Secrets has that revision's data, or production's.
 	Resembles, ReturnsTo []string
 	// Unobserved is true while the controller that names the target's revisions has yet to act on its last change.

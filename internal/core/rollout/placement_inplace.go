@@ -90,6 +90,7 @@ func (inPlace) acceptCurrentRevision(d *decision) {
 	if status.Run != nil {
 		d.withdraw(reason)
 	}
+	d.endWatch(reason)
 	d.newRun(stable.Revision, d.imagesOf(stable.Revision), "")
 	status.PreviousRevision = status.PromotedRevision
 	status.PromotedRevision, status.TakenRevision = stable.Revision, stable.Revision

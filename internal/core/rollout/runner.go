@@ -27,7 +27,7 @@ type runner struct {
 func advance(d draft) *ending {
 	r := &runner{draft: d, run: d.status.Run, unstoredSince: d.obs.UnstoredSince}
 	r.base = overridden(r.canary, r.run)
-	r.canary = AtStep(r.base, r.run.Step)
+	r.canary = AtRun(r.base, r.run)
 	steps := plan(r.base, r.obs.Route.Features)
 	r.followWeights(steps)
 	r.run.Mirror = r.run.Mirror && (r.run.TrafficStep > 0 || mirrors(r.canary, r.obs.Route.Features))
@@ -103,7 +103,7 @@ func (r *runner) enter(step v1beta1.Step) {
 	run, previous := r.run, r.run.Step
 	run.Step, run.StepSince, run.HoldAlerted, run.PendingSince = step, r.after(0), false, nil
 	run.DueAt, run.StepEndsAt, run.Gate, run.GateHook, run.GateSince = nil, nil, "", 0, nil
-	r.canary = AtStep(r.base, step)
+	r.canary = AtRun(r.base, run)
 	run.Steering.Skip, run.Steering.Recheck = false, false
 	run.Replies = slices.DeleteFunc(run.Replies, endsWithStep)
 	run.Attempt++
@@ -210,6 +210,9 @@ func (s state) stepTask(task Task) Task {
 	run := s.status.Run
 	task.ID = TaskID(fmt.Sprintf("run-%d/%d/%s/spec-%d", run.ID, run.Attempt, task.Hook, s.canary.Generation))
 	task.Step = run.Step
+	if task.Hook == Metrics || task.Hook == v1beta1.RolloutHook {
+		task.Step = roundsStep(run)
+	}
 	task.Revision, task.Images, task.Phase = run.Revision, run.Images, cmp.Or(task.Phase, v1beta1.PhaseProgressing)
 	return task
 }

@@ -47,7 +47,8 @@ func (r *runner) scheduleRound(previous v1beta1.Step) {
 	if r.run.Step.Index > 0 {
 		r.startDuration(warmup)
 	}
-	if r.traits.reusesPodNames && previous.Name == v1beta1.StepShift {
+	coldEntry := previous.Index > 1 && previous.Index == firstTrafficEntry(r.canary)
+	if (r.traits.reusesPodNames || coldEntry) && previous.Name == v1beta1.StepShift {
 		r.run.JudgedSince = r.after(warmup)
 	}
 	if i := r.run.Step.Iteration; i > 0 {
@@ -179,7 +180,7 @@ func (r *runner) countFailure(messages ...string) {
 func (s state) receivesTraffic() bool {
 	status, run := s.status, s.status.Run
 	ofItsKind := status.Mirroring == run.Mirror &&
-		(status.Covering || sameMatch(status.RoutedMatch, s.trafficEntry().Match))
+		(status.Covering || s.matchInPlace())
 	return s.obs.Candidate.Available > 0 && status.RoutedWeight >= allowedWeight(run) && (ofItsKind || s.standsIn())
 }
 

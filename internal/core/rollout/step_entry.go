@@ -53,6 +53,8 @@ func (r *runner) shiftToEntry() bool {
 		r.out.event("Advance %s to step %d/%d, with %s", r.canaryName(), run.Step.Index,
 			len(r.canary.Spec.Analysis.Steps), describeEntry(e))
 		run.TrafficStep, run.Weight, run.Mirror, run.WaitingSince = run.Step.Index, e.weight, e.Mirror, nil
+		r.canary = AtRun(r.base, run)
+		run.Attempt++ // a round that is under way has the last entry's metrics
 	}
 	p.syncTraffic(r.draft)
 	switch status := r.status; {
@@ -61,7 +63,7 @@ func (r *runner) shiftToEntry() bool {
 	case !r.receivesTraffic() && (!r.awaitCandidate() || e.hasTraffic() && !p.awaitRoutable(r)):
 		return false
 	default:
-		return p.awaitRoute(r) && (r.receivesTraffic() || r.wait(routeUnwritten))
+		return p.awaitRoute(r) && (r.receivesTraffic() || r.wait("waiting for proxies to learn of the match"))
 	}
 }
 
@@ -147,12 +149,7 @@ func (s state) entryEvidence() (mayLackData, mayLackEvidence bool) {
 	if run.TrafficStep == 0 || e.hasTraffic() && len(e.Match) == 0 {
 		return false, false
 	}
-	idle := !e.hasTraffic() && len(e.Metrics) == 0 && len(e.hooks(v1beta1.RolloutHook)) == 0 &&
+	idle := !e.hasTraffic() && len(e.Metrics) == 0 &&
 		len(s.canary.Hooks(v1beta1.RolloutHook))+len(s.canary.JobHooks(v1beta1.RolloutHook)) == 0
-	for index, later := range entries(s.canary) {
-		if idle && index > run.TrafficStep && later.hasTraffic() {
-			return true, true
-		}
-	}
-	return true, e.Approve
+	return true, e.Approve || idle && trafficEntryAfter(s.canary, run.TrafficStep) > 0
 }

@@ -31,22 +31,32 @@ var preStartStep = stepKind{
 func hasPreStartHooks(c *v1beta1.Canary) bool { return len(c.JobHooks(v1beta1.PreStartHook)) > 0 }
 
 // preStarted reports whether the run's revision has no need of a hook, since that has passed for it or it has been
-// in production.
+// in production. Other Secret data makes no difference, or a rotation would depend on a migration.
 func (s state) preStarted(hook v1beta1.CanaryWebhook) bool {
-	revision := s.status.Run.Revision
 	passed := func(r v1beta1.PreStartRecord) bool {
-		return r.Revision == revision && slices.Contains(r.Hooks, hook.Name)
+		return s.resembles(r.Revision) && slices.Contains(r.Hooks, hook.Name)
 	}
-	served := func(e v1beta1.EarlierRevision) bool { return s.returnsTo(e.Revision) }
-	return hook.Type == v1beta1.PreStartHook &&
-		(slices.ContainsFunc(s.status.PreStarted, passed) || slices.ContainsFunc(s.status.EarlierRevisions, served))
+	served := func(e v1beta1.EarlierRevision) bool { return s.resembles(e.Revision) }
+	return hook.Type == v1beta1.PreStartHook && (s.resembles(s.status.PromotedRevision) ||
+		slices.ContainsFunc(s.status.PreStarted, passed) || slices.ContainsFunc(s.status.EarlierRevisions, served))
+}
+
+// missedPreStart is true of a run that asked for pods before a deploy had brought the Canary its hook.
+func (s state) missedPreStart() bool {
+	run := s.status.Run
+	missed := func(hook v1beta1.CanaryWebhook) bool {
+		ran := func(j v1beta1.JobRecord) bool { return j.Run == run.ID && j.Hook == hook.Name }
+		return !s.preStarted(hook) && !slices.ContainsFunc(s.status.Jobs, ran)
+	}
+	return run.Step.Name == v1beta1.StepStart &&
+		slices.ContainsFunc(overridden(s.canary, run).JobHooks(v1beta1.PreStartHook), missed)
 }
 
 // recordPreStarts returns status.preStarted with the Jobs that have passed in this decision.
 func (s state) recordPreStarts() []v1beta1.PreStartRecord {
 	records := s.status.PreStarted
 	for i, j := range s.status.Jobs {
-		if j.Type != v1beta1.PreStartHook || j.State != v1beta1.JobPassed || s.canary.Status.Jobs[i].State.Final() {
+		if j.Type != v1beta1.PreStartHook || j.State != v1beta1.JobPassed || s.canary.Status.Jobs[i].State == j.State {
 			continue
 		}
 		record := v1beta1.PreStartRecord{Revision: j.Revision, Hooks: []string{j.Hook}}
@@ -64,6 +74,7 @@ func (s state) recordPreStarts() []v1beta1.PreStartRecord {
 // pausesForPreStart is true once the candidate has its pods, if a push must not replace them ahead of its own Jobs.
 func (s state) pausesForPreStart() bool {
 	run, candidate := s.status.Run, s.obs.Candidate
-	return Started(run) && !run.FreshPods && !Promoting(run) && candidate.Pods > 0 && candidate.RolledOut &&
-		hasPreStartHooks(s.canary)
+	// A push waits for a promotion to end.
+	ours := candidate.RolledOut || candidate.Paused && Promoting(run)
+	return Started(run) && !run.FreshPods && candidate.Pods > 0 && ours && hasPreStartHooks(s.canary)
 }

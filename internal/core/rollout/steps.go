@@ -47,13 +47,16 @@ func entries(c *v1beta1.Canary) func(yield func(int32, entry) bool) {
 }
 
 // firstTrafficEntry returns the place of the entry at which the candidate is cold, or else 1.
-func firstTrafficEntry(c *v1beta1.Canary) int32 {
+func firstTrafficEntry(c *v1beta1.Canary) int32 { return max(trafficEntryAfter(c, 0), 1) }
+
+// trafficEntryAfter returns the place of the next entry that has traffic, or 0.
+func trafficEntryAfter(c *v1beta1.Canary, after int32) int32 {
 	for index, e := range entries(c) {
-		if e.hasTraffic() {
+		if index > after && e.hasTraffic() {
 			return index
 		}
 	}
-	return 1
+	return 0
 }
 
 func hasSteps(c *v1beta1.Canary) bool { return len(c.Spec.Analysis.Steps) > 0 }
@@ -109,10 +112,26 @@ func AtStep(c *v1beta1.Canary, step v1beta1.Step) *v1beta1.Canary {
 	if hookType == v1beta1.PreRolloutHook { // the analysis's own have had their turn
 		hooks = slices.DeleteFunc(hooks, func(h v1beta1.CanaryWebhook) bool { return h.Type == hookType })
 	}
-	if analysis.Webhooks = append(hooks, e.hooks(hookType)...); hookType == v1beta1.RolloutHook {
+	analysis.Webhooks = append(hooks, e.hooks(hookType)...)
+	if hookType == v1beta1.RolloutHook {
 		analysis.Metrics = slices.Concat(analysis.Metrics, e.Metrics)
 	}
 	return &at
+}
+
+// AtRun is AtStep for where a run stands. An entry's rounds go on for as long as the run has its traffic, as behind
+// the gate of the next.
+func AtRun(c *v1beta1.Canary, run *v1beta1.Run) *v1beta1.Canary {
+	c = AtStep(c, roundsStep(run))
+	if kindOf(run.Step).entryHook == v1beta1.RolloutHook {
+		return c
+	}
+	return AtStep(c, run.Step)
+}
+
+// roundsStep is the step whose hooks and metrics a round of the run has.
+func roundsStep(run *v1beta1.Run) v1beta1.Step {
+	return v1beta1.Step{Name: v1beta1.StepAnalyse, Index: run.TrafficStep}
 }
 
 // UnsupportedSteps says, for each fault, why a Canary's steps cannot be carried out on what has been observed.

@@ -69,18 +69,41 @@ func TestEachApprovalIsForOneStepAndChecksGoOnBehindIt(t *testing.T) {
 	contains(m, "the reason", m.untilEnd(v1beta1.OutcomeRolledBack).Reason, "own gave Fail")
 }
 
+func TestAStepsOwnChecksLastAsLongAsItsTraffic(t *testing.T) {
+	for hold, edit := range map[v1beta1.Hold]func(*model){
+		v1beta1.HoldPaused:    func(m *model) { m.order(v1beta1.VerbPause) },
+		v1beta1.HoldPromotion: func(m *model) { m.edit(manualGates(v1beta1.ManualGates{BeforePromotion: true})) },
+	} {
+		own := "metrics: [{name: own}], webhooks: [{name: load}]"
+		m := releasing(t, steps("{weight: 20, "+own+"}, {weight: 50, "+own+"}"))
+		m.untilStep(v1beta1.StepAnalyse, 20)
+		edit(m)
+		m.untilHold(hold)
+		m.story, m.verdicts["own"] = nil, v1beta1.CheckFail
+		contains(m, "the reason", m.untilEnd(v1beta1.OutcomeRolledBack).Reason, "own gave Fail")
+		contains(m, "the story", strings.Join(m.story, ""), "call load")
+	}
+}
+
+func TestTheWarmUpIsOfTheFirstStepThatHasTraffic(t *testing.T) {
+	m := releasing(t, steps("{pods: 2, duration: 1m}, {weight: 5}"),
+		func(s *v1beta1.CanarySpec) { s.Analysis.Warmup = "30s" })
+	m.untilStep(v1beta1.StepAnalyse, 5)
+	equal(m, "when the judged time begins", m.status().Run.JudgedSince.Sub(m.now), 30*time.Second)
+}
+
 func TestWhatNoRequestsMeanAtAStep(t *testing.T) {
 	for list, want := range map[string]string{
 		"{" + qa + ", approve: true}":                        "waiting for approval of step 1",
-		"{" + qa + "}, {weight: 5}":                          "had no result within 30m",
+		"{" + qa + "}, {weight: 5}":                          "had no result within 1m",
 		"{pods: 2}, {weight: 5}":                             "failed checks threshold",
-		"{weight: 0}":                                        "had no result within 30m",
-		"{weight: 0, webhooks: [{name: load}]}, {weight: 5}": "had no result within 30m",
+		"{weight: 0}":                                        "had no result within 1m",
+		"{weight: 0, webhooks: [{name: load}]}, {weight: 5}": "had no result within 1m",
 		"{weight: 5, approve: true}":                         "failed checks threshold",
 	} {
-		m := releasing(t, steps(list))
+		m := releasing(t, steps(list), func(s *v1beta1.CanarySpec) { s.Analysis.EvidenceTimeout = "1m" })
 		m.verdicts["errors"] = v1beta1.CheckNoData
-		m.elapse(40 * time.Minute)
+		m.elapse(2 * time.Minute)
 		contains(m, list, m.status().Message, want)
 	}
 }

@@ -22,9 +22,7 @@ func (d draft) clearTraffic() {
 func (d draft) syncRoute() {
 	status, run := d.status, d.status.Run
 	d.out.requeueAt(d.stableRoutableAt())
-	if !Exposed(*status) && d.routeWritten() {
-		status.RoutedMatch = d.trafficEntry().Match
-	}
+	d.syncMatch()
 	switch wanted := d.wantedWeight(); {
 	case wanted > status.RoutedWeight:
 		d.reserveShare(wanted)
@@ -45,18 +43,10 @@ func (d draft) syncRoute() {
 	case !status.Mirroring && d.candidateReady() && prepareCandidate(d.state, d.out) == "":
 		status.Mirroring, status.Drain = true, &v1beta1.Drain{}
 	}
-	if status.Covering = d.covering(); status.Covering && len(status.RoutedMatch) > 0 {
+	status.Covering = d.covering()
+	if status.Covering && len(status.RoutedMatch) > 0 {
 		d.reserveShare(100)
 	}
-}
-
-// matchInPlace reports whether the route is limited as the run's step wants. A router may keep the match and the
-// weights in two objects, and a proxy that had one change without the other could send everyone to the candidate. So
-// the match changes only while there is no traffic, and none comes until that change is in place.
-func (s state) matchInPlace() bool {
-	status := s.status
-	return sameMatch(status.RoutedMatch, s.trafficEntry().Match) &&
-		(status.Run.TrafficStep == 0 || Exposed(*status) || s.routeWritten() && s.obs.Route.Pending == "")
 }
 
 func (s state) wantedWeight() int32 {

@@ -35,7 +35,7 @@ func Overdue(c *v1beta1.Canary, now time.Time) bool {
 	if run == nil || c.Status.Drain == nil {
 		return false
 	}
-	c = AtStep(c.Planned(), run.Step)
+	c = AtRun(c.Planned(), run)
 	past := func(since *metav1.MicroTime, limit time.Duration) bool {
 		return since != nil && !now.Before(since.Add(limit))
 	}

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -39,21 +38,47 @@ func (d *decision) startWatch(w *v1beta1.Watch) {
 
 // syncWatch takes the watch on, while no run is under way.
 func (d *decision) syncWatch() {
-	switch w := d.status.Watch; {
+	switch w, source := d.status.Watch, d.obs.Source; {
 	case !w.Open():
-		return
 	case w.State == v1beta1.WatchUndoing:
 		d.undoWatched()
-	case d.obs.Source.Revision != w.Revision:
+	case !source.Unstorable && !d.resembles(d.status.PromotedRevision): // a rotated or missing Secret is no push
 		d.endWatch("the target has changed")
 	case d.canary.Watch() == 0 || d.canary.Spec.SkipAnalysis:
 		d.endWatch("the spec no longer asks for it")
 	default:
+		w.Revision = d.status.PromotedRevision // which a rotation moves with no run
 		d.judgePrimary()
 	}
-	if d.status.Run == nil {
-		d.reportLastRun()
+}
+
+// pauseWatch is for the run of a rotated Secret, which takes over the status's checks.
+func (d *decision) pauseWatch() {
+	if w := d.status.Watch; w != nil && w.State == v1beta1.WatchRunning {
+		w.DueAt, w.Pods = nil, nil
 	}
+}
+
+// resumeWatch goes on after such a run for the time that was left, with the Secret data that production has by then.
+func (d *decision) resumeWatch(pausedAt time.Time) {
+	status, w := d.status, d.status.Watch
+	if w == nil || w.State != v1beta1.WatchRunning {
+		return
+	}
+	left := max(w.Until.Sub(pausedAt), d.canary.Interval())
+	w.Revision, w.Since, w.Until, w.PassedAt, w.FailedAt = status.PromotedRevision, *d.after(0), *d.after(left), nil, nil
+	w.DueAt, status.FailedChecks = d.nextWatchRound(w), 0
+	d.out.requeueAt(w.DueAt.Time)
+}
+
+// holdsNewRuns is true while a failed watch has yet to be undone, and for the one pass in which a plan that was kept is
+// still in force.
+func (s state) holdsNewRuns() bool {
+	w := s.status.Watch
+	if w.Open() {
+		return w.State == v1beta1.WatchUndoing
+	}
+	return s.obs.Plan.Outdated
 }
 
 // endWatch cuts a watch short, if one is running.
@@ -123,12 +148,13 @@ func (d *decision) abandonUndo(why string) {
 	d.out.warn("Revision %s of %s cannot be undone: %s", w.Revision, d.targetName(), why)
 	d.out.alert(v1beta1.SeverityError, fmt.Sprintf("Revision %s cannot be undone, and is still in production.",
 		w.Revision), fact("Reason", why))
+	d.reportWatch()
 }
 
 // concludeWatch follows a run that has ended with a verdict. That is either the undo, or the start of another story.
 func (d *decision) concludeWatch(ended v1beta1.RunRecord) {
 	switch w := d.status.Watch; {
-	case w == nil:
+	case w == nil, w.State == v1beta1.WatchRunning:
 	case w.State != v1beta1.WatchUndoing:
 		d.status.Watch = nil
 	case wasPromoted(ended):
@@ -149,22 +175,33 @@ func (d *decision) reportWatch() {
 	status, w := d.status, d.status.Watch
 	switch {
 	case d.failedInWatch():
-		status.Phase, status.Revision = v1beta1.PhaseFailed, w.Revision
-		status.Message = fmt.Sprintf("revision %s failed its watch%s: %s", w.Revision, map[v1beta1.WatchState]string{
-			v1beta1.WatchUndoing: ", and is being undone",
-			v1beta1.WatchUndone:  ", and production is back on " + status.PromotedRevision,
-		}[w.State], w.Reason)
-	case w == nil || w.Revision != status.Revision:
-	case w.State == v1beta1.WatchRunning:
-		status.Message += "; watching it in production until " + w.Until.UTC().Format(time.RFC3339) +
-			d.describeFailedChecks()
-		if message := d.firstUnpassedCheck(); message != "" {
-			status.Message += "; " + message
+		status.Phase, status.Revision, status.Message = v1beta1.PhaseFailed, w.Revision, d.describeWatch()
+	case w != nil && w.Revision == status.Revision:
+		status.Message += "; " + d.describeWatch()
+	}
+}
+
+func (s state) describeWatch() string {
+	w := s.status.Watch
+	failed := "revision " + w.Revision + " failed its watch"
+	switch w.State {
+	case v1beta1.WatchRunning:
+		text := "watching it in production until " + w.Until.UTC().Format(time.RFC3339) + s.describeFailedChecks()
+		if message := s.firstUnpassedCheck(); message != "" {
+			text += "; " + message
 		}
+		return text
+	case v1beta1.WatchPassed:
+		return "it has passed its watch"
+	case v1beta1.WatchInconclusive:
+		return "its watch had no result, since " + w.Reason
+	case v1beta1.WatchUndoing:
+		return failed + ", and is being undone: " + w.Reason
+	case v1beta1.WatchUndone:
+		return failed + ", and production is back on " + s.status.PromotedRevision + ": " + w.Reason
+	case v1beta1.WatchFailed:
+		return failed + ": " + w.Reason
 	default:
-		status.Message += "; " + cmp.Or(map[v1beta1.WatchState]string{
-			v1beta1.WatchPassed:       "it has passed its watch",
-			v1beta1.WatchInconclusive: "its watch had no result, since " + w.Reason,
-		}[w.State], "its watch ended early, since "+w.Reason)
+		return "its watch ended early, since " + w.Reason
 	}
 }

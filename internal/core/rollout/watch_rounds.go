@@ -35,7 +35,7 @@ func (d *decision) judgePrimary() {
 		d.failWatch(failure)
 		return
 	}
-	if w.DueAt == nil || !d.out.waitUntil(w.DueAt.Time) {
+	if !d.out.waitUntil(w.DueAt.Time) {
 		return
 	}
 	task, result, answered := d.watchTask(), Result{}, true
@@ -71,7 +71,10 @@ func watchPods(s state, out *effects) (_ *v1beta1.SideHealth, exceeded string) {
 
 func (s state) watchTask() Task {
 	w := s.status.Watch
-	e := compare.Exposure{Since: w.Since.Time, PrecededUntil: w.Since.Time, GatherSince: w.Since.Time, Weight: 100}
+	// The revision before may have been failing, and this one its fix.
+	e := compare.Exposure{
+		Since: w.Since.Time, PrecededUntil: w.Since.Time, GatherSince: w.Since.Time, AfterFailure: true, Weight: 100,
+	}
 	if w.FailedAt != nil { // or the same bad request would fail every round
 		e.GatherSince = w.FailedAt.Time
 	}

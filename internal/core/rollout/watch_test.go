@@ -75,3 +75,39 @@ func TestOnlyAnAnalysedPromotionIsWatched(t *testing.T) {
 	m.untilEnd(v1beta1.OutcomeSkippedAnalysis)
 	equal(m, "the watch", m.status().Watch, nil)
 }
+
+// rotate gives the target a revision that differs from some others only in Secret data.
+func (m *model) rotate(revision string, resembles ...string) {
+	m.push(revision)
+	m.source.Resembles, m.config.SecretsOnly = resembles, true
+}
+
+func TestAWatchGoesOnAfterTheRunOfARotatedSecret(t *testing.T) {
+	m := watching(t)
+	m.elapse(25 * time.Second)
+	m.rotate("v2b", "v2")
+	m.untilEnd(v1beta1.OutcomePromoted)
+	w := m.status().Watch
+	equal(m, "the watch", []any{w.State, w.Revision, w.Fallback, w.Until.Sub(m.now)},
+		[]any{v1beta1.WatchRunning, "v2b", "v1", 35 * time.Second})
+	m.verdicts["errors"], m.config.SecretsOnly = v1beta1.CheckFail, false
+	m.assertRestsOn("v1", v1beta1.PhaseFailed)
+}
+
+func TestAWatchHoldsNoFailureOfTheRevisionBeforeAgainstItsOwn(t *testing.T) {
+	m := watching(t)
+	m.elapse(interval)
+	last := m.calls[len(m.calls)-1]
+	equal(m, "the task", []bool{last.Watch, last.Exposure.AfterFailure}, []bool{true, true})
+}
+
+func TestARevisionThatFailedItsWatchWaitsForApprovalWhateverItsImages(t *testing.T) {
+	m := watching(t)
+	m.verdicts["errors"] = v1beta1.CheckFail
+	m.settle()
+	m.push("v3")
+	m.untilEnd(v1beta1.OutcomeRolledBack)
+	m.push("v2")
+	m.untilHold(v1beta1.HoldUndone)
+	contains(m, "the message", m.status().Message, "this revision was undone")
+}

@@ -37,16 +37,18 @@ func (s *Snapshot) readJobs() {
 	}
 }
 
-// jobHooks returns the hooks that run Jobs. One that a step repeats is there once.
-func jobHooks(c *v1beta1.Canary) (hooks []v1beta1.CanaryWebhook) {
-	for i, hook := range c.AllWebhooks() {
-		same := func(h v1beta1.CanaryWebhook) bool { return reflect.DeepEqual(h, hook) }
-		own := len(c.Spec.Analysis.Webhooks)
-		if hook.Job != nil && (i < own || !slices.ContainsFunc(c.AllWebhooks()[own:i], same)) {
-			hooks = append(hooks, hook)
+// jobHooks returns the hooks that run Jobs. One that several steps have is there once.
+func jobHooks(c *v1beta1.Canary) []v1beta1.CanaryWebhook {
+	var ofSteps []v1beta1.CanaryWebhook
+	for _, step := range c.Spec.Analysis.Steps {
+		for _, hook := range step.Webhooks {
+			if !slices.ContainsFunc(ofSteps, func(h v1beta1.CanaryWebhook) bool { return reflect.DeepEqual(h, hook) }) {
+				ofSteps = append(ofSteps, hook)
+			}
 		}
 	}
-	return hooks
+	return slices.DeleteFunc(slices.Concat(c.Spec.Analysis.Webhooks, ofSteps),
+		func(h v1beta1.CanaryWebhook) bool { return h.Job == nil })
 }
 
 // readJobHooks finds each hook's template, and reports at rest those that could make no Job.

@@ -67,8 +67,12 @@ func (s *Snapshot) readPlan() {
 		s.Report(problem.NoNewRun(reason, "%v", err))
 	case kept && (latest == nil || latest.ID != stored.ID):
 		observed = rollout.ObservedPlan{InForce: stored, Outdated: true}
+		wayOut := "send abort and then retry to use the edit at once"
+		if c.Status.Run == nil {
+			wayOut = "send promote to end its watch"
+		}
 		s.Report(problem.Notice("PlanChanged", "the analysis has been edited, and the release under way keeps the "+
-			"plan that it began with: let it end or, to use the edit in a run at once, send abort and then retry"))
+			"plan that it began with: let it end, or %s", wayOut))
 	}
 	s.usePlan(observed)
 }

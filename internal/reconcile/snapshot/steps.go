@@ -26,7 +26,8 @@ func (s *Snapshot) RoutedSteps() (steps []RoutedStep) {
 		}
 		c := *s.Canary
 		analysis := &c.Spec.Analysis
-		if analysis.Steps, analysis.Mirror = analysis.Steps[i:i+1], step.Mirror; !step.Mirror {
+		analysis.Steps, analysis.Mirror = analysis.Steps[i:i+1], step.Mirror
+		if !step.Mirror {
 			analysis.MirrorWeight = 0
 		}
 		if len(step.Match) > 0 {
@@ -43,6 +44,7 @@ func (s *Snapshot) CheckRouting(check func(*v1beta1.Canary) []router.Unsupported
 	known := check(s.Canary)
 	s.ReportUnsupported(known)
 	for _, step := range s.RoutedSteps() {
+		// The first pair keeps the last from matching the start of another field's name.
 		paths := strings.NewReplacer("spec.analysis.mirrorWeight", "spec.analysis.mirrorWeight",
 			"spec.analysis.match", step.Path+".match", "spec.analysis.mirror", step.Path+".mirror")
 		found := slices.DeleteFunc(check(step.Canary), func(u router.Unsupported) bool { return slices.Contains(known, u) })

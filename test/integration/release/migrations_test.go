@@ -72,5 +72,8 @@ func TestAMigrationRunsOnceInItsRevisionsOwnPodBeforeAnyOther(t *testing.T) {
 	a.exit(pod, 0, "")
 	a.awaitRun(4, v1beta1.OutcomeSkippedAnalysis)
 	a.awaitPrimary("3", 2)
+
+	a.setKey("MESSAGE", "rotated")
+	assert.Equal(t, "the number of Jobs after a rotation", len(a.awaitHold(5, v1beta1.HoldWeight).Jobs), 3)
 	a.assertNoneDropped(traffic)
 }

@@ -153,3 +153,13 @@ func TestStepsShareOutTheReplicasOfAWorker(t *testing.T) {
 	a.awaitRun(1, v1beta1.OutcomePromoted)
 	a.awaitPrimary("2", 4)
 }
+
+func TestTheFirstStepOfAReplicaSplitEndsOnTime(t *testing.T) {
+	a := newFastApp(t)
+	a.canary.Spec.Provider, a.analysis().Interval = "replicas", "1h"
+	a.setSteps("{weight: 50, duration: 2s}")
+	a.install(`{apiVersion: v1, kind: Service, metadata: {name: web},
+  spec: {selector: {app: web}, ports: [{name: http, port: 80, targetPort: http}]}}`)
+	a.push("2")
+	a.awaitRun(1, v1beta1.OutcomePromoted)
+}

@@ -69,10 +69,11 @@ func TestAWatchUndoesARevisionThatFailsOnlyInProduction(t *testing.T) {
 	assert.Equal(t, "what lets the run skip its steps", a.awaitHold(3, v1beta1.HoldUndone).Run.Steering.Override, "")
 }
 
-func TestAWatchPassesOrEndsAtAPushOrFailsOnRestarts(t *testing.T) {
+func TestAWatchPassesEndsAtAPushOutlastsARotationAndFailsOnRestarts(t *testing.T) {
 	a := newFastApp(t)
 	a.analysis().Watch = "2s"
-	a.install()
+	a.readToken()
+	a.install(secretWithMessage("1"))
 	a.push("2")
 	a.awaitWatch(v1beta1.WatchPassed)
 
@@ -86,10 +87,14 @@ func TestAWatchPassesOrEndsAtAPushOrFailsOnRestarts(t *testing.T) {
 	a.awaitStatus("the primary's pods to be watched", func(s v1beta1.CanaryStatus) bool {
 		return s.Watch != nil && s.Watch.Run == 3 && s.Watch.Pods != nil
 	})
+	a.setKey("MESSAGE", "rotated")
+	rotated := a.awaitRun(4, v1beta1.OutcomePromoted).Revision
+	a.awaitStatus("the watch to go on",
+		func(s v1beta1.CanaryStatus) bool { return s.Watch.Revision == rotated && s.Watch.Pods != nil })
 	a.awaitParked()
 	a.killForMemory("4", "app", 6)
 	assert.Contains(t, a.awaitWatch(v1beta1.WatchUndone).Message, "pods keep failing", "OOMKilled")
-	a.awaitPrimary("3", 2)
+	a.awaitProduction("3", map[string]string{"MESSAGE": "rotated"})
 }
 
 func TestARevertInTheRollbackWindowPassesAFreezeAndAWindow(t *testing.T) {

@@ -69,16 +69,15 @@ func (a *app) readRevisions(now time.Time) {
 	a.Report(a.promotedProblems()...)
 }
 
-// readReturn finds the earlier revisions that the source goes back to. Secrets may have rotated since, so their id
+// readReturn finds the stored revisions that the source goes back to. Secrets may have rotated since, so their id
 // need not be the source's.
 func (a *app) readReturn(promoted *revision.Stored) {
 	source := &a.Observation.Source
 	if promoted == nil || source.Revision == promoted.View.ID {
 		return
 	}
-	for _, earlier := range a.Canary.Status.EarlierRevisions {
-		r := a.revisions.Find(earlier.Revision)
-		if r == nil || !r.View.SameButForData(a.source) ||
+	for _, r := range a.revisions {
+		if !r.View.SameButForData(a.source) ||
 			len(revision.ChangedData(r.View.Configs, a.source.Configs, workload.ConfigMap)) > 0 {
 			continue
 		}
@@ -87,9 +86,9 @@ func (a *app) readReturn(promoted *revision.Stored) {
 			served, read := secretOf(promoted, name)
 			return !read || served.Hash != now.Hash
 		}
-		source.Resembles = append(source.Resembles, earlier.Revision)
+		source.Resembles = append(source.Resembles, r.View.ID)
 		if !slices.ContainsFunc(revision.ChangedData(r.View.Configs, a.source.Configs, workload.Secret), unknown) {
-			source.ReturnsTo = append(source.ReturnsTo, earlier.Revision)
+			source.ReturnsTo = append(source.ReturnsTo, r.View.ID)
 		}
 	}
 }

@@ -32,7 +32,7 @@ func servingRevisions(status v1beta1.CanaryStatus) []string {
 		ids = append(ids, status.Watch.Fallback)
 	}
 	for _, job := range status.Jobs {
-		if job.State == v1beta1.JobPending { // it may be made from its revision
+		if !job.State.Final() { // it may be made from its revision, and read its copies
 			ids = append(ids, job.Revision)
 		}
 	}

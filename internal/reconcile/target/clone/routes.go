@@ -153,7 +153,8 @@ func (a *app) routerInput(t routing) router.Input {
 	c := a.Canary
 	if t.covering || len(t.match) > 0 {
 		c = new(*c)
-		if c.Spec.Analysis.Match = t.match; t.covering {
+		c.Spec.Analysis.Match = t.match
+		if t.covering {
 			c.Spec.Analysis.Match = nil
 		}
 	}

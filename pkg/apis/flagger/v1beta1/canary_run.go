@@ -85,6 +85,8 @@ type Run struct {
 	StepEndsAt *metav1.MicroTime `json:"stepEndsAt,omitempty"`
 	// TrafficStep is the place, from 1, of the entry of analysis.steps whose traffic the revision has earned.
 	TrafficStep int32 `json:"trafficStep,omitempty"`
+	// MatchChange is present while the route goes from one step's match to another's.
+	MatchChange *MatchChange `json:"matchChange,omitempty"`
 	// HoldAlerted is true once a warning has said that the step is held.
 	HoldAlerted bool `json:"holdAlerted,omitempty"`
 	// Mirror is true while the revision has earned a copy of the requests.
@@ -141,6 +143,12 @@ type Run struct {
 	ErrorSince *metav1.MicroTime `json:"errorSince,omitempty"`
 	// RollbackAskedAt is when the rollback hooks last answered.
 	RollbackAskedAt *metav1.MicroTime `json:"rollbackAskedAt,omitempty"`
+}
+
+// MatchChange paces the writes of a new match, during which the canary has no traffic.
+type MatchChange struct {
+	// InPlaceSince is when the last of them was seen in place.
+	InPlaceSince *metav1.MicroTime `json:"inPlaceSince,omitempty"`
 }
 
 // StepBackReason is why a run has stepped back.

@@ -23,7 +23,7 @@ const (
 	WatchFailed WatchState = "Failed"
 )
 
-// Watch is the judging of the primary after a promotion. It stays in the status until the target is next released.
+// Watch is the judging of the primary after a promotion. It stays in the status until the next run has its verdict.
 type Watch struct {
 	// Run is the id of the run that promoted the revision.
 	Run int64 `json:"run"`
@@ -39,7 +39,7 @@ type Watch struct {
 	Since metav1.MicroTime `json:"since"`
 	// Until is when it is to end.
 	Until metav1.MicroTime `json:"until"`
-	// DueAt is when the next round is made.
+	// DueAt is when the next round is made. It is absent while the watch waits for the run of a rotated Secret.
 	DueAt *metav1.MicroTime `json:"dueAt,omitempty"`
 	// PassedAt is when a round last passed.
 	PassedAt *metav1.MicroTime `json:"passedAt,omitempty"`
