@@ -114,6 +114,9 @@ func (d *decision) reviewSource() *ending {
 		// The target's pods are still the run's, so the rest of the decision takes the two revisions as one.
 		d.obs.Source.Revision = run.Revision
 	}
+	if run.Unjudged && before(run.Step, v1beta1.StepCover) && !d.skipsAnalysis() { // its steps' approvals would be lost
+		return withdrawn("skipAnalysis was removed, and the run had skipped its steps")
+	}
 	if d.strategy() != run.Strategy || run.Weight > 0 && !d.obs.Route.Splits && before(run.Step, v1beta1.StepCover) {
 		return withdrawn("the strategy was changed")
 	}

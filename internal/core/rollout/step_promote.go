@@ -12,6 +12,7 @@ import (
 // confirmPromotionStep waits for the candidate to be both ready and approved, and then for the live read.
 var confirmPromotionStep = stepKind{
 	name: v1beta1.StepConfirmPromotion, plan: always, gate: &promotionGate,
+	enter: func(r *runner, _ v1beta1.Step) { r.run.Unjudged = r.canary.Spec.SkipAnalysis && hasSteps(r.canary) },
 	run: func(r *runner) bool {
 		if r.run.LiveRead != nil { // the gate has approved, and is not asked again
 			return r.awaitCandidate() && r.placement.awaitPassingRound(r)
