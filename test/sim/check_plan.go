@@ -64,8 +64,10 @@ func (a *app) checkPlan(old v1beta1.CanaryStatus, generation int64) {
 	starts := begins(run, old.Run) && !isDirect(run)
 	changed := (plan == nil) != (old.Plan == nil) || plan != nil && plan.ID != old.Plan.ID
 	goesOn := run != nil && !begins(run, old.Run) && old.Plan != nil
+	// A person may send promote --full past any problem that only holds new runs. It has the last plan's Jobs.
+	missing := a.plans.policyGone() && a.plans.policyDeletedAt < a.knownUntil()
 	switch {
-	case starts && (plan == nil || a.plans.policyGone() && a.plans.policyDeletedAt < a.knownUntil()):
+	case starts && (plan == nil || missing && run.Steering.Override != v1beta1.VerbPromoteFull):
 		a.violate(3, "run %d of %s starts without its policy", run.ID, a.name)
 	case changed && goesOn && (!rollout.Starting(old.Run) || generation == old.Plan.Generation):
 		a.violate(2, "run %d of %s does not keep its plan", run.ID, a.name)

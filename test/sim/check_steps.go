@@ -25,7 +25,7 @@ type progress struct {
 	agreed   []stepHook
 	skipped  []v1beta1.Step
 	approved []int
-	// waived is true once skipAnalysis or a command has waived them all.
+	// waived is true once skipAnalysis or a command has let it past the rest.
 	waived bool
 }
 
@@ -56,10 +56,13 @@ func (a *app) checkSteps() {
 	if run == nil || !a.spec.stepped() {
 		return
 	}
-	p.waived = p.waived || a.grant.all || a.skipping()
 	cleared := max(int(run.Step.Index)-1, 0)
 	if run.Step.Index == 0 && rollout.Past(run, v1beta1.Step{Name: v1beta1.StepPreRollout}) {
 		cleared = len(a.plans.inForce.plan.steps)
+		p.waived = p.waived || p.cleared < cleared && (a.grant.all || a.skipping())
+	}
+	if p.waived && rollout.Promoting(run) && !run.Unjudged && (p.at < cleared || !p.passed) {
+		a.violate(2, "%s is promoted as analysed, and has skipped its steps", a.grant.version)
 	}
 	done := cleared
 	if run.Step.Name == v1beta1.StepConfirmStep {
@@ -85,7 +88,7 @@ func (a *app) checkSteps() {
 // checkStepBegun judges the status that gives a run the traffic of a step.
 func (a *app) checkStepBegun(index int) {
 	p := &a.progress
-	if index != p.at+1 || !p.waived && p.cleared != p.at {
+	if index != p.at+1 || p.cleared != p.at {
 		a.violate(3, "%s goes from step %d to step %d, and has passed %d", a.grant.version, p.at, index, p.cleared)
 	}
 	a.checkStepGates(index)
@@ -96,7 +99,7 @@ func (a *app) checkStepBegun(index int) {
 func (a *app) checkStepGates(index int) {
 	p, t, last := a.progress, a.stepAt(index), a.stepAt(index-1)
 	demand := func(needed bool, name v1beta1.StepName, hook stepHook) {
-		if needed && !p.waived && !p.skips(name, index) && !slices.Contains(p.agreed, hook) {
+		if needed && !p.skips(name, index) && !slices.Contains(p.agreed, hook) {
 			a.violate(3, "%s is given the traffic of step %d with no yes from %+v", a.grant.version, index, hook)
 		}
 	}

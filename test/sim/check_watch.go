@@ -153,6 +153,7 @@ func (a *app) noteOverride(old v1beta1.CanaryStatus) {
 			a.violate(2, "%s skips its analysis; the rollback window has %v, and %v were undone", v, window, e.undone)
 		}
 		a.grant.all = true
+		a.Returns++
 	case run.Steering.Override == v1beta1.VerbUndo && !a.grant.all:
 		if old.Watch == nil || old.Watch.State != v1beta1.WatchUndoing || v != a.watch.fallback {
 			a.violate(2, "an undo to %s starts with no command, and no watch that has failed for it", v)

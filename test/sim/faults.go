@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
 
@@ -113,7 +114,8 @@ type writeFault struct {
 
 // triggerPhaseFaults schedules the faults that were waiting for web's phase.
 func (s *sim) triggerPhaseFaults() {
-	if act := s.midRun; act != nil && (s.Jobs > 0 || s.web.status.RoutedWeight > 0) {
+	underWay := s.Jobs > 0 || s.web.status.RoutedWeight > 0 || s.web.status.Phase == v1beta1.PhaseWaitingPromotion
+	if act := s.midRun; act != nil && underWay {
 		s.midRun = nil
 		s.After(0, func() { act(s.web) })
 	}

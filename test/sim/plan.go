@@ -90,8 +90,11 @@ func (s *scenario) drawPlan(r *rand.Rand) {
 	}
 	if oneIn(3) {
 		p.window = pick(r, 1, 2)
+		if last := &s.releases[len(s.releases)-1]; last.image != latent && !oneIn(4) {
+			*last = release{image: good} // or there would seldom be a version to go back from
+		}
 		s.releases = append(s.releases, release{back: pick(r, 1, 1, len(s.releases)), frozen: oneIn(2)})
-		if oneIn(3) {
+		if oneIn(2) {
 			s.releases = append(s.releases, release{back: 1})
 		}
 	}

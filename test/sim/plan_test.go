@@ -11,16 +11,17 @@ import (
 var plannedStory = story{"PlannedStory", RunPlanned}
 
 func TestPlans(t *testing.T) {
-	seeds, steps, watches := oneIn(20, 60), 0, map[v1beta1.WatchState]int{}
+	seeds, steps, returns, watches := oneIn(20, 60), 0, 0, map[v1beta1.WatchState]int{}
 	plannedStory.check(t, seeds, func(report Report) {
-		steps += len(report.Steps)
+		steps, returns = steps+len(report.Steps), returns+report.Returns
 		for _, state := range report.Watches {
 			watches[state]++
 		}
 	})
-	t.Logf("%d seeds, %d steps, watches %v", seeds.count, steps, watches)
-	if steps == 0 || watches[v1beta1.WatchPassed] == 0 || watches[v1beta1.WatchUndone] == 0 {
-		t.Error("no step was passed, or no watch passed, or none was undone")
+	t.Logf("%d seeds, %d steps, %d returns, watches %v", seeds.count, steps, returns, watches)
+	if coversEverything() && (steps == 0 || returns == 0 || watches[v1beta1.WatchPassed] == 0 ||
+		watches[v1beta1.WatchUndone] == 0) {
+		t.Error("the seeds lack a step, a return in the window, a watch that passes or one that is undone")
 	}
 }
 
@@ -81,6 +82,15 @@ var fixedStories = []fixedStory{
 		},
 	},
 	{
+		name: "a run that has skipped its steps starts again when skipAnalysis is removed",
+		edit: func(s *spec) {
+			s.skip = true
+			s.useSteps([]step{{weight: 10, approve: true}})
+		},
+		releases: []release{{image: bad}}, act: removeSkip,
+		want: ending{outcomes: []v1beta1.Outcome{withdrawn, rolledBack}},
+	},
+	{
 		name:     "a watch passes",
 		edit:     func(s *spec) { s.plan.watch = 3 * time.Second },
 		releases: []release{{image: good}},
@@ -135,6 +145,13 @@ var fixedStories = []fixedStory{
 }
 
 func pushGood(a *app) { a.push(release{image: good}) }
+
+func removeSkip(a *app) {
+	a.noteSkip()
+	a.spec.skip, a.editedAt = false, a.Now()
+	a.runsAllowed++
+	a.writeCanary()
+}
 
 func shortenSteps(a *app) {
 	a.spec.plan.steps, a.editedAt = []step{{weight: 30}}, a.Now()

@@ -43,7 +43,7 @@ type scenario struct {
 	// crashAt, if above 0, is the write into which crashKind is injected.
 	crashAt   int
 	crashKind Fault
-	// midRun, if set, is done once: as soon as web's first run has made a Job, or given the canary traffic.
+	// midRun, if set, is done once: as soon as web's first run has made a Job, has traffic or waits for its promotion.
 	midRun func(*app)
 }
 

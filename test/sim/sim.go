@@ -60,6 +60,8 @@ type Report struct {
 	Steps []string
 	// Watches lists each state that a watch has come to.
 	Watches []v1beta1.WatchState
+	// Returns counts the runs that the rollback window let through.
+	Returns int
 }
 
 // Hit is a fault, and the stored phase of the Canary when it took effect.
