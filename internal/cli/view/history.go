@@ -20,7 +20,7 @@ type Run struct {
 	EndedAt   *metav1.Time    `json:"endedAt,omitempty"`
 	// RollbackWindow is true for a return to a revision in that, which has no analysis.
 	RollbackWindow bool `json:"rollbackWindow,omitempty"`
-	// Watch is the state of its watch. Only the last is remembered.
+	// Watch is the state of its watch.
 	Watch v1beta1.WatchState `json:"watch,omitempty"`
 	// Commands includes those that were refused, oldest first.
 	Commands []v1beta1.CommandRecord `json:"commands,omitempty"`
@@ -44,6 +44,7 @@ func History(c *v1beta1.Canary) (runs []Run) {
 		runs = append(runs, Run{
 			ID: r.ID, Revision: r.Revision, Images: r.Images, Outcome: r.Outcome, Reason: r.Reason,
 			StartedAt: r.StartedAt, EndedAt: &r.EndedAt, RollbackWindow: r.Command == v1beta1.ByRollbackWindow,
+			Watch: r.Watch,
 		})
 	}
 	for i := range runs {

@@ -93,6 +93,11 @@ func (d *decision) closeWatch(final v1beta1.WatchState, reason string) {
 	w := d.status.Watch
 	truncate(&reason, textLimit)
 	w.State, w.Reason, w.DueAt, w.Pods, d.status.FailedChecks = final, reason, nil, nil, 0
+	for i, run := range d.status.History {
+		if run.ID == w.Run {
+			d.status.History[i].Watch = final
+		}
+	}
 }
 
 // failWatch stores the verdict. The next observation then has the revision for its undo.
@@ -136,9 +141,11 @@ func (d *decision) undoWatched() {
 	default:
 		d.out.event("Undoing revision %s of %s: %s", d.status.Watch.Revision, d.targetName(),
 			describeUndo(command.To, *wanted))
+		checks := d.status.Checks
 		if warning := d.startDirectRun(*command); warning != "" {
 			d.out.warn("%s", warning)
 		}
+		d.status.Checks = checks // the undo makes none, and these show why it came
 	}
 }
 
@@ -158,7 +165,7 @@ func (d *decision) concludeWatch(ended v1beta1.RunRecord) {
 	case w.State != v1beta1.WatchUndoing:
 		d.status.Watch = nil
 	case wasPromoted(ended):
-		w.State = v1beta1.WatchUndone
+		d.closeWatch(v1beta1.WatchUndone, w.Reason)
 	default:
 		d.abandonUndo("the undo failed: " + ended.Reason)
 	}

@@ -3,6 +3,7 @@ package rollout
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -91,12 +92,14 @@ func (d *decision) recordWatchRound(task Task, result Result) {
 	switch {
 	case len(failed) > 0:
 		for _, i := range failed {
-			d.out.warn("%s", result.Checks[i].Message)
+			check := &status.Checks[i]
+			check.Message = strings.TrimPrefix(check.Message, d.haltMessage("")) // nothing advances in a watch
+			d.out.warn("In the watch of %s: %s", d.canaryName(), check.Message)
 		}
 		w.FailedAt, w.DueAt = d.after(0), d.after(c.Interval())
 		if status.FailedChecks++; status.FailedChecks >= c.Threshold() {
 			d.failWatch(because(fmt.Sprintf("failed checks threshold reached %d", status.FailedChecks),
-				result.Checks[failed[0]].Message))
+				status.Checks[failed[0]].Message))
 			return
 		}
 	case judged && len(task.indexes(c, result, passes)) == len(result.Checks):

@@ -59,6 +59,7 @@ func TestHowAWatchEnds(t *testing.T) {
 			c.meanwhile(m)
 			m.assertRestsOn(c.promoted, c.phase)
 			equal(m, "the watch", m.status().Watch.State, c.want)
+			equal(m, "the history's word on it", m.status().History[0].Watch, c.want)
 		})
 	}
 }

@@ -52,7 +52,8 @@ func TestAWatchUndoesARevisionThatFailsOnlyInProduction(t *testing.T) {
 	}
 	s := a.awaitWatch(v1beta1.WatchUndone)
 	assert.Equal(t, "the phase and its revision", []string{string(s.Phase), s.Revision}, []string{"Failed", promoted})
-	assert.Contains(t, s.Message, "failed its watch", "success rate")
+	assert.Contains(t, s.Message, "failed its watch", "reached 2: success rate")
+	assert.Equal(t, "the check that failed", s.Checks[0].Result, v1beta1.CheckFail)
 	a.awaitPrimary("1", 2)
 	a.awaitServing("1")
 	assert.Eventually(t, waitLimit, func() error {

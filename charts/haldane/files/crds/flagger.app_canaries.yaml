@@ -3330,6 +3330,10 @@ spec:
                     strategy:
                       description: Strategy is the one that it used.
                       type: string
+                    watch:
+                      description: Watch is how the watch after its promotion ended,
+                        if it had one.
+                      type: string
                   required:
                   - endedAt
                   - id

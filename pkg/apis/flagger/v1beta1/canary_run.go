@@ -244,6 +244,8 @@ type RunRecord struct {
 	// Command is the one that decided the outcome, if any: abort, promote-full, promote-config or undo.
 	// It is rollback-window for a revision that was promoted by that.
 	Command CommandVerb `json:"command,omitempty"`
+	// Watch is how the watch after its promotion ended, if it had one.
+	Watch WatchState `json:"watch,omitempty"`
 	// StartedAt is when the revision was taken up.
 	StartedAt metav1.Time `json:"startedAt"`
 	// EndedAt is when the outcome was reached.
