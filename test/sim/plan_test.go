@@ -123,6 +123,11 @@ var fixedStories = []fixedStory{
 		want:     ending{outcomes: []v1beta1.Outcome{rolledBack, rolledBack, rolledBack}, jobs: 2},
 	},
 	{
+		name: "a pre-start Job that passes during an outage of the API server has passed", edit: withPreStart,
+		releases: []release{{image: good}}, act: outlastJob,
+		want: ending{outcomes: []v1beta1.Outcome{promoted}, jobs: 1},
+	},
+	{
 		name: "a push lets a pre-start Job finish", edit: withPreStart,
 		releases: []release{{image: good}}, act: pushGood,
 		want: ending{outcomes: []v1beta1.Outcome{withdrawn, promoted}, jobs: 2},
@@ -145,6 +150,14 @@ var fixedStories = []fixedStory{
 }
 
 func pushGood(a *app) { a.push(release{image: good}) }
+
+// outlastJob takes the API server away for longer than a Job's time limit. The Job's watch is the last to come back.
+func outlastJob(a *app) {
+	lasting := jobTimeout + 5*time.Second
+	a.watchesDownUntil, a.serverDownUntil = a.Now()+lasting, a.Now()+lasting
+	a.process.watches.Break(lasting, 0)
+	a.stall(jobResource, lasting+maxRelistDelay)
+}
 
 func removeSkip(a *app) {
 	a.noteSkip()

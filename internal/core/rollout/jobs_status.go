@@ -12,6 +12,9 @@ import (
 // DefaultJobLimit is the time that a Job has when nothing says otherwise.
 const DefaultJobLimit = 10 * time.Minute
 
+// relistTime is how long the watch of Jobs may take to come back after the others.
+const relistTime = 10 * time.Second
+
 // Jobs is what is known of the hooks that run Jobs.
 type Jobs struct {
 	// Hooks is by the name of the hook. It is empty while a problem halts the Canary.
@@ -90,6 +93,8 @@ func syncJob(s state, out *effects, j v1beta1.JobRecord) v1beta1.JobRecord {
 	case live.State == v1beta1.JobRunning && j.State == v1beta1.JobPending:
 		j.State, j.Since = v1beta1.JobRunning, *s.after(0)
 	case !s.jobTimedOut(j):
+	// It may have passed during an outage of the API server, and would be run again. The cache is about to tell.
+	case j.Type == v1beta1.PreStartHook && live.State == "" && !out.waitUntil(s.obs.WatchingSince.Add(relistTime)):
 	case j.State == v1beta1.JobPending:
 		why := because("could not be made within "+s.jobLimit(j).String(), cmp.Or(s.jobObstacle(j), live.Detail))
 		return finishJob(s, out, j, v1beta1.JobTimedOut, why)
