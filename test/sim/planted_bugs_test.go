@@ -58,9 +58,9 @@ var bugs = []bug{
 		new: "case passed:",
 	},
 	{
-		name: "a match changes under traffic", rule: 3, file: "core/rollout/traffic.go", planned: true,
-		old: "if !Exposed(*status) && d.routeWritten() {",
-		new: "if d.routeWritten() {",
+		name: "a match changes under traffic", rule: 3, file: "core/rollout/traffic_match.go", planned: true,
+		old: "if run.MatchChange == nil {",
+		new: "if status.RoutedMatch = wanted; true {\nreturn\n}\nif run.MatchChange == nil {",
 	},
 	{
 		name: "a watch outlasts its threshold", rule: 14, file: "core/rollout/watch_rounds.go", planned: true,
