@@ -43,7 +43,7 @@ func (r *Recorder) Round(c *v1beta1.Canary, took time.Duration) {
 	r.duration.WithLabelValues(c.Spec.TargetRef.Name, c.Namespace).Observe(took.Seconds())
 }
 
-// Ended counts a run that has ended with a verdict. The undo of a revision that failed its watch counts as that failure.
+// Ended counts a run that has ended with a verdict. The undo after a failed watch counts as that failure.
 func (r *Recorder) Ended(c *v1beta1.Canary, run v1beta1.RunRecord, watch *v1beta1.Watch) {
 	if watch.Failed() && run.Outcome == v1beta1.OutcomeSkippedAnalysis {
 		run.Outcome = v1beta1.OutcomeRolledBack

@@ -28,7 +28,8 @@ func TestMerge(t *testing.T) {
 		"locks": {policy: standard, locked: "threshold, stepWeight, onNoData, interval",
 			own:  "interval: 1m, threshold: 9, iterations: 1, maxWeight: 100, onNoData: pass",
 			want: standard, origins: "interval threshold stepWeight maxWeight finishEarly",
-			overruled: "spec.analysis.threshold spec.analysis.iterations spec.analysis.maxWeight spec.analysis.onNoData"},
+			overruled: "spec.analysis.threshold spec.analysis.iterations " +
+				"spec.analysis.maxWeight spec.analysis.onNoData"},
 		"a locked maximum": {policy: "threshold: 1, stepWeight: 5, maxWeight: 20", locked: "maxWeight",
 			own: "stepWeights: [100]", want: "threshold: 1, stepWeight: 5, maxWeight: 20",
 			origins: "threshold stepWeight maxWeight", overruled: "spec.analysis.stepWeights"},

@@ -41,7 +41,9 @@ func (s state) releaseIntent(intent Intent) Intent {
 		intent.StableFloor, intent.StableExact = s.stableFloor(), Promoting(run) && status.RequestedReplicas > 0
 	}
 	switch {
-	case direct(run) && status.Drain == nil, s.madeRoom(), !inUse && (!intent.StoreRevision || hasPreStartHooks(s.canary)):
+	case direct(run) && status.Drain == nil,
+		s.madeRoom(),
+		!inUse && (!intent.StoreRevision || hasPreStartHooks(s.canary)):
 		intent.Candidate = Parked
 	case !inUse: // a run is a moment away, and can use any pods that the user has started
 	case status.Capacity == nil: // the pods are only draining: keep them, and start none

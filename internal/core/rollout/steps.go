@@ -41,7 +41,10 @@ func entryAt(c *v1beta1.Canary, index int32) entry {
 // entries yields each entry with its place.
 func entries(c *v1beta1.Canary) func(yield func(int32, entry) bool) {
 	return func(yield func(int32, entry) bool) {
-		for index := int32(1); int(index) <= len(c.Spec.Analysis.Steps) && yield(index, entryAt(c, index)); index++ {
+		for index := int32(1); int(index) <= len(c.Spec.Analysis.Steps); index++ {
+			if !yield(index, entryAt(c, index)) {
+				return
+			}
 		}
 	}
 }
@@ -112,7 +115,7 @@ func AtStep(c *v1beta1.Canary, step v1beta1.Step) *v1beta1.Canary {
 	if hookType == v1beta1.PreRolloutHook { // the analysis's own have had their turn
 		hooks = slices.DeleteFunc(hooks, func(h v1beta1.CanaryWebhook) bool { return h.Type == hookType })
 	}
-	analysis.Webhooks = append(hooks, e.hooks(hookType)...)
+	analysis.Webhooks = slices.Concat(hooks, e.hooks(hookType))
 	if hookType == v1beta1.RolloutHook {
 		analysis.Metrics = slices.Concat(analysis.Metrics, e.Metrics)
 	}

@@ -39,7 +39,8 @@ var stories = map[string]func(*model){
 	"mirror-weighted":   story(mirror(true), gatesAndChecks),
 	"mirror-blue-green": story(mirror(true), blueGreen(2)),
 	"steps": story(gatesAndChecks, steps(`{`+qa+`, pods: 1}, {mirror: true}, {weight: 50, duration: 25s,
-		metrics: [{name: latency}], webhooks: [{name: seed, type: pre-rollout}, {name: load}]}, {weight: 10, pods: 1}`)),
+		metrics: [{name: latency}], webhooks: [{name: seed, type: pre-rollout}, {name: load}]},
+		{weight: 10, pods: 1}`)),
 	"steps-then-cover": func(m *model) {
 		story(steps("{" + qa + ", pods: 1}"))(m)
 		m.stable.recreates = true

@@ -66,7 +66,8 @@ func (d *decision) resumeWatch(pausedAt time.Time) {
 		return
 	}
 	left := max(w.Until.Sub(pausedAt), d.canary.Interval())
-	w.Revision, w.Since, w.Until, w.PassedAt, w.FailedAt = status.PromotedRevision, *d.after(0), *d.after(left), nil, nil
+	w.Revision, w.Since, w.Until = status.PromotedRevision, *d.after(0), *d.after(left)
+	w.PassedAt, w.FailedAt = nil, nil
 	w.DueAt, status.FailedChecks = d.nextWatchRound(w), 0
 	d.out.requeueAt(w.DueAt.Time)
 }

@@ -13,9 +13,9 @@ func watch(length v1beta1.Duration) func(*v1beta1.CanarySpec) {
 }
 
 // watching returns a model whose watch of v2 has just begun, and lasts a minute.
-func watching(t *testing.T, edits ...func(*v1beta1.CanarySpec)) *model {
+func watching(t *testing.T) *model {
 	t.Helper()
-	m := releasing(t, append(edits, watch("1m"))...)
+	m := releasing(t, watch("1m"))
 	m.untilEnd(v1beta1.OutcomePromoted)
 	return m
 }

@@ -72,7 +72,9 @@ func (s *Snapshot) compileWatch(c *v1beta1.Canary, env analysis.Env) {
 	s.WatchChecks = analysis.ForWatch(c, env)
 	for _, check := range s.WatchChecks {
 		if check.Unwatched != nil {
-			s.Report(problem.Notice("NotWatched", "metric %s is left out of the watch: %v", check.Name, check.Unwatched))
+			s.Report(
+				problem.Notice("NotWatched", "metric %s is left out of the watch: %v", check.Name, check.Unwatched),
+			)
 		}
 	}
 	if env.Sides != nil {

@@ -47,7 +47,10 @@ func (s *Snapshot) CheckRouting(check func(*v1beta1.Canary) []router.Unsupported
 		// The first pair keeps the last from matching the start of another field's name.
 		paths := strings.NewReplacer("spec.analysis.mirrorWeight", "spec.analysis.mirrorWeight",
 			"spec.analysis.match", step.Path+".match", "spec.analysis.mirror", step.Path+".mirror")
-		found := slices.DeleteFunc(check(step.Canary), func(u router.Unsupported) bool { return slices.Contains(known, u) })
+		found := slices.DeleteFunc(
+			check(step.Canary),
+			func(u router.Unsupported) bool { return slices.Contains(known, u) },
+		)
 		for i := range found {
 			found[i].Message = paths.Replace(found[i].Message)
 		}

@@ -221,7 +221,8 @@ func (t *statefulSet) checkScaler(set *statefulset.Set) {
 	}
 }
 
-// watchContainers watches the pods' containers during a run or a watch. The cache of all StatefulSets' pods leaves them out.
+// watchContainers watches the pods' containers during a run or a watch. The cache of all StatefulSets' pods
+// leaves them out.
 func (t *statefulSet) watchContainers() {
 	set := t.set
 	if set == nil {

@@ -50,7 +50,13 @@ func (t Template) Outline() Outline {
 		}
 	}
 	for _, container := range fields.Items(fields.Map(t, "spec"), "containers") {
-		o.Containers, o.Images = append(o.Containers, text(container, "name")), append(o.Images, text(container, "image"))
+		o.Containers, o.Images = append(
+			o.Containers,
+			text(container, "name"),
+		), append(
+			o.Images,
+			text(container, "image"),
+		)
 		for i, port := range fields.Items(container, "ports") {
 			number, _ := port["containerPort"].(int64)
 			o.Ports = append(o.Ports, Port{

@@ -21,7 +21,9 @@ func canaryPolicy(steps string) string {
 
 func TestAPolicySuppliesTheAnalysisAndARunKeepsIt(t *testing.T) {
 	a := newFastApp(t)
-	a.canary.Spec.PolicyRef, a.canary.Spec.Analysis = &v1beta1.PolicyReference{Name: a.namespace}, v1beta1.CanaryAnalysis{}
+	a.canary.Spec.PolicyRef, a.canary.Spec.Analysis = &v1beta1.PolicyReference{
+		Name: a.namespace,
+	}, v1beta1.CanaryAnalysis{}
 	a.install()
 	assert.Contains(t, a.awaitProblem("PolicyNotFound").Message, "CanaryPolicy "+a.namespace, "spec.policyRef")
 	a.serve()
@@ -45,7 +47,10 @@ func TestAPolicySuppliesTheAnalysisAndARunKeepsIt(t *testing.T) {
 
 	a.apply(canaryPolicy("{weight: 70}"))
 	a.awaitProblem("PlanChanged")
-	assert.Must(t, a.canaries.HaldaneV1alpha1().CanaryPolicies().Delete(t.Context(), a.namespace, metav1.DeleteOptions{}))
+	assert.Must(
+		t,
+		a.canaries.HaldaneV1alpha1().CanaryPolicies().Delete(t.Context(), a.namespace, metav1.DeleteOptions{}),
+	)
 	a.awaitProblem("PolicyNotFound")
 	a.pluginExits(cli.ExitOK, "approve", "web")
 	a.awaitRun(2, v1beta1.OutcomePromoted)

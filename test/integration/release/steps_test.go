@@ -41,11 +41,11 @@ func (a *app) awaitCanarySize(pods int32) {
 
 // Traefik has the match in the user's IngressRoute, and the weights in TraefikServices.
 func TestStepsGoFromInsidersToWeightsThatRiseAndFall(t *testing.T) {
-	for name, route := range map[string]func(*app) []string{
-		"Gateway API": func(a *app) []string { a.useGateway(); return nil },
-		"Traefik": func(a *app) []string {
+	for name, route := range map[string]func(*app){
+		"Gateway API": (*app).useGateway,
+		"Traefik": func(a *app) {
 			a.canary.Spec.RouteRefs = []v1beta1.RouteReference{{Kind: "IngressRoute", Name: a.name}}
-			return []string{a.ingressRoute("TraefikService")}
+			a.apply(a.ingressRoute("TraefikService"))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -54,7 +54,8 @@ func TestStepsGoFromInsidersToWeightsThatRiseAndFall(t *testing.T) {
 			a.checkSuccessRate()
 			a.setSteps(insidersFirst + ", {weight: 50, duration: 3s}, {approve: true}, " +
 				"{weight: 10, pods: 1, approve: true}")
-			a.install(route(a)...)
+			route(a)
+			a.install()
 			others := a.startLoad()
 
 			// No insider has sent a request, which neither fails the step nor keeps it from asking.
