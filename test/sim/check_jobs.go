@@ -64,8 +64,12 @@ func (a *app) jobMade(o *model.Object) {
 	}
 	ran := &jobRun{
 		jobKey: jobKey{
-			hook: v1beta1.HookType(cmp.Or(model.At[string](container, "command", "0"), model.At[string](container, "name"))),
-			run:  env["HALDANE_RUN"], weight: env["HALDANE_WEIGHT"], iteration: env["HALDANE_ITERATION"],
+			hook: v1beta1.HookType(
+				cmp.Or(model.At[string](container, "command", "0"), model.At[string](container, "name")),
+			),
+			run:       env["HALDANE_RUN"],
+			weight:    env["HALDANE_WEIGHT"],
+			iteration: env["HALDANE_ITERATION"],
 		},
 		version: a.revisions[env["HALDANE_REVISION"]], revision: env["HALDANE_REVISION"], madeAt: a.Now(),
 	}

@@ -136,7 +136,8 @@ func (a *app) mayBeRejected(v model.Version) bool {
 	t := a.recordOf(v)
 	timedOut := !a.spec.outwaitsErrors && a.lasted(t.errors, errorTimeout) ||
 		a.spec.timedGates && a.lasted(t.refusals, gateTimeout)
-	manual := a.spec.manual != nil || slices.ContainsFunc(a.applied().plan.steps, func(t step) bool { return t.approve })
+	manual := a.spec.manual != nil ||
+		slices.ContainsFunc(a.applied().plan.steps, func(t step) bool { return t.approve })
 	timedOut = timedOut || a.spec.timedGates && manual && a.Now()-a.runSince >= gateTimeout
 	return t.abortedByCommand || t.jobFailed || t.failures >= a.required.threshold ||
 		t.approvals[v1beta1.RollbackHook] > 0 || timedOut || a.podsFailed() || dead.is(v.Image) ||
