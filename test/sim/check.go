@@ -97,7 +97,7 @@ type versionRecord struct {
 	invalidRound *Violation
 	// approved is true once the primary may run it.
 	approved bool
-	// stepWeight is the greatest weight of a step that it has earned, and stepsDone is true once it has passed the last.
+	// stepWeight is the greatest weight of a step that it has earned, and stepsDone is true after the last.
 	stepWeight int
 	stepsDone  bool
 	// mayStart is true once its pods need wait for no pre-start Job.

@@ -234,7 +234,8 @@ func (a *app) checkPromotionApproved(v model.Version) {
 	case g.all:
 	case g.paused:
 		a.violate(2, "%s is promoted while it is paused", v)
-	case (gates != nil && gates.BeforePromotion || a.skipsApproval()) && !slices.Contains(g.lifted, v1beta1.HoldPromotion):
+	case (gates != nil && gates.BeforePromotion || a.skipsApproval()) &&
+		!slices.Contains(g.lifted, v1beta1.HoldPromotion):
 		a.violate(2, "%s is promoted with no approval", v)
 	}
 }

@@ -74,7 +74,7 @@ func (a *app) checkPlan(old v1beta1.CanaryStatus, generation int64) {
 	case changed && old.Watch.Open() && a.status.Watch.Open() && old.Plan != nil:
 		a.violate(2, "the watch of %s does not keep its plan", a.name)
 	case plan != nil && (starts || changed):
-		a.findPlan(plan, starts)
+		a.findPlan(plan, starts && !a.status.Watch.Open()) // a rotated Secret's run has the plan of the watch
 	}
 }
 

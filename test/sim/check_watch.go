@@ -61,7 +61,9 @@ func (a *app) checkWatch(old v1beta1.CanaryStatus) {
 		}
 		return
 	}
-	if watching(was) && !was.DueAt.Equal(now.DueAt) { // it has taken the answer
+	if watching(now) && (a.status.Run != nil || old.Run != nil) { // it counts afresh after a rotated Secret's run
+		w.last, w.failures, w.passed = "", 0, false
+	} else if watching(was) && !was.DueAt.Equal(now.DueAt) { // it has taken the answer
 		if w.last == v1beta1.CheckFail {
 			w.failures++
 		}
@@ -121,7 +123,8 @@ func (a *app) checkWatchBegins(run v1beta1.RunRecord, from, to model.Version) {
 // checkWatchFails makes sure that a version which fails every measurement in production soon fails its watch.
 func (a *app) checkWatchFails() {
 	w := &a.watch
-	if !watching(a.status.Watch) || !a.failsInProduction(w.version) || a.primary.Ready() == 0 || a.deletedAt > 0 {
+	judged := watching(a.status.Watch) && a.status.Run == nil
+	if !judged || !a.failsInProduction(w.version) || a.primary.Ready() == 0 || a.deletedAt > 0 {
 		w.failingSince = 0
 		return
 	}

@@ -51,8 +51,6 @@ type step struct {
 	hooks           []v1beta1.HookType
 }
 
-func (t step) hasTraffic() bool { return t.weight > 0 || t.mirror }
-
 // unmatched is the canary's share of the requests that have no header.
 func (t step) unmatched() int {
 	if t.match {
