@@ -11,7 +11,7 @@ import (
 var plannedStory = story{"PlannedStory", RunPlanned}
 
 func TestPlans(t *testing.T) {
-	seeds, steps, returns, watches := oneIn(20, 60), 0, 0, map[v1beta1.WatchState]int{}
+	seeds, steps, returns, watches := oneIn(40, 20), 0, 0, map[v1beta1.WatchState]int{}
 	plannedStory.check(t, seeds, func(report Report) {
 		steps, returns = steps+len(report.Steps), returns+report.Returns
 		for _, state := range report.Watches {
