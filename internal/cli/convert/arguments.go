@@ -159,8 +159,8 @@ func escape(text string) string { return strings.ReplaceAll(text, "{{", `{{"{{"}
 // hashMatcher ends the text before an argument that is all of a PromQL label's value.
 var hashMatcher = regexp.MustCompile(`\w+\s*=~?\s*"$`)
 
-// query returns a field as one of Haldane's templates. edit is applied to its text.
-func (r *resolver) query(f field, edit func(string) string) string {
+// query returns a field as one of Haldane's templates.
+func (r *resolver) query(f field) string {
 	var result strings.Builder
 	source, from := f.required(), 0
 	for _, at := range placeholder.FindAllStringSubmatchIndex(source, -1) {
@@ -177,11 +177,11 @@ func (r *resolver) query(f field, edit func(string) string) string {
 			f.differs("check that its series have the label pod",
 				"picks the new revision by the names of its pods, in place of Argo's hash")
 		}
-		if before = escape(edit(before)); strings.HasSuffix(before, "{") { // which would join the template's own
+		if before = escape(before); strings.HasSuffix(before, "{") { // which would join the template's own
 			before = strings.TrimSuffix(before, "{") + `{{"{"}}`
 		}
 		result.WriteString(before + arg.template)
 		from = at[1]
 	}
-	return result.String() + escape(edit(r.fill(f, source[from:])))
+	return result.String() + escape(r.fill(f, source[from:]))
 }

@@ -59,6 +59,7 @@ func Run(ctx context.Context, files *manifest.Set, options Options) (Result, err
 	if in.err != nil {
 		return Result{}, in.err
 	}
+	in.reportHashes(result.Objects)
 	if err := in.lint(ctx, result.Objects, options); err != nil {
 		return Result{}, err
 	}

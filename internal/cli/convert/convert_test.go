@@ -224,3 +224,15 @@ func TestTheFirstApplyHasNoCanaryAndKeepsTheSubsets(t *testing.T) {
 	}
 	assert.Equal(t, "kinds", strings.Join(kinds, " "), "Deployment VirtualService Service")
 }
+
+func TestAClusterTemplateIsKeptForOtherRollouts(t *testing.T) {
+	shared := strings.Replace(template("metrics: ["+metric("m", "")+"], args: [{name: by, value: "+hashLabel+"}]"),
+		"kind: ", "kind: Cluster", 1)
+	for _, steps := range []string{strings.Replace(inline, ": t}", ": t, clusterScope: true}", 1), "steps: []"} {
+		result := convert(t, onIstio(steps, shared))
+		assertDiffers(t, result, "")
+		assert.Contains(t, said(result), "note: ClusterAnalysisTemplate/t: is kept")
+		assert.Equal(t, "it is as it was", reflect.DeepEqual(specOf(t, result, "ClusterAnalysisTemplate"),
+			parse(t, shared).Documents[0].Object["spec"]), true)
+	}
+}

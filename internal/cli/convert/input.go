@@ -152,6 +152,3 @@ func removeLiveState(u *unstructured.Unstructured) {
 		unstructured.RemoveNestedField(u.Object, "spec", "selector", hashLabel)
 	}
 }
-
-// hashLabel is what Argo tells revisions apart by. It adds it to the selectors of a Rollout's Services.
-const hashLabel = "rollouts-pod-template-hash"

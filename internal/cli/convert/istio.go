@@ -52,6 +52,7 @@ func (a *app) bySubset(ref field) sides {
 		a.removeSubsets(o, stable, canary)
 	}
 	a.useService(name, host)
+	a.bothSides = host
 	return func(backend map[string]any) side {
 		destination := fields.Map(backend, "destination")
 		if virtualServices.service(a, backend) != host {

@@ -27,7 +27,10 @@ func (in *input) output() (objects []*unstructured.Unstructured) {
 		case o.replaced:
 		case slices.ContainsFunc(o.GetOwnerReferences(), isRollout):
 			root.drop(Note, "Argo made it, and deletes it with its Rollout", "")
-		case kind == templateKind, kind == clusterTemplateKind:
+		case kind == clusterTemplateKind:
+			root.note("delete it once no Rollout in the cluster uses it", "is kept, since other Rollouts may use it")
+			objects = append(objects, o.Unstructured)
+		case kind == templateKind:
 			root.drop(Note, "no converted analysis uses it", "")
 		case kind == experimentKind, kind == analysisRunKind:
 			root.drop(Differs, "Haldane runs checks only as part of a release", "keep Argo Rollouts for it")
@@ -65,14 +68,20 @@ func (in *input) withoutCanaries(objects []*unstructured.Unstructured) []*unstru
 	return slices.DeleteFunc(objects, func(u *unstructured.Unstructured) bool { return isCanary(u) || late[u] })
 }
 
-// lint reports what would keep the result from working, at the object of the input that it came from.
-func (in *input) lint(ctx context.Context, objects []*unstructured.Unstructured, options Options) error {
+// origins has the object of the input that each one of the result came from.
+func (in *input) origins() map[*unstructured.Unstructured]*object {
 	origins := map[*unstructured.Unstructured]*object{}
 	for _, o := range in.objects {
 		for _, u := range append(slices.Clip(o.made), o.Unstructured) {
 			origins[u] = o
 		}
 	}
+	return origins
+}
+
+// lint reports what would keep the result from working, at the object of the input that it came from.
+func (in *input) lint(ctx context.Context, objects []*unstructured.Unstructured, options Options) error {
+	origins := in.origins()
 	set := &manifest.Set{}
 	for i, u := range objects { // the name of each one's file is its index
 		set.Documents = append(set.Documents, &manifest.Document{Unstructured: u, File: strconv.Itoa(i)})

@@ -3,13 +3,11 @@ package convert
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/haldane-cd/haldane/internal/kube/fields"
-	"github.com/haldane-cd/haldane/internal/resource/router"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -49,33 +47,7 @@ func (a *app) convertProvider(s *source) v1beta1.MetricTemplateSpec {
 	return s.spec
 }
 
-func (s *source) setQuery(f field) {
-	s.spec.Query = s.query(f, func(text string) string { return s.renameServices(f, text) })
-}
-
-// renameServices has a query follow the canary's requests, which a router now sends to Haldane's Service.
-func (s *source) renameServices(at field, text string) string {
-	a := s.app
-	if a.preview == "" || a.canary.Provider == "kubernetes" || a.canary.Provider == router.ReplicasProvider {
-		return text
-	}
-	whole := func(name string) *regexp.Regexp {
-		return regexp.MustCompile(`(^|[^\w-])` + regexp.QuoteMeta(name) + `($|[^\w-])`)
-	}
-	if a.stable != a.rollout.GetName() && a.stable != "" && strings.Contains(text, a.stable) {
-		at.differs("check which side it measures", "names Service %s, whose requests may now go to %s-primary",
-			a.stable, a.serviceName())
-	}
-	switch rest := whole(a.preview).ReplaceAllString(text, "$1$2"); {
-	case a.preview == a.canaryService() || !strings.Contains(text, a.preview):
-	case strings.Contains(rest, a.preview):
-		at.differs("write "+a.canaryService()+" there", "seems to name Service %s, which no route leads to", a.preview)
-	default:
-		at.note("", "names Service %s in place of %s, since the routes lead there", a.canaryService(), a.preview)
-		return whole(a.preview).ReplaceAllString(text, "${1}"+a.canaryService()+"${2}")
-	}
-	return text
-}
+func (s *source) setQuery(f field) { s.spec.Query = s.app.adaptQuery(f, s.query(f)) }
 
 func (s *source) prometheus(f field) {
 	s.spec.Provider.Address = s.text(f.get("address"))

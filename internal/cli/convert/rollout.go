@@ -27,6 +27,10 @@ type app struct {
 	canary v1beta1.CanarySpec
 	// stable and preview are Argo's Services for the two sides, if it has any.
 	stable, preview string
+	// bothSides is the Service within which Argo split the requests, by Istio's subsets or as SMI's root.
+	bothSides string
+	// ingresses are those beside which Argo made one for the canary.
+	ingresses []string
 	// queries are the checks that share the Canary's interval and threshold.
 	queries   []check
 	hookNames []string

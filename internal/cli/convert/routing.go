@@ -97,6 +97,7 @@ func (a *app) convertGateway(config field) {
 func (a *app) convertNGINX(config field) {
 	a.useStableService()
 	for i, name := range present(config.get("stableIngress"), config.get("stableIngresses")) {
+		a.ingresses = append(a.ingresses, name.required())
 		if i > 0 {
 			a.addRouteRef("Ingress", name.required())
 			continue
@@ -120,6 +121,7 @@ func (a *app) convertSMI(config field) {
 		a.useStableService()
 	} else {
 		a.useService(root, root.text())
+		a.bothSides = root.text()
 	}
 	config.get("trafficSplitName").drop(Note, "the TrafficSplit is named after the Service", "")
 	config.note(

@@ -2,10 +2,15 @@ package convert
 
 import (
 	"cmp"
+	"maps"
+	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/haldane-cd/haldane/internal/cli/scaffold"
 	"github.com/haldane-cd/haldane/internal/kube/fields"
@@ -21,14 +26,7 @@ func (a *app) useService(at field, name string) {
 		at.differs("add it with -f", "Service %s is not in these files, so its port is taken to be 80", name)
 		return
 	}
-	var s corev1.Service
-	if err := fields.Decode(o.Unstructured, &s); err != nil {
-		a.read(o.source).invalid("is not a valid Service: %v", err)
-	}
-	for i := range s.Spec.Ports {
-		s.Spec.Ports[i].Protocol = cmp.Or(s.Spec.Ports[i].Protocol, corev1.ProtocolTCP)
-	}
-	described := scaffold.DescribeService(&s, a.deployment.GetName(), 0)
+	described := scaffold.DescribeService(a.decodeService(o), a.deployment.GetName(), 0)
 	if described == nil {
 		a.read(o.source).get("spec", "ports").differs("", "has no TCP port, which a Canary's Service needs")
 		return
@@ -39,6 +37,20 @@ func (a *app) useService(at field, name string) {
 		described.AdditionalPorts[i].TargetPort = nil
 	}
 	a.canary.Service = described
+}
+
+// decodeService fills in the defaults of the ports.
+func (a *app) decodeService(o *object) *corev1.Service {
+	var s corev1.Service
+	if err := fields.Decode(o.Unstructured, &s); err != nil {
+		a.read(o.source).invalid("is not a valid Service: %v", err)
+	}
+	for i := range s.Spec.Ports {
+		port := &s.Spec.Ports[i]
+		port.Protocol = cmp.Or(port.Protocol, corev1.ProtocolTCP)
+		port.TargetPort = cmp.Or(port.TargetPort, intstr.FromInt32(port.Port))
+	}
+	return &s
 }
 
 func (a *app) serviceName() string { return cmp.Or(a.canary.Service.Name, a.deployment.GetName()) }
@@ -62,9 +74,36 @@ func (a *app) keepPreview() {
 			level, why = Differs, why+", and is no "+kind
 		}
 		a.read(o.source).drop(level, why, "delete it from the cluster before you apply the Canary")
+		a.reportLosses(o)
 	default:
 		fields.Set(o.Object, "false", "metadata", "annotations", "haldane.dev/follow")
 		a.read(o.source).note("", "is annotated to stay with the canary, so it has pods only during a run")
+	}
+}
+
+// reportLosses names what a canary Service has that Haldane's, which takes after the main Service, does not get.
+func (a *app) reportLosses(o *object) {
+	root, s := a.read(o.source), a.decodeService(o)
+	for part, entries := range map[string]map[string]string{"labels": s.Labels, "annotations": s.Annotations} {
+		if len(entries) > 0 {
+			root.get("metadata", part).differs(
+				"if a monitor or a router needs them, put them in the Canary's spec.service.canary."+part,
+				"do not pass to Haldane's Service: %s", strings.Join(slices.Sorted(maps.Keys(entries)), ", "))
+		}
+	}
+	main := a.lookUp(serviceKind, a.serviceName())
+	if main == nil { // which is a difference already
+		return
+	}
+	kept := a.decodeService(main).Spec.Ports
+	for _, port := range s.Spec.Ports {
+		if !slices.ContainsFunc(kept, func(p corev1.ServicePort) bool {
+			return p.Port == port.Port && p.Protocol == port.Protocol && p.TargetPort == port.TargetPort &&
+				(port.Name == "" || p.Name == port.Name)
+		}) {
+			root.get("spec", "ports").differs("give Service "+a.serviceName()+" the same port",
+				"Haldane's Service has the ports of %s, and none of those is like port %d", a.serviceName(), port.Port)
+		}
 	}
 }
 
@@ -75,9 +114,9 @@ func (a *app) splitReplicas(canary field) {
 	if a.stable != "" && !routed {
 		canary.get("stableService").differs("", "during a run, that Service will have the pods of both sides")
 	}
-	name := a.sharedService()
-	if routed || name == "" {
-		name = cmp.Or(a.stable, name)
+	name := a.stable
+	if !routed || name == "" {
+		name = cmp.Or(a.sharedService(), name)
 	}
 	if name == "" {
 		a.root.note("if it has a Service, add that with -f",
@@ -89,23 +128,55 @@ func (a *app) splitReplicas(canary field) {
 	a.keepPreview()
 }
 
-// sharedService names a Service that selects the pods of every revision, if there is one.
+// sharedService names the likeliest for clients to call of the Services that select the pods of every revision.
 func (a *app) sharedService() string {
-	var names []string
+	ranks := map[string]int{}
 	labels := a.podLabels()
 	for _, o := range a.byKind[serviceKind] {
 		selector, _, _ := unstructured.NestedStringMap(o.Object, "spec", "selector")
 		if len(selector) > 0 && fields.HasAll(labels, selector) && o.GetName() != a.stable &&
 			o.GetName() != a.preview &&
 			a.sameNamespace(o.GetNamespace(), a.rollout.GetNamespace()) {
-			names = append(names, o.GetName())
+			ranks[o.GetName()] = a.serviceRank(a.decodeService(o))
 		}
 	}
-	switch {
-	case slices.Contains(names, a.deployment.GetName()):
-		return a.deployment.GetName()
-	case len(names) == 0:
+	names := slices.Sorted(maps.Keys(ranks))
+	if len(names) == 0 {
 		return ""
 	}
-	return names[0]
+	best := slices.MinFunc(names, func(x, y string) int { return cmp.Compare(ranks[x], ranks[y]) })
+	if len(names) > 1 {
+		a.root.note("change the Canary's spec.service if clients call another",
+			"Services %s select its pods, and %s is taken to be the main one", strings.Join(names, ", "), best)
+	}
+	return best
+}
+
+// serviceRank is lowest for the best. Each fault outweighs those after it.
+func (a *app) serviceRank(s *corev1.Service) (rank int) {
+	for _, fault := range []bool{
+		!slices.ContainsFunc(s.Spec.Ports, servesUsers),
+		s.Spec.ClusterIP == corev1.ClusterIPNone,
+		!slices.ContainsFunc(s.Spec.Ports, servesHTTP),
+		s.Name != a.deployment.GetName(),
+	} {
+		if rank *= 2; fault {
+			rank++
+		}
+	}
+	return rank
+}
+
+var (
+	operatorPort = regexp.MustCompile(`metric|prom|health|admin|debug|pprof|probe|monitor`)
+	httpPort     = regexp.MustCompile(`http|web|grpc|h2c`)
+)
+
+func servesUsers(p corev1.ServicePort) bool {
+	return p.Protocol == corev1.ProtocolTCP && !operatorPort.MatchString(p.Name)
+}
+
+func servesHTTP(p corev1.ServicePort) bool {
+	hints := p.Name + " " + p.TargetPort.StrVal + " " + ptr.Deref(p.AppProtocol, "")
+	return servesUsers(p) && (httpPort.MatchString(hints) || p.Port == 80 || p.Port == 8080)
 }

@@ -57,9 +57,9 @@ func (a *app) readTemplate(ref field) (spec field, ok bool) {
 	}
 	if _, ok := a.templates[o]; !ok {
 		root := a.read(o.source)
-		o.replaced, a.templates[o] = true, root
+		o.replaced, a.templates[o] = kind == templateKind, root
 		a.readIdentity(root)
-		// They describe the template, which is no more.
+		// They describe the template, and not its metrics.
 		root.get("metadata", "labels").take()
 		root.get("metadata", "annotations").take()
 	}

@@ -6,18 +6,21 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/haldane-cd/haldane/internal/cli/manifest"
 	"github.com/haldane-cd/haldane/internal/kube/fields"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 // convertWorkload makes the Deployment, or takes over the one that the Rollout borrows its pods from.
 func (a *app) convertWorkload(spec field) {
+	source := a.rollout.source
 	if ref := spec.get("workloadRef"); ref.exists() {
-		a.deployment = a.borrowDeployment(ref)
+		a.deployment, source = a.borrowDeployment(ref)
 		spec.get("selector").drop(Note, "the Deployment keeps its own, which cannot change", "")
 	} else {
 		a.deployment = a.newDeployment(spec)
 	}
+	a.renameHash(source)
 	a.rollout.made = append(a.rollout.made, a.deployment)
 	a.canary.TargetRef = v1beta1.LocalObjectReference{
 		APIVersion: "apps/v1", Kind: deploymentKind.Kind, Name: a.deployment.GetName(),
@@ -69,7 +72,7 @@ func (a *app) newDeployment(spec field) *unstructured.Unstructured {
 	return u
 }
 
-func (a *app) borrowDeployment(ref field) *unstructured.Unstructured {
+func (a *app) borrowDeployment(ref field) (*unstructured.Unstructured, *manifest.Document) {
 	ref.get("apiVersion").text()
 	if mode := ref.get("scaleDown"); mode.text() != "" && mode.text() != "never" {
 		mode.note("remove it from the live Rollout before the move", "Argo would scale the Deployment back to zero")
@@ -84,9 +87,9 @@ func (a *app) borrowDeployment(ref field) *unstructured.Unstructured {
 		ref.invalid("names Deployment %s, as another Rollout does: give each its own", name)
 	default:
 		o.replaced = true
-		return o.Unstructured
+		return o.Unstructured, o.source
 	}
-	return a.emptyDeployment(name)
+	return a.emptyDeployment(name), a.rollout.source
 }
 
 func (a *app) copyMetadata(metadata field) {

@@ -59,8 +59,8 @@ spec:
         address: http://prometheus.monitoring:9090
         headers: [{key: X-Scope-OrgID, value: shop}]
         query: |
-          sum(rate(failures_total{service="{{ args.service }}"}[2m]))
-          / sum(rate(requests_total{service="{{ args.service }}"}[2m]))
+          sum(rate(failures_total{destination_service="{{ args.service }}"}[2m]))
+          / sum(rate(requests_total{destination_service="{{ args.service }}"}[2m]))
 ---
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
