@@ -70,13 +70,18 @@ func verdictOnWatch(s *v1beta1.CanaryStatus, watch v1beta1.Watch) *verdict {
 		watch = *s.Watch
 	} else if watch.Open() { // a later run has ended between two looks
 		watch.State, watch.Reason = v1beta1.WatchEnded, "another run has followed"
+		for _, run := range s.History {
+			if run.ID == watch.Run && run.Watch != "" {
+				watch.State = run.Watch
+			}
+		}
 	}
 	// A promote at a step has that step, and the answer to one in a watch has the watched run.
 	accepted := slices.ContainsFunc(s.Commands, func(c v1beta1.CommandRecord) bool {
 		return c.Accepted && c.Verb == v1beta1.VerbPromote && c.ActedOn == watch.Run && c.Step.Name == ""
 	})
 	undone := slices.ContainsFunc(s.Commands, func(c v1beta1.CommandRecord) bool {
-		return c.Accepted && c.Verb == v1beta1.VerbUndo && c.Run == watch.Run
+		return c.Accepted && c.Verb == v1beta1.VerbUndo && c.Run >= watch.Run
 	})
 	switch {
 	case watch.State == v1beta1.WatchRunning:

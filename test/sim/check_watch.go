@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/sim/model"
 )
@@ -61,9 +62,7 @@ func (a *app) checkWatch(old v1beta1.CanaryStatus) {
 		}
 		return
 	}
-	if watching(now) && (a.status.Run != nil || old.Run != nil) { // it counts afresh after a rotated Secret's run
-		w.last, w.failures, w.passed = "", 0, false
-	} else if watching(was) && !was.DueAt.Equal(now.DueAt) { // it has taken the answer
+	if watching(was) && !was.DueAt.Equal(now.DueAt) { // it has taken the answer
 		if w.last == v1beta1.CheckFail {
 			w.failures++
 		}
@@ -123,7 +122,7 @@ func (a *app) checkWatchBegins(run v1beta1.RunRecord, from, to model.Version) {
 // checkWatchFails makes sure that a version which fails every measurement in production soon fails its watch.
 func (a *app) checkWatchFails() {
 	w := &a.watch
-	judged := watching(a.status.Watch) && a.status.Run == nil
+	judged := watching(a.status.Watch) && !rollout.Promoting(a.status.Run)
 	if !judged || !a.failsInProduction(w.version) || a.primary.Ready() == 0 || a.deletedAt > 0 {
 		w.failingSince = 0
 		return

@@ -53,6 +53,14 @@ func TestGolden(t *testing.T) {
 	}
 }
 
+func TestNoFieldInGitIsAFaultUnderTheGuard(t *testing.T) {
+	for _, rule := range []string{"FixedReplicas", "ServiceInGit", "RouteInGit"} {
+		files := read(t, "testdata/traps.yaml")
+		assert.Contains(t, findings(t, files), rule)
+		assert.Equal(t, rule+" under the guard", strings.Contains(findingsWith(t, nil, files), rule), false)
+	}
+}
+
 func TestTheExamplesAreClean(t *testing.T) {
 	files := read(t, checkout.Path(t, "artifacts/examples"))
 	if got := findingsWith(t, nil, files, "NotInFiles", "AssumedJobHooks"); got != "" {

@@ -96,9 +96,7 @@ func (d *decision) release() {
 	if status.Run != nil {
 		d.endRun(d.reviewPods())
 	}
-	if status.Run == nil {
-		d.syncWatch()
-	}
+	d.syncWatch()
 	if status.Run == nil && !status.Aborting && !d.out.storeRevision && !d.holdsNewRuns() {
 		d.startRunIfChanged()
 	}

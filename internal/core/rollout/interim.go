@@ -53,7 +53,7 @@ func (s state) interimTask() Task {
 
 // requestInterimRound comes after the step has requested its own tasks.
 func (r *runner) requestInterimRound() {
-	measuring := slices.ContainsFunc(r.out.tasks, func(t Task) bool { return t.Measure })
+	measuring := slices.ContainsFunc(r.out.tasks, func(t Task) bool { return t.Measure && !t.Watch })
 	if at, ok := r.scheduleInterimRound(); ok && !measuring && r.out.waitUntil(at) {
 		r.out.request(r.interimTask())
 	}

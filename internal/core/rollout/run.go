@@ -87,7 +87,6 @@ func (d *decision) startRun() {
 // newRun is the only way in which a run begins, so that none has the results of another.
 func (d *decision) newRun(revision string, images []string, step v1beta1.StepName) *v1beta1.Run {
 	d.clearResults()
-	d.pauseWatch()
 	d.status.Run = &v1beta1.Run{
 		ID: d.lastRun().ID + 1, Revision: revision, Images: images, Strategy: d.strategy(),
 		StartedAt: *d.after(0), Step: v1beta1.Step{Name: step},
@@ -261,7 +260,6 @@ func (d *decision) recordRun(outcome v1beta1.Outcome, reason string) {
 	}
 	status.History = appendLimited(status.History, *d.out.ended, historyLimit)
 	status.Run, status.Iterations = nil, 0
-	d.resumeWatch(run.StartedAt.Time)
 }
 
 // recordCommand names the command that decided the run which has just ended.

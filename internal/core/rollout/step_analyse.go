@@ -222,8 +222,10 @@ func (s state) describeFailedChecks() string {
 }
 
 // firstUnpassedCheck returns the message of the first check in the last round that did not pass, or nothing.
-func (s state) firstUnpassedCheck() string {
-	for _, check := range s.status.Checks {
+func (s state) firstUnpassedCheck() string { return firstUnpassed(s.status.Checks) }
+
+func firstUnpassed(checks []v1beta1.CheckStatus) string {
+	for _, check := range checks {
 		if check.Result != v1beta1.CheckPass && !check.DryRun {
 			return check.Message
 		}

@@ -36,7 +36,7 @@ func (d *decision) startWatch(w *v1beta1.Watch) {
 	d.reportWatch()
 }
 
-// syncWatch takes the watch on, while no run is under way.
+// syncWatch takes the watch on. The only run that can be beside it is that of a rotated Secret.
 func (d *decision) syncWatch() {
 	switch w, source := d.status.Watch, d.obs.Source; {
 	case !w.Open():
@@ -46,30 +46,10 @@ func (d *decision) syncWatch() {
 		d.endWatch("the target has changed")
 	case d.canary.Watch() == 0 || d.canary.Spec.SkipAnalysis:
 		d.endWatch("the spec no longer asks for it")
+	case Promoting(d.status.Run): // an undo could not take the primary from it
 	default:
-		w.Revision = d.status.PromotedRevision // which a rotation moves with no run
 		d.judgePrimary()
 	}
-}
-
-// pauseWatch is for the run of a rotated Secret, which takes over the status's checks.
-func (d *decision) pauseWatch() {
-	if w := d.status.Watch; w != nil && w.State == v1beta1.WatchRunning {
-		w.DueAt, w.Pods = nil, nil
-	}
-}
-
-// resumeWatch goes on after such a run for the time that was left, with the Secret data that production has by then.
-func (d *decision) resumeWatch(pausedAt time.Time) {
-	status, w := d.status, d.status.Watch
-	if w == nil || w.State != v1beta1.WatchRunning {
-		return
-	}
-	left := max(w.Until.Sub(pausedAt), d.canary.Interval())
-	w.Revision, w.Since, w.Until = status.PromotedRevision, *d.after(0), *d.after(left)
-	w.PassedAt, w.FailedAt = nil, nil
-	w.DueAt, status.FailedChecks = d.nextWatchRound(w), 0
-	d.out.requeueAt(w.DueAt.Time)
 }
 
 // holdsNewRuns is true while a failed watch has yet to be undone, and for the one pass in which a plan that was kept is
@@ -93,7 +73,10 @@ func (d *decision) endWatch(why string) {
 func (d *decision) closeWatch(final v1beta1.WatchState, reason string) {
 	w := d.status.Watch
 	truncate(&reason, textLimit)
-	w.State, w.Reason, w.DueAt, w.Pods, d.status.FailedChecks = final, reason, nil, nil, 0
+	w.State, w.Reason, w.DueAt, w.Pods = final, reason, nil, nil
+	if d.status.Run == nil {
+		d.status.FailedChecks = 0
+	}
 	for i, run := range d.status.History {
 		if run.ID == w.Run {
 			d.status.History[i].Watch = final
@@ -102,8 +85,12 @@ func (d *decision) closeWatch(final v1beta1.WatchState, reason string) {
 }
 
 // failWatch stores the verdict. The next observation then has the revision for its undo.
-func (d *decision) failWatch(reason string) {
+func (d *decision) failWatch(reason string, checks []v1beta1.CheckStatus) {
 	status, w := d.status, d.status.Watch
+	if status.Run != nil {
+		d.withdraw("the revision in production has failed its watch")
+	}
+	w.Revision, status.Checks = status.PromotedRevision, checks
 	d.closeWatch(v1beta1.WatchUndoing, reason)
 	status.EarlierRevisions = d.earlierAtUndo(w.Fallback)
 	d.reportLastRun()
@@ -162,7 +149,9 @@ func (d *decision) abandonUndo(why string) {
 // concludeWatch follows a run that has ended with a verdict. That is either the undo, or the start of another story.
 func (d *decision) concludeWatch(ended v1beta1.RunRecord) {
 	switch w := d.status.Watch; {
-	case w == nil, w.State == v1beta1.WatchRunning:
+	case w == nil:
+	case w.State == v1beta1.WatchRunning: // it made no round while that run was being promoted
+		d.out.requeueAt(latest(w.DueAt.Time, d.now.Add(time.Microsecond)))
 	case w.State != v1beta1.WatchUndoing:
 		d.status.Watch = nil
 	case wasPromoted(ended):
@@ -184,6 +173,9 @@ func (d *decision) reportWatch() {
 	switch {
 	case d.failedInWatch():
 		status.Phase, status.Revision, status.Message = v1beta1.PhaseFailed, w.Revision, d.describeWatch()
+	case w.Open():
+		w.Revision, status.FailedChecks = status.PromotedRevision, w.FailedChecks // a rotation may have come since
+		status.Message += "; " + d.describeWatch()
 	case w != nil && w.Revision == status.Revision:
 		status.Message += "; " + d.describeWatch()
 	}
@@ -194,7 +186,7 @@ func (s state) describeWatch() string {
 	failed := "revision " + w.Revision + " failed its watch"
 	switch w.State {
 	case v1beta1.WatchRunning:
-		text := "watching it in production until " + w.Until.UTC().Format(time.RFC3339) + s.describeFailedChecks()
+		text := "watching production until " + w.Until.UTC().Format(time.RFC3339) + s.describeFailedChecks()
 		if message := s.firstUnpassedCheck(); message != "" {
 			text += "; " + message
 		}

@@ -33,7 +33,7 @@ func (d *decision) judgePrimary() {
 	}
 	var failure string
 	if w.Pods, failure = watchPods(d.state, d.out); failure != "" {
-		d.failWatch(failure)
+		d.failWatch(failure, d.status.Checks)
 		return
 	}
 	if !d.out.waitUntil(w.DueAt.Time) {
@@ -86,38 +86,36 @@ func (s state) watchTask() Task {
 // recordWatchRound stores a round's checks, and ends the watch if they fail it or its time is up.
 func (d *decision) recordWatchRound(task Task, result Result) {
 	status, w, c := d.status, d.status.Watch, d.canary
-	status.Checks = withTrails(result.Checks, status.Checks, 100, d.second())
-	judged := w.Pods != nil || slices.ContainsFunc(result.Checks, func(c v1beta1.CheckStatus) bool { return !c.DryRun })
-	failed := task.indexes(c, result, fails)
-	switch {
-	case len(failed) > 0:
-		for _, i := range failed {
-			check := &status.Checks[i]
-			check.Message = strings.TrimPrefix(check.Message, d.haltMessage("")) // nothing advances in a watch
-			d.out.warn("In the watch of %s: %s", d.canaryName(), check.Message)
-		}
-		w.FailedAt, w.DueAt = d.after(0), d.after(c.Interval())
-		if status.FailedChecks++; status.FailedChecks >= c.Threshold() {
-			d.failWatch(because(fmt.Sprintf("failed checks threshold reached %d", status.FailedChecks),
-				status.Checks[failed[0]].Message))
-			return
-		}
-	case judged && len(task.indexes(c, result, passes)) == len(result.Checks):
+	checks, failed := withTrails(result.Checks, status.Checks, 100, d.second()), task.indexes(c, result, fails)
+	for _, i := range failed {
+		checks[i].Message = strings.TrimPrefix(checks[i].Message, d.haltMessage("")) // nothing advances in a watch
+		d.out.warn("In the watch of %s: %s", d.canaryName(), checks[i].Message)
+	}
+	if status.Run == nil { // or they are the run's
+		status.Checks = checks
+	}
+	judged := w.Pods != nil || slices.ContainsFunc(checks, func(c v1beta1.CheckStatus) bool { return !c.DryRun })
+	if judged && len(task.indexes(c, result, passes)) == len(checks) {
 		w.PassedAt = d.after(0)
 	}
 	switch {
 	case len(failed) > 0:
+		w.FailedChecks, w.FailedAt, w.DueAt = w.FailedChecks+1, d.after(0), d.after(c.Interval())
+		if w.FailedChecks >= c.Threshold() {
+			d.failWatch(because(fmt.Sprintf("failed checks threshold reached %d", w.FailedChecks),
+				checks[failed[0]].Message), checks)
+		}
 	case !d.passed(w.Until.Time):
 		w.DueAt = d.nextWatchRound(w)
 	case w.PassedAt != nil && (w.FailedAt == nil || w.FailedAt.Before(w.PassedAt)):
 		d.closeWatch(v1beta1.WatchPassed, "")
 		d.out.event("Revision %s of %s has passed its watch", w.Revision, d.targetName())
-		return
 	default:
-		d.leaveWatchInconclusive(because("no round passed", d.firstUnpassedCheck()))
-		return
+		d.leaveWatchInconclusive(because("no round passed", firstUnpassed(checks)))
 	}
-	d.out.requeueAt(w.DueAt.Time)
+	if w.DueAt != nil {
+		d.out.requeueAt(w.DueAt.Time)
+	}
 }
 
 func (d *decision) leaveWatchInconclusive(why string) {

@@ -83,16 +83,31 @@ func (m *model) rotate(revision string, resembles ...string) {
 	m.source.Resembles, m.config.SecretsOnly = resembles, true
 }
 
-func TestAWatchGoesOnAfterTheRunOfARotatedSecret(t *testing.T) {
+func TestAWatchOutlastsTheRunOfARotatedSecret(t *testing.T) {
 	m := watching(t)
-	m.elapse(25 * time.Second)
+	until := m.status().Watch.Until
 	m.rotate("v2b", "v2")
 	m.untilEnd(v1beta1.OutcomePromoted)
 	w := m.status().Watch
-	equal(m, "the watch", []any{w.State, w.Revision, w.Fallback, w.Until.Sub(m.now)},
-		[]any{v1beta1.WatchRunning, "v2b", "v1", 35 * time.Second})
+	equal(m, "the watch", []any{w.State, w.Revision, w.Fallback, w.Until},
+		[]any{v1beta1.WatchRunning, "v2b", "v1", until})
 	m.verdicts["errors"], m.config.SecretsOnly = v1beta1.CheckFail, false
 	m.assertRestsOn("v1", v1beta1.PhaseFailed)
+}
+
+func TestAWatchGoesOnWhileTheRunOfARotatedSecretIsHeld(t *testing.T) {
+	for verdict, want := range map[v1beta1.CheckResult]v1beta1.WatchState{
+		v1beta1.CheckPass: v1beta1.WatchPassed, v1beta1.CheckFail: v1beta1.WatchUndoing,
+	} {
+		m := watching(t)
+		m.edit(manualGates(v1beta1.ManualGates{BeforeStart: true}))
+		m.rotate("v2b", "v2")
+		m.untilHold(v1beta1.HoldStart)
+		m.verdicts["errors"] = verdict
+		m.until("the end of the watch", func() bool { return m.status().Watch.State != v1beta1.WatchRunning })
+		equal(m, "the watch", m.status().Watch.State, want)
+		equal(m, "whether the run goes on", m.status().Run != nil, want == v1beta1.WatchPassed)
+	}
 }
 
 func TestAWatchHoldsNoFailureOfTheRevisionBeforeAgainstItsOwn(t *testing.T) {

@@ -30,6 +30,7 @@ func (d daemonSet) ResizeTarget(live *Live, size TargetSize) kube.Change {
 	if size.Pods != live.View.Desired {
 		change = d.Resize(live, size.Pods)
 	}
+	change.Part = "size"
 	if size.Pods > 0 {
 		return change.Releasing(path)
 	}

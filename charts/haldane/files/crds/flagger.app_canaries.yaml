@@ -4483,15 +4483,17 @@ spec:
                 description: Watch is that of the last promotion, under analysis.watch.
                 properties:
                   dueAt:
-                    description: DueAt is when the next round is made. It is absent
-                      while the watch waits for the run of a rotated Secret.
+                    description: DueAt is when the next round is made.
                     format: date-time
                     type: string
                   failedAt:
-                    description: FailedAt is when a round last failed. status.failedChecks
-                      counts them.
+                    description: FailedAt is when the last of them did.
                     format: date-time
                     type: string
+                  failedChecks:
+                    description: FailedChecks counts the rounds that have failed.
+                    format: int32
+                    type: integer
                   fallback:
                     description: Fallback is the id of the one that a failure brings
                       back.

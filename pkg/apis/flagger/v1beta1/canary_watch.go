@@ -39,11 +39,13 @@ type Watch struct {
 	Since metav1.MicroTime `json:"since"`
 	// Until is when it is to end.
 	Until metav1.MicroTime `json:"until"`
-	// DueAt is when the next round is made. It is absent while the watch waits for the run of a rotated Secret.
+	// DueAt is when the next round is made.
 	DueAt *metav1.MicroTime `json:"dueAt,omitempty"`
 	// PassedAt is when a round last passed.
 	PassedAt *metav1.MicroTime `json:"passedAt,omitempty"`
-	// FailedAt is when a round last failed. status.failedChecks counts them.
+	// FailedChecks counts the rounds that have failed.
+	FailedChecks int32 `json:"failedChecks,omitempty"`
+	// FailedAt is when the last of them did.
 	FailedAt *metav1.MicroTime `json:"failedAt,omitempty"`
 	// Pods counts the restarts and readiness flaps of the primary.
 	Pods *SideHealth `json:"pods,omitempty"`
