@@ -109,8 +109,9 @@ func (a *app) timeAtStep(index int32) time.Duration {
 func TestAMirrorStepIsJudgedByItsOwnMetricBeforeAnyUserIsAnswered(t *testing.T) {
 	a := newFastApp(t)
 	hooks := a.receiveHooks()
-	a.setSteps("{mirror: true, webhooks: [{name: seed, type: pre-rollout, url: '" + hooks.url + "/pre-rollout'}]}, " +
-		"{weight: 50}")
+	// The first round may come before an error is scraped, so only a failure can end the step.
+	a.setSteps("{mirror: true, duration: 1h, " +
+		"webhooks: [{name: seed, type: pre-rollout, url: '" + hooks.url + "/pre-rollout'}]}, {weight: 50}")
 	a.analysis().OnNoData = v1beta1.NoDataHold
 	a.analysis().Steps[0].Metrics = []v1beta1.CanaryMetric{{
 		Name: "errors", Interval: "5s", ThresholdRange: &v1beta1.ThresholdRange{Max: new(0.0)},

@@ -93,7 +93,7 @@ func TestAWatchPassesEndsAtAPushOutlastsARotationAndFailsOnRestarts(t *testing.T
 	a.awaitStatus("the watch to go on",
 		func(s v1beta1.CanaryStatus) bool { return s.Watch.Revision == rotated && s.Watch.Pods != nil })
 	a.awaitParked()
-	a.killForMemory("4", "app", 6)
+	a.killForMemory("4", "app", 12) // two of each new pod's may be taken for its start-up
 	assert.Contains(t, a.awaitWatch(v1beta1.WatchUndone).Message, "pods keep failing", "OOMKilled")
 	a.awaitProduction("3", map[string]string{"MESSAGE": "rotated"})
 }
