@@ -147,6 +147,6 @@ func VendorCRDs(ctx context.Context) ([]*unstructured.Unstructured, error) {
 	}
 	crds, err := loadCRDs(ctx)
 	return slices.DeleteFunc(append(crds, addOn...), func(crd *unstructured.Unstructured) bool {
-		return strings.HasSuffix(crd.GetName(), ".flagger.app")
+		return strings.HasSuffix(crd.GetName(), ".flagger.app") || strings.HasSuffix(crd.GetName(), ".haldane.dev")
 	}), err
 }
