@@ -64,8 +64,8 @@ var bugs = []bug{
 	},
 	{
 		name: "a watch outlasts its threshold", rule: 14, file: "core/rollout/watch_rounds.go", planned: true,
-		old: "status.FailedChecks >= c.Threshold()",
-		new: "status.FailedChecks > c.Threshold()",
+		old: "w.FailedChecks >= c.Threshold()",
+		new: "w.FailedChecks > c.Threshold()",
 	},
 	{
 		name: "any earlier revision is in the rollback window", rule: 2, file: "core/rollout/earlier.go", planned: true,
