@@ -61,6 +61,12 @@ func TestHelmWaitsForTheVerdictOnItsOwnUpgrade(t *testing.T) {
 	healthy.Store(true)
 	assert.Must(t, upgrade("tag=3,message=mended"))
 	a.assertOutcomes(promoted, rolledBack, rolledBack, promoted)
+
+	// Helm takes back the ConfigMap and the image in two writes, which together are in the rollback window.
+	healthy.Store(false)
+	assert.Must(t, a.helmWaits("rollback", "web", "3"))
+	a.assertOutcomes(promoted, rolledBack, rolledBack, promoted, v1beta1.OutcomeSkippedAnalysis)
+	a.awaitPrimary("2", 1)
 }
 
 func TestOurPauseHoldsUpNoWaitOnTheTarget(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/haldane-cd/haldane/internal/cli"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 	"github.com/haldane-cd/haldane/test/framework/sandbox"
@@ -139,6 +140,40 @@ func TestKEDAIsResumedForARunAndPausedAfterEitherOutcome(t *testing.T) {
 	a.awaitPrimary("3", 4)
 	a.awaitObject(hpaKind, "keda-hpa-web-primary", fieldIs("spec.minReplicas", "1"))
 	a.awaitObject(scaledObjectKind, "web", fieldIs("spec.minReplicaCount", "1"), fieldIs("spec.idleReplicaCount", "0"))
+}
+
+func TestKEDAWaitsForAMigrationKeepsAStepsPodsAndOutlastsAnUndo(t *testing.T) {
+	a := newFastApp(t)
+	manifest, demand := a.useKEDA("minReplicaCount: 1, maxReplicaCount: 9")
+	demand.target.value.Store(1)
+	demand.primary.value.Store(1)
+	a.setHooks("{name: migrate, type: pre-start, job: {spec: {" + testPod + "}}}")
+	a.setSteps("{weight: 50, pods: 3, approve: true}, {weight: 10, pods: 1, approve: true}")
+	a.analysis().Watch = "1h"
+	a.install(manifest)
+	a.awaitKEDAAtRest()
+
+	a.push("2")
+	migration := a.awaitJobPod(1)
+	a.awaitPolls(&demand.primary.polls)
+	a.awaitObject(scaledObjectKind, "web", scalerParked)
+	assert.Equal(t, "the canary's pods in the migration", len(a.livePods("app=web")), 0)
+	a.exit(migration, 0, "")
+	for step := range int32(2) { // with a scaler, pods is only a floor
+		a.awaitApprovalOf(step + 1)
+		a.awaitPolls(&demand.target.polls)
+		a.awaitCanarySize(3)
+		a.pluginExits(cli.ExitOK, "approve", "web")
+	}
+	a.awaitRun(1, v1beta1.OutcomePromoted)
+	a.awaitKEDAAtRest()
+
+	a.awaitStatus("the primary's pods to be watched",
+		func(s v1beta1.CanaryStatus) bool { return s.Watch != nil && s.Watch.Pods != nil })
+	a.killForMemory("2", "app", 12)
+	a.awaitWatch(v1beta1.WatchUndone)
+	a.awaitKEDAAtRest()
+	a.awaitPrimary("1", 2)
 }
 
 func TestKEDAKeepsProductionUpWhenItsScaledObjectIsDeleted(t *testing.T) {

@@ -37,5 +37,6 @@ spec:
     interval: 1s
     threshold: 1
     stepWeights: [50]
+    rollbackWindow: {revisions: 1}
     webhooks:
       - {name: check, type: rollout, url: {{ .Values.check | quote }}}
