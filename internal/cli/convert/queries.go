@@ -8,8 +8,8 @@ import (
 	"github.com/haldane-cd/haldane/internal/resource/router"
 )
 
-// matcher is a label and its value, as PromQL, Datadog, NRQL and Flux write them.
-var matcher = regexp.MustCompile(`(\w+)\s*(?:=~|!~|!=|==|=|:)\s*("[^"]*"|'[^']*'|` + "`[^`]*`" + `|[\w.*-]+)`)
+// matcher is a label and its value, as PromQL, Datadog, NRQL, Flux, a URL and JSON write them.
+var matcher = regexp.MustCompile(`(\w+)"?\s*(?:=~|!~|!=|==|=|:)\s*("[^"]*"|'[^']*'|` + "`[^`]*`" + `|[\w.*-]+)`)
 
 var (
 	// routerLabel is one in which a router says where it sent a request.

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -63,6 +64,23 @@ func TestWhatAQueryNames(t *testing.T) {
 			}
 			assert.Equal(t, "query", specOf(t, result, "MetricTemplate")["query"], any(c.becomes))
 		})
+	}
+}
+
+func TestWhatAWebMetricNames(t *testing.T) {
+	const post = "url: 'http://judge/', method: POST, "
+	for _, c := range []struct{ web, differs, becomes string }{
+		{web: "url: 'http://web-next/ok'", becomes: "/ok"},
+		{web: "url: 'http://judge/?dst_service=web-next&n=1'", becomes: "/?dst_service=web-canary&n=1"},
+		{web: "url: 'http://judge/errors/web-next'", differs: "seems to name Service web-next"},
+		{web: post + "jsonBody: {dst_service: web-next}", becomes: `{"dst_service":"web-canary"}`},
+		{web: post + "jsonBody: {service: web}", differs: "may now go to web-primary"},
+		{web: post + "body: rollout_info", differs: "reads rollout_info"},
+	} {
+		result := convert(t, onIstio(inline, template("metrics: [{name: m, interval: 30s, count: 2, "+
+			"successCondition: result < 1, provider: {web: {jsonPath: '{$.n}', "+c.web+"}}}]")))
+		assertDiffers(t, result, c.differs)
+		assert.Contains(t, fmt.Sprint(specOf(t, result, "MetricTemplate")["query"]), c.becomes)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -95,14 +96,43 @@ func (a *app) reportLosses(o *object) {
 	if main == nil { // which is a difference already
 		return
 	}
-	kept := a.decodeService(main).Spec.Ports
+	kept := a.decodeService(main).Spec
+	a.reportSettings(root.get("spec"), &s.Spec, &kept)
 	for _, port := range s.Spec.Ports {
-		if !slices.ContainsFunc(kept, func(p corev1.ServicePort) bool {
+		if !slices.ContainsFunc(kept.Ports, func(p corev1.ServicePort) bool {
 			return p.Port == port.Port && p.Protocol == port.Protocol && p.TargetPort == port.TargetPort &&
 				(port.Name == "" || p.Name == port.Name)
 		}) {
 			root.get("spec", "ports").differs("give Service "+a.serviceName()+" the same port",
 				"Haldane's Service has the ports of %s, and none of those is like port %d", a.serviceName(), port.Port)
+		}
+	}
+}
+
+// reportSettings compares the spec of a canary Service with the main one's, where the API server does not fill it in.
+func (a *app) reportSettings(at field, own, main *corev1.ServiceSpec) {
+	if own.ClusterIP == corev1.ClusterIPNone {
+		at.get("clusterIP").differs("give that Service another name, and keep it", "Haldane's Service is not headless")
+	}
+	if len(own.ExternalIPs) > 0 {
+		at.get("externalIPs").differs("give that Service another name, and keep it", "Haldane's Service has none")
+	}
+	inherited := func(s *corev1.ServiceSpec) map[string]string {
+		return map[string]string{
+			"publishNotReadyAddresses": strconv.FormatBool(s.PublishNotReadyAddresses),
+			"sessionAffinity":          string(cmp.Or(s.SessionAffinity, corev1.ServiceAffinityNone)),
+			"sessionAffinityConfig":    s.SessionAffinityConfig.String(),
+			"internalTrafficPolicy": string(
+				ptr.Deref(s.InternalTrafficPolicy, corev1.ServiceInternalTrafficPolicyCluster)),
+			"trafficDistribution": ptr.Deref(s.TrafficDistribution, ""),
+			"ipFamilyPolicy":      string(ptr.Deref(s.IPFamilyPolicy, corev1.IPFamilyPolicySingleStack)),
+		}
+	}
+	lost, kept := inherited(own), inherited(main)
+	for _, name := range slices.Sorted(maps.Keys(lost)) {
+		if lost[name] != kept[name] {
+			at.get(name).differs("give both Services the same value", "Haldane's Service takes this from %s",
+				a.serviceName())
 		}
 	}
 }
@@ -156,6 +186,7 @@ func (a *app) sharedService() string {
 func (a *app) serviceRank(s *corev1.Service) (rank int) {
 	for _, fault := range []bool{
 		!slices.ContainsFunc(s.Spec.Ports, servesUsers),
+		operatorPort.MatchString(strings.TrimPrefix(s.Name, a.deployment.GetName())),
 		s.Spec.ClusterIP == corev1.ClusterIPNone,
 		!slices.ContainsFunc(s.Spec.Ports, servesHTTP),
 		s.Name != a.deployment.GetName(),
@@ -178,5 +209,5 @@ func servesUsers(p corev1.ServicePort) bool {
 
 func servesHTTP(p corev1.ServicePort) bool {
 	hints := p.Name + " " + p.TargetPort.StrVal + " " + ptr.Deref(p.AppProtocol, "")
-	return servesUsers(p) && (httpPort.MatchString(hints) || p.Port == 80 || p.Port == 8080)
+	return servesUsers(p) && (httpPort.MatchString(hints) || slices.Contains([]int32{80, 443, 8080, 8443}, p.Port))
 }

@@ -28,6 +28,21 @@ func TestWhatIsLostWithTheCanaryService(t *testing.T) {
 	}
 }
 
+func TestSettingsThatAreLostWithTheCanaryService(t *testing.T) {
+	for spec, differs := range map[string]string{
+		"clusterIP: 10.0.0.9, sessionAffinity: None, internalTrafficPolicy: Cluster, ipFamilies: [IPv4]": "",
+
+		"clusterIP: None":                "spec.clusterIP: Haldane's Service is not headless",
+		"externalIPs: [192.0.2.1]":       "spec.externalIPs",
+		"publishNotReadyAddresses: true": "spec.publishNotReadyAddresses: Haldane's Service takes this from web",
+		"sessionAffinity: ClientIP":      "spec.sessionAffinity",
+		"internalTrafficPolicy: Local":   "spec.internalTrafficPolicy",
+	} {
+		assertDiffers(t, convert(t, rollout("strategy: {blueGreen: {activeService: web, previewService: web-canary}}",
+			service("web-canary", "", "ports: [{port: 80}], "+spec))), differs)
+	}
+}
+
 func TestTheMainServiceIsOneThatClientsCall(t *testing.T) {
 	app, _, _ := strings.Cut(rollout("strategy: {canary: {steps: [{setWeight: 10}]}}"), "\n---\n")
 	main := service("www", "", "ports: [{name: http, port: 3000}]")
@@ -36,6 +51,7 @@ func TestTheMainServiceIsOneThatClientsCall(t *testing.T) {
 		service("peers", "", "clusterIP: None, ports: [{name: http, port: 80}]"),
 		service("web", "", "clusterIP: None, ports: [{name: http, port: 80}]"),
 		service("stats", "", "ports: [{name: http-metrics, port: 8080}]"),
+		service("web-metrics", "", "ports: [{name: http, port: 9090}]"),
 		service("mail", "", "ports: [{name: smtp, port: 25}]"),
 	} {
 		result := convert(t, app+"\n---\n"+other+"\n---\n"+main)

@@ -19,10 +19,10 @@ type jsonQuery struct {
 
 func (s *source) web(f field) {
 	s.spec.Provider.Type = "json"
-	query := jsonQuery{Body: s.text(f.get("body"))}
+	query := jsonQuery{Body: s.app.adaptQuery(f.get("body"), s.text(f.get("body")))}
 	if body := s.resolved(f.get("jsonBody")); body.exists() {
 		data, _ := json.Marshal(body.value) // it came from JSON
-		query.Body = string(data)
+		query.Body = s.app.adaptQuery(f.get("jsonBody"), string(data))
 	}
 	method := cmp.Or(s.text(f.get("method")), http.MethodGet)
 	if method != http.MethodGet && method != http.MethodPost || (method == http.MethodPost) != (query.Body != "") {
@@ -34,7 +34,7 @@ func (s *source) web(f field) {
 		s.block(f.get("url"), "it is no URL", "correct it")
 		return
 	}
-	query.Path = address.RequestURI()
+	query.Path = s.app.adaptQuery(f.get("url"), address.RequestURI()) // a Service still answers at its own host
 	s.spec.Provider.Address = (&url.URL{Scheme: address.Scheme, User: address.User, Host: address.Host}).String()
 
 	path := strings.TrimSpace(s.text(f.get("jsonPath")))
