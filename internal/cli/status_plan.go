@@ -101,7 +101,7 @@ func nextRows(r view.Release) [][]cell {
 	case r.Hold == v1beta1.HoldStep && offered(v1beta1.VerbApprove):
 		text = typed(v1beta1.VerbApprove) + " lets it go on"
 	case w == nil:
-	case w.State == v1beta1.WatchRunning && offered(v1beta1.VerbPromote):
+	case w.State == v1beta1.WatchRunning && r.Run == 0 && offered(v1beta1.VerbPromote):
 		text = typed(v1beta1.VerbPromote) + " ends the watch"
 		if offered(v1beta1.VerbUndo) {
 			text += ", and `undo` takes the revision out of production"

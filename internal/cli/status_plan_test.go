@@ -71,6 +71,10 @@ func TestStatusAndListOfAPlannedRelease(t *testing.T) {
 		{"watching", func(s *v1beta1.CanaryStatus) {
 			s.Watch, s.FailedChecks = watchOfV2(v1beta1.WatchRunning, ""), 1
 		}},
+		{"watching, beside the run of a rotated Secret", func(s *v1beta1.CanaryStatus) {
+			startRun(s, v1beta1.Step{Name: v1beta1.StepConfirmRollout}).Steering.Hold = v1beta1.HoldStart
+			s.Watch, s.Phase = watchOfV2(v1beta1.WatchRunning, ""), v1beta1.PhaseWaiting
+		}},
 		{"undone", func(s *v1beta1.CanaryStatus) {
 			s.Watch, s.Phase = watchOfV2(v1beta1.WatchUndone, "too many errors"), v1beta1.PhaseFailed
 			s.PromotedRevision, s.Message, s.EarlierRevisions = "v1", "revision v2 failed its watch", nil

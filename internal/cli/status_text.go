@@ -40,7 +40,7 @@ func stateCell(s view.Summary) cell {
 	switch {
 	case s.Suspended:
 		c.text += ",Suspended"
-	case s.Watch != nil && s.Watch.State == v1beta1.WatchRunning:
+	case s.Watch != nil && s.Watch.State == v1beta1.WatchRunning && s.Hold == "":
 		c = cell{c.text + ",Watching", cyan}
 	case s.Watch.Failed() && (s.Phase == v1beta1.PhaseFailed || s.Watch.Open()):
 		c.text += failedWatchStates[s.Watch.State]

@@ -39,7 +39,7 @@ func badgeOf(c *v1beta1.Canary) badge {
 		return badge{groupSettled, "Suspended"}
 	case s.ObservedGeneration == 0:
 		return badge{groupAttention, "No controller"}
-	case s.Watch.Open():
+	case s.Watch.Open() && (s.Run == nil || s.Watch.Failed()): // any other run is a rotated Secret's
 		return watchBadge(s)
 	case s.Run != nil:
 		return runningBadge(s)

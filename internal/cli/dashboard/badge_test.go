@@ -30,3 +30,11 @@ func TestTheBadgeFollowsTheWatch(t *testing.T) {
 		assert.Equal(t, "the badge at "+string(test.watch), badgeOf(c), test.want)
 	}
 }
+
+func TestTheBadgeOfARunBesideAWatchIsTheRuns(t *testing.T) {
+	c := &v1beta1.Canary{Status: v1beta1.CanaryStatus{
+		ObservedGeneration: 1, Phase: v1beta1.PhaseWaiting, Watch: &v1beta1.Watch{State: v1beta1.WatchRunning},
+		Run: &v1beta1.Run{Steering: v1beta1.Steering{Hold: v1beta1.HoldStart}},
+	}}
+	assert.Equal(t, "the badge", badgeOf(c), badge{groupAttention, "Needs approval"})
+}

@@ -45,6 +45,11 @@ func TestTimeLeftFollowsTheDurationsOfThePlanAndKeepsTheWatchApart(t *testing.T)
 		"watching": {
 			watch: &v1beta1.Watch{State: v1beta1.WatchRunning, DueAt: in(10), Until: *in(90)}, want: [2]int64{0, 90},
 		},
+		"in the run of a Secret that rotated in the watch": {
+			run:   &v1beta1.Run{Step: at(3, 50), DueAt: in(10), StepEndsAt: in(700)},
+			watch: &v1beta1.Watch{State: v1beta1.WatchRunning, DueAt: in(10), Until: *in(90)},
+			want:  [2]int64{700 + drain, 90},
+		},
 		"after a watch that was ended": {watch: &v1beta1.Watch{State: v1beta1.WatchEnded, Until: *in(90)}},
 	} {
 		plan := &v1beta1.Plan{Analysis: v1beta1.CanaryAnalysis{

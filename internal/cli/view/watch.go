@@ -19,7 +19,7 @@ func watchOf(s *v1beta1.CanaryStatus) *v1beta1.Watch {
 // watchLeft is the length of the watch that is to follow the run, or what is left of the one under way.
 func watchLeft(c *v1beta1.Canary, now time.Time) time.Duration {
 	switch w := c.Status.Watch; {
-	case c.Status.Run != nil && c.Watch() > 0:
+	case c.Status.Run != nil && c.Watch() > 0 && !w.Open():
 		if slices.ContainsFunc(rollout.PlanOf(c, features(c)), isWatch) { // a command may have waived it
 			return c.Watch()
 		}

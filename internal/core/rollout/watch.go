@@ -87,8 +87,12 @@ func (d *decision) closeWatch(final v1beta1.WatchState, reason string) {
 // failWatch stores the verdict. The next observation then has the revision for its undo.
 func (d *decision) failWatch(reason string, checks []v1beta1.CheckStatus) {
 	status, w := d.status, d.status.Watch
-	if status.Run != nil {
+	if run := status.Run; run != nil {
+		doubted := onHold(run) || status.FailedChecks > 0
 		d.withdraw("the revision in production has failed its watch")
+		if doubted { // or its Secret data would follow the undo as a rotation does, past the gate or the checks
+			status.TakenRevision = run.Revision
+		}
 	}
 	w.Revision, status.Checks = status.PromotedRevision, checks
 	d.closeWatch(v1beta1.WatchUndoing, reason)
@@ -151,6 +155,7 @@ func (d *decision) concludeWatch(ended v1beta1.RunRecord) {
 	switch w := d.status.Watch; {
 	case w == nil:
 	case w.State == v1beta1.WatchRunning: // it made no round while that run was being promoted
+		w.Until.Time = w.Until.Add(max(d.now.Sub(w.DueAt.Time), 0))
 		d.out.requeueAt(latest(w.DueAt.Time, d.now.Add(time.Microsecond)))
 	case w.State != v1beta1.WatchUndoing:
 		d.status.Watch = nil

@@ -89,10 +89,21 @@ func TestAWatchOutlastsTheRunOfARotatedSecret(t *testing.T) {
 	m.rotate("v2b", "v2")
 	m.untilEnd(v1beta1.OutcomePromoted)
 	w := m.status().Watch
-	equal(m, "the watch", []any{w.State, w.Revision, w.Fallback, w.Until},
-		[]any{v1beta1.WatchRunning, "v2b", "v1", until})
+	equal(m, "the watch", []any{w.State, w.Revision, w.Fallback, w.Until.Before(&until)},
+		[]any{v1beta1.WatchRunning, "v2b", "v1", false})
 	m.verdicts["errors"], m.config.SecretsOnly = v1beta1.CheckFail, false
 	m.assertRestsOn("v1", v1beta1.PhaseFailed)
+}
+
+func TestAWatchGetsBackTheTimeThatARotatedSecretsPromotionTook(t *testing.T) {
+	m := releasing(t, watch("30m"))
+	m.untilEnd(v1beta1.OutcomePromoted)
+	m.elapse(29 * time.Minute)
+	m.rotate("v2b", "v2")
+	m.until("its promotion", func() bool { return rollout.Promoting(m.status().Run) })
+	m.stable.readyAt, m.verdicts["errors"] = m.now.Add(3*time.Minute), v1beta1.CheckFail
+	m.until("the end of the watch", func() bool { return m.status().Watch.State != v1beta1.WatchRunning })
+	equal(m, "the watch", m.status().Watch.State, v1beta1.WatchUndoing)
 }
 
 func TestAWatchGoesOnWhileTheRunOfARotatedSecretIsHeld(t *testing.T) {
@@ -107,6 +118,7 @@ func TestAWatchGoesOnWhileTheRunOfARotatedSecretIsHeld(t *testing.T) {
 		m.until("the end of the watch", func() bool { return m.status().Watch.State != v1beta1.WatchRunning })
 		equal(m, "the watch", m.status().Watch.State, want)
 		equal(m, "whether the run goes on", m.status().Run != nil, want == v1beta1.WatchPassed)
+		equal(m, "the last revision tried", m.status().TakenRevision, "v2b")
 	}
 }
 

@@ -98,6 +98,39 @@ func TestAWatchPassesEndsAtAPushOutlastsARotationAndFailsOnRestarts(t *testing.T
 	a.awaitProduction("3", map[string]string{"MESSAGE": "rotated"})
 }
 
+func TestAFailedWatchTakesARotatedSecretToProductionUnlessItsRunIsHeld(t *testing.T) {
+	for name, c := range map[string]struct{ steps, want string }{
+		"moving": {"{weight: 50, duration: 1h}", "rotated"}, "held": {"{weight: 50, approve: true}", "1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newFastApp(t)
+			a.analysis().Watch = "1h"
+			a.readToken()
+			a.install(secretWithMessage("1"))
+			a.push("2")
+			a.awaitStatus("the primary's pods to be watched",
+				func(s v1beta1.CanaryStatus) bool { return s.Watch != nil && s.Watch.Pods != nil })
+			a.awaitParked()
+			a.setSteps(c.steps)
+			a.applyObject(a.canary)
+			a.setKey("MESSAGE", "rotated")
+			a.awaitStatus("the Secret's run to have traffic", func(s v1beta1.CanaryStatus) bool {
+				return s.Run != nil && s.RoutedWeight == 50 && (s.Run.Steering.Hold != "") == (name == "held")
+			})
+			primary := a.livePods("app=web-primary")
+			for i := range 12 {
+				assert.Must(t, a.Node.Restart(a.namespace, primary[i%len(primary)].Name, "app", "OOMKilled", 137))
+			}
+			a.awaitWatch(v1beta1.WatchUndone)
+			if name == "held" {
+				a.awaitMessageWith("promote --config-only")
+			}
+			a.awaitProduction("1", map[string]string{"MESSAGE": c.want})
+			a.assertRunCount(3)
+		})
+	}
+}
+
 func TestARevertInTheRollbackWindowPassesAFreezeAndAWindow(t *testing.T) {
 	a := newApp(t)
 	a.canary.Spec.DrainSeconds, a.analysis().StepWeights = new(int32(3)), []int32{50}

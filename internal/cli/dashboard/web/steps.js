@@ -21,9 +21,9 @@ export function stepsCard(r) {
 }
 
 // The watch follows the run, so it is not counted among the steps.
-function watchStep({ run, watchSeconds, watchSecondsLeft }) {
+function watchStep({ run, watch, watchSeconds, watchSecondsLeft }) {
   const seconds = run ? watchSecondsLeft : watchSeconds;
-  return seconds > 0 && { state: 'Pending', title: `Watch in production for ${duration(seconds)}` };
+  return seconds > 0 && watch?.state !== 'Watching' && { state: 'Pending', title: `Watch in production for ${duration(seconds)}` };
 }
 
 function item({ state, title, gate, weight = 0, entry }, { timers, stepEndsAt }) {
