@@ -29,6 +29,10 @@ func TestWhatAQueryNames(t *testing.T) {
 		return rollout("strategy: {blueGreen: {activeService: web, previewService: web-next, "+
 			"prePromotionAnalysis: {templates: [{templateName: t}]}}}", asking(query))
 	}
+	worker := func(query string) string {
+		app, _, _ := strings.Cut(rollout("strategy: {canary: {"+inline+"}}"), "\n---\n")
+		return app + "\n---\n" + asking(query)
+	}
 	for _, c := range []struct {
 		app                     func(string) string
 		query, differs, becomes string
@@ -54,6 +58,8 @@ func TestWhatAQueryNames(t *testing.T) {
 		{app: nginx, query: `up{ingress="site", canary!=""}`},
 		{app: unrouted, query: `1 + rollout_info_replicas_desired`, differs: "reads rollout_info_replicas_desired"},
 		{app: unrouted, query: `feature_rollout_info`},
+		{app: worker, query: `up{job="web"} / up{job="web-canary"}`},
+		{app: worker, query: `rollout_phase`, differs: "reads rollout_phase"},
 		{app: unrouted, query: `sum by (rollouts_pod_template_hash) (up)`, differs: "spec.query of the resulting"},
 	} {
 		t.Run(c.query, func(t *testing.T) {

@@ -54,7 +54,10 @@ func (a *app) decodeService(o *object) *corev1.Service {
 	return &s
 }
 
-func (a *app) serviceName() string { return cmp.Or(a.canary.Service.Name, a.deployment.GetName()) }
+// serviceName is the workload's own for a worker, which has no Service.
+func (a *app) serviceName() string {
+	return cmp.Or(ptr.Deref(a.canary.Service, v1beta1.CanaryService{}).Name, a.deployment.GetName())
+}
 
 // canaryService is the Service that Haldane makes for the canary.
 func (a *app) canaryService() string { return a.serviceName() + "-canary" }
