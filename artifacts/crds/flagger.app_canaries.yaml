@@ -3286,6 +3286,38 @@ spec:
                 required:
                 - since
                 type: object
+              group:
+                description: Group is present while the Canary is a member of a CanaryGroup.
+                properties:
+                  lastAlert:
+                    description: LastAlert is the id of the group's last alert that
+                      was taken into the outbox.
+                    format: int64
+                    type: integer
+                  lastUndo:
+                    description: LastUndo is the id of the last undo from the group
+                      that was answered.
+                    format: int64
+                    type: integer
+                  name:
+                    description: Name is the group's.
+                    type: string
+                  target:
+                    description: Target is Promoted, Taken or Changed.
+                    type: string
+                  uid:
+                    description: UID is the group's.
+                    type: string
+                  undoRefusal:
+                    description: UndoRefusal says why that could not be started.
+                    type: string
+                  version:
+                    description: Version is the target's value of the group's versionLabel.
+                    type: string
+                required:
+                - name
+                - uid
+                type: object
               handingBack:
                 description: HandingBack is true once a deleted Canary's traffic may
                   return to the target.
@@ -3298,11 +3330,15 @@ spec:
                     command:
                       description: |-
                         Command is the one that decided the outcome, if any: abort, promote-full, promote-config or undo.
-                        It is rollback-window for a revision that was promoted by that.
+                        It is rollback-window for a revision that was promoted by that, and group for one that its group rolled back.
                       type: string
                     endedAt:
                       description: EndedAt is when the outcome was reached.
                       format: date-time
+                      type: string
+                    group:
+                      description: Group is the name of the CanaryGroup in whose release
+                        it took part, if any.
                       type: string
                     id:
                       description: ID is the number of the run.
@@ -3525,6 +3561,10 @@ spec:
                         - value
                         type: object
                       type: array
+                    group:
+                      description: Group is the name of the CanaryGroup that an alert
+                        is about, if it is not about the Canary.
+                      type: string
                     hook:
                       description: Hook is the type of the webhooks to call, or "alert".
                       type: string
@@ -3869,6 +3909,38 @@ spec:
                     description: GateSince is when that webhook first refused.
                     format: date-time
                     type: string
+                  group:
+                    description: Group is present if the run is part of a CanaryGroup's
+                      release.
+                    properties:
+                      alone:
+                        description: Alone is true if no other member has changed,
+                          so that the run goes as it would with no group.
+                        type: boolean
+                      promotable:
+                        description: Promotable is true once it has passed every step
+                          and gate.
+                        type: boolean
+                      step:
+                        description: Step is the one that the run is ready for, from
+                          1. It is 0 until the run has its pods.
+                        format: int32
+                        type: integer
+                      warning:
+                        description: Warning is the run's last alert that needs a
+                          person, which the group sends in its place.
+                        properties:
+                          name:
+                            description: Name is its title.
+                            type: string
+                          value:
+                            description: Value is its text.
+                            type: string
+                        required:
+                        - name
+                        - value
+                        type: object
+                    type: object
                   holdAlerted:
                     description: HoldAlerted is true once a warning has said that
                       the step is held.
@@ -4267,7 +4339,7 @@ spec:
                       hold:
                         description: |-
                           Hold is why the run waits: Paused, Freeze, Undone, Window, Queue, BeforeStart, AtWeight, AfterStep,
-                          BeforePromotion or Evidence.
+                          BeforePromotion, Evidence or Group.
                         type: string
                       overriddenBy:
                         description: OverriddenBy is who sent it.

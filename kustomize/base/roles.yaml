@@ -158,6 +158,20 @@ rules:
   - list
   - watch
 - apiGroups:
+  - haldane.dev
+  resources:
+  - canarygroups
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - haldane.dev
+  resources:
+  - canarygroups/status
+  verbs:
+  - update
+- apiGroups:
   - gateway.networking.k8s.io
   resources:
   - gateways

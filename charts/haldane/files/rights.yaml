@@ -212,6 +212,26 @@ controller:
     - get
     - list
     - watch
+- kind: CanaryGroup
+  need: onDemand
+  rule:
+    apiGroups:
+    - haldane.dev
+    resources:
+    - canarygroups
+    verbs:
+    - get
+    - list
+    - watch
+- kind: CanaryGroup
+  need: onDemand
+  rule:
+    apiGroups:
+    - haldane.dev
+    resources:
+    - canarygroups/status
+    verbs:
+    - update
 - kind: Gateway
   need: onDemand
   rule:

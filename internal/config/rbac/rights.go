@@ -103,6 +103,11 @@ func Rights() []Right {
 			Need: OnDemand, Kind: v1alpha1.CanaryPolicyKind, GroupResource: v1alpha1.Resource("canarypolicies"),
 			Verbs: read, Global: true,
 		},
+		onDemand(v1alpha1.CanaryGroupKind, v1alpha1.Resource("canarygroups"), read...),
+		{
+			Need: OnDemand, Kind: v1alpha1.CanaryGroupKind, GroupResource: v1alpha1.Resource("canarygroups"),
+			Subresource: "status", Verbs: []string{"update"},
+		},
 		onDemand("Gateway", resource(gatewayv1.GroupName, "gateways"), read...),
 		{Need: OnDemand, Kind: "GatewayClass", GroupResource: resource(gatewayv1.GroupName, "gatewayclasses"),
 			Verbs: read, Global: true},

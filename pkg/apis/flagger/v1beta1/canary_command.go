@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// CommandAnnotation holds the last Command sent to a Canary, as JSON.
+// CommandAnnotation holds the last Command sent to a Canary or a CanaryGroup, as JSON.
 const CommandAnnotation = "haldane.dev/command"
 
 // CommandVerb is what a command asks for.
@@ -30,6 +30,9 @@ const (
 // ByRollbackWindow stands where a command would, in the status of a run that returns to a revision in the rollback
 // window. It cannot be sent.
 const ByRollbackWindow CommandVerb = "rollback-window"
+
+// ByGroup likewise marks a run that its CanaryGroup has rolled back, for another member's failure or for an abort.
+const ByGroup CommandVerb = "group"
 
 // Command is a person's request. It names the state that its sender saw, and is refused in any other.
 type Command struct {
@@ -78,16 +81,22 @@ type CommandRecord struct {
 const maxCommandGap = 1000
 
 // LastCommandID is the id of the last command that was acknowledged, or 0.
-func (c *Canary) LastCommandID() int64 {
-	if n := len(c.Status.Commands); n > 0 {
-		return c.Status.Commands[n-1].ID
+func (c *Canary) LastCommandID() int64 { return LastCommandID(c.Status.Commands) }
+
+// LastCommandID is the id of the last of an object's acknowledged commands, or 0.
+func LastCommandID(answered []CommandRecord) int64 {
+	if n := len(answered); n > 0 {
+		return answered[n-1].ID
 	}
 	return 0
 }
 
 // PendingCommand returns the command that is yet to be acknowledged, or nil if there is none.
-func (c *Canary) PendingCommand() (*Command, error) {
-	text := c.Annotations[CommandAnnotation]
+func (c *Canary) PendingCommand() (*Command, error) { return PendingCommand(c, c.Status.Commands) }
+
+// PendingCommand returns an object's command, unless there is none or it is among those acknowledged.
+func PendingCommand(o metav1.Object, answered []CommandRecord) (*Command, error) {
+	text, last := o.GetAnnotations()[CommandAnnotation], LastCommandID(answered)
 	if text == "" {
 		return nil, nil
 	}
@@ -96,11 +105,11 @@ func (c *Canary) PendingCommand() (*Command, error) {
 	case err != nil:
 		return nil, err
 	case command.UID == "" || command.ID < 1:
-		return nil, fmt.Errorf("it needs the Canary's uid, and the id %d", c.LastCommandID()+1)
-	case command.UID != c.UID || command.ID <= c.LastCommandID():
+		return nil, fmt.Errorf("it needs the object's uid, and the id %d", last+1)
+	case command.UID != o.GetUID() || command.ID <= last:
 		return nil, nil
-	case command.ID > c.LastCommandID()+maxCommandGap:
-		return nil, fmt.Errorf("its id is %d, and the next is %d", command.ID, c.LastCommandID()+1)
+	case command.ID > last+maxCommandGap:
+		return nil, fmt.Errorf("its id is %d, and the next is %d", command.ID, last+1)
 	}
 	return &command, nil
 }
@@ -124,7 +133,7 @@ type ManualGates struct {
 // Hold is a wait that a person can end.
 type Hold string
 
-// The holds. The command resume ends the first, and approve any other.
+// The holds. The command resume ends the first, and approve any other but the last.
 const (
 	HoldPaused    Hold = "Paused"
 	HoldFreeze    Hold = "Freeze"
@@ -137,12 +146,14 @@ const (
 	HoldPromotion Hold = "BeforePromotion"
 	// HoldEvidence also ends by itself, if the requests or the proof come after all.
 	HoldEvidence Hold = "Evidence"
+	// HoldGroup waits for other members of a CanaryGroup, which alone can end it.
+	HoldGroup Hold = "Group"
 )
 
 // Steering is what people have decided about a run. It ends with the run.
 type Steering struct {
 	// Hold is why the run waits: Paused, Freeze, Undone, Window, Queue, BeforeStart, AtWeight, AfterStep,
-	// BeforePromotion or Evidence.
+	// BeforePromotion, Evidence or Group.
 	Hold Hold `json:"hold,omitempty"`
 	// HeldSince is when it began to.
 	HeldSince *metav1.MicroTime `json:"heldSince,omitempty"`

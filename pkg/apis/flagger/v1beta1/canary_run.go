@@ -113,6 +113,8 @@ type Run struct {
 	// Steering is what people have decided about the run.
 	// +optional
 	Steering Steering `json:"steering,omitzero"`
+	// Group is present if the run is part of a CanaryGroup's release.
+	Group *RunInGroup `json:"group,omitempty"`
 	// Attempt numbers the calls of this run, so that a late reply is not taken for a newer one.
 	Attempt int64 `json:"attempt,omitempty"`
 	// DueAt is when the step next checks or asks.
@@ -242,8 +244,10 @@ type RunRecord struct {
 	// Reason says why.
 	Reason string `json:"reason"`
 	// Command is the one that decided the outcome, if any: abort, promote-full, promote-config or undo.
-	// It is rollback-window for a revision that was promoted by that.
+	// It is rollback-window for a revision that was promoted by that, and group for one that its group rolled back.
 	Command CommandVerb `json:"command,omitempty"`
+	// Group is the name of the CanaryGroup in whose release it took part, if any.
+	Group string `json:"group,omitempty"`
 	// Watch is how the watch after its promotion ended, if it had one.
 	Watch WatchState `json:"watch,omitempty"`
 	// StartedAt is when the revision was taken up.

@@ -108,6 +108,8 @@ type CanaryStatus struct {
 	Commands []CommandRecord `json:"commands,omitempty"`
 	// Freeze is present while new releases are held.
 	Freeze *Freeze `json:"freeze,omitempty"`
+	// Group is present while the Canary is a member of a CanaryGroup.
+	Group *Membership `json:"group,omitempty"`
 	// HoldsSlot is true from the start of a run until its pods are parked, under -max-concurrent-releases.
 	HoldsSlot bool `json:"holdsSlot,omitempty"`
 	// UndoneImages are those that undo took out of production. A run of them waits for approval.
@@ -331,6 +333,8 @@ type Announcement struct {
 	Warning bool `json:"warning,omitempty"`
 	// Severity is that of an alert.
 	Severity AlertSeverity `json:"severity,omitempty"`
+	// Group is the name of the CanaryGroup that an alert is about, if it is not about the Canary.
+	Group string `json:"group,omitempty"`
 	// Facts are the fields of an alert.
 	Facts []Fact `json:"facts,omitempty"`
 	// SentTo holds a short hash of the name of each AlertProvider that has accepted or refused an alert.

@@ -9,8 +9,11 @@ import (
 // GroupName is the API group of every kind in this package.
 const GroupName = "haldane.dev"
 
-// CanaryPolicyKind is the kind of a CanaryPolicy.
-const CanaryPolicyKind = "CanaryPolicy"
+// The kinds.
+const (
+	CanaryPolicyKind = "CanaryPolicy"
+	CanaryGroupKind  = "CanaryGroup"
+)
 
 var (
 	// SchemeGroupVersion is the only version that is served and stored.
@@ -18,7 +21,7 @@ var (
 
 	// SchemeBuilder collects the functions that register this package's types.
 	SchemeBuilder = runtime.NewSchemeBuilder(func(scheme *runtime.Scheme) error {
-		scheme.AddKnownTypes(SchemeGroupVersion, &CanaryPolicy{}, &CanaryPolicyList{})
+		scheme.AddKnownTypes(SchemeGroupVersion, &CanaryPolicy{}, &CanaryPolicyList{}, &CanaryGroup{}, &CanaryGroupList{})
 		metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
 		return nil
 	})

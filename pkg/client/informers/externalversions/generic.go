@@ -46,6 +46,8 @@ func (f *sharedInformerFactory) ForResource(resource schema.GroupVersionResource
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Flagger().V1beta1().MetricTemplates().Informer()}, nil
 
 		// Group=haldane.dev, Version=v1alpha1
+	case v1alpha1.SchemeGroupVersion.WithResource("canarygroups"):
+		return &genericInformer{resource: resource.GroupResource(), informer: f.Haldane().V1alpha1().CanaryGroups().Informer()}, nil
 	case v1alpha1.SchemeGroupVersion.WithResource("canarypolicies"):
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Haldane().V1alpha1().CanaryPolicies().Informer()}, nil
 

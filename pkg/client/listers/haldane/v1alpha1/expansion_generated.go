@@ -2,6 +2,14 @@
 
 package v1alpha1
 
+// CanaryGroupListerExpansion allows custom methods to be added to
+// CanaryGroupLister.
+type CanaryGroupListerExpansion interface{}
+
+// CanaryGroupNamespaceListerExpansion allows custom methods to be added to
+// CanaryGroupNamespaceLister.
+type CanaryGroupNamespaceListerExpansion interface{}
+
 // CanaryPolicyListerExpansion allows custom methods to be added to
 // CanaryPolicyLister.
 type CanaryPolicyListerExpansion interface{}

@@ -8,6 +8,8 @@ import (
 
 // Interface provides access to all the informers in this group version.
 type Interface interface {
+	// CanaryGroups returns a CanaryGroupInformer.
+	CanaryGroups() CanaryGroupInformer
 	// CanaryPolicies returns a CanaryPolicyInformer.
 	CanaryPolicies() CanaryPolicyInformer
 }
@@ -21,6 +23,11 @@ type version struct {
 // New returns a new Interface.
 func New(f internalinterfaces.SharedInformerFactory, namespace string, tweakListOptions internalinterfaces.TweakListOptionsFunc) Interface {
 	return &version{factory: f, namespace: namespace, tweakListOptions: tweakListOptions}
+}
+
+// CanaryGroups returns a CanaryGroupInformer.
+func (v *version) CanaryGroups() CanaryGroupInformer {
+	return &canaryGroupInformer{factory: v.factory, namespace: v.namespace, tweakListOptions: v.tweakListOptions}
 }
 
 // CanaryPolicies returns a CanaryPolicyInformer.

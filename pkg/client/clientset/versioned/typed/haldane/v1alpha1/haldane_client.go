@@ -12,12 +12,17 @@ import (
 
 type HaldaneV1alpha1Interface interface {
 	RESTClient() rest.Interface
+	CanaryGroupsGetter
 	CanaryPoliciesGetter
 }
 
 // HaldaneV1alpha1Client is used to interact with features provided by the haldane.dev group.
 type HaldaneV1alpha1Client struct {
 	restClient rest.Interface
+}
+
+func (c *HaldaneV1alpha1Client) CanaryGroups(namespace string) CanaryGroupInterface {
+	return newCanaryGroups(c, namespace)
 }
 
 func (c *HaldaneV1alpha1Client) CanaryPolicies() CanaryPolicyInterface {

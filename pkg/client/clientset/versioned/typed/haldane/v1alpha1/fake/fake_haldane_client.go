@@ -12,6 +12,10 @@ type FakeHaldaneV1alpha1 struct {
 	*testing.Fake
 }
 
+func (c *FakeHaldaneV1alpha1) CanaryGroups(namespace string) v1alpha1.CanaryGroupInterface {
+	return newFakeCanaryGroups(c, namespace)
+}
+
 func (c *FakeHaldaneV1alpha1) CanaryPolicies() v1alpha1.CanaryPolicyInterface {
 	return newFakeCanaryPolicies(c)
 }
