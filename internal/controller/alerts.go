@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -106,7 +107,7 @@ func (c taskCall) message(alert v1beta1.Announcement) notify.Message {
 		fields = append(fields, notify.Field(f))
 	}
 	return notify.Message{
-		Canary: c.canary.Name, Namespace: c.canary.Namespace,
+		Canary: cmp.Or(alert.Group, c.canary.Name), Namespace: c.canary.Namespace,
 		Severity: alert.Severity, Text: alert.Message, Time: alert.Time.Time, Fields: fields,
 	}
 }

@@ -164,10 +164,12 @@ func (c *Controller) Run(ctx context.Context) {
 			AlertReceiver: c.opts.Notifier.Type != "",
 		},
 		Since: c.startedAt, NewTaskRunner: c.newRunner, Log: c.logFor, Prioritize: c.prioritizeRollback,
+		GroupEvents: c.recordGroupEvents,
 	}
 	c.working.Store(true)
 	defer c.working.Store(false)
 	c.prioritizeActiveRuns()
+	c.queue.Add(snapshot.GroupKey(c.opts.Namespace, ""))
 	c.log.Info("Watching Canaries")
 	c.dispatch(ctx, reconciler)
 	c.timers.stop()
@@ -178,7 +180,7 @@ func (c *Controller) Run(ctx context.Context) {
 
 func (c *Controller) observer() snapshot.Observer {
 	return snapshot.Observer{
-		Kinds: target.Kinds, Settings: c.opts.Settings, Endpoints: true, ScalerReports: true,
+		Kinds: target.Kinds, Settings: c.opts.Settings, Endpoints: true, ScalerReports: true, ReadsGroups: true,
 		Revisions: revision.Store{API: c.cache, Inherit: c.opts.Inherit},
 	}
 }
@@ -260,7 +262,10 @@ func (c *Controller) managed() (canaries []*v1beta1.Canary) {
 	return canaries
 }
 
-// logFor returns the logger for a Canary, under the key that searches made for Flagger use.
+// logFor returns the logger for a group, or for a Canary under the key that searches made for Flagger use.
 func (c *Controller) logFor(key types.NamespacedName) *zap.Logger {
+	if name, isGroup := snapshot.GroupName(key); isGroup {
+		return c.log.With(zap.String("group", name+"."+key.Namespace))
+	}
 	return c.log.With(zap.String("canary", key.Name+"."+key.Namespace))
 }

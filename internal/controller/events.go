@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -23,7 +24,9 @@ import (
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/fair"
 	"github.com/haldane-cd/haldane/internal/kube/client"
+	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/pkg/apis/haldane/v1alpha1"
 )
 
 // Filters and alerts made for Flagger select on this source and reason.
@@ -90,12 +93,23 @@ func newEventRecorder(ctx context.Context, config *rest.Config, log *zap.Logger)
 }
 
 func (r *eventRecorder) record(c *v1beta1.Canary, e rollout.Event) {
+	r.recordOn(v1beta1.SchemeGroupVersion.WithKind("Canary"), &c.ObjectMeta, e)
+}
+
+func (c *Controller) recordGroupEvents(g *v1alpha1.CanaryGroup, events []rollout.Event) {
+	for _, e := range events {
+		c.events.recordOn(v1alpha1.SchemeGroupVersion.WithKind(v1alpha1.CanaryGroupKind), &g.ObjectMeta, e)
+		c.logFor(snapshot.GroupKey(g.Namespace, g.Name)).Info(e.Message)
+	}
+}
+
+func (r *eventRecorder) recordOn(kind schema.GroupVersionKind, c *metav1.ObjectMeta, e rollout.Event) {
 	now := metav1.Now()
 	name := recordutil.GenerateEventName(c.Name, now.UnixNano())
 	event := &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: name},
 		InvolvedObject: corev1.ObjectReference{
-			APIVersion: v1beta1.SchemeGroupVersion.String(), Kind: "Canary",
+			APIVersion: kind.GroupVersion().String(), Kind: kind.Kind,
 			Namespace: c.Namespace, Name: c.Name, UID: c.UID,
 		},
 		Type: eventType(e.Warning), Reason: eventReason, Message: e.Message,

@@ -60,7 +60,9 @@ func (c *Controller) onUrgentUpdate(key types.NamespacedName) {
 // laneByStatus gives the lane that a Canary's stored status calls for.
 func (c *Controller) laneByStatus(key types.NamespacedName) lane {
 	canary := kube.Peek(c.cache, snapshot.Canaries, key)
-	switch {
+	switch _, isGroup := snapshot.GroupName(key); {
+	case isGroup: // its members' traffic waits for it
+		return trafficLane
 	case !c.Working() || canary == nil || canary.View == nil || canary.View.Status.Drain == nil:
 		return slowLane
 	case rollout.Overdue(canary.View, time.Now()):

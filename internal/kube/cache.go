@@ -204,12 +204,16 @@ func subscribe[V any](c *Cache, t *Type[V], handle func(*Cached[V])) Subscriptio
 					c.notify(holder)
 				}
 			}
+			if t.QueueKey != nil {
+				c.notify(t.QueueKey(object))
+			}
 			if handle != nil {
 				handle(object)
 			}
 		},
 		Same: func(old, current any) bool {
-			return t.IgnoresStatus && sameButForStatus(as[V](old).Meta(), as[V](current).Meta())
+			return t.IgnoresStatus && sameButForStatus(as[V](old).Meta(), as[V](current).Meta()) ||
+				t.Same != nil && t.Same(as[V](old), as[V](current))
 		},
 		Updating: func(old, current any) {
 			was := as[V](old)

@@ -8,6 +8,7 @@ package kube
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/haldane-cd/haldane/internal/kube/shard"
 )
@@ -54,6 +55,10 @@ type Type[V any] struct {
 	Keys func(*Cached[V]) []string
 	// IgnoresStatus says that the view holds nothing of the status, so that a change to it alone wakes no Canary.
 	IgnoresStatus bool
+	// Same, if set, picks other updates that wake nobody.
+	Same func(old, current *Cached[V]) bool
+	// QueueKey, if set, gives the key under which an object has passes of its own, as a Canary has.
+	QueueKey func(*Cached[V]) types.NamespacedName
 	// Optional ends the watch once the type is uninstalled, and no pass asks for it. It must be read after Look.
 	Optional bool
 	// IsUrgent, if set, picks the urgent updates, for which a Canary with traffic goes first in the queue.

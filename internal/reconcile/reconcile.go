@@ -1,5 +1,6 @@
 // Package reconcile takes one Canary through one pass: observe, decide, store the status,
 // render and apply. It has no goroutine and no clock of its own, so a simulator can drive it.
+// group.go has the shorter pass of a CanaryGroup.
 package reconcile
 
 import (
@@ -17,6 +18,7 @@ import (
 	"github.com/haldane-cd/haldane/internal/reconcile/concurrency"
 	"github.com/haldane-cd/haldane/internal/reconcile/snapshot"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/pkg/apis/haldane/v1alpha1"
 )
 
 // ownWritePoll backs up the watch event that ends a wait for our own write.
@@ -39,9 +41,13 @@ type Reconciler struct {
 	// Prioritize, if set, is called by each pass that has traffic to take back. A conflict or a failed write
 	// leaves that to the passes that follow, so those should go first in the queue.
 	Prioritize func(types.NamespacedName)
+	// GroupEvents, if set, is given the Events of each decision about a CanaryGroup that has been stored.
+	GroupEvents func(*v1alpha1.CanaryGroup, []rollout.Event)
 
 	mu     sync.Mutex
 	states map[types.NamespacedName]*state
+	// groups holds a *groupState by key.
+	groups sync.Map
 	// counted tells Slots, before the first pass, of what an earlier process left.
 	counted sync.Once
 }
@@ -58,10 +64,13 @@ type TaskRunner interface {
 	Stop()
 }
 
-// Sync makes a pass, and returns when the Canary next needs one if nothing changes, or zero.
+// Sync makes a pass over a Canary or a group, and returns when that next needs one if nothing changes, or zero.
 // After an error it is to be tried again, with back-off.
 func (r *Reconciler) Sync(ctx context.Context, key types.NamespacedName, now time.Time) (wakeAt time.Time, err error) {
 	r.counted.Do(r.countSlots)
+	if _, isGroup := snapshot.GroupName(key); isGroup {
+		return r.syncGroup(ctx, key, now)
+	}
 	if r.pollOwnWrites(key, now) {
 		return now.Add(ownWritePoll), nil
 	}

@@ -164,7 +164,7 @@ func (p pass) waitForCaches(ctx context.Context, reader *kube.Reader) (wakeAt ti
 	p.cachesFillingSince = cmp.Or(p.cachesFillingSince, p.now)
 	snap := p.Observer.ObserveHalted(p.canary, reader, problem.Halt("Warming", "%v", errCachesFilling))
 	d := rollout.Decide(c, snap.Observation, p.Options, p.now)
-	if d.Ended == nil || d.Ended.Command != v1beta1.VerbAbort {
+	if d.Ended == nil || !rollout.Aborted(*d.Ended) {
 		d.Status, d.Ended = c.Status, nil
 	}
 	return p.withdrawTraffic(ctx, snap, d, p.cachesFillingSince.Add(cacheFillGrace), errCachesFilling)

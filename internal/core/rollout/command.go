@@ -37,12 +37,12 @@ type DirectRevision struct {
 func (d *decision) readCommand() {
 	status := d.status
 	if status.Freeze = d.obs.Commands.Freeze.DeepCopy(); status.Freeze != nil {
-		truncate(&status.Freeze.By, nameLimit)
-		truncate(&status.Freeze.Reason, textLimit)
+		Truncate(&status.Freeze.By, nameLimit)
+		Truncate(&status.Freeze.Reason, textLimit)
 	}
 	status.Aborting = status.Aborting && d.canary.Spec.Suspend && !d.cleanedUp()
 	if command := d.obs.Commands.Pending; command != nil {
-		if d.command = truncateCommand(*command); d.command.Verb == v1beta1.VerbAbort {
+		if d.command = TruncateCommand(*command); d.command.Verb == v1beta1.VerbAbort {
 			d.applyCommand()
 		}
 	}
@@ -65,6 +65,8 @@ func (d *decision) applyCommand() {
 	switch wanted := d.obs.Commands.Direct; {
 	case answer.Message != "":
 		d.out.warn("Refused %s from %s: %s", answer.Verb, answer.By, answer.Message)
+	case answer.Verb == v1beta1.VerbRetry && d.obs.Group.Unknown:
+		return
 	case wanted != nil && wanted.Revision == "":
 		d.out.storeRevision = true // the answer waits for that
 		return
@@ -72,8 +74,8 @@ func (d *decision) applyCommand() {
 		answer = d.execute(answer)
 		reportCommand(d.out, answer)
 	}
-	truncate(&answer.Message, textLimit)
-	truncate(&answer.Warning, textLimit)
+	Truncate(&answer.Message, textLimit)
+	Truncate(&answer.Warning, textLimit)
 	d.status.Commands, d.command = appendLimited(d.status.Commands, answer, commandLimit), nil
 }
 
@@ -87,9 +89,8 @@ func (d *decision) refuseUnusedCommand() {
 // refusal judges a command by the status as it now stands, so that a run which a newer revision
 // has just withdrawn takes none.
 func (s state) refusal(command v1beta1.Command) string {
-	now, run := *s.canary, s.status.Run
-	now.Status = *s.status
-	switch reason, p := Refusal(&now, command), s.problem(v1beta1.EffectNoNewRun); {
+	run := s.status.Run
+	switch reason, p := Refusal(s.stored(), command), s.problem(v1beta1.EffectNoNewRun); {
 	case !slices.Contains(Verbs, command.Verb):
 		return fmt.Sprintf("%q is not a command that this version of Haldane knows", command.Verb)
 	case s.placement.irreversible(s):
@@ -162,7 +163,7 @@ func (s state) commanded(run v1beta1.Run, command v1beta1.Command) (_ v1beta1.Ru
 	case v1beta1.VerbRetry:
 		run.Steering.Approved = []v1beta1.Hold{v1beta1.HoldUndone}
 		message = fmt.Sprintf("is tried again, as run %d", run.ID)
-	case v1beta1.VerbAbort, v1beta1.ByRollbackWindow: // one ends the run, and the other is never sent
+	case v1beta1.VerbAbort, v1beta1.ByRollbackWindow, v1beta1.ByGroup: // one ends the run, and the rest are never sent
 	}
 	return run, "revision " + run.Revision + " " + message
 }

@@ -62,6 +62,30 @@ func (d *decision) startDirectRun(command v1beta1.Command) string {
 	return strings.Join(warnings, "; ")
 }
 
+// startUndo starts an undo that no person has sent. If it returns nothing, a later decision is to try again.
+func (d *decision) startUndo(command v1beta1.Command) (started bool, refusal string) {
+	switch wanted := d.obs.Commands.Direct; {
+	case d.obs.Commands.Pending != nil: // the observation is not about it yet
+	case Refusal(d.stored(), command) != "":
+		return false, Refusal(d.stored(), command)
+	case Refusal(d.canary, command) != "": // nor is it while the stored status has a halt that is over
+	case wanted == nil:
+		return false, "the target cannot be read"
+	case wanted.Obstacle != "":
+		return false, wanted.Obstacle
+	case wanted.Revision == "":
+		d.out.storeRevision = true
+	default:
+		d.out.event("Undoing revision %s of %s: %s", d.status.PromotedRevision, d.targetName(),
+			describeUndo(command.To, *wanted))
+		if warning := d.startDirectRun(command); warning != "" {
+			d.out.warn("%s", warning)
+		}
+		return true, ""
+	}
+	return false, ""
+}
+
 // withdrawFor withdraws a held run for a direct one, and says what becomes of it. One that a person
 // has paused must not start again by itself.
 func (d *decision) withdrawFor(command v1beta1.Command) string {

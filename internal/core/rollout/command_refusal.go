@@ -121,6 +121,9 @@ func refusalInRun(c *v1beta1.Canary, verb v1beta1.CommandVerb) string {
 		}
 	case steering.PausedBy != "":
 		return fmt.Sprintf("run %d was paused by %s, and waits for resume", run.ID, steering.PausedBy)
+	case verb != v1beta1.VerbPause && steering.Hold == v1beta1.HoldGroup && c.Status.Group != nil:
+		return fmt.Sprintf("run %d waits for its group: see the status of group/%s, or use promote --full",
+			run.ID, c.Status.Group.Name)
 	case verb == v1beta1.VerbApprove && steering.Hold == "" && run.Gate != "":
 		return fmt.Sprintf("run %d waits for a webhook, and not for a manual gate: promote overrules the webhook",
 			run.ID)

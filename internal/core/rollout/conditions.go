@@ -100,6 +100,8 @@ func (s state) waitingMessage() string {
 	switch run := s.status.Run; {
 	case s.queued():
 		return "Waiting for other releases to finish."
+	case run != nil && run.Steering.Hold == v1beta1.HoldGroup:
+		return "Waiting for its turn in its group."
 	case run != nil && run.Steering.Hold == v1beta1.HoldWindow:
 		return "Waiting for a release window."
 	default:
@@ -113,6 +115,8 @@ func (s state) failedMessage() string {
 		return "The revision failed its watch after the promotion."
 	case last.Command == v1beta1.VerbAbort:
 		return "The release was aborted."
+	case last.Command == v1beta1.ByGroup:
+		return "The release was taken back with its group."
 	case last.Outcome == v1beta1.OutcomePromotionFailed:
 		return "Promotion failed, the primary did not become ready."
 	default:

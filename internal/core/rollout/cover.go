@@ -81,7 +81,7 @@ func (s state) stableRoutableAt() time.Time {
 // One that is paused still has that promotion's pods, whatever has been pushed since.
 func (s state) recreatingAfterAbort() bool {
 	run, last, stable, candidate := s.status.Run, s.lastRun(), s.obs.Stable, s.obs.Candidate
-	aborted := last.Command == v1beta1.VerbAbort && last.Outcome == v1beta1.OutcomePromotionFailed
+	aborted := Aborted(last) && last.Outcome == v1beta1.OutcomePromotionFailed
 	unchanged := run == nil && last.Revision == s.obs.Source.Revision ||
 		candidate.Paused && (run == nil || run.Step.Name == v1beta1.StepClear)
 	return aborted && unchanged && stable.Recreates && !stable.RecreatesLater && s.canCover() &&
@@ -130,7 +130,7 @@ func (r *runner) awaitStableTimeout() bool {
 	switch failed := last.Outcome == v1beta1.OutcomePromotionFailed; {
 	case failed && !r.obs.Stable.Recreates: // it is known to be broken, and this run may be the repair
 		return true
-	case failed && last.Command == v1beta1.VerbAbort: // it cannot go back while suspended, or with no controller
+	case failed && Aborted(last): // it cannot go back while suspended, or with no controller
 		return r.waitForDeadline()
 	default:
 		return r.out.waitUntil(last.EndedAt.Add(r.canary.ProgressDeadline()))

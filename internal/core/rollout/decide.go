@@ -2,6 +2,7 @@
 //
 // Read decide.go for what takes precedence over what, run.go for how a run begins and ends, plan.go for its steps,
 // runner.go for how it goes through them, placement.go for how a weight becomes real, and watch.go for what follows.
+// group.go has a Canary's part in a CanaryGroup.
 //
 // A function's signature says what it may do:
 //
@@ -45,7 +46,9 @@ func Decide(c *v1beta1.Canary, obs Observation, opts Options, now time.Time) Dec
 	status.Problems = obs.Problems
 	status.Plan, status.Jobs = obs.Plan.InForce, syncJobs(s, out)
 	status.PreStarted = s.recordPreStarts()
+	d.syncMembership()
 	d.readCommand()
+	d.rollBackForGroup()
 	switch halt := s.problem(v1beta1.EffectHalt); {
 	case s.deleted():
 		d.finishRotation()
@@ -60,6 +63,8 @@ func Decide(c *v1beta1.Canary, obs Observation, opts Options, now time.Time) Dec
 	}
 	d.syncSlot(d.intent.Frozen)
 	d.refuseUnusedCommand()
+	d.reportToGroup()
+	d.takeGroupAlerts()
 	status.Jobs = pruneJobs(s, out)
 	status.JobVetting = validateJobs(s, out)
 	status.Problems = lookForSeries(s, out)
@@ -97,6 +102,7 @@ func (d *decision) release() {
 		d.endRun(d.reviewPods())
 	}
 	d.syncWatch()
+	d.followGroup()
 	if status.Run == nil && !status.Aborting && !d.out.storeRevision && !d.holdsNewRuns() {
 		d.startRunIfChanged()
 	}

@@ -20,8 +20,9 @@ type effects struct {
 	events []Event
 	tasks  []Task
 	wakeAt time.Time
-	// ended is the run that this decision has ended, if any.
-	ended *v1beta1.RunRecord
+	// endedRun is the run that this decision has ended, if any, and ended its record.
+	endedRun *v1beta1.Run
+	ended    *v1beta1.RunRecord
 	// storeRevision, pause and restart become the Intent's StoreRevision, Pause and Restart.
 	storeRevision, pause bool
 	restart              string
@@ -75,8 +76,17 @@ func (e *effects) emit(event Event) {
 	}
 }
 
-// alert queues an alert, if anyone would receive it.
+// alert is for one about a release, which may be the group's to send.
 func (e *effects) alert(severity v1beta1.AlertSeverity, message string, facts ...v1beta1.Fact) {
+	if e.groupAlertsInstead() {
+		e.passToGroup(severity, message, facts)
+	} else {
+		e.alertDirectly(severity, message, facts...)
+	}
+}
+
+// alertDirectly queues an alert, if anyone would receive it.
+func (e *effects) alertDirectly(severity v1beta1.AlertSeverity, message string, facts ...v1beta1.Fact) {
 	if e.opts.AlertReceiver || len(e.state.canary.Spec.Analysis.Alerts) > 0 {
 		e.announce(Alerts, v1beta1.Announcement{Severity: severity, Message: message, Facts: facts})
 	}
@@ -97,6 +107,7 @@ func (e *effects) announce(hook v1beta1.HookType, a v1beta1.Announcement) {
 	a.ID, a.Hook, a.Time = fmt.Sprintf("%d-%d", s.now.UnixMicro(), e.announced), string(hook), *s.after(0)
 	a.Phase = cmp.Or(status.Phase, v1beta1.PhaseInitializing)
 	switch last := s.lastRun(); {
+	case a.Group != "":
 	case status.Run != nil:
 		a.Revision, a.Images = status.Run.Revision, status.Run.Images
 	case e.ended != nil:

@@ -72,6 +72,7 @@ func checkEvidenceTimeout(s state, out *effects) string {
 	run, limit := s.status.Run, s.canary.EvidenceTimeout()
 	switch {
 	case unmeasured(run) || run.Steering.Skip || s.evidenceWaived() || !s.canStillFail():
+	case run.Steering.Hold == v1beta1.HoldGroup: // its step has yet to count
 	case run.Step.Name == v1beta1.StepProve:
 		for _, t := range s.unproven() {
 			if t.OnUnproven == v1beta1.UnprovenHold && waitForProofTimeout(s, out, t) {

@@ -15,6 +15,7 @@ import (
 func (r *runner) awaitHolds() bool {
 	steering, hold := &r.run.Steering, r.currentHold()
 	r.run.WindowOpensAt = watchWindows(r.state, r.out, hold)
+	r.reportStep(hold)
 	if hold == "" && (r.queued() || steering.Hold == v1beta1.HoldEvidence) { // these follow the step's own work
 		return true
 	}
@@ -39,9 +40,13 @@ func (r *runner) awaitHolds() bool {
 	return false
 }
 
-// Held reports whether a run waits at a gate of any kind: for a person, a webhook's approval, a window or a slot.
+// Held reports whether a run waits at a gate of any kind: for a person, a webhook's approval, a window, a slot or
+// its turn in a group. One that only keeps in step with others is progressing.
 func Held(status *v1beta1.CanaryStatus) bool {
 	run := status.Run
+	if Admitted(run) && run.Steering.Hold == v1beta1.HoldGroup {
+		return false
+	}
 	return run != nil && (run.Steering.Hold != "" || run.Gate == v1beta1.GateClosed || run.Gate == v1beta1.GateAsking)
 }
 
@@ -50,15 +55,24 @@ func (s state) currentHold() v1beta1.Hold {
 	run, kind := s.status.Run, kindOf(s.status.Run.Step)
 	// A run is held only where it is about to be given more: pods, traffic or the primary.
 	gives := kind.gate != nil || kind.manual || kind.addsTraffic != nil && kind.addsTraffic(run)
-	if run.Steering.Override != "" || !gives {
+	switch {
+	case run.Steering.Override != "":
+		return ""
+	case !gives && s.heldByGroup():
+		return v1beta1.HoldGroup
+	case !gives:
 		return ""
 	}
 	starting := run.Step.Name == v1beta1.StepConfirmRollout
 	gate := ManualGate(s.canary, run.Step, run.Steering.ApprovedWeight)
-	unapproved := func(hold v1beta1.Hold) bool { return !slices.Contains(run.Steering.Approved, hold) }
+	unapproved := func(hold v1beta1.Hold) bool {
+		return !slices.Contains(run.Steering.Approved, hold) && !s.waivedByGroup(hold)
+	}
 	switch {
 	case run.Steering.PausedBy != "":
 		return v1beta1.HoldPaused
+	case starting && s.heldByGroup():
+		return v1beta1.HoldGroup
 	case starting && s.status.Freeze != nil && unapproved(v1beta1.HoldFreeze):
 		return v1beta1.HoldFreeze
 	case starting && (s.bringsBackUndoneImage() || s.bringsBackUndoneRevision()) && unapproved(v1beta1.HoldUndone):
@@ -67,8 +81,10 @@ func (s state) currentHold() v1beta1.Hold {
 		return v1beta1.HoldWindow
 	case gate == v1beta1.HoldStep && (s.canary.Spec.SkipAnalysis || run.Steering.ApprovedStep >= run.Step.Index):
 		return ""
-	case (gate != v1beta1.HoldWeight || !s.canary.Spec.SkipAnalysis) && unapproved(gate):
+	case gate != "" && (gate != v1beta1.HoldWeight || !s.canary.Spec.SkipAnalysis) && unapproved(gate):
 		return gate
+	case s.heldByGroup():
+		return v1beta1.HoldGroup
 	default:
 		return ""
 	}
@@ -117,6 +133,7 @@ func (r *runner) beginHold() {
 	}
 	switch why := r.describeHold(); hold {
 	case v1beta1.HoldPaused: // its command has said so
+	case v1beta1.HoldGroup: // the group's own Events say why
 	case v1beta1.HoldWindow: // the wait is planned and needs nobody, so it is no warning
 		r.out.event("%s", r.haltMessage(why))
 		r.out.alert(v1beta1.SeverityInfo, "Canary is waiting for a release window.", fact("Reason", why))
@@ -151,6 +168,8 @@ func (s state) describeHold() string {
 		text += ", since this revision has an image that was undone"
 	case v1beta1.HoldWindow:
 		text = s.describeWindow()
+	case v1beta1.HoldGroup:
+		text = s.describeGroupHold()
 	case v1beta1.HoldWeight:
 		text += fmt.Sprintf(" to go from %d%% to %d%% of traffic", run.Weight, run.Step.Weight)
 	case v1beta1.HoldStep:
@@ -192,7 +211,8 @@ func (r *runner) warnOfLongHold() {
 	if run.HoldAlerted || limit == 0 {
 		return
 	}
-	planned := r.queued() || run.Steering.Hold == v1beta1.HoldWindow // these waits need nobody
+	// These waits need nobody, or else the group says so.
+	planned := r.queued() || run.Steering.Hold == v1beta1.HoldWindow || run.Steering.Hold == v1beta1.HoldGroup
 	if run.StepSince = r.sinceIf(!planned, run.StepSince); planned {
 		return
 	}

@@ -14,7 +14,7 @@ func (d *decision) reportLastRun() {
 		switch {
 		case r.Outcome == v1beta1.OutcomeWithdrawn:
 			continue
-		case !wasPromoted(r) && d.reverted() && !d.failedInWatch():
+		case !WasPromoted(r) && d.reverted() && !d.failedInWatch():
 			d.reportRevert(r)
 		default:
 			status.Phase, status.Revision, status.Message = describeRun(r)
@@ -27,7 +27,7 @@ func (d *decision) reportLastRun() {
 }
 
 func describeRun(r v1beta1.RunRecord) (phase v1beta1.CanaryPhase, revision, message string) {
-	if wasPromoted(r) {
+	if WasPromoted(r) {
 		return v1beta1.PhaseSucceeded, r.Revision, fmt.Sprintf("revision %s was promoted: %s", r.Revision, r.Reason)
 	}
 	return v1beta1.PhaseFailed, r.Revision, fmt.Sprintf("revision %s was rolled back: %s", r.Revision, r.Reason)
@@ -49,7 +49,7 @@ func (d *decision) reportRevert(failure v1beta1.RunRecord) {
 	status := d.status
 	wasFailed := status.Phase == v1beta1.PhaseFailed
 	status.Phase, status.Revision = v1beta1.PhaseInitialized, status.PromotedRevision
-	if status.PreviousRevision != "" || slices.ContainsFunc(status.History, wasPromoted) {
+	if status.PreviousRevision != "" || slices.ContainsFunc(status.History, WasPromoted) {
 		status.Phase = v1beta1.PhaseSucceeded
 	}
 	status.Message = fmt.Sprintf("the primary runs revision %s, which the target asks for; "+
@@ -60,6 +60,12 @@ func (d *decision) reportRevert(failure v1beta1.RunRecord) {
 	}
 }
 
-func wasPromoted(r v1beta1.RunRecord) bool {
+// Aborted reports whether a run was ended from outside, by a person or by its group.
+func Aborted(r v1beta1.RunRecord) bool {
+	return r.Command == v1beta1.VerbAbort || r.Command == v1beta1.ByGroup
+}
+
+// WasPromoted reports whether a run ended with its revision in production.
+func WasPromoted(r v1beta1.RunRecord) bool {
 	return r.Outcome == v1beta1.OutcomePromoted || r.Outcome == v1beta1.OutcomeSkippedAnalysis
 }

@@ -157,7 +157,7 @@ func validateJobs(s state, out *effects) *v1beta1.JobVetting {
 	}
 	rejections := map[string]string{}
 	for _, hook := range result.Hooks {
-		truncate(&hook.Failure, textLimit)
+		Truncate(&hook.Failure, textLimit)
 		rejections[hook.Name] = hook.Failure
 	}
 	return &v1beta1.JobVetting{Generation: generation, Plan: s.obs.Plan.ID(), Rejections: rejections}

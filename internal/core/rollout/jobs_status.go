@@ -142,7 +142,7 @@ func (s state) jobTimedOut(j v1beta1.JobRecord) bool {
 }
 
 func finishJob(s state, out *effects, j v1beta1.JobRecord, final v1beta1.JobState, message string) v1beta1.JobRecord {
-	truncate(&message, textLimit)
+	Truncate(&message, textLimit)
 	j.State, j.Message, j.Since = final, message, *s.after(0)
 	failed := final != v1beta1.JobPassed && final != v1beta1.JobCancelled
 	text := fmt.Sprintf("Job %s of %s hook %s %s", j.Name, j.Type, j.Hook, cmp.Or(message, "passed"))

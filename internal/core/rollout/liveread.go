@@ -34,7 +34,8 @@ type LiveResult struct {
 	Pods         Pods
 }
 
-// awaitConfirmation waits for the pods to be quiet, and for a live read to confirm their revision.
+// awaitConfirmation waits for the pods to be quiet, for the rest of a group's stage, and then for a live read to
+// confirm the pods' revision.
 func (r *runner) awaitConfirmation() bool {
 	if !r.unjudged() {
 		r.run.LiveRead = cmp.Or(r.run.LiveRead, &v1beta1.LiveRead{DueAt: *r.after(0)})
@@ -43,9 +44,9 @@ func (r *runner) awaitConfirmation() bool {
 				podQuietTime, failure)
 			return false
 		}
-		if !r.awaitLiveRead() {
-			return false
-		}
+	}
+	if !r.awaitStage() || !r.unjudged() && !r.awaitLiveRead() {
+		return false
 	}
 	r.run.LiveRead = nil
 	return true
@@ -65,7 +66,7 @@ func (r *runner) awaitLiveRead() bool {
 	default:
 		read.DueAt = *r.after(min(liveReadRetry<<min(read.Attempt, 5), liveReadLifetime))
 		read.Attempt, read.Failure = read.Attempt+1, live.Failure
-		truncate(&read.Failure, textLimit)
+		Truncate(&read.Failure, textLimit)
 		if live.PodsReplaced { // the last round may have measured other pods
 			r.run.Steering.Recheck, r.run.DueAt = true, r.after(r.canary.Interval())
 			r.recheck()

@@ -28,6 +28,7 @@ type Observation struct {
 	InPlace *InPlace
 	Start   StartConditions
 	ArgoCD  ArgoCD
+	Group   Group
 	// Recovery is what the target remembers, for a Canary that has no status.
 	Recovery Recovery
 	// KeptCopies names the config copies that a hand-back has made the target read.

@@ -1,6 +1,8 @@
 package rollout
 
 import (
+	"strings"
+
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
@@ -96,3 +98,9 @@ func placementOf(c *v1beta1.Canary, obs *Observation) (placement, traits) {
 // unsupportedCommands has, by the kind in status.target, why a placement cannot carry out a command. Clients ask too,
 // and have no observation from which to choose one.
 var unsupportedCommands = map[string]map[v1beta1.CommandVerb]string{inPlaceKind: inPlaceRefusals}
+
+// CanUndo reports whether the kind of a Canary's target allows for an undo.
+func CanUndo(c *v1beta1.Canary) bool {
+	kind, _, _ := strings.Cut(c.Status.Target, "/")
+	return unsupportedCommands[kind][v1beta1.VerbUndo] == ""
+}

@@ -199,8 +199,8 @@ func Started(run *v1beta1.Run) bool {
 	return run != nil && !before(run.Step, v1beta1.StepStart) && !direct(run)
 }
 
-// admitted reports whether a run has passed all that holds its start.
-func admitted(run *v1beta1.Run) bool {
+// Admitted reports whether a run has passed all that holds its start.
+func Admitted(run *v1beta1.Run) bool {
 	return run != nil && !before(run.Step, v1beta1.StepPreStart) && !direct(run)
 }
 

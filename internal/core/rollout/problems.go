@@ -17,7 +17,7 @@ const (
 
 // collectProblems adds to the observed problems those that the status shows, and reports each when it first appears.
 func collectProblems(s state, out *effects) []v1beta1.Problem {
-	problems := truncateProblems(slices.Concat(
+	problems := TruncateProblems(slices.Concat(
 		s.obs.Problems, yieldToFlagger(s, out), reportConfigProblems(s, out), s.seriesProblems()))
 	for _, p := range problems {
 		if !slices.Contains(s.status.Problems, p) {

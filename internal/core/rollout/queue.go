@@ -7,15 +7,15 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// queuedMessage gives no place in line, or each start would rewrite the status of all that wait.
-const queuedMessage = "queued until another release ends, since the controller's -max-concurrent-releases is reached"
+// QueuedMessage gives no place in line, or each start would rewrite the status of all that wait.
+const QueuedMessage = "queued until another release ends, since the controller's -max-concurrent-releases is reached"
 
 // scaleFromZeroTime is how long a stable side that scales to zero may lack ready pods without being broken.
 const scaleFromZeroTime = time.Minute
 
 // Running reports whether a status has canary pods to answer for, and so counts towards the limit.
 func Running(c *v1beta1.Canary, s *v1beta1.CanaryStatus) bool {
-	return c.DeletionTimestamp == nil && (s.HoldsSlot || admitted(s.Run))
+	return c.DeletionTimestamp == nil && (s.HoldsSlot || Admitted(s.Run) && !releasedWithOthers(s.Run))
 }
 
 // Queued reports whether a status has a run that lacks only a slot.
@@ -35,17 +35,18 @@ func (s state) queued() bool {
 // awaitSlot queues a run that is about to get pods, until it has a slot.
 func (r *runner) awaitSlot() bool {
 	run, start := r.run, r.obs.Start
-	waived := run.Steering.Override != "" || slices.Contains(run.Steering.Approved, v1beta1.HoldQueue)
+	waived := run.Steering.Override != "" || slices.Contains(run.Steering.Approved, v1beta1.HoldQueue) ||
+		r.waivedByGroup(v1beta1.HoldQueue)
 	if !start.Limited || start.Granted || waived || r.awaitStableOutage() {
 		run.Steering.Hold, run.PrimaryDownSince, run.ScaledUpAt = "", nil, r.after(0)
 		return true
 	}
 	if !r.queued() {
 		run.Steering.Hold, run.Gate, run.GateHook, run.GateSince, run.DueAt = v1beta1.HoldQueue, "", 0, nil, nil
-		r.out.event("%s", r.haltMessage(queuedMessage))
+		r.out.event("%s", r.haltMessage(QueuedMessage))
 	}
 	r.setPhase(v1beta1.PhaseWaiting)
-	r.status.Message = queuedMessage
+	r.status.Message = QueuedMessage
 	return false
 }
 
@@ -87,8 +88,8 @@ func (d draft) syncSlot(frozen bool) {
 	switch {
 	case !d.obs.Start.Limited || d.deleted():
 		status.HoldsSlot = false
-	case admitted(status.Run):
-		status.HoldsSlot = true
+	case Admitted(status.Run): // or the group has one, for all of its members
+		status.HoldsSlot = !releasedWithOthers(status.Run)
 	case !status.HoldsSlot, !frozen && status.Drain != nil:
 	case candidate.Podless || candidate.Missing || candidate.Desired+candidate.Pods == 0:
 		status.HoldsSlot = false

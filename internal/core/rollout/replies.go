@@ -28,8 +28,8 @@ func withReplies(replies []v1beta1.HookReply, hookType v1beta1.HookType, result 
 
 func replyOf(hookType v1beta1.HookType, hook HookResult) v1beta1.HookReply {
 	reply := v1beta1.HookReply{Name: hook.Name, Type: string(hookType), Reply: hook.Reply, Broken: hook.Broken}
-	truncate(&reply.Name, nameLimit)
-	truncate(&reply.Reply, textLimit)
+	Truncate(&reply.Name, nameLimit)
+	Truncate(&reply.Reply, textLimit)
 	return reply
 }
 

@@ -68,7 +68,7 @@ func waitForRotation(s state, out *effects, r v1beta1.Rotation) (_ *v1beta1.Rota
 	promoted = s.status.PromotedRevision
 	if stable.Revision == promoted && ready(stable, max(stable.Desired, 1), s.canary.PrimaryReadyThreshold()) {
 		out.event("%s has the changed keys of %s", stable.Name, names)
-		out.alert(v1beta1.SeverityInfo, "Production has the changed keys of "+names+".")
+		out.alertDirectly(v1beta1.SeverityInfo, "Production has the changed keys of "+names+".")
 		return nil, promoted
 	}
 	if r.Since == nil || r.Since.Time.Before(s.obs.WatchingSince) {
@@ -80,8 +80,9 @@ func waitForRotation(s state, out *effects, r v1beta1.Rotation) (_ *v1beta1.Rota
 	if r.Failure = stable.Name + " did not become ready with " + names; stable.Obstacle != "" {
 		r.Failure += " (" + stable.Obstacle + ")"
 	}
-	truncate(&r.Failure, textLimit)
-	out.alert(v1beta1.SeverityError, "The changed keys of "+names+" were taken back.", fact("Reason", r.Failure))
+	Truncate(&r.Failure, textLimit)
+	out.alertDirectly(v1beta1.SeverityError, "The changed keys of "+names+" were taken back.",
+		fact("Reason", r.Failure))
 	r.Failed, promoted, r.Fallback, r.Since = promoted, r.Fallback, "", nil
 	return &r, promoted
 }

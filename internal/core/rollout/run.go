@@ -39,7 +39,7 @@ func (d *decision) startRunIfChanged() {
 		}
 		status.Phase, status.Message, d.blocker = v1beta1.PhaseWaiting, p.Message, p.Message
 	case source.NewConfig && !source.NewTemplate && !d.awaitSettledConfig():
-	case d.awaitStoredSource():
+	case d.awaitStoredSource() && !d.obs.Group.Unknown:
 		d.startRun()
 	}
 }
@@ -72,7 +72,8 @@ func (d *decision) startRun() {
 	run := d.newRun(source.Revision, source.Images, v1beta1.StepClear)
 	run.FreshPods = source.NewConfig || d.lastRun().Outcome == v1beta1.OutcomeWithdrawn || status.Drain != nil
 	// A credential expires whatever the calendar says.
-	if d.obs.Config.Change.ofSecrets() && d.obs.Config.SecretsOnly {
+	secretsOnly := d.obs.Config.Change.ofSecrets() && d.obs.Config.SecretsOnly
+	if secretsOnly {
 		run.Steering.Approved = []v1beta1.Hold{v1beta1.HoldFreeze, v1beta1.HoldWindow}
 	}
 	if d.inRollbackWindow() {
@@ -80,6 +81,7 @@ func (d *decision) startRun() {
 		d.out.event("Revision %s of %s is in the rollback window, and goes to production with no analysis",
 			run.Revision, d.targetName())
 	}
+	run.Group = d.groupOfRun(secretsOnly)
 	d.recordSource()
 	warnOfIgnoredReplicas(d.state, d.out)
 }
@@ -230,7 +232,7 @@ func (d *decision) recordPromotion() {
 // finishRun ends the run with a verdict, which gets one alert and the post-rollout hooks.
 func (d *decision) finishRun(outcome v1beta1.Outcome, reason, headline string) {
 	status, severity := d.status, v1beta1.SeverityInfo
-	if !wasPromoted(v1beta1.RunRecord{Outcome: outcome}) {
+	if !WasPromoted(v1beta1.RunRecord{Outcome: outcome}) {
 		status.EarlierRevisions = d.earlierAtFailure()
 	}
 	d.recordRun(outcome, reason)
@@ -257,6 +259,9 @@ func (d *decision) recordRun(outcome v1beta1.Outcome, reason string) {
 		ID: run.ID, Revision: run.Revision, Images: run.Images, Strategy: run.Strategy,
 		Outcome: outcome, Reason: reason,
 		StartedAt: metav1.NewTime(run.StartedAt.Truncate(time.Second)), EndedAt: d.second(),
+	}
+	if d.out.endedRun = run; run.Group != nil {
+		d.out.ended.Group = status.Group.Name
 	}
 	status.History = appendLimited(status.History, *d.out.ended, historyLimit)
 	status.Run, status.Iterations = nil, 0

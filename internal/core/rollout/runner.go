@@ -106,7 +106,9 @@ func (r *runner) enter(step v1beta1.Step) {
 	r.canary = AtRun(r.base, run)
 	run.Steering.Skip, run.Steering.Recheck = false, false
 	run.Replies = slices.DeleteFunc(run.Replies, endsWithStep)
-	run.Attempt++
+	if run.Attempt++; run.Group != nil {
+		run.Group.Warning = nil
+	}
 	if between(step, v1beta1.StepPreStart, v1beta1.StepPromote) {
 		r.setPhase(v1beta1.PhaseProgressing)
 	}

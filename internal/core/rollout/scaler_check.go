@@ -94,7 +94,7 @@ func advanceScalerCheck(s state, out *effects, c v1beta1.ScalerCheck) *v1beta1.S
 	if finding == "" && c.DataSince != nil {
 		return nil
 	}
-	truncate(&finding, textLimit)
+	Truncate(&finding, textLimit)
 	if c.Finding = cmp.Or(finding, c.Finding); q.Costly && q.Missing != "" {
 		c.Since, c.RetryAt = nil, s.after(checkRetry)
 		out.requeueAt(c.RetryAt.Time)

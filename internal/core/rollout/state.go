@@ -54,6 +54,13 @@ func (s state) progressDeadline(t time.Time) time.Time {
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
+// stored returns the Canary as it would be with the status that has been decided so far.
+func (s state) stored() *v1beta1.Canary {
+	c := *s.canary
+	c.Status = *s.status
+	return &c
+}
+
 func (s state) deleted() bool { return s.canary.DeletionTimestamp != nil }
 
 func (s state) strategy() v1beta1.Strategy { return StrategyOf(s.canary, s.obs.Route.Features) }

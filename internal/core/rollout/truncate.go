@@ -21,8 +21,8 @@ const (
 	statusLimit = 384 << 10
 )
 
-// truncateProblems returns a copy of the most severe problems, with their messages cut to length.
-func truncateProblems(problems []v1beta1.Problem) []v1beta1.Problem {
+// TruncateProblems returns a copy of the most severe problems, with their messages cut to length.
+func TruncateProblems(problems []v1beta1.Problem) []v1beta1.Problem {
 	problems = slices.Clone(problems)
 	if len(problems) > problemLimit {
 		slices.SortStableFunc(problems, func(a, b v1beta1.Problem) int {
@@ -31,39 +31,39 @@ func truncateProblems(problems []v1beta1.Problem) []v1beta1.Problem {
 		problems = problems[:problemLimit]
 	}
 	for i := range problems {
-		truncate(&problems[i].Message, textLimit)
+		Truncate(&problems[i].Message, textLimit)
 	}
 	return problems
 }
 
 // truncateStatus cuts every other text in a decision to length.
 func truncateStatus(s *v1beta1.CanaryStatus, events []Event) {
-	truncate(&s.Message, textLimit)
+	Truncate(&s.Message, textLimit)
 	s.Checks = slices.Clone(s.Checks) // they may be a task's result
 	for i := range s.Checks {
-		truncate(&s.Checks[i].Name, nameLimit)
-		truncate(&s.Checks[i].Message, textLimit)
+		Truncate(&s.Checks[i].Name, nameLimit)
+		Truncate(&s.Checks[i].Message, textLimit)
 	}
 	for i := range s.Comparisons {
-		truncate(&s.Comparisons[i].Name, nameLimit)
-		truncate(&s.Comparisons[i].Error, textLimit)
-		truncate(&s.Comparisons[i].Message, textLimit)
-		truncate(&s.Comparisons[i].Unmatched, textLimit)
+		Truncate(&s.Comparisons[i].Name, nameLimit)
+		Truncate(&s.Comparisons[i].Error, textLimit)
+		Truncate(&s.Comparisons[i].Message, textLimit)
+		Truncate(&s.Comparisons[i].Unmatched, textLimit)
 	}
 	for i := range s.History {
-		truncate(&s.History[i].Reason, textLimit)
+		Truncate(&s.History[i].Reason, textLimit)
 	}
 	for i := range s.Outbox {
 		entry := &s.Outbox[i]
-		truncate(&entry.Message, textLimit)
+		Truncate(&entry.Message, textLimit)
 		entry.Facts = entry.Facts[:min(len(entry.Facts), factLimit)]
 		for j := range entry.Facts {
-			truncate(&entry.Facts[j].Name, nameLimit)
-			truncate(&entry.Facts[j].Value, textLimit)
+			Truncate(&entry.Facts[j].Name, nameLimit)
+			Truncate(&entry.Facts[j].Value, textLimit)
 		}
 	}
 	for i := range events {
-		truncate(&events[i].Message, textLimit)
+		Truncate(&events[i].Message, textLimit)
 	}
 	for _, drop := range []func(*v1beta1.CanaryStatus){dropDetails, dropTexts, dropImages} {
 		if data, _ := json.Marshal(s); len(data) <= statusLimit { // it is plain data
@@ -86,13 +86,13 @@ func dropDetails(s *v1beta1.CanaryStatus) {
 
 func dropTexts(s *v1beta1.CanaryStatus) {
 	for i := range s.Checks {
-		truncate(&s.Checks[i].Message, nameLimit)
+		Truncate(&s.Checks[i].Message, nameLimit)
 	}
 	for i := range s.Comparisons {
-		truncate(&s.Comparisons[i].Error, nameLimit)
+		Truncate(&s.Comparisons[i].Error, nameLimit)
 	}
 	for i := range s.Outbox {
-		truncate(&s.Outbox[i].Message, nameLimit)
+		Truncate(&s.Outbox[i].Message, nameLimit)
 	}
 }
 
@@ -105,21 +105,21 @@ func dropImages(s *v1beta1.CanaryStatus) {
 	}
 }
 
-// truncate takes bytes out of the middle, since a message ends with its value or its way out.
-func truncate(text *string, limit int) {
+// Truncate takes bytes out of the middle, since a message ends with its value or its way out.
+func Truncate(text *string, limit int) {
 	const gap = "..."
 	if keep := (limit - len(gap)) / 2; len(*text) > limit {
 		*text = strings.ToValidUTF8((*text)[:keep]+gap+(*text)[len(*text)-keep:], "")
 	}
 }
 
-// truncateCommand cuts a command's texts to length, since the status repeats them.
-func truncateCommand(c v1beta1.Command) *v1beta1.Command {
+// TruncateCommand cuts a command's texts to length, since the status repeats them.
+func TruncateCommand(c v1beta1.Command) *v1beta1.Command {
 	c.By = cmp.Or(c.By, "unknown")
 	names := []*string{&c.By, &c.Revision, &c.To, (*string)(&c.Verb), (*string)(&c.Hold), (*string)(&c.Step.Name)}
 	for _, name := range names {
-		truncate(name, nameLimit)
+		Truncate(name, nameLimit)
 	}
-	truncate(&c.Reason, 2*nameLimit)
+	Truncate(&c.Reason, 2*nameLimit)
 	return &c
 }

@@ -52,14 +52,17 @@ func (d *decision) syncWatch() {
 	}
 }
 
-// holdsNewRuns is true while a failed watch has yet to be undone, and for the one pass in which a plan that was kept is
-// still in force.
+// holdsNewRuns is true while the undo of a failed watch or of a group has yet to start, and for the one pass in which a
+// plan that was kept is still in force.
 func (s state) holdsNewRuns() bool {
-	w := s.status.Watch
-	if w.Open() {
+	switch w := s.status.Watch; {
+	case s.obs.Group.awaitsUndo(s.status):
+		return true
+	case w.Open():
 		return w.State == v1beta1.WatchUndoing
+	default:
+		return s.obs.Plan.Outdated
 	}
-	return s.obs.Plan.Outdated
 }
 
 // endWatch cuts a watch short, if one is running.
@@ -72,7 +75,7 @@ func (d *decision) endWatch(why string) {
 
 func (d *decision) closeWatch(final v1beta1.WatchState, reason string) {
 	w := d.status.Watch
-	truncate(&reason, textLimit)
+	Truncate(&reason, textLimit)
 	w.State, w.Reason, w.DueAt, w.Pods = final, reason, nil, nil
 	if d.status.Run == nil {
 		d.status.FailedChecks = 0
@@ -116,29 +119,14 @@ func WatchUndo(c *v1beta1.Canary) *v1beta1.Command {
 
 // undoWatched starts that undo, or gives it up.
 func (d *decision) undoWatched() {
-	command, wanted := WatchUndo(d.canary), d.obs.Commands.Direct
-	now := *d.canary
-	now.Status = *d.status
-	switch {
-	case command == nil, d.obs.Commands.Pending != nil: // the observation is not about it yet
-	case Refusal(&now, *command) != "":
-		d.abandonUndo(Refusal(&now, *command))
-	case Refusal(d.canary, *command) != "": // nor is it while the stored status has a halt that is over
-	case wanted == nil:
-		d.abandonUndo("the target cannot be read")
-	case wanted.Obstacle != "":
-		d.abandonUndo(wanted.Obstacle)
-	case wanted.Revision == "":
-		d.out.storeRevision = true
-	default:
-		d.out.event("Undoing revision %s of %s: %s", d.status.Watch.Revision, d.targetName(),
-			describeUndo(command.To, *wanted))
-		checks := d.status.Checks
-		if warning := d.startDirectRun(*command); warning != "" {
-			d.out.warn("%s", warning)
-		}
-		d.status.Checks = checks // the undo makes none, and these show why it came
+	command, checks := WatchUndo(d.canary), d.status.Checks
+	if command == nil {
+		return
 	}
+	if _, refusal := d.startUndo(*command); refusal != "" {
+		d.abandonUndo(refusal)
+	}
+	d.status.Checks = checks // the undo makes none, and these show why it came
 }
 
 func (d *decision) abandonUndo(why string) {
@@ -159,7 +147,7 @@ func (d *decision) concludeWatch(ended v1beta1.RunRecord) {
 		d.out.requeueAt(latest(w.DueAt.Time, d.now.Add(time.Microsecond)))
 	case w.State != v1beta1.WatchUndoing:
 		d.status.Watch = nil
-	case wasPromoted(ended):
+	case WasPromoted(ended):
 		d.closeWatch(v1beta1.WatchUndone, w.Reason)
 	default:
 		d.abandonUndo("the undo failed: " + ended.Reason)

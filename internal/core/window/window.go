@@ -166,6 +166,22 @@ func (c Calendar) Opens(t time.Time) (at time.Time, found bool) {
 	return at, false
 }
 
+// OpenTogether returns the first time from t on at which all of the calendars are open, if that is within a year.
+func OpenTogether(calendars []Calendar, t time.Time) (at time.Time, found bool) {
+	const searches, year = 2000, 366 * 24 * time.Hour
+	at = t
+	for i, open := 0, 0; open < len(calendars); i++ {
+		next, opens := calendars[i%len(calendars)].Opens(at)
+		if !opens || i >= searches || next.Sub(t) > year {
+			return at, false
+		}
+		if open++; next.After(at) {
+			at, open = next, 1
+		}
+	}
+	return at, true
+}
+
 // Format words a time as the Calendar's clock shows it.
 func (c Calendar) Format(t time.Time) string {
 	return t.In(c.zone).Format("Mon 2 Jan 2006 15:04 MST")

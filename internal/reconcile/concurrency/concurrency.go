@@ -16,6 +16,8 @@ import (
 // Claim is what a stored status says of a Canary. The zero value wants nothing.
 type Claim struct {
 	Holds bool
+	// Assumed marks a claim for Restore that a pass has yet to confirm. Its key is woken for that.
+	Assumed bool
 	// WaitingSince is when a run that lacks only a slot was taken up.
 	WaitingSince time.Time
 }
@@ -64,6 +66,9 @@ func (q *Queue) Restore(claims map[types.NamespacedName]Claim) {
 	for key, claim := range claims {
 		if q.set(key, claim); claim.Holds {
 			served[key.Namespace]++
+		}
+		if claim.Assumed {
+			q.wake(key)
 		}
 	}
 	slices.SortFunc(q.turns, func(a, b string) int {

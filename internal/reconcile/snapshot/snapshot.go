@@ -60,6 +60,8 @@ type Observer struct {
 	ScalerReports bool
 	// ProbeKinds asks once for each kind of neighbour, and reads no CRD, which the user of a dry run may not.
 	ProbeKinds bool
+	// ReadsGroups makes a Canary follow its CanaryGroup. A dry run has nobody to release the other members.
+	ReadsGroups bool
 }
 
 // Snapshot is everything around one Canary, as of one pass.
@@ -125,6 +127,7 @@ func (o Observer) Observe(cached *Canary, p Pass) *Snapshot {
 		s.observeStoredTarget()
 	}
 	s.fingerprintCandidate()
+	s.readVersion()
 	s.checkLimits()
 	s.checkSteps()
 	s.readJobHooks()
@@ -154,6 +157,7 @@ func (o Observer) begin(cached *Canary, reader *kube.Reader, readPlan func(*Snap
 	s.target = s.kind.New(s)
 	s.NoteFlagger(cached.Meta())
 	s.readCommands()
+	s.readGroup()
 	s.readJobs()
 	return s
 }
@@ -170,9 +174,9 @@ func (s *Snapshot) readCommands() {
 }
 
 // RequestedCommand is the command for which a revision may have to be found: the pending one, or else the undo of a
-// watch that has failed.
+// watch that has failed, or of a group.
 func (s *Snapshot) RequestedCommand() *v1beta1.Command {
-	return cmp.Or(s.Observation.Commands.Pending, rollout.WatchUndo(s.Canary))
+	return cmp.Or(s.Observation.Commands.Pending, rollout.WatchUndo(s.Canary), s.Observation.Group.Undo(s.Canary))
 }
 
 // readWindows treats windows that cannot be parsed as ones that never open, for a run that is already waiting.

@@ -86,6 +86,8 @@ type RevisionStore interface {
 type Template struct {
 	Resource    kube.Resource
 	Fingerprint string
+	// Labels are the target's own, and PodLabels those of its template, if it has one.
+	Labels, PodLabels map[string]string
 	// FingerprintOf gives the same of a fetched target. It is called after the pass has ended.
 	FingerprintOf func(*unstructured.Unstructured) string
 }

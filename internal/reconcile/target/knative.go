@@ -188,7 +188,7 @@ func (t *knativeService) Template() snapshot.Template {
 	}
 	latest := func(s knative.Service) string { return s.Template + "/" + s.LatestCreated }
 	return snapshot.Template{
-		Resource: knative.Services.Resource, Fingerprint: latest(t.app.View),
+		Resource: knative.Services.Resource, Fingerprint: latest(t.app.View), Labels: t.app.Labels,
 		FingerprintOf: func(u *unstructured.Unstructured) string { return latest(knative.Services.Trim(u).View) },
 	}
 }

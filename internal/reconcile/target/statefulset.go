@@ -288,6 +288,7 @@ func (t *statefulSet) Template() snapshot.Template {
 	of := func(u *unstructured.Unstructured) string { return statefulset.Sets.Trim(u).View.Template.Fingerprint }
 	return snapshot.Template{
 		Resource: statefulset.Sets.Resource, Fingerprint: t.set.View.Template.Fingerprint, FingerprintOf: of,
+		Labels: t.set.Labels, PodLabels: t.set.View.PodLabels,
 	}
 }
 

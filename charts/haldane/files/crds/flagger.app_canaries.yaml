@@ -3302,6 +3302,10 @@ spec:
                   name:
                     description: Name is the group's.
                     type: string
+                  rollingBack:
+                    description: RollingBack is true while the revision of a run that
+                      has failed may still serve requests.
+                    type: boolean
                   target:
                     description: Target is Promoted, Taken or Changed.
                     type: string

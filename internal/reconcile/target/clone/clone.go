@@ -218,6 +218,7 @@ func (a *app) Template() snapshot.Template {
 	kind := a.kind
 	return snapshot.Template{
 		Resource: kind.Resource(), Fingerprint: a.target.View.Template.Fingerprint,
+		Labels: a.target.Labels, PodLabels: a.target.View.PodLabels,
 		FingerprintOf: func(u *unstructured.Unstructured) string { return kind.Template(u).Outline().Fingerprint },
 	}
 }

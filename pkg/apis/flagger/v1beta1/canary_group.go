@@ -25,6 +25,8 @@ type Membership struct {
 	Target TargetState `json:"target,omitempty"`
 	// Version is the target's value of the group's versionLabel.
 	Version string `json:"version,omitempty"`
+	// RollingBack is true while the revision of a run that has failed may still serve requests.
+	RollingBack bool `json:"rollingBack,omitempty"`
 	// LastUndo is the id of the last undo from the group that was answered.
 	LastUndo int64 `json:"lastUndo,omitempty"`
 	// UndoRefusal says why that could not be started.
