@@ -1,0 +1,162 @@
+package group_test
+
+import (
+	"testing"
+
+	"github.com/haldane-cd/haldane/internal/core/group"
+	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/pkg/apis/haldane/v1alpha1"
+	"github.com/haldane-cd/haldane/test/framework/assert"
+)
+
+func TestAFailureUndoesTheStagesInReverseOrder(t *testing.T) {
+	s := newShop(t, "db", "api", "web worker")
+	s.release("db api web worker")
+	s.promote("db")
+	s.promote("api")
+	s.status("web").Group.RollingBack = true
+	s.fail("web")
+	s.expect("RollingBack db:Promoted api:Promoted web:Failed worker:Waiting/RollBack")
+	s.follow()
+	s.expect("RollingBack db:Promoted api:Promoted web:Failed worker:RolledBack")
+	s.change("web", func(c *v1beta1.CanaryStatus) { c.Group.RollingBack = false })
+	s.expect("RollingBack db:Promoted api:Undoing/Undo web:Failed worker:RolledBack")
+	s.follow()
+	s.expect("RollingBack db:Undoing/Undo api:Undone web:Failed worker:RolledBack")
+	s.follow()
+	s.expect("Failed db:Undone api:Undone web:Failed worker:RolledBack")
+	s.expectCondition(v1beta1.ConditionStalled)
+	assert.Equal(t, "the alerts", s.alerts(), []string{"Release 1 is being taken back. Undoing db and api."})
+}
+
+func TestStopKeepsWhatWasPromotedUntilAnUndo(t *testing.T) {
+	s := newShop(t, "api", "web")
+	s.group.Spec.OnFailure = v1alpha1.OnFailureStop
+	s.release("api web")
+	s.promote("api")
+	s.fail("web")
+	s.expect("Failed api:Promoted web:Failed")
+	s.expectMessage("production keeps api")
+	s.command(v1beta1.VerbUndo)
+	s.follow()
+	s.expect("Failed api:Undone web:Failed")
+	assert.Equal(t, "whether api returns with no approval", s.member("api").UndoneByGroup, false)
+	assert.Equal(t, "the releases in the history", len(s.group.Status.History), 1)
+}
+
+func TestAMemberThatCannotBeUndoneKeepsWhatItDependsOn(t *testing.T) {
+	s := newShop(t, "db", "api", "web")
+	s.release("db api web")
+	s.promote("db")
+	s.promote("api")
+	s.fail("web")
+	s.change("api", func(c *v1beta1.CanaryStatus) {
+		c.Group.LastUndo, c.Group.UndoRefusal = s.member("api").Instruction.ID, "it is a StatefulSet"
+	})
+	s.expect("Failed db:Promoted api:UndoFailed web:Failed")
+	s.expectMessage("api cannot be undone: it is a StatefulSet, so production keeps db and api")
+	assert.Equal(t, "the number of alerts", len(s.alerts()), 2)
+}
+
+func TestWhatFollowsAFailure(t *testing.T) {
+	const failed = "Failed api:Undone web:Failed worker:RolledBack mail:RolledBack"
+	const again = "Progressing api:Waiting/Proceed web:Waiting worker:Waiting mail:Waiting"
+	for name, c := range map[string]struct {
+		act  func(*shop)
+		want string
+	}{
+		"a fix":                         {func(s *shop) { s.push("web", "v3") }, again},
+		"a push to what it depends on":  {func(s *shop) { s.push("api", "v3") }, again},
+		"retry":                         {func(s *shop) { s.command(v1beta1.VerbRetry) }, again},
+		"a push to another":             {func(s *shop) { s.push("mail", "v3") }, failed},
+		"a revert that others may need": {func(s *shop) { s.revert("web") }, failed},
+		"a revert that none needs": {
+			func(s *shop) { s.revert("web mail") }, "Progressing api:Waiting/Proceed worker:Waiting",
+		},
+		"a revert of all": {
+			func(s *shop) { s.revert("api web worker mail") }, "Succeeded" + failed[len("Failed"):],
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := failedAtWeb(t)
+			c.act(s)
+			s.wait(v1alpha1.DefaultSettleTime)
+			s.follow()
+			s.expect(c.want)
+			assert.Equal(t, "whether api returns with no approval", s.member("api").UndoneByGroup, true)
+		})
+	}
+}
+
+func TestAFixThatComesWithTheFailureIsNotRolledBack(t *testing.T) {
+	s := newShop(t, "api", "web")
+	s.release("api web")
+	end(s.status("api"), v1beta1.OutcomeRolledBack, "")
+	s.push("api", "v3")
+	s.expect("RollingBack api:Failed web:Waiting/RollBack")
+	s.follow()
+	s.expect("Waiting api:Waiting web:Waiting")
+}
+
+func TestAnAbortOutlastsARetryThatWasOnItsWay(t *testing.T) {
+	s := failedAtWeb(t)
+	s.command(v1beta1.VerbRetry)
+	s.wait(v1alpha1.DefaultSettleTime)
+	s.command(v1beta1.VerbAbort)
+	s.follow()
+	s.follow()
+	s.expect("Failed api:RolledBack web:RolledBack worker:RolledBack mail:RolledBack")
+}
+
+func TestAFailedWatchTakesBackAReleaseThatHadSucceeded(t *testing.T) {
+	s := newShop(t, "api", "web")
+	s.release("api web")
+	s.promote("api")
+	s.promote("web")
+	s.change("web", func(c *v1beta1.CanaryStatus) { c.Watch = &v1beta1.Watch{State: v1beta1.WatchUndoing} })
+	s.expect("RollingBack api:Promoted web:Failed")
+	s.change("web", func(c *v1beta1.CanaryStatus) {
+		undo(c, "v1")
+		c.Watch.State = v1beta1.WatchUndone
+	})
+	s.follow()
+	s.expect("Failed api:Undone web:Failed")
+}
+
+func TestAPersonsUndoOfOneMemberAfterTheReleaseLeavesTheRest(t *testing.T) {
+	s := newShop(t, "api", "web")
+	s.release("api web")
+	s.promote("api")
+	s.promote("web")
+	s.change("web", func(c *v1beta1.CanaryStatus) { undo(c, "v1") })
+	s.expect("Succeeded api:Promoted web:Undone")
+}
+
+func TestAMemberThatIsDeletedFailsTheRelease(t *testing.T) {
+	s := newShop(t, "api web")
+	s.release("api web")
+	delete(s.obs.Canaries, "api")
+	s.decide()
+	s.expect("RollingBack api:Failed web:Waiting/RollBack")
+}
+
+func TestCommandsThatDoNotApplyChangeNothing(t *testing.T) {
+	s := newShop(t, "api", "web")
+	refused := func(command v1beta1.Command, want string) {
+		t.Helper()
+		answer := s.send(command)
+		assert.Equal(t, "whether it was accepted", answer.Accepted, false)
+		assert.Equal(t, "the answer", answer.Message, want)
+	}
+	refused(group.NewCommand(s.group, v1beta1.VerbAbort), "the group has had no release")
+	s.obs.Freeze = &v1beta1.Freeze{}
+	s.release("api web")
+	refused(group.NewCommand(s.group, v1beta1.VerbUndo), "release 1 is under way: abort it, or let it end")
+	refused(group.NewCommand(s.group, v1beta1.VerbPause),
+		"a group takes approve, abort, retry and undo: send pause to one of its members")
+	approval := group.NewCommand(s.group, v1beta1.VerbApprove)
+	s.push("web", "v3")
+	s.wait(v1alpha1.DefaultSettleTime)
+	refused(approval, "it was meant for release 1 as it was, and the group has moved on: look at its status again")
+	s.expect("Waiting(Freeze) api:Waiting web:Waiting")
+}
