@@ -89,22 +89,26 @@ func (m metric) selectors(scopes []Labels) []string {
 // Labels selects the series that pass all of its matchers.
 type Labels []Matcher
 
-// Matcher is a PromQL label matcher.
-type Matcher struct{ label, op, value string }
+// Matcher is a PromQL label matcher. It is quoted once, since a query repeats it for every scope.
+type Matcher struct{ label, text string }
+
+func matcher(label, op, value string) Matcher {
+	return Matcher{label, label + op + strconv.Quote(value)}
+}
 
 // Eq is label="value".
-func Eq(label, value string) Matcher { return Matcher{label, "=", value} }
+func Eq(label, value string) Matcher { return matcher(label, "=", value) }
 
 // NotEq is label!="value".
-func NotEq(label, value string) Matcher { return Matcher{label, "!=", value} }
+func NotEq(label, value string) Matcher { return matcher(label, "!=", value) }
 
 // Match is label=~"pattern". Any name in the pattern must have been through regexp.QuoteMeta.
-func Match(label, pattern string) Matcher { return Matcher{label, "=~", pattern} }
+func Match(label, pattern string) Matcher { return matcher(label, "=~", pattern) }
 
 // NotMatch is label!~"pattern", with a pattern as for Match.
-func NotMatch(label, pattern string) Matcher { return Matcher{label, "!~", pattern} }
+func NotMatch(label, pattern string) Matcher { return matcher(label, "!~", pattern) }
 
-func (m Matcher) String() string { return m.label + m.op + strconv.Quote(m.value) }
+func (m Matcher) String() string { return m.text }
 
 func (l Labels) String() string {
 	return "{" + strings.Join(texts(l, Matcher.String), ",") + "}"
