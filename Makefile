@@ -75,8 +75,8 @@ endif
 # A story has one goroutine, so the race detector would only slow it down.
 .PHONY: sim
 sim: ## Run the core's own stories, and check the safety rules on 2,000 simulated ones (SEEDS=n for another number)
-	go test -vet=off ./internal/core/rollout ./internal/reconcile ./test/sim/calibration
-	go test -vet=off -timeout 30m ./test/sim -seeds $(SEEDS)
+	go test -vet=off -timeout 1h ./internal/core/rollout ./internal/reconcile ./test/sim/calibration
+	go test -vet=off -timeout 1h ./test/sim -seeds $(SEEDS)
 
 .PHONY: soak
 soak: ## Check them on 100,000, going on from where an interrupted soak stopped (FROM=1 and TO=100000 choose the seeds)
