@@ -21,11 +21,18 @@ func (s state) heldByGroup() bool {
 		return !proceeds
 	case run.Step.Name == v1beta1.StepConfirmPromotion:
 		return run.Group.Promotable
+	case s.startsWithWork():
+		return s.obs.Candidate.Desired == 0 && (!proceeds || allowed.Step < 1)
 	default:
 		adds := kindOf(run.Step).addsTraffic
 		begins := adds != nil && adds(run) || run.Step.Iteration > 0
 		return begins && (!proceeds || allowed.Step < s.stepNumber())
 	}
+}
+
+// startsWithWork is true as a worker that skips its analysis gets its one pod, which is then its first step.
+func (s state) startsWithWork() bool {
+	return s.traits.pullsWork && s.canary.Spec.SkipAnalysis && s.status.Run.Step.Name == v1beta1.StepStart
 }
 
 // waivedByGroup is true of a hold that the group has seen to, for the release as a whole.
@@ -52,7 +59,8 @@ func (s state) stepNumber() int32 {
 // reportStep tells the group which step the run is ready for, once nothing of its own holds it.
 func (r *runner) reportStep(hold v1beta1.Hold) {
 	run, kind := r.run, kindOf(r.run.Step)
-	if run.Group != nil && (kind.analyses || kind.addsTraffic != nil) && (hold == "" || hold == v1beta1.HoldGroup) {
+	isStep := kind.analyses || kind.addsTraffic != nil || r.startsWithWork()
+	if run.Group != nil && isStep && (hold == "" || hold == v1beta1.HoldGroup) {
 		run.Group.Step = r.stepNumber()
 	}
 }

@@ -141,6 +141,7 @@ func (p byReplicas) withholdsPods(s state) bool {
 	run := s.status.Run
 	return run == nil || run.MakingRoom || run.Revision != s.obs.Source.Revision ||
 		!between(run.Step, v1beta1.StepStart, v1beta1.StepReturn) ||
+		s.startsWithWork() && run.Steering.Hold == v1beta1.HoldGroup ||
 		!s.skipsAnalysis() // which waives all but the proof that a pod can start
 }
 
