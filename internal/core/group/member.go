@@ -107,6 +107,14 @@ func (m member) target() v1beta1.TargetState {
 	return m.canary.Status.Group.Target
 }
 
+// version is the target's value of the group's versionLabel, or empty.
+func (m member) version() string {
+	if m.canary == nil {
+		return ""
+	}
+	return m.canary.Status.Group.Version
+}
+
 // changed is true while the target has a revision that is neither in production nor rejected.
 func (m member) changed() bool { return m.run() != nil || m.target() == v1beta1.TargetChanged }
 

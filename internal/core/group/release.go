@@ -10,9 +10,11 @@ import (
 
 const historyLimit = 10
 
-// takenBack returns the members that the last release has left out of production, if it was of several.
+// takenBack returns the members that the last release has left out of production, if it was of several or had yet to
+// get the rest of its version.
 func (d *decision) takenBack() []member {
-	if len(d.where(member.inRelease)) < 2 || d.status.Release.Failure == nil {
+	ahead := func(m member) bool { return m.inRelease() && m.version() != "" && m.version() != d.status.Version }
+	if len(d.where(member.inRelease)) < 2 && !d.any(ahead) || d.status.Release.Failure == nil {
 		return nil
 	}
 	return d.where(func(m member) bool { return m.inRelease() && m.rejected() })

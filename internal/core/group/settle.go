@@ -81,18 +81,17 @@ func (d *decision) awaitMembersSeen() bool {
 // versions returns the version that is being released and the members that have another, and whether every member has
 // one. It is that of the first changed member to have a new one, or else of any.
 func (d *decision) versions() (version string, behind []member, everyMember bool) {
-	of := func(m member) string { return m.canary.Status.Group.Version }
-	labelled := d.where(func(m member) bool { return m.canary != nil && of(m) != "" })
+	labelled := d.where(func(m member) bool { return m.version() != "" })
 	if d.group.Spec.VersionLabel == "" || len(labelled) == 0 {
 		return "", nil, false
 	}
-	isNew := func(m member) bool { return of(m) != d.status.Version }
+	isNew := func(m member) bool { return m.version() != d.status.Version }
 	lead := slices.IndexFunc(labelled, func(m member) bool { return m.changed() && isNew(m) })
 	if lead < 0 {
 		lead = max(slices.IndexFunc(labelled, isNew), 0)
 	}
-	version, everyMember = of(labelled[lead]), len(labelled) == len(d.members)
-	return version, slices.DeleteFunc(labelled, func(m member) bool { return of(m) == version }), everyMember
+	version, everyMember = labelled[lead].version(), len(labelled) == len(d.members)
+	return version, slices.DeleteFunc(labelled, func(m member) bool { return m.version() == version }), everyMember
 }
 
 // dropReverted lets go of the members whose change was taken back before it was promoted. The release fails if what
