@@ -3925,6 +3925,10 @@ spec:
                         description: Promotable is true once it has passed every step
                           and gate.
                         type: boolean
+                      rotatedFrom:
+                        description: RotatedFrom is the revision that the run had
+                          until a Secret last rotated, which is no push.
+                        type: string
                       step:
                         description: Step is the one that the run is ready for, from
                           1. It is 0 until the run has its pods.

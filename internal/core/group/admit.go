@@ -96,7 +96,7 @@ func (d *decision) awaitWindows() bool {
 		return true
 	}
 	var calendars []window.Calendar
-	for _, m := range d.where(member.unfinished) {
+	for _, m := range d.where(func(m member) bool { return m.unfinished() && m.canary != nil }) {
 		if windows := m.canary.Spec.ReleaseWindows; windows != nil && !m.started() {
 			calendar, _ := window.Parse(*windows) // one that cannot be parsed never opens, and its Canary says why
 			calendars = append(calendars, calendar)

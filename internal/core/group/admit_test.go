@@ -147,3 +147,52 @@ func TestEachReceiverGetsAnAlertFromOneMember(t *testing.T) {
 	s.change("api web", func(c *v1beta1.CanaryStatus) { c.Group.LastAlert = alert.ID })
 	assert.Equal(t, "the alerts once they are taken", s.alerts(), nil)
 }
+
+func TestAReleaseThatWentOnWithoutASuspendedRunComesToRest(t *testing.T) {
+	s := newShop(t, "api web")
+	s.obs.Canaries["web"].Spec.Suspend = true
+	s.release("api web")
+	s.command(v1beta1.VerbApprove)
+	s.promote("api")
+	s.expect("Succeeded api:Promoted")
+}
+
+func TestAMemberThatNeverInitializesIsReported(t *testing.T) {
+	s := newShop(t, "api", "web")
+	api := s.obs.Canaries["api"]
+	api.CreationTimestamp.Time, api.Status.PromotedRevision = s.now, ""
+	s.release("web")
+	s.expect("Waiting web:Waiting")
+	s.wait(api.ProgressDeadline())
+	s.expect("Waiting(Member) web:Waiting")
+	assert.Equal(t, "the alerts", s.alerts(), []string{"Release 1 is waiting."})
+}
+
+func TestAMemberThatMovesToAnotherShardOnlyHoldsTheRelease(t *testing.T) {
+	s := newShop(t, "api web")
+	s.release("api web")
+	web := s.obs.Canaries["web"]
+	s.obs.Canaries["web"] = nil
+	s.decide()
+	s.expect("Waiting(Member) api:Waiting/Proceed web:Waiting")
+	s.obs.Canaries["web"] = web
+	s.decide()
+	s.expect("Progressing api:Waiting/Proceed web:Waiting/Proceed")
+}
+
+func TestARotatedSecretIsNoPush(t *testing.T) {
+	s := newShop(t, "api", "web")
+	s.release("api web")
+	s.obs.Freeze = &v1beta1.Freeze{}
+	s.change("web", func(c *v1beta1.CanaryStatus) { c.Run.Revision, c.Run.Group.RotatedFrom = "v2s", "v2" })
+	s.promote("api")
+	s.expect("Progressing api:Promoted web:Waiting/Proceed")
+}
+
+func TestAMemberKeepsItsTurnThroughARestart(t *testing.T) {
+	s := newShop(t, "api", "web")
+	s.release("web")
+	s.obs.WatchingSince = s.now
+	s.decide()
+	s.expect("Progressing web:Waiting/Alone")
+}

@@ -20,9 +20,10 @@ const (
 	memberFactLimit = 15
 )
 
-// alert has each receiver of the release's members told once. A member that is alone sends its own alerts.
+// alert has each receiver of the release's members told once. A member that is alone sends its own alerts, but
+// knows nothing of the group's holds and commands.
 func (d *decision) alert(severity v1beta1.AlertSeverity, message string, facts ...v1beta1.Fact) {
-	if release := d.status.Release; release.Alone && (release.Failure == nil || release.Failure.Command == "") {
+	if r := d.status.Release; r.Alone && r.Hold == "" && (r.Failure == nil || r.Failure.Command == "") {
 		return
 	}
 	alert, served := v1alpha1.Alert{Severity: severity, Message: message}, map[string]bool{}

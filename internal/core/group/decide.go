@@ -48,6 +48,7 @@ func Decide(g *v1alpha1.CanaryGroup, obs Observation, opts rollout.Options, now 
 	for _, m := range d.members {
 		d.countEndedRuns(m)
 	}
+	d.recallFailure()
 	d.progress()
 	if d.applyCommand() {
 		d.progress()

@@ -8,14 +8,23 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/haldane/v1alpha1"
 )
 
+// memberFailed fails the release. It is news to one that has failed already only if that was to keep the member.
 func (d *decision) memberFailed(m member, reason string) {
 	m.State, m.Message = v1alpha1.MemberFailed, truncated(reason)
-	if d.status.Release.Failure == nil {
+	switch release := d.status.Release; {
+	case release.Failure == nil:
 		d.fail(v1alpha1.Failure{Reason: reason, Undo: d.undoesOnFailure()})
+	case m.InProduction && (!release.Active() || !release.Failure.Undo):
+		failure := *release.Failure
+		failure.Reason += "; then " + reason
+		d.fail(failure)
 	}
 }
 
-func (d *decision) undoesOnFailure() bool { return d.group.Spec.OnFailure != v1alpha1.OnFailureStop }
+// undoesOnFailure is false for a member that is alone, which keeps an earlier push as it would with no group.
+func (d *decision) undoesOnFailure() bool {
+	return d.group.Spec.OnFailure != v1alpha1.OnFailureStop && !d.status.Release.Alone
+}
 
 // fail has the release taken back, even if it had ended. Its one alert goes out now, since that may take long.
 func (d *decision) fail(failure v1alpha1.Failure) {
@@ -36,7 +45,7 @@ func (d *decision) fail(failure v1alpha1.Failure) {
 // awaitsRollback is true of a run that belongs to a release which has failed. A run of a later push may be the fix.
 func (m member) awaitsRollback() bool {
 	run := m.run()
-	return m.unfinished() && run != nil && (run.Revision == m.Revision || m.started())
+	return m.unfinished() && run != nil && (m.hasRevision(run) || m.started())
 }
 
 // takeBack rolls back every run at once, and then undoes the stages that were promoted, the last one first.
@@ -50,8 +59,9 @@ func (d *decision) takeBack() {
 	}
 	if len(busy) > 0 {
 		status.Message = fmt.Sprintf("release %d failed: %s; %s", release.ID, release.Failure.Reason, doing+names(busy))
-		if why := busy[0].obstacle(); why != "" && busy[0].Instruction.Action == v1alpha1.ActionUndo {
-			status.Message += ", which waits, since " + why
+		if stuck := d.where(member.holdsUndo); len(stuck) > 0 {
+			status.Message += "; that waits, since " + stuck[0].obstacle()
+			d.warnOnce("undo", fmt.Sprintf("The undo of release %d is waiting.", release.ID), stuck[0].obstacle())
 		}
 		return
 	}
@@ -118,18 +128,26 @@ func (d *decision) undoStages() (busy []member) {
 	return busy
 }
 
-// undoesItself is true while a member's watch is taking it back, or any undo is under way.
+// holdsUndo is true of a member that cannot take its undo until a person has acted.
+func (m member) holdsUndo() bool {
+	return m.Instruction.Action == v1alpha1.ActionUndo && !m.joining && (m.unavailable != "" || m.canary.Spec.Suspend)
+}
+
+// undoesItself is true while a member's watch is taking it back, or any undo or rollback is under way.
 func (m member) undoesItself() bool {
 	if m.canary == nil {
 		return false
 	}
 	run, watch := m.canary.Status.Run, m.canary.Status.Watch
-	return watch != nil && watch.State == v1beta1.WatchUndoing || run != nil && run.Steering.Override == v1beta1.VerbUndo
+	return watch != nil && watch.State == v1beta1.WatchUndoing ||
+		run != nil && (run.Steering.Override == v1beta1.VerbUndo || run.Steering.Override == v1beta1.ByRollbackWindow)
 }
 
 // undoFailure says why a member that is still in production, with no undo under way, will stay there.
 func (m member) undoFailure() string {
 	switch {
+	case m.inOtherShard:
+		return ""
 	case m.canary == nil:
 		return m.unavailable
 	case m.Instruction.Action != v1alpha1.ActionUndo || m.canary.Status.Group.LastUndo < m.Instruction.ID:

@@ -2,6 +2,7 @@ package group_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/haldane-cd/haldane/internal/core/group"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -95,7 +96,7 @@ func TestAFixThatComesWithTheFailureIsNotRolledBack(t *testing.T) {
 	s.push("api", "v3")
 	s.expect("RollingBack api:Failed web:Waiting/RollBack")
 	s.follow()
-	s.expect("Waiting api:Waiting web:Waiting")
+	s.expect("Waiting api:Waiting web:Waiting/Retry")
 }
 
 func TestAnAbortOutlastsARetryThatWasOnItsWay(t *testing.T) {
@@ -159,4 +160,104 @@ func TestCommandsThatDoNotApplyChangeNothing(t *testing.T) {
 	s.wait(v1alpha1.DefaultSettleTime)
 	refused(approval, "it was meant for release 1 as it was, and the group has moved on: look at its status again")
 	s.expect("Waiting(Freeze) api:Waiting web:Waiting")
+}
+
+func TestAnUnrelatedPushBringsBackNoSet(t *testing.T) {
+	for name, takeBack := range map[string]func(*shop){
+		"whose first member was reverted": func(s *shop) { s.fail("api"); s.follow(); s.revert("api") },
+		"that was aborted":                func(s *shop) { s.command(v1beta1.VerbAbort); s.follow() },
+		"that was undone": func(s *shop) {
+			s.promote("api")
+			s.promote("web")
+			s.command(v1beta1.VerbUndo)
+			s.follow()
+			s.follow()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShop(t, "api", "web", "mail")
+			s.release("api web")
+			takeBack(s)
+			s.release("mail")
+			s.expectMessage("the change to mail waits for a fix, a revert or retry")
+			assert.Equal(t, "the release", s.group.Status.Release.ID, 1)
+		})
+	}
+}
+
+func TestAFixHasTheSetRetriedBeforeItSettles(t *testing.T) {
+	s := failedAtWeb(t)
+	s.push("web", "v3")
+	s.expect("Waiting api:Waiting/Retry web:Waiting worker:Waiting/Retry mail:Waiting/Retry")
+}
+
+func TestAMemberAloneKeepsAnEarlierPush(t *testing.T) {
+	s := newShop(t, "api", "web")
+	s.release("api")
+	c := s.status("api")
+	c.PromotedRevision = "v2"
+	end(c, v1beta1.OutcomePromoted, "")
+	s.push("api", "v3")
+	s.wait(v1alpha1.DefaultSettleTime)
+	s.fail("api")
+	s.expect("Failed api:Failed")
+}
+
+func TestARestoredGroupFindsTheSetThatWasTakenBack(t *testing.T) {
+	s := failedAtWeb(t)
+	s.group.Status = v1alpha1.CanaryGroupStatus{}
+	s.decide()
+	s.expectCondition(v1beta1.ConditionStalled)
+	s.push("web", "v3")
+	s.follow()
+	s.wait(v1alpha1.DefaultSettleTime)
+	s.expect("Progressing api:Waiting/Proceed web:Waiting worker:Waiting mail:Waiting")
+}
+
+func TestAWatchThatFailsAfterAStopIsReported(t *testing.T) {
+	s := newShop(t, "api", "web")
+	s.group.Spec.OnFailure = v1alpha1.OnFailureStop
+	s.release("api web")
+	s.promote("api")
+	s.fail("web")
+	s.change("api", func(c *v1beta1.CanaryStatus) {
+		undo(c, "v1")
+		c.Watch = &v1beta1.Watch{State: v1beta1.WatchUndone}
+	})
+	s.expectMessage("then api failed its watch")
+	assert.Equal(t, "the outcome", s.group.Status.Release.Outcome, v1alpha1.OutcomeRolledBack)
+	assert.Equal(t, "the number of alerts", len(s.alerts()), 2)
+}
+
+func TestAMemberThatIsBackAlreadyNeedsNoUndo(t *testing.T) {
+	s := newShop(t, "db", "api", "web")
+	s.release("db api web")
+	s.promote("db")
+	s.promote("api")
+	s.push("api", "v1")
+	s.wait(v1alpha1.DefaultSettleTime)
+	s.promote("api")
+	s.fail("web")
+	s.expect("RollingBack db:Undoing/Undo api:Promoted web:Failed")
+}
+
+func TestAMembersUndoStopsLaterStagesAsItBegins(t *testing.T) {
+	s := newShop(t, "api", "web")
+	s.release("api web")
+	s.promote("api")
+	s.change("api", func(c *v1beta1.CanaryStatus) {
+		c.Run = &v1beta1.Run{ID: 2, Steering: v1beta1.Steering{Override: v1beta1.VerbUndo}}
+	})
+	s.expect("RollingBack api:Failed web:Waiting/RollBack")
+}
+
+func TestAnUndoThatWaitsForAPersonSaysSo(t *testing.T) {
+	s := newShop(t, "api", "web")
+	s.release("api web")
+	s.promote("api")
+	s.obs.Canaries["api"].Spec.Suspend = true
+	s.fail("web")
+	s.wait(time.Minute)
+	s.expectCondition(v1beta1.ConditionStalled)
+	assert.Equal(t, "the last alert", s.alerts()[1], "The undo of release 1 is waiting.")
 }

@@ -19,6 +19,8 @@ type member struct {
 	// unavailable says why nothing can be known of its target, and joining is true if that needs nobody.
 	unavailable string
 	joining     bool
+	// inOtherShard may only mean that the members are being moved one by one, so it fails nothing.
+	inOtherShard bool
 }
 
 // readMembers lists the members as the spec now has them, and reports those that are unavailable.
@@ -53,6 +55,7 @@ func (d *decision) readMember(entry *v1alpha1.Member) member {
 	case !exists || c != nil && c.DeletionTimestamp != nil:
 		report("MemberNotFound", "does not exist: create it, or take it out of spec.stages")
 	case c == nil:
+		m.inOtherShard = true
 		report("MemberInOtherShard", "belongs to another shard: give all members the same labels")
 	case c.Status.Group != nil && c.Status.Group.Name != d.group.Name:
 		report("MemberTaken", "is already in CanaryGroup %s: take it out of one of the two", c.Status.Group.Name)
@@ -61,9 +64,12 @@ func (d *decision) readMember(entry *v1alpha1.Member) member {
 	case firstProblem(c, v1beta1.EffectHalt) != "":
 		m.canary = c
 		report("MemberHalted", "is halted: %s", firstProblem(c, v1beta1.EffectHalt))
+	case c.Status.PromotedRevision == "" && (c.Spec.Suspend || firstProblem(c, v1beta1.EffectNoRun) != "" ||
+		d.waitUntil(c.CreationTimestamp.Add(c.ProgressDeadline()))):
+		m.canary = c
+		report("MemberNotInitialized", "is not initialized: see its status, or take it out of spec.stages")
 	case c.Status.PromotedRevision == "" || c.Status.Group.Target == "":
-		m.canary, m.unavailable = c, name+" is not initialized yet"
-		m.joining = !c.Spec.Suspend && firstProblem(c, v1beta1.EffectNoRun) == ""
+		m.canary, m.unavailable, m.joining = c, name+" is not initialized yet", true
 	default:
 		m.canary = c
 	}
@@ -90,6 +96,11 @@ func (m member) run() *v1beta1.Run {
 		return nil
 	}
 	return m.canary.Status.Run
+}
+
+// hasRevision reports whether a run is of the revision that the release has, but for a Secret that has rotated.
+func (m member) hasRevision(run *v1beta1.Run) bool {
+	return m.Revision != "" && (run.Revision == m.Revision || run.Group.RotatedFrom == m.Revision)
 }
 
 func (m member) lastRun() v1beta1.RunRecord {

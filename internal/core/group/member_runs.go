@@ -8,6 +8,9 @@ import (
 
 // countEndedRuns takes into a member's state whatever has ended since the last decision.
 func (d *decision) countEndedRuns(m member) {
+	if m.inOtherShard {
+		return
+	}
 	if m.canary == nil || m.canary.UID != m.UID {
 		if m.UID = ""; m.unfinished() && d.status.Release.Active() {
 			d.memberFailed(m, m.Name+" was deleted, or is no longer the group's")
@@ -23,8 +26,11 @@ func (d *decision) countEndedRuns(m member) {
 		}
 	}
 	m.LastRun = m.lastRun().ID
-	if m.State == v1alpha1.MemberPromoted && m.canary.Status.Watch.Failed() {
+	switch release := d.status.Release; {
+	case m.State == v1alpha1.MemberPromoted && m.failedWatch():
 		d.memberFailed(m, describeWatch(m))
+	case m.InProduction && m.undoesItself() && release.Active() && release.Failure == nil:
+		d.memberFailed(m, m.Name+" is being taken back by itself")
 	}
 }
 
@@ -38,7 +44,7 @@ func (d *decision) countRun(m member, run v1beta1.RunRecord) {
 	case run.Command == v1beta1.VerbUndo, run.Command == v1beta1.ByRollbackWindow && m.InProduction:
 		d.countUndo(m, run)
 	case promoted && (run.Group != "" || run.Command == v1beta1.VerbPromoteFull):
-		m.Revision, m.Images, m.InProduction, m.UndoneByGroup = run.Revision, run.Images, true, false
+		m.Revision, m.Images, m.InProduction, m.UndoneByGroup = run.Revision, run.Images, run.Revision != m.From, false
 		if !m.hasFailed() { // or a person has forced its fix
 			m.State, m.Message = v1alpha1.MemberPromoted, ""
 		}
@@ -56,7 +62,6 @@ func (d *decision) countRun(m member, run v1beta1.RunRecord) {
 // unless a person sent it after that had ended.
 func (d *decision) countUndo(m member, run v1beta1.RunRecord) {
 	asked, watched := m.Instruction.Action == v1alpha1.ActionUndo, m.InProduction && m.canary.Status.Watch.Failed()
-	m.InProduction, m.Instruction = false, v1alpha1.Instruction{}
 	switch release := d.status.Release; {
 	case m.hasFailed():
 	case watched && !asked:
@@ -67,4 +72,5 @@ func (d *decision) countUndo(m member, run v1beta1.RunRecord) {
 		m.State, m.Message = v1alpha1.MemberUndone, ""
 		m.UndoneByGroup = asked && release.Failure != nil && release.Failure.Command != v1beta1.VerbUndo
 	}
+	m.InProduction, m.Instruction = false, v1alpha1.Instruction{}
 }

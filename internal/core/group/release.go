@@ -24,21 +24,43 @@ func (d *decision) takenBack() []member {
 func (m member) pushed() bool { return m.run() != nil && !m.awaitsRollback() }
 
 // releaseIsDue reports whether a release is to begin. A revision that has failed is tried again only if something that
-// it depends on has changed, and what may depend on it does not go without it unless a person says so.
+// it depends on has changed. What may depend on it does not go without it, and no unrelated push brings back what a
+// person has taken back.
 func (d *decision) releaseIsDue() bool {
+	pushed := d.where(func(m member) bool { return m.pushed() && m.obstacle() == "" })
 	takenBack := d.takenBack()
-	unfixed := slices.DeleteFunc(slices.Clone(takenBack), func(m member) bool { return !m.hasFailed() })
-	mayFix := func(m member) bool {
-		return m.pushed() && (len(unfixed) == 0 || m.hasFailed() || m.Stage < unfixed[len(unfixed)-1].Stage)
+	if len(takenBack) == 0 {
+		return len(pushed) > 0
 	}
-	if d.any(mayFix) {
-		return true
+	if d.status.Release.Failure.Command != "" {
+		return slices.ContainsFunc(pushed, member.inRelease)
 	}
-	needed := func(m member) bool {
+	unfixed := d.where(func(m member) bool {
 		return m.hasFailed() && (m.target() != v1beta1.TargetPromoted || m.InProduction && m.failedWatch() ||
 			!m.InProduction && m.Stage < takenBack[len(takenBack)-1].Stage)
+	})
+	if len(unfixed) == 0 {
+		return len(pushed) > 0 || d.any(member.hasFailed)
 	}
-	return len(takenBack) > 0 && d.any(member.hasFailed) && !d.any(needed)
+	return slices.ContainsFunc(pushed,
+		func(m member) bool { return m.hasFailed() || m.Stage < unfixed[len(unfixed)-1].Stage })
+}
+
+// recallFailure gives a group that has no past, as after a restore, the set that its members show was taken back.
+// Nobody knows why, so it is treated as an abort.
+func (d *decision) recallFailure() {
+	rejected := d.where(func(m member) bool { return m.rejected() && m.canary.Status.Run == nil })
+	if d.status.Release != nil || len(rejected) < 2 {
+		return
+	}
+	for _, m := range rejected {
+		m.State, m.Revision = v1alpha1.MemberRolledBack, m.canary.Status.TakenRevision
+	}
+	failure := v1alpha1.Failure{
+		Reason: names(rejected) + " were taken back before this group was made", Command: v1beta1.VerbAbort,
+	}
+	d.status.Release = &v1alpha1.Release{ID: 1, StartedAt: d.second(), Failure: &failure}
+	d.endRelease(v1alpha1.OutcomeRolledBack, failure.Reason)
 }
 
 // beginRelease starts one with the members that are to be tried again. advance adds those that have changed.

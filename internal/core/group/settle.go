@@ -24,10 +24,11 @@ func (d *decision) noteChange() {
 // after a revert.
 func (d *decision) addChanges() {
 	for _, m := range d.members {
-		if !m.unfinished() && !m.changed() {
+		if m.canary == nil || !m.unfinished() && !m.changed() {
 			continue
 		}
-		was := *m.Member
+		was, known := m.Revision, m.unfinished()
+		rotated := m.run() != nil && m.hasRevision(m.run())
 		switch run := m.run(); {
 		case m.unavailable != "" && run == nil: // its last report stands
 		case run != nil && m.target() != v1beta1.TargetChanged:
@@ -43,7 +44,7 @@ func (d *decision) addChanges() {
 		if !m.InProduction {
 			m.From = m.canary.Status.PromotedRevision
 		}
-		if m.Revision != was.Revision || !(member{Member: &was}).unfinished() {
+		if !known || m.Revision != was && (!rotated || m.Revision == "") {
 			d.noteChange()
 		}
 	}
@@ -69,7 +70,7 @@ func (d *decision) awaitSettled() bool {
 		d.status.Message = fmt.Sprintf("waiting %s for the rest of the deploy", d.group.SettleTime())
 		return false
 	}
-	release.ChangedAt, d.status.Version = nil, version
+	release.ChangedAt, release.Alerted, d.status.Version = nil, nil, version
 	return true
 }
 
@@ -98,7 +99,7 @@ func (d *decision) versions() (version string, behind []member, everyMember bool
 // may depend on such a change is still to come.
 func (d *decision) dropReverted() {
 	reverted := func(m member) bool {
-		return m.unfinished() && m.canary.Status.Run == nil && m.target() == v1beta1.TargetPromoted
+		return m.unfinished() && m.target() == v1beta1.TargetPromoted && m.canary.Status.Run == nil
 	}
 	for _, m := range d.where(reverted) {
 		later := d.where(func(o member) bool { return o.Stage > m.Stage && o.unfinished() && !reverted(o) })

@@ -66,16 +66,18 @@ func (m member) readyStep() (step int32, promotable bool) {
 
 func (d *decision) instruct(m member, mayStart, mayPromote bool) v1alpha1.Instruction {
 	release, run, last := d.status.Release, m.run(), m.Instruction
+	hadTurn := run != nil && last.Run == run.ID &&
+		(last.Action == v1alpha1.ActionProceed || last.Action == v1alpha1.ActionAlone && release.Alone)
 	switch {
 	case !m.unfinished():
 	case run == nil:
-		if m.rejected() && (release.ChangedAt == nil || last.Action == v1alpha1.ActionRetry) {
+		if m.rejected() { // at once, or the sync that brought the fix would find it still Failed
 			return v1alpha1.Instruction{Action: v1alpha1.ActionRetry, Run: m.lastRun().ID}
 		}
 	case m.Stage > release.Stage && m.started() && run.Steering.Override == "":
 		return v1alpha1.Instruction{Action: v1alpha1.ActionRestart, Run: run.ID}
 	case m.Stage != release.Stage:
-	case !mayStart && !m.started() && (last.Run != run.ID || last.Action != v1alpha1.ActionProceed):
+	case !mayStart && !m.started() && !hadTurn:
 	case release.Alone:
 		return v1alpha1.Instruction{Action: v1alpha1.ActionAlone, Run: run.ID}
 	case mayPromote:

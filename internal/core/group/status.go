@@ -62,7 +62,7 @@ func (d *decision) readiness() (_ metav1.ConditionStatus, reason, message string
 	})
 	stuck := d.where(func(m member) bool { return m.obstacle() != "" && (m.unavailable != "" || m.changed()) })
 	switch release := status.Release; {
-	case release.Active() && release.Hold == v1alpha1.HoldMember:
+	case release.Active() && (release.Hold == v1alpha1.HoldMember || d.any(member.holdsUndo)):
 		return d.stalledAfterGrace(), "MemberUnavailable", message
 	case release.Active():
 		return metav1.ConditionUnknown, reason, message

@@ -100,6 +100,9 @@ func (d *decision) followSecrets() {
 	if status.Revision == run.Revision {
 		status.Revision = d.obs.Source.Revision
 	}
+	if run.Group != nil {
+		run.Group.RotatedFrom = run.Revision
+	}
 	run.Revision = d.obs.Source.Revision
 	d.recordSource()
 }

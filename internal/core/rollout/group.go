@@ -81,7 +81,8 @@ func (d *decision) reportToGroup() {
 	if d.obs.Group.Unknown || d.halted() || d.obs.Source.Unobserved {
 		return
 	}
-	if d.obs.Config.Change.ofSecrets() && source != status.PromotedRevision {
+	// The observation knows nothing of a run that this decision has withdrawn.
+	if d.obs.Config.Change.ofSecrets() && source != status.PromotedRevision && d.out.ended == nil {
 		source = status.TakenRevision
 	}
 	switch status.Group.Version = d.obs.Group.Version; {

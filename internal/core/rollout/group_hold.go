@@ -65,6 +65,13 @@ func (r *runner) reportStep(hold v1beta1.Hold) {
 	}
 }
 
+// reviewPromotable takes back the word that a run could be promoted, if one of its pods has failed since.
+func (r *runner) reviewPromotable() {
+	if group := r.run.Group; group != nil && group.Promotable && r.run.Step.Name == v1beta1.StepConfirmPromotion {
+		group.Promotable = r.unjudged() || waitForQuietPods(r.state, r.out) == ""
+	}
+}
+
 // ReadyStep returns the step that a member's run is ready for, and whether it could be promoted now.
 // A run that is in doubt is ready for no further step.
 func ReadyStep(run *v1beta1.Run) (step int32, promotable bool) {

@@ -13,6 +13,7 @@ import (
 // awaitHolds keeps the run at its step while it waits for a person. As behind a webhook's gate, the
 // analysis goes on, and the run leaves only if the last round passed. It may end the run instead.
 func (r *runner) awaitHolds() bool {
+	r.reviewPromotable()
 	steering, hold := &r.run.Steering, r.currentHold()
 	r.run.WindowOpensAt = watchWindows(r.state, r.out, hold)
 	r.reportStep(hold)

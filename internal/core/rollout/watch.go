@@ -133,7 +133,7 @@ func (d *decision) abandonUndo(why string) {
 	w := d.status.Watch
 	d.closeWatch(v1beta1.WatchFailed, w.Reason+"; it is still in production: "+why)
 	d.out.warn("Revision %s of %s cannot be undone: %s", w.Revision, d.targetName(), why)
-	d.out.alert(v1beta1.SeverityError, fmt.Sprintf("Revision %s cannot be undone, and is still in production.",
+	d.out.alertDirectly(v1beta1.SeverityError, fmt.Sprintf("Revision %s cannot be undone, and is still in production.",
 		w.Revision), fact("Reason", why))
 	d.reportWatch()
 }

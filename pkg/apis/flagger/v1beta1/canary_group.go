@@ -43,6 +43,8 @@ type RunInGroup struct {
 	Step int32 `json:"step,omitempty"`
 	// Promotable is true once it has passed every step and gate.
 	Promotable bool `json:"promotable,omitempty"`
+	// RotatedFrom is the revision that the run had until a Secret last rotated, which is no push.
+	RotatedFrom string `json:"rotatedFrom,omitempty"`
 	// Warning is the run's last alert that needs a person, which the group sends in its place.
 	Warning *Fact `json:"warning,omitempty"`
 }
