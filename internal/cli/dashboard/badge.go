@@ -9,36 +9,36 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// group is a filter of the list, and a colour.
-type group string
+// category is a filter of the list, and a colour.
+type category string
 
 const (
-	groupAttention group = "attention"
-	groupRunning   group = "running"
-	groupFailed    group = "failed"
-	groupSettled   group = "settled"
+	categoryAttention category = "attention"
+	categoryRunning   category = "running"
+	categoryFailed    category = "failed"
+	categorySettled   category = "settled"
 )
 
 // badge is the state of a Canary in a word or two. The phase alone would not tell a run that is stuck from one that
 // moves.
 type badge struct {
-	Group group  `json:"group"`
-	Label string `json:"label"`
+	Category category `json:"category"`
+	Label    string   `json:"label"`
 }
 
 func badgeOf(c *v1beta1.Canary) badge {
 	s := &c.Status
 	switch {
 	case c.DeletionTimestamp != nil:
-		return badge{groupRunning, "Deleting"}
+		return badge{categoryRunning, "Deleting"}
 	case slices.ContainsFunc(s.Problems, func(p v1beta1.Problem) bool { return p.Effect != v1beta1.EffectNone }):
-		return badge{groupAttention, "Blocked"}
+		return badge{categoryAttention, "Blocked"}
 	case c.Spec.Suspend && s.Run != nil:
-		return badge{groupAttention, "Suspended"}
+		return badge{categoryAttention, "Suspended"}
 	case c.Spec.Suspend:
-		return badge{groupSettled, "Suspended"}
+		return badge{categorySettled, "Suspended"}
 	case s.ObservedGeneration == 0:
-		return badge{groupAttention, "No controller"}
+		return badge{categoryAttention, "No controller"}
 	case s.Watch.Open() && (s.Run == nil || s.Watch.Failed()): // any other run is a rotated Secret's
 		return watchBadge(s)
 	case s.Run != nil:
@@ -56,63 +56,63 @@ func hasFailingCheck(s *v1beta1.CanaryStatus) bool {
 func watchBadge(s *v1beta1.CanaryStatus) badge {
 	switch {
 	case s.Watch.Failed():
-		return badge{groupAttention, "Undoing"}
+		return badge{categoryAttention, "Undoing"}
 	case hasFailingCheck(s):
-		return badge{groupAttention, "Failing checks"}
+		return badge{categoryAttention, "Failing checks"}
 	default:
-		return badge{groupRunning, "Watching"}
+		return badge{categoryRunning, "Watching"}
 	}
 }
 
 func runningBadge(s *v1beta1.CanaryStatus) badge {
 	switch run := s.Run; {
 	case s.Phase == v1beta1.PhasePromoting || s.Phase == v1beta1.PhaseFinalising:
-		return badge{groupRunning, "Promoting"}
+		return badge{categoryRunning, "Promoting"}
 	case run.Steering.PausedBy != "":
-		return badge{groupAttention, "Paused"}
+		return badge{categoryAttention, "Paused"}
 	case run.Steering.Hold == v1beta1.HoldFreeze:
-		return badge{groupAttention, "Frozen"}
+		return badge{categoryAttention, "Frozen"}
 	case run.Steering.Hold == v1beta1.HoldWindow:
-		return badge{groupRunning, "Outside window"}
+		return badge{categoryRunning, "Outside window"}
 	case run.Steering.Hold == v1beta1.HoldQueue:
-		return badge{groupRunning, "Queued"}
+		return badge{categoryRunning, "Queued"}
 	case hasFailingCheck(s):
-		return badge{groupAttention, "Failing checks"}
+		return badge{categoryAttention, "Failing checks"}
 	case run.Steering.Hold != "":
-		return badge{groupAttention, "Needs approval"}
+		return badge{categoryAttention, "Needs approval"}
 	case run.ErrorSince != nil:
-		return badge{groupAttention, "Cannot measure"}
+		return badge{categoryAttention, "Cannot measure"}
 	case run.StepBack != nil:
-		return badge{groupAttention, "Stepped back"}
+		return badge{categoryAttention, "Stepped back"}
 	case run.Gate != "":
-		return badge{groupAttention, "Gate closed"}
+		return badge{categoryAttention, "Gate closed"}
 	case run.HoldAlerted:
-		return badge{groupAttention, "Held up"}
+		return badge{categoryAttention, "Held up"}
 	case run.PendingSince != nil:
-		return badge{groupRunning, "Awaiting data"}
+		return badge{categoryRunning, "Awaiting data"}
 	default:
-		return badge{groupRunning, "Progressing"}
+		return badge{categoryRunning, "Progressing"}
 	}
 }
 
 func idleBadge(s *v1beta1.CanaryStatus) badge {
 	switch watch := ptr.Deref(s.Watch, v1beta1.Watch{}).State; {
 	case s.Phase == v1beta1.PhaseFailed && watch == v1beta1.WatchFailed: // it is still in production
-		return badge{groupAttention, "Failed watch"}
+		return badge{categoryAttention, "Failed watch"}
 	case s.Phase == v1beta1.PhaseFailed && watch == v1beta1.WatchUndone:
-		return badge{groupFailed, "Undone"}
+		return badge{categoryFailed, "Undone"}
 	case s.Phase == v1beta1.PhaseFailed && len(s.History) > 0 &&
 		s.History[len(s.History)-1].Command == v1beta1.VerbAbort:
-		return badge{groupFailed, "Aborted"}
+		return badge{categoryFailed, "Aborted"}
 	case s.Phase == v1beta1.PhaseFailed:
-		return badge{groupFailed, "Rolled back"}
+		return badge{categoryFailed, "Rolled back"}
 	case s.Phase != v1beta1.PhaseSucceeded && s.Phase != v1beta1.PhaseInitialized:
-		return badge{groupRunning, cmp.Or(string(s.Phase), "Unknown")}
+		return badge{categoryRunning, cmp.Or(string(s.Phase), "Unknown")}
 	case len(s.Problems) > 0:
-		return badge{groupAttention, "Has a problem"}
+		return badge{categoryAttention, "Has a problem"}
 	case s.Phase == v1beta1.PhaseSucceeded:
-		return badge{groupSettled, "Promoted"}
+		return badge{categorySettled, "Promoted"}
 	default:
-		return badge{groupSettled, "Ready"}
+		return badge{categorySettled, "Ready"}
 	}
 }

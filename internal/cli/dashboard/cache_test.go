@@ -51,21 +51,21 @@ func TestStandingTellsAStuckRunFromOneThatMoves(t *testing.T) {
 	held := &v1beta1.Run{Steering: v1beta1.Steering{Hold: v1beta1.HoldWeight}}
 	failing := []v1beta1.CheckStatus{{Result: v1beta1.CheckFail}}
 	for want, s := range map[badge]status{
-		{groupRunning, "Progressing"}: {
+		{categoryRunning, "Progressing"}: {
 			Run: &v1beta1.Run{}, Problems: []v1beta1.Problem{{Effect: v1beta1.EffectNone}},
 		},
-		{groupRunning, "Promoting"}:        {Run: &v1beta1.Run{}, Phase: v1beta1.PhasePromoting, Checks: failing},
-		{groupAttention, "Needs approval"}: {Run: held},
-		{groupAttention, "Failing checks"}: {Run: held, Checks: failing},
-		{groupAttention, "Paused"}:         {Run: &v1beta1.Run{Steering: v1beta1.Steering{PausedBy: "admin"}}},
-		{groupAttention, "Gate closed"}:    {Run: &v1beta1.Run{Gate: v1beta1.GateClosed}},
-		{groupAttention, "Cannot measure"}: {Run: &v1beta1.Run{ErrorSince: &metav1.MicroTime{}}},
-		{groupAttention, "Blocked"}: {Phase: v1beta1.PhaseSucceeded,
+		{categoryRunning, "Promoting"}:        {Run: &v1beta1.Run{}, Phase: v1beta1.PhasePromoting, Checks: failing},
+		{categoryAttention, "Needs approval"}: {Run: held},
+		{categoryAttention, "Failing checks"}: {Run: held, Checks: failing},
+		{categoryAttention, "Paused"}:         {Run: &v1beta1.Run{Steering: v1beta1.Steering{PausedBy: "admin"}}},
+		{categoryAttention, "Gate closed"}:    {Run: &v1beta1.Run{Gate: v1beta1.GateClosed}},
+		{categoryAttention, "Cannot measure"}: {Run: &v1beta1.Run{ErrorSince: &metav1.MicroTime{}}},
+		{categoryAttention, "Blocked"}: {Phase: v1beta1.PhaseSucceeded,
 			Problems: []v1beta1.Problem{{Effect: v1beta1.EffectNoNewRun}}},
-		{groupFailed, "Aborted"}: {Phase: v1beta1.PhaseFailed,
+		{categoryFailed, "Aborted"}: {Phase: v1beta1.PhaseFailed,
 			History: []v1beta1.RunRecord{{Command: v1beta1.VerbAbort}}},
-		{groupFailed, "Rolled back"}: {Phase: v1beta1.PhaseFailed, Checks: failing},
-		{groupSettled, "Promoted"}:   {Phase: v1beta1.PhaseSucceeded},
+		{categoryFailed, "Rolled back"}: {Phase: v1beta1.PhaseFailed, Checks: failing},
+		{categorySettled, "Promoted"}:   {Phase: v1beta1.PhaseSucceeded},
 	} {
 		assert.Equal(t, "the result", badgeOf(canary("web", s)), want)
 	}

@@ -5,13 +5,13 @@ import { plot } from './plot.js';
 import { watching } from './watch.js';
 
 const RESULTS = {
-  Pass: { group: 'settled', label: 'Pass' },
-  Fail: { group: 'failed', label: 'Fail' },
-  Pending: { group: 'running', label: 'Pending' },
-  NoData: { group: 'attention', label: 'No data' },
-  Error: { group: 'attention', label: 'Error' },
+  Pass: { category: 'settled', label: 'Pass' },
+  Fail: { category: 'failed', label: 'Fail' },
+  Pending: { category: 'running', label: 'Pending' },
+  NoData: { category: 'attention', label: 'No data' },
+  Error: { category: 'attention', label: 'Error' },
 };
-const UNMEASURED = { group: 'idle', label: 'Not measured yet' };
+const UNMEASURED = { category: 'idle', label: 'Not measured yet' };
 
 export function checksCard(r) {
   if (!r.checks && !r.steps) return card('checks', 'Checks', null, blank(`They are not known until CanaryPolicy ${r.policy} has been read.`));
@@ -47,7 +47,7 @@ function bounds({ min, max, unit }) {
 
 function trail({ name, trail: readings = [], min, max, unit }) {
   const points = readings.map(({ time, value, result, weight = 0 }) => ({
-    time, value, tone: result === 'Pass' ? '' : RESULTS[result]?.group,
+    time, value, tone: result === 'Pass' ? '' : RESULTS[result]?.category,
     label: `${value === undefined ? RESULTS[result]?.label : number(value, unit)} at ${weight}% of traffic`,
   }));
   const shifts = readings.filter((reading, i) => reading.weight && reading.weight !== readings[i - 1]?.weight);

@@ -90,10 +90,10 @@ async function submit(form, path, command) {
 const GOOD_NEWS_MS = 6000;
 
 // Anything but good news stays until it is dismissed.
-function tell(group, text) {
+function tell(category, text) {
   const dismiss = h('button.quiet', { type: 'button' }, 'Dismiss');
-  const notice = h(`p.callout.${group}`, h('span', text), dismiss);
+  const notice = h(`p.callout.${category}`, h('span', text), dismiss);
   dismiss.addEventListener('click', () => notice.remove());
   byId('answer').append(notice);
-  if (group === 'settled') setTimeout(() => notice.remove(), GOOD_NEWS_MS);
+  if (category === 'settled') setTimeout(() => notice.remove(), GOOD_NEWS_MS);
 }

@@ -6,9 +6,9 @@ import { badge, number, sentence } from './format.js';
 import { plot } from './plot.js';
 
 const VERDICTS = {
-  Undecided: { group: 'idle', label: 'Undecided' },
-  Worse: { group: 'failed', label: 'Worse' },
-  WithinTolerance: { group: 'settled', label: 'Within tolerance' },
+  Undecided: { category: 'idle', label: 'Undecided' },
+  Worse: { category: 'failed', label: 'Worse' },
+  WithinTolerance: { category: 'settled', label: 'Within tolerance' },
 };
 
 const SIDES = { primary: 'Primary', canary: 'Canary' };
@@ -43,9 +43,9 @@ function rates(c, what) {
 }
 
 // Evidence starts at 1 and grows by factors, so the way to a verdict is measured in its logarithm.
-function meter(group, title, effect, evidence, needed) {
+function meter(category, title, effect, evidence, needed) {
   const percent = Math.floor(100 * Math.min(1, Math.max(0, Math.log(evidence) / Math.log(needed) || 0)));
   return h('div.meter', { role: 'meter', 'aria-label': title, 'aria-valuenow': percent, title: `${evidence.toPrecision(3)}, of the ${needed.toPrecision(3)} needed` },
     h('div', h('span', title), h('span.muted', `${percent}% of what ${effect}`)),
-    svg(`svg.progress.${group}`, svg('rect.track', { width: '100%', height: '100%' }), svg('rect.fill', { width: `${percent}%`, height: '100%' })));
+    svg(`svg.progress.${category}`, svg('rect.track', { width: '100%', height: '100%' }), svg('rect.fill', { width: `${percent}%`, height: '100%' })));
 }

@@ -29,4 +29,4 @@ export function images(list = []) {
   return h('code.images', { title: list.join('\n') }, h('bdi', list.map(short).join(', ')));
 }
 
-export const badge = ({ group, label }) => h(`span.badge.${group}`, label);
+export const badge = ({ category, label }) => h(`span.badge.${category}`, label);

@@ -4,11 +4,11 @@ import { h } from './dom.js';
 import { ago, badge, duration, images, sentence } from './format.js';
 
 const OUTCOMES = {
-  Promoted: { group: 'settled', label: 'Promoted' },
-  PromotedWithoutAnalysis: { group: 'settled', label: 'Promoted unchecked' },
-  RolledBack: { group: 'failed', label: 'Rolled back' },
-  PromotionFailed: { group: 'failed', label: 'Promotion failed' },
-  Withdrawn: { group: 'idle', label: 'Withdrawn' },
+  Promoted: { category: 'settled', label: 'Promoted' },
+  PromotedWithoutAnalysis: { category: 'settled', label: 'Promoted unchecked' },
+  RolledBack: { category: 'failed', label: 'Rolled back' },
+  PromotionFailed: { category: 'failed', label: 'Promotion failed' },
+  Withdrawn: { category: 'idle', label: 'Withdrawn' },
 };
 
 export function historyCard(r) {
@@ -23,19 +23,19 @@ function rollbackWindow({ rollbackWindow: { revisions } = {} }) {
 }
 
 function special({ watch, rollbackWindow: reverted, outcome }) {
-  if (['Undoing', 'Undone', 'Failed'].includes(watch)) return { group: 'failed', label: 'Failed watch' };
-  return reverted && outcome === 'PromotedWithoutAnalysis' ? { group: 'settled', label: 'Reverted to' } : undefined;
+  if (['Undoing', 'Undone', 'Failed'].includes(watch)) return { category: 'failed', label: 'Failed watch' };
+  return reverted && outcome === 'PromotedWithoutAnalysis' ? { category: 'settled', label: 'Reverted to' } : undefined;
 }
 
 function entry(r, run) {
-  const outcome = run.outcome ? (special(run) ?? OUTCOMES[run.outcome] ?? { group: 'idle', label: run.outcome }) : { group: 'running', label: 'Under way' };
+  const outcome = run.outcome ? (special(run) ?? OUTCOMES[run.outcome] ?? { category: 'idle', label: run.outcome }) : { category: 'running', label: 'Under way' };
   return h('li', { 'data-key': run.id },
     h('span.muted', `Run ${run.id}`),
     h('span', badge(outcome)),
     h('span.what', images(run.images), ' ', h('code.muted', run.revision)),
     h('div.why', run.outcome && h('p', sentence(run.reason)), run.commands?.map(command)),
     h('span.when', 'began ', ago(run.startedAt), run.endedAt && `, took ${duration((Date.parse(run.endedAt) - Date.parse(run.startedAt)) / 1000)}`),
-    h('span.undo', outcome.group === 'settled' && undoButton(r, run.revision)));
+    h('span.undo', outcome.category === 'settled' && undoButton(r, run.revision)));
 }
 
 function command({ verb, by, reason, accepted, message, warning, time }) {

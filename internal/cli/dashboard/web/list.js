@@ -2,8 +2,8 @@ import { arrange, h, patch, svg } from './dom.js';
 import { ago, agoText, badge, images, sentence } from './format.js';
 
 // In the order in which they are listed.
-const GROUPS = { attention: 'Need attention', running: 'In progress', failed: 'Rolled back', settled: 'Settled' };
-const RANKS = Object.keys(GROUPS);
+const CATEGORIES = { attention: 'Need attention', running: 'In progress', failed: 'Rolled back', settled: 'Settled' };
+const RANKS = Object.keys(CATEGORIES);
 
 /** Is the page of all Canaries. from is the path of the page before, and onAddress hears each address that the filters make. */
 export function listPage(from, onAddress) {
@@ -15,7 +15,7 @@ class ListPage {
   /** Each Canary's row, its words for the filter, and its element once it has been shown. */
   #entries = new Map();
   #sorted = [];
-  #group;
+  #category;
   #from;
   #onAddress;
   #search = h('input', { type: 'search', placeholder: 'Filter by name, namespace, image or message', 'aria-label': 'Filter', spellcheck: 'false' });
@@ -32,11 +32,11 @@ class ListPage {
   constructor(from, onAddress) {
     const filters = new URLSearchParams(location.hash.split('?')[1]);
     [this.#from, this.#onAddress, this.#search.value] = [from, onAddress, filters.get('q') ?? ''];
-    this.#group = RANKS.find((group) => group === filters.get('state')) ?? '';
+    this.#category = RANKS.find((category) => category === filters.get('state')) ?? '';
     onAddress(this.#address());
     this.#search.addEventListener('input', () => this.#refilter());
     this.#tabs.addEventListener('click', ({ target }) => {
-      this.#group = target.closest('button')?.dataset.key ?? this.#group;
+      this.#category = target.closest('button')?.dataset.key ?? this.#category;
       this.#refilter();
     });
   }
@@ -50,7 +50,7 @@ class ListPage {
       const element = this.#entries.get(id)?.element;
       if (element) patch(element, link(row));
       const words = [id, row.standing.label, row.revision, nowOf(row), row.images].join(' ').toLowerCase();
-      this.#entries.set(id, { id, row, words, element, rank: RANKS.indexOf(row.standing.group) });
+      this.#entries.set(id, { id, row, words, element, rank: RANKS.indexOf(row.standing.category) });
     }
     this.#sorted = [...this.#entries.values()].sort((a, b) => a.rank - b.rank || (a.id < b.id ? -1 : 1));
     this.#draw();
@@ -78,7 +78,7 @@ class ListPage {
   }
 
   #address() {
-    const filters = Object.entries({ q: this.#search.value, state: this.#group }).filter(([, value]) => value);
+    const filters = Object.entries({ q: this.#search.value, state: this.#category }).filter(([, value]) => value);
     return filters.length ? `#/?${new URLSearchParams(filters)}` : '#/';
   }
 
@@ -91,11 +91,11 @@ class ListPage {
   #draw() {
     const terms = this.#search.value.toLowerCase().split(/\s+/);
     const found = this.#sorted.filter(({ words }) => terms.every((term) => words.includes(term)));
-    const within = (group) => found.filter(({ row }) => !group || row.standing.group === group);
-    patch(this.#tabs, [['', 'All'], ...Object.entries(GROUPS)].map(([group, title]) =>
-      h('button', { type: 'button', 'data-key': group, 'aria-pressed': String(group === this.#group) },
-        group ? h(`span.dot.${group}`, title) : title, ' ', h('span.count', within(group).length))));
-    const shown = within(this.#group);
+    const within = (category) => found.filter(({ row }) => !category || row.standing.category === category);
+    patch(this.#tabs, [['', 'All'], ...Object.entries(CATEGORIES)].map(([category, title]) =>
+      h('button', { type: 'button', 'data-key': category, 'aria-pressed': String(category === this.#category) },
+        category ? h(`span.dot.${category}`, title) : title, ' ', h('span.count', within(category).length))));
+    const shown = within(this.#category);
     arrange(this.#rows, shown.map((entry) => (entry.element ??= h('li', link(entry.row)))));
     this.#empty.hidden = shown.length > 0;
     patch(this.#empty, this.#entries.size ? 'No Canary matches.' : ['There are no Canaries here. ', h('code', 'kubectl haldane init DEPLOYMENT'), ' prints one.']);
@@ -117,7 +117,7 @@ function link(row) {
 }
 
 function progress({ step = 0, stepCount, standing }) {
-  return svg(`svg.progress.${standing.group}`, { 'aria-hidden': 'true' },
+  return svg(`svg.progress.${standing.category}`, { 'aria-hidden': 'true' },
     svg('rect.track', { width: '100%', height: '100%' }),
     svg('rect.fill', { width: `${(100 * step) / Math.max(stepCount, 1)}%`, height: '100%' }));
 }

@@ -50,8 +50,8 @@ function onError(error) {
   if (!(error instanceof TypeError || error.cause)) console.error(error);
 }
 
-function showState(label, group, trouble = '') {
-  patch(byId('connection'), h(`span.dot.${group}`, label));
+function showState(label, category, trouble = '') {
+  patch(byId('connection'), h(`span.dot.${category}`, label));
   patch(byId('trouble'), trouble);
   byId('trouble').hidden = !trouble;
   byId('page').classList.toggle('stale', Boolean(trouble));

@@ -27,7 +27,7 @@ export function nowCard(r) {
   const [message, hint] = blocker ? [blocker.message, consequence(blocker)] : [r.message, advice(r)];
   const others = r.problems?.filter((p) => p !== blocker);
   return h('section.now', { 'data-key': 'now', 'aria-label': 'Now' },
-    h(`div.callout.lead.${r.standing.group}`,
+    h(`div.callout.lead.${r.standing.category}`,
       h('div', h('p.message', sentence(message)), hint && h('p.advice', hint)),
       h('dl.facts', facts.map(([title, value]) => h('div', h('dt', title), h('dd', value))))),
     blocker && r.run > 0 && r.message !== message && h('p.callout.idle', h('strong', `Run ${r.run}`), ' ', r.message),
@@ -48,7 +48,7 @@ function factsOf({ run, timers, secondsLeft, standing, steps, history, watchSeco
   if (!run && timers.nextCheck) return [['Next check in', duration(-secondsSince(timers.nextCheck))], ['Watch left', duration(watchSecondsLeft ?? 0)]];
   if (!run) return [history?.[0]?.endedAt && ['Last run ended', ago(history[0].endedAt)]];
   const waited = timers.heldSince ?? timers.waitingSince;
-  const untimed = standing.group === 'attention' || steps.some((step) => step.gate && step.state !== 'Done');
+  const untimed = standing.category === 'attention' || steps.some((step) => step.gate && step.state !== 'Done');
   return [
     waited && ['Has waited', duration(secondsSince(waited))],
     timers.waitingSince && ['Deadline in', duration(timers.deadlineSeconds - secondsSince(timers.waitingSince))],

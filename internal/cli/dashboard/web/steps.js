@@ -17,7 +17,7 @@ export function stepsCard(r) {
     watchStep(r),
   ];
   return card('steps', r.run ? 'Steps' : 'Steps of the next release', r.step && `${r.step} of ${r.stepCount}`,
-    h(`ol.timeline.${r.standing.group}`, shown.filter(Boolean).map((step) => item(step, r))));
+    h(`ol.timeline.${r.standing.category}`, shown.filter(Boolean).map((step) => item(step, r))));
 }
 
 // The watch follows the run, so it is not counted among the steps.

@@ -5,13 +5,13 @@ import { h, svg } from './dom.js';
 import { badge, clock, duration, secondsSince, sentence } from './format.js';
 
 const STATES = {
-  Watching: { group: 'running', label: 'Watching' },
-  Passed: { group: 'settled', label: 'Passed' },
-  Inconclusive: { group: 'attention', label: 'No result' },
-  Ended: { group: 'idle', label: 'Ended early' },
-  Undoing: { group: 'failed', label: 'Undoing' },
-  Undone: { group: 'failed', label: 'Undone' },
-  Failed: { group: 'failed', label: 'Failed' },
+  Watching: { category: 'running', label: 'Watching' },
+  Passed: { category: 'settled', label: 'Passed' },
+  Inconclusive: { category: 'attention', label: 'No result' },
+  Ended: { category: 'idle', label: 'Ended early' },
+  Undoing: { category: 'failed', label: 'Undoing' },
+  Undone: { category: 'failed', label: 'Undone' },
+  Failed: { category: 'failed', label: 'Failed' },
 };
 
 /** Is true while the page's checks and commands are the watch's. Beside the run of a rotated Secret, they are that run's. */
@@ -22,7 +22,7 @@ export function watchCard(r) {
   const { state, revision, fallback, reason, since, until, pods } = r.watch;
   const length = (Date.parse(until) - Date.parse(since)) / 1000;
   const failures = (pods?.restarts ?? 0) + (pods?.readinessFlaps ?? 0);
-  return card('watch', 'Watch', badge(STATES[state] ?? { group: 'idle', label: state }),
+  return card('watch', 'Watch', badge(STATES[state] ?? { category: 'idle', label: state }),
     state === 'Watching' && svg('svg.elapsed.running', { 'aria-hidden': 'true' },
       svg('rect.track', { width: '100%', height: '100%' }),
       svg('rect.fill', { width: `${Math.min(100, Math.max(0, (100 * secondsSince(since)) / length))}%`, height: '100%' })),
