@@ -1,6 +1,6 @@
-// Package command sends a command to a Canary, and awaits the controller's answer.
+// Package command sends a command to a Canary or a CanaryGroup, and awaits the controller's answer.
 //
-// A Canary has one slot for a command. A sender fills it with a patch that is guarded by the
+// Each has one slot for a command. A sender fills it with a patch that is guarded by the
 // resource version, and only once the command before has been answered, so that none is lost.
 package command
 
@@ -31,7 +31,7 @@ const pollInterval = 200 * time.Millisecond
 
 // ErrLost is for a command that was overwritten before the controller read it. It had no effect.
 var ErrLost = errors.New("the command was overwritten before the controller read it, by an abort or by a tool that " +
-	"replaces the Canary: it had no effect")
+	"replaces the object: it had no effect")
 
 // RefusedError is for a command that does not apply. It changed nothing.
 type RefusedError struct {
@@ -41,7 +41,7 @@ type RefusedError struct {
 
 func (e *RefusedError) Error() string { return fmt.Sprintf("%s was refused: %s", e.Verb, e.Reason) }
 
-// Sender sends commands with one user's credentials, which need get and patch on the Canary.
+// Sender sends commands with one user's credentials, which need get and patch on the recipient.
 type Sender struct {
 	Canaries versioned.Interface
 	// Kube is asked who the user is.
@@ -53,11 +53,22 @@ type Sender struct {
 func (s Sender) Send(
 	ctx context.Context, canary types.NamespacedName, command v1beta1.Command,
 ) (v1beta1.CommandRecord, error) {
-	posted, err := s.Post(ctx, canary, command)
+	return s.send(ctx, s.canary(canary), command)
+}
+
+// SendToGroup is Send for a CanaryGroup, and a command made by group.NewCommand.
+func (s Sender) SendToGroup(
+	ctx context.Context, group types.NamespacedName, command v1beta1.Command,
+) (v1beta1.CommandRecord, error) {
+	return s.send(ctx, s.group(group), command)
+}
+
+func (s Sender) send(ctx context.Context, to recipient, command v1beta1.Command) (v1beta1.CommandRecord, error) {
+	posted, err := s.post(ctx, to, command)
 	if err != nil {
 		return v1beta1.CommandRecord{}, err
 	}
-	return s.await(ctx, canary, posted)
+	return to.await(ctx, posted)
 }
 
 // Post gives a command its id and sender, and records it on the Canary. It waits for an earlier
@@ -65,17 +76,21 @@ func (s Sender) Send(
 func (s Sender) Post(
 	ctx context.Context, canary types.NamespacedName, command v1beta1.Command,
 ) (v1beta1.Command, error) {
+	return s.post(ctx, s.canary(canary), command)
+}
+
+func (s Sender) post(ctx context.Context, to recipient, command v1beta1.Command) (v1beta1.Command, error) {
 	command.By = Whoami(ctx, s.Kube)
 	var earlier *v1beta1.Command
-	err := s.poll(ctx, canary, command, func(c *v1beta1.Canary) (bool, error) {
-		command.ID = c.LastCommandID() + 1
-		if earlier, _ = c.PendingCommand(); earlier != nil { // one that is malformed is overwritten
+	err := to.poll(ctx, command, func(now state) (bool, error) {
+		command.ID = v1beta1.LastCommandID(now.answered) + 1
+		if earlier = now.pending(); earlier != nil {
 			if command.Verb != v1beta1.VerbAbort {
 				return false, nil
 			}
 			command.ID = earlier.ID + 1
 		}
-		err := s.write(ctx, c, command)
+		err := to.write(ctx, now.GetResourceVersion(), command)
 		if apierrors.IsConflict(err) {
 			return false, nil
 		}
@@ -86,12 +101,12 @@ func (s Sender) Post(
 		return command, fmt.Errorf("nothing was sent, since the controller has yet to answer %s from %s: "+
 			"check that it is running: %w", earlier.Verb, earlier.By, ctx.Err())
 	case apierrors.IsForbidden(err):
-		return command, fmt.Errorf("%w: commands need the rights to get and patch the Canary", err)
+		return command, fmt.Errorf("%w: commands need the rights to get and patch the %s", err, to.kind)
 	}
 	return command, err
 }
 
-func (s Sender) write(ctx context.Context, c *v1beta1.Canary, command v1beta1.Command) error {
+func (r recipient) write(ctx context.Context, resourceVersion string, command v1beta1.Command) error {
 	// artifacts/policies relies on "by" coming last, and on a name such as r&d being written as it is.
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
@@ -100,30 +115,26 @@ func (s Sender) write(ctx context.Context, c *v1beta1.Canary, command v1beta1.Co
 		return err
 	}
 	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-		ResourceVersion: c.ResourceVersion,
+		ResourceVersion: resourceVersion,
 		Annotations:     map[string]string{v1beta1.CommandAnnotation: strings.TrimSpace(text.String())},
 	}})
 	if err != nil {
 		return err
 	}
-	_, err = s.Canaries.FlaggerV1beta1().Canaries(c.Namespace).Patch(ctx, c.Name, types.MergePatchType, patch,
-		metav1.PatchOptions{FieldManager: FieldManager})
-	return err
+	return r.patch(ctx, patch)
 }
 
 // await returns the answer to a command that was posted.
-func (s Sender) await(
-	ctx context.Context, canary types.NamespacedName, command v1beta1.Command,
-) (answer v1beta1.CommandRecord, err error) {
-	err = s.poll(ctx, canary, command, func(c *v1beta1.Canary) (bool, error) {
-		answers := func(r v1beta1.CommandRecord) bool {
-			return r.ID == command.ID && r.Verb == command.Verb && r.Run == command.Run
+func (r recipient) await(ctx context.Context, command v1beta1.Command) (answer v1beta1.CommandRecord, err error) {
+	err = r.poll(ctx, command, func(now state) (bool, error) {
+		answers := func(record v1beta1.CommandRecord) bool {
+			return record.ID == command.ID && record.Verb == command.Verb && record.Run == command.Run
 		}
-		if i := slices.IndexFunc(c.Status.Commands, answers); i >= 0 {
-			answer = c.Status.Commands[i]
+		if i := slices.IndexFunc(now.answered, answers); i >= 0 {
+			answer = now.answered[i]
 			return true, nil
 		}
-		if pending, _ := c.PendingCommand(); pending == nil || pending.ID != command.ID {
+		if pending := now.pending(); pending == nil || pending.ID != command.ID {
 			return false, ErrLost
 		}
 		return false, nil
@@ -131,7 +142,7 @@ func (s Sender) await(
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return answer, fmt.Errorf("the controller has not answered: check that it is running. "+
-			"The command stays on the Canary, and is carried out later if it still applies: %w", ctx.Err())
+			"The command stays on the %s, and is carried out later if it still applies: %w", r.kind, ctx.Err())
 	case err != nil && !errors.Is(err, ErrLost) && !errors.As(err, new(*RefusedError)):
 		return answer, fmt.Errorf("the command was sent, but its answer could not be read: look at the history before "+
 			"you send it again: %w", err)
@@ -141,20 +152,18 @@ func (s Sender) await(
 	return answer, err
 }
 
-func (s Sender) poll(
-	ctx context.Context, canary types.NamespacedName, command v1beta1.Command, done func(*v1beta1.Canary) (bool, error),
-) error {
+func (r recipient) poll(ctx context.Context, command v1beta1.Command, done func(state) (bool, error)) error {
 	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
-		c, err := s.Canaries.FlaggerV1beta1().Canaries(canary.Namespace).Get(ctx, canary.Name, metav1.GetOptions{})
+		now, err := r.get(ctx)
 		if err != nil {
 			return false, err
 		}
-		if c.UID != command.UID {
+		if now.GetUID() != command.UID {
 			return false, &RefusedError{
-				Verb: command.Verb, Reason: "the Canary that it was meant for has been deleted and made again",
+				Verb: command.Verb, Reason: "the " + r.kind + " that it was meant for has been deleted and made again",
 			}
 		}
-		return done(c)
+		return done(now)
 	})
 }
 
