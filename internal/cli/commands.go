@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/haldane-cd/haldane/internal/core/group"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
 	"github.com/haldane-cd/haldane/internal/resource/command"
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
@@ -23,14 +25,17 @@ func newPlainCommands(e *env) []*cobra.Command {
 	return []*cobra.Command{
 		send(v1beta1.VerbApprove, "Let a release through the approval, manual gate or freeze that it waits at",
 			`  kubectl haldane approve web
-  kubectl haldane approve web --revision 5b7f49cd86 --reason "QA signed off"`),
+  kubectl haldane approve web --revision 5b7f49cd86 --reason "QA signed off"
+  kubectl haldane approve group/shop --release 7`),
 		send(v1beta1.VerbAbort, "Roll a release back now, at whatever step it is",
-			`  kubectl haldane abort web --reason "checkout errors"`),
+			`  kubectl haldane abort web --reason "checkout errors"
+  kubectl haldane abort group/shop`),
 		send(v1beta1.VerbPause, "Give a release no more traffic until it is resumed; its checks go on",
 			"  kubectl haldane pause web"),
 		send(v1beta1.VerbResume, "Let a paused release go on", "  kubectl haldane resume web"),
 		send(v1beta1.VerbRetry, "Release again, from the first step, a revision that was rolled back",
-			"  kubectl haldane retry web && kubectl haldane wait web"),
+			`  kubectl haldane retry web && kubectl haldane wait web
+  kubectl haldane retry group/shop`),
 	}
 }
 
@@ -64,6 +69,8 @@ type commandOptions struct {
 	verb                 v1beta1.CommandVerb
 	revision, to, reason string
 	timeout              time.Duration
+	// release is for a group, as revision is for a Canary.
+	release int64
 	// restoreSecrets and dryRun are for undo.
 	restoreSecrets, dryRun bool
 }
@@ -72,6 +79,11 @@ type commandOptions struct {
 func (e *env) newCommandSender(o *commandOptions, short, example string) *cobra.Command {
 	cmd := &cobra.Command{Use: string(o.verb) + " NAME", Short: short, Example: example}
 	cmd.Args, cmd.ValidArgsFunction = oneCanary, e.completeCanary
+	if slices.Contains(group.Verbs, o.verb) {
+		cmd.Use += "|group/NAME"
+		cmd.Args, cmd.ValidArgsFunction = canaryOrGroup, e.completeCanaryOrGroup
+		cmd.Flags().Int64Var(&o.release, "release", 0, "For a group: refuse unless this is the release that it acts on")
+	}
 	cmd.Flags().StringVar(&o.revision, "revision", "", "Refuse unless this is the revision that the command acts on")
 	cmd.Flags().StringVar(&o.reason, "reason", "", "A note for the history, Events and alerts")
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 30*time.Second,
@@ -79,7 +91,7 @@ func (e *env) newCommandSender(o *commandOptions, short, example string) *cobra.
 	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, args []string) error {
 		ctx, cancel := withOptionalTimeout(ctx, o.timeout)
 		defer cancel()
-		answer, err := e.send(ctx, c, args[0], *o)
+		answer, err := e.send(ctx, c, args, *o)
 		if err != nil {
 			return err
 		}
@@ -90,12 +102,25 @@ func (e *env) newCommandSender(o *commandOptions, short, example string) *cobra.
 		if answer.Warning != "" {
 			e.warnf("%s", answer.Warning)
 		}
-		return e.print(answer, func() { e.printf("%s: %s\n", oneLine(args[0]), oneLine(message)) })
+		return e.print(answer, func() { e.printf("%s: %s\n", oneLine(strings.Join(args, "/")), oneLine(message)) })
 	})
 	return cmd
 }
 
-func (e *env) send(ctx context.Context, c *cluster, name string, o commandOptions) (v1beta1.CommandRecord, error) {
+func (e *env) send(ctx context.Context, c *cluster, args []string, o commandOptions) (v1beta1.CommandRecord, error) {
+	name, isGroup := groupIn(args...)
+	if err := o.checkFlags(isGroup); err != nil {
+		return v1beta1.CommandRecord{}, err
+	}
+	if isGroup {
+		return e.sendToGroup(ctx, c, name, o)
+	}
+	return e.sendToCanary(ctx, c, args[0], o)
+}
+
+func (e *env) sendToCanary(
+	ctx context.Context, c *cluster, name string, o commandOptions,
+) (v1beta1.CommandRecord, error) {
 	canary, err := c.canary(ctx, name)
 	if err != nil {
 		return v1beta1.CommandRecord{}, err

@@ -21,7 +21,7 @@ inside the cluster is asked through the API server. It exits with 1 if anything 
 		Example: `  kubectl haldane doctor -A
   kubectl haldane doctor web --prometheus http://localhost:9090
   kubectl haldane doctor web --use-secrets --prometheus thanos.monitoring=http://localhost:9090`,
-		ValidArgsFunction: e.completeCanary,
+		Args: noGroups, ValidArgsFunction: e.completeCanary,
 	}
 	e.bindControllerArgs(cmd, addToDeploymentUsage)
 	e.bindAllNamespaces(cmd, "Check the Canaries of all namespaces")

@@ -45,6 +45,9 @@ func (e *env) bindAllNamespaces(cmd *cobra.Command, usage string) {
 
 // oneCanary is the Args of a subcommand that takes the name of a Canary.
 func oneCanary(cmd *cobra.Command, args []string) error {
+	if _, isGroup := groupIn(args...); isGroup {
+		return notForGroups(cmd)
+	}
 	if len(args) != 1 {
 		return fmt.Errorf("name one Canary: %s", cmd.UseLine())
 	}

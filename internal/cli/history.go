@@ -41,12 +41,20 @@ type storedRevision struct {
 
 func newHistory(e *env) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "history NAME", Short: "Show the last runs, who sent each command, and the stored revisions",
-		Args: oneCanary, ValidArgsFunction: e.completeCanary,
+		Use: "history NAME|group/NAME", Short: "Show the last runs, who sent each command, and the stored revisions",
+		Args: canaryOrGroup, ValidArgsFunction: e.completeCanaryOrGroup,
 		Example: `  kubectl haldane history web
-  kubectl haldane history web -o yaml`,
+  kubectl haldane history web -o yaml
+  kubectl haldane history group/shop`,
 	}
 	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, args []string) error {
+		if name, isGroup := groupIn(args...); isGroup {
+			g, err := c.group(ctx, name)
+			if err != nil {
+				return err
+			}
+			return e.printGroupHistory(g)
+		}
 		canary, err := c.canary(ctx, args[0])
 		if err != nil {
 			return err
@@ -116,20 +124,13 @@ func (e *env) printHistory(h history) {
 		}[r.Outcome]}
 		if r.RollbackWindow {
 			outcome.text += ",RollbackWindow"
+		} else if r.ByGroup {
+			outcome.text += ",ByGroup"
 		} else if state := failedWatchStates[r.Watch]; state != "" {
 			outcome = cell{outcome.text + state, red}
 		}
 		runs = append(runs, append(cells(fmt.Sprint(r.ID), ago(r.StartedAt.Time), r.Revision, images(r.Images)),
 			outcome, cell{text: r.Reason}))
-	}
-	commands := [][]cell{cells("COMMAND", "SENT", "BY", "RUN", "NOTE", "ANSWER")}
-	for _, c := range h.Commands {
-		answer := cell{text: c.Message}
-		if !c.Accepted {
-			answer = cell{"refused: " + c.Message, yellow}
-		}
-		commands = append(commands, append(cells(verbAsTyped(c.Verb), ago(c.Time.Time), c.By,
-			fmt.Sprint(cmp.Or(c.ActedOn, c.Run)), cmp.Or(c.Reason, "-")), answer))
 	}
 	revisions := [][]cell{cells("REVISION", "STORED", "IMAGES", "ROLE", "NOTE")}
 	for _, r := range h.Revisions {
@@ -140,9 +141,26 @@ func (e *env) printHistory(h history) {
 	} else {
 		e.printf("%s", e.table("", runs))
 	}
-	for _, rows := range [][][]cell{commands, revisions} {
+	for _, rows := range [][][]cell{answerRows("RUN", h.Commands), revisions} {
 		if len(rows) > 1 {
 			e.printf("\n%s", e.table("", rows))
 		}
 	}
+}
+
+// answerRows lists commands with their answers. subject is the heading of what they acted on.
+func answerRows(subject string, commands []v1beta1.CommandRecord) [][]cell {
+	if len(commands) == 0 {
+		return nil
+	}
+	rows := [][]cell{cells("COMMAND", "SENT", "BY", subject, "NOTE", "ANSWER")}
+	for _, c := range commands {
+		answer := cell{text: c.Message}
+		if !c.Accepted {
+			answer = cell{"refused: " + c.Message, yellow}
+		}
+		rows = append(rows, append(cells(verbAsTyped(c.Verb), ago(c.Time.Time), c.By,
+			fmt.Sprint(cmp.Or(c.ActedOn, c.Run)), cmp.Or(c.Reason, "-")), answer))
+	}
+	return rows
 }

@@ -157,6 +157,17 @@ func (e *env) table(indent string, rows [][]cell) string {
 	return text.String()
 }
 
+// tables returns those that have rows, with an empty line between them.
+func (e *env) tables(all ...[][]cell) string {
+	var texts []string
+	for _, rows := range all {
+		if len(rows) > 0 {
+			texts = append(texts, e.table("", rows))
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
 // plural writes a number with the right form of its noun.
 func plural(n int, one, many string) string {
 	if n == 1 {

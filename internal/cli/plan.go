@@ -26,7 +26,7 @@ the files, or else those of the namespace. It exits with 1 if a problem would bl
 		Example: `  kubectl haldane plan -A
   kubectl haldane plan web
   kubectl haldane plan -f canary.yaml --objects`,
-		ValidArgsFunction: e.completeCanary,
+		Args: noGroups, ValidArgsFunction: e.completeCanary,
 	}
 	e.bindControllerArgs(cmd, addToDeploymentUsage)
 	files := bindFiles(cmd, "A `file`, a folder or - with manifests to take as applied. May be repeated")

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -88,18 +87,18 @@ func rollbackWindowRows(r view.Release) [][]cell {
 	return [][]cell{cells("Revert:", "to "+strings.Join(revisions, " or ")+" goes straight to production")}
 }
 
-// nextRows says what a person can do about a step's approval or a watch.
+// nextRows says what a person can do about a step's approval, a group or a watch.
 func nextRows(r view.Release) [][]cell {
-	offered := func(verb v1beta1.CommandVerb) bool {
-		return slices.ContainsFunc(r.Commands, func(c v1beta1.Command) bool { return c.Verb == verb })
-	}
-	typed := func(verb v1beta1.CommandVerb) string {
-		return fmt.Sprintf("`kubectl haldane %s %s -n %s`", verb, r.Name, r.Namespace)
-	}
+	offered := func(verb v1beta1.CommandVerb) bool { return offers(r.Commands, verb) }
+	typed := func(verb v1beta1.CommandVerb) string { return commandLine(string(verb), r.Name, r.Namespace) }
 	var text string
 	switch w := r.Watch; {
 	case r.Hold == v1beta1.HoldStep && offered(v1beta1.VerbApprove):
 		text = typed(v1beta1.VerbApprove) + " lets it go on"
+	case r.Hold == v1beta1.HoldGroup && r.Group != "":
+		text = commandLine("status", groupPrefix+r.Group, r.Namespace) + " shows what its group waits for"
+	case r.Group != "" && r.Phase == v1beta1.PhaseFailed && len(r.History) > 0 && r.History[0].ByGroup:
+		text = commandLine("status", groupPrefix+r.Group, r.Namespace) + " shows why its group rolled it back"
 	case w == nil:
 	case w.State == v1beta1.WatchRunning && r.Run == 0 && offered(v1beta1.VerbPromote):
 		text = typed(v1beta1.VerbPromote) + " ends the watch"

@@ -14,16 +14,8 @@ import (
 
 // describeRelease is the text of `status`.
 func (e *env) describeRelease(r view.Release) string {
-	var sections []string
-	for _, section := range []func(view.Release) [][]cell{
-		headingRows, problemRows, stepRows, sideRows, checkRows, comparisonRows, jobRows, planRows,
-		commandRows,
-	} {
-		if rows := section(r); len(rows) > 0 {
-			sections = append(sections, e.table("", rows))
-		}
-	}
-	return strings.Join(sections, "\n")
+	return e.tables(headingRows(r), problemRows(r), stepRows(r), sideRows(r), checkRows(r), comparisonRows(r),
+		jobRows(r), planRows(r), commandRows(r))
 }
 
 // stateCell shows the phase, and why the Canary is held, if it is.
@@ -52,6 +44,8 @@ func stateCell(s view.Summary) cell {
 		c.text += ",OutsideWindow"
 	case s.Hold == v1beta1.HoldQueue:
 		c.text += ",Queued"
+	case s.Hold == v1beta1.HoldGroup:
+		c.text += ",HeldByGroup"
 	case s.Hold != "":
 		c.text += ",NeedsApproval"
 	}
@@ -67,12 +61,20 @@ func headingRows(r view.Release) [][]cell {
 	if r.Policy != "" {
 		rows = append(rows, cells("Policy:", r.Policy))
 	}
+	if r.Group != "" {
+		rows = append(rows, cells("Group:", r.Group))
+	}
 	rows = append(rows, []cell{{text: "Status:"}, stateCell(r.Summary)}, cells("Message:", r.Message))
 	if r.Run > 0 {
 		left, others := roughly(r.SecondsLeft), "pods"
 		gateAhead := slices.ContainsFunc(r.Steps, func(s view.Step) bool { return s.Gate && s.State != view.Done })
-		if r.Suspended || r.Hold != "" || gateAhead {
+		switch gates := r.Suspended || r.Hold != "" && r.Hold != v1beta1.HoldGroup || gateAhead; {
+		case gates && r.Group != "":
+			others = "pods, gates and its group"
+		case gates:
 			others = "pods and gates"
+		case r.Group != "":
+			others = "pods and its group"
 		}
 		run := fmt.Sprintf("%d, of revision %s, started %s", r.Run, r.Revision, ago(r.StartedAt.Time))
 		rows = append(rows, cells("Run:", run), cells("Left:", "about "+left+", and the time that "+others+" take"))
@@ -82,17 +84,25 @@ func headingRows(r view.Release) [][]cell {
 		text := rollout.DescribeFreeze(*r.Freeze) + ", since " + ago(r.Freeze.Since.Time)
 		rows = append(rows, []cell{{text: "Freeze:"}, {text, yellow}})
 	}
-	if r.Pending != nil {
-		text := fmt.Sprintf("%s from %s awaits the controller", r.Pending.Verb, r.Pending.By)
-		rows = append(rows, []cell{{text: "Pending:"}, {text, yellow}})
+	return append(rows, pendingRows(r.Pending)...)
+}
+
+func pendingRows(pending *v1beta1.Command) [][]cell {
+	if pending == nil {
+		return nil
+	}
+	return [][]cell{{{text: "Pending:"}, {fmt.Sprintf("%s from %s awaits the controller", pending.Verb, pending.By), yellow}}}
+}
+
+func describeProblems(problems []v1beta1.Problem) (rows [][]cell) {
+	for _, p := range problems {
+		rows = append(rows, []cell{{p.Reason + ":", red}, {text: p.Message}})
 	}
 	return rows
 }
 
-func problemRows(r view.Release) (rows [][]cell) {
-	for _, p := range r.Problems {
-		rows = append(rows, []cell{{p.Reason + ":", red}, {text: p.Message}})
-	}
+func problemRows(r view.Release) [][]cell {
+	rows := describeProblems(r.Problems)
 	for _, text := range slices.Concat(r.Primary.Unread, r.Canary.Unread) {
 		rows = append(rows, []cell{{"Not shown:", yellow}, {text: text}})
 	}
@@ -210,17 +220,30 @@ func comparisonRows(r view.Release) [][]cell {
 }
 
 func commandRows(r view.Release) [][]cell {
+	return offeredRows(slices.DeleteFunc(slices.Clone(r.Commands), func(c v1beta1.Command) bool {
+		// It would bring back the revision that failed, so it needs --to-revision.
+		return c.Verb == v1beta1.VerbUndo && r.Watch != nil && r.Watch.State == v1beta1.WatchUndone
+	}))
+}
+
+func offeredRows(commands []v1beta1.Command) [][]cell {
 	var words []string
-	for _, command := range r.Commands {
-		if command.Verb == v1beta1.VerbUndo && r.Watch != nil && r.Watch.State == v1beta1.WatchUndone {
-			continue // it would bring back the revision that failed, so it needs --to-revision
-		}
+	for _, command := range commands {
 		words = append(words, verbAsTyped(command.Verb))
 	}
 	if len(words) == 0 {
 		return nil
 	}
 	return [][]cell{{{"Commands: " + strings.Join(words, ", "), faint}}}
+}
+
+func offers(commands []v1beta1.Command, verb v1beta1.CommandVerb) bool {
+	return slices.ContainsFunc(commands, func(c v1beta1.Command) bool { return c.Verb == verb })
+}
+
+// commandLine is a subcommand that is ready to be pasted.
+func commandLine(subcommand, name, namespace string) string {
+	return fmt.Sprintf("`kubectl haldane %s %s -n %s`", subcommand, name, namespace)
 }
 
 // verbAsTyped returns a verb as it is written on the command line.

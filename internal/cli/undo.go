@@ -17,7 +17,10 @@ func newUndo(e *env) *cobra.Command {
   kubectl haldane undo web --dry-run
 
   kubectl haldane undo web
-  kubectl haldane undo web --to-revision 5b7f49cd86 --restore-secrets`)
+  kubectl haldane undo web --to-revision 5b7f49cd86 --restore-secrets
+
+  # Take back every member that the group's last release promoted, in reverse order
+  kubectl haldane undo group/shop`)
 	cmd.Flags().StringVar(&o.to, "to-revision", "",
 		"The revision, as history lists it. The default is the last promoted with another template or other ConfigMaps")
 	cmd.Flags().BoolVar(&o.restoreSecrets, "restore-secrets", false,

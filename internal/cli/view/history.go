@@ -20,6 +20,9 @@ type Run struct {
 	EndedAt   *metav1.Time    `json:"endedAt,omitempty"`
 	// RollbackWindow is true for a return to a revision in that, which has no analysis.
 	RollbackWindow bool `json:"rollbackWindow,omitempty"`
+	// Group names the CanaryGroup in whose release it took part. ByGroup is true if that rolled it back.
+	Group   string `json:"group,omitempty"`
+	ByGroup bool   `json:"byGroup,omitempty"`
 	// Watch is the state of its watch.
 	Watch v1beta1.WatchState `json:"watch,omitempty"`
 	// Commands includes those that were refused, oldest first.
@@ -39,12 +42,15 @@ func History(c *v1beta1.Canary) (runs []Run) {
 			),
 			RollbackWindow: run.Steering.Override == v1beta1.ByRollbackWindow,
 		})
+		if run.Group != nil && c.Status.Group != nil {
+			runs[0].Group = c.Status.Group.Name
+		}
 	}
 	for _, r := range slices.Backward(c.Status.History) {
 		runs = append(runs, Run{
 			ID: r.ID, Revision: r.Revision, Images: r.Images, Outcome: r.Outcome, Reason: r.Reason,
 			StartedAt: r.StartedAt, EndedAt: &r.EndedAt, RollbackWindow: r.Command == v1beta1.ByRollbackWindow,
-			Watch: r.Watch,
+			Watch: r.Watch, Group: r.Group, ByGroup: r.Command == v1beta1.ByGroup && r.Outcome == v1beta1.OutcomeRolledBack,
 		})
 	}
 	for i := range runs {

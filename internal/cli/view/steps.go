@@ -46,7 +46,8 @@ func stepsOf(c *v1beta1.Canary, now time.Time) (steps []Step, left time.Duration
 			approved, switched = max(approved, planned.Weight), planned.Name == v1beta1.StepConfirmSwitch
 		}
 		step := Step{Step: planned.Step, Title: planned.Title, State: Pending, Entry: entryOf(c, planned)}
-		held := run != nil && run.Step == step.Step && run.Steering.Hold != "" && step.Entry == nil
+		held := run != nil && run.Step == step.Step && run.Steering.Hold != "" && step.Entry == nil &&
+			run.Steering.Hold != v1beta1.HoldGroup // which no person can end
 		asks := planned.Gate != "" && len(rollout.AtStep(c, planned.Step).Hooks(planned.Gate)) > 0
 		if step.Gate = manual || held || asks; step.Gate && step.Name != v1beta1.StepConfirmStep {
 			step.Title = "Gate before " + gateSubject(step.Step)

@@ -23,7 +23,9 @@ type Summary struct {
 	// Target is the workload, as "<kind>/<name>".
 	Target string              `json:"target"`
 	Phase  v1beta1.CanaryPhase `json:"phase"`
-	// Hold is why the run waits for a person.
+	// Group names the CanaryGroup of which it is a member.
+	Group string `json:"group,omitempty"`
+	// Hold is why the run waits: for a person, or under Group for other members.
 	Hold      v1beta1.Hold    `json:"hold,omitempty"`
 	Suspended bool            `json:"suspended,omitempty"`
 	Freeze    *v1beta1.Freeze `json:"freeze,omitempty"`
@@ -103,6 +105,9 @@ func Summarize(c *v1beta1.Canary, now time.Time) Summary {
 	}
 	if !s.Covering && (s.RoutedWeight > 0 || s.Mirroring) {
 		summary.Match = describeMatch(s.RoutedMatch)
+	}
+	if s.Group != nil {
+		summary.Group = s.Group.Name
 	}
 	if s.ObservedGeneration == 0 {
 		summary.Message = "no Haldane controller has seen this Canary yet"
