@@ -109,11 +109,11 @@ func Run(ctx context.Context, files *manifest.Set, options Options) (Report, err
 	if !l.stopped(ctx) {
 		l.checkDuplicates()
 	}
-	l.checkCanaries(ctx)
+	l.checkAmongNeighbours(ctx)
 	if len(l.findings) == 0 && !slices.ContainsFunc(l.objects, func(o *object) bool { return o.ours }) {
 		l.record(Finding{
 			Severity: Warning, Rule: "NothingToCheck",
-			Message: "there is no Canary, CanaryPolicy, MetricTemplate or AlertProvider in these files",
+			Message: "there is no Canary, CanaryGroup, CanaryPolicy, MetricTemplate or AlertProvider in these files",
 			Fix:     "check the path",
 		})
 	}

@@ -16,6 +16,7 @@ import (
 
 const (
 	canaryKind = "Canary"
+	groupKind  = v1alpha1.CanaryGroupKind
 	policyKind = v1alpha1.CanaryPolicyKind
 )
 

@@ -23,18 +23,30 @@ type canaryLinter struct {
 	cluster *folderView
 }
 
-// checkCanaries has the controller observe each Canary, in a cluster that holds only the files.
-func (l *linter) checkCanaries(ctx context.Context) {
-	canaries := slices.DeleteFunc(slices.Clone(l.objects), func(o *object) bool {
-		return !o.ours || o.rejected || o.GetKind() != canaryKind || o.GetName() == ""
-	})
-	if len(canaries) == 0 || l.stopped(ctx) {
+// checkAmongNeighbours checks each Canary and each group in a cluster that holds only the files.
+func (l *linter) checkAmongNeighbours(ctx context.Context) {
+	canaries, groups := l.admitted(canaryKind), l.admitted(groupKind)
+	if len(canaries)+len(groups) == 0 || l.stopped(ctx) {
 		return
 	}
-	slices.SortStableFunc(canaries, func(a, b *object) int { return cmp.Compare(a.folder, b.folder) })
 	options := l.Options
 	options.Settings.JobHooks = cmp.Or(options.Settings.JobHooks, job.All) // checkJobHooks says so
 	cluster := newFolderView(ctx, l.objects, options)
+	l.checkCanaries(ctx, cluster, canaries)
+	l.checkGroups(ctx, cluster, groups)
+}
+
+// admitted returns the objects of one of our kinds that the API server would store, in the order of their folders.
+func (l *linter) admitted(kind string) []*object {
+	objects := slices.DeleteFunc(slices.Clone(l.objects), func(o *object) bool {
+		return !o.ours || o.rejected || o.GetKind() != kind || o.GetName() == ""
+	})
+	slices.SortStableFunc(objects, func(a, b *object) int { return cmp.Compare(a.folder, b.folder) })
+	return objects
+}
+
+// checkCanaries has the controller observe each Canary.
+func (l *linter) checkCanaries(ctx context.Context, cluster *folderView, canaries []*object) {
 	for _, o := range canaries {
 		if l.stopped(ctx) {
 			return

@@ -99,6 +99,8 @@ func explain(schema *crd.Schema, err *field.Error) (message, fix string) {
 		return err.Field + " is missing", strings.TrimSuffix("add it: "+strings.TrimSuffix(about, "."), ": ")
 	case err.Type == field.ErrorTypeRequired:
 		return err.Field + " is missing or incomplete", detail
+	case err.Type == field.ErrorTypeDuplicate:
+		return err.Field + " repeats an earlier entry", "keep one of the two"
 	case err.Type == field.ErrorTypeNotSupported:
 		var allowed []string
 		for _, found := range quoted.FindAllStringSubmatch(detail, -1) {

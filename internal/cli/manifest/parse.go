@@ -20,7 +20,7 @@ import (
 // mentionsOurAPI leaves out haldane.dev/ alone, which is in the labels of other kinds.
 func mentionsOurAPI(text string) bool {
 	return strings.Contains(text, "flagger.app/") || strings.Contains(text, `flagger.app\/`) ||
-		strings.Contains(text, "CanaryPolicy")
+		strings.Contains(text, "CanaryPolicy") || strings.Contains(text, "CanaryGroup")
 }
 
 func (s *Set) parse(f file) error {
