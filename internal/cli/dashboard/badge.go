@@ -78,6 +78,8 @@ func runningBadge(s *v1beta1.CanaryStatus) badge {
 		return badge{categoryRunning, "Queued"}
 	case hasFailingCheck(s):
 		return badge{categoryAttention, "Failing checks"}
+	case run.Steering.Hold == v1beta1.HoldGroup:
+		return badge{categoryRunning, "Held by group"}
 	case run.Steering.Hold != "":
 		return badge{categoryAttention, "Needs approval"}
 	case run.ErrorSince != nil:
@@ -104,6 +106,9 @@ func idleBadge(s *v1beta1.CanaryStatus) badge {
 	case s.Phase == v1beta1.PhaseFailed && len(s.History) > 0 &&
 		s.History[len(s.History)-1].Command == v1beta1.VerbAbort:
 		return badge{categoryFailed, "Aborted"}
+	case s.Phase == v1beta1.PhaseFailed && len(s.History) > 0 &&
+		s.History[len(s.History)-1].Command == v1beta1.ByGroup:
+		return badge{categoryFailed, "Back with group"}
 	case s.Phase == v1beta1.PhaseFailed:
 		return badge{categoryFailed, "Rolled back"}
 	case s.Phase != v1beta1.PhaseSucceeded && s.Phase != v1beta1.PhaseInitialized:

@@ -17,17 +17,17 @@ func canary(name string, status v1beta1.CanaryStatus) *v1beta1.Canary {
 }
 
 func TestAPageIsSentOnlyWhatChanged(t *testing.T) {
-	f := newCanaryCache()
+	f := newStore().canaryFeed()
 	for _, name := range []string{"kept", "changed", "deleted"} {
 		f.put(canary(name, v1beta1.CanaryStatus{}))
 	}
-	sent := f.snapshot()
-	assert.Equal(t, "the result", len(changesSince(nil, sent.canaries).Rows), 3)
+	sent := f.store.snapshot()
+	assert.Equal(t, "the result", len(changesSince(cacheState{}, sent).Rows), 3)
 	f.put(canary("changed", v1beta1.CanaryStatus{Message: "missed"}))
 	f.put(canary("changed", v1beta1.CanaryStatus{Message: "latest"}))
 	f.remove(cache.DeletedFinalStateUnknown{Key: "shop/deleted"})
 	<-sent.outdated
-	changes := changesSince(sent.canaries, f.snapshot().canaries)
+	changes := changesSince(sent, f.store.snapshot())
 	if assert.Equal(t, "changes.Gone", changes.Gone, []string{"shop/deleted"}); len(changes.Rows) != 1 ||
 		changes.Rows[0].Message != "latest" {
 		t.Errorf("the rows are %+v, want the latest of the one that changed", changes.Rows)
@@ -37,11 +37,9 @@ func TestAPageIsSentOnlyWhatChanged(t *testing.T) {
 func TestAnUnreadableCanaryIsListedAsBlocked(t *testing.T) {
 	u := &unstructured.Unstructured{Object: map[string]any{"spec": "text"}}
 	u.SetName("web")
-	decoded, err := decodeCanary(u)
-	assert.Must(t, err)
-	f := newCanaryCache()
-	f.put(decoded)
-	row := changesSince(nil, f.snapshot().canaries).Rows[0]
+	f := newStore().canaryFeed()
+	f.put(decodeCanary(u))
+	row := changesSince(cacheState{}, f.store.snapshot()).Rows[0]
 	assert.Equal(t, "the result", []string{row.Name, row.Badge.Label, row.Problems[0].Reason},
 		[]string{"web", "Blocked", "Unreadable"})
 }
@@ -57,6 +55,9 @@ func TestStandingTellsAStuckRunFromOneThatMoves(t *testing.T) {
 		{categoryRunning, "Promoting"}:        {Run: &v1beta1.Run{}, Phase: v1beta1.PhasePromoting, Checks: failing},
 		{categoryAttention, "Needs approval"}: {Run: held},
 		{categoryAttention, "Failing checks"}: {Run: held, Checks: failing},
+		{categoryRunning, "Held by group"}:    {Run: &v1beta1.Run{Steering: v1beta1.Steering{Hold: v1beta1.HoldGroup}}},
+		{categoryFailed, "Back with group"}: {Phase: v1beta1.PhaseFailed,
+			History: []v1beta1.RunRecord{{Command: v1beta1.ByGroup}}},
 		{categoryAttention, "Paused"}:         {Run: &v1beta1.Run{Steering: v1beta1.Steering{PausedBy: "admin"}}},
 		{categoryAttention, "Gate closed"}:    {Run: &v1beta1.Run{Gate: v1beta1.GateClosed}},
 		{categoryAttention, "Cannot measure"}: {Run: &v1beta1.Run{ErrorSince: &metav1.MicroTime{}}},

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -51,7 +52,7 @@ type Server struct {
 	user     string
 	dynamic  dynamic.Interface
 	sender   command.Sender
-	store    *canaryCache
+	store    *store
 }
 
 // Listen makes sure that the user may list the Canaries, and takes a port on loopback. Call Serve next.
@@ -60,7 +61,7 @@ func Listen(ctx context.Context, o Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{options: o, key: rand.Text(), store: newCanaryCache()}
+	s := &Server{options: o, key: rand.Text(), store: newStore()}
 	var errs [3]error
 	s.dynamic, errs[0] = dynamic.NewForConfigAndClient(o.Config, client)
 	s.sender.Kube, errs[1] = kubernetes.NewForConfigAndClient(o.Config, client)
@@ -68,7 +69,8 @@ func Listen(ctx context.Context, o Options) (*Server, error) {
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
-	if _, err := s.canaries().List(ctx, metav1.ListOptions{LabelSelector: o.Selector, Limit: 1}); err != nil {
+	first := metav1.ListOptions{LabelSelector: o.Selector, Limit: 1}
+	if _, err := s.client(canaryResource).List(ctx, first); err != nil {
 		return nil, fmt.Errorf("listing Canaries: %w", err)
 	}
 	s.user = command.Whoami(ctx, s.sender.Kube)
@@ -81,13 +83,14 @@ func Listen(ctx context.Context, o Options) (*Server, error) {
 // URL is the address to open. It holds the key, in the part that a browser sends to no server.
 func (s *Server) URL() string { return fmt.Sprintf("http://%s/#key=%s", s.listener.Addr(), s.key) }
 
-// Serve watches the Canaries and answers requests until ctx ends.
+// Serve watches the Canaries and their groups, and answers requests until ctx ends.
 func (s *Server) Serve(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	defer cancel()
-	watching.Go(func() { s.store.watch(ctx, s.canaries(), s.options.Selector) })
+	watching.Go(func() { s.store.canaryFeed().watch(ctx, s.client(canaryResource), s.options.Selector) })
+	watching.Go(func() { s.store.groupFeed().watch(ctx, s.client(groupResource), s.options.Selector) })
 
 	server := &http.Server{Handler: s.handler(), ReadHeaderTimeout: requestTimeout, IdleTimeout: time.Minute}
 	context.AfterFunc(ctx, func() { _ = server.Close() }) // streams never end by themselves
@@ -97,8 +100,8 @@ func (s *Server) Serve(ctx context.Context) error {
 	return nil
 }
 
-func (s *Server) canaries() dynamic.ResourceInterface {
-	return s.dynamic.Resource(canaryResource).Namespace(s.options.Namespace)
+func (s *Server) client(resource schema.GroupVersionResource) dynamic.ResourceInterface {
+	return s.dynamic.Resource(resource).Namespace(s.options.Namespace)
 }
 
 func (s *Server) handler() http.Handler {
@@ -107,6 +110,8 @@ func (s *Server) handler() http.Handler {
 	mux.Handle("GET /api/canaries", s.requireKey(s.streamList))
 	mux.Handle("GET /api/canaries/{namespace}/{name}", s.requireKey(s.streamRelease))
 	mux.Handle("POST /api/canaries/{namespace}/{name}/commands", s.requireKey(s.sendCommand))
+	mux.Handle("GET /api/groups/{namespace}/{name}", s.requireKey(s.streamGroup))
+	mux.Handle("POST /api/groups/{namespace}/{name}/commands", s.requireKey(s.sendGroupCommand))
 	return requireSameOrigin(mux)
 }
 

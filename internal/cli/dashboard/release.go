@@ -8,6 +8,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/utils/ptr"
@@ -20,7 +21,7 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
-// podPoll is how often an open release has its pods and scalers read. Only Canaries are watched.
+// podPoll is how often an open release has its pods and scalers read. Those are not watched.
 const podPoll = 2 * time.Second
 
 // release is the page of one Canary.
@@ -81,7 +82,8 @@ func (l *loader) load(ctx context.Context, c *v1beta1.Canary) *release {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if l.canary == nil {
-		l.last.WhyNoCommands = l.whyNoCommands(ctx, c)
+		l.last.WhyNoCommands = l.whyNoCommands(ctx, canaryResource, "Canary",
+			types.NamespacedName{Namespace: c.Namespace, Name: c.Name})
 	}
 	if l.canary == nil || l.last.Revisions.Unread != "" || !sameRevisions(l.canary, c) {
 		l.last.Revisions = readRevisions(ctx, l.dynamic, c)
@@ -94,19 +96,20 @@ func (l *loader) load(ctx context.Context, c *v1beta1.Canary) *release {
 
 // whyNoCommands says why the user cannot send commands, or is empty. It only spares a click: it is the API server that
 // refuses.
-func (s *Server) whyNoCommands(ctx context.Context, c *v1beta1.Canary) string {
+func (s *Server) whyNoCommands(
+	ctx context.Context, resource schema.GroupVersionResource, kind string, name types.NamespacedName,
+) string {
 	if s.options.ReadOnly {
 		return readOnly
 	}
 	review := &authorizationv1.SelfSubjectAccessReview{}
 	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
-		Verb: "patch", Group: canaryResource.Group, Resource: canaryResource.Resource,
-		Namespace: c.Namespace, Name: c.Name,
+		Verb: "patch", Group: resource.Group, Resource: resource.Resource, Namespace: name.Namespace, Name: name.Name,
 	}
 	reviews := s.sender.Kube.AuthorizationV1().SelfSubjectAccessReviews()
 	review, err := reviews.Create(ctx, review, metav1.CreateOptions{})
 	if err == nil && !review.Status.Allowed {
-		return s.user + " may not patch this Canary, which commands need"
+		return s.user + " may not patch this " + kind + ", which commands need"
 	}
 	return ""
 }

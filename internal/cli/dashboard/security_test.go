@@ -38,9 +38,11 @@ func TestRequestsNeedTheHostTheOriginAndTheKey(t *testing.T) {
 		"an opaque origin": {own, commands, []string{key, "Origin: null"}, http.StatusForbidden},
 		"another port, with no Origin": {own, commands, []string{key, "Sec-Fetch-Site: same-site"},
 			http.StatusForbidden},
-		"a list with no key":         {own, "GET /api/canaries", nil, http.StatusUnauthorized},
-		"a release with no key":      {own, "GET /api/canaries/shop/web", nil, http.StatusUnauthorized},
-		"a command with another key": {own, commands, []string{key + "2"}, http.StatusUnauthorized},
+		"a list with no key":            {own, "GET /api/canaries", nil, http.StatusUnauthorized},
+		"a release with no key":         {own, "GET /api/canaries/shop/web", nil, http.StatusUnauthorized},
+		"a group with no key":           {own, "GET /api/groups/shop/shop", nil, http.StatusUnauthorized},
+		"a group's command with no key": {own, "POST /api/groups/shop/shop/commands", nil, http.StatusUnauthorized},
+		"a command with another key":    {own, commands, []string{key + "2"}, http.StatusUnauthorized},
 		"the page's own command gets in": {
 			own, commands, []string{key, "Origin: http://" + own, "Sec-Fetch-Site: same-origin"}, http.StatusBadRequest,
 		},
@@ -52,7 +54,7 @@ func TestRequestsNeedTheHostTheOriginAndTheKey(t *testing.T) {
 			request.Header.Set(field, value)
 		}
 		response := httptest.NewRecorder()
-		(&Server{key: "KEY"}).handler().ServeHTTP(response, request)
+		(&Server{key: "KEY", store: newStore()}).handler().ServeHTTP(response, request)
 		if response.Code != c.want || response.Header().Get("Content-Security-Policy") != contentSecurityPolicy {
 			t.Errorf("%s: got %d with %v, want %d with the policy", name, response.Code, response.Header(), c.want)
 		}
@@ -70,7 +72,7 @@ func TestBadCommandsAreNotSent(t *testing.T) {
 		{false, `{"verb": "abort", "reason": "` + strings.Repeat("x", commandLimit) + `"}`, "too large"},
 		{false, `{"verb": "abort"}`, "shows no Canary"},
 	} {
-		s, response := &Server{options: Options{ReadOnly: c.readOnly}, store: newCanaryCache()}, httptest.NewRecorder()
+		s, response := &Server{options: Options{ReadOnly: c.readOnly}, store: newStore()}, httptest.NewRecorder()
 		s.sendCommand(response, httptest.NewRequest(http.MethodPost, "/", strings.NewReader(c.body)))
 		if response.Code < 400 || !strings.Contains(response.Body.String(), c.want) {
 			t.Errorf("got %d %s, want a refusal with %q", response.Code, response.Body, c.want)

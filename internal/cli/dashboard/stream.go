@@ -6,23 +6,21 @@ import (
 	"net/http"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/haldane-cd/haldane/internal/cli/view"
-	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
 // minFrameInterval is the least time between two frames, so that a burst of changes is drawn once.
 const minFrameInterval = 100 * time.Millisecond
 
-// frame is one line of a stream. It has one of List and Release, or neither while the cache is loading.
+// frame is one line of a stream. It has one of List, Release and Group, or none while the cache is loading.
 type frame struct {
 	Session session `json:"session"`
 	// WatchError is why the page may be out of date.
 	WatchError string       `json:"trouble,omitempty"`
 	List       *listChanges `json:"list,omitempty"`
 	Release    *release     `json:"release,omitempty"`
-	// Missing is true if there is no Canary of the name asked for.
+	Group      *groupPage   `json:"group,omitempty"`
+	// Missing is true if there is no Canary or group of the name asked for.
 	Missing bool `json:"missing,omitempty"`
 }
 
@@ -44,10 +42,11 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request, poll time.Durati
 	var last []byte
 	for {
 		state := s.store.snapshot()
-		next := frame{
-			WatchError: state.watchError, Session: session{o.Context, s.user, o.Namespace, o.Selector, o.ReadOnly},
+		next := frame{Session: session{o.Context, s.user, o.Namespace, o.Selector, o.ReadOnly}}
+		if state.canaryWatch.err != "" {
+			next.WatchError = "Canaries cannot be watched: " + state.canaryWatch.err
 		}
-		if state.synced {
+		if state.canaryWatch.synced {
 			fill(state, &next)
 		}
 		line, err := json.Marshal(next)
@@ -73,8 +72,9 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request, poll time.Durati
 
 // listChanges is how the list differs from the frame before. The first frame of a stream has every row.
 type listChanges struct {
-	Rows []row `json:"rows,omitempty"`
-	// Gone holds "<namespace>/<name>".
+	Rows   []row      `json:"rows,omitempty"`
+	Groups []groupRow `json:"groups,omitempty"`
+	// Gone holds "<namespace>/<name>", or "<namespace>/group/<name>".
 	Gone []string `json:"gone,omitempty"`
 }
 
@@ -84,22 +84,30 @@ type row struct {
 }
 
 func (s *Server) streamList(w http.ResponseWriter, r *http.Request) {
-	var sent map[types.NamespacedName]*v1beta1.Canary
-	s.stream(w, r, 0, func(state cacheState, f *frame) {
-		f.List, sent = changesSince(sent, state.canaries), state.canaries
-	})
+	var sent cacheState
+	s.stream(w, r, 0, func(state cacheState, f *frame) { f.List, sent = changesSince(sent, state), state })
 }
 
-func changesSince(sent, now map[types.NamespacedName]*v1beta1.Canary) *listChanges {
+func changesSince(sent, now cacheState) *listChanges {
 	changes := &listChanges{}
-	for name, c := range now {
-		if sent[name] != c {
+	for name, c := range now.canaries {
+		if sent.canaries[name] != c {
 			changes.Rows = append(changes.Rows, row{view.Summarize(c, time.Now()), badgeOf(c)})
 		}
 	}
-	for name := range sent {
-		if now[name] == nil {
+	for name := range sent.canaries {
+		if now.canaries[name] == nil {
 			changes.Gone = append(changes.Gone, name.String())
+		}
+	}
+	for name, g := range now.groups {
+		if sent.groups[name] != g {
+			changes.Groups = append(changes.Groups, groupRowOf(g))
+		}
+	}
+	for name := range sent.groups {
+		if now.groups[name] == nil {
+			changes.Gone = append(changes.Gone, groupID(name))
 		}
 	}
 	return changes

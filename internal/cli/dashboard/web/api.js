@@ -11,7 +11,7 @@ export function takeKey() {
 }
 
 async function request(path, options) {
-  const response = await fetch(`api/canaries${path}`, { ...options, headers: { Authorization: `Bearer ${key}` } });
+  const response = await fetch(`api/${path}`, { ...options, headers: { Authorization: `Bearer ${key}` } });
   if (!response.ok) throw new Error((await response.text()).trim(), { cause: response.status });
   return response;
 }

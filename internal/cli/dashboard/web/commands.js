@@ -22,16 +22,18 @@ const END_WATCH = { label: 'End watch', effect: 'The revision stays in productio
 
 const wordsFor = (r, verb) => (verb === 'promote' && watching(r) ? END_WATCH : VERBS[verb]);
 
-const offered = (r, verb) => r.commands?.find((command) => command.verb === verb);
+export const offered = (r, verb) => r.commands?.find((command) => command.verb === verb);
 
 // After the watch's own undo, a second would bring back the revision that failed.
 const shown = (r, verb) => offered(r, verb) && !(verb === 'undo' && r.watch?.state === 'Undone');
 
-export function commandButtons(r) {
-  const buttons = Object.keys(VERBS).filter((verb) => shown(r, verb)).map((verb) => {
-    const { label, style = '', effect } = wordsFor(r, verb);
-    return h(`button.${style}`, { type: 'button', 'data-key': verb, 'data-verb': verb, title: effect, disabled: Boolean(r.barred) }, label);
-  });
+export const commandButtons = (r) =>
+  buttonsFor(r, Object.keys(VERBS).filter((verb) => shown(r, verb)).map((verb) => [verb, wordsFor(r, verb)]));
+
+/** Draws a button for each [verb, words] of a Canary or a group. */
+export function buttonsFor(r, verbs) {
+  const buttons = verbs.map(([verb, { label, style = '', effect }]) =>
+    h(`button.${style}`, { type: 'button', 'data-key': verb, 'data-verb': verb, title: effect, disabled: Boolean(r.barred) }, label));
   return h('div.commands', h('div.buttons', { role: 'group', 'aria-label': 'Commands' }, buttons), r.barred && h('p.note', `No commands: ${r.barred}.`));
 }
 
@@ -40,14 +42,17 @@ export function undoButton(r, to) {
     h('button.small', { type: 'button', 'data-verb': 'undo', 'data-to': to }, 'Undo to this');
 }
 
-/** Asks before sending. The command is the one on offer at this moment: if the release moves on meanwhile, it is refused. */
 export function confirmCommand(path, r, verb, to) {
   const command = { ...offered(r, verb), ...(to && { to }) };
-  const { label, risky, effect } = wordsFor(r, verb);
+  ask(path, `${r.namespace}/${r.name}`, command, wordsFor(r, verb), undoChanges(r, command), subject(r, command));
+}
+
+/** Asks before sending. The command is the one on offer at this moment: if the release moves on meanwhile, it is refused. */
+export function ask(path, name, command, { label, risky, effect }, details, lead) {
   const form = byId('confirm').querySelector('form');
   form.reset();
-  patch(byId('confirm-title'), `${label}: ${r.namespace}/${r.name}`);
-  patch(byId('confirm-text'), subject(r, command), h('p', effect), undoChanges(r, command));
+  patch(byId('confirm-title'), `${label}: ${name}`);
+  patch(byId('confirm-text'), lead, h('p', effect), details);
   patch(form.elements.send, label);
   form.elements.send.className = risky ? 'main danger' : 'main';
   form.elements.send.disabled = false;

@@ -1,4 +1,4 @@
-import { h } from './dom.js';
+import { h, svg } from './dom.js';
 
 const digits = new Intl.NumberFormat('en', { maximumSignificantDigits: 12 });
 const clockFormat = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
@@ -30,3 +30,17 @@ export function images(list = []) {
 }
 
 export const badge = ({ category, label }) => h(`span.badge.${category}`, label);
+
+/** Is a bar and its figures, such as 2/5. unit is what is counted. */
+export const progress = (unit, at, count, { category }) => [
+  svg(`svg.progress.${category}`, { 'aria-hidden': 'true' },
+    svg('rect.track', { width: '100%', height: '100%' }),
+    svg('rect.fill', { width: `${(100 * at) / Math.max(count, 1)}%`, height: '100%' })),
+  h('span.unseen', `${unit} `), `${at}/${count}`,
+];
+
+/** Keeps a step's 100% of a few requests from looking like all of them. */
+export const weight = ({ weight: percent, match }) => [
+  `${percent}%`, match && h('span.muted', { 'aria-hidden': 'true', title: match }, ' match'),
+  h('span.unseen', match ? ' of matching requests' : ' of traffic'),
+];

@@ -22,7 +22,8 @@ function rollbackWindow({ rollbackWindow: { revisions } = {} }) {
   return ['a revert to ', revisions.map(({ id }, i) => [i > 0 && ' or ', h('code', id)]), ' goes straight to production'];
 }
 
-function special({ watch, rollbackWindow: reverted, outcome }) {
+function special({ watch, rollbackWindow: reverted, outcome, byGroup }) {
+  if (byGroup) return { category: 'failed', label: 'Back with group' };
   if (['Undoing', 'Undone', 'Failed'].includes(watch)) return { category: 'failed', label: 'Failed watch' };
   return reverted && outcome === 'PromotedWithoutAnalysis' ? { category: 'settled', label: 'Reverted to' } : undefined;
 }
@@ -33,12 +34,15 @@ function entry(r, run) {
     h('span.muted', `Run ${run.id}`),
     h('span', badge(outcome)),
     h('span.what', images(run.images), ' ', h('code.muted', run.revision)),
-    h('div.why', run.outcome && h('p', sentence(run.reason)), run.commands?.map(command)),
-    h('span.when', 'began ', ago(run.startedAt), run.endedAt && `, took ${duration((Date.parse(run.endedAt) - Date.parse(run.startedAt)) / 1000)}`),
+    h('div.why', run.outcome && h('p', sentence(run.reason)), run.commands?.map(commandLine)),
+    when(run),
     h('span.undo', outcome.category === 'settled' && undoButton(r, run.revision)));
 }
 
-function command({ verb, by, reason, accepted, message, warning, time }) {
+export const when = ({ startedAt, endedAt }) => h('span.when', 'began ', ago(startedAt),
+  endedAt && `, took ${duration((Date.parse(endedAt) - Date.parse(startedAt)) / 1000)}`);
+
+export function commandLine({ verb, by, reason, accepted, message, warning, time }) {
   return h('p.command', { title: time }, h('strong', verb), ` by ${by}`, reason && [' ', h('q', reason)],
     accepted ? `: ${message}` : h('span.toned.attention', ` was refused: ${message}`), warning && h('span.toned.attention', ` (${warning})`));
 }

@@ -1,18 +1,18 @@
-import { arrange, h, patch, svg } from './dom.js';
-import { ago, agoText, badge, images, sentence } from './format.js';
+import { arrange, h, patch } from './dom.js';
+import { ago, agoText, badge, images, progress, sentence, weight } from './format.js';
 
 // In the order in which they are listed.
 const CATEGORIES = { attention: 'Need attention', running: 'In progress', failed: 'Rolled back', settled: 'Settled' };
 const RANKS = Object.keys(CATEGORIES);
 
-/** Is the page of all Canaries. from is the path of the page before, and onAddress hears each address that the filters make. */
+/** Is the page of all Canaries and groups. from is the id of the page before, and onAddress hears each address that the filters make. */
 export function listPage(from, onAddress) {
   return new ListPage(from, onAddress);
 }
 
 class ListPage {
-  path = '';
-  /** Each Canary's row, its words for the filter, and its element once it has been shown. */
+  path = 'canaries';
+  /** Each one's row, its words for the filter, and its element once it has been shown. */
   #entries = new Map();
   #sorted = [];
   #category;
@@ -45,16 +45,17 @@ class ListPage {
     if (!list) return;
     if (first) this.#entries.clear();
     list.gone?.forEach((id) => this.#entries.delete(id));
-    for (const row of list.rows ?? []) {
-      const id = `${row.namespace}/${row.name}`;
+    for (const row of [...(list.rows ?? []), ...(list.groups ?? [])]) {
+      const id = `${row.namespace}/${nameOf(row)}`;
       const element = this.#entries.get(id)?.element;
       if (element) patch(element, link(row));
-      const words = [id, row.standing.label, row.revision, nowOf(row), row.images].join(' ').toLowerCase();
+      const group = row.group && `group/${row.group}`;
+      const words = [id, row.standing.label, row.revision, nowOf(row), row.images, row.members, group].join(' ').toLowerCase();
       this.#entries.set(id, { id, row, words, element, rank: RANKS.indexOf(row.standing.category) });
     }
     this.#sorted = [...this.#entries.values()].sort((a, b) => a.rank - b.rank || (a.id < b.id ? -1 : 1));
     this.#draw();
-    this.#entries.get(this.#from?.slice(1))?.element?.firstChild.focus();
+    this.#entries.get(this.#from)?.element?.firstChild.focus();
     this.#from = undefined;
   }
 
@@ -103,21 +104,33 @@ class ListPage {
 }
 
 // At rest, a problem says more than the last outcome does.
-const nowOf = (row) => (row.problems?.find((p) => !row.run || p.effect !== 'None') ?? row).message;
+const nowOf = (row) => (row.problems?.find((p) => !(row.run || row.release) || p.effect !== 'None') ?? row).message;
+
+// Only the row of a group has members.
+const nameOf = (row) => (row.members ? `group/${row.name}` : row.name);
 
 function link(row) {
-  return h('a.row', { href: `#/${row.namespace}/${row.name}` },
-    h('span.name', { title: `${row.namespace}/${row.name}` }, h('span.muted', `${row.namespace}/`), h('strong', row.name)),
+  const id = `${row.namespace}/${nameOf(row)}`;
+  return h('a.row', { href: `#/${id}` },
+    h('span.name', { title: id }, h('span.muted', `${row.namespace}/`), h('strong', nameOf(row)),
+      row.group && h('span.muted', ` in ${row.group}`)),
     h('span.state', badge(row.standing)),
-    h('span.step', row.run > 0 && [progress(row), h('span.unseen', 'step '), `${row.step ?? row.stepCount}/${row.stepCount}`]),
-    h('span.weight', (row.run > 0 || row.weight > 0) && [`${row.weight}%`, row.match && h('span.muted', { 'aria-hidden': 'true', title: row.match }, ' match'), h('span.unseen', row.match ? ' of matching requests' : ' of traffic')]),
-    images(row.images),
+    row.members ? groupCells(row) : canaryCells(row),
     h('span.message', { title: nowOf(row) }, sentence(nowOf(row))),
     h('span.changed', row.changedAt && ago(row.changedAt)));
 }
 
-function progress({ step = 0, stepCount, standing }) {
-  return svg(`svg.progress.${standing.category}`, { 'aria-hidden': 'true' },
-    svg('rect.track', { width: '100%', height: '100%' }),
-    svg('rect.fill', { width: `${(100 * step) / Math.max(stepCount, 1)}%`, height: '100%' }));
+const canaryCells = (row) => [
+  h('span.step', row.run > 0 && progress('step', row.step ?? row.stepCount, row.stepCount, row.standing)),
+  h('span.weight', (row.run > 0 || row.weight > 0) && weight(row)),
+  images(row.images),
+];
+
+function groupCells({ stage, stageCount, standing, members }) {
+  const order = members.map((names) => names.join(', ')).join(' → ');
+  return [
+    h('span.step', stage > 0 && progress('stage', stage, stageCount, standing)),
+    h('span.weight'),
+    h('span.members.muted', { title: order }, order),
+  ];
 }

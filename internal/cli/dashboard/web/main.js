@@ -1,6 +1,7 @@
 import { follow, takeKey } from './api.js';
 import { byId, h, patch } from './dom.js';
 import { sentence } from './format.js';
+import { groupPage } from './group.js';
 import { listPage } from './list.js';
 import { releasePage } from './release.js';
 import { offerThemes } from './theme.js';
@@ -15,10 +16,10 @@ let listAddress = '#/';
 
 function route() {
   takeKey();
-  const [, namespace, name] = location.hash.match(/^#\/([\w.-]+)\/([\w.-]+)$/) ?? [];
-  const from = page?.path;
-  page = name ? releasePage(namespace, name, listAddress) : listPage(from, (address) => (listAddress = address));
-  document.title = name ? `${name} · ${namespace} · Haldane` : 'Haldane';
+  const [, namespace, group = '', name] = location.hash.match(/^#\/([\w.-]+)\/(group\/)?([\w.-]+)$/) ?? [];
+  if (name) page = (group ? groupPage : releasePage)(namespace, name, listAddress);
+  else page = listPage(page?.id, (address) => (listAddress = address));
+  document.title = name ? `${group}${name} · ${namespace} · Haldane` : 'Haldane';
   byId('page').replaceChildren(page.element);
   byId('answer').replaceChildren();
   byId('confirm').close();
@@ -39,7 +40,7 @@ function onFrame(frame, first) {
   const { context, user, namespace, selector, readOnly } = frame.session;
   const scope = [`as ${user}`, namespace && `in ${namespace}`, selector, readOnly && 'read-only'];
   patch(byId('session'), h('strong', context), ' ', scope.filter(Boolean).join(' · '));
-  if (frame.trouble) showState('Out of date', 'attention', `The Canaries cannot be watched, so this page may be out of date: ${frame.trouble}`);
+  if (frame.trouble) showState('Out of date', 'attention', `This page may be out of date, since ${frame.trouble}`);
   else showState('Live', 'settled');
   page.update(frame, first);
 }

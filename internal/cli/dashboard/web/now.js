@@ -2,6 +2,7 @@
 
 import { h } from './dom.js';
 import { ago, duration, secondsSince, sentence } from './format.js';
+import { groupLink } from './page.js';
 import { watching } from './watch.js';
 
 const ADVICE = {
@@ -33,22 +34,27 @@ export function nowCard(r) {
     blocker && r.run > 0 && r.message !== message && h('p.callout.idle', h('strong', `Run ${r.run}`), ' ', r.message),
     others?.map((p) => h('p.callout.attention', h('strong', p.reason), ' ', p.message, EFFECTS[p.effect] && h('span.muted', ` · ${consequence(p)}`))),
     r.freeze && freeze(r.freeze),
-    r.pending && h('p.callout.running', h('strong', r.pending.verb), ` from ${r.pending.by} is waiting for the controller to answer.`));
+    pendingCallout(r.pending));
 }
+
+export const pendingCallout = (pending) => pending &&
+  h('p.callout.running', h('strong', pending.verb), ` from ${pending.by} is waiting for the controller to answer.`);
 
 const consequence = (problem) => `${EFFECTS[problem.effect]} until this is mended.`;
 
 function advice(r) {
+  const why = { 'Held by group': 'what it waits for', 'Back with group': 'why it was rolled back' }[r.standing.label];
+  if (why && r.group) return ['See ', groupLink(r.namespace, r.group), ` for ${why}.`];
   if (r.standing.label !== 'Failing checks') return ADVICE[r.standing.label];
   const left = r.threshold - r.failedChecks;
   return `It is ${watching(r) ? 'undone' : 'rolled back'} after ${left} more failed ${left === 1 ? 'round' : 'rounds'}.`;
 }
 
-function factsOf({ run, timers, secondsLeft, standing, steps, history, watchSecondsLeft }) {
+function factsOf({ run, timers, secondsLeft, standing, steps, history, group, watchSecondsLeft }) {
   if (!run && timers.nextCheck) return [['Next check in', duration(-secondsSince(timers.nextCheck))], ['Watch left', duration(watchSecondsLeft ?? 0)]];
   if (!run) return [history?.[0]?.endedAt && ['Last run ended', ago(history[0].endedAt)]];
   const waited = timers.heldSince ?? timers.waitingSince;
-  const untimed = standing.category === 'attention' || steps.some((step) => step.gate && step.state !== 'Done');
+  const untimed = group || standing.category === 'attention' || steps.some((step) => step.gate && step.state !== 'Done');
   return [
     waited && ['Has waited', duration(secondsSince(waited))],
     timers.waitingSince && ['Deadline in', duration(timers.deadlineSeconds - secondsSince(timers.waitingSince))],
