@@ -12,6 +12,13 @@ func TestWrongUsageExitsWithTwoAndSaysWhy(t *testing.T) {
 	for line, want := range map[string]string{
 		"stauts web":                       "status",
 		"status":                           "name one Canary",
+		"status group/":                    "one CanaryGroup as group/NAME",
+		"wait group/a group/b":             "one CanaryGroup as group/NAME",
+		"pause group/shop":                 "pause takes a Canary, so name a member",
+		"promote canarygroup shop --full":  "promote takes a Canary",
+		"plan web canarygroup/shop":        "plan takes a Canary",
+		"doctor group/shop":                "doctor takes a Canary",
+		"backtest group/shop":              "backtest takes a Canary",
 		"list -o wide":                     "use json or yaml",
 		"promote web --full --config-only": "none of the others can be",
 		"list --kubeconfig /no/such/file":  "reading the kubeconfig",

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -102,7 +103,8 @@ type transientErrors struct {
 
 // tolerate prints a warning, once for each new error, and returns true, unless trying again cannot help.
 func (t *transientErrors) tolerate(err error) bool {
-	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) ||
+		errors.As(err, new(exitError)) {
 		return false
 	}
 	if text := oneLine(err.Error()); text != t.last {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +17,9 @@ type verdict struct {
 	Result   string `json:"result"`
 	Revision string `json:"revision,omitempty"`
 	Message  string `json:"message"`
+	// Release is the id of a group's. Member names the one that decided its verdict, whose revision Revision is.
+	Release int64  `json:"release,omitempty"`
+	Member  string `json:"member,omitempty"`
 	// Watch is the state of the watch, if that has decided the verdict.
 	Watch v1beta1.WatchState `json:"watch,omitempty"`
 
@@ -32,41 +36,53 @@ func newVerdict(code int, revision, format string, args ...any) *verdict {
 
 func newWait(e *env) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "wait NAME", Short: "Wait for the verdict on what the target now holds",
+		Use: "wait NAME|group/NAME", Short: "Wait for the verdict on what the target now holds",
 		Long: `Wait for the verdict on the revision that the target and its config now amount to. It is safe
 straight after kubectl apply, and returns at once if that revision already has a verdict.
 It returns at the promotion. With --watch it waits out analysis.watch too.
+For a group, it waits for the release of what all of its members now hold.
 
 Exit codes: 0 promoted, 1 rolled back or failed its watch, 2 error, 3 timed out, 4 superseded by a newer
 revision, 5 the watch had no result.`,
-		Args: oneCanary, ValidArgsFunction: e.completeCanary,
+		Args: canaryOrGroup, ValidArgsFunction: e.completeCanaryOrGroup,
 		Example: `  kubectl apply -f web.yaml && kubectl haldane wait web --timeout 30m
-  kubectl haldane wait web --watch`,
+  kubectl haldane wait web --watch
+  kubectl apply -f shop/ && kubectl haldane wait group/shop`,
 	}
 	timeout := cmd.Flags().Duration("timeout", 0, "How long to wait; 0 is for ever")
 	watch := cmd.Flags().Bool("watch", false, "After the promotion, wait for the watch of the revision in production")
 	cmd.RunE = e.withCluster(func(ctx context.Context, c *cluster, args []string) error {
 		ctx, cancel := withOptionalTimeout(ctx, *timeout)
 		defer cancel()
-		w := &waiter{env: e, cluster: c, name: args[0]}
+		p := &progress{env: e}
+		var w follower = &waiter{progress: p, cluster: c, name: args[0]}
+		if name, isGroup := groupIn(args...); isGroup {
+			w = &groupWaiter{progress: p, cluster: c, name: name}
+		}
 		v, err := w.await(ctx)
 		if err == nil && *watch && v.code == ExitOK {
 			v, err = w.awaitWatch(ctx, v)
 		}
 		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			v = newVerdict(ExitTimeout, "", "no verdict within %s, and the release goes on: %s",
-				*timeout, w.lastProgress)
+				*timeout, p.lastLine)
 		} else if err != nil {
 			return err
 		}
-		return e.printAndExit(v.code, v, func() { e.printf("%s: %s\n", oneLine(args[0]), oneLine(v.Message)) })
+		return e.printAndExit(v.code, v, func() { e.printf("%s\n", oneLine(strings.Join(args, "/")+": "+v.Message)) })
 	})
 	return cmd
 }
 
+// follower is the wait for a Canary or for a group.
+type follower interface {
+	await(context.Context) (*verdict, error)
+	awaitWatch(ctx context.Context, promotion *verdict) (*verdict, error)
+}
+
 // waiter follows one revision.
 type waiter struct {
-	*env
+	*progress
 	cluster *cluster
 	name    string
 
@@ -81,11 +97,9 @@ type waiter struct {
 	running bool
 	// run is the id of its latest. That may go on with newer Secret data, as another revision.
 	run int64
-	// lastProgress is the last line of progress that was printed.
-	lastProgress string
 }
 
-func (w *waiter) await(ctx context.Context) (v *verdict, _ error) {
+func (w *waiter) await(ctx context.Context) (*verdict, error) {
 	canary, err := w.cluster.canary(ctx, w.name)
 	if err != nil {
 		return nil, err
@@ -94,15 +108,7 @@ func (w *waiter) await(ctx context.Context) (v *verdict, _ error) {
 	if n := len(canary.Status.History); n > 0 {
 		w.lastEndedRun = canary.Status.History[n-1].ID
 	}
-	transient, attempts := transientErrors{env: w.env}, 0
-	err = poll(ctx, pollInterval, func(ctx context.Context) (_ bool, err error) {
-		attempts++
-		if v, err = w.check(ctx, canary); err != nil && attempts > 1 && ctx.Err() == nil && transient.tolerate(err) {
-			return false, nil
-		}
-		return v != nil, err
-	})
-	return v, err
+	return w.pollForVerdict(ctx, func(ctx context.Context) (*verdict, error) { return w.check(ctx, canary) })
 }
 
 // check returns the verdict, if there is one yet. The Canary is read last, so that it is no older than the target.
@@ -131,7 +137,7 @@ func (w *waiter) check(ctx context.Context, canary *v1beta1.Canary) (_ *verdict,
 	if superseded && !w.running {
 		return newVerdict(ExitSuperseded, "", "the target changed again before its revision had a verdict"), nil
 	}
-	w.printProgress(canary)
+	w.printOnce(w.describeProgress(canary))
 	return nil, nil
 }
 
@@ -212,13 +218,14 @@ func verdictOf(r v1beta1.RunRecord) *verdict {
 	return newVerdict(ExitFailed, r.Revision, "revision %s was rolled back: %s", r.Revision, r.Reason)
 }
 
-// printProgress prints what has changed. The message of an idle Canary is about an earlier revision, and would mislead.
-func (w *waiter) printProgress(c *v1beta1.Canary) {
+func blocks(p v1beta1.Problem) bool { return p.Effect != v1beta1.EffectNone }
+
+// describeProgress passes over the message of an idle Canary, which is about an earlier revision and would mislead.
+func (w *waiter) describeProgress(c *v1beta1.Canary) string {
 	text := c.Status.Message
 	resting := slices.Contains([]v1beta1.CanaryPhase{
 		"", v1beta1.PhaseInitialized, v1beta1.PhaseSucceeded, v1beta1.PhaseFailed,
 	}, c.Status.Phase)
-	blocks := func(p v1beta1.Problem) bool { return p.Effect != v1beta1.EffectNone }
 	switch halted := slices.IndexFunc(c.Status.Problems, blocks); {
 	case w.running || c.Spec.Suspend:
 	case halted >= 0:
@@ -226,12 +233,33 @@ func (w *waiter) printProgress(c *v1beta1.Canary) {
 	case resting || c.Status.Run != nil:
 		text = "waiting for the controller to take up the revision"
 	}
-	w.printOnce(text)
+	return text
 }
 
-func (w *waiter) printOnce(text string) {
-	if text != w.lastProgress {
-		w.lastProgress = text
-		w.errorf("%s\n", oneLine(text))
+// progress reports on a wait to the standard error.
+type progress struct {
+	*env
+	lastLine string
+}
+
+func (p *progress) printOnce(text string) {
+	if text != p.lastLine {
+		p.lastLine = text
+		p.errorf("%s\n", oneLine(text))
 	}
+}
+
+// pollForVerdict calls check until it has one. Once a first call has worked, it outlasts errors that may pass.
+func (p *progress) pollForVerdict(
+	ctx context.Context, check func(context.Context) (*verdict, error),
+) (v *verdict, _ error) {
+	transient, attempts := transientErrors{env: p.env}, 0
+	err := poll(ctx, pollInterval, func(ctx context.Context) (_ bool, err error) {
+		attempts++
+		if v, err = check(ctx); err != nil && attempts > 1 && ctx.Err() == nil && transient.tolerate(err) {
+			return false, nil
+		}
+		return v != nil, err
+	})
+	return v, err
 }

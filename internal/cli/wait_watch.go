@@ -8,6 +8,9 @@ import (
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
 )
 
+// resultFailedWatch is of a revision that may still be in production, so that RolledBack would mislead.
+const resultFailedWatch = "FailedWatch"
+
 // hasFailedWatch reports whether the awaited revision has failed its watch, and is not being released again.
 func (w *waiter) hasFailedWatch(s *v1beta1.CanaryStatus) bool {
 	return s.Watch.Failed() && w.isAwaited(s.Watch.Revision) && w.isAwaited(s.TakenRevision) &&
@@ -22,7 +25,7 @@ func watchVerdict(code int, watch *v1beta1.Watch) *verdict {
 
 func failedWatchVerdict(watch *v1beta1.Watch) *verdict {
 	v := watchVerdict(ExitFailed, watch)
-	v.Result = "FailedWatch" // it may still be in production, so RolledBack would mislead
+	v.Result = resultFailedWatch
 	return v
 }
 
@@ -48,10 +51,17 @@ func (w *waiter) checkWatch(ctx context.Context, watch v1beta1.Watch) (*verdict,
 	if err != nil {
 		return nil, err
 	}
-	v := verdictOnWatch(&c.Status, watch)
-	if v == nil {
+	v, err := w.judgeWatch(ctx, c, watch)
+	if v == nil && err == nil {
 		w.printOnce(c.Status.Message)
-	} else if v.code == ExitInconclusive && v.Watch == v1beta1.WatchEnded {
+	}
+	return v, err
+}
+
+// judgeWatch is verdictOnWatch, and also tells a watch that a newer revision has ended.
+func (w *waiter) judgeWatch(ctx context.Context, c *v1beta1.Canary, watch v1beta1.Watch) (*verdict, error) {
+	v := verdictOnWatch(&c.Status, watch)
+	if v != nil && v.code == ExitInconclusive && v.Watch == v1beta1.WatchEnded {
 		// The status may not have the newer revision yet, so the target is asked.
 		superseded, err := w.identify(ctx, c)
 		if err != nil {

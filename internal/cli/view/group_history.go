@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,7 +38,7 @@ func GroupHistory(g *v1alpha1.CanaryGroup) (releases []GroupRelease) {
 		releases = append(releases, current)
 	}
 	for _, r := range slices.Backward(s.History) {
-		// A release that is taken back after it has succeeded keeps its id, and is shown as it is now.
+		// One that is being taken back after it had succeeded still has its record.
 		if len(releases) == 0 || releases[len(releases)-1].ID != r.ID {
 			releases = append(releases, GroupRelease{
 				ID: r.ID, Outcome: r.Outcome, Reason: r.Reason, Version: r.Version, Members: r.Members,
@@ -47,8 +48,7 @@ func GroupHistory(g *v1alpha1.CanaryGroup) (releases []GroupRelease) {
 	}
 	for i := range releases {
 		for _, record := range s.Commands {
-			if record.Accepted && record.ActedOn == releases[i].ID ||
-				(!record.Accepted || record.ActedOn == 0) && record.Run == releases[i].ID {
+			if cmp.Or(record.ActedOn, record.Run) == releases[i].ID {
 				releases[i].Commands = append(releases[i].Commands, record)
 			}
 		}
