@@ -215,6 +215,9 @@ func releaseNotes(r *plan.Release) []cell {
 		how += ", by " + strings.Trim(strings.ReplaceAll(fmt.Sprint(r.Weights), " ", "%, "), "[]") + "%"
 	}
 	lines := []cell{{fmt.Sprintf("A release of %s would start (%s).", strings.Join(r.Images, ", "), how), cyan}}
+	if r.Group != "" {
+		lines = append(lines, cell{text: "  It waits for its turn in CanaryGroup " + r.Group})
+	}
 	if len(r.PreStart) > 0 {
 		lines = append(lines, cell{text: "  Before any pod: " + strings.Join(r.PreStart, ", ")})
 	}

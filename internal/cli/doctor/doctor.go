@@ -92,6 +92,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	cluster.checkGuard(ctx)
 	canaries := o.Canaries
 	if len(canaries) == 0 {
+		cluster.checkGroups(ctx)
 		var err error
 		if canaries, err = dryrun.ListCanaries(ctx, o.Dynamic, o.Namespace); err != nil && !cluster.lacksCRDs {
 			return Report{}, err

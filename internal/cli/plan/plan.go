@@ -79,6 +79,8 @@ type Release struct {
 	Steps []string `json:"steps,omitempty"`
 	// PreStart names the hooks whose Jobs come before its pods.
 	PreStart []string `json:"preStart,omitempty"`
+	// Group names the CanaryGroup in which it waits for its turn. The dry run itself goes as if there were none.
+	Group string `json:"group,omitempty"`
 	// Watch is how long it is judged in production.
 	Watch v1beta1.Duration `json:"watch,omitempty"`
 	// RollbackWindow is true if it goes straight to production, and so has none of the above.
@@ -151,6 +153,9 @@ func releaseOf(result dryrun.Result) *Release {
 	r.UnderWay = c.Status.Run != nil && c.Status.Run.ID == result.Status.Run.ID
 	if r.RollbackWindow = result.Status.Run.Steering.Override == v1beta1.ByRollbackWindow; r.RollbackWindow {
 		return r
+	}
+	if c.Status.Group != nil && !seen.Config.SecretsOnly {
+		r.Group = c.Status.Group.Name
 	}
 	for _, hook := range c.JobHooks(v1beta1.PreStartHook) {
 		r.PreStart = append(r.PreStart, hook.Name)
