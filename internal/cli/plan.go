@@ -216,7 +216,7 @@ func releaseNotes(r *plan.Release) []cell {
 	}
 	lines := []cell{{fmt.Sprintf("A release of %s would start (%s).", strings.Join(r.Images, ", "), how), cyan}}
 	if r.Group != "" {
-		lines = append(lines, cell{text: "  It waits for its turn in CanaryGroup " + r.Group})
+		lines = append(lines, cell{text: "  It may have to wait for its turn in CanaryGroup " + r.Group})
 	}
 	if len(r.PreStart) > 0 {
 		lines = append(lines, cell{text: "  Before any pod: " + strings.Join(r.PreStart, ", ")})

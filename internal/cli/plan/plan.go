@@ -79,7 +79,7 @@ type Release struct {
 	Steps []string `json:"steps,omitempty"`
 	// PreStart names the hooks whose Jobs come before its pods.
 	PreStart []string `json:"preStart,omitempty"`
-	// Group names the CanaryGroup in which it waits for its turn. The dry run itself goes as if there were none.
+	// Group names the CanaryGroup that may hold it until its turn. The dry run itself goes as if there were none.
 	Group string `json:"group,omitempty"`
 	// Watch is how long it is judged in production.
 	Watch v1beta1.Duration `json:"watch,omitempty"`
@@ -154,7 +154,7 @@ func releaseOf(result dryrun.Result) *Release {
 	if r.RollbackWindow = result.Status.Run.Steering.Override == v1beta1.ByRollbackWindow; r.RollbackWindow {
 		return r
 	}
-	if c.Status.Group != nil && !seen.Config.SecretsOnly {
+	if c.Status.Group != nil {
 		r.Group = c.Status.Group.Name
 	}
 	for _, hook := range c.JobHooks(v1beta1.PreStartHook) {

@@ -38,8 +38,8 @@ func TestThePluginFollowsAndSteersAGroup(t *testing.T) {
 	assert.Must(t, err)
 	file := filepath.Join(t.TempDir(), "api.yaml")
 	assert.Must(t, os.WriteFile(file, next, 0o644))
-	assert.Contains(t, web.pluginExits(cli.ExitOK, "plan", "api", "-f", file, "--controller-args=-mesh-provider=traefik"),
-		"It waits for its turn in CanaryGroup shop")
+	plan := web.pluginExits(cli.ExitOK, "plan", "api", "-f", file, "--controller-args=-mesh-provider=traefik")
+	assert.Contains(t, plan, "wait for its turn in CanaryGroup shop")
 
 	api.push("2")
 	web.push("2")
