@@ -59,7 +59,7 @@ func TestAMemberThatItsGroupHoldsDoesNotAskForApproval(t *testing.T) {
 	s := newShop()
 	s.gateWeb()
 	text := newEnv(Streams{}).describeRelease(view.Describe(s.canaries["worker"], time.Now()))
-	assert.Contains(t, text, "Group:     shop", "Progressing,HeldByGroup", "`kubectl haldane status group/shop -n shop`")
+	assert.Contains(t, text, "Group:     shop", "Progressing,HeldByGroup", "haldane status group/shop -n shop")
 	for _, unwanted := range []string{"pprov", "Gate before", "promote,"} {
 		assert.Equal(t, unwanted+" is in:\n"+text, strings.Contains(text, unwanted), false)
 	}

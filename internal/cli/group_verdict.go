@@ -31,13 +31,14 @@ func (w *groupWaiter) findVerdict(now time.Time) (_ *verdict, progress string, _
 		}
 	}
 	if m := w.first(func(m *awaitedMember) bool { return m.superseded }); m != nil {
-		return m.own(newVerdict(ExitSuperseded, "", "its target changed again before the release had a verdict")), "", nil
+		v := newVerdict(ExitSuperseded, "", "its target changed again before the release had a verdict")
+		return m.own(v), "", nil
 	}
 	if s.Release.Active() {
 		return nil, s.Message, nil
 	}
 	failed := s.Phase == v1alpha1.PhaseFailed
-	if m := w.first(func(m *awaitedMember) bool { return m.busy() && !(failed && w.isStuck(m, now)) }); m != nil {
+	if m := w.first(func(m *awaitedMember) bool { return m.busy() && (!failed || !w.isStuck(m, now)) }); m != nil {
 		return nil, m.name + ": " + m.describeProgress(m.canary), nil
 	}
 	next := w.nextStatus(now)

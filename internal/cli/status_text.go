@@ -91,7 +91,9 @@ func pendingRows(pending *v1beta1.Command) [][]cell {
 	if pending == nil {
 		return nil
 	}
-	return [][]cell{{{text: "Pending:"}, {fmt.Sprintf("%s from %s awaits the controller", pending.Verb, pending.By), yellow}}}
+	return [][]cell{
+		{{text: "Pending:"}, {fmt.Sprintf("%s from %s awaits the controller", pending.Verb, pending.By), yellow}},
+	}
 }
 
 func describeProblems(problems []v1beta1.Problem) (rows [][]cell) {

@@ -127,7 +127,10 @@ func DescribeGroup(g *v1alpha1.CanaryGroup, canary func(name string) *v1beta1.Ca
 
 func describeMember(g *v1alpha1.CanaryGroup, name string, c *v1beta1.Canary, now time.Time) Member {
 	v := Member{Name: name}
-	joining := !slices.ContainsFunc(g.Status.Problems, func(p v1beta1.Problem) bool { return p.Effect != v1beta1.EffectNone })
+	// An entry also lacks its uid for the moment that its Canary takes to join, which is no problem.
+	joining := !slices.ContainsFunc(g.Status.Problems, func(p v1beta1.Problem) bool {
+		return p.Effect != v1beta1.EffectNone
+	})
 	if i := slices.IndexFunc(g.Status.Members, func(m v1alpha1.Member) bool { return m.Name == name }); i >= 0 {
 		m := g.Status.Members[i]
 		v.State, v.Message, v.Revision, v.Images = m.State, m.Message, m.Revision, m.Images

@@ -48,9 +48,17 @@ func History(c *v1beta1.Canary) (runs []Run) {
 	}
 	for _, r := range slices.Backward(c.Status.History) {
 		runs = append(runs, Run{
-			ID: r.ID, Revision: r.Revision, Images: r.Images, Outcome: r.Outcome, Reason: r.Reason,
-			StartedAt: r.StartedAt, EndedAt: &r.EndedAt, RollbackWindow: r.Command == v1beta1.ByRollbackWindow,
-			Watch: r.Watch, Group: r.Group, ByGroup: r.Command == v1beta1.ByGroup && r.Outcome == v1beta1.OutcomeRolledBack,
+			ID:             r.ID,
+			Revision:       r.Revision,
+			Images:         r.Images,
+			Outcome:        r.Outcome,
+			Reason:         r.Reason,
+			StartedAt:      r.StartedAt,
+			EndedAt:        &r.EndedAt,
+			RollbackWindow: r.Command == v1beta1.ByRollbackWindow,
+			Watch:          r.Watch,
+			Group:          r.Group,
+			ByGroup:        r.Command == v1beta1.ByGroup && r.Outcome == v1beta1.OutcomeRolledBack,
 		})
 	}
 	for i := range runs {

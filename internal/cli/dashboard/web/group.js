@@ -70,9 +70,9 @@ const about = (g) => [
 ];
 
 function affected(g, verb) {
-  const members = verb === 'undo'
-    ? membersOf(g).filter((m) => m.inProduction).reverse()
-    : membersOf(g).filter((m) => (verb === 'approve' && !APPROVALS[g.hold] ? m.needsApproval : m.state !== 'Unchanged'));
+  const concerned = (m) => (verb === 'approve' && !APPROVALS[g.hold] ? m.needsApproval : m.state !== 'Unchanged');
+  const all = membersOf(g);
+  const members = verb === 'undo' ? all.filter((m) => m.inProduction).reverse() : all.filter(concerned);
   return h('ul', members.map((m) => h('li', h('strong', m.name), ' ', images(m.images))));
 }
 
