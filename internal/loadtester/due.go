@@ -19,7 +19,7 @@ const (
 // blockingHolds keep a gate's hooks from being asked.
 var blockingHolds = []v1beta1.Hold{
 	v1beta1.HoldPaused, v1beta1.HoldFreeze, v1beta1.HoldUndone, v1beta1.HoldWindow, v1beta1.HoldQueue,
-	v1beta1.HoldStart, v1beta1.HoldWeight, v1beta1.HoldStep, v1beta1.HoldPromotion,
+	v1beta1.HoldStart, v1beta1.HoldWeight, v1beta1.HoldStep, v1beta1.HoldPromotion, v1beta1.HoldGroup,
 }
 
 // stepHooksAt has where a step's own hooks are called, for the types that come before its traffic.

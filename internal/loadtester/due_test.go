@@ -47,6 +47,7 @@ func TestAHookIsDueOnlyAtItsSteps(t *testing.T) {
 		{"", at("Verify"), "rollout rollback"},
 		{"", at("ConfirmPromotion", "steering: {hold: Evidence}"), "rollout confirm-promotion rollback"},
 		{"", at("ConfirmPromotion", "steering: {hold: BeforePromotion}"), "rollout rollback"},
+		{"", at("ConfirmPromotion", "steering: {hold: Group}"), "rollout rollback"},
 		{"", at("ConfirmPromotion", "steering: {override: promote-full}"), ""},
 		{"", at("Promote"), ""},
 		{"", "observedGeneration: 1, phase: Succeeded, watch: {state: Watching}", ""},
