@@ -1,6 +1,6 @@
-# Refuses to delete the CRDs of flagger.app and haldane.dev. Deleting them deletes every Canary and CanaryPolicy, and
-# any primary that is still Flagger's or has no hand-back. Apply this by hand, so that no release or sync can prune
-# it too. It needs Kubernetes 1.30. See docs/migrating.md.
+# Refuses to delete the CRDs of flagger.app and haldane.dev. Deleting them deletes every Canary, CanaryGroup and
+# CanaryPolicy, and any primary that is still Flagger's or has no hand-back. Apply this by hand, so that no release or
+# sync can prune it too. It needs Kubernetes 1.30. See docs/migrating.md.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -22,7 +22,8 @@ spec:
     - expression: oldObject.spec.group != 'haldane.dev'
       reason: Forbidden
       message: >-
-        deleting the CRD of haldane.dev deletes every CanaryPolicy, and no Canary that names one can then start a run:
+        deleting the CRDs of haldane.dev deletes every CanaryGroup, whose members are then released in no order,
+        and every CanaryPolicy, without which a Canary that names one can start no run:
         if you mean to, first run `kubectl delete validatingadmissionpolicybinding haldane-keep-crds`
 ---
 apiVersion: admissionregistration.k8s.io/v1

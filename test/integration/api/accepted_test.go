@@ -55,6 +55,12 @@ var accepted = map[string]manifest{
 	"smallest CanaryPolicy":     policy(""),
 	"lock on what is not set":   policy("locked: [steps, watch]"),
 
+	"group of one":             group("stages: [{canaries: [web.v2]}]"),
+	"group of the most stages": group("stages: [" + stages(50, 4) + "]"),
+	"group of the widest":      group("stages: [" + stages(4, 50) + "]"),
+	"no settle time":           group("settleTime: 0s"),
+	"version with no prefix":   group("versionLabel: version"),
+
 	// The provider kubernetes, which may come from a flag, falls back to ten iterations.
 	"iterations 0, kubernetes":  canary("provider: kubernetes, analysis: {stepWeight: null, iterations: 0}"),
 	"iterations 0, no provider": strategy("iterations: 0"),

@@ -35,6 +35,7 @@ func TestThePolicyKeepsOurCRDsAndNoOthers(t *testing.T) {
 		assert.Eventually(t, time.Minute,
 			func() error { return refused(crds.Delete(t.Context(), resource+".flagger.app", dryRun)) })
 	}
+	assert.ErrorContains(t, crds.Delete(t.Context(), "canarygroups.haldane.dev", dryRun), "every CanaryGroup")
 	assert.ErrorContains(t, crds.Delete(t.Context(), "canarypolicies.haldane.dev", dryRun), "every CanaryPolicy")
 	assert.Must(t, refused(crds.DeleteCollection(t.Context(), dryRun,
 		metav1.ListOptions{FieldSelector: "metadata.name=canaries.flagger.app"})))

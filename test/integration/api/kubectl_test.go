@@ -23,10 +23,16 @@ func TestKubectlGet(t *testing.T) {
 			`"2026-01-02T03:04:05Z"}}`),
 		metav1.PatchOptions{}, "status")
 	assert.Must(t, err)
-	for _, m := range []manifest{metricTemplate(""), alertProvider("")} {
+	for _, m := range []manifest{metricTemplate(""), alertProvider(""), group("")} {
 		_, err := space.create(t, m.object(t))
 		assert.Must(t, err)
 	}
+
+	_, err = space.resource(group("").object(t)).Patch(t.Context(), "web", types.MergePatchType,
+		[]byte(`{"status": {"phase": "Waiting", "message": "Frozen.", `+
+			`"release": {"id": 7, "stage": 2, "startedAt": "2026-01-02T03:04:05Z"}}}`),
+		metav1.PatchOptions{}, "status")
+	assert.Must(t, err)
 
 	standard := policy("locked: [watch], analysis: {interval: 30s, watch: 1h}").object(t)
 	standard.SetName(space.name)
@@ -42,6 +48,7 @@ func TestKubectlGet(t *testing.T) {
 			"web Progressing 20 true 3 1m true 10 50 2026-01-02T03:04:05Z",
 		"metrictemplates": "NAME PROVIDER web prometheus",
 		"alertproviders":  "NAME TYPE web slack",
+		"canarygroups":    "NAME STATUS RELEASE STAGE MESSAGE AGE web Waiting 7 2 Frozen.",
 		"all -o name":     "alertprovider.flagger.app/web canary.flagger.app/web metrictemplate.flagger.app/web",
 
 		"canarypolicy " + space.name: "NAME INTERVAL WATCH LOCKED AGE " + space.name + ` 30s 1h ["watch"]`,

@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"testing"
@@ -18,6 +19,7 @@ var validSpecs = map[string]string{
 	"MetricTemplate": `{provider: {type: prometheus}, query: up}`,
 	"AlertProvider":  `{type: slack, address: "https://chat.example/hook"}`,
 	"CanaryPolicy":   `{analysis: {}}`,
+	"CanaryGroup":    `{stages: [{canaries: [api]}, {canaries: [web, worker]}]}`,
 }
 
 func canary(edit string) manifest         { return manifest{"Canary", edit} }
@@ -30,6 +32,16 @@ func alertProvider(edit string) manifest  { return manifest{"AlertProvider", edi
 
 func step(edit string) manifest   { return strategy("steps: [{" + edit + "}]") }
 func policy(edit string) manifest { return manifest{"CanaryPolicy", edit} }
+func group(edit string) manifest  { return manifest{"CanaryGroup", edit} }
+
+// stages writes so many stages of a group, each with so many members. Their names differ, and are as long as can be.
+func stages(count, members int) string {
+	all := make([]string, count)
+	for i := range all {
+		all[i] = "{canaries: " + list(members, fmt.Sprintf("%s-%02d-#", strings.Repeat("a", 247), i)) + "}"
+	}
+	return strings.Join(all, ", ")
+}
 
 // withPolicy is a Canary that names a policy, and has no analysis but for the edit.
 func withPolicy(edit string) manifest {
@@ -52,7 +64,7 @@ func (m manifest) object(t *testing.T) *unstructured.Unstructured {
 	spec := parse(t, validSpecs[m.kind])
 	merge(spec, parse(t, "{"+m.edit+"}"))
 	apiVersion := "flagger.app/v1beta1"
-	if m.kind == "CanaryPolicy" {
+	if m.kind == "CanaryPolicy" || m.kind == "CanaryGroup" {
 		apiVersion = "haldane.dev/v1alpha1"
 	}
 	return &unstructured.Unstructured{Object: map[string]any{

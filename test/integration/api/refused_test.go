@@ -201,6 +201,27 @@ var refused = map[string]struct {
 	"alert type":      {alertProvider("type: teams"), "type", `"msteams"`},
 	"no address":      {alertProvider("address: null"), "address", "or secretRef"},
 	"empty address":   {alertProvider("address: ''"), "address", "or secretRef"},
+
+	"no stages":        {group("stages: null"), "stages", "Required"},
+	"empty stages":     {group("stages: []"), "stages", "at least 1"},
+	"empty stage":      {group("stages: [{canaries: []}]"), "stages[0].canaries", "at least 1"},
+	"twice in a stage": {group("stages: [{canaries: [a, b, a]}]"), "stages[0].canaries[2]", "Duplicate"},
+	"in two stages": {
+		group("stages: [{canaries: [a, b]}, {canaries: [c]}, {canaries: [d, b]}]"),
+		"stages",
+		"keep it in one",
+	},
+	"the same stage twice": {group("stages: [{canaries: [a]}, {canaries: [a]}]"), "stages", "keep it in one"},
+	"member elsewhere":     {group("stages: [{canaries: [shop/web]}]"), "stages[0].canaries[0]", "should match"},
+	"too many stages":      {group("stages: [" + stages(51, 1) + "]"), "stages", "at most 50"},
+	"too wide a stage":     {group("stages: [" + stages(1, 51) + "]"), "stages[0].canaries", "at most 50"},
+	"too many members":     {group("stages: [" + stages(4, 50) + ", {canaries: [a]}]"), "stages", "at most 200"},
+	"far too many members": {group("stages: [" + stages(50, 50) + "]"), "stages", "at most 200"},
+	"onFailure":            {group("onFailure: undo"), "onFailure", `"Undo"`},
+	"settleTime":           {group("settleTime: '5'"), "settleTime", ""},
+	"version with a value": {group("versionLabel: version=2"), "versionLabel", "key of a label"},
+	"version in two paths": {group("versionLabel: a/b/c"), "versionLabel", "key of a label"},
+	"version too long":     {group("versionLabel: " + strings.Repeat("a", 64)), "versionLabel", "key of a label"},
 }
 
 func balancer(edit string) manifest {

@@ -38,6 +38,8 @@ func TestEveryFieldSurvivesTheServerAndTheClientset(t *testing.T) {
 				rewrite(t, client.AlertProviders(space.name), name)
 			case v1alpha1.CanaryPolicyKind:
 				rewrite(t, clientset.HaldaneV1alpha1().CanaryPolicies(), name)
+			case v1alpha1.CanaryGroupKind:
+				rewrite(t, clientset.HaldaneV1alpha1().CanaryGroups(space.name), name)
 			default:
 				t.Fatalf("no client for %s", written.GetKind())
 			}

@@ -22,8 +22,8 @@ func crdFiles(t *testing.T) []string {
 	t.Helper()
 	names, err := fs.Glob(artifacts.CRDs, "crds/*.yaml")
 	assert.Must(t, err)
-	if len(names) != 4 {
-		t.Fatalf("got the CRDs %v, want four", names)
+	if len(names) != 5 {
+		t.Fatalf("got the CRDs %v, want five", names)
 	}
 	var files []string
 	for _, name := range names {
@@ -95,7 +95,8 @@ func TestSchemaConventions(t *testing.T) {
 			if schema.Type == "integer" && (schema.Minimum == nil || schema.Maximum == nil) {
 				t.Errorf("%s has no bounds, so it could hold a value that Go cannot decode", path)
 			}
-			if schema.XListType != nil && *schema.XListType != "atomic" {
+			repeatsAreMistakes := path == "CanaryGroup.spec.stages.*.canaries"
+			if schema.XListType != nil && *schema.XListType != "atomic" && !repeatsAreMistakes {
 				t.Errorf("%s is not atomic, so server-side apply would refuse repeated items", path)
 			}
 		})

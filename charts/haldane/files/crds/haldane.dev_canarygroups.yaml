@@ -101,8 +101,8 @@ spec:
                 type: array
                 x-kubernetes-validations:
                 - message: 'a Canary is named in two stages: keep it in one'
-                  rule: self.all(a, self.exists_one(b, sets.intersects(a.canaries,
-                    b.canaries)))
+                  rule: self.map(s, size(s.canaries)).sum() > 200 || self.all(a, self.exists_one(b,
+                    sets.intersects(a.canaries, b.canaries)))
                 - message: 'a group has at most 200 members: split it'
                   rule: self.map(s, size(s.canaries)).sum() <= 200
               versionLabel:

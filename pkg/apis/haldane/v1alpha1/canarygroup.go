@@ -50,7 +50,7 @@ type CanaryGroupSpec struct {
 	// stages are released in order. A stage starts once the changed members of those before it are promoted.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=50
-	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, sets.intersects(a.canaries, b.canaries)))",message="a Canary is named in two stages: keep it in one"
+	// +kubebuilder:validation:XValidation:rule="self.map(s, size(s.canaries)).sum() > 200 || self.all(a, self.exists_one(b, sets.intersects(a.canaries, b.canaries)))",message="a Canary is named in two stages: keep it in one"
 	// +kubebuilder:validation:XValidation:rule="self.map(s, size(s.canaries)).sum() <= 200",message="a group has at most 200 members: split it"
 	Stages []Stage `json:"stages"`
 

@@ -226,6 +226,15 @@ spec:
     rollbackWindow: {revisions: 0}
     metrics: [{name: request-success-rate, thresholdRange: {min: 99}}]
 ---
+apiVersion: haldane.dev/v1alpha1
+kind: CanaryGroup
+metadata: {name: shop}
+spec:
+  stages: [{canaries: [api]}, {canaries: [worker, web]}]
+  onFailure: Stop
+  settleTime: 10s
+  versionLabel: app.kubernetes.io/version
+---
 apiVersion: flagger.app/v1beta1
 kind: Canary
 metadata: {name: listed-weights}
