@@ -5,4 +5,5 @@ resources:
   - crds/flagger.app_alertproviders.yaml
   - crds/flagger.app_canaries.yaml
   - crds/flagger.app_metrictemplates.yaml
+  - crds/haldane.dev_canarygroups.yaml
   - crds/haldane.dev_canarypolicies.yaml

@@ -11,6 +11,11 @@ spec:
     objectSelector: {}
     resourceRules:
       - {apiGroups: [flagger.app], apiVersions: ["*"], resources: [canaries], operations: [UPDATE], scope: Namespaced}
+      - apiGroups: [haldane.dev]
+        apiVersions: ["*"]
+        resources: [canarygroups]
+        operations: [UPDATE]
+        scope: Namespaced
   variables:
     - name: command
       expression: object.metadata.?annotations[?'haldane.dev/command'].orValue('')

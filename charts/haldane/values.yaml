@@ -165,7 +165,8 @@ rbac:
   create: true
   # Kinds that none of your Canaries use, such as [DaemonSet, HTTPRoute], to be left out of the role.
   omitKinds: []
-  # Extend Kubernetes's view role to Canaries and CanaryPolicies, and edit and admin to MetricTemplates and AlertProviders too.
+  # Extend Kubernetes's view role to Canaries, CanaryGroups and CanaryPolicies,
+  # and edit and admin to MetricTemplates and AlertProviders too.
   aggregate: true
   # With namespace set, false makes no ClusterRole at all. That gives up the aggregated roles,
   # the admission policies, the guard, CanaryPolicies, the provider kuma, the check that a GatewayClass can mirror,

@@ -37,17 +37,23 @@ type audience struct {
 // AlertProviders can hold a chat address or an Authorization header, so only those who may read Secrets may read
 // them. A CanaryPolicy acts in every namespace, so none of these roles may write one.
 var audiences = []audience{
-	{"view", append(ourKinds([]string{"canaries"}, "get", "list", "watch"), rbacv1.PolicyRule{
-		APIGroups: []string{v1alpha1.GroupName}, Resources: []string{"canarypolicies"},
-		Verbs: []string{"get", "list", "watch"},
-	})},
-	{"edit", ourKinds([]string{"canaries", "metrictemplates", "alertproviders"},
-		"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")},
+	{"view", []rbacv1.PolicyRule{
+		allow(read, v1beta1.SchemeGroupVersion.Group, "canaries"),
+		allow(read, v1alpha1.GroupName, "canarygroups", "canarypolicies"),
+	}},
+	{"edit", []rbacv1.PolicyRule{
+		allow(edit, v1beta1.SchemeGroupVersion.Group, "canaries", "metrictemplates", "alertproviders"),
+		allow(edit, v1alpha1.GroupName, "canarygroups"),
+	}},
 }
 
-func ourKinds(resources []string, verbs ...string) []rbacv1.PolicyRule {
-	groups := []string{v1beta1.SchemeGroupVersion.Group}
-	return []rbacv1.PolicyRule{{APIGroups: groups, Resources: resources, Verbs: verbs}}
+var (
+	read = []string{"get", "list", "watch"}
+	edit = []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}
+)
+
+func allow(verbs []string, group string, resources ...string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: resources, Verbs: verbs}
 }
 
 func main() {

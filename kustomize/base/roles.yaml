@@ -826,6 +826,7 @@ rules:
 - apiGroups:
   - haldane.dev
   resources:
+  - canarygroups
   - canarypolicies
   verbs:
   - get
@@ -845,6 +846,19 @@ rules:
   - canaries
   - metrictemplates
   - alertproviders
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+- apiGroups:
+  - haldane.dev
+  resources:
+  - canarygroups
   verbs:
   - get
   - list

@@ -1097,6 +1097,7 @@ users:
   - apiGroups:
     - haldane.dev
     resources:
+    - canarygroups
     - canarypolicies
     verbs:
     - get
@@ -1110,6 +1111,19 @@ users:
     - canaries
     - metrictemplates
     - alertproviders
+    verbs:
+    - get
+    - list
+    - watch
+    - create
+    - update
+    - patch
+    - delete
+    - deletecollection
+  - apiGroups:
+    - haldane.dev
+    resources:
+    - canarygroups
     verbs:
     - get
     - list

@@ -143,7 +143,7 @@ func awaitAnswers(t *testing.T, user string, answers map[string]bool) {
 	}
 }
 
-// earlierChart returns a copy of the chart with another Canary CRD, and none for CanaryPolicies.
+// earlierChart returns a copy of the chart with another Canary CRD, and none for CanaryGroups or CanaryPolicies.
 func earlierChart(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
@@ -152,6 +152,7 @@ func earlierChart(t *testing.T) string {
 	text, err := os.ReadFile(file)
 	assert.Must(t, err)
 	assert.Must(t, os.WriteFile(file, bytes.Replace(text, []byte("- all\n"), []byte("- earlier\n"), 1), 0o600))
+	assert.Must(t, os.Remove(filepath.Join(dir, "files/crds/haldane.dev_canarygroups.yaml")))
 	assert.Must(t, os.Remove(filepath.Join(dir, "files/crds/haldane.dev_canarypolicies.yaml")))
 	return dir
 }
@@ -203,6 +204,7 @@ func TestLifeOfARelease(t *testing.T) {
 	awaitAnswers(t, account, map[string]bool{
 		"list secrets ": true, "get pods shop": false, "update deployments.apps shop": false,
 		"watch canarypolicies.haldane.dev ": true, "patch canarypolicies.haldane.dev ": false,
+		"update canarygroups/status.haldane.dev shop": true, "patch canarygroups.haldane.dev shop": false,
 		"delete canaries.flagger.app shop":               false,
 		"update leases.coordination.k8s.io " + namespace: false, "create leases.coordination.k8s.io kube-system": false,
 	})
@@ -221,6 +223,7 @@ func TestLifeOfARelease(t *testing.T) {
 		"get secrets shop": true, "list secrets shop": false, "get secrets default": false,
 		"list deployments.apps ": false, "get daemonsets.apps shop": false,
 		"list leases.coordination.k8s.io shop": false, "list canarypolicies.haldane.dev ": false,
+		"watch canarygroups.haldane.dev shop": true, "watch canarygroups.haldane.dev ": false,
 	})
 	assertWorks(t, "second", freezesOnlyItsNamespace, awaitsFinalizer("second"),
 		lacksPolicies("second", "may not get, list, watch canarypolicies"))
@@ -230,7 +233,8 @@ func TestLifeOfARelease(t *testing.T) {
 		kubectl(t, "", "get", "--namespace=shop", "canary/first", "canary/second", "deployment/first-primary",
 			"--output=jsonpath={.items[*].metadata.name}"),
 		"first second first-primary")
-	kubectl(t, "", "get", "customresourcedefinition/canarypolicies.haldane.dev")
+	kubectl(t, "", "get", "customresourcedefinition/canarypolicies.haldane.dev",
+		"customresourcedefinition/canarygroups.haldane.dev")
 	assert.Equal(t, "the CRD's deletion", kubectl(t, "", "get", crd, "--output=jsonpath={.metadata.deletionTimestamp}"),
 		"")
 

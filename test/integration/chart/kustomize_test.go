@@ -65,6 +65,7 @@ func TestKustomizeInstalls(t *testing.T) {
 		t.Errorf("the role lacks a right:\n%s", log)
 	}
 	assertTenantsAreConfined(t, "kustomize")
+	assertGroupsTakeOnlyTrueSenders(t, "kustomize")
 	assertOnlyTheBundleIsTheControllers(t)
 	guardAlone := startGuardAlone(t)
 	assertReached(t, guardAlone)

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/pkg/apis/flagger/v1beta1"
+	"github.com/haldane-cd/haldane/pkg/apis/haldane/v1alpha1"
 	"github.com/haldane-cd/haldane/test/framework/assert"
 )
 
@@ -101,11 +102,14 @@ func assertTenantsAreConfined(t *testing.T, name string) {
 		map[string]bool{"list alertproviders.flagger.app shop": true, "list metrictemplates.flagger.app shop": true})
 	awaitAnswers(t, "viewer",
 		map[string]bool{"watch canaries.flagger.app shop": true, "patch canaries.flagger.app shop": false})
+	awaitAnswers(t, "viewer",
+		map[string]bool{"watch canarygroups.haldane.dev shop": true, "patch canarygroups.haldane.dev shop": false})
 	awaitAnswers(t, "auditor", map[string]bool{"list canarypolicies.haldane.dev ": true})
 	awaitAnswers(t, "operator", map[string]bool{"patch canaries.flagger.app shop": true})
 	for _, verb := range []string{"create", "update", "patch", "delete"} {
 		awaitAnswers(t, "operator", map[string]bool{
 			verb + " canarypolicies.haldane.dev ": false, verb + " canaries/status.flagger.app shop": false,
+			verb + " canarygroups.haldane.dev shop": true, verb + " canarygroups/status.haldane.dev shop": false,
 		})
 	}
 	for _, verb := range []string{"get", "list", "watch"} {
@@ -155,6 +159,23 @@ func assertTenantsAreConfined(t *testing.T, name string) {
 	awaitRefusal("author may not create Jobs", func() error {
 		return author.patch("Canary", "spec: {analysis: {webhooks: [{name: a, job: {spec: {template: {}}}}]}}")
 	})
+}
+
+// assertGroupsTakeOnlyTrueSenders follows assertTenantsAreConfined, which waits for the roles and the policy.
+func assertGroupsTakeOnlyTrueSenders(t *testing.T, name string) {
+	t.Helper()
+	assert.Must(t, cluster.Apply(t.Context(), "shop", `{apiVersion: haldane.dev/v1alpha1, kind: CanaryGroup,
+		metadata: {name: `+name+`}, spec: {stages: [{canaries: [absent]}]}}`))
+	groups := tenantAs(t, "editor", name).client.Resource(v1alpha1.SchemeGroupVersion.WithResource("canarygroups"))
+	send := func(by string) error {
+		patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, v1beta1.CommandAnnotation,
+			`{"id":1,"verb":"abort","by":"`+by+`"}`)
+		_, err := groups.Namespace("shop").Patch(t.Context(), name, types.MergePatchType, patch,
+			metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
+		return err
+	}
+	assert.ErrorContains(t, send("author"), "must end with its true sender")
+	assert.Must(t, send("editor"))
 }
 
 // A Role cannot grant what is in no namespace.
