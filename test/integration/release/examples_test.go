@@ -4,9 +4,9 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/haldane-cd/haldane/internal/resource/router"
@@ -15,7 +15,7 @@ import (
 	"github.com/haldane-cd/haldane/test/framework/checkout"
 )
 
-// Each folder keeps its Canary in canary.yaml, in a namespace that no other example uses.
+// Each folder keeps its Canaries in canary.yaml, in a namespace that no other example uses.
 func TestEveryExampleInitializes(t *testing.T) {
 	t.Parallel()
 	root := checkout.Path(t, "artifacts/examples")
@@ -28,30 +28,36 @@ func TestEveryExampleInitializes(t *testing.T) {
 		t.Run(entry.Name(), func(t *testing.T) {
 			text, err := os.ReadFile(filepath.Join(root, entry.Name(), "canary.yaml"))
 			assert.Must(t, err)
-			var canary v1beta1.Canary
-			assert.Must(t, yaml.UnmarshalStrict(text, &canary))
+			var canaries []v1beta1.Canary
+			for document := range strings.SplitSeq(string(text), "\n---\n") {
+				var canary v1beta1.Canary
+				assert.Must(t, yaml.UnmarshalStrict([]byte(document), &canary))
+				canaries = append(canaries, canary)
+			}
 
 			a := newApp(t)
 			assert.Must(t, errors.Join(routerCRDs(), addOnCRDs()))
-			a.namespace = canary.Namespace
-			a = a.neighbour(canary.Name)
-			serverless := canary.Spec.Provider == router.KnativeProvider
-			if serverless {
-				a.startKnativeStandIn()
+			a.namespace = canaries[0].Namespace
+			if canaries[0].Spec.Provider == router.KnativeProvider {
+				a.neighbour(canaries[0].Name).startKnativeStandIn()
 			}
 			assert.Must(t, a.ApplyExample(t.Context(), entry.Name()))
-
-			// Read and not watched, since with -count the Canary is there already and does not change.
-			assert.Eventually(a.t, waitLimit, func() error {
-				c, err := a.canaries.FlaggerV1beta1().Canaries(a.namespace).Get(t.Context(), a.name,
-					metav1.GetOptions{})
-				assert.Must(t, err)
-				return assert.ErrorUnless(c.Status.Phase == v1beta1.PhaseInitialized && len(c.Status.Problems) == 0,
-					"the Canary is %s (%s), with problems %v", c.Status.Phase, c.Status.Message, c.Status.Problems)
-			})
-			if !serverless && canary.Spec.TargetRef.Kind != "StatefulSet" {
-				a.awaitParked()
+			for _, canary := range canaries {
+				a.neighbour(canary.Name).awaitExample(canary.Spec)
 			}
 		})
+	}
+}
+
+func (a *app) awaitExample(spec v1beta1.CanarySpec) {
+	a.t.Helper()
+	// Read and not watched, since with -count the Canary is there already and does not change.
+	assert.Eventually(a.t, waitLimit, func() error {
+		s := a.liveCanary().Status
+		return assert.ErrorUnless(s.Phase == v1beta1.PhaseInitialized && len(s.Problems) == 0,
+			"the Canary is %s (%s), with problems %v", s.Phase, s.Message, s.Problems)
+	})
+	if spec.Provider != router.KnativeProvider && spec.TargetRef.Kind != "StatefulSet" {
+		a.awaitParked()
 	}
 }
