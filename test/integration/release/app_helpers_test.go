@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -45,7 +46,8 @@ func (a *app) addSwitch(hook v1beta1.HookType) *atomic.Bool {
 func (a *app) blockPods(named ...string) {
 	a.t.Helper()
 	jammed := func(pod *corev1.Pod) bool {
-		return slices.Contains(named, pod.Labels["app"]+" "+pod.Spec.Containers[0].Image[len("app:"):])
+		_, tag, _ := strings.Cut(pod.Spec.Containers[0].Image, ":")
+		return slices.Contains(named, pod.Labels["app"]+" "+tag)
 	}
 	a.Node.Behave(a.namespace, func(pod *corev1.Pod, b *node.Behaviour) { b.NeverReady = jammed(pod) })
 	for _, pod := range a.livePods("") {
