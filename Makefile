@@ -119,7 +119,7 @@ bench: programs ## Measure 1,000 apps (takes FLAGGER=path, ARGO=path, SCALE=0.1 
 	bin/bench -flagger '$(FLAGGER)' -argo '$(ARGO)' -scale '$(or $(SCALE),1)' -suites '$(or $(SUITES),peers)'
 
 bench-release: programs ## Measure one release's overhead, and list its API requests
-	go test -run '^$$' -bench . -skip 'FailedRequests|Guard' -benchtime 1x ./test/integration/release
+	go test -run '^$$' -bench . -skip 'FailedRequests|Guard|Group' -benchtime 1x ./test/integration/release
 
 bench-guard: programs ## Measure what the guard adds to a server-side apply
 	go test -run '^$$' -bench Guard -benchtime 1x ./test/integration/release
