@@ -82,7 +82,9 @@ func TestAnUnavailableMemberHoldsOnlyLaterStages(t *testing.T) {
 		"MemberNotFound":     func(s *shop) { delete(s.obs.Canaries, "cache") },
 		"MemberInOtherShard": func(s *shop) { s.obs.Canaries["cache"] = nil },
 		"MemberTaken":        func(s *shop) { s.status("cache").Group = &v1beta1.Membership{Name: "other"} },
-		"MemberHalted":       func(s *shop) { s.status("cache").Problems = []v1beta1.Problem{{Effect: "Halt", Message: "x"}} },
+		"MemberHalted": func(s *shop) {
+			s.status("cache").Problems = []v1beta1.Problem{{Effect: v1beta1.EffectHalt, Message: "x"}}
+		},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			s := newShop(t, "api", "cache", "web")
@@ -133,7 +135,10 @@ func TestEachReceiverGetsAnAlertFromOneMember(t *testing.T) {
 	for name, providers := range map[string][]string{"api": {"chat"}, "web": {"chat", "pager"}, "worker": {"pager"}} {
 		for _, provider := range providers {
 			alerts := &s.obs.Canaries[name].Spec.Analysis.Alerts
-			*alerts = append(*alerts, v1beta1.CanaryAlert{ProviderRef: v1beta1.CrossNamespaceObjectReference{Name: provider}})
+			*alerts = append(
+				*alerts,
+				v1beta1.CanaryAlert{ProviderRef: v1beta1.CrossNamespaceObjectReference{Name: provider}},
+			)
 		}
 	}
 	s.release("api web worker")

@@ -31,7 +31,10 @@ func (d *decision) alert(severity v1beta1.AlertSeverity, message string, facts .
 		func(f v1beta1.Fact) bool { return f.Value == "" })
 	for i, m := range d.where(func(m member) bool { return m.inRelease() && m.canary != nil }) {
 		if i < memberFactLimit && len(m.Images) > 0 {
-			alert.Facts = append(alert.Facts, v1beta1.Fact{Name: m.Name, Value: truncated(strings.Join(m.Images, ", "))})
+			alert.Facts = append(
+				alert.Facts,
+				v1beta1.Fact{Name: m.Name, Value: truncated(strings.Join(m.Images, ", "))},
+			)
 		}
 		sender, keys := v1alpha1.Sender{Name: m.Name}, rollout.ReceiverKeys(m.canary, d.opts, severity)
 		for _, key := range keys {

@@ -118,7 +118,10 @@ func (d *decision) undoStages() (busy []member) {
 			continue
 		case m.Instruction.Action != v1alpha1.ActionUndo:
 			d.status.Sequence++
-			m.Instruction, release.Stage = v1alpha1.Instruction{Action: v1alpha1.ActionUndo, ID: d.status.Sequence}, last
+			m.Instruction, release.Stage = v1alpha1.Instruction{
+				Action: v1alpha1.ActionUndo,
+				ID:     d.status.Sequence,
+			}, last
 			if !m.hasFailed() {
 				m.State = v1alpha1.MemberUndoing
 			}

@@ -32,9 +32,13 @@ type shop struct {
 func newShop(t *testing.T, stages ...string) *shop {
 	t.Helper()
 	s := &shop{
-		t: t, now: time.Date(2030, time.January, 7, 12, 0, 0, 0, time.UTC), opts: rollout.Options{AlertReceiver: true},
-		group: &v1alpha1.CanaryGroup{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "shop", UID: "g", Generation: 1}},
-		obs:   group.Observation{Canaries: map[string]*v1beta1.Canary{}},
+		t:    t,
+		now:  time.Date(2030, time.January, 7, 12, 0, 0, 0, time.UTC),
+		opts: rollout.Options{AlertReceiver: true},
+		group: &v1alpha1.CanaryGroup{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "shop", UID: "g", Generation: 1},
+		},
+		obs: group.Observation{Canaries: map[string]*v1beta1.Canary{}},
 	}
 	for _, stage := range stages {
 		s.group.Spec.Stages = append(s.group.Spec.Stages, v1alpha1.Stage{Canaries: strings.Fields(stage)})
@@ -89,7 +93,13 @@ func (s *shop) change(names string, edit func(*v1beta1.CanaryStatus)) {
 }
 
 func end(c *v1beta1.CanaryStatus, outcome v1beta1.Outcome, command v1beta1.CommandVerb) {
-	record := v1beta1.RunRecord{ID: c.Run.ID, Revision: c.Run.Revision, Outcome: outcome, Command: command, Reason: "why"}
+	record := v1beta1.RunRecord{
+		ID:       c.Run.ID,
+		Revision: c.Run.Revision,
+		Outcome:  outcome,
+		Command:  command,
+		Reason:   "why",
+	}
 	if c.Run.Group != nil {
 		record.Group = "shop"
 	}

@@ -106,7 +106,10 @@ func (d *decision) endRelease(outcome v1alpha1.Outcome, reason string) {
 		StartedAt: release.StartedAt, EndedAt: d.second(),
 	}
 	for _, m := range d.where(member.inRelease) {
-		record.Members = append(record.Members, v1alpha1.MemberRecord{Name: m.Name, Revision: m.Revision, State: m.State})
+		record.Members = append(
+			record.Members,
+			v1alpha1.MemberRecord{Name: m.Name, Revision: m.Revision, State: m.State},
+		)
 	}
 	status.History = slices.DeleteFunc(status.History, func(r v1alpha1.ReleaseRecord) bool { return r.ID == record.ID })
 	status.History = appendLimited(status.History, record, historyLimit)

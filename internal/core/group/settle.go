@@ -66,7 +66,7 @@ func (d *decision) awaitSettled() bool {
 			d.warnOfHold()
 		}
 		return false
-	case !isNew && !(d.waitUntil(release.ChangedAt.Add(d.group.SettleTime())) && d.awaitMembersSeen()):
+	case !isNew && (!d.waitUntil(release.ChangedAt.Add(d.group.SettleTime())) || !d.awaitMembersSeen()):
 		d.status.Message = fmt.Sprintf("waiting %s for the rest of the deploy", d.group.SettleTime())
 		return false
 	}

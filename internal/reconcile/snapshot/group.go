@@ -60,7 +60,8 @@ func sameForMembers(old, current *Group) bool {
 	}
 	return a.UID == b.UID && a.Generation == b.Generation && a.DeletionTimestamp.Equal(b.DeletionTimestamp) &&
 		maps.Equal(a.Annotations, b.Annotations) && a.Status.Sequence == b.Status.Sequence &&
-		a.Status.HoldsSlot == b.Status.HoldsSlot && slices.EqualFunc(a.Status.Members, b.Status.Members, sameInstruction)
+		a.Status.HoldsSlot == b.Status.HoldsSlot &&
+		slices.EqualFunc(a.Status.Members, b.Status.Members, sameInstruction)
 }
 
 // LookForGroups reports whether groups can be read. A cluster that lacks their CRD is not asked for them.

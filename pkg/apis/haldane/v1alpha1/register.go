@@ -21,7 +21,13 @@ var (
 
 	// SchemeBuilder collects the functions that register this package's types.
 	SchemeBuilder = runtime.NewSchemeBuilder(func(scheme *runtime.Scheme) error {
-		scheme.AddKnownTypes(SchemeGroupVersion, &CanaryPolicy{}, &CanaryPolicyList{}, &CanaryGroup{}, &CanaryGroupList{})
+		scheme.AddKnownTypes(
+			SchemeGroupVersion,
+			&CanaryPolicy{},
+			&CanaryPolicyList{},
+			&CanaryGroup{},
+			&CanaryGroupList{},
+		)
 		metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
 		return nil
 	})
