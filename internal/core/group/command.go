@@ -2,6 +2,7 @@ package group
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/haldane-cd/haldane/internal/core/problem"
 	"github.com/haldane-cd/haldane/internal/core/rollout"
@@ -52,6 +53,7 @@ func (d *decision) execute(command v1beta1.Command) string {
 			m.State, m.Message = v1alpha1.MemberPromoted, ""
 		}
 		d.fail(v1alpha1.Failure{Reason: "undone by " + sender, Command: command.Verb, Undo: true})
+		slices.Reverse(promoted)
 		return fmt.Sprintf("release %d is being undone, the last stage first: %s", release.ID, names(promoted))
 	case v1beta1.VerbRetry:
 		again := d.where(func(m member) bool { return m.inRelease() && m.rejected() })

@@ -75,7 +75,11 @@ func refusalInRelease(g *v1alpha1.CanaryGroup, verb v1beta1.CommandVerb) string 
 
 func refusalAtRest(g *v1alpha1.CanaryGroup, verb v1beta1.CommandVerb) string {
 	inProduction := slices.ContainsFunc(g.Status.Members, func(m v1alpha1.Member) bool { return m.InProduction })
+	stays := slices.IndexFunc(g.Status.Members, func(m v1alpha1.Member) bool { return m.InProduction && m.CannotUndo })
 	switch {
+	case verb == v1beta1.VerbUndo && stays >= 0:
+		return g.Status.Members[stays].Name + " cannot be undone: take the members back one by one, from the last " +
+			"stage, with undo or, for that one, its earlier template"
 	case verb == v1beta1.VerbUndo && !inProduction:
 		return fmt.Sprintf("release %d has no member in production", g.Status.Release.ID)
 	case verb == v1beta1.VerbRetry && g.Status.Phase != v1alpha1.PhaseFailed:

@@ -131,6 +131,21 @@ func TestAPersonsUndoOfOneMemberAfterTheReleaseLeavesTheRest(t *testing.T) {
 	s.promote("web")
 	s.change("web", func(c *v1beta1.CanaryStatus) { undo(c, "v1") })
 	s.expect("Succeeded api:Promoted web:Undone")
+	s.expectMessage("a person has since undone web")
+}
+
+func TestAStatefulSetIsReportedUnlessLastAndRefusesAnUndo(t *testing.T) {
+	s := newShop(t, "db", "index")
+	s.change("db index", func(c *v1beta1.CanaryStatus) { c.Target = "StatefulSet/x" })
+	assert.Equal(t, "the problems", s.group.Status.Problems, []v1beta1.Problem{{
+		Reason: "MemberCannotBeUndone", Effect: v1beta1.EffectNone,
+		Message: "Canary ns/db cannot be undone, so once it is promoted it and the stages before it stay: " +
+			"give it the last stage to itself, or set onFailure to Stop",
+	}})
+	s.release("db index")
+	s.promote("db")
+	s.promote("index")
+	assert.Equal(t, "whether an undo is accepted", s.send(group.NewCommand(s.group, v1beta1.VerbUndo)).Accepted, false)
 }
 
 func TestAMemberThatIsDeletedFailsTheRelease(t *testing.T) {

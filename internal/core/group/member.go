@@ -73,10 +73,13 @@ func (d *decision) readMember(entry *v1alpha1.Member) member {
 	default:
 		m.canary = c
 	}
-	if m.canary != nil && d.group.Spec.OnFailure != v1alpha1.OnFailureStop && !rollout.CanUndo(m.canary) {
+	stages := d.group.Spec.Stages
+	isLast := int(m.Stage) == len(stages) && len(stages[m.Stage-1].Canaries) == 1
+	if m.CannotUndo = m.canary != nil && !rollout.CanUndo(m.canary); m.CannotUndo && !isLast &&
+		d.group.Spec.OnFailure != v1alpha1.OnFailureStop {
 		d.status.Problems = append(d.status.Problems, problem.Notice("MemberCannotBeUndone",
 			"%s cannot be undone, so once it is promoted it and the stages before it stay: "+
-				"move it to the last stage, or set onFailure to Stop", name))
+				"give it the last stage to itself, or set onFailure to Stop", name))
 	}
 	return m
 }
@@ -128,6 +131,9 @@ func (m member) version() string {
 
 // changed is true while the target has a revision that is neither in production nor rejected.
 func (m member) changed() bool { return m.run() != nil || m.target() == v1beta1.TargetChanged }
+
+// awaitsRun is true of a change that is about to get its run.
+func (m member) awaitsRun() bool { return m.target() == v1beta1.TargetChanged && m.obstacle() == "" }
 
 // rejected is true while the target has a revision that was rolled back or undone.
 func (m member) rejected() bool { return m.run() == nil && m.target() == v1beta1.TargetTaken }

@@ -73,7 +73,7 @@ func (d *decision) beginRelease(again []member) {
 	for _, m := range d.members {
 		*m.Member = v1alpha1.Member{
 			Name: m.Name, Stage: m.Stage, State: v1alpha1.MemberUnchanged, UID: m.UID, LastRun: m.LastRun,
-			UndoneByGroup: m.UndoneByGroup && m.target() != v1beta1.TargetPromoted,
+			CannotUndo: m.CannotUndo, UndoneByGroup: m.UndoneByGroup && m.target() != v1beta1.TargetPromoted,
 		}
 	}
 	for _, m := range again {
@@ -141,7 +141,10 @@ func (d *decision) describeRest() (v1alpha1.GroupPhase, string) {
 		return m.inRelease() && m.canary != nil && (m.target() != v1beta1.TargetPromoted || m.run() != nil) ||
 			m.InProduction && (m.State == v1alpha1.MemberUndoFailed || m.hasFailed() && m.failedWatch())
 	}
-	switch {
+	switch undone := d.where(func(m member) bool { return m.State == v1alpha1.MemberUndone }); {
+	case last.Outcome == v1alpha1.OutcomePromoted && len(undone) > 0:
+		return v1alpha1.PhaseSucceeded,
+			fmt.Sprintf("release %d %s; a person has since undone %s", last.ID, last.Reason, names(undone))
 	case last.Outcome == v1alpha1.OutcomePromoted:
 		return v1alpha1.PhaseSucceeded, fmt.Sprintf("release %d %s", last.ID, last.Reason)
 	case last.Outcome == v1alpha1.OutcomeWithdrawn:

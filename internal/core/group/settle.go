@@ -66,6 +66,9 @@ func (d *decision) awaitSettled() bool {
 			d.warnOfHold()
 		}
 		return false
+	case isNew && d.any(member.awaitsRun): // or its run would count as a later change, with no new version
+		d.status.Message = "waiting for " + names(d.where(member.awaitsRun))
+		return false
 	case !isNew && (!d.waitUntil(release.ChangedAt.Add(d.group.SettleTime())) || !d.awaitMembersSeen()):
 		d.status.Message = fmt.Sprintf("waiting %s for the rest of the deploy", d.group.SettleTime())
 		return false
@@ -76,11 +79,11 @@ func (d *decision) awaitSettled() bool {
 
 // awaitMembersSeen gives a controller that has just taken charge the time to find what was pushed meanwhile.
 func (d *decision) awaitMembersSeen() bool {
-	return d.waitUntil(d.obs.WatchingSince.Add(d.group.SettleTime()))
+	return d.waitUntil(d.obs.WatchingSince.Add(min(d.group.SettleTime(), v1alpha1.DefaultSettleTime)))
 }
 
 // versions returns the version that is being released and the members that have another, and whether every member has
-// one. It is that of the first changed member to have a new one, or else of any.
+// one. A changed member's comes before another's, and a new one before the last.
 func (d *decision) versions() (version string, behind []member, everyMember bool) {
 	labelled := d.where(func(m member) bool { return m.version() != "" })
 	if d.group.Spec.VersionLabel == "" || len(labelled) == 0 {
@@ -88,6 +91,9 @@ func (d *decision) versions() (version string, behind []member, everyMember bool
 	}
 	isNew := func(m member) bool { return m.version() != d.status.Version }
 	lead := slices.IndexFunc(labelled, func(m member) bool { return m.changed() && isNew(m) })
+	if lead < 0 {
+		lead = slices.IndexFunc(labelled, member.changed)
+	}
 	if lead < 0 {
 		lead = max(slices.IndexFunc(labelled, isNew), 0)
 	}

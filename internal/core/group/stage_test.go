@@ -116,7 +116,7 @@ func TestAVersionStandsInPlaceOfTheTime(t *testing.T) {
 	s.expect("Waiting(Version) web:Waiting")
 	s.expectMessage("waiting for api and cache to have version=2")
 	label("cache", "2")
-	s.status("api").Group.Version = "2"
+	s.change("api", func(c *v1beta1.CanaryStatus) { c.Group.Version, c.Group.Target = "2", v1beta1.TargetChanged })
 	s.push("api", "v2")
 	s.expect("Progressing api:Waiting/Proceed web:Waiting")
 	s.promote("api")
@@ -126,6 +126,14 @@ func TestAVersionStandsInPlaceOfTheTime(t *testing.T) {
 	s.expect("Waiting web:Waiting")
 	s.wait(v1alpha1.DefaultSettleTime)
 	s.expect("Progressing web:Waiting/Alone")
+	s.promote("web")
+
+	s.status("web").Group.Version = "2.1"
+	s.push("web", "v4")
+	s.command(v1beta1.VerbApprove)
+	s.promote("web")
+	s.push("web", "v5")
+	s.expectMessage("waiting for api and cache to have version=2.1")
 }
 
 func TestANewControllerStartsNothingBeforeItHasSeenTheMembers(t *testing.T) {

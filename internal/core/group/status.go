@@ -57,9 +57,7 @@ func (d *decision) completeStatus() {
 func (d *decision) readiness() (_ metav1.ConditionStatus, reason, message string) {
 	status := d.status
 	reason, message = string(status.Phase), status.Message
-	coming := d.where(func(m member) bool {
-		return m.joining || m.target() == v1beta1.TargetChanged && m.obstacle() == ""
-	})
+	coming := d.where(func(m member) bool { return m.joining || m.awaitsRun() })
 	stuck := d.where(func(m member) bool { return m.obstacle() != "" && (m.unavailable != "" || m.changed()) })
 	switch release := status.Release; {
 	case release.Active() && (release.Hold == v1alpha1.HoldMember || d.any(member.holdsUndo)):

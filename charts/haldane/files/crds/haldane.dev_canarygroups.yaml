@@ -409,6 +409,10 @@ spec:
                 items:
                   description: Member is one Canary's part in a release.
                   properties:
+                    cannotUndo:
+                      description: CannotUndo is true if its kind of target has no
+                        undo, as a StatefulSet has none.
+                      type: boolean
                     from:
                       description: From is the id of the revision that it had in production
                         before, which an undo brings back.

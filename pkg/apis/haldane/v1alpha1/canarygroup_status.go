@@ -158,6 +158,8 @@ type Member struct {
 	From string `json:"from,omitempty"`
 	// InProduction is true from its first promotion in this release until that is undone.
 	InProduction bool `json:"inProduction,omitempty"`
+	// CannotUndo is true if its kind of target has no undo, as a StatefulSet has none.
+	CannotUndo bool `json:"cannotUndo,omitempty"`
 	// UndoneByGroup is true if it was undone for another's failure, so that it may return with no approval.
 	UndoneByGroup bool `json:"undoneByGroup,omitempty"`
 	// Gate is present while its run waits for approval.
