@@ -27,7 +27,7 @@ func (s *sim) admit(r model.Request, old *model.Object, next jsonObject) (jsonOb
 	switch {
 	case old == nil && s.Now() < s.quotaUntil[r.Resource]:
 		return forbid(fmt.Errorf("exceeded quota: team, requested: count/%s=1", r.Resource))
-	case r.Verb == "status" && r.Name == s.web.name && s.Now() < s.statusRefusedUntil:
+	case r.Verb == "status" && s.refusesStatus(r.Key):
 		return forbid(errors.New("admission webhook denied the request"))
 	case hasTemplate && s.stamped:
 		stamp := s.Time().Format(time.RFC3339Nano)
@@ -37,7 +37,12 @@ func (s *sim) admit(r model.Request, old *model.Object, next jsonObject) (jsonOb
 	}
 }
 
-// refuseStatus keeps web's status from being stored for a while. Its traffic can still be taken back.
+func (s *sim) refusesStatus(key model.Key) bool {
+	a := s.appNamed(key.Name)
+	return a != nil && s.Now() < a.statusRefusedUntil
+}
+
+// refuseStatus keeps an app's status from being stored for a while. Its traffic can still be taken back.
 func (a *app) refuseStatus() bool {
 	lasting := pick(a.Rand, 2*time.Second, 30*time.Second)
 	a.statusRefusedUntil = max(a.statusRefusedUntil, a.Now()+lasting)

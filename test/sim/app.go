@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,8 @@ type app struct {
 	broken model.Version
 	// damaged is true after a fault that only a new release can mend.
 	damaged bool
+	// statusRefusedUntil is when its status can be stored again.
+	statusRefusedUntil model.Instant
 	// repairing is true once the story is over, and its last release must pass.
 	repairing bool
 	// status is the stored one. It times faults, and is itself checked.
@@ -51,6 +54,14 @@ type app struct {
 
 func (a *app) key(r model.Resource, suffix string) model.Key {
 	return model.Key{Resource: r, Name: a.name + suffix}
+}
+
+// appNamed returns nil for a name that is no app's.
+func (s *sim) appNamed(name string) *app {
+	if i := slices.IndexFunc(s.apps, func(a *app) bool { return a.name == name }); i >= 0 {
+		return s.apps[i]
+	}
+	return nil
 }
 
 func (a *app) desired() model.Version { return a.pushed[len(a.pushed)-1] }
@@ -184,10 +195,11 @@ func (a *app) noteSource() {
 
 // starts reports whether a version's pods become ready in a Deployment.
 func (s *sim) starts(deployment string, v model.Version) bool {
-	if !strings.HasSuffix(deployment, "-primary") {
+	name, isPrimary := strings.CutSuffix(deployment, model.PrimarySuffix)
+	if !isPrimary {
 		return !dead.is(v.Image)
 	}
-	return !dead.is(v.Image) && !fragile.is(v.Image) && (deployment != s.web.primary.Name || v != s.web.broken)
+	return !dead.is(v.Image) && !fragile.is(v.Image) && v != s.appNamed(name).broken
 }
 
 // faulty reports whether a version fails its measurements.

@@ -37,7 +37,8 @@ func (s *sim) checkUsersFields(c model.Change) {
 		}
 		return
 	}
-	if c.Key == s.web.key(s.web.spec.kind(), "") && s.web.deletedAt > 0 { // a hand-back sets the promoted template
+	// A hand-back sets the promoted template.
+	if a := s.appNamed(c.Name); a != nil && c.Resource == a.spec.kind() && a.deletedAt > 0 {
 		wrote = model.Merge(wrote, model.Nest(nil, "spec", "template"))
 	}
 	if wrote != nil {
@@ -59,7 +60,7 @@ func (s *sim) kept(key model.Key, wrote jsonObject) jsonObject {
 	case model.TraefikServices, model.IngressRoutes, model.HTTPRoutes:
 		return model.Merge(wrote, jsonObject{"spec": nil})
 	case model.Services:
-		if key.Name == s.web.name && s.web.wiring.moved {
+		if a := s.appNamed(key.Name); a != nil && a.wiring.moved {
 			return model.Merge(wrote, model.Nest(nil, "spec", "ports"))
 		}
 	default:

@@ -12,8 +12,6 @@ import (
 // Rule 9, and rule 4's repair: where it all ends, once the faults have stopped.
 
 func (s *sim) checkRest() {
-	s.writesFailUntil, s.providerDownUntil, s.hooksHangUntil = 0, 0, 0
-	s.web.repair()
 	for _, a := range s.apps {
 		a.checkVerdict()
 		a.checkObjects()

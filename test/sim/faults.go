@@ -92,7 +92,7 @@ type activeFaults struct {
 	stalledUntil             map[model.Resource]model.Instant
 
 	proxySlowUntil, providerDownUntil, hooksHangUntil model.Instant
-	endpointsSlowUntil, statusRefusedUntil            model.Instant
+	endpointsSlowUntil                                model.Instant
 	// Watches are broken until watchesDownUntil, and no request is served until serverDownUntil.
 	watchesDownUntil, serverDownUntil model.Instant
 	// quotaUntil holds when the quota on each type of object is raised.
@@ -122,22 +122,25 @@ func (s *sim) triggerPhaseFaults() {
 	s.phaseFaults = slices.DeleteFunc(s.phaseFaults, func(a phaseFault) bool {
 		due := a.phase == s.web.status.Phase && (!a.inSplit || s.web.status.RoutedWeight > 0)
 		if due {
-			s.After(a.delay, func() { s.inject(a.fault) })
+			s.After(a.delay, func() { s.web.inject(a.fault) })
 		}
 		return due
 	})
 }
 
-func (s *sim) inject(fault Fault) {
-	hit, inject := Hit{fault, s.web.status.Phase}, injectors[fault]
+// inject reports whether the fault has taken effect at once.
+func (a *app) inject(fault Fault) bool {
+	hit, inject := Hit{fault, a.status.Phase}, injectors[fault]
 	if inject == nil {
-		s.writeFaults = append(s.writeFaults, writeFault{fault, s.Writes + pick(s.Rand, 1, 1, 2, 3, 4)})
-		return
+		a.writeFaults = append(a.writeFaults, writeFault{fault: fault, n: a.Writes + pick(a.Rand, 1, 1, 2, 3, 4)})
+		return false
 	}
-	s.Logf("FAULT", "%s", fault)
-	if inject(s.web) {
-		s.Hits = append(s.Hits, hit)
+	a.Logf("FAULT", "%s, for %s", fault, a.name)
+	if !inject(a) {
+		return false
 	}
+	a.Hits = append(a.Hits, hit)
+	return true
 }
 
 // takeWriteFault returns the fault to inject into a write, if there is one.

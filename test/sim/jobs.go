@@ -81,7 +81,7 @@ func (a *app) runJob(made *model.Object, ran *jobRun) {
 			}
 		})
 	}
-	if a.spec.jobs.meddle && !a.web.repairing && a.Rand.IntN(3) == 0 {
+	if a.spec.jobs.meddle && !a.repairing && a.Rand.IntN(3) == 0 {
 		a.After(a.Between(0, pick(a.Rand, 50*time.Millisecond, 8*time.Second)), func() {
 			if still() {
 				a.noteJobDeleted(made.Name, ran)

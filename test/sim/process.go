@@ -142,8 +142,8 @@ func (p *process) pass(key types.NamespacedName, t *queueEntry) {
 		}
 		if t.errors++; p.failures > failures { // passes that events bring lengthen the back-off too
 			p.noteDowntimeForAll(delay)
-		} else if p.refusals > refusals && p.unstored != "" {
-			p.web.downtime.extend(p.Now(), delay)
+		} else if a := p.appNamed(p.unstored); a != nil && p.refusals > refusals {
+			a.downtime.extend(p.Now(), delay)
 		}
 	}
 	if err == nil && !wakeAt.IsZero() && key.Name == p.web.name {

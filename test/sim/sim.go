@@ -95,6 +95,21 @@ func Run(seed uint64, trace io.Writer) Report { return play(seed, trace, func(*s
 
 // play lets a test edit the story first.
 func play(seed uint64, trace io.Writer, edit func(*scenario)) Report {
+	s := begin(seed, trace, edit)
+	for _, release := range s.releases {
+		s.web.push(release)
+		s.settle()
+	}
+	s.stopFaults()
+	s.web.repair()
+	if s.checkRest(); s.guard != nil {
+		s.checkDrift()
+	}
+	return s.Report
+}
+
+// begin plays a story up to its first push.
+func begin(seed uint64, trace io.Writer, edit func(*scenario)) *sim {
 	clock := &model.Clock{Rand: rand.New(rand.NewPCG(seed, 0)), Trace: trace}
 	s := &sim{
 		Cluster: model.NewCluster(clock), scenario: drawScenario(seed, clock), wrote: map[model.Key]model.Fields{},
@@ -121,15 +136,12 @@ func play(seed uint64, trace io.Writer, edit func(*scenario)) Report {
 	s.addCanaries()
 	s.settle()
 	s.WritesToInitialize = s.Writes
-	for _, release := range s.releases {
-		s.web.push(release)
-		s.settle()
-	}
+	return s
+}
+
+func (s *sim) stopFaults() {
 	s.phaseFaults, s.writeFaults = nil, nil
-	if s.checkRest(); s.guard != nil {
-		s.checkDrift()
-	}
-	return s.Report
+	s.writesFailUntil, s.providerDownUntil, s.hooksHangUntil = 0, 0, 0
 }
 
 // settle runs until nothing is left to happen, no timer of the controller's included.

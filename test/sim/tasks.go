@@ -32,13 +32,10 @@ func (p *process) newTaskRunner(key types.NamespacedName) reconcile.TaskRunner {
 	if p.inPlace != nil {
 		return p.inPlace.newTaskRunner(p, key)
 	}
-	t := &taskRunner{
-		process: p, key: key, calls: map[rollout.TaskID]*model.Timer{}, results: map[rollout.TaskID]rollout.Result{},
+	return &taskRunner{
+		process: p, key: key, app: p.appNamed(key.Name),
+		calls: map[rollout.TaskID]*model.Timer{}, results: map[rollout.TaskID]rollout.Result{},
 	}
-	if i := slices.IndexFunc(p.apps, func(a *app) bool { return a.name == key.Name }); i >= 0 {
-		t.app = p.apps[i]
-	}
-	return t
 }
 
 func (t *taskRunner) Results() map[rollout.TaskID]rollout.Result {
