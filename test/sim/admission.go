@@ -38,6 +38,9 @@ func (s *sim) admit(r model.Request, old *model.Object, next jsonObject) (jsonOb
 }
 
 func (s *sim) refusesStatus(key model.Key) bool {
+	if key == shop {
+		return s.Now() < s.group.statusRefusedUntil
+	}
 	a := s.appNamed(key.Name)
 	return a != nil && s.Now() < a.statusRefusedUntil
 }
@@ -47,6 +50,7 @@ func (a *app) refuseStatus() bool {
 	lasting := pick(a.Rand, 2*time.Second, 30*time.Second)
 	a.statusRefusedUntil = max(a.statusRefusedUntil, a.Now()+lasting)
 	a.downtime.extend(a.Now(), lasting)
+	a.group.noteDowntime(lasting)
 	return true
 }
 

@@ -48,6 +48,7 @@ type app struct {
 	progress progress
 	watch    watchRecord
 	earlier  earlier
+	member   member
 	record
 	commands
 }
@@ -75,6 +76,9 @@ func (s *sim) deploy() {
 	s.web = s.addApp("web", s.spec)
 	if s.neighbour != nil {
 		s.addApp("api", *s.neighbour)
+	}
+	if s.grouped != nil {
+		s.deployGroup()
 	}
 }
 
@@ -187,6 +191,7 @@ func (a *app) noteSource() {
 	if len(a.pushed) == 0 || a.desired() != v {
 		a.Logf(user, "asks for %s in %s", v, a.name)
 		a.notePushForPreStart(v)
+		a.group.notePush(a, v)
 		a.pushed, a.pushedBeforeAt, a.pushedAt = append(a.pushed, v), a.pushedAt, a.Now()
 		a.noteInterference(0)
 		a.runsAllowed++

@@ -223,8 +223,8 @@ func (a *app) checkWrite(c model.Change) {
 // checkState is called after every event, write or not.
 func (a *app) checkState() {
 	a.recordState()
-	a.noteReach(&a.reachedAt.written, a.traffic.Written)
-	a.noteReach(&a.reachedAt.served, a.traffic.Served)
+	a.noteUntil(&a.reachedAt.written, a.traffic.Written.Reaches(a.name))
+	a.noteUntil(&a.reachedAt.served, a.traffic.Served.Reaches(a.name))
 	for _, p := range a.target.Pods {
 		if p.Ready && a.recordOf(p.Version).readyAt == 0 {
 			a.recordOf(p.Version).readyAt = p.ReadyAt
@@ -250,9 +250,9 @@ func (a *app) checkState() {
 	a.checkPreStarted()
 }
 
-// noteReach keeps a time in the far future while requests reach the target, and then fixes it.
-func (a *app) noteReach(until *model.Instant, r model.Routing) {
-	if *until = min(*until, a.Now()); r.Reaches(a.name) {
+// noteUntil keeps a time in the far future while something holds, and then fixes it.
+func (s *sim) noteUntil(until *model.Instant, holds bool) {
+	if *until = min(*until, s.Now()); holds {
 		*until = model.Never
 	}
 }

@@ -35,7 +35,7 @@ func (a *app) checkPrimary(c model.Change) {
 	a.checkOwnConfig()
 	v := a.versionOf(a.primary.Template)
 	t, changed := a.recordOf(v), v != a.live
-	if changed && v == a.promoted && a.handedOver && !a.mayFailInPrimary(a.live) {
+	if changed && v == a.promoted && a.handedOver && !a.mayFailInPrimary(a.live) && a.abortedVersion != a.live {
 		a.violate(8, "%s goes back from %s to %s with no cause", a.primary.Name, a.live, v)
 	}
 	if changed && v != a.promoted && a.handedOver && a.status.PromotedRevision != "" {
@@ -208,7 +208,8 @@ func (a *app) checkAborted() {
 // checkRunStops makes sure that a run is ended by going back to the promoted version, and by a rollback hook.
 func (a *app) checkRunStops() {
 	reverted := a.handedOver && a.desired() == a.promoted && !a.rotating() && a.traffic.Written.Weight > 0
-	unknown := a.stamped && a.recreated // what admission did to the template may have gone with the last Canary
+	// What admission did to the template may have gone with the last Canary, or tell a revision from the one before.
+	unknown := a.stamped && (a.recreated || a.member.run.repeated)
 	goingBack := a.covers() && a.status.Covering && a.status.Run == nil
 	if a.overdue(&a.since.withdrawn, reverted && !unknown && !goingBack && primaryCanTakeOver(a.currentState())) {
 		a.violate(7, "%s went back to %s at %.3f, and still has %d%% of traffic", a.name, a.promoted,

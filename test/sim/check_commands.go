@@ -93,6 +93,7 @@ func (a *app) noteAccepted(answer v1beta1.CommandRecord, old v1beta1.CanaryStatu
 			a.violate(2, "promote-config gives %s config that was never written", v)
 		}
 	case v1beta1.VerbAbort:
+		a.recordOf(v).abortedByCommand = true
 		a.noteAborted(v, answer.Run)
 		return
 	default:
@@ -155,7 +156,7 @@ func (a *app) skipStep(t *versionRecord, step v1beta1.Step) {
 
 func (a *app) noteAborted(v model.Version, id int64) {
 	a.noteInterference(0)
-	if a.recordOf(v).abortedByCommand = true; a.status.Run == nil {
+	if a.status.Run == nil {
 		a.abortedVersion = v
 	} else if a.status.Run.ID == id {
 		a.violate(7, "run %d goes on after its abort", id)
@@ -202,7 +203,7 @@ func (a *app) checkStart(old v1beta1.CanaryStatus) {
 	case g.paused:
 		a.violate(3, "%s is started while it is paused", g.version)
 	case a.frozenAt > 0 && a.frozenAt < a.knownUntil() && !a.secrets.alone &&
-		!slices.Contains(g.lifted, v1beta1.HoldFreeze):
+		!slices.Contains(g.lifted, v1beta1.HoldFreeze) && !a.group.admits(a, v1beta1.HoldFreeze):
 		a.violate(3, "%s is started during a freeze", g.version)
 	case gates != nil && gates.BeforeStart && len(g.lifted) == 0:
 		a.violate(3, "%s is started with no approval", g.version)

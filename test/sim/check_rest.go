@@ -24,6 +24,9 @@ func (s *sim) checkRest() {
 		a.checkBudget()
 		a.checkInterceptorAtRest()
 	}
+	if s.group != nil {
+		s.group.checkAtRest()
+	}
 	s.checkNoRequestsAtRest()
 }
 
@@ -134,6 +137,9 @@ func (s *sim) checkNoRequestsAtRest() {
 	resting, before := s.process, s.process.requests
 	for _, a := range s.apps {
 		resting.enqueue(types.NamespacedName{Namespace: model.Namespace, Name: a.name})
+	}
+	if s.group != nil {
+		resting.enqueue(groupKey)
 	}
 	if s.settle(); resting.watches.Scoped() > 0 {
 		s.violate(9, "%d watches of one app are left at rest", resting.watches.Scoped())

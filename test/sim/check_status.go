@@ -63,7 +63,7 @@ func (a *app) canaryChanged(c model.Change) {
 		}
 	}
 	if run := a.status.Run; run != nil && (old.Run == nil || old.Run.ID != run.ID) {
-		a.checkRerun(*run)
+		a.checkRerun(*run, a.group.repeats(a, run))
 		a.runSince = a.Now()
 	}
 	a.checkCommands(old)
@@ -91,12 +91,16 @@ func (a *app) canaryChanged(c model.Change) {
 	if a.checkWatch(old); a == a.web {
 		a.triggerPhaseFaults()
 	}
+	if a.group != nil {
+		a.group.memberChanged(a, old)
+	}
 }
 
 // checkOutcome demands a cause for how a run ended. A crash, a failed write or a stale cache is none.
 func (a *app) checkOutcome(run v1beta1.RunRecord, old v1beta1.CanaryStatus) {
 	a.Logf("OUTCOME", "%s of %s: %s: %s", a.revisions[run.Revision], a.name, run.Outcome, run.Reason)
 	a.Outcomes, a.lastRun, a.endedAt = append(a.Outcomes, run.Outcome), run.ID, a.Now()
+	byGroup := a.group.explainsEnd(a, run)
 	if a.runsAllowed--; a.runsAllowed < 0 {
 		a.violate(8, "%s has had more runs than pushes and edits", a.name)
 	}
@@ -120,14 +124,14 @@ func (a *app) checkOutcome(run v1beta1.RunRecord, old v1beta1.CanaryStatus) {
 	if phase == v1beta1.PhaseFailed {
 		a.earlier.drop(v)
 	}
-	if !caused {
+	if !caused && !byGroup {
 		a.violateForVersion(v, 8, "the run of %s in %s ends as %s with no cause: %s", v, a.name, run.Outcome,
 			run.Reason)
 	}
 	if phase != "" && slices.Contains(a.required.hooks, v1beta1.PostRolloutHook) {
 		a.undelivered = append(a.undelivered, delivery{v1beta1.PostRolloutHook, run.Revision + " " + string(phase)})
 	}
-	if phase != "" && a.spec.alerts {
+	if phase != "" && a.spec.alerts && !a.group.alertsFor(a, run) {
 		a.undelivered = append(a.undelivered, delivery{rollout.Alerts, run.Revision + " " + run.Reason})
 	}
 }

@@ -100,7 +100,7 @@ func (a *app) explainsWatch(state v1beta1.WatchState) bool {
 	case v1beta1.WatchFailed:
 		return a.mayFailInPrimary(w.fallback) || a.wiring.moved || a.deletedAt > 0
 	case v1beta1.WatchEnded:
-		return a.desired() != w.version || a.skipping() || a.deletedAt > 0 ||
+		return a.desired() != w.version || a.skipping() || a.deletedAt > 0 || a.member.run.undoForGroup ||
 			max(a.pushedAt, a.sentAt, a.secrets.rotatedAt) >= w.runSince
 	default:
 		return false
@@ -157,13 +157,14 @@ func (a *app) noteOverride(old v1beta1.CanaryStatus) {
 		a.grant.all = true
 		a.Returns++
 	case run.Steering.Override == v1beta1.VerbUndo && !a.grant.all:
-		if old.Watch == nil || old.Watch.State != v1beta1.WatchUndoing || v != a.watch.fallback {
+		forWatch := old.Watch != nil && old.Watch.State == v1beta1.WatchUndoing && v == a.watch.fallback
+		if !forWatch && !a.group.explainsUndo(a, v) {
 			a.violate(2, "an undo to %s starts with no command, and no watch that has failed for it", v)
 		}
 		a.runsAllowed++
 		a.noteGrant(v1beta1.Command{Verb: v1beta1.VerbUndo}, v, old)
 	case a.watch.failedAt > 0 && v == a.watch.version && v != a.promoted && !commanded &&
-		max(a.pushedAt, a.sentAt) < a.watch.failedAt && !a.recreated:
+		max(a.pushedAt, a.sentAt) < a.watch.failedAt && !a.recreated && !a.member.run.repeated:
 		a.violate(3, "%s has failed its watch, and is tried again though nobody has asked for that", v)
 	}
 }

@@ -106,10 +106,11 @@ type activeFaults struct {
 	frozenAt model.Instant
 }
 
-// writeFault is a fault that is injected into the controller's nth write.
+// writeFault is a fault that is injected into the controller's nth write, or its first to a type if that is set.
 type writeFault struct {
-	fault Fault
-	n     int
+	fault    Fault
+	n        int
+	resource model.Resource
 }
 
 // triggerPhaseFaults schedules the faults that were waiting for web's phase.
@@ -145,7 +146,9 @@ func (a *app) inject(fault Fault) bool {
 
 // takeWriteFault returns the fault to inject into a write, if there is one.
 func (s *sim) takeWriteFault(r model.Request) (fault Fault) {
-	i := slices.IndexFunc(s.writeFaults, func(t writeFault) bool { return t.n <= s.Writes })
+	i := slices.IndexFunc(s.writeFaults, func(t writeFault) bool {
+		return t.n <= s.Writes && (t.resource == "" || t.resource == r.Resource)
+	})
 	switch {
 	case s.Writes == s.crashAt:
 		fault = s.crashKind
@@ -161,7 +164,9 @@ func (s *sim) takeWriteFault(r model.Request) (fault Fault) {
 		return ""
 	}
 	s.Logf("FAULT", "%s: %s %s", fault, r.Verb, r.Key)
-	s.Hits = append(s.Hits, Hit{fault, s.web.status.Phase})
+	if s.Hits = append(s.Hits, Hit{fault, s.web.status.Phase}); r.Key == shop {
+		s.group.noteWriteFault(fault)
+	}
 	return fault
 }
 

@@ -24,6 +24,7 @@ func (t *downtime) extend(now model.Instant, lasting time.Duration) {
 
 // noteDowntimeForAll notes downtime that affects every app.
 func (s *sim) noteDowntimeForAll(lasting time.Duration) {
+	s.group.noteDowntime(lasting)
 	for _, a := range s.apps {
 		a.noteDowntime(lasting)
 	}

@@ -158,7 +158,7 @@ func (s *inPlace) injectIntoCanary(fault Fault) {
 		s.deleted = true
 		s.remove(s.canary)
 	default:
-		s.writeFaults = append(s.writeFaults, writeFault{fault, s.Writes + pick(s.Rand, 1, 1, 2, 3, 4)})
+		s.writeFaults = append(s.writeFaults, writeFault{fault: fault, n: s.Writes + pick(s.Rand, 1, 1, 2, 3, 4)})
 		return
 	}
 	s.Hits = append(s.Hits, Hit{fault, s.web.status.Phase})

@@ -29,8 +29,8 @@ var bugs = []bug{
 	},
 	{
 		name: "a promotion waits for no live read", rule: 13, file: "core/rollout/liveread.go",
-		old: "if !r.awaitLiveRead() {",
-		new: "if false {",
+		old: " || !r.unjudged() && !r.awaitLiveRead() {",
+		new: " {",
 	},
 	{
 		name: "no round is made while a hook hangs", rule: 14, file: "core/rollout/interim.go",
@@ -81,5 +81,53 @@ var bugs = []bug{
 		name: "a run takes an edit of its plan", rule: 2, file: "reconcile/snapshot/plan.go", planned: true,
 		old: "case kept && (latest == nil || latest.ID != stored.ID):",
 		new: "case kept && latest == nil:",
+	},
+	{
+		name: "a stage does not wait for the one before", rule: 16, grouped: true,
+		file: "core/group/stage.go",
+		old:  "release.Stage = remaining[0].Stage",
+		new:  "release.Stage = remaining[len(remaining)-1].Stage",
+	},
+	{
+		name: "a release does not wait for the rest of its version", rule: 16, grouped: true,
+		file: "core/group/settle.go",
+		old:  "case d.approved(v1alpha1.HoldVersion):",
+		new:  "case len(behind) > 0 || d.approved(v1alpha1.HoldVersion):",
+	},
+	{
+		name: "a stage takes the step of its fastest member", rule: 17, grouped: true,
+		file: "core/group/stage.go",
+		old:  "return min(slowest, furthest),",
+		new:  "return furthest,",
+	},
+	{
+		name: "a member is promoted without the rest of its stage", rule: 17, grouped: true,
+		file: "core/rollout/group_hold.go",
+		old:  "return run.Group.Promotable\n",
+		new:  "return false\n",
+	},
+	{
+		name: "all stages are undone at once", rule: 18, grouped: true,
+		file: "core/group/failure.go",
+		old:  "|| m.Stage < last ||",
+		new:  "||",
+	},
+	{
+		name: "a fix releases only the member that failed", rule: 18, grouped: true,
+		file: "core/group/release.go",
+		old:  "for _, m := range again {",
+		new:  "for _, m := range again[:0] {",
+	},
+	{
+		name: "each member sends its own verdict", rule: 19, grouped: true,
+		file: "core/rollout/effects.go",
+		old:  "if e.groupAlertsInstead() {",
+		new:  "if false {",
+	},
+	{
+		name: "a group at rest keeps a timer", rule: 9, grouped: true,
+		file: "core/group/release.go",
+		old:  "status.Phase, status.Message = d.describeRest()",
+		new:  "status.Phase, status.Message = d.describeRest()\nd.waitUntil(d.now.Add(problemGrace))",
 	},
 }

@@ -24,8 +24,8 @@ type bug struct {
 	rule     int
 	file     string
 	old, new string
-	// planned is true for one that only the stories of RunPlanned can show.
-	planned bool
+	// planned is true for one that only the stories of RunPlanned can show, and grouped for those of RunGroup.
+	planned, grouped bool
 }
 
 // overlay returns a file for go test -overlay, which builds the controller with the bug and leaves its source alone.
@@ -61,6 +61,8 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			test, story := "^TestSeeds$", mainStory
 			if b.planned {
 				test, story = "^TestPlans$", plannedStory
+			} else if b.grouped {
+				test, story = "^TestGroups$", groupStory
 			}
 			search := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-timeout=0", "-overlay", overlay, ".",
 				"-run", test, "-seeds", strconv.Itoa(fullCount), "-until-rule", strconv.Itoa(b.rule))

@@ -59,14 +59,15 @@ func (a *app) checkPlatform(old v1beta1.CanaryStatus) {
 		return
 	}
 	a.editBudgets()
-	if a.spec.windows && !a.secrets.alone && !a.grant.allows(v1beta1.HoldWindow) && a.Time().Minute()%2 == 0 {
+	if a.spec.windows && !a.secrets.alone && !a.grant.allows(v1beta1.HoldWindow) && a.Time().Minute()%2 == 0 &&
+		!a.group.admits(a, v1beta1.HoldWindow) {
 		a.violate(3, "%s is started outside its window", a.grant.version)
 	}
 	repair := old.RoutedWeight > 0 ||
 		a.recently(func(m appState) bool { return 2*m.primaryReady < max(m.primarySize, 1) })
 	a.slot = slot{taken: a.limit > 0 && !repair && !a.grant.allows(v1beta1.HoldQueue)}
 	for _, other := range a.apps {
-		if other != a && a.slot.taken && other.holdsSlot() {
+		if other != a && a.slot.taken && other.holdsSlot() && !a.group.sharesSlot(a, other) {
 			a.violate(3, "%s is started while %s has the only slot", a.name, other.name)
 		}
 	}
@@ -84,7 +85,7 @@ func (a *app) holdsSlot() bool {
 
 // leavesHold is true for most waits that end by themselves, which the operator then does not approve.
 func (a *app) leavesHold(hold v1beta1.Hold) bool {
-	return (hold == v1beta1.HoldWindow || hold == v1beta1.HoldQueue) && a.Rand.IntN(8) > 0
+	return (hold == v1beta1.HoldWindow || hold == v1beta1.HoldQueue || hold == v1beta1.HoldGroup) && a.Rand.IntN(8) > 0
 }
 
 // writeBudget gives one side a budget of the user's.

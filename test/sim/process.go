@@ -74,6 +74,7 @@ func (s *sim) startProcess() {
 				TrackConfig: true, JobHooks: job.All, RevertOnDeletion: true,
 			},
 			Revisions: revision.Store{API: cache}, Endpoints: p.inPlace == nil, ScalerReports: true,
+			ReadsGroups: s.group != nil,
 		},
 		Log: func(types.NamespacedName) *zap.Logger { return zap.NewNop() },
 	}
@@ -142,12 +143,16 @@ func (p *process) pass(key types.NamespacedName, t *queueEntry) {
 		}
 		if t.errors++; p.failures > failures { // passes that events bring lengthen the back-off too
 			p.noteDowntimeForAll(delay)
-		} else if a := p.appNamed(p.unstored); a != nil && p.refusals > refusals {
-			a.downtime.extend(p.Now(), delay)
+		} else if p.refusals > refusals && p.unstored != "" {
+			if p.group.noteDowntime(delay); p.appNamed(p.unstored) != nil {
+				p.appNamed(p.unstored).downtime.extend(p.Now(), delay)
+			}
 		}
 	}
 	if err == nil && !wakeAt.IsZero() && key.Name == p.web.name {
 		p.web.checkNoTimer(delay)
+	} else if err == nil && !wakeAt.IsZero() && key == groupKey {
+		p.group.checkNoTimer(delay)
 	}
 	if err != nil || !wakeAt.IsZero() {
 		t.later = p.After(delay, func() { p.enqueue(key) })

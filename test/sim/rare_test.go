@@ -21,6 +21,9 @@ func TestRareStories(t *testing.T) {
 		{crowdStory, []uint64{
 			345, 462, 549, 3262,
 		}},
+		{groupStory, []uint64{
+			245, 548, 602, 652,
+		}},
 	} {
 		each(len(c.seeds), func(n int) {
 			if v := c.story.play(c.seeds[n-1], nil).Violation; v != nil {

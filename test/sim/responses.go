@@ -43,6 +43,7 @@ func (a *app) answer(c call) (result rollout.Result) {
 	}
 	t := a.recordOf(c.version)
 	a.noteDelivery(c)
+	a.group.noteAlerts(a, c)
 	for _, name := range c.hooks {
 		hook := rollout.HookResult{Name: name}
 		if !a.hookAgrees(c, t, name) {

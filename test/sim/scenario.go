@@ -23,6 +23,8 @@ type scenario struct {
 	spec spec
 	// neighbour is the spec of an app that shares web's ConfigMap, or nil.
 	neighbour *spec
+	// grouped is nil unless the story is of a CanaryGroup.
+	grouped *groupScenario
 	// startup and grace are how long a container takes to become ready, and to stop.
 	startup, grace time.Duration
 	// stamped has admission put the time on each pod template that the controller writes.
@@ -190,6 +192,9 @@ func (s scenario) String() string {
 	}
 	if s.neighbour != nil {
 		text += fmt.Sprintf(", neighbour %s, limit %d", s.neighbour.describe(), s.limit)
+	}
+	if s.grouped != nil {
+		text += fmt.Sprintf(", limit %d\n%s", s.limit, s.grouped)
 	}
 	return text
 }

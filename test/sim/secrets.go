@@ -49,13 +49,13 @@ func (a *app) primarysPassword() string {
 }
 
 // checkRerun makes sure that a new run is not of a version that was rejected, with only a rotation for its cause.
-func (a *app) checkRerun(run v1beta1.Run) {
+func (a *app) checkRerun(run v1beta1.Run, forGroup bool) {
 	n, v := len(a.status.History), a.revisions[run.Revision]
 	if a.secrets.alone = a.spec.secret && v == a.promoted; n == 0 || a.secrets.alone || a.recreated {
 		return
 	}
 	last := a.status.History[n-1]
-	asked := max(a.pushedAt, a.sentAt) >= a.runSince-reactionTime || a.editedAt > 0
+	asked := max(a.pushedAt, a.sentAt) >= a.runSince-reactionTime || a.editedAt > 0 || forGroup
 	if last.Outcome == v1beta1.OutcomeRolledBack && a.revisions[last.Revision] == v && !asked {
 		a.violate(3, "%s was rejected, and is tried again though nobody has asked for that", v)
 	}

@@ -4,7 +4,8 @@
 // A story is all that happens under one seed: the apps, their releases and the faults. scenario.go draws it at random,
 // and faults*.go inject the faults. process.go and tasks.go stand in for the controller's process, responses.go for
 // hooks and the metric provider, and commands.go for a person who sends commands. check*.go are the oracle: the code
-// that records what really happened, and checks the rules against that. plan.go adds steps, watches and policies.
+// that records what really happened, and checks the rules against that. plan.go adds steps, watches and policies,
+// and group*.go a CanaryGroup.
 //
 // A trace prints the field names of spec, jobSpec, plan, step, port, release and phaseFault.
 package sim
@@ -62,6 +63,7 @@ type Report struct {
 	Watches []v1beta1.WatchState
 	// Returns counts the runs that the rollback window let through.
 	Returns int
+	Group   GroupReport
 }
 
 // Hit is a fault, and the stored phase of the Canary when it took effect.
@@ -82,6 +84,8 @@ type sim struct {
 	process *process
 	// inPlace is set in the story of a StatefulSet, where web holds only the status.
 	inPlace *inPlace
+	// group is nil in a story that has none.
+	group *group
 	// wrote holds what users have written to each object of theirs.
 	wrote map[model.Key]model.Fields
 	// pushes numbers the images and the config data.
@@ -151,6 +155,9 @@ func (s *sim) settle() {
 		for _, a := range s.apps {
 			a.checkState()
 		}
+		if s.group != nil {
+			s.group.checkState()
+		}
 		if events > restEventLimit || s.Now()-began > restTimeLimit {
 			s.violate(9, "the world does not come to rest; web is %s: %s", s.web.status.Phase, s.web.status.Message)
 		}
@@ -169,7 +176,9 @@ func (s *sim) checkWrite(c model.Change) {
 	if c.Resource == model.Pods || c.Resource == model.EndpointSlices {
 		return
 	}
-	s.checkUsersFields(c)
+	if s.checkUsersFields(c); c.Key == shop {
+		s.group.groupChanged(c)
+	}
 	for _, a := range s.apps {
 		a.checkWrite(c)
 		a.checkInterceptorWrite(c)
