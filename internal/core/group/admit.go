@@ -111,6 +111,14 @@ func (d *decision) awaitWindows() bool {
 	return false
 }
 
+// needsSlot stays true for a member that is left alone, until that has heard so and answers for its own pods.
+func (d *decision) needsSlot() bool {
+	if d.status.Release.Alone {
+		return d.status.HoldsSlot && d.any(func(m member) bool { return m.run() != nil && !m.run().Group.Alone })
+	}
+	return d.status.HoldsSlot || d.any(member.started)
+}
+
 // awaitSlot takes over the slot of a member that began alone, or the two would wait for each other.
 func (d *decision) awaitSlot() bool {
 	if !d.obs.Limited || d.status.HoldsSlot || d.obs.Granted || d.any(member.started) || d.approved(v1beta1.HoldQueue) {

@@ -39,7 +39,7 @@ func (d *decision) advance() {
 		m.Instruction = d.instruct(m, mayStart, settled && promotable)
 		d.readGate(m)
 	}
-	d.status.HoldsSlot = d.obs.Limited && !release.Alone && (d.status.HoldsSlot || d.any(member.started))
+	d.status.HoldsSlot = d.obs.Limited && d.needsSlot()
 	d.reportStage(stage)
 }
 
