@@ -56,8 +56,9 @@ func readyStep(stage []member) (step int32, promotable bool) {
 	return min(slowest, furthest), slowest == math.MaxInt32
 }
 
+// readyStep is that of the member's latest change, which has no run while an earlier one is being promoted.
 func (m member) readyStep() (step int32, promotable bool) {
-	if m.run() == nil {
+	if m.run() == nil || m.target() == v1beta1.TargetChanged {
 		return 0, false
 	}
 	step, promotable = rollout.ReadyStep(m.run())
