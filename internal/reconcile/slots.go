@@ -33,7 +33,8 @@ func (r *Reconciler) countSlots() {
 	claims := map[types.NamespacedName]concurrency.Claim{}
 	for _, c := range kube.All(r.Cache, snapshot.Canaries) {
 		claims[types.NamespacedName{Namespace: c.Namespace, Name: c.Name}] = claimOf(c.View, &c.View.Status)
-		if status := c.View.Status; status.Group != nil && status.Run != nil && status.Run.Group != nil {
+		if status := c.View.Status; status.Group != nil &&
+			(status.Group.RollingBack || status.Run != nil && status.Run.Group != nil) {
 			// Groups may not be readable yet.
 			claims[snapshot.GroupKey(c.Namespace, status.Group.Name)] = concurrency.Claim{Holds: true, Assumed: true}
 		}
