@@ -37,7 +37,8 @@ type groupRecord struct {
 	restedAt  model.Instant
 	disturbed bool
 	// cuts lists what the members had in production at each moment at which a release may have begun.
-	cuts   []map[*app]model.Version
+	cuts []map[*app]model.Version
+	// cutAt is when a push last came at such a moment.
 	cutAt  model.Instant
 	alerts groupAlerts
 }
@@ -79,10 +80,11 @@ type member struct {
 	restsOn map[model.Version]map[*app]model.Version
 	// live is the primary's version when it was last judged.
 	live model.Version
-	// promotedRun and lastRun are knownAtStart of the last run that passed, and of the last that the group could repeat.
+	// promotedRun and lastRun are knownAtStart of the last run that passed, and of the last that was no undo.
 	promotedRun, lastRun model.Instant
 	run                  memberRun
-	abort                *model.Timer
+	// abort is pending while the operator is about to end that run.
+	abort *model.Timer
 }
 
 // memberRun is what the oracle knows of a member's latest run.
@@ -207,10 +209,11 @@ func (g *group) checkState() {
 // othersHaveChanged reports whether the controller must know that a release has more members, or is still to get the
 // rest of a version.
 func (g *group) othersHaveChanged(a *app) bool {
-	known, sync := g.knownUntil(), g.lastSync
+	known := g.knownUntil()
 	return a.pushedAt < known && g.always(known, has(a)) && slices.ContainsFunc(g.apps, func(o *app) bool {
-		return o != a && g.always(known, has(o)) && o.deletedAt == 0 &&
-			(o.member.settledUntil < known && o.status.Run != nil || g.labelled && sync != nil && g.syncHasYetToReach(o, a))
+		changed := o.member.settledUntil < known && o.status.Run != nil
+		coming := g.labelled && g.lastSync != nil && g.syncHasYetToReach(o, a)
+		return o != a && g.always(known, has(o)) && o.deletedAt == 0 && (changed || coming)
 	})
 }
 

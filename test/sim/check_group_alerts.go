@@ -100,7 +100,10 @@ func (g *group) noteAlerts(a *app, c call) {
 		g.alerts.received = append(g.alerts.received, name)
 		g.Logf("alert", "from %s: %s", a.name, e.Message)
 		ownVerdict := len(e.Facts) > 0 &&
-			slices.ContainsFunc(a.status.History, func(r v1beta1.RunRecord) bool { return r.Reason == e.Facts[0].Value })
+			slices.ContainsFunc(
+				a.status.History,
+				func(r v1beta1.RunRecord) bool { return r.Reason == e.Facts[0].Value },
+			)
 		if e.Group != "" && e.Severity != v1beta1.SeverityWarn {
 			g.checkVerdictAlert(a, e)
 		} else if ownVerdict && a.inGroup(g.Now()) {

@@ -78,7 +78,7 @@ func (g *group) explainsEnd(a *app, run v1beta1.RunRecord) (caused bool) {
 	return caused
 }
 
-// troubled reports whether a release may fail for what has happened since then. A revert fails one only as that settles.
+// troubled reports whether a release may fail for what has happened since then. A revert does so once it settles.
 func (g *group) troubled(since model.Instant) bool {
 	return g.troubleAt >= min(since, g.failingSince) ||
 		slices.ContainsFunc(g.apps, func(a *app) bool { return a.member.revertedAt > g.restedAt })

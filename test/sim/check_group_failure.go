@@ -27,7 +27,8 @@ func (g *group) checkUndoOrder(a *app, from model.Version) {
 		}
 		g.Group.Checked[18]++
 		needs := func(p *model.Pod) bool {
-			return p.Ready && o.member.restsOn[p.Version][a] == from && (p.Version == o.live || o.spec.readyPercent == 100)
+			return p.Ready && o.member.restsOn[p.Version][a] == from &&
+				(p.Version == o.live || o.spec.readyPercent == 100)
 		}
 		if i := slices.IndexFunc(o.primary.Pods, needs); i >= 0 {
 			g.violate(18, "%s is undone, and pod %s was promoted after its %s", a.name, o.primary.Pods[i], from)
@@ -109,7 +110,8 @@ func (g *group) needsFix(a *app) bool {
 	spoilt := a.faulty(v) || latent.is(v.Image) || t.aborted || !a.starts(a.primary.Name, v)
 	// What may depend on a change that has left the release does not go without it.
 	left := max(a.member.goneAt, a.member.revertedAt) > g.restedAt && !a.behind()
-	if left && slices.ContainsFunc(g.apps, func(o *app) bool { return o.behind() && g.always(g.Now(), precedes(a, o)) }) {
+	if left &&
+		slices.ContainsFunc(g.apps, func(o *app) bool { return o.behind() && g.always(g.Now(), precedes(a, o)) }) {
 		return true
 	}
 	// Another's fix changes the ConfigMap, and so releases again whatever reads it.

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/haldane-cd/haldane/internal/core/rollout"
@@ -90,7 +91,7 @@ func (g *group) checkTraffic(a *app) {
 	if step := a.trafficStep(); step > run.step && rollout.Started(a.status.Run) &&
 		!a.recently(appState.primaryDown) {
 		run.step = step
-		g.checkMove(a, step, "gets the traffic of a step")
+		g.checkMove(a, step, fmt.Sprint("gets the traffic of step ", step))
 	}
 	known := min(g.knownUntil(), a.knownUntil()) // a suspended member keeps its traffic
 	i := slices.IndexFunc(g.apps, func(o *app) bool {
@@ -146,8 +147,7 @@ func (g *group) checkMove(a *app, step int, move string) {
 		case earlier && o.member.settledUntil < known:
 			g.violate(16, "%s %s, and %s has yet to promote %s", a.name, move, o.name, o.desired())
 		case same && o.member.readyUntil[step] < known:
-			g.violate(17, "%s %s, which needs %s to be ready for step %d, and not for %d", a.name, move, o.name,
-				step, o.readyFor())
+			g.violate(17, "%s %s, and %s is ready only for step %d", a.name, move, o.name, o.readyFor())
 		case (earlier || same) && g.syncHasYetToReach(o, a):
 			g.violate(16, "%s %s, and the sync that pushed to it has yet to reach %s", a.name, move, o.name)
 		}
@@ -159,5 +159,11 @@ func (g *group) checkMove(a *app, step int, move string) {
 func (g *group) syncHasYetToReach(o, a *app) bool {
 	sync := g.lastSync
 	return slices.Contains(sync.due, o) && a.member.askedAt[a.grant.version] >= sync.since &&
-		max(g.downtime.until, o.downtime.until, g.steeredAt, g.liftedAt[v1alpha1.HoldVersion], o.member.overriddenAt) < sync.since
+		max(
+			g.downtime.until,
+			o.downtime.until,
+			g.steeredAt,
+			g.liftedAt[v1alpha1.HoldVersion],
+			o.member.overriddenAt,
+		) < sync.since
 }

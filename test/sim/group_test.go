@@ -52,7 +52,7 @@ func demand[T any](t *testing.T, what string, wanted []T, seen func(T) bool) {
 func TestGroupStory(t *testing.T) { groupStory.replay(t) }
 
 // badFrontEnd releases an API and a worker, takes both back for the front end, and releases all three after its fix.
-func badFrontEnd(kind Fault, write int) Report {
+func badFrontEnd(edit func(*scenario)) Report {
 	return playGroup(1, nil, func(s *scenario) {
 		small := spec{
 			provider: traefik, weighted: true, ladder: []int{25, 50}, steps: 1, interval: 2 * time.Second,
@@ -60,12 +60,32 @@ func badFrontEnd(kind Fault, write int) Report {
 		}
 		worker := small
 		worker.provider, worker.worker = replicas, true
-		*s = scenario{startup: time.Second, spec: small, crashKind: kind, crashAt: write, grouped: &groupScenario{
+		*s = scenario{startup: time.Second, spec: small, grouped: &groupScenario{
 			specs:  map[string]spec{"api": small, "worker": worker},
 			stages: [][]string{{"api"}, {"worker"}, {"web"}}, settleTime: v1alpha1.DefaultSettleTime,
 			syncs: []changes{{"api": {image: good}, "worker": {image: good}, "web": {image: bad}}},
 		}}
+		edit(s)
 	})
+}
+
+// No member has a run while the front end drains, and the other app is first to have a pass after the restart.
+func TestARestartKeepsTheSlotOfAGroupThatIsRollingBack(t *testing.T) {
+	onlyInFirstRange(t)
+	got := badFrontEnd(func(s *scenario) {
+		s.limit, s.grouped.specs["other"] = 1, s.spec
+		s.grouped.faults = []aimedFault{
+			{phaseFault: phaseFault{fault: Push}, member: "other", groupPhase: v1alpha1.PhaseProgressing},
+			{
+				phaseFault: phaseFault{fault: Crash, delay: drain / 2},
+				member:     "web",
+				groupPhase: v1alpha1.PhaseRollingBack,
+			},
+		}
+	})
+	if got.Violation != nil || got.Queued == 0 || len(got.Hits) != 2 {
+		t.Errorf("violation %v, hits %v, queued %d times", got.Violation, got.Hits, got.Queued)
+	}
 }
 
 // This crashes after each write of the group's status. The later ranges of a soak do so after the members' writes too.
@@ -77,7 +97,7 @@ func TestACrashAtAnyWriteChangesNoGroup(t *testing.T) {
 				promoted, promoted, rolledBack, unanalysed, unanalysed, promoted, promoted, promoted,
 			})
 	}
-	calm := badFrontEnd("", 0)
+	calm := badFrontEnd(func(*scenario) {})
 	if !asTold(calm) {
 		t.Fatalf("with no crash: %+v, violation %v", calm, calm.Violation)
 	}
@@ -89,7 +109,8 @@ func TestACrashAtAnyWriteChangesNoGroup(t *testing.T) {
 		if *firstSeed == 1 && !slices.Contains(calm.Group.Writes, write) {
 			return
 		}
-		if got := badFrontEnd(CrashAfterWrite, write); len(got.Hits) == 0 || !asTold(got) {
+		got := badFrontEnd(func(s *scenario) { s.crashKind, s.crashAt = CrashAfterWrite, write })
+		if len(got.Hits) == 0 || !asTold(got) {
 			t.Errorf("a crash after write %d: %+v, violation %v", write, got, got.Violation)
 		}
 	})

@@ -22,7 +22,7 @@ func TestRareStories(t *testing.T) {
 			345, 462, 549, 3262,
 		}},
 		{groupStory, []uint64{
-			245, 548, 602, 652,
+			9, 35, 245, 548,
 		}},
 	} {
 		each(len(c.seeds), func(n int) {
