@@ -113,7 +113,9 @@ func (e *effects) groupAlertsInstead() bool {
 	if run != nil && !direct(run) {
 		return releasedWithOthers(run)
 	}
-	undoing := group.Member.Instruction.Action == v1alpha1.ActionUndo
+	// This goes by the run, since a controller that has just started may end it before it can read groups.
+	membership := e.state.status.Group
+	undoing := run != nil && membership != nil && run.Steering.OverriddenBy == sentByGroup(membership.Name)
 	return undoing || e.state.status.Watch.Failed() && group.Member.InProduction && !group.release().Alone
 }
 

@@ -62,9 +62,11 @@ func (g Group) Undo(c *v1beta1.Canary) *v1beta1.Command {
 		return nil
 	}
 	command := NewCommand(c, v1beta1.VerbUndo)
-	command.To, command.By = g.Member.From, "CanaryGroup "+g.Object.Name
+	command.To, command.By = g.Member.From, sentByGroup(g.Object.Name)
 	return &command
 }
+
+func sentByGroup(name string) string { return "CanaryGroup " + name }
 
 // undoForGroup starts that undo, or says why it cannot. A run that is in its way starts again afterwards.
 func (d *decision) undoForGroup() {
