@@ -59,13 +59,16 @@ sandbox: bin/demo ## Keep that cluster up for an hour, to release versions by ha
 # The race detector triples a controller's cost, and two cores cannot carry all the release tests with it. It sees the one
 # that is hardest on the controller's goroutines, and any that are asked for by name.
 RACED_RELEASE := ^TestFaultsAndGuards$$
-SINGLE_THREADED := test/sim|test/sim/calibration|internal/core/rollout|internal/reconcile
+SIMULATED := test/sim|test/sim/calibration|internal/core/rollout|internal/reconcile
+# These start no goroutine, so the race detector would only slow them down.
+SINGLE_THREADED := (internal/core|internal/resource|internal/cli/convert|pkg/apis)(/.*)?
 
 .PHONY: test
 ifeq ($(PKG) $(RUN),./... .)
 test: programs sim ## Run the simulator and the tests (narrow them with PKG=./test/integration/release RUN=Promotes)
 	go test -vet=off -timeout 30m -skip '$(RACED_RELEASE)' ./test/integration/release
-	$(RACE) $$(go list ./... | grep -Ev '/(test/integration/release|$(SINGLE_THREADED))$$')
+	go test -vet=off $$(go list ./... | grep -E '/$(SINGLE_THREADED)$$' | grep -Ev '/($(SIMULATED))$$')
+	$(RACE) $$(go list ./... | grep -Ev '/(test/integration/release|$(SIMULATED)|$(SINGLE_THREADED))$$')
 	$(RACE) -run '$(RACED_RELEASE)' ./test/integration/release
 else
 test: programs
