@@ -35,7 +35,8 @@ func (a *app) checkPrimary(c model.Change) {
 	a.checkOwnConfig()
 	v := a.versionOf(a.primary.Template)
 	t, changed := a.recordOf(v), v != a.live
-	if changed && v == a.promoted && a.handedOver && !a.mayFailInPrimary(a.live) && a.abortedVersion != a.live {
+	abortedInGroup := a.group != nil && a.abortedVersion == a.live
+	if changed && v == a.promoted && a.handedOver && !a.mayFailInPrimary(a.live) && !abortedInGroup {
 		a.violate(8, "%s goes back from %s to %s with no cause", a.primary.Name, a.live, v)
 	}
 	if changed && v != a.promoted && a.handedOver && a.status.PromotedRevision != "" {

@@ -145,7 +145,11 @@ func (a *app) checkJobsAtRest() {
 			a.violate(8, "run %d ended as %s, and had the post-rollout Job %+v", run.ID, run.Outcome, ran)
 		}
 	}
-	for _, left := range a.API.List(func(o *model.Object) bool { return o.Resource == jobResource && a.owns(o) }) {
+	noOthers := func(o *model.Object) bool {
+		return o.Resource == jobResource &&
+			!slices.ContainsFunc(a.apps, func(b *app) bool { return b != a && b.owns(o) })
+	}
+	for _, left := range a.API.List(noOthers) {
 		if ran := a.jobs.byName[left.Name]; ran == nil || ran.hook != v1beta1.PreStartHook || !ran.over {
 			a.violate(9, "%s is left", left.Key)
 		}
